@@ -1,0 +1,116 @@
+import { KubeConfig } from '@kubernetes/client-node';
+import { CasementError, messageOf } from '../../model/errors.js';
+import type { KubeObject } from '../../model/kube-objects.js';
+import { tolerating } from './errors.js';
+import type { Resource } from './resources.js';
+import { Transport } from './transport.js';
+
+const PAGE_SIZE = 500;
+
+export interface Selector {
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+interface Page<T> {
+  items: T[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+/** One kind of object, in one namespace or in all. */
+export class Collection<T extends KubeObject> {
+  readonly path: string;
+
+  constructor(
+    readonly transport: Transport,
+    private readonly resource: Resource<T>,
+    namespace?: string,
+  ) {
+    const root = resource.apiVersion === 'v1' ? '/api' : '/apis';
+    const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+    this.path = `${root}/${resource.apiVersion}${scope}/${resource.plural}`;
+  }
+
+  /** Gives `undefined` only when the API server says that there is no such object. */
+  get(name: string): Promise<T | undefined> {
+    return tolerating([404], this.transport.json<T>({ method: 'GET', path: this.pathOf(name) }));
+  }
+
+  async list(selector: Selector = {}): Promise<T[]> {
+    return (await this.snapshot(selector)).items;
+  }
+
+  async snapshot(selector: Selector): Promise<{ items: T[]; resourceVersion: string }> {
+    const items: T[] = [];
+    for (let next: string | undefined; ;) {
+      const query = { ...selector, limit: String(PAGE_SIZE), continue: next };
+      const page: Page<T> = await this.transport.json({ method: 'GET', path: this.path, query });
+      items.push(...page.items);
+      next = page.metadata.continue;
+      if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  }
+
+  create(object: object): Promise<T> {
+    return this.transport.json({ method: 'POST', path: this.path, body: this.typed(object) });
+  }
+
+  /** Fails with 409 when the object has changed since it was read. */
+  replace(object: T, subresource?: string): Promise<T> {
+    const path = this.pathOf(object.metadata.name, subresource);
+    return this.transport.json({ method: 'PUT', path, body: this.typed(object) });
+  }
+
+  /** A JSON merge patch. One that carries `metadata.resourceVersion` is a compare-and-swap. */
+  patch(name: string, body: object, subresource?: string): Promise<T> {
+    const contentType = 'application/merge-patch+json';
+    return this.transport.json({ method: 'PATCH', path: this.pathOf(name, subresource), body, contentType });
+  }
+
+  post<Reply>(name: string, subresource: string, body: object): Promise<Reply> {
+    return this.transport.json({ method: 'POST', path: this.pathOf(name, subresource), body });
+  }
+
+  /** An object that is already gone counts as deleted. */
+  async delete(name: string, options: object = {}): Promise<void> {
+    await tolerating([404], this.transport.json({ method: 'DELETE', path: this.pathOf(name), body: options }));
+  }
+
+  private pathOf(name: string, subresource?: string): string {
+    return `${this.path}/${encodeURIComponent(name)}${subresource ? `/${subresource}` : ''}`;
+  }
+
+  private typed(object: object): object {
+    return { apiVersion: this.resource.apiVersion, kind: this.resource.kind, ...object };
+  }
+}
+
+export class Kube {
+  readonly transport: Transport;
+
+  constructor(config: KubeConfig) {
+    this.transport = new Transport(config);
+  }
+
+  /** With no file: `KUBECONFIG`, then the home folder's kubeconfig, then the pod's ServiceAccount. */
+  static load(file?: string): Kube {
+    const config = new KubeConfig();
+    try {
+      if (file) config.loadFromFile(file);
+      else config.loadFromDefault();
+    } catch (cause) {
+      // A YAML error goes on to quote the file, credentials included.
+      const problem = messageOf(cause).split('\n', 1).join('');
+      throw new CasementError('NoCluster', `Cannot read the kubeconfig: ${problem}. Check KUBECONFIG or --kubeconfig.`);
+    }
+    return new Kube(config);
+  }
+
+  of<T extends KubeObject>(resource: Resource<T>, namespace?: string): Collection<T> {
+    return new Collection(this.transport, resource, namespace);
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+}

@@ -1,0 +1,48 @@
+import { CasementError } from '../../model/errors.js';
+
+/** The API server's answer to a request that it refused. */
+export interface ApiStatus {
+  code?: number;
+  message?: string;
+  details?: { causes?: { reason?: string; message?: string }[] };
+}
+
+export class KubeError extends CasementError {
+  constructor(
+    readonly code: number,
+    readonly status: ApiStatus,
+    request: string,
+  ) {
+    const remedy = code === 401 || code === 403 ? ' Check the kubeconfig, and that deploy/rbac.yaml is applied.' : '';
+    super('KubernetesApiError', `Kubernetes answered ${code} to ${request}: ${status.message ?? ''}.${remedy}`, {
+      transient: code !== 400 && code !== 422,
+    });
+  }
+}
+
+export function hasCode(error: unknown, ...codes: number[]): error is KubeError {
+  return error instanceof KubeError && codes.includes(error.code);
+}
+
+/** Gives `undefined` where the request fails with one of these HTTP codes. */
+export async function tolerating<T>(codes: number[], request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasCode(error, ...codes)) return undefined;
+    throw error;
+  }
+}
+
+const CONFLICT_ATTEMPTS = 10;
+
+/** Repeats a read-then-write until no other writer has come between the two. */
+export async function retryingConflicts<T>(readThenWrite: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await readThenWrite();
+    } catch (error) {
+      if (!hasCode(error, 409) || attempt === CONFLICT_ATTEMPTS) throw error;
+    }
+  }
+}

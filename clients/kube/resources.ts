@@ -1,0 +1,38 @@
+import type * as objects from '../../model/kube-objects.js';
+import { API_VERSION } from '../../model/names.js';
+
+/** Where the API serves one kind of object, and that object's type. */
+export interface Resource<T> {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  /** Never set; it carries the type. */
+  readonly object?: T;
+}
+
+export function resource<T = objects.KubeObject>(apiVersion: string, kind: string, plural: string): Resource<T> {
+  return { apiVersion, kind, plural };
+}
+
+export const Nodes = resource<objects.Node>('v1', 'Node', 'nodes');
+export const Pods = resource<objects.Pod>('v1', 'Pod', 'pods');
+export const Namespaces = resource('v1', 'Namespace', 'namespaces');
+export const ConfigMaps = resource<objects.ConfigMap>('v1', 'ConfigMap', 'configmaps');
+export const Secrets = resource<objects.Secret>('v1', 'Secret', 'secrets');
+export const ServiceAccounts = resource('v1', 'ServiceAccount', 'serviceaccounts');
+export const Events = resource('v1', 'Event', 'events');
+export const DaemonSets = resource<objects.DaemonSet>('apps/v1', 'DaemonSet', 'daemonsets');
+export const Leases = resource<objects.Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
+export const PodDisruptionBudgets = resource<objects.PodDisruptionBudget>(
+  'policy/v1',
+  'PodDisruptionBudget',
+  'poddisruptionbudgets',
+);
+export const CertificateSigningRequests = resource<objects.CertificateSigningRequest>(
+  'certificates.k8s.io/v1',
+  'CertificateSigningRequest',
+  'certificatesigningrequests',
+);
+export const WindowsFleets = resource<objects.CustomObject>(API_VERSION, 'WindowsFleet', 'windowsfleets');
+export const WindowsReleases = resource<objects.CustomObject>(API_VERSION, 'WindowsRelease', 'windowsreleases');
+export const WindowsHosts = resource<objects.CustomObject>(API_VERSION, 'WindowsHost', 'windowshosts');

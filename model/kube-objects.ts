@@ -1,0 +1,122 @@
+// The fields of Kubernetes objects that Casement reads, as they are on the wire: timestamps are strings.
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+}
+
+export interface Metadata {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  ownerReferences?: OwnerReference[];
+}
+
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: Metadata;
+}
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  lastHeartbeatTime?: string;
+  lastTransitionTime?: string;
+}
+
+export interface Taint {
+  key: string;
+  value?: string;
+  effect: 'NoSchedule' | 'PreferNoSchedule' | 'NoExecute';
+}
+
+export interface Node extends KubeObject {
+  spec?: { unschedulable?: boolean; taints?: Taint[] };
+  status?: {
+    conditions?: Condition[];
+    addresses?: { type: string; address: string }[];
+    nodeInfo?: { kubeletVersion?: string; containerRuntimeVersion?: string };
+  };
+}
+
+export interface PodSpec {
+  nodeName?: string;
+  nodeSelector?: Record<string, string>;
+  os?: { name: string };
+  hostNetwork?: boolean;
+  securityContext?: { windowsOptions?: { hostProcess?: boolean } };
+  containers?: { name: string; securityContext?: { windowsOptions?: { hostProcess?: boolean } } }[];
+}
+
+export interface Pod extends KubeObject {
+  spec?: PodSpec;
+  status?: { phase?: string; conditions?: Condition[] };
+}
+
+export interface DaemonSet extends KubeObject {
+  spec: { template: { spec: PodSpec } };
+}
+
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
+}
+
+export interface PodDisruptionBudget extends KubeObject {
+  spec?: { selector?: LabelSelector };
+}
+
+export interface ConfigMap extends KubeObject {
+  data?: Record<string, string>;
+  binaryData?: Record<string, string>;
+}
+
+export interface Secret extends KubeObject {
+  data?: Record<string, string>;
+}
+
+export interface Lease extends KubeObject {
+  spec?: { holderIdentity?: string; acquireTime?: string; renewTime?: string; leaseDurationSeconds?: number };
+}
+
+export interface CertificateSigningRequest extends KubeObject {
+  spec: {
+    request: string;
+    signerName: string;
+    usages?: string[];
+    username?: string;
+    groups?: string[];
+    extra?: Record<string, string[]>;
+  };
+  status?: { conditions?: Condition[]; certificate?: string };
+}
+
+/** One of Casement's own objects as stored; its spec and status are parsed before use. */
+export interface CustomObject extends KubeObject {
+  spec?: unknown;
+  status?: unknown;
+}
+
+export function readyCondition(object: Node | Pod): Condition | undefined {
+  return object.status?.conditions?.find((condition) => condition.type === 'Ready');
+}
+
+export function isReady(object: Node | Pod | undefined): boolean {
+  return object !== undefined && readyCondition(object)?.status === 'True';
+}
+
+export function qualifiedName({ metadata }: KubeObject): string {
+  return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
+}

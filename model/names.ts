@@ -1,0 +1,44 @@
+export const API_GROUP = 'casement.dev';
+export const API_VERSION = `${API_GROUP}/v1alpha1`;
+
+export const INSTANCES_CONFIG_MAP = 'windows-instances';
+export const KEY_SECRET = 'cloud-private-key';
+export const KEY_SECRET_FIELD = 'private-key.pem';
+export const FLEET_NAME = 'default';
+export const BOOTSTRAP_SERVICE_ACCOUNT = 'casement-bootstrap';
+
+const WMCO_PREFIX = 'windowsmachineconfig.openshift.io';
+export const BYOH_LABEL = `${WMCO_PREFIX}/byoh`;
+export const SLOT_LABEL = `${WMCO_PREFIX}/upgrading`;
+export const WORKER_LABEL = 'node-role.kubernetes.io/worker';
+
+/** Holds a copy of the WindowsHost's spec, from which a lost one is rebuilt. */
+export const HOST_ANNOTATION = `${API_GROUP}/host`;
+/** Lists the labels and taints that Casement set, so that it takes away no others. */
+export const APPLIED_ANNOTATION = `${API_GROUP}/applied`;
+export const OWN_CORDON_ANNOTATION = `${API_GROUP}/cordoned`;
+/** The kubelet registers with this taint, so that nothing is scheduled before Casement can cordon the Node. */
+export const JOINING_TAINT = `${API_GROUP}/joining`;
+
+export const CLUSTER_ATTRIBUTE = 'CasementCluster';
+export const HOST_ATTRIBUTE = 'CasementHost';
+
+export const HOST_WORKFLOWS = {
+  provision: 'provisionNode',
+  upgrade: 'upgradeNode',
+  drain: 'drainNode',
+  uncordon: 'uncordonNode',
+  deconfigure: 'deconfigureNode',
+} as const;
+
+export type HostAction = keyof typeof HOST_WORKFLOWS;
+
+export const taskQueueOf = (cluster: string) => `casement-${cluster}`;
+export const hostWorkflowId = (cluster: string, host: string, action: HostAction) => `${cluster}/${host}/${action}`;
+export const reconcilerId = (cluster: string) => `${cluster}/reconcile`;
+export const mutexId = (cluster: string) => `${cluster}/mutex`;
+
+/** Carries no data: whoever gets it reads the cluster again. */
+export const WAKE_SIGNAL = 'wake';
+export const REQUEST_SLOT_SIGNAL = 'requestSlot';
+export const PROGRESS_QUERY = 'progress';

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+
+/** A release may hold more; these are what a node cannot run without. */
+export const REQUIRED_ARTIFACTS = ['kubelet', 'kube-log-runner', 'containerd', 'containerd-shim-runhcs-v1'] as const;
+
+const sha256 = z.string().regex(/^[0-9a-f]{64}$/, 'must be 64 lower-case hexadecimal digits');
+const version = (example: string) =>
+  z.string().regex(/^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$/, `must be a full version, such as ${example}`);
+
+export const ArtifactSchema = z.object({
+  name: z
+    .string()
+    .max(63)
+    .regex(/^[a-z0-9][a-z0-9_.-]*$/, 'must be a lower-case program name, such as kubelet')
+    .describe('Which program this is, without .exe.'),
+  url: z
+    .string()
+    .max(2048)
+    .regex(/^(https?:\/\/[^/@ ]+|file:\/\/)\/.+$/, 'must be an http, https or file URL with no password in it')
+    .describe('Where workers get it: an http, https or file URL.'),
+  sha256: sha256.describe('SHA-256 of what the URL serves; for an archive, of the whole archive.'),
+  member: z.string().min(1).max(255).optional().describe('Path of the program inside a tar archive.'),
+});
+
+export const ReleaseSpecSchema = z.object({
+  kubernetesVersion: version('v1.34.3').describe('The version that this kubelet reports.'),
+  containerdVersion: version('2.1.5').describe('Decides which configuration format containerd gets.'),
+  artifacts: z.array(ArtifactSchema).min(1).max(64).describe('The programs that go on each host.'),
+});
+
+export type Artifact = z.infer<typeof ArtifactSchema>;
+export type ReleaseSpec = z.infer<typeof ReleaseSpecSchema>;
+
+export interface Release extends ReleaseSpec {
+  name: string;
+}
+
+/** What the schema cannot say: each required program is there, and no name twice. */
+export function releaseProblems({ artifacts }: ReleaseSpec): string[] {
+  const names = artifacts.map((artifact) => artifact.name);
+  const doubled = new Set(names.filter((name, index) => names.indexOf(name) !== index));
+  return [
+    ...REQUIRED_ARTIFACTS.filter((name) => !names.includes(name)).map((name) => `it has no artifact named ${name}`),
+    ...[...doubled].map((name) => `it has more than one artifact named ${name}`),
+  ];
+}
