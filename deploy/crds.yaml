@@ -1,0 +1,485 @@
+# Generated from the schemas in model/ by `npm run crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: windowsfleets.casement.dev
+spec:
+  group: casement.dev
+  scope: Namespaced
+  names:
+    kind: WindowsFleet
+    singular: windowsfleet
+    plural: windowsfleets
+    categories:
+      - casement
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Release
+          jsonPath: .spec.release
+          type: string
+        - name: Hosts
+          jsonPath: .status.hosts
+          type: integer
+        - name: Up-to-date
+          jsonPath: .status.upToDate
+          type: integer
+        - name: Ready
+          jsonPath: .status.ready
+          type: integer
+        - name: Message
+          jsonPath: .status.message
+          type: string
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: The settings of a cluster's Windows nodes.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                release:
+                  type: string
+                  minLength: 1
+                  maxLength: 253
+                  description: The WindowsRelease that nodes should run.
+                rollout:
+                  type: object
+                  properties:
+                    maxUnavailable:
+                      description: "How many nodes Casement may have out of service at once: a count or a percentage. Default 1."
+                      x-kubernetes-int-or-string: true
+                      minimum: 1
+                      pattern: ^(100|[1-9][0-9]?)%$
+                    paused:
+                      description: Start nothing that takes a node out of service. Default false.
+                      type: boolean
+                drain:
+                  type: object
+                  properties:
+                    timeout:
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                      description: How long a drain may take before it gives up and backs off. Default 30m.
+                    gracePeriod:
+                      description: Replaces each pod's own termination grace period.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    evictUnmanaged:
+                      type: boolean
+                      description: Also evict pods that no controller would recreate. Default false.
+                    ignoreBudgets:
+                      type: boolean
+                      description: Delete pods whose disruption budget refuses the eviction. Default false.
+                ssh:
+                  type: object
+                  properties:
+                    port:
+                      description: For entries with no port of their own. Default 22.
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    retryFor:
+                      description: How long a run keeps trying a host that is unreachable or refuses the key at first contact. Default 30s.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                node:
+                  type: object
+                  properties:
+                    labels:
+                      description: Labels for every node.
+                      type: object
+                      additionalProperties:
+                        type: string
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
+                    taints:
+                      description: Taints for every node. Default os=Windows:NoSchedule; an empty list gives none.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            maxLength: 253
+                            pattern: ^([a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*\/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$
+                          value:
+                            type: string
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
+                          effect:
+                            type: string
+                            enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                        required:
+                          - key
+                          - effect
+                    readyTimeout:
+                      description: How long a node may take to become Ready. Default 15m.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    rebootTimeout:
+                      description: How long a restart of Windows may take. Default 30m.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                allowManualHosts:
+                  description: Let a workflow provision a host that windows-instances does not list. Default false.
+                  type: boolean
+              required:
+                - release
+            status:
+              type: object
+              properties:
+                hosts:
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                ready:
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                upToDate:
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                reason:
+                  type: string
+                message:
+                  type: string
+                problems:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      entry:
+                        type: string
+                    required:
+                      - reason
+                      - message
+                halt:
+                  description: Set when a node failed on this target; no other node is moved to it.
+                  type: object
+                  properties:
+                    target:
+                      type: string
+                    host:
+                      type: string
+                    message:
+                      type: string
+                  required:
+                    - target
+                    - host
+                    - message
+          x-kubernetes-validations:
+            - rule: self.metadata.name == 'default'
+              message: the WindowsFleet must be named default
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: windowsreleases.casement.dev
+spec:
+  group: casement.dev
+  scope: Namespaced
+  names:
+    kind: WindowsRelease
+    singular: windowsrelease
+    plural: windowsreleases
+    categories:
+      - casement
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Kubernetes
+          jsonPath: .spec.kubernetesVersion
+          type: string
+        - name: Containerd
+          jsonPath: .spec.containerdVersion
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: The programs that a Windows node runs, by URL and hash.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                kubernetesVersion:
+                  type: string
+                  pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$
+                  description: The version that this kubelet reports.
+                containerdVersion:
+                  type: string
+                  pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$
+                  description: Decides which configuration format containerd gets.
+                artifacts:
+                  minItems: 1
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9][a-z0-9_.-]*$
+                        description: Which program this is, without .exe.
+                      url:
+                        type: string
+                        maxLength: 2048
+                        pattern: ^(https?:\/\/[^/@ ]+|file:\/\/)\/.+$
+                        description: "Where workers get it: an http, https or file URL."
+                      sha256:
+                        type: string
+                        pattern: ^[0-9a-f]{64}$
+                        description: SHA-256 of what the URL serves; for an archive, of the whole archive.
+                      member:
+                        description: Path of the program inside a tar archive.
+                        type: string
+                        minLength: 1
+                        maxLength: 255
+                    required:
+                      - name
+                      - url
+                      - sha256
+                  description: The programs that go on each host.
+              required:
+                - kubernetesVersion
+                - containerdVersion
+                - artifacts
+              x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: "a WindowsRelease is immutable: apply it under a new name and point the fleet at that"
+                - rule: self.artifacts.exists_one(a, a.name == 'kubelet')
+                  message: needs exactly one artifact named kubelet; "casement release build" writes a complete release
+                - rule: self.artifacts.exists_one(a, a.name == 'kube-log-runner')
+                  message: needs exactly one artifact named kube-log-runner; "casement release build" writes a complete release
+                - rule: self.artifacts.exists_one(a, a.name == 'containerd')
+                  message: needs exactly one artifact named containerd; "casement release build" writes a complete release
+                - rule: self.artifacts.exists_one(a, a.name == 'containerd-shim-runhcs-v1')
+                  message: needs exactly one artifact named containerd-shim-runhcs-v1; "casement release build" writes a complete release
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: windowshosts.casement.dev
+spec:
+  group: casement.dev
+  scope: Namespaced
+  names:
+    kind: WindowsHost
+    singular: windowshost
+    plural: windowshosts
+    categories:
+      - casement
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Address
+          jsonPath: .spec.address
+          type: string
+        - name: Node
+          jsonPath: .status.nodeName
+          type: string
+        - name: Release
+          jsonPath: .status.release
+          type: string
+        - name: Phase
+          jsonPath: .status.phase
+          type: string
+        - name: Message
+          jsonPath: .status.message
+          type: string
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Casement's record of one host. The engine writes it; people read it.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                address:
+                  type: string
+                  minLength: 1
+                source:
+                  type: string
+                  enum:
+                    - byoh
+                    - machine
+                    - manual
+                username:
+                  type: string
+                  minLength: 1
+                port:
+                  type: integer
+                  minimum: 1
+                  maximum: 65535
+                labels:
+                  type: object
+                  additionalProperties:
+                    type: string
+                    maxLength: 63
+                    pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
+                taints:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      key:
+                        type: string
+                        maxLength: 253
+                        pattern: ^([a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*\/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$
+                      value:
+                        type: string
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
+                      effect:
+                        type: string
+                        enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                    required:
+                      - key
+                      - effect
+                nodeIP:
+                  description: The address that the entry declares for the Node.
+                  type: string
+                declaredHostKey:
+                  description: The entry's hostKey; it outranks the pin.
+                  type: string
+                hostKey:
+                  description: The SSH host key, pinned at first contact.
+                  type: string
+                id:
+                  description: Which machine this is, whatever its address. Unset until preflight passes.
+                  type: string
+                repinned:
+                  description: The next contact may find a rebuilt machine with another ID.
+                  type: boolean
+                retired:
+                  description: Deconfigured by hand; stays out of the cluster although it is listed.
+                  type: boolean
+              required:
+                - address
+                - source
+                - username
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Provisioning
+                    - Ready
+                    - Upgrading
+                    - Draining
+                    - Rebooting
+                    - Deconfiguring
+                    - Blocked
+                    - Failed
+                    - Retired
+                reason:
+                  type: string
+                message:
+                  type: string
+                since:
+                  description: When the phase or reason last changed.
+                  type: string
+                nodeName:
+                  type: string
+                nodeIP:
+                  type: string
+                names:
+                  description: The DNS names that a serving certificate may hold.
+                  type: array
+                  items:
+                    type: string
+                addresses:
+                  description: The IP addresses that a serving certificate may hold.
+                  type: array
+                  items:
+                    type: string
+                release:
+                  description: The release last verified on the host.
+                  type: string
+                target:
+                  description: Fingerprint of the desired state last verified on the host.
+                  type: string
+                unverified:
+                  description: Services were touched and the node has not been verified since.
+                  type: boolean
+                bootstrapTokenIds:
+                  description: IDs, not values, of tokens given to a joining host.
+                  type: array
+                  items:
+                    type: string
+                workflow:
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                    runId:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                    - id
+                    - runId
+                    - type
+                lastFailure:
+                  type: object
+                  properties:
+                    action:
+                      type: string
+                      enum:
+                        - provision
+                        - upgrade
+                        - drain
+                        - uncordon
+                        - deconfigure
+                    count:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    inputs:
+                      type: string
+                      description: Fingerprint of what the run was given; a change allows a new try at once.
+                    retryAt:
+                      description: Unset after a cancellation, which only an operator retries.
+                      type: string
+                  required:
+                    - action
+                    - count
+                    - inputs

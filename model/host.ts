@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { PortSchema } from './fleet.js';
+import { fingerprint } from './hash.js';
+import { HOST_WORKFLOWS, type HostAction } from './names.js';
+import { LabelsSchema, TaintSchema } from './node-marks.js';
+
+export const PhaseSchema = z.enum([
+  'Pending',
+  'Provisioning',
+  'Ready',
+  'Upgrading',
+  'Draining',
+  'Rebooting',
+  'Deconfiguring',
+  'Blocked',
+  'Failed',
+  'Retired',
+]);
+
+export const HostSpecSchema = z.object({
+  address: z.string().min(1),
+  source: z.enum(['byoh', 'machine', 'manual']),
+  username: z.string().min(1),
+  port: PortSchema.optional(),
+  labels: LabelsSchema.optional(),
+  taints: z.array(TaintSchema).optional(),
+  nodeIP: z.string().optional().describe('The address that the entry declares for the Node.'),
+  declaredHostKey: z.string().optional().describe("The entry's hostKey; it outranks the pin."),
+  hostKey: z.string().optional().describe('The SSH host key, pinned at first contact.'),
+  id: z.string().optional().describe('Which machine this is, whatever its address. Unset until preflight passes.'),
+  repinned: z.boolean().optional().describe('The next contact may find a rebuilt machine with another ID.'),
+  retired: z.boolean().optional().describe('Deconfigured by hand; stays out of the cluster although it is listed.'),
+});
+
+export const HostStatusSchema = z.object({
+  phase: PhaseSchema.optional(),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  since: z.string().optional().describe('When the phase or reason last changed.'),
+  nodeName: z.string().optional(),
+  nodeIP: z.string().optional(),
+  names: z.array(z.string()).optional().describe('The DNS names that a serving certificate may hold.'),
+  addresses: z.array(z.string()).optional().describe('The IP addresses that a serving certificate may hold.'),
+  release: z.string().optional().describe('The release last verified on the host.'),
+  target: z.string().optional().describe('Fingerprint of the desired state last verified on the host.'),
+  unverified: z.boolean().optional().describe('Services were touched and the node has not been verified since.'),
+  bootstrapTokenIds: z.array(z.string()).optional().describe('IDs, not values, of tokens given to a joining host.'),
+  workflow: z.object({ id: z.string(), runId: z.string(), type: z.string() }).optional(),
+  lastFailure: z
+    .object({
+      action: z.enum(Object.keys(HOST_WORKFLOWS) as HostAction[]),
+      count: z.int(),
+      inputs: z.string().describe('Fingerprint of what the run was given; a change allows a new try at once.'),
+      retryAt: z.string().optional().describe('Unset after a cancellation, which only an operator retries.'),
+    })
+    .optional(),
+});
+
+export type Phase = z.infer<typeof PhaseSchema>;
+export type HostSpec = z.infer<typeof HostSpecSchema>;
+export type HostStatus = z.infer<typeof HostStatusSchema>;
+
+/** A WindowsHost. Its name is fixed when it is made, and stays when the address changes. */
+export interface HostRecord {
+  name: string;
+  spec: HostSpec;
+  status: HostStatus;
+}
+
+export function displayName(host: HostRecord): string {
+  return host.status.nodeName ?? host.spec.address;
+}
+
+/** Finds a host by what a person would type: its node's name, its address, or its WindowsHost's name. */
+export function findHost(hosts: HostRecord[], text: string): HostRecord | undefined {
+  const wanted = text.trim().toLowerCase();
+  return (
+    hosts.find((host) => host.status.nodeName === wanted) ??
+    hosts.find((host) => host.spec.address === wanted) ??
+    hosts.find((host) => host.name === wanted)
+  );
+}
+
+const LONGEST_PLAIN_NAME = 200;
+
+/** The address itself, unless a host that has since moved elsewhere already has that name. */
+export function recordNameFor(address: string, hosts: HostRecord[]): string {
+  const stem = address.slice(0, LONGEST_PLAIN_NAME).replace(/[.-]+$/, '');
+  let name = stem;
+  while (hosts.some((host) => host.name === name)) name = `${stem}-${fingerprint(name).slice(0, 5)}`;
+  return name;
+}

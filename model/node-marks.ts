@@ -1,0 +1,28 @@
+import { z } from 'zod';
+
+const NAME = '[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?';
+const DNS_LABEL = '[a-z0-9]([a-z0-9-]*[a-z0-9])?';
+
+const KeySchema = z
+  .string()
+  .max(253)
+  .regex(
+    new RegExp(`^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?${NAME}$`),
+    'must be a Kubernetes name, such as tier or example.com/tier',
+  );
+
+const ValueSchema = z
+  .string()
+  .max(63)
+  .regex(new RegExp(`^(${NAME})?$`), 'must be at most 63 letters, digits, "-", "_" or "."');
+
+export const LabelsSchema = z.record(KeySchema, ValueSchema);
+
+export const TaintSchema = z.strictObject({
+  key: KeySchema,
+  value: ValueSchema.optional(),
+  effect: z.enum(
+    ['NoSchedule', 'PreferNoSchedule', 'NoExecute'],
+    'must be NoSchedule, PreferNoSchedule or NoExecute',
+  ),
+});
