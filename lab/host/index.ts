@@ -1,0 +1,5 @@
+export { startHost } from './host.js';
+export { startPowerShell, type PowerShell, type PowerShellOptions } from './powershell.js';
+export type * from './profile.js';
+export type * from './program.js';
+export type * from './types.js';

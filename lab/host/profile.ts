@@ -1,0 +1,74 @@
+export interface Timings {
+  /** The least time that a service spends in Start Pending. */
+  serviceStartMs: number;
+  /** The least time that a service spends in Stop Pending. */
+  serviceStopMs: number;
+  /** How long a service's process, and the lock on its file, outlive the state Stopped. */
+  processLingerMs: number;
+  /** How long a deleted, stopped service stays marked for deletion. */
+  deleteLingerMs: number;
+  /** How long sshd still answers after a restart is requested. */
+  shutdownMs: number;
+  bootMs: number;
+  powershellStartMs: number;
+}
+
+export type ExecutionPolicy = 'Restricted' | 'AllSigned' | 'RemoteSigned' | 'Unrestricted' | 'Bypass';
+
+/** What tells one Windows host from another. */
+export interface ResolvedProfile {
+  hostname: string;
+  dnsSuffix: string;
+  defaultShell: 'cmd' | 'powershell';
+  language: 'en' | 'de';
+  /** The LocalMachine scope, which `-ExecutionPolicy` overrides. */
+  executionPolicy: ExecutionPolicy;
+  /** Set by Group Policy, which nothing overrides. */
+  machinePolicy: ExecutionPolicy | undefined;
+  defender: 'running' | 'disabled' | 'absent';
+  build: number;
+  administrator: boolean;
+  containersInstalled: boolean;
+  /** Addresses of further adapters. They come before the one that SSH listens on. */
+  otherAddresses: readonly string[];
+  freeDiskBytes: number;
+  clockSkewMs: number;
+  timings: Timings;
+}
+
+export interface HostProfile extends Partial<Omit<ResolvedProfile, 'timings'>> {
+  hostname: string;
+  timings?: Partial<Timings>;
+}
+
+export function resolveProfile(profile: HostProfile): ResolvedProfile {
+  return {
+    dnsSuffix: '',
+    defaultShell: 'cmd',
+    language: 'en',
+    executionPolicy: 'Restricted',
+    machinePolicy: undefined,
+    defender: 'running',
+    build: 20348,
+    administrator: true,
+    containersInstalled: false,
+    otherAddresses: [],
+    freeDiskBytes: 80 * 2 ** 30,
+    clockSkewMs: 0,
+    ...withoutUndefined(profile),
+    timings: {
+      serviceStartMs: 20,
+      serviceStopMs: 20,
+      processLingerMs: 100,
+      deleteLingerMs: 100,
+      shutdownMs: 300,
+      bootMs: 300,
+      powershellStartMs: 0,
+      ...withoutUndefined(profile.timings ?? {}),
+    },
+  };
+}
+
+function withoutUndefined<T extends object>(values: T): T {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as T;
+}

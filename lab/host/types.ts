@@ -1,0 +1,134 @@
+import type { HostProfile, ResolvedProfile } from './profile.js';
+import type { Machine, ProgramLoader } from './program.js';
+import type { PowerShell } from './powershell.js';
+
+export interface HostOptions {
+  /** This host's own folder, made if missing. It holds the drive and the log. */
+  dir: string;
+  /** A loopback address. */
+  address: string;
+  /** 0 picks a free one. */
+  port: number;
+  username: string;
+  /** Lines of an OpenSSH `authorized_keys` file. */
+  authorizedKeys: readonly string[];
+  powershell: PowerShell;
+  loadProgram: ProgramLoader;
+  profile: HostProfile;
+}
+
+export type ServiceState = 'Stopped' | 'Start Pending' | 'Running' | 'Stop Pending';
+export type StartMode = 'Auto' | 'Manual' | 'Disabled';
+
+export interface Recovery {
+  resetSeconds: number;
+  actions: { type: 'none' | 'restart' | 'reboot' | 'run'; delayMs: number }[];
+}
+
+export interface ServiceInfo {
+  name: string;
+  displayName: string;
+  description: string;
+  commandLine: string;
+  startMode: StartMode;
+  dependencies: string[];
+  /** `NAME=value` lines from the service's registry key. */
+  environment: string[];
+  recovery: Recovery | undefined;
+  state: ServiceState;
+  /** 0 while stopped. */
+  pid: number;
+  markedForDeletion: boolean;
+  /** True for the services that come with Windows. */
+  builtIn: boolean;
+}
+
+export interface NewService {
+  name: string;
+  commandLine: string;
+  displayName?: string;
+  description?: string;
+  /** Auto unless given. */
+  startMode?: StartMode;
+  dependencies?: string[];
+}
+
+export interface FirewallRule {
+  name: string;
+  displayName: string;
+  description: string;
+  group: string;
+  enabled: boolean;
+  direction: 'Inbound' | 'Outbound';
+  action: 'Allow' | 'Block';
+  profile: string;
+  protocol: string;
+  /** Ports and ranges, or the single word `Any`. */
+  localPorts: string[];
+}
+
+export interface Upload {
+  /** A Windows path, such as `C:\k\file`. */
+  path: string;
+  bytes: number;
+  /** The folder's security descriptor, in SDDL, when the file was opened. */
+  folderAcl: string;
+}
+
+export type HostEvent =
+  | { kind: 'exec'; command: string }
+  | { kind: 'upload'; path: string; bytes: number }
+  | { kind: 'boot' }
+  | { kind: 'service'; name: string; state: ServiceState };
+
+/** One line of a host's log. */
+export type LogEntry = HostEvent & { at: number };
+
+/** `script` is the decoded text of an `-EncodedCommand`, or else the command line again. */
+export type ExecHook = (command: string, script: string) => void | Promise<void>;
+export type ExecPredicate = (command: string, script: string) => boolean;
+
+export interface SimulatedHost {
+  readonly address: string;
+  readonly port: number;
+  readonly username: string;
+  /** The folder that is C:. */
+  readonly drive: string;
+  /** A file with one `LogEntry` a line. */
+  readonly log: string;
+  readonly machine: Machine;
+  /** The present public key, as an OpenSSH line. */
+  readonly hostKey: string;
+  readonly profile: ResolvedProfile;
+
+  /** Ends the simulation. The drive and the log stay. */
+  stop(): Promise<void>;
+  powerOff(): Promise<void>;
+  /** Resolves once sshd answers. Services may still be starting. */
+  powerOn(): Promise<void>;
+  reboot(): Promise<void>;
+  /** Stops a service and its dependants, as an administrator would. */
+  stopService(name: string): Promise<void>;
+  newHostKey(): Promise<void>;
+  setAuthorizedKeys(keys: readonly string[]): void;
+  dropConnections(): void;
+  /** The next matching command runs to its end, but its connection is cut in place of the reply. */
+  dropNextReply(matches?: ExecPredicate): void;
+  openConnections(): number;
+  /** Answers SSH on a further address too, at the same port. */
+  listenOn(address: string): Promise<void>;
+  /** Awaits the hook before each command. Gives a function that removes it. */
+  onExec(hook: ExecHook): () => void;
+
+  services(): ServiceInfo[];
+  /** Registers a service without starting it. */
+  createService(service: NewService): void;
+  startService(name: string): Promise<void>;
+  /** A file's or folder's security descriptor, in SDDL. */
+  aclOf(windowsPath: string): string;
+  setAcl(windowsPath: string, sddl: string): void;
+  firewallRules(): FirewallRule[];
+  /** Excluded paths, processes and extensions, together. */
+  defenderExclusions(): string[];
+  uploads(): Upload[];
+}
