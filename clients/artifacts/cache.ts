@@ -1,0 +1,88 @@
+import { createHash } from 'node:crypto';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { CasementError, messageOf } from '../../model/errors.js';
+import type { Artifact } from '../../model/release.js';
+import { readMember } from './archive.js';
+import { SharedWork } from './shared-work.js';
+import { displayUrl, readUrl } from './source.js';
+import { FileStore, type StoredFile } from './store.js';
+
+export type CachedArtifact = StoredFile;
+
+const SHA256 = /^[0-9a-f]{64}$/;
+
+const REMEDIES: Partial<Record<string, string>> = {
+  ChecksumMismatch: 'Restore the original file there, or make a new release with `casement release build`.',
+  ArtifactMissing: 'Put the file where every worker can read it, or make a new release with the right url and member.',
+  ArtifactUnreachable: 'Check that the worker can reach it, or make a release that uses a mirror.',
+};
+
+/** Keeps the programs of releases on the worker's disk, by hash. */
+export class ArtifactCache {
+  private readonly dir: string;
+  private readonly store: FileStore;
+  private readonly work = new SharedWork<StoredFile>();
+
+  constructor(
+    dir: string,
+    private readonly options: { stallTimeoutMs?: number } = {},
+  ) {
+    this.dir = resolve(dir);
+    this.store = new FileStore(this.dir);
+  }
+
+  /** Gives the program file itself: for an archive, the path, hash and size are those of the member. */
+  async ensure(artifact: Artifact, { signal }: { signal?: AbortSignal } = {}): Promise<CachedArtifact> {
+    const { member } = artifact;
+    try {
+      return await (member === undefined ? this.download(artifact, signal) : this.extract(artifact, member, signal));
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw this.explain(artifact, error);
+    }
+  }
+
+  private download({ url, sha256 }: Artifact, callerSignal?: AbortSignal): Promise<StoredFile> {
+    const check = (actual: string) => {
+      if (actual === sha256) return;
+      const message = `${displayUrl(url)} has SHA-256 ${actual}, but the release says ${sha256}.`;
+      throw new CasementError('ChecksumMismatch', message);
+    };
+    const findOrFetch = async (signal: AbortSignal) =>
+      (await this.store.find(sha256, signal)) ??
+      (await this.store.add(readUrl(url, { ...this.options, signal }), signal, check));
+    // The URL is in the key so that one release's dead address cannot fail another's good one.
+    return this.work.run(JSON.stringify([sha256, url]), findOrFetch, callerSignal);
+  }
+
+  private extract(artifact: Artifact, member: string, callerSignal?: AbortSignal): Promise<StoredFile> {
+    // Holds the member's own hash. A torn or lost note costs only another extraction.
+    const note = join(this.dir, 'members', createHash('sha256').update(`${artifact.sha256}/${member}`).digest('hex'));
+    const findOrExtract = async (signal: AbortSignal) => {
+      const noted = await readFile(note, 'utf8').catch(() => '');
+      const cached = SHA256.test(noted) ? await this.store.find(noted, signal) : undefined;
+      if (cached) return cached;
+      const archive = await this.download(artifact, signal);
+      const file = await this.store.add(readMember(archive.path, member), signal);
+      await mkdir(dirname(note), { recursive: true });
+      await writeFile(note, file.sha256);
+      return file;
+    };
+    return this.work.run(JSON.stringify([artifact.sha256, artifact.url, member]), findOrExtract, callerSignal);
+  }
+
+  /** Artifacts share downloads, so the name goes on here, once for each caller. */
+  private explain({ name }: Artifact, cause: unknown): CasementError {
+    if (cause instanceof CasementError) {
+      const message = `Artifact ${name}: ${cause.message} ${REMEDIES[cause.reason] ?? ''}`;
+      return new CasementError(cause.reason, message, { transient: cause.transient });
+    }
+    return new CasementError(
+      'CacheUnusable',
+      `Artifact ${name}: the cache in ${this.dir} cannot be used (${messageOf(cause)}). ` +
+        'Free space there, or give the worker a writable folder with --cache-dir.',
+      { transient: true, cause },
+    );
+  }
+}

@@ -1,0 +1,37 @@
+interface Job<T> {
+  result: Promise<T>;
+  stop: AbortController;
+  waiting: number;
+}
+
+/** Runs one job per key for all who ask at the same time, and stops it only when the last of them has given up. */
+export class SharedWork<T> {
+  private readonly jobs = new Map<string, Job<T>>();
+
+  async run(key: string, work: (signal: AbortSignal) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    signal?.throwIfAborted();
+    const job = this.jobs.get(key) ?? this.start(key, work);
+    job.waiting++;
+    let giveUp = () => {};
+    try {
+      return await new Promise<T>((resolve, reject) => {
+        giveUp = () => reject(signal?.reason as Error);
+        signal?.addEventListener('abort', giveUp);
+        job.result.then(resolve, reject);
+      });
+    } finally {
+      signal?.removeEventListener('abort', giveUp);
+      if (--job.waiting === 0) {
+        this.jobs.delete(key);
+        job.stop.abort();
+      }
+    }
+  }
+
+  private start(key: string, work: (signal: AbortSignal) => Promise<T>): Job<T> {
+    const stop = new AbortController();
+    const job = { result: work(stop.signal), stop, waiting: 0 };
+    this.jobs.set(key, job);
+    return job;
+  }
+}

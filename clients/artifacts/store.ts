@@ -1,0 +1,90 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+
+/** A live download writes at least once a minute, so a file this idle belongs to a process that died. */
+const ABANDONED_AFTER_MS = 60 * 60_000;
+/** File times are coarse: a second write this soon after the first may leave them unchanged. */
+const CLOCK_GRAIN_MS = 2000;
+
+export interface StoredFile {
+  path: string;
+  sha256: string;
+  size: number;
+}
+
+/** Files named by their SHA-256. Processes share the folder without locks: all that they could race on is equal. */
+export class FileStore {
+  /** How each file looked when this process last hashed it. */
+  private readonly verified = new Map<string, string>();
+  private readonly filesDir: string;
+  private readonly partialDir: string;
+
+  constructor(dir: string) {
+    this.filesDir = join(dir, 'sha256');
+    this.partialDir = join(dir, 'partial');
+  }
+
+  /** Gives nothing for a file that is absent or damaged. */
+  async find(sha256: string, signal: AbortSignal): Promise<StoredFile | undefined> {
+    const path = join(this.filesDir, sha256);
+    const stats = await stat(path).catch(() => undefined);
+    if (!stats?.isFile()) return undefined;
+    const fingerprint = [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join();
+    if (this.verified.get(sha256) !== fingerprint) {
+      const settled = Date.now() - stats.ctimeMs > CLOCK_GRAIN_MS;
+      const actual = await sha256Of(createReadStream(path, { signal })).catch(() => signal.throwIfAborted());
+      if (actual !== sha256) return undefined;
+      if (settled) this.verified.set(sha256, fingerprint);
+    }
+    return { path, sha256, size: stats.size };
+  }
+
+  /** The file gets its name only after `check` has seen its hash and not thrown. */
+  async add(content: AsyncIterable<Buffer>, signal: AbortSignal, check?: (sha256: string) => void) {
+    await mkdir(this.filesDir, { recursive: true });
+    await mkdir(this.partialDir, { recursive: true });
+    await this.removeAbandoned();
+    const partial = join(this.partialDir, randomUUID());
+    const hash = createHash('sha256');
+    let size = 0;
+    async function* measured() {
+      for await (const chunk of content) {
+        hash.update(chunk);
+        size += chunk.length;
+        yield chunk;
+      }
+    }
+    const output = createWriteStream(partial);
+    const closed = new Promise<void>((resolve) => output.once('close', resolve));
+    try {
+      await pipeline(measured, output, { signal });
+      const sha256 = hash.digest('hex');
+      check?.(sha256);
+      const path = join(this.filesDir, sha256);
+      await rename(partial, path);
+      return { path, sha256, size } satisfies StoredFile;
+    } finally {
+      // After an early failure the file may not have been created yet.
+      output.destroy();
+      await closed;
+      await rm(partial, { force: true });
+    }
+  }
+
+  private async removeAbandoned(): Promise<void> {
+    for (const name of await readdir(this.partialDir)) {
+      const path = join(this.partialDir, name);
+      const stats = await stat(path).catch(() => undefined);
+      if (stats && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) await rm(path, { force: true });
+    }
+  }
+}
+
+export async function sha256Of(content: AsyncIterable<Buffer>): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of content) hash.update(chunk);
+  return hash.digest('hex');
+}
