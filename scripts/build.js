@@ -1,16 +1,14 @@
-import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { root, run } from './setup/checkout.js';
+import { buildStamp } from './setup/project.js';
 
-const root = join(import.meta.dirname, '..');
-
-/** @param {string} script */
-function run(script) {
-  const { status } = spawnSync(process.execPath, [script], { cwd: root, stdio: 'inherit' });
-  if (status !== 0) process.exit(status ?? 1);
-}
+// Taken first, so that a file edited during the build still counts as changed.
+const stamp = buildStamp();
 
 // tsc leaves the output of deleted sources behind.
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-run('node_modules/typescript/bin/tsc');
-run('dist/workers/bundle-workflows.js');
+
+const steps = ['node_modules/typescript/bin/tsc', 'dist/workers/bundle-workflows.js'];
+if (steps.every((script) => run(process.execPath, [script]))) stamp.write();
+else process.exitCode = 1;

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { CasementError, messageOf } from '../../model/errors.js';
+import { sha256 as hashOf } from '../../model/hash.js';
 import type { Artifact } from '../../model/release.js';
 import { readMember } from './archive.js';
 import { SharedWork } from './shared-work.js';
@@ -58,7 +58,7 @@ export class ArtifactCache {
 
   private extract(artifact: Artifact, member: string, callerSignal?: AbortSignal): Promise<StoredFile> {
     // Holds the member's own hash. A torn or lost note costs only another extraction.
-    const note = join(this.dir, 'members', createHash('sha256').update(`${artifact.sha256}/${member}`).digest('hex'));
+    const note = join(this.dir, 'members', hashOf(`${artifact.sha256}/${member}`));
     const findOrExtract = async (signal: AbortSignal) => {
       const noted = await readFile(note, 'utf8').catch(() => '');
       const cached = SHA256.test(noted) ? await this.store.find(noted, signal) : undefined;

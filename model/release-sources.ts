@@ -1,0 +1,96 @@
+import semver from 'semver';
+import { CasementError } from './errors.js';
+
+/** One file that a project publishes, and the programs in it. */
+export interface Download {
+  url: string;
+  /** The checksum is published at the file's own address with this added. */
+  checksumSuffix: string;
+  programs: { name: string; member?: string }[];
+}
+
+export interface ReleaseVersions {
+  kubernetesVersion: string;
+  containerdVersion: string;
+}
+
+/** From "Kubernetes Support" in containerd's RELEASES.md: the first patch of each line that it lists. */
+const CONTAINERD_SUPPORT: Partial<Record<string, { default: string; listed: string[] }>> = {
+  '1.30': { default: '2.1.9', listed: ['2.1.0', '2.0.0', '1.7.13'] },
+  '1.31': { default: '2.1.9', listed: ['2.1.0', '2.0.0', '1.7.20'] },
+  '1.32': { default: '2.1.9', listed: ['2.1.0', '2.0.1', '1.7.24'] },
+  '1.33': { default: '2.1.9', listed: ['2.1.0', '2.0.4', '1.7.24'] },
+  '1.34': { default: '2.1.9', listed: ['2.1.3', '2.0.6', '1.7.28'] },
+  '1.35': { default: '2.2.7', listed: ['2.2.0', '2.1.5', '1.7.28'] },
+  '1.36': { default: '2.3.4', listed: ['2.3.0', '2.2.0'] },
+};
+
+/** The containerd versions whose configuration Casement can write. */
+const CONFIGURABLE_CONTAINERD = '>=1.7.0-0 <3.0.0-0';
+
+const minorOf = (version: string) => `${semver.major(version)}.${semver.minor(version)}`;
+
+/** Spells each version as its project does, and fills in containerd's. */
+export function chooseVersions(kubernetes: string, containerd?: string): ReleaseVersions {
+  const kubernetesVersion = `v${fullVersion('--kubernetes', kubernetes, 'v1.34.3')}`;
+  const minor = minorOf(kubernetesVersion);
+  const containerdVersion =
+    containerd === undefined ? CONTAINERD_SUPPORT[minor]?.default : fullVersion('--containerd', containerd, '2.1.9');
+  if (!containerdVersion) {
+    throw new CasementError(
+      'Usage',
+      `Casement has no default containerd for Kubernetes ${minor}. ` +
+        'Choose one from the table at https://containerd.io/releases/ and pass it as --containerd.',
+    );
+  }
+  if (!semver.satisfies(containerdVersion, CONFIGURABLE_CONTAINERD, { includePrerelease: true })) {
+    throw new CasementError('Usage', `Casement cannot configure containerd ${containerdVersion}. Choose 1.7 or 2.x.`);
+  }
+  return { kubernetesVersion, containerdVersion };
+}
+
+/** A distribution's suffix, as in v1.34.3+k3s1, is dropped: the official download has none. */
+function fullVersion(flag: string, text: string, example: string): string {
+  const version = semver.valid(text.trim());
+  if (version) return version;
+  throw new CasementError('Usage', `${flag} "${text}" is not a full version. Give three numbers, as in ${example}.`);
+}
+
+/** A warning, not a refusal: the table says what was tested, and it grows after Casement is released. */
+export function supportWarning({ kubernetesVersion, containerdVersion }: ReleaseVersions): string | undefined {
+  const minor = minorOf(kubernetesVersion);
+  const listed = CONTAINERD_SUPPORT[minor]?.listed;
+  if (!listed || listed.some((first) => semver.satisfies(containerdVersion, `~${first}`))) return undefined;
+  const lines = listed.map((first) => `${first}+`).join(', ');
+  return `containerd's support table lists ${lines} for Kubernetes ${minor}, not ${containerdVersion}.`;
+}
+
+/** Holds both versions, because a release cannot be changed once it is applied. */
+export function defaultReleaseName({ kubernetesVersion, containerdVersion }: ReleaseVersions): string {
+  return `${kubernetesVersion}-containerd-${containerdVersion}`.toLowerCase();
+}
+
+export function officialDownloads({ kubernetesVersion, containerdVersion }: ReleaseVersions): Download[] {
+  const containerdRelease = `https://github.com/containerd/containerd/releases/download/v${containerdVersion}`;
+  return [
+    ...['kubelet', 'kube-log-runner'].map((name) => ({
+      url: `https://dl.k8s.io/release/${kubernetesVersion}/bin/windows/amd64/${name}.exe`,
+      checksumSuffix: '.sha256',
+      programs: [{ name }],
+    })),
+    {
+      url: `${containerdRelease}/containerd-${containerdVersion}-windows-amd64.tar.gz`,
+      checksumSuffix: '.sha256sum',
+      programs: ['containerd', 'containerd-shim-runhcs-v1'].map((name) => ({ name, member: `bin/${name}.exe` })),
+    },
+  ];
+}
+
+export const fileNameOf = (url: string) => url.slice(url.lastIndexOf('/') + 1);
+
+/** Where a mirror or folder may keep its copy. The bare name comes last, since kubelet.exe's has no version in it. */
+export function copyUrls({ url }: Download, base: string): string[] {
+  const { host, pathname } = new URL(url);
+  const root = base.replace(/\/$/, '');
+  return [`${root}${pathname}`, `${root}/${host}${pathname}`, `${root}/${fileNameOf(url)}`];
+}
