@@ -29,7 +29,7 @@ export function digestsFor(fileName: string, content: Buffer): string[] {
     .flatMap((line) => {
       const digest = DIGEST.exec(line)?.[0];
       if (!digest || line.trim().startsWith('#')) return [];
-      const words = line.toLowerCase().match(/[\w.+-]+/g) ?? [];
+      const words: string[] = line.toLowerCase().match(/[\w.+-]+/g) ?? [];
       // sha256sum calls its standard input "-".
       const bare = /^[\s*-]*$/.test(line.replace(digest, ''));
       return bare || words.includes(fileName.toLowerCase()) ? [digest.toLowerCase()] : [];

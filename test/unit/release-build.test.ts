@@ -1,0 +1,212 @@
+import assert from 'node:assert/strict';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import http from 'node:http';
+import https from 'node:https';
+import { tmpdir } from 'node:os';
+import { basename, join, relative } from 'node:path';
+import { mock } from 'node:test';
+import { parse } from 'yaml';
+import { releaseCommand } from '../../cli/release.js';
+import { ArtifactCache } from '../../clients/artifacts/cache.js';
+import { sha256 } from '../../model/hash.js';
+import { chooseVersions, supportWarning } from '../../model/release-sources.js';
+import { releaseProblems, ReleaseSpecSchema } from '../../model/release.js';
+import { serve, tarball, writeFiles, type Files, type TestServer } from '../support/downloads.js';
+
+const KUBELET = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kubelet.exe';
+const RUNNER = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kube-log-runner.exe';
+const CONTAINERD = '/github.com/containerd/containerd/releases/download/v2.1.9/containerd-2.1.9-windows-amd64.tar.gz';
+const ARCHIVE = tarball({
+  'bin/containerd.exe': 'I am containerd',
+  'bin/containerd-shim-runhcs-v1.exe': 'I am containerd-shim-runhcs-v1',
+});
+const PUBLISHED: Files = {
+  [KUBELET]: 'I am kubelet',
+  [`${KUBELET}.sha256`]: sha256('I am kubelet'),
+  [RUNNER]: 'I am kube-log-runner',
+  [`${RUNNER}.sha256`]: sha256('I am kube-log-runner'),
+  [CONTAINERD]: ARCHIVE,
+  [`${CONTAINERD}.sha256sum`]: `${sha256(ARCHIVE)}  ${basename(CONTAINERD)}\n`,
+};
+
+const LAYOUTS = {
+  'official paths': (path: string) => path.slice(path.indexOf('/', 1)),
+  'hosts and paths': (path: string) => path,
+  'names alone': (path: string) => `/${basename(path)}`,
+};
+
+const laidOut = (place: (path: string) => string) =>
+  Object.fromEntries(Object.entries(PUBLISHED).map(([path, content]) => [place(path), content]));
+
+describe('casement release build', () => {
+  let dir: string;
+  let server: TestServer;
+  let stdout: string;
+  let stderr: string;
+
+  beforeEach(async () => {
+    dir = mkdtempSync(join(tmpdir(), 'casement-release-'));
+    server = await serve({ ...PUBLISHED });
+    // The official sites are answered by the local server, so that no test can dial them.
+    mock.method(https, 'get', (url: URL, options, answer) =>
+      http.get(`${server.url}/${url.host}${url.pathname}`, options, answer),
+    );
+  });
+
+  afterEach(() => {
+    mock.restoreAll();
+    server.close();
+    rmSync(dir, { recursive: true });
+  });
+
+  async function build(...args: string[]) {
+    stdout = stderr = '';
+    const captures = [
+      mock.method(process.stdout, 'write', (text: string) => (stdout += text)),
+      mock.method(console, 'error', (text: string) => (stderr += `${text}\n`)),
+    ];
+    try {
+      await releaseCommand().parseAsync(['build', '--kubernetes', 'v1.34.3', ...args], { from: 'user' });
+    } finally {
+      for (const capture of captures) capture.mock.restore();
+    }
+    return parse(stdout, { version: '1.1' });
+  }
+
+  async function assertUsable(release) {
+    const spec = ReleaseSpecSchema.parse(release.spec);
+    assert.deepEqual(releaseProblems(spec), []);
+    for (const artifact of spec.artifacts) {
+      const { path } = await new ArtifactCache(join(dir, 'cache')).ensure(artifact);
+      assert.equal(readFileSync(path, 'utf8'), `I am ${artifact.name}`);
+    }
+  }
+
+  async function assertFails(args: string[], reason: string, message: RegExp) {
+    await assert.rejects(build(...args), { reason, message });
+    assert.equal(stdout, '');
+  }
+
+  it('pins the official downloads, reading only their checksums', async () => {
+    const release = await build();
+    const containerd = { url: `https:/${CONTAINERD}`, sha256: sha256(ARCHIVE) };
+    assert.deepEqual(release, {
+      apiVersion: 'casement.dev/v1alpha1',
+      kind: 'WindowsRelease',
+      metadata: { name: 'v1.34.3-containerd-2.1.9' },
+      spec: {
+        kubernetesVersion: 'v1.34.3',
+        containerdVersion: '2.1.9',
+        artifacts: [
+          { name: 'kubelet', url: `https:/${KUBELET}`, sha256: sha256('I am kubelet') },
+          { name: 'kube-log-runner', url: `https:/${RUNNER}`, sha256: sha256('I am kube-log-runner') },
+          { name: 'containerd', ...containerd, member: 'bin/containerd.exe' },
+          { name: 'containerd-shim-runhcs-v1', ...containerd, member: 'bin/containerd-shim-runhcs-v1.exe' },
+        ],
+      },
+    });
+    assert.deepEqual(server.requests, [`${KUBELET}.sha256`, `${RUNNER}.sha256`, `${CONTAINERD}.sha256sum`]);
+    assert.match(stderr, /^(✔ .*\n){4}$/);
+    await assertUsable(release);
+  });
+
+  it('writes the same as JSON, and keeps a name like a date a string', async () => {
+    const fromYaml = await build('--name', '2026-03-01');
+    await build('--name', '2026-03-01', '-o', 'json');
+    assert.equal(fromYaml.metadata.name, '2026-03-01');
+    assert.deepEqual(JSON.parse(stdout), fromYaml);
+  });
+
+  for (const [layout, place] of Object.entries(LAYOUTS)) {
+    it(`uses a mirror that keeps ${layout}`, async () => {
+      const mirrored = laidOut((path) => `/mirror${place(path)}`);
+      Object.assign(server.routes, mirrored);
+      await assertUsable(await build('--mirror', `${server.url}/mirror/`));
+      assert.ok(server.requests.every((path) => path.startsWith('/mirror/')));
+    });
+
+    it(`uses a folder that keeps ${layout}`, async () => {
+      const folder = join(dir, 'Téléchargements 下载 (copy #2)');
+      writeFiles(folder, laidOut(place));
+      await assertUsable(await build('--from', relative('.', folder)));
+      assert.deepEqual(server.requests, []);
+      assert.equal(stderr.includes('names no version'), layout === 'names alone');
+    });
+  }
+
+  it('says that a version may not exist', async () => {
+    await assertFails(['--kubernetes', '1.34.99'], 'ArtifactMissing', /^kubelet: .*v1.34.99.*has been released/);
+  });
+
+  it('points at --mirror when the official site is out of reach', async () => {
+    server.close();
+    await assertFails([], 'ArtifactUnreachable', /^kubelet: https:\/\/dl.k8s.io.*--mirror or --from/);
+  });
+
+  it('takes no checksum from a redirect to plain http', async () => {
+    const location = `${server.url}${RUNNER}.sha256`;
+    server.routes[`${KUBELET}.sha256`] = (_request, response) => response.writeHead(302, { location }).end();
+    await assertFails([], 'ArtifactMissing', /redirects from https: to http:/);
+  });
+
+  it('says where it looked, and what to copy there', async () => {
+    const message = /^kubelet: .*\n( {2}file:.*kubelet.exe.sha256 .*\n){3}Copy https:\/\/dl.k8s.io\/.*\.sha256 file/;
+    await assertFails(['--from', dir], 'ArtifactMissing', message);
+  });
+
+  it('refuses a damaged copy', async () => {
+    server.routes[CONTAINERD] = ARCHIVE.subarray(1);
+    await assertFails(['--mirror', server.url], 'ChecksumMismatch', /^containerd and .* its checksum file says/);
+  });
+
+  it('refuses a checksum without its file', async () => {
+    writeFiles(dir, PUBLISHED);
+    rmSync(join(dir, RUNNER));
+    await assertFails(['--from', dir], 'ArtifactMissing', /kube-log-runner.exe is not a file/);
+  });
+
+  const badChecksums = {
+    'holds no SHA-256': '',
+    'holds more than one SHA-256': `${sha256('a')}\n${sha256('b')}\n`,
+    'is too big': Buffer.alloc(2_000_000),
+  };
+  for (const [fault, content] of Object.entries(badChecksums)) {
+    it(`names a checksum file that ${fault}`, async () => {
+      server.routes[`${KUBELET}.sha256`] = content;
+      await assertFails(['--mirror', server.url], 'ChecksumInvalid', new RegExp(`kubelet.exe.sha256 ${fault}`));
+    });
+  }
+
+  const wrongUses: [string, RegExp][] = [
+    ['--kubernetes 1.34', /--kubernetes "1.34" is not a full version/],
+    ['--kubernetes 1.99.0', /no default containerd for Kubernetes 1.99.*--containerd/],
+    ['--containerd latest', /--containerd "latest" is not a full version/],
+    ['--containerd 1.6.39', /Choose 1.7 or 2.x/],
+    ['--name My_Release', /"My_Release" cannot name a release/],
+    ['-o xml', /yaml or json/],
+    ['--mirror ./downloads', /For a folder, use --from/],
+    ['--mirror https://me:hunter2@127.0.0.1', /^(?!.*hunter2).*no user, password/],
+    ['--from package.json', /is not a folder/],
+    ['--from . --mirror https://127.0.0.1', /not both/],
+  ];
+  for (const [args, message] of wrongUses) {
+    it(`refuses ${args} before any download`, async () => {
+      await assertFails(args.split(' '), 'Usage', message);
+      assert.deepEqual(server.requests, []);
+    });
+  }
+
+  it('takes versions with or without v, and drops a distribution suffix', () => {
+    const expected = { kubernetesVersion: 'v1.34.3', containerdVersion: '1.7.28' };
+    assert.deepEqual(chooseVersions('1.34.3+k3s1', 'v1.7.28'), expected);
+  });
+
+  it('defaults to a containerd that is listed for each Kubernetes', () => {
+    for (let minor = 30; minor <= 36; minor++) assert.equal(supportWarning(chooseVersions(`1.${minor}.0`)), undefined);
+  });
+
+  it('warns of a containerd that is not listed, and goes on', async () => {
+    await assertFails(['--containerd', '1.7.27'], 'ArtifactMissing', /v1.7.27/);
+    assert.match(stderr, /^⚠ .*1.7.28\+ for Kubernetes 1.34, not 1.7.27/);
+  });
+});
