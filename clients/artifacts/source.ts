@@ -7,6 +7,7 @@ const MAX_REDIRECTS = 10;
 const DEFAULT_STALL_TIMEOUT_MS = 60_000;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const NO_SUCH_FILE_CODES = ['ENOENT', 'ENOTDIR', 'EISDIR'];
+const UNKNOWN_CA = /SELF_SIGNED|^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/;
 
 export interface ReadOptions {
   signal?: AbortSignal;
@@ -78,6 +79,7 @@ function explain(address: string, error: unknown): CasementError {
   if (NO_SUCH_FILE_CODES.includes(code)) return missing(address, 'is not a file on this machine');
   if (code.startsWith('ERR_INVALID_')) return missing(address, `cannot be used (${messageOf(error)})`);
   if (code === 'ECONNRESET') return unreachable(address, 'the connection was cut');
+  if (UNKNOWN_CA.test(code)) return unreachable(address, `${messageOf(error)}; NODE_EXTRA_CA_CERTS adds a private CA`);
   // A name with several addresses fails as an AggregateError, whose message is empty.
   return unreachable(address, messageOf(error) || code);
 }
