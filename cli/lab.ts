@@ -1,0 +1,87 @@
+import path from 'node:path';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { CasementError } from '../model/errors.js';
+
+const MOST_HOSTS = 200;
+const INTERRUPTED_EXIT_CODE = 130;
+const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+const say = (line: string) => void process.stderr.write(`${line}\n`);
+const dirOption = () => new Option('--dir <folder>', "the lab's folder").default('.lab');
+
+export function labCommand(): Command {
+  const lab = new Command('lab').description('Run a local cluster with simulated Windows hosts');
+  lab
+    .command('up')
+    .description('Start a lab and leave it running')
+    .addOption(dirOption())
+    .option('--hosts <count>', 'how many Windows hosts to simulate', hostCount, 3)
+    .option('--no-engine', 'leave starting `casement worker` to you')
+    .action(translating(up));
+  lab.command('down').description('Stop a lab').addOption(dirOption()).action(translating(down));
+  lab
+    .command('fault')
+    .description('Do something to a simulated host')
+    .argument('<host>', 'a node name or an address')
+    .argument('<fault>', 'power-off, power-on, reboot, stop-service NAME or new-host-key')
+    .argument('[name]', 'the service, for stop-service')
+    .addOption(dirOption())
+    .action(translating(fault));
+  lab
+    .command('demo')
+    .description('Watch three hosts join and upgrade, and one leave')
+    .option('--dir <folder>', "the lab's folder (default: a temporary one)")
+    .option('--once', 'exit when the story ends, with 0 only if it all held', false)
+    .action(translating(demo));
+  return lab;
+}
+
+async function up(options: { dir: string; hosts: number; engine: boolean }): Promise<void> {
+  const [{ labUp }, { directions }] = await Promise.all([import('../lab/detached.js'), import('../lab/directions.js')]);
+  const dir = path.resolve(options.dir);
+  say(`► Starting a lab in ${dir}`);
+  const info = await labUp({ dir, hosts: options.hosts, engine: options.engine });
+  say(`✔ The lab is up until casement lab down\n\n${directions(dir, info)}`);
+}
+
+async function down({ dir }: { dir: string }): Promise<void> {
+  const { labDown } = await import('../lab/detached.js');
+  say((await labDown(dir)) ? `✔ The lab in ${dir} has stopped` : `✔ No lab is running in ${dir}`);
+}
+
+async function fault(host: string, name: string, argument: string | undefined, { dir }: { dir: string }) {
+  const { labFault } = await import('../lab/detached.js');
+  await labFault(dir, { host, fault: name, argument });
+  say(`✔ ${host}: ${[name, argument].filter(Boolean).join(' ')}`);
+}
+
+async function demo({ dir, once }: { dir?: string; once: boolean }): Promise<void> {
+  const interruption = new AbortController();
+  const interrupt = () => interruption.abort();
+  // Not `once`: npm passes Ctrl-C on a second time, which must not cut the clean-up short.
+  for (const signal of ENDING_SIGNALS) process.on(signal, interrupt);
+  try {
+    const { runDemo } = await import('../lab/demo/demo.js');
+    const outcome = await runDemo({ dir, once, say, signal: interruption.signal });
+    if (outcome === 'interrupted') process.exitCode = INTERRUPTED_EXIT_CODE;
+  } finally {
+    for (const signal of ENDING_SIGNALS) process.off(signal, interrupt);
+  }
+}
+
+function hostCount(text: string): number {
+  if (/^[0-9]+$/.test(text) && Number(text) <= MOST_HOSTS) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 0 to ${MOST_HOSTS}.`);
+}
+
+/** The lab shares no code with the product, so it has an error class of its own. */
+function translating<Args extends unknown[]>(action: (...args: Args) => Promise<void>) {
+  return async (...args: Args) => {
+    try {
+      await action(...args);
+    } catch (cause) {
+      const { LabError } = await import('../lab/errors.js');
+      throw cause instanceof LabError ? new CasementError(cause.reason, cause.message, { cause }) : cause;
+    }
+  };
+}

@@ -1,0 +1,157 @@
+import { writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { text } from 'node:stream/consumers';
+import type { Kube } from '../../clients/kube/client.js';
+import { ServiceAccounts } from '../../clients/kube/resources.js';
+import type { Children } from '../children.js';
+import { WORKER_USER } from '../names.js';
+import { tool, type LabPaths } from '../paths.js';
+import { createAuthority, newPrivateKey, type Authority } from '../pki.js';
+import { freePort, LOOPBACK } from '../ports.js';
+import { certificateUser, kubeconfigText, type Endpoint } from './kubeconfig.js';
+
+export const CONTROL_PLANE_TOOLS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
+
+const AUDIT_POLICY = {
+  apiVersion: 'audit.k8s.io/v1',
+  kind: 'Policy',
+  omitStages: ['RequestReceived'],
+  rules: [
+    { level: 'Metadata', users: [WORKER_USER] },
+    { level: 'None', resources: [{ group: 'coordination.k8s.io', resources: ['leases'] }] },
+    { level: 'Metadata', verbs: ['create', 'update', 'patch', 'delete', 'deletecollection'] },
+  ],
+};
+
+export const auditLogOf = (paths: LabPaths) => path.join(paths.logs, 'audit.log');
+
+/** etcd, the API server, the controller manager and the scheduler, with one CA as kubeadm makes it. */
+export class ControlPlane {
+  readonly adminKubeconfig: string;
+
+  private constructor(
+    private readonly children: Children,
+    private readonly paths: LabPaths,
+    private readonly authority: Authority,
+    readonly endpoint: Endpoint,
+  ) {
+    this.adminKubeconfig = this.file('admin.kubeconfig');
+  }
+
+  static async prepare(children: Children, paths: LabPaths): Promise<ControlPlane> {
+    const authority = await createAuthority('kubernetes');
+    const endpoint = { server: `https://${LOOPBACK}:${await freePort()}`, ca: authority.cert };
+    const plane = new ControlPlane(children, paths, authority, endpoint);
+    await plane.writeCredentials();
+    return plane;
+  }
+
+  async startApiServer(kube: Kube): Promise<void> {
+    const apiServer = this.run('kube-apiserver', {
+      'etcd-servers': await this.startEtcd(),
+      'bind-address': LOOPBACK,
+      'advertise-address': LOOPBACK,
+      'secure-port': new URL(this.endpoint.server).port,
+      'endpoint-reconciler-type': 'none',
+      'service-cluster-ip-range': '10.96.0.0/16',
+      'authorization-mode': 'Node,RBAC',
+      'enable-admission-plugins': 'NodeRestriction',
+      'enable-bootstrap-token-auth': 'true',
+      'allow-privileged': 'true',
+      'client-ca-file': this.file('ca.crt'),
+      'tls-cert-file': this.file('apiserver.crt'),
+      'tls-private-key-file': this.file('apiserver.key'),
+      'service-account-issuer': 'https://kubernetes.default.svc.cluster.local',
+      'service-account-key-file': this.file('service-account.key'),
+      'service-account-signing-key-file': this.file('service-account.key'),
+      'audit-policy-file': this.file('audit-policy.json'),
+      'audit-log-path': auditLogOf(this.paths),
+    });
+    await this.children.untilReady(apiServer, async () => {
+      const reply = await kube.transport.open({ method: 'GET', path: '/readyz' }, AbortSignal.timeout(2000));
+      return (await text(reply)) === 'ok';
+    });
+  }
+
+  async startControllers(kube: Kube): Promise<void> {
+    const shared = { 'secure-port': '0', 'leader-elect': 'false', 'kube-api-qps': '200', 'kube-api-burst': '400' };
+    const scheduler = this.run('kube-scheduler', { ...shared, kubeconfig: this.file('kube-scheduler.kubeconfig') });
+    const manager = this.run('kube-controller-manager', {
+      ...shared,
+      kubeconfig: this.file('kube-controller-manager.kubeconfig'),
+      controllers: '*,bootstrapsigner,tokencleaner',
+      'use-service-account-credentials': 'true',
+      // This etcd cannot serve streaming lists.
+      'feature-gates': 'WatchListClient=false',
+      'flex-volume-plugin-dir': this.file('volume-plugins'),
+      'root-ca-file': this.file('ca.crt'),
+      'cluster-signing-cert-file': this.file('ca.crt'),
+      'cluster-signing-key-file': this.file('ca.key'),
+      'service-account-private-key-file': this.file('service-account.key'),
+      // Six missed heartbeats of the stand-in kubelet, so that a busy machine does not make nodes flap.
+      'node-monitor-period': '1s',
+      'node-monitor-grace-period': '12s',
+    });
+    // No pod can be made before the controller manager has made this account.
+    const accounts = kube.of(ServiceAccounts, 'default');
+    await this.children.untilReady(manager, async () => (await accounts.get('default')) !== undefined);
+    await this.children.untilReady(scheduler, () => scheduler.running());
+  }
+
+  writeKubeconfig(name: string, user: Record<string, string>): string {
+    return this.write(`${name}.kubeconfig`, kubeconfigText(this.endpoint, user));
+  }
+
+  private async startEtcd(): Promise<string> {
+    const clientUrl = `http://${LOOPBACK}:${await freePort()}`;
+    const peerUrl = `http://${LOOPBACK}:${await freePort()}`;
+    const etcd = this.run('etcd', {
+      'data-dir': this.file('etcd'),
+      'listen-client-urls': clientUrl,
+      'advertise-client-urls': clientUrl,
+      'listen-peer-urls': peerUrl,
+      'initial-advertise-peer-urls': peerUrl,
+      'initial-cluster': `default=${peerUrl}`,
+      'unsafe-no-fsync': 'true',
+      // A lone member waits out an election before it serves.
+      'heartbeat-interval': '20',
+      'election-timeout': '100',
+    });
+    const healthy = async () => (await fetch(`${clientUrl}/health`, { signal: AbortSignal.timeout(2000) })).ok;
+    await this.children.untilReady(etcd, healthy);
+    return clientUrl;
+  }
+
+  private async writeCredentials(): Promise<void> {
+    const { authority } = this;
+    const serving = await authority.issue({ commonName: 'kube-apiserver', hosts: [LOOPBACK] }, 'serverAuth');
+    this.write('ca.crt', authority.cert);
+    this.write('ca.key', authority.key);
+    this.write('apiserver.crt', serving.cert);
+    this.write('apiserver.key', serving.key);
+    this.write('service-account.key', newPrivateKey());
+    this.write('audit-policy.json', JSON.stringify(AUDIT_POLICY));
+    const users = {
+      admin: { commonName: 'lab-admin', organization: 'system:masters' },
+      'kube-controller-manager': { commonName: 'system:kube-controller-manager' },
+      'kube-scheduler': { commonName: 'system:kube-scheduler' },
+    };
+    for (const [name, subject] of Object.entries(users)) {
+      this.writeKubeconfig(name, certificateUser(await authority.issue(subject, 'clientAuth')));
+    }
+  }
+
+  private run(name: string, flags: Record<string, string>) {
+    const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
+    return this.children.start({ name, program: tool(name), args });
+  }
+
+  private write(name: string, content: string): string {
+    writeFileSync(this.file(name), content, { mode: 0o600 });
+    return this.file(name);
+  }
+
+  private file(name: string): string {
+    return path.join(this.paths.cluster, name);
+  }
+}

@@ -1,0 +1,128 @@
+// An administrator's day, told only through the Kubernetes API and judged only by the cluster and the hosts.
+
+import { Nodes } from '../../clients/kube/resources.js';
+import type { Node } from '../../model/kube-objects.js';
+import { listHosts, patchFleet } from '../admin.js';
+import { LabError } from '../errors.js';
+import type { LabHost } from '../hosts.js';
+import { isServing, startJudge, type Judge } from '../judge.js';
+import type { Lab } from '../lab.js';
+import { leftovers } from '../leftovers.js';
+import { RELEASES, type ReleaseRecipe } from '../releases.js';
+import { pause } from '../waiting.js';
+import { deployWorkload, readyPods, workload } from '../workload.js';
+import { showProgress, type Say } from './progress.js';
+
+const STEP_TIMEOUT_MS = 300_000;
+const POLL_MS = 250;
+const WEB = workload();
+
+export class Story {
+  constructor(
+    private readonly lab: Lab,
+    private readonly say: Say,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Rejects if a step does not come about or a promise is broken on the way. */
+  async tell(): Promise<void> {
+    const judge = await startJudge(this.lab, { budget: WEB });
+    let stopProgress;
+    try {
+      stopProgress = await showProgress(this.lab, this.say);
+      await this.join();
+      await this.deploy();
+      await this.upgrade(judge);
+      await this.removeLastHost();
+      this.conclude(judge);
+    } finally {
+      await Promise.all([judge.stop(), stopProgress?.()]);
+    }
+  }
+
+  private async join(): Promise<void> {
+    const { hosts } = this.lab;
+    this.say(`\n► Listing ${hosts.length} hosts in the ConfigMap windows-instances`);
+    await listHosts(this.lab, hosts);
+    await this.until(() => this.notServing(hosts, RELEASES.current));
+    this.say(`✔ ${hosts.length} nodes are Ready and schedulable on ${RELEASES.current.kubernetes}`);
+  }
+
+  private async deploy(): Promise<void> {
+    this.say(
+      `\n► Deploying ${WEB.replicas} replicas of ${WEB.name}, with a budget that keeps ${WEB.minAvailable} ready`,
+    );
+    await deployWorkload(this.lab, WEB);
+    await this.until(() => this.missingPods());
+    this.say(`✔ ${WEB.replicas} pods are ready`);
+  }
+
+  private async upgrade(judge: Judge): Promise<void> {
+    const { hosts } = this.lab;
+    const { name, kubernetes, containerd } = RELEASES.next;
+    this.say(`\n► Changing the fleet's release to ${name}`);
+    await patchFleet(this.lab, { release: name });
+    await this.until(async () => [
+      ...(await this.notServing(hosts, RELEASES.next)),
+      ...(await this.missingPods()),
+      ...hosts
+        .filter(({ nodeName }) => !judge.verdict().outages.includes(nodeName))
+        .map(({ nodeName }) => `${nodeName} was never taken out of service`),
+    ]);
+    this.say(`✔ ${hosts.length} nodes run kubelet ${kubernetes} and containerd ${containerd}`);
+  }
+
+  private async removeLastHost(): Promise<void> {
+    const staying = [...this.lab.hosts];
+    const leaving = staying.pop();
+    if (!leaving) return;
+    const name = leaving.nodeName;
+    this.say(`\n► Removing the entry of ${name}`);
+    await listHosts(this.lab, staying);
+    await this.until(async () => [
+      ...((await this.lab.kube.of(Nodes).get(name)) ? [`Node ${name} still exists`] : []),
+      ...leftovers(leaving).map((leftover) => `${name} still has ${leftover}`),
+      ...(await this.notServing(staying, RELEASES.next)),
+      ...(await this.missingPods()),
+    ]);
+    this.say(`✔ Node ${name} is gone, and its host has no kubelet, containerd, containers or C:\\k`);
+  }
+
+  private conclude(judge: Judge): void {
+    const { breaches, mostOut, fewestReady = 0 } = judge.verdict();
+    if (breaches.length > 0) throw new LabError('StoryFailed', `A promise was broken: ${breaches.join('; ')}.`);
+    this.say(`\n✔ At most ${mostOut} node was out of service at a time`);
+    this.say(`✔ At least ${fewestReady} pods were ready throughout; the budget asks for ${WEB.minAvailable}`);
+  }
+
+  private async notServing(hosts: readonly LabHost[], release: ReleaseRecipe): Promise<string[]> {
+    const nodes = await this.lab.kube.of(Nodes).list();
+    const serving = nodes.filter((node) => isServing(node) && runs(node, release)).map((node) => node.metadata.name);
+    const lacking = hosts.filter(({ nodeName }) => !serving.includes(nodeName));
+    return lacking.map(({ nodeName }) => `${nodeName} is not serving on ${release.name}`);
+  }
+
+  private async missingPods(): Promise<string[]> {
+    const { length } = await readyPods(this.lab, WEB);
+    return length < WEB.replicas ? [`${length} of ${WEB.replicas} pods are ready`] : [];
+  }
+
+  private async until(outstanding: () => Promise<string[]>): Promise<void> {
+    const deadline = Date.now() + STEP_TIMEOUT_MS;
+    for (;;) {
+      this.signal.throwIfAborted();
+      const unmet = await outstanding();
+      if (unmet.length === 0) return;
+      if (!this.lab.workers.some((worker) => worker.running())) throw new LabError('StoryFailed', 'The worker ended.');
+      if (Date.now() > deadline) {
+        throw new LabError('StoryFailed', `After ${STEP_TIMEOUT_MS / 60_000} minutes, ${unmet.join('; ')}.`);
+      }
+      await pause(POLL_MS, this.signal);
+    }
+  }
+}
+
+function runs({ status }: Node, { kubernetes, containerd }: ReleaseRecipe): boolean {
+  const info = status?.nodeInfo;
+  return info?.kubeletVersion === kubernetes && info.containerRuntimeVersion === `containerd://${containerd}`;
+}

@@ -1,0 +1,71 @@
+import { randomInt } from 'node:crypto';
+import path from 'node:path';
+import ssh2 from 'ssh2';
+import { LabError } from './errors.js';
+import { startHost, type HostProfile, type PowerShell, type SimulatedHost } from './host/index.js';
+import { loadProgram } from './programs/index.js';
+
+export const MOST_HOSTS = 200;
+
+export type LabHost = SimulatedHost & { readonly nodeName: string };
+
+/** The host name is `win-N` and the user `Administrator` unless given. */
+export type LabProfile = Partial<HostProfile> & { username?: string };
+
+/** Hosts asked for by number differ in the ways that real ones do. */
+export function variedProfile(number: number): LabProfile {
+  switch (number % 3) {
+    case 2:
+      return {
+        hostname: `WIN-${number}`,
+        dnsSuffix: 'lab.example',
+        defaultShell: 'powershell',
+        language: 'de',
+        defender: 'disabled',
+        build: 26100,
+      };
+    case 0:
+      return { otherAddresses: [`192.0.2.${number}`], defender: 'absent', build: 17763 };
+    default:
+      return {};
+  }
+}
+
+export function newSshKey(): { privateKey: string; publicKey: string } {
+  const keys = ssh2.utils.generateKeyPairSync('ed25519');
+  // About one in 300 of the library's own keys does not parse.
+  if (ssh2.utils.parseKey(keys.private) instanceof Error) return newSshKey();
+  return { privateKey: keys.private, publicKey: keys.public };
+}
+
+/** A lab's hosts: one loopback subnet, one SSH port, one key. */
+export class Hosts {
+  readonly all: LabHost[] = [];
+  private readonly subnet = `127.0.${randomInt(2, 255)}`;
+  private count = 0;
+
+  constructor(private readonly shared: { folder: string; port: number; publicKey: string; powershell: PowerShell }) {}
+
+  async add({ username = 'Administrator', ...profile }: LabProfile = {}): Promise<LabHost> {
+    const number = ++this.count;
+    if (number > MOST_HOSTS) throw new LabError('Usage', `A lab holds at most ${MOST_HOSTS} hosts.`);
+    const hostname = profile.hostname ?? `win-${number}`;
+    const host = await startHost({
+      dir: path.join(this.shared.folder, String(number)),
+      address: `${this.subnet}.${number}`,
+      port: this.shared.port,
+      username,
+      authorizedKeys: [this.shared.publicKey],
+      powershell: this.shared.powershell,
+      loadProgram,
+      profile: { ...profile, hostname },
+    });
+    const labHost = Object.assign(host, { nodeName: hostname.toLowerCase() });
+    this.all.push(labHost);
+    return labHost;
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.all.map((host) => host.stop()));
+  }
+}

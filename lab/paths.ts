@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { LabError } from './errors.js';
+
+function findPackageRoot(folder: string): string {
+  if (existsSync(path.join(folder, 'package.json')) || folder === path.dirname(folder)) return folder;
+  return findPackageRoot(path.dirname(folder));
+}
+
+/** The same folder whether this runs from the sources or from dist/. */
+export const PACKAGE_ROOT = findPackageRoot(path.dirname(fileURLToPath(import.meta.url)));
+export const CASEMENT_BIN = path.join(PACKAGE_ROOT, 'bin', 'casement.js');
+export const TOOLS_FOLDER = path.join(PACKAGE_ROOT, '.tools', 'bin');
+
+export function tool(name: string): string {
+  const file = path.join(TOOLS_FOLDER, name);
+  if (existsSync(file)) return file;
+  throw new LabError('MissingTool', `The lab needs ${name}, which is not in ${TOOLS_FOLDER}. Run: npm run setup`);
+}
+
+/** Everything that a lab writes in its folder. */
+export function labPaths(dir: string) {
+  const inside = (name: string) => path.resolve(dir, name);
+  return {
+    info: inside('lab.json'),
+    env: inside('env'),
+    control: inside('control.json'),
+    cluster: inside('cluster'),
+    releases: inside('releases'),
+    hosts: inside('hosts'),
+    powershell: inside('powershell'),
+    cache: inside('cache'),
+    logs: inside('logs'),
+  };
+}
+
+export type LabPaths = ReturnType<typeof labPaths>;

@@ -1,0 +1,84 @@
+import { win32 } from 'node:path';
+import type { ProcessHandle } from '../host/program.js';
+import { Cni } from './cni.js';
+import type { CriConfig } from './containerd-config.js';
+import { hasDrive } from './disk.js';
+import { perMachine, type Process } from './process.js';
+import { BUNDLE_FILE, sandboxIdOf } from './shim.js';
+
+export interface SandboxSpec {
+  id: string;
+  images: string[];
+  hostNetwork: boolean;
+}
+
+/** Each machine's named pipes. */
+export const pipes = perMachine<string, Cri>();
+
+/** Takes `\\.\pipe\name` in either slash. */
+export function pipeName(address: string): string | undefined {
+  return /^[\\/]{2}\.[\\/]pipe[\\/](.+)$/i.exec(address)?.[1]?.toLowerCase();
+}
+
+/** What containerd offers the kubelet. A sandbox runs for as long as its shim's process does. */
+export class Cri {
+  readonly network: Cni;
+  readonly version: string;
+
+  constructor(
+    private readonly self: Process,
+    private readonly daemon: { state: string; address: string },
+    private readonly config: CriConfig,
+  ) {
+    this.network = new Cni(self, config);
+    this.version = self.identity.version;
+  }
+
+  serving(): boolean {
+    return !this.self.signal.aborted && !this.self.context.killed.aborted;
+  }
+
+  /** Includes those that an earlier containerd started. */
+  sandboxes(): Map<string, ProcessHandle> {
+    const shims = this.self.machine.processes().flatMap((process) => {
+      const id = sandboxIdOf(process.args);
+      return id === undefined ? [] : [[id, process] as const];
+    });
+    return new Map(shims);
+  }
+
+  run(sandbox: SandboxSpec): void {
+    const { disk, machine, context } = this.self;
+    const shim = this.shimPath();
+    if (!sandbox.hostNetwork) this.network.attach(sandbox.id);
+    const bundle = this.bundle(sandbox.id);
+    disk.write(win32.join(bundle, BUNDLE_FILE), JSON.stringify(sandbox.images));
+    const where = ['-namespace', 'k8s.io', '-address', this.daemon.address, '-publish-binary', context.path];
+    machine.spawn(shim, [...where, '-bundle', bundle, '-id', sandbox.id]);
+  }
+
+  remove(id: string): void {
+    this.sandboxes().get(id)?.kill();
+    this.network.detach(id);
+    this.self.disk.remove(this.bundle(id));
+  }
+
+  private bundle(id: string): string {
+    return win32.join(this.daemon.state, 'io.containerd.runtime.v2.task', 'k8s.io', id);
+  }
+
+  private shimPath(): string {
+    const { disk, context } = this.self;
+    const runtime = this.config.runtimePath || this.config.runtimeType;
+    if (hasDrive(runtime)) {
+      if (disk.isFile(runtime)) return runtime;
+      throw new Error(`invalid custom binary path: ${runtime} does not exist`);
+    }
+    const parts = runtime.split('.');
+    if (parts.length < 2 || /[\\/]/.test(runtime)) throw new Error(`invalid runtime name "${runtime}"`);
+    const name = `containerd-shim-${parts.slice(-2).join('-')}.exe`;
+    const beside = win32.join(win32.dirname(context.path), name);
+    if (disk.isFile(beside)) return beside;
+    throw new Error(`runtime "${runtime}" binary not installed "${name}"`);
+  }
+}

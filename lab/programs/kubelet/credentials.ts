@@ -1,0 +1,92 @@
+import { win32 } from 'node:path';
+import type { Kube } from '../../../clients/kube/client.js';
+import { messageOf } from '../../errors.js';
+import type { Machine } from '../../host/program.js';
+import { createAuthority } from '../../pki.js';
+import { aborted } from '../../waiting.js';
+import { perMachine, type Process } from '../process.js';
+import { CertificateStore, isUsable, type CertificateKind } from './certificates.js';
+import { Connection, readKubeconfig, writeKubeconfig, type Access } from './kubeconfig.js';
+import type { KubeletOptions } from './options.js';
+
+const renewals = perMachine<CertificateKind, () => Promise<unknown>>();
+
+/** Makes a running kubelet renew now, as it would near expiry. Resolves once it has stored the new certificate. */
+export async function renewCertificate(host: { machine: Machine }, kind: CertificateKind): Promise<void> {
+  const renew = renewals(host.machine).get(kind);
+  if (!renew) throw new Error(`No kubelet on ${host.machine.hostname} holds a ${kind} certificate that it rotates.`);
+  await renew();
+}
+
+function offerRenewal(self: Process, kind: CertificateKind, renew: () => Promise<unknown>): void {
+  const offered = renewals(self.machine).set(kind, renew);
+  void aborted(self.signal).then(() => offered.get(kind) === renew && offered.delete(kind));
+}
+
+/** The kubelet's identity. The files are read once, at the start: a token replaced later is not noticed. */
+export class Credentials {
+  private readonly store: CertificateStore;
+  private readonly access: Access;
+  private readonly bootstrapping: boolean;
+
+  constructor(
+    private readonly self: Process,
+    private readonly options: KubeletOptions,
+    private readonly kubeconfig: string,
+  ) {
+    this.store = new CertificateStore(self, options, 'client');
+    const { bootstrapKubeconfig } = options;
+    this.bootstrapping = bootstrapKubeconfig !== undefined && !this.hasWorkingKubeconfig();
+    try {
+      this.access = readKubeconfig(self.disk, (this.bootstrapping && bootstrapKubeconfig) || kubeconfig);
+    } catch (cause) {
+      const which = this.bootstrapping ? 'bootstrap kubeconfig' : 'kubeconfig';
+      throw new Error(`unable to load ${which}: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  /** Resolves once the kubelet can speak as its node. */
+  async connect(): Promise<Kube> {
+    const { self, store } = this;
+    const rotates = this.options.config.rotateCertificates;
+    const connection = new Connection(this.access);
+    void aborted(self.signal).then(() => connection.kube.close());
+    const renew = async () => connection.use(await store.obtain(connection.kube));
+    const saveKubeconfig = () => writeKubeconfig(self.disk, this.kubeconfig, this.access.cluster, store.currentFile);
+
+    // With rotation on, the real kubelet writes its kubeconfig before it has a certificate.
+    if (this.bootstrapping && rotates) saveKubeconfig();
+    const stored = rotates ? store.current() : undefined;
+    if (stored) connection.use(stored);
+    else if (this.bootstrapping) await renew();
+    if (this.bootstrapping && !rotates) saveKubeconfig();
+    if (rotates) offerRenewal(self, 'client', renew);
+    return connection.kube;
+  }
+
+  private hasWorkingKubeconfig(): boolean {
+    try {
+      return isUsable(readKubeconfig(this.self.disk, this.kubeconfig).pair);
+    } catch {
+      return false;
+    }
+  }
+}
+
+export async function ensureServingCertificate(self: Process, options: KubeletOptions, kube: Kube, hosts: string[]) {
+  if (options.config.serverTLSBootstrap) {
+    const store = new CertificateStore(self, options, 'serving', hosts);
+    if (!store.current()) await store.obtain(kube);
+    offerRenewal(self, 'serving', () => store.obtain(kube));
+    return;
+  }
+  const file = (name: string) => win32.join(options.certFolder, name);
+  if (self.disk.isFile(file('kubelet.crt'))) return;
+  const authority = await createAuthority(`${options.nodeName}-ca`);
+  const { cert, key } = await authority.issue(
+    { commonName: options.nodeName, hosts: [options.nodeName] },
+    'serverAuth',
+  );
+  self.disk.write(file('kubelet.key'), key);
+  self.disk.write(file('kubelet.crt'), cert + authority.cert);
+}

@@ -1,0 +1,66 @@
+import { X509Certificate } from 'node:crypto';
+import { messageOf } from '../../errors.js';
+import { aborted, pause } from '../../waiting.js';
+import type { Main, Process } from '../process.js';
+import { Credentials, ensureServingCertificate } from './credentials.js';
+import { OwnNode, runtimeOf } from './node.js';
+import { readOptions, type KubeletOptions } from './options.js';
+import { PodManager } from './pods.js';
+
+const SYNC_MS = 200;
+const HEARTBEAT_MS = 2000;
+const RUNTIME_DIAL_MS = 2000;
+/** Long enough for the service manager to have said that the service started. */
+const INITIALISE_MS = 250;
+
+export const kubelet: Main = async (self) => {
+  const { version, defect } = self.identity;
+  if (defect === 'never-starts') throw new Error(`this build of ${version} is damaged and cannot start`);
+  const options = readOptions(self);
+  self.log(`Kubelet version ${version}`);
+
+  // As with the real program, whatever fails from here on does so after the service is Running.
+  if (options.windowsService) self.becomeService();
+  await pause(INITIALISE_MS, self.signal);
+  if (defect === 'crashes') throw new Error(`this build of ${version} is damaged and has crashed`);
+  const credentials = options.kubeconfig ? new Credentials(self, options, options.kubeconfig) : undefined;
+  checkClientCa(self, options.config.authentication.x509.clientCAFile);
+  await dialRuntime(self, options);
+  self.disk.makeFolder(options.rootFolder);
+
+  if (credentials) return serve(self, options, credentials);
+  self.log('Standalone mode, no API client');
+  return aborted(self.signal);
+};
+
+async function serve(self: Process, options: KubeletOptions, credentials: Credentials): Promise<void> {
+  const kube = await credentials.connect();
+  const node = new OwnNode(self, options, kube);
+  await node.register();
+  const pods = new PodManager(self, options, kube, node);
+  await Promise.all([
+    self.repeat('Error updating node status', SYNC_MS, () => node.syncStatus()),
+    self.repeat('Failed to update lease', HEARTBEAT_MS, () => node.renewLease()),
+    self.repeat('Failed to sync pods', SYNC_MS, () => pods.sync()),
+    pods.follow(),
+    ensureServingCertificate(self, options, kube, [node.name, ...(node.address ? [node.address] : [])]),
+  ]);
+}
+
+function checkClientCa({ disk }: Process, file: string): void {
+  try {
+    if (file) new X509Certificate(disk.read(file));
+  } catch (cause) {
+    throw new Error(`unable to load client CA file ${file}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+async function dialRuntime(self: Process, options: KubeletOptions): Promise<void> {
+  const deadline = Date.now() + RUNTIME_DIAL_MS;
+  for (;;) {
+    self.signal.throwIfAborted();
+    if (runtimeOf(self, options)) return;
+    if (Date.now() > deadline) throw new Error(`no CRI runtime answers at ${options.config.containerRuntimeEndpoint}`);
+    await pause(SYNC_MS, self.signal);
+  }
+}

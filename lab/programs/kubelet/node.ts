@@ -1,0 +1,167 @@
+import type { Kube } from '../../../clients/kube/client.js';
+import { retryingConflicts, tolerating } from '../../../clients/kube/errors.js';
+import { Leases, Nodes } from '../../../clients/kube/resources.js';
+import type { Condition, Node } from '../../../model/kube-objects.js';
+import { messageOf } from '../../errors.js';
+import { pause } from '../../waiting.js';
+import { pipes, type Cri } from '../cri.js';
+import type { Process } from '../process.js';
+import { mergeConditions, timestamp } from './conditions.js';
+import type { KubeletOptions } from './options.js';
+
+const REGISTER_RETRY_MS = 500;
+/** How often the Node is read back, to correct what the node controller wrote while this kubelet was silent. */
+const READ_BACK_MS = 2000;
+
+const NO_PRESSURE: Condition[] = [
+  { type: 'MemoryPressure', status: 'False', reason: 'KubeletHasSufficientMemory' },
+  { type: 'DiskPressure', status: 'False', reason: 'KubeletHasNoDiskPressure' },
+  { type: 'PIDPressure', status: 'False', reason: 'KubeletHasSufficientPID' },
+];
+
+const CLOUD_TAINT = { key: 'node.cloudprovider.kubernetes.io/uninitialized', value: 'true', effect: 'NoSchedule' };
+
+export function runtimeOf(self: Process, options: KubeletOptions): Cri | undefined {
+  const cri = pipes(self.machine).get(options.runtimePipe);
+  return cri?.serving() ? cri : undefined;
+}
+
+/** The kubelet's Node and its Lease. */
+export class OwnNode {
+  readonly name: string;
+  /** Unset when `--node-ip` names an address that the host lacks. */
+  readonly address: string | undefined;
+  uid = '';
+  private posted = '';
+  private readBackAt = 0;
+
+  constructor(
+    private readonly self: Process,
+    private readonly options: KubeletOptions,
+    private readonly kube: Kube,
+  ) {
+    const { nodeName, nodeIP } = options;
+    const { addresses } = self.machine;
+    this.name = nodeName;
+    this.address = nodeIP === undefined ? addresses[0] : addresses.find((address) => address === nodeIP);
+    if (!this.address)
+      self.log(`failed to validate nodeIP: ${nodeIP ?? ''} not found in the host's network interfaces`);
+  }
+
+  /** Happens once in a kubelet's life: a Node deleted later stays deleted. One that exists keeps its labels and taints. */
+  async register(): Promise<void> {
+    const { self } = this;
+    const nodes = this.kube.of(Nodes);
+    for (;;) {
+      self.signal.throwIfAborted();
+      try {
+        if (this.options.config.registerNode) await tolerating([409], nodes.create(this.initialNode()));
+        this.uid = (await this.read()).metadata.uid ?? '';
+        self.log(`Successfully registered node ${this.name}`);
+        return;
+      } catch (error) {
+        self.complain('Unable to register node with API server', messageOf(error));
+        await pause(REGISTER_RETRY_MS, self.signal);
+      }
+    }
+  }
+
+  /** Posts on the first call, and afterwards only when something differs. */
+  async syncStatus(): Promise<void> {
+    const conditions = this.conditions();
+    const facts = this.facts();
+    const summary = JSON.stringify([conditions, facts]);
+    if (summary === this.posted && Date.now() < this.readBackAt) return;
+    this.readBackAt = Date.now() + READ_BACK_MS;
+    await retryingConflicts(async () => {
+      const node = await this.read();
+      const { merged, changed } = mergeConditions(node.status?.conditions, conditions);
+      if (summary === this.posted && !changed) return;
+      this.self.signal.throwIfAborted();
+      const { resourceVersion } = node.metadata;
+      const status = { ...facts, conditions: withHeartbeat(merged) };
+      await this.kube.of(Nodes).patch(this.name, { metadata: { resourceVersion }, status }, 'status');
+    });
+    this.posted = summary;
+  }
+
+  async renewLease(): Promise<void> {
+    const leases = this.kube.of(Leases, 'kube-node-lease');
+    const renewTime = new Date().toISOString().replace('Z', '000Z');
+    const spec = { holderIdentity: this.name, leaseDurationSeconds: 40, renewTime };
+    if (await tolerating([404], leases.patch(this.name, { spec }))) return;
+    const { uid } = (await this.read()).metadata;
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name: this.name, uid }];
+    await leases.create({ metadata: { name: this.name, ownerReferences }, spec });
+  }
+
+  private async read(): Promise<Node> {
+    const node = await this.kube.of(Nodes).get(this.name);
+    if (!node) throw new Error(`node "${this.name}" not found`);
+    return node;
+  }
+
+  private initialNode(): object {
+    const { config, externalCloud } = this.options;
+    const labels = {
+      'kubernetes.io/hostname': this.name,
+      'kubernetes.io/os': 'windows',
+      'kubernetes.io/arch': 'amd64',
+      'beta.kubernetes.io/os': 'windows',
+      'beta.kubernetes.io/arch': 'amd64',
+      'node.kubernetes.io/windows-build': `10.0.${this.self.machine.build}`,
+      ...this.options.labels,
+    };
+    const annotations = { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' };
+    const taints = [...config.registerWithTaints, ...(externalCloud ? [CLOUD_TAINT] : [])];
+    return {
+      metadata: { name: this.name, labels, annotations },
+      spec: { taints, providerID: config.providerID },
+      status: { ...this.facts(), conditions: withHeartbeat(mergeConditions([], this.conditions()).merged) },
+    };
+  }
+
+  private facts(): object {
+    const { machine, identity } = this.self;
+    const pods = String(this.options.config.maxPods);
+    const capacity = { cpu: '4', memory: '16Gi', 'ephemeral-storage': '80Gi', pods };
+    const internal = this.address ? [{ type: 'InternalIP', address: this.address }] : [];
+    return {
+      capacity,
+      allocatable: capacity,
+      addresses: [...internal, { type: 'Hostname', address: this.name }],
+      daemonEndpoints: { kubeletEndpoint: { Port: 10250 } },
+      nodeInfo: {
+        kubeletVersion: identity.version,
+        containerRuntimeVersion: `containerd://${runtimeOf(this.self, this.options)?.version ?? 'Unknown'}`,
+        operatingSystem: 'windows',
+        architecture: 'amd64',
+        osImage: 'Windows Server (simulated)',
+        kernelVersion: `10.0.${machine.build}`,
+        machineID: machine.hostname,
+      },
+    };
+  }
+
+  private conditions(): Condition[] {
+    const problem = this.problem();
+    const ready = problem
+      ? { type: 'Ready', status: 'False', reason: 'KubeletNotReady', message: problem }
+      : { type: 'Ready', status: 'True', reason: 'KubeletReady', message: 'kubelet is posting ready status' };
+    return [...NO_PRESSURE, ready];
+  }
+
+  private problem(): string | undefined {
+    const runtime = runtimeOf(this.self, this.options);
+    if (!runtime) return 'container runtime is down';
+    if (runtime.network.ready()) return undefined;
+    return 'container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady message:Network plugin returns error: cni plugin not initialized';
+  }
+}
+
+function withHeartbeat(conditions: Condition[]): Condition[] {
+  const isOwn = ({ type }: Condition) => type === 'Ready' || NO_PRESSURE.some((own) => own.type === type);
+  return conditions.map((condition) =>
+    isOwn(condition) ? { ...condition, lastHeartbeatTime: timestamp() } : condition,
+  );
+}

@@ -1,0 +1,77 @@
+import { resource } from '../../../clients/kube/resources.js';
+import type { Condition, KubeObject, Metadata } from '../../../model/kube-objects.js';
+import { mergeConditions, timestamp } from './conditions.js';
+
+interface Container {
+  name: string;
+  image: string;
+  lifecycle?: { preStop?: { sleep?: { seconds: number } } };
+}
+
+export interface KubeletPod extends KubeObject {
+  metadata: Metadata & { deletionGracePeriodSeconds?: number };
+  spec: { hostNetwork?: boolean; containers: Container[] };
+  status?: {
+    phase?: string;
+    startTime?: string;
+    conditions?: Condition[];
+    containerStatuses?: { state?: { waiting?: { message?: string } } }[];
+  };
+}
+
+export const KubeletPods = resource<KubeletPod>('v1', 'Pod', 'pods');
+
+export type PodState =
+  | { kind: 'waiting'; why: string }
+  | { kind: 'running'; ready: boolean; podIP: string | undefined }
+  | { kind: 'ended'; exitCode: number };
+
+/** The status to post, or `undefined` when the pod's own already says the same. */
+export function statusFor(pod: KubeletPod, state: PodState, hostIP: string | undefined): object | undefined {
+  const { status = {} } = pod;
+  const ready = state.kind === 'running' && state.ready;
+  const readiness = ready ? 'True' : 'False';
+  const { merged, changed } = mergeConditions(status.conditions, [
+    { type: 'PodReadyToStartContainers', status: state.kind === 'running' ? 'True' : 'False' },
+    { type: 'Initialized', status: 'True' },
+    { type: 'ContainersReady', status: readiness },
+    { type: 'Ready', status: readiness },
+  ]);
+  const phase = phaseOf(state, status.phase);
+  if (!changed && phase === status.phase && sameWait(pod, state)) return undefined;
+  const container = { ready, started: state.kind === 'running', restartCount: 0, imageID: '', state: stateOf(state) };
+  return {
+    phase,
+    conditions: merged,
+    startTime: status.startTime ?? timestamp(),
+    containerStatuses: pod.spec.containers.map(({ name, image }) => ({ name, image, ...container })),
+    ...addresses(state, hostIP),
+  };
+}
+
+function sameWait({ status }: KubeletPod, state: PodState): boolean {
+  return state.kind !== 'waiting' || status?.containerStatuses?.[0]?.state?.waiting?.message === state.why;
+}
+
+function addresses(state: PodState, hostIP: string | undefined): object {
+  const podIP = state.kind === 'running' ? state.podIP : undefined;
+  return { ...(hostIP && { hostIP, hostIPs: [{ ip: hostIP }] }), ...(podIP && { podIP, podIPs: [{ ip: podIP }] }) };
+}
+
+function phaseOf(state: PodState, present: string | undefined): string {
+  if (state.kind === 'ended') return state.exitCode === 0 ? 'Succeeded' : 'Failed';
+  return state.kind === 'running' || present === 'Running' ? 'Running' : 'Pending';
+}
+
+function stateOf(state: PodState): object {
+  switch (state.kind) {
+    case 'waiting':
+      return { waiting: { reason: 'ContainerCreating', message: state.why } };
+    case 'running':
+      return { running: { startedAt: timestamp() } };
+    case 'ended': {
+      const { exitCode } = state;
+      return { terminated: { exitCode, reason: exitCode === 0 ? 'Completed' : 'Error', finishedAt: timestamp() } };
+    }
+  }
+}

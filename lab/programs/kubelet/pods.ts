@@ -1,0 +1,141 @@
+import { createHash } from 'node:crypto';
+import { win32 } from 'node:path';
+import type { Kube } from '../../../clients/kube/client.js';
+import { tolerating } from '../../../clients/kube/errors.js';
+import { watch, type WatchEvent } from '../../../clients/kube/watch.js';
+import { qualifiedName } from '../../../model/kube-objects.js';
+import { messageOf } from '../../errors.js';
+import type { Cri } from '../cri.js';
+import { passesReadiness } from '../images.js';
+import type { Process } from '../process.js';
+import { runtimeOf, type OwnNode } from './node.js';
+import type { KubeletOptions } from './options.js';
+import { KubeletPods, statusFor, type KubeletPod, type PodState } from './pod-status.js';
+import { MIRROR_ANNOTATION, readStaticPods } from './static-pods.js';
+
+const KILLED_EXIT_CODE = 137;
+
+const mirrorHash = (pod: KubeletPod) => pod.metadata.annotations?.[MIRROR_ANNOTATION];
+const hasFinished = (pod: KubeletPod) => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+
+/** A static pod keeps its sandbox however often its mirror is deleted. */
+function sandboxId(pod: KubeletPod): string {
+  return createHash('sha256')
+    .update(mirrorHash(pod) ?? pod.metadata.uid ?? '')
+    .digest('hex');
+}
+
+/** Makes the runtime's sandboxes match the pods bound to this node, and reports on them. */
+export class PodManager {
+  private pods: Map<string | undefined, KubeletPod> | undefined;
+  private readonly endingSince = new Map<string, number>();
+
+  constructor(
+    private readonly self: Process,
+    private readonly options: KubeletOptions,
+    private readonly kube: Kube,
+    private readonly node: OwnNode,
+  ) {}
+
+  follow(): Promise<void> {
+    return watch(this.kube.of(KubeletPods), {
+      signal: this.self.signal,
+      fieldSelector: `spec.nodeName=${this.node.name}`,
+      onEvent: (event) => this.record(event),
+      onError: (error) => this.self.complain('Failed to watch pods', messageOf(error)),
+    });
+  }
+
+  async sync(): Promise<void> {
+    const runtime = runtimeOf(this.self, this.options);
+    if (!runtime || !this.pods) return;
+    const bound = [...this.pods.values()];
+    const statics = readStaticPods(this.self, this.options.config.staticPodPath, this.node);
+    const wanted = new Set([...bound.filter((pod) => !mirrorHash(pod)), ...statics].map(sandboxId));
+    for (const id of runtime.sandboxes().keys()) if (!wanted.has(id)) this.removeSandbox(runtime, id);
+
+    const unmirrored = statics.filter((pod) => !bound.some((other) => qualifiedName(other) === qualifiedName(pod)));
+    await Promise.all([
+      ...unmirrored.map((pod) => this.attempt(pod, () => this.collection(pod).create(pod))),
+      ...bound.map((pod) => this.attempt(pod, () => this.syncPod(runtime, pod, wanted.has(sandboxId(pod))))),
+    ]);
+  }
+
+  private record(event: WatchEvent<KubeletPod>): void {
+    if (event.type === 'LISTED') this.pods = new Map(event.items.map((pod) => [pod.metadata.uid, pod]));
+    else if (event.type === 'DELETED') this.pods?.delete(event.object.metadata.uid);
+    else this.pods?.set(event.object.metadata.uid, event.object);
+  }
+
+  /** A conflict means that the watch is behind; the next pass sees the newer pod. */
+  private async attempt(pod: KubeletPod, step: () => Promise<unknown>): Promise<void> {
+    const problem = await tolerating([404, 409], step()).then(() => undefined, messageOf);
+    if (problem) this.self.complain(`Error syncing pod ${qualifiedName(pod)}`, problem);
+  }
+
+  private async syncPod(runtime: Cri, pod: KubeletPod, wanted: boolean): Promise<void> {
+    const deleting = pod.metadata.deletionTimestamp !== undefined;
+    if (mirrorHash(pod) && (deleting || !wanted)) return this.deleteNow(pod);
+    if (deleting) return this.terminate(runtime, pod);
+    if (!hasFinished(pod)) return this.report(pod, this.keepRunning(runtime, pod));
+    if (runtime.sandboxes().has(sandboxId(pod))) this.removeSandbox(runtime, sandboxId(pod));
+  }
+
+  private keepRunning(runtime: Cri, pod: KubeletPod): PodState {
+    const id = sandboxId(pod);
+    const images = pod.spec.containers.map(({ image }) => image);
+    const hostNetwork = pod.spec.hostNetwork ?? false;
+    if (runtime.sandboxes().has(id)) {
+      const ready = images.every((image) => passesReadiness(this.self.machine, image));
+      return { kind: 'running', ready, podIP: hostNetwork ? this.node.address : runtime.network.addressOf(id) };
+    }
+    try {
+      runtime.run({ id, images, hostNetwork });
+      this.self.disk.makeFolder(this.folderOf(id));
+      return { kind: 'waiting', why: 'Starting its containers' };
+    } catch (error) {
+      this.self.complain(`Failed to create sandbox for pod ${qualifiedName(pod)}`, messageOf(error));
+      return { kind: 'waiting', why: messageOf(error) };
+    }
+  }
+
+  /** Containers end when their preStop sleep does, or are killed when the grace period runs out. */
+  private async terminate(runtime: Cri, pod: KubeletPod): Promise<void> {
+    const id = sandboxId(pod);
+    const needs = Math.max(...pod.spec.containers.map(({ lifecycle }) => lifecycle?.preStop?.sleep?.seconds ?? 0));
+    const grace = pod.metadata.deletionGracePeriodSeconds ?? 0;
+    const since = this.endingSince.get(id) ?? Date.now();
+    this.endingSince.set(id, since);
+    if (runtime.sandboxes().has(id) && Date.now() < since + Math.min(needs, grace) * 1000) return;
+    this.removeSandbox(runtime, id);
+    if (!hasFinished(pod)) await this.report(pod, { kind: 'ended', exitCode: needs > grace ? KILLED_EXIT_CODE : 0 });
+    await this.deleteNow(pod);
+  }
+
+  private removeSandbox(runtime: Cri, id: string): void {
+    runtime.remove(id);
+    this.self.disk.remove(this.folderOf(id));
+    this.endingSince.delete(id);
+  }
+
+  private async report(pod: KubeletPod, state: PodState): Promise<void> {
+    const status = statusFor(pod, state, this.node.address);
+    const { name, resourceVersion } = pod.metadata;
+    if (status) await this.collection(pod).patch(name, { metadata: { resourceVersion }, status }, 'status');
+  }
+
+  private async deleteNow(pod: KubeletPod): Promise<void> {
+    const { name, uid, deletionGracePeriodSeconds } = pod.metadata;
+    // With no grace left, only a finalizer can be holding it.
+    if (deletionGracePeriodSeconds === 0) return;
+    await this.collection(pod).delete(name, { gracePeriodSeconds: 0, preconditions: { uid } });
+  }
+
+  private folderOf(id: string): string {
+    return win32.join(this.options.rootFolder, 'pods', id);
+  }
+
+  private collection(pod: KubeletPod) {
+    return this.kube.of(KubeletPods, pod.metadata.namespace);
+  }
+}

@@ -1,0 +1,31 @@
+import { z } from 'zod';
+
+const IdentitySchema = z.object({
+  name: z.enum(['kubelet', 'kube-log-runner', 'containerd', 'containerd-shim-runhcs-v1']),
+  version: z.string(),
+  defect: z.enum(['never-starts', 'crashes']).optional(),
+});
+
+export type ProgramIdentity = z.infer<typeof IdentitySchema>;
+
+/** `never-starts` exits in Start Pending; `crashes` exits just after its service is Running. */
+export type Defect = NonNullable<ProgramIdentity['defect']>;
+
+const SIGNATURE = 'MZ casement lab stand-in';
+
+/** Every byte value, in more than one SFTP packet, so that a copy made as text or cut short does not run. */
+const BODY = Buffer.from(Array.from({ length: 96 * 1024 }, (_, at) => at % 256));
+
+export function programFile({ name, version, defect }: ProgramIdentity): Buffer {
+  return Buffer.concat([Buffer.from(`${SIGNATURE}\n${JSON.stringify({ name, version, defect })}\n`), BODY]);
+}
+
+export function identify(content: Buffer): ProgramIdentity | undefined {
+  const [, description = ''] = content.toString('latin1', 0, 512).split('\n');
+  try {
+    const identity = IdentitySchema.parse(JSON.parse(description));
+    return programFile(identity).equals(content) ? identity : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,70 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { create as createTar } from 'tar';
+import type { Kube } from '../clients/kube/client.js';
+import { WindowsReleases } from '../clients/kube/resources.js';
+import { NAMESPACE } from './names.js';
+import { labPaths } from './paths.js';
+import { programFile, type Defect, type ProgramIdentity } from './programs/program-file.js';
+
+export interface ReleaseRecipe {
+  name: string;
+  /** With the leading v. */
+  kubernetes: string;
+  containerd: string;
+  kubeletDefect?: Defect;
+}
+
+export const RELEASES = {
+  current: { name: 'windows-1.33.7', kubernetes: 'v1.33.7', containerd: '1.7.29' },
+  next: { name: 'windows-1.34.3', kubernetes: 'v1.34.3', containerd: '2.1.5' },
+  broken: { name: 'windows-1.34.2-broken', kubernetes: 'v1.34.2', containerd: '2.1.5', kubeletDefect: 'never-starts' },
+} as const satisfies Record<string, ReleaseRecipe>;
+
+const RUNTIME_PROGRAMS = ['containerd', 'containerd-shim-runhcs-v1'] as const;
+
+/** Writes a release's files in the lab's folder and creates its WindowsRelease. Gives its name. */
+export async function addRelease(lab: { dir: string; kube: Kube }, recipe: ReleaseRecipe): Promise<string> {
+  const spec = writeRelease(labPaths(lab.dir).releases, recipe);
+  await lab.kube.of(WindowsReleases, NAMESPACE).create({ metadata: { name: recipe.name }, spec });
+  return recipe.name;
+}
+
+/** Gives the WindowsRelease's spec. Releases with the same version of a program get the same bytes. */
+export function writeRelease(folder: string, { name, kubernetes, containerd, kubeletDefect }: ReleaseRecipe) {
+  const own = path.join(folder, name);
+  const kubelet = writeProgram(own, { name: 'kubelet', version: kubernetes, defect: kubeletDefect });
+  const logRunner = writeProgram(own, { name: 'kube-log-runner', version: kubernetes });
+  const archive = writeRuntimeArchive(folder, containerd);
+  return {
+    kubernetesVersion: kubernetes,
+    containerdVersion: containerd,
+    artifacts: [
+      artifact('kubelet', kubelet),
+      artifact('kube-log-runner', logRunner),
+      ...RUNTIME_PROGRAMS.map((program) => ({ ...artifact(program, archive), member: `bin/${program}.exe` })),
+    ],
+  };
+}
+
+function writeRuntimeArchive(folder: string, version: string): string {
+  const contents = path.join(folder, `containerd-${version}`);
+  const file = `${contents}-windows-amd64.tar.gz`;
+  if (existsSync(file)) return file;
+  for (const name of RUNTIME_PROGRAMS) writeProgram(path.join(contents, 'bin'), { name, version });
+  createTar({ file, cwd: contents, gzip: true, portable: true, sync: true }, ['bin']);
+  return file;
+}
+
+function writeProgram(folder: string, identity: ProgramIdentity): string {
+  const file = path.join(folder, `${identity.name}.exe`);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(file, programFile(identity));
+  return file;
+}
+
+function artifact(name: string, file: string) {
+  return { name, url: pathToFileURL(file).href, sha256: createHash('sha256').update(readFileSync(file)).digest('hex') };
+}

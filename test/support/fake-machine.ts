@@ -1,0 +1,67 @@
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import type { HnsNetwork, Machine, ProcessContext, ProcessHandle, ServiceChannel } from '../../lab/host/program.js';
+import { loadProgram } from '../../lab/programs/index.js';
+
+/** The least machine that the stand-in programs can run on: a folder, processes and the service handshake. */
+export class FakeMachine implements Machine {
+  readonly hostname = 'WIN-A';
+  readonly addresses = ['192.0.2.1', '127.0.9.1'];
+  readonly build = 20348;
+  readonly features = new Set(['Containers']);
+  private readonly drive = mkdtempSync(path.join(tmpdir(), 'casement-programs-'));
+  private readonly running = new Map<ProcessHandle, ServiceChannel | undefined>();
+  private readonly networks: HnsNetwork[] = [];
+  private lastPid = 0;
+
+  realPath(windowsPath: string): string {
+    return path.join(this.drive, windowsPath.slice(2).replaceAll('\\', '/').toLowerCase());
+  }
+
+  writeFile(windowsPath: string, content: string | Buffer): void {
+    mkdirSync(path.dirname(this.realPath(windowsPath)), { recursive: true });
+    writeFileSync(this.realPath(windowsPath), content);
+  }
+
+  hasFeature = (name: string) => this.features.has(name);
+  allowsInbound = () => true;
+  processes = () => [...this.running.keys()];
+  hnsNetworks = () => this.networks;
+  createHnsNetwork = (network: HnsNetwork) => void this.networks.push(network);
+
+  spawn(windowsPath: string, args: string[], parent?: Pick<ProcessContext, 'service'>): ProcessHandle {
+    const program = loadProgram(readFileSync(this.realPath(windowsPath)));
+    if (!program) throw new Error(`${windowsPath} is not a valid Win32 application`);
+    const killing = new AbortController();
+    const identity = { pid: ++this.lastPid, path: windowsPath, args };
+    const exited = program({ ...identity, machine: this, service: parent?.service, killed: killing.signal });
+    const handle = {
+      ...identity,
+      exited: exited.finally(() => this.running.delete(handle)),
+      kill: () => killing.abort(),
+    };
+    this.running.set(handle, parent?.service);
+    return handle;
+  }
+
+  /** `started` says whether the service reached Running before its process exited. */
+  startService(windowsPath: string, args: string[]) {
+    const stopping = new AbortController();
+    const service = { stopRequested: stopping.signal, reportRunning: () => undefined as unknown };
+    const reported = new Promise<boolean>((resolve) => (service.reportRunning = () => resolve(true)));
+    const { exited } = this.spawn(windowsPath, args, { service });
+    const stop = () => {
+      stopping.abort();
+      return exited;
+    };
+    return { started: Promise.race([reported, exited.then(() => false)]), exited, stop };
+  }
+
+  async dispose(): Promise<void> {
+    const processes = this.processes();
+    for (const process of processes) process.kill();
+    await Promise.all(processes.map(({ exited }) => exited));
+    rmSync(this.drive, { recursive: true, force: true });
+  }
+}
