@@ -394,6 +394,7 @@ spec:
                 - address
                 - source
                 - username
+                - port
             status:
               type: object
               properties:

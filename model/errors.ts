@@ -19,3 +19,7 @@ export class CasementError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function hasReason(error: unknown, ...reasons: string[]): error is CasementError {
+  return error instanceof CasementError && reasons.includes(error.reason);
+}

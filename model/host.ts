@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import { CasementError } from './errors.js';
 import { PortSchema } from './fleet.js';
 import { fingerprint } from './hash.js';
-import { HOST_WORKFLOWS, type HostAction } from './names.js';
+import { HOST_WORKFLOWS, INSTANCES_CONFIG_MAP, type HostAction } from './names.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
+import { listSome } from './text.js';
 
 export const PhaseSchema = z.enum([
   'Pending',
@@ -21,7 +23,7 @@ export const HostSpecSchema = z.object({
   address: z.string().min(1),
   source: z.enum(['byoh', 'machine', 'manual']),
   username: z.string().min(1),
-  port: PortSchema.optional(),
+  port: PortSchema,
   labels: LabelsSchema.optional(),
   taints: z.array(TaintSchema).optional(),
   nodeIP: z.string().optional().describe('The address that the entry declares for the Node.'),
@@ -79,6 +81,25 @@ export function findHost(hosts: HostRecord[], text: string): HostRecord | undefi
     hosts.find((host) => host.spec.address === wanted) ??
     hosts.find((host) => host.name === wanted)
   );
+}
+
+export function unknownHost(text: string, hosts: HostRecord[]): CasementError {
+  const known = hosts.length > 0 ? `Name one of ${listSome(hosts.map(displayName), 10)}` : 'There is none yet';
+  return new CasementError(
+    'UnknownHost',
+    `No host is called "${text}". ${known}, or list it in ${INSTANCES_CONFIG_MAP}.`,
+  );
+}
+
+export function requireHost(hosts: HostRecord[], text: string): HostRecord {
+  const host = findHost(hosts, text);
+  if (!host) throw unknownHost(text, hosts);
+  return host;
+}
+
+/** The one that is named, or all. */
+export function selectHosts(hosts: HostRecord[], text?: string): HostRecord[] {
+  return text === undefined ? [...hosts] : [requireHost(hosts, text)];
 }
 
 const LONGEST_PLAIN_NAME = 200;

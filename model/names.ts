@@ -42,8 +42,6 @@ export const mutexId = (cluster: string) => `${cluster}/mutex`;
 export const WAKE_SIGNAL = 'wake';
 export const REQUEST_SLOT_SIGNAL = 'requestSlot';
 export const PROGRESS_QUERY = 'progress';
-/** Asks a waiting run to apply the changes that need no drain. */
-export const REFRESH_SIGNAL = 'refresh';
 /** Asks a waiting run to give up its host. */
 export const YIELD_SIGNAL = 'yield';
 

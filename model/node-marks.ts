@@ -21,8 +21,5 @@ export const LabelsSchema = z.record(KeySchema, ValueSchema);
 export const TaintSchema = z.strictObject({
   key: KeySchema,
   value: ValueSchema.optional(),
-  effect: z.enum(
-    ['NoSchedule', 'PreferNoSchedule', 'NoExecute'],
-    'must be NoSchedule, PreferNoSchedule or NoExecute',
-  ),
+  effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute'], 'must be NoSchedule, PreferNoSchedule or NoExecute'),
 });

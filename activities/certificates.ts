@@ -1,0 +1,52 @@
+import { retryingConflicts, tolerating } from '../clients/kube/errors.js';
+import { CertificateSigningRequests } from '../clients/kube/resources.js';
+import { readNodeRequest, refusalOf, type NodeRequest } from '../model/csr.js';
+import type { HostRecord } from '../model/host.js';
+import type { Engine } from './engine.js';
+import { activity } from './wrap.js';
+
+const APPROVED = {
+  type: 'Approved',
+  status: 'True',
+  reason: 'CasementApproved',
+  message: 'The request comes from this Windows host, and names nothing else.',
+};
+
+export async function pendingRequests({ cluster }: Engine): Promise<NodeRequest[]> {
+  return (await cluster.kube.of(CertificateSigningRequests).list()).flatMap((csr) => readNodeRequest(csr) ?? []);
+}
+
+/**
+ * Approves a request that is strictly the host's own, and otherwise gives the reason. It never denies one, since
+ * another approver may know better; and one that has been decided meanwhile is left alone.
+ */
+export function approveFor({ cluster }: Engine, host: HostRecord, { csr: { metadata } }: NodeRequest) {
+  const requests = cluster.kube.of(CertificateSigningRequests);
+  return retryingConflicts(async (): Promise<string | undefined> => {
+    const csr = await requests.get(metadata.name);
+    const request = csr && readNodeRequest(csr);
+    if (!request) return undefined;
+    const refusal = refusalOf(request, host, cluster.namespace);
+    if (refusal) return refusal;
+    const status = { conditions: [...(csr.status?.conditions ?? []), APPROVED] };
+    await tolerating([404], requests.replace({ ...csr, status }, 'approval'));
+    return undefined;
+  });
+}
+
+export function certificateActivities(engine: Engine) {
+  const { cluster, log } = engine;
+  return {
+    /** For the hosts that have a Node. A joining host's first certificate is its own workflow's business. */
+    approveRenewals: activity(async () => {
+      const requests = await pendingRequests(engine);
+      const hosts = requests.length > 0 ? await cluster.hosts.list() : [];
+      for (const request of requests) {
+        const host = hosts.find(({ spec, status }) => spec.id && status.nodeName === request.nodeName);
+        if (!host || !(await cluster.nodes.of(host))) continue;
+        const refusal = await approveFor(engine, host, request);
+        if (refusal) log.warn({ csr: request.csr.metadata.name, host: host.name }, `Not approved: ${refusal}`);
+      }
+    }),
+  };
+}

@@ -1,0 +1,129 @@
+// The reconciler's look at the whole fleet.
+
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { isSameJson } from '../clients/cluster/update.js';
+import { hasReason } from '../model/errors.js';
+import { displayName, type HostRecord } from '../model/host.js';
+import type { Node } from '../model/kube-objects.js';
+import { hostWorkflowId, type HostAction } from '../model/names.js';
+import { isJoining, marksPatch } from '../model/node.js';
+import { decide, fleetStatusOf, nodeOf, problemsOf, type Decision, type Snapshot } from '../model/reconcile.js';
+import { lostRecords, newRecord, specOfEntry } from '../model/records.js';
+import type { Situation } from '../model/situation.js';
+import type { Engine } from './engine.js';
+import { activity } from './wrap.js';
+
+const IDLE_MS = 5 * 60_000;
+/** A run that is terminated changes nothing in the cluster, so only looking finds it. */
+const BUSY_MS = 15_000;
+const SOON_MS = 2000;
+
+export interface Start {
+  host: string;
+  name: string;
+  action: HostAction;
+  workflowId: string;
+}
+
+export interface Review {
+  starts: Start[];
+  lookAgainMs: number;
+  summary: string;
+}
+
+/** A run may delete its host's record at any moment. */
+function unlessDeleted<T>(update: Promise<T>): Promise<T | undefined> {
+  return update.catch((error: unknown) => {
+    if (hasReason(error, 'UnknownHost')) return undefined;
+    throw error;
+  });
+}
+
+async function syncRecords(cluster: Cluster, situation: Situation, found: HostRecord[], nodes: Node[]) {
+  const { fleet, instances, frozen } = situation;
+  if (!fleet || frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return found;
+  const hosts = [...found];
+  for (const lost of lostRecords(nodes, found, fleet.spec)) hosts.push(await cluster.hosts.create(lost));
+  for (const entry of instances?.entries ?? []) {
+    const spec = specOfEntry(entry, fleet.spec);
+    const index = hosts.findIndex((host) => host.spec.address === entry.address);
+    const host = hosts[index];
+    if (!host) hosts.push(await cluster.hosts.create(newRecord(spec, hosts)));
+    else if (!isSameJson({ ...host.spec, ...spec }, host.spec)) {
+      hosts[index] = (await unlessDeleted(cluster.hosts.updateSpec(host.name, spec))) ?? host;
+    }
+  }
+  return hosts;
+}
+
+export function fleetActivities({ cluster, runs, log }: Engine) {
+  let lastProblems = '';
+
+  async function isBusy({ name, status: { workflow } }: HostRecord): Promise<boolean> {
+    if (!workflow) return false;
+    if (await runs.isOpen({ workflowId: workflow.id, runId: workflow.runId })) return true;
+    // If it ended since the list was read, that list is out of date, and the change brings another look.
+    return (await cluster.hosts.find(name))?.status.workflow?.runId !== workflow.runId;
+  }
+
+  async function takeSnapshot(): Promise<Snapshot> {
+    // Records first: a removal deletes the Node and then the record, and the other order would bring the record back.
+    const found = await cluster.hosts.list();
+    const [situation, nodes, slotHolders] = await Promise.all([
+      cluster.settings.situation(),
+      cluster.nodes.list(),
+      cluster.slots.holders(),
+    ]);
+    const hosts = await syncRecords(cluster, situation, found, nodes);
+    const busy = await Promise.all(hosts.map(async (host) => ((await isBusy(host)) ? [host.name] : [])));
+    return { ...situation, hosts, nodes, slotHolders, busy: busy.flat(), now: Date.now() };
+  }
+
+  /** Labels and taints are only in the cluster, so they need no SSH, no claim and no workflow. */
+  async function syncMarks(host: HostRecord, { goal, nodes }: Snapshot): Promise<void> {
+    const patchFor = (node?: Node) =>
+      goal && node && host.spec.id && !isJoining(node) ? marksPatch(node, host, goal.fleet.spec.node) : undefined;
+    if (patchFor(nodeOf(host, nodes))) await cluster.nodes.change(host, patchFor);
+  }
+
+  async function showRest(host: HostRecord, { status }: Decision): Promise<void> {
+    if (!status || isSameJson({ ...host.status, ...status }, host.status)) return;
+    await unlessDeleted(
+      cluster.hosts.updateStatus(host.name, (now) => (isSameJson(now.status, host.status) ? status : {})),
+    );
+  }
+
+  function logProblems(snapshot: Snapshot): void {
+    const problems = problemsOf(snapshot);
+    if (JSON.stringify(problems) !== lastProblems)
+      for (const { reason, message } of problems) log.warn({ reason }, message);
+    lastProblems = JSON.stringify(problems);
+  }
+
+  return {
+    /** Brings records, labels and statuses up to date, and says which runs are missing. */
+    reviewFleet: activity(async (): Promise<Review> => {
+      const snapshot = await takeSnapshot();
+      const starts: Start[] = [];
+      const waits = [snapshot.busy.length > 0 ? BUSY_MS : IDLE_MS];
+      for (const host of snapshot.hosts) {
+        const decision = decide(host, snapshot);
+        await syncMarks(host, snapshot).catch((error: unknown) =>
+          log.warn({ host: host.name, err: error }, 'Cannot label'),
+        );
+        await showRest(host, decision);
+        if (decision.retryAt) waits.push(decision.retryAt - snapshot.now);
+        if (!decision.start) continue;
+        const workflowId = hostWorkflowId(cluster.name, host.name, decision.start);
+        const start = { host: host.name, name: displayName(host), action: decision.start, workflowId };
+        const underWay = await runs.isOpen({ workflowId });
+        waits.push(underWay && !snapshot.busy.includes(host.name) ? SOON_MS : BUSY_MS);
+        if (!underWay) starts.push(start);
+      }
+      logProblems(snapshot);
+      await cluster.settings.updateFleetStatus((status) => fleetStatusOf(snapshot, status));
+      if (snapshot.busy.length > 0) await runs.wakeMutex();
+      return { starts, lookAgainMs: Math.min(...waits), summary: fleetStatusOf(snapshot, {}).message ?? '' };
+    }),
+  };
+}

@@ -1,0 +1,85 @@
+// The dry run. It walks the same path as a real one as far as the plan, and writes nothing in the cluster.
+
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { desiredHost } from '../model/desired.js';
+import { CasementError } from '../model/errors.js';
+import { displayName, selectHosts, type HostRecord } from '../model/host.js';
+import type { Node } from '../model/kube-objects.js';
+import { costOf, previewChanges, type Change, type Cost } from '../model/plan.js';
+import { preflight } from '../model/preflight.js';
+import type { Notice } from '../model/progress.js';
+import { nodeOf, problemsOf } from '../model/reconcile.js';
+import { newRecord, specOfEntry } from '../model/records.js';
+import { hasJoined, wantsRemoval, type Goal } from '../model/situation.js';
+import { onHost } from './connect.js';
+
+const HOSTS_AT_ONCE = 20;
+
+export interface Preview {
+  host: string;
+  address: string;
+  action: 'none' | 'provision' | 'upgrade' | 'deconfigure';
+  cost?: Cost;
+  changes: Omit<Change, 'id'>[];
+  error?: Notice;
+}
+
+async function previewHost(cluster: Cluster, goal: Goal, host: HostRecord, node: Node | undefined) {
+  const contact = await onHost(cluster, host, undefined, async (windows) => ({
+    observed: await windows.inspect(),
+    reachedAt: windows.address,
+  }));
+  const identity = preflight({ host, ...contact, clusterId: goal.facts.id, now: Date.now() });
+  const changes = previewChanges(desiredHost(goal.facts, goal.release, identity), contact.observed);
+  const joinedAction = changes.length > 0 ? 'upgrade' : 'none';
+  return {
+    host: identity.nodeName,
+    action: hasJoined(host, node) ? joinedAction : 'provision',
+    cost: costOf(changes),
+    changes: changes.map(({ cost, summary }) => ({ cost, summary })),
+  } as const;
+}
+
+export async function previewFleet(cluster: Cluster, only?: string) {
+  const [situation, hosts, nodes] = await Promise.all([
+    cluster.settings.situation(),
+    cluster.hosts.list(),
+    cluster.nodes.list(),
+  ]);
+  const { goal, instances } = situation;
+  const problems = problemsOf({ ...situation, hosts });
+  if (!goal) return { hosts: [], problems };
+
+  // Entries count as they are written now, even if no worker has seen them yet.
+  for (const entry of instances?.entries ?? []) {
+    const spec = specOfEntry(entry, goal.fleet.spec);
+    const host = hosts.find((known) => known.spec.address === entry.address);
+    if (host) Object.assign(host.spec, spec);
+    else hosts.push(newRecord(spec, hosts));
+  }
+
+  const preview = async (host: HostRecord): Promise<Preview> => {
+    const nothing: Preview = { host: displayName(host), address: host.spec.address, action: 'none', changes: [] };
+    if (wantsRemoval(host, instances)) {
+      return {
+        ...nothing,
+        action: 'deconfigure',
+        cost: 'drain',
+        changes: [{ cost: 'drain', summary: 'remove the node' }],
+      };
+    }
+    if (host.spec.retired) return nothing;
+    try {
+      return { ...nothing, ...(await previewHost(cluster, goal, host, nodeOf(host, nodes))) };
+    } catch (error) {
+      if (!(error instanceof CasementError)) throw error;
+      return { ...nothing, error: { reason: error.reason, message: error.message } };
+    }
+  };
+
+  const previews: Preview[] = [];
+  for (const waiting = selectHosts(hosts, only); waiting.length > 0;) {
+    previews.push(...(await Promise.all(waiting.splice(0, HOSTS_AT_ONCE).map(preview))));
+  }
+  return { hosts: previews, problems: only ? [] : problems };
+}

@@ -1,0 +1,152 @@
+// How a run on a host begins, gets its claim, and ends.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { AddressSchema, normalizeAddress } from '../model/address.js';
+import { CasementError } from '../model/errors.js';
+import { displayName, findHost, unknownHost, type HostRecord, type HostSpec } from '../model/host.js';
+import { parseInput, type HostInput } from '../model/inputs.js';
+import {
+  HEARTBEAT_TIMEOUT_MS,
+  HOST_WORKFLOWS,
+  INSTANCES_CONFIG_MAP,
+  YIELD_SIGNAL,
+  type HostAction,
+} from '../model/names.js';
+import { rankOf, YIELDED, type Ending, type Run } from '../model/progress.js';
+import { failedStatus, restingStatus } from '../model/reconcile.js';
+import { newRecord, specOfEntry } from '../model/records.js';
+import { inputsOf, isUnlisted, wantsRemoval } from '../model/situation.js';
+import type { Engine } from './engine.js';
+import { returnToService } from './service.js';
+import { activity, cancellation, claimed, currentRun, SLICE_MS } from './wrap.js';
+
+const CLAIM_POLL_MS = 200;
+
+/** For a host with no record yet: its entry's spec, or that of a manual host where those are allowed. */
+async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
+  const [{ fleet }, instances] = await Promise.all([cluster.settings.goal(), cluster.settings.instances()]);
+  const address = normalizeAddress(input.host);
+  const entry = instances?.entries.find((candidate) => candidate.address === address);
+  if (entry) return specOfEntry(entry, fleet.spec);
+  const problem = instances?.problems.find((candidate) => candidate.entry === address);
+  if (problem) throw new CasementError(problem.reason, problem.message);
+  if (!AddressSchema.safeParse(address).success) {
+    throw new CasementError('InvalidInput', `"${input.host}" is neither a known host, an IPv4 address nor a DNS name.`);
+  }
+  if (!fleet.spec.allowManualHosts) {
+    const remedy = 'List it there, or set spec.allowManualHosts in the WindowsFleet.';
+    throw new CasementError('NotListed', `${address} is not in ${INSTANCES_CONFIG_MAP}. ${remedy}`);
+  }
+  return {
+    address,
+    source: 'manual',
+    username: input.username ?? 'Administrator',
+    port: input.port ?? fleet.spec.ssh.port,
+  };
+}
+
+/** The reconciler's reason for a run may have gone while the run waited for the claim. */
+async function assertStillWanted(cluster: Cluster, run: Run, host: HostRecord): Promise<void> {
+  const removing = wantsRemoval(host, await cluster.settings.instances());
+  const { lastFailure } = host.status;
+  const leftAlone = host.spec.retired === true || (lastFailure !== undefined && !lastFailure.retryAt);
+  if (run.action === 'deconfigure' ? removing : !removing && !leftAlone) return;
+  throw new CasementError(YIELDED, 'This run is no longer wanted');
+}
+
+/** What starting a run by hand decides about its host. */
+function specChangeOf({ action, options }: Run, { spec }: HostRecord): Partial<HostSpec> {
+  if (action === 'deconfigure') return { retired: true };
+  if (action !== 'provision') return {};
+  const login = { username: options.username ?? spec.username, port: options.port ?? spec.port };
+  return { retired: undefined, ...(spec.source === 'manual' && login) };
+}
+
+/** A record goes when nothing lists it and nothing of Casement's is on its machine. */
+async function isForgotten(cluster: Cluster, host: HostRecord, ending: Ending): Promise<boolean> {
+  const outcome = 'result' in ending ? ending.result.outcome : undefined;
+  if (outcome === 'moved') return true;
+  if (host.spec.id) return false;
+  if (host.spec.source === 'manual') return true;
+  return outcome === 'removed' && (!host.spec.retired || isUnlisted(host, await cluster.settings.instances()));
+}
+
+export function runActivities(engine: Engine) {
+  const { cluster, runs } = engine;
+
+  /** Gives the workflow that holds the claim, or `undefined` once this run does. */
+  async function takeClaim(run: Run): Promise<string | undefined> {
+    const claim = { ...currentRun(), rank: rankOf(run) };
+    let holder = await cluster.claims.take(run.host, claim);
+    if (holder.runId === claim.runId) return undefined;
+    if (await runs.isOpen(holder)) {
+      if (holder.rank < claim.rank) await runs.signal(holder, YIELD_SIGNAL);
+      const { runId } = holder;
+      for (const end = Date.now() + SLICE_MS; holder.runId === runId && Date.now() < end;) {
+        await sleep(CLAIM_POLL_MS, undefined, { signal: cancellation() });
+        holder = await cluster.claims.take(run.host, claim);
+      }
+    } else {
+      // The activity of a terminated run goes on until its next heartbeat is refused.
+      await sleep(HEARTBEAT_TIMEOUT_MS, undefined, { signal: cancellation() });
+      holder = await cluster.claims.take(run.host, claim, holder.runId);
+    }
+    return holder.runId === claim.runId ? undefined : holder.workflowId;
+  }
+
+  async function recordEnding(host: HostRecord, run: Run, ending: Ending, inputs: string): Promise<void> {
+    const node = host.status.unverified ? await cluster.nodes.of(host) : await returnToService(engine, host);
+    if (await isForgotten(cluster, host, ending)) return cluster.hosts.delete(host.name);
+    await cluster.hosts.updateStatus(host.name, (present) => {
+      // Unset if this is a repeat, or if the run never began its work.
+      if (present.status.workflow?.runId !== currentRun().runId) return {};
+      if ('failure' in ending) {
+        return {
+          ...failedStatus(present, run.action, ending.failure, { inputs, now: Date.now() }),
+          workflow: undefined,
+        };
+      }
+      const { lastFailure } = present.status;
+      const stands = ending.result.outcome === 'yielded' || !!present.status.unverified;
+      return { ...restingStatus(present, node), workflow: undefined, lastFailure: stands ? lastFailure : undefined };
+    });
+  }
+
+  return {
+    /** Checks the workflow's argument and finds its host. */
+    beginRun: activity(async (action: HostAction, argument: unknown, byHand: boolean) => {
+      const { host: text, ...options } = parseInput(action, argument);
+      const hosts = await cluster.hosts.list();
+      let host = byHand ? findHost(hosts, text) : hosts.find(({ name }) => name === text);
+      if (!host && (action !== 'provision' || !byHand)) throw unknownHost(text, hosts);
+      if (action !== 'uncordon') await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
+      host ??= await cluster.hosts.create(newRecord(await specFor(cluster, { host: text, ...options }), hosts));
+      const run: Run = { host: host.name, action, byHand, options };
+      return { run, name: displayName(host), cluster: cluster.name, searchable: await engine.searchable() };
+    }),
+
+    claimHost: activity(async (run: Run): Promise<{ heldBy: string } | { inputs: string }> => {
+      const heldBy = await takeClaim(run);
+      if (heldBy !== undefined) return { heldBy };
+      let host = await cluster.hosts.get(run.host);
+      if (run.byHand) host = await cluster.hosts.updateSpec(run.host, specChangeOf(run, host));
+      else await assertStillWanted(cluster, run, host);
+      const { workflowId: id, runId } = currentRun();
+      await cluster.hosts.updateStatus(run.host, { workflow: { id, runId, type: HOST_WORKFLOWS[run.action] } });
+      return { inputs: inputsOf(host, await cluster.settings.situation()) };
+    }),
+
+    /** Has no effect but the status that every step shows. */
+    showStatus: claimed(engine, () => Promise.resolve()),
+
+    /** Leaves the node as it was found, unless it is broken; records how the run ended; gives up the claim. */
+    endRun: activity(async (run: Run, ending: Ending, inputs: string) => {
+      const { runId } = currentRun();
+      if ((await cluster.claims.holder(run.host))?.runId !== runId) return;
+      const host = await cluster.hosts.find(run.host);
+      if (host) await recordEnding(host, run, ending, inputs);
+      await cluster.claims.release(run.host, runId);
+    }),
+  };
+}

@@ -1,0 +1,65 @@
+// What every activity does around its own effect.
+
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { CasementError } from '../model/errors.js';
+import type { HostRecord } from '../model/host.js';
+import type { Step } from '../model/progress.js';
+import type { Engine } from './engine.js';
+
+const HEARTBEAT_EVERY_MS = 1000;
+
+/** How long an activity that waits goes on before it lets its workflow look at signals and deadlines. */
+export const SLICE_MS = 10_000;
+
+export const cancellation = () => Context.current().cancellationSignal;
+
+export function currentRun(): { workflowId: string; runId: string } {
+  const { workflowId = '', runId = '' } = Context.current().info.workflowExecution ?? {};
+  return { workflowId, runId };
+}
+
+/** Heartbeats for as long as the work lasts, and tells Temporal whether a failure is worth another try. */
+export function activity<Args extends unknown[], Result>(work: (...args: Args) => Promise<Result>) {
+  return async (...args: Args): Promise<Result> => {
+    const context = Context.current();
+    const heartbeats = setInterval(() => context.heartbeat(), HEARTBEAT_EVERY_MS);
+    try {
+      return await work(...args);
+    } catch (error) {
+      context.cancellationSignal.throwIfAborted();
+      if (!(error instanceof CasementError)) throw error;
+      throw ApplicationFailure.create({ type: error.reason, message: error.message, nonRetryable: !error.transient });
+    } finally {
+      clearInterval(heartbeats);
+    }
+  };
+}
+
+export interface Claimed {
+  step: Step;
+  host: HostRecord;
+}
+
+/** An activity that may change its host: it first checks the run's claim, and shows its step in the host's status. */
+export function claimed<Args extends unknown[], Result>(
+  { cluster }: Engine,
+  work: (claimed: Claimed, ...args: Args) => Promise<Result>,
+) {
+  return activity(async (step: Step, ...args: Args) => {
+    if ((await cluster.claims.holder(step.host))?.runId !== currentRun().runId) {
+      throw new CasementError('ClaimLost', `This run no longer has the claim on ${step.host}. Start a new one.`);
+    }
+    const { phase, reason, message } = step;
+    const isRetry = Context.current().info.attempt > 1;
+    const host = await cluster.hosts.updateStatus(step.host, { phase, reason, ...(!isRetry && { message }) });
+    try {
+      return await work({ step, host }, ...args);
+    } catch (error) {
+      if (error instanceof CasementError && error.transient && !cancellation().aborted) {
+        const retrying = { message: `${message}: trying again after "${error.message}"` };
+        await cluster.hosts.updateStatus(step.host, retrying).catch(() => undefined);
+      }
+      throw error;
+    }
+  });
+}

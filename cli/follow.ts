@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  ApplicationFailure,
+  CancelledFailure,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowFailedError,
+  type Client,
+  type WorkflowHandle,
+} from '@temporalio/client';
+import { CasementError, messageOf } from '../model/errors.js';
+import type { HostInput } from '../model/inputs.js';
+import { HOST_WORKFLOWS, hostWorkflowId, PROGRESS_QUERY, taskQueueOf, type HostAction } from '../model/names.js';
+import type { HostResult, Progress } from '../model/progress.js';
+
+const POLL_MS = 300;
+const QUERY_TIMEOUT_MS = 3000;
+const NO_WORKER_AFTER_MS = 5000;
+/** The start, and a first task that no worker has taken. */
+const UNTOUCHED_HISTORY = 2;
+const INTERRUPTED = 130;
+
+const say = (line: string) => process.stderr.write(`${line}\n`);
+
+/** Asking twice for the same thing follows the run under way. Asking with other options is refused, not ignored. */
+export async function startByHand(client: Client, cluster: string, action: HostAction, input: HostInput) {
+  const workflowId = `${hostWorkflowId(cluster, input.host.toLowerCase(), action)}/by-hand`;
+  const hasOptions = Object.keys(input).length > 1;
+  try {
+    return await client.workflow.start(HOST_WORKFLOWS[action], {
+      workflowId,
+      taskQueue: taskQueueOf(cluster),
+      args: [input],
+      staticSummary: `${action} ${input.host}`,
+      workflowIdConflictPolicy: hasOptions ? 'FAIL' : 'USE_EXISTING',
+    });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) {
+      throw new CasementError(
+        'TemporalRefused',
+        `Temporal did not start the workflow: ${messageOf((error as Error).cause ?? error)}`,
+      );
+    }
+    const remedy = `To give it other options, first run: temporal workflow cancel --workflow-id ${workflowId}`;
+    throw new CasementError('AlreadyRunning', `${workflowId} is already running. ${remedy}`);
+  }
+}
+
+function failureOf(error: unknown, workflowId: string): unknown {
+  if (!(error instanceof WorkflowFailedError)) return error;
+  const { cause } = error;
+  if (cause instanceof ApplicationFailure) return new CasementError(cause.type ?? 'Failed', cause.message);
+  const how = cause instanceof CancelledFailure ? 'was cancelled' : `ended early: ${messageOf(cause ?? error)}`;
+  return new CasementError('Interrupted', `${workflowId} ${how}.`);
+}
+
+/** Prints each step once, and each new reason for which a step is being retried. */
+function progressPrinter(client: Client, handle: WorkflowHandle, cluster: string): () => Promise<void> {
+  const started = Date.now();
+  const told = new Set<string>();
+  const tellOnce = (line: string) => told.has(line) || (told.add(line) && say(line));
+  let printed = 0;
+  return async () => {
+    const { historyLength, raw } = await handle.describe();
+    if (historyLength <= UNTOUCHED_HISTORY) {
+      const hint = 'Is "casement worker" running, with the same --cluster?';
+      if (Date.now() - started > NO_WORKER_AFTER_MS)
+        tellOnce(`◎ No worker has taken it from ${taskQueueOf(cluster)}. ${hint}`);
+      return;
+    }
+    for (const { lastFailure } of raw.pendingActivities ?? []) {
+      if (lastFailure?.message) tellOnce(`◎ Trying again after: ${lastFailure.message}`);
+    }
+    const query = () => handle.query<Progress>(PROGRESS_QUERY);
+    const { skipped, lines } = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, query);
+    for (const line of lines.slice(Math.max(0, printed - skipped))) say(`► ${line}`);
+    printed = skipped + lines.length;
+  };
+}
+
+/** Follows a run to its end. Ctrl-C leaves the run going. */
+export async function follow(client: Client, handle: WorkflowHandle, cluster: string): Promise<HostResult> {
+  process.once('SIGINT', () => {
+    say(`\nThe workflow goes on. To stop it: temporal workflow cancel --workflow-id ${handle.workflowId}`);
+    process.exit(INTERRUPTED);
+  });
+  const print = progressPrinter(client, handle, cluster);
+  const result = handle.result() as Promise<HostResult>;
+  const ended = result.then(
+    () => true,
+    () => true,
+  );
+  for (let done = false; !done;) {
+    done = await Promise.race([ended, sleep(POLL_MS, false)]);
+    // Progress is a courtesy: no worker may be there to answer.
+    await print().catch(() => undefined);
+  }
+  return result.catch((error: unknown) => {
+    throw failureOf(error, handle.workflowId);
+  });
+}

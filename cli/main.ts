@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { CasementError } from '../model/errors.js';
+import { hostCommands } from './host-run.js';
+import { labCommand } from './lab.js';
+import { planCommand } from './plan.js';
+import { releaseCommand } from './release.js';
+import { repinCommand } from './repin.js';
+import { statusCommand } from './status.js';
+import { validateCommand } from './validate.js';
+import { bridgeCommand, workerCommand } from './worker.js';
+
+const FAILED = 1;
+const WRONG_USE = 2;
+
+const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
+  version: string;
+};
+
+function throwInsteadOfExit(command: Command): void {
+  command.exitOverride().showHelpAfterError('(add --help for usage)');
+  command.commands.forEach(throwInsteadOfExit);
+}
+
+const program = new Command('casement')
+  .description('Turns Windows hosts into Kubernetes nodes over SSH.')
+  .version(version);
+const reports = [statusCommand(), planCommand(), validateCommand()];
+const others = [repinCommand(), releaseCommand(), workerCommand(), bridgeCommand(), labCommand()];
+for (const command of [...reports, ...hostCommands(), ...others]) program.addCommand(command);
+throwInsteadOfExit(program);
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : WRONG_USE;
+  else if (error instanceof CasementError) {
+    process.stderr.write(`✗ ${error.message}\n`);
+    process.exitCode = ['Usage', 'InvalidInput'].includes(error.reason) ? WRONG_USE : FAILED;
+  } else throw error;
+}

@@ -1,0 +1,55 @@
+import type { Lease } from '../../model/kube-objects.js';
+import { API_GROUP } from '../../model/names.js';
+import type { Collection, Kube } from '../kube/client.js';
+import { tolerating } from '../kube/errors.js';
+import { Leases } from '../kube/resources.js';
+
+const WORKFLOW_ANNOTATION = `${API_GROUP}/workflow`;
+const RANK_ANNOTATION = `${API_GROUP}/rank`;
+
+export interface Claim {
+  workflowId: string;
+  runId: string;
+  rank: number;
+}
+
+const leaseName = (host: string) => `casement-claim-${host}`;
+
+function claimOf({ metadata: { annotations = {} }, spec }: Lease): Claim {
+  const workflowId = annotations[WORKFLOW_ANNOTATION] ?? '';
+  return { workflowId, runId: spec?.holderIdentity ?? '', rank: Number(annotations[RANK_ANNOTATION] ?? 0) };
+}
+
+/** One Lease for each busy host, naming the one run that may change it. */
+export class Claims {
+  private readonly leases: Collection<Lease>;
+
+  constructor(kube: Kube, namespace: string) {
+    this.leases = kube.of(Leases, namespace);
+  }
+
+  async holder(host: string): Promise<Claim | undefined> {
+    const lease = await this.leases.get(leaseName(host));
+    return lease && claimOf(lease);
+  }
+
+  /** Takes the claim if it is free or held by the run `replacing`, and gives whoever holds it afterwards. */
+  async take(host: string, claim: Claim, replacing?: string): Promise<Claim> {
+    const name = leaseName(host);
+    const annotations = { [WORKFLOW_ANNOTATION]: claim.workflowId, [RANK_ANNOTATION]: String(claim.rank) };
+    for (;;) {
+      const present = await this.leases.get(name);
+      if (present && present.spec?.holderIdentity !== replacing) return claimOf(present);
+      const metadata = { name, annotations, resourceVersion: present?.metadata.resourceVersion };
+      const lease = { metadata, spec: { holderIdentity: claim.runId } };
+      if (await tolerating([409], present ? this.leases.replace(lease) : this.leases.create(lease))) return claim;
+    }
+  }
+
+  async release(host: string, runId: string): Promise<void> {
+    const lease = await this.leases.get(leaseName(host));
+    if (lease?.spec?.holderIdentity !== runId) return;
+    const preconditions = { resourceVersion: lease.metadata.resourceVersion };
+    await this.leases.delete(lease.metadata.name, { preconditions });
+  }
+}

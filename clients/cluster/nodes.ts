@@ -1,0 +1,45 @@
+import type { HostRecord } from '../../model/host.js';
+import type { Node, Pod } from '../../model/kube-objects.js';
+import { belongsTo, type NodePatch } from '../../model/node.js';
+import type { Kube } from '../kube/client.js';
+import { retryingConflicts, tolerating } from '../kube/errors.js';
+import { Nodes, Pods } from '../kube/resources.js';
+
+export const WINDOWS_NODES = { labelSelector: 'kubernetes.io/os=windows' };
+
+export const named = (name: string) => ({ fieldSelector: `metadata.name=${name}` });
+export const podsOn = (nodeName: string) => ({ fieldSelector: `spec.nodeName=${nodeName}` });
+
+/** Nodes as they relate to hosts. A namesake that is not the host's own is as good as absent. */
+export class HostNodes {
+  constructor(private readonly kube: Kube) {}
+
+  list(): Promise<Node[]> {
+    return this.kube.of(Nodes).list(WINDOWS_NODES);
+  }
+
+  async of(host: HostRecord): Promise<Node | undefined> {
+    const node = host.status.nodeName ? await this.kube.of(Nodes).get(host.status.nodeName) : undefined;
+    return node && belongsTo(node, host) ? node : undefined;
+  }
+
+  /** A compare-and-swap, since a patch replaces the whole list of taints and a cordon's owner rests on what was read. */
+  change(host: HostRecord, patchFor: (node: Node) => NodePatch | undefined): Promise<Node | undefined> {
+    return retryingConflicts(async () => {
+      const node = await this.of(host);
+      const patch = node && patchFor(node);
+      if (!patch) return node;
+      const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
+      return tolerating([404], this.kube.of(Nodes).patch(node.metadata.name, { ...patch, metadata }));
+    });
+  }
+
+  async delete(host: HostRecord): Promise<void> {
+    const node = await this.of(host);
+    if (node) await this.kube.of(Nodes).delete(node.metadata.name, { preconditions: { uid: node.metadata.uid } });
+  }
+
+  pods(node: Node): Promise<Pod[]> {
+    return this.kube.of(Pods).list(podsOn(node.metadata.name));
+  }
+}

@@ -1,0 +1,137 @@
+import type { z } from 'zod';
+import { kubeadmFacts, type ClusterFacts } from '../../model/cluster-facts.js';
+import { CasementError } from '../../model/errors.js';
+import { FleetSpecSchema, FleetStatusSchema, type FleetStatus, type Problem } from '../../model/fleet.js';
+import { parseInstances, type Instances } from '../../model/instances.js';
+import { FLEET_NAME, INSTANCES_CONFIG_MAP, KEY_SECRET, KEY_SECRET_FIELD } from '../../model/names.js';
+import { releaseProblems, ReleaseSpecSchema, type Release } from '../../model/release.js';
+import { describeIssues } from '../../model/schema-errors.js';
+import type { Fleet, Goal, Situation } from '../../model/situation.js';
+import { listSome } from '../../model/text.js';
+import type { Kube } from '../kube/client.js';
+import { ConfigMaps, Namespaces, Secrets, WindowsFleets, WindowsReleases } from '../kube/resources.js';
+import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';
+import { updateObject } from './update.js';
+
+function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
+  const parsed = schema.safeParse(spec);
+  if (parsed.success) return parsed.data;
+  const faults = describeIssues(parsed.error, 'spec').join('; ');
+  throw new CasementError(
+    'InvalidSettings',
+    `${what} is not valid (${faults}). Correct it; no host changes until then.`,
+  );
+}
+
+/** What users have written for Casement, and what the cluster says about itself. Every call reads afresh. */
+export class Settings {
+  constructor(
+    private readonly kube: Kube,
+    private readonly namespace: string,
+  ) {}
+
+  async fleet(): Promise<Fleet> {
+    const fleet = await this.kube.of(WindowsFleets, this.namespace).get(FLEET_NAME);
+    if (!fleet) {
+      const message = `There is no WindowsFleet ${FLEET_NAME} in namespace ${this.namespace}. Create it, with spec.release.`;
+      throw new CasementError('FleetMissing', message);
+    }
+    const spec = parseSpec(FleetSpecSchema, fleet.spec, `WindowsFleet ${FLEET_NAME}`);
+    return { spec, status: FleetStatusSchema.parse(fleet.status ?? {}) };
+  }
+
+  async updateFleetStatus(change: (status: FleetStatus) => FleetStatus): Promise<void> {
+    await updateObject(this.kube.of(WindowsFleets, this.namespace), FLEET_NAME, 'status', (fleet) =>
+      change(FleetStatusSchema.parse(fleet.status ?? {})),
+    );
+  }
+
+  async goal(fleetRead = this.fleet()): Promise<Goal> {
+    const [fleet, facts] = await Promise.all([fleetRead, this.facts(), this.assertNamespaceLives()]);
+    return { fleet, facts, release: await this.release(fleet.spec.release) };
+  }
+
+  /** Reads everything, and turns what a user must correct into `frozen`. A failed read still throws. */
+  async situation(): Promise<Situation> {
+    const frozen: Problem[] = [];
+    const orFreeze = <T>(read: Promise<T>) =>
+      read.catch((error: unknown) => {
+        if (!(error instanceof CasementError) || error.transient) throw error;
+        const { reason, message } = error;
+        if (!frozen.some((problem) => problem.message === message)) frozen.push({ reason, message });
+        return undefined;
+      });
+    const fleetRead = this.fleet();
+    const [fleet, goal, key, instances] = await Promise.all([
+      orFreeze(fleetRead),
+      orFreeze(this.goal(fleetRead)),
+      orFreeze(this.privateKey()),
+      this.instances(),
+    ]);
+    frozen.sort((a, b) => a.reason.localeCompare(b.reason));
+    return { fleet, goal: key && goal, keyFingerprint: key?.fingerprint, instances, frozen };
+  }
+
+  /** `undefined` when the ConfigMap is missing, which is not the same as listing no host. */
+  async instances(): Promise<Instances | undefined> {
+    const configMap = await this.kube.of(ConfigMaps, this.namespace).get(INSTANCES_CONFIG_MAP);
+    return configMap && parseInstances(configMap);
+  }
+
+  async privateKey(): Promise<PrivateKey> {
+    const secret = await this.kube.of(Secrets, this.namespace).get(KEY_SECRET);
+    const encoded = secret?.data?.[KEY_SECRET_FIELD];
+    if (encoded) return readPrivateKey(Buffer.from(encoded, 'base64'));
+    const create = `kubectl -n ${this.namespace} create secret generic ${KEY_SECRET} --from-file=${KEY_SECRET_FIELD}=FILE`;
+    const fault = secret ? `has no ${KEY_SECRET_FIELD}` : 'does not exist';
+    throw new CasementError('KeyMissing', `Secret ${KEY_SECRET} ${fault}. Make it with: ${create}`);
+  }
+
+  async clusterId(): Promise<string> {
+    const uid = (await this.kube.of(Namespaces).get('kube-system'))?.metadata.uid;
+    if (!uid) throw new CasementError('ClusterFactsMissing', 'The cluster has no namespace kube-system.');
+    return uid;
+  }
+
+  private async facts(): Promise<ClusterFacts> {
+    const read = (namespace: string, name: string) => this.kube.of(ConfigMaps, namespace).get(name);
+    return kubeadmFacts(
+      ...(await Promise.all([
+        this.clusterId(),
+        read('kube-public', 'cluster-info'),
+        read('kube-system', 'kubelet-config'),
+      ])),
+    );
+  }
+
+  private async release(name: string): Promise<Release> {
+    const releases = this.kube.of(WindowsReleases, this.namespace);
+    const release = await releases.get(name);
+    if (!release) {
+      const known =
+        listSome(
+          (await releases.list()).map(({ metadata }) => metadata.name),
+          10,
+        ) || 'none';
+      const remedy = `Apply it ("casement release build" writes one), or name one that exists: ${known}.`;
+      throw new CasementError(
+        'ReleaseMissing',
+        `The fleet names WindowsRelease ${name}, which does not exist. ${remedy}`,
+      );
+    }
+    const spec = parseSpec(ReleaseSpecSchema, release.spec, `WindowsRelease ${name}`);
+    const [problem] = releaseProblems(spec);
+    if (problem)
+      throw new CasementError('InvalidSettings', `WindowsRelease ${name} is not valid: ${problem}. Make a new one.`);
+    return { name, ...spec };
+  }
+
+  /** Objects vanish one by one from a terminating namespace, and none of that is a request. */
+  private async assertNamespaceLives(): Promise<void> {
+    if (!(await this.kube.of(Namespaces).get(this.namespace))?.metadata.deletionTimestamp) return;
+    throw new CasementError(
+      'NamespaceTerminating',
+      `Namespace ${this.namespace} is being deleted, so no host is changed.`,
+    );
+  }
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import type { Lease } from '../../model/kube-objects.js';
+import { API_GROUP } from '../../model/names.js';
+import { hasSlotLabel, parseAnnotation, recordOnNode } from '../../model/node.js';
+import type { Collection, Kube } from '../kube/client.js';
+import { retryingConflicts } from '../kube/errors.js';
+import { Leases } from '../kube/resources.js';
+import type { HostNodes } from './nodes.js';
+import { isSameJson } from './update.js';
+
+const LEASE_NAME = 'casement-slots';
+const HOLDERS_ANNOTATION = `${API_GROUP}/holders`;
+
+const HoldersSchema = z.object({ version: z.literal(1), hosts: z.array(z.string()) });
+
+/** The one Lease that lists, by WindowsHost, the nodes with leave to be out of service. It never expires. */
+export class Slots {
+  private readonly leases: Collection<Lease>;
+
+  constructor(
+    kube: Kube,
+    namespace: string,
+    private readonly nodes: HostNodes,
+  ) {
+    this.leases = kube.of(Leases, namespace);
+  }
+
+  async holders(): Promise<string[]> {
+    return this.holdersOf(await this.leases.get(LEASE_NAME));
+  }
+
+  /** A compare-and-swap: `change` runs again if anyone else got there first. */
+  update(change: (holders: string[]) => Promise<string[]> | string[]): Promise<string[]> {
+    return retryingConflicts(async () => {
+      const lease = await this.leases.get(LEASE_NAME);
+      const hosts = await change(await this.holdersOf(lease));
+      const annotations = { [HOLDERS_ANNOTATION]: JSON.stringify({ version: 1, hosts }) };
+      if (lease && isSameJson(lease.metadata.annotations, annotations)) return hosts;
+      if (lease) await this.leases.replace({ metadata: { ...lease.metadata, annotations } });
+      else if (hosts.length > 0) await this.leases.create({ metadata: { name: LEASE_NAME, annotations } });
+      return hosts;
+    });
+  }
+
+  /** Each holder's Node is labelled, so a lost Lease loses nothing. */
+  private async holdersOf(lease: Lease | undefined): Promise<string[]> {
+    const stored = parseAnnotation(HoldersSchema, lease?.metadata.annotations?.[HOLDERS_ANNOTATION]);
+    return (
+      stored?.hosts ?? (await this.nodes.list()).filter(hasSlotLabel).flatMap((node) => recordOnNode(node)?.name ?? [])
+    );
+  }
+}

@@ -1,0 +1,26 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { CustomObject } from '../../model/kube-objects.js';
+import type { Collection } from '../kube/client.js';
+import { retryingConflicts } from '../kube/errors.js';
+
+/** Compares as the API server would: an unset field and an absent one are the same. */
+export function isSameJson(a: unknown, b: unknown): boolean {
+  const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? {}));
+  return isDeepStrictEqual(plain(a), plain(b));
+}
+
+/** A compare-and-swap of an object's spec or status that writes nothing if nothing differs. */
+export function updateObject(
+  collection: Collection<CustomObject>,
+  name: string,
+  part: 'spec' | 'status',
+  change: (object: CustomObject) => object,
+): Promise<CustomObject | undefined> {
+  return retryingConflicts(async () => {
+    const object = await collection.get(name);
+    if (!object) return undefined;
+    const changed = change(object);
+    if (isSameJson(changed, object[part])) return object;
+    return collection.replace({ ...object, [part]: changed }, part === 'status' ? 'status' : undefined);
+  });
+}

@@ -1,0 +1,43 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeObject } from '../../model/kube-objects.js';
+import type { Collection, Selector } from './client.js';
+import { watch } from './watch.js';
+
+/** Lets a burst of events become one look. */
+const SETTLE_MS = 25;
+
+export interface Looking<T> {
+  watching: [Collection<KubeObject>, Selector][];
+  signal: AbortSignal;
+  /** How long to go on. */
+  forMs: number;
+  /** Look this often even if nothing that is watched has changed. */
+  everyMs: number;
+  until: (result: T) => boolean;
+}
+
+/** Looks at once and after each change, and gives the first result that will do, or the last one when time is up. */
+export async function lookUntil<T>(look: () => Promise<T>, options: Looking<T>): Promise<T> {
+  let result = await look();
+  if (options.until(result)) return result;
+
+  const deadline = Date.now() + options.forMs;
+  const finished = new AbortController();
+  let changed = new AbortController();
+  const onEvent = () => changed.abort();
+  for (const [collection, selector] of options.watching) {
+    void watch(collection, { ...selector, signal: finished.signal, onEvent });
+  }
+  options.signal.addEventListener('abort', onEvent, { signal: finished.signal });
+  try {
+    while (!options.until(result) && Date.now() < deadline) {
+      await sleep(options.everyMs, undefined, { signal: changed.signal }).catch(() => sleep(SETTLE_MS));
+      options.signal.throwIfAborted();
+      changed = new AbortController();
+      result = await look();
+    }
+    return result;
+  } finally {
+    finished.abort();
+  }
+}

@@ -1,0 +1,196 @@
+import { Socket } from 'node:net';
+import ssh2, { type SFTPWrapper } from 'ssh2';
+import { CasementError, messageOf } from '../../model/errors.js';
+import { formatKey, keyFingerprint } from '../../model/host-key.js';
+import { AuthError, ConnectionLostError, HostKeyError, UnreachableError } from './errors.js';
+import type { PrivateKey } from './private-key.js';
+
+const HANDSHAKE_TIMEOUT_MS = 15_000;
+const SFTP_TIMEOUT_MS = 60_000;
+const UPLOAD_TIMEOUT_MS = 60 * 60_000;
+const MOST_OUTPUT_CHARS = 16 * 2 ** 20;
+const NO_SUCH_FILE = 2;
+
+export interface SshTarget {
+  address: string;
+  port: number;
+  username: string;
+  key: PrivateKey;
+  /** A public key or its fingerprint. With none, any key is accepted, and the caller pins it. */
+  hostKey?: string;
+}
+
+type Done<T> = (error?: Error | null, value?: T) => void;
+
+/** With a key in hand, ask for its type, or a host that has several would show another. */
+function hostKeyAlgorithms(hostKey = ''): ssh2.ServerHostKeyAlgorithm[] | undefined {
+  const [type = ''] = hostKey.split(' ');
+  if (type === 'ssh-rsa') return ['rsa-sha2-512', 'rsa-sha2-256', 'ssh-rsa'];
+  return /^(ssh-ed25519|ecdsa-sha2-nistp(256|384|521))$/.test(type) ? [type as ssh2.ServerHostKeyAlgorithm] : undefined;
+}
+
+const sftpPath = (windowsPath: string) => `/${windowsPath.replaceAll('\\', '/')}`;
+
+/** One SSH connection. Every call on it has a deadline, and fails as soon as the connection does. */
+export class SshConnection {
+  /** The key that the host showed. */
+  hostKey = '';
+  /** The IP address that the connection reached. */
+  remoteAddress = '';
+  private readonly client = new ssh2.Client();
+  private readonly socket = new Socket();
+  private readonly pending = new Set<(error: Error) => void>();
+  private ended?: Error;
+  private sftp?: Promise<SFTPWrapper>;
+
+  private constructor(private readonly target: SshTarget) {}
+
+  static async open(target: SshTarget, signal?: AbortSignal): Promise<SshConnection> {
+    signal?.throwIfAborted();
+    const connection = new SshConnection(target);
+    const abort = () => connection.end(signal?.reason as Error);
+    signal?.addEventListener('abort', abort);
+    connection.socket.once('close', () => signal?.removeEventListener('abort', abort));
+    await connection.connect();
+    return connection;
+  }
+
+  /** Gives what the command printed. Exit codes are left out: a host's shell may change them. */
+  exec(command: string, timeoutMs: number, isComplete: (stdout: string) => boolean) {
+    return this.call<{ stdout: string; stderr: string }>(timeoutMs, (done) => {
+      this.client.exec(command, (error, channel) => {
+        if (error) return this.lose(error.message);
+        const output = { stdout: '', stderr: '' };
+        const collect = (stream: keyof typeof output) => (chunk: Buffer) => {
+          output[stream] = (output[stream] + chunk.toString('latin1')).slice(-MOST_OUTPUT_CHARS);
+        };
+        channel.stderr.on('data', collect('stderr'));
+        channel.on('data', collect('stdout')).on('data', () => {
+          // A detached child can hold the pipe open long after the answer has come.
+          if (!isComplete(output.stdout)) return;
+          done(null, output);
+          channel.close();
+        });
+        channel.on('close', (code?: number | null) => {
+          if (typeof code === 'number') done(null, output);
+          else if (!isComplete(output.stdout)) this.lose('the command gave no exit status');
+        });
+        channel.end();
+      });
+    });
+  }
+
+  async exists(path: string): Promise<boolean> {
+    return this.transfer<boolean>(`look for ${path}`, SFTP_TIMEOUT_MS, (sftp, done) => {
+      sftp.stat(sftpPath(path), (error) => {
+        if (error && (error as { code?: unknown }).code !== NO_SUCH_FILE) done(error);
+        else done(null, !error);
+      });
+    });
+  }
+
+  async write(path: string, content: Buffer | { localPath: string }): Promise<void> {
+    await this.transfer(`write ${path}`, UPLOAD_TIMEOUT_MS, (sftp, done) => {
+      // fastPut keeps many writes in flight; a stream waits a round trip for each.
+      if ('localPath' in content) sftp.fastPut(content.localPath, sftpPath(path), done);
+      else sftp.writeFile(sftpPath(path), content, done);
+    });
+  }
+
+  /** Does not replace an existing file. */
+  async rename(from: string, to: string): Promise<void> {
+    await this.transfer(`rename ${from}`, SFTP_TIMEOUT_MS, (sftp, done) =>
+      sftp.rename(sftpPath(from), sftpPath(to), done),
+    );
+  }
+
+  async remove(path: string): Promise<void> {
+    await this.transfer(`delete ${path}`, SFTP_TIMEOUT_MS, (sftp, done) => sftp.unlink(sftpPath(path), done));
+  }
+
+  close(): void {
+    this.lose('it was closed');
+  }
+
+  private connect(): Promise<void> {
+    const { address, port, username, key, hostKey } = this.target;
+    let ready = false;
+    const fail = (cause: string) => (ready ? this.lose(cause) : this.end(new UnreachableError(address, port, cause)));
+    this.client.on('close', () => fail('the host closed the connection'));
+    this.client.on('error', (error) => {
+      if (error.level === 'client-authentication') this.end(new AuthError(address, username, key.fingerprint));
+      else if (hostKey && error.message.includes('no matching host key')) {
+        this.end(new HostKeyError(address, hostKey, 'of another type'));
+      } else fail(error.message);
+    });
+    return this.call(2 * HANDSHAKE_TIMEOUT_MS, (done) => {
+      this.client.once('ready', () => {
+        ready = true;
+        this.remoteAddress = this.socket.remoteAddress ?? '';
+        done();
+      });
+      this.socket.setNoDelay(true).connect({ host: address, port, family: 4 });
+      this.client.connect({
+        sock: this.socket,
+        username,
+        privateKey: key.text,
+        algorithms: { serverHostKey: hostKeyAlgorithms(hostKey) },
+        hostVerifier: (wire: Buffer, accept: (accepted: boolean) => void) => accept(this.verify(wire)),
+        readyTimeout: HANDSHAKE_TIMEOUT_MS,
+        keepaliveInterval: 5000,
+        keepaliveCountMax: 6,
+      });
+    });
+  }
+
+  private verify(wire: Buffer): boolean {
+    const { address, hostKey } = this.target;
+    this.hostKey = formatKey(wire);
+    const offered = keyFingerprint(this.hostKey);
+    if (!hostKey || keyFingerprint(hostKey) === offered) return true;
+    this.end(new HostKeyError(address, hostKey, offered));
+    return false;
+  }
+
+  private async transfer<T>(what: string, timeoutMs: number, start: (sftp: SFTPWrapper, done: Done<T>) => void) {
+    try {
+      this.sftp ??= this.call<SFTPWrapper>(SFTP_TIMEOUT_MS, (done) => this.client.sftp(done));
+      const sftp = await this.sftp;
+      return await this.call<T>(timeoutMs, (done) => start(sftp, done));
+    } catch (cause) {
+      if (this.ended) throw this.ended;
+      const remedy = 'Check that its disk has room and that sshd offers SFTP.';
+      const message = `Cannot ${what} on ${this.target.address}: ${messageOf(cause)}. ${remedy}`;
+      throw new CasementError('TransferFailed', message, { transient: true });
+    }
+  }
+
+  private async call<T>(timeoutMs: number, start: (done: Done<T>) => void): Promise<T> {
+    if (this.ended) throw this.ended;
+    const deadline = setTimeout(() => this.lose(`no answer came in ${timeoutMs / 1000} s`), timeoutMs);
+    let fail: (error: Error) => void = () => undefined;
+    try {
+      return await new Promise<T>((resolve, reject) => {
+        this.pending.add((fail = reject));
+        start((error, value) => (error ? reject(error) : resolve(value as T)));
+      });
+    } finally {
+      clearTimeout(deadline);
+      this.pending.delete(fail);
+    }
+  }
+
+  private lose(cause: string): void {
+    this.end(new ConnectionLostError(this.target.address, cause));
+  }
+
+  private end(error: Error): void {
+    if (this.ended) return;
+    this.ended = error;
+    for (const fail of this.pending) fail(error);
+    this.client.end();
+    this.socket.destroySoon();
+    // A dead peer never takes the last bytes.
+    setTimeout(() => this.socket.destroy(), 1000).unref();
+  }
+}

@@ -1,0 +1,240 @@
+import { win32 } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { commandLine } from '../../model/command-line.js';
+import { CasementError, hasReason } from '../../model/errors.js';
+import { sha256 } from '../../model/hash.js';
+import {
+  FactsSchema,
+  ObservationSchema,
+  type Facts,
+  type Identity,
+  type Observation,
+} from '../../model/observation.js';
+import { PATHS } from '../../model/paths.js';
+import { ancestry, directory, type Target } from '../../model/resources.js';
+import { SshConnection, type SshTarget } from '../ssh/connection.js';
+import { tidyHostText } from './reply.js';
+import { MODULE_SHA256, PROBE_COMMAND } from './scripts.js';
+import { PowerShell, type Call } from './shell.js';
+
+const REBOOT_POLL_MS = 1000;
+
+/** A file for the host. Its content is asked for only if the host turns out not to have it. */
+export interface Payload {
+  name: string;
+  sha256: string;
+  content: () => Promise<Buffer | { localPath: string }>;
+}
+
+const MissingSchema = z.object({ missing: z.array(z.string()) });
+const StagedSchema = MissingSchema.extend({ observed: ObservationSchema.nullable() });
+const StartedSchema = z.object({ started: z.array(z.string()) });
+const FeaturesSchema = z.object({ restartNeeded: z.boolean(), bootTime: z.string() });
+const OutputSchema = z.object({ exitCode: z.int(), stdout: z.string(), stderr: z.string() });
+
+export function payloadOf(name: string, content: Buffer): Payload {
+  return { name, sha256: sha256(content), content: () => Promise.resolve(content) };
+}
+
+/**
+ * One Windows host. Each method is one start of PowerShell, and safe to repeat. Those that change the host need its
+ * identity, which the host checks, under a lock of its own, before it does anything.
+ */
+export class WindowsHost {
+  private shell: PowerShell;
+
+  private constructor(
+    private ssh: SshConnection,
+    private readonly target: SshTarget,
+    private readonly options: { identity?: Identity; signal?: AbortSignal },
+  ) {
+    this.shell = new PowerShell(ssh, target.address);
+  }
+
+  static async connect(target: SshTarget, options: { identity?: Identity; signal?: AbortSignal } = {}) {
+    const ssh = await SshConnection.open(target, options.signal);
+    return new WindowsHost(ssh, { ...target, hostKey: ssh.hostKey }, options);
+  }
+
+  /** The IPv4 address at which the host was reached. */
+  get address(): string {
+    return this.ssh.remoteAddress;
+  }
+
+  get hostKey(): string {
+    return this.ssh.hostKey;
+  }
+
+  facts(): Promise<Facts> {
+    return this.shell.inline(PROBE_COMMAND, FactsSchema);
+  }
+
+  /** With the DNS suffix, if there is one. */
+  async hostname(): Promise<string> {
+    const { hostname, dnsSuffix } = await this.facts();
+    return dnsSuffix ? `${hostname}.${dnsSuffix}` : hostname;
+  }
+
+  /** Leaves no trace on a host that Casement has not changed before. */
+  async inspect(): Promise<Observation> {
+    if (await this.ssh.exists(PATHS.manifest)) return this.shell.call({ operation: 'inspect' }, ObservationSchema);
+    return { facts: await this.facts(), manifest: null, states: [] };
+  }
+
+  async fileExists(path: string, expectedSha256?: string): Promise<boolean> {
+    if (!(await this.ssh.exists(path))) return false;
+    if (expectedSha256 === undefined) return true;
+    return (await this.shell.call({ operation: 'hash', request: { path } }, z.string())) === expectedSha256;
+  }
+
+  /** The last lines of each service's log. */
+  async logTails(): Promise<string> {
+    return tidyHostText(await this.shell.call({ operation: 'logs' }, z.string()));
+  }
+
+  /** Puts a target's files in the host's store and makes its folders, while the node goes on serving. */
+  async stage(target: Target, files: Payload[]): Promise<Observation> {
+    const isNew = !(await this.ssh.exists(PATHS.manifest));
+    const call = { operation: 'stage', request: { target }, timeoutMinutes: 15 };
+    const { observed } = await this.deliver(files, isNew, () => this.change(call, StagedSchema));
+    return ObservationSchema.parse(observed);
+  }
+
+  enableFeatures(features: string[]) {
+    return this.change({ operation: 'features', request: { features }, timeoutMinutes: 45 }, FeaturesSchema);
+  }
+
+  /** Does nothing once the boot that began at `bootTime` has ended. The restart may cut off the reply. */
+  async requestReboot(bootTime: string): Promise<void> {
+    // The prefix keeps any JSON reader from taking it for a date.
+    await this.change({ operation: 'reboot', request: { boot: `boot ${bootTime}` } }, z.unknown());
+  }
+
+  /** Restarts the host once, and returns with a new connection when its boot time has changed. */
+  async rebootAndReconnect(timeoutMs: number): Promise<void> {
+    const { bootTime } = await this.facts();
+    for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(REBOOT_POLL_MS)) {
+      try {
+        await this.reconnect();
+        if ((await this.facts()).bootTime !== bootTime) return;
+        await this.requestReboot(bootTime);
+      } catch (error) {
+        if (!mayBeRestarting(error)) throw error;
+      }
+    }
+    throw new CasementError('RebootTimedOut', `${this.target.address} did not come back. Look at its console.`);
+  }
+
+  /** Switches to a staged target, or with `only` makes just those changes. Gives the services that it started. */
+  async apply(target: Target, only?: string[]): Promise<string[]> {
+    const call = { operation: 'apply', request: { target, only }, timeoutMinutes: 15 };
+    return (await this.change(call, StartedSchema)).started;
+  }
+
+  /** Like `apply`, for a node that starts afresh: earlier credentials and address leases go, and this kubeconfig comes. */
+  async bootstrap(target: Target, kubeconfig: string): Promise<string[]> {
+    const request = { target, bootstrap: { path: PATHS.bootstrapKubeconfig, content: kubeconfig } };
+    return (await this.change({ operation: 'apply', request, secret: true, timeoutMinutes: 15 }, StartedSchema))
+      .started;
+  }
+
+  /** Records the target as verified, and deletes the bootstrap kubeconfig and all else that is no longer needed. */
+  async commit(target: Target): Promise<void> {
+    const request = { target, discard: PATHS.bootstrapKubeconfig, module: MODULE_SHA256 };
+    await this.change({ operation: 'commit', request }, z.unknown());
+  }
+
+  async discardBootstrap(): Promise<void> {
+    await this.change({ operation: 'discard', request: { discard: PATHS.bootstrapKubeconfig } }, z.unknown());
+  }
+
+  ensureFile(file: Payload): Promise<void> {
+    return this.put([file]);
+  }
+
+  ensureContent(path: string, content: Buffer): Promise<void> {
+    return this.put([payloadOf(path, content)]);
+  }
+
+  /** Leaves the folder with these files, named relative to it, and nothing else. */
+  replaceDirectory(path: string, files: Record<string, Buffer>): Promise<void> {
+    const folder = win32.resolve(path);
+    const payloads = Object.entries(files).map(([name, content]) => payloadOf(win32.join(folder, name), content));
+    if (
+      payloads.some(({ name }) => !name.startsWith(`${folder}\\`)) ||
+      `${PATHS.state}\\`.startsWith(win32.join(folder, '\\'))
+    ) {
+      const message = `Cannot replace ${folder}: its files must lie inside it, and ${PATHS.state} must not.`;
+      return Promise.reject(new CasementError('InvalidRequest', message));
+    }
+    return this.put(payloads, folder);
+  }
+
+  /** Runs a program with exactly these arguments, and gives its own exit code under either default shell. */
+  run(program: string, args: string[] = []) {
+    return this.change({ operation: 'run', request: { program, arguments: commandLine(args) } }, OutputSchema);
+  }
+
+  /** Stops and deletes Casement's services, and ends the containers that outlive them. */
+  async removeServices(): Promise<void> {
+    await this.change({ operation: 'removeServices', timeoutMinutes: 15 }, z.unknown());
+  }
+
+  /** Removes services, pod networks and all else that the manifest lists. */
+  async removeFilesAndNetworks(): Promise<void> {
+    if (await this.ssh.exists(PATHS.state)) await this.change({ operation: 'remove', timeoutMinutes: 30 }, z.unknown());
+  }
+
+  close(): void {
+    this.ssh.close();
+  }
+
+  private async reconnect(): Promise<void> {
+    this.close();
+    this.ssh = await SshConnection.open(this.target, this.options.signal);
+    this.shell = new PowerShell(this.ssh, this.target.address);
+  }
+
+  private async put(files: Payload[], exclusive?: string): Promise<void> {
+    const folders = [...files.map(({ name }) => win32.dirname(name)), ...(exclusive ? [exclusive] : [])];
+    const request = {
+      files: files.map(({ name, sha256 }) => ({ name, sha256 })),
+      directories: [...new Set(folders.flatMap(ancestry))].sort().map((name) => directory(name)),
+      exclusive,
+    };
+    await this.deliver(files, true, () => this.change({ operation: 'put', request }, MissingSchema));
+  }
+
+  /** Uploads what the host plainly lacks, lets it verify, and sends once more what it then reports missing. */
+  private async deliver<T extends { missing: string[] }>(files: Payload[], tryInPlace: boolean, use: () => Promise<T>) {
+    await this.shell.install();
+    const blobs = [...new Map(files.map((file) => [file.sha256, file])).values()];
+    const send = async (file: Payload) => this.shell.upload(`${PATHS.incoming}\\${file.sha256}`, await file.content());
+    for (const file of blobs) {
+      const places = [PATHS.store, PATHS.incoming].map((folder) => `${folder}\\${file.sha256}`);
+      const found = await Promise.all(
+        [...places, ...(tryInPlace ? [file.name] : [])].map((path) => this.ssh.exists(path)),
+      );
+      if (!found.includes(true)) await send(file);
+    }
+    const first = await use();
+    if (first.missing.length === 0) return first;
+    for (const file of blobs.filter(({ sha256 }) => first.missing.includes(sha256))) await send(file);
+    const second = await use();
+    if (second.missing.length === 0) return second;
+    const message = `Files keep arriving damaged on ${this.target.address}. Check its disk and virus scanner.`;
+    throw new CasementError('TransferFailed', message, { transient: true });
+  }
+
+  private change<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
+    const { identity } = this.options;
+    if (!identity) throw new Error(`${call.operation} needs the host's identity`);
+    return this.shell.call({ ...call, request: { ...call.request, identity } }, schema);
+  }
+}
+
+/** While Windows goes down or comes up, any call may fail in any way. Only these mean something else. */
+export function mayBeRestarting(error: unknown): boolean {
+  return error instanceof CasementError && !hasReason(error, 'HostKeyMismatch', 'WrongHost', 'RebootFailed');
+}

@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { CasementError } from '../../model/errors.js';
+import { PATHS } from '../../model/paths.js';
+import { describeIssues } from '../../model/schema-errors.js';
+import { redactTokens } from '../../model/text.js';
+
+// A console may wrap the line anywhere, also inside the marks.
+const REPLY = /<casement>([A-Za-z0-9+/=]*)<\/casement>/;
+const MOST_DETAIL_CHARS = 900;
+
+const ReplySchema = z.object({
+  value: z.unknown().optional(),
+  reason: z.string().optional(),
+  error: z.string().optional(),
+});
+
+const TRANSIENT = ['HostBusy', 'UploadDamaged'];
+
+const EXPLANATIONS: Record<string, ((detail: string) => string) | undefined> = {
+  NotAdministrator: () => 'the user is not an administrator. Name one in the entry, or add this one to Administrators.',
+  WrongHost: (detail) => `${detail}, so nothing was changed. If the host was rebuilt, run "casement repin".`,
+  OtherCluster: (detail) => `${detail}. Remove it from that cluster first.`,
+  ManifestTooNew: (detail) => `a later Casement wrote ${PATHS.manifest} (${detail}). Upgrade Casement.`,
+  ManifestDamaged: (path) => `${path} cannot be read. Delete it, and provision the host again.`,
+  UploadDamaged: (path) => `${path} did not arrive whole.`,
+  Leftovers: (detail) => `${detail}. Close what holds them, or restart the host; removal will be tried again.`,
+};
+
+const encodedReply = (stdout: string) => REPLY.exec(stdout.replace(/\s/g, ''))?.[1];
+
+export const hasReply = (stdout: string) => encodedReply(stdout) !== undefined;
+
+export function tidyHostText(text: string): string {
+  return redactTokens(text).replace(/\s+/g, ' ').trim().slice(0, MOST_DETAIL_CHARS);
+}
+
+function faultOf(address: string, reason: string, detail: string): CasementError {
+  const explained = EXPLANATIONS[reason]?.(tidyHostText(detail)) ?? tidyHostText(detail);
+  return new CasementError(reason, `On ${address}, ${explained}`, { transient: TRANSIENT.includes(reason) });
+}
+
+export function readReply<T>(address: string, output: { stdout: string; stderr: string }, schema: z.ZodType<T>): T {
+  const encoded = encodedReply(output.stdout);
+  if (encoded === undefined) {
+    const said = tidyHostText(`${output.stderr} ${output.stdout}`) || 'nothing';
+    const message = `PowerShell on ${address} gave no reply, and printed: ${said}. Check that it is a Windows host.`;
+    throw new CasementError('NoReply', message, { transient: true });
+  }
+  const { value, reason, error } = ReplySchema.parse(JSON.parse(Buffer.from(encoded, 'base64').toString()));
+  if (error !== undefined) {
+    throw reason
+      ? faultOf(address, reason, error)
+      : faultOf(address, 'HostCommandFailed', `PowerShell failed: ${error}`);
+  }
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw faultOf(address, 'UnexpectedReply', `the reply is not as expected: ${describeIssues(parsed.error).join('; ')}`);
+}

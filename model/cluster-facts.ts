@@ -1,0 +1,50 @@
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { CasementError } from './errors.js';
+import type { ConfigMap } from './kube-objects.js';
+
+/** What a node must know about its cluster, whichever distribution supplied it. */
+export interface ClusterFacts {
+  id: string;
+  server: string;
+  caBundle: string;
+  clusterDNS: string[];
+  clusterDomain: string;
+}
+
+const ClusterInfoSchema = z.object({
+  clusters: z.tuple(
+    [z.object({ cluster: z.object({ server: z.string(), 'certificate-authority-data': z.string().min(1) }) })],
+    z.unknown(),
+  ),
+});
+
+const KubeletConfigSchema = z.object({
+  clusterDNS: z.array(z.string()).min(1),
+  clusterDomain: z.string().default('cluster.local'),
+});
+
+function read<T>(schema: z.ZodType<T>, text: string | undefined, needed: string): T {
+  try {
+    return schema.parse(parse(text ?? ''));
+  } catch {
+    const message = `The cluster does not publish ${needed}. kubeadm makes it; on other clusters, create it by hand.`;
+    throw new CasementError('ClusterFactsMissing', message);
+  }
+}
+
+/** The rest of kubeadm's kubelet configuration was written for Linux, and is not used. */
+export function kubeadmFacts(id: string, clusterInfo?: ConfigMap, kubeletConfig?: ConfigMap): ClusterFacts {
+  const [{ cluster }] = read(
+    ClusterInfoSchema,
+    clusterInfo?.data?.kubeconfig,
+    'its address and CA in ConfigMap kube-public/cluster-info, key kubeconfig',
+  ).clusters;
+  const dns = read(
+    KubeletConfigSchema,
+    kubeletConfig?.data?.kubelet,
+    'clusterDNS in ConfigMap kube-system/kubelet-config, key kubelet',
+  );
+  const caBundle = Buffer.from(cluster['certificate-authority-data'], 'base64').toString().replaceAll('\r\n', '\n');
+  return { id, server: cluster.server, caBundle, ...dns };
+}

@@ -1,0 +1,47 @@
+import semver from 'semver';
+import { stringify } from 'smol-toml';
+import { PATHS } from './paths.js';
+
+const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10.2';
+const RUNTIME = 'runhcs-wcow-process';
+
+const runtimes = {
+  default_runtime_name: RUNTIME,
+  runtimes: { [RUNTIME]: { runtime_type: 'io.containerd.runhcs.v1' } },
+};
+const registry = { config_path: PATHS.registries };
+
+function version2() {
+  const cri = {
+    sandbox_image: PAUSE_IMAGE,
+    containerd: { snapshotter: 'windows', ...runtimes },
+    cni: { bin_dir: PATHS.cniBin, conf_dir: PATHS.cniConfig },
+    registry,
+  };
+  return { version: 2, plugins: { 'io.containerd.grpc.v1.cri': cri } };
+}
+
+function version3(hasBinDirs: boolean) {
+  const cni = { ...(hasBinDirs ? { bin_dirs: [PATHS.cniBin] } : { bin_dir: PATHS.cniBin }), conf_dir: PATHS.cniConfig };
+  const plugins = {
+    'io.containerd.cri.v1.images': { snapshotter: 'windows', pinned_images: { sandbox: PAUSE_IMAGE }, registry },
+    'io.containerd.cri.v1.runtime': { containerd: runtimes, cni },
+  };
+  return { version: 3, plugins };
+}
+
+/** containerd 2.0 split the CRI plugin in two, and 2.1 replaced `bin_dir` with a list. */
+export function containerdConfiguration(containerdVersion: string): string {
+  const version = semver.coerce(containerdVersion) ?? '0.0.0';
+  const format = semver.lt(version, '2.0.0') ? version2() : version3(semver.gte(version, '2.1.0'));
+  const grpc = { address: '\\\\.\\pipe\\containerd-containerd' };
+  return `${stringify({ root: PATHS.containerdRoot, state: PATHS.containerdState, grpc, ...format }).trimEnd()}\n`;
+}
+
+export const CONTAINERD_ARGUMENTS = [
+  '--config',
+  PATHS.containerdConfig,
+  '--log-file',
+  PATHS.containerdLog,
+  '--run-service',
+];

@@ -1,0 +1,63 @@
+// What a host says about itself.
+
+import { z } from 'zod';
+import { ResourceSchema, TargetSchema } from './resources.js';
+
+export const FactsSchema = z.object({
+  machineId: z.string(),
+  hostname: z.string(),
+  dnsSuffix: z.string(),
+  build: z.int(),
+  isServer: z.boolean(),
+  isAmd64: z.boolean(),
+  bootTime: z.string(),
+  now: z.string(),
+  freeBytes: z.number(),
+  addresses: z.array(z.string()),
+  /** The services named kubelet and containerd, whoever made them. */
+  services: z.array(z.object({ name: z.string(), description: z.string() })),
+});
+
+const IdentitySchema = z.object({
+  hostId: z.string(),
+  cluster: z.object({ id: z.string(), name: z.string() }),
+  nodeName: z.string(),
+});
+
+const ManifestSchema = IdentitySchema.extend({
+  /** The last state that was verified. */
+  committed: TargetSchema.nullable(),
+  /** All that removal must undo, written before each change. */
+  installed: z.array(z.object({ resource: ResourceSchema, existed: z.boolean() })),
+});
+
+/** The state of one resource. Each kind fills in its own fields. */
+const StateSchema = z.object({
+  key: z.string(),
+  exists: z.boolean(),
+  /** The component that would hold it is absent or switched off. */
+  inapplicable: z.boolean().optional(),
+  isProtected: z.boolean().optional(),
+  sha256: z.string().optional(),
+  port: z.string().optional(),
+  commandLine: z.string().optional(),
+  dependsOn: z.array(z.string()).optional(),
+  description: z.string().optional(),
+  /** Starts at boot, and again after a crash. */
+  keptRunning: z.boolean().optional(),
+  running: z.boolean().optional(),
+});
+
+export const ObservationSchema = z.object({
+  facts: FactsSchema,
+  manifest: ManifestSchema.nullable(),
+  states: z.array(StateSchema),
+});
+
+export type Facts = z.infer<typeof FactsSchema>;
+export type Identity = z.infer<typeof IdentitySchema>;
+export type ResourceState = z.infer<typeof StateSchema>;
+export type Observation = z.infer<typeof ObservationSchema>;
+
+/** The manifest's word outlasts a move to other hardware. */
+export const hostIdOf = ({ manifest, facts }: Observation) => manifest?.hostId ?? facts.machineId;

@@ -1,0 +1,84 @@
+// What passes between a host's workflow, its activities and whoever follows it. Workflows import this: no zod here.
+
+import type { Phase } from './host.js';
+import type { HostInput } from './inputs.js';
+import type { HostAction } from './names.js';
+
+export interface Run {
+  /** The name of the WindowsHost. */
+  host: string;
+  action: HostAction;
+  /** Started by a person or a script, not by the reconciler. */
+  byHand: boolean;
+  options: Omit<HostInput, 'host'>;
+}
+
+/** The first argument of each activity on a host: the run, and what the host's status should say meanwhile. */
+export interface Step extends Run {
+  phase: Phase;
+  reason: string;
+  message: string;
+}
+
+/** The answer to the progress query: the latest lines, and how many came before them. */
+export interface Progress {
+  skipped: number;
+  lines: string[];
+}
+
+export interface HostResult {
+  host: string;
+  outcome: 'joined' | 'upgraded' | 'unchanged' | 'drained' | 'uncordoned' | 'removed' | 'moved' | 'yielded';
+  message: string;
+}
+
+/** What a run is doing, is waiting for, or failed of. Programs branch on the reason; people read the message. */
+export interface Notice {
+  reason: string;
+  message: string;
+}
+
+export type Ending = { result: HostResult } | { failure: Notice };
+
+export const CANCELLED = 'Cancelled';
+/** The run gave way to another, or is no longer wanted. That is no fault of the host. */
+export const YIELDED = 'Yielded';
+
+/** Why a node may be taken out of service: it holds a slot, or it is not serving anyway. */
+export type Permit = 'slot' | 'down';
+
+export interface SlotNeed {
+  purpose: 'join' | 'switch' | 'vacate';
+  /** The fingerprint of the desired state that the run has staged. */
+  target?: string;
+}
+
+export interface SlotRequest extends Run, SlotNeed {
+  workflowId: string;
+  runId: string;
+  /** What the run knew when it asked. It is woken when that is out of date. */
+  seen: string;
+}
+
+const PHASE_OF_ACTION: Record<HostAction, Phase> = {
+  provision: 'Provisioning',
+  upgrade: 'Upgrading',
+  drain: 'Draining',
+  uncordon: 'Ready',
+  deconfigure: 'Deconfiguring',
+};
+
+const PHASE_OF_REASON: Record<string, Phase | undefined> = {
+  Draining: 'Draining',
+  DrainBlocked: 'Draining',
+  Rebooting: 'Rebooting',
+};
+
+export function phaseOf(action: HostAction, reason: string): Phase {
+  return PHASE_OF_REASON[reason] ?? PHASE_OF_ACTION[action];
+}
+
+/** Removal outranks everything, and a person outranks the reconciler. A waiting run yields to a higher rank. */
+export function rankOf({ action, byHand }: Run): number {
+  return (action === 'deconfigure' ? 2 : 0) + (byHand ? 1 : 0);
+}

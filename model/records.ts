@@ -1,0 +1,31 @@
+// Keeps the WindowsHost objects in step with windows-instances, and rebuilds lost ones.
+
+import { recordNameFor, type HostRecord, type HostSpec } from './host.js';
+import type { HostEntry } from './instances.js';
+import type { Node } from './kube-objects.js';
+import { hasOwnCordon, recordOnNode } from './node.js';
+import type { FleetSpec } from './fleet.js';
+
+/** The part of a spec that its entry decides. What the entry leaves out is `undefined`, and so is cleared. */
+export function specOfEntry(entry: HostEntry, fleet: FleetSpec): HostSpec {
+  const { address, username, port = fleet.ssh.port, labels, taints, nodeIP, hostKey } = entry;
+  return { address, source: 'byoh', username, port, labels, taints, nodeIP, declaredHostKey: hostKey };
+}
+
+export function newRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
+  const status = { phase: 'Pending', reason: 'New', message: 'Waiting to be provisioned' } as const;
+  return { name: recordNameFor(spec.address, hosts), spec, status };
+}
+
+/** A kubelet can write its own Node's annotations, so a copy never displaces a record or lets in a manual host. */
+export function lostRecords(nodes: Node[], hosts: HostRecord[], fleet: FleetSpec): HostRecord[] {
+  return nodes.flatMap((node) => {
+    const copy = recordOnNode(node);
+    if (!copy || (copy.spec.source === 'manual' && !fleet.allowManualHosts)) return [];
+    const known = hosts.some(
+      ({ name, spec, status }) =>
+        name === copy.name || spec.id === copy.spec.id || status.nodeName === node.metadata.name,
+    );
+    return known ? [] : [{ ...copy, status: { ...copy.status, unverified: hasOwnCordon(node) || undefined } }];
+  });
+}

@@ -1,0 +1,28 @@
+# Reads only. A new host gets this on the command line, which is why it must stay short.
+
+function Get-MachineId {
+    $guid = (Get-ItemProperty HKLM:\SOFTWARE\Microsoft\Cryptography).MachineGuid
+    "$((Get-CimInstance Win32_ComputerSystemProduct).UUID)/$guid".ToLowerInvariant()
+}
+
+function Get-HostFact {
+    # The high integrity level, which only an elevated administrator has. Group names are translated; SIDs are not.
+    if ("$(whoami.exe /groups /fo csv /nh)" -notmatch 'S-1-16-(12288|16384)') { Stop-Call NotAdministrator '' }
+    $os = Get-CimInstance Win32_OperatingSystem
+    $tcp = Get-ItemProperty HKLM:\SYSTEM\CurrentControlSet\Services\Tcpip\Parameters
+    $ips = Get-NetIPAddress -AddressFamily IPv4 | Where-Object { "$($_.PrefixOrigin)" -ne 'WellKnown' }
+    $services = Get-CimInstance Win32_Service -Filter "Name='kubelet' OR Name='containerd'"
+    @{
+        machineId = Get-MachineId
+        hostname = "$($tcp.Hostname)"
+        dnsSuffix = "$($tcp.Domain)"
+        build = [int]$os.BuildNumber
+        isServer = $os.ProductType -ne 1
+        isAmd64 = @(Get-CimInstance Win32_Processor -Property Architecture)[0].Architecture -eq 9
+        bootTime = $os.LastBootUpTime.ToUniversalTime().ToString('o')
+        now = (Get-Date).ToUniversalTime().ToString('o')
+        freeBytes = (Get-CimInstance Win32_LogicalDisk -Filter "DeviceID='C:'").FreeSpace
+        addresses = @(foreach ($ip in $ips) { $ip.IPAddress })
+        services = @(foreach ($s in $services) { @{ name = $s.Name; description = "$($s.Description)" } })
+    }
+}

@@ -1,0 +1,110 @@
+# Files reach their place through a store in which each is named by its SHA-256.
+
+function Wait-Until([scriptblock]$Condition, $Seconds) {
+    $clock = [Diagnostics.Stopwatch]::StartNew()
+    while (-not (& $Condition)) {
+        if ($clock.Elapsed.TotalSeconds -ge $Seconds) { return $false }
+        Start-Sleep -Milliseconds 100
+    }
+    $true
+}
+
+# Virus scanners and ending processes hold files for a moment.
+function Invoke-Patiently([scriptblock]$Action) {
+    $succeeded = Wait-Until { try { $null = & $Action; $true } catch { $false } } 5
+    if (-not $succeeded) { $null = & $Action }
+}
+
+# .NET knows nothing of PowerShell's drives and locations. The folder must exist; the file need not.
+function Get-NativePath($Path) {
+    $at = $Path.LastIndexOf('\')
+    [IO.Path]::Combine((Convert-Path -LiteralPath $Path.Substring(0, $at + 1)), $Path.Substring($at + 1))
+}
+
+function Get-ContentHash($Path, $IsText) {
+    if (-not (Test-Path -LiteralPath $Path -PathType Leaf)) { return '' }
+    if (-not $IsText) { return (Get-FileHash -LiteralPath $Path -Algorithm SHA256).Hash.ToLowerInvariant() }
+    # Latin-1 maps every byte to one character and back.
+    $latin1 = [Text.Encoding]::GetEncoding(28591)
+    $text = $latin1.GetString([IO.File]::ReadAllBytes((Convert-Path -LiteralPath $Path)))
+    Get-BytesHash $latin1.GetBytes($text.Replace("`r`n", "`n"))
+}
+
+# A power cut leaves either the old text or the new.
+function Write-TextFile($Path, $Text) {
+    $native = Get-NativePath $Path
+    $bytes = [Text.Encoding]::UTF8.GetBytes($Text)
+    $stream = [IO.File]::Create("$native.casement-new")
+    try {
+        $stream.Write($bytes, 0, $bytes.Length)
+        $stream.Flush($true)
+    }
+    finally { $stream.Dispose() }
+    if (Test-Path -LiteralPath $Path) {
+        Invoke-Patiently { [IO.File]::Replace("$native.casement-new", $native, [NullString]::Value) }
+    }
+    else { Move-Item -LiteralPath "$Path.casement-new" -Destination $Path }
+}
+
+function Remove-File($Path) {
+    if (Test-Path -LiteralPath $Path) { Invoke-Patiently { Remove-Item -LiteralPath $Path -Force } }
+}
+
+# Not Remove-Item -Recurse, which follows links, and a pod's volumes are links to data that is not ours.
+function Remove-Tree($Path) {
+    $item = Get-Item -LiteralPath $Path -Force
+    if ($item.Attributes -band [IO.FileAttributes]::ReparsePoint) { $item.Delete(); return }
+    if ($item.PSIsContainer) {
+        foreach ($name in Get-EntryName $Path) { Remove-Tree "$Path\$name" }
+    }
+    Invoke-Patiently { Remove-Item -LiteralPath $Path -Force }
+}
+
+function Get-EntryName($Folder) {
+    if (-not (Test-Path -LiteralPath $Folder -PathType Container)) { return }
+    foreach ($item in Get-ChildItem -LiteralPath $Folder -Force) { [string]$item.Name }
+}
+
+# True once the store holds the file, verified: from before, from an upload, or from where it is to go.
+function Import-Blob($File) {
+    $stored = "$StateFolder\store\$($File.sha256)"
+    $uploaded = "$StateFolder\incoming\$($File.sha256)"
+    if ((Get-ContentHash $stored) -eq $File.sha256) { return $true }
+    Remove-File $stored
+    if (-not (Test-Path -LiteralPath $uploaded) -and (Get-ContentHash $File.name) -eq $File.sha256) {
+        Copy-Item -LiteralPath $File.name -Destination $uploaded
+    }
+    if ((Get-ContentHash $uploaded) -ne $File.sha256) {
+        Remove-File $uploaded
+        return $false
+    }
+    Move-Item -LiteralPath $uploaded -Destination $stored
+    $true
+}
+
+function Get-MissingBlob($Files) {
+    foreach ($file in $Files) { if (-not (Import-Blob $file)) { $file.sha256 } }
+}
+
+# A copy, unlike a move, takes on the ACL of the folder that it lands in.
+function Copy-BlobBeside($File) {
+    $stored = "$StateFolder\store\$($File.sha256)"
+    $copy = "$($File.name).casement-new"
+    Remove-File $copy
+    if (Test-Path -LiteralPath $stored) { Copy-Item -LiteralPath $stored -Destination $copy }
+    if ((Get-ContentHash $copy) -ne $File.sha256) {
+        Remove-File $copy
+        Stop-Call NotStaged "the staged copy of $($File.name) is missing or damaged"
+    }
+}
+
+function Complete-FileCopy($File) {
+    Invoke-Patiently { Move-Item -LiteralPath "$($File.name).casement-new" -Destination $File.name -Force }
+}
+
+function Clear-Store($Keep) {
+    foreach ($name in Get-EntryName "$StateFolder\store") {
+        if ($Keep -notcontains $name) { Remove-File "$StateFolder\store\$name" }
+    }
+    foreach ($name in Get-EntryName "$StateFolder\incoming") { Remove-File "$StateFolder\incoming\$name" }
+}

@@ -1,0 +1,79 @@
+# Windows features, restarts, the firewall, Defender and pod networks.
+
+function Get-FeatureState($Feature) {
+    @{ exists = "$((Get-WindowsFeature -Name $Feature.name).InstallState)" -eq 'Installed' }
+}
+
+function Install-Feature($Request) {
+    $restartNeeded = $false
+    foreach ($name in $Request.features) {
+        $state = "$((Get-WindowsFeature -Name $name).InstallState)"
+        if ($state -eq 'InstallPending') { $restartNeeded = $true }
+        if ($state -in 'Installed', 'InstallPending') { continue }
+        $result = Install-WindowsFeature -Name $name -Confirm:$false -WarningAction SilentlyContinue
+        if (-not $result.Success) { Stop-Call FeatureFailed "installing feature $name gave $($result.ExitCode)" }
+        if ("$($result.RestartNeeded)" -ne 'No') { $restartNeeded = $true }
+    }
+    @{ restartNeeded = $restartNeeded; bootTime = (Get-HostFact).bootTime }
+}
+
+# The request names the boot that is to end, so repeating it never restarts the host twice.
+function Restart-Once($Request) {
+    if ("boot $((Get-HostFact).bootTime)" -ne $Request.boot) { return }
+    $null = shutdown.exe /r /f /t 0
+    # 1115 and 1190: a shutdown is under way, or is scheduled.
+    if ($LASTEXITCODE -notin 0, 1115, 1190) { Stop-Call RebootFailed "shutdown.exe ended with Windows error $LASTEXITCODE" }
+}
+
+function Find-FirewallRule($Rule) {
+    Get-NetFirewallRule -Name $Rule.name -ErrorAction SilentlyContinue
+}
+
+function Get-FirewallRuleState($Rule) {
+    $found = Find-FirewallRule $Rule
+    if (-not $found) { return @{ exists = $false } }
+    $filter = $found | Get-NetFirewallPortFilter
+    $allows = "$($found.Enabled) $($found.Direction) $($found.Action) $($filter.Protocol)" -eq 'True Inbound Allow TCP'
+    @{ exists = $true; port = if ($allows) { "$($filter.LocalPort)" } else { '' } }
+}
+
+function Remove-FirewallRule($Rule) {
+    if (Find-FirewallRule $Rule) { Remove-NetFirewallRule -Name $Rule.name }
+}
+
+function Set-FirewallRule($Rule) {
+    if ((Get-FirewallRuleState $Rule).port -eq "$($Rule.port)") { return }
+    Remove-FirewallRule $Rule
+    $null = New-NetFirewallRule -Name $Rule.name -DisplayName $Rule.name -Direction Inbound -Action Allow -Protocol TCP -LocalPort "$($Rule.port)"
+}
+
+function Get-DefenderExclusionState($Exclusion) {
+    if ((Get-ServiceStatus 'WinDefend') -ne 'Running') { return @{ exists = $false; inapplicable = $true } }
+    @{ exists = (Get-MpPreference).ExclusionProcess -contains $Exclusion.name }
+}
+
+function Set-DefenderExclusion($Exclusion) {
+    $state = Get-DefenderExclusionState $Exclusion
+    if (-not $state.exists -and -not $state.inapplicable) { Add-MpPreference -ExclusionProcess $Exclusion.name }
+}
+
+function Remove-DefenderExclusion($Exclusion) {
+    if ((Get-DefenderExclusionState $Exclusion).exists) { Remove-MpPreference -ExclusionProcess $Exclusion.name -Force }
+}
+
+# The kinds of network that CNI plugins make. Without a feature that brings HNS there are none.
+function Get-PodNetwork {
+    $features = @('Containers', 'Hyper-V' | Where-Object { (Get-FeatureState @{ name = $_ }).exists })
+    if (-not $features -or -not (Get-Command Get-HnsNetwork -ErrorAction SilentlyContinue)) { return }
+    Get-HnsNetwork | Where-Object { "$($_.Type)" -in 'Overlay', 'L2Bridge' }
+}
+
+# This may cut the connection, and may return with a network still there.
+function Remove-PodNetwork($KeptIds) {
+    $gone = Wait-Until {
+        $networks = @(Get-PodNetwork | Where-Object { $KeptIds -notcontains "$($_.Id)" })
+        foreach ($network in $networks) { $null = $network | Remove-HnsNetwork -ErrorAction SilentlyContinue }
+        -not $networks
+    } 60
+    if (-not $gone) { Stop-Call Leftovers 'a pod network could not be deleted; Get-HnsNetwork lists it' }
+}

@@ -1,0 +1,94 @@
+# The manifest says whose host this is, and lists each thing before it is installed, so that removal finds everything.
+
+$ManifestVersion = 1
+$ManifestPath = "$StateFolder\manifest.json"
+
+function Get-ResourceKey($Resource) { "$($Resource.kind):$($Resource.name)" }
+
+function Select-Kind($Resources, $Kind) {
+    foreach ($resource in $Resources) { if ($resource.kind -eq $Kind) { $resource } }
+}
+
+function Get-ResourceState($Resource) {
+    switch ($Resource.kind) {
+        'feature' { Get-FeatureState $Resource }
+        'directory' { Get-DirectoryState $Resource }
+        'service' { Get-ServiceState $Resource }
+        'firewallRule' { Get-FirewallRuleState $Resource }
+        'defenderExclusion' { Get-DefenderExclusionState $Resource }
+        'file' {
+            $hash = Get-ContentHash $Resource.name $Resource.text
+            @{ exists = $hash -ne ''; sha256 = $hash }
+        }
+        default { Stop-Call ManifestTooNew "it lists a $($Resource.kind)" }
+    }
+}
+
+function Read-Manifest {
+    if (-not (Test-Path -LiteralPath $ManifestPath)) { return $null }
+    $text = [IO.File]::ReadAllText((Convert-Path -LiteralPath $ManifestPath))
+    try { $manifest = ConvertFrom-Json $text } catch { $manifest = $null }
+    if ($manifest.formatVersion -gt $ManifestVersion) { Stop-Call ManifestTooNew "it has format $($manifest.formatVersion)" }
+    if (-not $manifest.formatVersion -or -not $manifest.hostId) { Stop-Call ManifestDamaged $ManifestPath }
+    $manifest
+}
+
+function Save-Manifest($Manifest) {
+    Write-TextFile $ManifestPath (ConvertTo-Json $Manifest -Depth 20 -Compress)
+}
+
+function Assert-Identity($Manifest, $Identity) {
+    $hostId = if ($Manifest) { $Manifest.hostId } else { Get-MachineId }
+    if ($hostId -ne $Identity.hostId) { Stop-Call WrongHost "it is machine $hostId, not $($Identity.hostId)" }
+    if ($Manifest -and $Manifest.cluster.id -ne $Identity.cluster.id) {
+        Stop-Call OtherCluster "it belongs to another cluster ($($Manifest.cluster.name))"
+    }
+}
+
+function New-Manifest($Identity) {
+    $manifest = [pscustomobject]@{
+        formatVersion = $ManifestVersion
+        hostId = $Identity.hostId
+        cluster = $Identity.cluster
+        nodeName = $Identity.nodeName
+        committed = $null
+        installed = @()
+        # Put there by name and not by a target; only removal deletes these.
+        looseFiles = @()
+        keptNetworks = @(foreach ($network in Get-PodNetwork) { "$($network.Id)" })
+    }
+    Save-Manifest $manifest
+    $manifest
+}
+
+function New-LedgerEntry($Resource) {
+    $history = switch ($Resource.kind) {
+        'directory' { Get-DirectoryHistory $Resource }
+        'defenderExclusion' { @{ existed = (Get-DefenderExclusionState $Resource).exists } }
+        default { @{ existed = $false } }
+    }
+    $history.resource = $Resource
+    [pscustomobject]$history
+}
+
+function Add-Installed($Manifest, $Resources) {
+    $before = ConvertTo-Json @($Manifest.installed) -Depth 20 -Compress
+    $entries = [ordered]@{}
+    foreach ($entry in $Manifest.installed) { $entries[(Get-ResourceKey $entry.resource)] = $entry }
+    foreach ($resource in $Resources) {
+        $key = Get-ResourceKey $resource
+        if ($entries.Contains($key)) { $entries[$key].resource = $resource }
+        else { $entries[$key] = New-LedgerEntry $resource }
+    }
+    $Manifest.installed = @($entries.Values)
+    if ((ConvertTo-Json @($Manifest.installed) -Depth 20 -Compress) -cne $before) { Save-Manifest $Manifest }
+}
+
+function Get-Observation($Manifest, $Wanted) {
+    $resources = [ordered]@{}
+    foreach ($entry in $Manifest.installed) { $resources[(Get-ResourceKey $entry.resource)] = $entry.resource }
+    foreach ($resource in $Wanted) { $resources[(Get-ResourceKey $resource)] = $resource }
+    $facts = Get-HostFact
+    $states = foreach ($key in $resources.Keys) { (Get-ResourceState $resources[$key]) + @{ key = $key } }
+    @{ facts = $facts; manifest = $Manifest; states = @($states | Where-Object { $_ }) }
+}

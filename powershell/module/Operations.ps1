@@ -1,0 +1,59 @@
+# The module's one entry point.
+
+$LockWaitSeconds = 30
+
+# A command can outlive its connection, so the host itself keeps a retry from overlapping it.
+function Lock-Host {
+    $held = @{}
+    $locked = Wait-Until {
+        try { $held.stream = [IO.File]::Open((Get-NativePath "$StateFolder\lock"), 'OpenOrCreate', 'ReadWrite', 'None') }
+        catch { $held.vanished = -not (Test-Path -LiteralPath $StateFolder) }
+        $held.stream -or $held.vanished
+    } $LockWaitSeconds
+    if (-not $locked -or -not $held.stream) { Stop-Call HostBusy 'an earlier command is still running there' }
+    $held.stream
+}
+
+# A request that is large or secret comes as a file, which is gone before any work starts.
+function Read-Request($Call) {
+    if (-not $Call.file) { return $Call.request }
+    $path = "$StateFolder\incoming\$($Call.file)"
+    try { ConvertFrom-Json (Read-Upload $path $Call.sha256) } finally { Remove-File $path }
+}
+
+function Invoke-Change($Operation, $Manifest, $Request) {
+    if ($Operation -eq 'remove') {
+        if ($Manifest) { Remove-Everything $Manifest }
+        return
+    }
+    if (-not $Manifest) { $Manifest = New-Manifest $Request.identity }
+    switch ($Operation) {
+        'stage' { Invoke-Stage $Manifest $Request }
+        'features' { Install-Feature $Request }
+        'reboot' { Restart-Once $Request }
+        'apply' { Invoke-Apply $Manifest $Request }
+        'commit' { Invoke-Commit $Manifest $Request }
+        'discard' { Remove-File $Request.discard }
+        'put' { Invoke-Put $Manifest $Request }
+        'run' { Invoke-Program $Request }
+        'removeServices' { Remove-AllService $Manifest }
+        default { Stop-Call InvalidRequest "there is no operation $Operation" }
+    }
+}
+
+function Invoke-Operation($Call) {
+    $request = Read-Request $Call
+    switch ($Call.operation) {
+        'inspect' { return Get-Observation (Read-Manifest) @() }
+        'hash' { return Get-ContentHash $request.path }
+        'logs' { return @(foreach ($entry in Select-Entry (Read-Manifest) 'service') { Get-LogTail $entry.resource }) -join "`n" }
+    }
+    $lock = Lock-Host
+    try {
+        $manifest = Read-Manifest
+        Assert-Identity $manifest $request.identity
+        Invoke-Change $Call.operation $manifest $request
+    }
+    finally { $lock.Dispose() }
+    if ($Call.operation -eq 'remove') { Remove-StateFolder $manifest }
+}

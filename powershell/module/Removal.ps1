@@ -1,0 +1,32 @@
+# Undoes what the manifest lists. The manifest goes last, so removal can resume from any step.
+
+function Select-Entry($Manifest, $Kinds) {
+    foreach ($entry in $Manifest.installed) { if ($Kinds -contains $entry.resource.kind) { $entry } }
+}
+
+function Remove-AllService($Manifest) {
+    $order = @(Get-StopOrder $Manifest @(foreach ($entry in Select-Entry $Manifest 'service') { $entry.resource.name }))
+    foreach ($service in $order) { $null = Stop-NodeService $service }
+    foreach ($service in $order) { Remove-NodeService $service }
+}
+
+function Remove-Everything($Manifest) {
+    Remove-AllService $Manifest
+    # A host on which no service was ever installed has no network of the node's.
+    if (Select-Entry $Manifest 'service') { Remove-PodNetwork $Manifest.keptNetworks }
+    $loose = foreach ($path in $Manifest.looseFiles) { @{ resource = @{ kind = 'file'; name = $path } } }
+    $folders = Select-Entry $Manifest 'directory' | Sort-Object { $_.resource.name.Length } -Descending
+    $entries = @(Select-Entry $Manifest 'file', 'firewallRule', 'defenderExclusion') + @($loose) + @($folders)
+    $leftovers = foreach ($entry in $entries | Where-Object { $_ }) {
+        try { Remove-Installed $entry } catch { "$($entry.resource.name) ($_)" }
+    }
+    if ($leftovers) { Stop-Call Leftovers "these could not be deleted: $($leftovers -join ', ')" }
+    Remove-File $ManifestPath
+}
+
+function Remove-StateFolder($Manifest) {
+    Remove-Tree $StateFolder
+    $parent = $StateFolder.Substring(0, $StateFolder.LastIndexOf('\'))
+    $ownersFolder = Select-Entry $Manifest 'directory' | Where-Object { $_.resource.name -eq $parent -and $_.existed }
+    if (-not $ownersFolder) { Remove-EmptyFolder $parent }
+}

@@ -1,0 +1,130 @@
+# Every service operation returns before it is finished, so each change of state is awaited.
+
+$ServiceTimeoutSeconds = 120
+$StopGraceSeconds = 30
+$ProcessGraceSeconds = 10
+
+function Find-Service($Name) {
+    if ($Name -notmatch '^[\w.-]+$') { Stop-Call InvalidRequest "$Name cannot name a service" }
+    Get-CimInstance Win32_Service -Filter "Name='$Name'"
+}
+
+function Get-ServiceStatus($Name) {
+    "$((Get-Service -Name $Name -ErrorAction SilentlyContinue).Status)"
+}
+
+# Only for arguments with no quote in them. Its text is translated, so only the exit code counts.
+function Invoke-Sc([string[]]$Arguments, [int[]]$Tolerated) {
+    $null = sc.exe @Arguments
+    if ($LASTEXITCODE -ne 0 -and $Tolerated -notcontains $LASTEXITCODE) {
+        Stop-Call ServiceFailed "sc.exe $Arguments ended with Windows error $LASTEXITCODE"
+    }
+}
+
+function Get-ServiceState($Service) {
+    $found = Find-Service $Service.name
+    $key = Get-ItemProperty -LiteralPath "HKLM:\SYSTEM\CurrentControlSet\Services\$($Service.name)" -ErrorAction SilentlyContinue
+    if (-not $found -or -not $key -or $key.DeleteFlag) { return @{ exists = $false } }
+    # SERVICE_FAILURE_ACTIONS: the type of the first action is at byte 20, and 1 means restart.
+    $restarts = $key.FailureActions.Length -ge 28 -and [BitConverter]::ToInt32($key.FailureActions, 20) -eq 1
+    @{
+        exists = $true
+        commandLine = "$($found.PathName)"
+        dependsOn = @(foreach ($name in $key.DependOnService) { if ($name) { "$name" } })
+        description = "$($found.Description)"
+        keptRunning = $restarts -and $found.StartMode -eq 'Auto'
+        running = $found.State -eq 'Running'
+    }
+}
+
+function Test-ServiceDefinition($Service, $State) {
+    $State.exists -and $State.commandLine -ceq $Service.commandLine -and
+    "$($State.dependsOn | Sort-Object)" -ceq "$($Service.dependsOn | Sort-Object)"
+}
+
+function Wait-ServiceGone($Name) {
+    if (-not (Wait-Until { -not (Find-Service $Name) } $ServiceTimeoutSeconds)) {
+        Stop-Call ServiceFailed "service $Name stays marked for deletion; close any Services or Event Viewer window"
+    }
+}
+
+function Set-ServiceDefinition($Service) {
+    $name = $Service.name
+    if ((Get-ServiceState $Service).exists) {
+        $change = Invoke-CimMethod -InputObject (Find-Service $name) -MethodName Change -Arguments @{ PathName = [string]$Service.commandLine }
+        if ($change.ReturnValue -ne 0) { Stop-Call ServiceFailed "changing service $name gave code $($change.ReturnValue)" }
+        $dependencies = if ($Service.dependsOn) { $Service.dependsOn -join '/' } else { '/' }
+        Invoke-Sc 'config', $name, 'depend=', $dependencies
+        return
+    }
+    Wait-ServiceGone $name
+    $options = @{ Name = $name; BinaryPathName = $Service.commandLine; Description = $Service.description }
+    if ($Service.dependsOn) { $options.DependsOn = [string[]]$Service.dependsOn }
+    $created = New-Service @options -StartupType Automatic
+    if ($created -is [IDisposable]) { $created.Dispose() }
+}
+
+function Set-ServiceStartup($Service) {
+    $state = Get-ServiceState $Service
+    if ($state.keptRunning -and $state.description -ceq $Service.description) { return }
+    Set-Service -Name $Service.name -StartupType Automatic -Description $Service.description
+    Invoke-Sc 'failure', $Service.name, 'reset=', '300', 'actions=', 'restart/10000/restart/30000/restart/60000'
+}
+
+function Stop-AnyService($Name) {
+    $processId = (Find-Service $Name).ProcessId
+    $stopped = Wait-Until {
+        $status = Get-ServiceStatus $Name
+        # 1051, 1061 and 1062: a dependant is still stopping, it is between states, or it has just stopped.
+        if ($status -in 'Running', 'Paused') { Invoke-Sc 'stop', $Name -Tolerated 1051, 1053, 1061, 1062, 109 }
+        $status -in 'Stopped', ''
+    } $StopGraceSeconds
+    if ($stopped) { return }
+    if ($processId) { Stop-Process -Id $processId -Force -ErrorAction SilentlyContinue }
+    if (-not (Wait-Until { (Get-ServiceStatus $Name) -in 'Stopped', '' } $ServiceTimeoutSeconds)) {
+        Stop-Call ServiceFailed "service $Name will not stop"
+    }
+}
+
+# Gives the names of the owner's services that had to stop because they depend on this one.
+function Stop-NodeService($Service) {
+    if ((Get-ServiceState $Service).exists) {
+        # Or a recovery action could start it again while its files are half replaced.
+        Set-Service -Name $Service.name -StartupType Disabled
+        foreach ($dependant in (Get-Service -Name $Service.name).DependentServices) {
+            if ("$($dependant.Status)" -eq 'Stopped') { continue }
+            Stop-AnyService $dependant.Name
+            $dependant.Name
+        }
+        Stop-AnyService $Service.name
+    }
+    Stop-Program $Service.programs $ProcessGraceSeconds
+    Stop-Program $Service.leftovers 0
+}
+
+function Get-LogTail($Service) {
+    if (-not (Test-Path -LiteralPath $Service.logFile)) { return "$($Service.logFile) is empty" }
+    $lines = @(Get-Content -LiteralPath $Service.logFile -Tail 3 -Encoding UTF8)
+    "$($Service.logFile) ends: $($lines -join ' | ')"
+}
+
+# True if it had to be started.
+function Start-NodeService($Service) {
+    $name = $Service.name
+    $null = Wait-Until { (Get-ServiceStatus $name) -notlike '*Pending' } $ServiceTimeoutSeconds
+    if ((Get-ServiceStatus $name) -eq 'Running') { return $false }
+    $null = sc.exe start $name
+    $code = $LASTEXITCODE
+    $null = Wait-Until { (Get-ServiceStatus $name) -ne 'StartPending' } $ServiceTimeoutSeconds
+    if ((Get-ServiceStatus $name) -ne 'Running') {
+        $detail = if ($code) { " (Windows error $code)" }
+        Stop-Call ServiceFailed "service $name did not start$detail. $(Get-LogTail $Service)"
+    }
+    $true
+}
+
+function Remove-NodeService($Service) {
+    # 1060 and 1072: it has gone already, or is about to.
+    Invoke-Sc 'delete', $Service.name -Tolerated 1060, 1072
+    Wait-ServiceGone $Service.name
+}

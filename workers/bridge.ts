@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { named, WINDOWS_NODES } from '../clients/cluster/nodes.js';
+import type { Collection, Selector } from '../clients/kube/client.js';
+import * as kinds from '../clients/kube/resources.js';
+import { watch, type WatchEvent } from '../clients/kube/watch.js';
+import type { Runs } from '../clients/temporal/runs.js';
+import { messageOf } from '../model/errors.js';
+import { fingerprint } from '../model/hash.js';
+import { HostStatusSchema } from '../model/host.js';
+import { isReady, type CustomObject, type KubeObject } from '../model/kube-objects.js';
+import { INSTANCES_CONFIG_MAP, KEY_SECRET } from '../model/names.js';
+
+const COALESCE_MS = 100;
+const LEAST_GAP_MS = 300;
+const RETRY_MS = 2000;
+/** Starts the reconciler again if it was terminated, or if Temporal has lost it. */
+const REMIND_MS = 60_000;
+
+const version = ({ metadata }: KubeObject) => metadata.resourceVersion;
+
+function hostMilestones({ spec, status }: CustomObject): unknown {
+  const { workflow, lastFailure, target } = HostStatusSchema.safeParse(status).data ?? {};
+  return [spec, workflow, lastFailure, target];
+}
+
+/** Turns changes in the cluster into wake-ups for the reconciler. It decides nothing, so two of them are harmless. */
+export async function runBridge(cluster: Cluster, runs: Runs, log: Logger, signal: AbortSignal): Promise<void> {
+  const { kube, namespace } = cluster;
+  let changed = new AbortController();
+
+  /** `gist` leaves out what changes all the time and matters to no decision, such as heartbeats. */
+  function follow<T extends KubeObject>(collection: Collection<T>, selector: Selector, gist: (object: T) => unknown) {
+    const seen = new Map<string, string>();
+    const onEvent = (event: WatchEvent<T>) => {
+      if (event.type === 'LISTED') seen.clear();
+      else if (event.type === 'DELETED') seen.delete(event.object.metadata.name);
+      else {
+        const now = fingerprint([gist(event.object)]);
+        if (seen.get(event.object.metadata.name) === now) return;
+        seen.set(event.object.metadata.name, now);
+      }
+      changed.abort();
+    };
+    const onError = (error: unknown) => log.warn({ watch: collection.path }, messageOf(error));
+    return watch(collection, { ...selector, signal, onEvent, onError });
+  }
+
+  const watches = [
+    follow(kube.of(kinds.ConfigMaps, namespace), named(INSTANCES_CONFIG_MAP), version),
+    follow(kube.of(kinds.Secrets, namespace), named(KEY_SECRET), version),
+    follow(kube.of(kinds.ConfigMaps, 'kube-public'), named('cluster-info'), ({ data }) => data?.kubeconfig),
+    follow(kube.of(kinds.ConfigMaps, 'kube-system'), named('kubelet-config'), version),
+    follow(kube.of(kinds.WindowsFleets, namespace), {}, ({ spec, status }) => [
+      spec,
+      (status as { halt?: unknown } | undefined)?.halt,
+    ]),
+    follow(kube.of(kinds.WindowsReleases, namespace), {}, version),
+    follow(kube.of(kinds.WindowsHosts, namespace), {}, hostMilestones),
+    follow(kube.of(kinds.CertificateSigningRequests), {}, ({ metadata }) => metadata.uid),
+    follow(kube.of(kinds.Nodes), WINDOWS_NODES, (node) => [
+      node.spec,
+      node.metadata.labels,
+      node.metadata.annotations,
+      isReady(node),
+    ]),
+  ];
+
+  signal.addEventListener('abort', () => changed.abort());
+  const pause = (ms: number, until = signal) => sleep(ms, undefined, { signal: until }).catch(() => undefined);
+  for (await pause(COALESCE_MS); !signal.aborted; await pause(COALESCE_MS)) {
+    changed = new AbortController();
+    try {
+      await runs.wakeReconciler();
+      await pause(LEAST_GAP_MS);
+      await pause(REMIND_MS, changed.signal);
+    } catch (error) {
+      log.warn(`Cannot wake the reconciler: ${messageOf(error)}`);
+      await pause(RETRY_MS);
+    }
+  }
+  await Promise.all(watches);
+}

@@ -1,0 +1,75 @@
+import { fileURLToPath } from 'node:url';
+import type { Client } from '@temporalio/client';
+import { NativeConnection, Runtime, Worker, type LogMetadata, type Logger as TemporalLogger } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import { createActivities } from '../activities/index.js';
+import { ArtifactCache } from '../clients/artifacts/cache.js';
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { temporalOptions, type TemporalFlags } from '../clients/temporal/connection.js';
+import { Runs } from '../clients/temporal/runs.js';
+import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
+import { taskQueueOf } from '../model/names.js';
+
+const RECHECK_ATTRIBUTES_MS = 30_000;
+
+export interface WorkerSetup {
+  cluster: Cluster;
+  client: Client;
+  temporal: TemporalFlags;
+  cacheDir: string;
+  log: Logger;
+  /** Aborts to hand the work over and stop. */
+  signal: AbortSignal;
+  onReady: () => void;
+}
+
+function temporalLogger(log: Logger): TemporalLogger {
+  const at =
+    (level: 'debug' | 'warn' | 'error') =>
+    (message: string, meta: LogMetadata = {}) => {
+      const error: unknown = meta.error;
+      log[level]({ ...meta, taskToken: undefined, error: error instanceof Error ? error.message : error }, message);
+    };
+  const levels = { TRACE: at('debug'), DEBUG: at('debug'), INFO: at('debug'), WARN: at('warn'), ERROR: at('error') };
+  const { TRACE: trace, DEBUG: debug, INFO: info, WARN: warn, ERROR: error } = levels;
+  return { log: (level, message, meta) => levels[level](message, meta), trace, debug, info, warn, error };
+}
+
+/** Asked again now and then, since Temporal's database may be replaced under a running worker. */
+function searchability(client: Client): () => Promise<boolean> {
+  let answer = Promise.resolve(false);
+  let askedAt = 0;
+  return () => {
+    if (Date.now() - askedAt > RECHECK_ATTRIBUTES_MS) [answer, askedAt] = [ensureSearchAttributes(client), Date.now()];
+    return answer;
+  };
+}
+
+export async function runWorker({ cluster, client, temporal, cacheDir, log, signal, onReady }: WorkerSetup) {
+  Runtime.install({ logger: temporalLogger(log), shutdownSignals: [] });
+  if (!(await ensureSearchAttributes(client))) log.warn(`Runs cannot be searched by host until: ${REGISTER_COMMAND}`);
+  const options = temporalOptions(temporal);
+  const connection = await NativeConnection.connect(options.connection);
+  const runs = new Runs(client, cluster.name);
+  const artifacts = new ArtifactCache(cacheDir);
+  const worker = await Worker.create({
+    connection,
+    namespace: options.namespace,
+    taskQueue: taskQueueOf(cluster.name),
+    workflowBundle: { codePath: fileURLToPath(new URL('workflow-bundle.js', import.meta.url)) },
+    activities: createActivities({ cluster, runs, artifacts, log, searchable: searchability(client) }),
+    // A cancellation reaches an activity only with a heartbeat.
+    maxHeartbeatThrottleInterval: '1s',
+    // How long a dead worker's workflows wait before another worker gets them.
+    stickyQueueScheduleToStartTimeout: '2s',
+    shutdownGraceTime: '2s',
+  });
+  try {
+    await worker.runUntil(async () => {
+      onReady();
+      if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+    });
+  } finally {
+    await connection.close();
+  }
+}

@@ -1,0 +1,34 @@
+import { continueAsNew, defineSignal, setCurrentDetails, setHandler, workflowInfo } from '@temporalio/workflow';
+import { REQUEST_SLOT_SIGNAL } from '../model/names.js';
+import type { SlotRequest } from '../model/progress.js';
+import { activities } from './steps/activities.js';
+import { MOST_HISTORY_EVENTS, Wakeups } from './steps/wakeups.js';
+
+const WAITING_MS = 60_000;
+const IDLE_MS = 24 * 60 * 60_000;
+
+/**
+ * Queues requests for a slot, first come first served. The Lease is the truth and waiters repeat their requests, so
+ * losing this workflow loses only the order.
+ */
+export async function clusterMutex(carried: { queue?: SlotRequest[] } = {}): Promise<never> {
+  let queue = carried.queue ?? [];
+  const wakeups = new Wakeups();
+  setHandler(defineSignal<[SlotRequest]>(REQUEST_SLOT_SIGNAL), (request) => {
+    const place = queue.findIndex(({ host }) => host === request.host);
+    queue = place < 0 ? [...queue, request] : queue.map((queued, index) => (index === place ? request : queued));
+    wakeups.wake();
+  });
+
+  while (workflowInfo().historyLength < MOST_HISTORY_EVENTS) {
+    if (queue.length > 0) {
+      const asked = queue;
+      const left = await activities(`Grant free slots: ${asked.length} waiting`, 'endless').grantSlots(asked);
+      queue = queue.filter((request) => !asked.includes(request) || !left.includes(request.runId));
+    }
+    const lines = queue.map(({ host, action }, index) => `${index + 1}. ${host}, to ${action}`);
+    setCurrentDetails(lines.join('\n') || 'No node is waiting.');
+    await wakeups.next(queue.length > 0 ? WAITING_MS : IDLE_MS);
+  }
+  return continueAsNew<typeof clusterMutex>({ queue });
+}

@@ -1,0 +1,15 @@
+import type { InputOf } from '../model/inputs.js';
+import type { HostResult } from '../model/progress.js';
+import { HostRun } from './steps/host-run.js';
+import { vacate } from './steps/out-of-service.js';
+
+/** Empties a node under a slot, and leaves it cordoned as its operator's own. It needs no SSH. */
+export async function drainNode(input: InputOf<'drain'>): Promise<HostResult> {
+  const run = await HostRun.begin('drain', input);
+  return run.claimed(async () => {
+    await run.step('Inspecting', 'Finding the Node').assertNodeExists();
+    await vacate(run, 'vacate');
+    await run.step('Draining', 'Leaving the cordon to the operator').leaveCordoned();
+    return run.result('drained', `${run.name} is drained, and stays cordoned until it is uncordoned`);
+  });
+}

@@ -1,0 +1,160 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
+import {
+  CancellationScope,
+  defineQuery,
+  defineSignal,
+  isCancellation,
+  setCurrentDetails,
+  setHandler,
+  TemporalFailure,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Activities } from '../../activities/index.js';
+import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE, PROGRESS_QUERY, YIELD_SIGNAL, type HostAction } from '../../model/names.js';
+import {
+  phaseOf,
+  YIELDED,
+  type Ending,
+  type HostResult,
+  type Progress,
+  type Run,
+  type Step,
+} from '../../model/progress.js';
+import { activities, failure, noticeOf } from './activities.js';
+import { Wakeups } from './wakeups.js';
+
+const MOST_LINES = 40;
+const FIRST_PAUSE_MS = 15_000;
+const LONGEST_PAUSE_MS = 60 * 60_000;
+/** A run that holds a claim seldom holds it long, so the first few waits for one have no pause between them. */
+const EAGER_CLAIM_TRIES = 30;
+
+/** The activities that take a step, with that argument filled in. */
+type StepActivities = {
+  [Name in keyof Activities]: Activities[Name] extends (step: Step, ...rest: infer Rest) => infer Result
+    ? (...rest: Rest) => Result
+    : never;
+};
+
+/** One workflow's run on one host: its claim, its progress, and how it ends. */
+export class HostRun {
+  name = '';
+  private readonly progress: Progress = { skipped: 0, lines: [] };
+  private readonly wakeups = new Wakeups();
+  private askedToYield = false;
+  private pauses = 0;
+  private inputs = '';
+
+  private constructor(
+    readonly run: Run,
+    /** The cluster's name, if Temporal accepts the search attributes. */
+    private readonly searchableIn?: string,
+  ) {
+    setHandler(defineQuery<Progress>(PROGRESS_QUERY), () => this.progress, { description: 'The steps so far' });
+    const askToYield = () => {
+      this.askedToYield = true;
+      this.wakeups.wake();
+    };
+    setHandler(defineSignal(YIELD_SIGNAL), askToYield, { description: 'Give up the host at the next wait' });
+  }
+
+  static async begin(action: HostAction, argument: unknown): Promise<HostRun> {
+    const byHand = workflowInfo().parent?.workflowId.endsWith('/reconcile') !== true;
+    const begun = await activities('Check the argument and find the host')
+      .beginRun(action, argument, byHand)
+      .catch((error: unknown) => {
+        throw isCancellation(error) ? error : failure(noticeOf(error));
+      });
+    const run = new HostRun(begun.run, begun.searchable ? begun.cluster : undefined);
+    run.rename(begun.name);
+    return run;
+  }
+
+  /** A new host goes by its address until it has told its name. */
+  rename(name: string): void {
+    if (name === this.name) return;
+    this.name = name;
+    if (this.searchableIn === undefined) return;
+    upsertSearchAttributes([
+      { key: defineSearchAttributeKey(CLUSTER_ATTRIBUTE, 'KEYWORD'), value: this.searchableIn },
+      { key: defineSearchAttributeKey(HOST_ATTRIBUTE, 'KEYWORD'), value: name },
+    ]);
+  }
+
+  /** Says what happens next, in the UI, the CLI and the host's status, and gives the activities to do it with. */
+  step(reason: string, message: string): StepActivities {
+    this.say(message);
+    const step: Step = { ...this.run, phase: phaseOf(this.run.action, reason), reason, message };
+    const all = activities(message) as unknown as Record<string, (...args: unknown[]) => unknown>;
+    return new Proxy({} as StepActivities, {
+      get:
+        (_, name: string) =>
+        (...rest: unknown[]) =>
+          all[name]?.(step, ...rest),
+    });
+  }
+
+  /** Call this wherever the run waits and may be left off. */
+  yieldIfAsked(): void {
+    if (this.askedToYield) throw failure({ reason: YIELDED, message: 'Gave way to another run on this host' });
+  }
+
+  /** Waits to be woken. The timer only covers a lost signal, and grows so that a wait of weeks keeps a short history. */
+  async pause(): Promise<void> {
+    await this.wakeups.next(Math.min(FIRST_PAUSE_MS * 1.5 ** this.pauses++, LONGEST_PAUSE_MS));
+    this.yieldIfAsked();
+  }
+
+  result(outcome: HostResult['outcome'], message: string): HostResult {
+    return { host: this.name, outcome, message };
+  }
+
+  /** Does the work under the host's claim. However it ends, the node is left in a stated condition and the claim freed. */
+  async claimed(work: () => Promise<HostResult>): Promise<HostResult> {
+    let result: HostResult;
+    try {
+      await this.claim();
+      result = await work();
+    } catch (error) {
+      // A bug in workflow code fails only the task, so that a corrected worker can carry on.
+      if (!(error instanceof TemporalFailure)) throw error;
+      const notice = noticeOf(error);
+      if (notice.reason !== YIELDED) {
+        await this.end({ failure: notice }, 'Leave the node safe and record the failure');
+        throw isCancellation(error) ? error : failure(notice);
+      }
+      result = this.result('yielded', notice.message);
+    }
+    await this.end({ result }, result.message);
+    return result;
+  }
+
+  private async claim(): Promise<void> {
+    for (let tries = 1, summary = `Claim ${this.name}`; ; tries++) {
+      const answer = await activities(summary).claimHost(this.run);
+      if ('inputs' in answer) {
+        this.inputs = answer.inputs;
+        return;
+      }
+      this.say((summary = `Waiting for ${answer.heldBy} to finish with ${this.name}`));
+      if (tries > EAGER_CLAIM_TRIES) await this.pause();
+    }
+  }
+
+  private async end(ending: Ending, summary: string): Promise<void> {
+    await CancellationScope.nonCancellable(() => activities(summary, 'endless').endRun(this.run, ending, this.inputs));
+    setCurrentDetails(this.details('failure' in ending ? ending.failure.message : ending.result.message));
+  }
+
+  private say(line: string): void {
+    const { lines } = this.progress;
+    if (lines.at(-1) === line) return;
+    if (lines.push(line) > MOST_LINES) this.progress.skipped += lines.splice(0, 1).length;
+    setCurrentDetails(this.details(line));
+  }
+
+  private details(now: string): string {
+    return [`**${this.name}**: ${now}`, '', ...this.progress.lines.map((line) => `- ${line}`)].join('\n');
+  }
+}
