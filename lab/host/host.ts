@@ -1,5 +1,239 @@
-import type { HostOptions, SimulatedHost } from './types.js';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import type { ServerChannel, SFTPWrapper } from 'ssh2';
+import { Drive } from './drive.js';
+import { runInDefaultShell, scriptOf } from './login.js';
+import { pause } from './processes.js';
+import { type ResolvedProfile, resolveProfile } from './profile.js';
+import type { Machine } from './program.js';
+import type { SharedFolder } from './sandbox.js';
+import { formatSddl, parseSddl } from './sddl.js';
+import { SftpSession } from './sftp.js';
+import { Sshd } from './sshd.js';
+import { System } from './system.js';
+import type * as Lab from './types.js';
 
-export function startHost(options: HostOptions): Promise<SimulatedHost> {
-  return Promise.reject(new Error(`Cannot start ${options.address}: simulated hosts are not written yet.`));
+/** Resolves once the host has booted and sshd answers. */
+export async function startHost(options: Lab.HostOptions): Promise<Lab.SimulatedHost> {
+  const folder = await options.powershell.share(join(options.dir, 'C'));
+  const host = new Host(options, folder);
+  try {
+    await host.boot();
+  } catch (error) {
+    await host.stop();
+    throw error;
+  }
+  return host;
+}
+
+class Host implements Lab.SimulatedHost {
+  readonly address: string;
+  readonly username: string;
+  readonly drive: string;
+  readonly log: string;
+  readonly profile: ResolvedProfile;
+  readonly machine: Machine;
+  private readonly system: System;
+  private readonly sshd: Sshd;
+  private readonly sshAddresses: Set<string>;
+  private readonly hooks = new Set<Lab.ExecHook>();
+  private readonly repliesToDrop: Lab.ExecPredicate[] = [];
+  private readonly sftpSessions = new Set<SftpSession>();
+  private readonly uploaded: Lab.Upload[] = [];
+  private readonly logFile: number;
+  private booting: { cancel: AbortController; done: Promise<void> } | undefined;
+  private isStopped = false;
+
+  constructor(
+    private readonly options: Lab.HostOptions,
+    private readonly folder: SharedFolder,
+  ) {
+    this.address = options.address;
+    this.username = options.username;
+    this.drive = folder.path;
+    this.log = join(options.dir, 'log.jsonl');
+    this.logFile = fs.openSync(this.log, 'a');
+    this.profile = resolveProfile(options.profile);
+    this.system = new System({ ...options, drive: new Drive(folder), profile: this.profile });
+    this.machine = this.system.machine;
+    this.sshAddresses = new Set([options.address]);
+    this.sshd = new Sshd(options.port, options.username, {
+      exec: (command, channel, cut) => void this.exec(command, channel, cut).catch(cut),
+      sftp: (stream, closed) => this.serveSftp(stream, closed),
+    });
+    this.sshd.authorize(options.authorizedKeys);
+    this.system.on('logged', (event) => this.record(event));
+    this.system.on('networkReset', () => this.dropConnections());
+    this.system.on('shutDown', (restart) => {
+      // If the port has been taken meanwhile, the host stays off, as one that fails to boot would.
+      (restart ? this.reboot() : this.powerOff()).catch(() => this.powerOff());
+    });
+  }
+
+  get port(): number {
+    return this.sshd.port;
+  }
+
+  get hostKey(): string {
+    return this.sshd.publicKey;
+  }
+
+  async boot(): Promise<void> {
+    this.system.boot();
+    for (const address of this.sshAddresses) await this.sshd.listen(address);
+  }
+
+  async stop(): Promise<void> {
+    if (this.isStopped) return;
+    this.isStopped = true;
+    await this.powerOff();
+    fs.closeSync(this.logFile);
+    this.folder.release();
+  }
+
+  async powerOff(): Promise<void> {
+    const { booting } = this;
+    this.booting = undefined;
+    booting?.cancel.abort();
+    if (booting) await booting.done.catch(() => undefined);
+    this.sshd.close();
+    for (const session of this.sftpSessions) session.end();
+    this.system.cutPower();
+  }
+
+  async powerOn(): Promise<void> {
+    if (this.isStopped || (this.system.isOn && !this.booting)) return;
+    const cancel = new AbortController();
+    const boot = () => (cancel.signal.aborted ? undefined : this.boot());
+    const booting = (this.booting ??= { cancel, done: pause(this.profile.timings.bootMs, cancel.signal).then(boot) });
+    await booting.done.finally(() => {
+      if (this.booting === booting) this.booting = undefined;
+    });
+  }
+
+  async reboot(): Promise<void> {
+    await this.powerOff();
+    await this.powerOn();
+  }
+
+  newHostKey(): Promise<void> {
+    this.sshd.replaceHostKey();
+    return Promise.resolve();
+  }
+
+  setAuthorizedKeys(keys: readonly string[]): void {
+    this.sshd.authorize(keys);
+  }
+
+  dropConnections(): void {
+    this.sshd.dropConnections();
+  }
+
+  dropNextReply(matches: Lab.ExecPredicate = () => true): void {
+    this.repliesToDrop.push(matches);
+  }
+
+  openConnections(): number {
+    return this.sshd.openConnections;
+  }
+
+  async listenOn(address: string): Promise<void> {
+    if (this.system.isOn) await this.sshd.listen(address);
+    this.sshAddresses.add(address);
+    if (!this.system.addresses.includes(address)) this.system.addresses.push(address);
+  }
+
+  onExec(hook: Lab.ExecHook): () => void {
+    this.hooks.add(hook);
+    return () => this.hooks.delete(hook);
+  }
+
+  services(): Lab.ServiceInfo[] {
+    return this.system.services.all().map((service) => {
+      const { name, displayName, description, commandLine, startMode, dependencies, environment, recovery } = service;
+      const { state, pid, markedForDeletion, builtIn } = service;
+      const configuration = {
+        name,
+        displayName,
+        description,
+        commandLine,
+        startMode,
+        dependencies,
+        environment,
+        recovery,
+      };
+      return structuredClone({ ...configuration, state, pid, markedForDeletion, builtIn });
+    });
+  }
+
+  createService(service: Lab.NewService): void {
+    this.system.services.create(service);
+  }
+
+  startService(name: string): Promise<void> {
+    return this.system.services.startAndWait(name);
+  }
+
+  stopService(name: string): Promise<void> {
+    return this.system.services.stopWithDependants(name);
+  }
+
+  aclOf(path: string): string {
+    return formatSddl(this.system.systemFiles.aclOf(this.system.drive.fullPath(path)));
+  }
+
+  setAcl(path: string, sddl: string): void {
+    this.system.drive.acls.set(this.system.drive.fullPath(path), parseSddl(sddl));
+  }
+
+  firewallRules(): Lab.FirewallRule[] {
+    return structuredClone(this.system.firewall.rules);
+  }
+
+  defenderExclusions(): string[] {
+    return Object.values(this.system.exclusions).flat();
+  }
+
+  uploads(): Lab.Upload[] {
+    return [...this.uploaded];
+  }
+
+  private async exec(command: string, channel: ServerChannel, cut: () => void): Promise<void> {
+    channel.on('error', cut).resume();
+    this.record({ kind: 'exec', command });
+    const script = scriptOf(command);
+    const { bootedAt } = this.system;
+    const dropping = this.repliesToDrop.findIndex((matches) => matches(command, script));
+    if (dropping >= 0) this.repliesToDrop.splice(dropping, 1);
+    for (const hook of this.hooks) await hook(command, script);
+    if (!this.system.isOn || this.system.bootedAt !== bootedAt) return;
+
+    const send = (stream: NodeJS.WritableStream, data: string | Buffer) =>
+      dropping < 0 && stream.writable && stream.write(data);
+    const code = await runInDefaultShell(command, this.system, this.options.powershell, {
+      stdout: (data) => send(channel, data),
+      stderr: (data) => send(channel.stderr, data),
+    });
+    if (dropping >= 0) return cut();
+    // Output beyond the client's window is still queued, and must leave before the channel closes.
+    await Promise.all([channel, channel.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))));
+    channel.exit(code >>> 0);
+    channel.end();
+  }
+
+  private serveSftp(stream: SFTPWrapper, closed: Promise<void>): void {
+    const session = new SftpSession(stream, this.system, (upload) => {
+      this.uploaded.push(upload);
+      this.record({ kind: 'upload', path: upload.path, bytes: upload.bytes });
+    });
+    this.sftpSessions.add(session);
+    void closed.then(() => {
+      session.end();
+      this.sftpSessions.delete(session);
+    });
+  }
+
+  private record(event: Lab.HostEvent): void {
+    fs.writeSync(this.logFile, `${JSON.stringify({ at: Date.now(), ...event })}\n`);
+  }
 }

@@ -1,0 +1,132 @@
+import { describeError, type ErrorDetails } from './errors.js';
+import type { Session } from './session.js';
+import type { System } from './system.js';
+import { findIgnoringCase } from './text.js';
+import { object, type PowerShellObject, type Properties, type Value } from './values.js';
+
+/** A Windows command that PowerShell binds and `run` carries out. */
+export interface Cmdlet {
+  name: string;
+  /**
+   * Each is a C# type, `switch`, or choices such as `On|Off`; then any of a position, `required`, `piped`,
+   * `byName` (piped by property name), `gathered` (piped, and given all at once) and `alias=A,B`.
+   */
+  parameters: Record<string, string>;
+  /** Takes -WhatIf and -Confirm. */
+  changes?: boolean;
+  /** For a command outside PowerShell's own modules. */
+  module?: WindowsModule;
+  run(call: Invocation): void | Promise<void>;
+}
+
+export interface WindowsModule {
+  name: string;
+  isPresent?(system: System): boolean;
+}
+
+export type Emitted = { output: Value } | { warning: string } | { error: ErrorDetails };
+
+/** Loosely typed values that came from PowerShell, by case-insensitive name. */
+export class Fields {
+  readonly values: Record<string, unknown>;
+
+  constructor(values: unknown) {
+    this.values = typeof values === 'object' ? { ...values } : {};
+  }
+
+  raw(name: string): unknown {
+    return findIgnoringCase(this.values, name) ?? undefined;
+  }
+
+  has(name: string): boolean {
+    return this.raw(name) !== undefined;
+  }
+
+  flag(name: string): boolean {
+    return this.raw(name) === true;
+  }
+
+  text(name: string): string | undefined {
+    return this.has(name) ? asText(this.raw(name)) : undefined;
+  }
+
+  number(name: string): number | undefined {
+    return this.has(name) ? Number(this.raw(name)) : undefined;
+  }
+
+  items(name: string): unknown[] {
+    return this.has(name) ? [this.raw(name)].flat() : [];
+  }
+
+  list(name: string): string[] {
+    return this.items(name).map(asText);
+  }
+
+  objects(name: string): Fields[] {
+    return this.items(name).map((item) => new Fields(item));
+  }
+}
+
+export function asText(value: unknown): string {
+  if (typeof value === 'boolean') return value ? 'True' : 'False';
+  if (Array.isArray(value)) return value.map(asText).join(' ');
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+}
+
+export class Invocation extends Fields {
+  readonly emitted: Emitted[] = [];
+  readonly system: System;
+
+  constructor(
+    readonly session: Session,
+    parameters: unknown,
+    readonly location: string,
+    readonly showsProgress: boolean,
+  ) {
+    super(parameters);
+    this.system = session.system;
+  }
+
+  output(...values: Value[]): void {
+    this.emitted.push(...values.map((output) => ({ output })));
+  }
+
+  warn(warning: string): void {
+    this.emitted.push({ warning });
+  }
+
+  report(error: unknown, id?: string): void {
+    this.emitted.push({ error: describeError(error, id) });
+  }
+
+  /** Reports an item's failure and carries on with the next, as cmdlets do. */
+  async each<T>(items: Iterable<T>, action: (item: T) => unknown, errorId?: string): Promise<void> {
+    for (const item of items) {
+      try {
+        this.session.process.killed.throwIfAborted();
+        await action(item);
+      } catch (error) {
+        this.report(error, errorId);
+      }
+    }
+  }
+}
+
+export interface MemberResult {
+  value?: Value;
+  /** Properties of the object that now have another value. */
+  changed?: Properties;
+}
+
+export type Member = (self: Fields, args: unknown[], session: Session) => MemberResult | Promise<MemberResult>;
+
+/** A .NET class whose methods and lazy properties are answered here. */
+export interface ObjectClass {
+  type: string;
+  methods: Record<string, Member>;
+  getters: Record<string, Member>;
+}
+
+export function instanceOf({ type, methods, getters }: ObjectClass, properties: Properties): PowerShellObject {
+  return { ...object(type, properties), methods: Object.keys(methods), getters: Object.keys(getters) };
+}

@@ -1,0 +1,23 @@
+import type { Cmdlet, ObjectClass } from '../cmdlet.js';
+import type { System } from '../system.js';
+import { CIM_CMDLETS } from './cim.js';
+import { COMPUTER_CMDLETS } from './computer.js';
+import { CONTENT_CMDLETS } from './content.js';
+import { DEFENDER_CMDLETS } from './defender.js';
+import { FIREWALL_CMDLETS } from './firewall.js';
+import { ITEM_CMDLETS } from './items.js';
+import { NETWORK_CMDLETS } from './network.js';
+import { PATH_CMDLETS } from './paths.js';
+import { PROCESS_CLASS, PROCESS_CMDLETS } from './processes.js';
+import { REGISTRY_CMDLETS, REGISTRY_KEY_CLASS } from './registry.js';
+import { SECURITY_CLASS, SECURITY_CMDLETS } from './security.js';
+import { SERVICE_CLASS, SERVICE_CMDLETS } from './services.js';
+
+export const CMDLETS: readonly Cmdlet[] = [
+  ...[PATH_CMDLETS, ITEM_CMDLETS, CONTENT_CMDLETS, REGISTRY_CMDLETS, SECURITY_CMDLETS, SERVICE_CMDLETS],
+  ...[PROCESS_CMDLETS, CIM_CMDLETS, COMPUTER_CMDLETS, NETWORK_CMDLETS, FIREWALL_CMDLETS, DEFENDER_CMDLETS],
+].flat();
+
+export const CLASSES: readonly ObjectClass[] = [PROCESS_CLASS, REGISTRY_KEY_CLASS, SECURITY_CLASS, SERVICE_CLASS];
+
+export const isPresent = ({ module }: Cmdlet, system: System): boolean => module?.isPresent?.(system) ?? true;

@@ -1,0 +1,227 @@
+import { win32 } from 'node:path';
+import type { Cmdlet, Invocation } from '../cmdlet.js';
+import { invalidArgument, notSimulated, Win32Error } from '../errors.js';
+import { isWithin } from '../paths.js';
+import { isLike } from '../text.js';
+import { cast, object, type Value } from '../values.js';
+import { existingKey, keyItem, newKey, removeKey } from './registry.js';
+import { eachItem, existing, PATHS, promptRefused, registryKeyOf, type Target, targetsOf } from './targets.js';
+
+const FILTERS = { Filter: 'string', Include: 'string[]', Exclude: 'string[]' };
+const TRANSFER = { ...PATHS, Destination: 'string 1', Force: 'switch', PassThru: 'switch' };
+
+/** A real FileInfo or DirectoryInfo, so its FullName is a path that .NET can use. */
+function item({ system: { drive } }: Invocation, path: string): Value {
+  const isFolder = drive.kindOf(path) === 'folder';
+  const type = isFolder ? 'System.IO.DirectoryInfo' : 'System.IO.FileInfo';
+  const provider = 'Microsoft.PowerShell.Core\\FileSystem::';
+  const properties = {
+    ...{ PSPath: provider + path, PSParentPath: provider + win32.dirname(path), PSChildName: win32.basename(path) },
+    PSIsContainer: isFolder,
+  };
+  return object(type, properties, cast(type, drive.scriptPath(path)));
+}
+
+function passesFilters(call: Invocation, path: string): boolean {
+  const matches = (pattern: string) => isLike(win32.basename(path), pattern);
+  const isFolder = call.system.drive.kindOf(path) === 'folder';
+  if (call.flag(isFolder ? 'File' : 'Directory') || call.list('Exclude').some(matches)) return false;
+  return matches(call.text('Filter') ?? '*') && (!call.has('Include') || call.list('Include').some(matches));
+}
+
+/** In 5.1, -Recurse goes through links too. */
+function descendants(call: Invocation, folder: string, depth: number): string[] {
+  const { drive, files } = call.system;
+  const children = files.list(folder);
+  const folders = children.filter((child) => drive.kindOf(child) === 'folder');
+  const below = depth > 0 ? folders.flatMap((child) => descendants(call, child, depth - 1)) : [];
+  return [...folders, ...children.filter((child) => !folders.includes(child)), ...below];
+}
+
+function listChildren(call: Invocation, target: Target): void {
+  const depth = call.number('Depth') ?? (call.flag('Recurse') ? 30 : 0);
+  for (const path of existing(call, target)) {
+    const isListed = call.system.drive.kindOf(path) === 'folder' && (!target.isPattern || depth > 0);
+    const found = (isListed ? descendants(call, path, depth) : [path]).filter((child) => passesFilters(call, child));
+    const nameOf = (child: string) => win32.relative(isListed ? path : win32.dirname(path), child);
+    call.output(...found.map((child) => (call.flag('Name') ? nameOf(child) : item(call, child))));
+  }
+}
+
+function newItem(call: Invocation, given: string): void {
+  const { drive, files } = call.system;
+  const path = drive.fullPath(given, call.location);
+  const type = (call.text('ItemType') ?? 'file').toLowerCase();
+  const force = call.flag('Force');
+  if (drive.kindOf(path) && !force) {
+    return call.report(new Win32Error('alreadyExists', path), type === 'file' ? 'NewItemIOError' : 'DirectoryExist');
+  }
+  if (force) files.makeFolders(win32.dirname(path));
+  if ('directory'.startsWith(type)) {
+    if (!drive.kindOf(path)) files.makeFolders(path);
+  } else if (type === 'file') files.write(path, call.text('Value') ?? '');
+  else newLink(call, path, type);
+  call.output(item(call, path));
+}
+
+function newLink(call: Invocation, path: string, type: string): void {
+  if (type !== 'symboliclink' && type !== 'junction') throw notSimulated(`New-Item -ItemType ${type}`);
+  if (type === 'symboliclink') call.system.demandAdministrator(path);
+  for (const target of existing(call, { given: call.text('Value') ?? '', isPattern: false }))
+    call.system.files.makeLink(path, target);
+}
+
+function removeItem(call: Invocation, path: string): void {
+  const { drive, files } = call.system;
+  if (!passesFilters(call, path)) return;
+  const hasChildren = drive.kindOf(path) === 'folder' && files.list(path).length > 0;
+  if (hasChildren && !call.flag('Recurse')) throw promptRefused();
+  for (const failure of files.deleteTree(path)) {
+    call.report(
+      failure,
+      failure.reason === 'accessDenied' ? 'RemoveFileSystemItemUnAuthorizedAccess' : 'RemoveFileSystemItemIOError',
+    );
+  }
+}
+
+/** An existing folder takes the item in, rather than being replaced by it. */
+function destinationFor(call: Invocation, source: string): string {
+  const { drive } = call.system;
+  const given = drive.fullPath(call.text('Destination') ?? '.', call.location);
+  return drive.kindOf(given) === 'folder' ? drive.fullPath(win32.basename(source), given) : given;
+}
+
+function copyItem(call: Invocation, source: string, destination: string): void {
+  const { drive, files } = call.system;
+  if (drive.kindOf(source) === 'file') return files.copy(source, destination, true);
+  if (isWithin(destination, source)) throw new Win32Error('invalidParameter', destination);
+  if (drive.kindOf(destination) && !call.flag('Force'))
+    call.report(new Win32Error('alreadyExists', destination), 'DirectoryExist');
+  files.makeFolders(destination);
+  if (!call.flag('Recurse')) return;
+  for (const child of files.list(source)) copyItem(call, child, drive.fullPath(win32.basename(child), destination));
+}
+
+/** -Force deletes the file that is in the way, and only then moves. */
+function moveItem(call: Invocation, source: string): void {
+  const { drive, files } = call.system;
+  const destination = destinationFor(call, source);
+  if (call.flag('Force') && destination !== source && drive.kindOf(destination) === 'file') files.delete(destination);
+  files.move(source, destination);
+  if (call.flag('PassThru')) call.output(item(call, destination));
+}
+
+function renameItem(call: Invocation, source: string): void {
+  const destination = call.system.drive.fullPath(call.text('NewName') ?? '', win32.dirname(source));
+  if (win32.dirname(destination) !== win32.dirname(source)) {
+    throw invalidArgument('Argument', [
+      'Cannot rename the specified target, because it represents a path or device name.',
+      'Das angegebene Ziel kann nicht umbenannt werden, da es einen Pfad oder Gerätenamen darstellt.',
+    ]);
+  }
+  call.system.files.move(source, destination);
+  if (call.flag('PassThru')) call.output(item(call, destination));
+}
+
+function eachTarget(
+  call: Invocation,
+  targets: Target[],
+  onKey: (key: string) => void,
+  onFiles: (target: Target) => unknown,
+) {
+  return call.each(targets, (target) => {
+    const key = registryKeyOf(target.given);
+    return key ? onKey(key) : onFiles(target);
+  });
+}
+
+export const ITEM_CMDLETS: Cmdlet[] = [
+  {
+    name: 'Get-Item',
+    parameters: { ...PATHS, Force: 'switch' },
+    run: (call) =>
+      eachTarget(
+        call,
+        targetsOf(call),
+        (key) => call.output(keyItem(existingKey(call, key))),
+        (target) => call.output(...existing(call, target).map((path) => item(call, path))),
+      ),
+  },
+  {
+    name: 'Get-ChildItem',
+    parameters: {
+      ...{ ...PATHS, ...FILTERS, Filter: 'string 1', Recurse: 'switch', Depth: 'uint', Force: 'switch' },
+      ...{ Name: 'switch', File: 'switch', Directory: 'switch' },
+    },
+    run: (call) =>
+      eachTarget(
+        call,
+        targetsOf(call, '.'),
+        (key) => call.output(...call.system.registry.subkeys(existingKey(call, key)).map(keyItem)),
+        (target) => listChildren(call, target),
+      ),
+  },
+  {
+    name: 'New-Item',
+    changes: true,
+    parameters: {
+      Path: 'string[] 0',
+      Name: 'string',
+      ItemType: 'string alias=Type',
+      Value: 'object piped alias=Target',
+      Force: 'switch',
+    },
+    run(call) {
+      const name = call.text('Name');
+      const targets = targetsOf(call, '.').map(({ given }) => ({
+        given: name ? `${given}\\${name}` : given,
+        isPattern: false,
+      }));
+      return eachTarget(
+        call,
+        targets,
+        (key) => newKey(call, key),
+        ({ given }) => newItem(call, given),
+      );
+    },
+  },
+  {
+    name: 'Remove-Item',
+    changes: true,
+    parameters: { ...PATHS, ...FILTERS, Recurse: 'switch', Force: 'switch' },
+    run: (call) =>
+      eachTarget(
+        call,
+        targetsOf(call),
+        (key) => removeKey(call, key),
+        (target) => call.each(existing(call, target), (path) => removeItem(call, path)),
+      ),
+  },
+  {
+    name: 'Copy-Item',
+    changes: true,
+    parameters: { ...TRANSFER, Recurse: 'switch' },
+    run: (call) =>
+      eachItem(
+        call,
+        (source) => {
+          const destination = destinationFor(call, source);
+          copyItem(call, source, destination);
+          if (call.flag('PassThru')) call.output(item(call, destination));
+        },
+        'CopyFileInfoItemIOError',
+      ),
+  },
+  {
+    name: 'Move-Item',
+    changes: true,
+    parameters: TRANSFER,
+    run: (call) => eachItem(call, (source) => moveItem(call, source), 'MoveFileInfoItemIOError'),
+  },
+  {
+    name: 'Rename-Item',
+    changes: true,
+    parameters: { ...PATHS, NewName: 'string 1 required', Force: 'switch', PassThru: 'switch' },
+    run: (call) => eachItem(call, (source) => renameItem(call, source), 'RenameItemIOError'),
+  },
+];

@@ -1,0 +1,163 @@
+import { asText, type Cmdlet, type Fields, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
+import { PowerShellError, type Translated } from '../errors.js';
+import type { ExecutionPolicy } from '../profile.js';
+import { type Ace, type Descriptor, formatSddl, isInherited, parseSddl, SID } from '../sddl.js';
+import { effectivePolicy } from '../session.js';
+import type { System } from '../system.js';
+import { sameText } from '../text.js';
+import { cast, object, type Properties, type Value } from '../values.js';
+import { eachItem, PATHS } from './targets.js';
+
+export const EXECUTION_POLICIES: ExecutionPolicy[] = [
+  'Restricted',
+  'AllSigned',
+  'RemoteSigned',
+  'Unrestricted',
+  'Bypass',
+];
+const SCOPES = ['MachinePolicy', 'UserPolicy', 'Process', 'CurrentUser', 'LocalMachine'] as const;
+
+const ACCOUNT_NAMES: Record<string, Translated> = {
+  [SID.WD]: ['Everyone', 'Jeder'],
+  [SID.CO]: ['CREATOR OWNER', 'ERSTELLER-BESITZER'],
+  [SID.AU]: ['NT AUTHORITY\\Authenticated Users', 'NT-AUTORITÄT\\Authentifizierte Benutzer'],
+  [SID.SY]: ['NT AUTHORITY\\SYSTEM', 'NT-AUTORITÄT\\SYSTEM'],
+  [SID.BA]: ['BUILTIN\\Administrators', 'VORDEFINIERT\\Administratoren'],
+  [SID.BU]: ['BUILTIN\\Users', 'VORDEFINIERT\\Benutzer'],
+};
+
+const accountName = (system: System, sid = '') => system.say(ACCOUNT_NAMES[sid] ?? [sid, sid]);
+const descriptorOf = (acl: Fields) => parseSddl(acl.text('Sddl') ?? '');
+
+function propertiesOf(system: System, descriptor: Descriptor): Properties {
+  const { owner, group, dacl } = descriptor;
+  return {
+    ...{ Owner: accountName(system, owner), Group: accountName(system, group) },
+    ...{ Sddl: formatSddl(descriptor), AreAccessRulesProtected: dacl?.isProtected ?? false },
+  };
+}
+
+/** `sections` is an AccessControlSections, by name or by number. */
+function pick({ owner, group, dacl }: Descriptor, sections: unknown = 'All'): Descriptor {
+  const has = (name: string, bit: number) =>
+    typeof sections === 'number' ? sections & bit : new RegExp(`All|${name}`, 'i').test(asText(sections));
+  return { ...(has('Access', 2) && { dacl }), ...(has('Owner', 4) && { owner }), ...(has('Group', 8) && { group }) };
+}
+
+function ruleOf(system: System, ace: Ace): Value {
+  const name = accountName(system, ace.sid);
+  const security = 'System.Security.AccessControl';
+  return object(`${security}.FileSystemAccessRule`, {
+    FileSystemRights: ace.mask >= 0x10000000 ? ace.mask | 0 : cast(`${security}.FileSystemRights`, ace.mask),
+    AccessControlType: cast(`${security}.AccessControlType`, ace.allow ? 'Allow' : 'Deny'),
+    IdentityReference: object('System.Security.Principal.NTAccount', { Value: name }, name),
+    IsInherited: isInherited(ace),
+    InheritanceFlags: cast(
+      `${security}.InheritanceFlags`,
+      Number(ace.flags.includes('CI')) + 2 * Number(ace.flags.includes('OI')),
+    ),
+  });
+}
+
+export const SECURITY_CLASS: ObjectClass = {
+  type: 'System.Security.AccessControl.FileSystemSecurity',
+  methods: {
+    GetSecurityDescriptorSddlForm: (self, [sections]) => ({ value: formatSddl(pick(descriptorOf(self), sections)) }),
+    SetSecurityDescriptorSddlForm: (self, [sddl, sections], { system }) => ({
+      changed: propertiesOf(system, { ...descriptorOf(self), ...pick(parseSddl(asText(sddl)), sections) }),
+    }),
+    SetAccessRuleProtection(self, [isProtected, keepsInherited], { system }) {
+      const descriptor = descriptorOf(self);
+      const adopt = (ace: Ace) =>
+        keepsInherited ? [{ ...ace, flags: ace.flags.filter((flag) => flag !== 'ID') }] : [];
+      const aces = (descriptor.dacl?.aces ?? []).flatMap((ace) =>
+        isProtected && isInherited(ace) ? adopt(ace) : [ace],
+      );
+      return {
+        changed: propertiesOf(system, {
+          ...descriptor,
+          dacl: { isProtected: isProtected === true, autoInherited: true, aces },
+        }),
+      };
+    },
+  },
+  getters: {
+    Access: (self, _args, { system }) => ({
+      value: (descriptorOf(self).dacl?.aces ?? []).map((ace) => ruleOf(system, ace)),
+    }),
+  },
+};
+
+function policyAt({ system, session }: Invocation, scope: string): Value {
+  const policies = { MachinePolicy: system.profile.machinePolicy, Process: session.processPolicy, ...system.policies };
+  const policy = Object.entries(policies).find(([name]) => sameText(name, scope))?.[1];
+  return cast('Microsoft.PowerShell.ExecutionPolicy', policy ?? 'Undefined');
+}
+
+function setPolicy(call: Invocation): void {
+  const { system, session } = call;
+  const policy = EXECUTION_POLICIES.find((name) => sameText(name, call.text('ExecutionPolicy') ?? ''));
+  const scope = call.text('Scope')?.toLowerCase() ?? 'localmachine';
+  if (scope === 'localmachine') system.demandAdministrator('HKEY_LOCAL_MACHINE\\SOFTWARE\\Microsoft\\PowerShell');
+  if (scope === 'process') session.processPolicy = policy;
+  else system.policies[scope === 'localmachine' ? 'LocalMachine' : 'CurrentUser'] = policy;
+  if (!policy || effectivePolicy(session) === policy) return;
+  throw new PowerShellError({
+    ...{
+      id: 'ExecutionPolicyOverride',
+      category: 'PermissionDenied',
+      exception: 'System.Security.SecurityException',
+      terminating: true,
+    },
+    text: [
+      'Windows PowerShell updated your execution policy successfully, but the setting is overridden by a policy defined at a more specific scope.',
+      'Die Ausführungsrichtlinie wurde aktualisiert, wird jedoch von einer in einem spezifischeren Bereich definierten Richtlinie überschrieben.',
+    ],
+  });
+}
+
+export const SECURITY_CMDLETS: Cmdlet[] = [
+  {
+    name: 'Get-Acl',
+    parameters: PATHS,
+    run: (call) =>
+      eachItem(call, (path) => {
+        const Path = `Microsoft.PowerShell.Core\\FileSystem::${path}`;
+        call.output(instanceOf(SECURITY_CLASS, { Path, ...propertiesOf(call.system, call.system.files.aclOf(path)) }));
+      }),
+  },
+  {
+    name: 'Set-Acl',
+    changes: true,
+    parameters: { Path: 'string[] 0', LiteralPath: 'string[] alias=PSPath', AclObject: 'PSObject 1 required piped' },
+    run(call) {
+      const descriptors = call.objects('AclObject').map(descriptorOf);
+      const apply = (path: string) => descriptors.forEach((descriptor) => call.system.files.setAcl(path, descriptor));
+      return eachItem(call, apply, 'System.UnauthorizedAccessException');
+    },
+  },
+  {
+    name: 'Get-ExecutionPolicy',
+    parameters: { Scope: `${SCOPES.join('|')} 0`, List: 'switch' },
+    run(call) {
+      const scope = call.text('Scope');
+      const row = (Scope: string) =>
+        object('System.Management.Automation.PSCustomObject', { Scope, ExecutionPolicy: policyAt(call, Scope) });
+      if (call.flag('List')) call.output(...SCOPES.map(row));
+      else
+        call.output(
+          scope ? policyAt(call, scope) : cast('Microsoft.PowerShell.ExecutionPolicy', effectivePolicy(call.session)),
+        );
+    },
+  },
+  {
+    name: 'Set-ExecutionPolicy',
+    changes: true,
+    parameters: {
+      ExecutionPolicy: `${EXECUTION_POLICIES.join('|')}|Undefined 0 required`,
+      Scope: 'Process|CurrentUser|LocalMachine 1',
+      Force: 'switch',
+    },
+    run: setPolicy,
+  },
+];

@@ -1,0 +1,91 @@
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Text;
+
+namespace Lab.Shadows;
+
+static class TypeNames
+{
+    public static void Install()
+    {
+        foreach (var type in new[] { typeof(File), typeof(Directory), typeof(FileStream), typeof(Path) })
+            Internals.ShadowType("System.IO." + type.Name, type);
+        Internals.ShadowType("System.Console", typeof(Console));
+        Internals.ShadowType("System.Environment", typeof(Environment));
+        Internals.ShadowType("System.Net.Dns", typeof(Dns));
+        string[] reachingOut =
+        [
+            "Diagnostics.Process", "Net.WebClient", "Net.WebRequest", "Net.HttpWebRequest", "Net.Http.HttpClient",
+            "Net.Sockets.Socket", "Net.Sockets.TcpClient", "Net.Sockets.UdpClient", "Net.NetworkInformation.Ping",
+        ];
+        foreach (var name in reachingOut) Internals.ShadowType("System." + name, typeof(NotSimulated));
+        System.Reflection.Assembly.Load("System.ServiceProcess.ServiceController");
+    }
+}
+
+/// <summary>Stands where a type would act on this machine, or on its network.</summary>
+public static class NotSimulated { }
+
+public static class Console
+{
+    public static TextWriter Out { get; } = new Writer("stdout");
+    public static TextWriter Error { get; } = new Writer("stderr");
+    public static TextReader In { get; } = new StalledReader();
+    public static Encoding InputEncoding { get => OutputEncoding; set { } }
+    public static Encoding OutputEncoding { get => Call.Current.OutputEncoding; set => Call.Current.OutputEncoding = value; }
+    public static void Write(object value) => Out.Write(value);
+    public static void WriteLine(object value = null) => Out.WriteLine(value);
+    public static string ReadLine() => In.ReadLine();
+
+    sealed class Writer(string stream) : TextWriter
+    {
+        public override Encoding Encoding => OutputEncoding;
+        public override void Write(char value) => Write(value.ToString());
+        public override void Write(string value) => Call.Current.Write(stream, value ?? "");
+        public override void WriteLine() => Write("\r\n");
+        public override void WriteLine(string value) => Write(value + "\r\n");
+    }
+
+    // Under Windows' sshd such a read can hang for good. Failing at once says the same, sooner.
+    sealed class StalledReader : TextReader
+    {
+        public override int Read() => throw new IOException("Standard input cannot be relied on under Windows' sshd.");
+    }
+}
+
+public static class Environment
+{
+    public static string NewLine => "\r\n";
+    public static bool Is64BitOperatingSystem => true;
+    public static bool Is64BitProcess => true;
+    public static int TickCount => System.Environment.TickCount;
+    public static int ProcessorCount => int.Parse(GetEnvironmentVariable("NUMBER_OF_PROCESSORS"));
+    public static string MachineName => GetEnvironmentVariable("COMPUTERNAME");
+    public static string UserName => GetEnvironmentVariable("USERNAME");
+    public static string SystemDirectory => @"C:\Windows\system32";
+    public static OperatingSystem OSVersion => new(PlatformID.Win32NT, new Version(10, 0, Call.Current.Ask("build").GetInt32(), 0));
+    public static string ExpandEnvironmentVariables(string text) => System.Text.RegularExpressions.Regex.Replace(
+        text, "%([^%]+)%", found => GetEnvironmentVariable(found.Groups[1].Value) ?? found.Value);
+
+    public static string GetEnvironmentVariable(string name, EnvironmentVariableTarget target = default) => target switch
+    {
+        EnvironmentVariableTarget.Process => Call.Current.Variables.GetValueOrDefault(name),
+        EnvironmentVariableTarget.Machine => Call.Current.Ask("machineVariable", name).GetString(),
+        _ => null,
+    };
+
+    public static void SetEnvironmentVariable(string name, string value, EnvironmentVariableTarget target = default)
+    {
+        if (target == EnvironmentVariableTarget.Process) EnvironmentDrive.Set(name, value);
+        else if (target == EnvironmentVariableTarget.Machine) Call.Current.Ask("setMachineVariable", name, value);
+        else throw new NotSupportedException("The lab keeps no variables for a user.");
+    }
+
+    public static void Exit(int code) => Call.Current.Ask("exit", code);
+}
+
+public static class Dns
+{
+    public static string GetHostName() => Call.Current.Ask("hostname").GetString();
+}

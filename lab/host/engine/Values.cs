@@ -1,0 +1,99 @@
+using System;
+using System.Collections;
+using System.IO;
+using System.Linq;
+using System.Management.Automation;
+using System.Text.Json;
+using System.Text.Json.Nodes;
+
+namespace Lab;
+
+/// <summary>Carries values between PowerShell and the Node process; values.ts is the other half.</summary>
+public static class Values
+{
+    internal static JsonNode Encode(object value, int depth = 6)
+    {
+        var wrapped = value as PSObject;
+        return (wrapped?.BaseObject ?? value) switch
+        {
+            null => null,
+            string text => text,
+            bool flag => flag,
+            SwitchParameter flag => flag.IsPresent,
+            byte or short or ushort or int or uint or long or ulong or double or decimal => LanguagePrimitives.ConvertTo<double>(value),
+            TimeSpan span => span.TotalMilliseconds,
+            FileSystemInfo item => item.FullName,
+            _ when depth == 0 => null,
+            IDictionary table => ToObject(table.Keys.Cast<object>().Select(key => (key.ToString(), table[key])), depth),
+            IEnumerable items => new JsonArray(items.Cast<object>().Select(item => Encode(item, depth - 1)).ToArray()),
+            PSCustomObject => ToObject(wrapped.Properties.OfType<PSNoteProperty>().Select(note => (note.Name, note.Value)), depth),
+            var other => other.ToString(),
+        };
+    }
+
+    static JsonObject ToObject(System.Collections.Generic.IEnumerable<(string Name, object Value)> fields, int depth)
+    {
+        var result = new JsonObject();
+        foreach (var (name, value) in fields) result[name] = Encode(value, depth - 1);
+        return result;
+    }
+
+    internal static object Decode(JsonElement value) => value.ValueKind switch
+    {
+        JsonValueKind.String => value.GetString(),
+        JsonValueKind.True or JsonValueKind.False => value.GetBoolean(),
+        JsonValueKind.Number => value.TryGetInt32(out var small) ? small : (object)value.GetInt64(),
+        JsonValueKind.Array => value.EnumerateArray().Select(Decode).ToArray(),
+        JsonValueKind.Object => DecodeTagged(value),
+        _ => null,
+    };
+
+    static object DecodeTagged(JsonElement tagged) => tagged.Text("tag") switch
+    {
+        "cast" => LanguagePrimitives.ConvertTo(Decode(tagged.GetProperty("value")), TypeNamed(tagged.Text("type"))),
+        "date" => DateTimeOffset.FromUnixTimeMilliseconds(tagged.GetProperty("value").GetInt64()).LocalDateTime,
+        "bytes" => tagged.GetProperty("value").GetBytesFromBase64(),
+        _ => DecodeObject(tagged),
+    };
+
+    static Type TypeNamed(string name) => LanguagePrimitives.ConvertTo<Type>(name);
+
+    static PSObject DecodeObject(JsonElement tagged)
+    {
+        var type = tagged.Text("type");
+        var result = tagged.TryGetProperty("base", out var inner) ? new PSObject(Decode(inner)) : new PSObject();
+        // The real name would attract PowerShell's own type data, which expects the real class.
+        if (inner.ValueKind == JsonValueKind.Undefined) result.TypeNames.Insert(0, "Simulated." + type);
+        SetProperties(result, tagged.GetProperty("properties"));
+        ScriptBlock Forward(JsonElement member) => ScriptBlock.Create($",[Lab.Values]::CallMember($this, '{type}', '{member}', $args)");
+        foreach (var name in tagged.GetProperty("methods").EnumerateArray())
+            result.Methods.Add(new PSScriptMethod(name.GetString(), Forward(name)));
+        foreach (var name in tagged.GetProperty("getters").EnumerateArray())
+            result.Properties.Add(new PSScriptProperty(name.GetString(), Forward(name)));
+        return result;
+    }
+
+    static void SetProperties(PSObject target, JsonElement properties)
+    {
+        foreach (var property in properties.EnumerateObject())
+            target.Properties.Add(new PSNoteProperty(property.Name, Decode(property.Value)));
+    }
+
+    public static object CallMember(PSObject self, string type, string member, object[] arguments)
+    {
+        var reply = Call.Current.Ask("member", type, member, self, arguments ?? []);
+        if (reply.TryGetProperty("changed", out var changed)) SetProperties(self, changed);
+        return reply.TryGetProperty("value", out var value) ? Decode(value) : System.Management.Automation.Internal.AutomationNull.Value;
+    }
+
+    internal static Exception ToException(JsonElement error)
+    {
+        var message = error.Text("message");
+        var code = error.TryGetProperty("code", out var number) ? number.GetInt32() : 0;
+        var type = TypeNamed(error.Text("exception"));
+        if (type == typeof(System.ComponentModel.Win32Exception)) return new System.ComponentModel.Win32Exception(code, message);
+        var exception = (Exception)Activator.CreateInstance(type, message);
+        if (code != 0) exception.HResult = unchecked((int)0x80070000) | code;
+        return exception;
+    }
+}

@@ -1,0 +1,129 @@
+// What a fresh Windows Server has on its disk, in its registry and among its services.
+import { randomUUID } from 'node:crypto';
+import { win32 } from 'node:path';
+import { USER_SID } from './acls.js';
+import type { Translated } from './errors.js';
+import { SYSTEM32 } from './paths.js';
+import { dword, ENVIRONMENT_KEY, SERVICES_KEY, text } from './registry.js';
+import { parseSddl } from './sddl.js';
+import type { System } from './system.js';
+import type { StartMode } from './types.js';
+
+export const POWERSHELL_EXE = `${SYSTEM32}\\WindowsPowerShell\\v1.0\\powershell.exe`;
+export const SYSTEM_PROGRAMS = [
+  POWERSHELL_EXE,
+  ...['cmd', 'sc', 'shutdown', 'whoami', 'hostname', 'taskkill'].map((name) => `${SYSTEM32}\\${name}.exe`),
+];
+
+const ADMINISTRATORS_ONLY = 'D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)';
+const READ_ONLY_FOR_USERS = `${ADMINISTRATORS_ONLY}(A;OICI;0x1200a9;;;BU)`;
+const OPEN_TO_USERS = `${READ_ONLY_FOR_USERS}(A;OICIIO;GA;;;CO)(A;CI;DCLCRPCR;;;BU)`;
+
+export function productName(build: number): string {
+  const years = [
+    [26100, 2025],
+    [20348, 2022],
+    [17763, 2019],
+  ] as const;
+  return `Windows Server ${years.find(([first]) => build >= first)?.[1] ?? 2016} Datacenter`;
+}
+
+/** The NetBIOS name. */
+export const computerName = (system: System): string => system.profile.hostname.toUpperCase().slice(0, 15);
+
+export function accountOf(system: System): { domain: string; name: string } {
+  const [, before, name = '', after] = /^(?:(.*)\\)?([^@]*)(?:@([^.]*))?/.exec(system.options.username) ?? [];
+  return { domain: (before ?? after ?? computerName(system)).toUpperCase(), name };
+}
+
+export function machineVariables(system: System): Record<string, string> {
+  const stored = Object.entries(system.registry.values(ENVIRONMENT_KEY) ?? {});
+  return {
+    ...{ SystemDrive: 'C:', SystemRoot: 'C:\\Windows', COMPUTERNAME: computerName(system) },
+    ...{ ProgramData: 'C:\\ProgramData', ALLUSERSPROFILE: 'C:\\ProgramData', ProgramFiles: 'C:\\Program Files' },
+    ...Object.fromEntries(stored.map(([name, { data }]) => [name, String(data)])),
+  };
+}
+
+export function userVariables(system: System) {
+  const { domain, name } = accountOf(system);
+  const home = `C:\\Users\\${name}`;
+  const local = `${home}\\AppData\\Local`;
+  return {
+    USERNAME: name,
+    USERDOMAIN: domain,
+    USERPROFILE: home,
+    LOCALAPPDATA: local,
+    TEMP: `${local}\\Temp`,
+    TMP: `${local}\\Temp`,
+  };
+}
+
+function installFiles(system: System): void {
+  const { USERPROFILE, TEMP } = userVariables(system);
+  const folders = {
+    'C:\\Windows': READ_ONLY_FOR_USERS,
+    'C:\\Windows\\Temp': OPEN_TO_USERS,
+    'C:\\Program Files': READ_ONLY_FOR_USERS,
+    'C:\\ProgramData': OPEN_TO_USERS,
+    'C:\\ProgramData\\ssh': READ_ONLY_FOR_USERS,
+    'C:\\Users': READ_ONLY_FOR_USERS,
+    [USERPROFILE]: `${ADMINISTRATORS_ONLY}(A;OICI;FA;;;${USER_SID})`,
+  };
+  for (const [folder, sddl] of Object.entries(folders)) {
+    system.systemFiles.makeFolders(folder);
+    system.systemFiles.setAcl(folder, parseSddl(sddl));
+  }
+  system.systemFiles.makeFolders(TEMP);
+  for (const program of SYSTEM_PROGRAMS) system.machine.writeFile(program, `MZ ${win32.basename(program)}`);
+}
+
+function installRegistry(system: System): void {
+  const { registry, profile } = system;
+  const [host, domain, build] = [text(profile.hostname), text(profile.dnsSuffix), text(String(profile.build))];
+  registry.create('HKCU\\Software');
+  registry.create('HKLM\\SOFTWARE\\Microsoft\\Cryptography', { MachineGuid: text(randomUUID()) });
+  registry.create('HKLM\\SOFTWARE\\Microsoft\\Windows NT\\CurrentVersion', {
+    ...{ ProductName: text(productName(profile.build)), InstallationType: text('Server Core') },
+    ...{ EditionID: text('ServerDatacenter'), CurrentBuild: build, CurrentBuildNumber: build, UBR: dword(2849) },
+    ...{ CurrentMajorVersionNumber: dword(10), CurrentMinorVersionNumber: dword(0) },
+  });
+  const shell = profile.defaultShell === 'powershell' ? { DefaultShell: text(POWERSHELL_EXE) } : undefined;
+  registry.create('HKLM\\SOFTWARE\\OpenSSH', shell);
+  registry.create(`${SERVICES_KEY}\\Tcpip\\Parameters`, {
+    Hostname: host,
+    'NV Hostname': host,
+    Domain: domain,
+    'NV Domain': domain,
+  });
+  registry.create(ENVIRONMENT_KEY, {
+    ...{ OS: text('Windows_NT'), PROCESSOR_ARCHITECTURE: text('AMD64'), NUMBER_OF_PROCESSORS: text('4') },
+    ...{ windir: text('C:\\Windows'), ComSpec: text(`${SYSTEM32}\\cmd.exe`), TEMP: text('C:\\Windows\\Temp') },
+    Path: text(`${SYSTEM32};C:\\Windows;${win32.dirname(POWERSHELL_EXE)}`),
+  });
+}
+
+function addService(system: System, name: string, displayName: Translated, startMode: StartMode = 'Auto'): void {
+  if (system.services.find(name)) return;
+  const commandLine = name === 'sshd' ? `${SYSTEM32}\\OpenSSH\\sshd.exe` : `${SYSTEM32}\\svchost.exe -k netsvcs -p`;
+  system.services.create({ name, commandLine, startMode, displayName: system.say(displayName) }, true);
+}
+
+export function installWindows(system: System): void {
+  const { defender } = system.profile;
+  installFiles(system);
+  installRegistry(system);
+  addService(system, 'sshd', ['OpenSSH SSH Server', 'OpenSSH SSH Server']);
+  addService(system, 'EventLog', ['Windows Event Log', 'Windows-Ereignisprotokoll']);
+  addService(system, 'Winmgmt', ['Windows Management Instrumentation', 'Windows-Verwaltungsinstrumentation']);
+  addService(system, 'mpssvc', ['Windows Defender Firewall', 'Windows Defender Firewall']);
+  if (defender === 'absent') return;
+  const antivirus = ['Microsoft Defender Antivirus Service', 'Microsoft Defender Antivirus-Dienst'] as const;
+  addService(system, 'WinDefend', antivirus, defender === 'running' ? 'Auto' : 'Disabled');
+}
+
+export function activateContainers(system: System): void {
+  system.containers = 'Installed';
+  addService(system, 'hns', ['Host Network Service', 'Hostnetzwerkdienst']);
+  addService(system, 'vmcompute', ['Hyper-V Host Compute Service', 'Hyper-V-Hostserverdienst']);
+}

@@ -1,0 +1,37 @@
+import { splitArguments } from './command-line.js';
+import { Win32Error } from './errors.js';
+import { POWERSHELL_EXE } from './installation.js';
+import type { PowerShell } from './powershell.js';
+import type { WindowsProcess } from './processes.js';
+import { startProgram } from './programs/index.js';
+import { parseStart } from './programs/powershell.js';
+import type { Output } from './session.js';
+import type { System } from './system.js';
+import { crlf } from './text.js';
+
+/** The text of an `-EncodedCommand`, or else the command itself. */
+export function scriptOf(command: string): string {
+  const { script, isEncoded } = parseStart(splitArguments(command).slice(1));
+  return (isEncoded ? script : undefined) ?? command;
+}
+
+/** Runs a command as sshd does: through the default shell, in a job that ends with that shell. */
+export async function runInDefaultShell(
+  command: string,
+  system: System,
+  powershell: PowerShell,
+  output: Output,
+): Promise<number> {
+  const shell =
+    system.profile.defaultShell === 'cmd' ? '"c:\\windows\\system32\\cmd.exe" /c' : `"${POWERSHELL_EXE}" -c`;
+  const job = new Set<WindowsProcess>();
+  try {
+    return await startProgram(`${shell} "${command}"`, { system, powershell, output, job, start: startProgram }).exited;
+  } catch (error) {
+    if (!(error instanceof Win32Error)) throw error;
+    output.stderr(crlf([system.say(error.text)]));
+    return 1;
+  } finally {
+    for (const process of job) process.kill();
+  }
+}

@@ -1,0 +1,34 @@
+import { win32 } from 'node:path';
+import { splitArguments, splitProgram } from '../command-line.js';
+import { Win32Error } from '../errors.js';
+import { SYSTEM_PROGRAMS, userVariables } from '../installation.js';
+import type { WindowsProcess } from '../processes.js';
+import type { Shell, SystemProgram } from '../session.js';
+import { sameText } from '../text.js';
+import { cmd } from './cmd.js';
+import { powershell } from './powershell.js';
+import { sc } from './sc.js';
+import { hostname, shutdown, taskkill, whoami } from './tools.js';
+
+const PROGRAMS: Record<string, SystemProgram> = { cmd, powershell, sc, hostname, shutdown, taskkill, whoami };
+const MAX_COMMAND_LINE = 32_766;
+
+function findProgram(name: string, { system }: Shell): string {
+  const file = win32.extname(name) ? name : `${name}.exe`;
+  const onPath = SYSTEM_PROGRAMS.find((path) => sameText(win32.basename(path), file));
+  return onPath ?? system.drive.fullPath(file, userVariables(system).USERPROFILE);
+}
+
+/** CreateProcess, for one of Windows' own programs or a simulated one. */
+export function startProgram(commandLine: string, shell: Shell): WindowsProcess {
+  if (commandLine.length > MAX_COMMAND_LINE) throw new Win32Error('invalidParameter');
+  const [name, rest] = splitProgram(commandLine);
+  const path = findProgram(name, shell);
+  const launch = { path, args: splitArguments(rest), commandLine, parentPid: shell.process?.pid };
+  const program = SYSTEM_PROGRAMS.includes(path) ? PROGRAMS[win32.basename(path, '.exe')] : undefined;
+  const started = program
+    ? shell.system.processes.start({ ...launch, builtIn: true }, async (process) => program({ ...shell, process }))
+    : shell.system.spawn(launch);
+  shell.job.add(started);
+  return started;
+}

@@ -1,0 +1,178 @@
+// What the engine's C# may ask of its host.
+import { win32 } from 'node:path';
+import { asText, Fields, Invocation } from './cmdlet.js';
+import { joinLikePowerShell } from './command-line.js';
+import { CLASSES, CMDLETS, isPresent } from './commands/index.js';
+import type { Access } from './drive.js';
+import { describeError, type ErrorDetails, PowerShellError, translate, Win32Error } from './errors.js';
+import { userVariables } from './installation.js';
+import { ENVIRONMENT_KEY, text } from './registry.js';
+import { captureOutput, effectivePolicy, type Session } from './session.js';
+import { findIgnoringCase, sameText } from './text.js';
+
+type Request = (session: Session, ...args: unknown[]) => unknown;
+
+const ALWAYS_LOADED = /^Microsoft\.PowerShell\.(Management|Utility|Security)$/i;
+let lastHandle = 0;
+
+/** .NET resolves a relative path against the process's folder, which Set-Location does not change. */
+const pathOf = ({ system }: Session, path: unknown) =>
+  system.drive.fullPath(asText(path), userVariables(system).USERPROFILE);
+
+function accessOf(names: unknown): Access[] {
+  return (['read', 'write', 'delete'] as const).filter((access) => asText(names).toLowerCase().includes(access));
+}
+
+function existingFile(session: Session, candidates: string[]): string | undefined {
+  const { drive } = session.system;
+  try {
+    const found = candidates.map((path) => pathOf(session, path)).find((path) => drive.kindOf(path) === 'file');
+    return found && drive.scriptPath(found);
+  } catch {
+    return undefined; // Not a path on this drive.
+  }
+}
+
+function onTheWire({ system }: Session, { text, terminating = false, ...details }: ErrorDetails) {
+  return { ...details, terminating, message: translate(text, system.profile.language) };
+}
+
+const FILE_REQUESTS: Record<string, Request> = {
+  fullPath: pathOf,
+  locate: (session, path) => session.system.drive.scriptPath(pathOf(session, path)),
+  kindOf(session, path) {
+    try {
+      return session.system.drive.kindOf(pathOf(session, path));
+    } catch {
+      return undefined; // File.Exists never throws.
+    }
+  },
+  pathToRead: (session, path) =>
+    session.system.drive.scriptPath(session.system.files.prepare(pathOf(session, path), 'read')),
+  pathToWrite: (session, path) =>
+    session.system.drive.scriptPath(session.system.files.prepare(pathOf(session, path), 'write')),
+  open(session, ...[path, mode, access, share]) {
+    const create = mode === 'CreateNew' ? 'new' : mode === 'Open' || mode === 'Truncate' ? 'never' : 'ifMissing';
+    const file = session.system.files.open(pathOf(session, path), {
+      access: accessOf(access),
+      share: accessOf(share),
+      create,
+    });
+    session.handles.set(++lastHandle, file.close);
+    return { handle: lastHandle, path: session.system.drive.scriptPath(file.path) };
+  },
+  copyFile: (session, from, to, overwrite) =>
+    session.system.files.copy(pathOf(session, from), pathOf(session, to), overwrite === true),
+  move: (session, from, to) => session.system.files.move(pathOf(session, from), pathOf(session, to)),
+  // PowerShell turns $null into an empty string here, which is no legal path; only [NullString]::Value gives null.
+  replaceFile: (session, from, to, backup) =>
+    session.system.files.replace(
+      pathOf(session, from),
+      pathOf(session, to),
+      backup === null ? undefined : pathOf(session, backup),
+    ),
+  deleteFile(session, path) {
+    const { drive, files } = session.system;
+    const file = pathOf(session, path);
+    if (drive.kindOf(file) === 'folder') throw new Win32Error('accessDenied', file);
+    if (drive.kindOf(file) ?? !drive.kindOf(win32.dirname(file))) files.delete(file);
+  },
+  makeFolders(session, path) {
+    session.system.files.makeFolders(pathOf(session, path));
+    return session.system.drive.scriptPath(pathOf(session, path));
+  },
+  deleteFolder(session, path, recursive) {
+    const { drive, files } = session.system;
+    const folder = pathOf(session, path);
+    if (!drive.kindOf(folder)) throw new Win32Error('pathNotFound', folder);
+    if (drive.kindOf(folder) === 'file' && !drive.isLink(folder)) throw new Win32Error('notAFolder', folder);
+    if (recursive !== true) return files.delete(folder);
+    const [failure] = files.deleteTree(folder);
+    if (failure) throw failure;
+  },
+};
+
+const COMMAND_REQUESTS: Record<string, Request> = {
+  async cmdlet(session, ...[name, parameters, location, showsProgress]) {
+    const cmdlet = CMDLETS.find((candidate) => candidate.name === name);
+    const call = new Invocation(session, parameters, pathOf(session, location), showsProgress === true);
+    if (cmdlet?.module && call.showsProgress) {
+      const activity = session.system.say(['Preparing modules for first use.', 'Module werden erstmalig verwendet.']);
+      session.write('progress', Buffer.from(activity));
+    }
+    await call.each([cmdlet], () => cmdlet?.run(call));
+    return call.emitted.map((record) => ('error' in record ? { error: onTheWire(session, record.error) } : record));
+  },
+  member(session, ...[type, name, self, args]) {
+    const { methods, getters } = CLASSES.find((candidate) => candidate.type === type) ?? {};
+    return { ...methods, ...getters }[asText(name)]?.(new Fields(self), [args].flat(), session);
+  },
+  findCommand: (session, name) =>
+    existingFile(
+      session,
+      ['', '.exe', '.ps1'].map((extension) => asText(name) + extension),
+    ),
+  findModule(session, given) {
+    const name = asText(given);
+    const isBuiltIn = CMDLETS.some(
+      (cmdlet) => sameText(cmdlet.module?.name ?? '', name) && isPresent(cmdlet, session.system),
+    );
+    if (isBuiltIn || ALWAYS_LOADED.test(name)) return null;
+    const inFolder = `${name}\\${win32.basename(name)}`;
+    const file =
+      /[\\/]/.test(name) && existingFile(session, [name, `${name}.psm1`, `${inFolder}.psd1`, `${inFolder}.psm1`]);
+    if (file) return file;
+    throw new PowerShellError({
+      ...{
+        id: 'Modules_ModuleNotFound',
+        category: 'ResourceUnavailable',
+        exception: 'System.IO.FileNotFoundException',
+      },
+      text: [
+        `The specified module '${name}' was not loaded because no valid module file was found in any module directory.`,
+        `Das angegebene Modul "${name}" wurde nicht geladen, da in keinem Modulverzeichnis eine gültige Moduldatei gefunden wurde.`,
+      ],
+    });
+  },
+  scriptRefusal(session, path) {
+    const file = session.system.files.prepare(pathOf(session, path), 'read');
+    if (!['Restricted', 'AllSigned'].includes(effectivePolicy(session))) return null;
+    return session.system.say([
+      `File ${file} cannot be loaded because running scripts is disabled on this system.`,
+      `Die Datei "${file}" kann nicht geladen werden, da die Ausführung von Skripts auf diesem System deaktiviert ist.`,
+    ]);
+  },
+  async runProgram(session, program, args) {
+    const output = captureOutput();
+    const path = asText(program).includes('/') ? pathOf(session, program) : asText(program);
+    const commandLine = `"${path}" ${joinLikePowerShell([args].flat().map(asText))}`;
+    const code = await session.start(commandLine, { ...session, output }).exited;
+    return { code, ...output.text };
+  },
+};
+
+const MACHINE_REQUESTS: Record<string, Request> = {
+  build: ({ system }) => system.profile.build,
+  hostname: ({ system }) => system.profile.hostname,
+  exit: ({ process }, code) => process.kill(Number(code)),
+  machineVariable: ({ system }, name) =>
+    findIgnoringCase(system.registry.values(ENVIRONMENT_KEY) ?? {}, asText(name))?.data,
+  setMachineVariable({ system }, name, value) {
+    system.demandAdministrator(ENVIRONMENT_KEY);
+    system.registry.setValue(ENVIRONMENT_KEY, asText(name), value ? text(asText(value)) : undefined);
+  },
+};
+
+const REQUESTS = { ...FILE_REQUESTS, ...COMMAND_REQUESTS, ...MACHINE_REQUESTS };
+
+export async function answer(
+  session: Session,
+  name: string,
+  args: unknown[],
+): Promise<{ result: unknown } | { error: unknown }> {
+  try {
+    return { result: (await REQUESTS[name]?.(session, ...args)) ?? null };
+  } catch (error) {
+    return { error: onTheWire(session, describeError(error)) };
+  }
+}

@@ -1,0 +1,186 @@
+import fs from 'node:fs';
+import { win32 } from 'node:path';
+import ssh2, { type Attributes, type FileEntry, type SFTPWrapper } from 'ssh2';
+import { Win32Error, type Win32Reason } from './errors.js';
+import { userVariables } from './installation.js';
+import { formatSddl } from './sddl.js';
+import type { System } from './system.js';
+import type { Upload } from './types.js';
+
+const { OPEN_MODE, STATUS_CODE } = ssh2.utils.sftp;
+const MAX_READ = 64 * 1024;
+const STATUS_OF: Partial<Record<Win32Reason, number>> = {
+  fileNotFound: STATUS_CODE.NO_SUCH_FILE,
+  pathNotFound: STATUS_CODE.NO_SUCH_FILE,
+  accessDenied: STATUS_CODE.PERMISSION_DENIED,
+};
+
+interface Handle {
+  descriptor?: number;
+  unread?: FileEntry[];
+  upload?: Upload;
+  close(): void;
+}
+
+function attributesOf(stats: fs.Stats): Attributes {
+  const seconds = (ms: number) => Math.floor(ms / 1000);
+  const mode = (stats.mode & fs.constants.S_IFMT) | (stats.isDirectory() ? 0o700 : 0o600);
+  return { mode, uid: 0, gid: 0, size: stats.size, atime: seconds(stats.atimeMs), mtime: seconds(stats.mtimeMs) };
+}
+
+/** One channel of Windows' sftp-server, where paths read `/C:/k/file`. */
+export class SftpSession {
+  private readonly handles = new Map<string, Handle>();
+  private lastHandle = 0;
+  private hasEnded = false;
+
+  constructor(
+    private readonly sftp: SFTPWrapper,
+    private readonly system: System,
+    private readonly uploaded: (upload: Upload) => void,
+  ) {
+    this.serveFiles();
+    this.servePaths();
+    sftp.on('error', () => this.end());
+    // OpenSSH's client waits for the server to close the channel too.
+    sftp.on('end', () => sftp.end());
+  }
+
+  /** What has been written so far stays on the drive. */
+  end(): void {
+    this.hasEnded = true;
+    for (const key of this.handles.keys()) this.close(key);
+  }
+
+  private serveFiles(): void {
+    const { sftp } = this;
+    sftp.on('OPEN', (id, path, flags) => this.reply(id, () => this.give(id, this.open(this.pathOf(path), flags))));
+    sftp.on('CLOSE', (id, handle) => this.confirm(id, () => this.close(handle.toString())));
+    sftp.on('FSTAT', (id, handle) =>
+      this.reply(id, () => sftp.attrs(id, attributesOf(fs.fstatSync(this.descriptorOf(handle))))),
+    );
+    sftp.on('FSETSTAT', (id, handle, { size }: Partial<Attributes>) =>
+      this.confirm(id, () => size === undefined || fs.ftruncateSync(this.descriptorOf(handle), size)),
+    );
+    sftp.on('WRITE', (id, handle, offset, data) =>
+      this.confirm(id, () => {
+        const written = fs.writeSync(this.descriptorOf(handle), data, 0, data.length, offset);
+        const upload = this.handles.get(handle.toString())?.upload;
+        if (upload) upload.bytes += written;
+      }),
+    );
+    sftp.on('READ', (id, handle, offset, length) =>
+      this.reply(id, () => {
+        const buffer = Buffer.alloc(Math.min(length, MAX_READ));
+        const count = fs.readSync(this.descriptorOf(handle), buffer, 0, buffer.length, offset);
+        if (count === 0) sftp.status(id, STATUS_CODE.EOF);
+        else sftp.data(id, buffer.subarray(0, count));
+      }),
+    );
+    sftp.on('READDIR', (id, handle) =>
+      this.reply(id, () => {
+        const entries = this.handles.get(handle.toString())?.unread?.splice(0, 100) ?? [];
+        if (entries.length === 0) sftp.status(id, STATUS_CODE.EOF);
+        else sftp.name(id, entries);
+      }),
+    );
+  }
+
+  private servePaths(): void {
+    const { sftp } = this;
+    const { files } = this.system;
+    sftp.on('STAT', (id, path) => this.reply(id, () => sftp.attrs(id, this.stat(this.pathOf(path), fs.statSync))));
+    sftp.on('LSTAT', (id, path) => this.reply(id, () => sftp.attrs(id, this.stat(this.pathOf(path), fs.lstatSync))));
+    sftp.on('SETSTAT', (id, path) => this.confirm(id, () => this.stat(this.pathOf(path), fs.statSync)));
+    sftp.on('MKDIR', (id, path) => this.confirm(id, () => files.makeFolder(this.pathOf(path))));
+    sftp.on('REMOVE', (id, path) => this.confirm(id, () => this.remove(this.pathOf(path), 'folder')));
+    sftp.on('RMDIR', (id, path) => this.confirm(id, () => this.remove(this.pathOf(path), 'file')));
+    sftp.on('RENAME', (id, from, to) => this.confirm(id, () => files.move(this.pathOf(from), this.pathOf(to))));
+    sftp.on('OPENDIR', (id, path) =>
+      this.reply(id, () => {
+        const unread = files.list(this.pathOf(path)).map((child) => {
+          const filename = win32.basename(child);
+          return { filename, longname: filename, attrs: this.stat(child, fs.lstatSync) };
+        });
+        this.give(id, { unread, close: () => undefined });
+      }),
+    );
+    sftp.on('REALPATH', (id, path) =>
+      this.reply(id, () => {
+        const filename = `/${this.pathOf(path || '.').replaceAll('\\', '/')}`;
+        sftp.name(id, [{ filename, longname: filename, attrs: {} as Attributes }]);
+      }),
+    );
+  }
+
+  private pathOf(given: string): string {
+    return this.system.drive.fullPath(given.replace(/^\/?([a-z]:)\/?/i, '$1/'), userVariables(this.system).USERPROFILE);
+  }
+
+  private stat(path: string, stat: (real: string) => fs.Stats): Attributes {
+    if (!this.system.drive.kindOf(path)) throw new Win32Error('fileNotFound', path);
+    return attributesOf(stat(this.system.drive.realPath(path)));
+  }
+
+  private remove(path: string, refusedKind: 'file' | 'folder'): void {
+    if (this.system.drive.kindOf(path) === refusedKind) throw new Win32Error('accessDenied', path);
+    this.system.files.delete(path);
+  }
+
+  private open(path: string, flags: number): Handle {
+    const { drive, files } = this.system;
+    const writes = (flags & OPEN_MODE.WRITE) !== 0;
+    const mayCreate = flags & OPEN_MODE.EXCL ? 'new' : 'ifMissing';
+    const file = files.open(path, {
+      access: writes ? ['write'] : ['read'],
+      share: writes ? ['read'] : ['read', 'write'],
+      create: flags & OPEN_MODE.CREAT ? mayCreate : 'never',
+    });
+    const { O_RDWR, O_RDONLY, O_TRUNC, O_APPEND } = fs.constants;
+    const writeMode = O_RDWR | (flags & OPEN_MODE.TRUNC ? O_TRUNC : 0) | (flags & OPEN_MODE.APPEND ? O_APPEND : 0);
+    const descriptor = fs.openSync(drive.realPath(file.path), writes ? writeMode : O_RDONLY);
+    const upload = writes
+      ? { path, bytes: 0, folderAcl: formatSddl(drive.acls.of(win32.dirname(file.path))) }
+      : undefined;
+    const close = () => {
+      fs.closeSync(descriptor);
+      file.close();
+      if (upload) this.uploaded(upload);
+    };
+    return { descriptor, upload, close };
+  }
+
+  private give(id: number, handle: Handle): void {
+    const key = String(++this.lastHandle);
+    this.handles.set(key, handle);
+    this.sftp.handle(id, Buffer.from(key));
+  }
+
+  private descriptorOf(handle: Buffer): number {
+    const descriptor = this.handles.get(handle.toString())?.descriptor;
+    if (descriptor === undefined) throw new Win32Error('invalidParameter');
+    return descriptor;
+  }
+
+  private close(key: string): void {
+    this.handles.get(key)?.close();
+    this.handles.delete(key);
+  }
+
+  private confirm(id: number, action: () => unknown): void {
+    this.reply(id, () => {
+      action();
+      this.sftp.status(id, STATUS_CODE.OK);
+    });
+  }
+
+  private reply(id: number, action: () => void): void {
+    if (this.hasEnded) return;
+    try {
+      action();
+    } catch (error) {
+      const status = error instanceof Win32Error ? STATUS_OF[error.reason] : undefined;
+      this.sftp.status(id, status ?? STATUS_CODE.FAILURE);
+    }
+  }
+}

@@ -1,0 +1,194 @@
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, setMaxListeners } from 'node:events';
+import fs from 'node:fs';
+import { win32 } from 'node:path';
+import { splitArguments, splitProgram } from './command-line.js';
+import type { Drive } from './drive.js';
+import { translate, type Translated, Win32Error } from './errors.js';
+import { Files, TOKENS } from './files.js';
+import { Firewall } from './firewall.js';
+import { activateContainers, installWindows, machineVariables, userVariables } from './installation.js';
+import { type Launch, pause, ProcessTable, whenAborted, type WindowsProcess } from './processes.js';
+import type { ExecutionPolicy, ResolvedProfile } from './profile.js';
+import type { HnsNetwork, Machine, ProgramLoader, ServiceChannel } from './program.js';
+import { Registry } from './registry.js';
+import { type Service, ServiceManager } from './services.js';
+import { expandVariables, sameText } from './text.js';
+import type { HostEvent } from './types.js';
+
+export interface SystemOptions {
+  drive: Drive;
+  profile: ResolvedProfile;
+  address: string;
+  username: string;
+  loadProgram: ProgramLoader;
+}
+
+interface SystemEvents {
+  logged: [HostEvent];
+  networkReset: [];
+  /** The shutdown has run its course, and the power is to go. */
+  shutDown: [restart: boolean];
+}
+
+export type FeatureState = 'Available' | 'InstallPending' | 'Installed' | 'UninstallPending';
+
+/** Everything that one Windows installation knows and runs, apart from sshd. */
+export class System extends EventEmitter<SystemEvents> {
+  readonly profile: ResolvedProfile;
+  readonly drive: Drive;
+  /** The drive as the SSH user may use it. */
+  readonly files: Files;
+  readonly systemFiles: Files;
+  readonly processes: ProcessTable;
+  readonly services: ServiceManager;
+  readonly registry: Registry;
+  readonly machine: Machine;
+  readonly firewall = new Firewall();
+  readonly uuid = randomUUID().toUpperCase();
+  readonly addresses: string[];
+  readonly exclusions = {
+    ExclusionPath: [] as string[],
+    ExclusionProcess: [] as string[],
+    ExclusionExtension: [] as string[],
+  };
+  readonly policies: Record<'LocalMachine' | 'CurrentUser', ExecutionPolicy | undefined>;
+  networks: (HnsNetwork & { id: string })[] = [];
+  containers: FeatureState;
+  /** By the host's own clock. */
+  bootedAt = 0;
+  private variablesAtBoot: Record<string, string> = {};
+  private power = new AbortController();
+  private shutdown: { abort: AbortController; hasBegun: boolean } | undefined;
+
+  constructor(readonly options: SystemOptions) {
+    super();
+    const { drive, profile } = options;
+    this.profile = profile;
+    this.drive = drive;
+    this.files = new Files(drive, profile.administrator ? TOKENS.administrator : TOKENS.user);
+    this.systemFiles = new Files(drive, TOKENS.system);
+    this.addresses = [...new Set([...profile.otherAddresses, options.address])];
+    this.policies = { LocalMachine: profile.executionPolicy, CurrentUser: undefined };
+    this.containers = profile.containersInstalled ? 'InstallPending' : 'Available';
+    this.processes = new ProcessTable(drive);
+    this.services = new ServiceManager({
+      timings: profile.timings,
+      power: () => this.power.signal,
+      isShuttingDown: () => this.power.signal.aborted || this.shutdown?.hasBegun === true,
+      launch: (service, channel) => this.launchService(service, channel),
+      stateChanged: ({ name, state, builtIn }) => builtIn || this.emit('logged', { kind: 'service', name, state }),
+      restartComputer: () => this.shutdown ?? this.requestShutdown({ restart: true, delayMs: 0 }),
+    });
+    this.registry = new Registry(this.services);
+    this.machine = this.asMachine();
+    this.power.abort();
+    installWindows(this);
+  }
+
+  get isOn(): boolean {
+    return !this.power.signal.aborted;
+  }
+
+  get hasContainers(): boolean {
+    return this.containers === 'Installed' || this.containers === 'UninstallPending';
+  }
+
+  get variables(): Record<string, string> {
+    return { ...this.variablesAtBoot, ...userVariables(this) };
+  }
+
+  say(text: Translated): string {
+    return translate(text, this.profile.language);
+  }
+
+  demandAdministrator(subject = ''): void {
+    if (!this.profile.administrator) throw new Win32Error('accessDenied', subject);
+  }
+
+  boot(): void {
+    this.power = new AbortController();
+    setMaxListeners(0, this.power.signal);
+    this.bootedAt = Math.max(Date.now() + this.profile.clockSkewMs, this.bootedAt + 1);
+    this.variablesAtBoot = machineVariables(this);
+    if (this.containers === 'UninstallPending') this.containers = 'Available';
+    if (this.containers === 'InstallPending') activateContainers(this);
+    this.emit('logged', { kind: 'boot' });
+    this.services.boot();
+  }
+
+  cutPower(): void {
+    this.power.abort();
+    this.shutdown?.abort.abort();
+    this.shutdown = undefined;
+    this.processes.killAll();
+    this.services.powerLost();
+  }
+
+  requestShutdown({ restart, delayMs }: { restart: boolean; delayMs: number }): void {
+    if (this.shutdown) throw new Win32Error(this.shutdown.hasBegun ? 'shuttingDown' : 'shutdownScheduled');
+    const shutdown = { abort: new AbortController(), hasBegun: delayMs === 0 };
+    const { signal } = shutdown.abort;
+    this.shutdown = shutdown;
+    void pause(delayMs, signal).then(async () => {
+      shutdown.hasBegun = true;
+      await pause(this.profile.timings.shutdownMs, signal);
+      if (!signal.aborted) this.emit('shutDown', restart);
+    });
+  }
+
+  abortShutdown(): void {
+    if (!this.shutdown) throw new Win32Error('noShutdown');
+    if (this.shutdown.hasBegun) throw new Win32Error('shuttingDown');
+    this.shutdown.abort.abort();
+    this.shutdown = undefined;
+  }
+
+  /** Starts the simulated program that the file holds. */
+  spawn(launch: Launch, service?: ServiceChannel): WindowsProcess {
+    if (!this.isOn) throw new Win32Error('shuttingDown', launch.path);
+    const path = this.drive.fullPath(launch.path);
+    const file = this.systemFiles.prepare(path, 'read');
+    const program = this.options.loadProgram(fs.readFileSync(this.drive.realPath(file)));
+    if (!program) throw new Win32Error('badProgram', path);
+    const lingerMs = () => (service?.stopRequested.aborted ? this.profile.timings.processLingerMs : 0);
+    return this.processes.start({ ...launch, path: file, lingerMs }, ({ pid, args, killed }) =>
+      program({ machine: this.machine, pid, path, args, service, killed }),
+    );
+  }
+
+  private launchService({ commandLine, builtIn }: Service, channel: ServiceChannel): WindowsProcess {
+    const [program, rest] = splitProgram(expandVariables(commandLine, this.variablesAtBoot));
+    const path = win32.extname(program) ? program : `${program}.exe`;
+    const launch = { path, args: splitArguments(rest), commandLine, builtIn };
+    if (!builtIn) return this.spawn(launch, channel);
+    return this.processes.start(launch, async () => {
+      channel.reportRunning();
+      await whenAborted(channel.stopRequested);
+      return 0;
+    });
+  }
+
+  private asMachine(): Machine {
+    return {
+      hostname: this.profile.hostname,
+      addresses: this.addresses,
+      build: this.profile.build,
+      realPath: (path) => this.drive.realPath(path),
+      writeFile: (path, content) => {
+        const file = this.drive.fullPath(path);
+        this.systemFiles.makeFolders(win32.dirname(file));
+        this.systemFiles.write(file, content);
+      },
+      hasFeature: (name) => sameText(name, 'Containers') && this.hasContainers,
+      allowsInbound: (port) => this.firewall.allowsInbound(port),
+      processes: () => this.processes.all().filter(({ launch }) => !launch.builtIn),
+      spawn: (path, args, parent) => this.spawn({ path, args, parentPid: parent?.pid }, parent?.service),
+      hnsNetworks: () => this.networks.map(({ name, type }) => ({ name, type })),
+      createHnsNetwork: (network) => {
+        this.networks.push({ ...network, id: randomUUID().toUpperCase() });
+        if (network.type !== 'NAT') this.emit('networkReset');
+      },
+    };
+  }
+}

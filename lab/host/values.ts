@@ -1,0 +1,48 @@
+// Values on their way to PowerShell; engine/Values.cs is the other half.
+
+export type Value = null | string | number | boolean | readonly Value[] | Tagged;
+export type Properties = Record<string, Value>;
+
+export interface PowerShellObject {
+  tag: 'object';
+  type: string;
+  properties: Properties;
+  methods: string[];
+  getters: string[];
+  /** The .NET object that the properties are added to. */
+  base?: Value;
+}
+
+type Tagged =
+  | { tag: 'cast'; type: string; value: Value }
+  | { tag: 'date'; value: number }
+  | { tag: 'bytes'; value: string }
+  | PowerShellObject;
+
+export const cast = (type: string, value: Value): Value => ({ tag: 'cast', type, value });
+export const uint32 = (value: number): Value => cast('uint32', value);
+export const uint64 = (value: number): Value => cast('uint64', Math.floor(value));
+export const strings = (values: readonly string[]): Value => cast('string[]', values);
+export const date = (epochMs: number): Value => ({ tag: 'date', value: Math.floor(epochMs) });
+export const bytes = (data: Buffer): Value => ({ tag: 'bytes', value: data.toString('base64') });
+
+export function object(type: string, properties: Properties, base?: Value): PowerShellObject {
+  return { tag: 'object', type, properties, methods: [], getters: [], base };
+}
+
+/** The enumerations of Windows' own modules. Beware `Enabled`, whose False is 2 and so counts as true. */
+export const ENUMS = {
+  Enabled: { True: 1, False: 2 },
+  Direction: { Inbound: 1, Outbound: 2 },
+  Action: { NotConfigured: 0, Allow: 2, Block: 4 },
+  AddressFamily: { IPv4: 2, IPv6: 23 },
+  AddressState: { Invalid: 0, Tentative: 1, Duplicate: 2, Deprecated: 3, Preferred: 4 },
+  PrefixOrigin: { Other: 0, Manual: 1, WellKnown: 2, Dhcp: 3, RouterAdvertisement: 4 },
+  InstallState: { Available: 0, Installed: 1, UninstallPending: 2, InstallPending: 3, NotPresent: 4, Removed: 5 },
+  RestartState: { No: 1, Yes: 2, Maybe: 3 },
+  FeatureOperationExitCode: { Success: 0, NoChangeNeeded: 1003, SuccessRestartRequired: 3010 },
+} as const;
+
+export function member<Name extends keyof typeof ENUMS>(type: Name, name: keyof (typeof ENUMS)[Name] & string): Value {
+  return cast(`Lab.Enums.${type}`, name);
+}

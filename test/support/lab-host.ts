@@ -1,0 +1,142 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import ssh2 from 'ssh2';
+import {
+  type HostProfile,
+  type Program,
+  type SimulatedHost,
+  startHost,
+  startPowerShell,
+} from '../../lab/host/index.js';
+
+export const tool = (name) => fileURLToPath(new URL(`../../.tools/bin/${name}`, import.meta.url));
+
+export function generateKey() {
+  const pair = ssh2.utils.generateKeyPairSync('ed25519');
+  return ssh2.utils.parseKey(pair.private) instanceof Error ? generateKey() : pair;
+}
+
+export const KEY = generateKey();
+
+const aborted = (signal) => (signal.aborted ? Promise.resolve() : once(signal, 'abort'));
+
+/** A file is a program if its content is one of these names. */
+const PROGRAMS: Record<string, Program> = {
+  async daemon({ service, killed }) {
+    service?.reportRunning();
+    await aborted(service?.stopRequested ?? killed);
+    return 0;
+  },
+  async wrapper(context) {
+    return context.machine.spawn(context.args[0] ?? '', [], context).exited;
+  },
+  exits: ({ args }) => Promise.resolve(Number(args[0] ?? 1)),
+  records({ machine, args }) {
+    machine.writeFile('C:\\args.json', JSON.stringify(args));
+    return Promise.resolve(0);
+  },
+};
+
+export async function connect(host: SimulatedHost, overrides = {}) {
+  const client = new ssh2.Client();
+  client.on('error', () => undefined);
+  client.connect({
+    host: host.address,
+    port: host.port,
+    username: host.username,
+    privateKey: KEY.private,
+    ...overrides,
+  });
+  await once(client, 'ready');
+  return client.setNoDelay(true);
+}
+
+export function exec(client: ssh2.Client, command: string) {
+  return new Promise<{ code: number | undefined; stdout: string; stderr: string }>((resolve, reject) => {
+    client.exec(command, (error, channel) => {
+      if (error) return reject(error);
+      const result = { stdout: '', stderr: '' };
+      channel.on('data', (data) => (result.stdout += data.toString('latin1')));
+      channel.stderr.on('data', (data) => (result.stderr += data.toString('latin1')));
+      channel.on('close', (code) => resolve({ code, ...result }));
+    });
+  });
+}
+
+export function encoded(script: string, flags = '-ExecutionPolicy Bypass') {
+  return `powershell.exe -NoProfile -NonInteractive ${flags} -EncodedCommand ${Buffer.from(script, 'utf16le').toString('base64')}`;
+}
+
+export async function eventually(isTrue: () => unknown) {
+  for (const deadline = Date.now() + 10_000; !isTrue(); await sleep(10))
+    assert.ok(Date.now() < deadline, `never: ${isTrue}`);
+}
+
+function drive(host: SimulatedHost) {
+  async function run(command: string) {
+    const client = await connect(host);
+    return exec(client, command).finally(() => client.end());
+  }
+
+  /** Runs a script that must succeed, and gives the lines that it prints. */
+  async function lines(script: string) {
+    const { code, stdout, stderr } = await run(
+      encoded(`$ErrorActionPreference='Stop';$ProgressPreference='SilentlyContinue'\n${script}\nexit 0`),
+    );
+    assert.equal(code, 0, stderr);
+    return stdout.split('\r\n').slice(0, -1);
+  }
+
+  /** Runs a script that must fail, and gives the error's ID without the command's part. */
+  async function errorId(script: string) {
+    const printed = await lines(`try { $null = & { ${script} }; 'no error' } catch { $_.FullyQualifiedErrorId }`);
+    return printed.join().split(',')[0];
+  }
+
+  return {
+    ...{ host, run, lines, errorId },
+    write: (path: string, content: string | Buffer) => host.machine.writeFile(path, content),
+    read: (path: string) => fs.readFileSync(host.machine.realPath(path)),
+    exists: (path: string) => fs.existsSync(host.machine.realPath(path)),
+    service: (name: string) => host.services().find((service) => service.name === name),
+    events: () =>
+      fs
+        .readFileSync(host.log, 'utf8')
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line)),
+  };
+}
+
+/** Call this inside `describe`. Gives the function that starts a host for one test. */
+export function useHosts() {
+  const hosts: SimulatedHost[] = [];
+  let dir: string;
+  let powershell: Awaited<ReturnType<typeof startPowerShell>>;
+
+  before(async function () {
+    this.timeout(120_000);
+    dir = fs.mkdtempSync(join(tmpdir(), 'lab-host-'));
+    powershell = await startPowerShell({ pwsh: tool('pwsh'), dir: join(dir, 'powershell') });
+  });
+  afterEach(() => Promise.all(hosts.splice(0).map((host) => host.stop())));
+  after(async () => {
+    await powershell.stop();
+    fs.rmSync(dir, { recursive: true });
+  });
+
+  return async (profile: Partial<HostProfile> = {}, username = 'Administrator') => {
+    const host = await startHost({
+      ...{ dir: fs.mkdtempSync(join(dir, 'host-')), address: '127.0.9.1', port: 0, username, powershell },
+      ...{ authorizedKeys: [KEY.public], loadProgram: (content) => PROGRAMS[content.toString()] },
+      profile: { hostname: 'Win-1', ...profile, timings: { bootMs: 20, shutdownMs: 50, ...profile.timings } },
+    });
+    hosts.push(host);
+    return drive(host);
+  };
+}
