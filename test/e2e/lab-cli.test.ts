@@ -77,7 +77,7 @@ describe('casement lab', function () {
     assert.equal((await fetch(readJson('lab.json').uiUrl)).status, 200);
   });
 
-  it('inflicts faults', async () => {
+  it('cuts and restores power, and reboots', async () => {
     const [, host] = readJson('lab.json').hosts;
     const boots = () => hostLog(host).filter(({ kind }) => kind === 'boot').length;
     const before = boots();
@@ -86,10 +86,6 @@ describe('casement lab', function () {
       assert.equal(code, 0, stderr);
     }
     assert.equal(boots(), before + 2);
-    assert.equal((await lab('fault', 'win-2', 'stop-service', 'sshd')).code, 0);
-    assert.ok(
-      hostLog(host).some((entry) => entry.kind === 'service' && entry.name === 'sshd' && entry.state === 'Stopped'),
-    );
   });
 
   const wrongFaults: [string[], RegExp][] = [

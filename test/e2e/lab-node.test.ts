@@ -9,8 +9,10 @@ import { kubeconfigText } from '../../lab/cluster/kubeconfig.js';
 import { isReady, readyCondition } from '../../model/kube-objects.js';
 import * as node from '../support/hand-made-node.js';
 import {
+  casement,
   deployWorkload,
   eventually,
+  hostLog,
   IMAGES,
   judge,
   kubectl,
@@ -39,6 +41,7 @@ describe('a lab host made into a node by hand', function () {
   let host: LabHost;
 
   const getNode = () => lab.kube.of(kinds.Nodes).get('win-1');
+  const programs = () => host.machine.processes().filter(({ path }) => path.startsWith('C:\\k\\'));
   const requests = () => lab.kube.of(kinds.CertificateSigningRequests).list();
   const pendingRequest = () =>
     eventually('a request is pending', async () => (await requests()).find(({ status }) => !status?.conditions));
@@ -163,12 +166,25 @@ describe('a lab host made into a node by hand', function () {
     });
   }
 
-  it('restarts on a new version without its token or a new request, while the shim stays in use', async () => {
+  it("keeps the shim's file locked after containerd has stopped", async () => {
+    assert.equal(
+      (await casement(lab, 'lab', 'fault', '--dir', lab.dir, 'win-1', 'stop-service', 'containerd')).code,
+      0,
+    );
+    assert.deepEqual(
+      hostLog(host)
+        .map((entry) => ({ ...entry, at: 0 }))
+        .at(-1),
+      { kind: 'service', name: 'containerd', state: 'Stopped', at: 0 },
+    );
+    await eventually('only shims run', () => programs().every(({ path }) => path === node.SHIM));
+    assert.throws(() => host.machine.writeFile(node.SHIM, ''), /being used by another process/);
+  });
+
+  it('restarts on a new version without its token or a new request', async () => {
     const { length } = await requests();
     rmSync(host.machine.realPath(BOOTSTRAP));
-    await host.stopService('containerd');
-    assert.ok(host.machine.processes().some(({ path }) => path === node.SHIM));
-
+    for (const shim of programs()) shim.kill();
     const config = readFileSync(host.machine.realPath(node.KUBELET_CONFIG));
     node.writeNodeFiles(host.machine, RELEASES.next);
     host.machine.writeFile(node.KUBELET_CONFIG, config);
