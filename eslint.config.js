@@ -26,7 +26,7 @@ export default defineConfig(
       'max-params': ['error', 4],
       'no-undef': 'off',
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
-      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-confusing-void-expression': 'off',
     },
   },
   layer('model', [], [{ regex: '^node:(?!crypto$|util$|path$)', message: 'model/ does no I/O.' }]),

@@ -57,7 +57,10 @@ function failureOf(error: unknown, workflowId: string): unknown {
 function progressPrinter(client: Client, handle: WorkflowHandle, cluster: string): () => Promise<void> {
   const started = Date.now();
   const told = new Set<string>();
-  const tellOnce = (line: string) => told.has(line) || (told.add(line) && say(line));
+  const tellOnce = (line: string) => {
+    if (!told.has(line)) say(line);
+    told.add(line);
+  };
   let printed = 0;
   return async () => {
     const { historyLength, raw } = await handle.describe();

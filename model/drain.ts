@@ -11,11 +11,13 @@ export function controllerOf(pod: Pod) {
   return pod.metadata.ownerReferences?.find((owner) => owner.controller);
 }
 
+const hasFinished = (pod: Pod) => ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '');
+
 export function classifyPod(pod: Pod, policy: DrainPolicy, node: { ready: boolean; now: number }): PodVerdict {
   const { annotations, deletionTimestamp } = pod.metadata;
   const controller = controllerOf(pod);
   if (controller?.kind === 'DaemonSet' || annotations?.[MIRROR_ANNOTATION] !== undefined) return 'skip';
-  const finished = ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '');
+  const finished = hasFinished(pod);
   if (deletionTimestamp) return hasEnded(deletionTimestamp, node) || finished ? 'skip' : 'wait';
   return controller || finished || policy.evictUnmanaged ? 'evict' : 'refuse';
 }
