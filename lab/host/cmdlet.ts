@@ -21,7 +21,15 @@ export interface Cmdlet {
 
 export interface WindowsModule {
   name: string;
+  /** Where its cmdlets' classes are. A module of functions has none. */
+  namespace?: string;
   isPresent?(system: System): boolean;
+}
+
+/** What follows the comma in a FullyQualifiedErrorId. */
+export function errorSourceOf({ name, module }: Cmdlet): string {
+  const namespace = module ? module.namespace : 'Microsoft.PowerShell.Commands';
+  return namespace ? `${namespace}.${name.replace('-', '')}Command` : name;
 }
 
 export type Emitted = { output: Value } | { warning: string } | { error: ErrorDetails };

@@ -1,14 +1,15 @@
 // What the engine's C# may ask of its host.
 import { win32 } from 'node:path';
-import { asText, Fields, Invocation } from './cmdlet.js';
+import { asText, errorSourceOf, Fields, Invocation } from './cmdlet.js';
 import { joinLikePowerShell } from './command-line.js';
 import { CLASSES, CMDLETS, isPresent } from './commands/index.js';
 import type { Access } from './drive.js';
-import { describeError, type ErrorDetails, PowerShellError, translate, Win32Error } from './errors.js';
+import { describeError, type ErrorDetails, notSimulated, PowerShellError, translate, Win32Error } from './errors.js';
 import { userVariables } from './installation.js';
 import { ENVIRONMENT_KEY, text } from './registry.js';
 import { captureOutput, effectivePolicy, type Session } from './session.js';
-import { findIgnoringCase, sameText } from './text.js';
+import { findIgnoringCase, isLike, sameText } from './text.js';
+import { object } from './values.js';
 
 type Request = (session: Session, ...args: unknown[]) => unknown;
 
@@ -95,13 +96,15 @@ const FILE_REQUESTS: Record<string, Request> = {
 const COMMAND_REQUESTS: Record<string, Request> = {
   async cmdlet(session, ...[name, parameters, location, showsProgress]) {
     const cmdlet = CMDLETS.find((candidate) => candidate.name === name);
+    if (!cmdlet) throw notSimulated(asText(name));
     const call = new Invocation(session, parameters, pathOf(session, location), showsProgress === true);
-    if (cmdlet?.module && call.showsProgress) {
+    if (cmdlet.module && call.showsProgress) {
       const activity = session.system.say(['Preparing modules for first use.', 'Module werden erstmalig verwendet.']);
       session.write('progress', Buffer.from(activity));
     }
-    await call.each([cmdlet], () => cmdlet?.run(call));
-    return call.emitted.map((record) => ('error' in record ? { error: onTheWire(session, record.error) } : record));
+    await call.each([cmdlet], () => cmdlet.run(call));
+    const qualified = (error: ErrorDetails) => onTheWire(session, { ...error, id: `${error.id},${errorSourceOf(cmdlet)}` });
+    return call.emitted.map((record) => ('error' in record ? { error: qualified(record.error) } : record));
   },
   member(session, ...[type, name, self, args]) {
     const { methods, getters } = CLASSES.find((candidate) => candidate.type === type) ?? {};
@@ -112,6 +115,13 @@ const COMMAND_REQUESTS: Record<string, Request> = {
       session,
       ['', '.exe', '.ps1'].map((extension) => asText(name) + extension),
     ),
+  listModules({ system }, patterns) {
+    const present = new Set(
+      CMDLETS.flatMap((cmdlet) => (isPresent(cmdlet, system) ? (cmdlet.module?.name ?? []) : [])),
+    );
+    const wanted = [...present].filter((name) => [patterns].flat().some((pattern) => isLike(name, asText(pattern))));
+    return wanted.map((Name) => object('System.Management.Automation.PSModuleInfo', { Name }));
+  },
   findModule(session, given) {
     const name = asText(given);
     const isBuiltIn = CMDLETS.some(

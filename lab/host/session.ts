@@ -4,8 +4,8 @@ import type { ExecutionPolicy } from './profile.js';
 import type { System } from './system.js';
 
 export interface Output {
-  stdout(data: string | Buffer): void;
-  stderr(data: string | Buffer): void;
+  stdout: (data: string | Buffer) => void;
+  stderr: (data: string | Buffer) => void;
 }
 
 /** What a program started from a shell has around it. */
@@ -17,6 +17,8 @@ export interface Shell {
   process?: WindowsProcess;
   /** Every process of this login, which sshd ends with it. */
   job: Set<WindowsProcess>;
+  /** What `-ExecutionPolicy` set, which a nested PowerShell inherits. */
+  processPolicy?: ExecutionPolicy;
   start(commandLine: string, shell: Shell): WindowsProcess;
 }
 
@@ -26,7 +28,6 @@ export interface Running extends Shell {
 
 /** One run of powershell.exe. */
 export interface Session extends Running {
-  processPolicy: ExecutionPolicy | undefined;
   /** Closes each file that the script has open. */
   handles: Map<number, () => void>;
   write(stream: Stream, data: Buffer): void;

@@ -5,7 +5,7 @@ import { object, type Properties, uint32 } from '../values.js';
 import { CIM_CLASSES, type CimClass } from './cim-classes.js';
 import { applyFilter, cimError, invalidQuery } from './wql.js';
 
-const module = { name: 'CimCmdlets' };
+const module = { name: 'CimCmdlets', namespace: 'Microsoft.Management.Infrastructure.CimCmdlets' };
 const INSTANCE = 'Microsoft.Management.Infrastructure.CimInstance';
 const COMMON = { Namespace: 'string', Query: 'string', OperationTimeoutSec: 'uint' };
 

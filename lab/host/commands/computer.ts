@@ -4,7 +4,7 @@ import type { FeatureState, System } from '../system.js';
 import { isLike, sameText } from '../text.js';
 import { member, object, type Value } from '../values.js';
 
-const serverManager = { name: 'ServerManager' };
+const serverManager = { name: 'ServerManager', namespace: 'Microsoft.Windows.ServerManager.Commands' };
 
 function feature(system: System): Value {
   return object('Microsoft.Windows.ServerManager.Commands.Feature', {

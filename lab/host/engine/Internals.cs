@@ -42,6 +42,9 @@ static class Internals
     public static void OverwriteConstant(PSVariable variable, object value) =>
         typeof(PSVariable).GetField("_value", Any).SetValue(variable, value);
 
+    public static void SetFullErrorId(ErrorRecord record, string id) =>
+        typeof(ErrorRecord).GetField("_serializedFullyQualifiedErrorId", Any).SetValue(record, id);
+
     /// <summary>Makes $? false after the running function, as a program's exit code does.</summary>
     public static void FailCurrentCommand(EngineIntrinsics engine)
     {

@@ -68,6 +68,7 @@ public abstract class StandIn : PSCmdlet
     {
         var category = Enum.Parse<ErrorCategory>(error.Text("category"));
         var record = new ErrorRecord(Values.ToException(error), error.Text("id"), category, error.Text("target"));
+        Internals.SetFullErrorId(record, error.Text("id"));
         if (error.GetProperty("terminating").GetBoolean()) ThrowTerminatingError(record);
         WriteError(record);
     }
@@ -92,6 +93,19 @@ public sealed class GetDateCommand : StandIn
         var parameters = Bound;
         parameters.TryAdd(nameof(Date), Call.Current.Now);
         RunReal(parameters);
+    }
+}
+
+[Cmdlet("Get", "Module")]
+public sealed class GetModuleCommand : StandIn
+{
+    [Parameter(Position = 0)] public string[] Name { get; set; } = ["*"];
+    [Parameter] public SwitchParameter ListAvailable { get; set; }
+
+    protected override void ProcessRecord()
+    {
+        if (ListAvailable) WriteObject(Values.Decode(Call.Current.Ask("listModules", [Name])), true);
+        else RunReal(Bound);
     }
 }
 

@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.IO;
+using System.Security.AccessControl;
 using System.Text;
 
 namespace Lab.Shadows;
@@ -11,9 +12,14 @@ static class TypeNames
     {
         foreach (var type in new[] { typeof(File), typeof(Directory), typeof(FileStream), typeof(Path) })
             Internals.ShadowType("System.IO." + type.Name, type);
+        foreach (var type in new[] { typeof(DirectorySecurity), typeof(FileSecurity) })
+            Internals.ShadowType("System.Security.AccessControl." + type.Name, type);
         Internals.ShadowType("System.Console", typeof(Console));
         Internals.ShadowType("System.Environment", typeof(Environment));
         Internals.ShadowType("System.Net.Dns", typeof(Dns));
+        Internals.ShadowType("System.ServiceProcess.TimeoutException", typeof(TimeoutException));
+        Internals.ShadowType("Microsoft.PowerShell.Commands.ServiceCommandException", typeof(ServiceCommandException));
+        Internals.ShadowType("Microsoft.PowerShell.Cmdletization.Cim.CimJobException", typeof(CimJobException));
         string[] reachingOut =
         [
             "Diagnostics.Process", "Net.WebClient", "Net.WebRequest", "Net.HttpWebRequest", "Net.Http.HttpClient",
@@ -24,8 +30,32 @@ static class TypeNames
     }
 }
 
+// PowerShell on Linux lacks these, or cannot make them.
+public sealed class TimeoutException(string message) : SystemException(message);
+public sealed class ServiceCommandException(string message) : SystemException(message);
+public sealed class CimJobException(string message) : SystemException(message);
+
 /// <summary>Stands where a type would act on this machine, or on its network.</summary>
 public static class NotSimulated { }
+
+/// <summary>An empty security descriptor, with the members of the one that Get-Acl gives.</summary>
+public class FileSystemSecurity
+{
+    public string Sddl { get; private set; } = "";
+
+    public void SetSecurityDescriptorSddlForm(string sddl, AccessControlSections sections = AccessControlSections.All) =>
+        Sddl = Ask(nameof(SetSecurityDescriptorSddlForm), sddl, sections).GetProperty("changed").Text("Sddl");
+
+    public string GetSecurityDescriptorSddlForm(AccessControlSections sections) =>
+        Ask(nameof(GetSecurityDescriptorSddlForm), sections).Text("value");
+
+    System.Text.Json.JsonElement Ask(string member, params object[] arguments) =>
+        Call.Current.Ask("member", "System.Security.AccessControl.FileSystemSecurity", member, this, arguments);
+}
+
+public sealed class DirectorySecurity : FileSystemSecurity { }
+
+public sealed class FileSecurity : FileSystemSecurity { }
 
 public static class Console
 {

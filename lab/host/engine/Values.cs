@@ -23,6 +23,7 @@ public static class Values
             byte or short or ushort or int or uint or long or ulong or double or decimal => LanguagePrimitives.ConvertTo<double>(value),
             TimeSpan span => span.TotalMilliseconds,
             FileSystemInfo item => item.FullName,
+            Shadows.FileSystemSecurity acl => new JsonObject { ["Sddl"] = acl.Sddl },
             _ when depth == 0 => null,
             IDictionary table => ToObject(table.Keys.Cast<object>().Select(key => (key.ToString(), table[key])), depth),
             IEnumerable items => new JsonArray(items.Cast<object>().Select(item => Encode(item, depth - 1)).ToArray()),
@@ -65,11 +66,10 @@ public static class Values
         // The real name would attract PowerShell's own type data, which expects the real class.
         if (inner.ValueKind == JsonValueKind.Undefined) result.TypeNames.Insert(0, "Simulated." + type);
         SetProperties(result, tagged.GetProperty("properties"));
-        ScriptBlock Forward(JsonElement member) => ScriptBlock.Create($",[Lab.Values]::CallMember($this, '{type}', '{member}', $args)");
         foreach (var name in tagged.GetProperty("methods").EnumerateArray())
-            result.Methods.Add(new PSScriptMethod(name.GetString(), Forward(name)));
+            result.Methods.Add(new HostMethod(result, type, name.GetString()));
         foreach (var name in tagged.GetProperty("getters").EnumerateArray())
-            result.Properties.Add(new PSScriptProperty(name.GetString(), Forward(name)));
+            result.Properties.Add(new PSScriptProperty(name.GetString(), ScriptBlock.Create($",[Lab.Values]::CallMember($this, '{type}', '{name}', @())")));
         return result;
     }
 
@@ -81,7 +81,7 @@ public static class Values
 
     public static object CallMember(PSObject self, string type, string member, object[] arguments)
     {
-        var reply = Call.Current.Ask("member", type, member, self, arguments ?? []);
+        var reply = Call.Current.Ask("member", type, member, self, arguments);
         if (reply.TryGetProperty("changed", out var changed)) SetProperties(self, changed);
         return reply.TryGetProperty("value", out var value) ? Decode(value) : System.Management.Automation.Internal.AutomationNull.Value;
     }
@@ -91,7 +91,6 @@ public static class Values
         var message = error.Text("message");
         var code = error.TryGetProperty("code", out var number) ? number.GetInt32() : 0;
         var type = TypeNamed(error.Text("exception"));
-        if (type == typeof(System.ComponentModel.Win32Exception)) return new System.ComponentModel.Win32Exception(code, message);
         var exception = (Exception)Activator.CreateInstance(type, message);
         if (code != 0) exception.HResult = unchecked((int)0x80070000) | code;
         return exception;

@@ -22,7 +22,7 @@ static class WindowsPowerShell
         ForEach-Object Parallel ThrottleLimit TimeoutSeconds AsJob UseNewRunspace; Format-List;
         Format-Table RepeatHeader; Format-Wide; Get-Alias; Get-Culture Name NoUserOverrides ListAvailable;
         Get-Command ExcludeModule UseFuzzyMatching FuzzyMinimumDistance UseAbbreviationExpansion; Get-Host;
-        Get-Location; Get-Member; Get-Module SkipEditionCheck; Get-PSCallStack; Get-Random Shuffle; Get-UICulture;
+        Get-Location; Get-Member; Get-PSCallStack; Get-Random Shuffle; Get-UICulture;
         Get-Unique CaseInsensitive; Get-Variable; Group-Object; Invoke-Expression;
         Measure-Command; Measure-Object StandardDeviation AllStats; New-Alias; New-Guid Empty InputObject; New-Module;
         New-Object; New-TimeSpan Milliseconds; New-Variable; Out-Default; Out-Host; Out-Null; Out-String NoNewline;

@@ -91,7 +91,7 @@ export const powershell: SystemProgram = async (running) => {
   if (process.killed.aborted) return 1;
 
   const { write, end } = streamsTo(output, isEncoded);
-  const session: Session = { ...running, processPolicy: policy, handles: new Map(), write };
+  const session: Session = { ...running, processPolicy: policy ?? running.processPolicy, handles: new Map(), write };
   const close = (handle: number) => {
     session.handles.get(handle)?.();
     session.handles.delete(handle);
