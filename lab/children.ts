@@ -96,6 +96,6 @@ function guard(pid: number): () => Promise<void> {
 }
 
 function startFailure(child: Child, what: string): LabError {
-  const lastLines = readFileSync(child.log, 'utf8').trimEnd().split('\n').slice(-8).join('\n');
+  const lastLines = readFileSync(child.log, 'utf8').trimEnd().split('\n').slice(-20).join('\n');
   return new LabError('LabFailed', `The lab's ${child.name} ${what}. The end of ${child.log}:\n${lastLines}`);
 }
