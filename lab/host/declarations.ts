@@ -21,7 +21,8 @@ function declareParameter([name, declaration]: [string, string]): string {
   if (aliases) attributes.push(`Alias(${quoted(aliases.split(','))})`);
   if (type.includes('|')) attributes.push(`ValidateSet(${quoted(type.split('|'))})`);
   // Left out, these mean "all" or "here", so an empty variable must not pass for that.
-  if (/^(Name|Path|LiteralPath|Id|InputObject)$/.test(name) && type.endsWith('[]')) attributes.push('ValidateNotNull');
+  if (/^(Path|LiteralPath)$/.test(name)) attributes.push('ValidateNotNull');
+  if (/^(Name|DisplayName|Id)$/.test(name)) attributes.push('ValidateNotNullOrEmpty');
   const csharp = type.includes('|') ? 'string' : type.replace('switch', 'SwitchParameter');
   return `    [${attributes.join(', ')}] public ${csharp} ${name} { get; set; }`;
 }

@@ -15,8 +15,7 @@ import type * as Lab from './types.js';
 
 /** Resolves once the host has booted and sshd answers. */
 export async function startHost(options: Lab.HostOptions): Promise<Lab.SimulatedHost> {
-  const folder = await options.powershell.share(join(options.dir, 'C'));
-  const host = new Host(options, folder);
+  const host = new Host(options, await makeDriveFolder(options));
   try {
     await host.boot();
   } catch (error) {
@@ -24,6 +23,15 @@ export async function startHost(options: Lab.HostOptions): Promise<Lab.Simulated
     throw error;
   }
   return host;
+}
+
+/** C: lies one level inside the shared folder, whose alias is a link and would pass for a reparse point. */
+async function makeDriveFolder({ dir, powershell }: Lab.HostOptions): Promise<SharedFolder> {
+  const drives = await powershell.share(join(dir, 'drives'));
+  const path = join(drives.path, 'C');
+  fs.mkdirSync(path, { recursive: true });
+  drives.handOver(path);
+  return { ...drives, path, alias: `${drives.alias}/C` };
 }
 
 class Host implements Lab.SimulatedHost {
@@ -46,7 +54,7 @@ class Host implements Lab.SimulatedHost {
 
   constructor(
     private readonly options: Lab.HostOptions,
-    private readonly folder: SharedFolder,
+    folder: SharedFolder,
   ) {
     this.address = options.address;
     this.username = options.username;
@@ -88,7 +96,6 @@ class Host implements Lab.SimulatedHost {
     this.isStopped = true;
     await this.powerOff();
     fs.closeSync(this.logFile);
-    this.folder.release();
   }
 
   async powerOff(): Promise<void> {
@@ -234,6 +241,7 @@ class Host implements Lab.SimulatedHost {
   }
 
   private record(event: Lab.HostEvent): void {
+    if (this.isStopped && !this.system.isOn) return;
     fs.writeSync(this.logFile, `${JSON.stringify({ at: Date.now(), ...event })}\n`);
   }
 }

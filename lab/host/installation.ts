@@ -39,8 +39,12 @@ export function accountOf(system: System): { domain: string; name: string } {
 export function machineVariables(system: System): Record<string, string> {
   const stored = Object.entries(system.registry.values(ENVIRONMENT_KEY) ?? {});
   return {
-    ...{ SystemDrive: 'C:', SystemRoot: 'C:\\Windows', COMPUTERNAME: computerName(system) },
-    ...{ ProgramData: 'C:\\ProgramData', ALLUSERSPROFILE: 'C:\\ProgramData', ProgramFiles: 'C:\\Program Files' },
+    SystemDrive: 'C:',
+    SystemRoot: 'C:\\Windows',
+    COMPUTERNAME: computerName(system),
+    ProgramData: 'C:\\ProgramData',
+    ALLUSERSPROFILE: 'C:\\ProgramData',
+    ProgramFiles: 'C:\\Program Files',
     ...Object.fromEntries(stored.map(([name, { data }]) => [name, String(data)])),
   };
 }
@@ -84,9 +88,14 @@ function installRegistry(system: System): void {
   registry.create('HKCU\\Software');
   registry.create('HKLM\\SOFTWARE\\Microsoft\\Cryptography', { MachineGuid: text(randomUUID()) });
   registry.create('HKLM\\SOFTWARE\\Microsoft\\Windows NT\\CurrentVersion', {
-    ...{ ProductName: text(productName(profile.build)), InstallationType: text('Server Core') },
-    ...{ EditionID: text('ServerDatacenter'), CurrentBuild: build, CurrentBuildNumber: build, UBR: dword(2849) },
-    ...{ CurrentMajorVersionNumber: dword(10), CurrentMinorVersionNumber: dword(0) },
+    ProductName: text(productName(profile.build)),
+    InstallationType: text('Server Core'),
+    EditionID: text('ServerDatacenter'),
+    CurrentBuild: build,
+    CurrentBuildNumber: build,
+    UBR: dword(2849),
+    CurrentMajorVersionNumber: dword(10),
+    CurrentMinorVersionNumber: dword(0),
   });
   const shell = profile.defaultShell === 'powershell' ? { DefaultShell: text(POWERSHELL_EXE) } : undefined;
   registry.create('HKLM\\SOFTWARE\\OpenSSH', shell);
@@ -97,8 +106,12 @@ function installRegistry(system: System): void {
     'NV Domain': domain,
   });
   registry.create(ENVIRONMENT_KEY, {
-    ...{ OS: text('Windows_NT'), PROCESSOR_ARCHITECTURE: text('AMD64'), NUMBER_OF_PROCESSORS: text('4') },
-    ...{ windir: text('C:\\Windows'), ComSpec: text(`${SYSTEM32}\\cmd.exe`), TEMP: text('C:\\Windows\\Temp') },
+    OS: text('Windows_NT'),
+    PROCESSOR_ARCHITECTURE: text('AMD64'),
+    NUMBER_OF_PROCESSORS: text('4'),
+    windir: text('C:\\Windows'),
+    ComSpec: text(`${SYSTEM32}\\cmd.exe`),
+    TEMP: text('C:\\Windows\\Temp'),
     Path: text(`${SYSTEM32};C:\\Windows;${win32.dirname(POWERSHELL_EXE)}`),
   });
 }

@@ -1,4 +1,4 @@
-import { splitArguments } from './command-line.js';
+import { joinArguments, splitArguments } from './command-line.js';
 import { Win32Error } from './errors.js';
 import { POWERSHELL_EXE } from './installation.js';
 import type { PowerShell } from './powershell.js';
@@ -22,11 +22,13 @@ export async function runInDefaultShell(
   powershell: PowerShell,
   output: Output,
 ): Promise<number> {
-  const shell =
-    system.profile.defaultShell === 'cmd' ? '"c:\\windows\\system32\\cmd.exe" /c' : `"${POWERSHELL_EXE}" -c`;
+  const commandLine =
+    system.profile.defaultShell === 'cmd'
+      ? `"c:\\windows\\system32\\cmd.exe" /c "${command}"`
+      : joinArguments([POWERSHELL_EXE, '-c', command]);
   const job = new Set<WindowsProcess>();
   try {
-    return await startProgram(`${shell} "${command}"`, { system, powershell, output, job, start: startProgram }).exited;
+    return await startProgram(commandLine, { system, powershell, output, job, start: startProgram }).exited;
   } catch (error) {
     if (!(error instanceof Win32Error)) throw error;
     output.stderr(crlf([system.say(error.text)]));

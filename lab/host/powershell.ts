@@ -57,16 +57,17 @@ export async function startPowerShell({ pwsh, dir }: PowerShellOptions): Promise
     installation.program,
     ['-NoProfile', '-NonInteractive', '-File', `${home.alias}/start.ps1`],
     {
-      ...{
-        HOME: home.alias,
-        TMPDIR: home.alias,
-        TZ: 'UTC',
-        NO_COLOR: '1',
-        POWERSHELL_TELEMETRY_OPTOUT: '1',
-        POWERSHELL_UPDATECHECK: 'Off',
-      },
-      ...{ POWERSHELL_DIAGNOSTICS_OPTOUT: '1', DOTNET_EnableDiagnostics: '0', DOTNET_TieredPGO: '0' },
-      ...{ DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: '1', DOTNET_SYSTEM_GLOBALIZATION_PREDEFINED_CULTURES_ONLY: '0' },
+      HOME: home.alias,
+      TMPDIR: home.alias,
+      TZ: 'UTC',
+      NO_COLOR: '1',
+      POWERSHELL_TELEMETRY_OPTOUT: '1',
+      POWERSHELL_UPDATECHECK: 'Off',
+      POWERSHELL_DIAGNOSTICS_OPTOUT: '1',
+      DOTNET_EnableDiagnostics: '0',
+      DOTNET_TieredPGO: '0',
+      DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: '1',
+      DOTNET_SYSTEM_GLOBALIZATION_PREDEFINED_CULTURES_ONLY: '0',
     },
   );
   const resident = new ResidentPowerShell(child, () => {

@@ -103,7 +103,8 @@ const COMMAND_REQUESTS: Record<string, Request> = {
       session.write('progress', Buffer.from(activity));
     }
     await call.each([cmdlet], () => cmdlet.run(call));
-    const qualified = (error: ErrorDetails) => onTheWire(session, { ...error, id: `${error.id},${errorSourceOf(cmdlet)}` });
+    const qualified = (error: ErrorDetails) =>
+      onTheWire(session, { ...error, id: `${error.id},${errorSourceOf(cmdlet)}` });
     return call.emitted.map((record) => ('error' in record ? { error: qualified(record.error) } : record));
   },
   member(session, ...[type, name, self, args]) {
@@ -133,11 +134,9 @@ const COMMAND_REQUESTS: Record<string, Request> = {
       /[\\/]/.test(name) && existingFile(session, [name, `${name}.psm1`, `${inFolder}.psd1`, `${inFolder}.psm1`]);
     if (file) return file;
     throw new PowerShellError({
-      ...{
-        id: 'Modules_ModuleNotFound',
-        category: 'ResourceUnavailable',
-        exception: 'System.IO.FileNotFoundException',
-      },
+      id: 'Modules_ModuleNotFound',
+      category: 'ResourceUnavailable',
+      exception: 'System.IO.FileNotFoundException',
       text: [
         `The specified module '${name}' was not loaded because no valid module file was found in any module directory.`,
         `Das angegebene Modul "${name}" wurde nicht geladen, da in keinem Modulverzeichnis eine gültige Moduldatei gefunden wurde.`,

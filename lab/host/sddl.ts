@@ -37,9 +37,23 @@ export const SID = {
 
 const FILE_RIGHTS = { FA: 0x1f01ff, FR: 0x120089, FW: 0x120116, FX: 0x1200a0 };
 const SINGLE_RIGHTS = {
-  ...{ CC: 1, DC: 2, LC: 4, SW: 8, RP: 0x10, WP: 0x20, DT: 0x40, LO: 0x80, CR: 0x100 },
-  ...{ SD: 0x10000, RC: 0x20000, WD: 0x40000, WO: 0x80000 },
-  ...{ GA: 0x10000000, GX: 0x20000000, GW: 0x40000000, GR: 0x80000000 },
+  CC: 1,
+  DC: 2,
+  LC: 4,
+  SW: 8,
+  RP: 0x10,
+  WP: 0x20,
+  DT: 0x40,
+  LO: 0x80,
+  CR: 0x100,
+  SD: 0x10000,
+  RC: 0x20000,
+  WD: 0x40000,
+  WO: 0x80000,
+  GA: 0x10000000,
+  GX: 0x20000000,
+  GW: 0x40000000,
+  GR: 0x80000000,
 };
 export const RIGHTS: Record<string, number> & typeof FILE_RIGHTS & typeof SINGLE_RIGHTS = {
   ...FILE_RIGHTS,

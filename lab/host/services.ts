@@ -59,9 +59,21 @@ export class ServiceManager {
     if (existing) throw new Win32Error(existing.markedForDeletion ? 'markedForDeletion' : 'serviceExists', name);
     if (!/^[^/\\]{1,256}$/.test(name)) throw new Win32Error('invalidName', name);
     const service: Service = {
-      ...{ name, commandLine, builtIn, displayName: name, description: '', startMode: 'Auto', dependencies: [] },
-      ...{ environment: [], recovery: undefined, recoversFromErrorExit: false, markedForDeletion: false },
-      ...{ state: 'Stopped', pid: 0, exitCode: 0, failures: { count: 0, lastAt: 0 } },
+      name,
+      commandLine,
+      builtIn,
+      displayName: name,
+      description: '',
+      startMode: 'Auto',
+      dependencies: [],
+      environment: [],
+      recovery: undefined,
+      recoversFromErrorExit: false,
+      markedForDeletion: false,
+      state: 'Stopped',
+      pid: 0,
+      exitCode: 0,
+      failures: { count: 0, lastAt: 0 },
     };
     this.apply(service, { commandLine, displayName: name, ...withValues(more) });
     this.services.set(name.toLowerCase(), service);

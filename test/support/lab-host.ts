@@ -99,7 +99,10 @@ function drive(host: SimulatedHost) {
   }
 
   return {
-    ...{ host, run, lines, errorId },
+    host,
+    run,
+    lines,
+    errorId,
     write: (path: string, content: string | Buffer) => host.machine.writeFile(path, content),
     read: (path: string) => fs.readFileSync(host.machine.realPath(path)),
     exists: (path: string) => fs.existsSync(host.machine.realPath(path)),
@@ -132,8 +135,13 @@ export function useHosts() {
 
   return async (profile: Partial<HostProfile> = {}, username = 'Administrator') => {
     const host = await startHost({
-      ...{ dir: fs.mkdtempSync(join(dir, 'host-')), address: '127.0.9.1', port: 0, username, powershell },
-      ...{ authorizedKeys: [KEY.public], loadProgram: (content) => PROGRAMS[content.toString()] },
+      dir: fs.mkdtempSync(join(dir, 'host-')),
+      address: '127.0.9.1',
+      port: 0,
+      username,
+      powershell,
+      authorizedKeys: [KEY.public],
+      loadProgram: (content) => PROGRAMS[content.toString()],
       profile: { hostname: 'Win-1', ...profile, timings: { bootMs: 20, shutdownMs: 50, ...profile.timings } },
     });
     hosts.push(host);

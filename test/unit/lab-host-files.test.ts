@@ -101,15 +101,23 @@ describe('a simulated host’s files', () => {
     assert.deepEqual(await lines(attempt), ['got it']);
   });
 
+  it('are let go by a call that forgets to close them', async () => {
+    const { lines, write } = await start();
+    write('C:\\lock', '');
+    const forget = "$stream = (Get-Item C:\\lock).Open('Open', 'ReadWrite', 'None'); $stream.CanWrite";
+    assert.deepEqual([await lines(forget), await lines(forget)], [['True'], ['True']]);
+  });
+
   it('show links as reparse points, and delete them without their target', async () => {
     const { lines, write, exists } = await start();
     write('C:\\data\\kept', '');
     const printed = await lines(`
       $null = mkdir C:\\k; $null = New-Item C:\\k\\link -ItemType Junction -Value C:\\data
       [bool]((Get-Item C:\\k\\link).Attributes -band [IO.FileAttributes]::ReparsePoint)
+      (Get-Item C:\\).Attributes
       Test-Path C:\\k\\link\\KEPT
       [IO.Directory]::Delete((Convert-Path C:\\k), $true)`);
-    assert.deepEqual(printed, ['True', 'True']);
+    assert.deepEqual(printed, ['True', 'Directory', 'True']);
     assert.deepEqual([exists('C:\\k'), exists('C:\\data\\kept')], [false, true]);
   });
 

@@ -23,8 +23,15 @@ describe('a simulated host’s system', () => {
       (whoami.exe /groups /fo csv /nh | ConvertFrom-Csv -Header Name, Type, Sid | ? Sid -eq S-1-5-32-544).Name
       (1.5).ToString()`);
     assert.deepEqual(printed, [
-      ...['17763', 'Microsoft Windows Server 2019 Datacenter', '64-Bit', '5000000000', '[]', 'Win-1.example.test'],
-      ...['127.0.8.1 127.0.9.1', 'VORDEFINIERT\\Administratoren', '1,5'],
+      '17763',
+      'Microsoft Windows Server 2019 Datacenter',
+      '64-Bit',
+      '5000000000',
+      '[]',
+      'Win-1.example.test',
+      '127.0.8.1 127.0.9.1',
+      'VORDEFINIERT\\Administratoren',
+      '1,5',
     ]);
   });
 

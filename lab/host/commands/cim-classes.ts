@@ -27,9 +27,21 @@ const uint16 = (value: number) => cast('uint16', value);
 
 /** Win32_Service has return values of its own, which are not Win32 error codes. */
 const SERVICE_RETURN_VALUES: Partial<Record<Win32Reason, number>> = {
-  ...{ accessDenied: 2, dependantsRunning: 3, serviceBusy: 5, notStarted: 5, serviceTimeout: 7, pathNotFound: 9 },
-  ...{ alreadyRunning: 10, dependencyMissing: 12, dependencyFailed: 13, serviceDisabled: 14, markedForDeletion: 16 },
-  ...{ circularDependency: 18, duplicateDisplayName: 19, invalidName: 20, invalidParameter: 21 },
+  accessDenied: 2,
+  dependantsRunning: 3,
+  serviceBusy: 5,
+  notStarted: 5,
+  serviceTimeout: 7,
+  pathNotFound: 9,
+  alreadyRunning: 10,
+  dependencyMissing: 12,
+  dependencyFailed: 13,
+  serviceDisabled: 14,
+  markedForDeletion: 16,
+  circularDependency: 18,
+  duplicateDisplayName: 19,
+  invalidName: 20,
+  invalidParameter: 21,
 };
 const UNKNOWN_FAILURE = 8;
 
@@ -61,19 +73,39 @@ function startModeOf(args: Fields): StartMode | undefined {
 }
 
 const CHANGE_PARAMETERS = [
-  ...['DisplayName', 'PathName', 'ServiceType', 'ErrorControl', 'StartMode', 'DesktopInteract', 'StartName'],
-  ...['StartPassword', 'LoadOrderGroup', 'LoadOrderGroupDependencies', 'ServiceDependencies'],
+  'DisplayName',
+  'PathName',
+  'ServiceType',
+  'ErrorControl',
+  'StartMode',
+  'DesktopInteract',
+  'StartName',
+  'StartPassword',
+  'LoadOrderGroup',
+  'LoadOrderGroupDependencies',
+  'ServiceDependencies',
 ];
 
 const SERVICE: CimClass = {
   key: 'Name',
   instances: ({ services }) =>
     services.all().map((service) => ({
-      ...{ Name: service.name, DisplayName: service.displayName, Caption: service.displayName },
-      ...{ Description: service.description || null, PathName: service.commandLine, StartMode: service.startMode },
-      ...{ State: service.state, Started: service.state === 'Running', AcceptStop: service.state === 'Running' },
-      ...{ ProcessId: uint32(service.pid), ExitCode: uint32(service.exitCode), StartName: 'LocalSystem' },
-      ...{ ServiceType: 'Own Process', ErrorControl: 'Normal', DelayedAutoStart: false, Status: 'OK' },
+      Name: service.name,
+      DisplayName: service.displayName,
+      Caption: service.displayName,
+      Description: service.description || null,
+      PathName: service.commandLine,
+      StartMode: service.startMode,
+      State: service.state,
+      Started: service.state === 'Running',
+      AcceptStop: service.state === 'Running',
+      ProcessId: uint32(service.pid),
+      ExitCode: uint32(service.exitCode),
+      StartName: 'LocalSystem',
+      ServiceType: 'Own Process',
+      ErrorControl: 'Normal',
+      DelayedAutoStart: false,
+      Status: 'OK',
     })),
   methods: {
     StartService: serviceMethod([], ({ services }, name) => services.start(name)),
@@ -84,7 +116,9 @@ const SERVICE: CimClass = {
     ),
     Change: serviceMethod(CHANGE_PARAMETERS, ({ services }, name, args) =>
       services.change(name, {
-        ...{ commandLine: args.text('PathName'), displayName: args.text('DisplayName'), startMode: startModeOf(args) },
+        commandLine: args.text('PathName'),
+        displayName: args.text('DisplayName'),
+        startMode: startModeOf(args),
         dependencies: args.has('ServiceDependencies') ? args.list('ServiceDependencies').filter(Boolean) : undefined,
       }),
     ),
@@ -95,8 +129,13 @@ const PROCESS: CimClass = {
   key: 'Handle',
   instances: ({ processes, profile }) =>
     processes.all().map(({ pid, path, commandLine, launch, startedAt }) => ({
-      ...{ Handle: String(pid), ProcessId: uint32(pid), ParentProcessId: uint32(launch.parentPid ?? 4) },
-      ...{ Name: win32.basename(path), ExecutablePath: path, Path: path, CommandLine: commandLine },
+      Handle: String(pid),
+      ProcessId: uint32(pid),
+      ParentProcessId: uint32(launch.parentPid ?? 4),
+      Name: win32.basename(path),
+      ExecutablePath: path,
+      Path: path,
+      CommandLine: commandLine,
       CreationDate: date(startedAt + profile.clockSkewMs),
     })),
   methods: {
@@ -121,24 +160,35 @@ export const CIM_CLASSES: Record<string, CimClass> = {
   Win32_OperatingSystem: single('CSName', (system) => {
     const { build, clockSkewMs, language } = system.profile;
     return {
-      ...{ CSName: computerName(system), Caption: `Microsoft ${productName(build)}`, ProductType: uint32(3) },
-      ...{ BuildNumber: String(build), Version: `10.0.${build}`, OSArchitecture: system.say(['64-bit', '64-Bit']) },
-      ...{ LastBootUpTime: date(system.bootedAt), LocalDateTime: date(Date.now() + clockSkewMs) },
-      ...{ SystemDrive: 'C:', WindowsDirectory: 'C:\\Windows', OSLanguage: uint32(language === 'de' ? 1031 : 1033) },
-      ...{ TotalVisibleMemorySize: uint64((16 * GIB) / 1024), FreePhysicalMemory: uint64((12 * GIB) / 1024) },
+      CSName: computerName(system),
+      Caption: `Microsoft ${productName(build)}`,
+      ProductType: uint32(3),
+      BuildNumber: String(build),
+      Version: `10.0.${build}`,
+      OSArchitecture: system.say(['64-bit', '64-Bit']),
+      LastBootUpTime: date(system.bootedAt),
+      LocalDateTime: date(Date.now() + clockSkewMs),
+      SystemDrive: 'C:',
+      WindowsDirectory: 'C:\\Windows',
+      OSLanguage: uint32(language === 'de' ? 1031 : 1033),
+      TotalVisibleMemorySize: uint64((16 * GIB) / 1024),
+      FreePhysicalMemory: uint64((12 * GIB) / 1024),
     };
   }),
   Win32_ComputerSystem: single('Name', (system) => {
     const { hostname, dnsSuffix } = system.profile;
     return {
-      ...{
-        Name: computerName(system),
-        DNSHostName: hostname,
-        Domain: dnsSuffix || 'WORKGROUP',
-        PartOfDomain: dnsSuffix !== '',
-      },
-      ...{ Manufacturer: 'Casement', Model: 'Simulated host', SystemType: 'x64-based PC', HypervisorPresent: true },
-      ...{ NumberOfProcessors: uint32(1), NumberOfLogicalProcessors: uint32(4), TotalPhysicalMemory: uint64(16 * GIB) },
+      Name: computerName(system),
+      DNSHostName: hostname,
+      Domain: dnsSuffix || 'WORKGROUP',
+      PartOfDomain: dnsSuffix !== '',
+      Manufacturer: 'Casement',
+      Model: 'Simulated host',
+      SystemType: 'x64-based PC',
+      HypervisorPresent: true,
+      NumberOfProcessors: uint32(1),
+      NumberOfLogicalProcessors: uint32(4),
+      TotalPhysicalMemory: uint64(16 * GIB),
     };
   }),
   Win32_ComputerSystemProduct: single('Name', ({ uuid }) => ({
@@ -147,11 +197,19 @@ export const CIM_CLASSES: Record<string, CimClass> = {
     UUID: uuid,
   })),
   Win32_Processor: single('DeviceID', () => ({
-    ...{ DeviceID: 'CPU0', Name: 'Simulated processor', Architecture: uint16(9), AddressWidth: uint16(64) },
-    ...{ NumberOfCores: uint32(4), NumberOfLogicalProcessors: uint32(4) },
+    DeviceID: 'CPU0',
+    Name: 'Simulated processor',
+    Architecture: uint16(9),
+    AddressWidth: uint16(64),
+    NumberOfCores: uint32(4),
+    NumberOfLogicalProcessors: uint32(4),
   })),
   Win32_LogicalDisk: single('DeviceID', ({ profile }) => ({
-    ...{ DeviceID: 'C:', Name: 'C:', DriveType: uint32(3), FileSystem: 'NTFS' },
-    ...{ FreeSpace: uint64(profile.freeDiskBytes), Size: uint64(profile.freeDiskBytes + 20 * GIB) },
+    DeviceID: 'C:',
+    Name: 'C:',
+    DriveType: uint32(3),
+    FileSystem: 'NTFS',
+    FreeSpace: uint64(profile.freeDiskBytes),
+    Size: uint64(profile.freeDiskBytes + 20 * GIB),
   })),
 };

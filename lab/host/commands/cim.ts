@@ -96,11 +96,9 @@ export const CIM_CMDLETS: Cmdlet[] = [
     module,
     changes: true,
     parameters: {
-      ...{
-        ...COMMON,
-        InputObject: 'PSObject 0 piped alias=CimInstance',
-        Arguments: 'System.Collections.IDictionary 1',
-      },
+      ...COMMON,
+      InputObject: 'PSObject 0 piped alias=CimInstance',
+      Arguments: 'System.Collections.IDictionary 1',
       MethodName: 'string 2 required alias=Name',
     },
     run: (call) =>

@@ -1,5 +1,5 @@
 import type { Cmdlet, Invocation } from '../cmdlet.js';
-import { failureOf, PowerShellError, Win32Error } from '../errors.js';
+import { failureOf, notSimulated, PowerShellError, Win32Error } from '../errors.js';
 import type { FeatureState, System } from '../system.js';
 import { isLike, sameText } from '../text.js';
 import { member, object, type Value } from '../values.js';
@@ -8,8 +8,11 @@ const serverManager = { name: 'ServerManager', namespace: 'Microsoft.Windows.Ser
 
 function feature(system: System): Value {
   return object('Microsoft.Windows.ServerManager.Commands.Feature', {
-    ...{ Name: 'Containers', DisplayName: system.say(['Containers', 'Container']), FeatureType: 'Feature' },
-    ...{ Installed: system.hasContainers, InstallState: member('InstallState', system.containers) },
+    Name: 'Containers',
+    DisplayName: system.say(['Containers', 'Container']),
+    FeatureType: 'Feature',
+    Installed: system.hasContainers,
+    InstallState: member('InstallState', system.containers),
   });
 }
 
@@ -17,12 +20,10 @@ function checkFeatureChange(call: Invocation): void {
   const exception = 'System.Exception';
   if (call.showsProgress) {
     throw new PowerShellError({
-      ...{
-        id: 'ReadConsoleOutput',
-        category: 'ReadError',
-        exception: 'System.Management.Automation.Host.HostException',
-        terminating: true,
-      },
+      id: 'ReadConsoleOutput',
+      category: 'ReadError',
+      exception: 'System.Management.Automation.Host.HostException',
+      terminating: true,
       text: [
         'Win32 internal error "Access is denied" 0x5 occurred while reading the console output buffer.',
         'Interner Win32-Fehler "Zugriff verweigert" 0x5 beim Lesen des Konsolenausgabepuffers.',
@@ -42,7 +43,10 @@ function checkFeatureChange(call: Invocation): void {
   const unknown = call.list('Name').find((name) => !sameText(name, 'Containers'));
   if (unknown === undefined) return;
   throw new PowerShellError({
-    ...{ id: 'NameDoesNotExist', category: 'InvalidArgument', exception, target: unknown },
+    id: 'NameDoesNotExist',
+    category: 'InvalidArgument',
+    exception,
+    target: unknown,
     text: [
       `ArgumentNotValid: The role, role service, or feature name is not valid: '${unknown}'.`,
       `ArgumentNotValid: Der Featurename ist ungültig: "${unknown}".`,
@@ -69,7 +73,8 @@ function featureCmdlet(name: string, from: FeatureState, pending: FeatureState):
       const needsRestart = system.containers === pending;
       call.output(
         object('Microsoft.Windows.ServerManager.Commands.FeatureOperationResult', {
-          ...{ Success: true, RestartNeeded: member('RestartState', needsRestart ? 'Yes' : 'No') },
+          Success: true,
+          RestartNeeded: member('RestartState', needsRestart ? 'Yes' : 'No'),
           ExitCode: member('FeatureOperationExitCode', needsRestart ? 'SuccessRestartRequired' : 'NoChangeNeeded'),
           FeatureResult: changes ? [feature(system)] : [],
         }),
@@ -123,4 +128,18 @@ export const COMPUTER_CMDLETS: Cmdlet[] = [
   featureCmdlet('Uninstall-WindowsFeature', 'Installed', 'UninstallPending'),
   powerCmdlet('Restart'),
   powerCmdlet('Stop'),
+  {
+    name: 'Add-Type',
+    parameters: {
+      AssemblyName: 'string[]',
+      TypeDefinition: 'string 0',
+      MemberDefinition: 'string[]',
+      Name: 'string',
+      Namespace: 'string',
+    },
+    run(call) {
+      // .NET's own assemblies load on first use. New code could call into this machine.
+      if (!call.has('AssemblyName')) throw notSimulated('compiling types');
+    },
+  },
 ];

@@ -72,16 +72,25 @@ function write(call: Invocation, parameter: string, encoding: string, appends: b
 }
 
 const WRITER = {
-  ...{ Path: 'string[] 0', LiteralPath: 'string[] alias=PSPath', Value: 'object[] 1 gathered' },
-  ...{ Encoding: `${TEXT_ENCODINGS}|Byte`, NoNewline: 'switch', Force: 'switch' },
+  Path: 'string[] 0',
+  LiteralPath: 'string[] alias=PSPath',
+  Value: 'object[] 1 gathered',
+  Encoding: `${TEXT_ENCODINGS}|Byte`,
+  NoNewline: 'switch',
+  Force: 'switch',
 };
 
 export const CONTENT_CMDLETS: Cmdlet[] = [
   {
     name: 'Get-Content',
     parameters: {
-      ...{ ...PATHS, Raw: 'switch', Encoding: `${TEXT_ENCODINGS}|Byte`, Force: 'switch', ReadCount: 'long' },
-      ...{ TotalCount: 'long alias=First,Head', Tail: 'int alias=Last' },
+      ...PATHS,
+      Raw: 'switch',
+      Encoding: `${TEXT_ENCODINGS}|Byte`,
+      Force: 'switch',
+      ReadCount: 'long',
+      TotalCount: 'long alias=First,Head',
+      Tail: 'int alias=Last',
     },
     run: (call) => eachItem(call, (path) => getContent(call, path), 'GetContentReaderIOError'),
   },
@@ -101,13 +110,14 @@ export const CONTENT_CMDLETS: Cmdlet[] = [
     name: 'Out-File',
     changes: true,
     parameters: {
-      ...{
-        Path: 'string 0 alias=FilePath',
-        LiteralPath: 'string',
-        Encoding: `${TEXT_ENCODINGS} 1`,
-        InputObject: 'PSObject gathered',
-      },
-      ...{ Append: 'switch', Force: 'switch', NoNewline: 'switch', Width: 'int' },
+      Path: 'string 0 alias=FilePath',
+      LiteralPath: 'string',
+      Encoding: `${TEXT_ENCODINGS} 1`,
+      InputObject: 'PSObject gathered',
+      Append: 'switch',
+      Force: 'switch',
+      NoNewline: 'switch',
+      Width: 'int',
     },
     run: (call) => write(call, 'InputObject', encodingOf(call, 'unicode'), call.flag('Append')),
   },

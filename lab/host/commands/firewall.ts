@@ -13,20 +13,27 @@ const INSTANCE = 'Microsoft.Management.Infrastructure.CimInstance';
 const SELECTORS = { Name: 'string[] 0', DisplayName: 'string[]', Group: 'string[]', InputObject: 'PSObject[] piped' };
 // -Enabled takes the words True and False, and no Boolean.
 const SETTINGS = {
-  ...{
-    Description: 'string',
-    Enabled: 'Lab.Enums.Enabled',
-    Direction: 'Lab.Enums.Direction',
-    Action: 'Lab.Enums.Action',
-  },
-  ...{ Profile: 'string[]', Protocol: 'string', LocalPort: 'string[]', EdgeTraversalPolicy: 'Block|Allow' },
+  Description: 'string',
+  Enabled: 'Lab.Enums.Enabled',
+  Direction: 'Lab.Enums.Direction',
+  Action: 'Lab.Enums.Action',
+  Profile: 'string[]',
+  Protocol: 'string',
+  LocalPort: 'string[]',
+  EdgeTraversalPolicy: 'Block|Allow',
 };
 
 function describe(rule: FirewallRule): Value {
   return object(INSTANCE, {
-    ...{ Name: rule.name, InstanceID: rule.name, DisplayName: rule.displayName, Description: rule.description || null },
-    ...{ Group: rule.group || null, DisplayGroup: rule.group || null, Profile: rule.profile },
-    ...{ Enabled: member('Enabled', rule.enabled ? 'True' : 'False'), Direction: member('Direction', rule.direction) },
+    Name: rule.name,
+    InstanceID: rule.name,
+    DisplayName: rule.displayName,
+    Description: rule.description || null,
+    Group: rule.group || null,
+    DisplayGroup: rule.group || null,
+    Profile: rule.profile,
+    Enabled: member('Enabled', rule.enabled ? 'True' : 'False'),
+    Direction: member('Direction', rule.direction),
     Action: member('Action', rule.action),
   });
 }

@@ -16,7 +16,9 @@ function item({ system: { drive } }: Invocation, path: string): Value {
   const type = isFolder ? 'System.IO.DirectoryInfo' : 'System.IO.FileInfo';
   const provider = 'Microsoft.PowerShell.Core\\FileSystem::';
   const properties = {
-    ...{ PSPath: provider + path, PSParentPath: provider + win32.dirname(path), PSChildName: win32.basename(path) },
+    PSPath: provider + path,
+    PSParentPath: provider + win32.dirname(path),
+    PSChildName: win32.basename(path),
     PSIsContainer: isFolder,
   };
   return object(type, properties, cast(type, drive.scriptPath(path)));
@@ -150,8 +152,15 @@ export const ITEM_CMDLETS: Cmdlet[] = [
   {
     name: 'Get-ChildItem',
     parameters: {
-      ...{ ...PATHS, ...FILTERS, Filter: 'string 1', Recurse: 'switch', Depth: 'uint', Force: 'switch' },
-      ...{ Name: 'switch', File: 'switch', Directory: 'switch' },
+      ...PATHS,
+      ...FILTERS,
+      Filter: 'string 1',
+      Recurse: 'switch',
+      Depth: 'uint',
+      Force: 'switch',
+      Name: 'switch',
+      File: 'switch',
+      Directory: 'switch',
     },
     run: (call) =>
       eachTarget(

@@ -9,7 +9,9 @@ const hns = { name: 'HostNetworkingService', isPresent: (system: System) => syst
 /** How the generated commands of NetTCPIP and NetSecurity report that nothing matched. */
 export function noSuchInstance(className: string, property: string, value: string): PowerShellError {
   return new PowerShellError({
-    ...{ id: `CmdletizationQuery_NotFound_${property}`, category: 'ObjectNotFound', target: value },
+    id: `CmdletizationQuery_NotFound_${property}`,
+    category: 'ObjectNotFound',
+    target: value,
     exception: 'Microsoft.PowerShell.Cmdletization.Cim.CimJobException',
     text: [
       `No ${className} objects found with property '${property}' equal to '${value}'.`,
@@ -20,7 +22,11 @@ export function noSuchInstance(className: string, property: string, value: strin
 
 function addressesOf({ addresses }: System) {
   const address = (IPAddress: string, index: number, prefix: number, PrefixOrigin: 'Manual' | 'WellKnown') => ({
-    ...{ IPAddress, PrefixOrigin, InterfaceIndex: index, PrefixLength: prefix, AddressState: 'Preferred' as const },
+    IPAddress,
+    PrefixOrigin,
+    InterfaceIndex: index,
+    PrefixLength: prefix,
+    AddressState: 'Preferred' as const,
     AddressFamily: IPAddress.includes(':') ? ('IPv6' as const) : ('IPv4' as const),
     InterfaceAlias: index === 1 ? 'Loopback Pseudo-Interface 1' : `Ethernet${index - 4}`,
   });
@@ -50,16 +56,13 @@ function getAddresses(call: Invocation): void {
   for (const address of found) {
     call.output(
       object('Microsoft.Management.Infrastructure.CimInstance', {
-        ...{
-          ...address,
-          InterfaceIndex: uint32(address.InterfaceIndex),
-          PrefixLength: cast('byte', address.PrefixLength),
-        },
-        ...{
-          AddressFamily: member('AddressFamily', address.AddressFamily),
-          AddressState: member('AddressState', address.AddressState),
-        },
-        ...{ PrefixOrigin: member('PrefixOrigin', address.PrefixOrigin), SkipAsSource: false },
+        ...address,
+        InterfaceIndex: uint32(address.InterfaceIndex),
+        PrefixLength: cast('byte', address.PrefixLength),
+        AddressFamily: member('AddressFamily', address.AddressFamily),
+        AddressState: member('AddressState', address.AddressState),
+        PrefixOrigin: member('PrefixOrigin', address.PrefixOrigin),
+        SkipAsSource: false,
       }),
     );
   }
@@ -78,17 +81,22 @@ function webCmdlet(name: string): Cmdlet {
   return {
     name,
     parameters: {
-      ...{ Uri: 'string 0 required', Method: 'string', Headers: 'System.Collections.IDictionary', Body: 'object' },
-      ...{ ContentType: 'string', OutFile: 'string', Proxy: 'string', TimeoutSec: 'int', UseBasicParsing: 'switch' },
+      Uri: 'string 0 required',
+      Method: 'string',
+      Headers: 'System.Collections.IDictionary',
+      Body: 'object',
+      ContentType: 'string',
+      OutFile: 'string',
+      Proxy: 'string',
+      TimeoutSec: 'int',
+      UseBasicParsing: 'switch',
     },
     run() {
       throw new PowerShellError({
-        ...{
-          id: 'WebCmdletWebResponseException',
-          category: 'InvalidOperation',
-          exception: 'System.Net.WebException',
-          terminating: true,
-        },
+        id: 'WebCmdletWebResponseException',
+        category: 'InvalidOperation',
+        exception: 'System.Net.WebException',
+        terminating: true,
         text: [
           'Unable to connect to the remote server',
           'Die Verbindung mit dem Remoteserver kann nicht hergestellt werden.',
@@ -103,13 +111,12 @@ export const NETWORK_CMDLETS: Cmdlet[] = [
     name: 'Get-NetIPAddress',
     module: { name: 'NetTCPIP' },
     parameters: {
-      ...{
-        IPAddress: 'string[] 0',
-        InterfaceAlias: 'string[]',
-        InterfaceIndex: 'uint[]',
-        AddressFamily: 'Lab.Enums.AddressFamily[]',
-      },
-      ...{ AddressState: 'Lab.Enums.AddressState[]', PrefixOrigin: 'Lab.Enums.PrefixOrigin[]' },
+      IPAddress: 'string[] 0',
+      InterfaceAlias: 'string[]',
+      InterfaceIndex: 'uint[]',
+      AddressFamily: 'Lab.Enums.AddressFamily[]',
+      AddressState: 'Lab.Enums.AddressState[]',
+      PrefixOrigin: 'Lab.Enums.PrefixOrigin[]',
     },
     run: getAddresses,
   },

@@ -25,11 +25,9 @@ function join(call: Invocation, parent: string): string {
   const drive = /^(\w+):(?!:)/.exec(parent)?.[1];
   if (drive && !/^(c|hklm|hkcu)$/i.test(drive)) {
     throw new PowerShellError({
-      ...{
-        id: 'DriveNotFound',
-        category: 'ObjectNotFound',
-        exception: 'System.Management.Automation.DriveNotFoundException',
-      },
+      id: 'DriveNotFound',
+      category: 'ObjectNotFound',
+      exception: 'System.Management.Automation.DriveNotFoundException',
       text: [
         `Cannot find drive. A drive with the name '${drive}' does not exist.`,
         `Das Laufwerk "${drive}" wurde nicht gefunden.`,
@@ -78,7 +76,9 @@ export const PATH_CMDLETS: Cmdlet[] = [
         ['Parent', 'Leaf', 'Qualifier', 'NoQualifier', 'IsAbsolute'].some((name) => call.has(name))
       ) {
         throw new PowerShellError({
-          ...{ id: 'AmbiguousParameterSet', category: 'InvalidArgument', terminating: true },
+          id: 'AmbiguousParameterSet',
+          category: 'InvalidArgument',
+          terminating: true,
           exception: 'System.Management.Automation.ParameterBindingException',
           text: [
             'Parameter set cannot be resolved using the specified named parameters.',

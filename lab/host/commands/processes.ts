@@ -1,9 +1,10 @@
+import fs from 'node:fs';
 import { win32 } from 'node:path';
 import { type Cmdlet, type Fields, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
 import { failureOf, PowerShellError, type Translated, Win32Error } from '../errors.js';
 import { pause, whenAborted, type WindowsProcess } from '../processes.js';
 import { endProcess } from '../programs/tools.js';
-import { captureOutput, type Session } from '../session.js';
+import type { Output, Session } from '../session.js';
 import { hasWildcard, isLike } from '../text.js';
 import { date, type Value } from '../values.js';
 import { promptRefused } from './targets.js';
@@ -28,7 +29,9 @@ async function exitsWithin(
 export const PROCESS_CLASS: ObjectClass = {
   type: 'System.Diagnostics.Process',
   methods: {
-    ...{ Refresh: () => ({}), Close: () => ({}), Dispose: () => ({}) },
+    Refresh: () => ({}),
+    Close: () => ({}),
+    Dispose: () => ({}),
     Kill(self, _args, session) {
       const process = recall(self, session);
       if (process) endProcess(session, process);
@@ -106,7 +109,9 @@ async function waitProcess(call: Invocation): Promise<void> {
   const seconds = call.number('Timeout');
   if (await exitsWithin(call.session, await select(call), seconds === undefined ? undefined : seconds * 1000)) return;
   throw new PowerShellError({
-    ...{ id: 'ProcessNotTerminated', category: 'CloseError', exception: 'System.TimeoutException' },
+    id: 'ProcessNotTerminated',
+    category: 'CloseError',
+    exception: 'System.TimeoutException',
     text: [
       'This command stopped operation because the process is not stopped in the specified time-out.',
       'Der Vorgang wurde beendet, da der Prozess nicht innerhalb des angegebenen Timeouts beendet wurde.',
@@ -114,25 +119,41 @@ async function waitProcess(call: Invocation): Promise<void> {
   });
 }
 
-function launch(call: Invocation): WindowsProcess {
-  const { session, system } = call;
-  const output = captureOutput();
-  const redirect = (stream: 'stdout' | 'stderr', parameter: string) => {
-    if (!call.has(parameter))
-      return call.flag('NoNewWindow') ? (data: string | Buffer) => session.output[stream](data) : output[stream];
-    const path = system.drive.fullPath(call.text(parameter) ?? '', call.location);
-    system.files.write(path, '');
-    return (data: string | Buffer) => system.files.write(path, data, 'a');
-  };
-  const streams = {
-    stdout: redirect('stdout', 'RedirectStandardOutput'),
-    stderr: redirect('stderr', 'RedirectStandardError'),
-  };
-  // The arguments are joined with spaces, and none is quoted.
-  return session.start([`"${call.text('FilePath') ?? ''}"`, ...call.list('ArgumentList')].join(' '), {
-    ...session,
-    output: streams,
+/** A file that takes a stream stays open, and locked, until the process exits. */
+function redirect(call: Invocation, stream: keyof Output, closers: (() => void)[]): Output['stdout'] {
+  const { drive, files } = call.system;
+  const given = call.text(stream === 'stdout' ? 'RedirectStandardOutput' : 'RedirectStandardError');
+  if (given === undefined) return call.flag('NoNewWindow') ? call.session.output[stream] : () => undefined;
+  const file = files.open(drive.fullPath(given, call.location), {
+    access: ['write'],
+    share: ['read', 'write'],
+    create: 'ifMissing',
   });
+  const descriptor = fs.openSync(drive.realPath(file.path), 'w');
+  let isOpen = true;
+  closers.push(file.close, () => {
+    isOpen = false;
+    fs.closeSync(descriptor);
+  });
+  return (data) => {
+    if (isOpen) fs.writeFileSync(descriptor, data);
+  };
+}
+
+function launch(call: Invocation): WindowsProcess {
+  const closers: (() => void)[] = [];
+  const closeFiles = () => closers.forEach((close) => close());
+  try {
+    const output = { stdout: redirect(call, 'stdout', closers), stderr: redirect(call, 'stderr', closers) };
+    // The arguments are joined with spaces, and none is quoted.
+    const commandLine = [`"${call.text('FilePath') ?? ''}"`, ...call.list('ArgumentList')].join(' ');
+    const process = call.session.start(commandLine, { ...call.session, output });
+    void process.exited.then(closeFiles);
+    return process;
+  } catch (error) {
+    closeFiles();
+    throw error;
+  }
 }
 
 async function startProcess(call: Invocation): Promise<void> {
@@ -143,12 +164,10 @@ async function startProcess(call: Invocation): Promise<void> {
   } catch (error) {
     if (!(error instanceof Win32Error)) throw error;
     throw new PowerShellError({
-      ...{
-        id: 'InvalidOperationException',
-        category: 'InvalidOperation',
-        exception: 'System.InvalidOperationException',
-        terminating: true,
-      },
+      id: 'InvalidOperationException',
+      category: 'InvalidOperation',
+      exception: 'System.InvalidOperationException',
+      terminating: true,
       text: [
         `This command cannot be run due to the error: ${error.text[0]}`,
         `Dieser Befehl kann nicht ausgeführt werden: ${error.text[1]}`,
@@ -181,14 +200,15 @@ export const PROCESS_CMDLETS: Cmdlet[] = [
   {
     name: 'Start-Process',
     parameters: {
-      ...{ FilePath: 'string 0 required', ArgumentList: 'string[] 1 alias=Args', WorkingDirectory: 'string' },
-      ...{
-        Wait: 'switch',
-        PassThru: 'switch',
-        NoNewWindow: 'switch',
-        WindowStyle: 'Normal|Hidden|Minimized|Maximized',
-      },
-      ...{ RedirectStandardOutput: 'string', RedirectStandardError: 'string' },
+      FilePath: 'string 0 required',
+      ArgumentList: 'string[] 1 alias=Args',
+      WorkingDirectory: 'string',
+      Wait: 'switch',
+      PassThru: 'switch',
+      NoNewWindow: 'switch',
+      WindowStyle: 'Normal|Hidden|Minimized|Maximized',
+      RedirectStandardOutput: 'string',
+      RedirectStandardError: 'string',
     },
     run: startProcess,
   },

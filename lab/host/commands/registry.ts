@@ -69,11 +69,9 @@ export function existingKey({ system }: Invocation, key: string): string {
 function demandWrite({ system }: Invocation, key: string): void {
   if (system.profile.administrator || key.startsWith('HKCU')) return;
   throw new PowerShellError({
-    ...{
-      id: 'System.Security.SecurityException',
-      category: 'PermissionDenied',
-      exception: 'System.Security.SecurityException',
-    },
+    id: 'System.Security.SecurityException',
+    category: 'PermissionDenied',
+    exception: 'System.Security.SecurityException',
     text: ['Requested registry access is not allowed.', 'Der angeforderte Registrierungszugriff ist unzulässig.'],
   });
 }
@@ -178,7 +176,9 @@ export const REGISTRY_CMDLETS: Cmdlet[] = [
       eachKey(call, (key, values) => {
         if (!call.flag('Force') && findIgnoringCase(values, call.text('Name') ?? '')) {
           throw new PowerShellError({
-            ...{ id: 'System.IO.IOException', category: 'ResourceExists', exception: 'System.IO.IOException' },
+            id: 'System.IO.IOException',
+            category: 'ResourceExists',
+            exception: 'System.IO.IOException',
             text: ['The property already exists.', 'Die Eigenschaft ist bereits vorhanden.'],
           });
         }

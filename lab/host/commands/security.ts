@@ -32,8 +32,10 @@ const descriptorOf = (acl: Fields) => parseSddl(acl.text('Sddl') ?? '');
 function propertiesOf(system: System, descriptor: Descriptor): Properties {
   const { owner, group, dacl } = descriptor;
   return {
-    ...{ Owner: accountName(system, owner), Group: accountName(system, group) },
-    ...{ Sddl: formatSddl(descriptor), AreAccessRulesProtected: dacl?.isProtected ?? false },
+    Owner: accountName(system, owner),
+    Group: accountName(system, group),
+    Sddl: formatSddl(descriptor),
+    AreAccessRulesProtected: dacl?.isProtected ?? false,
   };
 }
 
@@ -103,12 +105,10 @@ function setPolicy(call: Invocation): void {
   else system.policies[scope === 'localmachine' ? 'LocalMachine' : 'CurrentUser'] = policy;
   if (!policy || effectivePolicy(session) === policy) return;
   throw new PowerShellError({
-    ...{
-      id: 'ExecutionPolicyOverride',
-      category: 'PermissionDenied',
-      exception: 'System.Security.SecurityException',
-      terminating: true,
-    },
+    id: 'ExecutionPolicyOverride',
+    category: 'PermissionDenied',
+    exception: 'System.Security.SecurityException',
+    terminating: true,
     text: [
       'Windows PowerShell updated your execution policy successfully, but the setting is overridden by a policy defined at a more specific scope.',
       'Die Ausführungsrichtlinie wurde aktualisiert, wird jedoch von einer in einem spezifischeren Bereich definierten Richtlinie überschrieben.',

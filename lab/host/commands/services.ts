@@ -18,7 +18,10 @@ const nameOf = (self: Fields) => self.text('ServiceName') ?? '';
 function propertiesOf(service: Service): Properties {
   return {
     Status: cast('System.ServiceProcess.ServiceControllerStatus', statusOf(service)),
-    ...{ Name: service.name, DisplayName: service.displayName, ServiceName: service.name, MachineName: '.' },
+    Name: service.name,
+    DisplayName: service.displayName,
+    ServiceName: service.name,
+    MachineName: '.',
     StartType: cast('System.ServiceProcess.ServiceStartMode', service.startMode.replace('Auto', 'Automatic')),
     CanStop: service.state === 'Running',
   };
@@ -62,7 +65,9 @@ const waitForStatus: Member = async (self, [status, timeout], { system, process 
     while (!sameText(statusOf(current()), wanted) && !process.killed.aborted) {
       if (Date.now() > deadline) {
         throw new PowerShellError({
-          ...{ id: 'TimeoutException', category: 'NotSpecified', exception: 'System.ServiceProcess.TimeoutException' },
+          id: 'TimeoutException',
+          category: 'NotSpecified',
+          exception: 'System.ServiceProcess.TimeoutException',
           text: [
             'Time out has expired and the operation has not been completed.',
             'Der Vorgang wurde wegen Zeitüberschreitung nicht abgeschlossen.',
@@ -91,13 +96,11 @@ const dependedOn: Member = (self, _args, { system }) => ({ value: requiredBy(sys
 export const SERVICE_CLASS: ObjectClass = {
   type: 'System.ServiceProcess.ServiceController',
   methods: {
-    ...{
-      WaitForStatus: waitForStatus,
-      Start: control('start'),
-      Stop: control('stop'),
-      Close: () => ({}),
-      Dispose: () => ({}),
-    },
+    WaitForStatus: waitForStatus,
+    Start: control('start'),
+    Stop: control('stop'),
+    Close: () => ({}),
+    Dispose: () => ({}),
     ToString: (self) => ({ value: nameOf(self) }),
     Refresh(self, _args, { system }) {
       const service = system.services.find(nameOf(self));
@@ -105,7 +108,8 @@ export const SERVICE_CLASS: ObjectClass = {
     },
   },
   getters: {
-    ...{ ServicesDependedOn: dependedOn, RequiredServices: dependedOn },
+    ServicesDependedOn: dependedOn,
+    RequiredServices: dependedOn,
     DependentServices: (self, _args, { system }) => ({
       value: system.services.dependantsOf(nameOf(self)).map(controller),
     }),
@@ -215,12 +219,12 @@ function newService(call: Invocation): Promise<void> {
   const name = call.text('Name') ?? '';
   return attempt(call, name, ['CouldNotNewService', 'PermissionDenied'], () => {
     const service = call.system.services.create({
-      ...{ name, commandLine: call.text('BinaryPathName') ?? '', startMode: startModeOf(call) },
-      ...{
-        displayName: call.text('DisplayName'),
-        description: call.text('Description'),
-        dependencies: call.list('DependsOn'),
-      },
+      name,
+      commandLine: call.text('BinaryPathName') ?? '',
+      startMode: startModeOf(call),
+      displayName: call.text('DisplayName'),
+      description: call.text('Description'),
+      dependencies: call.list('DependsOn'),
     });
     call.output(controller(service));
   });
@@ -242,13 +246,12 @@ export const SERVICE_CMDLETS: Cmdlet[] = [
     name: 'New-Service',
     changes: true,
     parameters: {
-      ...{
-        Name: 'string 0 required',
-        BinaryPathName: 'string 1 required',
-        DisplayName: 'string',
-        Description: 'string',
-      },
-      ...{ StartupType: STARTUP_TYPE, DependsOn: 'string[]' },
+      Name: 'string 0 required',
+      BinaryPathName: 'string 1 required',
+      DisplayName: 'string',
+      Description: 'string',
+      StartupType: STARTUP_TYPE,
+      DependsOn: 'string[]',
     },
     run: newService,
   },
@@ -256,8 +259,13 @@ export const SERVICE_CMDLETS: Cmdlet[] = [
     name: 'Set-Service',
     changes: true,
     parameters: {
-      ...{ Name: 'string 0', InputObject: 'PSObject piped', DisplayName: 'string', Description: 'string' },
-      ...{ StartupType: `${STARTUP_TYPE} alias=StartMode`, Status: 'Running|Stopped', PassThru: 'switch' },
+      Name: 'string 0',
+      InputObject: 'PSObject piped',
+      DisplayName: 'string',
+      Description: 'string',
+      StartupType: `${STARTUP_TYPE} alias=StartMode`,
+      Status: 'Running|Stopped',
+      PassThru: 'switch',
     },
     run: (call) => eachService(call, (service) => setService(call, service)),
   },

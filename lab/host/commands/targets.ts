@@ -25,7 +25,9 @@ export function targetsOf(call: Invocation, fallback?: string): Target[] {
 
 export function pathNotFound(path: string): PowerShellError {
   return new PowerShellError({
-    ...{ id: 'PathNotFound', category: 'ObjectNotFound', target: path },
+    id: 'PathNotFound',
+    category: 'ObjectNotFound',
+    target: path,
     exception: 'System.Management.Automation.ItemNotFoundException',
     text: [
       `Cannot find path '${path}' because it does not exist.`,
@@ -68,7 +70,9 @@ export function eachItem(call: Invocation, action: (path: string) => unknown, er
 
 export function promptRefused(): PowerShellError {
   return new PowerShellError({
-    ...{ id: 'InvalidOperation', category: 'InvalidOperation', terminating: true },
+    id: 'InvalidOperation',
+    category: 'InvalidOperation',
+    terminating: true,
     exception: 'System.Management.Automation.PSInvalidOperationException',
     text: [
       'Windows PowerShell is in NonInteractive mode. Read and Prompt functionality is not available.',

@@ -13,8 +13,13 @@ export const invalidQuery = (): PowerShellError =>
   cimError('0x80041017', 'InvalidArgument', ['Invalid query', 'Die Anfrage ist ungültig.']);
 
 const COMPARISONS: Record<string, (order: number) => boolean> = {
-  ...{ '=': (order) => order === 0, '<>': (order) => order !== 0, '!=': (order) => order !== 0 },
-  ...{ '<': (order) => order < 0, '>': (order) => order > 0, '<=': (order) => order <= 0, '>=': (order) => order >= 0 },
+  '=': (order) => order === 0,
+  '<>': (order) => order !== 0,
+  '!=': (order) => order !== 0,
+  '<': (order) => order < 0,
+  '>': (order) => order > 0,
+  '<=': (order) => order <= 0,
+  '>=': (order) => order >= 0,
 };
 
 function plain(value: Value | undefined): string | undefined {

@@ -22,7 +22,7 @@ sealed class Call
     readonly BlockingCollection<JsonElement> replies = new();
     readonly CancellationTokenSource killed = new();
     readonly ConcurrentBag<IDisposable> handles = new();
-    readonly PowerShell shell = PowerShell.Create();
+    PowerShell shell = PowerShell.Create();
 
     public Call(int id, JsonElement order)
     {
@@ -47,8 +47,7 @@ sealed class Call
         try
         {
             Confinement.AllowWritesOnlyUnder(order.Text("drive"));
-            using var runspace = OpenRunspace();
-            return Execute(runspace);
+            return Execute();
         }
         catch (Exception failure)
         {
@@ -58,7 +57,29 @@ sealed class Call
         finally
         {
             CloseHandles();
+            Runspace.DefaultRunspace = null;
+            shell = null;
+            if (HasFilesOpen()) CollectForgottenHandles();
         }
+    }
+
+    bool HasFilesOpen()
+    {
+        var drive = TargetOf(Path.GetDirectoryName(order.Text("drive"))) + "/";
+        return Directory.EnumerateFileSystemEntries("/proc/self/fd").Any(link => TargetOf(link).StartsWith(drive));
+    }
+
+    static string TargetOf(string link)
+    {
+        try { return new FileInfo(link).LinkTarget ?? link; }
+        catch (IOException) { return link; }
+    }
+
+    /// <summary>For streams from the likes of FileInfo.Open, which no call owns.</summary>
+    static void CollectForgottenHandles()
+    {
+        GC.Collect();
+        GC.WaitForPendingFinalizers();
     }
 
     Runspace OpenRunspace()
@@ -70,15 +91,17 @@ sealed class Call
         runspace.Open();
         shell.Runspace = runspace;
         Runspace.DefaultRunspace = runspace;
-        Session.Drive.New(new PSDriveInfo("C", Session.Provider.GetOne("FileSystem"), order.Text("drive"), "", null), "global");
+        Session.Drive.New(
+            new PSDriveInfo("C", Session.Provider.GetOne("FileSystem"), order.Text("drive"), "", null), "global");
         Session.Path.SetLocation(order.Text("location"));
         Internals.OverwriteConstant(Session.PSVariable.Get("PID"), order.GetProperty("pid").GetInt32());
         CommandLookup.Attach(Session.InvokeCommand);
         return runspace;
     }
 
-    int Execute(Runspace runspace)
+    int Execute()
     {
+        using var runspace = OpenRunspace();
         var script = order.Text("script");
         if (WindowsPowerShell.FindNewSyntax(script) is ParseException refusal) throw refusal;
         shell.AddScript(script).AddCommand("Out-Default");
@@ -93,7 +116,8 @@ sealed class Call
     public JsonElement Ask(string name, params object[] arguments)
     {
         if (killed.IsCancellationRequested) throw new PipelineStoppedException();
-        Server.Send(new JsonObject { ["op"] = "request", ["call"] = Id, ["name"] = name, ["arguments"] = Values.Encode(arguments) });
+        var encoded = Values.Encode(arguments);
+        Server.Send(new JsonObject { ["op"] = "request", ["call"] = Id, ["name"] = name, ["arguments"] = encoded });
         try
         {
             var reply = replies.Take(killed.Token);
@@ -112,7 +136,11 @@ sealed class Call
     {
         killed.Cancel();
         CloseHandles();
-        ThreadPool.QueueUserWorkItem(_ => shell.Stop());
+        ThreadPool.QueueUserWorkItem(_ =>
+        {
+            try { shell?.Stop(); }
+            catch (Exception) { /* It was just finishing. A throw here would end every host's PowerShell. */ }
+        });
     }
 
     public void Own(IDisposable handle) => handles.Add(handle);
@@ -122,7 +150,7 @@ sealed class Call
         while (handles.TryTake(out var handle))
         {
             try { handle.Dispose(); }
-            catch (IOException) { /* The process is ending, so nobody is left to tell. */ }
+            catch (Exception) { /* The process is ending, so nobody is left to tell. */ }
         }
     }
 

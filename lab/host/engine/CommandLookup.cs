@@ -1,5 +1,4 @@
 using System;
-using System.Collections;
 using System.Collections.Generic;
 using System.Linq;
 using System.Management.Automation;
@@ -49,11 +48,13 @@ public static class CommandLookup
 
     // A function without parameters, since a cmdlet would take a program's -v or -e for its own.
     internal static string ProgramScript(string program) => $@"
-        foreach ($line in [Lab.CommandLookup]::RunProgram({Quoted(program)}, $args, $MyInvocation, $ExecutionContext)) {{
+        $lines = [Lab.CommandLookup]::RunProgram({Quoted(program)}, $args, $MyInvocation, $ExecutionContext)
+        foreach ($line in $lines) {{
             if ($line -is [string]) {{ $line }} else {{ Write-Error -ErrorRecord $line }}
         }}";
 
-    public static List<object> RunProgram(string program, object[] arguments, InvocationInfo invocation, EngineIntrinsics engine)
+    public static List<object> RunProgram(
+        string program, object[] arguments, InvocationInfo invocation, EngineIntrinsics engine)
     {
         var result = Call.Current.Ask("runProgram", program, Flatten(arguments).ToArray());
         var code = result.GetProperty("code").GetInt32();
@@ -68,8 +69,9 @@ public static class CommandLookup
         return lines;
     }
 
-    static IEnumerable<string> Flatten(IEnumerable arguments) => arguments.Cast<object>().Where(argument => argument != null).SelectMany(
-        argument => LanguagePrimitives.GetEnumerable(argument) is IEnumerable inner ? Flatten(inner) : [LanguagePrimitives.ConvertTo<string>(argument)]);
+    static IEnumerable<string> Flatten(object argument) => LanguagePrimitives.GetEnumerable(argument) is { } items
+        ? items.Cast<object>().Where(item => item != null).SelectMany(Flatten)
+        : [LanguagePrimitives.ConvertTo<string>(argument)];
 
     static string[] Lines(string text) => text == "" ? [] : Regex.Split(Regex.Replace(text, @"\r?\n\z", ""), @"\r?\n");
 }

@@ -12,7 +12,8 @@ namespace Lab;
 [CmdletProvider("Environment", ProviderCapabilities.ShouldProcess)]
 public sealed class EnvironmentDrive : ContainerCmdletProvider, IContentCmdletProvider
 {
-    protected override Collection<PSDriveInfo> InitializeDefaultDrives() => [new PSDriveInfo("Env", ProviderInfo, "", "", null)];
+    protected override Collection<PSDriveInfo> InitializeDefaultDrives() =>
+        [new PSDriveInfo("Env", ProviderInfo, "", "", null)];
     protected override bool IsValidPath(string path) => true;
     protected override bool ItemExists(string path) => path == "" || Call.Current.Variables.ContainsKey(path);
     protected override bool HasChildItems(string path) => path == "";

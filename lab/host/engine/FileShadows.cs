@@ -3,6 +3,7 @@ using System.Collections.Generic;
 using System.IO;
 using System.Linq;
 using System.Text;
+using System.Text.Json;
 using System.Text.Json.Nodes;
 using RealFile = System.IO.File;
 
@@ -20,13 +21,19 @@ public static class File
 
     public static bool Exists(string path) => Call.Current.Ask("kindOf", path).GetString() == "file";
     public static byte[] ReadAllBytes(string path) => RealFile.ReadAllBytes(Readable(path));
-    public static string ReadAllText(string path, Encoding encoding = null) => RealFile.ReadAllText(Readable(path), encoding ?? utf8);
-    public static string[] ReadAllLines(string path, Encoding encoding = null) => RealFile.ReadAllLines(Readable(path), encoding ?? utf8);
+    public static string ReadAllText(string path, Encoding encoding = null) =>
+        RealFile.ReadAllText(Readable(path), encoding ?? utf8);
+    public static string[] ReadAllLines(string path, Encoding encoding = null) =>
+        RealFile.ReadAllLines(Readable(path), encoding ?? utf8);
     public static void WriteAllBytes(string path, byte[] bytes) => RealFile.WriteAllBytes(Writable(path), bytes);
-    public static void WriteAllText(string path, string text, Encoding encoding = null) => RealFile.WriteAllText(Writable(path), text, encoding ?? utf8);
-    public static void WriteAllLines(string path, string[] lines, Encoding encoding = null) => WriteAllText(path, Joined(lines), encoding);
-    public static void AppendAllText(string path, string text, Encoding encoding = null) => RealFile.AppendAllText(Writable(path), text, encoding ?? utf8);
-    public static void Copy(string source, string destination, bool overwrite = false) => Call.Current.Ask("copyFile", source, destination, overwrite);
+    public static void WriteAllText(string path, string text, Encoding encoding = null) =>
+        RealFile.WriteAllText(Writable(path), text, encoding ?? utf8);
+    public static void WriteAllLines(string path, string[] lines, Encoding encoding = null) =>
+        WriteAllText(path, Joined(lines), encoding);
+    public static void AppendAllText(string path, string text, Encoding encoding = null) =>
+        RealFile.AppendAllText(Writable(path), text, encoding ?? utf8);
+    public static void Copy(string source, string destination, bool overwrite = false) =>
+        Call.Current.Ask("copyFile", source, destination, overwrite);
     public static void Move(string source, string destination) => Call.Current.Ask("move", source, destination);
     public static void Delete(string path) => Call.Current.Ask("deleteFile", path);
     public static void Replace(string source, string destination, string backup, bool ignoreMetadataErrors = false) =>
@@ -35,13 +42,15 @@ public static class File
     public static FileAttributes GetAttributes(string path) => RealFile.GetAttributes(Located(path));
     public static DateTime GetLastWriteTime(string path) => RealFile.GetLastWriteTime(Located(path));
     public static DateTime GetLastWriteTimeUtc(string path) => RealFile.GetLastWriteTimeUtc(Located(path));
-    public static void SetLastWriteTimeUtc(string path, DateTime time) => RealFile.SetLastWriteTimeUtc(Located(path), time);
+    public static void SetLastWriteTimeUtc(string path, DateTime time) =>
+        RealFile.SetLastWriteTimeUtc(Located(path), time);
 
     public static FileStream Create(string path) => Open(path, FileMode.Create);
     public static FileStream OpenRead(string path) => Open(path, FileMode.Open, FileAccess.Read, FileShare.Read);
     public static FileStream OpenWrite(string path) => Open(path, FileMode.OpenOrCreate, FileAccess.Write);
     public static FileStream Open(string path, FileMode mode) => Open(path, mode, FileStream.UsualAccess(mode));
-    public static FileStream Open(string path, FileMode mode, FileAccess access, FileShare share = FileShare.None) => new(path, mode, access, share);
+    public static FileStream Open(string path, FileMode mode, FileAccess access, FileShare share = FileShare.None) =>
+        new(path, mode, access, share);
 }
 
 public static class Directory
@@ -57,11 +66,14 @@ public static class Directory
         System.IO.Directory.GetDirectories(File.Located(path), pattern, Search(option));
     public static string[] GetFileSystemEntries(string path, string pattern = "*", SearchOption option = default) =>
         System.IO.Directory.GetFileSystemEntries(File.Located(path), pattern, Search(option));
-    public static IEnumerable<string> EnumerateFiles(string path, string pattern = "*", SearchOption option = default) =>
+    public static IEnumerable<string> EnumerateFiles(
+        string path, string pattern = "*", SearchOption option = default) =>
         GetFiles(path, pattern, option).Select(file => file);
-    public static IEnumerable<string> EnumerateDirectories(string path, string pattern = "*", SearchOption option = default) =>
+    public static IEnumerable<string> EnumerateDirectories(
+        string path, string pattern = "*", SearchOption option = default) =>
         GetDirectories(path, pattern, option).Select(folder => folder);
-    public static IEnumerable<string> EnumerateFileSystemEntries(string path, string pattern = "*", SearchOption option = default) =>
+    public static IEnumerable<string> EnumerateFileSystemEntries(
+        string path, string pattern = "*", SearchOption option = default) =>
         GetFileSystemEntries(path, pattern, option).Select(entry => entry);
 
     static EnumerationOptions Search(SearchOption option) => new()
@@ -79,18 +91,23 @@ public sealed class FileStream : System.IO.FileStream
 
     public FileStream(string path, FileMode mode) : this(path, mode, UsualAccess(mode)) { }
 
-    public FileStream(string path, FileMode mode, FileAccess access, FileShare share = FileShare.Read, int bufferSize = 4096, FileOptions options = default)
+    public FileStream(
+        string path, FileMode mode, FileAccess access,
+        FileShare share = FileShare.Read, int bufferSize = 4096, FileOptions options = default)
         : this(Call.Current.Ask("open", path, mode, access, share), mode, access, bufferSize, options) { }
 
     // The host has checked the sharing mode, and has made the file if the mode allows that.
-    FileStream(System.Text.Json.JsonElement opened, FileMode mode, FileAccess access, int bufferSize, FileOptions options)
-        : base(opened.Text("path"), mode == FileMode.CreateNew ? FileMode.Open : mode, access, FileShare.ReadWrite, bufferSize, options)
+    FileStream(JsonElement opened, FileMode mode, FileAccess access, int bufferSize, FileOptions options)
+        : base(opened.Text("path"), OnceMade(mode), access, FileShare.ReadWrite, bufferSize, options)
     {
         handle = opened.GetProperty("handle").GetInt32();
         owner.Own(this);
     }
 
-    internal static FileAccess UsualAccess(FileMode mode) => mode == FileMode.Append ? FileAccess.Write : FileAccess.ReadWrite;
+    static FileMode OnceMade(FileMode mode) => mode == FileMode.CreateNew ? FileMode.Open : mode;
+
+    internal static FileAccess UsualAccess(FileMode mode) =>
+        mode == FileMode.Append ? FileAccess.Write : FileAccess.ReadWrite;
 
     protected override void Dispose(bool disposing)
     {
@@ -111,14 +128,18 @@ public static class Path
         : right == "" || separators.Contains(left[^1]) ? left + right
         : left + (left[0] == '/' ? '/' : '\\') + right);
 
-    public static bool IsPathRooted(string path) => path.Length > 0 && separators.Contains(path[0]) || path.Length > 1 && path[1] == ':';
+    public static bool IsPathRooted(string path) =>
+        path.Length > 0 && separators.Contains(path[0]) || path.Length > 1 && path[1] == ':';
     public static string GetFileName(string path) => path[(path.LastIndexOfAny(separators) + 1)..];
     public static string GetExtension(string path) => System.IO.Path.GetExtension(GetFileName(path));
-    public static string GetFileNameWithoutExtension(string path) => System.IO.Path.GetFileNameWithoutExtension(GetFileName(path));
-    public static string ChangeExtension(string path, string extension) => System.IO.Path.ChangeExtension(path, extension);
+    public static string GetFileNameWithoutExtension(string path) =>
+        System.IO.Path.GetFileNameWithoutExtension(GetFileName(path));
+    public static string ChangeExtension(string path, string extension) =>
+        System.IO.Path.ChangeExtension(path, extension);
     public static string GetRandomFileName() => System.IO.Path.GetRandomFileName();
     public static string GetTempPath() => Call.Current.Variables["TEMP"] + '\\';
-    public static string GetFullPath(string path) => path.StartsWith('/') ? File.Located(path) : Call.Current.Ask("fullPath", path).GetString();
+    public static string GetFullPath(string path) =>
+        path.StartsWith('/') ? File.Located(path) : Call.Current.Ask("fullPath", path).GetString();
     public static string GetPathRoot(string path) => IsPathRooted(path) ? @"C:\" : "";
 
     public static string GetDirectoryName(string path)

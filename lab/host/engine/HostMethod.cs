@@ -30,7 +30,8 @@ sealed class HostMethod : PSMethodInfo
         }
         catch (Exception failure) when (failure is not PipelineStoppedException)
         {
-            throw new MethodInvocationException($"Exception calling \"{Name}\" with \"{arguments.Length}\" argument(s): \"{failure.Message}\"", failure);
+            var call = $"\"{Name}\" with \"{arguments.Length}\" argument(s)";
+            throw new MethodInvocationException($"Exception calling {call}: \"{failure.Message}\"", failure);
         }
     }
 }

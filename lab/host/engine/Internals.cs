@@ -18,7 +18,8 @@ static class Internals
     /// <summary>Built-in accelerators are looked up before assemblies, so they can hide a real type.</summary>
     public static void ShadowType(string fullName, Type shadow)
     {
-        var accelerators = (IDictionary)Named("TypeAccelerators").GetField("builtinTypeAccelerators", Any).GetValue(null);
+        var accelerators =
+            (IDictionary)Named("TypeAccelerators").GetField("builtinTypeAccelerators", Any).GetValue(null);
         accelerators[fullName] = accelerators[fullName.Replace("System.", "")] = shadow;
         ((IDictionary)Named("Language.TypeCache").GetField("s_cache", Any).GetValue(null)).Clear();
     }
@@ -27,7 +28,8 @@ static class Internals
     {
         // Asked with a context, this gives the copy that every runspace shares.
         var context = Named("Runspaces.LocalPipeline").GetMethod("GetExecutionContextFromTLS", Any).Invoke(null, null);
-        var lookUp = Named("InternalParameterMetadata").GetMethod("Get", Any, [typeof(Type), context.GetType(), typeof(bool)]);
+        var lookUp =
+            Named("InternalParameterMetadata").GetMethod("Get", Any, [typeof(Type), context.GetType(), typeof(bool)]);
         var metadata = lookUp.Invoke(null, [cmdlet, context, false]);
         foreach (var table in new[] { "BindableParameters", "AliasedParameters" })
         {
@@ -37,7 +39,8 @@ static class Internals
         }
     }
 
-    public static IDictionary VersionTable => (IDictionary)Named("PSVersionInfo").GetMethod("GetPSVersionTable", Any).Invoke(null, null);
+    public static IDictionary VersionTable =>
+        (IDictionary)Named("PSVersionInfo").GetMethod("GetPSVersionTable", Any).Invoke(null, null);
 
     public static void OverwriteConstant(PSVariable variable, object value) =>
         typeof(PSVariable).GetField("_value", Any).SetValue(variable, value);

@@ -32,7 +32,8 @@ public sealed class ConvertFromJsonCommand : PSCmdlet
         }
         catch (JsonException invalid)
         {
-            throw new ArgumentException((Call.Current.German ? "Ungültiger JSON-Primitiv: " : "Invalid JSON primitive: ") + invalid.Message);
+            throw new ArgumentException(
+                (Call.Current.German ? "Ungültiger JSON-Primitiv: " : "Invalid JSON primitive: ") + invalid.Message);
         }
     }
 
@@ -40,7 +41,8 @@ public sealed class ConvertFromJsonCommand : PSCmdlet
     {
         JsonValueKind.Object => ReadObject(value),
         JsonValueKind.Array => value.EnumerateArray().Select(Read).ToArray(),
-        JsonValueKind.Number when !value.TryGetInt64(out _) => value.TryGetDecimal(out var exact) ? exact : (object)value.GetDouble(),
+        JsonValueKind.Number when !value.TryGetInt64(out _) =>
+            value.TryGetDecimal(out var exact) ? exact : (object)value.GetDouble(),
         JsonValueKind.String when microsoftDate.Match(value.GetRawText()) is { Success: true } date =>
             DateTime.UnixEpoch.AddMilliseconds(long.Parse(date.Groups[1].Value)),
         _ => Values.Decode(value),
@@ -53,7 +55,7 @@ public sealed class ConvertFromJsonCommand : PSCmdlet
         {
             if (result.Properties[field.Name] is { } earlier && earlier.Name != field.Name)
                 throw new InvalidOperationException(
-                    $"Cannot convert the JSON string because a dictionary that was converted from the string contains the duplicated keys '{earlier.Name}' and '{field.Name}'.");
+                    $"The JSON string contains the duplicated keys '{earlier.Name}' and '{field.Name}'.");
             result.Properties.Add(new PSNoteProperty(field.Name, Read(field.Value)));
         }
         return result;
@@ -67,7 +69,8 @@ public sealed class ConvertToJsonCommand : PSCmdlet
     static readonly Regex needsEscape = new(@"[\x00-\x1f""\\<>&'\u0085\u2028\u2029]");
     readonly List<object> items = new();
 
-    [Parameter(Position = 0, Mandatory = true, ValueFromPipeline = true), AllowNull] public object InputObject { get; set; }
+    [Parameter(Position = 0, Mandatory = true, ValueFromPipeline = true), AllowNull]
+    public object InputObject { get; set; }
     [Parameter, ValidateRange(1, 100)] public int Depth { get; set; } = 2;
     [Parameter] public SwitchParameter Compress { get; set; }
 
@@ -82,8 +85,8 @@ public sealed class ConvertToJsonCommand : PSCmdlet
     string Write(object value, int level)
     {
         var wrapped = value as PSObject;
-        if (wrapped?.BaseObject is string text && level <= Depth && wrapped.Properties.OfType<PSNoteProperty>().Any())
-            return WriteFields([("value", text), .. wrapped.Properties.OfType<PSNoteProperty>().Select(note => (note.Name, note.Value))], level);
+        if (wrapped?.BaseObject is string text && level <= Depth && Values.NotesOn(wrapped).Any())
+            return WriteFields(Values.NotesOn(wrapped).Prepend(("value", text)), level);
         return (wrapped?.BaseObject ?? value) switch
         {
             _ when LanguagePrimitives.Equals(null, value) => "null",
@@ -93,14 +96,15 @@ public sealed class ConvertToJsonCommand : PSCmdlet
             Enum member => member.ToString("D"),
             IConvertible number => number.ToString(CultureInfo.InvariantCulture),
             _ when level > Depth => Quote(LanguagePrimitives.ConvertTo<string>(value)),
-            IDictionary table => WriteFields(table.Keys.Cast<object>().Select(key => (KeyText(key), table[key])), level),
+            IDictionary table =>
+                WriteFields(table.Keys.Cast<object>().Select(key => (KeyText(key), table[key])), level),
             IEnumerable list => Enclose('[', list.Cast<object>().Select(item => Write(item, level + 1)), ']', level),
-            _ => WriteFields(PSObject.AsPSObject(value).Properties.Select(property => (property.Name, ValueOf(property))), level),
+            _ => WriteFields(PSObject.AsPSObject(value).Properties.Select(one => (one.Name, ValueOf(one))), level),
         };
     }
 
     static string KeyText(object key) => PSObject.AsPSObject(key).BaseObject as string
-        ?? throw new InvalidOperationException("The type is not supported for serialization or deserialization of a dictionary. Keys must be strings.");
+        ?? throw new InvalidOperationException("The dictionary cannot be serialized. Keys must be strings.");
 
     static object ValueOf(PSPropertyInfo property)
     {
@@ -108,8 +112,11 @@ public sealed class ConvertToJsonCommand : PSCmdlet
         catch (GetValueException) { return null; }
     }
 
-    string WriteFields(IEnumerable<(string Name, object Value)> fields, int level) =>
-        Enclose('{', fields.Select(field => Quote(field.Name) + (Compress ? ":" : ":  ") + Write(field.Value, level + 1)), '}', level);
+    string WriteFields(IEnumerable<(string Name, object Value)> fields, int level)
+    {
+        var colon = Compress ? ":" : ":  ";
+        return Enclose('{', fields.Select(one => Quote(one.Name) + colon + Write(one.Value, level + 1)), '}', level);
+    }
 
     string Enclose(char open, IEnumerable<string> parts, char close, int level)
     {

@@ -8,7 +8,7 @@ using System.Threading;
 
 namespace Lab;
 
-/// <summary>Runs calls for the Node process, which speaks one JSON object a line on standard input and output.</summary>
+/// <summary>Runs calls for the Node process, which speaks JSON lines on standard input and output.</summary>
 public static class Server
 {
     static readonly ConcurrentDictionary<int, Call> calls = new();

@@ -41,7 +41,8 @@ public abstract class StandIn : PSCmdlet
     }
 
     bool NamesSessionDrive(Dictionary<string, object> parameters) =>
-        (parameters.GetValueOrDefault("LiteralPath") ?? parameters.GetValueOrDefault("Path")) is string[] { Length: > 0 } paths
+        (parameters.GetValueOrDefault("LiteralPath") ?? parameters.GetValueOrDefault("Path"))
+            is string[] { Length: > 0 } paths
         && sessionDrive.IsMatch(paths[0] ?? "") && WindowsPowerShell.Real.ContainsKey(CommandName);
 
     protected void RunReal(IDictionary parameters)
@@ -56,7 +57,8 @@ public abstract class StandIn : PSCmdlet
         var progress = GetVariableValue("ProgressPreference")?.ToString();
         var location = SessionState.Path.CurrentFileSystemLocation.ProviderPath;
         var showsProgress = !"SilentlyContinue".Equals(progress, StringComparison.OrdinalIgnoreCase);
-        foreach (var record in Call.Current.Ask("cmdlet", CommandName, parameters, location, showsProgress).EnumerateArray())
+        var records = Call.Current.Ask("cmdlet", CommandName, parameters, location, showsProgress);
+        foreach (var record in records.EnumerateArray())
         {
             if (record.TryGetProperty("output", out var value)) WriteObject(Values.Decode(value), false);
             else if (record.Text("warning") is string warning) WriteWarning(warning);
@@ -112,7 +114,8 @@ public sealed class GetModuleCommand : StandIn
 [Cmdlet("Import", "Module")]
 public sealed class ImportModuleCommand : StandIn
 {
-    [Parameter(Position = 0, Mandatory = true, ValueFromPipeline = true), Alias("ModuleInfo")] public PSObject[] Name { get; set; }
+    [Parameter(Position = 0, Mandatory = true, ValueFromPipeline = true), Alias("ModuleInfo")]
+    public PSObject[] Name { get; set; }
     [Parameter] public object[] ArgumentList { get; set; }
     [Parameter] public string[] Function { get; set; }
     [Parameter] public string Prefix { get; set; }

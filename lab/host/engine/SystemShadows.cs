@@ -43,7 +43,8 @@ public class FileSystemSecurity
 {
     public string Sddl { get; private set; } = "";
 
-    public void SetSecurityDescriptorSddlForm(string sddl, AccessControlSections sections = AccessControlSections.All) =>
+    public void SetSecurityDescriptorSddlForm(
+        string sddl, AccessControlSections sections = AccessControlSections.All) =>
         Sddl = Ask(nameof(SetSecurityDescriptorSddlForm), sddl, sections).GetProperty("changed").Text("Sddl");
 
     public string GetSecurityDescriptorSddlForm(AccessControlSections sections) =>
@@ -63,7 +64,11 @@ public static class Console
     public static TextWriter Error { get; } = new Writer("stderr");
     public static TextReader In { get; } = new StalledReader();
     public static Encoding InputEncoding { get => OutputEncoding; set { } }
-    public static Encoding OutputEncoding { get => Call.Current.OutputEncoding; set => Call.Current.OutputEncoding = value; }
+    public static Encoding OutputEncoding
+    {
+        get => Call.Current.OutputEncoding;
+        set => Call.Current.OutputEncoding = value;
+    }
     public static void Write(object value) => Out.Write(value);
     public static void WriteLine(object value = null) => Out.WriteLine(value);
     public static string ReadLine() => In.ReadLine();
@@ -94,16 +99,15 @@ public static class Environment
     public static string MachineName => GetEnvironmentVariable("COMPUTERNAME");
     public static string UserName => GetEnvironmentVariable("USERNAME");
     public static string SystemDirectory => @"C:\Windows\system32";
-    public static OperatingSystem OSVersion => new(PlatformID.Win32NT, new Version(10, 0, Call.Current.Ask("build").GetInt32(), 0));
+    public static OperatingSystem OSVersion =>
+        new(PlatformID.Win32NT, new Version(10, 0, Call.Current.Ask("build").GetInt32(), 0));
     public static string ExpandEnvironmentVariables(string text) => System.Text.RegularExpressions.Regex.Replace(
         text, "%([^%]+)%", found => GetEnvironmentVariable(found.Groups[1].Value) ?? found.Value);
 
-    public static string GetEnvironmentVariable(string name, EnvironmentVariableTarget target = default) => target switch
-    {
-        EnvironmentVariableTarget.Process => Call.Current.Variables.GetValueOrDefault(name),
-        EnvironmentVariableTarget.Machine => Call.Current.Ask("machineVariable", name).GetString(),
-        _ => null,
-    };
+    public static string GetEnvironmentVariable(string name, EnvironmentVariableTarget target = default) =>
+        target == EnvironmentVariableTarget.Process ? Call.Current.Variables.GetValueOrDefault(name)
+        : target == EnvironmentVariableTarget.Machine ? Call.Current.Ask("machineVariable", name).GetString()
+        : null;
 
     public static void SetEnvironmentVariable(string name, string value, EnvironmentVariableTarget target = default)
     {

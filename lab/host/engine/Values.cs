@@ -1,5 +1,6 @@
 using System;
 using System.Collections;
+using System.Collections.Generic;
 using System.IO;
 using System.Linq;
 using System.Management.Automation;
@@ -20,19 +21,23 @@ public static class Values
             string text => text,
             bool flag => flag,
             SwitchParameter flag => flag.IsPresent,
-            byte or short or ushort or int or uint or long or ulong or double or decimal => LanguagePrimitives.ConvertTo<double>(value),
+            byte or short or ushort or int or uint or long or ulong or double or decimal =>
+                LanguagePrimitives.ConvertTo<double>(value),
             TimeSpan span => span.TotalMilliseconds,
             FileSystemInfo item => item.FullName,
             Shadows.FileSystemSecurity acl => new JsonObject { ["Sddl"] = acl.Sddl },
             _ when depth == 0 => null,
             IDictionary table => ToObject(table.Keys.Cast<object>().Select(key => (key.ToString(), table[key])), depth),
             IEnumerable items => new JsonArray(items.Cast<object>().Select(item => Encode(item, depth - 1)).ToArray()),
-            PSCustomObject => ToObject(wrapped.Properties.OfType<PSNoteProperty>().Select(note => (note.Name, note.Value)), depth),
+            PSCustomObject => ToObject(NotesOn(PSObject.AsPSObject(value)), depth),
             var other => other.ToString(),
         };
     }
 
-    static JsonObject ToObject(System.Collections.Generic.IEnumerable<(string Name, object Value)> fields, int depth)
+    internal static IEnumerable<(string Name, object Value)> NotesOn(PSObject value) =>
+        value.Properties.OfType<PSNoteProperty>().Select(note => (note.Name, note.Value));
+
+    static JsonObject ToObject(IEnumerable<(string Name, object Value)> fields, int depth)
     {
         var result = new JsonObject();
         foreach (var (name, value) in fields) result[name] = Encode(value, depth - 1);
@@ -69,7 +74,10 @@ public static class Values
         foreach (var name in tagged.GetProperty("methods").EnumerateArray())
             result.Methods.Add(new HostMethod(result, type, name.GetString()));
         foreach (var name in tagged.GetProperty("getters").EnumerateArray())
-            result.Properties.Add(new PSScriptProperty(name.GetString(), ScriptBlock.Create($",[Lab.Values]::CallMember($this, '{type}', '{name}', @())")));
+        {
+            var getter = ScriptBlock.Create($",[Lab.Values]::CallMember($this, '{type}', '{name}', @())");
+            result.Properties.Add(new PSScriptProperty(name.GetString(), getter));
+        }
         return result;
     }
 
@@ -83,7 +91,8 @@ public static class Values
     {
         var reply = Call.Current.Ask("member", type, member, self, arguments);
         if (reply.TryGetProperty("changed", out var changed)) SetProperties(self, changed);
-        return reply.TryGetProperty("value", out var value) ? Decode(value) : System.Management.Automation.Internal.AutomationNull.Value;
+        return reply.TryGetProperty("value", out var value)
+            ? Decode(value) : System.Management.Automation.Internal.AutomationNull.Value;
     }
 
     internal static Exception ToException(JsonElement error)

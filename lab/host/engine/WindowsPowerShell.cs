@@ -49,7 +49,8 @@ static class WindowsPowerShell
     static readonly CultureInfo german = GermanCulture();
 
     public static readonly Dictionary<string, Type> Real =
-        CmdletsOf(typeof(PSObject).Assembly, Assembly.Load("Microsoft.PowerShell.Commands.Utility"), Assembly.Load("Microsoft.PowerShell.Commands.Management"));
+        CmdletsOf(typeof(PSObject).Assembly, Assembly.Load("Microsoft.PowerShell.Commands.Utility"),
+            Assembly.Load("Microsoft.PowerShell.Commands.Management"));
 
     public static void Install()
     {
@@ -85,7 +86,10 @@ static class WindowsPowerShell
     static InitialSessionState CreateSession(string[] absent)
     {
         var session = InitialSessionState.CreateDefault2();
-        var kept = session.Commands.Where(entry => entry is SessionStateAliasEntry or SessionStateScriptEntry || entry.Name is "Out-LineOutput" or "Format-Default").ToList();
+        var kept = session.Commands
+            .Where(entry => entry is SessionStateAliasEntry or SessionStateScriptEntry
+                || entry.Name is "Out-LineOutput" or "Format-Default")
+            .ToList();
         session.Commands.Clear();
         session.Commands.Add(kept);
         foreach (var (name, type) in offered.Where(cmdlet => !absent.Contains(cmdlet.Key)))
@@ -98,7 +102,8 @@ static class WindowsPowerShell
 
         session.Providers.Remove("Environment", null);
         session.Providers.Add(new SessionStateProviderEntry("Environment", typeof(EnvironmentDrive), null));
-        foreach (var name in new[] { "IsLinux", "IsWindows", "IsMacOS", "IsCoreCLR", "PSStyle" }) session.Variables.Remove(name, null);
+        foreach (var name in new[] { "IsLinux", "IsWindows", "IsMacOS", "IsCoreCLR", "PSStyle" })
+            session.Variables.Remove(name, null);
         session.Variables.Add(new SessionStateVariableEntry("PSModuleAutoLoadingPreference", "None", ""));
         return session;
     }
@@ -118,14 +123,17 @@ static class WindowsPowerShell
     {
         Parser.ParseInput(script, out var tokens, out _);
         if (tokens.FirstOrDefault(token => newSyntax.Contains(token.Kind)) is not Token found) return null;
-        return new ParseException([new ParseError(found.Extent, "UnexpectedToken", $"Unexpected token '{found.Text}' in expression or statement.")]);
+        return new ParseException(
+            [new ParseError(
+                found.Extent, "UnexpectedToken", $"Unexpected token '{found.Text}' in expression or statement.")]);
     }
 
     /// <summary>The execution policy holds for script files and modules, and never for script blocks.</summary>
     public static ErrorRecord RefusalToLoad(string file)
     {
         if (Call.Current.Ask("scriptRefusal", file).GetString() is string refusal)
-            return new ErrorRecord(new PSSecurityException(refusal), "UnauthorizedAccess", ErrorCategory.SecurityError, null);
+            return new ErrorRecord(
+                new PSSecurityException(refusal), "UnauthorizedAccess", ErrorCategory.SecurityError, null);
         return FindNewSyntax(System.IO.File.ReadAllText(file))?.ErrorRecord;
     }
 }

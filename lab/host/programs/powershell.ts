@@ -17,8 +17,18 @@ interface Start {
 
 /** Each flag with its shortest accepted form. */
 const FLAGS = {
-  ...{ noprofile: 'nop', noninteractive: 'noni', nologo: 'nol', sta: 'sta', mta: 'mta', command: 'c', file: 'f' },
-  ...{ executionpolicy: 'ex', encodedcommand: 'e', inputformat: 'i', outputformat: 'o', windowstyle: 'w' },
+  noprofile: 'nop',
+  noninteractive: 'noni',
+  nologo: 'nol',
+  sta: 'sta',
+  mta: 'mta',
+  command: 'c',
+  file: 'f',
+  executionpolicy: 'ex',
+  encodedcommand: 'e',
+  inputformat: 'i',
+  outputformat: 'o',
+  windowstyle: 'w',
 };
 const WITH_IGNORED_VALUE = ['inputformat', 'outputformat', 'windowstyle'];
 const BAD_ARGUMENT_EXIT_CODE = 0xfffd0000;
@@ -97,8 +107,13 @@ export const powershell: SystemProgram = async (running) => {
     session.handles.delete(handle);
   };
   const order = {
-    ...{ script, pid: process.pid, drive: system.drive.folder.alias, location: userVariables(system).USERPROFILE },
-    ...{ language: system.profile.language, clockSkewMs: system.profile.clockSkewMs, environment: system.variables },
+    script,
+    pid: process.pid,
+    drive: system.drive.folder.alias,
+    location: userVariables(system).USERPROFILE,
+    language: system.profile.language,
+    clockSkewMs: system.profile.clockSkewMs,
+    environment: system.variables,
     absentCommands: CMDLETS.filter((cmdlet) => !isPresent(cmdlet, system)).map(({ name }) => name),
   };
   const caller = {

@@ -63,7 +63,9 @@ const field = (label: string, value: string | number) => `        ${label.padEnd
 function status({ name, state, exitCode, pid }: Service, withPid = false): string[] {
   const number = ['Stopped', 'Start Pending', 'Stop Pending', 'Running'].indexOf(state) + 1;
   return [
-    ...['', `SERVICE_NAME: ${name}`, field('TYPE', '10  WIN32_OWN_PROCESS')],
+    '',
+    `SERVICE_NAME: ${name}`,
+    field('TYPE', '10  WIN32_OWN_PROCESS'),
     field('STATE', `${number}  ${state.toUpperCase().replace(' ', '_')}`),
     field('WIN32_EXIT_CODE', `${exitCode}  (0x${exitCode.toString(16)})`),
     ...(withPid ? [field('PID', pid)] : []),
