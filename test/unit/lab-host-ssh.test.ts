@@ -54,7 +54,7 @@ describe('a simulated host', () => {
       const { host } = await start();
       const client = await connect(host);
       const gate = new AbortController();
-      const unhook = host.onExec(async () => void (await once(gate.signal, 'abort')));
+      const unhook = host.onExec(() => once(gate.signal, 'abort').then(() => undefined));
       const held = Array.from({ length: 10 }, () => exec(client, 'echo held'));
       await assert.rejects(exec(client, 'echo eleventh'), /Channel open failure/);
       await eventually(() => fs.readFileSync(host.log, 'utf8').split('held').length > 10);
