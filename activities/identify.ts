@@ -156,9 +156,10 @@ export function identityActivities(engine: Engine) {
       };
     }),
 
-    /** Proves SSH before a removal queues. False if nothing of Casement's can be on the machine. */
-    reachHost: claimed(engine, async ({ host }): Promise<boolean> => {
-      if (!host.spec.id) return false;
+    /** Proves SSH before a removal queues, and says what there is to remove. */
+    reachHost: claimed(engine, async ({ host }) => {
+      const hasNode = (await cluster.nodes.of(host)) !== undefined;
+      if (!host.spec.id) return { hasNode, needsCleaning: false };
       const { fleet, facts } = await cluster.settings.goal();
       const { observed } = await contact(cluster, host, fleet.spec.ssh.retryFor);
       assertOwnCluster(observed, host.spec.address, facts.id);
@@ -169,7 +170,7 @@ export function identityActivities(engine: Engine) {
         const remedy = 'Provision it again, which writes a new one, and then remove it.';
         throw new CasementError('ManifestMissing', `${displayName(host)} has lost its manifest. ${remedy}`);
       }
-      return hostIdOf(observed) === host.spec.id;
+      return { hasNode, needsCleaning: hostIdOf(observed) === host.spec.id };
     }),
 
     /** Takes no claim and writes nothing. Any doubt is `false`, which leaves the reporting to a claimed run. */

@@ -8,8 +8,8 @@ import { vacate } from './steps/out-of-service.js';
 export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<HostResult> {
   const run = await HostRun.begin('deconfigure', input);
   return run.claimed(async () => {
-    const needsCleaning = await run.step('Inspecting', 'Reaching the host').reachHost();
-    const permit = await vacate(run, 'vacate');
+    const { hasNode, needsCleaning } = await run.step('Inspecting', 'Reaching the host').reachHost();
+    const permit = hasNode ? await vacate(run, 'vacate') : 'down';
     // A node with half of its services gone is of no use, so a cancellation is too late from here.
     await CancellationScope.nonCancellable(async () => {
       if (needsCleaning)

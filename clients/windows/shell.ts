@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { hasReason } from '../../model/errors.js';
+import { CasementError, hasReason } from '../../model/errors.js';
 import { sha256 } from '../../model/hash.js';
 import { PATHS } from '../../model/paths.js';
 import type { SshConnection } from '../ssh/connection.js';
@@ -55,9 +55,17 @@ export class PowerShell {
   async install(): Promise<void> {
     if (this.installed) return;
     const [hasModule, hasFolder] = await Promise.all([this.ssh.exists(MODULE_PATH), this.ssh.exists(PATHS.incoming)]);
-    if (!hasModule || !hasFolder) await this.inline(PREPARE_COMMAND, z.unknown());
+    if (!hasModule || !hasFolder) await this.prepare();
     if (!hasModule) await this.upload(MODULE_PATH, MODULE);
     this.installed = true;
+  }
+
+  /** Runs without the host's lock, so a removal that outlived its connection may take the folder away under it. */
+  private async prepare(): Promise<void> {
+    await this.inline(PREPARE_COMMAND, z.unknown()).catch((error: unknown) => {
+      if (!hasReason(error, 'HostCommandFailed')) throw error;
+      throw new CasementError(error.reason, error.message, { transient: true });
+    });
   }
 
   private async callOnce<T>({ operation, request = {}, secret, timeoutMinutes }: Call, schema: z.ZodType<T>) {

@@ -47,17 +47,18 @@ function Write-TextFile($Path, $Text) {
 }
 
 function Remove-File($Path) {
-    if (Test-Path -LiteralPath $Path) { Invoke-Patiently { Remove-Item -LiteralPath $Path -Force } }
+    Invoke-Patiently { if (Test-Path -LiteralPath $Path) { Remove-Item -LiteralPath $Path -Force } }
 }
 
 # Not Remove-Item -Recurse, which follows links, and a pod's volumes are links to data that is not ours.
 function Remove-Tree($Path) {
-    $item = Get-Item -LiteralPath $Path -Force
+    $item = Get-Item -LiteralPath $Path -Force -ErrorAction SilentlyContinue
+    if (-not $item) { return }
     if ($item.Attributes -band [IO.FileAttributes]::ReparsePoint) { $item.Delete(); return }
     if ($item.PSIsContainer) {
         foreach ($name in Get-EntryName $Path) { Remove-Tree "$Path\$name" }
     }
-    Invoke-Patiently { Remove-Item -LiteralPath $Path -Force }
+    Remove-File $Path
 }
 
 function Get-EntryName($Folder) {

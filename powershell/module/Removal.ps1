@@ -25,8 +25,9 @@ function Remove-Everything($Manifest) {
 }
 
 function Remove-StateFolder($Manifest) {
-    Remove-Tree $StateFolder
+    # The lock is in this folder, so it has been let go, and a retry of this call may be deleting the folder too.
+    Invoke-Patiently { Remove-Tree $StateFolder }
     $parent = $StateFolder.Substring(0, $StateFolder.LastIndexOf('\'))
     $ownersFolder = Select-Entry $Manifest 'directory' | Where-Object { $_.resource.name -eq $parent -and $_.existed }
-    if (-not $ownersFolder) { Remove-EmptyFolder $parent }
+    if (-not $ownersFolder) { Invoke-Patiently { Remove-EmptyFolder $parent } }
 }

@@ -1,0 +1,207 @@
+import assert from 'node:assert/strict';
+import { Namespaces, Pods } from '../../clients/kube/resources.js';
+import { namespace } from '../../lab/cluster/apply.js';
+import { follow } from '../../lab/judge.js';
+import {
+  budget,
+  eventsOf,
+  hostAt,
+  MINUTES,
+  nodeOf,
+  podSpec,
+  recordOf,
+  refuse,
+  runPod,
+  slotHolders,
+  succeed,
+  untilIdle,
+  untilReason,
+} from '../support/engine.js';
+import {
+  apply,
+  eventually,
+  isServing,
+  kubectl,
+  listHosts,
+  patchFleet,
+  temporal,
+  untilServing,
+  useLab,
+} from '../support/lab.js';
+
+const slowToStop = (seconds: number) => ({
+  terminationGracePeriodSeconds: 60,
+  containers: podSpec().containers.map((container) => ({
+    ...container,
+    lifecycle: { preStop: { sleep: { seconds } } },
+  })),
+});
+
+describe('draining', function () {
+  this.timeout(3 * MINUTES);
+  const staticPod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'static' }, spec: podSpec() };
+  const lab = useLab({ hosts: [{ containersInstalled: true }, { containersInstalled: true }] });
+  const pods = () => lab.kube.of(Pods, 'default');
+  const podsOnFirst = async () =>
+    (await lab.kube.of(Pods).list({ fieldSelector: 'spec.nodeName=win-1' }))
+      .map(({ metadata }) => metadata.namespace)
+      .sort();
+
+  before(async () => {
+    hostAt(lab, 0).machine.writeFile('C:\\k\\etc\\kubernetes\\manifests\\static.yaml', JSON.stringify(staticPod));
+    await listHosts(lab, lab.hosts);
+    await untilServing(lab, lab.hosts);
+    await untilIdle(lab);
+  });
+
+  afterEach(async () => {
+    await kubectl(lab, 'delete', 'pdb,pod', '-n', 'default', '--all', '--force');
+    for (const host of lab.hosts) await succeed(lab, 'uncordon', host.nodeName);
+  });
+
+  it('skips DaemonSet and mirror pods, evicts the rest with their own grace period, and frees its slot', async () => {
+    const host = hostAt(lab, 0);
+    const labels = { app: 'logs' };
+    const template = { metadata: { labels }, spec: podSpec() };
+    const metadata = { namespace: 'logging', name: 'logs' };
+    await apply(lab.kube, [
+      namespace('logging'),
+      { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata, spec: { selector: { matchLabels: labels }, template } },
+    ]);
+    await runPod(lab, host, 'scratch', { volumes: [{ name: 'tmp', emptyDir: {} }], ...slowToStop(2) });
+    await eventually('all are there', async () => (await podsOnFirst()).length === 5);
+    const graces = new Set();
+    const watching = await follow(
+      pods(),
+      { labelSelector: 'app=scratch' },
+      {
+        observe: (found) => found.forEach((pod) => graces.add(pod.metadata['deletionGracePeriodSeconds'])),
+      },
+    );
+
+    const since = Date.now();
+    const run = await temporal(
+      lab,
+      'workflow',
+      'execute',
+      '-t',
+      'casement-lab',
+      '--type',
+      'drainNode',
+      '-i',
+      '{"host":"win-1"}',
+    );
+    assert.match(run.stdout, /"outcome":"drained"/);
+    assert.equal(await pods().get('scratch'), undefined);
+    await watching.stop();
+    assert.ok(graces.has(60), [...graces].join());
+    assert.deepEqual(await podsOnFirst(), ['calico-system', 'default', 'kube-system', 'logging']);
+    assert.deepEqual([await slotHolders(lab), eventsOf(host, 'exec', since)], [[], []]);
+    await untilIdle(lab);
+    assert.equal((await nodeOf(lab, host)).spec?.unschedulable, true);
+
+    assert.equal((await succeed(lab, 'drain', 'win-2')).outcome, 'drained');
+    await succeed(lab, 'uncordon', host.address);
+    assert.ok(isServing(await nodeOf(lab, host)));
+  });
+
+  it('names the pod and the budget, leaves the node as it found it, and overrides only on request', async () => {
+    const host = hostAt(lab, 0);
+    await runPod(lab, host, 'cart');
+    await runPod(lab, host, 'twice');
+    await apply(lab.kube, [budget('cart', 'cart'), budget('one', 'twice'), budget('two', 'twice')]);
+    const said = await refuse(lab, 'drain', 'win-1', '--drain-timeout', '3s');
+    assert.match(said, /default\/cart: budget default\/cart allows no disruption/);
+    assert.match(said, /default\/twice: covered by more than one budget \(default\/one, default\/two\)/);
+    assert.match(said, /gave up after 3s.*ignoreBudgets/);
+    const status = await untilReason(lab, host, 'DrainBlocked');
+    assert.equal(status.phase, 'Blocked');
+    assert.deepEqual([isServing(await nodeOf(lab, host)), await slotHolders(lab)], [true, []]);
+    assert.equal((await pods().get('cart'))?.metadata.deletionTimestamp, undefined);
+
+    await succeed(lab, 'drain', 'win-1', '--ignore-budgets');
+    assert.deepEqual([await pods().get('cart'), await pods().get('twice')], [undefined, undefined]);
+  });
+
+  it('evicts nothing while a pod has no controller, unless told to', async () => {
+    await runPod(lab, hostAt(lab, 0), 'bare', { unmanaged: true });
+    await runPod(lab, hostAt(lab, 0), 'owned');
+    assert.match(
+      await refuse(lab, 'drain', 'win-1', '--drain-timeout', '1s'),
+      /default\/bare: no controller would recreate it/,
+    );
+    assert.ok(await pods().get('owned'));
+    await succeed(lab, 'drain', 'win-1', '--evict-unmanaged');
+    assert.equal(await pods().get('bare'), undefined);
+  });
+
+  it('bears pods that vanish, move on under their old name, or lose their namespace', async () => {
+    const host = hostAt(lab, 0);
+    await apply(lab.kube, [namespace('leaving'), budget('db', 'db'), budget('job', 'job', 'leaving')]);
+    await runPod(lab, host, 'db');
+    await runPod(lab, host, 'job', { namespace: 'leaving' });
+    const drained = succeed(lab, 'drain', 'win-1');
+    await untilReason(lab, host, 'DrainBlocked');
+    await lab.kube.of(Namespaces).delete('leaving');
+    await pods().delete('db', { gracePeriodSeconds: 0 });
+    const namesake = await runPod(lab, hostAt(lab, 1), 'db');
+    await drained;
+    assert.equal((await pods().get('db'))?.metadata.uid, namesake.metadata.uid);
+  });
+
+  it('queues a second drain behind the first, and gives the node back when that is cancelled', async () => {
+    const [first, second] = [hostAt(lab, 0), hostAt(lab, 1)];
+    await runPod(lab, first, 'cart');
+    await apply(lab.kube, [budget('cart', 'cart')]);
+    const { workflowId } = await succeed(lab, 'drain', 'win-1', '--detach');
+    await untilReason(lab, first, 'DrainBlocked');
+    const queued = succeed(lab, 'drain', 'win-2');
+    await untilReason(lab, second, 'WaitingForSlot');
+    assert.ok(isServing(await nodeOf(lab, second)));
+    assert.equal((await nodeOf(lab, first)).metadata.labels?.['windowsmachineconfig.openshift.io/upgrading'], 'true');
+
+    await temporal(lab, 'workflow', 'cancel', '-w', workflowId);
+    await queued;
+    assert.equal((await untilReason(lab, first, 'Cancelled')).phase, 'Blocked');
+    assert.ok(isServing(await nodeOf(lab, first)));
+  });
+
+  it('picks up the node of a terminated run', async () => {
+    const host = hostAt(lab, 0);
+    await runPod(lab, host, 'cart');
+    await apply(lab.kube, [budget('cart', 'cart')]);
+    const { workflowId } = await succeed(lab, 'drain', 'win-1', '--detach');
+    await untilReason(lab, host, 'DrainBlocked');
+    await temporal(lab, 'workflow', 'terminate', '-w', workflowId);
+    await untilReason(lab, host, 'Serving');
+    assert.deepEqual([isServing(await nodeOf(lab, host)), await slotHolders(lab)], [true, []]);
+  });
+
+  it('waits while the rollout is paused, unless that is overridden by name', async () => {
+    await patchFleet(lab, { rollout: { paused: true } });
+    const waiting = succeed(lab, 'drain', 'win-1');
+    await untilReason(lab, hostAt(lab, 0), 'RolloutPaused');
+    await succeed(lab, 'drain', 'win-2', '--ignore-pause');
+    assert.ok(isServing(await nodeOf(lab, hostAt(lab, 0))));
+    await patchFleet(lab, { rollout: { paused: false } });
+    await waiting;
+  });
+
+  it('does not wait for ever on a dead node', async () => {
+    const host = hostAt(lab, 1);
+    await runPod(lab, host, 'stuck', { terminationGracePeriodSeconds: 2 });
+    await runPod(lab, host, 'guarded', { terminationGracePeriodSeconds: 2 });
+    await apply(lab.kube, [budget('guarded', 'guarded')]);
+    await host.powerOff();
+    await eventually(
+      'it is seen to be down',
+      async () => (await recordOf(lab, host))?.status.reason === 'NodeNotReady',
+    );
+    assert.match(
+      await refuse(lab, 'drain', 'win-2', '--drain-timeout', '4s'),
+      /default\/guarded: budget default\/guarded/,
+    );
+    await succeed(lab, 'drain', 'win-2', '--ignore-budgets');
+    assert.ok((await pods().get('stuck'))?.metadata.deletionTimestamp);
+  });
+});

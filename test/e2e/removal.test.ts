@@ -1,0 +1,156 @@
+import assert from 'node:assert/strict';
+import { startHost, startPowerShell } from '../../lab/host/index.js';
+import { tool } from '../../lab/paths.js';
+import { loadProgram } from '../../lab/programs/index.js';
+import {
+  budget,
+  driveContents,
+  eventsOf,
+  findNode,
+  hostAt,
+  MINUTES,
+  nodeOf,
+  readDrive,
+  recordOf,
+  runPod,
+  slotHolders,
+  succeed,
+  untilGone,
+  untilIdle,
+  untilReason,
+} from '../support/engine.js';
+import {
+  apply,
+  casement,
+  eventually,
+  isServing,
+  kubectl,
+  leftovers,
+  listHosts,
+  patchFleet,
+  RELEASES,
+  untilServing,
+  useLab,
+} from '../support/lab.js';
+
+const OWNERS_FILES = [
+  'C:\\var\\data\\a.db',
+  'C:\\etc\\app.ini',
+  'C:\\k\\notes.txt',
+  'C:\\opt\\cni\\bin\\mine.exe',
+  'C:\\Temp\\x',
+];
+
+describe('removing', function () {
+  this.timeout(3 * MINUTES);
+  const lab = useLab({
+    hosts: [{ containersInstalled: true, language: 'de', defaultShell: 'powershell' }, { containersInstalled: true }],
+  });
+  let pristine: string[] = [];
+  let ownersAcl = '';
+
+  before(async () => {
+    const host = hostAt(lab, 0);
+    for (const file of OWNERS_FILES) host.machine.writeFile(file, 'mine');
+    host.machine.createHnsNetwork({ name: 'owners', type: 'L2Bridge' });
+    pristine = Object.keys(driveContents(host));
+    ownersAcl = host.aclOf('C:\\k');
+    await listHosts(lab, lab.hosts);
+    await untilServing(lab, lab.hosts);
+  });
+
+  it('stops a removal whose entry comes back while it waits', async () => {
+    const [host, since] = [hostAt(lab, 0), Date.now()];
+    await runPod(lab, host, 'cart');
+    await apply(lab.kube, [budget('cart', 'cart')]);
+    await listHosts(lab, [hostAt(lab, 1)]);
+    await untilReason(lab, host, 'DrainBlocked');
+    await listHosts(lab, lab.hosts);
+    await untilReason(lab, host, 'Serving');
+    assert.deepEqual([isServing(await nodeOf(lab, host)), eventsOf(host, 'service', since)], [true, []]);
+    await kubectl(lab, 'delete', 'pdb', 'cart');
+  });
+
+  it("ends containers, deletes networks, leases and files, and leaves the owner's things as they were", async () => {
+    const host = hostAt(lab, 0);
+    host.machine.writeFile('C:\\var\\log\\kubelet\\mine.txt', 'mine');
+    assert.ok(Object.keys(driveContents(host)).some((name) => name.startsWith('var/lib/cni/')));
+    await listHosts(lab, [hostAt(lab, 1)]);
+    await untilGone(lab, host);
+
+    assert.deepEqual(leftovers(host), ['folder C:\\k']);
+    const added = Object.keys(driveContents(host)).filter((name) => !pristine.includes(name));
+    assert.deepEqual(
+      added.filter((name) => !name.startsWith('ProgramData/containerd')),
+      ['var/log', 'var/log/kubelet', 'var/log/kubelet/mine.txt'],
+    );
+    for (const file of OWNERS_FILES) assert.equal(readDrive(host, file), 'mine');
+    assert.deepEqual(
+      host.machine.hnsNetworks().flatMap(({ name, type }) => (type === 'NAT' ? [] : [name])),
+      ['owners'],
+    );
+    assert.deepEqual(
+      [host.defenderExclusions(), host.machine.allowsInbound(10250), await slotHolders(lab)],
+      [[], false, []],
+    );
+    assert.equal(host.aclOf('C:\\k'), ownersAcl);
+  });
+
+  it('forgets the pin, so that the host can join again with a new key', async () => {
+    await hostAt(lab, 0).newHostKey();
+    await listHosts(lab, lab.hosts);
+    await untilServing(lab, lab.hosts);
+  });
+
+  it('keeps a listed host out once it is deconfigured by hand, ahead of an upgrade that waits', async () => {
+    const host = hostAt(lab, 1);
+    await patchFleet(lab, { release: RELEASES.next.name, rollout: { paused: true } });
+    await untilReason(lab, host, 'RolloutPaused');
+    assert.equal((await succeed(lab, 'deconfigure', host.nodeName, '--ignore-pause')).outcome, 'removed');
+    await patchFleet(lab, { release: RELEASES.current.name, rollout: { paused: false } });
+    await untilIdle(lab);
+    assert.deepEqual(
+      [(await recordOf(lab, host))?.status.phase, await findNode(lab, host), leftovers(host)],
+      ['Retired', undefined, []],
+    );
+
+    assert.equal((await succeed(lab, 'provision', host.nodeName)).outcome, 'joined');
+    assert.ok(isServing(await nodeOf(lab, host)));
+  });
+
+  it('joins a rebuilt machine under its old name once it is re-pinned', async () => {
+    const old = hostAt(lab, 1);
+    await old.stop();
+    await eventually('it is seen to be down', async () => (await recordOf(lab, old))?.status.reason === 'NodeNotReady');
+    const powershell = await startPowerShell({ pwsh: tool('pwsh'), dir: `${lab.dir}/rebuilt-powershell` });
+    const { address, port, username, profile } = old;
+    const dir = `${lab.dir}/rebuilt`;
+    const rebuilt = await startHost({
+      dir,
+      address,
+      port,
+      username,
+      profile,
+      powershell,
+      loadProgram,
+      authorizedKeys: [lab.publicKey],
+    });
+    try {
+      assert.match((await casement(lab, 'upgrade', old.nodeName)).stderr, /casement repin/);
+      await casement(lab, 'repin', old.nodeName);
+      await untilServing(lab, [old]);
+      assert.equal(rebuilt.services().find(({ name }) => name === 'kubelet')?.state, 'Running');
+    } finally {
+      await rebuilt.stop();
+      await powershell.stop();
+    }
+  });
+
+  it('reports an unreachable host that is to be removed, and removes the others meanwhile', async () => {
+    await patchFleet(lab, { ssh: { retryFor: '1s' } });
+    await listHosts(lab, {});
+    await untilGone(lab, hostAt(lab, 0));
+    assert.equal((await untilReason(lab, hostAt(lab, 1), 'HostUnreachable')).phase, 'Failed');
+    assert.ok(await findNode(lab, hostAt(lab, 1)));
+  });
+});

@@ -1,0 +1,188 @@
+import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
+import { Pods } from '../../clients/kube/resources.js';
+import {
+  budget,
+  eventsOf,
+  hostAt,
+  MINUTES,
+  nodeOf,
+  readDrive,
+  recordOf,
+  refuse,
+  runPod,
+  slotHolders,
+  succeed,
+  untilIdle,
+  untilReason,
+} from '../support/engine.js';
+import {
+  addRelease,
+  apply,
+  casement,
+  deployWorkload,
+  eventually,
+  isServing,
+  judge,
+  kubectl,
+  listHosts,
+  patchFleet,
+  readyPods,
+  RELEASES,
+  untilServing,
+  useLab,
+  workerWrites,
+  workload,
+  type LabHost,
+} from '../support/lab.js';
+
+const shims = (host: LabHost) =>
+  host.machine.processes().flatMap(({ path, pid }) => (path.includes('shim') ? [pid] : []));
+
+describe('upgrading', function () {
+  this.timeout(4 * MINUTES);
+  const lab = useLab({ hosts: [1, 2, 3].map(() => ({ containersInstalled: true })) });
+  const shop = workload();
+  const versions = () =>
+    Promise.all(lab.hosts.map(async (host) => (await nodeOf(lab, host)).status?.nodeInfo?.kubeletVersion));
+  const patchRelease = (name: string, kubernetes: string, more = {}) =>
+    addRelease(lab, { name, kubernetes, containerd: RELEASES.next.containerd, ...more }).then((release) =>
+      patchFleet(lab, { release }),
+    );
+
+  before(async () => {
+    await listHosts(lab, lab.hosts);
+    await untilServing(lab, lab.hosts);
+    await deployWorkload(lab, shop);
+    await eventually('the workload runs', async () => (await readyPods(lab, shop)).length === shop.replicas);
+  });
+
+  it('stages files on every host while paused, and takes nothing down', async () => {
+    const since = Date.now();
+    await patchFleet(lab, { release: RELEASES.next.name, rollout: { paused: true } });
+    for (const host of lab.hosts) {
+      await untilReason(lab, host, 'RolloutPaused');
+      assert.equal(eventsOf(host, 'upload', since).filter(({ bytes }) => bytes > 90_000).length, 4);
+      assert.deepEqual(eventsOf(host, 'service', since), []);
+    }
+    const plan = await casement(lab, 'plan', 'win-1', '-o', 'json');
+    const [{ action, cost, changes }] = JSON.parse(plan.stdout).hosts;
+    assert.deepEqual([plan.code, action, cost, changes.length], [1, 'upgrade', 'drain', 5]);
+  });
+
+  it('goes one node at a time within the budget, ends leftover shims, and carries on after the worker is killed', async () => {
+    const [since, before] = [Date.now(), lab.hosts.map(shims)];
+    const watch = await judge(lab, { budget: shop });
+    await patchFleet(lab, { rollout: { paused: false } });
+    await eventually('a switch begins', () => lab.hosts.some((host) => eventsOf(host, 'service', since).length > 0));
+    await lab.workers[0]?.kill();
+    await lab.startWorker();
+    await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);
+    await untilIdle(lab);
+
+    const { breaches, outages } = watch.verdict();
+    assert.deepEqual([breaches, outages.sort()], [[], ['win-1', 'win-2', 'win-3']]);
+    for (const [index, host] of lab.hosts.entries()) {
+      assert.ok(before[index]?.length && !shims(host).some((pid) => before[index]?.includes(pid)));
+      assert.match((await nodeOf(lab, host)).status?.nodeInfo?.containerRuntimeVersion ?? '', /2\.1\.5/);
+      assert.deepEqual(
+        eventsOf(host, 'upload', since).filter(({ bytes }) => bytes > 90_000),
+        [],
+      );
+    }
+    assert.deepEqual(await slotHolders(lab), []);
+    assert.deepEqual(
+      workerWrites(lab).filter(({ code }) => code === 403),
+      [],
+    );
+  });
+
+  it("keeps an administrator's cordon, leaves containerd alone when only the kubelet changes, and waits for pods", async () => {
+    const [host, since] = [hostAt(lab, 0), Date.now()];
+    await kubectl(lab, 'cordon', host.nodeName);
+    const containers = [{ name: 'app', image: 'lab.invalid/web', lifecycle: { preStop: { sleep: { seconds: 3 } } } }];
+    await runPod(lab, host, 'slow', { containers });
+    await patchFleet(lab, { rollout: { maxUnavailable: '67%' } });
+    const watch = await judge(lab, { maxUnavailable: 3 });
+    await patchRelease('kubelet-only', 'v1.34.4');
+    await eventually('the kubelet stops', () => eventsOf(host, 'service', since).length > 0);
+    assert.equal(await lab.kube.of(Pods, 'default').get('slow'), undefined);
+    await eventually('all are upgraded', async () => (await versions()).every((version) => version === 'v1.34.4'));
+    await untilIdle(lab);
+    await watch.stop();
+    assert.equal((await nodeOf(lab, host)).spec?.unschedulable, true);
+    assert.deepEqual([...new Set(eventsOf(host, 'service', since).map(({ name }) => name))], ['kubelet']);
+    await kubectl(lab, 'uncordon', host.nodeName);
+    await patchFleet(lab, { rollout: { maxUnavailable: 1 } });
+  });
+
+  for (const defect of ['never-starts', 'crashes']) {
+    it(`switches back from a kubelet that ${defect.replace('-', ' ')}, and halts until the release changes`, async () => {
+      const watch = await judge(lab, { budget: shop });
+      await patchFleet(lab, { node: { readyTimeout: '10s' } });
+      await patchRelease(defect, 'v1.34.5', { kubeletDefect: defect });
+      const reasons = async () =>
+        (await Promise.all(lab.hosts.map((host) => recordOf(lab, host)))).map((record) => record?.status.reason).sort();
+      await eventually(
+        'one has failed',
+        async () => (await reasons()).join() === 'RolledBack,RolloutHalted,RolloutHalted',
+      );
+      const { problems } = await succeed(lab, 'status');
+      assert.match(problems[0].message, /halted, because win-\d failed: .*kubelet\.log ends: /);
+      await untilServing(lab, lab.hosts, 'v1.34.4');
+
+      await patchFleet(lab, { release: 'kubelet-only', node: { readyTimeout: '2m' } });
+      await eventually('all are at rest', async () => (await reasons()).join() === 'Serving,Serving,Serving');
+      assert.deepEqual([watch.verdict().breaches, watch.verdict().outages.length, await slotHolders(lab)], [[], 1, []]);
+    });
+  }
+
+  it('repairs what needs no drain without one, and a program from its own store', async () => {
+    const [host, since] = [hostAt(lab, 1), Date.now()];
+    const config = readDrive(host, 'C:\\k\\kubelet.conf');
+    host.setAcl('C:\\k', 'O:BAG:SYD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FA;;;BU)');
+    host.machine.writeFile('C:\\etc\\cni\\net.d\\20-other.conf', '{}');
+    await host.stopService('kubelet');
+    const watch = await judge(lab);
+    assert.equal((await succeed(lab, 'upgrade', host.nodeName)).outcome, 'upgraded');
+    assert.doesNotMatch(host.aclOf('C:\\k'), /;BU\)/);
+    assert.deepEqual([watch.verdict().outages, readDrive(host, 'C:\\etc\\cni\\net.d\\20-other.conf')], [[], '{}']);
+
+    await host.stopService('kubelet');
+    rmSync(host.machine.realPath('C:\\k\\kubelet.conf'));
+    host.machine.writeFile('C:\\k\\kubelet.exe', 'MZ truncated');
+    await succeed(lab, 'upgrade', host.nodeName);
+    assert.equal(readDrive(host, 'C:\\k\\kubelet.conf'), config);
+    assert.ok(isServing(await nodeOf(lab, host)));
+    assert.deepEqual(
+      eventsOf(host, 'upload', since).filter(({ bytes }) => bytes > 90_000),
+      [],
+    );
+  });
+
+  it('gives up a blocked drain, leaves that host untouched, and lets the others go on', async () => {
+    const [host, since] = [hostAt(lab, 2), Date.now()];
+    await runPod(lab, host, 'cart');
+    await apply(lab.kube, [budget('cart', 'cart')]);
+    await kubectl(lab, 'delete', 'deployment', '-n', shop.namespace, shop.name);
+    await patchFleet(lab, { drain: { timeout: '4s' } });
+    await patchRelease('later', 'v1.34.6');
+    await untilServing(lab, lab.hosts.slice(0, 2), 'v1.34.6');
+    await eventually('it is blocked', async () => (await recordOf(lab, host))?.status.phase === 'Blocked');
+    assert.deepEqual(eventsOf(host, 'service', since), []);
+    await succeed(lab, 'upgrade', host.nodeName, '--ignore-budgets');
+    await untilServing(lab, [host], 'v1.34.6');
+  });
+
+  it('keeps the pin through upgrades, stops at another host key, and goes on once re-pinned', async () => {
+    const host = hostAt(lab, 0);
+    assert.equal((await recordOf(lab, host))?.spec.hostKey, host.hostKey.split(' ').slice(0, 2).join(' '));
+    await host.newHostKey();
+    const since = Date.now();
+    assert.match(await refuse(lab, 'upgrade', host.nodeName), /shows the host key SHA256:.*casement repin/);
+    assert.deepEqual([eventsOf(host, 'exec', since), eventsOf(host, 'upload', since)], [[], []]);
+    assert.equal((await casement(lab, 'repin', host.nodeName, '--host-key', host.hostKey)).code, 0);
+    await untilReason(lab, host, 'Serving');
+    assert.deepEqual(eventsOf(host, 'service', since), []);
+  });
+});

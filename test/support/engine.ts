@@ -1,0 +1,106 @@
+// Looks at what the engine has done through the cluster and the hosts.
+
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { Leases, Nodes, Pods, WindowsHosts } from '../../clients/kube/resources.js';
+import type { HostRecord } from '../../model/host.js';
+import { casement, eventually, hostLog, IMAGES, temporal, type Lab, type LabHost } from './lab.js';
+
+export const MINUTES = 60_000;
+
+export const hostAt = (lab: Lab, index: number) => lab.hosts[index] as LabHost;
+
+export async function recordOf(lab: Lab, { address }: { address: string }) {
+  const records = (await lab.kube.of(WindowsHosts, 'casement').list()) as unknown as HostRecord[];
+  return records.find(({ spec }) => spec.address === address);
+}
+
+/** Waits until a host's status has this reason, and gives the status. */
+export async function untilReason(lab: Lab, host: { address: string }, reason: string) {
+  return eventually(`${host.address} shows ${reason}`, async () => {
+    const status = (await recordOf(lab, host))?.status;
+    assert.equal(status?.reason, reason, JSON.stringify(status));
+    return { ...status, message: status.message ?? '' };
+  });
+}
+
+/** Waits until no workflow but the two that run for ever is open. */
+export async function untilIdle(lab: Lab) {
+  await eventually('no run is open', async () => {
+    const { stdout } = await temporal(lab, 'workflow', 'list', '-o', 'json', '-q', 'ExecutionStatus="Running"');
+    const open = JSON.parse(stdout).map(({ execution }) => execution.workflowId);
+    assert.deepEqual(
+      open.filter((id) => !/\/(reconcile|mutex)$/.test(id)),
+      [],
+    );
+    return true;
+  });
+}
+
+export const findNode = (lab: Lab, { nodeName }: { nodeName: string }) => lab.kube.of(Nodes).get(nodeName);
+
+export async function nodeOf(lab: Lab, host: { nodeName: string }) {
+  const node = await findNode(lab, host);
+  assert.ok(node, `there is no Node ${host.nodeName}`);
+  return node;
+}
+
+export const untilGone = (lab: Lab, host: LabHost) =>
+  eventually(`${host.nodeName} has gone`, async () => !(await findNode(lab, host)) && !(await recordOf(lab, host)));
+
+export async function slotHolders(lab: Lab): Promise<string[]> {
+  const lease = await lab.kube.of(Leases, 'casement').get('casement-slots');
+  return JSON.parse(lease?.metadata.annotations?.['casement.dev/holders'] ?? '{"hosts":[]}').hosts;
+}
+
+/** Runs a command that must succeed, and gives its JSON. */
+export async function succeed(lab: Lab, ...args: string[]) {
+  const { code, stdout, stderr } = await casement(lab, ...args, '-o', 'json');
+  assert.equal(code, 0, stderr);
+  return JSON.parse(stdout);
+}
+
+/** Runs a command that must fail, and gives what it said. */
+export async function refuse(lab: Lab, ...args: string[]) {
+  const { code, stderr } = await casement(lab, ...args);
+  assert.equal(code, 1, stderr);
+  return stderr;
+}
+
+/** Every file and folder of a drive, with the time at which each file was written. */
+export function driveContents({ drive }: { drive: string }): Record<string, number> {
+  const names = readdirSync(drive, { recursive: true, encoding: 'utf8' }).sort();
+  const stats = names.map((name) => [name, statSync(join(drive, name), { throwIfNoEntry: false })] as const);
+  return Object.fromEntries(stats.map(([name, stat]) => [name, stat?.isFile() ? stat.mtimeMs : 0]));
+}
+
+export const eventsOf = (host: { log: string }, kind: string, since = 0) =>
+  hostLog(host).filter((event) => event.kind === kind && event.at >= since) as Record<string, string & number>[];
+
+export const onDrive = (host: LabHost, path: string) => existsSync(host.machine.realPath(path));
+export const readDrive = (host: LabHost, path: string) => readFileSync(host.machine.realPath(path), 'utf8');
+
+export function podSpec(overrides = {}) {
+  return { tolerations: [{ operator: 'Exists' }], containers: [{ name: 'app', image: IMAGES.web }], ...overrides };
+}
+
+/** A pod on one node. Its controller does not exist, so nothing replaces it; the collector leaves unknown kinds alone. */
+export async function runPod(lab: Lab, host: LabHost, name: string, options: Record<string, unknown> = {}) {
+  const { namespace = 'default', labels = { app: name }, unmanaged, ...spec } = options;
+  const owner = { apiVersion: 'test.casement.dev/v1', kind: 'Owner', name, uid: name, controller: true };
+  const pods = lab.kube.of(Pods, String(namespace));
+  const metadata = { name, labels, ownerReferences: unmanaged ? [] : [owner] };
+  await eventually('the pod is admitted', () =>
+    pods.create({ metadata, spec: podSpec({ nodeName: host.nodeName, ...spec }) }),
+  );
+  return eventually(`pod ${name} is ready`, async () => {
+    const pod = await pods.get(name);
+    return pod?.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') && pod;
+  });
+}
+
+export function budget(name: string, app: string, namespace = 'default') {
+  const spec = { minAvailable: 1, selector: { matchLabels: { app } } };
+  return { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name, namespace }, spec };
+}

@@ -1,0 +1,82 @@
+import { FleetSpecSchema } from '../../model/fleet.js';
+import type { HostRecord } from '../../model/host.js';
+import { parseInstances } from '../../model/instances.js';
+import type { Node } from '../../model/kube-objects.js';
+import type { Snapshot } from '../../model/reconcile.js';
+import type { Release } from '../../model/release.js';
+import { desiredOf } from '../../model/situation.js';
+
+export const FACTS = {
+  id: 'cluster-uid',
+  server: 'https://127.0.0.1:6443',
+  caBundle: 'a CA\n',
+  clusterDNS: ['10.96.0.10'],
+  clusterDomain: 'cluster.local',
+};
+
+export function release({ kubelet = 'a', archive = 'c', containerdVersion = '2.1.5' } = {}): Release {
+  const plain = (name, digit) => ({ name, url: `file:///${name}`, sha256: digit.repeat(64) });
+  const member = (name) => ({ ...plain(name, archive), member: `bin/${name}.exe` });
+  const artifacts = [
+    plain('kubelet', kubelet),
+    plain('kube-log-runner', 'b'),
+    member('containerd'),
+    member('containerd-shim-runhcs-v1'),
+  ];
+  return { name: `release-${kubelet}`, kubernetesVersion: 'v1.34.3', containerdVersion, artifacts };
+}
+
+export function goal(options = {}, status = {}) {
+  return {
+    fleet: { spec: FleetSpecSchema.parse({ release: 'any' }), status },
+    release: release(options),
+    facts: FACTS,
+  };
+}
+
+/** A host that has joined and is up to date. */
+export function joinedHost(number: number, { spec = {}, status = {} } = {}): HostRecord {
+  const address = `127.0.0.${number}`;
+  const host: HostRecord = {
+    name: address,
+    spec: { address, source: 'byoh', username: 'admin', port: 22, id: `id-${number}`, ...spec },
+    status: {
+      phase: 'Ready',
+      nodeName: `win-${number}`,
+      nodeIP: address,
+      names: [`win-${number}`],
+      addresses: [address],
+    },
+  };
+  return { ...host, status: { ...host.status, target: desiredOf(goal(), host).fingerprint, ...status } };
+}
+
+export function nodeFor({ name, spec, status }: HostRecord, { ready = 'True', ...nodeSpec } = {}): Node {
+  const annotations = { 'casement.dev/host': JSON.stringify({ version: 1, name, spec }) };
+  return {
+    metadata: { name: status.nodeName ?? '', annotations },
+    spec: nodeSpec,
+    status: {
+      conditions: [{ type: 'Ready', status: ready, lastHeartbeatTime: 'now' }],
+      nodeInfo: { kubeletVersion: 'v1.34.3' },
+    },
+  };
+}
+
+export const listing = (...hosts: HostRecord[]) =>
+  parseInstances({ data: Object.fromEntries(hosts.map(({ spec }) => [spec.address, 'username=admin'])) });
+
+export function snapshot(hosts: HostRecord[], changes: Partial<Snapshot> = {}): Snapshot {
+  const nodes = hosts.filter(({ spec }) => spec.id).map((host) => nodeFor(host));
+  return {
+    goal: goal(),
+    instances: listing(...hosts),
+    frozen: [],
+    hosts,
+    nodes,
+    busy: [],
+    slotHolders: [],
+    now: 0,
+    ...changes,
+  };
+}

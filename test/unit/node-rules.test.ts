@@ -1,0 +1,151 @@
+import assert from 'node:assert/strict';
+import { budgetsOf, classifyPod, reportDrain } from '../../model/drain.js';
+import { drainPolicy } from '../../model/fleet.js';
+import { belongsTo, marksPatch } from '../../model/node.js';
+import type { Observation } from '../../model/observation.js';
+import { preflight } from '../../model/preflight.js';
+import { readinessWait } from '../../model/readiness.js';
+import { goal, joinedHost, nodeFor } from '../support/fixtures.js';
+
+const FLEET = goal().fleet.spec;
+const HOST = joinedHost(1);
+const ownedBy = (kind) => ({
+  ownerReferences: [{ apiVersion: 'v1', kind, name: 'owner', uid: '1', controller: true }],
+});
+const pod = (metadata, rest = {}) => ({ metadata: { name: 'p', namespace: 'n', ...metadata }, ...rest });
+
+describe('what a drain does with a pod', () => {
+  const verdict = (candidate, { ready = true, ...policy } = {}) =>
+    classifyPod(candidate, drainPolicy(FLEET, policy), { ready, now: Date.parse('2030-01-01') });
+
+  it('evicts what will be recreated or has finished, and refuses the rest unless told', () => {
+    assert.equal(verdict(pod(ownedBy('ReplicaSet'))), 'evict');
+    assert.equal(verdict(pod({}, { status: { phase: 'Succeeded' } })), 'evict');
+    assert.equal(verdict(pod({})), 'refuse');
+    assert.equal(verdict(pod({}), { evictUnmanaged: true }), 'evict');
+  });
+
+  it('waits for a pod that is shutting down, and on a dead node only for its grace period', () => {
+    assert.equal(verdict(pod({ deletionTimestamp: '2029-01-01' })), 'wait');
+    assert.equal(verdict(pod({ deletionTimestamp: '2031-01-01' }), { ready: false }), 'wait');
+    assert.equal(verdict(pod({ deletionTimestamp: '2029-01-01' }), { ready: false }), 'skip');
+  });
+
+  it('matches budgets as Kubernetes does', () => {
+    const expression = (key, operator, values?) => ({ matchExpressions: [{ key, operator, values }] });
+    const selectors = {
+      all: {},
+      none: undefined,
+      in: expression('app', 'In', ['web']),
+      'not-in': expression('app', 'NotIn', ['web']),
+      'not-in-absent': expression('tier', 'NotIn', ['web']),
+      exists: expression('app', 'Exists'),
+      'does-not-exist': expression('app', 'DoesNotExist'),
+      other: { matchLabels: { app: 'db' } },
+    };
+    const budgets = Object.entries(selectors).map(([name, selector]) => pod({ name }, { spec: { selector } }));
+    assert.deepEqual(budgetsOf(pod({ labels: { app: 'web' } }), budgets), [
+      'n/all',
+      'n/exists',
+      'n/in',
+      'n/not-in-absent',
+    ]);
+  });
+
+  it('reports the same whatever the order, and stays short', () => {
+    const holdouts = ['e', 'd', 'c', 'b', 'a'].map((name) => ({ pod: name, cause: 'a budget' }));
+    assert.equal(reportDrain([...holdouts, { pod: 'z' }]).message, 'Cannot evict a, b, c and 2 more: a budget');
+  });
+});
+
+describe('a Node', () => {
+  const joining = {
+    metadata: { name: 'win-1' },
+    spec: { taints: [{ key: 'casement.dev/joining', effect: 'NoSchedule' as const }] },
+  };
+
+  it('loses its joining taint and gains a cordon in one write', () => {
+    const patch = marksPatch(joining, HOST, FLEET.node);
+    assert.deepEqual(patch?.spec, {
+      taints: [{ key: 'os', value: 'Windows', effect: 'NoSchedule' }],
+      unschedulable: true,
+    });
+  });
+
+  it("is not a host's for its name alone", () => {
+    assert.deepEqual(
+      [joining, nodeFor(HOST)].map((node) => belongsTo(node, HOST)),
+      [true, true],
+    );
+    assert.deepEqual(
+      [{ metadata: { name: 'win-1' } }, nodeFor(joinedHost(2))].map((node) => belongsTo(node, HOST)),
+      [false, false],
+    );
+  });
+
+  it('is not ready on a report from before the restart, or at another version', () => {
+    const reason = (expected) => readinessWait(nodeFor(HOST), [], { kubernetesVersion: '1.34.3', ...expected })?.reason;
+    assert.equal(reason({ staleHeartbeat: 'before' }), undefined);
+    assert.equal(reason({ staleHeartbeat: 'now' }), 'WaitingForKubelet');
+    assert.equal(reason({ kubernetesVersion: 'v1.35.0' }), 'WaitingForKubelet');
+  });
+
+  it('waits for its hostProcess DaemonSets when new, and later for those that were ready', () => {
+    const unready = (hostProcess) => [
+      pod(ownedBy('DaemonSet'), { spec: { securityContext: { windowsOptions: { hostProcess } } } }),
+    ];
+    const waits = (pods, daemonSets?) =>
+      !!readinessWait(nodeFor(HOST), pods, { kubernetesVersion: 'v1.34.3', daemonSets });
+    assert.deepEqual([waits(unready(true)), waits(unready(false))], [true, false]);
+    assert.deepEqual([waits(unready(true), []), waits(unready(false), ['n/owner'])], [false, true]);
+  });
+});
+
+describe('preflight', () => {
+  const FACTS = {
+    hostname: 'WIN-1',
+    dnsSuffix: 'Corp.Example',
+    build: 20348,
+    isServer: true,
+    isAmd64: true,
+    services: [],
+  };
+  function check({
+    addresses = ['192.0.2.1', '192.0.2.2'],
+    reachedAt = '192.0.2.2',
+    manifest = null,
+    host = HOST,
+    ...facts
+  }) {
+    const observed = { facts: { ...FACTS, freeBytes: 2 ** 40, now: '1970-01-01', addresses, ...facts }, manifest };
+    return preflight({ host, observed: observed as unknown as Observation, reachedAt, clusterId: 'ours', now: 0 });
+  }
+
+  it('takes the names from the host, in lower case, and the address at which it was reached', () => {
+    const addresses = ['192.0.2.1', '192.0.2.2'];
+    assert.deepEqual(check({}), {
+      nodeName: 'win-1',
+      nodeIP: '192.0.2.2',
+      names: ['win-1', 'win-1.corp.example'],
+      addresses,
+    });
+  });
+
+  it("keeps a Node's address when DNS answers with the host's other one", () => {
+    assert.equal(check({ host: joinedHost(1, { status: { nodeIP: '192.0.2.1' } }) }).nodeIP, '192.0.2.1');
+  });
+
+  it('behind NAT takes the only address, and asks when there are several', () => {
+    assert.equal(check({ reachedAt: '198.51.100.1', addresses: ['192.0.2.1'] }).nodeIP, '192.0.2.1');
+    assert.throws(() => check({ reachedAt: '198.51.100.1' }), /add nodeIP= to its entry/);
+  });
+
+  it("refuses desktop Windows, Arm, and another cluster's node", () => {
+    assert.throws(
+      () => check({ isServer: false, isAmd64: false }),
+      /Windows Server is required; and its processor is not x64/,
+    );
+    const manifest = { cluster: { id: 'theirs', name: 'east' }, nodeName: 'win-1' };
+    assert.throws(() => check({ manifest } as object), { reason: 'OtherCluster', message: /another cluster \(east\)/ });
+  });
+});

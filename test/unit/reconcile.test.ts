@@ -1,0 +1,100 @@
+import assert from 'node:assert/strict';
+import { fleetTarget } from '../../model/desired.js';
+import { slotLimit } from '../../model/fleet.js';
+import type { HostRecord } from '../../model/host.js';
+import { parseInstances } from '../../model/instances.js';
+import { decide, failedStatus, fleetStatusOf } from '../../model/reconcile.js';
+import { lostRecords } from '../../model/records.js';
+import { inputsOf } from '../../model/situation.js';
+import { FACTS, goal, joinedHost, listing, nodeFor, release, snapshot } from '../support/fixtures.js';
+
+const NEW: HostRecord = {
+  name: 'new',
+  spec: { address: 'new', source: 'byoh', username: 'admin', port: 22 },
+  status: {},
+};
+const HOST = joinedHost(1);
+const NEXT = { kubelet: 'd' };
+const started = (host, changes = {}, others: HostRecord[] = []) =>
+  decide(host, snapshot([host, ...others], changes)).start;
+
+function failed(host, action, changes = {}, reason = 'HostUnreachable') {
+  const inputs = inputsOf(host, snapshot([host], changes));
+  return {
+    ...host,
+    status: { ...host.status, ...failedStatus(host, action, { reason, message: '' }, { inputs, now: 0 }) },
+  };
+}
+
+describe('the reconciler', () => {
+  it('starts what is missing, and nothing else', () => {
+    assert.equal(started(HOST), undefined);
+    assert.equal(started(NEW), 'provision');
+    assert.equal(started(HOST, { nodes: [] }), 'provision');
+    assert.equal(started(HOST, { goal: goal(NEXT) }), 'upgrade');
+    assert.equal(started(HOST, { slotHolders: [HOST.name] }), 'upgrade');
+    assert.equal(started(HOST, { goal: goal(NEXT), busy: [HOST.name] }), undefined);
+    assert.equal(started(HOST, { instances: listing(), busy: [HOST.name] }), 'deconfigure');
+  });
+
+  it('removes nothing for a missing ConfigMap, a malformed entry, a frozen fleet or a manual host', () => {
+    assert.equal(started(HOST, { instances: undefined }), undefined);
+    assert.equal(started(HOST, { instances: parseInstances({ data: { [HOST.name]: 'username' } }) }), undefined);
+    assert.equal(started(HOST, { instances: listing(), goal: undefined }), undefined);
+    assert.equal(started(joinedHost(1, { spec: { source: 'manual' } }), { instances: listing() }), undefined);
+  });
+
+  it('gives a new entry one try before it removes a host that may be the same', () => {
+    const renamed = { instances: listing(NEW) };
+    assert.equal(started(HOST, renamed, [NEW]), undefined);
+    assert.equal(started(HOST, renamed, [failed(NEW, 'provision', { instances: listing(NEW, HOST) })]), undefined);
+    assert.equal(started(HOST, renamed, [failed(NEW, 'provision', renamed)]), 'deconfigure');
+  });
+
+  it('backs off further each time, up to a bound, and tries a correction at once', () => {
+    const retries: (number | undefined)[] = [];
+    for (let host = failed(NEW, 'provision'); retries.length < 8; host = failed(host, 'provision')) {
+      retries.push(decide(host, snapshot([host])).retryAt);
+    }
+    assert.deepEqual(
+      retries,
+      [30, 60, 120, 240, 480, 960, 1800, 1800].map((seconds) => seconds * 1000),
+    );
+    const host = failed(NEW, 'provision');
+    assert.equal(started(host, { now: 30_000 }), 'provision');
+    assert.equal(started(host, { keyFingerprint: 'new' }), 'provision');
+    assert.equal(started({ ...host, spec: { ...host.spec, username: 'other' } }), 'provision');
+  });
+
+  it('leaves a cancelled host to its operator, unless it is unlisted', () => {
+    const host = failed(HOST, 'upgrade', {}, 'Cancelled');
+    assert.equal(started(host, { goal: goal(NEXT), now: 1e12 }), undefined);
+    assert.equal(started(host, { instances: listing() }), 'deconfigure');
+    assert.equal(started(failed(HOST, 'deconfigure', {}, 'Cancelled'), { instances: listing() }), undefined);
+  });
+
+  it('moves no serving node to a halted target, and forgets the halt with the target', () => {
+    const status = { halt: { target: fleetTarget(FACTS, release(NEXT)), host: 'win-2', message: 'It failed.' } };
+    assert.equal(started(HOST, { goal: goal(NEXT, status) }), undefined);
+    assert.equal(started(joinedHost(1, { status: { unverified: true } }), { goal: goal(NEXT, status) }), 'upgrade');
+    assert.deepEqual(fleetStatusOf(snapshot([HOST], { goal: goal(NEXT, status) }), status).halt, status.halt);
+    assert.deepEqual(fleetStatusOf(snapshot([HOST], { goal: goal({}, status) }), status).halt, undefined);
+    assert.deepEqual(fleetStatusOf(snapshot([HOST]), status).halt, status.halt);
+  });
+
+  it('rebuilds a lost record, but lets no Node displace one or bring in a manual host', () => {
+    const { spec: fleet } = goal().fleet;
+    assert.deepEqual(
+      lostRecords([nodeFor(HOST)], [], fleet).map(({ spec }) => spec),
+      [HOST.spec],
+    );
+    assert.deepEqual(lostRecords([nodeFor({ ...HOST, name: 'forged' })], [HOST], fleet), []);
+    assert.deepEqual(lostRecords([nodeFor(joinedHost(1, { spec: { source: 'manual' } }))], [], fleet), []);
+  });
+
+  it('rounds a percentage down, to no less than one', () => {
+    const limit = (maxUnavailable, nodes) =>
+      slotLimit({ ...goal().fleet.spec, rollout: { maxUnavailable, paused: false } }, nodes);
+    assert.deepEqual([limit(2, 10), limit('25%', 10), limit('10%', 3)], [2, 2, 1]);
+  });
+});
