@@ -40,6 +40,7 @@ describe('the Temporal UI', function () {
       await page.keyboard.insertText('{"host": "win-1"}');
       await page.keyboard.press('Tab');
       await page.getByRole('button', { name: 'Start Workflow' }).click();
+      await page.getByRole('link', { name: 'Workflow started successfully' }).click();
       await page.getByText('win-1 is drained, and stays cordoned').first().waitFor({ timeout: MINUTES });
       for (const step of [
         'Claim win-1',
@@ -49,7 +50,6 @@ describe('the Temporal UI', function () {
       ]) {
         await page.getByText(step).first().waitFor();
       }
-      await page.screenshot({ path: '/tmp/ui.png', fullPage: true });
     } finally {
       await browser.close();
     }

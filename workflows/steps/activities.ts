@@ -9,7 +9,7 @@ import type { Activities } from '../../activities/index.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/names.js';
 import { CANCELLED, type Notice } from '../../model/progress.js';
 
-const MOST_SUMMARY_CHARS = 150;
+const MOST_SUMMARY_CHARS = 80;
 
 /** About two minutes of tries. After that the reconciler's backoff takes over. */
 const ATTEMPTS = 9;
