@@ -17,14 +17,19 @@ export function labCommand(): Command {
     .addOption(dirOption())
     .option('--hosts <count>', 'how many Windows hosts to simulate', hostCount, 3)
     .option('--no-engine', 'leave starting `casement worker` to you')
+    .option('--temporal-on-disk', "keep Temporal's history in a file, so that it can be restarted", false)
     .action(translating(up));
   lab.command('down').description('Stop a lab').addOption(dirOption()).action(translating(down));
   lab
     .command('fault')
-    .description('Do something to a simulated host')
-    .argument('<host>', 'a node name or an address')
-    .argument('<fault>', 'power-off, power-on, reboot, stop-service NAME or new-host-key')
-    .argument('[name]', 'the service, for stop-service')
+    .description('Do something to a simulated host or a server')
+    .argument('<host>', 'a node name or an address; or temporal or api-server')
+    .argument(
+      '<fault>',
+      'power-off, power-on, reboot, stop-service NAME, new-host-key, cut-ssh, fill-disk, free-disk, limit-uploads KB_PER_SECOND, ' +
+        'restart-again TIMES or swap-address HOST; for a server, restart; for temporal also replace',
+    )
+    .argument('[argument]', 'for the faults that take one')
     .addOption(dirOption())
     .action(translating(fault));
   lab
@@ -36,11 +41,11 @@ export function labCommand(): Command {
   return lab;
 }
 
-async function up(options: { dir: string; hosts: number; engine: boolean }): Promise<void> {
+async function up(options: { dir: string; hosts: number; engine: boolean; temporalOnDisk: boolean }): Promise<void> {
   const [{ labUp }, { directions }] = await Promise.all([import('../lab/detached.js'), import('../lab/directions.js')]);
   const dir = path.resolve(options.dir);
   say(`► Starting a lab in ${dir}`);
-  const info = await labUp({ dir, hosts: options.hosts, engine: options.engine });
+  const info = await labUp({ ...options, dir });
   say(`✔ The lab is up until casement lab down\n\n${directions(dir, info)}`);
 }
 

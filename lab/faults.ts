@@ -1,46 +1,83 @@
+// The faults that `casement lab fault` offers.
+
 import { LabError } from './errors.js';
 import type { LabHost } from './hosts.js';
+import type { Lab } from './lab.js';
+
+const EXTRA_RESTART_AFTER_MS = 5000;
 
 export interface FaultRequest {
-  /** A node name or an address. */
+  /** A node name, an address, or the name of a server. */
   host: string;
   fault: string;
   argument?: string;
 }
 
-interface Fault {
+interface Fault<Victim> {
   /** What its argument is called, if it takes one. */
   takes?: string;
-  inflict(host: LabHost, argument: string): Promise<void>;
+  inflict(victim: Victim, argument: string, lab: Lab): Promise<void> | void;
 }
 
-const FAULTS = new Map<string, Fault>([
+const HOST_FAULTS = new Map<string, Fault<LabHost>>([
   ['power-off', { inflict: (host) => host.powerOff() }],
   ['power-on', { inflict: (host) => host.powerOn() }],
   ['reboot', { inflict: (host) => host.reboot() }],
   ['stop-service', { takes: 'NAME', inflict: stopService }],
   ['new-host-key', { inflict: (host) => host.newHostKey() }],
+  ['cut-ssh', { inflict: (host) => host.dropConnections() }],
+  ['fill-disk', { inflict: (host) => host.fillDisk() }],
+  ['free-disk', { inflict: (host) => host.freeDisk() }],
+  [
+    'limit-uploads',
+    { takes: 'KB_PER_SECOND', inflict: (host, rate) => host.limitUploads(count(rate) * 1000 || Infinity) },
+  ],
+  [
+    'restart-again',
+    { takes: 'TIMES', inflict: (host, times) => host.restartAgain(count(times), EXTRA_RESTART_AFTER_MS) },
+  ],
+  ['swap-address', { takes: 'HOST', inflict: (host, other, lab) => lab.swapAddresses(host, hostOf(lab, other)) }],
 ]);
 
-export async function inflictFault(hosts: readonly LabHost[], request: FaultRequest): Promise<void> {
-  const fault = FAULTS.get(request.fault);
+const SERVER_FAULTS = new Map<string, Map<string, Fault<Lab>>>([
+  ['api-server', new Map([['restart', { inflict: (lab) => lab.restartApiServer() }]])],
+  [
+    'temporal',
+    new Map([
+      ['restart', { inflict: (lab) => lab.restartTemporal() }],
+      ['replace', { inflict: (lab) => lab.replaceTemporal() }],
+    ]),
+  ],
+]);
+
+export async function inflictFault(lab: Lab | undefined, request: FaultRequest): Promise<void> {
+  if (!lab) throw new LabError('LabFailed', 'The lab is still starting. Try again when it is up.');
+  const { host, argument = '' } = request;
+  const serverFaults = SERVER_FAULTS.get(host);
+  if (serverFaults) await choose(serverFaults, request).inflict(lab, argument, lab);
+  else await choose(HOST_FAULTS, request).inflict(hostOf(lab, host), argument, lab);
+}
+
+function choose<Victim>(faults: Map<string, Fault<Victim>>, request: FaultRequest): Fault<Victim> {
+  const fault = faults.get(request.fault);
   if (!fault) {
-    const known = [...FAULTS].map(([name, { takes }]) => (takes ? `${name} ${takes}` : name));
+    const known = [...faults].map(([name, { takes }]) => (takes ? `${name} ${takes}` : name));
     throw new LabError('Usage', `There is no fault named ${request.fault}. Choose from: ${known.join(', ')}.`);
   }
-  if (Boolean(fault.takes) !== Boolean(request.argument)) {
-    throw new LabError(
-      'Usage',
-      `The fault ${request.fault} takes ${fault.takes ? `a ${fault.takes}` : 'no argument'}.`,
-    );
-  }
-  const wanted = request.host.toLowerCase();
-  const host = hosts.find(({ nodeName, address }) => nodeName === wanted || address === wanted);
-  if (!host) {
-    const known = hosts.map(({ nodeName }) => nodeName).join(', ') || 'none';
-    throw new LabError('Usage', `The lab has no host ${request.host}. Its hosts: ${known}.`);
-  }
-  await fault.inflict(host, request.argument ?? '');
+  if (Boolean(fault.takes) === Boolean(request.argument)) return fault;
+  throw new LabError('Usage', `The fault ${request.fault} takes ${fault.takes ? `a ${fault.takes}` : 'no argument'}.`);
+}
+
+function hostOf({ hosts }: Lab, name: string): LabHost {
+  const host = hosts.find(({ nodeName, address }) => [nodeName, address].includes(name.toLowerCase()));
+  if (host) return host;
+  const known = hosts.map(({ nodeName }) => nodeName).join(', ') || 'none';
+  throw new LabError('Usage', `The lab has no host ${name}. Its hosts: ${known}.`);
+}
+
+function count(text: string): number {
+  if (/^[0-9]{1,9}$/.test(text)) return Number(text);
+  throw new LabError('Usage', `${text} is not a whole number.`);
 }
 
 async function stopService(host: LabHost, name: string): Promise<void> {

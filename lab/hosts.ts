@@ -38,6 +38,14 @@ export function newSshKey(): { privateKey: string; publicKey: string } {
   return { privateKey: keys.private, publicKey: keys.public };
 }
 
+/** As when a DHCP server hands each the other's lease. Their host keys stay their own. */
+export async function swapAddresses(one: SimulatedHost, other: SimulatedHost): Promise<void> {
+  if (one === other) throw new LabError('Usage', 'A host cannot swap addresses with itself.');
+  const [first, second] = [one.address, other.address];
+  const [moveOne, moveOther] = [one.releaseAddress(), other.releaseAddress()];
+  await Promise.all([moveOne(second), moveOther(first)]);
+}
+
 /** A lab's hosts: one loopback subnet, one SSH port, one key. */
 export class Hosts {
   readonly all: LabHost[] = [];

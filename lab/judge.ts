@@ -1,9 +1,11 @@
 // Judges a rollout by the API server's own record of Nodes and pods, whatever the engine says about itself.
 
-import type { Collection, Kube, Selector } from '../clients/kube/client.js';
+import type { Kube } from '../clients/kube/client.js';
 import { Nodes, Pods } from '../clients/kube/resources.js';
-import { watch, type WatchEvent } from '../clients/kube/watch.js';
-import { isReady, type KubeObject, type Node, type Pod } from '../model/kube-objects.js';
+import { isReady, type Node, type Pod } from '../model/kube-objects.js';
+import { follow } from './follow.js';
+
+export { follow };
 
 /** A Node that has this taint is still joining, even if it is not cordoned yet. */
 const JOINING_TAINT = 'casement.dev/joining';
@@ -30,7 +32,7 @@ export interface Judge {
   stop(): Promise<void>;
 }
 
-const isInService = (node: Node) => isReady(node) && !node.spec?.unschedulable;
+export const isInService = (node: Node) => isReady(node) && !node.spec?.unschedulable;
 
 export function isServing(node: Node): boolean {
   return isInService(node) && !node.spec?.taints?.some(({ key }) => key === JOINING_TAINT);
@@ -92,40 +94,4 @@ export async function startJudge(
 function budgetBreach({ minAvailable }: Budget, fewest: number | undefined): string | undefined {
   if (fewest === undefined) return `the workload never had the ${minAvailable} ready pods that its budget asks for`;
   return fewest < minAvailable ? `only ${fewest} pods were ready; the budget asks for ${minAvailable}` : undefined;
-}
-
-/** Shows the observer the whole collection after every single event. Resolves after the first listing. */
-export async function follow<T extends KubeObject>(
-  collection: Collection<T>,
-  { labelSelector }: Selector,
-  observer: { observe(objects: T[]): void },
-) {
-  const stopping = new AbortController();
-  let objects = new Map<string, T>();
-  let listings = 0;
-  let watching: Promise<void> | undefined;
-  await new Promise<void>((resolve, reject) => {
-    const onEvent = (event: WatchEvent<T>) => {
-      if (event.type === 'LISTED') {
-        objects = new Map(event.items.map((object) => [object.metadata.name, object]));
-        listings++;
-      } else if (event.type === 'DELETED') objects.delete(event.object.metadata.name);
-      else objects.set(event.object.metadata.name, event.object);
-      observer.observe([...objects.values()]);
-      resolve();
-    };
-    const onError = (cause: unknown) => {
-      if (listings > 0) return;
-      stopping.abort();
-      reject(new Error(`Cannot list ${collection.path}.`, { cause }));
-    };
-    watching = watch(collection, { labelSelector, signal: stopping.signal, onEvent, onError });
-  });
-  return {
-    hadGap: () => listings > 1,
-    async stop() {
-      stopping.abort();
-      await watching;
-    },
-  };
 }

@@ -1,24 +1,25 @@
 import path from 'node:path';
 import { Kube } from '../clients/kube/client.js';
 import { Children, type Child } from './children.js';
+import { ApiProxy } from './cluster/api-proxy.js';
 import { apply } from './cluster/apply.js';
 import { auditLogOf, CONTROL_PLANE_TOOLS, ControlPlane } from './cluster/control-plane.js';
 import { createFleet, installCasement, workerToken } from './cluster/install.js';
 import { kubeadmObjects } from './cluster/kubeadm.js';
 import { podNetworkObjects } from './cluster/pod-network.js';
-import { startTemporal } from './cluster/temporal.js';
+import { Temporal } from './cluster/temporal.js';
 import { serveControl } from './control.js';
 import { inflictFault } from './faults.js';
 import { claimFolder, publishInfo, releaseFolder, type LabInfo } from './folder.js';
 import { startPowerShell } from './host/index.js';
-import { Hosts, newSshKey, variedProfile, type LabHost, type LabProfile } from './hosts.js';
+import { Hosts, newSshKey, swapAddresses, variedProfile, type LabHost, type LabProfile } from './hosts.js';
 import { Lifetime } from './lifetime.js';
 import { CLUSTER, NAMESPACE } from './names.js';
 import { labPaths, tool } from './paths.js';
 import { freePort } from './ports.js';
 import { addRelease, RELEASES } from './releases.js';
 import { together } from './waiting.js';
-import { startWorker, type WorkerOptions } from './worker.js';
+import { EngineProcesses, type WorkerOptions } from './worker.js';
 
 export interface LabOptions {
   dir: string;
@@ -28,9 +29,15 @@ export interface LabOptions {
   engine?: boolean;
   /** Install the CNI and kube-proxy DaemonSets. Default true. */
   podNetwork?: boolean;
+  /** Keep Temporal's history in a file, which `restartTemporal` needs. It halves Temporal's speed. */
+  temporalOnDisk?: boolean;
+  /** Serve watches of Nodes and pods from etcd, so that a judge misses nothing when the API server restarts. */
+  resumableWatches?: boolean;
   /** Abandons the start, or stops the lab. */
   signal?: AbortSignal;
 }
+
+export type ProxiedApi = ApiProxy & { env: { KUBECONFIG: string } };
 
 export interface Lab {
   readonly dir: string;
@@ -49,6 +56,14 @@ export interface Lab {
   readonly stopped: Promise<void>;
   addHost(profile?: LabProfile): Promise<LabHost>;
   startWorker(options?: WorkerOptions): Promise<Child>;
+  startBridge(options?: WorkerOptions): Promise<Child>;
+  /** A worker or bridge that is started with the proxy's `env` reaches the API server through it. */
+  startApiProxy(): Promise<ProxiedApi>;
+  swapAddresses(one: LabHost, other: LabHost): Promise<void>;
+  /** Each of these three kills the server, and resolves when one answers at the same address. */
+  restartApiServer(): Promise<void>;
+  restartTemporal(): Promise<void>;
+  replaceTemporal(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -66,18 +81,17 @@ export async function startLab(options: LabOptions): Promise<Lab> {
 async function assemble(options: LabOptions, lifetime: Lifetime): Promise<Lab> {
   const { dir } = options;
   const paths = labPaths(dir);
-  let running: readonly LabHost[] = [];
-  await takeFolder(dir, lifetime, () => running);
+  let lab: Lab | undefined = undefined;
+  await takeFolder(dir, lifetime, () => lab);
 
   const children = new Children(paths.logs, lifetime.signal);
   lifetime.defer(() => children.killAll());
   const access = { ...newSshKey(), port: await freePort() };
   const [cluster, temporal, hosts] = await together([
     startCluster(options, access, children, lifetime),
-    startTemporal(children, paths),
+    Temporal.start(children, paths, { onDisk: options.temporalOnDisk }),
     startHosts(options, access, lifetime),
   ]);
-  running = hosts.all;
 
   const env = { TEMPORAL_ADDRESS: temporal.address, CASEMENT_CLUSTER: CLUSTER, CASEMENT_NAMESPACE: NAMESPACE };
   const info: LabInfo = {
@@ -89,14 +103,14 @@ async function assemble(options: LabOptions, lifetime: Lifetime): Promise<Lab> {
   };
   publishInfo(dir, info);
 
-  const workers: Child[] = [];
-  let workerCount = 0;
-  return {
+  const engine = new EngineProcesses(children, { ...info.workerEnv, XDG_CACHE_HOME: paths.cache });
+  const publishHosts = () => publishInfo(dir, Object.assign(info, { hosts: hosts.all.map(describeHost) }));
+  lab = {
     dir,
     info,
     kube: cluster.kube,
     hosts: hosts.all,
-    workers,
+    workers: engine.started.worker,
     privateKey: access.privateKey,
     publicKey: access.publicKey,
     auditLog: auditLogOf(paths),
@@ -105,23 +119,27 @@ async function assemble(options: LabOptions, lifetime: Lifetime): Promise<Lab> {
     stop: () => lifetime.end(),
     async addHost(profile) {
       const host = await hosts.add(profile);
-      info.hosts.push(describeHost(host));
-      publishInfo(dir, info);
+      publishHosts();
       return host;
     },
-    async startWorker({ args, env: extra } = {}) {
-      const env = { ...info.workerEnv, XDG_CACHE_HOME: paths.cache, ...extra };
-      const worker = await startWorker(children, `worker-${++workerCount}`, { args, env });
-      workers.push(worker);
-      return worker;
+    async swapAddresses(one, other) {
+      await swapAddresses(one, other);
+      publishHosts();
     },
+    startWorker: (options) => engine.start('worker', options),
+    startBridge: (options) => engine.start('bridge', options),
+    startApiProxy: cluster.startProxy,
+    restartApiServer: cluster.restart,
+    restartTemporal: () => temporal.restart(),
+    replaceTemporal: () => temporal.replace(),
   };
+  return lab;
 }
 
-async function takeFolder(dir: string, lifetime: Lifetime, hosts: () => readonly LabHost[]): Promise<void> {
+async function takeFolder(dir: string, lifetime: Lifetime, running: () => Lab | undefined): Promise<void> {
   const control = await serveControl(async (request) => {
     if (request.action === 'down') await lifetime.end();
-    if (request.action === 'fault') await inflictFault(hosts(), request);
+    if (request.action === 'fault') await inflictFault(running(), request);
   });
   lifetime.defer(control.close);
   await claimFolder(dir, control.contact);
@@ -139,7 +157,7 @@ async function startCluster(options: LabOptions, access: SshAccess, children: Ch
   const plane = await ControlPlane.prepare(children, labPaths(dir));
   const kube = Kube.load(plane.adminKubeconfig);
   lifetime.defer(() => kube.close());
-  await plane.startApiServer(kube);
+  await plane.startApiServer(kube, options);
 
   const populate = async () => {
     await installCasement(kube);
@@ -150,8 +168,19 @@ async function startCluster(options: LabOptions, access: SshAccess, children: Ch
     ]);
   };
   await together([plane.startControllers(kube), populate()]);
-  const workerKubeconfig = plane.writeKubeconfig('worker', { token: await workerToken(kube) });
-  return { kube, adminKubeconfig: plane.adminKubeconfig, workerKubeconfig };
+  const worker = { token: await workerToken(kube) };
+  return {
+    kube,
+    adminKubeconfig: plane.adminKubeconfig,
+    workerKubeconfig: plane.writeKubeconfig('worker', worker),
+    restart: () => plane.restartApiServer(kube),
+    startProxy: async (): Promise<ProxiedApi> => {
+      const proxy = await ApiProxy.start(plane.endpoint, plane.servingCertificate());
+      lifetime.defer(() => proxy.close());
+      const KUBECONFIG = plane.writeKubeconfig(`proxy-${new URL(proxy.url).port}`, worker, proxy.url);
+      return Object.assign(proxy, { env: { KUBECONFIG } });
+    },
+  };
 }
 
 async function startHosts({ dir, hosts: wanted = 3 }: LabOptions, access: SshAccess, lifetime: Lifetime) {

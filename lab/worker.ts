@@ -3,7 +3,7 @@ import type { Child, Children } from './children.js';
 import { CASEMENT_BIN } from './paths.js';
 
 export interface WorkerOptions {
-  /** What follows `casement worker`. */
+  /** What follows `casement worker` or `casement bridge`. */
   args?: string[];
   env?: Record<string, string>;
 }
@@ -13,18 +13,32 @@ export function inheritedEnv(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|CASEMENT)_/.test(name)));
 }
 
-export async function startWorker(children: Children, name: string, options: WorkerOptions): Promise<Child> {
-  const worker = children.start({
-    name,
-    program: process.execPath,
-    args: [CASEMENT_BIN, 'worker', ...(options.args ?? [])],
-    env: { ...inheritedEnv(), ...options.env },
-  });
-  try {
-    await children.untilReady(worker, () => /"msg":\s*"Worker is ready"/.test(readFileSync(worker.log, 'utf8')));
-    return worker;
-  } catch (error) {
-    await worker.kill();
-    throw error;
+const READY = { worker: /"msg":\s*"Worker is ready"/, bridge: /"msg":\s*"Bridge is ready"/ };
+
+/** Starts a lab's workers and bridges, each with a log of its own. */
+export class EngineProcesses {
+  readonly started = { worker: [] as Child[], bridge: [] as Child[] };
+  private readonly counts = { worker: 0, bridge: 0 };
+
+  constructor(
+    private readonly children: Children,
+    private readonly env: Record<string, string>,
+  ) {}
+
+  async start(command: keyof typeof READY, options: WorkerOptions = {}): Promise<Child> {
+    const child = this.children.start({
+      name: `${command}-${++this.counts[command]}`,
+      program: process.execPath,
+      args: [CASEMENT_BIN, command, ...(options.args ?? [])],
+      env: { ...inheritedEnv(), ...this.env, ...options.env },
+    });
+    try {
+      await this.children.untilReady(child, () => READY[command].test(readFileSync(child.log, 'utf8')));
+    } catch (error) {
+      await child.kill();
+      throw error;
+    }
+    this.started[command].push(child);
+    return child;
   }
 }

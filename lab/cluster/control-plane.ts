@@ -1,12 +1,12 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Kube } from '../../clients/kube/client.js';
 import { ServiceAccounts } from '../../clients/kube/resources.js';
-import type { Children } from '../children.js';
+import type { Child, Children } from '../children.js';
 import { WORKER_USER } from '../names.js';
 import { tool, type LabPaths } from '../paths.js';
-import { createAuthority, newPrivateKey, type Authority } from '../pki.js';
+import { createAuthority, newPrivateKey, type Authority, type KeyPair } from '../pki.js';
 import { freePort, LOOPBACK } from '../ports.js';
 import { certificateUser, kubeconfigText, type Endpoint } from './kubeconfig.js';
 
@@ -28,6 +28,8 @@ export const auditLogOf = (paths: LabPaths) => path.join(paths.logs, 'audit.log'
 /** etcd, the API server, the controller manager and the scheduler, with one CA as kubeadm makes it. */
 export class ControlPlane {
   readonly adminKubeconfig: string;
+  private apiServerFlags: Record<string, string> = {};
+  private servers: Child[] = [];
 
   private constructor(
     private readonly children: Children,
@@ -46,8 +48,9 @@ export class ControlPlane {
     return plane;
   }
 
-  async startApiServer(kube: Kube): Promise<void> {
-    const apiServer = this.run('kube-apiserver', {
+  async startApiServer(kube: Kube, { resumableWatches = false } = {}): Promise<void> {
+    this.apiServerFlags = {
+      ...(resumableWatches && { 'watch-cache-sizes': 'nodes#0,pods#0' }),
       'etcd-servers': await this.startEtcd(),
       'bind-address': LOOPBACK,
       'advertise-address': LOOPBACK,
@@ -66,11 +69,21 @@ export class ControlPlane {
       'service-account-signing-key-file': this.file('service-account.key'),
       'audit-policy-file': this.file('audit-policy.json'),
       'audit-log-path': auditLogOf(this.paths),
-    });
-    await this.children.untilReady(apiServer, async () => {
-      const reply = await kube.transport.open({ method: 'GET', path: '/readyz' }, AbortSignal.timeout(2000));
-      return (await text(reply)) === 'ok';
-    });
+    };
+    await this.runApiServer(kube);
+  }
+
+  /** The controller manager and the scheduler restart too, as real ones do on losing their leader's Lease. */
+  async restartApiServer(kube: Kube): Promise<void> {
+    await Promise.all(this.servers.splice(0).map((server) => server.kill()));
+    await this.runApiServer(kube);
+    await this.startControllers(kube);
+  }
+
+  /** What the API server shows its clients. */
+  servingCertificate(): KeyPair {
+    const read = (name: string) => readFileSync(this.file(name), 'utf8');
+    return { cert: read('apiserver.crt'), key: read('apiserver.key') };
   }
 
   async startControllers(kube: Kube): Promise<void> {
@@ -92,14 +105,24 @@ export class ControlPlane {
       'node-monitor-period': '1s',
       'node-monitor-grace-period': '12s',
     });
+    this.servers.push(scheduler, manager);
     // No pod can be made before the controller manager has made this account.
     const accounts = kube.of(ServiceAccounts, 'default');
     await this.children.untilReady(manager, async () => (await accounts.get('default')) !== undefined);
     await this.children.untilReady(scheduler, () => scheduler.running());
   }
 
-  writeKubeconfig(name: string, user: Record<string, string>): string {
-    return this.write(`${name}.kubeconfig`, kubeconfigText(this.endpoint, user));
+  writeKubeconfig(name: string, user: Record<string, string>, server = this.endpoint.server): string {
+    return this.write(`${name}.kubeconfig`, kubeconfigText({ ...this.endpoint, server }, user));
+  }
+
+  private async runApiServer(kube: Kube): Promise<void> {
+    const apiServer = this.run('kube-apiserver', this.apiServerFlags);
+    this.servers.push(apiServer);
+    await this.children.untilReady(apiServer, async () => {
+      const reply = await kube.transport.open({ method: 'GET', path: '/readyz' }, AbortSignal.timeout(2000));
+      return (await text(reply)) === 'ok';
+    });
   }
 
   private async startEtcd(): Promise<string> {

@@ -22,6 +22,7 @@ const MAX_LINKS = 32;
 export class Drive {
   readonly acls: Acls;
   readonly openFiles = new Set<OpenFile>();
+  isFull = false;
 
   constructor(readonly folder: SharedFolder) {
     this.acls = new Acls((path) => this.kindOf(path) === 'folder');

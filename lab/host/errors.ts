@@ -15,6 +15,11 @@ const WIN32_ERRORS = {
   ],
   fileExists: [80, 'The file exists.', 'Die Datei ist vorhanden.'],
   invalidParameter: [87, 'The parameter is incorrect.', 'Falscher Parameter.'],
+  diskFull: [
+    112,
+    'There is not enough space on the disk.',
+    'Es steht nicht genug Speicherplatz auf dem Datenträger zur Verfügung.',
+  ],
   invalidName: [
     123,
     'The filename, directory name, or volume label syntax is incorrect.',

@@ -54,7 +54,15 @@ export class Files {
   }
 
   write(path: string, content: string | Buffer, flag: 'w' | 'a' = 'w'): void {
-    fs.writeFileSync(this.drive.realPath(this.prepare(path, 'write')), content, { flag });
+    const real = this.drive.realPath(this.prepare(path, 'write'));
+    if (flag === 'w') fs.truncateSync(real);
+    if (content.length > 0) this.demandSpace(path);
+    fs.appendFileSync(real, content);
+  }
+
+  /** A full disk still takes empty files and folders, which fit in NTFS's own table. The node's programs are spared. */
+  demandSpace(path: string): void {
+    if (this.drive.isFull && this.token !== TOKENS.system) throw new Win32Error('diskFull', path);
   }
 
   list(path: string): string[] {
@@ -127,6 +135,7 @@ export class Files {
     const content = this.read(source, SHARE_ALL);
     if (!overwrite && this.drive.kindOf(destination)) throw new Win32Error('fileExists', destination);
     if (sameText(source, destination)) throw new Win32Error('sharingViolation', destination);
+    this.demandSpace(destination);
     this.write(destination, content);
     const { atime, mtime } = fs.statSync(this.drive.realPath(source));
     fs.utimesSync(this.drive.realPath(destination), atime, mtime);

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { ServerChannel, SFTPWrapper } from 'ssh2';
 import { Drive } from './drive.js';
+import { Hooks } from './hooks.js';
 import { runInDefaultShell, scriptOf } from './login.js';
 import { pause } from './processes.js';
 import { type ResolvedProfile, resolveProfile } from './profile.js';
@@ -35,7 +36,7 @@ async function makeDriveFolder({ dir, powershell }: Lab.HostOptions): Promise<Sh
 }
 
 class Host implements Lab.SimulatedHost {
-  readonly address: string;
+  address: string;
   readonly username: string;
   readonly drive: string;
   readonly log: string;
@@ -44,13 +45,18 @@ class Host implements Lab.SimulatedHost {
   private readonly system: System;
   private readonly sshd: Sshd;
   private readonly sshAddresses: Set<string>;
-  private readonly hooks = new Set<Lab.ExecHook>();
+  private readonly execHooks = new Hooks<Parameters<Lab.ExecHook>>();
+  private readonly uploadHooks = new Hooks<[Lab.UploadPiece]>();
+  private readonly changeHooks = new Hooks<[Lab.Change]>();
   private readonly repliesToDrop: Lab.ExecPredicate[] = [];
   private readonly sftpSessions = new Set<SftpSession>();
   private readonly uploaded: Lab.Upload[] = [];
   private readonly logFile: number;
   private booting: { cancel: AbortController; done: Promise<void> } | undefined;
   private isStopped = false;
+  private commands = 0;
+  private uploadBytesPerSecond = Infinity;
+  private extraRestarts = { times: 0, afterMs: 0 };
 
   constructor(
     private readonly options: Lab.HostOptions,
@@ -88,6 +94,7 @@ class Host implements Lab.SimulatedHost {
 
   async boot(): Promise<void> {
     this.system.boot();
+    if (this.extraRestarts.times > 0) void this.restartUnasked();
     for (const address of this.sshAddresses) await this.sshd.listen(address);
   }
 
@@ -151,25 +158,52 @@ class Host implements Lab.SimulatedHost {
   }
 
   onExec(hook: Lab.ExecHook): () => void {
-    this.hooks.add(hook);
-    return () => this.hooks.delete(hook);
+    return this.execHooks.add(hook);
+  }
+
+  onUpload(hook: Lab.UploadHook): () => void {
+    return this.uploadHooks.add(hook);
+  }
+
+  onChange(hook: Lab.ChangeHook): () => void {
+    return this.changeHooks.add(hook);
+  }
+
+  limitUploads(bytesPerSecond: number): void {
+    this.uploadBytesPerSecond = bytesPerSecond;
+  }
+
+  fillDisk(): void {
+    this.system.drive.isFull = true;
+  }
+
+  freeDisk(): void {
+    this.system.drive.isFull = false;
+  }
+
+  restartAgain(times: number, afterMs: number): void {
+    this.extraRestarts = { times, afterMs };
+  }
+
+  releaseAddress(): (address: string) => Promise<void> {
+    const { addresses } = this.system;
+    this.sshd.close();
+    this.sshAddresses.delete(this.address);
+    return async (address) => {
+      addresses[addresses.indexOf(this.address)] = address;
+      this.address = address;
+      this.sshAddresses.add(address);
+      if (this.system.isOn) for (const own of this.sshAddresses) await this.sshd.listen(own);
+    };
   }
 
   services(): Lab.ServiceInfo[] {
     return this.system.services.all().map((service) => {
       const { name, displayName, description, commandLine, startMode, dependencies, environment, recovery } = service;
       const { state, pid, markedForDeletion, builtIn } = service;
-      const configuration = {
-        name,
-        displayName,
-        description,
-        commandLine,
-        startMode,
-        dependencies,
-        environment,
-        recovery,
-      };
-      return structuredClone({ ...configuration, state, pid, markedForDeletion, builtIn });
+      const names = { name, displayName, description };
+      const configuration = { commandLine, startMode, dependencies, environment, recovery };
+      return structuredClone({ ...names, ...configuration, state, pid, markedForDeletion, builtIn });
     });
   }
 
@@ -205,6 +239,13 @@ class Host implements Lab.SimulatedHost {
     return [...this.uploaded];
   }
 
+  private async restartUnasked(): Promise<void> {
+    const { powerLost } = this.system;
+    this.extraRestarts.times--;
+    await pause(this.extraRestarts.afterMs, powerLost);
+    if (!powerLost.aborted) this.system.emit('shutDown', true);
+  }
+
   private async exec(command: string, channel: ServerChannel, cut: () => void): Promise<void> {
     channel.on('error', cut).resume();
     this.record({ kind: 'exec', command });
@@ -212,14 +253,18 @@ class Host implements Lab.SimulatedHost {
     const { bootedAt } = this.system;
     const dropping = this.repliesToDrop.findIndex((matches) => matches(command, script));
     if (dropping >= 0) this.repliesToDrop.splice(dropping, 1);
-    for (const hook of this.hooks) await hook(command, script);
+    const number = ++this.commands;
+    await this.execHooks.run(command, script);
     if (!this.system.isOn || this.system.bootedAt !== bootedAt) return;
 
     const send = (stream: NodeJS.WritableStream, data: string | Buffer) =>
       dropping < 0 && stream.writable && stream.write(data);
-    const code = await runInDefaultShell(command, this.system, this.options.powershell, {
-      stdout: (data) => send(channel, data),
-      stderr: (data) => send(channel.stderr, data),
+    const code = await runInDefaultShell(command, {
+      system: this.system,
+      powershell: this.options.powershell,
+      output: { stdout: (data) => send(channel, data), stderr: (data) => send(channel.stderr, data) },
+      beforeChange: (cmdlet, parameters) =>
+        this.changeHooks.run({ command: number, cmdlet, parameters: JSON.stringify(parameters) }),
     });
     if (dropping >= 0) return cut();
     // Output beyond the client's window is still queued, and must leave before the channel closes.
@@ -229,9 +274,16 @@ class Host implements Lab.SimulatedHost {
   }
 
   private serveSftp(stream: SFTPWrapper, closed: Promise<void>): void {
-    const session = new SftpSession(stream, this.system, (upload) => {
-      this.uploaded.push(upload);
-      this.record({ kind: 'upload', path: upload.path, bytes: upload.bytes });
+    const session = new SftpSession(stream, this.system, {
+      beforeWrite: async (piece) => {
+        const delayMs = (1000 * piece.bytes) / this.uploadBytesPerSecond;
+        if (delayMs > 0) await pause(delayMs, this.system.powerLost);
+        await this.uploadHooks.run(piece);
+      },
+      uploaded: (upload) => {
+        this.uploaded.push(upload);
+        this.record({ kind: 'upload', path: upload.path, bytes: upload.bytes });
+      },
     });
     this.sftpSessions.add(session);
     void closed.then(() => {

@@ -1,12 +1,10 @@
 import { joinArguments, splitArguments } from './command-line.js';
 import { Win32Error } from './errors.js';
 import { POWERSHELL_EXE } from './installation.js';
-import type { PowerShell } from './powershell.js';
 import type { WindowsProcess } from './processes.js';
 import { startProgram } from './programs/index.js';
 import { parseStart } from './programs/powershell.js';
-import type { Output } from './session.js';
-import type { System } from './system.js';
+import type { Shell } from './session.js';
 import { crlf } from './text.js';
 
 /** The text of an `-EncodedCommand`, or else the command itself. */
@@ -18,17 +16,16 @@ export function scriptOf(command: string): string {
 /** Runs a command as sshd does: through the default shell, in a job that ends with that shell. */
 export async function runInDefaultShell(
   command: string,
-  system: System,
-  powershell: PowerShell,
-  output: Output,
+  login: Pick<Shell, 'system' | 'powershell' | 'output' | 'beforeChange'>,
 ): Promise<number> {
+  const { system, output } = login;
   const commandLine =
     system.profile.defaultShell === 'cmd'
       ? `"c:\\windows\\system32\\cmd.exe" /c "${command}"`
       : joinArguments([POWERSHELL_EXE, '-c', command]);
   const job = new Set<WindowsProcess>();
   try {
-    return await startProgram(commandLine, { system, powershell, output, job, start: startProgram }).exited;
+    return await startProgram(commandLine, { ...login, job, start: startProgram }).exited;
   } catch (error) {
     if (!(error instanceof Win32Error)) throw error;
     output.stderr(crlf([system.say(error.text)]));

@@ -50,8 +50,14 @@ const FILE_REQUESTS: Record<string, Request> = {
   },
   pathToRead: (session, path) =>
     session.system.drive.scriptPath(session.system.files.prepare(pathOf(session, path), 'read')),
-  pathToWrite: (session, path) =>
-    session.system.drive.scriptPath(session.system.files.prepare(pathOf(session, path), 'write')),
+  pathToWrite(session, path, appends) {
+    const { drive, files } = session.system;
+    const file = files.prepare(pathOf(session, path), 'write');
+    if (appends !== true) files.write(file, '');
+    files.demandSpace(file);
+    return drive.scriptPath(file);
+  },
+  demandSpace: (session, path) => session.system.files.demandSpace(pathOf(session, path)),
   open(session, ...[path, mode, access, share]) {
     const create = mode === 'CreateNew' ? 'new' : mode === 'Open' || mode === 'Truncate' ? 'never' : 'ifMissing';
     const file = session.system.files.open(pathOf(session, path), {
@@ -102,6 +108,9 @@ const COMMAND_REQUESTS: Record<string, Request> = {
       const activity = session.system.say(['Preparing modules for first use.', 'Module werden erstmalig verwendet.']);
       session.write('progress', Buffer.from(activity));
     }
+    const { powerLost } = session.system;
+    if (cmdlet.changes) await session.beforeChange(cmdlet.name, parameters);
+    if (powerLost.aborted) return [];
     await call.each([cmdlet], () => cmdlet.run(call));
     const qualified = (error: ErrorDetails) =>
       onTheWire(session, { ...error, id: `${error.id},${errorSourceOf(cmdlet)}` });

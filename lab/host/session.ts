@@ -19,6 +19,8 @@ export interface Shell {
   job: Set<WindowsProcess>;
   /** What `-ExecutionPolicy` set, which a nested PowerShell inherits. */
   processPolicy?: ExecutionPolicy;
+  /** Awaited before each cmdlet that changes something. */
+  beforeChange: (cmdlet: string, parameters: unknown) => Promise<void>;
   start(commandLine: string, shell: Shell): WindowsProcess;
 }
 

@@ -5,7 +5,7 @@ import { Win32Error, type Win32Reason } from './errors.js';
 import { userVariables } from './installation.js';
 import { formatSddl } from './sddl.js';
 import type { System } from './system.js';
-import type { Upload } from './types.js';
+import type { Upload, UploadPiece } from './types.js';
 
 const { OPEN_MODE, STATUS_CODE } = ssh2.utils.sftp;
 const MAX_READ = 64 * 1024;
@@ -22,6 +22,12 @@ interface Handle {
   close(): void;
 }
 
+export interface SftpObserver {
+  /** Awaited before each piece of a file is written. */
+  beforeWrite(piece: UploadPiece): Promise<void>;
+  uploaded(upload: Upload): void;
+}
+
 function attributesOf(stats: fs.Stats): Attributes {
   const seconds = (ms: number) => Math.floor(ms / 1000);
   const mode = (stats.mode & fs.constants.S_IFMT) | (stats.isDirectory() ? 0o700 : 0o600);
@@ -33,11 +39,12 @@ export class SftpSession {
   private readonly handles = new Map<string, Handle>();
   private lastHandle = 0;
   private hasEnded = false;
+  private writing = Promise.resolve();
 
   constructor(
     private readonly sftp: SFTPWrapper,
     private readonly system: System,
-    private readonly uploaded: (upload: Upload) => void,
+    private readonly observer: SftpObserver,
   ) {
     this.serveFiles();
     this.servePaths();
@@ -55,20 +62,18 @@ export class SftpSession {
   private serveFiles(): void {
     const { sftp } = this;
     sftp.on('OPEN', (id, path, flags) => this.reply(id, () => this.give(id, this.open(this.pathOf(path), flags))));
-    sftp.on('CLOSE', (id, handle) => this.confirm(id, () => this.close(handle.toString())));
+    sftp.on('CLOSE', (id, handle) => {
+      this.writing = this.writing.then(() => this.confirm(id, () => this.close(handle.toString())));
+    });
     sftp.on('FSTAT', (id, handle) =>
       this.reply(id, () => sftp.attrs(id, attributesOf(fs.fstatSync(this.descriptorOf(handle))))),
     );
     sftp.on('FSETSTAT', (id, handle, { size }: Partial<Attributes>) =>
       this.confirm(id, () => size === undefined || fs.ftruncateSync(this.descriptorOf(handle), size)),
     );
-    sftp.on('WRITE', (id, handle, offset, data) =>
-      this.confirm(id, () => {
-        const written = fs.writeSync(this.descriptorOf(handle), data, 0, data.length, offset);
-        const upload = this.handles.get(handle.toString())?.upload;
-        if (upload) upload.bytes += written;
-      }),
-    );
+    sftp.on('WRITE', (id, handle, offset, data) => {
+      this.writing = this.writing.then(() => this.write(id, handle, offset, data));
+    });
     sftp.on('READ', (id, handle, offset, length) =>
       this.reply(id, () => {
         const buffer = Buffer.alloc(Math.min(length, MAX_READ));
@@ -113,6 +118,16 @@ export class SftpSession {
     );
   }
 
+  private async write(id: number, handle: Buffer, offset: number, data: Buffer): Promise<void> {
+    const upload = this.handles.get(handle.toString())?.upload;
+    if (upload) await this.observer.beforeWrite({ path: upload.path, offset, bytes: data.length });
+    this.confirm(id, () => {
+      if (!upload) throw new Win32Error('invalidParameter');
+      this.system.files.demandSpace(upload.path);
+      upload.bytes += fs.writeSync(this.descriptorOf(handle), data, 0, data.length, offset);
+    });
+  }
+
   private pathOf(given: string): string {
     return this.system.drive.fullPath(given.replace(/^\/?([a-z]:)\/?/i, '$1/'), userVariables(this.system).USERPROFILE);
   }
@@ -145,7 +160,7 @@ export class SftpSession {
     const close = () => {
       fs.closeSync(descriptor);
       file.close();
-      if (upload) this.uploaded(upload);
+      if (upload) this.observer.uploaded(upload);
     };
     return { descriptor, upload, close };
   }

@@ -90,6 +90,11 @@ export class System extends EventEmitter<SystemEvents> {
     return !this.power.signal.aborted;
   }
 
+  /** Aborts when the present boot ends. */
+  get powerLost(): AbortSignal {
+    return this.power.signal;
+  }
+
   get hasContainers(): boolean {
     return this.containers === 'Installed' || this.containers === 'UninstallPending';
   }

@@ -75,6 +75,21 @@ export interface Upload {
   folderAcl: string;
 }
 
+export interface UploadPiece {
+  path: string;
+  offset: number;
+  bytes: number;
+}
+
+/** A cmdlet that is about to change something. */
+export interface Change {
+  /** Counts the host's SSH commands, so changes with the same number come from the same one. */
+  command: number;
+  cmdlet: string;
+  /** As JSON. */
+  parameters: string;
+}
+
 export type HostEvent =
   | { kind: 'exec'; command: string }
   | { kind: 'upload'; path: string; bytes: number }
@@ -86,6 +101,8 @@ export type LogEntry = HostEvent & { at: number };
 
 /** `script` is the decoded text of an `-EncodedCommand`, or else the command line again. */
 export type ExecHook = (command: string, script: string) => void | Promise<void>;
+export type UploadHook = (piece: UploadPiece) => void | Promise<void>;
+export type ChangeHook = (change: Change) => void | Promise<void>;
 export type ExecPredicate = (command: string, script: string) => boolean;
 
 export interface SimulatedHost {
@@ -119,6 +136,18 @@ export interface SimulatedHost {
   listenOn(address: string): Promise<void>;
   /** Awaits the hook before each command. Gives a function that removes it. */
   onExec(hook: ExecHook): () => void;
+  /** Likewise before each piece of an upload is written. */
+  onUpload(hook: UploadHook): () => void;
+  /** Likewise before each cmdlet that changes something. */
+  onChange(hook: ChangeHook): () => void;
+  /** `Infinity` lifts the limit. */
+  limitUploads(bytesPerSecond: number): void;
+  fillDisk(): void;
+  freeDisk(): void;
+  /** After each of the next boots the host restarts by itself once more, as Windows Update makes it. */
+  restartAgain(times: number, afterMs: number): void;
+  /** Gives up its address and its connections. Call the result to take another. */
+  releaseAddress(): (address: string) => Promise<void>;
 
   services(): ServiceInfo[];
   /** Registers a service without starting it. */

@@ -204,12 +204,12 @@ export const CIM_CLASSES: Record<string, CimClass> = {
     NumberOfCores: uint32(4),
     NumberOfLogicalProcessors: uint32(4),
   })),
-  Win32_LogicalDisk: single('DeviceID', ({ profile }) => ({
+  Win32_LogicalDisk: single('DeviceID', ({ profile, drive }) => ({
     DeviceID: 'C:',
     Name: 'C:',
     DriveType: uint32(3),
     FileSystem: 'NTFS',
-    FreeSpace: uint64(profile.freeDiskBytes),
+    FreeSpace: uint64(drive.isFull ? 0 : profile.freeDiskBytes),
     Size: uint64(profile.freeDiskBytes + 20 * GIB),
   })),
 };

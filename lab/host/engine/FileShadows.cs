@@ -15,7 +15,8 @@ public static class File
     static readonly Encoding utf8 = new UTF8Encoding(false);
 
     static string Readable(string path) => Call.Current.Ask("pathToRead", path).GetString();
-    static string Writable(string path) => Call.Current.Ask("pathToWrite", path).GetString();
+    static string Writable(string path, bool appends = false) =>
+        Call.Current.Ask("pathToWrite", path, appends).GetString();
     internal static string Located(string path) => Call.Current.Ask("locate", path).GetString();
     static string Joined(IEnumerable<string> lines) => string.Concat(lines.Select(line => line + "\r\n"));
 
@@ -31,7 +32,7 @@ public static class File
     public static void WriteAllLines(string path, string[] lines, Encoding encoding = null) =>
         WriteAllText(path, Joined(lines), encoding);
     public static void AppendAllText(string path, string text, Encoding encoding = null) =>
-        RealFile.AppendAllText(Writable(path), text, encoding ?? utf8);
+        RealFile.AppendAllText(Writable(path, true), text, encoding ?? utf8);
     public static void Copy(string source, string destination, bool overwrite = false) =>
         Call.Current.Ask("copyFile", source, destination, overwrite);
     public static void Move(string source, string destination) => Call.Current.Ask("move", source, destination);
@@ -108,6 +109,12 @@ public sealed class FileStream : System.IO.FileStream
 
     internal static FileAccess UsualAccess(FileMode mode) =>
         mode == FileMode.Append ? FileAccess.Write : FileAccess.ReadWrite;
+
+    public override void Write(byte[] buffer, int offset, int count)
+    {
+        if (count > 0) owner.Ask("demandSpace", Name);
+        base.Write(buffer, offset, count);
+    }
 
     protected override void Dispose(bool disposing)
     {
