@@ -1,0 +1,21 @@
+import assert from 'node:assert/strict';
+import { messageOf } from '../../lab/errors.js';
+import { CHAOS_LAB, runChaos } from '../chaos/chaos.js';
+import { MINUTES } from '../support/engine.js';
+import { useLab } from '../support/lab.js';
+
+const SHORT_RUN = { seed: 1, minutes: 0.5 };
+
+describe('chaos', () => {
+  const lab = useLab(CHAOS_LAB);
+
+  it('keeps the promises through a short run, and converges', async () => {
+    const lines = [`npm run chaos -- --seed ${SHORT_RUN.seed} --minutes ${SHORT_RUN.minutes}`];
+    const { outages } = await runChaos(lab, { ...SHORT_RUN, say: (line) => lines.push(line) }).catch(
+      (cause: unknown) => {
+        throw new Error([messageOf(cause), ...lines].join('\n'), { cause });
+      },
+    );
+    assert.ok(outages >= 3, 'the faults met no rollout');
+  }).timeout(12 * MINUTES);
+});

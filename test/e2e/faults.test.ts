@@ -1,0 +1,265 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Leases, Nodes, WindowsFleets, WindowsHosts, WindowsReleases } from '../../clients/kube/resources.js';
+import type { ProxiedApi } from '../../lab/lab.js';
+import { assertConverged } from '../support/converged.js';
+import { eventsOf, hostAt, MINUTES, nodeOf, recordOf, slotHolders, untilReason } from '../support/engine.js';
+import {
+  addRelease,
+  deployWorkload,
+  eventually,
+  hostLog,
+  listHosts,
+  patchFleet,
+  readyPods,
+  RELEASES,
+  temporal,
+  untilServing,
+  useLab,
+  workerWrites,
+  workload,
+  type LabHost,
+} from '../support/lab.js';
+import { blockDrains, midSwitch, midUpload } from '../support/moments.js';
+import { startReferee, type Referee } from '../support/referee.js';
+
+describe('rollouts under faults, with two workers and two bridges', function () {
+  this.timeout(4 * MINUTES);
+  // Each test starts from the fleet that the one before left.
+  this.bail(true);
+  const lab = useLab({
+    hosts: [1, 2, 3].map(() => ({ containersInstalled: true })),
+    engine: false,
+    temporalOnDisk: true,
+    resumableWatches: true,
+  });
+  const shop = workload({ replicas: 3, stopSeconds: 0 });
+  let proxy: ProxiedApi;
+  let referee: Referee;
+  let patch = 3;
+  let began = { at: 0, outages: 0 };
+
+  const version = () => `v1.34.${patch}`;
+  const others = (...known: { host: LabHost }[]) => lab.hosts.filter((one) => known.every(({ host }) => host !== one));
+  const startWorker = () => lab.startWorker({ args: ['--no-bridge'], env: proxy.env });
+  const outages = () => referee.outages.slice(began.outages).sort();
+  const touches = (host: LabHost, since: number) => [
+    ...eventsOf(host, 'exec', since),
+    ...eventsOf(host, 'upload', since),
+  ];
+
+  async function nextRelease() {
+    const [kubernetes, { containerd }] = [`v1.34.${++patch}`, RELEASES.next];
+    await patchFleet(lab, { release: await addRelease(lab, { name: kubernetes, kubernetes, containerd }) });
+  }
+
+  async function untilConverged() {
+    await eventually('the fleet has converged', () => assertConverged(lab, lab.hosts, version()), 3 * MINUTES);
+    assert.deepEqual(referee.breaches(), []);
+  }
+
+  async function workflow(...args: string[]) {
+    const { code, stdout, stderr } = await temporal(lab, 'workflow', ...args);
+    assert.equal(code, 0, stderr);
+    return stdout;
+  }
+
+  const runOn = (host: LabHost) =>
+    eventually('a run has the host', async () => (await recordOf(lab, host))?.status.workflow?.id);
+
+  /** Kills the worker that has the host's activity, starts one in its place, and gives the time of death. */
+  async function killWorkerOf(host: LabHost) {
+    const worker = await eventually('a worker has the activity', async () => {
+      const { pendingActivities } = JSON.parse(await workflow('describe', '-w', await runOn(host), '-o', 'json'));
+      return lab.workers.find((one) => one.running() && parseInt(pendingActivities[0].lastWorkerIdentity) === one.pid);
+    });
+    await worker.kill();
+    return { at: Date.now(), replaced: startWorker() };
+  }
+
+  before(async () => {
+    proxy = await lab.startApiProxy();
+    referee = await startReferee(lab, { budget: shop });
+    await patchFleet(lab, { release: RELEASES.next.name, node: { settleFor: '0s' } });
+    await listHosts(lab, lab.hosts);
+    await Promise.all([startWorker(), startWorker(), lab.startBridge(proxy), lab.startBridge(proxy)]);
+    await untilConverged();
+    await deployWorkload(lab, shop);
+    await eventually('the workload runs', async () => (await readyPods(lab, shop)).length === shop.replicas);
+  });
+
+  beforeEach(() => {
+    began = { at: Date.now(), outages: referee.outages.length };
+  });
+
+  it('carries on with the other worker after kill -9 in mid-upload, mid-drain and mid-switch', async () => {
+    const midDrain = await blockDrains(lab, lab.hosts);
+    const [upload] = await Promise.all([midUpload(lab.hosts), nextRelease()]);
+    let death = await killWorkerOf(upload.host);
+    upload.goOn();
+    await eventually('a program arrives whole', () =>
+      hostLog(upload.host).some((event) => event.kind === 'upload' && event.at > death.at && event.bytes > 90_000),
+    );
+    await death.replaced;
+
+    const drain = await midDrain();
+    death = await killWorkerOf(drain.host);
+    const switching = midSwitch([drain.host]);
+    await drain.goOn();
+    const change = await switching;
+    assert.ok(workerWrites(lab).some(({ resource, at }) => resource === 'pods/eviction' && at > death.at));
+    await death.replaced;
+
+    // The dead worker's command is still running when the next one's arrives.
+    death = await killWorkerOf(change.host);
+    await eventually('the switch is sent again', () => eventsOf(change.host, 'exec', death.at)[0]);
+    await sleep(1000);
+    change.goOn();
+    await Promise.all([death.replaced, untilConverged()]);
+    assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
+  });
+
+  it('outlives a restart of the API server and of Temporal, and the loss of its database', async () => {
+    const midDrain = await blockDrains(lab, lab.hosts);
+    await nextRelease();
+    const drain = await midDrain();
+    await lab.restartApiServer();
+    const [first] = await Promise.all([midSwitch(lab.hosts), drain.goOn()]);
+    const describe = async () => JSON.parse(await workflow('describe', '-w', await runOn(first.host), '-o', 'json'));
+    const { execution } = (await describe()).workflowExecutionInfo;
+    await lab.restartTemporal();
+    assert.deepEqual((await describe()).workflowExecutionInfo.execution, execution);
+    first.goOn();
+
+    const second = await midSwitch(others(first));
+    await lab.replaceTemporal();
+    second.goOn();
+    await untilConverged();
+    assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
+  });
+
+  it('goes on through stalled and expired watches and a cut connection, and past a host whose disk is full', async () => {
+    const full = hostAt(lab, 0);
+    full.fillDisk();
+    proxy.stallWatches();
+    await nextRelease();
+    const switching = midSwitch(lab.hosts);
+    assert.ok(proxy.openWatches > 0);
+    proxy.expireWatches();
+    const change = await switching;
+    proxy.stallWatches();
+    change.host.dropConnections();
+    change.goOn();
+    await untilServing(lab, others({ host: full }), version());
+    assert.deepEqual([outages(), eventsOf(full, 'service', began.at)], [['win-2', 'win-3'], []]);
+    assert.match((await recordOf(lab, full))?.status.message ?? '', /disk/);
+
+    full.freeDisk();
+    proxy.expireWatches();
+    await untilConverged();
+    assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
+  });
+
+  it('keeps the limit when the Lease of slots, a claim and a WindowsHost are deleted', async () => {
+    const leases = lab.kube.of(Leases, 'casement');
+    const [first] = await Promise.all([midSwitch(lab.hosts), nextRelease()]);
+    const holders = await slotHolders(lab);
+    await leases.delete('casement-slots');
+    await workflow('signal', '-w', 'lab/mutex', '--name', 'wake');
+    await eventually('the Lease is rebuilt', () => leases.get('casement-slots'));
+    assert.deepEqual([holders.length, await slotHolders(lab)], [1, holders]);
+    first.goOn();
+
+    const second = await midSwitch(others(first));
+    const [[name = ''], records] = [await slotHolders(lab), lab.kube.of(WindowsHosts, 'casement')];
+    assert.ok(await leases.get(`casement-claim-${name}`));
+    await leases.delete(`casement-claim-${name}`);
+    await records.delete(name);
+    await eventually('the record is rebuilt', () => records.get(name));
+    second.goOn();
+    await untilConverged();
+    assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
+  });
+
+  it('takes no further node out while the release or the fleet is missing, and goes on when it is back', async () => {
+    let [change] = await Promise.all([midSwitch(lab.hosts), nextRelease()]);
+    const done = [change];
+    for (const [kind, name] of [
+      [WindowsReleases, version()],
+      [WindowsFleets, 'default'],
+    ] as const) {
+      const objects = lab.kube.of(kind, 'casement');
+      const { spec } = (await objects.get(name)) ?? {};
+      await objects.delete(name);
+      change.goOn();
+      await sleep(3000);
+      assert.equal(outages().length, done.length);
+      assert.equal((await lab.kube.of(Nodes).list()).length, 3);
+      [change] = await Promise.all([midSwitch(others(...done)), objects.create({ metadata: { name }, spec })]);
+      done.push(change);
+    }
+    change.goOn();
+    await untilConverged();
+    assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
+  });
+
+  it('leaves swapped hosts alone, follows a renamed entry, and ends on the last of three releases', async () => {
+    const [one, other, renamed] = [hostAt(lab, 0), hostAt(lab, 1), hostAt(lab, 2)];
+    const { uid } = (await nodeOf(lab, renamed)).metadata;
+    await renamed.listenOn('127.0.0.1');
+    await lab.swapAddresses(one, other);
+    const [first] = await Promise.all([midSwitch(lab.hosts), nextRelease()]);
+    for (const host of [one, other]) await untilReason(lab, host, 'HostKeyMismatch');
+    assert.deepEqual([first.host.nodeName, touches(one, began.at), touches(other, began.at)], ['win-3', [], []]);
+
+    await lab.swapAddresses(one, other);
+    await listHosts(lab, [one, other, { address: 'localhost', username: renamed.username }]);
+    await nextRelease();
+    first.goOn();
+    const second = await midSwitch([one, other]);
+    await nextRelease();
+    second.goOn();
+    await untilConverged();
+    assert.equal((await nodeOf(lab, renamed)).metadata.uid, uid);
+
+    await listHosts(lab, lab.hosts);
+    await untilReason(lab, renamed, 'Serving');
+    await untilConverged();
+    assert.equal((await nodeOf(lab, renamed)).metadata.uid, uid);
+  });
+
+  it('picks a node up again after its upgrade is reset, or terminated along with the mutex and the reconciler', async () => {
+    const [first] = await Promise.all([midSwitch(lab.hosts), nextRelease()]);
+    await workflow('reset', '-w', await runOn(first.host), '--type', 'LastWorkflowTask', '--reason', 'test');
+    first.goOn();
+
+    const second = await midSwitch(others(first));
+    for (const id of [await runOn(second.host), 'lab/mutex', 'lab/reconcile']) await workflow('terminate', '-w', id);
+    second.goOn();
+    await untilConverged();
+    assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
+  });
+
+  it('frees the slot of a holder whose Node is deleted, and brings the Node back', async () => {
+    const midDrain = await blockDrains(lab, lab.hosts);
+    await nextRelease();
+    const drain = await midDrain();
+    const { uid } = (await nodeOf(lab, drain.host)).metadata;
+    assert.equal((await slotHolders(lab)).length, 1);
+    // The dead machine cannot finish its turn, so the others get theirs only if its slot is freed.
+    referee.allowBoots(drain.host, 1);
+    const forgive = referee.excuse(drain.host);
+    await drain.host.powerOff();
+    await lab.kube.of(Nodes).delete(drain.host.nodeName);
+    await drain.goOn();
+    await untilServing(lab, others(drain), version());
+    await drain.host.powerOn();
+    await untilConverged();
+    forgive();
+    assert.notEqual((await nodeOf(lab, drain.host)).metadata.uid, uid);
+  });
+
+  it('has let no key or token into a log or a command line', () => {
+    assert.deepEqual(referee.leakedSecrets(), []);
+  });
+});

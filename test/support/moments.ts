@@ -1,0 +1,48 @@
+// Holds a rollout at a chosen moment, so that a fault lands exactly there.
+
+import { PodDisruptionBudgets } from '../../clients/kube/resources.js';
+import { budget, findNode, runPod } from './engine.js';
+import { apply, eventually, workerWrites, type Lab, type LabHost } from './lab.js';
+
+const WAIT_MS = 120_000;
+const ANCHOR = 'anchor';
+
+export interface Moment {
+  host: LabHost;
+  goOn(): unknown;
+}
+
+/** Holds the first host whose hook calls `hold`. The others pass. */
+async function holdFirst(what: string, hosts: readonly LabHost[], hook: (host: LabHost, hold) => () => void) {
+  let moment: Moment | undefined;
+  const hold = (host: LabHost) => (moment ? undefined : new Promise<void>((goOn) => (moment = { host, goOn })));
+  const unhooks = hosts.map((host) => hook(host, () => hold(host)));
+  return eventually(what, () => moment, WAIT_MS).finally(() => unhooks.forEach((unhook) => unhook()));
+}
+
+/** Part of a program is on the host. */
+export const midUpload = (hosts: readonly LabHost[]) =>
+  holdFirst('an upload is under way', hosts, (host, hold) => host.onUpload(({ offset }) => offset > 0 && hold()));
+
+/** The kubelet is stopped and disabled, and its file is about to be replaced. */
+export const midSwitch = (hosts: readonly LabHost[]) =>
+  holdFirst('a switch is under way', hosts, (host, hold) =>
+    host.onChange(({ cmdlet, parameters }) => cmdlet === 'Move-Item' && parameters.includes('kubelet.exe') && hold()),
+  );
+
+/** Call it before the rollout. Gives the function that waits until a node is cordoned and an eviction has been refused. */
+export async function blockDrains(lab: Lab, hosts: readonly LabHost[]): Promise<() => Promise<Moment>> {
+  const name = `${ANCHOR}-${Date.now()}`;
+  await Promise.all(hosts.map((host) => runPod(lab, host, `${name}-${host.nodeName}`, { labels: { app: name } })));
+  const rule = budget(name, name);
+  await apply(lab.kube, [{ ...rule, spec: { ...rule.spec, minAvailable: hosts.length } }]);
+  const goOn = () => lab.kube.of(PodDisruptionBudgets, 'default').delete(name);
+  const isRefused = async (host: LabHost) =>
+    (await findNode(lab, host))?.spec?.unschedulable &&
+    workerWrites(lab).some((write) => write.name === `${name}-${host.nodeName}` && write.code === 429);
+  const findRefused = async () => {
+    for (const host of hosts) if (await isRefused(host)) return { host, goOn };
+    return undefined;
+  };
+  return () => eventually('a drain is under way', findRefused, WAIT_MS);
+}
