@@ -9,10 +9,11 @@ import { drainPolicy, type DrainPolicy } from '../model/fleet.js';
 import type { HostRecord } from '../model/host.js';
 import { isReady, qualifiedName, type Pod } from '../model/kube-objects.js';
 import { cordonPatch } from '../model/node.js';
+import { pollMs, sliceMs } from '../model/pacing.js';
 import type { Permit } from '../model/progress.js';
 import type { Engine } from './engine.js';
-import { assertPermitted } from './service.js';
-import { cancellation, claimed, SLICE_MS } from './wrap.js';
+import { assertPermitted } from './slots.js';
+import { cancellation, claimed } from './wrap.js';
 
 const RETRY_EVICTION_MS = 1000;
 
@@ -48,10 +49,15 @@ async function evict(kube: Kube, pod: Pod, policy: DrainPolicy): Promise<string 
 }
 
 /** Classifies every pod before it evicts any, so that a refusal leaves all of them running. */
-async function drainOnce({ cluster }: Engine, host: HostRecord, policy: DrainPolicy): Promise<Holdout[]> {
+async function drainOnce(
+  { cluster }: Engine,
+  host: HostRecord,
+  policy: DrainPolicy,
+  uids: string[],
+): Promise<Holdout[]> {
   const node = await cluster.nodes.change(host, cordonPatch);
   if (!node) return [];
-  const pods = await cluster.nodes.pods(node);
+  const pods = (await cluster.nodes.pods(node)).filter(({ metadata }) => uids.includes(metadata.uid ?? ''));
   const state = { ready: isReady(node), now: Date.now() };
   const those = (verdict: string) => pods.filter((pod) => classifyPod(pod, policy, state) === verdict);
   const unmanaged = those('refuse').map((pod) => ({ pod: qualifiedName(pod), cause: UNMANAGED_CAUSE }));
@@ -67,22 +73,35 @@ export function drainActivities(engine: Engine) {
   const { cluster } = engine;
   return {
     /** Evicts what it can, and returns when the node is empty, when what holds it up changes, or after a while. */
-    evictPods: claimed(engine, async (work, permit: Permit, elapsedMs: number) => {
+    evictPods: claimed(engine, async (work, permit: Permit, elapsedMs: number, known?: string[]) => {
       const { step, host } = work;
-      await assertPermitted(engine, work, permit);
-      const policy = drainPolicy((await cluster.settings.fleet()).spec, step.options.drain ?? {});
-      const timeLeft = milliseconds(policy.timeout) - elapsedMs;
-      const started = Date.now();
-      const report = await lookUntil(async () => reportDrain(await drainOnce(engine, host, policy)), {
+      const started = Date.now() - elapsedMs;
+      // Only the pods that are there at the start: a replacement that ignores the cordon would be evicted for ever.
+      const present = known ? [] : await cluster.kube.of(Pods).list(podsOn(host.status.nodeName ?? ''));
+      const uids = known ?? present.flatMap(({ metadata }) => metadata.uid ?? []);
+      // The permit and the policy may both change in the course of a long drain.
+      const look = async () => {
+        const [fleet] = await Promise.all([cluster.settings.fleet(), assertPermitted(engine, work, permit)]);
+        const policy = drainPolicy(fleet.spec, step.options.drain ?? {});
+        const report = reportDrain(await drainOnce(engine, host, policy, uids));
+        return {
+          ...report,
+          uids,
+          timeout: policy.timeout,
+          overdue: Date.now() - started >= milliseconds(policy.timeout),
+        };
+      };
+      return lookUntil(look, {
         watching: [[cluster.kube.of(Pods), podsOn(host.status.nodeName ?? '')]],
         signal: cancellation(),
-        forMs: Math.min(SLICE_MS, timeLeft),
-        everyMs: RETRY_EVICTION_MS,
+        forMs: sliceMs(elapsedMs),
+        everyMs: pollMs(elapsedMs, RETRY_EVICTION_MS),
         // Pods that are shutting down come and go too fast for each change to be worth a report.
-        until: ({ state, message }) =>
-          state === 'drained' || (state === 'blocked' ? message !== step.message : step.reason === 'DrainBlocked'),
+        until: ({ state, message, overdue }) =>
+          overdue ||
+          state === 'drained' ||
+          (state === 'blocked' ? message !== step.message : step.reason === 'DrainBlocked'),
       });
-      return { ...report, timeout: policy.timeout, overdue: Date.now() - started >= timeLeft };
     }),
   };
 }

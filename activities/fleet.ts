@@ -3,19 +3,21 @@
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { isSameJson } from '../clients/cluster/update.js';
 import { hasReason } from '../model/errors.js';
+import { nextFleetStatus, withStatus } from '../model/fleet-status.js';
 import { displayName, type HostRecord } from '../model/host.js';
 import type { Node } from '../model/kube-objects.js';
 import { hostWorkflowId, type HostAction } from '../model/names.js';
 import { isJoining, marksPatch } from '../model/node.js';
-import { decide, fleetStatusOf, nodeOf, problemsOf, type Decision, type Snapshot } from '../model/reconcile.js';
+import { decide, type Decision, type Snapshot } from '../model/reconcile.js';
 import { lostRecords, newRecord, specOfEntry } from '../model/records.js';
-import type { Situation } from '../model/situation.js';
+import { rolloutOf, soakEnd } from '../model/rollout.js';
+import { nodeOf, type FleetView } from '../model/situation.js';
 import type { Engine } from './engine.js';
 import { activity } from './wrap.js';
 
-const IDLE_MS = 5 * 60_000;
+const IDLE_MS = 60_000;
 /** A run that is terminated changes nothing in the cluster, so only looking finds it. */
-const BUSY_MS = 15_000;
+const BUSY_MS = 5000;
 const SOON_MS = 2000;
 
 export interface Start {
@@ -39,8 +41,7 @@ function unlessDeleted<T>(update: Promise<T>): Promise<T | undefined> {
   });
 }
 
-async function syncRecords(cluster: Cluster, situation: Situation, found: HostRecord[], nodes: Node[]) {
-  const { fleet, instances, frozen } = situation;
+async function syncRecords(cluster: Cluster, { fleet, instances, frozen, hosts: found, nodes }: FleetView) {
   if (!fleet || frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return found;
   const hosts = [...found];
   for (const lost of lostRecords(nodes, found, fleet.spec)) hosts.push(await cluster.hosts.create(lost));
@@ -56,6 +57,12 @@ async function syncRecords(cluster: Cluster, situation: Situation, found: HostRe
   return hosts;
 }
 
+function soakLeft({ goal, now }: FleetView): number {
+  const canary = goal?.fleet.spec.rollout.canary;
+  const left = goal && canary ? soakEnd(rolloutOf(goal), canary) - now : 0;
+  return left > 0 ? left : Infinity;
+}
+
 export function fleetActivities({ cluster, runs, log }: Engine) {
   let lastProblems = '';
 
@@ -67,16 +74,14 @@ export function fleetActivities({ cluster, runs, log }: Engine) {
   }
 
   async function takeSnapshot(): Promise<Snapshot> {
-    // Records first: a removal deletes the Node and then the record, and the other order would bring the record back.
-    const found = await cluster.hosts.list();
-    const [situation, nodes, slotHolders] = await Promise.all([
-      cluster.settings.situation(),
-      cluster.nodes.list(),
-      cluster.slots.holders(),
-    ]);
-    const hosts = await syncRecords(cluster, situation, found, nodes);
-    const busy = await Promise.all(hosts.map(async (host) => ((await isBusy(host)) ? [host.name] : [])));
-    return { ...situation, hosts, nodes, slotHolders, busy: busy.flat(), now: Date.now() };
+    const read = await cluster.view();
+    const view = { ...read, hosts: await syncRecords(cluster, read) };
+    const busy = await Promise.all(view.hosts.map(async (host) => ((await isBusy(host)) ? [host.name] : [])));
+    // A spec that has changed since the view was read brings another look, and must not be judged by this one.
+    const status = await cluster.settings.updateFleetStatus((present, spec) =>
+      isSameJson(spec, view.fleet?.spec) ? nextFleetStatus(view, present) : present,
+    );
+    return { ...withStatus(view, status ?? {}), busy: busy.flat() };
   }
 
   /** Labels and taints are only in the cluster, so they need no SSH, no claim and no workflow. */
@@ -94,7 +99,7 @@ export function fleetActivities({ cluster, runs, log }: Engine) {
   }
 
   function logProblems(snapshot: Snapshot): void {
-    const problems = problemsOf(snapshot);
+    const problems = snapshot.fleet?.status.problems ?? snapshot.frozen;
     if (JSON.stringify(problems) !== lastProblems)
       for (const { reason, message } of problems) log.warn({ reason }, message);
     lastProblems = JSON.stringify(problems);
@@ -105,7 +110,7 @@ export function fleetActivities({ cluster, runs, log }: Engine) {
     reviewFleet: activity(async (): Promise<Review> => {
       const snapshot = await takeSnapshot();
       const starts: Start[] = [];
-      const waits = [snapshot.busy.length > 0 ? BUSY_MS : IDLE_MS];
+      const waits = [snapshot.busy.length > 0 ? BUSY_MS : IDLE_MS, soakLeft(snapshot)];
       for (const host of snapshot.hosts) {
         const decision = decide(host, snapshot);
         await syncMarks(host, snapshot).catch((error: unknown) =>
@@ -121,9 +126,8 @@ export function fleetActivities({ cluster, runs, log }: Engine) {
         if (!underWay) starts.push(start);
       }
       logProblems(snapshot);
-      await cluster.settings.updateFleetStatus((status) => fleetStatusOf(snapshot, status));
       if (snapshot.busy.length > 0) await runs.wakeMutex();
-      return { starts, lookAgainMs: Math.min(...waits), summary: fleetStatusOf(snapshot, {}).message ?? '' };
+      return { starts, lookAgainMs: Math.min(...waits), summary: snapshot.fleet?.status.message ?? '' };
     }),
   };
 }

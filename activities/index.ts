@@ -1,11 +1,15 @@
 import { certificateActivities } from './certificates.js';
 import { hostActivities } from './change-host.js';
+import { cordonActivities } from './cordon.js';
 import { drainActivities } from './drain.js';
 import type { Engine } from './engine.js';
 import { fleetActivities } from './fleet.js';
 import { identityActivities } from './identify.js';
+import { removalActivities } from './remove.js';
+import { restartActivities } from './restart.js';
 import { runActivities } from './runs.js';
-import { serviceActivities } from './service.js';
+import { slotActivities } from './slots.js';
+import { stageActivities } from './stage.js';
 import { verifyActivities } from './verify.js';
 
 export function createActivities(engine: Engine) {
@@ -13,7 +17,11 @@ export function createActivities(engine: Engine) {
     ...runActivities(engine),
     ...identityActivities(engine),
     ...hostActivities(engine),
-    ...serviceActivities(engine),
+    ...stageActivities(engine),
+    ...restartActivities(engine),
+    ...removalActivities(engine),
+    ...slotActivities(engine),
+    ...cordonActivities(engine),
     ...drainActivities(engine),
     ...verifyActivities(engine),
     ...certificateActivities(engine),

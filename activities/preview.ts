@@ -3,14 +3,15 @@
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { desiredHost } from '../model/desired.js';
 import { CasementError } from '../model/errors.js';
+import { problemsOf } from '../model/fleet-status.js';
 import { displayName, selectHosts, type HostRecord } from '../model/host.js';
 import type { Node } from '../model/kube-objects.js';
 import { costOf, previewChanges, type Change, type Cost } from '../model/plan.js';
 import { preflight } from '../model/preflight.js';
 import type { Notice } from '../model/progress.js';
-import { nodeOf, problemsOf } from '../model/reconcile.js';
 import { newRecord, specOfEntry } from '../model/records.js';
-import { hasJoined, wantsRemoval, type Goal } from '../model/situation.js';
+import { isUnlisted, wantsRemoval } from '../model/removals.js';
+import { hasJoined, nodeOf, type Goal } from '../model/situation.js';
 import { onHost } from './connect.js';
 
 const HOSTS_AT_ONCE = 20;
@@ -41,13 +42,9 @@ async function previewHost(cluster: Cluster, goal: Goal, host: HostRecord, node:
 }
 
 export async function previewFleet(cluster: Cluster, only?: string) {
-  const [situation, hosts, nodes] = await Promise.all([
-    cluster.settings.situation(),
-    cluster.hosts.list(),
-    cluster.nodes.list(),
-  ]);
-  const { goal, instances } = situation;
-  const problems = problemsOf({ ...situation, hosts });
+  const view = await cluster.view();
+  const { goal, instances, hosts, nodes } = view;
+  const problems = problemsOf(view);
   if (!goal) return { hosts: [], problems };
 
   // Entries count as they are written now, even if no worker has seen them yet.
@@ -60,7 +57,7 @@ export async function previewFleet(cluster: Cluster, only?: string) {
 
   const preview = async (host: HostRecord): Promise<Preview> => {
     const nothing: Preview = { host: displayName(host), address: host.spec.address, action: 'none', changes: [] };
-    if (wantsRemoval(host, instances)) {
+    if (isUnlisted(host, instances) || wantsRemoval(host, view)) {
       return {
         ...nothing,
         action: 'deconfigure',

@@ -13,13 +13,15 @@ import {
   YIELD_SIGNAL,
   type HostAction,
 } from '../model/names.js';
-import { rankOf, YIELDED, type Ending, type Run } from '../model/progress.js';
+import { pollMs, sliceMs } from '../model/pacing.js';
+import { CANCELLED, rankOf, YIELDED, type Ending, type Run } from '../model/progress.js';
 import { failedStatus, restingStatus } from '../model/reconcile.js';
 import { newRecord, specOfEntry } from '../model/records.js';
-import { inputsOf, isUnlisted, wantsRemoval } from '../model/situation.js';
+import { isRemovalDue, isUnlisted, wantsRemoval } from '../model/removals.js';
+import { inputsOf, type Situation } from '../model/situation.js';
 import type { Engine } from './engine.js';
-import { returnToService } from './service.js';
-import { activity, cancellation, claimed, currentRun, SLICE_MS } from './wrap.js';
+import { returnToService } from './cordon.js';
+import { activity, cancellation, claimed, currentRun } from './wrap.js';
 
 const CLAIM_POLL_MS = 200;
 
@@ -47,10 +49,10 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
 }
 
 /** The reconciler's reason for a run may have gone while the run waited for the claim. */
-async function assertStillWanted(cluster: Cluster, run: Run, host: HostRecord): Promise<void> {
-  const removing = wantsRemoval(host, await cluster.settings.instances());
+function assertStillWanted(run: Run, host: HostRecord, situation: Situation): void {
+  const removing = wantsRemoval(host, situation);
   const { lastFailure } = host.status;
-  const leftAlone = host.spec.retired === true || (lastFailure !== undefined && !lastFailure.retryAt);
+  const leftAlone = !!host.spec.retired || !!host.spec.held || (lastFailure !== undefined && !lastFailure.retryAt);
   if (run.action === 'deconfigure' ? removing : !removing && !leftAlone) return;
   throw new CasementError(YIELDED, 'This run is no longer wanted');
 }
@@ -64,42 +66,48 @@ function specChangeOf({ action, options }: Run, { spec }: HostRecord): Partial<H
 }
 
 /** A record goes when nothing lists it and nothing of Casement's is on its machine. */
-async function isForgotten(cluster: Cluster, host: HostRecord, ending: Ending): Promise<boolean> {
+function isForgotten(host: HostRecord, ending: Ending, situation: Situation): boolean {
   const outcome = 'result' in ending ? ending.result.outcome : undefined;
   if (outcome === 'moved') return true;
   if (host.spec.id) return false;
   if (host.spec.source === 'manual') return true;
-  return outcome === 'removed' && (!host.spec.retired || isUnlisted(host, await cluster.settings.instances()));
+  if (outcome !== 'removed') return false;
+  return (
+    !host.spec.retired || (situation.instances ? isUnlisted(host, situation.instances) : isRemovalDue(host, situation))
+  );
 }
 
 export function runActivities(engine: Engine) {
   const { cluster, runs } = engine;
 
   /** Gives the workflow that holds the claim, or `undefined` once this run does. */
-  async function takeClaim(run: Run): Promise<string | undefined> {
+  async function takeClaim(run: Run, waitedMs: number): Promise<string | undefined> {
     const claim = { ...currentRun(), rank: rankOf(run) };
-    let holder = await cluster.claims.take(run.host, claim);
-    if (holder.runId === claim.runId) return undefined;
-    if (await runs.isOpen(holder)) {
-      if (holder.rank < claim.rank) await runs.signal(holder, YIELD_SIGNAL);
-      const { runId } = holder;
-      for (const end = Date.now() + SLICE_MS; holder.runId === runId && Date.now() < end;) {
-        await sleep(CLAIM_POLL_MS, undefined, { signal: cancellation() });
-        holder = await cluster.claims.take(run.host, claim);
+    const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
+    let [abandoned, asked]: (string | undefined)[] = [];
+    for (const end = Date.now() + sliceMs(waitedMs); ; await pause(pollMs(waitedMs, CLAIM_POLL_MS))) {
+      const holder = await cluster.claims.take(run.host, claim, abandoned);
+      if (holder.runId === claim.runId) return undefined;
+      if (await runs.isOpen(holder)) {
+        if (holder.rank < claim.rank && asked !== holder.runId) await runs.signal(holder, YIELD_SIGNAL);
+        asked = holder.runId;
+        if (Date.now() >= end) return holder.workflowId;
+      } else if ((await cluster.claims.holder(run.host))?.runId === holder.runId) {
+        // The activity of a terminated run goes on until its next heartbeat is refused.
+        await pause(HEARTBEAT_TIMEOUT_MS);
+        abandoned = holder.runId;
       }
-    } else {
-      // The activity of a terminated run goes on until its next heartbeat is refused.
-      await sleep(HEARTBEAT_TIMEOUT_MS, undefined, { signal: cancellation() });
-      holder = await cluster.claims.take(run.host, claim, holder.runId);
     }
-    return holder.runId === claim.runId ? undefined : holder.workflowId;
   }
 
   async function recordEnding(host: HostRecord, run: Run, ending: Ending, inputs: string): Promise<void> {
-    const node = host.status.unverified ? await cluster.nodes.of(host) : await returnToService(engine, host);
-    if (await isForgotten(cluster, host, ending)) return cluster.hosts.delete(host.name);
+    if (!host.status.unverified) await returnToService(engine, host);
+    const calledOff = run.action === 'deconfigure' && 'failure' in ending && ending.failure.reason === CANCELLED;
+    if (calledOff && !host.status.unverified) await cluster.hosts.updateSpec(host.name, { retired: undefined });
+    const [node, situation] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);
+    if (isForgotten(host, ending, situation)) return cluster.hosts.delete(host.name);
     await cluster.hosts.updateStatus(host.name, (present) => {
-      // Unset if this is a repeat, or if the run never began its work.
+      // Another's or unset if this is a repeat, or if the run never began its work.
       if (present.status.workflow?.runId !== currentRun().runId) return {};
       if ('failure' in ending) {
         return {
@@ -107,9 +115,13 @@ export function runActivities(engine: Engine) {
           workflow: undefined,
         };
       }
-      const { lastFailure } = present.status;
-      const stands = ending.result.outcome === 'yielded' || !!present.status.unverified;
-      return { ...restingStatus(present, node), workflow: undefined, lastFailure: stands ? lastFailure : undefined };
+      const { lastFailure, unverified } = present.status;
+      const stands = ending.result.outcome === 'yielded' || !!unverified;
+      return {
+        ...restingStatus(present, node, situation),
+        workflow: undefined,
+        lastFailure: stands ? lastFailure : undefined,
+      };
     });
   }
 
@@ -126,15 +138,15 @@ export function runActivities(engine: Engine) {
       return { run, name: displayName(host), cluster: cluster.name, searchable: await engine.searchable() };
     }),
 
-    claimHost: activity(async (run: Run): Promise<{ heldBy: string } | { inputs: string }> => {
-      const heldBy = await takeClaim(run);
+    claimHost: activity(async (run: Run, waitedMs: number): Promise<{ heldBy: string } | { inputs: string }> => {
+      const heldBy = await takeClaim(run, waitedMs);
       if (heldBy !== undefined) return { heldBy };
-      let host = await cluster.hosts.get(run.host);
-      if (run.byHand) host = await cluster.hosts.updateSpec(run.host, specChangeOf(run, host));
-      else await assertStillWanted(cluster, run, host);
+      const [found, situation] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.situation()]);
+      if (!run.byHand) assertStillWanted(run, found, situation);
+      const host = run.byHand ? await cluster.hosts.updateSpec(run.host, specChangeOf(run, found)) : found;
       const { workflowId: id, runId } = currentRun();
       await cluster.hosts.updateStatus(run.host, { workflow: { id, runId, type: HOST_WORKFLOWS[run.action] } });
-      return { inputs: inputsOf(host, await cluster.settings.situation()) };
+      return { inputs: inputsOf(host, situation) };
     }),
 
     /** Has no effect but the status that every step shows. */

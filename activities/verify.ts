@@ -2,13 +2,14 @@ import { named, podsOn } from '../clients/cluster/nodes.js';
 import { lookUntil } from '../clients/kube/changes.js';
 import { CertificateSigningRequests, DaemonSets, Nodes, Pods } from '../clients/kube/resources.js';
 import type { HostRecord } from '../model/host.js';
+import { qualifiedName, type Node } from '../model/kube-objects.js';
 import { isJoining, marksPatch } from '../model/node.js';
 import type { Notice } from '../model/progress.js';
 import { hasNetworkDaemonSet, NO_POD_NETWORK, readinessWait, type Expectation } from '../model/readiness.js';
 import { approveFor, pendingRequests } from './certificates.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
-import { cancellation, claimed, SLICE_MS } from './wrap.js';
+import { cancellation, claimed } from './wrap.js';
 
 export function verifyActivities(engine: Engine) {
   const { cluster } = engine;
@@ -19,22 +20,31 @@ export function verifyActivities(engine: Engine) {
     for (const request of own) await approveFor(engine, host, request);
   }
 
-  async function look(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
-    let node = await cluster.nodes.of(host);
+  async function admit(host: HostRecord, isNew: boolean): Promise<Node | undefined> {
+    const node = await cluster.nodes.of(host);
     // If something else has taken the name since preflight, a certificate for it would hand that Node over.
     if (node || !(await kube.of(Nodes).get(host.status.nodeName ?? ''))) await approveRequests(host);
-    if (node && (isJoining(node) || !expected.daemonSets)) {
-      const { spec } = await cluster.settings.fleet();
-      node = await cluster.nodes.change(host, (present) => marksPatch(present, host, spec.node));
-    }
-    const wait = readinessWait(node, node ? await cluster.nodes.pods(node) : [], expected);
-    if (wait?.reason !== 'NodeNotReady' || expected.daemonSets) return wait;
-    return hasNetworkDaemonSet(await kube.of(DaemonSets).list()) ? wait : NO_POD_NETWORK;
+    if (!node || !(isJoining(node) || isNew)) return node;
+    const { spec } = await cluster.settings.fleet();
+    return cluster.nodes.change(host, (present) => marksPatch(present, host, spec.node));
+  }
+
+  async function look(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
+    const node = await admit(host, !expected.daemonSets);
+    const pods = node ? await cluster.nodes.pods(node) : [];
+    const wait = readinessWait(node, pods, expected);
+    const isFirstNetwork = wait?.reason === 'NodeNotReady' && !expected.daemonSets;
+    if (!isFirstNetwork && wait?.reason !== 'WaitingForDaemonSets') return wait;
+    const all = await kube.of(DaemonSets).list();
+    if (isFirstNetwork) return hasNetworkDaemonSet(all) ? wait : NO_POD_NETWORK;
+    // One that has been deleted since the cordon is not coming back.
+    const daemonSets = expected.daemonSets?.filter((name) => all.map(qualifiedName).includes(name));
+    return readinessWait(node, pods, { ...expected, daemonSets });
   }
 
   return {
     /** Approves the host's certificates and adopts its Node as they come. Gives what is still awaited, if anything. */
-    checkNode: claimed(engine, ({ step, host }, expected: Expectation, timeLeftMs: number) => {
+    checkNode: claimed(engine, ({ step, host }, expected: Expectation, forMs: number) => {
       const nodeName = host.status.nodeName ?? '';
       return lookUntil(() => look(host, expected), {
         watching: [
@@ -43,7 +53,7 @@ export function verifyActivities(engine: Engine) {
           [kube.of(CertificateSigningRequests), {}],
         ],
         signal: cancellation(),
-        forMs: Math.min(SLICE_MS, timeLeftMs),
+        forMs,
         everyMs: 2000,
         until: (wait) => wait?.message !== step.message,
       });

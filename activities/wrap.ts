@@ -8,9 +8,6 @@ import type { Engine } from './engine.js';
 
 const HEARTBEAT_EVERY_MS = 1000;
 
-/** How long an activity that waits goes on before it lets its workflow look at signals and deadlines. */
-export const SLICE_MS = 10_000;
-
 export const cancellation = () => Context.current().cancellationSignal;
 
 export function currentRun(): { workflowId: string; runId: string } {

@@ -1,66 +1,54 @@
 import { Command } from 'commander';
-import { parseInput } from '../model/inputs.js';
+import { fieldsOf, parseInput } from '../model/inputs.js';
 import { HOST_WORKFLOWS, type HostAction } from '../model/names.js';
 import { printJson, withOutput, withTemporal, type EngineFlags, type OutputFlags } from './options.js';
 
-interface RunFlags extends EngineFlags, OutputFlags {
-  detach?: boolean;
-  username?: string;
-  port?: number;
-  ignorePause?: boolean;
-  ignoreHalt?: boolean;
-  drainTimeout?: string;
-  gracePeriod?: string;
-  evictUnmanaged?: boolean;
-  ignoreBudgets?: boolean;
-}
+type RunFlags = EngineFlags & OutputFlags & { detach?: boolean } & Record<string, unknown>;
 
 const DESCRIPTIONS: Record<HostAction, string> = {
   provision: 'make a host a node',
   upgrade: 'bring a node to its desired state, whatever differs',
   drain: 'empty a node, and leave it cordoned',
   uncordon: 'return a drained node to service',
+  reboot: 'drain a node, restart Windows, and return it to service',
   deconfigure: 'drain a node, clean its host, and delete the Node',
 };
 
-function addOverrides(command: Command, action: HostAction): void {
-  if (action === 'uncordon') return;
-  command
-    .option('--drain-timeout <duration>', 'give up the drain after this long, such as 10m')
-    .option('--grace-period <duration>', "instead of each pod's own termination grace period")
-    .option('--evict-unmanaged', 'also evict pods that no controller would recreate')
-    .option('--ignore-budgets', 'delete pods whose disruption budget refuses the eviction')
-    .option('--ignore-pause', 'go ahead although the rollout is paused');
-  if (action === 'provision' || action === 'upgrade')
-    command.option('--ignore-halt', 'go ahead although the rollout is halted');
-  if (action !== 'provision') return;
-  command
-    .option('--username <name>', 'for a host that is not listed (default: Administrator)')
-    .option('--port <number>', "for a host that is not listed (default: the fleet's)", Number);
-}
+/** By the input field that each one sets. */
+const FLAGS: Record<string, [flags: string, description: string][] | undefined> = {
+  drain: [
+    ['--drain-timeout <duration>', 'give up the drain after this long, such as 10m'],
+    ['--grace-period <duration>', "instead of each pod's own termination grace period"],
+    ['--evict-unmanaged', 'also evict pods that no controller would recreate'],
+    ['--ignore-budgets', 'delete pods whose disruption budget refuses the eviction'],
+  ],
+  ignorePause: [['--ignore-pause', 'go ahead although the rollout is paused']],
+  ignoreWindow: [['--ignore-window', 'go ahead outside the maintenance windows']],
+  ignoreUnhealthy: [['--ignore-unhealthy', 'go ahead although much of the fleet is down']],
+  ignoreHalt: [['--ignore-halt', 'go ahead although the rollout is halted']],
+  ignoreCanary: [['--ignore-canary', 'go ahead of the canaries']],
+  allowDowngrade: [['--allow-downgrade', 'go to an older version']],
+  hold: [['--hold', 'keep the slot and suspend repair until uncordon, for work by hand']],
+  force: [['--force', 'delete the Node even if the host cannot be reached or cleaned']],
+  username: [['--username <name>', 'for a host that is not listed (default: Administrator)']],
+  port: [['--port <number>', "for a host that is not listed (default: the fleet's)"]],
+};
 
 /** The same one object that a person would type into the Temporal UI. */
 function inputOf(action: HostAction, host: string, flags: RunFlags) {
-  const {
-    drainTimeout: timeout,
-    gracePeriod,
-    evictUnmanaged,
-    ignoreBudgets,
-    username,
-    port,
-    ignorePause,
-    ignoreHalt,
-  } = flags;
-  const given = (fields: object) =>
-    Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
-  const drain = given({ timeout, gracePeriod, evictUnmanaged, ignoreBudgets });
-  const options = given({ username, port, ignorePause, ignoreHalt });
-  return parseInput(action, { host, ...options, ...(Object.keys(drain).length > 0 && { drain }) });
+  const given = (fields: [string, unknown][]) => Object.fromEntries(fields.filter(([, value]) => value !== undefined));
+  const { drainTimeout: timeout, gracePeriod, evictUnmanaged, ignoreBudgets, port } = flags;
+  const drain = given(Object.entries({ timeout, gracePeriod, evictUnmanaged, ignoreBudgets }));
+  const all = { ...flags, drain: Object.keys(drain).length > 0 ? drain : undefined, port: port && Number(port) };
+  return parseInput(action, {
+    host,
+    ...given(Object.entries(all).filter(([field]) => fieldsOf(action).includes(field))),
+  });
 }
 
 function hostCommand(action: HostAction): Command {
   const command = new Command(action).description(DESCRIPTIONS[action]).argument('<host>', 'a node name or an address');
-  addOverrides(command, action);
+  for (const flag of fieldsOf(action).flatMap((field) => FLAGS[field] ?? [])) command.option(...flag);
   command.option('--detach', 'start the workflow, and do not follow it');
   return withOutput(withTemporal(command)).action(async (host: string, flags: RunFlags) => {
     const input = inputOf(action, host, flags);

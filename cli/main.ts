@@ -6,6 +6,7 @@ import { labCommand } from './lab.js';
 import { planCommand } from './plan.js';
 import { releaseCommand } from './release.js';
 import { repinCommand } from './repin.js';
+import { rolloutCommand } from './rollout.js';
 import { statusCommand } from './status.js';
 import { validateCommand } from './validate.js';
 import { bridgeCommand, workerCommand } from './worker.js';
@@ -26,7 +27,7 @@ const program = new Command('casement')
   .description('Turns Windows hosts into Kubernetes nodes over SSH.')
   .version(version);
 const reports = [statusCommand(), planCommand(), validateCommand()];
-const others = [repinCommand(), releaseCommand(), workerCommand(), bridgeCommand(), labCommand()];
+const others = [rolloutCommand(), repinCommand(), releaseCommand(), workerCommand(), bridgeCommand(), labCommand()];
 for (const command of [...reports, ...hostCommands(), ...others]) program.addCommand(command);
 throwInsteadOfExit(program);
 

@@ -1,11 +1,11 @@
 import Table from 'cli-table3';
 import { Command } from 'commander';
 import type { Cluster } from '../clients/cluster/cluster.js';
+import { problemsOf } from '../model/fleet-status.js';
 import { displayName, selectHosts, type HostRecord } from '../model/host.js';
 import { isReady, type Node } from '../model/kube-objects.js';
 import { isCordoned } from '../model/node.js';
-import { nodeOf, problemsOf } from '../model/reconcile.js';
-import { haltNotice, haltOf } from '../model/situation.js';
+import { nodeOf } from '../model/situation.js';
 import { printJson, usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
 
 const EDGES = ['top', 'top-mid', 'top-left', 'top-right', 'bottom', 'bottom-mid', 'bottom-left', 'bottom-right'];
@@ -33,19 +33,14 @@ function rowOf(host: HostRecord, node: Node | undefined, slotHolders: string[]) 
 
 /** Reads the cluster alone, so it works while the worker or Temporal is down. */
 async function readStatus(cluster: Cluster, only?: string) {
-  const [situation, hosts, nodes, slotHolders] = await Promise.all([
-    cluster.settings.situation(),
-    cluster.hosts.list(),
-    cluster.nodes.list(),
-    cluster.slots.holders(),
-  ]);
-  const halt = situation.goal && haltOf(situation.goal);
+  const view = await cluster.view();
+  const { fleet, hosts, nodes, slotHolders } = view;
   const rows = selectHosts(hosts, only).map((host) => rowOf(host, nodeOf(host, nodes), slotHolders));
   return {
-    release: situation.fleet?.spec.release,
-    paused: situation.fleet?.spec.rollout.paused ?? false,
+    release: fleet?.spec.release,
+    paused: !!fleet?.spec.rollout.paused || !!fleet?.status.paused,
     hosts: rows.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true })),
-    problems: [...problemsOf({ ...situation, hosts }), ...(halt ? [haltNotice(halt)] : [])],
+    problems: problemsOf(view),
   };
 }
 
@@ -63,7 +58,7 @@ function formatStatus({ release, paused, hosts, problems }: Awaited<ReturnType<t
       host.release ?? '-',
       phase,
       readiness,
-      retryAt ? `${message} (until ${retryAt})` : message,
+      retryAt ? `${message} (next look at ${retryAt})` : message,
     ]);
   }
   return [

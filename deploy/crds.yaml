@@ -57,9 +57,58 @@ spec:
                       x-kubernetes-int-or-string: true
                       minimum: 1
                       pattern: ^(100|[1-9][0-9]?)%$
+                    maxUnhealthy:
+                      description: A rollout waits while more nodes than this are down for other reasons. Default 40%.
+                      x-kubernetes-int-or-string: true
+                      minimum: 0
+                      pattern: ^(100|[1-9][0-9]?)%$
                     paused:
                       description: Start nothing that takes a node out of service. Default false.
                       type: boolean
+                    canary:
+                      description: Nodes that go first.
+                      type: object
+                      properties:
+                        count:
+                          description: How many nodes go first. Default 1.
+                          type: integer
+                          minimum: 1
+                          maximum: 9007199254740991
+                        selector:
+                          description: "Labels that a canary must have. Default: any node."
+                          type: object
+                          additionalProperties:
+                            type: string
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
+                        soak:
+                          description: How long they must stay Ready before the rest follow. Default 0s.
+                          type: string
+                          maxLength: 32
+                          pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                        approval:
+                          description: Then also wait for "casement rollout approve". Default false.
+                          type: boolean
+                    windows:
+                      description: If any is given, nothing disruptive starts outside them.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          schedule:
+                            type: string
+                            description: When the window opens, as five cron fields.
+                          duration:
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                            description: How long it stays open.
+                        required:
+                          - schedule
+                          - duration
+                    timeZone:
+                      description: The windows' time zone, such as Europe/Berlin. Default UTC.
+                      type: string
                 drain:
                   type: object
                   properties:
@@ -135,6 +184,16 @@ spec:
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    settleFor:
+                      description: How long a restarted node must be Ready, with no further restart, before it is uncordoned. Default 10s.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                removalGrace:
+                  description: How long removal waits when windows-instances is deleted, or one edit unlists most hosts. Default 10m.
+                  type: string
+                  maxLength: 32
+                  pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                 allowManualHosts:
                   description: Let a workflow provision a host that windows-instances does not list. Default false.
                   type: boolean
@@ -173,6 +232,131 @@ spec:
                     required:
                       - reason
                       - message
+                paused:
+                  description: Set by "casement rollout pause".
+                  type: boolean
+                rollout:
+                  type: object
+                  properties:
+                    target:
+                      type: string
+                      description: Fingerprint of the desired state that is wanted.
+                    release:
+                      type: string
+                    canaries:
+                      description: By WindowsHost.
+                      type: array
+                      items:
+                        type: string
+                    soakingSince:
+                      type: string
+                    approved:
+                      type: boolean
+                    canaryPassed:
+                      type: boolean
+                    downgradeAllowed:
+                      type: boolean
+                  required:
+                    - target
+                    - release
+                lastGood:
+                  description: What the last finished rollout brought. New hosts get it meanwhile.
+                  type: object
+                  properties:
+                    target:
+                      type: string
+                    release:
+                      type: object
+                      properties:
+                        kubernetesVersion:
+                          type: string
+                          pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$
+                          description: The version that this kubelet reports.
+                        containerdVersion:
+                          type: string
+                          pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$
+                          description: Decides which configuration format containerd gets.
+                        artifacts:
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9][a-z0-9_.-]*$
+                                description: Which program this is, without .exe.
+                              url:
+                                type: string
+                                maxLength: 2048
+                                pattern: ^(https?:\/\/[^/@ ]+|file:\/\/)\/.+$
+                                description: "Where workers get it: an http, https or file URL."
+                              sha256:
+                                type: string
+                                pattern: ^[0-9a-f]{64}$
+                                description: SHA-256 of what the URL serves; for an archive, of the whole archive.
+                              member:
+                                description: Path of the program inside a tar archive.
+                                type: string
+                                minLength: 1
+                                maxLength: 255
+                            required:
+                              - name
+                              - url
+                              - sha256
+                          description: The programs that go on each host.
+                        name:
+                          type: string
+                      required:
+                        - kubernetesVersion
+                        - containerdVersion
+                        - artifacts
+                        - name
+                    facts:
+                      type: object
+                      properties:
+                        id:
+                          type: string
+                        server:
+                          type: string
+                        caBundle:
+                          type: string
+                        clusterDNS:
+                          type: array
+                          items:
+                            type: string
+                        clusterDomain:
+                          type: string
+                      required:
+                        - id
+                        - server
+                        - caBundle
+                        - clusterDNS
+                        - clusterDomain
+                  required:
+                    - target
+                    - release
+                    - facts
+                removals:
+                  description: Hosts that are no longer listed.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      host:
+                        type: string
+                      since:
+                        type: string
+                      graced:
+                        type: boolean
+                      suspect:
+                        type: boolean
+                    required:
+                      - host
+                      - since
+                      - graced
                 halt:
                   description: Set when a node failed on this target; no other node is moved to it.
                   type: object
@@ -387,6 +571,9 @@ spec:
                 repinned:
                   description: The next contact may find a rebuilt machine with another ID.
                   type: boolean
+                held:
+                  description: "Drained for work by hand: it keeps its slot, and is not repaired."
+                  type: boolean
                 retired:
                   description: Deconfigured by hand; stays out of the cluster although it is listed.
                   type: boolean
@@ -435,11 +622,37 @@ spec:
                 release:
                   description: The release last verified on the host.
                   type: string
+                kubernetesVersion:
+                  type: string
+                containerdVersion:
+                  type: string
                 target:
                   description: Fingerprint of the desired state last verified on the host.
                   type: string
                 unverified:
                   description: Services were touched and the node has not been verified since.
+                  type: boolean
+                switchingTo:
+                  description: Fingerprint of the target of a switch that has begun.
+                  type: string
+                restartingFrom:
+                  description: The boot that a restart under way is to end.
+                  type: object
+                  properties:
+                    bootTime:
+                      type: string
+                    now:
+                      type: string
+                  required:
+                    - bootTime
+                    - now
+                daemonSets:
+                  description: Those whose pods were ready when the node was cordoned.
+                  type: array
+                  items:
+                    type: string
+                uncleaned:
+                  description: It was removed by force, so its machine still has the services.
                   type: boolean
                 bootstrapTokenIds:
                   description: IDs, not values, of tokens given to a joining host.
@@ -469,6 +682,7 @@ spec:
                         - upgrade
                         - drain
                         - uncordon
+                        - reboot
                         - deconfigure
                     count:
                       type: integer

@@ -1,4 +1,5 @@
-# The least that a worker and its bridge need. To use another namespace, replace every `namespace: casement`.
+# The least that a worker and its bridge need. For another namespace, replace every `namespace: casement`,
+# the Namespace's own name, and the `casement` in the ClusterRole's rule for namespaces.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -4,13 +4,15 @@ import { CasementError } from './errors.js';
 import type { ConfigMap } from './kube-objects.js';
 
 /** What a node must know about its cluster, whichever distribution supplied it. */
-export interface ClusterFacts {
-  id: string;
-  server: string;
-  caBundle: string;
-  clusterDNS: string[];
-  clusterDomain: string;
-}
+export const ClusterFactsSchema = z.object({
+  id: z.string(),
+  server: z.string(),
+  caBundle: z.string(),
+  clusterDNS: z.array(z.string()),
+  clusterDomain: z.string(),
+});
+
+export type ClusterFacts = z.infer<typeof ClusterFactsSchema>;
 
 const ClusterInfoSchema = z.object({
   clusters: z.tuple(

@@ -38,7 +38,7 @@ function runtime(release: Release): DesiredResource[] {
   return [
     { kind: 'feature', name: 'Containers' },
     directory(PATHS.registries),
-    directory(PATHS.containerdState, { sweep: ['*'] }),
+    directory(PATHS.containerdState, { protect: true, sweep: ['*'] }),
     directory(PATHS.containerdLogs, { protect: true, sweep: ['containerd*.log*'] }),
     program(PATHS.containerd, release, ['containerd']),
     program(PATHS.shim, release, ['containerd']),
@@ -111,7 +111,8 @@ export function desiredHost(cluster: ClusterFacts, release: Release, node: NodeA
     ...podNetwork(),
     ...kubelet(cluster, release, node),
   ]);
-  const state = { release: release.name, kubernetesVersion: release.kubernetesVersion, resources };
+  const { name, kubernetesVersion, containerdVersion } = release;
+  const state = { release: name, kubernetesVersion, containerdVersion, resources };
   return { fingerprint: fingerprint(state), ...state };
 }
 

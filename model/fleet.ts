@@ -1,6 +1,9 @@
 import { z } from 'zod';
+import { ClusterFactsSchema } from './cluster-facts.js';
 import { DurationSchema } from './duration.js';
+import { TimeZoneSchema, WindowSchema } from './maintenance.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
+import { ReleaseSpecSchema } from './release.js';
 
 export const PortSchema = z.int('must be a port number').min(1).max(65535);
 
@@ -11,15 +14,30 @@ export const DrainPolicySchema = z.strictObject({
   ignoreBudgets: z.boolean().describe('Delete pods whose disruption budget refuses the eviction. Default false.'),
 });
 
-const RolloutSchema = z.strictObject({
-  maxUnavailable: z
-    .union(
-      [z.int().min(1), z.string().regex(/^(100|[1-9][0-9]?)%$/)],
-      'must be a count of at least 1, or a percentage such as 25%',
-    )
+const shareSchema = (least: number) =>
+  z.union(
+    [z.int().min(least), z.string().regex(/^(100|[1-9][0-9]?)%$/)],
+    `must be a count of at least ${least}, or a percentage such as 25%`,
+  );
+
+const CanarySchema = z.strictObject({
+  count: z.int().min(1).default(1).describe('How many nodes go first. Default 1.'),
+  selector: LabelsSchema.default({}).describe('Labels that a canary must have. Default: any node.'),
+  soak: DurationSchema.default('0s').describe('How long they must stay Ready before the rest follow. Default 0s.'),
+  approval: z.boolean().default(false).describe('Then also wait for "casement rollout approve". Default false.'),
+});
+
+const RolloutSettingsSchema = z.strictObject({
+  maxUnavailable: shareSchema(1)
     .default(1)
     .describe('How many nodes Casement may have out of service at once: a count or a percentage. Default 1.'),
+  maxUnhealthy: shareSchema(0)
+    .default('40%')
+    .describe('A rollout waits while more nodes than this are down for other reasons. Default 40%.'),
   paused: z.boolean().default(false).describe('Start nothing that takes a node out of service. Default false.'),
+  canary: CanarySchema.optional().describe('Nodes that go first.'),
+  windows: z.array(WindowSchema).default([]).describe('If any is given, nothing disruptive starts outside them.'),
+  timeZone: TimeZoneSchema.default('UTC').describe("The windows' time zone, such as Europe/Berlin. Default UTC."),
 });
 
 const SshSchema = z.strictObject({
@@ -37,14 +55,20 @@ const NodeSchema = z.strictObject({
     .describe('Taints for every node. Default os=Windows:NoSchedule; an empty list gives none.'),
   readyTimeout: DurationSchema.default('15m').describe('How long a node may take to become Ready. Default 15m.'),
   rebootTimeout: DurationSchema.default('30m').describe('How long a restart of Windows may take. Default 30m.'),
+  settleFor: DurationSchema.default('10s').describe(
+    'How long a restarted node must be Ready, with no further restart, before it is uncordoned. Default 10s.',
+  ),
 });
 
 export const FleetSpecSchema = z.strictObject({
   release: z.string('must name a WindowsRelease').min(1).max(253).describe('The WindowsRelease that nodes should run.'),
-  rollout: RolloutSchema.prefault({}),
+  rollout: RolloutSettingsSchema.prefault({}),
   drain: DrainPolicySchema.partial().default({}),
   ssh: SshSchema.prefault({}),
   node: NodeSchema.prefault({}),
+  removalGrace: DurationSchema.default('10m').describe(
+    'How long removal waits when windows-instances is deleted, or one edit unlists most hosts. Default 10m.',
+  ),
   allowManualHosts: z
     .boolean()
     .default(false)
@@ -55,6 +79,29 @@ const ProblemSchema = z.object({ reason: z.string(), message: z.string(), entry:
 
 const HaltSchema = z.object({ target: z.string(), host: z.string(), message: z.string() });
 
+const RolloutSchema = z.object({
+  target: z.string().describe('Fingerprint of the desired state that is wanted.'),
+  release: z.string(),
+  canaries: z.array(z.string()).optional().describe('By WindowsHost.'),
+  soakingSince: z.string().optional(),
+  approved: z.boolean().optional(),
+  canaryPassed: z.boolean().optional(),
+  downgradeAllowed: z.boolean().optional(),
+});
+
+const LastGoodSchema = z.object({
+  target: z.string(),
+  release: ReleaseSpecSchema.extend({ name: z.string() }),
+  facts: ClusterFactsSchema,
+});
+
+const RemovalSchema = z.object({
+  host: z.string(),
+  since: z.string(),
+  graced: z.boolean(),
+  suspect: z.boolean().optional(),
+});
+
 export const FleetStatusSchema = z.object({
   hosts: z.int().optional(),
   ready: z.int().optional(),
@@ -62,6 +109,10 @@ export const FleetStatusSchema = z.object({
   reason: z.string().optional(),
   message: z.string().optional(),
   problems: z.array(ProblemSchema).optional(),
+  paused: z.boolean().optional().describe('Set by "casement rollout pause".'),
+  rollout: RolloutSchema.optional(),
+  lastGood: LastGoodSchema.optional().describe('What the last finished rollout brought. New hosts get it meanwhile.'),
+  removals: z.array(RemovalSchema).optional().describe('Hosts that are no longer listed.'),
   halt: HaltSchema.optional().describe('Set when a node failed on this target; no other node is moved to it.'),
 });
 
@@ -69,13 +120,20 @@ export type FleetSpec = z.infer<typeof FleetSpecSchema>;
 export type FleetStatus = z.infer<typeof FleetStatusSchema>;
 export type DrainPolicy = z.infer<typeof DrainPolicySchema>;
 export type Problem = z.infer<typeof ProblemSchema>;
+export type Canary = z.infer<typeof CanarySchema>;
+export type Rollout = z.infer<typeof RolloutSchema>;
+export type Removal = z.infer<typeof RemovalSchema>;
 export type Halt = z.infer<typeof HaltSchema>;
 
 export function drainPolicy(fleet: FleetSpec, overrides: Partial<DrainPolicy>): DrainPolicy {
   return { timeout: '30m', evictUnmanaged: false, ignoreBudgets: false, ...fleet.drain, ...overrides };
 }
 
-export function slotLimit({ rollout: { maxUnavailable } }: FleetSpec, nodeCount: number): number {
-  if (typeof maxUnavailable === 'number') return maxUnavailable;
-  return Math.max(1, Math.floor((parseInt(maxUnavailable, 10) * nodeCount) / 100));
+/** A count, or a percentage of `total` rounded down. */
+export function shareOf(share: number | string, total: number): number {
+  return typeof share === 'number' ? share : Math.floor((parseInt(share, 10) * total) / 100);
+}
+
+export function slotLimit({ rollout }: FleetSpec, nodeCount: number): number {
+  return Math.max(1, shareOf(rollout.maxUnavailable, nodeCount));
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { BootSchema } from './boot.js';
 import { CasementError } from './errors.js';
 import { PortSchema } from './fleet.js';
 import { fingerprint } from './hash.js';
@@ -31,6 +32,7 @@ export const HostSpecSchema = z.object({
   hostKey: z.string().optional().describe('The SSH host key, pinned at first contact.'),
   id: z.string().optional().describe('Which machine this is, whatever its address. Unset until preflight passes.'),
   repinned: z.boolean().optional().describe('The next contact may find a rebuilt machine with another ID.'),
+  held: z.boolean().optional().describe('Drained for work by hand: it keeps its slot, and is not repaired.'),
   retired: z.boolean().optional().describe('Deconfigured by hand; stays out of the cluster although it is listed.'),
 });
 
@@ -44,8 +46,14 @@ export const HostStatusSchema = z.object({
   names: z.array(z.string()).optional().describe('The DNS names that a serving certificate may hold.'),
   addresses: z.array(z.string()).optional().describe('The IP addresses that a serving certificate may hold.'),
   release: z.string().optional().describe('The release last verified on the host.'),
+  kubernetesVersion: z.string().optional(),
+  containerdVersion: z.string().optional(),
   target: z.string().optional().describe('Fingerprint of the desired state last verified on the host.'),
   unverified: z.boolean().optional().describe('Services were touched and the node has not been verified since.'),
+  switchingTo: z.string().optional().describe('Fingerprint of the target of a switch that has begun.'),
+  restartingFrom: BootSchema.optional().describe('The boot that a restart under way is to end.'),
+  daemonSets: z.array(z.string()).optional().describe('Those whose pods were ready when the node was cordoned.'),
+  uncleaned: z.boolean().optional().describe('It was removed by force, so its machine still has the services.'),
   bootstrapTokenIds: z.array(z.string()).optional().describe('IDs, not values, of tokens given to a joining host.'),
   workflow: z.object({ id: z.string(), runId: z.string(), type: z.string() }).optional(),
   lastFailure: z

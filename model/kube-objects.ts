@@ -62,7 +62,11 @@ export interface PodSpec {
 
 export interface Pod extends KubeObject {
   spec?: PodSpec;
-  status?: { phase?: string; conditions?: Condition[] };
+  status?: {
+    phase?: string;
+    conditions?: Condition[];
+    containerStatuses?: { state?: { running?: { startedAt?: string } } }[];
+  };
 }
 
 export interface DaemonSet extends KubeObject {

@@ -10,6 +10,7 @@ export const BOOTSTRAP_SERVICE_ACCOUNT = 'casement-bootstrap';
 const WMCO_PREFIX = 'windowsmachineconfig.openshift.io';
 export const BYOH_LABEL = `${WMCO_PREFIX}/byoh`;
 export const SLOT_LABEL = `${WMCO_PREFIX}/upgrading`;
+export const REBOOT_ANNOTATION = `${WMCO_PREFIX}/reboot-required`;
 export const WORKER_LABEL = 'node-role.kubernetes.io/worker';
 
 /** Holds a copy of the WindowsHost's spec, from which a lost one is rebuilt. */
@@ -28,6 +29,7 @@ export const HOST_WORKFLOWS = {
   upgrade: 'upgradeNode',
   drain: 'drainNode',
   uncordon: 'uncordonNode',
+  reboot: 'rebootNode',
   deconfigure: 'deconfigureNode',
 } as const;
 
@@ -46,4 +48,4 @@ export const PROGRESS_QUERY = 'progress';
 export const YIELD_SIGNAL = 'yield';
 
 /** After this long without a heartbeat an activity counts as dead, so a closed run's claim is kept this long. */
-export const HEARTBEAT_TIMEOUT_MS = 10_000;
+export const HEARTBEAT_TIMEOUT_MS = 8000;

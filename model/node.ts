@@ -11,6 +11,7 @@ import {
   HOST_ANNOTATION,
   JOINING_TAINT,
   OWN_CORDON_ANNOTATION,
+  REBOOT_ANNOTATION,
   SLOT_LABEL,
   WORKER_LABEL,
 } from './names.js';
@@ -41,6 +42,7 @@ export const isJoining = (node: Node) => (node.spec?.taints ?? []).some(({ key }
 export const isCordoned = (node: Node) => node.spec?.unschedulable === true;
 export const hasOwnCordon = (node: Node) => node.metadata.annotations?.[OWN_CORDON_ANNOTATION] !== undefined;
 export const hasSlotLabel = (node: Node) => node.metadata.labels?.[SLOT_LABEL] === 'true';
+export const wantsReboot = (node: Node | undefined) => node?.metadata.annotations?.[REBOOT_ANNOTATION] !== undefined;
 
 /** A Node of the same name that anything else registered is never touched. */
 export function belongsTo(node: Node, host: HostRecord): boolean {
@@ -50,7 +52,10 @@ export function belongsTo(node: Node, host: HostRecord): boolean {
 
 /** A node that is already cordoned stays its operator's, and is not uncordoned afterwards. */
 export function cordonPatch(node: Node): NodePatch | undefined {
-  if (isCordoned(node)) return undefined;
+  return isCordoned(node) ? undefined : ownCordonPatch();
+}
+
+export function ownCordonPatch(): NodePatch {
   return { metadata: { annotations: { [OWN_CORDON_ANNOTATION]: 'true' } }, spec: { unschedulable: true } };
 }
 
@@ -67,6 +72,12 @@ export function disownCordonPatch(node: Node): NodePatch | undefined {
 
 export function slotLabelPatch(node: Node, holds: boolean): NodePatch | undefined {
   return hasSlotLabel(node) === holds ? undefined : { metadata: { labels: { [SLOT_LABEL]: holds ? 'true' : null } } };
+}
+
+export function rebootRequestPatch(node: Node, wanted: boolean): NodePatch | undefined {
+  return wantsReboot(node) === wanted
+    ? undefined
+    : { metadata: { annotations: { [REBOOT_ANNOTATION]: wanted ? '' : null } } };
 }
 
 const taintId = ({ key, effect }: Taint) => `${key}:${effect}`;

@@ -28,8 +28,11 @@ export interface Progress {
 
 export interface HostResult {
   host: string;
-  outcome: 'joined' | 'upgraded' | 'unchanged' | 'drained' | 'uncordoned' | 'removed' | 'moved' | 'yielded';
+  outcome:
+    'joined' | 'upgraded' | 'unchanged' | 'drained' | 'uncordoned' | 'rebooted' | 'removed' | 'moved' | 'yielded';
   message: string;
+  /** What a forced removal could not take off the machine. */
+  leftovers?: string[];
 }
 
 /** What a run is doing, is waiting for, or failed of. Programs branch on the reason; people read the message. */
@@ -48,7 +51,7 @@ export const YIELDED = 'Yielded';
 export type Permit = 'slot' | 'down';
 
 export interface SlotNeed {
-  purpose: 'join' | 'switch' | 'vacate';
+  purpose: 'join' | 'advance' | 'repair' | 'reboot' | 'vacate';
   /** The fingerprint of the desired state that the run has staged. */
   target?: string;
 }
@@ -65,6 +68,7 @@ const PHASE_OF_ACTION: Record<HostAction, Phase> = {
   upgrade: 'Upgrading',
   drain: 'Draining',
   uncordon: 'Ready',
+  reboot: 'Rebooting',
   deconfigure: 'Deconfiguring',
 };
 

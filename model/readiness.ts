@@ -1,9 +1,9 @@
-import semver from 'semver';
 import { controllerOf } from './drain.js';
 import {
   isReady,
   qualifiedName,
   readyCondition,
+  type Condition,
   type DaemonSet,
   type Node,
   type Pod,
@@ -11,11 +11,16 @@ import {
 } from './kube-objects.js';
 import type { Notice } from './progress.js';
 import { listSome } from './text.js';
+import { compareVersions } from './versions.js';
 
 export interface Expectation {
   kubernetesVersion: string;
   /** The Node's last heartbeat before its kubelet restarted. Until it changes, "Ready" is old news. */
   staleHeartbeat?: string;
+  /** Likewise for a report from before this boot. Both times are by the host's clock. */
+  bootTime?: string;
+  /** When Casement ended the node's containers, in epoch milliseconds. A pod that started earlier only seems ready. */
+  containersEndedAt?: number;
   /** Unset for a new node, which waits for all of its hostProcess DaemonSets, since its network is among them. */
   daemonSets?: string[];
 }
@@ -44,14 +49,42 @@ export const NO_POD_NETWORK: Notice = {
     'Install Calico for Windows, or another CNI, and kube-proxy',
 };
 
-function kubeletWait(node: Node, { kubernetesVersion, staleHeartbeat }: Expectation): Notice | undefined {
+/** The kubelet's times are cut to the second. */
+const isBefore = (reported: string | undefined, time: number) => Date.parse(reported ?? '') + 1000 <= time;
+
+function isOldNews({ lastHeartbeatTime }: Condition, { staleHeartbeat, bootTime = '' }: Expectation): boolean {
+  return lastHeartbeatTime === staleHeartbeat || isBefore(lastHeartbeatTime, Date.parse(bootTime));
+}
+
+function isReadyAgain(pod: Pod, { bootTime = '', containersEndedAt = 0 }: Expectation): boolean {
+  const ended = Math.max(containersEndedAt, Date.parse(bootTime) || 0);
+  const containers = pod.status?.containerStatuses ?? [];
+  return isReady(pod) && !containers.some(({ state }) => isBefore(state?.running?.startedAt, ended));
+}
+
+/** The pods that are awaited, and the DaemonSets that have none here just now. */
+function awaitedPods(pods: Pod[], expected: Expectation): string[] {
+  const unready = pods.filter((pod) => {
+    const daemonSet = daemonSetOf(pod);
+    return (
+      daemonSet && !isReadyAgain(pod, expected) && (expected.daemonSets?.includes(daemonSet) ?? isHostProcess(pod.spec))
+    );
+  });
+  const absent = expected.daemonSets?.filter((name) => !pods.some((pod) => daemonSetOf(pod) === name)) ?? [];
+  return [...unready.map(qualifiedName), ...absent];
+}
+
+function kubeletWait(node: Node, expected: Expectation): Notice | undefined {
   const ready = readyCondition(node);
-  const reported = node.status?.nodeInfo?.kubeletVersion ?? 'no version';
-  if (!ready || ready.lastHeartbeatTime === staleHeartbeat) {
+  const reported = node.status?.nodeInfo?.kubeletVersion;
+  if (!ready || !reported || isOldNews(ready, expected)) {
     return { reason: 'WaitingForKubelet', message: 'The restarted kubelet has not reported yet' };
   }
-  if (semver.coerce(reported)?.version !== semver.coerce(kubernetesVersion)?.version) {
-    return { reason: 'WaitingForKubelet', message: `The kubelet reports ${reported}, not ${kubernetesVersion}` };
+  if (compareVersions(reported, expected.kubernetesVersion) !== 0) {
+    return {
+      reason: 'WaitingForKubelet',
+      message: `The kubelet reports ${reported}, not ${expected.kubernetesVersion}`,
+    };
   }
   if (ready.status === 'True') return undefined;
   return { reason: 'NodeNotReady', message: `The Node is not Ready: ${ready.message ?? ready.status}` };
@@ -60,14 +93,11 @@ function kubeletWait(node: Node, { kubernetesVersion, staleHeartbeat }: Expectat
 /** What still keeps the node from serving, or `undefined` when nothing does. */
 export function readinessWait(node: Node | undefined, pods: Pod[], expected: Expectation): Notice | undefined {
   if (!node) return { reason: 'WaitingForKubelet', message: 'The kubelet has not registered its Node yet' };
-  const unready = pods.filter((pod) => {
-    const daemonSet = daemonSetOf(pod);
-    return daemonSet && !isReady(pod) && (expected.daemonSets?.includes(daemonSet) ?? isHostProcess(pod.spec));
-  });
+  const unready = awaitedPods(pods, expected);
   const wait = kubeletWait(node, expected);
   if (wait || unready.length === 0) return wait;
   return {
     reason: 'WaitingForDaemonSets',
-    message: `DaemonSet pods are not ready: ${listSome(unready.map(qualifiedName))}`,
+    message: `DaemonSet pods are not ready: ${listSome(unready)}`,
   };
 }

@@ -12,6 +12,11 @@ export function specOfEntry(entry: HostEntry, fleet: FleetSpec): HostSpec {
   return { address, source: 'byoh', username, port, labels, taints, nodeIP, declaredHostKey: hostKey };
 }
 
+/** What moves with an entry when it turns out to be another record's. */
+export function entryPartOf({ address, source, username, port, labels, taints, nodeIP, declaredHostKey }: HostSpec) {
+  return { address, source, username, port, labels, taints, nodeIP, declaredHostKey };
+}
+
 export function newRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
   const status = { phase: 'Pending', reason: 'New', message: 'Waiting to be provisioned' } as const;
   return { name: recordNameFor(spec.address, hosts), spec, status };

@@ -55,6 +55,7 @@ export const TargetSchema = z.object({
   fingerprint: z.string(),
   release: z.string(),
   kubernetesVersion: z.string(),
+  containerdVersion: z.string().optional(),
   /** Services come after those that they depend on. */
   resources: z.array(ResourceSchema),
 });

@@ -7,22 +7,28 @@ import * as kinds from '../clients/kube/resources.js';
 import { watch, type WatchEvent } from '../clients/kube/watch.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import { messageOf } from '../model/errors.js';
+import { FleetStatusSchema } from '../model/fleet.js';
 import { fingerprint } from '../model/hash.js';
 import { HostStatusSchema } from '../model/host.js';
 import { isReady, type CustomObject, type KubeObject } from '../model/kube-objects.js';
-import { INSTANCES_CONFIG_MAP, KEY_SECRET } from '../model/names.js';
+import { INSTANCES_CONFIG_MAP, KEY_SECRET, reconcilerId } from '../model/names.js';
 
 const COALESCE_MS = 100;
 const LEAST_GAP_MS = 300;
 const RETRY_MS = 2000;
-/** Starts the reconciler again if it was terminated, or if Temporal has lost it. */
-const REMIND_MS = 60_000;
+/** How soon the reconciler is started again if it was terminated, or if Temporal has lost it. */
+const CHECK_MS = 3000;
 
 const version = ({ metadata }: KubeObject) => metadata.resourceVersion;
 
 function hostMilestones({ spec, status }: CustomObject): unknown {
-  const { workflow, lastFailure, target } = HostStatusSchema.safeParse(status).data ?? {};
-  return [spec, workflow, lastFailure, target];
+  const { workflow, lastFailure, target, nodeIP } = HostStatusSchema.safeParse(status).data ?? {};
+  return [spec, workflow, lastFailure, target, nodeIP];
+}
+
+function fleetDecisions({ spec, status }: CustomObject): unknown {
+  const { halt, paused, rollout } = FleetStatusSchema.safeParse(status).data ?? {};
+  return [spec, halt, paused, rollout];
 }
 
 /** Turns changes in the cluster into wake-ups for the reconciler. It decides nothing, so two of them are harmless. */
@@ -52,10 +58,7 @@ export async function runBridge(cluster: Cluster, runs: Runs, log: Logger, signa
     follow(kube.of(kinds.Secrets, namespace), named(KEY_SECRET), version),
     follow(kube.of(kinds.ConfigMaps, 'kube-public'), named('cluster-info'), ({ data }) => data?.kubeconfig),
     follow(kube.of(kinds.ConfigMaps, 'kube-system'), named('kubelet-config'), version),
-    follow(kube.of(kinds.WindowsFleets, namespace), {}, ({ spec, status }) => [
-      spec,
-      (status as { halt?: unknown } | undefined)?.halt,
-    ]),
+    follow(kube.of(kinds.WindowsFleets, namespace), {}, fleetDecisions),
     follow(kube.of(kinds.WindowsReleases, namespace), {}, version),
     follow(kube.of(kinds.WindowsHosts, namespace), {}, hostMilestones),
     follow(kube.of(kinds.CertificateSigningRequests), {}, ({ metadata }) => metadata.uid),
@@ -74,7 +77,8 @@ export async function runBridge(cluster: Cluster, runs: Runs, log: Logger, signa
     try {
       await runs.wakeReconciler();
       await pause(LEAST_GAP_MS);
-      await pause(REMIND_MS, changed.signal);
+      do await pause(CHECK_MS, changed.signal);
+      while (!changed.signal.aborted && (await runs.isOpen({ workflowId: reconcilerId(cluster.name) })));
     } catch (error) {
       log.warn(`Cannot wake the reconciler: ${messageOf(error)}`);
       await pause(RETRY_MS);

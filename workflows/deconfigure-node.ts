@@ -1,21 +1,38 @@
-import { CancellationScope } from '@temporalio/workflow';
+import { CancellationScope, isCancellation } from '@temporalio/workflow';
 import type { InputOf } from '../model/inputs.js';
 import type { HostResult } from '../model/progress.js';
+import { noticeOf } from './steps/activities.js';
 import { HostRun } from './steps/host-run.js';
 import { vacate } from './steps/out-of-service.js';
 
 /** Drains a node, removes from its host what Casement put there, and deletes the Node. */
 export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<HostResult> {
   const run = await HostRun.begin('deconfigure', input);
+  const { force } = run.run.options;
+  let whyUncleaned: string | undefined;
+  const unlessForced = (error: unknown) => {
+    const { reason, message } = noticeOf(error);
+    if (!force || isCancellation(error) || /^(Kubernetes|ClaimLost|SlotLost|Yielded)/.test(reason)) throw error;
+    whyUncleaned = message;
+  };
+
   return run.claimed(async () => {
-    const { hasNode, needsCleaning } = await run.step('Inspecting', 'Reaching the host').reachHost();
-    const permit = hasNode ? await vacate(run, 'vacate') : 'down';
-    // A node with half of its services gone is of no use, so a cancellation is too late from here.
-    await CancellationScope.nonCancellable(async () => {
-      if (needsCleaning)
-        await run.step('Cleaning', 'Removing services, containers, networks and files').cleanHost(permit);
+    const reach = () => run.step('Inspecting', 'Reaching the host').reachHost();
+    const needsCleaning = await run.yielding(reach).catch(unlessForced);
+    const node = await run.step('Inspecting', 'Finding the Node').lookAtNode();
+    // The pods of a dead machine have ended already, and their budgets would never let a drain finish.
+    const isDead = whyUncleaned !== undefined && !node.ready;
+    const permit = node.exists && !isDead ? (await vacate(run, 'vacate')).permit : 'down';
+
+    // A node with half of its services gone is of no use, so a cancellation comes too late from here.
+    return CancellationScope.nonCancellable(async () => {
+      const clean = () => run.step('Cleaning', 'Removing services, containers, networks and files').cleanHost(permit);
+      if (needsCleaning) await clean().catch(unlessForced);
+      const leftovers = whyUncleaned && (await run.step('NotCleaned', `Not cleaned: ${whyUncleaned}`).noteUncleaned());
       await run.step('DeletingNode', 'Deleting the Node').deleteNode();
+      if (!leftovers) return run.result('removed', `${run.name} has left the cluster`);
+      const message = `${run.name} has left the cluster, but was not cleaned. Still on its machine: ${leftovers.join('; ')}`;
+      return { ...run.result('removed', message), leftovers };
     });
-    return run.result('removed', `${run.name} has left the cluster`);
   });
 }

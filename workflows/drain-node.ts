@@ -7,9 +7,10 @@ import { vacate } from './steps/out-of-service.js';
 export async function drainNode(input: InputOf<'drain'>): Promise<HostResult> {
   const run = await HostRun.begin('drain', input);
   return run.claimed(async () => {
-    await run.step('Inspecting', 'Finding the Node').assertNodeExists();
+    await run.step('Inspecting', 'Finding the Node').findNode();
     await vacate(run, 'vacate');
     await run.step('Draining', 'Leaving the cordon to the operator').leaveCordoned();
-    return run.result('drained', `${run.name} is drained, and stays cordoned until it is uncordoned`);
+    const stays = run.run.options.hold ? 'keeps its slot' : 'stays cordoned';
+    return run.result('drained', `${run.name} is drained, and ${stays} until it is uncordoned`);
   });
 }

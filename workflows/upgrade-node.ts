@@ -1,8 +1,9 @@
 import type { InputOf } from '../model/inputs.js';
 import type { HostResult } from '../model/progress.js';
-import { activities, failure } from './steps/activities.js';
+import { activities } from './steps/activities.js';
 import { converge } from './steps/converge.js';
 import { HostRun } from './steps/host-run.js';
+import { inspectNode } from './steps/inspect.js';
 
 /** Brings a node to its desired state, whatever differs. */
 export async function upgradeNode(input: InputOf<'upgrade'>): Promise<HostResult> {
@@ -11,12 +12,7 @@ export async function upgradeNode(input: InputOf<'upgrade'>): Promise<HostResult
     return run.result('unchanged', `${run.name} is up to date`);
   }
   return run.claimed(async () => {
-    await run.step('Inspecting', 'Finding the Node').assertNodeExists();
-    const inspection = await run.step('Inspecting', 'Connecting, and inspecting the host').inspectHost();
-    if ('joined' in inspection && inspection.joined) return converge(run, inspection);
-    throw failure({
-      reason: 'NotJoined',
-      message: `${run.name} has not finished joining. "casement provision" does that.`,
-    });
+    await run.step('Inspecting', 'Finding the Node').findNode();
+    return converge(run, await inspectNode(run));
   });
 }

@@ -1,3 +1,6 @@
+import type { HostRecord } from '../../model/host.js';
+import { slotLabelPatch } from '../../model/node.js';
+import type { FleetView } from '../../model/situation.js';
 import type { Kube } from '../kube/client.js';
 import { Claims } from './claims.js';
 import { Hosts } from './hosts.js';
@@ -23,5 +26,24 @@ export class Cluster {
     this.nodes = new HostNodes(kube);
     this.claims = new Claims(kube, namespace);
     this.slots = new Slots(kube, namespace, this.nodes);
+  }
+
+  async view(): Promise<FleetView> {
+    // Records first: a removal deletes the Node and then the record, and the other order would show a lost record.
+    const hosts = await this.hosts.list();
+    const [situation, nodes, slotHolders] = await Promise.all([
+      this.settings.situation(),
+      this.nodes.list(),
+      this.slots.holders(),
+    ]);
+    return { ...situation, hosts, nodes, slotHolders };
+  }
+
+  /** The label goes first, so that a Lease rebuilt from the labels does not bring the slot back. True if it was held. */
+  async releaseSlot(host: HostRecord): Promise<boolean> {
+    const held = (await this.slots.holders()).includes(host.name);
+    await this.nodes.change(host, (node) => slotLabelPatch(node, false));
+    if (held) await this.slots.update((holders) => holders.filter((holder) => holder !== host.name));
+    return held;
   }
 }

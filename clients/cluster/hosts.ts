@@ -9,6 +9,7 @@ import { Events, WindowsHosts } from '../kube/resources.js';
 import { updateObject } from './update.js';
 
 const MOST_EVENT_CHARS = 1024;
+const WARNINGS = ['RemovalPending', 'NotCleaned'];
 
 function recordOf({ metadata, spec, status }: CustomObject): HostRecord {
   return { name: metadata.name, spec: HostSpecSchema.parse(spec), status: HostStatusSchema.parse(status ?? {}) };
@@ -84,7 +85,7 @@ export class Hosts {
     const event = {
       metadata: { name: `${name}.${randomUUID().slice(0, 13)}` },
       involvedObject: { apiVersion: API_VERSION, kind: 'WindowsHost', namespace: this.namespace, name, uid },
-      type: phase === 'Failed' || phase === 'Blocked' ? 'Warning' : 'Normal',
+      type: phase === 'Failed' || phase === 'Blocked' || WARNINGS.includes(reason ?? '') ? 'Warning' : 'Normal',
       reason,
       message: message?.slice(0, MOST_EVENT_CHARS),
       source: { component: 'casement' },

@@ -1,8 +1,15 @@
 import type { z } from 'zod';
 import { kubeadmFacts, type ClusterFacts } from '../../model/cluster-facts.js';
 import { CasementError } from '../../model/errors.js';
-import { FleetSpecSchema, FleetStatusSchema, type FleetStatus, type Problem } from '../../model/fleet.js';
+import {
+  FleetSpecSchema,
+  FleetStatusSchema,
+  type FleetSpec,
+  type FleetStatus,
+  type Problem,
+} from '../../model/fleet.js';
 import { parseInstances, type Instances } from '../../model/instances.js';
+import type { CustomObject } from '../../model/kube-objects.js';
 import { FLEET_NAME, INSTANCES_CONFIG_MAP, KEY_SECRET, KEY_SECRET_FIELD } from '../../model/names.js';
 import { releaseProblems, ReleaseSpecSchema, type Release } from '../../model/release.js';
 import { describeIssues } from '../../model/schema-errors.js';
@@ -40,15 +47,23 @@ export class Settings {
     return { spec, status: FleetStatusSchema.parse(fleet.status ?? {}) };
   }
 
-  async updateFleetStatus(change: (status: FleetStatus) => FleetStatus): Promise<void> {
-    await updateObject(this.kube.of(WindowsFleets, this.namespace), FLEET_NAME, 'status', (fleet) =>
-      change(FleetStatusSchema.parse(fleet.status ?? {})),
+  async updateFleetStatus(change: (status: FleetStatus, spec: FleetSpec | undefined) => FleetStatus) {
+    const statusOf = (fleet: CustomObject) => FleetStatusSchema.parse(fleet.status ?? {});
+    const updated = await updateObject(this.kube.of(WindowsFleets, this.namespace), FLEET_NAME, 'status', (fleet) =>
+      change(statusOf(fleet), FleetSpecSchema.safeParse(fleet.spec).data),
     );
+    return updated && statusOf(updated);
   }
 
   async goal(fleetRead = this.fleet()): Promise<Goal> {
-    const [fleet, facts] = await Promise.all([fleetRead, this.facts(), this.assertNamespaceLives()]);
-    return { fleet, facts, release: await this.release(fleet.spec.release) };
+    const version = this.kube.transport.json<{ gitVersion: string }>({ method: 'GET', path: '/version' });
+    const [fleet, facts, { gitVersion }] = await Promise.all([
+      fleetRead,
+      this.facts(),
+      version,
+      this.assertNamespaceLives(),
+    ]);
+    return { fleet, facts, serverVersion: gitVersion, release: await this.release(fleet.spec.release) };
   }
 
   /** Reads everything, and turns what a user must correct into `frozen`. A failed read still throws. */
@@ -69,7 +84,7 @@ export class Settings {
       this.instances(),
     ]);
     frozen.sort((a, b) => a.reason.localeCompare(b.reason));
-    return { fleet, goal: key && goal, keyFingerprint: key?.fingerprint, instances, frozen };
+    return { fleet, goal: key && goal, keyFingerprint: key?.fingerprint, instances, frozen, now: Date.now() };
   }
 
   /** `undefined` when the ConfigMap is missing, which is not the same as listing no host. */
@@ -104,7 +119,7 @@ export class Settings {
     );
   }
 
-  private async release(name: string): Promise<Release> {
+  async release(name: string): Promise<Release> {
     const releases = this.kube.of(WindowsReleases, this.namespace);
     const release = await releases.get(name);
     if (!release) {

@@ -15,7 +15,11 @@ export class AuthError extends CasementError {
 }
 
 export class HostKeyError extends CasementError {
-  constructor(address: string, expected: string, offered: string) {
+  constructor(
+    address: string,
+    expected: string,
+    readonly offered: string,
+  ) {
     super(
       'HostKeyMismatch',
       `${address} shows the host key ${offered}, but ${keyFingerprint(expected)} is expected, so nothing was sent to it. ` +

@@ -1,6 +1,7 @@
 import { win32 } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { bootRange, BootSchema, isSameBoot, type Boot } from '../../model/boot.js';
 import { commandLine } from '../../model/command-line.js';
 import { CasementError, hasReason } from '../../model/errors.js';
 import { sha256 } from '../../model/hash.js';
@@ -29,9 +30,13 @@ export interface Payload {
 
 const MissingSchema = z.object({ missing: z.array(z.string()) });
 const StagedSchema = MissingSchema.extend({ observed: ObservationSchema.nullable() });
-const StartedSchema = z.object({ started: z.array(z.string()) });
-const FeaturesSchema = z.object({ restartNeeded: z.boolean(), bootTime: z.string() });
+const AppliedSchema = z.object({ started: z.array(z.string()), containersEndedAt: z.number() });
+const FeaturesSchema = z.object({ restartNeeded: z.boolean(), boot: BootSchema });
+
 const OutputSchema = z.object({ exitCode: z.int(), stdout: z.string(), stderr: z.string() });
+
+/** The services that were started, and when containers were last ended since the last commit, or 0. */
+export type Applied = z.infer<typeof AppliedSchema>;
 
 export function payloadOf(name: string, content: Buffer): Payload {
   return { name, sha256: sha256(content), content: () => Promise.resolve(content) };
@@ -105,20 +110,19 @@ export class WindowsHost {
     return this.change({ operation: 'features', request: { features }, timeoutMinutes: 45 }, FeaturesSchema);
   }
 
-  /** Does nothing once the boot that began at `bootTime` has ended. The restart may cut off the reply. */
-  async requestReboot(bootTime: string): Promise<void> {
-    // The prefix keeps any JSON reader from taking it for a date.
-    await this.change({ operation: 'reboot', request: { boot: `boot ${bootTime}` } }, z.unknown());
+  /** Does nothing once that boot has ended. The restart may cut off the reply. */
+  async requestReboot(boot: Boot): Promise<void> {
+    await this.change({ operation: 'reboot', request: bootRange(boot) }, z.unknown());
   }
 
   /** Restarts the host once, and returns with a new connection when its boot time has changed. */
   async rebootAndReconnect(timeoutMs: number): Promise<void> {
-    const { bootTime } = await this.facts();
+    const boot = await this.facts();
     for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(REBOOT_POLL_MS)) {
       try {
         await this.reconnect();
-        if ((await this.facts()).bootTime !== bootTime) return;
-        await this.requestReboot(bootTime);
+        if (!isSameBoot(boot, await this.facts())) return;
+        await this.requestReboot(boot);
       } catch (error) {
         if (!mayBeRestarting(error)) throw error;
       }
@@ -126,17 +130,16 @@ export class WindowsHost {
     throw new CasementError('RebootTimedOut', `${this.target.address} did not come back. Look at its console.`);
   }
 
-  /** Switches to a staged target, or with `only` makes just those changes. Gives the services that it started. */
-  async apply(target: Target, only?: string[]): Promise<string[]> {
+  /** Switches to a staged target, or with `only` makes just those changes. */
+  apply(target: Target, only?: string[]): Promise<Applied> {
     const call = { operation: 'apply', request: { target, only }, timeoutMinutes: 15 };
-    return (await this.change(call, StartedSchema)).started;
+    return this.change(call, AppliedSchema);
   }
 
   /** Like `apply`, for a node that starts afresh: earlier credentials and address leases go, and this kubeconfig comes. */
-  async bootstrap(target: Target, kubeconfig: string): Promise<string[]> {
+  bootstrap(target: Target, kubeconfig: string): Promise<Applied> {
     const request = { target, bootstrap: { path: PATHS.bootstrapKubeconfig, content: kubeconfig } };
-    return (await this.change({ operation: 'apply', request, secret: true, timeoutMinutes: 15 }, StartedSchema))
-      .started;
+    return this.change({ operation: 'apply', request, secret: true, timeoutMinutes: 15 }, AppliedSchema);
   }
 
   /** Records the target as verified, and deletes the bootstrap kubeconfig and all else that is no longer needed. */

@@ -47,8 +47,14 @@ export class PowerShell {
   /** The name appears only once the whole file is there. The host checks its hash before any use. */
   async upload(path: string, content: Buffer | { localPath: string }): Promise<void> {
     const partial = `${PATHS.incoming}\\${randomUUID()}.part`;
-    await this.ssh.write(partial, content);
-    await this.ssh.rename(partial, path);
+    try {
+      await this.ssh.write(partial, content);
+      await this.ssh.rename(partial, path);
+    } catch (error) {
+      // On a full disk, each try would otherwise leave less room for the node.
+      await this.ssh.remove(partial).catch(() => undefined);
+      throw error;
+    }
   }
 
   /** Makes the protected folder, and puts this version's module in it. */

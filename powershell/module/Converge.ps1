@@ -60,6 +60,7 @@ function Stop-FileUser($File) {
 }
 
 function Get-ApplyWork($Manifest, $Request) {
+    Add-MarkedService $Manifest
     $allowed = @(Select-Allowed $Request 'set' $Request.target.resources)
     $files = @(Select-Kind $allowed 'file' | Where-Object { (Get-ContentHash $_.name $_.text) -ne $_.sha256 })
     $services = @(Select-Kind $allowed 'service' | Where-Object { -not (Test-ServiceDefinition $_ (Get-ServiceState $_)) })
@@ -79,7 +80,12 @@ function Invoke-Apply($Manifest, $Request) {
     foreach ($file in $work.files) { Copy-BlobBeside $file }
 
     # Every new file now lies verified beside the old one. Only from here on is anything taken down.
-    $bystanders = @(foreach ($service in Get-StopOrder $Manifest $work.toStop) { Stop-NodeService $service })
+    $stopping = @(Get-StopOrder $Manifest $work.toStop)
+    if ($stopping | Where-Object { $_.leftovers }) {
+        $Manifest.containersEndedAt = ([DateTimeOffset](Get-Date)).ToUnixTimeMilliseconds()
+        Save-Manifest $Manifest
+    }
+    $bystanders = @(foreach ($service in $stopping) { Stop-NodeService $service })
     foreach ($file in $work.files) {
         Stop-FileUser $file
         Complete-FileCopy $file
@@ -99,7 +105,7 @@ function Invoke-Apply($Manifest, $Request) {
     foreach ($service in Select-Allowed $Request 'tune' $services) { Set-ServiceStartup $service }
     $started = @(foreach ($service in Select-Allowed $Request 'start' $services) { if (Start-NodeService $service) { $service.name } })
     foreach ($name in $bystanders) { $null = sc.exe start $name }
-    @{ started = $started }
+    @{ started = $started; containersEndedAt = $Manifest.containersEndedAt }
 }
 
 function Invoke-Commit($Manifest, $Request) {
@@ -110,7 +116,8 @@ function Invoke-Commit($Manifest, $Request) {
     }
     Remove-File $Request.discard
     Add-Installed $Manifest $resources
-    if ($Manifest.committed.fingerprint -ne $Request.target.fingerprint) {
+    if ($Manifest.committed.fingerprint -ne $Request.target.fingerprint -or $Manifest.containersEndedAt) {
+        $Manifest.containersEndedAt = 0
         $Manifest.committed = $Request.target
         Save-Manifest $Manifest
     }

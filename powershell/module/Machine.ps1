@@ -14,12 +14,13 @@ function Install-Feature($Request) {
         if (-not $result.Success) { Stop-Call FeatureFailed "installing feature $name gave $($result.ExitCode)" }
         if ("$($result.RestartNeeded)" -ne 'No') { $restartNeeded = $true }
     }
-    @{ restartNeeded = $restartNeeded; bootTime = (Get-HostFact).bootTime }
+    @{ restartNeeded = $restartNeeded; boot = Get-HostFact }
 }
 
 # The request names the boot that is to end, so repeating it never restarts the host twice.
 function Restart-Once($Request) {
-    if ("boot $((Get-HostFact).bootTime)" -ne $Request.boot) { return }
+    $booted = ([DateTimeOffset](Get-CimInstance Win32_OperatingSystem).LastBootUpTime).ToUnixTimeMilliseconds()
+    if ($booted -lt $Request.earliest -or $booted -gt $Request.latest) { return }
     $null = shutdown.exe /r /f /t 0
     # 1115 and 1190: a shutdown is under way, or is scheduled.
     if ($LASTEXITCODE -notin 0, 1115, 1190) { Stop-Call RebootFailed "shutdown.exe ended with Windows error $LASTEXITCODE" }
@@ -49,7 +50,9 @@ function Set-FirewallRule($Rule) {
 
 function Get-DefenderExclusionState($Exclusion) {
     if ((Get-ServiceStatus 'WinDefend') -ne 'Running') { return @{ exists = $false; inapplicable = $true } }
-    @{ exists = (Get-MpPreference).ExclusionProcess -contains $Exclusion.name }
+    # Its commands can fail while its service runs, and the exclusion only saves time.
+    try { @{ exists = (Get-MpPreference).ExclusionProcess -contains $Exclusion.name } }
+    catch { @{ exists = $false; inapplicable = $true } }
 }
 
 function Set-DefenderExclusion($Exclusion) {

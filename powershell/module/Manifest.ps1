@@ -52,6 +52,8 @@ function New-Manifest($Identity) {
         cluster = $Identity.cluster
         nodeName = $Identity.nodeName
         committed = $null
+        # Until the next commit, so that a retry can still tell a new container from one that was ended.
+        containersEndedAt = 0
         installed = @()
         # Put there by name and not by a target; only removal deletes these.
         looseFiles = @()
@@ -84,7 +86,22 @@ function Add-Installed($Manifest, $Resources) {
     if ((ConvertTo-Json @($Manifest.installed) -Depth 20 -Compress) -cne $before) { Save-Manifest $Manifest }
 }
 
+# Another version may have left a service that this manifest does not list. Its description gives it away.
+function Add-MarkedService($Manifest) {
+    if (-not $Manifest) { return }
+    $known = @(foreach ($entry in $Manifest.installed) { Get-ResourceKey $entry.resource })
+    foreach ($found in Get-CimInstance Win32_Service -Property Name, PathName, Description) {
+        if ($found.Description -notlike 'Casement managed*' -or $known -contains "service:$($found.Name)") { continue }
+        $service = [pscustomobject]@{
+            kind = 'service'; name = "$($found.Name)"; commandLine = "$($found.PathName)"; description = "$($found.Description)"
+            dependsOn = @(); programs = @(); leftovers = @(); logFile = ''
+        }
+        $Manifest.installed = @($Manifest.installed) + @([pscustomobject]@{ resource = $service; existed = $false })
+    }
+}
+
 function Get-Observation($Manifest, $Wanted) {
+    Add-MarkedService $Manifest
     $resources = [ordered]@{}
     foreach ($entry in $Manifest.installed) { $resources[(Get-ResourceKey $entry.resource)] = $entry.resource }
     foreach ($resource in $Wanted) { $resources[(Get-ResourceKey $resource)] = $resource }

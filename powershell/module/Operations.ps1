@@ -33,7 +33,11 @@ function Invoke-Change($Operation, $Manifest, $Request) {
         'reboot' { Restart-Once $Request }
         'apply' { Invoke-Apply $Manifest $Request }
         'commit' { Invoke-Commit $Manifest $Request }
-        'discard' { Remove-File $Request.discard }
+        'discard' {
+            # A request whose command never started holds the secret too.
+            foreach ($name in Select-MatchingEntry "$StateFolder\incoming" '*.json') { Remove-File "$StateFolder\incoming\$name" }
+            Remove-File $Request.discard
+        }
         'put' { Invoke-Put $Manifest $Request }
         'run' { Invoke-Program $Request }
         'removeServices' { Remove-AllService $Manifest }

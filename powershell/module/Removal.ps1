@@ -5,6 +5,7 @@ function Select-Entry($Manifest, $Kinds) {
 }
 
 function Remove-AllService($Manifest) {
+    Add-MarkedService $Manifest
     $order = @(Get-StopOrder $Manifest @(foreach ($entry in Select-Entry $Manifest 'service') { $entry.resource.name }))
     foreach ($service in $order) { $null = Stop-NodeService $service }
     foreach ($service in $order) { Remove-NodeService $service }

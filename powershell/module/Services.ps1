@@ -103,6 +103,7 @@ function Stop-NodeService($Service) {
 }
 
 function Get-LogTail($Service) {
+    if (-not $Service.logFile) { return }
     if (-not (Test-Path -LiteralPath $Service.logFile)) { return "$($Service.logFile) is empty" }
     $lines = @(Get-Content -LiteralPath $Service.logFile -Tail 3 -Encoding UTF8)
     "$($Service.logFile) ends: $($lines -join ' | ')"

@@ -119,7 +119,7 @@ describe('bad input', function () {
     await untilGone(lab, host);
   });
 
-  it('never takes a broken entry or a missing ConfigMap for a removal', async () => {
+  it('never takes a broken entry, a mistyped key or a ConfigMap that is gone for a moment for a removal', async () => {
     const host = hostAt(lab, 0);
     const fleetSays = (pattern: RegExp) =>
       eventually('the fleet reports it', async () => {
@@ -127,6 +127,10 @@ describe('bad input', function () {
       });
     await listHosts(lab, { [host.address]: 'user=Administrator' });
     await fleetSays(/unknown field user/);
+    await listHosts(lab, { [host.address.replace(/1$/, '01')]: 'username=Administrator' });
+    await fleetSays(/Removal waits until that entry is corrected/);
+    await list();
+    await untilReason(lab, host, 'Serving');
     await lab.kube.of(ConfigMaps, 'casement').delete('windows-instances');
     await fleetSays(/windows-instances is missing/);
     await untilIdle(lab);

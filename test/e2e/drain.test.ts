@@ -27,6 +27,7 @@ import {
   temporal,
   untilServing,
   useLab,
+  workerWrites,
 } from '../support/lab.js';
 
 const slowToStop = (seconds: number) => ({
@@ -56,7 +57,7 @@ describe('draining', function () {
 
   afterEach(async () => {
     await kubectl(lab, 'delete', 'pdb,pod', '-n', 'default', '--all', '--force');
-    for (const host of lab.hosts) await succeed(lab, 'uncordon', host.nodeName);
+    await kubectl(lab, 'uncordon', 'win-1', 'win-2');
   });
 
   it('skips DaemonSet and mirror pods, evicts the rest with their own grace period, and frees its slot', async () => {
@@ -147,6 +148,20 @@ describe('draining', function () {
     const namesake = await runPod(lab, hostAt(lab, 1), 'db');
     await drained;
     assert.equal((await pods().get('db'))?.metadata.uid, namesake.metadata.uid);
+  });
+
+  it('does not chase a replacement that ignores the cordon', async () => {
+    const labels = { app: 'pinned' };
+    const template = { metadata: { labels }, spec: podSpec({ nodeName: 'win-1' }) };
+    const metadata = { namespace: 'default', name: 'pinned' };
+    await apply(lab.kube, [
+      { apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata, spec: { selector: { matchLabels: labels }, template } },
+    ]);
+    await eventually('it runs', async () => (await pods().list({ labelSelector: 'app=pinned' })).length > 0);
+    const since = Date.now();
+    await succeed(lab, 'drain', 'win-1', '--drain-timeout', '30s');
+    assert.equal(workerWrites(lab).filter(({ at, resource }) => at >= since && resource === 'pods/eviction').length, 1);
+    await kubectl(lab, 'delete', 'replicaset', 'pinned');
   });
 
   it('queues a second drain behind the first, and gives the node back when that is cancelled', async () => {

@@ -128,7 +128,12 @@ describe('joining', function () {
       assert.match(kubelet?.commandLine ?? '', /--windows-priorityclass=ABOVE_NORMAL_PRIORITY_CLASS/);
       assert.deepEqual([kubelet?.startMode, kubelet?.dependencies], ['Auto', ['containerd']]);
       assert.ok(host.machine.allowsInbound(10250));
-      for (const secret of ['C:\\k\\kubeconfig', 'C:\\var\\lib\\kubelet\\pki', 'C:\\var\\log\\kubelet\\kubelet.log']) {
+      for (const secret of [
+        'C:\\k\\kubeconfig',
+        'C:\\var\\lib\\kubelet\\pki',
+        'C:\\ProgramData\\containerd\\state',
+        'C:\\var\\log\\kubelet\\kubelet.log',
+      ]) {
         assert.doesNotMatch(host.aclOf(secret), /;(BU|AU|WD)\)/, secret);
       }
     }

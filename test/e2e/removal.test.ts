@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
 import { startHost, startPowerShell } from '../../lab/host/index.js';
 import { tool } from '../../lab/paths.js';
 import { loadProgram } from '../../lab/programs/index.js';
@@ -29,6 +30,7 @@ import {
   listHosts,
   patchFleet,
   RELEASES,
+  temporal,
   untilServing,
   useLab,
 } from '../support/lab.js';
@@ -68,7 +70,40 @@ describe('removing', function () {
     await listHosts(lab, lab.hosts);
     await untilReason(lab, host, 'Serving');
     assert.deepEqual([isServing(await nodeOf(lab, host)), eventsOf(host, 'service', since)], [true, []]);
+  });
+
+  it('calls a removal by hand off for good when it is cancelled', async () => {
+    const host = hostAt(lab, 0);
+    const { workflowId } = await succeed(lab, 'deconfigure', host.nodeName, '--detach');
+    await untilReason(lab, host, 'DrainBlocked');
+    await temporal(lab, 'workflow', 'cancel', '-w', workflowId);
+    await untilReason(lab, host, 'Cancelled');
     await kubectl(lab, 'delete', 'pdb', 'cart');
+    await casement(lab, 'rollout', 'retry');
+    await untilReason(lab, host, 'Serving');
+  });
+
+  it('waits with a warning when the ConfigMap is deleted, and removes nothing if it comes back', async () => {
+    await kubectl(lab, 'delete', 'configmap', '-n', 'casement', 'windows-instances');
+    for (const host of lab.hosts)
+      assert.match(
+        (await untilReason(lab, host, 'RemovalPending')).message,
+        /is missing, so win-\d will be removed from 20/,
+      );
+    await listHosts(lab, lab.hosts);
+    for (const host of lab.hosts) await untilReason(lab, host, 'Serving');
+  });
+
+  it('brings back a deleted Node, and one that has lost its credentials', async () => {
+    const host = hostAt(lab, 1);
+    await kubectl(lab, 'delete', 'node', host.nodeName);
+    await untilServing(lab, [host]);
+    await untilIdle(lab);
+
+    await host.stopService('kubelet');
+    rmSync(host.machine.realPath('C:\\k\\kubeconfig'));
+    await eventually('it is seen to be down', async () => !isServing(await nodeOf(lab, host)));
+    assert.equal((await succeed(lab, 'provision', host.nodeName)).outcome, 'joined');
   });
 
   it("ends containers, deletes networks, leases and files, and leaves the owner's things as they were", async () => {
@@ -147,10 +182,21 @@ describe('removing', function () {
   });
 
   it('reports an unreachable host that is to be removed, and removes the others meanwhile', async () => {
-    await patchFleet(lab, { ssh: { retryFor: '1s' } });
+    await patchFleet(lab, { ssh: { retryFor: '1s' }, removalGrace: '0s' });
     await listHosts(lab, {});
     await untilGone(lab, hostAt(lab, 0));
     assert.equal((await untilReason(lab, hostAt(lab, 1), 'HostUnreachable')).phase, 'Failed');
     assert.ok(await findNode(lab, hostAt(lab, 1)));
+  });
+
+  it("deletes a dead host's Node by force, and says what is left on the machine", async () => {
+    const host = hostAt(lab, 1);
+    await eventually('it is seen to be down', async () => !isServing(await nodeOf(lab, host)));
+    const { outcome, leftovers: left } = await succeed(lab, 'deconfigure', host.nodeName, '--force');
+    assert.equal(outcome, 'removed');
+    assert.match(left.join(), /services kubelet and containerd.*credentials/);
+    await untilGone(lab, host);
+    assert.match((await kubectl(lab, 'get', 'events', '-n', 'casement')).stdout, /Warning +NotCleaned .*Cannot reach/);
+    assert.deepEqual(await slotHolders(lab), []);
   });
 });

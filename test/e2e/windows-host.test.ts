@@ -199,12 +199,12 @@ describe('the host layer, against a simulated Windows', function () {
     write(CONFIG, 'one\r\ntwo\r\n');
     const [before, since] = [driveContents(host), Date.now()];
     assert.deepEqual(await changesOf(windows), []);
-    assert.deepEqual(await windows.apply(plan().target), []);
+    assert.deepEqual((await windows.apply(plan().target)).started, []);
     assert.deepEqual([driveContents(host), eventsOf(host, 'service', since)], [before, []]);
 
     write(CONFIG, '');
     assert.deepEqual(await changesOf(windows), [`replace ${CONFIG}`]);
-    assert.deepEqual(await windows.apply(plan().target), ['agent']);
+    assert.deepEqual((await windows.apply(plan().target)).started, ['agent']);
     assert.equal(read(CONFIG).toString(), 'one\ntwo\n');
     assert.deepEqual(await changesOf(windows), []);
   });
@@ -268,16 +268,16 @@ describe('the host layer, against a simulated Windows', function () {
 
   it('installs a feature with no console, and restarts exactly once although the reply is lost', async () => {
     const { host, windows, connect } = await start({ timings: { shutdownMs: 1500 } });
-    const { restartNeeded, bootTime } = await windows.enableFeatures(['Containers']);
+    const { restartNeeded, boot } = await windows.enableFeatures(['Containers']);
     assert.equal(restartNeeded, true);
     const since = Date.now();
     host.dropNextReply();
-    await assert.rejects(windows.requestReboot(bootTime), { reason: 'ConnectionLost' });
-    await (await connect()).requestReboot(bootTime).catch(() => undefined);
+    await assert.rejects(windows.requestReboot(boot), { reason: 'ConnectionLost' });
+    await (await connect()).requestReboot(boot).catch(() => undefined);
     await eventually(() => host.machine.hasFeature('Containers'));
     await host.powerOn();
     const after = await connect();
-    await after.requestReboot(bootTime);
+    await after.requestReboot(boot);
     assert.equal((await after.enableFeatures(['Containers'])).restartNeeded, false);
     assert.equal(eventsOf(host, 'boot', since).length, 1);
   });
@@ -302,7 +302,7 @@ describe('the host layer, against a simulated Windows', function () {
     await eventually(() => eventsOf(host, 'service', since).length > 0);
     host.dropConnections();
     await cut;
-    assert.deepEqual(await (await connect()).apply(next.target), []);
+    assert.deepEqual((await (await connect()).apply(next.target)).started, []);
     assert.equal(eventsOf(host, 'service', since).length, 4);
   });
 
@@ -355,6 +355,16 @@ describe('the host layer, against a simulated Windows', function () {
       assert.ok(call.status === 'fulfilled' || call.reason.transient, call['reason']);
     await windows.removeFilesAndNetworks();
     assert.ok(!exists('C:\\k'));
+  });
+
+  it('finds a service of another version by its description, and removes it in an upgrade', async () => {
+    const { host, windows, install, service } = await start();
+    await install();
+    host.createService({ name: 'older', commandLine: `"${AGENT}"`, description: 'Casement managed helper' });
+    await host.startService('older');
+    assert.deepEqual(await changesOf(windows), ['remove service:older']);
+    await install();
+    assert.deepEqual([service('older'), service('agent')?.state], [undefined, 'Running']);
   });
 
   it('removes its services alone on request', async () => {

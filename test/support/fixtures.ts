@@ -1,3 +1,4 @@
+import { nextFleetStatus, withStatus } from '../../model/fleet-status.js';
 import { FleetSpecSchema } from '../../model/fleet.js';
 import type { HostRecord } from '../../model/host.js';
 import { parseInstances } from '../../model/instances.js';
@@ -14,7 +15,12 @@ export const FACTS = {
   clusterDomain: 'cluster.local',
 };
 
-export function release({ kubelet = 'a', archive = 'c', containerdVersion = '2.1.5' } = {}): Release {
+export function release({
+  kubelet = 'a',
+  archive = 'c',
+  containerdVersion = '2.1.5',
+  kubernetesVersion = 'v1.34.3',
+} = {}): Release {
   const plain = (name, digit) => ({ name, url: `file:///${name}`, sha256: digit.repeat(64) });
   const member = (name) => ({ ...plain(name, archive), member: `bin/${name}.exe` });
   const artifacts = [
@@ -23,15 +29,12 @@ export function release({ kubelet = 'a', archive = 'c', containerdVersion = '2.1
     member('containerd'),
     member('containerd-shim-runhcs-v1'),
   ];
-  return { name: `release-${kubelet}`, kubernetesVersion: 'v1.34.3', containerdVersion, artifacts };
+  return { name: `release-${kubelet}`, kubernetesVersion, containerdVersion, artifacts };
 }
 
-export function goal(options = {}, status = {}) {
-  return {
-    fleet: { spec: FleetSpecSchema.parse({ release: 'any' }), status },
-    release: release(options),
-    facts: FACTS,
-  };
+export function goal(options = {}, status = {}, spec = {}) {
+  const fleet = { spec: FleetSpecSchema.parse({ release: 'any', ...spec }), status };
+  return { fleet, release: release(options), facts: FACTS, serverVersion: 'v1.34.3' };
 }
 
 /** A host that has joined and is up to date. */
@@ -48,7 +51,10 @@ export function joinedHost(number: number, { spec = {}, status = {} } = {}): Hos
       addresses: [address],
     },
   };
-  return { ...host, status: { ...host.status, target: desiredOf(goal(), host).fingerprint, ...status } };
+  return {
+    ...host,
+    status: { ...host.status, target: desiredOf(goal(), host).fingerprint, kubernetesVersion: 'v1.34.3', ...status },
+  };
 }
 
 export function nodeFor({ name, spec, status }: HostRecord, { ready = 'True', ...nodeSpec } = {}): Node {
@@ -66,9 +72,10 @@ export function nodeFor({ name, spec, status }: HostRecord, { ready = 'True', ..
 export const listing = (...hosts: HostRecord[]) =>
   parseInstances({ data: Object.fromEntries(hosts.map(({ spec }) => [spec.address, 'username=admin'])) });
 
+/** As the reconciler has it when it decides: with the fleet's status brought up to date. */
 export function snapshot(hosts: HostRecord[], changes: Partial<Snapshot> = {}): Snapshot {
   const nodes = hosts.filter(({ spec }) => spec.id).map((host) => nodeFor(host));
-  return {
+  const seen = {
     goal: goal(),
     instances: listing(...hosts),
     frozen: [],
@@ -79,4 +86,6 @@ export function snapshot(hosts: HostRecord[], changes: Partial<Snapshot> = {}): 
     now: 0,
     ...changes,
   };
+  const view = { ...seen, fleet: (seen.goal ?? goal()).fleet };
+  return withStatus(view, nextFleetStatus(view, view.fleet.status));
 }

@@ -90,6 +90,21 @@ describe('a Node', () => {
     assert.equal(reason({ kubernetesVersion: 'v1.35.0' }), 'WaitingForKubelet');
   });
 
+  it('takes no pod for ready that started before its containers were ended, and misses one that has gone', () => {
+    const containerStatuses = [{ state: { running: { startedAt: '2030-01-01T00:00:10Z' } } }];
+    const ready = pod(ownedBy('DaemonSet'), {
+      status: { conditions: [{ type: 'Ready', status: 'True' }], containerStatuses },
+    });
+    const waits = (pods, ended) =>
+      !!readinessWait(nodeFor(HOST), pods, {
+        kubernetesVersion: 'v1.34.3',
+        daemonSets: ['n/owner'],
+        containersEndedAt: Date.parse(ended),
+      });
+    assert.deepEqual([waits([ready], '2030-01-01T00:00:10.9Z'), waits([ready], '2030-01-01T00:00:11Z')], [false, true]);
+    assert.ok(waits([], '2030-01-01'));
+  });
+
   it('waits for its hostProcess DaemonSets when new, and later for those that were ready', () => {
     const unready = (hostProcess) => [
       pod(ownedBy('DaemonSet'), { spec: { securityContext: { windowsOptions: { hostProcess } } } }),

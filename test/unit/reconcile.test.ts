@@ -3,7 +3,7 @@ import { fleetTarget } from '../../model/desired.js';
 import { slotLimit } from '../../model/fleet.js';
 import type { HostRecord } from '../../model/host.js';
 import { parseInstances } from '../../model/instances.js';
-import { decide, failedStatus, fleetStatusOf } from '../../model/reconcile.js';
+import { decide, failedStatus } from '../../model/reconcile.js';
 import { lostRecords } from '../../model/records.js';
 import { inputsOf } from '../../model/situation.js';
 import { FACTS, goal, joinedHost, listing, nodeFor, release, snapshot } from '../support/fixtures.js';
@@ -37,7 +37,7 @@ describe('the reconciler', () => {
     assert.equal(started(HOST, { instances: listing(), busy: [HOST.name] }), 'deconfigure');
   });
 
-  it('removes nothing for a missing ConfigMap, a malformed entry, a frozen fleet or a manual host', () => {
+  it('removes nothing at once for a missing ConfigMap, and nothing for a malformed entry, a frozen fleet or a manual host', () => {
     assert.equal(started(HOST, { instances: undefined }), undefined);
     assert.equal(started(HOST, { instances: parseInstances({ data: { [HOST.name]: 'username' } }) }), undefined);
     assert.equal(started(HOST, { instances: listing(), goal: undefined }), undefined);
@@ -77,9 +77,50 @@ describe('the reconciler', () => {
     const status = { halt: { target: fleetTarget(FACTS, release(NEXT)), host: 'win-2', message: 'It failed.' } };
     assert.equal(started(HOST, { goal: goal(NEXT, status) }), undefined);
     assert.equal(started(joinedHost(1, { status: { unverified: true } }), { goal: goal(NEXT, status) }), 'upgrade');
-    assert.deepEqual(fleetStatusOf(snapshot([HOST], { goal: goal(NEXT, status) }), status).halt, status.halt);
-    assert.deepEqual(fleetStatusOf(snapshot([HOST], { goal: goal({}, status) }), status).halt, undefined);
-    assert.deepEqual(fleetStatusOf(snapshot([HOST]), status).halt, status.halt);
+    assert.deepEqual(snapshot([HOST], { goal: goal(NEXT, status) }).fleet?.status.halt, status.halt);
+    assert.deepEqual(snapshot([HOST], { goal: goal({}, status) }).fleet?.status.halt, undefined);
+  });
+
+  it('restarts a node on request, repairs nothing on a held one, and bootstraps one that a restart did not bring back', () => {
+    const asking = nodeFor(HOST);
+    Object.assign(asking.metadata.annotations ?? {}, { 'windowsmachineconfig.openshift.io/reboot-required': '' });
+    assert.equal(started(HOST, { nodes: [asking] }), 'reboot');
+    assert.equal(started(joinedHost(1, { spec: { held: true } }), { goal: goal(NEXT), nodes: [asking] }), undefined);
+    const down = { nodes: [nodeFor(HOST, { ready: 'Unknown' })], now: 1e6 };
+    assert.equal(started(failed(HOST, 'upgrade', {}, 'WaitingForKubelet'), down), 'provision');
+    assert.equal(started(failed(HOST, 'upgrade'), down), 'upgrade');
+  });
+
+  describe('when hosts are unlisted', () => {
+    const FLEET = [1, 2, 3, 4].map((number) => joinedHost(number));
+    const MINUTES_10 = 600_000;
+    /** The hosts that go after each edit in turn, `wait` after the last. */
+    function removed(edits, wait = 0) {
+      let status = {};
+      for (const instances of edits)
+        status = snapshot(FLEET, { instances, goal: goal({}, status) }).fleet?.status ?? {};
+      const later = snapshot(FLEET, { instances: edits.at(-1), goal: goal({}, status), now: wait });
+      return FLEET.filter((host) => decide(host, later).start === 'deconfigure').length;
+    }
+    const keeping = (count, more = {}) =>
+      parseInstances({
+        data: { ...Object.fromEntries(FLEET.slice(0, count).map(({ name }) => [name, 'username=a'])), ...more },
+      });
+
+    it('removes up to half at once, and more only after the grace period', () => {
+      assert.deepEqual([removed([keeping(2)]), removed([keeping(2), keeping(1)])], [2, 3]);
+      for (const edit of [keeping(1), undefined]) {
+        assert.deepEqual([removed([edit], MINUTES_10 - 1), removed([edit], MINUTES_10)], [0, edit ? 3 : 4]);
+      }
+      assert.equal(removed([undefined, keeping(4)], MINUTES_10), 0);
+    });
+
+    it('holds a removal that came with a malformed entry, and no other', () => {
+      const typo = { '127.0.0.04': 'username=a' };
+      assert.equal(removed([keeping(3, typo)], 1e12), 0);
+      assert.equal(removed([keeping(3, typo), keeping(3)]), 1);
+      assert.equal(removed([keeping(4, typo), keeping(3, typo)]), 1);
+    });
   });
 
   it('rebuilds a lost record, but lets no Node displace one or bring in a manual host', () => {
@@ -93,8 +134,7 @@ describe('the reconciler', () => {
   });
 
   it('rounds a percentage down, to no less than one', () => {
-    const limit = (maxUnavailable, nodes) =>
-      slotLimit({ ...goal().fleet.spec, rollout: { maxUnavailable, paused: false } }, nodes);
+    const limit = (maxUnavailable, nodes) => slotLimit(goal({}, {}, { rollout: { maxUnavailable } }).fleet.spec, nodes);
     assert.deepEqual([limit(2, 10), limit('25%', 10), limit('10%', 3)], [2, 2, 1]);
   });
 });

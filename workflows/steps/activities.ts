@@ -37,7 +37,10 @@ export function failure({ reason, message }: Notice): ApplicationFailure {
 
 export function noticeOf(error: unknown): Notice {
   if (isCancellation(error)) {
-    return { reason: CANCELLED, message: 'An operator cancelled the run. Start one by hand to go on.' };
+    return {
+      reason: CANCELLED,
+      message: 'An operator cancelled the run. "casement rollout retry", or any run by hand, lets the host go on.',
+    };
   }
   const cause = error instanceof ActivityFailure ? error.cause : error;
   const message = cause instanceof Error ? cause.message : String(cause);

@@ -1,101 +1,78 @@
 import { CancellationScope } from '@temporalio/workflow';
-import type { Plan } from '../../activities/change-host.js';
 import type { Inspection } from '../../activities/identify.js';
-import type { HostResult, Notice, Permit } from '../../model/progress.js';
-import type { Target } from '../../model/resources.js';
-import { failure, noticeOf } from './activities.js';
-import { enableFeatures } from './features.js';
+import type { Plan } from '../../activities/stage.js';
+import type { HostResult, Permit } from '../../model/progress.js';
+import { failure } from './activities.js';
 import type { HostRun } from './host-run.js';
+import { inspectNode, stage } from './inspect.js';
 import { drain, waitForSlot } from './out-of-service.js';
+import { enableFeatures } from './restart.js';
+import { switchOrReturn } from './switch.js';
 import { waitUntilReady } from './verify.js';
 
 /** A plan older than this is made again once the slot is granted, which also proves that the host still answers. */
 const PLAN_LIFE_MS = 60_000;
+const MOST_REPAIRS = 3;
 
-/** These say nothing about the target, and would stop the way back too. */
-const OUT_OF_TOUCH =
-  /^(HostUnreachable|ConnectionLost|KeyRefused|HostKeyMismatch|Kubernetes\w+|ClaimLost|SlotLost|ActivityFailed)$/;
-
-interface Outage {
-  permit: Permit;
-  daemonSets: string[];
-  readyTimeoutMs: number;
-}
-
-async function switchTo(run: HostRun, target: Target, outage: Outage, verb: string): Promise<void> {
-  const { permit, daemonSets, readyTimeoutMs } = outage;
-  const restart = await run.step('Switching', `${verb} release ${target.release}`).switchHost(permit, target);
-  await waitUntilReady(run, { kubernetesVersion: target.kubernetesVersion, daemonSets, ...restart }, readyTimeoutMs);
-  await run.step('Committing', `Recording release ${target.release} as verified`).commitHost(target);
-}
-
-async function switchBack(run: HostRun, previous: Target, outage: Outage, fault: Notice): Promise<Notice> {
-  try {
-    await switchTo(run, previous, outage, 'Switching back to');
-    return { reason: 'RolledBack', message: `${fault.message} The node is back on release ${previous.release}.` };
-  } catch (error) {
-    const message = `${fault.message} Switching back failed too, so it stays cordoned: ${noticeOf(error).message}`;
-    return { reason: 'RollbackFailed', message };
-  }
-}
-
-async function switchOrReturn(run: HostRun, plan: Plan, previous: Target | null, outage: Outage): Promise<void> {
-  try {
-    await switchTo(run, plan.target, outage, 'Switching to');
-  } catch (error) {
-    const fault = noticeOf(error);
-    if (!previous || previous.fingerprint === plan.target.fingerprint || OUT_OF_TOUCH.test(fault.reason)) throw error;
-    // A node that was down already is no evidence against the target.
-    if (outage.permit === 'slot') {
-      const halt = { target: plan.fleetTarget, host: run.name, message: fault.message };
-      await run.step('Halting', 'Halting the rollout').haltRollout(halt);
-    }
-    throw failure(await switchBack(run, previous, outage, fault));
-  }
-}
-
-async function stage(run: HostRun, { committed, readyTimeoutMs }: Inspection): Promise<Plan> {
-  const plan = await run.step('Staging', 'Staging files while the node serves').stageFiles(committed);
-  if (plan.live.length === 0) return plan;
-  const step = run.step('Applying', `Applying at once: ${plan.live.map(({ summary }) => summary).join('; ')}`);
+async function applyLive(run: HostRun, { target, live, unverified }: Plan, { timeouts }: Inspection): Promise<void> {
+  if (live.length === 0) return;
+  const step = run.step('Applying', `Applying at once: ${live.map(({ summary }) => summary).join('; ')}`);
   const restart = await step.applyLiveChanges(
-    plan.target,
-    plan.live.map(({ id }) => id),
+    target,
+    live.map(({ id }) => id),
   );
-  if (restart.staleHeartbeat && !plan.unverified) {
-    const expected = { kubernetesVersion: plan.target.kubernetesVersion, daemonSets: [], ...restart };
-    await waitUntilReady(run, expected, readyTimeoutMs, () => run.yieldIfAsked());
+  if (!restart.staleHeartbeat || unverified) return;
+  const expected = { kubernetesVersion: target.kubernetesVersion, daemonSets: [], ...restart };
+  await run.yielding(() => waitUntilReady(run, expected, timeouts.readyMs));
+}
+
+async function applyDrained(run: HostRun, plan: Plan, inspection: Inspection, permit: Permit): Promise<void> {
+  const outage = await drain(run, permit);
+  // From here the node is half changed, so a cancellation comes too late.
+  await CancellationScope.nonCancellable(async () => {
+    await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
+    await switchOrReturn(run, plan, inspection, outage);
+    const overrodeHalt = run.run.options.ignoreHalt && inspection.course.purpose === 'advance';
+    if (overrodeHalt) await run.step('Committing', 'Letting the rollout go on').liftHalt(plan.fleetTarget);
+    await run.step('Uncordoning', 'Returning the node to service').returnToService();
+  });
+}
+
+/** Follows one course at the lowest cost that will do. Gives `undefined` if it went out of date before the cordon. */
+async function follow(run: HostRun, inspection: Inspection): Promise<Plan | undefined> {
+  const plan = await stage(run, inspection);
+  if (!plan) return undefined;
+  await applyLive(run, plan, inspection);
+  if ((plan.cost ?? 'live') === 'live' && !plan.unverified) {
+    await run.step('Committing', `Recording release ${plan.target.release} as verified`).commitHost(plan.target);
+    return plan;
   }
+  const planned = Date.now();
+  const permit = await waitForSlot(run, { purpose: inspection.course.purpose, target: plan.target.fingerprint });
+  if (!permit || Date.now() - planned >= PLAN_LIFE_MS) return undefined;
+  await applyDrained(run, plan, inspection, permit);
   return plan;
 }
 
-/** Stages, and queues if a drain is needed. Starts again whenever the plan goes out of date in the queue. */
-async function planAndQueue(run: HostRun, inspection: Inspection): Promise<{ plan: Plan; permit?: Permit }> {
-  for (;;) {
-    const plan = await stage(run, inspection);
-    if ((plan.cost ?? 'live') === 'live' && !plan.unverified) return { plan };
-    const planned = Date.now();
-    const permit = await waitForSlot(run, { purpose: 'switch', target: plan.target.fingerprint });
-    if (permit && Date.now() - planned < PLAN_LIFE_MS) return { plan, permit };
+/** Brings a node that has joined as far towards its desired state as the rollout allows. */
+export async function converge(run: HostRun, first: Inspection): Promise<HostResult> {
+  let changed = false;
+  for (let inspection = first, repairs = 0; ; inspection = await inspectNode(run)) {
+    const { thenAdvance, refusal } = inspection.course;
+    const plan = await follow(run, inspection);
+    if (!plan) continue;
+    changed ||= plan.changes.length > 0 || inspection.committed?.fingerprint !== plan.target.fingerprint;
+    if (thenAdvance) {
+      // If something undoes each repair at once, the reconciler's backoff keeps that from being a hot loop.
+      if (++repairs > MOST_REPAIRS)
+        throw failure({
+          reason: 'KeepsDrifting',
+          message: `Something on ${run.name} undoes its repairs. "casement plan" shows what.`,
+        });
+      continue;
+    }
+    if (refusal) run.refuse(refusal);
+    const standing = refusal ? 'stays' : 'is up to date';
+    return run.result(changed ? 'upgraded' : 'unchanged', `${run.name} ${standing} on release ${plan.target.release}`);
   }
-}
-
-/** Brings a node that has joined to its desired state, at the lowest cost that will do. */
-export async function converge(run: HostRun, inspection: Inspection): Promise<HostResult> {
-  const { plan, permit } = await planAndQueue(run, inspection);
-  const { release, fingerprint } = plan.target;
-  if (permit) {
-    const outage = { permit, daemonSets: await drain(run, permit), readyTimeoutMs: inspection.readyTimeoutMs };
-    // From here the node is half changed, so a cancellation waits until it is whole again.
-    await CancellationScope.nonCancellable(async () => {
-      await enableFeatures(run, permit, plan, inspection.rebootTimeoutMs);
-      await switchOrReturn(run, plan, inspection.committed, outage);
-      if (run.run.options.ignoreHalt)
-        await run.step('Committing', 'Letting the rollout go on').liftHalt(plan.fleetTarget);
-      await run.step('Uncordoning', 'Returning the node to service').returnToService();
-    });
-  } else await run.step('Committing', `Recording release ${release} as verified`).commitHost(plan.target);
-
-  const changed = plan.changes.length > 0 || inspection.committed?.fingerprint !== fingerprint;
-  return run.result(changed ? 'upgraded' : 'unchanged', `${run.name} is up to date on release ${release}`);
 }

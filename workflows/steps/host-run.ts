@@ -12,7 +12,9 @@ import {
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE, PROGRESS_QUERY, YIELD_SIGNAL, type HostAction } from '../../model/names.js';
+import { sliceMs } from '../../model/pacing.js';
 import {
+  type Notice,
   phaseOf,
   YIELDED,
   type Ending,
@@ -25,10 +27,6 @@ import { activities, failure, noticeOf } from './activities.js';
 import { Wakeups } from './wakeups.js';
 
 const MOST_LINES = 40;
-const FIRST_PAUSE_MS = 15_000;
-const LONGEST_PAUSE_MS = 60 * 60_000;
-/** A run that holds a claim seldom holds it long, so the first few waits for one have no pause between them. */
-const EAGER_CLAIM_TRIES = 30;
 
 /** The activities that take a step, with that argument filled in. */
 type StepActivities = {
@@ -43,7 +41,8 @@ export class HostRun {
   private readonly progress: Progress = { skipped: 0, lines: [] };
   private readonly wakeups = new Wakeups();
   private askedToYield = false;
-  private pauses = 0;
+  private waiting?: CancellationScope;
+  private refusal?: Notice;
   private inputs = '';
 
   private constructor(
@@ -54,7 +53,7 @@ export class HostRun {
     setHandler(defineQuery<Progress>(PROGRESS_QUERY), () => this.progress, { description: 'The steps so far' });
     const askToYield = () => {
       this.askedToYield = true;
-      this.wakeups.wake();
+      this.waiting?.cancel();
     };
     setHandler(defineSignal(YIELD_SIGNAL), askToYield, { description: 'Give up the host at the next wait' });
   }
@@ -95,15 +94,28 @@ export class HostRun {
     });
   }
 
-  /** Call this wherever the run waits and may be left off. */
-  yieldIfAsked(): void {
-    if (this.askedToYield) throw failure({ reason: YIELDED, message: 'Gave way to another run on this host' });
+  /** Wraps a wait at which the run may be left off for one that outranks it. */
+  async yielding<T>(wait: () => Promise<T>): Promise<T> {
+    const yielded = () => failure({ reason: YIELDED, message: 'Gave way to another run on this host' });
+    if (this.askedToYield) throw yielded();
+    this.waiting = new CancellationScope();
+    try {
+      return await this.waiting.run(wait);
+    } catch (error) {
+      throw isCancellation(error) && !CancellationScope.current().consideredCancelled ? yielded() : error;
+    } finally {
+      this.waiting = undefined;
+    }
   }
 
-  /** Waits to be woken. The timer only covers a lost signal, and grows so that a wait of weeks keeps a short history. */
-  async pause(): Promise<void> {
-    await this.wakeups.next(Math.min(FIRST_PAUSE_MS * 1.5 ** this.pauses++, LONGEST_PAUSE_MS));
-    this.yieldIfAsked();
+  /** Waits to be woken. The timer only covers a lost signal. */
+  pause(waitedMs: number): Promise<void> {
+    return this.yielding(() => this.wakeups.next(sliceMs(waitedMs)));
+  }
+
+  /** Fails the workflow for whoever started it by hand, but not the host, with which nothing is wrong. */
+  refuse(refusal: Notice): void {
+    if (this.run.byHand) this.refusal = refusal;
   }
 
   result(outcome: HostResult['outcome'], message: string): HostResult {
@@ -127,18 +139,19 @@ export class HostRun {
       result = this.result('yielded', notice.message);
     }
     await this.end({ result }, result.message);
+    if (this.refusal) throw failure(this.refusal);
     return result;
   }
 
   private async claim(): Promise<void> {
-    for (let tries = 1, summary = `Claim ${this.name}`; ; tries++) {
-      const answer = await activities(summary).claimHost(this.run);
+    const started = Date.now();
+    for (let summary = `Claim ${this.name}`; ;) {
+      const answer = await activities(summary).claimHost(this.run, Date.now() - started);
       if ('inputs' in answer) {
         this.inputs = answer.inputs;
         return;
       }
       this.say((summary = `Waiting for ${answer.heldBy} to finish with ${this.name}`));
-      if (tries > EAGER_CLAIM_TRIES) await this.pause();
     }
   }
 

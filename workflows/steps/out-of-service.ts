@@ -2,26 +2,39 @@ import type { Notice, Permit, SlotNeed } from '../../model/progress.js';
 import { failure } from './activities.js';
 import type { HostRun } from './host-run.js';
 
-/** Gives `undefined` if the desired state has moved on from the one that the run staged. */
+/** A node that is cordoned and empty. */
+export interface Outage {
+  permit: Permit;
+  /** Those whose pods were ready on it before. */
+  daemonSets: string[];
+}
+
+/** Gives `undefined` when the run must plan again: its target is out of date, or its node went down as it waited. */
 export async function waitForSlot(run: HostRun, need: SlotNeed): Promise<Permit | undefined> {
+  const started = Date.now();
   let shown: Notice = { reason: 'RequestingSlot', message: 'Asking for leave to go out of service' };
-  for (;;) {
+  for (let wasUp = false; ; await run.pause(Date.now() - started)) {
     const answer = await run.step(shown.reason, shown.message).requestSlot(need);
     if (!('waiting' in answer)) return 'permit' in answer ? answer.permit : undefined;
+    if (wasUp && answer.isDown) return undefined;
+    wasUp = !answer.isDown;
     if (answer.waiting.message !== shown.message)
       await run.step(answer.waiting.reason, answer.waiting.message).showStatus();
     shown = answer.waiting;
-    await run.pause();
   }
 }
 
-/** Cordons the node and waits until its pods have gone. Gives the DaemonSets that were ready on it. */
-export async function drain(run: HostRun, permit: Permit): Promise<string[]> {
+/** Cordons the node and waits until its pods have gone. */
+export async function drain(run: HostRun, permit: Permit): Promise<Outage> {
   const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
   const started = Date.now();
-  for (let shown: Notice = { reason: 'Draining', message: 'Evicting pods' }; ; run.yieldIfAsked()) {
-    const report = await run.step(shown.reason, shown.message).evictPods(permit, Date.now() - started);
-    if (report.state === 'drained') return daemonSets;
+  let uids: string[] | undefined;
+  for (let shown: Notice = { reason: 'Draining', message: 'Evicting pods' }; ;) {
+    const { reason, message } = shown;
+    const evict = () => run.step(reason, message).evictPods(permit, Date.now() - started, uids);
+    // Pods that are already on their way out are waited for: giving way then would only drain the node twice.
+    const report = await (reason === 'DrainBlocked' ? run.yielding(evict) : evict());
+    if (report.state === 'drained') return { permit, daemonSets };
     if (report.overdue) {
       const remedy = 'Resolve that, or override it with the drain option ignoreBudgets, evictUnmanaged or gracePeriod.';
       throw failure({
@@ -29,14 +42,14 @@ export async function drain(run: HostRun, permit: Permit): Promise<string[]> {
         message: `The drain gave up after ${report.timeout}. ${report.message}. ${remedy}`,
       });
     }
+    uids = report.uids;
     shown = { reason: report.state === 'blocked' ? 'DrainBlocked' : 'Draining', message: report.message };
   }
 }
 
-/** For work that does not depend on a staged target. */
-export async function vacate(run: HostRun, purpose: SlotNeed['purpose']): Promise<Permit> {
+/** For work that does not depend on the wanted target. */
+export async function vacate(run: HostRun, purpose: SlotNeed['purpose']): Promise<Outage> {
   let permit: Permit | undefined;
   while (!permit) permit = await waitForSlot(run, { purpose });
-  await drain(run, permit);
-  return permit;
+  return drain(run, permit);
 }

@@ -1,0 +1,67 @@
+// Reaching a host at the start of a run, and making sure that it is the one that is meant.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { HostKeyError } from '../clients/ssh/errors.js';
+import { milliseconds } from '../model/duration.js';
+import { CasementError, hasReason } from '../model/errors.js';
+import { keyFingerprint } from '../model/host-key.js';
+import type { HostRecord } from '../model/host.js';
+import { hostIdOf, type Observation } from '../model/observation.js';
+import { entryPartOf } from '../model/records.js';
+import { onHost } from './connect.js';
+import { cancellation } from './wrap.js';
+
+const RETRY_MS = 1000;
+
+function assertSameMachine({ spec }: HostRecord, observed: Observation): void {
+  if (!spec.id || spec.repinned || spec.id === hostIdOf(observed)) return;
+  const remedy = `If it was rebuilt, run "casement repin ${spec.address}"; if not, correct the address.`;
+  throw new CasementError('WrongHost', `${spec.address} is now another machine than the one that joined. ${remedy}`);
+}
+
+/** If another of the fleet's machines, proved by its own pin and ID, answers at this address, the two change places. */
+async function tradeAddresses(cluster: Cluster, host: HostRecord, offered: string): Promise<HostRecord | undefined> {
+  const isPinned = ({ spec }: HostRecord) => spec.source === 'byoh' && spec.id && !spec.declaredHostKey;
+  const hosts = isPinned(host) ? (await cluster.hosts.list()).filter(isPinned) : [];
+  const other = hosts.find(({ spec }) => spec.hostKey && keyFingerprint(spec.hostKey) === offered);
+  if (!other) return undefined;
+  const there = { ...other, spec: { ...other.spec, ...entryPartOf(host.spec) } };
+  const observed = await onHost(cluster, there, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
+  if (!observed || hostIdOf(observed) !== other.spec.id) return undefined;
+  await cluster.hosts.updateSpec(other.name, entryPartOf(host.spec));
+  const moved = await cluster.hosts.updateSpec(host.name, entryPartOf(other.spec));
+  // Its kubelet may have to follow, so it needs a look.
+  await cluster.hosts.updateStatus(other.name, { nodeIP: undefined, lastFailure: undefined });
+  return moved;
+}
+
+async function contactOnce(cluster: Cluster, { name }: HostRecord) {
+  return onHost(cluster, await cluster.hosts.get(name), cancellation(), async (windows) => {
+    const host = await cluster.hosts.updateSpec(name, { hostKey: windows.hostKey });
+    const observed = await windows.inspect();
+    assertSameMachine(host, observed);
+    return { host, observed, reachedAt: windows.address };
+  });
+}
+
+/** Pins the host key at first contact. A host that is unreachable or refuses the key is tried for a bounded time. */
+export async function contact(cluster: Cluster, host: HostRecord, retryFor: string) {
+  for (
+    const deadline = Date.now() + milliseconds(retryFor);
+    ;
+    await sleep(RETRY_MS, undefined, { signal: cancellation() })
+  ) {
+    try {
+      return await contactOnce(cluster, host);
+    } catch (error) {
+      if (
+        error instanceof HostKeyError &&
+        (await tradeAddresses(cluster, await cluster.hosts.get(host.name), error.offered))
+      )
+        continue;
+      if (!hasReason(error, 'HostUnreachable', 'KeyRefused', 'NoReply', 'TransferFailed')) throw error;
+      if (Date.now() >= deadline) throw new CasementError(error.reason, error.message);
+    }
+  }
+}

@@ -1,0 +1,66 @@
+// Cordons and holds.
+
+import { milliseconds } from '../model/duration.js';
+import { CasementError } from '../model/errors.js';
+import { displayName, type HostRecord } from '../model/host.js';
+import { cordonPatch, disownCordonPatch, ownCordonPatch, uncordonPatch } from '../model/node.js';
+import type { Permit } from '../model/progress.js';
+import { readyDaemonSets } from '../model/readiness.js';
+import type { Engine } from './engine.js';
+import { assertPermitted } from './slots.js';
+import { claimed } from './wrap.js';
+
+/** Lifts Casement's own cordon, and then frees the slot. A held node keeps both. */
+export async function returnToService({ cluster, runs }: Engine, host: HostRecord): Promise<void> {
+  if (host.spec.held) return;
+  await cluster.nodes.change(host, (node) => uncordonPatch(node, 'own'));
+  if (await cluster.releaseSlot(host)) await runs.wakeMutex();
+  await cluster.hosts.updateStatus(host.name, { daemonSets: undefined });
+}
+
+export function cordonActivities(engine: Engine) {
+  const { cluster } = engine;
+  return {
+    /** Gives the DaemonSets whose pods were ready when the node first went out, and so must be again afterwards. */
+    cordonNode: claimed(engine, async (work, permit: Permit): Promise<string[]> => {
+      const { host } = work;
+      await assertPermitted(engine, work, permit);
+      const node = await cluster.nodes.change(host, cordonPatch);
+      const daemonSets = host.status.daemonSets ?? (node ? readyDaemonSets(await cluster.nodes.pods(node)) : []);
+      await cluster.hosts.updateStatus(host.name, { daemonSets });
+      return daemonSets;
+    }),
+
+    returnToService: claimed(engine, ({ host }) => returnToService(engine, host)),
+
+    /** From here on the cordon is the operator's. Without a hold it no longer counts against the limit. */
+    leaveCordoned: claimed(engine, async ({ step, host }) => {
+      if (step.options.hold) await cluster.hosts.updateSpec(host.name, { held: true });
+      if (!host.status.unverified) await cluster.nodes.change(host, disownCordonPatch);
+    }),
+
+    findNode: claimed(engine, async ({ host }): Promise<{ held: boolean; rebootTimeoutMs: number }> => {
+      if (!(await cluster.nodes.of(host))) {
+        throw new CasementError('NotJoined', `${displayName(host)} has no Node. "casement provision" makes it one.`);
+      }
+      const fleet = host.spec.held ? await cluster.settings.fleet() : undefined;
+      return { held: fleet !== undefined, rebootTimeoutMs: milliseconds(fleet?.spec.node.rebootTimeout ?? '0s') };
+    }),
+
+    /** The node becomes Casement's again, to be verified before it serves. Gives the DaemonSets to wait for. */
+    endHold: claimed(engine, async ({ host }): Promise<string[]> => {
+      await cluster.hosts.updateStatus(host.name, { unverified: true });
+      await cluster.nodes.change(host, ownCordonPatch);
+      await cluster.hosts.updateSpec(host.name, { held: undefined });
+      return host.status.daemonSets ?? [];
+    }),
+
+    liftCordon: claimed(engine, async ({ host }) => {
+      if (host.status.unverified) {
+        const remedy = '"casement upgrade" repairs it, and then lifts the cordon.';
+        throw new CasementError('NotVerified', `${displayName(host)} was left in mid-change. ${remedy}`);
+      }
+      await cluster.nodes.change(host, (node) => uncordonPatch(node, 'any'));
+    }),
+  };
+}

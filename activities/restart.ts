@@ -1,0 +1,66 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { mayBeRestarting } from '../clients/windows/host.js';
+import { BootSchema, isSameBoot, type Boot } from '../model/boot.js';
+import { hasReason } from '../model/errors.js';
+import { rebootRequestPatch } from '../model/node.js';
+import type { Permit } from '../model/progress.js';
+import { onHost } from './connect.js';
+import type { Engine } from './engine.js';
+import { assertPermitted } from './slots.js';
+import { cancellation, claimed } from './wrap.js';
+
+const POLL_MS = 1000;
+
+export function restartActivities(engine: Engine) {
+  const { cluster } = engine;
+  return {
+    enableFeatures: claimed(engine, ({ host }, features: string[]) =>
+      onHost(cluster, host, cancellation(), (windows) => windows.enableFeatures(features)),
+    ),
+
+    /** Gives the boot that is to end. It is kept in the cluster, so a run that takes over restarts nothing twice. */
+    noteBoot: claimed(engine, async (work, permit: Permit): Promise<Boot> => {
+      const { host } = work;
+      await assertPermitted(engine, work, permit);
+      if (host.status.restartingFrom) return host.status.restartingFrom;
+      const boot = BootSchema.parse(await onHost(cluster, host, cancellation(), (windows) => windows.facts()));
+      await cluster.hosts.updateStatus(host.name, { restartingFrom: boot, unverified: true });
+      return boot;
+    }),
+
+    requestReboot: claimed(engine, async (work, permit: Permit, boot: Boot) => {
+      await assertPermitted(engine, work, permit);
+      await onHost(cluster, work.host, cancellation(), async (windows) => {
+        await cluster.hosts.updateStatus(work.host.name, { unverified: true });
+        await windows.requestReboot(boot);
+      }).catch((error: unknown) => {
+        // The restart itself may have cut the reply off. If it was not that, the wait for it asks again.
+        if (!hasReason(error, 'ConnectionLost', 'NoReply', 'HostUnreachable')) throw error;
+      });
+    }),
+
+    /**
+     * Gives the host's boot as soon as that is another, or else when time is up: `known` itself, or `undefined` if down.
+     * Nothing else proves a restart: sshd answers for a while before one, and a quick one is never seen down.
+     */
+    watchBoot: claimed(engine, async ({ host }, known: Boot | undefined, forMs: number): Promise<Boot | undefined> => {
+      for (
+        const end = Date.now() + forMs;
+        ;
+        await sleep(Math.min(POLL_MS, forMs), undefined, { signal: cancellation() })
+      ) {
+        const facts = await onHost(cluster, host, cancellation(), (windows) => windows.facts()).catch(
+          (error: unknown) => {
+            if (!mayBeRestarting(error)) throw error;
+          },
+        );
+        if (facts && !(known && isSameBoot(known, facts))) return BootSchema.parse(facts);
+        if (Date.now() >= end) return facts ? known : undefined;
+      }
+    }),
+
+    clearRebootRequest: claimed(engine, async ({ host }) => {
+      await cluster.nodes.change(host, (node) => rebootRequestPatch(node, false));
+    }),
+  };
+}

@@ -1,0 +1,99 @@
+// Asking for a slot, granting one, and checking that it is still held.
+
+import { CasementError } from '../model/errors.js';
+import { slotLimit } from '../model/fleet.js';
+import { isWithdrawn, outlookOf } from '../model/gates.js';
+import { displayName, type HostRecord } from '../model/host.js';
+import { WAKE_SIGNAL } from '../model/names.js';
+import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../model/node.js';
+import { YIELDED, type Notice, type Permit, type SlotNeed, type SlotRequest } from '../model/progress.js';
+import { isOutOfService, nodeOf, type FleetView } from '../model/situation.js';
+import { returnToService } from './cordon.js';
+import type { Engine } from './engine.js';
+import { activity, claimed, currentRun, type Claimed } from './wrap.js';
+
+const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to go out of service' };
+
+export type SlotAnswer = { permit: Permit } | { waiting: Notice; isDown: boolean } | { outdated: true };
+
+const withdrawal = () => new CasementError(YIELDED, 'What this run was started for is no longer asked for');
+
+/** Every disruptive activity begins with this. A node that was down and has come back needs a slot like any other. */
+export async function assertPermitted({ cluster }: Engine, { step, host }: Claimed, permit: Permit): Promise<void> {
+  const [node, holders] = await Promise.all([cluster.nodes.of(host), cluster.slots.holders()]);
+  if (['deconfigure', 'reboot'].includes(step.action)) {
+    if (isWithdrawn(step, host, { ...(await cluster.settings.situation()), nodes: node ? [node] : [] }))
+      throw withdrawal();
+  }
+  if (holders.includes(host.name) || !node || (permit === 'down' && isOutOfService(host, node))) return;
+  throw new CasementError('SlotLost', `${displayName(host)} holds no slot now, so it must queue again.`);
+}
+
+export function slotActivities(engine: Engine) {
+  const { cluster, runs } = engine;
+
+  async function takeUpSlot(host: HostRecord): Promise<boolean> {
+    await cluster.nodes.change(host, (node) => slotLabelPatch(node, true));
+    // A lost Lease may have been rebuilt from the labels just before this one was set.
+    return (await cluster.slots.holders()).includes(host.name);
+  }
+
+  /** A slot is free again when its Node has gone, or when it was granted to a run that had just ended. */
+  async function stillHolds(name: string, { nodes }: FleetView): Promise<boolean> {
+    if (await cluster.claims.holder(name)) return true;
+    if (!nodes.some((node) => recordOnNode(node)?.name === name)) return false;
+    const host = await cluster.hosts.find(name);
+    if (!host || host.status.unverified || host.spec.held) return true;
+    const node = await cluster.nodes.change(host, (now) =>
+      hasOwnCordon(now) ? undefined : slotLabelPatch(now, false),
+    );
+    return node !== undefined && hasOwnCordon(node);
+  }
+
+  return {
+    /** Says whether the node may go out of service now, and otherwise queues it with the mutex. */
+    requestSlot: claimed(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
+      const view = await cluster.view();
+      const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
+      const { isDown, obstacle, outdated, withdrawn, seen } = outlookOf(request, host, view);
+      if (withdrawn) throw withdrawal();
+      if (outdated) return { outdated };
+      const holds = view.slotHolders.includes(host.name);
+      // A slot from an earlier run, or for another target, is no way past what has come up since.
+      if (obstacle && holds && !host.status.unverified) await returnToService(engine, host);
+      if (!obstacle && holds && (await takeUpSlot(host))) return { permit: 'slot' };
+      if (!obstacle && isDown) return { permit: 'down' };
+      await runs.requestSlot({ ...request, ...currentRun(), seen });
+      return { waiting: obstacle ?? QUEUED, isDown };
+    }),
+
+    /** The mutex's one activity. Gives the runs that have left the queue, granted or gone. */
+    grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
+      const view = await cluster.view();
+      const limit = view.fleet
+        ? slotLimit(view.fleet.spec, view.hosts.filter((host) => nodeOf(host, view.nodes)).length)
+        : 0;
+      const waiting = queue.flatMap((request) => {
+        const host = view.hosts.find(({ status }) => status.workflow?.runId === request.runId);
+        return host ? [{ request, ...outlookOf(request, host, view) }] : [];
+      });
+      const eligible = waiting.filter(({ obstacle, isDown, outdated }) => !obstacle && !isDown && !outdated);
+      const closed: SlotRequest[] = [];
+      const holders = await cluster.slots.update(async (before) => {
+        const kept = await Promise.all(before.map((name) => stillHolds(name, view)));
+        const after = before.filter((_, index) => kept[index]);
+        for (const { request } of eligible) {
+          if (after.length >= limit || after.includes(request.host)) continue;
+          if (await runs.isOpen(request)) after.push(request.host);
+          else closed.push(request);
+        }
+        return after;
+      });
+      const granted = eligible.map(({ request }) => request).filter(({ host }) => holders.includes(host));
+      const toWake = waiting.filter(({ request, seen }) => granted.includes(request) || seen !== request.seen);
+      await Promise.all(toWake.map(({ request }) => runs.signal(request, WAKE_SIGNAL)));
+      const gone = queue.filter((request) => !waiting.some((still) => still.request === request));
+      return [...granted, ...closed, ...gone].map(({ runId }) => runId);
+    }),
+  };
+}

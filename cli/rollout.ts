@@ -1,0 +1,147 @@
+import { Command } from 'commander';
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { CasementError } from '../model/errors.js';
+import { rolloutState } from '../model/fleet-status.js';
+import { slotLimit } from '../model/fleet.js';
+import { displayName, requireHost, selectHosts, type HostRecord } from '../model/host.js';
+import { rebootRequestPatch } from '../model/node.js';
+import { haltOf, membersOf, rolloutOf } from '../model/rollout.js';
+import { isOutOfService, isUpToDate, nodeOf } from '../model/situation.js';
+import { count, listSome } from '../model/text.js';
+import { printJson, usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+
+async function readRollout(cluster: Cluster) {
+  const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.view()]);
+  const { spec, status } = goal.fleet;
+  const rollout = rolloutOf(goal);
+  const names = (keep: (host: HostRecord) => unknown) => view.hosts.filter(keep).map(displayName).sort();
+  return {
+    release: goal.release.name,
+    target: rollout.target,
+    lastGood: status.lastGood?.release.name,
+    ...rolloutState(goal, view),
+    paused: spec.rollout.paused || !!status.paused,
+    halt: haltOf(goal),
+    maxUnavailable: slotLimit(spec, view.hosts.filter((host) => nodeOf(host, view.nodes)).length),
+    slots: names(({ name }) => view.slotHolders.includes(name)),
+    canaries: names(({ name }) => rollout.canaries?.includes(name)),
+    upToDate: names((host) => !host.spec.retired && isUpToDate(host, goal)),
+    remaining: names((host) => !host.spec.retired && !isUpToDate(host, goal)),
+    failed: names((host) => host.status.lastFailure),
+  };
+}
+
+function formatRollout(rollout: Awaited<ReturnType<typeof readRollout>>): string {
+  const list = (names: string[]) => listSome(names, 8);
+  const rows = {
+    Release: `${rollout.release} (target ${rollout.target})`,
+    'Last good': rollout.lastGood,
+    State: `${rollout.reason}: ${rollout.message}`,
+    Slots: `${rollout.slots.length} of ${rollout.maxUnavailable} in use ${list(rollout.slots)}`.trim(),
+    Canaries: list(rollout.canaries),
+    'Up to date': list(rollout.upToDate),
+    Remaining: list(rollout.remaining),
+    Failed: list(rollout.failed),
+  };
+  return Object.entries(rows)
+    .flatMap(([label, text]) => (text ? `${`${label}:`.padEnd(12)}${text}\n` : []))
+    .join('');
+}
+
+async function setPaused({ settings }: Cluster, paused: true | undefined): Promise<string> {
+  const { spec } = await settings.fleet();
+  await settings.updateFleetStatus((status) => ({ ...status, paused }));
+  if (paused) return 'Paused. A node that is already out of service is finished first';
+  if (!spec.rollout.paused) return 'Resumed';
+  throw new CasementError('StillPaused', 'The WindowsFleet has spec.rollout.paused set. Unset it there to resume.');
+}
+
+async function approve(cluster: Cluster, expected?: string): Promise<string> {
+  const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.view()]);
+  const { target, release, canaryPassed } = rolloutOf(goal);
+  if (expected !== undefined && ![target, release].includes(expected)) {
+    throw new CasementError('OtherTarget', `The fleet now wants ${release} (target ${target}), not ${expected}.`);
+  }
+  const { reason, message } = rolloutState(goal, view);
+  const isDowngrade = reason === 'DowngradeNeedsConsent';
+  const asksApproval = goal.fleet.spec.rollout.canary?.approval && !canaryPassed && reason !== 'Converged';
+  if (!isDowngrade && !asksApproval) throw new CasementError('NothingToApprove', `Nothing awaits approval. ${message}`);
+  const consent = isDowngrade ? { downgradeAllowed: true } : { approved: true };
+  await cluster.settings.updateFleetStatus((status) => ({
+    ...status,
+    rollout: { ...rolloutOf(goal, status), ...consent },
+  }));
+  return isDowngrade ? `The downgrade to ${release} may go ahead` : `${release} may go on past its canaries`;
+}
+
+async function retry({ hosts, settings }: Cluster, only?: string): Promise<string> {
+  const failed = selectHosts(await hosts.list(), only).filter(({ status }) => status.lastFailure);
+  const { halt } = (await settings.fleet()).status;
+  const liftsHalt =
+    halt !== undefined && (only === undefined || failed.some((host) => displayName(host) === halt.host));
+  if (liftsHalt) await settings.updateFleetStatus((status) => ({ ...status, halt: undefined }));
+  for (const { name } of failed) await hosts.updateStatus(name, { lastFailure: undefined });
+  const again = failed.length > 0 ? `Trying again: ${listSome(failed.map(displayName), 8)}` : 'No host has failed';
+  return liftsHalt ? `The halt is lifted. ${again}` : again;
+}
+
+async function releaseSlot(cluster: Cluster, text = ''): Promise<string> {
+  const host = requireHost(await cluster.hosts.list(), text);
+  const name = displayName(host);
+  const { workflow } = host.status;
+  if (workflow && !host.spec.held && !isOutOfService(host, await cluster.nodes.of(host))) {
+    throw new CasementError(
+      'SlotInUse',
+      `${workflow.id} is at work on ${name}. Cancel that run, which frees any slot.`,
+    );
+  }
+  if (!(await cluster.releaseSlot(host))) throw new CasementError('NoSlot', `${name} holds no slot.`);
+  return `${name} no longer counts against the limit. It stays cordoned until it is repaired`;
+}
+
+/** The request is an annotation on each Node, so it outlives this command and Temporal. */
+async function rebootAll(cluster: Cluster): Promise<string> {
+  const members = membersOf(await cluster.view());
+  for (const host of members) await cluster.nodes.change(host, (node) => rebootRequestPatch(node, true));
+  return `${count(members.length, 'node')} will restart, within the rollout's limits`;
+}
+
+function decision(
+  usage: string,
+  description: string,
+  decide: (cluster: Cluster, argument?: string) => Promise<string>,
+) {
+  const [name, argument] = usage.split(' ');
+  const command = withCluster(new Command(name).description(description));
+  if (argument) command.argument(argument);
+  return command.action(async () => {
+    const said = await usingCluster(command.opts<ClusterFlags>(), (cluster) => decide(cluster, command.args[0]));
+    process.stdout.write(`✔ ${said}\n`);
+  });
+}
+
+export function rolloutCommand(): Command {
+  const status = withOutput(
+    withCluster(new Command('status').description('show how far it has come, and what it waits for')),
+  );
+  status.action(async (flags: ClusterFlags & OutputFlags) => {
+    const rollout = await usingCluster(flags, readRollout);
+    if (flags.output === 'json') printJson(rollout);
+    else process.stdout.write(formatRollout(rollout));
+  });
+  return new Command('rollout')
+    .description('follow and steer the change of the fleet')
+    .addCommand(status)
+    .addCommand(
+      decision('pause', 'start nothing that takes a node out of service', (cluster) => setPaused(cluster, true)),
+    )
+    .addCommand(decision('resume', 'end a pause', (cluster) => setPaused(cluster, undefined)))
+    .addCommand(
+      decision('approve [release]', 'allow the downgrade, or the step past the canaries, that it awaits', approve),
+    )
+    .addCommand(decision('retry [host]', 'lift a halt, and try failed and cancelled hosts again now', retry))
+    .addCommand(
+      decision('release-slot <host>', 'let the rollout go on although a broken or held node is still out', releaseSlot),
+    )
+    .addCommand(decision('reboot', 'restart every node, in turn', rebootAll));
+}

@@ -1,0 +1,66 @@
+// Which target a run takes its host to. Only the rollout advances a host; all else keeps it on its last verified state.
+
+import { CasementError } from './errors.js';
+import { obstacleTo, refusalToAdvance } from './gates.js';
+import type { HostRecord } from './host.js';
+import type { Observation } from './observation.js';
+import { planChanges, previewChanges, type Change } from './plan.js';
+import type { Notice, Run } from './progress.js';
+import { isProven, revisionForNewHost } from './rollout.js';
+import { desiredOf, type FleetView, type Goal } from './situation.js';
+import { skewOf } from './versions.js';
+
+export interface Course {
+  /** The fingerprint of the desired state to go to. */
+  target: string;
+  purpose: 'join' | 'advance' | 'repair';
+  /** The host is being mended first, and is to advance afterwards. */
+  thenAdvance?: boolean;
+  /** Why it stays behind the wanted revision. */
+  refusal?: Notice;
+}
+
+export interface Bearings {
+  run: Run;
+  host: HostRecord;
+  observed: Observation;
+  goal: Goal;
+  view: FleetView;
+}
+
+const resourceOf = ({ id }: Change) => id.slice(id.indexOf(' '));
+
+/** A difference from the committed target is no drift if it is a live change that the wanted one has already made. */
+function hasDrifted({ host, observed, goal }: Bearings): boolean {
+  const committed = observed.manifest?.committed;
+  const toWanted = previewChanges(desiredOf(goal, host), observed).map(resourceOf);
+  return !!committed && planChanges(committed, observed).some((change) => toWanted.includes(resourceOf(change)));
+}
+
+export function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
+  const committed = observed.manifest?.committed;
+  if (committed) {
+    const mayAdvance = isProven(goal, view) && !refusalToAdvance(committed, goal, run.options);
+    return { purpose: 'join', target: mayAdvance ? desiredOf(goal, host).fingerprint : committed.fingerprint };
+  }
+  const revision = revisionForNewHost(goal, view);
+  const skew = skewOf(revision.release, goal.serverVersion);
+  if (skew) throw new CasementError(skew.reason, skew.message);
+  return { purpose: 'join', target: desiredOf(revision, host).fingerprint };
+}
+
+export function courseOnward(bearings: Bearings): Course {
+  const { run, host, observed, goal, view } = bearings;
+  const wanted = desiredOf(goal, host).fingerprint;
+  const committed = observed.manifest?.committed;
+  const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
+  if (!committed || committed.fingerprint === wanted || !['upgrade', 'provision'].includes(run.action)) return repair;
+  const refusal = refusalToAdvance(committed, goal, run.options);
+  if (refusal) return { ...repair, refusal };
+
+  const advance = { purpose: 'advance', target: wanted } as const;
+  if (host.status.switchingTo === wanted || !obstacleTo({ ...advance, options: run.options }, host, view))
+    return advance;
+  // The wait may be long, and a node must not stay broken through it.
+  return host.status.unverified || hasDrifted(bearings) ? { ...repair, thenAdvance: true } : advance;
+}

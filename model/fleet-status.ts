@@ -1,0 +1,73 @@
+import type { FleetStatus, Problem } from './fleet.js';
+import { canaryObstacle, healthObstacle, refusalToAdvance, scheduleObstacle } from './gates.js';
+import { displayName } from './host.js';
+import { isReady } from './kube-objects.js';
+import { wantsReboot } from './node.js';
+import type { Notice } from './progress.js';
+import { noteRemovals, removalWarning } from './removals.js';
+import { advanceRollout, membersOf } from './rollout.js';
+import { isUpToDate, nodeOf, type FleetView, type Goal } from './situation.js';
+import { count, listSome } from './text.js';
+
+export function withStatus<View extends FleetView>(view: View, status: FleetStatus): View {
+  const fleet = view.fleet && { ...view.fleet, status };
+  return { ...view, fleet, goal: view.goal && fleet && { ...view.goal, fleet } };
+}
+
+/** Why some node, or a new one, may not go to the wanted revision at all. */
+function refusalOf(goal: Goal, view: FleetView): Notice | undefined {
+  const behind = membersOf(view).filter((host) => !isUpToDate(host, goal));
+  return [{}, ...behind.map(({ status }) => status)].map((from) => refusalToAdvance(from, goal)).find(Boolean);
+}
+
+/** Everything that a person must act on, apart from single hosts' failures. */
+export function problemsOf(view: FleetView): Problem[] {
+  const notices = [view.goal && refusalOf(view.goal, view), removalWarning(view.hosts, view)];
+  return [...view.frozen, ...notices.filter((notice) => notice !== undefined), ...(view.instances?.problems ?? [])];
+}
+
+/** What the rollout is doing or waiting for, in one line. */
+export function rolloutState(goal: Goal, view: FleetView): Notice {
+  const behind = view.hosts.filter((host) => !host.spec.retired && !isUpToDate(host, goal)).length;
+  const toRestart = view.hosts.filter((host) => wantsReboot(nodeOf(host, view.nodes))).length;
+  const refusal = refusalOf(goal, view);
+  if (refusal) return refusal;
+  if (behind + toRestart === 0) return { reason: 'Converged', message: 'Every host is up to date' };
+  const obstacle = scheduleObstacle(goal, view.now) ?? healthObstacle(goal, view);
+  const canary = behind > 0 && membersOf(view).length > 0 ? canaryObstacle(goal, view) : undefined;
+  const left =
+    behind > 0 ? `${count(behind, 'host')} not up to date yet` : `${count(toRestart, 'host')} still to restart`;
+  return obstacle ?? canary ?? { reason: 'Progressing', message: left };
+}
+
+function headline(view: FleetView, problems: Problem[]): Partial<Notice> {
+  const [problem] = problems;
+  if (problem || !view.goal) return { reason: problem?.reason, message: problem?.message };
+  const state = rolloutState(view.goal, view);
+  const failed = view.hosts.filter(({ status }) => status.lastFailure).map(displayName);
+  const isUneventful = ['Converged', 'Progressing'].includes(state.reason);
+  return isUneventful && failed.length > 0
+    ? { reason: 'HostsNeedAttention', message: `See ${listSome(failed)}` }
+    : state;
+}
+
+const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined);
+
+/** Takes the status as it is now, since a run or an operator may have written it after the view was read. */
+export function nextFleetStatus(seen: FleetView, present: FleetStatus): FleetStatus {
+  const { goal } = seen;
+  const moved = goal
+    ? { ...advanceRollout(goal, seen, present), removals: unlessEmpty(noteRemovals(seen, present)) }
+    : present;
+  const view = withStatus(seen, moved);
+  const hosts = view.hosts.filter(({ spec }) => !spec.retired);
+  const problems = problemsOf(view);
+  return {
+    ...moved,
+    hosts: hosts.length,
+    ready: hosts.filter((host) => isReady(nodeOf(host, view.nodes))).length,
+    upToDate: goal ? hosts.filter((host) => isUpToDate(host, goal)).length : present.upToDate,
+    ...headline(view, problems),
+    problems: unlessEmpty(problems),
+  };
+}

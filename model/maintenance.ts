@@ -1,0 +1,45 @@
+import { Cron } from 'croner';
+import { z } from 'zod';
+import { DurationSchema, milliseconds } from './duration.js';
+
+function succeeds(attempt: () => unknown): boolean {
+  try {
+    return attempt() !== null;
+  } catch {
+    return false;
+  }
+}
+
+export const WindowSchema = z.strictObject({
+  schedule: z
+    .string()
+    .refine(
+      (text) => text.trim().split(/\s+/).length === 5 && succeeds(() => new Cron(text).nextRun()),
+      'must be five cron fields that come to pass, such as "0 22 * * MON-FRI"',
+    )
+    .describe('When the window opens, as five cron fields.'),
+  duration: DurationSchema.describe('How long it stays open.'),
+});
+
+export const TimeZoneSchema = z
+  .string()
+  .refine(
+    (timeZone) => succeeds(() => new Intl.DateTimeFormat('en', { timeZone })),
+    'must be a name such as Europe/Berlin',
+  );
+
+interface Calendar {
+  windows: z.infer<typeof WindowSchema>[];
+  timeZone: string;
+}
+
+/** When the next window opens, or `undefined` while one is open or none is set. */
+export function closedUntil({ windows, timeZone }: Calendar, now: number): number | undefined {
+  // The first opening that has not closed yet: in the past if that window is open now.
+  const openings = windows.flatMap(({ schedule, duration }) => {
+    const opening = new Cron(schedule, { timezone: timeZone }).nextRun(new Date(now - milliseconds(duration)));
+    return opening?.getTime() ?? [];
+  });
+  const first = Math.min(...openings);
+  return openings.length > 0 && first > now ? first : undefined;
+}

@@ -1,0 +1,101 @@
+// How far the wanted revision has come. All of it is kept in the fleet's status, and so outlives Temporal.
+
+import { milliseconds } from './duration.js';
+import type { Canary, FleetStatus, Rollout } from './fleet.js';
+import { displayName, type HostRecord } from './host.js';
+import { isReady } from './kube-objects.js';
+import { isUnlisted } from './removals.js';
+import { isUpToDate, nodeOf, targetOfFleet, type FleetView, type Goal, type Revision } from './situation.js';
+import { isDowngrade } from './versions.js';
+
+export function haltOf(goal: Goal) {
+  const { halt } = goal.fleet.status;
+  return halt?.target === targetOfFleet(goal) ? halt : undefined;
+}
+
+/** The record for the wanted target. Approvals are in it, so none carries over to another. */
+export function rolloutOf(goal: Goal, status = goal.fleet.status): Rollout {
+  const target = targetOfFleet(goal);
+  if (status.rollout?.target === target) return status.rollout;
+  const wasHalted = status.halt !== undefined && status.halt.target !== target;
+  const undoes = wasHalted && status.lastGood !== undefined && !isDowngrade(status.lastGood.release, goal.release);
+  return { target, release: goal.release.name, downgradeAllowed: undoes || undefined };
+}
+
+/** Whether nodes other than canaries may go to the wanted target. */
+export function isPastCanaries(goal: Goal, status = goal.fleet.status): boolean {
+  const rollout = rolloutOf(goal, status);
+  return !goal.fleet.spec.rollout.canary || !!rollout.canaryPassed || status.lastGood?.target === rollout.target;
+}
+
+/** The hosts that a rollout is about: they have joined, and are not on their way out. */
+export function membersOf({ hosts, instances }: FleetView): HostRecord[] {
+  return hosts.filter((host) => host.status.target && !host.spec.retired && !isUnlisted(host, instances));
+}
+
+/** A node has been verified on the wanted revision, and nothing speaks against it. */
+export function isProven(goal: Goal, view: FleetView, status = goal.fleet.status): boolean {
+  if (status.halt?.target === targetOfFleet(goal)) return false;
+  if (status.lastGood?.target === targetOfFleet(goal)) return true;
+  return isPastCanaries(goal, status) && membersOf(view).some((host) => isUpToDate(host, goal));
+}
+
+/** A new host does not try out what no node has run yet, unless there is no node to try it on. */
+export function revisionForNewHost(goal: Goal, view: FleetView): Revision {
+  const { lastGood } = goal.fleet.status;
+  return lastGood && membersOf(view).length > 0 && !isProven(goal, view) ? lastGood : goal;
+}
+
+export function soakEnd({ soakingSince }: Rollout, canary: Canary): number {
+  return soakingSince ? Date.parse(soakingSince) + milliseconds(canary.soak) : Infinity;
+}
+
+/** Those that have begun stay canaries. One that cannot begin gives way to a healthy node. */
+function chooseCanaries(canary: Canary, goal: Goal, view: FleetView): HostRecord[] {
+  const matches = (host: HostRecord) => {
+    const labels = nodeOf(host, view.nodes)?.metadata.labels ?? {};
+    return Object.entries(canary.selector).every(([key, value]) => labels[key] === value);
+  };
+  const rank = (host: HostRecord) => {
+    if (isUpToDate(host, goal) || host.status.switchingTo) return 0;
+    const isFit = isReady(nodeOf(host, view.nodes)) && !host.status.lastFailure && !host.spec.held;
+    if (!isFit) return 3;
+    return view.slotHolders.includes(host.name) ? 1 : 2;
+  };
+  const byName = (a: HostRecord, b: HostRecord) =>
+    displayName(a).localeCompare(displayName(b), 'en', { numeric: true });
+  return membersOf(view)
+    .filter(matches)
+    .sort((a, b) => rank(a) - rank(b) || byName(a, b))
+    .slice(0, canary.count);
+}
+
+/** The soak starts again whenever a canary stops being Ready. */
+function followCanaries(rollout: Rollout, canary: Canary, goal: Goal, view: FleetView): Rollout {
+  const canaries = chooseCanaries(canary, goal, view);
+  const areWell =
+    canaries.length > 0 && canaries.every((host) => isUpToDate(host, goal) && isReady(nodeOf(host, view.nodes)));
+  const soakingSince = areWell ? (rollout.soakingSince ?? new Date(view.now).toISOString()) : undefined;
+  const next = { ...rollout, canaries: canaries.map(({ name }) => name).sort(), soakingSince };
+  const passed = soakEnd(next, canary) <= view.now && (!canary.approval || !!rollout.approved);
+  return { ...next, canaryPassed: passed || undefined };
+}
+
+/** A dead host does not keep a rollout from counting as done. */
+function isComplete(goal: Goal, view: FleetView, status: FleetStatus): boolean {
+  const members = membersOf(view);
+  const behind = members.filter((host) => !isUpToDate(host, goal));
+  if (members.length === 0 || status.halt) return false;
+  return (
+    behind.length === 0 || (isProven(goal, view, status) && behind.every((host) => !isReady(nodeOf(host, view.nodes))))
+  );
+}
+
+export function advanceRollout(goal: Goal, view: FleetView, present: FleetStatus): FleetStatus {
+  const { canary } = goal.fleet.spec.rollout;
+  let rollout = rolloutOf(goal, present);
+  if (canary && !isPastCanaries(goal, present)) rollout = followCanaries(rollout, canary, goal, view);
+  const status = { ...present, rollout, halt: present.halt?.target === rollout.target ? present.halt : undefined };
+  const lastGood = { target: rollout.target, release: goal.release, facts: goal.facts };
+  return isComplete(goal, view, status) ? { ...status, lastGood } : status;
+}

@@ -1,0 +1,28 @@
+import type { Inspection } from '../../activities/identify.js';
+import type { Plan } from '../../activities/stage.js';
+import { failure } from './activities.js';
+import type { HostRun } from './host-run.js';
+
+/** For a host that must have joined already. */
+export async function inspectNode(run: HostRun): Promise<Inspection> {
+  const inspection = await run.step('Inspecting', 'Connecting, and inspecting the host').inspectHost();
+  if ('course' in inspection && inspection.course.purpose !== 'join') return inspection;
+  throw failure({
+    reason: 'NotJoined',
+    message: `${run.name} has not finished joining. "casement provision" does that.`,
+  });
+}
+
+/** Gives `undefined` if the target has gone out of date since the inspection. */
+export function stage(run: HostRun, { course, committed }: Inspection): Promise<Plan | undefined> {
+  return run.step('Staging', 'Uploading and verifying files').stageFiles(course.target, committed);
+}
+
+/** Proves SSH, and that the node's last verified state is whole on its disk. */
+export async function stageAsItIs(run: HostRun) {
+  for (;;) {
+    const inspection = await inspectNode(run);
+    const plan = await stage(run, inspection);
+    if (plan) return { target: plan.target, timeouts: inspection.timeouts };
+  }
+}

@@ -1,0 +1,82 @@
+import { isCancellation } from '@temporalio/workflow';
+import type { Timeouts } from '../../activities/identify.js';
+import type { Plan } from '../../activities/stage.js';
+import type { Boot } from '../../model/boot.js';
+import { sliceMs } from '../../model/pacing.js';
+import type { Permit } from '../../model/progress.js';
+import type { Target } from '../../model/resources.js';
+import { failure } from './activities.js';
+import type { HostRun } from './host-run.js';
+import type { Outage } from './out-of-service.js';
+import { waitUntilReady } from './verify.js';
+
+/** A host that restarts more often than this is in a loop. */
+const MOST_EXTRA_RESTARTS = 8;
+
+function notBack(run: HostRun) {
+  const message = `${run.name} did not come back from its restart in time. Look at its console, or raise node.rebootTimeout.`;
+  return failure({ reason: 'RebootTimedOut', message });
+}
+
+/** Restarts the host once, and gives its new boot. */
+export async function reboot(run: HostRun, permit: Permit, boot: Boot, timeoutMs: number): Promise<Boot> {
+  const started = Date.now();
+  for (let seen: Boot | undefined = boot; Date.now() - started < timeoutMs;) {
+    // Asking again is harmless: the request names the boot that it is to end.
+    if (seen) await run.step('Rebooting', 'Restarting Windows').requestReboot(permit, boot);
+    const forMs = Math.min(sliceMs(Date.now() - started), timeoutMs);
+    seen = await run.step('Rebooting', 'Waiting for a new boot time').watchBoot(boot, forMs);
+    if (seen && seen.bootTime !== boot.bootTime) return seen;
+  }
+  throw notBack(run);
+}
+
+export async function enableFeatures(run: HostRun, permit: Permit, plan: Plan, rebootTimeoutMs: number): Promise<void> {
+  if (plan.cost !== 'reboot') return;
+  const features = plan.target.resources.filter(({ kind }) => kind === 'feature').map(({ name }) => name);
+  const enabled = await run.step('EnablingFeatures', `Enabling ${features.join(', ')}`).enableFeatures(features);
+  if (enabled.restartNeeded) await reboot(run, permit, enabled.boot, rebootTimeoutMs);
+}
+
+/** Watches for `forMs`, and for as much longer as the host is down. Gives the boot that it is then on. */
+export async function watchBoot(
+  run: HostRun,
+  known: Boot | undefined,
+  forMs: number,
+  timeoutMs: number,
+): Promise<Boot> {
+  const started = Date.now();
+  let seen = await run.step('Settling', 'Watching for a further restart').watchBoot(known, forMs);
+  while (!seen && Date.now() - started < timeoutMs) {
+    const waitMs = Math.min(sliceMs(Date.now() - started), timeoutMs);
+    seen = await run.step('Settling', 'Waiting for the host to answer').watchBoot(known, waitMs);
+  }
+  if (!seen) throw notBack(run);
+  return seen;
+}
+
+interface Settling extends Outage {
+  target: Target;
+  timeouts: Timeouts;
+}
+
+/** Verifies a host that has restarted. Windows Update may restart it again at any point, and then this starts over. */
+export async function settle(run: HostRun, firstBoot: Boot, { permit, daemonSets, target, timeouts }: Settling) {
+  for (let boot = firstBoot, restarts = 0; restarts <= MOST_EXTRA_RESTARTS; restarts++) {
+    const { bootTime } = boot;
+    let fault: { error: unknown } | undefined;
+    try {
+      const restart = await run.step('Verifying', 'Making sure that the services run').switchHost(permit, target);
+      const expected = { kubernetesVersion: target.kubernetesVersion, daemonSets, bootTime, ...restart };
+      await waitUntilReady(run, expected, timeouts.readyMs);
+    } catch (error) {
+      if (isCancellation(error)) throw error;
+      fault = { error };
+    }
+    boot = await watchBoot(run, boot, fault ? sliceMs(0) : timeouts.settleMs, timeouts.rebootMs);
+    if (boot.bootTime !== bootTime) continue;
+    if (fault) throw fault.error;
+    return run.step('Committing', `Recording release ${target.release} as verified`).commitHost(target);
+  }
+  throw failure({ reason: 'RestartLoop', message: `${run.name} keeps restarting by itself. Look at its console.` });
+}
