@@ -2,7 +2,7 @@
 
 import { milliseconds } from '../model/duration.js';
 import { CasementError } from '../model/errors.js';
-import { displayName, type HostRecord } from '../model/host.js';
+import { displayName, noNode, type HostRecord } from '../model/host.js';
 import { cordonPatch, disownCordonPatch, ownCordonPatch, uncordonPatch } from '../model/node.js';
 import type { Permit } from '../model/progress.js';
 import { readyDaemonSets } from '../model/readiness.js';
@@ -40,9 +40,7 @@ export function cordonActivities(engine: Engine) {
     }),
 
     findNode: claimed(engine, async ({ host }): Promise<{ held: boolean; rebootTimeoutMs: number }> => {
-      if (!(await cluster.nodes.of(host))) {
-        throw new CasementError('NotJoined', `${displayName(host)} has no Node. "casement provision" makes it one.`);
-      }
+      if (!(await cluster.nodes.of(host))) throw noNode(host);
       const fleet = host.spec.held ? await cluster.settings.fleet() : undefined;
       return { held: fleet !== undefined, rebootTimeoutMs: milliseconds(fleet?.spec.node.rebootTimeout ?? '0s') };
     }),

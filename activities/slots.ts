@@ -3,7 +3,7 @@
 import { CasementError } from '../model/errors.js';
 import { slotLimit } from '../model/fleet.js';
 import { isWithdrawn, outlookOf } from '../model/gates.js';
-import { displayName, type HostRecord } from '../model/host.js';
+import { displayName, noNode, type HostRecord } from '../model/host.js';
 import { WAKE_SIGNAL } from '../model/names.js';
 import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../model/node.js';
 import { YIELDED, type Notice, type Permit, type SlotNeed, type SlotRequest } from '../model/progress.js';
@@ -25,6 +25,7 @@ export async function assertPermitted({ cluster }: Engine, { step, host }: Claim
     if (isWithdrawn(step, host, { ...(await cluster.settings.situation()), nodes: node ? [node] : [] }))
       throw withdrawal();
   }
+  if (!node && step.action !== 'deconfigure' && (step.action !== 'provision' || permit === 'slot')) throw noNode(host);
   if (holders.includes(host.name) || !node || (permit === 'down' && isOutOfService(host, node))) return;
   throw new CasementError('SlotLost', `${displayName(host)} holds no slot now, so it must queue again.`);
 }
@@ -40,8 +41,8 @@ export function slotActivities(engine: Engine) {
 
   /** A slot is free again when its Node has gone, or when it was granted to a run that had just ended. */
   async function stillHolds(name: string, { nodes }: FleetView): Promise<boolean> {
-    if (await cluster.claims.holder(name)) return true;
     if (!nodes.some((node) => recordOnNode(node)?.name === name)) return false;
+    if (await cluster.claims.holder(name)) return true;
     const host = await cluster.hosts.find(name);
     if (!host || host.status.unverified || host.spec.held) return true;
     const node = await cluster.nodes.change(host, (now) =>

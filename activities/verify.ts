@@ -1,7 +1,7 @@
 import { named, podsOn } from '../clients/cluster/nodes.js';
 import { lookUntil } from '../clients/kube/changes.js';
 import { CertificateSigningRequests, DaemonSets, Nodes, Pods } from '../clients/kube/resources.js';
-import type { HostRecord } from '../model/host.js';
+import { noNode, type HostRecord } from '../model/host.js';
 import { qualifiedName, type Node } from '../model/kube-objects.js';
 import { isJoining, marksPatch } from '../model/node.js';
 import type { Notice } from '../model/progress.js';
@@ -31,6 +31,7 @@ export function verifyActivities(engine: Engine) {
 
   async function look(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
     const node = await admit(host, !expected.daemonSets);
+    if (!node && expected.daemonSets) throw noNode(host);
     const pods = node ? await cluster.nodes.pods(node) : [];
     const wait = readinessWait(node, pods, expected);
     const isFirstNetwork = wait?.reason === 'NodeNotReady' && !expected.daemonSets;

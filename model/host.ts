@@ -99,6 +99,10 @@ export function unknownHost(text: string, hosts: HostRecord[]): CasementError {
   );
 }
 
+export function noNode(host: HostRecord): CasementError {
+  return new CasementError('NotJoined', `${displayName(host)} has no Node. "casement provision" makes it one.`);
+}
+
 export function requireHost(hosts: HostRecord[], text: string): HostRecord {
   const host = findHost(hosts, text);
   if (!host) throw unknownHost(text, hosts);

@@ -139,6 +139,9 @@ describe('upgrading', function () {
 
   it('repairs what needs no drain without one, and a program from its own store', async () => {
     const [host, since] = [hostAt(lab, 1), Date.now()];
+    // A stopped kubelet ends no pod, so a drain would wait out their grace periods.
+    await kubectl(lab, 'delete', 'deployment', '-n', shop.namespace, shop.name);
+    await eventually('the pods have gone', async () => (await lab.kube.of(Pods, shop.namespace).list()).length === 0);
     const config = readDrive(host, 'C:\\k\\kubelet.conf');
     host.setAcl('C:\\k', 'O:BAG:SYD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FA;;;BU)');
     host.machine.writeFile('C:\\etc\\cni\\net.d\\20-other.conf', '{}');
@@ -164,7 +167,6 @@ describe('upgrading', function () {
     const [host, since] = [hostAt(lab, 2), Date.now()];
     await runPod(lab, host, 'cart');
     await apply(lab.kube, [budget('cart', 'cart')]);
-    await kubectl(lab, 'delete', 'deployment', '-n', shop.namespace, shop.name);
     await patchFleet(lab, { drain: { timeout: '4s' } });
     await patchRelease('later', 'v1.34.6');
     await untilServing(lab, lab.hosts.slice(0, 2), 'v1.34.6');

@@ -9,7 +9,7 @@ import { waitUntilReady } from './verify.js';
 
 /** These say nothing about the target, and would stop the way back too. */
 const OUT_OF_TOUCH =
-  /^(HostUnreachable|ConnectionLost|KeyRefused|KeyMissing|HostKeyMismatch|Kubernetes\w+|ClaimLost|SlotLost|UnknownHost|ActivityFailed)$/;
+  /^(HostUnreachable|ConnectionLost|KeyRefused|KeyMissing|HostKeyMismatch|Kubernetes\w+|ClaimLost|SlotLost|UnknownHost|NotJoined|ActivityFailed)$/;
 
 /** Switches a drained node and verifies it. If that fails, it halts the rollout and switches back. */
 export async function switchOrReturn(run: HostRun, plan: Plan, { committed, timeouts }: Inspection, outage: Outage) {
