@@ -3,13 +3,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { Nodes } from '../clients/kube/resources.js';
-import { courseOnward, courseToJoin, type Course } from '../model/course.js';
+import { chooseCourse, type Course } from '../model/course.js';
 import { milliseconds } from '../model/duration.js';
 import { CasementError } from '../model/errors.js';
 import { displayName, type HostRecord } from '../model/host.js';
-import { isReady } from '../model/kube-objects.js';
 import { INSTANCES_CONFIG_MAP } from '../model/names.js';
-import { belongsTo, isJoining } from '../model/node.js';
+import { belongsTo } from '../model/node.js';
 import { hostIdOf, type Observation } from '../model/observation.js';
 import { previewChanges } from '../model/plan.js';
 import { preflight, type NodeIdentity } from '../model/preflight.js';
@@ -108,19 +107,14 @@ export function identityActivities(engine: Engine) {
     const goal = view.goal ?? (await cluster.settings.goal());
     const node = nodeOf(host, view.nodes);
     const committed = observed.manifest?.committed ?? null;
-    const { target, unverified, nodeName = '' } = host.status;
-    // Unverified with no target is a join or a removal that was cut off, and may have left it no credentials.
-    const joined =
-      committed !== null && node !== undefined && !isJoining(node) && (target !== undefined || !unverified);
-    const startsAfresh = run.action === 'provision' && !isReady(node) && (run.byHand || !!host.status.lastFailure);
-    const course = (joined && !startsAfresh ? courseOnward : courseToJoin)({ run, host, observed, goal, view });
+    const course = chooseCourse({ run, host, observed, goal, view });
     const { readyTimeout, rebootTimeout, settleFor } = goal.fleet.spec.node;
     const timeouts = {
       readyMs: milliseconds(readyTimeout),
       rebootMs: milliseconds(rebootTimeout),
       settleMs: milliseconds(settleFor),
     };
-    return { nodeName, course, hasNode: node !== undefined, committed, timeouts };
+    return { nodeName: displayName(host), course, hasNode: node !== undefined, committed, timeouts };
   }
 
   return {

@@ -18,12 +18,17 @@ import { CANCELLED, rankOf, YIELDED, type Ending, type Run } from '../model/prog
 import { failedStatus, restingStatus } from '../model/reconcile.js';
 import { newRecord, specOfEntry } from '../model/records.js';
 import { isRemovalDue, isUnlisted, wantsRemoval } from '../model/removals.js';
-import { inputsOf, type Situation } from '../model/situation.js';
+import { inputsOf, isBelied, type Situation } from '../model/situation.js';
 import type { Engine } from './engine.js';
 import { returnToService } from './cordon.js';
 import { activity, cancellation, claimed, currentRun } from './wrap.js';
 
 const CLAIM_POLL_MS = 200;
+
+const STRANGE_KUBELET = {
+  reason: 'VersionMismatch',
+  message: 'The Node reports another kubelet than the one on its host. "casement reboot" starts the right one.',
+};
 
 /** For a host with no record yet: its entry's spec, or that of a manual host where those are allowed. */
 async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
@@ -109,14 +114,13 @@ export function runActivities(engine: Engine) {
     await cluster.hosts.updateStatus(host.name, (present) => {
       // Another's or unset if this is a repeat, or if the run never began its work.
       if (present.status.workflow?.runId !== currentRun().runId) return {};
-      if ('failure' in ending) {
-        return {
-          ...failedStatus(present, run.action, ending.failure, { inputs, now: Date.now() }),
-          workflow: undefined,
-        };
-      }
+      const failure = 'failure' in ending ? ending.failure : undefined;
+      // Without a backoff, a look that finds nothing to mend would be followed by another at once.
+      const fault = failure ?? (run.action === 'upgrade' && isBelied(present, node) ? STRANGE_KUBELET : undefined);
+      if (fault)
+        return { ...failedStatus(present, run.action, fault, { inputs, now: Date.now() }), workflow: undefined };
       const { lastFailure, unverified } = present.status;
-      const stands = ending.result.outcome === 'yielded' || !!unverified;
+      const stands = ('result' in ending && ending.result.outcome === 'yielded') || !!unverified;
       return {
         ...restingStatus(present, node, situation),
         workflow: undefined,

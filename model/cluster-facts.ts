@@ -28,7 +28,7 @@ const KubeletConfigSchema = z.object({
 
 function read<T>(schema: z.ZodType<T>, text: string | undefined, needed: string): T {
   try {
-    return schema.parse(parse(text ?? ''));
+    return schema.parse(parse(text ?? '', { logLevel: 'error' }));
   } catch {
     const message = `The cluster does not publish ${needed}. kubeadm makes it; on other clusters, create it by hand.`;
     throw new CasementError('ClusterFactsMissing', message);

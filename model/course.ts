@@ -3,11 +3,13 @@
 import { CasementError } from './errors.js';
 import { obstacleTo, refusalToAdvance } from './gates.js';
 import type { HostRecord } from './host.js';
+import { isReady } from './kube-objects.js';
+import { isJoining } from './node.js';
 import type { Observation } from './observation.js';
 import { planChanges, previewChanges, type Change } from './plan.js';
 import type { Notice, Run } from './progress.js';
 import { isProven, revisionForNewHost } from './rollout.js';
-import { desiredOf, type FleetView, type Goal } from './situation.js';
+import { desiredOf, nodeOf, type FleetView, type Goal } from './situation.js';
 import { skewOf } from './versions.js';
 
 export interface Course {
@@ -37,7 +39,7 @@ function hasDrifted({ host, observed, goal }: Bearings): boolean {
   return !!committed && planChanges(committed, observed).some((change) => toWanted.includes(resourceOf(change)));
 }
 
-export function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
+function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
   const committed = observed.manifest?.committed;
   if (committed) {
     const mayAdvance = isProven(goal, view) && !refusalToAdvance(committed, goal, run.options);
@@ -49,7 +51,7 @@ export function courseToJoin({ run, host, observed, goal, view }: Bearings): Cou
   return { purpose: 'join', target: desiredOf(revision, host).fingerprint };
 }
 
-export function courseOnward(bearings: Bearings): Course {
+function courseOnward(bearings: Bearings): Course {
   const { run, host, observed, goal, view } = bearings;
   const wanted = desiredOf(goal, host).fingerprint;
   const committed = observed.manifest?.committed;
@@ -63,4 +65,17 @@ export function courseOnward(bearings: Bearings): Course {
     return advance;
   // The wait may be long, and a node must not stay broken through it.
   return host.status.unverified || hasDrifted(bearings) ? { ...repair, thenAdvance: true } : advance;
+}
+
+function mustJoin({ run, host, observed, view }: Bearings): boolean {
+  const node = nodeOf(host, view.nodes);
+  if (!observed.manifest?.committed || !node || isJoining(node)) return true;
+  const { target, unverified, lastFailure } = host.status;
+  // A join or a removal that was cut off may have left it no credentials.
+  if (unverified && target === undefined) return true;
+  return run.action === 'provision' && !isReady(node) && (run.byHand || lastFailure !== undefined);
+}
+
+export function chooseCourse(bearings: Bearings): Course {
+  return mustJoin(bearings) ? courseToJoin(bearings) : courseOnward(bearings);
 }

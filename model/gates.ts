@@ -78,7 +78,7 @@ export function healthObstacle({ fleet }: Goal, view: FleetView): Notice | undef
 }
 
 function rolloutObstacle({ purpose, options }: Need, host: HostRecord, goal: Goal, view: FleetView) {
-  const isCanary = options.ignoreCanary ?? rolloutOf(goal).canaries?.includes(host.name);
+  const isCanary = !!options.ignoreCanary || rolloutOf(goal).canaries?.includes(host.name);
   const canary = purpose === 'advance' && !isCanary ? canaryObstacle(goal, view) : undefined;
   const addsToOutage = ['advance', 'reboot'].includes(purpose) && !isOutOfService(host, nodeOf(host, view.nodes));
   return canary ?? (addsToOutage && !options.ignoreUnhealthy ? healthObstacle(goal, view) : undefined);

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { FleetSpec } from './fleet.js';
 import { HostSpecSchema, type HostRecord } from './host.js';
+import { parseJson } from './json.js';
 import type { Node, Taint } from './kube-objects.js';
 import {
   APPLIED_ANNOTATION,
@@ -24,13 +25,7 @@ export interface NodePatch {
   spec?: { unschedulable?: true | null; taints?: Taint[] };
 }
 
-export function parseAnnotation<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
-  try {
-    return schema.parse(JSON.parse(text ?? ''));
-  } catch {
-    return undefined;
-  }
-}
+export const parseAnnotation = parseJson;
 
 /** The WindowsHost as it was last copied to its Node. */
 export function recordOnNode(node: Node): HostRecord | undefined {

@@ -82,7 +82,7 @@ export function phaseOf(action: HostAction, reason: string): Phase {
   return PHASE_OF_REASON[reason] ?? PHASE_OF_ACTION[action];
 }
 
-/** Removal outranks everything, and a person outranks the reconciler. A waiting run yields to a higher rank. */
+/** A waiting run yields to a higher rank: a removal, then a person's run, then a restart that was asked for. */
 export function rankOf({ action, byHand }: Run): number {
-  return (action === 'deconfigure' ? 2 : 0) + (byHand ? 1 : 0);
+  return (action === 'deconfigure' ? 4 : 0) + (byHand ? 2 : 0) + (action === 'reboot' && !byHand ? 1 : 0);
 }

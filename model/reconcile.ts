@@ -120,8 +120,9 @@ function frozenDecision({ status }: HostRecord, { frozen: [problem] }: Snapshot)
   return status.phase === 'Pending' && problem ? { status: problem } : {};
 }
 
-/** A removal starts beside another run, which then yields to it. */
+/** These start beside another run, which yields to them if it is waiting. */
 function overtakes(action: HostAction | undefined, { status }: HostRecord): boolean {
+  if (action === 'reboot') return status.workflow?.type === HOST_WORKFLOWS.upgrade;
   return action === 'deconfigure' && status.workflow?.type !== HOST_WORKFLOWS.deconfigure;
 }
 

@@ -65,11 +65,15 @@ export function isUpToDate(host: HostRecord, goal: Revision): boolean {
   return host.status.target === desiredOf(goal, host).fingerprint && nodeIP === host.status.nodeIP;
 }
 
-/** A run that died, a node that is still out of service, or a record that the Node belies, as one from a backup may. */
-export function hasLooseEnds({ status }: HostRecord, node: Node): boolean {
-  const belied =
-    isReady(node) && compareVersions(node.status?.nodeInfo?.kubeletVersion, status.kubernetesVersion) !== 0;
-  return belied || !!status.unverified || !!status.workflow || hasOwnCordon(node) || hasSlotLabel(node);
+/** The Node reports another kubelet than the record has, as it may after a restore from a backup. */
+export function isBelied({ status }: HostRecord, node: Node | undefined): boolean {
+  return isReady(node) && compareVersions(node?.status?.nodeInfo?.kubeletVersion, status.kubernetesVersion) !== 0;
+}
+
+/** A run that died, a node that is still out of service, or a record that cannot be trusted. */
+export function hasLooseEnds(host: HostRecord, node: Node): boolean {
+  const { unverified, workflow } = host.status;
+  return isBelied(host, node) || !!unverified || !!workflow || hasOwnCordon(node) || hasSlotLabel(node);
 }
 
 /** Restarting its kubelet has not brought it back, which is how lost or expired credentials look. */

@@ -10,8 +10,6 @@ import { Runs } from '../clients/temporal/runs.js';
 import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
 import { taskQueueOf } from '../model/names.js';
 
-const RECHECK_ATTRIBUTES_MS = 30_000;
-
 export interface WorkerSetup {
   cluster: Cluster;
   client: Client;
@@ -35,29 +33,21 @@ function temporalLogger(log: Logger): TemporalLogger {
   return { log: (level, message, meta) => levels[level](message, meta), trace, debug, info, warn, error };
 }
 
-/** Asked again now and then, since Temporal's database may be replaced under a running worker. */
-function searchability(client: Client): () => Promise<boolean> {
-  let answer = Promise.resolve(false);
-  let askedAt = 0;
-  return () => {
-    if (Date.now() - askedAt > RECHECK_ATTRIBUTES_MS) [answer, askedAt] = [ensureSearchAttributes(client), Date.now()];
-    return answer;
-  };
-}
-
 export async function runWorker({ cluster, client, temporal, cacheDir, log, signal, onReady }: WorkerSetup) {
   Runtime.install({ logger: temporalLogger(log), shutdownSignals: [] });
   if (!(await ensureSearchAttributes(client))) log.warn(`Runs cannot be searched by host until: ${REGISTER_COMMAND}`);
   const options = temporalOptions(temporal);
   const connection = await NativeConnection.connect(options.connection);
   const runs = new Runs(client, cluster.name);
+  // Asked for each run, since Temporal's database may be replaced under a running worker.
+  const searchable = () => ensureSearchAttributes(client);
   const artifacts = new ArtifactCache(cacheDir);
   const worker = await Worker.create({
     connection,
     namespace: options.namespace,
     taskQueue: taskQueueOf(cluster.name),
     workflowBundle: { codePath: fileURLToPath(new URL('workflow-bundle.js', import.meta.url)) },
-    activities: createActivities({ cluster, runs, artifacts, log, searchable: searchability(client) }),
+    activities: createActivities({ cluster, runs, artifacts, log, searchable }),
     // A cancellation reaches an activity only with a heartbeat.
     maxHeartbeatThrottleInterval: '1s',
     // How long a dead worker's workflows wait before another worker gets them.

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { CasementError } from '../../model/errors.js';
+import { parseJson } from '../../model/json.js';
 import { PATHS } from '../../model/paths.js';
 import { describeIssues } from '../../model/schema-errors.js';
 import { redactTokens } from '../../model/text.js';
@@ -35,18 +36,19 @@ export function tidyHostText(text: string): string {
 }
 
 function faultOf(address: string, reason: string, detail: string): CasementError {
-  const explained = EXPLANATIONS[reason]?.(tidyHostText(detail)) ?? tidyHostText(detail);
+  const explain = Object.hasOwn(EXPLANATIONS, reason) ? EXPLANATIONS[reason] : undefined;
+  const explained = explain?.(tidyHostText(detail)) ?? tidyHostText(detail);
   return new CasementError(reason, `On ${address}, ${explained}`, { transient: TRANSIENT.includes(reason) });
 }
 
 export function readReply<T>(address: string, output: { stdout: string; stderr: string }, schema: z.ZodType<T>): T {
-  const encoded = encodedReply(output.stdout);
-  if (encoded === undefined) {
+  const reply = parseJson(ReplySchema, Buffer.from(encodedReply(output.stdout) ?? '', 'base64').toString());
+  if (!reply) {
     const said = tidyHostText(`${output.stderr} ${output.stdout}`) || 'nothing';
-    const message = `PowerShell on ${address} gave no reply, and printed: ${said}. Check that it is a Windows host.`;
+    const message = `PowerShell on ${address} gave no whole reply, and printed: ${said}. Check that it is a Windows host.`;
     throw new CasementError('NoReply', message, { transient: true });
   }
-  const { value, reason, error } = ReplySchema.parse(JSON.parse(Buffer.from(encoded, 'base64').toString()));
+  const { value, reason, error } = reply;
   if (error !== undefined) {
     throw reason
       ? faultOf(address, reason, error)

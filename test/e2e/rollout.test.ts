@@ -100,7 +100,9 @@ describe('a rollout', function () {
     let letGo = () => undefined as unknown;
     const gate = new Promise((resolve) => (letGo = resolve as typeof letGo));
     const unhook = lab.hosts.map((host) =>
-      host.onExec(async () => void ((await nodeOf(lab, host)).spec?.unschedulable && (await gate))),
+      host.onExec(async () => {
+        if ((await nodeOf(lab, host)).spec?.unschedulable) await gate;
+      }),
     );
     await rollout('approve');
     await eventually('one is out', () => watch.verdict().mostOut === 1);

@@ -75,8 +75,10 @@ export function driveContents({ drive }: { drive: string }): Record<string, numb
   return Object.fromEntries(stats.map(([name, stat]) => [name, stat?.isFile() ? stat.mtimeMs : 0]));
 }
 
+type HostEvent = Record<'command' | 'path' | 'name' | 'state', string> & Record<'at' | 'bytes', number>;
+
 export const eventsOf = (host: { log: string }, kind: string, since = 0) =>
-  hostLog(host).filter((event) => event.kind === kind && event.at >= since) as Record<string, string & number>[];
+  hostLog(host).filter((event) => event.kind === kind && event.at >= since) as unknown as HostEvent[];
 
 export const onDrive = (host: LabHost, path: string) => existsSync(host.machine.realPath(path));
 export const readDrive = (host: LabHost, path: string) => readFileSync(host.machine.realPath(path), 'utf8');

@@ -86,6 +86,6 @@ export function snapshot(hosts: HostRecord[], changes: Partial<Snapshot> = {}): 
     now: 0,
     ...changes,
   };
-  const view = { ...seen, fleet: (seen.goal ?? goal()).fleet };
+  const view = { ...seen, fleet: (changes.goal ?? goal()).fleet };
   return withStatus(view, nextFleetStatus(view, view.fleet.status));
 }

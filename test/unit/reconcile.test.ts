@@ -85,6 +85,8 @@ describe('the reconciler', () => {
     const asking = nodeFor(HOST);
     Object.assign(asking.metadata.annotations ?? {}, { 'windowsmachineconfig.openshift.io/reboot-required': '' });
     assert.equal(started(HOST, { nodes: [asking] }), 'reboot');
+    const queued = joinedHost(1, { status: { workflow: { type: 'upgradeNode' } } });
+    assert.equal(started(queued, { nodes: [asking], busy: [HOST.name] }), 'reboot');
     assert.equal(started(joinedHost(1, { spec: { held: true } }), { goal: goal(NEXT), nodes: [asking] }), undefined);
     const down = { nodes: [nodeFor(HOST, { ready: 'Unknown' })], now: 1e6 };
     assert.equal(started(failed(HOST, 'upgrade', {}, 'WaitingForKubelet'), down), 'provision');
