@@ -54,6 +54,7 @@ function hostActions({ lab, referee }: Stage) {
   const swap = (one: LabHost, other: LabHost) =>
     lab.swapAddresses(one, other).then(() => `${one.nodeName}, ${other.nodeName}`);
   return {
+    'request-reboot': on((host) => referee.requestReboot(host)),
     'fill-disk': on((host) => host.fillDisk()),
     'free-disk': on((host) => host.freeDisk()),
     'slow-uploads': on((host) => host.limitUploads(SLOW_BYTES_PER_SECOND)),

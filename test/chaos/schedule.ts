@@ -13,6 +13,7 @@ const WEIGHTS = {
   'new-release': 4,
   'edit-list': 5,
   'rename-entry': 1,
+  'request-reboot': 2,
   'kill-worker': 5,
   'kill-bridge': 1,
   'restart-temporal': 2,

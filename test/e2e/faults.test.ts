@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Leases, Nodes, WindowsFleets, WindowsHosts, WindowsReleases } from '../../clients/kube/resources.js';
 import type { ProxiedApi } from '../../lab/lab.js';
 import { assertConverged } from '../support/converged.js';
-import { eventsOf, hostAt, MINUTES, nodeOf, recordOf, slotHolders, untilReason } from '../support/engine.js';
+import { eventsOf, hostAt, MINUTES, nodeOf, recordOf, slotHolders } from '../support/engine.js';
 import {
   addRelease,
   deployWorkload,
@@ -20,7 +20,7 @@ import {
   workload,
   type LabHost,
 } from '../support/lab.js';
-import { blockDrains, midSwitch, midUpload } from '../support/moments.js';
+import { afterRestart, blockDrains, midSwitch, midUpload } from '../support/moments.js';
 import { startReferee, type Referee } from '../support/referee.js';
 
 describe('rollouts under faults, with two workers and two bridges', function () {
@@ -43,10 +43,6 @@ describe('rollouts under faults, with two workers and two bridges', function () 
   const others = (...known: { host: LabHost }[]) => lab.hosts.filter((one) => known.every(({ host }) => host !== one));
   const startWorker = () => lab.startWorker({ args: ['--no-bridge'], env: proxy.env });
   const outages = () => referee.outages.slice(began.outages).sort();
-  const touches = (host: LabHost, since: number) => [
-    ...eventsOf(host, 'exec', since),
-    ...eventsOf(host, 'upload', since),
-  ];
 
   async function nextRelease() {
     const [kubernetes, { containerd }] = [`v1.34.${++patch}`, RELEASES.next];
@@ -203,31 +199,6 @@ describe('rollouts under faults, with two workers and two bridges', function () 
     assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
   });
 
-  it('leaves swapped hosts alone, follows a renamed entry, and ends on the last of three releases', async () => {
-    const [one, other, renamed] = [hostAt(lab, 0), hostAt(lab, 1), hostAt(lab, 2)];
-    const { uid } = (await nodeOf(lab, renamed)).metadata;
-    await renamed.listenOn('127.0.0.1');
-    await lab.swapAddresses(one, other);
-    const [first] = await Promise.all([midSwitch(lab.hosts), nextRelease()]);
-    for (const host of [one, other]) await untilReason(lab, host, 'HostKeyMismatch');
-    assert.deepEqual([first.host.nodeName, touches(one, began.at), touches(other, began.at)], ['win-3', [], []]);
-
-    await lab.swapAddresses(one, other);
-    await listHosts(lab, [one, other, { address: 'localhost', username: renamed.username }]);
-    await nextRelease();
-    first.goOn();
-    const second = await midSwitch([one, other]);
-    await nextRelease();
-    second.goOn();
-    await untilConverged();
-    assert.equal((await nodeOf(lab, renamed)).metadata.uid, uid);
-
-    await listHosts(lab, lab.hosts);
-    await untilReason(lab, renamed, 'Serving');
-    await untilConverged();
-    assert.equal((await nodeOf(lab, renamed)).metadata.uid, uid);
-  });
-
   it('picks a node up again after its upgrade is reset, or terminated along with the mutex and the reconciler', async () => {
     const [first] = await Promise.all([midSwitch(lab.hosts), nextRelease()]);
     await workflow('reset', '-w', await runOn(first.host), '--type', 'LastWorkflowTask', '--reason', 'test');
@@ -238,6 +209,16 @@ describe('rollouts under faults, with two workers and two bridges', function () 
     second.goOn();
     await untilConverged();
     assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
+  });
+
+  it('does not restart a host again when Temporal is lost just after the restart', async () => {
+    const host = hostAt(lab, 0);
+    const [restart] = await Promise.all([afterRestart(host), referee.requestReboot(host)]);
+    await lab.replaceTemporal();
+    restart.goOn();
+    await untilConverged();
+    assert.deepEqual([outages(), eventsOf(host, 'boot', began.at).length], [['win-1'], 1]);
+    assert.doesNotMatch(JSON.stringify((await nodeOf(lab, host)).metadata.annotations), /reboot-required/);
   });
 
   it('frees the slot of a holder whose Node is deleted, and brings the Node back', async () => {
@@ -257,6 +238,29 @@ describe('rollouts under faults, with two workers and two bridges', function () 
     await untilConverged();
     forgive();
     assert.notEqual((await nodeOf(lab, drain.host)).metadata.uid, uid);
+  });
+
+  it('follows swapped addresses and a renamed entry, and ends on the last of three releases', async () => {
+    const [one, other, renamed] = [hostAt(lab, 0), hostAt(lab, 1), hostAt(lab, 2)];
+    const nodes = () => Promise.all(lab.hosts.map((host) => nodeOf(lab, host)));
+    const uids = (await nodes()).map(({ metadata }) => metadata.uid);
+    await renamed.listenOn('127.0.0.1');
+    await lab.swapAddresses(one, other);
+    const [first] = await Promise.all([midSwitch(lab.hosts), nextRelease()]);
+    await listHosts(lab, [one, other, { address: 'localhost', username: renamed.username }]);
+    await nextRelease();
+    first.goOn();
+    const second = await midSwitch(others(first));
+    await nextRelease();
+    second.goOn();
+    await untilConverged();
+
+    for (const [index, { metadata, status }] of (await nodes()).entries()) {
+      const nodeIP = status?.addresses?.find(({ type }) => type === 'InternalIP')?.address ?? '';
+      assert.equal(metadata.uid, uids[index]);
+      assert.ok(hostAt(lab, index).machine.addresses.includes(nodeIP), `${metadata.name} reports "${nodeIP}"`);
+    }
+    assert.ok((await recordOf(lab, { address: 'localhost' }))?.spec.id);
   });
 
   it('has let no key or token into a log or a command line', () => {

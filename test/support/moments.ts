@@ -1,7 +1,7 @@
 // Holds a rollout at a chosen moment, so that a fault lands exactly there.
 
 import { PodDisruptionBudgets } from '../../clients/kube/resources.js';
-import { budget, findNode, runPod } from './engine.js';
+import { budget, eventsOf, findNode, runPod } from './engine.js';
 import { apply, eventually, workerWrites, type Lab, type LabHost } from './lab.js';
 
 const WAIT_MS = 120_000;
@@ -29,6 +29,13 @@ export const midSwitch = (hosts: readonly LabHost[]) =>
   holdFirst('a switch is under way', hosts, (host, hold) =>
     host.onChange(({ cmdlet, parameters }) => cmdlet === 'Move-Item' && parameters.includes('kubelet.exe') && hold()),
   );
+
+/** The host has restarted, and the first command since has yet to run. */
+export function afterRestart(host: LabHost) {
+  const since = Date.now();
+  const hasBooted = () => eventsOf(host, 'boot', since).length > 0;
+  return holdFirst('the host has restarted', [host], (_, hold) => host.onExec(() => hasBooted() && hold()));
+}
 
 /** Call it before the rollout. Gives the function that waits until a node is cordoned and an eviction has been refused. */
 export async function blockDrains(lab: Lab, hosts: readonly LabHost[]): Promise<() => Promise<Moment>> {

@@ -2,6 +2,7 @@
 
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { tolerating } from '../../clients/kube/errors.js';
 import { Nodes, Pods } from '../../clients/kube/resources.js';
 import { follow } from '../../lab/follow.js';
 import { scriptOf } from '../../lab/host/login.js';
@@ -13,6 +14,7 @@ import { hostLog, type Lab, type LabHost } from './lab.js';
 const OWNERS_FILES = ['C:\\var\\data\\a.db', 'C:\\etc\\app.ini', 'C:\\k\\notes.txt', 'C:\\opt\\cni\\bin\\mine.exe'];
 /** Calls leave their requests here, and take them away, outside the host's lock. */
 const STATE_FOLDER = /[\\/]k[\\/]+casement/i;
+const REBOOT_REQUIRED = 'windowsmachineconfig.openshift.io/reboot-required';
 const JSON_WEB_TOKEN = /eyJ[\w-]{10,}\.eyJ[\w-]{10,}/;
 
 export type Referee = Awaited<ReturnType<typeof startReferee>>;
@@ -77,6 +79,8 @@ export async function startReferee(lab: Lab, options: { budget: Budget; limit?: 
   const isExcused = (name?: string) => [...excuses].some(({ nodeName }) => nodeName === name);
   const outages = new OutageBlame(limit, isExcused, report);
   const allowedBoots = new Map(lab.hosts.map((host) => [host, host.profile.containersInstalled ? 1 : 2]));
+  const allowBoots = (host: LabHost, count: number) =>
+    void allowedBoots.set(host, (allowedBoots.get(host) ?? 0) + count);
 
   for (const host of lab.hosts) {
     for (const file of OWNERS_FILES) host.machine.writeFile(file, file);
@@ -111,8 +115,14 @@ export async function startReferee(lab: Lab, options: { budget: Budget; limit?: 
       excuses.add(excuse);
       return () => excuses.delete(excuse);
     },
-    allowBoots(host: LabHost, count: number): void {
-      allowedBoots.set(host, (allowedBoots.get(host) ?? 0) + count);
+    allowBoots,
+    /** Asks by WMCO's annotation, and allows for one restart. Does nothing if there is no Node, or it has been asked. */
+    async requestReboot(host: LabHost): Promise<void> {
+      const nodes = lab.kube.of(Nodes);
+      const node = await nodes.get(host.nodeName);
+      if (!node || REBOOT_REQUIRED in (node.metadata.annotations ?? {})) return;
+      allowBoots(host, 1);
+      await tolerating([404], nodes.patch(host.nodeName, { metadata: { annotations: { [REBOOT_REQUIRED]: '' } } }));
     },
     breaches: () => [
       ...found,
