@@ -5,7 +5,6 @@ import type { Applied, WindowsHost } from '../clients/windows/host.js';
 import { tokenIdOf } from '../model/csr.js';
 import type { Halt } from '../model/fleet.js';
 import type { HostRecord } from '../model/host.js';
-import { readyCondition } from '../model/kube-objects.js';
 import { bootstrapKubeconfig } from '../model/kubelet.js';
 import { BOOTSTRAP_SERVICE_ACCOUNT } from '../model/names.js';
 import type { Permit } from '../model/progress.js';
@@ -36,12 +35,8 @@ export function hostActivities(engine: Engine) {
 
   /** Gives what verification needs so as not to take a "Ready" from before the work for a new one. */
   async function restarting(host: HostRecord, work: (windows: WindowsHost) => Promise<Applied>) {
-    const node = await cluster.nodes.of(host);
-    const { started, containersEndedAt } = await on(host, work);
-    return {
-      containersEndedAt,
-      staleHeartbeat: node && started.includes('kubelet') ? readyCondition(node)?.lastHeartbeatTime : undefined,
-    };
+    const { starts, containersEndedAt } = await on(host, work);
+    return { containersEndedAt, kubeletStartedAt: starts.find(({ name }) => name === 'kubelet')?.at };
   }
 
   async function issueBootstrapKubeconfig(host: HostRecord): Promise<string> {
@@ -53,7 +48,12 @@ export function hostActivities(engine: Engine) {
       TOKEN_REQUEST,
     );
     const bootstrapTokenIds = [tokenIdOf(status.token)];
-    await cluster.hosts.updateStatus(host.name, { unverified: true, uncleaned: undefined, bootstrapTokenIds });
+    await cluster.hosts.updateStatus(host.name, {
+      unverified: true,
+      target: undefined,
+      uncleaned: undefined,
+      bootstrapTokenIds,
+    });
     return bootstrapKubeconfig(facts, status.token);
   }
 
@@ -98,8 +98,12 @@ export function hostActivities(engine: Engine) {
       });
     }),
 
-    haltRollout: claimed(engine, async (_, halt: Halt) => {
-      await cluster.settings.updateFleetStatus((status) => ({ ...status, halt }));
+    /** A late failure on an earlier target must not lift the halt of the present one. */
+    haltRollout: claimed(engine, async ({ host }, halt: Halt) => {
+      await cluster.hosts.updateStatus(host.name, { halt });
+      await cluster.settings.updateFleetStatus((status) =>
+        status.halt && status.halt.target === status.rollout?.target ? status : { ...status, halt },
+      );
     }),
 
     liftHalt: claimed(engine, async (_, target: string) => {

@@ -126,7 +126,10 @@ export function fleetActivities({ cluster, runs, log }: Engine) {
         if (!underWay) starts.push(start);
       }
       logProblems(snapshot);
-      if (snapshot.busy.length > 0) await runs.wakeMutex();
+      const open = snapshot.hosts.flatMap(({ status: { workflow } }) =>
+        workflow ? [{ ...workflow, workflowId: workflow.id }] : [],
+      );
+      if (open.length > 0) await runs.ensureMutex(open);
       return { starts, lookAgainMs: Math.min(...waits), summary: snapshot.fleet?.status.message ?? '' };
     }),
   };

@@ -6,7 +6,7 @@ import { Nodes } from '../clients/kube/resources.js';
 import { chooseCourse, type Course } from '../model/course.js';
 import { milliseconds } from '../model/duration.js';
 import { CasementError } from '../model/errors.js';
-import { displayName, type HostRecord } from '../model/host.js';
+import { displayName, type HostRecord, type HostStatus } from '../model/host.js';
 import { INSTANCES_CONFIG_MAP } from '../model/names.js';
 import { belongsTo } from '../model/node.js';
 import { hostIdOf, type Observation } from '../model/observation.js';
@@ -37,6 +37,13 @@ export interface Timeouts {
   readyMs: number;
   rebootMs: number;
   settleMs: number;
+}
+
+/** The host's own word outranks its record, which may be rebuilt or come from a backup. */
+function verifiedState({ status }: HostRecord, { manifest }: Observation): HostStatus {
+  const { fingerprint, release, kubernetesVersion, containerdVersion } = manifest?.committed ?? {};
+  const wasCutOff = status.unverified && !status.target;
+  return { target: wasCutOff ? undefined : fingerprint, release, kubernetesVersion, containerdVersion };
 }
 
 function rivalError(host: HostRecord, rival: HostRecord, id: string): CasementError {
@@ -130,11 +137,7 @@ export function identityActivities(engine: Engine) {
       // A rebuilt machine with a new name leaves its old Node to nobody.
       if (host.spec.repinned && host.status.nodeName !== identity.nodeName) await cluster.nodes.delete(host);
 
-      // The host's own word on its versions outranks a record, which may come from a backup.
-      const committed = observed.manifest?.committed;
-      const { kubernetesVersion, containerdVersion } = committed ?? {};
-      const known = { ...identity, kubernetesVersion, containerdVersion, ...(!committed && { target: undefined }) };
-      await cluster.hosts.updateStatus(host.name, known);
+      await cluster.hosts.updateStatus(host.name, { ...identity, ...verifiedState(host, observed) });
       return setCourse(work.step, await cluster.hosts.updateSpec(host.name, { repinned: undefined }), observed);
     }),
 

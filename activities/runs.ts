@@ -149,7 +149,13 @@ export function runActivities(engine: Engine) {
       if (!run.byHand) assertStillWanted(run, found, situation);
       const host = run.byHand ? await cluster.hosts.updateSpec(run.host, specChangeOf(run, found)) : found;
       const { workflowId: id, runId } = currentRun();
-      await cluster.hosts.updateStatus(run.host, { workflow: { id, runId, type: HOST_WORKFLOWS[run.action] } });
+      // An operator's run answers an earlier cancellation, even if it dies itself.
+      const { lastFailure } = host.status;
+      const workflow = { id, runId, type: HOST_WORKFLOWS[run.action] };
+      await cluster.hosts.updateStatus(run.host, {
+        workflow,
+        lastFailure: lastFailure?.retryAt ? lastFailure : undefined,
+      });
       return { inputs: inputsOf(host, situation) };
     }),
 

@@ -56,8 +56,9 @@ export function slotActivities(engine: Engine) {
     requestSlot: claimed(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
       const view = await cluster.view();
       const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
-      const { isDown, obstacle, outdated, withdrawn, seen } = outlookOf(request, host, view);
+      const { hasNode, isDown, obstacle, outdated, withdrawn, seen } = outlookOf(request, host, view);
       if (withdrawn) throw withdrawal();
+      if (!hasNode && !['join', 'vacate'].includes(need.purpose)) throw noNode(host);
       if (outdated) return { outdated };
       const holds = view.slotHolders.includes(host.name);
       // A slot from an earlier run, or for another target, is no way past what has come up since.

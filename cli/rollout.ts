@@ -3,11 +3,13 @@ import type { Cluster } from '../clients/cluster/cluster.js';
 import { CasementError } from '../model/errors.js';
 import { rolloutState } from '../model/fleet-status.js';
 import { slotLimit } from '../model/fleet.js';
+import { canaryObstacle } from '../model/gates.js';
 import { displayName, requireHost, selectHosts, type HostRecord } from '../model/host.js';
 import { rebootRequestPatch } from '../model/node.js';
 import { haltOf, membersOf, rolloutOf } from '../model/rollout.js';
 import { isOutOfService, isUpToDate, nodeOf } from '../model/situation.js';
 import { count, listSome } from '../model/text.js';
+import { newestOf } from '../model/versions.js';
 import { printJson, usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
 
 async function readRollout(cluster: Cluster) {
@@ -58,15 +60,18 @@ async function setPaused({ settings }: Cluster, paused: true | undefined): Promi
 
 async function approve(cluster: Cluster, expected?: string): Promise<string> {
   const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.view()]);
-  const { target, release, canaryPassed } = rolloutOf(goal);
+  const { target, release } = rolloutOf(goal);
   if (expected !== undefined && ![target, release].includes(expected)) {
     throw new CasementError('OtherTarget', `The fleet now wants ${release} (target ${target}), not ${expected}.`);
   }
   const { reason, message } = rolloutState(goal, view);
   const isDowngrade = reason === 'DowngradeNeedsConsent';
-  const asksApproval = goal.fleet.spec.rollout.canary?.approval && !canaryPassed && reason !== 'Converged';
+  const canariesAreWell = ['CanarySoaking', 'AwaitingApproval'].includes(canaryObstacle(goal, view)?.reason ?? '');
+  const asksApproval = goal.fleet.spec.rollout.canary?.approval && canariesAreWell && !haltOf(goal);
   if (!isDowngrade && !asksApproval) throw new CasementError('NothingToApprove', `Nothing awaits approval. ${message}`);
-  const consent = isDowngrade ? { downgradeAllowed: true } : { approved: true };
+  const consent = isDowngrade
+    ? { downgradeFrom: newestOf(view.hosts.map(({ status }) => status)) }
+    : { approved: true };
   await cluster.settings.updateFleetStatus((status) => ({
     ...status,
     rollout: { ...rolloutOf(goal, status), ...consent },

@@ -254,8 +254,29 @@ spec:
                       type: boolean
                     canaryPassed:
                       type: boolean
-                    downgradeAllowed:
-                      type: boolean
+                    from:
+                      description: The last good versions when it began.
+                      type: object
+                      properties:
+                        kubernetesVersion:
+                          type: string
+                        containerdVersion:
+                          type: string
+                    to:
+                      type: object
+                      properties:
+                        kubernetesVersion:
+                          type: string
+                        containerdVersion:
+                          type: string
+                    downgradeFrom:
+                      description: Nodes with versions up to these may go down to the release.
+                      type: object
+                      properties:
+                        kubernetesVersion:
+                          type: string
+                        containerdVersion:
+                          type: string
                   required:
                     - target
                     - release
@@ -651,6 +672,20 @@ spec:
                   type: array
                   items:
                     type: string
+                halt:
+                  description: A copy of the last halt that this host caused.
+                  type: object
+                  properties:
+                    target:
+                      type: string
+                    host:
+                      type: string
+                    message:
+                      type: string
+                  required:
+                    - target
+                    - host
+                    - message
                 uncleaned:
                   description: It was removed by force, so its machine still has the services.
                   type: boolean

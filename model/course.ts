@@ -1,7 +1,7 @@
 // Which target a run takes its host to. Only the rollout advances a host; all else keeps it on its last verified state.
 
 import { CasementError } from './errors.js';
-import { obstacleTo, refusalToAdvance } from './gates.js';
+import { obstacleTo, refusalToAdvance, scheduleObstacle } from './gates.js';
 import type { HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { isJoining } from './node.js';
@@ -42,7 +42,9 @@ function hasDrifted({ host, observed, goal }: Bearings): boolean {
 function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
   const committed = observed.manifest?.committed;
   if (committed) {
-    const mayAdvance = isProven(goal, view) && !refusalToAdvance(committed, goal, run.options);
+    // A join has no way back, so it advances a host only once the state that it had has failed it too.
+    const isFree = !refusalToAdvance(committed, goal, run.options) && !scheduleObstacle(goal, view.now, run.options);
+    const mayAdvance = host.status.lastFailure?.action === 'provision' && isFree && isProven(goal, view);
     return { purpose: 'join', target: mayAdvance ? desiredOf(goal, host).fingerprint : committed.fingerprint };
   }
   const revision = revisionForNewHost(goal, view);

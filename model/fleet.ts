@@ -4,6 +4,7 @@ import { DurationSchema } from './duration.js';
 import { TimeZoneSchema, WindowSchema } from './maintenance.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 import { ReleaseSpecSchema } from './release.js';
+import { VersionsSchema } from './versions.js';
 
 export const PortSchema = z.int('must be a port number').min(1).max(65535);
 
@@ -77,7 +78,7 @@ export const FleetSpecSchema = z.strictObject({
 
 const ProblemSchema = z.object({ reason: z.string(), message: z.string(), entry: z.string().optional() });
 
-const HaltSchema = z.object({ target: z.string(), host: z.string(), message: z.string() });
+export const HaltSchema = z.object({ target: z.string(), host: z.string(), message: z.string() });
 
 const RolloutSchema = z.object({
   target: z.string().describe('Fingerprint of the desired state that is wanted.'),
@@ -86,7 +87,9 @@ const RolloutSchema = z.object({
   soakingSince: z.string().optional(),
   approved: z.boolean().optional(),
   canaryPassed: z.boolean().optional(),
-  downgradeAllowed: z.boolean().optional(),
+  from: VersionsSchema.optional().describe('The last good versions when it began.'),
+  to: VersionsSchema.optional(),
+  downgradeFrom: VersionsSchema.optional().describe('Nodes with versions up to these may go down to the release.'),
 });
 
 const LastGoodSchema = z.object({

@@ -30,7 +30,9 @@ export function refusalToAdvance(from: Versions, goal: Goal, options: Options = 
       message: `The rollout is halted, because ${halt.host} failed: ${halt.message} ${remedy}`,
     };
   }
-  if (!isDowngrade(from, goal.release) || options.allowDowngrade || rolloutOf(goal).downgradeAllowed) return undefined;
+  const { downgradeFrom } = rolloutOf(goal);
+  const consented = !!options.allowDowngrade || (downgradeFrom && !isDowngrade(from, downgradeFrom));
+  if (consented || !isDowngrade(from, goal.release)) return undefined;
   const message = `Release ${goal.release.name} is older than what nodes run. "casement rollout approve" allows the downgrade.`;
   return { reason: 'DowngradeNeedsConsent', message };
 }
@@ -68,9 +70,11 @@ export function canaryObstacle(goal: Goal, { hosts, now }: FleetView): Notice | 
   };
 }
 
-export function healthObstacle({ fleet }: Goal, view: FleetView): Notice | undefined {
+/** A node does not count against itself, since the change may be what mends it. */
+export function healthObstacle({ fleet }: Goal, view: FleetView, self?: HostRecord): Notice | undefined {
   const members = membersOf(view);
-  const down = members.filter((host) => !isReady(nodeOf(host, view.nodes)) && !view.slotHolders.includes(host.name));
+  const isOurs = ({ name }: HostRecord) => name === self?.name || view.slotHolders.includes(name);
+  const down = members.filter((host) => !isReady(nodeOf(host, view.nodes)) && !isOurs(host));
   const { maxUnhealthy } = fleet.spec.rollout;
   if (down.length <= shareOf(maxUnhealthy, members.length)) return undefined;
   const message = `More nodes are down than rollout.maxUnhealthy (${maxUnhealthy}) allows: ${listSome(down.map(displayName))}`;
@@ -80,23 +84,26 @@ export function healthObstacle({ fleet }: Goal, view: FleetView): Notice | undef
 function rolloutObstacle({ purpose, options }: Need, host: HostRecord, goal: Goal, view: FleetView) {
   const isCanary = !!options.ignoreCanary || rolloutOf(goal).canaries?.includes(host.name);
   const canary = purpose === 'advance' && !isCanary ? canaryObstacle(goal, view) : undefined;
-  const addsToOutage = ['advance', 'reboot'].includes(purpose) && !isOutOfService(host, nodeOf(host, view.nodes));
-  return canary ?? (addsToOutage && !options.ignoreUnhealthy ? healthObstacle(goal, view) : undefined);
+  return canary ?? (options.ignoreUnhealthy ? undefined : healthObstacle(goal, view, host));
 }
 
-/** What, apart from the number of slots, keeps a run waiting. A node that is down may always be mended or removed. */
+/**
+ * What, apart from the number of slots, keeps a run waiting. A node that is down may always be mended or removed, but
+ * not upgraded or restarted: when the whole fleet loses the API server for a minute, every node is down.
+ */
 export function obstacleTo(need: Need, host: HostRecord, view: FleetView): Notice | undefined {
   const { goal } = view;
   if (!goal) return view.frozen[0];
-  if (need.purpose !== 'advance' && isOutOfService(host, nodeOf(host, view.nodes))) return undefined;
-  return scheduleObstacle(goal, view.now, need.options) ?? rolloutObstacle(need, host, goal, view);
+  const schedule = scheduleObstacle(goal, view.now, need.options);
+  if (['advance', 'reboot'].includes(need.purpose)) return schedule ?? rolloutObstacle(need, host, goal, view);
+  return isOutOfService(host, nodeOf(host, view.nodes)) ? undefined : schedule;
 }
 
 /** The reconciler's reason for a run may go while the run waits. Once a run has touched its host, it goes on. */
 export function isWithdrawn({ action, byHand }: Run, host: HostRecord, view: Omit<FleetView, 'hosts' | 'slotHolders'>) {
-  if (host.status.unverified || !view.goal) return false;
-  if (action === 'deconfigure') return !wantsRemoval(host, view);
-  return action === 'reboot' && !byHand && !wantsReboot(nodeOf(host, view.nodes));
+  const { unverified, target } = host.status;
+  if (action === 'deconfigure') return !(unverified && !target) && !(view.goal && wantsRemoval(host, view));
+  return action === 'reboot' && !byHand && !unverified && !wantsReboot(nodeOf(host, view.nodes));
 }
 
 function isOutdated({ purpose, target, options }: Need, host: HostRecord, goal: Goal | undefined): boolean {
@@ -108,6 +115,7 @@ function isOutdated({ purpose, target, options }: Need, host: HostRecord, goal: 
 export function outlookOf(request: Run & SlotNeed, host: HostRecord, view: FleetView) {
   const node = nodeOf(host, view.nodes);
   const outlook = {
+    hasNode: node !== undefined,
     isDown: isOutOfService(host, node),
     obstacle: isInMidChange(host, node) ? undefined : obstacleTo(request, host, view),
     outdated: isOutdated(request, host, view.goal),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { BootSchema } from './boot.js';
 import { CasementError } from './errors.js';
-import { PortSchema } from './fleet.js';
+import { HaltSchema, PortSchema } from './fleet.js';
 import { fingerprint } from './hash.js';
 import { HOST_WORKFLOWS, INSTANCES_CONFIG_MAP, type HostAction } from './names.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
@@ -53,6 +53,7 @@ export const HostStatusSchema = z.object({
   switchingTo: z.string().optional().describe('Fingerprint of the target of a switch that has begun.'),
   restartingFrom: BootSchema.optional().describe('The boot that a restart under way is to end.'),
   daemonSets: z.array(z.string()).optional().describe('Those whose pods were ready when the node was cordoned.'),
+  halt: HaltSchema.optional().describe('A copy of the last halt that this host caused.'),
   uncleaned: z.boolean().optional().describe('It was removed by force, so its machine still has the services.'),
   bootstrapTokenIds: z.array(z.string()).optional().describe('IDs, not values, of tokens given to a joining host.'),
   workflow: z.object({ id: z.string(), runId: z.string(), type: z.string() }).optional(),

@@ -25,11 +25,9 @@ export interface NodePatch {
   spec?: { unschedulable?: true | null; taints?: Taint[] };
 }
 
-export const parseAnnotation = parseJson;
-
 /** The WindowsHost as it was last copied to its Node. */
 export function recordOnNode(node: Node): HostRecord | undefined {
-  const copy = parseAnnotation(CopySchema, node.metadata.annotations?.[HOST_ANNOTATION]);
+  const copy = parseJson(CopySchema, node.metadata.annotations?.[HOST_ANNOTATION]);
   return copy && { name: copy.name, spec: copy.spec, status: { nodeName: node.metadata.name } };
 }
 
@@ -92,7 +90,7 @@ function mergeTaints(present: Taint[], wanted: Map<string, Taint>, applied: stri
 
 /** Sets the labels and taints that are asked for, takes away only its own, and swaps the joining taint for a cordon. */
 export function marksPatch(node: Node, host: HostRecord, settings: FleetSpec['node']): NodePatch | undefined {
-  const before = parseAnnotation(AppliedSchema, node.metadata.annotations?.[APPLIED_ANNOTATION]);
+  const before = parseJson(AppliedSchema, node.metadata.annotations?.[APPLIED_ANNOTATION]);
   const wantedLabels = { ...settings.labels, ...host.spec.labels, [WORKER_LABEL]: '', [BYOH_LABEL]: 'true' };
   const wantedTaints = new Map([...settings.taints, ...(host.spec.taints ?? [])].map((t) => [taintId(t), t]));
   const applied = { version: 1, labels: Object.keys(wantedLabels).sort(), taints: [...wantedTaints.keys()].sort() };

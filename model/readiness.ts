@@ -15,9 +15,8 @@ import { compareVersions } from './versions.js';
 
 export interface Expectation {
   kubernetesVersion: string;
-  /** The Node's last heartbeat before its kubelet restarted. Until it changes, "Ready" is old news. */
-  staleHeartbeat?: string;
-  /** Likewise for a report from before this boot. Both times are by the host's clock. */
+  /** In epoch milliseconds by the host's clock, as are the kubelet's reports. A "Ready" from before is old news. */
+  kubeletStartedAt?: number;
   bootTime?: string;
   /** When Casement ended the node's containers, in epoch milliseconds. A pod that started earlier only seems ready. */
   containersEndedAt?: number;
@@ -52,8 +51,8 @@ export const NO_POD_NETWORK: Notice = {
 /** The kubelet's times are cut to the second. */
 const isBefore = (reported: string | undefined, time: number) => Date.parse(reported ?? '') + 1000 <= time;
 
-function isOldNews({ lastHeartbeatTime }: Condition, { staleHeartbeat, bootTime = '' }: Expectation): boolean {
-  return lastHeartbeatTime === staleHeartbeat || isBefore(lastHeartbeatTime, Date.parse(bootTime));
+function isOldNews({ lastHeartbeatTime }: Condition, { kubeletStartedAt = 0, bootTime = '' }: Expectation): boolean {
+  return isBefore(lastHeartbeatTime, Math.max(kubeletStartedAt, Date.parse(bootTime) || 0));
 }
 
 function isReadyAgain(pod: Pod, { bootTime = '', containersEndedAt = 0 }: Expectation): boolean {

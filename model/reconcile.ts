@@ -60,6 +60,7 @@ function needsUpgrade(host: HostRecord, goal: Goal): boolean {
 
 function actionForMember(host: HostRecord, node: Node, goal: Goal, snapshot: Snapshot): HostAction | undefined {
   const isLoose = hasLooseEnds(host, node) || snapshot.slotHolders.includes(host.name);
+  if (host.status.restartingFrom) return 'reboot';
   if (isUnlisted(host, snapshot.instances)) return isLoose ? 'upgrade' : undefined;
   if (wantsReboot(node) && !host.status.switchingTo) return 'reboot';
   return isLoose || needsUpgrade(host, goal) ? 'upgrade' : undefined;

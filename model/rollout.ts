@@ -5,8 +5,8 @@ import type { Canary, FleetStatus, Rollout } from './fleet.js';
 import { displayName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { isUnlisted } from './removals.js';
-import { isUpToDate, nodeOf, targetOfFleet, type FleetView, type Goal, type Revision } from './situation.js';
-import { isDowngrade } from './versions.js';
+import { desiredOf, isUpToDate, nodeOf, targetOfFleet, type FleetView, type Goal, type Revision } from './situation.js';
+import { isDowngrade, newestOf } from './versions.js';
 
 export function haltOf(goal: Goal) {
   const { halt } = goal.fleet.status;
@@ -18,8 +18,15 @@ export function rolloutOf(goal: Goal, status = goal.fleet.status): Rollout {
   const target = targetOfFleet(goal);
   if (status.rollout?.target === target) return status.rollout;
   const wasHalted = status.halt !== undefined && status.halt.target !== target;
-  const undoes = wasHalted && status.lastGood !== undefined && !isDowngrade(status.lastGood.release, goal.release);
-  return { target, release: goal.release.name, downgradeAllowed: undoes || undefined };
+  const { from, to } = status.rollout ?? {};
+  const undoes = wasHalted && from !== undefined && !isDowngrade(from, goal.release);
+  return {
+    target,
+    release: goal.release.name,
+    from: wasHalted ? from : status.lastGood && newestOf([status.lastGood.release]),
+    to: newestOf([goal.release]),
+    downgradeFrom: undoes ? to : undefined,
+  };
 }
 
 /** Whether nodes other than canaries may go to the wanted target. */
@@ -51,16 +58,16 @@ export function soakEnd({ soakingSince }: Rollout, canary: Canary): number {
 }
 
 /** Those that have begun stay canaries. One that cannot begin gives way to a healthy node. */
-function chooseCanaries(canary: Canary, goal: Goal, view: FleetView): HostRecord[] {
+function chooseCanaries(canary: Canary, goal: Goal, view: FleetView, chosen: string[] = []): HostRecord[] {
   const matches = (host: HostRecord) => {
     const labels = nodeOf(host, view.nodes)?.metadata.labels ?? {};
     return Object.entries(canary.selector).every(([key, value]) => labels[key] === value);
   };
   const rank = (host: HostRecord) => {
-    if (isUpToDate(host, goal) || host.status.switchingTo) return 0;
+    if (isUpToDate(host, goal) || host.status.switchingTo === desiredOf(goal, host).fingerprint) return 0;
     const isFit = isReady(nodeOf(host, view.nodes)) && !host.status.lastFailure && !host.spec.held;
     if (!isFit) return 3;
-    return view.slotHolders.includes(host.name) ? 1 : 2;
+    return chosen.includes(host.name) ? 1 : 2;
   };
   const byName = (a: HostRecord, b: HostRecord) =>
     displayName(a).localeCompare(displayName(b), 'en', { numeric: true });
@@ -72,7 +79,7 @@ function chooseCanaries(canary: Canary, goal: Goal, view: FleetView): HostRecord
 
 /** The soak starts again whenever a canary stops being Ready. */
 function followCanaries(rollout: Rollout, canary: Canary, goal: Goal, view: FleetView): Rollout {
-  const canaries = chooseCanaries(canary, goal, view);
+  const canaries = chooseCanaries(canary, goal, view, rollout.canaries);
   const areWell =
     canaries.length > 0 && canaries.every((host) => isUpToDate(host, goal) && isReady(nodeOf(host, view.nodes)));
   const soakingSince = areWell ? (rollout.soakingSince ?? new Date(view.now).toISOString()) : undefined;
@@ -81,21 +88,27 @@ function followCanaries(rollout: Rollout, canary: Canary, goal: Goal, view: Flee
   return { ...next, canaryPassed: passed || undefined };
 }
 
-/** A dead host does not keep a rollout from counting as done. */
+/** A dead host does not keep a rollout from counting as done. One that is down in its own turn does. */
 function isComplete(goal: Goal, view: FleetView, status: FleetStatus): boolean {
   const members = membersOf(view);
   const behind = members.filter((host) => !isUpToDate(host, goal));
   if (members.length === 0 || status.halt) return false;
-  return (
-    behind.length === 0 || (isProven(goal, view, status) && behind.every((host) => !isReady(nodeOf(host, view.nodes))))
-  );
+  const isDead = (host: HostRecord) =>
+    !isReady(nodeOf(host, view.nodes)) && !host.status.unverified && !view.slotHolders.includes(host.name);
+  return behind.length === 0 || (isProven(goal, view, status) && behind.every(isDead));
+}
+
+/** A fleet that was deleted and applied again has lost its status, but the host that failed remembers. */
+function rememberedHalt({ hosts }: FleetView, target: string) {
+  return hosts.find(({ status }) => status.lastFailure && status.halt?.target === target)?.status.halt;
 }
 
 export function advanceRollout(goal: Goal, view: FleetView, present: FleetStatus): FleetStatus {
   const { canary } = goal.fleet.spec.rollout;
   let rollout = rolloutOf(goal, present);
   if (canary && !isPastCanaries(goal, present)) rollout = followCanaries(rollout, canary, goal, view);
-  const status = { ...present, rollout, halt: present.halt?.target === rollout.target ? present.halt : undefined };
+  const halt = present.rollout ? present.halt : (present.halt ?? rememberedHalt(view, rollout.target));
+  const status = { ...present, rollout, halt: halt?.target === rollout.target ? halt : undefined };
   const lastGood = { target: rollout.target, release: goal.release, facts: goal.facts };
   return isComplete(goal, view, status) ? { ...status, lastGood } : status;
 }

@@ -80,9 +80,7 @@ export function hasLooseEnds(host: HostRecord, node: Node): boolean {
 export function needsBootstrap({ status }: HostRecord, node: Node | undefined): boolean {
   const { lastFailure, reason = '' } = status;
   const kubeletFailed = ['ServiceFailed', 'WaitingForKubelet', 'NodeNotReady'].includes(reason);
-  return (
-    !isReady(node) && (lastFailure?.action === 'provision' || (lastFailure?.action === 'upgrade' && kubeletFailed))
-  );
+  return !isReady(node) && (lastFailure?.action === 'provision' || (lastFailure !== undefined && kubeletFailed));
 }
 
 /** A run has begun to change it and has not verified it since. */

@@ -1,18 +1,30 @@
 import semver from 'semver';
+import { z } from 'zod';
 import type { Notice } from './progress.js';
 
 /** Kubernetes supports a kubelet this many minor versions behind its API server, and none ahead. */
 const MOST_MINORS_BEHIND = 3;
 
-export interface Versions {
-  kubernetesVersion?: string;
-  containerdVersion?: string;
-}
+export const VersionsSchema = z.object({
+  kubernetesVersion: z.string().optional(),
+  containerdVersion: z.string().optional(),
+});
+
+export type Versions = z.infer<typeof VersionsSchema>;
 
 /** Negative if `a` is older; 0 if either is unknown. Suffixes such as +k3s1 do not count. */
 export function compareVersions(a: string | undefined, b: string | undefined): number {
   const [left, right] = [semver.coerce(a), semver.coerce(b)];
   return left && right ? semver.compare(left, right) : 0;
+}
+
+export function newestOf(all: Versions[]): Versions {
+  const newest = (part: keyof Versions) =>
+    all
+      .flatMap((one) => one[part] ?? [])
+      .sort(compareVersions)
+      .at(-1);
+  return { kubernetesVersion: newest('kubernetesVersion'), containerdVersion: newest('containerdVersion') };
 }
 
 export function isDowngrade(from: Versions, to: Versions): boolean {

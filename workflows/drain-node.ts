@@ -8,9 +8,9 @@ export async function drainNode(input: InputOf<'drain'>): Promise<HostResult> {
   const run = await HostRun.begin('drain', input);
   return run.claimed(async () => {
     await run.step('Inspecting', 'Finding the Node').findNode();
-    await vacate(run, 'vacate');
+    const { permit } = await vacate(run, 'vacate');
     await run.step('Draining', 'Leaving the cordon to the operator').leaveCordoned();
-    const stays = run.run.options.hold ? 'keeps its slot' : 'stays cordoned';
+    const stays = run.run.options.hold && permit === 'slot' ? 'keeps its slot' : 'stays cordoned';
     return run.result('drained', `${run.name} is drained, and ${stays} until it is uncordoned`);
   });
 }

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { parseJson } from '../../model/json.js';
 import type { Lease } from '../../model/kube-objects.js';
 import { API_GROUP } from '../../model/names.js';
-import { hasSlotLabel, parseAnnotation, recordOnNode } from '../../model/node.js';
+import { hasSlotLabel, recordOnNode } from '../../model/node.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
 import { Leases } from '../kube/resources.js';
@@ -44,7 +45,7 @@ export class Slots {
 
   /** Each holder's Node is labelled, so a lost Lease loses nothing. */
   private async holdersOf(lease: Lease | undefined): Promise<string[]> {
-    const stored = parseAnnotation(HoldersSchema, lease?.metadata.annotations?.[HOLDERS_ANNOTATION]);
+    const stored = parseJson(HoldersSchema, lease?.metadata.annotations?.[HOLDERS_ANNOTATION]);
     return (
       stored?.hosts ?? (await this.nodes.list()).filter(hasSlotLabel).flatMap((node) => recordOnNode(node)?.name ?? [])
     );

@@ -44,17 +44,28 @@ export class Runs {
     });
   }
 
-  async requestSlot(request: SlotRequest): Promise<void> {
-    await this.client.workflow.signalWithStart('clusterMutex', {
-      workflowId: mutexId(this.cluster),
-      taskQueue: taskQueueOf(this.cluster),
-      signal: REQUEST_SLOT_SIGNAL,
-      signalArgs: [request],
-      staticSummary: `Queues the nodes of ${this.cluster} that wait to go out of service`,
-    });
+  requestSlot(request: SlotRequest): Promise<void> {
+    return this.signalMutex(REQUEST_SLOT_SIGNAL, [request]);
   }
 
   wakeMutex(): Promise<void> {
     return this.signal({ workflowId: mutexId(this.cluster) }, WAKE_SIGNAL);
+  }
+
+  /** A mutex that has to be started has lost its queue, so the runs that may be in it are told to ask again. */
+  async ensureMutex(open: RunId[]): Promise<void> {
+    const wasOpen = await this.isOpen({ workflowId: mutexId(this.cluster) });
+    if (!wasOpen) await Promise.all(open.map((run) => this.signal(run, WAKE_SIGNAL)));
+    await this.signalMutex(WAKE_SIGNAL, []);
+  }
+
+  private async signalMutex(signal: string, signalArgs: unknown[]): Promise<void> {
+    await this.client.workflow.signalWithStart('clusterMutex', {
+      workflowId: mutexId(this.cluster),
+      taskQueue: taskQueueOf(this.cluster),
+      signal,
+      signalArgs,
+      staticSummary: `Queues the nodes of ${this.cluster} that wait to go out of service`,
+    });
   }
 }

@@ -30,12 +30,16 @@ export interface Payload {
 
 const MissingSchema = z.object({ missing: z.array(z.string()) });
 const StagedSchema = MissingSchema.extend({ observed: ObservationSchema.nullable() });
-const AppliedSchema = z.object({ started: z.array(z.string()), containersEndedAt: z.number() });
+const AppliedSchema = z.object({
+  started: z.array(z.string()),
+  starts: z.array(z.object({ name: z.string(), at: z.number() })),
+  containersEndedAt: z.number(),
+});
 const FeaturesSchema = z.object({ restartNeeded: z.boolean(), boot: BootSchema });
 
 const OutputSchema = z.object({ exitCode: z.int(), stdout: z.string(), stderr: z.string() });
 
-/** The services that were started, and when containers were last ended since the last commit, or 0. */
+/** The services that this call started; and, since the last commit, when each was started and containers were ended. */
 export type Applied = z.infer<typeof AppliedSchema>;
 
 export function payloadOf(name: string, content: Buffer): Payload {

@@ -71,6 +71,8 @@ function Get-ApplyWork($Manifest, $Request) {
     @{ allowed = $allowed; files = $files; services = $services; unwanted = $unwanted; toStop = $toStop }
 }
 
+function Get-EpochTime { ([DateTimeOffset](Get-Date)).ToUnixTimeMilliseconds() }
+
 function Invoke-Apply($Manifest, $Request) {
     $work = Get-ApplyWork $Manifest $Request
     Add-Installed $Manifest $work.allowed
@@ -82,7 +84,7 @@ function Invoke-Apply($Manifest, $Request) {
     # Every new file now lies verified beside the old one. Only from here on is anything taken down.
     $stopping = @(Get-StopOrder $Manifest $work.toStop)
     if ($stopping | Where-Object { $_.leftovers }) {
-        $Manifest.containersEndedAt = ([DateTimeOffset](Get-Date)).ToUnixTimeMilliseconds()
+        $Manifest.containersEndedAt = Get-EpochTime
         Save-Manifest $Manifest
     }
     $bystanders = @(foreach ($service in $stopping) { Stop-NodeService $service })
@@ -103,9 +105,15 @@ function Invoke-Apply($Manifest, $Request) {
 
     $services = @(Select-Kind $Request.target.resources 'service')
     foreach ($service in Select-Allowed $Request 'tune' $services) { Set-ServiceStartup $service }
-    $started = @(foreach ($service in Select-Allowed $Request 'start' $services) { if (Start-NodeService $service) { $service.name } })
+    $started = @(foreach ($service in Select-Allowed $Request 'start' $services) {
+            if (Test-ServiceRunning $service) { continue }
+            $Manifest.starts = @($Manifest.starts | Where-Object { $_.name -ne $service.name }) + @(@{ name = $service.name; at = Get-EpochTime })
+            Save-Manifest $Manifest
+            Start-NodeService $service
+            $service.name
+        })
     foreach ($name in $bystanders) { $null = sc.exe start $name }
-    @{ started = $started; containersEndedAt = $Manifest.containersEndedAt }
+    @{ started = $started; starts = @($Manifest.starts); containersEndedAt = $Manifest.containersEndedAt }
 }
 
 function Invoke-Commit($Manifest, $Request) {
@@ -116,7 +124,8 @@ function Invoke-Commit($Manifest, $Request) {
     }
     Remove-File $Request.discard
     Add-Installed $Manifest $resources
-    if ($Manifest.committed.fingerprint -ne $Request.target.fingerprint -or $Manifest.containersEndedAt) {
+    if ($Manifest.committed.fingerprint -ne $Request.target.fingerprint -or $Manifest.containersEndedAt -or $Manifest.starts) {
+        $Manifest.starts = @()
         $Manifest.containersEndedAt = 0
         $Manifest.committed = $Request.target
         Save-Manifest $Manifest

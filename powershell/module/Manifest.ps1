@@ -52,8 +52,9 @@ function New-Manifest($Identity) {
         cluster = $Identity.cluster
         nodeName = $Identity.nodeName
         committed = $null
-        # Until the next commit, so that a retry can still tell a new container from one that was ended.
+        # Until the next commit, so that a retry can still tell a new report from one made before the change.
         containersEndedAt = 0
+        starts = @()
         installed = @()
         # Put there by name and not by a target; only removal deletes these.
         looseFiles = @()

@@ -109,11 +109,13 @@ function Get-LogTail($Service) {
     "$($Service.logFile) ends: $($lines -join ' | ')"
 }
 
-# True if it had to be started.
+function Test-ServiceRunning($Service) {
+    $null = Wait-Until { (Get-ServiceStatus $Service.name) -notlike '*Pending' } $ServiceTimeoutSeconds
+    (Get-ServiceStatus $Service.name) -eq 'Running'
+}
+
 function Start-NodeService($Service) {
     $name = $Service.name
-    $null = Wait-Until { (Get-ServiceStatus $name) -notlike '*Pending' } $ServiceTimeoutSeconds
-    if ((Get-ServiceStatus $name) -eq 'Running') { return $false }
     $null = sc.exe start $name
     $code = $LASTEXITCODE
     $null = Wait-Until { (Get-ServiceStatus $name) -ne 'StartPending' } $ServiceTimeoutSeconds
@@ -121,7 +123,6 @@ function Start-NodeService($Service) {
         $detail = if ($code) { " (Windows error $code)" }
         Stop-Call ServiceFailed "service $name did not start$detail. $(Get-LogTail $Service)"
     }
-    $true
 }
 
 function Remove-NodeService($Service) {

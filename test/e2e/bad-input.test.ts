@@ -138,12 +138,13 @@ describe('bad input', function () {
     await list();
   });
 
-  it('refuses a wrong release name, checksum or key, and touches no host', async () => {
-    const [host, fresh] = [hostAt(lab, 0), await lab.addHost()];
-    const before = [host, fresh].map(driveContents);
+  it('refuses a wrong release name, checksum or key, touches no node, and joins a new host on the last good release', async () => {
+    const [host, fresh] = [hostAt(lab, 0), await lab.addHost({ containersInstalled: true })];
+    const before = driveContents(host);
     await patchFleet(lab, { release: 'typo' });
     await list(entry(fresh));
     assert.match((await untilReason(lab, fresh, 'ReleaseMissing')).message, /WindowsRelease typo.*windows-1\.33\.7/);
+    assert.deepEqual(eventsOf(fresh, 'exec'), []);
     assert.match(await refuse(lab, 'upgrade', host.nodeName), /WindowsRelease typo, which does not exist/);
 
     const spec = writeRelease(`${lab.dir}/more`, RELEASES.next);
@@ -151,18 +152,17 @@ describe('bad input', function () {
       artifact.name === 'kubelet' ? { ...artifact, sha256: 'f'.repeat(64) } : artifact,
     );
     await lab.kube.of(WindowsReleases, 'casement').create({ metadata: { name: 'typo' }, spec });
-    for (const each of [host, fresh]) {
-      assert.match(
-        (await untilReason(lab, each, 'ChecksumMismatch')).message,
-        /Artifact kubelet: .* but the release says f{64}/,
-      );
-    }
+    assert.match(
+      (await untilReason(lab, host, 'ChecksumMismatch')).message,
+      /Artifact kubelet: .* but the release says f{64}/,
+    );
+    await untilServing(lab, [fresh], RELEASES.current.kubernetes);
 
     const setKey = (text: string) =>
       lab.kube.of(Secrets, 'casement').patch('cloud-private-key', { stringData: { 'private-key.pem': text } });
     await setKey(lab.publicKey);
     assert.match(await problems(), /private-key\.pem in Secret cloud-private-key is a public key/);
-    assert.deepEqual([host, fresh].map(driveContents), before);
+    assert.deepEqual(driveContents(host), before);
     assert.ok(isServing(await nodeOf(lab, host)));
 
     await list();

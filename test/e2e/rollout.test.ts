@@ -152,6 +152,11 @@ describe('a rollout', function () {
     await untilHalted(1);
     assert.match(await rollout('retry'), /The halt is lifted/);
     await untilHalted(2);
+    assert.match(await refuse(lab, 'upgrade', first.nodeName), /The rollout is halted/);
+    assert.match(
+      await refuse(lab, 'upgrade', first.nodeName, '--ignore-halt'),
+      /The node is back on release v1\.34\.3/,
+    );
 
     await patchFleet(lab, { release: 'v1.34.1' });
     await untilServing(lab, [first, ...others], 'v1.34.1');

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
-import { Pods } from '../../clients/kube/resources.js';
+import { ConfigMaps, Pods } from '../../clients/kube/resources.js';
 import {
   budget,
   eventsOf,
@@ -29,6 +29,7 @@ import {
   patchFleet,
   readyPods,
   RELEASES,
+  temporal,
   untilServing,
   useLab,
   workerWrites,
@@ -174,6 +175,32 @@ describe('upgrading', function () {
     assert.deepEqual(eventsOf(host, 'service', since), []);
     await succeed(lab, 'upgrade', host.nodeName, '--ignore-budgets');
     await untilServing(lab, [host], 'v1.34.6');
+  });
+
+  it('rolls out a changed cluster setting, and lets a cancellation stop a queued run but not a switch', async () => {
+    const [host, queued] = [hostAt(lab, 0), hostAt(lab, 1)];
+    const cancel = (workflowId: string) => temporal(lab, 'workflow', 'cancel', '-w', workflowId);
+    await patchFleet(lab, { rollout: { paused: true }, drain: null });
+    const data = { kubelet: 'clusterDNS: [10.96.0.53]' };
+    await lab.kube.of(ConfigMaps, 'kube-system').patch('kubelet-config', { data });
+    await untilReason(lab, queued, 'RolloutPaused');
+    await cancel(`lab/${queued.address}/upgrade`);
+    await untilReason(lab, queued, 'Cancelled');
+    const unhook = host.onExec(async () => {
+      if (!(await nodeOf(lab, host)).spec?.unschedulable) return;
+      unhook();
+      await cancel(`lab/${host.address}/upgrade`);
+    });
+
+    const has = (each: LabHost) => readDrive(each, 'C:\\k\\kubelet.conf').includes('10.96.0.53');
+    await patchFleet(lab, { rollout: { paused: false } });
+    await eventually('the others have it', () => has(host) && has(hostAt(lab, 2)));
+    await untilIdle(lab);
+    await untilServing(lab, lab.hosts);
+    assert.deepEqual([has(queued), await slotHolders(lab)], [false, []]);
+    await casement(lab, 'rollout', 'retry', queued.nodeName);
+    await eventually('it has it too', () => has(queued));
+    await untilIdle(lab);
   });
 
   it('keeps the pin through upgrades, stops at another host key, and goes on once re-pinned', async () => {

@@ -302,7 +302,8 @@ describe('the host layer, against a simulated Windows', function () {
     await eventually(() => eventsOf(host, 'service', since).length > 0);
     host.dropConnections();
     await cut;
-    assert.deepEqual((await (await connect()).apply(next.target)).started, []);
+    const { started, starts } = await (await connect()).apply(next.target);
+    assert.deepEqual([started, starts.map(({ name, at }) => [name, at >= since])], [[], [['agent', true]]]);
     assert.equal(eventsOf(host, 'service', since).length, 4);
   });
 

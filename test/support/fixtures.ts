@@ -63,7 +63,7 @@ export function nodeFor({ name, spec, status }: HostRecord, { ready = 'True', ..
     metadata: { name: status.nodeName ?? '', annotations },
     spec: nodeSpec,
     status: {
-      conditions: [{ type: 'Ready', status: ready, lastHeartbeatTime: 'now' }],
+      conditions: [{ type: 'Ready', status: ready, lastHeartbeatTime: '2030-01-01T00:00:10Z' }],
       nodeInfo: { kubeletVersion: 'v1.34.3' },
     },
   };

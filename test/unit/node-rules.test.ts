@@ -85,8 +85,8 @@ describe('a Node', () => {
 
   it('is not ready on a report from before the restart, or at another version', () => {
     const reason = (expected) => readinessWait(nodeFor(HOST), [], { kubernetesVersion: '1.34.3', ...expected })?.reason;
-    assert.equal(reason({ staleHeartbeat: 'before' }), undefined);
-    assert.equal(reason({ staleHeartbeat: 'now' }), 'WaitingForKubelet');
+    assert.equal(reason({ kubeletStartedAt: Date.parse('2030-01-01T00:00:10.5Z') }), undefined);
+    assert.equal(reason({ kubeletStartedAt: Date.parse('2030-01-01T00:00:11Z') }), 'WaitingForKubelet');
     assert.equal(reason({ kubernetesVersion: 'v1.35.0' }), 'WaitingForKubelet');
   });
 

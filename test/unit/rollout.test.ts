@@ -58,13 +58,19 @@ describe('versions', () => {
   it('asks consent for an older kubelet or containerd, for that target only', () => {
     assert.equal(refusal(older, {}), 'DowngradeNeedsConsent');
     assert.equal(refusal({ containerdVersion: '1.7.29' }, {}), 'DowngradeNeedsConsent');
-    const consent = { rollout: { target: targetOfFleet(goal(older)), downgradeAllowed: true } };
+    const consent = {
+      rollout: { target: targetOfFleet(goal(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } },
+    };
     assert.equal(refusal(older, consent), undefined);
+    assert.ok(
+      refusalToAdvance({ kubernetesVersion: 'v1.34.4' }, goal(older, consent)),
+      'a later version, as after a restore',
+    );
     assert.equal(refusal({ ...older, kubelet: 'e' }, consent), 'DowngradeNeedsConsent');
   });
 
   it('asks none to undo a halted rollout, as far as the last good release', () => {
-    const halted = { halt: { target: 'broken' }, lastGood: { release: goal(older).release } };
+    const halted = { halt: { target: 'broken' }, rollout: { from: goal(older).release, to: goal().release } };
     assert.equal(refusal(older, halted), undefined);
     assert.equal(refusal({ kubernetesVersion: 'v1.33.0' }, halted), 'DowngradeNeedsConsent');
   });
@@ -130,11 +136,31 @@ describe('a rollout', () => {
     assert.deepEqual([lastGood({}), lastGood({ nodes: nodesWithDown(hosts, 0) })], ['release-a', 'release-d']);
   });
 
+  it('is not done while its last node is down in its own turn', () => {
+    const hosts = [joinedHost(1, { status: { unverified: true } }), ...HOSTS.slice(1).map(upgraded)];
+    const view = snapshot(hosts, { goal: goal(NEXT, settled), nodes: nodesWithDown(hosts, 0) });
+    assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
+  });
+
+  it('keeps its canary while another node is repaired', () => {
+    const repaired = joinedHost(1, { status: { switchingTo: HOSTS[0]?.status.target } });
+    assert.deepEqual(statusOf(step([repaired, upgraded(HOSTS[1])], settled)).rollout?.canaries, [HOSTS[1]?.name]);
+  });
+
+  it('stays halted when its fleet is deleted and applied again', () => {
+    const halt = { target: targetOfFleet(goal(NEXT)), host: 'win-1', message: 'It failed.' };
+    const hosts = [joinedHost(1, { status: { halt, lastFailure: { action: 'upgrade' } } })];
+    assert.deepEqual(statusOf(snapshot(hosts, { goal: goal(NEXT) })).halt, halt);
+  });
+
   it('waits while too many nodes are down by no doing of its own, but lets those be mended', () => {
     const view = (down, changes = {}) =>
       snapshot(HOSTS, { goal: goal(NEXT), nodes: nodesWithDown(HOSTS, ...down), ...changes });
     assert.deepEqual(waits(view([0])), [undefined, undefined, undefined]);
     assert.deepEqual(waits(view([0, 1])), [undefined, undefined, 'FleetUnhealthy']);
+    for (const purpose of ['advance', 'reboot'])
+      assert.ok(waits(view([0, 1, 2]), purpose).every((wait) => wait === 'FleetUnhealthy'));
+    assert.deepEqual(waits(view([0, 1, 2]), 'repair'), [undefined, undefined, undefined]);
     assert.equal(waits(view([0, 1], { slotHolders: [HOSTS[0]?.name] }))[2], undefined);
     assert.equal(waits(view([0, 1]), 'advance', { ignoreUnhealthy: true })[2], undefined);
   });

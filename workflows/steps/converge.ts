@@ -21,7 +21,7 @@ async function applyLive(run: HostRun, { target, live, unverified }: Plan, { tim
     target,
     live.map(({ id }) => id),
   );
-  if (!restart.staleHeartbeat || unverified) return;
+  if (!restart.kubeletStartedAt || unverified) return;
   const expected = { kubernetesVersion: target.kubernetesVersion, daemonSets: [], ...restart };
   await run.yielding(() => waitUntilReady(run, expected, timeouts.readyMs));
 }
