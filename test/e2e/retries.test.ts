@@ -1,0 +1,208 @@
+import assert from 'node:assert/strict';
+import type { Client } from '@temporalio/client';
+import { Events, Nodes } from '../../clients/kube/resources.js';
+import { connectTemporal } from '../../clients/temporal/connection.js';
+import { moduleCommand } from '../../clients/windows/scripts.js';
+import type { HostAction } from '../../model/names.js';
+import { assertConverged } from '../support/converged.js';
+import { endState } from '../support/end-state.js';
+import {
+  eventsOf,
+  hostAt,
+  MINUTES,
+  nodeOf,
+  onDrive,
+  recordOf,
+  runPod,
+  slotHolders,
+  untilReason,
+} from '../support/engine.js';
+import { connect, exec } from '../support/lab-host.js';
+import { eventually, listHosts, patchFleet, RELEASES, untilServing, useLab } from '../support/lab.js';
+import { startByHand } from '../support/sdk.js';
+import { collectHostSecrets, keyLines, placesWith, recordPlaces } from '../support/secrets.js';
+import { startStumblingWorker } from '../support/stumbling-worker.js';
+
+const NOT_REPEATED = {
+  reviewFleet: 'concerns no one host',
+  approveRenewals: 'concerns no one host',
+  discardToken: 'follows only a failed join',
+  noteUncleaned: 'follows only a forced removal',
+  liftHalt: 'follows only an override of a halt',
+  readLogs: 'changes nothing',
+};
+
+const PASSWORD = 'Tr0ub4dor&3-correct-horse';
+const MALFORMED = { '127.0.0.250': `username=Administrator\npassword=${PASSWORD}`, '127.0.0.251': PASSWORD };
+
+describe('a full run in which every activity on one of two hosts runs twice', function () {
+  this.timeout(4 * MINUTES);
+  let client: Client;
+  let worker: Awaited<ReturnType<typeof startStumblingWorker>>;
+  let places: Awaited<ReturnType<typeof recordPlaces>>;
+  let hostSecrets: ReturnType<typeof collectHostSecrets>;
+  const toStop: (() => Promise<unknown>)[] = [];
+
+  // Declared first, so that it runs while the lab's servers still answer.
+  after(async () => {
+    for (const stop of toStop.reverse()) await stop();
+  });
+  const lab = useLab({ hosts: [{}, {}], engine: false });
+
+  const entries = () => ({
+    ...Object.fromEntries(lab.hosts.map(({ address, username }) => [address, `username=${username}`])),
+    ...MALFORMED,
+  });
+
+  before(async () => {
+    client = await connectTemporal({ temporalAddress: lab.info.env.TEMPORAL_ADDRESS, temporalNamespace: 'default' });
+    toStop.push(() => client.connection.close());
+    hostSecrets = collectHostSecrets(lab.hosts);
+    places = await recordPlaces(lab, client);
+    toStop.push(places.stop);
+    await patchFleet(lab, { node: { settleFor: '1s' }, rollout: { maxUnavailable: 2, maxUnhealthy: 2 } });
+    [worker] = await Promise.all([startStumblingWorker(lab, client, hostAt(lab, 0)), lab.startBridge()]);
+    toStop.push(worker.stop);
+  });
+
+  /** Gives each host's outcome, or the reason of its failure. */
+  const onBoth = (action: HostAction, options = {}) =>
+    Promise.all(
+      lab.hosts.map(async ({ address }) =>
+        (await startByHand(client, action, address, options)).result().then(
+          ({ outcome }) => outcome,
+          (error: unknown) => (error as { cause: { type: string } }).cause.type,
+        ),
+      ),
+    );
+
+  /** Waits, since the node's own programs and the reconciler's status may lag a moment behind a run. */
+  async function assertAlike(restarts: number) {
+    const compare = async () => {
+      const [disturbed, undisturbed] = await Promise.all(lab.hosts.map((host) => endState(lab, host)));
+      assert.deepEqual(disturbed, undisturbed);
+      return disturbed;
+    };
+    const state = await eventually('the two are alike', compare, 20_000);
+    assert.deepEqual(
+      lab.hosts.map((host) => eventsOf(host, 'boot').length - 1),
+      [restarts, restarts],
+    );
+    return state;
+  }
+
+  async function assertServingAlike({ name, kubernetes }: { name: string; kubernetes: string }, restarts: number) {
+    await eventually('both serve, with no slot or claim', () => assertConverged(lab, lab.hosts, kubernetes));
+    const { manifest, files } = await assertAlike(restarts);
+    assert.deepEqual([manifest.committed.release, 'k/kubelet.exe' in files], [name, true]);
+  }
+
+  it('joins both alike, with one restart for the Containers feature', async () => {
+    await listHosts(lab, entries());
+    await untilServing(lab, lab.hosts);
+    await assertServingAlike(RELEASES.current, 1);
+  });
+
+  it('rolls both back alike', async () => {
+    await patchFleet(lab, { release: RELEASES.broken.name, rollout: { paused: true } });
+    for (const host of lab.hosts) await untilReason(lab, host, 'RolloutPaused');
+    // The undisturbed host is quicker, and its halt would spare the other.
+    const letGo = hostAt(lab, 1).onExec(async () => {
+      await eventually('the other is cordoned', async () => (await recordOf(lab, hostAt(lab, 0)))?.status.daemonSets);
+      letGo();
+    });
+    await patchFleet(lab, { rollout: { paused: false } });
+    for (const host of lab.hosts) await untilReason(lab, host, 'RolledBack');
+    await assertServingAlike(RELEASES.current, 1);
+  });
+
+  it('upgrades both alike', async () => {
+    await Promise.all(lab.hosts.map((host) => runPod(lab, host, `on-${host.nodeName}`)));
+    await patchFleet(lab, { release: RELEASES.next.name });
+    await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);
+    await assertServingAlike(RELEASES.next, 1);
+  });
+
+  it('repairs both alike without a drain', async () => {
+    await Promise.all(lab.hosts.map((host) => host.stopService('kubelet')));
+    assert.deepEqual(await onBoth('upgrade'), ['upgraded', 'upgraded']);
+    await assertServingAlike(RELEASES.next, 1);
+  });
+
+  it('reboots each once', async () => {
+    assert.deepEqual(await onBoth('reboot'), ['rebooted', 'rebooted']);
+    await assertServingAlike(RELEASES.next, 2);
+  });
+
+  it('holds both alike, and uncordons them', async () => {
+    assert.deepEqual(await onBoth('drain', { hold: true }), ['drained', 'drained']);
+    const { node } = await assertAlike(2);
+    assert.deepEqual([node.cordoned, (await slotHolders(lab)).length], [true, 2]);
+    assert.deepEqual(await onBoth('uncordon'), ['uncordoned', 'uncordoned']);
+    await assertServingAlike(RELEASES.next, 2);
+  });
+
+  it("lifts an administrator's cordon from both", async () => {
+    for (const { nodeName } of lab.hosts) await lab.kube.of(Nodes).patch(nodeName, { spec: { unschedulable: true } });
+    assert.deepEqual(await onBoth('uncordon'), ['uncordoned', 'uncordoned']);
+    await assertServingAlike(RELEASES.next, 2);
+  });
+
+  it('removes both alike', async () => {
+    assert.deepEqual(await onBoth('deconfigure'), ['removed', 'removed']);
+    await eventually('no Node, slot or claim is left', () => assertConverged(lab, [], ''));
+    await assertAlike(2);
+    assert.ok(!onDrive(hostAt(lab, 0), 'C:\\k'));
+  });
+
+  it('has repeated every activity but a few', () => {
+    assert.deepEqual(worker.neverRepeated().sort(), Object.keys(NOT_REPEATED).sort());
+  });
+
+  describe('and then a join by a real worker', () => {
+    before(async () => {
+      await worker.stop();
+      await lab.startWorker({ args: ['--no-bridge', '--log-level', 'debug'] });
+      for (const address of Object.keys(MALFORMED)) {
+        const run = await startByHand(client, 'provision', address);
+        await assert.rejects(run.result(), ({ cause }) => cause.type === 'InvalidEntry');
+      }
+      await (await startByHand(client, 'provision', hostAt(lab, 1).address)).result();
+      await untilReason(lab, hostAt(lab, 1), 'Serving');
+    });
+
+    it('shows no key, token or password in a history, log, Event, status, annotation or command line', async () => {
+      const secrets = { ...hostSecrets, sshKey: keyLines(lab.privateKey), password: [PASSWORD] };
+      // Three joins, of which one was bootstrapped twice; each kubelet has a client key and a serving key.
+      assert.ok(hostSecrets.tokens.size >= 4 && hostSecrets.kubeletKeys.size >= 6 && secrets.sshKey.length > 0);
+      const texts = await places.read();
+      const leaks = Object.entries(secrets).flatMap(([kind, values]) =>
+        placesWith(texts, values).map((place) => `${kind} in ${place}`),
+      );
+      assert.deepEqual(leaks, []);
+    });
+
+    it('would find one in each of those places, plain or in base64 at any offset', async () => {
+      const [host, planted] = [hostAt(lab, 1), 'planted_secret_0123456789'];
+      const encoded = (before: string) => Buffer.from(`${before}${planted}!`).toString('base64');
+      assert.deepEqual(placesWith(await places.read(), [planted]), []);
+
+      // The key of a malformed entry is quoted in the fleet's status and in the log.
+      await listHosts(lab, { ...entries(), [`_${planted}`]: 'username=Administrator' });
+      await assert.rejects((await startByHand(client, 'uncordon', encoded(''))).result());
+      await lab.kube.of(Nodes).patch(host.nodeName, { metadata: { annotations: { note: encoded('a') } } });
+      const involvedObject = { kind: 'Node', name: host.nodeName, uid: (await nodeOf(lab, host)).metadata.uid };
+      const event = { metadata: { name: 'planted' }, involvedObject, message: encoded('ab') };
+      await lab.kube.of(Events, 'default').create(event);
+      const ssh = await connect(host, { privateKey: lab.privateKey });
+      await exec(ssh, moduleCommand({ operation: 'hash', request: { path: `C:\\${planted}` } }));
+      ssh.end();
+
+      await eventually('it is found everywhere', async () => {
+        const found = placesWith(await places.read(), [planted]);
+        assert.deepEqual(found, ['histories', 'logs', 'events', 'statuses', 'annotations', 'commands']);
+        return true;
+      });
+    });
+  });
+});

@@ -1,0 +1,55 @@
+// Describes a host and its Node in a form that is the same for two machines that were treated alike.
+
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { sha256 } from '../../model/hash.js';
+import type { HostRecord } from '../../model/host.js';
+import type { Node } from '../../model/kube-objects.js';
+import { driveContents, findNode, recordOf } from './engine.js';
+import type { Lab, LabHost } from './lab.js';
+
+/** The node's programs fill these folders with what is random or tells of the past: keys, logs, pods, leases. */
+const NODES_OWN = /^(var\/log\/[^/]+|var\/lib\/kubelet\/(pki|pods)|var\/lib\/cni|ProgramData\/containerd\/[^/]+)\/./;
+
+function filesOf(host: LabHost): [string, string | undefined][] {
+  return Object.keys(driveContents(host))
+    .filter((name) => !NODES_OWN.test(name))
+    .map((name) => {
+      const path = join(host.drive, name);
+      return [name, statSync(path).isFile() ? readFileSync(path, 'latin1') : undefined];
+    });
+}
+
+function marksOf({ metadata: { labels, annotations }, spec }: Node) {
+  const taints = spec?.taints?.map(({ key, value, effect }) => ({ key, value, effect }));
+  return { labels, annotations, taints, cordoned: spec?.unschedulable };
+}
+
+function withoutTimes({ spec, status }: HostRecord) {
+  // The lines of a log have their times in them.
+  const message = status.message?.replace(/(?<=\.log ends: ).*/s, '');
+  return { spec, status: { ...status, message, since: undefined, lastFailure: status.lastFailure?.count } };
+}
+
+export async function endState(lab: Lab, host: LabHost) {
+  const [node, record] = await Promise.all([findNode(lab, host), recordOf(lab, host)]);
+  const { spec, status } = record ?? {};
+  const own = { ADDRESS: host.address, NAME: host.nodeName, ID: spec?.id, KEY: spec?.hostKey, TARGET: status?.target };
+  const anonymous = (text: string) =>
+    Object.entries(own).reduce((rest, [label, value]) => (value ? rest.replaceAll(value, label) : rest), text);
+
+  const files = filesOf(host).map(([name, content]) => [name, content === undefined ? 'folder' : anonymous(content)]);
+  const manifest = files.find(([name]) => name === 'k/casement/manifest.json')?.[1];
+  const state = {
+    node: node && marksOf(node),
+    record: record && withoutTimes(record),
+    manifest: manifest && JSON.parse(manifest),
+    files: Object.fromEntries(files.map(([name, content = '']) => [name, sha256(content)])),
+    services: host.services().map((service) => ({ ...service, pid: undefined })),
+    firewall: host.firewallRules(),
+    exclusions: host.defenderExclusions(),
+    networks: host.machine.hnsNetworks().map(({ name, type }) => ({ name, type })),
+    hasContainers: host.machine.hasFeature('Containers'),
+  };
+  return JSON.parse(anonymous(JSON.stringify(state)));
+}

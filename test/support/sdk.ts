@@ -1,0 +1,64 @@
+// For tests that use Temporal's SDK in their own process.
+
+import { fileURLToPath } from 'node:url';
+import type { Client } from '@temporalio/client';
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { CLUSTER } from '../../lab/names.js';
+import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../../model/names.js';
+
+export const workflowBundle = {
+  codePath: fileURLToPath(new URL('../../dist/workers/workflow-bundle.js', import.meta.url)),
+};
+
+/** What the SDK would have printed. */
+export const sdkLog: unknown[] = [];
+let isInstalled = false;
+
+/** A process has one runtime, which must be set up before its first use. */
+export function captureSdkLog(): void {
+  if (isInstalled) return;
+  Runtime.install({
+    logger: new DefaultLogger('WARN', (entry) => sdkLog.push(entry)),
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'WARN' }, forward: {} } },
+    shutdownSignals: [],
+  });
+  isInstalled = true;
+}
+
+/** Runs the built workflows with these activities. Gives the function that stops the worker. */
+export async function startSdkWorker(address: string, activities: object): Promise<() => Promise<void>> {
+  captureSdkLog();
+  const connection = await NativeConnection.connect({ address });
+  const worker = await Worker.create({
+    connection,
+    taskQueue: taskQueueOf(CLUSTER),
+    workflowBundle,
+    activities,
+    maxHeartbeatThrottleInterval: '1s',
+    stickyQueueScheduleToStartTimeout: '2s',
+  });
+  const stopped = worker.run().finally(() => connection.close());
+  return () => {
+    if (worker.getState() === 'RUNNING') worker.shutdown();
+    return stopped;
+  };
+}
+
+let runsStarted = 0;
+
+/** Starts a host's workflow as a person would in the UI. */
+export function startByHand(client: Client, action: HostAction, host: string, options = {}) {
+  return client.workflow.start(HOST_WORKFLOWS[action], {
+    workflowId: `${hostWorkflowId(CLUSTER, host, action)}-${++runsStarted}`,
+    taskQueue: taskQueueOf(CLUSTER),
+    args: [{ host, ...options }],
+  });
+}
+
+export async function allRuns(client: Client) {
+  const runs = [];
+  for await (const { workflowId, runId, type } of client.workflow.list()) {
+    runs.push({ type, handle: client.workflow.getHandle(workflowId, runId) });
+  }
+  return runs;
+}
