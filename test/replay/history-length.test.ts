@@ -1,0 +1,117 @@
+import assert from 'node:assert/strict';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Context } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { connectTemporal } from '../../clients/temporal/connection.js';
+import { Runs } from '../../clients/temporal/runs.js';
+import { Children } from '../../lab/children.js';
+import { Temporal } from '../../lab/cluster/temporal.js';
+import { CLUSTER } from '../../lab/names.js';
+import { labPaths } from '../../lab/paths.js';
+import { mutexId, reconcilerId, WAKE_SIGNAL } from '../../model/names.js';
+import { sliceMs } from '../../model/pacing.js';
+import type { SlotRequest } from '../../model/progress.js';
+import { eventually } from '../support/eventually.js';
+import { startSdkWorker } from '../support/sdk.js';
+import { savedHistories } from './histories.js';
+
+/** Temporal ends a workflow at 51,200 events, and starts to warn at 10,240. */
+const FAR_BELOW_THE_LIMIT = 51_200 / 10;
+const WEEK_MS = 7 * 24 * 60 * 60_000;
+
+describe("a week's wait", () => {
+  function roundsInAWeek(): number {
+    let rounds = 0;
+    for (let waited = 0; waited < WEEK_MS; waited += sliceMs(waited)) rounds++;
+    return rounds;
+  }
+
+  /** The events from one call of a waiting activity to the next, with a change of status between them or not. */
+  function eventsOfRounds(activity: string): number[] {
+    return savedHistories().flatMap(({ history }) => {
+      const calls = history.events
+        .map((event, at) => ({ at, name: event.activityTaskScheduledEventAttributes?.activityType.name }))
+        .filter(({ name }) => name !== undefined && name !== 'showStatus');
+      return calls.flatMap(({ at, name }, index) =>
+        name === activity && calls[index + 1]?.name === activity ? [calls[index + 1].at - at] : [],
+      );
+    });
+  }
+
+  const WAITS = { 'for a slot': 'requestSlot', 'for a claim': 'claimHost', 'on a blocked drain': 'evictPods' };
+  for (const [wait, activity] of Object.entries(WAITS)) {
+    const samples = eventsOfRounds(activity);
+    const events = roundsInAWeek() * Math.max(0, ...samples);
+    it(`${wait} stays far below the limit: ${roundsInAWeek()} rounds, at most ${events} events`, () => {
+      assert.ok(samples.length > 0, 'no saved history has such a wait');
+      assert.ok(events < FAR_BELOW_THE_LIMIT);
+    });
+  }
+});
+
+describe('the workflows that run for ever', function () {
+  this.timeout(120_000);
+  const toStop: (() => unknown)[] = [];
+  const calls: { activity: string; runId?: string; queue?: SlotRequest[] }[] = [];
+  let client: Client;
+
+  before(async () => {
+    const dir = mkdtempSync(join(tmpdir(), 'casement-temporal-'));
+    const paths = labPaths(dir);
+    toStop.push(() => rmSync(dir, { recursive: true }));
+    for (const folder of [paths.cluster, paths.logs]) mkdirSync(folder);
+    const children = new Children(paths.logs, new AbortController().signal);
+    toStop.push(() => children.killAll());
+    const { address } = await Temporal.start(children, paths);
+    client = await connectTemporal({ temporalAddress: address, temporalNamespace: 'default' });
+    toStop.push(() => client.connection.close());
+
+    const stub = (activity: string, result: unknown) => (queue?: SlotRequest[]) => {
+      calls.push({ activity, runId: Context.current().info.workflowExecution?.runId, queue });
+      return Promise.resolve(result);
+    };
+    const stopWorker = await startSdkWorker(address, {
+      reviewFleet: stub('reviewFleet', { starts: [], lookAgainMs: 60_000, summary: '' }),
+      approveRenewals: stub('approveRenewals', undefined),
+      grantSlots: stub('grantSlots', []),
+    });
+    toStop.push(stopWorker);
+  });
+  after(async () => {
+    for (const stop of toStop.reverse()) await stop();
+  });
+
+  /** Wakes a workflow until its run has ended, and gives the next run's first call of this activity. */
+  async function firstCallOfNextRun(workflowId: string, activity: string) {
+    const latest = client.workflow.getHandle(workflowId);
+    const first = client.workflow.getHandle(workflowId, (await latest.describe()).runId);
+    let run = await first.describe();
+    for (; run.status.name === 'RUNNING' && run.historyLength < FAR_BELOW_THE_LIMIT; run = await first.describe()) {
+      const before = calls.length;
+      await Promise.all(Array.from({ length: 200 }, () => latest.signal(WAKE_SIGNAL)));
+      await eventually('it has woken', () => calls.length > before);
+    }
+    assert.equal(run.status.name, 'CONTINUED_AS_NEW');
+    assert.ok(run.historyLength < FAR_BELOW_THE_LIMIT, `it had ${run.historyLength} events`);
+    const { runId } = await latest.describe();
+    return eventually('the next run works', () =>
+      calls.find((one) => one.runId === runId && one.activity === activity),
+    );
+  }
+
+  it('reconcileCluster continues as new, and reviews the fleet again', async () => {
+    await new Runs(client, CLUSTER).wakeReconciler();
+    assert.ok(await firstCallOfNextRun(reconcilerId(CLUSTER), 'reviewFleet'));
+  });
+
+  it('clusterMutex continues as new, with its queue in the same order', async () => {
+    const queue = ['win-3', 'win-1', 'win-2'].map((host): SlotRequest => {
+      const run = { workflowId: host, runId: host, seen: '' };
+      return { host, action: 'reboot', purpose: 'reboot', byHand: false, options: {}, ...run };
+    });
+    for (const request of queue) await new Runs(client, CLUSTER).requestSlot(request);
+    assert.deepEqual((await firstCallOfNextRun(mutexId(CLUSTER), 'grantSlots')).queue, queue);
+  });
+});
