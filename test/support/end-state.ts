@@ -25,10 +25,13 @@ function marksOf({ metadata: { labels, annotations }, spec }: Node) {
   return { labels, annotations, taints, cordoned: spec?.unschedulable };
 }
 
+/** The lines of a log have their times in them. */
+const withoutLog = (message?: string) => message?.replace(/(?<=\.log ends: ).*/s, '');
+
 function withoutTimes({ spec, status }: HostRecord) {
-  // The lines of a log have their times in them.
-  const message = status.message?.replace(/(?<=\.log ends: ).*/s, '');
-  return { spec, status: { ...status, message, since: undefined, lastFailure: status.lastFailure?.count } };
+  const halt = status.halt && { ...status.halt, message: withoutLog(status.halt.message) };
+  const message = withoutLog(status.message);
+  return { spec, status: { ...status, message, halt, since: undefined, lastFailure: status.lastFailure?.count } };
 }
 
 export async function endState(lab: Lab, host: LabHost) {

@@ -12,7 +12,7 @@ import { CasementError } from '../../model/errors.js';
 import { fieldsOf, parseInput } from '../../model/inputs.js';
 import { parseInstances } from '../../model/instances.js';
 import { API_VERSION, HOST_WORKFLOWS, type HostAction } from '../../model/names.js';
-import { parseAnnotation } from '../../model/node.js';
+import { parseJson } from '../../model/json.js';
 import { decodeText } from '../../model/text.js';
 import { certificateRequest, CLIENT } from '../support/csr.js';
 import { anyText, seeded } from '../support/properties.js';
@@ -119,10 +119,10 @@ describe('parsers, on any text or bytes', () => {
     holds(fc.oneof(asBytes(damaged(Buffer.from(good, 'base64').toString())).map(base64), anyText), read);
   });
 
-  it('parseAnnotation gives what fits the schema, or nothing', () => {
+  it('parseJson, which reads annotations, gives what fits the schema, or nothing', () => {
     const schema = z.object({ version: z.literal(1), hosts: z.array(z.string()) });
     holds(fc.oneof(damaged('{"version":1,"hosts":["a"]}'), fc.json()), (text) => {
-      assert.ok(schema.optional().safeParse(parseAnnotation(schema, text)).success);
+      assert.ok(schema.optional().safeParse(parseJson(schema, text)).success);
     });
   });
 
