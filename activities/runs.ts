@@ -15,7 +15,7 @@ import {
 } from '../model/names.js';
 import { pollMs, sliceMs } from '../model/pacing.js';
 import { CANCELLED, rankOf, YIELDED, type Ending, type Run } from '../model/progress.js';
-import { failedStatus, restingStatus } from '../model/reconcile.js';
+import { failedStatus, restingStatus, retryTime } from '../model/reconcile.js';
 import { newRecord, specOfEntry } from '../model/records.js';
 import { isRemovalDue, isUnlisted, wantsRemoval } from '../model/removals.js';
 import { inputsOf, isBelied, type Situation } from '../model/situation.js';
@@ -56,9 +56,8 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
 /** The reconciler's reason for a run may have gone while the run waited for the claim. */
 function assertStillWanted(run: Run, host: HostRecord, situation: Situation): void {
   const removing = wantsRemoval(host, situation);
-  const { lastFailure } = host.status;
-  const leftAlone = !!host.spec.retired || !!host.spec.held || (lastFailure !== undefined && !lastFailure.retryAt);
-  if (run.action === 'deconfigure' ? removing : !removing && !leftAlone) return;
+  const wanted = run.action === 'deconfigure' ? removing : !removing && !host.spec.retired && !host.spec.held;
+  if (wanted && retryTime(host, run.action, situation) <= situation.now) return;
   throw new CasementError(YIELDED, 'This run is no longer wanted');
 }
 

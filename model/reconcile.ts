@@ -75,11 +75,11 @@ function wantedAction(host: HostRecord, goal: Goal, snapshot: Snapshot): HostAct
 }
 
 /** A cancelled host waits for its operator, unless it is to be removed and removal is not what was cancelled. */
-function retryTime(host: HostRecord, action: HostAction, snapshot: Snapshot): number {
+export function retryTime(host: HostRecord, action: HostAction, situation: Situation): number {
   const failure = host.status.lastFailure;
   if (!failure) return 0;
   if (!failure.retryAt) return action === 'deconfigure' && failure.action !== action ? 0 : Infinity;
-  return failure.action === action && failure.inputs === inputsOf(host, snapshot) ? Date.parse(failure.retryAt) : 0;
+  return failure.action === action && failure.inputs === inputsOf(host, situation) ? Date.parse(failure.retryAt) : 0;
 }
 
 function memberNotice(host: HostRecord, node: Node, { goal }: Situation): Notice {

@@ -92,7 +92,9 @@ function followCanaries(rollout: Rollout, canary: Canary, goal: Goal, view: Flee
 function isComplete(goal: Goal, view: FleetView, status: FleetStatus): boolean {
   const members = membersOf(view);
   const behind = members.filter((host) => !isUpToDate(host, goal));
-  if (members.length === 0 || status.halt) return false;
+  // What is wanted before the first host comes is all that there is to fall back on.
+  if (members.length === 0) return view.hosts.every(({ spec }) => !spec.id);
+  if (status.halt) return false;
   const isDead = (host: HostRecord) =>
     !isReady(nodeOf(host, view.nodes)) && !host.status.unverified && !view.slotHolders.includes(host.name);
   return behind.length === 0 || (isProven(goal, view, status) && behind.every(isDead));

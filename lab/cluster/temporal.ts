@@ -58,7 +58,14 @@ export class Temporal {
     this.server = this.children.start({
       name: 'temporal',
       program: tool('temporal'),
-      args: ['server', 'start-dev', `--ip=${LOOPBACK}`, ...flags],
+      args: [
+        'server',
+        'start-dev',
+        // By default a timer or a retry may fire a second late.
+        '--dynamic-config-value=history.timerProcessorMaxTimeShift="10ms"',
+        `--ip=${LOOPBACK}`,
+        ...flags,
+      ],
       env: { HOME: this.home, TEMPORAL_VERSION_CHECK_DISABLED: '1' },
     });
     await this.children.untilReady(this.server, async () => {

@@ -142,6 +142,12 @@ describe('a rollout', () => {
     assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
   });
 
+  it('has a last good release from before its first host, and keeps it once one is joining', () => {
+    const joining = [joinedHost(1, { status: { target: undefined } })];
+    const view = snapshot(joining, { goal: goal(NEXT, statusOf(snapshot([]))) });
+    assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
+  });
+
   it('keeps its canary while another node is repaired', () => {
     const repaired = joinedHost(1, { status: { switchingTo: HOSTS[0]?.status.target } });
     assert.deepEqual(statusOf(step([repaired, upgraded(HOSTS[1])], settled)).rollout?.canaries, [HOSTS[1]?.name]);
