@@ -31,6 +31,8 @@ export function lostRecords(nodes: Node[], hosts: HostRecord[], fleet: FleetSpec
       ({ name, spec, status }) =>
         name === copy.name || spec.id === copy.spec.id || status.nodeName === node.metadata.name,
     );
-    return known ? [] : [{ ...copy, status: { ...copy.status, unverified: hasOwnCordon(node) || undefined } }];
+    // The next inspection reads the real target from the host's manifest.
+    const status = { ...copy.status, target: 'unknown', unverified: hasOwnCordon(node) || undefined };
+    return known ? [] : [{ ...copy, status }];
   });
 }

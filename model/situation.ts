@@ -72,8 +72,8 @@ export function isBelied({ status }: HostRecord, node: Node | undefined): boolea
 
 /** A run that died, a node that is still out of service, or a record that cannot be trusted. */
 export function hasLooseEnds(host: HostRecord, node: Node): boolean {
-  const { unverified, workflow } = host.status;
-  return isBelied(host, node) || !!unverified || !!workflow || hasOwnCordon(node) || hasSlotLabel(node);
+  const { unverified, workflow, names } = host.status;
+  return !names || isBelied(host, node) || !!unverified || !!workflow || hasOwnCordon(node) || hasSlotLabel(node);
 }
 
 /** Restarting its kubelet has not brought it back, which is how lost or expired credentials look. */
