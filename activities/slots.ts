@@ -39,6 +39,21 @@ export function slotActivities(engine: Engine) {
     return (await cluster.slots.holders()).includes(host.name);
   }
 
+  async function permitFor(
+    host: HostRecord,
+    holds: boolean,
+    isDown: boolean,
+    obstacle?: Notice,
+  ): Promise<Permit | undefined> {
+    if (obstacle) {
+      // A slot from an earlier run, or for another target, is no way past what has come up since.
+      if (holds && !host.status.unverified) await returnToService(engine, host);
+      return undefined;
+    }
+    if (holds && (await takeUpSlot(host))) return 'slot';
+    return isDown ? 'down' : undefined;
+  }
+
   /** A slot is free again when its Node has gone, or when it was granted to a run that had just ended. */
   async function stillHolds(name: string, { nodes }: FleetView): Promise<boolean> {
     if (!nodes.some((node) => recordOnNode(node)?.name === name)) return false;
@@ -60,11 +75,8 @@ export function slotActivities(engine: Engine) {
       if (withdrawn) throw withdrawal();
       if (!hasNode && !['join', 'vacate'].includes(need.purpose)) throw noNode(host);
       if (outdated) return { outdated };
-      const holds = view.slotHolders.includes(host.name);
-      // A slot from an earlier run, or for another target, is no way past what has come up since.
-      if (obstacle && holds && !host.status.unverified) await returnToService(engine, host);
-      if (!obstacle && holds && (await takeUpSlot(host))) return { permit: 'slot' };
-      if (!obstacle && isDown) return { permit: 'down' };
+      const permit = await permitFor(host, view.slotHolders.includes(host.name), isDown, obstacle);
+      if (permit) return { permit };
       await runs.requestSlot({ ...request, ...currentRun(), seen });
       return { waiting: obstacle ?? QUEUED, isDown };
     }),
