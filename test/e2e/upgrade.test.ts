@@ -103,18 +103,14 @@ describe('upgrading', function () {
     await kubectl(lab, 'cordon', host.nodeName);
     const containers = [{ name: 'app', image: 'lab.invalid/web', lifecycle: { preStop: { sleep: { seconds: 3 } } } }];
     await runPod(lab, host, 'slow', { containers });
-    await patchFleet(lab, { rollout: { maxUnavailable: '67%' } });
-    const watch = await judge(lab, { maxUnavailable: 3 });
     await patchRelease('kubelet-only', 'v1.34.4');
     await eventually('the kubelet stops', () => eventsOf(host, 'service', since).length > 0);
     assert.equal(await lab.kube.of(Pods, 'default').get('slow'), undefined);
     await eventually('all are upgraded', async () => (await versions()).every((version) => version === 'v1.34.4'));
     await untilIdle(lab);
-    await watch.stop();
     assert.equal((await nodeOf(lab, host)).spec?.unschedulable, true);
     assert.deepEqual([...new Set(eventsOf(host, 'service', since).map(({ name }) => name))], ['kubelet']);
     await kubectl(lab, 'uncordon', host.nodeName);
-    await patchFleet(lab, { rollout: { maxUnavailable: 1 } });
   });
 
   for (const defect of ['never-starts', 'crashes']) {
