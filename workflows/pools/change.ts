@@ -15,7 +15,7 @@ export async function changePool(
   if (dryRun)
     return { ...run.result('planned', plan.length > 0 ? 'Nothing was changed' : 'Nothing differs'), plan, warnings };
   for (const line of [...plan.map((step) => `Plan: ${step}`), ...warnings.map((warning) => `Warning: ${warning}`)])
-    run.say(line);
+    run.progress.say(line);
 
   return run.claimed(async () => {
     await run.step('Beginning', `Beginning the ${action}`).beginPoolChange(action, input, onlyDrops);

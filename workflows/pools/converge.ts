@@ -11,9 +11,9 @@ const MOST_HISTORY_EVENTS = 4000;
 const REASONS = { repoint: 'Repointing', resize: 'Resizing', restore: 'RestoringStrategy' };
 
 /** The record holds all that the next run needs, and the claim passes to it. */
-async function keepHistoryShort({ ref, progress: { skipped, lines } }: PoolRun): Promise<void> {
+async function keepHistoryShort({ ref, progress }: PoolRun): Promise<void> {
   if (workflowInfo().historyLength < MOST_HISTORY_EVENTS) return;
-  await makeContinueAsNewFunc({ workflowType: POOL_WORKFLOWS.tend })(ref, skipped + lines.length);
+  await makeContinueAsNewFunc({ workflowType: POOL_WORKFLOWS.tend })(ref, progress.linesSoFar);
 }
 
 async function awaitMove(run: PoolRun): Promise<Exclude<Move, Wait>> {

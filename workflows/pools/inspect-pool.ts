@@ -6,8 +6,8 @@ import { plainly, poolActivities, PoolRun } from './pool-run.js';
 export async function inspectPool(input: PoolInput<'inspect'>): Promise<PoolReport> {
   const run = await PoolRun.begin('inspect', input);
   const report = await poolActivities('Read machines, nodes and entries').readPoolStatus(run.ref).catch(plainly);
-  for (const { name, message = 'it serves' } of report.machines) run.say(`${name}: ${message}`);
-  for (const problem of report.problems) run.say(problem);
-  run.say(`${report.ready} of ${report.replicas} machines are Ready`);
+  for (const { name, message = 'it serves' } of report.machines) run.progress.say(`${name}: ${message}`);
+  for (const problem of report.problems) run.progress.say(problem);
+  run.progress.say(`${report.ready} of ${report.replicas} machines are Ready`);
   return report;
 }

@@ -1,15 +1,5 @@
-import { defineSearchAttributeKey } from '@temporalio/common';
-import {
-  CancellationScope,
-  defineQuery,
-  isCancellation,
-  setCurrentDetails,
-  setHandler,
-  TemporalFailure,
-  upsertSearchAttributes,
-} from '@temporalio/workflow';
+import { CancellationScope, isCancellation, TemporalFailure } from '@temporalio/workflow';
 import type { PoolActivities } from '../../activities/pools/index.js';
-import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE, PROGRESS_QUERY } from '../../model/names.js';
 import {
   CANCELLATION,
   holderOf,
@@ -18,17 +8,10 @@ import {
   type PoolResult,
   type PoolStep,
 } from '../../model/pools/names.js';
-import type { Progress } from '../../model/progress.js';
 import { activities, failure, noticeOf } from '../steps/activities.js';
+import { makeSearchable, ProgressLog, withStep, type WithStep } from '../steps/progress.js';
 
 const MOST_LINES = 60;
-
-/** The activities that take a step, with that argument filled in. */
-type StepActivities = {
-  [Name in keyof PoolActivities]: PoolActivities[Name] extends (step: PoolStep, ...rest: infer Rest) => infer Result
-    ? (...rest: Rest) => Result
-    : never;
-};
 
 export const poolActivities = (...how: Parameters<typeof activities>) =>
   activities(...how) as unknown as PoolActivities;
@@ -40,49 +23,30 @@ export function plainly(error: unknown): never {
 
 /** One workflow's run on one pool: its claim, its progress, and how it ends. */
 export class PoolRun {
-  readonly progress: Progress = { skipped: 0, lines: [] };
+  readonly progress = new ProgressLog(() => this.ref.pool, MOST_LINES);
 
   private constructor(
     readonly action: PoolAction,
     readonly ref: PoolRef,
-  ) {
-    setHandler(defineQuery<Progress>(PROGRESS_QUERY), () => this.progress, { description: 'The steps so far' });
-  }
+  ) {}
 
   static async begin(action: PoolAction, argument: unknown): Promise<PoolRun> {
     const { ref, searchableIn } = await poolActivities('Check the argument and find the pool')
       .findPool(action, argument)
       .catch(plainly);
-    if (searchableIn !== undefined) {
-      upsertSearchAttributes([
-        { key: defineSearchAttributeKey(CLUSTER_ATTRIBUTE, 'KEYWORD'), value: searchableIn },
-        { key: defineSearchAttributeKey(HOST_ATTRIBUTE, 'KEYWORD'), value: holderOf(ref) },
-      ]);
-    }
+    if (searchableIn !== undefined) makeSearchable(searchableIn, holderOf(ref));
     return new PoolRun(action, ref);
   }
 
   /** Says what happens next, and gives the activities to do it with. No outage of an API server wears them out. */
-  step(reason: string, message: string): StepActivities {
-    if (reason !== 'Inspecting') this.say(message);
+  step(reason: string, message: string): WithStep<PoolActivities, PoolStep> {
+    if (reason !== 'Inspecting') this.progress.say(message);
     const step: PoolStep = { ...this.ref, reason, message };
-    const all = activities(message, 'endless') as unknown as Record<string, (...args: unknown[]) => unknown>;
-    const bound =
-      (_: unknown, name: string) =>
-      (...rest: unknown[]) =>
-        all[name]?.(step, ...rest);
-    return new Proxy<object>({}, { get: bound }) as StepActivities;
-  }
-
-  say(line: string): void {
-    const { lines } = this.progress;
-    if (lines.at(-1) === line) return;
-    if (lines.push(line) > MOST_LINES) this.progress.skipped += lines.splice(0, 1).length;
-    this.show(line);
+    return withStep(poolActivities(message, 'endless'), step);
   }
 
   result(outcome: PoolResult['outcome'], message: string): PoolResult {
-    this.show(message);
+    this.progress.show(message);
     return { ...this.ref, outcome, message };
   }
 
@@ -98,7 +62,7 @@ export class PoolRun {
       if (!(error instanceof TemporalFailure)) throw error;
       const notice = isCancellation(error) ? CANCELLATION : noticeOf(error);
       await this.release({ failure: notice }, 'Leave the pool safe and record why it stopped');
-      this.show(notice.message);
+      this.progress.show(notice.message);
       throw isCancellation(error) ? error : failure(notice);
     }
     await this.release({ done: result.message }, result.message);
@@ -107,11 +71,5 @@ export class PoolRun {
 
   private release(ending: Parameters<PoolActivities['releasePool']>[1], summary: string): Promise<void> {
     return CancellationScope.nonCancellable(() => poolActivities(summary, 'endless').releasePool(this.ref, ending));
-  }
-
-  private show(now: string): void {
-    setCurrentDetails(
-      [`**${this.ref.pool}**: ${now}`, '', ...this.progress.lines.map((line) => `- ${line}`)].join('\n'),
-    );
   }
 }

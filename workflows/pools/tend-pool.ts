@@ -9,6 +9,6 @@ import { PoolRun } from './pool-run.js';
  */
 export async function tendPool(input: PoolInput<'tend'>, linesSoFar = 0): Promise<PoolResult> {
   const run = await PoolRun.begin('tend', input);
-  run.progress.skipped = linesSoFar;
+  run.progress.continueAfter(linesSoFar);
   return run.claimed(async () => run.result('done', await converge(run)));
 }

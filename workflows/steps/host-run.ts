@@ -1,17 +1,13 @@
-import { defineSearchAttributeKey } from '@temporalio/common';
 import {
   CancellationScope,
-  defineQuery,
   defineSignal,
   isCancellation,
-  setCurrentDetails,
   setHandler,
   TemporalFailure,
-  upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE, PROGRESS_QUERY, YIELD_SIGNAL, type HostAction } from '../../model/names.js';
+import { YIELD_SIGNAL, type HostAction } from '../../model/names.js';
 import { sliceMs } from '../../model/pacing.js';
 import {
   type Notice,
@@ -19,26 +15,19 @@ import {
   YIELDED,
   type Ending,
   type HostResult,
-  type Progress,
   type Run,
   type Step,
 } from '../../model/progress.js';
 import { activities, failure, noticeOf } from './activities.js';
+import { makeSearchable, ProgressLog, withStep, type WithStep } from './progress.js';
 import { Wakeups } from './wakeups.js';
 
 const MOST_LINES = 40;
 
-/** The activities that take a step, with that argument filled in. */
-type StepActivities = {
-  [Name in keyof Activities]: Activities[Name] extends (step: Step, ...rest: infer Rest) => infer Result
-    ? (...rest: Rest) => Result
-    : never;
-};
-
 /** One workflow's run on one host: its claim, its progress, and how it ends. */
 export class HostRun {
   name = '';
-  private readonly progress: Progress = { skipped: 0, lines: [] };
+  private readonly progress = new ProgressLog(() => this.name, MOST_LINES);
   private readonly wakeups = new Wakeups();
   private askedToYield = false;
   private waiting?: CancellationScope;
@@ -50,7 +39,6 @@ export class HostRun {
     /** The cluster's name, if Temporal accepts the search attributes. */
     private readonly searchableIn?: string,
   ) {
-    setHandler(defineQuery<Progress>(PROGRESS_QUERY), () => this.progress, { description: 'The steps so far' });
     const askToYield = () => {
       this.askedToYield = true;
       this.waiting?.cancel();
@@ -74,24 +62,14 @@ export class HostRun {
   rename(name: string): void {
     if (name === this.name) return;
     this.name = name;
-    if (this.searchableIn === undefined) return;
-    upsertSearchAttributes([
-      { key: defineSearchAttributeKey(CLUSTER_ATTRIBUTE, 'KEYWORD'), value: this.searchableIn },
-      { key: defineSearchAttributeKey(HOST_ATTRIBUTE, 'KEYWORD'), value: name },
-    ]);
+    if (this.searchableIn !== undefined) makeSearchable(this.searchableIn, name);
   }
 
   /** Says what happens next, in the UI, the CLI and the host's status, and gives the activities to do it with. */
-  step(reason: string, message: string): StepActivities {
-    this.say(message);
+  step(reason: string, message: string): WithStep<Activities, Step> {
+    this.progress.say(message);
     const step: Step = { ...this.run, phase: phaseOf(this.run.action, reason), reason, message };
-    const all = activities(message) as unknown as Record<string, (...args: unknown[]) => unknown>;
-    return new Proxy({} as StepActivities, {
-      get:
-        (_, name: string) =>
-        (...rest: unknown[]) =>
-          all[name]?.(step, ...rest),
-    });
+    return withStep(activities(message), step);
   }
 
   /** Wraps a wait at which the run may be left off for one that outranks it. */
@@ -151,23 +129,12 @@ export class HostRun {
         this.inputs = answer.inputs;
         return;
       }
-      this.say((summary = `Waiting for ${answer.heldBy} to finish with ${this.name}`));
+      this.progress.say((summary = `Waiting for ${answer.heldBy} to finish with ${this.name}`));
     }
   }
 
   private async end(ending: Ending, summary: string): Promise<void> {
     await CancellationScope.nonCancellable(() => activities(summary, 'endless').endRun(this.run, ending, this.inputs));
-    setCurrentDetails(this.details('failure' in ending ? ending.failure.message : ending.result.message));
-  }
-
-  private say(line: string): void {
-    const { lines } = this.progress;
-    if (lines.at(-1) === line) return;
-    if (lines.push(line) > MOST_LINES) this.progress.skipped += lines.splice(0, 1).length;
-    setCurrentDetails(this.details(line));
-  }
-
-  private details(now: string): string {
-    return [`**${this.name}**: ${now}`, '', ...this.progress.lines.map((line) => `- ${line}`)].join('\n');
+    this.progress.show('failure' in ending ? ending.failure.message : ending.result.message);
   }
 }
