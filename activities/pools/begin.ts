@@ -1,6 +1,5 @@
 // How a pool's workflow begins: its argument, the checks, and the writes that take no machine out of service.
 
-import { hasCode } from '../../clients/kube/errors.js';
 import { discardFile, readStagedFile } from '../../clients/pools/files.js';
 import { readReport } from '../../clients/pools/report.js';
 import { CasementError } from '../../model/errors.js';
@@ -11,7 +10,7 @@ import { needsRepointing } from '../../model/pools/pool.js';
 import { OptionsSchema, withOptions, type Operation } from '../../model/pools/record.js';
 import { activity } from '../wrap.js';
 import { Change } from './change.js';
-import { onPool, type PoolEngine } from './engine.js';
+import { forbidden, onPool, type PoolEngine } from './engine.js';
 import { planApply } from './plan-apply.js';
 import { planScale } from './plan-scale.js';
 import { planRollback, planUpgrade } from './plan-upgrade.js';
@@ -26,13 +25,6 @@ const PLANNERS: Record<ChangingAction, (change: Change, argument: unknown) => Pr
 };
 
 const optionsToResume = (argument: unknown) => OptionsSchema.parse(parsePoolInput('resume', argument));
-
-/** Before anything has begun, a missing right is worth no retry. */
-export function forbidden(error: unknown): never {
-  if (!hasCode(error, 403)) throw error;
-  const remedy = 'Apply deploy/pools.yaml, with a RoleBinding in the namespace of the pool.';
-  throw new CasementError('Forbidden', `The worker lacks a right: ${error.status.message ?? ''}. ${remedy}`);
-}
 
 export function beginActivities(engine: PoolEngine) {
   const { pools } = engine;

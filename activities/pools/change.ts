@@ -9,13 +9,9 @@ import { comparableSpec } from '../../model/pools/bootstrap.js';
 import { describeRevision, isSameRevision } from '../../model/pools/cluster-api.js';
 import type { Manifest } from '../../model/pools/fields.js';
 import { findingOf, refusalFor } from '../../model/pools/file.js';
-import {
-  clashesWithConfigPool,
-  clashesWithNode,
-  diskWarning,
-  mergeEntries,
-  withoutPassword,
-} from '../../model/pools/hcs/changes.js';
+import { diskWarning } from '../../model/pools/hcs/changes.js';
+import { clashesWithConfigPool, clashesWithNode, mergeEntries } from '../../model/pools/hcs/entries.js';
+import { withoutPassword } from '../../model/pools/hcs/passwords.js';
 import { configPoolFaults, type Entry } from '../../model/pools/hcs/rules.js';
 import type { PoolRef } from '../../model/pools/names.js';
 import { livingOf, needsRepointing, outdatedOf, type Pool } from '../../model/pools/pool.js';

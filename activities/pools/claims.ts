@@ -2,14 +2,13 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunState } from '../../clients/pools/runs.js';
-import { CasementError, messageOf } from '../../model/errors.js';
+import { messageOf } from '../../model/errors.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/names.js';
 import type { PoolAction, PoolRef } from '../../model/pools/names.js';
-import type { PoolRecord } from '../../model/pools/record.js';
+import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
 import type { Notice } from '../../model/progress.js';
 import { activity, cancellation, currentRun } from '../wrap.js';
-import { forbidden } from './begin.js';
-import { claimOn, isOwn, type PoolEngine } from './engine.js';
+import { claimOn, forbidden, isOwn, type PoolEngine } from './engine.js';
 import { leaveQueue, settleTurn } from './settle.js';
 
 const CLAIM_POLL_MS = 300;
@@ -45,13 +44,7 @@ export function claimActivities(engine: PoolEngine) {
   async function confront(ref: PoolRef, action: PoolAction, holder: Holder): Promise<boolean> {
     const stance = stanceOf(action, holder);
     if (stance === 'leave') return false;
-    if (stance === 'refuse') {
-      const remedy = `Wait for it, or end it with "casement pool cancel ${ref.pool}".`;
-      throw new CasementError(
-        'PoolBusy',
-        `${holder.workflowId} is at work on ${ref.pool}. ${remedy} Nothing was changed.`,
-      );
-    }
+    if (stance === 'refuse') throw poolBusy(ref, holder.workflowId);
     await poolRuns.cancel(holder);
     await pause(CLAIM_POLL_MS);
     return true;

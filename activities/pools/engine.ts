@@ -1,3 +1,4 @@
+import { hasCode } from '../../clients/kube/errors.js';
 import type { Pools } from '../../clients/pools/pools.js';
 import type { RecordChange } from '../../clients/pools/records.js';
 import type { PoolRuns } from '../../clients/pools/runs.js';
@@ -18,6 +19,14 @@ export interface Claim {
   ref: PoolRef;
   read: () => Promise<PoolRecord>;
   update: (change: RecordChange) => Promise<PoolRecord>;
+}
+
+/** Before anything has begun, a missing right is worth no retry. */
+export function forbidden(error: unknown): never {
+  if (!hasCode(error, 403)) throw error;
+  const remedy =
+    "Set the chart's pools.enabled, and list the pool's namespace in pools.namespaces. Without Helm, apply deploy/pools.yaml with a RoleBinding there.";
+  throw new CasementError('Forbidden', `The worker lacks a right: ${error.status.message ?? ''}. ${remedy}`);
 }
 
 export const isOwn = ({ run }: PoolRecord) => run?.runId === currentRun().runId;

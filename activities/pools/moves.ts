@@ -8,7 +8,7 @@ import { milliseconds } from '../../model/duration.js';
 import { mergeJson } from '../../model/json.js';
 import { pollMs, sliceMs } from '../../model/pacing.js';
 import { repointPatch, strategyPatch } from '../../model/pools/cluster-api.js';
-import { finalStrategy, nextMove, noteForRollout, settlingMove } from '../../model/pools/moves.js';
+import { finalStrategy, nextMove, settlingMove } from '../../model/pools/moves.js';
 import type { Move, PoolRef } from '../../model/pools/names.js';
 import { needsRepointing, type Pool } from '../../model/pools/pool.js';
 import { instabilityOf, refusalOf } from '../../model/pools/preflight.js';
@@ -20,6 +20,7 @@ import {
   type PoolRecord,
   type Turn,
 } from '../../model/pools/record.js';
+import { noteForRollout } from '../../model/pools/rollback.js';
 import { diskFaultsOf, replacementFaultsOf } from '../../model/pools/supply.js';
 import { halt } from '../../model/pools/turn.js';
 import { cancellation } from '../wrap.js';

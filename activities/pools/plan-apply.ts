@@ -1,13 +1,13 @@
 import { isSameJson } from '../../clients/cluster/update.js';
 import { readStagedFile } from '../../clients/pools/files.js';
 import { mergeJson } from '../../model/json.js';
-import { fieldsOf, revisionOf, strategyOf, surgeOf, versionOf } from '../../model/pools/cluster-api.js';
+import { fieldsOf, MACHINE_SPEC, revisionOf, strategyOf, surgeOf, versionOf } from '../../model/pools/cluster-api.js';
 import type { MachineGroup } from '../../model/pools/cluster-api.js';
 import { inVersion, withDefaults } from '../../model/pools/convert.js';
 import { nested, textAt, valueAt, without, type Manifest } from '../../model/pools/fields.js';
 import type { PoolFile } from '../../model/pools/file-rules.js';
 import { readPoolFile } from '../../model/pools/file.js';
-import { entriesOf, mergeEntries } from '../../model/pools/hcs/changes.js';
+import { entriesOf, mergeEntries } from '../../model/pools/hcs/entries.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import type { Pool } from '../../model/pools/pool.js';
 import { pauseOf, skewOf } from '../../model/pools/preflight.js';
@@ -17,13 +17,11 @@ import { count, listSome } from '../../model/text.js';
 import type { Change } from './change.js';
 import { resize } from './plan-scale.js';
 
-const MACHINE = 'spec.template.spec';
-
 /** A change to these deletes machines, so it goes the way of a scale or an upgrade. The selector never changes. */
 const GUARDED = [
   'spec.replicas',
   'spec.selector',
-  ...['version', 'infrastructureRef', 'bootstrap', 'failureDomain'].map((name) => `${MACHINE}.${name}`),
+  ...['version', 'infrastructureRef', 'bootstrap', 'failureDomain'].map((name) => `${MACHINE_SPEC}.${name}`),
 ];
 
 const asGroup = (deployment: Manifest) => deployment as unknown as MachineGroup;
@@ -51,7 +49,7 @@ async function planReferences(change: Change, file: PoolFile, pool?: Pool) {
     infrastructureRef: { name: await change.placeTemplate(file.template, pool?.revision.infrastructure.name) },
     bootstrap: { configRef: { name: await change.placeTemplate(bootstrap, pool?.revision.bootstrap?.name) } },
   };
-  const deployment = mergeJson(written, nested(MACHINE, names)) as Manifest;
+  const deployment = mergeJson(written, nested(MACHINE_SPEC, names)) as Manifest;
   return { deployment, planned: { configPool, template: file.template, bootstrap } };
 }
 

@@ -1,6 +1,6 @@
 import { surgeOf } from '../../model/pools/cluster-api.js';
 import type { Manifest } from '../../model/pools/fields.js';
-import { likeTheOthers } from '../../model/pools/hcs/changes.js';
+import { likeTheOthers } from '../../model/pools/hcs/entries.js';
 import type { Entry } from '../../model/pools/hcs/rules.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import { isMidRollout, livingOf, type Pool } from '../../model/pools/pool.js';

@@ -1,14 +1,14 @@
 import { isSameJson } from '../../clients/cluster/update.js';
 import { CasementError } from '../../model/errors.js';
-import { isSameRevision, type Revision } from '../../model/pools/cluster-api.js';
+import { isSameRevision, MACHINE_SPEC, type Revision } from '../../model/pools/cluster-api.js';
 import { textAt, type Manifest } from '../../model/pools/fields.js';
 import { authored, findingOf } from '../../model/pools/file.js';
 import { bootstrapFor, changedTemplate, TemplateChangesSchema } from '../../model/pools/hcs/changes.js';
-import { imageWarnings, MACHINE_SPEC, needsPullPolicy, templateFaults } from '../../model/pools/hcs/rules.js';
+import { imageWarnings, needsPullPolicy, templateFaults } from '../../model/pools/hcs/rules.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
-import { droppedByRollback, rollbackTarget } from '../../model/pools/moves.js';
 import { isMidRollout, type Pool } from '../../model/pools/pool.js';
 import { OptionsSchema, type Operation } from '../../model/pools/record.js';
+import { droppedByRollback, rollbackTarget } from '../../model/pools/rollback.js';
 import { isHcs, type Supply } from '../../model/pools/supply.js';
 import { compareVersions } from '../../model/versions.js';
 import type { Change } from './change.js';

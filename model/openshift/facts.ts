@@ -106,7 +106,8 @@ function proxyAndTrust(objects: OpenShiftObjects, machineWide: boolean) {
     throw unusable('Proxy cluster', `has a status.${malformed} that is not a URL, with any password percent-encoded`);
   const proxy = proxyOf({ ...status, machineWide });
   if (!proxy && !spec?.trustedCA?.name) return {};
-  const what = 'ca-bundle.crt in ConfigMap trusted-ca, which deploy/openshift.yaml makes and the cluster fills,';
+  const what =
+    "ca-bundle.crt in ConfigMap trusted-ca, which the chart's openshift.enabled or deploy/openshift.yaml makes and the cluster fills,";
   return { proxy, trustedCa: certificates(what, objects.trustedCa?.data?.['ca-bundle.crt']) };
 }
 

@@ -14,6 +14,9 @@ export const DELETE_MARK = `${CAPI_GROUP}/delete-machine`;
 export const PAUSED_ANNOTATION = `${CAPI_GROUP}/paused`;
 export const NO_CREATE_ANNOTATION = `${CAPI_GROUP}/disable-machine-create`;
 
+/** Where a deployment, a MachineSet and each kind of template say what a machine is to be. */
+export const MACHINE_SPEC = 'spec.template.spec';
+
 /** In order of preference. */
 export const CAPI_VERSIONS = ['v1beta2', 'v1beta1'] as const;
 export type CapiVersion = (typeof CAPI_VERSIONS)[number];
@@ -149,5 +152,5 @@ export function repointPatch(deployment: MachineGroup, target: Revision): Json {
       dataSecretName: target.dataSecretName ?? null,
     },
   };
-  return mergeJson(strategyPatch(deployment, 'OnDelete'), nested('spec.template.spec', spec));
+  return mergeJson(strategyPatch(deployment, 'OnDelete'), nested(MACHINE_SPEC, spec));
 }

@@ -2,15 +2,22 @@
 
 import { milliseconds } from '../duration.js';
 import { isRecord, mergeJson } from '../json.js';
-import { CLUSTER_LABEL, DEPLOYMENT_LABEL, FIELDS, groupOf, versionOf, withPrefix } from './cluster-api.js';
+import {
+  CLUSTER_LABEL,
+  DEPLOYMENT_LABEL,
+  FIELDS,
+  groupOf,
+  MACHINE_SPEC,
+  versionOf,
+  withPrefix,
+} from './cluster-api.js';
 import type { CapiVersion, Ref } from './cluster-api.js';
 import { nested, recordAt, textAt, valueAt, without, type Manifest } from './fields.js';
 
 /** A field with no `to` has gone from the API. */
 type FieldMove = [from: string, to?: string, convert?: (value: unknown) => unknown];
 
-const MACHINE = 'spec.template.spec';
-const JOIN = 'spec.template.spec.joinConfiguration';
+const JOIN = `${MACHINE_SPEC}.joinConfiguration`;
 
 const seconds = (value: unknown) => (typeof value === 'string' ? Math.ceil(milliseconds(value) / 1000) : value);
 
@@ -35,12 +42,12 @@ const MOVES: Record<string, FieldMove[] | undefined> = {
     ['spec.progressDeadlineSeconds'],
     ['spec.revisionHistoryLimit'],
     ...['nodeDrainTimeout', 'nodeVolumeDetachTimeout', 'nodeDeletionTimeout'].map((name): FieldMove => [
-      `${MACHINE}.${name}`,
-      `${MACHINE}.deletion.${name}Seconds`,
+      `${MACHINE_SPEC}.${name}`,
+      `${MACHINE_SPEC}.deletion.${name}Seconds`,
       seconds,
     ]),
-    inPlace(`${MACHINE}.infrastructureRef`, groupRef),
-    inPlace(`${MACHINE}.bootstrap.configRef`, groupRef),
+    inPlace(`${MACHINE_SPEC}.infrastructureRef`, groupRef),
+    inPlace(`${MACHINE_SPEC}.bootstrap.configRef`, groupRef),
   ],
   KubeadmConfigTemplate: [
     inPlace(`${JOIN}.nodeRegistration.kubeletExtraArgs`, argumentList),
@@ -69,7 +76,7 @@ export function withDefaults(deployment: Manifest): Manifest {
   const cluster = { [CLUSTER_LABEL]: textAt(deployment, 'spec.clusterName') };
   const hasSelector = Object.keys(recordAt(deployment, 'spec.selector')).length > 0;
   const labels = { ...cluster, ...(!hasSelector && { [DEPLOYMENT_LABEL]: deployment.metadata.name }) };
-  const version = textAt(deployment, `${MACHINE}.version`);
+  const version = textAt(deployment, `${MACHINE_SPEC}.version`);
   const template = { metadata: { labels }, spec: { version: version && withPrefix(version) } };
   const filled = { metadata: { labels: cluster }, spec: { selector: { matchLabels: labels }, template } };
   return mergeJson(deployment, filled) as Manifest;

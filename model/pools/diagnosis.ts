@@ -4,7 +4,7 @@ import { isReady, readyCondition, type Condition } from '../kube-objects.js';
 import { isCordoned } from '../node.js';
 import type { Conditioned } from './cluster-api.js';
 import { listAt, textAt } from './fields.js';
-import { hidePasswords } from './hcs/changes.js';
+import { hidePasswords } from './hcs/passwords.js';
 import { runsOtherVersion, type Member, type Pool } from './pool.js';
 
 const MOST_CHARS = 400;

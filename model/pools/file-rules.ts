@@ -8,13 +8,15 @@ import {
   CAPI_VERSIONS,
   fieldsOf,
   groupOf,
+  MACHINE_SPEC,
   StrategySchema,
   surgeOf,
   versionOf,
 } from './cluster-api.js';
 import { listAt, textAt, textsOf, valueAt, type Fault, type Manifest } from './fields.js';
-import { isPasswordField, shortageOf } from './hcs/changes.js';
 import * as hcs from './hcs/rules.js';
+import { shortageOf } from './hcs/entries.js';
+import { isPasswordField } from './hcs/passwords.js';
 import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema, required } from './scalars.js';
 import { miscasedIn } from './spelling.js';
 
@@ -32,7 +34,6 @@ type Parts = Partial<PoolFile>;
 
 /** Casement's own drain waits this long by default. */
 const SHORT_DRAIN_MS = 30 * 60_000;
-const MACHINE = 'spec.template.spec';
 
 const object = <T extends z.ZodRawShape>(shape: T) => z.looseObject(shape, required('must be an object'));
 const versionsOf = (group: string) => CAPI_VERSIONS.map((version) => `${group}/${version}`);
@@ -142,13 +143,13 @@ function strategyFaults({ configPool }: Parts, deployment: Manifest): Fault[] {
 }
 
 function deploymentFaults(parts: Parts, deployment: Manifest): Fault[] {
-  const [outer, inner] = ['spec', MACHINE].map((path) => textAt(deployment, `${path}.clusterName`));
+  const [outer, inner] = ['spec', MACHINE_SPEC].map((path) => textAt(deployment, `${path}.clusterName`));
   return [
     ...(outer && inner && outer !== inner
-      ? [{ field: `${MACHINE}.clusterName`, message: `differs from spec.clusterName (${outer})` }]
+      ? [{ field: `${MACHINE_SPEC}.clusterName`, message: `differs from spec.clusterName (${outer})` }]
       : []),
-    ...referenceFaults(parts, deployment, `${MACHINE}.infrastructureRef`, 'template'),
-    ...referenceFaults(parts, deployment, `${MACHINE}.bootstrap.configRef`, 'bootstrap'),
+    ...referenceFaults(parts, deployment, `${MACHINE_SPEC}.infrastructureRef`, 'template'),
+    ...referenceFaults(parts, deployment, `${MACHINE_SPEC}.bootstrap.configRef`, 'bootstrap'),
     ...strategyFaults(parts, deployment),
   ];
 }
@@ -193,7 +194,7 @@ export function faultsOf(part: Part, it: Manifest, parts: Parts): Fault[] {
 }
 
 export function warningsOf(part: Part, it: Manifest, { deployment }: Parts): Fault[] {
-  const version = textAt(deployment, `${MACHINE}.version`);
+  const version = textAt(deployment, `${MACHINE_SPEC}.version`);
   const warnings: Record<Part, () => Fault[]> = {
     configPool: () => hcs.configPoolWarnings(it),
     template: () => [...hcs.imageWarnings(it, version), ...hcs.volumeWarnings(it)],

@@ -26,7 +26,7 @@ export interface PoolFindings {
 }
 
 const PARTS = Object.keys(KINDS) as Part[];
-export const POOL_KINDS = Object.values(KINDS).join(', ');
+const POOL_KINDS = Object.values(KINDS).join(', ');
 
 const nameOf = (object: unknown) => [textAt(object, 'kind'), textAt(object, 'metadata.name')].filter(Boolean).join(' ');
 const invalid = (message: string): Finding => ({ reason: 'InvalidPool', message });

@@ -1,15 +1,7 @@
 // The one next thing to do for an operation, from the pool as it stands. No move depends on what a run remembers.
 
 import { count } from '../text.js';
-import {
-  DELETE_MARK,
-  describeRevision,
-  fieldsOf,
-  revisionKey,
-  strategyOf,
-  type Revision,
-  type Strategy,
-} from './cluster-api.js';
+import { DELETE_MARK, describeRevision, fieldsOf, strategyOf, type Strategy } from './cluster-api.js';
 import { describeTroubles, shortfallOf } from './diagnosis.js';
 import { textAt } from './fields.js';
 import type { Move } from './names.js';
@@ -29,7 +21,7 @@ import {
   type Pool,
 } from './pool.js';
 import { midRollout, pauseOf } from './preflight.js';
-import type { Operation, RolloutNote, Turn } from './record.js';
+import type { Operation, Turn } from './record.js';
 import { awaitMembers, halt, isLeaving, pendingOf, replacementsOf, stillbornOf, waitFor } from './turn.js';
 
 const UNOBSERVED = waitFor('WaitingForClusterApi', 'Cluster API to take in the change to the MachineDeployment');
@@ -197,26 +189,4 @@ export function settlingMove(pool: Pool | undefined, turn: Turn | undefined): Mo
   const pending = pool && (!turn.victim || isLeaving(pool, turn.victim)) ? pendingOf(pool, turn) : undefined;
   if (!pending || !('reason' in pending)) return { do: 'endTurn', message: 'Giving the slot back' };
   return { do: 'wait', patient: true, reason: pending.reason, message: pending.message };
-}
-
-/** Through a run of failed attempts, `previous` stays what the whole pool last had. Of another's rollout that is unknown. */
-export function noteForRollout(pool: Pool, { action, target = pool.revision }: Operation): RolloutNote {
-  const { restore: own, previous } = pool.note;
-  const whole = hasOldMachines(pool) ? undefined : pool.revision;
-  return {
-    version: 1,
-    restore: own ?? strategyOf(pool.deployment),
-    previous: action === 'rollback' || own ? previous : whole,
-    latest: revisionKey(target),
-  };
-}
-
-export function rollbackTarget({ note: { restore: own, previous, latest }, revision }: Pool): Revision | undefined {
-  return own || latest === revisionKey(revision) ? previous : undefined;
-}
-
-/** An unfinished change with no open rollout is all that a rollback ends: the note is of an upgrade that is over. */
-export function droppedByRollback({ note }: Pool, operation?: Operation): Operation | undefined {
-  const isRollingBack = operation?.action === 'rollback' && operation.target !== undefined;
-  return note.restore || isRollingBack ? undefined : operation;
 }

@@ -42,6 +42,9 @@ export function poolOfHolder(holder: string): PoolRef | undefined {
 export const poolWorkflowId = (cluster: string, ref: PoolRef, action: PoolAction) =>
   `${cluster}/${holderOf(ref)}/${action}`;
 
+export const pausedMessage = ({ pool }: PoolRef) =>
+  `${pool} is paused. A machine that is already out of service is finished first`;
+
 /** The first argument of each activity under a pool's claim: the pool, and what its status should say meanwhile. */
 export interface PoolStep extends PoolRef, Notice {}
 

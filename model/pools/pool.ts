@@ -134,7 +134,7 @@ export const hasOldMachines = (pool: Pool) => outdatedOf(pool).length > 0 || poo
 export const isMidRollout = (pool: Pool) => pool.note.restore !== undefined || hasOldMachines(pool);
 
 /** Machines go only when Casement deletes them. */
-export const isHeld = (pool: Pool) => pool.note.restore !== undefined && strategyOf(pool.deployment) === 'OnDelete';
+const isHeld = (pool: Pool) => pool.note.restore !== undefined && strategyOf(pool.deployment) === 'OnDelete';
 
 export const needsRepointing = (pool: Pool, target: Revision) =>
   !isSameRevision(pool.revision, target) || (hasOldMachines(pool) && !isHeld(pool));

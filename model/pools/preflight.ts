@@ -1,23 +1,17 @@
 // What must hold before a pool is changed, and again before each deletion: Cluster API checks only when it creates.
 
 import semver from 'semver';
-import { drainPolicy, FleetSpecSchema, type DrainPolicy } from '../fleet.js';
-import { scheduleObstacle } from '../gates.js';
 import type { KubeObject } from '../kube-objects.js';
 import type { Notice } from '../progress.js';
-import type { Situation } from '../situation.js';
 import { compareVersions } from '../versions.js';
 import { PAUSED_ANNOTATION, type Machine, type Revision } from './cluster-api.js';
 import { textAt, valueAt } from './fields.js';
 import type { Pool } from './pool.js';
-import type { Options, PoolRecord } from './record.js';
 
 const MOST_MINORS_BEHIND = 3;
 const TOPOLOGY_LABEL = 'topology.cluster.x-k8s.io/owned';
 const SKIP_CHECKS_ANNOTATION = 'machineset.cluster.x-k8s.io/skip-preflight-checks';
 const AUTOSCALER_ANNOTATION = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size';
-
-export type Schedule = Pick<Situation, 'fleet' | 'frozen' | 'now'>;
 
 export interface ControlPlane {
   /** The object that the Cluster refers to, if it does. */
@@ -120,18 +114,4 @@ export function downgradeOf(pool: Pool, { version }: Revision): Notice | undefin
   if (!newer) return undefined;
   const message = `${version ?? ''} is older than the ${newer} that nodes of ${pool.name} run. --allow-downgrade allows that.`;
   return { reason: 'DowngradeNeedsConsent', message };
-}
-
-/** What, apart from the number of slots, keeps a pool's machine in service. A fleet that is not there keeps none. */
-export function poolObstacle(record: PoolRecord, { fleet, frozen, now }: Schedule): Notice | undefined {
-  const options = record.operation?.options ?? {};
-  if (record.paused && !options.ignorePause) {
-    return { reason: 'PoolPaused', message: 'The pool is paused until "casement pool resume"' };
-  }
-  if (!fleet) return frozen.find(({ reason }) => reason === 'InvalidSettings');
-  return scheduleObstacle({ fleet }, now, options);
-}
-
-export function poolDrainPolicy({ fleet }: Schedule, { drain = {} }: Options): DrainPolicy {
-  return drainPolicy(fleet?.spec ?? FleetSpecSchema.parse({ release: 'none' }), drain);
 }

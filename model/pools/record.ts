@@ -8,9 +8,9 @@ import { mergeJson, parseJson } from '../json.js';
 import type { KubeObject } from '../kube-objects.js';
 import { API_GROUP } from '../names.js';
 import { RevisionSchema, StrategySchema } from './cluster-api.js';
-import { POOLS_CONFIG_MAP } from './names.js';
+import { POOLS_CONFIG_MAP, type PoolRef } from './names.js';
 
-export const ROLLOUT_ANNOTATION = `${API_GROUP}/rollout`;
+const ROLLOUT_ANNOTATION = `${API_GROUP}/rollout`;
 export const DEFAULT_TIMEOUT = '30m';
 
 const flag = z.boolean().optional();
@@ -100,7 +100,7 @@ export type Turn = z.infer<typeof TurnSchema>;
 export type PoolRecord = z.infer<typeof RecordSchema>;
 export type RolloutNote = z.infer<typeof RolloutNoteSchema>;
 
-export const EMPTY_RECORD: PoolRecord = { version: 1 };
+const EMPTY_RECORD: PoolRecord = { version: 1 };
 
 /** Replicas are a step to make once, not a number to hold: after it, an autoscaler or a person may change them. */
 export function withReplicasAt(operation: Operation, replicas: number): Operation {
@@ -109,6 +109,12 @@ export function withReplicasAt(operation: Operation, replicas: number): Operatio
 
 export function withOptions(operation: Operation, options: Options): Operation {
   return { ...operation, options: mergeJson(operation.options, options) };
+}
+
+/** For a run that finds another's claim. */
+export function poolBusy({ pool }: PoolRef, workflowId: string): CasementError {
+  const remedy = `Wait for it, or end it with "casement pool cancel ${pool}".`;
+  return new CasementError('PoolBusy', `${workflowId} is at work on ${pool}. ${remedy} Nothing was changed.`);
 }
 
 function unreadable(what: string): CasementError {

@@ -2,16 +2,16 @@
 
 import { isReady } from '../kube-objects.js';
 import { isCordoned } from '../node.js';
-import { strategyOf } from './cluster-api.js';
+import { MACHINE_SPEC, strategyOf } from './cluster-api.js';
 import { shortfallOf, troubleOf } from './diagnosis.js';
 import { textAt } from './fields.js';
-import { entriesOf, freeEntriesOf } from './hcs/changes.js';
-import { imageWarnings, MACHINE_SPEC } from './hcs/rules.js';
-import { rollbackTarget } from './moves.js';
+import { entriesOf, freeEntriesOf } from './hcs/entries.js';
+import { imageWarnings } from './hcs/rules.js';
 import type { PoolRef } from './names.js';
 import { isObserved, livingOf, type Member, type Pool } from './pool.js';
 import { instabilityOf, pauseOf } from './preflight.js';
 import type { PoolRecord } from './record.js';
+import { rollbackTarget } from './rollback.js';
 import { isHcs, replacementFaultsOf, type Supply } from './supply.js';
 
 function rowOf(member: Member) {

@@ -3,7 +3,7 @@
 import type { Notice } from '../progress.js';
 import type { Revision } from './cluster-api.js';
 import { textAt, type Manifest } from './fields.js';
-import { diskErrorsOf, entriesOf, shortageOf } from './hcs/changes.js';
+import { diskErrorsOf, entriesOf, shortageOf } from './hcs/entries.js';
 import { CONFIG_POOL_FIELD, CONFIG_POOL_KIND, TEMPLATE_KIND } from './hcs/rules.js';
 import type { Pool } from './pool.js';
 import { skewOf, type ControlPlane } from './preflight.js';

@@ -4,10 +4,12 @@ import type { KubeObject } from '../../model/kube-objects.js';
 import { PAUSED_ANNOTATION, repointPatch } from '../../model/pools/cluster-api.js';
 import { shortfallOf, troubleOf } from '../../model/pools/diagnosis.js';
 import { textAt, valueAt } from '../../model/pools/fields.js';
-import { droppedByRollback, nextMove, noteForRollout, rollbackTarget, settlingMove } from '../../model/pools/moves.js';
+import { nextMove, settlingMove } from '../../model/pools/moves.js';
 import type { Member, Pool } from '../../model/pools/pool.js';
-import { instabilityOf, poolObstacle, refusalOf, skewOf } from '../../model/pools/preflight.js';
+import { instabilityOf, refusalOf, skewOf } from '../../model/pools/preflight.js';
 import { keepsSlot, parseRecord, withReplicasAt, type Operation, type Turn } from '../../model/pools/record.js';
+import { droppedByRollback, noteForRollout, rollbackTarget } from '../../model/pools/rollback.js';
+import { poolObstacle } from '../../model/pools/schedule.js';
 import { pendingOf, turnFor } from '../../model/pools/turn.js';
 import { NOW, poolWith, revision, type MachineState, type PoolState } from '../support/pool-fixtures.js';
 

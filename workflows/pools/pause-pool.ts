@@ -1,10 +1,10 @@
 import type { PoolInput } from '../../model/pools/inputs.js';
-import type { PoolResult } from '../../model/pools/names.js';
+import { pausedMessage, type PoolResult } from '../../model/pools/names.js';
 import { plainly, poolActivities, PoolRun } from './pool-run.js';
 
 /** The pause is in the pool's record, so it outlasts every run. */
 export async function pausePool(input: PoolInput<'pause'>): Promise<PoolResult> {
   const run = await PoolRun.begin('pause', input);
   await poolActivities('Record the pause').setPoolPaused(run.ref, true).catch(plainly);
-  return run.result('paused', `${run.ref.pool} is paused. A machine that is already out of service is finished first`);
+  return run.result('paused', pausedMessage(run.ref));
 }

@@ -1,23 +1,19 @@
-// How Huawei Cloud Stack's objects change when a pool is scaled or upgraded.
+// How Huawei Cloud Stack's templates change when a pool is upgraded.
 
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { jsonText, mergeJson, parseJson } from '../../json.js';
-import type { Node } from '../../kube-objects.js';
-import { count } from '../../text.js';
-import { listAt, nested, recordAt, textAt, valueAt, without, type Json } from '../fields.js';
+import { MACHINE_SPEC } from '../cluster-api.js';
+import { listAt, nested, recordAt, textAt, without, type Json } from '../fields.js';
 import { TextSchema } from '../scalars.js';
 import {
-  CONFIG_POOL_KIND,
   dataPathsOf,
   IDENTITY_FIELDS,
   KUBELET_PATCH,
-  MACHINE_SPEC,
   needsPullPolicy,
   PathSchema,
   PULL_POLICY,
   SizeSchema,
-  type Entry,
 } from './rules.js';
 
 export const TemplateChangesSchema = z.object({
@@ -28,20 +24,6 @@ export const TemplateChangesSchema = z.object({
 });
 
 export type TemplateChanges = z.infer<typeof TemplateChangesSchema>;
-
-const PASSWORD_FIELDS = [`${MACHINE_SPEC}.adminPassword`, 'spec.adminPassword'];
-
-export const isPasswordField = (field: string) => PASSWORD_FIELDS.includes(field);
-export const withoutPassword = (template: Json) => without(template, ...PASSWORD_FIELDS);
-
-/** For text from a server, which may quote the template or the machine that it refuses. */
-export function hidePasswords(text: string, ...objects: unknown[]): string {
-  return objects
-    .flatMap((object) => PASSWORD_FIELDS.flatMap((field) => textAt(object, field) ?? []))
-    .sort((a, b) => b.length - a.length)
-    .flatMap((password) => [JSON.stringify(password).slice(1, -1), password])
-    .reduce((rest, password) => rest.replaceAll(password, '[password]'), text);
-}
 
 /** The template with these changes, and without any machine's identity. A disk at a new path is added. */
 export function changedTemplate<T extends Json>(template: T, { image, flavor, rootSize, disks }: TemplateChanges): T {
@@ -79,107 +61,4 @@ export function diskWarning(template: unknown): string {
   const paths = dataPathsOf(template);
   const disks = paths.length > 0 ? `its data disks (${paths.join(', ')})` : 'its data disks';
   return `Each machine that goes takes ${disks} with it. Move or back up whatever must survive.`;
-}
-
-export const entriesOf = (configPool: unknown) => listAt(configPool, 'spec.configs') as Entry[];
-
-const takenNames = (configPool: unknown) =>
-  listAt(configPool, 'status.usedConfigs').map((used) => textAt(used, 'hostname'));
-
-export function freeEntriesOf(configPool: unknown): Entry[] {
-  return entriesOf(configPool).filter(({ hostname }) => !takenNames(configPool).includes(hostname));
-}
-
-/** Such a disk blocks the deletion of its machine. */
-export function diskErrorsOf(configPool: unknown): string[] {
-  return listAt(configPool, 'status.persistentDiskStatus')
-    .filter((disk) => textAt(disk, 'phase') === 'Error')
-    .map(
-      (disk) =>
-        `A persistent disk of ${textAt(disk, 'hostname') ?? ''} is in error: ${textAt(disk, 'lastError') ?? 'no cause is given'}.`,
-    );
-}
-
-const subnetOf = ({ subnetName, subenetName, subnetId }: Entry['networks'][number]) =>
-  subnetId === undefined ? { subnetName: subnetName ?? subenetName } : { subnetId };
-
-/** Fills in what all the pool's entries agree on. */
-export function likeTheOthers(entry: Entry, configPool: unknown): Entry {
-  const others = entriesOf(configPool);
-  const agreed = <T>(values: T[]) =>
-    values.every((value) => isDeepStrictEqual(value, values[0])) ? values[0] : undefined;
-  const networks = entry.networks.map((network, index) => {
-    if (Object.values(subnetOf(network)).some(Boolean)) return network;
-    return { ...agreed(others.map(({ networks: { [index]: theirs } }) => theirs && subnetOf(theirs))), ...network };
-  });
-  const persistentDisks = entry.persistentDisks ?? agreed(others.map((other) => other.persistentDisks));
-  return { ...entry, networks, ...(persistentDisks && { persistentDisks }) };
-}
-
-function refusalToChange(present: Entry, wanted: Entry, configPool: unknown): string[] {
-  const placeOf = ({ networks }: Entry) => networks.map((network) => [network.ipAddress, subnetOf(network)]);
-  if (takenNames(configPool).includes(present.hostname) && !isDeepStrictEqual(placeOf(present), placeOf(wanted))) {
-    return [
-      `A machine is using the entry ${present.hostname}, so its networks cannot change. Add a new entry instead.`,
-    ];
-  }
-  const fixedPart = (disk: object) => ['slot', 'size', 'type', 'mountPath'].map((key) => valueAt(disk, key));
-  const isKept = (disk: object) =>
-    wanted.persistentDisks?.some((other) => isDeepStrictEqual(fixedPart(disk), fixedPart(other)));
-  return (present.persistentDisks ?? []).every(isKept)
-    ? []
-    : [`The persistent disks of ${present.hostname} can only be added to.`];
-}
-
-/** No entry is ever dropped: that would delete its persistent disks, or take the address from a running machine. */
-export function mergeEntries(configPool: unknown, wanted: Entry[]) {
-  const present = entriesOf(configPool);
-  const namesake = (entries: Entry[], { hostname }: Entry) => entries.find((entry) => entry.hostname === hostname);
-  const added = wanted.filter((entry) => !namesake(present, entry));
-  return {
-    entries: [...present.map((entry) => namesake(wanted, entry) ?? entry), ...added],
-    added,
-    unlisted: present.filter((entry) => !namesake(wanted, entry)),
-    refusals: present.flatMap((entry) => refusalToChange(entry, namesake(wanted, entry) ?? entry, configPool)),
-  };
-}
-
-const marksOf = ({ hostname, networks }: Entry) => [
-  hostname.replace(/\..*/, ''),
-  ...networks.map(({ ipAddress }) => ipAddress),
-];
-
-function clashes(added: Entry[], owner: string, taken: string[]): string[] {
-  return added.flatMap((entry) =>
-    marksOf(entry)
-      .filter((mark) => taken.includes(mark))
-      .map((mark) => `The entry ${entry.hostname} has ${mark}, which ${owner} already uses.`),
-  );
-}
-
-export function clashesWithNode(added: Entry[], { metadata: { name }, status }: Node): string[] {
-  return clashes(added, `Node ${name}`, [name, ...(status?.addresses ?? []).map(({ address }) => address)]);
-}
-
-export function clashesWithConfigPool(added: Entry[], other: { metadata: { name: string } }): string[] {
-  return clashes(added, `${CONFIG_POOL_KIND} ${other.metadata.name}`, entriesOf(other).flatMap(marksOf));
-}
-
-export interface Demand {
-  replicas: number;
-  surge: number;
-  /** What other deployments need of the same configuration pool. */
-  others?: number;
-}
-
-export function shortageOf(entries: number, { replicas, surge, others = 0 }: Demand): string | undefined {
-  const lacking = replicas + surge + others - entries;
-  if (lacking <= 0) return undefined;
-  const needs = [
-    count(replicas, 'replica'),
-    surge > 0 && `a surge of ${surge}`,
-    others > 0 && `${others} for other deployments`,
-  ];
-  const listed = entries === 1 ? '1 entry' : `${entries} entries`;
-  return `has ${listed}, too few for ${needs.filter(Boolean).join(' plus ')}; add ${lacking} more`;
 }

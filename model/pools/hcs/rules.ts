@@ -4,13 +4,13 @@ import ipaddr from 'ipaddr.js';
 import semver from 'semver';
 import { z } from 'zod';
 import { isDnsName, isIPv4 } from '../../address.js';
+import { MACHINE_SPEC } from '../cluster-api.js';
 import { duplicates, listAt, textAt, valueAt, type Fault } from '../fields.js';
 import { ObjectNameSchema, required, TextSchema } from '../scalars.js';
 
 export const HCS_API_VERSION = 'infrastructure.cluster.x-k8s.io/v1beta1';
 export const CONFIG_POOL_KIND = 'HCSMachineConfigPool';
 export const TEMPLATE_KIND = 'HCSMachineTemplate';
-export const MACHINE_SPEC = 'spec.template.spec';
 export const CONFIG_POOL_FIELD = `${MACHINE_SPEC}.configPoolRef.name`;
 
 /** The provider sets these on each machine. */
@@ -132,8 +132,7 @@ export function configPoolWarnings(configPool: unknown): Fault[] {
 }
 
 const mountOf = (disk: unknown) => textAt(disk, 'mountPath')?.replace(/(.)\/+$/, '$1');
-export const persistentPathsOf = (entry: unknown) =>
-  listAt(entry, 'persistentDisks').flatMap((disk) => mountOf(disk) ?? []);
+const persistentPathsOf = (entry: unknown) => listAt(entry, 'persistentDisks').flatMap((disk) => mountOf(disk) ?? []);
 export const dataPathsOf = (template: unknown) =>
   listAt(template, `${MACHINE_SPEC}.dataVolumes`).flatMap((volume) => mountOf(volume) ?? []);
 

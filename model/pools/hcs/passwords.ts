@@ -1,0 +1,18 @@
+// A template's adminPassword, which must enter no message, name or history.
+
+import { MACHINE_SPEC } from '../cluster-api.js';
+import { textAt, without, type Json } from '../fields.js';
+
+const PASSWORD_FIELDS = [`${MACHINE_SPEC}.adminPassword`, 'spec.adminPassword'];
+
+export const isPasswordField = (field: string) => PASSWORD_FIELDS.includes(field);
+export const withoutPassword = (template: Json) => without(template, ...PASSWORD_FIELDS);
+
+/** For text from a server, which may quote the template or the machine that it refuses. */
+export function hidePasswords(text: string, ...objects: unknown[]): string {
+  return objects
+    .flatMap((object) => PASSWORD_FIELDS.flatMap((field) => textAt(object, field) ?? []))
+    .sort((a, b) => b.length - a.length)
+    .flatMap((password) => [JSON.stringify(password).slice(1, -1), password])
+    .reduce((rest, password) => rest.replaceAll(password, '[password]'), text);
+}
