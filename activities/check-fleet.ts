@@ -2,12 +2,11 @@
 
 import { bastionOf } from '../clients/cluster/bastion.js';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { ConfigMaps, DaemonSets, PodDisruptionBudgets, WindowsFleets } from '../clients/kube/resources.js';
+import { ConfigMaps, DaemonSets, PodDisruptionBudgets } from '../clients/kube/resources.js';
 import { SshConnection } from '../clients/ssh/connection.js';
-import { atMostAtOnce } from '../clients/ssh/turns.js';
 import { drainResult, networkResults, skewResult, type Budget } from '../model/checks.js';
 import { kubeadmFacts } from '../model/cluster-facts.js';
-import { CasementError, hasReason } from '../model/errors.js';
+import { hasReason } from '../model/errors.js';
 import {
   about,
   attempt,
@@ -21,12 +20,10 @@ import {
 import { problemsOf, warningsOf } from '../model/fleet-status.js';
 import { drainPolicy } from '../model/fleet.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../model/host.js';
-import { hasLostItsMachine } from '../model/machines.js';
 import { nodeOf, type FleetView } from '../model/situation.js';
 import { wantedRecords } from '../model/wanted-records.js';
 import { checkHost, type Surroundings } from './check-host.js';
-
-const HOSTS_AT_ONCE = 20;
+import { eachHost, isOutOfUse } from './each-host.js';
 
 interface Survey extends Surroundings {
   view: FleetView;
@@ -46,9 +43,6 @@ async function kubeadmServer({ kube }: Cluster): Promise<string> {
 async function survey(cluster: Cluster): Promise<Survey> {
   const { kube, settings } = cluster;
   const { gitVersion } = await kube.transport.json<{ gitVersion: string }>({ method: 'GET', path: '/version' });
-  if (!(await kube.serves(WindowsFleets))) {
-    throw new CasementError('NotInstalled', `${kube.transport.server} lacks Casement's CRDs. Install Casement there.`);
-  }
   const view = await cluster.view();
   // A missing key, or WMCO, freezes the engine but hides nothing from a check.
   const goal = view.goal ?? (await ifPossible(settings.goalBesideWmco()));
@@ -102,17 +96,13 @@ async function checkNode({ cluster, view, budgets, serverVersion }: Survey, host
   return [skewResult(running, serverVersion), drainResult(await cluster.nodes.pods(node), await budgets(), policy)];
 }
 
-function checkHosts(all: Survey, only: string | undefined, canConnect: boolean): Promise<Finding[]>[] {
+function checkHosts(all: Survey, only: string | undefined, canConnect: boolean): Promise<Finding[][]> {
   const { view, goal } = all;
-  const isMeant = (host: HostRecord) => !host.spec.retired && !host.status.replacing && !hasLostItsMachine(host, view);
-  const hosts = selectHosts(wantedRecords({ ...view, goal }), only).filter((host) => only ?? isMeant(host));
-  const inTurn = atMostAtOnce(HOSTS_AT_ONCE);
-  return hosts.sort(byName).map((host) =>
-    inTurn(async () => {
-      const overSsh = canConnect ? await checkHost(all, host) : [skipped('SSH', 'it needs the fleet, key and bastion')];
-      return about(displayName(host), [...overSsh, ...(await attempt('drain', () => checkNode(all, host)))]);
-    }),
-  );
+  const hosts = selectHosts(wantedRecords({ ...view, goal }), only).filter((host) => only ?? !isOutOfUse(host, view));
+  return eachHost(hosts.sort(byName), async (host) => {
+    const overSsh = canConnect ? await checkHost(all, host) : [skipped('SSH', 'it needs the fleet, key and bastion')];
+    return about(displayName(host), [...overSsh, ...(await attempt('drain', () => checkNode(all, host)))]);
+  });
 }
 
 export async function checkFleet(cluster: Cluster, only?: string): Promise<Finding[]> {
@@ -127,7 +117,7 @@ export async function checkFleet(cluster: Cluster, only?: string): Promise<Findi
     const told = [key, bastion, ...others].flat();
     const canConnect = !!all.view.fleet && [...key, ...bastion].every(({ outcome }) => outcome === 'ok');
     const api = compared('Kubernetes', 'ok', { found: all.serverVersion, required: "a cluster with Casement's CRDs" });
-    const ofHosts = await Promise.all(checkHosts(all, only, canConnect));
+    const ofHosts = await checkHosts(all, only, canConnect);
     return [...about(CLUSTER_SUBJECT, [api, ...checkSettings(all, told), ...told]), ...ofHosts.flat()];
   } catch (error) {
     if (hasReason(error, 'UnknownHost')) throw error;

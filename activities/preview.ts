@@ -6,7 +6,6 @@ import { CasementError } from '../model/errors.js';
 import { isServiceSuperseded } from '../model/first-host.js';
 import { problemsOf, warningsOf } from '../model/fleet-status.js';
 import { displayName, selectHosts, type HostRecord } from '../model/host.js';
-import { hasLostItsMachine } from '../model/machines.js';
 import { NODE_MANAGER_SERVICE } from '../model/names.js';
 import { costOf, previewChanges, type Change, type Cost } from '../model/plan.js';
 import { preflight } from '../model/preflight.js';
@@ -16,8 +15,7 @@ import { hasJoined, nodeOf, type FleetView, type Goal } from '../model/situation
 import { isKeyDue, KEY_CHANGE } from '../model/ssh-keys.js';
 import { wantedRecords } from '../model/wanted-records.js';
 import { examine, onHost } from './connect.js';
-
-const HOSTS_AT_ONCE = 20;
+import { eachHost, isOutOfUse } from './each-host.js';
 
 export interface Preview {
   host: string;
@@ -66,7 +64,7 @@ export async function previewFleet(cluster: Cluster, only?: string) {
         changes: [{ cost: 'drain', summary: 'remove the node' }],
       };
     }
-    if (host.spec.retired || host.status.replacing || hasLostItsMachine(host, view)) return nothing;
+    if (isOutOfUse(host, view)) return nothing;
     try {
       return { ...nothing, ...(await previewHost(cluster, goal, host, view)) };
     } catch (error) {
@@ -75,9 +73,6 @@ export async function previewFleet(cluster: Cluster, only?: string) {
     }
   };
 
-  const previews: Preview[] = [];
-  for (const waiting = selectHosts(hosts, only); waiting.length > 0;) {
-    previews.push(...(await Promise.all(waiting.splice(0, HOSTS_AT_ONCE).map(preview))));
-  }
+  const previews = await eachHost(selectHosts(hosts, only), preview);
   return { hosts: previews, problems: only ? [] : problems, warnings: warningsOf(view) };
 }

@@ -13,9 +13,9 @@ import type { KubeObject } from '../model/kube-objects.js';
 import { taskQueueOf } from '../model/names.js';
 import { redact, secretsIn } from '../model/redaction.js';
 import { onHost } from './connect.js';
+import { eachHost } from './each-host.js';
 
 const MOST_HISTORIES = 100;
-const HOSTS_AT_ONCE = 20;
 const HOST_LINES = 300;
 const WORKER_LINES = '5000';
 const WORKER_LOG_MS = 30_000;
@@ -81,18 +81,15 @@ export class SupportBundle {
   }
 
   /** Every open run, and the latest of the others. */
-  addHistories(connect: () => Promise<Client>): Promise<void> {
-    return this.attempt('histories', async () => {
-      const client = await connect();
-      try {
+  addHistories(usingClient: (work: (client: Client) => Promise<void>) => Promise<void>): Promise<void> {
+    return this.attempt('histories', () =>
+      usingClient(async (client) => {
         for (const status of ['=', '!=']) {
           const query = `TaskQueue = "${taskQueueOf(this.cluster.name)}" AND ExecutionStatus ${status} "Running"`;
           await this.addRuns(client, query);
         }
-      } finally {
-        await client.connection.close();
-      }
-    });
+      }),
+    );
   }
 
   async addHostLogs(isWanted: (host: HostRecord) => boolean): Promise<void> {
@@ -107,8 +104,8 @@ export class SupportBundle {
       );
     await this.attempt("the hosts' logs", async () => {
       const view = await this.cluster.view();
-      const waiting = presentHosts(view).filter((host) => isWanted(host) || isStuck(host, view.now));
-      while (waiting.length > 0) await Promise.all(waiting.splice(0, HOSTS_AT_ONCE).map(add));
+      const hosts = presentHosts(view).filter((host) => isWanted(host) || isStuck(host, view.now));
+      await eachHost(hosts, add);
     });
   }
 

@@ -4,7 +4,15 @@ import { hasReason } from '../model/errors.js';
 import { about, CLUSTER_SUBJECT, compared, failed, skipped, type Finding, type Result } from '../model/findings.js';
 import { taskQueueOf } from '../model/names.js';
 import { count } from '../model/text.js';
-import { printJson, usingCluster, withOutput, withTemporal, type EngineFlags, type OutputFlags } from './options.js';
+import {
+  usingCluster,
+  usingTemporal,
+  withOutput,
+  withTemporal,
+  type EngineFlags,
+  type OutputFlags,
+} from './options.js';
+import { printJson } from './output.js';
 
 const MARKS = { ok: '✔', warning: '⚠', failed: '✗', skipped: '-' };
 
@@ -16,14 +24,13 @@ interface EngineReport {
 }
 
 async function checkEngine(flags: Flags): Promise<EngineReport> {
-  const [{ connectTemporal }, { askWorker }] = await Promise.all([
-    import('../clients/temporal/connection.js'),
-    import('../clients/temporal/worker-check.js'),
-  ]);
+  const { askWorker } = await import('../clients/temporal/worker-check.js');
   try {
-    const client = await connectTemporal(flags);
-    const answer = await askWorker(client, flags.cluster).finally(() => client.connection.close());
-    const found = `namespace ${client.options.namespace} answers`;
+    const { namespace, answer } = await usingTemporal(flags, async (client) => ({
+      namespace: client.options.namespace,
+      answer: await askWorker(client, flags.cluster),
+    }));
+    const found = `namespace ${namespace} answers`;
     const worker = compared('worker', answer ? 'ok' : 'failed', {
       found: `${answer ? 'one' : 'none'} answers on task queue ${taskQueueOf(flags.cluster)}`,
       required: 'one',
@@ -93,8 +100,7 @@ export function checkCommand(): Command {
     .description('find all that would stop a join, an upgrade or a drain; changes nothing, and exits with 1 if any')
     .argument('[host]', 'the cluster and only this host')
     .option('--verbose', "also list each host's passed checks")
-    .option('--service-account <name>', 'whose RBAC is checked while no worker answers', 'casement')
-    .addHelpText('after', '\nExample:\n  casement check\n  casement check win-1 -o json');
+    .option('--service-account <name>', 'whose RBAC is checked while no worker answers', 'casement');
   return withOutput(withTemporal(command)).action(async (host: string | undefined, flags: Flags) => {
     const findings = await checkAll(host, flags);
     const ok = findings.every(({ outcome }) => outcome !== 'failed');

@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
 
-/** For the commands that do not bring their own. */
 const EXAMPLES = [
   'status --watch --temporal-ui https://temporal.example.com',
   'plan win-1',
+  'check win-1 -o json',
+  'logs win-1 --service kubelet --lines 200',
+  'support-bundle win-1 --file bundle.tar.gz',
   'validate windows-instances.yaml fleet.yaml',
   'provision 192.0.2.10 --username Administrator',
   'upgrade win-1 --ignore-pause',
@@ -12,7 +14,12 @@ const EXAMPLES = [
   'reboot win-1 --ignore-window',
   'deconfigure win-1 --force',
   'replace winworker-abcde',
+  'adopt --dry-run',
   'repin win-1',
+  'host-setup --key ~/.ssh/casement.pub > setup.ps1',
+  'selftest 192.0.2.10 --key ~/.ssh/casement',
+  'release build --kubernetes v1.34.3 > release.yaml',
+  'release import ./payload --url /mnt/payload > release.yaml',
   'rollout status -o json',
   'rollout pause',
   'rollout resume',

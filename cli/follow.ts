@@ -2,15 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ApplicationFailure,
   CancelledFailure,
-  WorkflowExecutionAlreadyStartedError,
   WorkflowFailedError,
   type Client,
   type WorkflowHandle,
 } from '@temporalio/client';
 import { CasementError, messageOf } from '../model/errors.js';
-import type { HostInput } from '../model/inputs.js';
-import { HOST_WORKFLOWS, hostWorkflowId, PROGRESS_QUERY, taskQueueOf, type HostAction } from '../model/names.js';
-import type { HostResult, Progress } from '../model/progress.js';
+import { PROGRESS_QUERY, taskQueueOf } from '../model/names.js';
+import type { Progress } from '../model/progress.js';
+import { print, printJson, say } from './output.js';
+import type { RunFlags } from './run-options.js';
+import type { Started } from './start.js';
 
 const POLL_MS = 300;
 const QUERY_TIMEOUT_MS = 3000;
@@ -18,32 +19,6 @@ const NO_WORKER_AFTER_MS = 5000;
 /** The start, and a first task that no worker has taken. */
 const UNTOUCHED_HISTORY = 2;
 const INTERRUPTED = 130;
-
-const say = (line: string) => process.stderr.write(`${line}\n`);
-
-/** Asking twice for the same thing follows the run under way. Asking with other options is refused, not ignored. */
-export async function startByHand(client: Client, cluster: string, action: HostAction, input: HostInput) {
-  const workflowId = `${hostWorkflowId(cluster, input.host.toLowerCase(), action)}/by-hand`;
-  const hasOptions = Object.keys(input).length > 1;
-  try {
-    return await client.workflow.start(HOST_WORKFLOWS[action], {
-      workflowId,
-      taskQueue: taskQueueOf(cluster),
-      args: [input],
-      staticSummary: `${action} ${input.host}`,
-      workflowIdConflictPolicy: hasOptions ? 'FAIL' : 'USE_EXISTING',
-    });
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) {
-      throw new CasementError(
-        'TemporalRefused',
-        `Temporal did not start the workflow: ${messageOf((error as Error).cause ?? error)}`,
-      );
-    }
-    const remedy = `To give it other options, first run: temporal workflow cancel --workflow-id ${workflowId}`;
-    throw new CasementError('AlreadyRunning', `${workflowId} is already running. ${remedy}`);
-  }
-}
 
 function failureOf(error: unknown, workflowId: string): unknown {
   if (!(error instanceof WorkflowFailedError)) return error;
@@ -81,13 +56,13 @@ function progressPrinter(client: Client, handle: WorkflowHandle, cluster: string
 }
 
 /** Follows a run to its end. Ctrl-C leaves the run going. */
-export async function follow(client: Client, handle: WorkflowHandle, cluster: string): Promise<HostResult> {
+export async function follow<Result>(client: Client, { handle }: Started<Result>, cluster: string): Promise<Result> {
   process.once('SIGINT', () => {
     say(`\nThe workflow goes on. To stop it: temporal workflow cancel --workflow-id ${handle.workflowId}`);
     process.exit(INTERRUPTED);
   });
-  const print = progressPrinter(client, handle, cluster);
-  const result = handle.result() as Promise<HostResult>;
+  const printProgress = progressPrinter(client, handle, cluster);
+  const result = handle.result();
   const ended = result.then(
     () => true,
     () => true,
@@ -95,9 +70,22 @@ export async function follow(client: Client, handle: WorkflowHandle, cluster: st
   for (let done = false; !done;) {
     done = await Promise.race([ended, sleep(POLL_MS, false)]);
     // Progress is a courtesy: no worker may be there to answer.
-    await print().catch(() => undefined);
+    await printProgress().catch(() => undefined);
   }
   return result.catch((error: unknown) => {
     throw failureOf(error, handle.workflowId);
   });
+}
+
+/** With --detach it prints only the workflow's ID. */
+export async function followAndPrint<Result extends object>(
+  client: Client,
+  started: Started<Result>,
+  flags: RunFlags,
+  format: (result: Result) => string[],
+): Promise<void> {
+  const { workflowId } = started.handle;
+  const result = flags.detach ? undefined : await follow(client, started, flags.cluster);
+  if (flags.output === 'json') printJson({ ...result, workflowId, runId: started.runId });
+  else print(result ? format(result) : [workflowId]);
 }

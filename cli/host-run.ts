@@ -1,9 +1,8 @@
 import { Command } from 'commander';
 import { fieldsOf, parseInput } from '../model/inputs.js';
 import type { HostAction } from '../model/names.js';
-import { printJson, withOutput, withTemporal, type EngineFlags, type OutputFlags } from './options.js';
-
-type RunFlags = EngineFlags & OutputFlags & { detach?: boolean } & Record<string, unknown>;
+import { usingTemporal } from './options.js';
+import { argumentOf, DRAIN_FLAGS, withRun, type Flag, type RunFlags } from './run-options.js';
 
 /** `adopt` is a command of its own, which finds its hosts. */
 type Action = Exclude<HostAction, 'adopt'>;
@@ -19,13 +18,8 @@ const DESCRIPTIONS: Record<Action, string> = {
 };
 
 /** By the input field that each one sets. */
-const FLAGS: Record<string, [flags: string, description: string][] | undefined> = {
-  drain: [
-    ['--drain-timeout <duration>', 'give up the drain after this long, such as 10m'],
-    ['--grace-period <duration>', "instead of each pod's own termination grace period"],
-    ['--evict-unmanaged', 'also evict pods that no controller would recreate'],
-    ['--ignore-budgets', 'delete pods whose disruption budget refuses the eviction'],
-  ],
+const FLAGS: Record<string, Flag[] | undefined> = {
+  drain: DRAIN_FLAGS,
   ignorePause: [['--ignore-pause', 'go ahead although the rollout is paused']],
   ignoreWindow: [['--ignore-window', 'go ahead outside the maintenance windows']],
   ignoreUnhealthy: [['--ignore-unhealthy', 'go ahead although much of the fleet is down']],
@@ -38,38 +32,17 @@ const FLAGS: Record<string, [flags: string, description: string][] | undefined> 
   port: [['--port <number>', "for a host that is not listed (default: the fleet's)"]],
 };
 
-/** The same one object that a person would type into the Temporal UI. */
-function inputOf(action: HostAction, host: string, flags: RunFlags) {
-  const given = (fields: [string, unknown][]) => Object.fromEntries(fields.filter(([, value]) => value !== undefined));
-  const { drainTimeout: timeout, gracePeriod, evictUnmanaged, ignoreBudgets, port } = flags;
-  const drain = given(Object.entries({ timeout, gracePeriod, evictUnmanaged, ignoreBudgets }));
-  const all = { ...flags, drain: Object.keys(drain).length > 0 ? drain : undefined, port: port && Number(port) };
-  return parseInput(action, {
-    host,
-    ...given(Object.entries(all).filter(([field]) => fieldsOf(action).includes(field))),
-  });
-}
-
 function hostCommand(action: Action): Command {
   const command = new Command(action).description(DESCRIPTIONS[action]).argument('<host>', 'a node name or an address');
   for (const flag of fieldsOf(action).flatMap((field) => FLAGS[field] ?? [])) command.option(...flag);
-  command.option('--detach', 'start the workflow, and do not follow it');
-  return withOutput(withTemporal(command)).action(async (host: string, flags: RunFlags) => {
-    const input = inputOf(action, host, flags);
-    const [{ connectTemporal }, { follow, startByHand }] = await Promise.all([
-      import('../clients/temporal/connection.js'),
-      import('./follow.js'),
-    ]);
-    const client = await connectTemporal(flags);
-    try {
-      const handle = await startByHand(client, flags.cluster, action, input);
-      const ids = { workflowId: handle.workflowId, runId: handle.firstExecutionRunId };
-      const result = flags.detach ? undefined : await follow(client, handle, flags.cluster);
-      if (flags.output === 'json') printJson({ ...result, ...ids });
-      else process.stdout.write(result ? `✔ ${result.message}\n` : `${ids.workflowId}\n`);
-    } finally {
-      await client.connection.close();
-    }
+  return withRun(command).action(async (host: string, flags: RunFlags) => {
+    const values = { host, port: flags.port && Number(flags.port) };
+    const input = parseInput(action, argumentOf(['host', ...fieldsOf(action)], flags, values));
+    const [{ startOnHost }, { followAndPrint }] = await Promise.all([import('./start.js'), import('./follow.js')]);
+    await usingTemporal(flags, async (client) => {
+      const started = await startOnHost(client, flags.cluster, action, input);
+      await followAndPrint(client, started, flags, ({ message }) => [`✔ ${message}`]);
+    });
   });
 }
 

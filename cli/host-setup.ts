@@ -1,9 +1,8 @@
 import { Command } from 'commander';
-import { CasementError } from '../model/errors.js';
 import { formatKey } from '../model/host-key.js';
 import { decodeText } from '../model/text.js';
+import { readInput, usage } from './input.js';
 import { usingCluster, withCluster, type ClusterFlags } from './options.js';
-import { readInput } from './validate.js';
 
 interface Flags extends ClusterFlags {
   key?: string;
@@ -21,7 +20,7 @@ async function publicKeyIn(file: string): Promise<string> {
   if (!/^(ssh-|ecdsa-)/.test(text)) return readPrivateKey(bytes, file, 'Usage').publicKey;
   const key = ssh2.utils.parseKey(text);
   if (key instanceof Error || text.includes('\n')) {
-    throw new CasementError('Usage', `${file} is not one whole public key. Give the .pub file that ssh-keygen wrote.`);
+    throw usage(`${file} is not one whole public key. Give the .pub file that ssh-keygen wrote.`);
   }
   return formatKey(key.getPublicSSH());
 }
@@ -30,8 +29,7 @@ export function hostSetupCommand(): Command {
   const command = new Command('host-setup')
     .description('print the PowerShell script that prepares a host for SSH; it holds only the public key')
     .option('--key <file>', "a public or private key (default: the cluster's cloud-private-key)")
-    .option('--disable-password-login', 'also let sshd accept nothing but keys, for every user')
-    .addHelpText('after', '\nExample:\n  casement host-setup --key ~/.ssh/casement.pub > setup.ps1');
+    .option('--disable-password-login', 'also let sshd accept nothing but keys, for every user');
   return withCluster(command).action(async (flags: Flags) => {
     const publicKey = flags.key
       ? await publicKeyIn(flags.key)

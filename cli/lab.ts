@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { CasementError } from '../model/errors.js';
+import { say } from './output.js';
 
 const MOST_HOSTS = 200;
 const DISTRIBUTIONS = ['kubernetes', 'openshift'];
@@ -9,7 +10,6 @@ const POOL_API_VERSIONS = ['v1beta1', 'v1beta2'] as const;
 const INTERRUPTED_EXIT_CODE = 130;
 const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-const say = (line: string) => void process.stderr.write(`${line}\n`);
 const dirOption = () => new Option('--dir <folder>', "the lab's folder").default('.lab');
 
 export function labCommand(): Command {

@@ -1,7 +1,9 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { CasementError } from '../model/errors.js';
 import { displayName, requireHost } from '../model/host.js';
-import { printJson, usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+import { usage } from './input.js';
+import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+import { printJson } from './output.js';
 
 const MOST_LINES = 5000;
 
@@ -17,8 +19,7 @@ export function logsCommand(): Command {
     .description("fetch the ends of a host's service logs over SSH")
     .argument('<host>', 'a node name or an address')
     .option('--service <name>', 'only this one, such as kubelet or daemon')
-    .option('--lines <count>', 'of each log', lineCount, 50)
-    .addHelpText('after', '\nExample:\n  casement logs win-1 --service kubelet --lines 200');
+    .option('--lines <count>', 'of each log', lineCount, 50);
   return withOutput(withCluster(command)).action(async (text: string, flags: Flags) => {
     const { onHost } = await import('../activities/connect.js');
     const logs = await usingCluster(flags, async (cluster) => {
@@ -28,10 +29,7 @@ export function logsCommand(): Command {
       if (chosen.length > 0) return chosen;
       if (all.length === 0)
         throw new CasementError('NotJoined', `Casement has put no service on ${displayName(host)} yet.`);
-      throw new CasementError(
-        'Usage',
-        `It has no such service. Name one of ${all.map(({ service }) => service).join(', ')}.`,
-      );
+      throw usage(`It has no such service. Name one of ${all.map(({ service }) => service).join(', ')}.`);
     });
     if (flags.output === 'json') printJson({ logs });
     else

@@ -1,7 +1,7 @@
+import type { Client } from '@temporalio/client';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import type { TemporalFlags } from '../clients/temporal/connection.js';
-import { jsonText } from '../model/json.js';
 
 export interface ClusterFlags {
   kubeconfig?: string;
@@ -40,10 +40,6 @@ export function withOutput(command: Command): Command {
   return command.addOption(new Option('-o, --output <format>', 'what goes to stdout').choices(['text', 'json']));
 }
 
-export function printJson(value: unknown): void {
-  process.stdout.write(jsonText(value));
-}
-
 /** The clients are loaded only now, so that help and offline commands start quickly. */
 export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Cluster) => Promise<T>): Promise<T> {
   const [{ Kube }, clients] = await Promise.all([
@@ -55,5 +51,14 @@ export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Clust
     return await work(new clients.Cluster(kube, flags.cluster, flags.namespace));
   } finally {
     kube.close();
+  }
+}
+
+export async function usingTemporal<T>(flags: TemporalFlags, work: (client: Client) => Promise<T>): Promise<T> {
+  const client = await (await import('../clients/temporal/connection.js')).connectTemporal(flags);
+  try {
+    return await work(client);
+  } finally {
+    await client.connection.close();
   }
 }

@@ -1,7 +1,8 @@
 import { Command } from 'commander';
 import type { Preview } from '../activities/preview.js';
 import { count } from '../model/text.js';
-import { printJson, usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+import { printJson } from './output.js';
 
 const COSTS = { live: 'no workload notices', drain: 'needs a drain', reboot: 'needs a reboot' };
 

@@ -1,10 +1,11 @@
 import { Command } from 'commander';
 import { stringify } from 'yaml';
-import { CasementError } from '../model/errors.js';
 import { withPrefix } from '../model/pools/cluster-api.js';
 import { checkPoolObjects } from '../model/pools/file.js';
 import { starterFile, type Starter } from '../model/pools/hcs/starter.js';
 import { DEFAULT_POOL_NAMESPACE } from '../model/pools/names.js';
+import { usage } from './input.js';
+import { warn } from './output.js';
 import { entriesOfFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './pool-options.js';
 import type { EntryFlags, PoolFlags } from './pool-options.js';
 
@@ -22,7 +23,7 @@ export function poolInitCommand(): Command {
     .option('--replicas <number>', 'default: one for each entry', wholeNumber);
   return withPoolNamespace(withDisks(withEntries(command))).action((name: string, flags: InitFlags) => {
     const entries = entriesOfFlags(flags);
-    if (!entries) throw new CasementError('Usage', 'Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
+    if (!entries) throw usage('Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
     const objects = starterFile({
       ...flags,
       ...{ name, entries, disks: flags.disk, replicas: flags.replicas ?? entries.length },
@@ -31,8 +32,8 @@ export function poolInitCommand(): Command {
     });
     const { problems, warnings } = checkPoolObjects(objects);
     const faults = problems.map(({ message }) => `\n- ${message}`).join('');
-    if (faults) throw new CasementError('Usage', `These flags give no valid pool:${faults}`);
-    for (const { message } of warnings) process.stderr.write(`⚠ ${message}\n`);
+    if (faults) throw usage(`These flags give no valid pool:${faults}`);
+    for (const { message } of warnings) warn(message);
     // As kubectl reads it, so that text such as 0644 is quoted.
     const documents = objects.map((object) =>
       stringify(object, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }),

@@ -1,10 +1,10 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ManagementFlags } from '../clients/pools/management.js';
 import type { Pools } from '../clients/pools/pools.js';
-import { CasementError } from '../model/errors.js';
 import type { TemplateChanges } from '../model/pools/hcs/changes.js';
 import type { Entry } from '../model/pools/hcs/rules.js';
 import { DEFAULT_POOL_NAMESPACE } from '../model/pools/names.js';
+import { usage } from './input.js';
 import { usingCluster, type ClusterFlags } from './options.js';
 
 export interface PoolFlags {
@@ -73,7 +73,7 @@ export const withEntries = (command: Command) =>
     .option('--subnet <name>', 'for the entries that name none after an @');
 
 export function entriesOfFlags({ entry, subnet }: EntryFlags): Entry[] | undefined {
-  if (subnet && !entry) throw new CasementError('Usage', '--subnet needs an --entry.');
+  if (subnet && !entry) throw usage('--subnet needs an --entry.');
   const inSubnet = ({ hostname, networks }: Entry) => ({
     hostname,
     networks: networks.map((one) => ({ subnetName: subnet, ...one })),

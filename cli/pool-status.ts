@@ -5,25 +5,16 @@ import { describeRevision } from '../model/pools/cluster-api.js';
 import { DEFAULT_POOL_NAMESPACE } from '../model/pools/names.js';
 import type { PoolReport } from '../model/pools/report.js';
 import { listSome } from '../model/text.js';
-import { printJson, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+import { columns, printJson, readiness } from './output.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './pool-options.js';
 
-function columns(rows: string[][]): string[] {
-  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0)) + 2;
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(width(column)))
-      .join('')
-      .trimEnd(),
-  );
-}
-
-function machineTable({ machines }: PoolReport): string[] {
-  if (machines.length === 0) return ['It has no machines.'];
+function machineTable({ machines }: PoolReport): string {
+  if (machines.length === 0) return 'It has no machines.';
   const rows = machines.map(({ name, phase = '-', node = '-', address = '-', version = '-', ...machine }) => [
     ...[name, phase, node, address],
     `${machine.kubeletVersion ?? version}${machine.upToDate ? '' : ' (outdated)'}`,
-    `${machine.ready ? 'True' : 'False'}${machine.cordoned ? ', cordoned' : ''}`,
+    readiness(machine),
     machine.message ?? '',
   ]);
   return columns([['MACHINE', 'PHASE', 'NODE', 'ADDRESS', 'VERSION', 'READY', 'MESSAGE'], ...rows]);
@@ -50,7 +41,7 @@ function formatPool(report: PoolReport): string {
     ...activityRows(report),
   };
   const head = columns(Object.entries(rows).flatMap(([label, text]) => (text ? [[`${label}:`, text]] : [])));
-  return [...head, '', ...machineTable(report), ...report.problems.map((problem) => `✗ ${problem}`), ''].join('\n');
+  return [head, '', machineTable(report), ...report.problems.map((problem) => `✗ ${problem}`), ''].join('\n');
 }
 
 export function poolStatusCommand(): Command {

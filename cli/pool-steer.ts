@@ -7,9 +7,9 @@ import type { Pools } from '../clients/pools/pools.js';
 import type { PoolRuns } from '../clients/pools/runs.js';
 import { CasementError } from '../model/errors.js';
 import { parsePoolInput } from '../model/pools/inputs.js';
-import { CANCELLATION, type PoolRef } from '../model/pools/names.js';
+import { CANCELLATION, pausedMessage, type PoolRef } from '../model/pools/names.js';
 import type { PoolRecord } from '../model/pools/record.js';
-import { withCluster, withTemporal, type EngineFlags } from './options.js';
+import { usingTemporal, withCluster, withTemporal, type EngineFlags } from './options.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './pool-options.js';
 
 const POLL_MS = 250;
@@ -25,7 +25,7 @@ const isAtWork = (run: Run): run is NonNullable<Run> => !!run && (run.action !==
 async function pause(pools: Pools, ref: PoolRef): Promise<string> {
   if (!(await pools.records.find(ref))) await pools.get(ref);
   await pools.records.update(ref, { paused: true });
-  return `${ref.pool} is paused. A machine that is already out of service is finished first`;
+  return pausedMessage(ref);
 }
 
 /** True once the run can delete no more. One that Temporal has lost would go on by itself, so the record stops that. */
@@ -41,21 +41,15 @@ async function stop({ records }: Pools, runs: PoolRuns, ref: PoolRef): Promise<b
 async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<string> {
   if (!isAtWork((await pools.records.get(ref)).run))
     throw new CasementError('NotRunning', `No run is at work on ${ref.pool}.`);
-  const [{ connectTemporal }, clients] = await Promise.all([
-    import('../clients/temporal/connection.js'),
-    import('../clients/pools/runs.js'),
-  ]);
-  const client = await connectTemporal(flags);
-  try {
+  const clients = await import('../clients/pools/runs.js');
+  return usingTemporal(flags, async (client) => {
     const runs = new clients.PoolRuns(client, flags.cluster);
     for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(POLL_MS)) {
       if (await stop(pools, runs, ref))
         return `Cancelled. No further machine goes until "casement pool resume ${ref.pool}"`;
     }
-  } finally {
-    await client.connection.close();
-  }
-  throw new CasementError('StillRunning', 'The run has been asked to stop, and has not yet. Is a worker running?');
+    throw new CasementError('StillRunning', 'The run has been asked to stop, and has not yet. Is a worker running?');
+  });
 }
 
 function steering(name: string, description: string, steer: typeof cancel): Command {

@@ -15,7 +15,9 @@ import {
   type OptionalVersions,
 } from '../model/release-sources.js';
 import { REQUIRED_ARTIFACTS, type Artifact } from '../model/release.js';
-import { releaseWriter, reportPinned, usage, warn, type OutputOptions } from './release-output.js';
+import { usage } from './input.js';
+import { warn } from './output.js';
+import { releaseWriter, reportPinned, type OutputOptions } from './release-output.js';
 import { folderUrl, looksLikeUrl, publicUrl } from './release-places.js';
 
 interface BuildOptions extends OutputOptions, OptionalVersions {
@@ -38,7 +40,6 @@ export function releaseBuildCommand(): Command {
     .option('--mirror <url>', 'use the copies on this web server')
     .option('--from <dir>', 'use the copies in this folder, which workers must see at the same path')
     .option('-o, --output <format>', 'yaml or json', 'yaml')
-    .addHelpText('after', '\nExample:\n  casement release build --kubernetes v1.34.3 > release.yaml')
     .action(build);
 }
 

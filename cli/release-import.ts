@@ -4,7 +4,9 @@ import { Command } from 'commander';
 import { readPayload } from '../clients/artifacts/payload.js';
 import { overrideWarnings, payloadVersions, type PayloadVersions } from '../model/release-payload.js';
 import { nameByContents } from '../model/release-sources.js';
-import { releaseWriter, reportPinned, usage, warn, type OutputOptions } from './release-output.js';
+import { usage } from './input.js';
+import { warn } from './output.js';
+import { releaseWriter, reportPinned, type OutputOptions } from './release-output.js';
 import { folderUrl, publicUrl } from './release-places.js';
 
 interface ImportOptions extends OutputOptions, PayloadVersions {
@@ -20,7 +22,6 @@ export function releaseImportCommand(): Command {
     .option('--containerd <version>', 'version of containerd (default: read from containerd.exe)')
     .option('--name <name>', "name of the release (default: made from the kubelet's version and the contents)")
     .option('-o, --output <format>', 'yaml or json', 'yaml')
-    .addHelpText('after', '\nExample:\n  casement release import ./payload --url /mnt/payload > release.yaml')
     .action(importPayload);
 }
 

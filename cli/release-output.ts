@@ -1,9 +1,10 @@
 import { stringify } from 'yaml';
-import { CasementError } from '../model/errors.js';
 import { jsonText } from '../model/json.js';
 import { API_VERSION } from '../model/names.js';
 import { ReleaseSpecSchema, type Artifact, type ReleaseSpec } from '../model/release.js';
 import { describeIssues } from '../model/schema-errors.js';
+import { usage } from './input.js';
+import { say } from './output.js';
 
 const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
@@ -18,11 +19,7 @@ export interface OutputOptions {
   output: string;
 }
 
-export const usage = (message: string) => new CasementError('Usage', message);
-
-export const warn = (message: string) => console.error(`⚠ ${message}`);
-
-export const reportPinned = ({ name, url }: Artifact) => console.error(`✔ ${name}: ${url}`);
+export const reportPinned = ({ name, url }: Artifact) => say(`✔ ${name}: ${url}`);
 
 /** Checks the options now, before the slow work, and gives the function that writes the release to stdout. */
 export function releaseWriter(options: OutputOptions): (spec: ReleaseSpec, defaultName: string) => void {

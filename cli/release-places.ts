@@ -2,7 +2,7 @@
 
 import { stat } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
-import { usage } from './release-output.js';
+import { usage } from './input.js';
 
 export const looksLikeUrl = (text: string) => /^(file:|https?:|[a-z][a-z0-9+.-]+:\/\/)/i.test(text);
 

@@ -5,7 +5,6 @@ import { releaseImportCommand } from './release-import.js';
 export function releaseCommand(): Command {
   return new Command('release')
     .description('make the releases that nodes run')
-    .addHelpText('after', '\nExample:\n  casement release build --kubernetes v1.34.3')
     .addCommand(releaseBuildCommand())
     .addCommand(releaseImportCommand());
 }

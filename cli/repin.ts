@@ -1,8 +1,7 @@
 import { Command } from 'commander';
-import { CasementError } from '../model/errors.js';
 import { HostKeySchema } from '../model/host-key.js';
 import { displayName, requireHost } from '../model/host.js';
-import { describeIssues } from '../model/schema-errors.js';
+import { valid } from './input.js';
 import { usingCluster, withCluster, type ClusterFlags } from './options.js';
 
 export function repinCommand(): Command {
@@ -11,17 +10,16 @@ export function repinCommand(): Command {
     .argument('<host>', 'a node name or an address')
     .option('--host-key <key>', 'the new public key or its SHA256: fingerprint (default: whichever it shows next)');
   return withCluster(command).action(async (text: string, flags: ClusterFlags & { hostKey?: string }) => {
-    const parsed = HostKeySchema.optional().safeParse(flags.hostKey);
-    if (!parsed.success) throw new CasementError('Usage', `${describeIssues(parsed.error, '--host-key').join('; ')}.`);
+    const hostKey = valid(HostKeySchema.optional(), flags.hostKey, '--host-key');
     await usingCluster(flags, async ({ hosts }) => {
       const host = requireHost(await hosts.list(), text);
       const name = displayName(host);
       if (host.spec.declaredHostKey) {
         process.stderr.write(`◎ The entry of ${name} has a hostKey= line, which outranks the pin. Correct that too.\n`);
       }
-      await hosts.updateSpec(host.name, { hostKey: parsed.data, repinned: host.spec.id ? true : undefined });
+      await hosts.updateSpec(host.name, { hostKey, repinned: host.spec.id ? true : undefined });
       await hosts.updateStatus(host.name, { lastFailure: undefined });
-      const accepted = parsed.data ? 'only the key given' : 'the next key that it shows';
+      const accepted = hostKey ? 'only the key given' : 'the next key that it shows';
       process.stdout.write(`✔ ${name} is pinned to ${accepted}, and will be looked at now\n`);
     });
   });

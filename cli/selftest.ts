@@ -7,10 +7,10 @@ import { CasementError } from '../model/errors.js';
 import { PortSchema } from '../model/fleet.js';
 import { HostKeySchema, keyFingerprint } from '../model/host-key.js';
 import { findHost, type HostRecord } from '../model/host.js';
-import { describeIssues } from '../model/schema-errors.js';
 import type { Assessment } from '../model/selftest.js';
-import { printJson, usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
-import { readInput } from './validate.js';
+import { readInput, valid } from './input.js';
+import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+import { print, printJson } from './output.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 const DEFAULTS = { username: 'Administrator', port: 22 };
@@ -24,12 +24,6 @@ interface Flags extends ClusterFlags, OutputFlags {
   hostKey?: string;
   serviceProgram?: string;
   serviceArguments?: string;
-}
-
-function valid<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
-  const parsed = schema.safeParse(value);
-  if (parsed.success) return parsed.data;
-  throw new CasementError('Usage', `${describeIssues(parsed.error, name).join('; ')}.`);
 }
 
 function formatGroup(assessments: Assessment[]): string[] {
@@ -50,8 +44,6 @@ function formatSummary({ build, hostKey, assumptions, leftovers }: SelftestRepor
     `Build ${build}, host key ${keyFingerprint(hostKey)}: ${tally}`,
   ];
 }
-
-const print = (lines: string[]) => void process.stdout.write(`${lines.join('\n')}\n`);
 
 /** With no key file it goes the way that a worker would, and an entry or a pin fills in what the flags leave out. */
 async function throughCluster<T>(flags: Flags, login: Login, open: (target: SshTarget) => Promise<T>): Promise<T> {
@@ -101,8 +93,7 @@ export function selftestCommand(): Command {
     .option('--port <number>', "sshd's port (default: 22)", Number)
     .option('--host-key <key>', 'its public host key or SHA256: fingerprint (default: whichever it shows)')
     .option('--service-program <file>', 'a program to run twice as a service (default: compile an idle one there)')
-    .option('--service-arguments <text>', "that program's arguments")
-    .addHelpText('after', '\nExample:\n  casement selftest 192.0.2.10 --key ~/.ssh/casement');
+    .option('--service-arguments <text>', "that program's arguments");
   return withOutput(withCluster(command)).action(async (address: string, flags: Flags) => {
     const stop = new AbortController();
     // Once only, so that a second Ctrl-C ends the command at once.

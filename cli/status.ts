@@ -1,34 +1,19 @@
-import Table from 'cli-table3';
 import { Command, Option } from 'commander';
-import { printJson, usingCluster, withOutput, withTemporal, type EngineFlags, type OutputFlags } from './options.js';
+import { usingCluster, withOutput, withTemporal, type EngineFlags, type OutputFlags } from './options.js';
+import { columns, printJson, readiness } from './output.js';
 import { readStatus, type StatusReport } from './status-report.js';
 
 type Flags = EngineFlags & OutputFlags & { watch?: boolean; temporalUi?: string };
 
-const EDGES = ['top', 'top-mid', 'top-left', 'top-right', 'bottom', 'bottom-mid', 'bottom-left', 'bottom-right'];
-const RULES = ['left', 'left-mid', 'mid', 'mid-mid', 'right', 'right-mid', 'middle'];
-
 function formatStatus({ release, paused, hosts, problems, warnings }: StatusReport): string {
-  const table = new Table({
-    head: ['HOST', 'ADDRESS', 'RELEASE', 'PHASE', 'READY', 'MESSAGE'],
-    chars: Object.fromEntries([...EDGES, ...RULES].map((part) => [part, ''])),
-    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 2 },
-  });
-  for (const { name, address, phase, ready, cordoned, message = '', retryAt, ...host } of hosts) {
-    const readiness = `${ready ? 'True' : 'False'}${cordoned ? ', cordoned' : ''}`;
-    table.push([
-      name,
-      address,
-      host.release ?? '-',
-      phase,
-      readiness,
-      retryAt ? `${message} (next look at ${retryAt})` : message,
-    ]);
-  }
+  const rows = hosts.map(({ name, address, phase, message = '', retryAt, ...host }) => [
+    ...[name, address, host.release ?? '-', phase, readiness(host)],
+    retryAt ? `${message} (next look at ${retryAt})` : message,
+  ]);
   return [
     ...(release ? [`Release ${release}${paused ? ', rollout paused' : ''}`] : []),
     hosts.length > 0
-      ? table.toString().replace(/ +$/gm, '')
+      ? columns([['HOST', 'ADDRESS', 'RELEASE', 'PHASE', 'READY', 'MESSAGE'], ...rows])
       : 'No hosts yet. List them in ConfigMap windows-instances.',
     ...new Set(hosts.flatMap(({ stuckSince, next }) => (stuckSince && next ? `Next: ${next}` : []))),
     ...problems.map(({ message }) => `✗ ${message}`),

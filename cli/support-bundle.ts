@@ -3,9 +3,10 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Command } from 'commander';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { CasementError, messageOf } from '../model/errors.js';
+import { messageOf } from '../model/errors.js';
 import { requireHost } from '../model/host.js';
-import { usingCluster, withTemporal, type EngineFlags } from './options.js';
+import { usage } from './input.js';
+import { usingCluster, usingTemporal, withTemporal, type EngineFlags } from './options.js';
 import { readStatus } from './status-report.js';
 
 const FOLDER = 'casement-support';
@@ -13,17 +14,14 @@ const FOLDER = 'casement-support';
 type Flags = EngineFlags & { file?: string; allHosts?: boolean };
 
 async function gather(cluster: Cluster, names: string[], flags: Flags) {
-  const [{ SupportBundle }, { connectTemporal }] = await Promise.all([
-    import('../activities/support-bundle.js'),
-    import('../clients/temporal/connection.js'),
-  ]);
+  const { SupportBundle } = await import('../activities/support-bundle.js');
   const hosts = names.length > 0 ? await cluster.hosts.list() : [];
   const named = names.map((name) => requireHost(hosts, name).name);
   const bundle = new SupportBundle(cluster);
   await Promise.all([
     bundle.addState(),
     bundle.addJson('status.json', () => readStatus(cluster)),
-    bundle.addHistories(() => connectTemporal(flags)),
+    bundle.addHistories((work) => usingTemporal(flags, work)),
     bundle.addHostLogs((host) => !!flags.allHosts || named.includes(host.name)),
     bundle.addWorkerLogs(),
   ]);
@@ -40,7 +38,7 @@ async function pack(files: [string, string][], file: string): Promise<void> {
     }
     await writeFile(file, create({ cwd: scratch, gzip: true, portable: true }, [FOLDER]), { flag: 'wx', mode: 0o600 });
   } catch (error) {
-    throw new CasementError('Usage', `Cannot write ${file}: ${messageOf(error)}. Name another with --file.`);
+    throw usage(`Cannot write ${file}: ${messageOf(error)}. Name another with --file.`);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
@@ -51,8 +49,7 @@ export function supportBundleCommand(): Command {
     .description('gather state, histories and logs in one archive, with no secret in it')
     .argument('[host...]', "also these hosts' logs, besides those of the hosts that are stuck")
     .option('--all-hosts', "every host's logs")
-    .option('--file <path>', 'the archive to make (default: casement-support-TIME.tar.gz)')
-    .addHelpText('after', '\nExample:\n  casement support-bundle win-1 --file bundle.tar.gz');
+    .option('--file <path>', 'the archive to make (default: casement-support-TIME.tar.gz)');
   return withTemporal(command).action(async (names: string[], flags: Flags) => {
     const file = flags.file ?? `${FOLDER}-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.tar.gz`;
     const bundle = await usingCluster(flags, (cluster) => gather(cluster, names, flags));

@@ -1,40 +1,21 @@
-import { createReadStream } from 'node:fs';
 import { Command } from 'commander';
 import { checkFile } from '../model/documents.js';
-import { CasementError, messageOf } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
 import { checkPoolFile, type Finding } from '../model/pools/file.js';
 import { count } from '../model/text.js';
-import { printJson, withOutput, type OutputFlags } from './options.js';
-
-/** Stops just past the limit on a file's size, for the parser to refuse. */
-export async function readInput(file: string): Promise<Uint8Array> {
-  const input: AsyncIterable<Buffer> = file === '-' ? process.stdin : createReadStream(file);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of input) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > LIMITS.fileBytes) break;
-    }
-  } catch (error) {
-    throw new CasementError('Usage', `Cannot read ${file}: ${messageOf(error)}`);
-  }
-  return Buffer.concat(chunks);
-}
+import { readInput } from './input.js';
+import { withOutput, type OutputFlags } from './options.js';
+import { printJson } from './output.js';
 
 async function check(file: string) {
   const bytes = await readInput(file);
-  const [own, pool] = [checkFile(bytes), checkPoolFile(bytes)];
-  const isPool = Object.keys(pool.parts).length > 0;
-  const isNothing = ({ message }: Finding) => message.startsWith('Nothing to check');
-  const problems = isPool ? own.problems.filter((problem) => !isNothing(problem)) : own.problems;
+  const pool = checkPoolFile(bytes);
+  const holdsPool = Object.keys(pool.parts).length > 0;
+  const own = checkFile(bytes, { holdsPool });
   const inFile = (findings: Finding[]) => findings.map((finding) => ({ ...finding, file }));
   return {
     file,
     hosts: own.hosts,
-    problems: inFile([...problems, ...(isPool ? pool.problems : [])]),
+    problems: inFile([...own.problems, ...(holdsPool ? pool.problems : [])]),
     warnings: inFile(pool.warnings),
   };
 }

@@ -124,12 +124,13 @@ function checkObject(value: unknown, seen: Set<string>): Findings | undefined {
   return findings;
 }
 
-export function checkFile(bytes: Uint8Array): Findings {
+/** A file with none of these objects is a fault, unless it `holdsPool`, which has checks of its own. */
+export function checkFile(bytes: Uint8Array, { holdsPool = false } = {}): Findings {
   const { objects, unread } = readObjects(bytes);
   if (unread.length > 0) return { hosts: [], problems: unread };
   const seen = new Set<string>();
   const findings = objects.flatMap((object) => checkObject(object, seen) ?? []);
-  if (findings.length === 0) {
+  if (findings.length === 0 && !holdsPool) {
     const others = listSome(objects.map((object) => subjectOf(ObjectSchema.parse(object))));
     const wanted = `ConfigMap named ${INSTANCES_CONFIG_MAP}, WindowsFleet or WindowsRelease`;
     return faults('Nothing to check', [`it holds no ${wanted}${others && `, only ${others}`}`]);

@@ -1,4 +1,4 @@
-import { CasementError } from '../../model/errors.js';
+import { CasementError, hasReason } from '../../model/errors.js';
 import { copyUrls, type Download } from '../../model/release-sources.js';
 import type { Artifact } from '../../model/release.js';
 import { readChecksum } from './checksum-file.js';
@@ -58,9 +58,7 @@ async function findChecksum(download: Download, base: string) {
   throw new CasementError('ArtifactMissing', `its checksum file was not found.\n${misses.join('')}`);
 }
 
-export function isMissing(error: unknown): error is CasementError {
-  return error instanceof CasementError && error.reason === 'ArtifactMissing';
-}
+export const isMissing = (error: unknown) => hasReason(error, 'ArtifactMissing');
 
 export function explain({ programs }: Pick<Download, 'programs'>, error: unknown, remedy: string): unknown {
   if (!(error instanceof CasementError)) return error;

@@ -6,7 +6,7 @@ import { findOnPath, root, run, stampOf } from './checkout.js';
 const read = (path) => readFileSync(join(root, path));
 
 /** The platform counts because the lock file picks native packages by it. */
-export const packagesStamp = () => stampOf('node_modules', [read('package-lock.json'), process.platform, process.arch]);
+const packagesStamp = () => stampOf('node_modules', [read('package-lock.json'), process.platform, process.arch]);
 
 /** Goes by names and contents, since a checkout or a rebase changes file times for nothing. */
 export function buildStamp() {

@@ -19,7 +19,7 @@ const packages = Object.keys(TOOLS);
 const prefix = join(root, '.tools');
 
 /** An environment has its own path written into it, so a moved checkout needs a new one. */
-export const toolsStamp = () => stampOf('.tools', [prefix, ...packages]);
+const toolsStamp = () => stampOf('.tools', [prefix, ...packages]);
 
 const missingPrograms = () =>
   Object.values(TOOLS)

@@ -1,0 +1,81 @@
+import { Command } from 'commander';
+import type { Pools } from '../clients/pools/pools.js';
+import type { PoolRecords } from '../clients/pools/records.js';
+import { rolloutState } from '../model/fleet-status.js';
+import { isPaused } from '../model/fleet.js';
+import { displayName, type HostRecord } from '../model/host.js';
+import { holderOf, poolOfHolder } from '../model/pools/names.js';
+import { keepsSlot } from '../model/pools/record.js';
+import { haltOf, rolloutOf } from '../model/rollout.js';
+import { isUpToDate, slotLimitOf } from '../model/situation.js';
+import { listSome } from '../model/text.js';
+import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
+import { printJson } from './output.js';
+import { usingPools } from './pool-options.js';
+
+/** A slot that was granted to a run that had just ended is as good as free. */
+async function poolSlots(records: PoolRecords, holders: string[]): Promise<string[]> {
+  const refs = holders.flatMap((holder) => poolOfHolder(holder) ?? []);
+  const held = await Promise.all(refs.map(async (ref) => (keepsSlot(await records.find(ref)) ? [holderOf(ref)] : [])));
+  return held.flat().sort();
+}
+
+/** A cluster with pools needs no fleet, and has slots all the same. */
+async function readSlotsAlone({ cluster, records }: Pools) {
+  const view = await cluster.view();
+  const missing = view.frozen.find(({ reason }) => reason === 'FleetMissing');
+  if (!missing) return undefined;
+  const pools = await poolSlots(records, view.slotHolders);
+  if (pools.length === 0 && (await records.list()).length === 0) return undefined;
+  const hosts = view.hosts.filter(({ name }) => view.slotHolders.includes(name)).map(displayName);
+  return { ...missing, maxUnavailable: 1, slots: [...hosts.sort(), ...pools] };
+}
+
+async function readRollout({ cluster, records }: Pools) {
+  const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.view()]);
+  const { status } = goal.fleet;
+  const rollout = rolloutOf(goal);
+  const names = (keep: (host: HostRecord) => unknown) => view.hosts.filter(keep).map(displayName).sort();
+  return {
+    release: goal.release.name,
+    target: rollout.target,
+    lastGood: status.lastGood?.release.name,
+    ...rolloutState(goal, view),
+    paused: isPaused(goal.fleet),
+    halt: haltOf(goal),
+    maxUnavailable: slotLimitOf(view),
+    slots: [...names(({ name }) => view.slotHolders.includes(name)), ...(await poolSlots(records, view.slotHolders))],
+    canaries: names(({ name }) => rollout.canaries?.includes(name)),
+    upToDate: names((host) => !host.spec.retired && isUpToDate(host, goal)),
+    remaining: names((host) => !host.spec.retired && !isUpToDate(host, goal)),
+    failed: names((host) => host.status.lastFailure),
+  };
+}
+
+type Rollout = Awaited<ReturnType<typeof readRollout>>;
+
+function formatRollout(rollout: Partial<Rollout> & Pick<Rollout, 'reason' | 'message' | 'maxUnavailable' | 'slots'>) {
+  const list = (names: string[] = []) => listSome(names, 8);
+  const rows = {
+    Release: rollout.release && `${rollout.release} (target ${rollout.target ?? ''})`,
+    'Last good': rollout.lastGood,
+    State: `${rollout.reason}: ${rollout.message}`,
+    Slots: `${rollout.slots.length} of ${rollout.maxUnavailable} in use ${list(rollout.slots)}`.trim(),
+    Canaries: list(rollout.canaries),
+    'Up to date': list(rollout.upToDate),
+    Remaining: list(rollout.remaining),
+    Failed: list(rollout.failed),
+  };
+  return Object.entries(rows)
+    .flatMap(([label, text]) => (text ? `${`${label}:`.padEnd(12)}${text}\n` : []))
+    .join('');
+}
+
+export function rolloutStatusCommand(): Command {
+  const command = new Command('status').description('show how far it has come, and what it waits for');
+  return withOutput(withCluster(command)).action(async (flags: ClusterFlags & OutputFlags) => {
+    const rollout = await usingPools(flags, async (pools) => (await readSlotsAlone(pools)) ?? readRollout(pools));
+    if (flags.output === 'json') printJson(rollout);
+    else process.stdout.write(formatRollout(rollout));
+  });
+}
