@@ -1,17 +1,14 @@
 import assert from 'node:assert/strict';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import http from 'node:http';
-import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { basename, join, relative } from 'node:path';
 import { mock } from 'node:test';
-import { parse } from 'yaml';
-import { releaseCommand } from '../../cli/release.js';
 import { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { sha256 } from '../../model/hash.js';
 import { chooseVersions, supportWarning } from '../../model/release-sources.js';
 import { releaseProblems, ReleaseSpecSchema } from '../../model/release.js';
-import { serve, tarball, writeFiles, type Files, type TestServer } from '../support/downloads.js';
+import { tarball, writeFiles, type Files, type TestServer } from '../support/downloads.js';
+import { laidOut, LAYOUTS, printed, runRelease, serveOfficialSites } from '../support/release-command.js';
 
 const KUBELET = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kubelet.exe';
 const RUNNER = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kube-log-runner.exe';
@@ -29,28 +26,13 @@ const PUBLISHED: Files = {
   [`${CONTAINERD}.sha256sum`]: `${sha256(ARCHIVE)}  ${basename(CONTAINERD)}\n`,
 };
 
-const LAYOUTS = {
-  'official paths': (path: string) => path.slice(path.indexOf('/', 1)),
-  'hosts and paths': (path: string) => path,
-  'names alone': (path: string) => `/${basename(path)}`,
-};
-
-const laidOut = (place: (path: string) => string) =>
-  Object.fromEntries(Object.entries(PUBLISHED).map(([path, content]) => [place(path), content]));
-
 describe('casement release build', () => {
   let dir: string;
   let server: TestServer;
-  let stdout: string;
-  let stderr: string;
 
   beforeEach(async () => {
     dir = mkdtempSync(join(tmpdir(), 'casement-release-'));
-    server = await serve({ ...PUBLISHED });
-    // The official sites are answered by the local server, so that no test can dial them.
-    mock.method(https, 'get', (url: URL, options, answer) =>
-      http.get(`${server.url}/${url.host}${url.pathname}`, { ...options, agent: undefined }, answer),
-    );
+    server = await serveOfficialSites(PUBLISHED);
   });
 
   afterEach(() => {
@@ -59,19 +41,7 @@ describe('casement release build', () => {
     rmSync(dir, { recursive: true });
   });
 
-  async function build(...args: string[]) {
-    stdout = stderr = '';
-    const captures = [
-      mock.method(process.stdout, 'write', (text: string) => (stdout += text)),
-      mock.method(console, 'error', (text: string) => (stderr += `${text}\n`)),
-    ];
-    try {
-      await releaseCommand().parseAsync(['build', '--kubernetes', 'v1.34.3', ...args], { from: 'user' });
-    } finally {
-      for (const capture of captures) capture.mock.restore();
-    }
-    return parse(stdout, { version: '1.1' });
-  }
+  const build = (...args: string[]) => runRelease('build', '--kubernetes', 'v1.34.3', ...args);
 
   async function assertUsable(release) {
     const spec = ReleaseSpecSchema.parse(release.spec);
@@ -84,7 +54,7 @@ describe('casement release build', () => {
 
   async function assertFails(args: string[], reason: string, message: RegExp) {
     await assert.rejects(build(...args), { reason, message });
-    assert.equal(stdout, '');
+    assert.equal(printed.stdout, '');
   }
 
   it('pins the official downloads, reading only their checksums', async () => {
@@ -106,7 +76,7 @@ describe('casement release build', () => {
       },
     });
     assert.deepEqual(server.requests, [`${KUBELET}.sha256`, `${RUNNER}.sha256`, `${CONTAINERD}.sha256sum`]);
-    assert.match(stderr, /^(✔ .*\n){4}$/);
+    assert.match(printed.stderr, /^(✔ .*\n){4}$/);
     await assertUsable(release);
   });
 
@@ -114,12 +84,12 @@ describe('casement release build', () => {
     const fromYaml = await build('--name', '2026-03-01');
     await build('--name', '2026-03-01', '-o', 'json');
     assert.equal(fromYaml.metadata.name, '2026-03-01');
-    assert.deepEqual(JSON.parse(stdout), fromYaml);
+    assert.deepEqual(JSON.parse(printed.stdout), fromYaml);
   });
 
   for (const [layout, place] of Object.entries(LAYOUTS)) {
     it(`uses a mirror that keeps ${layout}`, async () => {
-      const mirrored = laidOut((path) => `/mirror${place(path)}`);
+      const mirrored = laidOut(PUBLISHED, (path) => `/mirror${place(path)}`);
       Object.assign(server.routes, mirrored);
       await assertUsable(await build('--mirror', `${server.url}/mirror/`));
       assert.ok(server.requests.every((path) => path.startsWith('/mirror/')));
@@ -127,10 +97,10 @@ describe('casement release build', () => {
 
     it(`uses a folder that keeps ${layout}`, async () => {
       const folder = join(dir, 'Téléchargements 下载 (copy #2)');
-      writeFiles(folder, laidOut(place));
+      writeFiles(folder, laidOut(PUBLISHED, place));
       await assertUsable(await build('--from', relative('.', folder)));
       assert.deepEqual(server.requests, []);
-      assert.equal(stderr.includes('names no version'), layout === 'names alone');
+      assert.equal(printed.stderr.includes('names no version'), layout === 'names alone');
     });
   }
 
@@ -207,6 +177,6 @@ describe('casement release build', () => {
 
   it('warns of a containerd that is not listed, and goes on', async () => {
     await assertFails(['--containerd', '1.7.27'], 'ArtifactMissing', /v1.7.27/);
-    assert.match(stderr, /^⚠ .*1.7.28\+ for Kubernetes 1.34, not 1.7.27/);
+    assert.match(printed.stderr, /^⚠ .*1.7.28\+ for Kubernetes 1.34, not 1.7.27/);
   });
 });

@@ -2,13 +2,11 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, relative } from 'node:path';
-import { mock } from 'node:test';
-import { parse } from 'yaml';
-import { releaseCommand } from '../../cli/release.js';
 import { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { sha256 } from '../../model/hash.js';
 import { releaseProblems, ReleaseSpecSchema } from '../../model/release.js';
 import { serve, tarball, writeFiles, type Files } from '../support/downloads.js';
+import { printed, runRelease } from '../support/release-command.js';
 
 const program = (path: string) => [path, `MZ ${basename(path)}`];
 
@@ -50,8 +48,6 @@ const ARCHIVED: Files = {
 describe('casement release import', () => {
   let dir: string;
   let payload: string;
-  let stdout: string;
-  let stderr: string;
 
   beforeEach(() => {
     dir = mkdtempSync(join(tmpdir(), 'casement-import-'));
@@ -60,19 +56,7 @@ describe('casement release import', () => {
 
   afterEach(() => rmSync(dir, { recursive: true }));
 
-  async function importing(...args: string[]) {
-    stdout = stderr = '';
-    const captures = [
-      mock.method(process.stdout, 'write', (text: string) => (stdout += text)),
-      mock.method(console, 'error', (text: string) => (stderr += `${text}\n`)),
-    ];
-    try {
-      await releaseCommand().parseAsync(['import', ...args], { from: 'user' });
-    } finally {
-      for (const capture of captures) capture.mock.restore();
-    }
-    return parse(stdout, { version: '1.1' });
-  }
+  const importing = (...args: string[]) => runRelease('import', ...args);
 
   /** A worker gets exactly the imported files from it. */
   async function assertUsable(release) {
@@ -89,7 +73,7 @@ describe('casement release import', () => {
 
   async function assertFails(args: string[], reason: string, message: RegExp) {
     await assert.rejects(importing(...args), { reason, message });
-    assert.equal(stdout, '');
+    assert.equal(printed.stdout, '');
   }
 
   for (const [layout, files] of Object.entries({ 'plain files': PLAIN, archives: ARCHIVED })) {
@@ -99,10 +83,10 @@ describe('casement release import', () => {
       assert.equal(release.kind, 'WindowsRelease');
       assert.match(release.metadata.name, /^wmco-v1\.34\.9-[0-9a-f]{8}$/);
       assert.deepEqual([release.spec.kubernetesVersion, release.spec.containerdVersion], ['v1.34.9', '1.7.27']);
-      assert.equal(stderr.includes('⚠ The payload has no checksum for its files'), files === PLAIN);
+      assert.equal(printed.stderr.includes('⚠ The payload has no checksum for its files'), files === PLAIN);
       await assertUsable(release);
       await importing(join(payload, '..'), '-o', 'json');
-      assert.deepEqual(JSON.parse(stdout), release);
+      assert.deepEqual(JSON.parse(printed.stdout), release);
     });
   }
 
@@ -170,7 +154,7 @@ describe('casement release import', () => {
   it('names the files that sha256sum leaves out', async () => {
     writeFiles(payload, { ...ARCHIVED, sha256sum: SUMS.replace(/.*csi-proxy.exe\n/, '') });
     await assertUsable(await importing(payload));
-    assert.match(stderr, /⚠ The payload has no checksum for csi-proxy.exe\./);
+    assert.match(printed.stderr, /⚠ The payload has no checksum for csi-proxy.exe\./);
   });
 
   const badLists = {
@@ -197,7 +181,7 @@ describe('casement release import', () => {
     writeFiles(payload, ARCHIVED);
     const { spec } = await importing(payload, '--kubernetes', '1.34.9', '--containerd', '2.0.1');
     assert.equal(spec.containerdVersion, '2.0.1');
-    assert.deepEqual(stderr.match(/⚠.*, but/g), ['⚠ containerd.exe says that it is v1.7.27, but']);
+    assert.deepEqual(printed.stderr.match(/⚠.*, but/g), ['⚠ containerd.exe says that it is v1.7.27, but']);
   });
 
   it('refuses what is no payload folder', async () => {

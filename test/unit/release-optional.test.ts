@@ -1,17 +1,14 @@
 import assert from 'node:assert/strict';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import http from 'node:http';
-import https from 'node:https';
 import { tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { mock } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { parse } from 'yaml';
-import { releaseCommand } from '../../cli/release.js';
 import { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { sha256 } from '../../model/hash.js';
 import { chooseVersions, officialDownloads } from '../../model/release-sources.js';
-import { serve, tarball, writeFiles, type Files, type TestServer } from '../support/downloads.js';
+import { tarball, writeFiles, type Files, type TestServer } from '../support/downloads.js';
+import { laidOut, LAYOUTS, printed, runRelease, serveOfficialSites } from '../support/release-command.js';
 
 const EXPORTER =
   '/github.com/prometheus-community/windows_exporter/releases/download/v0.31.8/windows_exporter-0.31.8-amd64.exe';
@@ -38,28 +35,13 @@ const PUBLISHED: Files = {
 };
 const ALL = ['--windows-exporter', 'v0.31.8', '--ecr-credential-provider', '1.36.2', '--csi-proxy', `https:/${CSI}`];
 
-const LAYOUTS = {
-  'official paths': (path: string) => path.slice(path.indexOf('/', 1)),
-  'hosts and paths': (path: string) => path,
-  'names alone': (path: string) => `/${basename(path)}`,
-};
-
-const laidOut = (place: (path: string) => string) =>
-  Object.fromEntries(Object.entries(PUBLISHED).map(([path, content]) => [place(path), content]));
-
 describe('casement release build with optional programs', () => {
   let dir: string;
   let server: TestServer;
-  let stdout: string;
-  let stderr: string;
 
   beforeEach(async () => {
     dir = mkdtempSync(join(tmpdir(), 'casement-optional-'));
-    server = await serve({ ...PUBLISHED });
-    // Every https site is answered by the local server, whatever proxy this machine has.
-    mock.method(https, 'get', (url: URL, options, answer) =>
-      http.get(`${server.url}/${url.host}${url.pathname}`, { ...options, agent: undefined }, answer),
-    );
+    server = await serveOfficialSites(PUBLISHED);
   });
 
   afterEach(() => {
@@ -68,19 +50,7 @@ describe('casement release build with optional programs', () => {
     rmSync(dir, { recursive: true });
   });
 
-  async function build(...args: string[]) {
-    stdout = stderr = '';
-    const captures = [
-      mock.method(process.stdout, 'write', (text: string) => (stdout += text)),
-      mock.method(console, 'error', (text: string) => (stderr += `${text}\n`)),
-    ];
-    try {
-      await releaseCommand().parseAsync(['build', '--kubernetes', 'v1.34.3', ...args], { from: 'user' });
-    } finally {
-      for (const capture of captures) capture.mock.restore();
-    }
-    return parse(stdout, { version: '1.1' });
-  }
+  const build = (...args: string[]) => runRelease('build', '--kubernetes', 'v1.34.3', ...args);
 
   async function assertAdds(release, names = ['windows_exporter', 'ecr-credential-provider', 'csi-proxy']) {
     const contents: string[] = [];
@@ -96,7 +66,7 @@ describe('casement release build with optional programs', () => {
 
   async function assertFails(args: string[], reason: string, message: RegExp) {
     await assert.rejects(build(...args), { reason, message });
-    assert.equal(stdout, '');
+    assert.equal(printed.stdout, '');
   }
 
   it('pins the official downloads by their checksums, and csi-proxy by its bytes', async () => {
@@ -115,12 +85,12 @@ describe('casement release build with optional programs', () => {
 
   for (const [layout, place] of Object.entries(LAYOUTS)) {
     it(`uses a mirror and a folder that keep ${layout}`, async () => {
-      writeFiles(dir, laidOut(place));
+      writeFiles(dir, laidOut(PUBLISHED, place));
       await assertAdds(await build(...ALL, '--from', dir));
       assert.equal(server.requests.length, 0);
 
       rmSync(join(dir, 'cache'), { recursive: true });
-      const mirrored = laidOut((path) => `/mirror${place(path)}`);
+      const mirrored = laidOut(PUBLISHED, (path) => `/mirror${place(path)}`);
       Object.assign(server.routes, mirrored);
       await assertAdds(await build(...ALL, '--mirror', `${server.url}/mirror`));
       assert.ok(server.requests.every((path) => path.startsWith('/mirror/')));
@@ -130,7 +100,7 @@ describe('casement release build with optional programs', () => {
   it('takes csi-proxy from a file, and says who must see it', async () => {
     writeFiles(dir, { 'my build #1.exe': 'MZ csi-proxy' });
     await assertAdds(await build('--csi-proxy', join(dir, 'my build #1.exe')), ['csi-proxy']);
-    assert.match(stderr, /⚠ csi-proxy is a file on this machine/);
+    assert.match(printed.stderr, /⚠ csi-proxy is a file on this machine/);
   });
 
   it('takes a relative csi-proxy from the mirror', async () => {
