@@ -19,7 +19,7 @@ describe('the manual', () => {
       .map(read)
       .join('\n');
     const given = source.matchAll(
-      /(?:(?:reason:|reason =|CasementError\(|\.step\(|super\()\s*'|Stop-Call )([A-Z][a-z]\w+)/g,
+      /(?:(?:reason:|reason =|CasementError\(|\.step\(|super\(|halt\(|waitFor\(|awaitMembers\()\s*'|Stop-Call )([A-Z][a-z]\w+)/g,
     );
     const page = read('docs/troubleshooting.md');
     const reasons = [...new Set([...given].map(([, reason]) => reason))];
