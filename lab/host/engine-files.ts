@@ -1,20 +1,14 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { PACKAGE_ROOT } from '../paths.js';
 import { CMDLETS } from './commands/index.js';
 import { declareInCSharp } from './declarations.js';
 
 const ASSEMBLY = 'engine.dll';
 
-function packageRoot(): string {
-  let folder = dirname(fileURLToPath(import.meta.url));
-  while (!fs.existsSync(join(folder, 'lab', 'host', 'engine')) && folder !== dirname(folder)) folder = dirname(folder);
-  return folder;
-}
-
 function readSources(): Record<string, string> {
-  const folder = join(packageRoot(), 'lab', 'host', 'engine');
+  const folder = join(PACKAGE_ROOT, 'lab', 'host', 'engine');
   const written = fs.readdirSync(folder).map((name) => [name, fs.readFileSync(join(folder, name), 'utf8')] as const);
   return { ...Object.fromEntries(written), 'Declared.cs': declareInCSharp(CMDLETS) };
 }
@@ -29,7 +23,7 @@ export function placeEngine(folder: string, pwsh: string): () => void {
   const hash = createHash('sha256')
     .update(JSON.stringify([sources, size, mtimeMs]))
     .digest('hex');
-  const cached = join(packageRoot(), 'node_modules', '.cache', 'casement', `engine-${hash.slice(0, 16)}.dll`);
+  const cached = join(PACKAGE_ROOT, 'node_modules', '.cache', 'casement', `engine-${hash.slice(0, 16)}.dll`);
 
   for (const stale of fs.readdirSync(folder).filter((name) => /\.(cs|dll)$/.test(name))) fs.rmSync(join(folder, stale));
   const files: Record<string, string | Buffer> = { ...sources };

@@ -1,12 +1,12 @@
+import { cimError, instance as toInstance } from '../cim.js';
 import { type Cmdlet, Fields, type Invocation } from '../cmdlet.js';
 import { invalidArgument, notSimulated } from '../errors.js';
 import { findIgnoringCase, sameText } from '../text.js';
 import { object, type Properties, uint32 } from '../values.js';
 import { CIM_CLASSES, type CimClass } from './cim-classes.js';
-import { applyFilter, cimError, invalidQuery } from './wql.js';
+import { applyFilter, invalidQuery } from './wql.js';
 
 const module = { name: 'CimCmdlets', namespace: 'Microsoft.Management.Infrastructure.CimCmdlets' };
-const INSTANCE = 'Microsoft.Management.Infrastructure.CimInstance';
 const COMMON = { Namespace: 'string', Query: 'string', OperationTimeoutSec: 'uint' };
 
 function classNamed(name: string): CimClass {
@@ -89,7 +89,7 @@ export const CIM_CMDLETS: Cmdlet[] = [
       Property: 'string[]',
       InputObject: 'PSObject piped',
     },
-    run: (call) => call.output(...instancesOf(call).map((instance) => object(INSTANCE, instance))),
+    run: (call) => call.output(...instancesOf(call).map(toInstance)),
   },
   {
     name: 'Invoke-CimMethod',

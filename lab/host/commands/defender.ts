@@ -1,11 +1,10 @@
+import { cimError, instance } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import type { System } from '../system.js';
 import { sameText } from '../text.js';
-import { object, strings, type Value } from '../values.js';
-import { cimError } from './wql.js';
+import { strings, type Value } from '../values.js';
 
 const module = { name: 'Defender', isPresent: ({ profile }: System) => profile.defender !== 'absent' };
-const INSTANCE = 'Microsoft.Management.Infrastructure.CimInstance';
 const KINDS = ['ExclusionPath', 'ExclusionProcess', 'ExclusionExtension'] as const;
 
 function demandService({ services }: System): void {
@@ -52,7 +51,7 @@ export const DEFENDER_CMDLETS: Cmdlet[] = [
     run(call) {
       demandService(call.system);
       const exclusions = Object.fromEntries(KINDS.map((kind) => [kind, exclusionsOf(call.system, kind)]));
-      call.output(object(INSTANCE, { ...exclusions, DisableRealtimeMonitoring: false }));
+      call.output(instance({ ...exclusions, DisableRealtimeMonitoring: false }));
     },
   },
   {
@@ -62,7 +61,7 @@ export const DEFENDER_CMDLETS: Cmdlet[] = [
     run(call) {
       demandService(call.system);
       call.output(
-        object(INSTANCE, {
+        instance({
           AMServiceEnabled: true,
           AntivirusEnabled: true,
           RealTimeProtectionEnabled: true,

@@ -1,15 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import { cimError, instance, systemError } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
-import { PowerShellError, Win32Error } from '../errors.js';
 import { RULE_DEFAULTS } from '../firewall.js';
 import { hasWildcard, isLike, sameText } from '../text.js';
 import type { FirewallRule } from '../types.js';
-import { member, object, strings, type Value } from '../values.js';
+import { member, strings, type Value } from '../values.js';
 import { noSuchInstance } from './queries.js';
-import { cimError } from './wql.js';
 
 const module = { name: 'NetSecurity' };
-const INSTANCE = 'Microsoft.Management.Infrastructure.CimInstance';
 const SELECTORS = { Name: 'string[] 0', DisplayName: 'string[]', Group: 'string[]', InputObject: 'PSObject[] piped' };
 // -Enabled takes the words True and False, and no Boolean.
 const SETTINGS = {
@@ -24,7 +22,7 @@ const SETTINGS = {
 };
 
 function describe(rule: FirewallRule): Value {
-  return object(INSTANCE, {
+  return instance({
     Name: rule.name,
     InstanceID: rule.name,
     DisplayName: rule.displayName,
@@ -39,9 +37,7 @@ function describe(rule: FirewallRule): Value {
 }
 
 function demandAdministrator({ system }: Invocation): void {
-  if (system.profile.administrator) return;
-  const { details } = cimError('', 'PermissionDenied', new Win32Error('accessDenied').text);
-  throw new PowerShellError({ ...details, id: 'Windows System Error 5' });
+  if (!system.profile.administrator) throw systemError('accessDenied', 'PermissionDenied');
 }
 
 async function select(call: Invocation, pipedAs = 'InputObject'): Promise<FirewallRule[]> {
@@ -95,10 +91,7 @@ function newRule(call: Invocation): void {
   const { rules } = call.system.firewall;
   demandAdministrator(call);
   const name = call.text('Name') ?? `{${randomUUID()}}`;
-  if (rules.some((rule) => sameText(rule.name, name))) {
-    const { details } = cimError('', 'ResourceExists', new Win32Error('alreadyExists').text);
-    throw new PowerShellError({ ...details, id: 'Windows System Error 183' });
-  }
+  if (rules.some((rule) => sameText(rule.name, name))) throw systemError('alreadyExists', 'ResourceExists');
   const rule = withSettings(call, {
     ...RULE_DEFAULTS,
     name,
@@ -169,7 +162,7 @@ export const FIREWALL_CMDLETS: Cmdlet[] = [
     async run(call) {
       for (const { name, protocol, localPorts } of await select(call, 'AssociatedNetFirewallRule')) {
         const LocalPort = localPorts.length === 1 ? localPorts.join() : strings(localPorts);
-        call.output(object(INSTANCE, { InstanceID: name, Protocol: protocol, LocalPort, RemotePort: 'Any' }));
+        call.output(instance({ InstanceID: name, Protocol: protocol, LocalPort, RemotePort: 'Any' }));
       }
     },
   },

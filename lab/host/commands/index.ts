@@ -6,6 +6,8 @@ import { COMPUTER_CMDLETS } from './computer.js';
 import { CONNECTION_TEST_CMDLETS } from './connection-test.js';
 import { CONTENT_CMDLETS } from './content.js';
 import { DEFENDER_CMDLETS } from './defender.js';
+import { EXECUTION_POLICY_CMDLETS } from './execution-policy.js';
+import { FEATURE_CMDLETS } from './features.js';
 import { FIREWALL_CMDLETS } from './firewall.js';
 import { HNS_CMDLETS } from './hns.js';
 import { ITEM_CMDLETS } from './items.js';
@@ -28,9 +30,11 @@ export const CMDLETS: readonly Cmdlet[] = [
   CONTENT_CMDLETS,
   REGISTRY_CMDLETS,
   SECURITY_CMDLETS,
+  EXECUTION_POLICY_CMDLETS,
   SERVICE_CMDLETS,
   PROCESS_CMDLETS,
   CIM_CMDLETS,
+  FEATURE_CMDLETS,
   COMPUTER_CMDLETS,
   NETWORK_CMDLETS,
   FIREWALL_CMDLETS,

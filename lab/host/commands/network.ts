@@ -1,8 +1,9 @@
+import { instance } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { type Adapter, adaptersOf } from '../network/adapters.js';
 import type { System } from '../system.js';
 import { cast, member, object, uint32, type Value } from '../values.js';
-import { instance, query } from './queries.js';
+import { query } from './queries.js';
 import { BY_INTERFACE, describeRoute, NET_TCPIP } from './routes.js';
 
 interface Address {

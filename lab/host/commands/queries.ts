@@ -2,10 +2,6 @@
 import { asText, type Invocation } from '../cmdlet.js';
 import { PowerShellError } from '../errors.js';
 import { hasWildcard, isLike } from '../text.js';
-import { object, type Properties, type Value } from '../values.js';
-
-export const instance = (properties: Properties): Value =>
-  object('Microsoft.Management.Infrastructure.CimInstance', properties);
 
 /** The ID names the property only if the query had no other. */
 export function noSuchInstance(className: string, property: string, value: string, isAlone = true): PowerShellError {

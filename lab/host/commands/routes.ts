@@ -1,13 +1,13 @@
 import ipaddr from 'ipaddr.js';
+import { instance, systemError } from '../cim.js';
 import type { Cmdlet, Fields, Invocation } from '../cmdlet.js';
-import { notSimulated, PowerShellError, Win32Error, type Win32Reason } from '../errors.js';
+import { notSimulated } from '../errors.js';
 import { adaptersOf } from '../network/adapters.js';
 import { ON_LINK, type Route, type RouteStore, sameRoute } from '../network/routes.js';
 import type { System } from '../system.js';
 import { sameText } from '../text.js';
 import { cast, member, uint32, type Value } from '../values.js';
-import { instance, query } from './queries.js';
-import { cimError } from './wql.js';
+import { query } from './queries.js';
 
 export const NET_TCPIP = { name: 'NetTCPIP' };
 export const BY_INTERFACE = {
@@ -27,11 +27,6 @@ const SELECTORS = {
 const storeOf = (call: Invocation) => STORES.find((store) => sameText(store, call.text('PolicyStore') ?? ''));
 const aliasOf = (system: System, route: Route) =>
   adaptersOf(system).find(({ index }) => index === route.index)?.alias ?? null;
-
-function failure(reason: Win32Reason, category: string): PowerShellError {
-  const { code, text } = new Win32Error(reason);
-  return new PowerShellError({ ...cimError('', category, text).details, id: `Windows System Error ${code}` });
-}
 
 export const describeRoute = (system: System, route: Route, store: RouteStore): Value =>
   instance({
@@ -64,25 +59,26 @@ const select = (call: Invocation): Route[] =>
 
 function newRoute(call: Invocation): void {
   const { system } = call;
-  if (!system.profile.administrator) throw failure('accessDenied', 'PermissionDenied');
+  if (!system.profile.administrator) throw systemError('accessDenied', 'PermissionDenied');
   const given = routeOf(call);
   const adapter = adaptersOf(system).find(
     ({ index, alias }) => index === given.index || sameText(alias, call.text('InterfaceAlias') ?? ''),
   );
-  if (!adapter?.ip) throw failure('elementNotFound', 'ObjectNotFound');
+  if (!adapter?.ip) throw systemError('elementNotFound', 'ObjectNotFound');
   const route = { ...given, index: adapter.index };
   const stores = call.has('PolicyStore') ? STORES.slice(0, 1) : STORES;
   const isValid =
     ipaddr.IPv4.isValidCIDRFourPartDecimal(route.prefix) && ipaddr.IPv4.isValidFourPartDecimal(route.nextHop);
   const exists = stores.some((store) => system.routes.list(store).some((other) => sameRoute(other, route)));
-  if (!isValid || exists || storeOf(call) === 'PersistentStore') throw failure('invalidParameter', 'InvalidArgument');
+  if (!isValid || exists || storeOf(call) === 'PersistentStore')
+    throw systemError('invalidParameter', 'InvalidArgument');
   system.routes.add(route, stores);
   call.output(...stores.map((store) => describeRoute(system, route, store)));
 }
 
 function removeRoutes(call: Invocation): void {
   const { routes, profile } = call.system;
-  if (!profile.administrator) throw failure('accessDenied', 'PermissionDenied');
+  if (!profile.administrator) throw systemError('accessDenied', 'PermissionDenied');
   const store = storeOf(call);
   for (const route of call.has('InputObject') ? call.objects('InputObject').map(routeOf) : select(call)) {
     routes.remove(route, store ? [store] : STORES);

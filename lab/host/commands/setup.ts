@@ -1,10 +1,10 @@
 // What prepares a new machine: its capabilities, updates and name.
+import { instance } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { PowerShellError, type Translated } from '../errors.js';
 import { computerName } from '../installation.js';
 import { isLike, sameText } from '../text.js';
 import { member, object } from '../values.js';
-import { instance } from './queries.js';
 import { promptRefused } from './targets.js';
 
 const dism = { name: 'Dism', namespace: 'Microsoft.Dism.Commands' };

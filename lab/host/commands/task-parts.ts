@@ -1,4 +1,5 @@
 // The objects that make up a scheduled task, and the commands that make them.
+import { instance } from '../cim.js';
 import { type Cmdlet, Fields, type Invocation } from '../cmdlet.js';
 import { invalidArgument, notSimulated } from '../errors.js';
 import { type Definition, durationOf, SETTINGS, type Trigger } from '../tasks/definition.js';
@@ -19,11 +20,7 @@ export function cimInstance(className: string, properties: Loose): Value {
     Object.entries(properties).map(([name, value]) => [name, value ?? null]),
   );
   const CimClass = object('Microsoft.Management.Infrastructure.CimClass', { CimClassName: className }, className);
-  return object('Microsoft.Management.Infrastructure.CimInstance', {
-    ...given,
-    CimClass,
-    CreationClassName: className,
-  });
+  return instance({ ...given, CimClass, CreationClassName: className });
 }
 
 const actionObject = (action: Loose) => cimInstance('MSFT_TaskExecAction', { ...nulls(ACTION), Id: null, ...action });

@@ -1,5 +1,6 @@
 import { accountName, sidOf } from '../accounts.js';
 import { USER_SID } from '../acls.js';
+import { cimError } from '../cim.js';
 import { type Cmdlet, Fields, type Invocation } from '../cmdlet.js';
 import { type PowerShellError, Win32Error, type Win32Reason } from '../errors.js';
 import { SID } from '../sddl.js';
@@ -9,7 +10,6 @@ import { readTaskXml, writeTaskXml, type XmlDocument } from '../tasks/xml.js';
 import { cast, date, member, uint32, type Value } from '../values.js';
 import { query } from './queries.js';
 import { cimInstance, readParts, SCHEDULED_TASKS, taskProperties } from './task-parts.js';
-import { cimError } from './wql.js';
 
 const NEVER = Date.UTC(1999, 10, 30);
 const ONE_TASK = { TaskName: 'string 0 filled', TaskPath: 'string 1 filled', InputObject: 'PSObject piped' };

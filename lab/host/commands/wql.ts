@@ -1,13 +1,9 @@
-import { PowerShellError, type Translated } from '../errors.js';
+import { cimError } from '../cim.js';
+import { PowerShellError } from '../errors.js';
 import { findIgnoringCase } from '../text.js';
 import type { Properties, Value } from '../values.js';
 
 type Test = (instance: Properties) => boolean;
-
-export function cimError(hresult: string, category: string, text: Translated): PowerShellError {
-  const exception = 'Microsoft.Management.Infrastructure.CimException';
-  return new PowerShellError({ id: `HRESULT ${hresult}`, category, exception, text });
-}
 
 export const invalidQuery = (): PowerShellError =>
   cimError('0x80041017', 'InvalidArgument', ['Invalid query', 'Die Anfrage ist ungültig.']);

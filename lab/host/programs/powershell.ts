@@ -1,5 +1,5 @@
+import { EXECUTION_POLICIES } from '../commands/execution-policy.js';
 import { CMDLETS, isPresent } from '../commands/index.js';
-import { EXECUTION_POLICIES } from '../commands/security.js';
 import type { Stream } from '../powershell.js';
 import { pause } from '../processes.js';
 import type { ExecutionPolicy } from '../profile.js';

@@ -1,8 +1,8 @@
 // A task as Task Scheduler stores it, under the names of its CIM classes, with the limits of its XML schema.
 import { z } from 'zod';
-import { cimError } from '../commands/wql.js';
+import { cimError } from '../cim.js';
 
-export const MINUTE_MS = 60_000;
+const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 const UNITS_MS = [365 * DAY_MS, 30 * DAY_MS, DAY_MS, 60 * MINUTE_MS, MINUTE_MS, 1000];
 const DURATION = /^P(?!$)(?:(\d{1,5})Y)?(?:(\d{1,5})M)?(?:(\d{1,5})D)?(?:T(?!$)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?)?$/;

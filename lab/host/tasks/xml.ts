@@ -1,5 +1,5 @@
 // Task Scheduler's XML, to and from a definition.
-import { cimError } from '../commands/wql.js';
+import { cimError } from '../cim.js';
 import { notSimulated } from '../errors.js';
 import { SID } from '../sddl.js';
 import { badValue, type Definition, SETTINGS, unexpectedNode } from './definition.js';

@@ -1,0 +1,107 @@
+import type { Cmdlet, Invocation } from '../cmdlet.js';
+import { PowerShellError, Win32Error } from '../errors.js';
+import type { FeatureState, System } from '../system.js';
+import { isLike, sameText } from '../text.js';
+import { member, object, type Value } from '../values.js';
+
+const serverManager = { name: 'ServerManager', namespace: 'Microsoft.Windows.ServerManager.Commands' };
+
+function feature(system: System): Value {
+  return object('Microsoft.Windows.ServerManager.Commands.Feature', {
+    Name: 'Containers',
+    DisplayName: system.say(['Containers', 'Container']),
+    FeatureType: 'Feature',
+    Installed: system.hasContainers,
+    InstallState: member('InstallState', system.containers),
+  });
+}
+
+function checkFeatureChange(call: Invocation): void {
+  const exception = 'System.Exception';
+  if (call.showsProgress) {
+    throw new PowerShellError({
+      id: 'ReadConsoleOutput',
+      category: 'ReadError',
+      exception: 'System.Management.Automation.Host.HostException',
+      terminating: true,
+      text: [
+        'Win32 internal error "Access is denied" 0x5 occurred while reading the console output buffer.',
+        'Interner Win32-Fehler "Zugriff verweigert" 0x5 beim Lesen des Konsolenausgabepuffers.',
+      ],
+    });
+  }
+  if (!call.system.profile.administrator) {
+    const { text } = new Win32Error('accessDenied');
+    throw new PowerShellError({
+      id: 'ErrorAccessDenied',
+      category: 'PermissionDenied',
+      exception,
+      text,
+      terminating: true,
+    });
+  }
+  const unknown = call.list('Name').find((name) => !sameText(name, 'Containers'));
+  if (unknown === undefined) return;
+  throw new PowerShellError({
+    id: 'NameDoesNotExist',
+    category: 'InvalidArgument',
+    exception,
+    target: unknown,
+    text: [
+      `ArgumentNotValid: The role, role service, or feature name is not valid: '${unknown}'.`,
+      `ArgumentNotValid: Der Featurename ist ungültig: "${unknown}".`,
+    ],
+  });
+}
+
+function featureCmdlet(name: string, from: FeatureState, pending: FeatureState): Cmdlet {
+  return {
+    name,
+    module: serverManager,
+    changes: true,
+    parameters: {
+      Name: 'string[] 0 required',
+      Restart: 'switch',
+      IncludeAllSubFeature: 'switch',
+      IncludeManagementTools: 'switch',
+    },
+    run(call) {
+      const { system } = call;
+      checkFeatureChange(call);
+      const changes = system.containers === from;
+      if (changes) system.containers = pending;
+      const needsRestart = system.containers === pending;
+      call.output(
+        object('Microsoft.Windows.ServerManager.Commands.FeatureOperationResult', {
+          Success: true,
+          RestartNeeded: member('RestartState', needsRestart ? 'Yes' : 'No'),
+          ExitCode: member('FeatureOperationExitCode', needsRestart ? 'SuccessRestartRequired' : 'NoChangeNeeded'),
+          FeatureResult: changes ? [feature(system)] : [],
+        }),
+      );
+      if (!needsRestart) return;
+      if (call.flag('Restart')) system.requestShutdown({ restart: true, delayMs: 0 });
+      else
+        call.warn(
+          system.say([
+            'You must restart this server to finish the process.',
+            'Sie müssen den Server neu starten, um den Vorgang abzuschließen.',
+          ]),
+        );
+    },
+  };
+}
+
+export const FEATURE_CMDLETS: Cmdlet[] = [
+  {
+    name: 'Get-WindowsFeature',
+    module: serverManager,
+    parameters: { Name: 'string[] 0' },
+    run(call) {
+      if (!call.has('Name') || call.list('Name').some((name) => isLike('Containers', name)))
+        call.output(feature(call.system));
+    },
+  },
+  featureCmdlet('Install-WindowsFeature', 'Available', 'InstallPending'),
+  featureCmdlet('Uninstall-WindowsFeature', 'Installed', 'UninstallPending'),
+];
