@@ -1,4 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LabError } from './errors.js';
+
+const PATIENCE_MS = 60_000;
 
 /** Sleeps, but wakes early and quietly when the signal aborts. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
@@ -16,4 +19,13 @@ type Results<T> = { -readonly [Index in keyof T]: Awaited<T[Index]> };
 export async function together<T extends readonly unknown[] | []>(parts: T): Promise<Results<T>> {
   await Promise.allSettled(parts);
   return Promise.all(parts);
+}
+
+/** Polls until the check gives something truthy, and gives that. */
+export async function until<T>(what: string, check: () => T | Promise<T>): Promise<NonNullable<T>> {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(100)) {
+    const result = await check();
+    if (result) return result;
+  }
+  throw new LabError('LabFailed', `Waited in vain until ${what}.`);
 }

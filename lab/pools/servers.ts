@@ -1,5 +1,5 @@
+import type { Surroundings } from '../controllers/loop.js';
 import { LabError } from '../errors.js';
-import type { Surroundings } from '../openshift/controllers/loop.js';
 import { LinuxNode, type NodeIdentity } from './linux-node.js';
 
 const BUILD_MS = 100;

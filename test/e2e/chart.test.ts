@@ -29,7 +29,10 @@ describe('the Helm chart in a cluster', function () {
   it('takes over from the plain manifests, and runs restricted workers on two Linux nodes', async () => {
     await apply(lab.kube, [restricted('casement')]);
     for (const [at, name] of linux.entries()) {
-      new LinuxNode(lab, { name, address: `192.0.2.${at + 1}`, providerID: '', version: 'v1.34.3' }).powerOn();
+      new LinuxNode(
+        { ...lab, log: 'linux.log' },
+        { name, address: `192.0.2.${at + 1}`, providerID: '', version: 'v1.34.3' },
+      ).powerOn();
     }
     const values = {
       cluster: 'lab',

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import type { Platform } from '../../cloud/platforms.js';
+import { runController, type Surroundings } from '../../controllers/loop.js';
 import { createAuthority } from '../../pki.js';
 import type { OpenShiftOptions } from '../install.js';
-import { runController, type Surroundings } from './loop.js';
 import { machineApprover } from './machine-approver.js';
 import { machineSetController } from './machine-set.js';
 import { MachineController, type Provider } from './machine.js';
@@ -11,18 +11,23 @@ import { caInjector, proxyController } from './proxy.js';
 import { serviceCa } from './service-ca.js';
 
 /** Runs until the lab's signal aborts. With no platform, as on a real cluster, nothing acts on Machines. */
-export async function runOpenShift(lab: Surroundings & Provider, platform: Platform, options: OpenShiftOptions = {}) {
+export async function runOpenShift(
+  lab: Omit<Surroundings, 'log'> & Provider,
+  platform: Platform,
+  options: OpenShiftOptions = {},
+) {
   const { kube } = lab;
+  const logged = { ...lab, log: 'openshift.log' };
   setMaxListeners(0, lab.signal);
   const signer = await createAuthority('openshift-service-serving-signer');
   await Promise.all([
-    runController(lab, proxyController(kube, platform)),
-    runController(lab, caInjector(kube, options.allSystemRoots)),
-    runController(lab, serviceCa(kube, signer)),
-    runController(lab, subnetAllocator(kube)),
-    runController(lab, overlayApprover(kube)),
-    runController(lab, machineApprover(kube)),
-    platform !== 'none' && runController(lab, machineSetController(kube)),
-    platform !== 'none' && runController(lab, new MachineController(lab, platform)),
+    runController(logged, proxyController(kube, platform)),
+    runController(logged, caInjector(kube, options.allSystemRoots)),
+    runController(logged, serviceCa(kube, signer)),
+    runController(logged, subnetAllocator(kube)),
+    runController(logged, overlayApprover(kube)),
+    runController(logged, machineApprover(kube)),
+    platform !== 'none' && runController(logged, machineSetController(kube)),
+    platform !== 'none' && runController(logged, new MachineController(lab, platform)),
   ]);
 }

@@ -3,8 +3,8 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests, Nodes } from '../../../clients/kube/resources.js';
 import type { CertificateSigningRequest, KubeObject } from '../../../model/kube-objects.js';
+import type { Controller } from '../../controllers/loop.js';
 import { BOOTSTRAPPER, MACHINE_NAMESPACE, Machines, MCO_NAMESPACE, type MachineObject } from '../resources.js';
-import type { Controller } from './loop.js';
 import { contentsOf, decide, isDecided, sameMembers } from './requests.js';
 
 const NODE_PREFIX = 'system:node:';

@@ -1,8 +1,8 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { Nodes } from '../../../clients/kube/resources.js';
 import { isReady } from '../../../model/kube-objects.js';
+import type { Controller } from '../../controllers/loop.js';
 import { MACHINE_NAMESPACE, Machines, MachineSets, type MachineObject, type MachineSet } from '../resources.js';
-import type { Controller } from './loop.js';
 
 /** Keeps the number of Machines. One that is being deleted is replaced at once, and a failed one is not. */
 export function machineSetController(kube: Kube): Controller<MachineSet> {

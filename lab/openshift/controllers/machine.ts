@@ -4,12 +4,12 @@ import type { Collection, Kube } from '../../../clients/kube/client.js';
 import { Nodes, Secrets } from '../../../clients/kube/resources.js';
 import type { KubeObject, Node } from '../../../model/kube-objects.js';
 import { providerIdOf } from '../../cloud/platforms.js';
+import { drainRound } from '../../controllers/drain.js';
+import type { Controller } from '../../controllers/loop.js';
 import type { Cloud } from '../../host/index.js';
 import type { LabHost, LabProfile } from '../../hosts.js';
 import { planInstance, type Instance } from '../instances.js';
 import { decoded, MACHINE_NAMESPACE, Machines, type MachineObject } from '../resources.js';
-import { drain } from './drain.js';
-import type { Controller } from './loop.js';
 
 const FINALIZER = 'machine.machine.openshift.io';
 const MACHINE_ANNOTATION = 'machine.openshift.io/machine';
@@ -101,9 +101,12 @@ export class MachineController implements Controller<MachineObject> {
     );
   }
 
+  /** Throws while pods remain. */
   private async drain({ metadata, status }: MachineObject): Promise<void> {
     const excluded = metadata.annotations?.['machine.openshift.io/exclude-node-draining'] !== undefined;
-    if (status?.nodeRef && !excluded) await drain(this.kube, status.nodeRef.name);
+    if (!status?.nodeRef || excluded) return;
+    const { name } = status.nodeRef;
+    if ((await drainRound(this.kube, name)).length > 0) throw new Error(`draining ${name}`);
   }
 
   private async destroy({ metadata, status }: MachineObject): Promise<void> {

@@ -6,9 +6,9 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps } from '../../../clients/kube/resources.js';
 import type { ConfigMap } from '../../../model/kube-objects.js';
 import type { Platform } from '../../cloud/platforms.js';
+import type { Controller } from '../../controllers/loop.js';
 import { CLUSTER_NETWORK, CONFIG_NAMESPACE, Proxies, SERVICE_NETWORK } from '../resources.js';
 import type { Proxy, ProxySettings } from '../resources.js';
-import type { Controller } from './loop.js';
 
 const BUNDLE_KEY = 'ca-bundle.crt';
 const METADATA = '169.254.169.254';

@@ -2,9 +2,9 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { Secrets } from '../../../clients/kube/resources.js';
 import type { KubeObject } from '../../../model/kube-objects.js';
 import { base64 } from '../../cluster/kubeconfig.js';
+import type { Controller } from '../../controllers/loop.js';
 import type { Authority } from '../../pki.js';
 import { Services } from '../resources.js';
-import type { Controller } from './loop.js';
 
 const PREFIXES = ['service.beta.openshift.io', 'service.alpha.openshift.io'];
 const TLS = 'kubernetes.io/tls';

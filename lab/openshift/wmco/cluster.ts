@@ -4,12 +4,12 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Secrets, ServiceAccounts } from '../../../clients/kube/resources.js';
 import { apply, namespace as namespaceObject } from '../../cluster/apply.js';
 import type { Endpoint } from '../../cluster/kubeconfig.js';
+import { until } from '../../waiting.js';
 import { kubeletCa } from '../admin.js';
 import { binding, clusterRole, rule } from '../rbac.js';
 import * as kinds from '../resources.js';
 import { decoded, manifest } from '../resources.js';
 import { servicesConfigMap, WICD, WMCO, WMCO_VERSION } from './names.js';
-import { until } from './operator.js';
 import { wicdServices, type ClusterFacts } from './services.js';
 
 const TLS_SECRET = `${WMCO}-tls`;

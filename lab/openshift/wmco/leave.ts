@@ -7,7 +7,9 @@ import type { Platform } from '../../cloud/platforms.js';
 import type { LabHost } from '../../hosts.js';
 import { isServing } from '../../judge.js';
 import { kubeProxyState } from '../../programs/overlay/kube-proxy.js';
+import { certificatesIn } from '../../programs/pem.js';
 import { RELEASES, type ReleaseRecipe } from '../../releases.js';
+import { until } from '../../waiting.js';
 import { contentsOf, decide, isDecided } from '../controllers/requests.js';
 import { hostOfMachine, machinesOf, platformOf } from '../machines.js';
 import type { ProxySettings } from '../resources.js';
@@ -15,10 +17,9 @@ import { accessAnnotations } from './annotations.js';
 import { clusterAccess, prepareCluster } from './cluster.js';
 import { WMCO_FOLDERS, wmcoFiles } from './files.js';
 import { PATHS, WICD, WMCO_NAMESPACE, WMCO_PREFIX, WMCO_VERSION } from './names.js';
-import { until } from './operator.js';
 import { runOver } from './remote.js';
 import { serviceDefinition, wicdServices } from './services.js';
-import { administrations, certificatesIn } from './wicd.js';
+import { administrations } from './wicd.js';
 
 export interface WmcoOptions {
   /** The programs' versions. Those of the lab's current release unless given. */
@@ -74,7 +75,7 @@ function writeFiles({ machine }: LabHost, files: Record<string, string | Buffer>
 /** Gives whether services need a boot to see the change. */
 function trust(host: LabHost, { proxy, trustedCa }: WmcoOptions): boolean {
   if (trustedCa) host.machine.writeFile(PATHS.importedCerts, trustedCa);
-  for (const pem of certificatesIn(trustedCa ?? '')) host.addRoot(pem);
+  for (const root of certificatesIn(trustedCa ?? '')) host.addRoot(String(root));
   if (!proxy) return false;
   const variables = { HTTP_PROXY: proxy.httpProxy, HTTPS_PROXY: proxy.httpsProxy, NO_PROXY: proxy.noProxy };
   for (const [name, value] of Object.entries(variables)) host.setMachineVariable(name, value);

@@ -1,16 +1,14 @@
 // The objects by which WMCO shows in a cluster. No operator runs.
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Pods, resource, ServiceAccounts } from '../../../clients/kube/resources.js';
 import type { KubeObject } from '../../../model/kube-objects.js';
 import { apply, namespace as namespaceObject } from '../../cluster/apply.js';
-import { LabError } from '../../errors.js';
+import { until } from '../../waiting.js';
 import { manifest } from '../resources.js';
 import { WMCO, WMCO_NAMESPACE } from './names.js';
 
 const LOCK = `${WMCO}-lock`;
-const PATIENCE_MS = 60_000;
 const OWN_PODS = { labelSelector: `name=${WMCO}` };
 
 const Deployments = resource<KubeObject & { status?: { readyReplicas?: number } }>(
@@ -53,12 +51,4 @@ export async function stopWmco({ kube }: Cluster, { namespace = WMCO_NAMESPACE, 
     const [deployment, lock] = [await deployments.get(WMCO), await kube.of(ConfigMaps, namespace).get(LOCK)];
     return !lock && !deployment?.status?.readyReplicas;
   });
-}
-
-export async function until<T>(what: string, check: () => T | Promise<T>): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(100)) {
-    const result = await check();
-    if (result) return result;
-  }
-  throw new LabError('LabFailed', `Waited in vain until ${what}.`);
 }

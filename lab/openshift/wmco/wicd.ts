@@ -1,14 +1,15 @@
 // WMCO's Windows Instance Config Daemon. Like the real one, it needs its ConfigMap and its Node to do anything.
 
-import { X509Certificate } from 'node:crypto';
 import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Nodes } from '../../../clients/kube/resources.js';
 import type { Node } from '../../../model/kube-objects.js';
+import { thumbprintOf } from '../../host/certificates.js';
 import type { Machine, SimulatedHost } from '../../host/index.js';
+import { connectAs } from '../../programs/api-client.js';
 import { Flags, words } from '../../programs/flags.js';
 import { readKubeconfig } from '../../programs/kubelet/kubeconfig.js';
-import { connectAs } from '../../programs/overlay/identity.js';
+import { certificatesIn } from '../../programs/pem.js';
 import { standardErrors, type Main, type Process } from '../../programs/process.js';
 import { sandboxIdOf } from '../../programs/shim.js';
 import { PATHS, servicesConfigMap, WICD, WMCO_PREFIX } from './names.js';
@@ -29,9 +30,6 @@ const FLAGS = {
   switches: ['windows-service'],
   valued: words('kubeconfig namespace log-dir log-file-max-size ca-bundle cert-dir cert-duration'),
 } as const;
-
-export const certificatesIn = (pem: string) =>
-  pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
 
 export const wicd: Main = async (self) => {
   const flags = new Flags(self.context.args, FLAGS);
@@ -83,7 +81,7 @@ class Daemon {
     const variables = PROXY_VARIABLES.filter((name) => name in windows.machineVariables());
     for (const name of variables) windows.setMachineVariable(name, undefined);
     const imported = self.disk.isFile(PATHS.importedCerts) ? certificatesIn(self.disk.read(PATHS.importedCerts)) : [];
-    for (const pem of imported) windows.removeRoot(new X509Certificate(pem).fingerprint.replaceAll(':', ''));
+    for (const root of imported) windows.removeRoot(thumbprintOf(root));
     self.disk.remove(PATHS.importedCerts);
     for (const process of self.machine.processes()) if (sandboxIdOf(process.args)) process.kill();
     const reboot = variables.length + imported.length > 0 && { [`${WMCO_PREFIX}/reboot-required`]: '' };

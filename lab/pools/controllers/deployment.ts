@@ -1,4 +1,4 @@
-import type { Controller } from '../../openshift/controllers/loop.js';
+import type { Controller } from '../../controllers/loop.js';
 import { boundsOf, differences, isRolling, rolloutAfter } from '../fields.js';
 import { CORE_GROUP, REVISION } from '../kinds.js';
 import type { Cluster, Machine, MachineDeployment, MachineSet, PoolObject } from '../objects.js';

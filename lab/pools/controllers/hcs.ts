@@ -1,6 +1,6 @@
 // Huawei Cloud Stack's provider, as its manual describes it.
 
-import type { Controller } from '../../openshift/controllers/loop.js';
+import type { Controller } from '../../controllers/loop.js';
 import type { ConfigPool, Disk, HcsMachine, Machine, PoolEntry } from '../objects.js';
 import type { Order, Problem, Provider } from './provider.js';
 import type { World } from './world.js';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { runController } from '../../openshift/controllers/loop.js';
+import { runController } from '../../controllers/loop.js';
 import { deploymentController } from './deployment.js';
 import { configPoolController, hcsProvider } from './hcs.js';
 import { bootstrapController, controlPlaneController } from './kubeadm.js';

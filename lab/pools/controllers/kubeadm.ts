@@ -3,7 +3,7 @@
 import { tolerating } from '../../../clients/kube/errors.js';
 import { Secrets } from '../../../clients/kube/resources.js';
 import { base64 } from '../../cluster/kubeconfig.js';
-import type { Controller } from '../../openshift/controllers/loop.js';
+import type { Controller } from '../../controllers/loop.js';
 import { controlPlaneStatus } from '../install.js';
 import { CLUSTER_LABEL, CORE_GROUP } from '../kinds.js';
 import type { ControlPlane, ProviderObject } from '../objects.js';

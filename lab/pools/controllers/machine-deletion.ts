@@ -1,6 +1,6 @@
 import { Nodes, Secrets } from '../../../clients/kube/resources.js';
 import { qualifiedName, type Pod } from '../../../model/kube-objects.js';
-import { drainRound } from '../../openshift/controllers/drain.js';
+import { drainRound } from '../../controllers/drain.js';
 import { timestamp } from '../../programs/kubelet/conditions.js';
 import { drainTimeoutMs } from '../fields.js';
 import { CORE_GROUP } from '../kinds.js';

@@ -1,4 +1,4 @@
-import type { Controller } from '../../openshift/controllers/loop.js';
+import type { Controller } from '../../controllers/loop.js';
 import { inPlaceFields } from '../fields.js';
 import { CLUSTER_LABEL, CORE_GROUP, DEPLOYMENT_LABEL, groupOf, NO_CREATION, referenceTo, SET_LABEL } from '../kinds.js';
 import type { Cluster, ControlPlane, Machine, MachineSet, PoolObject, Reference, Template } from '../objects.js';

@@ -1,7 +1,7 @@
 // What every infrastructure provider does, around the steps that are its own.
 
 import type { Resource } from '../../../clients/kube/resources.js';
-import type { Controller } from '../../openshift/controllers/loop.js';
+import type { Controller } from '../../controllers/loop.js';
 import { groupOf } from '../kinds.js';
 import type { NodeIdentity } from '../linux-node.js';
 import type { Machine, PoolObject, ProviderObject } from '../objects.js';

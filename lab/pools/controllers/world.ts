@@ -4,7 +4,7 @@ import type { Collection, Kube } from '../../../clients/kube/client.js';
 import { tolerating } from '../../../clients/kube/errors.js';
 import { Nodes, type Resource } from '../../../clients/kube/resources.js';
 import type { Node } from '../../../model/kube-objects.js';
-import type { Surroundings } from '../../openshift/controllers/loop.js';
+import type { Surroundings } from '../../controllers/loop.js';
 import { CLUSTER_LABEL, CORE_GROUP, groupOf, poolKinds, type ApiVersion, type PoolKinds } from '../kinds.js';
 import type { Cluster, Machine, PoolObject, Reference } from '../objects.js';
 import { Servers } from '../servers.js';

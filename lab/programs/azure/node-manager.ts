@@ -3,10 +3,10 @@ import { hasCode } from '../../../clients/kube/errors.js';
 import { followTainted, initialiseNode, instanceOf } from '../../cloud/initialise.js';
 import { messageOf } from '../../errors.js';
 import { findIgnoringCase } from '../../host/text.js';
-import { aborted } from '../../waiting.js';
+import { connectAs } from '../api-client.js';
 import type { Files } from '../disk.js';
 import type { Flags } from '../flags.js';
-import { Connection, loopbackServer, readKubeconfig, type Access } from '../kubelet/kubeconfig.js';
+import { loopbackServer, readKubeconfig, type Access } from '../kubelet/kubeconfig.js';
 import type { Main, Process } from '../process.js';
 import { managerFlags } from './options.js';
 import { serveSecurely } from './server.js';
@@ -27,8 +27,7 @@ export const nodeManagerProgram: Main = (self) =>
 
 export async function runNodeManager(self: Process, surroundings: Surroundings): Promise<void> {
   const flags = managerFlags(self.context.args);
-  const { kube } = new Connection(accessOf(self, flags, surroundings));
-  void aborted(self.signal).then(() => kube.close());
+  const kube = connectAs(self, accessOf(self, flags, surroundings));
   await serveSecurely(self, flags, kube);
   if (flags.isOn('windows-service')) self.becomeService();
   if (flags.isOn('use-instance-metadata') === false) checkCloudConfig(surroundings.files, flags.text('cloud-config'));

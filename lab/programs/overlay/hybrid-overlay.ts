@@ -7,10 +7,11 @@ import { messageOf } from '../../errors.js';
 import type { Machine } from '../../host/program.js';
 import { BASE_NETWORK, GATEWAY_MAC_ANNOTATION, POD_NETWORK, SUBNET_ANNOTATION } from '../../openshift/resources.js';
 import { pause } from '../../waiting.js';
+import { connectAs } from '../api-client.js';
 import type { Flags } from '../flags.js';
 import { readKubeconfig } from '../kubelet/kubeconfig.js';
 import { runningPrograms, standardErrors, type Main, type Process } from '../process.js';
-import { connectAs, OverlayIdentity } from './identity.js';
+import { OverlayIdentity } from './identity.js';
 import { overlayFlags } from './options.js';
 
 /** Long enough for the service manager to have said that the service started. */

@@ -6,10 +6,11 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests } from '../../../clients/kube/resources.js';
 import { base64, type Endpoint } from '../../cluster/kubeconfig.js';
 import { createSigningRequest, type KeyPair } from '../../pki.js';
-import { aborted, pause } from '../../waiting.js';
+import { pause } from '../../waiting.js';
+import { connectAs } from '../api-client.js';
 import type { Flags } from '../flags.js';
 import { isUsable } from '../kubelet/certificates.js';
-import { Connection, loopbackServer, readKubeconfig, type Access } from '../kubelet/kubeconfig.js';
+import { loopbackServer, readKubeconfig, type Access } from '../kubelet/kubeconfig.js';
 import type { Process } from '../process.js';
 import { milliseconds } from '../units.js';
 
@@ -94,11 +95,4 @@ export class OverlayIdentity {
   private file(suffix: string): string {
     return win32.join(this.folder, `ovnkube-client-${suffix}.pem`);
   }
-}
-
-/** A client that closes when the process ends. */
-export function connectAs(self: Process, access: Access): Kube {
-  const { kube } = new Connection(access);
-  void aborted(self.signal).then(() => kube.close());
-  return kube;
 }

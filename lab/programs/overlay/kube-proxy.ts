@@ -4,11 +4,11 @@ import { Nodes, resource } from '../../../clients/kube/resources.js';
 import { findIgnoringCase } from '../../host/text.js';
 import type { Machine } from '../../host/program.js';
 import { pause } from '../../waiting.js';
+import { connectAs } from '../api-client.js';
 import { Flags, words } from '../flags.js';
 import { readKubeconfig } from '../kubelet/kubeconfig.js';
 import { runningPrograms, type Main, type Process } from '../process.js';
 import { networkNamed } from './hybrid-overlay.js';
-import { connectAs } from './identity.js';
 import { parseKubeProxyConfig, type KubeProxyConfig } from './kube-proxy-config.js';
 
 const INITIALISE_MS = 150;

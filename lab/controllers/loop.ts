@@ -1,12 +1,12 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
-import type { Collection, Kube, Selector } from '../../../clients/kube/client.js';
-import { hasCode } from '../../../clients/kube/errors.js';
-import { watch } from '../../../clients/kube/watch.js';
-import type { KubeObject } from '../../../model/kube-objects.js';
-import { messageOf } from '../../errors.js';
-import { labPaths } from '../../paths.js';
-import { pause } from '../../waiting.js';
+import type { Collection, Kube, Selector } from '../../clients/kube/client.js';
+import { hasCode } from '../../clients/kube/errors.js';
+import { watch } from '../../clients/kube/watch.js';
+import type { KubeObject } from '../../model/kube-objects.js';
+import { messageOf } from '../errors.js';
+import { labPaths } from '../paths.js';
+import { pause } from '../waiting.js';
 
 const RETRY_MS = 300;
 const RESYNC_MS = 60_000;
@@ -15,8 +15,8 @@ export interface Surroundings {
   dir: string;
   kube: Kube;
   signal: AbortSignal;
-  /** The file in the lab's logs. Default openshift.log. */
-  log?: string;
+  /** The file in the lab's logs that says why a controller is waiting. */
+  log: string;
 }
 
 /** A collection that somebody else is watching already. */
@@ -37,7 +37,7 @@ export interface Controller<T extends KubeObject> {
 
 /** Runs until the signal aborts. Events only wake it: every pass reads the present state. */
 export async function runController<T extends KubeObject>(lab: Surroundings, controller: Controller<T>) {
-  const { dir, signal, log = 'openshift.log' } = lab;
+  const { dir, signal, log } = lab;
   const { name, of, selector = {}, alsoOn = [] } = controller;
   const logged = new Set<string>();
   let woken = new AbortController();

@@ -1,12 +1,7 @@
-import type { Kube } from '../../../clients/kube/client.js';
-import { tolerating } from '../../../clients/kube/errors.js';
-import { Nodes, Pods } from '../../../clients/kube/resources.js';
-import { readyCondition, type Pod } from '../../../model/kube-objects.js';
-
-/** One round of the Machine controller's drain. Throws while pods remain. */
-export async function drain(kube: Kube, nodeName: string): Promise<void> {
-  if ((await drainRound(kube, nodeName)).length > 0) throw new Error(`draining ${nodeName}`);
-}
+import type { Kube } from '../../clients/kube/client.js';
+import { tolerating } from '../../clients/kube/errors.js';
+import { Nodes, Pods } from '../../clients/kube/resources.js';
+import { readyCondition, type Pod } from '../../model/kube-objects.js';
 
 /** Cordons and evicts, and gives the pods that are still awaited. */
 export async function drainRound(kube: Kube, nodeName: string, isSkipped?: (pod: Pod) => boolean): Promise<Pod[]> {
