@@ -8,8 +8,6 @@ import { poolKinds, UNINITIALIZED_TAINT, type ApiVersion } from './pools/kinds.j
 import type { MachineDeployment } from './pools/objects.js';
 import { Vacancies } from './pools/vacancies.js';
 
-export { follow };
-
 /** A Node that has one of these taints is still joining, even if it is not cordoned yet. */
 const JOINING_TAINTS = ['casement.dev/joining', UNINITIALIZED_TAINT.key];
 

@@ -28,7 +28,7 @@ interface Cluster extends OpenShiftOptions {
   endpoint: Endpoint;
 }
 
-export const PULL_SECRET = {
+const PULL_SECRET = {
   auths: {
     'quay.io': { auth: base64('lab:quay-password'), email: 'lab@lab.invalid' },
     'registry.redhat.io': { auth: base64('lab:redhat-password'), email: 'lab@lab.invalid' },

@@ -7,7 +7,7 @@ import type { MachineObject } from './resources.js';
 
 /** JSON, on a Machine: how its image differs from the usual host. */
 export const PROFILE_ANNOTATION = 'lab.casement.dev/host-profile';
-export const TEMPLATE_HOSTNAME = 'WIN-TEMPLATE';
+const TEMPLATE_HOSTNAME = 'WIN-TEMPLATE';
 
 const LONGEST_COMPUTER_NAME = 15;
 const LONGEST_GCP_NODE_NAME = 63;

@@ -9,7 +9,7 @@ import type { Platform } from '../cloud/platforms.js';
 import { base64 } from '../cluster/kubeconfig.js';
 import { MachineConfigs } from './resources.js';
 
-export const CLOUD_CONFIG_PATH = '/etc/kubernetes/cloud.conf';
+const CLOUD_CONFIG_PATH = '/etc/kubernetes/cloud.conf';
 export const ECR_CONFIG_PATH = '/etc/kubernetes/credential-providers/ecr-credential-provider.yaml';
 
 export type Encoding = 'plain' | 'base64' | 'gzip';

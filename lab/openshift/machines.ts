@@ -30,7 +30,6 @@ export interface WindowsMachineSet {
   profile?: LabProfile;
   /** Further labels of the Machines. */
   labels?: Record<string, string>;
-  userDataSecret?: string;
 }
 
 export async function platformOf({ kube }: Cluster): Promise<Platform> {
@@ -41,7 +40,7 @@ export async function platformOf({ kube }: Cluster): Promise<Platform> {
 
 /** Gives its name. */
 export async function createMachineSet(cluster: Cluster, wanted: WindowsMachineSet = {}): Promise<string> {
-  const { name = 'winworker', replicas = 1, profile = {}, userDataSecret = USER_DATA_SECRET } = wanted;
+  const { name = 'winworker', replicas = 1, profile = {} } = wanted;
   const platform = await platformOf(cluster);
   if (platform === 'none') throw new LabError('Usage', 'Machines need a lab with a platform.');
   const matchLabels = { 'machine.openshift.io/cluster-api-cluster': CLUSTER, [SET_LABEL]: name };
@@ -52,7 +51,7 @@ export async function createMachineSet(cluster: Cluster, wanted: WindowsMachineS
     },
     spec: {
       metadata: { labels: { 'node-role.kubernetes.io/worker': '' } },
-      providerSpec: { value: { kind: PROVIDER_KINDS[platform], userDataSecret: { name: userDataSecret } } },
+      providerSpec: { value: { kind: PROVIDER_KINDS[platform], userDataSecret: { name: USER_DATA_SECRET } } },
     },
   };
   const spec = { replicas, selector: { matchLabels }, template };

@@ -7,7 +7,7 @@ export type ApiVersion = 'v1beta1' | 'v1beta2';
 
 export const POOL_NAMESPACE = 'cpaas-system';
 export const CORE_GROUP = 'cluster.x-k8s.io';
-export const BOOTSTRAP_GROUP = `bootstrap.${CORE_GROUP}`;
+const BOOTSTRAP_GROUP = `bootstrap.${CORE_GROUP}`;
 const INFRASTRUCTURE = `infrastructure.${CORE_GROUP}/v1beta1`;
 
 export const CLUSTER_LABEL = `${CORE_GROUP}/cluster-name`;

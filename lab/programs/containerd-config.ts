@@ -9,7 +9,7 @@ const DEFAULT_RUNTIME = 'runhcs-wcow-process';
 const PROGRAM_FOLDER = 'C:\\Program Files\\containerd';
 
 export const DEFAULT_CONFIG_FILE = `${PROGRAM_FOLDER}\\config.toml`;
-export const DEFAULT_PIPE = '\\\\.\\pipe\\containerd-containerd';
+const DEFAULT_PIPE = '\\\\.\\pipe\\containerd-containerd';
 
 const pluginId = z.string().regex(/^io\.containerd\.[^.]+\..+/, 'expected a plugin ID of the form io.containerd.x.vx');
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Namespaces, Pods, WindowsHosts } from '../../clients/kube/resources.js';
 import { namespace } from '../../lab/cluster/apply.js';
-import { follow } from '../../lab/judge.js';
+import { follow } from '../../lab/follow.js';
 import {
   budget,
   eventsOf,

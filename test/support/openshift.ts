@@ -3,18 +3,11 @@ import type { Lab } from '../../lab/lab.js';
 import { eventually } from './eventually.js';
 
 export * from '../../lab/openshift/admin.js';
-export { PULL_SECRET } from '../../lab/openshift/install.js';
-export { CLOUD_CONFIG_PATH, ECR_CONFIG_PATH, renderWorkerConfig } from '../../lab/openshift/machine-config.js';
-export { createMachineSet, hostOfMachine, machinesOf, scaleMachineSet } from '../../lab/openshift/machines.js';
+export { ECR_CONFIG_PATH, renderWorkerConfig } from '../../lab/openshift/machine-config.js';
+export { createMachineSet, machinesOf, scaleMachineSet } from '../../lab/openshift/machines.js';
 export * from '../../lab/openshift/resources.js';
 export { leaveAsWmco } from '../../lab/openshift/wmco/leave.js';
-export {
-  PATHS as WMCO_PATHS,
-  WICD,
-  WMCO_NAMESPACE,
-  WMCO_PREFIX,
-  WMCO_VERSION,
-} from '../../lab/openshift/wmco/names.js';
+export { PATHS as WMCO_PATHS, WICD, WMCO_NAMESPACE, WMCO_PREFIX } from '../../lab/openshift/wmco/names.js';
 export { runWmco, stopWmco } from '../../lab/openshift/wmco/operator.js';
 export { writeWmcoUserData } from '../../lab/openshift/wmco/user-data.js';
 export { cniReloads } from '../../lab/programs/overlay/cni-reloads.js';
@@ -32,4 +25,3 @@ export function untilProvisioned(lab: Lab, setName: string, count: number) {
     return machines.length === count && provisioned.length === count && provisioned;
   });
 }
-export { withPayload } from '../../lab/releases.js';

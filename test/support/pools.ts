@@ -16,7 +16,7 @@ import { IMAGES } from '../../lab/programs/images.js';
 import type { Workload } from '../../lab/workload.js';
 import { eventually } from './eventually.js';
 
-export { guideExample, imageOf, plainExample, POOL_VERSIONS, poolEntry } from '../../lab/pools/examples.js';
+export { guideExample, imageOf, POOL_VERSIONS, poolEntry } from '../../lab/pools/examples.js';
 export { POOL_NAMESPACE };
 
 function poolsOf({ info, servers }: Lab) {

@@ -19,7 +19,7 @@ const DIRECT_ON: Partial<Record<Platform, string[]>> = {
   gcp: [METADATA, 'metadata', 'metadata.google.internal', 'metadata.google.internal.'],
 };
 
-export function proxyStatus({ httpProxy, httpsProxy, noProxy }: ProxySettings, platform: Platform): ProxySettings {
+function proxyStatus({ httpProxy, httpsProxy, noProxy }: ProxySettings, platform: Platform): ProxySettings {
   if (!httpProxy && !httpsProxy && !noProxy) return {};
   const direct = new Set([...ALWAYS_DIRECT, ...(DIRECT_ON[platform] ?? []), ...(noProxy?.split(',') ?? [])]);
   return { httpProxy, httpsProxy, noProxy: noProxy === '*' ? '*' : [...direct].filter(Boolean).sort().join(',') };

@@ -21,7 +21,7 @@ export async function accessAnnotations({ username, hostKey, publicKey, privateK
 }
 
 /** With the defaults of Go's OpenPGP: AES-128, and armour of 64 columns with a checksum, less its first and last lines. */
-export async function encryptUsername(username: string, privateKey: string): Promise<string> {
+async function encryptUsername(username: string, privateKey: string): Promise<string> {
   const { createMessage, encrypt, enums } = await import('openpgp');
   const message = await createMessage({ binary: new TextEncoder().encode(username) });
   const config = { preferredSymmetricAlgorithm: enums.symmetric.aes128, s2kIterationCountByte: 96 };

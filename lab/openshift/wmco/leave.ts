@@ -8,7 +8,7 @@ import type { LabHost } from '../../hosts.js';
 import { isServing } from '../../judge.js';
 import { kubeProxyState } from '../../programs/overlay/kube-proxy.js';
 import { certificatesIn } from '../../programs/pem.js';
-import { RELEASES, type ReleaseRecipe } from '../../releases.js';
+import { RELEASES } from '../../releases.js';
 import { until } from '../../waiting.js';
 import { contentsOf, decide, isDecided } from '../controllers/requests.js';
 import { hostOfMachine, machinesOf, platformOf } from '../machines.js';
@@ -22,10 +22,6 @@ import { serviceDefinition, wicdServices } from './services.js';
 import { administrations } from './wicd.js';
 
 export interface WmcoOptions {
-  /** The programs' versions. Those of the lab's current release unless given. */
-  release?: ReleaseRecipe;
-  /** WMCO's own. */
-  namespace?: string;
   /** Becomes the machine's variables. */
   proxy?: ProxySettings;
   /** PEM, which is imported into the machine's roots. */
@@ -42,16 +38,16 @@ interface Surroundings {
 /** Resolves once the Node serves. The host may be a Machine's; otherwise it is marked as BYOH. */
 export async function leaveAsWmco(lab: Surroundings, host: LabHost, options: WmcoOptions = {}): Promise<void> {
   const { kube } = lab;
-  const { release = RELEASES.current, namespace = WMCO_NAMESPACE, trustedCa = '' } = options;
+  const { trustedCa = '' } = options;
   const platform = await platformOf(lab);
   const { endpoint, vxlanPort } = await clusterAccess(kube);
   const facts = { platform, vxlanPort, server: endpoint.server };
-  const credentials = await prepareCluster(kube, namespace, facts);
+  const credentials = await prepareCluster(kube, WMCO_NAMESPACE, facts);
   const machineName = (await machinesOf(lab)).find((machine) => hostOfMachine(lab, machine) === host)?.metadata.name;
 
-  writeFiles(host, wmcoFiles({ platform, release, endpoint, trustedCa, ...credentials }));
+  writeFiles(host, wmcoFiles({ platform, release: RELEASES.current, endpoint, trustedCa, ...credentials }));
   const needsBoot = trust(host, options);
-  installWicd(host, namespace);
+  installWicd(host);
   await prepareWindows(lab, host, { needsBoot, rename: renaming(platform, machineName) });
   for (const service of wicdServices(facts).filter(({ bootstrap }) => bootstrap)) {
     host.createService(serviceDefinition(service, { name: host.nodeName, address: host.address }));
@@ -82,10 +78,10 @@ function trust(host: LabHost, { proxy, trustedCa }: WmcoOptions): boolean {
   return true;
 }
 
-function installWicd(host: LabHost, namespace: string): void {
+function installWicd(host: LabHost): void {
   administrations.set(host.machine, host);
   const commandLine = [
-    `${PATHS.wicd} controller --windows-service --log-dir C:\\var\\log\\wicd --namespace ${namespace}`,
+    `${PATHS.wicd} controller --windows-service --log-dir C:\\var\\log\\wicd --namespace ${WMCO_NAMESPACE}`,
     `--kubeconfig ${PATHS.wicdKubeconfig} --cert-dir C:\\k\\wicd-certs --cert-duration 1h --ca-bundle ${PATHS.caBundle}`,
   ].join(' ');
   host.createService({ name: WICD, commandLine, description: `OpenShift managed ${WICD}` });

@@ -8,6 +8,7 @@ import { until } from '../../waiting.js';
 import { manifest } from '../resources.js';
 import { WMCO, WMCO_NAMESPACE } from './names.js';
 
+const namespace = WMCO_NAMESPACE;
 const LOCK = `${WMCO}-lock`;
 const OWN_PODS = { labelSelector: `name=${WMCO}` };
 
@@ -20,7 +21,7 @@ const Deployments = resource<KubeObject & { status?: { readyReplicas?: number } 
 type Cluster = { kube: Kube };
 
 /** Resolves once its Deployment has a ready pod, which owns the leader's ConfigMap. */
-export async function runWmco({ kube }: Cluster, { namespace = WMCO_NAMESPACE } = {}): Promise<void> {
+export async function runWmco({ kube }: Cluster): Promise<void> {
   const labels = { name: WMCO };
   const spec = {
     serviceAccountName: WMCO,
@@ -44,7 +45,7 @@ export async function runWmco({ kube }: Cluster, { namespace = WMCO_NAMESPACE } 
 }
 
 /** Scales it to nothing, or deletes its Deployment, and resolves once its pod and lock are gone. */
-export async function stopWmco({ kube }: Cluster, { namespace = WMCO_NAMESPACE, uninstall = false } = {}) {
+export async function stopWmco({ kube }: Cluster, { uninstall = false } = {}) {
   const deployments = kube.of(Deployments, namespace);
   await (uninstall ? deployments.delete(WMCO) : deployments.patch(WMCO, { spec: { replicas: 0 } }));
   await until('WMCO has stopped', async () => {

@@ -19,7 +19,7 @@ import { serviceDefinition, type WicdService } from './services.js';
 const RECONCILE_MS = 500;
 const VERSION = `${WMCO_PREFIX}/version`;
 
-export const PROXY_VARIABLES = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'];
+const PROXY_VARIABLES = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'];
 
 /** WICD calls parts of Windows that no other program needs, so it works only on hosts that are entered here. */
 export const administrations = new WeakMap<Machine, SimulatedHost>();

@@ -17,7 +17,7 @@ export const randomSuffix = () => Array.from({ length: 5 }, () => SUFFIX_LETTERS
 export const isDeleting = ({ metadata }: PoolObject) => metadata.deletionTimestamp !== undefined;
 export const createdAt = ({ metadata }: PoolObject) => Date.parse(metadata.creationTimestamp ?? '');
 export const isAnnotated = ({ metadata }: PoolObject, key: string) => key in (metadata.annotations ?? {});
-export const isPaused = (cluster: Cluster, object: PoolObject) =>
+const isPaused = (cluster: Cluster, object: PoolObject) =>
   cluster.spec.paused === true || isAnnotated(object, `${CORE_GROUP}/paused`);
 
 export function ownerReference({ apiVersion = '', kind = '', metadata: { name, uid = '' } }: PoolObject) {

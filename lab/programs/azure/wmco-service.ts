@@ -1,7 +1,7 @@
 import type { SimulatedHost } from '../../host/index.js';
 import { programFile } from '../program-file.js';
 
-export const WMCO_NODE_MANAGER = { service: 'cloud-node-manager', program: 'C:\\k\\azure-cloud-node-manager.exe' };
+const WMCO_NODE_MANAGER = { service: 'cloud-node-manager', program: 'C:\\k\\azure-cloud-node-manager.exe' };
 const KUBECONFIG = 'C:\\k\\wicd-kubeconfig';
 
 /** Installs and starts the node manager's Windows service as WMCO does. `kubeconfig` is the text of its credentials. */

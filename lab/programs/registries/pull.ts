@@ -16,7 +16,7 @@ import { parseReference, type Reference } from './reference.js';
 
 const TIMEOUT_MS = 10_000;
 const NOT_TLS = /wrong version number|packet length too long/;
-export const NOT_DIALLED = 'not dialled';
+const NOT_DIALLED = 'not dialled';
 
 export interface Attempt {
   method: 'HEAD' | 'GET';
