@@ -1,12 +1,10 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WindowsFleets } from '../../clients/kube/resources.js';
 import { messageOf } from '../../lab/errors.js';
 import { variedProfile } from '../../lab/hosts.js';
 import type { LabOptions } from '../../lab/lab.js';
-import { FLEET, NAMESPACE } from '../../lab/names.js';
 import { assertConverged } from '../support/converged.js';
-import { hostAt, MINUTES } from '../support/engine.js';
+import { fleetStatus, hostAt, MINUTES } from '../support/engine.js';
 import { casement, deployWorkload, leftovers, readyPods, workload, type Lab, type LabHost } from '../support/lab.js';
 import { startReferee } from '../support/referee.js';
 import { startActions, type Stage } from './actions.js';
@@ -59,10 +57,9 @@ async function assertSettled({ lab, wishes }: Stage): Promise<void> {
 
 /** A fault can fail a node on a good release. The rollout then rightly halts until someone says to try again. */
 async function retryIfHalted({ lab }: Stage, say: ChaosOptions['say']): Promise<void> {
-  const status = (await lab.kube.of(WindowsFleets, NAMESPACE).get(FLEET))?.status as
-    { halt?: { message: string } } | undefined;
-  if (!status?.halt) return;
-  say(`rollout retry, after: ${status.halt.message}`);
+  const { halt } = await fleetStatus(lab);
+  if (!halt) return;
+  say(`rollout retry, after: ${halt.message}`);
   await casement(lab, 'rollout', 'retry');
 }
 

@@ -7,8 +7,8 @@ import { visit } from '../../lab/observe.js';
 import { installNodeManagerService } from '../../lab/programs/azure/wmco-service.js';
 import { nodeManagerLog } from '../../lab/programs/kubelet/node-manager-pod.js';
 import { isReady } from '../../model/kube-objects.js';
-import { costOf, FREE, serviceOn } from '../support/costs.js';
-import { hostAt, MINUTES, nodeOf, untilIdle, untilReason } from '../support/engine.js';
+import { costOf, FREE } from '../support/costs.js';
+import { fleetStatus, hostAt, MINUTES, nodeOf, serviceOn, untilIdle, untilReason } from '../support/engine.js';
 import {
   apply,
   eventually,
@@ -33,13 +33,7 @@ describe("Azure's node manager", function () {
   const readyPod = async () => (await lab.kube.of(Pods, 'casement').list()).find(isReady);
   const objects = () =>
     Promise.all([DaemonSets, ConfigMaps, PodMonitors].map((kind) => lab.kube.of(kind, 'casement').get(NAME)));
-  const fleetProblem = async () => {
-    const fleet = await lab.kube.transport.json<{ status }>({
-      method: 'GET',
-      path: '/apis/casement.dev/v1alpha1/namespaces/casement/windowsfleets/default',
-    });
-    return fleet.status.problems?.[0]?.message;
-  };
+  const fleetProblem = async () => (await fleetStatus(lab)).problems?.[0]?.message;
 
   it('is awaited by a joining node, whose status says why it has not come', async () => {
     await installMonitoring(lab);

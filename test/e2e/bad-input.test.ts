@@ -7,6 +7,7 @@ import { FleetStatusSchema } from '../../model/fleet.js';
 import {
   driveContents,
   eventsOf,
+  executeByHand,
   findNode,
   hostAt,
   MINUTES,
@@ -25,7 +26,6 @@ import {
   listHosts,
   patchFleet,
   RELEASES,
-  temporal,
   untilServing,
   useLab,
   type LabHost,
@@ -190,16 +190,7 @@ describe('bad input', function () {
       ['provisionNode', '{"host": "not a host"}', /neither a known host/],
     ] as const;
     for (const [type, input, message] of cases) {
-      const run = await temporal(
-        lab,
-        'workflow',
-        'execute',
-        '-t',
-        'casement-lab',
-        '--type',
-        type,
-        ...(input ? ['-i', input] : []),
-      );
+      const run = await executeByHand(lab, type, input);
       assert.equal(run.code, 1);
       assert.match(run.stdout, message);
     }

@@ -5,6 +5,7 @@ import { follow } from '../../lab/follow.js';
 import {
   budget,
   eventsOf,
+  executeByHand,
   hostAt,
   MINUTES,
   nodeOf,
@@ -15,6 +16,7 @@ import {
   slotHolders,
   stopTimers,
   succeed,
+  untilDown,
   untilIdle,
   untilReason,
 } from '../support/engine.js';
@@ -25,7 +27,6 @@ import {
   kubectl,
   listHosts,
   patchFleet,
-  temporal,
   untilServing,
   useLab,
   workerWrites,
@@ -87,17 +88,7 @@ describe('draining', function () {
     );
 
     const since = Date.now();
-    const run = await temporal(
-      lab,
-      'workflow',
-      'execute',
-      '-t',
-      'casement-lab',
-      '--type',
-      'drainNode',
-      '-i',
-      '{"host":"win-1"}',
-    );
+    const run = await executeByHand(lab, 'drainNode', '{"host":"win-1"}');
     assert.match(run.stdout, /"outcome":"drained"/);
     assert.equal(await pods().get('scratch'), undefined);
     await watching.stop();
@@ -262,7 +253,7 @@ describe('draining', function () {
     await runPod(lab, host, 'guarded', { terminationGracePeriodSeconds: 2 });
     await apply(lab.kube, [budget('guarded', 'guarded')]);
     await host.powerOff();
-    await eventually('it is seen to be down', async () => !isServing(await nodeOf(lab, host)));
+    await untilDown(lab, host);
     assert.match(
       await refuse(lab, 'drain', 'win-2', '--drain-timeout', '4s'),
       /default\/guarded: budget default\/guarded/,

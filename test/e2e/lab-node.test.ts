@@ -73,12 +73,7 @@ describe('a lab host made into a node by hand', function () {
     machine.writeFile(node.KUBELET_CONFIG, stringify(config));
     machine.writeFile(BOOTSTRAP, kubeconfigText({ server: cluster.server, ca }, { token }));
     const flags = ['--kubeconfig=C:\\k\\kubeconfig', `--bootstrap-kubeconfig=${BOOTSTRAP}`, '--node-labels=team=a'];
-    host.createService({ name: 'containerd', commandLine: [node.CONTAINERD, ...node.CONTAINERD_ARGS].join(' ') });
-    host.createService({
-      name: 'kubelet',
-      commandLine: [node.LOG_RUNNER, ...node.KUBELET_ARGS, ...flags].join(' '),
-      dependencies: ['containerd'],
-    });
+    node.createNodeServices(host, flags);
   });
 
   it("gives the worker only the shipped RBAC, and records the worker's writes", async () => {

@@ -4,28 +4,24 @@ import { namespace } from '../../lab/cluster/apply.js';
 import { newSshKey } from '../../lab/hosts.js';
 import { credentialProviderFor } from '../../lab/observe.js';
 import { isReady } from '../../model/kube-objects.js';
-import { costOf, FREE, putSecret, serviceOn } from '../support/costs.js';
+import { costOf, FREE, putSecret } from '../support/costs.js';
 import {
   eventsOf,
+  fleetStatus,
   hostAt,
   MINUTES,
   nodeOf,
   recordOf,
+  serviceOn,
   stopTimers,
   succeed,
+  untilFleetSays,
   untilGone,
   untilIdle,
 } from '../support/engine.js';
 import { apply, eventually, listHosts, useLab, type LabHost } from '../support/lab.js';
 import * as openshift from '../support/openshift.js';
-import {
-  fleetStatus,
-  joinMachines,
-  overlayNetworks,
-  untilFleetSays,
-  untilOverlayServes,
-  userDataOf,
-} from '../support/overlay.js';
+import { joinMachines, overlayNetworks, untilOverlayServes, userDataOf } from '../support/overlay.js';
 
 const IMAGE = { containersInstalled: true };
 const LONG_NAME = 'windows-workers-with-quite-a-long-name-of-theirs';

@@ -7,25 +7,28 @@ import { proxyOf, pull, visit } from '../../lab/observe.js';
 import { createAuthority } from '../../lab/pki.js';
 import { startRegistry } from '../../lab/registry.js';
 import { PATHS } from '../../model/paths.js';
-import { costOf, FREE, serviceOn } from '../support/costs.js';
+import { costOf, FREE } from '../support/costs.js';
 import {
   driveContents,
   eventsOf,
+  fleetStatus,
   hostAt,
   MINUTES,
   nodeOf,
   onDrive,
   readDrive,
   runPod,
+  serviceOn,
   stopTimers,
   succeed,
+  untilFleetSays,
   untilGone,
   untilIdle,
   untilReason,
 } from '../support/engine.js';
 import { eventually, leftovers, listHosts, useLab } from '../support/lab.js';
 import * as openshift from '../support/openshift.js';
-import { commandLineOf, fleetStatus, overlayNetworks, untilFleetSays, untilOverlayServes } from '../support/overlay.js';
+import { commandLineOf, overlayNetworks, untilOverlayServes } from '../support/overlay.js';
 
 const CNI_CONFIG = 'C:\\k\\cni\\config\\cni.conf';
 

@@ -1,16 +1,16 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import fc from 'fast-check';
-import { readPrivateKey } from '../../clients/ssh/private-key.js';
-import { payloadOf, WindowsHost } from '../../clients/windows/host.js';
+import { payloadOf } from '../../clients/windows/host.js';
 import { commandLine } from '../../model/command-line.js';
 import { fingerprint } from '../../model/hash.js';
 import { PATHS } from '../../model/paths.js';
 import { liveChanges, planChanges } from '../../model/plan.js';
 import { directory, MANAGED_TAG, type Resource, type Target } from '../../model/resources.js';
 import { MINUTES } from '../support/engine.js';
-import { KEY, useHosts } from '../support/lab-host.js';
+import { type DrivenHost } from '../support/lab-host.js';
 import { anyText, LOOKALIKES, seeded } from '../support/properties.js';
+import { useWindowsHosts } from '../support/windows-host.js';
 
 const FOLDERS = ['C:\\k', 'C:\\k\\bin dir', 'C:\\data [1]'];
 const FILES = ['C:\\k\\a.conf', "C:\\k\\bin dir\\it's $b.conf", 'C:\\data [1]\\ü.bin'];
@@ -70,10 +70,8 @@ function targetFor(wish: Wish) {
   return { target, payloads: files.map(({ payload }) => payload) };
 }
 
-type Machine = Awaited<ReturnType<ReturnType<typeof useHosts>>>;
-
 /** What an administrator might do to one resource of each kind. */
-const DRIFTS: Record<string, ((machine: Machine, name: string) => unknown)[] | undefined> = {
+const DRIFTS: Record<string, ((machine: DrivenHost, name: string) => unknown)[] | undefined> = {
   directory: [({ host }, name) => host.setAcl(name, OPEN_TO_USERS)],
   file: [
     ({ host }, name) => rmSync(host.machine.realPath(name), { force: true }),
@@ -91,24 +89,7 @@ const DRIFTS: Record<string, ((machine: Machine, name: string) => unknown)[] | u
 
 describe('properties of the PowerShell module, on a simulated Windows', function () {
   this.timeout(4 * MINUTES);
-  const startHost = useHosts();
-  const key = readPrivateKey(Buffer.from(KEY.private));
-  const open: WindowsHost[] = [];
-  afterEach(() => open.splice(0).forEach((windows) => windows.close()));
-
-  async function start(profile = {}) {
-    const machine = await startHost(profile);
-    const { address, port, username } = machine.host;
-    const first = await WindowsHost.connect({ address, port, username, key });
-    const identity = {
-      hostId: (await first.facts()).machineId,
-      cluster: { id: 'uid', name: 'lab' },
-      nodeName: 'win-1',
-    };
-    const windows = await WindowsHost.connect({ address, port, username, key }, { identity });
-    open.push(first, windows);
-    return { ...machine, windows };
-  }
+  const { start } = useWindowsHosts();
 
   it('leaves an empty plan after applying one, from any earlier target and any drift', async () => {
     const drifts = fc.array(fc.tuple(fc.nat(), fc.nat()), { minLength: 1, maxLength: 5 });

@@ -15,6 +15,7 @@ import {
   runPod,
   slotHolders,
   succeed,
+  untilDown,
   untilGone,
   untilIdle,
   untilReason,
@@ -22,7 +23,6 @@ import {
 import {
   apply,
   casement,
-  eventually,
   isServing,
   kubectl,
   leftovers,
@@ -102,7 +102,7 @@ describe('removing', function () {
 
     await host.stopService('kubelet');
     rmSync(host.machine.realPath('C:\\k\\kubeconfig'));
-    await eventually('it is seen to be down', async () => !isServing(await nodeOf(lab, host)));
+    await untilDown(lab, host);
     assert.equal((await succeed(lab, 'provision', host.nodeName)).outcome, 'joined');
   });
 
@@ -156,7 +156,7 @@ describe('removing', function () {
   it('joins a rebuilt machine under its old name once it is re-pinned', async () => {
     const old = hostAt(lab, 1);
     await old.stop();
-    await eventually('it is seen to be down', async () => !isServing(await nodeOf(lab, old)));
+    await untilDown(lab, old);
     const powershell = await sharedPowerShell();
     const { address, port, username, profile } = old;
     const dir = `${lab.dir}/rebuilt`;
@@ -190,7 +190,7 @@ describe('removing', function () {
 
   it("deletes a dead host's Node by force, and says what is left on the machine", async () => {
     const host = hostAt(lab, 1);
-    await eventually('it is seen to be down', async () => !isServing(await nodeOf(lab, host)));
+    await untilDown(lab, host);
     const { outcome, leftovers: left } = await succeed(lab, 'deconfigure', host.nodeName, '--force');
     assert.equal(outcome, 'removed');
     assert.match(left.join(), /services kubelet and containerd.*credentials/);

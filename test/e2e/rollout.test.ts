@@ -3,6 +3,7 @@ import { Nodes, WindowsHosts } from '../../clients/kube/resources.js';
 import {
   eventsOf,
   hostAt,
+  kubeletVersions,
   MINUTES,
   nodeOf,
   recordOf,
@@ -31,8 +32,7 @@ import { holdCordoned, midSwitch } from '../support/moments.js';
 describe('a rollout', function () {
   this.timeout(4 * MINUTES);
   const lab = useLab({ hosts: [1, 2, 3].map(() => ({ containersInstalled: true })) });
-  const versions = () =>
-    Promise.all(lab.hosts.map(async (host) => (await nodeOf(lab, host)).status?.nodeInfo?.kubeletVersion));
+  const versions = () => kubeletVersions(lab);
   const release = (kubernetes: string, more = {}) =>
     addRelease(lab, { name: kubernetes, kubernetes, containerd: RELEASES.current.containerd, ...more });
   const rollout = async (...args: string[]) => {

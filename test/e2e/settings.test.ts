@@ -10,7 +10,7 @@ import { createAuthority } from '../../lab/pki.js';
 import { startRegistry } from '../../lab/registry.js';
 import { EXTRAS } from '../../lab/releases.js';
 import type { FleetStatus } from '../../model/fleet.js';
-import { costOf, FREE, putConfigMap, putSecret, serviceOn } from '../support/costs.js';
+import { costOf, FREE, putConfigMap, putSecret } from '../support/costs.js';
 import {
   driveContents,
   eventsOf,
@@ -21,6 +21,7 @@ import {
   readDrive,
   recordOf,
   runPod,
+  serviceOn,
   stopTimers,
   succeed,
   untilGone,

@@ -5,6 +5,7 @@ import {
   budget,
   eventsOf,
   hostAt,
+  kubeletVersions,
   MINUTES,
   nodeOf,
   readDrive,
@@ -47,8 +48,7 @@ describe('upgrading', function () {
   this.timeout(4 * MINUTES);
   const lab = useLab({ hosts: [1, 2, 3].map(() => ({ containersInstalled: true })) });
   const shop = workload();
-  const versions = () =>
-    Promise.all(lab.hosts.map(async (host) => (await nodeOf(lab, host)).status?.nodeInfo?.kubeletVersion));
+  const versions = () => kubeletVersions(lab);
   const patchRelease = (name: string, kubernetes: string, more = {}) =>
     addRelease(lab, { name, kubernetes, containerd: RELEASES.next.containerd, ...more }).then((release) =>
       patchFleet(lab, { release }),

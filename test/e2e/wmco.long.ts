@@ -1,16 +1,18 @@
 import assert from 'node:assert/strict';
 import { Nodes } from '../../clients/kube/resources.js';
 import { createAuthority } from '../../lab/pki.js';
-import { serviceOn } from '../support/costs.js';
 import {
   driveContents,
   eventsOf,
+  fleetStatus,
   hostAt,
   MINUTES,
   nodeOf,
   onDrive,
   runPod,
+  serviceOn,
   succeed,
+  untilFleetSays,
   untilGone,
   untilIdle,
   untilReason,
@@ -29,7 +31,7 @@ import {
 } from '../support/lab.js';
 import * as openshift from '../support/openshift.js';
 import { WICD, WMCO_PATHS } from '../support/openshift.js';
-import { fleetStatus, joinMachines, overlayNetworks, untilFleetSays, untilOverlayServes } from '../support/overlay.js';
+import { joinMachines, overlayNetworks, untilOverlayServes } from '../support/overlay.js';
 
 const IMAGE = { containersInstalled: true };
 const STALE_MIRROR = 'C:\\k\\containerd\\registries\\gone.invalid\\hosts.toml';

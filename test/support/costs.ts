@@ -40,5 +40,3 @@ export function putSecret({ kube }: Lab, name: string, stringData: Record<string
 export function putConfigMap({ kube }: Lab, name: string, data: Record<string, string>) {
   return kube.of(ConfigMaps, NAMESPACE).apply({ metadata: { name }, ...{ data } });
 }
-
-export const serviceOn = (host: LabHost, name: string) => host.services().find((service) => service.name === name);

@@ -3,10 +3,20 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { DaemonSets, Leases, Nodes, Pods, WindowsHosts } from '../../clients/kube/resources.js';
+import { DaemonSets, Leases, Nodes, Pods, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
 import { podNetworkObjects } from '../../lab/cluster/pod-network.js';
 import type { HostRecord } from '../../model/host.js';
-import { casement, eventually, hostLog, IMAGES, patchFleet, type Lab, type LabHost } from './lab.js';
+import {
+  casement,
+  eventually,
+  hostLog,
+  IMAGES,
+  isServing,
+  patchFleet,
+  temporal,
+  type Lab,
+  type LabHost,
+} from './lab.js';
 import { workflowIds } from './temporal.js';
 
 export const MINUTES = 60_000;
@@ -50,6 +60,25 @@ export async function nodeOf(lab: Lab, host: { nodeName: string }) {
 export const untilGone = (lab: Lab, host: LabHost) =>
   eventually(`${host.nodeName} has gone`, async () => !(await findNode(lab, host)) && !(await recordOf(lab, host)));
 
+export const untilDown = (lab: Lab, host: LabHost) =>
+  eventually(`${host.nodeName} is seen to be down`, async () => !isServing(await nodeOf(lab, host)));
+
+export const kubeletVersions = (lab: Lab) =>
+  Promise.all(lab.hosts.map(async (host) => (await nodeOf(lab, host)).status?.nodeInfo?.kubeletVersion));
+
+export async function fleetStatus({ kube }: Lab) {
+  return JSON.parse(JSON.stringify((await kube.of(WindowsFleets, 'casement').get('default'))?.status ?? {}));
+}
+
+/** Waits until the fleet's status has a problem or a warning that reads so. */
+export function untilFleetSays(lab: Lab, words: RegExp) {
+  return eventually(`the fleet says ${String(words)}`, async () => {
+    const { problems = [], warnings = [] } = await fleetStatus(lab);
+    assert.match([...problems, ...warnings].map(({ message }) => message).join('\n'), words);
+    return true;
+  });
+}
+
 export async function slotHolders(lab: Lab): Promise<string[]> {
   const lease = await lab.kube.of(Leases, 'casement').get('casement-slots');
   return JSON.parse(lease?.metadata.annotations?.['casement.dev/holders'] ?? '{"hosts":[]}').hosts;
@@ -69,6 +98,10 @@ export async function refuse(lab: Lab, ...args: string[]) {
   return stderr;
 }
 
+/** Runs a workflow to its end with Temporal's own command, on an input as a person typed it. */
+export const executeByHand = (lab: Lab, type: string, input?: string) =>
+  temporal(lab, 'workflow', 'execute', '-t', 'casement-lab', '--type', type, ...(input ? ['-i', input] : []));
+
 /** Every file and folder of a drive, with the time at which each file was written. */
 export function driveContents({ drive }: { drive: string }): Record<string, number> {
   const names = readdirSync(drive, { recursive: true, encoding: 'utf8' }).sort();
@@ -80,6 +113,8 @@ type HostEvent = Record<'command' | 'path' | 'name' | 'state', string> & Record<
 
 export const eventsOf = (host: { log: string }, kind: string, since = 0) =>
   hostLog(host).filter((event) => event.kind === kind && event.at >= since) as unknown as HostEvent[];
+
+export const serviceOn = (host: LabHost, name: string) => host.services().find((service) => service.name === name);
 
 export const onDrive = (host: LabHost, path: string) => existsSync(host.machine.realPath(path));
 export const readDrive = (host: LabHost, path: string) => readFileSync(host.machine.realPath(path), 'utf8');

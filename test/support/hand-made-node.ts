@@ -2,6 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import type { Machine } from '../../lab/host/program.js';
+import type { SimulatedHost } from '../../lab/host/types.js';
 import { programFile } from '../../lab/programs/program-file.js';
 import type { ReleaseRecipe } from '../../lab/releases.js';
 
@@ -46,6 +47,12 @@ export function writeNodeFiles(machine: Machine, { kubernetes, containerd, kubel
   machine.writeFile(CONTAINERD_CONFIG, containerd.startsWith('1.') ? TOML_V2 : TOML_V3);
   machine.writeFile(KUBELET_CONFIG, JSON.stringify(WINDOWS_KUBELET_CONFIG));
   machine.writeFile(KUBELET_LOG, '');
+}
+
+export function createNodeServices(host: SimulatedHost, kubeletFlags: string[]): void {
+  host.createService({ name: 'containerd', commandLine: [CONTAINERD, ...CONTAINERD_ARGS].join(' ') });
+  const commandLine = [LOG_RUNNER, ...KUBELET_ARGS, ...kubeletFlags].join(' ');
+  host.createService({ name: 'kubelet', commandLine, dependencies: ['containerd'] });
 }
 
 export function readText(machine: Machine, windowsPath: string): string {

@@ -4,7 +4,6 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import ssh2 from 'ssh2';
 import {
   type HostProfile,
@@ -13,9 +12,9 @@ import {
   startHost,
   type PowerShell,
 } from '../../lab/host/index.js';
+import { aborted } from '../../lab/waiting.js';
+import { jsonLines } from './json-lines.js';
 import { sharedPowerShell } from './powershell.js';
-
-export const tool = (name) => fileURLToPath(new URL(`../../.tools/bin/${name}`, import.meta.url));
 
 export function generateKey() {
   const pair = ssh2.utils.generateKeyPairSync('ed25519');
@@ -23,8 +22,6 @@ export function generateKey() {
 }
 
 export const KEY = generateKey();
-
-const aborted = (signal) => (signal.aborted ? Promise.resolve() : once(signal, 'abort'));
 
 /** A file is a program if its content is one of these names. */
 const PROGRAMS: Record<string, Program> = {
@@ -114,12 +111,7 @@ function drive(host: SimulatedHost) {
     read: (path: string) => fs.readFileSync(host.machine.realPath(path)),
     exists: (path: string) => fs.existsSync(host.machine.realPath(path)),
     service: (name: string) => host.services().find((service) => service.name === name),
-    events: () =>
-      fs
-        .readFileSync(host.log, 'utf8')
-        .trim()
-        .split('\n')
-        .map((line) => JSON.parse(line)),
+    events: () => jsonLines(host, host.log),
   };
 }
 

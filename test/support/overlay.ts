@@ -1,9 +1,8 @@
 // What a node of the hybrid overlay looks like, by its host and the cluster.
 
 import assert from 'node:assert/strict';
-import { Secrets, WindowsFleets } from '../../clients/kube/resources.js';
-import { serviceOn } from './costs.js';
-import { nodeOf, readDrive, untilIdle } from './engine.js';
+import { Secrets } from '../../clients/kube/resources.js';
+import { nodeOf, readDrive, serviceOn, untilIdle } from './engine.js';
 import { eventually, untilServing, type Lab, type LabHost } from './lab.js';
 import { createMachineSet, decoded, kubeProxyState, MACHINE_NAMESPACE, untilProvisioned } from './openshift.js';
 
@@ -39,17 +38,4 @@ export async function joinMachines(lab: Lab, wanted: Parameters<typeof createMac
 
 export async function userDataOf({ kube }: Lab, namespace = MACHINE_NAMESPACE): Promise<string> {
   return decoded((await kube.of(Secrets, namespace).get('windows-user-data'))?.data?.userData);
-}
-
-export async function fleetStatus({ kube }: Lab) {
-  return JSON.parse(JSON.stringify((await kube.of(WindowsFleets, 'casement').get('default'))?.status ?? {}));
-}
-
-/** Waits until the fleet's status has a problem or a warning that reads so. */
-export function untilFleetSays(lab: Lab, words: RegExp) {
-  return eventually(`the fleet says ${String(words)}`, async () => {
-    const { problems = [], warnings = [] } = await fleetStatus(lab);
-    assert.match([...problems, ...warnings].map(({ message }) => message).join('\n'), words);
-    return true;
-  });
 }

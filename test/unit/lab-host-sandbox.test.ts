@@ -5,7 +5,8 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { startPowerShell } from '../../lab/host/index.js';
-import { eventually, tool } from '../support/lab-host.js';
+import { tool } from '../../lab/paths.js';
+import { eventually } from '../support/lab-host.js';
 
 function statusOf(pid): string {
   try {

@@ -5,7 +5,8 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { connect, encoded, eventually, exec, generateKey, KEY, tool, useHosts } from '../support/lab-host.js';
+import { tool } from '../../lab/paths.js';
+import { connect, encoded, eventually, exec, generateKey, KEY, useHosts } from '../support/lab-host.js';
 
 const NO_SUCH_FILE = 2;
 const FAILURE = 4;

@@ -59,13 +59,7 @@ describe("the lab's clouds, with nodes made by hand", function () {
     node.writeNodeFiles(host.machine, RELEASES.current);
     host.machine.writeFile(node.KUBELET_CONFIG, stringify({ ...node.WINDOWS_KUBELET_CONFIG, ...config }));
     host.machine.writeFile('C:\\k\\kubeconfig', kubeconfigOf(await nodeUser(host)));
-    const kubelet = [...node.KUBELET_ARGS, '--kubeconfig=C:\\k\\kubeconfig', '--cloud-provider=external', ...flags];
-    host.createService({ name: 'containerd', commandLine: [node.CONTAINERD, ...node.CONTAINERD_ARGS].join(' ') });
-    host.createService({
-      name: 'kubelet',
-      commandLine: [node.LOG_RUNNER, ...kubelet].join(' '),
-      dependencies: ['containerd'],
-    });
+    node.createNodeServices(host, ['--kubeconfig=C:\\k\\kubeconfig', '--cloud-provider=external', ...flags]);
     await host.startService('kubelet');
     return eventually('the Node exists', () => nodeOf(host), WAIT_MS);
   }
