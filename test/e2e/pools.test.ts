@@ -199,7 +199,7 @@ describe('machine pools on v1beta2, in a management cluster of their own', funct
     assert.deepEqual([await survivors(lab, before), await slotHolders(lab)], [1, [host.address]]);
     moment.goOn();
     assert.equal(await endOf(upgrade), 'done');
-    await untilServing(lab, lab.hosts, RELEASES.next.kubernetesVersion);
+    await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);
     assert.deepEqual(await strategyOf(lab), GUIDE_STRATEGY);
     const { breaches, outages } = watch.verdict();
     assert.deepEqual([breaches, outages.length, outages[1], await survivors(lab, before)], [[], 3, host.nodeName, 0]);
