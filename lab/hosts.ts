@@ -6,7 +6,8 @@ import { startHost, type HostProfile, type PowerShell, type SimulatedHost } from
 import { loadProgram } from './programs/index.js';
 import { followAddresses } from './programs/listening.js';
 
-export const MOST_HOSTS = 200;
+/** As many as its subnet has addresses. */
+const MOST_HOSTS = 254;
 
 export type LabHost = SimulatedHost & { readonly nodeName: string };
 

@@ -47,6 +47,8 @@ export interface LabOptions {
   temporalOnDisk?: boolean;
   /** Serve watches of Nodes and pods from etcd, so that a judge misses nothing when the API server restarts. */
   resumableWatches?: boolean;
+  /** How long a silent node stays Ready. */
+  nodeGraceSeconds?: number;
   /** One that is already warm, and that the lab leaves running. By default it starts its own. */
   powershell?: PowerShell;
   /** Abandons the start, or stops the lab. */
@@ -185,7 +187,7 @@ interface SshAccess {
 
 async function startCluster(options: LabOptions, access: SshAccess, children: Children, lifetime: Lifetime) {
   const { dir } = options;
-  const plane = await ControlPlane.prepare(children, labPaths(dir));
+  const plane = await ControlPlane.prepare(children, labPaths(dir), options);
   const kube = Kube.load(plane.adminKubeconfig);
   lifetime.defer(() => kube.close());
   await plane.startApiServer(kube, options);

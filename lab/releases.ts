@@ -31,6 +31,8 @@ export interface ReleaseRecipe {
   /** Further programs, each with its version. */
   extras?: Partial<Record<Extra, string>>;
   withHnsModule?: boolean;
+  /** Pads the four programs that every node needs to 202 MiB in all. */
+  fullSize?: boolean;
 }
 
 export const RELEASES = {
@@ -55,6 +57,13 @@ export function withPayload(recipe: ReleaseRecipe): ReleaseRecipe {
 
 const RUNTIME_PROGRAMS = ['containerd', 'containerd-shim-runhcs-v1'] as const;
 
+const FULL_MEBIBYTES = { kubelet: 120, 'kube-log-runner': 2, containerd: 55, 'containerd-shim-runhcs-v1': 25 };
+
+const sized = (name: keyof typeof FULL_MEBIBYTES, fullSize?: boolean) => ({
+  name,
+  mebibytes: fullSize ? FULL_MEBIBYTES[name] : undefined,
+});
+
 /** Writes a release's files in the lab's folder and creates its WindowsRelease. Gives its name. */
 export async function addRelease(lab: { dir: string; kube: Kube }, recipe: ReleaseRecipe): Promise<string> {
   const spec = writeRelease(labPaths(lab.dir).releases, recipe);
@@ -65,12 +74,12 @@ export async function addRelease(lab: { dir: string; kube: Kube }, recipe: Relea
 /** Gives the WindowsRelease's spec. Releases with the same version of a program get the same bytes. */
 export function writeRelease(
   folder: string,
-  { name, kubernetes, containerd, kubeletDefect, extras = {}, withHnsModule }: ReleaseRecipe,
+  { name, kubernetes, containerd, kubeletDefect, extras = {}, withHnsModule, fullSize }: ReleaseRecipe,
 ) {
   const own = path.join(folder, name);
-  const kubelet = writeProgram(own, { name: 'kubelet', version: kubernetes, defect: kubeletDefect });
-  const logRunner = writeProgram(own, { name: 'kube-log-runner', version: kubernetes });
-  const archive = writeRuntimeArchive(folder, containerd);
+  const kubelet = writeProgram(own, { ...sized('kubelet', fullSize), version: kubernetes, defect: kubeletDefect });
+  const logRunner = writeProgram(own, { ...sized('kube-log-runner', fullSize), version: kubernetes });
+  const archive = writeRuntimeArchive(folder, containerd, fullSize);
   return {
     kubernetesVersion: kubernetes,
     containerdVersion: containerd,
@@ -86,12 +95,12 @@ export function writeRelease(
   };
 }
 
-function writeRuntimeArchive(folder: string, version: string): string {
-  const contents = path.join(folder, `containerd-${version}`);
+function writeRuntimeArchive(folder: string, version: string, fullSize?: boolean): string {
+  const contents = path.join(folder, `containerd-${version}${fullSize ? '-full' : ''}`);
   const file = `${contents}-windows-amd64.tar.gz`;
   if (existsSync(file)) return file;
-  for (const name of RUNTIME_PROGRAMS) writeProgram(path.join(contents, 'bin'), { name, version });
-  createTar({ file, cwd: contents, gzip: true, portable: true, sync: true }, ['bin']);
+  for (const name of RUNTIME_PROGRAMS) writeProgram(path.join(contents, 'bin'), { ...sized(name, fullSize), version });
+  createTar({ file, cwd: contents, gzip: { level: 1 }, portable: true, sync: true }, ['bin']);
   return file;
 }
 

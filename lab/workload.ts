@@ -10,23 +10,25 @@ export interface Workload extends Budget {
   replicas: number;
   /** How long each pod takes to shut down. */
   stopSeconds: number;
+  /** The only node on which its pods may run. */
+  nodeName?: string;
 }
 
 export function workload(options: Partial<Omit<Workload, 'labelSelector'>> = {}): Workload {
   const { name = 'web', namespace = 'shop', replicas = 4, stopSeconds = 1 } = options;
-  const { minAvailable = replicas - 1 } = options;
-  return { name, namespace, replicas, stopSeconds, minAvailable, labelSelector: `app=${name}` };
+  const { minAvailable = replicas - 1, nodeName } = options;
+  return { name, namespace, replicas, stopSeconds, minAvailable, nodeName, labelSelector: `app=${name}` };
 }
 
 /** Applies a Deployment spread over the Windows nodes, and its disruption budget. */
 export async function deployWorkload({ kube }: { kube: Kube }, wanted: Workload): Promise<void> {
-  const { name, namespace, replicas, minAvailable, stopSeconds } = wanted;
+  const { name, namespace, replicas, minAvailable, stopSeconds, nodeName } = wanted;
   const labels = { app: name };
   const selector = { matchLabels: labels };
   const lifecycle = stopSeconds > 0 ? { preStop: { sleep: { seconds: stopSeconds } } } : undefined;
   const spec = {
     os: { name: 'windows' },
-    nodeSelector: { 'kubernetes.io/os': 'windows' },
+    nodeSelector: { 'kubernetes.io/os': 'windows', 'kubernetes.io/hostname': nodeName },
     tolerations: [{ key: 'os', value: 'Windows', effect: 'NoSchedule' }],
     topologySpreadConstraints: [
       {

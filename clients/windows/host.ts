@@ -19,17 +19,16 @@ import type { Platform } from '../../model/settings-spec.js';
 import { redactTokens } from '../../model/text.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import type { PrivateKey } from '../ssh/private-key.js';
+import { Inbox, type Blob } from './inbox.js';
 import { tidyHostText } from './reply.js';
 import { MODULE_SHA256, platformCommand, PROBE_COMMAND } from './scripts.js';
 import { PowerShell, type Call } from './shell.js';
 
 const REBOOT_POLL_MS = 1000;
 
-/** A file for the host. Its content is asked for only if the host turns out not to have it. */
-export interface Payload {
+/** A file for the host, which is sent only if the host turns out not to have it. */
+export interface Payload extends Blob {
   name: string;
-  sha256: string;
-  content: () => Promise<Buffer | { localPath: string }>;
 }
 
 const MissingSchema = z.object({ missing: z.array(z.string()) });
@@ -273,17 +272,16 @@ export class WindowsHost {
   private async deliver<T extends { missing: string[] }>(files: Payload[], tryInPlace: boolean, use: () => Promise<T>) {
     await this.shell.install();
     const blobs = [...new Map(files.map((file) => [file.sha256, file])).values()];
-    const send = async (file: Payload) => this.shell.upload(`${PATHS.incoming}\\${file.sha256}`, await file.content());
-    for (const file of blobs) {
-      const places = [PATHS.store, PATHS.incoming].map((folder) => `${folder}\\${file.sha256}`);
-      const found = await Promise.all(
-        [...places, ...(tryInPlace ? [file.name] : [])].map((path) => this.ssh.exists(path)),
-      );
-      if (!found.includes(true)) await send(file);
-    }
+    const inbox = new Inbox(this.ssh);
+    const hasIt = async ({ name, sha256 }: Payload) => {
+      const places = [`${PATHS.store}\\${sha256}`, `${PATHS.incoming}\\${sha256}`, ...(tryInPlace ? [name] : [])];
+      return (await Promise.all(places.map((path) => this.ssh.exists(path)))).includes(true);
+    };
+    const found = await Promise.all(blobs.map(hasIt));
+    await inbox.send(blobs.filter((_, index) => !found[index]));
     const first = await use();
     if (first.missing.length === 0) return first;
-    for (const file of blobs.filter(({ sha256 }) => first.missing.includes(sha256))) await send(file);
+    await inbox.send(blobs.filter(({ sha256 }) => first.missing.includes(sha256)));
     const second = await use();
     if (second.missing.length === 0) return second;
     const message = `Files keep arriving damaged on ${this.target.address}. Check its disk and virus scanner.`;

@@ -4,6 +4,7 @@ import { CasementError, hasReason } from '../../model/errors.js';
 import { sha256 } from '../../model/hash.js';
 import { PATHS } from '../../model/paths.js';
 import type { SshConnection } from '../ssh/connection.js';
+import { Inbox } from './inbox.js';
 import { hasReply, readReply } from './reply.js';
 import { MODULE, MODULE_SHA256, moduleCommand, PREPARE_COMMAND } from './scripts.js';
 
@@ -44,25 +45,12 @@ export class PowerShell {
     }
   }
 
-  /** The name appears only once the whole file is there. The host checks its hash before any use. */
-  async upload(path: string, content: Buffer | { localPath: string }): Promise<void> {
-    const partial = `${PATHS.incoming}\\${randomUUID()}.part`;
-    try {
-      await this.ssh.write(partial, content);
-      await this.ssh.rename(partial, path);
-    } catch (error) {
-      // On a full disk, each try would otherwise leave less room for the node.
-      await this.ssh.remove(partial).catch(() => undefined);
-      throw error;
-    }
-  }
-
   /** Makes the protected folder, and puts this version's module in it. */
   async install(): Promise<void> {
     if (this.installed) return;
     const [hasModule, hasFolder] = await Promise.all([this.ssh.exists(MODULE_PATH), this.ssh.exists(PATHS.incoming)]);
     if (!hasModule || !hasFolder) await this.prepare();
-    if (!hasModule) await this.upload(MODULE_PATH, MODULE);
+    if (!hasModule) await new Inbox(this.ssh).sendAs(MODULE_PATH, MODULE);
     this.installed = true;
   }
 

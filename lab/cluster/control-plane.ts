@@ -39,14 +39,16 @@ export class ControlPlane {
     private readonly paths: LabPaths,
     private readonly authority: Authority,
     readonly endpoint: Endpoint,
+    private readonly nodeGraceSeconds: number,
   ) {
     this.adminKubeconfig = this.file('admin.kubeconfig');
   }
 
-  static async prepare(children: Children, paths: LabPaths): Promise<ControlPlane> {
+  /** The default is six missed heartbeats of the stand-in kubelet, so that a busy machine does not make nodes flap. */
+  static async prepare(children: Children, paths: LabPaths, { nodeGraceSeconds = 12 } = {}): Promise<ControlPlane> {
     const authority = await createAuthority('kubernetes');
     const endpoint = { server: `https://${LOOPBACK}:${await freePort()}`, ca: authority.cert };
-    const plane = new ControlPlane(children, paths, authority, endpoint);
+    const plane = new ControlPlane(children, paths, authority, endpoint, nodeGraceSeconds);
     await plane.writeCredentials();
     return plane;
   }
@@ -108,9 +110,8 @@ export class ControlPlane {
       'cluster-signing-cert-file': this.file('ca.crt'),
       'cluster-signing-key-file': this.file('ca.key'),
       'service-account-private-key-file': this.file('service-account.key'),
-      // Six missed heartbeats of the stand-in kubelet, so that a busy machine does not make nodes flap.
-      'node-monitor-period': '1s',
-      'node-monitor-grace-period': '12s',
+      'node-monitor-period': `${Math.ceil(this.nodeGraceSeconds / 12)}s`,
+      'node-monitor-grace-period': `${this.nodeGraceSeconds}s`,
     });
     this.servers.push(scheduler, manager);
     // No pod can be made before the controller manager has made this account.

@@ -80,7 +80,8 @@ class Host extends Administration implements Lab.SimulatedHost {
     });
     this.machine = this.system.machine;
     this.sshAddresses = new Set([options.address]);
-    this.sshd = new Sshd(options.port, options.username, this.system.openSsh, {
+    const settings = { username: options.username, roundTripMs: this.profile.timings.roundTripMs };
+    this.sshd = new Sshd(options.port, settings, this.system.openSsh, {
       exec: (command, channel, cut) => void this.exec(command, channel, cut).catch(cut),
       sftp: (stream, closed) => this.serveSftp(stream, closed),
     });

@@ -13,6 +13,7 @@ export function machineOf(system: System): Machine {
     addresses: system.addresses,
     build: profile.build,
     cloud: profile.cloud,
+    timings: profile.timings,
     realPath: (path) => drive.realPath(path),
     writeFile: (path, content) => {
       const file = drive.fullPath(path);

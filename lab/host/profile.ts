@@ -11,6 +11,12 @@ export interface Timings {
   shutdownMs: number;
   bootMs: number;
   powershellStartMs: number;
+  /** Of the network between sshd and its clients. */
+  roundTripMs: number;
+  /** How often the kubelet renews its Lease. */
+  heartbeatMs: number;
+  /** How long the kubelet goes between looks at its Node and pods once all of them are well. */
+  kubeletRestMs: number;
 }
 
 export type ExecutionPolicy = 'Restricted' | 'AllSigned' | 'RemoteSigned' | 'Unrestricted' | 'Bypass';
@@ -96,6 +102,9 @@ export function resolveProfile(profile: HostProfile): ResolvedProfile {
       shutdownMs: 300,
       bootMs: 300,
       powershellStartMs: 0,
+      roundTripMs: 0,
+      heartbeatMs: 2000,
+      kubeletRestMs: 0,
       ...withoutUndefined(profile.timings ?? {}),
     },
   };

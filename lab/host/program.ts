@@ -1,5 +1,5 @@
 // What a simulated host offers to the simulated programs that run on it.
-import type { Cloud } from './profile.js';
+import type { Cloud, Timings } from './profile.js';
 
 export interface HnsNetwork {
   name: string;
@@ -36,6 +36,7 @@ export interface Machine {
   readonly addresses: readonly string[];
   readonly build: number;
   readonly cloud: Cloud | undefined;
+  readonly timings: Pick<Timings, 'heartbeatMs' | 'kubeletRestMs'>;
   /** Where a file of drive C: is on this Linux machine. It need not exist. */
   realPath(windowsPath: string): string;
   /** Makes missing folders, which inherit their ACL, and leaves the file such that PowerShell can delete it. */

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import net from 'node:net';
 import ssh2, { type AuthContext, type Connection, type ParsedKey, type ServerChannel, type SFTPWrapper } from 'ssh2';
+import { acrossNetwork } from './latency.js';
 import type { OpenSsh } from './openssh.js';
 import { sameText } from './text.js';
 
@@ -27,7 +28,7 @@ export class Sshd {
 
   constructor(
     public port: number,
-    private readonly username: string,
+    private readonly settings: { username: string; roundTripMs: number },
     private readonly windows: Pick<OpenSsh, 'isListening' | 'offersPasswords' | 'authorizedKeys'>,
     private readonly handlers: SshHandlers,
   ) {}
@@ -72,7 +73,9 @@ export class Sshd {
     socket.on('error', () => socket.destroy()).once('close', () => this.sockets.delete(socket));
     const config = { hostKeys: [this.hostKey.private], ident: 'OpenSSH_for_Windows_9.5' };
     const server = new ssh2.Server(config, (client) => this.serve(client, socket));
-    server.on('error', () => socket.destroy()).injectSocket(socket);
+    server
+      .on('error', () => socket.destroy())
+      .injectSocket(acrossNetwork(socket, this.settings.roundTripMs) as net.Socket);
   }
 
   private serve(client: Connection, socket: net.Socket): void {
@@ -106,7 +109,7 @@ export class Sshd {
   }
 
   private accepts(login: AuthContext): boolean {
-    if (login.method !== 'publickey' || !sameText(login.username, this.username)) return false;
+    if (login.method !== 'publickey' || !sameText(login.username, this.settings.username)) return false;
     const key = this.authorizedKeys().find((known) => known.getPublicSSH().equals(login.key.data));
     if (!key) return false;
     // Without a signature the client only asks whether the key would do.

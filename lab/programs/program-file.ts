@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
 
 const IdentitySchema = z.object({
@@ -19,6 +20,8 @@ const IdentitySchema = z.object({
   ]),
   version: z.string(),
   defect: z.enum(['never-starts', 'crashes']).optional(),
+  /** Makes the file as large as the real program's. */
+  mebibytes: z.int().optional(),
 });
 
 export type ProgramIdentity = z.infer<typeof IdentitySchema>;
@@ -31,15 +34,23 @@ const SIGNATURE = 'MZ casement lab stand-in';
 /** Every byte value, in more than one SFTP packet, so that a copy made as text or cut short does not run. */
 const BODY = Buffer.from(Array.from({ length: 96 * 1024 }, (_, at) => at % 256));
 
-export function programFile({ name, version, defect }: ProgramIdentity): Buffer {
-  return Buffer.concat([Buffer.from(`${SIGNATURE}\n${JSON.stringify({ name, version, defect })}\n`), BODY]);
+/** It repeats too seldom for gzip to notice. */
+const MEBIBYTE = createHash('shake256', { outputLength: 2 ** 20 }).digest();
+
+function partsOf({ name, version, defect, mebibytes }: ProgramIdentity): Buffer[] {
+  const head = Buffer.from(`${SIGNATURE}\n${JSON.stringify({ name, version, defect, mebibytes })}\n`);
+  return [head, BODY, ...Array.from({ length: mebibytes ?? 0 }, () => MEBIBYTE)];
 }
+
+export const programFile = (identity: ProgramIdentity): Buffer => Buffer.concat(partsOf(identity));
 
 export function identify(content: Buffer): ProgramIdentity | undefined {
   const [, description = ''] = content.toString('latin1', 0, 512).split('\n');
   try {
     const identity = IdentitySchema.parse(JSON.parse(description));
-    return programFile(identity).equals(content) ? identity : undefined;
+    let at = 0;
+    const isWhole = partsOf(identity).every((part) => part.equals(content.subarray(at, (at += part.length))));
+    return isWhole && at === content.length ? identity : undefined;
   } catch {
     return undefined;
   }

@@ -11,6 +11,7 @@ export class FakeMachine implements Machine {
   // Programs listen on fixed ports, and suites run side by side.
   readonly addresses = ['192.0.2.1', `127.${randomInt(128, 255)}.${randomInt(256)}.1`];
   readonly cloud = undefined;
+  readonly timings = { heartbeatMs: 2000, kubeletRestMs: 0 };
   readonly roots: string[] = [];
   readonly openPorts = new Set<number>();
   readonly heldOpen = new Set<string>();

@@ -6,11 +6,10 @@ import { loadCredentialProviders, type CredentialProvider } from './credential-p
 import { bootstrapServing, Credentials, selfSignedCertificate } from './credentials.js';
 import { OwnNode, runtimeOf } from './node.js';
 import { readOptions, type KubeletOptions } from './options.js';
+import { Pace, SYNC_MS } from './pace.js';
 import { PodManager } from './pods.js';
 import { KubeletServer } from './server.js';
 
-const SYNC_MS = 200;
-const HEARTBEAT_MS = 2000;
 const RUNTIME_DIAL_MS = 2000;
 /** Long enough for the service manager to have said that the service started. */
 const INITIALISE_MS = 250;
@@ -45,15 +44,16 @@ async function serve(self: Process, options: KubeletOptions, kube: Kube, server:
   const node = new OwnNode(self, options, kube);
   await node.register();
   const pods = new PodManager(self, options, kube, node);
+  const podPace = new Pace(self);
   const certify = async () => {
     const store = new CertificateStore(self, options, 'serving', await node.servingNames());
     await bootstrapServing(self, store, kube, server);
   };
   await Promise.all([
-    self.repeat('Error updating node status', SYNC_MS, () => node.syncStatus()),
-    self.repeat('Failed to update lease', HEARTBEAT_MS, () => node.renewLease()),
-    self.repeat('Failed to sync pods', SYNC_MS, () => pods.sync()),
-    pods.follow(),
+    new Pace(self).repeat('Error updating node status', () => node.syncStatus()),
+    self.repeat('Failed to update lease', self.machine.timings.heartbeatMs, () => node.renewLease()),
+    podPace.repeat('Failed to sync pods', () => pods.sync()),
+    pods.follow(() => podPace.stir()),
     options.config.serverTLSBootstrap && certify(),
   ]);
 }

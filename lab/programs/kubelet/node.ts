@@ -74,12 +74,13 @@ export class OwnNode {
     return [this.name, ...(this.address ? [this.address] : [])];
   }
 
-  /** Posts on the first call, and afterwards only when something differs. */
-  async syncStatus(): Promise<void> {
+  /** Posts on the first call, and afterwards only when something differs. Gives whether the Node is Ready. */
+  async syncStatus(): Promise<boolean> {
     const conditions = this.conditions();
+    const isReady = conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
     const facts = this.facts();
     const summary = JSON.stringify([conditions, facts]);
-    if (summary === this.posted && Date.now() < this.readBackAt) return;
+    if (summary === this.posted && Date.now() < this.readBackAt) return isReady;
     this.readBackAt = Date.now() + READ_BACK_MS;
     await retryingConflicts(async () => {
       const node = await this.read();
@@ -93,6 +94,7 @@ export class OwnNode {
       await this.kube.of(Nodes).patch(this.name, { metadata: { resourceVersion, annotations }, status }, 'status');
     });
     this.posted = summary;
+    return isReady;
   }
 
   async renewLease(): Promise<void> {

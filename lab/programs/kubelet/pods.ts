@@ -3,7 +3,7 @@ import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
 import { tolerating } from '../../../clients/kube/errors.js';
 import { watch, type WatchEvent } from '../../../clients/kube/watch.js';
-import { qualifiedName } from '../../../model/kube-objects.js';
+import { isReady, qualifiedName } from '../../../model/kube-objects.js';
 import { messageOf } from '../../errors.js';
 import { isNodeManagerImage } from '../azure/container.js';
 import type { Cri } from '../cri.js';
@@ -39,18 +39,22 @@ export class PodManager {
     private readonly node: OwnNode,
   ) {}
 
-  follow(): Promise<void> {
+  follow(onChange: () => void): Promise<void> {
     return watch(this.kube.of(KubeletPods), {
       signal: this.self.signal,
       fieldSelector: `spec.nodeName=${this.node.name}`,
-      onEvent: (event) => this.record(event),
+      onEvent: (event) => {
+        this.record(event);
+        onChange();
+      },
       onError: (error) => this.self.complain('Failed to watch pods', messageOf(error)),
     });
   }
 
-  async sync(): Promise<void> {
+  /** Gives whether every pod was settled already. */
+  async sync(): Promise<boolean> {
     const runtime = runtimeOf(this.self, this.options);
-    if (!runtime || !this.pods) return;
+    if (!runtime || !this.pods) return false;
     const bound = [...this.pods.values()];
     const statics = readStaticPods(this.self, this.options.config.staticPodPath, this.node);
     const wanted = new Set([...bound.filter((pod) => !mirrorHash(pod)), ...statics].map(sandboxId));
@@ -61,6 +65,9 @@ export class PodManager {
       ...unmirrored.map((pod) => this.attempt(pod, () => this.collection(pod).create(pod))),
       ...bound.map((pod) => this.attempt(pod, () => this.syncPod(runtime, pod, wanted.has(sandboxId(pod))))),
     ]);
+    return bound.every(
+      (pod) => isReady(pod) && !pod.metadata.deletionTimestamp && runtime.sandboxes().has(sandboxId(pod)),
+    );
   }
 
   private record(event: WatchEvent<KubeletPod>): void {

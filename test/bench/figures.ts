@@ -1,0 +1,58 @@
+/** The most that each figure should be. docs/performance.md says what each means. */
+export const TARGETS = {
+  upload: 1.1,
+  drain: 1,
+  join: 1.25,
+  joinCommands: 6,
+  downtime: 1.3,
+  bytesWhileDrained: 0,
+  parallelJoin: 2,
+  reaction: 1.5,
+  handover: 2,
+  scale: 1.2,
+  memory: 600,
+  idle: 0,
+};
+
+export type Name = keyof typeof TARGETS;
+export type Figures = Partial<Record<Name, number>>;
+
+export interface Plan {
+  /** How many times each ratio is taken. */
+  runs: number;
+  /** How many hosts the large fleet has. The small one has a tenth. */
+  fleet: number;
+  wants: (name: Name) => boolean;
+}
+
+/** The nearest rank. */
+export function percentile(values: number[], share: number): number {
+  const value = values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
+  if (value === undefined || values.some(Number.isNaN)) throw new Error(`Not measured: [${values.join(', ')}]`);
+  return value;
+}
+
+/** Of two middle values, the worse. */
+export const median = (values: number[]) =>
+  -percentile(
+    values.map((value) => -value),
+    0.5,
+  ) || 0;
+
+export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
+
+export const seconds = (ms: number) => `${(ms / 1000).toFixed(2)} s`;
+
+export const say = (line: string) => void process.stderr.write(`${line}\n`);
+
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+export async function inTurn<T>(runs: number, run: (index: number) => Promise<T>): Promise<T[]> {
+  const results = [];
+  for (let index = 0; index < runs; index++) results.push(await run(index));
+  return results;
+}

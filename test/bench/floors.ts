@@ -1,0 +1,14 @@
+// What a host itself needed, by its own log.
+
+import { eventsOf } from '../support/engine.js';
+import { sum } from './figures.js';
+
+/** How long the node's services were starting or stopping since then, and when the last of them ran. */
+export function serviceTimes(host: { log: string }, since: number): { pendingMs: number; runningAt: number } {
+  const events = eventsOf(host, 'service', since).filter(({ name }) => ['containerd', 'kubelet'].includes(name));
+  const spans = events.flatMap((event, index) => {
+    const next = events.slice(index + 1).find(({ name }) => name === event.name);
+    return next && event.state.endsWith('Pending') ? [next.at - event.at] : [];
+  });
+  return { pendingMs: sum(spans), runningAt: events.findLast(({ state }) => state === 'Running')?.at ?? NaN };
+}

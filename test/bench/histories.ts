@@ -1,0 +1,33 @@
+// How near a lab's workflows have come to Temporal's limits.
+
+import proto from '@temporalio/proto';
+import type { Lab } from '../../lab/lab.js';
+import { allRuns } from '../support/sdk.js';
+import { temporalClient } from '../support/temporal.js';
+import { say, sum } from './figures.js';
+
+const { HistoryEvent } = proto.temporal.api.history.v1;
+
+const kib = (bytes: number) => `${Math.ceil(bytes / 1024)} KiB`;
+
+/** An event is at least as large as any payload in it. */
+export async function reportHistories(lab: Lab): Promise<void> {
+  const runs = [];
+  for (const { type, handle } of await allRuns(temporalClient(lab))) {
+    const events = (await handle.fetchHistory()).events ?? [];
+    const sizes = events.map((event) => HistoryEvent.encode(event).finish().length);
+    const timeouts = events.filter(
+      (event) =>
+        event.activityTaskTimedOutEventAttributes ??
+        event.activityTaskStartedEventAttributes?.lastFailure?.timeoutFailureInfo,
+    ).length;
+    runs.push({ type, events: events.length, bytes: sum(sizes), payload: Math.max(...sizes), timeouts });
+  }
+  for (const type of new Set(runs.map((run) => run.type))) {
+    const own = runs.filter((run) => run.type === type);
+    const most = (what: 'events' | 'bytes' | 'payload') => Math.max(...own.map((run) => run[what]));
+    const sizes = `${most('events')} events, ${kib(most('bytes'))} in all and ${kib(most('payload'))} in one`;
+    say(`  ${own.length} × ${type}: at most ${sizes}`);
+  }
+  say(`  activities that missed their heartbeats: ${sum(runs.map(({ timeouts }) => timeouts))}`);
+}
