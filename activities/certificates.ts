@@ -1,4 +1,5 @@
 import { retryingConflicts, tolerating } from '../clients/kube/errors.js';
+import type { Read } from '../clients/kube/mirror.js';
 import { CertificateSigningRequests } from '../clients/kube/resources.js';
 import { readNodeRequest, refusalOf, type NodeRequest } from '../model/csr.js';
 import type { HostRecord } from '../model/host.js';
@@ -12,8 +13,8 @@ const APPROVED = {
   message: 'The request comes from this Windows host, and names nothing else.',
 };
 
-export async function pendingRequests({ cluster }: Engine): Promise<NodeRequest[]> {
-  return (await cluster.kube.of(CertificateSigningRequests).list()).flatMap((csr) => readNodeRequest(csr) ?? []);
+export async function pendingRequests({ cluster }: Engine, read: Read): Promise<NodeRequest[]> {
+  return (await cluster.requests[read]()).flatMap((csr) => readNodeRequest(csr) ?? []);
 }
 
 /**
@@ -39,8 +40,8 @@ export function certificateActivities(engine: Engine) {
   return {
     /** For the hosts that have a Node. A joining host's first certificate is its own workflow's business. */
     approveRenewals: activity(async () => {
-      const requests = await pendingRequests(engine);
-      const hosts = requests.length > 0 ? await cluster.hosts.list() : [];
+      const requests = await pendingRequests(engine, 'recent');
+      const hosts = requests.length > 0 ? await cluster.hosts.list('recent') : [];
       for (const request of requests) {
         const host = hosts.find(({ spec, status }) => spec.id && status.nodeName === request.nodeName);
         if (!host || !(await cluster.nodes.of(host))) continue;

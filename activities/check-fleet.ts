@@ -42,7 +42,7 @@ async function kubeadmServer({ kube }: Cluster): Promise<string> {
 
 async function survey(cluster: Cluster): Promise<Survey> {
   const { kube, settings } = cluster;
-  const { gitVersion } = await kube.transport.json<{ gitVersion: string }>({ method: 'GET', path: '/version' });
+  const gitVersion = await kube.version();
   const view = await cluster.view();
   // A missing key, or WMCO, freezes the engine but hides nothing from a check.
   const goal = view.goal ?? (await ifPossible(settings.goalBesideWmco()));

@@ -1,6 +1,6 @@
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { hasCode } from '../clients/kube/errors.js';
-import { atMostAtOnce } from '../clients/ssh/turns.js';
+import { atMostAtOnce } from '../model/at-once.js';
 import { compared, failed, skipped, type Result } from '../model/findings.js';
 import { describePermission, workerPermissions, type Permission } from '../model/permissions.js';
 import { count, listSome } from '../model/text.js';

@@ -1,5 +1,5 @@
 import { podsOn } from '../clients/cluster/nodes.js';
-import { lookUntil } from '../clients/kube/changes.js';
+import { changesOf, lookUntil } from '../clients/kube/changes.js';
 import type { Kube } from '../clients/kube/client.js';
 import { hasCode, type KubeError } from '../clients/kube/errors.js';
 import { PodDisruptionBudgets, Pods } from '../clients/kube/resources.js';
@@ -86,7 +86,7 @@ export async function drainAWhile(kube: Kube, { nodeName, shown, elapsedMs, know
     return { ...report, uids, timeout: policy.timeout, overdue: Date.now() - started >= milliseconds(policy.timeout) };
   };
   return lookUntil(look, {
-    watching: [[kube.of(Pods), podsOn(nodeName)]],
+    watching: [changesOf(kube.of(Pods), podsOn(nodeName))],
     signal: cancellation(),
     forMs: sliceMs(elapsedMs),
     everyMs: pollMs(elapsedMs, RETRY_EVICTION_MS),
@@ -110,7 +110,7 @@ export function drainActivities(engine: Engine) {
       };
       const nodeName = host.status.nodeName ?? '';
       const report = await drainAWhile(cluster.kube, { nodeName, shown: step, elapsedMs, known, prepare });
-      return { ...report, settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view()) };
+      return { ...report, settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('recent')) };
     }),
   };
 }

@@ -1,6 +1,6 @@
 // For the commands that look at the whole fleet over SSH.
 
-import { atMostAtOnce } from '../clients/ssh/turns.js';
+import { atMostAtOnce } from '../model/at-once.js';
 import type { HostRecord } from '../model/host.js';
 import { hasLostItsMachine } from '../model/machines.js';
 import type { FleetView } from '../model/situation.js';

@@ -109,7 +109,7 @@ function rivalError(host: HostRecord, rival: HostRecord, id: string): CasementEr
 /** Records the host's ID and node name, unless another record has either; then it gives that record. */
 async function takeIdentity(cluster: Cluster, host: HostRecord, id: string, { nodeName }: NodeIdentity) {
   const findRival = async () => {
-    const others = (await cluster.hosts.list()).filter(({ name, status }) => name !== host.name && !status.replacing);
+    const others = (await cluster.hosts.list('recent')).filter(({ name, status }) => name !== host.name && !status.replacing);
     return (
       others.find(({ spec }) => spec.id === id) ??
       others.find(({ spec, status }) => status.nodeName === nodeName && !(spec.retired && !spec.id))
@@ -160,7 +160,7 @@ export function identityActivities(engine: Engine) {
   }
 
   async function setCourse(run: Run, host: HostRecord, observed: Observation): Promise<Inspection> {
-    const view = await cluster.view();
+    const view = await cluster.viewOf(host);
     const goal = view.goal ?? (await cluster.settings.goal());
     const node = nodeOf(host, view.nodes);
     const committed = observed.manifest?.committed ?? null;
@@ -208,7 +208,7 @@ export function identityActivities(engine: Engine) {
       if (!hasJoined(host, node) || !isAtRest(run, host, goal) || hasLooseEnds(host, node)) return false;
       const keyFingerprint = (await cluster.settings.privateKey()).fingerprint;
       if (holders.includes(host.name) || isKeyDue(host, { keyFingerprint })) return false;
-      if (host.status.hasNodeManagerService && isServiceSuperseded(host, await cluster.view())) return false;
+      if (host.status.hasNodeManagerService && isServiceSuperseded(host, await cluster.view('recent'))) return false;
       const observed = await onHost(cluster, host, cancellation(), (windows) => windows.inspect()).catch(
         () => undefined,
       );

@@ -6,6 +6,7 @@ import { cordonActivities } from './cordon.js';
 import { drainActivities } from './drain.js';
 import type { Engine } from './engine.js';
 import { fleetActivities } from './fleet.js';
+import { grantActivities } from './grant.js';
 import { identityActivities } from './identify.js';
 import { liveSettingsActivities } from './live-settings.js';
 import { removalActivities } from './remove.js';
@@ -28,6 +29,7 @@ export function createActivities(engine: Engine) {
     ...replacementActivities(engine),
     ...adoptionActivities(engine),
     ...slotActivities(engine),
+    ...grantActivities(engine),
     ...cordonActivities(engine),
     ...drainActivities(engine),
     ...verifyActivities(engine),

@@ -1,31 +1,24 @@
 // The settings that need no restart: the SSH key, certificates, registries and the config daemon.
 
-import { payloadOf, type Payload } from '../clients/windows/host.js';
-import { filesOf, targetOf } from '../model/desired.js';
+import { targetOf } from '../model/desired.js';
 import { CasementError } from '../model/errors.js';
 import { isServiceSuperseded } from '../model/first-host.js';
 import { isReady } from '../model/kube-objects.js';
-import type { LiveLayer } from '../model/live.js';
 import { NODE_MANAGER_SERVICE } from '../model/names.js';
 import { nodeOf } from '../model/situation.js';
 import { isKeyDue } from '../model/ssh-keys.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
+import { livePayloads } from './payloads.js';
 import { moveToPresentKey } from './ssh-key.js';
 import { cancellation, claimed } from './wrap.js';
-
-export function livePayloads(live: LiveLayer): Payload[] {
-  return filesOf(live).flatMap(({ name, content }) =>
-    'text' in content ? payloadOf(name, Buffer.from(content.text)) : [],
-  );
-}
 
 export function liveSettingsActivities(engine: Engine) {
   const { cluster } = engine;
   return {
     /** Always applies the settings of this moment, so a run that has waited long brings back nothing old. */
     applySettings: claimed(engine, async ({ host }) => {
-      const view = await cluster.view();
+      const view = await cluster.viewOf(host);
       const { live } = view.goal ?? (await cluster.settings.goal());
       if (isKeyDue(host, view)) await moveToPresentKey(cluster, host);
       const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];

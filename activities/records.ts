@@ -2,11 +2,14 @@
 
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { isSameJson } from '../clients/cluster/update.js';
+import { atMostAtOnce } from '../model/at-once.js';
 import { hasReason } from '../model/errors.js';
 import type { HostRecord, HostSpec } from '../model/host.js';
 import { isMachineGone } from '../model/machines.js';
 import type { FleetView } from '../model/situation.js';
 import { wantedRecords } from '../model/wanted-records.js';
+
+export const RECORDS_AT_ONCE = 8;
 
 /** A run may delete its host's record at any moment. */
 export function unlessDeleted<T>(update: Promise<T>): Promise<T | undefined> {
@@ -16,25 +19,24 @@ export function unlessDeleted<T>(update: Promise<T>): Promise<T | undefined> {
   });
 }
 
-async function forget(cluster: Cluster, host: HostRecord): Promise<void> {
+async function forget(cluster: Cluster, host: HostRecord): Promise<undefined> {
   await cluster.releaseSlot(host);
   await cluster.hosts.delete(host.name);
 }
 
+async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | undefined, view: FleetView) {
+  if (isMachineGone(wanted, view)) return forget(cluster, wanted);
+  if (!stored) return cluster.hosts.create(wanted);
+  if (isSameJson(wanted.spec, stored.spec)) return stored;
+  return (await unlessDeleted(cluster.hosts.updateSpec(stored.name, differences(stored.spec, wanted.spec)))) ?? stored;
+}
+
 export async function syncRecords(cluster: Cluster, view: FleetView): Promise<HostRecord[]> {
   if (view.frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return view.hosts;
-  const hosts: HostRecord[] = [];
-  for (const wanted of wantedRecords(view)) {
-    const stored = view.hosts.find(({ name }) => name === wanted.name);
-    if (isMachineGone(wanted, view)) await forget(cluster, wanted);
-    else if (!stored) hosts.push(await cluster.hosts.create(wanted));
-    else if (isSameJson(wanted.spec, stored.spec)) hosts.push(stored);
-    else
-      hosts.push(
-        (await unlessDeleted(cluster.hosts.updateSpec(stored.name, differences(stored.spec, wanted.spec)))) ?? stored,
-      );
-  }
-  return hosts;
+  const stored = new Map(view.hosts.map((host) => [host.name, host]));
+  const inTurn = atMostAtOnce(RECORDS_AT_ONCE);
+  const syncs = wantedRecords(view).map((wanted) => inTurn(() => sync(cluster, wanted, stored.get(wanted.name), view)));
+  return (await Promise.all(syncs)).filter((host) => host !== undefined);
 }
 
 /** Only these are written, since a run may have changed the rest meanwhile. */

@@ -1,10 +1,9 @@
 // Replacing a Machine that cannot be reached any more.
 
-import { named, WINDOWS_NODES } from '../clients/cluster/nodes.js';
+import { named } from '../clients/cluster/nodes.js';
 import { Machines, MachineSets, WINDOWS_MACHINES } from '../clients/cluster/openshift.js';
-import { lookUntil } from '../clients/kube/changes.js';
+import { changesIn, changesOf, lookUntil } from '../clients/kube/changes.js';
 import { tolerating } from '../clients/kube/errors.js';
-import { Nodes } from '../clients/kube/resources.js';
 import { CasementError, hasReason } from '../model/errors.js';
 import { displayName } from '../model/host.js';
 import { machineOf, replacementWait, setOf } from '../model/machines.js';
@@ -65,16 +64,16 @@ export function replacementActivities(engine: Engine) {
     checkReplacement: claimed(engine, ({ step, host }, forMs: number) => {
       const setName = host.status.replacing?.machineSet ?? '';
       const look = async () => {
-        const [view, set] = await Promise.all([cluster.view(), sets.get(setName)]);
+        const [view, set] = await Promise.all([cluster.view('recent'), sets.get(setName)]);
         return view.machines
           ? replacementWait(host, view, set?.spec?.replicas ?? 0)
           : { reason: step.reason, message: step.message };
       };
       return lookUntil(look, {
         watching: [
-          [machines, WINDOWS_MACHINES],
-          [sets, named(setName)],
-          [cluster.kube.of(Nodes), WINDOWS_NODES],
+          changesOf(machines, WINDOWS_MACHINES),
+          changesOf(sets, named(setName)),
+          changesIn(cluster.nodes.objects, () => true),
         ],
         signal: cancellation(),
         forMs,

@@ -10,7 +10,8 @@ import type { Engine } from './engine.js';
 import { assertPermitted } from './slots.js';
 import { cancellation, claimed } from './wrap.js';
 
-const POLL_MS = 1000;
+/** A try costs a host that is down nothing, and one that is up a start of PowerShell. */
+const POLL_MS = { down: 300, up: 1000 };
 
 export function restartActivities(engine: Engine) {
   const { cluster } = engine;
@@ -45,11 +46,7 @@ export function restartActivities(engine: Engine) {
      * Nothing else proves a restart: sshd answers for a while before one, and a quick one is never seen down.
      */
     watchBoot: claimed(engine, async ({ host }, known: Boot | undefined, forMs: number): Promise<Boot | undefined> => {
-      for (
-        const end = Date.now() + forMs;
-        ;
-        await sleep(Math.min(POLL_MS, forMs), undefined, { signal: cancellation() })
-      ) {
+      for (const end = Date.now() + forMs; ; ) {
         const facts = await onHost(cluster, host, cancellation(), (windows) => windows.facts()).catch(
           (error: unknown) => {
             if (!mayBeRestarting(error)) throw error;
@@ -57,6 +54,7 @@ export function restartActivities(engine: Engine) {
         );
         if (facts && !(known && isSameBoot(known, facts))) return BootSchema.parse(facts);
         if (Date.now() >= end) return facts ? known : undefined;
+        await sleep(Math.min(facts ? POLL_MS.up : POLL_MS.down, forMs), undefined, { signal: cancellation() });
       }
     }),
 

@@ -125,12 +125,19 @@ export function runActivities(engine: Engine) {
     });
   }
 
+  /** The reconciler names its host by the record's own name. */
+  async function candidatesFor(action: HostAction, text: string, byHand: boolean): Promise<HostRecord[]> {
+    // WMCO may have stopped a moment ago, and Machines get no record while it runs.
+    if (action === 'adopt') return syncRecords(cluster, await cluster.view());
+    const named = byHand ? undefined : await cluster.hosts.find(text);
+    return named ? [named] : cluster.hosts.list();
+  }
+
   return {
     /** Checks the workflow's argument and finds its host. */
     beginRun: activity(async (action: HostAction, argument: unknown, byHand: boolean) => {
       const { host: text, ...options } = parseInput(action, argument);
-      // WMCO may have stopped a moment ago, and Machines get no record while it runs.
-      const hosts = await (action === 'adopt' ? syncRecords(cluster, await cluster.view()) : cluster.hosts.list());
+      const hosts = await candidatesFor(action, text, byHand);
       let host = byHand ? findHost(hosts, text) : hosts.find(({ name }) => name === text);
       if (!host && (action !== 'provision' || !byHand)) throw unknownHost(text, hosts);
       if (action !== 'uncordon') await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);

@@ -1,6 +1,7 @@
-import { named, podsOn } from '../clients/cluster/nodes.js';
-import { lookUntil } from '../clients/kube/changes.js';
-import { CertificateSigningRequests, DaemonSets, Nodes, Pods } from '../clients/kube/resources.js';
+import { podsOn } from '../clients/cluster/nodes.js';
+import { changesIn, changesOf, lookUntil } from '../clients/kube/changes.js';
+import { DaemonSets, Nodes, Pods } from '../clients/kube/resources.js';
+import { readNodeRequest } from '../model/csr.js';
 import { noNode, type HostRecord } from '../model/host.js';
 import { qualifiedName, type Node } from '../model/kube-objects.js';
 import { isJoining, marksPatch } from '../model/node.js';
@@ -25,7 +26,7 @@ export function verifyActivities(engine: Engine) {
   const { kube } = cluster;
 
   async function approveRequests(host: HostRecord): Promise<void> {
-    const own = (await pendingRequests(engine)).filter(({ nodeName }) => nodeName === host.status.nodeName);
+    const own = (await pendingRequests(engine, 'recent')).filter(({ nodeName }) => nodeName === host.status.nodeName);
     for (const request of own) await approveFor(engine, host, request);
   }
 
@@ -60,9 +61,9 @@ export function verifyActivities(engine: Engine) {
       const nodeName = host.status.nodeName ?? '';
       return lookUntil(() => look(host, expected), {
         watching: [
-          [kube.of(Nodes), named(nodeName)],
-          [kube.of(Pods), podsOn(nodeName)],
-          [kube.of(CertificateSigningRequests), {}],
+          changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === nodeName),
+          changesIn(cluster.requests, (csr) => readNodeRequest(csr)?.nodeName === nodeName),
+          changesOf(kube.of(Pods), podsOn(nodeName)),
         ],
         signal: cancellation(),
         forMs,

@@ -6,6 +6,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { hasReason } from '../model/errors.js';
+import { LANE_WIDTHS } from '../model/lanes.js';
 import { taskQueueOf } from '../model/names.js';
 import type { Listen } from '../workers/endpoints.js';
 import type { Metrics } from '../workers/metrics.js';
@@ -16,6 +17,13 @@ const RETRY_MS = 2000;
 interface ServiceFlags extends EngineFlags {
   logLevel: string;
   listen?: Listen;
+}
+
+interface WorkerFlags extends ServiceFlags {
+  bridge: boolean;
+  cacheDir: string;
+  maxConnections: number;
+  maxUploads: number;
 }
 
 interface Service {
@@ -32,6 +40,13 @@ function listenAddress(text: string): Listen {
   const [, host, port] = /^(?:\[?(.*?)\]?:)?([0-9]{1,5})$/.exec(text) ?? [];
   if (Number(port) <= 65535) return { host: host === '' ? undefined : host, port: Number(port) };
   throw new InvalidArgumentError('Give HOST:PORT, or :PORT for every address.');
+}
+
+function limit(flag: string, what: string, variable: string): Option {
+  return new Option(`${flag} <number>`, `how many ${what} this worker runs at once`).env(variable).argParser((text) => {
+    if (/^[1-9][0-9]{0,3}$/.test(text)) return Number(text);
+    throw new InvalidArgumentError('Give a whole number from 1 to 9999.');
+  });
 }
 
 function serviceCommand(name: string, description: string): Command {
@@ -108,11 +123,14 @@ export function workerCommand(): Command {
   return serviceCommand('worker', "run this cluster's workflows, and watch the cluster for changes")
     .option('--no-bridge', 'leave the watching to "casement bridge"')
     .addOption(cache.default(cacheDir, '~/.cache/casement'))
-    .action((flags: ServiceFlags & { bridge: boolean; cacheDir: string }) =>
+    .addOption(limit('--max-connections', 'steps on hosts', 'CASEMENT_MAX_CONNECTIONS').default(LANE_WIDTHS.hosts))
+    .addOption(limit('--max-uploads', 'uploads of a release', 'CASEMENT_MAX_UPLOADS').default(LANE_WIDTHS.uploads))
+    .action((flags: WorkerFlags) =>
       serve(flags, async (service) => {
         const { runWorker } = await import('../workers/worker.js');
+        const { cacheDir, maxConnections, maxUploads } = flags;
         const onReady = () => service.ready('Worker is ready');
-        const worker = runWorker({ ...service, temporal: flags, cacheDir: flags.cacheDir, onReady });
+        const worker = runWorker({ ...service, temporal: flags, cacheDir, maxConnections, maxUploads, onReady });
         await Promise.all([worker, flags.bridge && bridge(service)]);
       }),
     );

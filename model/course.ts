@@ -10,7 +10,7 @@ import type { Observation } from './observation.js';
 import { planChanges, previewChanges, type Change } from './plan.js';
 import type { Notice, Run } from './progress.js';
 import { isProven, revisionForNewHost } from './rollout.js';
-import { desiredOf, nodeOf, type FleetView, type Goal } from './situation.js';
+import { desiredOf, nodeOf, targetOfHost, type FleetView, type Goal } from './situation.js';
 import { skewOf } from './versions.js';
 
 export interface Course {
@@ -46,18 +46,18 @@ function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
     // A join has no way back, so it advances a host only once the state that it had has failed it too.
     const isFree = !refusalToAdvance(committed, goal, run.options) && !scheduleObstacle(goal, view.now, run.options);
     const mayAdvance = host.status.lastFailure?.action === 'provision' && isFree && isProven(goal, view);
-    return { purpose: 'join', target: mayAdvance ? desiredOf(goal, host).fingerprint : committed.fingerprint };
+    return { purpose: 'join', target: mayAdvance ? targetOfHost(goal, host) : committed.fingerprint };
   }
   const revision = revisionForNewHost(goal, view);
   const isWanted = targetOfFleet(revision) === targetOfFleet(goal);
   const refusal = isWanted ? refusalToAdvance({}, goal, run.options) : skewOf(revision.release, goal.serverVersion);
   if (refusal) throw new CasementError(refusal.reason, refusal.message);
-  return { purpose: 'join', target: desiredOf(revision, host).fingerprint };
+  return { purpose: 'join', target: targetOfHost(revision, host) };
 }
 
 function courseOnward(bearings: Bearings): Course {
   const { run, host, observed, goal, view } = bearings;
-  const wanted = desiredOf(goal, host).fingerprint;
+  const wanted = targetOfHost(goal, host);
   const committed = observed.manifest?.committed;
   const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
   if (!committed || committed.fingerprint === wanted || !['upgrade', 'provision'].includes(run.action)) return repair;

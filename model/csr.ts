@@ -3,6 +3,7 @@ import { Pkcs10CertificateRequest, SubjectAlternativeNameExtension } from '@pecu
 import type { HostRecord } from './host.js';
 import type { CertificateSigningRequest } from './kube-objects.js';
 import { BOOTSTRAP_SERVICE_ACCOUNT } from './names.js';
+import { derived } from './remember.js';
 
 const CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 const SERVING_SIGNER = 'kubernetes.io/kubelet-serving';
@@ -11,7 +12,7 @@ const NODE_USER_PREFIX = 'system:node:';
 const CREDENTIAL_ID = 'authentication.kubernetes.io/credential-id';
 
 /** Stands for the ID of a token from Kubernetes before 1.30, whose tokens have none. */
-export const UNNAMED_TOKEN = 'unnamed';
+const UNNAMED_TOKEN = 'unnamed';
 
 export interface NodeRequest {
   csr: CertificateSigningRequest;
@@ -20,14 +21,14 @@ export interface NodeRequest {
   alternativeNames: { type: string; value: string }[];
 }
 
-export function isPending({ status }: CertificateSigningRequest): boolean {
+function isPending({ status }: CertificateSigningRequest): boolean {
   return !status?.conditions?.some(({ type }) => ['Approved', 'Denied', 'Failed'].includes(type));
 }
 
 const valuesOf = (subject: NodeRequest['subject'], field: string) => subject.flatMap((part) => part[field] ?? []);
 
 /** Gives `undefined` for all but an undecided request for a kubelet's certificate. */
-export function readNodeRequest(csr: CertificateSigningRequest): NodeRequest | undefined {
+export const readNodeRequest = derived((csr: CertificateSigningRequest): NodeRequest | undefined => {
   if (!isPending(csr) || ![CLIENT_SIGNER, SERVING_SIGNER].includes(csr.spec.signerName)) return undefined;
   try {
     // The signer reads the first block of the PEM text, so a second one could hide behind it.
@@ -44,7 +45,7 @@ export function readNodeRequest(csr: CertificateSigningRequest): NodeRequest | u
   } catch {
     return undefined;
   }
-}
+});
 
 function hasExactSubject({ subject, nodeName }: NodeRequest): boolean {
   const fields = subject.flatMap((part) =>

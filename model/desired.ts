@@ -12,6 +12,7 @@ import { PATHS } from './paths.js';
 import { platformResources } from './platforms.js';
 import { environmentOf, proxyResources } from './proxy.js';
 import type { Release } from './release.js';
+import { derived, remembering } from './remember.js';
 import {
   ancestry,
   directory,
@@ -128,7 +129,7 @@ function withParents(resources: DesiredResource[]): DesiredResource[] {
   return [...[...paths].sort().map((path) => declared.get(path) ?? directory(path)), ...others];
 }
 
-function computeDesired(revision: Revision, node: NodeAddress): Desired {
+export function desiredHost(revision: Revision, node: NodeAddress): Desired {
   const {
     facts: { overlay },
     release,
@@ -151,27 +152,20 @@ function computeDesired(revision: Revision, node: NodeAddress): Desired {
   return { fingerprint: fingerprint(state), ...state };
 }
 
-/** By the settings, which are read anew with each revision: a decision about one host asks about every other. */
-const computed = new WeakMap<
-  NodeSettings,
-  Omit<Revision, 'settings'> & { byNode: Map<string, Desired>; target?: string }
->();
+/** Fingerprints outlast a revision's objects, which are read anew for each step. They are all that is kept of a fleet. */
+const fingerprintsByContent = remembering(() => new Map<string, string>());
+const contentOf = derived((part: object) => fingerprint(part));
 
-function computedFor({ release, facts, settings }: Revision) {
-  const known = computed.get(settings);
-  const current =
-    known?.release === release && known.facts === facts
-      ? known
-      : { release, facts, byNode: new Map<string, Desired>(), target: undefined };
-  computed.set(settings, current);
-  return current;
+function remembered({ release, facts, settings }: Revision, key: string, compute: () => string): string {
+  const known = fingerprintsByContent([release, facts, settings].map(contentOf).join());
+  const answer = known.get(key) ?? compute();
+  known.set(key, answer);
+  return answer;
 }
 
-export function desiredHost(revision: Revision, node: NodeAddress): Desired {
-  const [{ byNode }, key] = [computedFor(revision), [node.nodeName, node.nodeIP, node.machine].join()];
-  const desired = byNode.get(key) ?? computeDesired(revision, node);
-  byNode.set(key, desired);
-  return desired;
+export function targetOfNode(revision: Revision, node: NodeAddress): string {
+  const key = [node.nodeName, node.nodeIP, node.machine].join();
+  return remembered(revision, key, () => desiredHost(revision, node).fingerprint);
 }
 
 /**
@@ -179,11 +173,11 @@ export function desiredHost(revision: Revision, node: NodeAddress): Desired {
  * is no new rollout, or it would lift a halt and void an approval.
  */
 export function targetOfFleet(revision: Revision): string {
-  const known = computedFor(revision);
-  if (known.target !== undefined) return known.target;
-  const desired = desiredHost(revision, { nodeName: '', nodeIP: '' });
-  const resources = desired.resources.map((resource) => ({ ...resource, loadsAtStart: undefined }));
-  return (known.target = fingerprint({ ...desired, fingerprint: undefined, resources }));
+  return remembered(revision, 'fleet', () => {
+    const desired = desiredHost(revision, { nodeName: '', nodeIP: '' });
+    const resources = desired.resources.map((resource) => ({ ...resource, loadsAtStart: undefined }));
+    return fingerprint({ ...desired, fingerprint: undefined, resources });
+  });
 }
 
 export function filesOf({ resources }: Pick<Desired, 'resources'>): DesiredFile[] {

@@ -3,6 +3,7 @@
 import { byName, displayName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import type { Notice, Run } from './progress.js';
+import { derived } from './remember.js';
 import { matchesSelector, membersOf } from './rollout.js';
 import { hasSettings, nodeOf, type FleetView, type Goal } from './situation.js';
 import { isKeyDue } from './ssh-keys.js';
@@ -14,6 +15,8 @@ interface Trial {
   mayTry?: (host: HostRecord) => boolean;
 }
 
+const sortedMembersOf = derived((view: FleetView) => membersOf(view).toSorted(byName));
+
 export function firstHostObstacle(host: HostRecord, goal: Goal, view: FleetView, trial: Trial): Notice | undefined {
   const { hasIt, hasBegun = () => false, mayTry = () => true } = trial;
   const serves = (one: HostRecord) => isReady(nodeOf(one, view.nodes));
@@ -24,7 +27,7 @@ export function firstHostObstacle(host: HostRecord, goal: Goal, view: FleetView,
   const rank = (one: HostRecord) => (canary && matchesSelector(canary, one, view) ? 0 : 1);
   const isFit = (one: HostRecord) =>
     serves(one) && mayTry(one) && !one.spec.held && !one.status.lastFailure && !view.slotHolders.includes(one.name);
-  const inOrder = members.sort((a, b) => rank(a) - rank(b) || byName(a, b));
+  const inOrder = sortedMembersOf(view).toSorted((a, b) => rank(a) - rank(b));
   const first = inOrder.find(hasBegun) ?? inOrder.find(isFit) ?? inOrder.find((one) => serves(one) && !one.spec.held);
   if (!first || first.name === host.name) return undefined;
   return { reason: 'FirstHostFirst', message: `Waiting for ${displayName(first)} to try the change first` };

@@ -9,15 +9,16 @@ import { hasLostItsMachine } from './machines.js';
 import { closedUntil } from './maintenance.js';
 import { wantsReboot } from './node.js';
 import type { Notice, Run, SlotNeed } from './progress.js';
+import { derived } from './remember.js';
 import { wantsRemoval } from './removals.js';
 import { haltOf, isPastCanaries, membersOf, rolloutOf, soakEnd } from './rollout.js';
 import {
-  desiredOf,
   hasSettings,
   isInMidChange,
   isOutOfService,
   isUpToDate,
   nodeOf,
+  targetOfHost,
   type FleetView,
   type Goal,
 } from './situation.js';
@@ -81,13 +82,15 @@ export function canaryObstacle(goal: Goal, { hosts, now }: FleetView): Notice | 
   };
 }
 
+const downByThemselves = derived((view: FleetView) =>
+  membersOf(view).filter((host) => !isReady(nodeOf(host, view.nodes)) && !view.slotHolders.includes(host.name)),
+);
+
 /** A node does not count against itself, since the change may be what mends it. */
 export function healthObstacle({ fleet }: Goal, view: FleetView, self?: HostRecord): Notice | undefined {
-  const members = membersOf(view);
-  const isOurs = ({ name }: HostRecord) => name === self?.name || view.slotHolders.includes(name);
-  const down = members.filter((host) => !isReady(nodeOf(host, view.nodes)) && !isOurs(host));
+  const down = downByThemselves(view).filter(({ name }) => name !== self?.name);
   const { maxUnhealthy } = fleet.spec.rollout;
-  if (down.length <= shareOf(maxUnhealthy, members.length)) return undefined;
+  if (down.length <= shareOf(maxUnhealthy, membersOf(view).length)) return undefined;
   const message = `More nodes are down than rollout.maxUnhealthy (${maxUnhealthy}) allows: ${listSome(down.map(displayName))}`;
   return { reason: 'FleetUnhealthy', message };
 }
@@ -132,7 +135,7 @@ export function isWithdrawn({ action, byHand }: Run, host: HostRecord, view: Omi
 
 function isOutdated({ purpose, target, options }: Need, host: HostRecord, goal: Goal | undefined): boolean {
   if (!['advance', 'turn'].includes(purpose) || !goal) return false;
-  return target !== desiredOf(goal, host).fingerprint || refusalToAdvance(host.status, goal, options) !== undefined;
+  return target !== targetOfHost(goal, host) || refusalToAdvance(host.status, goal, options) !== undefined;
 }
 
 /** Where a run that wants a slot stands. `seen` changes whenever it should look again. */

@@ -95,8 +95,9 @@ export function displayName(host: HostRecord): string {
   return host.status.nodeName ?? host.spec.address;
 }
 
-export const byName = (a: HostRecord, b: HostRecord) =>
-  displayName(a).localeCompare(displayName(b), 'en', { numeric: true });
+const NAME_ORDER = new Intl.Collator('en', { numeric: true });
+
+export const byName = (a: HostRecord, b: HostRecord) => NAME_ORDER.compare(displayName(a), displayName(b));
 
 /** Finds a host by what a person would type: its node's name, its address, or its WindowsHost's name. */
 export function findHost(hosts: HostRecord[], text: string): HostRecord | undefined {

@@ -5,6 +5,7 @@ import { HostKeySchema } from './host-key.js';
 import { LIMITS } from './limits.js';
 import { INSTANCES_CONFIG_MAP } from './names.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
+import { derived } from './remember.js';
 import { describeIssues } from './schema-errors.js';
 import { decodeText, spellingOf } from './text.js';
 
@@ -138,8 +139,12 @@ export function parseInstances(configMap: {
   return instances;
 }
 
+const addressesOf = derived(
+  ({ entries, problems }: Instances) =>
+    new Set([...entries.map(({ address }) => address), ...problems.map(({ entry }) => entry)]),
+);
+
 /** True for a malformed entry and a refused list too, which never mean "remove". */
-export function isListed({ entries, problems, refused }: Instances, address: string): boolean {
-  if (refused) return true;
-  return entries.some((entry) => entry.address === address) || problems.some(({ entry }) => entry === address);
+export function isListed(instances: Instances, address: string): boolean {
+  return !!instances.refused || addressesOf(instances).has(address);
 }

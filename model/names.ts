@@ -60,6 +60,8 @@ export const mutexId = (cluster: string) => `${cluster}/mutex`;
 /** Carries no data: whoever gets it reads the cluster again. */
 export const WAKE_SIGNAL = 'wake';
 export const REQUEST_SLOT_SIGNAL = 'requestSlot';
+/** Tells a run that waits for a slot that it is next. */
+export const NEXT_SIGNAL = 'next';
 export const PROGRESS_QUERY = 'progress';
 /** Asks a waiting run to give up its host. */
 export const YIELD_SIGNAL = 'yield';

@@ -16,6 +16,7 @@ import {
   SLOT_LABEL,
   WORKER_LABEL,
 } from './names.js';
+import { derived } from './remember.js';
 
 const CopySchema = z.object({ version: z.literal(1), name: z.string(), spec: HostSpecSchema });
 const AppliedSchema = z.object({ version: z.literal(1), labels: z.array(z.string()), taints: z.array(z.string()) });
@@ -26,10 +27,10 @@ export interface NodePatch {
 }
 
 /** The WindowsHost as it was last copied to its Node. */
-export function recordOnNode(node: Node): HostRecord | undefined {
+export const recordOnNode = derived((node: Node): HostRecord | undefined => {
   const copy = parseJson(CopySchema, node.metadata.annotations?.[HOST_ANNOTATION]);
   return copy && { name: copy.name, spec: copy.spec, status: { nodeName: node.metadata.name } };
-}
+});
 
 export const isJoining = (node: Node) => (node.spec?.taints ?? []).some(({ key }) => key === JOINING_TAINT);
 export const isCordoned = (node: Node) => node.spec?.unschedulable === true;

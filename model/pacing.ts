@@ -10,3 +10,9 @@ export const sliceMs = (waitedMs: number) => clamp(waitedMs / 4, 10_000, 120 * M
 
 /** How often to ask again within that, where no watch can tell. */
 export const pollMs = (waitedMs: number, leastMs: number) => clamp(waitedMs / 60, leastMs, 15_000);
+
+/** A look at the whole fleet costs more the larger it is. Looks this far apart take a fixed share of a worker. */
+export const lookGapMs = (hosts: number, leastMs: number) => Math.max(hosts * 40, leastMs);
+
+/** In a large fleet a wait for a slot is long from its start, so it is paced as one that is already this old. */
+export const headStartMs = (hosts: number) => Math.min(hosts * 8000, 60 * MINUTE_MS);

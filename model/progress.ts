@@ -65,6 +65,8 @@ export interface SlotNeed {
   purpose: 'join' | 'advance' | 'repair' | 'reboot' | 'vacate' | 'replace' | 'turn';
   /** The fingerprint of the desired state that the run has staged. */
   target?: string;
+  /** From then on its plan is old enough to be made again, if the run is next for a slot. In epoch milliseconds. */
+  staleAt?: number;
 }
 
 export interface SlotRequest extends Run, SlotNeed {

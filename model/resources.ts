@@ -165,3 +165,5 @@ export function ancestry(path: string): string[] {
   const parent = win32.dirname(path);
   return parent === path ? [] : [...ancestry(parent), path];
 }
+
+export const featuresOf = ({ resources }: Target) => resources.flatMap(({ kind, name }) => (kind === 'feature' ? name : []));

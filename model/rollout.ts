@@ -7,8 +7,9 @@ import { byName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { hasLostItsMachine } from './machines.js';
 import { DEFAULT_NODE_SETTINGS, NodeSettingsSchema } from './node-settings.js';
+import { derived } from './remember.js';
 import { isUnlisted } from './removals.js';
-import { desiredOf, isUpToDate, nodeOf, type FleetView, type Goal } from './situation.js';
+import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from './situation.js';
 import { isDowngrade, newestOf } from './versions.js';
 import { isWmcoNode } from './wmco.js';
 
@@ -40,10 +41,10 @@ export function isPastCanaries(goal: Goal, status = goal.fleet.status): boolean 
 }
 
 /** The hosts that a rollout is about: they have joined, and are not on their way out. */
-export function membersOf(view: FleetView): HostRecord[] {
+export const membersOf = derived((view: FleetView): readonly HostRecord[] => {
   const isLeaving = (host: HostRecord) => isUnlisted(host, view.instances) || hasLostItsMachine(host, view);
   return view.hosts.filter((host) => host.status.target && !host.spec.retired && !isLeaving(host));
-}
+});
 
 /** A node has been verified on the wanted revision, and nothing speaks against it. */
 export function isProven(goal: Goal, view: FleetView, status = goal.fleet.status): boolean {
@@ -80,7 +81,7 @@ export function matchesSelector({ selector }: Canary, host: HostRecord, { nodes 
 /** Those that have begun stay canaries. One that cannot begin gives way to a healthy node. */
 function chooseCanaries(canary: Canary, goal: Goal, view: FleetView, chosen: string[] = []): HostRecord[] {
   const rank = (host: HostRecord) => {
-    if (isUpToDate(host, goal) || host.status.switchingTo === desiredOf(goal, host).fingerprint) return 0;
+    if (isUpToDate(host, goal) || host.status.switchingTo === targetOfHost(goal, host)) return 0;
     const isFit = isReady(nodeOf(host, view.nodes)) && !host.status.lastFailure && !host.spec.held;
     if (!isFit) return 3;
     return chosen.includes(host.name) ? 1 : 2;

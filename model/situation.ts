@@ -1,15 +1,17 @@
 // What users have asked for, and where each host stands against that.
 
-import { desiredHost, targetOfFleet, type Desired, type Revision } from './desired.js';
+import { desiredHost, targetOfFleet, targetOfNode, type Desired, type Revision } from './desired.js';
 import { slotLimit, type FleetSpec, type FleetStatus, type Problem } from './fleet.js';
 import { fingerprint } from './hash.js';
 import type { HostRecord } from './host.js';
 import type { Instances } from './instances.js';
 import { isReady, type Node } from './kube-objects.js';
+import type { NodeAddress } from './kubelet.js';
 import type { LiveLayer } from './live.js';
 import type { Machine } from './machines.js';
 import { belongsTo, hasOwnCordon, hasSlotLabel, isCordoned, isJoining } from './node.js';
 import type { ProxyCredentials } from './proxy.js';
+import { derived } from './remember.js';
 import { compareVersions } from './versions.js';
 
 export interface Fleet {
@@ -50,16 +52,20 @@ export interface FleetView extends Situation {
   managedNodes?: string[];
 }
 
-export function desiredOf(revision: Revision, { spec, status }: HostRecord): Desired {
-  return desiredHost(revision, {
-    nodeName: status.nodeName ?? '',
-    nodeIP: status.nodeIP ?? '',
-    machine: spec.machine?.name,
-  });
+function addressOf({ spec, status }: HostRecord): NodeAddress {
+  return { nodeName: status.nodeName ?? '', nodeIP: status.nodeIP ?? '', machine: spec.machine?.name };
 }
 
+export const desiredOf = (revision: Revision, host: HostRecord): Desired => desiredHost(revision, addressOf(host));
+
+/** As `desiredOf(…).fingerprint`, for decisions that ask it of the whole fleet. */
+export const targetOfHost = (revision: Revision, host: HostRecord) => targetOfNode(revision, addressOf(host));
+
+const nodesByName = derived((nodes: Node[]) => new Map(nodes.map((node) => [node.metadata.name, node])));
+
 export function nodeOf(host: HostRecord, nodes: Node[]): Node | undefined {
-  return nodes.find((node) => node.metadata.name === host.status.nodeName && belongsTo(node, host));
+  const node = nodesByName(nodes).get(host.status.nodeName ?? '');
+  return node && belongsTo(node, host) ? node : undefined;
 }
 
 export function slotLimitOf({ fleet, hosts, nodes }: FleetView): number {
@@ -72,7 +78,7 @@ export function hasJoined(host: HostRecord, node: Node | undefined): node is Nod
 
 export function isUpToDate(host: HostRecord, goal: Revision): boolean {
   const { nodeIP = host.status.nodeIP } = host.spec;
-  return host.status.target === desiredOf(goal, host).fingerprint && nodeIP === host.status.nodeIP;
+  return host.status.target === targetOfHost(goal, host) && nodeIP === host.status.nodeIP;
 }
 
 export const hasSettings = ({ status }: HostRecord, { live }: Goal) => status.settings === live.settings;

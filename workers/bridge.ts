@@ -12,12 +12,16 @@ import { messageOf } from '../model/errors.js';
 import { FleetStatusSchema } from '../model/fleet.js';
 import { fingerprint } from '../model/hash.js';
 import { HostStatusSchema } from '../model/host.js';
-import { isReady, type CustomObject, type KubeObject } from '../model/kube-objects.js';
+import { isReady, type CustomObject, type KubeObject, type Node } from '../model/kube-objects.js';
+import type { Machine } from '../model/machines.js';
 import { MACHINE_NAMESPACE, NODE_MANAGER, reconcilerId, USER_DATA_SECRET } from '../model/names.js';
+import { lookGapMs } from '../model/pacing.js';
 import type { Metrics } from './metrics.js';
 
-const COALESCE_MS = 100;
-const LEAST_GAP_MS = 700;
+const COALESCE_MS = 50;
+/** Between two wake-ups. What a person has edited waits the least; hosts and Nodes change all through a rollout. */
+const GAP_MS = { edit: 200, churn: 700 };
+const CHURN = { isChurn: true };
 const RETRY_MS = 2000;
 /** How soon the reconciler is started again if it was terminated, or if Temporal has lost it. */
 const CHECK_MS = 3000;
@@ -27,6 +31,12 @@ const version = ({ metadata }: KubeObject) => metadata.resourceVersion;
 function hostMilestones({ spec, status }: CustomObject): unknown {
   const { workflow, lastFailure, target, settings, nodeIP, key } = HostStatusSchema.safeParse(status).data ?? {};
   return [spec, workflow, lastFailure, target, settings, nodeIP, key];
+}
+
+const nodeMilestones = (node: Node) => [node.spec, node.metadata.labels, node.metadata.annotations, isReady(node)];
+
+function machineMilestones({ metadata, status }: Machine): unknown {
+  return [metadata.labels, metadata.deletionTimestamp, status?.phase, status?.addresses];
 }
 
 function fleetDecisions({ spec, status }: CustomObject): unknown {
@@ -45,24 +55,33 @@ interface BridgeSetup {
 /** Turns changes in the cluster into wake-ups for the reconciler. It decides nothing, so two of them are harmless. */
 export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeSetup): Promise<void> {
   const { kube, namespace } = cluster;
-  let changed = new AbortController();
+  let [changed, edited] = [new AbortController(), new AbortController()];
+  const hosts = new Map<string, string>();
   const pause = (ms: number, until = signal) => sleep(ms, undefined, { signal: until }).catch(() => undefined);
   // Each watch listens to it.
   setMaxListeners(0, signal);
 
   /** `gist` leaves out what changes all the time and matters to no decision, such as heartbeats. */
-  function follow<T extends KubeObject>(collection: Collection<T>, selector: Selector, gist: (object: T) => unknown) {
-    const seen = new Map<string, string>();
+  function follow<T extends KubeObject>(
+    collection: Collection<T>,
+    selector: Selector,
+    gist: (object: T) => unknown,
+    { isChurn = false, seen = new Map<string, string>() } = {},
+  ) {
+    const isNews = (object: T) => {
+      const [before, now] = [seen.get(object.metadata.name), fingerprint([gist(object)])];
+      seen.set(object.metadata.name, now);
+      return now !== before;
+    };
     const onEvent = (event: WatchEvent<T>) => {
       metrics.watchUp.set({ watch: collection.path }, 1);
-      if (event.type === 'LISTED') seen.clear();
-      else if (event.type === 'DELETED') seen.delete(event.object.metadata.name);
-      else {
-        const now = fingerprint([gist(event.object)]);
-        if (seen.get(event.object.metadata.name) === now) return;
-        seen.set(event.object.metadata.name, now);
-      }
+      if (event.type === 'LISTED') {
+        seen.clear();
+        event.items.forEach(isNews);
+      } else if (event.type === 'DELETED') seen.delete(event.object.metadata.name);
+      else if (!isNews(event.object)) return;
       changed.abort();
+      if (!isChurn) edited.abort();
     };
     const onError = (error: unknown) => {
       metrics.watchUp.set({ watch: collection.path }, 0);
@@ -77,12 +96,7 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
       if (hasMachines === false) break;
       if (!hasMachines) continue;
       return Promise.all([
-        follow(kube.of(Machines, MACHINE_NAMESPACE), WINDOWS_MACHINES, ({ metadata, status }) => [
-          metadata.labels,
-          metadata.deletionTimestamp,
-          status?.phase,
-          status?.addresses,
-        ]),
+        follow(kube.of(Machines, MACHINE_NAMESPACE), WINDOWS_MACHINES, machineMilestones, CHURN),
         follow(kube.of(kinds.Secrets, MACHINE_NAMESPACE), named(USER_DATA_SECRET), version),
       ]);
     }
@@ -94,29 +108,24 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
     // All of them, since the fleet may refer to any.
     follow(kube.of(kinds.ConfigMaps, namespace), {}, version),
     follow(kube.of(kinds.Secrets, namespace), {}, version),
-    follow(kube.of(kinds.DaemonSets, namespace), named(NODE_MANAGER), version),
+    follow(kube.of(kinds.DaemonSets, namespace), named(NODE_MANAGER), version, CHURN),
     follow(kube.of(kinds.ConfigMaps, 'kube-public'), named('cluster-info'), ({ data }) => data?.kubeconfig),
     follow(kube.of(kinds.ConfigMaps, 'kube-system'), named('kubelet-config'), version),
     follow(kube.of(kinds.WindowsFleets, namespace), {}, fleetDecisions),
     follow(kube.of(kinds.WindowsReleases, namespace), {}, version),
-    follow(kube.of(kinds.WindowsHosts, namespace), {}, hostMilestones),
-    follow(kube.of(kinds.CertificateSigningRequests), {}, ({ metadata }) => metadata.uid),
-    follow(kube.of(kinds.Nodes), WINDOWS_NODES, (node) => [
-      node.spec,
-      node.metadata.labels,
-      node.metadata.annotations,
-      isReady(node),
-    ]),
+    follow(kube.of(kinds.WindowsHosts, namespace), {}, hostMilestones, { ...CHURN, seen: hosts }),
+    follow(kube.of(kinds.CertificateSigningRequests), {}, ({ metadata }) => metadata.uid, CHURN),
+    follow(kube.of(kinds.Nodes), WINDOWS_NODES, nodeMilestones, CHURN),
   ];
 
-  signal.addEventListener('abort', () => changed.abort());
+  signal.addEventListener('abort', () => [changed, edited].forEach((wait) => wait.abort()));
   for (await pause(COALESCE_MS); !signal.aborted; await pause(COALESCE_MS)) {
-    changed = new AbortController();
+    [changed, edited] = [new AbortController(), new AbortController()];
     try {
       await runs.wakeReconciler();
       metrics.wakeUps.inc();
       metrics.temporalUp.set({ cluster: cluster.name }, 1);
-      await pause(LEAST_GAP_MS);
+      await Promise.all([pause(GAP_MS.edit), pause(lookGapMs(hosts.size, GAP_MS.churn), edited.signal)]);
       do await pause(CHECK_MS, changed.signal);
       while (!changed.signal.aborted && (await runs.isOpen({ workflowId: reconcilerId(cluster.name) })));
     } catch (error) {

@@ -38,7 +38,7 @@ export class Metrics {
   }
 
   async scrape(): Promise<{ type: string; body: string }> {
-    const view = await this.cluster.view().catch(() => undefined);
+    const view = await this.cluster.view('recent').catch(() => undefined);
     this.readable.set(view ? 1 : 0);
     for (const gauge of Object.values(this.fleet)) gauge.reset();
     if (view) this.describe(view);

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
-import { NativeConnection, Runtime, Worker, type LogMetadata, type Logger as TemporalLogger } from '@temporalio/worker';
+import { NativeConnection, Runtime, type LogMetadata, type Logger as TemporalLogger } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import { createPoolActivities } from '../activities/pools/index.js';
@@ -14,7 +14,9 @@ import { PoolRuns } from '../clients/pools/runs.js';
 import { temporalOptions, type TemporalFlags } from '../clients/temporal/connection.js';
 import { Runs } from '../clients/temporal/runs.js';
 import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
+import { LANE_WIDTHS } from '../model/lanes.js';
 import { taskQueueOf } from '../model/names.js';
+import { createWorkers, runUntil } from './lanes.js';
 import type { Metrics } from './metrics.js';
 import { observed } from './observed.js';
 import { keepPools } from './pool-keeper.js';
@@ -25,6 +27,8 @@ export interface WorkerSetup {
   /** The command's flags. */
   temporal: TemporalFlags & ManagementFlags;
   cacheDir: string;
+  maxConnections: number;
+  maxUploads: number;
   log: Logger;
   metrics: Metrics;
   /** Aborts to hand the work over and stop. */
@@ -44,7 +48,8 @@ function temporalLogger(log: Logger): TemporalLogger {
   return { log: (level, message, meta) => levels[level](message, meta), trace, debug, info, warn, error };
 }
 
-export async function runWorker({ cluster, client, temporal, cacheDir, log, metrics, signal, onReady }: WorkerSetup) {
+export async function runWorker(setup: WorkerSetup) {
+  const { cluster, client, temporal, cacheDir, log, metrics, signal, onReady } = setup;
   // Unless they are forwarded, the native library's messages go to stderr as coloured text.
   const logging = { filter: { core: 'WARN', other: 'WARN' }, forward: {} } as const;
   Runtime.install({ logger: temporalLogger(log), shutdownSignals: [], telemetryOptions: { logging } });
@@ -63,22 +68,21 @@ export async function runWorker({ cluster, client, temporal, cacheDir, log, metr
     ...createActivities({ cluster, runs, artifacts, log, searchable }),
     ...createPoolActivities({ pools, poolRuns, runs, log, searchable }),
   };
-  const worker = await Worker.create({
-    connection,
-    namespace: options.namespace,
-    taskQueue: taskQueueOf(cluster.name),
-    workflowBundle: { codePath: fileURLToPath(new URL('workflow-bundle.js', import.meta.url)) },
-    activities: observed(activities, metrics, log),
-    // A cancellation reaches an activity only with a heartbeat.
-    maxHeartbeatThrottleInterval: '1s',
-    // How long a dead worker's workflows wait before another worker gets them.
-    stickyQueueScheduleToStartTimeout: '2s',
-    shutdownGraceTime: '2s',
-  });
+  const workers = await createWorkers(
+    {
+      connection,
+      namespace: options.namespace,
+      taskQueue: taskQueueOf(cluster.name),
+      workflowBundle: { codePath: fileURLToPath(new URL('workflow-bundle.js', import.meta.url)) },
+      activities: observed(activities, metrics, log),
+      shutdownGraceTime: '2s',
+    },
+    { ...LANE_WIDTHS, hosts: setup.maxConnections, uploads: setup.maxUploads },
+  );
   try {
-    await worker.runUntil(async () => {
+    await runUntil(workers, async () => {
       onReady();
-      await keepPools(pools, poolRuns, log, signal);
+      await Promise.all([cluster.follow(signal), keepPools(pools, poolRuns, log, signal)]);
     });
   } finally {
     management?.close();

@@ -1,9 +1,10 @@
-import { continueAsNew, defineSignal, setCurrentDetails, setHandler, workflowInfo } from '@temporalio/workflow';
+import { continueAsNew, defineSignal, setCurrentDetails, setHandler } from '@temporalio/workflow';
 import { REQUEST_SLOT_SIGNAL } from '../model/names.js';
 import type { SlotRequest } from '../model/progress.js';
 import { activities } from './steps/activities.js';
-import { MOST_HISTORY_EVENTS, Wakeups } from './steps/wakeups.js';
+import { isHistoryFull, Wakeups } from './steps/wakeups.js';
 
+const MOST_SHOWN = 100;
 const WAITING_MS = 60_000;
 const IDLE_MS = 24 * 60 * 60_000;
 
@@ -20,13 +21,14 @@ export async function clusterMutex(carried: { queue?: SlotRequest[] } = {}): Pro
     wakeups.wake();
   });
 
-  while (workflowInfo().historyLength < MOST_HISTORY_EVENTS) {
+  while (!isHistoryFull()) {
     if (queue.length > 0) {
       const asked = queue;
       const left = await activities(`Grant free slots: ${asked.length} waiting`, 'endless').grantSlots(asked);
       queue = queue.filter((request) => !asked.includes(request) || !left.includes(request.runId));
     }
-    const lines = queue.map(({ host, action }, index) => `${index + 1}. ${host}, to ${action}`);
+    const lines = queue.slice(0, MOST_SHOWN).map(({ host, action }, index) => `${index + 1}. ${host}, to ${action}`);
+    if (queue.length > MOST_SHOWN) lines.push('', `${queue.length - MOST_SHOWN} more wait behind them.`);
     setCurrentDetails(lines.join('\n') || 'No node is waiting.');
     await wakeups.next(queue.length > 0 ? WAITING_MS : IDLE_MS);
   }

@@ -1,13 +1,13 @@
-import { CancellationScope } from '@temporalio/workflow';
+import { CancellationScope, patched } from '@temporalio/workflow';
 import type { Inspection } from '../activities/identify.js';
-import type { Plan } from '../activities/stage.js';
 import type { InputOf } from '../model/inputs.js';
-import type { HostResult } from '../model/progress.js';
+import type { HostResult, Permit } from '../model/progress.js';
+import type { Target } from '../model/resources.js';
 import { converge } from './steps/converge.js';
 import { HostRun } from './steps/host-run.js';
 import { stage } from './steps/inspect.js';
 import { vacate } from './steps/out-of-service.js';
-import { enableFeatures } from './steps/restart.js';
+import { enableFeatures, reboot } from './steps/restart.js';
 import { commit, waitUntilReady } from './steps/verify.js';
 
 /** Makes a host a node. On one that already is, it does what `upgradeNode` does. */
@@ -20,16 +20,35 @@ export async function provisionNode(input: InputOf<'provision'>): Promise<HostRe
         return run.result('moved', `${run.name} is the new address of ${inspection.movedTo}`);
       run.rename(inspection.nodeName);
       if (inspection.course.purpose !== 'join') return converge(run, inspection);
-      const plan = await stage(run, inspection);
-      if (plan) return join(run, plan, inspection);
+      const isNew = !inspection.committed && !inspection.hasNode && patched('prepare-new-host');
+      const prepared = await (isNew ? prepareNew(run, inspection) : prepareAgain(run, inspection));
+      if (prepared) return join(run, prepared, inspection);
     }
   });
 }
 
-async function join(run: HostRun, plan: Plan, { hasNode, timeouts }: Inspection): Promise<HostResult> {
-  const { target } = plan;
-  const permit = hasNode ? (await vacate(run, 'join')).permit : 'down';
-  await enableFeatures(run, permit, plan, timeouts.rebootMs);
+/** Unset if the target has gone out of date since the inspection. */
+type Prepared = { target: Target; permit: Permit } | undefined;
+
+/** Nothing runs on it yet, so it needs no plan and no slot. */
+async function prepareNew(run: HostRun, { course, timeouts }: Inspection): Promise<Prepared> {
+  await run.step('Staging', 'Uploading files', 'uploads').uploadFiles(course.target);
+  const prepared = await run.step('EnablingFeatures', 'Verifying files, and enabling features').prepareHost(course.target);
+  const boot = prepared?.restartingFrom;
+  if (boot) await reboot(run, { permit: 'down', boot, timeoutMs: timeouts.rebootMs, hasBegun: true });
+  return prepared && { target: prepared.target, permit: 'down' };
+}
+
+/** It has been a node, and may still have pods. */
+async function prepareAgain(run: HostRun, inspection: Inspection): Promise<Prepared> {
+  const plan = await stage(run, inspection);
+  if (!plan) return undefined;
+  const permit = inspection.hasNode ? (await vacate(run, 'join')).permit : 'down';
+  await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
+  return { target: plan.target, permit };
+}
+
+async function join(run: HostRun, { target, permit }: NonNullable<Prepared>, { timeouts }: Inspection): Promise<HostResult> {
   try {
     const restart = await run
       .step('Bootstrapping', 'Starting containerd and the kubelet')

@@ -16,7 +16,7 @@ export async function rebootNode(input: InputOf<'reboot'>): Promise<HostResult> 
     // A restart cannot be called back, so a cancellation comes too late from here.
     await CancellationScope.nonCancellable(async () => {
       const oldBoot = await run.step('Rebooting', 'Noting the boot time').noteBoot(outage.permit);
-      const newBoot = await reboot(run, outage.permit, oldBoot, timeouts.rebootMs);
+      const newBoot = await reboot(run, { permit: outage.permit, boot: oldBoot, timeoutMs: timeouts.rebootMs });
       await run.step('Rebooting', 'Clearing the request for a restart').clearRebootRequest();
       await settle(run, newBoot, { ...outage, target, timeouts });
       await run.step('Uncordoning', 'Returning the node to service').returnToService();

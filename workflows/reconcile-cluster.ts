@@ -6,19 +6,18 @@ import {
   patched,
   setCurrentDetails,
   startChild,
-  workflowInfo,
 } from '@temporalio/workflow';
 import type { Start } from '../activities/fleet.js';
 import type { Audited } from '../model/audit.js';
 import { HOST_WORKFLOWS } from '../model/names.js';
 import { activities } from './steps/activities.js';
-import { MOST_HISTORY_EVENTS, Wakeups } from './steps/wakeups.js';
+import { isHistoryFull, Wakeups } from './steps/wakeups.js';
 
 /** Reads the present state each time it wakes, and starts what is missing. It remembers only its audits. */
 export async function reconcileCluster(carried: { audited?: Audited } = {}): Promise<never> {
   let { audited } = carried;
   const wakeups = new Wakeups();
-  while (workflowInfo().historyLength < MOST_HISTORY_EVENTS) {
+  while (!isHistoryFull()) {
     const look = activities('Compare the fleet with what is asked for', 'endless').reviewFleet(audited);
     const onlyWhenAsked = patched('renewals-when-asked');
     const [review] = await Promise.all([look, onlyWhenAsked || approveRenewals()]);

@@ -1,7 +1,7 @@
 // Finding the next move, and those moves that take no machine out of service.
 
 import { named } from '../../clients/cluster/nodes.js';
-import { lookUntil } from '../../clients/kube/changes.js';
+import { changesOf, lookUntil } from '../../clients/kube/changes.js';
 import { retryingConflicts } from '../../clients/kube/errors.js';
 import { ofPool, type Pools } from '../../clients/pools/pools.js';
 import { milliseconds } from '../../model/duration.js';
@@ -101,8 +101,8 @@ export function moveActivities(engine: PoolEngine) {
       const quietUntil = Date.now() + QUIET_MS;
       return lookUntil(look, {
         watching: [
-          [await pools.management.core('MachineDeployment', ref.namespace), named(ref.pool)],
-          [await pools.management.core('Machine', ref.namespace), ofPool(ref)],
+          changesOf(await pools.management.core('MachineDeployment', ref.namespace), named(ref.pool)),
+          changesOf(await pools.management.core('Machine', ref.namespace), ofPool(ref)),
         ],
         signal: cancellation(),
         forMs: sliceMs(waitedMs),

@@ -3,7 +3,7 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { named } from '../../clients/cluster/nodes.js';
 import { SLOTS_LEASE } from '../../clients/cluster/slots.js';
-import { lookUntil } from '../../clients/kube/changes.js';
+import { changesOf, lookUntil } from '../../clients/kube/changes.js';
 import { Leases, WindowsFleets } from '../../clients/kube/resources.js';
 import { hasReason } from '../../model/errors.js';
 import { fingerprint } from '../../model/hash.js';
@@ -68,9 +68,9 @@ export function slotActivities(engine: PoolEngine) {
       const quietUntil = Date.now() + QUIET_MS;
       return lookUntil(look, {
         watching: [
-          [cluster.kube.of(Leases, cluster.namespace), named(SLOTS_LEASE)],
-          [pools.records.configMaps, named(POOLS_CONFIG_MAP)],
-          [cluster.kube.of(WindowsFleets, cluster.namespace), {}],
+          changesOf(cluster.kube.of(Leases, cluster.namespace), named(SLOTS_LEASE)),
+          changesOf(pools.records.configMaps, named(POOLS_CONFIG_MAP)),
+          changesOf(cluster.kube.of(WindowsFleets, cluster.namespace), {}),
         ],
         signal: cancellation(),
         forMs: sliceMs(waitedMs),

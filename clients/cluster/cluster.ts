@@ -1,10 +1,11 @@
 import { NODE_MANAGER_LABELS, runsNodeManager } from '../../model/azure.js';
 import type { HostRecord } from '../../model/host.js';
-import { isReady } from '../../model/kube-objects.js';
+import { isReady, type CertificateSigningRequest } from '../../model/kube-objects.js';
 import { slotLabelPatch } from '../../model/node.js';
 import type { FleetView, Situation } from '../../model/situation.js';
 import type { Kube } from '../kube/client.js';
-import { Pods } from '../kube/resources.js';
+import { Mirror, type Read } from '../kube/mirror.js';
+import { CertificateSigningRequests, Pods } from '../kube/resources.js';
 import { Claims } from './claims.js';
 import { Hosts } from './hosts.js';
 import { Keyring } from './keyring.js';
@@ -20,6 +21,7 @@ export class Cluster {
   readonly nodes: HostNodes;
   readonly claims: Claims;
   readonly slots: Slots;
+  readonly requests: Mirror<CertificateSigningRequest>;
 
   constructor(
     readonly kube: Kube,
@@ -32,17 +34,27 @@ export class Cluster {
     this.nodes = new HostNodes(kube);
     this.claims = new Claims(kube, namespace);
     this.slots = new Slots(kube, namespace, this.nodes, this.hosts);
+    this.requests = new Mirror(kube, CertificateSigningRequests);
   }
 
-  async view(): Promise<FleetView> {
+  /** Keeps copies of what there is one of for each host, for `recent` reads, until the signal aborts. */
+  async follow(signal: AbortSignal): Promise<void> {
+    await Promise.all([this.hosts.objects, this.nodes.objects, this.requests].map((mirror) => mirror.follow(signal)));
+  }
+
+  /** A step on one host takes the `recent` one, so that its cost does not grow with the fleet. */
+  async view(read: Read = 'all'): Promise<FleetView> {
     // Records first: a removal deletes the Node and then the record, and the other order would show a lost record.
-    const hosts = await this.hosts.list();
-    const [situation, nodes, slotHolders] = await Promise.all([
-      this.settings.situation(),
-      this.nodes.list(),
-      this.slots.holders(),
-    ]);
+    const hosts = await this.hosts.list(read);
+    const [situation, nodes] = await Promise.all([this.settings.situation(), this.nodes.list(read)]);
+    const slotHolders = await this.slots.holders({ hosts, nodes });
     return { ...situation, hosts, nodes, slotHolders, managedNodes: await this.managedNodes(situation, hosts) };
+  }
+
+  /** The recent view, in which this host's own Node is as the API server has it now. */
+  async viewOf(host: HostRecord): Promise<FleetView> {
+    await this.nodes.of(host);
+    return this.view('recent');
   }
 
   private async managedNodes({ goal }: Situation, hosts: HostRecord[]): Promise<string[]> {

@@ -3,17 +3,19 @@ import { CasementError } from '../../model/errors.js';
 import { HostSpecSchema, HostStatusSchema, type HostRecord, type HostSpec, type HostStatus } from '../../model/host.js';
 import type { CustomObject } from '../../model/kube-objects.js';
 import { API_VERSION } from '../../model/names.js';
-import type { Collection, Kube } from '../kube/client.js';
+import { derived } from '../../model/remember.js';
+import type { Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
+import { Mirror, type Read } from '../kube/mirror.js';
 import { Events, WindowsHosts } from '../kube/resources.js';
 import { updateObject } from './update.js';
 
 const MOST_EVENT_CHARS = 1024;
 const WARNINGS = ['RemovalPending', 'NotCleaned'];
 
-function recordOf({ metadata, spec, status }: CustomObject): HostRecord {
+const recordOf = derived(({ metadata, spec, status }: CustomObject): HostRecord => {
   return { name: metadata.name, spec: HostSpecSchema.parse(spec), status: HostStatusSchema.parse(status ?? {}) };
-}
+});
 
 function existing(object: CustomObject | undefined, name: string): CustomObject {
   if (object) return object;
@@ -25,17 +27,17 @@ type StatusChange = HostStatus | ((host: HostRecord) => HostStatus);
 
 /** The WindowsHost objects. */
 export class Hosts {
-  private readonly objects: Collection<CustomObject>;
+  readonly objects: Mirror<CustomObject>;
 
   constructor(
     private readonly kube: Kube,
     private readonly namespace: string,
   ) {
-    this.objects = kube.of(WindowsHosts, namespace);
+    this.objects = new Mirror(kube, WindowsHosts, { namespace });
   }
 
-  async list(): Promise<HostRecord[]> {
-    const objects = await tolerating([404], this.objects.list());
+  async list(read: Read = 'all'): Promise<HostRecord[]> {
+    const objects = await tolerating([404], this.objects[read]());
     if (objects) return objects.map(recordOf);
     throw new CasementError(
       'NotInstalled',

@@ -3,6 +3,7 @@ import type { Node, Pod } from '../../model/kube-objects.js';
 import { belongsTo, type NodePatch } from '../../model/node.js';
 import type { Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
+import { Mirror, type Read } from '../kube/mirror.js';
 import { Nodes, Pods } from '../kube/resources.js';
 
 export const WINDOWS_NODES = { labelSelector: 'kubernetes.io/os=windows' };
@@ -12,14 +13,18 @@ export const podsOn = (nodeName: string) => ({ fieldSelector: `spec.nodeName=${n
 
 /** Nodes as they relate to hosts. A namesake that is not the host's own is as good as absent. */
 export class HostNodes {
-  constructor(private readonly kube: Kube) {}
+  readonly objects: Mirror<Node>;
 
-  list(): Promise<Node[]> {
-    return this.kube.of(Nodes).list(WINDOWS_NODES);
+  constructor(private readonly kube: Kube) {
+    this.objects = new Mirror(kube, Nodes, WINDOWS_NODES);
+  }
+
+  list(read: Read = 'all'): Promise<Node[]> {
+    return this.objects[read]();
   }
 
   async of(host: HostRecord): Promise<Node | undefined> {
-    const node = host.status.nodeName ? await this.kube.of(Nodes).get(host.status.nodeName) : undefined;
+    const node = host.status.nodeName ? await this.objects.get(host.status.nodeName) : undefined;
     return node && belongsTo(node, host) ? node : undefined;
   }
 
@@ -30,13 +35,13 @@ export class HostNodes {
       const patch = node && patchFor(node);
       if (!patch) return node;
       const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
-      return tolerating([404], this.kube.of(Nodes).patch(node.metadata.name, { ...patch, metadata }));
+      return tolerating([404], this.objects.patch(node.metadata.name, { ...patch, metadata }));
     });
   }
 
   async delete(host: HostRecord): Promise<void> {
     const node = await this.of(host);
-    if (node) await this.kube.of(Nodes).delete(node.metadata.name, { preconditions: { uid: node.metadata.uid } });
+    if (node) await this.objects.delete(node.metadata.name, { preconditions: { uid: node.metadata.uid } });
   }
 
   pods(node: Node): Promise<Pod[]> {

@@ -26,6 +26,7 @@ import { assertHasOverlay } from '../../model/overlay.js';
 import { ProxyCredentialsSchema } from '../../model/proxy.js';
 import { registryWarnings } from '../../model/registries.js';
 import { releaseProblems, ReleaseSpecSchema, type Release } from '../../model/release.js';
+import { rememberingLast } from '../../model/remember.js';
 import { describeIssues } from '../../model/schema-errors.js';
 import type { Fleet, Goal, Situation } from '../../model/situation.js';
 import { listSome } from '../../model/text.js';
@@ -40,6 +41,9 @@ import { updateObject } from './update.js';
 
 const KeptSchema = z.object({ version: z.literal(1), targets: z.record(z.string(), ProxyCredentialsSchema) });
 
+const readKey = rememberingLast((encoded: string) => readPrivateKey(Buffer.from(encoded, 'base64')));
+const readInstances = rememberingLast(parseInstances);
+
 function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
   const parsed = schema.safeParse(spec);
   if (parsed.success) return parsed.data;
@@ -53,9 +57,7 @@ function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
 /** What users have written for Casement, and what the cluster says about itself. What users can edit is read afresh. */
 export class Settings {
   readonly openShift: OpenShift;
-  private readonly serverVersion = recent(() =>
-    this.kube.transport.json<{ gitVersion: string }>({ method: 'GET', path: '/version' }),
-  );
+  private readonly serverVersion = recent(() => this.kube.version());
   private readonly systemNamespace = recent(() => this.kube.of(Namespaces).get('kube-system'));
 
   constructor(
@@ -92,7 +94,7 @@ export class Settings {
 
   /** Only for looking. */
   async goalBesideWmco(fleetRead = this.fleet()): Promise<Goal> {
-    const [fleet, { facts, objects }, { gitVersion }] = await Promise.all([
+    const [fleet, { facts, objects }, serverVersion] = await Promise.all([
       fleetRead,
       this.facts(),
       this.serverVersion(),
@@ -118,7 +120,7 @@ export class Settings {
       release,
       settings,
       keptCredentials,
-      serverVersion: gitVersion,
+      serverVersion,
       live: liveLayer({ ...live, ...cas, logs, nodeManagerPort, daemonScript: DAEMON_SCRIPT }),
       warnings: warnings.map((message) => ({ reason: 'NotAsAsked', message })),
     };
@@ -163,13 +165,13 @@ export class Settings {
   /** `undefined` when the ConfigMap is missing, which is not the same as listing no host. */
   async instances(): Promise<Instances | undefined> {
     const configMap = await this.kube.of(ConfigMaps, this.namespace).get(INSTANCES_CONFIG_MAP);
-    return configMap && parseInstances(configMap);
+    return configMap && readInstances(configMap);
   }
 
   async privateKey(): Promise<PrivateKey> {
     const secret = await this.kube.of(Secrets, this.namespace).get(KEY_SECRET);
     const encoded = secret?.data?.[KEY_SECRET_FIELD];
-    if (encoded) return readPrivateKey(Buffer.from(encoded, 'base64'));
+    if (encoded) return readKey(encoded);
     const create = `kubectl -n ${this.namespace} create secret generic ${KEY_SECRET} --from-file=${KEY_SECRET_FIELD}=FILE`;
     const fault = secret ? `has no ${KEY_SECRET_FIELD}` : 'does not exist';
     throw new CasementError('KeyMissing', `Secret ${KEY_SECRET} ${fault}. Make it with: ${create}`);

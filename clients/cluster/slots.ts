@@ -4,8 +4,10 @@ import type { Lease } from '../../model/kube-objects.js';
 import { API_GROUP } from '../../model/names.js';
 import { hasSlotLabel, recordOnNode } from '../../model/node.js';
 import { holderOf } from '../../model/pools/names.js';
+import type { FleetView } from '../../model/situation.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
+import type { Read } from '../kube/mirror.js';
 import { Leases } from '../kube/resources.js';
 import { PoolRecords } from '../pools/records.js';
 import type { Hosts } from './hosts.js';
@@ -16,6 +18,10 @@ export const SLOTS_LEASE = 'casement-slots';
 const HOLDERS_ANNOTATION = `${API_GROUP}/holders`;
 
 const HoldersSchema = z.object({ version: z.literal(1), hosts: z.array(z.string()) });
+
+const storedIn = (lease?: Lease) => parseJson(HoldersSchema, lease?.metadata.annotations?.[HOLDERS_ANNOTATION])?.hosts;
+
+type Members = Pick<FleetView, 'hosts' | 'nodes'>;
 
 /** The one Lease that lists, by WindowsHost or by pool, the nodes with leave to be out of service. It never expires. */
 export class Slots {
@@ -32,15 +38,16 @@ export class Slots {
     this.pools = new PoolRecords(kube, namespace);
   }
 
-  async holders(): Promise<string[]> {
-    return this.holdersOf(await this.leases.get(SLOTS_LEASE));
+  /** A caller that has just read the fleet passes it, in case there is no Lease. */
+  async holders(fleet?: Members): Promise<string[]> {
+    return storedIn(await this.leases.get(SLOTS_LEASE)) ?? this.rebuild(fleet ?? (await this.members('recent')));
   }
 
   /** A compare-and-swap: `change` runs again if anyone else got there first. */
   update(change: (holders: string[]) => Promise<string[]> | string[]): Promise<string[]> {
     return retryingConflicts(async () => {
       const lease = await this.leases.get(SLOTS_LEASE);
-      const hosts = await change(await this.holdersOf(lease));
+      const hosts = await change(storedIn(lease) ?? (await this.rebuild(await this.members('all'))));
       const annotations = { [HOLDERS_ANNOTATION]: JSON.stringify({ version: 1, hosts }) };
       if (lease && isSameJson(lease.metadata.annotations, annotations)) return hosts;
       if (lease) await this.leases.replace({ metadata: { ...lease.metadata, annotations } });
@@ -49,11 +56,14 @@ export class Slots {
     });
   }
 
+  private async members(read: Read): Promise<Members> {
+    const [nodes, hosts] = await Promise.all([this.nodes.list(read), this.hosts.list(read)]);
+    return { nodes, hosts };
+  }
+
   /** Each host's Node is labelled, and the record of a pool or of a replaced Machine outlasts its Node, so a lost Lease loses nothing. */
-  private async holdersOf(lease: Lease | undefined): Promise<string[]> {
-    const stored = parseJson(HoldersSchema, lease?.metadata.annotations?.[HOLDERS_ANNOTATION]);
-    if (stored) return stored.hosts;
-    const [nodes, hosts, pools] = await Promise.all([this.nodes.list(), this.hosts.list(), this.pools.list()]);
+  private async rebuild({ nodes, hosts }: Members): Promise<string[]> {
+    const pools = await this.pools.list();
     const holders = [
       ...hosts.flatMap(({ name, status }) => (status.replacing ? name : [])),
       ...nodes.filter(hasSlotLabel).flatMap((node) => recordOnNode(node)?.name ?? []),

@@ -1,13 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeObject } from '../../model/kube-objects.js';
 import type { Collection, Selector } from './client.js';
+import type { Mirror } from './mirror.js';
 import { watch } from './watch.js';
 
 /** Lets a burst of events become one look. */
 const SETTLE_MS = 25;
 
+/** Calls back once it has begun, and then for each change, until the signal aborts. */
+type Watching = (signal: AbortSignal, onChange: () => void) => void;
+
+/** Opens a watch of its own. */
+export function changesOf(collection: Collection<KubeObject>, selector: Selector): Watching {
+  return (signal, onEvent) => void watch(collection, { ...selector, signal, onEvent });
+}
+
+export function changesIn<T extends KubeObject>(mirror: Mirror<T>, matters: (object: T) => boolean): Watching {
+  return (signal, onChange) => {
+    mirror.onChange(matters, signal, onChange);
+    onChange();
+  };
+}
+
 export interface Looking<T> {
-  watching: [Collection<KubeObject>, Selector][];
+  watching: Watching[];
   signal: AbortSignal;
   /** How long to go on. */
   forMs: number;
@@ -25,9 +41,7 @@ export async function lookUntil<T>(look: () => Promise<T>, options: Looking<T>):
   const finished = new AbortController();
   let changed = new AbortController();
   const onEvent = () => changed.abort();
-  for (const [collection, selector] of options.watching) {
-    void watch(collection, { ...selector, signal: finished.signal, onEvent });
-  }
+  for (const begin of options.watching) begin(finished.signal, onEvent);
   options.signal.addEventListener('abort', onEvent, { signal: finished.signal });
   try {
     while (!options.until(result) && Date.now() < deadline) {

@@ -14,6 +14,11 @@ export interface Selector {
   fieldSelector?: string;
 }
 
+export interface Listing<T> {
+  items: T[];
+  resourceVersion: string;
+}
+
 interface Page<T> {
   items: T[];
   metadata: { resourceVersion: string; continue?: string };
@@ -42,7 +47,7 @@ export class Collection<T extends KubeObject> {
     return (await this.snapshot(selector)).items;
   }
 
-  async snapshot(selector: Selector): Promise<{ items: T[]; resourceVersion: string }> {
+  async snapshot(selector: Selector): Promise<Listing<T>> {
     const items: T[] = [];
     for (let next: string | undefined; ;) {
       const query = { ...selector, limit: String(PAGE_SIZE), continue: next };
@@ -126,6 +131,11 @@ export class Kube {
       path: `/apis/${apiVersion}`,
     });
     return (await tolerating([404], request))?.resources.some(({ name }) => name === plural) ?? false;
+  }
+
+  /** Of Kubernetes, such as v1.34.1. */
+  async version(): Promise<string> {
+    return (await this.transport.json<{ gitVersion: string }>({ method: 'GET', path: '/version' })).gitVersion;
   }
 
   close(): void {

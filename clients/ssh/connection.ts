@@ -1,6 +1,7 @@
 import { isIPv4, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import ssh2, { type SFTPWrapper } from 'ssh2';
+import { atMostAtOnce } from '../../model/at-once.js';
 import { CasementError, messageOf } from '../../model/errors.js';
 import { formatKey, keyFingerprint } from '../../model/host-key.js';
 import { LIMITS } from '../../model/limits.js';
@@ -13,7 +14,6 @@ import {
   UnreachableError,
 } from './errors.js';
 import type { PrivateKey } from './private-key.js';
-import { atMostAtOnce } from './turns.js';
 
 const HANDSHAKE_TIMEOUT_MS = 15_000;
 const SFTP_TIMEOUT_MS = 60_000;
@@ -87,6 +87,11 @@ export class SshConnection {
     });
   }
 
+  /** As the target names it. */
+  get address(): string {
+    return this.target.address;
+  }
+
   /** Gives what the command printed. Exit codes are left out: a host's shell may change them. */
   exec(command: string, timeoutMs: number, isComplete: (stdout: string) => boolean) {
     return this.call<{ stdout: string; stderr: string }>(timeoutMs, (done) => {
@@ -131,11 +136,16 @@ export class SshConnection {
   }
 
   async write(path: string, content: Buffer | { localPath: string }): Promise<void> {
-    await this.transfer(`write ${path}`, UPLOAD_TIMEOUT_MS, (sftp, done) => {
+    const [what, to] = [`write ${path}`, sftpPath(path)];
+    if (!('localPath' in content)) return this.transfer(what, UPLOAD_TIMEOUT_MS, (sftp, done) => sftp.writeFile(to, content, done));
+    // A channel carries one window of 2 MiB each round trip, so a program gets its own.
+    const own = await this.furtherSftp();
+    try {
       // fastPut keeps many writes in flight; a stream waits a round trip for each.
-      if ('localPath' in content) sftp.fastPut(content.localPath, sftpPath(path), done);
-      else sftp.writeFile(sftpPath(path), content, done);
-    });
+      await this.transfer(what, UPLOAD_TIMEOUT_MS, (shared, done) => (own?.sftp ?? shared).fastPut(content.localPath, to, done));
+    } finally {
+      await own?.close();
+    }
   }
 
   /** Does not replace an existing file. */
@@ -203,6 +213,7 @@ export class SshConnection {
         sock: tunnel ?? this.socket.setNoDelay(true).connect({ host: address, port, family: 4 }),
         username,
         privateKey: key.text,
+        authHandler: ['publickey'],
         algorithms: { serverHostKey: hostKeyAlgorithms(hostKey) },
         hostVerifier: (wire: Buffer, accept: (accepted: boolean) => void) => accept(this.verify(wire)),
         readyTimeout: HANDSHAKE_TIMEOUT_MS,
@@ -221,10 +232,32 @@ export class SshConnection {
     return false;
   }
 
+  private openSftp(): Promise<SFTPWrapper> {
+    return this.call<SFTPWrapper>(SFTP_TIMEOUT_MS, (done) => this.client.sftp(done));
+  }
+
+  private sharedSftp(): Promise<SFTPWrapper> {
+    return (this.sftp ??= this.openSftp());
+  }
+
+  /** Gives nothing if the host allows no further channel. */
+  private async furtherSftp(): Promise<{ sftp: SFTPWrapper; close: () => Promise<unknown> } | undefined> {
+    const [, opened] = await Promise.allSettled([this.sharedSftp(), this.openSftp()]);
+    if (opened.status === 'rejected') return undefined;
+    const sftp = opened.value;
+    const closed = new Promise((resolve) => sftp.once('close', resolve));
+    // Until the host has closed it too, it counts against MaxSessions, and could leave no room for a command.
+    const close = () =>
+      this.call(SFTP_TIMEOUT_MS, (done) => {
+        void closed.then(() => done());
+        sftp.end();
+      }).catch(() => undefined);
+    return { sftp, close };
+  }
+
   private async transfer<T>(what: string, timeoutMs: number, start: (sftp: SFTPWrapper, done: Done<T>) => void) {
     try {
-      this.sftp ??= this.call<SFTPWrapper>(SFTP_TIMEOUT_MS, (done) => this.client.sftp(done));
-      const sftp = await this.sftp;
+      const sftp = await this.sharedSftp();
       return await this.call<T>(timeoutMs, (done) => start(sftp, done));
     } catch (cause) {
       if (this.ended) throw this.ended;

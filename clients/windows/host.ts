@@ -4,7 +4,6 @@ import { z } from 'zod';
 import { bootRange, BootSchema, isSameBoot, type Boot } from '../../model/boot.js';
 import { commandLine } from '../../model/command-line.js';
 import { CasementError, hasReason } from '../../model/errors.js';
-import { sha256 } from '../../model/hash.js';
 import {
   FactsSchema,
   ObservationSchema,
@@ -14,22 +13,21 @@ import {
 } from '../../model/observation.js';
 import { PATHS } from '../../model/paths.js';
 import { PlatformFactsSchema, type PlatformFacts } from '../../model/platforms.js';
-import { ancestry, directory, type Layers, type Resource, type Target } from '../../model/resources.js';
+import { ancestry, directory, featuresOf, type Layers, type Resource, type Target } from '../../model/resources.js';
 import type { Platform } from '../../model/settings-spec.js';
 import { redactTokens } from '../../model/text.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import type { PrivateKey } from '../ssh/private-key.js';
-import { Inbox, type Blob } from './inbox.js';
+import { Inbox, payloadOf, type Missing, type Payload } from './inbox.js';
 import { tidyHostText } from './reply.js';
 import { MODULE_SHA256, platformCommand, PROBE_COMMAND } from './scripts.js';
 import { PowerShell, type Call } from './shell.js';
 
-const REBOOT_POLL_MS = 1000;
+export { payloadOf, type Payload };
 
-/** A file for the host, which is sent only if the host turns out not to have it. */
-export interface Payload extends Blob {
-  name: string;
-}
+const REBOOT_POLL_MS = 1000;
+const RESTART_COMMAND = 'shutdown.exe /r /f /t 0';
+const RESTART_TIMEOUT_MS = 60_000;
 
 const MissingSchema = z.object({ missing: z.array(z.string()) });
 const StagedSchema = MissingSchema.extend({ observed: ObservationSchema.nullable() });
@@ -40,6 +38,7 @@ const AppliedSchema = z.object({
   containersEndedAt: z.number(),
 });
 const FeaturesSchema = z.object({ restartNeeded: z.boolean(), boot: BootSchema });
+const PreparedSchema = MissingSchema.extend({ enabled: FeaturesSchema.optional() });
 
 const LogsSchema = z.object({
   logs: z.array(z.object({ service: z.string(), path: z.string(), lines: z.array(z.string()) })),
@@ -50,9 +49,7 @@ const OutputSchema = z.object({ exitCode: z.int(), stdout: z.string(), stderr: z
 /** The services that this call started; and, since the last commit, when each was started and containers were ended. */
 export type Applied = z.infer<typeof AppliedSchema>;
 
-export function payloadOf(name: string, content: Buffer): Payload {
-  return { name, sha256: sha256(content), content: () => Promise.resolve(content) };
-}
+type Features = z.infer<typeof FeaturesSchema>;
 
 /**
  * One Windows host. Each method is one start of PowerShell, and safe to repeat. Those that change the host need its
@@ -150,6 +147,28 @@ export class WindowsHost {
     const call = { operation: 'stage', request: { target, module: MODULE_SHA256 }, timeoutMinutes: 15 };
     const { observed } = await this.deliver(files, isNew, () => this.change(call, StagedSchema));
     return ObservationSchema.parse(observed);
+  }
+
+  /** Sends what a host that is new to the cluster lacks. Nothing is verified until `prepare`. */
+  async upload(files: Payload[]): Promise<void> {
+    const [isKnown] = await Promise.all([this.ssh.exists(PATHS.manifest), this.shell.install()]);
+    await new Inbox(this.ssh).sendLacking(files, !isKnown);
+  }
+
+  /** For a host that runs nothing yet: `stage` and `enableFeatures` in one start of PowerShell. */
+  async prepare(target: Target, files: Payload[]): Promise<Features> {
+    const request = { target, module: MODULE_SHA256, features: featuresOf(target) };
+    const call = { operation: 'stage', request, timeoutMinutes: 60 };
+    const { enabled } = await new Inbox(this.ssh).untilWhole(files, () => this.change(call, PreparedSchema));
+    return FeaturesSchema.parse(enabled);
+  }
+
+  /**
+   * Only after a call on this connection has said that a restart is due. No connection outlasts a boot, so that call's
+   * checks still hold, and PowerShell need not start again. Whether it worked shows only in the boot time.
+   */
+  async restartNow(): Promise<void> {
+    await this.ssh.exec(RESTART_COMMAND, RESTART_TIMEOUT_MS, () => false).catch(() => undefined);
   }
 
   /** Installs the config daemon with the rest of the live layer, and deletes the services named in `retire`. */
@@ -268,24 +287,10 @@ export class WindowsHost {
     await this.deliver(files, true, () => this.change({ operation: 'put', request }, MissingSchema));
   }
 
-  /** Uploads what the host plainly lacks, lets it verify, and sends once more what it then reports missing. */
-  private async deliver<T extends { missing: string[] }>(files: Payload[], tryInPlace: boolean, use: () => Promise<T>) {
+  private async deliver<T extends Missing>(files: Payload[], tryInPlace: boolean, use: () => Promise<T>): Promise<T> {
     await this.shell.install();
-    const blobs = [...new Map(files.map((file) => [file.sha256, file])).values()];
-    const inbox = new Inbox(this.ssh);
-    const hasIt = async ({ name, sha256 }: Payload) => {
-      const places = [`${PATHS.store}\\${sha256}`, `${PATHS.incoming}\\${sha256}`, ...(tryInPlace ? [name] : [])];
-      return (await Promise.all(places.map((path) => this.ssh.exists(path)))).includes(true);
-    };
-    const found = await Promise.all(blobs.map(hasIt));
-    await inbox.send(blobs.filter((_, index) => !found[index]));
-    const first = await use();
-    if (first.missing.length === 0) return first;
-    await inbox.send(blobs.filter(({ sha256 }) => first.missing.includes(sha256)));
-    const second = await use();
-    if (second.missing.length === 0) return second;
-    const message = `Files keep arriving damaged on ${this.target.address}. Check its disk and virus scanner.`;
-    throw new CasementError('TransferFailed', message, { transient: true });
+    await new Inbox(this.ssh).sendLacking(files, tryInPlace);
+    return new Inbox(this.ssh).untilWhole(files, use);
   }
 
   private change<T>(call: Call, schema: z.ZodType<T>): Promise<T> {

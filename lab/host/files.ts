@@ -54,6 +54,11 @@ export class Files {
     return fs.readFileSync(this.drive.realPath(this.prepare(path, 'read', share)));
   }
 
+  /** For a file that may be a program of real size. */
+  readPieces(path: string, use: (piece: Buffer) => void): void {
+    readInPieces(this.drive.realPath(this.prepare(path, 'read')), use);
+  }
+
   write(path: string, content: string | Buffer, flag: 'w' | 'a' = 'w'): void {
     const real = this.drive.realPath(this.prepare(path, 'write'));
     if (flag === 'w') fs.truncateSync(real);
@@ -133,12 +138,13 @@ export class Files {
 
   /** A new copy inherits its ACL; an overwritten file keeps its own. */
   copy(source: string, destination: string, overwrite: boolean): void {
-    const content = this.read(source, SHARE_ALL);
+    const real = this.drive.realPath(this.prepare(source, 'read', SHARE_ALL));
     if (!overwrite && this.drive.kindOf(destination)) throw new Win32Error('fileExists', destination);
     if (sameText(source, destination)) throw new Win32Error('sharingViolation', destination);
     this.demandSpace(destination);
-    this.write(destination, content);
-    const { atime, mtime } = fs.statSync(this.drive.realPath(source));
+    this.write(destination, '');
+    readInPieces(real, (piece) => fs.appendFileSync(this.drive.realPath(destination), piece));
+    const { atime, mtime } = fs.statSync(real);
     fs.utimesSync(this.drive.realPath(destination), atime, mtime);
   }
 
@@ -206,5 +212,15 @@ export class Files {
     if (!this.drive.acls.allows(path, this.token, right)) throw new Win32Error('accessDenied', path);
     // A test or a program may have put the file there behind the lab's back.
     if (right === RIGHT.write || right === RIGHT.read) this.drive.folder.handOver(this.drive.realPath(path));
+  }
+}
+
+function readInPieces(real: string, use: (piece: Buffer) => void): void {
+  const descriptor = fs.openSync(real, 'r');
+  try {
+    const buffer = Buffer.allocUnsafe(Math.min(fs.fstatSync(descriptor).size, 2 ** 20));
+    for (let count; (count = fs.readSync(descriptor, buffer)) > 0; ) use(buffer.subarray(0, count));
+  } finally {
+    fs.closeSync(descriptor);
   }
 }

@@ -9,6 +9,8 @@ import type { Upload, UploadPiece } from './types.js';
 
 const { OPEN_MODE, STATUS_CODE } = ssh2.utils.sftp;
 const MAX_READ = 64 * 1024;
+const PACKET_BYTES = 32 * 1024;
+const WINDOW_BYTES = 64 * PACKET_BYTES;
 const STATUS_OF: Partial<Record<Win32Reason, number>> = {
   fileNotFound: STATUS_CODE.NO_SUCH_FILE,
   pathNotFound: STATUS_CODE.NO_SUCH_FILE,
@@ -32,6 +34,24 @@ function attributesOf(stats: fs.Stats): Attributes {
   const seconds = (ms: number) => Math.floor(ms / 1000);
   const mode = (stats.mode & fs.constants.S_IFMT) | (stats.isDirectory() ? 0o700 : 0o600);
   return { mode, uid: 0, gid: 0, size: stats.size, atime: seconds(stats.atimeMs), mtime: seconds(stats.mtimeMs) };
+}
+
+interface ChannelInternals {
+  incoming: { window: number };
+  outgoing: { id: number; state: string };
+  _protocol: { channelWindowAdjust(channel: number, bytes: number): void };
+}
+
+/**
+ * OpenSSH gives a session's window back once more than three packets of it are used (channel_check_window). The library
+ * waits until half is, which across a network would make this host half as fast as a real one.
+ */
+function reopenWindow(sftp: SFTPWrapper): void {
+  const { incoming, outgoing, _protocol: protocol } = sftp as unknown as ChannelInternals;
+  const used = WINDOW_BYTES - incoming.window;
+  if (used <= 3 * PACKET_BYTES || outgoing.state !== 'open') return;
+  incoming.window += used;
+  protocol.channelWindowAdjust(outgoing.id, used);
 }
 
 /** One channel of Windows' sftp-server, where paths read `/C:/k/file`. */
@@ -72,7 +92,7 @@ export class SftpSession {
       this.confirm(id, () => size === undefined || fs.ftruncateSync(this.descriptorOf(handle), size)),
     );
     sftp.on('WRITE', (id, handle, offset, data) => {
-      this.writing = this.writing.then(() => this.write(id, handle, offset, data));
+      this.writing = this.writing.then(() => this.write(id, handle, offset, data)).then(() => reopenWindow(sftp));
     });
     sftp.on('READ', (id, handle, offset, length) =>
       this.reply(id, () => {

@@ -9,6 +9,7 @@ function Invoke-Stage($Manifest, $Request) {
     $directories = @(Select-Kind $resources 'directory')
     Add-Installed $Manifest $directories
     foreach ($directory in $directories) { Set-Directory $directory }
+    if ($Request.features) { return @{ missing = @(); enabled = Initialize-Restart $Manifest $Request } }
     # A release that was staged and then replaced by another, as in a paused rollout, would stay for ever.
     if ($Manifest.committed -and $Manifest.committed.fingerprint -ne $Request.target.fingerprint) { Clear-UnusedBlob $Manifest $Request }
     @{ missing = @(); observed = Get-Observation $Manifest $resources }
@@ -92,10 +93,18 @@ function Test-RestartNeeded($Manifest, $Service) {
     $verified -and @($Service.loadsAtStart | Where-Object { $_ -and $verified.loadsAtStart -notcontains $_ }).Count -gt 0
 }
 
+# While a node is drained, no time goes into hashing a program that is about to be replaced whatever it holds.
+function Test-FileDiffers($Manifest, $Request, $File) {
+    $verified = Select-Kind $Manifest.committed.resources 'file' | Where-Object { $_.name -eq $File.name }
+    $isFirstSwitch = $null -eq $Request.only -and -not $Manifest.switching
+    if ($isFirstSwitch -and -not $File.text -and $verified.sha256 -and $verified.sha256 -ne $File.sha256) { return $true }
+    (Get-ContentHash $File.name $File.text) -ne $File.sha256
+}
+
 function Get-ApplyWork($Manifest, $Request) {
     Add-MarkedService $Manifest
     $allowed = @(Select-Allowed $Request 'set' $Request.target.resources)
-    $files = @(Select-Kind $allowed 'file' | Where-Object { (Get-ContentHash $_.name $_.text) -ne $_.sha256 })
+    $files = @(Select-Kind $allowed 'file' | Where-Object { Test-FileDiffers $Manifest $Request $_ })
     $services = @(Select-Kind $allowed 'service' | Where-Object { Test-RestartNeeded $Manifest $_ })
     $unwanted = @(Select-Unwanted $Manifest $Request)
     $changing = $files + $services + @(foreach ($entry in $unwanted) { $entry.resource })

@@ -4,7 +4,8 @@ function Wait-Until([scriptblock]$Condition, $Seconds) {
     $clock = [Diagnostics.Stopwatch]::StartNew()
     while (-not (& $Condition)) {
         if ($clock.Elapsed.TotalSeconds -ge $Seconds) { return $false }
-        Start-Sleep -Milliseconds 100
+        # Most waits are over in a moment, and a node may be out of service for them.
+        Start-Sleep -Milliseconds ([Math]::Min(200, 20 + [int]($clock.ElapsedMilliseconds / 50)))
     }
     $true
 }

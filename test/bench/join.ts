@@ -5,7 +5,7 @@ import { eventsOf, hostAt } from '../support/engine.js';
 import { workerWrites } from '../support/lab.js';
 import { inTurn, median, say, seconds, type Plan } from './figures.js';
 import { serviceTimes } from './floors.js';
-import { hostsOf, onStage, REALISTIC, untilServing, useFullSize, type Stage } from './stage.js';
+import { hostsOf, onStage, REALISTIC, TIMED, untilServing, useFullSize, type Stage } from './stage.js';
 import { withUploaders } from './upload.js';
 
 const AT_ONCE = 25;
@@ -35,7 +35,7 @@ function floorOf(lab: Stage, host: LabHost, since: number) {
 
 export function measureJoin({ runs }: Plan) {
   return withUploaders((uploaders) =>
-    onStage({ hosts: hostsOf(runs, { timings: REALISTIC }) }, async (lab) => {
+    onStage({ hosts: hostsOf(runs, TIMED) }, async (lab) => {
       await useFullSize(lab);
       const ratios = await inTurn(runs, async (index) => {
         const sftp = await uploaders.sftp();
@@ -61,7 +61,7 @@ export function measureJoinCommands() {
 
 export async function measureParallelJoin({ runs }: Plan) {
   const ratios = await inTurn(runs, () =>
-    onStage({ hosts: hostsOf(1 + AT_ONCE, { timings: REALISTIC }) }, async (lab) => {
+    onStage({ hosts: hostsOf(1 + AT_ONCE, TIMED) }, async (lab) => {
       const [one, many] = [await timeJoin(lab, 1), await timeJoin(lab, 1 + AT_ONCE)];
       say(`  ${AT_ONCE} hosts ${seconds(many.ms)}, one ${seconds(one.ms)}`);
       return many.ms / one.ms;

@@ -28,6 +28,9 @@ export const REALISTIC = {
   roundTripMs: 20,
 };
 
+/** Under a default shell of PowerShell each command is two starts of it, and a floor counts one. */
+export const TIMED = { timings: REALISTIC, defaultShell: 'cmd' } as const;
+
 export function hostsOf(count: number, { timings, ...profile }: LabProfile = {}): LabProfile[] {
   return Array.from({ length: count }, (_, at) => ({
     ...variedProfile(at + 1),

@@ -7,7 +7,7 @@ import { cordon, kubectlDrain, timeDrain, untilDeployed } from './drain.js';
 import { median, say, seconds, sum, type Plan } from './figures.js';
 import { serviceTimes } from './floors.js';
 import { timeJoin } from './join.js';
-import { fullSize, hostsOf, onStage, REALISTIC, until, untilServing, useFullSize, type Stage } from './stage.js';
+import { fullSize, hostsOf, onStage, REALISTIC, TIMED, until, untilServing, useFullSize, type Stage } from './stage.js';
 
 const NEXT = fullSize('next');
 /** Longer than a plan lives, as nearly every wait in a real rollout is. */
@@ -34,7 +34,7 @@ function turnOf(lab: Stage, host: LabHost, since: number, drainMs: number) {
 }
 
 export function measureUpgrade({ runs }: Plan) {
-  return onStage({ hosts: hostsOf(runs + 1, { containersInstalled: true, timings: REALISTIC }) }, async (lab) => {
+  return onStage({ hosts: hostsOf(runs + 1, { ...TIMED, containersInstalled: true }) }, async (lab) => {
     await useFullSize(lab);
     await timeJoin(lab, lab.hosts.length);
     const workloads = lab.hosts.map(workloadOn);

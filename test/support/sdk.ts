@@ -1,10 +1,12 @@
 // For tests that use Temporal's SDK in their own process.
 
+import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { CLUSTER } from '../../lab/names.js';
 import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../../model/names.js';
+import { createWorkers, runUntil } from '../../workers/lanes.js';
 
 export const workflowBundle = {
   codePath: fileURLToPath(new URL('../../dist/workers/workflow-bundle.js', import.meta.url)),
@@ -29,17 +31,11 @@ export function captureSdkLog(): void {
 export async function startSdkWorker(address: string, activities: object): Promise<() => Promise<void>> {
   captureSdkLog();
   const connection = await NativeConnection.connect({ address });
-  const worker = await Worker.create({
-    connection,
-    taskQueue: taskQueueOf(CLUSTER),
-    workflowBundle,
-    activities,
-    maxHeartbeatThrottleInterval: '1s',
-    stickyQueueScheduleToStartTimeout: '2s',
-  });
-  const stopped = worker.run().finally(() => connection.close());
+  const workers = await createWorkers({ connection, taskQueue: taskQueueOf(CLUSTER), workflowBundle, activities });
+  const stop = new AbortController();
+  const stopped = runUntil(workers, () => once(stop.signal, 'abort')).finally(() => connection.close());
   return () => {
-    if (worker.getState() === 'RUNNING') worker.shutdown();
+    stop.abort();
     return stopped;
   };
 }

@@ -17,8 +17,10 @@ import { sdkLog, startSdkWorker } from './sdk.js';
 export async function startStumblingWorker(lab: Lab, client: Client, { address }: { address: string }) {
   const { KUBECONFIG, TEMPORAL_ADDRESS, CASEMENT_CLUSTER, CASEMENT_NAMESPACE } = lab.info.workerEnv;
   const kube = Kube.load(KUBECONFIG);
+  const [cluster, stopped] = [new Cluster(kube, CASEMENT_CLUSTER, CASEMENT_NAMESPACE), new AbortController()];
+  void cluster.follow(stopped.signal);
   const activities = createActivities({
-    cluster: new Cluster(kube, CASEMENT_CLUSTER, CASEMENT_NAMESPACE),
+    cluster,
     runs: new Runs(client, CASEMENT_CLUSTER),
     artifacts: new ArtifactCache(join(lab.dir, 'stumbling-cache')),
     log: pino({ level: 'debug' }, { write: (line) => sdkLog.push(line) }),
@@ -49,6 +51,9 @@ export async function startStumblingWorker(lab: Lab, client: Client, { address }
   const stop = await startSdkWorker(TEMPORAL_ADDRESS, Object.fromEntries(wrapped));
   return {
     neverRepeated: () => Object.keys(activities).filter((name) => !repeated.has(name)),
-    stop: () => stop().finally(() => kube.close()),
+    stop: () => stop().finally(() => {
+ stopped.abort();
+ kube.close();
+}),
   };
 }

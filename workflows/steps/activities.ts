@@ -4,8 +4,10 @@ import {
   ApplicationFailure,
   isCancellation,
   proxyActivities,
+  workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
+import { laneQueue, type Lane } from '../../model/lanes.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/names.js';
 import { CANCELLED, type Notice } from '../../model/progress.js';
 
@@ -15,8 +17,9 @@ const MOST_SUMMARY_CHARS = 80;
 const ATTEMPTS = 9;
 
 /** The summary is what the timeline in the UI shows. */
-export function activities(summary: string, retries: 'bounded' | 'endless' = 'bounded'): Activities {
+export function activities(summary: string, retries: 'bounded' | 'endless' = 'bounded', lane: Lane = 'main'): Activities {
   return proxyActivities<Activities>({
+    taskQueue: laneQueue(workflowInfo().taskQueue, lane),
     summary: summary.length > MOST_SUMMARY_CHARS ? `${summary.slice(0, MOST_SUMMARY_CHARS)}…` : summary,
     startToCloseTimeout: '3 hours',
     heartbeatTimeout: HEARTBEAT_TIMEOUT_MS,

@@ -13,6 +13,10 @@ import { commit } from './verify.js';
 
 /** A plan older than this is made again once the slot is granted, which also proves that the host still answers. */
 const PLAN_LIFE_MS = 60_000;
+/** The run that is next for a slot plans again ahead of that, so that no time is lost between two nodes. */
+const STALE_AFTER_MS = 40_000;
+/** Behind a drain that is blocked for days, it stops. */
+const MOST_EARLY_PLANS = 15;
 const MOST_REPAIRS = 3;
 
 async function applyDrained(run: HostRun, plan: Plan, inspection: Inspection, permit: Permit): Promise<void> {
@@ -28,7 +32,7 @@ async function applyDrained(run: HostRun, plan: Plan, inspection: Inspection, pe
 }
 
 /** Follows one course at the lowest cost that will do. Gives `undefined` if it went out of date before the cordon. */
-async function follow(run: HostRun, inspection: Inspection): Promise<Plan | undefined> {
+async function follow(run: HostRun, inspection: Inspection, plansSoFar: number): Promise<Plan | undefined> {
   const plan = await stage(run, inspection);
   if (!plan) return undefined;
   if (plan.liveAdvance === 'later') {
@@ -45,7 +49,11 @@ async function follow(run: HostRun, inspection: Inspection): Promise<Plan | unde
     return plan;
   }
   const planned = Date.now();
-  const permit = await waitForSlot(run, { purpose: inspection.course.purpose, target: plan.target.fingerprint });
+  const permit = await waitForSlot(run, {
+    purpose: inspection.course.purpose,
+    target: plan.target.fingerprint,
+    staleAt: plansSoFar < MOST_EARLY_PLANS ? planned + STALE_AFTER_MS : undefined,
+  });
   if (!permit || Date.now() - planned >= PLAN_LIFE_MS) return undefined;
   await applyDrained(run, plan, inspection, permit);
   return plan;
@@ -60,10 +68,10 @@ async function followSettings(run: HostRun, { settings }: Inspection): Promise<b
 /** Brings a node that has joined as far towards its desired state as the rollout allows. */
 export async function converge(run: HostRun, first: Inspection): Promise<HostResult> {
   let changed = false;
-  for (let inspection = first, repairs = 0; ; inspection = await inspectNode(run)) {
+  for (let inspection = first, repairs = 0, plans = 0; ; inspection = await inspectNode(run)) {
     const { thenAdvance, refusal } = inspection.course;
     changed = (await followSettings(run, inspection)) || changed;
-    const plan = await follow(run, inspection);
+    const plan = await follow(run, inspection, plans++);
     if (!plan) continue;
     changed ||= plan.changes.length > 0 || inspection.committed?.fingerprint !== plan.target.fingerprint;
     if (thenAdvance) {

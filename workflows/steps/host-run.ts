@@ -7,7 +7,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { YIELD_SIGNAL, type HostAction } from '../../model/names.js';
+import type { Lane } from '../../model/lanes.js';
+import { NEXT_SIGNAL, YIELD_SIGNAL, type HostAction } from '../../model/names.js';
 import { sliceMs } from '../../model/pacing.js';
 import {
   type Notice,
@@ -27,6 +28,8 @@ const MOST_LINES = 40;
 /** One workflow's run on one host: its claim, its progress, and how it ends. */
 export class HostRun {
   name = '';
+  /** It has a slot or is next for one, so other nodes wait for it. */
+  hasTurn = false;
   private readonly progress = new ProgressLog(() => this.name, MOST_LINES);
   private readonly wakeups = new Wakeups();
   private askedToYield = false;
@@ -44,11 +47,16 @@ export class HostRun {
       this.waiting?.cancel();
     };
     setHandler(defineSignal(YIELD_SIGNAL), askToYield, { description: 'Give up the host at the next wait' });
+    const becomeNext = () => {
+      this.hasTurn = true;
+      this.wakeups.wake();
+    };
+    setHandler(defineSignal(NEXT_SIGNAL), becomeNext, { description: 'Have a fresh plan ready for the next slot' });
   }
 
   static async begin(action: HostAction, argument: unknown): Promise<HostRun> {
     const byHand = workflowInfo().parent?.workflowId.endsWith('/reconcile') !== true;
-    const begun = await activities('Check the argument and find the host')
+    const begun = await activities('Check the argument and find the host', 'bounded', byHand ? 'main' : 'hosts')
       .beginRun(action, argument, byHand)
       .catch((error: unknown) => {
         throw isCancellation(error) ? error : failure(noticeOf(error));
@@ -66,10 +74,16 @@ export class HostRun {
   }
 
   /** Says what happens next, in the UI, the CLI and the host's status, and gives the activities to do it with. */
-  step(reason: string, message: string): WithStep<Activities, Step> {
+  step(reason: string, message: string, lane: Lane = 'hosts'): WithStep<Activities, Step> {
     this.progress.say(message);
     const step: Step = { ...this.run, phase: phaseOf(this.run.action, reason), reason, message };
-    return withStep(activities(message), step);
+    return withStep(this.activities(message, lane), step);
+  }
+
+  /** What a node's outage or another node waits for never queues behind the rest of the fleet. */
+  activities(summary: string, lane: Lane = 'hosts'): Activities {
+    const goesFirst = this.hasTurn || ['drain', 'uncordon'].includes(this.run.action);
+    return activities(summary, 'bounded', goesFirst ? 'main' : lane);
   }
 
   /** Wraps a wait at which the run may be left off for one that outranks it. */
@@ -124,7 +138,7 @@ export class HostRun {
   private async claim(): Promise<void> {
     const started = Date.now();
     for (let summary = `Claim ${this.name}`; ;) {
-      const answer = await activities(summary).claimHost(this.run, Date.now() - started);
+      const answer = await this.activities(summary).claimHost(this.run, Date.now() - started);
       if ('inputs' in answer) {
         this.inputs = answer.inputs;
         return;

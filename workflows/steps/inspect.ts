@@ -16,7 +16,7 @@ export async function inspectNode(run: HostRun): Promise<Inspection> {
 /** Gives `undefined` if the target has gone out of date since the inspection. */
 export function stage(run: HostRun, { course, committed }: Inspection): Promise<Plan | undefined> {
   return run
-    .step('Staging', 'Uploading and verifying files')
+    .step('Staging', 'Uploading and verifying files', 'uploads')
     .stageFiles(course.target, committed, course.purpose === 'join');
 }
 

@@ -10,20 +10,29 @@ export interface Outage {
   daemonSets: string[];
 }
 
-/** Gives `undefined` when the run must plan again: its target is out of date, or its node went down as it waited. */
+const isDueToReplan = ({ hasTurn }: HostRun, { staleAt = Infinity }: SlotNeed) => hasTurn && Date.now() >= staleAt;
+
+/**
+ * Gives `undefined` when the run must plan again: its target is out of date, its node went down as it waited, or it is
+ * next and its plan is stale.
+ */
 export async function waitForSlot(run: HostRun, need: SlotNeed): Promise<Permit | undefined> {
   const started = Date.now();
   let shown: Notice = { reason: 'RequestingSlot', message: 'Asking for leave to go out of service' };
-  for (let wasUp = false; ; await run.pause(Date.now() - started)) {
-    const ask = () => run.step(shown.reason, shown.message).requestSlot(need);
+  for (let wasUp = false; ; ) {
+    const ask = () => run.step(shown.reason, shown.message, 'main').requestSlot(need);
+    run.hasTurn = false;
     let answer = await ask();
     for (; 'settingsDue' in answer; answer = await ask()) await applySettings(run);
+    if ('permit' in answer) run.hasTurn = answer.permit === 'slot';
     if (!('waiting' in answer)) return 'permit' in answer ? answer.permit : undefined;
     if (wasUp && answer.isDown) return undefined;
     wasUp = !answer.isDown;
     if (answer.waiting.message !== shown.message)
-      await run.step(answer.waiting.reason, answer.waiting.message).showStatus();
+      await run.step(answer.waiting.reason, answer.waiting.message, 'main').showStatus();
     shown = answer.waiting;
+    await run.pause(Date.now() - started + (answer.headStartMs ?? 0));
+    if (isDueToReplan(run, need)) return undefined;
   }
 }
 

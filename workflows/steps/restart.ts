@@ -18,10 +18,18 @@ function notBack(run: HostRun) {
   return failure({ reason: 'RebootTimedOut', message });
 }
 
+interface Restart {
+  permit: Permit;
+  /** The boot that is to end. */
+  boot: Boot;
+  timeoutMs: number;
+  hasBegun?: boolean;
+}
+
 /** Restarts the host once, and gives its new boot. */
-export async function reboot(run: HostRun, permit: Permit, boot: Boot, timeoutMs: number): Promise<Boot> {
+export async function reboot(run: HostRun, { permit, boot, timeoutMs, hasBegun }: Restart): Promise<Boot> {
   const started = Date.now();
-  for (let seen: Boot | undefined = boot; Date.now() - started < timeoutMs;) {
+  for (let seen = hasBegun ? undefined : boot; Date.now() - started < timeoutMs;) {
     // Asking again is harmless: the request names the boot that it is to end.
     if (seen) await run.step('Rebooting', 'Restarting Windows').requestReboot(permit, boot);
     const forMs = Math.min(sliceMs(Date.now() - started), timeoutMs);
@@ -37,7 +45,7 @@ export async function enableFeatures(run: HostRun, permit: Permit, plan: Plan, r
   const costly = plan.changes.filter(({ cost }) => cost === 'reboot').map(({ summary }) => summary);
   const step = run.step('EnablingFeatures', `Before a restart: ${costly.join('; ')}`);
   const enabled = await step.enableFeatures(features, plan.target);
-  if (enabled.restartNeeded) await reboot(run, permit, enabled.boot, rebootTimeoutMs);
+  if (enabled.restartNeeded) await reboot(run, { permit, boot: enabled.boot, timeoutMs: rebootTimeoutMs });
 }
 
 /** Watches for `forMs`, and for as much longer as the host is down. Gives the boot that it is then on. */

@@ -1,8 +1,14 @@
-import { condition, defineSignal, setHandler } from '@temporalio/workflow';
+import { condition, defineSignal, patched, setHandler, workflowInfo } from '@temporalio/workflow';
 import { WAKE_SIGNAL } from '../../model/names.js';
 
-/** A workflow that runs for ever starts afresh at this length, which keeps its replay quick. */
-export const MOST_HISTORY_EVENTS = 1000;
+const MOST_HISTORY_EVENTS = 1000;
+const MOST_HISTORY_BYTES = 2 ** 21;
+
+/** A workflow that runs for ever then starts afresh, which keeps its replay quick. A large fleet's events are large. */
+export function isHistoryFull(): boolean {
+  const { historyLength, historySize } = workflowInfo();
+  return historyLength >= MOST_HISTORY_EVENTS || (historySize >= MOST_HISTORY_BYTES && patched('history-bytes'));
+}
 
 /** Remembers a wake-up that comes while the workflow is busy, so that none is missed. */
 export class Wakeups {

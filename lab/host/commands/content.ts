@@ -128,7 +128,9 @@ export const CONTENT_CMDLETS: Cmdlet[] = [
       const Algorithm = call.text('Algorithm')?.toUpperCase() ?? 'SHA256';
       const hash = (path: string) => {
         if (call.system.drive.kindOf(path) === 'folder') return;
-        const Hash = createHash(Algorithm).update(call.files.read(path)).digest('hex').toUpperCase();
+        const digest = createHash(Algorithm);
+        call.files.readPieces(path, (piece) => digest.update(piece));
+        const Hash = digest.digest('hex').toUpperCase();
         call.output(object('Microsoft.Powershell.Utility.FileHash', { Algorithm, Hash, Path: path }));
       };
       return eachItem(call, hash, 'FileReadError');

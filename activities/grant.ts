@@ -1,0 +1,86 @@
+// The mutex's one activity.
+
+import { outlookOf } from '../model/gates.js';
+import type { Node } from '../model/kube-objects.js';
+import { isBeingReplaced } from '../model/machines.js';
+import { NEXT_SIGNAL, WAKE_SIGNAL } from '../model/names.js';
+import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../model/node.js';
+import { poolOfHolder } from '../model/pools/names.js';
+import type { SlotRequest } from '../model/progress.js';
+import { slotLimitOf, type FleetView } from '../model/situation.js';
+import type { Engine } from './engine.js';
+import { eligiblePools, poolKeepsSlot } from './pools/queue.js';
+import { activity } from './wrap.js';
+
+/** For each request whose run still has its host. */
+function outlooksOf(queue: SlotRequest[], view: FleetView) {
+  const byRun = new Map(view.hosts.map((host) => [host.status.workflow?.runId, host]));
+  return new Map(
+    queue.flatMap((request) => {
+      const host = byRun.get(request.runId);
+      return host ? [[request, outlookOf(request, host, view)] as const] : [];
+    }),
+  );
+}
+
+const mayGo = (outlook?: ReturnType<typeof outlookOf>) =>
+  !!outlook && !outlook.obstacle && !outlook.isDown && !outlook.outdated && !outlook.settingsDue;
+
+export function grantActivities({ cluster, runs }: Engine) {
+  /** A slot is free again when its Node has gone, or when it was granted to a run that had just ended. */
+  async function stillHolds(name: string, view: FleetView): Promise<boolean> {
+    const pool = poolOfHolder(name);
+    return pool ? poolKeepsSlot(cluster, pool) : hostKeepsSlot(name, view);
+  }
+
+  async function hostKeepsSlot(name: string, { hosts, nodes }: FleetView): Promise<boolean> {
+    if (hosts.some((host) => host.name === name && isBeingReplaced(host))) return true;
+    const hasNode = (among: Node[]) => among.some((node) => recordOnNode(node)?.name === name);
+    if (!hasNode(nodes) && !hasNode(await cluster.nodes.list())) return false;
+    if (await cluster.claims.holder(name)) return true;
+    const host = await cluster.hosts.find(name);
+    if (!host || host.status.unverified || host.spec.held) return true;
+    const node = await cluster.nodes.change(host, (now) =>
+      hasOwnCordon(now) ? undefined : slotLabelPatch(now, false),
+    );
+    return node !== undefined && hasOwnCordon(node);
+  }
+
+  async function fillSlots(eligible: SlotRequest[], limit: number, view: FleetView) {
+    const closed: SlotRequest[] = [];
+    const holders = await cluster.slots.update(async (before) => {
+      const kept = await Promise.all(before.map((name) => stillHolds(name, view)));
+      const after = before.filter((_, index) => kept[index]);
+      for (const request of eligible) {
+        if (after.length >= limit || after.includes(request.host)) continue;
+        if (await runs.isOpen(request)) after.push(request.host);
+        else closed.push(request);
+      }
+      return after;
+    });
+    const granted = eligible.filter(({ host }) => holders.includes(host));
+    const next = eligible.filter((request) => !granted.includes(request) && !closed.includes(request)).slice(0, limit);
+    return { granted, closed, next };
+  }
+
+  return {
+    /** Gives the runs that have left the queue, granted or gone. */
+    grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
+      const view = await cluster.view('recent');
+      const [outlooks, pools] = [outlooksOf(queue, view), await eligiblePools(cluster, queue, view)];
+      const eligible = queue.filter((request) => pools.includes(request) || mayGo(outlooks.get(request)));
+      // With no fleet only pools are eligible, and they have one slot.
+      const { granted, closed, next } = await fillSlots(eligible, slotLimitOf(view), view);
+      const gone = queue.filter((request) => !pools.includes(request) && !outlooks.has(request));
+      // One that seems gone may only have lost its record, and then asks again. A pool watches the Lease itself.
+      const sleepers = queue.filter((request) => granted.includes(request) || outlooks.get(request)?.seen !== request.seen);
+      const toWake = sleepers.filter(({ host }) => !poolOfHolder(host));
+      const toReplan = next.filter(({ staleAt = Infinity }) => staleAt <= view.now);
+      await Promise.all([
+        ...toWake.map((run) => runs.signal(run, WAKE_SIGNAL)),
+        ...toReplan.map((run) => runs.signal(run, NEXT_SIGNAL)),
+      ]);
+      return [...granted, ...closed, ...gone].map(({ runId }) => runId);
+    }),
+  };
+}

@@ -1,0 +1,78 @@
+// From a target's fingerprint to the target itself, and the files that a host needs for it.
+
+import { payloadOf, type Payload } from '../clients/windows/inbox.js';
+import { filesOf, knownHash, targetOf, type Desired, type Revision } from '../model/desired.js';
+import { CasementError } from '../model/errors.js';
+import type { HostRecord } from '../model/host.js';
+import type { LiveLayer } from '../model/live.js';
+import { keyOf, type DesiredFile, type Target } from '../model/resources.js';
+import { lastGoodOf } from '../model/rollout.js';
+import { desiredOf, targetOfHost } from '../model/situation.js';
+import type { Engine } from './engine.js';
+import { cancellation } from './wrap.js';
+
+export function livePayloads(live: LiveLayer): Payload[] {
+  return filesOf(live).flatMap(({ name, content }) =>
+    'text' in content ? payloadOf(name, Buffer.from(content.text)) : [],
+  );
+}
+
+/** A new node needs the live layer before its first start, and gets it in the same calls. */
+function withLiveLayer({ target, payloads }: { target: Target; payloads: Payload[] }, live: LiveLayer) {
+  const { settings, resources } = targetOf(live, ({ source }) => source);
+  const own = target.resources.filter((resource) => !resources.map(keyOf).includes(keyOf(resource)));
+  return {
+    target: { ...target, settings, resources: [...own, ...resources] },
+    payloads: [...payloads.filter((file) => own.some(({ name }) => name === file.name)), ...livePayloads(live)],
+  };
+}
+
+export function targetResolver({ cluster, artifacts }: Engine) {
+  /** An artifact that is new to the host is fetched and checked now, before the host is touched. */
+  async function payloadFor(file: DesiredFile, committed: Target | null): Promise<Payload> {
+    const { name, content, source } = file;
+    if ('text' in content) return { name, sha256: source, content: () => Promise.resolve(Buffer.from(content.text)) };
+    const fetch = () => artifacts.ensure(content.artifact, { signal: cancellation() });
+    const hadIt = committed?.resources.some((resource) => resource.kind === 'file' && resource.source === source);
+    const sha256 = (hadIt ? knownHash(file, committed) : undefined) ?? (await fetch()).sha256;
+    return { name, sha256, content: async () => ({ localPath: (await fetch()).path }) };
+  }
+
+  async function fromDesired(desired: Desired, committed: Target | null) {
+    const payloads = await Promise.all(filesOf(desired).map((file) => payloadFor(file, committed)));
+    return {
+      payloads,
+      target: targetOf(desired, (file) => payloads.find(({ name }) => name === file.name)?.sha256 ?? ''),
+    };
+  }
+
+  /** The host keeps a copy of each file. Only if that is damaged too must a revision that has the file be found. */
+  function fromCommitted(target: Target, host: HostRecord, revisions: Revision[]) {
+    const lookUp = async (name: string, source: string) => {
+      const own = await cluster.settings.release(target.release).catch(() => undefined);
+      const all = [...revisions, ...revisions.flatMap((revision) => (own ? [{ ...revision, release: own }] : []))];
+      const file = all
+        .flatMap((revision) => filesOf(desiredOf(revision, host)))
+        .find((known) => known.source === source);
+      if (file) return (await payloadFor(file, target)).content();
+      const remedy = `Apply WindowsRelease ${target.release} again, or let the node go to the fleet's release.`;
+      throw new CasementError('NotStaged', `${name} and its copy on ${host.spec.address} are damaged. ${remedy}`);
+    };
+    const files = target.resources.filter((resource) => resource.kind === 'file');
+    return {
+      target,
+      payloads: files.map(({ name, sha256, source }) => ({ name, sha256, content: () => lookUp(name, source) })),
+    };
+  }
+
+  /** Gives `undefined` if that target is neither wanted any more nor the last good one. */
+  return async (host: HostRecord, fingerprint: string, committed: Target | null, joins?: boolean) => {
+    const goal = await cluster.settings.goal();
+    const lastGood = lastGoodOf(goal);
+    const revisions = [goal, ...(lastGood ? [lastGood] : [])];
+    const revision = revisions.find((one) => targetOfHost(one, host) === fingerprint);
+    const kept = committed?.fingerprint === fingerprint ? fromCommitted(committed, host, revisions) : undefined;
+    const found = kept ?? (revision && (await fromDesired(desiredOf(revision, host), committed)));
+    return found && { goal, ...(joins ? withLiveLayer(found, goal.live) : found) };
+  };
+}
