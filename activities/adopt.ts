@@ -27,7 +27,7 @@ import {
 } from '../model/wmco.js';
 import { examine, onHost } from './connect.js';
 import type { Engine } from './engine.js';
-import { livePayloads } from './live-settings.js';
+import { livePayloads } from './payloads.js';
 import { cancellation, claimed } from './wrap.js';
 
 const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);

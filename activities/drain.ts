@@ -110,7 +110,10 @@ export function drainActivities(engine: Engine) {
       };
       const nodeName = host.status.nodeName ?? '';
       const report = await drainAWhile(cluster.kube, { nodeName, shown: step, elapsedMs, known, prepare });
-      return { ...report, settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('recent')) };
+      return {
+        ...report,
+        settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('recent')),
+      };
     }),
   };
 }

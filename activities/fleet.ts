@@ -152,7 +152,10 @@ export function fleetActivities(engine: Engine) {
       const reviews = await Promise.all(
         snapshot.hosts.map((host) => inTurn(() => review(host, snapshot, due.includes(host.name)))),
       );
-      const { starts, putOff, waitMs } = await toStart(reviews.flatMap((one) => one.due ?? []), snapshot);
+      const { starts, putOff, waitMs } = await toStart(
+        reviews.flatMap((one) => one.due ?? []),
+        snapshot,
+      );
       const waits = [waitMs, soakLeft(snapshot), auditIntervalMs(snapshot), ...reviews.map((one) => one.waitMs)];
       logProblems(snapshot);
       const recorded = runsOf(snapshot.hosts);

@@ -73,7 +73,9 @@ export function grantActivities({ cluster, runs }: Engine) {
       const { granted, closed, next } = await fillSlots(eligible, slotLimitOf(view), view);
       const gone = queue.filter((request) => !pools.includes(request) && !outlooks.has(request));
       // One that seems gone may only have lost its record, and then asks again. A pool watches the Lease itself.
-      const sleepers = queue.filter((request) => granted.includes(request) || outlooks.get(request)?.seen !== request.seen);
+      const sleepers = queue.filter(
+        (request) => granted.includes(request) || outlooks.get(request)?.seen !== request.seen,
+      );
       const toWake = sleepers.filter(({ host }) => !poolOfHolder(host));
       const toReplan = next.filter(({ staleAt = Infinity }) => staleAt <= view.now);
       await Promise.all([

@@ -109,7 +109,9 @@ function rivalError(host: HostRecord, rival: HostRecord, id: string): CasementEr
 /** Records the host's ID and node name, unless another record has either; then it gives that record. */
 async function takeIdentity(cluster: Cluster, host: HostRecord, id: string, { nodeName }: NodeIdentity) {
   const findRival = async () => {
-    const others = (await cluster.hosts.list('recent')).filter(({ name, status }) => name !== host.name && !status.replacing);
+    const others = (await cluster.hosts.list('recent')).filter(
+      ({ name, status }) => name !== host.name && !status.replacing,
+    );
     return (
       others.find(({ spec }) => spec.id === id) ??
       others.find(({ spec, status }) => status.nodeName === nodeName && !(spec.retired && !spec.id))

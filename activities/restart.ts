@@ -46,7 +46,7 @@ export function restartActivities(engine: Engine) {
      * Nothing else proves a restart: sshd answers for a while before one, and a quick one is never seen down.
      */
     watchBoot: claimed(engine, async ({ host }, known: Boot | undefined, forMs: number): Promise<Boot | undefined> => {
-      for (const end = Date.now() + forMs; ; ) {
+      for (const end = Date.now() + forMs; ;) {
         const facts = await onHost(cluster, host, cancellation(), (windows) => windows.facts()).catch(
           (error: unknown) => {
             if (!mayBeRestarting(error)) throw error;

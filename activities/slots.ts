@@ -15,7 +15,10 @@ import { claimed, currentRun, type Claimed } from './wrap.js';
 const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to go out of service' };
 
 export type SlotAnswer =
-  { permit: Permit } | { waiting: Notice; isDown: boolean; headStartMs?: number } | { outdated: true } | { settingsDue: true };
+  | { permit: Permit }
+  | { waiting: Notice; isDown: boolean; headStartMs?: number }
+  | { outdated: true }
+  | { settingsDue: true };
 
 function assertHolds(host: HostRecord, holders: string[]): void {
   if (holders.includes(host.name)) return;

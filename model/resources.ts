@@ -166,4 +166,5 @@ export function ancestry(path: string): string[] {
   return parent === path ? [] : [...ancestry(parent), path];
 }
 
-export const featuresOf = ({ resources }: Target) => resources.flatMap(({ kind, name }) => (kind === 'feature' ? name : []));
+export const featuresOf = ({ resources }: Target) =>
+  resources.flatMap(({ kind, name }) => (kind === 'feature' ? name : []));

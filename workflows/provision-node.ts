@@ -33,7 +33,9 @@ type Prepared = { target: Target; permit: Permit } | undefined;
 /** Nothing runs on it yet, so it needs no plan and no slot. */
 async function prepareNew(run: HostRun, { course, timeouts }: Inspection): Promise<Prepared> {
   await run.step('Staging', 'Uploading files', 'uploads').uploadFiles(course.target);
-  const prepared = await run.step('EnablingFeatures', 'Verifying files, and enabling features').prepareHost(course.target);
+  const prepared = await run
+    .step('EnablingFeatures', 'Verifying files, and enabling features')
+    .prepareHost(course.target);
   const boot = prepared?.restartingFrom;
   if (boot) await reboot(run, { permit: 'down', boot, timeoutMs: timeouts.rebootMs, hasBegun: true });
   return prepared && { target: prepared.target, permit: 'down' };
@@ -48,7 +50,11 @@ async function prepareAgain(run: HostRun, inspection: Inspection): Promise<Prepa
   return { target: plan.target, permit };
 }
 
-async function join(run: HostRun, { target, permit }: NonNullable<Prepared>, { timeouts }: Inspection): Promise<HostResult> {
+async function join(
+  run: HostRun,
+  { target, permit }: NonNullable<Prepared>,
+  { timeouts }: Inspection,
+): Promise<HostResult> {
   try {
     const restart = await run
       .step('Bootstrapping', 'Starting containerd and the kubelet')

@@ -35,7 +35,9 @@ export class FileStore {
     const fingerprint = [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join();
     if (this.verified.get(sha256) !== fingerprint) {
       const settled = Date.now() - stats.ctimeMs > CLOCK_GRAIN_MS;
-      const actual = await sha256Of(createReadStream(path, { signal, highWaterMark: 2 ** 20 })).catch(() => signal.throwIfAborted());
+      const actual = await sha256Of(createReadStream(path, { signal, highWaterMark: 2 ** 20 })).catch(() =>
+        signal.throwIfAborted(),
+      );
       if (actual !== sha256) return undefined;
       if (settled) this.verified.set(sha256, fingerprint);
     }

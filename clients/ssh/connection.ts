@@ -137,12 +137,15 @@ export class SshConnection {
 
   async write(path: string, content: Buffer | { localPath: string }): Promise<void> {
     const [what, to] = [`write ${path}`, sftpPath(path)];
-    if (!('localPath' in content)) return this.transfer(what, UPLOAD_TIMEOUT_MS, (sftp, done) => sftp.writeFile(to, content, done));
+    if (!('localPath' in content))
+      return this.transfer(what, UPLOAD_TIMEOUT_MS, (sftp, done) => sftp.writeFile(to, content, done));
     // A channel carries one window of 2 MiB each round trip, so a program gets its own.
     const own = await this.furtherSftp();
     try {
       // fastPut keeps many writes in flight; a stream waits a round trip for each.
-      await this.transfer(what, UPLOAD_TIMEOUT_MS, (shared, done) => (own?.sftp ?? shared).fastPut(content.localPath, to, done));
+      await this.transfer(what, UPLOAD_TIMEOUT_MS, (shared, done) =>
+        (own?.sftp ?? shared).fastPut(content.localPath, to, done),
+      );
     } finally {
       await own?.close();
     }

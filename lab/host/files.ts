@@ -219,7 +219,7 @@ function readInPieces(real: string, use: (piece: Buffer) => void): void {
   const descriptor = fs.openSync(real, 'r');
   try {
     const buffer = Buffer.allocUnsafe(Math.min(fs.fstatSync(descriptor).size, 2 ** 20));
-    for (let count; (count = fs.readSync(descriptor, buffer)) > 0; ) use(buffer.subarray(0, count));
+    for (let count; (count = fs.readSync(descriptor, buffer)) > 0;) use(buffer.subarray(0, count));
   } finally {
     fs.closeSync(descriptor);
   }

@@ -51,9 +51,10 @@ export async function startStumblingWorker(lab: Lab, client: Client, { address }
   const stop = await startSdkWorker(TEMPORAL_ADDRESS, Object.fromEntries(wrapped));
   return {
     neverRepeated: () => Object.keys(activities).filter((name) => !repeated.has(name)),
-    stop: () => stop().finally(() => {
- stopped.abort();
- kube.close();
-}),
+    stop: () =>
+      stop().finally(() => {
+        stopped.abort();
+        kube.close();
+      }),
   };
 }

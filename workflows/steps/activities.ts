@@ -17,7 +17,11 @@ const MOST_SUMMARY_CHARS = 80;
 const ATTEMPTS = 9;
 
 /** The summary is what the timeline in the UI shows. */
-export function activities(summary: string, retries: 'bounded' | 'endless' = 'bounded', lane: Lane = 'main'): Activities {
+export function activities(
+  summary: string,
+  retries: 'bounded' | 'endless' = 'bounded',
+  lane: Lane = 'main',
+): Activities {
   return proxyActivities<Activities>({
     taskQueue: laneQueue(workflowInfo().taskQueue, lane),
     summary: summary.length > MOST_SUMMARY_CHARS ? `${summary.slice(0, MOST_SUMMARY_CHARS)}…` : summary,

@@ -19,7 +19,7 @@ const isDueToReplan = ({ hasTurn }: HostRun, { staleAt = Infinity }: SlotNeed) =
 export async function waitForSlot(run: HostRun, need: SlotNeed): Promise<Permit | undefined> {
   const started = Date.now();
   let shown: Notice = { reason: 'RequestingSlot', message: 'Asking for leave to go out of service' };
-  for (let wasUp = false; ; ) {
+  for (let wasUp = false; ;) {
     const ask = () => run.step(shown.reason, shown.message, 'main').requestSlot(need);
     run.hasTurn = false;
     let answer = await ask();
