@@ -36,7 +36,7 @@ export default defineConfig(
     [
       { regex: '^(\\.\\./)+activities/', allowTypeImports: true, message: 'Import only the types of activities.' },
       {
-        regex: '^zod|^(\\.\\./)+model/(?!(names|pacing|progress|pools/names)\\.js$)',
+        regex: '^zod|^(\\.\\./)+model/(?!(lanes|names|pacing|progress|pools/names)\\.js$)',
         allowTypeImports: true,
         message: 'Import only types from here, so that zod stays out of the workflow bundle.',
       },
@@ -51,7 +51,7 @@ export default defineConfig(
     ['model', 'clients'],
     [
       {
-        regex: '^(\\.\\./)+(clients/(?!kube/)|model/(?!(crds|kube-objects)\\.js$))',
+        regex: '^(\\.\\./)+(clients/(?!kube/)|model/(?!kube-objects\\.js$))',
         message: 'The lab never imports the logic that it checks.',
       },
     ],

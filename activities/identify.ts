@@ -48,6 +48,8 @@ export interface Inspection {
   timeouts: Timeouts;
   /** Set when the settings that need no restart are to be applied now. It names what differs, if anything does. */
   settings?: { changes?: string };
+  /** Nothing on it is half done, so the run may be left off while it stages. */
+  mayYield?: boolean;
 }
 
 export interface Timeouts {
@@ -174,7 +176,8 @@ export function identityActivities(engine: Engine) {
       settleMs: milliseconds(settleFor),
     };
     const settings = dueSettings(run, host, observed, view);
-    return { nodeName: displayName(host), course, hasNode: node !== undefined, committed, timeouts, settings };
+    const state = { hasNode: node !== undefined, mayYield: course.purpose === 'advance' && !host.status.unverified };
+    return { nodeName: displayName(host), course, committed, timeouts, settings, ...state };
   }
 
   return {

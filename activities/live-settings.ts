@@ -36,7 +36,10 @@ export function liveSettingsActivities(engine: Engine) {
         ...(retire.length > 0 && { hasNodeManagerService: undefined }),
       });
       if (status.settings) return;
-      throw new CasementError('CrdsOutdated', "The WindowsHost CRD is an earlier version's. Apply deploy/crds.yaml.");
+      throw new CasementError(
+        'CrdsOutdated',
+        "The WindowsHost CRD is an earlier version's. Upgrade the chart, or apply deploy/crds.yaml.",
+      );
     }),
   };
 }

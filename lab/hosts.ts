@@ -1,5 +1,4 @@
 import path from 'node:path';
-import ssh2 from 'ssh2';
 import { cloudFacts, nodeNameOf, type Platform } from './cloud/platforms.js';
 import { LabError } from './errors.js';
 import { startHost, type HostProfile, type PowerShell, type SimulatedHost } from './host/index.js';
@@ -35,13 +34,6 @@ export function variedProfile(number: number): LabProfile {
     default:
       return {};
   }
-}
-
-export function newSshKey(): { privateKey: string; publicKey: string } {
-  const keys = ssh2.utils.generateKeyPairSync('ed25519');
-  // About one in 300 of the library's own keys does not parse.
-  if (ssh2.utils.parseKey(keys.private) instanceof Error) return newSshKey();
-  return { privateKey: keys.private, publicKey: keys.public };
 }
 
 /** As when a DHCP server hands each the other's lease. Their host keys stay their own. */

@@ -15,7 +15,8 @@ import { serveControl } from './control.js';
 import { inflictFault } from './faults.js';
 import { claimFolder, publishInfo, releaseFolder, type LabInfo } from './folder.js';
 import { startPowerShell, type PowerShell } from './host/index.js';
-import { Hosts, newSshKey, swapAddresses, variedProfile, type LabHost, type LabProfile } from './hosts.js';
+import { newSshKey } from './host/ssh-key.js';
+import { Hosts, swapAddresses, variedProfile, type LabHost, type LabProfile } from './hosts.js';
 import { Lifetime } from './lifetime.js';
 import { CLUSTER, NAMESPACE } from './names.js';
 import { runOpenShift } from './openshift/controllers/index.js';
@@ -163,7 +164,7 @@ async function assemble(options: LabOptions, lifetime: Lifetime): Promise<Lab> {
   const cloudController = runCloudController(lab, options.platform ?? 'none');
   lifetime.defer(() => cloudController);
   if (options.distribution === 'openshift') {
-    const controllers = runOpenShift(lab, options.platform ?? 'none', options.openshift);
+    const controllers = runOpenShift(lab, options.platform ?? 'none');
     lifetime.defer(() => controllers);
   }
   return lab;

@@ -5,7 +5,7 @@ const PATIENCE_MS = 60_000;
 
 /** Sleeps, but wakes early and quietly when the signal aborts. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await sleep(ms, undefined, { signal }).catch(() => undefined);
+  if (ms > 0) await sleep(ms, undefined, { signal }).catch(() => undefined);
 }
 
 export function aborted(signal: AbortSignal): Promise<void> {

@@ -20,16 +20,21 @@ export function workload(options: Partial<Omit<Workload, 'labelSelector'>> = {})
   return { name, namespace, replicas, stopSeconds, minAvailable, nodeName, labelSelector: `app=${name}` };
 }
 
-/** Applies a Deployment spread over the Windows nodes, and its disruption budget. */
-export async function deployWorkload({ kube }: { kube: Kube }, wanted: Workload): Promise<void> {
+const ON_WINDOWS = { os: { name: 'windows' }, tolerations: [{ key: 'os', value: 'Windows', effect: 'NoSchedule' }] };
+
+/** Applies a Deployment spread over the nodes of that system, and its disruption budget. */
+export async function deployWorkload(
+  { kube }: { kube: Kube },
+  wanted: Workload,
+  os: 'windows' | 'linux' = 'windows',
+): Promise<void> {
   const { name, namespace, replicas, minAvailable, stopSeconds, nodeName } = wanted;
   const labels = { app: name };
   const selector = { matchLabels: labels };
   const lifecycle = stopSeconds > 0 ? { preStop: { sleep: { seconds: stopSeconds } } } : undefined;
   const spec = {
-    os: { name: 'windows' },
-    nodeSelector: { 'kubernetes.io/os': 'windows', 'kubernetes.io/hostname': nodeName },
-    tolerations: [{ key: 'os', value: 'Windows', effect: 'NoSchedule' }],
+    ...(os === 'windows' && ON_WINDOWS),
+    nodeSelector: { 'kubernetes.io/os': os, 'kubernetes.io/hostname': nodeName },
     topologySpreadConstraints: [
       {
         topologyKey: 'kubernetes.io/hostname',

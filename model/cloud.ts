@@ -15,7 +15,8 @@ const AZURE_LABELS = [
 function whyNoManager(pods: Pod[]): string {
   const pod = pods.find((one) => controllerOf(one)?.name.startsWith('cloud-node-manager'));
   if (!pod) {
-    const remedy = 'Check that deploy/azure.yaml is applied, that azure.nodeManager is enabled, and the events of';
+    const remedy =
+      'Check that the chart has azure.enabled or deploy/azure.yaml is applied, that azure.nodeManager is enabled, and the events of';
     return `no pod of Azure's node manager is on it. ${remedy} DaemonSet ${NODE_MANAGER}`;
   }
   const waiting = pod.status?.containerStatuses?.[0]?.state?.waiting?.reason;

@@ -86,7 +86,7 @@ export const FleetSpecSchema = z.strictObject({
   node: NodeSchema.prefault({}),
   ...SETTINGS_FIELDS,
   auditInterval: DurationSchema.default('1h').describe(
-    'How often each host is checked for drift; 0s is never. Default 1h.',
+    'How often each host is checked for drift. With 0s, only when its Node turns NotReady. Default 1h.',
   ),
   removalGrace: DurationSchema.default('10m').describe(
     'How long removal waits when windows-instances is deleted, or one edit unlists most hosts. Default 10m.',

@@ -10,7 +10,7 @@ import { registryResources, type Registries } from './registries.js';
 import { directory, textFile, type DesiredResource } from './resources.js';
 import type { SettingsSpec } from './settings-spec.js';
 
-export const DAEMON_TASK = 'Casement config daemon';
+const DAEMON_TASK = 'Casement config daemon';
 
 export interface LiveInputs {
   daemonScript: string;

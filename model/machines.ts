@@ -24,7 +24,7 @@ export const setOf = ({ metadata }: Machine) =>
 export const isAlive = ({ metadata, status }: Machine) =>
   !metadata.deletionTimestamp && !['Deleting', 'Failed'].includes(status?.phase ?? '');
 
-export const isManaged = (machine: Machine) => isAlive(machine) && machine.metadata.labels?.[IGNORE_LABEL] !== 'true';
+const isManaged = (machine: Machine) => isAlive(machine) && machine.metadata.labels?.[IGNORE_LABEL] !== 'true';
 
 /** By UID, since a later Machine may have an earlier one's name or address. */
 export function machineOf({ spec }: Pick<HostRecord, 'spec'>, { machines = [] }: Situation): Machine | undefined {

@@ -5,7 +5,7 @@ export const AWKWARD_TEXT = `ü 日本 "a" 'b' $env:OS %OS% & | ^ \` \\`;
 
 type Group = Record<string, [claim: string, expected: string | RegExp]>;
 
-export const ASSUMPTIONS = {
+const ASSUMPTIONS = {
   ssh: {
     facts: ['An administrator is elevated over SSH, and CIM and the registry describe the host', /^build \d+$/],
     bootTime: ['The boot time is the same when asked twice', 'same'],

@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 import type { Client } from '@temporalio/client';
 import { NativeConnection, Runtime, type LogMetadata, type Logger as TemporalLogger } from '@temporalio/worker';
 import type { Logger } from 'pino';
@@ -41,7 +42,12 @@ function temporalLogger(log: Logger): TemporalLogger {
     (level: 'debug' | 'warn' | 'error') =>
     (message: string, meta: LogMetadata = {}) => {
       const error: unknown = meta.error;
-      log[level]({ ...meta, taskToken: undefined, error: error instanceof Error ? error.message : error }, message);
+      // The lanes for activities alone say this at each start.
+      const isExpected = message.startsWith('No workflows registered');
+      log[isExpected ? 'debug' : level](
+        { ...meta, taskToken: undefined, error: error instanceof Error ? error.message : error },
+        message,
+      );
     };
   const levels = { TRACE: at('debug'), DEBUG: at('debug'), INFO: at('debug'), WARN: at('warn'), ERROR: at('error') };
   const { TRACE: trace, DEBUG: debug, INFO: info, WARN: warn, ERROR: error } = levels;
@@ -50,6 +56,8 @@ function temporalLogger(log: Logger): TemporalLogger {
 
 export async function runWorker(setup: WorkerSetup) {
   const { cluster, client, temporal, cacheDir, log, metrics, signal, onReady } = setup;
+  // By default V8 lets garbage grow to three times what is in use before it collects any.
+  setFlagsFromString('--heap-growing-percent=30');
   // Unless they are forwarded, the native library's messages go to stderr as coloured text.
   const logging = { filter: { core: 'WARN', other: 'WARN' }, forward: {} } as const;
   Runtime.install({ logger: temporalLogger(log), shutdownSignals: [], telemetryOptions: { logging } });

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { CasementError } from '../../model/errors.js';
 import { HostSpecSchema, HostStatusSchema, type HostRecord, type HostSpec, type HostStatus } from '../../model/host.js';
 import type { CustomObject } from '../../model/kube-objects.js';
@@ -6,11 +5,11 @@ import { API_VERSION } from '../../model/names.js';
 import { derived } from '../../model/remember.js';
 import type { Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
+import { recordEvent } from '../kube/events.js';
 import { Mirror, type Read } from '../kube/mirror.js';
-import { Events, WindowsHosts } from '../kube/resources.js';
+import { WindowsHosts } from '../kube/resources.js';
 import { updateObject } from './update.js';
 
-const MOST_EVENT_CHARS = 1024;
 const WARNINGS = ['RemovalPending', 'NotCleaned'];
 
 const recordOf = derived(({ metadata, spec, status }: CustomObject): HostRecord => {
@@ -90,21 +89,8 @@ export class Hosts {
   }
 
   private async tell({ metadata: { name, uid } }: CustomObject, { phase, reason, message, since }: HostStatus) {
-    const event = {
-      metadata: { name: `${name}.${randomUUID().slice(0, 13)}` },
-      involvedObject: { apiVersion: API_VERSION, kind: 'WindowsHost', namespace: this.namespace, name, uid },
-      type: phase === 'Failed' || phase === 'Blocked' || WARNINGS.includes(reason ?? '') ? 'Warning' : 'Normal',
-      reason,
-      message: message?.slice(0, MOST_EVENT_CHARS),
-      source: { component: 'casement' },
-      firstTimestamp: since,
-      lastTimestamp: since,
-      count: 1,
-    };
-    // Events are a courtesy: a quota on them must not stop a host.
-    await this.kube
-      .of(Events, this.namespace)
-      .create(event)
-      .catch(() => undefined);
+    const subject = { apiVersion: API_VERSION, kind: 'WindowsHost', namespace: this.namespace, name, uid };
+    const isWarning = phase === 'Failed' || phase === 'Blocked' || WARNINGS.includes(reason ?? '');
+    await recordEvent(this.kube, subject, { type: isWarning ? 'Warning' : 'Normal', reason, message, at: since });
   }
 }

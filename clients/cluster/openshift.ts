@@ -119,7 +119,7 @@ export class OpenShift {
       if (!hasCode(error, 403)) throw error;
       throw new CasementError(
         'ClusterFactsMissing',
-        'This is OpenShift, and Casement may not read its configuration. Apply deploy/openshift.yaml.',
+        'This is OpenShift, and Casement may not read its configuration. Set openshift.enabled in the chart, or apply deploy/openshift.yaml.',
       );
     }
   }

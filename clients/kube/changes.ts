@@ -12,7 +12,7 @@ type Watching = (signal: AbortSignal, onChange: () => void) => void;
 
 /** Opens a watch of its own. */
 export function changesOf(collection: Collection<KubeObject>, selector: Selector): Watching {
-  return (signal, onEvent) => void watch(collection, { ...selector, signal, onEvent });
+  return (signal, onEvent) => void watch(collection, { ...selector, signal, onEvent, fromCache: true });
 }
 
 export function changesIn<T extends KubeObject>(mirror: Mirror<T>, matters: (object: T) => boolean): Watching {

@@ -47,7 +47,8 @@ export class Collection<T extends KubeObject> {
     return (await this.snapshot(selector)).items;
   }
 
-  async snapshot(selector: Selector): Promise<Listing<T>> {
+  /** With `resourceVersion` 0 it comes from the API server's cache, which may lag but need not read all of etcd. */
+  async snapshot(selector: Selector & { resourceVersion?: '0' }): Promise<Listing<T>> {
     const items: T[] = [];
     for (let next: string | undefined; ;) {
       const query = { ...selector, limit: String(PAGE_SIZE), continue: next };

@@ -13,7 +13,8 @@ export class KubeError extends CasementError {
     readonly status: ApiStatus,
     request: string,
   ) {
-    const remedy = code === 401 || code === 403 ? ' Check the kubeconfig, and that deploy/rbac.yaml is applied.' : '';
+    const remedy =
+      code === 401 || code === 403 ? ' Check the kubeconfig, and that the chart or deploy/rbac.yaml is applied.' : '';
     super('KubernetesApiError', `Kubernetes answered ${code} to ${request}: ${status.message ?? ''}.${remedy}`, {
       transient: code !== 400 && code !== 422,
     });

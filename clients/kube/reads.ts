@@ -7,7 +7,7 @@ export type List = <T extends KubeObject>(collection: Collection<T>, selector?: 
 
 export const listAfresh: List = (collection, selector) => collection.list(selector);
 
-function mirror<T extends KubeObject>(
+function watchedList<T extends KubeObject>(
   collection: Collection<T>,
   selector: Selector,
   signal: AbortSignal,
@@ -39,14 +39,17 @@ function mirror<T extends KubeObject>(
   };
 }
 
-/** For objects that are large or many, change seldom, and are needed at every step. Each list starts a watch. */
+/**
+ * For objects that are large or many, change seldom, and are needed at every step. Each list starts a watch.
+ * Unlike a `Mirror`, it is for objects that Casement never writes, so it never asks the API server again.
+ */
 export function listByWatching(signal: AbortSignal, onChange: () => void): List {
-  const mirrors = new Map<string, () => Promise<KubeObject[]>>();
+  const lists = new Map<string, () => Promise<KubeObject[]>>();
   setMaxListeners(0, signal);
   return <T extends KubeObject>(collection: Collection<T>, selector: Selector = {}) => {
     const key = JSON.stringify([collection.path, selector]);
-    const read = mirrors.get(key) ?? mirror(collection, selector, signal, onChange);
-    mirrors.set(key, read);
+    const read = lists.get(key) ?? watchedList(collection, selector, signal, onChange);
+    lists.set(key, read);
     return read() as Promise<T[]>;
   };
 }

@@ -22,16 +22,19 @@ export interface WatchOptions<T> extends Selector {
   /** `LISTED` comes first, and again whenever events may have been missed. */
   onEvent: (event: WatchEvent<T>) => void;
   onError?: (error: unknown) => void;
+  /** `LISTED` may then be a little old, and the events since follow it. */
+  fromCache?: boolean;
 }
 
 /** Lists, then watches until the signal aborts, through resets, expired versions and restarts of the server. */
 export async function watch<T extends KubeObject>(collection: Collection<T>, options: WatchOptions<T>): Promise<void> {
   const { signal, labelSelector, fieldSelector } = options;
+  const age = options.fromCache ? ({ resourceVersion: '0' } as const) : {};
   const stopped = () => signal.aborted;
   let backoff = FIRST_BACKOFF_MS;
   while (!stopped()) {
     try {
-      const { items, resourceVersion } = await collection.snapshot({ labelSelector, fieldSelector });
+      const { items, resourceVersion } = await collection.snapshot({ labelSelector, fieldSelector, ...age });
       if (!stopped()) options.onEvent({ type: 'LISTED', items });
       for (let version = resourceVersion; !stopped(); backoff = FIRST_BACKOFF_MS) {
         version = await follow(collection, version, options);

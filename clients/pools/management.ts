@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { CasementError, messageOf } from '../../model/errors.js';
 import type { KubeObject } from '../../model/kube-objects.js';
 import { BOOTSTRAP_GROUP, CAPI_GROUP, CAPI_VERSIONS, groupOf, versionOf } from '../../model/pools/cluster-api.js';
@@ -9,11 +8,11 @@ import type { PoolRef } from '../../model/pools/names.js';
 import type { Notice } from '../../model/progress.js';
 import { FIELD_MANAGER, type Collection, type Kube } from '../kube/client.js';
 import { hasCode, KubeError, tolerating } from '../kube/errors.js';
-import { Events, resource, type Resource } from '../kube/resources.js';
+import { recordEvent } from '../kube/events.js';
+import { resource, type Resource } from '../kube/resources.js';
 
 /** Cluster API may be upgraded under a running worker. */
 const DISCOVERY_LASTS_MS = 60_000;
-const MOST_EVENT_CHARS = 1024;
 
 export interface ManagementFlags {
   managementKubeconfig?: string;
@@ -82,21 +81,12 @@ export class Management {
     }
   }
 
-  /** Events are a courtesy: a quota on them must not stop a pool. */
   async tell({ pool: name, namespace }: PoolRef, { reason, message }: Notice, type: 'Normal' | 'Warning' = 'Normal') {
-    const create = async () => {
-      const deployment = await (await this.core('MachineDeployment', namespace)).get(name);
-      if (!deployment) return;
-      const { apiVersion, kind, metadata } = deployment;
-      const now = new Date().toISOString();
-      await this.kube.of(Events, namespace).create({
-        metadata: { name: `${name}.${randomUUID().slice(0, 13)}` },
-        involvedObject: { apiVersion, kind, namespace, name, uid: metadata.uid },
-        ...{ type, reason, message: message.slice(0, MOST_EVENT_CHARS) },
-        ...{ source: { component: 'casement' }, firstTimestamp: now, lastTimestamp: now, count: 1 },
-      });
-    };
-    await create().catch(() => undefined);
+    const reading = this.core('MachineDeployment', namespace).then((deployments) => deployments.get(name));
+    const deployment = await reading.catch(() => undefined);
+    if (!deployment) return;
+    const { apiVersion, kind, metadata } = deployment;
+    await recordEvent(this.kube, { apiVersion, kind, namespace, name, uid: metadata.uid }, { type, reason, message });
   }
 
   private async resolve(kind: Kind): Promise<Resource<never>> {

@@ -80,11 +80,11 @@ export class Pools {
 
   async controlPlane(cluster: CapiCluster | undefined): Promise<ControlPlane> {
     const ref = cluster?.spec?.controlPlaneRef;
-    const [object, { gitVersion }] = await Promise.all([
+    const [object, serverVersion] = await Promise.all([
       ref && this.management.get(ref, cluster.metadata.namespace ?? ''),
-      this.cluster.kube.transport.json<{ gitVersion: string }>({ method: 'GET', path: '/version' }),
+      this.cluster.kube.version(),
     ]);
-    return { object, serverVersion: gitVersion };
+    return { object, serverVersion };
   }
 
   /** Otherwise its nodes would look dead from here, and their machines would be deleted undrained. */

@@ -54,7 +54,7 @@ interface BastionLogin {
   hostKey: string;
 }
 
-export function bastionUnreachable({ address, port }: BastionLogin, detail: string): CasementError {
+function bastionUnreachable({ address, port }: BastionLogin, detail: string): CasementError {
   const remedy = 'Check spec.ssh.bastion, and that its sshd runs.';
   const message = `Cannot reach the bastion ${address} on port ${port}: ${detail}. ${remedy}`;
   return new CasementError('BastionUnreachable', message, { transient: true });

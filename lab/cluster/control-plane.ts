@@ -26,6 +26,9 @@ const AUDIT_POLICY = {
   ],
 };
 
+/** Six missed heartbeats of the stand-in kubelet, so that a busy machine does not make nodes flap. */
+const NODE_GRACE_SECONDS = 12;
+
 export const auditLogOf = (paths: LabPaths) => path.join(paths.logs, 'audit.log');
 
 /** etcd, the API server, the controller manager and the scheduler, with one CA as kubeadm makes it. */
@@ -33,22 +36,26 @@ export class ControlPlane {
   readonly adminKubeconfig: string;
   private apiServerFlags: Record<string, string> = {};
   private servers: Child[] = [];
+  private nodeGraceSeconds = NODE_GRACE_SECONDS;
 
   private constructor(
     private readonly children: Children,
     private readonly paths: LabPaths,
     private readonly authority: Authority,
     readonly endpoint: Endpoint,
-    private readonly nodeGraceSeconds: number,
   ) {
     this.adminKubeconfig = this.file('admin.kubeconfig');
   }
 
-  /** The default is six missed heartbeats of the stand-in kubelet, so that a busy machine does not make nodes flap. */
-  static async prepare(children: Children, paths: LabPaths, { nodeGraceSeconds = 12 } = {}): Promise<ControlPlane> {
+  static async prepare(
+    children: Children,
+    paths: LabPaths,
+    { nodeGraceSeconds = NODE_GRACE_SECONDS } = {},
+  ): Promise<ControlPlane> {
     const authority = await createAuthority('kubernetes');
     const endpoint = { server: `https://${LOOPBACK}:${await freePort()}`, ca: authority.cert };
-    const plane = new ControlPlane(children, paths, authority, endpoint, nodeGraceSeconds);
+    const plane = new ControlPlane(children, paths, authority, endpoint);
+    plane.nodeGraceSeconds = nodeGraceSeconds;
     await plane.writeCredentials();
     return plane;
   }

@@ -11,7 +11,7 @@ import { apply, readManifests, type Manifest } from './apply.js';
 
 const ESTABLISH_TIMEOUT_MS = 30_000;
 
-export const Definitions = resource<KubeObject & { status?: { conditions?: Condition[] | null } }>(
+const Definitions = resource<KubeObject & { status?: { conditions?: Condition[] | null } }>(
   'apiextensions.k8s.io/v1',
   'CustomResourceDefinition',
   'customresourcedefinitions',

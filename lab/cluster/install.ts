@@ -26,14 +26,16 @@ export async function installPoolsRbac(kube: Kube): Promise<void> {
   await apply(kube, shipped('pools.yaml'));
 }
 
-export async function workerToken(kube: Kube): Promise<string> {
+export const workerToken = (kube: Kube) => tokenOf(kube, NAMESPACE, WORKER_ACCOUNT);
+
+export async function tokenOf(kube: Kube, namespace: string, account: string): Promise<string> {
   const request = {
     apiVersion: 'authentication.k8s.io/v1',
     kind: 'TokenRequest',
     spec: { expirationSeconds: TOKEN_SECONDS },
   };
-  const accounts = kube.of(ServiceAccounts, NAMESPACE);
-  return (await accounts.post<{ status: { token: string } }>(WORKER_ACCOUNT, 'token', request)).status.token;
+  const accounts = kube.of(ServiceAccounts, namespace);
+  return (await accounts.post<{ status: { token: string } }>(account, 'token', request)).status.token;
 }
 
 interface Fleet {

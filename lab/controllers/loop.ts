@@ -70,6 +70,6 @@ export async function runController<T extends KubeObject>(lab: Surroundings, con
   while (!signal.aborted) {
     woken = new AbortController();
     await pass();
-    await pause(Math.max(0, nextPassAt - Date.now()), woken.signal);
+    await pause(Math.max(1, nextPassAt - Date.now()), woken.signal);
   }
 }

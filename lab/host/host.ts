@@ -6,7 +6,7 @@ import { Administration } from './administration.js';
 import { Drive } from './drive.js';
 import { Hooks } from './hooks.js';
 import { runDetached, runInDefaultShell, scriptOf } from './login.js';
-import { pause } from './processes.js';
+import { pause } from '../waiting.js';
 import { type ResolvedProfile, resolveProfile } from './profile.js';
 import type { Machine } from './program.js';
 import type { SharedFolder } from './sandbox.js';

@@ -1,18 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { aborted, pause } from '../waiting.js';
 import { joinArguments } from './command-line.js';
 import type { Drive } from './drive.js';
 import type { ProcessHandle } from './program.js';
-
-/** Resolves after the delay, or early when the signal aborts. */
-export const pause = (ms: number, signal: AbortSignal): Promise<void> =>
-  ms > 0 ? sleep(ms, undefined, { signal }).catch(() => undefined) : Promise.resolve();
-
-export const whenAborted = (signal: AbortSignal): Promise<void> =>
-  new Promise((resolve) => {
-    if (signal.aborted) resolve();
-    else signal.addEventListener('abort', () => resolve(), { once: true });
-  });
 
 export interface Launch {
   path: string;
@@ -52,7 +42,7 @@ export class WindowsProcess implements ProcessHandle {
     this.commandLine = launch.commandLine ?? joinArguments([launch.path, ...launch.args]);
     setMaxListeners(0, this.killed);
     const running = Promise.resolve().then(() => (this.killed.aborted ? this.killCode : body(this)));
-    const ended = whenAborted(this.killed).then(() => this.killCode);
+    const ended = aborted(this.killed).then(() => this.killCode);
     this.finished = Promise.race([ended, running.catch(() => CRASHED_EXIT_CODE)]);
     this.exited = this.finished.then(async (code) => {
       await pause(launch.lingerMs?.() ?? 0, this.killed);

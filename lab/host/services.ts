@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Win32Error } from './errors.js';
-import { pause, whenAborted, type WindowsProcess } from './processes.js';
+import { aborted, pause } from '../waiting.js';
+import type { WindowsProcess } from './processes.js';
 import type { Timings } from './profile.js';
 import type { ServiceChannel } from './program.js';
 import { sameText } from './text.js';
@@ -209,12 +210,12 @@ export class ServiceManager {
     const isCurrent = () => service.pid === process.pid;
     const timeout = setTimeout(() => process.kill(), START_TIMEOUT_MS);
     const startMs = service.builtIn ? 0 : this.host.timings.serviceStartMs;
-    const started = Promise.all([whenAborted(reported), pause(startMs, power)]).then(() => true);
+    const started = Promise.all([aborted(reported), pause(startMs, power)]).then(() => true);
     const hasStarted = await Promise.race([started, process.finished.then(() => false)]);
     clearTimeout(timeout);
     if (hasStarted && isCurrent()) this.setState(service, 'Running');
 
-    const stopping = whenAborted(stopRequested).then(() => pause(this.host.timings.serviceStopMs, process.killed));
+    const stopping = aborted(stopRequested).then(() => pause(this.host.timings.serviceStopMs, process.killed));
     await process.finished;
     if (stopRequested.aborted) await stopping;
     if (!isCurrent()) return;

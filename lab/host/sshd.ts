@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import net from 'node:net';
+import type { Duplex } from 'node:stream';
 import ssh2, { type AuthContext, type Connection, type ParsedKey, type ServerChannel, type SFTPWrapper } from 'ssh2';
 import { acrossNetwork } from './latency.js';
 import type { OpenSsh } from './openssh.js';
+import { newSshKey } from './ssh-key.js';
 import { sameText } from './text.js';
 
 const MAX_SESSIONS = 10;
@@ -13,16 +15,8 @@ export interface SshHandlers {
   sftp(stream: SFTPWrapper, closed: Promise<void>): void;
 }
 
-function generateHostKey(): { private: string; public: string } {
-  // Now and then ssh2 makes a key that it cannot read back.
-  const pair = ssh2.utils.generateKeyPairSync('ed25519');
-  return [pair.private, pair.public].some((key) => ssh2.utils.parseKey(key) instanceof Error)
-    ? generateHostKey()
-    : pair;
-}
-
 export class Sshd {
-  private hostKey = generateHostKey();
+  private hostKey = newSshKey();
   private readonly listeners = new Map<string, net.Server>();
   private readonly sockets = new Set<net.Socket>();
 
@@ -34,7 +28,7 @@ export class Sshd {
   ) {}
 
   get publicKey(): string {
-    return this.hostKey.public.trim();
+    return this.hostKey.publicKey.trim();
   }
 
   get openConnections(): number {
@@ -42,7 +36,7 @@ export class Sshd {
   }
 
   replaceHostKey(): void {
-    this.hostKey = generateHostKey();
+    this.hostKey = newSshKey();
     this.dropConnections();
   }
 
@@ -71,11 +65,11 @@ export class Sshd {
     if (!this.windows.isListening) return void socket.resetAndDestroy();
     this.sockets.add(socket);
     socket.on('error', () => socket.destroy()).once('close', () => this.sockets.delete(socket));
-    const config = { hostKeys: [this.hostKey.private], ident: 'OpenSSH_for_Windows_9.5' };
+    const config = { hostKeys: [this.hostKey.privateKey], ident: 'OpenSSH_for_Windows_9.5' };
     const server = new ssh2.Server(config, (client) => this.serve(client, socket));
-    server
-      .on('error', () => socket.destroy())
-      .injectSocket(acrossNetwork(socket, this.settings.roundTripMs) as net.Socket);
+    // ssh2 asks for a socket, and uses only what any stream has.
+    const serving: { injectSocket(stream: Duplex): void } = server.on('error', () => socket.destroy());
+    serving.injectSocket(acrossNetwork(socket, this.settings.roundTripMs));
   }
 
   private serve(client: Connection, socket: net.Socket): void {

@@ -17,7 +17,8 @@ import { MetadataService } from './network/metadata.js';
 import { RouteTable } from './network/routes.js';
 import { OpenSsh } from './openssh.js';
 import { SYSTEM32 } from './paths.js';
-import { type Launch, pause, ProcessTable, whenAborted, type WindowsProcess } from './processes.js';
+import { aborted, pause } from '../waiting.js';
+import { type Launch, ProcessTable, type WindowsProcess } from './processes.js';
 import type { ExecutionPolicy, ResolvedProfile } from './profile.js';
 import type { Machine, ProgramLoader, ServiceChannel } from './program.js';
 import { Registry } from './registry.js';
@@ -227,7 +228,7 @@ export class System extends EventEmitter<SystemEvents> {
     return this.processes.start(launch, async () => {
       if (name === 'sshd' && !this.openSsh.start()) return 1;
       channel.reportRunning();
-      await whenAborted(channel.stopRequested);
+      await aborted(channel.stopRequested);
       return 0;
     });
   }

@@ -19,8 +19,6 @@ export interface OpenShiftOptions {
   /** Make the Secret `node-bootstrapper-token`, which not every cluster has. */
   bootstrapTokenSecret?: boolean;
   vxlanPort?: number;
-  /** Inject all of Node.js's roots into CA bundles, about as many as a real cluster does, and not just three. */
-  allSystemRoots?: boolean;
 }
 
 interface Cluster extends OpenShiftOptions {

@@ -56,22 +56,22 @@ export async function startPools(
     separateManagement ? startManagement(dir, lifetime) : starting,
   ]);
   const { kube } = management;
-  const [{ gitVersion }] = await together([
-    workload.kube.transport.json<{ gitVersion: string }>({ method: 'GET', path: '/version' }),
+  const [version] = await together([
+    workload.kube.version(),
     applyDefinitions(kube, poolDefinitions(apiVersion, process.env.CASEMENT_LAB_CRDS)),
     ...[...new Set([kube, workload.kube])].map(grantAccess),
   ]);
   const adminKubeconfig = readFileSync(workload.adminKubeconfig, 'utf8');
   await together([
     startWebhook(kube, apiVersion, lifetime),
-    installCluster(kube, apiVersion, { server: workload.server, version: gitVersion, adminKubeconfig }),
+    installCluster(kube, apiVersion, { server: workload.server, version, adminKubeconfig }),
   ]);
 
   const world = new World({ dir, kube: workload.kube, signal: lifetime.signal, log: 'pools.log' }, kube, apiVersion);
   const controllers = runPoolControllers(world);
   lifetime.defer(() => controllers);
   const files = { kubeconfig: management.adminKubeconfig, workerKubeconfig: management.workerKubeconfig };
-  return { info: { apiVersion, controlPlaneVersion: gitVersion, ...files }, management: kube, servers: world.servers };
+  return { info: { apiVersion, controlPlaneVersion: version, ...files }, management: kube, servers: world.servers };
 }
 
 async function grantAccess(kube: Kube): Promise<void> {

@@ -97,7 +97,8 @@ export async function measureFleet({ runs, fleet, wants }: Plan): Promise<Figure
   const results = await inTurn(rounds, async (round) => {
     const small = wants('scale') ? await onStage(fleetOf(tenth), (lab) => joinAndUpgrade(lab, tenth)) : undefined;
     return onStage(fleetOf(fleet), async (lab) => {
-      const large = needsUpgrade ? await joinAndUpgrade(lab, fleet) : void (await timeJoin(lab, fleet));
+      const large = needsUpgrade ? await joinAndUpgrade(lab, fleet) : undefined;
+      if (!large) await timeJoin(lab, fleet);
       if (round === rounds - 1) await atRest(lab);
       return { ratio: (large?.cpu ?? NaN) / (small?.cpu ?? NaN), memory: large?.memory ?? NaN };
     });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigMaps, Nodes, Secrets, WindowsFleets, WindowsReleases } from '../../clients/kube/resources.js';
-import { newSshKey } from '../../lab/hosts.js';
+import { newSshKey } from '../../lab/host/ssh-key.js';
 import { writeRelease } from '../../lab/releases.js';
 import { FleetStatusSchema } from '../../model/fleet.js';
 import {
@@ -210,7 +210,7 @@ describe('bad input', function () {
     assert.deepEqual([code, stdout], [0, `✔ ${host.nodeName} has joined on release ${RELEASES.current.name}\n`]);
     assert.match(
       stderr,
-      /^► Connecting, and running preflight\n► Uploading and verifying files\n► Starting containerd/,
+      /^► Connecting, and running preflight\n► Uploading files\n► Verifying files, and enabling features\n► Starting containerd/,
     );
     await list();
     await untilIdle(lab);

@@ -3,7 +3,7 @@ import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { resource, Secrets, WindowsHosts, WindowsReleases } from '../../clients/kube/resources.js';
-import { newSshKey } from '../../lab/hosts.js';
+import { newSshKey } from '../../lab/host/ssh-key.js';
 import { programFile } from '../../lab/programs/program-file.js';
 import type { Finding } from '../../model/findings.js';
 import type { ReleaseSpec } from '../../model/release.js';

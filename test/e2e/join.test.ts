@@ -110,7 +110,7 @@ describe('joining', function () {
     for (const host of lab.hosts) {
       const commands = eventsOf(host, 'exec', since).map(({ command }) => command);
       const waiting = host === hostAt(lab, 2) ? 0 : commands.filter((command) => command === commands[0]).length - 1;
-      assert.ok(commands.length - waiting <= 8, `${host.nodeName} took ${commands.length - waiting} commands`);
+      assert.ok(commands.length - waiting <= 6, `${host.nodeName} took ${commands.length - waiting} commands`);
     }
   });
 

@@ -4,7 +4,7 @@ import { conditionOf, reportsOf } from '../../lab/pools/controllers/status.js';
 import { strategyOf } from '../../lab/pools/fields.js';
 import type { ApiVersion } from '../../lab/pools/kinds.js';
 import type { PoolObject } from '../../lab/pools/objects.js';
-import { apply, eventually, judge, readyPods, useLab, workload } from '../support/lab.js';
+import { apply, deployWorkload, eventually, judge, readyPods, useLab, workload } from '../support/lab.js';
 import * as pools from '../support/pools.js';
 
 const { current, next } = pools.POOL_VERSIONS;
@@ -106,7 +106,7 @@ describe(`the lab's machine pools, in ${apiVersion}`, () => {
 
   it('scales down the marked machine, whose drain respects a budget until its timeout', async () => {
     const web = workload({ replicas: 3, minAvailable: 3, stopSeconds: 0 });
-    await pools.deployPoolWorkload(lab, web);
+    await deployWorkload(lab, web, 'linux');
     await eventually('the pods are ready', async () => (await readyPods(lab, web)).length === 3);
     const busy = (await readyPods(lab, web)).map(({ spec }) => spec?.nodeName);
     const name = (await machines()).findLast(({ status }) => busy.includes(status?.nodeRef?.name))?.metadata.name ?? '';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { Leases } from '../../clients/kube/resources.js';
-import { newSshKey } from '../../lab/hosts.js';
+import { newSshKey } from '../../lab/host/ssh-key.js';
 import { putSecret } from '../support/costs.js';
 import { findNode, hostAt, MINUTES, recordOf, slotHolders, untilIdle, untilReason } from '../support/engine.js';
 import {

@@ -3,7 +3,7 @@ import { Leases, Nodes, PodDisruptionBudgets, WindowsFleets } from '../../client
 import { CLUSTER } from '../../lab/names.js';
 import { textAt, valueAt } from '../../model/pools/fields.js';
 import { MINUTES, refuse, slotHolders, succeed, untilIdle } from '../support/engine.js';
-import { casement, eventually, isServing, judge, readyPods, useLab, workload } from '../support/lab.js';
+import { casement, deployWorkload, eventually, isServing, judge, readyPods, useLab, workload } from '../support/lab.js';
 import {
   cordoned,
   deletionsSince,
@@ -18,7 +18,6 @@ import {
 import { endOf, startPool, untilSays } from '../support/pool-runs.js';
 import {
   createPool,
-  deployPoolWorkload,
   holdServers,
   imageOf,
   POOL_VERSIONS,
@@ -88,7 +87,7 @@ function troubles(this: Mocha.Suite, apiVersion: 'v1beta1' | 'v1beta2') {
 
   it('lets a disruption budget hold, and leaves the node as it was after a deadline and a cancellation', async () => {
     const pinned = workload({ name: 'pinned', replicas: 2, minAvailable: 2 });
-    await deployPoolWorkload(lab, pinned);
+    await deployWorkload(lab, pinned, 'linux');
     await eventually('its pods are ready', async () => (await readyPods(lab, pinned)).length === 2);
     const before = await uidsOf(lab);
     const untouched = async () =>

@@ -22,7 +22,7 @@ import {
   stopTimers,
   untilReason,
 } from '../support/engine.js';
-import { connect, exec } from '../support/lab-host.js';
+import { connect, encoded, exec } from '../support/lab-host.js';
 import {
   apply,
   eventually,
@@ -164,29 +164,40 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
     await assertServingAlike(RELEASES.next, 1);
   });
 
+  it('enables a feature on both alike that an administrator has removed, with one further restart', async () => {
+    for (const host of lab.hosts) {
+      const ssh = await connect(host, { privateKey: lab.privateKey });
+      await exec(ssh, encoded("$ProgressPreference = 'SilentlyContinue'; Uninstall-WindowsFeature Containers"));
+      ssh.end();
+    }
+    await Promise.all(lab.hosts.map((host) => host.reboot()));
+    await onBoth('upgrade');
+    await assertServingAlike(RELEASES.next, 3);
+  });
+
   it('reboots each once', async () => {
     assert.deepEqual(await onBoth('reboot'), ['rebooted', 'rebooted']);
-    await assertServingAlike(RELEASES.next, 2);
+    await assertServingAlike(RELEASES.next, 4);
   });
 
   it('holds both alike, and uncordons them', async () => {
     assert.deepEqual(await onBoth('drain', { hold: true }), ['drained', 'drained']);
-    const { node } = await assertAlike(2);
+    const { node } = await assertAlike(4);
     assert.deepEqual([node.cordoned, (await slotHolders(lab)).length], [true, 2]);
     assert.deepEqual(await onBoth('uncordon'), ['uncordoned', 'uncordoned']);
-    await assertServingAlike(RELEASES.next, 2);
+    await assertServingAlike(RELEASES.next, 4);
   });
 
   it("lifts an administrator's cordon from both", async () => {
     for (const { nodeName } of lab.hosts) await lab.kube.of(Nodes).patch(nodeName, { spec: { unschedulable: true } });
     assert.deepEqual(await onBoth('uncordon'), ['uncordoned', 'uncordoned']);
-    await assertServingAlike(RELEASES.next, 2);
+    await assertServingAlike(RELEASES.next, 4);
   });
 
   it('removes both alike', async () => {
     assert.deepEqual(await onBoth('deconfigure'), ['removed', 'removed']);
     await eventually('no Node, slot or claim is left', () => assertConverged(lab, [], ''));
-    await assertAlike(2);
+    await assertAlike(4);
     assert.ok(!onDrive(hostAt(lab, 0), 'C:\\k'));
   });
 
@@ -210,7 +221,7 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
   it('removes both alike by force, now that they refuse the key', async () => {
     assert.deepEqual(await onBoth('deconfigure', { force: true }), ['removed', 'removed']);
     await eventually('no Node, slot or claim is left', () => assertConverged(lab, [], ''));
-    assert.equal((await assertAlike(2)).record.status.uncleaned, true);
+    assert.equal((await assertAlike(4)).record.status.uncleaned, true);
   });
 
   it('has repeated every activity that concerns one host on plain Kubernetes', () => {

@@ -114,4 +114,18 @@ describe('the workflows that run for ever', function () {
     for (const request of queue) await new Runs(client, CLUSTER).requestSlot(request);
     assert.deepEqual((await firstCallOfNextRun(mutexId(CLUSTER), 'grantSlots')).queue, queue);
   });
+
+  it('clusterMutex continues as new when its events are few but large', async () => {
+    const latest = client.workflow.getHandle(mutexId(CLUSTER));
+    const first = client.workflow.getHandle(latest.workflowId, (await latest.describe()).runId);
+    const run = { host: 'win-4', workflowId: 'win-4', runId: 'win-4', seen: 'x'.repeat(200_000) };
+    const request: SlotRequest = { action: 'reboot', purpose: 'reboot', byHand: false, options: {}, ...run };
+    for (let round = 0; round < 10; round++) {
+      const before = calls.length;
+      await new Runs(client, CLUSTER).requestSlot(request);
+      await eventually('it has woken', () => calls.slice(before).some(({ activity }) => activity === 'grantSlots'));
+    }
+    const { status, historyLength } = await first.describe();
+    assert.deepEqual([status.name, historyLength < 200], ['CONTINUED_AS_NEW', true]);
+  });
 });

@@ -3,9 +3,9 @@
 import { Secrets } from '../../clients/kube/resources.js';
 import { CLUSTER } from '../../lab/names.js';
 import { poolWorkflowId } from '../../model/pools/names.js';
-import { eventually, readyPods, workload } from '../support/lab.js';
+import { deployWorkload, eventually, readyPods, workload } from '../support/lab.js';
 import { startPool, untilSays } from '../support/pool-runs.js';
-import { deployPoolWorkload, guideExample, imageOf, POOL_NAMESPACE, poolEntry } from '../support/pools.js';
+import { guideExample, imageOf, POOL_NAMESPACE, poolEntry } from '../support/pools.js';
 import { record } from './recorder.js';
 
 await record({ hosts: 0, pools: {} }, async (lab, client, { keep, openRun, runs }) => {
@@ -39,7 +39,7 @@ await record({ hosts: 0, pools: {} }, async (lab, client, { keep, openRun, runs 
   await keep('pool-upgrade-after-a-pause', paused, 'done');
 
   const pinned = workload({ name: 'pinned', replicas: 2, minAvailable: 2 });
-  await deployPoolWorkload(lab, pinned);
+  await deployWorkload(lab, pinned, 'linux');
   await eventually('its pods are ready', async () => (await readyPods(lab, pinned)).length === 2);
   await keep('pool-scale-blocked', await start('scalePool', { replicas: 0, drain: { timeout: '2s' } }), 'DrainBlocked');
   await keep('pool-resume-scale-down', await start('resumePool', { drain: { ignoreBudgets: true } }), 'done');

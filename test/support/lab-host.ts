@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import ssh2 from 'ssh2';
+import { newSshKey } from '../../lab/host/ssh-key.js';
 import {
   type HostProfile,
   type Program,
@@ -16,12 +17,7 @@ import { aborted } from '../../lab/waiting.js';
 import { jsonLines } from './json-lines.js';
 import { sharedPowerShell } from './powershell.js';
 
-export function generateKey() {
-  const pair = ssh2.utils.generateKeyPairSync('ed25519');
-  return ssh2.utils.parseKey(pair.private) instanceof Error ? generateKey() : pair;
-}
-
-export const KEY = generateKey();
+export const KEY = newSshKey();
 
 /** A file is a program if its content is one of these names. */
 const PROGRAMS: Record<string, Program> = {
@@ -53,7 +49,7 @@ export async function connect(host: SimulatedHost, overrides = {}) {
     host: host.address,
     port: host.port,
     username: host.username,
-    privateKey: KEY.private,
+    privateKey: KEY.privateKey,
     ...overrides,
   });
   await once(client, 'ready');
@@ -142,7 +138,7 @@ export function useHosts({ shared = false } = {}) {
       port: 0,
       username,
       powershell,
-      authorizedKeys: [KEY.public],
+      authorizedKeys: [KEY.publicKey],
       loadProgram: (content) => PROGRAMS[content.toString()],
       profile: { hostname: 'Win-1', ...profile, timings: { bootMs: 20, shutdownMs: 50, ...profile.timings } },
     });

@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { stringify } from 'yaml';
 import { Nodes, type Resource } from '../../clients/kube/resources.js';
-import { apply, namespace as namespaceObject } from '../../lab/cluster/apply.js';
+import { apply } from '../../lab/cluster/apply.js';
 import { isServing } from '../../lab/judge.js';
 import type { Lab } from '../../lab/lab.js';
 import { CLUSTER } from '../../lab/names.js';
@@ -12,8 +12,6 @@ import { holds, reportsOf } from '../../lab/pools/controllers/status.js';
 import { guideExample, plainExample, type ExampleOptions } from '../../lab/pools/examples.js';
 import { DEPLOYMENT_LABEL, POOL_NAMESPACE, poolKinds } from '../../lab/pools/kinds.js';
 import type { Machine, PoolObject } from '../../lab/pools/objects.js';
-import { IMAGES } from '../../lab/programs/images.js';
-import type { Workload } from '../../lab/workload.js';
 import { eventually } from './eventually.js';
 
 export { guideExample, imageOf, POOL_VERSIONS, poolEntry } from '../../lab/pools/examples.js';
@@ -89,23 +87,3 @@ export async function setControlPlaneVersion(lab: Lab, version: string): Promise
 
 export const holdServers = (lab: Lab) => poolsOf(lab).servers.hold();
 export const powerOffNode = (lab: Lab, nodeName: string) => poolsOf(lab).servers.powerOff(nodeName);
-
-export async function deployPoolWorkload({ kube }: Lab, wanted: Workload): Promise<void> {
-  const { name, namespace, replicas, minAvailable, stopSeconds } = wanted;
-  const [metadata, labels] = [{ namespace, name }, { app: name }];
-  const selector = { matchLabels: labels };
-  const spread = { topologyKey: 'kubernetes.io/hostname', maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway' };
-  const lifecycle = stopSeconds > 0 ? { preStop: { sleep: { seconds: stopSeconds } } } : undefined;
-  const spec = {
-    nodeSelector: { 'kubernetes.io/os': 'linux' },
-    topologySpreadConstraints: [{ ...spread, labelSelector: selector }],
-    terminationGracePeriodSeconds: Math.max(30, stopSeconds),
-    containers: [{ name, image: IMAGES.web, lifecycle }],
-  };
-  const template = { metadata: { labels }, spec };
-  await apply(kube, [
-    namespaceObject(namespace),
-    { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata, spec: { selector, minAvailable } },
-    { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { selector, replicas, template } },
-  ]);
-}

@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { chmodSync, chownSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { newSshKey } from '../../lab/hosts.js';
+import { newSshKey } from '../../lab/host/ssh-key.js';
 import { tool } from '../../lab/paths.js';
 import { freePort, LOOPBACK } from '../../lab/ports.js';
 import { eventually } from './eventually.js';

@@ -51,7 +51,7 @@ export type WindowsHosts = ReturnType<typeof useWindowsHosts>;
 /** Call inside `describe`. `start` gives a simulated host for one test, with the product's client connected to it. */
 export function useWindowsHosts() {
   const startHost = useHosts();
-  const key = readPrivateKey(Buffer.from(KEY.private));
+  const key = readPrivateKey(Buffer.from(KEY.privateKey));
   const open: WindowsHost[] = [];
   const closeAll = () => open.splice(0).forEach((windows) => windows.close());
   afterEach(closeAll);

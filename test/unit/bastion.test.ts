@@ -1,14 +1,15 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import net from 'node:net';
+import { newSshKey } from '../../lab/host/ssh-key.js';
 import { SshConnection, type SshTarget } from '../../clients/ssh/connection.js';
 import { readPrivateKey } from '../../clients/ssh/private-key.js';
 import { freePort, LOOPBACK } from '../../lab/ports.js';
-import { eventually, generateKey, KEY, useHosts, type DrivenHost } from '../support/lab-host.js';
+import { eventually, KEY, useHosts, type DrivenHost } from '../support/lab-host.js';
 import { startBastion, type Sshd } from '../support/sshd.js';
 
 const keyOf = (text: string) => readPrivateKey(Buffer.from(text));
-const stranger = keyOf(generateKey().private);
+const stranger = keyOf(newSshKey().privateKey);
 
 describe("SSH through OpenSSH's sshd as a bastion", () => {
   const startHost = useHosts({ shared: true });
@@ -25,7 +26,7 @@ describe("SSH through OpenSSH's sshd as a bastion", () => {
   function open(ofHost: Partial<SshTarget> = {}, ofBastion = {}) {
     const { address, port, username } = machine.host;
     const bastion = { ...sshd.login, key: keyOf(sshd.privateKey), ...ofBastion };
-    return SshConnection.open({ address, port, username, key: keyOf(KEY.private), bastion, ...ofHost });
+    return SshConnection.open({ address, port, username, key: keyOf(KEY.privateKey), bastion, ...ofHost });
   }
 
   it("carries commands and files, shows the host's own key, and closes both legs", async () => {

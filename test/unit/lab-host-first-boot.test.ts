@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { newSshKey } from '../../lab/host/ssh-key.js';
 import type { Cloud } from '../../lab/host/index.js';
-import { connect, generateKey, KEY, useHosts } from '../support/lab-host.js';
+import { connect, KEY, useHosts } from '../support/lab-host.js';
 
 const KEYS = 'C:\\ProgramData\\ssh\\administrators_authorized_keys';
 const CONFIG = 'C:\\ProgramData\\ssh\\sshd_config';
@@ -9,7 +10,7 @@ const GCP: Cloud = { platform: 'gcp', instanceId: '1', hostname: 'a', instanceTy
 
 const INSTALL = `$null = Get-WindowsCapability -Online -Name OpenSSH.Server* | Add-WindowsCapability -Online
   Set-Service sshd -StartupType Automatic; Start-Service sshd`;
-const AUTHORISE = `Set-Content ${KEYS} '${KEY.public}'`;
+const AUTHORISE = `Set-Content ${KEYS} '${KEY.publicKey}'`;
 const TIGHTEN = `$null = icacls ${KEYS} /inheritance:r /grant '*S-1-5-32-544:F' /grant SYSTEM:F`;
 
 describe('a simulated host’s first boot', () => {
@@ -23,7 +24,7 @@ describe('a simulated host’s first boot', () => {
     await assert.rejects(connect(host), { level: 'client-socket' });
     assert.equal(await run(`${INSTALL}; ${AUTHORISE}`), '');
     await assert.rejects(connect(host), REFUSED, 'users can read the file');
-    assert.equal(await run(`${TIGHTEN}; '${KEY.public}' > ${KEYS}`), '');
+    assert.equal(await run(`${TIGHTEN}; '${KEY.publicKey}' > ${KEYS}`), '');
     await assert.rejects(connect(host), REFUSED, 'the file is UTF-16');
     await run(AUTHORISE);
 
@@ -32,10 +33,10 @@ describe('a simulated host’s first boot', () => {
     await lines('Restart-Service sshd');
     assert.equal(host.offersPasswordLogin(), false);
 
-    const other = generateKey();
-    await lines(`Set-Content ${KEYS} '${other.public}'`);
+    const other = newSshKey();
+    await lines(`Set-Content ${KEYS} '${other.publicKey}'`);
     await host.reboot();
-    await connect(host, { privateKey: other.private });
+    await connect(host, { privateKey: other.privateKey });
     await assert.rejects(connect(host), REFUSED);
   });
 
@@ -44,10 +45,10 @@ describe('a simulated host’s first boot', () => {
     const userData = `<powershell>${INSTALL}; ${AUTHORISE}; ${TIGHTEN}; ${open}</powershell>\n<persist>true</persist>`;
     const { host } = await start({ userData, build: 26100 });
     await host.userDataRun();
-    host.setAuthorizedKeys([generateKey().public]);
+    host.setAuthorizedKeys([newSshKey().publicKey]);
     await host.reboot();
     await host.userDataRun();
-    assert.deepEqual(host.authorizedKeys(), [KEY.public]);
+    assert.deepEqual(host.authorizedKeys(), [KEY.publicKey]);
     await connect(host);
   });
 

@@ -5,8 +5,9 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { newSshKey } from '../../lab/host/ssh-key.js';
 import { tool } from '../../lab/paths.js';
-import { connect, encoded, eventually, exec, generateKey, KEY, useHosts } from '../support/lab-host.js';
+import { connect, encoded, eventually, exec, KEY, useHosts } from '../support/lab-host.js';
 
 const NO_SUCH_FILE = 2;
 const FAILURE = 4;
@@ -23,17 +24,17 @@ describe('a simulated host', () => {
   describe('sshd', () => {
     it('takes only a listed key, for its user in any letter case', async () => {
       const { host } = await start({}, 'EXAMPLE\\Admin');
-      const other = generateKey();
+      const other = newSshKey();
       await connect(host, { username: 'example\\admin' });
       for (const login of [
         { username: 'guest' },
-        { privateKey: other.private },
+        { privateKey: other.privateKey },
         { privateKey: undefined, password: 'x' },
       ]) {
         await assert.rejects(connect(host, login), { level: 'client-authentication' });
       }
-      host.setAuthorizedKeys([other.public]);
-      await connect(host, { privateKey: other.private });
+      host.setAuthorizedKeys([other.publicKey]);
+      await connect(host, { privateKey: other.privateKey });
       await assert.rejects(connect(host), { level: 'client-authentication' });
     });
 
@@ -194,7 +195,7 @@ describe('a simulated host', () => {
     it('serves OpenSSH’s own client', async () => {
       const { host, read } = await start();
       const [key, batch] = ['key', 'batch'].map((name) => join(dirname(host.log), name));
-      fs.writeFileSync(String(key), KEY.private, { mode: 0o600 });
+      fs.writeFileSync(String(key), KEY.privateKey, { mode: 0o600 });
       fs.writeFileSync(String(batch), `put ${batch} /C:/sent\n`);
       const options = [
         'StrictHostKeyChecking=no',

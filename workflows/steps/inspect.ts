@@ -14,10 +14,13 @@ export async function inspectNode(run: HostRun): Promise<Inspection> {
 }
 
 /** Gives `undefined` if the target has gone out of date since the inspection. */
-export function stage(run: HostRun, { course, committed }: Inspection): Promise<Plan | undefined> {
-  return run
-    .step('Staging', 'Uploading and verifying files', 'uploads')
-    .stageFiles(course.target, committed, course.purpose === 'join');
+export function stage(run: HostRun, { course, committed, mayYield }: Inspection): Promise<Plan | undefined> {
+  const upload = () =>
+    run
+      .step('Staging', 'Uploading and verifying files', 'uploads')
+      .stageFiles(course.target, committed, course.purpose === 'join');
+  // It may queue behind the whole fleet's uploads, and an operator's drain must not.
+  return mayYield ? run.yielding(upload) : upload();
 }
 
 /** Proves SSH, and that the node's last verified state is whole on its disk. */

@@ -416,7 +416,7 @@ spec:
                     maxLength: 63
                     pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
                 auditInterval:
-                  description: How often each host is checked for drift; 0s is never. Default 1h.
+                  description: How often each host is checked for drift. With 0s, only when its Node turns NotReady. Default 1h.
                   type: string
                   maxLength: 32
                   pattern: ^([0-9]{1,6}(ms|s|m|h))+$

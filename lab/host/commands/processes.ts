@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import { win32 } from 'node:path';
 import { type Cmdlet, type Fields, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
 import { failureOf, PowerShellError, type Translated, Win32Error } from '../errors.js';
-import { pause, whenAborted, type WindowsProcess } from '../processes.js';
+import { aborted, pause } from '../../waiting.js';
+import type { WindowsProcess } from '../processes.js';
 import { endProcess } from '../programs/tools.js';
 import type { Output, Session } from '../session.js';
 import { hasWildcard, isLike } from '../text.js';
@@ -20,7 +21,7 @@ async function exitsWithin(
   ms: number | undefined,
 ): Promise<boolean> {
   const done = new AbortController();
-  const timeout = ms === undefined || ms < 0 ? whenAborted(self.killed) : pause(ms, done.signal);
+  const timeout = ms === undefined || ms < 0 ? aborted(self.killed) : pause(ms, done.signal);
   await Promise.race([Promise.all(processes.map(({ exited }) => exited)), timeout]);
   done.abort();
   return processes.every(({ exitCode }) => exitCode !== undefined);

@@ -1,5 +1,6 @@
 import { Win32Error } from '../errors.js';
-import { pause, type WindowsProcess } from '../processes.js';
+import { pause } from '../../waiting.js';
+import type { WindowsProcess } from '../processes.js';
 import { sameText } from '../text.js';
 import type { HostEvent, TaskInfo, TaskRun } from '../types.js';
 import { type Definition, millisecondsOf, timeOf, type Trigger } from './definition.js';

@@ -38,8 +38,8 @@ export function proxyController(kube: Kube, platform: Platform): Controller<Prox
   };
 }
 
-export function caInjector(kube: Kube, allSystemRoots = false): Controller<ConfigMap> {
-  const systemRoots = rootCertificates.slice(0, allSystemRoots ? undefined : 3).map(withComment);
+export function caInjector(kube: Kube): Controller<ConfigMap> {
+  const systemRoots = rootCertificates.slice(0, 3).map(withComment);
   return {
     name: 'ca-injector',
     of: kube.of(ConfigMaps),

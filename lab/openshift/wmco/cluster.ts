@@ -3,6 +3,7 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Secrets, ServiceAccounts } from '../../../clients/kube/resources.js';
 import { apply, namespace as namespaceObject } from '../../cluster/apply.js';
+import { tokenOf } from '../../cluster/install.js';
 import type { Endpoint } from '../../cluster/kubeconfig.js';
 import { until } from '../../waiting.js';
 import { kubeletCa } from '../admin.js';
@@ -13,7 +14,6 @@ import { servicesConfigMap, WICD, WMCO, WMCO_VERSION } from './names.js';
 import { wicdServices, type ClusterFacts } from './services.js';
 
 const TLS_SECRET = `${WMCO}-tls`;
-const TOKEN_SECONDS = 365 * 24 * 3600;
 
 export async function clusterAccess(kube: Kube): Promise<{ endpoint: Endpoint; vxlanPort: number | undefined }> {
   const infrastructure = await kube.of(kinds.Infrastructures).get('cluster');
@@ -49,14 +49,4 @@ export async function prepareCluster(kube: Kube, namespace: string, facts: Clust
     kubeletCa: await kubeletCa({ kube }),
     exporter: { cert: decoded(tls.data?.['tls.crt']), key: decoded(tls.data?.['tls.key']) },
   };
-}
-
-async function tokenOf(kube: Kube, namespace: string, account: string): Promise<string> {
-  const request = {
-    apiVersion: 'authentication.k8s.io/v1',
-    kind: 'TokenRequest',
-    spec: { expirationSeconds: TOKEN_SECONDS },
-  };
-  const accounts = kube.of(ServiceAccounts, namespace);
-  return (await accounts.post<{ status: { token: string } }>(account, 'token', request)).status.token;
 }

@@ -1,6 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { win32 } from 'node:path';
+import { changesOf, lookUntil } from '../../../clients/kube/changes.js';
 import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests } from '../../../clients/kube/resources.js';
 import { base64 } from '../../cluster/kubeconfig.js';
@@ -10,7 +11,7 @@ import { pause } from '../../waiting.js';
 import type { Process } from '../process.js';
 import type { KubeletOptions } from './options.js';
 
-const POLL_MS = 200;
+const LOOK_AGAIN_MS = 10_000;
 const FIRST_BACKOFF_MS = 2000;
 const LONGEST_BACKOFF_MS = 32_000;
 
@@ -82,16 +83,18 @@ export class CertificateStore {
       spec: { request: base64(request), signerName, usages: ['digital signature', usage] },
     });
     this.self.log(`Waiting for ${this.kind} certificate request ${metadata.name} to be approved`);
-    for (;;) {
-      await pause(POLL_MS, this.self.signal);
-      this.self.signal.throwIfAborted();
+    const changes = changesOf(requests, { fieldSelector: `metadata.name=${metadata.name}` });
+    const waiting = { watching: [changes], signal: this.self.signal, forMs: Infinity, everyMs: LOOK_AGAIN_MS };
+    const look = async () => {
       const found = await requests.get(metadata.name);
       if (!found) throw new Error(`${metadata.name} was deleted`);
       const { certificate, conditions = [] } = found.status ?? {};
-      if (certificate) return { cert: Buffer.from(certificate, 'base64').toString(), key };
+      if (certificate) return Buffer.from(certificate, 'base64').toString();
       const refusal = conditions.find(({ type }) => type === 'Denied' || type === 'Failed');
       if (refusal) throw new Error(`${metadata.name} is ${refusal.type}: ${refusal.message ?? ''}`);
-    }
+      return '';
+    };
+    return { cert: await lookUntil(look, { ...waiting, until: Boolean }), key };
   }
 
   private file(suffix: string): string {

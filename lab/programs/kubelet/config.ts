@@ -25,7 +25,7 @@ function fields(type: z.ZodType, names: string): Record<string, z.ZodType> {
 }
 
 /** Fields that the stand-in checks and does not act on. */
-export const INERT_FIELDS = {
+const INERT_FIELDS = {
   ...fields(
     z.boolean(),
     `enableDebuggingHandlers enableContentionProfiling singleProcessOOMKill runOnce cpuCFSQuota

@@ -42,6 +42,7 @@ export class PodManager {
   follow(onChange: () => void): Promise<void> {
     return watch(this.kube.of(KubeletPods), {
       signal: this.self.signal,
+      fromCache: true,
       fieldSelector: `spec.nodeName=${this.node.name}`,
       onEvent: (event) => {
         this.record(event);

@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import { newSshKey } from '../../../lab/host/ssh-key.js';
 import { AuthError } from '../../../clients/ssh/errors.js';
 import { readPrivateKey } from '../../../clients/ssh/private-key.js';
 import { WindowsHost } from '../../../clients/windows/host.js';
 import { sha256 } from '../../../model/hash.js';
 import { eventsOf } from '../../support/engine.js';
-import { eventually, generateKey } from '../../support/lab-host.js';
+import { eventually } from '../../support/lab-host.js';
 import { changesOf, plan, type WindowsHosts } from '../../support/windows-host.js';
 
 export function callsTests({ start, closeAll }: WindowsHosts) {
@@ -85,7 +86,7 @@ export function callsTests({ start, closeAll }: WindowsHosts) {
 
   it('gives a refused key its own error, and shows no key to a host with the wrong host key', async () => {
     const { host, target } = await start();
-    const stranger = readPrivateKey(Buffer.from(generateKey().private));
+    const stranger = readPrivateKey(Buffer.from(newSshKey().privateKey));
     const refusal = await WindowsHost.connect({ ...target, key: stranger }).catch((error: unknown) => error);
     assert.ok(refusal instanceof AuthError);
     for (const part of [stranger.fingerprint, 'user Administrator', 'administrators_authorized_keys']) {

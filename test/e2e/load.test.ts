@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { eventsOf, hostAt, MINUTES, nodeOf, recordOf, stopTimers, succeed, untilIdle } from '../support/engine.js';
+import { casement, eventually, listHosts, patchFleet, RELEASES, untilServing, useLab } from '../support/lab.js';
+import { startByHand } from '../support/sdk.js';
+import { temporalClient, workflowOf } from '../support/temporal.js';
+import { describeMirror } from './load/mirror.js';
+
+const SCHEDULED = 1;
+
+/** Holds whoever passes until it is opened. */
+function gate() {
+  const held = new Set<string>();
+  let open = () => undefined as unknown;
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  const pass = (name: string) => {
+    held.add(name);
+    return opened;
+  };
+  return { held, open, pass };
+}
+
+describe('a worker with room for two connections and one upload', function () {
+  this.timeout(3 * MINUTES);
+  const lab = useLab({ hosts: [1, 2, 3, 4].map(() => ({ containersInstalled: true })), engine: false });
+  const LIMITS = { args: ['--max-connections', '2'], env: { CASEMENT_MAX_UPLOADS: '1' } };
+
+  /** The activities of these runs that no worker has taken. */
+  async function queued(workflowIds: string[]): Promise<string[]> {
+    const runs = await Promise.all(workflowIds.map((id) => workflowOf(lab, id).describe()));
+    const pending = runs.flatMap(({ raw }) => raw.pendingActivities ?? []);
+    return pending.filter(({ state }) => Number(state) === SCHEDULED).map((one) => one.activityType?.name ?? '');
+  }
+
+  before(async () => {
+    await stopTimers(lab);
+    await lab.startWorker(LIMITS);
+    await listHosts(lab, lab.hosts);
+    await untilServing(lab, lab.hosts);
+    await untilIdle(lab);
+  });
+
+  describeMirror(lab);
+
+  it('refuses a limit that is no whole number above 0', async () => {
+    for (const flag of ['--max-connections', '--max-uploads'])
+      for (const value of ['0', '1.5', 'many']) {
+        const { code, stderr } = await casement(undefined, 'worker', flag, value);
+        assert.deepEqual([code, stderr.includes(flag), stderr.includes('whole number from 1')], [2, true, true]);
+      }
+  });
+
+  it('leaves a third host waiting while two hang, and drains a fourth meanwhile', async () => {
+    const [drained, slow, hanging] = [hostAt(lab, 3), lab.hosts.slice(0, 3), gate()];
+    const unhooks = slow.map((host) => host.onExec(() => hanging.pass(host.nodeName)));
+    const runs = await Promise.all(slow.map((host) => startByHand(temporalClient(lab), 'upgrade', host.nodeName)));
+    const ids = runs.map(({ workflowId }) => workflowId);
+    await eventually('two hang and one waits', async () => hanging.held.size === 2 && (await queued(ids)).length === 1);
+
+    assert.equal((await succeed(lab, 'drain', drained.nodeName)).outcome, 'drained');
+    assert.equal((await nodeOf(lab, drained)).spec?.unschedulable, true);
+    assert.equal((await succeed(lab, 'uncordon', drained.nodeName)).outcome, 'uncordoned');
+    assert.deepEqual([hanging.held.size, await queued(ids)], [2, ['isConverged']]);
+
+    unhooks.forEach((unhook) => unhook());
+    hanging.open();
+    for (const run of runs) assert.equal((await run.result()).outcome, 'unchanged');
+  });
+
+  it('uploads to one host at a time, drains one that waits for that, and gives a second worker its share', async () => {
+    const uploading = gate();
+    const unhooks = lab.hosts.map((host) => host.onUpload(({ offset }) => offset > 0 && uploading.pass(host.nodeName)));
+    const ids = lab.hosts.map(({ address }) => `lab/${address}/upgrade`);
+    await patchFleet(lab, { release: RELEASES.next.name, rollout: { paused: true } });
+    await eventually('one uploads and three wait', async () => {
+      assert.deepEqual([uploading.held.size, await queued(ids)], [1, ['stageFiles', 'stageFiles', 'stageFiles']]);
+      return true;
+    });
+
+    const waiting = lab.hosts.find(({ nodeName }) => !uploading.held.has(nodeName)) ?? assert.fail();
+    assert.equal((await succeed(lab, 'drain', waiting.nodeName, '--ignore-pause')).outcome, 'drained');
+    assert.deepEqual([(await nodeOf(lab, waiting)).spec?.unschedulable, uploading.held.size], [true, 1]);
+    await succeed(lab, 'uncordon', waiting.nodeName);
+
+    await lab.startWorker(LIMITS);
+    await eventually('two upload', () => uploading.held.size === 2);
+    unhooks.forEach((unhook) => unhook());
+    uploading.open();
+    for (const host of lab.hosts)
+      await eventually('it is staged', async () => (await recordOf(lab, host))?.status.reason === 'RolloutPaused');
+  });
+
+  it('has the next host plan again while the one before it is still out of service', async () => {
+    const [switching, since] = [gate(), Date.now()];
+    const unhooks = lab.hosts.map((host) =>
+      host.onChange(({ cmdlet }) => cmdlet === 'Stop-Service' && switching.pass(host.nodeName)),
+    );
+    await patchFleet(lab, { rollout: { paused: false } });
+    await eventually('one is switching', () => switching.held.size === 1);
+    const others = lab.hosts.filter(({ nodeName }) => !switching.held.has(nodeName));
+    const contacted = () => others.filter((host) => eventsOf(host, 'exec', since).length > 0);
+    await eventually('the next has been inspected', () => contacted().length > 0, 2.5 * MINUTES);
+    const cordons = await Promise.all(others.map(async (host) => (await nodeOf(lab, host)).spec?.unschedulable));
+    assert.deepEqual([contacted().length, cordons], [1, [undefined, undefined, undefined]]);
+
+    unhooks.forEach((unhook) => unhook());
+    switching.open();
+    await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);
+  });
+});
