@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { eventsOf, hostAt, MINUTES, nodeOf, recordOf, stopTimers, succeed, untilIdle } from '../support/engine.js';
 import { casement, eventually, listHosts, patchFleet, RELEASES, untilServing, useLab } from '../support/lab.js';
+import { midSwitch } from '../support/moments.js';
 import { startByHand } from '../support/sdk.js';
 import { temporalClient, workflowOf } from '../support/temporal.js';
 import { describeMirror } from './load/mirror.js';
@@ -90,20 +91,15 @@ describe('a worker with room for two connections and one upload', function () {
   });
 
   it('has the next host plan again while the one before it is still out of service', async () => {
-    const [switching, since] = [gate(), Date.now()];
-    const unhooks = lab.hosts.map((host) =>
-      host.onChange(({ cmdlet }) => cmdlet === 'Stop-Service' && switching.pass(host.nodeName)),
-    );
-    await patchFleet(lab, { rollout: { paused: false } });
-    await eventually('one is switching', () => switching.held.size === 1);
-    const others = lab.hosts.filter(({ nodeName }) => !switching.held.has(nodeName));
+    const since = Date.now();
+    const [switching] = await Promise.all([midSwitch(lab.hosts), patchFleet(lab, { rollout: { paused: false } })]);
+    const others = lab.hosts.filter((host) => host !== switching.host);
     const contacted = () => others.filter((host) => eventsOf(host, 'exec', since).length > 0);
     await eventually('the next has been inspected', () => contacted().length > 0, 2.5 * MINUTES);
     const cordons = await Promise.all(others.map(async (host) => (await nodeOf(lab, host)).spec?.unschedulable));
     assert.deepEqual([contacted().length, cordons], [1, [undefined, undefined, undefined]]);
 
-    unhooks.forEach((unhook) => unhook());
-    switching.open();
+    switching.goOn();
     await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);
   });
 });
