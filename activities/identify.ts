@@ -50,6 +50,8 @@ export interface Inspection {
   settings?: { changes?: string };
   /** Nothing on it is half done, so the run may be left off while it stages. */
   mayYield?: boolean;
+  /** It may have one from an earlier run. */
+  hasSlot?: boolean;
 }
 
 export interface Timeouts {
@@ -177,7 +179,15 @@ export function identityActivities(engine: Engine) {
     };
     const settings = dueSettings(run, host, observed, view);
     const state = { hasNode: node !== undefined, mayYield: course.purpose === 'advance' && !host.status.unverified };
-    return { nodeName: displayName(host), course, committed, timeouts, settings, ...state };
+    return {
+      nodeName: displayName(host),
+      course,
+      committed,
+      timeouts,
+      settings,
+      ...state,
+      hasSlot: view.slotHolders.includes(host.name),
+    };
   }
 
   return {

@@ -3,11 +3,12 @@ import type { Inspection } from '../activities/identify.js';
 import type { InputOf } from '../model/inputs.js';
 import type { HostResult, Permit } from '../model/progress.js';
 import type { Target } from '../model/resources.js';
+import { noticeOf } from './steps/activities.js';
 import { converge } from './steps/converge.js';
 import { HostRun } from './steps/host-run.js';
 import { stage } from './steps/inspect.js';
 import { vacate } from './steps/out-of-service.js';
-import { enableFeatures, reboot } from './steps/restart.js';
+import { enableFeatures, reboot, watchBoot } from './steps/restart.js';
 import { commit, waitUntilReady } from './steps/verify.js';
 
 /** Makes a host a node. On one that already is, it does what `upgradeNode` does. */
@@ -19,6 +20,7 @@ export async function provisionNode(input: InputOf<'provision'>): Promise<HostRe
       if ('movedTo' in inspection)
         return run.result('moved', `${run.name} is the new address of ${inspection.movedTo}`);
       run.rename(inspection.nodeName);
+      run.hasTurn ||= !!inspection.hasSlot;
       if (inspection.course.purpose !== 'join') return converge(run, inspection);
       const isNew = !inspection.committed && !inspection.hasNode && patched('prepare-new-host');
       const prepared = await (isNew ? prepareNew(run, inspection) : prepareAgain(run, inspection));
@@ -33,9 +35,14 @@ type Prepared = { target: Target; permit: Permit } | undefined;
 /** Nothing runs on it yet, so it needs no plan and no slot. */
 async function prepareNew(run: HostRun, { course, timeouts }: Inspection): Promise<Prepared> {
   await run.step('Staging', 'Uploading files', 'uploads').uploadFiles(course.target);
-  const prepared = await run
-    .step('EnablingFeatures', 'Verifying files, and enabling features')
-    .prepareHost(course.target);
+  const prepare = () =>
+    run.step('EnablingFeatures', 'Verifying files, and enabling features').prepareHost(course.target);
+  const prepared = await prepare().catch(async (error: unknown) => {
+    if (noticeOf(error).reason !== 'HostUnreachable') throw error;
+    // An attempt whose outcome was lost may have begun the restart, which can outlast every retry.
+    await watchBoot(run, undefined, 0, timeouts.rebootMs);
+    return prepare();
+  });
   const boot = prepared?.restartingFrom;
   if (boot) await reboot(run, { permit: 'down', boot, timeoutMs: timeouts.rebootMs, hasBegun: true });
   return prepared && { target: prepared.target, permit: 'down' };

@@ -23,8 +23,6 @@ import { tidyHostText } from './reply.js';
 import { MODULE_SHA256, platformCommand, PROBE_COMMAND } from './scripts.js';
 import { PowerShell, type Call } from './shell.js';
 
-export { payloadOf, type Payload };
-
 const REBOOT_POLL_MS = 1000;
 const RESTART_COMMAND = 'shutdown.exe /r /f /t 0';
 const RESTART_TIMEOUT_MS = 60_000;
@@ -52,8 +50,8 @@ export type Applied = z.infer<typeof AppliedSchema>;
 type Features = z.infer<typeof FeaturesSchema>;
 
 /**
- * One Windows host. Each method is one start of PowerShell, and safe to repeat. Those that change the host need its
- * identity, which the host checks, under a lock of its own, before it does anything.
+ * One Windows host. Each method is at most one start of PowerShell, and safe to repeat. A call that changes the host
+ * needs its identity, which the host checks, under a lock of its own, before it does anything.
  */
 export class WindowsHost {
   private shell: PowerShell;
@@ -151,8 +149,7 @@ export class WindowsHost {
 
   /** Sends what a host that is new to the cluster lacks. Nothing is verified until `prepare`. */
   async upload(files: Payload[]): Promise<void> {
-    const [isKnown] = await Promise.all([this.ssh.exists(PATHS.manifest), this.shell.install()]);
-    await new Inbox(this.ssh).sendLacking(files, !isKnown);
+    await Promise.all([this.shell.install(), new Inbox(this.ssh).sendLacking(files, false)]);
   }
 
   /** For a host that runs nothing yet: `stage` and `enableFeatures` in one start of PowerShell. */

@@ -45,6 +45,13 @@ export const seconds = (ms: number) => `${(ms / 1000).toFixed(2)} s`;
 
 export const say = (line: string) => void process.stderr.write(`${line}\n`);
 
+/** For what must hold besides the figures. They are still printed. */
+export function demand(holds: boolean, fault: string): void {
+  if (holds) return;
+  say(`✗ ${fault}`);
+  process.exitCode = 1;
+}
+
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const began = performance.now();
   await work();

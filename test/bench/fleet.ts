@@ -2,19 +2,22 @@
 
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { WindowsFleets } from '../../clients/kube/resources.js';
 import { patchFleet } from '../../lab/admin.js';
+import { FLEET, NAMESPACE } from '../../lab/names.js';
 import { addRelease, RELEASES, type ReleaseRecipe } from '../../lab/releases.js';
 import { measureIdle, measureReaction, SPARE_HOSTS } from './at-rest.js';
-import { inTurn, median, say, seconds, sum, timed, type Figures, type Plan } from './figures.js';
+import { demand, inTurn, median, say, seconds, sum, timed, type Figures, type Plan } from './figures.js';
 import { reportHistories } from './histories.js';
 import { timeJoin } from './join.js';
 import { hostsOf, onStage, until, untilServing, useFullSize, type Stage } from './stage.js';
 import { cpuMs, peakMb, workerOf } from './usage.js';
-import { WindowsFleets } from '../../clients/kube/resources.js';
-import { FLEET, NAMESPACE } from '../../lab/names.js';
 
 /** The same for both fleets, so that the large one shares no work that the small one cannot. */
 const MAX_UNAVAILABLE = 5;
+const LEAST_SHARE = 25;
+/** Half of one payload, while 16 are on their way at once. Buffers in flight take some. */
+const MOST_GROWTH_MB = 100;
 const LATER = { name: 'later', kubernetes: 'v1.34.4', containerd: '2.1.5' };
 
 const fleetOf = (count: number) => ({ hosts: hostsOf(count + SPARE_HOSTS, { containersInstalled: true }) });
@@ -61,22 +64,26 @@ async function reportSecondWorker(lab: Stage, count: number): Promise<void> {
   const after = used();
   const share = (what: 'cpu' | 'steps') => {
     const amounts = after.map((one, index) => one[what] - (before[index]?.[what] ?? NaN));
-    return `${Math.round((100 * (amounts[1] ?? NaN)) / sum(amounts))}%`;
+    return Math.round((100 * (amounts[1] ?? NaN)) / sum(amounts));
   };
-  say(`  in another upgrade, a second worker ran ${share('steps')} of the steps and used ${share('cpu')} of the CPU`);
+  say(`  in another upgrade, a second worker ran ${share('steps')}% of the steps and used ${share('cpu')}% of the CPU`);
+  demand(share('steps') >= LEAST_SHARE && share('steps') <= 100 - LEAST_SHARE, 'The workers did not share the load');
 }
 
-/** Joins the same hosts with each payload. */
+async function peakInJoin(count: number, payload: 'small' | 'full'): Promise<number> {
+  return onStage(fleetOf(count), async (lab) => {
+    if (payload === 'full') await useFullSize(lab);
+    const { ms } = await timeJoin(lab, count);
+    const peak = peakMb(workerOf(lab));
+    say(`  ${count} hosts joined with the ${payload} payload in ${seconds(ms)}; ${peak} MB`);
+    if (payload === 'full') await reportHistories(lab);
+    return peak;
+  });
+}
+
 async function reportPayloads(count: number): Promise<void> {
-  for (const isFull of [false, true]) {
-    await onStage(fleetOf(count), async (lab) => {
-      if (isFull) await useFullSize(lab);
-      const { ms } = await timeJoin(lab, count);
-      const payload = isFull ? 'full' : 'small';
-      say(`  ${count} hosts joined with the ${payload} payload in ${seconds(ms)}; ${peakMb(workerOf(lab))} MB`);
-      if (isFull) await reportHistories(lab);
-    });
-  }
+  const [small, full] = [await peakInJoin(count, 'small'), await peakInJoin(count, 'full')];
+  demand(full - small <= MOST_GROWTH_MB, "The worker's memory grows with the payload");
 }
 
 export async function measureFleet({ runs, fleet, wants }: Plan): Promise<Figures> {

@@ -4,9 +4,12 @@ import proto from '@temporalio/proto';
 import type { Lab } from '../../lab/lab.js';
 import { allRuns } from '../support/sdk.js';
 import { temporalClient } from '../support/temporal.js';
-import { say, sum } from './figures.js';
+import { demand, say, sum } from './figures.js';
 
 const { HistoryEvent } = proto.temporal.api.history.v1;
+
+/** A tenth of what Temporal allows: 51,200 events and 50 MiB in a history, and 2 MiB in a payload. */
+const MOST = { events: 5120, bytes: 5 * 2 ** 20, payload: 2 ** 21 / 10 };
 
 const kib = (bytes: number) => `${Math.ceil(bytes / 1024)} KiB`;
 
@@ -28,6 +31,10 @@ export async function reportHistories(lab: Lab): Promise<void> {
     const most = (what: 'events' | 'bytes' | 'payload') => Math.max(...own.map((run) => run[what]));
     const sizes = `${most('events')} events, ${kib(most('bytes'))} in all and ${kib(most('payload'))} in one`;
     say(`  ${own.length} × ${type}: at most ${sizes}`);
+    for (const what of ['events', 'bytes', 'payload'] as const)
+      demand(most(what) <= MOST[what], `${type} is over a tenth of Temporal's limit on ${what}`);
   }
-  say(`  activities that missed their heartbeats: ${sum(runs.map(({ timeouts }) => timeouts))}`);
+  const missed = sum(runs.map(({ timeouts }) => timeouts));
+  say(`  activities that missed their heartbeats: ${missed}`);
+  demand(missed === 0, 'Heartbeats were starved');
 }

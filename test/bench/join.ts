@@ -9,6 +9,8 @@ import { hostsOf, onStage, REALISTIC, TIMED, untilServing, useFullSize, type Sta
 import { withUploaders } from './upload.js';
 
 const AT_ONCE = 25;
+/** Joins first, so that the single host does not pay for a cold worker and cache. */
+const WARM_UP = { containersInstalled: true };
 
 /** Lists the first `count` hosts, and gives how long it was until the last of them was schedulable. */
 export async function timeJoin(lab: Stage, count: number): Promise<{ since: number; ms: number }> {
@@ -61,8 +63,9 @@ export function measureJoinCommands() {
 
 export async function measureParallelJoin({ runs }: Plan) {
   const ratios = await inTurn(runs, () =>
-    onStage({ hosts: hostsOf(1 + AT_ONCE, TIMED) }, async (lab) => {
-      const [one, many] = [await timeJoin(lab, 1), await timeJoin(lab, 1 + AT_ONCE)];
+    onStage({ hosts: hostsOf(2 + AT_ONCE, TIMED).with(0, WARM_UP) }, async (lab) => {
+      await timeJoin(lab, 1);
+      const [one, many] = [await timeJoin(lab, 2), await timeJoin(lab, 2 + AT_ONCE)];
       say(`  ${AT_ONCE} hosts ${seconds(many.ms)}, one ${seconds(one.ms)}`);
       return many.ms / one.ms;
     }),

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import fc from 'fast-check';
-import { payloadOf } from '../../clients/windows/host.js';
+import { payloadOf } from '../../clients/windows/inbox.js';
 import { commandLine } from '../../model/command-line.js';
 import { fingerprint } from '../../model/hash.js';
 import { PATHS } from '../../model/paths.js';

@@ -23,7 +23,7 @@ async function play(lab: Lab, client: Client, { keep, openRun, runs }: Takes): P
   runs.set('reconciler', await openRun(reconcilerId(CLUSTER)));
   await patchFleet(lab, { node: { settleFor: '1s' } });
   await listHosts(lab, [host]);
-  await keep('provision-with-restart', await byReconciler('provision'), 'joined');
+  await keep('provision-of-a-new-host', await byReconciler('provision'), 'joined');
 
   await patchFleet(lab, { release: RELEASES.broken.name, rollout: { paused: true } });
   await untilReason(lab, host, 'RolloutPaused');

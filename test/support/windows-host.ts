@@ -1,5 +1,6 @@
 import { readPrivateKey } from '../../clients/ssh/private-key.js';
-import { payloadOf, WindowsHost } from '../../clients/windows/host.js';
+import { WindowsHost } from '../../clients/windows/host.js';
+import { payloadOf } from '../../clients/windows/inbox.js';
 import { sha256 } from '../../model/hash.js';
 import { planChanges } from '../../model/plan.js';
 import { directory, type Target } from '../../model/resources.js';

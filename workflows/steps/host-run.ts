@@ -138,7 +138,7 @@ export class HostRun {
   private async claim(): Promise<void> {
     const started = Date.now();
     for (let summary = `Claim ${this.name}`; ;) {
-      const answer = await this.activities(summary).claimHost(this.run, Date.now() - started);
+      const answer = await activities(summary).claimHost(this.run, Date.now() - started);
       if ('inputs' in answer) {
         this.inputs = answer.inputs;
         return;

@@ -1,3 +1,4 @@
+import { patched } from '@temporalio/workflow';
 import type { Inspection } from '../../activities/identify.js';
 import type { Plan } from '../../activities/stage.js';
 import { failure } from './activities.js';
@@ -6,7 +7,10 @@ import type { HostRun } from './host-run.js';
 /** For a host that must have joined already. */
 export async function inspectNode(run: HostRun): Promise<Inspection> {
   const inspection = await run.step('Inspecting', 'Connecting, and inspecting the host').inspectHost();
-  if ('course' in inspection && inspection.course.purpose !== 'join') return inspection;
+  if ('course' in inspection && inspection.course.purpose !== 'join') {
+    run.hasTurn ||= !!inspection.hasSlot;
+    return inspection;
+  }
   throw failure({
     reason: 'NotJoined',
     message: `${run.name} has not finished joining. "casement provision" does that.`,
@@ -15,12 +19,13 @@ export async function inspectNode(run: HostRun): Promise<Inspection> {
 
 /** Gives `undefined` if the target has gone out of date since the inspection. */
 export function stage(run: HostRun, { course, committed, mayYield }: Inspection): Promise<Plan | undefined> {
+  const joins = course.purpose === 'join';
+  // A repair or a restart finds its files on the host, and must not queue behind the whole fleet's uploads.
+  const lane = joins || mayYield ? 'uploads' : 'hosts';
   const upload = () =>
-    run
-      .step('Staging', 'Uploading and verifying files', 'uploads')
-      .stageFiles(course.target, committed, course.purpose === 'join');
-  // It may queue behind the whole fleet's uploads, and an operator's drain must not.
-  return mayYield ? run.yielding(upload) : upload();
+    run.step('Staging', 'Uploading and verifying files', lane).stageFiles(course.target, committed, joins);
+  // Nor must an operator's drain of this host.
+  return mayYield && patched('staging-yields') ? run.yielding(upload) : upload();
 }
 
 /** Proves SSH, and that the node's last verified state is whole on its disk. */

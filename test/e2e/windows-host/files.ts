@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { payloadOf } from '../../../clients/windows/host.js';
+import { payloadOf } from '../../../clients/windows/inbox.js';
 import { sha256 } from '../../../model/hash.js';
 import { driveContents, eventsOf } from '../../support/engine.js';
 import { AGENT, changesOf, CONFIG, plan, type WindowsHosts } from '../../support/windows-host.js';

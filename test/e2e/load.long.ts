@@ -67,7 +67,7 @@ describe('a worker with room for two connections and one upload', function () {
     for (const run of runs) assert.equal((await run.result()).outcome, 'unchanged');
   });
 
-  it('uploads to one host at a time, drains one that waits for that, and gives a second worker its share', async () => {
+  it('uploads to one host at a time, drains and restarts one that waits for that, and gives a second worker its share', async () => {
     const uploading = gate();
     const unhooks = lab.hosts.map((host) => host.onUpload(({ offset }) => offset > 0 && uploading.pass(host.nodeName)));
     const ids = lab.hosts.map(({ address }) => `lab/${address}/upgrade`);
@@ -81,6 +81,9 @@ describe('a worker with room for two connections and one upload', function () {
     assert.equal((await succeed(lab, 'drain', waiting.nodeName, '--ignore-pause')).outcome, 'drained');
     assert.deepEqual([(await nodeOf(lab, waiting)).spec?.unschedulable, uploading.held.size], [true, 1]);
     await succeed(lab, 'uncordon', waiting.nodeName);
+    await patchFleet(lab, { node: { settleFor: '0s' } });
+    assert.equal((await succeed(lab, 'reboot', waiting.nodeName, '--ignore-pause')).outcome, 'rebooted');
+    assert.equal(uploading.held.size, 1);
 
     await lab.startWorker(LIMITS);
     await eventually('two upload', () => uploading.held.size === 2);
