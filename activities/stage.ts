@@ -42,13 +42,7 @@ export function stageActivities(engine: Engine) {
   const resolve = targetResolver(engine);
 
   return {
-    /** For a host that has never been a node. Apart from `prepareHost`, so that a slow feature holds up no upload. */
-    uploadFiles: claimed(engine, async ({ host }, fingerprint: string) => {
-      const found = await resolve(host, fingerprint, null, true);
-      if (found) await onHost(cluster, host, cancellation(), (windows) => windows.upload(found.payloads));
-    }),
-
-    /** Verifies those files, enables features, and begins the restart that they may need. */
+    /** For a host that has never been a node: uploads, enables features, and begins the restart that they may need. */
     prepareHost: claimed(engine, async (work, fingerprint: string): Promise<Prepared | undefined> => {
       const found = await resolve(work.host, fingerprint, null, true);
       if (!found) return undefined;

@@ -30,13 +30,12 @@ export async function provisionNode(input: InputOf<'provision'>): Promise<HostRe
 }
 
 /** Unset if the target has gone out of date since the inspection. */
-type Prepared = { target: Target; permit: Permit } | undefined;
+type Prepared = { target: Target; permit: Permit; isUnverified?: true } | undefined;
 
 /** Nothing runs on it yet, so it needs no plan and no slot. */
 async function prepareNew(run: HostRun, { course, timeouts }: Inspection): Promise<Prepared> {
-  await run.step('Staging', 'Uploading files', 'uploads').uploadFiles(course.target);
   const prepare = () =>
-    run.step('EnablingFeatures', 'Verifying files, and enabling features').prepareHost(course.target);
+    run.step('Staging', 'Uploading files, and enabling features', 'uploads').prepareHost(course.target);
   const prepared = await prepare().catch(async (error: unknown) => {
     if (noticeOf(error).reason !== 'HostUnreachable') throw error;
     // An attempt whose outcome was lost may have begun the restart, which can outlast every retry.
@@ -45,7 +44,7 @@ async function prepareNew(run: HostRun, { course, timeouts }: Inspection): Promi
   });
   const boot = prepared?.restartingFrom;
   if (boot) await reboot(run, { permit: 'down', boot, timeoutMs: timeouts.rebootMs, hasBegun: true });
-  return prepared && { target: prepared.target, permit: 'down' };
+  return prepared && { target: prepared.target, permit: 'down', isUnverified: true };
 }
 
 /** It has been a node, and may still have pods. */
@@ -57,15 +56,26 @@ async function prepareAgain(run: HostRun, inspection: Inspection): Promise<Prepa
   return { target: plan.target, permit };
 }
 
-async function join(
+async function bootstrap(
   run: HostRun,
-  { target, permit }: NonNullable<Prepared>,
-  { timeouts }: Inspection,
-): Promise<HostResult> {
+  { target, permit, isUnverified }: NonNullable<Prepared>,
+  inspection: Inspection,
+) {
+  const start = () => run.step('Bootstrapping', 'Starting containerd and the kubelet').bootstrapNode(permit, target);
   try {
-    const restart = await run
-      .step('Bootstrapping', 'Starting containerd and the kubelet')
-      .bootstrapNode(permit, target);
+    return await start();
+  } catch (error) {
+    if (!isUnverified || noticeOf(error).reason !== 'NotStaged') throw error;
+    // A file arrived damaged, and nothing has been started. Staging sends it again.
+    await stage(run, inspection);
+    return start();
+  }
+}
+
+async function join(run: HostRun, prepared: NonNullable<Prepared>, inspection: Inspection): Promise<HostResult> {
+  const [{ target }, { timeouts }] = [prepared, inspection];
+  try {
+    const restart = await bootstrap(run, prepared, inspection);
     const expected = { kubernetesVersion: target.kubernetesVersion, platform: target.platform, ...restart };
     const overlay = target.resources.some(({ kind }) => kind === 'overlayNetwork') ? 'started' : undefined;
     if (overlay) {

@@ -36,7 +36,6 @@ const AppliedSchema = z.object({
   containersEndedAt: z.number(),
 });
 const FeaturesSchema = z.object({ restartNeeded: z.boolean(), boot: BootSchema });
-const PreparedSchema = MissingSchema.extend({ enabled: FeaturesSchema.optional() });
 
 const LogsSchema = z.object({
   logs: z.array(z.object({ service: z.string(), path: z.string(), lines: z.array(z.string()) })),
@@ -147,17 +146,14 @@ export class WindowsHost {
     return ObservationSchema.parse(observed);
   }
 
-  /** Sends what a host that is new to the cluster lacks. Nothing is verified until `prepare`. */
-  async upload(files: Payload[]): Promise<void> {
-    await Promise.all([this.shell.install(), new Inbox(this.ssh).sendLacking(files, false)]);
-  }
-
-  /** For a host that runs nothing yet: `stage` and `enableFeatures` in one start of PowerShell. */
+  /** For a host that runs nothing yet: enables its features while its files travel. `bootstrap` verifies those. */
   async prepare(target: Target, files: Payload[]): Promise<Features> {
-    const request = { target, module: MODULE_SHA256, features: featuresOf(target) };
-    const call = { operation: 'stage', request, timeoutMinutes: 60 };
-    const { enabled } = await new Inbox(this.ssh).untilWhole(files, () => this.change(call, PreparedSchema));
-    return FeaturesSchema.parse(enabled);
+    await this.shell.install();
+    const call = { operation: 'prepare', request: { target, features: featuresOf(target) }, timeoutMinutes: 45 };
+    const both = [this.change(call, FeaturesSchema), new Inbox(this.ssh).sendLacking(files, false)] as const;
+    // Neither is left running on the host when the other fails.
+    await Promise.allSettled(both);
+    return (await Promise.all(both))[0];
   }
 
   /**

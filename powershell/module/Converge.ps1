@@ -1,15 +1,29 @@
 # Brings the host to a target. Each step reads first, so a call that was cut off can simply be repeated.
 
-function Invoke-Stage($Manifest, $Request) {
+function Protect-StateFolder {
     if (-not (Test-FolderProtected $StateFolder)) { Protect-Folder $StateFolder }
+}
+
+function Add-TargetDirectory($Manifest, $Request) {
+    $directories = @(Select-Kind $Request.target.resources 'directory')
+    Add-Installed $Manifest $directories
+    foreach ($directory in $directories) { Set-Directory $directory }
+}
+
+# For a new host, while its files are still on their way.
+function Invoke-Prepare($Manifest, $Request) {
+    Protect-StateFolder
+    Add-TargetDirectory $Manifest $Request
+    Initialize-Restart $Manifest $Request
+}
+
+function Invoke-Stage($Manifest, $Request) {
+    Protect-StateFolder
     $resources = $Request.target.resources
     $missing = @(Get-MissingBlob @(Select-Kind $resources 'file'))
     if ($missing) { return @{ missing = $missing; observed = $null } }
     if ($Request.target.adopted -and -not $Manifest.committed) { Add-Inherited $Manifest $Request.target }
-    $directories = @(Select-Kind $resources 'directory')
-    Add-Installed $Manifest $directories
-    foreach ($directory in $directories) { Set-Directory $directory }
-    if ($Request.features) { return @{ missing = @(); enabled = Initialize-Restart $Manifest $Request } }
+    Add-TargetDirectory $Manifest $Request
     # A release that was staged and then replaced by another, as in a paused rollout, would stay for ever.
     if ($Manifest.committed -and $Manifest.committed.fingerprint -ne $Request.target.fingerprint) { Clear-UnusedBlob $Manifest $Request }
     @{ missing = @(); observed = Get-Observation $Manifest $resources }
@@ -146,6 +160,7 @@ function Invoke-Apply($Manifest, $Request) {
     foreach ($directory in Select-Kind $work.allowed 'directory') { Set-Directory $directory }
     foreach ($rule in Select-Kind $work.allowed 'firewallRule') { Set-FirewallRule $rule }
     foreach ($exclusion in Select-Kind $work.allowed 'defenderExclusion') { Set-DefenderExclusion $exclusion }
+    if ($Request.bootstrap) { foreach ($file in Select-Kind $work.allowed 'file') { Move-UploadToStore $file } }
     foreach ($file in $work.files) { Copy-BlobBeside $file }
 
     # Every new file now lies verified beside the old one. Only from here on is anything taken down.

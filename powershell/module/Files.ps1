@@ -84,6 +84,13 @@ function Import-Blob($File) {
     $true
 }
 
+# Hashes nothing, since every use of the store does.
+function Move-UploadToStore($File) {
+    $uploaded = "$StateFolder\incoming\$($File.sha256)"
+    if (-not (Test-Path -LiteralPath $uploaded)) { return }
+    Invoke-Patiently { Move-Item -LiteralPath $uploaded -Destination "$StateFolder\store\$($File.sha256)" -Force }
+}
+
 function Get-MissingBlob($Files) {
     foreach ($file in $Files) { if (-not (Import-Blob $file)) { $file.sha256 } }
 }

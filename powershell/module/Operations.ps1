@@ -28,6 +28,7 @@ function Invoke-Change($Operation, $Manifest, $Request) {
     }
     if (-not $Manifest) { $Manifest = New-Manifest $Request.identity }
     switch ($Operation) {
+        'prepare' { Invoke-Prepare $Manifest $Request }
         'stage' { Invoke-Stage $Manifest $Request }
         'configure' { Invoke-Configure $Manifest $Request }
         'authorize' { Set-AuthorizedKey $Manifest $Request }

@@ -32,12 +32,10 @@ export function percentile(values: number[], share: number): number {
   return value;
 }
 
-/** Of two middle values, the worse. */
-export const median = (values: number[]) =>
-  -percentile(
-    values.map((value) => -value),
-    0.5,
-  ) || 0;
+export function median(values: number[]): number {
+  const negated = values.map((value) => -value);
+  return (percentile(values, 0.5) - percentile(negated, 0.5)) / 2;
+}
 
 export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 

@@ -34,7 +34,7 @@ function turnOf(lab: Stage, host: LabHost, since: number, drainMs: number) {
 }
 
 export function measureUpgrade({ runs }: Plan) {
-  return onStage({ hosts: hostsOf(runs + 1, { ...TIMED, containersInstalled: true }) }, async (lab) => {
+  return onStage({ hosts: hostsOf(runs + 2, { ...TIMED, containersInstalled: true }) }, async (lab) => {
     await useFullSize(lab);
     await timeJoin(lab, lab.hosts.length);
     const workloads = lab.hosts.map(workloadOn);

@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
+import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sha256 } from '../../model/hash.js';
 import { eventsOf, hostAt, MINUTES, nodeOf, recordOf, stopTimers, succeed, untilIdle } from '../support/engine.js';
 import { casement, eventually, listHosts, patchFleet, RELEASES, untilServing, useLab } from '../support/lab.js';
-import { midSwitch } from '../support/moments.js';
+import { afterRestart, midSwitch } from '../support/moments.js';
 import { startByHand } from '../support/sdk.js';
-import { temporalClient, workflowOf } from '../support/temporal.js';
+import { temporalClient, workflowIds, workflowOf } from '../support/temporal.js';
 import { describeMirror } from './load/mirror.js';
 
 const SCHEDULED = 1;
@@ -104,5 +107,21 @@ describe('a worker with room for two connections and one upload', function () {
 
     switching.goOn();
     await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);
+  });
+
+  it("sends a new host's program again that is damaged while the host restarts, and starts nothing on it", async () => {
+    const host = await lab.addHost({});
+    const [restart] = await Promise.all([afterRestart(host), listHosts(lab, [...new Set([...lab.hosts, host])])]);
+    const incoming = host.machine.realPath('C:\\k\\casement\\incoming');
+    const kubelet = sha256(readFileSync(hostAt(lab, 0).machine.realPath('C:\\k\\kubelet.exe')));
+    assert.ok(readdirSync(incoming).includes(kubelet));
+    appendFileSync(join(incoming, kubelet), 'damage');
+    restart.goOn();
+    await untilServing(lab, [host]);
+    const uploads = eventsOf(host, 'upload').filter(({ path }) => path.includes(kubelet));
+    const starts = eventsOf(host, 'service').filter(({ state }) => state === 'Running');
+    assert.deepEqual([uploads.length, starts.map(({ name }) => name)], [2, ['containerd', 'kubelet']]);
+    assert.ok(starts.every(({ at }) => at > (uploads[1]?.at ?? Infinity)));
+    assert.equal((await workflowIds(lab, 'ExecutionStatus="Failed"')).length, 0);
   });
 });
