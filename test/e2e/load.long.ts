@@ -113,12 +113,16 @@ describe('a worker with room for two connections and one upload', function () {
     const host = await lab.addHost({});
     const [restart] = await Promise.all([afterRestart(host), listHosts(lab, [...new Set([...lab.hosts, host])])]);
     const incoming = host.machine.realPath('C:\\k\\casement\\incoming');
-    const kubelet = sha256(readFileSync(hostAt(lab, 0).machine.realPath('C:\\k\\kubelet.exe')));
+    const kubeletOf = ({ machine }: typeof host) => readFileSync(machine.realPath('C:\\k\\kubelet.exe'));
+    const program = kubeletOf(hostAt(lab, 0));
+    const kubelet = sha256(program);
     assert.ok(readdirSync(incoming).includes(kubelet));
     appendFileSync(join(incoming, kubelet), 'damage');
     restart.goOn();
     await untilServing(lab, [host]);
-    const uploads = eventsOf(host, 'upload').filter(({ path }) => path.includes(kubelet));
+    assert.equal(sha256(kubeletOf(host)), kubelet);
+    // An upload is logged under its temporary name.
+    const uploads = eventsOf(host, 'upload').filter(({ bytes }) => bytes === program.length);
     const starts = eventsOf(host, 'service').filter(({ state }) => state === 'Running');
     assert.deepEqual([uploads.length, starts.map(({ name }) => name)], [2, ['containerd', 'kubelet']]);
     assert.ok(starts.every(({ at }) => at > (uploads[1]?.at ?? Infinity)));
