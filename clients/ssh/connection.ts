@@ -14,6 +14,7 @@ import {
   UnreachableError,
 } from './errors.js';
 import type { PrivateKey } from './private-key.js';
+import { withWriteWindow } from './write-window.js';
 
 const HANDSHAKE_TIMEOUT_MS = 15_000;
 const SFTP_TIMEOUT_MS = 60_000;
@@ -143,8 +144,10 @@ export class SshConnection {
     const own = await this.furtherSftp();
     try {
       // fastPut keeps many writes in flight; a stream waits a round trip for each.
-      await this.transfer(what, UPLOAD_TIMEOUT_MS, (shared, done) =>
-        (own?.sftp ?? shared).fastPut(content.localPath, to, done),
+      await withWriteWindow((concurrency) =>
+        this.transfer(what, UPLOAD_TIMEOUT_MS, (shared, done) =>
+          (own?.sftp ?? shared).fastPut(content.localPath, to, { concurrency }, done),
+        ),
       );
     } finally {
       await own?.close();
