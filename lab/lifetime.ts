@@ -12,7 +12,8 @@ export class Lifetime {
 
   constructor(outside?: AbortSignal) {
     this.ended = aborted(this.signal).then(() => this.unwind());
-    if (outside) void aborted(outside).then(() => this.abort());
+    if (outside?.aborted) this.abort();
+    else outside?.addEventListener('abort', () => this.abort(), { signal: this.signal });
   }
 
   get signal(): AbortSignal {
