@@ -43,10 +43,13 @@ export const seconds = (ms: number) => `${(ms / 1000).toFixed(2)} s`;
 
 export const say = (line: string) => void process.stderr.write(`${line}\n`);
 
+export const faults: string[] = [];
+
 /** For what must hold besides the figures. They are still printed. */
 export function demand(holds: boolean, fault: string): void {
   if (holds) return;
   say(`✗ ${fault}`);
+  faults.push(fault);
   process.exitCode = 1;
 }
 

@@ -11,7 +11,7 @@ import { startLab, type Lab, type LabOptions } from '../../lab/lab.js';
 import { NAMESPACE } from '../../lab/names.js';
 import { addRelease, RELEASES } from '../../lab/releases.js';
 import { sharedPowerShell } from '../support/powershell.js';
-import { say } from './figures.js';
+import { faults, say } from './figures.js';
 import { Timeline } from './timeline.js';
 
 export const interruption = new AbortController();
@@ -45,6 +45,7 @@ export async function onStage<T>(options: Omit<LabOptions, 'dir'>, work: (stage:
   const dir = mkdtempSync(join(tmpdir(), 'casement-bench-'));
   const shared = { signal: interruption.signal, powershell: await sharedPowerShell() };
   const lab = await startLab({ ...shared, nodeGraceSeconds: NODE_GRACE_SECONDS, ...options, dir });
+  const faultsBefore = faults.length;
   let keep = false;
   try {
     return await work({ ...lab, timeline: new Timeline(lab) });
@@ -53,7 +54,7 @@ export async function onStage<T>(options: Omit<LabOptions, 'dir'>, work: (stage:
     throw error;
   } finally {
     await lab.stop();
-    if (keep) say(`  The lab's logs and drives are kept in ${dir}`);
+    if (keep || faults.length > faultsBefore) say(`  The lab's logs and drives are kept in ${dir}`);
     else rmSync(dir, { recursive: true, force: true });
   }
 }
