@@ -3,17 +3,18 @@
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { decryptUser } from '../clients/cluster/wmco-user.js';
 import { Nodes } from '../clients/kube/resources.js';
-import type { WindowsHost } from '../clients/windows/host.js';
+import type { ServingHost } from '../clients/windows/host.js';
 import { desiredHost, filesOf, targetOf } from '../model/desired.js';
 import { CasementError, hasReason } from '../model/errors.js';
 import { displayName, type HostRecord } from '../model/host.js';
+import { assertOwnCluster } from '../model/identity.js';
 import type { Node } from '../model/kube-objects.js';
 import type { NodeAddress } from '../model/kubelet.js';
 import { marksPatch } from '../model/node.js';
 import { hostIdOf } from '../model/observation.js';
 import { PATHS } from '../model/paths.js';
 import { planChanges } from '../model/plan.js';
-import { assertOwnCluster, identityOf } from '../model/preflight.js';
+import { identityOf } from '../model/preflight.js';
 import type { Target } from '../model/resources.js';
 import type { FleetView, Goal } from '../model/situation.js';
 import {
@@ -79,7 +80,7 @@ export function adoptionActivities(engine: Engine) {
   const { cluster, artifacts } = engine;
 
   /** Records what is there as the verified state. Only what the daemon needs besides is added. */
-  async function recordAsItIs(windows: WindowsHost, goal: Goal, identity: NodeAddress, node: Node): Promise<Target> {
+  async function recordAsItIs(windows: ServingHost, goal: Goal, identity: NodeAddress, node: Node): Promise<Target> {
     const desired = desiredHost(goal, identity);
     const survey = surveyOf(desired);
     const { content } = filesOf(desired).find(({ name }) => name === PATHS.hnsModule) ?? {};
@@ -102,7 +103,7 @@ export function adoptionActivities(engine: Engine) {
         `${identity.nodeName} is not whole; it would need to ${blocking?.summary ?? 'have a kubelet'}. Let WMCO mend it first.`,
       );
     }
-    await windows.apply(
+    await windows.applyLive(
       target,
       changes.map(({ id }) => id).filter((id) => id.startsWith('set ')),
     );
@@ -130,7 +131,7 @@ export function adoptionActivities(engine: Engine) {
           livePayloads(goal.live),
           [WICD_SERVICE],
         );
-        await windows.apply(
+        await windows.applyLive(
           target,
           target.resources.filter(({ kind }) => kind === 'service').map(({ name }) => `tune service:${name}`),
         );

@@ -1,7 +1,7 @@
 // The activities that change what a machine runs.
 
 import { ServiceAccounts } from '../clients/kube/resources.js';
-import type { Applied, WindowsHost } from '../clients/windows/host.js';
+import type { Applied, ServingHost } from '../clients/windows/host.js';
 import { tokenIdOf } from '../model/csr.js';
 import type { Halt } from '../model/fleet.js';
 import type { HostRecord } from '../model/host.js';
@@ -10,8 +10,8 @@ import { BOOTSTRAP_SERVICE_ACCOUNT } from '../model/names.js';
 import type { Permit } from '../model/progress.js';
 import { keyOf, type Target } from '../model/resources.js';
 import { onHost } from './connect.js';
+import { onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
-import { assertPermitted } from './slots.js';
 import { cancellation, claimed } from './wrap.js';
 
 /** The shortest life that Kubernetes gives a token. */
@@ -30,12 +30,12 @@ const SETTLED = {
 
 export function hostActivities(engine: Engine) {
   const { cluster } = engine;
-  const on = <T>(host: HostRecord, work: (windows: WindowsHost) => Promise<T>) =>
+  const on = <T>(host: HostRecord, work: (windows: ServingHost) => Promise<T>) =>
     onHost(cluster, host, cancellation(), work);
 
   /** Gives what verification needs so as not to take a "Ready" from before the work for a new one. */
-  async function restarting(host: HostRecord, work: (windows: WindowsHost) => Promise<Applied>) {
-    const { starts, containersEndedAt } = await on(host, work);
+  async function restarting(applied: Promise<Applied>) {
+    const { starts, containersEndedAt } = await applied;
     return { containersEndedAt, kubeletStartedAt: starts.find(({ name }) => name === 'kubelet')?.at };
   }
 
@@ -59,16 +59,17 @@ export function hostActivities(engine: Engine) {
 
   return {
     applyLiveChanges: claimed(engine, ({ host }, target: Target, changes: string[]) =>
-      restarting(host, (windows) => windows.apply(target, changes)),
+      restarting(on(host, (windows) => windows.applyLive(target, changes))),
     ),
 
     /** The token goes from the API server straight to the host. Only its ID is kept. */
-    bootstrapNode: claimed(engine, async (work, permit: Permit, target: Target) => {
-      await assertPermitted(engine, work, permit);
-      return restarting(work.host, async (windows) =>
-        windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)),
-      );
-    }),
+    bootstrapNode: claimed(engine, (work, permit: Permit, target: Target) =>
+      restarting(
+        onDrainedHost(engine, work, permit, async (windows) =>
+          windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)),
+        ),
+      ),
+    ),
 
     /** Making the network cuts the connection, and the next try finds it made. */
     startOverlay: claimed(engine, async ({ host }, target: Target) => {
@@ -80,7 +81,7 @@ export function hostActivities(engine: Engine) {
       const changes = target.resources.flatMap((one) =>
         verbs[one.kind] ? `${verbs[one.kind] ?? ''} ${keyOf(one)}` : [],
       );
-      await on(host, (windows) => windows.apply(target, changes));
+      await on(host, (windows) => windows.applyLive(target, changes));
     }),
 
     /** Once its ID is forgotten the token is worth nothing, so a host that cannot be reached fails nothing here. */
@@ -89,14 +90,15 @@ export function hostActivities(engine: Engine) {
       await on(host, (windows) => windows.discardBootstrap()).catch(() => undefined);
     }),
 
-    switchHost: claimed(engine, async (work, permit: Permit, target: Target) => {
-      await assertPermitted(engine, work, permit);
-      return restarting(work.host, async (windows) => {
-        // Only once connected: a host that was never reached is as it was, and may go back into service.
-        await cluster.hosts.updateStatus(work.host.name, { unverified: true, switchingTo: target.fingerprint });
-        return windows.apply(target);
-      });
-    }),
+    switchHost: claimed(engine, (work, permit: Permit, target: Target) =>
+      restarting(
+        onDrainedHost(engine, work, permit, async (windows) => {
+          // Only once connected: a host that was never reached is as it was, and may go back into service.
+          await cluster.hosts.updateStatus(work.host.name, { unverified: true, switchingTo: target.fingerprint });
+          return windows.apply(target);
+        }),
+      ),
+    ),
 
     /** Records a verified state: on the host, as the way back, and then in the cluster. */
     commitHost: claimed(engine, async ({ host }, target: Target) => {

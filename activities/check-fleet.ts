@@ -18,7 +18,7 @@ import {
   type Result,
 } from '../model/findings.js';
 import { problemsOf, warningsOf } from '../model/fleet-status.js';
-import { drainPolicy } from '../model/fleet.js';
+import { drainPolicy } from '../model/drain-policy.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../model/host.js';
 import { nodeOf, type FleetView } from '../model/situation.js';
 import { wantedRecords } from '../model/wanted-records.js';

@@ -3,7 +3,7 @@ import type { Cluster } from '../clients/cluster/cluster.js';
 import type { SshTarget } from '../clients/ssh/connection.js';
 import { AuthError } from '../clients/ssh/errors.js';
 import type { PrivateKey } from '../clients/ssh/private-key.js';
-import { WindowsHost } from '../clients/windows/host.js';
+import { WindowsHost, type ServingHost } from '../clients/windows/host.js';
 import { CasementError, hasReason } from '../model/errors.js';
 import type { SshSettings } from '../model/fleet.js';
 import type { HostRecord } from '../model/host.js';
@@ -60,7 +60,7 @@ export async function logIn<T>(cluster: Cluster, host: HostRecord, open: (target
 }
 
 /** Opens one connection for the work, and always closes it. The signal cuts it short. */
-export async function onHost<T>(
+export async function withConnection<T>(
   cluster: Cluster,
   host: HostRecord,
   signal: AbortSignal | undefined,
@@ -80,12 +80,20 @@ export async function onHost<T>(
   }
 }
 
+/** For work that stops no service of the node. */
+export const onHost: <T>(
+  cluster: Cluster,
+  host: HostRecord,
+  signal: AbortSignal | undefined,
+  work: (windows: ServingHost) => Promise<T>,
+) => Promise<T> = withConnection;
+
 export function placeOf({ spec }: HostRecord, goal?: Goal): Place {
   return { platform: goal?.settings.platform ?? 'none', overlay: goal?.facts.overlay, machine: spec.machine?.name };
 }
 
 /** All that preflight asks of a host. */
-export async function examine(windows: WindowsHost, host: HostRecord, goal?: Goal) {
+export async function examine(windows: ServingHost, host: HostRecord, goal?: Goal) {
   const observed = await windows.inspect();
   const place = placeOf(host, goal);
   if (needsProbe(place, !!observed.manifest?.committed)) place.probed = await windows.platformFacts(place.platform);

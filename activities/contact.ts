@@ -8,7 +8,7 @@ import { CasementError, hasReason } from '../model/errors.js';
 import { keyFingerprint } from '../model/host-key.js';
 import type { HostRecord } from '../model/host.js';
 import { hostIdOf } from '../model/observation.js';
-import { assertSameMachine } from '../model/preflight.js';
+import { assertSameMachine } from '../model/identity.js';
 import { entryPartOf } from '../model/records.js';
 import type { Goal } from '../model/situation.js';
 import { examine, onHost } from './connect.js';

@@ -6,7 +6,7 @@ import { PodDisruptionBudgets, Pods } from '../clients/kube/resources.js';
 import { budgetCause, budgetsOf, classifyPod, reportDrain, UNMANAGED_CAUSE, type Holdout } from '../model/drain.js';
 import { milliseconds } from '../model/duration.js';
 import { settingsAreDue } from '../model/first-host.js';
-import { drainPolicy, type DrainPolicy } from '../model/fleet.js';
+import { drainPolicy, type DrainPolicy } from '../model/drain-policy.js';
 import { isReady, qualifiedName, type Node, type Pod } from '../model/kube-objects.js';
 import { cordonPatch } from '../model/node.js';
 import { pollMs, sliceMs } from '../model/pacing.js';

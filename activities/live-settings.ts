@@ -1,7 +1,6 @@
 // The settings that need no restart: the SSH key, certificates, registries and the config daemon.
 
 import { targetOf } from '../model/desired.js';
-import { CasementError } from '../model/errors.js';
 import { isServiceSuperseded } from '../model/first-host.js';
 import { isReady } from '../model/kube-objects.js';
 import { NODE_MANAGER_SERVICE } from '../model/names.js';
@@ -29,17 +28,12 @@ export function liveSettingsActivities(engine: Engine) {
         if (isTrial) await cluster.hosts.updateStatus(host.name, { tryingSettings: live.settings });
         return windows.configureDaemon(layer, livePayloads(live), retire);
       });
-      const { status } = await cluster.hosts.updateStatus(host.name, {
+      await cluster.hosts.updateStatus(host.name, {
         settings: live.settings,
         tryingSettings: undefined,
         warning: warning || undefined,
         ...(retire.length > 0 && { hasNodeManagerService: undefined }),
       });
-      if (status.settings) return;
-      throw new CasementError(
-        'CrdsOutdated',
-        "The WindowsHost CRD is an earlier version's. Upgrade the chart, or apply deploy/crds.yaml.",
-      );
     }),
   };
 }

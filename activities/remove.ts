@@ -3,14 +3,13 @@ import { displayName } from '../model/host.js';
 import { isReady } from '../model/kube-objects.js';
 import { hostIdOf } from '../model/observation.js';
 import { PATHS } from '../model/paths.js';
-import { assertOwnCluster } from '../model/preflight.js';
+import { assertOwnCluster } from '../model/identity.js';
 import type { Permit } from '../model/progress.js';
 import { MANAGED_TAG } from '../model/resources.js';
-import { onHost } from './connect.js';
 import { contact } from './contact.js';
+import { onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
-import { assertPermitted } from './slots.js';
-import { cancellation, claimed } from './wrap.js';
+import { claimed } from './wrap.js';
 
 const LEFT_BY_FORCE = [
   'services kubelet and containerd, which start at boot',
@@ -41,8 +40,7 @@ export function removalActivities(engine: Engine) {
     }),
 
     cleanHost: claimed(engine, async (work, permit: Permit) => {
-      await assertPermitted(engine, work, permit);
-      await onHost(cluster, work.host, cancellation(), async (windows) => {
+      await onDrainedHost(engine, work, permit, async (windows) => {
         await cluster.hosts.updateStatus(work.host.name, { unverified: true, target: undefined });
         await windows.removeFilesAndNetworks();
       });

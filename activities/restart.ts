@@ -6,6 +6,7 @@ import { rebootRequestPatch } from '../model/node.js';
 import type { Permit } from '../model/progress.js';
 import type { Target } from '../model/resources.js';
 import { onHost } from './connect.js';
+import { onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
 import { assertPermitted } from './slots.js';
 import { cancellation, claimed } from './wrap.js';
@@ -31,8 +32,7 @@ export function restartActivities(engine: Engine) {
     }),
 
     requestReboot: claimed(engine, async (work, permit: Permit, boot: Boot) => {
-      await assertPermitted(engine, work, permit);
-      await onHost(cluster, work.host, cancellation(), async (windows) => {
+      await onDrainedHost(engine, work, permit, async (windows) => {
         await cluster.hosts.updateStatus(work.host.name, { unverified: true });
         await windows.requestReboot(boot);
       }).catch((error: unknown) => {

@@ -5,6 +5,7 @@ import type { HostRecord } from '../model/host.js';
 import { costOf, liveChanges, planChanges, type Change, type Cost } from '../model/plan.js';
 import type { Target } from '../model/resources.js';
 import { onHost } from './connect.js';
+import { onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
 import { targetResolver } from './payloads.js';
 import { assertPermitted } from './slots.js';
@@ -47,7 +48,7 @@ export function stageActivities(engine: Engine) {
       const found = await resolve(work.host, fingerprint, null, true);
       if (!found) return undefined;
       const { target, payloads } = found;
-      return onHost(cluster, work.host, cancellation(), async (windows) => {
+      return onDrainedHost(engine, work, 'down', async (windows) => {
         const { restartNeeded, boot } = await windows.prepare(target, payloads);
         if (!restartNeeded) return { target };
         await assertPermitted(engine, work, 'down');

@@ -5,6 +5,7 @@ import type { TemporalFlags } from '../clients/temporal/connection.js';
 
 export interface ClusterFlags {
   kubeconfig?: string;
+  context?: string;
   cluster: string;
   namespace: string;
 }
@@ -25,6 +26,7 @@ export function withCluster(command: Command): Command {
     new Option(flags, description).env(variable).default(fallback).argParser(dnsLabel);
   return command
     .option('--kubeconfig <file>', 'instead of KUBECONFIG, ~/.kube/config or the in-cluster account')
+    .option('--context <name>', "instead of the kubeconfig's current context")
     .addOption(named('--cluster <name>', "this cluster's name in Temporal", 'CASEMENT_CLUSTER', 'default'))
     .addOption(named('--namespace <name>', "where Casement's objects are", 'CASEMENT_NAMESPACE', 'casement'));
 }
@@ -46,7 +48,7 @@ export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Clust
     import('../clients/kube/client.js'),
     import('../clients/cluster/cluster.js'),
   ]);
-  const kube = Kube.load(flags.kubeconfig);
+  const kube = Kube.load(flags.kubeconfig, flags.context);
   try {
     return await work(new clients.Cluster(kube, flags.cluster, flags.namespace));
   } finally {

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { budgetCause, budgetsOf, classifyPod, reportDrain, UNMANAGED_CAUSE } from './drain.js';
 import { compared, type Result } from './findings.js';
-import type { DrainPolicy } from './fleet.js';
+import type { DrainPolicy } from './drain-policy.js';
 import { isReady, qualifiedName, type DaemonSet, type Pod, type PodDisruptionBudget } from './kube-objects.js';
 import { PATHS } from './paths.js';
 import type { Verdict } from './preflight.js';

@@ -1,4 +1,4 @@
-import type { DrainPolicy } from './fleet.js';
+import type { DrainPolicy } from './drain-policy.js';
 import { qualifiedName, type LabelSelector, type Pod, type PodDisruptionBudget } from './kube-objects.js';
 import { listSome } from './text.js';
 

@@ -1,23 +1,18 @@
 import { z } from 'zod';
 import { AddressSchema } from './address.js';
 import { ClusterFactsSchema } from './cluster-facts.js';
+import { DrainPolicySchema } from './drain-policy.js';
 import { DurationSchema } from './duration.js';
 import { HostKeySchema } from './host-key.js';
 import { TimeZoneSchema, WindowSchema } from './maintenance.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 import { NodeSettingsSchema } from './node-settings.js';
 import { ReleaseSpecSchema } from './release.js';
+import { RemovalSchema } from './removal-status.js';
 import { SETTINGS_FIELDS } from './settings-spec.js';
 import { VersionsSchema } from './versions.js';
 
 export const PortSchema = z.int('must be a port number').min(1).max(65535);
-
-export const DrainPolicySchema = z.strictObject({
-  timeout: DurationSchema.describe('How long a drain may take before it gives up and backs off. Default 30m.'),
-  gracePeriod: DurationSchema.optional().describe("Replaces each pod's own termination grace period."),
-  evictUnmanaged: z.boolean().describe('Also evict pods that no controller would recreate. Default false.'),
-  ignoreBudgets: z.boolean().describe('Delete pods whose disruption budget refuses the eviction. Default false.'),
-});
 
 const shareSchema = (least: number) =>
   z.union(
@@ -120,13 +115,6 @@ const LastGoodSchema = z.object({
   settings: NodeSettingsSchema.optional(),
 });
 
-const RemovalSchema = z.object({
-  host: z.string(),
-  since: z.string(),
-  graced: z.boolean(),
-  suspect: z.boolean().optional(),
-});
-
 export const FleetStatusSchema = z.object({
   hosts: z.int().optional(),
   ready: z.int().optional(),
@@ -145,16 +133,10 @@ export const FleetStatusSchema = z.object({
 export type FleetSpec = z.infer<typeof FleetSpecSchema>;
 export type SshSettings = z.infer<typeof SshSchema>;
 export type FleetStatus = z.infer<typeof FleetStatusSchema>;
-export type DrainPolicy = z.infer<typeof DrainPolicySchema>;
 export type Problem = z.infer<typeof ProblemSchema>;
 export type Canary = z.infer<typeof CanarySchema>;
 export type Rollout = z.infer<typeof RolloutSchema>;
-export type Removal = z.infer<typeof RemovalSchema>;
 export type Halt = z.infer<typeof HaltSchema>;
-
-export function drainPolicy(fleet: FleetSpec, overrides: Partial<DrainPolicy>): DrainPolicy {
-  return { timeout: '30m', evictUnmanaged: false, ignoreBudgets: false, ...fleet.drain, ...overrides };
-}
 
 /** A count, or a percentage of `total` rounded down. */
 export function shareOf(share: number | string, total: number): number {

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { UsernameSchema } from './address.js';
+import { DrainPolicySchema } from './drain-policy.js';
 import { CasementError } from './errors.js';
-import { DrainPolicySchema, PortSchema } from './fleet.js';
+import { PortSchema } from './fleet.js';
 import { HOST_WORKFLOWS, type HostAction } from './names.js';
 import { describeIssues } from './schema-errors.js';
 

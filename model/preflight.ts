@@ -1,9 +1,10 @@
 import { isDnsName, isIPv4 } from './address.js';
 import { CasementError } from './errors.js';
 import type { HostRecord, HostStatus } from './host.js';
+import { assertOwnCluster } from './identity.js';
 import type { NodeAddress } from './kubelet.js';
 import { NODE_MANAGER_SERVICE } from './names.js';
-import { hostIdOf, type Facts, type Observation } from './observation.js';
+import type { Facts, Observation } from './observation.js';
 import { computerNameOf, nodeNameOf, platformProblems, type Place } from './platforms.js';
 import { keyOf, MANAGED_TAG } from './resources.js';
 import { NOT_ADOPTED, WMCO_TAG } from './wmco.js';
@@ -134,18 +135,6 @@ function nodeIPProblem({ host, observed }: Contact): string {
   return host.spec.nodeIP
     ? `nodeIP=${host.spec.nodeIP} is not one of its addresses (${own}); correct the entry`
     : `it is not reached at any of its own addresses (${own}); add nodeIP= to its entry to choose one`;
-}
-
-export function assertOwnCluster({ manifest }: Observation, address: string, clusterId: string): void {
-  if (!manifest || manifest.cluster.id === clusterId) return;
-  const owner = `node ${manifest.nodeName} of another cluster (${manifest.cluster.name})`;
-  throw new CasementError('OtherCluster', `${address} is ${owner}. Remove it from that cluster first.`);
-}
-
-export function assertSameMachine({ spec }: HostRecord, observed: Observation): void {
-  if (!spec.id || spec.repinned || spec.id === hostIdOf(observed)) return;
-  const remedy = `If it was rebuilt, run "casement repin ${spec.address}"; if not, correct the address.`;
-  throw new CasementError('WrongHost', `${spec.address} is now another machine than the one that joined. ${remedy}`);
 }
 
 const namesIn = (text = '') => text.toLowerCase().split(/\s+/).filter(Boolean);

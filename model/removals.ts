@@ -1,10 +1,11 @@
 // Which hosts are to leave, and when. A slip of the hand must not empty the cluster before anyone can notice.
 
 import { milliseconds } from './duration.js';
-import type { FleetStatus, Problem, Removal } from './fleet.js';
+import type { FleetStatus, Problem } from './fleet.js';
 import { displayName, type HostRecord } from './host.js';
 import { isListed, type Instances } from './instances.js';
 import { INSTANCES_CONFIG_MAP } from './names.js';
+import type { Removal } from './removal-status.js';
 import type { FleetView, Situation } from './situation.js';
 import { listSome } from './text.js';
 

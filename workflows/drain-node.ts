@@ -1,4 +1,3 @@
-import { patched } from '@temporalio/workflow';
 import type { InputOf } from '../model/inputs.js';
 import type { HostResult } from '../model/progress.js';
 import { HostRun } from './steps/host-run.js';
@@ -11,8 +10,7 @@ export async function drainNode(input: InputOf<'drain'>): Promise<HostResult> {
     await run.step('Inspecting', 'Finding the Node').findNode();
     const { permit } = await vacate(run, 'vacate');
     await run.step('Draining', 'Leaving the cordon to the operator').leaveCordoned();
-    const holds = run.run.options.hold && patched('daemon-hold');
-    const unheld = holds && (await run.step('Draining', 'Keeping the config daemon back').holdDaemon());
+    const unheld = run.run.options.hold && (await run.step('Draining', 'Keeping the config daemon back').holdDaemon());
     const stays = run.run.options.hold && permit === 'slot' ? 'keeps its slot' : 'stays cordoned';
     const caveat = unheld ? `. Its config daemon still repairs services, since it could not be told: ${unheld}` : '';
     return run.result('drained', `${run.name} is drained, and ${stays} until it is uncordoned${caveat}`);

@@ -1,4 +1,4 @@
-import { CancellationScope, patched } from '@temporalio/workflow';
+import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../activities/identify.js';
 import type { InputOf } from '../model/inputs.js';
 import type { HostResult, Permit } from '../model/progress.js';
@@ -7,7 +7,7 @@ import { noticeOf } from './steps/activities.js';
 import { converge } from './steps/converge.js';
 import { HostRun } from './steps/host-run.js';
 import { stage } from './steps/inspect.js';
-import { vacate } from './steps/out-of-service.js';
+import { vacate, whileDrained } from './steps/out-of-service.js';
 import { enableFeatures, reboot, watchBoot } from './steps/restart.js';
 import { commit, waitUntilReady } from './steps/verify.js';
 
@@ -22,7 +22,7 @@ export async function provisionNode(input: InputOf<'provision'>): Promise<HostRe
       run.rename(inspection.nodeName);
       run.hasTurn ||= !!inspection.hasSlot;
       if (inspection.course.purpose !== 'join') return converge(run, inspection);
-      const isNew = !inspection.committed && !inspection.hasNode && patched('prepare-new-host');
+      const isNew = !inspection.committed && !inspection.hasNode;
       const prepared = await (isNew ? prepareNew(run, inspection) : prepareAgain(run, inspection));
       if (prepared) return join(run, prepared, inspection);
     }
@@ -61,7 +61,10 @@ async function bootstrap(
   { target, permit, isUnverified }: NonNullable<Prepared>,
   inspection: Inspection,
 ) {
-  const start = () => run.step('Bootstrapping', 'Starting containerd and the kubelet').bootstrapNode(permit, target);
+  const start = () =>
+    whileDrained(run, permit, () =>
+      run.step('Bootstrapping', 'Starting containerd and the kubelet').bootstrapNode(permit, target),
+    );
   try {
     return await start();
   } catch (error) {

@@ -3,7 +3,6 @@ import {
   ChildWorkflowCancellationType,
   continueAsNew,
   ParentClosePolicy,
-  patched,
   setCurrentDetails,
   startChild,
 } from '@temporalio/workflow';
@@ -18,12 +17,10 @@ export async function reconcileCluster(carried: { audited?: Audited } = {}): Pro
   let { audited } = carried;
   const wakeups = new Wakeups();
   while (!isHistoryFull()) {
-    const look = activities('Compare the fleet with what is asked for', 'endless').reviewFleet(audited);
-    const onlyWhenAsked = patched('renewals-when-asked');
-    const [review] = await Promise.all([look, onlyWhenAsked || approveRenewals()]);
+    const review = await activities('Compare the fleet with what is asked for', 'endless').reviewFleet(audited);
     audited = review.audited;
     await Promise.all(review.starts.map(start));
-    if (onlyWhenAsked && review.hasRequests) await approveRenewals();
+    if (review.hasRequests) await approveRenewals();
     setCurrentDetails(review.summary);
     await wakeups.next(review.lookAgainMs);
   }

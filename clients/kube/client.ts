@@ -108,11 +108,12 @@ export class Kube {
   }
 
   /** With no file: `KUBECONFIG`, then the home folder's kubeconfig, then the pod's ServiceAccount. */
-  static load(file?: string): Kube {
+  static load(file?: string, context?: string): Kube {
     const config = new KubeConfig();
     try {
       if (file) config.loadFromFile(file);
       else config.loadFromDefault();
+      if (context) config.setCurrentContext(context);
     } catch (cause) {
       // A YAML error goes on to quote the file, credentials included.
       const problem = messageOf(cause).split('\n', 1).join('');

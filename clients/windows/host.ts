@@ -206,6 +206,11 @@ export class WindowsHost {
     return this.change(call, AppliedSchema);
   }
 
+  /** Makes just these changes, none of which may cost a drain. */
+  applyLive(target: Target, changes: string[]): Promise<Applied> {
+    return this.apply(target, changes);
+  }
+
   /** Like `apply`, for a node that starts afresh: earlier credentials and address leases go, and this kubeconfig comes. */
   bootstrap(target: Target, kubeconfig: string): Promise<Applied> {
     const request = { target, bootstrap: { path: PATHS.bootstrapKubeconfig, content: kubeconfig } };
@@ -292,6 +297,20 @@ export class WindowsHost {
     return this.shell.call({ ...call, request: { ...call.request, identity } }, schema);
   }
 }
+
+/** The calls that stop a node's services. */
+type Disruptive =
+  | 'apply'
+  | 'bootstrap'
+  | 'requestReboot'
+  | 'restartNow'
+  | 'rebootAndReconnect'
+  | 'removeServices'
+  | 'removeFilesAndNetworks'
+  | 'run';
+
+/** A host whose node may have pods. Only `onDrainedHost` gives an activity the other calls. */
+export type ServingHost = Omit<WindowsHost, Disruptive>;
 
 /** While Windows goes down or comes up, any call may fail in any way. Only these mean something else. */
 export function mayBeRestarting(error: unknown): boolean {

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { DurationSchema } from '../duration.js';
 import { CasementError } from '../errors.js';
-import { DrainPolicySchema } from '../fleet.js';
+import { DrainPolicySchema } from '../drain-policy.js';
 import { mergeJson, parseJson } from '../json.js';
 import type { KubeObject } from '../kube-objects.js';
 import { API_GROUP } from '../names.js';

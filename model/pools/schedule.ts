@@ -1,6 +1,7 @@
 // What a pool takes from the fleet, if there is one: its pause, its windows and its drain policy.
 
-import { drainPolicy, FleetSpecSchema, type DrainPolicy } from '../fleet.js';
+import { drainPolicy, type DrainPolicy } from '../drain-policy.js';
+import { FleetSpecSchema } from '../fleet.js';
 import { scheduleObstacle } from '../gates.js';
 import type { Notice } from '../progress.js';
 import type { Situation } from '../situation.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { budgetsOf, classifyPod, reportDrain } from '../../model/drain.js';
-import { drainPolicy } from '../../model/fleet.js';
+import { drainPolicy } from '../../model/drain-policy.js';
 import { belongsTo, marksPatch } from '../../model/node.js';
 import type { Observation } from '../../model/observation.js';
 import { preflight } from '../../model/preflight.js';

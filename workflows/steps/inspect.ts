@@ -1,4 +1,3 @@
-import { patched } from '@temporalio/workflow';
 import type { Inspection } from '../../activities/identify.js';
 import type { Plan } from '../../activities/stage.js';
 import { failure } from './activities.js';
@@ -25,7 +24,7 @@ export function stage(run: HostRun, { course, committed, mayYield }: Inspection)
   const upload = () =>
     run.step('Staging', 'Uploading and verifying files', lane).stageFiles(course.target, committed, joins);
   // Nor must an operator's drain of this host.
-  return mayYield && patched('staging-yields') ? run.yielding(upload) : upload();
+  return mayYield ? run.yielding(upload) : upload();
 }
 
 /** Proves SSH, and that the node's last verified state is whole on its disk. */

@@ -1,5 +1,5 @@
 import type { Notice, Permit, SlotNeed } from '../../model/progress.js';
-import { failure } from './activities.js';
+import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
 import { applySettings } from './live.js';
 
@@ -57,6 +57,18 @@ export async function drain(run: HostRun, permit: Permit): Promise<Outage> {
     if (report.settingsDue) await applySettings(run);
     uids = report.uids;
     shown = { reason: report.state === 'blocked' ? 'DrainBlocked' : 'Draining', message: report.message };
+  }
+}
+
+/** Runs a step that stops services. If it finds that a pod has landed since the drain, the node is drained again. */
+export async function whileDrained<T>(run: HostRun, permit: Permit, disrupt: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await disrupt();
+    } catch (error) {
+      if (noticeOf(error).reason !== 'NotDrained') throw error;
+      await drain(run, permit);
+    }
   }
 }
 

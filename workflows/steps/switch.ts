@@ -4,7 +4,7 @@ import type { Notice } from '../../model/progress.js';
 import type { Target } from '../../model/resources.js';
 import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
-import type { Outage } from './out-of-service.js';
+import { whileDrained, type Outage } from './out-of-service.js';
 import { commit, waitUntilReady } from './verify.js';
 
 /** These say nothing about the target, and would stop the way back too. */
@@ -16,7 +16,9 @@ export const isOutOfTouch = (reason: string) =>
 /** Switches a drained node and verifies it. If that fails, it halts the rollout and switches back. */
 export async function switchOrReturn(run: HostRun, plan: Plan, { committed, timeouts }: Inspection, outage: Outage) {
   async function switchTo(target: Target, verb: string): Promise<void> {
-    const restart = await run.step('Switching', `${verb} release ${target.release}`).switchHost(outage.permit, target);
+    const restart = await whileDrained(run, outage.permit, () =>
+      run.step('Switching', `${verb} release ${target.release}`).switchHost(outage.permit, target),
+    );
     const expected = { kubernetesVersion: target.kubernetesVersion, daemonSets: outage.daemonSets, ...restart };
     await waitUntilReady(run, expected, timeouts.readyMs);
     await commit(run, target);

@@ -1,4 +1,4 @@
-import { condition, defineSignal, patched, setHandler, workflowInfo } from '@temporalio/workflow';
+import { condition, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import { WAKE_SIGNAL } from '../../model/names.js';
 
 const MOST_HISTORY_EVENTS = 1000;
@@ -7,7 +7,7 @@ const MOST_HISTORY_BYTES = 2 ** 21;
 /** A workflow that runs for ever then starts afresh, which keeps its replay quick. A large fleet's events are large. */
 export function isHistoryFull(): boolean {
   const { historyLength, historySize } = workflowInfo();
-  return historyLength >= MOST_HISTORY_EVENTS || (historySize >= MOST_HISTORY_BYTES && patched('history-bytes'));
+  return historyLength >= MOST_HISTORY_EVENTS || historySize >= MOST_HISTORY_BYTES;
 }
 
 /** Remembers a wake-up that comes while the workflow is busy, so that none is missed. */
