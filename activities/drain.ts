@@ -3,7 +3,17 @@ import { changesOf, lookUntil } from '../clients/kube/changes.js';
 import type { Kube } from '../clients/kube/client.js';
 import { hasCode, type KubeError } from '../clients/kube/errors.js';
 import { PodDisruptionBudgets, Pods } from '../clients/kube/resources.js';
-import { budgetCause, budgetsOf, classifyPod, reportDrain, UNMANAGED_CAUSE, type Holdout } from '../model/drain.js';
+import {
+  budgetCause,
+  budgetsOf,
+  classifyPod,
+  COMPLETING_CAUSE,
+  firstInOrder,
+  reportDrain,
+  UNMANAGED_CAUSE,
+  type DrainRule,
+  type Holdout,
+} from '../model/drain.js';
 import { milliseconds } from '../model/duration.js';
 import { settingsAreDue } from '../model/first-host.js';
 import { drainPolicy, type DrainPolicy } from '../model/drain-policy.js';
@@ -49,18 +59,25 @@ async function evict(kube: Kube, pod: Pod, policy: DrainPolicy): Promise<string 
 }
 
 /** Classifies every pod before it evicts any, so that a refusal leaves all of them running. */
-async function drainOnce(kube: Kube, node: Node, policy: DrainPolicy, uids: string[]): Promise<Holdout[]> {
+async function drainOnce(
+  kube: Kube,
+  node: Node,
+  policy: DrainPolicy,
+  { uids, rule }: { uids: string[]; rule?: DrainRule },
+): Promise<Holdout[]> {
   const present = await kube.of(Pods).list(podsOn(node.metadata.name));
-  const pods = present.filter(({ metadata }) => uids.includes(metadata.uid ?? ''));
-  const state = { ready: isReady(node), now: Date.now() };
-  const those = (verdict: string) => pods.filter((pod) => classifyPod(pod, policy, state) === verdict);
-  const unmanaged = those('refuse').map((pod) => ({ pod: qualifiedName(pod), cause: UNMANAGED_CAUSE }));
-  if (unmanaged.length > 0) return unmanaged;
-  const evictions = those('evict').map(async (pod) => ({
-    pod: qualifiedName(pod),
-    cause: await evict(kube, pod, policy),
-  }));
-  return [...those('wait').map((pod) => ({ pod: qualifiedName(pod) })), ...(await Promise.all(evictions))];
+  const state = { ready: isReady(node), now: Date.now(), rule };
+  const verdictOf = (pod: Pod) => classifyPod(pod, policy, state);
+  const pods = present.filter((pod) => uids.includes(pod.metadata.uid ?? '') && verdictOf(pod) !== 'skip');
+  const unmanaged = pods.filter((pod) => verdictOf(pod) === 'refuse');
+  if (unmanaged.length > 0) return unmanaged.map((pod) => ({ pod: qualifiedName(pod), cause: UNMANAGED_CAUSE }));
+  const causeOf = (pod: Pod) => {
+    if (verdictOf(pod) === 'evict') return evict(kube, pod, policy);
+    return verdictOf(pod) === 'complete' ? COMPLETING_CAUSE : undefined;
+  };
+  return Promise.all(
+    firstInOrder(pods, rule).map(async (pod) => ({ pod: qualifiedName(pod), cause: await causeOf(pod) })),
+  );
 }
 
 export interface Draining {
@@ -70,19 +87,20 @@ export interface Draining {
   elapsedMs: number;
   /** The pods that an earlier call found. */
   known?: string[];
+  rule?: DrainRule;
   /** Checks the permit and cordons the node. Called for each pass, since both may change in a long drain. */
   prepare: () => Promise<{ node?: Node; policy: DrainPolicy }>;
 }
 
 /** Evicts what it can, and returns when the node is empty, when what holds it up changes, or after a while. */
-export async function drainAWhile(kube: Kube, { nodeName, shown, elapsedMs, known, prepare }: Draining) {
+export async function drainAWhile(kube: Kube, { nodeName, shown, elapsedMs, known, rule, prepare }: Draining) {
   const started = Date.now() - elapsedMs;
   // Only the pods that are there at the start: a replacement that ignores the cordon would be evicted for ever.
   const present = known ? [] : await kube.of(Pods).list(podsOn(nodeName));
   const uids = known ?? present.flatMap(({ metadata }) => metadata.uid ?? []);
   const look = async () => {
     const { node, policy } = await prepare();
-    const report = reportDrain(node ? await drainOnce(kube, node, policy, uids) : []);
+    const report = reportDrain(node ? await drainOnce(kube, node, policy, { uids, rule }) : []);
     return { ...report, uids, timeout: policy.timeout, overdue: Date.now() - started >= milliseconds(policy.timeout) };
   };
   return lookUntil(look, {

@@ -4,8 +4,11 @@ import { listSome } from './text.js';
 
 const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 
-/** `skip`: stays on the node. `wait`: is on its way out. `refuse`: nothing would recreate it. */
-export type PodVerdict = 'skip' | 'evict' | 'wait' | 'refuse';
+/** What the owner of a Machine says of a pod, as Cluster API's drain rules do. A lower order goes first; the default is 0. */
+export type DrainRule = (pod: Pod) => { behavior: 'Drain' | 'Skip' | 'WaitCompleted'; order?: number };
+
+/** `skip`: stays on the node. `wait`: is on its way out. `complete`: ends by itself. `refuse`: nothing would recreate it. */
+export type PodVerdict = 'skip' | 'evict' | 'wait' | 'complete' | 'refuse';
 
 export function controllerOf(pod: Pod) {
   return pod.metadata.ownerReferences?.find((owner) => owner.controller);
@@ -13,13 +16,26 @@ export function controllerOf(pod: Pod) {
 
 const hasFinished = (pod: Pod) => ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '');
 
-export function classifyPod(pod: Pod, policy: DrainPolicy, node: { ready: boolean; now: number }): PodVerdict {
+export function classifyPod(
+  pod: Pod,
+  policy: DrainPolicy,
+  node: { ready: boolean; now: number; rule?: DrainRule },
+): PodVerdict {
   const { annotations, deletionTimestamp } = pod.metadata;
   const controller = controllerOf(pod);
   if (controller?.kind === 'DaemonSet' || annotations?.[MIRROR_ANNOTATION] !== undefined) return 'skip';
-  const finished = hasFinished(pod);
+  const [finished, behavior] = [hasFinished(pod), node.rule?.(pod).behavior];
+  if (behavior === 'Skip') return 'skip';
   if (deletionTimestamp) return hasEnded(deletionTimestamp, node) || finished ? 'skip' : 'wait';
+  if (behavior === 'WaitCompleted') return finished ? 'skip' : 'complete';
   return controller || finished || policy.evictUnmanaged ? 'evict' : 'refuse';
+}
+
+/** The pods whose turn it is: those of the lowest order. */
+export function firstInOrder(pods: Pod[], rule?: DrainRule): Pod[] {
+  const orderOf = (pod: Pod) => rule?.(pod).order ?? 0;
+  const lowest = Math.min(...pods.map(orderOf));
+  return pods.filter((pod) => orderOf(pod) === lowest);
 }
 
 /** A dead node never confirms that a pod has gone, so there the wait ends with the pod's grace period. */
@@ -54,6 +70,8 @@ export function budgetCause(budgets: string[]): string {
 }
 
 export const UNMANAGED_CAUSE = 'no controller would recreate it (evictUnmanaged overrides this)';
+
+export const COMPLETING_CAUSE = 'its drain rule says to wait until it completes';
 
 export interface Holdout {
   pod: string;
