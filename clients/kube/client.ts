@@ -102,8 +102,11 @@ export class Collection<T extends KubeObject> {
 
 export class Kube {
   readonly transport: Transport;
+  /** The name of the kubeconfig's context, or `in-cluster` for a pod's ServiceAccount. */
+  readonly context: string;
 
   constructor(config: KubeConfig) {
+    this.context = config.getCurrentContext();
     this.transport = new Transport(config);
   }
 
