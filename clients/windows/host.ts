@@ -14,6 +14,7 @@ import {
 import { PATHS } from '../../model/paths.js';
 import { PlatformFactsSchema, type PlatformFacts } from '../../model/platforms.js';
 import { ancestry, directory, featuresOf, type Layers, type Resource, type Target } from '../../model/resources.js';
+import { ServiceHealthSchema, type ServiceHealth } from '../../model/service-health.js';
 import type { Platform } from '../../model/settings-spec.js';
 import { redactTokens } from '../../model/text.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
@@ -115,6 +116,11 @@ export class WindowsHost {
   async inspect(): Promise<Observation> {
     if (await this.ssh.exists(PATHS.manifest)) return this.shell.call({ operation: 'inspect' }, ObservationSchema);
     return { facts: await this.facts(), manifest: null, states: [] };
+  }
+
+  /** Which services run, and since when. It hashes no file, and does not wait for the host's lock. */
+  serviceHealth(): Promise<ServiceHealth> {
+    return this.shell.call({ operation: 'health' }, ServiceHealthSchema);
   }
 
   async fileExists(path: string, expectedSha256?: string): Promise<boolean> {

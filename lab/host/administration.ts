@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { thumbprintOf } from './certificates.js';
 import { registryKeyOf } from './commands/targets.js';
+import { Win32Error } from './errors.js';
 import { ENVIRONMENT_KEY, text } from './registry.js';
 import { formatSddl, parseSddl } from './sddl.js';
 import type { System } from './system.js';
@@ -32,6 +33,16 @@ export abstract class Administration implements Lab.Administration {
 
   stopService(name: string): Promise<void> {
     return this.system.services.stopWithDependants(name);
+  }
+
+  crashService(name: string): void {
+    const { pid } = this.system.services.get(name);
+    const processes = this.system.processes.all();
+    // Under a log runner the program is the child, and the runner ends with it.
+    const program =
+      processes.find(({ launch }) => launch.parentPid === pid) ?? processes.find((one) => one.pid === pid);
+    if (!program) throw new Win32Error('notStarted', name);
+    program.kill();
   }
 
   aclOf(path: string): string {

@@ -139,6 +139,8 @@ export interface Administration {
   /** Registers a service without starting it. */
   createService(service: NewService): void;
   startService(name: string): Promise<void>;
+  /** Ends a running service's program with no warning, so that its recovery actions apply. */
+  crashService(name: string): void;
   /** The security descriptor of a file, a folder or a key such as `HKLM:\SOFTWARE`, in SDDL. */
   aclOf(windowsPath: string): string;
   setAcl(windowsPath: string, sddl: string): void;

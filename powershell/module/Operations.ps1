@@ -54,6 +54,7 @@ function Invoke-Operation($Call) {
     switch ($Call.operation) {
         'inspect' { return Get-Observation (Read-Manifest) $request.resources }
         'readLogs' { return @{ logs = @(Read-NodeLog (Read-Manifest) $request.lines) } }
+        'health' { return Get-ServiceHealth (Read-Manifest) }
         'hash' { return Get-ContentHash $request.path }
         'logs' { return @(foreach ($entry in Select-Entry (Read-Manifest) 'service') { Get-LogTail $entry.resource }) -join "`n" }
     }

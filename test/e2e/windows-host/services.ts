@@ -28,6 +28,31 @@ export function servicesTests({ start }: WindowsHosts) {
     assert.equal(read(RUNTIME).toString(), 'wrapper');
   });
 
+  for (const [runtime, how] of [
+    ['daemon', 'by itself'],
+    ['wrapper', 'under a log runner'],
+  ]) {
+    it(`shows a crash that recovery has hidden, of a service that runs ${how}`, async () => {
+      const clockSkewMs = 3_600_000;
+      const { host, windows, install, service } = await start({ clockSkewMs });
+      await install(plan({ runtime }));
+      const before = await windows.serviceHealth();
+      const { pid, recovery } = service('runtime')!;
+      const actions = recovery!.actions.map((action) => ({ ...action, delayMs: 10 }));
+      host.alterService('runtime', { recovery: { ...recovery!, actions } });
+      const crashedAt = Date.now() + clockSkewMs;
+      host.crashService('runtime');
+      await eventually(() => service('runtime')?.state === 'Running' && service('runtime')?.pid !== pid);
+
+      const after = await windows.serviceHealth();
+      assert.ok(before.services[0].startedAt! < crashedAt && after.services[0].startedAt! >= crashedAt);
+      assert.deepEqual([after.services[1], after.bootTime], [before.services[1], before.bootTime]);
+      await host.stopService('agent');
+      const { services } = await windows.serviceHealth();
+      assert.deepEqual(services, [after.services[0], { name: 'agent', running: false, startedAt: null }]);
+    });
+  }
+
   it('waits out a pending deletion before it creates a service again', async () => {
     const { install, run, service } = await start({ timings: { deleteLingerMs: 2500 } });
     await install();
