@@ -36,7 +36,7 @@ export default defineConfig(
     [
       { regex: '^(\\.\\./)+activities/', allowTypeImports: true, message: 'Import only the types of activities.' },
       {
-        regex: '^zod|^(\\.\\./)+model/(?!(lanes|names|pacing|progress|pools/names)\\.js$)',
+        regex: '^zod|^(\\.\\./)+model/(?!(lanes|names|pacing|progress|reasons|pools/names)\\.js$)',
         allowTypeImports: true,
         message: 'Import only types from here, so that zod stays out of the workflow bundle.',
       },

@@ -7,6 +7,7 @@ import type { Halt } from '../model/fleet.js';
 import type { HostRecord } from '../model/host.js';
 import { bootstrapKubeconfig } from '../model/kubelet.js';
 import { BOOTSTRAP_SERVICE_ACCOUNT } from '../model/names.js';
+import { switching } from '../model/operation.js';
 import type { Permit } from '../model/progress.js';
 import { keyOf, type Target } from '../model/resources.js';
 import { onHost } from './connect.js';
@@ -19,13 +20,6 @@ const TOKEN_REQUEST = {
   apiVersion: 'authentication.k8s.io/v1',
   kind: 'TokenRequest',
   spec: { expirationSeconds: 600 },
-};
-
-const SETTLED = {
-  unverified: undefined,
-  switchingTo: undefined,
-  restartingFrom: undefined,
-  bootstrapTokenIds: undefined,
 };
 
 export function hostActivities(engine: Engine) {
@@ -49,7 +43,7 @@ export function hostActivities(engine: Engine) {
     );
     const bootstrapTokenIds = [tokenIdOf(status.token)];
     await cluster.hosts.updateStatus(host.name, {
-      unverified: true,
+      operation: { type: 'Joining' },
       target: undefined,
       uncleaned: undefined,
       bootstrapTokenIds,
@@ -94,7 +88,9 @@ export function hostActivities(engine: Engine) {
       restarting(
         onDrainedHost(engine, work, permit, async (windows) => {
           // Only once connected: a host that was never reached is as it was, and may go back into service.
-          await cluster.hosts.updateStatus(work.host.name, { unverified: true, switchingTo: target.fingerprint });
+          await cluster.hosts.updateStatus(work.host.name, (host) => ({
+            operation: switching(host, target.fingerprint),
+          }));
           return windows.apply(target);
         }),
       ),
@@ -110,7 +106,8 @@ export function hostActivities(engine: Engine) {
         kubernetesVersion,
         containerdVersion,
         ...(target.settings && { settings: target.settings }),
-        ...SETTLED,
+        operation: undefined,
+        bootstrapTokenIds: undefined,
       });
     }),
 

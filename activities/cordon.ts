@@ -4,6 +4,7 @@ import { milliseconds } from '../model/duration.js';
 import { CasementError, messageOf } from '../model/errors.js';
 import { displayName, noNode } from '../model/host.js';
 import { cordonPatch, disownCordonPatch, ownCordonPatch, uncordonPatch } from '../model/node.js';
+import { isUnverified, verifying } from '../model/operation.js';
 import type { Permit } from '../model/progress.js';
 import { readyDaemonSets } from '../model/readiness.js';
 import { onHost } from './connect.js';
@@ -48,14 +49,14 @@ export function cordonActivities(engine: Engine) {
 
     /** The node becomes Casement's again, to be verified before it serves. Gives the DaemonSets to wait for. */
     endHold: claimed(engine, async ({ host }): Promise<string[]> => {
-      await cluster.hosts.updateStatus(host.name, { unverified: true });
+      await cluster.hosts.updateStatus(host.name, { operation: verifying(host) });
       await cluster.nodes.change(host, ownCordonPatch);
       await cluster.hosts.updateSpec(host.name, { held: undefined });
       return host.status.daemonSets ?? [];
     }),
 
     liftCordon: claimed(engine, async ({ host }) => {
-      if (host.status.unverified) {
+      if (isUnverified(host)) {
         const remedy = '"casement upgrade" repairs it, and then lifts the cordon.';
         throw new CasementError('NotVerified', `${displayName(host)} was left in mid-change. ${remedy}`);
       }

@@ -3,13 +3,14 @@
 import { atMostAtOnce } from '../model/at-once.js';
 import type { HostRecord } from '../model/host.js';
 import { hasLostItsMachine } from '../model/machines.js';
+import { isReplacing } from '../model/operation.js';
 import type { FleetView } from '../model/situation.js';
 
 const HOSTS_AT_ONCE = 20;
 
 /** Nothing is wanted of its machine any more. */
 export const isOutOfUse = (host: HostRecord, view: FleetView) =>
-  !!host.spec.retired || !!host.status.replacing || hasLostItsMachine(host, view);
+  !!host.spec.retired || isReplacing(host) || hasLostItsMachine(host, view);
 
 /** Gives the results in the hosts' order. After a failure no further host is begun, so that the command can end. */
 export function eachHost<T>(hosts: HostRecord[], work: (host: HostRecord) => Promise<T>): Promise<T[]> {

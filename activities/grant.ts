@@ -5,6 +5,7 @@ import type { Node } from '../model/kube-objects.js';
 import { isBeingReplaced } from '../model/machines.js';
 import { NEXT_SIGNAL, WAKE_SIGNAL } from '../model/names.js';
 import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../model/node.js';
+import { isUnverified } from '../model/operation.js';
 import { poolOfHolder } from '../model/pools/names.js';
 import type { SlotRequest } from '../model/progress.js';
 import { slotLimitOf, type FleetView } from '../model/situation.js';
@@ -39,7 +40,7 @@ export function grantActivities({ cluster, runs }: Engine) {
     if (!hasNode(nodes) && !hasNode(await cluster.nodes.list())) return false;
     if (await cluster.claims.holder(name)) return true;
     const host = await cluster.hosts.find(name);
-    if (!host || host.status.unverified || host.spec.held) return true;
+    if (!host || isUnverified(host) || host.spec.held) return true;
     const node = await cluster.nodes.change(host, (now) =>
       hasOwnCordon(now) ? undefined : slotLabelPatch(now, false),
     );

@@ -12,6 +12,7 @@ import { displayName, type HostRecord, type HostStatus } from '../model/host.js'
 import { INSTANCES_CONFIG_MAP, NODE_MANAGER_SERVICE } from '../model/names.js';
 import { belongsTo } from '../model/node.js';
 import { hostIdOf, type Observation } from '../model/observation.js';
+import { isReplacing, isUnverified, mayLackCredentials } from '../model/operation.js';
 import { planChanges, previewChanges } from '../model/plan.js';
 import { platformWarning } from '../model/platforms.js';
 import { preflight, type NodeIdentity } from '../model/preflight.js';
@@ -63,7 +64,7 @@ export interface Timeouts {
 /** The host's own word outranks its record, which may be rebuilt or come from a backup. */
 function verifiedState({ status }: HostRecord, { manifest }: Observation): HostStatus {
   const { fingerprint, release, kubernetesVersion, containerdVersion } = manifest?.committed ?? {};
-  const wasCutOff = status.unverified && !status.target;
+  const wasCutOff = mayLackCredentials({ status });
   return { target: wasCutOff ? undefined : fingerprint, release, kubernetesVersion, containerdVersion };
 }
 
@@ -114,7 +115,7 @@ function rivalError(host: HostRecord, rival: HostRecord, id: string): CasementEr
 async function takeIdentity(cluster: Cluster, host: HostRecord, id: string, { nodeName }: NodeIdentity) {
   const findRival = async () => {
     const others = (await cluster.hosts.list('recent')).filter(
-      ({ name, status }) => name !== host.name && !status.replacing,
+      ({ name, status }) => name !== host.name && !isReplacing({ status }),
     );
     return (
       others.find(({ spec }) => spec.id === id) ??
@@ -178,7 +179,7 @@ export function identityActivities(engine: Engine) {
       settleMs: milliseconds(settleFor),
     };
     const settings = dueSettings(run, host, observed, view);
-    const state = { hasNode: node !== undefined, mayYield: course.purpose === 'advance' && !host.status.unverified };
+    const state = { hasNode: node !== undefined, mayYield: course.purpose === 'advance' && !isUnverified(host) };
     return {
       nodeName: displayName(host),
       course,

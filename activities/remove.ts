@@ -41,7 +41,7 @@ export function removalActivities(engine: Engine) {
 
     cleanHost: claimed(engine, async (work, permit: Permit) => {
       await onDrainedHost(engine, work, permit, async (windows) => {
-        await cluster.hosts.updateStatus(work.host.name, { unverified: true, target: undefined });
+        await cluster.hosts.updateStatus(work.host.name, { operation: { type: 'Removing' }, target: undefined });
         await windows.removeFilesAndNetworks();
       });
     }),

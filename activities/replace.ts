@@ -8,6 +8,7 @@ import { CasementError, hasReason } from '../model/errors.js';
 import { displayName } from '../model/host.js';
 import { machineOf, replacementWait, setOf } from '../model/machines.js';
 import { MACHINE_NAMESPACE } from '../model/names.js';
+import { isReplacing, operationOf } from '../model/operation.js';
 import { YIELDED } from '../model/progress.js';
 import { contact } from './contact.js';
 import type { Engine } from './engine.js';
@@ -44,17 +45,17 @@ export function replacementActivities(engine: Engine) {
 
   return {
     /** False if an earlier run has already begun to delete the Machine. */
-    confirmReplacement: claimed(engine, async (work) => !work.host.status.replacing && !!(await confirm(work))),
+    confirmReplacement: claimed(engine, async (work) => !isReplacing(work.host) && !!(await confirm(work))),
 
-    /** A Machine whose record says `replacing` is deleted with no further question. */
+    /** A Machine whose record says `Replacing` is deleted with no further question. */
     deleteMachine: claimed(engine, async (work) => {
-      const { name, spec, status } = work.host;
-      if (!status.replacing) {
+      const { name, spec } = work.host;
+      if (!isReplacing(work.host)) {
         const machineSet = await confirm(work);
         await assertPermitted(engine, work, 'slot');
         const known = (await machines.list(WINDOWS_MACHINES)).filter((one) => setOf(one) === machineSet);
         const replacing = { machineSet, others: known.flatMap(({ metadata }) => metadata.uid ?? []) };
-        await cluster.hosts.updateStatus(name, { replacing, unverified: true, target: undefined });
+        await cluster.hosts.updateStatus(name, { operation: { type: 'Replacing', ...replacing }, target: undefined });
       }
       // A conflict means that the name is now another Machine's.
       await tolerating([409], machines.delete(spec.machine?.name ?? '', { preconditions: { uid: spec.machine?.uid } }));
@@ -62,7 +63,7 @@ export function replacementActivities(engine: Engine) {
 
     /** Gives what is still awaited. */
     checkReplacement: claimed(engine, ({ step, host }, forMs: number) => {
-      const setName = host.status.replacing?.machineSet ?? '';
+      const setName = operationOf(host, 'Replacing')?.machineSet ?? '';
       const look = async () => {
         const [view, set] = await Promise.all([cluster.view('recent'), sets.get(setName)]);
         return view.machines
@@ -83,7 +84,7 @@ export function replacementActivities(engine: Engine) {
     }),
 
     finishReplacement: claimed(engine, async ({ host }) => {
-      await cluster.hosts.updateStatus(host.name, { replacing: undefined, unverified: undefined });
+      await cluster.hosts.updateStatus(host.name, { operation: undefined });
       await returnToService(engine, { ...host, spec: { ...host.spec, held: undefined } });
     }),
   };

@@ -3,6 +3,7 @@ import { mayBeRestarting } from '../clients/windows/host.js';
 import { BootSchema, isSameBoot, type Boot } from '../model/boot.js';
 import { hasReason } from '../model/errors.js';
 import { rebootRequestPatch } from '../model/node.js';
+import { operationOf, verifying } from '../model/operation.js';
 import type { Permit } from '../model/progress.js';
 import type { Target } from '../model/resources.js';
 import { onHost } from './connect.js';
@@ -25,15 +26,16 @@ export function restartActivities(engine: Engine) {
     noteBoot: claimed(engine, async (work, permit: Permit): Promise<Boot> => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
-      if (host.status.restartingFrom) return host.status.restartingFrom;
+      const begun = operationOf(host, 'Restarting');
+      if (begun) return begun.boot;
       const boot = BootSchema.parse(await onHost(cluster, host, cancellation(), (windows) => windows.facts()));
-      await cluster.hosts.updateStatus(host.name, { restartingFrom: boot, unverified: true });
+      await cluster.hosts.updateStatus(host.name, { operation: { type: 'Restarting', boot } });
       return boot;
     }),
 
     requestReboot: claimed(engine, async (work, permit: Permit, boot: Boot) => {
       await onDrainedHost(engine, work, permit, async (windows) => {
-        await cluster.hosts.updateStatus(work.host.name, { unverified: true });
+        await cluster.hosts.updateStatus(work.host.name, (host) => ({ operation: verifying(host) }));
         await windows.requestReboot(boot);
       }).catch((error: unknown) => {
         // The restart itself may have cut the reply off. If it was not that, the wait for it asks again.

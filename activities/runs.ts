@@ -8,6 +8,7 @@ import { displayName, findHost, unknownHost, type HostRecord, type HostSpec } fr
 import { parseInput, type HostInput } from '../model/inputs.js';
 import { hasLostItsMachine } from '../model/machines.js';
 import { HEARTBEAT_TIMEOUT_MS, INSTANCES_CONFIG_MAP, YIELD_SIGNAL, type HostAction } from '../model/names.js';
+import { isReplacing, isUnverified } from '../model/operation.js';
 import { pollMs, sliceMs } from '../model/pacing.js';
 import { CANCELLED, rankOf, YIELDED, type Ending, type Run } from '../model/progress.js';
 import { failedStatus, restingStatus, retryTime } from '../model/reconcile.js';
@@ -53,7 +54,7 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
 function assertStillWanted(run: Run, host: HostRecord, situation: Situation): void {
   const removing = wantsRemoval(host, situation);
   const stays = !removing && !host.spec.retired && !host.spec.held && !hasLostItsMachine(host, situation);
-  const wanted = run.action === 'deconfigure' ? removing : stays || !!host.status.replacing;
+  const wanted = run.action === 'deconfigure' ? removing : stays || isReplacing(host);
   if (wanted && retryTime(host, run.action, situation) <= situation.now) return;
   throw new CasementError(YIELDED, 'This run is no longer wanted');
 }
@@ -102,9 +103,9 @@ export function runActivities(engine: Engine) {
   }
 
   async function recordEnding(host: HostRecord, run: Run, ending: Ending, inputs: string): Promise<void> {
-    if (!host.status.unverified) await returnToService(engine, host);
+    if (!isUnverified(host)) await returnToService(engine, host);
     const calledOff = run.action === 'deconfigure' && 'failure' in ending && ending.failure.reason === CANCELLED;
-    if (calledOff && !host.status.unverified) await cluster.hosts.updateSpec(host.name, { retired: undefined });
+    if (calledOff && !isUnverified(host)) await cluster.hosts.updateSpec(host.name, { retired: undefined });
     const [node, situation] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);
     if (isForgotten(host, ending, situation)) return cluster.hosts.delete(host.name);
     await cluster.hosts.updateStatus(host.name, (present) => {
@@ -115,8 +116,8 @@ export function runActivities(engine: Engine) {
       const fault = failure ?? (run.action === 'upgrade' && isBelied(present, node) ? STRANGE_KUBELET : undefined);
       if (fault)
         return { ...failedStatus(present, run.action, fault, { inputs, now: Date.now() }), workflow: undefined };
-      const { lastFailure, unverified } = present.status;
-      const stands = ('result' in ending && ending.result.outcome === 'yielded') || !!unverified;
+      const { lastFailure } = present.status;
+      const stands = ('result' in ending && ending.result.outcome === 'yielded') || isUnverified(present);
       return {
         ...restingStatus(present, node, situation),
         workflow: undefined,

@@ -5,6 +5,7 @@ import { CasementError } from '../model/errors.js';
 import { isWithdrawn, outlookOf } from '../model/gates.js';
 import { displayName, noNode, type HostRecord } from '../model/host.js';
 import { slotLabelPatch } from '../model/node.js';
+import { isUnverified } from '../model/operation.js';
 import { headStartMs } from '../model/pacing.js';
 import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../model/progress.js';
 import { isOutOfService } from '../model/situation.js';
@@ -60,7 +61,7 @@ export function slotActivities(engine: Engine) {
   ): Promise<Permit | undefined> {
     if (obstacle) {
       // A slot from an earlier run, or for another target, is no way past what has come up since.
-      if (holds && !host.status.unverified) await returnToService(engine, host);
+      if (holds && !isUnverified(host)) await returnToService(engine, host);
       return undefined;
     }
     if (holds && (await takeUpSlot(host))) return 'slot';

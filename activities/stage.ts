@@ -2,6 +2,7 @@ import type { Boot } from '../model/boot.js';
 import { targetOfFleet } from '../model/desired.js';
 import { turnObstacle } from '../model/gates.js';
 import type { HostRecord } from '../model/host.js';
+import { isUnverified } from '../model/operation.js';
 import { costOf, liveChanges, planChanges, type Change, type Cost } from '../model/plan.js';
 import type { Target } from '../model/resources.js';
 import { onHost } from './connect.js';
@@ -30,8 +31,8 @@ interface Prepared {
   restartingFrom?: Boot;
 }
 
-function planOf(target: Target, changes: Change[], { status }: HostRecord, committed: Target | null) {
-  const [cost, unverified] = [costOf(changes), status.unverified ?? false];
+function planOf(target: Target, changes: Change[], host: HostRecord, committed: Target | null) {
+  const [cost, unverified] = [costOf(changes), isUnverified(host)];
   const isAdvance = committed !== null && committed.fingerprint !== target.fingerprint;
   // No part of a new target goes ahead of its drain, and nothing is started outside a switch that can be undone.
   const live = unverified || (isAdvance && cost !== 'live') ? [] : liveChanges(changes);

@@ -995,40 +995,59 @@ spec:
                 hasOldKey:
                   description: A key that Casement has stopped using can still log in.
                   type: boolean
-                replacing:
-                  description: Its Machine has been deleted, and keeps its slot until another serves.
+                hasNodeManagerService:
+                  description: Azure's node manager is still a Windows service there.
+                  type: boolean
+                operation:
+                  description: What has begun on the host and is not finished.
                   type: object
+                  required:
+                    - type
                   properties:
+                    type:
+                      type: string
+                      enum:
+                        - Joining
+                        - Removing
+                        - Switching
+                        - Restarting
+                        - Verifying
+                        - Replacing
+                        - Probation
+                        - RollingBack
+                    target:
+                      type: string
+                      description: Fingerprint of the desired state that it switches to.
+                    boot:
+                      type: object
+                      properties:
+                        bootTime:
+                          type: string
+                        now:
+                          type: string
+                      required:
+                        - bootTime
+                        - now
+                      description: The boot that the restart is to end.
                     machineSet:
                       type: string
                     others:
                       type: array
                       items:
                         type: string
-                      description: UIDs of the set's Machines until then.
-                  required:
-                    - machineSet
-                    - others
-                hasNodeManagerService:
-                  description: Azure's node manager is still a Windows service there.
-                  type: boolean
-                unverified:
-                  description: Services were touched and the node has not been verified since.
-                  type: boolean
-                switchingTo:
-                  description: Fingerprint of the target of a switch that has begun.
-                  type: string
-                restartingFrom:
-                  description: The boot that a restart under way is to end.
-                  type: object
-                  properties:
-                    bootTime:
+                      description: UIDs of the set's Machines when this one was deleted.
+                    until:
                       type: string
-                    now:
+                      description: When the probation ends.
+                    readySince:
+                      description: The Ready condition's last transition when the probation began.
                       type: string
-                  required:
-                    - bootTime
-                    - now
+                    verifiedAt:
+                      type: number
+                      description: In epoch milliseconds by the host's clock. No service may start later.
+                    cause:
+                      type: string
+                      description: How the node failed its probation.
                 daemonSets:
                   description: Those whose pods were ready when the node was cordoned.
                   type: array
@@ -1100,3 +1119,34 @@ spec:
                     - action
                     - count
                     - inputs
+                unverified:
+                  description: Written by Casement 0.1. It is read as status.operation.
+                  type: boolean
+                switchingTo:
+                  description: Written by Casement 0.1. It is read as status.operation.
+                  type: string
+                restartingFrom:
+                  description: Written by Casement 0.1. It is read as status.operation.
+                  type: object
+                  properties:
+                    bootTime:
+                      type: string
+                    now:
+                      type: string
+                  required:
+                    - bootTime
+                    - now
+                replacing:
+                  description: Written by Casement 0.1. It is read as status.operation.
+                  type: object
+                  properties:
+                    machineSet:
+                      type: string
+                    others:
+                      type: array
+                      items:
+                        type: string
+                      description: UIDs of the set's Machines when this one was deleted.
+                  required:
+                    - machineSet
+                    - others

@@ -7,6 +7,7 @@ import type { HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { isJoining } from './node.js';
 import type { Observation } from './observation.js';
+import { isUnverified, mayLackCredentials, operationOf } from './operation.js';
 import { planChanges, previewChanges, type Change } from './plan.js';
 import type { Notice, Run } from './progress.js';
 import { isProven, revisionForNewHost } from './rollout.js';
@@ -65,19 +66,20 @@ function courseOnward(bearings: Bearings): Course {
   if (refusal) return { ...repair, refusal };
 
   const advance = { purpose: 'advance', target: wanted } as const;
-  if (host.status.switchingTo === wanted || !obstacleTo({ ...advance, options: run.options }, host, view))
+  if (
+    operationOf(host, 'Switching')?.target === wanted ||
+    !obstacleTo({ ...advance, options: run.options }, host, view)
+  )
     return advance;
   // The wait may be long, and a node must not stay broken through it.
-  return host.status.unverified || hasDrifted(bearings) ? { ...repair, thenAdvance: true } : advance;
+  return isUnverified(host) || hasDrifted(bearings) ? { ...repair, thenAdvance: true } : advance;
 }
 
 function mustJoin({ run, host, observed, view }: Bearings): boolean {
   const node = nodeOf(host, view.nodes);
   if (!observed.manifest?.committed || !node || isJoining(node)) return true;
-  const { target, unverified, lastFailure } = host.status;
-  // A join or a removal that was cut off may have left it no credentials.
-  if (unverified && target === undefined) return true;
-  return run.action === 'provision' && !isReady(node) && (run.byHand || lastFailure !== undefined);
+  if (mayLackCredentials(host)) return true;
+  return run.action === 'provision' && !isReady(node) && (run.byHand || host.status.lastFailure !== undefined);
 }
 
 export function chooseCourse(bearings: Bearings): Course {

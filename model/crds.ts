@@ -1,11 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { FleetSpecSchema, FleetStatusSchema } from './fleet.js';
-import { HostSpecSchema, HostStatusSchema } from './host.js';
+import { HostSpecSchema } from './host.js';
+import { StoredHostStatusSchema } from './migrations.js';
 import { API_GROUP, FLEET_NAME } from './names.js';
 import { ReleaseSpecSchema, REQUIRED_ARTIFACTS } from './release.js';
 
 type JsonSchema = Record<string, unknown>;
+
+/** A tagged union becomes one object with the fields of all its variants, of which only `type` is required. */
+function mergeVariants(union: JsonSchema): void {
+  const variants = (union.oneOf as { properties: Record<string, { enum?: string[] }> }[]).map((one) => one.properties);
+  const type = { type: 'string', enum: variants.flatMap((fields) => fields.type?.enum ?? []) };
+  const properties = { ...Object.fromEntries(variants.flatMap((fields) => Object.entries(fields))), type };
+  delete union.oneOf;
+  Object.assign(union, { type: 'object', required: ['type'], properties });
+}
 
 /** Kubernetes takes only structural schemas. Defaults stay in the engine, so that stored objects hold only choices. */
 function structural(schema: z.ZodType): JsonSchema {
@@ -20,6 +30,7 @@ function structural(schema: z.ZodType): JsonSchema {
         delete jsonSchema.additionalProperties;
         jsonSchema['x-kubernetes-preserve-unknown-fields'] = true;
       }
+      if (jsonSchema.oneOf) mergeVariants(jsonSchema);
       if (!jsonSchema.anyOf) return;
       const [integer, text] = jsonSchema.anyOf;
       delete jsonSchema.anyOf;
@@ -108,7 +119,7 @@ export function customResourceDefinitions() {
       kind: 'WindowsHost',
       description: "Casement's record of one host. The engine writes it; people read it.",
       spec: structural(HostSpecSchema),
-      status: structural(HostStatusSchema),
+      status: structural(StoredHostStatusSchema),
       columns: [
         column('Address', '.spec.address'),
         column('Node', '.status.nodeName'),

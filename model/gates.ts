@@ -8,6 +8,7 @@ import { isReady } from './kube-objects.js';
 import { hasLostItsMachine } from './machines.js';
 import { closedUntil } from './maintenance.js';
 import { wantsReboot } from './node.js';
+import { isUnverified, mayLackCredentials } from './operation.js';
 import type { Notice, Run, SlotNeed } from './progress.js';
 import { derived } from './remember.js';
 import { wantsRemoval } from './removals.js';
@@ -127,10 +128,9 @@ export function obstacleTo(need: Need, host: HostRecord, view: FleetView): Notic
 
 /** The reconciler's reason for a run may go while the run waits. Once a run has touched its host, it goes on. */
 export function isWithdrawn({ action, byHand }: Run, host: HostRecord, view: Omit<FleetView, 'hosts' | 'slotHolders'>) {
-  const { unverified, target } = host.status;
   if (view.machines && hasLostItsMachine(host, view)) return !byHand;
-  if (action === 'deconfigure') return !(unverified && !target) && !(view.goal && wantsRemoval(host, view));
-  return action === 'reboot' && !byHand && !unverified && !wantsReboot(nodeOf(host, view.nodes));
+  if (action === 'deconfigure') return !mayLackCredentials(host) && !(view.goal && wantsRemoval(host, view));
+  return action === 'reboot' && !byHand && !isUnverified(host) && !wantsReboot(nodeOf(host, view.nodes));
 }
 
 function isOutdated({ purpose, target, options }: Need, host: HostRecord, goal: Goal | undefined): boolean {

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { BootSchema } from './boot.js';
 import { CasementError } from './errors.js';
 import { HaltSchema, PortSchema } from './fleet.js';
 import { fingerprint } from './hash.js';
 import { HOST_WORKFLOWS, INSTANCES_CONFIG_MAP, type HostAction } from './names.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
+import { isReplacing, OperationSchema } from './operation.js';
 import { listSome } from './text.js';
 
 export const PhaseSchema = z.enum([
@@ -56,14 +56,8 @@ export const HostStatusSchema = z.object({
   imageWarning: z.string().optional(),
   key: z.string().optional().describe('Fingerprint of the SSH key that it has been moved to.'),
   hasOldKey: z.boolean().optional().describe('A key that Casement has stopped using can still log in.'),
-  replacing: z
-    .object({ machineSet: z.string(), others: z.array(z.string()).describe("UIDs of the set's Machines until then.") })
-    .optional()
-    .describe('Its Machine has been deleted, and keeps its slot until another serves.'),
   hasNodeManagerService: z.boolean().optional().describe("Azure's node manager is still a Windows service there."),
-  unverified: z.boolean().optional().describe('Services were touched and the node has not been verified since.'),
-  switchingTo: z.string().optional().describe('Fingerprint of the target of a switch that has begun.'),
-  restartingFrom: BootSchema.optional().describe('The boot that a restart under way is to end.'),
+  operation: OperationSchema.optional().describe('What has begun on the host and is not finished.'),
   daemonSets: z.array(z.string()).optional().describe('Those whose pods were ready when the node was cordoned.'),
   halt: HaltSchema.optional().describe('A copy of the last halt that this host caused.'),
   uncleaned: z.boolean().optional().describe('It was removed by force, so its machine still has the services.'),
@@ -104,7 +98,7 @@ export function findHost(hosts: HostRecord[], text: string): HostRecord | undefi
   const wanted = text.trim().toLowerCase();
   return (
     hosts.find((host) => host.status.nodeName === wanted) ??
-    hosts.find((host) => host.spec.address === wanted && !host.status.replacing) ??
+    hosts.find((host) => host.spec.address === wanted && !isReplacing(host)) ??
     hosts.find((host) => host.name === wanted)
   );
 }

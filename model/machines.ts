@@ -5,6 +5,7 @@ import { recordNameFor, type HostRecord, type HostSpec } from './host.js';
 import { isReady, type KubeObject } from './kube-objects.js';
 import { HOST_WORKFLOWS, IGNORE_LABEL } from './names.js';
 import { isCordoned } from './node.js';
+import { isReplacing, operationOf } from './operation.js';
 import { machineUser } from './platforms.js';
 import type { Notice } from './progress.js';
 import { newRecord } from './records.js';
@@ -32,12 +33,12 @@ export function machineOf({ spec }: Pick<HostRecord, 'spec'>, { machines = [] }:
 }
 
 export const hasLostItsMachine = (host: HostRecord, situation: Situation) =>
-  host.spec.source === 'machine' && !machineOf(host, situation) && !host.status.replacing;
+  host.spec.source === 'machine' && !machineOf(host, situation) && !isReplacing(host);
 
 /** Its record goes, with no word to the host, which may have lost its address already. */
 export function isMachineGone({ spec, status }: HostRecord, { goal, machines }: Situation): boolean {
   const isListed = machines?.some(({ metadata }) => metadata.uid === spec.machine?.uid) ?? true;
-  return !!goal && spec.source === 'machine' && !isListed && !status.replacing;
+  return !!goal && spec.source === 'machine' && !isListed && !isReplacing({ status });
 }
 
 export const MACHINE_LEFT_ALONE: Notice = {
@@ -82,11 +83,11 @@ export function needsReplacement(host: HostRecord, situation: Situation, keyChan
 
 /** Such a host keeps its slot with no Node. */
 export const isBeingReplaced = ({ status }: HostRecord) =>
-  !!status.replacing || status.workflow?.type === HOST_WORKFLOWS.replace;
+  isReplacing({ status }) || status.workflow?.type === HOST_WORKFLOWS.replace;
 
 /** What keeps a deleted Machine's slot: its set must be whole again, and each Machine made since must serve. */
 export function replacementWait({ spec, status }: HostRecord, view: FleetView, replicas: number): Notice | undefined {
-  const { machineSet = '', others = [] } = status.replacing ?? {};
+  const { machineSet = '', others = [] } = operationOf({ status }, 'Replacing') ?? {};
   const wait = (message: string) => ({ reason: 'WaitingForReplacement', message });
   const machines = view.machines ?? [];
   if (machines.some(({ metadata }) => metadata.uid === spec.machine?.uid)) return wait('Waiting for the Machine to go');

@@ -7,6 +7,7 @@ import { isReady, type Node } from './kube-objects.js';
 import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from './machines.js';
 import { HOST_WORKFLOWS, type HostAction } from './names.js';
 import { isCordoned, wantsReboot } from './node.js';
+import { isReplacing, operationOf } from './operation.js';
 import { CANCELLED, type Notice } from './progress.js';
 import { isUnlisted, removalTime, removalWarning, wantsRemoval } from './removals.js';
 import { haltOf } from './rollout.js';
@@ -67,16 +68,16 @@ function needsUpgrade(host: HostRecord, goal: Goal): boolean {
 
 function actionForMember(host: HostRecord, node: Node, goal: Goal, snapshot: Snapshot): HostAction | undefined {
   const isLoose = hasLooseEnds(host, node) || snapshot.slotHolders.includes(host.name);
-  if (host.status.restartingFrom) return 'reboot';
+  if (operationOf(host, 'Restarting')) return 'reboot';
   if (isUnlisted(host, snapshot.instances)) return isLoose ? 'upgrade' : undefined;
-  if (wantsReboot(node) && !host.status.switchingTo) return 'reboot';
+  if (wantsReboot(node) && !operationOf(host, 'Switching')) return 'reboot';
   const settingsDue = settingsAreDue({ action: 'upgrade', byHand: false }, host, snapshot);
   return isLoose || settingsDue || needsUpgrade(host, goal) ? 'upgrade' : undefined;
 }
 
 function wantedAction(host: HostRecord, goal: Goal, snapshot: Snapshot): HostAction | undefined {
   if (wantsRemoval(host, snapshot)) return 'deconfigure';
-  if (host.status.replacing) return 'replace';
+  if (isReplacing(host)) return 'replace';
   if (host.spec.retired || host.spec.held) return undefined;
   if (needsReplacement(host, snapshot, snapshot.keyChangedAt)) return 'replace';
   const node = nodeOf(host, snapshot.nodes);

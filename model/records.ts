@@ -32,7 +32,8 @@ export function lostRecords(nodes: Node[], hosts: HostRecord[], fleet: FleetSpec
         name === copy.name || spec.id === copy.spec.id || status.nodeName === node.metadata.name,
     );
     // The next inspection reads the real target from the host's manifest.
-    const status = { ...copy.status, target: 'unknown', unverified: hasOwnCordon(node) || undefined };
+    const operation = hasOwnCordon(node) ? ({ type: 'Verifying' } as const) : undefined;
+    const status = { ...copy.status, target: 'unknown', operation };
     return known ? [] : [{ ...copy, status }];
   });
 }

@@ -7,6 +7,7 @@ import { byName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { hasLostItsMachine } from './machines.js';
 import { DEFAULT_NODE_SETTINGS, NodeSettingsSchema } from './node-settings.js';
+import { isUnverified, operationOf } from './operation.js';
 import { derived } from './remember.js';
 import { isUnlisted } from './removals.js';
 import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from './situation.js';
@@ -81,7 +82,7 @@ export function matchesSelector({ selector }: Canary, host: HostRecord, { nodes 
 /** Those that have begun stay canaries. One that cannot begin gives way to a healthy node. */
 function chooseCanaries(canary: Canary, goal: Goal, view: FleetView, chosen: string[] = []): HostRecord[] {
   const rank = (host: HostRecord) => {
-    if (isUpToDate(host, goal) || host.status.switchingTo === targetOfHost(goal, host)) return 0;
+    if (isUpToDate(host, goal) || operationOf(host, 'Switching')?.target === targetOfHost(goal, host)) return 0;
     const isFit = isReady(nodeOf(host, view.nodes)) && !host.status.lastFailure && !host.spec.held;
     if (!isFit) return 3;
     return chosen.includes(host.name) ? 1 : 2;
@@ -111,7 +112,7 @@ function isComplete(goal: Goal, view: FleetView, status: FleetStatus): boolean {
   if (members.length === 0) return view.hosts.every(({ spec }) => !spec.id) && !view.nodes.some(isWmcoNode);
   if (status.halt) return false;
   const isDead = (host: HostRecord) =>
-    !isReady(nodeOf(host, view.nodes)) && !host.status.unverified && !view.slotHolders.includes(host.name);
+    !isReady(nodeOf(host, view.nodes)) && !isUnverified(host) && !view.slotHolders.includes(host.name);
   // When the API server is lost for a minute every node seems dead, and that proves nothing.
   const areFew = behind.length <= shareOf(goal.fleet.spec.rollout.maxUnhealthy, members.length);
   const serves = members.some((host) => isUpToDate(host, goal) && isReady(nodeOf(host, view.nodes)));
@@ -125,7 +126,7 @@ function rememberedHalt({ hosts }: FleetView, target: string) {
 
 /** Consent that outlasted its downgrade would let a restored backup bring another. */
 function withoutSpentConsent(rollout: Rollout, goal: Goal, view: FleetView): Rollout {
-  const isNeeded = view.hosts.some(({ status }) => !!status.unverified || isDowngrade(status, goal.release));
+  const isNeeded = view.hosts.some((host) => isUnverified(host) || isDowngrade(host.status, goal.release));
   return isNeeded ? rollout : { ...rollout, downgradeFrom: undefined };
 }
 

@@ -10,6 +10,7 @@ import type { NodeAddress } from './kubelet.js';
 import type { LiveLayer } from './live.js';
 import type { Machine } from './machines.js';
 import { belongsTo, hasOwnCordon, hasSlotLabel, isCordoned, isJoining } from './node.js';
+import { isUnverified } from './operation.js';
 import type { ProxyCredentials } from './proxy.js';
 import { derived } from './remember.js';
 import { compareVersions } from './versions.js';
@@ -90,8 +91,8 @@ export function isBelied({ status }: HostRecord, node: Node | undefined): boolea
 
 /** A run that died, a node that is still out of service, or a record that cannot be trusted. */
 export function hasLooseEnds(host: HostRecord, node: Node): boolean {
-  const { unverified, workflow, names } = host.status;
-  return !names || isBelied(host, node) || !!unverified || !!workflow || hasOwnCordon(node) || hasSlotLabel(node);
+  const { operation, workflow, names } = host.status;
+  return !names || isBelied(host, node) || !!operation || !!workflow || hasOwnCordon(node) || hasSlotLabel(node);
 }
 
 /** Restarting its kubelet has not brought it back, which is how lost or expired credentials look. */
@@ -103,7 +104,7 @@ export function needsBootstrap({ status }: HostRecord, node: Node | undefined): 
 
 /** A run has begun to change it and has not verified it since. */
 export function isInMidChange(host: HostRecord, node: Node | undefined): boolean {
-  return host.status.unverified === true && node !== undefined && isCordoned(node);
+  return isUnverified(host) && node !== undefined && isCordoned(node);
 }
 
 /** Such a node serves nothing, so working on it takes no slot. */

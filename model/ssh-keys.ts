@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import type { HostRecord } from './host.js';
 import { isAlive } from './machines.js';
+import { isReplacing } from './operation.js';
 import type { FleetView, Situation } from './situation.js';
 
 export const KeyringSchema = z.object({
@@ -14,7 +15,9 @@ export type KeptKey = z.infer<typeof KeyringSchema>['keys'][number];
 
 /** A Machine's user data may put its first key back at any boot, so that key lasts as long as the Machine. */
 function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines = [] }: FleetView): boolean {
-  const hostsNeedIt = hosts.some(({ status }) => !status.replacing && (status.key ?? fingerprint) === fingerprint);
+  const hostsNeedIt = hosts.some(
+    ({ status }) => !isReplacing({ status }) && (status.key ?? fingerprint) === fingerprint,
+  );
   return (
     hostsNeedIt ||
     machines.filter(isAlive).some(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') <= replacedAt)

@@ -1,6 +1,7 @@
 import { CasementError } from '../../model/errors.js';
-import { HostSpecSchema, HostStatusSchema, type HostRecord, type HostSpec, type HostStatus } from '../../model/host.js';
+import { HostSpecSchema, type HostRecord, type HostSpec, type HostStatus } from '../../model/host.js';
 import type { CustomObject } from '../../model/kube-objects.js';
+import { migrateHostStatus } from '../../model/migrations.js';
 import { API_VERSION } from '../../model/names.js';
 import { derived } from '../../model/remember.js';
 import type { Kube } from '../kube/client.js';
@@ -13,7 +14,7 @@ import { updateObject } from './update.js';
 const WARNINGS = ['RemovalPending', 'NotCleaned'];
 
 const recordOf = derived(({ metadata, spec, status }: CustomObject): HostRecord => {
-  return { name: metadata.name, spec: HostSpecSchema.parse(spec), status: HostStatusSchema.parse(status ?? {}) };
+  return { name: metadata.name, spec: HostSpecSchema.parse(spec), status: migrateHostStatus(status) };
 });
 
 function existing(object: CustomObject | undefined, name: string): CustomObject {

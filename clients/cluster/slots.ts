@@ -3,6 +3,7 @@ import { parseJson } from '../../model/json.js';
 import type { Lease } from '../../model/kube-objects.js';
 import { API_GROUP } from '../../model/names.js';
 import { hasSlotLabel, recordOnNode } from '../../model/node.js';
+import { isReplacing } from '../../model/operation.js';
 import { holderOf } from '../../model/pools/names.js';
 import type { FleetView } from '../../model/situation.js';
 import type { Collection, Kube } from '../kube/client.js';
@@ -65,7 +66,7 @@ export class Slots {
   private async rebuild({ nodes, hosts }: Members): Promise<string[]> {
     const pools = await this.pools.list();
     const holders = [
-      ...hosts.flatMap(({ name, status }) => (status.replacing ? name : [])),
+      ...hosts.flatMap((host) => (isReplacing(host) ? host.name : [])),
       ...nodes.filter(hasSlotLabel).flatMap((node) => recordOnNode(node)?.name ?? []),
       ...pools.filter(({ record }) => record.turn?.holdsSlot).map(({ ref }) => holderOf(ref)),
     ];

@@ -92,7 +92,7 @@ describe('Machines', () => {
     });
 
     it('keep it until a new Machine serves, whatever the older ones do', () => {
-      const host = hostOf(1, { replacing: { machineSet: 'set', others: ['uid-1', 'uid-2'] } });
+      const host = hostOf(1, { operation: { type: 'Replacing', machineSet: 'set', others: ['uid-1', 'uid-2'] } });
       const awaited = (hosts, machines) => replacementWait(host, view(hosts, machines), 2)?.message;
       assert.match(awaited([], [machine(1), machine(2)]), /Machine to go/);
       assert.match(awaited([], [machine(2)]), /to make another/);

@@ -76,7 +76,10 @@ describe('the reconciler', () => {
   it('moves no serving node to a halted target, and forgets the halt with the target', () => {
     const status = { halt: { target: targetOfFleet(goal(NEXT)), host: 'win-2', message: 'It failed.' } };
     assert.equal(started(HOST, { goal: goal(NEXT, status) }), undefined);
-    assert.equal(started(joinedHost(1, { status: { unverified: true } }), { goal: goal(NEXT, status) }), 'upgrade');
+    assert.equal(
+      started(joinedHost(1, { status: { operation: { type: 'Verifying' } } }), { goal: goal(NEXT, status) }),
+      'upgrade',
+    );
     assert.deepEqual(snapshot([HOST], { goal: goal(NEXT, status) }).fleet?.status.halt, status.halt);
     assert.deepEqual(snapshot([HOST], { goal: goal({}, status) }).fleet?.status.halt, undefined);
   });

@@ -139,7 +139,7 @@ describe('a rollout', () => {
   });
 
   it('is not done while its last node is down in its own turn', () => {
-    const hosts = [joinedHost(1, { status: { unverified: true } }), ...HOSTS.slice(1).map(upgraded)];
+    const hosts = [joinedHost(1, { status: { operation: { type: 'Verifying' } } }), ...HOSTS.slice(1).map(upgraded)];
     const view = snapshot(hosts, { goal: goal(NEXT, settled), nodes: nodesWithDown(hosts, 0) });
     assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
   });
@@ -151,7 +151,9 @@ describe('a rollout', () => {
   });
 
   it('keeps its canary while another node is repaired', () => {
-    const repaired = joinedHost(1, { status: { switchingTo: HOSTS[0]?.status.target } });
+    const repaired = joinedHost(1, {
+      status: { operation: { type: 'Switching', target: HOSTS[0]?.status.target ?? '' } },
+    });
     assert.deepEqual(statusOf(step([repaired, upgraded(HOSTS[1])], settled)).rollout?.canaries, [HOSTS[1]?.name]);
   });
 

@@ -3,10 +3,10 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../activities/identify.js';
 import type { Plan } from '../../activities/stage.js';
+import { isFaultOfChange } from '../../model/reasons.js';
 import type { Target } from '../../model/resources.js';
 import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
-import { isOutOfTouch } from './switch.js';
 import { commit, waitUntilReady } from './verify.js';
 
 export function applySettings(run: HostRun, what = 'the settings that need no restart'): Promise<void> {
@@ -33,7 +33,7 @@ export function advanceLive(run: HostRun, plan: Plan, inspection: Inspection, pr
       await commit(run, plan.target);
     } catch (error) {
       const { reason, message } = noticeOf(error);
-      if (isOutOfTouch(reason)) throw error;
+      if (!isFaultOfChange(reason)) throw error;
       await run
         .step('Halting', 'Halting the rollout')
         .haltRollout({ target: plan.fleetTarget, host: run.name, message });

@@ -1,17 +1,12 @@
 import type { Inspection } from '../../activities/identify.js';
 import type { Plan } from '../../activities/stage.js';
 import type { Notice } from '../../model/progress.js';
+import { isFaultOfChange } from '../../model/reasons.js';
 import type { Target } from '../../model/resources.js';
 import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
 import { whileDrained, type Outage } from './out-of-service.js';
 import { commit, waitUntilReady } from './verify.js';
-
-/** These say nothing about the target, and would stop the way back too. */
-export const isOutOfTouch = (reason: string) =>
-  /^(HostUnreachable|ConnectionLost|KeyRefused|KeyMissing|HostKeyMismatch|HostKeyRequired|Bastion\w+|Kubernetes\w+|ClaimLost|SlotLost|UnknownHost|NotJoined|ActivityFailed|Yielded)$/.test(
-    reason,
-  );
 
 /** Switches a drained node and verifies it. If that fails, it halts the rollout and switches back. */
 export async function switchOrReturn(run: HostRun, plan: Plan, { committed, timeouts }: Inspection, outage: Outage) {
@@ -46,7 +41,7 @@ export async function switchOrReturn(run: HostRun, plan: Plan, { committed, time
     await switchTo(plan.target, 'Switching to');
   } catch (error) {
     const fault = noticeOf(error);
-    if (!committed || committed.fingerprint === plan.target.fingerprint || isOutOfTouch(fault.reason)) throw error;
+    if (!committed || committed.fingerprint === plan.target.fingerprint || !isFaultOfChange(fault.reason)) throw error;
     throw failure(await switchBack(committed, fault));
   }
 }
