@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { AddressSchema } from './address.js';
 import { ClusterFactsSchema } from './cluster-facts.js';
+import { CONDITION_FIELDS } from './conditions.js';
 import { DrainPolicySchema } from './drain-policy.js';
 import { DurationSchema } from './duration.js';
 import { HostKeySchema } from './host-key.js';
@@ -92,7 +93,12 @@ export const FleetSpecSchema = z.strictObject({
     .describe('Let a workflow provision a host that windows-instances does not list. Default false.'),
 });
 
-const ProblemSchema = z.object({ reason: z.string(), message: z.string(), entry: z.string().optional() });
+const ProblemSchema = z.object({
+  reason: z.string(),
+  message: z.string(),
+  entry: z.string().optional(),
+  host: z.string().optional().describe('The WindowsHost, if the problem is with one alone.'),
+});
 
 export const HaltSchema = z.object({ target: z.string(), host: z.string(), message: z.string() });
 
@@ -116,6 +122,7 @@ const LastGoodSchema = z.object({
 });
 
 export const FleetStatusSchema = z.object({
+  ...CONDITION_FIELDS,
   hosts: z.int().optional(),
   ready: z.int().optional(),
   upToDate: z.int().optional(),

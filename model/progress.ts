@@ -31,6 +31,7 @@ export interface HostResult {
   outcome:
     | 'joined'
     | 'upgraded'
+    | 'repaired'
     | 'unchanged'
     | 'drained'
     | 'uncordoned'

@@ -433,6 +433,45 @@ spec:
             status:
               type: object
               properties:
+                observedGeneration:
+                  description: The metadata.generation that this status describes.
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                conditions:
+                  description: Ready is True when everything is up to date and serves.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed between True and False.
+                      observedGeneration:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
                 hosts:
                   type: integer
                   minimum: -9007199254740991
@@ -460,6 +499,9 @@ spec:
                         type: string
                       entry:
                         type: string
+                      host:
+                        description: The WindowsHost, if the problem is with one alone.
+                        type: string
                     required:
                       - reason
                       - message
@@ -474,6 +516,9 @@ spec:
                       message:
                         type: string
                       entry:
+                        type: string
+                      host:
+                        description: The WindowsHost, if the problem is with one alone.
                         type: string
                     required:
                       - reason
