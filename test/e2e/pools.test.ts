@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Events, Leases, Nodes, Secrets, WindowsFleets } from '../../clients/kube/resources.js';
 import { labPaths } from '../../lab/paths.js';
 import { valueAt } from '../../model/pools/fields.js';
-import { mapTexts } from '../replay/histories.js';
+import { mapTexts } from '../support/histories.js';
 import { hostAt, MINUTES, refuse, slotHolders, succeed, untilReason } from '../support/engine.js';
 import {
   casement,

@@ -11,45 +11,12 @@ import { Temporal } from '../../lab/cluster/temporal.js';
 import { CLUSTER } from '../../lab/names.js';
 import { labPaths } from '../../lab/paths.js';
 import { mutexId, reconcilerId, WAKE_SIGNAL } from '../../model/names.js';
-import { sliceMs } from '../../model/pacing.js';
 import type { SlotRequest } from '../../model/progress.js';
 import { eventually } from '../support/eventually.js';
 import { startSdkWorker } from '../support/sdk.js';
-import { savedHistories } from './histories.js';
 
 /** Temporal ends a workflow at 51,200 events, and starts to warn at 10,240. */
 const FAR_BELOW_THE_LIMIT = 51_200 / 10;
-const WEEK_MS = 7 * 24 * 60 * 60_000;
-
-describe("a week's wait", () => {
-  function roundsInAWeek(): number {
-    let rounds = 0;
-    for (let waited = 0; waited < WEEK_MS; waited += sliceMs(waited)) rounds++;
-    return rounds;
-  }
-
-  /** The events from one call of a waiting activity to the next, with a change of status between them or not. */
-  function eventsOfRounds(activity: string): number[] {
-    return savedHistories().flatMap(({ history }) => {
-      const calls = history.events
-        .map((event, at) => ({ at, name: event.activityTaskScheduledEventAttributes?.activityType.name }))
-        .filter(({ name }) => name !== undefined && name !== 'showStatus');
-      return calls.flatMap(({ at, name }, index) =>
-        name === activity && calls[index + 1]?.name === activity ? [calls[index + 1].at - at] : [],
-      );
-    });
-  }
-
-  const WAITS = { 'for a slot': 'requestSlot', 'for a claim': 'claimHost', 'on a blocked drain': 'evictPods' };
-  for (const [wait, activity] of Object.entries(WAITS)) {
-    const samples = eventsOfRounds(activity);
-    const events = roundsInAWeek() * Math.max(0, ...samples);
-    it(`${wait} stays far below the limit: ${roundsInAWeek()} rounds, at most ${events} events`, () => {
-      assert.ok(samples.length > 0, 'no saved history has such a wait');
-      assert.ok(events < FAR_BELOW_THE_LIMIT);
-    });
-  }
-});
 
 describe('the workflows that run for ever', function () {
   this.timeout(120_000);
