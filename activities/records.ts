@@ -31,11 +31,21 @@ async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | u
   return (await unlessDeleted(cluster.hosts.updateSpec(stored.name, differences(stored.spec, wanted.spec)))) ?? stored;
 }
 
-export async function syncRecords(cluster: Cluster, view: FleetView): Promise<HostRecord[]> {
+/** A record that cannot be written stops no other. It is given as it is stored, or as it is wanted if it is new. */
+export async function syncRecords(
+  cluster: Cluster,
+  view: FleetView,
+  onError?: (host: HostRecord, error: unknown) => void,
+): Promise<HostRecord[]> {
   if (view.frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return view.hosts;
   const stored = new Map(view.hosts.map((host) => [host.name, host]));
   const inTurn = atMostAtOnce(RECORDS_AT_ONCE);
-  const syncs = wantedRecords(view).map((wanted) => inTurn(() => sync(cluster, wanted, stored.get(wanted.name), view)));
+  const syncs = wantedRecords(view).map((wanted) =>
+    inTurn(() => sync(cluster, wanted, stored.get(wanted.name), view)).catch((error: unknown) => {
+      onError?.(wanted, error);
+      return stored.get(wanted.name) ?? wanted;
+    }),
+  );
   return (await Promise.all(syncs)).filter((host) => host !== undefined);
 }
 

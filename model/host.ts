@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CONDITION_FIELDS } from './conditions.js';
 import { CasementError } from './errors.js';
 import { HaltSchema, PortSchema } from './fleet.js';
 import { fingerprint } from './hash.js';
@@ -11,7 +12,10 @@ export const PhaseSchema = z.enum([
   'Pending',
   'Provisioning',
   'Ready',
+  'NotReady',
+  'Cordoned',
   'Upgrading',
+  'Repairing',
   'Draining',
   'Rebooting',
   'Deconfiguring',
@@ -38,6 +42,7 @@ export const HostSpecSchema = z.object({
 });
 
 export const HostStatusSchema = z.object({
+  ...CONDITION_FIELDS,
   phase: PhaseSchema.optional(),
   reason: z.string().optional(),
   message: z.string().optional(),
@@ -66,6 +71,8 @@ export const HostStatusSchema = z.object({
   lastFailure: z
     .object({
       action: z.enum(Object.keys(HOST_WORKFLOWS) as HostAction[]),
+      reason: z.string().optional(),
+      message: z.string().optional(),
       count: z.int(),
       since: z.string().optional().describe('When the first of the failures in a row happened.'),
       inputs: z.string().describe('Fingerprint of what the run was given; a change allows a new try at once.'),
@@ -83,6 +90,9 @@ export interface HostRecord {
   name: string;
   spec: HostSpec;
   status: HostStatus;
+  generation?: number;
+  /** Why the stored object is not valid. The fields at fault are left out, and nothing changes such a host. */
+  invalid?: string;
 }
 
 export function displayName(host: HostRecord): string {

@@ -980,13 +980,55 @@ spec:
             status:
               type: object
               properties:
+                observedGeneration:
+                  description: The metadata.generation that this status describes.
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                conditions:
+                  description: Ready is True when everything is up to date and serves.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed between True and False.
+                      observedGeneration:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
                 phase:
                   type: string
                   enum:
                     - Pending
                     - Provisioning
                     - Ready
+                    - NotReady
+                    - Cordoned
                     - Upgrading
+                    - Repairing
                     - Draining
                     - Rebooting
                     - Deconfiguring
@@ -1147,6 +1189,10 @@ spec:
                         - deconfigure
                         - adopt
                         - replace
+                    reason:
+                      type: string
+                    message:
+                      type: string
                     count:
                       type: integer
                       minimum: -9007199254740991
