@@ -3,9 +3,11 @@
 import { z } from 'zod';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { SshConnection } from '../clients/ssh/connection.js';
+import { withForeignFiles } from '../clients/windows/foreign-files.js';
 import { platformCommand, PROBE_COMMAND, readinessCommand } from '../clients/windows/scripts.js';
 import { PowerShell } from '../clients/windows/shell.js';
 import { fromVerdict, ReadinessSchema, restartResult, routeResult, runtimeResult } from '../model/checks.js';
+import { wantedResources } from '../model/conflicts.js';
 import { CasementError, hasReason } from '../model/errors.js';
 import { attempt, compared, failed, skipped, type Result } from '../model/findings.js';
 import { keyFingerprint } from '../model/host-key.js';
@@ -59,7 +61,9 @@ async function checkPreflight({ cluster, goal }: Surroundings, session: Session,
   if (needsProbe(place, !!observed.manifest?.committed)) {
     place.probed = await shell.inline(platformCommand(place.platform), PlatformFactsSchema);
   }
-  const { verdicts } = measureHost({ host, observed, place, reachedAt: ssh.remoteAddress, clusterId, now });
+  const wanted = goal ? wantedResources(goal) : [];
+  const contact = { host, place, wanted, reachedAt: ssh.remoteAddress, clusterId, now };
+  const { verdicts } = measureHost({ ...contact, observed: await withForeignFiles(ssh, observed, wanted) });
   const message = platformWarning(place);
   const warnings: Result[] = message ? [{ check: 'platform', outcome: 'warning', message }] : [];
   return [...identity, ...verdicts.map(fromVerdict), ...warnings];

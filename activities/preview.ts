@@ -1,6 +1,7 @@
 // The dry run. It walks the same path as a real one as far as the plan, and writes nothing in the cluster.
 
 import type { Cluster } from '../clients/cluster/cluster.js';
+import { conflictRefusal } from '../model/conflicts.js';
 import { desiredHost } from '../model/desired.js';
 import { CasementError } from '../model/errors.js';
 import { isServiceSuperseded } from '../model/first-host.js';
@@ -29,6 +30,8 @@ export interface Preview {
 async function previewHost(cluster: Cluster, goal: Goal, host: HostRecord, view: FleetView) {
   const contact = await onHost(cluster, host, undefined, (windows) => examine(windows, host, goal));
   const identity = preflight({ host, ...contact, clusterId: goal.facts.id, now: Date.now() });
+  const refusal = conflictRefusal(goal, contact.observed);
+  if (refusal) throw new CasementError(refusal.reason, refusal.message);
   const live = (summary: string): Change => ({ id: summary, cost: 'live', summary });
   const changes = [
     ...previewChanges(desiredHost(goal, { ...identity, machine: host.spec.machine?.name }), contact.observed),

@@ -194,8 +194,17 @@ export function knownHash(file: DesiredFile, committed: Target | null): string |
 export function targetOf<T extends Pick<Desired, 'resources'>>(desired: T, hashOf: (file: DesiredFile) => string) {
   const resources = desired.resources.map((resource): Resource => {
     if (resource.kind !== 'file') return resource;
-    const { kind, name, source, text, restarts, live } = resource;
-    return { kind, name, source, text, restarts, sha256: hashOf(resource), ...(live && { live }) };
+    const { kind, name, source, text, restarts, live, logsInTo } = resource;
+    return {
+      kind,
+      name,
+      source,
+      text,
+      restarts,
+      sha256: hashOf(resource),
+      ...(live && { live }),
+      ...(logsInTo && { logsInTo }),
+    };
   });
   const rest: Omit<T, 'resources'> = desired;
   return { ...rest, resources };

@@ -14,8 +14,14 @@ export const FactsSchema = z.object({
   now: z.string(),
   freeBytes: z.number(),
   addresses: z.array(z.string()),
-  /** The services named kubelet, containerd and cloud-node-manager, whoever made them. */
-  services: z.array(z.object({ name: z.string(), description: z.string() })),
+  /** The services that could be a node's, whoever made them, and WMCO's cloud-node-manager; each with what it runs from `C:\k`. */
+  services: z.array(z.object({ name: z.string(), description: z.string(), programs: z.array(z.string()) })),
+  /** Each TCP port that is listened on, with the process's file if Windows names one. */
+  listeners: z.array(z.object({ port: z.int(), program: z.string() })),
+  /** The named pipes of any containerd or CSI Proxy. */
+  pipes: z.array(z.string()),
+  /** The files under `C:\k` that are running. */
+  ownPrograms: z.array(z.string()),
 });
 
 const IdentitySchema = z.object({
@@ -30,7 +36,7 @@ const ManifestSchema = IdentitySchema.extend({
   /** All that removal must undo, written before each change. */
   installed: z.array(z.object({ resource: ResourceSchema, existed: z.boolean(), since: z.number().optional() })),
   /** When a change was made that only a restart of Windows completes, in epoch milliseconds. */
-  restartAfter: z.number().optional(),
+  restartAfter: z.number(),
 });
 
 /** The state of one resource. Each kind fills in its own fields. */
@@ -39,6 +45,8 @@ const StateSchema = z.object({
   exists: z.boolean(),
   /** The component that would hold it is absent or switched off. */
   inapplicable: z.boolean().optional(),
+  /** Something of the owner's has its name. */
+  foreign: z.boolean().optional(),
   isProtected: z.boolean().optional(),
   sha256: z.string().optional(),
   port: z.string().optional(),

@@ -1,12 +1,12 @@
 import { isDnsName, isIPv4 } from './address.js';
+import { conflictProblem, conflictsOf, isOwnService, isSameText } from './conflicts.js';
 import { CasementError } from './errors.js';
 import type { HostRecord, HostStatus } from './host.js';
 import { assertOwnCluster } from './identity.js';
 import type { NodeAddress } from './kubelet.js';
-import { NODE_MANAGER_SERVICE } from './names.js';
 import type { Facts, Observation } from './observation.js';
 import { computerNameOf, nodeNameOf, platformProblems, type Place } from './platforms.js';
-import { keyOf, MANAGED_TAG } from './resources.js';
+import type { DesiredResource } from './resources.js';
 import { NOT_ADOPTED, WMCO_TAG } from './wmco.js';
 
 const OLDEST_BUILD = 17763;
@@ -23,6 +23,8 @@ export interface Contact {
   reachedAt: string;
   clusterId: string;
   place?: Place;
+  /** What the fleet would install, if its settings and release can be read. */
+  wanted?: DesiredResource[];
   now: number;
 }
 
@@ -43,11 +45,13 @@ export interface Verdict {
   waived?: boolean;
 }
 
-/** An adopted service keeps WMCO's description until its first rollout. */
-function foreignServices({ facts, manifest }: Observation): Facts['services'] {
-  const installed = manifest?.installed.map(({ resource }) => keyOf(resource)) ?? [];
-  const isOwn = (name: string) => name === NODE_MANAGER_SERVICE || installed.includes(`service:${name}`);
-  return facts.services.filter(({ name, description }) => !isOwn(name) && !description.startsWith(MANAGED_TAG));
+/** A node cannot even be repaired around someone else's service in the place of one that pods depend on. */
+function foreignServices({ observed, wanted = [] }: Contact): Facts['services'] {
+  const essential = wanted.filter((resource) => resource.kind === 'service' && !resource.addOn);
+  const names = ['kubelet', 'containerd', ...essential.map(({ name }) => name)];
+  return observed.facts.services.filter(
+    (service) => names.some((name) => isSameText(name, service.name)) && !isOwnService(service, observed),
+  );
 }
 
 function machineVerdicts({ isServer, isAmd64, build }: Facts): Verdict[] {
@@ -84,6 +88,16 @@ function serviceVerdicts(foreign: Facts['services']): Verdict[] {
       ? NOT_ADOPTED.message
       : `it has a ${name} service that Casement did not install; remove that service`,
   }));
+}
+
+function conflictVerdicts(contact: Contact): Verdict[] {
+  const { observed, wanted = [] } = contact;
+  // Another node's services bring its files and ports with them, and are reported already.
+  const conflicts = foreignServices(contact).length > 0 ? [] : conflictsOf(wanted, observed);
+  if (conflicts.length === 0) return [];
+  const required = 'no service, port, pipe or file where Casement needs its own';
+  const [problem, waived] = [conflictProblem(conflicts), !!observed.manifest?.committed];
+  return [{ check: 'conflicts', found: conflicts.join('; '), required, problem, waived }];
 }
 
 function joinVerdicts({ facts, manifest }: Observation, engineNow: number): Verdict[] {
@@ -162,7 +176,8 @@ export function measureHost(contact: Contact) {
   const nodeIP = chooseNodeIP(contact);
   const verdicts: Verdict[] = [
     ...machineVerdicts(observed.facts),
-    ...serviceVerdicts(foreignServices(observed)),
+    ...serviceVerdicts(foreignServices(contact)),
+    ...conflictVerdicts(contact),
     ...joinVerdicts(observed, contact.now),
     ...platformVerdicts(observed, place),
     nameVerdict(nodeName),
@@ -180,7 +195,7 @@ export function measureHost(contact: Contact) {
 export function preflight(contact: Contact): NodeIdentity {
   const { host, observed, place = { platform: 'none' } } = contact;
   assertOwnCluster(observed, host.spec.address, contact.clusterId);
-  if (foreignServices(observed).some(({ description }) => description.startsWith(WMCO_TAG))) {
+  if (foreignServices(contact).some(({ description }) => description.startsWith(WMCO_TAG))) {
     throw new CasementError(NOT_ADOPTED.reason, NOT_ADOPTED.message);
   }
   const { nodeName, nodeIP, verdicts } = measureHost(contact);

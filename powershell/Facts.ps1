@@ -11,7 +11,12 @@ function Get-HostFact {
     $os = Get-CimInstance Win32_OperatingSystem
     $tcp = Get-ItemProperty HKLM:\SYSTEM\CurrentControlSet\Services\Tcpip\Parameters
     $ips = Get-NetIPAddress -AddressFamily IPv4 | Where-Object { "$($_.PrefixOrigin)" -ne 'WellKnown' }
-    $services = Get-CimInstance Win32_Service -Filter "Name='kubelet' OR Name='containerd' OR Name='cloud-node-manager'"
+    $names = 'kubelet', 'containerd', 'kube-proxy', 'hybrid-overlay-node', 'csi-proxy', 'csiproxy', 'windows_exporter'
+    $filter = "Name='$($names -join "' OR Name='")' OR (Name='cloud-node-manager' AND Description LIKE 'OpenShift managed%')"
+    $paths = @{}
+    foreach ($p in Get-CimInstance Win32_Process) { $paths["$($p.ProcessId)"] = "$($p.ExecutablePath)" }
+    # .NET throws if any pipe has a character in its name that a file could not have.
+    $pipes = try { (Get-ChildItem \\.\pipe\).Name } catch { '' }
     @{
         machineId = Get-MachineId
         hostname = "$($tcp.Hostname)"
@@ -23,6 +28,10 @@ function Get-HostFact {
         now = (Get-Date).ToUniversalTime().ToString('o')
         freeBytes = (Get-CimInstance Win32_LogicalDisk -Filter "DeviceID='C:'").FreeSpace
         addresses = @(foreach ($ip in $ips) { $ip.IPAddress })
-        services = @(foreach ($s in $services) { @{ name = $s.Name; description = "$($s.Description)" } })
+        # Not whole command lines, since the owner's may hold a password.
+        services = @(foreach ($s in Get-CimInstance Win32_Service -Filter $filter) { @{ name = $s.Name; description = "$($s.Description)"; programs = @(@($s.PathName -split '[" ]') -like 'C:\k\*.exe') } })
+        listeners = @(foreach ($c in Get-NetTCPConnection -State Listen -ErrorAction Ignore) { @{ port = $c.LocalPort; program = "$($paths["$($c.OwningProcess)"])" } })
+        pipes = @(@($pipes) -match '^(containerd-containerd$|csi-proxy-)')
+        ownPrograms = @(@($paths.Values) -like 'C:\k\*')
     }
 }

@@ -13,12 +13,21 @@ import {
 } from '../../model/observation.js';
 import { PATHS } from '../../model/paths.js';
 import { PlatformFactsSchema, type PlatformFacts } from '../../model/platforms.js';
-import { ancestry, directory, featuresOf, type Layers, type Resource, type Target } from '../../model/resources.js';
+import {
+  ancestry,
+  directory,
+  featuresOf,
+  type DesiredResource,
+  type Layers,
+  type Resource,
+  type Target,
+} from '../../model/resources.js';
 import { ServiceHealthSchema, type ServiceHealth } from '../../model/service-health.js';
 import type { Platform } from '../../model/settings-spec.js';
 import { redactTokens } from '../../model/text.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import type { PrivateKey } from '../ssh/private-key.js';
+import { withForeignFiles } from './foreign-files.js';
 import { Inbox, payloadOf, type Missing, type Payload } from './inbox.js';
 import { tidyHostText } from './reply.js';
 import { MODULE_SHA256, platformCommand, PROBE_COMMAND } from './scripts.js';
@@ -112,10 +121,12 @@ export class WindowsHost {
     return dnsSuffix ? `${hostname}.${dnsSuffix}` : hostname;
   }
 
-  /** Leaves no trace on a host that Casement has not changed before. */
-  async inspect(): Promise<Observation> {
-    if (await this.ssh.exists(PATHS.manifest)) return this.shell.call({ operation: 'inspect' }, ObservationSchema);
-    return { facts: await this.facts(), manifest: null, states: [] };
+  /** Also looks for the owner's files in the way of `wanted`. Leaves no trace on a host that Casement has not changed. */
+  async inspect(wanted: DesiredResource[] = []): Promise<Observation> {
+    const observed = (await this.ssh.exists(PATHS.manifest))
+      ? await this.shell.call({ operation: 'inspect' }, ObservationSchema)
+      : { facts: await this.facts(), manifest: null, states: [] };
+    return withForeignFiles(this.ssh, observed, wanted);
   }
 
   /** Which services run, and since when. It hashes no file, and does not wait for the host's lock. */
@@ -170,7 +181,7 @@ export class WindowsHost {
     await this.ssh.exec(RESTART_COMMAND, RESTART_TIMEOUT_MS, () => false).catch(() => undefined);
   }
 
-  /** Installs the config daemon with the rest of the live layer, and deletes the services named in `retire`. */
+  /** Installs the config daemon with the rest of the live layer, and deletes those of WMCO's services that `retire` names. */
   configureDaemon(layer: Layers, files: Payload[], retire: string[] = []): Promise<{ warning: string }> {
     const call = { operation: 'configure', request: { target: layer, retire }, timeoutMinutes: 15 };
     return this.deliver(files, false, () => this.change(call, ConfiguredSchema));

@@ -26,6 +26,9 @@ const EXPLANATIONS: Record<string, ((detail: string) => string) | undefined> = {
   ManifestTooNew: (detail) => `a later Casement wrote ${PATHS.manifest} (${detail}). Upgrade Casement.`,
   ManifestDamaged: (path) => `${path} cannot be read. Delete it, and provision the host again.`,
   UploadDamaged: (path) => `${path} did not arrive whole.`,
+  InsecureTokenRealm: (registry) =>
+    `no login is written for registry ${registry}, since its token server has an http:// address and would get the password in clear text. ` +
+    'Give the registry an https:// token realm, or take its login out of the pull secret.',
   Leftovers: (detail) => `${detail}. Close what holds them, or restart the host; removal will be tried again.`,
 };
 

@@ -13,7 +13,9 @@ import type { StartMode } from './types.js';
 export const POWERSHELL_EXE = `${SYSTEM32}\\WindowsPowerShell\\v1.0\\powershell.exe`;
 export const SYSTEM_PROGRAMS = [
   POWERSHELL_EXE,
-  ...['cmd', 'sc', 'shutdown', 'whoami', 'hostname', 'taskkill', 'icacls'].map((name) => `${SYSTEM32}\\${name}.exe`),
+  ...['cmd', 'sc', 'shutdown', 'whoami', 'hostname', 'taskkill', 'icacls', 'curl'].map(
+    (name) => `${SYSTEM32}\\${name}.exe`,
+  ),
 ];
 
 const OPEN_TO_USERS = `${READ_ONLY_FOR_USERS}(A;OICIIO;GA;;;CO)(A;CI;DCLCRPCR;;;BU)`;

@@ -3,6 +3,7 @@ import { aborted } from '../waiting.js';
 import { DEFAULT_CONFIG_FILE, parseContainerdConfig, type ContainerdConfig } from './containerd-config.js';
 import { Cri, pipeName, pipes } from './cri.js';
 import { Flags, words } from './flags.js';
+import { listenOnPipe } from './listening.js';
 import { countCniReloads } from './overlay/cni-reloads.js';
 import { standardErrors, type Main, type Process } from './process.js';
 
@@ -29,6 +30,7 @@ export const containerd: Main = async (self) => {
   const pipe = pipeName(config.address);
   const listening = pipes(self.machine);
   if (!pipe || listening.get(pipe)?.serving()) throw new Error(`failed to listen on ${config.address}`);
+  listenOnPipe(self, pipe);
   self.disk.write(win32.join(config.root, 'io.containerd.metadata.v1.bolt', 'meta.db'), '');
   self.disk.makeFolder(config.state);
 

@@ -2,9 +2,12 @@ import semver from 'semver';
 import { aborted } from '../waiting.js';
 import { Flags } from './flags.js';
 import { KLOG_SWITCHES, KLOG_VALUED, openKlog } from './klog.js';
+import { listenOnPipe } from './listening.js';
 import type { Main } from './process.js';
 
-/** Starts and logs as the real one does. It serves no storage calls. */
+const API_GROUPS = ['disk', 'filesystem', 'smb', 'volume'];
+
+/** Starts, logs and takes its pipes as the real one does. It serves no storage calls. */
 export const csiProxy: Main = async (self) => {
   const since = (version: string, flag: string) => (semver.gte(self.identity.version, version) ? [flag] : []);
   const flags = new Flags(self.context.args, {
@@ -22,5 +25,6 @@ export const csiProxy: Main = async (self) => {
   if (flags.isOn('windows-service')) self.becomeService();
   self.log('Starting CSI-Proxy Server ...');
   self.log(`Version: ${self.identity.version}`);
+  for (const group of API_GROUPS) listenOnPipe(self, `csi-proxy-${group}-v1`);
   await aborted(self.signal);
 };

@@ -4,6 +4,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { createServer, isIPv4, type Server, type Socket } from 'node:net';
 import { messageOf } from '../errors.js';
+import { addListener, pipesOf } from '../host/network/listeners.js';
 import { aborted } from '../waiting.js';
 import type { Process } from './process.js';
 
@@ -46,11 +47,18 @@ export function listen(self: Process, site: Site): void {
   }
   if (siteOf(self.machine, port)) throw refusal('Only one usage of each socket address is normally permitted.');
   sites.set(site, self);
+  addListener(self.machine, { address, port, pid: self.context.pid }, self.signal);
   followAddresses();
   void aborted(self.signal).then(() => {
     sites.delete(site);
     followAddresses();
   });
+}
+
+/** Holds a named pipe until the process ends. go-winio asks to be its first server, so a second one is refused. */
+export function listenOnPipe({ machine, context, signal }: Process, pipe: string): void {
+  if (pipesOf(machine).includes(pipe)) throw new Error(`open \\\\.\\pipe\\${pipe}: Access is denied.`);
+  addListener(machine, { pipe, pid: context.pid }, signal);
 }
 
 /** What listens on a port, for a caller on the machine itself. */

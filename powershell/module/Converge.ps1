@@ -13,6 +13,7 @@ function Add-TargetDirectory($Manifest, $Request) {
 # For a new host, while its files are still on their way.
 function Invoke-Prepare($Manifest, $Request) {
     Protect-StateFolder
+    Assert-NoConflict $Manifest $Request.target
     Add-TargetDirectory $Manifest $Request
     Initialize-Restart $Manifest $Request
 }
@@ -23,6 +24,7 @@ function Invoke-Stage($Manifest, $Request) {
     $missing = @(Get-MissingBlob @(Select-Kind $resources 'file'))
     if ($missing) { return @{ missing = $missing; observed = $null } }
     if ($Request.target.adopted -and -not $Manifest.committed) { Add-Inherited $Manifest $Request.target }
+    Assert-NoConflict $Manifest $Request.target
     Add-TargetDirectory $Manifest $Request
     # A release that was staged and then replaced by another, as in a paused rollout, would stay for ever.
     if ($Manifest.committed -and $Manifest.committed.fingerprint -ne $Request.target.fingerprint) { Clear-UnusedBlob $Manifest $Request }
@@ -75,11 +77,12 @@ function Get-StopOrder($Manifest, $Names) {
         $null = $order.Add($Service)
     }
     foreach ($service in $services) { if ($Names -contains $service.name) { & $visit $service } }
-    $order
+    Select-Own $Manifest $order
 }
 
 function Remove-Installed($Manifest, $Entry) {
     $resource = $Entry.resource
+    if (Test-Foreign $Manifest $resource) { return }
     switch ($resource.kind) {
         'service' { Remove-NodeService $resource }
         'directory' { Remove-Directory $Entry }
@@ -117,7 +120,7 @@ function Test-FileDiffers($Manifest, $Request, $File) {
 
 function Get-ApplyWork($Manifest, $Request) {
     Add-MarkedService $Manifest
-    $allowed = @(Select-Allowed $Request 'set' $Request.target.resources)
+    $allowed = @(Select-Own $Manifest @(Select-Allowed $Request 'set' $Request.target.resources))
     $files = @(Select-Kind $allowed 'file' | Where-Object { Test-FileDiffers $Manifest $Request $_ })
     $services = @(Select-Kind $allowed 'service' | Where-Object { Test-RestartNeeded $Manifest $_ })
     $unwanted = @(Select-Unwanted $Manifest $Request)
@@ -137,7 +140,7 @@ function Start-Change($Manifest, $Request, $Work) {
 }
 
 function Start-WantedService($Manifest, $Request, $Touched) {
-    $services = @(Select-Kind $Request.target.resources 'service')
+    $services = @(Select-Own $Manifest @(Select-Kind $Request.target.resources 'service'))
     foreach ($service in $services) {
         if ($Touched -contains $service.name -or (Select-Allowed $Request 'tune' @($service))) { Set-ServiceStartup $service }
     }
@@ -155,7 +158,9 @@ function Start-WantedService($Manifest, $Request, $Touched) {
 }
 
 function Invoke-Apply($Manifest, $Request) {
+    Assert-NoConflict $Manifest $Request.target
     $work = Get-ApplyWork $Manifest $Request
+    Assert-SecureTokenRealm $Manifest $Request @(Select-Kind $work.allowed 'file')
     Add-Installed $Manifest $work.allowed
     foreach ($directory in Select-Kind $work.allowed 'directory') { Set-Directory $directory }
     foreach ($rule in Select-Kind $work.allowed 'firewallRule') { Set-FirewallRule $rule }
@@ -200,16 +205,9 @@ function Invoke-Configure($Manifest, $Request) {
     $before = @(Select-Kind @(Select-Live $Manifest) 'file' | Where-Object { $_.sha256 })
     $earlierWarning = $Manifest.warning
     $null = Invoke-Apply $Manifest $Request
-    foreach ($name in $Request.retire) { Remove-ForeignService $name }
+    foreach ($name in $Request.retire) { Remove-WmcoService $name }
 
-    # An earlier version kept some of these files in its target, and a repair would bring their old content back.
-    $keys = @(foreach ($resource in $resources) { Get-ResourceKey $resource })
-    $rest = @($Manifest.committed.resources | Where-Object { $_ -and $keys -notcontains (Get-ResourceKey $_) })
-    if ($Manifest.committed -and $rest.Count -lt @($Manifest.committed.resources).Count) {
-        $Manifest.committed.resources = $rest
-        Save-Manifest $Manifest
-    }
-    $inUse = @(foreach ($file in Select-Kind (@($resources) + $rest) 'file') { $file.sha256 })
+    $inUse = @(foreach ($file in Select-Kind (@($resources) + @($Manifest.committed.resources)) 'file') { $file.sha256 })
     foreach ($file in $before) { if ($inUse -notcontains $file.sha256) { Remove-File "$StateFolder\store\$($file.sha256)" } }
 
     # A warning stands until the settings change again, so that a repeat of this call gives it too.
@@ -218,7 +216,7 @@ function Invoke-Configure($Manifest, $Request) {
         $Manifest.settings = $Request.target.settings
         Save-Manifest $Manifest
     }
-    @{ missing = @(); warning = "$($Manifest.warning)" }
+    @{ missing = @(); warning = "$($Manifest.warning) $(Get-ConflictText $Manifest $resources)".Trim() }
 }
 
 # One that had to wait for another's files is started now.
@@ -233,7 +231,7 @@ function Assert-ServiceRunning($Manifest, $Service) {
 }
 
 function Invoke-Commit($Manifest, $Request) {
-    $resources = $Request.target.resources
+    $resources = @(Select-Own $Manifest $Request.target.resources)
     foreach ($service in Select-Kind $resources 'service') { Assert-ServiceRunning $Manifest $service }
     Remove-File $Request.discard
     Add-Installed $Manifest $resources

@@ -67,7 +67,7 @@ function Restore-Committed($Manifest) {
             Save-Manifest $Manifest
         }
     }
-    foreach ($service in Select-Kind $Manifest.committed.resources 'service') {
+    foreach ($service in Select-Own $Manifest @(Select-Kind $Manifest.committed.resources 'service')) {
         $outcomes += Invoke-DaemonStep "service $($service.name)" { Restore-Service $Manifest $service }
     }
     foreach ($route in Select-Kind $Manifest.committed.resources 'metadataRoute') {

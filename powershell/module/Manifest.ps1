@@ -36,25 +36,7 @@ function Read-Manifest {
     try { $manifest = ConvertFrom-Json $text } catch { $manifest = $null }
     if ($manifest.formatVersion -gt $ManifestVersion) { Stop-Call ManifestTooNew "it has format $($manifest.formatVersion)" }
     if (-not $manifest.formatVersion -or -not $manifest.hostId) { Stop-Call ManifestDamaged $ManifestPath }
-    Add-OptionalField $manifest
-}
-
-# A manifest of the same format may have been written without these.
-function Add-OptionalField($Manifest) {
-    $defaults = [ordered]@{
-        # Services have been stopped for a target that is not verified yet.
-        switching = $false
-        restartAfter = 0
-        recordsRoots = $false
-        settings = ''
-        warning = ''
-        sshKeys = $null
-        foundVariables = $null
-    }
-    foreach ($name in $defaults.Keys) {
-        if (-not $Manifest.PSObject.Properties[$name]) { $Manifest | Add-Member -NotePropertyName $name -NotePropertyValue $defaults[$name] }
-    }
-    $Manifest
+    $manifest
 }
 
 function Save-Manifest($Manifest) {
@@ -83,8 +65,16 @@ function New-Manifest($Identity) {
         # Put there by name and not by a target; only removal deletes these.
         looseFiles = @()
         keptNetworks = @(foreach ($network in Get-PodNetwork) { "$($network.Id)" })
+        # Services have been stopped for a target that is not verified yet.
+        switching = $false
+        restartAfter = 0
+        recordsRoots = $false
+        settings = ''
+        warning = ''
+        sshKeys = $null
+        foundVariables = $null
     }
-    Save-Manifest (Add-OptionalField $manifest)
+    Save-Manifest $manifest
     $manifest
 }
 
@@ -119,12 +109,12 @@ function Add-Installed($Manifest, $Resources) {
     if ((ConvertTo-Json @($Manifest.installed) -Depth 20 -Compress) -cne $before) { Save-Manifest $Manifest }
 }
 
-# Another version may have left a service that this manifest does not list. Its description gives it away.
+# A manifest that replaces a lost one does not list the services from before. Its description gives it away.
 function Add-MarkedService($Manifest) {
     if (-not $Manifest) { return }
     $known = @(foreach ($entry in $Manifest.installed) { Get-ResourceKey $entry.resource })
     foreach ($found in Get-CimInstance Win32_Service -Property Name, PathName, Description) {
-        if ($found.Description -notlike 'Casement managed*' -or $known -contains "service:$($found.Name)") { continue }
+        if ($found.Description -notlike "$ManagedTag*" -or $known -contains "service:$($found.Name)") { continue }
         $service = [pscustomobject]@{
             kind = 'service'; name = "$($found.Name)"; commandLine = "$($found.PathName)"; description = "$($found.Description)"
             dependsOn = @(); programs = @(); leftovers = @(); logFile = ''
@@ -139,6 +129,10 @@ function Get-Observation($Manifest, $Wanted) {
     foreach ($entry in $Manifest.installed) { $resources[(Get-ResourceKey $entry.resource)] = $entry.resource }
     foreach ($resource in $Wanted) { $resources[(Get-ResourceKey $resource)] = $resource }
     $facts = Get-HostFact
-    $states = foreach ($key in $resources.Keys) { (Get-ResourceState $resources[$key]) + @{ key = $key } }
+    $states = foreach ($key in $resources.Keys) {
+        $isForeign = $Manifest.committed -and (Test-Foreign $Manifest $resources[$key])
+        $state = if ($isForeign) { @{ exists = $false; foreign = $true } } else { Get-ResourceState $resources[$key] }
+        $state + @{ key = $key }
+    }
     @{ facts = $facts; manifest = $Manifest; states = @($states | Where-Object { $_ }); hasOldKey = Test-EarlierKey $Manifest.sshKeys }
 }

@@ -5,7 +5,7 @@ function Select-Entry($Manifest, $Kinds) {
 }
 
 function Remove-AllService($Manifest) {
-    foreach ($entry in Select-Entry $Manifest 'task') { Remove-Task $entry.resource }
+    foreach ($entry in Select-Entry $Manifest 'task') { Remove-Installed $Manifest $entry }
     Add-MarkedService $Manifest
     $order = @(Get-StopOrder $Manifest @(foreach ($entry in Select-Entry $Manifest 'service') { $entry.resource.name }))
     foreach ($service in $order) { $null = Stop-NodeService $service }
@@ -14,8 +14,9 @@ function Remove-AllService($Manifest) {
 
 function Remove-Everything($Manifest) {
     Remove-AllService $Manifest
-    # A host on which no service was ever installed has no network of the node's.
-    if (Select-Entry $Manifest 'service') { Remove-PodNetwork $Manifest.keptNetworks }
+    # The networks are not the node's if no service was ever installed, or if the owner now runs a kubelet of their own.
+    $services = @(foreach ($entry in Select-Entry $Manifest 'service') { $entry.resource })
+    if ($services -and -not ($services | Where-Object { $_.name -eq 'kubelet' -and (Test-Foreign $Manifest $_) })) { Remove-PodNetwork $Manifest.keptNetworks }
     foreach ($entry in Select-Entry $Manifest 'metadataRoute') { Set-MetadataRoute $entry.resource }
     $loose = foreach ($path in $Manifest.looseFiles) { @{ resource = @{ kind = 'file'; name = $path } } }
     $folders = Select-Entry $Manifest 'directory' | Sort-Object { $_.resource.name.Length } -Descending

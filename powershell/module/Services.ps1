@@ -132,9 +132,9 @@ function Remove-NodeService($Service) {
     Wait-ServiceGone $Service.name
 }
 
-# For a service that is not Casement's, whose work something else has taken over. Its files stay.
-function Remove-ForeignService($Name) {
-    if (-not (Find-Service $Name)) { return }
+# For a service of WMCO's whose work something else has taken over. Its files stay.
+function Remove-WmcoService($Name) {
+    if ((Find-Service $Name).Description -notlike "$WmcoTag*") { return }
     $null = Stop-NodeService @{ name = $Name }
     Remove-NodeService @{ name = $Name }
 }

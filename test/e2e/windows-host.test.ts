@@ -2,6 +2,7 @@ import { MINUTES } from '../support/engine.js';
 import { useWindowsHosts } from '../support/windows-host.js';
 import { callsTests } from './windows-host/calls.js';
 import { filesTests } from './windows-host/files.js';
+import { ownershipTests } from './windows-host/ownership.js';
 import { removalTests } from './windows-host/removal.js';
 import { restartsTests } from './windows-host/restarts.js';
 import { servicesTests } from './windows-host/services.js';
@@ -15,5 +16,6 @@ describe('the host layer, against a simulated Windows', function () {
   describe('files', () => filesTests(hosts));
   describe('services', () => servicesTests(hosts));
   describe('restarts', () => restartsTests(hosts));
+  describe('ownership', () => ownershipTests(hosts));
   describe('removal', () => removalTests(hosts));
 });

@@ -2,8 +2,9 @@ import { win32 } from 'node:path';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { EC2LAUNCH_EXE } from '../ec2launch.js';
 import { invalidArgument, notSimulated, Win32Error } from '../errors.js';
+import { pipesOf } from '../network/listeners.js';
 import { isWithin } from '../paths.js';
-import { isLike } from '../text.js';
+import { isLike, sameText } from '../text.js';
 import { cast, object, type Value } from '../values.js';
 import { CERTIFICATE_ITEMS, isCertificatePath } from './certificates.js';
 import { existingKey, keyItem, newKey, removeKey } from './registry.js';
@@ -46,7 +47,13 @@ function descendants(call: Invocation, folder: string, depth: number): string[] 
   return [...folders, ...children.filter((child) => !folders.includes(child)), ...below];
 }
 
+const PIPES = '\\\\.\\pipe\\';
+
 function listChildren(call: Invocation, target: Target): void {
+  if (sameText(target.given, PIPES)) {
+    const pipes = pipesOf(call.system.machine).map((Name) => ({ Name, FullName: PIPES + Name }));
+    return call.output(...pipes.map((pipe) => object('System.IO.FileInfo', pipe)));
+  }
   const depth = call.number('Depth') ?? (call.flag('Recurse') ? 30 : 0);
   for (const path of existing(call, target)) {
     const isListed = call.system.drive.kindOf(path) === 'folder' && (!target.isPattern || depth > 0);

@@ -1,6 +1,7 @@
 import { instance } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { type Adapter, adaptersOf } from '../network/adapters.js';
+import { listenersOf } from '../network/listeners.js';
 import type { System } from '../system.js';
 import { cast, member, object, uint32, type Value } from '../values.js';
 import { query } from './queries.js';
@@ -99,7 +100,24 @@ function describeConfiguration({ system }: Invocation, adapter: Adapter): Value 
   });
 }
 
+/** Only ports that are listened on. The System process, which has no file, listens for SMB on every Windows. */
+function getConnections(call: Invocation): void {
+  const ports = listenersOf(call.system.machine).filter((listener) => 'port' in listener);
+  const all = [{ address: '::', port: 445, pid: 4 }, ...ports];
+  const found = query(call, 'MSFT_NetTCPConnection', all, { LocalPort: ({ port }) => port, State: () => 'Listen' });
+  for (const { address, port, pid } of found) {
+    const local = { LocalAddress: address || '::', LocalPort: cast('uint16', port) };
+    call.output(instance({ ...local, State: 'Listen', OwningProcess: uint32(pid) }));
+  }
+}
+
 export const NETWORK_CMDLETS: Cmdlet[] = [
+  {
+    name: 'Get-NetTCPConnection',
+    module: NET_TCPIP,
+    parameters: { LocalPort: 'string[] 1', State: 'string[]' },
+    run: getConnections,
+  },
   {
     name: 'Get-NetIPAddress',
     module: NET_TCPIP,

@@ -7,12 +7,23 @@ import type { WindowsProcess } from '../processes.js';
 import type { Shell, SystemProgram } from '../session.js';
 import { sameText } from '../text.js';
 import { cmd } from './cmd.js';
+import { curl } from './curl.js';
 import { icacls } from './icacls.js';
 import { powershell } from './powershell.js';
 import { sc } from './sc.js';
 import { hostname, shutdown, taskkill, whoami } from './tools.js';
 
-const PROGRAMS: Record<string, SystemProgram> = { cmd, powershell, sc, hostname, shutdown, taskkill, whoami, icacls };
+const PROGRAMS: Record<string, SystemProgram> = {
+  cmd,
+  powershell,
+  sc,
+  hostname,
+  shutdown,
+  taskkill,
+  whoami,
+  icacls,
+  curl,
+};
 const MAX_COMMAND_LINE = 32_766;
 
 function findProgram(name: string, { system, logon }: Shell): string {

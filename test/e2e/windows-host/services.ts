@@ -73,7 +73,7 @@ export function servicesTests({ start }: WindowsHosts) {
     await eventually(() => service('monitor')?.state === 'Running');
   });
 
-  it('finds a service of another version by its description, and removes it in an upgrade', async () => {
+  it('finds a service that the manifest does not list by its description, and removes it in an upgrade', async () => {
     const { host, windows, install, service } = await start();
     await install();
     host.createService({ name: 'older', commandLine: `"${AGENT}"`, description: 'Casement managed helper' });

@@ -1,0 +1,47 @@
+// Windows' own curl, as far as a GET over HTTPS. Only loopback addresses are ever dialled.
+import type { IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { isIPv4 } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { parseArgs } from 'node:util';
+import { notSimulated } from '../errors.js';
+import type { SystemProgram } from '../session.js';
+import { crlf } from '../text.js';
+
+const COULD_NOT_CONNECT = 7;
+const SWITCH = { type: 'boolean' } as const;
+const OPTIONS = {
+  disable: SWITCH,
+  silent: SWITCH,
+  insecure: SWITCH,
+  include: SWITCH,
+  'max-time': { type: 'string' },
+} as const;
+
+function headOf({ httpVersion, statusCode = 0, statusMessage = '', rawHeaders }: IncomingMessage): string {
+  const fields = rawHeaders.flatMap((name, index) =>
+    index % 2 === 0 ? `${name}: ${rawHeaders[index + 1] ?? ''}` : [],
+  );
+  return crlf([`HTTP/${httpVersion} ${statusCode} ${statusMessage}`, ...fields, '']);
+}
+
+export const curl: SystemProgram = async ({ process, system, output }) => {
+  const { values, positionals } = parseArgs({ args: [...process.args], options: OPTIONS, allowPositionals: true });
+  const url = new URL(positionals.join(' '));
+  if (url.protocol !== 'https:') throw notSimulated(`curl.exe with ${url.protocol}`);
+  const hostname = url.hostname === 'localhost' ? '127.0.0.1' : url.hostname;
+  try {
+    if (!isIPv4(hostname) || !hostname.startsWith('127.')) throw new Error('not dialled');
+    const signal = AbortSignal.timeout(1000 * Number(values['max-time'] ?? 300));
+    const trust = { ca: system.machine.rootCertificates(), rejectUnauthorized: !values.insecure };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      https.get(url, { hostname, agent: false, signal, ...trust }, resolve).on('error', reject);
+    });
+    if (values.include) output.stdout(headOf(response));
+    output.stdout(await buffer(response));
+    return 0;
+  } catch {
+    if (!values.silent) output.stderr(crlf([`curl: (${COULD_NOT_CONNECT}) Failed to connect to ${url.host}`]));
+    return COULD_NOT_CONNECT;
+  }
+};

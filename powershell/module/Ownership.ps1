@@ -1,0 +1,71 @@
+# Tells Casement's services, rules, tasks and files from the owner's of the same name, which are never changed.
+
+$ManagedTag = 'Casement managed'
+$WmcoTag = 'OpenShift managed'
+
+function Test-Listed($Manifest, $Resource) {
+    foreach ($entry in $Manifest.installed) {
+        if ($entry.resource.kind -eq $Resource.kind -and $entry.resource.name -eq $Resource.name) { return $true }
+    }
+    $Manifest.looseFiles -contains $Resource.name
+}
+
+# The manifest cannot list all that WMCO left, nor what Casement installed before the manifest was lost.
+function Test-Inheriting($Manifest) {
+    if ($Manifest.committed) { return [bool]$Manifest.committed.adopted }
+    [bool](Get-CimInstance Win32_Service -Property Name, Description | Where-Object { $_.Description -like "$ManagedTag*" })
+}
+
+function Test-ForeignService($Manifest, $Service) {
+    $found = Find-Service $Service.name
+    if (-not $found -or $found.Description -like "$ManagedTag*") { return $false }
+    if (-not (Test-Listed $Manifest $Service)) { return $true }
+    # A listed one may have been adopted, or have had its description edited. An installer changes its program too.
+    $commandLine = "$($found.PathName)".ToLowerInvariant()
+    $runsOurs = $Service.programs | Where-Object { $_ -and $commandLine.Contains($_.ToLowerInvariant()) }
+    -not $runsOurs -and $found.Description -notlike "$WmcoTag*"
+}
+
+function Test-ForeignRule($Manifest, $Rule) {
+    $found = Find-FirewallRule $Rule
+    $found -and ($found.DisplayName -ne $Rule.name -or -not ((Test-Listed $Manifest $Rule) -or (Test-Inheriting $Manifest)))
+}
+
+function Test-ForeignTask($Task) {
+    $found = Find-Task $Task
+    $found -and -not ($found.Actions | Where-Object { "$($_.Arguments)".Contains($Task.script) })
+}
+
+function Test-ForeignFile($Manifest, $File) {
+    if ($File.name -like "$StateFolder\*" -or (Test-Listed $Manifest $File)) { return $false }
+    (Test-Path -LiteralPath $File.name) -and -not (Test-Inheriting $Manifest)
+}
+
+function Test-Foreign($Manifest, $Resource) {
+    switch ($Resource.kind) {
+        'service' { Test-ForeignService $Manifest $Resource }
+        'firewallRule' { Test-ForeignRule $Manifest $Resource }
+        'task' { Test-ForeignTask $Resource }
+        'file' { Test-ForeignFile $Manifest $Resource }
+        default { $false }
+    }
+}
+
+function Select-Own($Manifest, $Resources) {
+    foreach ($resource in $Resources) { if (-not (Test-Foreign $Manifest $resource)) { $resource } }
+}
+
+# Empty unless something of the owner's has the name of one of these resources.
+function Get-ConflictText($Manifest, $Resources) {
+    $names = foreach ($resource in $Resources) {
+        if (Test-Foreign $Manifest $resource) { "$($resource.kind -replace 'Rule', ' rule') $($resource.name)" }
+    }
+    if ($names) { "Casement did not install $($names -join ', '), and changes nothing that is not its own. Rename or remove each." }
+}
+
+# Only a new target is refused. A repair, the way back and the live settings go on around what is the owner's.
+function Assert-NoConflict($Manifest, $Target) {
+    if (-not $Target.fingerprint -or $Target.fingerprint -eq $Manifest.committed.fingerprint) { return }
+    $conflict = Get-ConflictText $Manifest $Target.resources
+    if ($conflict) { Stop-Call HostConflict $conflict }
+}
