@@ -145,6 +145,13 @@ class Host extends Administration implements Lab.SimulatedHost {
     return Promise.resolve();
   }
 
+  copyIdentityOf(original: Lab.SimulatedHost): void {
+    if (!(original instanceof Host)) throw new Error('Only a simulated host can be cloned.');
+    const key = 'HKLM\\SOFTWARE\\Microsoft\\Cryptography';
+    this.system.registry.setValue(key, 'MachineGuid', original.system.registry.values(key)?.MachineGuid);
+    this.sshd.copyHostKeyOf(original.sshd);
+  }
+
   dropConnections(): void {
     this.sshd.dropConnections();
   }

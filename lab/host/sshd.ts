@@ -40,6 +40,10 @@ export class Sshd {
     this.dropConnections();
   }
 
+  copyHostKeyOf(other: Sshd): void {
+    this.hostKey = other.hostKey;
+  }
+
   async listen(address: string): Promise<void> {
     if (!net.isIPv4(address) || !address.startsWith('127.')) throw new Error(`${address} is not a loopback address.`);
     if (this.listeners.has(address)) return;

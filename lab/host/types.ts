@@ -206,6 +206,8 @@ export interface SimulatedHost extends Administration {
   /** Stops a service and its dependants, as an administrator would. */
   stopService(name: string): Promise<void>;
   newHostKey(): Promise<void>;
+  /** Takes the other's MachineGuid and SSH host key, as a clone of its disk has them. The hardware's UUID stays. */
+  copyIdentityOf(original: SimulatedHost): void;
   dropConnections(): void;
   /** The next matching command runs to its end, but its connection is cut in place of the reply. */
   dropNextReply(matches?: ExecPredicate): void;
