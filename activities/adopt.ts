@@ -4,6 +4,7 @@ import type { Cluster } from '../clients/cluster/cluster.js';
 import { decryptUser } from '../clients/cluster/wmco-user.js';
 import { Nodes } from '../clients/kube/resources.js';
 import type { ServingHost } from '../clients/windows/host.js';
+import { assertNotClone } from '../model/clones.js';
 import { desiredHost, filesOf, targetOf } from '../model/desired.js';
 import { CasementError, hasReason } from '../model/errors.js';
 import { displayName, type HostRecord } from '../model/host.js';
@@ -61,6 +62,11 @@ export async function recognise(cluster: Cluster, view: FleetView, host: HostRec
   return onHost(cluster, { ...host, spec }, signal, async (windows) => {
     const { observed, place } = await examine(windows, host, view.goal);
     assertOwnCluster(observed, spec.address, await cluster.settings.clusterId());
+    const twin = view.hosts.find((one) => one.name !== host.name && one.spec.id === hostIdOf(observed));
+    assertNotClone(spec.address, { observed, hostKey: windows.hostKey }, twin);
+    if (twin) throw notItsMachine(`it has the ID of ${displayName(twin)}`);
+    if (observed.manifest && observed.manifest.nodeName !== nodeName)
+      throw notItsMachine(`its manifest is that of ${observed.manifest.nodeName}`);
     const nodeIP = node.status?.addresses?.find(
       ({ type, address }) => type === 'InternalIP' && observed.facts.addresses.includes(address),
     )?.address;

@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { HostKeyError } from '../clients/ssh/errors.js';
+import { assertNotClone } from '../model/clones.js';
 import { milliseconds } from '../model/duration.js';
 import { CasementError, hasReason } from '../model/errors.js';
 import { keyFingerprint } from '../model/host-key.js';
@@ -12,6 +13,7 @@ import { assertSameMachine } from '../model/identity.js';
 import { entryPartOf } from '../model/records.js';
 import type { Goal } from '../model/situation.js';
 import { examine, onHost } from './connect.js';
+import { assertOriginalIsGone, findRival } from './rivals.js';
 import { cancellation } from './wrap.js';
 
 const RETRY_MS = 1000;
@@ -26,6 +28,8 @@ async function tradeAddresses(cluster: Cluster, host: HostRecord, offered: strin
   const there = { ...other, spec: { ...other.spec, ...entryPartOf(host.spec) } };
   const observed = await onHost(cluster, there, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
   if (!observed || hostIdOf(observed) !== other.spec.id) return false;
+  assertNotClone(host.spec.address, { observed }, other);
+  await assertOriginalIsGone(cluster, other, host.spec.address, observed);
   await cluster.hosts.updateSpec(other.name, entryPartOf(host.spec));
   await cluster.hosts.updateSpec(host.name, entryPartOf(other.spec));
   // Its kubelet may have to follow, so it needs a look.
@@ -34,11 +38,16 @@ async function tradeAddresses(cluster: Cluster, host: HostRecord, offered: strin
 }
 
 async function contactOnce(cluster: Cluster, { name }: HostRecord, goal?: Goal) {
-  return onHost(cluster, await cluster.hosts.get(name), cancellation(), async (windows) => {
-    const host = await cluster.hosts.updateSpec(name, { hostKey: windows.hostKey });
-    const examined = await examine(windows, host, goal);
-    assertSameMachine(host, examined.observed);
-    return { host, ...examined, loggedInWith: windows.keyFingerprint };
+  const known = await cluster.hosts.get(name);
+  return onHost(cluster, known, cancellation(), async (windows) => {
+    const pin = { hostKey: windows.hostKey };
+    // A host that has joined keeps its pin until the machine has proved to be its own.
+    if (!known.spec.id) await cluster.hosts.updateSpec(name, pin);
+    const examined = await examine(windows, known, goal);
+    const id = hostIdOf(examined.observed);
+    const original = id === known.spec.id ? undefined : await findRival(cluster, known, id);
+    assertSameMachine({ ...known, spec: { ...known.spec, ...pin } }, examined.observed, original);
+    return { host: await cluster.hosts.updateSpec(name, pin), ...examined, loggedInWith: windows.keyFingerprint };
   });
 }
 

@@ -1,25 +1,23 @@
 // First contact: who a host is, and whether it can be a node.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Cluster } from '../clients/cluster/cluster.js';
 import { Nodes } from '../clients/kube/resources.js';
+import { changedMachineId, CloneError } from '../model/clones.js';
 import { chooseCourse, type Course } from '../model/course.js';
 import { milliseconds } from '../model/duration.js';
 import { CasementError } from '../model/errors.js';
 import { isServiceSuperseded, mayApplySettings } from '../model/first-host.js';
 import { refusalToAdvance } from '../model/gates.js';
 import { displayName, type HostRecord, type HostStatus } from '../model/host.js';
-import { INSTANCES_CONFIG_MAP, NODE_MANAGER_SERVICE } from '../model/names.js';
-import { belongsTo } from '../model/node.js';
+import { assertNodeIsAbandoned, hasLostManifest } from '../model/identity.js';
+import { NODE_MANAGER_SERVICE } from '../model/names.js';
+import { belongsTo, hasAddressOf, recordOnNode } from '../model/node.js';
 import { hostIdOf, type Observation } from '../model/observation.js';
-import { isReplacing, isUnverified, mayLackCredentials } from '../model/operation.js';
+import { isUnverified, mayLackCredentials } from '../model/operation.js';
 import { planChanges, previewChanges } from '../model/plan.js';
 import { platformWarning } from '../model/platforms.js';
-import { preflight, type NodeIdentity } from '../model/preflight.js';
+import { identityOf, preflight, type NodeIdentity } from '../model/preflight.js';
 import type { Run } from '../model/progress.js';
 import { causedHalt } from '../model/reconcile.js';
-import { entryPartOf } from '../model/records.js';
-import { isUnlisted } from '../model/removals.js';
 import type { Target } from '../model/resources.js';
 import {
   desiredOf,
@@ -36,9 +34,8 @@ import { listSome } from '../model/text.js';
 import { onHost } from './connect.js';
 import { contact } from './contact.js';
 import type { Engine } from './engine.js';
+import { findRival, moveOnto, noteClone, refuseNamesake, takeIdentity } from './rivals.js';
 import { activity, cancellation, claimed } from './wrap.js';
-
-const IDENTITY_ATTEMPTS = 4;
 
 export interface Inspection {
   nodeName: string;
@@ -90,6 +87,7 @@ function hasNoDrift(host: HostRecord, goal: Goal, observed: Observation): boolea
     ? previewChanges(desiredOf(goal, host), observed)
     : planChanges(committed, observed);
   const isKnown =
+    changedMachineId(observed) === host.status.machineId &&
     hasNodeManagerService(observed) === host.status.hasNodeManagerService &&
     hasOldKey(observed) === host.status.hasOldKey;
   return isKnown && changes.length + previewChanges(goal.live, observed).length === 0;
@@ -101,69 +99,42 @@ function isAtRest(run: Run, host: HostRecord, goal: Goal): boolean {
   return (stays || isUpToDate(host, goal)) && hasSettings(host, goal) && !hasFailed;
 }
 
-function rivalError(host: HostRecord, rival: HostRecord, id: string): CasementError {
-  const { address } = host.spec;
-  if (rival.spec.id === id) {
-    const remedy = `Keep one of the two in ${INSTANCES_CONFIG_MAP}.`;
-    return new CasementError('DuplicateHost', `${address} is the same machine as ${rival.spec.address}. ${remedy}`);
-  }
-  const message = `${address} calls itself ${displayName(rival)}, as ${rival.spec.address} does. Rename one of them.`;
-  return new CasementError('NodeNameTaken', message);
-}
-
-/** Records the host's ID and node name, unless another record has either; then it gives that record. */
-async function takeIdentity(cluster: Cluster, host: HostRecord, id: string, { nodeName }: NodeIdentity) {
-  const findRival = async () => {
-    const others = (await cluster.hosts.list('recent')).filter(
-      ({ name, status }) => name !== host.name && !isReplacing({ status }),
-    );
-    return (
-      others.find(({ spec }) => spec.id === id) ??
-      others.find(({ spec, status }) => status.nodeName === nodeName && !(spec.retired && !spec.id))
-    );
-  };
-  const write = async (newId?: string, newName?: string) => {
-    await cluster.hosts.updateStatus(host.name, { nodeName: newName });
-    await cluster.hosts.updateSpec(host.name, { id: newId });
-  };
-  const before = host.status.names ? host : undefined;
-  if (before?.spec.id === id && before.status.nodeName === nodeName) return undefined;
-  for (let attempt = 1; ; attempt++) {
-    // Two runs may both write. Each looks again afterwards, so at most one goes on; both may step back and try again.
-    let rival = await findRival();
-    if (!rival) {
-      await write(id, nodeName);
-      rival = await findRival();
-      if (!rival) return undefined;
-    }
-    await write(before?.spec.id, before?.status.nodeName);
-    if (rival.status.names || attempt === IDENTITY_ATTEMPTS) return rival;
-    await sleep(200 + Math.random() * 800);
-  }
-}
-
 export function identityActivities(engine: Engine) {
   const { cluster } = engine;
 
-  /** An entry that has only changed its address takes over the record, pin included, and the node stays as it is. */
-  async function moveOnto(rival: HostRecord, host: HostRecord, id: string): Promise<{ movedTo: string }> {
-    const { address, source } = host.spec;
-    const free = rival.spec.source === 'manual' || isUnlisted(rival, await cluster.settings.instances());
-    if (rival.spec.id !== id || source !== 'byoh' || rival.spec.machine || !(free || rival.spec.address === address)) {
-      throw rivalError(host, rival, id);
-    }
-    await cluster.hosts.updateSpec(rival.name, entryPartOf(host.spec));
-    return { movedTo: displayName(rival) };
-  }
-
-  async function assertNameIsFree(host: HostRecord, id: string, nodeName: string): Promise<void> {
-    const node = await cluster.kube.of(Nodes).get(nodeName);
-    if (!node || belongsTo(node, { ...host, spec: { ...host.spec, id } })) return;
+  /** A Node of that name must be this machine's: by its marks, or by its address if the machine has been that node. */
+  async function assertNameIsFree(host: HostRecord, observed: Observation, identity: NodeIdentity): Promise<void> {
+    const [node, id] = [await cluster.kube.of(Nodes).get(identity.nodeName), hostIdOf(observed)];
+    if (!node || belongsTo(node, host) || recordOnNode(node)?.spec.id === id) return;
+    if ((observed.manifest ?? hasLostManifest(observed)) && hasAddressOf(node, identity.addresses)) return;
+    const rival = await findRival(cluster, host, id, identity.nodeName);
+    if (rival?.spec.id === id) return;
+    if (rival) await refuseNamesake(cluster, host, rival);
     const remedy = 'Rename the host, or delete that Node if its machine has gone.';
     throw new CasementError(
       'NodeNameTaken',
-      `${host.spec.address} calls itself ${nodeName}, but another machine's Node has that name. ${remedy}`,
+      `${host.spec.address} calls itself ${identity.nodeName}, but another machine's Node has that name. ${remedy}`,
     );
+  }
+
+  /** Runs preflight, and records who the host is. Gives where its entry went, if the machine has a record already. */
+  async function identify(reached: Awaited<ReturnType<typeof contact>>, goal: Goal) {
+    const { host, observed, place } = reached;
+    const [node, id] = [await cluster.nodes.of(host), hostIdOf(observed)];
+    const told = preflight({ ...reached, clusterId: goal.facts.id, now: Date.now() });
+    // Only the manifest remembers the name under which a renamed computer joined.
+    const identity =
+      node && hasLostManifest(observed)
+        ? identityOf(observed.facts, { ...told, nodeName: node.metadata.name }, place, host.status)
+        : told;
+    if (host.spec.id) assertNodeIsAbandoned(host, observed, node);
+    await assertNameIsFree(host, observed, identity);
+    const rival = await takeIdentity(cluster, host, id, identity.nodeName);
+    if (rival)
+      return rival.spec.id === id ? moveOnto(cluster, rival, host, observed) : refuseNamesake(cluster, host, rival);
+    // A rebuilt machine with a new name leaves its old Node to nobody.
+    if (host.spec.repinned && host.status.nodeName !== identity.nodeName) await cluster.nodes.delete(host);
+    return identity;
   }
 
   async function setCourse(run: Run, host: HostRecord, observed: Observation): Promise<Inspection> {
@@ -195,18 +166,19 @@ export function identityActivities(engine: Engine) {
     /** Connects, identifies the host, runs preflight and chooses its target. It changes nothing there. */
     inspectHost: claimed(engine, async (work): Promise<Inspection | { movedTo: string }> => {
       const [goal, key] = await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
-      const reached = await contact(cluster, work.host, goal.fleet.spec.ssh.retryFor, goal);
+      const notingClones = async (error: unknown): Promise<never> => {
+        if (error instanceof CloneError) await noteClone(cluster, work.host, error);
+        throw error;
+      };
+      const reached = await contact(cluster, work.host, goal.fleet.spec.ssh.retryFor, goal).catch(notingClones);
       const { host, observed, place, loggedInWith } = reached;
-      const identity = preflight({ ...reached, clusterId: goal.facts.id, now: Date.now() });
-      const id = hostIdOf(observed);
-      await assertNameIsFree(host, id, identity.nodeName);
-      const rival = await takeIdentity(cluster, host, id, identity);
-      if (rival) return moveOnto(rival, host, id);
-      // A rebuilt machine with a new name leaves its old Node to nobody.
-      if (host.spec.repinned && host.status.nodeName !== identity.nodeName) await cluster.nodes.delete(host);
+      const identity = await identify(reached, goal).catch(notingClones);
+      if ('movedTo' in identity) return identity;
 
       await cluster.hosts.updateStatus(host.name, {
         ...identity,
+        machineId: changedMachineId(observed),
+        conflictsWith: undefined,
         ...verifiedState(host, observed),
         hasNodeManagerService: hasNodeManagerService(observed),
         imageWarning: platformWarning(place),

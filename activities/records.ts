@@ -19,16 +19,34 @@ export function unlessDeleted<T>(update: Promise<T>): Promise<T | undefined> {
   });
 }
 
-async function forget(cluster: Cluster, host: HostRecord): Promise<undefined> {
+/** A Machine that has only lost the label by which Machines are listed keeps its record and its slot. */
+async function forget(cluster: Cluster, host: HostRecord): Promise<HostRecord | undefined> {
+  if (host.spec.machine && (await cluster.settings.openShift.mayHaveMachine(host.spec.machine))) return host;
   await cluster.releaseSlot(host);
   await cluster.hosts.delete(host.name);
+  return undefined;
+}
+
+async function restoreStatus(cluster: Cluster, wanted: HostRecord, stored: HostRecord): Promise<HostRecord> {
+  const { nodeName, target, operation } = wanted.status;
+  if (nodeName === stored.status.nodeName) return stored;
+  const restore = ({ status }: HostRecord) => (status.nodeName ? {} : { nodeName, target, operation });
+  return (await unlessDeleted(cluster.hosts.updateStatus(stored.name, restore))) ?? stored;
+}
+
+/** Reads the kept user names only when a record is to be rebuilt. */
+async function recordsFor(cluster: Cluster, view: FleetView, stored: Map<string, HostRecord>): Promise<HostRecord[]> {
+  const records = wantedRecords(view);
+  const isAnyLost = records.some(({ name, spec }) => spec.id && !stored.has(name));
+  return isAnyLost ? wantedRecords(view, await cluster.keyring.usernames()) : records;
 }
 
 async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | undefined, view: FleetView) {
   if (isMachineGone(wanted, view)) return forget(cluster, wanted);
   if (!stored) return cluster.hosts.create(wanted);
-  if (isSameJson(wanted.spec, stored.spec)) return stored;
-  return (await unlessDeleted(cluster.hosts.updateSpec(stored.name, differences(stored.spec, wanted.spec)))) ?? stored;
+  const host = await restoreStatus(cluster, wanted, stored);
+  if (isSameJson(wanted.spec, stored.spec)) return host;
+  return (await unlessDeleted(cluster.hosts.updateSpec(stored.name, differences(stored.spec, wanted.spec)))) ?? host;
 }
 
 /** A record that cannot be written stops no other. It is given as it is stored, or as it is wanted if it is new. */
@@ -40,7 +58,7 @@ export async function syncRecords(
   if (view.frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return view.hosts;
   const stored = new Map(view.hosts.map((host) => [host.name, host]));
   const inTurn = atMostAtOnce(RECORDS_AT_ONCE);
-  const syncs = wantedRecords(view).map((wanted) =>
+  const syncs = (await recordsFor(cluster, view, stored)).map((wanted) =>
     inTurn(() => sync(cluster, wanted, stored.get(wanted.name), view)).catch((error: unknown) => {
       onError?.(wanted, error);
       return stored.get(wanted.name) ?? wanted;

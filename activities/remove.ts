@@ -1,15 +1,20 @@
+import { podsOn } from '../clients/cluster/nodes.js';
+import { changesOf, lookUntil } from '../clients/kube/changes.js';
+import { Nodes, Pods } from '../clients/kube/resources.js';
+import { controllerOf } from '../model/drain.js';
 import { CasementError } from '../model/errors.js';
-import { displayName } from '../model/host.js';
-import { isReady } from '../model/kube-objects.js';
-import { hostIdOf } from '../model/observation.js';
+import { displayName, type HostRecord } from '../model/host.js';
+import { isReady, qualifiedName, type Pod } from '../model/kube-objects.js';
+import { belongsTo } from '../model/node.js';
+import { hostIdOf, type Observation } from '../model/observation.js';
 import { PATHS } from '../model/paths.js';
-import { assertOwnCluster } from '../model/identity.js';
+import { assertOwnCluster, hasLostManifest } from '../model/identity.js';
 import type { Permit } from '../model/progress.js';
-import { MANAGED_TAG } from '../model/resources.js';
+import { listSome } from '../model/text.js';
 import { contact } from './contact.js';
 import { onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
-import { claimed } from './wrap.js';
+import { cancellation, claimed } from './wrap.js';
 
 const LEFT_BY_FORCE = [
   'services kubelet and containerd, which start at boot',
@@ -17,8 +22,50 @@ const LEFT_BY_FORCE = [
   `all else that ${PATHS.manifest} lists, and the pod network`,
 ];
 
+const POD_COLLECTION_MS = 3 * 60_000;
+
+const isWorkload = (pod: Pod) =>
+  pod.status?.phase === 'Running' && !pod.metadata.deletionTimestamp && controllerOf(pod)?.kind !== 'DaemonSet';
+
 export function removalActivities(engine: Engine) {
   const { cluster } = engine;
+
+  /** A record that has lost its status learns from the manifest which Node is its own. */
+  async function recallNode(host: HostRecord, { manifest, facts }: Observation): Promise<HostRecord> {
+    if (!manifest || (host.status.nodeName && host.status.addresses)) return host;
+    const { nodeName = manifest.nodeName, target = manifest.committed?.fingerprint } = host.status;
+    return cluster.hosts.updateStatus(host.name, { nodeName, target, addresses: facts.addresses });
+  }
+
+  /** A Ready Node of the host's name that shows nothing of the host may still be its own, and must not pass for absent. */
+  async function assertNoNodeInDoubt(host: HostRecord, nodeName: string): Promise<void> {
+    const node = await cluster.kube.of(Nodes).get(nodeName);
+    if (!node || !isReady(node) || belongsTo(node, host)) return;
+    const fault = `Node ${nodeName} is Ready, but has neither the marks nor an address of ${host.spec.address}`;
+    const remedy =
+      'Drain and delete that Node, or leave it and the machine as they are with "casement deconfigure --force".';
+    throw new CasementError('NodeNameTaken', `${fault}. ${remedy}`);
+  }
+
+  /** The kubelet of a deleted Node goes on running its pods, until Kubernetes collects them about a minute later. */
+  async function waitForOrphanedPods(host: HostRecord): Promise<void> {
+    const { nodeName } = host.status;
+    if (!nodeName) return;
+    const pods = cluster.kube.of(Pods);
+    const look = async () =>
+      (await cluster.kube.of(Nodes).get(nodeName)) ? [] : (await pods.list(podsOn(nodeName))).filter(isWorkload);
+    const left = await lookUntil(look, {
+      watching: [changesOf(pods, podsOn(nodeName))],
+      signal: cancellation(),
+      forMs: POD_COLLECTION_MS,
+      everyMs: 5000,
+      until: ({ length }) => length === 0,
+    });
+    if (left.length === 0) return;
+    const fault = `Node ${nodeName} has been deleted, but its host still runs ${listSome(left.map(qualifiedName))}`;
+    throw new CasementError('DrainBlocked', `${fault}. Delete those pods.`);
+  }
+
   return {
     lookAtNode: claimed(engine, async ({ host }) => {
       const node = await cluster.nodes.of(host);
@@ -31,15 +78,18 @@ export function removalActivities(engine: Engine) {
       const { fleet, facts } = await cluster.settings.goal();
       const { observed } = await contact(cluster, host, fleet.spec.ssh.retryFor);
       assertOwnCluster(observed, host.spec.address, facts.id);
-      const hasServices = observed.facts.services.some(({ description }) => description.startsWith(MANAGED_TAG));
-      if (!observed.manifest && hasServices) {
+      if (hasLostManifest(observed)) {
         const remedy = 'Provision it again, which writes a new one, and then remove it.';
         throw new CasementError('ManifestMissing', `${displayName(host)} has lost its manifest. ${remedy}`);
       }
-      return hostIdOf(observed) === host.spec.id;
+      if (hostIdOf(observed) !== host.spec.id) return false;
+      const known = await recallNode(host, observed);
+      if (known.status.nodeName) await assertNoNodeInDoubt(known, known.status.nodeName);
+      return known.status.nodeName !== undefined;
     }),
 
     cleanHost: claimed(engine, async (work, permit: Permit) => {
+      await waitForOrphanedPods(work.host);
       await onDrainedHost(engine, work, permit, async (windows) => {
         await cluster.hosts.updateStatus(work.host.name, { operation: { type: 'Removing' }, target: undefined });
         await windows.removeFilesAndNetworks();

@@ -736,7 +736,11 @@ spec:
                       graced:
                         type: boolean
                       suspect:
+                        description: It waits for an entry that may be its own, mistyped.
                         type: boolean
+                      entries:
+                        description: The entries that it waits for.
+                        type: string
                     required:
                       - host
                       - since
@@ -1056,6 +1060,12 @@ spec:
                   type: array
                   items:
                     type: string
+                machineId:
+                  description: The machine's hardware UUID and MachineGuid, if they differ from spec.id.
+                  type: string
+                conflictsWith:
+                  description: The WindowsHost whose name this machine has, or whose clone it is.
+                  type: string
                 release:
                   description: The release last verified on the host.
                   type: string

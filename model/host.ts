@@ -51,6 +51,11 @@ export const HostStatusSchema = z.object({
   nodeIP: z.string().optional(),
   names: z.array(z.string()).optional().describe('The DNS names that a serving certificate may hold.'),
   addresses: z.array(z.string()).optional().describe('The IP addresses that a serving certificate may hold.'),
+  machineId: z
+    .string()
+    .optional()
+    .describe("The machine's hardware UUID and MachineGuid, if they differ from spec.id."),
+  conflictsWith: z.string().optional().describe('The WindowsHost whose name this machine has, or whose clone it is.'),
   release: z.string().optional().describe('The release last verified on the host.'),
   kubernetesVersion: z.string().optional(),
   containerdVersion: z.string().optional(),

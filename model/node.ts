@@ -16,9 +16,19 @@ import {
   SLOT_LABEL,
   WORKER_LABEL,
 } from './names.js';
+import { isReplacing } from './operation.js';
 import { derived } from './remember.js';
 
-const CopySchema = z.object({ version: z.literal(1), name: z.string(), spec: HostSpecSchema });
+/** The kubelet sets it, and Casement lists Nodes by it. */
+export const OS_LABEL = 'kubernetes.io/os';
+
+/** Version 1 has the user's name. Version 2 leaves it out, since many more may read a Node than a WindowsHost. */
+const CopySchema = z.object({
+  version: z.literal([1, 2]),
+  name: z.string(),
+  spec: HostSpecSchema.partial({ username: true }),
+});
+const CopiedSpecSchema = HostSpecSchema.omit({ username: true });
 const AppliedSchema = z.object({ version: z.literal(1), labels: z.array(z.string()), taints: z.array(z.string()) });
 
 export interface NodePatch {
@@ -27,10 +37,9 @@ export interface NodePatch {
 }
 
 /** The WindowsHost as it was last copied to its Node. */
-export const recordOnNode = derived((node: Node): HostRecord | undefined => {
-  const copy = parseJson(CopySchema, node.metadata.annotations?.[HOST_ANNOTATION]);
-  return copy && { name: copy.name, spec: copy.spec, status: { nodeName: node.metadata.name } };
-});
+export const recordOnNode = derived((node: Node) =>
+  parseJson(CopySchema, node.metadata.annotations?.[HOST_ANNOTATION]),
+);
 
 export const isJoining = (node: Node) => (node.spec?.taints ?? []).some(({ key }) => key === JOINING_TAINT);
 export const isCordoned = (node: Node) => node.spec?.unschedulable === true;
@@ -38,10 +47,25 @@ export const hasOwnCordon = (node: Node) => node.metadata.annotations?.[OWN_CORD
 export const hasSlotLabel = (node: Node) => node.metadata.labels?.[SLOT_LABEL] === 'true';
 export const wantsReboot = (node: Node | undefined) => node?.metadata.annotations?.[REBOOT_ANNOTATION] !== undefined;
 
-/** A Node of the same name that anything else registered is never touched. */
+export const hasAppliedMark = (node: Node) => node.metadata.annotations?.[APPLIED_ANNOTATION] !== undefined;
+
+export function hasAddressOf(node: Node, addresses: (string | undefined)[]): boolean {
+  return (node.status?.addresses ?? []).some(({ address }) => addresses.includes(address));
+}
+
+/**
+ * Whether the Node is the host's own. Anyone can remove or garble a mark, so the host's node name with one of its
+ * addresses is proof too. A Node of the same name that another machine registered is never touched.
+ */
 export function belongsTo(node: Node, host: HostRecord): boolean {
+  const { name, spec, status } = host;
   const copy = recordOnNode(node);
-  return copy ? copy.name === host.name || copy.spec.id === host.spec.id : isJoining(node);
+  if (copy ? copy.name === name || copy.spec.id === spec.id : isJoining(node)) return true;
+  // A Machine's replacement may have both its name and its address.
+  if (!spec.id || isReplacing(host) || status.nodeName !== node.metadata.name) return false;
+  return (
+    (!copy && hasAppliedMark(node)) || hasAddressOf(node, [status.nodeIP, spec.address, ...(status.addresses ?? [])])
+  );
 }
 
 /** A node that is already cordoned stays its operator's, and is not uncordoned afterwards. */
@@ -98,10 +122,10 @@ export function marksPatch(node: Node, host: HostRecord, settings: FleetSpec['no
   const applied = { version: 1, labels: Object.keys(wantedLabels).sort(), taints: [...wantedTaints.keys()].sort() };
 
   const dropped = Object.fromEntries((before?.labels ?? []).map((key) => [key, null]));
-  const labels = differing({ ...dropped, ...wantedLabels }, node.metadata.labels);
+  const labels = differing({ ...dropped, ...wantedLabels, [OS_LABEL]: 'windows' }, node.metadata.labels);
   const annotations = differing(
     {
-      [HOST_ANNOTATION]: JSON.stringify({ version: 1, name: host.name, spec: HostSpecSchema.parse(host.spec) }),
+      [HOST_ANNOTATION]: JSON.stringify({ version: 2, name: host.name, spec: CopiedSpecSchema.parse(host.spec) }),
       [APPLIED_ANNOTATION]: JSON.stringify(applied),
     },
     node.metadata.annotations,

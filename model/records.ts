@@ -1,6 +1,6 @@
 // Keeps the WindowsHost objects in step with windows-instances, and rebuilds lost ones.
 
-import { recordNameFor, type HostRecord, type HostSpec } from './host.js';
+import { recordNameFor, type HostRecord, type HostSpec, type HostStatus } from './host.js';
 import type { HostEntry } from './instances.js';
 import type { Node } from './kube-objects.js';
 import { hasOwnCordon, recordOnNode } from './node.js';
@@ -22,8 +22,19 @@ export function newRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
   return { name: recordNameFor(spec.address, hosts), spec, status };
 }
 
+/** The next inspection reads the real target from the host's manifest. */
+function statusFrom(node: Node): HostStatus {
+  const operation = hasOwnCordon(node) ? ({ type: 'Verifying' } as const) : undefined;
+  return { nodeName: node.metadata.name, target: 'unknown', operation };
+}
+
 /** A kubelet can write its own Node's annotations, so a copy never displaces a record or lets in a manual host. */
-export function lostRecords(nodes: Node[], hosts: HostRecord[], fleet: FleetSpec): HostRecord[] {
+export function lostRecords(
+  nodes: Node[],
+  hosts: HostRecord[],
+  fleet: FleetSpec,
+  usernameOf: (record: { name: string; spec: Pick<HostSpec, 'source'> }) => string,
+): HostRecord[] {
   return nodes.flatMap((node) => {
     const copy = recordOnNode(node);
     if (!copy || (copy.spec.source === 'manual' && !fleet.allowManualHosts)) return [];
@@ -31,9 +42,17 @@ export function lostRecords(nodes: Node[], hosts: HostRecord[], fleet: FleetSpec
       ({ name, spec, status }) =>
         name === copy.name || spec.id === copy.spec.id || status.nodeName === node.metadata.name,
     );
-    // The next inspection reads the real target from the host's manifest.
-    const operation = hasOwnCordon(node) ? ({ type: 'Verifying' } as const) : undefined;
-    const status = { ...copy.status, target: 'unknown', operation };
-    return known ? [] : [{ ...copy, status }];
+    if (known) return [];
+    const spec = { ...copy.spec, username: copy.spec.username ?? usernameOf(copy) };
+    return [{ name: copy.name, spec, status: statusFrom(node) }];
   });
+}
+
+/** Gives a record that has lost its status, as in a restore from a backup, back its Node. */
+export function withLostStatus(host: HostRecord, nodes: Node[]): HostRecord {
+  if (!host.spec.id || host.status.nodeName) return host;
+  const node = nodes.find(
+    (one) => recordOnNode(one)?.name === host.name && recordOnNode(one)?.spec.id === host.spec.id,
+  );
+  return node ? { ...host, status: { ...host.status, ...statusFrom(node) } } : host;
 }

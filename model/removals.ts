@@ -5,44 +5,49 @@ import type { FleetStatus, Problem } from './fleet.js';
 import { displayName, type HostRecord } from './host.js';
 import { isListed, type Instances } from './instances.js';
 import { INSTANCES_CONFIG_MAP } from './names.js';
+import { operationOf } from './operation.js';
 import type { Removal } from './removal-status.js';
 import type { FleetView, Situation } from './situation.js';
 import { listSome } from './text.js';
+import { wmcoNodeOf } from './wmco.js';
 
 export function isUnlisted({ spec }: HostRecord, instances: Instances | undefined): boolean {
   return spec.source === 'byoh' && !(instances && isListed(instances, spec.address));
 }
 
-/** Malformed entries that name no known host. Each may be a known host's, mistyped. */
-function strayEntries({ instances }: Situation, hosts: HostRecord[]): string[] {
-  const entries = instances?.problems.flatMap(({ entry }) => entry ?? []) ?? [];
-  return entries.filter((entry) => !hosts.some(({ spec }) => spec.address === entry));
+/** The entries, malformed ones too, of which it is not known which machine they are. Each may be a known host's, mistyped. */
+function unidentifiedEntries(view: FleetView): string[] {
+  const { hosts, instances } = view;
+  const listed = new Set(hosts.filter((host) => !isUnlisted(host, instances)).map(({ name }) => name));
+  const isIdentified = (host: HostRecord) => {
+    const { spec, status } = host;
+    const succeedsAnother = status.conflictsWith !== undefined && !listed.has(status.conflictsWith);
+    return !spec.machine && (!!spec.id || !!spec.retired || succeedsAnother || !!wmcoNodeOf(host, view));
+  };
+  const identified = new Set(hosts.filter(isIdentified).map(({ spec }) => spec.address));
+  const malformed = instances?.problems.flatMap(({ entry }) => entry ?? []) ?? [];
+  const entries = new Set([...(instances?.entries ?? []).map(({ address }) => address), ...malformed]);
+  return [...entries].filter((entry) => !identified.has(entry));
 }
 
 /**
- * Notes each unlisted host once: whether it went with so many others that a grace period comes first, and whether a
- * malformed entry came in the same edit, which holds it back until that is corrected.
+ * Notes for each unlisted host whether it went with so many others that a grace period comes first, and whether it
+ * waits for an unidentified entry. It does not matter whether that entry came before it went, with it, or later.
  */
-export function noteRemovals(view: FleetView, { removals: noted = [], problems = [] }: FleetStatus): Removal[] {
+export function noteRemovals(view: FleetView, { removals: noted = [] }: FleetStatus): Removal[] {
   const { hosts, instances, now } = view;
-  const strays = strayEntries(view, hosts);
-  const isSuspect = strays.some((stray) => !problems.some(({ entry }) => entry === stray));
   const unlisted = hosts.filter((host) => isUnlisted(host, instances));
-  const isNoted = ({ name }: HostRecord) => noted.some(({ host }) => host === name);
-  const fresh = unlisted.filter((host) => !isNoted(host));
-  const leaving = fresh.filter(({ spec }) => spec.id).length;
-  const before = hosts.filter((host) => host.spec.source === 'byoh' && host.spec.id && !isNoted(host)).length;
+  const doubtful = unlisted.length > 0 ? unidentifiedEntries(view) : [];
+  const noteOf = ({ name }: HostRecord) => noted.find(({ host }) => host === name);
+  const leaving = unlisted.filter((host) => host.spec.id && !noteOf(host)).length;
+  const before = hosts.filter((host) => host.spec.source === 'byoh' && host.spec.id && !noteOf(host)).length;
   const isMass = !instances || (leaving > 1 && leaving > before / 2);
-  const since = new Date(now).toISOString();
-  const kept = noted.filter(({ host }) => unlisted.some(({ name }) => name === host));
-  const added = fresh.map(({ name, spec }): Removal => {
-    const matters = !!(spec.id ?? spec.retired);
-    return { host: name, since, graced: isMass && matters, suspect: isSuspect && matters };
+  return unlisted.map((host) => {
+    const matters = !!(host.spec.id ?? host.spec.retired ?? host.status.target);
+    const { since, graced } = noteOf(host) ?? { since: new Date(now).toISOString(), graced: isMass && matters };
+    const waits = matters && doubtful.length > 0 && !operationOf(host, 'Removing');
+    return { host: host.name, since, graced, ...(waits && { suspect: true, entries: listSome(doubtful) }) };
   });
-  return [...kept, ...added].map((removal) => ({
-    ...removal,
-    suspect: (removal.suspect && strays.length > 0) || undefined,
-  }));
 }
 
 /** `undefined` for a listed host, and for one that the reconciler has yet to note. */
@@ -63,13 +68,17 @@ export function wantsRemoval(host: HostRecord, situation: Situation): boolean {
 }
 
 export function removalWarning(hosts: HostRecord[], situation: Situation): Problem | undefined {
-  const pending = hosts.filter((host) => (removalTime(host, situation) ?? 0) > situation.now);
+  const pending = hosts.filter(
+    (host) => (removalTime(host, situation) ?? 0) > situation.now && !wantsRemoval(host, situation),
+  );
   if (pending.length === 0) return undefined;
   const names = listSome(pending.map(displayName));
   const first = Math.min(...pending.map((host) => removalTime(host, situation) ?? 0));
   if (first === Infinity) {
-    const doubt = `${names} left ${INSTANCES_CONFIG_MAP} as a malformed entry came, which may be a slip`;
-    return { reason: 'RemovalPending', message: `${doubt}. Removal waits until that entry is corrected or deleted.` };
+    const entries = situation.fleet?.status.removals?.find((noted) => noted.entries)?.entries ?? 'an entry';
+    const doubt = `${names} left ${INSTANCES_CONFIG_MAP}, but may be listed there by mistake as ${entries}`;
+    const wait = 'Removal waits until that entry is corrected, identified as another machine, or deleted';
+    return { reason: 'RemovalPending', message: `${doubt}. ${wait}. "casement deconfigure HOST" removes it anyway.` };
   }
   const from = new Date(first).toISOString();
   const cause = situation.instances ? 'no longer lists most of the fleet' : 'is missing';

@@ -14,13 +14,14 @@ export const KeyringSchema = z.object({
 export type KeptKey = z.infer<typeof KeyringSchema>['keys'][number];
 
 /** A Machine's user data may put its first key back at any boot, so that key lasts as long as the Machine. */
-function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines = [] }: FleetView): boolean {
+function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines }: FleetView): boolean {
+  if (!machines && hosts.some(({ spec }) => spec.machine)) return true;
   const hostsNeedIt = hosts.some(
     ({ status }) => !isReplacing({ status }) && (status.key ?? fingerprint) === fingerprint,
   );
   return (
     hostsNeedIt ||
-    machines.filter(isAlive).some(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') <= replacedAt)
+    (machines ?? []).filter(isAlive).some(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') <= replacedAt)
   );
 }
 

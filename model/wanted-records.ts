@@ -1,17 +1,32 @@
+import type { FleetSpec } from './fleet.js';
 import type { HostRecord, HostSpec } from './host.js';
 import { hasLostItsMachine, newMachineRecord, specOfMachine } from './machines.js';
-import { lostRecords, newRecord, specOfEntry } from './records.js';
+import { lostRecords, newRecord, specOfEntry, withLostStatus } from './records.js';
 import type { FleetView } from './situation.js';
+import { usualUsername, type Usernames } from './usernames.js';
+
+/** The stored records, and those that their Nodes remember. */
+function knownRecords(view: FleetView, fleet: FleetSpec, usernames: Usernames): HostRecord[] {
+  const stored = view.hosts.map((host) => withLostStatus(host, view.nodes));
+  const lost = lostRecords(
+    view.nodes,
+    stored,
+    fleet,
+    ({ name, spec }) => usernames.get(name) ?? usualUsername(spec.source, view),
+  );
+  return [...stored, ...lost.filter((host) => !hasLostItsMachine(host, view))];
+}
 
 /** The records as windows-instances and the Machines ask for them, before any is written. */
-export function wantedRecords(view: FleetView): HostRecord[] {
+export function wantedRecords(view: FleetView, usernames: Usernames = new Map()): HostRecord[] {
   const { fleet, goal, instances, machines = [] } = view;
   if (!fleet) return view.hosts;
-  const lost = lostRecords(view.nodes, view.hosts, fleet.spec).filter((host) => !hasLostItsMachine(host, view));
-  const hosts = [...view.hosts, ...lost];
+  const hosts = knownRecords(view, fleet.spec, usernames);
   function put(index: number, change: Partial<HostSpec>, make: () => HostRecord): void {
     const host = hosts[index];
-    if (host) hosts[index] = { ...host, spec: { ...host.spec, ...change } };
+    // A mistyped port may have led to another machine, whose key must not stay pinned.
+    const unpinned = host && !host.spec.id && host.spec.port !== change.port && { hostKey: undefined };
+    if (host) hosts[index] = { ...host, spec: { ...host.spec, ...change, ...unpinned } };
     else hosts.push(make());
   }
   for (const entry of instances?.entries ?? []) {

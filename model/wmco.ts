@@ -7,7 +7,7 @@ import type { HostRecord } from './host.js';
 import { isReady, type Node } from './kube-objects.js';
 import { machineOf } from './machines.js';
 import { WMCO_PREFIX } from './names.js';
-import { hasSlotLabel, recordOnNode } from './node.js';
+import { hasAppliedMark, hasSlotLabel, recordOnNode } from './node.js';
 import type { Observation, ResourceState } from './observation.js';
 import { PATHS } from './paths.js';
 import type { Notice } from './progress.js';
@@ -32,7 +32,8 @@ export function pinnedKeyOf(node: Node): string | undefined {
 }
 
 export function isWmcoNode(node: Node): boolean {
-  return ['version', 'desired-version', 'pub-key-hash'].some((name) => annotation(node, name)) && !recordOnNode(node);
+  const isAdopted = recordOnNode(node) !== undefined || hasAppliedMark(node);
+  return ['version', 'desired-version', 'pub-key-hash'].some((name) => annotation(node, name)) && !isAdopted;
 }
 
 /** `addresses` are the host's own, for an entry that names it in a way that its Node does not. */

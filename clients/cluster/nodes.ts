@@ -1,12 +1,12 @@
 import type { HostRecord } from '../../model/host.js';
 import type { Node, Pod } from '../../model/kube-objects.js';
-import { belongsTo, type NodePatch } from '../../model/node.js';
+import { belongsTo, OS_LABEL, type NodePatch } from '../../model/node.js';
 import type { Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
 import { Mirror, type Read } from '../kube/mirror.js';
 import { Nodes, Pods } from '../kube/resources.js';
 
-export const WINDOWS_NODES = { labelSelector: 'kubernetes.io/os=windows' };
+export const WINDOWS_NODES = { labelSelector: `${OS_LABEL}=windows` };
 
 export const named = (name: string) => ({ fieldSelector: `metadata.name=${name}` });
 export const podsOn = (nodeName: string) => ({ fieldSelector: `spec.nodeName=${nodeName}` });
@@ -19,8 +19,13 @@ export class HostNodes {
     this.objects = new Mirror(kube, Nodes, WINDOWS_NODES);
   }
 
-  list(read: Read = 'all'): Promise<Node[]> {
-    return this.objects[read]();
+  /** The Windows Nodes, and that of each of these hosts which has lost the label by which they are listed. */
+  async list(read: Read = 'all', hosts: HostRecord[] = []): Promise<Node[]> {
+    const listed = await this.objects[read]();
+    const names = new Set(listed.map(({ metadata }) => metadata.name));
+    const missing = hosts.filter(({ status }) => status.target && status.nodeName && !names.has(status.nodeName));
+    const found = (await Promise.all(missing.map((host) => this.of(host)))).filter((node) => node !== undefined);
+    return found.length > 0 ? [...listed, ...found] : listed;
   }
 
   async of(host: HostRecord): Promise<Node | undefined> {

@@ -5,7 +5,7 @@ import { EXPORTER_TLS_SECRET, MACHINE_NAMESPACE } from '../../model/names.js';
 import type { OpenShiftObjects } from '../../model/openshift/facts.js';
 import { newestWorkerConfig, readIgnition } from '../../model/openshift/ignition.js';
 import type { Kube, Selector } from '../kube/client.js';
-import { hasCode } from '../kube/errors.js';
+import { hasCode, tolerating } from '../kube/errors.js';
 import { listAfresh, type List } from '../kube/reads.js';
 import { ConfigMaps, Namespaces, resource, Secrets, type Resource } from '../kube/resources.js';
 import { named } from './nodes.js';
@@ -31,6 +31,14 @@ export const WINDOWS_MACHINES = { labelSelector: 'machine.openshift.io/os-id=Win
 
 const WMCO = 'windows-machine-config-operator';
 const PLAIN_HOLDS_MS = 60_000;
+
+function explainRefusal(error: unknown): never {
+  if (!hasCode(error, 403)) throw error;
+  throw new CasementError(
+    'ClusterFactsMissing',
+    'This is OpenShift, and Casement may not read its configuration. Set openshift.enabled in the chart, or apply deploy/openshift.yaml.',
+  );
+}
 
 /** What only OpenShift has. */
 export class OpenShift {
@@ -85,7 +93,17 @@ export class OpenShift {
 
   /** Always afresh, since a Machine that is missing from the list is forgotten. */
   async machines(): Promise<Machine[] | undefined> {
-    return (await this.isDetected()) ? this.all(Machines, WINDOWS_MACHINES, MACHINE_NAMESPACE, listAfresh) : undefined;
+    return (await this.isDetected()) ? this.machinesIfServed(WINDOWS_MACHINES) : undefined;
+  }
+
+  /** False only if the API server says that this Machine is gone, whatever its labels. */
+  async mayHaveMachine({ name, uid }: { name: string; uid: string }): Promise<boolean> {
+    return (await this.machinesIfServed(named(name)))?.some(({ metadata }) => metadata.uid === uid) ?? true;
+  }
+
+  /** A cluster may be installed without Machines, and their CRD may be away for a moment. Neither is an empty list. */
+  private machinesIfServed(selector: Selector): Promise<Machine[] | undefined> {
+    return tolerating([404], listAfresh(this.kube.of(Machines, MACHINE_NAMESPACE), selector)).catch(explainRefusal);
   }
 
   /** Those in which Machines look for their user data. */
@@ -105,22 +123,15 @@ export class OpenShift {
     throw new CasementError('WmcoRunning', `WMCO is running (${where}), so Casement touches nothing. ${remedy}`);
   }
 
-  /** A cluster may be installed without some kinds, such as Machines. */
-  private async all<T extends KubeObject>(
-    kind: Resource<T>,
-    selector?: Selector,
-    namespace?: string,
-    list = this.list,
-  ): Promise<T[]> {
-    try {
-      return await list(this.kube.of(kind, namespace), selector);
-    } catch (error) {
-      if (hasCode(error, 404)) return [];
-      if (!hasCode(error, 403)) throw error;
+  /** Every OpenShift has these kinds. To read a missing one as empty would take its settings off the hosts. */
+  private all<T extends KubeObject>(kind: Resource<T>, selector?: Selector, namespace?: string): Promise<T[]> {
+    return this.list(this.kube.of(kind, namespace), selector).catch((error: unknown) => {
+      if (!hasCode(error, 404)) return explainRefusal(error);
+      const remedy = 'No host changes until its CRD is back.';
       throw new CasementError(
         'ClusterFactsMissing',
-        'This is OpenShift, and Casement may not read its configuration. Set openshift.enabled in the chart, or apply deploy/openshift.yaml.',
+        `The cluster does not serve ${kind.plural} (${kind.apiVersion}). ${remedy}`,
       );
-    }
+    });
   }
 }

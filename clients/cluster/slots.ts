@@ -2,10 +2,9 @@ import { z } from 'zod';
 import { parseJson } from '../../model/json.js';
 import type { Lease } from '../../model/kube-objects.js';
 import { API_GROUP } from '../../model/names.js';
-import { hasSlotLabel, recordOnNode } from '../../model/node.js';
-import { isReplacing } from '../../model/operation.js';
 import { holderOf } from '../../model/pools/names.js';
 import type { FleetView } from '../../model/situation.js';
+import { hostsWithSlots } from '../../model/slot-holders.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
 import type { Read } from '../kube/mirror.js';
@@ -48,26 +47,27 @@ export class Slots {
   update(change: (holders: string[]) => Promise<string[]> | string[]): Promise<string[]> {
     return retryingConflicts(async () => {
       const lease = await this.leases.get(SLOTS_LEASE);
-      const hosts = await change(storedIn(lease) ?? (await this.rebuild(await this.members('all'))));
+      const before = storedIn(lease) ?? (await this.rebuild(await this.members('all')));
+      const hosts = await change(before);
       const annotations = { [HOLDERS_ANNOTATION]: JSON.stringify({ version: 1, hosts }) };
       if (lease && isSameJson(lease.metadata.annotations, annotations)) return hosts;
       if (lease) await this.leases.replace({ metadata: { ...lease.metadata, annotations } });
-      else if (hosts.length > 0) await this.leases.create({ metadata: { name: SLOTS_LEASE, annotations } });
+      else if (before.length + hosts.length > 0)
+        await this.leases.create({ metadata: { name: SLOTS_LEASE, annotations } });
       return hosts;
     });
   }
 
   private async members(read: Read): Promise<Members> {
-    const [nodes, hosts] = await Promise.all([this.nodes.list(read), this.hosts.list(read)]);
-    return { nodes, hosts };
+    const hosts = await this.hosts.list(read);
+    return { hosts, nodes: await this.nodes.list(read, hosts) };
   }
 
-  /** Each host's Node is labelled, and the record of a pool or of a replaced Machine outlasts its Node, so a lost Lease loses nothing. */
+  /** The Nodes and the records of hosts and pools show who holds a slot, so a lost Lease loses nothing. */
   private async rebuild({ nodes, hosts }: Members): Promise<string[]> {
     const pools = await this.pools.list();
     const holders = [
-      ...hosts.flatMap((host) => (isReplacing(host) ? host.name : [])),
-      ...nodes.filter(hasSlotLabel).flatMap((node) => recordOnNode(node)?.name ?? []),
+      ...hostsWithSlots(hosts, nodes),
       ...pools.filter(({ record }) => record.turn?.holdsSlot).map(({ ref }) => holderOf(ref)),
     ];
     return [...new Set(holders)];

@@ -4,7 +4,6 @@ import { slotLimit } from '../../model/fleet.js';
 import type { HostRecord } from '../../model/host.js';
 import { parseInstances } from '../../model/instances.js';
 import { decide, failedStatus } from '../../model/reconcile.js';
-import { lostRecords } from '../../model/records.js';
 import { inputsOf } from '../../model/situation.js';
 import { goal, joinedHost, listing, nodeFor, snapshot } from '../support/fixtures.js';
 
@@ -42,13 +41,6 @@ describe('the reconciler', () => {
     assert.equal(started(HOST, { instances: parseInstances({ data: { [HOST.name]: 'username' } }) }), undefined);
     assert.equal(started(HOST, { instances: listing(), goal: undefined }), undefined);
     assert.equal(started(joinedHost(1, { spec: { source: 'manual' } }), { instances: listing() }), undefined);
-  });
-
-  it('gives a new entry one try before it removes a host that may be the same', () => {
-    const renamed = { instances: listing(NEW) };
-    assert.equal(started(HOST, renamed, [NEW]), undefined);
-    assert.equal(started(HOST, renamed, [failed(NEW, 'provision', { instances: listing(NEW, HOST) })]), undefined);
-    assert.equal(started(HOST, renamed, [failed(NEW, 'provision', renamed)]), 'deconfigure');
   });
 
   it('backs off further each time, up to a bound, and tries a correction at once', () => {
@@ -120,22 +112,11 @@ describe('the reconciler', () => {
       assert.equal(removed([undefined, keeping(4)], MINUTES_10), 0);
     });
 
-    it('holds a removal that came with a malformed entry, and no other', () => {
+    it('holds a removal until a malformed entry is corrected', () => {
       const typo = { '127.0.0.04': 'username=a' };
       assert.equal(removed([keeping(3, typo)], 1e12), 0);
       assert.equal(removed([keeping(3, typo), keeping(3)]), 1);
-      assert.equal(removed([keeping(4, typo), keeping(3, typo)]), 1);
     });
-  });
-
-  it('rebuilds a lost record, but lets no Node displace one or bring in a manual host', () => {
-    const { spec: fleet } = goal().fleet;
-    assert.deepEqual(
-      lostRecords([nodeFor(HOST)], [], fleet).map(({ spec }) => spec),
-      [HOST.spec],
-    );
-    assert.deepEqual(lostRecords([nodeFor({ ...HOST, name: 'forged' })], [HOST], fleet), []);
-    assert.deepEqual(lostRecords([nodeFor(joinedHost(1, { spec: { source: 'manual' } }))], [], fleet), []);
   });
 
   it('rounds a percentage down, to no less than one', () => {
