@@ -6,6 +6,7 @@ import { taskQueueOf } from '../model/names.js';
 import { count } from '../model/text.js';
 import {
   usingCluster,
+  usingEngine,
   usingTemporal,
   withOutput,
   withTemporal,
@@ -23,24 +24,38 @@ interface EngineReport {
   hasWorker: boolean;
 }
 
+const OF_THE_ENGINE = ['TemporalRefused', 'TemporalUnreachable', 'WorkerCheckFailed', 'ClusterNameTaken'];
+
+const reached = (namespace: string) =>
+  compared('Temporal', 'ok', { found: `namespace ${namespace} answers`, required: 'a connection' });
+
+/** Without the cluster there is no telling which worker is its own. */
+async function checkTemporalAlone(flags: Flags): Promise<Result[]> {
+  const temporal = await usingTemporal(flags, (client) => Promise.resolve(reached(client.options.namespace))).catch(
+    (error: unknown) => failed('Temporal', error),
+  );
+  return [temporal, skipped('worker', 'it needs both the cluster and Temporal')];
+}
+
 async function checkEngine(flags: Flags): Promise<EngineReport> {
   const { askWorker } = await import('../clients/temporal/worker-check.js');
   try {
-    const { namespace, answer } = await usingTemporal(flags, async (client) => ({
+    const { namespace, name, answer } = await usingEngine(flags, async (client, cluster) => ({
       namespace: client.options.namespace,
-      answer: await askWorker(client, flags.cluster),
+      name: cluster.name,
+      answer: await askWorker(client, cluster.name),
     }));
-    const found = `namespace ${namespace} answers`;
     const worker = compared('worker', answer ? 'ok' : 'failed', {
-      found: `${answer ? 'one' : 'none'} answers on task queue ${taskQueueOf(flags.cluster)}`,
+      found: `${answer ? 'one' : 'none'} answers on task queue ${taskQueueOf(name)}`,
       required: 'one',
-      remedy: 'Start a worker of this version, with the same CASEMENT_CLUSTER',
+      remedy: 'Start a worker of this version in this cluster',
     });
-    const results = [compared('Temporal', 'ok', { found, required: 'a connection' }), worker, ...(answer ?? [])];
+    const results = [reached(namespace), worker, ...(answer ?? [])];
     return { results, hasWorker: !!answer };
   } catch (error) {
+    if (!hasReason(error, ...OF_THE_ENGINE)) return { results: await checkTemporalAlone(flags), hasWorker: false };
     return {
-      results: [failed(hasReason(error, 'WorkerCheckFailed') ? 'worker' : 'Temporal', error)],
+      results: [failed(hasReason(error, 'WorkerCheckFailed', 'ClusterNameTaken') ? 'worker' : 'Temporal', error)],
       hasWorker: false,
     };
   }
@@ -63,7 +78,7 @@ async function checkAll(host: string | undefined, flags: Flags): Promise<Finding
   const engine = checkEngine(flags);
   const ofCluster = usingCluster(flags, (cluster) => checkCluster(cluster, host, flags, engine)).catch(
     (error: unknown) => {
-      if (!hasReason(error, 'NoCluster')) throw error;
+      if (!hasReason(error, 'NoCluster', 'WrongCluster')) throw error;
       return about(CLUSTER_SUBJECT, [failed('Kubernetes', error)]);
     },
   );

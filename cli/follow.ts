@@ -2,14 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ApplicationFailure,
   CancelledFailure,
+  TerminatedFailure,
   WorkflowFailedError,
   type Client,
   type WorkflowHandle,
 } from '@temporalio/client';
+import { hasWorker } from '../clients/temporal/pollers.js';
+import { successorOf } from '../clients/temporal/restart.js';
 import { CasementError, messageOf } from '../model/errors.js';
 import { PROGRESS_QUERY, taskQueueOf } from '../model/names.js';
 import type { Progress } from '../model/progress.js';
-import { print, printJson, say } from './output.js';
+import { print, printJson, say, sayOnce } from './output.js';
 import type { RunFlags } from './run-options.js';
 import type { Started } from './start.js';
 
@@ -20,6 +23,9 @@ const NO_WORKER_AFTER_MS = 5000;
 const UNTOUCHED_HISTORY = 2;
 const INTERRUPTED = 130;
 
+const isTermination = (error: unknown) =>
+  error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure;
+
 function failureOf(error: unknown, workflowId: string): unknown {
   if (!(error instanceof WorkflowFailedError)) return error;
   const { cause } = error;
@@ -28,25 +34,23 @@ function failureOf(error: unknown, workflowId: string): unknown {
   return new CasementError('Interrupted', `${workflowId} ${how}.`);
 }
 
+function sayNoWorker(cluster: string): void {
+  const remedy = 'Start "casement worker", or see why the worker\'s pod is not ready.';
+  sayOnce(`◎ No worker takes work from ${taskQueueOf(cluster)}, so the run waits for one. ${remedy}`);
+}
+
 /** Prints each step once, and each new reason for which a step is being retried. */
 function progressPrinter(client: Client, handle: WorkflowHandle, cluster: string): () => Promise<void> {
   const started = Date.now();
-  const told = new Set<string>();
-  const tellOnce = (line: string) => {
-    if (!told.has(line)) say(line);
-    told.add(line);
-  };
   let printed = 0;
   return async () => {
     const { historyLength, raw } = await handle.describe();
     if (historyLength <= UNTOUCHED_HISTORY) {
-      const hint = 'Is "casement worker" running, with the same --cluster?';
-      if (Date.now() - started > NO_WORKER_AFTER_MS)
-        tellOnce(`◎ No worker has taken it from ${taskQueueOf(cluster)}. ${hint}`);
+      if (raw.pendingWorkflowTask && Date.now() - started > NO_WORKER_AFTER_MS) sayNoWorker(cluster);
       return;
     }
     for (const { lastFailure } of raw.pendingActivities ?? []) {
-      if (lastFailure?.message) tellOnce(`◎ Trying again after: ${lastFailure.message}`);
+      if (lastFailure?.message) sayOnce(`◎ Trying again after: ${lastFailure.message}`);
     }
     const query = () => handle.query<Progress>(PROGRESS_QUERY);
     const { skipped, lines } = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, query);
@@ -55,26 +59,51 @@ function progressPrinter(client: Client, handle: WorkflowHandle, cluster: string
   };
 }
 
-/** Follows a run to its end. Ctrl-C leaves the run going. */
-export async function follow<Result>(client: Client, { handle }: Started<Result>, cluster: string): Promise<Result> {
-  process.once('SIGINT', () => {
-    say(`\nThe workflow goes on. To stop it: temporal workflow cancel --workflow-id ${handle.workflowId}`);
-    process.exit(INTERRUPTED);
-  });
+/** Follows one run, and those that it continues as, to the end. */
+async function followRun<Result>(client: Client, { handle, runId, cluster }: Started<Result>): Promise<Result> {
   const printProgress = progressPrinter(client, handle, cluster);
-  const result = handle.result();
+  const result = client.workflow.result<() => Promise<Result>>(handle.workflowId, runId);
   const ended = result.then(
     () => true,
-    () => true,
+    (error: unknown) => (isTermination(error) ? 'terminated' : true),
   );
-  for (let done = false; !done;) {
+  for (let done: boolean | 'terminated' = false; !done;) {
     done = await Promise.race([ended, sleep(POLL_MS, false)]);
     // Progress is a courtesy: no worker may be there to answer.
-    await printProgress().catch(() => undefined);
+    if (done !== 'terminated') await printProgress().catch(() => undefined);
   }
-  return result.catch((error: unknown) => {
-    throw failureOf(error, handle.workflowId);
+  return result;
+}
+
+async function followAcrossRestarts<Result>(client: Client, started: Started<Result>): Promise<Result> {
+  const { workflowId } = started.handle;
+  try {
+    return await followRun(client, started);
+  } catch (error) {
+    const successor = isTermination(error) && (await successorOf(client, { workflowId, runId: started.runId }));
+    if (!successor) throw failureOf(error, workflowId);
+    say(`◎ A new worker has started ${workflowId} again, and it goes on from where the cluster is`);
+    return followAcrossRestarts(client, { ...started, runId: successor.runId });
+  }
+}
+
+/** Follows a run to its end. Ctrl-C leaves the run going. */
+export async function follow<Result>(client: Client, started: Started<Result>, _name?: string): Promise<Result> {
+  process.once('SIGINT', () => {
+    say(`\nThe workflow goes on. To stop it: temporal workflow cancel --workflow-id ${started.handle.workflowId}`);
+    process.exit(INTERRUPTED);
   });
+  if (!(await hasWorker(client, started.cluster).catch(() => true))) sayNoWorker(started.cluster);
+  return followAcrossRestarts(client, started);
+}
+
+/** Temporal lists a worker for a while after its death, so only the run itself can tell that one has taken it. */
+async function isTaken(client: Client, { handle, cluster }: Started<unknown>): Promise<boolean> {
+  if (!(await hasWorker(client, cluster))) return false;
+  for (const end = Date.now() + NO_WORKER_AFTER_MS; Date.now() < end; await sleep(POLL_MS / 3)) {
+    if ((await handle.describe()).historyLength > UNTOUCHED_HISTORY) return true;
+  }
+  return false;
 }
 
 /** With --detach it prints only the workflow's ID. */
@@ -85,7 +114,8 @@ export async function followAndPrint<Result extends object>(
   format: (result: Result) => string[],
 ): Promise<void> {
   const { workflowId } = started.handle;
-  const result = flags.detach ? undefined : await follow(client, started, flags.cluster);
+  if (flags.detach && !(await isTaken(client, started).catch(() => false))) sayNoWorker(started.cluster);
+  const result = flags.detach ? undefined : await follow(client, started);
   if (flags.output === 'json') printJson({ ...result, workflowId, runId: started.runId });
   else print(result ? format(result) : [workflowId]);
 }

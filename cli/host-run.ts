@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { fieldsOf, parseInput } from '../model/inputs.js';
 import type { HostAction } from '../model/names.js';
-import { usingTemporal } from './options.js';
+import { usingEngine } from './options.js';
 import { argumentOf, DRAIN_FLAGS, withRun, type Flag, type RunFlags } from './run-options.js';
 
 /** `adopt` is a command of its own, which finds its hosts. */
@@ -39,8 +39,8 @@ function hostCommand(action: Action): Command {
     const values = { host, port: flags.port && Number(flags.port) };
     const input = parseInput(action, argumentOf(['host', ...fieldsOf(action)], flags, values));
     const [{ startOnHost }, { followAndPrint }] = await Promise.all([import('./start.js'), import('./follow.js')]);
-    await usingTemporal(flags, async (client) => {
-      const started = await startOnHost(client, flags.cluster, action, input);
+    await usingEngine(flags, async (client, cluster) => {
+      const started = await startOnHost(client, cluster.name, action, input);
       await followAndPrint(client, started, flags, ({ message }) => [`✔ ${message}`]);
     });
   });

@@ -1,13 +1,36 @@
 import type { Client } from '@temporalio/client';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Cluster } from '../clients/cluster/cluster.js';
+import type { Kube } from '../clients/kube/client.js';
 import type { TemporalFlags } from '../clients/temporal/connection.js';
+import { CasementError, hasReason } from '../model/errors.js';
+import { DEFAULT_CLUSTER } from '../model/names.js';
+import { sayOnce } from './output.js';
+
+type Effect = 'reads' | 'serves' | 'changes';
+
+/** By a command's own name. One that is not listed changes its cluster. */
+const EFFECTS: Record<string, Effect | undefined> = {
+  bridge: 'serves',
+  check: 'reads',
+  'host-setup': 'reads',
+  logs: 'reads',
+  plan: 'reads',
+  selftest: 'reads',
+  status: 'reads',
+  'support-bundle': 'reads',
+  ui: 'reads',
+  worker: 'serves',
+};
 
 export interface ClusterFlags {
   kubeconfig?: string;
   context?: string;
+  /** What the user expects. `Cluster.name` is the cluster's name. */
   cluster: string;
   namespace: string;
+  /** Set by `withCluster`, not by the user. */
+  effect?: Effect;
 }
 
 export type EngineFlags = ClusterFlags & TemporalFlags;
@@ -22,13 +45,17 @@ function dnsLabel(text: string): string {
 }
 
 export function withCluster(command: Command): Command {
-  const named = (flags: string, description: string, variable: string, fallback: string) =>
-    new Option(flags, description).env(variable).default(fallback).argParser(dnsLabel);
+  const named = (flags: string, description: string, variable: string) =>
+    new Option(flags, description).env(variable).argParser(dnsLabel);
+  const [effect, name] = [EFFECTS[command.name()] ?? 'changes', "this cluster's name in Temporal"];
+  const meaning =
+    effect === 'serves' ? `${name} (default: the one that it has, or "default")` : `${name}; refuse any other`;
   return command
     .option('--kubeconfig <file>', 'instead of KUBECONFIG, ~/.kube/config or the in-cluster account')
     .option('--context <name>', "instead of the kubeconfig's current context")
-    .addOption(named('--cluster <name>', "this cluster's name in Temporal", 'CASEMENT_CLUSTER', 'default'))
-    .addOption(named('--namespace <name>', "where Casement's objects are", 'CASEMENT_NAMESPACE', 'casement'));
+    .addOption(named('--cluster <name>', meaning, 'CASEMENT_CLUSTER'))
+    .addOption(named('--namespace <name>', "where Casement's objects are", 'CASEMENT_NAMESPACE').default('casement'))
+    .setOptionValue('effect', effect);
 }
 
 export function withTemporal(command: Command): Command {
@@ -42,6 +69,18 @@ export function withOutput(command: Command): Command {
   return command.addOption(new Option('-o, --output <format>', 'what goes to stdout').choices(['text', 'json']));
 }
 
+/** The name that the cluster's workers have recorded in it, or else the one that the user gave. */
+async function nameOf(kube: Kube, { cluster, namespace, effect }: ClusterFlags): Promise<string | undefined> {
+  const { Registration } = await import('../clients/cluster/registration.js');
+  try {
+    return (await new Registration(kube, namespace).name(cluster)) ?? cluster;
+  } catch (error) {
+    // A command that only reads reports a cluster that cannot be read in its own way.
+    if (effect !== 'reads' || hasReason(error, 'WrongCluster')) throw error;
+    return cluster;
+  }
+}
+
 /** The clients are loaded only now, so that help and offline commands start quickly. */
 export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Cluster) => Promise<T>): Promise<T> {
   const [{ Kube }, clients] = await Promise.all([
@@ -50,7 +89,10 @@ export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Clust
   ]);
   const kube = Kube.load(flags.kubeconfig, flags.context);
   try {
-    return await work(new clients.Cluster(kube, flags.cluster, flags.namespace));
+    const name = await nameOf(kube, flags);
+    if (flags.effect === 'changes')
+      sayOnce(`► Acting on ${name ? `cluster ${name}` : 'the cluster'} (context ${kube.context})`);
+    return await work(new clients.Cluster(kube, name ?? DEFAULT_CLUSTER, flags.namespace));
   } finally {
     kube.close();
   }
@@ -63,4 +105,27 @@ export async function usingTemporal<T>(flags: TemporalFlags, work: (client: Clie
   } finally {
     await client.connection.close();
   }
+}
+
+/** Until a worker has recorded the cluster's name, it must be given, and no worker of an unknown cluster may poll under it. */
+async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: Client): Promise<void> {
+  const { workersOf } = await import('../clients/temporal/pollers.js');
+  if (await nameOf(cluster.kube, { ...flags, cluster: '' })) return;
+  if (flags.cluster && !(await workersOf(client, cluster.name)).includes(undefined)) return;
+  const fault = `No worker of this version has run in namespace ${cluster.namespace} of context ${cluster.kube.context}.`;
+  throw new CasementError(
+    'NoWorker',
+    `${fault} Check --context and --namespace, or install or upgrade Casement there.`,
+  );
+}
+
+/** For a command that uses the cluster's runs. Those that the client starts are for this cluster's workers alone. */
+export function usingEngine<T>(flags: EngineFlags, work: (client: Client, cluster: Cluster) => Promise<T>): Promise<T> {
+  return usingCluster(flags, (cluster) =>
+    usingTemporal(flags, async (client) => {
+      const { ClusterName } = await import('../clients/temporal/cluster-name.js');
+      if (flags.effect === 'changes') await assertNameIsKnown(cluster, flags, client);
+      return work((await ClusterName.of(cluster, client)).client, cluster);
+    }),
+  );
 }

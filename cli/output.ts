@@ -12,6 +12,13 @@ export const printJson = (value: unknown) => void process.stdout.write(jsonText(
 
 export const say = (line: string) => console.error(line);
 
+const said = new Set<string>();
+
+export function sayOnce(line: string): void {
+  if (!said.has(line)) say(line);
+  said.add(line);
+}
+
 export const warn = (message: string) => say(`⚠ ${message}`);
 
 /** Aligns the rows, with no borders. */

@@ -1,10 +1,14 @@
 // Starting a workflow. Asking twice for the same thing follows the run under way; another is refused, not ignored.
 
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { WorkflowExecutionAlreadyStartedError, type Client, type WorkflowHandle } from '@temporalio/client';
+import { beginningOf } from '../clients/temporal/history.js';
+import type { RunId } from '../clients/temporal/runs.js';
 import { CasementError, messageOf } from '../model/errors.js';
 import { fingerprint } from '../model/hash.js';
 import type { HostInput } from '../model/inputs.js';
+import { isRecord } from '../model/json.js';
 import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../model/names.js';
 import {
   POOL_WORKFLOWS,
@@ -15,10 +19,12 @@ import {
 } from '../model/pools/names.js';
 import { poolBusy } from '../model/pools/record.js';
 import type { HostResult } from '../model/progress.js';
+import { say } from './output.js';
 
 export interface Started<Result> {
   handle: WorkflowHandle<(input: object) => Promise<Result>>;
   runId: string;
+  cluster: string;
 }
 
 export interface PoolRequest {
@@ -33,6 +39,16 @@ function assertAlreadyStarted(error: unknown): void {
   throw new CasementError('TemporalRefused', `Temporal did not start the workflow: ${cause}`);
 }
 
+/** As Temporal stores them, which drops what is unset. */
+function optionsIn(input: unknown): object {
+  return JSON.parse(JSON.stringify({ ...(isRecord(input) && input), host: undefined })) as object;
+}
+
+function attach<Result>(client: Client, cluster: string, { workflowId, runId }: Required<RunId>): Started<Result> {
+  say(`◎ ${workflowId} is already running, with the same options`);
+  return { handle: client.workflow.getHandle(workflowId), runId, cluster };
+}
+
 export async function startOnHost(
   client: Client,
   cluster: string,
@@ -40,20 +56,22 @@ export async function startOnHost(
   input: HostInput,
 ): Promise<Started<HostResult>> {
   const workflowId = `${hostWorkflowId(cluster, input.host.toLowerCase(), action)}/by-hand`;
-  const hasOptions = Object.keys(input).length > 1;
   try {
     const handle = await client.workflow.start(HOST_WORKFLOWS[action], {
       workflowId,
       taskQueue: taskQueueOf(cluster),
       args: [input],
       staticSummary: `${action} ${input.host}`,
-      workflowIdConflictPolicy: hasOptions ? 'FAIL' : 'USE_EXISTING',
     });
-    return { handle, runId: handle.firstExecutionRunId };
+    return { handle, runId: handle.firstExecutionRunId, cluster };
   } catch (error) {
     assertAlreadyStarted(error);
-    const remedy = `To give it other options, first run: temporal workflow cancel --workflow-id ${workflowId}`;
-    throw new CasementError('AlreadyRunning', `${workflowId} is already running. ${remedy}`);
+    const { runId } = await client.workflow.getHandle(workflowId).describe();
+    const theirs = optionsIn((await beginningOf(client, { workflowId, runId })).args[0]);
+    if (isDeepStrictEqual(theirs, optionsIn(input))) return attach(client, cluster, { workflowId, runId });
+    const options = Object.keys(theirs).length > 0 ? `the options ${JSON.stringify(theirs)}` : 'no options';
+    const remedy = `Give the same options to follow it, or first run: temporal workflow cancel --workflow-id ${workflowId}`;
+    throw new CasementError('AlreadyRunning', `${workflowId} is already running, with ${options}. ${remedy}`);
   }
 }
 
@@ -74,12 +92,11 @@ export async function startOnPool(
       args: [input],
       staticSummary: `${action} pool ${ref.pool}`,
     });
-    return { handle, runId: handle.firstExecutionRunId };
+    return { handle, runId: handle.firstExecutionRunId, cluster };
   } catch (error) {
     assertAlreadyStarted(error);
-    const handle = client.workflow.getHandle(workflowId);
-    const open = await handle.describe();
-    if (open.memo?.asked === memo.asked) return { handle, runId: open.runId };
+    const open = await client.workflow.getHandle(workflowId).describe();
+    if (open.memo?.asked === memo.asked) return attach(client, cluster, open);
     throw poolBusy(ref, workflowId);
   }
 }

@@ -6,7 +6,7 @@ import type { Cluster } from '../clients/cluster/cluster.js';
 import { messageOf } from '../model/errors.js';
 import { requireHost } from '../model/host.js';
 import { usage } from './input.js';
-import { usingCluster, usingTemporal, withTemporal, type EngineFlags } from './options.js';
+import { usingCluster, usingEngine, withTemporal, type EngineFlags } from './options.js';
 import { readStatus } from './status-report.js';
 
 const FOLDER = 'casement-support';
@@ -21,7 +21,7 @@ async function gather(cluster: Cluster, names: string[], flags: Flags) {
   await Promise.all([
     bundle.addState(),
     bundle.addJson('status.json', () => readStatus(cluster)),
-    bundle.addHistories((work) => usingTemporal(flags, work)),
+    bundle.addHistories((work) => usingEngine(flags, work)),
     bundle.addHostLogs((host) => !!flags.allHosts || named.includes(host.name)),
     bundle.addWorkerLogs(),
   ]);

@@ -5,6 +5,7 @@ import type { Client } from '@temporalio/client';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
+import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { hasReason } from '../model/errors.js';
 import { LANE_WIDTHS } from '../model/lanes.js';
 import { taskQueueOf } from '../model/names.js';
@@ -28,7 +29,7 @@ interface WorkerFlags extends ServiceFlags {
 
 interface Service {
   cluster: Cluster;
-  client: Client;
+  name: ClusterName;
   log: Logger;
   metrics: Metrics;
   signal: AbortSignal;
@@ -63,7 +64,7 @@ function serviceCommand(name: string, description: string): Command {
 }
 
 /** One that is probed waits for a Temporal that is down: as a pod it would be restarted ever later, and say nothing. */
-async function connect(flags: ServiceFlags, { cluster, log, metrics, signal }: Omit<Service, 'client' | 'ready'>) {
+async function connect(flags: ServiceFlags, { cluster, log, metrics, signal }: Omit<Service, 'name' | 'ready'>) {
   const { connectTemporal } = await import('../clients/temporal/connection.js');
   for (; !signal.aborted; await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined)) {
     try {
@@ -80,10 +81,11 @@ async function connect(flags: ServiceFlags, { cluster, log, metrics, signal }: O
 /** Connects to both servers, so that a wrong address fails at once, and runs until SIGINT or SIGTERM. */
 function serve(flags: ServiceFlags, work: (service: Service) => Promise<unknown>): Promise<void> {
   return usingCluster(flags, async (cluster) => {
-    const [{ pino, destination }, { Metrics }, { serveEndpoints }] = await Promise.all([
+    const [{ pino, destination }, { Metrics }, { serveEndpoints }, names] = await Promise.all([
       import('pino'),
       import('../workers/metrics.js'),
       import('../workers/endpoints.js'),
+      import('../clients/temporal/cluster-name.js'),
     ]);
     const log = pino({ level: flags.logLevel, base: { cluster: cluster.name } }, destination({ dest: 2, sync: true }));
     await cluster.settings.clusterId();
@@ -100,7 +102,8 @@ function serve(flags: ServiceFlags, work: (service: Service) => Promise<unknown>
       if (flags.listen)
         closeEndpoints = await serveEndpoints(flags.listen, metrics, () => isReady && !stop.signal.aborted);
       client = await connect(flags, { cluster, log, metrics, signal: stop.signal });
-      if (client) await work({ cluster, client, log, metrics, ready, signal: stop.signal });
+      const name = client && (await names.ClusterName.of(cluster, client));
+      if (name) await work({ cluster, name, log, metrics, ready, signal: stop.signal });
     } finally {
       closeEndpoints?.();
       stop.abort();
@@ -114,7 +117,7 @@ async function bridge(service: Service): Promise<void> {
     import('../workers/bridge.js'),
     import('../clients/temporal/runs.js'),
   ]);
-  await runBridge({ ...service, runs: new Runs(service.client, service.cluster.name) });
+  await runBridge({ ...service, runs: new Runs(service.name.client, service.cluster.name) });
 }
 
 export function workerCommand(): Command {

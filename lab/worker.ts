@@ -6,6 +6,8 @@ export interface WorkerOptions {
   /** What follows `casement worker` or `casement bridge`. */
   args?: string[];
   env?: Record<string, string>;
+  /** The `bin/casement.js` of another version. */
+  bin?: string;
 }
 
 /** This process's environment, less whatever points at the user's own Temporal or cluster. */
@@ -29,7 +31,7 @@ export class EngineProcesses {
     const child = this.children.start({
       name: `${command}-${++this.counts[command]}`,
       program: process.execPath,
-      args: [CASEMENT_BIN, command, ...(options.args ?? [])],
+      args: [options.bin ?? CASEMENT_BIN, command, ...(options.args ?? [])],
       env: { ...inheritedEnv(), ...this.env, ...options.env },
     });
     try {

@@ -11,4 +11,11 @@ export type Lane = 'main' | 'hosts' | 'uploads';
 /** How many activities of each lane one worker runs at once. The rest wait in Temporal, for any worker. */
 export const LANE_WIDTHS: Record<Lane, number> = { main: 500, hosts: 100, uploads: 16 };
 
-export const laneQueue = (taskQueue: string, lane: Lane) => (lane === 'main' ? taskQueue : `${taskQueue}/${lane}`);
+/** Only workers of one cluster and one build poll it, so no other is ever given a run's activity. */
+export const laneQueue = (taskQueue: string, lane: Lane, workerId: string) => `${taskQueue}/${lane}/${workerId}`;
+
+/** The local activity with which every run begins. */
+export interface Admission {
+  /** Gives the worker's ID, or `null` if a run with this memo is another cluster's. */
+  admitRun: (memo?: Record<string, unknown>) => Promise<string | null>;
+}

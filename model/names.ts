@@ -39,6 +39,15 @@ export const JOINING_TAINT = `${API_GROUP}/joining`;
 export const CLUSTER_ATTRIBUTE = 'CasementCluster';
 export const HOST_ATTRIBUTE = 'CasementHost';
 
+/** In a run's memo: the cluster that it was started for. */
+export const CLUSTER_MEMO = 'casementCluster';
+/** In the memo of a run that was started again: the ID of the first run. */
+export const RESTART_MEMO = 'casementRestartOf';
+/** In the memo of a run that only finishes the cancellation of the one before. */
+export const CANCELLED_MEMO = 'casementCancelled';
+
+export const DEFAULT_CLUSTER = 'default';
+
 export const HOST_WORKFLOWS = {
   provision: 'provisionNode',
   upgrade: 'upgradeNode',

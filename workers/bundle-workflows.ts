@@ -5,5 +5,10 @@ import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 
 const workflowsPath = fileURLToPath(new URL('../workflows/index.js', import.meta.url));
-const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+const workflowInterceptorModules = [fileURLToPath(new URL('../workflows/interceptors.js', import.meta.url))];
+const { code } = await bundleWorkflowCode({
+  workflowsPath,
+  workflowInterceptorModules,
+  logger: new DefaultLogger('WARN'),
+});
 await writeFile(new URL('workflow-bundle.js', import.meta.url), code);

@@ -1,6 +1,4 @@
-import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
-import type { Client } from '@temporalio/client';
 import { NativeConnection, Runtime, type LogMetadata, type Logger as TemporalLogger } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
@@ -12,19 +10,22 @@ import { listByWatching } from '../clients/kube/reads.js';
 import type { ManagementFlags } from '../clients/pools/management.js';
 import { Pools } from '../clients/pools/pools.js';
 import { PoolRuns } from '../clients/pools/runs.js';
+import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { temporalOptions, type TemporalFlags } from '../clients/temporal/connection.js';
 import { Runs } from '../clients/temporal/runs.js';
 import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
 import { LANE_WIDTHS } from '../model/lanes.js';
 import { taskQueueOf } from '../model/names.js';
+import { readBuild } from './build.js';
 import { createWorkers, runUntil } from './lanes.js';
+import { Leadership } from './leadership.js';
 import type { Metrics } from './metrics.js';
 import { observed } from './observed.js';
 import { keepPools } from './pool-keeper.js';
 
 export interface WorkerSetup {
   cluster: Cluster;
-  client: Client;
+  name: ClusterName;
   /** The command's flags. */
   temporal: TemporalFlags & ManagementFlags;
   cacheDir: string;
@@ -55,7 +56,11 @@ function temporalLogger(log: Logger): TemporalLogger {
 }
 
 export async function runWorker(setup: WorkerSetup) {
-  const { cluster, client, temporal, cacheDir, log, metrics, signal, onReady } = setup;
+  const { cluster, name, temporal, cacheDir, log, metrics, signal, onReady } = setup;
+  const [{ client }, build] = [name, readBuild()];
+  const self = { cluster: name.key, build: build.id };
+  const leadership = new Leadership({ cluster, name, self, log, signal });
+  await leadership.begin();
   // By default V8 lets garbage grow to three times what is in use before it collects any.
   setFlagsFromString('--heap-growing-percent=30');
   // Unless they are forwarded, the native library's messages go to stderr as coloured text.
@@ -76,22 +81,38 @@ export async function runWorker(setup: WorkerSetup) {
     ...createActivities({ cluster, runs, artifacts, log, searchable }),
     ...createPoolActivities({ pools, poolRuns, runs, log, searchable }),
   };
-  const workers = await createWorkers(
-    {
-      connection,
-      namespace: options.namespace,
-      taskQueue: taskQueueOf(cluster.name),
-      workflowBundle: { codePath: fileURLToPath(new URL('workflow-bundle.js', import.meta.url)) },
-      activities: observed(activities, metrics, log),
-      shutdownGraceTime: '2s',
-    },
-    { ...LANE_WIDTHS, hosts: setup.maxConnections, uploads: setup.maxUploads },
-  );
-  try {
-    await runUntil(workers, async () => {
+  const workersSetup = {
+    connection,
+    namespace: options.namespace,
+    taskQueue: taskQueueOf(cluster.name),
+    self,
+    workflowCode: build.workflowCode,
+    owns: (memo?: Record<string, unknown>) => name.owns(memo),
+    activities: observed(activities, metrics, log),
+    shutdownGraceTime: '2s',
+  } as const;
+  const widths = { ...LANE_WIDTHS, hosts: setup.maxConnections, uploads: setup.maxUploads };
+
+  /** Does the cluster's work until another build takes over, or the worker stops. */
+  async function work(): Promise<void> {
+    const superseded = new AbortController();
+    const working = AbortSignal.any([signal, superseded.signal]);
+    await runUntil(await createWorkers(workersSetup, widths), () => {
       onReady();
-      await Promise.all([cluster.follow(signal), keepPools(pools, poolRuns, log, signal)]);
+      return Promise.all([
+        leadership.lead(working).finally(() => superseded.abort()),
+        keepPools(pools, poolRuns, log, working),
+      ]);
     });
+    if (signal.aborted) await leadership.end();
+  }
+
+  async function workOrStandBy(): Promise<void> {
+    for (await work(); !signal.aborted; await work()) if (!(await leadership.standBy())) return;
+  }
+
+  try {
+    await Promise.all([cluster.follow(signal), workOrStandBy()]);
   } finally {
     management?.close();
     await connection.close();

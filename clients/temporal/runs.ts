@@ -19,6 +19,12 @@ export async function unlessGone<T>(request: Promise<T>): Promise<T | undefined>
   }
 }
 
+export const reconcilerOptions = (cluster: string) => ({
+  workflowId: reconcilerId(cluster),
+  taskQueue: taskQueueOf(cluster),
+  staticSummary: `Keeps the Windows nodes of ${cluster} as they are asked for`,
+});
+
 /** One cluster's workflows, as seen from outside them. */
 export class Runs {
   constructor(
@@ -40,10 +46,8 @@ export class Runs {
   async wakeReconciler(): Promise<void> {
     await this.inTime(() =>
       this.client.workflow.signalWithStart('reconcileCluster', {
-        workflowId: reconcilerId(this.cluster),
-        taskQueue: taskQueueOf(this.cluster),
+        ...reconcilerOptions(this.cluster),
         signal: WAKE_SIGNAL,
-        staticSummary: `Keeps the Windows nodes of ${this.cluster} as they are asked for`,
       }),
     );
   }

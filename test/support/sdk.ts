@@ -1,16 +1,14 @@
 // For tests that use Temporal's SDK in their own process.
 
 import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { CLUSTER } from '../../lab/names.js';
 import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../../model/names.js';
+import { readBuild } from '../../workers/build.js';
 import { createWorkers, runUntil } from '../../workers/lanes.js';
 
-export const workflowBundle = {
-  codePath: fileURLToPath(new URL('../../dist/workers/workflow-bundle.js', import.meta.url)),
-};
+const BUILT = new URL('../../dist/workers/', import.meta.url);
 
 /** What the SDK would have printed. */
 export const sdkLog: unknown[] = [];
@@ -28,10 +26,17 @@ export function captureSdkLog(): void {
 }
 
 /** Runs the built workflows with these activities. Gives the function that stops the worker. */
-export async function startSdkWorker(address: string, activities: object): Promise<() => Promise<void>> {
+export async function startSdkWorker(
+  address: string,
+  activities: object,
+  clusterKey = 'test',
+): Promise<() => Promise<void>> {
   captureSdkLog();
   const connection = await NativeConnection.connect({ address });
-  const workers = await createWorkers({ connection, taskQueue: taskQueueOf(CLUSTER), workflowBundle, activities });
+  const { id, workflowCode } = readBuild(BUILT);
+  const [self, owns] = [{ cluster: clusterKey, build: id }, () => Promise.resolve(true)];
+  const taskQueue = taskQueueOf(CLUSTER);
+  const workers = await createWorkers({ connection, taskQueue, self, workflowCode, owns, activities });
   const stop = new AbortController();
   const stopped = runUntil(workers, () => once(stop.signal, 'abort')).finally(() => connection.close());
   return () => {

@@ -6,6 +6,7 @@ import { createActivities } from '../../activities/index.js';
 import { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { Cluster } from '../../clients/cluster/cluster.js';
 import { Kube } from '../../clients/kube/client.js';
+import { ClusterName } from '../../clients/temporal/cluster-name.js';
 import { Runs } from '../../clients/temporal/runs.js';
 import type { Lab } from './lab.js';
 import { sdkLog, startSdkWorker } from './sdk.js';
@@ -19,9 +20,10 @@ export async function startStumblingWorker(lab: Lab, client: Client, { address }
   const kube = Kube.load(KUBECONFIG);
   const [cluster, stopped] = [new Cluster(kube, CASEMENT_CLUSTER, CASEMENT_NAMESPACE), new AbortController()];
   void cluster.follow(stopped.signal);
+  const name = await ClusterName.of(cluster, client);
   const activities = createActivities({
     cluster,
-    runs: new Runs(client, CASEMENT_CLUSTER),
+    runs: new Runs(name.client, CASEMENT_CLUSTER),
     artifacts: new ArtifactCache(join(lab.dir, 'stumbling-cache')),
     log: pino({ level: 'debug' }, { write: (line) => sdkLog.push(line) }),
     searchable: () => Promise.resolve(false),
@@ -48,7 +50,7 @@ export async function startStumblingWorker(lab: Lab, client: Client, { address }
     };
 
   const wrapped = Object.entries(activities).map(([name, activity]) => [name, stumbling(name, activity)]);
-  const stop = await startSdkWorker(TEMPORAL_ADDRESS, Object.fromEntries(wrapped));
+  const stop = await startSdkWorker(TEMPORAL_ADDRESS, Object.fromEntries(wrapped), name.key);
   return {
     neverRepeated: () => Object.keys(activities).filter((name) => !repeated.has(name)),
     stop: () =>

@@ -10,6 +10,7 @@ import type { Activities } from '../../activities/index.js';
 import { laneQueue, type Lane } from '../../model/lanes.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/names.js';
 import { CANCELLED, type Notice } from '../../model/progress.js';
+import { workerId } from './worker-id.js';
 
 const MOST_SUMMARY_CHARS = 80;
 
@@ -23,7 +24,7 @@ export function activities(
   lane: Lane = 'main',
 ): Activities {
   return proxyActivities<Activities>({
-    taskQueue: laneQueue(workflowInfo().taskQueue, lane),
+    taskQueue: laneQueue(workflowInfo().taskQueue, lane, workerId()),
     summary: summary.length > MOST_SUMMARY_CHARS ? `${summary.slice(0, MOST_SUMMARY_CHARS)}…` : summary,
     startToCloseTimeout: '3 hours',
     heartbeatTimeout: HEARTBEAT_TIMEOUT_MS,

@@ -1,0 +1,51 @@
+import { CasementError } from '../../model/errors.js';
+import type { Lease } from '../../model/kube-objects.js';
+import { API_GROUP } from '../../model/names.js';
+import type { Collection, Kube } from '../kube/client.js';
+import { retryingConflicts } from '../kube/errors.js';
+import { Leases } from '../kube/resources.js';
+
+const LEASE = 'casement-cluster';
+const NAME_ANNOTATION = `${API_GROUP}/cluster`;
+
+/** The Lease in which workers record the cluster's name in Temporal. Its holder is the build that does the work. */
+export class Registration {
+  private readonly leases: Collection<Lease>;
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly namespace: string,
+  ) {
+    this.leases = kube.of(Leases, namespace);
+  }
+
+  /** Unset until a worker has started. Refuses an `expected` name that differs. */
+  async name(expected?: string): Promise<string | undefined> {
+    return this.nameIn(await this.leases.get(LEASE), expected);
+  }
+
+  /** Records the name and the build, and gives the build that is recorded then. With `keep`, another build stays. */
+  record(name: string, build: string, otherBuild: 'replace' | 'keep'): Promise<string> {
+    return retryingConflicts(async () => {
+      const lease = await this.leases.get(LEASE);
+      const holder = this.nameIn(lease, name) && lease?.spec?.holderIdentity;
+      if (holder && (holder === build || otherBuild === 'keep')) return holder;
+      const annotations = { [NAME_ANNOTATION]: name };
+      const metadata = { name: LEASE, annotations, resourceVersion: lease?.metadata.resourceVersion };
+      const wanted = { metadata, spec: { holderIdentity: build } };
+      await (lease ? this.leases.replace(wanted) : this.leases.create(wanted));
+      return build;
+    });
+  }
+
+  private nameIn(lease: Lease | undefined, expected?: string): string | undefined {
+    const name = lease?.metadata.annotations?.[NAME_ANNOTATION];
+    if (!name || !expected || name === expected) return name;
+    throw new CasementError(
+      'WrongCluster',
+      `The cluster of context ${this.kube.context} is named "${name}", but --cluster or CASEMENT_CLUSTER says "${expected}". ` +
+        'Correct that name, or choose another cluster with --context. ' +
+        `To rename the cluster, stop its workers and run: kubectl -n ${this.namespace} delete lease ${LEASE}`,
+    );
+  }
+}

@@ -1,0 +1,48 @@
+// Starting an open run again, and finding the run that took its place.
+
+import {
+  WorkflowExecutionAlreadyStartedError,
+  type Client,
+  type WorkflowExecutionDescription,
+  type WorkflowStartOptions,
+} from '@temporalio/client';
+import { RESTART_MEMO } from '../../model/names.js';
+import { unlessGone, type RunId } from './runs.js';
+
+/** The ID of the first run in a line of runs, each of which continued or restarted the one before. */
+const originOf = ({ memo, raw, runId }: WorkflowExecutionDescription): unknown =>
+  memo?.[RESTART_MEMO] ?? raw.workflowExecutionInfo?.firstRunId ?? runId;
+
+/**
+ * Terminates the run and starts another under its workflow ID. Temporal does both in one request, so no crash comes
+ * between them. A run that has ended since it was described is left alone.
+ */
+export async function restart(
+  client: Client,
+  run: WorkflowExecutionDescription,
+  type: string,
+  options: Pick<WorkflowStartOptions, 'taskQueue' | 'args' | 'memo' | 'staticSummary' | 'startDelay'>,
+): Promise<void> {
+  const { workflowId } = run;
+  const latest = await client.workflow.getHandle(workflowId).describe();
+  if (latest.runId !== run.runId || latest.status.name !== 'RUNNING') return;
+  try {
+    await client.workflow.start(type, {
+      ...options,
+      workflowId,
+      memo: { ...run.memo, ...options.memo, [RESTART_MEMO]: originOf(run) },
+      workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+      workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
+    });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+}
+
+/** The latest run that took this one's place, if it was started again. */
+export async function successorOf(client: Client, { workflowId, runId }: RunId) {
+  const describe = (id?: string) => unlessGone(client.workflow.getHandle(workflowId, id).describe());
+  const [run, latest] = await Promise.all([describe(runId), describe()]);
+  const isSuccessor = run && latest && latest.runId !== run.runId && latest.memo?.[RESTART_MEMO] === originOf(run);
+  return isSuccessor ? latest : undefined;
+}

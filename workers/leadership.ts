@@ -1,0 +1,113 @@
+// Which of a cluster's workers do its work: those of the build that started last. The others stand by.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { Registration } from '../clients/cluster/registration.js';
+import type { ClusterName } from '../clients/temporal/cluster-name.js';
+import { workersOf } from '../clients/temporal/pollers.js';
+import { hasReason, messageOf } from '../model/errors.js';
+import type { WorkerId } from '../model/worker-id.js';
+import { RunTakeover } from './takeover.js';
+
+const CHECK_MS = 5000;
+/** While another version polls. Well under the time for which a restarted run waits for its claim, and does nothing. */
+const SHARED_CHECK_MS = 1500;
+/** Temporal lists a run some seconds after its start. */
+const LISTING_LAG_MS = 10_000;
+const SWEEP_MS = 60_000;
+/** A build that has just recorded itself needs a moment before it polls. */
+const ABSENCE_MS = 15_000;
+const HAND_OVER_MS = 3000;
+
+interface LeadershipSetup {
+  cluster: Cluster;
+  name: ClusterName;
+  self: WorkerId;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+export class Leadership {
+  private readonly registration: Registration;
+  private readonly takeover: RunTakeover;
+
+  constructor(private readonly setup: LeadershipSetup) {
+    const { cluster, name, self, log } = setup;
+    this.registration = new Registration(cluster.kube, cluster.namespace);
+    this.takeover = new RunTakeover(cluster, name.client, self, log);
+  }
+
+  /** The Lease comes last, so that a name that is refused is not recorded. */
+  async begin(): Promise<void> {
+    const { cluster, name, self } = this.setup;
+    await name.take();
+    await this.registration.record(cluster.name, self.build, 'replace');
+    await this.tolerating(() => this.takeover.sweep());
+  }
+
+  /** Takes over other versions' runs as they appear. Ends when another build has started, or the worker stops. */
+  async lead(signal: AbortSignal): Promise<void> {
+    const { cluster, name, self } = this.setup;
+    let [sweptAt, sharedAt] = [Date.now(), Date.now()];
+    const isShared = () => Date.now() - sharedAt < LISTING_LAG_MS;
+    const check = async () => {
+      await name.take();
+      if ((await this.registration.record(cluster.name, self.build, 'keep')) !== self.build) return 'superseded';
+      const workers = await workersOf(name.client, cluster.name);
+      if (workers.some((worker) => worker?.build !== self.build)) sharedAt = Date.now();
+      if (!isShared() && Date.now() - sweptAt < SWEEP_MS) return 'leading';
+      await this.takeover.sweep();
+      sweptAt = Date.now();
+      return 'leading';
+    };
+    while (await pause(isShared() ? SHARED_CHECK_MS : CHECK_MS, signal)) {
+      if ((await this.tolerating(check)) === 'superseded') return;
+    }
+  }
+
+  /** True when this build is the recorded one again. It records itself once no worker of the other build is left. */
+  async standBy(): Promise<boolean> {
+    const { cluster, name, self, log, signal } = this.setup;
+    log.info('A worker of another version has taken over. This one stands by');
+    let seenAt = Date.now();
+    const check = async () => {
+      await name.take();
+      const build = await this.registration.record(cluster.name, self.build, 'keep');
+      if (build === self.build) return true;
+      if ((await workersOf(name.client, cluster.name)).some((worker) => worker?.build === build)) seenAt = Date.now();
+      if (Date.now() - seenAt < ABSENCE_MS) return false;
+      await this.registration.record(cluster.name, self.build, 'replace');
+      return true;
+    };
+    while (await pause(CHECK_MS, signal)) if (await this.tolerating(check)) return true;
+    return false;
+  }
+
+  /** For a worker that was leading, and has stopped polling for good. */
+  async end(): Promise<void> {
+    const { cluster, name, self, log } = this.setup;
+    const handOver = async () => {
+      const workers = await workersOf(name.client, cluster.name);
+      // Such a worker starts again whatever it must, and may have done so already.
+      if (!workers.some((worker) => worker && worker.build !== self.build)) await this.takeover.handOver();
+    };
+    await name.client.withDeadline(Date.now() + HAND_OVER_MS, handOver).catch((error: unknown) => {
+      log.warn(`Cannot hand over the reconciler: ${messageOf(error)}`);
+    });
+  }
+
+  /** A server that is down is waited for. The loss of the name ends the worker. */
+  private async tolerating<T>(work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (hasReason(error, 'WrongCluster', 'ClusterNameTaken')) throw error;
+      if (!this.setup.signal.aborted) this.setup.log.warn(`Cannot look for runs to take over: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+}
+
+/** False once the signal has aborted. */
+const pause = (ms: number, signal: AbortSignal) => sleep(ms, true, { signal }).catch(() => false);

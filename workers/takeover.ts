@@ -1,0 +1,151 @@
+// Starts again the open runs that this worker cannot continue: those of another build, or of a former name.
+
+import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
+import type { Logger } from 'pino';
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { PoolRecords } from '../clients/pools/records.js';
+import { beginningOf, isCancelRequested, type Beginning } from '../clients/temporal/history.js';
+import { pollersOf } from '../clients/temporal/pollers.js';
+import { restart } from '../clients/temporal/restart.js';
+import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
+import { atMostAtOnce } from '../model/at-once.js';
+import { CANCELLED_MEMO, HEARTBEAT_TIMEOUT_MS, mutexId, reconcilerId, taskQueueOf } from '../model/names.js';
+import { POOL_WORKFLOWS } from '../model/pools/names.js';
+import { takeoverOf, type OpenRun, type Takeover } from '../model/takeover.js';
+import { clusterIn, parseIdentity, type WorkerId } from '../model/worker-id.js';
+
+const RUNS_AT_ONCE = 10;
+const ANSWER_MS = 20_000;
+const OPEN = 'ExecutionStatus = "Running"';
+
+function kindOf({ type, parentExecution }: Pick<WorkflowExecutionInfo, 'type' | 'parentExecution'>): OpenRun['kind'] {
+  if (type === 'reconcileCluster') return 'reconciler';
+  if (type === 'clusterMutex') return 'mutex';
+  return parentExecution?.workflowId?.endsWith('/reconcile') ? 'child' : 'byHand';
+}
+
+export class RunTakeover {
+  /** The runs that this build has begun. They need no second look. */
+  private own = new Set<string>();
+  private readonly taskQueue: string;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly client: Client,
+    private readonly self: WorkerId,
+    private readonly log: Logger,
+  ) {
+    this.taskQueue = taskQueueOf(cluster.name);
+  }
+
+  /** Safe to repeat, and to break off anywhere. One run's trouble holds up no other. */
+  async sweep(): Promise<void> {
+    const open = await this.openRuns();
+    this.own = new Set(open.map(({ runId }) => runId).filter((runId) => this.own.has(runId)));
+    const inTurn = atMostAtOnce(RUNS_AT_ONCE);
+    const failures: unknown[] = [];
+    // The mutex goes first, so that no restarted run queues at it. The reconciler goes last, and finds the rest gone.
+    for (const kinds of [['mutex'], ['byHand', 'child'], ['reconciler']]) {
+      // A former name's runs are found by its reconciler, so that stays until they have all been moved.
+      const mayGo = (run: WorkflowExecutionInfo) => failures.length === 0 || run.taskQueue === this.taskQueue;
+      const due = open.filter((run) => kinds.includes(kindOf(run)) && !this.own.has(run.runId) && mayGo(run));
+      const takeOver = (run: WorkflowExecutionInfo) => inTurn(() => this.inTime(() => this.takeOver(run)));
+      await Promise.all(due.map((run) => takeOver(run).catch((error: unknown) => failures.push(error))));
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+
+  /** Leaves no reconciler or mutex that only this build could run, in case a version that restarts none comes next. */
+  async handOver(): Promise<void> {
+    const describe = (id: string) => unlessGone(this.client.workflow.getHandle(id).describe());
+    const reconciler = await describe(reconcilerId(this.cluster.name));
+    if (!reconciler || clusterIn(reconciler.memo) !== this.self.cluster) return;
+    await this.startAgain(reconciler, { args: [], summary: reconcilerOptions(this.cluster.name).staticSummary });
+    const mutex = await describe(mutexId(this.cluster.name));
+    if (mutex?.status.name === 'RUNNING') await this.terminate(mutex, 'A worker stopped. The next one starts it again');
+  }
+
+  private async openRuns(): Promise<WorkflowExecutionInfo[]> {
+    const queues = [this.taskQueue, ...(await this.formerQueues())];
+    return (await Promise.all(queues.map((queue) => this.list(`TaskQueue = "${queue}"`)))).flat();
+  }
+
+  /** One that is still polled is left alone: this cluster may be a restored copy of one that lives on. */
+  private async formerQueues(): Promise<string[]> {
+    const queues = [];
+    for (const { memo, taskQueue } of await this.list('WorkflowType = "reconcileCluster"')) {
+      const isFormer = taskQueue !== this.taskQueue && clusterIn(memo) === this.self.cluster;
+      if (isFormer && (await pollersOf(this.client, taskQueue)).length === 0) queues.push(taskQueue);
+    }
+    return queues;
+  }
+
+  private list(query: string): Promise<WorkflowExecutionInfo[]> {
+    return this.inTime(async () => {
+      const runs = [];
+      for await (const run of this.client.workflow.list({ query: `${query} AND ${OPEN}` })) runs.push(run);
+      return runs;
+    });
+  }
+
+  private async takeOver({ workflowId, runId }: WorkflowExecutionInfo): Promise<void> {
+    // The list lags behind.
+    const run = await unlessGone(this.client.workflow.getHandle(workflowId, runId).describe());
+    if (run?.status.name !== 'RUNNING') return;
+    const beginning = await beginningOf(this.client, { workflowId, runId });
+    const { identity } = beginning;
+    const begun: OpenRun = {
+      kind: kindOf(run),
+      startedFor: clusterIn(run.memo),
+      begunBy: identity === undefined ? undefined : (parseIdentity(identity) ?? 'unknown'),
+      hasFormerName: run.taskQueue !== this.taskQueue,
+      ...{ isCancelled: false, hasHost: false, drivesPool: false },
+    };
+    if (takeoverOf(begun, this.self) === 'keep') {
+      if (begun.begunBy) this.own.add(runId);
+      return;
+    }
+    const takeover = await this.replace(run, beginning, begun);
+    this.log.info({ workflowId, runId, takeover }, 'Took over a run that this worker cannot continue');
+  }
+
+  private async replace(run: WorkflowExecutionDescription, beginning: Beginning, begun: OpenRun): Promise<Takeover> {
+    const { workflowId, runId } = run;
+    const pools = await new PoolRecords(this.cluster.kube, this.cluster.namespace).list();
+    const pool = pools.find(({ record }) => record.run?.workflowId === workflowId);
+    const isCancelled = !!run.memo?.[CANCELLED_MEMO] || (await isCancelRequested(this.client, { workflowId, runId }));
+    const hasHost =
+      isCancelled && (await this.cluster.hosts.list()).some(({ status }) => status.workflow?.id === workflowId);
+    const takeover = takeoverOf({ ...begun, isCancelled, hasHost, drivesPool: !!pool?.record.run?.drives }, this.self);
+    // A pool's claim passes to the next run at once, but the last run's activity goes on until a heartbeat is refused.
+    const startDelay = pool && HEARTBEAT_TIMEOUT_MS;
+    if (takeover === 'terminate') await this.terminate(run, 'Another version, name or cluster has taken over');
+    else if (takeover === 'endAsCancelled') await this.startAgain(run, beginning, { memo: { [CANCELLED_MEMO]: true } });
+    else if (takeover === 'restart') await this.startAgain(run, beginning, { startDelay });
+    else await this.startAgain(run, { ...beginning, args: [pool?.ref] }, { startDelay, type: POOL_WORKFLOWS.tend });
+    return takeover;
+  }
+
+  private startAgain(
+    run: WorkflowExecutionDescription,
+    { args, summary }: Beginning,
+    { type = run.type, ...options }: { type?: string; memo?: Record<string, unknown>; startDelay?: number } = {},
+  ): Promise<void> {
+    // The reconciler's input is only what it carried over, in a form that is its version's own.
+    const input = kindOf(run) === 'reconciler' ? [] : args;
+    return restart(this.client, run, type, {
+      ...options,
+      taskQueue: this.taskQueue,
+      args: input,
+      staticSummary: summary,
+    });
+  }
+
+  private async terminate({ workflowId, runId }: WorkflowExecutionDescription, reason: string): Promise<void> {
+    await unlessGone(this.client.workflow.getHandle(workflowId, runId).terminate(reason));
+  }
+
+  private inTime<T>(call: () => Promise<T>): Promise<T> {
+    return this.client.withDeadline(Date.now() + ANSWER_MS, call);
+  }
+}
