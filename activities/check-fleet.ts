@@ -4,7 +4,7 @@ import { bastionOf } from '../clients/cluster/bastion.js';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { ConfigMaps, DaemonSets, PodDisruptionBudgets } from '../clients/kube/resources.js';
 import { SshConnection } from '../clients/ssh/connection.js';
-import { drainResult, networkResults, skewResult, type Budget } from '../model/checks.js';
+import { drainResult, networkResults, skewResult } from '../model/checks.js';
 import { kubeadmFacts } from '../model/cluster-facts.js';
 import { hasReason } from '../model/errors.js';
 import {
@@ -20,15 +20,17 @@ import {
 import { problemsOf, warningsOf } from '../model/fleet-status.js';
 import { drainPolicy } from '../model/drain-policy.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../model/host.js';
+import type { PodDisruptionBudget } from '../model/kube-objects.js';
 import { nodeOf, type FleetView } from '../model/situation.js';
 import { wantedRecords } from '../model/wanted-records.js';
 import { checkHost, type Surroundings } from './check-host.js';
+import { viewForDrain } from './drain-look.js';
 import { eachHost, isOutOfUse } from './each-host.js';
 
 interface Survey extends Surroundings {
   view: FleetView;
   serverVersion: string;
-  budgets: () => Promise<Budget[]>;
+  budgets: () => Promise<PodDisruptionBudget[]>;
 }
 
 /** For what a check of its own reports. */
@@ -47,7 +49,7 @@ async function survey(cluster: Cluster): Promise<Survey> {
   // A missing key, or WMCO, freezes the engine but hides nothing from a check.
   const goal = view.goal ?? (await ifPossible(settings.goalBesideWmco()));
   const server = goal?.facts.server ?? (await ifPossible(kubeadmServer(cluster)));
-  let budgets: Promise<Budget[]> | undefined;
+  let budgets: Promise<PodDisruptionBudget[]> | undefined;
   const readBudgets = () => (budgets ??= kube.of(PodDisruptionBudgets).list());
   return { cluster, view, goal, server, serverVersion: gitVersion, budgets: readBudgets };
 }
@@ -92,8 +94,8 @@ async function checkNode({ cluster, view, budgets, serverVersion }: Survey, host
   const node = nodeOf(host, view.nodes);
   if (!node || !view.fleet) return [];
   const running = { name: host.status.release ?? 'unknown', kubernetesVersion: node.status?.nodeInfo?.kubeletVersion };
-  const policy = drainPolicy(view.fleet.spec, {});
-  return [skewResult(running, serverVersion), drainResult(await cluster.nodes.pods(node), await budgets(), policy)];
+  const found = await viewForDrain(cluster.kube, node, drainPolicy(view.fleet.spec, {}));
+  return [skewResult(running, serverVersion), drainResult(found, await budgets())];
 }
 
 function checkHosts(all: Survey, only: string | undefined, canConnect: boolean): Promise<Finding[][]> {

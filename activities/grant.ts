@@ -9,6 +9,7 @@ import { isUnverified } from '../model/operation.js';
 import { poolOfHolder } from '../model/pools/names.js';
 import type { SlotRequest } from '../model/progress.js';
 import { slotLimitOf, type FleetView } from '../model/situation.js';
+import { obstacleToDrain, type QueuedRequest } from './drain-ahead.js';
 import type { Engine } from './engine.js';
 import { eligiblePools, poolKeepsSlot } from './pools/queue.js';
 import { activity } from './wrap.js';
@@ -47,21 +48,29 @@ export function grantActivities({ cluster, runs }: Engine) {
     return node !== undefined && hasOwnCordon(node);
   }
 
-  async function fillSlots(eligible: SlotRequest[], limit: number, view: FleetView) {
-    const closed: SlotRequest[] = [];
+  async function isBlocked(request: SlotRequest, view: FleetView): Promise<boolean> {
+    const host = view.hosts.find(({ name }) => name === request.host);
+    return host !== undefined && (await obstacleToDrain(cluster, request, host, view)) !== undefined;
+  }
+
+  /** A node that cannot be drained keeps its place in the queue, and those behind it go first. */
+  async function fillSlots(eligible: QueuedRequest[], limit: number, view: FleetView) {
+    const [closed, blocked] = [new Set<QueuedRequest>(), new Set<QueuedRequest>()];
     const holders = await cluster.slots.update(async (before) => {
       const kept = await Promise.all(before.map((name) => stillHolds(name, view)));
       const after = before.filter((_, index) => kept[index]);
       for (const request of eligible) {
         if (after.length >= limit || after.includes(request.host)) continue;
-        if (await runs.isOpen(request)) after.push(request.host);
-        else closed.push(request);
+        if (!(await runs.isOpen(request))) closed.add(request);
+        else if (await isBlocked(request, view)) blocked.add(request);
+        else after.push(request.host);
       }
       return after;
     });
     const granted = eligible.filter(({ host }) => holders.includes(host));
-    const next = eligible.filter((request) => !granted.includes(request) && !closed.includes(request)).slice(0, limit);
-    return { granted, closed, next };
+    const isPassed = (request: QueuedRequest) => closed.has(request) || blocked.has(request) || !!request.isBlocked;
+    const next = eligible.filter((request) => !granted.includes(request) && !isPassed(request)).slice(0, limit);
+    return { granted, closed, next, newlyBlocked: [...blocked].filter((request) => !request.isBlocked) };
   }
 
   return {
@@ -71,13 +80,13 @@ export function grantActivities({ cluster, runs }: Engine) {
       const [outlooks, pools] = [outlooksOf(queue, view), await eligiblePools(cluster, queue, view)];
       const eligible = queue.filter((request) => pools.includes(request) || mayGo(outlooks.get(request)));
       // With no fleet only pools are eligible, and they have one slot.
-      const { granted, closed, next } = await fillSlots(eligible, slotLimitOf(view), view);
+      const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, slotLimitOf(view), view);
       const gone = queue.filter((request) => !pools.includes(request) && !outlooks.has(request));
       // One that seems gone may only have lost its record, and then asks again. A pool watches the Lease itself.
       const sleepers = queue.filter(
         (request) => granted.includes(request) || outlooks.get(request)?.seen !== request.seen,
       );
-      const toWake = sleepers.filter(({ host }) => !poolOfHolder(host));
+      const toWake = [...new Set([...sleepers, ...newlyBlocked])].filter(({ host }) => !poolOfHolder(host));
       const toReplan = next.filter(({ staleAt = Infinity }) => staleAt <= view.now);
       await Promise.all([
         ...toWake.map((run) => runs.signal(run, WAKE_SIGNAL)),

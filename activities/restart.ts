@@ -22,22 +22,24 @@ export function restartActivities(engine: Engine) {
       onHost(cluster, host, cancellation(), (windows) => windows.enableFeatures(features, target)),
     ),
 
-    /** Gives the boot that is to end. It is kept in the cluster, so a run that takes over restarts nothing twice. */
+    /** Gives the boot that is to end. A run that takes over finds it in the cluster, and so restarts nothing twice. */
     noteBoot: claimed(engine, async (work, permit: Permit): Promise<Boot> => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
       const begun = operationOf(host, 'Restarting');
-      if (begun) return begun.boot;
-      const boot = BootSchema.parse(await onHost(cluster, host, cancellation(), (windows) => windows.facts()));
-      await cluster.hosts.updateStatus(host.name, { operation: { type: 'Restarting', boot } });
-      return boot;
+      return begun?.boot ?? BootSchema.parse(await onHost(cluster, host, cancellation(), (windows) => windows.facts()));
     }),
 
+    /** The host is marked only after the last look, so a node whose restart never begins goes back into service. */
     requestReboot: claimed(engine, async (work, permit: Permit, boot: Boot) => {
+      const { step, host } = work;
+      const operation = step.action === 'reboot' ? ({ type: 'Restarting', boot } as const) : verifying(host);
       await onDrainedHost(engine, work, permit, async (windows) => {
-        await cluster.hosts.updateStatus(work.host.name, (host) => ({ operation: verifying(host) }));
+        await cluster.hosts.updateStatus(host.name, { operation });
         await windows.requestReboot(boot);
-      }).catch((error: unknown) => {
+      }).catch(async (error: unknown) => {
+        if (hasReason(error, 'RebootFailed'))
+          await cluster.hosts.updateStatus(host.name, { operation: host.status.operation });
         // The restart itself may have cut the reply off. If it was not that, the wait for it asks again.
         if (!hasReason(error, 'ConnectionLost', 'NoReply', 'HostUnreachable')) throw error;
       });

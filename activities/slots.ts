@@ -1,6 +1,7 @@
 // Asking for a slot, and checking that it is still held.
 
 import { hasWaitedForAudit } from '../model/audit.js';
+import { limitMs } from '../model/duration.js';
 import { CasementError } from '../model/errors.js';
 import { isWithdrawn, outlookOf } from '../model/gates.js';
 import { displayName, noNode, type HostRecord } from '../model/host.js';
@@ -8,7 +9,8 @@ import { slotLabelPatch } from '../model/node.js';
 import { isUnverified } from '../model/operation.js';
 import { headStartMs } from '../model/pacing.js';
 import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../model/progress.js';
-import { isOutOfService } from '../model/situation.js';
+import { isOutOfService, type FleetView } from '../model/situation.js';
+import { obstacleToDrain, type QueuedRequest } from './drain-ahead.js';
 import type { Engine } from './engine.js';
 import { returnToService } from './return-to-service.js';
 import { claimed, currentRun, type Claimed } from './wrap.js';
@@ -17,7 +19,7 @@ const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its tur
 
 export type SlotAnswer =
   | { permit: Permit }
-  | { waiting: Notice; isDown: boolean; headStartMs?: number }
+  | { waiting: Notice; isDown: boolean; headStartMs?: number; patience?: { timeout: string; ms: number } }
   | { outdated: true }
   | { settingsDue: true };
 
@@ -27,21 +29,31 @@ function assertHolds(host: HostRecord, holders: string[]): void {
 }
 
 const needsNode = ({ action }: Run, permit: Permit) =>
-  action !== 'deconfigure' && (action !== 'provision' || permit === 'slot');
+  !['deconfigure', 'replace'].includes(action) && (action !== 'provision' || permit === 'slot');
 
 const withdrawal = () => new CasementError(YIELDED, 'What this run was started for is no longer asked for');
 
-/** Every disruptive activity begins with this. A node that was down and has come back needs a slot like any other. */
-export async function assertPermitted({ cluster }: Engine, { step, host }: Claimed, permit: Permit): Promise<void> {
+/**
+ * Every disruptive activity begins with this. A node that was down and has come back needs a slot like any other.
+ * Gives the Node as it was just read.
+ */
+export async function assertPermitted({ cluster }: Engine, { step, host }: Claimed, permit: Permit) {
   // In this order, so that a lost Lease is made up from a Node that is no older.
   const [node, holders] = [await cluster.nodes.of(host), await cluster.slots.holders()];
-  if (step.action === 'replace') return assertHolds(host, holders);
   if (['deconfigure', 'reboot'].includes(step.action)) {
     if (isWithdrawn(step, host, { ...(await cluster.settings.situation()), nodes: node ? [node] : [] }))
       throw withdrawal();
   }
   if (!node && needsNode(step, permit)) throw noNode(host);
-  if (node && !(permit === 'down' && isOutOfService(host, node))) assertHolds(host, holders);
+  const needsSlot = node && !(permit === 'down' && isOutOfService(host, node));
+  if (needsSlot || step.action === 'replace') assertHolds(host, holders);
+  return node;
+}
+
+/** The reconciler's run waits for as long as it takes, and holds nothing meanwhile. A person's keeps to its timeout. */
+function patienceOf({ byHand }: Run, { timeout }: { timeout: string }) {
+  const ms = limitMs(timeout);
+  return byHand && ms < Infinity ? { timeout, ms } : undefined;
 }
 
 export function slotActivities(engine: Engine) {
@@ -68,22 +80,44 @@ export function slotActivities(engine: Engine) {
     return isDown ? 'down' : undefined;
   }
 
+  /** A node that cannot be drained says so even while it waits for the canaries, so that it is not made one. */
+  async function findBlock(request: Run & SlotNeed, host: HostRecord, view: FleetView) {
+    const { isDown, obstacle } = outlookOf(request, host, view);
+    if (isDown || (obstacle && obstacle.reason !== 'CanaryFirst')) return undefined;
+    const found = await obstacleToDrain(cluster, request, host, view);
+    if (!found) return undefined;
+    const notice = { reason: found.reason, message: `${found.message}. The node takes no slot until that is resolved` };
+    return { notice, patience: patienceOf(request, found) };
+  }
+
+  async function takeOrQueue(request: Run & SlotNeed, host: HostRecord, view: FleetView): Promise<SlotAnswer> {
+    const { isDown, obstacle: gate, seen } = outlookOf(request, host, view);
+    const block = await findBlock(request, host, view);
+    const obstacle = block?.notice ?? gate;
+    const permit = await permitFor(host, view.slotHolders.includes(host.name), isDown, obstacle);
+    if (permit) return { permit };
+    if (obstacle && !request.byHand && hasWaitedForAudit(host, view))
+      throw new CasementError(YIELDED, 'Starting over, to audit the host');
+    const queued: QueuedRequest = { ...request, ...currentRun(), seen, isBlocked: block !== undefined };
+    await runs.requestSlot(queued);
+    return {
+      waiting: obstacle ?? QUEUED,
+      isDown,
+      headStartMs: headStartMs(view.hosts.length),
+      patience: block?.patience,
+    };
+  }
+
   return {
     /** Says whether the node may go out of service now, and otherwise queues it with the mutex. */
     requestSlot: claimed(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
       const view = await cluster.viewOf(host);
       const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
-      const { hasNode, isDown, obstacle, outdated, settingsDue, withdrawn, seen } = outlookOf(request, host, view);
+      const { hasNode, outdated, settingsDue, withdrawn } = outlookOf(request, host, view);
       if (withdrawn) throw withdrawal();
       if (!hasNode && !['join', 'vacate', 'replace'].includes(need.purpose)) throw noNode(host);
       if (settingsDue) return { settingsDue };
-      if (outdated) return { outdated };
-      const permit = await permitFor(host, view.slotHolders.includes(host.name), isDown, obstacle);
-      if (permit) return { permit };
-      if (obstacle && !step.byHand && hasWaitedForAudit(host, view))
-        throw new CasementError(YIELDED, 'Starting over, to audit the host');
-      await runs.requestSlot({ ...request, ...currentRun(), seen });
-      return { waiting: obstacle ?? QUEUED, isDown, headStartMs: headStartMs(view.hosts.length) };
+      return outdated ? { outdated } : takeOrQueue(request, host, view);
     }),
   };
 }

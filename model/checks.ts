@@ -1,10 +1,9 @@
 // The rules of "casement check" that go beyond preflight.
 
 import { z } from 'zod';
-import { budgetCause, budgetsOf, classifyPod, reportDrain, UNMANAGED_CAUSE } from './drain.js';
+import { foreseenHoldouts, reportDrain, STUCK_AFTER_MS, type DrainView } from './drain.js';
 import { compared, type Result } from './findings.js';
-import type { DrainPolicy } from './drain-policy.js';
-import { isReady, qualifiedName, type DaemonSet, type Pod, type PodDisruptionBudget } from './kube-objects.js';
+import { qualifiedName, type DaemonSet, type PodDisruptionBudget } from './kube-objects.js';
 import { PATHS } from './paths.js';
 import type { Verdict } from './preflight.js';
 import { hasNetworkDaemonSet } from './readiness.js';
@@ -22,11 +21,6 @@ export const ReadinessSchema = z.object({
 });
 
 export type Readiness = z.infer<typeof ReadinessSchema>;
-
-export interface Budget extends PodDisruptionBudget {
-  spec?: PodDisruptionBudget['spec'] & { unhealthyPodEvictionPolicy?: string };
-  status?: { disruptionsAllowed?: number; currentHealthy?: number; desiredHealthy?: number };
-}
 
 export function fromVerdict({ check, found, required, problem, waived }: Verdict): Result {
   if (!problem) return compared(check, 'ok', { found, required });
@@ -92,27 +86,9 @@ export function networkResults(daemonSets: DaemonSet[]): Result[] {
   ];
 }
 
-/** As the Eviction API decides. */
-function refuses({ spec, status = {} }: Budget, pod: Pod): boolean {
-  const { disruptionsAllowed = 0, currentHealthy = 0, desiredHealthy = 0 } = status;
-  const isIntact = desiredHealthy > 0 && currentHealthy >= desiredHealthy;
-  const goesAnyway = !isReady(pod) && (spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || isIntact);
-  return disruptionsAllowed === 0 && !goesAnyway;
-}
-
-function whyItStays(pod: Pod, budgets: Budget[], policy: DrainPolicy): string | undefined {
-  const verdict = classifyPod(pod, policy, { ready: true, now: 0 });
-  if (verdict === 'refuse') return UNMANAGED_CAUSE;
-  if (verdict !== 'evict' || policy.ignoreBudgets || pod.status?.phase !== 'Running') return undefined;
-  const names = budgetsOf(pod, budgets);
-  const isHeld = names.length > 1 || budgets.some((one) => qualifiedName(one) === names[0] && refuses(one, pod));
-  return isHeld ? budgetCause(names) : undefined;
-}
-
-export function drainResult(pods: Pod[], budgets: Budget[], policy: DrainPolicy): Result {
-  const holdouts = pods
-    .map((pod) => ({ pod: qualifiedName(pod), cause: whyItStays(pod, budgets, policy) }))
-    .filter(({ cause }) => cause);
+/** A look at one moment cannot wait to see whether a pod that has outlived its grace period goes after all. */
+export function drainResult(view: DrainView, budgets: PodDisruptionBudget[]): Result {
+  const holdouts = foreseenHoldouts({ ...view, now: view.now + (view.ready ? STUCK_AFTER_MS : 0) }, budgets);
   return compared('drain', holdouts.length > 0 ? 'failed' : 'ok', {
     found: holdouts.length > 0 ? reportDrain(holdouts).message : 'nothing would block one now',
     required: 'pods that can be evicted',

@@ -1,87 +1,164 @@
-import type { DrainPolicy } from './drain-policy.js';
-import { qualifiedName, type LabelSelector, type Pod, type PodDisruptionBudget } from './kube-objects.js';
+// What a drain does with each pod, and what it says about those that stay.
+
+import { foreseenObjection, type Objection } from './budgets.js';
+import type { DrainTerms } from './drain-policy.js';
+import { isReady, qualifiedName, type Pod, type PodDisruptionBudget } from './kube-objects.js';
+import { controllerOf, hasEmptyDir, hasFinished, ignoresCordon, isMirror, isPinned } from './pods.js';
 import { listSome } from './text.js';
 
-const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
+export { controllerOf };
+
+/** A kubelet needs a moment after the grace period to kill a pod and to say so. */
+export const STUCK_AFTER_MS = 10_000;
 
 /** What the owner of a Machine says of a pod, as Cluster API's drain rules do. A lower order goes first; the default is 0. */
 export type DrainRule = (pod: Pod) => { behavior: 'Drain' | 'Skip' | 'WaitCompleted'; order?: number };
 
-/** `skip`: stays on the node. `wait`: is on its way out. `complete`: ends by itself. `refuse`: nothing would recreate it. */
-export type PodVerdict = 'skip' | 'evict' | 'wait' | 'complete' | 'refuse';
-
-export function controllerOf(pod: Pod) {
-  return pod.metadata.ownerReferences?.find((owner) => owner.controller);
+/** A node as one pass of a drain finds it. */
+export interface DrainView {
+  pods: Pod[];
+  /** The UIDs of the cluster's DaemonSets. */
+  daemonSets: string[];
+  ready: boolean;
+  now: number;
+  policy: DrainTerms;
+  rule?: DrainRule;
 }
 
-const hasFinished = (pod: Pod) => ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '');
+const overriddenBy = (flag: string, field: string) => `(${flag}, or ${field}, overrides this)`;
 
-export function classifyPod(
-  pod: Pod,
-  policy: DrainPolicy,
-  node: { ready: boolean; now: number; rule?: DrainRule },
-): PodVerdict {
-  const { annotations, deletionTimestamp } = pod.metadata;
-  const controller = controllerOf(pod);
-  if (controller?.kind === 'DaemonSet' || annotations?.[MIRROR_ANNOTATION] !== undefined) return 'skip';
-  const [finished, behavior] = [hasFinished(pod), node.rule?.(pod).behavior];
-  if (behavior === 'Skip') return 'skip';
-  if (deletionTimestamp) return hasEnded(deletionTimestamp, node) || finished ? 'skip' : 'wait';
-  if (behavior === 'WaitCompleted') return finished ? 'skip' : 'complete';
-  return controller || finished || policy.evictUnmanaged ? 'evict' : 'refuse';
+/** Why a pod that has to go is not evicted. */
+const OBJECTIONS = {
+  unmanaged: {
+    cause: `no controller would recreate it ${overriddenBy('--evict-unmanaged', 'drain.evictUnmanaged')}`,
+    isLasting: true,
+  },
+  emptyDir: {
+    cause: `the data in its emptyDir would be lost ${overriddenBy('--delete-emptydir-data', 'deleteEmptydirData')}`,
+    isLasting: true,
+  },
+  pinned: {
+    cause:
+      'its controller puts it back on the cordoned node, by nodeName or by tolerating the cordon ' +
+      overriddenBy('--ignore-pinned', 'drain.ignorePinned'),
+    isLasting: true,
+  },
+  stuck: {
+    cause: `still Terminating after its grace period ${overriddenBy('--ignore-terminating', 'drain.ignoreTerminating')}`,
+    isLasting: true,
+  },
+  completing: { cause: 'its drain rule says to wait until it completes', isLasting: false },
+} satisfies Record<string, Objection>;
+
+/** `skip`: stays on the node. `wait`: is on its way out. */
+export type PodVerdict = 'skip' | 'evict' | 'wait' | keyof typeof OBJECTIONS;
+
+/** On a node that is being mended, a pod that is not ready serves nobody, and must not keep the remedy away. */
+export const isCasualty = (pod: Pod, policy: DrainTerms) => !!policy.isMending && !isReady(pod);
+
+/** Another API group's DaemonSet cannot be looked up, and is taken to exist. */
+function isOrphan(pod: Pod, { daemonSets }: DrainView): boolean {
+  const owner = controllerOf(pod);
+  return owner?.kind === 'DaemonSet' && owner.apiVersion.startsWith('apps/') && !daemonSets.includes(owner.uid);
 }
 
-/** The pods whose turn it is: those of the lowest order. */
-export function firstInOrder(pods: Pod[], rule?: DrainRule): Pod[] {
-  const orderOf = (pod: Pod) => rule?.(pod).order ?? 0;
-  const lowest = Math.min(...pods.map(orderOf));
-  return pods.filter((pod) => orderOf(pod) === lowest);
+function classifyTerminating(pod: Pod, deadline: number, { ready, now, policy }: DrainView): PodVerdict {
+  // A dead node never confirms that a pod has gone, so there the wait ends with the pod's grace period.
+  if (hasFinished(pod) || (!ready && deadline <= now)) return 'skip';
+  if (now < deadline + STUCK_AFTER_MS) return 'wait';
+  return policy.ignoreTerminating || policy.isMending ? 'skip' : 'stuck';
 }
 
-/** A dead node never confirms that a pod has gone, so there the wait ends with the pod's grace period. */
-function hasEnded(deletionTimestamp: string, node: { ready: boolean; now: number }): boolean {
-  return !node.ready && Date.parse(deletionTimestamp) <= node.now;
+function classifyRunning(pod: Pod, view: DrainView): PodVerdict {
+  const { policy, rule } = view;
+  if (rule?.(pod).behavior === 'WaitCompleted') return 'completing';
+  if (isPinned(pod)) return policy.ignorePinned ? 'skip' : 'pinned';
+  if ((!controllerOf(pod) || isOrphan(pod, view)) && !policy.evictUnmanaged) return 'unmanaged';
+  return policy.keepsEmptyDirs && hasEmptyDir(pod) ? 'emptyDir' : 'evict';
 }
 
-function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Record<string, string>): boolean {
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every(({ key, operator, values }) => {
-      const value = labels[key];
-      const matches = value !== undefined && (operator.includes('Exist') || (values ?? []).includes(value));
-      return matches === (operator === 'In' || operator === 'Exists');
-    })
-  );
+const belongsToNode = (pod: Pod, view: DrainView) =>
+  isMirror(pod) || (controllerOf(pod)?.kind === 'DaemonSet' && !isOrphan(pod, view));
+
+export function classifyPod(pod: Pod, view: DrainView): PodVerdict {
+  const [{ deletionTimestamp }, behavior] = [pod.metadata, view.rule?.(pod).behavior];
+  if (belongsToNode(pod, view) || behavior === 'Skip') return 'skip';
+  if (deletionTimestamp) return classifyTerminating(pod, Date.parse(deletionTimestamp), view);
+  if (hasFinished(pod)) return behavior === 'WaitCompleted' ? 'skip' : 'evict';
+  const verdict = classifyRunning(pod, view);
+  return verdict !== 'evict' && isCasualty(pod, view.policy) ? 'skip' : verdict;
 }
 
-export function budgetsOf(pod: Pod, budgets: PodDisruptionBudget[]): string[] {
-  const { namespace, labels = {} } = pod.metadata;
-  return budgets
-    .filter(
-      ({ metadata, spec }) => metadata.namespace === namespace && spec?.selector && selects(spec.selector, labels),
-    )
-    .map(qualifiedName)
-    .sort();
-}
+/** It would only come back if it were evicted, and it may stay when it has. */
+const mayComeBack = (pod: Pod, { policy }: DrainView) =>
+  ignoresCordon(pod) && (!!policy.ignorePinned || isCasualty(pod, policy));
 
-export function budgetCause(budgets: string[]): string {
-  if (budgets.length > 1) return `covered by more than one budget (${budgets.join(', ')}), which Kubernetes refuses`;
-  return `budget ${budgets[0] ?? '(unknown)'} allows no disruption now`;
-}
-
-export const UNMANAGED_CAUSE = 'no controller would recreate it (evictUnmanaged overrides this)';
-
-export const COMPLETING_CAUSE = 'its drain rule says to wait until it completes';
-
-export interface Holdout {
+export interface Holdout extends Partial<Objection> {
   pod: string;
-  /** Unset for a pod that is merely shutting down. */
-  cause?: string;
+}
+
+/** One with no cause is merely shutting down. */
+export function holdoutOf(pod: Pod, verdict: PodVerdict): Holdout {
+  const hasNoCause = verdict === 'skip' || verdict === 'evict' || verdict === 'wait';
+  return { pod: qualifiedName(pod), ...(!hasNoCause && OBJECTIONS[verdict]) };
+}
+
+export interface Pass {
+  /** The pods to evict or wait for now. Unless all of them may go, it has only those that may not. */
+  due: { pod: Pod; verdict: PodVerdict }[];
+  /** The pods that this drain has taken on, and their controllers. */
+  uids: string[];
+}
+
+/**
+ * Plans one pass of a drain, whose earlier passes took on the `known` UIDs. A pod that lands late is evicted like any
+ * other, unless it is the replacement of one and ignores the cordon: that would go on for ever.
+ */
+export function planPass(view: DrainView, known: string[] = []): Pass {
+  const isKnown = (uid?: string) => uid !== undefined && known.includes(uid);
+  const hasComeBack = (pod: Pod) => !isKnown(pod.metadata.uid) && isKnown(controllerOf(pod)?.uid) && ignoresCordon(pod);
+  const verdictOf = (pod: Pod): PodVerdict => {
+    const verdict = classifyPod(pod, view);
+    if (verdict !== 'evict' || !hasComeBack(pod)) return verdict;
+    return hasFinished(pod) || mayComeBack(pod, view) ? 'skip' : 'pinned';
+  };
+  const leaving = view.pods.map((pod) => ({ pod, verdict: verdictOf(pod) })).filter((one) => one.verdict !== 'skip');
+  const refused = leaving.filter(({ verdict }) => ['unmanaged', 'emptyDir', 'pinned'].includes(verdict));
+  const orderOf = ({ pod }: { pod: Pod }) => view.rule?.(pod).order ?? 0;
+  const lowest = Math.min(...leaving.map(orderOf));
+  const taken = leaving
+    .filter(({ verdict }) => verdict === 'evict')
+    .flatMap(({ pod }) => [pod.metadata.uid ?? [], controllerOf(pod)?.uid ?? []].flat());
+  return {
+    due: refused.length > 0 ? refused : leaving.filter((one) => orderOf(one) === lowest),
+    uids: [...new Set([...known, ...taken])],
+  };
+}
+
+/** The pods under which no service may be stopped. */
+export function podsInTheWay(view: DrainView): Pod[] {
+  return view.pods.filter((pod) => {
+    const verdict = classifyPod(pod, view);
+    return verdict === 'evict' ? !hasFinished(pod) && !mayComeBack(pod, view) : verdict !== 'skip';
+  });
+}
+
+/** The pods that would hold up a drain that began now. It evicts nothing. */
+export function foreseenHoldouts(view: DrainView, budgets: PodDisruptionBudget[]): Holdout[] {
+  return view.pods
+    .map((pod) => {
+      const verdict = classifyPod(pod, view);
+      const obeysBudget = verdict === 'evict' && !view.policy.ignoreBudgets && !isCasualty(pod, view.policy);
+      return { ...holdoutOf(pod, verdict), ...(obeysBudget && foreseenObjection(pod, budgets)) };
+    })
+    .filter(({ cause }) => cause);
 }
 
 export interface DrainReport {
   state: 'drained' | 'draining' | 'blocked';
   message: string;
+  /** It is blocked by something that waiting will not cure. */
+  isLasting?: boolean;
 }
 
 export function reportDrain(holdouts: Holdout[]): DrainReport {
@@ -91,5 +168,6 @@ export function reportDrain(holdouts: Holdout[]): DrainReport {
     listSome(holdouts.filter(({ cause }) => cause === wanted).map(({ pod }) => pod));
   if (causes.length === 0) return { state: 'draining', message: `Waiting for ${podsWith()} to shut down` };
   const groups = causes.slice(0, 5).map((cause) => `${podsWith(cause)}: ${cause}`);
-  return { state: 'blocked', message: `Cannot evict ${groups.join('; ')}` };
+  const isLasting = holdouts.some((holdout) => holdout.isLasting);
+  return { state: 'blocked', message: `Cannot evict ${groups.join('; ')}`, isLasting };
 }

@@ -10,3 +10,22 @@ export const DurationSchema = z
 export function milliseconds(duration: string): number {
   return parseDuration(duration) ?? 0;
 }
+
+const LEAST_MS = 1000;
+
+/** For a time within which something has to happen. Nothing does in less than a second. */
+export const PositiveDurationSchema = DurationSchema.refine(
+  (duration) => milliseconds(duration) >= LEAST_MS,
+  'must be at least 1s',
+);
+
+/** For a time limit that zero turns off. */
+export const LimitSchema = DurationSchema.refine(
+  (duration) => limitMs(duration) >= LEAST_MS,
+  'must be at least 1s, or 0s for no limit',
+);
+
+/** Gives `Infinity` for no limit. */
+export function limitMs(duration = '0s'): number {
+  return milliseconds(duration) || Infinity;
+}

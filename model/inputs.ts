@@ -11,15 +11,17 @@ const host = z.string(HOST_RULE).trim().min(1, HOST_RULE).max(253, HOST_RULE);
 
 const flag = z.boolean().optional();
 
-const disruption = { host, drain: DrainPolicySchema.partial().optional(), ignorePause: flag, ignoreWindow: flag };
+const drain = DrainPolicySchema.partial().optional();
+
+const disruption = { host, drain, ignorePause: flag, ignoreWindow: flag };
 const reboot = { ...disruption, ignoreUnhealthy: flag };
 const upgrade = { ...reboot, ignoreHalt: flag, ignoreCanary: flag, allowDowngrade: flag };
 
 const INPUTS = {
   provision: z.strictObject({ ...upgrade, username: UsernameSchema.optional(), port: PortSchema.optional() }),
   upgrade: z.strictObject(upgrade),
-  drain: z.strictObject({ ...disruption, hold: flag }),
-  uncordon: z.strictObject({ host }),
+  drain: z.strictObject({ ...disruption, hold: flag, deleteEmptydirData: flag }),
+  uncordon: z.strictObject({ host, drain }),
   reboot: z.strictObject(reboot),
   deconfigure: z.strictObject({ ...disruption, force: flag }),
   adopt: z.strictObject({ host }),

@@ -16,6 +16,7 @@ export interface Metadata {
   generation?: number;
   creationTimestamp?: string;
   deletionTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   ownerReferences?: OwnerReference[];
@@ -49,12 +50,15 @@ export interface Node extends KubeObject {
     conditions?: Condition[];
     addresses?: { type: string; address: string }[];
     nodeInfo?: { kubeletVersion?: string; containerRuntimeVersion?: string };
+    volumesAttached?: { name: string }[];
   };
 }
 
 export interface PodSpec {
   nodeName?: string;
   nodeSelector?: Record<string, string>;
+  tolerations?: { key?: string; operator?: string; value?: string; effect?: string }[];
+  volumes?: { name: string; emptyDir?: object; ephemeral?: object; persistentVolumeClaim?: { claimName: string } }[];
   os?: { name: string };
   hostNetwork?: boolean;
   securityContext?: { windowsOptions?: { hostProcess?: boolean } };
@@ -83,7 +87,15 @@ export interface LabelSelector {
 }
 
 export interface PodDisruptionBudget extends KubeObject {
-  spec?: { selector?: LabelSelector };
+  spec?: { selector?: LabelSelector; unhealthyPodEvictionPolicy?: string };
+  status?: {
+    observedGeneration?: number;
+    disruptionsAllowed?: number;
+    currentHealthy?: number;
+    desiredHealthy?: number;
+    expectedPods?: number;
+    conditions?: Condition[];
+  };
 }
 
 export interface ConfigMap extends KubeObject {

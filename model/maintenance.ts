@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
-import { DurationSchema, milliseconds } from './duration.js';
+import { milliseconds, PositiveDurationSchema } from './duration.js';
 
 function succeeds(attempt: () => unknown): boolean {
   try {
@@ -18,7 +18,7 @@ export const WindowSchema = z.strictObject({
       'must be five cron fields that come to pass, such as "0 22 * * MON-FRI"',
     )
     .describe('When the window opens, as five cron fields.'),
-  duration: DurationSchema.describe('How long it stays open.'),
+  duration: PositiveDurationSchema.describe('How long it stays open.'),
 });
 
 export const TimeZoneSchema = z

@@ -3,7 +3,7 @@ import type { InputOf } from '../model/inputs.js';
 import type { HostResult } from '../model/progress.js';
 import { noticeOf } from './steps/activities.js';
 import { HostRun } from './steps/host-run.js';
-import { vacate } from './steps/out-of-service.js';
+import { vacate, whileDrained } from './steps/out-of-service.js';
 
 /** Drains a node, removes from its host what Casement put there, and deletes the Node. */
 export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<HostResult> {
@@ -12,7 +12,12 @@ export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<Ho
   let whyUncleaned: string | undefined;
   const unlessForced = (error: unknown) => {
     const { reason, message } = noticeOf(error);
-    if (!force || isCancellation(error) || /^(Kubernetes|ClaimLost|SlotLost|Yielded)/.test(reason)) throw error;
+    if (
+      !force ||
+      isCancellation(error) ||
+      /^(Kubernetes|ClaimLost|SlotLost|NotDrained|NodeNameTaken|Yielded)/.test(reason)
+    )
+      throw error;
     whyUncleaned = message;
   };
 
@@ -22,17 +27,22 @@ export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<Ho
     const node = await run.step('Inspecting', 'Finding the Node').lookAtNode();
     // The pods of a dead machine have ended already, and their budgets would never let a drain finish.
     const isDead = whyUncleaned !== undefined && !node.ready;
-    const permit = node.exists && !isDead ? (await vacate(run, 'vacate')).permit : 'down';
+    const isDrained = node.exists && !isDead;
+    const permit = isDrained ? (await vacate(run, 'vacate')).permit : 'down';
 
-    // A node with half of its services gone is of no use, so a cancellation comes too late from here.
-    return CancellationScope.nonCancellable(async () => {
+    const remove = async (): Promise<HostResult> => {
       const clean = () => run.step('Cleaning', 'Removing services, containers, networks and files').cleanHost(permit);
-      if (needsCleaning) await clean().catch(unlessForced);
+      if (needsCleaning && whyUncleaned === undefined) await clean().catch(unlessForced);
+      // Its kubelet may still run, and deleting the Node would take its pods with it.
+      if (isDrained && (!needsCleaning || whyUncleaned !== undefined))
+        await run.step('DeletingNode', 'Checking that the node is still drained').confirmDrained(permit);
       const leftovers = whyUncleaned && (await run.step('NotCleaned', `Not cleaned: ${whyUncleaned}`).noteUncleaned());
       await run.step('DeletingNode', 'Deleting the Node').deleteNode();
       if (!leftovers) return run.result('removed', `${run.name} has left the cluster`);
       const message = `${run.name} has left the cluster, but was not cleaned. Still on its machine: ${leftovers.join('; ')}`;
       return { ...run.result('removed', message), leftovers };
-    });
+    };
+    // A node with half of its services gone is of no use, so a cancellation comes too late once that has begun.
+    return whileDrained(run, permit, () => CancellationScope.nonCancellable(remove));
   });
 }

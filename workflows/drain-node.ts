@@ -8,6 +8,11 @@ export async function drainNode(input: InputOf<'drain'>): Promise<HostResult> {
   const run = await HostRun.begin('drain', input);
   return run.claimed(async () => {
     await run.step('Inspecting', 'Finding the Node').findNode();
+    const refusal = await run.step('Inspecting', 'Looking for data that would be lost').findEmptyDirs();
+    if (refusal) {
+      run.refuse({ reason: 'DrainNeedsConsent', message: `${run.name} was not drained. ${refusal}.` });
+      return run.result('unchanged', `${run.name} was not drained`);
+    }
     const { permit } = await vacate(run, 'vacate');
     await run.step('Draining', 'Leaving the cordon to the operator').leaveCordoned();
     const unheld = run.run.options.hold && (await run.step('Draining', 'Keeping the config daemon back').holdDaemon());

@@ -31,8 +31,14 @@ function Restart-Once($Request) {
     $booted = Get-BootTime
     if ($booted -lt $Request.earliest -or $booted -gt $Request.latest) { return }
     $null = shutdown.exe /r /f /t 0
-    # 1115 and 1190: a shutdown is under way, or is scheduled.
-    if ($LASTEXITCODE -notin 0, 1115, 1190) { Stop-Call RebootFailed "shutdown.exe ended with Windows error $LASTEXITCODE" }
+    # 1190: a shutdown is scheduled, perhaps for hours later. It could not outlast this restart, which takes its place.
+    if ($LASTEXITCODE -eq 1190) {
+        $null = shutdown.exe /a
+        $null = shutdown.exe /r /f /t 0
+    }
+    if ($LASTEXITCODE -eq 1190) { Stop-Call RebootFailed 'a shutdown is scheduled already, and shutdown.exe /a did not call it off' }
+    # 1115: a shutdown is under way.
+    if ($LASTEXITCODE -notin 0, 1115) { Stop-Call RebootFailed "shutdown.exe ended with Windows error $LASTEXITCODE" }
 }
 
 function Find-FirewallRule($Rule) {

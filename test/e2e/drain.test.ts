@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { Namespaces, Pods, WindowsHosts } from '../../clients/kube/resources.js';
 import { namespace } from '../../lab/cluster/apply.js';
 import { follow } from '../../lab/follow.js';
+import { isReady } from '../../model/kube-objects.js';
+import { spentBudget } from '../support/budgets.js';
 import {
   budget,
   eventsOf,
@@ -67,7 +69,7 @@ describe('draining', function () {
     await kubectl(lab, 'uncordon', 'win-1', 'win-2');
   });
 
-  it('skips DaemonSet and mirror pods, evicts the rest with their own grace period, and frees its slot', async () => {
+  it('skips DaemonSet and mirror pods, evicts the rest with their own grace period, an emptyDir only with consent, and frees its slot', async () => {
     const host = hostAt(lab, 0);
     const labels = { app: 'logs' };
     const template = { metadata: { labels }, spec: podSpec() };
@@ -87,8 +89,11 @@ describe('draining', function () {
       },
     );
 
+    assert.match(await refuse(lab, 'drain', 'win-1'), /default\/scratch: .*emptyDir.*--delete-emptydir-data/);
+    assert.deepEqual([await serving(), (await podsOnFirst()).length], [[true, true], 5]);
+
     const since = Date.now();
-    const run = await executeByHand(lab, 'drainNode', '{"host":"win-1"}');
+    const run = await executeByHand(lab, 'drainNode', '{"host":"win-1","deleteEmptydirData":true}');
     assert.match(run.stdout, /"outcome":"drained"/);
     assert.equal(await pods().get('scratch'), undefined);
     await watching.stop();
@@ -98,7 +103,7 @@ describe('draining', function () {
     await untilIdle(lab);
     assert.equal((await nodeOf(lab, host)).spec?.unschedulable, true);
 
-    assert.equal((await succeed(lab, 'drain', 'win-2')).outcome, 'drained');
+    assert.equal((await succeed(lab, 'drain', 'win-2', '--delete-emptydir-data')).outcome, 'drained');
     await succeed(lab, 'uncordon', host.address);
     assert.ok(isServing(await nodeOf(lab, host)));
   });
@@ -135,9 +140,12 @@ describe('draining', function () {
 
   it('bears pods that vanish, move on under their old name, or lose their namespace', async () => {
     const host = hostAt(lab, 0);
-    await apply(lab.kube, [namespace('leaving'), budget('db', 'db'), budget('job', 'job', 'leaving')]);
+    await apply(lab.kube, [namespace('leaving'), budget('job', 'job', 'leaving')]);
+    await spentBudget(lab, 'db');
     await runPod(lab, host, 'db');
     await runPod(lab, host, 'job', { namespace: 'leaving' });
+    const spare = { metadata: { name: 'spare', labels: { app: 'job' } }, spec: podSpec({ schedulerName: 'none' }) };
+    await lab.kube.of(Pods, 'leaving').create(spare);
     const drained = succeed(lab, 'drain', 'win-1');
     await untilReason(lab, host, 'DrainBlocked');
     await lab.kube.of(Namespaces).delete('leaving');
@@ -147,24 +155,47 @@ describe('draining', function () {
     assert.equal((await pods().get('db'))?.metadata.uid, namesake.metadata.uid);
   });
 
-  it('does not chase a replacement that ignores the cordon', async () => {
+  it('names a replacement that tolerates the cordon instead of chasing it, and passes it only on request', async () => {
     const labels = { app: 'pinned' };
-    const template = { metadata: { labels }, spec: podSpec({ nodeName: 'win-1' }) };
+    const onFirst = { matchFields: [{ key: 'metadata.name', operator: 'In', values: ['win-1'] }] };
+    const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [onFirst] } };
+    const template = { metadata: { labels }, spec: podSpec({ affinity: { nodeAffinity }, ...slowToStop(2) }) };
     const metadata = { namespace: 'default', name: 'pinned' };
     await apply(lab.kube, [
       { apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata, spec: { selector: { matchLabels: labels }, template } },
     ]);
-    await eventually('it runs', async () => (await pods().list({ labelSelector: 'app=pinned' })).length > 0);
+    await eventually('it runs', async () => (await pods().list({ labelSelector: 'app=pinned' })).some(isReady));
     const since = Date.now();
-    await succeed(lab, 'drain', 'win-1', '--drain-timeout', '30s');
+    const run = await startByHand(temporalClient(lab), 'drain', 'win-1');
+    const { message } = await untilReason(lab, hostAt(lab, 0), 'DrainBlocked');
+    assert.match(message, /default\/pinned-\w+: its controller puts it back.*--ignore-pinned/);
     assert.equal(workerWrites(lab).filter(({ at, resource }) => at >= since && resource === 'pods/eviction').length, 1);
+    await cancel(run);
+    await succeed(lab, 'drain', 'win-1', '--ignore-pinned');
     await kubectl(lab, 'delete', 'replicaset', 'pinned');
+  });
+
+  it('evicts nothing and takes no slot while a template binds its pod to the node', async () => {
+    const labels = { app: 'bound' };
+    const template = { metadata: { labels }, spec: podSpec({ nodeName: 'win-1', tolerations: [] }) };
+    const metadata = { namespace: 'default', name: 'bound' };
+    await apply(lab.kube, [
+      { apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata, spec: { selector: { matchLabels: labels }, template } },
+    ]);
+    await eventually('it runs', async () => (await pods().list({ labelSelector: 'app=bound' })).some(isReady));
+    const since = Date.now();
+    assert.match(await refuse(lab, 'drain', 'win-1', '--drain-timeout', '1s'), /default\/bound-\w+: its controller/);
+    assert.deepEqual(
+      workerWrites(lab).filter(({ at, resource }) => at >= since && ['pods/eviction', 'nodes'].includes(resource)),
+      [],
+    );
+    await kubectl(lab, 'delete', 'replicaset', 'bound');
   });
 
   it('queues a second drain behind the first, and gives the node back when that is cancelled', async () => {
     const [first, second] = [hostAt(lab, 0), hostAt(lab, 1)];
     await runPod(lab, first, 'cart');
-    await apply(lab.kube, [budget('cart', 'cart')]);
+    await spentBudget(lab, 'cart');
     const { workflowId } = await succeed(lab, 'drain', 'win-1', '--detach');
     await untilReason(lab, first, 'DrainBlocked');
     const queued = succeed(lab, 'drain', 'win-2');
@@ -182,7 +213,7 @@ describe('draining', function () {
     const [first, second] = [hostAt(lab, 0), hostAt(lab, 1)];
     await runPod(lab, first, 'cart');
     await runPod(lab, second, 'web');
-    await apply(lab.kube, [budget('cart', 'cart')]);
+    await spentBudget(lab, 'cart');
     const blocked = await startByHand(temporalClient(lab), 'drain', 'win-1');
     await untilReason(lab, first, 'DrainBlocked');
     const queued = await startByHand(temporalClient(lab), 'drain', 'win-2');
@@ -209,7 +240,7 @@ describe('draining', function () {
   it('picks up the node of a terminated run', async () => {
     const host = hostAt(lab, 0);
     await runPod(lab, host, 'cart');
-    await apply(lab.kube, [budget('cart', 'cart')]);
+    await spentBudget(lab, 'cart');
     const { workflowId } = await succeed(lab, 'drain', 'win-1', '--detach');
     await untilReason(lab, host, 'DrainBlocked');
     await workflowOf(lab, workflowId).terminate();

@@ -1,13 +1,6 @@
 import assert from 'node:assert/strict';
-import {
-  drainResult,
-  networkResults,
-  routeResult,
-  runtimeResult,
-  skewResult,
-  type Budget,
-} from '../../model/checks.js';
-import type { Pod } from '../../model/kube-objects.js';
+import { drainResult, networkResults, routeResult, runtimeResult, skewResult } from '../../model/checks.js';
+import type { Pod, PodDisruptionBudget as Budget } from '../../model/kube-objects.js';
 
 const hostProcess = (name: string, is = true) => ({
   metadata: { namespace: 'x', name },
@@ -40,12 +33,17 @@ describe('the rules of casement check', () => {
       status,
     });
     const blocks = (one: Pod, budgets: Budget[], more = {}) =>
-      drainResult([one], budgets, { ...policy, ...more }).outcome === 'failed';
+      drainResult(
+        { pods: [one], daemonSets: [], ready: true, now: Date.parse('2030-01-01'), policy: { ...policy, ...more } },
+        budgets,
+      ).outcome === 'failed';
     const [spent, roomy] = [{ currentHealthy: 1, desiredHealthy: 2 }, { disruptionsAllowed: 1 }];
     assert.ok(blocks(pod('True'), [budget(spent)]));
     assert.ok(blocks(pod('False'), [budget(spent)]));
     assert.ok(blocks(pod('True'), [budget(roomy), budget(roomy, {}, 'second')]));
     assert.ok(blocks({ metadata: { name: 'bare' } }, []));
+    assert.ok(blocks({ metadata: { name: 'stuck', deletionTimestamp: '2029-12-31T23:59:59Z' } }, []));
+    assert.ok(!blocks({ metadata: { name: 'ending', deletionTimestamp: '2030-01-01T00:00:01Z' } }, []));
     assert.ok(!blocks(pod('True'), [budget(roomy)]));
     assert.ok(!blocks(pod('True'), [budget(spent)], { ignoreBudgets: true }));
     assert.ok(!blocks(pod('False', 'Pending'), [budget(spent)]));

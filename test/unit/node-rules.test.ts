@@ -1,6 +1,4 @@
 import assert from 'node:assert/strict';
-import { budgetsOf, classifyPod, reportDrain } from '../../model/drain.js';
-import { drainPolicy } from '../../model/drain-policy.js';
 import { belongsTo, marksPatch } from '../../model/node.js';
 import type { Observation } from '../../model/observation.js';
 import { preflight } from '../../model/preflight.js';
@@ -13,50 +11,6 @@ const ownedBy = (kind) => ({
   ownerReferences: [{ apiVersion: 'v1', kind, name: 'owner', uid: '1', controller: true }],
 });
 const pod = (metadata, rest = {}) => ({ metadata: { name: 'p', namespace: 'n', ...metadata }, ...rest });
-
-describe('what a drain does with a pod', () => {
-  const verdict = (candidate, { ready = true, ...policy } = {}) =>
-    classifyPod(candidate, drainPolicy(FLEET, policy), { ready, now: Date.parse('2030-01-01') });
-
-  it('evicts what will be recreated or has finished, and refuses the rest unless told', () => {
-    assert.equal(verdict(pod(ownedBy('ReplicaSet'))), 'evict');
-    assert.equal(verdict(pod({}, { status: { phase: 'Succeeded' } })), 'evict');
-    assert.equal(verdict(pod({})), 'refuse');
-    assert.equal(verdict(pod({}), { evictUnmanaged: true }), 'evict');
-  });
-
-  it('waits for a pod that is shutting down, and on a dead node only for its grace period', () => {
-    assert.equal(verdict(pod({ deletionTimestamp: '2029-01-01' })), 'wait');
-    assert.equal(verdict(pod({ deletionTimestamp: '2031-01-01' }), { ready: false }), 'wait');
-    assert.equal(verdict(pod({ deletionTimestamp: '2029-01-01' }), { ready: false }), 'skip');
-  });
-
-  it('matches budgets as Kubernetes does', () => {
-    const expression = (key, operator, values?) => ({ matchExpressions: [{ key, operator, values }] });
-    const selectors = {
-      all: {},
-      none: undefined,
-      in: expression('app', 'In', ['web']),
-      'not-in': expression('app', 'NotIn', ['web']),
-      'not-in-absent': expression('tier', 'NotIn', ['web']),
-      exists: expression('app', 'Exists'),
-      'does-not-exist': expression('app', 'DoesNotExist'),
-      other: { matchLabels: { app: 'db' } },
-    };
-    const budgets = Object.entries(selectors).map(([name, selector]) => pod({ name }, { spec: { selector } }));
-    assert.deepEqual(budgetsOf(pod({ labels: { app: 'web' } }), budgets), [
-      'n/all',
-      'n/exists',
-      'n/in',
-      'n/not-in-absent',
-    ]);
-  });
-
-  it('reports the same whatever the order, and stays short', () => {
-    const holdouts = ['e', 'd', 'c', 'b', 'a'].map((name) => ({ pod: name, cause: 'a budget' }));
-    assert.equal(reportDrain([...holdouts, { pod: 'z' }]).message, 'Cannot evict a, b, c and 2 more: a budget');
-  });
-});
 
 describe('a Node', () => {
   const joining = {

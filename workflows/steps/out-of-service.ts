@@ -1,3 +1,7 @@
+import { sleep } from '@temporalio/workflow';
+import type { DrainProgress } from '../../activities/drain.js';
+import type { SlotAnswer } from '../../activities/slots.js';
+import { sliceMs } from '../../model/pacing.js';
 import type { Notice, Permit, SlotNeed } from '../../model/progress.js';
 import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
@@ -10,6 +14,30 @@ export interface Outage {
   daemonSets: string[];
 }
 
+type Waiting = Extract<SlotAnswer, { waiting: Notice }>;
+
+/** How long a drain keeps its slot while it is blocked by something that waiting will not cure. */
+const MOST_WASTED_MS = 120_000;
+/** How often a node is drained again for one step. */
+const MOST_DRAINS = 5;
+
+const blocked = (message: string) => failure({ reason: 'DrainBlocked', message });
+
+function gaveUp(after: string, why: string) {
+  const remedy = 'Resolve that, or override it by name: --ignore-budgets, or drain.ignoreBudgets, passes a budget.';
+  return blocked(`The drain gave up after ${after}. ${why}. ${remedy}`);
+}
+
+/** Waits before the next request. A run by hand that cannot drain its node gives up at its drain's timeout. */
+async function awaitTurn(run: HostRun, answer: Waiting, waitedMs: number, blockedMs: number): Promise<void> {
+  const { patience, waiting, headStartMs = 0 } = answer;
+  if (patience && blockedMs >= patience.ms) throw gaveUp(patience.timeout, waiting.message);
+  const leftMs = (patience?.ms ?? Infinity) - blockedMs;
+  // The head start is for a long queue, which says nothing of when a pod will go.
+  const pacedMs = waiting.reason === 'DrainBlocked' ? blockedMs : waitedMs + headStartMs;
+  await (leftMs < sliceMs(pacedMs) ? run.yielding(() => sleep(leftMs)) : run.pause(pacedMs));
+}
+
 const isDueToReplan = ({ hasTurn }: HostRun, { staleAt = Infinity }: SlotNeed) => hasTurn && Date.now() >= staleAt;
 
 /**
@@ -19,7 +47,7 @@ const isDueToReplan = ({ hasTurn }: HostRun, { staleAt = Infinity }: SlotNeed) =
 export async function waitForSlot(run: HostRun, need: SlotNeed): Promise<Permit | undefined> {
   const started = Date.now();
   let shown: Notice = { reason: 'RequestingSlot', message: 'Asking for leave to go out of service' };
-  for (let wasUp = false; ;) {
+  for (let wasUp = false, blockedSince = started; ;) {
     const ask = () => run.step(shown.reason, shown.message, 'main').requestSlot(need);
     run.hasTurn = false;
     let answer = await ask();
@@ -30,43 +58,48 @@ export async function waitForSlot(run: HostRun, need: SlotNeed): Promise<Permit 
     wasUp = !answer.isDown;
     if (answer.waiting.message !== shown.message)
       await run.step(answer.waiting.reason, answer.waiting.message, 'main').showStatus();
+    if (shown.reason !== 'DrainBlocked') blockedSince = Date.now();
     shown = answer.waiting;
-    await run.pause(Date.now() - started + (answer.headStartMs ?? 0));
+    await awaitTurn(run, answer, Date.now() - started, Date.now() - blockedSince);
     if (isDueToReplan(run, need)) return undefined;
   }
 }
 
-/** Cordons the node and waits until its pods have gone. */
+/** Cordons the node, and waits until its pods have gone and its volumes are detached. */
 export async function drain(run: HostRun, permit: Permit): Promise<Outage> {
   const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
   const started = Date.now();
-  let uids: string[] | undefined;
+  let progress: DrainProgress = {};
+  let wastedSince: number | undefined;
   for (let shown: Notice = { reason: 'Draining', message: 'Evicting pods' }; ;) {
     const { reason, message } = shown;
-    const evict = () => run.step(reason, message).evictPods(permit, Date.now() - started, uids);
+    const evict = () => run.step(reason, message).evictPods(permit, Date.now() - started, progress);
     // Pods that are already on their way out are waited for: giving way then would only drain the node twice.
-    const report = await (reason === 'DrainBlocked' ? run.yielding(evict) : evict());
+    const mayYield = reason === 'DrainBlocked' || progress.emptySince !== undefined;
+    const report = await (mayYield ? run.yielding(evict) : evict());
     if (report.state === 'drained') return { permit, daemonSets };
-    if (report.overdue) {
-      const remedy = 'Resolve that, or override it with the drain option ignoreBudgets, evictUnmanaged or gracePeriod.';
-      throw failure({
-        reason: 'DrainBlocked',
-        message: `The drain gave up after ${report.timeout}. ${report.message}. ${remedy}`,
-      });
-    }
+    if (report.overdue) throw gaveUp(report.timeout, report.message);
+    wastedSince = report.wastesSlot ? (wastedSince ?? Date.now()) : undefined;
+    if (wastedSince !== undefined && Date.now() - wastedSince >= MOST_WASTED_MS)
+      throw gaveUp('2m, so that other nodes can have its slot', report.message);
     if (report.settingsDue) await applySettings(run);
-    uids = report.uids;
+    progress = { known: report.uids, emptySince: report.emptySince };
     shown = { reason: report.state === 'blocked' ? 'DrainBlocked' : 'Draining', message: report.message };
   }
 }
 
-/** Runs a step that stops services. If it finds that a pod has landed since the drain, the node is drained again. */
+/** Runs a step that stops services. If it finds that the drain no longer holds, the node is drained again. */
 export async function whileDrained<T>(run: HostRun, permit: Permit, disrupt: () => Promise<T>): Promise<T> {
-  for (;;) {
+  for (let drains = 0; ; drains++) {
     try {
       return await disrupt();
     } catch (error) {
-      if (noticeOf(error).reason !== 'NotDrained') throw error;
+      const { reason, message } = noticeOf(error);
+      if (reason !== 'NotDrained') throw error;
+      if (drains === MOST_DRAINS)
+        throw blocked(
+          `${message} Something has undone ${MOST_DRAINS} drains in a row. Stop that, or use --ignore-pinned.`,
+        );
       await drain(run, permit);
     }
   }

@@ -5,13 +5,15 @@ import type { Boot } from '../../model/boot.js';
 import { sliceMs } from '../../model/pacing.js';
 import type { Permit } from '../../model/progress.js';
 import type { Target } from '../../model/resources.js';
-import { failure } from './activities.js';
+import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
-import type { Outage } from './out-of-service.js';
+import { whileDrained, type Outage } from './out-of-service.js';
 import { commit, waitUntilReady } from './verify.js';
 
 /** A host that restarts more often than this is in a loop. */
 const MOST_EXTRA_RESTARTS = 8;
+/** Well within the time that one activity may take. */
+const LONGEST_WATCH_MS = 3_600_000;
 
 function notBack(run: HostRun) {
   const message = `${run.name} did not come back from its restart in time. Look at its console, or raise node.rebootTimeout.`;
@@ -28,10 +30,14 @@ interface Restart {
 
 /** Restarts the host once, and gives its new boot. */
 export async function reboot(run: HostRun, { permit, boot, timeoutMs, hasBegun }: Restart): Promise<Boot> {
+  const request = () =>
+    whileDrained(run, permit, () => run.step('Rebooting', 'Restarting Windows').requestReboot(permit, boot));
+  // A further drain does not count against the time that Windows has.
+  if (!hasBegun) await request();
   const started = Date.now();
-  for (let seen = hasBegun ? undefined : boot; Date.now() - started < timeoutMs;) {
+  for (let seen: Boot | undefined; Date.now() - started < timeoutMs;) {
     // Asking again is harmless: the request names the boot that it is to end.
-    if (seen) await run.step('Rebooting', 'Restarting Windows').requestReboot(permit, boot);
+    if (seen) await request();
     const forMs = Math.min(sliceMs(Date.now() - started), timeoutMs);
     seen = await run.step('Rebooting', 'Waiting for a new boot time').watchBoot(boot, forMs);
     if (seen && seen.bootTime !== boot.bootTime) return seen;
@@ -56,9 +62,15 @@ export async function watchBoot(
   timeoutMs: number,
 ): Promise<Boot> {
   const started = Date.now();
-  let seen = await run.step('Settling', 'Watching for a further restart').watchBoot(known, forMs);
-  while (!seen && Date.now() - started < timeoutMs) {
-    const waitMs = Math.min(sliceMs(Date.now() - started), timeoutMs);
+  const watch = () =>
+    run
+      .step('Settling', 'Watching for a further restart')
+      .watchBoot(known, Math.min(Math.max(0, started + forMs - Date.now()), LONGEST_WATCH_MS));
+  let seen = await watch();
+  while (seen && seen.bootTime === known?.bootTime && Date.now() - started < forMs) seen = await watch();
+  const downSince = Date.now();
+  while (!seen && Date.now() - downSince < timeoutMs) {
+    const waitMs = Math.min(sliceMs(Date.now() - downSince), timeoutMs);
     seen = await run.step('Settling', 'Waiting for the host to answer').watchBoot(known, waitMs);
   }
   if (!seen) throw notBack(run);
@@ -76,11 +88,13 @@ export async function settle(run: HostRun, firstBoot: Boot, { permit, daemonSets
     const { bootTime } = boot;
     let fault: { error: unknown } | undefined;
     try {
-      const restart = await run.step('Verifying', 'Making sure that the services run').switchHost(permit, target);
+      const restart = await whileDrained(run, permit, () =>
+        run.step('Verifying', 'Making sure that the services run').switchHost(permit, target),
+      );
       const expected = { kubernetesVersion: target.kubernetesVersion, daemonSets, bootTime, ...restart };
       await waitUntilReady(run, expected, timeouts.readyMs);
     } catch (error) {
-      if (isCancellation(error)) throw error;
+      if (isCancellation(error) || noticeOf(error).reason === 'DrainBlocked') throw error;
       fault = { error };
     }
     boot = await watchBoot(run, boot, fault ? sliceMs(0) : timeouts.settleMs, timeouts.rebootMs);

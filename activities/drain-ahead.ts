@@ -1,0 +1,28 @@
+// Whether a run that wants a slot could drain its node. The run and the mutex both ask.
+
+import type { Cluster } from '../clients/cluster/cluster.js';
+import { drainTerms } from '../model/drain-terms.js';
+import type { HostRecord } from '../model/host.js';
+import type { Notice, Run, SlotNeed, SlotRequest } from '../model/progress.js';
+import { nodeOf, type FleetView } from '../model/situation.js';
+import { drainObstacle } from './drain-look.js';
+
+export interface QueuedRequest extends SlotRequest {
+  /** The run knows that its node cannot be drained. */
+  isBlocked?: boolean;
+}
+
+/** A node in mid-change, or on its way back, keeps its slot whatever is on it, and so does not wait here. */
+export async function obstacleToDrain(
+  { kube }: Cluster,
+  request: Run & SlotNeed,
+  host: HostRecord,
+  { nodes, goal, now }: FleetView,
+): Promise<(Notice & { timeout: string }) | undefined> {
+  const node = nodeOf(host, nodes);
+  const { operation } = host.status;
+  if (!node || !goal || request.purpose === 'turn' || (operation && operation.type !== 'Probation')) return undefined;
+  const policy = drainTerms(request, { host, node, now }, goal.fleet.spec);
+  const obstacle = await drainObstacle(kube, node, policy);
+  return obstacle && { ...obstacle, timeout: policy.timeout };
+}
