@@ -38,7 +38,9 @@ export function grantActivities({ cluster, runs }: Engine) {
   async function hostKeepsSlot(name: string, { hosts, nodes }: FleetView): Promise<boolean> {
     if (hosts.some((host) => host.name === name && isBeingReplaced(host))) return true;
     const hasNode = (among: Node[]) => among.some((node) => recordOnNode(node)?.name === name);
-    if (!hasNode(nodes) && !hasNode(await cluster.nodes.list())) return false;
+    const recorded = hosts.find((host) => host.name === name);
+    const exists = hasNode(nodes) || (recorded && (await cluster.nodes.of(recorded)));
+    if (!exists && !hasNode(await cluster.nodes.list())) return false;
     if (await cluster.claims.holder(name)) return true;
     const host = await cluster.hosts.find(name);
     if (!host || isUnverified(host) || host.spec.held) return true;
