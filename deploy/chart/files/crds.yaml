@@ -116,9 +116,14 @@ spec:
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
-                      description: How long a drain may take before it gives up and backs off. Default 30m.
+                      description: How long a drain may take before it gives up and backs off; 0s for no limit. Default 30m.
                     gracePeriod:
-                      description: Replaces each pod's own termination grace period.
+                      description: Replaces each pod's own termination grace period. 0s counts as 1s.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    volumeDetachTimeout:
+                      description: Go on after this long although volumes are still attached. By default, and with 0s, they hold the drain up.
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
@@ -128,6 +133,12 @@ spec:
                     ignoreBudgets:
                       type: boolean
                       description: Delete pods whose disruption budget refuses the eviction. Default false.
+                    ignoreTerminating:
+                      description: Do not wait for pods that are still Terminating after their grace period. Default false.
+                      type: boolean
+                    ignorePinned:
+                      description: Stop services under pods that their controller puts back on the cordoned node. Default false.
+                      type: boolean
                 ssh:
                   type: object
                   properties:
