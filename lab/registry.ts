@@ -23,6 +23,8 @@ export interface Registry {
   readonly requests: { method?: string; url: string; authorization?: string; status: number }[];
   /** The Basic credentials that it demands, if any. A test may change them. */
   login: Login | undefined;
+  /** If set, it names this token server in its challenge, as a registry with token login does. */
+  tokenRealm?: string;
   /** Stores an image and gives its digest, which depends only on the last part of the repository and on the tag. */
   push(repository: string, tag?: string): string;
   stop(): Promise<void>;
@@ -35,7 +37,8 @@ export async function startRegistry({ login }: { login?: Login } = {}): Promise<
   const server = createServer(pair, ({ method, url = '', headers: { authorization } }, response) => {
     const wanted = registry.login && `Basic ${base64(`${registry.login.username}:${registry.login.password}`)}`;
     const manifest = manifests.get(url.replace(/\?.*/, ''));
-    if (wanted && authorization !== wanted) response.writeHead(401, { 'www-authenticate': 'Basic realm="lab"' });
+    const challenge = registry.tokenRealm ? `Bearer realm="${registry.tokenRealm}",service="lab"` : 'Basic realm="lab"';
+    if (wanted && authorization !== wanted) response.writeHead(401, { 'www-authenticate': challenge });
     else if (!manifest) response.writeHead(404);
     else response.writeHead(200, { 'content-type': MEDIA_TYPE, 'docker-content-digest': digestOf(manifest) });
     registry.requests.push({ method, url, authorization, status: response.statusCode });

@@ -7,9 +7,12 @@ const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10.2';
 const patience = { image_pull_progress_timeout: '30m0s' };
 const RUNTIME = 'runhcs-wcow-process';
 
-const runtimes = {
-  default_runtime_name: RUNTIME,
-  runtimes: { [RUNTIME]: { runtime_type: 'io.containerd.runhcs.v1' } },
+/** Without a path, containerd prefers any shim on the PATH to the one beside it. */
+const shim = { runtime_type: 'io.containerd.runhcs.v1', runtime_path: PATHS.shim };
+const runtimes = { default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim } };
+/** containerd 2 has this runtime too, with these options, whether or not its configuration names it. */
+const hyperV = {
+  'runhcs-wcow-hypervisor': { ...shim, options: { SandboxIsolation: 1, ScaleCpuLimitsToSandbox: true } },
 };
 const registry = { config_path: PATHS.registries };
 
@@ -39,7 +42,7 @@ function version3(pauseImage: string, { bin, config }: Cni, hasBinDirs: boolean)
       pinned_images: { sandbox: pauseImage },
       registry,
     },
-    'io.containerd.cri.v1.runtime': { containerd: runtimes, cni },
+    'io.containerd.cri.v1.runtime': { containerd: { ...runtimes, runtimes: { ...runtimes.runtimes, ...hyperV } }, cni },
   };
   return { version: 3, plugins };
 }

@@ -27,6 +27,26 @@ export function readLocation(text: string) {
   return { scheme, host, path };
 }
 
+/** OpenShift's mirror sets may have capitals, which mean nothing in a host name. */
+export const inLowerCase = (rule: MirrorRule): MirrorRule => ({
+  ...rule,
+  source: rule.source.toLowerCase(),
+  mirrors: rule.mirrors.map((mirror) => mirror.toLowerCase()),
+});
+
+export const isWildcard = (source: string) => source.startsWith('*.');
+
+/** The registry's own rules, and then each wildcard that covers it at any depth and port, as a rule of its own. */
+export function rulesFor(host: string, rules: MirrorRule[]): MirrorRule[] {
+  const covers = (source: string) => isWildcard(source) && host.replace(/:\d+$/, '').endsWith(source.slice(1));
+  return [
+    ...rules.filter(({ source }) => readLocation(source).host === host),
+    ...rules.filter(({ source }) => covers(source)).map((rule) => ({ ...rule, source: host })),
+  ];
+}
+
+export const registryOfImage = (image: string) => /^([^/]*[.:][^/]*|localhost)\//.exec(image)?.[1] ?? 'docker.io';
+
 /** containerd puts a repository's whole name after the mirror's path, so the mirror must end as the source does. */
 export function endpointOf({ source, digestOnly }: MirrorRule, mirror: string): Endpoint | undefined {
   if (!IMAGE_LOCATION.test(source) || !IMAGE_LOCATION.test(mirror)) return undefined;

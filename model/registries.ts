@@ -6,7 +6,12 @@ import { parseJson } from './json.js';
 import {
   endpointOf,
   IMAGE_LOCATION,
+  inLowerCase,
+  isWildcard,
   readLocation,
+  REGISTRY_HOST,
+  registryOfImage,
+  rulesFor,
   whyInexpressible,
   type Endpoint,
   type MirrorRule,
@@ -21,6 +26,8 @@ export interface Registries {
   hosts: { name: string; ca?: string }[];
   /** The base64 of `user:password`, by registry with any path. */
   logins: Record<string, string>;
+  /** Its registry stays open under a wildcard rule that does not cover it. */
+  pauseImage?: string;
 }
 
 const DockerConfigSchema = z.object({
@@ -76,44 +83,73 @@ function mirrorsOf(rules: MirrorRule[]): Endpoint[] {
   return [...byUrl.values()];
 }
 
+/** Stands last where the source is forbidden and has no mirror. It cannot pull, so containerd never dials it. */
+const NOWHERE = ['https://forbidden.invalid/v2', { capabilities: ['push'], override_path: true }] as const;
+
 /** Where the source is forbidden and no mirror can be expressed, a pull fails at a mirror rather than go to the source. */
 function lastResortOf(rules: MirrorRule[]): Endpoint | undefined {
-  const forbidding = rules.filter((rule) => rule.neverContactSource && IMAGE_LOCATION.test(rule.source));
-  const mirror = forbidding.flatMap(({ mirrors }) => mirrors).find((one) => IMAGE_LOCATION.test(one));
-  if (forbidding.length === 0) return undefined;
+  const mirror = rules.flatMap(({ mirrors }) => mirrors).find((one) => IMAGE_LOCATION.test(one));
   return mirrorsOf(rules).at(-1) ?? (mirror ? { ...readLocation(mirror), prefix: [], resolvesTags: false } : undefined);
 }
 
-function hostsFile(host: string, registries: Registries): string | undefined {
-  const rules = registries.rules.filter(({ source }) => readLocation(source).host === host);
-  const isListed = registries.hosts.some(({ name }) => name === host);
-  const mirrors = mirrorsOf(rules).map((mirror) => [urlOf(mirror), settingsOf(mirror, registries, true)] as const);
+function hostsFile(host: string, rules: MirrorRule[], registries: Registries): DesiredResource[] {
+  const entry = (endpoint: Endpoint, mayLogIn = true) =>
+    [urlOf(endpoint), settingsOf(endpoint, registries, mayLogIn)] as const;
+  const mirrors = mirrorsOf(rules).map((mirror) => entry(mirror));
   const lastResort = lastResortOf(rules);
-  if (mirrors.length === 0 && !isListed && !lastResort) return undefined;
-  const itself = { scheme: 'https', host, prefix: [], resolvesTags: true };
-  const source = [urlOf(itself), settingsOf(itself, registries, isListed)] as const;
+  const source = entry({ scheme: 'https', host, prefix: [], resolvesTags: true }, isListed(host, registries));
   // containerd always tries `server` last, and takes the source for it unless it is told otherwise.
-  const last = lastResort ? ([urlOf(lastResort), settingsOf(lastResort, registries, true)] as const) : source;
+  const last = rules.some(isForbidding) ? (lastResort ? entry(lastResort) : NOWHERE) : source;
   const [server, settings] = last;
   // Before 2.0 it ignores a file with no `host` table.
-  const hosts = Object.fromEntries(mirrors.length > 0 ? mirrors : [last]);
-  return `${stringify({ server, ...settings, host: hosts }).trimEnd()}\n`;
+  const hosts = Object.fromEntries<object>(mirrors.length > 0 ? mirrors : [last]);
+  const folder = `${PATHS.registries}\\${folderName(host)}`;
+  const file = textFile(`${folder}\\hosts.toml`, `${stringify({ server, ...settings, host: hosts }).trimEnd()}\n`);
+  const logsInTo = [...mirrors, last].flatMap(([url, own]) => ('header' in own ? (url.split('/')[2] ?? []) : []));
+  return [directory(folder), logsInTo.length > 0 ? { ...file, logsInTo: [...new Set(logsInTo)] } : file];
+}
+
+const isListed = (host: string, { hosts }: Registries) => hosts.some(({ name }) => name === host);
+const isForbidding = ({ neverContactSource }: MirrorRule) => neverContactSource === true;
+const isForbiddingWildcard = (rule: MirrorRule) => isForbidding(rule) && isWildcard(rule.source);
+
+/** Those that the settings name as a place to pull from. */
+function namedRegistries({ rules, pauseImage }: Registries): string[] {
+  const mirrors = rules.flatMap((rule) => rule.mirrors.map((mirror) => readLocation(mirror).host));
+  return [...mirrors, ...(pauseImage ? [registryOfImage(pauseImage)] : [])];
+}
+
+/**
+ * containerd knows no wildcards, only one file for every registry that has none of its own. So a wildcard that forbids
+ * its sources forbids all of those, and its mirrors serve only digests, which cannot mean another registry's image.
+ */
+function hostsFiles(registries: Registries): DesiredResource[] {
+  const { rules } = registries;
+  const wildcards = rules.filter(isForbiddingWildcard);
+  const names = [
+    ...rules.map(({ source }) => readLocation(source).host),
+    ...registries.hosts.map(({ name }) => name),
+    ...(wildcards.length > 0 ? namedRegistries(registries) : []),
+  ];
+  const files = [...new Set(names.filter((name) => REGISTRY_HOST.test(name)))].sort().flatMap((host) => {
+    const own = rulesFor(host, rules);
+    const isNeeded = mirrorsOf(own).length > 0 || own.some(isForbidding) || isListed(host, registries);
+    return isNeeded || wildcards.length > 0 ? hostsFile(host, own, registries) : [];
+  });
+  const forAll = wildcards.map((rule) => ({ ...rule, source: rule.source.replace('*.', ''), digestOnly: true }));
+  return [...files, ...(forAll.length > 0 ? hostsFile('_default', forAll, registries) : [])];
 }
 
 export function registryResources(registries: Registries): DesiredResource[] {
-  const sources = registries.rules.map(({ source }) => readLocation(source).host);
-  const hosts = [...new Set([...sources, ...registries.hosts.map(({ name }) => name)])].sort();
   const cas = registries.hosts.flatMap(({ name, ca }) => (ca ? [textFile(caFile(name), ca)] : []));
-  const files = hosts.flatMap((host) => {
-    const [folder, text] = [`${PATHS.registries}\\${folderName(host)}`, hostsFile(host, registries)];
-    return text ? [directory(folder), textFile(`${folder}\\hosts.toml`, text)] : [];
-  });
+  const files = hostsFiles({ ...registries, rules: registries.rules.map(inLowerCase) });
   return [...(cas.length > 0 ? [directory(PATHS.registryCas), ...cas] : []), ...files];
 }
 
 /** Where nodes will not do just what the rules say. */
 export function registryWarnings(registries: Registries): string[] {
-  const { rules } = registries;
+  const all = registries.rules.map(inLowerCase);
+  const [wildcards, rules] = [all.filter(isForbiddingWildcard), all.filter((rule) => !isForbiddingWildcard(rule))];
   const skipped = rules.flatMap((rule) =>
     rule.mirrors.flatMap((mirror) => (endpointOf(rule, mirror) ? [] : whyInexpressible(rule, mirror))),
   );
@@ -123,6 +159,8 @@ export function registryWarnings(registries: Registries): string[] {
   const unprotected = mirrorsOf(rules).filter((mirror) => mirror.scheme === 'http' && loginFor(mirror, registries));
   const names = (some: MirrorRule[]) => listSome([...new Set(some.map(({ source }) => source))]);
   return [
+    wildcards.length > 0 &&
+      `containerd has no wildcards, so to keep away from ${names(wildcards)}, Windows nodes pull from no registry that the settings do not name. List each that they need in spec.registries.hosts.`,
     skipped.length > 0 &&
       `Windows nodes leave out some mirrors, so such pulls go to the source, or fail where that is forbidden: ${listSome([...new Set(skipped)])}.`,
     widened.length > 0 &&

@@ -158,12 +158,13 @@ export function withOpenShift({ settings, live }: Wishes, spec: SettingsSpec, ob
   const machineWide = spec.proxy.machineWide ?? true;
   const { proxy, trustedCa = '' } = proxyAndTrust(objects, machineWide);
   const { cloudProvider, cloudConfig, credentialProviders } = objects.ignition;
+  const pauseImage = settings.pauseImage ?? PAUSE_IMAGE;
   return {
     settings: {
       ...settings,
       platform: platformOf(objects, spec.platform),
       proxy: settings.proxy ? { ...settings.proxy, machineWide } : proxy,
-      pauseImage: settings.pauseImage ?? PAUSE_IMAGE,
+      pauseImage,
       kubelet: mergeJson(KUBELET_DEFAULTS, settings.kubelet),
       cloudProvider,
       cloudConfig: cloudConfig && { name: cloudConfig.name, hash: fingerprint(cloudConfig.text) },
@@ -171,7 +172,7 @@ export function withOpenShift({ settings, live }: Wishes, spec: SettingsSpec, ob
     },
     live: {
       trustedCa: readBundle([trustedCa, ...registryCas(objects), live.trustedCa].join('')).pem || undefined,
-      registries: registriesOf(objects, live.registries),
+      registries: { ...registriesOf(objects, live.registries), pauseImage },
       exporterTls: live.exporterTls ?? exporterTlsOf(objects),
       cloudConfig,
     },
