@@ -29,7 +29,7 @@ export function hostSetupCommand(): Command {
   const command = new Command('host-setup')
     .description('print the PowerShell script that prepares a host for SSH; it holds only the public key')
     .option('--key <file>', "a public or private key (default: the cluster's cloud-private-key)")
-    .option('--disable-password-login', 'also let sshd accept nothing but keys, for every user');
+    .option('--disable-password-login', 'turn password login off even where sshd runs already');
   return withCluster(command).action(async (flags: Flags) => {
     const publicKey = flags.key
       ? await publicKeyIn(flags.key)

@@ -13,19 +13,21 @@ function Get-HostKey {
     }
 }
 
-function Initialize-Host($Key, [scriptblock]$More) {
+function Initialize-Host($Key, [switch]$KeysOnly) {
     $ProgressPreference = 'SilentlyContinue'
     $ErrorActionPreference = 'Stop'
     if ("$(whoami.exe /groups /fo csv /nh)" -notmatch 'S-1-16-(12288|16384)') {
         throw 'Run this in a PowerShell that was started with "Run as administrator".'
     }
     Install-OpenSsh 3
-    # Where sshd runs already, its owner has decided who may reach it.
-    if ("$((Get-Service -Name sshd).Status)" -ne 'Running') { Open-SshPort (Get-SshPort) }
+    # Where sshd runs already, its owner has decided who may reach it, and how.
+    $wasRunning = "$((Get-Service -Name sshd).Status)" -eq 'Running'
     Set-Service -Name sshd -StartupType Automatic
+    # Its first start writes sshd_config.
     Start-Service -Name sshd
+    if ($KeysOnly -or -not $wasRunning) { Disable-PasswordLogin }
+    if (-not $wasRunning) { Open-SshPort (Get-SshPort) }
     Add-AuthorizedKey $Key
-    if ($More) { & $More }
     'Any enabled administrator of this host can now log in with the key. For its entry in windows-instances:'
     "port=$(Get-SshPort)"
     foreach ($hostKey in @(Get-HostKey)) { "hostKey=$hostKey" }

@@ -59,11 +59,11 @@ export function userData(platform: Platform, publicKey: string, sshPort: number)
 
 /** For a person to read and run, so it keeps its comments, and holds no function that it does not call. */
 export function hostSetupScript(publicKey: string, { disablePasswordLogin = false }): string {
-  const parts = ['OpenSsh.ps1', ...(disablePasswordLogin ? ['KeysOnly.ps1'] : []), 'HostSetup.ps1'];
+  const parts = ['OpenSsh.ps1', 'KeysOnly.ps1', 'HostSetup.ps1'];
   return [
     '# Prepares this host for Casement. Run it in an elevated Windows PowerShell; it is safe to run again.\n',
     ...parts.map(readWhole),
-    `Initialize-Host '${publicKey}'${disablePasswordLogin ? ' { Disable-PasswordLogin }' : ''}\n`,
+    `Initialize-Host '${publicKey}'${disablePasswordLogin ? ' -KeysOnly' : ''}\n`,
   ].join('\n');
 }
 

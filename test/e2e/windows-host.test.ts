@@ -2,6 +2,7 @@ import { MINUTES } from '../support/engine.js';
 import { useWindowsHosts } from '../support/windows-host.js';
 import { callsTests } from './windows-host/calls.js';
 import { filesTests } from './windows-host/files.js';
+import { loginsTests } from './windows-host/logins.js';
 import { ownershipTests } from './windows-host/ownership.js';
 import { removalTests } from './windows-host/removal.js';
 import { restartsTests } from './windows-host/restarts.js';
@@ -17,5 +18,6 @@ describe('the host layer, against a simulated Windows', function () {
   describe('services', () => servicesTests(hosts));
   describe('restarts', () => restartsTests(hosts));
   describe('ownership', () => ownershipTests(hosts));
+  describe('logins', () => loginsTests(hosts));
   describe('removal', () => removalTests(hosts));
 });

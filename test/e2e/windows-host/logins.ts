@@ -1,0 +1,46 @@
+import assert from 'node:assert/strict';
+import { payloadOf } from '../../../clients/windows/inbox.js';
+import { startRegistry, type Registry } from '../../../lab/registry.js';
+import { hostSetupScript } from '../../../clients/windows/scripts.js';
+import { filesOf, targetOf } from '../../../model/desired.js';
+import { registryResources } from '../../../model/registries.js';
+import { KEY } from '../../support/lab-host.js';
+import type { WindowsHosts } from '../../support/windows-host.js';
+
+export function loginsTests({ start }: WindowsHosts) {
+  let mirror: Registry;
+  before(async () => void (mirror = await startRegistry({ login: { username: 'nodes', password: 'hunter2' } })));
+  after(() => mirror.stop());
+
+  it("writes no registry's login while its token server is plain HTTP", async () => {
+    const { windows, install, exists } = await start();
+    await install();
+    const rules = [{ source: 'source.invalid', mirrors: [mirror.host] }];
+    const resources = registryResources({ rules, hosts: [], logins: { [mirror.host]: btoa('nodes:hunter2') } });
+    const layer = targetOf({ settings: 'one', resources }, ({ source }) => source);
+    const [{ name, content }] = filesOf({ resources });
+    const configure = () => windows.configureDaemon(layer, [payloadOf(name, Buffer.from(content['text']))]);
+
+    mirror.tokenRealm = `http://${mirror.host}/token`;
+    await assert.rejects(configure(), { reason: 'InsecureTokenRealm', message: new RegExp(mirror.host) });
+    assert.equal(exists(name), false);
+    mirror.tokenRealm = `https://${mirror.host}/token`;
+    await configure();
+    assert.equal(exists(name), true);
+    assert.ok(mirror.requests.every(({ authorization }) => authorization === undefined));
+  });
+
+  it("turns password login off where host-setup starts sshd, and leaves a running one's alone", async () => {
+    const { host } = await start();
+    const setUp = async () => {
+      const script = hostSetupScript(KEY.publicKey.trim(), {});
+      const { exitCode, output } = await host.runUserData(`<powershell>${script}</powershell>`);
+      assert.equal(exitCode, 0, output);
+      return host.offersPasswordLogin();
+    };
+    host.machine.writeFile('C:\\ProgramData\\ssh\\ssh_host_ed25519_key.pub', host.hostKey);
+    assert.equal(await setUp(), true);
+    await host.stopService('sshd');
+    assert.equal(await setUp(), false);
+  });
+}
