@@ -7,18 +7,25 @@ import { jsonText } from './json.js';
 import { logRunner, type NodeAddress } from './kubelet.js';
 import { PATHS } from './paths.js';
 import { environmentOf } from './proxy.js';
-import { hasArtifact, type Release } from './release.js';
+import { BRIDGE_PLUGIN, hasArtifact, isOfOverlay, OVERLAY_ARTIFACTS, type Release } from './release.js';
 import { directory, MANAGED_TAG, program, type DesiredResource } from './resources.js';
 import { compareVersions } from './versions.js';
 
 const OVERLAY_NETWORK = 'OVNKubernetesHybridOverlayNetwork';
-const OVERLAY_ARTIFACTS = ['hybrid-overlay-node', 'kube-proxy', 'win-overlay', 'host-local', 'hns.psm1'];
 
 export function assertHasOverlay(release: Release): void {
   const lacking = OVERLAY_ARTIFACTS.filter((name) => !hasArtifact(release, name));
   if (lacking.length === 0) return;
   const fault = `WindowsRelease ${release.name} lacks ${lacking.join(', ')}, which nodes need on OpenShift`;
   throw new CasementError('InvalidSettings', `${fault}. "casement release import" makes one from WMCO's payload.`);
+}
+
+/** Elsewhere the pod network is a DaemonSet's, so these programs would be of no use. */
+export function assertHasNoOverlay({ name, artifacts }: Release): void {
+  const unused = artifacts.map((artifact) => artifact.name).filter(isOfOverlay);
+  if (unused.length === 0) return;
+  const fault = `WindowsRelease ${name} has ${unused.join(', ')}, which Casement installs only on OpenShift`;
+  throw new CasementError('InvalidSettings', `${fault}. Make a new one without them.`);
 }
 
 /** The host fills in `{{…}}` from the network as it is after each boot. */
@@ -81,7 +88,7 @@ export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetw
     directory(PATHS.overlayLogs, { protect: true, sweep: ['hybrid-overlay*.log*'] }),
     directory(PATHS.kubeProxyLogs, { protect: true, sweep: ['kube-proxy*.log*'] }),
     // containerd starts a plugin for each pod, so with it stopped none is in use.
-    ...['win-overlay', 'host-local'].map((name) =>
+    ...['win-overlay', 'host-local', ...(hasArtifact(release, BRIDGE_PLUGIN) ? [BRIDGE_PLUGIN] : [])].map((name) =>
       program(`${PATHS.overlayCniBin}\\${name}.exe`, release, ['containerd']),
     ),
     program(PATHS.hnsModule, release, []),

@@ -22,15 +22,30 @@ export interface OptionalVersions {
   ecrCredentialProvider?: string;
 }
 
+/**
+ * The long-term line, supported until April 2028. The lines that the table below lists for older versions of Kubernetes
+ * have ended, but for 2.0, which cannot log in to a token registry with the fleet's pull secret.
+ */
+const DEFAULT_CONTAINERD = '2.3.4';
+
 /** From "Kubernetes Support" in containerd's RELEASES.md: the first patch of each line that it lists. */
-const CONTAINERD_SUPPORT: Partial<Record<string, { default: string; listed: string[] }>> = {
-  '1.30': { default: '2.1.9', listed: ['2.1.0', '2.0.0', '1.7.13'] },
-  '1.31': { default: '2.1.9', listed: ['2.1.0', '2.0.0', '1.7.20'] },
-  '1.32': { default: '2.1.9', listed: ['2.1.0', '2.0.1', '1.7.24'] },
-  '1.33': { default: '2.1.9', listed: ['2.1.0', '2.0.4', '1.7.24'] },
-  '1.34': { default: '2.1.9', listed: ['2.1.3', '2.0.6', '1.7.28'] },
-  '1.35': { default: '2.2.7', listed: ['2.2.0', '2.1.5', '1.7.28'] },
-  '1.36': { default: '2.3.4', listed: ['2.3.0', '2.2.0'] },
+const CONTAINERD_SUPPORT: Partial<Record<string, string[]>> = {
+  '1.30': ['2.1.0', '2.0.0', '1.7.13'],
+  '1.31': ['2.1.0', '2.0.0', '1.7.20'],
+  '1.32': ['2.1.0', '2.0.1', '1.7.24'],
+  '1.33': ['2.1.0', '2.0.4', '1.7.24'],
+  '1.34': ['2.1.3', '2.0.6', '1.7.28'],
+  '1.35': ['2.2.0', '2.1.5', '1.7.28'],
+  '1.36': ['2.3.0', '2.2.0'],
+};
+
+/** From the same page. Where it gives only a month, this is that month's last day. */
+const END_OF_LIFE: Partial<Record<string, string>> = {
+  '1.7': '2026-09-30',
+  '2.0': '2027-03-31',
+  '2.1': '2026-07-03',
+  '2.2': '2026-11-06',
+  '2.3': '2028-04-30',
 };
 
 /** The containerd versions whose configuration Casement can write. */
@@ -43,7 +58,9 @@ export function chooseVersions(kubernetes: string, containerd?: string): Release
   const kubernetesVersion = `v${fullVersion('--kubernetes', kubernetes, 'v1.34.3')}`;
   const minor = minorOf(kubernetesVersion);
   const containerdVersion =
-    containerd === undefined ? CONTAINERD_SUPPORT[minor]?.default : fullVersion('--containerd', containerd, '2.1.9');
+    containerd === undefined
+      ? CONTAINERD_SUPPORT[minor] && DEFAULT_CONTAINERD
+      : fullVersion('--containerd', containerd, DEFAULT_CONTAINERD);
   if (!containerdVersion) {
     throw new CasementError(
       'Usage',
@@ -65,12 +82,17 @@ function fullVersion(flag: string, text: string, example: string): string {
 }
 
 /** A warning, not a refusal: the table says what was tested, and it grows after Casement is released. */
-export function supportWarning({ kubernetesVersion, containerdVersion }: ReleaseVersions): string | undefined {
-  const minor = minorOf(kubernetesVersion);
-  const listed = CONTAINERD_SUPPORT[minor]?.listed;
-  if (!listed || listed.some((first) => semver.satisfies(containerdVersion, `~${first}`))) return undefined;
-  const lines = listed.map((first) => `${first}+`).join(', ');
-  return `containerd's support table lists ${lines} for Kubernetes ${minor}, not ${containerdVersion}.`;
+export function supportWarning(versions: ReleaseVersions, now = Date.now()): string | undefined {
+  const { kubernetesVersion, containerdVersion } = versions;
+  const [minor, line] = [minorOf(kubernetesVersion), minorOf(containerdVersion)];
+  const listed = line === minorOf(DEFAULT_CONTAINERD) ? undefined : CONTAINERD_SUPPORT[minor];
+  if (listed && !listed.some((first) => semver.satisfies(containerdVersion, `~${first}`))) {
+    const lines = listed.map((first) => `${first}+`).join(', ');
+    return `containerd's support table lists ${lines} for Kubernetes ${minor}, not ${containerdVersion}.`;
+  }
+  const end = END_OF_LIFE[line];
+  if (!end || Date.parse(end) > now) return undefined;
+  return `containerd ${line} reached its end of life on ${end}, and gets no security fixes. Choose a later one.`;
 }
 
 /** Holds both versions, because a release cannot be changed once it is applied. */

@@ -1,7 +1,13 @@
 import { z } from 'zod';
 
-/** A release may hold more; these are what a node cannot run without. */
+/** What a node cannot run without. */
 export const REQUIRED_ARTIFACTS = ['kubelet', 'kube-log-runner', 'containerd', 'containerd-shim-runhcs-v1'] as const;
+
+/** OpenShift's pod network, which is installed whole or not at all. */
+export const OVERLAY_ARTIFACTS = ['hybrid-overlay-node', 'kube-proxy', 'win-overlay', 'host-local', 'hns.psm1'];
+/** A CNI plugin that comes with the overlay, though that does not need it. */
+export const BRIDGE_PLUGIN = 'win-bridge';
+const ADD_ON_ARTIFACTS = ['csi-proxy', 'windows_exporter', 'ecr-credential-provider'];
 
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/, 'must be 64 lower-case hexadecimal digits');
 const version = (example: string) =>
@@ -35,13 +41,29 @@ export interface Release extends ReleaseSpec {
   name: string;
 }
 
-/** What the schema cannot say: each required program is there, and no name twice. */
+export const isOfOverlay = (name: string) => OVERLAY_ARTIFACTS.includes(name) || name === BRIDGE_PLUGIN;
+
+function neverInstalled(names: string[]): string[] {
+  const known = [...REQUIRED_ARTIFACTS, ...ADD_ON_ARTIFACTS];
+  const unknown = names.filter((name) => !known.includes(name) && !isOfOverlay(name));
+  const [parts, lacking] = [names.filter(isOfOverlay), OVERLAY_ARTIFACTS.filter((name) => !names.includes(name))];
+  return [
+    unknown.length > 0 &&
+      `Casement installs no artifact named ${unknown.join(' or ')}, only ${known.join(', ')} and OpenShift's overlay`,
+    parts.length > 0 &&
+      lacking.length > 0 &&
+      `Casement installs ${parts.join(', ')} on OpenShift alone, and only with ${lacking.join(', ')}`,
+  ].filter((problem) => problem !== false);
+}
+
+/** What the schema cannot say: each required program is there, none that is never installed, and no name twice. */
 export function releaseProblems({ artifacts }: ReleaseSpec): string[] {
   const names = artifacts.map((artifact) => artifact.name);
   const doubled = new Set(names.filter((name, index) => names.indexOf(name) !== index));
   return [
     ...REQUIRED_ARTIFACTS.filter((name) => !names.includes(name)).map((name) => `it has no artifact named ${name}`),
     ...[...doubled].map((name) => `it has more than one artifact named ${name}`),
+    ...neverInstalled(names),
   ];
 }
 

@@ -12,7 +12,7 @@ import { laidOut, LAYOUTS, printed, runRelease, serveOfficialSites } from '../su
 
 const KUBELET = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kubelet.exe';
 const RUNNER = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kube-log-runner.exe';
-const CONTAINERD = '/github.com/containerd/containerd/releases/download/v2.1.9/containerd-2.1.9-windows-amd64.tar.gz';
+const CONTAINERD = '/github.com/containerd/containerd/releases/download/v2.3.4/containerd-2.3.4-windows-amd64.tar.gz';
 const ARCHIVE = tarball({
   'bin/containerd.exe': 'I am containerd',
   'bin/containerd-shim-runhcs-v1.exe': 'I am containerd-shim-runhcs-v1',
@@ -63,10 +63,10 @@ describe('casement release build', () => {
     assert.deepEqual(release, {
       apiVersion: 'casement.dev/v1alpha1',
       kind: 'WindowsRelease',
-      metadata: { name: 'v1.34.3-containerd-2.1.9' },
+      metadata: { name: 'v1.34.3-containerd-2.3.4' },
       spec: {
         kubernetesVersion: 'v1.34.3',
-        containerdVersion: '2.1.9',
+        containerdVersion: '2.3.4',
         artifacts: [
           { name: 'kubelet', url: `https:/${KUBELET}`, sha256: sha256('I am kubelet') },
           { name: 'kube-log-runner', url: `https:/${RUNNER}`, sha256: sha256('I am kube-log-runner') },
@@ -171,8 +171,11 @@ describe('casement release build', () => {
     assert.deepEqual(chooseVersions('1.34.3+k3s1', 'v1.7.28'), expected);
   });
 
-  it('defaults to a containerd that is listed for each Kubernetes', () => {
-    for (let minor = 30; minor <= 36; minor++) assert.equal(supportWarning(chooseVersions(`1.${minor}.0`)), undefined);
+  it('warns of a containerd past its end of life, and defaults to one that is supported', () => {
+    const warning = (...versions: [string, string?]) =>
+      supportWarning(chooseVersions(...versions), Date.parse('2026-12-01'));
+    assert.match(warning('1.34.3', '2.1.9') ?? '', /2\.1 reached its end of life/);
+    for (let minor = 30; minor <= 36; minor++) assert.equal(warning(`1.${minor}.0`), undefined);
   });
 
   it('warns of a containerd that is not listed, and goes on', async () => {

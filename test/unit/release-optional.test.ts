@@ -78,7 +78,7 @@ describe('casement release build with optional programs', () => {
   it('gives other contents another default name', async () => {
     const nameOf = async (...args: string[]) => (await build(...args)).metadata.name;
     const name = await nameOf(...ALL);
-    assert.match(name, /^v1.34.3-containerd-2.1.9-[0-9a-f]{8}$/);
+    assert.match(name, /^v1.34.3-containerd-2.3.4-[0-9a-f]{8}$/);
     assert.equal(await nameOf(...ALL), name);
     assert.notEqual(await nameOf(...ALL.slice(2)), name);
   });

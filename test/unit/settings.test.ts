@@ -5,13 +5,14 @@ import { parse as parseToml } from 'smol-toml';
 import { planAudits } from '../../model/audit.js';
 import { nodeManagerImage } from '../../model/azure.js';
 import { readBundle } from '../../model/certificates.js';
-import { desiredHost, targetOf } from '../../model/desired.js';
+import { desiredHost, filesOf, targetOf } from '../../model/desired.js';
 import { checkFile } from '../../model/documents.js';
 import { settingsObstacle } from '../../model/first-host.js';
 import { nextFleetStatus } from '../../model/fleet-status.js';
 import { proxyOf } from '../../model/proxy.js';
 import { mayWantPodOn } from '../../model/readiness.js';
 import { decide } from '../../model/reconcile.js';
+import { releaseProblems } from '../../model/release.js';
 import { readLogins, registryResources, registryWarnings } from '../../model/registries.js';
 import { lastGoodOf } from '../../model/rollout.js';
 import { redactTokens } from '../../model/text.js';
@@ -93,6 +94,34 @@ describe("a fleet's node settings", () => {
       'mcr.microsoft.com/oss/kubernetes/azure-cloud-node-manager:v1.31.12',
       'mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-node-manager:v1.40.0',
     ]);
+  });
+});
+
+describe("a release's artifacts", () => {
+  const withArtifacts = (...names: string[]) => {
+    const { release } = goal();
+    return {
+      ...release,
+      artifacts: [...release.artifacts, ...names.map((name) => ({ ...release.artifacts[0], name }))],
+    };
+  };
+  const problems = (...names: string[]) => releaseProblems(withArtifacts(...names)).join();
+  const OVERLAY = ['hybrid-overlay-node', 'kube-proxy', 'win-overlay', 'host-local', 'hns.psm1'];
+
+  it('are refused by name where Casement would install them nowhere', () => {
+    assert.match(problems('windows-exporter'), /installs no artifact named windows-exporter.*windows_exporter/);
+    assert.match(problems('kube-proxy'), /kube-proxy .*only with .*hybrid-overlay-node/);
+    assert.match(problems('win-bridge'), /win-bridge .*only with/);
+  });
+
+  it("are all installed from WMCO's payload", () => {
+    const release = withArtifacts(...OVERLAY, 'win-bridge', 'csi-proxy', 'windows_exporter', 'ecr-credential-provider');
+    assert.deepEqual(releaseProblems(release), []);
+    const facts = { ...FACTS, overlay: { serviceNetwork: '172.30.0.0/16' } };
+    const settings = { ...goal().settings, platform: 'aws' as const };
+    const files = filesOf(desiredHost({ release, facts, settings }, { nodeName: '', nodeIP: '' }));
+    const installed = files.flatMap(({ content }) => ('artifact' in content ? content.artifact.name : []));
+    assert.deepEqual(installed.sort(), release.artifacts.map(({ name }) => name).sort());
   });
 });
 
