@@ -7,8 +7,6 @@ import { NODE_MANAGER } from './names.js';
 import type { Platform, SettingsSpec } from './settings-spec.js';
 import type { Goal } from './situation.js';
 
-type NodeManager = SettingsSpec['azure']['nodeManager'];
-
 export const NODE_MANAGER_LABELS = { 'k8s-app': NODE_MANAGER };
 
 /** The patch versions that cloud-provider-azure's chart names. Its minor version is always the cluster's. */
@@ -20,6 +18,16 @@ const CLOUD_FOLDER = 'C:\\etc\\azure-cloud-config';
 
 export const runsNodeManager = (platform: Platform, { azure }: SettingsSpec) =>
   platform === 'azure' && azure.nodeManager.enabled;
+
+export const NODE_MANAGER_RULE = 'Casement-cloud-node-manager';
+
+/** The port to open in each host's firewall. It asks for no login, so it stays closed unless something scrapes it. */
+export async function scrapedPort(platform: Platform, spec: SettingsSpec, hasPodMonitors: () => Promise<boolean>) {
+  const { port, exposeMetrics } = spec.azure.nodeManager;
+  return runsNodeManager(platform, spec) && (exposeMetrics ?? (await hasPodMonitors())) ? port : undefined;
+}
+
+const isScraped = ({ live }: Goal) => live.resources.some(({ name }) => name === NODE_MANAGER_RULE);
 
 export function nodeManagerImage(serverVersion: string): string {
   const minor = semver.coerce(serverVersion)?.minor ?? 0;
@@ -39,12 +47,13 @@ function kubeconfig({ server }: ClusterFacts): string {
   });
 }
 
-function container({ image, port, useInstanceMetadata }: NodeManager, serverVersion: string) {
+function container(goal: Goal) {
+  const { image, port, useInstanceMetadata } = goal.fleet.spec.azure.nodeManager;
   // The pod has no address of its own until the Node is initialised.
   const probe = { httpGet: { host: '127.0.0.1', port, path: '/healthz', scheme: 'HTTPS' }, timeoutSeconds: 5 };
   return {
     name: 'cloud-node-manager',
-    image: image ?? nodeManagerImage(serverVersion),
+    image: image ?? nodeManagerImage(goal.serverVersion),
     command: ['%CONTAINER_SANDBOX_MOUNT_POINT%/cloud-node-manager.exe'],
     args: [
       '--node-name=$(NODE_NAME)',
@@ -53,6 +62,7 @@ function container({ image, port, useInstanceMetadata }: NodeManager, serverVers
       ...(useInstanceMetadata ? [] : [`--cloud-config=${CLOUD_FOLDER}\\cloud-config`]),
       '--wait-routes=false',
       `--secure-port=${port}`,
+      ...(isScraped(goal) ? [] : ['--bind-address=127.0.0.1']),
       // Its metrics tell nothing secret, and checking callers would need rights far beyond its Node.
       '--authentication-skip-lookup=true',
       '--authorization-always-allow-paths=/healthz,/metrics',
@@ -71,7 +81,8 @@ function container({ image, port, useInstanceMetadata }: NodeManager, serverVers
   };
 }
 
-function daemonSet({ fleet, facts, serverVersion }: Goal) {
+function daemonSet(goal: Goal) {
+  const { fleet, facts } = goal;
   const manager = fleet.spec.azure.nodeManager;
   const annotations = {
     'cluster-autoscaler.kubernetes.io/daemonset-pod': 'true',
@@ -85,7 +96,7 @@ function daemonSet({ fleet, facts, serverVersion }: Goal) {
     tolerations: [{ operator: 'Exists' }],
     hostNetwork: true,
     securityContext: { windowsOptions: { hostProcess: true, runAsUserName: 'NT AUTHORITY\\system' } },
-    containers: [container(manager, serverVersion)],
+    containers: [container(goal)],
     volumes: [
       { name: 'kubeconfig', configMap: { name: NODE_MANAGER } },
       { name: 'cloud-config', secret: { secretName: manager.cloudConfigSecret, optional: true } },
@@ -98,9 +109,10 @@ function daemonSet({ fleet, facts, serverVersion }: Goal) {
 export function nodeManagerObjects(goal: Goal) {
   // Each pod makes a certificate for itself, which nobody can check.
   const endpoint = { port: 'https-metrics', scheme: 'https', tlsConfig: { insecureSkipVerify: true } };
+  const monitor = { selector: { matchLabels: NODE_MANAGER_LABELS }, podMetricsEndpoints: [endpoint] };
   return {
     configMap: { data: { kubeconfig: kubeconfig(goal.facts) } },
     daemonSet: daemonSet(goal),
-    podMonitor: { spec: { selector: { matchLabels: NODE_MANAGER_LABELS }, podMetricsEndpoints: [endpoint] } },
+    podMonitor: isScraped(goal) ? { spec: monitor } : undefined,
   };
 }

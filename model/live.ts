@@ -2,6 +2,7 @@
 // so a rotated CA or password neither waits for a halted release nor clears its halt.
 
 import { win32 } from 'node:path';
+import { NODE_MANAGER_RULE } from './azure.js';
 import { milliseconds } from './duration.js';
 import { fingerprint, sha256 } from './hash.js';
 import { cloudConfigPath } from './kubelet.js';
@@ -21,7 +22,7 @@ export interface LiveInputs {
   trustedCa?: string;
   registries: Registries;
   exporterTls?: { certificate: string; key: string };
-  /** Where Azure's node manager serves metrics, if it is on. */
+  /** Where Azure's node manager serves metrics, if they are scraped. */
   nodeManagerPort?: number;
   logs: SettingsSpec['logs'];
 }
@@ -73,7 +74,7 @@ export function liveLayer(inputs: LiveInputs): LiveLayer {
     ...trust(inputs.trustedCa),
     ...registryResources(inputs.registries),
     ...exporterTls(inputs.exporterTls),
-    ...(port ? [{ kind: 'firewallRule', name: 'Casement-cloud-node-manager', port } as const] : []),
+    ...(port ? [{ kind: 'firewallRule', name: NODE_MANAGER_RULE, port } as const] : []),
   ].map((resource) => ({ ...resource, live: true }));
   return { settings: fingerprint(resources.map((resource) => ({ ...resource, content: undefined }))), resources };
 }

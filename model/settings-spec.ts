@@ -121,6 +121,7 @@ const NodeManagerSchema = z.strictObject({
   enabled: z.boolean().default(true).describe('Default true, on platform azure.'),
   image: image.optional().describe("Default: Microsoft's, for the cluster's minor version."),
   port: z.int().min(1).max(65535).default(10263).describe('For probes and metrics. Default 10263.'),
+  exposeMetrics: z.boolean().optional().describe('Open that port. Default: only where the PodMonitor CRD exists.'),
   useInstanceMetadata: z.boolean().default(true).describe('If false, it asks the Azure API. Default true.'),
   cloudConfigSecret: objectName.default('azure-cloud-config').describe('Mounted if it exists; key cloud-config.'),
 });

@@ -6,6 +6,7 @@ import { installMonitoring } from '../../lab/cluster/monitoring.js';
 import { visit } from '../../lab/observe.js';
 import { installNodeManagerService } from '../../lab/programs/azure/wmco-service.js';
 import { nodeManagerLog } from '../../lab/programs/kubelet/node-manager-pod.js';
+import { siteOf } from '../../lab/programs/listening.js';
 import { isReady } from '../../model/kube-objects.js';
 import { costOf, FREE } from '../support/costs.js';
 import { fleetStatus, hostAt, MINUTES, nodeOf, serviceOn, untilIdle, untilReason } from '../support/engine.js';
@@ -36,7 +37,6 @@ describe("Azure's node manager", function () {
   const fleetProblem = async () => (await fleetStatus(lab)).problems?.[0]?.message;
 
   it('is awaited by a joining node, whose status says why it has not come', async () => {
-    await installMonitoring(lab);
     const heal = failInstanceMetadata(host());
     await listHosts(lab, lab.hosts);
     await untilReason(lab, host(), 'WaitingForCloud');
@@ -60,6 +60,15 @@ describe("Azure's node manager", function () {
     assert.match(spec?.providerID ?? '', /^azure:\/\//);
     assert.ok(!spec?.taints?.some(({ key }) => key === TAINT));
     assert.equal(serviceOn(host(), 'cloud-node-manager'), undefined);
+  });
+
+  it('opens no port until there is a Prometheus to scrape it', async () => {
+    assert.equal(host().machine.allowsInbound(10263), false);
+    assert.equal(siteOf(host().machine, 10263)?.address, '127.0.0.1');
+    await installMonitoring(lab);
+    await patchFleet(lab, { node: { labels: { looked: 'once' } } });
+    const isOpen = () => host().machine.allowsInbound(10263) && siteOf(host().machine, 10263)?.address === '';
+    await eventually('its port is open', async () => isOpen() && (await objects()).every(Boolean));
   });
 
   it("runs the image of the cluster's minor version, logs, and serves metrics to its PodMonitor's port", async () => {

@@ -411,6 +411,9 @@ spec:
                           type: integer
                           minimum: 1
                           maximum: 65535
+                        exposeMetrics:
+                          description: "Open that port. Default: only where the PodMonitor CRD exists."
+                          type: boolean
                         useInstanceMetadata:
                           description: If false, it asks the Azure API. Default true.
                           type: boolean
