@@ -1,7 +1,7 @@
 // The reconciler's care of Casement's own objects in the cluster.
 
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { hasCode, type KubeError } from '../clients/kube/errors.js';
+import { hasCode } from '../clients/kube/errors.js';
 import { OwnedObjects } from '../clients/kube/owned.js';
 import {
   ConfigMaps,
@@ -14,11 +14,12 @@ import {
 import { userData } from '../clients/windows/scripts.js';
 import { clusterAddOns, type AddOn } from '../model/cluster-add-ons.js';
 import { targetOfFleet } from '../model/desired.js';
-import { hasReason } from '../model/errors.js';
+import { messageOf } from '../model/errors.js';
 import type { Problem } from '../model/fleet.js';
 import type { KubeObject } from '../model/kube-objects.js';
 import { CREDENTIALS_SECRET, NODE_MANAGER, USER_DATA_SECRET } from '../model/names.js';
 import type { FleetView, Goal } from '../model/situation.js';
+import { Attempts } from './attempts.js';
 
 const KINDS: Record<AddOn['kind'], Resource<KubeObject>> = {
   ConfigMap: ConfigMaps,
@@ -28,33 +29,46 @@ const KINDS: Record<AddOn['kind'], Resource<KubeObject>> = {
   ServiceMonitor: ServiceMonitors,
 };
 
-function refused({ kind, name, body }: AddOn, { code, status }: KubeError): Problem {
+function refusal({ kind, name, body }: AddOn, error: unknown): Error {
   const ofAzure = name === NODE_MANAGER && kind !== 'PodMonitor';
   const file = name === USER_DATA_SECRET ? 'openshift' : ofAzure ? 'azure' : 'rbac';
-  const remedy = code === 403 ? `Apply deploy/${file}.yaml` : 'Delete it, if something else made it';
-  const message = `${kind} ${name} cannot be ${body ? 'applied' : 'deleted'}: ${status.message ?? ''}. ${remedy}.`;
-  return { reason: 'AddOnFailed', message };
+  const remedy = hasCode(error, 403) ? `Apply deploy/${file}.yaml` : 'Delete it, if something else made it';
+  const cause = hasCode(error, 400, 403, 404, 422) ? `${error.status.message ?? ''}. ${remedy}.` : messageOf(error);
+  return new Error(`${kind} ${name} cannot be ${body ? 'applied' : 'deleted'}: ${cause}`);
+}
+
+interface Kept {
+  /** What could not be done. None of it stops the fleet. */
+  problems: Problem[];
+  keyChangedAt: number;
+  /** Unless they are stored, the wanted target must not become the last good one. */
+  hasCredentials: boolean;
 }
 
 export class AddOns {
   private readonly owned = new OwnedObjects();
+  private readonly attempts = new Attempts();
 
   constructor(private readonly cluster: Cluster) {}
 
-  /** Gives what could not be done, none of which stops the fleet. A key is kept before any Machine is made with it. */
-  async keep(goal: Goal, view: FleetView): Promise<{ problems: Problem[]; keyChangedAt: number }> {
+  /** A key is kept before any Machine is made with it. */
+  async keep(goal: Goal, view: FleetView): Promise<Kept> {
     const { settings, keyring, namespace } = this.cluster;
-    await this.keepCredentials(goal);
-    const key = await settings.privateKey();
     const problems: Problem[] = [];
-    const keyChangedAt = await keyring.update(key, view).catch((error: unknown) => {
-      if (!hasReason(error, 'KeyringDamaged') && !hasCode(error, 403)) throw error;
-      problems.push({ reason: 'AddOnFailed', message: error.message });
-      return 0;
-    });
-    const addOns = [...clusterAddOns(goal, namespace), ...(await this.userData(goal, key.publicKey))];
-    problems.push(...(await Promise.all(addOns.map((addOn) => this.keepOne(addOn)))).flat());
-    return { problems, keyChangedAt };
+    const report = (message: string) => void problems.push({ reason: 'AddOnFailed', message });
+    const attempt = async (key: string, work: () => Promise<unknown>) => {
+      const error = await this.attempts.run(key, work);
+      if (error !== undefined) report(error);
+      return error === undefined;
+    };
+    const areKept = await attempt(CREDENTIALS_SECRET, () => this.keepCredentials(goal));
+    const key = await settings.privateKey();
+    const keyChangedAt = await keyring.update(key, view).catch((error: unknown) => report(messageOf(error)));
+    const userData = await this.userData(goal, key.publicKey).catch((error: unknown) => report(messageOf(error)));
+    const keepOne = (addOn: AddOn) =>
+      attempt(`${addOn.kind} ${addOn.namespace ?? ''}/${addOn.name}`, () => this.keepOne(addOn));
+    await Promise.all([...clusterAddOns(goal, namespace), ...(userData ?? [])].map(keepOne));
+    return { problems, keyChangedAt: keyChangedAt ?? 0, hasCredentials: areKept || !goal.settings.proxy?.credentials };
   }
 
   private async userData({ facts, fleet, settings: { platform } }: Goal, publicKey: string): Promise<AddOn[]> {
@@ -75,7 +89,7 @@ export class AddOns {
     await this.owned.keep(secrets, CREDENTIALS_SECRET, { data: { credentials: Buffer.from(json).toString('base64') } });
   }
 
-  private async keepOne(addOn: AddOn): Promise<Problem[]> {
+  private async keepOne(addOn: AddOn): Promise<void> {
     const { kind, name, namespace = this.cluster.namespace, body, labels } = addOn;
     const { kube } = this.cluster;
     const objects = kube.of(KINDS[kind], namespace);
@@ -83,11 +97,9 @@ export class AddOns {
       if (!body) await this.owned.drop(objects, name);
       else if (!kind.endsWith('Monitor') || (await kube.serves(KINDS[kind])))
         await this.owned.keep(objects, name, body, labels);
-      return [];
     } catch (error) {
-      if (!hasCode(error, 400, 403, 404, 409, 422)) throw error;
-      // Someone has just changed it, which brings another look.
-      return error.code === 409 ? [] : [refused(addOn, error)];
+      // With a conflict someone has just changed it, which brings another look.
+      if (!hasCode(error, 409)) throw refusal(addOn, error);
     }
   }
 }

@@ -4,7 +4,6 @@ import { CertificateSigningRequests } from '../clients/kube/resources.js';
 import { readNodeRequest, refusalOf, type NodeRequest } from '../model/csr.js';
 import type { HostRecord } from '../model/host.js';
 import type { Engine } from './engine.js';
-import { activity } from './wrap.js';
 
 const APPROVED = {
   type: 'Approved',
@@ -35,19 +34,13 @@ export function approveFor({ cluster }: Engine, host: HostRecord, { csr: { metad
   });
 }
 
-export function certificateActivities(engine: Engine) {
-  const { cluster, log } = engine;
-  return {
-    /** For the hosts that have a Node. A joining host's first certificate is its own workflow's business. */
-    approveRenewals: activity(async () => {
-      const requests = await pendingRequests(engine, 'recent');
-      const hosts = requests.length > 0 ? await cluster.hosts.list('recent') : [];
-      for (const request of requests) {
-        const host = hosts.find(({ spec, status }) => spec.id && status.nodeName === request.nodeName);
-        if (!host || !(await cluster.nodes.of(host))) continue;
-        const refusal = await approveFor(engine, host, request);
-        if (refusal) log.warn({ csr: request.csr.metadata.name, host: host.name }, `Not approved: ${refusal}`);
-      }
-    }),
+/** For a host that has a Node. A joining host's first certificate is its own workflow's business. */
+export async function approveRenewals(engine: Engine, host: HostRecord, requests: NodeRequest[]): Promise<void> {
+  const own = requests.filter(({ nodeName }) => host.spec.id && nodeName === host.status.nodeName);
+  if (own.length === 0 || !(await engine.cluster.nodes.of(host))) return;
+  const approve = async (request: NodeRequest) => {
+    const refusal = await approveFor(engine, host, request);
+    if (refusal) engine.log.warn({ csr: request.csr.metadata.name, host: host.name }, `Not approved: ${refusal}`);
   };
+  await Promise.all(own.map(approve));
 }

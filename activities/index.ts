@@ -1,5 +1,4 @@
 import { adoptionActivities } from './adopt.js';
-import { certificateActivities } from './certificates.js';
 import { hostActivities } from './change-host.js';
 import { checkActivities } from './check-worker.js';
 import { cordonActivities } from './cordon.js';
@@ -33,7 +32,6 @@ export function createActivities(engine: Engine) {
     ...cordonActivities(engine),
     ...drainActivities(engine),
     ...verifyActivities(engine),
-    ...certificateActivities(engine),
     ...fleetActivities(engine),
     ...checkActivities(engine),
   };

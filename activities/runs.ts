@@ -11,21 +11,18 @@ import { HEARTBEAT_TIMEOUT_MS, INSTANCES_CONFIG_MAP, YIELD_SIGNAL, type HostActi
 import { isReplacing, isUnverified } from '../model/operation.js';
 import { pollMs, sliceMs } from '../model/pacing.js';
 import { CANCELLED, rankOf, YIELDED, type Ending, type Run } from '../model/progress.js';
-import { failedStatus, restingStatus, retryTime } from '../model/reconcile.js';
+import { failedStatus, retryTime } from '../model/reconcile.js';
 import { newRecord, specOfEntry } from '../model/records.js';
 import { isRemovalDue, isUnlisted, wantsRemoval } from '../model/removals.js';
-import { inputsOf, isBelied, type Situation } from '../model/situation.js';
+import { failureAtStart, statusAfterRun } from '../model/run-status.js';
+import { inputsOf, type Situation } from '../model/situation.js';
 import type { Engine } from './engine.js';
+import { withdrawReadiness } from './publish-status.js';
 import { syncRecords } from './records.js';
 import { returnToService } from './return-to-service.js';
 import { activity, cancellation, claimed, currentRun, workflowOf } from './wrap.js';
 
 const CLAIM_POLL_MS = 200;
-
-const STRANGE_KUBELET = {
-  reason: 'VersionMismatch',
-  message: 'The Node reports another kubelet than the one on its host. "casement reboot" starts the right one.',
-};
 
 /** For a host with no record yet: its entry's spec, or that of a manual host where those are allowed. */
 async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
@@ -79,6 +76,15 @@ function isForgotten(host: HostRecord, ending: Ending, situation: Situation): bo
   );
 }
 
+/** A run that the API server kept from its claim would otherwise start again and again, and show nowhere. */
+async function recordRefusedClaim(cluster: Cluster, run: Run, ending: Ending): Promise<void> {
+  if (run.byHand || !('failure' in ending) || ending.failure.reason !== 'KubernetesApiError') return;
+  const situation = await cluster.settings.situation();
+  await cluster.hosts.updateStatus(run.host, (host) =>
+    failedStatus(host, run.action, ending.failure, { inputs: inputsOf(host, situation), now: situation.now }),
+  );
+}
+
 export function runActivities(engine: Engine) {
   const { cluster, runs } = engine;
 
@@ -108,22 +114,12 @@ export function runActivities(engine: Engine) {
     if (calledOff && !isUnverified(host)) await cluster.hosts.updateSpec(host.name, { retired: undefined });
     const [node, situation] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);
     if (isForgotten(host, ending, situation)) return cluster.hosts.delete(host.name);
-    await cluster.hosts.updateStatus(host.name, (present) => {
+    await cluster.hosts.updateStatus(host.name, (present) =>
       // Another's or unset if this is a repeat, or if the run never began its work.
-      if (present.status.workflow?.runId !== currentRun().runId) return {};
-      const failure = 'failure' in ending ? ending.failure : undefined;
-      // Without a backoff, a look that finds nothing to mend would be followed by another at once.
-      const fault = failure ?? (run.action === 'upgrade' && isBelied(present, node) ? STRANGE_KUBELET : undefined);
-      if (fault)
-        return { ...failedStatus(present, run.action, fault, { inputs, now: Date.now() }), workflow: undefined };
-      const { lastFailure } = present.status;
-      const stands = ('result' in ending && ending.result.outcome === 'yielded') || isUnverified(present);
-      return {
-        ...restingStatus(present, node, situation),
-        workflow: undefined,
-        lastFailure: stands ? lastFailure : undefined,
-      };
-    });
+      present.status.workflow?.runId === currentRun().runId
+        ? statusAfterRun({ run, ending, inputs }, present, node, situation)
+        : {},
+    );
   }
 
   /** The reconciler names its host by the record's own name. */
@@ -141,6 +137,7 @@ export function runActivities(engine: Engine) {
       const hosts = await candidatesFor(action, text, byHand);
       let host = byHand ? findHost(hosts, text) : hosts.find(({ name }) => name === text);
       if (!host && (action !== 'provision' || !byHand)) throw unknownHost(text, hosts);
+      if (host?.invalid) throw new CasementError('InvalidHost', host.invalid);
       if (action !== 'uncordon') await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
       host ??= await cluster.hosts.create(newRecord(await specFor(cluster, { host: text, ...options }), hosts));
       const run: Run = { host: host.name, action, byHand, options };
@@ -153,12 +150,9 @@ export function runActivities(engine: Engine) {
       const [found, situation] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.situation()]);
       if (!run.byHand) assertStillWanted(run, found, situation);
       const host = run.byHand ? await cluster.hosts.updateSpec(run.host, specChangeOf(run, found)) : found;
-      // An operator's run answers an earlier cancellation, even if it dies itself.
-      const { lastFailure } = host.status;
-      await cluster.hosts.updateStatus(run.host, {
-        workflow: workflowOf(run),
-        lastFailure: lastFailure?.retryAt ? lastFailure : undefined,
-      });
+      await cluster.hosts.updateStatus(run.host, { workflow: workflowOf(run), lastFailure: failureAtStart(run, host) });
+      // The reconciler's next look does the same, and reports what prevents it.
+      await withdrawReadiness(cluster).catch(() => undefined);
       return { inputs: inputsOf(host, situation) };
     }),
 
@@ -168,7 +162,9 @@ export function runActivities(engine: Engine) {
     /** Leaves the node as it was found, unless it is broken; records how the run ended; gives up the claim. */
     endRun: activity(async (run: Run, ending: Ending, inputs: string) => {
       const { runId } = currentRun();
-      if ((await cluster.claims.holder(run.host))?.runId !== runId) return;
+      const holder = await cluster.claims.holder(run.host);
+      if (!holder && inputs === '') await recordRefusedClaim(cluster, run, ending).catch(() => undefined);
+      if (holder?.runId !== runId) return;
       const host = await cluster.hosts.find(run.host);
       if (host) await recordEnding(host, run, ending, inputs);
       await cluster.claims.release(run.host, runId);

@@ -5,13 +5,13 @@ import type { Client } from '@temporalio/client';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { WINDOWS_NODES } from '../clients/cluster/nodes.js';
 import * as kinds from '../clients/kube/resources.js';
-import { isStuck, presentHosts } from '../model/attention.js';
 import { messageOf } from '../model/errors.js';
 import { displayName, type HostRecord } from '../model/host.js';
 import { jsonText } from '../model/json.js';
 import type { KubeObject } from '../model/kube-objects.js';
 import { taskQueueOf } from '../model/names.js';
 import { redact, secretsIn } from '../model/redaction.js';
+import { statusOf } from '../model/status.js';
 import { onHost } from './connect.js';
 import { eachHost } from './each-host.js';
 
@@ -103,8 +103,9 @@ export class SupportBundle {
         }),
       );
     await this.attempt("the hosts' logs", async () => {
-      const view = await this.cluster.view();
-      const hosts = presentHosts(view).filter((host) => isWanted(host) || isStuck(host, view.now));
+      const hosts = statusOf(await this.cluster.view()).hosts.flatMap(({ host, stuckSince }) =>
+        isWanted(host) || stuckSince !== undefined ? host : [],
+      );
       await eachHost(hosts, add);
     });
   }

@@ -7,6 +7,7 @@ import type { HostRecord, HostStatus } from '../model/host.js';
 import { HOST_WORKFLOWS } from '../model/names.js';
 import { recordOnNode } from '../model/node.js';
 import type { Run, Step } from '../model/progress.js';
+import { keepsStatus, statusOfStep } from '../model/run-status.js';
 import type { Engine } from './engine.js';
 
 const HEARTBEAT_EVERY_MS = 1000;
@@ -64,17 +65,15 @@ export function claimed<Args extends unknown[], Result>(
     if ((await cluster.claims.holder(step.host))?.runId !== currentRun().runId) {
       throw new CasementError('ClaimLost', `This run no longer has the claim on ${step.host}. Start a new one.`);
     }
-    const { phase, reason, message } = step;
     const isRetry = Context.current().info.attempt > 1;
     // Each time, since a record that was deleted is rebuilt without it.
     const workflow = workflowOf(step);
     try {
-      const host = await cluster.hosts.updateStatus(step.host, {
-        phase,
-        reason,
+      const host = await cluster.hosts.updateStatus(step.host, ({ status }) => ({
+        ...statusOfStep(step, status),
+        ...(isRetry && { message: status.message }),
         workflow,
-        ...(!isRetry && { message }),
-      });
+      }));
       // Its spec comes back before its status. A join would mend a record that stayed so.
       const isHalfRebuilt = host.spec.id && !host.status.nodeName && step.action !== 'provision';
       if (isHalfRebuilt) await assertNotBeingRebuilt(cluster, step.host);
@@ -82,8 +81,10 @@ export function claimed<Args extends unknown[], Result>(
     } catch (error) {
       if (hasReason(error, 'UnknownHost')) await assertNotBeingRebuilt(cluster, step.host);
       if (error instanceof CasementError && error.transient && !cancellation().aborted) {
-        const retrying = { message: `${message}: trying again after "${error.message}"` };
-        await cluster.hosts.updateStatus(step.host, retrying).catch(() => undefined);
+        const retrying = { message: `${step.message}: trying again after "${error.message}"` };
+        await cluster.hosts
+          .updateStatus(step.host, ({ status }) => (keepsStatus(step, status) ? {} : retrying))
+          .catch(() => undefined);
       }
       throw error;
     }

@@ -1,13 +1,14 @@
 import { Command } from 'commander';
 import type { Pools } from '../clients/pools/pools.js';
 import type { PoolRecords } from '../clients/pools/records.js';
-import { rolloutState } from '../model/fleet-status.js';
 import { isPaused } from '../model/fleet.js';
 import { displayName, type HostRecord } from '../model/host.js';
+import { isOnProbation } from '../model/operation.js';
 import { holderOf, poolOfHolder } from '../model/pools/names.js';
 import { keepsSlot } from '../model/pools/record.js';
 import { haltOf, rolloutOf } from '../model/rollout.js';
 import { isUpToDate, slotLimitOf } from '../model/situation.js';
+import { statusOf } from '../model/status.js';
 import { listSome } from '../model/text.js';
 import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from './options.js';
 import { printJson } from './output.js';
@@ -31,16 +32,20 @@ async function readSlotsAlone({ cluster, records }: Pools) {
   return { ...missing, maxUnavailable: 1, slots: [...hosts.sort(), ...pools] };
 }
 
-async function readRollout({ cluster, records }: Pools) {
-  const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.view()]);
+export async function readRollout({ cluster, records }: Pools) {
+  const view = await cluster.view();
+  const goal = view.goal ?? (await cluster.settings.goal());
+  const { condition, hosts } = statusOf(view);
   const { status } = goal.fleet;
   const rollout = rolloutOf(goal);
-  const names = (keep: (host: HostRecord) => unknown) => view.hosts.filter(keep).map(displayName).sort();
+  const names = (keep: (host: HostRecord) => unknown) =>
+    hosts.flatMap(({ host }) => (keep(host) ? displayName(host) : [])).sort();
   return {
     release: goal.release.name,
     target: rollout.target,
     lastGood: status.lastGood?.release.name,
-    ...rolloutState(goal, view),
+    reason: condition.reason,
+    message: condition.message,
     paused: isPaused(goal.fleet),
     halt: haltOf(goal),
     maxUnavailable: slotLimitOf(view),
@@ -48,7 +53,8 @@ async function readRollout({ cluster, records }: Pools) {
     canaries: names(({ name }) => rollout.canaries?.includes(name)),
     upToDate: names((host) => !host.spec.retired && isUpToDate(host, goal)),
     remaining: names((host) => !host.spec.retired && !isUpToDate(host, goal)),
-    failed: names((host) => host.status.lastFailure),
+    onProbation: names(isOnProbation),
+    failed: names(({ status }) => status.lastFailure ?? status.phase === 'Failed'),
   };
 }
 
@@ -64,6 +70,7 @@ function formatRollout(rollout: Partial<Rollout> & Pick<Rollout, 'reason' | 'mes
     Canaries: list(rollout.canaries),
     'Up to date': list(rollout.upToDate),
     Remaining: list(rollout.remaining),
+    Probation: list(rollout.onProbation),
     Failed: list(rollout.failed),
   };
   return Object.entries(rows)

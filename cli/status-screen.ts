@@ -2,7 +2,7 @@
 
 import { nextCommand } from '../model/attention.js';
 import { count, listSome } from '../model/text.js';
-import type { HostRow, StatusReport } from './status-report.js';
+import { otherProblems, type HostRow, type StatusReport } from './status-report.js';
 
 const MOST_GROUPS = 6;
 const MOST_NOTICES = 3;
@@ -15,13 +15,14 @@ function age(since: string | undefined, now: number): string {
   return minutes < 48 * 60 ? count(Math.floor(minutes / 60), 'hour') : count(Math.floor(minutes / 1440), 'day');
 }
 
+const reasonOf = ({ conditions: [ready] }: HostRow) => ready.reason;
 const sinceOf = (row: HostRow) => row.stuckSince ?? row.since ?? '';
 
 /** The longest wait comes first, and speaks for its group. */
 function groupsOf(rows: HostRow[]): HostRow[][] {
-  const groups = new Map<string | undefined, HostRow[]>();
+  const groups = new Map<string, HostRow[]>();
   for (const row of rows.toSorted((a, b) => sinceOf(a).localeCompare(sinceOf(b)))) {
-    groups.set(row.reason, [...(groups.get(row.reason) ?? []), row]);
+    groups.set(reasonOf(row), [...(groups.get(reasonOf(row)) ?? []), row]);
   }
   return [...groups.values()];
 }
@@ -29,7 +30,8 @@ function groupsOf(rows: HostRow[]): HostRow[][] {
 function describeGroup(rows: HostRow[], now: number): string[] {
   const [first] = rows;
   if (!first) return [];
-  const { reason = '', message = '', next, url, retryAt, stuckSince } = first;
+  const { conditions, next, url, retryAt, stuckSince } = first;
+  const [{ reason, message }] = conditions;
   const names = listSome(rows.map(({ name }) => name));
   const headline = `${stuckSince ? '✗' : '►'} ${names}: ${reason} for ${age(sinceOf(first), now)}`;
   const details = [
@@ -47,31 +49,27 @@ function some<T>(items: T[], most: number, describe: (item: T) => string[]): str
 }
 
 function summary({ release = 'unset', paused, hosts, rollout }: StatusReport): string[] {
-  const states = hosts.map(({ phase, ready }) => (phase === 'Ready' && !ready ? 'NotReady' : phase));
+  const states = hosts.map(({ phase }) => phase);
   const counts = [...new Set(states)].sort().map((state) => `${states.filter((one) => one === state).length} ${state}`);
   const holders = hosts.filter(({ holdsSlot }) => holdsSlot).map(({ name }) => name);
-  const next = nextCommand(rollout?.reason);
+  const next = nextCommand(rollout.reason);
   return [
     `Release ${release}${paused ? ', rollout paused' : ''}; ${count(hosts.length, 'host')}${counts.length > 0 ? `: ${counts.join(', ')}` : ''}`,
-    ...(rollout ? [`${rollout.reason}: ${rollout.message}${next ? `. Next: ${next}` : ''}`] : []),
+    `${rollout.reason}: ${rollout.message}${next ? `. Next: ${next}` : ''}`,
     ...(holders.length > 0 ? [`Slots are held by ${listSome(holders)}`] : []),
   ];
 }
 
 export function formatScreen(report: StatusReport, now: number, engineFault?: string): string {
-  const { hosts, problems, warnings, rollout } = report;
+  const { hosts, warnings, rollout } = report;
   const stuck = groupsOf(hosts.filter(({ stuckSince }) => stuckSince));
   const others = groupsOf(
-    hosts.filter(({ stuckSince, reason }) => !stuckSince && !['Serving', 'Retired', rollout?.reason].includes(reason)),
+    hosts.filter((row) => !row.stuckSince && !['Serving', 'Retired', rollout.reason].includes(reasonOf(row))),
   );
   const lines = [
     ...summary(report),
     ...(engineFault ? [`✗ Nothing moves: ${engineFault}`] : []),
-    ...some(
-      problems.filter(({ reason }) => reason !== rollout?.reason),
-      MOST_NOTICES,
-      ({ message }) => [`✗ ${message}`],
-    ),
+    ...some(otherProblems(report), MOST_NOTICES, ({ message }) => [`✗ ${message}`]),
     ...some([...stuck, ...others], MOST_GROUPS, (group) => describeGroup(group, now)),
     ...some(warnings, MOST_NOTICES, ({ message }) => [`⚠ ${message}`]),
   ];

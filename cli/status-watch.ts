@@ -11,8 +11,10 @@ import { formatScreen } from './status-screen.js';
 const REFRESH_MS = 2000;
 const CLEAR_SCREEN = '\x1b[H\x1b[J';
 
+type Flags = EngineFlags & OutputFlags & { cluster: string };
+
 /** Asks in the background, so that a Temporal that hangs never holds up the screen. Gives the latest fault, if any. */
-function followEngine(flags: EngineFlags, signal: AbortSignal): () => string | undefined {
+function followEngine(flags: Flags, signal: AbortSignal): () => string | undefined {
   let client: Client | undefined;
   let fault: string | undefined;
   async function look(): Promise<string | undefined> {
@@ -32,7 +34,7 @@ function followEngine(flags: EngineFlags, signal: AbortSignal): () => string | u
 }
 
 /** Goes on until Ctrl-C, also while the cluster cannot be read. Into a pipe it writes only what has changed. */
-export async function watchStatus(read: () => Promise<StatusReport>, flags: EngineFlags & OutputFlags): Promise<void> {
+export async function watchStatus(read: () => Promise<StatusReport>, flags: Flags): Promise<void> {
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
   const engineFault = followEngine(flags, stop.signal);

@@ -1,12 +1,14 @@
 import { Command, Option } from 'commander';
 import { usingCluster, withOutput, withTemporal, type EngineFlags, type OutputFlags } from './options.js';
 import { columns, printJson, readiness } from './output.js';
-import { readStatus, type StatusReport } from './status-report.js';
+import { otherProblems, readStatus, type StatusReport } from './status-report.js';
 
 type Flags = EngineFlags & OutputFlags & { watch?: boolean; temporalUi?: string };
 
-function formatStatus({ release, paused, hosts, problems, warnings }: StatusReport): string {
-  const rows = hosts.map(({ name, address, phase, message = '', retryAt, ...host }) => [
+export function formatStatus(report: StatusReport): string {
+  const { release, paused, hosts, problems, warnings } = report;
+  const [ready] = report.conditions;
+  const rows = hosts.map(({ name, address, phase, conditions: [{ message }], retryAt, ...host }) => [
     ...[name, address, host.release ?? '-', phase, readiness(host)],
     retryAt ? `${message} (next look at ${retryAt})` : message,
   ]);
@@ -16,7 +18,8 @@ function formatStatus({ release, paused, hosts, problems, warnings }: StatusRepo
       ? columns([['HOST', 'ADDRESS', 'RELEASE', 'PHASE', 'READY', 'MESSAGE'], ...rows])
       : 'No hosts yet. List them in ConfigMap windows-instances.',
     ...new Set(hosts.flatMap(({ stuckSince, next }) => (stuckSince && next ? `Next: ${next}` : []))),
-    ...problems.map(({ message }) => `✗ ${message}`),
+    ...(ready.status === 'True' ? [] : [`${problems.length > 0 ? '✗' : '►'} ${ready.reason}: ${ready.message}`]),
+    ...otherProblems(report).map(({ message }) => `✗ ${message}`),
     ...warnings.map(({ message }) => `⚠ ${message}`),
     '',
   ].join('\n');
@@ -38,7 +41,7 @@ export function statusCommand(): Command {
     usingCluster(flags, async (cluster) => {
       const workflowsUrl = await workflowsUrlOf(flags);
       const read = () => readStatus(cluster, { only, workflowsUrl });
-      if (flags.watch) await (await import('./status-watch.js')).watchStatus(read, flags);
+      if (flags.watch) await (await import('./status-watch.js')).watchStatus(read, { ...flags, cluster: cluster.name });
       else if (flags.output === 'json') printJson(await read());
       else process.stdout.write(formatStatus(await read()));
     }),

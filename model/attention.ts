@@ -1,9 +1,7 @@
 // Which hosts need a person, since when, and what that person should type.
 
 import type { HostRecord } from './host.js';
-import { isReady, readyCondition } from './kube-objects.js';
-import { nodeOf, type FleetView } from './situation.js';
-import { wantedRecords } from './wanted-records.js';
+import { isOnProbation } from './operation.js';
 
 const WAITS_FOR_A_PERSON = ['DrainBlocked', 'NoPodNetwork', 'RemovalPending'];
 /** Every run passes through these, but one that stays may well wait for ever. */
@@ -35,27 +33,21 @@ const NEXT_COMMANDS: [reasons: string, command: string][] = [
   ['NotAdopted', 'casement adopt --dry-run'],
   ['KeepsDrifting', 'casement plan HOST'],
   ['VersionMismatch', 'casement reboot HOST'],
+  ['NotVerified', 'casement upgrade HOST'],
+  ['NodeMissing', 'casement provision HOST'],
+  ['ReconcileFailed CertificateApprovalFailed NotObserved', 'casement check'],
 ];
 
 export function nextCommand(reason = '', host = 'HOST'): string | undefined {
   return NEXT_COMMANDS.find(([reasons]) => reasons.split(' ').includes(reason))?.[1].replace('HOST', host);
 }
 
-/** The hosts as they are now, even with no worker to write that down: new entries, and Nodes that have gone down. */
-export function presentHosts(view: FleetView): HostRecord[] {
-  return wantedRecords(view).map((host) => {
-    const node = nodeOf(host, view.nodes);
-    if (!node || isReady(node) || host.status.phase !== 'Ready' || host.spec.held) return host;
-    const since = readyCondition(node)?.lastTransitionTime;
-    return { ...host, status: { ...host.status, reason: 'NodeNotReady', message: 'Its Node is not Ready', since } };
-  });
-}
-
 /** A host that keeps failing stays so through each new try. */
 export function isStuck(host: HostRecord, now: number): boolean {
   const { phase = 'Pending', reason = '', lastFailure } = host.status;
-  if (['Failed', 'Blocked'].includes(phase) || lastFailure || WAITS_FOR_A_PERSON.includes(reason)) return true;
-  return DOUBTFUL_WAITS.includes(reason) && (phase === 'Ready' || now - stuckSince(host) > DOUBT_AFTER_MS);
+  if (['Failed', 'Blocked', 'NotReady'].includes(phase) || WAITS_FOR_A_PERSON.includes(reason)) return true;
+  if (lastFailure && !isOnProbation(host)) return true;
+  return DOUBTFUL_WAITS.includes(reason) && now - stuckSince(host) > DOUBT_AFTER_MS;
 }
 
 /** In epoch milliseconds. */

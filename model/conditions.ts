@@ -8,7 +8,7 @@ const ConditionSchema = z.object({
   status: z.enum(['True', 'False', 'Unknown']),
   reason: z.string(),
   message: z.string(),
-  lastTransitionTime: z.string().describe('When the status last changed between True and False.'),
+  lastTransitionTime: z.string().describe('When its status last changed.'),
   observedGeneration: z.int().optional(),
 });
 
@@ -32,7 +32,7 @@ export interface Conditions {
 /** The Ready condition, without its time and generation. */
 export interface Readiness extends Notice {
   type: 'Ready';
-  status: 'True' | 'False';
+  status: 'True' | 'False' | 'Unknown';
 }
 
 export function readiness(status: Readiness['status'], { reason, message }: Notice): Readiness {

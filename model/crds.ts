@@ -57,7 +57,8 @@ interface Definition {
 
 function crd({ kind, description, columns, spec, status, objectRules }: Definition) {
   const singular = kind.toLowerCase();
-  const properties = { spec, ...(status && { status }) };
+  // With this default, tools that compare generations wait for the first status of a new object.
+  const properties = { spec, ...(status && { status: { ...status, default: { observedGeneration: -1 } } }) };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
@@ -125,6 +126,7 @@ export function customResourceDefinitions() {
         column('Node', '.status.nodeName'),
         column('Release', '.status.release'),
         column('Phase', '.status.phase'),
+        column('Ready', '.status.conditions[?(@.type=="Ready")].status'),
         column('Message', '.status.message'),
       ],
     }),

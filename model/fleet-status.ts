@@ -1,7 +1,6 @@
 import type { FleetStatus, Problem } from './fleet.js';
 import { canaryObstacle, healthObstacle, refusalToAdvance, scheduleObstacle } from './gates.js';
 import { displayName, type HostRecord } from './host.js';
-import { isReady } from './kube-objects.js';
 import { hasLostItsMachine } from './machines.js';
 import { wantsReboot } from './node.js';
 import type { Notice } from './progress.js';
@@ -9,7 +8,7 @@ import { noteRemovals, removalWarning } from './removals.js';
 import { advanceRollout, membersOf } from './rollout.js';
 import { hasSettings, isUpToDate, nodeOf, type FleetView, type Goal } from './situation.js';
 import { oldKeyWarning } from './ssh-keys.js';
-import { count, listSome } from './text.js';
+import { count } from './text.js';
 
 export function withStatus<View extends FleetView>(view: View, status: FleetStatus): View {
   const fleet = view.fleet && { ...view.fleet, status };
@@ -56,35 +55,13 @@ export function rolloutState(goal: Goal, view: FleetView): Notice {
   return obstacle ?? canary ?? { reason: 'Progressing', message: left };
 }
 
-function headline(view: FleetView, problems: Problem[]): Partial<Notice> {
-  const [problem] = problems;
-  if (problem || !view.goal) return { reason: problem?.reason, message: problem?.message };
-  const state = rolloutState(view.goal, view);
-  const failed = view.hosts.filter(({ status }) => status.lastFailure).map(displayName);
-  const isUneventful = ['Converged', 'Progressing'].includes(state.reason);
-  return isUneventful && failed.length > 0
-    ? { reason: 'HostsNeedAttention', message: `See ${listSome(failed)}` }
-    : state;
-}
+export const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined);
 
-const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined);
-
-/** Takes the status as it is now, since a run or an operator may have written it after the view was read. */
-export function nextFleetStatus(seen: FleetView, present: FleetStatus, ofAddOns: Problem[] = []): FleetStatus {
-  const { goal } = seen;
-  const moved = goal
-    ? { ...advanceRollout(goal, seen, present), removals: unlessEmpty(noteRemovals(seen, present)) }
-    : present;
-  const view = withStatus(seen, moved);
-  const hosts = view.hosts.filter(({ spec }) => !spec.retired);
-  const problems = [...problemsOf(view), ...ofAddOns];
-  return {
-    ...moved,
-    hosts: hosts.length,
-    ready: hosts.filter((host) => isReady(nodeOf(host, view.nodes))).length,
-    upToDate: goal ? hosts.filter((host) => isCurrent(host, goal)).length : present.upToDate,
-    ...headline(view, problems),
-    problems: unlessEmpty(problems),
-    warnings: unlessEmpty(warningsOf(view)),
-  };
+/**
+ * Moves the rollout on, and notes removals. Takes the status as it is now, since a run or an operator may have written
+ * it after the view was read.
+ */
+export function nextFleetStatus(seen: FleetView, present: FleetStatus): FleetStatus {
+  if (!seen.goal) return present;
+  return { ...advanceRollout(seen.goal, seen, present), removals: unlessEmpty(noteRemovals(seen, present)) };
 }

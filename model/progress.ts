@@ -81,7 +81,7 @@ const PHASE_OF_ACTION: Record<HostAction, Phase> = {
   provision: 'Provisioning',
   upgrade: 'Upgrading',
   drain: 'Draining',
-  uncordon: 'Ready',
+  uncordon: 'Cordoned',
   reboot: 'Rebooting',
   deconfigure: 'Deconfiguring',
   adopt: 'Provisioning',
@@ -94,8 +94,8 @@ const PHASE_OF_REASON: Record<string, Phase | undefined> = {
   Rebooting: 'Rebooting',
 };
 
-export function phaseOf(action: HostAction, reason: string): Phase {
-  return PHASE_OF_REASON[reason] ?? PHASE_OF_ACTION[action];
+export function phaseOf(action: HostAction, reason: string, isRepair = false): Phase {
+  return PHASE_OF_REASON[reason] ?? (isRepair && action === 'upgrade' ? 'Repairing' : PHASE_OF_ACTION[action]);
 }
 
 /** A waiting run yields to a higher rank: a removal; a person's run, first one with an override; a requested restart. */

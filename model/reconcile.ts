@@ -7,7 +7,7 @@ import { isReady, type Node } from './kube-objects.js';
 import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from './machines.js';
 import { HOST_WORKFLOWS, type HostAction } from './names.js';
 import { isCordoned, wantsReboot } from './node.js';
-import { isReplacing, operationOf } from './operation.js';
+import { isReplacing, isUnverified, operationOf } from './operation.js';
 import { CANCELLED, type Notice } from './progress.js';
 import { isUnlisted, removalTime, removalWarning, wantsRemoval } from './removals.js';
 import { haltOf } from './rollout.js';
@@ -28,7 +28,7 @@ const FIRST_BACKOFF_MS = 30_000;
 const LONGEST_BACKOFF_MS = 30 * 60_000;
 
 /** Failures after which the host is as it was, and something else must give way. */
-const BLOCKING = [CANCELLED, 'DrainBlocked', 'DuplicateHost', 'NodeNameTaken', NOT_ADOPTED.reason];
+const BLOCKING = [CANCELLED, 'ClonedHost', 'DrainBlocked', 'DuplicateHost', 'NodeNameTaken', NOT_ADOPTED.reason];
 
 export interface Snapshot extends FleetView {
   /** Hosts whose recorded workflow is still open. */
@@ -43,17 +43,6 @@ export interface Decision {
   retryAt?: number;
   /** For a host on which no run is open or due. */
   status?: HostStatus;
-}
-
-/** A new entry may be an unlisted host under another address, so it gets one try before anything is removed. */
-function awaitsIdentification(snapshot: Snapshot): boolean {
-  return snapshot.hosts.some((host) => {
-    const { id, retired, source } = host.spec;
-    if (id || retired || source !== 'byoh' || isUnlisted(host, snapshot.instances)) return false;
-    if (wmcoNodeOf(host, snapshot)) return false;
-    const failure = host.status.lastFailure;
-    return !failure || (failure.retryAt !== undefined && failure.inputs !== inputsOf(host, snapshot));
-  });
 }
 
 /** The node that halted the rollout shows why until someone answers. */
@@ -93,17 +82,33 @@ export function retryTime(host: HostRecord, action: HostAction, situation: Situa
   return failure.action === action && failure.inputs === inputsOf(host, situation) ? Date.parse(failure.retryAt) : 0;
 }
 
-function memberNotice(host: HostRecord, node: Node, { goal }: Situation): Notice {
-  if (host.spec.held)
-    return { reason: 'Held', message: 'Held for its operator; "casement uncordon" verifies and returns it' };
-  if (!isReady(node)) return { reason: 'NodeNotReady', message: 'The host is configured, but its Node is not Ready' };
-  if (isCordoned(node))
-    return { reason: 'Cordoned', message: 'Cordoned by an operator; "casement uncordon" returns it to service' };
+export const NODE_NOT_READY = { reason: 'NodeNotReady', message: 'The host is configured, but its Node is not Ready' };
+
+export function probationNotice(host: Pick<HostRecord, 'status'>): Notice | undefined {
+  const probation = operationOf(host, 'Probation');
+  return probation && { reason: 'OnProbation', message: `Serving, and on probation until ${probation.until}` };
+}
+
+function memberStatus(host: HostRecord, node: Node | undefined, { goal }: Situation): HostStatus {
+  if (!node) return { phase: 'NotReady', reason: 'NodeMissing', message: 'The host has joined, but its Node is gone' };
+  if (host.spec.held) {
+    const message = 'Held for its operator; "casement uncordon" verifies and returns it';
+    return { phase: 'Cordoned', reason: 'Held', message };
+  }
+  if (!isReady(node)) return { phase: 'NotReady', ...NODE_NOT_READY };
+  if (isUnverified(host))
+    return { phase: 'NotReady', reason: 'NotVerified', message: 'It was left in mid-change, and is not verified yet' };
+  if (isCordoned(node)) {
+    const message = 'Cordoned by an operator; "casement uncordon" returns it to service';
+    return { phase: 'Cordoned', reason: 'Cordoned', message };
+  }
+  const probation = probationNotice(host);
+  if (probation) return { phase: 'Upgrading', ...probation };
   const serving = `Serving on release ${host.status.release ?? ''}`;
   const refusal = goal && !isUpToDate(host, goal) && refusalToAdvance(host.status, goal);
   return refusal
-    ? { reason: refusal.reason, message: `${serving}; see the fleet's status` }
-    : { reason: 'Serving', message: serving };
+    ? { phase: 'Ready', reason: refusal.reason, message: `${serving}; see the fleet's status` }
+    : { phase: 'Ready', reason: 'Serving', message: serving };
 }
 
 export function restingStatus(host: HostRecord, node: Node | undefined, situation: Situation): HostStatus {
@@ -112,7 +117,7 @@ export function restingStatus(host: HostRecord, node: Node | undefined, situatio
     return { phase: 'Retired', reason: 'Retired', message: `${how}; "casement provision" brings it back` };
   }
   const warning = removalWarning([host], situation);
-  if (node && host.status.target) return { phase: 'Ready', ...(warning ?? memberNotice(host, node, situation)) };
+  if (host.status.target) return { ...memberStatus(host, node, situation), ...warning };
   return { phase: 'Pending', ...(warning ?? { reason: 'New', message: 'Waiting to be provisioned' }) };
 }
 
@@ -157,10 +162,11 @@ function decideRun(host: HostRecord, goal: Goal, snapshot: Snapshot): Decision {
   const action = wantedAction(host, goal, snapshot);
   if (isBusy && !overtakes(action, host)) return {};
   if (!action) return idleDecision(host, goal, snapshot);
-  if (action === 'deconfigure' && host.spec.id && !host.spec.retired && awaitsIdentification(snapshot)) return {};
   const retryAt = retryTime(host, action, snapshot);
   return retryAt > snapshot.now ? { retryAt } : { start: action };
 }
+
+export const failedPhase = ({ reason = '' }: Partial<Notice>) => (BLOCKING.includes(reason) ? 'Blocked' : 'Failed');
 
 export function failedStatus(
   host: HostRecord,
@@ -172,7 +178,7 @@ export function failedStatus(
   const count = previous?.action === action && previous.inputs === run.inputs ? previous.count + 1 : 1;
   const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), LONGEST_BACKOFF_MS);
   const retryAt = failure.reason === CANCELLED ? undefined : new Date(run.now + backoff).toISOString();
-  const phase = BLOCKING.includes(failure.reason) ? 'Blocked' : 'Failed';
   const since = previous?.since ?? new Date(run.now).toISOString();
-  return { phase, ...failure, lastFailure: { action, count, since, inputs: run.inputs, retryAt } } satisfies HostStatus;
+  const lastFailure = { action, ...failure, count, since, inputs: run.inputs, retryAt };
+  return { phase: failedPhase(failure), ...failure, lastFailure } satisfies HostStatus;
 }

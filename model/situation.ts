@@ -18,6 +18,7 @@ import { compareVersions } from './versions.js';
 export interface Fleet {
   spec: FleetSpec;
   status: FleetStatus;
+  generation?: number;
 }
 
 /** The revision that is wanted now. */

@@ -29,8 +29,9 @@ const CHECK_MS = 3000;
 const version = ({ metadata }: KubeObject) => metadata.resourceVersion;
 
 function hostMilestones({ spec, status }: CustomObject): unknown {
-  const { workflow, lastFailure, target, settings, nodeIP, key } = HostStatusSchema.safeParse(status).data ?? {};
-  return [spec, workflow, lastFailure, target, settings, nodeIP, key];
+  const { workflow, lastFailure, operation, target, settings, nodeIP, key } =
+    HostStatusSchema.safeParse(status).data ?? {};
+  return [spec, workflow, lastFailure, operation?.type, target, settings, nodeIP, key];
 }
 
 const nodeMilestones = (node: Node) => [node.spec, node.metadata.labels, node.metadata.annotations, isReady(node)];
@@ -39,9 +40,9 @@ function machineMilestones({ metadata, status }: Machine): unknown {
   return [metadata.labels, metadata.deletionTimestamp, status?.phase, status?.addresses];
 }
 
-function fleetDecisions({ spec, status }: CustomObject): unknown {
+function fleetDecisions({ metadata, status }: CustomObject): unknown {
   const { halt, paused, rollout } = FleetStatusSchema.safeParse(status).data ?? {};
-  return [spec, halt, paused, rollout];
+  return [metadata.uid, metadata.generation, halt, paused, rollout];
 }
 
 interface BridgeSetup {

@@ -2,10 +2,9 @@
 
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { isStuck, presentHosts, stuckSince } from '../model/attention.js';
-import { problemsOf } from '../model/fleet-status.js';
 import { displayName, PhaseSchema } from '../model/host.js';
 import { slotLimitOf, type FleetView } from '../model/situation.js';
+import { statusOf } from '../model/status.js';
 
 const STEP_SECONDS = [0.1, 0.5, 2, 5, 15, 60, 300, 1800];
 
@@ -22,6 +21,8 @@ export class Metrics {
 
   private readonly readable = this.gauge('cluster_readable', 'Whether this scrape could read the cluster.');
   private readonly fleet = {
+    fleetReady: this.gauge('fleet_ready', "Whether the fleet's Ready condition is True.", ['reason']),
+    hostReady: this.gauge('host_ready', "Whether a host's Ready condition is True.", ['host', 'reason']),
     hosts: this.gauge('hosts', 'Hosts by phase.', ['phase']),
     stuck: this.gauge('host_stuck_seconds', 'How long a host has needed attention.', ['host', 'reason']),
     slotWait: this.gauge('slot_wait_seconds', 'How long a host has been queued for a slot.', ['host']),
@@ -30,7 +31,7 @@ export class Metrics {
     problems: this.gauge('fleet_problems', "Problems in the fleet's status, a halted rollout among them.", ['reason']),
   };
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(private readonly cluster: Pick<Cluster, 'view'>) {}
 
   /** Apart, since measuring the event loop wakes an idle process a hundred times a second. */
   includeProcess(): void {
@@ -46,19 +47,23 @@ export class Metrics {
   }
 
   private describe(view: FleetView): void {
-    const { hosts, stuck, slotWait, drainBlocked, slots, problems } = this.fleet;
+    const { fleetReady, hostReady, hosts, stuck, slotWait, drainBlocked, slots, problems } = this.fleet;
+    const status = statusOf(view);
+    const secondsSince = (time: number) => Math.max(0, view.now - (time || view.now)) / 1000;
+    fleetReady.set({ reason: status.condition.reason }, Number(status.condition.status === 'True'));
     for (const phase of PhaseSchema.options) hosts.set({ phase }, 0);
-    for (const record of presentHosts(view)) {
-      const { phase = 'Pending', reason } = record.status;
-      const [host, seconds] = [displayName(record), Math.max(0, view.now - (stuckSince(record) || view.now)) / 1000];
+    for (const { host: record, condition, stuckSince } of status.hosts) {
+      const { phase = 'Pending', reason, since = '' } = record.status;
+      const host = displayName(record);
       hosts.inc({ phase });
-      if (isStuck(record, view.now)) stuck.set({ host, reason }, seconds);
-      if (reason === 'WaitingForSlot') slotWait.set({ host }, seconds);
-      if (reason === 'DrainBlocked') drainBlocked.set({ host }, seconds);
+      hostReady.set({ host, reason: condition.reason }, Number(condition.status === 'True'));
+      if (stuckSince !== undefined) stuck.set({ host, reason: condition.reason }, secondsSince(stuckSince));
+      if (reason === 'WaitingForSlot') slotWait.set({ host }, secondsSince(Date.parse(since)));
+      if (reason === 'DrainBlocked') drainBlocked.set({ host }, secondsSince(stuckSince ?? 0));
     }
     slots.set({ count: 'held' }, view.slotHolders.length);
     slots.set({ count: 'limit' }, slotLimitOf(view));
-    for (const { reason } of problemsOf(view)) problems.inc({ reason });
+    for (const { reason } of status.problems) problems.inc({ reason });
   }
 
   private named(name: string, help: string) {

@@ -20,18 +20,10 @@ export async function reconcileCluster(carried: { audited?: Audited } = {}): Pro
     const review = await activities('Compare the fleet with what is asked for', 'endless').reviewFleet(audited);
     audited = review.audited;
     await Promise.all(review.starts.map(start));
-    if (review.hasRequests) await approveRenewals();
     setCurrentDetails(review.summary);
     await wakeups.next(review.lookAgainMs);
   }
   return continueAsNew<typeof reconcileCluster>({ audited });
-}
-
-/** Trouble with certificates must not stop the fleet; the next pass tries them again. */
-function approveRenewals(): Promise<void> {
-  return activities('Approve certificate renewals')
-    .approveRenewals()
-    .catch(() => undefined);
 }
 
 /** The run outlives this workflow, whatever happens to it. */

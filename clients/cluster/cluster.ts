@@ -46,7 +46,7 @@ export class Cluster {
   async view(read: Read = 'all'): Promise<FleetView> {
     // Records first: a removal deletes the Node and then the record, and the other order would show a lost record.
     const hosts = await this.hosts.list(read);
-    const [situation, nodes] = await Promise.all([this.settings.situation(), this.nodes.list(read)]);
+    const [situation, nodes] = await Promise.all([this.settings.situation(), this.nodes.list(read, hosts)]);
     const slotHolders = await this.slots.holders({ hosts, nodes });
     return { ...situation, hosts, nodes, slotHolders, managedNodes: await this.managedNodes(situation, hosts) };
   }

@@ -1,21 +1,41 @@
+import { readiness, setReadiness, storedReadiness } from '../../model/conditions.js';
 import { CasementError } from '../../model/errors.js';
-import { HostSpecSchema, type HostRecord, type HostSpec, type HostStatus } from '../../model/host.js';
+import { whyNotReady, type HostSummary } from '../../model/host-status.js';
+import type { HostRecord, HostSpec, HostStatus } from '../../model/host.js';
 import type { CustomObject } from '../../model/kube-objects.js';
-import { migrateHostStatus } from '../../model/migrations.js';
 import { API_VERSION } from '../../model/names.js';
 import { derived } from '../../model/remember.js';
+import { readHost } from '../../model/stored-host.js';
 import type { Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
 import { recordEvent } from '../kube/events.js';
 import { Mirror, type Read } from '../kube/mirror.js';
 import { WindowsHosts } from '../kube/resources.js';
-import { updateObject } from './update.js';
+import { isSameJson, updateObject } from './update.js';
 
 const WARNINGS = ['RemovalPending', 'NotCleaned'];
 
-const recordOf = derived(({ metadata, spec, status }: CustomObject): HostRecord => {
-  return { name: metadata.name, spec: HostSpecSchema.parse(spec), status: migrateHostStatus(status) };
-});
+const recordOf = derived(readHost);
+
+/** The error is transient, so that an open run goes on if someone corrects the object. */
+function validRecordOf(object: CustomObject): HostRecord {
+  const host = recordOf(object);
+  if (host.invalid) throw new CasementError('InvalidHost', host.invalid, { transient: true });
+  return host;
+}
+
+function withSince(before: HostStatus, status: HostStatus): HostStatus {
+  const moved = status.phase !== before.phase || status.reason !== before.reason;
+  return moved && status.since === before.since ? { ...status, since: new Date().toISOString() } : status;
+}
+
+/** Ready turns False in the same write as what ends it. Only the reconciler, which sees the Node, sets it to True. */
+function withReadiness(before: HostRecord, status: HostStatus): HostStatus {
+  const notice = whyNotReady({ status });
+  const isKnown = storedReadiness(status)?.status === 'False' && isSameJson(notice, whyNotReady(before));
+  if (!notice || isKnown) return status;
+  return { ...status, ...setReadiness(status, readiness('False', notice), before.generation, Date.now()) };
+}
 
 function existing(object: CustomObject | undefined, name: string): CustomObject {
   if (object) return object;
@@ -52,7 +72,7 @@ export class Hosts {
   }
 
   async get(name: string): Promise<HostRecord> {
-    return recordOf(existing(await this.objects.get(name), name));
+    return validRecordOf(existing(await this.objects.get(name), name));
   }
 
   /** Leaves a record of that name as it is. */
@@ -63,35 +83,53 @@ export class Hosts {
 
   async updateSpec(name: string, change: Partial<HostSpec>): Promise<HostRecord> {
     const updated = await updateObject(this.objects, name, 'spec', (object) => ({
-      ...recordOf(object).spec,
+      ...validRecordOf(object).spec,
       ...change,
     }));
     return recordOf(existing(updated, name));
   }
 
-  /** A new reason is also told as an Event. */
-  async updateStatus(name: string, change: StatusChange): Promise<HostRecord> {
-    let before: HostStatus = {};
-    const updated = await updateObject(this.objects, name, 'status', (object) => {
-      const host = recordOf(object);
-      before = host.status;
-      const status = { ...before, ...(typeof change === 'function' ? change(host) : change) };
-      const moved = status.phase !== before.phase || status.reason !== before.reason;
-      return moved ? { ...status, since: new Date().toISOString() } : status;
+  updateStatus(name: string, change: StatusChange): Promise<HostRecord> {
+    return this.writeStatus(name, (object) => {
+      const host = validRecordOf(object);
+      const status = { ...host.status, ...(typeof change === 'function' ? change(host) : change) };
+      return withReadiness(host, withSince(host.status, status));
     });
-    const object = existing(updated, name);
-    const host = recordOf(object);
-    if (host.status.reason !== before.reason) await this.tell(object, host.status);
-    return host;
+  }
+
+  /** Stores what `statusOf` says of a host, unless that is stored already, or the record has changed since it was read. */
+  async publish(read: HostRecord, { host, condition }: HostSummary): Promise<void> {
+    const ready = setReadiness(read.status, condition, read.generation, Date.now());
+    const status = { ...withSince(read.status, host.status), ...ready };
+    if (isSameJson(status, read.status)) return;
+    await this.writeStatus(read.name, (object) => {
+      const [present, stored] = [recordOf(object), object.status ?? {}];
+      if (present.generation !== read.generation || !isSameJson(present.status, read.status)) return stored;
+      // The fields that could not be read stay as they are.
+      return present.invalid ? { ...stored, ...status } : status;
+    });
   }
 
   delete(name: string): Promise<void> {
     return this.objects.delete(name);
   }
 
+  /** A new reason is also told as an Event. */
+  private async writeStatus(name: string, change: (object: CustomObject) => object): Promise<HostRecord> {
+    let before: string | undefined;
+    const updated = await updateObject(this.objects, name, 'status', (object) => {
+      before = recordOf(object).status.reason;
+      return change(object);
+    });
+    const object = existing(updated, name);
+    const host = recordOf(object);
+    if (host.status.reason !== before) await this.tell(object, host.status);
+    return host;
+  }
+
   private async tell({ metadata: { name, uid } }: CustomObject, { phase, reason, message, since }: HostStatus) {
     const subject = { apiVersion: API_VERSION, kind: 'WindowsHost', namespace: this.namespace, name, uid };
-    const isWarning = phase === 'Failed' || phase === 'Blocked' || WARNINGS.includes(reason ?? '');
+    const isWarning = ['Failed', 'Blocked', 'NotReady'].includes(phase ?? '') || WARNINGS.includes(reason ?? '');
     await recordEvent(this.kube, subject, { type: isWarning ? 'Warning' : 'Normal', reason, message, at: since });
   }
 }

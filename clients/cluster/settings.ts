@@ -74,13 +74,15 @@ export class Settings {
       throw new CasementError('FleetMissing', message);
     }
     const spec = parseSpec(FleetSpecSchema, fleet.spec, `WindowsFleet ${FLEET_NAME}`);
-    return { spec, status: FleetStatusSchema.parse(fleet.status ?? {}) };
+    return { spec, status: FleetStatusSchema.parse(fleet.status ?? {}), generation: fleet.metadata.generation };
   }
 
-  async updateFleetStatus(change: (status: FleetStatus, spec: FleetSpec | undefined) => FleetStatus) {
+  async updateFleetStatus(
+    change: (status: FleetStatus, spec: FleetSpec | undefined, generation: number | undefined) => FleetStatus,
+  ) {
     const statusOf = (fleet: CustomObject) => FleetStatusSchema.parse(fleet.status ?? {});
     const updated = await updateObject(this.kube.of(WindowsFleets, this.namespace), FLEET_NAME, 'status', (fleet) =>
-      change(statusOf(fleet), FleetSpecSchema.safeParse(fleet.spec).data),
+      change(statusOf(fleet), FleetSpecSchema.safeParse(fleet.spec).data, fleet.metadata.generation),
     );
     return updated && statusOf(updated);
   }

@@ -14,8 +14,9 @@ describe('the status screen', () => {
     for (const now of [0, 2 * HOUR_MS])
       Object.assign(failing.status, failedStatus(failing, 'upgrade', fault, { inputs: '', now }));
     const since = new Date(2.5 * HOUR_MS).toISOString();
+    const workflow = { id: 'run', runId: '1', type: 'upgradeNode' };
     const queued = Array.from({ length: 149 }, (_, at) =>
-      joinedHost(at + 1, { status: { phase: 'Upgrading', reason: 'WaitingForSlot', since } }),
+      joinedHost(at + 1, { status: { phase: 'Upgrading', reason: 'WaitingForSlot', since, workflow } }),
     );
     const report = await readStatus(
       { name: 'prod', view: () => snapshot([...queued, failing]) },

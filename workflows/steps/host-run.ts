@@ -30,6 +30,8 @@ export class HostRun {
   name = '';
   /** It has a slot or is next for one, so other nodes wait for it. */
   hasTurn = false;
+  /** It restores the state that the host had, and brings nothing new. */
+  isRepair = false;
   private readonly progress = new ProgressLog(() => this.name, MOST_LINES);
   private readonly wakeups = new Wakeups();
   private askedToYield = false;
@@ -76,7 +78,7 @@ export class HostRun {
   /** Says what happens next, in the UI, the CLI and the host's status, and gives the activities to do it with. */
   step(reason: string, message: string, lane: Lane = 'hosts'): WithStep<Activities, Step> {
     this.progress.say(message);
-    const step: Step = { ...this.run, phase: phaseOf(this.run.action, reason), reason, message };
+    const step: Step = { ...this.run, phase: phaseOf(this.run.action, reason, this.isRepair), reason, message };
     return withStep(this.activities(message, lane), step);
   }
 

@@ -48,7 +48,7 @@ groups:
           summary: Windows hosts have been unlisted, and are about to be removed.
           description: If that is a slip, put the entries of windows-instances back now.
       - alert: CasementMisconfigured
-        expr: max by (namespace, reason) (casement_fleet_problems{reason!~"RolloutHalted|RemovalPending"}) > 0
+        expr: max by (namespace, reason) (casement_fleet_problems{reason!~"RolloutHalted|RemovalPending|HostsNeedAttention"}) > 0
         for: 15m
         labels: { severity: warning }
         annotations:

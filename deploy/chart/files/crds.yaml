@@ -475,7 +475,7 @@ spec:
                         type: string
                       lastTransitionTime:
                         type: string
-                        description: When the status last changed between True and False.
+                        description: When its status last changed.
                       observedGeneration:
                         type: integer
                         minimum: -9007199254740991
@@ -773,6 +773,8 @@ spec:
                     - target
                     - host
                     - message
+              default:
+                observedGeneration: -1
           x-kubernetes-validations:
             - rule: self.metadata.name == 'default'
               message: the WindowsFleet must be named default
@@ -901,6 +903,9 @@ spec:
         - name: Phase
           jsonPath: .status.phase
           type: string
+        - name: Ready
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          type: string
         - name: Message
           jsonPath: .status.message
           type: string
@@ -1026,7 +1031,7 @@ spec:
                         type: string
                       lastTransitionTime:
                         type: string
-                        description: When the status last changed between True and False.
+                        description: When its status last changed.
                       observedGeneration:
                         type: integer
                         minimum: -9007199254740991
@@ -1265,3 +1270,5 @@ spec:
                   required:
                     - machineSet
                     - others
+              default:
+                observedGeneration: -1
