@@ -4,6 +4,7 @@ import type { SshTarget } from '../clients/ssh/connection.js';
 import { AuthError } from '../clients/ssh/errors.js';
 import type { PrivateKey } from '../clients/ssh/private-key.js';
 import { WindowsHost, type ServingHost } from '../clients/windows/host.js';
+import { wantedResources } from '../model/conflicts.js';
 import { CasementError, hasReason } from '../model/errors.js';
 import type { SshSettings } from '../model/fleet.js';
 import type { HostRecord } from '../model/host.js';
@@ -94,8 +95,9 @@ export function placeOf({ spec }: HostRecord, goal?: Goal): Place {
 
 /** All that preflight asks of a host. */
 export async function examine(windows: ServingHost, host: HostRecord, goal?: Goal) {
-  const observed = await windows.inspect();
+  const wanted = goal ? wantedResources(goal) : [];
+  const observed = await windows.inspect(wanted);
   const place = placeOf(host, goal);
   if (needsProbe(place, !!observed.manifest?.committed)) place.probed = await windows.platformFacts(place.platform);
-  return { observed, place, reachedAt: windows.address };
+  return { observed, place, wanted, reachedAt: windows.address };
 }

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import type { Adoption } from '../activities/adopt-survey.js';
 import {
   usingCluster,
-  usingTemporal,
+  usingEngine,
   withOutput,
   withTemporal,
   type EngineFlags,
@@ -17,11 +17,11 @@ async function adoptAll(findings: Adoption[], flags: EngineFlags): Promise<Adopt
     import('./start.js'),
     import('./follow.js'),
   ]);
-  return usingTemporal(flags, async (client) => {
+  return usingEngine(flags, async (client, cluster) => {
     const adopt = async (finding: Adoption): Promise<Adoption> => {
       try {
-        const started = await startOnHost(client, flags.cluster, 'adopt', { host: finding.address ?? '' });
-        return { ...finding, outcome: 'adopted', message: (await follow(client, started, flags.cluster)).message };
+        const started = await startOnHost(client, cluster.name, 'adopt', { host: finding.address ?? '' });
+        return { ...finding, outcome: 'adopted', message: (await follow(client, started)).message };
       } catch (error) {
         return notAdopted(finding.node, error);
       }
