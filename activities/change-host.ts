@@ -3,16 +3,18 @@
 import { ServiceAccounts } from '../clients/kube/resources.js';
 import type { Applied, ServingHost } from '../clients/windows/host.js';
 import { tokenIdOf } from '../model/csr.js';
-import type { Halt } from '../model/fleet.js';
-import type { HostRecord } from '../model/host.js';
+import { CasementError } from '../model/errors.js';
+import { displayName, type HostRecord } from '../model/host.js';
 import { bootstrapKubeconfig } from '../model/kubelet.js';
 import { BOOTSTRAP_SERVICE_ACCOUNT } from '../model/names.js';
 import { switching } from '../model/operation.js';
+import { liveChanges, planChanges } from '../model/plan.js';
 import type { Permit } from '../model/progress.js';
-import { keyOf, type Target } from '../model/resources.js';
+import { keyOf, type TargetSummary } from '../model/resources.js';
 import { onHost } from './connect.js';
 import { onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
+import { storedTarget } from './stored-target.js';
 import { cancellation, claimed } from './wrap.js';
 
 /** The shortest life that Kubernetes gives a token. */
@@ -22,16 +24,21 @@ const TOKEN_REQUEST = {
   spec: { expirationSeconds: 600 },
 };
 
+const OVERLAY_VERBS: Record<string, string | undefined> = {
+  service: 'start',
+  overlayNetwork: 'set',
+  metadataRoute: 'set',
+};
+
+/** Gives what verification needs so as not to take a "Ready" from before the work for a new one. */
+function restartOf({ starts, containersEndedAt }: Applied) {
+  return { containersEndedAt, kubeletStartedAt: starts.find(({ name }) => name === 'kubelet')?.at };
+}
+
 export function hostActivities(engine: Engine) {
   const { cluster } = engine;
   const on = <T>(host: HostRecord, work: (windows: ServingHost) => Promise<T>) =>
     onHost(cluster, host, cancellation(), work);
-
-  /** Gives what verification needs so as not to take a "Ready" from before the work for a new one. */
-  async function restarting(applied: Promise<Applied>) {
-    const { starts, containersEndedAt } = await applied;
-    return { containersEndedAt, kubeletStartedAt: starts.find(({ name }) => name === 'kubelet')?.at };
-  }
 
   async function issueBootstrapKubeconfig(host: HostRecord): Promise<string> {
     const { facts } = await cluster.settings.goal();
@@ -52,30 +59,37 @@ export function hostActivities(engine: Engine) {
   }
 
   return {
-    applyLiveChanges: claimed(engine, ({ host }, target: Target, changes: string[]) =>
-      restarting(on(host, (windows) => windows.applyLive(target, changes))),
+    /** Makes those of the named changes that still cost no drain. */
+    applyLiveChanges: claimed(engine, ({ host }, summary: TargetSummary, changes: string[]) =>
+      on(host, async (windows) => {
+        const target = await storedTarget(windows, summary, host);
+        const live = liveChanges(planChanges(target, await windows.survey(target.resources))).map(({ id }) => id);
+        const allowed = changes.filter((id) => live.includes(id));
+        return restartOf(await windows.applyLive(target, allowed));
+      }),
     ),
 
     /** The token goes from the API server straight to the host. Only its ID is kept. */
-    bootstrapNode: claimed(engine, (work, permit: Permit, target: Target) =>
-      restarting(
-        onDrainedHost(engine, work, permit, async (windows) =>
-          windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)),
-        ),
-      ),
+    bootstrapNode: claimed(engine, (work, permit: Permit, summary: TargetSummary) =>
+      onDrainedHost(engine, work, permit, async (windows) => {
+        const target = await storedTarget(windows, summary, work.host);
+        return restartOf(await windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)));
+      }),
     ),
 
     /** Making the network cuts the connection, and the next try finds it made. */
-    startOverlay: claimed(engine, async ({ host }, target: Target) => {
-      const verbs: Record<string, string | undefined> = {
-        service: 'start',
-        overlayNetwork: 'set',
-        metadataRoute: 'set',
-      };
-      const changes = target.resources.flatMap((one) =>
-        verbs[one.kind] ? `${verbs[one.kind] ?? ''} ${keyOf(one)}` : [],
-      );
-      await on(host, (windows) => windows.applyLive(target, changes));
+    startOverlay: claimed(engine, async ({ host }, summary: TargetSummary) => {
+      if (host.status.operation?.type !== 'Joining') {
+        throw new CasementError('NotJoined', `${displayName(host)} is not joining. "casement provision" starts over.`);
+      }
+      await on(host, async (windows) => {
+        const target = await storedTarget(windows, summary, host);
+        const changes = target.resources.flatMap((one) => {
+          const verb = OVERLAY_VERBS[one.kind];
+          return verb ? `${verb} ${keyOf(one)}` : [];
+        });
+        await windows.applyLive(target, changes);
+      });
     }),
 
     /** Once its ID is forgotten the token is worth nothing, so a host that cannot be reached fails nothing here. */
@@ -84,46 +98,15 @@ export function hostActivities(engine: Engine) {
       await on(host, (windows) => windows.discardBootstrap()).catch(() => undefined);
     }),
 
-    switchHost: claimed(engine, (work, permit: Permit, target: Target) =>
-      restarting(
-        onDrainedHost(engine, work, permit, async (windows) => {
-          // Only once connected: a host that was never reached is as it was, and may go back into service.
-          await cluster.hosts.updateStatus(work.host.name, (host) => ({
-            operation: switching(host, target.fingerprint),
-          }));
-          return windows.apply(target);
-        }),
-      ),
+    switchHost: claimed(engine, (work, permit: Permit, summary: TargetSummary) =>
+      onDrainedHost(engine, work, permit, async (windows) => {
+        const target = await storedTarget(windows, summary, work.host);
+        // Only once connected: a host that was never reached is as it was, and may go back into service.
+        await cluster.hosts.updateStatus(work.host.name, (host) => ({
+          operation: switching(host, target.fingerprint),
+        }));
+        return restartOf(await windows.apply(target));
+      }),
     ),
-
-    /** Records a verified state: on the host, as the way back, and then in the cluster. */
-    commitHost: claimed(engine, async ({ host }, target: Target) => {
-      await on(host, (windows) => windows.commit(target, { keepHold: host.spec.held }));
-      const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
-      await cluster.hosts.updateStatus(host.name, {
-        target: fingerprint,
-        release,
-        kubernetesVersion,
-        containerdVersion,
-        ...(target.settings && { settings: target.settings }),
-        operation: undefined,
-        bootstrapTokenIds: undefined,
-      });
-    }),
-
-    /** A late failure on an earlier target must not lift the halt of the present one. */
-    haltRollout: claimed(engine, async ({ host }, halt: Halt) => {
-      await cluster.settings.updateFleetStatus((status) =>
-        status.halt && status.halt.target === status.rollout?.target ? status : { ...status, halt },
-      );
-      // Second, since the reconciler clears a copy that the fleet does not have.
-      await cluster.hosts.updateStatus(host.name, { halt });
-    }),
-
-    liftHalt: claimed(engine, async (_, target: string) => {
-      await cluster.settings.updateFleetStatus((status) =>
-        status.halt?.target === target ? { ...status, halt: undefined } : status,
-      );
-    }),
   };
 }

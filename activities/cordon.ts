@@ -4,7 +4,7 @@ import { milliseconds } from '../model/duration.js';
 import { CasementError, messageOf } from '../model/errors.js';
 import { displayName, noNode } from '../model/host.js';
 import { cordonPatch, disownCordonPatch, ownCordonPatch, uncordonPatch } from '../model/node.js';
-import { isUnverified, verifying } from '../model/operation.js';
+import { isOnProbation, isUnverified, verifying } from '../model/operation.js';
 import type { Permit } from '../model/progress.js';
 import { readyDaemonSets } from '../model/readiness.js';
 import { onHost } from './connect.js';
@@ -41,10 +41,14 @@ export function cordonActivities(engine: Engine) {
       onHost(cluster, host, cancellation(), (windows) => windows.holdDaemon(OPERATOR_HOLD_MINUTES)).catch(messageOf),
     ),
 
-    findNode: claimed(engine, async ({ host }): Promise<{ held: boolean; rebootTimeoutMs: number }> => {
+    findNode: claimed(engine, async ({ host }) => {
       if (!(await cluster.nodes.of(host))) throw noNode(host);
       const fleet = host.spec.held ? await cluster.settings.fleet() : undefined;
-      return { held: fleet !== undefined, rebootTimeoutMs: milliseconds(fleet?.spec.node.rebootTimeout ?? '0s') };
+      return {
+        held: fleet !== undefined,
+        isOnProbation: isOnProbation(host),
+        rebootTimeoutMs: milliseconds(fleet?.spec.node.rebootTimeout ?? '0s'),
+      };
     }),
 
     /** The node becomes Casement's again, to be verified before it serves. Gives the DaemonSets to wait for. */

@@ -1,12 +1,13 @@
 // The mutex's one activity.
 
-import { outlookOf } from '../model/gates.js';
+import { oneFirstNode, outlookOf, wouldGoFirst } from '../model/gates.js';
 import type { Node } from '../model/kube-objects.js';
 import { isBeingReplaced } from '../model/machines.js';
 import { NEXT_SIGNAL, WAKE_SIGNAL } from '../model/names.js';
 import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../model/node.js';
-import { isUnverified } from '../model/operation.js';
+import { isUnverified, operationOf } from '../model/operation.js';
 import { poolOfHolder } from '../model/pools/names.js';
+import { failingProbation } from '../model/probation.js';
 import type { SlotRequest } from '../model/progress.js';
 import { slotLimitOf, type FleetView } from '../model/situation.js';
 import { obstacleToDrain, type QueuedRequest } from './drain-ahead.js';
@@ -43,7 +44,7 @@ export function grantActivities({ cluster, runs }: Engine) {
     if (!exists && !hasNode(await cluster.nodes.list())) return false;
     if (await cluster.claims.holder(name)) return true;
     const host = await cluster.hosts.find(name);
-    if (!host || isUnverified(host) || host.spec.held) return true;
+    if (!host || isUnverified(host) || operationOf(host, 'RollingBack') || host.spec.held) return true;
     const node = await cluster.nodes.change(host, (now) =>
       hasOwnCordon(now) ? undefined : slotLabelPatch(now, false),
     );
@@ -58,11 +59,13 @@ export function grantActivities({ cluster, runs }: Engine) {
   /** A node that cannot be drained keeps its place in the queue, and those behind it go first. */
   async function fillSlots(eligible: QueuedRequest[], limit: number, view: FleetView) {
     const [closed, blocked] = [new Set<QueuedRequest>(), new Set<QueuedRequest>()];
+    const firsts = eligible.filter((request) => wouldGoFirst(request, view));
     const holders = await cluster.slots.update(async (before) => {
       const kept = await Promise.all(before.map((name) => stillHolds(name, view)));
       const after = before.filter((_, index) => kept[index]);
+      const hasFirst = () => firsts.some(({ host }) => after.includes(host));
       for (const request of eligible) {
-        if (after.length >= limit || after.includes(request.host)) continue;
+        if (after.length >= limit || after.includes(request.host) || (firsts.includes(request) && hasFirst())) continue;
         if (!(await runs.isOpen(request))) closed.add(request);
         else if (await isBlocked(request, view)) blocked.add(request);
         else after.push(request.host);
@@ -82,7 +85,8 @@ export function grantActivities({ cluster, runs }: Engine) {
       const [outlooks, pools] = [outlooksOf(queue, view), await eligiblePools(cluster, queue, view)];
       const eligible = queue.filter((request) => pools.includes(request) || mayGo(outlooks.get(request)));
       // With no fleet only pools are eligible, and they have one slot.
-      const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, slotLimitOf(view), view);
+      const limit = Math.max(0, slotLimitOf(view) - failingProbation(view).length);
+      const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, view);
       const gone = queue.filter((request) => !pools.includes(request) && !outlooks.has(request));
       // One that seems gone may only have lost its record, and then asks again. A pool watches the Lease itself.
       const sleepers = queue.filter(

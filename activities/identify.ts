@@ -5,10 +5,11 @@ import { changedMachineId, CloneError } from '../model/clones.js';
 import { chooseCourse, type Course } from '../model/course.js';
 import { milliseconds } from '../model/duration.js';
 import { CasementError } from '../model/errors.js';
-import { isServiceSuperseded, mayApplySettings } from '../model/first-host.js';
-import { refusalToAdvance } from '../model/gates.js';
+import { isKeyChangeDue, isServiceSuperseded, mayApplyLayer, settingsAreDue } from '../model/first-host.js';
+import { mayGoBack, refusalFor } from '../model/gates.js';
 import { displayName, type HostRecord, type HostStatus } from '../model/host.js';
 import { assertNodeIsAbandoned, hasLostManifest } from '../model/identity.js';
+import { isReady, type Node } from '../model/kube-objects.js';
 import { NODE_MANAGER_SERVICE } from '../model/names.js';
 import { belongsTo, hasAddressOf, recordOnNode } from '../model/node.js';
 import { hostIdOf, type Observation } from '../model/observation.js';
@@ -18,7 +19,7 @@ import { platformWarning } from '../model/platforms.js';
 import { identityOf, preflight, type NodeIdentity } from '../model/preflight.js';
 import type { Run } from '../model/progress.js';
 import { causedHalt } from '../model/reconcile.js';
-import type { Target } from '../model/resources.js';
+import { summaryOf, type TargetSummary } from '../model/resources.js';
 import {
   desiredOf,
   hasJoined,
@@ -42,10 +43,16 @@ export interface Inspection {
   course: Course;
   /** A Node from before may still have pods, even if the host must join afresh. */
   hasNode: boolean;
-  committed: Target | null;
+  /** Its Node is not Ready. */
+  isDown: boolean;
+  committed: TargetSummary | null;
+  /** What it goes back to if a change fails: the last state that has passed. */
+  fallback?: TargetSummary;
+  /** Its probation is not over, and comes before anything else. */
+  isOnProbation: boolean;
   timeouts: Timeouts;
   /** Set when the settings that need no restart are to be applied now. It names what differs, if anything does. */
-  settings?: { changes?: string };
+  settings?: { changes?: string; isNew?: boolean };
   /** Nothing on it is half done, so the run may be left off while it stages. */
   mayYield?: boolean;
   /** It may have one from an earlier run. */
@@ -71,12 +78,14 @@ const hasNodeManagerService = ({ facts }: Observation) =>
 const hasOldKey = (observed: Observation) => (observed.hasOldKey ? true : undefined);
 
 function dueSettings(run: Run, host: HostRecord, observed: Observation, view: FleetView): Inspection['settings'] {
-  if (!view.goal || !mayApplySettings(run, host, view)) return undefined;
-  const changes = previewChanges(view.goal.live, observed).map(({ summary }) => summary);
+  const key = isKeyChangeDue(run, host, view) ? [KEY_CHANGE] : [];
+  if (!view.goal || !mayApplyLayer(run, host, view))
+    return key.length > 0 ? { changes: KEY_CHANGE, isNew: true } : undefined;
+  const changes = [...previewChanges(view.goal.live, observed).map(({ summary }) => summary), ...key];
   if (isServiceSuperseded(host, view)) changes.push(`remove service ${NODE_MANAGER_SERVICE}`);
-  if (isKeyDue(host, view)) changes.push(KEY_CHANGE);
-  if (changes.length > 0) return { changes: listSome(changes) };
-  return hasSettings(host, view.goal) ? undefined : {};
+  const isDue = settingsAreDue(run, host, view);
+  if (changes.length > 0) return { changes: listSome(changes), isNew: isDue };
+  return isDue ? {} : undefined;
 }
 
 /** A host that the rollout refuses to advance is judged by the state that it has. */
@@ -93,8 +102,8 @@ function hasNoDrift(host: HostRecord, goal: Goal, observed: Observation): boolea
   return isKnown && changes.length + previewChanges(goal.live, observed).length === 0;
 }
 
-function isAtRest(run: Run, host: HostRecord, goal: Goal): boolean {
-  const stays = !run.byHand && !isUpToDate(host, goal) && refusalToAdvance(host.status, goal) !== undefined;
+function isAtRest(run: Run, host: HostRecord, node: Node, goal: Goal): boolean {
+  const stays = !run.byHand && !isUpToDate(host, goal) && refusalFor(host, node, goal) !== undefined;
   const hasFailed = host.status.lastFailure && !(stays && causedHalt(host, goal));
   return (stays || isUpToDate(host, goal)) && hasSettings(host, goal) && !hasFailed;
 }
@@ -141,7 +150,8 @@ export function identityActivities(engine: Engine) {
     const view = await cluster.viewOf(host);
     const goal = view.goal ?? (await cluster.settings.goal());
     const node = nodeOf(host, view.nodes);
-    const committed = observed.manifest?.committed ?? null;
+    const { committed, previous } = observed.manifest ?? {};
+    const fallback = previous ?? committed;
     const course = chooseCourse({ run, host, observed, goal, view });
     const { readyTimeout, rebootTimeout, settleFor } = goal.fleet.spec.node;
     const timeouts = {
@@ -154,7 +164,10 @@ export function identityActivities(engine: Engine) {
     return {
       nodeName: displayName(host),
       course,
-      committed,
+      isDown: !isReady(node),
+      committed: committed ? summaryOf(committed) : null,
+      fallback: fallback ? summaryOf(fallback) : undefined,
+      isOnProbation: !!previous && course.purpose !== 'rollback' && !isUnverified(host) && !mayGoBack(host, node, goal),
       timeouts,
       settings,
       ...state,
@@ -193,7 +206,7 @@ export function identityActivities(engine: Engine) {
     isConverged: activity(async (run: Run): Promise<boolean> => {
       const [host, goal] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.goal()]);
       const [node, holders] = await Promise.all([cluster.nodes.of(host), cluster.slots.holders()]);
-      if (!hasJoined(host, node) || !isAtRest(run, host, goal) || hasLooseEnds(host, node)) return false;
+      if (!hasJoined(host, node) || !isAtRest(run, host, node, goal) || hasLooseEnds(host, node)) return false;
       const keyFingerprint = (await cluster.settings.privateKey()).fingerprint;
       if (holders.includes(host.name) || isKeyDue(host, { keyFingerprint })) return false;
       if (host.status.hasNodeManagerService && isServiceSuperseded(host, await cluster.view('recent'))) return false;

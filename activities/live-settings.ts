@@ -1,36 +1,84 @@
 // The settings that need no restart: the SSH key, certificates, registries and the config daemon.
 
+import type { ServingHost } from '../clients/windows/host.js';
 import { targetOf } from '../model/desired.js';
-import { isServiceSuperseded } from '../model/first-host.js';
+import { CasementError } from '../model/errors.js';
+import { areSettingsProven, isServiceSuperseded, mayApplyLayer } from '../model/first-host.js';
+import { displayName, type HostRecord } from '../model/host.js';
 import { isReady } from '../model/kube-objects.js';
 import { NODE_MANAGER_SERVICE } from '../model/names.js';
-import { nodeOf } from '../model/situation.js';
+import { changesPulls } from '../model/pulls.js';
+import type { Layers } from '../model/resources.js';
+import { hasSettings, nodeOf, type Goal } from '../model/situation.js';
 import { isKeyDue } from '../model/ssh-keys.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
 import { livePayloads } from './payloads.js';
+import { notePulls, pullFault } from './probe.js';
 import { moveToPresentKey } from './ssh-key.js';
 import { cancellation, claimed } from './wrap.js';
 
+const TRIAL_ENDED = { tryingSettings: undefined, pulls: undefined };
+
+const layerOf = ({ live }: Goal) => targetOf(live, ({ source }) => source);
+
 export function liveSettingsActivities(engine: Engine) {
   const { cluster } = engine;
+
+  /** The host goes back first. If the run dies before the halt, this host is still the one to try the settings. */
+  async function undo(
+    windows: ServingHost,
+    host: HostRecord,
+    previous: Layers,
+    halt: { target: string; message: string },
+  ) {
+    await windows.configureDaemon(previous, []);
+    const settingsHalt = { ...halt, host: displayName(host) };
+    await cluster.settings.updateFleetStatus((status) => ({ ...status, settingsHalt }));
+    await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
+    return new CasementError('SettingsRolledBack', `${halt.message} It has its previous settings again.`);
+  }
+
+  /** New mirrors, logins or trust must leave the node able to pull what it could before. */
+  async function prove(windows: ServingHost, host: HostRecord, goal: Goal): Promise<void> {
+    const [layer, { live, previousLive }] = [layerOf(goal), await windows.targets()];
+    const previous = previousLive ?? { settings: host.status.settings ?? 'unknown', resources: live };
+    const isRisky = changesPulls(previous.resources, layer.resources);
+    const before = isRisky && ((previousLive && host.status.pulls) ?? (await notePulls(cluster, host, goal)));
+    // Only now: a host that cannot be reached, or has no room for a probe, says nothing about the settings.
+    await cluster.hosts.updateStatus(host.name, { tryingSettings: layer.settings });
+    if (!before) return;
+    await windows.configureDaemon(layer, livePayloads(goal.live), [], previous);
+    const fault = await pullFault(cluster, host, goal, before);
+    if (!fault) return;
+    const message = `With the new registries or trustedCA, ${displayName(host)} ${fault}.`;
+    throw await undo(windows, host, previous, { target: layer.settings, message });
+  }
+
   return {
     /** Always applies the settings of this moment, so a run that has waited long brings back nothing old. */
-    applySettings: claimed(engine, async ({ host }) => {
+    applySettings: claimed(engine, async ({ step, host }) => {
       const view = await cluster.viewOf(host);
-      const { live } = view.goal ?? (await cluster.settings.goal());
+      const goal = view.goal ?? (await cluster.settings.goal());
+      const { settings } = goal.live;
       if (isKeyDue(host, view)) await moveToPresentKey(cluster, host);
+      if (!mayApplyLayer(step, host, { ...view, goal })) return;
       const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];
-      const layer = targetOf(live, ({ source }) => source);
+      const isTrial = !areSettingsProven(goal) && !hasSettings(host, goal) && isReady(nodeOf(host, view.nodes));
       const { warning } = await onHost(cluster, host, cancellation(), async (windows) => {
-        // A host that cannot be reached, or was down already, says nothing about the settings.
-        const isTrial = host.status.settings !== live.settings && isReady(nodeOf(host, view.nodes));
-        if (isTrial) await cluster.hosts.updateStatus(host.name, { tryingSettings: live.settings });
-        return windows.configureDaemon(layer, livePayloads(live), retire);
+        if (isTrial) await prove(windows, host, goal);
+        return windows.configureDaemon(layerOf(goal), livePayloads(goal.live), retire);
       });
+      if (isTrial) {
+        await cluster.settings.updateFleetStatus((status) => ({
+          ...status,
+          lastGoodSettings: settings,
+          settingsHalt: undefined,
+        }));
+      }
       await cluster.hosts.updateStatus(host.name, {
-        settings: live.settings,
-        tryingSettings: undefined,
+        settings,
+        ...(host.status.tryingSettings || isTrial ? TRIAL_ENDED : {}),
         warning: warning || undefined,
         ...(retire.length > 0 && { hasNodeManagerService: undefined }),
       });

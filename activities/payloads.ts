@@ -3,8 +3,10 @@
 import { payloadOf, type Payload } from '../clients/windows/inbox.js';
 import { filesOf, knownHash, targetOf, type Desired, type Revision } from '../model/desired.js';
 import { CasementError } from '../model/errors.js';
+import { settingsHaltOf } from '../model/first-host.js';
 import type { HostRecord } from '../model/host.js';
 import type { LiveLayer } from '../model/live.js';
+import type { StoredTargets } from '../model/observation.js';
 import { keyOf, type DesiredFile, type Target } from '../model/resources.js';
 import { lastGoodOf } from '../model/rollout.js';
 import { desiredOf, targetOfHost } from '../model/situation.js';
@@ -20,10 +22,9 @@ export function livePayloads(live: LiveLayer): Payload[] {
 /** A new node needs the live layer before its first start, and gets it in the same calls. */
 function withLiveLayer({ target, payloads }: { target: Target; payloads: Payload[] }, live: LiveLayer) {
   const { settings, resources } = targetOf(live, ({ source }) => source);
-  const own = target.resources.filter((resource) => !resources.map(keyOf).includes(keyOf(resource)));
   return {
-    target: { ...target, settings, resources: [...own, ...resources] },
-    payloads: [...payloads.filter((file) => own.some(({ name }) => name === file.name)), ...livePayloads(live)],
+    target: { ...target, settings, resources: [...target.resources, ...resources] },
+    payloads: [...payloads, ...livePayloads(live)],
   };
 }
 
@@ -66,13 +67,17 @@ export function targetResolver({ cluster, artifacts }: Engine) {
   }
 
   /** Gives `undefined` if that target is neither wanted any more nor the last good one. */
-  return async (host: HostRecord, fingerprint: string, committed: Target | null, joins?: boolean) => {
+  return async (host: HostRecord, fingerprint: string, stored: StoredTargets | undefined, joins?: boolean) => {
+    const committed = stored?.committed ?? null;
     const goal = await cluster.settings.goal();
     const lastGood = lastGoodOf(goal);
     const revisions = [goal, ...(lastGood ? [lastGood] : [])];
     const revision = revisions.find((one) => targetOfHost(one, host) === fingerprint);
-    const kept = committed?.fingerprint === fingerprint ? fromCommitted(committed, host, revisions) : undefined;
+    const had = [committed, stored?.previous].find((one) => one?.fingerprint === fingerprint);
+    const kept = had && fromCommitted(had, host, revisions);
     const found = kept ?? (revision && (await fromDesired(desiredOf(revision, host), committed)));
-    return found && { goal, ...(joins ? withLiveLayer(found, goal.live) : found) };
+    // A node that joins again keeps its own live settings while the new ones are halted.
+    const keepsSettings = !!committed && !!stored?.live.length && !!settingsHaltOf(goal);
+    return found && { goal, ...(joins && !keepsSettings ? withLiveLayer(found, goal.live) : found) };
   };
 }

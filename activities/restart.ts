@@ -5,11 +5,12 @@ import { hasReason } from '../model/errors.js';
 import { rebootRequestPatch } from '../model/node.js';
 import { operationOf, verifying } from '../model/operation.js';
 import type { Permit } from '../model/progress.js';
-import type { Target } from '../model/resources.js';
+import { featuresOf, type TargetSummary } from '../model/resources.js';
 import { onHost } from './connect.js';
 import { onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
 import { assertPermitted } from './slots.js';
+import { storedTarget } from './stored-target.js';
 import { cancellation, claimed } from './wrap.js';
 
 /** A try costs a host that is down nothing, and one that is up a start of PowerShell. */
@@ -18,8 +19,11 @@ const POLL_MS = { down: 300, up: 1000 };
 export function restartActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    enableFeatures: claimed(engine, ({ host }, features: string[], target?: Target) =>
-      onHost(cluster, host, cancellation(), (windows) => windows.enableFeatures(features, target)),
+    enableFeatures: claimed(engine, ({ host }, summary: TargetSummary) =>
+      onHost(cluster, host, cancellation(), async (windows) => {
+        const target = await storedTarget(windows, summary, host);
+        return windows.enableFeatures(featuresOf(target), target);
+      }),
     ),
 
     /** Gives the boot that is to end. A run that takes over finds it in the cluster, and so restarts nothing twice. */

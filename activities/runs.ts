@@ -8,7 +8,7 @@ import { displayName, findHost, unknownHost, type HostRecord, type HostSpec } fr
 import { parseInput, type HostInput } from '../model/inputs.js';
 import { hasLostItsMachine } from '../model/machines.js';
 import { HEARTBEAT_TIMEOUT_MS, INSTANCES_CONFIG_MAP, YIELD_SIGNAL, type HostAction } from '../model/names.js';
-import { isReplacing, isUnverified } from '../model/operation.js';
+import { isReplacing, isUnverified, operationOf } from '../model/operation.js';
 import { pollMs, sliceMs } from '../model/pacing.js';
 import { CANCELLED, rankOf, YIELDED, type Ending, type Run } from '../model/progress.js';
 import { failedStatus, retryTime } from '../model/reconcile.js';
@@ -109,7 +109,7 @@ export function runActivities(engine: Engine) {
   }
 
   async function recordEnding(host: HostRecord, run: Run, ending: Ending, inputs: string): Promise<void> {
-    if (!isUnverified(host)) await returnToService(engine, host);
+    if (!isUnverified(host) && !operationOf(host, 'RollingBack')) await returnToService(engine, host);
     const calledOff = run.action === 'deconfigure' && 'failure' in ending && ending.failure.reason === CANCELLED;
     if (calledOff && !isUnverified(host)) await cluster.hosts.updateSpec(host.name, { retired: undefined });
     const [node, situation] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);

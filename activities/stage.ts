@@ -2,18 +2,23 @@ import type { Boot } from '../model/boot.js';
 import { targetOfFleet } from '../model/desired.js';
 import { turnObstacle } from '../model/gates.js';
 import type { HostRecord } from '../model/host.js';
-import { isUnverified } from '../model/operation.js';
+import { isUnverified, operationOf } from '../model/operation.js';
+import { PATHS } from '../model/paths.js';
 import { costOf, liveChanges, planChanges, type Change, type Cost } from '../model/plan.js';
-import type { Target } from '../model/resources.js';
+import { summaryOf, type Target, type TargetSummary } from '../model/resources.js';
+import { isProvenOnNode } from '../model/rollout.js';
 import { onHost } from './connect.js';
-import { onDrainedHost } from './disruption.js';
+import { assertDrained, onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
 import { targetResolver } from './payloads.js';
+import { assertProbeAdmitted } from './probe.js';
 import { assertPermitted } from './slots.js';
 import { cancellation, claimed } from './wrap.js';
 
 export interface Plan {
-  target: Target;
+  target: TargetSummary;
+  /** No node has passed its probation on it yet. */
+  isUnproven: boolean;
   /** What a halt would name. */
   fleetTarget: string;
   changes: Change[];
@@ -27,7 +32,7 @@ export interface Plan {
 }
 
 interface Prepared {
-  target: Target;
+  target: TargetSummary;
   restartingFrom?: Boot;
 }
 
@@ -36,7 +41,10 @@ function planOf(target: Target, changes: Change[], host: HostRecord, committed: 
   const isAdvance = committed !== null && committed.fingerprint !== target.fingerprint;
   // No part of a new target goes ahead of its drain, and nothing is started outside a switch that can be undone.
   const live = unverified || (isAdvance && cost !== 'live') ? [] : liveChanges(changes);
-  return { plan: { target, changes, cost, live, unverified }, isLiveAdvance: isAdvance && live.length > 0 };
+  return {
+    plan: { target: summaryOf(target), changes, cost, live, unverified },
+    isLiveAdvance: isAdvance && live.length > 0 && !operationOf(host, 'RollingBack'),
+  };
 }
 
 export function stageActivities(engine: Engine) {
@@ -46,39 +54,38 @@ export function stageActivities(engine: Engine) {
   return {
     /** For a host that has never been a node: uploads, enables features, and begins the restart that they may need. */
     prepareHost: claimed(engine, async (work, fingerprint: string): Promise<Prepared | undefined> => {
-      const found = await resolve(work.host, fingerprint, null, true);
+      const found = await resolve(work.host, fingerprint, undefined, true);
       if (!found) return undefined;
       const { target, payloads } = found;
       return onDrainedHost(engine, work, 'down', async (windows) => {
         const { restartNeeded, boot } = await windows.prepare(target, payloads);
-        if (!restartNeeded) return { target };
-        await assertPermitted(engine, work, 'down');
+        if (!restartNeeded) return { target: summaryOf(target) };
+        await assertDrained(engine, work, 'down');
         await windows.restartNow();
-        return { target, restartingFrom: boot };
+        return { target: summaryOf(target), restartingFrom: boot };
       });
     }),
 
     /** Puts a target's files on the host, verified, beside those in use, and plans the switch. */
-    stageFiles: claimed(
-      engine,
-      async (
-        { step, host },
-        fingerprint: string,
-        committed: Target | null,
-        joins?: boolean,
-      ): Promise<Plan | undefined> => {
-        const found = await resolve(host, fingerprint, committed, joins);
+    stageFiles: claimed(engine, ({ step, host }, fingerprint: string, joins?: boolean) =>
+      onHost(cluster, host, cancellation(), async (windows): Promise<Plan | undefined> => {
+        const stored = (await windows.fileExists(PATHS.manifest)) ? await windows.targets() : undefined;
+        const found = await resolve(host, fingerprint, stored, joins);
         if (!found) return undefined;
         const { goal, target, payloads } = found;
-        const observed = await onHost(cluster, host, cancellation(), (windows) => windows.stage(target, payloads));
-        const { plan, isLiveAdvance } = planOf(target, planChanges(target, observed), host, committed);
-        const waits = isLiveAdvance && !step.byHand && turnObstacle(host, goal, await cluster.view('recent'));
+        const changes = planChanges(target, await windows.stage(target, payloads));
+        const { plan, isLiveAdvance } = planOf(target, changes, host, stored?.committed ?? null);
+        if ((plan.cost ?? 'live') !== 'live' || step.action === 'reboot')
+          await assertProbeAdmitted(cluster, host, goal);
+        const view = await cluster.view('recent');
+        const waits = isLiveAdvance && !step.byHand && turnObstacle(host, view.goal ?? goal, view);
         return {
           ...plan,
           fleetTarget: targetOfFleet(goal),
+          isUnproven: !isProvenOnNode(view.goal ?? goal, view),
           ...(isLiveAdvance && { liveAdvance: waits ? 'later' : 'now' }),
         };
-      },
+      }),
     ),
   };
 }

@@ -1,11 +1,15 @@
 import { podsOn } from '../clients/cluster/nodes.js';
 import { changesIn, changesOf, lookUntil } from '../clients/kube/changes.js';
 import { DaemonSets, Nodes, Pods } from '../clients/kube/resources.js';
-import { readNodeRequest } from '../model/csr.js';
+import { readNodeRequest, refusalOf } from '../model/csr.js';
+import { CasementError } from '../model/errors.js';
+import { mayGoBack } from '../model/gates.js';
 import { noNode, type HostRecord } from '../model/host.js';
-import { qualifiedName, type Node } from '../model/kube-objects.js';
-import { isJoining, marksPatch } from '../model/node.js';
-import type { Notice } from '../model/progress.js';
+import { isReady, qualifiedName, type Node } from '../model/kube-objects.js';
+import { cordonPatch, isJoining, marksPatch } from '../model/node.js';
+import { isUnverified } from '../model/operation.js';
+import { PATHS } from '../model/paths.js';
+import { YIELDED, type Notice } from '../model/progress.js';
 import {
   hasNetworkDaemonSet,
   mayWantPodOn,
@@ -13,9 +17,11 @@ import {
   readinessWait,
   type Expectation,
 } from '../model/readiness.js';
+import { NO_SERVING_CERTIFICATE, servingCertificateWait, unsignedRequest } from '../model/serving-certificate.js';
 import { approveFor, pendingRequests } from './certificates.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
+import { sharesOutage } from './outage.js';
 import { cancellation, claimed } from './wrap.js';
 
 const awaitsNetworkDaemonSet = (wait: Notice | undefined, { daemonSets, overlay }: Expectation) =>
@@ -31,7 +37,8 @@ export function verifyActivities(engine: Engine) {
   }
 
   async function admit(host: HostRecord, isNew: boolean): Promise<Node | undefined> {
-    const node = await cluster.nodes.of(host);
+    // Someone may uncordon it before it is verified.
+    const node = await cluster.nodes.change(host, (now) => (isUnverified(host) && !isJoining(now) ? cordonPatch(now) : undefined));
     // If something else has taken the name since preflight, a certificate for it would hand that Node over.
     if (node || !(await kube.of(Nodes).get(host.status.nodeName ?? ''))) await approveRequests(host);
     if (!node || !(isJoining(node) || isNew)) return node;
@@ -39,7 +46,7 @@ export function verifyActivities(engine: Engine) {
     return cluster.nodes.change(host, (present) => marksPatch(present, host, spec.node));
   }
 
-  async function look(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
+  async function readiness(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
     const isNew = !expected.daemonSets;
     const node = await admit(host, isNew);
     if (!node && !isNew) throw noNode(host);
@@ -55,9 +62,33 @@ export function verifyActivities(engine: Engine) {
     return readinessWait(node, pods, { ...expected, daemonSets });
   }
 
+  async function servingCertificate(host: HostRecord, { kubeletStartedAt }: Expectation): Promise<Notice | undefined> {
+    const csr = unsignedRequest(await cluster.requests.recent(), host.status.nodeName ?? '', kubeletStartedAt);
+    const request = csr && readNodeRequest(csr);
+    if (csr) return servingCertificateWait(csr, request && refusalOf(request, host, cluster.namespace));
+    const hasIt = await onHost(cluster, host, cancellation(), (windows) =>
+      windows.fileExists(PATHS.kubeletServingCertificate),
+    );
+    return hasIt ? undefined : NO_SERVING_CERTIFICATE;
+  }
+
+  async function look(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
+    const wait = await readiness(host, expected);
+    return wait ?? (expected.overlay === 'toStart' ? undefined : servingCertificate(host, expected));
+  }
+
+  /** A repair of the state that has broken the node must not keep it from going back. */
+  async function assertStillWanted(host: HostRecord, { fingerprint }: Expectation): Promise<void> {
+    if (!fingerprint || !host.status.previousTarget || fingerprint !== host.status.target) return;
+    const [{ goal }, node] = await Promise.all([cluster.settings.situation(), cluster.nodes.of(host)]);
+    if (goal && !isReady(node) && mayGoBack(host, node, goal))
+      throw new CasementError(YIELDED, 'Starting over, to go back');
+  }
+
   return {
     /** Approves the host's certificates and adopts its Node as they come. Gives what is still awaited, if anything. */
-    checkNode: claimed(engine, ({ step, host }, expected: Expectation, forMs: number) => {
+    checkNode: claimed(engine, async ({ step, host }, expected: Expectation, forMs: number) => {
+      await assertStillWanted(host, expected);
       const nodeName = host.status.nodeName ?? '';
       return lookUntil(() => look(host, expected), {
         watching: [
@@ -72,9 +103,15 @@ export function verifyActivities(engine: Engine) {
       });
     }),
 
-    /** Only adds to another failure's message, so it fails no further itself. */
-    readLogs: claimed(engine, ({ host }) =>
-      onHost(cluster, host, cancellation(), (windows) => windows.logTails()).catch(() => 'Its logs cannot be read.'),
-    ),
+    /** For a node that was not ready in time. If unchanged nodes are down with it, the change is not the cause. */
+    explainTimeout: claimed(engine, async ({ step, host }) => {
+      const node = await cluster.nodes.of(host);
+      const isShared = !!node && !isReady(node) && !!host.status.target && (await sharesOutage(cluster, host, node));
+      const read = onHost(cluster, host, cancellation(), (windows) => windows.logTails());
+      return {
+        reason: isShared ? 'ClusterOutage' : step.reason,
+        logs: await read.catch(() => 'Its logs cannot be read.'),
+      };
+    }),
   };
 }

@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { CasementError } from '../model/errors.js';
 import { rolloutState } from '../model/fleet-status.js';
+import type { Halt } from '../model/fleet.js';
 import { canaryObstacle } from '../model/gates.js';
 import { displayName, selectHosts } from '../model/host.js';
 import { rebootRequestPatch } from '../model/node.js';
@@ -42,13 +43,15 @@ async function approve(cluster: Cluster, expected?: string): Promise<string> {
   return isDowngrade ? `The downgrade to ${release} may go ahead` : `${release} may go on past its canaries`;
 }
 
-async function retry({ hosts, settings }: Cluster, only?: string): Promise<string> {
-  const failed = selectHosts(await hosts.list(), only).filter(({ status }) => status.lastFailure);
-  const { halt } = (await settings.fleet()).status;
-  const liftsHalt =
-    halt !== undefined && (only === undefined || failed.some((host) => displayName(host) === halt.host));
-  if (liftsHalt) await settings.updateFleetStatus((status) => ({ ...status, halt: undefined }));
-  for (const { name } of failed) await hosts.updateStatus(name, { lastFailure: undefined });
+async function retry({ hosts: records, settings }: Cluster, only?: string): Promise<string> {
+  const hosts = selectHosts(await records.list(), only);
+  const failed = hosts.filter(({ status }) => status.lastFailure);
+  const { halt, settingsHalt } = (await settings.fleet()).status;
+  const lifts = (one?: Halt) => !!one && (only === undefined || hosts.some((host) => displayName(host) === one.host));
+  const lifted = { ...(lifts(halt) && { halt: undefined }), ...(lifts(settingsHalt) && { settingsHalt: undefined }) };
+  const liftsHalt = Object.keys(lifted).length > 0;
+  if (liftsHalt) await settings.updateFleetStatus((status) => ({ ...status, ...lifted }));
+  for (const { name } of failed) await records.updateStatus(name, { lastFailure: undefined });
   const again = failed.length > 0 ? `Trying again: ${listSome(failed.map(displayName), 8)}` : 'No host has failed';
   return liftsHalt ? `The halt is lifted. ${again}` : again;
 }

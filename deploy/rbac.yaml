@@ -5,6 +5,17 @@ kind: Namespace
 metadata:
   name: casement
 ---
+# The only namespace in which a worker may make pods. Pod Security keeps them unprivileged.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: casement-probe
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+    security.openshift.io/scc.podSecurityLabelSync: 'false'
+  annotations:
+    openshift.io/node-selector: ''
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -93,6 +104,10 @@ rules:
     resources: [secrets]
     resourceNames: [casement-proxy-credentials, casement-ssh-keys]
     verbs: [create, patch, delete]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [casement-fleet-status]
+    verbs: [create, patch]
   - apiGroups: [apps]
     resources: [daemonsets]
     resourceNames: [cloud-node-manager-windows]
@@ -144,6 +159,19 @@ rules:
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: casement
+  namespace: casement-probe
+rules:
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: casement
@@ -166,6 +194,15 @@ kind: RoleBinding
 metadata:
   name: casement
   namespace: kube-public
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: casement }
+subjects:
+  - { kind: ServiceAccount, name: casement, namespace: casement }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: casement
+  namespace: casement-probe
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: casement }
 subjects:
   - { kind: ServiceAccount, name: casement, namespace: casement }

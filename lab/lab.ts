@@ -48,6 +48,8 @@ export interface LabOptions {
   temporalOnDisk?: boolean;
   /** Serve watches of Nodes and pods from etcd, so that a judge misses nothing when the API server restarts. */
   resumableWatches?: boolean;
+  /** The fleet's `rollout.probation`. Default 10s. */
+  probation?: string;
   /** How long a silent node stays Ready. */
   nodeGraceSeconds?: number;
   /** One that is already warm, and that the lab leaves running. By default it starts its own. */
@@ -211,7 +213,7 @@ async function startCluster(options: LabOptions, access: SshAccess, children: Ch
 }
 
 async function populate(kube: Kube, endpoint: Endpoint, options: LabOptions, access: SshAccess): Promise<void> {
-  const { dir, podNetwork = true, platform = 'none' } = options;
+  const { dir, podNetwork = true, platform = 'none', probation = '10s' } = options;
   const onOpenShift = options.distribution === 'openshift';
   await together([
     installCasement(kube, platform),
@@ -223,7 +225,12 @@ async function populate(kube: Kube, endpoint: Endpoint, options: LabOptions, acc
     onOpenShift && installOpenShiftRbac(kube),
     ...defaultReleases(platform).map((recipe) => addRelease({ dir, kube }, onOpenShift ? withPayload(recipe) : recipe)),
     // On OpenShift the cluster itself says which platform it is on.
-    createFleet(kube, { ...access, platform: onOpenShift ? 'none' : platform, release: RELEASES.current.name }),
+    createFleet(kube, {
+      ...access,
+      probation,
+      platform: onOpenShift ? 'none' : platform,
+      release: RELEASES.current.name,
+    }),
   ]);
 }
 

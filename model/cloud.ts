@@ -1,6 +1,6 @@
 // A new node on a cloud takes work only once the cloud's own controller has said what it is.
 
-import { controllerOf } from './drain.js';
+import { controllerOf } from './pods.js';
 import { isReady, qualifiedName, type Node, type Pod } from './kube-objects.js';
 import { NODE_MANAGER } from './names.js';
 import type { Notice } from './progress.js';

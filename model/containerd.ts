@@ -1,8 +1,9 @@
 import semver from 'semver';
-import { stringify } from 'smol-toml';
+import { parse, stringify } from 'smol-toml';
+import { z } from 'zod';
 import { PATHS } from './paths.js';
 
-const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10.2';
+export const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10.2';
 /** Unpacking one Windows layer can take longer than the default allows. */
 const patience = { image_pull_progress_timeout: '30m0s' };
 const RUNTIME = 'runhcs-wcow-process';
@@ -71,3 +72,16 @@ export const CONTAINERD_ARGUMENTS = [
   PATHS.containerdLog,
   '--run-service',
 ];
+
+const PauseImageSchema = z.object({
+  plugins: z.object({
+    'io.containerd.grpc.v1.cri': z.object({ sandbox_image: z.string().optional() }).optional(),
+    'io.containerd.cri.v1.images': z.object({ pinned_images: z.object({ sandbox: z.string() }).optional() }).optional(),
+  }),
+});
+
+export function pauseImageIn(configuration: string): string | undefined {
+  const { plugins } = PauseImageSchema.safeParse(parse(configuration)).data ?? {};
+  const images = plugins?.['io.containerd.cri.v1.images'];
+  return images?.pinned_images?.sandbox ?? plugins?.['io.containerd.grpc.v1.cri']?.sandbox_image;
+}

@@ -1,23 +1,30 @@
 // Which target a run takes its host to. Only the rollout advances a host; all else keeps it on its last verified state.
 
+import { conflictRefusal } from './conflicts.js';
 import { targetOfFleet } from './desired.js';
 import { CasementError } from './errors.js';
-import { obstacleTo, refusalToAdvance, scheduleObstacle } from './gates.js';
-import type { HostRecord } from './host.js';
+import { areSettingsProven, isTryingSettings, settingsHaltOf } from './first-host.js';
+import { mayGoBack, obstacleTo, refusalToAdvance, scheduleObstacle } from './gates.js';
+import { displayName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { isJoining } from './node.js';
 import type { Observation } from './observation.js';
 import { isUnverified, mayLackCredentials, operationOf } from './operation.js';
 import { planChanges, previewChanges, type Change } from './plan.js';
+import { probationFailure } from './probation.js';
 import type { Notice, Run } from './progress.js';
+import type { Target } from './resources.js';
 import { isProven, revisionForNewHost } from './rollout.js';
 import { desiredOf, nodeOf, targetOfHost, type FleetView, type Goal } from './situation.js';
 import { skewOf } from './versions.js';
+import { isWayBack } from './way-back.js';
 
 export interface Course {
   /** The fingerprint of the desired state to go to. */
   target: string;
-  purpose: 'join' | 'advance' | 'repair';
+  purpose: 'join' | 'advance' | 'repair' | 'rollback';
+  /** Why a node goes back. */
+  cause?: string;
   /** The host is being mended first, and is to advance afterwards. */
   thenAdvance?: boolean;
   /** Why it stays behind the wanted revision. */
@@ -41,14 +48,38 @@ function hasDrifted({ host, observed, goal }: Bearings): boolean {
   return !!committed && planChanges(committed, observed).some((change) => toWanted.includes(resourceOf(change)));
 }
 
+/** A new host gets the live settings of this moment, and has none to go back to. */
+function assertSettingsAreFree(goal: Goal, { hosts }: FleetView): void {
+  const halt = settingsHaltOf(goal);
+  if (halt) throw new CasementError(halt.reason, halt.message);
+  const first = areSettingsProven(goal) ? undefined : hosts.find((host) => isTryingSettings(host, goal));
+  if (!first) return;
+  const message = `Waiting for ${displayName(first)} to try the new settings first.`;
+  throw new CasementError('FirstHostFirst', message, { transient: true });
+}
+
+/** For a node that has failed its probation, also once it has begun to switch back. */
+function courseBack({ host, observed, goal }: Bearings): Course | undefined {
+  const target = observed.manifest?.previous?.fingerprint;
+  const hasBegun = operationOf(host, 'Switching')?.target === target && target !== targetOfHost(goal, host);
+  const fault = operationOf(host, 'RollingBack')?.cause;
+  if (!target || !(fault ?? hasBegun)) return undefined;
+  const cause = fault ? probationFailure(host, fault) : (host.status.halt?.message ?? `${displayName(host)} failed.`);
+  return { purpose: 'rollback', target, cause };
+}
+
 function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
   const committed = observed.manifest?.committed;
   if (committed) {
     // A join has no way back, so it advances a host only once the state that it had has failed it too.
     const isFree = !refusalToAdvance(committed, goal, run.options) && !scheduleObstacle(goal, view.now, run.options);
-    const mayAdvance = host.status.lastFailure?.action === 'provision' && isFree && isProven(goal, view);
+    const hasFailed = host.status.lastFailure?.action === 'provision';
+    const node = nodeOf(host, view.nodes);
+    const mayAdvance =
+      (!!node && !isReady(node) && mayGoBack(host, node, goal)) || (hasFailed && isFree && isProven(goal, view));
     return { purpose: 'join', target: mayAdvance ? targetOfHost(goal, host) : committed.fingerprint };
   }
+  assertSettingsAreFree(goal, view);
   const revision = revisionForNewHost(goal, view);
   const isWanted = targetOfFleet(revision) === targetOfFleet(goal);
   const refusal = isWanted ? refusalToAdvance({}, goal, run.options) : skewOf(revision.release, goal.serverVersion);
@@ -56,14 +87,20 @@ function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
   return { purpose: 'join', target: targetOfHost(revision, host) };
 }
 
+function refusalToLeave(committed: Target, { run, host, goal, view }: Bearings): Notice | undefined {
+  const allowDowngrade = !!run.options.allowDowngrade || isWayBack(host, nodeOf(host, view.nodes), goal);
+  return refusalToAdvance(committed, goal, { ...run.options, allowDowngrade });
+}
+
 function courseOnward(bearings: Bearings): Course {
   const { run, host, observed, goal, view } = bearings;
   const wanted = targetOfHost(goal, host);
   const committed = observed.manifest?.committed;
   const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
-  if (!committed || committed.fingerprint === wanted || !['upgrade', 'provision'].includes(run.action)) return repair;
-  const refusal = refusalToAdvance(committed, goal, run.options);
-  if (refusal) return { ...repair, refusal };
+  if (!committed || !['upgrade', 'provision'].includes(run.action)) return repair;
+  const isThere = committed.fingerprint === wanted;
+  const refusal = (isThere ? undefined : refusalToLeave(committed, bearings)) ?? conflictRefusal(goal, observed);
+  if (isThere || refusal) return { ...repair, refusal };
 
   const advance = { purpose: 'advance', target: wanted } as const;
   if (
@@ -79,9 +116,14 @@ function mustJoin({ run, host, observed, view }: Bearings): boolean {
   const node = nodeOf(host, view.nodes);
   if (!observed.manifest?.committed || !node || isJoining(node)) return true;
   if (mayLackCredentials(host)) return true;
-  return run.action === 'provision' && !isReady(node) && (run.byHand || host.status.lastFailure !== undefined);
+  return (
+    run.action === 'provision' &&
+    !operationOf(host, 'RollingBack') &&
+    !isReady(node) &&
+    (run.byHand || host.status.lastFailure !== undefined)
+  );
 }
 
 export function chooseCourse(bearings: Bearings): Course {
-  return mustJoin(bearings) ? courseToJoin(bearings) : courseOnward(bearings);
+  return mustJoin(bearings) ? courseToJoin(bearings) : (courseBack(bearings) ?? courseOnward(bearings));
 }

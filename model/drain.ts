@@ -6,8 +6,6 @@ import { isReady, qualifiedName, type Pod, type PodDisruptionBudget } from './ku
 import { controllerOf, hasEmptyDir, hasFinished, ignoresCordon, isMirror, isPinned } from './pods.js';
 import { listSome } from './text.js';
 
-export { controllerOf };
-
 /** A kubelet needs a moment after the grace period to kill a pod and to say so. */
 export const STUCK_AFTER_MS = 10_000;
 

@@ -1,5 +1,6 @@
 // A change that needs no drain goes to one host first, and then to the rest side by side.
 
+import { hasError } from './host-errors.js';
 import { byName, displayName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import type { Notice, Run } from './progress.js';
@@ -9,35 +10,42 @@ import { hasSettings, nodeOf, type FleetView, type Goal } from './situation.js';
 import { isKeyDue } from './ssh-keys.js';
 
 interface Trial {
-  hasIt: (host: HostRecord) => boolean;
   /** Such a host stays the first even after it has failed, which is what spares the others. */
-  hasBegun?: (host: HostRecord) => boolean;
-  mayTry?: (host: HostRecord) => boolean;
+  hasBegun: (host: HostRecord) => boolean;
+  mayTry: (host: HostRecord) => boolean;
 }
 
 const sortedMembersOf = derived((view: FleetView) => membersOf(view).toSorted(byName));
 
+/** For a change that no host has proved yet. A node that is down cannot prove it, and waits only for a healthy one. */
 export function firstHostObstacle(host: HostRecord, goal: Goal, view: FleetView, trial: Trial): Notice | undefined {
-  const { hasIt, hasBegun = () => false, mayTry = () => true } = trial;
   const serves = (one: HostRecord) => isReady(nodeOf(one, view.nodes));
-  const members = membersOf(view);
-  // A node that is down has nothing to lose, and the change may be what mends it.
-  if (!serves(host) || members.some((one) => hasIt(one) && serves(one))) return undefined;
   const { canary } = goal.fleet.spec.rollout;
   const rank = (one: HostRecord) => (canary && matchesSelector(canary, one, view) ? 0 : 1);
-  const isFit = (one: HostRecord) =>
-    serves(one) && mayTry(one) && !one.spec.held && !one.status.lastFailure && !view.slotHolders.includes(one.name);
+  const mayTry = (one: HostRecord) => serves(one) && trial.mayTry(one) && !one.spec.held && !hasError(one, view);
+  const isFit = (one: HostRecord) => mayTry(one) && !one.status.lastFailure && !view.slotHolders.includes(one.name);
   const inOrder = sortedMembersOf(view).toSorted((a, b) => rank(a) - rank(b));
-  const first = inOrder.find(hasBegun) ?? inOrder.find(isFit) ?? inOrder.find((one) => serves(one) && !one.spec.held);
+  const first = inOrder.find(trial.hasBegun) ?? inOrder.find(isFit) ?? (serves(host) && inOrder.find(mayTry));
   if (!first || first.name === host.name) return undefined;
   return { reason: 'FirstHostFirst', message: `Waiting for ${displayName(first)} to try the change first` };
 }
 
+export const areSettingsProven = ({ fleet, live }: Goal) => fleet.status.lastGoodSettings === live.settings;
+
+export function settingsHaltOf({ fleet, live }: Goal): Notice | undefined {
+  const halt = fleet.status.settingsHalt;
+  if (halt?.target !== live.settings) return undefined;
+  const remedy = 'No other host gets them. Correct the settings, or run "casement rollout retry".';
+  return { reason: 'SettingsHalted', message: `${halt.message} ${remedy}` };
+}
+
+export const isTryingSettings = ({ status }: HostRecord, { live }: Goal) => status.tryingSettings === live.settings;
+
 export function settingsObstacle(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
-  return firstHostObstacle(host, goal, view, {
-    hasIt: (one) => hasSettings(one, goal),
-    hasBegun: ({ status }) => status.tryingSettings === goal.live.settings,
-  });
+  if (areSettingsProven(goal)) return undefined;
+  const hasBegun = (one: HostRecord) => isTryingSettings(one, goal);
+  const mayTry = (one: HostRecord) => !hasSettings(one, goal);
+  return settingsHaltOf(goal) ?? firstHostObstacle(host, goal, view, { hasBegun, mayTry });
 }
 
 /** Its node manager's pod is ready, so the Windows service that did that work can go. */
@@ -45,18 +53,27 @@ export function isServiceSuperseded({ status }: HostRecord, { managedNodes = [] 
   return !!status.hasNodeManagerService && managedNodes.includes(status.nodeName ?? '');
 }
 
-/** A drain needs no SSH, and nothing writes to a host that is on its way out. A person's upgrade does not wait. */
-export function mayApplySettings(
-  { action, byHand }: Pick<Run, 'action' | 'byHand'>,
-  host: HostRecord,
-  view: FleetView,
-) {
-  if (!view.goal || !['upgrade', 'provision', 'reboot'].includes(action) || !host.status.target) return false;
-  return (byHand && action !== 'reboot') || hasSettings(host, view.goal) || !settingsObstacle(host, view.goal, view);
+type Asker = Pick<Run, 'action' | 'byHand'> & Partial<Pick<Run, 'options'>>;
+
+/** A drain needs no SSH, and nothing writes to a host that is on its way out. */
+const mayWrite = ({ action }: Asker, { status }: HostRecord) =>
+  ['upgrade', 'provision', 'reboot'].includes(action) && !!status.target;
+
+/** A person's upgrade does not wait for the first host. It passes a halt only when told to. */
+export function mayApplyLayer(run: Asker, host: HostRecord, view: FleetView): boolean {
+  const { goal } = view;
+  if (!goal || !mayWrite(run, host)) return false;
+  const goesFirst = run.byHand && run.action !== 'reboot' && (!settingsHaltOf(goal) || !!run.options?.ignoreHalt);
+  return goesFirst || hasSettings(host, goal) || !settingsObstacle(host, goal, view);
 }
 
-export function settingsAreDue(run: Pick<Run, 'action' | 'byHand'>, host: HostRecord, view: FleetView): boolean {
-  const differ =
-    !!view.goal && (!hasSettings(host, view.goal) || isServiceSuperseded(host, view) || isKeyDue(host, view));
-  return differ && mayApplySettings(run, host, view);
+/** A new SSH key does not wait for other settings, which may be halted. */
+export const isKeyChangeDue = (run: Asker, host: HostRecord, view: FleetView) =>
+  !!view.goal && mayWrite(run, host) && isKeyDue(host, view);
+
+export function settingsAreDue(run: Asker, host: HostRecord, view: FleetView): boolean {
+  const { goal } = view;
+  if (!goal) return false;
+  const differ = !hasSettings(host, goal) || !!host.status.tryingSettings || isServiceSuperseded(host, view);
+  return (differ && mayApplyLayer(run, host, view)) || isKeyChangeDue(run, host, view);
 }

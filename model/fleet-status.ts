@@ -1,5 +1,6 @@
+import { settingsHaltOf } from './first-host.js';
 import type { FleetStatus, Problem } from './fleet.js';
-import { canaryObstacle, healthObstacle, refusalToAdvance, scheduleObstacle } from './gates.js';
+import { canaryObstacle, healthObstacle, refusalFor, refusalToAdvance, scheduleObstacle } from './gates.js';
 import { displayName, type HostRecord } from './host.js';
 import { hasLostItsMachine } from './machines.js';
 import { wantsReboot } from './node.js';
@@ -18,7 +19,11 @@ export function withStatus<View extends FleetView>(view: View, status: FleetStat
 /** Why some node, or a new one, may not go to the wanted revision at all. */
 function refusalOf(goal: Goal, view: FleetView): Notice | undefined {
   const behind = membersOf(view).filter((host) => !isUpToDate(host, goal));
-  return [{}, ...behind.map(({ status }) => status)].map((from) => refusalToAdvance(from, goal)).find(Boolean);
+  return (
+    refusalToAdvance({}, goal) ??
+    behind.map((host) => refusalFor(host, nodeOf(host, view.nodes), goal)).find(Boolean) ??
+    settingsHaltOf(goal)
+  );
 }
 
 const isCurrent = (host: HostRecord, goal: Goal) => isUpToDate(host, goal) && hasSettings(host, goal);

@@ -3,7 +3,7 @@ import { AddressSchema } from './address.js';
 import { ClusterFactsSchema } from './cluster-facts.js';
 import { CONDITION_FIELDS } from './conditions.js';
 import { DrainPolicySchema } from './drain-policy.js';
-import { DurationSchema } from './duration.js';
+import { DurationSchema, PositiveDurationSchema } from './duration.js';
 import { HostKeySchema } from './host-key.js';
 import { TimeZoneSchema, WindowSchema } from './maintenance.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
@@ -36,6 +36,9 @@ const RolloutSettingsSchema = z.strictObject({
     .default('40%')
     .describe('A rollout waits while more nodes than this are down for other reasons. Default 40%.'),
   paused: z.boolean().default(false).describe('Start nothing that takes a node out of service. Default false.'),
+  probation: DurationSchema.default('5m').describe(
+    'How long a changed node is watched after its uncordon. If it fails, it goes back and the rollout halts. Default 5m.',
+  ),
   canary: CanarySchema.optional().describe('Nodes that go first.'),
   windows: z.array(WindowSchema).default([]).describe('If any is given, nothing disruptive starts outside them.'),
   timeZone: TimeZoneSchema.default('UTC').describe("The windows' time zone, such as Europe/Berlin. Default UTC."),
@@ -67,8 +70,10 @@ const NodeSchema = z.strictObject({
     .array(TaintSchema)
     .default([{ key: 'os', value: 'Windows', effect: 'NoSchedule' }])
     .describe('Taints for every node. Default os=Windows:NoSchedule; an empty list gives none.'),
-  readyTimeout: DurationSchema.default('15m').describe('How long a node may take to become Ready. Default 15m.'),
-  rebootTimeout: DurationSchema.default('30m').describe('How long a restart of Windows may take. Default 30m.'),
+  readyTimeout: PositiveDurationSchema.default('15m').describe(
+    'How long a node may take to become Ready. Default 15m.',
+  ),
+  rebootTimeout: PositiveDurationSchema.default('30m').describe('How long a restart of Windows may take. Default 30m.'),
   settleFor: DurationSchema.default('10s').describe(
     'How long a restarted node must be Ready, with no further restart, before it is uncordoned. Default 10s.',
   ),
@@ -135,6 +140,8 @@ export const FleetStatusSchema = z.object({
   lastGood: LastGoodSchema.optional().describe('What the last finished rollout brought. New hosts get it meanwhile.'),
   removals: z.array(RemovalSchema).optional().describe('Hosts that are no longer listed.'),
   halt: HaltSchema.optional().describe('Set when a node failed on this target; no other node is moved to it.'),
+  lastGoodSettings: z.string().optional().describe('Fingerprint of the live settings that a first host last proved.'),
+  settingsHalt: HaltSchema.optional().describe('Set when the first host failed on these live settings.'),
 });
 
 export type FleetSpec = z.infer<typeof FleetSpecSchema>;

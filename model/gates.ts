@@ -4,15 +4,17 @@ import { firstHostObstacle, settingsAreDue, settingsObstacle } from './first-hos
 import { isPaused, shareOf } from './fleet.js';
 import { fingerprint } from './hash.js';
 import { displayName, type HostRecord } from './host.js';
-import { isReady } from './kube-objects.js';
+import { isReady, type Node } from './kube-objects.js';
 import { hasLostItsMachine } from './machines.js';
 import { closedUntil } from './maintenance.js';
+import { HOST_WORKFLOWS } from './names.js';
 import { wantsReboot } from './node.js';
-import { isUnverified, mayLackCredentials } from './operation.js';
+import { isOnProbation, isUnverified, mayLackCredentials, operationOf } from './operation.js';
+import { failingProbation } from './probation.js';
 import type { Notice, Run, SlotNeed } from './progress.js';
 import { derived } from './remember.js';
 import { wantsRemoval } from './removals.js';
-import { haltOf, isPastCanaries, membersOf, rolloutOf, soakEnd } from './rollout.js';
+import { haltOf, isPastCanaries, isProvenOnNode, membersOf, rolloutOf, soakEnd } from './rollout.js';
 import {
   hasSettings,
   isInMidChange,
@@ -25,6 +27,7 @@ import {
 } from './situation.js';
 import { listSome } from './text.js';
 import { isDowngrade, skewOf, type Versions } from './versions.js';
+import { isWayBack, wantsLastGood } from './way-back.js';
 
 type Options = Run['options'];
 type Need = Pick<Run, 'options'> & SlotNeed;
@@ -49,6 +52,15 @@ export function refusalToAdvance(from: Versions, goal: Goal, options: Options = 
   const message = `Release ${goal.release.name} is older than what nodes run. "casement rollout approve" allows the downgrade.`;
   return { reason: 'DowngradeNeedsConsent', message };
 }
+
+/** As `refusalToAdvance`, for a host that may be on its way back, which needs no consent. */
+export function refusalFor(host: HostRecord, node: Node | undefined, goal: Goal, options: Options = {}) {
+  const allowDowngrade = !!options.allowDowngrade || isWayBack(host, node, goal);
+  return refusalToAdvance(host.status, goal, { ...options, allowDowngrade });
+}
+
+export const mayGoBack = (host: HostRecord, node: Node | undefined, goal: Goal) =>
+  isWayBack(host, node, goal) && !refusalFor(host, node, goal);
 
 export function scheduleObstacle(
   { fleet: { spec, status } }: Pick<Goal, 'fleet'>,
@@ -96,46 +108,108 @@ export function healthObstacle({ fleet }: Goal, view: FleetView, self?: HostReco
   return { reason: 'FleetUnhealthy', message };
 }
 
-function rolloutObstacle({ purpose, options }: Need, host: HostRecord, goal: Goal, view: FleetView) {
-  const isCanary = !!options.ignoreCanary || rolloutOf(goal).canaries?.includes(host.name);
-  const canary = purpose === 'advance' && !isCanary ? canaryObstacle(goal, view) : undefined;
+/** It has the wanted target and is not past its probation, or it holds a slot to get there. */
+function isTrying(host: HostRecord, goal: Goal, view: FleetView): boolean {
+  if (host.spec.held) return false;
+  if (isUpToDate(host, goal)) return isOnProbation(host);
+  const mayUpgrade = ([HOST_WORKFLOWS.upgrade, HOST_WORKFLOWS.provision] as string[]).includes(
+    host.status.workflow?.type ?? '',
+  );
+  return (
+    view.slotHolders.includes(host.name) &&
+    (mayUpgrade || operationOf(host, 'Switching')?.target === targetOfHost(goal, host))
+  );
+}
+
+const failingOf = derived(failingProbation);
+
+/** The first node finishes its probation before a second starts, and none starts while one is failing its own. */
+function probationObstacle(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
+  const isOther = ({ name }: HostRecord) => name !== host.name;
+  const failing = failingOf(view).filter(isOther);
+  if (failing.length > 0) {
+    return { reason: 'ProbationFailing', message: `Not Ready on probation: ${listSome(failing.map(displayName))}` };
+  }
+  if (isProvenOnNode(goal, view) || isOutOfService(host, nodeOf(host, view.nodes))) return undefined;
+  const first = view.hosts.find((one) => isOther(one) && isTrying(one, goal, view));
+  return first && { reason: 'FirstHostFirst', message: `Waiting for ${displayName(first)} to try the change first` };
+}
+
+function advanceObstacle({ options }: Need, host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
   // A restarted service must find the certificates that it is restarted for.
-  const settings = purpose === 'advance' && !hasSettings(host, goal) ? settingsObstacle(host, goal, view) : undefined;
-  return settings ?? canary ?? (options.ignoreUnhealthy ? undefined : healthObstacle(goal, view, host));
+  const settings = hasSettings(host, goal) ? undefined : settingsObstacle(host, goal, view);
+  if (settings || options.ignoreCanary) return settings;
+  const canary = rolloutOf(goal).canaries?.includes(host.name) ? undefined : canaryObstacle(goal, view);
+  return canary ?? probationObstacle(host, goal, view);
+}
+
+function rolloutObstacle(need: Need, host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
+  const isAdvance = need.purpose === 'advance';
+  const isMended = isAdvance && wantsLastGood(goal) && !isReady(nodeOf(host, view.nodes));
+  const health = need.options.ignoreUnhealthy || isMended ? undefined : healthObstacle(goal, view, host);
+  return (isAdvance ? advanceObstacle(need, host, goal, view) : undefined) ?? health;
 }
 
 /** What a host waits for before it goes to a target that costs it no drain. */
 export function turnObstacle(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
+  const node = nodeOf(host, view.nodes);
+  // A node that is down has nothing to lose, and the change may be what mends it.
+  if (!isReady(node) || isWayBack(host, node, goal)) return undefined;
+  if (isProvenOnNode(goal, view)) return probationObstacle(host, goal, view);
   return firstHostObstacle(host, goal, view, {
-    hasIt: (other) => isUpToDate(other, goal),
-    mayTry: (other) => !refusalToAdvance(other.status, goal),
+    hasBegun: (other) => isUpToDate(other, goal) && isOnProbation(other) && !other.spec.held,
+    mayTry: (other) => !isUpToDate(other, goal) && !refusalToAdvance(other.status, goal),
   });
 }
 
 /**
- * What, apart from the number of slots, keeps a run waiting. A node that is down may always be mended or removed, but
- * not upgraded or restarted: when the whole fleet loses the API server for a minute, every node is down.
+ * What, apart from the number of slots, keeps a run waiting. A node that is down may always be mended, removed or sent
+ * back, but not upgraded or restarted: when the whole fleet loses the API server for a minute, every node is down.
  */
 export function obstacleTo(need: Need, host: HostRecord, view: FleetView): Notice | undefined {
   const { goal } = view;
+  if (need.purpose === 'rollback') return undefined;
   if (!goal) return view.frozen[0];
   if (need.purpose === 'turn') return turnObstacle(host, goal, view);
-  const schedule = scheduleObstacle(goal, view.now, need.options);
-  if (['advance', 'reboot', 'replace'].includes(need.purpose))
+  const node = nodeOf(host, view.nodes);
+  const goesBack = need.purpose === 'advance' && isWayBack(host, node, goal);
+  const schedule = scheduleObstacle(goal, view.now, goesBack ? { ...need.options, ignoreWindow: true } : need.options);
+  if (!goesBack && ['advance', 'reboot', 'replace'].includes(need.purpose))
     return schedule ?? rolloutObstacle(need, host, goal, view);
-  return isOutOfService(host, nodeOf(host, view.nodes)) ? undefined : schedule;
+  return isOutOfService(host, node) ? undefined : schedule;
+}
+
+/** Whether the run would take its node to a target that no node has proved. Only one such run may have a slot. */
+export function wouldGoFirst({ purpose, options, host: name }: Run & SlotNeed, view: FleetView): boolean {
+  const { goal } = view;
+  if (!goal || purpose !== 'advance' || options.ignoreCanary || isProvenOnNode(goal, view)) return false;
+  const host = view.hosts.find((one) => one.name === name);
+  return !!host && !isWayBack(host, nodeOf(host, view.nodes), goal);
+}
+
+/** A restart may have to wait for a window, so a change that is under way, and the way back, come first. */
+export function putsOffReboot(host: HostRecord, node: Node | undefined, goal: Goal | undefined): boolean {
+  const { type = '' } = host.status.operation ?? {};
+  if (['Switching', 'Probation', 'RollingBack'].includes(type)) return true;
+  return !!goal && !isReady(node) && mayGoBack(host, node, goal);
 }
 
 /** The reconciler's reason for a run may go while the run waits. Once a run has touched its host, it goes on. */
 export function isWithdrawn({ action, byHand }: Run, host: HostRecord, view: Omit<FleetView, 'hosts' | 'slotHolders'>) {
   if (view.machines && hasLostItsMachine(host, view)) return !byHand;
   if (action === 'deconfigure') return !mayLackCredentials(host) && !(view.goal && wantsRemoval(host, view));
-  return action === 'reboot' && !byHand && !isUnverified(host) && !wantsReboot(nodeOf(host, view.nodes));
+  const node = nodeOf(host, view.nodes);
+  return (
+    action === 'reboot' &&
+    !byHand &&
+    !isUnverified(host) &&
+    (!wantsReboot(node) || putsOffReboot(host, node, view.goal))
+  );
 }
 
-function isOutdated({ purpose, target, options }: Need, host: HostRecord, goal: Goal | undefined): boolean {
+function isOutdated({ purpose, target, options }: Need, host: HostRecord, { goal, nodes }: FleetView): boolean {
   if (!['advance', 'turn'].includes(purpose) || !goal) return false;
-  return target !== targetOfHost(goal, host) || refusalToAdvance(host.status, goal, options) !== undefined;
+  return target !== targetOfHost(goal, host) || refusalFor(host, nodeOf(host, nodes), goal, options) !== undefined;
 }
 
 /** Where a run that wants a slot stands. `seen` changes whenever it should look again. */
@@ -147,8 +221,8 @@ export function outlookOf(request: Run & SlotNeed, host: HostRecord, view: Fleet
     // A node that only seems down must not be destroyed beside another.
     isDown: request.purpose !== 'replace' && isOutOfService(host, node),
     obstacle,
-    outdated: isOutdated(request, host, view.goal) || (request.purpose === 'turn' && !obstacle),
-    settingsDue: request.purpose !== 'join' && settingsAreDue(request, host, view),
+    outdated: isOutdated(request, host, view) || (request.purpose === 'turn' && !obstacle),
+    settingsDue: !['join', 'rollback'].includes(request.purpose) && settingsAreDue(request, host, view),
     withdrawn: isWithdrawn(request, host, view),
   };
   return { ...outlook, seen: fingerprint(outlook) };

@@ -6,6 +6,7 @@ import { fingerprint } from './hash.js';
 import { HOST_WORKFLOWS, INSTANCES_CONFIG_MAP, type HostAction } from './names.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 import { isReplacing, OperationSchema } from './operation.js';
+import { PullSchema } from './pulls.js';
 import { listSome } from './text.js';
 
 export const PhaseSchema = z.enum([
@@ -60,8 +61,9 @@ export const HostStatusSchema = z.object({
   kubernetesVersion: z.string().optional(),
   containerdVersion: z.string().optional(),
   target: z.string().optional().describe('Fingerprint of the desired state last verified on the host.'),
+  previousTarget: z.string().optional().describe('Fingerprint of the desired state that it may go back to.'),
   settings: z.string().optional().describe('Fingerprint of the settings that need no restart, as last applied.'),
-  tryingSettings: z.string().optional().describe('Of those that it has begun to apply. Other hosts wait for it.'),
+  tryingSettings: z.string().optional().describe('Fingerprint of the live settings that this host tries first.'),
   warning: z.string().optional(),
   imageWarning: z.string().optional(),
   key: z.string().optional().describe('Fingerprint of the SSH key that it has been moved to.'),
@@ -69,6 +71,7 @@ export const HostStatusSchema = z.object({
   hasNodeManagerService: z.boolean().optional().describe("Azure's node manager is still a Windows service there."),
   operation: OperationSchema.optional().describe('What has begun on the host and is not finished.'),
   daemonSets: z.array(z.string()).optional().describe('Those whose pods were ready when the node was cordoned.'),
+  pulls: z.array(PullSchema).optional().describe('What the node could pull before the change that it tries first.'),
   halt: HaltSchema.optional().describe('A copy of the last halt that this host caused.'),
   uncleaned: z.boolean().optional().describe('It was removed by force, so its machine still has the services.'),
   bootstrapTokenIds: z.array(z.string()).optional().describe('IDs, not values, of tokens given to a joining host.'),

@@ -28,8 +28,15 @@ function earlierOperation(status: z.infer<typeof StoredHostStatusSchema>): Opera
   return switchingTo ? { type: 'Switching', target: switchingTo } : { type: 'Verifying' };
 }
 
+/** A failure's reason and message stood only in the status itself. */
+function withReason({ lastFailure, phase, reason, message }: HostStatus): HostStatus['lastFailure'] {
+  const isShown = phase === 'Failed' || phase === 'Blocked';
+  return lastFailure && !lastFailure.reason && isShown ? { ...lastFailure, reason, message } : lastFailure;
+}
+
 export function migrateHostStatus(stored: unknown): HostStatus {
   const status = HostStatusSchema.parse(stored ?? {});
   const operation = status.operation ?? earlierOperation(StoredHostStatusSchema.parse(stored ?? {}));
-  return operation ? { ...status, operation } : status;
+  const lastFailure = withReason(status);
+  return { ...status, ...(operation && { operation }), ...(lastFailure && { lastFailure }) };
 }

@@ -33,11 +33,26 @@ const IdentitySchema = z.object({
 const ManifestSchema = IdentitySchema.extend({
   /** The last state that was verified. */
   committed: TargetSchema.nullable(),
+  /** The state before that, while the node is on probation. */
+  previous: TargetSchema.nullish(),
   /** All that removal must undo, written before each change. */
   installed: z.array(z.object({ resource: ResourceSchema, existed: z.boolean(), since: z.number().optional() })),
   /** When a change was made that only a restart of Windows completes, in epoch milliseconds. */
   restartAfter: z.number(),
 });
+
+/** The targets in a manifest. `previousLive` is the live layer from before the one that the host tries first. */
+export const StoredTargetsSchema = ManifestSchema.pick({ committed: true, previous: true, installed: true })
+  .extend({
+    staged: TargetSchema.nullish(),
+    previousLive: TargetSchema.pick({ settings: true, resources: true }).nullish(),
+  })
+  .transform(({ installed, ...targets }) => ({
+    ...targets,
+    live: installed.map(({ resource }) => resource).filter(({ live }) => live),
+  }));
+
+export type StoredTargets = z.infer<typeof StoredTargetsSchema>;
 
 /** The state of one resource. Each kind fills in its own fields. */
 const StateSchema = z.object({

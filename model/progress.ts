@@ -63,7 +63,7 @@ export type Permit = 'slot' | 'down';
 
 export interface SlotNeed {
   /** `turn` asks for no slot, only to hear when a change that needs none has worked on a first host. */
-  purpose: 'join' | 'advance' | 'repair' | 'reboot' | 'vacate' | 'replace' | 'turn';
+  purpose: 'join' | 'advance' | 'repair' | 'rollback' | 'reboot' | 'vacate' | 'replace' | 'turn';
   /** The fingerprint of the desired state that the run has staged. */
   target?: string;
   /** From then on its plan is old enough to be made again, if the run is next for a slot. In epoch milliseconds. */

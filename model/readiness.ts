@@ -1,5 +1,5 @@
 import { cloudWait } from './cloud.js';
-import { controllerOf } from './drain.js';
+import { controllerOf } from './pods.js';
 import {
   isReady,
   qualifiedName,
@@ -17,6 +17,8 @@ import { compareVersions } from './versions.js';
 
 export interface Expectation {
   kubernetesVersion: string;
+  /** Of the target, for a wait that may be left off when the fleet names the way back. */
+  fingerprint?: string;
   /** In epoch milliseconds by the host's clock, as are the kubelet's reports. A "Ready" from before is old news. */
   kubeletStartedAt?: number;
   bootTime?: string;

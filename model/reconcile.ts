@@ -1,7 +1,7 @@
 // Decides, from the present state alone, what each host needs next.
 
 import { settingsAreDue } from './first-host.js';
-import { refusalToAdvance } from './gates.js';
+import { putsOffReboot, refusalFor } from './gates.js';
 import type { HostRecord, HostStatus } from './host.js';
 import { isReady, type Node } from './kube-objects.js';
 import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from './machines.js';
@@ -49,19 +49,19 @@ export interface Decision {
 export const causedHalt = ({ status }: HostRecord, goal: Goal) =>
   status.reason === 'RolledBack' && haltOf(goal) !== undefined;
 
-function needsUpgrade(host: HostRecord, goal: Goal): boolean {
+function needsUpgrade(host: HostRecord, node: Node, goal: Goal): boolean {
   const failedChange = ['provision', 'upgrade'].includes(host.status.lastFailure?.action ?? '');
   if (failedChange && !causedHalt(host, goal)) return true;
-  return !isUpToDate(host, goal) && !refusalToAdvance(host.status, goal);
+  return !isUpToDate(host, goal) && !refusalFor(host, node, goal);
 }
 
 function actionForMember(host: HostRecord, node: Node, goal: Goal, snapshot: Snapshot): HostAction | undefined {
   const isLoose = hasLooseEnds(host, node) || snapshot.slotHolders.includes(host.name);
   if (operationOf(host, 'Restarting')) return 'reboot';
   if (isUnlisted(host, snapshot.instances)) return isLoose ? 'upgrade' : undefined;
-  if (wantsReboot(node) && !operationOf(host, 'Switching')) return 'reboot';
+  if (wantsReboot(node) && !putsOffReboot(host, node, goal)) return 'reboot';
   const settingsDue = settingsAreDue({ action: 'upgrade', byHand: false }, host, snapshot);
-  return isLoose || settingsDue || needsUpgrade(host, goal) ? 'upgrade' : undefined;
+  return isLoose || settingsDue || needsUpgrade(host, node, goal) ? 'upgrade' : undefined;
 }
 
 function wantedAction(host: HostRecord, goal: Goal, snapshot: Snapshot): HostAction | undefined {
@@ -105,7 +105,7 @@ function memberStatus(host: HostRecord, node: Node | undefined, { goal }: Situat
   const probation = probationNotice(host);
   if (probation) return { phase: 'Upgrading', ...probation };
   const serving = `Serving on release ${host.status.release ?? ''}`;
-  const refusal = goal && !isUpToDate(host, goal) && refusalToAdvance(host.status, goal);
+  const refusal = goal && !isUpToDate(host, goal) && refusalFor(host, node, goal);
   return refusal
     ? { phase: 'Ready', reason: refusal.reason, message: `${serving}; see the fleet's status` }
     : { phase: 'Ready', reason: 'Serving', message: serving };

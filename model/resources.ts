@@ -111,7 +111,7 @@ export const ResourceSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('defenderExclusion'), ...common }),
 ]);
 
-/** A desired state with the hash of every file known. It holds no content, so workflows may carry it. */
+/** A desired state with the hash of every file known, and no file's content. */
 export const TargetSchema = z.object({
   fingerprint: z.string(),
   release: z.string(),
@@ -131,6 +131,16 @@ export type DirectoryResource = z.infer<typeof DirectorySchema>;
 export type FileResource = z.infer<typeof FileSchema>;
 export type ServiceResource = z.infer<typeof ServiceSchema>;
 export type Target = z.infer<typeof TargetSchema>;
+
+/** All that a workflow knows of a target. */
+export interface TargetSummary extends Pick<Target, 'fingerprint' | 'release' | 'kubernetesVersion' | 'platform'> {
+  hasOverlay: boolean;
+}
+
+export function summaryOf({ fingerprint, release, kubernetesVersion, platform, resources }: Target): TargetSummary {
+  const hasOverlay = resources.some(({ kind }) => kind === 'overlayNetwork');
+  return { fingerprint, release, kubernetesVersion, platform, hasOverlay };
+}
 
 /** The live layer alone has `settings` and no `fingerprint`. */
 export type Layers = Pick<Target, 'resources' | 'settings'> & { fingerprint?: string };

@@ -3,11 +3,12 @@
 import { targetOfFleet, type Revision } from './desired.js';
 import { milliseconds } from './duration.js';
 import { shareOf, type Canary, type FleetStatus, type Rollout } from './fleet.js';
+import { hasError } from './host-errors.js';
 import { byName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { hasLostItsMachine } from './machines.js';
 import { DEFAULT_NODE_SETTINGS, NodeSettingsSchema } from './node-settings.js';
-import { isUnverified, operationOf } from './operation.js';
+import { isOnProbation, isUnverified, operationOf } from './operation.js';
 import { derived } from './remember.js';
 import { isUnlisted } from './removals.js';
 import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from './situation.js';
@@ -47,11 +48,24 @@ export const membersOf = derived((view: FleetView): readonly HostRecord[] => {
   return view.hosts.filter((host) => host.status.target && !host.spec.retired && !isLeaving(host));
 });
 
+/** It has been verified on the wanted revision, and its probation is over. */
+export const hasPassed = (host: HostRecord, goal: Goal) =>
+  isUpToDate(host, goal) && !isOnProbation(host) && !operationOf(host, 'RollingBack');
+
+const hasPassingNode = derived(({ goal, hosts, nodes }: FleetView) =>
+  hosts.some((host) => goal && hasPassed(host, goal) && !host.status.operation && isReady(nodeOf(host, nodes))),
+);
+
+/** Until then only one node at a time may be changed. */
+export function isProvenOnNode(goal: Goal, view: FleetView): boolean {
+  return hasPassingNode(view.goal === goal ? view : { ...view, goal });
+}
+
 /** A node has been verified on the wanted revision, and nothing speaks against it. */
 export function isProven(goal: Goal, view: FleetView, status = goal.fleet.status): boolean {
   if (status.halt?.target === targetOfFleet(goal)) return false;
   if (status.lastGood?.target === targetOfFleet(goal)) return true;
-  return isPastCanaries(goal, status) && membersOf(view).some((host) => isUpToDate(host, goal));
+  return isPastCanaries(goal, status) && membersOf(view).some((host) => hasPassed(host, goal) && !isUnverified(host));
 }
 
 /** Unset until a rollout has finished, and if its proxy's credentials have been lost. */
@@ -84,7 +98,7 @@ function chooseCanaries(canary: Canary, goal: Goal, view: FleetView, chosen: str
   const rank = (host: HostRecord) => {
     if (isUpToDate(host, goal) || operationOf(host, 'Switching')?.target === targetOfHost(goal, host)) return 0;
     const isFit = isReady(nodeOf(host, view.nodes)) && !host.status.lastFailure && !host.spec.held;
-    if (!isFit) return 3;
+    if (!isFit || hasError(host, view) || host.status.reason === 'DrainBlocked') return 3;
     return chosen.includes(host.name) ? 1 : 2;
   };
   return membersOf(view)
@@ -97,7 +111,7 @@ function chooseCanaries(canary: Canary, goal: Goal, view: FleetView, chosen: str
 function followCanaries(rollout: Rollout, canary: Canary, goal: Goal, view: FleetView): Rollout {
   const canaries = chooseCanaries(canary, goal, view, rollout.canaries);
   const areWell =
-    canaries.length > 0 && canaries.every((host) => isUpToDate(host, goal) && isReady(nodeOf(host, view.nodes)));
+    canaries.length > 0 && canaries.every((host) => hasPassed(host, goal) && isReady(nodeOf(host, view.nodes)));
   const soakingSince = areWell ? (rollout.soakingSince ?? new Date(view.now).toISOString()) : undefined;
   const next = { ...rollout, canaries: canaries.map(({ name }) => name).sort(), soakingSince };
   const passed = soakEnd(next, canary) <= view.now && (!canary.approval || !!rollout.approved);
@@ -107,12 +121,12 @@ function followCanaries(rollout: Rollout, canary: Canary, goal: Goal, view: Flee
 /** A dead host does not keep a rollout from counting as done. One that is down in its own turn does. */
 function isComplete(goal: Goal, view: FleetView, status: FleetStatus): boolean {
   const members = membersOf(view);
-  const behind = members.filter((host) => !isUpToDate(host, goal));
+  const behind = members.filter((host) => !hasPassed(host, goal));
   // What is wanted before the first host comes is all that there is to fall back on.
   if (members.length === 0) return view.hosts.every(({ spec }) => !spec.id) && !view.nodes.some(isWmcoNode);
   if (status.halt) return false;
   const isDead = (host: HostRecord) =>
-    !isReady(nodeOf(host, view.nodes)) && !isUnverified(host) && !view.slotHolders.includes(host.name);
+    !isReady(nodeOf(host, view.nodes)) && !host.status.operation && !view.slotHolders.includes(host.name);
   // When the API server is lost for a minute every node seems dead, and that proves nothing.
   const areFew = behind.length <= shareOf(goal.fleet.spec.rollout.maxUnhealthy, members.length);
   const serves = members.some((host) => isUpToDate(host, goal) && isReady(nodeOf(host, view.nodes)));
@@ -135,7 +149,8 @@ export function advanceRollout(goal: Goal, view: FleetView, present: FleetStatus
   let rollout = withoutSpentConsent(rolloutOf(goal, present), goal, view);
   if (canary && !isPastCanaries(goal, present)) rollout = followCanaries(rollout, canary, goal, view);
   const halt = present.rollout ? present.halt : (present.halt ?? rememberedHalt(view, rollout.target));
-  const status = { ...present, rollout, halt: halt?.target === rollout.target ? halt : undefined };
+  const settingsHalt = present.settingsHalt?.target === goal.live.settings ? present.settingsHalt : undefined;
+  const status = { ...present, rollout, settingsHalt, halt: halt?.target === rollout.target ? halt : undefined };
   const settings = NodeSettingsSchema.parse(goal.settings);
   const lastGood = { target: rollout.target, release: goal.release, facts: goal.facts, settings };
   return isComplete(goal, view, status) ? { ...status, lastGood } : status;

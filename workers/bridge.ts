@@ -41,8 +41,8 @@ function machineMilestones({ metadata, status }: Machine): unknown {
 }
 
 function fleetDecisions({ metadata, status }: CustomObject): unknown {
-  const { halt, paused, rollout } = FleetStatusSchema.safeParse(status).data ?? {};
-  return [metadata.uid, metadata.generation, halt, paused, rollout];
+  const { halt, paused, rollout, settingsHalt, lastGoodSettings } = FleetStatusSchema.safeParse(status).data ?? {};
+  return [metadata.uid, metadata.generation, halt, paused, rollout, settingsHalt, lastGoodSettings];
 }
 
 interface BridgeSetup {

@@ -2,7 +2,7 @@ import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../activities/identify.js';
 import type { InputOf } from '../model/inputs.js';
 import type { HostResult, Permit } from '../model/progress.js';
-import type { Target } from '../model/resources.js';
+import type { TargetSummary } from '../model/resources.js';
 import { noticeOf } from './steps/activities.js';
 import { converge } from './steps/converge.js';
 import { HostRun } from './steps/host-run.js';
@@ -30,7 +30,7 @@ export async function provisionNode(input: InputOf<'provision'>): Promise<HostRe
 }
 
 /** Unset if the target has gone out of date since the inspection. */
-type Prepared = { target: Target; permit: Permit; isUnverified?: true } | undefined;
+type Prepared = { target: TargetSummary; permit: Permit; isUnverified?: true } | undefined;
 
 /** Nothing runs on it yet, so it needs no plan and no slot. */
 async function prepareNew(run: HostRun, { course, timeouts }: Inspection): Promise<Prepared> {
@@ -80,7 +80,7 @@ async function join(run: HostRun, prepared: NonNullable<Prepared>, inspection: I
   try {
     const restart = await bootstrap(run, prepared, inspection);
     const expected = { kubernetesVersion: target.kubernetesVersion, platform: target.platform, ...restart };
-    const overlay = target.resources.some(({ kind }) => kind === 'overlayNetwork') ? 'started' : undefined;
+    const overlay = target.hasOverlay ? 'started' : undefined;
     if (overlay) {
       await run.yielding(() => waitUntilReady(run, { ...expected, overlay: 'toStart' }, timeouts.readyMs));
       await run.step('Bootstrapping', 'Starting the hybrid overlay and kube-proxy').startOverlay(target);

@@ -3,6 +3,7 @@ import type { HostResult } from '../model/progress.js';
 import { converge } from './steps/converge.js';
 import { HostRun } from './steps/host-run.js';
 import { inspectNode } from './steps/inspect.js';
+import { watchProbation } from './steps/probation.js';
 
 /** Brings a node to its desired state, whatever differs. */
 export async function upgradeNode(input: InputOf<'upgrade'>): Promise<HostResult> {
@@ -11,7 +12,9 @@ export async function upgradeNode(input: InputOf<'upgrade'>): Promise<HostResult
     return run.result('unchanged', `${run.name} is up to date`);
   }
   return run.claimed(async () => {
-    await run.step('Inspecting', 'Finding the Node').findNode();
+    const { isOnProbation } = await run.step('Inspecting', 'Finding the Node').findNode();
+    // First, since a node that has failed may not answer over SSH.
+    if (isOnProbation) await watchProbation(run);
     return converge(run, await inspectNode(run));
   });
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ecrWarning } from '../../model/add-on-services.js';
-import { runsNodeManager } from '../../model/azure.js';
+import { scrapedPort } from '../../model/azure.js';
 import { kubeadmFacts, type ClusterFacts } from '../../model/cluster-facts.js';
 import { CasementError } from '../../model/errors.js';
 import {
@@ -12,7 +12,6 @@ import {
 } from '../../model/fleet.js';
 import { parseInstances, type Instances } from '../../model/instances.js';
 import { parseJson } from '../../model/json.js';
-import type { CustomObject } from '../../model/kube-objects.js';
 import { liveLayer } from '../../model/live.js';
 import {
   CREDENTIALS_SECRET,
@@ -22,7 +21,7 @@ import {
   KEY_SECRET_FIELD,
 } from '../../model/names.js';
 import { openShiftFacts, withOpenShift, type OpenShiftObjects } from '../../model/openshift/facts.js';
-import { assertHasOverlay } from '../../model/overlay.js';
+import { assertHasNoOverlay, assertHasOverlay } from '../../model/overlay.js';
 import { ProxyCredentialsSchema } from '../../model/proxy.js';
 import { registryWarnings } from '../../model/registries.js';
 import { releaseProblems, ReleaseSpecSchema, type Release } from '../../model/release.js';
@@ -31,9 +30,10 @@ import { describeIssues } from '../../model/schema-errors.js';
 import type { Fleet, Goal, Situation } from '../../model/situation.js';
 import { listSome } from '../../model/text.js';
 import type { Kube } from '../kube/client.js';
-import { ConfigMaps, Namespaces, Secrets, WindowsFleets, WindowsReleases } from '../kube/resources.js';
+import { ConfigMaps, Namespaces, PodMonitors, Secrets, WindowsFleets, WindowsReleases } from '../kube/resources.js';
 import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';
 import { DAEMON_SCRIPT } from '../windows/scripts.js';
+import { FleetBackup } from './fleet-backup.js';
 import { OpenShift } from './openshift.js';
 import { recent } from './recent.js';
 import { References } from './references.js';
@@ -57,6 +57,7 @@ function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
 /** What users have written for Casement, and what the cluster says about itself. What users can edit is read afresh. */
 export class Settings {
   readonly openShift: OpenShift;
+  private readonly backup: FleetBackup;
   private readonly serverVersion = recent(() => this.kube.version());
   private readonly systemNamespace = recent(() => this.kube.of(Namespaces).get('kube-system'));
 
@@ -64,6 +65,7 @@ export class Settings {
     private readonly kube: Kube,
     private readonly namespace: string,
   ) {
+    this.backup = new FleetBackup(kube, namespace);
     this.openShift = new OpenShift(kube, namespace);
   }
 
@@ -74,17 +76,26 @@ export class Settings {
       throw new CasementError('FleetMissing', message);
     }
     const spec = parseSpec(FleetSpecSchema, fleet.spec, `WindowsFleet ${FLEET_NAME}`);
-    return { spec, status: FleetStatusSchema.parse(fleet.status ?? {}), generation: fleet.metadata.generation };
+    return { spec, status: await this.backup.restore(fleet.status), generation: fleet.metadata.generation };
   }
 
   async updateFleetStatus(
     change: (status: FleetStatus, spec: FleetSpec | undefined, generation: number | undefined) => FleetStatus,
   ) {
-    const statusOf = (fleet: CustomObject) => FleetStatusSchema.parse(fleet.status ?? {});
-    const updated = await updateObject(this.kube.of(WindowsFleets, this.namespace), FLEET_NAME, 'status', (fleet) =>
-      change(statusOf(fleet), FleetSpecSchema.safeParse(fleet.spec).data, fleet.metadata.generation),
+    const updated = await updateObject(
+      this.kube.of(WindowsFleets, this.namespace),
+      FLEET_NAME,
+      'status',
+      async (fleet) =>
+        change(
+          await this.backup.restore(fleet.status),
+          FleetSpecSchema.safeParse(fleet.spec).data,
+          fleet.metadata.generation,
+        ),
     );
-    return updated && statusOf(updated);
+    const status = updated && FleetStatusSchema.parse(updated.status ?? {});
+    if (status) await this.backup.save(status);
+    return status;
   }
 
   async goal(fleetRead = this.fleet()): Promise<Goal> {
@@ -109,8 +120,9 @@ export class Settings {
     ]);
     const { settings, live } = objects ? withOpenShift(asked, fleet.spec, objects) : asked;
     if (facts.overlay) assertHasOverlay(release);
-    const { logs, azure } = fleet.spec;
-    const nodeManagerPort = runsNodeManager(settings.platform, fleet.spec) ? azure.nodeManager.port : undefined;
+    else assertHasNoOverlay(release);
+    const { logs } = fleet.spec;
+    const nodeManagerPort = await scrapedPort(settings.platform, fleet.spec, () => this.kube.serves(PodMonitors));
     const cas = {
       kubeletClientCa: facts.kubeletClientCa ?? facts.caBundle,
       apiServerCa: facts.overlay && facts.caBundle,

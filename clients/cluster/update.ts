@@ -14,12 +14,12 @@ export function updateObject(
   collection: Collection<CustomObject>,
   name: string,
   part: 'spec' | 'status',
-  change: (object: CustomObject) => object,
+  change: (object: CustomObject) => object | Promise<object>,
 ): Promise<CustomObject | undefined> {
   return retryingConflicts(async () => {
     const object = await collection.get(name);
     if (!object) return undefined;
-    const changed = change(object);
+    const changed = await change(object);
     if (isSameJson(changed, object[part])) return object;
     return collection.replace({ ...object, [part]: changed }, part === 'status' ? 'status' : undefined);
   });

@@ -3,13 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { bootRange, BootSchema, isSameBoot, type Boot } from '../../model/boot.js';
 import { commandLine } from '../../model/command-line.js';
+import { pauseImageIn } from '../../model/containerd.js';
 import { CasementError, hasReason } from '../../model/errors.js';
+import { parseJson } from '../../model/json.js';
 import {
   FactsSchema,
   ObservationSchema,
+  StoredTargetsSchema,
   type Facts,
   type Identity,
   type Observation,
+  type StoredTargets,
 } from '../../model/observation.js';
 import { PATHS } from '../../model/paths.js';
 import { PlatformFactsSchema, type PlatformFacts } from '../../model/platforms.js';
@@ -24,7 +28,7 @@ import {
 } from '../../model/resources.js';
 import { ServiceHealthSchema, type ServiceHealth } from '../../model/service-health.js';
 import type { Platform } from '../../model/settings-spec.js';
-import { redactTokens } from '../../model/text.js';
+import { decodeText, redactTokens } from '../../model/text.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import type { PrivateKey } from '../ssh/private-key.js';
 import { withForeignFiles } from './foreign-files.js';
@@ -134,6 +138,19 @@ export class WindowsHost {
     return this.shell.call({ operation: 'health' }, ServiceHealthSchema);
   }
 
+  /** Read as a file, with no start of PowerShell. */
+  async targets(): Promise<StoredTargets> {
+    const targets = parseJson(StoredTargetsSchema, decodeText(await this.ssh.read(PATHS.manifest)));
+    if (targets) return targets;
+    const message = `On ${this.target.address}, ${PATHS.manifest} cannot be read. Delete it, and provision the host again.`;
+    throw new CasementError('ManifestDamaged', message);
+  }
+
+  /** The one in containerd's configuration. */
+  async pauseImage(): Promise<string | undefined> {
+    return pauseImageIn(decodeText(await this.ssh.read(PATHS.containerdConfig)));
+  }
+
   async fileExists(path: string, expectedSha256?: string): Promise<boolean> {
     if (!(await this.ssh.exists(path))) return false;
     if (expectedSha256 === undefined) return true;
@@ -181,9 +198,17 @@ export class WindowsHost {
     await this.ssh.exec(RESTART_COMMAND, RESTART_TIMEOUT_MS, () => false).catch(() => undefined);
   }
 
-  /** Installs the config daemon with the rest of the live layer, and deletes those of WMCO's services that `retire` names. */
-  configureDaemon(layer: Layers, files: Payload[], retire: string[] = []): Promise<{ warning: string }> {
-    const call = { operation: 'configure', request: { target: layer, retire }, timeoutMinutes: 15 };
+  /**
+   * Installs the config daemon with the rest of the live layer, and deletes those of WMCO's services that `retire` names.
+   * The host keeps the files of `previous` until the next such call.
+   */
+  configureDaemon(
+    layer: Layers,
+    files: Payload[],
+    retire: string[] = [],
+    previous?: Layers,
+  ): Promise<{ warning: string }> {
+    const call = { operation: 'configure', request: { target: layer, retire, previous }, timeoutMinutes: 15 };
     return this.deliver(files, false, () => this.change(call, ConfiguredSchema));
   }
 
@@ -234,11 +259,22 @@ export class WindowsHost {
     return this.change({ operation: 'apply', request, secret: true, timeoutMinutes: 15 }, AppliedSchema);
   }
 
-  /** Records the target as verified, and deletes the bootstrap kubeconfig and all else that is no longer needed. */
-  async commit(whole: Target, { keepHold = false } = {}): Promise<void> {
+  /**
+   * Records the target as verified, and deletes the bootstrap kubeconfig and all else that is no longer needed, but for
+   * the files of `previous`. Gives the host's time, in epoch milliseconds.
+   */
+  commit(
+    whole: Target,
+    { keepHold = false, previous }: { keepHold?: boolean; previous?: Target } = {},
+  ): Promise<number> {
     const target = { ...whole, settings: undefined, resources: whole.resources.filter(({ live }) => !live) };
-    const request = { target, keepHold, discard: PATHS.bootstrapKubeconfig, module: MODULE_SHA256 };
-    await this.change({ operation: 'commit', request }, z.unknown());
+    const request = { target, previous, keepHold, discard: PATHS.bootstrapKubeconfig, module: MODULE_SHA256 };
+    return this.change({ operation: 'commit', request }, z.number());
+  }
+
+  /** Deletes the files of the state before the last commit. */
+  async dropPrevious(): Promise<void> {
+    await this.change({ operation: 'dropPrevious', request: { module: MODULE_SHA256 } }, z.unknown());
   }
 
   async discardBootstrap(): Promise<void> {

@@ -43,6 +43,7 @@ interface Fleet {
   platform: Platform;
   port: number;
   privateKey: string;
+  probation: string;
 }
 
 export async function createFleet(kube: Kube, { platform, ...fleet }: Fleet) {
@@ -52,6 +53,7 @@ export async function createFleet(kube: Kube, { platform, ...fleet }: Fleet) {
     metadata: { name: FLEET },
     spec: {
       release: fleet.release,
+      rollout: { probation: fleet.probation },
       ssh: { port: fleet.port },
       allowManualHosts: true,
       ...(platform !== 'none' && { platform }),

@@ -18,7 +18,7 @@ function hostProcessDaemonSet(namespace: string, name: string, image: string): M
     priorityClassName: 'system-node-critical',
     hostNetwork: true,
     securityContext: { windowsOptions: { hostProcess: true, runAsUserName: 'NT AUTHORITY\\system' } },
-    containers: [{ name, image }],
+    containers: [{ name, image, imagePullPolicy: 'IfNotPresent' }],
   };
   return {
     apiVersion: 'apps/v1',

@@ -2,12 +2,11 @@ import { win32 } from 'node:path';
 import type { ProcessHandle } from '../host/program.js';
 import { Cni } from './cni.js';
 import type { ContainerdConfig, CriConfig, ImagesConfig } from './containerd-config.js';
-import { hasDrive } from './disk.js';
 import { IMAGES, passesReadiness } from './images.js';
 import { kubeProxyState } from './overlay/kube-proxy.js';
 import { perMachine, type Process } from './process.js';
 import { pullImage, type Pull } from './registries/pull.js';
-import { BUNDLE_FILE, sandboxIdOf } from './shim.js';
+import { BUNDLE_FILE, findShim, sandboxIdOf } from './shim.js';
 
 export interface SandboxSpec {
   id: string;
@@ -67,7 +66,7 @@ export class Cri {
 
   run(sandbox: SandboxSpec): void {
     const { disk, machine, context } = this.self;
-    const shim = this.shimPath();
+    const shim = findShim(this.self, this.config);
     if (!sandbox.hostNetwork) this.network.attach(sandbox.id);
     const bundle = this.bundle(sandbox.id);
     disk.write(win32.join(bundle, BUNDLE_FILE), JSON.stringify(sandbox.images));
@@ -83,20 +82,5 @@ export class Cri {
 
   private bundle(id: string): string {
     return win32.join(this.daemon.state, 'io.containerd.runtime.v2.task', 'k8s.io', id);
-  }
-
-  private shimPath(): string {
-    const { disk, context } = this.self;
-    const runtime = this.config.runtimePath || this.config.runtimeType;
-    if (hasDrive(runtime)) {
-      if (disk.isFile(runtime)) return runtime;
-      throw new Error(`invalid custom binary path: ${runtime} does not exist`);
-    }
-    const parts = runtime.split('.');
-    if (parts.length < 2 || /[\\/]/.test(runtime)) throw new Error(`invalid runtime name "${runtime}"`);
-    const name = `containerd-shim-${parts.slice(-2).join('-')}.exe`;
-    const beside = win32.join(win32.dirname(context.path), name);
-    if (disk.isFile(beside)) return beside;
-    throw new Error(`runtime "${runtime}" binary not installed "${name}"`);
   }
 }

@@ -34,3 +34,6 @@ export function passesReadiness(machine: Machine, image: string): boolean {
   if (image === IMAGES.cni || image === IMAGES.kubeProxy) return hasNetwork(machine);
   return image !== IMAGES.neverReady;
 }
+
+/** An image has Windows' own programs and whatever its name stands for, but nothing else at the root of its drive. */
+export const hasProgram = (program = '') => !/^C:\\[^\\]+$/i.test(program);

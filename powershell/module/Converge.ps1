@@ -10,11 +10,20 @@ function Add-TargetDirectory($Manifest, $Request) {
     foreach ($directory in $directories) { Set-Directory $directory }
 }
 
+# The engine later only names the target, and takes it from here.
+function Set-StagedTarget($Manifest, $Target) {
+    $staged = if ($Target.settings -or $Target.fingerprint -ne $Manifest.committed.fingerprint) { $Target } else { $null }
+    if ($staged.fingerprint -eq $Manifest.staged.fingerprint -and $staged.settings -eq $Manifest.staged.settings) { return }
+    $Manifest.staged = $staged
+    Save-Manifest $Manifest
+}
+
 # For a new host, while its files are still on their way.
 function Invoke-Prepare($Manifest, $Request) {
     Protect-StateFolder
     Assert-NoConflict $Manifest $Request.target
     Add-TargetDirectory $Manifest $Request
+    Set-StagedTarget $Manifest $Request.target
     Initialize-Restart $Manifest $Request
 }
 
@@ -26,6 +35,7 @@ function Invoke-Stage($Manifest, $Request) {
     if ($Request.target.adopted -and -not $Manifest.committed) { Add-Inherited $Manifest $Request.target }
     Assert-NoConflict $Manifest $Request.target
     Add-TargetDirectory $Manifest $Request
+    Set-StagedTarget $Manifest $Request.target
     # A release that was staged and then replaced by another, as in a paused rollout, would stay for ever.
     if ($Manifest.committed -and $Manifest.committed.fingerprint -ne $Request.target.fingerprint) { Clear-UnusedBlob $Manifest $Request }
     @{ missing = @(); observed = Get-Observation $Manifest $resources }
@@ -44,6 +54,7 @@ function Select-Live($Manifest) {
 
 function Clear-UnusedBlob($Manifest, $Request) {
     $resources = @($Request.target.resources) + @($Manifest.committed.resources) + @(Select-Live $Manifest)
+    $resources += @($Manifest.previous.resources) + @($Manifest.previousLive.resources)
     Clear-Store (@($Request.module) + @(foreach ($file in Select-Kind $resources 'file') { $file.sha256 }))
 }
 
@@ -202,12 +213,21 @@ function Invoke-Configure($Manifest, $Request) {
     $resources = $Request.target.resources
     $missing = @(Get-MissingBlob @(Select-Kind $resources 'file'))
     if ($missing) { return @{ missing = $missing; warning = '' } }
-    $before = @(Select-Kind @(Select-Live $Manifest) 'file' | Where-Object { $_.sha256 })
+    $before = @(Select-Kind (@(Select-Live $Manifest) + @($Manifest.previousLive.resources)) 'file' | Where-Object { $_.sha256 })
+    if ($Request.previous) {
+        $Manifest.previousLive = $Request.previous
+        Save-Manifest $Manifest
+    }
     $earlierWarning = $Manifest.warning
     $null = Invoke-Apply $Manifest $Request
     foreach ($name in $Request.retire) { Remove-WmcoService $name }
 
-    $inUse = @(foreach ($file in Select-Kind (@($resources) + @($Manifest.committed.resources)) 'file') { $file.sha256 })
+    if ($Manifest.previousLive -and -not $Request.previous) {
+        $Manifest.previousLive = $null
+        Save-Manifest $Manifest
+    }
+    $kept = @($resources) + @($Request.previous.resources) + @($Manifest.committed.resources)
+    $inUse = @(foreach ($file in Select-Kind $kept 'file') { $file.sha256 })
     foreach ($file in $before) { if ($inUse -notcontains $file.sha256) { Remove-File "$StateFolder\store\$($file.sha256)" } }
 
     # A warning stands until the settings change again, so that a repeat of this call gives it too.
@@ -235,15 +255,25 @@ function Invoke-Commit($Manifest, $Request) {
     foreach ($service in Select-Kind $resources 'service') { Assert-ServiceRunning $Manifest $service }
     Remove-File $Request.discard
     Add-Installed $Manifest $resources
-    $isSettled = -not ($Manifest.containersEndedAt -or $Manifest.starts -or $Manifest.switching)
+    $isSettled = -not ($Manifest.containersEndedAt -or $Manifest.starts -or $Manifest.switching -or $Manifest.staged -or $Manifest.previous)
     if ($Manifest.committed.fingerprint -ne $Request.target.fingerprint -or -not $isSettled) {
         $Manifest.starts = @()
         $Manifest.containersEndedAt = 0
         $Manifest.switching = $false
         $Manifest.committed = $Request.target
+        $Manifest.previous = $Request.previous
+        $Manifest.staged = $null
         if (-not $Request.target.adopted) { $Manifest.foundVariables = $null }
         Save-Manifest $Manifest
     }
     if (-not $Request.keepHold) { Remove-File $HoldPath }
+    $null = Clear-UnusedBlob $Manifest $Request
+    Get-EpochTime
+}
+
+function Remove-Previous($Manifest, $Request) {
+    $Manifest.previous = $null
+    $Manifest.staged = $null
+    Save-Manifest $Manifest
     Clear-UnusedBlob $Manifest $Request
 }

@@ -36,7 +36,15 @@ function Read-Manifest {
     try { $manifest = ConvertFrom-Json $text } catch { $manifest = $null }
     if ($manifest.formatVersion -gt $ManifestVersion) { Stop-Call ManifestTooNew "it has format $($manifest.formatVersion)" }
     if (-not $manifest.formatVersion -or -not $manifest.hostId) { Stop-Call ManifestDamaged $ManifestPath }
-    $manifest
+    Add-LaterField $manifest
+}
+
+# Casement 0.1 wrote the same format without these.
+function Add-LaterField($Manifest) {
+    foreach ($name in 'staged', 'previous', 'previousLive') {
+        if (-not $Manifest.PSObject.Properties[$name]) { $Manifest | Add-Member -NotePropertyName $name -NotePropertyValue $null }
+    }
+    $Manifest
 }
 
 function Save-Manifest($Manifest) {
@@ -58,6 +66,10 @@ function New-Manifest($Identity) {
         cluster = $Identity.cluster
         nodeName = $Identity.nodeName
         committed = $null
+        # The target whose files wait in the store; and what to go back to, from a probation and from new live settings.
+        staged = $null
+        previous = $null
+        previousLive = $null
         # Until the next commit, so that a retry can still tell a new report from one made before the change.
         containersEndedAt = 0
         starts = @()

@@ -37,6 +37,7 @@ function Invoke-Change($Operation, $Manifest, $Request) {
         'reboot' { Restart-Once $Request }
         'apply' { Invoke-Apply $Manifest $Request }
         'commit' { Invoke-Commit $Manifest $Request }
+        'dropPrevious' { Remove-Previous $Manifest $Request }
         'discard' {
             # A request whose command never started holds the secret too.
             foreach ($name in Select-MatchingEntry "$StateFolder\incoming" '*.json') { Remove-File "$StateFolder\incoming\$name" }

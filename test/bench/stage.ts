@@ -44,7 +44,7 @@ export type Stage = Lab & { timeline: Timeline };
 export async function onStage<T>(options: Omit<LabOptions, 'dir'>, work: (stage: Stage) => Promise<T>): Promise<T> {
   const dir = mkdtempSync(join(tmpdir(), 'casement-bench-'));
   const shared = { signal: interruption.signal, powershell: await sharedPowerShell() };
-  const lab = await startLab({ ...shared, nodeGraceSeconds: NODE_GRACE_SECONDS, ...options, dir });
+  const lab = await startLab({ ...shared, probation: '0s', nodeGraceSeconds: NODE_GRACE_SECONDS, ...options, dir });
   const faultsBefore = faults.length;
   let keep = false;
   try {

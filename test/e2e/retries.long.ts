@@ -38,7 +38,7 @@ import { collectHostSecrets, keyLines, placesWith, recordPlaces } from '../suppo
 import { startStumblingWorker } from '../support/stumbling-worker.js';
 
 const NOT_REPEATED = {
-  'concern no one host': ['reviewFleet', 'approveRenewals', 'checkAsWorker'],
+  'concern no one host': ['reviewFleet', 'checkAsWorker'],
   'run only on OpenShift': [
     'startOverlay',
     'pauseRollout',

@@ -39,7 +39,13 @@ export function useLab(options: Omit<LabOptions, 'dir'> = {}): Lab {
   before('start the lab', async function () {
     this.timeout(HOOK_TIMEOUT_MS);
     dir = mkdtempSync(path.join(tmpdir(), 'casement-lab-'));
-    started = await startLab({ signal: abandon.signal, powershell: await sharedPowerShell(), ...options, dir });
+    started = await startLab({
+      signal: abandon.signal,
+      powershell: await sharedPowerShell(),
+      probation: '0s',
+      ...options,
+      dir,
+    });
     Object.assign(lab, started);
   });
 

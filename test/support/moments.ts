@@ -1,8 +1,8 @@
 // Holds a rollout at a chosen moment, so that a fault lands exactly there.
 
-import { PodDisruptionBudgets } from '../../clients/kube/resources.js';
-import { budget, eventsOf, findNode, runPod } from './engine.js';
-import { apply, eventually, workerWrites, type Lab, type LabHost } from './lab.js';
+import { spentBudget } from './budgets.js';
+import { eventsOf, findNode, runPod } from './engine.js';
+import { eventually, workerWrites, type Lab, type LabHost } from './lab.js';
 
 const WAIT_MS = 120_000;
 const ANCHOR = 'anchor';
@@ -56,9 +56,7 @@ export function holdCordoned(lab: Lab): () => void {
 export async function blockDrains(lab: Lab, hosts: readonly LabHost[]): Promise<() => Promise<Moment>> {
   const name = `${ANCHOR}-${Date.now()}`;
   await Promise.all(hosts.map((host) => runPod(lab, host, `${name}-${host.nodeName}`, { labels: { app: name } })));
-  const rule = budget(name, name);
-  await apply(lab.kube, [{ ...rule, spec: { ...rule.spec, minAvailable: hosts.length } }]);
-  const goOn = () => lab.kube.of(PodDisruptionBudgets, 'default').delete(name);
+  const goOn = await spentBudget(lab, name, hosts.length);
   const isRefused = async (host: LabHost) =>
     (await findNode(lab, host))?.spec?.unschedulable &&
     workerWrites(lab).some((write) => write.name === `${name}-${host.nodeName}` && write.code === 429);

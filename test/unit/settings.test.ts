@@ -168,7 +168,19 @@ describe('a live change', () => {
   it('goes to one host, and then to the rest together', () => {
     assert.deepEqual(starts(HOSTS), [true, false, false]);
     const done = joinedHost(1, { status: { settings: changed.live.settings } });
-    assert.deepEqual(starts([done, ...HOSTS.slice(1)]), [false, true, true]);
+    const proved = { ...goal({}, { lastGoodSettings: changed.live.settings }), live: changed.live };
+    assert.deepEqual(starts([done, ...HOSTS.slice(1)], { goal: proved }), [false, true, true]);
+  });
+
+  it('is not proved by a host that merely has it, as one that has just joined', () => {
+    const joined = joinedHost(1, { status: { settings: changed.live.settings } });
+    assert.deepEqual(starts([joined, ...HOSTS.slice(1)]), [false, true, false]);
+  });
+
+  it('goes to no host once it has failed on the first', () => {
+    const settingsHalt = { target: changed.live.settings, host: 'win-1', message: '' };
+    const halted = { ...goal({}, { settingsHalt }), live: changed.live };
+    assert.deepEqual(starts(HOSTS, { goal: halted }), [false, false, false]);
   });
 
   it('passes over a first host that has other trouble, but waits for one that failed on it', () => {

@@ -17,12 +17,11 @@ export async function inspectNode(run: HostRun): Promise<Inspection> {
 }
 
 /** Gives `undefined` if the target has gone out of date since the inspection. */
-export function stage(run: HostRun, { course, committed, mayYield }: Inspection): Promise<Plan | undefined> {
+export function stage(run: HostRun, { course, mayYield }: Inspection): Promise<Plan | undefined> {
   const joins = course.purpose === 'join';
   // A repair or a restart finds its files on the host, and must not queue behind the whole fleet's uploads.
   const lane = joins || mayYield ? 'uploads' : 'hosts';
-  const upload = () =>
-    run.step('Staging', 'Uploading and verifying files', lane).stageFiles(course.target, committed, joins);
+  const upload = () => run.step('Staging', 'Uploading and verifying files', lane).stageFiles(course.target, joins);
   // Nor must an operator's drain of this host.
   return mayYield ? run.yielding(upload) : upload();
 }

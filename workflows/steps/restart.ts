@@ -4,7 +4,7 @@ import type { Plan } from '../../activities/stage.js';
 import type { Boot } from '../../model/boot.js';
 import { sliceMs } from '../../model/pacing.js';
 import type { Permit } from '../../model/progress.js';
-import type { Target } from '../../model/resources.js';
+import type { TargetSummary } from '../../model/resources.js';
 import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
 import { whileDrained, type Outage } from './out-of-service.js';
@@ -47,10 +47,9 @@ export async function reboot(run: HostRun, { permit, boot, timeoutMs, hasBegun }
 
 export async function enableFeatures(run: HostRun, permit: Permit, plan: Plan, rebootTimeoutMs: number): Promise<void> {
   if (plan.cost !== 'reboot') return;
-  const features = plan.target.resources.filter(({ kind }) => kind === 'feature').map(({ name }) => name);
   const costly = plan.changes.filter(({ cost }) => cost === 'reboot').map(({ summary }) => summary);
   const step = run.step('EnablingFeatures', `Before a restart: ${costly.join('; ')}`);
-  const enabled = await step.enableFeatures(features, plan.target);
+  const enabled = await step.enableFeatures(plan.target);
   if (enabled.restartNeeded) await reboot(run, { permit, boot: enabled.boot, timeoutMs: rebootTimeoutMs });
 }
 
@@ -78,7 +77,7 @@ export async function watchBoot(
 }
 
 interface Settling extends Outage {
-  target: Target;
+  target: TargetSummary;
   timeouts: Timeouts;
 }
 

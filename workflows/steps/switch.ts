@@ -2,46 +2,65 @@ import type { Inspection } from '../../activities/identify.js';
 import type { Plan } from '../../activities/stage.js';
 import type { Notice } from '../../model/progress.js';
 import { isFaultOfChange } from '../../model/reasons.js';
-import type { Target } from '../../model/resources.js';
+import type { TargetSummary } from '../../model/resources.js';
 import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
 import { whileDrained, type Outage } from './out-of-service.js';
-import { commit, waitUntilReady } from './verify.js';
+import { commit, rolledBack, waitUntilReady } from './verify.js';
 
-/** Switches a drained node and verifies it. If that fails, it halts the rollout and switches back. */
-export async function switchOrReturn(run: HostRun, plan: Plan, { committed, timeouts }: Inspection, outage: Outage) {
-  async function switchTo(target: Target, verb: string): Promise<void> {
+/** Trouble of the engine's own stays what it is, and the next run goes on with the way back. */
+function rollbackFailed(cause: string, error: unknown): unknown {
+  const { reason, message } = noticeOf(error);
+  if (!isFaultOfChange(reason)) return error;
+  const again = `Switching back failed too, so it stays cordoned: ${message}`;
+  return failure({ reason: 'RollbackFailed', message: `${cause} ${again}` });
+}
+
+/**
+ * Switches a drained node and verifies it. If that fails, it halts the rollout and switches back.
+ * Gives whether the node is on probation.
+ */
+export async function switchOrReturn(run: HostRun, plan: Plan, inspection: Inspection, outage: Outage) {
+  const { course, fallback, timeouts } = inspection;
+
+  async function switchTo(target: TargetSummary, verb: string): Promise<void> {
     const restart = await whileDrained(run, outage.permit, () =>
       run.step('Switching', `${verb} release ${target.release}`).switchHost(outage.permit, target),
     );
-    const expected = { kubernetesVersion: target.kubernetesVersion, daemonSets: outage.daemonSets, ...restart };
+    const { kubernetesVersion, fingerprint } = target;
+    const expected = { kubernetesVersion, fingerprint, daemonSets: outage.daemonSets, ...restart };
     await waitUntilReady(run, expected, timeouts.readyMs);
-    await commit(run, target);
   }
 
-  async function switchBack(previous: Target, { message }: Notice): Promise<Notice> {
+  async function goBack(target: TargetSummary, cause: string): Promise<boolean> {
+    try {
+      await switchTo(target, 'Switching back to');
+      return await commit(run, target);
+    } catch (error) {
+      throw rollbackFailed(cause, error);
+    }
+  }
+
+  async function haltAndGoBack(target: TargetSummary, { message }: Notice): Promise<never> {
     const halt = () =>
       run.step('Halting', 'Halting the rollout').haltRollout({ target: plan.fleetTarget, host: run.name, message });
     // A node that was down already speaks against the target only if the old one then works.
     if (outage.permit === 'slot') await halt();
-    try {
-      await switchTo(previous, 'Switching back to');
-    } catch (error) {
-      const again = noticeOf(error).message;
-      return {
-        reason: 'RollbackFailed',
-        message: `${message} Switching back failed too, so it stays cordoned: ${again}`,
-      };
-    }
+    await goBack(target, message);
     if (outage.permit === 'down') await halt();
-    return { reason: 'RolledBack', message: `${message} The node is back on release ${previous.release}.` };
+    throw rolledBack(message, target);
   }
 
+  if (course.purpose === 'rollback') return goBack(plan.target, course.cause ?? '');
+  const mayBeFirst = course.purpose === 'advance' && plan.isUnproven;
+  const hasPulls = mayBeFirst && (await run.step('Switching', 'Noting what the node can pull').notePulls());
   try {
     await switchTo(plan.target, 'Switching to');
+    if (hasPulls) await run.step('Verifying', 'Pulling images with probe pods').comparePulls();
+    return await commit(run, plan.target);
   } catch (error) {
     const fault = noticeOf(error);
-    if (!committed || committed.fingerprint === plan.target.fingerprint || !isFaultOfChange(fault.reason)) throw error;
-    throw failure(await switchBack(committed, fault));
+    if (!fallback || fallback.fingerprint === plan.target.fingerprint || !isFaultOfChange(fault.reason)) throw error;
+    return haltAndGoBack(fallback, fault);
   }
 }

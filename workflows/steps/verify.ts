@@ -1,22 +1,38 @@
 import { sliceMs } from '../../model/pacing.js';
 import type { Notice } from '../../model/progress.js';
 import type { Expectation } from '../../model/readiness.js';
-import type { Target } from '../../model/resources.js';
+import type { TargetSummary } from '../../model/resources.js';
 import { failure } from './activities.js';
 import type { HostRun } from './host-run.js';
 
-export async function waitUntilReady(run: HostRun, expected: Expectation, timeoutMs: number): Promise<void> {
-  const started = Date.now();
+/** Short, since each check also looks whether the fleet has named the way back. */
+const LONGEST_CHECK_MS = 15_000;
+
+/** Time in which the engine could not look, as when the API server was away, does not count. */
+async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: number): Promise<Notice | undefined> {
   let awaited: Notice | undefined = { reason: 'Verifying', message: 'Checking the Node' };
-  for (let waited = 0; waited === 0 || waited < timeoutMs; waited = Math.max(1, Date.now() - started)) {
-    const forMs = Math.min(sliceMs(waited), timeoutMs - waited);
+  for (let waited = 0; awaited && (waited === 0 || waited < timeoutMs);) {
+    const [started, forMs] = [Date.now(), Math.min(sliceMs(waited), LONGEST_CHECK_MS, timeoutMs - waited)];
     awaited = await run.step(awaited.reason, awaited.message).checkNode(expected, forMs);
-    if (!awaited) return;
+    waited += Math.max(1, Math.min(Date.now() - started, forMs));
   }
-  const logs = await run.step(awaited.reason, "Reading the services' logs").readLogs();
-  throw failure({ reason: awaited.reason, message: `${run.name} was not ready in time. ${awaited.message}. ${logs}` });
+  return awaited;
 }
 
-export function commit(run: HostRun, target: Target): Promise<void> {
+/** Waits until the node is Ready, with its serving certificate and its DaemonSets' pods, and then runs a pod on it. */
+export async function waitUntilReady(run: HostRun, expected: Expectation, timeoutMs: number): Promise<void> {
+  const awaited = await waitForNode(run, expected, timeoutMs);
+  if (awaited) {
+    const { reason, logs } = await run.step(awaited.reason, "Reading the services' logs").explainTimeout();
+    throw failure({ reason, message: `${run.name} was not ready in time. ${awaited.message}. ${logs}` });
+  }
+  if (expected.overlay !== 'toStart') await run.step('Verifying', 'Running a probe pod').probeNode();
+}
+
+/** Gives whether the node is on probation. */
+export function commit(run: HostRun, target: TargetSummary): Promise<boolean> {
   return run.step('Committing', `Recording release ${target.release} as verified`).commitHost(target);
 }
+
+export const rolledBack = (cause: string, { release }: TargetSummary) =>
+  failure({ reason: 'RolledBack', message: `${cause} The node is back on release ${release}.` });

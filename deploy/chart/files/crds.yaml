@@ -65,6 +65,11 @@ spec:
                     paused:
                       description: Start nothing that takes a node out of service. Default false.
                       type: boolean
+                    probation:
+                      description: How long a changed node is watched after its uncordon. If it fails, it goes back and the rollout halts. Default 5m.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                     canary:
                       description: Nodes that go first.
                       type: object
@@ -773,6 +778,23 @@ spec:
                     - target
                     - host
                     - message
+                lastGoodSettings:
+                  description: Fingerprint of the live settings that a first host last proved.
+                  type: string
+                settingsHalt:
+                  description: Set when the first host failed on these live settings.
+                  type: object
+                  properties:
+                    target:
+                      type: string
+                    host:
+                      type: string
+                    message:
+                      type: string
+                  required:
+                    - target
+                    - host
+                    - message
               default:
                 observedGeneration: -1
           x-kubernetes-validations:
@@ -1095,11 +1117,14 @@ spec:
                 target:
                   description: Fingerprint of the desired state last verified on the host.
                   type: string
+                previousTarget:
+                  description: Fingerprint of the desired state that it may go back to.
+                  type: string
                 settings:
                   description: Fingerprint of the settings that need no restart, as last applied.
                   type: string
                 tryingSettings:
-                  description: Of those that it has begun to apply. Other hosts wait for it.
+                  description: Fingerprint of the live settings that this host tries first.
                   type: string
                 warning:
                   type: string
@@ -1152,6 +1177,9 @@ spec:
                       items:
                         type: string
                       description: UIDs of the set's Machines when this one was deleted.
+                    since:
+                      type: string
+                      description: When the node was verified.
                     until:
                       type: string
                       description: When the probation ends.
@@ -1169,6 +1197,23 @@ spec:
                   type: array
                   items:
                     type: string
+                pulls:
+                  description: What the node could pull before the change that it tries first.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      image:
+                        type: string
+                      outcome:
+                        type: string
+                        enum:
+                          - Unreachable
+                          - Refused
+                          - Pulled
+                    required:
+                      - image
+                      - outcome
                 halt:
                   description: A copy of the last halt that this host caused.
                   type: object

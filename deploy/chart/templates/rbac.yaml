@@ -87,6 +87,10 @@ rules:
     resources: [secrets]
     resourceNames: [casement-proxy-credentials, casement-ssh-keys]
     verbs: [create, patch, delete]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [casement-fleet-status]
+    verbs: [create, patch]
   - apiGroups: [apps]
     resources: [daemonsets]
     resourceNames: [cloud-node-manager-windows]
@@ -160,6 +164,40 @@ kind: RoleBinding
 metadata:
   name: casement
   namespace: kube-public
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: casement }
+subjects:
+  - { kind: ServiceAccount, name: casement, namespace: {{ $namespace }} }
+---
+{{- $probes := printf "%s-probe" (trunc 57 $namespace) }}
+# The only namespace in which a worker may make pods. Pod Security keeps them unprivileged.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ $probes }}
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+    security.openshift.io/scc.podSecurityLabelSync: 'false'
+  annotations:
+    openshift.io/node-selector: ''
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: casement
+  namespace: {{ $probes }}
+rules:
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: casement
+  namespace: {{ $probes }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: casement }
 subjects:
   - { kind: ServiceAccount, name: casement, namespace: {{ $namespace }} }

@@ -41,6 +41,7 @@ export interface Volume extends Omit<Projection, 'secret'> {
 export interface Container {
   name: string;
   image: string;
+  imagePullPolicy?: string;
   command?: string[];
   args?: string[];
   env?: Variable[];

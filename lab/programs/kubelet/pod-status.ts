@@ -17,9 +17,9 @@ export interface KubeletPod extends KubeObject {
 export const KubeletPods = resource<KubeletPod>('v1', 'Pod', 'pods');
 
 export type PodState =
-  | { kind: 'waiting'; why: string; restarts?: number; crash?: { lastWords: string | undefined } }
+  | { kind: 'waiting'; why: string; reason?: string; restarts?: number; crash?: { lastWords: string | undefined } }
   | { kind: 'running'; ready: boolean; podIP: string | undefined; restarts?: number }
-  | { kind: 'ended'; exitCode: number };
+  | { kind: 'ended'; exitCode: number; reason?: string };
 
 /** The status to post, or `undefined` when the pod's own already says the same. */
 export function statusFor(pod: KubeletPod, state: PodState, hostIP: string | undefined): object | undefined {
@@ -67,12 +67,17 @@ function phaseOf(state: PodState, present: string | undefined): string {
 function stateOf(state: PodState): object {
   switch (state.kind) {
     case 'waiting':
-      return { waiting: { reason: state.crash ? 'CrashLoopBackOff' : 'ContainerCreating', message: state.why } };
+      return {
+        waiting: {
+          reason: state.crash ? 'CrashLoopBackOff' : (state.reason ?? 'ContainerCreating'),
+          message: state.why,
+        },
+      };
     case 'running':
       return { running: { startedAt: timestamp() } };
     case 'ended': {
-      const { exitCode } = state;
-      return { terminated: { exitCode, reason: exitCode === 0 ? 'Completed' : 'Error', finishedAt: timestamp() } };
+      const { exitCode, reason = exitCode === 0 ? 'Completed' : 'Error' } = state;
+      return { terminated: { exitCode, reason, finishedAt: timestamp() } };
     }
   }
 }

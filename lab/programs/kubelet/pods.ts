@@ -7,15 +7,18 @@ import { isReady, qualifiedName } from '../../../model/kube-objects.js';
 import { messageOf } from '../../errors.js';
 import { isNodeManagerImage } from '../azure/container.js';
 import type { Cri } from '../cri.js';
-import { passesReadiness } from '../images.js';
+import { hasProgram, passesReadiness } from '../images.js';
 import { runningPrograms, type Process } from '../process.js';
+import { ImageManager } from './image-manager.js';
 import { keepManagerRunning } from './node-manager-pod.js';
 import { runtimeOf, type OwnNode } from './node.js';
 import type { KubeletOptions } from './options.js';
 import { KubeletPods, statusFor, type KubeletPod, type PodState } from './pod-status.js';
+import { nodeResources } from './resources.js';
 import { MIRROR_ANNOTATION, readStaticPods } from './static-pods.js';
 
 const KILLED_EXIT_CODE = 137;
+const START_ERROR_EXIT_CODE = 128;
 
 const mirrorHash = (pod: KubeletPod) => pod.metadata.annotations?.[MIRROR_ANNOTATION];
 const hasFinished = (pod: KubeletPod) => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
@@ -31,13 +34,16 @@ function sandboxId(pod: KubeletPod): string {
 export class PodManager {
   private pods: Map<string | undefined, KubeletPod> | undefined;
   private readonly endingSince = new Map<string, number>();
+  private readonly images: ImageManager;
 
   constructor(
     private readonly self: Process,
     private readonly options: KubeletOptions,
     private readonly kube: Kube,
     private readonly node: OwnNode,
-  ) {}
+  ) {
+    this.images = new ImageManager(self);
+  }
 
   follow(onChange: () => void): Promise<void> {
     return watch(this.kube.of(KubeletPods), {
@@ -87,8 +93,41 @@ export class PodManager {
     const deleting = pod.metadata.deletionTimestamp !== undefined;
     if (mirrorHash(pod) && (deleting || !wanted)) return this.deleteNow(pod);
     if (deleting) return this.terminate(runtime, pod);
+    const refusal = hasFinished(pod) ? undefined : this.refusalOf(pod);
+    if (refusal) return this.reject(pod, refusal);
     if (!hasFinished(pod)) return this.report(pod, await this.keepRunning(runtime, pod));
     if (runtime.sandboxes().has(sandboxId(pod))) this.removeSandbox(runtime, sandboxId(pod));
+  }
+
+  /** Pods are admitted in the order of their creation, also again after the kubelet's restart. */
+  private refusalOf(pod: KubeletPod): string | undefined {
+    const capacity = Number(nodeResources(this.options.config).allocatable.pods);
+    const rank = ({ metadata, status }: KubeletPod) =>
+      `${metadata.creationTimestamp ?? ''}${status?.startTime ? 0 : 1}${metadata.name}`;
+    const used = [...(this.pods?.values() ?? [])].filter(
+      (other) => !hasFinished(other) && rank(other) < rank(pod),
+    ).length;
+    if (used < capacity) return undefined;
+    return `Pod was rejected: Node didn't have enough resource: pods, requested: 1, used: ${used}, capacity: ${capacity}`;
+  }
+
+  private async reject({ metadata }: KubeletPod, message: string): Promise<void> {
+    const status = { phase: 'Failed', reason: 'OutOfpods', message };
+    const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status };
+    await this.kube.of(KubeletPods, metadata.namespace).patch(metadata.name, patch, 'status');
+  }
+
+  /** Gives the pod's state if its containers cannot start. */
+  private async prepare(runtime: Cri, pod: KubeletPod): Promise<PodState | undefined> {
+    const id = sandboxId(pod);
+    const noPause = await this.images.ensure(runtime, id, runtime.images.pause);
+    if (noPause) throw new Error(`failed to get sandbox image: ${noPause}`);
+    for (const { image, imagePullPolicy } of pod.spec.containers) {
+      const why = await this.images.ensure(runtime, id, image, imagePullPolicy);
+      if (why) return { kind: 'waiting', reason: 'ErrImagePull', why };
+    }
+    const lacksProgram = pod.spec.containers.some(({ command }) => !hasProgram(command?.[0]));
+    return lacksProgram ? { kind: 'ended', exitCode: START_ERROR_EXIT_CODE, reason: 'StartError' } : undefined;
   }
 
   private async keepRunning(runtime: Cri, pod: KubeletPod): Promise<PodState> {
@@ -107,6 +146,9 @@ export class PodManager {
       return keepManagerRunning({ kube: this.kube, runtime, shim, pod, hostIP, podIP }, manager);
     }
     try {
+      const stuck = await this.prepare(runtime, pod);
+      if (stuck) return stuck;
+      this.self.signal.throwIfAborted();
       runtime.run({ id, images, hostNetwork });
       this.self.disk.makeFolder(this.folderOf(id));
       return { kind: 'waiting', why: 'Starting its containers' };

@@ -1,0 +1,48 @@
+// A copy of what a fleet's status decides. A fleet that is deleted and applied again, or restored, has no status.
+
+import { z } from 'zod';
+import { FleetStatusSchema, type FleetStatus } from '../../model/fleet.js';
+import { parseJson } from '../../model/json.js';
+import type { ConfigMap } from '../../model/kube-objects.js';
+import type { Collection, Kube } from '../kube/client.js';
+import { tolerating } from '../kube/errors.js';
+import { ConfigMaps } from '../kube/resources.js';
+import { isSameJson } from './update.js';
+
+const NAME = 'casement-fleet-status';
+
+const DecisionsSchema = FleetStatusSchema.pick({
+  paused: true,
+  rollout: true,
+  lastGood: true,
+  halt: true,
+  lastGoodSettings: true,
+  settingsHalt: true,
+});
+const BackupSchema = z.object({ version: z.literal(1), status: DecisionsSchema });
+
+export class FleetBackup {
+  private readonly configMaps: Collection<ConfigMap>;
+
+  constructor(kube: Kube, namespace: string) {
+    this.configMaps = kube.of(ConfigMaps, namespace);
+  }
+
+  /** Only a status that neither the reconciler nor a command has written yet is filled in. */
+  async restore(stored: unknown): Promise<FleetStatus> {
+    const status = FleetStatusSchema.parse(stored ?? {});
+    return Object.keys(status).length > 0 ? status : ((await this.read()) ?? status);
+  }
+
+  /** An operator may lack the right to write it. The reconciler then does, when it sees the change. */
+  async save(status: FleetStatus): Promise<void> {
+    const decisions = DecisionsSchema.parse(status);
+    if (isSameJson(await tolerating([403], this.read()), decisions)) return;
+    const backup = { metadata: { name: NAME }, data: { status: JSON.stringify({ version: 1, status: decisions }) } };
+    await tolerating([403], this.configMaps.apply(backup));
+  }
+
+  private async read(): Promise<FleetStatus | undefined> {
+    return parseJson(BackupSchema, (await this.configMaps.get(NAME))?.data?.status)?.status;
+  }
+}

@@ -1,0 +1,63 @@
+// After its uncordon a changed node is watched for a while. These are the rules by which it passes or fails.
+
+import { milliseconds } from './duration.js';
+import type { FleetSpec } from './fleet.js';
+import { displayName, type HostRecord } from './host.js';
+import { isReady, readyCondition, type Node } from './kube-objects.js';
+import { isOnProbation, type Operation } from './operation.js';
+import type { ServiceHealth } from './service-health.js';
+import { nodeOf, type FleetView } from './situation.js';
+
+export type Probation = Extract<Operation, { type: 'Probation' }>;
+
+/** Nodes that lose the API server together are marked one by one, each a grace period after its last Lease. */
+const SAME_OUTAGE_MS = 60_000;
+
+const transitionOf = (node?: Node) => node && readyCondition(node)?.lastTransitionTime;
+
+export function probationEnd(since: string, { rollout }: FleetSpec): string {
+  return new Date(Date.parse(since) + milliseconds(rollout.probation)).toISOString();
+}
+
+export function beginProbation(spec: FleetSpec, node: Node | undefined, verifiedAt: number, now: number): Probation {
+  const since = new Date(now).toISOString();
+  return { type: 'Probation', since, until: probationEnd(since, spec), readySince: transitionOf(node), verifiedAt };
+}
+
+/** The time of its last transition also shows a spell of NotReady that has passed. */
+export function nodeFault(node: Node, { readySince }: Probation): string | undefined {
+  const ready = readyCondition(node);
+  if (!isReady(node)) return `its Node turned NotReady (${ready?.message ?? 'it has no Ready condition'})`;
+  return ready?.lastTransitionTime === readySince ? undefined : 'its Node was NotReady for a while';
+}
+
+export function serviceFault({ services, bootTime }: ServiceHealth, { verifiedAt }: Probation): string | undefined {
+  if (Date.parse(bootTime) > verifiedAt) return 'Windows restarted';
+  const stopped = services.find(({ running }) => !running);
+  if (stopped) return `service ${stopped.name} stopped`;
+  const restarted = services.find(({ startedAt }) => (startedAt ?? 0) > verifiedAt);
+  return restarted && `service ${restarted.name} stopped and was started again`;
+}
+
+/**
+ * Whether what befell this node also befell at least half of the nodes that the change has not reached.
+ * While it is NotReady they must be too: a node that stays down after they are back has a fault of its own.
+ */
+export function isSharedOutage(node: Node, unchanged: Node[]): boolean {
+  const at = Date.parse(transitionOf(node) ?? '');
+  const agoOf = (other: Node) => at - Date.parse(transitionOf(other) ?? '');
+  const witnesses = unchanged.filter((other) => isReady(other) || agoOf(other) <= SAME_OUTAGE_MS);
+  const isHit = (other: Node) => (isReady(node) ? !isReady(other) || agoOf(other) <= SAME_OUTAGE_MS : !isReady(other));
+  return witnesses.length > 0 && witnesses.filter(isHit).length * 2 >= witnesses.length;
+}
+
+/** Those that count against `maxUnavailable`, although they hold no slot yet. */
+export function failingProbation({ hosts, nodes, slotHolders }: FleetView): HostRecord[] {
+  return hosts.filter((host) => {
+    const node = nodeOf(host, nodes);
+    return isOnProbation(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
+  });
+}
+
+export const probationFailure = (host: HostRecord, fault: string) =>
+  `${displayName(host)} failed its probation: ${fault}.`;

@@ -1,0 +1,18 @@
+// Going back to a state that a host has had waits for no approval, no window and no other node's health.
+
+import { targetOfFleet } from './desired.js';
+import type { HostRecord } from './host.js';
+import { isReady, type Node } from './kube-objects.js';
+import { isUpToDate, targetOfHost, type Goal } from './situation.js';
+
+/** The fleet wants what its last finished rollout brought. */
+export const wantsLastGood = (goal: Goal) => goal.fleet.status.lastGood?.target === targetOfFleet(goal);
+
+/**
+ * True if the fleet names the state that this host came from, and either the rollout that took it away never finished
+ * or its node is down. For a serving node after a finished rollout, that is a change like any other.
+ */
+export function isWayBack(host: HostRecord, node: Node | undefined, goal: Goal): boolean {
+  const cameFromIt = !isUpToDate(host, goal) && host.status.previousTarget === targetOfHost(goal, host);
+  return cameFromIt && (wantsLastGood(goal) || !isReady(node));
+}

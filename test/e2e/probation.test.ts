@@ -1,0 +1,216 @@
+import assert from 'node:assert/strict';
+import { readdirSync, rmSync } from 'node:fs';
+import { Pods, Secrets, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
+import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/defects.js';
+import { pull } from '../../lab/observe.js';
+import { startRegistry } from '../../lab/registry.js';
+import {
+  eventsOf,
+  fleetStatus,
+  kubeletVersions,
+  MINUTES,
+  nodeOf,
+  onDrive,
+  recordOf,
+  slotHolders,
+  stopTimers,
+  untilFleetSays,
+  untilIdle,
+  untilReason,
+} from '../support/engine.js';
+import {
+  casement,
+  eventually,
+  isServing,
+  judge,
+  listHosts,
+  patchFleet,
+  RELEASES,
+  untilServing,
+  useLab,
+  workerWrites,
+  type LabHost,
+} from '../support/lab.js';
+import { midSwitch } from '../support/moments.js';
+
+const { current, next } = RELEASES;
+const CLOSED_PORT = '127.0.0.1:1';
+const CLOSED_WINDOWS = [{ schedule: '0 0 29 2 *', duration: '1m' }];
+
+describe('a change that is proved by use', function () {
+  this.timeout(4 * MINUTES);
+  const lab = useLab({ hosts: [1, 2, 3].map(() => ({ containersInstalled: true })), probation: '10s' });
+  const allOn = (version) => lab.hosts.map(() => version);
+  const untilHalted = () => eventually('the rollout halts', async () => (await fleetStatus(lab)).halt, 2 * MINUTES);
+
+  /** Makes a change that must cost one node one time or twice, halt, and leave the fleet as it was. Gives the halt. */
+  async function halts(change, undo) {
+    const watch = await judge(lab);
+    await patchFleet(lab, change);
+    const halt = await untilHalted();
+    const host = lab.hosts.find(({ nodeName }) => nodeName === halt.host) as LabHost;
+    await untilReason(lab, host, 'RolledBack');
+    await untilServing(lab, lab.hosts, current.kubernetes);
+    await untilIdle(lab);
+    const { breaches, outages } = watch.verdict();
+    assert.deepEqual([breaches, [...new Set(outages)]], [[], [halt.host]]);
+    assert.deepEqual(await slotHolders(lab), []);
+    assert.deepEqual(await lab.kube.of(Pods, 'casement-probe').list(), []);
+    await patchFleet(lab, undo);
+    await eventually('the halt is over', async () => !(await fleetStatus(lab)).halt);
+    return halt.message;
+  }
+
+  before(async () => {
+    await stopTimers(lab);
+    await listHosts(lab, lab.hosts);
+    await untilServing(lab, lab.hosts);
+    await untilIdle(lab);
+  });
+
+  it('runs a probe pod on each joining node, where Pod Security allows nothing privileged', async () => {
+    const probes = workerWrites(lab).filter(({ verb, resource }) => verb === 'create' && resource === 'pods');
+    assert.ok(probes.filter(({ code }) => code === 201).length >= 3);
+    assert.deepEqual([...new Set(probes.map(({ namespace }) => namespace))], ['casement-probe']);
+    const pods = lab.kube.of(Pods, 'casement-probe');
+    assert.deepEqual(await pods.list(), []);
+    const spec = { hostNetwork: true, containers: [{ name: 'app', image: 'lab.invalid/web' }] };
+    await assert.rejects(pods.create({ metadata: { name: 'privileged' }, spec }), /violates PodSecurity "restricted/);
+  });
+
+  it('costs one node when a release fails after its uncordon, even with slots for all', async () => {
+    const fault = { isOnRelease: hasKubelet(next.kubernetes), afterMs: 3000, strike: loseCniFile };
+    const stop = await failAfterUncordon(lab, fault);
+    const change = { release: next.name, rollout: { maxUnavailable: 3, probation: null } };
+    const message = await halts(change, { release: current.name, rollout: { maxUnavailable: 1, probation: '10s' } });
+    await stop();
+    assert.match(message, /failed its probation: its Node turned NotReady .*cni plugin not initialized/);
+  });
+
+  it('sees a service that dies, although its recovery starts it again at once', async () => {
+    const strike = (host: LabHost) => {
+      host.alterService('kubelet', { recovery: { resetSeconds: 300, actions: [{ type: 'restart', delayMs: 10 }] } });
+      host.crashService('kubelet');
+    };
+    const stop = await failAfterUncordon(lab, { isOnRelease: hasKubelet(next.kubernetes), afterMs: 3000, strike });
+    const message = await halts({ release: next.name }, { release: current.name });
+    await stop();
+    assert.match(message, /failed its probation: service kubelet stopped/);
+  });
+
+  it('fails a node that can run no pod', async () => {
+    const message = await halts({ kubelet: { config: { maxPods: 2 } } }, { kubelet: null });
+    assert.match(message, /a probe pod did not run on it \(OutOfpods: /);
+  });
+
+  it('fails a node whose serving certificate is refused', async () => {
+    const records = lab.kube.of(WindowsHosts, 'casement');
+    const halted = halts({ release: next.name, node: { readyTimeout: '12s' } }, { release: current.name, node: null });
+    const moment = await midSwitch(lab.hosts);
+    const { address, machine } = moment.host;
+    rmSync(machine.realPath('C:\\var\\lib\\kubelet\\pki\\kubelet-server-current.pem'));
+    await records.patch(address, { status: { addresses: [] } }, 'status');
+    moment.goOn();
+    await untilHalted();
+    await records.patch(address, { status: { addresses: [address] } }, 'status');
+    assert.match(
+      await halted,
+      /serving certificate \(csr-\w+\) is not approved, since .* is not one of the host's own/,
+    );
+  });
+
+  it('fails a node that can no longer pull through its proxy', async () => {
+    const message = await halts({ proxy: { httpsProxy: `http://${CLOSED_PORT}` } }, { proxy: null });
+    assert.match(message, /can no longer pull registry\.k8s\.io\/pause.*proxyconnect/);
+  });
+
+  it('gives a dead mirror to one host and takes it back, even while the rollout is paused', async () => {
+    const hostsFile = (registry) => `C:\\k\\containerd\\registries\\${registry}\\hosts.toml`;
+    await succeedQuietly('rollout', 'pause');
+    for (const source of ['registry.k8s.io', 'quay.io']) {
+      const since = Date.now();
+      const mirrors = [{ source, mirrors: [CLOSED_PORT], neverContactSource: true }];
+      await patchFleet(lab, { registries: { mirrors } });
+      await untilFleetSays(lab, new RegExp(`win-1 can no longer pull (from )?${source}`));
+      await untilIdle(lab);
+      assert.deepEqual(
+        lab.hosts.map((host) => onDrive(host, hostsFile(source))),
+        allOn(false),
+      );
+      assert.deepEqual(
+        lab.hosts.slice(1).flatMap((host) => eventsOf(host, 'upload', since)),
+        [],
+      );
+      assert.equal((await fleetStatus(lab)).reason, 'SettingsHalted');
+    }
+
+    const mirror = await startRegistry();
+    mirror.push('pause', '3.10.2');
+    const mirrors = [{ source: 'registry.k8s.io', mirrors: [mirror.host], neverContactSource: true }];
+    await patchFleet(lab, { registries: { mirrors, hosts: [{ name: mirror.host, ca: { pem: mirror.ca } }] } });
+    for (const host of lab.hosts) {
+      await eventually('it pulls from the mirror', async () =>
+        (await pull(host, 'registry.k8s.io/pause:3.10.2')).from?.includes(mirror.host),
+      );
+    }
+    await patchFleet(lab, { registries: null });
+    await eventually('the mirror is gone', () =>
+      lab.hosts.every((host) => !onDrive(host, hostsFile('registry.k8s.io'))),
+    );
+    await untilIdle(lab);
+    await mirror.stop();
+  });
+
+  it('stays paused when the fleet is deleted and applied again', async () => {
+    const fleets = lab.kube.of(WindowsFleets, 'casement');
+    const { spec } = (await fleets.get('default')) as { spec: object };
+    const watch = await judge(lab);
+    await fleets.delete('default');
+    await fleets.create({ metadata: { name: 'default' }, spec: { ...spec, release: next.name } });
+    for (const host of lab.hosts) await untilReason(lab, host, 'RolloutPaused');
+    assert.deepEqual(watch.verdict().outages, []);
+    assert.equal((await fleetStatus(lab)).lastGood.release.name, current.name);
+  });
+
+  it('does not blame a good release for a key that cannot be read, and keeps the previous files until probation ends', async () => {
+    const secrets = lab.kube.of(Secrets, 'casement');
+    const { data } = (await secrets.get('cloud-private-key')) ?? {};
+    const stored = (host: LabHost) => readdirSync(host.machine.realPath('C:\\k\\casement\\store')).length;
+    const [watch, moment] = [await judge(lab), midSwitch(lab.hosts)];
+    await succeedQuietly('rollout', 'resume');
+    const held = await moment;
+    const { host } = held;
+    await secrets.patch('cloud-private-key', { data: { 'private-key.pem': btoa('not a key') } });
+    held.goOn();
+    await untilReason(lab, host, 'InvalidKey');
+    await secrets.patch('cloud-private-key', { data });
+
+    await untilReason(lab, host, 'OnProbation');
+    const onProbation = stored(host);
+    assert.notEqual((await fleetStatus(lab)).reason, 'Converged');
+    await patchFleet(lab, { rollout: { probation: '4s' } });
+    await eventually('a second node starts', () => watch.verdict().outages.length > 1, MINUTES);
+    assert.equal((await recordOf(lab, host))?.status.operation, undefined);
+    assert.ok(stored(host) < onProbation);
+    await untilServing(lab, lab.hosts, next.kubernetes);
+    await untilIdle(lab);
+    assert.deepEqual([watch.verdict().breaches, (await fleetStatus(lab)).halt], [[], undefined]);
+    assert.equal((await fleetStatus(lab)).lastGood.release.name, next.name);
+  });
+
+  it('takes nodes that are down back at once, with no approval and outside every window', async () => {
+    const down = lab.hosts.slice(0, 2);
+    down.forEach(loseCniFile);
+    for (const host of down) await eventually('it is down', async () => !isServing(await nodeOf(lab, host)));
+    await patchFleet(lab, { release: current.name, rollout: { windows: CLOSED_WINDOWS, maxUnhealthy: 0 } });
+    await untilServing(lab, down, current.kubernetes);
+    await untilIdle(lab);
+    assert.deepEqual(await kubeletVersions(lab), [current.kubernetes, current.kubernetes, next.kubernetes]);
+    assert.equal((await fleetStatus(lab)).reason, 'DowngradeNeedsConsent');
+  });
+
+  async function succeedQuietly(...args: string[]) {
+    const { code, stderr } = await casement(lab, ...args);
+    assert.equal(code, 0, stderr);
+  }
+});
