@@ -1,6 +1,6 @@
 // The mutex's one activity.
 
-import { oneFirstNode, outlookOf, wouldGoFirst } from '../model/gates.js';
+import { outlookOf, wouldGoFirst } from '../model/gates.js';
 import type { Node } from '../model/kube-objects.js';
 import { isBeingReplaced } from '../model/machines.js';
 import { NEXT_SIGNAL, WAKE_SIGNAL } from '../model/names.js';

@@ -1,7 +1,7 @@
 import { podsOn } from '../clients/cluster/nodes.js';
 import { changesOf, lookUntil } from '../clients/kube/changes.js';
 import { Nodes, Pods } from '../clients/kube/resources.js';
-import { controllerOf } from '../model/drain.js';
+import { controllerOf } from '../model/pods.js';
 import { CasementError } from '../model/errors.js';
 import { displayName, type HostRecord } from '../model/host.js';
 import { isReady, qualifiedName, type Pod } from '../model/kube-objects.js';
