@@ -83,11 +83,11 @@ describe('day one', function () {
       return output;
     };
 
-    it('opens a fresh host to the key, and leaves password logins on', async () => {
+    it('opens a fresh host to the key, and to no password', async () => {
       await assert.rejects(connect(fresh(), { privateKey: lab.privateKey }));
       assert.ok((await run(fresh())).includes(`port=22\r\nhostKey=${fresh().hostKey}\r\n`));
       (await connect(fresh(), { privateKey: lab.privateKey })).end();
-      assert.ok(fresh().offersPasswordLogin());
+      assert.equal(fresh().offersPasswordLogin(), false);
     });
 
     it("mends an owner's UTF-16 key file, keeps its keys and firewall, and ends password logins when asked", async () => {
