@@ -1,6 +1,6 @@
-import { KubeConfig } from '@kubernetes/client-node';
-import { CasementError, messageOf } from '../../model/errors.js';
+import type { KubeConfig } from '@kubernetes/client-node';
 import type { KubeObject } from '../../model/kube-objects.js';
+import { loadAccess, type Access } from './access.js';
 import { tolerating } from './errors.js';
 import type { Resource } from './resources.js';
 import { Transport } from './transport.js';
@@ -100,29 +100,32 @@ export class Collection<T extends KubeObject> {
   }
 }
 
+function accessOfLibrary(config: KubeConfig): Access {
+  const decoded = (data?: string) => (data ? Buffer.from(data, 'base64') : undefined);
+  const { server = '', caData } = config.getCurrentCluster() ?? {};
+  const credentials = () => {
+    const { token, certData, keyData } = config.getCurrentUser() ?? {};
+    const headers = token ? { authorization: `Bearer ${token}` } : undefined;
+    return Promise.resolve({ headers, cert: decoded(certData), key: decoded(keyData) });
+  };
+  const endpoint = { server: server.replace(/\/+$/, ''), ca: decoded(caData) };
+  return { context: config.getCurrentContext(), endpoint, login: { credentials, forget: () => undefined } };
+}
+
 export class Kube {
   readonly transport: Transport;
   /** The name of the kubeconfig's context, or `in-cluster` for a pod's ServiceAccount. */
   readonly context: string;
 
-  constructor(config: KubeConfig) {
-    this.context = config.getCurrentContext();
-    this.transport = new Transport(config);
+  constructor(source: Access | KubeConfig) {
+    const access = 'login' in source ? source : accessOfLibrary(source);
+    this.context = access.context;
+    this.transport = new Transport(access);
   }
 
-  /** With no file: `KUBECONFIG`, then the home folder's kubeconfig, then the pod's ServiceAccount. */
+  /** The cluster and the user that kubectl would take, given these as `--kubeconfig` and `--context`. */
   static load(file?: string, context?: string): Kube {
-    const config = new KubeConfig();
-    try {
-      if (file) config.loadFromFile(file);
-      else config.loadFromDefault();
-      if (context) config.setCurrentContext(context);
-    } catch (cause) {
-      // A YAML error goes on to quote the file, credentials included.
-      const problem = messageOf(cause).split('\n', 1).join('');
-      throw new CasementError('NoCluster', `Cannot read the kubeconfig: ${problem}. Check KUBECONFIG or --kubeconfig.`);
-    }
-    return new Kube(config);
+    return new Kube(loadAccess(file, context));
   }
 
   of<T extends KubeObject>(resource: Resource<T>, namespace?: string): Collection<T> {

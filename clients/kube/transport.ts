@@ -1,11 +1,13 @@
-import type { IncomingMessage } from 'node:http';
+import { setMaxListeners } from 'node:events';
+import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { CasementError, messageOf } from '../../model/errors.js';
+import type { Access } from './access.js';
 import { KubeError, type ApiStatus } from './errors.js';
+import { agentFor, tlsOptionsFor } from './route.js';
 
-const REQUEST_TIMEOUT_MS = 20_000;
+export const REQUEST_TIMEOUT_MS = 20_000;
 
 export interface ApiRequest {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -15,56 +17,84 @@ export interface ApiRequest {
   contentType?: string;
 }
 
-/**
- * HTTP to the API server, with the client library's authentication. Its generated calls are not used because they
- * open a connection each, have no timeout, and turn timestamps into Dates in lists but not in watches.
- */
-export class Transport {
-  private readonly agent = new https.Agent({ keepAlive: true, timeout: 30_000 });
-  readonly server: string;
+export type Prepared = Omit<https.RequestOptions, 'headers'> & { headers: http.OutgoingHttpHeaders };
 
-  constructor(private readonly config: KubeConfig) {
-    const server = config.getCurrentCluster()?.server;
-    if (!server?.startsWith('https://')) {
-      throw new CasementError('NoCluster', 'No Kubernetes cluster is configured. Set KUBECONFIG or pass --kubeconfig.');
-    }
-    this.server = server.replace(/\/+$/, '');
+/** HTTP to the API server, on connections that are kept open. */
+export class Transport {
+  readonly server: string;
+  private readonly closing = new AbortController();
+  private readonly agent: http.Agent;
+  private readonly tls: https.RequestOptions;
+
+  constructor(private readonly access: Access) {
+    this.server = access.endpoint.server;
+    setMaxListeners(0, this.closing.signal);
+    this.agent = agentFor(access.endpoint, this.closing.signal);
+    this.tls = tlsOptionsFor(access.endpoint);
   }
 
   async json<T>(request: ApiRequest): Promise<T> {
-    const response = await this.open(request, AbortSignal.timeout(REQUEST_TIMEOUT_MS));
-    return JSON.parse(await text(response)) as T;
+    // A person may take longer to log in than a request may take.
+    const options = await this.prepare();
+    return JSON.parse(await text(await this.send(request, options, AbortSignal.timeout(REQUEST_TIMEOUT_MS)))) as T;
   }
 
   async open(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
-    const response = await this.send(request, signal).catch((cause: unknown) => {
-      const message = `Cannot reach Kubernetes at ${this.server}: ${messageOf(cause)}. Check the kubeconfig.`;
-      throw new CasementError('KubernetesUnreachable', message, { transient: true, cause });
+    return this.send(request, await this.prepare(), signal);
+  }
+
+  /** The route and the credentials for one request. */
+  async prepare(): Promise<Prepared> {
+    const { headers, cert, key } = await this.access.login.credentials().catch((cause: unknown) => {
+      // A file or a plugin that fails now may work at the next attempt.
+      throw new CasementError('KubernetesUnreachable', messageOf(cause), { transient: true, cause });
     });
+    return { ...this.tls, agent: this.agent, cert, key, headers: { ...headers, 'user-agent': 'casement' } };
+  }
+
+  unreachable(cause: unknown): CasementError {
+    const { proxy } = this.access.endpoint;
+    const way = proxy ? ` through the proxy ${proxy.host}` : '';
+    const message = `Cannot reach Kubernetes at ${this.server}${way}: ${messageOf(cause)}. Check the kubeconfig.`;
+    return new CasementError('KubernetesUnreachable', message, { transient: true, cause });
+  }
+
+  async refusal(request: ApiRequest, response: IncomingMessage): Promise<KubeError> {
     const code = response.statusCode ?? 0;
-    if (code < 300) return response;
-    throw new KubeError(code, parseStatus(await text(response)), `${request.method} ${request.path}`);
+    if (code === 401) this.access.login.forget();
+    return new KubeError(code, parseStatus(await text(response)), `${request.method} ${request.path}`);
   }
 
   close(): void {
     this.agent.destroy();
+    this.closing.abort();
   }
 
-  private async send(request: ApiRequest, signal: AbortSignal): Promise<IncomingMessage> {
+  private async send(request: ApiRequest, options: Prepared, signal: AbortSignal): Promise<IncomingMessage> {
     const url = new URL(this.server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, value);
     }
     const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
     const headers = {
+      ...options.headers,
       accept: 'application/json',
-      'user-agent': 'casement',
       ...(body && { 'content-type': request.contentType ?? 'application/json', 'content-length': body.length }),
     };
-    const options: https.RequestOptions = { method: request.method, headers, signal };
-    await this.config.applyToHTTPSOptions(options);
-    if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
-    return new Promise((resolve, reject) => https.request(url, options, resolve).on('error', reject).end(body));
+    let giveUp = (): void => undefined;
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      // A request that waits for a proxy has no socket yet, and so does not notice its signal.
+      giveUp = () => reject(new Error('it did not answer in time'));
+      signal.addEventListener('abort', giveUp);
+      (url.protocol === 'https:' ? https : http)
+        .request(url, { ...options, method: request.method, headers, signal }, resolve)
+        .on('error', reject)
+        .end(body);
+    })
+      .catch((cause: unknown) => Promise.reject(this.unreachable(cause)))
+      .finally(() => signal.removeEventListener('abort', giveUp));
+    if ((response.statusCode ?? 0) < 300) return response;
+    throw await this.refusal(request, response);
   }
 }
 

@@ -1,0 +1,181 @@
+// Finds, reads and merges kubeconfig files by kubectl's rules. No message quotes a file, since it holds credentials.
+
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { z } from 'zod';
+import { CasementError, messageOf } from '../../model/errors.js';
+import { withoutNulls } from '../../model/json.js';
+import { AS_WRITTEN, describeIssues } from '../../model/schema-errors.js';
+import { decodeText } from '../../model/text.js';
+
+const text = z.string().default('');
+const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);
+/** kubectl's YAML has these words for booleans too. */
+const flag = z
+  .union(
+    [z.boolean(), z.stringbool({ truthy: ['yes', 'y', 'on'], falsy: ['no', 'n', 'off'] })],
+    'must be true or false',
+  )
+  .default(false);
+
+const ClusterSchema = z.object({
+  server: text,
+  'certificate-authority': text,
+  'certificate-authority-data': text,
+  'tls-server-name': text,
+  'insecure-skip-tls-verify': flag,
+  'proxy-url': text,
+  extensions: listOf(z.object({ name: text, extension: z.unknown().optional() })),
+});
+
+const ExecSchema = z.object({
+  apiVersion: text,
+  command: text,
+  args: listOf(z.string()),
+  env: listOf(z.object({ name: text, value: text })),
+  installHint: text,
+  interactiveMode: text,
+  provideClusterInfo: flag,
+});
+
+const UserSchema = z.object({
+  'client-certificate': text,
+  'client-certificate-data': text,
+  'client-key': text,
+  'client-key-data': text,
+  token: text,
+  tokenFile: text,
+  username: text,
+  password: text,
+  as: text,
+  'as-uid': text,
+  'as-groups': listOf(z.string()),
+  'as-user-extra': z.record(z.string(), z.array(z.string())).default({}),
+  'auth-provider': z.object({ name: text, config: z.record(z.string(), z.string()).default({}) }).optional(),
+  exec: ExecSchema.optional(),
+});
+
+const FileSchema = z.object({
+  apiVersion: z.enum(['v1', ''], 'must be v1').optional(),
+  kind: z.enum(['Config', ''], 'must be Config').optional(),
+  'current-context': text,
+  clusters: listOf(z.object({ name: text, cluster: ClusterSchema.prefault({}) })),
+  users: listOf(z.object({ name: text, user: UserSchema.prefault({}) })),
+  contexts: listOf(z.object({ name: text, context: z.object({ cluster: text, user: text }).prefault({}) })),
+});
+
+export type ClusterFields = z.infer<typeof ClusterSchema>;
+export type UserFields = z.infer<typeof UserSchema>;
+export type ExecFields = z.infer<typeof ExecSchema>;
+type File = z.infer<typeof FileSchema> & { path: string };
+
+export const unusable = (problem: string) => new CasementError('NoCluster', problem);
+
+/** A cluster or a user, with the file that its paths are relative to. */
+export class Entry<Fields> {
+  constructor(
+    private readonly label: string,
+    readonly file: string,
+    readonly fields: Fields,
+  ) {}
+
+  fault(problem: string): CasementError {
+    return unusable(`The ${this.label} in ${this.file} cannot be used: ${problem}.`);
+  }
+
+  pathOf(path: string): string {
+    return resolve(dirname(this.file), path);
+  }
+
+  read(field: string, path: string): Buffer {
+    try {
+      return readFileSync(this.pathOf(path));
+    } catch (error) {
+      throw this.fault(`its ${field} cannot be read (${messageOf(error)}). Correct that path`);
+    }
+  }
+
+  /** The PEM that is either in the file of `field`, or in `field-data`. */
+  pem(field: string, path: string, data: string): Buffer | undefined {
+    if (path && data) throw this.fault(`it has both ${field} and ${field}-data. Keep one`);
+    if (path) return this.read(field, path);
+    return data ? Buffer.from(data, 'base64') : undefined;
+  }
+}
+
+function parseFile(path: string, bytes: Buffer): File {
+  const invalid = (problem: string) => unusable(`Cannot read the kubeconfig ${path}: ${problem}. Correct the file.`);
+  // kubectl reads only the first document, and takes the last of two equal keys.
+  const [document] = parseAllDocuments(decodeText(bytes), { merge: true, uniqueKeys: false, logLevel: 'silent' });
+  const notYaml = (line?: number) => invalid(`it is not valid YAML${line ? ` at line ${line}` : ''}`);
+  if (document?.errors[0]) throw notYaml(document.errors[0].linePos?.[0].line);
+  let content: unknown;
+  try {
+    content = document?.toJS();
+  } catch {
+    throw notYaml();
+  }
+  const { data, error } = FileSchema.safeParse(withoutNulls(content) ?? {}, AS_WRITTEN);
+  if (error) throw invalid(describeIssues(error).join('; '));
+  for (const list of ['clusters', 'users', 'contexts'] as const) {
+    const repeated = data[list].map(({ name }) => name).find((name, at, names) => names.indexOf(name) < at);
+    if (repeated !== undefined) throw invalid(`two of its ${list} are named "${repeated}"`);
+  }
+  return { ...data, path };
+}
+
+function readFile(path: string, mayBeMissing: boolean): File[] {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(path);
+  } catch (error) {
+    if (mayBeMissing && (error as NodeJS.ErrnoException).code === 'ENOENT') return [];
+    throw unusable(`Cannot read the kubeconfig ${path}: ${messageOf(error)}. Check KUBECONFIG or --kubeconfig.`);
+  }
+  return [parseFile(path, bytes)];
+}
+
+/** The files as one: the first that has a name, or a current context, wins. */
+export class Kubeconfig {
+  /** Where it looked, for messages. */
+  readonly sources: string;
+  private readonly files: File[];
+
+  constructor(file?: string) {
+    const { KUBECONFIG, HOME = homedir() } = process.env;
+    const listed = KUBECONFIG ? KUBECONFIG.split(delimiter).filter(Boolean) : [join(HOME, '.kube', 'config')];
+    const paths = (file ? [file] : listed).map((path) => resolve(path));
+    this.sources = paths.join(', ') || 'KUBECONFIG';
+    this.files = paths.flatMap((path) => readFile(path, !file));
+  }
+
+  get currentContext(): string | undefined {
+    return this.files.map((file) => file['current-context']).find(Boolean);
+  }
+
+  get contextNames(): string[] {
+    return [...new Set(this.files.flatMap(({ contexts }) => contexts.map(({ name }) => name)))];
+  }
+
+  context(name: string): { cluster: string; user: string } | undefined {
+    return this.files.flatMap(({ contexts }) => contexts).find((entry) => entry.name === name)?.context;
+  }
+
+  cluster(name: string): Entry<ClusterFields> | undefined {
+    return this.first(`cluster "${name}"`, (file) => file.clusters.find((entry) => entry.name === name)?.cluster);
+  }
+
+  user(name: string): Entry<UserFields> | undefined {
+    return this.first(`user "${name}"`, (file) => file.users.find((entry) => entry.name === name)?.user);
+  }
+
+  private first<Fields>(label: string, find: (file: File) => Fields | undefined): Entry<Fields> | undefined {
+    for (const file of this.files) {
+      const fields = find(file);
+      if (fields) return new Entry(label, file.path, fields);
+    }
+    return undefined;
+  }
+}
