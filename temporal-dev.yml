@@ -9,14 +9,13 @@ services:
     command:
       - server
       - start-dev
-      - --ip=0.0.0.0
+      - --ip=127.0.0.1
       - --db-filename=/home/temporal/temporal.db
       - --search-attribute=CasementCluster=Keyword
       - --search-attribute=CasementHost=Keyword
-    # Loopback only: this server has no authentication.
-    ports:
-      - '127.0.0.1:7233:7233'
-      - '127.0.0.1:8233:8233'
+    # This server has no login. On a bridge network it would have to listen on the container's own address, which other
+    # containers and, before Docker 28, neighbouring machines can reach. Docker Desktop needs host networking turned on.
+    network_mode: host
     # The image runs unprivileged, and can write to a new volume only at its home folder.
     volumes:
       - data:/home/temporal

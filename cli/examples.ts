@@ -6,6 +6,7 @@ const EXAMPLES = [
   'check win-1 -o json',
   'logs win-1 --service kubelet --lines 200',
   'support-bundle win-1 --file bundle.tar.gz',
+  'ui --context production',
   'validate windows-instances.yaml fleet.yaml',
   'provision 192.0.2.10 --username Administrator',
   'upgrade win-1 --ignore-pause',

@@ -16,6 +16,7 @@ import { rolloutCommand } from './rollout.js';
 import { selftestCommand } from './selftest.js';
 import { statusCommand } from './status.js';
 import { supportBundleCommand } from './support-bundle.js';
+import { uiCommand } from './ui.js';
 import { validateCommand } from './validate.js';
 import { bridgeCommand, workerCommand } from './worker.js';
 
@@ -43,6 +44,7 @@ export function buildProgram(): Command {
     validateCommand(),
     logsCommand(),
     supportBundleCommand(),
+    uiCommand(),
   ];
   const others = [
     adoptCommand(),

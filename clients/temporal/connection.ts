@@ -1,8 +1,11 @@
 import { Client, Connection, isGrpcServiceError, type ConnectionOptions } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
 import { CasementError, messageOf } from '../../model/errors.js';
+import { Kube } from '../kube/client.js';
+import { BuiltInTemporal } from './built-in.js';
 import { checkTls, cleanApiKey } from './credentials.js';
 import { explain, type Answer } from './refusals.js';
+import { Tunnel } from './tunnel.js';
 
 const CONNECT_MS = 5000;
 const DIAGNOSE_MS = 2000;
@@ -11,19 +14,24 @@ export interface TemporalFlags {
   temporalAddress?: string;
   temporalNamespace?: string;
   temporalProfile?: string;
+  /** These three say where the built-in Temporal is. */
+  kubeconfig?: string;
+  context?: string;
+  namespace?: string;
 }
 
-/** Temporal's own variables and profiles, with flags on top. */
+/** Temporal's own variables and profiles, with flags on top. A worker with no address takes Temporal's default. */
 export function temporalOptions(flags: TemporalFlags) {
   try {
     const profile = loadClientConfigProfile({ profile: flags.temporalProfile });
     const { connectionOptions, namespace } = toClientOptions({ ...profile, apiKey: cleanApiKey(profile.apiKey) });
     const { tls } = connectionOptions;
     if (tls && tls !== true) checkTls(profile, tls);
-    const address = flags.temporalAddress ?? connectionOptions.address ?? 'localhost:7233';
-    if (address.includes('/')) throw new Error('the address must be HOST:PORT. For TLS, set TEMPORAL_TLS=true.');
+    const address = [flags.temporalAddress, profile.address].find(Boolean);
+    if (address?.includes('/')) throw new Error('the address must be HOST:PORT. For TLS, set TEMPORAL_TLS=true.');
     return {
-      connection: { ...connectionOptions, address },
+      hasAddress: address !== undefined,
+      connection: { ...connectionOptions, address: address ?? 'localhost:7233' },
       namespace: flags.temporalNamespace ?? namespace ?? 'default',
     };
   } catch (cause) {
@@ -31,19 +39,56 @@ export function temporalOptions(flags: TemporalFlags) {
   }
 }
 
-/** Resolves once Temporal has accepted the credentials for a namespace that it has. */
+/**
+ * Resolves once Temporal has accepted the credentials for a namespace that it has. With no address, it is the
+ * built-in Temporal of the kubeconfig's cluster, and closing the client's connection ends the port-forward too.
+ */
 export async function connectTemporal(flags: TemporalFlags): Promise<Client> {
+  return temporalOptions(flags).hasAddress ? connectDirectly(flags) : connectBuiltIn(flags);
+}
+
+/** For workers, whose SDK makes a second connection from `temporalOptions`. */
+export async function connectDirectly(flags: TemporalFlags): Promise<Client> {
   const { connection: options, namespace } = temporalOptions(flags);
-  let connection: Connection | undefined;
   try {
-    connection = await Connection.connect({ ...options, connectTimeout: CONNECT_MS });
-    await askForNamespace(connection, namespace, CONNECT_MS);
-    return new Client({ connection, namespace });
+    return await connect(options, namespace);
   } catch (error) {
-    await connection?.close();
     const answer = answerIn(error) ?? (await diagnose(options, namespace)) ?? { code: 0, details: messageOf(error) };
     const { address, tls, apiKey } = options;
     throw explain(answer, { address, namespace, usesTls: Boolean(tls), hasApiKey: Boolean(apiKey) });
+  }
+}
+
+async function connectBuiltIn(flags: TemporalFlags): Promise<Client> {
+  const kube = Kube.load(flags.kubeconfig, flags.context);
+  const temporal = new BuiltInTemporal(kube, flags.namespace ?? 'casement');
+  let tunnel: Tunnel | undefined;
+  const closeTunnel = () => {
+    tunnel?.close();
+    kube.close();
+  };
+  try {
+    tunnel = await Tunnel.open(temporal, (line) => process.stderr.write(`◎ ${line}\n`));
+    const options = { address: tunnel.address, channelArgs: { 'grpc.enable_http_proxy': 0 } };
+    const client = await connect(options, flags.temporalNamespace ?? tunnel.temporalNamespace);
+    const close = client.connection.close.bind(client.connection);
+    client.connection.close = () => close().finally(closeTunnel);
+    return client;
+  } catch (error) {
+    const cause = tunnel?.fault ?? error;
+    closeTunnel();
+    throw cause instanceof CasementError ? cause : temporal.doesNotServe(answerIn(cause)?.details ?? messageOf(cause));
+  }
+}
+
+async function connect(options: ConnectionOptions, namespace: string): Promise<Client> {
+  const connection = await Connection.connect({ ...options, connectTimeout: CONNECT_MS });
+  try {
+    await askForNamespace(connection, namespace, CONNECT_MS);
+    return new Client({ connection, namespace });
+  } catch (error) {
+    await connection.close();
+    throw error;
   }
 }
 

@@ -12,16 +12,19 @@ image:
   # Names of Secrets.
   pullSecrets: []
 
-# Each runs on another Linux node. 0 leaves running a worker to you.
+# With temporal.address, each runs on another Linux node. The built-in Temporal has one worker at most.
+# 0 leaves running a worker to you.
 replicas: 2
 logLevel: info
 
 temporal:
-  address: temporal-frontend.temporal.svc:7233
+  # HOST:PORT of a Temporal of yours. Without one, the worker's pod runs its own, on loopback only.
+  address: ''
   namespace: default
   # A Secret with TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and any other of Temporal's variables, instead of the two above.
   envSecret: ''
-  # A Secret with the key `api-key`. It turns TLS on.
+  # A Secret with the key `api-key`. It turns TLS on. With TLS and no address, the address is that of Temporal's own
+  # chart, temporal-frontend.temporal.svc:7233.
   apiKeySecret: ''
   tls:
     # Each of the three below turns it on too.
@@ -32,6 +35,16 @@ temporal:
     clientSecret: ''
     # The name in the server's certificate, if the address has another.
     serverName: ''
+  builtIn:
+    # The pod's image.pullSecrets serve it too.
+    image: temporalio/temporal:1.7.0
+    # Any volume source but NFS, for the history of runs. Default: an emptyDir, so a new pod starts with no history
+    # and carries on from the cluster. For example:
+    #   persistentVolumeClaim: { claimName: casement-history }
+    volume: {}
+    resources:
+      requests: { cpu: 100m, memory: 256Mi }
+      limits: { memory: 2Gi }
 
 # For the worker's own downloads. The hosts' proxy is in the WindowsFleet.
 proxy:

@@ -49,6 +49,55 @@ describe('the Helm chart', () => {
     assert.match(JSON.stringify(elsewhere), /CASEMENT_MANAGEMENT_KUBECONFIG.*"secretName":"management"/);
   });
 
+  const deploymentOf = async (values: Record<string, unknown>) => {
+    const objects = await render(values);
+    const { replicas, strategy, template } = objects.find(({ kind }) => kind === 'Deployment').spec;
+    const { containers, volumes } = template.spec;
+    const address = containers[0].env.findLast(({ name }) => name === 'TEMPORAL_ADDRESS')?.value;
+    const kinds = objects.map(({ kind }) => kind);
+    return { replicas, strategy: strategy.type, containers, volumes, address, kinds };
+  };
+
+  it('runs one worker with a Temporal of its own, unless it is given another', async () => {
+    for (const values of [{}, { replicas: 3, 'temporal.namespace': 'windows' }]) {
+      const { replicas, strategy, containers, address, kinds } = await deploymentOf(values);
+      assert.deepEqual([replicas, strategy, address], [1, 'Recreate', '127.0.0.1:7233']);
+      assert.match(containers[1].image, /^temporalio\/temporal:\d+\.\d+\.\d+$/);
+      assert.ok(!kinds.includes('PodDisruptionBudget') && !kinds.includes('Service'));
+    }
+    assert.equal((await deploymentOf({ replicas: 0 })).replicas, 0);
+    await assert.rejects(render({ 'metrics.port': 8233 }), /metrics\.port/);
+  });
+
+  it("keeps the built-in Temporal's history on the volume that it is given", async () => {
+    const volume = { persistentVolumeClaim: { claimName: 'history' } };
+    const { containers, volumes } = await deploymentOf({ 'temporal.builtIn.volume': volume });
+    const { args, volumeMounts } = containers[1];
+    const { name } = volumeMounts.find(({ mountPath }) => args.join(' ').includes(`--db-filename=${mountPath}/`));
+    assert.deepEqual(
+      volumes.find((one) => one.name === name),
+      { name, ...volume },
+    );
+  });
+
+  it('runs several workers and no Temporal when any value points at another', async () => {
+    const usual = 'temporal-frontend.temporal.svc:7233';
+    const cases: [Record<string, unknown>, string | undefined][] = [
+      [{ 'temporal.address': 'temporal.example.com:7233' }, 'temporal.example.com:7233'],
+      // As "helm upgrade --reuse-values" gives an earlier chart's values.
+      [{ 'temporal.address': usual, 'temporal.builtIn': null }, usual],
+      [{ 'temporal.envSecret': 'temporal' }, undefined],
+      [{ 'temporal.apiKeySecret': 'key' }, usual],
+      [{ 'temporal.tls.clientSecret': 'client' }, usual],
+      [{ env: [{ name: 'TEMPORAL_ADDRESS', value: 'other:7233' }] }, 'other:7233'],
+    ];
+    for (const [values, expected] of cases) {
+      const { replicas, strategy, containers, address, kinds } = await deploymentOf(values);
+      assert.deepEqual([replicas, strategy, containers.length, address], [2, 'RollingUpdate', 1, expected]);
+      assert.ok(kinds.includes('PodDisruptionBudget'));
+    }
+  });
+
   it('ships the alert rules as they are written', async () => {
     const objects = await render({ 'metrics.prometheusRule': true, 'metrics.labels': { release: 'prometheus' } });
     const { metadata, spec } = objects.find(({ kind }) => kind === 'PrometheusRule');

@@ -40,7 +40,8 @@ CASEMENT_LOG_LEVEL: {{ .Values.logLevel }}
 CASEMENT_CACHE_DIR: /var/cache/casement
 CASEMENT_LISTEN: 0.0.0.0:{{ .Values.metrics.port }}
 {{- if not $temporal.envSecret }}
-TEMPORAL_ADDRESS: {{ $temporal.address | quote }}
+{{- $fallback := ternary "127.0.0.1:7233" "temporal-frontend.temporal.svc:7233" (eq (include "casement.builtIn" .) "true") }}
+TEMPORAL_ADDRESS: {{ $temporal.address | default $fallback | quote }}
 TEMPORAL_NAMESPACE: {{ $temporal.namespace | quote }}
 {{- end }}
 {{- if or $tls.enabled $tls.caSecret $tls.clientSecret $tls.serverName }}

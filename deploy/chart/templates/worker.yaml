@@ -1,12 +1,24 @@
 {{- $volumes := include "casement.volumes" . | fromYaml }}
+{{- $builtIn := include "casement.builtIn" . }}
+{{- $replicas := int .Values.replicas }}
+{{- $annotations := .Values.podAnnotations }}
+{{- if $builtIn }}
+{{- /* Each pod would have a Temporal of its own. */}}
+{{- $replicas = min $replicas 1 }}
+{{- $annotations = merge (dict "kubectl.kubernetes.io/default-container" "worker") ($annotations | default dict) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "casement.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ $replicas }}
+  {{- if $builtIn }}
+  strategy: { type: Recreate }
+  {{- else }}
   # A further pod would need a further node.
-  strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } }
+  strategy: { type: RollingUpdate, rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } }
+  {{- end }}
   selector:
     matchLabels:
       {{- include "casement.selector" . | nindent 6 }}
@@ -14,7 +26,7 @@ spec:
     metadata:
       labels:
         {{- merge (include "casement.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- with $annotations }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
@@ -98,11 +110,19 @@ spec:
             {{- range $name, $volume := $volumes }}
             - { name: {{ $name }}, mountPath: {{ quote $volume.path }}, readOnly: {{ not $volume.writable }} }
             {{- end }}
+        {{- if $builtIn }}
+        {{- include "casement.temporalContainer" . | nindent 8 }}
+        {{- end }}
       volumes:
+        {{- if $builtIn }}
+        - { name: temporal-tmp, emptyDir: {} }
+        - { name: no-token, emptyDir: {} }
+        - {{ merge (dict "name" "temporal-history") (.Values.temporal.builtIn.volume | default (dict "emptyDir" dict)) | toJson }}
+        {{- end }}
         {{- range $name, $volume := $volumes }}
         - {{ merge (dict "name" $name) $volume.source | toJson }}
         {{- end }}
-{{- if gt (int .Values.replicas) 1 }}
+{{- if gt $replicas 1 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

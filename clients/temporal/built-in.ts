@@ -1,0 +1,108 @@
+// The Temporal that the chart runs in the worker's pod. It listens on loopback, so the only way in is a port-forward.
+
+import type { Duplex } from 'node:stream';
+import { CasementError, messageOf } from '../../model/errors.js';
+import type { Condition, KubeObject } from '../../model/kube-objects.js';
+import type { Kube } from '../kube/client.js';
+import { hasCode } from '../kube/errors.js';
+import { connectToPod } from '../kube/port-forward.js';
+import { resource } from '../kube/resources.js';
+
+/** As in the chart's templates. */
+export const PORTS = { frontend: 7233, ui: 8233 };
+const WORKERS = 'app.kubernetes.io/name=casement,app.kubernetes.io/component=worker';
+const CONTAINER = 'temporal';
+
+interface WorkerPod extends KubeObject {
+  spec: { containers: { name: string; env?: { name: string; value?: string }[] }[] };
+  status?: {
+    phase?: string;
+    conditions?: Condition[];
+    containerStatuses?: { name: string; ready?: boolean; state?: { waiting?: { reason?: string } } }[];
+  };
+}
+
+const WorkerPods = resource<WorkerPod>('v1', 'Pod', 'pods');
+
+const variableOf = ({ spec }: WorkerPod, variable: string) =>
+  spec.containers.flatMap(({ env = [] }) => env).findLast(({ name }) => name === variable)?.value;
+
+const containerOf = ({ status }: WorkerPod) => status?.containerStatuses?.find(({ name }) => name === CONTAINER);
+
+/** The worker need not be ready: its runs are worth reading most when it is not. */
+const isReady = (pod: WorkerPod) =>
+  !pod.metadata.deletionTimestamp && pod.status?.phase === 'Running' && containerOf(pod)?.ready;
+
+function whyNotReady(pod: WorkerPod): string {
+  if (pod.metadata.deletionTimestamp) return 'Terminating';
+  const { phase = 'Pending', conditions = [] } = pod.status ?? {};
+  const unscheduled = conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  const reason = containerOf(pod)?.state?.waiting?.reason ?? unscheduled?.reason;
+  return reason ?? (phase === 'Running' ? 'its readiness probe has not passed' : phase);
+}
+
+export class BuiltInTemporal {
+  constructor(
+    private readonly kube: Kube,
+    private readonly namespace: string,
+  ) {}
+
+  /** For messages. */
+  get place(): string {
+    return `namespace ${this.namespace} of context "${this.kube.context}"`;
+  }
+
+  /** Looks for the pod each time, since it may have been replaced. Also gives the Temporal namespace of its worker. */
+  async connect(port: number): Promise<{ stream: Duplex; temporalNamespace: string }> {
+    try {
+      const pod = await this.readyPod();
+      const stream = await connectToPod(this.kube, { namespace: this.namespace, pod: pod.metadata.name, port });
+      // The node's complaint may come with the handshake.
+      if (stream.errored) throw this.doesNotServe(stream.errored.message);
+      return { stream, temporalNamespace: variableOf(pod, 'TEMPORAL_NAMESPACE') ?? 'default' };
+    } catch (error) {
+      if (hasCode(error, 403)) throw this.forbidden(error.status.message);
+      if (!hasCode(error, 400, 404, 500, 502, 503)) throw error;
+      const remedy = "Check that the API server reaches the kubelet of the pod's node.";
+      const message = `Cannot port-forward to Temporal in ${this.place}: ${messageOf(error)} ${remedy}`;
+      throw new CasementError('TemporalUnreachable', message, { cause: error });
+    }
+  }
+
+  doesNotServe(why: string): CasementError {
+    const remedy = "See the log of the container temporal in the worker's pod.";
+    return new CasementError('TemporalUnreachable', `Temporal in ${this.place} does not serve (${why}). ${remedy}`);
+  }
+
+  private forbidden(answer = ''): CasementError {
+    const remedy = 'Ask for a Role there with list on pods, and get and create on pods/portforward.';
+    return new CasementError('TemporalRefused', `You may not reach Temporal in ${this.place}: ${answer}. ${remedy}`);
+  }
+
+  private async readyPod(): Promise<WorkerPod> {
+    const workers = await this.kube.of(WorkerPods, this.namespace).list({ labelSelector: WORKERS });
+    const pods = workers
+      .filter(({ spec }) => spec.containers.some(({ name }) => name === CONTAINER))
+      .sort((a, b) => (b.metadata.creationTimestamp ?? '').localeCompare(a.metadata.creationTimestamp ?? ''));
+    const ready = pods.find(isReady);
+    if (ready) return ready;
+    throw new CasementError('TemporalUnreachable', pods[0] ? this.notReady(pods[0]) : this.absent(workers[0]));
+  }
+
+  private notReady(pod: WorkerPod): string {
+    const { name } = pod.metadata;
+    const remedy = `Wait for it, or see: kubectl -n ${this.namespace} describe pod ${name}`;
+    return `Temporal in pod ${name}, in ${this.place}, is not ready: ${whyNotReady(pod)}. ${remedy}`;
+  }
+
+  private absent(worker?: WorkerPod): string {
+    if (!worker) {
+      const remedy =
+        'Check --context and --namespace, or install the chart. For another Temporal, set TEMPORAL_ADDRESS.';
+      return `No worker's pod, and so no built-in Temporal, is in ${this.place}. ${remedy}`;
+    }
+    const address = variableOf(worker, 'TEMPORAL_ADDRESS') ?? 'the address in their Secret';
+    const remedy = 'Set TEMPORAL_ADDRESS to where this machine reaches it. That Temporal has its own UI.';
+    return `The workers in ${this.place} have no built-in Temporal, and use the one at ${address}. ${remedy}`;
+  }
+}

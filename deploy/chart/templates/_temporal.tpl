@@ -1,0 +1,62 @@
+{{/* "true" if the worker's pod runs its own Temporal: when no value names another, or holds credentials for one. */}}
+{{- define "casement.builtIn" -}}
+{{- $temporal := .Values.temporal }}
+{{- $tls := $temporal.tls }}
+{{- $other := or $temporal.address $temporal.envSecret $temporal.apiKeySecret }}
+{{- $other = or $other $tls.enabled $tls.caSecret $tls.clientSecret $tls.serverName }}
+{{- range .Values.env }}
+{{- if regexMatch "^TEMPORAL_(ADDRESS|API_KEY|TLS.*)$" .name }}{{ $other = true }}{{ end }}
+{{- end }}
+{{- if not $other }}true{{ end }}
+{{- end }}
+
+{{/* Temporal's single-process server. It has no login, so it listens on loopback, and is probed from within. */}}
+{{- define "casement.temporalContainer" -}}
+{{- $own := required "temporal.builtIn is missing. Upgrade with --reset-then-reuse-values." .Values.temporal.builtIn }}
+{{- if has (int .Values.metrics.port) (list 7233 8233) }}
+{{- fail "metrics.port is a port of the built-in Temporal. Choose another than 7233 and 8233." }}
+{{- end }}
+{{- $namespace := .Values.temporal.namespace }}
+{{- range .Values.env }}
+{{- if and (eq .name "TEMPORAL_NAMESPACE") .value }}{{ $namespace = .value }}{{ end }}
+{{- end }}
+{{- $probe := dict "command" (list "temporal" "operator" "cluster" "health") | toJson -}}
+- name: temporal
+  image: {{ quote $own.image }}
+  args:
+    - server
+    - start-dev
+    - --ip=127.0.0.1
+    - --port=7233
+    - --ui-port=8233
+    - {{ printf "--namespace=%s" $namespace | quote }}
+    - --db-filename=/var/lib/temporal/history.db
+    - --log-format=json
+    # By default a timer or a retry may fire a second late.
+    - --dynamic-config-value=history.timerProcessorMaxTimeShift="10ms"
+    # One worker needs no more, and a task in a partition that nobody polls may wait out a whole poll.
+    - --dynamic-config-value=matching.numTaskqueueReadPartitions=1
+    - --dynamic-config-value=matching.numTaskqueueWritePartitions=1
+  env:
+    - { name: HOME, value: /tmp }
+    - { name: TEMPORAL_VERSION_CHECK_DISABLED, value: '1' }
+    # For the probes, and for `kubectl exec`.
+    - { name: TEMPORAL_ADDRESS, value: '127.0.0.1:7233' }
+    - { name: TEMPORAL_NAMESPACE, value: {{ quote $namespace }} }
+  startupProbe: { exec: {{ $probe }}, periodSeconds: 2, timeoutSeconds: 10, failureThreshold: 60 }
+  readinessProbe: { exec: {{ $probe }}, periodSeconds: 15, timeoutSeconds: 10 }
+  livenessProbe: { exec: {{ $probe }}, periodSeconds: 30, timeoutSeconds: 10, failureThreshold: 4 }
+  # The worker needs it for a few seconds more, to put its steps down.
+  lifecycle: { preStop: { exec: { command: [sleep, '5'] } } }
+  terminationMessagePolicy: FallbackToLogsOnError
+  resources: {{ toJson $own.resources }}
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: { drop: [ALL] }
+  volumeMounts:
+    - { name: temporal-tmp, mountPath: /tmp }
+    - { name: temporal-history, mountPath: /var/lib/temporal }
+    # This hides the worker's token, which Temporal has no use for.
+    - { name: no-token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true }
+{{- end }}
