@@ -4,12 +4,12 @@ import { Nodes, Pods } from '../../clients/kube/resources.js';
 import { readyCondition, type Pod } from '../../model/kube-objects.js';
 
 /** Cordons and evicts, and gives the pods that are still awaited. */
-export async function drainRound(kube: Kube, nodeName: string, isSkipped?: (pod: Pod) => boolean): Promise<Pod[]> {
+export async function drainRound(kube: Kube, nodeName: string): Promise<Pod[]> {
   const node = await kube.of(Nodes).get(nodeName);
   if (!node) return [];
   if (!node.spec?.unschedulable) await kube.of(Nodes).patch(nodeName, { spec: { unschedulable: true } });
   const bound = await kube.of(Pods).list({ fieldSelector: `spec.nodeName=${nodeName}` });
-  const pods = bound.filter((pod) => mustLeave(pod) && !isSkipped?.(pod));
+  const pods = bound.filter(mustLeave);
   const staying = pods.filter(({ metadata }) => !metadata.deletionTimestamp);
   for (const { name, namespace } of staying.map(({ metadata }) => metadata)) {
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };

@@ -28,6 +28,11 @@ export function drainTimeoutMs({ deletion, nodeDrainTimeout }: MachineSpec): num
   return (deletion?.nodeDrainTimeoutSeconds ?? 0) * 1000 || (parseDuration(nodeDrainTimeout) ?? 0);
 }
 
+/** Zero means for ever. */
+export function detachTimeoutMs({ deletion, nodeVolumeDetachTimeout }: MachineSpec): number {
+  return (deletion?.nodeVolumeDetachTimeoutSeconds ?? 0) * 1000 || (parseDuration(nodeVolumeDetachTimeout) ?? 0);
+}
+
 /** The fields that reach existing Machines without a rollout. */
 export function inPlaceFields(spec: MachineSpec) {
   const { nodeDrainTimeout, nodeDeletionTimeout, nodeVolumeDetachTimeout } = spec;

@@ -28,6 +28,7 @@ export function poolKinds(version: ApiVersion) {
     deployments: named<objects.MachineDeployment>(core, 'MachineDeployment'),
     sets: named<objects.MachineSet>(core, 'MachineSet'),
     machines: named<objects.Machine>(core, 'Machine'),
+    drainRules: named<objects.DrainRule>(core, 'MachineDrainRule'),
     controlPlanes: named<objects.ControlPlane>(`controlplane.${core}`, 'KubeadmControlPlane'),
     bootstrapTemplates: named<objects.Template>(bootstrap, 'KubeadmConfigTemplate'),
     bootstrapConfigs: named<objects.ProviderObject>(bootstrap, 'KubeadmConfig'),

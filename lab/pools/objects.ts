@@ -56,9 +56,9 @@ export interface MachineSpec {
   nodeDrainTimeout?: string;
   nodeDeletionTimeout?: string;
   nodeVolumeDetachTimeout?: string;
-  deletion?: { nodeDrainTimeoutSeconds?: number };
+  deletion?: { nodeDrainTimeoutSeconds?: number; nodeVolumeDetachTimeoutSeconds?: number };
   minReadySeconds?: number;
-  readinessGates?: object[];
+  readinessGates?: { conditionType: string; polarity?: 'Positive' | 'Negative' }[];
   taints?: object[];
 }
 
@@ -74,7 +74,15 @@ export interface Machine extends PoolObject {
     nodeInfo?: { kubeletVersion?: string };
     addresses?: Address[];
     lastUpdated?: string;
-    deletion?: { nodeDrainStartTime?: string };
+    deletion?: { nodeDrainStartTime?: string; waitForNodeVolumeDetachStartTime?: string };
+  };
+}
+
+export interface DrainRule extends PoolObject {
+  spec: {
+    drain: { behavior: 'Drain' | 'Skip' | 'WaitCompleted'; order?: number };
+    machines?: { selector?: LabelSelector; clusterSelector?: LabelSelector }[];
+    pods?: { selector?: LabelSelector; namespaceSelector?: LabelSelector }[];
   };
 }
 
@@ -108,7 +116,7 @@ export interface MachineDeployment extends PoolObject {
 }
 
 export interface Cluster extends PoolObject {
-  spec: { paused?: boolean; controlPlaneRef?: Reference };
+  spec: { paused?: boolean; controlPlaneRef?: Reference; topology?: { version: string } };
 }
 
 export interface ControlPlane extends PoolObject {

@@ -93,6 +93,15 @@ export function clusterApiSpecs(version: ApiVersion) {
   };
 }
 
+export const DRAIN_RULE_SPEC = fields(
+  {
+    drain: fields({ behavior: oneOf('Drain', 'Skip', 'WaitCompleted'), order: integer }, 'behavior'),
+    machines: list(fields(each(ANY_OBJECT, 'selector', 'clusterSelector')), { minItems: 1 }),
+    pods: list(fields(each(ANY_OBJECT, 'selector', 'namespaceSelector')), { minItems: 1 }),
+  },
+  'drain',
+);
+
 const disk = { size: { ...integer, minimum: 1 }, type: { ...text, minLength: 1 }, format: text, mountPath: text };
 const volume = fields(disk, 'size', 'type');
 const persistentDisk = fields(

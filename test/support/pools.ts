@@ -31,6 +31,7 @@ export function poolObjects(lab: Lab) {
     deployments: of(kinds.deployments),
     sets: of(kinds.sets),
     machines: of(kinds.machines),
+    drainRules: of(kinds.drainRules),
     bootstrapTemplates: of(kinds.bootstrapTemplates),
     configPools: of(kinds.configPools),
     templates: of(kinds.templates),

@@ -91,8 +91,11 @@ export class MachineController implements Controller<MachineObject> {
     const { metadata, spec = {}, status = {} } = machine;
     if (status.phase !== 'Deleting') return this.setStatus(machine, { phase: 'Deleting', addresses: null });
     const { preDrain = [], preTerminate = [] } = spec.lifecycleHooks ?? {};
-    if (preDrain.length > 0) return;
-    await this.drain(machine);
+    const excluded = metadata.annotations?.['machine.openshift.io/exclude-node-draining'] !== undefined;
+    if (status.nodeRef && !excluded) {
+      if (preDrain.length > 0) return;
+      await this.drain(status.nodeRef.name);
+    }
     if (preTerminate.length > 0) return;
     await this.destroy(machine);
     await this.setFinalizers(
@@ -102,10 +105,7 @@ export class MachineController implements Controller<MachineObject> {
   }
 
   /** Throws while pods remain. */
-  private async drain({ metadata, status }: MachineObject): Promise<void> {
-    const excluded = metadata.annotations?.['machine.openshift.io/exclude-node-draining'] !== undefined;
-    if (!status?.nodeRef || excluded) return;
-    const { name } = status.nodeRef;
+  private async drain(name: string): Promise<void> {
     if ((await drainRound(this.kube, name)).length > 0) throw new Error(`draining ${name}`);
   }
 

@@ -1,19 +1,20 @@
 import { Nodes, Secrets } from '../../../clients/kube/resources.js';
-import { qualifiedName, type Pod } from '../../../model/kube-objects.js';
-import { drainRound } from '../../controllers/drain.js';
+import { qualifiedName } from '../../../model/kube-objects.js';
 import { timestamp } from '../../programs/kubelet/conditions.js';
-import { drainTimeoutMs } from '../fields.js';
+import { detachTimeoutMs, drainTimeoutMs } from '../fields.js';
 import { CORE_GROUP } from '../kinds.js';
-import type { Machine } from '../objects.js';
+import type { Cluster, Machine } from '../objects.js';
+import { attachedVolumes, drainRound, type Leaving } from './drain.js';
 import type { Deletion, MachineFacts } from './machine-status.js';
-import { isAnnotated, type World } from './world.js';
+import { isAnnotated, isDeleting, type World } from './world.js';
 
 export const MACHINE_FINALIZER = `machine.${CORE_GROUP}`;
 
 /** Does the next step, and says what it waits for. Gives nothing once only the Machine itself is left. */
-export async function continueDeletion(world: World, machine: Machine, facts: MachineFacts) {
+export async function continueDeletion(world: World, cluster: Cluster, machine: Machine, facts: MachineFacts) {
   const { config, infrastructure, node } = facts;
-  const waiting = (node && (await clear(world, machine, node.metadata.name))) ?? hooks(machine, 'pre-terminate');
+  const runs = infrastructure !== undefined && !isDeleting(infrastructure);
+  const waiting = (node && (await clear(world, { cluster, machine, node }, runs))) ?? hooks(machine, 'pre-terminate');
   if (waiting) return waiting;
   if (infrastructure) {
     await world.delete(infrastructure);
@@ -30,8 +31,10 @@ export async function continueDeletion(world: World, machine: Machine, facts: Ma
   return undefined;
 }
 
-async function clear(world: World, machine: Machine, nodeName: string): Promise<Deletion | undefined> {
-  return hooks(machine, 'pre-drain') ?? (await drain(world, machine, nodeName));
+async function clear(world: World, leaving: Leaving, serverRuns: boolean): Promise<Deletion | undefined> {
+  const hooked = hooks(leaving.machine, 'pre-drain');
+  if (hooked || !serverRuns) return hooked;
+  return (await drain(world, leaving)) ?? (await detach(world, leaving));
 }
 
 function hooks({ metadata }: Machine, stage: 'pre-drain' | 'pre-terminate'): Deletion | undefined {
@@ -41,14 +44,26 @@ function hooks({ metadata }: Machine, stage: 'pre-drain' | 'pre-terminate'): Del
   return keys.length > 0 ? { reason, message: `Waiting for ${stage} hooks: ${keys.join(', ')}` } : undefined;
 }
 
+const isOver = (startedAt: string, timeoutMs: number) => timeoutMs > 0 && Date.now() - Date.parse(startedAt) >= timeoutMs;
+
 /** At its timeout the drain is given up, whatever the disruption budgets say. */
-async function drain(world: World, machine: Machine, nodeName: string): Promise<Deletion | undefined> {
-  const drainStartedAt = machine.status?.deletion?.nodeDrainStartTime ?? timestamp();
-  const timeoutMs = drainTimeoutMs(machine.spec) || Infinity;
+async function drain(world: World, leaving: Leaving): Promise<Deletion | undefined> {
+  const { machine } = leaving;
+  const startedAt = machine.status?.deletion?.nodeDrainStartTime ?? timestamp();
   const excused = isAnnotated(machine, `machine.${CORE_GROUP}/exclude-node-draining`);
-  if (excused || Date.now() - Date.parse(drainStartedAt) >= timeoutMs) return undefined;
-  const isSkipped = ({ metadata }: Pod) => metadata.labels?.[`${CORE_GROUP}/drain`] === 'skip';
-  const pods = await drainRound(world.lab.kube, nodeName, isSkipped);
-  const message = `Drain not completed yet (started at ${drainStartedAt}): ${pods.map(qualifiedName).join(', ')}`;
-  return pods.length > 0 ? { reason: 'DrainingNode', message, drainStartedAt } : undefined;
+  if (excused || isOver(startedAt, drainTimeoutMs(machine.spec))) return undefined;
+  const pods = await drainRound(world, leaving);
+  const message = `Drain not completed yet (started at ${startedAt}): ${pods.map(qualifiedName).join(', ')}`;
+  return pods.length > 0 ? { reason: 'DrainingNode', message, times: { nodeDrainStartTime: startedAt } } : undefined;
+}
+
+async function detach(world: World, leaving: Leaving): Promise<Deletion | undefined> {
+  const { machine } = leaving;
+  const startedAt = machine.status?.deletion?.waitForNodeVolumeDetachStartTime ?? timestamp();
+  const excused = isAnnotated(machine, `machine.${CORE_GROUP}/exclude-wait-for-node-volume-detach`);
+  if (excused || isOver(startedAt, detachTimeoutMs(machine.spec))) return undefined;
+  const volumes = await attachedVolumes(world, leaving);
+  if (volumes.length === 0) return undefined;
+  const message = `Waiting for Node volumes to be detached (started at ${startedAt}): ${volumes.join(', ')}`;
+  return { reason: 'WaitingForVolumeDetach', message, times: { waitForNodeVolumeDetachStartTime: startedAt } };
 }

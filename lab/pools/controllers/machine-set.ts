@@ -4,7 +4,7 @@ import { CLUSTER_LABEL, CORE_GROUP, DEPLOYMENT_LABEL, groupOf, NO_CREATION, refe
 import type { Cluster, ControlPlane, Machine, MachineSet, PoolObject, Reference, Template } from '../objects.js';
 import { MACHINE_FINALIZER } from './machine-deletion.js';
 import { preflightFailures } from './preflight.js';
-import { setStatus } from './replica-status.js';
+import { setStatus, settlingTimes } from './replica-status.js';
 import { holds, reportsOf } from './status.js';
 import { controlledBy, createdAt, isAnnotated, isDeleting, ownerReference, randomSuffix, type World } from './world.js';
 
@@ -26,7 +26,7 @@ export class MachineSetController implements Controller<MachineSet> {
     this.alsoOn = [machines, clusters, controlPlanes].map((kind) => world.everywhere<PoolObject>(kind));
   }
 
-  async reconcile(found: MachineSet): Promise<void> {
+  async reconcile(found: MachineSet, lookAgainIn: (ms: number) => void): Promise<void> {
     const { world } = this;
     const cluster = await world.activeCluster(found);
     if (!cluster) return;
@@ -39,13 +39,16 @@ export class MachineSetController implements Controller<MachineSet> {
     for (const machine of this.inOrderOfDeletion(set, machines).slice(0, Math.max(0, surplus)))
       await world.delete(machine);
     const obstacle = surplus < 0 && !isAnnotated(set, NO_CREATION) ? await this.grow(set, cluster, -surplus) : '';
+    for (const ms of settlingTimes(world.version, set, machines)) lookAgainIn(ms);
     await world.setStatus(set, setStatus(world.version, set, machines, obstacle));
   }
 
   /** Gives the reason if it may not. */
   private async grow(set: MachineSet, cluster: Cluster, count: number): Promise<string> {
     const { world } = this;
-    const failures = preflightFailures(set, await world.resolve<ControlPlane>(cluster, cluster.spec.controlPlaneRef));
+    const controlPlane = await world.resolve<ControlPlane>(cluster, cluster.spec.controlPlaneRef);
+    if (cluster.spec.controlPlaneRef && !controlPlane) throw new Error('the control plane does not exist');
+    const failures = preflightFailures(set, cluster, controlPlane);
     if (failures.length > 0) return failures.join('; ');
     const { spec } = set.spec.template;
     for (let made = 0; made < count; made++) {

@@ -2,7 +2,7 @@ import { isReady, readyCondition, type Node } from '../../../model/kube-objects.
 import { timestamp } from '../../programs/kubelet/conditions.js';
 import { differences, rolloutAfter } from '../fields.js';
 import type { ApiVersion } from '../kinds.js';
-import type { Machine, MachineDeployment, MachineSet, PoolCondition, ProviderObject } from '../objects.js';
+import type { Machine, MachineDeployment, MachineSet, PoolCondition, ProviderObject, Report } from '../objects.js';
 import { summary } from './replica-status.js';
 import { condition, conditionOf, reportsOf, shapedStatus } from './status.js';
 import { createdAt } from './world.js';
@@ -11,7 +11,8 @@ import { createdAt } from './world.js';
 export interface Deletion {
   reason: string;
   message: string;
-  drainStartedAt?: string;
+  /** When the drain, or the wait for volumes, began. */
+  times?: NonNullable<Machine['status']>['deletion'];
 }
 
 export interface MachineFacts {
@@ -39,23 +40,23 @@ export function machineStatus(version: ApiVersion, machine: Machine, facts: Mach
     Provisioned: provisioned,
     Provisioning: bootstrapped,
   });
-  const nodeDrainStartTime = facts.deletion?.drainStartedAt;
+  const times = facts.deletion?.times;
   const { modern, legacy } = conditionsOf(version, machine, facts);
   const reports = { modern: { conditions: modern }, legacy: { conditions: legacy, failureReason, failureMessage } };
   return {
     phase,
     lastUpdated: phase === before.phase ? before.lastUpdated : timestamp(),
     addresses,
-    deletion: nodeDrainStartTime ? { nodeDrainStartTime } : before.deletion,
+    deletion: times ? { ...before.deletion, ...times } : before.deletion,
     ...initialization,
     ...node,
     ...shapedStatus(version, machine, reports),
   };
 }
 
-/** How long until the Machine has been ready for `minReadySeconds`. */
-export function availableIn(version: ApiVersion, machine: Machine, { set }: MachineFacts): number {
-  const seconds = machine.spec.minReadySeconds ?? set?.spec.minReadySeconds ?? 0;
+/** How long until the Machine has been ready for `minReadySeconds`. In v1beta1 a Machine has no such field. */
+export function availableIn(version: ApiVersion, machine: Machine): number {
+  const seconds = machine.spec.minReadySeconds ?? 0;
   const ready = conditionOf(reportsOf(version, machine).modern, 'Ready');
   const since = ready?.status === 'True' ? Date.parse(ready.lastTransitionTime ?? '') : Date.now();
   return since + seconds * 1000 - Date.now();
@@ -78,14 +79,18 @@ function conditionsOf(version: ApiVersion, machine: Machine, facts: MachineFacts
   const infrastructure = infrastructureReady(machine, facts);
   const node = nodeReady(machine, facts.node);
   const healthy = { ...node, type: 'NodeHealthy' };
-  const unmet = [bootstrap, infrastructure, healthy].filter(({ status }) => status !== 'True');
+  const present = reportsOf(version, machine).modern;
+  const unmet = [
+    ...[bootstrap, infrastructure, healthy].filter(({ status }) => status !== 'True'),
+    ...unmetGates(machine, present),
+  ];
   const problems = [
     ...(deletion ? [`* Deleting: ${deletion.message}`] : []),
     ...unmet.map(({ type, reason = '', message = reason }) => `* ${type}: ${message}`),
   ];
   const ready = condition('Ready', problems.length === 0, undefined, problems.join('\n'));
-  const modern = [
-    condition('Available', problems.length === 0 && availableIn(version, machine, facts) <= 0),
+  const own = [
+    condition('Available', problems.length === 0 && availableIn(version, machine) <= 0),
     ready,
     upToDate(facts),
     bootstrap,
@@ -95,13 +100,24 @@ function conditionsOf(version: ApiVersion, machine: Machine, facts: MachineFacts
     condition('Deleting', deletion !== undefined, deletion?.reason, deletion?.message),
     condition('Paused', false),
   ];
+  const ofOthers = (present.conditions ?? []).filter(({ type }) => !own.some((one) => one.type === type));
+  const modern = [...own, ...ofOthers];
   const oldBootstrap = { ...bootstrap, type: 'BootstrapReady' };
-  const draining = deletion?.drainStartedAt
+  const draining = deletion?.times?.nodeDrainStartTime
     ? [condition('DrainingSucceeded', false, 'Draining', deletion.message)]
     : [];
   // The old `Ready` says nothing of the Node.
   const legacy = [summary([infrastructure, oldBootstrap]), oldBootstrap, infrastructure, healthy, ...draining];
   return { modern, legacy };
+}
+
+/** Other controllers set these conditions on the Machine. */
+function unmetGates({ spec }: Machine, present: Report): PoolCondition[] {
+  return (spec.readinessGates ?? []).flatMap(({ conditionType, polarity }) => {
+    const found = conditionOf(present, conditionType);
+    if (!found) return condition(conditionType, false, 'NotYetReported', 'Condition not yet reported');
+    return found.status === (polarity === 'Negative' ? 'False' : 'True') ? [] : found;
+  });
 }
 
 function infrastructureReady({ spec }: Machine, { infrastructure }: MachineFacts): PoolCondition {

@@ -29,16 +29,16 @@ export function machineController(world: World): Controller<Machine> {
       const [cluster, facts] = await Promise.all([world.activeCluster(found), gather(world, found)]);
       if (!cluster) return;
       if (isDeleting(found)) {
-        const deletion = await continueDeletion(world, found, facts);
+        const deletion = await continueDeletion(world, cluster, found, facts);
         if (!deletion) return world.release(found, MACHINE_FINALIZER);
-        if (deletion.reason === 'DrainingNode') lookAgainIn(EVICTION_RETRY_MS);
+        if (deletion.times) lookAgainIn(EVICTION_RETRY_MS);
         await world.setStatus(found, machineStatus(world.version, found, { ...facts, deletion }));
         return;
       }
       const machine = await link(world, await world.hold(found, MACHINE_FINALIZER), facts);
       if (facts.node) await markNode(world, machine, facts.node, facts);
       const reported = await world.setStatus(machine, machineStatus(world.version, machine, facts));
-      const waitMs = availableIn(world.version, reported, facts);
+      const waitMs = availableIn(world.version, reported);
       if (waitMs > 0) lookAgainIn(waitMs);
     },
   };

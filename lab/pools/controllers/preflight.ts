@@ -1,28 +1,31 @@
 import semver from 'semver';
 import { CORE_GROUP } from '../kinds.js';
-import type { ControlPlane, MachineSet } from '../objects.js';
+import type { Cluster, ControlPlane, MachineSet } from '../objects.js';
 
 const SKIP = `machineset.${CORE_GROUP}/skip-preflight-checks`;
 const MOST_MINORS_BEHIND = 3;
 
 /** Why the set may make no Machine now. Nothing here holds up a deletion. */
-export function preflightFailures(set: MachineSet, controlPlane: ControlPlane | undefined): string[] {
+export function preflightFailures(set: MachineSet, cluster: Cluster, controlPlane: ControlPlane | undefined): string[] {
   const skipped = (set.metadata.annotations?.[SKIP] ?? '').split(',').map((name) => name.trim());
   if (!controlPlane || skipped.includes('All')) return [];
-  return Object.entries(checks(set, controlPlane)).flatMap(([check, failure]) =>
+  return Object.entries(checks(set, cluster, controlPlane)).flatMap(([check, failure]) =>
     failure && !skipped.includes(check) ? [`${failure} ("${check}" preflight check failed)`] : [],
   );
 }
 
-function checks(set: MachineSet, controlPlane: ControlPlane) {
+function checks(set: MachineSet, { spec: { topology } }: Cluster, controlPlane: ControlPlane) {
   const { spec, status } = controlPlane;
   const { version = spec.version, bootstrap } = set.spec.template.spec;
   const behind = semver.minor(spec.version) - semver.minor(version);
   const versions = `MachineSet version (${version}) and ControlPlane version (${spec.version})`;
+  const name = `KubeadmControlPlane ${controlPlane.metadata.name}`;
   return {
     ControlPlaneIsStable:
-      semver.gt(spec.version, status?.version ?? '0.0.0') &&
-      `KubeadmControlPlane ${controlPlane.metadata.name} is upgrading`,
+      topology && topology.version !== spec.version
+        ? `${name} has a pending version upgrade to ${topology.version}`
+        : semver.gt(spec.version, status?.version ?? '0.0.0') && `${name} is upgrading`,
+    ControlPlaneVersionSkew: topology !== undefined && version !== spec.version && `${versions} are not yet the same`,
     KubernetesVersionSkew:
       (behind < 0 || behind > MOST_MINORS_BEHIND) && `${versions} break Kubernetes' version skew policy`,
     KubeadmVersionSkew:

@@ -27,6 +27,16 @@ function machineConditions(version: ApiVersion, machines: Machine[], wanted: num
   ];
 }
 
+/** For each Node that has not been Ready for `minReadySeconds`, the milliseconds that remain. */
+export function settlingTimes(version: ApiVersion, { spec }: MachineSet, machines: Machine[]): number[] {
+  const leastMs = (spec.minReadySeconds ?? spec.template.spec.minReadySeconds ?? 0) * 1000;
+  return machines
+    .flatMap((machine) => conditionOf(reportsOf(version, machine).modern, 'NodeReady') ?? [])
+    .filter(({ status }) => status === 'True')
+    .map(({ lastTransitionTime = '' }) => Date.parse(lastTransitionTime) + leastMs - Date.now())
+    .filter((ms) => ms > 0);
+}
+
 /** `obstacle` is why no Machine can be made. */
 export function setStatus(version: ApiVersion, set: MachineSet, machines: Machine[], obstacle: string) {
   const count = (...types: string[]) =>
@@ -50,7 +60,7 @@ export function setStatus(version: ApiVersion, set: MachineSet, machines: Machin
   const legacy = {
     fullyLabeledReplicas: machines.length,
     readyReplicas: ready,
-    availableReplicas: ready - (modern.readyReplicas - modern.availableReplicas),
+    availableReplicas: ready - settlingTimes(version, set, machines).length,
     conditions: [summary([created, resized, machinesReady]), created, resized, machinesReady],
   };
   const common = { replicas: machines.length, selector: selectorText(selector) };
