@@ -6,11 +6,12 @@ import { changesIn, changesOf, lookUntil } from '../clients/kube/changes.js';
 import { tolerating } from '../clients/kube/errors.js';
 import { CasementError, hasReason } from '../model/errors.js';
 import { displayName } from '../model/host.js';
-import { machineOf, replacementWait, setOf } from '../model/machines.js';
+import { machineOf, mayDrainFirst, replacementWait, setOf } from '../model/machines.js';
 import { MACHINE_NAMESPACE } from '../model/names.js';
 import { isReplacing, operationOf } from '../model/operation.js';
 import { YIELDED } from '../model/progress.js';
 import { contact } from './contact.js';
+import { assertDrained } from './disruption.js';
 import type { Engine } from './engine.js';
 import { returnToService } from './return-to-service.js';
 import { assertPermitted } from './slots.js';
@@ -43,7 +44,15 @@ export function replacementActivities(engine: Engine) {
     throw new CasementError(YIELDED, `${displayName(host)} accepts a key again, so it stays`);
   }
 
+  async function nodeToDrain({ host }: Claimed) {
+    const [machine] = await machines.list(named(host.spec.machine?.name ?? ''));
+    return machine && mayDrainFirst(machine) ? cluster.nodes.of(host) : undefined;
+  }
+
   return {
+    /** False if there is no Node, or the Machine's own rules leave its drain to the Machine API or forbid it. */
+    isDrainDue: claimed(engine, async (work) => (await nodeToDrain(work)) !== undefined),
+
     /** False if an earlier run has already begun to delete the Machine. */
     confirmReplacement: claimed(engine, async (work) => !isReplacing(work.host) && !!(await confirm(work))),
 
@@ -52,7 +61,7 @@ export function replacementActivities(engine: Engine) {
       const { name, spec } = work.host;
       if (!isReplacing(work.host)) {
         const machineSet = await confirm(work);
-        await assertPermitted(engine, work, 'slot');
+        await ((await nodeToDrain(work)) ? assertDrained : assertPermitted)(engine, work, 'slot');
         const known = (await machines.list(WINDOWS_MACHINES)).filter((one) => setOf(one) === machineSet);
         const replacing = { machineSet, others: known.flatMap(({ metadata }) => metadata.uid ?? []) };
         await cluster.hosts.updateStatus(name, { operation: { type: 'Replacing', ...replacing }, target: undefined });

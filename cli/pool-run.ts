@@ -5,7 +5,7 @@ import { readPoolFile } from '../model/pools/file.js';
 import { parsePoolInput, poolFieldsOf } from '../model/pools/inputs.js';
 import type { PoolAction, PoolResult } from '../model/pools/names.js';
 import { readInput } from './input.js';
-import { usingCluster, usingTemporal } from './options.js';
+import { usingCluster, usingEngine } from './options.js';
 import { each, entriesOfFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './pool-options.js';
 import type { EntryFlags, PoolFlags } from './pool-options.js';
 import { argumentOf, DRAIN_FLAGS, withRun, type RunFlags } from './run-options.js';
@@ -34,9 +34,9 @@ function formatResult({ outcome, message, plan = [], warnings = [] }: PoolResult
 /** `prepare` runs once Temporal is known to answer, and its `undo` if the workflow does not start. */
 async function run(flags: Flags, prepare: () => Promise<PoolRequest & { undo?: () => Promise<void> }>): Promise<void> {
   const [{ startOnPool }, { followAndPrint }] = await Promise.all([import('./start.js'), import('./follow.js')]);
-  await usingTemporal(flags, async (client) => {
+  await usingEngine(flags, async (client, cluster) => {
     const request = await prepare();
-    const started = await startOnPool(client, flags.cluster, request).catch(async (error: unknown) => {
+    const started = await startOnPool(client, cluster.name, request).catch(async (error: unknown) => {
       await request.undo?.();
       throw error;
     });
@@ -49,7 +49,8 @@ function withRunFlags(command: Command, action: PoolAction): Command {
     command.option('--allow-downgrade', 'go to an older Kubernetes version');
   if (poolFieldsOf(action).includes('dryRun')) command.option('--dry-run', 'check the change and say what it would do');
   command.option('--timeout <duration>', 'halt when a machine takes longer than this to go or to come (default: 30m)');
-  for (const flag of DRAIN_FLAGS) command.option(...flag);
+  // Cluster API waits for a machine's volumes itself.
+  for (const flag of DRAIN_FLAGS.filter(([name]) => !name.startsWith('--volume'))) command.option(...flag);
   command
     .option('--ignore-pause', 'go ahead although the pool or the fleet is paused')
     .option('--ignore-window', "go ahead outside the fleet's maintenance windows")

@@ -33,7 +33,7 @@ function formatPool(report: PoolReport): string {
   const { entries, image, ownStrategy, rollbackTo } = report;
   const rows = {
     Pool: `${report.namespace}/${report.pool} of cluster ${report.cluster} (${report.apiVersion ?? ''})`,
-    Machines: `${report.replicas} wanted, ${report.ready} Ready, ${report.upToDate} up to date`,
+    Machines: `${report.replicas} wanted${report.surge > 0 ? ` and ${report.surge} for the rollout` : ''}, ${report.ready} Ready, ${report.available} available, ${report.upToDate} up to date`,
     Template: [report.template, report.version, image, report.flavor].filter(Boolean).join(', '),
     Strategy: ownStrategy ? `${report.strategy} until the rollout is finished, then ${ownStrategy}` : report.strategy,
     Previous: rollbackTo && describeRevision(rollbackTo),

@@ -9,7 +9,7 @@ import { CasementError } from '../model/errors.js';
 import { parsePoolInput } from '../model/pools/inputs.js';
 import { CANCELLATION, pausedMessage, type PoolRef } from '../model/pools/names.js';
 import type { PoolRecord } from '../model/pools/record.js';
-import { usingTemporal, withCluster, withTemporal, type EngineFlags } from './options.js';
+import { usingEngine, withCluster, withTemporal, type EngineFlags } from './options.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './pool-options.js';
 
 const POLL_MS = 250;
@@ -42,8 +42,8 @@ async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<st
   if (!isAtWork((await pools.records.get(ref)).run))
     throw new CasementError('NotRunning', `No run is at work on ${ref.pool}.`);
   const clients = await import('../clients/pools/runs.js');
-  return usingTemporal(flags, async (client) => {
-    const runs = new clients.PoolRuns(client, flags.cluster);
+  return usingEngine(flags, async (client, cluster) => {
+    const runs = new clients.PoolRuns(client, cluster.name);
     for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(POLL_MS)) {
       if (await stop(pools, runs, ref))
         return `Cancelled. No further machine goes until "casement pool resume ${ref.pool}"`;

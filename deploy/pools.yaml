@@ -2,6 +2,17 @@
 # apply `-l casement.dev/side=nodes` to the nodes' cluster and `-l casement.dev/side=management` to that one, and
 # bind the role there to the account of --management-kubeconfig.
 # Generated from the chart by `npm run manifests`. For another namespace, install or render the chart.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: casement-pool-drains
+  labels: { casement.dev/side: nodes }
+rules:
+  - apiGroups: ['']
+    # A MachineDrainRule may select pods by the labels of their namespace.
+    resources: [namespaces]
+    verbs: [list]
+---
 # It grants nothing by itself: each namespace with pools gets a RoleBinding like the one below.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -16,7 +27,7 @@ rules:
     resources: [machines]
     verbs: [list, watch, patch, delete]
   - apiGroups: [cluster.x-k8s.io]
-    resources: [machinesets]
+    resources: [machinesets, machinedrainrules]
     verbs: [list]
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
@@ -37,6 +48,15 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: casement-pool-drains
+  labels: { casement.dev/side: nodes }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: casement-pool-drains }
+subjects:
+  - { kind: ServiceAccount, name: casement, namespace: casement }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

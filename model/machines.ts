@@ -14,8 +14,13 @@ import { hasJoined, nodeOf, type FleetView, type Goal, type Situation } from './
 /** Runs, not tries: each run keeps trying for `ssh.retryFor`. */
 const REFUSALS_BEFORE_REPLACING = 2;
 
+const NO_DRAIN_ANNOTATION = 'machine.openshift.io/exclude-node-draining';
+
 export interface Machine extends KubeObject {
-  spec?: { providerID?: string };
+  spec?: {
+    providerID?: string;
+    lifecycleHooks?: Partial<Record<'preDrain' | 'preTerminate', { name: string; owner: string }[]>>;
+  };
   status?: { phase?: string; addresses?: { type: string; address: string }[]; nodeRef?: { name: string } };
 }
 
@@ -81,6 +86,22 @@ export function needsReplacement(host: HostRecord, situation: Situation, keyChan
   return hadAnotherKey && (lastFailure?.count ?? 0) >= REFUSALS_BEFORE_REPLACING;
 }
 
+/**
+ * Whether Casement may evict pods before it deletes the Machine. The owner of a preDrain hook acts only after the deletion,
+ * and the Machine API then drains. It passes over those hooks, and the drain, if it has not linked the Node.
+ */
+export function mayDrainFirst({ metadata, spec, status }: Machine): boolean {
+  const isHooked = !!status?.nodeRef && !!spec?.lifecycleHooks?.preDrain?.length;
+  return !isHooked && metadata.annotations?.[NO_DRAIN_ANNOTATION] === undefined;
+}
+
+function describeHooks({ spec }: Machine): string {
+  const hooks = Object.entries(spec?.lifecycleHooks ?? {}).flatMap(([stage, all]) =>
+    all.map(({ name, owner }) => `${stage} hook ${name} of ${owner}`),
+  );
+  return hooks.length > 0 ? `, after its ${hooks.join(' and ')}` : '';
+}
+
 /** Such a host keeps its slot with no Node. */
 export const isBeingReplaced = ({ status }: HostRecord) =>
   isReplacing({ status }) || status.workflow?.type === HOST_WORKFLOWS.replace;
@@ -90,7 +111,8 @@ export function replacementWait({ spec, status }: HostRecord, view: FleetView, r
   const { machineSet = '', others = [] } = operationOf({ status }, 'Replacing') ?? {};
   const wait = (message: string) => ({ reason: 'WaitingForReplacement', message });
   const machines = view.machines ?? [];
-  if (machines.some(({ metadata }) => metadata.uid === spec.machine?.uid)) return wait('Waiting for the Machine to go');
+  const old = machines.find(({ metadata }) => metadata.uid === spec.machine?.uid);
+  if (old) return wait(`Waiting for the Machine to go${describeHooks(old)}`);
   const members = machines.filter((machine) => setOf(machine) === machineSet && !machine.metadata.deletionTimestamp);
   if (members.length < replicas) return wait(`Waiting for MachineSet ${machineSet} to make another Machine`);
   const serves = ({ metadata }: Machine) => {

@@ -2,7 +2,7 @@ import type { InputOf } from '../model/inputs.js';
 import { sliceMs } from '../model/pacing.js';
 import type { HostResult, Notice } from '../model/progress.js';
 import { HostRun } from './steps/host-run.js';
-import { drain, waitForSlot } from './steps/out-of-service.js';
+import { drain, waitForSlot, whileDrained } from './steps/out-of-service.js';
 
 /** Drains a Machine's node under a slot, deletes the Machine, and keeps the slot until its MachineSet has made up for it. */
 export async function replaceMachine(input: InputOf<'replace'>): Promise<HostResult> {
@@ -10,9 +10,9 @@ export async function replaceMachine(input: InputOf<'replace'>): Promise<HostRes
   return run.claimed(async () => {
     if (await run.step('Inspecting', 'Checking that the Machine must go').confirmReplacement()) {
       while (!(await waitForSlot(run, { purpose: 'replace' })));
-      if ((await run.step('Inspecting', 'Finding the Node').lookAtNode()).exists) await drain(run, 'slot');
+      if (await run.step('Inspecting', "Reading the Machine's drain rules").isDrainDue()) await drain(run, 'slot');
     }
-    await run.step('DeletingMachine', 'Deleting the Machine').deleteMachine();
+    await whileDrained(run, 'slot', () => run.step('DeletingMachine', 'Deleting the Machine').deleteMachine());
 
     const started = Date.now();
     let awaited: Notice | undefined = { reason: 'WaitingForReplacement', message: 'Waiting for its replacement' };

@@ -4,7 +4,7 @@ import { discardFile, readStagedFile } from '../../clients/pools/files.js';
 import { readReport } from '../../clients/pools/report.js';
 import { CasementError } from '../../model/errors.js';
 import { readPoolFile } from '../../model/pools/file.js';
-import { parsePoolInput } from '../../model/pools/inputs.js';
+import { parsePoolInput, parsePoolRef } from '../../model/pools/inputs.js';
 import type { PoolAction, PoolRef } from '../../model/pools/names.js';
 import { needsRepointing } from '../../model/pools/pool.js';
 import { OptionsSchema, withOptions, type Operation } from '../../model/pools/record.js';
@@ -39,8 +39,17 @@ export function beginActivities(engine: PoolEngine) {
     return { pool, namespace };
   }
 
-  async function plan({ pool, namespace }: PoolRef, action: ChangingAction, argument: unknown) {
-    const change = new Change(pools, { pool, namespace });
+  async function plan(claimed: PoolRef, action: ChangingAction, argument: unknown) {
+    const ref = await refOf(action, argument);
+    // A file in a person's Secret may have been exchanged since the run began.
+    if (ref.pool !== claimed.pool || ref.namespace !== claimed.namespace) {
+      const [theirs, own] = [ref, claimed].map(({ namespace, pool }) => `${namespace}/${pool}`);
+      throw new CasementError(
+        'InvalidInput',
+        `The change is for pool ${theirs ?? ''}, and the claim is on ${own ?? ''}. Start a new run.`,
+      );
+    }
+    const change = new Change(pools, ref);
     const operation = await PLANNERS[action](change, argument).catch(forbidden);
     return { change, operation };
   }
@@ -105,13 +114,13 @@ export function beginActivities(engine: PoolEngine) {
     setPoolPaused: activity(async (ref: PoolRef, paused: boolean, argument?: unknown) => {
       const options = argument === undefined ? {} : optionsToResume(argument);
       await pools.records
-        .update(ref, ({ run, operation }) => ({
+        .update(parsePoolRef(ref), ({ run, operation }) => ({
           paused: paused || undefined,
           operation: operation && run?.drives ? withOptions(operation, options) : operation,
         }))
         .catch(forbidden);
     }),
 
-    readPoolStatus: activity((ref: PoolRef) => readReport(pools, ref).catch(forbidden)),
+    readPoolStatus: activity((ref: PoolRef) => readReport(pools, parsePoolRef(ref)).catch(forbidden)),
   };
 }

@@ -14,10 +14,12 @@ import { clashesWithConfigPool, clashesWithNode, mergeEntries } from '../../mode
 import { withoutPassword } from '../../model/pools/hcs/passwords.js';
 import { configPoolFaults, type Entry } from '../../model/pools/hcs/rules.js';
 import type { PoolRef } from '../../model/pools/names.js';
-import { livingOf, needsRepointing, outdatedOf, type Pool } from '../../model/pools/pool.js';
+import { livingOf, needsRepointing, outdatedOf, type Member, type Pool } from '../../model/pools/pool.js';
 import { autoscalerWarnings, downgradeOf, pauseOf, refusalOf } from '../../model/pools/preflight.js';
 import type { Operation } from '../../model/pools/record.js';
-import { replacementFaultsOf, type Supply } from '../../model/pools/supply.js';
+import { ownBoundsOf, type Bounds } from '../../model/pools/strategy.js';
+import { replacementFaultsOf, shortagesOf, type Supply } from '../../model/pools/supply.js';
+import { surgeShortageOf } from '../../model/pools/surge.js';
 import type { Notice } from '../../model/progress.js';
 import { listSome } from '../../model/text.js';
 
@@ -39,6 +41,13 @@ const copyName = (template: Manifest, attempt: number) =>
 const isSameTemplate = (a: Manifest, b: Manifest) => isSameJson(comparableSpec(a), comparableSpec(b));
 
 type Rollout = Pick<Operation, 'target' | 'repointed'>;
+
+interface Rolling {
+  allowDowngrade?: boolean;
+  isRollback?: boolean;
+  replicas?: number;
+  bounds?: Bounds;
+}
 
 export class Change {
   readonly writes: Write[] = [];
@@ -136,17 +145,20 @@ export class Change {
   }
 
   /** Plans the replacement of every machine that is not of the supply's revision. */
-  async rollTo(pool: Pool, supply: Supply, how: { allowDowngrade?: boolean; replicas?: number }): Promise<Rollout> {
-    const { allowDowngrade, replicas = pool.replicas } = how;
+  async rollTo(pool: Pool, supply: Supply, how: Rolling): Promise<Rollout> {
+    const { replicas = pool.replicas, bounds = ownBoundsOf(pool) } = how;
     const { revision: target } = supply;
     const isNew = !isSameRevision(pool.revision, target);
-    const leaving = isNew ? livingOf(pool) : outdatedOf(pool);
+    const leaving = isNew
+      ? livingOf(pool).filter(({ revision }) => !isSameRevision(revision, target))
+      : outdatedOf(pool);
+    const surges = bounds.maxSurge > 0 && shortagesOf(supply, replicas, 1).length === 0;
     if (isNew || leaving.length > 0) {
-      this.refuse(...replacementFaultsOf({ ...pool, replicas }, supply), !allowDowngrade && downgradeOf(pool, target));
-      this.refuse(surgeRefusal(pool));
-      this.plan.push(`Replace machines one at a time, until all have ${describeRevision(target)}`);
+      this.refuse(...rolloutRefusals(pool, supply, leaving, { ...how, replicas, bounds }));
+      const order = surges ? ', each after its replacement is available' : '';
+      this.plan.push(`Replace machines one at a time${order}, until all have ${describeRevision(target)}`);
     } else if (pool.note.restore) this.plan.push('Finish the rollout');
-    if (leaving.length > 0) await this.warnOfLoss(pool, replicas === 1);
+    if (leaving.length > 0) await this.warnOfLoss(pool, replicas === 1 && !surges);
     return { target, repointed: !needsRepointing(pool, target) };
   }
 
@@ -168,9 +180,28 @@ export class Change {
   }
 }
 
+/** A rollback is refused only for what would keep it from mending anything. */
+function rolloutRefusals(
+  pool: Pool,
+  supply: Supply,
+  leaving: Member[],
+  how: Rolling & Required<Pick<Rolling, 'replicas' | 'bounds'>>,
+) {
+  const { replicas, isRollback } = how;
+  const onlyEndsSurge = isRollback && pool.size > replicas && livingOf(pool).length - leaving.length >= replicas;
+  const faults = onlyEndsSurge ? [] : replacementFaultsOf({ ...pool, replicas, size: replicas }, supply);
+  const needsSurge = !isRollback && faults.length === 0 && leaving.some(({ isAvailable }) => isAvailable);
+  return [
+    ...faults,
+    needsSurge && surgeShortageOf(supply, replicas, how.bounds),
+    !how.allowDowngrade && downgradeOf(pool, supply.revision),
+    surgeRefusal(pool),
+  ];
+}
+
 /** Under OnDelete, Cluster API would delete the surplus at once, and drain it by its own rules. */
 function surgeRefusal(pool: Pool): Notice | undefined {
-  if (livingOf(pool).length <= pool.replicas) return undefined;
+  if (livingOf(pool).length <= pool.size) return undefined;
   const message = `${pool.name} has more machines than replicas, as in a rollout by Cluster API itself. Wait for that to end.`;
   return { reason: 'MidRollout', message };
 }

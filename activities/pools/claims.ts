@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunState } from '../../clients/pools/runs.js';
 import { messageOf } from '../../model/errors.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/names.js';
+import { parsePoolRef } from '../../model/pools/inputs.js';
 import type { PoolAction, PoolRef } from '../../model/pools/names.js';
 import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
 import type { Notice } from '../../model/progress.js';
@@ -82,7 +83,7 @@ export function claimActivities(engine: PoolEngine) {
   return {
     /** Gives the workflow that the pool is left to, or `undefined` once this run has the claim. */
     claimPool: activity(
-      async (ref: PoolRef, action: PoolAction) => (await take(ref, action).catch(forbidden))?.workflowId,
+      async (ref: PoolRef, action: PoolAction) => (await take(parsePoolRef(ref), action).catch(forbidden))?.workflowId,
     ),
 
     /** Spares a machine that is not yet on its way out; records how the run ended; gives up the claim. */

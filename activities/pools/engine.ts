@@ -3,6 +3,7 @@ import type { Pools } from '../../clients/pools/pools.js';
 import type { RecordChange } from '../../clients/pools/records.js';
 import type { PoolRuns } from '../../clients/pools/runs.js';
 import { CasementError } from '../../model/errors.js';
+import { parsePoolRef } from '../../model/pools/inputs.js';
 import type { PoolRef, PoolStep } from '../../model/pools/names.js';
 import type { PoolRecord } from '../../model/pools/record.js';
 import type { Engine } from '../engine.js';
@@ -31,11 +32,11 @@ export function forbidden(error: unknown): never {
 
 export const isOwn = ({ run }: PoolRecord) => run?.runId === currentRun().runId;
 
-export function claimOn({ pools }: PoolEngine, { pool, namespace }: PoolRef): Claim {
-  const ref = { pool, namespace };
+export function claimOn({ pools }: PoolEngine, named: PoolRef): Claim {
+  const ref = parsePoolRef(named);
   const owned = (record: PoolRecord) => {
     if (isOwn(record)) return record;
-    throw new CasementError('ClaimLost', `This run no longer has the claim on pool ${pool}. Start a new one.`);
+    throw new CasementError('ClaimLost', `This run no longer has the claim on pool ${ref.pool}. Start a new one.`);
   };
   return {
     ref,

@@ -4,50 +4,35 @@ import { named } from '../../clients/cluster/nodes.js';
 import { changesOf, lookUntil } from '../../clients/kube/changes.js';
 import { retryingConflicts } from '../../clients/kube/errors.js';
 import { ofPool, type Pools } from '../../clients/pools/pools.js';
-import { milliseconds } from '../../model/duration.js';
+import { limitMs } from '../../model/duration.js';
 import { mergeJson } from '../../model/json.js';
 import { pollMs, sliceMs } from '../../model/pacing.js';
+import { minReadyMs } from '../../model/pools/availability.js';
 import { repointPatch, strategyPatch } from '../../model/pools/cluster-api.js';
-import { finalStrategy, nextMove, settlingMove } from '../../model/pools/moves.js';
+import { settlingMove } from '../../model/pools/moves.js';
 import type { Move, PoolRef } from '../../model/pools/names.js';
 import { needsRepointing, type Pool } from '../../model/pools/pool.js';
-import { instabilityOf, refusalOf } from '../../model/pools/preflight.js';
 import {
   DEFAULT_TIMEOUT,
   rolloutNotePatch,
   withReplicasAt,
   type Operation,
   type PoolRecord,
-  type Turn,
 } from '../../model/pools/record.js';
 import { noteForRollout } from '../../model/pools/rollback.js';
-import { diskFaultsOf, replacementFaultsOf } from '../../model/pools/supply.js';
+import { poolObstacle } from '../../model/pools/schedule.js';
+import { finalStrategy } from '../../model/pools/strategy.js';
+import { sizePatch } from '../../model/pools/surge.js';
 import { halt } from '../../model/pools/turn.js';
 import { cancellation } from '../wrap.js';
+import { decide } from './decide.js';
 import { onPool, type Claim, type PoolEngine } from './engine.js';
 import { settleTurn } from './settle.js';
+import { readSchedule } from './slot.js';
 
 const LOOK_MS = 2000;
 /** A machine passes through most states too fast for each to be worth a report. */
 const QUIET_MS = 1500;
-
-/** The next move, unless it is a deletion that could not be made up for. */
-export async function decide(
-  pools: Pools,
-  ref: PoolRef,
-  pool: Pool,
-  state: { operation: Operation; turn?: Turn },
-): Promise<Move> {
-  const refusal = refusalOf(pool);
-  const move = refusal ? halt(refusal.reason, refusal.message) : nextMove(pool, state.operation, state.turn);
-  if (move.do !== 'replace' && move.do !== 'remove') return move;
-  if (!move.hasNode) await pools.assertServed(pool.deployment.spec.clusterName, ref.namespace);
-  const supply = await pools.supply(ref, pool, pool.revision);
-  const [fault] = move.do === 'replace' ? replacementFaultsOf(pool, supply) : diskFaultsOf(supply);
-  if (fault) return halt(fault.reason, fault.message);
-  const instability = move.do === 'replace' && instabilityOf(pool.deployment, supply.plane);
-  return instability ? { do: 'wait', patient: true, ...instability } : move;
-}
 
 /** A compare-and-swap on the deployment as it was when the move was decided. */
 export async function patchDeployment({ management }: Pools, ref: PoolRef, { deployment }: Pool, patch: object) {
@@ -63,7 +48,9 @@ export const noteReplicas = (claim: Claim, replicas: number) =>
   amend(claim, (operation) => withReplicasAt(operation, replicas));
 
 function patchFor(move: Move, pool: Pool, operation: Operation): object | undefined {
-  if (move.do === 'resize') return { spec: { replicas: move.replicas } };
+  if (move.do === 'surge') return sizePatch(pool, pool.replicas, 1);
+  if (move.do === 'resize')
+    return sizePatch(pool, move.replicas, move.replicas > pool.replicas ? pool.size - pool.replicas : 0);
   if (move.do === 'repoint' && operation.target) {
     return mergeJson(
       repointPatch(pool.deployment, operation.target),
@@ -71,13 +58,13 @@ function patchFor(move: Move, pool: Pool, operation: Operation): object | undefi
     );
   }
   if (move.do !== 'restore') return undefined;
-  const note = rolloutNotePatch({ ...pool.note, restore: undefined });
+  const note = rolloutNotePatch({ ...pool.note, restore: undefined, surgedTo: undefined });
   return mergeJson(strategyPatch(pool.deployment, finalStrategy(pool, operation)), note);
 }
 
 function unlessOverdue(move: Move, { operation }: PoolRecord, waitedMs: number): Move {
   const timeout = operation?.options.timeout ?? DEFAULT_TIMEOUT;
-  if (move.do !== 'wait' || move.patient || waitedMs < milliseconds(timeout)) return move;
+  if (move.do !== 'wait' || move.patient || waitedMs < limitMs(timeout)) return move;
   const reason = move.reason === 'WaitingForReplacement' ? 'ReplacementMissing' : 'TimedOut';
   return halt(reason, `${move.message.replace('Waiting', `Waited ${timeout} in vain`)}.`);
 }
@@ -96,7 +83,7 @@ export function moveActivities(engine: PoolEngine) {
         const pool = await pools.get(ref);
         if (operation.replicas === pool.replicas) await noteReplicas(claim, pool.replicas);
         const move = await decide(pools, ref, pool, { operation, turn });
-        return unlessOverdue(move, record, wasPatient ? 0 : Date.now() - started);
+        return unlessOverdue(move, record, wasPatient ? 0 : Date.now() - started - minReadyMs(pool.deployment));
       };
       const quietUntil = Date.now() + QUIET_MS;
       return lookUntil(look, {
@@ -112,13 +99,14 @@ export function moveActivities(engine: PoolEngine) {
     }),
 
     /** Decides again, so that it changes nothing if the move has been made or is no longer the right one. */
-    changeDeployment: onPool(engine, async (claim, wanted: 'repoint' | 'resize' | 'restore') => {
+    changeDeployment: onPool(engine, async (claim, wanted: 'repoint' | 'resize' | 'surge' | 'restore') => {
       const { ref } = claim;
-      const { operation, turn } = await claim.read();
-      if (!operation) return;
+      const record = await claim.read();
+      const { operation, turn } = record;
+      if (!operation || (wanted === 'surge' && poolObstacle(record, await readSchedule(pools.cluster)))) return;
       await retryingConflicts(async () => {
         const pool = await pools.get(ref);
-        const move = nextMove(pool, operation, turn);
+        const move = await decide(pools, ref, pool, { operation, turn });
         const patch = move.do === wanted ? patchFor(move, pool, operation) : undefined;
         if (patch) await patchDeployment(pools, ref, pool, patch);
         // What has been done once is not done again, should an autoscaler or a GitOps tool undo it.

@@ -1,7 +1,7 @@
 import { isSameJson } from '../../clients/cluster/update.js';
 import { readStagedFile } from '../../clients/pools/files.js';
 import { mergeJson } from '../../model/json.js';
-import { fieldsOf, MACHINE_SPEC, revisionOf, strategyOf, surgeOf, versionOf } from '../../model/pools/cluster-api.js';
+import { fieldsOf, MACHINE_SPEC, revisionOf, strategyOf, versionOf } from '../../model/pools/cluster-api.js';
 import type { MachineGroup } from '../../model/pools/cluster-api.js';
 import { inVersion, withDefaults } from '../../model/pools/convert.js';
 import { nested, textAt, valueAt, without, type Manifest } from '../../model/pools/fields.js';
@@ -12,6 +12,7 @@ import type { PoolInput } from '../../model/pools/inputs.js';
 import type { Pool } from '../../model/pools/pool.js';
 import { pauseOf, skewOf } from '../../model/pools/preflight.js';
 import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
+import { boundsOf, finalStrategy, surgeOf } from '../../model/pools/strategy.js';
 import { shortagesOf, type Supply } from '../../model/pools/supply.js';
 import { count, listSome } from '../../model/text.js';
 import type { Change } from './change.js';
@@ -102,10 +103,10 @@ export async function planApply(change: Change, input: PoolInput<'apply'>): Prom
   await change.admit(pool);
   await planEdit(change, pool, deployment);
   await resize(change, pool, supply, replicas);
-  const rollout = await change.rollTo(pool, supply, { ...input, replicas });
   const strategy = textAt(deployment, `${fieldsOf(deployment).strategy}.type`) ? strategyOf(deployment) : undefined;
-  if (strategy && strategy !== (pool.note.restore ?? strategyOf(pool.deployment)))
-    change.plan.push(`Set the strategy ${strategy}`);
+  const bounds = boundsOf(mergeJson(pool.deployment, deployment), replicas, finalStrategy(pool, { strategy }));
+  const rollout = await change.rollTo(pool, supply, { ...input, replicas, bounds });
+  if (strategy && strategy !== finalStrategy(pool)) change.plan.push(`Set the strategy ${strategy}`);
   const { uid } = pool.deployment.metadata;
   return withReplicasAt({ ...operation, uid, replicas, strategy, ...rollout }, pool.replicas);
 }

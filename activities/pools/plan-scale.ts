@@ -1,4 +1,3 @@
-import { surgeOf } from '../../model/pools/cluster-api.js';
 import type { Manifest } from '../../model/pools/fields.js';
 import { likeTheOthers } from '../../model/pools/hcs/entries.js';
 import type { Entry } from '../../model/pools/hcs/rules.js';
@@ -6,6 +5,7 @@ import type { PoolInput } from '../../model/pools/inputs.js';
 import { isMidRollout, livingOf, type Pool } from '../../model/pools/pool.js';
 import { midRollout, skewOf } from '../../model/pools/preflight.js';
 import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
+import { ownBoundsOf } from '../../model/pools/strategy.js';
 import { diskFaultsOf, missingOf, shortagesOf, type Supply } from '../../model/pools/supply.js';
 import { count, listSome } from '../../model/text.js';
 import type { Change } from './change.js';
@@ -68,7 +68,7 @@ export async function planScale(change: Change, input: PoolInput<'scale'>): Prom
   }
   const configPool = await addEntries(change, supply, input.entries ?? []);
   if (replicas > pool.replicas)
-    change.refuse(...shortagesOf({ ...supply, configPool }, replicas, surgeOf(pool.deployment, replicas)));
+    change.refuse(...shortagesOf({ ...supply, configPool }, replicas, ownBoundsOf({ ...pool, replicas }).maxSurge));
   if (replicas < pool.replicas && isMidRollout(pool)) change.refuse(midRollout(pool));
   await resize(change, pool, supply, replicas);
   const options = OptionsSchema.parse(input);

@@ -103,6 +103,9 @@ export async function planRollback(change: Change, input: PoolInput<'rollback'>)
   await change.admit(pool);
   if (isSameRevision(previous, pool.revision) && !isMidRollout(pool))
     change.warnings.push(`${pool.name} is already rolled back.`);
-  const rollout = await change.rollTo(pool, await pools.supply(ref, pool, previous), { allowDowngrade: true });
+  const rollout = await change.rollTo(pool, await pools.supply(ref, pool, previous), {
+    allowDowngrade: true,
+    isRollback: true,
+  });
   return { ...rollback, ...rollout, awaitsNodes: true };
 }

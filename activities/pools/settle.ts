@@ -1,8 +1,8 @@
 // How a pool gives back its place in the queue, its machine and its slot.
 
-import { tolerating } from '../../clients/kube/errors.js';
 import { slotLabelPatch, uncordonPatch } from '../../model/node.js';
-import { DELETE_MARK, type Machine } from '../../model/pools/cluster-api.js';
+import { DELETE_MARK } from '../../model/pools/cluster-api.js';
+import { hasOwnHook, OWN_HOOK } from '../../model/pools/drain-rules.js';
 import { isMarked, type Pool } from '../../model/pools/pool.js';
 import type { Victim } from '../../model/pools/record.js';
 import { isLeaving, memberOf, pendingOf } from '../../model/pools/turn.js';
@@ -14,13 +14,13 @@ export async function leaveQueue({ pools, runs }: PoolEngine, claim: Claim): Pro
   if (await pools.dropSlot(claim.ref)) await runs.wakeMutex();
 }
 
-/** Takes away only Casement's own mark and cordon. */
+/** Takes away only Casement's own mark, hook and cordon. */
 async function spare({ pools }: PoolEngine, { ref }: Claim, pool: Pool | undefined, victim: Victim): Promise<void> {
   const member = pool && memberOf(pool, victim);
-  if (member && isMarked(member) && victim.wasMarked === false) {
-    const machines = await pools.management.core<Machine>('Machine', ref.namespace);
-    await tolerating([404], machines.patch(member.name, { metadata: { annotations: { [DELETE_MARK]: null } } }));
-  }
+  if (member && isMarked(member) && victim.wasMarked === false)
+    await pools.annotate(ref, victim, { [DELETE_MARK]: null });
+  // A Machine may outlast its deployment.
+  if (!member || hasOwnHook(member)) await pools.annotate(ref, victim, { [OWN_HOOK]: null });
   await pools.changeNode(victim, (node) => uncordonPatch(node, 'own'));
   await pools.changeNode(victim, (node) => slotLabelPatch(node, false));
 }

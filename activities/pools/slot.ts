@@ -5,15 +5,19 @@ import { named } from '../../clients/cluster/nodes.js';
 import { SLOTS_LEASE } from '../../clients/cluster/slots.js';
 import { changesOf, lookUntil } from '../../clients/kube/changes.js';
 import { Leases, WindowsFleets } from '../../clients/kube/resources.js';
-import { hasReason } from '../../model/errors.js';
+import { limitMs } from '../../model/duration.js';
+import { CasementError, hasReason } from '../../model/errors.js';
 import { fingerprint } from '../../model/hash.js';
 import { pollMs, sliceMs } from '../../model/pacing.js';
-import { holderOf, POOLS_CONFIG_MAP } from '../../model/pools/names.js';
+import { drainTimeOf } from '../../model/pools/drain-rules.js';
+import { nextMove } from '../../model/pools/moves.js';
+import { drainGaveUp, holderOf, POOLS_CONFIG_MAP } from '../../model/pools/names.js';
 import type { PoolRecord } from '../../model/pools/record.js';
-import { poolObstacle, type Schedule } from '../../model/pools/schedule.js';
+import { poolDrainTerms, poolObstacle, type Schedule } from '../../model/pools/schedule.js';
 import type { Notice } from '../../model/progress.js';
+import { drainObstacle } from '../drain-look.js';
 import { cancellation, currentRun } from '../wrap.js';
-import { onPool, type Claim, type PoolEngine } from './engine.js';
+import { forbidden, onPool, type Claim, type PoolEngine } from './engine.js';
 import { leaveQueue } from './settle.js';
 
 const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to take a machine out of service' };
@@ -55,13 +59,35 @@ export function slotActivities(engine: PoolEngine) {
     };
   }
 
+  /** A drain that cannot succeed is waited for with no slot, and for no longer than it would be itself. */
+  async function foreseeDrain(
+    { ref, step }: Claim & { step: Notice },
+    { operation, turn }: PoolRecord,
+    schedule: Schedule,
+    waitedMs: number,
+  ) {
+    const pool = await pools.get(ref);
+    const move = operation && nextMove(pool, operation, turn);
+    const member = pool.members.find(({ uid }) => move && 'uid' in move && uid === move.uid);
+    // The owner of a pre-drain hook may be the one who moves such pods.
+    if (!member?.node || drainTimeOf(member) !== 'now') return undefined;
+    const terms = poolDrainTerms(schedule, operation, member);
+    const rule = await pools.drainRule(pool, member).catch(forbidden);
+    const obstacle = await drainObstacle(cluster.kube, member.node, terms, rule);
+    if (!obstacle || step.reason !== obstacle.reason || waitedMs < limitMs(terms.timeout)) return obstacle;
+    const { reason, message } = drainGaveUp(`Draining ${member.node.metadata.name}`, terms.timeout, obstacle.message);
+    throw new CasementError(reason, message);
+  }
+
   return {
     /** Gives what the pool waits for, or `undefined` once a machine may go. */
     awaitPoolSlot: onPool(engine, (claim, hasNode: boolean, waitedMs: number): Promise<Notice | undefined> => {
-      const isGranted = queueing(claim);
+      const [isGranted, began] = [queueing(claim), Date.now()];
       const look = async () => {
         const [record, schedule] = await Promise.all([claim.read(), readSchedule(cluster)]);
-        const obstacle = poolObstacle(record, schedule);
+        const obstacle =
+          poolObstacle(record, schedule) ??
+          (hasNode ? await foreseeDrain(claim, record, schedule, waitedMs + Date.now() - began) : undefined);
         if (obstacle) return leaveQueue(engine, claim).then(() => obstacle);
         return !hasNode || record.turn?.holdsSlot || (await isGranted(record, schedule)) ? undefined : QUEUED;
       };

@@ -1,19 +1,25 @@
 // Taking one machine out: the choice, the drain and the deletion, each a step of its own.
 
 import { retryingConflicts, tolerating } from '../../clients/kube/errors.js';
+import type { DrainRule } from '../../model/drain.js';
 import { CasementError, hasReason } from '../../model/errors.js';
 import type { Node } from '../../model/kube-objects.js';
 import { cordonPatch, slotLabelPatch } from '../../model/node.js';
 import { DELETE_MARK, type Machine } from '../../model/pools/cluster-api.js';
+import { awaitsOwnDrain, drainTimeOf, hasOwnHook, OWN_HOOK } from '../../model/pools/drain-rules.js';
 import { holderOf } from '../../model/pools/names.js';
-import type { Pool } from '../../model/pools/pool.js';
+import type { Member, Pool } from '../../model/pools/pool.js';
+import { pauseOf } from '../../model/pools/preflight.js';
 import type { PoolRecord, Turn, Victim } from '../../model/pools/record.js';
-import { poolDrainPolicy } from '../../model/pools/schedule.js';
+import { poolDrainTerms } from '../../model/pools/schedule.js';
+import { sizePatch } from '../../model/pools/surge.js';
 import { isAsDrained, isLeaving, memberOf, pendingOf, turnFor } from '../../model/pools/turn.js';
+import { whyNotDrained } from '../drain-look.js';
 import { drainAWhile } from '../drain.js';
 import { cancellation } from '../wrap.js';
-import { onPool, type Claim, type PoolEngine } from './engine.js';
-import { decide, noteReplicas, patchDeployment } from './moves.js';
+import { decide } from './decide.js';
+import { forbidden, onPool, type Claim, type PoolEngine } from './engine.js';
+import { noteReplicas, patchDeployment } from './moves.js';
 import { leaveQueue } from './settle.js';
 import { readSchedule } from './slot.js';
 
@@ -47,18 +53,49 @@ export function turnActivities(engine: PoolEngine) {
     return move.do === wanted && move.uid === victim.uid && isPermitted(claim, turn, memberOf(pool, victim)?.node);
   }
 
-  async function sendAway(claim: Claim, pool: Pool, { name, uid, replicas }: Victim): Promise<void> {
-    const { ref } = claim;
+  /** The last look. A pod that is left to Cluster API would lose its budget at the Machine's drain timeout. */
+  async function isDrained(pool: Pool, member: Member, { operation, turn }: PoolRecord): Promise<boolean> {
+    const { node } = member;
+    if (!node || node.metadata.uid !== turn?.victim?.node?.uid || drainTimeOf(member) !== 'now') return true;
+    const [schedule, rule] = await Promise.all([readSchedule(cluster), pools.drainRule(pool, member).catch(forbidden)]);
+    return !(await whyNotDrained(cluster.kube, node, poolDrainTerms(schedule, operation, member), rule));
+  }
+
+  async function sendAway(claim: Claim, pool: Pool, member: Member, { replicas }: Victim): Promise<void> {
+    const [{ ref }, { name, uid }] = [claim, member];
     const machines = await pools.management.core<Machine>('Machine', ref.namespace);
     cancellation().throwIfAborted();
+    if (drainTimeOf(member) === 'afterHooks') await pools.annotate(ref, member, { [OWN_HOOK]: 'casement' });
     if (replicas === undefined) {
       // A conflict means that the name is now another machine's.
       await tolerating([409], machines.delete(name, { preconditions: { uid } }));
     } else {
       await machines.patch(name, { metadata: { uid, annotations: { [DELETE_MARK]: 'true' } } });
-      await patchDeployment(pools, ref, pool, { spec: { replicas: replicas - 1 } });
+      await patchDeployment(pools, ref, pool, sizePatch(pool, replicas - 1, 0));
       await noteReplicas(claim, replicas - 1);
     }
+  }
+
+  /** One pass of a drain may begin only while the machine may be out of service. One that is deleted cannot come back. */
+  async function prepareDrain(claim: Claim, victim: Victim) {
+    const [{ turn, operation }, schedule, pool] = await Promise.all([
+      claim.read(),
+      readSchedule(cluster),
+      pools.get(claim.ref),
+    ]);
+    const [found, member] = [await pools.changeNode(victim, () => undefined), memberOf(pool, victim)];
+    if (
+      !turn ||
+      !member ||
+      pauseOf(pool, member.machine) ||
+      !(member.isDeleting || (await isPermitted(claim, turn, found)))
+    )
+      throw new CasementError('SlotLost', 'It must queue again.');
+    if (turn.holdsSlot) await pools.changeNode(victim, (node) => slotLabelPatch(node, true));
+    const policy = poolDrainTerms(schedule, operation, member);
+    if (drainTimeOf(member) !== 'now') return { policy };
+    const rule = await pools.drainRule(pool, member).catch(forbidden);
+    return { node: await pools.changeNode(victim, cordonPatch), policy, rule };
   }
 
   return {
@@ -77,33 +114,47 @@ export function turnActivities(engine: PoolEngine) {
       return next?.victim;
     }),
 
-    /** Gives `undefined` when the machine may no longer be out of service. */
-    drainPoolMachine: onPool(engine, async (claim, victim: Victim, elapsedMs: number, known?: string[]) => {
+    /** Drains the recorded victim. Gives `undefined` when it may no longer be out of service. */
+    drainPoolMachine: onPool(engine, async (claim, elapsedMs: number, known?: string[]) => {
+      const victim = (await claim.read()).turn?.victim;
+      if (!victim) return undefined;
+      let latest: DrainRule | undefined;
       const prepare = async () => {
-        const [{ turn, operation }, schedule] = await Promise.all([claim.read(), readSchedule(cluster)]);
-        const found = await pools.changeNode(victim, () => undefined);
-        if (!turn || !(await isPermitted(claim, turn, found)))
-          throw new CasementError('SlotLost', 'It must queue again.');
-        if (turn.holdsSlot) await pools.changeNode(victim, (node) => slotLabelPatch(node, true));
-        return {
-          node: await pools.changeNode(victim, cordonPatch),
-          policy: poolDrainPolicy(schedule, operation?.options ?? {}),
-        };
+        const { rule, ...pass } = await prepareDrain(claim, victim);
+        latest = rule;
+        return pass;
       };
-      const draining = { nodeName: victim.node?.name ?? '', shown: claim.step, elapsedMs, known, prepare };
+      const rule: DrainRule = (pod) => latest?.(pod) ?? { behavior: 'Skip' };
+      const draining = { nodeName: victim.node?.name ?? '', shown: claim.step, elapsedMs, known, rule, prepare };
       return drainAWhile(cluster.kube, draining).catch((error: unknown) => {
         if (hasReason(error, 'SlotLost')) return undefined;
         throw error;
       });
     }),
 
-    /** Deletes the recorded victim, or marks it and lowers replicas by one. Does nothing if either is done or not due. */
+    /**
+     * Deletes the recorded victim, or marks it and lowers replicas by one, or takes Casement's hook off it.
+     * Does nothing if that is done or not due. Gives `drainAgain` if a pod has landed since the drain.
+     */
     deletePoolMachine: onPool(engine, (claim) =>
-      retryingConflicts(async () => {
+      retryingConflicts(async (): Promise<'drainAgain' | undefined> => {
         const [record, pool] = await Promise.all([claim.read(), pools.get(claim.ref)]);
         const victim = record.turn?.victim;
-        if (victim && (await isStillDue(claim, record, pool, victim))) await sendAway(claim, pool, victim);
+        const member = memberOf(pool, victim);
+        if (!victim || !member || !(awaitsOwnDrain(member) || (await isStillDue(claim, record, pool, victim))))
+          return undefined;
+        if (!(await isDrained(pool, member, record))) return 'drainAgain';
+        if (member.isDeleting) await pools.annotate(claim.ref, member, { [OWN_HOOK]: null });
+        else await sendAway(claim, pool, member, victim);
+        return undefined;
       }),
     ),
+
+    /** Takes Casement's hook off every machine but the recorded victim. */
+    unhookPoolMachines: onPool(engine, async ({ ref, read }) => {
+      const [{ turn }, { members }] = await Promise.all([read(), pools.get(ref)]);
+      for (const member of members.filter((one) => hasOwnHook(one) && one.uid !== turn?.victim?.uid))
+        await pools.annotate(ref, member, { [OWN_HOOK]: null });
+    }),
   };
 }

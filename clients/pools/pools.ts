@@ -1,20 +1,28 @@
-import { CasementError } from '../../model/errors.js';
+import type { DrainRule } from '../../model/drain.js';
+import { CasementError, hasReason } from '../../model/errors.js';
 import type { Node } from '../../model/kube-objects.js';
 import { slotLabelPatch, type NodePatch } from '../../model/node.js';
-import { CLUSTER_LABEL, DEPLOYMENT_LABEL, revisionOf, surgeOf } from '../../model/pools/cluster-api.js';
+import { CLUSTER_LABEL, DEPLOYMENT_LABEL, revisionOf } from '../../model/pools/cluster-api.js';
 import type { CapiCluster, Machine, MachineGroup, Ref, Revision } from '../../model/pools/cluster-api.js';
+import {
+  drainRuleOf,
+  rulesOfMachine,
+  selectsNamespaces,
+  type MachineDrainRule,
+} from '../../model/pools/drain-rules.js';
 import { textAt, type Manifest } from '../../model/pools/fields.js';
 import { CONFIG_POOL_FIELD, CONFIG_POOL_KIND, HCS_API_VERSION, TEMPLATE_KIND } from '../../model/pools/hcs/rules.js';
 import { holderOf, type PoolRef } from '../../model/pools/names.js';
 import { nodeOfMachine, poolOf, type Member, type Pool } from '../../model/pools/pool.js';
 import type { ControlPlane } from '../../model/pools/preflight.js';
 import { keepsSlot, type Victim } from '../../model/pools/record.js';
+import { surgeOf } from '../../model/pools/strategy.js';
 import type { Supply } from '../../model/pools/supply.js';
 import { listSome } from '../../model/text.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
-import { Nodes } from '../kube/resources.js';
+import { Namespaces, Nodes } from '../kube/resources.js';
 import { Management } from './management.js';
 import { PoolRecords } from './records.js';
 
@@ -84,7 +92,7 @@ export class Pools {
       ref && this.management.get(ref, cluster.metadata.namespace ?? ''),
       this.cluster.kube.version(),
     ]);
-    return { object, serverVersion };
+    return { cluster, object, serverVersion };
   }
 
   /** Otherwise its nodes would look dead from here, and their machines would be deleted undrained. */
@@ -136,6 +144,29 @@ export class Pools {
     return { revision, template, bootstrap, plane, configPool, others };
   }
 
+  /** How Cluster API would treat each pod of this machine. Before v1.9 it had no MachineDrainRules. */
+  async drainRule({ cluster }: Pool, { machine }: Member): Promise<DrainRule> {
+    const all = await this.management.core<MachineDrainRule>('MachineDrainRule', machine.metadata.namespace ?? '').then(
+      (collection) => collection.list(),
+      (error: unknown) => {
+        if (hasReason(error, 'KindNotServed')) return [];
+        throw error;
+      },
+    );
+    const rules = rulesOfMachine(all, machine, cluster);
+    return drainRuleOf(rules, rules.some(selectsNamespaces) ? await this.cluster.kube.of(Namespaces).list() : []);
+  }
+
+  /** Sets annotations, or with `null` removes them. A Machine that has taken the name is not touched. */
+  async annotate(
+    { namespace }: PoolRef,
+    { name, uid }: Pick<Victim, 'name' | 'uid'>,
+    annotations: Record<string, string | null>,
+  ) {
+    const machines = await this.management.core<Machine>('Machine', namespace);
+    await tolerating([404], machines.patch(name, { metadata: { uid, annotations } }));
+  }
+
   /** A Node that has taken the victim's name is not touched. */
   changeNode({ node: own }: Victim, patchFor: (node: Node) => NodePatch | undefined): Promise<Node | undefined> {
     const nodes = this.cluster.kube.of(Nodes);
@@ -172,7 +203,7 @@ export class Pools {
     if (member.works) return member;
     const [server, template] = await Promise.all([
       this.management.get(member.machine.spec.infrastructureRef, namespace),
-      this.hcsTemplate(member.templateRef, namespace),
+      this.hcsTemplate(member.revision.infrastructure, namespace),
     ]);
     return { ...member, server, template };
   }

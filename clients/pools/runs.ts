@@ -1,12 +1,13 @@
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
 import { taskQueueOf } from '../../model/names.js';
 import { POOL_WORKFLOWS, poolWorkflowId, type PoolRef } from '../../model/pools/names.js';
+import { successorOf } from '../temporal/restart.js';
 import { unlessGone, type RunId } from '../temporal/runs.js';
 
 /** What failed once would fail again at once. */
 const TEND_AGAIN_MS = 60_000;
 
-/** `continued`: as a new run, which is open. `lost`: Temporal does not know it, as after the loss of its database. */
+/** `continued`: as a new run, or started again by a new version, and open. `lost`: Temporal does not know it, as after the loss of its database. */
 export type RunState = 'open' | 'continued' | 'closed' | 'lost';
 
 /** One cluster's pool workflows, as seen from outside them. */
@@ -20,6 +21,8 @@ export class PoolRuns {
     const status = (await this.describe({ workflowId, runId }))?.status.name;
     if (status === undefined) return 'lost';
     if (status === 'RUNNING') return 'open';
+    if (status === 'TERMINATED' && (await successorOf(this.client, { workflowId, runId }))?.status.name === 'RUNNING')
+      return 'continued';
     const goesOn = status === 'CONTINUED_AS_NEW' && (await this.describe({ workflowId }))?.status.name === 'RUNNING';
     return goesOn ? 'continued' : 'closed';
   }

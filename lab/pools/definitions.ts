@@ -2,7 +2,14 @@ import type { Resource } from '../../clients/kube/resources.js';
 import type { Manifest } from '../cluster/apply.js';
 import { ANY_OBJECT, definitionOf, type ForeignKind } from '../cluster/definitions.js';
 import { CORE_GROUP, poolKinds, type ApiVersion } from './kinds.js';
-import { clusterApiSpecs, CONFIG_POOL_SPEC, DRAIN_RULE_SPEC, HCS_MACHINE_SPEC, templateOf, withSpec } from './schemas.js';
+import {
+  clusterApiSpecs,
+  CONFIG_POOL_SPEC,
+  DRAIN_RULE_SPEC,
+  HCS_MACHINE_SPEC,
+  templateOf,
+  withSpec,
+} from './schemas.js';
 
 const PROJECTS = { v1beta1: 'cluster-api-v1.10.10', v1beta2: 'cluster-api-v1.14.0' };
 const SHORT_NAMES: Record<string, string[]> = {

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { mergeJson } from '../json.js';
 import type { Condition, KubeObject } from '../kube-objects.js';
-import { nested, textAt, valueAt, type Json } from './fields.js';
+import { nested, textAt, type Json } from './fields.js';
 
 export const CAPI_GROUP = 'cluster.x-k8s.io';
 export const BOOTSTRAP_GROUP = `bootstrap.${CAPI_GROUP}`;
@@ -12,6 +12,7 @@ export const DEPLOYMENT_LABEL = `${CAPI_GROUP}/deployment-name`;
 /** Deletes nothing: it ranks a Machine first when its MachineSet scales down. */
 export const DELETE_MARK = `${CAPI_GROUP}/delete-machine`;
 export const PAUSED_ANNOTATION = `${CAPI_GROUP}/paused`;
+export const AUTOSCALER_ANNOTATION = `${CAPI_GROUP}/cluster-api-autoscaler-node-group-max-size`;
 export const NO_CREATE_ANNOTATION = `${CAPI_GROUP}/disable-machine-create`;
 
 /** Where a deployment, a MachineSet and each kind of template say what a machine is to be. */
@@ -85,7 +86,7 @@ export interface MachineGroup extends KubeObject {
 }
 
 export interface CapiCluster extends KubeObject {
-  spec?: { paused?: boolean; controlPlaneRef?: Ref };
+  spec?: { paused?: boolean; controlPlaneRef?: Ref; topology?: { version?: string } };
 }
 
 export const groupOf = ({ apiGroup, apiVersion }: Partial<Ref>) => apiGroup ?? apiVersion?.split('/')[0] ?? '';
@@ -129,14 +130,6 @@ export function strategyOf(deployment: { apiVersion?: string }): Strategy {
 /** Leaves the settings of a rolling update in place, for when it is the strategy again. */
 export const strategyPatch = (deployment: MachineGroup, type: Strategy) =>
   nested(`${fieldsOf(deployment).strategy}.type`, type);
-
-/** How many machines above `replicas` a rollout by Cluster API itself would make. */
-export function surgeOf(deployment: { apiVersion?: string }, replicas: number): number {
-  if (strategyOf(deployment) === 'OnDelete' || replicas === 0) return 0;
-  const surge = valueAt(deployment, `${fieldsOf(deployment).strategy}.rollingUpdate.maxSurge`) ?? 1;
-  if (typeof surge === 'number') return surge;
-  return typeof surge === 'string' ? Math.ceil(((parseInt(surge, 10) || 0) * replicas) / 100) : 0;
-}
 
 /** The strategy and the template change together, so that Cluster API never starts a rollout of its own. */
 export function repointPatch(deployment: MachineGroup, target: Revision): Json {

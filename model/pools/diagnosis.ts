@@ -1,7 +1,8 @@
 // Why a machine does not serve, in its provider's own words where there are any.
 
-import { isReady, readyCondition, type Condition } from '../kube-objects.js';
+import { isReady, readyCondition, type Condition, type Node } from '../kube-objects.js';
 import { isCordoned } from '../node.js';
+import { conditionOf } from './availability.js';
 import type { Conditioned } from './cluster-api.js';
 import { listAt, textAt } from './fields.js';
 import { hidePasswords } from './hcs/passwords.js';
@@ -40,15 +41,22 @@ export function failureOf(member: Member): string | undefined {
   return message && quote(message, sourcesOf(member));
 }
 
-function troubleOfNode({ machine, node, works }: Member): string | undefined {
-  if (!node) return undefined;
+function unavailabilityOf(member: Member): string {
+  const ready = conditionOf(member.machine, 'Ready');
+  if (ready?.status !== 'True' && ready?.message) return quote(ready.message, sourcesOf(member));
+  return 'Cluster API has yet to say so, or minReadySeconds has not passed';
+}
+
+function troubleOfNode(member: Member, node: Node): string | undefined {
+  const { machine, isAvailable, works } = member;
   const its = `its Node ${node.metadata.name}`;
   if (!isReady(node))
     return `${its} is not Ready: ${oneLine(readyCondition(node)?.message ?? 'it has not reported yet')}`;
   if (runsOtherVersion(machine, node)) {
     return `${its} runs ${node.status?.nodeInfo?.kubeletVersion ?? ''}, and the deployment asks for ${machine.spec.version ?? ''}`;
   }
-  if (!works) return `${its} is Ready, but not yet initialised or not for minReadySeconds`;
+  if (!isAvailable) return `${its} is Ready, but the machine is not available: ${unavailabilityOf(member)}`;
+  if (!works) return `${its} is Ready, but not yet initialised`;
   return isCordoned(node) ? `${its} is cordoned` : undefined;
 }
 
@@ -67,7 +75,7 @@ function troubleWithoutNode(member: Member): string {
 /** `undefined` for a machine that serves. */
 export function troubleOf(member: Member): string | undefined {
   if (member.isDeleting) {
-    const deleting = member.machine.status?.conditions?.find(({ type }) => type === 'Deleting')?.message;
+    const deleting = conditionOf(member.machine, 'Deleting')?.message;
     const why = deleting
       ? quote(deleting, sourcesOf(member))
       : [member.server, member.machine].flatMap((object) => complaintsOf(object, sourcesOf(member)))[0];
@@ -75,7 +83,7 @@ export function troubleOf(member: Member): string | undefined {
   }
   const failure = member.works ? undefined : failureOf(member);
   if (failure) return `the provider has given up: ${failure}`;
-  return member.node ? troubleOfNode(member) : troubleWithoutNode(member);
+  return member.node ? troubleOfNode(member, member.node) : troubleWithoutNode(member);
 }
 
 export function describeTroubles(members: Member[]): string {

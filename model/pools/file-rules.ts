@@ -10,7 +10,6 @@ import {
   groupOf,
   MACHINE_SPEC,
   StrategySchema,
-  surgeOf,
   versionOf,
 } from './cluster-api.js';
 import { listAt, textAt, textsOf, valueAt, type Fault, type Manifest } from './fields.js';
@@ -19,6 +18,7 @@ import { shortageOf } from './hcs/entries.js';
 import { isPasswordField } from './hcs/passwords.js';
 import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema, required } from './scalars.js';
 import { miscasedIn } from './spelling.js';
+import { surgeOf } from './strategy.js';
 
 /** In the order in which they are applied. */
 export const KINDS = {

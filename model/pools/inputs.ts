@@ -1,16 +1,26 @@
 import { z } from 'zod';
+import { PositiveDurationSchema } from '../duration.js';
 import { CasementError } from '../errors.js';
 import { describeIssues } from '../schema-errors.js';
 import { withPrefix } from './cluster-api.js';
 import { TemplateChangesSchema } from './hcs/changes.js';
 import { EntrySchema } from './hcs/rules.js';
-import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction } from './names.js';
+import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction, type PoolRef } from './names.js';
 import { OptionsSchema } from './record.js';
 import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema } from './scalars.js';
 
 const flag = z.boolean().optional();
 const named = { pool: ObjectNameSchema, namespace: LabelNameSchema.default(DEFAULT_POOL_NAMESPACE) };
-const changing = { ...OptionsSchema.shape, dryRun: flag };
+/** Stricter than a stored record, which must still open. */
+const options = {
+  ...OptionsSchema.shape,
+  timeout: PositiveDurationSchema.optional(),
+  drain: OptionsSchema.shape.drain.refine(
+    (drain) => drain?.volumeDetachTimeout === undefined,
+    "volumeDetachTimeout is not for pools, whose volumes Cluster API waits for; set the deployment's nodeVolumeDetachTimeout",
+  ),
+};
+const changing = { ...options, dryRun: flag };
 
 const INPUTS = {
   apply: z.strictObject({
@@ -40,7 +50,7 @@ const INPUTS = {
   }),
   rollback: z.strictObject({ ...named, ...changing }),
   pause: z.strictObject(named),
-  resume: z.strictObject({ ...named, ...OptionsSchema.shape }),
+  resume: z.strictObject({ ...named, ...options }),
   inspect: z.strictObject(named),
   tend: z.strictObject(named),
 } satisfies Record<PoolAction, z.ZodType>;
@@ -54,6 +64,9 @@ const EXAMPLES: Partial<Record<PoolAction, string>> = {
 export type PoolInput<Action extends PoolAction> = z.output<(typeof INPUTS)[Action]>;
 
 export const poolFieldsOf = (action: PoolAction) => Object.keys(INPUTS[action].shape);
+
+/** An activity's argument may come from anywhere, and these names go into paths of the API. */
+export const parsePoolRef = ({ pool, namespace }: PoolRef): PoolRef => parsePoolInput('inspect', { pool, namespace });
 
 export function parsePoolInput<Action extends PoolAction>(action: Action, input: unknown): PoolInput<Action> {
   const parsed = INPUTS[action].safeParse(input);

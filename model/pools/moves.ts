@@ -1,8 +1,9 @@
 // The one next thing to do for an operation, from the pool as it stands. No move depends on what a run remembers.
 
 import { count } from '../text.js';
-import { DELETE_MARK, describeRevision, fieldsOf, strategyOf, type Strategy } from './cluster-api.js';
+import { DELETE_MARK, describeRevision, fieldsOf, strategyOf } from './cluster-api.js';
 import { describeTroubles, shortfallOf } from './diagnosis.js';
+import { awaitsOwnDrain, hasOwnHook } from './drain-rules.js';
 import { textAt } from './fields.js';
 import type { Move } from './names.js';
 import {
@@ -22,7 +23,8 @@ import {
 } from './pool.js';
 import { midRollout, pauseOf } from './preflight.js';
 import type { Operation, Turn } from './record.js';
-import { awaitMembers, halt, isLeaving, pendingOf, replacementsOf, stillbornOf, waitFor } from './turn.js';
+import { finalStrategy } from './strategy.js';
+import { awaitMembers, halt, isLeaving, memberOf, pendingOf, replacementsOf, stillbornOf, waitFor } from './turn.js';
 
 const UNOBSERVED = waitFor('WaitingForClusterApi', 'Cluster API to take in the change to the MachineDeployment');
 
@@ -36,10 +38,10 @@ const take = (how: 'replace' | 'remove', member: Member): Move => ({
 /** An old machine that is Ready but does not work is no such news, since the rollout is its cure. */
 const isUnwell = (member: Member) => isDown(member) || (member.isUpToDate && !member.works);
 
-/** Machines that are down or unwell come first, since losing them costs least. */
+/** Machines that are down, unavailable or unwell come first, since losing them costs least. */
 function firstOf(members: Member[], order: 'oldest' | 'newest'): Member | undefined {
   const age = ({ machine }: Member) => createdAt(machine) * (order === 'oldest' ? 1 : -1);
-  const harm = (member: Member) => Number(isDown(member)) + Number(isUnwell(member));
+  const harm = (member: Member) => Number(isDown(member)) + Number(!member.isAvailable) + Number(isUnwell(member));
   return members.toSorted((a, b) => harm(b) - harm(a) || age(a) - age(b) || a.name.localeCompare(b.name))[0];
 }
 
@@ -47,13 +49,14 @@ function firstOf(members: Member[], order: 'oldest' | 'newest'): Member | undefi
 function unrestOf(pool: Pool): Move | undefined {
   const deleting = pool.members.filter(({ isDeleting }) => isDeleting);
   if (deleting.length > 0) return waitFor('WaitingForDeletion', `${describeTroubles(deleting)} to go`);
-  if (pool.members.length < pool.replicas) return waitFor('WaitingForMachines', shortfallOf(pool));
-  return pool.members.length > pool.replicas ? waitFor('WaitingForDeletion', 'Cluster API to scale down') : undefined;
+  if (pool.members.length < pool.size) return waitFor('WaitingForMachines', shortfallOf(pool));
+  return pool.members.length > pool.size ? waitFor('WaitingForDeletion', 'Cluster API to scale down') : undefined;
 }
 
 /** A serving machine stays while any other is unwell. A dead one stays only while the new template is in doubt. */
-function takeIfWell(pool: Pool, how: 'replace' | 'remove', victim: Member, { options }: Operation): Move {
-  const matters = (other: Member) => !isDown(victim) || (how === 'replace' && other.isUpToDate);
+function takeIfWell(pool: Pool, how: 'replace' | 'remove', victim: Member, { action, options }: Operation): Move {
+  const isLost = isDown(victim) || (action === 'rollback' && !victim.isAvailable);
+  const matters = (other: Member) => !isLost || (how === 'replace' && other.isUpToDate);
   const unwell = pool.members.filter((other) => other !== victim && isUnwell(other) && matters(other));
   return unwell.length > 0 && !options.ignoreUnhealthy ? awaitMembers('PoolUnhealthy', unwell) : take(how, victim);
 }
@@ -64,7 +67,7 @@ function shrink(pool: Pool, operation: Operation, replicas: number): Move {
   const named = living.filter(({ uid }) => operation.remove?.includes(uid));
   // Each named machine needs a step down of its own.
   const fewer = Math.max(replicas + named.length, living.length);
-  if (fewer < pool.replicas) {
+  if (fewer < pool.size) {
     return { do: 'resize', replicas: fewer, message: `Lowering replicas to ${fewer}, which removes no machine` };
   }
   // Among marked machines Cluster API goes by name, which is the order of the list.
@@ -81,11 +84,27 @@ function shrink(pool: Pool, operation: Operation, replicas: number): Move {
   return unrestOf(pool) ?? (victim ? takeIfWell(pool, 'remove', victim, operation) : UNOBSERVED);
 }
 
+/** The machine of a surge stands in for the next that goes, so it must work first. */
+function awaitSurge({ members }: Pool, victim: Member): Move | undefined {
+  const newest = Math.max(...members.map(({ machine }) => createdAt(machine)));
+  const coming = members.filter(
+    ({ machine, isUpToDate, works }) => createdAt(machine) === newest && isUpToDate && !works,
+  );
+  return coming.length > 0 && !isDown(victim) ? awaitMembers('WaitingForReplacement', coming) : undefined;
+}
+
+/** After a surge the last old machine already has its replacement, and takes the extra replica with it. */
 function replace(pool: Pool, operation: Operation): Move | undefined {
-  if (!operation.target || !hasOldMachines(pool)) return undefined;
-  const victim = firstOf(outdatedOf(pool), 'oldest');
+  if (!operation.target) return undefined;
+  const isSurging = pool.size > pool.replicas;
+  if (!hasOldMachines(pool)) return isSurging ? shrink(pool, operation, pool.replicas) : undefined;
+  const outdated = outdatedOf(pool);
+  const victim = firstOf(outdated, 'oldest');
   if (!victim || !areSetsReady(pool)) return UNOBSERVED;
-  return unrestOf(pool) ?? takeIfWell(pool, 'replace', victim, operation);
+  const how = isSurging && outdated.length === 1 ? 'remove' : 'replace';
+  return (
+    unrestOf(pool) ?? (isSurging ? awaitSurge(pool, victim) : undefined) ?? takeIfWell(pool, how, victim, operation)
+  );
 }
 
 /** A replacement that never came is itself replaced, under the same slot, once the pool has another template. */
@@ -102,6 +121,15 @@ function followTurn(pool: Pool, operation: Operation, turn: Turn, pending: Move)
 function endingOf({ victim }: Turn): string {
   if (!victim) return 'No machine is out of service';
   return `${victim.name} has gone${victim.replicas === undefined ? ', and the pool is whole' : ''}`;
+}
+
+/** What Casement's own pre-drain hook is waiting for. Without a turn, as after a lost record, Cluster API drains. */
+function hookMove(pool: Pool, turn: Turn | undefined): Move | undefined {
+  const victim = memberOf(pool, turn?.victim);
+  if (victim && awaitsOwnDrain(victim))
+    return { do: 'drain', message: `Draining ${victim.node?.metadata.name ?? victim.name}` };
+  const stray = pool.members.find((member) => member !== victim && hasOwnHook(member));
+  return stray && { do: 'unhook', message: `Taking Casement's pre-drain hook off ${stray.name}` };
 }
 
 /** A turn ends, or a removal is waited for, before the deployment is changed again. */
@@ -123,14 +151,11 @@ function redirect(pool: Pool, { target, repointed, replicas = 0 }: Operation): M
     const remedy = `If a GitOps tool owns it, suspend that. Then ask for the change again.`;
     return halt(
       'ChangedByOthers',
-      `Something else has changed the template or the strategy of ${pool.name}. ${remedy}`,
+      `Something else has changed the template, the strategy or the replicas of ${pool.name}. ${remedy}`,
     );
   }
   return replicas > pool.replicas ? { do: 'resize', replicas, message: `Raising replicas to ${replicas}` } : undefined;
 }
-
-export const finalStrategy = (pool: Pool, { strategy }: Operation): Strategy =>
-  strategy ?? pool.note.restore ?? strategyOf(pool.deployment);
 
 /** Reached only with no old machine left, so the strategy starts nothing. */
 function restore(pool: Pool, operation: Operation): Move | undefined {
@@ -148,8 +173,8 @@ function conclude(pool: Pool, operation: Operation): Move {
     const pending = coming.length > 0 ? awaitMembers('WaitingForNodes', coming) : unrestOf(pool);
     if (pending) return pending;
   }
-  const ready = pool.members.filter((member) => !isDown(member)).length;
-  return { do: 'finish', message: `${pool.name} has ${count(pool.members.length, 'machine')}, ${ready} Ready` };
+  const available = pool.members.filter(({ isAvailable }) => isAvailable).length;
+  return { do: 'finish', message: `${pool.name} has ${count(pool.members.length, 'machine')}, ${available} available` };
 }
 
 function advance(pool: Pool, operation: Operation, turn?: Turn): Move {
@@ -178,13 +203,15 @@ export function nextMove(pool: Pool, operation: Operation, turn?: Turn): Move {
   if (operation.uid !== undefined && operation.uid !== pool.deployment.metadata.uid) {
     return halt('PoolReplaced', `MachineDeployment ${pool.name} was deleted and made again since this was asked for.`);
   }
-  const closing = turn && closeTurn(pool, turn);
+  const closing = hookMove(pool, turn) ?? (turn && closeTurn(pool, turn));
   if (closing?.do === 'endTurn') return closing;
   return unlessPaused(pool, closing ?? advance(pool, operation, turn), turn);
 }
 
 /** With no operation to carry on, a turn is only seen to its end, however long that takes. */
 export function settlingMove(pool: Pool | undefined, turn: Turn | undefined): Move {
+  const hooked = pool && hookMove(pool, turn);
+  if (hooked) return unlessPaused(pool, hooked, turn);
   if (!turn) return { do: 'finish', message: 'No machine is out of service' };
   const pending = pool && (!turn.victim || isLeaving(pool, turn.victim)) ? pendingOf(pool, turn) : undefined;
   if (!pending || !('reason' in pending)) return { do: 'endTurn', message: 'Giving the slot back' };

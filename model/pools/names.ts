@@ -45,6 +45,15 @@ export const poolWorkflowId = (cluster: string, ref: PoolRef, action: PoolAction
 export const pausedMessage = ({ pool }: PoolRef) =>
   `${pool} is paused. A machine that is already out of service is finished first`;
 
+export function drainGaveUp(draining: string, after: string, why: string): Notice {
+  const remedy =
+    'Resolve that and run "casement pool resume", which also takes drain options such as --ignore-budgets.';
+  return {
+    reason: 'DrainBlocked',
+    message: `${draining} gave up after ${after}, and the machine keeps running. ${why}. ${remedy}`,
+  };
+}
+
 /** The first argument of each activity under a pool's claim: the pool, and what its status should say meanwhile. */
 export interface PoolStep extends PoolRef, Notice {}
 
@@ -62,7 +71,7 @@ export interface PoolResult extends PoolRef {
 export type Move =
   | ({ do: 'wait'; patient?: boolean } & Notice)
   | ({ do: 'halt' } & Notice)
-  | { do: 'repoint' | 'restore' | 'endTurn' | 'finish'; message: string }
+  | { do: 'repoint' | 'surge' | 'restore' | 'unhook' | 'drain' | 'endTurn' | 'finish'; message: string }
   | { do: 'resize'; replicas: number; message: string }
   | { do: 'replace' | 'remove'; machine: string; uid: string; hasNode: boolean };
 

@@ -1,9 +1,11 @@
 // A pool as it stands: its deployment, and where each machine is against that.
 
-import { isReady, readyCondition, type KubeObject, type Node } from '../kube-objects.js';
+import { isReady, type KubeObject, type Node } from '../kube-objects.js';
 import { isCordoned } from '../node.js';
 import { compareVersions } from '../versions.js';
+import { isAvailable } from './availability.js';
 import {
+  AUTOSCALER_ANNOTATION,
   DELETE_MARK,
   fieldsOf,
   isSameRevision,
@@ -14,10 +16,9 @@ import {
   type Conditioned,
   type Machine,
   type MachineGroup,
-  type Ref,
   type Revision,
 } from './cluster-api.js';
-import { textAt, valueAt, type Manifest } from './fields.js';
+import { textAt, type Manifest } from './fields.js';
 import { rolloutNoteOf, type RolloutNote } from './record.js';
 
 const UNINITIALIZED_TAINTS = ['node.cluster.x-k8s.io/uninitialized', 'node.cloudprovider.kubernetes.io/uninitialized'];
@@ -29,13 +30,15 @@ export interface Member {
   node?: Node;
   /** The provider's object. Read only for a machine that does not work. */
   server?: Conditioned;
-  /** What its MachineSet makes servers from. */
-  templateRef?: Ref;
+  /** What its MachineSet makes machines from. */
+  revision: Revision;
   /** Read along with `server`, for the password that a message may quote. */
   template?: Manifest;
   isUpToDate: boolean;
   isDeleting: boolean;
-  /** Its Node has been Ready for long enough, is initialised, and runs the machine's version. */
+  /** Its Node is Ready, its readiness gates are met, and `minReadySeconds` has passed. */
+  isAvailable: boolean;
+  /** It is available, and its Node is initialised and runs the machine's version. */
   works: boolean;
 }
 
@@ -43,7 +46,10 @@ export interface Pool {
   name: string;
   deployment: MachineGroup;
   cluster?: CapiCluster;
+  /** How many machines it is to have when no rollout is open. */
   replicas: number;
+  /** The deployment's `spec.replicas`, which is one more during Casement's surge. */
+  size: number;
   revision: Revision;
   /** The present machine template, for the password that a message may quote. */
   template?: Manifest;
@@ -88,35 +94,44 @@ function currentSetOf({ deployment, now }: PoolObjects, sets: MachineGroup[]): M
 export const runsOtherVersion = ({ spec }: Machine, node: Node) =>
   compareVersions(node.status?.nodeInfo?.kubeletVersion, spec.version) !== 0;
 
-function works(machine: Machine, node: Node, { deployment, now }: PoolObjects): boolean {
-  if (!isReady(node) || runsOtherVersion(machine, node)) return false;
-  if (node.spec?.taints?.some(({ key }) => UNINITIALIZED_TAINTS.includes(key))) return false;
-  const leastMs = Number(valueAt(deployment, fieldsOf(deployment).minReadySeconds) ?? 0) * 1000;
-  return leastMs === 0 || now - (Date.parse(readyCondition(node)?.lastTransitionTime ?? '') || 0) >= leastMs;
+const isInitialized = (node: Node) => !node.spec?.taints?.some(({ key }) => UNINITIALIZED_TAINTS.includes(key));
+
+function standingOf(machine: Machine, objects: PoolObjects) {
+  const node = nodeOfMachine(machine, objects.nodes);
+  const isDeleting = machine.metadata.deletionTimestamp !== undefined;
+  const available = node !== undefined && !isDeleting && isReady(node) && isAvailable(machine, node, objects);
+  const works = available && isInitialized(node) && !runsOtherVersion(machine, node);
+  return { node, isDeleting, isAvailable: available, works };
 }
 
 export function poolOf(objects: PoolObjects): Pool {
-  const { deployment, cluster, machines, nodes } = objects;
+  const { deployment, cluster, machines } = objects;
   const sets = objects.sets.filter((set) => isOwnedBy(set, deployment));
   const currentSet = currentSetOf(objects, sets);
-  const members = machines
-    .filter((machine) => sets.some((set) => isOwnedBy(machine, set)))
-    .map((machine): Member => {
-      const { name, uid = '', deletionTimestamp } = machine.metadata;
-      const node = nodeOfMachine(machine, nodes);
-      const isDeleting = deletionTimestamp !== undefined;
-      const isWorking = !isDeleting && node !== undefined && works(machine, node, objects);
-      const templateRef = sets.find((set) => isOwnedBy(machine, set))?.spec.template.spec.infrastructureRef;
-      const isUpToDate = isOwnedBy(machine, currentSet);
-      return { name, uid, machine, node, templateRef, isDeleting, isUpToDate, works: isWorking };
-    });
+  const members = machines.flatMap((machine): Member[] => {
+    const { name, uid = '' } = machine.metadata;
+    const set = sets.find((one) => isOwnedBy(machine, one));
+    if (!set) return [];
+    return [
+      {
+        name,
+        uid,
+        machine,
+        revision: revisionOf(set),
+        isUpToDate: set === currentSet,
+        ...standingOf(machine, objects),
+      },
+    ];
+  });
+  const [note, size] = [rolloutNoteOf(deployment), deployment.spec.replicas ?? 1];
   return {
     name: deployment.metadata.name,
     deployment,
     cluster,
-    replicas: deployment.spec.replicas ?? 1,
+    replicas: note.surgedTo === size ? size - 1 : size,
+    size,
     revision: revisionOf(deployment),
-    note: rolloutNoteOf(deployment),
+    note,
     currentSet,
     oldSets: sets.filter((set) => set !== currentSet && (set.spec.replicas ?? 0) > 0),
     members,
@@ -136,8 +151,12 @@ export const isMidRollout = (pool: Pool) => pool.note.restore !== undefined || h
 /** Machines go only when Casement deletes them. */
 const isHeld = (pool: Pool) => pool.note.restore !== undefined && strategyOf(pool.deployment) === 'OnDelete';
 
+/** Each time that this happens Cluster API deletes a machine with no slot. An autoscaler only removes an idle one. */
+const isSurgeUndone = ({ note, size, deployment }: Pool) =>
+  size < (note.surgedTo ?? 0) && deployment.metadata.annotations?.[AUTOSCALER_ANNOTATION] === undefined;
+
 export const needsRepointing = (pool: Pool, target: Revision) =>
-  !isSameRevision(pool.revision, target) || (hasOldMachines(pool) && !isHeld(pool));
+  !isSameRevision(pool.revision, target) || (hasOldMachines(pool) && (!isHeld(pool) || isSurgeUndone(pool)));
 
 export const isObserved = ({ deployment: { metadata, status } }: Pool) =>
   (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);

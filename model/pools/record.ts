@@ -46,7 +46,7 @@ const VictimSchema = z.object({
   name: z.string(),
   uid: z.string(),
   node: z.object({ name: z.string(), uid: z.string().optional() }).optional(),
-  /** Set for a removal: the deployment's replicas before it. */
+  /** Set for a removal: the deployment's replicas before it, with any surge. */
   replicas: z.int().optional(),
   /** Somebody else had marked it for deletion, so the mark stays if it is spared. */
   wasMarked: flag,
@@ -91,6 +91,8 @@ const RolloutNoteSchema = z.object({
   previous: RevisionSchema.optional(),
   /** The revision that Casement last set. After any other, `previous` is out of date. */
   latest: z.string().optional(),
+  /** The replicas that Casement has set, of which one is its surge. Any other number is somebody else's. */
+  surgedTo: z.int().optional(),
 });
 
 export type Options = z.infer<typeof OptionsSchema>;

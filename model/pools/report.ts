@@ -2,6 +2,7 @@
 
 import { isReady } from '../kube-objects.js';
 import { isCordoned } from '../node.js';
+import { meets } from './availability.js';
 import { MACHINE_SPEC, strategyOf } from './cluster-api.js';
 import { shortfallOf, troubleOf } from './diagnosis.js';
 import { textAt } from './fields.js';
@@ -14,8 +15,11 @@ import type { PoolRecord } from './record.js';
 import { rollbackTarget } from './rollback.js';
 import { isHcs, replacementFaultsOf, type Supply } from './supply.js';
 
+const isMachineReady = ({ machine, node, isDeleting }: Member) =>
+  isReady(node) && !isDeleting && meets(machine, 'Ready');
+
 function rowOf(member: Member) {
-  const { name, machine, node, isUpToDate } = member;
+  const { name, machine, node, isUpToDate, isAvailable } = member;
   return {
     name,
     phase: machine.status?.phase,
@@ -24,7 +28,8 @@ function rowOf(member: Member) {
     node: node?.metadata.name,
     address: node?.status?.addresses?.find(({ type }) => type === 'InternalIP')?.address,
     kubeletVersion: node?.status?.nodeInfo?.kubeletVersion,
-    ready: isReady(node),
+    ready: isMachineReady(member),
+    available: isAvailable,
     cordoned: node !== undefined && isCordoned(node),
     message: troubleOf(member),
   };
@@ -33,12 +38,14 @@ function rowOf(member: Member) {
 function problemsOf(pool: Pool, supply: Supply): string[] {
   const notices = [pauseOf(pool), instabilityOf(pool.deployment, supply.plane), ...replacementFaultsOf(pool, supply)];
   const images = isHcs(supply) ? imageWarnings(supply.template, pool.revision.version) : [];
+  const available = pool.members.filter(({ isAvailable }) => isAvailable).length;
   return [
+    ...(available < pool.replicas ? [`Only ${available} of ${pool.replicas} machines are available.`] : []),
     ...(pool.cluster ? [] : [`There is no Cluster ${pool.deployment.spec.clusterName}.`]),
     ...notices.flatMap((notice) => notice?.message ?? []),
     ...images.map(({ message }) => `The image ${message}.`),
     ...(isObserved(pool) ? [] : ['Cluster API has not taken in the latest change. Is its controller running?']),
-    ...(livingOf(pool).length < pool.replicas ? [`Waiting for ${shortfallOf(pool)}.`] : []),
+    ...(livingOf(pool).length < pool.size ? [`Waiting for ${shortfallOf(pool)}.`] : []),
   ];
 }
 
@@ -66,7 +73,9 @@ export function reportPool(
     apiVersion: deployment.apiVersion,
     cluster: deployment.spec.clusterName,
     replicas: pool.replicas,
+    surge: pool.size - pool.replicas,
     ready: machines.filter(({ ready }) => ready).length,
+    available: machines.filter(({ available }) => available).length,
     upToDate: machines.filter(({ upToDate }) => upToDate).length,
     version: revision.version,
     template: revision.infrastructure.name,

@@ -13,6 +13,7 @@ export function noteForRollout(pool: Pool, { action, target = pool.revision }: O
     restore: own ?? strategyOf(pool.deployment),
     previous: action === 'rollback' || own ? previous : whole,
     latest: revisionKey(target),
+    surgedTo: pool.size > pool.replicas ? pool.size : undefined,
   };
 }
 

@@ -1,11 +1,11 @@
 // What a pool takes from the fleet, if there is one: its pause, its windows and its drain policy.
 
-import { drainPolicy, type DrainPolicy } from '../drain-policy.js';
-import { FleetSpecSchema } from '../fleet.js';
+import { drainPolicy, type DrainTerms } from '../drain-policy.js';
 import { scheduleObstacle } from '../gates.js';
 import type { Notice } from '../progress.js';
 import type { Situation } from '../situation.js';
-import type { Options, PoolRecord } from './record.js';
+import type { Member } from './pool.js';
+import type { Operation, PoolRecord } from './record.js';
 
 export type Schedule = Pick<Situation, 'fleet' | 'frozen' | 'now'>;
 
@@ -19,6 +19,8 @@ export function poolObstacle(record: PoolRecord, { fleet, frozen, now }: Schedul
   return scheduleObstacle({ fleet }, now, options);
 }
 
-export function poolDrainPolicy({ fleet }: Schedule, { drain = {} }: Options): DrainPolicy {
-  return drainPolicy(fleet?.spec ?? FleetSpecSchema.parse({ release: 'none' }), drain);
+/** Cluster API waits for volumes itself. Pods that a failed template has broken do not keep its rollback away. */
+export function poolDrainTerms({ fleet }: Schedule, operation: Operation | undefined, member: Member): DrainTerms {
+  const isMending = operation?.action === 'rollback' && !member.works && !member.isDeleting;
+  return { ...drainPolicy(fleet?.spec ?? { drain: {} }, operation?.options.drain ?? {}), isMending };
 }

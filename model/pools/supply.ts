@@ -22,11 +22,12 @@ export interface Supply {
 export const isHcs = ({ revision }: Supply) => revision.infrastructure.kind === TEMPLATE_KIND;
 
 export function missingOf(supply: Supply): Notice[] {
-  const { revision, template, bootstrap, configPool } = supply;
+  const { revision, template, bootstrap, configPool, plane } = supply;
   const configPoolName = isHcs(supply) ? textAt(template, CONFIG_POOL_FIELD) : undefined;
   const missing = [
     !template && revision.infrastructure,
     !bootstrap && revision.bootstrap,
+    !plane.object && plane.cluster?.spec?.controlPlaneRef,
     !configPool && configPoolName && { kind: CONFIG_POOL_KIND, name: configPoolName },
   ];
   return missing.flatMap((ref) =>
@@ -60,7 +61,7 @@ export function replacementFaultsOf(pool: Pool, supply: Supply): Notice[] {
   return [
     ...(skew ? [skew] : []),
     ...missingOf(supply),
-    ...shortagesOf(supply, pool.replicas),
+    ...shortagesOf(supply, pool.replicas, pool.size - pool.replicas),
     ...diskFaultsOf(supply),
   ];
 }

@@ -3,6 +3,7 @@
 import { isCordoned } from '../node.js';
 import { revisionKey } from './cluster-api.js';
 import { describeTroubles, failureOf, shortfallOf } from './diagnosis.js';
+import { drainTimeOf } from './drain-rules.js';
 import type { Halt, Move, Wait } from './names.js';
 import { isMarked, livingOf, serves, type Member, type Pool } from './pool.js';
 import type { Turn, Victim } from './record.js';
@@ -17,15 +18,16 @@ export const replacementsOf = ({ members }: Pool, { peers }: Turn) => members.fi
 export function isLeaving(pool: Pool, victim: Victim): boolean {
   const member = memberOf(pool, victim);
   if (!member || member.isDeleting) return true;
-  const isLowered = victim.replicas !== undefined && pool.replicas < victim.replicas;
-  return isLowered && isMarked(member) && livingOf(pool).length > pool.replicas;
+  const isLowered = victim.replicas !== undefined && pool.size < victim.replicas;
+  return isLowered && isMarked(member) && livingOf(pool).length > pool.size;
 }
 
 /** It is still there, with the Node that was drained and the cordon on that, and replicas are as they were. */
 export function isAsDrained(pool: Pool, victim: Victim): boolean {
-  if (isLeaving(pool, victim) || (victim.replicas ?? pool.replicas) !== pool.replicas) return false;
-  const node = memberOf(pool, victim)?.node;
-  return !node || (node.metadata.uid === victim.node?.uid && isCordoned(node));
+  if (isLeaving(pool, victim) || (victim.replicas ?? pool.size) !== pool.size) return false;
+  const member = memberOf(pool, victim);
+  if (!member?.node) return true;
+  return member.node.metadata.uid === victim.node?.uid && (isCordoned(member.node) || drainTimeOf(member) !== 'now');
 }
 
 /** Waits for machines that do not serve yet, unless their provider has given up on one. */
@@ -45,7 +47,7 @@ export function pendingOf(pool: Pool, turn: Turn): Move | undefined {
   if (!isOwed) return undefined;
   const coming = replacementsOf(pool, turn).filter((member) => !serves(member));
   if (coming.length > 0) return awaitMembers('WaitingForReplacement', coming);
-  return livingOf(pool).length < pool.replicas ? waitFor('WaitingForReplacement', shortfallOf(pool)) : undefined;
+  return livingOf(pool).length < pool.size ? waitFor('WaitingForReplacement', shortfallOf(pool)) : undefined;
 }
 
 /** A replacement that is outdated from birth. To replace it in turn would never end. */
@@ -66,7 +68,7 @@ export function turnFor(pool: Pool, member: Member, how: { removes: boolean; hol
       name,
       uid,
       node: node && { name: node.metadata.name, uid: node.metadata.uid },
-      ...(how.removes && { replicas: pool.replicas, wasMarked: isMarked(member) }),
+      ...(how.removes && { replicas: pool.size, wasMarked: isMarked(member) }),
     },
     holdsSlot: how.holdsSlot,
     peers,

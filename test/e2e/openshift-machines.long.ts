@@ -2,7 +2,16 @@ import assert from 'node:assert/strict';
 import { Leases } from '../../clients/kube/resources.js';
 import { newSshKey } from '../../lab/host/ssh-key.js';
 import { putSecret } from '../support/costs.js';
-import { findNode, hostAt, MINUTES, recordOf, slotHolders, untilIdle, untilReason } from '../support/engine.js';
+import {
+  findNode,
+  hostAt,
+  MINUTES,
+  recordOf,
+  slotHolders,
+  succeed,
+  untilIdle,
+  untilReason,
+} from '../support/engine.js';
 import {
   eventually,
   isServing,
@@ -14,7 +23,14 @@ import {
   workerWrites,
   type LabHost,
 } from '../support/lab.js';
-import { createMachineSet, machinesOf, scaleMachineSet, untilProvisioned } from '../support/openshift.js';
+import {
+  createMachineSet,
+  MACHINE_NAMESPACE,
+  Machines,
+  machinesOf,
+  scaleMachineSet,
+  untilProvisioned,
+} from '../support/openshift.js';
 import { joinMachines, untilOverlayServes } from '../support/overlay.js';
 
 const IMAGE = { containersInstalled: true };
@@ -82,5 +98,22 @@ describe('OpenShift on vSphere', function () {
     await eventually('no slot is held', async () => (await slotHolders(lab)).length === 0);
     assert.deepEqual([fewestServing, watch.verdict().breaches, deletions().length], [3, [], 2]);
     assert.equal((await machinesOf(lab, 'winworker')).length, 2);
+  });
+
+  it("evicts nothing from a Machine that is replaced until its preDrain hook's owner has finished", async () => {
+    const [host] = await joinMachines(lab, { name: 'hooked', replicas: 1, profile: IMAGE });
+    const [machine] = await machinesOf(lab, 'hooked');
+    assert.ok(host && machine);
+    const setHooks = (preDrain: object[]) =>
+      lab.kube.of(Machines, MACHINE_NAMESPACE).patch(machine.metadata.name, { spec: { lifecycleHooks: { preDrain } } });
+    await setHooks([{ name: 'backup', owner: 'backups' }]);
+    await untilIdle(lab);
+    const replacing = succeed(lab, 'replace', host.address);
+    const { message } = await untilReason(lab, host, 'WaitingForReplacement');
+    const node = await findNode(lab, host);
+    assert.deepEqual([node && isServing(node), (await slotHolders(lab)).length], [true, 1], message);
+    await eventually('the hook is named', async () => (await recordOf(lab, host))?.status.message?.includes('backup'));
+    await setHooks([]);
+    assert.equal((await replacing).outcome, 'replaced');
   });
 });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { Leases, Nodes, PodDisruptionBudgets, WindowsFleets } from '../../clients/kube/resources.js';
+import { Leases, Nodes, PodDisruptionBudgets, Pods, WindowsFleets } from '../../clients/kube/resources.js';
 import { CLUSTER } from '../../lab/names.js';
+import { IMAGES } from '../../lab/programs/images.js';
 import { textAt, valueAt } from '../../model/pools/fields.js';
 import { MINUTES, refuse, slotHolders, succeed, untilIdle } from '../support/engine.js';
 import { casement, deployWorkload, eventually, isServing, judge, readyPods, useLab, workload } from '../support/lab.js';
@@ -99,6 +100,14 @@ function troubles(this: Mocha.Suite, apiVersion: 'v1beta1' | 'v1beta2') {
     await untouched();
 
     const blocked = await start('upgradePool', { flavor: 'third' });
+    await untilSays(blocked, 'even with all of its pods healthy');
+    await untouched();
+    // With a pod that never starts, the budget might allow a disruption later, so the drain begins.
+    const spec = { schedulerName: 'none', containers: [{ name: 'main', image: IMAGES.web }] };
+    await lab.kube
+      .of(Pods, pinned.namespace)
+      .create({ metadata: { name: 'spare', labels: { app: pinned.name } }, spec });
+    await eventually('the node is cordoned', async () => (await cordoned(lab)) === 1);
     await untilSays(blocked, 'Cannot evict');
     assert.match(await end('scalePool', { replicas: 3 }), /^PoolBusy/);
     assert.equal((await casement(lab, 'pool', 'cancel', 'workers')).code, 0);

@@ -1,7 +1,7 @@
 // Pools as Cluster API would leave them, for the rules that need no cluster.
 
 import type { Node } from '../../model/kube-objects.js';
-import { revisionOf, type Machine, type MachineGroup } from '../../model/pools/cluster-api.js';
+import { revisionOf, type CapiCluster, type Machine, type MachineGroup } from '../../model/pools/cluster-api.js';
 import { poolOf } from '../../model/pools/pool.js';
 
 export const NOW = Date.parse('2026-03-01T12:00:00Z');
@@ -15,6 +15,9 @@ export interface MachineState {
   deleting?: boolean;
   marked?: boolean;
   failure?: string;
+  /** Its readiness gate is not met. */
+  gated?: boolean;
+  annotations?: Record<string, string>;
 }
 
 export interface PoolState {
@@ -24,12 +27,18 @@ export interface PoolState {
   held?: boolean;
   observed?: boolean;
   oldSetsFrozen?: boolean;
+  /** The replicas that Casement has noted for its surge. */
+  surgedTo?: number;
+  rollingUpdate?: object;
+  cluster?: object;
   spec?: object;
 }
 
 function specOf(template: string) {
   const ref = (kind: string, name: string) => ({ apiVersion: 'infrastructure.cluster.x-k8s.io/v1beta1', kind, name });
-  const bootstrap = { configRef: ref('KubeadmConfigTemplate', 'join') };
+  const bootstrap = {
+    configRef: { ...ref('KubeadmConfigTemplate', 'join'), apiVersion: 'bootstrap.cluster.x-k8s.io/v1beta1' },
+  };
   return { version: VERSION, infrastructureRef: ref('HCSMachineTemplate', template), bootstrap };
 }
 
@@ -42,8 +51,15 @@ const ownedBy = (uid: string) => [{ apiVersion: '', kind: '', name: uid, uid }];
 
 export const revision = (template: string) => revisionOf({ spec: groupSpec(template, 0) });
 
+const conditionsOf = (gated = false) =>
+  ['Ready', 'Available'].map((type) => ({
+    type,
+    status: gated ? 'False' : 'True',
+    message: gated && type === 'Ready' ? '* Proved: Condition not yet reported' : '',
+  }));
+
 function machineOf(
-  [name, { template = 'old', node, deleting, marked, failure }]: [string, MachineState],
+  [name, { template = 'old', node, deleting, marked, failure, gated, annotations }]: [string, MachineState],
   index: number,
 ) {
   return {
@@ -55,10 +71,14 @@ function machineOf(
         creationTimestamp: new Date(index * 1000).toISOString(),
       },
       deletionTimestamp: deleting ? 'now' : undefined,
-      annotations: marked ? { 'cluster.x-k8s.io/delete-machine': '' } : undefined,
+      annotations: { ...annotations, ...(marked && { 'cluster.x-k8s.io/delete-machine': '' }) },
     },
     spec: { ...specOf(template), providerID: `hcs://${name}` },
-    status: { nodeRef: node === 'none' ? undefined : { name }, failureMessage: failure },
+    status: {
+      nodeRef: node === 'none' ? undefined : { name },
+      failureMessage: failure,
+      v1beta2: { conditions: conditionsOf(gated) },
+    },
   } as Machine;
 }
 
@@ -78,13 +98,20 @@ function nodesOf([name, { node = 'ready', kubelet = VERSION }]: [string, Machine
 export function poolWith(machines: Record<string, MachineState>, state: PoolState = {}) {
   const all = Object.entries(machines);
   const { template = 'old', replicas = all.length, held, observed = true, oldSetsFrozen = true } = state;
+  const { surgedTo, rollingUpdate = { maxSurge: 0, maxUnavailable: 1 } } = state;
+  const strategy = { type: held ? 'OnDelete' : 'RollingUpdate', rollingUpdate };
   const note = {
-    'casement.dev/rollout': JSON.stringify({ version: 1, restore: 'RollingUpdate', previous: revision('old') }),
+    'casement.dev/rollout': JSON.stringify({
+      version: 1,
+      restore: 'RollingUpdate',
+      previous: revision('old'),
+      surgedTo,
+    }),
   };
   const deployment: MachineGroup = {
     apiVersion: 'cluster.x-k8s.io/v1beta1',
     metadata: { name: 'workers', uid: 'workers', generation: 2, annotations: held ? note : {} },
-    spec: { ...groupSpec(template, replicas), ...(held && { strategy: { type: 'OnDelete' } }), ...state.spec },
+    spec: { ...groupSpec(template, replicas), strategy, ...state.spec },
     status: { observedGeneration: observed ? 2 : 1 },
   };
   const templates = all.map(([, machine]) => machine.template ?? 'old');
@@ -95,5 +122,6 @@ export function poolWith(machines: Record<string, MachineState>, state: PoolStat
     },
     spec: groupSpec(name, templates.filter((one) => one === name).length),
   }));
-  return poolOf({ deployment, sets, machines: all.map(machineOf), nodes: all.flatMap(nodesOf), now: NOW });
+  const cluster: CapiCluster = { metadata: { name: 'c' }, ...state.cluster };
+  return poolOf({ deployment, cluster, sets, machines: all.map(machineOf), nodes: all.flatMap(nodesOf), now: NOW });
 }

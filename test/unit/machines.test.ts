@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { outlookOf } from '../../model/gates.js';
-import { isMachineGone, replacementWait } from '../../model/machines.js';
+import { isMachineGone, mayDrainFirst, replacementWait } from '../../model/machines.js';
 import { decide } from '../../model/reconcile.js';
 import { keysToKeep } from '../../model/ssh-keys.js';
 import { wantedRecords } from '../../model/wanted-records.js';
@@ -56,6 +56,19 @@ describe('Machines', () => {
 
   it('join again when their Node is deleted', () => {
     assert.equal(decide(hostOf(1), view([hostOf(1)], [machine(1)], { nodes: [] })).start, 'provision');
+  });
+
+  it('are not drained before their deletion if they have a preDrain hook, or are excluded from draining', () => {
+    const linked = machine(1, { status: { nodeRef: { name: 'node' } } });
+    const hooks = (stage: string) => ({ spec: { lifecycleHooks: { [stage]: [{ name: 'backup', owner: 'them' }] } } });
+    const excluded = machine(1, { metadata: { annotations: { 'machine.openshift.io/exclude-node-draining': '' } } });
+    assert.deepEqual([{ ...linked, ...hooks('preDrain') }, excluded].map(mayDrainFirst), [false, false]);
+    const unlinked = { ...machine(1), ...hooks('preDrain') };
+    assert.deepEqual([linked, { ...linked, ...hooks('preTerminate') }, unlinked].map(mayDrainFirst), [
+      true,
+      true,
+      true,
+    ]);
   });
 
   describe('that refuse every key', () => {

@@ -9,9 +9,11 @@ import { turnActivities } from '../../activities/pools/turns.js';
 import type { Pools } from '../../clients/pools/pools.js';
 import type { RecordChange } from '../../clients/pools/records.js';
 import type { PoolRuns } from '../../clients/pools/runs.js';
+import type { Pod } from '../../model/kube-objects.js';
+import { drainRuleOf } from '../../model/pools/drain-rules.js';
 import { holderOf } from '../../model/pools/names.js';
 import type { Member } from '../../model/pools/pool.js';
-import type { Operation, PoolRecord } from '../../model/pools/record.js';
+import type { Operation, PoolRecord, Victim } from '../../model/pools/record.js';
 import { turnFor } from '../../model/pools/turn.js';
 import { sweepFiles } from '../../workers/pool-keeper.js';
 import { poolWith, revision, type MachineState, type PoolState } from '../support/pool-fixtures.js';
@@ -47,11 +49,16 @@ function drainedPool(operation: Operation, state: PoolState = {}) {
       patch: (_: string, patch: { spec: typeof spec }) => change(`replicas ${patch.spec.replicas}`, spec, patch.spec),
     },
   };
+  const pods: Pod[] = [];
+  const touched = new Set<string | undefined>();
+  const kube = { of: ({ kind }: { kind: string }) => ({ list: () => (kind === 'Pod' ? pods : []) }) };
   const pools = {
+    changeNode: ({ node }: Victim) => Promise.resolve(void touched.add(node?.name)),
+    drainRule: () => Promise.resolve(drainRuleOf([], [])),
     get: () => Promise.resolve(look()),
     supply: () => ({ revision: look().revision, template: {}, bootstrap: {}, plane: { serverVersion: 'v1.34.1' } }),
-    management: { core: (kind: keyof typeof kinds) => kinds[kind], tell: () => undefined },
-    cluster: { slots: { holders: () => [holderOf(ref)] } },
+    management: { core: (kind: keyof typeof kinds) => kinds[kind], tell: () => undefined, get: () => undefined },
+    cluster: { kube, settings: { fleet: () => undefined }, slots: { holders: () => [holderOf(ref)] } },
     records: {
       get: () => Promise.resolve({ ...record }),
       update: (_: unknown, to: RecordChange) =>
@@ -61,7 +68,7 @@ function drainedPool(operation: Operation, state: PoolState = {}) {
   const engine = { pools } as unknown as PoolEngine;
   const step = { ...ref, reason: 'DeletingMachine', message: 'Deleting a' };
   const deleteMachine = () => asActivity(() => turnActivities(engine).deletePoolMachine(step));
-  return { engine, machines, record, writes, deleteMachine };
+  return { engine, machines, record, writes, pods, touched, deleteMachine };
 }
 
 describe("a pool's deletion that runs again on the same record", () => {
@@ -129,5 +136,38 @@ describe('a staged pool file', () => {
       return patches;
     }
     assert.deepEqual([await swept(false), await swept(true)], [[{ data: { [old]: null } }], []]);
+  });
+});
+
+describe("a pool's activity with forged arguments", () => {
+  const shrink: Operation = { action: 'scale', replicas: 2, remove: ['a'], options: {} };
+  const step = { ...ref, reason: 'Draining', message: 'Draining' };
+
+  it('drains only the machine in the record', async () => {
+    const { engine, touched } = drainedPool(shrink);
+    const drain = turnActivities(engine).drainPoolMachine as (...args: unknown[]) => Promise<unknown>;
+    const stranger = { name: 'b', uid: 'b', node: { name: 'control-plane', uid: 'theirs' } };
+    await asActivity(() => drain(step, stranger, 0)).catch(() => undefined);
+    assert.deepEqual([...touched], ['a']);
+  });
+
+  it('deletes no machine that still has pods', async () => {
+    const { pods, writes, deleteMachine } = drainedPool(shrink);
+    pods.push({ metadata: { name: 'late', namespace: 'shop', uid: 'late' } });
+    await deleteMachine();
+    assert.deepEqual(writes, []);
+  });
+
+  it('begins no change to one pool under the claim on another', async () => {
+    const { engine } = drainedPool(shrink);
+    const begin = () => beginActivities(engine).beginPoolChange(step, 'scale', { ...ref, pool: 'other', replicas: 1 });
+    await assert.rejects(asActivity(begin), /is for pool pools\/other, and the claim is on pools\/workers/);
+  });
+
+  it('takes nothing but a name for a pool', async () => {
+    const { engine, record } = drainedPool(shrink);
+    const pause = () => beginActivities(engine).setPoolPaused({ ...ref, pool: '../machines/a' }, true);
+    await assert.rejects(asActivity(pause), /pool: must be a name/);
+    assert.equal(record.paused, undefined);
   });
 });

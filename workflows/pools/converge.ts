@@ -3,7 +3,7 @@ import { POOL_WORKFLOWS, type Move, type Wait } from '../../model/pools/names.js
 import type { Notice } from '../../model/progress.js';
 import { failure } from '../steps/activities.js';
 import type { PoolRun } from './pool-run.js';
-import { takeOut } from './take-out.js';
+import { drainAndDelete, takeOut, waitForSlot } from './take-out.js';
 
 /** A machine costs about a hundred events. */
 const MOST_HISTORY_EVENTS = 4000;
@@ -42,6 +42,16 @@ export async function converge(run: PoolRun): Promise<string> {
       case 'replace':
       case 'remove':
         await takeOut(run, move.hasNode);
+        break;
+      case 'surge':
+        await waitForSlot(run, false);
+        await run.step('Surging', move.message).changeDeployment(move.do);
+        break;
+      case 'drain':
+        await drainAndDelete(run, { draining: move.message, deleting: "Taking Casement's pre-drain hook off" });
+        break;
+      case 'unhook':
+        await run.step('Unhooking', move.message).unhookPoolMachines();
         break;
       case 'endTurn':
         await run.step('BackInService', move.message).endPoolTurn();

@@ -8,6 +8,6 @@ export async function inspectPool(input: PoolInput<'inspect'>): Promise<PoolRepo
   const report = await poolActivities('Read machines, nodes and entries').readPoolStatus(run.ref).catch(plainly);
   for (const { name, message = 'it serves' } of report.machines) run.progress.say(`${name}: ${message}`);
   for (const problem of report.problems) run.progress.say(problem);
-  run.progress.say(`${report.ready} of ${report.replicas} machines are Ready`);
+  run.progress.say(`${report.available} of ${report.replicas} machines are available`);
   return report;
 }

@@ -30,6 +30,26 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: casement-pools }
 subjects:
   - { kind: ServiceAccount, name: casement, namespace: {{ $namespace }} }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: casement-pool-drains
+  labels: { casement.dev/side: nodes }
+rules:
+  - apiGroups: ['']
+    # A MachineDrainRule may select pods by the labels of their namespace.
+    resources: [namespaces]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: casement-pool-drains
+  labels: { casement.dev/side: nodes }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: casement-pool-drains }
+subjects:
+  - { kind: ServiceAccount, name: casement, namespace: {{ $namespace }} }
 {{- if not .Values.pools.managementKubeconfigSecret }}
 ---
 # It grants nothing by itself: each namespace with pools gets a RoleBinding like the one below.
@@ -46,7 +66,7 @@ rules:
     resources: [machines]
     verbs: [list, watch, patch, delete]
   - apiGroups: [cluster.x-k8s.io]
-    resources: [machinesets]
+    resources: [machinesets, machinedrainrules]
     verbs: [list]
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]

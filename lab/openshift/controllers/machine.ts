@@ -91,8 +91,7 @@ export class MachineController implements Controller<MachineObject> {
     const { metadata, spec = {}, status = {} } = machine;
     if (status.phase !== 'Deleting') return this.setStatus(machine, { phase: 'Deleting', addresses: null });
     const { preDrain = [], preTerminate = [] } = spec.lifecycleHooks ?? {};
-    const excluded = metadata.annotations?.['machine.openshift.io/exclude-node-draining'] !== undefined;
-    if (status.nodeRef && !excluded) {
+    if (status.nodeRef && !isExcludedFromDraining(machine)) {
       if (preDrain.length > 0) return;
       await this.drain(status.nodeRef.name);
     }
@@ -122,6 +121,9 @@ export class MachineController implements Controller<MachineObject> {
     await this.of.patch(metadata.name, { status }, 'status');
   }
 }
+
+const isExcludedFromDraining = ({ metadata }: MachineObject) =>
+  metadata.annotations?.['machine.openshift.io/exclude-node-draining'] !== undefined;
 
 function belongsTo(node: Node, { spec, status }: MachineObject): boolean {
   const internal = (addresses: { type: string; address: string }[] = []) =>

@@ -3,7 +3,13 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { tolerating } from '../../../clients/kube/errors.js';
 import { DaemonSets, Namespaces, Nodes, Pods, resource } from '../../../clients/kube/resources.js';
-import { readyCondition, type KubeObject, type LabelSelector, type Node, type Pod } from '../../../model/kube-objects.js';
+import {
+  readyCondition,
+  type KubeObject,
+  type LabelSelector,
+  type Node,
+  type Pod,
+} from '../../../model/kube-objects.js';
 import { CORE_GROUP } from '../kinds.js';
 import type { Cluster, DrainRule, Machine } from '../objects.js';
 import type { World } from './world.js';
@@ -107,6 +113,9 @@ export async function attachedVolumes(world: World, leaving: Leaving): Promise<s
     );
   const ignored = (await kube.of(Volumes).list())
     .filter(({ spec: { claimRef } }) => claimRef && staying.includes(`${claimRef.namespace}/${claimRef.name}`))
-    .flatMap(({ metadata, spec: { csi } }) => [metadata.name, csi && `kubernetes.io/csi/${csi.driver}^${csi.volumeHandle}`]);
+    .flatMap(({ metadata, spec: { csi } }) => [
+      metadata.name,
+      csi && `kubernetes.io/csi/${csi.driver}^${csi.volumeHandle}`,
+    ]);
   return names.filter((name) => !ignored.includes(name));
 }

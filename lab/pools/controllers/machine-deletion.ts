@@ -44,7 +44,8 @@ function hooks({ metadata }: Machine, stage: 'pre-drain' | 'pre-terminate'): Del
   return keys.length > 0 ? { reason, message: `Waiting for ${stage} hooks: ${keys.join(', ')}` } : undefined;
 }
 
-const isOver = (startedAt: string, timeoutMs: number) => timeoutMs > 0 && Date.now() - Date.parse(startedAt) >= timeoutMs;
+const isOver = (startedAt: string, timeoutMs: number) =>
+  timeoutMs > 0 && Date.now() - Date.parse(startedAt) >= timeoutMs;
 
 /** At its timeout the drain is given up, whatever the disruption budgets say. */
 async function drain(world: World, leaving: Leaving): Promise<Deletion | undefined> {

@@ -14,17 +14,19 @@ export function preflightFailures(set: MachineSet, cluster: Cluster, controlPlan
   );
 }
 
+function instability({ metadata, spec, status }: ControlPlane, wanted = spec.version) {
+  const name = `KubeadmControlPlane ${metadata.name}`;
+  if (wanted !== spec.version) return `${name} has a pending version upgrade to ${wanted}`;
+  return semver.gt(spec.version, status?.version ?? '0.0.0') && `${name} is upgrading`;
+}
+
 function checks(set: MachineSet, { spec: { topology } }: Cluster, controlPlane: ControlPlane) {
-  const { spec, status } = controlPlane;
+  const { spec } = controlPlane;
   const { version = spec.version, bootstrap } = set.spec.template.spec;
   const behind = semver.minor(spec.version) - semver.minor(version);
   const versions = `MachineSet version (${version}) and ControlPlane version (${spec.version})`;
-  const name = `KubeadmControlPlane ${controlPlane.metadata.name}`;
   return {
-    ControlPlaneIsStable:
-      topology && topology.version !== spec.version
-        ? `${name} has a pending version upgrade to ${topology.version}`
-        : semver.gt(spec.version, status?.version ?? '0.0.0') && `${name} is upgrading`,
+    ControlPlaneIsStable: instability(controlPlane, topology?.version),
     ControlPlaneVersionSkew: topology !== undefined && version !== spec.version && `${versions} are not yet the same`,
     KubernetesVersionSkew:
       (behind < 0 || behind > MOST_MINORS_BEHIND) && `${versions} break Kubernetes' version skew policy`,

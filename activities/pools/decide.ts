@@ -1,0 +1,41 @@
+import type { Pools } from '../../clients/pools/pools.js';
+import { nextMove } from '../../model/pools/moves.js';
+import type { Move, PoolRef } from '../../model/pools/names.js';
+import type { Member, Pool } from '../../model/pools/pool.js';
+import { instabilityOf, pauseOf, refusalOf } from '../../model/pools/preflight.js';
+import type { Operation, Turn } from '../../model/pools/record.js';
+import { diskFaultsOf, replacementFaultsOf, type Supply } from '../../model/pools/supply.js';
+import { surgeBefore } from '../../model/pools/surge.js';
+import { halt } from '../../model/pools/turn.js';
+
+interface State {
+  operation: Operation;
+  turn?: Turn;
+}
+
+/** What must come before the victim is replaced, if anything. */
+function beforeReplacing(pool: Pool, supply: Supply, victim: Member, { operation, turn }: State): Move | undefined {
+  const instability = instabilityOf(pool.deployment, supply.plane);
+  if (instability) return { do: 'wait', patient: true, ...instability };
+  const [fault] = replacementFaultsOf(pool, supply);
+  if (fault) return halt(fault.reason, fault.message);
+  return turn ? undefined : surgeBefore(pool, supply, victim, operation);
+}
+
+/** The next move, unless it is a deletion that Cluster API would not finish or not make up for. */
+export async function decide(pools: Pools, ref: PoolRef, pool: Pool, state: State): Promise<Move> {
+  const refusal = refusalOf(pool);
+  const move = refusal ? halt(refusal.reason, refusal.message) : nextMove(pool, state.operation, state.turn);
+  const victim = 'uid' in move && pool.members.find(({ uid }) => uid === move.uid);
+  if (!victim) return move;
+  if (!victim.node) await pools.assertServed(pool.deployment.spec.clusterName, ref.namespace);
+  const [supply, server] = await Promise.all([
+    pools.supply(ref, pool, pool.revision),
+    pools.management.get(victim.machine.spec.infrastructureRef, ref.namespace),
+  ]);
+  const pause = pauseOf({}, undefined, server);
+  if (pause) return { do: 'wait', patient: true, ...pause };
+  if (move.do === 'replace') return beforeReplacing(pool, supply, victim, state) ?? move;
+  const [fault] = diskFaultsOf(supply);
+  return fault ? halt(fault.reason, fault.message) : move;
+}

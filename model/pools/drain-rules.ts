@@ -1,0 +1,72 @@
+// What a Machine's owner says about its drain: hooks, the exclusion, the drain label and MachineDrainRules.
+
+import { selects } from '../budgets.js';
+import type { DrainRule } from '../drain.js';
+import type { KubeObject, LabelSelector } from '../kube-objects.js';
+import { hasFinished } from '../pods.js';
+import { CAPI_GROUP, type Machine } from './cluster-api.js';
+import type { Member } from './pool.js';
+
+const DRAIN_LABEL = `${CAPI_GROUP}/drain`;
+const NO_DRAIN_ANNOTATION = `machine.${CAPI_GROUP}/exclude-node-draining`;
+const HOOK_PREFIX = `pre-drain.delete.hook.machine.${CAPI_GROUP}`;
+/** Holds back Cluster API's own drain, which gives up on disruption budgets at the Machine's timeout. */
+export const OWN_HOOK = `${HOOK_PREFIX}/casement`;
+
+export interface MachineDrainRule extends KubeObject {
+  spec: {
+    drain: ReturnType<DrainRule>;
+    machines?: { selector?: LabelSelector; clusterSelector?: LabelSelector }[];
+    pods?: { selector?: LabelSelector; namespaceSelector?: LabelSelector }[];
+  };
+}
+
+export const hasOwnHook = ({ machine }: Member) => machine.metadata.annotations?.[OWN_HOOK] !== undefined;
+
+/** A hook's owner acts once the Machine is deleted, and no pod may be evicted until it has. */
+export function drainTimeOf({ machine, node }: Member): 'never' | 'afterHooks' | 'now' {
+  const keys = Object.keys(machine.metadata.annotations ?? {});
+  if (!node || keys.includes(NO_DRAIN_ANNOTATION)) return 'never';
+  return keys.some((key) => key.startsWith(HOOK_PREFIX) && key !== OWN_HOOK) ? 'afterHooks' : 'now';
+}
+
+/** It has been deleted, and waits only for Casement's drain. */
+export const awaitsOwnDrain = (member: Member) =>
+  member.isDeleting && hasOwnHook(member) && drainTimeOf(member) !== 'afterHooks';
+
+const matches = (selector: LabelSelector | undefined, object: KubeObject | undefined) =>
+  selects(selector ?? {}, object?.metadata.labels ?? {});
+
+/** An empty list selects everything. */
+const anyOf = <T>(selectors: T[] | undefined, test: (selector: T) => boolean) =>
+  !selectors?.length || selectors.some(test);
+
+/** Those that apply to the Machine, in the order in which Cluster API tries them. */
+export function rulesOfMachine(rules: MachineDrainRule[], machine: Machine, cluster?: KubeObject): MachineDrainRule[] {
+  return rules
+    .filter(({ spec }) =>
+      anyOf(spec.machines, (one) => matches(one.selector, machine) && matches(one.clusterSelector, cluster)),
+    )
+    .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+}
+
+export const selectsNamespaces = ({ spec }: MachineDrainRule) => !!spec.pods?.some((one) => one.namespaceSelector);
+
+/** The pod's label comes first, and then the first rule that matches. */
+export function drainRuleOf(rules: MachineDrainRule[], namespaces: KubeObject[]): DrainRule {
+  const declared: DrainRule = (pod) => {
+    const label = pod.metadata.labels?.[DRAIN_LABEL]?.toLowerCase();
+    if (label === 'skip') return { behavior: 'Skip' };
+    if (label?.replace('-', '') === 'waitcompleted') return { behavior: 'WaitCompleted' };
+    const namespace = namespaces.find(({ metadata }) => metadata.name === pod.metadata.namespace);
+    const rule = rules.find(({ spec }) =>
+      anyOf(spec.pods, (one) => matches(one.selector, pod) && matches(one.namespaceSelector, namespace)),
+    );
+    return rule?.spec.drain ?? { behavior: 'Drain' };
+  };
+  // Cluster API would go on waiting until a completed pod has gone.
+  return (pod) => {
+    const drain = declared(pod);
+    return drain.behavior === 'WaitCompleted' && hasFinished(pod) ? { behavior: 'Drain' } : drain;
+  };
+}
