@@ -3,13 +3,13 @@
 import { payloadOf, type Payload } from '../clients/windows/inbox.js';
 import { filesOf, knownHash, targetOf, type Desired, type Revision } from '../model/desired.js';
 import { CasementError } from '../model/errors.js';
-import { settingsHaltOf } from '../model/first-host.js';
+import { settingsObstacle } from '../model/first-host.js';
 import type { HostRecord } from '../model/host.js';
 import type { LiveLayer } from '../model/live.js';
 import type { StoredTargets } from '../model/observation.js';
-import { keyOf, type DesiredFile, type Target } from '../model/resources.js';
+import type { DesiredFile, Target } from '../model/resources.js';
 import { lastGoodOf } from '../model/rollout.js';
-import { desiredOf, targetOfHost } from '../model/situation.js';
+import { desiredOf, hasSettings, targetOfHost } from '../model/situation.js';
 import type { Engine } from './engine.js';
 import { cancellation } from './wrap.js';
 
@@ -66,6 +66,15 @@ export function targetResolver({ cluster, artifacts }: Engine) {
     };
   }
 
+  /** Until a first host has proved new live settings, a node that joins again keeps its own, and a new host waits. */
+  async function mayJoinWithSettings(host: HostRecord, stored: StoredTargets | undefined): Promise<boolean> {
+    const view = await cluster.view('recent');
+    const obstacle = view.goal && !hasSettings(host, view.goal) && settingsObstacle(host, view.goal, view);
+    if (!obstacle) return true;
+    if (stored?.committed && stored.live.length > 0) return false;
+    throw new CasementError(obstacle.reason, obstacle.message, { transient: obstacle.reason === 'FirstHostFirst' });
+  }
+
   /** Gives `undefined` if that target is neither wanted any more nor the last good one. */
   return async (host: HostRecord, fingerprint: string, stored: StoredTargets | undefined, joins?: boolean) => {
     const committed = stored?.committed ?? null;
@@ -76,8 +85,7 @@ export function targetResolver({ cluster, artifacts }: Engine) {
     const had = [committed, stored?.previous].find((one) => one?.fingerprint === fingerprint);
     const kept = had && fromCommitted(had, host, revisions);
     const found = kept ?? (revision && (await fromDesired(desiredOf(revision, host), committed)));
-    // A node that joins again keeps its own live settings while the new ones are halted.
-    const keepsSettings = !!committed && !!stored?.live.length && !!settingsHaltOf(goal);
-    return found && { goal, ...(joins && !keepsSettings ? withLiveLayer(found, goal.live) : found) };
+    const bringsSettings = found && joins && (await mayJoinWithSettings(host, stored));
+    return found && { goal, ...(bringsSettings ? withLiveLayer(found, goal.live) : found) };
   };
 }

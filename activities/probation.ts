@@ -9,7 +9,7 @@ import { mayGoBack } from '../model/gates.js';
 import { displayName, noNode, type HostRecord } from '../model/host.js';
 import { isReady, readyCondition, type Node } from '../model/kube-objects.js';
 import { slotLabelPatch } from '../model/node.js';
-import { operationOf } from '../model/operation.js';
+import { isOnProbation, operationOf } from '../model/operation.js';
 import {
   beginProbation,
   nodeFault,
@@ -24,6 +24,7 @@ import type { Engine } from './engine.js';
 import { recordHalt } from './halt.js';
 import { sharesOutage } from './outage.js';
 import { probeFault } from './probe.js';
+import { returnToService } from './return-to-service.js';
 import { cancellation, claimed } from './wrap.js';
 
 /** A crash leaves a new process behind, so a rare look at the services misses none. */
@@ -97,6 +98,8 @@ export function probationActivities(engine: Engine) {
   return {
     /** Returns when the node has passed or failed, when there is something else to say or do, or after a while. */
     watchProbation: claimed(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
+      // A run that was cut off after the commit may have left the cordon.
+      if (isOnProbation(host)) await returnToService(engine, host);
       const view = await cluster.viewOf(host);
       if (view.goal && mayGoBack(host, await cluster.nodes.of(host), view.goal)) return { state: 'superseded' };
       if (settingsAreDue(step, host, view)) return { state: 'settingsDue' };

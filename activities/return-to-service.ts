@@ -1,10 +1,20 @@
 import type { HostRecord } from '../model/host.js';
-import { uncordonPatch } from '../model/node.js';
+import { hasOwnCordon, uncordonPatch } from '../model/node.js';
+import { isOnProbation, operationOf } from '../model/operation.js';
+import { postponed } from '../model/probation.js';
 import type { Engine } from './engine.js';
 
 /** Lifts Casement's own cordon, and then frees the slot. A held node keeps both. */
 export async function returnToService({ cluster, runs }: Engine, host: HostRecord): Promise<void> {
   if (host.spec.held) return;
+  const node = isOnProbation(host) ? await cluster.nodes.of(host) : undefined;
+  // The probation counts from the uncordon, however long ago the node was verified.
+  if (node && hasOwnCordon(node)) {
+    await cluster.hosts.updateStatus(host.name, (now) => {
+      const probation = operationOf(now, 'Probation');
+      return probation ? { operation: postponed(probation, Date.now()) } : {};
+    });
+  }
   await cluster.nodes.change(host, (node) => uncordonPatch(node, 'own'));
   if (await cluster.releaseSlot(host)) await runs.wakeMutex();
   await cluster.hosts.updateStatus(host.name, { daemonSets: undefined });

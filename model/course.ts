@@ -3,7 +3,6 @@
 import { conflictRefusal } from './conflicts.js';
 import { targetOfFleet } from './desired.js';
 import { CasementError } from './errors.js';
-import { areSettingsProven, isTryingSettings, settingsHaltOf } from './first-host.js';
 import { mayGoBack, obstacleTo, refusalToAdvance, scheduleObstacle } from './gates.js';
 import { displayName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
@@ -48,16 +47,6 @@ function hasDrifted({ host, observed, goal }: Bearings): boolean {
   return !!committed && planChanges(committed, observed).some((change) => toWanted.includes(resourceOf(change)));
 }
 
-/** A new host gets the live settings of this moment, and has none to go back to. */
-function assertSettingsAreFree(goal: Goal, { hosts }: FleetView): void {
-  const halt = settingsHaltOf(goal);
-  if (halt) throw new CasementError(halt.reason, halt.message);
-  const first = areSettingsProven(goal) ? undefined : hosts.find((host) => isTryingSettings(host, goal));
-  if (!first) return;
-  const message = `Waiting for ${displayName(first)} to try the new settings first.`;
-  throw new CasementError('FirstHostFirst', message, { transient: true });
-}
-
 /** For a node that has failed its probation, also once it has begun to switch back. */
 function courseBack({ host, observed, goal }: Bearings): Course | undefined {
   const target = observed.manifest?.previous?.fingerprint;
@@ -79,7 +68,6 @@ function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
       (!!node && !isReady(node) && mayGoBack(host, node, goal)) || (hasFailed && isFree && isProven(goal, view));
     return { purpose: 'join', target: mayAdvance ? targetOfHost(goal, host) : committed.fingerprint };
   }
-  assertSettingsAreFree(goal, view);
   const revision = revisionForNewHost(goal, view);
   const isWanted = targetOfFleet(revision) === targetOfFleet(goal);
   const refusal = isWanted ? refusalToAdvance({}, goal, run.options) : skewOf(revision.release, goal.serverVersion);

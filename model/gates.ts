@@ -111,7 +111,7 @@ export function healthObstacle({ fleet }: Goal, view: FleetView, self?: HostReco
 /** It has the wanted target and is not past its probation, or it holds a slot to get there. */
 function isTrying(host: HostRecord, goal: Goal, view: FleetView): boolean {
   if (host.spec.held) return false;
-  if (isUpToDate(host, goal)) return isOnProbation(host);
+  if (isUpToDate(host, goal)) return isOnProbation(host) || view.slotHolders.includes(host.name);
   const mayUpgrade = ([HOST_WORKFLOWS.upgrade, HOST_WORKFLOWS.provision] as string[]).includes(
     host.status.workflow?.type ?? '',
   );

@@ -21,7 +21,7 @@ export const OperationSchema = z.discriminatedUnion('type', [
   // The Machine has been deleted, and keeps its slot until another serves.
   operation('Replacing', ReplacementSchema.shape),
   operation('Probation', {
-    since: z.string().describe('When the node was verified.'),
+    since: z.string().describe('When the probation began.'),
     until: z.string().describe('When the probation ends.'),
     readySince: z.string().optional().describe("The Ready condition's last transition when the probation began."),
     verifiedAt: z.number().describe("In epoch milliseconds by the host's clock. No service may start later."),

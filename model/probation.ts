@@ -24,6 +24,11 @@ export function beginProbation(spec: FleetSpec, node: Node | undefined, verified
   return { type: 'Probation', since, until: probationEnd(since, spec), readySince: transitionOf(node), verifiedAt };
 }
 
+export function postponed(probation: Probation, now: number): Probation {
+  const until = new Date(now + Date.parse(probation.until) - Date.parse(probation.since)).toISOString();
+  return { ...probation, since: new Date(now).toISOString(), until };
+}
+
 /** The time of its last transition also shows a spell of NotReady that has passed. */
 export function nodeFault(node: Node, { readySince }: Probation): string | undefined {
   const ready = readyCondition(node);

@@ -8,7 +8,7 @@ import { byName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { hasLostItsMachine } from './machines.js';
 import { DEFAULT_NODE_SETTINGS, NodeSettingsSchema } from './node-settings.js';
-import { isOnProbation, isUnverified, operationOf } from './operation.js';
+import { isUnverified, operationOf } from './operation.js';
 import { derived } from './remember.js';
 import { isUnlisted } from './removals.js';
 import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from './situation.js';
@@ -49,11 +49,10 @@ export const membersOf = derived((view: FleetView): readonly HostRecord[] => {
 });
 
 /** It has been verified on the wanted revision, and its probation is over. */
-export const hasPassed = (host: HostRecord, goal: Goal) =>
-  isUpToDate(host, goal) && !isOnProbation(host) && !operationOf(host, 'RollingBack');
+export const hasPassed = (host: HostRecord, goal: Goal) => isUpToDate(host, goal) && !host.status.operation;
 
 const hasPassingNode = derived(({ goal, hosts, nodes }: FleetView) =>
-  hosts.some((host) => goal && hasPassed(host, goal) && !host.status.operation && isReady(nodeOf(host, nodes))),
+  hosts.some((host) => goal && hasPassed(host, goal) && isReady(nodeOf(host, nodes))),
 );
 
 /** Until then only one node at a time may be changed. */
@@ -65,7 +64,7 @@ export function isProvenOnNode(goal: Goal, view: FleetView): boolean {
 export function isProven(goal: Goal, view: FleetView, status = goal.fleet.status): boolean {
   if (status.halt?.target === targetOfFleet(goal)) return false;
   if (status.lastGood?.target === targetOfFleet(goal)) return true;
-  return isPastCanaries(goal, status) && membersOf(view).some((host) => hasPassed(host, goal) && !isUnverified(host));
+  return isPastCanaries(goal, status) && membersOf(view).some((host) => hasPassed(host, goal));
 }
 
 /** Unset until a rollout has finished, and if its proxy's credentials have been lost. */

@@ -1,21 +1,25 @@
 // An administrator's day, told only through the Kubernetes API and judged only by the cluster and the hosts.
 
-import { Nodes } from '../../clients/kube/resources.js';
+import { Nodes, WindowsFleets } from '../../clients/kube/resources.js';
 import type { Node } from '../../model/kube-objects.js';
 import { listHosts, patchFleet } from '../admin.js';
+import { failAfterUncordon, hasKubelet, loseCniFile } from '../defects.js';
 import { LabError } from '../errors.js';
 import type { LabHost } from '../hosts.js';
 import { isServing, startJudge, type Judge } from '../judge.js';
 import type { Lab } from '../lab.js';
 import { leftovers } from '../leftovers.js';
-import { RELEASES, type ReleaseRecipe } from '../releases.js';
+import { FLEET, NAMESPACE } from '../names.js';
+import { addRelease, RELEASES, type ReleaseRecipe } from '../releases.js';
 import { pause } from '../waiting.js';
 import { deployWorkload, readyPods, workload } from '../workload.js';
 import { showProgress, type Say } from './progress.js';
 
 const STEP_TIMEOUT_MS = 300_000;
 const POLL_MS = 250;
-const WEB = workload();
+const WEB = workload({ minAvailable: 2 });
+const BAD_RELEASE = { name: 'windows-1.34.1-bad', kubernetes: 'v1.34.1', containerd: RELEASES.next.containerd };
+const FAILS_AFTER_MS = 3000;
 
 export class Story {
   constructor(
@@ -32,6 +36,7 @@ export class Story {
       stopProgress = await showProgress(this.lab, this.say);
       await this.join();
       await this.deploy();
+      await this.badRelease(judge);
       await this.upgrade(judge);
       await this.removeLastHost();
       this.conclude(judge);
@@ -57,8 +62,37 @@ export class Story {
     this.say(`✔ ${WEB.replicas} pods are ready`);
   }
 
+  private async badRelease(judge: Judge): Promise<void> {
+    const { hosts, kube } = this.lab;
+    const fault = { isOnRelease: hasKubelet(BAD_RELEASE.kubernetes), afterMs: FAILS_AFTER_MS, strike: loseCniFile };
+    const stop = await failAfterUncordon(this.lab, fault);
+    this.say(
+      `\n► Changing the fleet's release to ${BAD_RELEASE.name}, which loses its pod network ${FAILS_AFTER_MS / 1000} s after the uncordon`,
+    );
+    const isHalted = async () => {
+      const { status } = (await kube.of(WindowsFleets, NAMESPACE).get(FLEET)) ?? {};
+      return (status as { halt?: object } | undefined)?.halt !== undefined;
+    };
+    try {
+      await patchFleet(this.lab, { release: await addRelease(this.lab, BAD_RELEASE) });
+      await this.until(async () => ((await isHalted()) ? [] : ['the rollout has not halted']));
+      await this.until(async () => [
+        ...(await this.notServing(hosts, RELEASES.current)),
+        ...(await this.missingPods()),
+      ]);
+    } finally {
+      await stop();
+    }
+    const touched = [...new Set(judge.verdict().outages)];
+    if (touched.length !== 1) throw new LabError('StoryFailed', `The bad release reached ${touched.join(', ')}.`);
+    this.say(
+      `✔ Only ${touched.join()} got it. That node is back on ${RELEASES.current.kubernetes}, and the rollout is halted`,
+    );
+  }
+
   private async upgrade(judge: Judge): Promise<void> {
     const { hosts } = this.lab;
+    const earlier = judge.verdict().outages.length;
     const { name, kubernetes, containerd } = RELEASES.next;
     this.say(`\n► Changing the fleet's release to ${name}`);
     await patchFleet(this.lab, { release: name });
@@ -66,7 +100,7 @@ export class Story {
       ...(await this.notServing(hosts, RELEASES.next)),
       ...(await this.missingPods()),
       ...hosts
-        .filter(({ nodeName }) => !judge.verdict().outages.includes(nodeName))
+        .filter(({ nodeName }) => !judge.verdict().outages.includes(nodeName, earlier))
         .map(({ nodeName }) => `${nodeName} was never taken out of service`),
     ]);
     this.say(`✔ ${hosts.length} nodes run kubelet ${kubernetes} and containerd ${containerd}`);

@@ -20,6 +20,7 @@ export interface Stage {
   referee: Referee;
   wishes: Wishes;
   proxy: ProxiedApi;
+  isOpenShift: boolean;
 }
 
 /** A text that it gives says what it did. */
@@ -101,7 +102,7 @@ function runActions({ lab }: Stage) {
 }
 
 /** Starts two workers and two bridges, and gives what can be done to them and to everything else. */
-export async function startActions(stage: Stage): Promise<Record<Action, Perform>> {
+export async function startActions(stage: Stage): Promise<Partial<Record<Action, Perform>>> {
   const { lab, wishes, proxy } = stage;
   const [killWorker, killBridge] = await Promise.all([
     pairOf(() => lab.startWorker({ args: ['--no-bridge'], env: proxy.env })),
@@ -117,8 +118,6 @@ export async function startActions(stage: Stage): Promise<Record<Action, Perform
     'restart-api-server': () => lab.restartApiServer(),
     'stall-watches': () => proxy.stallWatches(),
     'expire-watches': () => proxy.expireWatches(),
-    'good-release': () => wishes.newRelease(),
-    'broken-release': () => wishes.newRelease('never-starts'),
     'edit-list': (...hosts) => wishes.list(hosts).then(() => hosts.map(({ nodeName }) => nodeName).join(', ')),
     'rename-entry': () => wishes.rename(),
     'delete-fleet': () => wishes.deleteFleet(),

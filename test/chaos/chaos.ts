@@ -1,23 +1,39 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Pods } from '../../clients/kube/resources.js';
 import { messageOf } from '../../lab/errors.js';
 import { variedProfile } from '../../lab/hosts.js';
 import type { LabOptions } from '../../lab/lab.js';
+import { NAMESPACE } from '../../lab/names.js';
 import { assertConverged } from '../support/converged.js';
 import { fleetStatus, hostAt, MINUTES } from '../support/engine.js';
-import { casement, deployWorkload, leftovers, readyPods, workload, type Lab, type LabHost } from '../support/lab.js';
+import {
+  casement,
+  deployWorkload,
+  leftovers,
+  readyPods,
+  workerWrites,
+  workload,
+  type Lab,
+  type LabHost,
+} from '../support/lab.js';
 import { startReferee } from '../support/referee.js';
 import { startActions, type Stage } from './actions.js';
+import { BadChanges } from './bad-changes.js';
+import { MACHINES_LAB, startMachines } from './machines.js';
+import { operatorActions } from './operator.js';
+import { POOL_LAB, poolScheduleOf, startPoolChaos } from './pools.js';
 import { LISTABLE, scheduleOf } from './schedule.js';
 import { Wishes } from './wishes.js';
 
 /** Time for a host that has failed a few times running to sit out its backoff. */
 const CONVERGE_MS = 10 * MINUTES;
 const LOOK_EVERY_MS = 1000;
+const QUIET_MS = 6000;
 const SHOP = workload({ replicas: 4, minAvailable: 2 });
 
 /** Services are slow enough for faults to land in mid-switch. The last listable host must restart to join. */
-export const CHAOS_LAB: Omit<LabOptions, 'dir'> = {
+const CHAOS_LAB: Omit<LabOptions, 'dir'> = {
   hosts: [
     ...LISTABLE.map((index) => ({
       ...variedProfile(index + 1),
@@ -31,41 +47,63 @@ export const CHAOS_LAB: Omit<LabOptions, 'dir'> = {
   resumableWatches: true,
 };
 
+/** What the cluster has beside its hosts. */
+export type Company = 'pools' | 'machines';
+
+export function chaosLab(company?: Company): Omit<LabOptions, 'dir'> {
+  return { ...CHAOS_LAB, ...(company === 'pools' && POOL_LAB), ...(company === 'machines' && MACHINES_LAB) };
+}
+
 export interface ChaosOptions {
+  company?: Company;
   seed: number;
   minutes: number;
   say: (line: string) => void;
 }
 
+interface Run extends Stage {
+  badChanges: BadChanges;
+  pool?: Awaited<ReturnType<typeof startPoolChaos>>;
+  machines?: Awaited<ReturnType<typeof startMachines>>;
+}
+
 /** Waits, and fails as soon as a promise is broken. */
-async function watchUntil({ lab, referee }: Stage, isOver: () => boolean | Promise<boolean>): Promise<void> {
+async function watchUntil({ lab, referee, badChanges, pool }: Run, isOver: () => boolean | Promise<boolean>) {
   for (; ; await sleep(LOOK_EVERY_MS, undefined, { signal: lab.signal })) {
     const over = await isOver();
-    const breaches = referee.breaches();
+    const breaches = [...referee.breaches(), ...badChanges.breaches(), ...(pool?.breaches() ?? [])];
     if (breaches.length > 0) throw new Error(`A promise was broken:\n${breaches.join('\n')}`);
     if (over) return;
   }
 }
 
-async function assertSettled({ lab, wishes }: Stage): Promise<void> {
-  await assertConverged(lab, wishes.listed, wishes.release.kubernetes);
-  for (const host of lab.hosts.filter((one) => !wishes.listed.includes(one))) {
+async function assertSettled({ lab, wishes, pool, machines }: Run): Promise<void> {
+  await pool?.assertSettled();
+  await assertConverged(lab, [...wishes.listed, ...((await machines?.hosts()) ?? [])], wishes.release.kubernetes);
+  for (const host of lab.hosts.slice(0, LISTABLE.length + 1).filter((one) => !wishes.listed.includes(one))) {
     // The owner has a file in C:\k.
     assert.equal(leftovers(host).join(), 'folder C:\\k', `${host.nodeName} has ${leftovers(host).join(', ')}`);
   }
+  assert.deepEqual(await lab.kube.of(Pods, `${NAMESPACE}-probe`).list(), [], 'a probe pod is left');
+  const { reason, message } = await fleetStatus(lab);
+  assert.equal(reason, 'Converged', message);
 }
 
-/** A fault can fail a node on a good release. The rollout then rightly halts until someone says to try again. */
-async function retryIfHalted({ lab }: Stage, say: ChaosOptions['say']): Promise<void> {
-  const { halt } = await fleetStatus(lab);
-  if (!halt) return;
-  say(`rollout retry, after: ${halt.message}`);
+/**
+ * A fault can fail a node on a good release, and the rollout then rightly halts until someone says to try again.
+ * Hosts that have failed are left to the engine's own retries.
+ */
+async function answerRollout({ lab }: Run, say: ChaosOptions['say']): Promise<void> {
+  const { halt, settingsHalt, reason } = await fleetStatus(lab);
+  if (reason === 'DowngradeNeedsConsent') await casement(lab, 'rollout', 'approve');
+  if (!halt && !settingsHalt) return;
+  say(`rollout retry, after: ${(halt ?? settingsHalt).message}`);
   await casement(lab, 'rollout', 'retry');
 }
 
-async function untilPasses(stage: Stage, check: () => Promise<void>): Promise<void> {
+async function untilPasses(run: Run, check: () => Promise<void>): Promise<void> {
   const deadline = Date.now() + CONVERGE_MS;
-  await watchUntil(stage, async () => {
+  await watchUntil(run, async () => {
     const complaint = await check().then(() => undefined, messageOf);
     if (complaint === undefined || Date.now() < deadline) return complaint === undefined;
     throw new Error(`The fleet did not converge in ${CONVERGE_MS / MINUTES} minutes: ${complaint}`);
@@ -76,32 +114,67 @@ async function assertWorkloadRuns(lab: Lab): Promise<void> {
   assert.equal((await readyPods(lab, SHOP)).length, SHOP.replicas, 'the workload lacks pods');
 }
 
-/** Takes a new lab made from `CHAOS_LAB`. Throws if a promise is broken, or if the fleet does not converge. */
-export async function runChaos(lab: Lab, { seed, minutes, say }: ChaosOptions) {
-  const referee = await startReferee(lab, { budget: SHOP, neverListed: lab.hosts.slice(LISTABLE.length) });
-  const stage = { lab, referee, wishes: new Wishes(lab), proxy: await lab.startApiProxy() };
-  await stage.wishes.begin();
-  const actions = await startActions(stage);
-  await untilPasses(stage, () => assertSettled(stage));
-  await deployWorkload(lab, SHOP);
-  await untilPasses(stage, () => assertWorkloadRuns(lab));
+async function assertQuiet(lab: Lab): Promise<void> {
+  const since = Date.now();
+  await sleep(QUIET_MS, undefined, { signal: lab.signal });
+  const writes = workerWrites(lab).filter(({ at }) => at >= since);
+  assert.deepEqual(writes, [], `the converged fleet is not quiet: ${JSON.stringify(writes.slice(0, 3))}`);
+}
 
+/** Brings the fleet up, and gives each step with what carries it out. */
+async function prepare(lab: Lab, { seed, minutes, company }: ChaosOptions) {
+  const referee = await startReferee(lab, { budget: SHOP, neverListed: lab.hosts.slice(LISTABLE.length) });
+  const isOpenShift = company === 'machines';
+  const stage = { lab, referee, wishes: new Wishes(lab, isOpenShift), proxy: await lab.startApiProxy(), isOpenShift };
+  await stage.wishes.begin();
+  const run: Run = { ...stage, badChanges: new BadChanges(stage) };
+  const faults = await startActions(stage);
+  const acts = {
+    ...(await operatorActions(stage)),
+    ...run.badChanges.actions(),
+    'replace-machine': () => run.machines?.replace(),
+  };
+  if (company === 'machines') run.machines = await startMachines(lab);
+  if (company === 'pools') run.pool = await startPoolChaos(lab);
+  await untilPasses(run, () => assertSettled(run));
+  await deployWorkload(lab, SHOP);
+  await untilPasses(run, () => assertWorkloadRuns(lab));
+
+  const ofHosts = scheduleOf(seed, minutes * MINUTES).map((step) => {
+    const hosts = step.hosts.map((index) => hostAt(lab, index)) as [LabHost, LabHost];
+    const fault = faults[step.action];
+    return { ...step, perform: () => (fault ? fault(...hosts) : acts[step.action](step, hosts[0])) };
+  });
+  const ofPool = (run.pool ? poolScheduleOf(seed, minutes * MINUTES) : []).map((step) => ({
+    ...step,
+    perform: () => run.pool?.act(step),
+  }));
+  const steps = [...ofHosts.filter(({ action }) => isOpenShift || action !== 'replace-machine'), ...ofPool];
+  return { run, steps: steps.sort((a, b) => a.atMs - b.atMs) };
+}
+
+/** Takes a new lab made from `chaosLab`. Throws if a promise is broken, or if the fleet does not converge. */
+export async function runChaos(lab: Lab, options: ChaosOptions) {
+  const { run, steps } = await prepare(lab, options);
   const began = Date.now();
-  const log = (line: string) => say(`${new Date().toISOString().slice(11, 19)}  ${line}`);
-  const steps = scheduleOf(seed, minutes * MINUTES);
-  for (const { atMs, action, hosts } of steps) {
-    await watchUntil(stage, () => Date.now() >= began + atMs);
-    const detail = await actions[action](...(hosts.map((index) => hostAt(lab, index)) as [LabHost, LabHost]));
+  const log = (line: string) => options.say(`${new Date().toISOString().slice(11, 19)}  ${line}`);
+  for (const { atMs, action, perform } of steps) {
+    await watchUntil(run, () => Date.now() >= began + atMs);
+    const detail = await perform();
     log(typeof detail === 'string' ? `${action}: ${detail}` : action);
   }
 
   const healed = Date.now();
   log('Every fault is healed; waiting for the fleet to converge');
-  await untilPasses(stage, async () => {
-    await retryIfHalted(stage, log);
-    await assertSettled(stage);
+  await untilPasses(run, async () => {
+    await answerRollout(run, log);
+    await run.pool?.mend();
+    await assertSettled(run);
     await assertWorkloadRuns(lab);
+    await assertQuiet(lab);
   });
-  assert.deepEqual(referee.leakedSecrets(), []);
-  return { steps: steps.length, outages: referee.outages.length, convergedInMs: Date.now() - healed };
+  await run.pool?.stop();
+  assert.deepEqual(run.referee.leakedSecrets(), []);
+  const [outages, convergedInMs] = [run.referee.outages.length, Date.now() - healed - QUIET_MS];
+  return { steps: steps.length, outages, badChanges: run.badChanges.tried, convergedInMs };
 }

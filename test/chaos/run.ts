@@ -4,11 +4,11 @@ import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../lab/errors.js';
 import { startLab, type Lab } from '../../lab/lab.js';
 import { casement } from '../support/commands.js';
-import { CHAOS_LAB, runChaos } from './chaos.js';
+import { chaosLab, runChaos, type Company } from './chaos.js';
 
 const say = (line: string) => void process.stdout.write(`${line}\n`);
 
@@ -22,15 +22,20 @@ function parseMinutes(text: string): number {
   throw new InvalidArgumentError('Give a number above 0, and at most a day.');
 }
 
-const { seed = randomInt(1e9), minutes } = new Command('npm run chaos --')
+const {
+  seed = randomInt(1e9),
+  minutes,
+  with: company,
+} = new Command('npm run chaos --')
   .description('Mix faults with edits to a fleet in the lab, and check that the promises hold')
   .option('--seed <number>', 'repeats a sequence (default: a random one)', parseSeed)
   .option('--minutes <number>', 'how long the faults go on', parseMinutes, 5)
+  .addOption(new Option('--with <kind>', "add a machine pool, or OpenShift's Machines").choices(['pools', 'machines']))
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse()
-  .opts<{ seed?: number; minutes: number }>();
+  .opts<{ seed?: number; minutes: number; with?: Company }>();
 
-const repeat = `npm run chaos -- --seed ${seed} --minutes ${minutes}`;
+const repeat = `npm run chaos -- --seed ${seed} --minutes ${minutes}${company ? ` --with ${company}` : ''}`;
 const dir = mkdtempSync(path.join(tmpdir(), 'casement-chaos-'));
 const interruption = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruption.abort());
@@ -38,10 +43,12 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruptio
 let lab: Lab | undefined;
 try {
   say(`► ${repeat}\n  The lab is in ${dir}`);
-  lab = await startLab({ ...CHAOS_LAB, dir, signal: interruption.signal });
-  const { steps, outages, convergedInMs } = await runChaos(lab, { seed, minutes, say });
+  lab = await startLab({ ...chaosLab(company), dir, signal: interruption.signal });
+  const { steps, outages, badChanges, convergedInMs } = await runChaos(lab, { seed, minutes, company, say });
   const converged = `converged ${Math.round(convergedInMs / 1000)} s after the last`;
-  say(`✔ Seed ${seed}: the promises held through ${steps} steps and ${outages} drains, and the fleet ${converged}`);
+  say(
+    `✔ Seed ${seed}: the promises held through ${steps} steps, ${outages} drains and ${badChanges} bad changes, and the fleet ${converged}`,
+  );
 } catch (error) {
   const { aborted } = interruption.signal;
   process.exitCode = aborted ? 130 : 1;

@@ -7,11 +7,28 @@ export const LISTABLE = [0, 1, 2, 3];
 export const FIRST_LISTED = [0, 1, 2];
 /** With fewer, the workload's budget would block every drain for good. */
 const FEWEST_LISTED = 2;
-const RELEASE_AT_LEAST_EVERY_MS = 45_000;
+const RELEASE_AT_LEAST_EVERY_MS = 90_000;
+export const PROBATION_MS = 8000;
+
+const FAILURES = { 'never-starts': 1, crashes: 1, 'loses-network': 3, 'keeps-dying': 2 };
 
 const WEIGHTS = {
-  'new-release': 4,
-  'edit-list': 5,
+  'new-release': 2,
+  'go-back': 1,
+  'starve-pods': 1,
+  'dead-mirror': 2,
+  'edit-list': 2,
+  'mistype-entry': 2,
+  'delete-list': 1,
+  'spoil-key': 1,
+  uncordon: 4,
+  'delete-mark': 3,
+  'land-pod': 4,
+  pause: 1,
+  'close-windows': 1,
+  'ask-for-canaries': 1,
+  'ask-status': 3,
+  'replace-machine': 1,
   'rename-entry': 1,
   'request-reboot': 2,
   'kill-worker': 5,
@@ -45,12 +62,23 @@ const LASTING = {
   'stall-watches': ['expire-watches', 0],
   'delete-fleet': ['restore-fleet', 0],
   'delete-release': ['restore-release', 0],
+  'starve-pods': ['allow-pods', 0],
+  'dead-mirror': ['good-mirror', 0],
+  'mistype-entry': ['correct-entry', 0],
+  'delete-list': ['restore-list', 0],
+  'spoil-key': ['restore-key', 0],
+  'land-pod': ['remove-pod', 0],
+  pause: ['resume', 0],
+  'close-windows': ['open-windows', 0],
+  'ask-for-canaries': ['approve-canaries', 0],
   'fill-disk': ['free-disk', 1],
   'slow-uploads': ['speed-uploads', 1],
   'power-off': ['power-on', 1],
   'swap-addresses': ['swap-back', 2],
   'windows-update': ['finish-update', 1],
 } as const;
+
+const SLOW_TO_SHOW: Fault[] = ['starve-pods', 'dead-mirror', 'ask-for-canaries'];
 
 export type Action =
   Exclude<Fault, 'new-release'> | 'good-release' | 'broken-release' | (typeof LASTING)[keyof typeof LASTING][0];
@@ -60,6 +88,9 @@ export interface Step {
   action: Action;
   /** For `edit-list`, all that are to be listed. Otherwise the victims, of which an action takes as many as it needs. */
   hosts: number[];
+  /** How a broken release fails, and for a late failure how long after the uncordon. */
+  failure?: keyof typeof FAILURES;
+  afterMs?: number;
 }
 
 const isLasting = (fault: Fault): fault is keyof typeof LASTING => fault in LASTING;
@@ -84,7 +115,12 @@ class Planner {
 
   private addRelease(atMs: number): void {
     this.releasedAt = atMs;
-    this.steps.push({ atMs, action: this.dice.oneIn(5) ? 'broken-release' : 'good-release', hosts: [] });
+    const how = { failure: this.dice.weighted(FAILURES), afterMs: this.dice.between(0, PROBATION_MS - 1000) };
+    this.steps.push({
+      atMs,
+      hosts: [],
+      ...(this.dice.oneIn(2) ? { action: 'broken-release', ...how } : { action: 'good-release' }),
+    });
   }
 
   private addEdit(atMs: number, hosts: number[]): void {
@@ -98,9 +134,9 @@ class Planner {
   private addLasting(atMs: number, fault: keyof typeof LASTING, candidates: number[]): void {
     const [cure, hostCount] = LASTING[fault];
     const isFree = (key: number | Fault) => (this.freeAt.get(key) ?? -1) < atMs;
-    const hosts = candidates.filter(isFree).slice(0, hostCount);
-    if (hosts.length < hostCount || !isFree(fault)) return;
-    const endMs = atMs + this.dice.between(6, 20) * 1000;
+    const hosts = candidates.filter(isFree).slice(0, Math.max(1, hostCount));
+    if (hosts.length < Math.max(1, hostCount) || !isFree(fault)) return;
+    const endMs = atMs + this.dice.between(6, 20) * (SLOW_TO_SHOW.includes(fault) ? 3000 : 1000);
     for (const key of hostCount > 0 ? hosts : [fault]) this.freeAt.set(key, endMs);
     this.steps.push({ atMs, action: fault, hosts }, { atMs: endMs, action: cure, hosts });
   }
@@ -114,7 +150,5 @@ export function scheduleOf(seed: number, durationMs: number): Step[] {
   const steps = planner.steps
     .sort((a, b) => a.atMs - b.atMs)
     .map((step) => ({ ...step, atMs: Math.min(step.atMs, durationMs) }));
-  const endsBroken =
-    steps.findLast(({ action }) => /^(good|broken)-release$/.test(action))?.action === 'broken-release';
-  return endsBroken ? [...steps, { atMs: durationMs, action: 'good-release', hosts: [] }] : steps;
+  return [...steps, { atMs: durationMs, action: 'good-release', hosts: [] }];
 }

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { messageOf } from '../../lab/errors.js';
-import { CHAOS_LAB, runChaos } from '../chaos/chaos.js';
+import { chaosLab, runChaos } from '../chaos/chaos.js';
 import { MINUTES } from '../support/engine.js';
 import { useLab } from '../support/lab.js';
 
 const SHORT_RUN = { seed: 20, minutes: 0.5 };
 
 describe('chaos', () => {
-  const lab = useLab(CHAOS_LAB);
+  const lab = useLab(chaosLab());
 
   it('keeps the promises through a short run, and converges', async () => {
     const lines = [`npm run chaos -- --seed ${SHORT_RUN.seed} --minutes ${SHORT_RUN.minutes}`];

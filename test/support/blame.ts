@@ -5,6 +5,8 @@ import { isReady, type Node, type Pod } from '../../model/kube-objects.js';
 
 /** How long the watch may take to show a cordon. */
 const WATCH_LAG_MS = 1000;
+/** How long a call that stops services may go on after its last look at the Node. */
+const SWITCH_MS = 15_000;
 
 type IsExcused = (nodeName?: string) => boolean;
 type Report = (breach: string) => void;
@@ -41,11 +43,16 @@ export class OutageBlame {
     this.trackSpells(names(nodes.filter(isServing)));
   }
 
-  /** Whether the node was certainly open to pods at that time. */
-  served(name: string, at: number): boolean {
+  /** Whether the node was certainly open to pods at that time, and not because an operator had just uncordoned it. */
+  served(name: string, at: number, uncordons: number[] = []): boolean {
+    if (uncordons.some((time) => time <= at && at < time + SWITCH_MS)) return false;
     return this.spells.some(
       (spell) => spell.name === name && spell.from <= at && at + WATCH_LAG_MS < (spell.to ?? this.now()),
     );
+  }
+
+  serves(name: string): boolean {
+    return this.spells.some((spell) => spell.name === name && spell.to === undefined);
   }
 
   private stateOf(node: Node, before?: 'serving' | 'taken out' | 'failed') {

@@ -8,7 +8,7 @@ const SLOT_LABEL = 'windowsmachineconfig.openshift.io/upgrading';
 
 /** Throws unless just these hosts are nodes, all serving on this kubelet, with no slot or claim held. */
 export async function assertConverged(lab: Lab, hosts: readonly LabHost[], kubeletVersion: string): Promise<true> {
-  const nodes = (await lab.kube.of(Nodes).list()).map((node) => {
+  const nodes = (await lab.kube.of(Nodes).list({ labelSelector: 'kubernetes.io/os=windows' })).map((node) => {
     const { name, labels = {} } = node.metadata;
     const state = isServing(node) ? 'serves' : 'is out';
     return `${name} ${state} on ${node.status?.nodeInfo?.kubeletVersion}${SLOT_LABEL in labels ? ' with a slot' : ''}`;

@@ -77,6 +77,9 @@ export async function startReferee(lab: Lab, options: { budget: Budget; limit?: 
   const report = (breach: string) => void found.add(`${new Date().toISOString()} ${breach}`);
   const excuses = new Set<{ nodeName: string }>();
   const isExcused = (name?: string) => [...excuses].some(({ nodeName }) => nodeName === name);
+  const [faultedAt, uncordonedAt] = [new Map<LabHost, number>(), new Map<LabHost, number[]>()];
+  // A Machine's host comes later, and has no owner.
+  const owned = [...lab.hosts];
   const outages = new OutageBlame(limit, isExcused, report);
   const allowedBoots = new Map(lab.hosts.map((host) => [host, host.profile.containersInstalled ? 1 : 2]));
   const allowBoots = (host: LabHost, count: number) =>
@@ -96,7 +99,10 @@ export async function startReferee(lab: Lab, options: { budget: Budget; limit?: 
     const events = hostLog(host);
     const boots = events.filter(({ kind }) => kind === 'boot').length;
     const undrained = events.filter(
-      (event) => event.kind === 'service' && event.state === 'Stop Pending' && outages.served(host.nodeName, event.at),
+      (event) =>
+        event.kind === 'service' &&
+        event.state === 'Stop Pending' &&
+        outages.served(host.nodeName, event.at, uncordonedAt.get(host)),
     );
     return [
       ...damagedFiles(host),
@@ -110,11 +116,21 @@ export async function startReferee(lab: Lab, options: { budget: Budget; limit?: 
     /** The nodes that Casement has taken out of service, in order, as often as it did. */
     outages: outages.history,
     /** Until the result is called, this node's going down by itself is not held against Casement. A cordon still is. */
-    excuse({ nodeName }: LabHost): () => void {
-      const excuse = { nodeName };
+    excuse(host: LabHost, { isFault = true } = {}): () => void {
+      const excuse = { nodeName: host.nodeName };
       excuses.add(excuse);
-      return () => excuses.delete(excuse);
+      if (isFault) faultedAt.set(host, Infinity);
+      return () => {
+        excuses.delete(excuse);
+        if (isFault) faultedAt.set(host, Date.now());
+      };
     },
+    /** When a fault from outside last kept this host down. */
+    excusedAt: (host: LabHost) => faultedAt.get(host) ?? 0,
+    /** Call it before uncordoning a node by hand. A switch that has begun may then stop services while it is open. */
+    uncordons: (host: LabHost) => void uncordonedAt.set(host, [...(uncordonedAt.get(host) ?? []), Date.now()]),
+    takenOut: () => lab.hosts.filter(({ nodeName }) => !outages.serves(nodeName)),
+    report,
     allowBoots,
     /** Asks by WMCO's annotation, and allows for one restart. Does nothing if there is no Node, or it has been asked. */
     async requestReboot(host: LabHost): Promise<void> {
@@ -126,7 +142,7 @@ export async function startReferee(lab: Lab, options: { budget: Budget; limit?: 
     },
     breaches: () => [
       ...found,
-      ...lab.hosts.flatMap(hostBreaches),
+      ...owned.flatMap(hostBreaches),
       ...(followers.some((follower) => follower.hadGap()) ? ['the watch had a gap, so something may be unseen'] : []),
     ],
     /** Apart from `breaches`, since it reads every log. */

@@ -1,0 +1,149 @@
+// Releases and settings that break a node, and the promise that each costs one.
+
+import { readFileSync } from 'node:fs';
+import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/defects.js';
+import { identify } from '../../lab/programs/program-file.js';
+import type { ReleaseRecipe } from '../../lab/releases.js';
+import { fleetStatus } from '../support/engine.js';
+import { casement, type Lab, type LabHost } from '../support/lab.js';
+import type { Referee } from '../support/referee.js';
+import type { Step } from './schedule.js';
+import type { Wishes } from './wishes.js';
+
+const DEAD_MIRROR = '127.0.0.1:1';
+/** A host that was down or unlisted this lately may rightly get a change beside, or after, the first. */
+const LATELY_MS = 90_000;
+const EXCUSE_MS = 60_000;
+
+function read(host: LabHost, path: string): Buffer {
+  try {
+    return readFileSync(host.machine.realPath(path));
+  } catch {
+    return Buffer.alloc(0);
+  }
+}
+
+const kubeletOn = (host: LabHost) => identify(read(host, 'C:\\k\\kubelet.exe'))?.version;
+
+interface BadChange {
+  name: string;
+  isOn: (host: LabHost) => boolean;
+  /** Those that had it before this attempt began, and those that have got it since. */
+  before: Set<LabHost>;
+  reached: Set<LabHost>;
+}
+
+export class BadChanges {
+  /** How many bad changes have reached a node, and so were put to the test. */
+  tried = 0;
+  private readonly changes = new Map<'release' | 'kubelet' | 'mirror', BadChange>();
+  private readonly goodReleases: ReleaseRecipe[];
+  private readonly found: string[] = [];
+  private maxPods = 100;
+
+  constructor(private readonly stage: { lab: Lab; referee: Referee; wishes: Wishes; isOpenShift: boolean }) {
+    this.goodReleases = [stage.wishes.release];
+  }
+
+  /** Judged by the hosts' drives. */
+  breaches(): string[] {
+    const { lab, referee, wishes } = this.stage;
+    const counts = (host: LabHost) =>
+      Date.now() - Math.max(referee.excusedAt(host), wishes.unlistedAt.get(host) ?? 0) > LATELY_MS &&
+      (wishes.listed.includes(host) || !wishes.unlistedAt.has(host));
+    for (const change of this.changes.values()) {
+      const wasTried = change.reached.size > 0;
+      for (const host of lab.hosts.filter((one) => !change.before.has(one) && change.isOn(one)))
+        change.reached.add(host);
+      if (!wasTried && change.reached.size > 0) this.tried++;
+      const names = [...change.reached].filter(counts).map(({ nodeName }) => nodeName);
+      if (names.length > 1) this.found.push(`${change.name} reached ${names.join(' and ')}`);
+    }
+    return this.found;
+  }
+
+  actions() {
+    const { wishes } = this.stage;
+    const editKubelet = async (maxPods: number) => {
+      await wishes.edit({ kubelet: { config: { maxPods } } });
+      this.newRollout();
+    };
+    const mirrors = (mirror: string) => [{ source: 'lab.invalid', mirrors: [mirror], neverContactSource: true }];
+    return {
+      'good-release': async () => {
+        this.changes.delete('release');
+        const name = await wishes.newRelease();
+        this.goodReleases.push(wishes.release);
+        this.newRollout();
+        return name;
+      },
+      'broken-release': (step: Step) => this.brokenRelease(step),
+      'go-back': () => this.goBack(),
+      'starve-pods': async () => {
+        this.begin('kubelet', 'maxPods 1', (host) =>
+          /"?maxPods"?: 1\b/.test(read(host, 'C:\\k\\kubelet.conf').toString()),
+        );
+        await editKubelet(1);
+      },
+      'allow-pods': async () => {
+        this.changes.delete('kubelet');
+        await editKubelet(++this.maxPods);
+      },
+      'dead-mirror': async () => {
+        const hostsFile = 'C:\\k\\containerd\\registries\\lab.invalid\\hosts.toml';
+        this.begin('mirror', 'a dead mirror', (host) => read(host, hostsFile).includes(DEAD_MIRROR));
+        await wishes.edit({ registries: { mirrors: mirrors(DEAD_MIRROR) } });
+      },
+      'good-mirror': async ({ atMs }: Step) => {
+        this.changes.delete('mirror');
+        await wishes.edit({ registries: { mirrors: mirrors(`mirror-${atMs}.invalid`) } });
+      },
+    };
+  }
+
+  private begin(kind: 'release' | 'kubelet' | 'mirror', name: string, isOn: BadChange['isOn']): void {
+    this.changes.set(kind, { name, isOn, before: new Set(this.stage.lab.hosts.filter(isOn)), reached: new Set() });
+  }
+
+  /** A new target lifts the halt, so what is still bad in it may cost a node again. One may be on its way to the old. */
+  private newRollout(): void {
+    for (const kind of ['release', 'kubelet'] as const) {
+      const change = this.changes.get(kind);
+      if (!change) continue;
+      this.begin(kind, change.name, change.isOn);
+      for (const host of this.stage.referee.takenOut()) this.changes.get(kind)?.before.add(host);
+    }
+  }
+
+  /** It fails as it starts, just afterwards, or at the step's moment of the probation. */
+  private async brokenRelease({ failure = 'never-starts', afterMs = 0 }: Step): Promise<string> {
+    const { lab, referee, wishes, isOpenShift } = this.stage;
+    const isLate = failure === 'loses-network' || failure === 'keeps-dying';
+    const version = await wishes.newRelease(isLate ? undefined : failure);
+    this.newRollout();
+    this.begin('release', `release ${version}`, (host) => kubeletOn(host) === version);
+    if (!isLate) return `${version} ${failure}`;
+    const strike = (host: LabHost) => {
+      if (!host.services().some(({ name, state }) => name === 'kubelet' && state === 'Running')) return;
+      setTimeout(referee.excuse(host, { isFault: false }), EXCUSE_MS).unref();
+      if (failure === 'loses-network' && !isOpenShift) loseCniFile(host);
+      else host.crashService('kubelet');
+    };
+    const stop = await failAfterUncordon(lab, { isOnRelease: hasKubelet(version), afterMs, strike });
+    lab.signal.addEventListener('abort', () => void stop());
+    return `${version} ${failure} after ${afterMs} ms`;
+  }
+
+  /** Names the release of the last finished rollout again. */
+  private async goBack(): Promise<string> {
+    const { lab, wishes } = this.stage;
+    const { lastGood } = await fleetStatus(lab);
+    const release = this.goodReleases.find(({ name }) => name === lastGood?.release.name);
+    if (!release || release === wishes.release) return 'nothing to go back to';
+    this.changes.delete('release');
+    await wishes.name(release);
+    this.newRollout();
+    await casement(lab, 'rollout', 'approve');
+    return release.name;
+  }
+}
