@@ -31,7 +31,9 @@ export class FleetBackup {
   /** Only a status that neither the reconciler nor a command has written yet is filled in. */
   async restore(stored: unknown): Promise<FleetStatus> {
     const status = FleetStatusSchema.parse(stored ?? {});
-    return Object.keys(status).length > 0 ? status : ((await this.read()) ?? status);
+    // The CRD gives a new object an observedGeneration of -1.
+    const isWritten = Object.keys(status).some((field) => field !== 'observedGeneration');
+    return isWritten ? status : ((await this.read()) ?? status);
   }
 
   /** An operator may lack the right to write it. The reconciler then does, when it sees the change. */

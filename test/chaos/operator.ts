@@ -107,7 +107,7 @@ async function askStatus({ lab, referee }: Stage): Promise<string> {
   const before = await outNow();
   const { stdout } = await casement(lab, 'status', '-o', 'json');
   const out = (await outNow()).filter((name) => before.includes(name));
-  const reason = stdout && JSON.parse(stdout).fleet?.reason;
+  const reason = stdout && JSON.parse(stdout).rollout.reason;
   if (reason === 'Converged' && out.length > 0) referee.report(`the status was Converged while ${out.join()} was out`);
   return String(reason);
 }

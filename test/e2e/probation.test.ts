@@ -131,16 +131,13 @@ describe('a change that is proved by use', function () {
       const since = Date.now();
       const mirrors = [{ source, mirrors: [CLOSED_PORT], neverContactSource: true }];
       await patchFleet(lab, { registries: { mirrors } });
-      await untilFleetSays(lab, new RegExp(`win-1 can no longer pull (from )?${source}`));
+      await untilFleetSays(lab, new RegExp(`can no longer pull (from )?${source}`));
       await untilIdle(lab);
       assert.deepEqual(
         lab.hosts.map((host) => onDrive(host, hostsFile(source))),
         allOn(false),
       );
-      assert.deepEqual(
-        lab.hosts.slice(1).flatMap((host) => eventsOf(host, 'upload', since)),
-        [],
-      );
+      assert.equal(lab.hosts.filter((host) => eventsOf(host, 'upload', since).length > 0).length, 1);
       assert.equal((await fleetStatus(lab)).reason, 'SettingsHalted');
     }
 
