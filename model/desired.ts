@@ -9,7 +9,7 @@ import { KUBELET_PORT, kubeletArguments, kubeletConfiguration, logRunner, type N
 import type { NodeSettings } from './node-settings.js';
 import { hybridOverlay } from './overlay.js';
 import { PATHS } from './paths.js';
-import { platformResources } from './platforms.js';
+import { platformResources, withDirectMetadata } from './platforms.js';
 import { environmentOf, proxyResources } from './proxy.js';
 import type { Release } from './release.js';
 import { derived, remembering } from './remember.js';
@@ -129,7 +129,8 @@ function withParents(resources: DesiredResource[]): DesiredResource[] {
   return [...[...paths].sort().map((path) => declared.get(path) ?? directory(path)), ...others];
 }
 
-export function desiredHost(revision: Revision, node: NodeAddress): Desired {
+export function desiredHost(given: Revision, node: NodeAddress): Desired {
+  const revision = { ...given, settings: withDirectMetadata(given.settings) };
   const {
     facts: { overlay },
     release,

@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import type { ClusterFacts } from './cluster-facts.js';
+import type { NodeSettings } from './node-settings.js';
 import type { Facts } from './observation.js';
 import type { DesiredResource } from './resources.js';
 import type { Platform } from './settings-spec.js';
@@ -100,4 +101,14 @@ export function platformResources(place: Place): DesiredResource[] {
   const name = newComputerName(place);
   if (name) return [{ kind: 'computerName', name }];
   return place.platform === 'aws' ? [{ kind: 'metadataRoute', name: '169.254.169.254/32' }] : [];
+}
+
+const METADATA_ADDRESS = '169.254.169.254';
+
+/** Only the host itself can reach its instance metadata. A proxy would answer with its own machine's credentials. */
+export function withDirectMetadata(settings: NodeSettings): NodeSettings {
+  const { platform, proxy } = settings;
+  if (!proxy || !['aws', 'azure', 'gcp'].includes(platform)) return settings;
+  if (proxy.noProxy?.split(',').some((entry) => entry.trim() === METADATA_ADDRESS)) return settings;
+  return { ...settings, proxy: { ...proxy, noProxy: [proxy.noProxy, METADATA_ADDRESS].filter(Boolean).join(',') } };
 }

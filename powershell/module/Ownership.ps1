@@ -65,7 +65,7 @@ function Get-ConflictText($Manifest, $Resources) {
 
 # Only a new target is refused. A repair, the way back and the live settings go on around what is the owner's.
 function Assert-NoConflict($Manifest, $Target) {
-    if (-not $Target.fingerprint -or $Target.fingerprint -eq $Manifest.committed.fingerprint) { return }
+    if (-not $Target.fingerprint -or $Target.fingerprint -in $Manifest.committed.fingerprint, $Manifest.previous.fingerprint) { return }
     $conflict = Get-ConflictText $Manifest $Target.resources
     if ($conflict) { Stop-Call HostConflict $conflict }
 }

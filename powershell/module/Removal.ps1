@@ -14,12 +14,14 @@ function Remove-AllService($Manifest) {
 
 function Remove-Everything($Manifest) {
     Remove-AllService $Manifest
-    # The networks are not the node's if no service was ever installed, or if the owner now runs a kubelet of their own.
+    # If the owner now runs a kubelet or runtime of their own, the networks and the folders' contents are that one's.
     $services = @(foreach ($entry in Select-Entry $Manifest 'service') { $entry.resource })
-    if ($services -and -not ($services | Where-Object { $_.name -eq 'kubelet' -and (Test-Foreign $Manifest $_) })) { Remove-PodNetwork $Manifest.keptNetworks }
+    $isReplaced = [bool]($services | Where-Object { -not $_.addOn -and (Test-Foreign $Manifest $_) })
+    # A host on which no service was ever installed has no network of the node's.
+    if ($services -and -not $isReplaced) { Remove-PodNetwork $Manifest.keptNetworks }
     foreach ($entry in Select-Entry $Manifest 'metadataRoute') { Set-MetadataRoute $entry.resource }
     $loose = foreach ($path in $Manifest.looseFiles) { @{ resource = @{ kind = 'file'; name = $path } } }
-    $folders = Select-Entry $Manifest 'directory' | Sort-Object { $_.resource.name.Length } -Descending
+    $folders = if (-not $isReplaced) { Select-Entry $Manifest 'directory' | Sort-Object { $_.resource.name.Length } -Descending }
     $entries = @(Select-Entry $Manifest 'file', 'overlayNetwork', 'firewallRule', 'defenderExclusion', 'trustedRoots', 'machineVariable') + @($loose) + @($folders)
     $leftovers = foreach ($entry in $entries | Where-Object { $_ }) {
         try { Remove-Installed $Manifest $entry } catch { "$($entry.resource.name) ($_)" }

@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { base64 } from '../../lab/cluster/kubeconfig.js';
 import { pauseImage, pull } from '../../lab/observe.js';
 import { parseContainerdConfig } from '../../lab/programs/containerd-config.js';
@@ -122,6 +125,26 @@ describe("the lab's stand-in containerd, pulling", () => {
     assert.ok((await pullApp()).from);
     hosts(`[host."${mirror.host}"]\nca = 'absent.pem'`);
     await assert.rejects(pullApp(), /cannot find the file/);
+  });
+
+  it("passes a host's login on to a token server over plain HTTP, from 2.1", async () => {
+    const logins: unknown[] = [];
+    const tokens = createServer(({ headers }, response) => {
+      logins.push(headers.authorization);
+      response.end('{"token": "any"}');
+    });
+    await once(tokens.listen(0, '127.0.0.1'), 'listening');
+    mirror.login = { username: 'nodes', password: 'secret' };
+    mirror.tokenRealm = `http://127.0.0.1:${(tokens.address() as AddressInfo).port}/token`;
+    for (const version of ['2.0.10', '2.1.5']) {
+      await machine.dispose();
+      await start(version);
+      hosts(viaMirror('header.Authorization = "Basic mine"'));
+      await pullApp();
+    }
+    tokens.close();
+    assert.deepEqual(logins, [undefined, 'Basic mine']);
+    assert.equal(mirror.requests.at(-1)?.authorization, 'Bearer any');
   });
 
   it("lets a host's own CA hide the machine's roots before 2.3", async () => {

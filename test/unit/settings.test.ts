@@ -81,6 +81,28 @@ describe("a fleet's node settings", () => {
     assert.equal(later({}), undefined);
   });
 
+  it("never send a cloud's metadata requests, which fetch credentials, to the proxy", () => {
+    const environment = (platform, noProxy?: string) => {
+      const proxy = { httpProxy: 'http://proxy.test', noProxy, machineWide: false };
+      const desired = desiredHost(
+        { ...goal(), settings: { ...goal().settings, platform, proxy } },
+        { nodeName: '', nodeIP: '' },
+      );
+      return filesOf(desired)
+        .find(({ name }) => name.endsWith('environment'))
+        ?.content['text'].split('\n')[1];
+    };
+    assert.deepEqual(
+      [
+        environment('aws'),
+        environment('azure', 'a.test'),
+        environment('gcp', 'a.test, 169.254.169.254'),
+        environment('none'),
+      ],
+      ['NO_PROXY=169.254.169.254', 'NO_PROXY=a.test,169.254.169.254', 'NO_PROXY=a.test, 169.254.169.254', undefined],
+    );
+  });
+
   it('restart a kubelet for the subjects of its client CA only before 1.36', () => {
     const fingerprint = (kubernetesVersion: string, caBundle: string) =>
       desiredHost({ ...goal({ kubernetesVersion }), facts: { ...FACTS, caBundle } }, { nodeName: '', nodeIP: '' })

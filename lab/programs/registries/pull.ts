@@ -35,6 +35,13 @@ export interface Pull {
   attempts: Attempt[];
 }
 
+interface Answer {
+  outcome: Attempt['outcome'];
+  digest: string;
+  body?: Buffer;
+  challenge?: string;
+}
+
 type Endpoint = RegistryHost & { roots: string[] };
 
 /** Rejects when containerd would fail before it asks anyone, as for a CA file that it cannot read. */
@@ -81,6 +88,18 @@ class Resolver {
     return undefined;
   }
 
+  /** Answers a Bearer challenge with a token. From 2.1 the host's headers go to the token server too, wherever it is. */
+  private async authorized(host: Endpoint, method: string, url: string): Promise<Answer> {
+    const first = await request(host, method, url);
+    const realm = /^Bearer .*?realm="([^"]+)"/i.exec(first.challenge ?? '')?.[1];
+    if (first.outcome !== 401 || !realm) return first;
+    const headers = semver.gte(this.self.identity.version, '2.1.0') ? host.headers : {};
+    const granted = await request({ ...host, headers }, 'GET', realm);
+    if (granted.outcome !== 200) return { outcome: `failed to fetch anonymous token: ${granted.outcome}`, digest: '' };
+    const { token } = JSON.parse(String(granted.body)) as { token: string };
+    return request({ ...host, headers: { ...host.headers, Authorization: [`Bearer ${token}`] } }, method, url);
+  }
+
   private async ask(host: Endpoint, method: Attempt['method'], object: string) {
     const { registry, repository } = this.reference;
     const isSource = host.host === registry || (registry === 'docker.io' && host.host === 'registry-1.docker.io');
@@ -88,7 +107,7 @@ class Resolver {
     for (const scheme of host.schemes) {
       const url = `${scheme}://${host.host}${host.path}/${repository}/manifests/${object}`;
       if (scheme) this.contacted.add(host.host);
-      const { outcome, digest } = await request(host, method, url + query).catch((error: unknown) => ({
+      const { outcome, digest } = await this.authorized(host, method, url + query).catch((error: unknown) => ({
         outcome: messageOf(error),
         digest: '',
       }));
@@ -101,11 +120,7 @@ class Resolver {
   }
 }
 
-async function request(
-  host: Endpoint,
-  method: string,
-  text: string,
-): Promise<{ outcome: Attempt['outcome']; digest: string }> {
+async function request(host: Endpoint, method: string, text: string): Promise<Answer> {
   if (text.startsWith(':')) throw new Error('unsupported protocol scheme ""');
   const url = new URL(text);
   const address = url.hostname === 'localhost' ? '127.0.0.1' : url.hostname;
@@ -125,7 +140,7 @@ async function request(
   });
   const body = await buffer(response);
   const digest = method === 'HEAD' ? String(response.headers['docker-content-digest']) : digestOf(body);
-  return { outcome: response.statusCode ?? 0, digest };
+  return { outcome: response.statusCode ?? 0, digest, body, challenge: response.headers['www-authenticate'] };
 }
 
 export const digestOf = (content: string | Buffer) => `sha256:${createHash('sha256').update(content).digest('hex')}`;

@@ -82,8 +82,10 @@ export function ownershipTests({ start }: WindowsHosts) {
     const since = Date.now();
     await assert.rejects(windows.apply(plan({ flag: '--new' }).target), { reason: 'HostConflict' });
     assert.deepEqual(eventsOf(host, 'service', since), []);
+    machine.write('C:\\var\\pods\\data', "the owner's service writes here now");
     await windows.removeFilesAndNetworks();
     assert.deepEqual([service('runtime'), owners()], [undefined, before]);
+    assert.deepEqual([AGENT, 'C:\\var\\pods\\data'].map(machine.exists), [false, true]);
   });
 
   it("applies the other live settings around the owner's task and file, and deletes neither", async () => {

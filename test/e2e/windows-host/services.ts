@@ -37,15 +37,16 @@ export function servicesTests({ start }: WindowsHosts) {
       const { host, windows, install, service } = await start({ clockSkewMs });
       await install(plan({ runtime }));
       const before = await windows.serviceHealth();
-      const { pid, recovery } = service('runtime')!;
-      const actions = recovery!.actions.map((action) => ({ ...action, delayMs: 10 }));
-      host.alterService('runtime', { recovery: { ...recovery!, actions } });
+      const { pid, recovery } = service('runtime') ?? {};
+      assert.ok(recovery);
+      const actions = recovery.actions.map((action) => ({ ...action, delayMs: 10 }));
+      host.alterService('runtime', { recovery: { ...recovery, actions } });
       const crashedAt = Date.now() + clockSkewMs;
       host.crashService('runtime');
       await eventually(() => service('runtime')?.state === 'Running' && service('runtime')?.pid !== pid);
 
       const after = await windows.serviceHealth();
-      assert.ok(before.services[0].startedAt! < crashedAt && after.services[0].startedAt! >= crashedAt);
+      assert.ok(Number(before.services[0].startedAt) < crashedAt && Number(after.services[0].startedAt) >= crashedAt);
       assert.deepEqual([after.services[1], after.bootTime], [before.services[1], before.bootTime]);
       await host.stopService('agent');
       const { services } = await windows.serviceHealth();
