@@ -149,27 +149,25 @@ export function adoptionActivities(engine: Engine) {
           containerdVersion,
           settings: goal.live.settings,
         };
-        const { username, hostKey, id } = spec;
-        return { spec: { username, hostKey, id }, status: { ...identity, ...verified, key: windows.keyFingerprint } };
+        const { username, hostKey } = spec;
+        await cluster.hosts.updateSpec(host.name, { username, hostKey });
+        await cluster.hosts.updateStatus(host.name, { ...identity, ...verified, key: windows.keyFingerprint });
+        return identity.nodeName;
       });
     }),
 
     /** The Node first: a record with an ID and no Node of its own could be removed without a drain. */
-    claimNode: claimed(
-      engine,
-      async ({ host }, taken: { spec: Partial<HostRecord['spec']>; status: HostRecord['status'] }) => {
-        const [nodes, { spec }] = [cluster.kube.of(Nodes), await cluster.settings.fleet()];
-        const record = await cluster.hosts.updateStatus(host.name, taken.status);
-        const node = await nodes.get(record.status.nodeName ?? '');
-        if (!node) throw notAdoptable(`Node ${displayName(record)} has been deleted.`);
-        const patch = marksPatch(node, { ...record, spec: { ...record.spec, ...taken.spec } }, spec.node);
-        if (patch)
-          await nodes.patch(node.metadata.name, {
-            ...patch,
-            metadata: { ...patch.metadata, resourceVersion: node.metadata.resourceVersion },
-          });
-        await cluster.hosts.updateSpec(host.name, taken.spec);
-      },
-    ),
+    claimNode: claimed(engine, async ({ host }) => {
+      const [nodes, { spec }] = [cluster.kube.of(Nodes), await cluster.settings.fleet()];
+      const { manifest } = await onHost(cluster, host, cancellation(), (windows) => windows.inspect());
+      const node =
+        manifest?.committed && manifest.nodeName === host.status.nodeName && (await nodes.get(manifest.nodeName));
+      if (!node) throw notAdoptable(`${displayName(host)} has not been taken over, or its Node has been deleted.`);
+      const id = manifest.hostId;
+      const patch = marksPatch(node, { ...host, spec: { ...host.spec, id } }, spec.node);
+      const { name, resourceVersion } = node.metadata;
+      if (patch) await nodes.patch(name, { ...patch, metadata: { ...patch.metadata, resourceVersion } });
+      await cluster.hosts.updateSpec(host.name, { id });
+    }),
   };
 }

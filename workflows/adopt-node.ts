@@ -10,9 +10,9 @@ export async function adoptNode(input: InputOf<'adopt'>): Promise<HostResult> {
     await run.step('Inspecting', 'Reaching the host, and pausing the rollout').pauseRollout();
     // A node must not be left between two owners.
     await CancellationScope.nonCancellable(async () => {
-      const taken = await run.step('Adopting', 'Installing the config daemon, and removing WICD').takeOverHost();
-      run.rename(taken.status.nodeName);
-      await run.step('Adopting', "Recording the Node as Casement's").claimNode(taken);
+      const nodeName = await run.step('Adopting', 'Installing the config daemon, and removing WICD').takeOverHost();
+      run.rename(nodeName);
+      await run.step('Adopting', "Recording the Node as Casement's").claimNode();
     });
     return run.result('adopted', `${run.name} is adopted`);
   });
