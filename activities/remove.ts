@@ -37,13 +37,13 @@ export function removalActivities(engine: Engine) {
     return cluster.hosts.updateStatus(host.name, { nodeName, target, addresses: facts.addresses });
   }
 
-  /** A Ready Node of the host's name that shows nothing of the host may still be its own, and must not pass for absent. */
-  async function assertNoNodeInDoubt(host: HostRecord, nodeName: string): Promise<void> {
+  /** While the host's kubelet runs, a Ready Node of its name must not pass for absent, whatever that Node shows. */
+  async function assertNoNodeInDoubt(host: HostRecord, nodeName: string, { states }: Observation): Promise<void> {
+    if (!states.some(({ key, running }) => key === 'service:kubelet' && running)) return;
     const node = await cluster.kube.of(Nodes).get(nodeName);
     if (!node || !isReady(node) || belongsTo(node, host)) return;
     const fault = `Node ${nodeName} is Ready, but has neither the marks nor an address of ${host.spec.address}`;
-    const remedy =
-      'Drain and delete that Node, or leave it and the machine as they are with "casement deconfigure --force".';
+    const remedy = "If it is this host's, drain and delete it with kubectl; if not, stop this host's kubelet.";
     throw new CasementError('NodeNameTaken', `${fault}. ${remedy}`);
   }
 
@@ -84,7 +84,7 @@ export function removalActivities(engine: Engine) {
       }
       if (hostIdOf(observed) !== host.spec.id) return false;
       const known = await recallNode(host, observed);
-      if (known.status.nodeName) await assertNoNodeInDoubt(known, known.status.nodeName);
+      if (known.status.nodeName) await assertNoNodeInDoubt(known, known.status.nodeName, observed);
       return known.status.nodeName !== undefined;
     }),
 

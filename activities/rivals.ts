@@ -68,7 +68,7 @@ export async function refuseNamesake(cluster: Cluster, host: HostRecord, rival: 
   throw new CasementError('NodeNameTaken', `${fault}. Rename one of them, or remove the one that has joined.`);
 }
 
-/** A new entry that is a known machine takes over its record, pin included, and the node stays as it is. */
+/** A new entry that is a known machine takes over its record, pin included, and keeps its Node. */
 export async function moveOnto(cluster: Cluster, rival: HostRecord, host: HostRecord, observed: Observation) {
   const { address, source, id } = host.spec;
   const hasMoved = rival.spec.address === address;
@@ -80,6 +80,9 @@ export async function moveOnto(cluster: Cluster, rival: HostRecord, host: HostRe
     const remedy = `Keep one of the two in ${INSTANCES_CONFIG_MAP}.`;
     throw new CasementError('DuplicateHost', `${address} is the same machine as ${rival.spec.address}. ${remedy}`);
   }
+  // Its kubelet has to follow now, not at the next audit.
+  if (!observed.facts.addresses.includes(rival.status.nodeIP ?? ''))
+    await cluster.hosts.updateStatus(rival.name, { nodeIP: undefined });
   await cluster.hosts.updateSpec(rival.name, entryPartOf(host.spec));
   return { movedTo: displayName(rival) };
 }
