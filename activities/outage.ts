@@ -1,7 +1,7 @@
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { Nodes } from '../clients/kube/resources.js';
 import type { HostRecord } from '../model/host.js';
-import type { Node } from '../model/kube-objects.js';
+import { readyCondition, type Node } from '../model/kube-objects.js';
 import { isJoining } from '../model/node.js';
 import { isSharedOutage } from '../model/probation.js';
 import { isUpToDate } from '../model/situation.js';
@@ -9,11 +9,13 @@ import { isUpToDate } from '../model/situation.js';
 /** Whether the nodes that the change has not reached, Linux ones included, have had the same trouble as this one. */
 export async function sharesOutage(cluster: Cluster, host: HostRecord, node: Node): Promise<boolean> {
   const [{ hosts, goal }, all] = await Promise.all([cluster.view('recent'), cluster.kube.of(Nodes).list()]);
-  const isChanged = (one: HostRecord) =>
-    one.name === host.name || !!one.status.operation || (!!goal && isUpToDate(one, goal));
-  const changed = new Set(hosts.filter(isChanged).map(({ status }) => status.nodeName));
-  return isSharedOutage(
-    node,
-    all.filter((other) => !changed.has(other.metadata.name) && !isJoining(other)),
-  );
+  const without = (nodes: Node[], isLeftOut: (one: HostRecord) => boolean) => {
+    const names = new Set(hosts.filter(isLeftOut).map(({ status }) => status.nodeName));
+    return nodes.filter((other) => !names.has(other.metadata.name) && !isJoining(other));
+  };
+  const atRest = without(all, (one) => one.name === host.name || !!one.status.operation);
+  const unchanged = without(atRest, (one) => !!goal && isUpToDate(one, goal));
+  // The last node has only changed ones to compare with. They can still show that every kubelet lost the API server.
+  const isLast = unchanged.length === 0 && readyCondition(node)?.status !== 'False';
+  return isSharedOutage(node, isLast ? atRest : unchanged);
 }

@@ -107,7 +107,7 @@ export function probationActivities(engine: Engine) {
         watching: [changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === host.status.nodeName)],
         signal: cancellation(),
         forMs,
-        everyMs: 1000,
+        everyMs: 2000,
         until: (report) => report.state !== 'watching' || report.message !== step.message,
       });
     }),

@@ -11,6 +11,7 @@ const DOUBTFUL_WAITS = [
   'WaitingForDaemonSets',
   'WaitingForKubelet',
   'WaitingForReplacement',
+  'WaitingForServingCertificate',
 ];
 const DOUBT_AFTER_MS = 5 * 60_000;
 
@@ -19,10 +20,14 @@ const NEXT_COMMANDS: [reasons: string, command: string][] = [
     'HostUnreachable KeyRefused NewKeyRefused PreflightFailed NotAdministrator NoReply NoPodNetwork',
     'casement check HOST',
   ],
-  ['ArtifactMissing ArtifactUnreachable ChecksumMismatch VersionSkew', 'casement check'],
+  ['ArtifactMissing ArtifactUnreachable ChecksumMismatch VersionSkew ProbeRefused', 'casement check'],
   ['HostKeyMismatch WrongHost', 'casement repin HOST   # only if it was rebuilt'],
-  ['ServiceFailed WaitingForKubelet NodeNotReady RolledBack RollbackFailed', 'casement logs HOST'],
+  [
+    'ServiceFailed WaitingForKubelet NodeNotReady RolledBack RollbackFailed ProbeFailed PullFailed',
+    'casement logs HOST',
+  ],
   ['WaitingForDaemonSets WaitingForCloud', 'kubectl get pods -A --field-selector spec.nodeName=HOST'],
+  ['WaitingForServingCertificate', 'kubectl get certificatesigningrequests'],
   ['DrainBlocked', 'kubectl get poddisruptionbudgets -A'],
   ['WaitingForReplacement', 'kubectl -n openshift-machine-api get machines.machine.openshift.io'],
   ['Cancelled RolloutHalted', 'casement rollout retry'],

@@ -12,6 +12,9 @@ export const CREDENTIALS_SECRET = 'casement-proxy-credentials';
 /** Casement's own too. It holds every SSH key that a host may still need. */
 export const KEYRING_SECRET = 'casement-ssh-keys';
 
+/** Casement's own. It holds a copy of what the fleet's status decides. */
+export const FLEET_STATUS_CONFIG_MAP = 'casement-fleet-status';
+
 export const MACHINE_NAMESPACE = 'openshift-machine-api';
 export const USER_DATA_SECRET = 'windows-user-data';
 /** OpenShift's service CA issues it, under the name that it had for WMCO. */

@@ -4,10 +4,12 @@ import {
   API_GROUP,
   BOOTSTRAP_SERVICE_ACCOUNT,
   CREDENTIALS_SECRET,
+  FLEET_STATUS_CONFIG_MAP,
   KEYRING_SECRET,
   MACHINE_NAMESPACE,
   USER_DATA_SECRET,
 } from './names.js';
+import { probeNamespace } from './probe.js';
 
 /** An access review's resource attributes. */
 export interface Permission {
@@ -53,7 +55,11 @@ export function workerPermissions(namespace: string, onOpenShift: boolean): Perm
     may(`${READ} delete`, 'pods'),
     may('create', 'pods/eviction'),
     ...['kube-system', namespace].map((name) => may('get', 'namespaces', { name })),
-    may('list', 'daemonsets.apps'),
+    may('create', 'pods', { namespace: probeNamespace(namespace) }),
+    may('list', 'events', { namespace: probeNamespace(namespace) }),
+    may('list watch', 'volumeattachments.storage.k8s.io'),
+    may('get', 'persistentvolumes'),
+    may('get list', 'daemonsets.apps'),
     may('list', 'poddisruptionbudgets.policy'),
     may(READ, 'certificatesigningrequests.certificates.k8s.io'),
     may('update', 'certificatesigningrequests.certificates.k8s.io/approval'),
@@ -62,6 +68,7 @@ export function workerPermissions(namespace: string, onOpenShift: boolean): Perm
     ),
     ...['configmaps', 'secrets'].map((kind) => may(READ, kind, own)),
     ...[CREDENTIALS_SECRET, KEYRING_SECRET].map((name) => may('create patch', 'secrets', { namespace, name })),
+    may('create patch', 'configmaps', { namespace, name: FLEET_STATUS_CONFIG_MAP }),
     may('create', 'serviceaccounts/token', { namespace, name: BOOTSTRAP_SERVICE_ACCOUNT }),
     may('create', 'events', own),
     may('get list create update delete', 'leases.coordination.k8s.io', own),

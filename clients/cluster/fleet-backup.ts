@@ -4,12 +4,11 @@ import { z } from 'zod';
 import { FleetStatusSchema, type FleetStatus } from '../../model/fleet.js';
 import { parseJson } from '../../model/json.js';
 import type { ConfigMap } from '../../model/kube-objects.js';
+import { FLEET_STATUS_CONFIG_MAP } from '../../model/names.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
 import { ConfigMaps } from '../kube/resources.js';
 import { isSameJson } from './update.js';
-
-const NAME = 'casement-fleet-status';
 
 const DecisionsSchema = FleetStatusSchema.pick({
   paused: true,
@@ -40,11 +39,14 @@ export class FleetBackup {
   async save(status: FleetStatus): Promise<void> {
     const decisions = DecisionsSchema.parse(status);
     if (isSameJson(await tolerating([403], this.read()), decisions)) return;
-    const backup = { metadata: { name: NAME }, data: { status: JSON.stringify({ version: 1, status: decisions }) } };
+    const backup = {
+      metadata: { name: FLEET_STATUS_CONFIG_MAP },
+      data: { status: JSON.stringify({ version: 1, status: decisions }) },
+    };
     await tolerating([403], this.configMaps.apply(backup));
   }
 
   private async read(): Promise<FleetStatus | undefined> {
-    return parseJson(BackupSchema, (await this.configMaps.get(NAME))?.data?.status)?.status;
+    return parseJson(BackupSchema, (await this.configMaps.get(FLEET_STATUS_CONFIG_MAP))?.data?.status)?.status;
   }
 }

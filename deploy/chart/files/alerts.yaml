@@ -36,10 +36,10 @@ groups:
           summary: Nodes wait for a slot, and none has come back into service for hours.
           description: '"casement rollout status" names the holders.'
       - alert: CasementRolloutHalted
-        expr: max by (namespace) (casement_fleet_problems{reason="RolloutHalted"}) > 0
+        expr: max by (namespace) (casement_fleet_problems{reason=~"RolloutHalted|SettingsHalted"}) > 0
         labels: { severity: warning }
         annotations:
-          summary: A node failed on the new release, and the rollout has halted.
+          summary: A node failed on the new release or settings, and the rollout has halted.
           description: Run "casement rollout status".
       - alert: CasementRemovalPending
         expr: max by (namespace) (casement_fleet_problems{reason="RemovalPending"}) > 0
@@ -48,7 +48,7 @@ groups:
           summary: Windows hosts have been unlisted, and are about to be removed.
           description: If that is a slip, put the entries of windows-instances back now.
       - alert: CasementMisconfigured
-        expr: max by (namespace, reason) (casement_fleet_problems{reason!~"RolloutHalted|RemovalPending|HostsNeedAttention"}) > 0
+        expr: max by (namespace, reason) (casement_fleet_problems{reason!~"RolloutHalted|SettingsHalted|RemovalPending|HostsNeedAttention"}) > 0
         for: 15m
         labels: { severity: warning }
         annotations:
