@@ -21,7 +21,7 @@ function outlooksOf(queue: SlotRequest[], view: FleetView) {
   return new Map(
     queue.flatMap((request) => {
       const host = byRun.get(request.runId);
-      return host ? [[request, outlookOf(request, host, view)] as const] : [];
+      return host && !host.invalid ? [[request, outlookOf(request, host, view)] as const] : [];
     }),
   );
 }
@@ -53,7 +53,8 @@ export function grantActivities({ cluster, runs }: Engine) {
 
   async function isBlocked(request: SlotRequest, view: FleetView): Promise<boolean> {
     const host = view.hosts.find(({ name }) => name === request.host);
-    return host !== undefined && (await obstacleToDrain(cluster, request, host, view)) !== undefined;
+    // A run that cannot look fails by itself, and says why, once it has the slot.
+    return !!host && !!(await obstacleToDrain(cluster, request, host, view).catch(() => undefined));
   }
 
   /** A node that cannot be drained keeps its place in the queue, and those behind it go first. */
@@ -61,7 +62,8 @@ export function grantActivities({ cluster, runs }: Engine) {
     const [closed, blocked] = [new Set<QueuedRequest>(), new Set<QueuedRequest>()];
     const firsts = eligible.filter((request) => wouldGoFirst(request, view));
     const holders = await cluster.slots.update(async (before) => {
-      const kept = await Promise.all(before.map((name) => stillHolds(name, view)));
+      // A holder whose Node cannot be read or written keeps its slot, and the other slots are still given out.
+      const kept = await Promise.all(before.map((name) => stillHolds(name, view).catch(() => true)));
       const after = before.filter((_, index) => kept[index]);
       const hasFirst = () => firsts.some(({ host }) => after.includes(host));
       for (const request of eligible) {

@@ -1,6 +1,7 @@
 // Asking for a slot, and checking that it is still held.
 
 import { hasWaitedForAudit } from '../model/audit.js';
+import { mayOnlySeemDown } from '../model/drain-terms.js';
 import { limitMs } from '../model/duration.js';
 import { CasementError } from '../model/errors.js';
 import { isWithdrawn, outlookOf } from '../model/gates.js';
@@ -9,13 +10,18 @@ import { slotLabelPatch } from '../model/node.js';
 import { isUnverified } from '../model/operation.js';
 import { headStartMs } from '../model/pacing.js';
 import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../model/progress.js';
-import { isOutOfService, type FleetView } from '../model/situation.js';
+import { isOutOfService, nodeOf, type FleetView } from '../model/situation.js';
 import { obstacleToDrain, type QueuedRequest } from './drain-ahead.js';
 import type { Engine } from './engine.js';
 import { returnToService } from './return-to-service.js';
 import { claimed, currentRun, type Claimed } from './wrap.js';
 
 const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to go out of service' };
+
+const IN_DOUBT: Notice = {
+  reason: 'WaitingForSlot',
+  message: 'Its Node has only just turned NotReady. Waiting to see whether it is down, and so needs no slot',
+};
 
 export type SlotAnswer =
   | { permit: Permit }
@@ -56,6 +62,15 @@ function patienceOf({ byHand }: Run, { timeout }: { timeout: string }) {
   return byHand && ms < Infinity ? { timeout, ms } : undefined;
 }
 
+/** Work that mends nothing does not take a node for down, and pass the limit with it, on a few missed heartbeats. */
+function isInDoubt({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord, view: FleetView): boolean {
+  const { nodes, slotHolders, now } = view;
+  const node = nodeOf(host, nodes);
+  const canWait = ['advance', 'reboot', 'vacate'].includes(purpose) && action !== 'drain';
+  const passesNobody = slotHolders.includes(host.name) || (byHand && slotHolders.length === 0);
+  return canWait && !passesNobody && node !== undefined && mayOnlySeemDown(host, node, now);
+}
+
 export function slotActivities(engine: Engine) {
   const { cluster, runs } = engine;
 
@@ -92,6 +107,7 @@ export function slotActivities(engine: Engine) {
 
   async function takeOrQueue(request: Run & SlotNeed, host: HostRecord, view: FleetView): Promise<SlotAnswer> {
     const { isDown, obstacle: gate, seen } = outlookOf(request, host, view);
+    if (!gate && isInDoubt(request, host, view)) return { waiting: IN_DOUBT, isDown };
     const block = await findBlock(request, host, view);
     const obstacle = block?.notice ?? gate;
     const permit = await permitFor(host, view.slotHolders.includes(host.name), isDown, obstacle);

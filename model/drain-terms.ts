@@ -3,17 +3,23 @@
 import { drainPolicy, type DrainPolicy, type DrainTerms } from './drain-policy.js';
 import type { HostRecord } from './host.js';
 import { isReady, readyCondition, type Node } from './kube-objects.js';
+import { isOnProbation } from './operation.js';
 import type { Run } from './progress.js';
 
-/** A Node that has been NotReady for less than this may only have missed its heartbeats, with its pods still serving. */
-const DOWN_AFTER_MS = 60_000;
+const DOWN_AFTER_MS = 30_000;
 /** What broke the node may also keep its volumes attached. */
 const MENDING_DETACH_TIMEOUT = '2m';
 
-function isBroken({ status: { operation } }: HostRecord, node: Node, now: number): boolean {
+/** The Node has only just turned NotReady. It may have missed some heartbeats, with its pods still running. */
+export function mayOnlySeemDown({ status }: HostRecord, node: Node, now: number): boolean {
   const since = Date.parse(readyCondition(node)?.lastTransitionTime ?? '');
-  if (isReady(node)) return operation !== undefined && operation.type !== 'Probation';
-  return operation !== undefined || now - since >= DOWN_AFTER_MS;
+  // The kubelet writes that time by its own clock, which may be ahead.
+  return !isReady(node) && !status.operation && Math.abs(now - since) < DOWN_AFTER_MS;
+}
+
+function isBroken(host: HostRecord, node: Node, now: number): boolean {
+  if (!isReady(node)) return !mayOnlySeemDown(host, node, now);
+  return host.status.operation !== undefined && !isOnProbation(host);
 }
 
 export function drainTerms(

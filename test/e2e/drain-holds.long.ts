@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { Pods, resource } from '../../clients/kube/resources.js';
+import { Nodes, Pods, resource } from '../../clients/kube/resources.js';
+import { Win32Error } from '../../lab/host/errors.js';
 import { spentBudget } from '../support/budgets.js';
 import {
   eventsOf,
@@ -12,6 +13,7 @@ import {
   runPod,
   slotHolders,
   stopTimers,
+  succeed,
   untilGone,
   untilIdle,
 } from '../support/engine.js';
@@ -95,6 +97,36 @@ describe('a drain holds until services stop', function () {
     host['system'].requestShutdown({ restart: true, delayMs: 8 * 60 * MINUTES });
     await (await reboot(host)).result();
     assert.deepEqual([eventsOf(host, 'boot', since).length, isServing(await nodeOf(lab, host))], [1, true]);
+  });
+
+  it('names the cause and returns the node when Windows refuses to restart', async () => {
+    const host = hostAt(lab, 1);
+    const system = host['system'];
+    system.requestShutdown = () => {
+      throw new Win32Error('shutdownScheduled');
+    };
+    const { stderr } = await casement(lab, 'reboot', host.nodeName).finally(() => delete system.requestShutdown);
+    assert.match(stderr, /a shutdown is scheduled already/);
+    assert.deepEqual([isServing(await nodeOf(lab, host)), await slotHolders(lab)], [true, []]);
+  });
+
+  it('takes no second node out of service because it is NotReady for a moment', async () => {
+    const [first, second] = [hostAt(lab, 0), hostAt(lab, 1)];
+    await succeed(lab, 'drain', first.nodeName, '--hold');
+    await second.stopService('kubelet');
+    const run = await reboot(second);
+    await untilSays(second, /Waiting for its turn/);
+    const since = Date.now();
+    const silent = { type: 'Ready', status: 'Unknown', lastTransitionTime: new Date().toISOString() };
+    await lab.kube.of(Nodes).patch(second.nodeName, { status: { conditions: [silent] } }, 'status');
+    await untilSays(second, /only just turned NotReady/);
+    assert.deepEqual(
+      [(await nodeOf(lab, second)).spec?.unschedulable, eventsOf(second, 'boot', since)],
+      [undefined, []],
+    );
+    await second.reboot();
+    await succeed(lab, 'uncordon', first.nodeName);
+    await run.result();
   });
 
   it('names a pod that never ends, and restarts past it on request', async () => {
