@@ -3,6 +3,7 @@
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { drainTerms } from '../model/drain-terms.js';
 import type { HostRecord } from '../model/host.js';
+import { machineOf, mayDrainFirst } from '../model/machines.js';
 import type { Notice, Run, SlotNeed, SlotRequest } from '../model/progress.js';
 import { nodeOf, type FleetView } from '../model/situation.js';
 import { drainObstacle } from './drain-look.js';
@@ -12,16 +13,23 @@ export interface QueuedRequest extends SlotRequest {
   isBlocked?: boolean;
 }
 
+function isDrainLeftToOwner(host: HostRecord, view: FleetView): boolean {
+  const machine = machineOf(host, view);
+  return machine !== undefined && !mayDrainFirst(machine);
+}
+
 /** A node in mid-change, or on its way back, keeps its slot whatever is on it, and so does not wait here. */
 export async function obstacleToDrain(
   { kube }: Cluster,
   request: Run & SlotNeed,
   host: HostRecord,
-  { nodes, goal, now }: FleetView,
+  view: FleetView,
 ): Promise<(Notice & { timeout: string }) | undefined> {
+  const { nodes, goal, now } = view;
   const node = nodeOf(host, nodes);
   const { operation } = host.status;
   if (!node || !goal || request.purpose === 'turn' || (operation && operation.type !== 'Probation')) return undefined;
+  if (request.action === 'replace' && isDrainLeftToOwner(host, view)) return undefined;
   const policy = drainTerms(request, { host, node, now }, goal.fleet.spec);
   const obstacle = await drainObstacle(kube, node, policy);
   return obstacle && { ...obstacle, timeout: policy.timeout };

@@ -11,6 +11,7 @@ import { isUnverified } from '../model/operation.js';
 import { headStartMs } from '../model/pacing.js';
 import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../model/progress.js';
 import { isOutOfService, nodeOf, type FleetView } from '../model/situation.js';
+import { isWayBack } from '../model/way-back.js';
 import { obstacleToDrain, type QueuedRequest } from './drain-ahead.js';
 import type { Engine } from './engine.js';
 import { returnToService } from './return-to-service.js';
@@ -64,9 +65,10 @@ function patienceOf({ byHand }: Run, { timeout }: { timeout: string }) {
 
 /** Work that mends nothing does not take a node for down, and pass the limit with it, on a few missed heartbeats. */
 function isInDoubt({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord, view: FleetView): boolean {
-  const { nodes, slotHolders, now } = view;
+  const { nodes, slotHolders, goal, now } = view;
   const node = nodeOf(host, nodes);
-  const canWait = ['advance', 'reboot', 'vacate'].includes(purpose) && action !== 'drain';
+  const goesOn = purpose === 'advance' && !(goal && isWayBack(host, node, goal));
+  const canWait = goesOn || purpose === 'reboot' || action === 'deconfigure';
   const passesNobody = slotHolders.includes(host.name) || (byHand && slotHolders.length === 0);
   return canWait && !passesNobody && node !== undefined && mayOnlySeemDown(host, node, now);
 }

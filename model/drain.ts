@@ -104,17 +104,28 @@ export function holdoutOf(pod: Pod, verdict: PodVerdict): Holdout {
 export interface Pass {
   /** The pods to evict or wait for now. Unless all of them may go, it has only those that may not. */
   due: { pod: Pod; verdict: PodVerdict }[];
-  /** The pods that this drain has taken on, and their controllers. */
+  /** The pods that this drain has taken on, and a controller once for each round of its pods that ignore the cordon. */
   uids: string[];
 }
 
+/** The scheduler may have had no better node the first time that a replacement landed. */
+const MOST_ROUNDS = 2;
+
+/** The UIDs of the pods that are new to the drain, and once that of each of their controllers. */
+function newUids(pods: Pod[], known: string[]): string[] {
+  const fresh = pods.filter(({ metadata }) => !known.includes(metadata.uid ?? ''));
+  const controllers = new Set(fresh.filter(ignoresCordon).flatMap((pod) => controllerOf(pod)?.uid ?? []));
+  return [...fresh.flatMap(({ metadata }) => metadata.uid ?? []), ...controllers];
+}
+
 /**
- * Plans one pass of a drain, whose earlier passes took on the `known` UIDs. A pod that lands late is evicted like any
- * other, unless it is the replacement of one and ignores the cordon: that would go on for ever.
+ * Plans one pass of a drain, whose earlier passes gave the `known` UIDs. A pod that lands late is evicted like any
+ * other, until its controller has shown that it puts each replacement on the cordoned node.
  */
 export function planPass(view: DrainView, known: string[] = []): Pass {
-  const isKnown = (uid?: string) => uid !== undefined && known.includes(uid);
-  const hasComeBack = (pod: Pod) => !isKnown(pod.metadata.uid) && isKnown(controllerOf(pod)?.uid) && ignoresCordon(pod);
+  const roundsOf = (pod: Pod) => known.filter((uid) => uid === controllerOf(pod)?.uid).length;
+  const hasComeBack = (pod: Pod) =>
+    !known.includes(pod.metadata.uid ?? '') && ignoresCordon(pod) && roundsOf(pod) >= MOST_ROUNDS;
   const verdictOf = (pod: Pod): PodVerdict => {
     const verdict = classifyPod(pod, view);
     if (verdict !== 'evict' || !hasComeBack(pod)) return verdict;
@@ -124,12 +135,10 @@ export function planPass(view: DrainView, known: string[] = []): Pass {
   const refused = leaving.filter(({ verdict }) => ['unmanaged', 'emptyDir', 'pinned'].includes(verdict));
   const orderOf = ({ pod }: { pod: Pod }) => view.rule?.(pod).order ?? 0;
   const lowest = Math.min(...leaving.map(orderOf));
-  const taken = leaving
-    .filter(({ verdict }) => verdict === 'evict')
-    .flatMap(({ pod }) => [pod.metadata.uid ?? [], controllerOf(pod)?.uid ?? []].flat());
+  const taken = leaving.filter(({ verdict }) => verdict === 'evict').map(({ pod }) => pod);
   return {
     due: refused.length > 0 ? refused : leaving.filter((one) => orderOf(one) === lowest),
-    uids: [...new Set([...known, ...taken])],
+    uids: [...known, ...newUids(taken, known)],
   };
 }
 

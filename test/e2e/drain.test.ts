@@ -169,7 +169,7 @@ describe('draining', function () {
     const run = await startByHand(temporalClient(lab), 'drain', 'win-1');
     const { message } = await untilReason(lab, hostAt(lab, 0), 'DrainBlocked');
     assert.match(message, /default\/pinned-\w+: its controller puts it back.*--ignore-pinned/);
-    assert.equal(workerWrites(lab).filter(({ at, resource }) => at >= since && resource === 'pods/eviction').length, 1);
+    assert.equal(workerWrites(lab).filter(({ at, resource }) => at >= since && resource === 'pods/eviction').length, 2);
     await cancel(run);
     await succeed(lab, 'drain', 'win-1', '--ignore-pinned');
     await kubectl(lab, 'delete', 'replicaset', 'pinned');

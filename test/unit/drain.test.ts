@@ -78,14 +78,16 @@ describe('what a drain does with a pod', () => {
 describe('the passes of a drain', () => {
   const due = (pods, known?, options = {}) =>
     planPass(viewOf(pods, options), known).due.map((one) => `${one.pod.metadata.name} ${one.verdict}`);
-  const { uids } = planPass(viewOf([replica('first', TOLERANT)]));
+  const once = planPass(viewOf([replica('gone', TOLERANT), replica('too', TOLERANT)])).uids;
+  const { uids } = planPass(viewOf([replica('first', TOLERANT)]), once);
 
   it('evict a pod that lands late', () => {
+    assert.deepEqual(due([replica('late', TOLERANT)], once), ['late evict']);
     assert.deepEqual(due([replica('late')], uids), ['late evict']);
     assert.deepEqual(due([pod({ uid: 'x', ...ownedBy('ReplicaSet', 'other') }, TOLERANT)], uids), ['p evict']);
   });
 
-  it('stop at a replacement that ignores the cordon, and then evict no more', () => {
+  it('stop at a second replacement that ignores the cordon, and then evict no more', () => {
     const pods = [replica('first', TOLERANT), replica('second', TOLERANT)];
     assert.deepEqual(due(pods, uids), ['second pinned']);
     assert.deepEqual(due(pods, uids, { ignorePinned: true }), ['first evict']);
