@@ -137,7 +137,10 @@ describe('a change that is proved by use', function () {
         lab.hosts.map((host) => onDrive(host, hostsFile(source))),
         allOn(false),
       );
-      assert.equal(lab.hosts.filter((host) => eventsOf(host, 'upload', since).length > 0).length, 1);
+      assert.equal(
+        lab.hosts.filter((host) => eventsOf(host, 'upload', since).some(({ path }) => path.endsWith('.part'))).length,
+        1,
+      );
       assert.equal((await fleetStatus(lab)).reason, 'SettingsHalted');
     }
 
