@@ -10,15 +10,39 @@ import { Children } from '../../lab/children.js';
 import { Temporal } from '../../lab/cluster/temporal.js';
 import { CLUSTER } from '../../lab/names.js';
 import { labPaths } from '../../lab/paths.js';
-import { mutexId, reconcilerId, WAKE_SIGNAL } from '../../model/names.js';
+import { mutexId, reconcilerId, taskQueueOf, WAKE_SIGNAL } from '../../model/names.js';
+import { sliceMs } from '../../model/pacing.js';
 import type { SlotRequest } from '../../model/progress.js';
 import { eventually } from '../support/eventually.js';
 import { startSdkWorker } from '../support/sdk.js';
 
 /** Temporal ends a workflow at 51,200 events, and starts to warn at 10,240. */
 const FAR_BELOW_THE_LIMIT = 51_200 / 10;
+const WEEK_MS = 7 * 24 * 60 * 60_000;
+const ROUNDS = 3;
 
-describe('the workflows that run for ever', function () {
+/** The activities of a drain that waits a few rounds for its claim, for its slot, and for a pod that a budget keeps. */
+function slowDrain(client: Client) {
+  const afterRounds = (waiting: (round: number) => unknown, end: unknown) => {
+    let round = 0;
+    return async () => (++round > ROUNDS ? end : await waiting(round));
+  };
+  const waitForSlot = async (round: number) => {
+    await client.workflow.getHandle('drain').signal(WAKE_SIGNAL);
+    return { waiting: { reason: 'WaitingForSlot', message: `Round ${round}` } };
+  };
+  const run = { host: 'win-1', action: 'drain', byHand: true, options: {} };
+  const others = ['findNode', 'findEmptyDirs', 'showStatus', 'cordonNode', 'leaveCordoned', 'endRun'];
+  return {
+    ...Object.fromEntries(others.map((name) => [name, () => Promise.resolve()])),
+    beginRun: () => Promise.resolve({ run, name: run.host }),
+    claimHost: afterRounds(() => ({ heldBy: 'another' }), { inputs: '' }),
+    requestSlot: afterRounds(waitForSlot, { permit: 'slot' }),
+    evictPods: afterRounds(() => ({ state: 'blocked', message: 'A budget' }), { state: 'drained' }),
+  };
+}
+
+describe('the length of histories', function () {
   this.timeout(120_000);
   const toStop: (() => unknown)[] = [];
   const calls: { activity: string; runId?: string; queue?: SlotRequest[] }[] = [];
@@ -40,14 +64,30 @@ describe('the workflows that run for ever', function () {
       return Promise.resolve(result);
     };
     const stopWorker = await startSdkWorker(address, {
+      ...slowDrain(client),
       reviewFleet: stub('reviewFleet', { starts: [], lookAgainMs: 60_000, summary: '' }),
-      approveRenewals: stub('approveRenewals', undefined),
       grantSlots: stub('grantSlots', []),
     });
     toStop.push(stopWorker);
   });
   after(async () => {
     for (const stop of toStop.reverse()) await stop();
+  });
+
+  it("stays far below the limit in a week's wait for a claim, for a slot or on a blocked drain", async () => {
+    let roundsInAWeek = 0;
+    for (let waited = 0; waited < WEEK_MS; waited += sliceMs(waited)) roundsInAWeek++;
+    const drain = await client.workflow.start('drainNode', { workflowId: 'drain', taskQueue: taskQueueOf(CLUSTER) });
+    await drain.result();
+    const events = (await drain.fetchHistory()).events ?? [];
+    for (const activity of ['claimHost', 'requestSlot', 'evictPods']) {
+      const at = events.flatMap((event, index) =>
+        event.activityTaskScheduledEventAttributes?.activityType?.name === activity ? index : [],
+      );
+      assert.equal(at.length, ROUNDS + 1);
+      const inAWeek = (roundsInAWeek * (Math.max(...at) - Math.min(...at))) / ROUNDS;
+      assert.ok(inAWeek < FAR_BELOW_THE_LIMIT, `${activity} would make ${inAWeek} events`);
+    }
   });
 
   /** Wakes a workflow until its run has ended, and gives the next run's first call of this activity. */
