@@ -14,7 +14,7 @@ import { PROGRESS_QUERY, taskQueueOf } from '../model/names.js';
 import type { Progress } from '../model/progress.js';
 import { print, printJson, say, sayOnce } from './output.js';
 import type { RunFlags } from './run-options.js';
-import type { Started } from './start.js';
+import { howToCancel, type Started } from './start.js';
 
 const POLL_MS = 300;
 const QUERY_TIMEOUT_MS = 3000;
@@ -26,8 +26,11 @@ const INTERRUPTED = 130;
 const isTermination = (error: unknown) =>
   error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure;
 
-function failureOf(error: unknown, workflowId: string): unknown {
-  if (!(error instanceof WorkflowFailedError)) return error;
+function failureOf(error: unknown, workflowId: string): CasementError {
+  if (!(error instanceof WorkflowFailedError)) {
+    const remedy = '"casement status" shows whether it goes on.';
+    return new CasementError('TemporalUnreachable', `Lost sight of ${workflowId}: ${messageOf(error)}. ${remedy}`);
+  }
   const { cause } = error;
   if (cause instanceof ApplicationFailure) return new CasementError(cause.type ?? 'Failed', cause.message);
   const how = cause instanceof CancelledFailure ? 'was cancelled' : `ended early: ${messageOf(cause ?? error)}`;
@@ -88,9 +91,9 @@ async function followAcrossRestarts<Result>(client: Client, started: Started<Res
 }
 
 /** Follows a run to its end. Ctrl-C leaves the run going. */
-export async function follow<Result>(client: Client, started: Started<Result>, _name?: string): Promise<Result> {
+export async function follow<Result>(client: Client, started: Started<Result>): Promise<Result> {
   process.once('SIGINT', () => {
-    say(`\nThe workflow goes on. To stop it: temporal workflow cancel --workflow-id ${started.handle.workflowId}`);
+    say(`\nThe workflow goes on. To stop it, ${howToCancel(started.handle.workflowId)}`);
     process.exit(INTERRUPTED);
   });
   if (!(await hasWorker(client, started.cluster).catch(() => true))) sayNoWorker(started.cluster);

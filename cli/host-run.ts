@@ -27,6 +27,7 @@ const FLAGS: Record<string, Flag[] | undefined> = {
   ignoreCanary: [['--ignore-canary', 'go ahead of the canaries']],
   allowDowngrade: [['--allow-downgrade', 'go to an older version']],
   hold: [['--hold', 'keep the slot and suspend repair until uncordon, for work by hand']],
+  deleteEmptydirData: [['--delete-emptydir-data', 'also evict pods with an emptyDir, whose data is then lost']],
   force: [['--force', 'delete the Node even if the host cannot be reached or cleaned']],
   username: [['--username <name>', 'for a host that is not listed (default: Administrator)']],
   port: [['--port <number>', "for a host that is not listed (default: the fleet's)"]],

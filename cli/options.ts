@@ -27,7 +27,7 @@ export interface ClusterFlags {
   kubeconfig?: string;
   context?: string;
   /** What the user expects. `Cluster.name` is the cluster's name. */
-  cluster: string;
+  cluster?: string;
   namespace: string;
   /** Set by `withCluster`, not by the user. */
   effect?: Effect;
@@ -110,7 +110,7 @@ export async function usingTemporal<T>(flags: TemporalFlags, work: (client: Clie
 /** Until a worker has recorded the cluster's name, it must be given, and no worker of an unknown cluster may poll under it. */
 async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: Client): Promise<void> {
   const { workersOf } = await import('../clients/temporal/pollers.js');
-  if (await nameOf(cluster.kube, { ...flags, cluster: '' })) return;
+  if (await nameOf(cluster.kube, { ...flags, cluster: undefined })) return;
   if (flags.cluster && !(await workersOf(client, cluster.name)).includes(undefined)) return;
   const fault = `No worker of this version has run in namespace ${cluster.namespace} of context ${cluster.kube.context}.`;
   throw new CasementError(

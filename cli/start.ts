@@ -33,6 +33,9 @@ export interface PoolRequest {
   input: object;
 }
 
+export const howToCancel = (workflowId: string) =>
+  `cancel it in "casement ui", or run: temporal workflow cancel --workflow-id ${workflowId}`;
+
 function assertAlreadyStarted(error: unknown): void {
   if (error instanceof WorkflowExecutionAlreadyStartedError) return;
   const cause = messageOf((error as Error).cause ?? error);
@@ -70,7 +73,7 @@ export async function startOnHost(
     const theirs = optionsIn((await beginningOf(client, { workflowId, runId })).args[0]);
     if (isDeepStrictEqual(theirs, optionsIn(input))) return attach(client, cluster, { workflowId, runId });
     const options = Object.keys(theirs).length > 0 ? `the options ${JSON.stringify(theirs)}` : 'no options';
-    const remedy = `Give the same options to follow it, or first run: temporal workflow cancel --workflow-id ${workflowId}`;
+    const remedy = `Give the same options to follow it, or first ${howToCancel(workflowId)}`;
     throw new CasementError('AlreadyRunning', `${workflowId} is already running, with ${options}. ${remedy}`);
   }
 }

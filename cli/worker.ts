@@ -65,10 +65,10 @@ function serviceCommand(name: string, description: string): Command {
 
 /** One that is probed waits for a Temporal that is down: as a pod it would be restarted ever later, and say nothing. */
 async function connect(flags: ServiceFlags, { cluster, log, metrics, signal }: Omit<Service, 'name' | 'ready'>) {
-  const { connectTemporal } = await import('../clients/temporal/connection.js');
+  const { connectDirectly } = await import('../clients/temporal/connection.js');
   for (; !signal.aborted; await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined)) {
     try {
-      return await connectTemporal(flags);
+      return await connectDirectly(flags);
     } catch (error) {
       if (!flags.listen || !hasReason(error, 'TemporalUnreachable')) throw error;
       metrics.temporalUp.set({ cluster: cluster.name }, 0);

@@ -3,10 +3,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { Registration } from '../clients/cluster/registration.js';
+import { Registration, type Holder } from '../clients/cluster/registration.js';
 import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { workersOf } from '../clients/temporal/pollers.js';
-import { hasReason, messageOf } from '../model/errors.js';
+import { CasementError, hasReason, messageOf } from '../model/errors.js';
 import type { WorkerId } from '../model/worker-id.js';
 import { RunTakeover } from './takeover.js';
 
@@ -18,6 +18,7 @@ const LISTING_LAG_MS = 10_000;
 const SWEEP_MS = 60_000;
 /** A build that has just recorded itself needs a moment before it polls. */
 const ABSENCE_MS = 15_000;
+const ANSWER_MS = 20_000;
 const HAND_OVER_MS = 3000;
 
 interface LeadershipSetup {
@@ -31,6 +32,7 @@ interface LeadershipSetup {
 export class Leadership {
   private readonly registration: Registration;
   private readonly takeover: RunTakeover;
+  private temporal = '';
 
   constructor(private readonly setup: LeadershipSetup) {
     const { cluster, name, self, log } = setup;
@@ -40,9 +42,9 @@ export class Leadership {
 
   /** The Lease comes last, so that a name that is refused is not recorded. */
   async begin(): Promise<void> {
-    const { cluster, name, self } = this.setup;
-    await name.take();
-    await this.registration.record(cluster.name, self.build, 'replace');
+    await this.setup.name.take();
+    this.temporal = await this.temporalId();
+    await this.record('replace');
     await this.tolerating(() => this.takeover.sweep());
   }
 
@@ -53,7 +55,7 @@ export class Leadership {
     const isShared = () => Date.now() - sharedAt < LISTING_LAG_MS;
     const check = async () => {
       await name.take();
-      if ((await this.registration.record(cluster.name, self.build, 'keep')) !== self.build) return 'superseded';
+      if ((await this.recordedBuild()) !== self.build) return 'superseded';
       const workers = await workersOf(name.client, cluster.name);
       if (workers.some((worker) => worker?.build !== self.build)) sharedAt = Date.now();
       if (!isShared() && Date.now() - sweptAt < SWEEP_MS) return 'leading';
@@ -73,11 +75,11 @@ export class Leadership {
     let seenAt = Date.now();
     const check = async () => {
       await name.take();
-      const build = await this.registration.record(cluster.name, self.build, 'keep');
+      const build = await this.recordedBuild();
       if (build === self.build) return true;
       if ((await workersOf(name.client, cluster.name)).some((worker) => worker?.build === build)) seenAt = Date.now();
       if (Date.now() - seenAt < ABSENCE_MS) return false;
-      await this.registration.record(cluster.name, self.build, 'replace');
+      await this.record('replace');
       return true;
     };
     while (await pause(CHECK_MS, signal)) if (await this.tolerating(check)) return true;
@@ -97,12 +99,33 @@ export class Leadership {
     });
   }
 
+  private record(other: 'replace' | 'keep'): Promise<Holder> {
+    const { cluster, self } = this.setup;
+    return this.registration.record(cluster.name, { build: self.build, temporal: this.temporal }, other);
+  }
+
+  /** Refuses to go on beside workers on another Temporal, which have a mutex of their own and see none of these runs. */
+  private async recordedBuild(): Promise<string> {
+    const { build, temporal } = await this.record('keep');
+    // The ID also changes when Temporal loses its database.
+    if (temporal !== this.temporal) this.temporal = await this.temporalId();
+    if (temporal === this.temporal) return build;
+    const fault = 'A worker of this cluster has started on another Temporal server or namespace, so this one stops.';
+    throw new CasementError('OtherTemporal', `${fault} Give all its workers the same TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`);
+  }
+
+  private async temporalId(): Promise<string> {
+    const { client } = this.setup.name;
+    const describe = () => client.workflowService.describeNamespace({ namespace: client.options.namespace });
+    return (await client.withDeadline(Date.now() + ANSWER_MS, describe)).namespaceInfo?.id ?? '';
+  }
+
   /** A server that is down is waited for. The loss of the name ends the worker. */
   private async tolerating<T>(work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
     } catch (error) {
-      if (hasReason(error, 'WrongCluster', 'ClusterNameTaken')) throw error;
+      if (hasReason(error, 'WrongCluster', 'ClusterNameTaken', 'OtherTemporal')) throw error;
       if (!this.setup.signal.aborted) this.setup.log.warn(`Cannot look for runs to take over: ${messageOf(error)}`);
       return undefined;
     }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { CasementError } from '../../model/errors.js';
 import type { Lease } from '../../model/kube-objects.js';
 import { API_GROUP } from '../../model/names.js';
@@ -7,8 +8,21 @@ import { Leases } from '../kube/resources.js';
 
 const LEASE = 'casement-cluster';
 const NAME_ANNOTATION = `${API_GROUP}/cluster`;
+const TEMPORAL_ANNOTATION = `${API_GROUP}/temporal`;
 
-/** The Lease in which workers record the cluster's name in Temporal. Its holder is the build that does the work. */
+/** The workers that do the cluster's work. */
+export interface Holder {
+  build: string;
+  /** The ID of their Temporal namespace. */
+  temporal: string;
+}
+
+const holderOf = ({ metadata, spec }: Lease): Holder => ({
+  build: spec?.holderIdentity ?? '',
+  temporal: metadata.annotations?.[TEMPORAL_ANNOTATION] ?? '',
+});
+
+/** The Lease in which workers record the cluster's name in Temporal. It also says which of them do the work. */
 export class Registration {
   private readonly leases: Collection<Lease>;
 
@@ -24,17 +38,17 @@ export class Registration {
     return this.nameIn(await this.leases.get(LEASE), expected);
   }
 
-  /** Records the name and the build, and gives the build that is recorded then. With `keep`, another build stays. */
-  record(name: string, build: string, otherBuild: 'replace' | 'keep'): Promise<string> {
+  /** Records the name and the holder, and gives the holder that is recorded then. With `keep`, another holder stays. */
+  record(name: string, holder: Holder, other: 'replace' | 'keep'): Promise<Holder> {
     return retryingConflicts(async () => {
       const lease = await this.leases.get(LEASE);
-      const holder = this.nameIn(lease, name) && lease?.spec?.holderIdentity;
-      if (holder && (holder === build || otherBuild === 'keep')) return holder;
-      const annotations = { [NAME_ANNOTATION]: name };
+      const present = lease && this.nameIn(lease, name) && holderOf(lease);
+      if (present && (other === 'keep' || isDeepStrictEqual(present, holder))) return present;
+      const annotations = { [NAME_ANNOTATION]: name, [TEMPORAL_ANNOTATION]: holder.temporal };
       const metadata = { name: LEASE, annotations, resourceVersion: lease?.metadata.resourceVersion };
-      const wanted = { metadata, spec: { holderIdentity: build } };
+      const wanted = { metadata, spec: { holderIdentity: holder.build } };
       await (lease ? this.leases.replace(wanted) : this.leases.create(wanted));
-      return build;
+      return holder;
     });
   }
 
