@@ -111,7 +111,10 @@ export class Leadership {
     if (temporal !== this.temporal) this.temporal = await this.temporalId();
     if (temporal === this.temporal) return build;
     const fault = 'A worker of this cluster has started on another Temporal server or namespace, so this one stops.';
-    throw new CasementError('OtherTemporal', `${fault} Give all its workers the same TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`);
+    throw new CasementError(
+      'OtherTemporal',
+      `${fault} Give all its workers the same TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
+    );
   }
 
   private async temporalId(): Promise<string> {

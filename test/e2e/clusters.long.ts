@@ -130,7 +130,10 @@ describe('two clusters on one Temporal', function () {
   it('leaves a cluster to the Temporal of the worker that started last', async () => {
     const earlier = first.workers.at(-1) ?? assert.fail();
     const later = await first.startWorker({ env: { TEMPORAL_ADDRESS: second.info.env.TEMPORAL_ADDRESS } });
-    await eventually('the earlier workers have stopped', () => first.workers.filter((one) => one.running()).length === 1);
+    await eventually(
+      'the earlier workers have stopped',
+      () => first.workers.filter((one) => one.running()).length === 1,
+    );
     assert.match(readFileSync(earlier.log, 'utf8'), /has started on another Temporal server or namespace/);
     assert.ok(later.running());
   });

@@ -112,7 +112,6 @@ describe('what Casement 0.1 stored', () => {
   it("keeps the proxy's login of the last good rollout", async () => {
     const { settings } = clusterOf(fixture('halted'));
     const { status } = await settings.fleet();
-    // eslint-disable-next-line @typescript-eslint/dot-notation -- the public way in needs a whole cluster
     const kept = await settings['keptCredentials'](status);
     assert.deepEqual(kept[status.lastGood?.target ?? ''], { https: 'user:not-a-password' });
   });
