@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../clients/cluster/cluster.js';
+import { KubeError } from '../clients/kube/errors.js';
 import { AddressSchema, normalizeAddress } from '../model/address.js';
 import { CasementError } from '../model/errors.js';
 import { displayName, findHost, unknownHost, type HostRecord, type HostSpec } from '../model/host.js';
@@ -20,9 +21,11 @@ import type { Engine } from './engine.js';
 import { withdrawReadiness } from './publish-status.js';
 import { syncRecords } from './records.js';
 import { returnToService } from './return-to-service.js';
-import { activity, cancellation, claimed, currentRun, workflowOf } from './wrap.js';
+import { activity, attempt, cancellation, claimed, currentRun, workflowOf } from './wrap.js';
 
 const CLAIM_POLL_MS = 200;
+/** About half a minute of tries. */
+const RETURN_ATTEMPTS = 6;
 
 /** For a host with no record yet: its entry's spec, or that of a manual host where those are allowed. */
 async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
@@ -108,8 +111,20 @@ export function runActivities(engine: Engine) {
     }
   }
 
-  async function recordEnding(host: HostRecord, run: Run, ending: Ending, inputs: string): Promise<void> {
-    if (!isUnverified(host) && !operationOf(host, 'RollingBack')) await returnToService(engine, host);
+  /** If the API server keeps refusing, the run ends as failed. The node keeps its slot, and the next run tries again. */
+  async function leaveInService(host: HostRecord, ending: Ending): Promise<Ending> {
+    try {
+      if (!isUnverified(host) && !operationOf(host, 'RollingBack')) await returnToService(engine, host);
+      return ending;
+    } catch (error) {
+      if (!(error instanceof KubeError) || (error.transient && attempt() < RETURN_ATTEMPTS)) throw error;
+      const { reason, message } = 'failure' in ending ? ending.failure : { reason: error.reason, message: '' };
+      return { failure: { reason, message: `${message} Cannot return the node to service: ${error.message}`.trim() } };
+    }
+  }
+
+  async function recordEnding(host: HostRecord, run: Run, ended: Ending, inputs: string): Promise<void> {
+    const ending = await leaveInService(host, ended);
     const calledOff = run.action === 'deconfigure' && 'failure' in ending && ending.failure.reason === CANCELLED;
     if (calledOff && !isUnverified(host)) await cluster.hosts.updateSpec(host.name, { retired: undefined });
     const [node, situation] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);

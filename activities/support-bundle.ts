@@ -120,7 +120,7 @@ export class SupportBundle {
           const request = {
             method: 'GET',
             path: `${pods.path}/${name}/log`,
-            query: { tailLines: WORKER_LINES, previous },
+            query: { container: 'worker', tailLines: WORKER_LINES, previous },
           } as const;
           this.parts.set(path, await text(await pods.transport.open(request, AbortSignal.timeout(WORKER_LOG_MS))));
         };

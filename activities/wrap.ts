@@ -13,6 +13,7 @@ import type { Engine } from './engine.js';
 const HEARTBEAT_EVERY_MS = 1000;
 
 export const cancellation = () => Context.current().cancellationSignal;
+export const attempt = () => Context.current().info.attempt;
 
 export function currentRun(): { workflowId: string; runId: string } {
   const { workflowId = '', runId = '' } = Context.current().info.workflowExecution ?? {};
@@ -65,7 +66,7 @@ export function claimed<Args extends unknown[], Result>(
     if ((await cluster.claims.holder(step.host))?.runId !== currentRun().runId) {
       throw new CasementError('ClaimLost', `This run no longer has the claim on ${step.host}. Start a new one.`);
     }
-    const isRetry = Context.current().info.attempt > 1;
+    const isRetry = attempt() > 1;
     // Each time, since a record that was deleted is rebuilt without it.
     const workflow = workflowOf(step);
     try {

@@ -22,8 +22,10 @@ function followEngine(flags: Flags, signal: AbortSignal): () => string | undefin
       client ??= await connectTemporal(flags);
       if (await hasWorker(client, flags.cluster)) return undefined;
       return `no worker polls ${taskQueueOf(flags.cluster)}. Start "casement worker".`;
-    } catch {
-      return `Temporal at ${temporalOptions(flags).connection.address} does not answer.`;
+    } catch (error) {
+      const { hasAddress, connection } = temporalOptions(flags);
+      if (hasAddress) return `Temporal at ${connection.address} does not answer.`;
+      return error instanceof CasementError ? error.message : "Temporal in the worker's pod does not answer.";
     }
   }
   void (async () => {

@@ -30,7 +30,7 @@ const NEXT_COMMANDS: [reasons: string, command: string][] = [
   ['WaitingForServingCertificate', 'kubectl get certificatesigningrequests'],
   ['DrainBlocked', 'kubectl get poddisruptionbudgets -A'],
   ['WaitingForReplacement', 'kubectl -n openshift-machine-api get machines.machine.openshift.io'],
-  ['Cancelled RolloutHalted', 'casement rollout retry'],
+  ['Cancelled RolloutHalted SettingsHalted', 'casement rollout retry'],
   ['RolloutPaused', 'casement rollout resume'],
   ['AwaitingApproval DowngradeNeedsConsent', 'casement rollout approve'],
   ['WaitingForSlot', 'casement rollout status'],

@@ -132,7 +132,7 @@ describe('on the worst day', function () {
       .split('\n')
       .map((line) => JSON.parse(line));
     assert.ok(
-      lines.some((line) => line.step === 'cordonNode' && line.host === host().address && line.action === 'drain'),
+      lines.some((line) => line.step === 'requestSlot' && line.host === host().address && line.action === 'drain'),
     );
   });
 

@@ -11,6 +11,7 @@ import {
   nodeOf,
   recordOf,
   refuse,
+  slotHolders,
   stopTimers,
   succeed,
   untilFleetSays,
@@ -30,6 +31,7 @@ import {
   workerWrites,
 } from '../support/lab.js';
 
+const SLOT_LABEL = 'windowsmachineconfig.openshift.io/upgrading';
 const ADMISSION = 'admissionregistration.k8s.io/v1';
 const Bindings = resource(ADMISSION, 'ValidatingAdmissionPolicyBinding', 'validatingadmissionpolicybindings');
 
@@ -48,12 +50,12 @@ describe('the status', function () {
     await untilServing(lab, lab.hosts);
   });
 
-  /** The API server answers 403 to those of the worker's writes that match, until the result is called. */
-  async function forbid(name: string, resources: string[], matching: string) {
+  /** The API server refuses those of the worker's writes that match, until the result is called. */
+  async function forbid(name: string, resources: string[], matching: string, reason = 'Forbidden') {
     const operations = ['CREATE', 'UPDATE'];
     const rule = { apiGroups: ['*'], apiVersions: ['*'], operations, resources: [...resources, 'namespaces'] };
     const expression = `object.metadata.name != '${name}' && !(request.userInfo.username == '${WORKER_USER}' && ${matching})`;
-    const validations = [{ expression, reason: 'Forbidden', message: 'not today' }];
+    const validations = [{ expression, reason, message: 'not today' }];
     const object = (kind: string, spec: object) => ({ apiVersion: ADMISSION, kind, metadata: { name }, spec });
     await apply(lab.kube, [
       object('ValidatingAdmissionPolicy', { matchConstraints: { resourceRules: [rule] }, validations }),
@@ -182,6 +184,23 @@ describe('the status', function () {
       await allow();
       await renewed;
     }
+    await untilFleet('Converged');
+  });
+
+  it('shows a Node that cannot be returned to service as a failure of its host', async () => {
+    const hasLabel = (object: string) => `'${SLOT_LABEL}' in ${object}.metadata.labels`;
+    const matching = `object.kind == 'Node' && ${hasLabel('oldObject')} && !(${hasLabel('object')})`;
+    const allow = await forbid('slot', ['nodes'], matching, 'Invalid');
+    try {
+      await casement(lab, 'drain', first().nodeName);
+      assert.match((await untilReason(lab, first(), 'KubernetesApiError')).message, /not today/);
+      await untilFleet('HostsNeedAttention');
+    } finally {
+      await allow();
+    }
+    const attempt = async () => (await casement(lab, 'uncordon', first().nodeName)).code === 0;
+    await eventually('its slot is free', async () => (await attempt()) && (await slotHolders(lab)).length === 0);
+    await casement(lab, 'rollout', 'retry');
     await untilFleet('Converged');
   });
 

@@ -5,7 +5,9 @@ import { readRollout } from '../../cli/rollout-status.js';
 import { readStatus } from '../../cli/status-report.js';
 import { formatScreen } from '../../cli/status-screen.js';
 import { formatStatus } from '../../cli/status.js';
+import type { Cluster } from '../../clients/cluster/cluster.js';
 import { KubeError } from '../../clients/kube/errors.js';
+import type { Pools } from '../../clients/pools/pools.js';
 import { withStatus } from '../../model/fleet-status.js';
 import { marksPatch } from '../../model/node.js';
 import { phaseOf } from '../../model/progress.js';
@@ -36,7 +38,7 @@ function markedNode(record, options = {}) {
 /** win-1 is well. The stored status of both, and of the fleet, says so unless the case changes it. */
 function fleetWhere({ spec, status, record, node = {}, view, fleet = {}, fleetStatus, fleetSpec } = {}) {
   const hosts = [host(1), { ...host(2, { spec, status }), ...record }];
-  const nodes = [markedNode(hosts[0]), ...(node ? [markedNode(hosts[1], node)] : [])];
+  const nodes = [markedNode(hosts[0]), ...(node === 'missing' ? [] : [markedNode(hosts[1], node)])];
   const wanted = goal({}, { reason: 'Converged', ...fleetStatus }, fleetSpec);
   Object.assign(wanted.fleet, fleet);
   return { ...snapshot(hosts, { goal: wanted, nodes }), ...view };
@@ -51,7 +53,7 @@ const waiting = { phase: 'Upgrading', reason: 'RolloutPaused', workflow: RUN, ta
 const CASES = [
   ['all is well', {}, 'Converged 2', 'Ready Serving'],
   ['a Node is not Ready', { node: DOWN }, 'HostsNeedAttention 1', 'NotReady NodeNotReady'],
-  ['a Node is missing', { node: null }, 'HostsNeedAttention 1', 'NotReady NodeMissing'],
+  ['a Node is missing', { node: 'missing' }, 'HostsNeedAttention 1', 'NotReady NodeMissing'],
   ['a node is cordoned', { node: CORDONED }, 'NodesOutOfService 1', 'Cordoned Cordoned'],
   ['a node is held', { spec: { held: true } }, 'NodesOutOfService 1', 'Cordoned Held'],
   ['a node holds a slot', { view: { slotHolders: ['127.0.0.2'] } }, 'Progressing 1', 'Ready HoldsSlot'],
@@ -130,7 +132,7 @@ const CASES = [
   ],
   [
     'a host is retired',
-    { node: null, spec: { retired: true, id: undefined }, status: { target: undefined } },
+    { node: 'missing', spec: { retired: true, id: undefined }, status: { target: undefined } },
     'Converged 1',
     'Retired Retired',
   ],
@@ -159,7 +161,7 @@ describe('the status, in the objects, the commands and the metrics', () => {
       assert.equal(formatStatus(report).includes(`${reason}: ${object.message}`), !isReady);
       assert.ok(formatScreen(report, 0).includes(`${reason}: ${object.message}`));
 
-      const rollout = await readRollout({ cluster });
+      const rollout = await readRollout({ cluster } as unknown as Pools);
       assert.deepEqual([rollout.reason, rollout.message], [reason, object.message]);
 
       const lines = (await new Metrics(cluster).scrape()).body.split('\n');
@@ -265,7 +267,10 @@ describe("one object's error", () => {
     };
     const wanted = goal();
     const proxy = { httpProxy: 'http://proxy.invalid', noProxy: [], credentials: { username: 'a', password: 'b' } };
-    const kept = await new AddOns(cluster).keep({ ...wanted, settings: { ...wanted.settings, proxy } }, snapshot([]));
+    const kept = await new AddOns(cluster as unknown as Cluster).keep(
+      { ...wanted, settings: { ...wanted.settings, proxy } },
+      snapshot([]),
+    );
     assert.equal(kept.hasCredentials, false);
     assert.ok(kept.problems.length > 2);
     for (const { reason, message } of kept.problems) assert.match(`${reason} ${message}`, /^AddOnFailed .*webhook/);
