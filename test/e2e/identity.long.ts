@@ -47,7 +47,9 @@ describe('a host whose identity is in doubt', function () {
   let joined = { at: 0, uid: '' };
 
   const unmark = () =>
-    lab.kube.of(Nodes).patch(host().nodeName, { metadata: { annotations: { [HOST_MARK]: null, [APPLIED_MARK]: null } } });
+    lab.kube
+      .of(Nodes)
+      .patch(host().nodeName, { metadata: { annotations: { [HOST_MARK]: null, [APPLIED_MARK]: null } } });
 
   const untilMarked = () =>
     eventually('the marks are back', async () => {
@@ -57,7 +59,10 @@ describe('a host whose identity is in doubt', function () {
 
   async function assertUntouched() {
     const node = await nodeOf(lab, host());
-    assert.deepEqual([node.metadata.uid, isServing(node), eventsOf(host(), 'service', joined.at)], [joined.uid, true, []]);
+    assert.deepEqual(
+      [node.metadata.uid, isServing(node), eventsOf(host(), 'service', joined.at)],
+      [joined.uid, true, []],
+    );
   }
 
   /** Loses something while no worker looks, so that nothing is restored between one loss and the next. */
@@ -185,7 +190,10 @@ describe('a host whose identity is in doubt', function () {
       JSON.stringify((await nodeOf(lab, host())).status?.addresses).includes(host().address),
     );
     await untilReason(lab, host(), 'Serving');
-    assert.deepEqual([(await recordOf(lab, host()))?.spec.id, (await nodeOf(lab, host())).metadata.uid], [id, joined.uid]);
+    assert.deepEqual(
+      [(await recordOf(lab, host()))?.spec.id, (await nodeOf(lab, host())).metadata.uid],
+      [id, joined.uid],
+    );
   });
 
   it('is not removed while its manifest is lost, and gets a new one', async () => {

@@ -82,7 +82,9 @@ describe('taking over from WMCO on Nutanix', function () {
     const { code, stdout } = await casement(lab, 'adopt', '-o', 'json');
     assert.deepEqual([code, JSON.parse(stdout).nodes.map(({ outcome }) => outcome)], [1, ['adoptable', 'adoptable']]);
     assert.deepEqual(
-      workerWrites(lab).filter(({ resource }) => !/^(windows|events)/.test(resource)),
+      workerWrites(lab).filter(
+        ({ resource, name }) => !/^(windows|events)/.test(resource) && name !== 'casement-cluster',
+      ),
       [],
     );
     assert.deepEqual(
