@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { resource, Secrets, WindowsHosts, WindowsReleases } from '../../clients/kube/resources.js';
@@ -264,8 +264,10 @@ describe('day one', function () {
       const releases = lab.kube.of(WindowsReleases, 'casement');
       const spec = (await releases.get(RELEASES.current.name))?.spec as ReleaseSpec;
       const kubelet = fileURLToPath(spec.artifacts.find(({ name }) => name === 'kubelet')?.url ?? '');
-      const extra = { name: 'extra', url: `file://${fileOf('extra', readFileSync(kubelet))}`, sha256: '0'.repeat(64) };
-      await releases.create({ metadata: { name: 'odd' }, spec: { ...spec, artifacts: [...spec.artifacts, extra] } });
+      const artifacts = spec.artifacts.map((one) =>
+        one.name === 'containerd' ? { ...one, sha256: '0'.repeat(64) } : one,
+      );
+      await releases.create({ metadata: { name: 'odd' }, spec: { ...spec, artifacts } });
       await patchFleet(lab, { release: 'odd', rollout: { paused: true } });
       renameSync(kubelet, `${kubelet}.gone`);
 
