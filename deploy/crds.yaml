@@ -553,6 +553,9 @@ spec:
                       description: Fingerprint of the desired state that is wanted.
                     release:
                       type: string
+                    asked:
+                      description: Fingerprint of the release, settings and cluster facts behind the target.
+                      type: string
                     canaries:
                       description: By WindowsHost.
                       type: array
@@ -1179,7 +1182,7 @@ spec:
                       description: UIDs of the set's Machines when this one was deleted.
                     since:
                       type: string
-                      description: When the node was verified.
+                      description: When the probation began.
                     until:
                       type: string
                       description: When the probation ends.

@@ -110,6 +110,7 @@ export const HaltSchema = z.object({ target: z.string(), host: z.string(), messa
 const RolloutSchema = z.object({
   target: z.string().describe('Fingerprint of the desired state that is wanted.'),
   release: z.string(),
+  asked: z.string().optional().describe('Fingerprint of the release, settings and cluster facts behind the target.'),
   canaries: z.array(z.string()).optional().describe('By WindowsHost.'),
   soakingSince: z.string().optional(),
   approved: z.boolean().optional(),

@@ -1,5 +1,6 @@
 // How far the wanted revision has come. All of it is kept in the fleet's status, and so outlives Temporal.
 
+import { askedOf, withHaltCarried } from './carried-halt.js';
 import { targetOfFleet, type Revision } from './desired.js';
 import { milliseconds } from './duration.js';
 import { shareOf, type Canary, type FleetStatus, type Rollout } from './fleet.js';
@@ -16,7 +17,7 @@ import { isDowngrade, newestOf } from './versions.js';
 import { isWmcoNode } from './wmco.js';
 
 export function haltOf(goal: Goal) {
-  const { halt } = goal.fleet.status;
+  const { halt } = withHaltCarried(goal, goal.fleet.status);
   return halt?.target === targetOfFleet(goal) ? halt : undefined;
 }
 
@@ -143,10 +144,12 @@ function withoutSpentConsent(rollout: Rollout, goal: Goal, view: FleetView): Rol
   return isNeeded ? rollout : { ...rollout, downgradeFrom: undefined };
 }
 
-export function advanceRollout(goal: Goal, view: FleetView, present: FleetStatus): FleetStatus {
+export function advanceRollout(goal: Goal, view: FleetView, stored: FleetStatus): FleetStatus {
+  const present = withHaltCarried(goal, stored);
   const { canary } = goal.fleet.spec.rollout;
   let rollout = withoutSpentConsent(rolloutOf(goal, present), goal, view);
   if (canary && !isPastCanaries(goal, present)) rollout = followCanaries(rollout, canary, goal, view);
+  rollout = { ...rollout, asked: askedOf(goal) };
   const halt = present.rollout ? present.halt : (present.halt ?? rememberedHalt(view, rollout.target));
   const settingsHalt = present.settingsHalt?.target === goal.live.settings ? present.settingsHalt : undefined;
   const status = { ...present, rollout, settingsHalt, halt: halt?.target === rollout.target ? halt : undefined };
