@@ -8,7 +8,7 @@ import {
   type WorkflowHandle,
 } from '@temporalio/client';
 import { hasWorker } from '../clients/temporal/pollers.js';
-import { successorOf } from '../clients/temporal/restart.js';
+import { failedOnEarlierVersion, successorOf } from '../clients/temporal/restart.js';
 import { CasementError, messageOf } from '../model/errors.js';
 import { PROGRESS_QUERY, taskQueueOf } from '../model/names.js';
 import type { Progress } from '../model/progress.js';
@@ -21,6 +21,7 @@ const QUERY_TIMEOUT_MS = 3000;
 const NO_WORKER_AFTER_MS = 5000;
 /** The start, and a first task that no worker has taken. */
 const UNTOUCHED_HISTORY = 2;
+const SUCCESSOR_MS = 30_000;
 const INTERRUPTED = 130;
 
 const isTermination = (error: unknown) =>
@@ -78,12 +79,21 @@ async function followRun<Result>(client: Client, { handle, runId, cluster }: Sta
   return result;
 }
 
+/** A terminated run has its successor at once. One that an earlier version failed gets it at a worker's next look. */
+async function awaitSuccessor(client: Client, workflowId: string, runId: string) {
+  const isDue = await failedOnEarlierVersion(client, await client.workflow.getHandle(workflowId, runId).describe());
+  for (const end = Date.now() + (isDue ? SUCCESSOR_MS : 0); ; await sleep(POLL_MS)) {
+    const successor = await successorOf(client, { workflowId, runId });
+    if (successor || Date.now() >= end) return successor;
+  }
+}
+
 async function followAcrossRestarts<Result>(client: Client, started: Started<Result>): Promise<Result> {
   const { workflowId } = started.handle;
   try {
     return await followRun(client, started);
   } catch (error) {
-    const successor = isTermination(error) && (await successorOf(client, { workflowId, runId: started.runId }));
+    const successor = error instanceof WorkflowFailedError && (await awaitSuccessor(client, workflowId, started.runId));
     if (!successor) throw failureOf(error, workflowId);
     say(`◎ A new worker has started ${workflowId} again, and it goes on from where the cluster is`);
     return followAcrossRestarts(client, { ...started, runId: successor.runId });

@@ -6,17 +6,27 @@ import type { Cluster } from '../clients/cluster/cluster.js';
 import { PoolRecords } from '../clients/pools/records.js';
 import { beginningOf, isCancelRequested, type Beginning } from '../clients/temporal/history.js';
 import { pollersOf } from '../clients/temporal/pollers.js';
-import { restart } from '../clients/temporal/restart.js';
+import { failedOnEarlierVersion, restart } from '../clients/temporal/restart.js';
 import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
 import { atMostAtOnce } from '../model/at-once.js';
-import { CANCELLED_MEMO, HEARTBEAT_TIMEOUT_MS, mutexId, reconcilerId, taskQueueOf } from '../model/names.js';
+import {
+  CANCELLED_MEMO,
+  HEARTBEAT_TIMEOUT_MS,
+  mutexId,
+  reconcilerId,
+  RESTART_MEMO,
+  taskQueueOf,
+} from '../model/names.js';
 import { POOL_WORKFLOWS } from '../model/pools/names.js';
 import { takeoverOf, type OpenRun, type Takeover } from '../model/takeover.js';
 import { clusterIn, parseIdentity, type WorkerId } from '../model/worker-id.js';
 
 const RUNS_AT_ONCE = 10;
 const ANSWER_MS = 20_000;
+/** How long after its failure a run is still given another start. */
+const FAILED_WITHIN_MS = 10 * 60_000;
 const OPEN = 'ExecutionStatus = "Running"';
+const FAILED = 'ExecutionStatus = "Failed"';
 
 function kindOf({ type, parentExecution }: Pick<WorkflowExecutionInfo, 'type' | 'parentExecution'>): OpenRun['kind'] {
   if (type === 'reconcileCluster') return 'reconciler';
@@ -25,8 +35,8 @@ function kindOf({ type, parentExecution }: Pick<WorkflowExecutionInfo, 'type' | 
 }
 
 export class RunTakeover {
-  /** The runs that this build has begun. They need no second look. */
-  private own = new Set<string>();
+  /** The runs that this build has begun or replaced. They need no second look. */
+  private settled = new Set<string>();
   private readonly taskQueue: string;
 
   constructor(
@@ -40,15 +50,15 @@ export class RunTakeover {
 
   /** Safe to repeat, and to break off anywhere. One run's trouble holds up no other. */
   async sweep(): Promise<void> {
-    const open = await this.openRuns();
-    this.own = new Set(open.map(({ runId }) => runId).filter((runId) => this.own.has(runId)));
+    const open = [...(await this.openRuns()), ...(await this.failedRestarts())];
+    this.settled = new Set(open.map(({ runId }) => runId).filter((runId) => this.settled.has(runId)));
     const inTurn = atMostAtOnce(RUNS_AT_ONCE);
     const failures: unknown[] = [];
     // The mutex goes first, so that no restarted run queues at it. The reconciler goes last, and finds the rest gone.
     for (const kinds of [['mutex'], ['byHand', 'child'], ['reconciler']]) {
       // A former name's runs are found by its reconciler, so that stays until they have all been moved.
       const mayGo = (run: WorkflowExecutionInfo) => failures.length === 0 || run.taskQueue === this.taskQueue;
-      const due = open.filter((run) => kinds.includes(kindOf(run)) && !this.own.has(run.runId) && mayGo(run));
+      const due = open.filter((run) => kinds.includes(kindOf(run)) && !this.settled.has(run.runId) && mayGo(run));
       const takeOver = (run: WorkflowExecutionInfo) => inTurn(() => this.inTime(() => this.takeOver(run)));
       await Promise.all(due.map((run) => takeOver(run).catch((error: unknown) => failures.push(error))));
     }
@@ -70,6 +80,12 @@ export class RunTakeover {
     return (await Promise.all(queues.map((queue) => this.list(`TaskQueue = "${queue}"`)))).flat();
   }
 
+  private async failedRestarts(): Promise<WorkflowExecutionInfo[]> {
+    const since = new Date(Date.now() - FAILED_WITHIN_MS).toISOString();
+    const failed = await this.list(`TaskQueue = "${this.taskQueue}" AND CloseTime > "${since}"`, FAILED);
+    return failed.filter((run) => run.memo?.[RESTART_MEMO] && kindOf(run) === 'byHand');
+  }
+
   /** One that is still polled is left alone: this cluster may be a restored copy of one that lives on. */
   private async formerQueues(): Promise<string[]> {
     const queues = [];
@@ -80,10 +96,10 @@ export class RunTakeover {
     return queues;
   }
 
-  private list(query: string): Promise<WorkflowExecutionInfo[]> {
+  private list(query: string, status = OPEN): Promise<WorkflowExecutionInfo[]> {
     return this.inTime(async () => {
       const runs = [];
-      for await (const run of this.client.workflow.list({ query: `${query} AND ${OPEN}` })) runs.push(run);
+      for await (const run of this.client.workflow.list({ query: `${query} AND ${status}` })) runs.push(run);
       return runs;
     });
   }
@@ -91,7 +107,7 @@ export class RunTakeover {
   private async takeOver({ workflowId, runId }: WorkflowExecutionInfo): Promise<void> {
     // The list lags behind.
     const run = await unlessGone(this.client.workflow.getHandle(workflowId, runId).describe());
-    if (run?.status.name !== 'RUNNING') return;
+    if (!run || (run.status.name !== 'RUNNING' && !(await failedOnEarlierVersion(this.client, run)))) return;
     const beginning = await beginningOf(this.client, { workflowId, runId });
     const { identity } = beginning;
     const begun: OpenRun = {
@@ -102,10 +118,11 @@ export class RunTakeover {
       ...{ isCancelled: false, hasHost: false, drivesPool: false },
     };
     if (takeoverOf(begun, this.self) === 'keep') {
-      if (begun.begunBy) this.own.add(runId);
+      if (begun.begunBy) this.settled.add(runId);
       return;
     }
     const takeover = await this.replace(run, beginning, begun);
+    if (run.status.name === 'FAILED') this.settled.add(runId);
     this.log.info({ workflowId, runId, takeover }, 'Took over a run that this worker cannot continue');
   }
 

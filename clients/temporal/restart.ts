@@ -7,6 +7,8 @@ import {
   type WorkflowStartOptions,
 } from '@temporalio/client';
 import { RESTART_MEMO } from '../../model/names.js';
+import { parseIdentity } from '../../model/worker-id.js';
+import { beginningOf } from './history.js';
 import { unlessGone, type RunId } from './runs.js';
 
 /** The ID of the first run in a line of runs, each of which continued or restarted the one before. */
@@ -25,7 +27,7 @@ export async function restart(
 ): Promise<void> {
   const { workflowId } = run;
   const latest = await client.workflow.getHandle(workflowId).describe();
-  if (latest.runId !== run.runId || latest.status.name !== 'RUNNING') return;
+  if (latest.runId !== run.runId || latest.status.name !== run.status.name) return;
   try {
     await client.workflow.start(type, {
       ...options,
@@ -37,6 +39,13 @@ export async function restart(
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
   }
+}
+
+/** A worker of Casement 0.1 may begin a run that was started again for a later version, and fail on what that stores. */
+export async function failedOnEarlierVersion(client: Client, run: WorkflowExecutionDescription): Promise<boolean> {
+  if (run.status.name !== 'FAILED' || !run.memo?.[RESTART_MEMO]) return false;
+  const { identity } = await beginningOf(client, { workflowId: run.workflowId, runId: run.runId });
+  return identity !== undefined && !parseIdentity(identity);
 }
 
 /** The latest run that took this one's place, if it was started again. */
