@@ -17,6 +17,7 @@ const IdentitySchema = z.object({
     'win-bridge',
     'win-overlay',
     'windows-instance-config-daemon',
+    'idle-service',
   ]),
   version: z.string(),
   defect: z.enum(['never-starts', 'crashes']).optional(),

@@ -67,7 +67,7 @@ describe('day one', function () {
   }
 
   const withProgram = () => [
-    ...['--service-program', fileOf('service.exe', programFile({ name: 'csi-proxy', version: '1.2.1' }))],
+    ...['--service-program', fileOf('service.exe', programFile({ name: 'idle-service', version: '1.0.0' }))],
     ...['--service-arguments', '-windows-service'],
   ];
 
