@@ -1,21 +1,8 @@
-// Node spends over a second on the thousand files of the Kubernetes and Temporal clients. Bundled, they load at once.
+// Node spends long on the many files of the clients' libraries. Bundled, they load at once.
 
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { root } from './setup/checkout.js';
-
-/**
- * The Kubernetes client does not say that its modules only declare things, so all its generated calls would be kept.
- * @type {import('esbuild').Plugin}
- */
-const dropUnusedKubeCalls = {
-  name: 'drop-unused-kube-calls',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^\.\.?\/.*\.js$/ }, ({ path, resolveDir }) =>
-      resolveDir.includes('@kubernetes/client-node') ? { path: join(resolveDir, path), sideEffects: false } : undefined,
-    );
-  },
-};
 
 /** @type {import('esbuild').BuildOptions} */
 const shared = {
@@ -23,7 +10,6 @@ const shared = {
   bundle: true,
   format: 'esm',
   platform: 'node',
-  plugins: [dropUnusedKubeCalls],
   banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   logLevel: 'warning',
 };

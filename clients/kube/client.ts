@@ -1,4 +1,3 @@
-import type { KubeConfig } from '@kubernetes/client-node';
 import type { KubeObject } from '../../model/kube-objects.js';
 import { loadAccess, type Access } from './access.js';
 import { tolerating } from './errors.js';
@@ -100,25 +99,12 @@ export class Collection<T extends KubeObject> {
   }
 }
 
-function accessOfLibrary(config: KubeConfig): Access {
-  const decoded = (data?: string) => (data ? Buffer.from(data, 'base64') : undefined);
-  const { server = '', caData } = config.getCurrentCluster() ?? {};
-  const credentials = () => {
-    const { token, certData, keyData } = config.getCurrentUser() ?? {};
-    const headers = token ? { authorization: `Bearer ${token}` } : undefined;
-    return Promise.resolve({ headers, cert: decoded(certData), key: decoded(keyData) });
-  };
-  const endpoint = { server: server.replace(/\/+$/, ''), ca: decoded(caData) };
-  return { context: config.getCurrentContext(), endpoint, login: { credentials, forget: () => undefined } };
-}
-
 export class Kube {
   readonly transport: Transport;
   /** The name of the kubeconfig's context, or `in-cluster` for a pod's ServiceAccount. */
   readonly context: string;
 
-  constructor(source: Access | KubeConfig) {
-    const access = 'login' in source ? source : accessOfLibrary(source);
+  constructor(access: Access) {
     this.context = access.context;
     this.transport = new Transport(access);
   }

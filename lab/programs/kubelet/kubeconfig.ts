@@ -1,9 +1,9 @@
 import { win32 } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
 import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import { Kube } from '../../../clients/kube/client.js';
-import { base64, type Endpoint } from '../../cluster/kubeconfig.js';
+import { bearer, type Credentials } from '../../../clients/kube/login.js';
+import type { Endpoint } from '../../cluster/kubeconfig.js';
 import type { KeyPair } from '../../pki.js';
 import { hasDrive, type Disk, type Files } from '../disk.js';
 
@@ -85,22 +85,15 @@ export function writeKubeconfig(disk: Disk, file: string, cluster: Entry, pemFil
 /** A client whose certificate can be changed while it is in use. */
 export class Connection {
   readonly kube: Kube;
-  private readonly config = new KubeConfig();
+  private credentials: Credentials;
 
-  constructor(private readonly access: Access) {
-    this.load(access);
-    this.kube = new Kube(this.config);
+  constructor({ endpoint: { server, ca }, token, pair }: Access) {
+    this.credentials = { ...pair, ...(token && { headers: bearer(token) }) };
+    const login = { credentials: () => Promise.resolve(this.credentials), forget: () => undefined };
+    this.kube = new Kube({ context: 'kubelet', endpoint: { server: server.replace(/\/$/, ''), ca }, login });
   }
 
   use(pair: KeyPair): void {
-    this.load({ pair });
-  }
-
-  private load({ token, pair }: Pick<Access, 'token' | 'pair'>): void {
-    const { server, ca } = this.access.endpoint;
-    this.config.loadFromClusterAndUser(
-      { name: 'cluster', server, caData: base64(ca), skipTLSVerify: false },
-      { name: 'kubelet', token, ...(pair && { certData: base64(pair.cert), keyData: base64(pair.key) }) },
-    );
+    this.credentials = pair;
   }
 }
