@@ -11,6 +11,7 @@ import { switching } from '../model/operation.js';
 import { liveChanges, planChanges } from '../model/plan.js';
 import type { Permit } from '../model/progress.js';
 import { keyOf, type TargetSummary } from '../model/resources.js';
+import { assertStillAdvancing } from './called-off.js';
 import { onHost } from './connect.js';
 import { onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
@@ -101,6 +102,7 @@ export function hostActivities(engine: Engine) {
     switchHost: claimed(engine, (work, permit: Permit, summary: TargetSummary) =>
       onDrainedHost(engine, work, permit, async (windows) => {
         const target = await storedTarget(windows, summary, work.host);
+        await assertStillAdvancing(engine, work, target.fingerprint);
         // Only once connected: a host that was never reached is as it was, and may go back into service.
         await cluster.hosts.updateStatus(work.host.name, (host) => ({
           operation: switching(host, target.fingerprint),

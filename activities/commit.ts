@@ -35,11 +35,11 @@ export function commitActivities(engine: Engine) {
   const { cluster } = engine;
   return {
     /** Gives whether the node is on probation. The host keeps its previous files for that. */
-    commitHost: claimed(engine, ({ host }, summary: TargetSummary): Promise<boolean> =>
+    commitHost: claimed(engine, ({ host }, summary: TargetSummary, mayFallBack: boolean): Promise<boolean> =>
       onHost(cluster, host, cancellation(), async (windows) => {
         const [stored, situation] = await Promise.all([windows.targets(), cluster.settings.situation()]);
         const target = targetIn(stored, summary, host);
-        const fallback = fallbackOf(target, stored);
+        const fallback = mayFallBack ? fallbackOf(target, stored) : undefined;
         const spec = fallback && (situation.fleet ?? (await cluster.settings.fleet())).spec;
         const isWatched = spec && milliseconds(spec.rollout.probation) > 0;
         const previous = isWatched ? fallback : undefined;

@@ -24,6 +24,7 @@ import { cordonPatch } from '../model/node.js';
 import { pollMs, sliceMs } from '../model/pacing.js';
 import type { Notice, Permit } from '../model/progress.js';
 import { listSome } from '../model/text.js';
+import { assertStillAdvancing } from './called-off.js';
 import { assertDrained, drainSettings } from './disruption.js';
 import { attachedVolumes, viewForDrain } from './drain-look.js';
 import type { Engine } from './engine.js';
@@ -31,6 +32,7 @@ import { assertPermitted } from './slots.js';
 import { cancellation, claimed } from './wrap.js';
 
 const RETRY_EVICTION_MS = 1000;
+const CHECK_ROLLOUT_MS = 3000;
 
 const hasCause = ({ status }: KubeError, wanted: string) =>
   status.details?.causes?.some(({ reason }) => reason === wanted);
@@ -138,23 +140,32 @@ export async function drainAWhile(kube: Kube, draining: Draining) {
 export function drainActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    evictPods: claimed(engine, async (work, permit: Permit, elapsedMs: number, progress?: DrainProgress) => {
-      const { step, host } = work;
-      const prepare = async () => {
-        const [fleet] = await Promise.all([drainSettings(engine), assertPermitted(engine, work, permit)]);
-        const node = await cluster.nodes.change(host, cordonPatch);
-        const policy = node ? drainTerms(step, { host, node, now: Date.now() }, fleet) : drainPolicy(fleet, {});
-        return { node, policy };
-      };
-      const nodeName = host.status.nodeName ?? '';
-      const report = await drainAWhile(cluster.kube, { ...progress, nodeName, shown: step, elapsedMs, prepare });
-      return {
-        ...report,
-        settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('recent')),
-        /** Giving up would free a slot for another node. */
-        wastesSlot: !!report.isLasting && permit === 'slot' && !host.spec.held && !host.status.operation,
-      };
-    }),
+    evictPods: claimed(
+      engine,
+      async (work, permit: Permit, elapsedMs: number, more: DrainProgress & { target?: string }) => {
+        const { step, host } = work;
+        const { target, ...progress } = more;
+        let checkedAt = Date.now();
+        const prepare = async () => {
+          if (target && Date.now() - checkedAt >= CHECK_ROLLOUT_MS) {
+            checkedAt = Date.now();
+            await assertStillAdvancing(engine, work, target);
+          }
+          const [fleet] = await Promise.all([drainSettings(engine), assertPermitted(engine, work, permit)]);
+          const node = await cluster.nodes.change(host, cordonPatch);
+          const policy = node ? drainTerms(step, { host, node, now: Date.now() }, fleet) : drainPolicy(fleet, {});
+          return { node, policy };
+        };
+        const nodeName = host.status.nodeName ?? '';
+        const report = await drainAWhile(cluster.kube, { ...progress, nodeName, shown: step, elapsedMs, prepare });
+        return {
+          ...report,
+          settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('recent')),
+          /** Giving up would free a slot for another node. */
+          wastesSlot: !!report.isLasting && permit === 'slot' && !host.spec.held && !host.status.operation,
+        };
+      },
+    ),
 
     /** The last look, for a step that takes a node away without connecting to its host. */
     confirmDrained: claimed(engine, (work, permit: Permit) => assertDrained(engine, work, permit)),

@@ -151,7 +151,9 @@ export function identityActivities(engine: Engine) {
     const goal = view.goal ?? (await cluster.settings.goal());
     const node = nodeOf(host, view.nodes);
     const { committed, previous } = observed.manifest ?? {};
-    const fallback = previous ?? committed;
+    const goesBack = mayGoBack(host, node, goal);
+    // The state that it is leaving is no place to return to.
+    const fallback = goesBack ? undefined : (previous ?? committed);
     const course = chooseCourse({ run, host, observed, goal, view });
     const { readyTimeout, rebootTimeout, settleFor } = goal.fleet.spec.node;
     const timeouts = {
@@ -167,7 +169,7 @@ export function identityActivities(engine: Engine) {
       isDown: !isReady(node),
       committed: committed ? summaryOf(committed) : null,
       fallback: fallback ? summaryOf(fallback) : undefined,
-      isOnProbation: !!previous && course.purpose !== 'rollback' && !isUnverified(host) && !mayGoBack(host, node, goal),
+      isOnProbation: !!previous && course.purpose !== 'rollback' && !isUnverified(host) && !goesBack,
       timeouts,
       settings,
       ...state,

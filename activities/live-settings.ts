@@ -14,7 +14,7 @@ import { isKeyDue } from '../model/ssh-keys.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
 import { livePayloads } from './payloads.js';
-import { notePulls, pullFault } from './probe.js';
+import { notePulls, probeFault, pullFault } from './probe.js';
 import { moveToPresentKey } from './ssh-key.js';
 import { cancellation, claimed } from './wrap.js';
 
@@ -49,6 +49,13 @@ export function liveSettingsActivities(engine: Engine) {
     await cluster.hosts.updateStatus(host.name, { tryingSettings: layer.settings });
     if (!before) return;
     await windows.configureDaemon(layer, livePayloads(goal.live), [], previous);
+    // A node that could pull nothing before shows nothing by its pulls. It must at least run a pod.
+    const noPod = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(cluster, host));
+    if (noPod) {
+      await windows.configureDaemon(previous, []);
+      await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
+      throw new CasementError('ProbeFailed', `${displayName(host)} cannot try the new settings, since ${noPod}.`);
+    }
     const fault = await pullFault(cluster, host, goal, before);
     if (!fault) return;
     const message = `With the new registries or trustedCA, ${displayName(host)} ${fault}.`;

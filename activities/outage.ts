@@ -17,5 +17,5 @@ export async function sharesOutage(cluster: Cluster, host: HostRecord, node: Nod
   const unchanged = without(atRest, (one) => !!goal && isUpToDate(one, goal));
   // The last node has only changed ones to compare with. They can still show that every kubelet lost the API server.
   const isLast = unchanged.length === 0 && readyCondition(node)?.status !== 'False';
-  return isSharedOutage(node, isLast ? atRest : unchanged);
+  return isSharedOutage(node, isLast ? atRest : unchanged, Date.now());
 }

@@ -32,6 +32,8 @@ const SERVICES_EVERY_MS = 10_000;
 /** How long other nodes get to show the same outage. A silent kubelet is marked Unknown up to a Lease's renewal apart. */
 const CONFIRM_MS = { reported: 3000, silent: 15_000 };
 
+const isRetry = () => Context.current().info.attempt > 1;
+
 export type ProbationReport =
   | { state: 'passed' | 'superseded' | 'settingsDue' }
   | { state: 'watching'; message: string }
@@ -53,7 +55,7 @@ export function probationActivities(engine: Engine) {
     const { status, lastTransitionTime = '' } = readyCondition(node) ?? {};
     const waited = Date.now() - Date.parse(lastTransitionTime);
     // A retry may mean that the worker lost the API server too, which a fleet with no other node could not show.
-    const isExcused = status !== 'False' && Context.current().info.attempt > 1;
+    const isExcused = status !== 'False' && isRetry();
     if (!isExcused && !(await sharesOutage(cluster, host, node))) {
       const isClear = waited >= (status === 'Unknown' ? CONFIRM_MS.silent : CONFIRM_MS.reported);
       return isClear ? { state: 'failed', cause: fault } : { state: 'watching', message: `On probation, and ${fault}` };
@@ -101,14 +103,16 @@ export function probationActivities(engine: Engine) {
       // A run that was cut off after the commit may have left the cordon.
       if (isOnProbation(host)) await returnToService(engine, host);
       const view = await cluster.viewOf(host);
-      if (view.goal && mayGoBack(host, await cluster.nodes.of(host), view.goal)) return { state: 'superseded' };
-      if (settingsAreDue(step, host, view)) return { state: 'settingsDue' };
+      const node = await cluster.nodes.of(host);
+      if (view.goal && mayGoBack(host, node, view.goal)) return { state: 'superseded' };
+      // A node that is down is judged first, since it may not answer over SSH.
+      if (isReady(node) && settingsAreDue(step, host, view)) return { state: 'settingsDue' };
       return lookUntil(watcher(host.name), {
         watching: [changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === host.status.nodeName)],
         signal: cancellation(),
         forMs,
         everyMs: 2000,
-        until: (report) => report.state !== 'watching' || report.message !== step.message,
+        until: (report) => report.state !== 'watching' || (report.message !== step.message && !isRetry()),
       });
     }),
 

@@ -9,7 +9,15 @@ import { displayName, noNode, type HostRecord } from '../model/host.js';
 import { isReady, type Node } from '../model/kube-objects.js';
 import { isUnverified } from '../model/operation.js';
 import { foundNoRoom, hasEnded, hasRun, whyNotRunning, type ProbePod } from '../model/probe.js';
-import { imagesToPull, lostPulls, pullOnly, pullResult, type Pull, type PullResult } from '../model/pulls.js';
+import {
+  imagesToPull,
+  isRegistryBusy,
+  lostPulls,
+  pullOnly,
+  pullResult,
+  type Pull,
+  type PullResult,
+} from '../model/pulls.js';
 import { isProvenOnNode } from '../model/rollout.js';
 import type { Goal } from '../model/situation.js';
 import { onHost } from './connect.js';
@@ -21,6 +29,7 @@ import { cancellation, claimed } from './wrap.js';
 const TRIES = 3;
 const RETRY_MS = 1000;
 const MOST_PULL_MS = 2 * 60_000;
+const BUSY_REGISTRY_WAITS_MS = [10_000, 30_000, 60_000];
 
 const readyTimeoutMs = (goal: Goal) => milliseconds(goal.fleet.spec.node.readyTimeout);
 
@@ -100,12 +109,24 @@ export async function notePulls(cluster: Cluster, host: HostRecord, goal: Goal):
   return pulls;
 }
 
-/** Gives what the node could pull before and cannot now. A pull that fails is tried twice, as registries have hiccups. */
+/** Gives what the node could pull before and cannot now. Registries have hiccups, so a pull that fails is tried again. */
 export async function pullFault(cluster: Cluster, host: HostRecord, goal: Goal, before: Pull[]) {
-  const worthTrying = before.filter(({ outcome }) => outcome !== 'Unreachable').map(({ image }) => image);
-  const first = await pullAll(cluster, host, goal, worthTrying);
-  const again = first.filter((result) => lostPulls(before, [result])).map(({ image }) => image);
-  return lostPulls(before, await pullAll(cluster, host, goal, again));
+  const lostOf = async (pulls: Pull[]) => {
+    const results = await pullAll(
+      cluster,
+      host,
+      goal,
+      pulls.map(({ image }) => image),
+    );
+    return results.filter((result) => lostPulls(before, [result]));
+  };
+  let lost = await lostOf(await lostOf(before.filter(({ outcome }) => outcome !== 'Unreachable')));
+  for (const waitMs of BUSY_REGISTRY_WAITS_MS) {
+    if (!lost.some(isRegistryBusy)) break;
+    await sleep(waitMs, undefined, { signal: cancellation() });
+    lost = await lostOf(lost);
+  }
+  return lostPulls(before, lost);
 }
 
 export function probeActivities(engine: Engine) {

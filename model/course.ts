@@ -3,7 +3,7 @@
 import { conflictRefusal } from './conflicts.js';
 import { targetOfFleet } from './desired.js';
 import { CasementError } from './errors.js';
-import { mayGoBack, obstacleTo, refusalToAdvance, scheduleObstacle } from './gates.js';
+import { mayGoBack, obstacleTo, optionsFor, refusalToAdvance, scheduleObstacle } from './gates.js';
 import { displayName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { isJoining } from './node.js';
@@ -16,7 +16,6 @@ import type { Target } from './resources.js';
 import { isProven, revisionForNewHost } from './rollout.js';
 import { desiredOf, nodeOf, targetOfHost, type FleetView, type Goal } from './situation.js';
 import { skewOf } from './versions.js';
-import { isWayBack } from './way-back.js';
 
 export interface Course {
   /** The fingerprint of the desired state to go to. */
@@ -76,8 +75,7 @@ function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
 }
 
 function refusalToLeave(committed: Target, { run, host, goal, view }: Bearings): Notice | undefined {
-  const allowDowngrade = !!run.options.allowDowngrade || isWayBack(host, nodeOf(host, view.nodes), goal);
-  return refusalToAdvance(committed, goal, { ...run.options, allowDowngrade });
+  return refusalToAdvance(committed, goal, optionsFor(host, nodeOf(host, view.nodes), goal, run.options));
 }
 
 function courseOnward(bearings: Bearings): Course {

@@ -15,6 +15,10 @@ interface Trial {
   mayTry: (host: HostRecord) => boolean;
 }
 
+export function waitingFor(first: HostRecord): Notice {
+  return { reason: 'FirstHostFirst', message: `Waiting for ${displayName(first)} to try the change first` };
+}
+
 const sortedMembersOf = derived((view: FleetView) => membersOf(view).toSorted(byName));
 
 /** For a change that no host has proved yet. A node that is down cannot prove it, and waits only for a healthy one. */
@@ -27,7 +31,7 @@ export function firstHostObstacle(host: HostRecord, goal: Goal, view: FleetView,
   const inOrder = sortedMembersOf(view).toSorted((a, b) => rank(a) - rank(b));
   const first = inOrder.find(trial.hasBegun) ?? inOrder.find(isFit) ?? (serves(host) && inOrder.find(mayTry));
   if (!first || first.name === host.name) return undefined;
-  return { reason: 'FirstHostFirst', message: `Waiting for ${displayName(first)} to try the change first` };
+  return waitingFor(first);
 }
 
 export const areSettingsProven = ({ fleet, live }: Goal) => fleet.status.lastGoodSettings === live.settings;
@@ -41,11 +45,24 @@ export function settingsHaltOf({ fleet, live }: Goal): Notice | undefined {
 
 export const isTryingSettings = ({ status }: HostRecord, { live }: Goal) => status.tryingSettings === live.settings;
 
+/** When the API server has been lost for a minute every node seems down, and only one of them may take the risk. */
+function allDownObstacle(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
+  const members = sortedMembersOf(view);
+  if (!host.status.target || members.some((one) => isReady(nodeOf(one, view.nodes)))) return undefined;
+  const candidates = members.filter((one) => !one.spec.held && !one.status.lastFailure);
+  const first = candidates.find((one) => hasSettings(one, goal)) ?? candidates[0];
+  return first && first.name !== host.name ? waitingFor(first) : undefined;
+}
+
 export function settingsObstacle(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
   if (areSettingsProven(goal)) return undefined;
   const hasBegun = (one: HostRecord) => isTryingSettings(one, goal);
   const mayTry = (one: HostRecord) => !hasSettings(one, goal);
-  return settingsHaltOf(goal) ?? firstHostObstacle(host, goal, view, { hasBegun, mayTry });
+  return (
+    settingsHaltOf(goal) ??
+    firstHostObstacle(host, goal, view, { hasBegun, mayTry }) ??
+    allDownObstacle(host, goal, view)
+  );
 }
 
 /** Its node manager's pod is ready, so the Windows service that did that work can go. */

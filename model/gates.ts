@@ -1,6 +1,6 @@
 // What stands between a node and an outage. A refusal ends a run; an obstacle makes it wait.
 
-import { firstHostObstacle, settingsAreDue, settingsObstacle } from './first-host.js';
+import { firstHostObstacle, settingsAreDue, settingsObstacle, waitingFor } from './first-host.js';
 import { isPaused, shareOf } from './fleet.js';
 import { fingerprint } from './hash.js';
 import { displayName, type HostRecord } from './host.js';
@@ -53,11 +53,14 @@ export function refusalToAdvance(from: Versions, goal: Goal, options: Options = 
   return { reason: 'DowngradeNeedsConsent', message };
 }
 
-/** As `refusalToAdvance`, for a host that may be on its way back, which needs no consent. */
-export function refusalFor(host: HostRecord, node: Node | undefined, goal: Goal, options: Options = {}) {
-  const allowDowngrade = !!options.allowDowngrade || isWayBack(host, node, goal);
-  return refusalToAdvance(host.status, goal, { ...options, allowDowngrade });
+/** The way back needs no consent. A halt, which another node may have caused, does not keep a node down. */
+export function optionsFor(host: HostRecord, node: Node | undefined, goal: Goal, options: Options = {}): Options {
+  if (!isWayBack(host, node, goal)) return options;
+  return { ...options, allowDowngrade: true, ignoreHalt: !!options.ignoreHalt || !isReady(node) };
 }
+
+export const refusalFor = (host: HostRecord, node: Node | undefined, goal: Goal, options?: Options) =>
+  refusalToAdvance(host.status, goal, optionsFor(host, node, goal, options));
 
 export const mayGoBack = (host: HostRecord, node: Node | undefined, goal: Goal) =>
   isWayBack(host, node, goal) && !refusalFor(host, node, goal);
@@ -108,10 +111,12 @@ export function healthObstacle({ fleet }: Goal, view: FleetView, self?: HostReco
   return { reason: 'FleetUnhealthy', message };
 }
 
-/** It has the wanted target and is not past its probation, or it holds a slot to get there. */
+/** It is on probation, or holds a slot on its way to the wanted target. */
 function isTrying(host: HostRecord, goal: Goal, view: FleetView): boolean {
   if (host.spec.held) return false;
-  if (isUpToDate(host, goal)) return isOnProbation(host) || view.slotHolders.includes(host.name);
+  // On an earlier target too: the edit since may have left the bad part of it as it was.
+  if (isOnProbation(host)) return true;
+  if (isUpToDate(host, goal)) return view.slotHolders.includes(host.name);
   const mayUpgrade = ([HOST_WORKFLOWS.upgrade, HOST_WORKFLOWS.provision] as string[]).includes(
     host.status.workflow?.type ?? '',
   );
@@ -132,7 +137,7 @@ function probationObstacle(host: HostRecord, goal: Goal, view: FleetView): Notic
   }
   if (isProvenOnNode(goal, view) || isOutOfService(host, nodeOf(host, view.nodes))) return undefined;
   const first = view.hosts.find((one) => isOther(one) && isTrying(one, goal, view));
-  return first && { reason: 'FirstHostFirst', message: `Waiting for ${displayName(first)} to try the change first` };
+  return first && waitingFor(first);
 }
 
 function advanceObstacle({ options }: Need, host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
@@ -157,7 +162,7 @@ export function turnObstacle(host: HostRecord, goal: Goal, view: FleetView): Not
   if (!isReady(node) || isWayBack(host, node, goal)) return undefined;
   if (isProvenOnNode(goal, view)) return probationObstacle(host, goal, view);
   return firstHostObstacle(host, goal, view, {
-    hasBegun: (other) => isUpToDate(other, goal) && isOnProbation(other) && !other.spec.held,
+    hasBegun: (other) => isOnProbation(other) && !other.spec.held,
     mayTry: (other) => !isUpToDate(other, goal) && !refusalToAdvance(other.status, goal),
   });
 }
@@ -192,6 +197,18 @@ export function putsOffReboot(host: HostRecord, node: Node | undefined, goal: Go
   const { type = '' } = host.status.operation ?? {};
   if (['Switching', 'Probation', 'RollingBack'].includes(type)) return true;
   return !!goal && !isReady(node) && mayGoBack(host, node, goal);
+}
+
+/** Whether a run that has its slot must leave its node as it is: the target has failed elsewhere, or is taken back. */
+export function isCalledOff({ options }: Run, host: HostRecord, target: string, view: FleetView): boolean {
+  const { goal } = view;
+  if (!goal || isUnverified(host) || operationOf(host, 'RollingBack')) return false;
+  if (target !== targetOfHost(goal, host)) return isUpToDate(host, goal);
+  const node = nodeOf(host, view.nodes);
+  if (refusalFor(host, node, goal, options)?.reason === 'RolloutHalted') return true;
+  return (
+    !options.ignoreCanary && !isWayBack(host, node, goal) && failingOf(view).some(({ name }) => name !== host.name)
+  );
 }
 
 /** The reconciler's reason for a run may go while the run waits. Once a run has touched its host, it goes on. */

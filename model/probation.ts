@@ -44,16 +44,22 @@ export function serviceFault({ services, bootTime }: ServiceHealth, { verifiedAt
   return restarted && `service ${restarted.name} stopped and was started again`;
 }
 
-/**
- * Whether what befell this node also befell at least half of the nodes that the change has not reached.
- * While it is NotReady they must be too: a node that stays down after they are back has a fault of its own.
- */
-export function isSharedOutage(node: Node, unchanged: Node[]): boolean {
-  const at = Date.parse(transitionOf(node) ?? '');
-  const agoOf = (other: Node) => at - Date.parse(transitionOf(other) ?? '');
-  const witnesses = unchanged.filter((other) => isReady(other) || agoOf(other) <= SAME_OUTAGE_MS);
-  const isHit = (other: Node) => (isReady(node) ? !isReady(other) || agoOf(other) <= SAME_OUTAGE_MS : !isReady(other));
+function isSharedBy(node: Node, others: Node[], now: number): boolean {
+  const timeOf = (one: Node) => Date.parse(transitionOf(one) ?? '');
+  const isLate = (other: Node) => timeOf(node) - timeOf(other) <= SAME_OUTAGE_MS;
+  const isJustBack = (other: Node) => timeOf(other) >= timeOf(node) && now - timeOf(other) <= SAME_OUTAGE_MS;
+  const witnesses = others.filter((other) => isReady(other) || isLate(other));
+  const isHit = (other: Node) => !isReady(other) || (isReady(node) ? isLate(other) : isJustBack(other));
   return witnesses.length > 0 && witnesses.filter(isHit).length * 2 >= witnesses.length;
+}
+
+/**
+ * Whether what befell this node also befell at least half of the nodes that the change has not reached, or of the
+ * Windows nodes among them. A node that stays down for a minute after they are back has a fault of its own.
+ */
+export function isSharedOutage(node: Node, unchanged: Node[], now: number): boolean {
+  const windows = unchanged.filter(({ metadata }) => metadata.labels?.['kubernetes.io/os'] === 'windows');
+  return isSharedBy(node, unchanged, now) || isSharedBy(node, windows, now);
 }
 
 /** Those that count against `maxUnavailable`, although they hold no slot yet. */

@@ -72,6 +72,8 @@ export function pullResult(image: string, pod: ProbePod): PullResult | undefined
   return hasEnded(pod) ? { image, outcome: 'Unreachable', message: pod.status?.message } : undefined;
 }
 
+export const isRegistryBusy = ({ message = '' }: PullResult) => /: (429|50[0-4])\b|toomanyrequests/.test(message);
+
 function rankOf({ image, outcome }: Pull): number {
   return OUTCOMES.indexOf(outcome === 'Pulled' && image.endsWith(ABSENT_IMAGE) ? 'Refused' : outcome);
 }

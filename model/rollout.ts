@@ -9,6 +9,7 @@ import { byName, type HostRecord } from './host.js';
 import { isReady } from './kube-objects.js';
 import { hasLostItsMachine } from './machines.js';
 import { DEFAULT_NODE_SETTINGS, NodeSettingsSchema } from './node-settings.js';
+import { isCordoned } from './node.js';
 import { isUnverified, operationOf } from './operation.js';
 import { derived } from './remember.js';
 import { isUnlisted } from './removals.js';
@@ -52,8 +53,12 @@ export const membersOf = derived((view: FleetView): readonly HostRecord[] => {
 /** It has been verified on the wanted revision, and its probation is over. */
 export const hasPassed = (host: HostRecord, goal: Goal) => isUpToDate(host, goal) && !host.status.operation;
 
+/** A node that its operator has cordoned has had no pod, and so proves nothing. */
 const hasPassingNode = derived(({ goal, hosts, nodes }: FleetView) =>
-  hosts.some((host) => goal && hasPassed(host, goal) && isReady(nodeOf(host, nodes))),
+  hosts.some((host) => {
+    const node = nodeOf(host, nodes);
+    return goal && node && isReady(node) && !isCordoned(node) && hasPassed(host, goal);
+  }),
 );
 
 /** Until then only one node at a time may be changed. */

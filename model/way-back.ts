@@ -3,6 +3,7 @@
 import { targetOfFleet } from './desired.js';
 import type { HostRecord } from './host.js';
 import { isReady, type Node } from './kube-objects.js';
+import { operationOf } from './operation.js';
 import { isUpToDate, targetOfHost, type Goal } from './situation.js';
 
 /** The fleet wants what its last finished rollout brought. */
@@ -13,6 +14,9 @@ export const wantsLastGood = (goal: Goal) => goal.fleet.status.lastGood?.target 
  * or its node is down. For a serving node after a finished rollout, that is a change like any other.
  */
 export function isWayBack(host: HostRecord, node: Node | undefined, goal: Goal): boolean {
-  const cameFromIt = !isUpToDate(host, goal) && host.status.previousTarget === targetOfHost(goal, host);
-  return cameFromIt && (wantsLastGood(goal) || !isReady(node));
+  const wanted = targetOfHost(goal, host);
+  if (isUpToDate(host, goal) || host.status.previousTarget !== wanted) return false;
+  // The switch may have brought a node up that was down when it began.
+  const hasBegun = operationOf(host, 'Switching')?.target === wanted && !goal.fleet.status.halt;
+  return wantsLastGood(goal) || !isReady(node) || hasBegun;
 }

@@ -167,7 +167,7 @@ describe('upgrading', function () {
     host.machine.writeFile('C:\\etc\\cni\\net.d\\20-other.conf', '{}');
     await host.stopService('kubelet');
     const watch = await judge(lab);
-    assert.equal((await succeed(lab, 'upgrade', host.nodeName)).outcome, 'upgraded');
+    assert.equal((await succeed(lab, 'upgrade', host.nodeName)).outcome, 'repaired');
     assert.doesNotMatch(host.aclOf('C:\\k'), /;BU\)/);
     assert.deepEqual([watch.verdict().outages, readDrive(host, 'C:\\etc\\cni\\net.d\\20-other.conf')], [[], '{}']);
 

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { targetIn } from '../../activities/stored-target.js';
+import { targetOfFleet } from '../../model/desired.js';
 import { FleetSpecSchema } from '../../model/fleet.js';
-import { obstacleTo, refusalFor, wouldGoFirst } from '../../model/gates.js';
+import { isCalledOff, obstacleTo, refusalFor, wouldGoFirst } from '../../model/gates.js';
 import { beginProbation, failingProbation, isSharedOutage, nodeFault, serviceFault } from '../../model/probation.js';
 import { imagesToPull, lostPulls, pullResult } from '../../model/pulls.js';
 import { isFaultOfChange } from '../../model/reasons.js';
@@ -65,6 +66,31 @@ describe('probation', () => {
     assert.deepEqual(failingProbation(view), [hosts[1]]);
   });
 
+  it('of a cordoned node proves nothing, and that on an earlier target still holds the others back', () => {
+    const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), ...HOSTS.slice(2)];
+    const nodes = hosts.map((host, index) => nodeFor(host, { unschedulable: index === 0 }));
+    assert.equal(waits(rollout(hosts, { nodes }))[2], 'FirstHostFirst');
+    assert.equal(waits(rollout(hosts, { goal: goal({ ...NEXT, kubelet: 'e' }, SETTLED) }))[2], 'FirstHostFirst');
+  });
+
+  it('calls off a node that is draining when another fails, or when the release is taken back', () => {
+    const [draining, run] = [joinedHost(3), { host: '', action: 'upgrade', byHand: false, options: {} } as const];
+    const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), draining];
+    const halt = { target: targetOfFleet(goal(NEXT)), host: 'win-2', message: '' };
+    const views = [
+      rollout(hosts),
+      rollout(hosts, { goal: goal({ kubelet: 'e' }, SETTLED) }),
+      rollout(hosts, { nodes: nodesOf(hosts, 1) }),
+      rollout(hosts, { goal: goal(NEXT, { ...SETTLED, halt }) }),
+      rollout(hosts, { goal: goal({}, SETTLED) }),
+    ];
+    const { fingerprint } = desiredOf(goal(NEXT), draining);
+    assert.deepEqual(
+      views.map((view) => isCalledOff(run, draining, fingerprint, view)),
+      [false, false, true, true, true],
+    );
+  });
+
   it('keeps the rollout unfinished, and new hosts on the last good release', () => {
     const lastGood = (hosts) => rollout(hosts).fleet?.status.lastGood?.release.name;
     assert.equal(lastGood([...HOSTS.slice(0, 3).map((host) => upgraded(host)), onProbation(HOSTS[3])]), 'release-a');
@@ -102,13 +128,17 @@ describe('probation', () => {
   it('excuses an outage only while at least half of the unchanged nodes share it', () => {
     const at = (status, seconds) => node(status, new Date(seconds * 1000).toISOString());
     const [well, down, back, longDead] = [at('True', 0), at('Unknown', 1005), at('True', 1030), at('Unknown', 10)];
-    const shared = (own, ...others) => isSharedOutage(own, others);
+    const shared = (own, ...others) => isSharedOutage(own, others, 1_200_000);
     assert.equal(shared(at('Unknown', 1000), down, down, well), true);
     assert.equal(shared(at('True', 1028), back, back, well), true);
     assert.equal(shared(at('Unknown', 1000), down, well, well), false);
     assert.equal(shared(at('Unknown', 1000), back, back, back), false);
     assert.equal(shared(at('Unknown', 1000), longDead, longDead, well), false);
     assert.equal(shared(at('Unknown', 1000)), false);
+    const justBack = at('True', 1190);
+    assert.equal(shared(at('Unknown', 1000), justBack, justBack, justBack), true);
+    const windows = { ...down, metadata: { name: 'b', labels: { 'kubernetes.io/os': 'windows' } } };
+    assert.equal(shared(at('Unknown', 1000), windows, well, well, well), true);
   });
 });
 
@@ -130,6 +160,12 @@ describe('the way back', () => {
       snapshot(hosts, { goal: goal({}, SETTLED, { rollout: { ...gates, paused } }), nodes: nodesOf(hosts, 0) });
     assert.deepEqual([...waits(view(false)), ...refusals(view(false))], Array(8).fill(undefined));
     assert.deepEqual(waits(view(true)), [undefined, 'RolloutPaused', 'RolloutPaused', 'RolloutPaused']);
+  });
+
+  it('stays open to nodes that are down when another has failed on it', () => {
+    const halt = { target: targetOfFleet(goal()), host: 'win-4', message: '' };
+    const view = snapshot(hosts, { goal: goal({}, { ...SETTLED, halt }), nodes: nodesOf(hosts, 0, 1) });
+    assert.deepEqual(refusals(view), [undefined, undefined, 'RolloutHalted', 'RolloutHalted']);
   });
 
   it('is not what a restored backup asks for', () => {

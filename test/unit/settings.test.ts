@@ -199,6 +199,11 @@ describe('a live change', () => {
     assert.deepEqual(starts([joined, ...HOSTS.slice(1)]), [false, true, false]);
   });
 
+  it('goes to one host only when every node seems down', () => {
+    const nodes = HOSTS.map((host) => nodeFor(host, { ready: 'Unknown' }));
+    assert.deepEqual(starts(HOSTS, { nodes }), [true, false, false]);
+  });
+
   it('goes to no host once it has failed on the first', () => {
     const settingsHalt = { target: changed.live.settings, host: 'win-1', message: '' };
     const halted = { ...goal({}, { settingsHalt }), live: changed.live };

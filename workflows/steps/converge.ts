@@ -4,7 +4,7 @@ import type { Plan } from '../../activities/stage.js';
 import type { HostResult, Permit } from '../../model/progress.js';
 import { failure } from './activities.js';
 import type { HostRun } from './host-run.js';
-import { inspectNode, stage } from './inspect.js';
+import { inspectNode, isWayBack, stage } from './inspect.js';
 import { advanceLive, applyLive, applySettings } from './live.js';
 import { drain, waitForSlot } from './out-of-service.js';
 import { watchProbation } from './probation.js';
@@ -26,7 +26,7 @@ interface Applied {
 }
 
 async function applyDrained(run: HostRun, plan: Plan, inspection: Inspection, permit: Permit): Promise<boolean> {
-  const outage = await drain(run, permit);
+  const outage = await drain(run, permit, plan.target.fingerprint);
   // From here the node is half changed, so a cancellation comes too late.
   return CancellationScope.nonCancellable(async () => {
     await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
@@ -54,7 +54,8 @@ async function follow(run: HostRun, inspection: Inspection, plansSoFar: number):
   }
   if (plan.liveAdvance && fallback) return { plan, isOnProbation: await advanceLive(run, plan, inspection, fallback) };
   await applyLive(run, plan, inspection);
-  if (!needsDrain(plan, inspection)) return { plan, isOnProbation: await commit(run, plan.target) };
+  if (!needsDrain(plan, inspection))
+    return { plan, isOnProbation: await commit(run, plan.target, !isWayBack(inspection)) };
   const planned = Date.now();
   const permit = await waitForSlot(run, {
     purpose: course.purpose,

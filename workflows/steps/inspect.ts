@@ -34,3 +34,6 @@ export async function stageAsItIs(run: HostRun) {
     if (plan) return { target: plan.target, timeouts: inspection.timeouts };
   }
 }
+
+/** The fleet has named the state that the host came from, so it has nothing to fall back on. */
+export const isWayBack = ({ course, fallback }: Inspection) => course.purpose === 'advance' && !fallback;

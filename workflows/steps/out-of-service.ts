@@ -65,15 +65,15 @@ export async function waitForSlot(run: HostRun, need: SlotNeed): Promise<Permit 
   }
 }
 
-/** Cordons the node, and waits until its pods have gone and its volumes are detached. */
-export async function drain(run: HostRun, permit: Permit): Promise<Outage> {
+/** Cordons the node, and waits until its pods have gone and its volumes are detached. `target` is what it is drained for. */
+export async function drain(run: HostRun, permit: Permit, target?: string): Promise<Outage> {
   const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
   const started = Date.now();
   let progress: DrainProgress = {};
   let wastedSince: number | undefined;
   for (let shown: Notice = { reason: 'Draining', message: 'Evicting pods' }; ;) {
     const { reason, message } = shown;
-    const evict = () => run.step(reason, message).evictPods(permit, Date.now() - started, progress);
+    const evict = () => run.step(reason, message).evictPods(permit, Date.now() - started, { ...progress, target });
     // Pods that are already on their way out are waited for: giving way then would only drain the node twice.
     const mayYield = reason === 'DrainBlocked' || progress.emptySince !== undefined;
     const report = await (mayYield ? run.yielding(evict) : evict());

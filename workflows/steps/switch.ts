@@ -5,6 +5,7 @@ import { isFaultOfChange } from '../../model/reasons.js';
 import type { TargetSummary } from '../../model/resources.js';
 import { failure, noticeOf } from './activities.js';
 import type { HostRun } from './host-run.js';
+import { isWayBack } from './inspect.js';
 import { whileDrained, type Outage } from './out-of-service.js';
 import { commit, rolledBack, waitUntilReady } from './verify.js';
 
@@ -57,7 +58,7 @@ export async function switchOrReturn(run: HostRun, plan: Plan, inspection: Inspe
   try {
     await switchTo(plan.target, 'Switching to');
     if (hasPulls) await run.step('Verifying', 'Pulling images with probe pods').comparePulls();
-    return await commit(run, plan.target);
+    return await commit(run, plan.target, !isWayBack(inspection));
   } catch (error) {
     const fault = noticeOf(error);
     if (!fallback || fallback.fingerprint === plan.target.fingerprint || !isFaultOfChange(fault.reason)) throw error;

@@ -30,8 +30,8 @@ export async function waitUntilReady(run: HostRun, expected: Expectation, timeou
 }
 
 /** Gives whether the node is on probation. */
-export function commit(run: HostRun, target: TargetSummary): Promise<boolean> {
-  return run.step('Committing', `Recording release ${target.release} as verified`).commitHost(target);
+export function commit(run: HostRun, target: TargetSummary, mayFallBack = true): Promise<boolean> {
+  return run.step('Committing', `Recording release ${target.release} as verified`).commitHost(target, mayFallBack);
 }
 
 export const rolledBack = (cause: string, { release }: TargetSummary) =>
