@@ -171,13 +171,11 @@ describe('a rollout', function () {
     await untilHalted(1);
     assert.equal(watch.verdict().mostOut, 1);
 
-    // Two go out together. The third must not get the slot of the first to come back.
+    // No node has proved the release, so the second slot stays free.
     await patchFleet(lab, { rollout: { maxUnavailable: 2 } });
-    const letGo = holdCordoned(lab);
     assert.match(await rollout('retry'), /The halt is lifted/);
-    await eventually('two are out', () => watch.verdict().mostOut === 2);
-    letGo();
-    await untilHalted(3);
+    await untilHalted(2);
+    assert.equal(watch.verdict().mostOut, 1);
     await untilServing(lab, lab.hosts);
     await patchFleet(lab, { rollout: { maxUnavailable: 1 } });
     assert.match(await refuse(lab, 'upgrade', first.nodeName), /The rollout is halted/);

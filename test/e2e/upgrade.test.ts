@@ -183,14 +183,14 @@ describe('upgrading', function () {
     );
   });
 
-  it('gives up a blocked drain, leaves that host untouched, and lets the others go on', async () => {
+  it('leaves a host that cannot be drained untouched, and lets the others go on', async () => {
     const [host, since] = [hostAt(lab, 2), Date.now()];
     await runPod(lab, host, 'cart');
     await apply(lab.kube, [budget('cart', 'cart')]);
-    await patchFleet(lab, { drain: { timeout: '4s' } });
     await patchRelease('later', 'v1.34.6');
     await untilServing(lab, lab.hosts.slice(0, 2), 'v1.34.6');
-    await eventually('it is blocked', async () => (await recordOf(lab, host))?.status.phase === 'Blocked');
+    await untilReason(lab, host, 'DrainBlocked');
+    assert.ok(isServing(await nodeOf(lab, host)));
     assert.deepEqual(eventsOf(host, 'service', since), []);
     await succeed(lab, 'upgrade', host.nodeName, '--ignore-budgets');
     await untilServing(lab, [host], 'v1.34.6');
@@ -199,7 +199,7 @@ describe('upgrading', function () {
   it('rolls out a changed cluster setting, and lets a cancellation stop a queued run but not a switch', async () => {
     const [host, queued] = [hostAt(lab, 0), hostAt(lab, 1)];
     const cancel = (workflowId: string) => temporal(lab, 'workflow', 'cancel', '-w', workflowId);
-    await patchFleet(lab, { rollout: { paused: true }, drain: null });
+    await patchFleet(lab, { rollout: { paused: true } });
     const data = { kubelet: 'clusterDNS: [10.96.0.53]' };
     await lab.kube.of(ConfigMaps, 'kube-system').patch('kubelet-config', { data });
     await untilReason(lab, queued, 'RolloutPaused');
