@@ -31,6 +31,11 @@ export function endTests({ lab, hosts, first, changing, secrets, readPlaces }: F
   it('no password or key has shown in a history, log, Event, status or command line', async () => {
     const found = await readPlaces();
     assert.deepEqual(placesWith(found, secrets), []);
-    assert.deepEqual(placesWith(found, ['127.0.0.1:2']).sort(), ['histories', 'statuses']);
+    assert.deepEqual(placesWith(found, ['proxy.invalid:2']), ['statuses']);
+    assert.ok(placesWith(found, ['set machine variable HTTP_PROXY']).includes('histories'));
+  });
+
+  it("no service's command line has passed through Temporal", async () => {
+    assert.ok(!placesWith(await readPlaces(), ['--run-service']).includes('histories'));
   });
 }

@@ -21,14 +21,14 @@ export function proxyTests({ lab, hosts, first, changing }: Fleet) {
 
   it('shows in the plan, and reaches the services by a drained restart, with its commas and its login', async () => {
     await putSecret(lab, 'proxy', { username: 'nodes', password: `${PASSWORDS.proxy}@/\n` });
-    const proxy = { httpsProxy: 'http://127.0.0.1:1', noProxy: NO_PROXY, credentialsSecret: 'proxy' };
+    const proxy = { httpsProxy: 'http://proxy.invalid:1', noProxy: NO_PROXY, credentialsSecret: 'proxy' };
     await patchFleet(lab, { proxy, rollout: { paused: true } });
     const { stdout } = await casement(lab, 'plan');
     assert.match(stdout, /needs a drain[^]*drain +change the proxy of service kubelet/);
 
-    const url = `http://nodes:${PASSWORDS.proxy}%40%2F@127.0.0.1:1`;
+    const url = `http://nodes:${PASSWORDS.proxy}%40%2F@proxy.invalid:1`;
     const shows = (host) => host.serviceEnvironment('kubelet')?.HTTPS_PROXY === url;
-    assert.deepEqual(await changing({ rollout: null }, shows), RESTARTED);
+    assert.deepEqual(await changing({ rollout: { paused: null } }, shows), RESTARTED);
     assert.equal(first().serviceEnvironment('containerd')?.NO_PROXY, NO_PROXY);
     assert.equal(proxyOf(first(), 'containerd', 'https://registry.test/'), undefined);
     assert.doesNotMatch(first().aclOf('HKLM:\\SYSTEM\\CurrentControlSet\\Services\\kubelet'), /;(BU|AU|WD|AC)\)/);
@@ -36,11 +36,11 @@ export function proxyTests({ lab, hosts, first, changing }: Fleet) {
   });
 
   it('changes, and goes into machine variables without its login', async () => {
-    const httpsProxy = `http://other:${PASSWORDS.inUrl}@127.0.0.1:2`;
+    const httpsProxy = `http://other:${PASSWORDS.inUrl}@proxy.invalid:2`;
     const shows = (host) => host.serviceEnvironment('kubelet')?.HTTPS_PROXY === httpsProxy;
     assert.deepEqual(await changing({ proxy: { httpsProxy, machineWide: true } }, shows), RESTARTED);
     const { HTTPS_PROXY, NO_PROXY: exempt } = first().machineVariables();
-    assert.deepEqual([HTTPS_PROXY, exempt], ['http://127.0.0.1:2', NO_PROXY]);
+    assert.deepEqual([HTTPS_PROXY, exempt], ['http://proxy.invalid:2', NO_PROXY]);
   });
 
   it('is cleared with one reboot, once services have inherited it at a boot', async () => {

@@ -46,7 +46,7 @@ export function trustTests({ lab, hosts, first, changing }: Fleet) {
       hosts.flatMap((host) => eventsOf(host, 'service', since)),
       [],
     );
-    await patchFleet(lab, { release: RELEASES.current.name, rollout: null });
+    await patchFleet(lab, { release: RELEASES.current.name, rollout: { paused: null } });
     await untilIdle(lab);
   });
 
