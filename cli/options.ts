@@ -12,6 +12,7 @@ type Effect = 'reads' | 'serves' | 'changes';
 /** By a command's own name. One that is not listed changes its cluster. */
 const EFFECTS: Record<string, Effect | undefined> = {
   bridge: 'serves',
+  build: 'reads',
   check: 'reads',
   'host-setup': 'reads',
   logs: 'reads',
@@ -125,7 +126,9 @@ export function usingEngine<T>(flags: EngineFlags, work: (client: Client, cluste
     usingTemporal(flags, async (client) => {
       const { ClusterName } = await import('../clients/temporal/cluster-name.js');
       if (flags.effect === 'changes') await assertNameIsKnown(cluster, flags, client);
-      return work((await ClusterName.of(cluster, client)).client, cluster);
+      const name = await ClusterName.recorded(cluster, client);
+      if (flags.effect === 'changes') await name.assertIsServed(cluster);
+      return work(name.client, cluster);
     }),
   );
 }

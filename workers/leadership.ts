@@ -18,7 +18,6 @@ const LISTING_LAG_MS = 10_000;
 const SWEEP_MS = 60_000;
 /** A build that has just recorded itself needs a moment before it polls. */
 const ABSENCE_MS = 15_000;
-const ANSWER_MS = 20_000;
 const HAND_OVER_MS = 3000;
 
 interface LeadershipSetup {
@@ -43,7 +42,7 @@ export class Leadership {
   /** The Lease comes last, so that a name that is refused is not recorded. */
   async begin(): Promise<void> {
     await this.setup.name.take();
-    this.temporal = await this.temporalId();
+    this.temporal = await this.setup.name.temporalId();
     await this.record('replace');
     await this.tolerating(() => this.takeover.sweep());
   }
@@ -100,27 +99,21 @@ export class Leadership {
   }
 
   private record(other: 'replace' | 'keep'): Promise<Holder> {
-    const { cluster, self } = this.setup;
-    return this.registration.record(cluster.name, { build: self.build, temporal: this.temporal }, other);
+    const { name, self } = this.setup;
+    return this.registration.record(name, { build: self.build, temporal: this.temporal }, other);
   }
 
   /** Refuses to go on beside workers on another Temporal, which have a mutex of their own and see none of these runs. */
   private async recordedBuild(): Promise<string> {
     const { build, temporal } = await this.record('keep');
     // The ID also changes when Temporal loses its database.
-    if (temporal !== this.temporal) this.temporal = await this.temporalId();
+    if (temporal !== this.temporal) this.temporal = await this.setup.name.temporalId();
     if (temporal === this.temporal) return build;
     const fault = 'A worker of this cluster has started on another Temporal server or namespace, so this one stops.';
     throw new CasementError(
       'OtherTemporal',
       `${fault} Give all its workers the same TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
     );
-  }
-
-  private async temporalId(): Promise<string> {
-    const { client } = this.setup.name;
-    const describe = () => client.workflowService.describeNamespace({ namespace: client.options.namespace });
-    return (await client.withDeadline(Date.now() + ANSWER_MS, describe)).namespaceInfo?.id ?? '';
   }
 
   /** A server that is down is waited for. The loss of the name ends the worker. */

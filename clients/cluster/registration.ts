@@ -9,6 +9,7 @@ import { Leases } from '../kube/resources.js';
 const LEASE = 'casement-cluster';
 const NAME_ANNOTATION = `${API_GROUP}/cluster`;
 const TEMPORAL_ANNOTATION = `${API_GROUP}/temporal`;
+const KEY_ANNOTATION = `${API_GROUP}/cluster-key`;
 
 /** The workers that do the cluster's work. */
 export interface Holder {
@@ -21,6 +22,12 @@ const holderOf = ({ metadata, spec }: Lease): Holder => ({
   build: spec?.holderIdentity ?? '',
   temporal: metadata.annotations?.[TEMPORAL_ANNOTATION] ?? '',
 });
+
+/** The key is written with the Lease's UID, so a copy that is restored in another cluster has none. */
+function keyIn(lease: Lease | undefined): string | undefined {
+  const [key, uid] = lease?.metadata.annotations?.[KEY_ANNOTATION]?.split(' ') ?? [];
+  return uid === lease?.metadata.uid ? key : undefined;
+}
 
 /** The Lease in which workers record the cluster's name in Temporal. It also says which of them do the work. */
 export class Registration {
@@ -38,17 +45,26 @@ export class Registration {
     return this.nameIn(await this.leases.get(LEASE), expected);
   }
 
-  /** Records the name and the holder, and gives the holder that is recorded then. With `keep`, another holder stays. */
-  record(name: string, holder: Holder, other: 'replace' | 'keep'): Promise<Holder> {
+  /** What workers have recorded besides the name. */
+  async read(): Promise<{ key?: string; holder?: Holder }> {
+    const lease = await this.leases.get(LEASE);
+    return { key: keyIn(lease), holder: lease && holderOf(lease) };
+  }
+
+  /** Records the cluster and the holder, and gives the holder that is recorded then. With `keep`, another holder stays. */
+  record({ name, key }: { name: string; key: string }, holder: Holder, other: 'replace' | 'keep'): Promise<Holder> {
     return retryingConflicts(async () => {
-      const lease = await this.leases.get(LEASE);
-      const present = lease && this.nameIn(lease, name) && holderOf(lease);
-      if (present && (other === 'keep' || isDeepStrictEqual(present, holder))) return present;
-      const annotations = { [NAME_ANNOTATION]: name, [TEMPORAL_ANNOTATION]: holder.temporal };
-      const metadata = { name: LEASE, annotations, resourceVersion: lease?.metadata.resourceVersion };
-      const wanted = { metadata, spec: { holderIdentity: holder.build } };
-      await (lease ? this.leases.replace(wanted) : this.leases.create(wanted));
-      return holder;
+      const found = await this.leases.get(LEASE);
+      const present = found && this.nameIn(found, name) ? holderOf(found) : undefined;
+      const next = present && other === 'keep' ? present : holder;
+      if (isDeepStrictEqual(present, next) && keyIn(found) === key) return next;
+      const named = { [NAME_ANNOTATION]: name, [TEMPORAL_ANNOTATION]: next.temporal };
+      const spec = { holderIdentity: next.build };
+      const lease = found ?? (await this.leases.create({ metadata: { name: LEASE, annotations: named }, spec }));
+      const { uid = '', resourceVersion } = lease.metadata;
+      const annotations = { ...named, [KEY_ANNOTATION]: `${key} ${uid}` };
+      await this.leases.replace({ metadata: { name: LEASE, annotations, resourceVersion }, spec });
+      return next;
     });
   }
 

@@ -2,21 +2,15 @@
 
 import { Client, type WorkflowClientInterceptor } from '@temporalio/client';
 import { CasementError, messageOf } from '../../model/errors.js';
-import { CLUSTER_MEMO, FLEET_NAME, reconcilerId } from '../../model/names.js';
-import { clusterIn, clusterKeyOf } from '../../model/worker-id.js';
+import { CLUSTER_MEMO, reconcilerId, taskQueueOf } from '../../model/names.js';
+import { clusterIn, clusterKeyOf, parseIdentity } from '../../model/worker-id.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { Registration } from '../cluster/registration.js';
-import { WindowsFleets } from '../kube/resources.js';
-import { workersOf } from './pollers.js';
+import { hasHadWorker } from '../cluster/worker-traces.js';
+import { hasWorker, identitiesOn } from './pollers.js';
 import { reconcilerOptions, unlessGone } from './runs.js';
 
 const ANSWER_MS = 20_000;
-
-/** A worker of Casement 0.1 does not say which cluster it serves, but it writes its own fleet's status. */
-async function hasHadWorker({ kube, namespace }: Cluster): Promise<boolean> {
-  if (await new Registration(kube, namespace).name()) return true;
-  return !!(await kube.of(WindowsFleets, namespace).get(FLEET_NAME))?.status;
-}
 
 function unanswered(error: unknown): never {
   const message = `Temporal does not tell which cluster has the name: ${messageOf(error)}`;
@@ -46,12 +40,43 @@ export class ClusterName {
 
   /** Refuses a name that another cluster has, or under which another cluster's workers poll. */
   static async of(cluster: Cluster, client: Client): Promise<ClusterName> {
-    const key = clusterKeyOf(await cluster.settings.clusterId(), cluster.namespace);
+    return ClusterName.withKey(cluster, client, clusterKeyOf(await cluster.settings.clusterId(), cluster.namespace));
+  }
+
+  /** The same for a command, which needs no right outside Casement's namespace once a worker has recorded the key. */
+  static async recorded(cluster: Cluster, client: Client): Promise<ClusterName> {
+    const { key } = await new Registration(cluster.kube, cluster.namespace).read();
+    return key ? ClusterName.withKey(cluster, client, key) : ClusterName.of(cluster, client);
+  }
+
+  private static async withKey(cluster: Cluster, client: Client, key: string): Promise<ClusterName> {
     const name = new ClusterName(client, cluster.name, key);
-    const [isOwn, workers] = await Promise.all([name.owns(), workersOf(client, cluster.name)]).catch(unanswered);
+    const polling = identitiesOn(client, taskQueueOf(cluster.name));
+    const [isOwn, identities] = await Promise.all([name.owns(), polling]).catch(unanswered);
+    const workers = identities.map(parseIdentity);
     if (!isOwn || workers.some((worker) => worker && worker.cluster !== key)) throw name.taken();
-    if (workers.includes(undefined) && !(await hasHadWorker(cluster))) throw name.taken();
+    if (workers.includes(undefined) && !(await hasHadWorker(cluster, identities))) throw name.taken();
     return name;
+  }
+
+  /** A run in a Temporal that the workers do not use would begin whenever they moved there. */
+  async assertIsServed({ kube, namespace }: Cluster): Promise<void> {
+    const { holder } = await new Registration(kube, namespace).read();
+    if (!holder?.temporal || (await hasWorker(this.client, this.name).catch(unanswered))) return;
+    if (holder.temporal === (await this.temporalId().catch(unanswered))) return;
+    throw new CasementError(
+      'OtherTemporal',
+      `The workers of cluster ${this.name} last used another Temporal server or namespace, and none polls this one. ` +
+        "Give the command the workers' TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, or unset both for the built-in Temporal. " +
+        'If this Temporal is new, wait until a worker has started on it.',
+    );
+  }
+
+  /** The ID of the Temporal namespace. */
+  async temporalId(): Promise<string> {
+    const { workflowService, options } = this.client;
+    const described = await this.inTime(() => workflowService.describeNamespace({ namespace: options.namespace }));
+    return described.namespaceInfo?.id ?? '';
   }
 
   /** Whether a run with this memo is this cluster's. One from the Temporal UI is for whichever cluster has the name. */

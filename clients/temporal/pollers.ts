@@ -6,15 +6,20 @@ const ANSWER_MS = 5000;
 /** A worker's poll lasts a minute, and Temporal remembers a worker that has gone for five. */
 const SILENCE_MS = 90_000;
 
-/** The workers that have lately polled a task queue. One of Casement 0.1 is `undefined`. */
-export async function pollersOf(client: Client, taskQueue: string): Promise<(WorkerId | undefined)[]> {
+/** Of the workers that have lately polled a task queue. */
+export async function identitiesOn(client: Client, taskQueue: string): Promise<string[]> {
   const request = { namespace: client.options.namespace, taskQueue: { name: taskQueue } };
   const { pollers } = await client.withDeadline(Date.now() + ANSWER_MS, () =>
     client.workflowService.describeTaskQueue(request),
   );
   return pollers
     .filter(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * 1000 < SILENCE_MS)
-    .map(({ identity }) => parseIdentity(identity ?? ''));
+    .map(({ identity }) => identity ?? '');
+}
+
+/** One of Casement 0.1 is `undefined`. */
+export async function pollersOf(client: Client, taskQueue: string): Promise<(WorkerId | undefined)[]> {
+  return (await identitiesOn(client, taskQueue)).map(parseIdentity);
 }
 
 export const workersOf = (client: Client, cluster: string) => pollersOf(client, taskQueueOf(cluster));

@@ -127,6 +127,13 @@ describe('two clusters on one Temporal', function () {
     assert.ok(worker?.running(), worker && readFileSync(worker.log, 'utf8'));
   });
 
+  it('starts no run in a Temporal that the workers do not use', async () => {
+    const elsewhere = { TEMPORAL_ADDRESS: second.info.env.TEMPORAL_ADDRESS };
+    const { code, stderr } = await command(first, 'reboot win-6 --detach', elsewhere);
+    assert.match(stderr, /last used another Temporal server or namespace/);
+    assert.deepEqual([code, await workflowIds(second, 'WorkflowId STARTS_WITH "lab/win-6/"')], [1, []]);
+  });
+
   it('leaves a cluster to the Temporal of the worker that started last', async () => {
     const earlier = first.workers.at(-1) ?? assert.fail();
     const later = await first.startWorker({ env: { TEMPORAL_ADDRESS: second.info.env.TEMPORAL_ADDRESS } });

@@ -1,0 +1,25 @@
+// A worker of Casement 0.1 does not say which cluster it serves, so only what it leaves in a cluster tells.
+
+import { FleetStatusSchema } from '../../model/fleet.js';
+import { FLEET_NAME } from '../../model/names.js';
+import { POOLS_CONFIG_MAP } from '../../model/pools/names.js';
+import { ConfigMaps, Leases, Pods, WindowsFleets } from '../kube/resources.js';
+import type { Cluster } from './cluster.js';
+import { Registration } from './registration.js';
+import { SLOTS_LEASE } from './slots.js';
+
+/** Only a worker writes these. The CRD gives every fleet a status, and a command may pause it. */
+const ReportSchema = FleetStatusSchema.pick({ hosts: true, reason: true, problems: true });
+
+/** `identities` are those of the workers that poll. The SDK makes them as PID@HOSTNAME, and a pod's hostname is its name. */
+export async function hasHadWorker({ kube, namespace }: Cluster, identities: string[]): Promise<boolean> {
+  if (await new Registration(kube, namespace).name()) return true;
+  const hostnames = identities.flatMap((identity) => /^\d+@([a-z0-9][a-z0-9.-]*)$/.exec(identity)?.[1] ?? []);
+  const [fleet, ...traces] = await Promise.all([
+    kube.of(WindowsFleets, namespace).get(FLEET_NAME),
+    kube.of(ConfigMaps, namespace).get(POOLS_CONFIG_MAP),
+    kube.of(Leases, namespace).get(SLOTS_LEASE),
+    ...hostnames.map((name) => kube.of(Pods, namespace).get(name)),
+  ]);
+  return traces.some(Boolean) || Object.keys(ReportSchema.safeParse(fleet?.status).data ?? {}).length > 0;
+}
