@@ -22,6 +22,15 @@ function beforeReplacing(pool: Pool, supply: Supply, victim: Member, { operation
   return turn ? undefined : surgeBefore(pool, supply, victim, operation);
 }
 
+function keepForWorker({ name, ownWorker }: Member): Move | undefined {
+  if (!ownWorker?.hasNoOtherNode) return undefined;
+  return halt(
+    'WorkerHasNoOtherNode',
+    `${name} runs Casement's own pod ${ownWorker.pod}, which fits on no other node, so nothing would finish the change. ` +
+      "Add or uncordon a Linux node, or let the pod run on another with the chart's tolerations and nodeSelector.",
+  );
+}
+
 /** The next move, unless it is a deletion that Cluster API would not finish or not make up for. */
 export async function decide(pools: Pools, ref: PoolRef, pool: Pool, state: State): Promise<Move> {
   const refusal = refusalOf(pool);
@@ -35,7 +44,7 @@ export async function decide(pools: Pools, ref: PoolRef, pool: Pool, state: Stat
   ]);
   const pause = pauseOf({}, undefined, server);
   if (pause) return { do: 'wait', patient: true, ...pause };
-  if (move.do === 'replace') return beforeReplacing(pool, supply, victim, state) ?? move;
+  if (move.do === 'replace') return beforeReplacing(pool, supply, victim, state) ?? keepForWorker(victim) ?? move;
   const [fault] = diskFaultsOf(supply);
-  return fault ? halt(fault.reason, fault.message) : move;
+  return fault ? halt(fault.reason, fault.message) : (keepForWorker(victim) ?? move);
 }

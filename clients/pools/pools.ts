@@ -13,6 +13,7 @@ import {
 import { textAt, type Manifest } from '../../model/pools/fields.js';
 import { CONFIG_POOL_FIELD, CONFIG_POOL_KIND, HCS_API_VERSION, TEMPLATE_KIND } from '../../model/pools/hcs/rules.js';
 import { holderOf, type PoolRef } from '../../model/pools/names.js';
+import { WORKER_SELECTOR } from '../../model/pools/own-worker.js';
 import { nodeOfMachine, poolOf, type Member, type Pool } from '../../model/pools/pool.js';
 import type { ControlPlane } from '../../model/pools/preflight.js';
 import { keepsSlot, type Victim } from '../../model/pools/record.js';
@@ -22,7 +23,7 @@ import { listSome } from '../../model/text.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
-import { Namespaces, Nodes } from '../kube/resources.js';
+import { Namespaces, Nodes, Pods } from '../kube/resources.js';
 import { Management } from './management.js';
 import { PoolRecords } from './records.js';
 
@@ -51,12 +52,14 @@ export class Pools {
     const deployment = await (await this.management.core('MachineDeployment', namespace)).get(ref.pool);
     if (!deployment) return undefined;
     const machines = await (await this.management.core<Machine>('Machine', namespace)).list(ofPool(ref));
-    const [sets, cluster, nodes] = await Promise.all([
+    const [sets, cluster, nodes, workers] = await Promise.all([
       (await this.management.core('MachineSet', namespace)).list(ofPool(ref)),
       this.capiCluster(deployment.spec.clusterName, namespace),
       this.nodes(),
+      // Someone who only reads a pool's status may lack this right.
+      tolerating([403], this.cluster.kube.of(Pods, this.cluster.namespace).list({ labelSelector: WORKER_SELECTOR })),
     ]);
-    const pool = poolOf({ deployment, cluster, sets, machines, nodes, now: Date.now() });
+    const pool = poolOf({ deployment, cluster, sets, machines, nodes, workers, now: Date.now() });
     const [template, members] = await Promise.all([
       this.hcsTemplate(pool.revision.infrastructure, namespace),
       Promise.all(pool.members.map((member) => this.withServer(member, namespace))),

@@ -38,11 +38,14 @@ const take = (how: 'replace' | 'remove', member: Member): Move => ({
 /** An old machine that is Ready but does not work is no such news, since the rollout is its cure. */
 const isUnwell = (member: Member) => isDown(member) || (member.isUpToDate && !member.works);
 
-/** Machines that are down, unavailable or unwell come first, since losing them costs least. */
+/** Machines that are down, unavailable or unwell come first, since losing them costs least. A worker's own comes last. */
 function firstOf(members: Member[], order: 'oldest' | 'newest'): Member | undefined {
   const age = ({ machine }: Member) => createdAt(machine) * (order === 'oldest' ? 1 : -1);
   const harm = (member: Member) => Number(isDown(member)) + Number(!member.isAvailable) + Number(isUnwell(member));
-  return members.toSorted((a, b) => harm(b) - harm(a) || age(a) - age(b) || a.name.localeCompare(b.name))[0];
+  const own = ({ ownWorker }: Member) => Number(ownWorker !== undefined);
+  return members.toSorted(
+    (a, b) => harm(b) - harm(a) || own(a) - own(b) || age(a) - age(b) || a.name.localeCompare(b.name),
+  )[0];
 }
 
 /** Deletions by a health check, an autoscaler or a person use up the pool's one outage too. */

@@ -1,6 +1,6 @@
 // A pool as it stands: its deployment, and where each machine is against that.
 
-import { isReady, type KubeObject, type Node } from '../kube-objects.js';
+import { isReady, type KubeObject, type Node, type Pod } from '../kube-objects.js';
 import { isCordoned } from '../node.js';
 import { compareVersions } from '../versions.js';
 import { isAvailable } from './availability.js';
@@ -19,6 +19,7 @@ import {
   type Revision,
 } from './cluster-api.js';
 import { textAt, type Manifest } from './fields.js';
+import { ownWorkerOn, type OwnWorker } from './own-worker.js';
 import { rolloutNoteOf, type RolloutNote } from './record.js';
 
 const UNINITIALIZED_TAINTS = ['node.cluster.x-k8s.io/uninitialized', 'node.cloudprovider.kubernetes.io/uninitialized'];
@@ -28,6 +29,8 @@ export interface Member {
   uid: string;
   machine: Machine;
   node?: Node;
+  /** Set if one of Casement's own workers runs on its Node. */
+  ownWorker?: OwnWorker;
   /** The provider's object. Read only for a machine that does not work. */
   server?: Conditioned;
   /** What its MachineSet makes machines from. */
@@ -67,6 +70,8 @@ export interface PoolObjects {
   sets: MachineGroup[];
   machines: Machine[];
   nodes: Node[];
+  /** The pods of Casement's own workers. */
+  workers?: Pod[];
   now: number;
 }
 
@@ -101,7 +106,8 @@ function standingOf(machine: Machine, objects: PoolObjects) {
   const isDeleting = machine.metadata.deletionTimestamp !== undefined;
   const available = node !== undefined && !isDeleting && isReady(node) && isAvailable(machine, node, objects);
   const works = available && isInitialized(node) && !runsOtherVersion(machine, node);
-  return { node, isDeleting, isAvailable: available, works };
+  const ownWorker = node && ownWorkerOn(node, objects.nodes, objects.workers ?? []);
+  return { node, ownWorker, isDeleting, isAvailable: available, works };
 }
 
 export function poolOf(objects: PoolObjects): Pool {

@@ -1,6 +1,6 @@
 // Pools as Cluster API would leave them, for the rules that need no cluster.
 
-import type { Node } from '../../model/kube-objects.js';
+import type { Node, Pod } from '../../model/kube-objects.js';
 import { revisionOf, type CapiCluster, type Machine, type MachineGroup } from '../../model/pools/cluster-api.js';
 import { poolOf } from '../../model/pools/pool.js';
 
@@ -32,6 +32,9 @@ export interface PoolState {
   rollingUpdate?: object;
   cluster?: object;
   spec?: object;
+  /** The pods of Casement's own workers. */
+  workers?: Pod[];
+  otherNodes?: Node[];
 }
 
 function specOf(template: string) {
@@ -123,5 +126,6 @@ export function poolWith(machines: Record<string, MachineState>, state: PoolStat
     spec: groupSpec(name, templates.filter((one) => one === name).length),
   }));
   const cluster: CapiCluster = { metadata: { name: 'c' }, ...state.cluster };
-  return poolOf({ deployment, cluster, sets, machines: all.map(machineOf), nodes: all.flatMap(nodesOf), now: NOW });
+  const [nodes, workers] = [[...all.flatMap(nodesOf), ...(state.otherNodes ?? [])], state.workers];
+  return poolOf({ deployment, cluster, sets, machines: all.map(machineOf), nodes, workers, now: NOW });
 }
