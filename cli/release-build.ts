@@ -16,11 +16,13 @@ import {
 } from '../model/release-sources.js';
 import { REQUIRED_ARTIFACTS, type Artifact } from '../model/release.js';
 import { usage } from './input.js';
+import { withCluster, type ClusterFlags } from './options.js';
 import { warn } from './output.js';
+import { containerdForFleet } from './release-containerd.js';
 import { releaseWriter, reportPinned, type OutputOptions } from './release-output.js';
 import { folderUrl, looksLikeUrl, publicUrl } from './release-places.js';
 
-interface BuildOptions extends OutputOptions, OptionalVersions {
+interface BuildOptions extends OutputOptions, OptionalVersions, ClusterFlags {
   kubernetes: string;
   containerd?: string;
   csiProxy?: string;
@@ -29,26 +31,29 @@ interface BuildOptions extends OutputOptions, OptionalVersions {
 }
 
 export function releaseBuildCommand(): Command {
-  return new Command('build')
+  const command = new Command('build')
     .description('write a WindowsRelease from the official downloads and their published checksums')
     .requiredOption('--kubernetes <version>', 'version of the kubelet, such as v1.34.3')
-    .option('--containerd <version>', 'version of containerd (default: one that it lists for that Kubernetes)')
+    .option('--containerd <version>', 'version of containerd (default: the latest that the fleet can upgrade to)')
     .option('--windows-exporter <version>', 'add windows_exporter, such as 0.31.8')
     .option('--ecr-credential-provider <version>', 'add the credential provider for Amazon ECR, such as v1.36.2')
     .option('--csi-proxy <file-or-url>', 'add this csi-proxy.exe, or the one in this .tar.gz')
     .option('--name <name>', 'name of the release (default: made from the versions)')
     .option('--mirror <url>', 'use the copies on this web server')
     .option('--from <dir>', 'use the copies in this folder, which workers must see at the same path')
-    .option('-o, --output <format>', 'yaml or json', 'yaml')
-    .action(build);
+    .option('-o, --output <format>', 'yaml or json', 'yaml');
+  return withCluster(command).action(build);
 }
 
 async function build(options: BuildOptions): Promise<void> {
   const write = releaseWriter(options);
-  const versions = chooseVersions(options.kubernetes, options.containerd);
-  const downloads = [...officialDownloads(versions), ...optionalDownloads(options)];
+  const asked = chooseVersions(options.kubernetes, options.containerd);
+  const optional = optionalDownloads(options);
   const copyBase = await copyBaseOf(options);
   const csiProxy = options.csiProxy === undefined ? undefined : csiProxyUrls(options.csiProxy, copyBase);
+  const containerd = options.containerd ?? (await containerdForFleet(options, asked.containerdVersion));
+  const versions = chooseVersions(options.kubernetes, containerd);
+  const downloads = [...officialDownloads(versions), ...optional];
   const warning = supportWarning(versions);
   if (warning) warn(warning);
 

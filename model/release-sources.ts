@@ -74,6 +74,16 @@ export function chooseVersions(kubernetes: string, containerd?: string): Release
   return { kubernetesVersion, containerdVersion };
 }
 
+/** By line, where containerd's RELEASES.md allows no direct upgrade to the default: one minor at a time, or LTS to LTS. */
+const STEP_TO_DEFAULT: Partial<Record<string, string>> = { '2.0': '2.1.9', '2.1': '2.2.7' };
+
+/** The furthest towards the default that nodes on each of these versions may go, and never back. */
+export function containerdAfter(running: string[]): string | undefined {
+  const next = (version: string) =>
+    STEP_TO_DEFAULT[minorOf(version)] ?? (semver.gt(version, DEFAULT_CONTAINERD) ? version : DEFAULT_CONTAINERD);
+  return semver.sort(running.flatMap((version) => semver.valid(version) ?? []).map(next))[0];
+}
+
 /** A distribution's suffix, as in v1.34.3+k3s1, is dropped: the official download has none. */
 function fullVersion(flag: string, text: string, example: string): string {
   const version = semver.valid(text.trim());

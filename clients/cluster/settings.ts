@@ -236,6 +236,12 @@ export class Settings {
     return { name, ...spec };
   }
 
+  /** Also of a release that is no longer valid. */
+  async containerdOf(name: string): Promise<string | undefined> {
+    const release = await this.kube.of(WindowsReleases, this.namespace).get(name);
+    return z.object({ containerdVersion: z.string() }).safeParse(release?.spec).data?.containerdVersion;
+  }
+
   /** Objects vanish one by one from a terminating namespace, and none of that is a request. */
   private async assertNamespaceLives(): Promise<void> {
     if (!(await this.kube.of(Namespaces).get(this.namespace))?.metadata.deletionTimestamp) return;

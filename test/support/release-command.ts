@@ -2,6 +2,7 @@
 
 import http from 'node:http';
 import https from 'node:https';
+import { devNull } from 'node:os';
 import { basename } from 'node:path';
 import { mock } from 'node:test';
 import { parse } from 'yaml';
@@ -18,9 +19,13 @@ export async function runRelease(...args: string[]) {
     mock.method(process.stdout, 'write', (text: string) => (printed.stdout += text)),
     mock.method(console, 'error', (text: string) => (printed.stderr += `${text}\n`)),
   ];
+  // A build must not reach the cluster of whoever runs the tests.
+  const { env } = process;
+  process.env = { ...env, KUBECONFIG: devNull, KUBERNETES_SERVICE_HOST: undefined };
   try {
     await releaseCommand().parseAsync(args, { from: 'user' });
   } finally {
+    process.env = env;
     for (const capture of captures) capture.mock.restore();
   }
   return parse(printed.stdout, { version: '1.1' });

@@ -4,8 +4,9 @@ import { tmpdir } from 'node:os';
 import { basename, join, relative } from 'node:path';
 import { mock } from 'node:test';
 import { ArtifactCache } from '../../clients/artifacts/cache.js';
+import { hasReason } from '../../model/errors.js';
 import { sha256 } from '../../model/hash.js';
-import { chooseVersions, supportWarning } from '../../model/release-sources.js';
+import { chooseVersions, containerdAfter, supportWarning } from '../../model/release-sources.js';
 import { releaseProblems, ReleaseSpecSchema } from '../../model/release.js';
 import { tarball, writeFiles, type Files, type TestServer } from '../support/downloads.js';
 import { laidOut, LAYOUTS, printed, runRelease, serveOfficialSites } from '../support/release-command.js';
@@ -76,7 +77,7 @@ describe('casement release build', () => {
       },
     });
     assert.deepEqual(server.requests, [`${KUBELET}.sha256`, `${RUNNER}.sha256`, `${CONTAINERD}.sha256sum`]);
-    assert.match(printed.stderr, /^(✔ .*\n){4}$/);
+    assert.match(printed.stderr, /^► No fleet.*\n(✔ .*\n){4}$/);
     await assertUsable(release);
   });
 
@@ -176,6 +177,35 @@ describe('casement release build', () => {
       supportWarning(chooseVersions(...versions), Date.parse('2026-12-01'));
     assert.match(warning('1.34.3', '2.1.9') ?? '', /2\.1 reached its end of life/);
     for (let minor = 30; minor <= 36; minor++) assert.equal(warning(`1.${minor}.0`), undefined);
+  });
+
+  /** Builds beside an API server that has a fleet, and gives the containerd that the build then asks for. */
+  async function containerdBeside(wanted: string) {
+    const api = '/apis/casement.dev/v1alpha1/namespaces/casement';
+    const fleet = { metadata: {}, spec: { release: 'present' } };
+    server.routes[`${api}/windowsfleets/default`] = JSON.stringify(fleet);
+    server.routes[`${api}/windowsreleases/present`] = JSON.stringify({ spec: { containerdVersion: wanted } });
+    const config = {
+      'current-context': 'c',
+      contexts: [{ name: 'c', context: { cluster: 'c' } }],
+      clusters: [{ name: 'c', cluster: { server: server.url } }],
+    };
+    writeFiles(dir, { kubeconfig: JSON.stringify(config) });
+    await build('--kubeconfig', join(dir, 'kubeconfig')).catch((error: unknown) => {
+      assert.ok(hasReason(error, 'ArtifactMissing'), String(error));
+    });
+    return /download\/v([\d.]+)/.exec(server.requests.at(-1) ?? '')?.[1];
+  }
+
+  it("goes only as far as the fleet's containerd can upgrade in one step, and never back", async () => {
+    const steps = { '1.7.29': '2.3.4', '2.0.6': '2.1.9', '2.1.9': '2.2.7', '2.2.7': '2.3.4', '2.4.0': '2.4.0' };
+    for (const [from, to] of Object.entries(steps)) assert.equal(await containerdBeside(from), to, printed.stderr);
+    assert.equal(containerdAfter(['2.1.9', '2.2.7']), '2.2.7');
+  });
+
+  it('says so when it has no fleet to go by', async () => {
+    await build();
+    assert.match(printed.stderr, /No fleet was read, so this release has containerd 2.3.4/);
   });
 
   it('warns of a containerd that is not listed, and goes on', async () => {
