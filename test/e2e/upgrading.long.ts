@@ -156,34 +156,37 @@ describe('upgrading Casement', function () {
     });
   });
 
-  it('brings every node to the new version', async () => {
-    await succeed(lab, 'uncordon', waiting.nodeName);
-    assert.equal((await casement(lab, 'rollout', 'retry')).code, 0);
-    await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);
-    await eventually('nothing differs', async () => (await casement(lab, 'plan')).code === 0, 2 * MINUTES);
-    await untilIdle(lab);
-    await untilServing(lab, lab.hosts);
-  });
+  // Mocha runs a suite's own tests before its inner suites.
+  describe('in the end', () => {
+    it('brings every node to the new version', async () => {
+      await succeed(lab, 'uncordon', waiting.nodeName);
+      assert.equal((await casement(lab, 'rollout', 'retry')).code, 0);
+      await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);
+      await eventually('nothing differs', async () => (await casement(lab, 'plan')).code === 0, 2 * MINUTES);
+      await untilIdle(lab);
+      await untilServing(lab, lab.hosts);
+    });
 
-  it('has let no two versions work on one run', async () => {
-    for (const { handle } of await allRuns(temporalClient(lab))) {
-      const identities = ((await handle.fetchHistory()).events ?? []).flatMap(
-        (event) =>
-          (event.workflowTaskCompletedEventAttributes ?? event.activityTaskStartedEventAttributes)?.identity ?? [],
+    it('has let no two versions work on one run', async () => {
+      for (const { handle } of await allRuns(temporalClient(lab))) {
+        const identities = ((await handle.fetchHistory()).events ?? []).flatMap(
+          (event) =>
+            (event.workflowTaskCompletedEventAttributes ?? event.activityTaskStartedEventAttributes)?.identity ?? [],
+        );
+        const versions = new Set(identities.filter(Boolean).map((identity) => identity.split(' ')[1]));
+        assert.ok(versions.size <= 1, `${handle.workflowId} was run by ${[...new Set(identities)].join(', ')}`);
+      }
+    });
+
+    it('can go back to the released version, whose reconciler then works', async () => {
+      await worker.stop();
+      await applyReleasedManifests();
+      oldWorker = await lab.startWorker({ bin: released.bin });
+      await patchFleet(lab, { node: { labels: { version: 'released' } } });
+      await eventually(
+        'it labels a Node',
+        async () => (await findNode(lab, done))?.metadata.labels?.version === 'released',
       );
-      const versions = new Set(identities.filter(Boolean).map((identity) => identity.split(' ')[1]));
-      assert.ok(versions.size <= 1, `${handle.workflowId} was run by ${[...new Set(identities)].join(', ')}`);
-    }
-  });
-
-  it('can go back to the released version, whose reconciler then works', async () => {
-    await worker.stop();
-    await applyReleasedManifests();
-    oldWorker = await lab.startWorker({ bin: released.bin });
-    await patchFleet(lab, { node: { labels: { version: 'released' } } });
-    await eventually(
-      'it labels a Node',
-      async () => (await findNode(lab, done))?.metadata.labels?.version === 'released',
-    );
+    });
   });
 });
