@@ -35,6 +35,8 @@ temporal:
     clientSecret: ''
     # The name in the server's certificate, if the address has another.
     serverName: ''
+  # Workers that already use temporal-frontend.temporal.svc:7233 stay there, with their open runs, until this is set.
+  moveToBuiltIn: false
   builtIn:
     # The pod's image.pullSecrets serve it too.
     image: temporalio/temporal:1.7.0

@@ -75,6 +75,21 @@ describe('the Helm chart in a cluster', function () {
     assert.ok(additionalPrinterColumns.some(({ name }) => name === 'Current'));
   });
 
+  it('keeps workers on the Temporal that was the default, until it is told to move them', async () => {
+    const usual = 'temporal-frontend.temporal.svc:7233';
+    const upgrade = async (values: Record<string, unknown>) => {
+      const flags = ['--reset-values', '--force-conflicts', ...settings({ cluster: 'lab', replicas: 0, ...values })];
+      const notes = await inLab('upgrade', 'casement', CHART, '-n', 'casement', ...flags);
+      const { containers } = (await get('-n', 'casement', 'deployment', 'casement')).spec.template.spec;
+      const address = containers[0].env.find(({ name }) => name === 'TEMPORAL_ADDRESS').value;
+      return [address, containers.length, notes.includes('temporal.moveToBuiltIn=true')];
+    };
+    await upgrade({ 'temporal.address': usual });
+    assert.deepEqual(await upgrade({}), [usual, 1, true]);
+    assert.deepEqual(await upgrade({ 'temporal.moveToBuiltIn': true }), ['127.0.0.1:7233', 2, false]);
+    assert.deepEqual(await upgrade({}), ['127.0.0.1:7233', 2, false]);
+  });
+
   it('keeps the CRDs, the fleet and the nodes when it is uninstalled', async () => {
     await inLab('uninstall', 'casement', '-n', 'casement');
     assert.equal(await lab.kube.of(ServiceAccounts, 'casement').get('casement'), undefined);

@@ -33,7 +33,10 @@ describe('the Helm chart', () => {
     const objects = await render(EVERYTHING, '2026');
     const named = JSON.stringify(objects).match(/"namespace":[^,}]+/g);
     const foreign = /kube-system|kube-public|openshift-|cpaas-system/;
-    assert.deepEqual([...new Set(named?.filter((text) => !foreign.test(text)))], ['"namespace":"2026"']);
+    assert.deepEqual(
+      [...new Set(named?.filter((text) => !foreign.test(text)))],
+      ['"namespace":"2026"', '"namespace":"2026-probe"'],
+    );
     assert.ok(JSON.stringify(objects).includes('"resourceNames":["kube-system","2026"]'));
   });
 

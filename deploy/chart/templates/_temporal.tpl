@@ -1,5 +1,22 @@
-{{/* "true" if the worker's pod runs its own Temporal: when no value names another, or holds credentials for one. */}}
+{{/* "true" if the worker's pod runs its own Temporal. */}}
 {{- define "casement.builtIn" -}}
+{{- if and (include "casement.namesNoTemporal" .) (not (include "casement.keepsTemporal" .)) }}true{{ end }}
+{{- end }}
+
+{{/* "true" if the live workers are on the default address of 0.1, where their open runs are, and are to stay there. */}}
+{{- define "casement.keepsTemporal" -}}
+{{- if and (include "casement.namesNoTemporal" .) (not .Values.temporal.moveToBuiltIn) }}
+{{- $live := lookup "apps/v1" "Deployment" .Release.Namespace "casement" }}
+{{- range dig "spec" "template" "spec" "containers" list $live }}
+{{- range .env }}
+{{- if and (eq .name "TEMPORAL_ADDRESS") (eq (.value | default "") "temporal-frontend.temporal.svc:7233") }}true{{ end }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* "true" if no value names a Temporal, or holds credentials for one. */}}
+{{- define "casement.namesNoTemporal" -}}
 {{- $temporal := .Values.temporal }}
 {{- $tls := $temporal.tls }}
 {{- $other := or $temporal.address $temporal.envSecret $temporal.apiKeySecret }}

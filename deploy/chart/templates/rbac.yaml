@@ -168,7 +168,7 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: casement }
 subjects:
   - { kind: ServiceAccount, name: casement, namespace: {{ $namespace }} }
 ---
-{{- $probes := printf "%s-probe" (trunc 57 $namespace) }}
+{{- $probes := printf "%s-probe" (trunc 57 .Release.Namespace) }}
 # The only namespace in which a worker may make pods. Pod Security keeps them unprivileged.
 apiVersion: v1
 kind: Namespace
