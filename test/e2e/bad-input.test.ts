@@ -210,7 +210,7 @@ describe('bad input', function () {
     assert.deepEqual([code, stdout], [0, `✔ ${host.nodeName} has joined on release ${RELEASES.current.name}\n`]);
     assert.match(
       stderr,
-      /^► Connecting, and running preflight\n► Uploading files, and enabling features\n► Starting containerd/,
+      /^► Acting on cluster lab \(context lab\)\n► Connecting, and running preflight\n► Uploading files, and enabling features\n► Starting containerd/,
     );
     await list();
     await untilIdle(lab);
