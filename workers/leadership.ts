@@ -90,8 +90,10 @@ export class Leadership {
     const { cluster, name, self, log } = this.setup;
     const handOver = async () => {
       const workers = await workersOf(name.client, cluster.name);
-      // Such a worker starts again whatever it must, and may have done so already.
-      if (!workers.some((worker) => worker && worker.build !== self.build)) await this.takeover.handOver();
+      const isShared = workers.some((worker) => worker && worker.build !== self.build);
+      // Temporal still lists a worker that has gone. One that has taken over starts again whatever it must.
+      if (isShared && (await this.registration.read()).holder?.build !== self.build) return;
+      await this.takeover.handOver();
     };
     await name.client.withDeadline(Date.now() + HAND_OVER_MS, handOver).catch((error: unknown) => {
       log.warn(`Cannot hand over the reconciler: ${messageOf(error)}`);
