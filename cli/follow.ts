@@ -4,6 +4,7 @@ import {
   CancelledFailure,
   TerminatedFailure,
   WorkflowFailedError,
+  WorkflowNotFoundError,
   type Client,
   type WorkflowHandle,
 } from '@temporalio/client';
@@ -27,7 +28,8 @@ const INTERRUPTED = 130;
 const isTermination = (error: unknown) =>
   error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure;
 
-function failureOf(error: unknown, workflowId: string): CasementError {
+function failureOf(error: unknown, workflowId: string): Error {
+  if (error instanceof WorkflowNotFoundError) return error;
   if (!(error instanceof WorkflowFailedError)) {
     const remedy = '"casement status" shows whether it goes on.';
     return new CasementError('TemporalUnreachable', `Lost sight of ${workflowId}: ${messageOf(error)}. ${remedy}`);
