@@ -159,7 +159,7 @@ describe('joining', function () {
       const payloads = [...history.stdout.matchAll(/"data":\s*"([^"]+)"/g)].map(([, data = '']) =>
         Buffer.from(data, 'base64'),
       );
-      assert.match(payloads.join(), /kubelet\.exe/);
+      assert.ok(payloads.join().includes(host.address), 'the payloads are readable');
       assert.doesNotMatch(payloads.join(), /eyJ[\w-]{20,}\.eyJ|PRIVATE KEY/);
     }
   });

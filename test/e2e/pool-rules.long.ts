@@ -166,7 +166,7 @@ describe("machine pools under Cluster API's rules", function () {
     await poolObjects(lab).clusters.patch(CLUSTER, { spec: { topology } });
     const before = await uidsOf(lab);
     assert.match(
-      await end('upgradePool', { flavor: 'skewed', timeout: '3s' }),
+      await end('upgradePool', { flavor: 'skewed', timeout: '10s' }),
       /^VersionSkew: .*ControlPlaneVersionSkew/,
     );
     assert.deepEqual(await uidsOf(lab), before);

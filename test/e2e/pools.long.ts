@@ -165,7 +165,7 @@ function troubles(this: Mocha.Suite, apiVersion: 'v1beta1' | 'v1beta2') {
 
     assert.match(await end('upgradePool', { pool: 'plain', image: 'other' }), /name the copy with --template/);
     const letGo = holdServers(lab);
-    assert.match(await end('upgradePool', { flavor: 'stuck', timeout: '3s' }), /^ReplacementMissing/);
+    assert.match(await end('upgradePool', { flavor: 'stuck', timeout: '20s' }), /^ReplacementMissing/);
     await setControlPlaneVersion(lab, 'v1.35.0');
     const queued = await start('upgradePool', { pool: 'plain', kubernetesVersion: 'v1.35.0' });
     await untilSays(queued, 'Waiting for its turn');

@@ -4,6 +4,7 @@ import { Events, Nodes, WindowsFleets } from '../../clients/kube/resources.js';
 import { connectTemporal } from '../../clients/temporal/connection.js';
 import { moduleCommand } from '../../clients/windows/scripts.js';
 import { podNetworkObjects } from '../../lab/cluster/pod-network.js';
+import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/defects.js';
 import { createAuthority } from '../../lab/pki.js';
 import { FleetStatusSchema } from '../../model/fleet.js';
 import type { HostAction } from '../../model/names.js';
@@ -24,6 +25,7 @@ import {
 } from '../support/engine.js';
 import { connect, encoded, exec } from '../support/lab-host.js';
 import {
+  addRelease,
   apply,
   eventually,
   listHosts,
@@ -45,11 +47,15 @@ const NOT_REPEATED = {
     'takeOverHost',
     'claimNode',
     'confirmReplacement',
+    'isDrainDue',
     'deleteMachine',
     'checkReplacement',
     'finishReplacement',
   ],
 };
+
+/** Otherwise the first host's halt would spare the other. */
+const TOGETHER = { ignorePause: true, ignoreCanary: true, ignoreHalt: true };
 
 const PASSWORD = 'Tr0ub4dor&3-correct-horse';
 const MALFORMED = { '127.0.0.250': `username=Administrator\npassword=${PASSWORD}`, '127.0.0.251': PASSWORD };
@@ -126,13 +132,17 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
   it('rolls both back alike', async () => {
     await patchFleet(lab, { release: RELEASES.broken.name, rollout: { paused: true } });
     for (const host of lab.hosts) await untilReason(lab, host, 'RolloutPaused');
-    // The undisturbed host is quicker, and its halt would spare the other.
-    const letGo = hostAt(lab, 1).onExec(async () => {
-      await eventually('the other is cordoned', async () => (await recordOf(lab, hostAt(lab, 0)))?.status.daemonSets);
-      letGo();
-    });
-    await patchFleet(lab, { rollout: { paused: false } });
-    for (const host of lab.hosts) await untilReason(lab, host, 'RolledBack');
+    assert.deepEqual(await onBoth('upgrade', TOGETHER), ['RolledBack', 'RolledBack']);
+    await assertServingAlike(RELEASES.current, 1);
+  });
+
+  it('rolls both back alike when they fail their probation', async () => {
+    const late = { ...RELEASES.next, name: 'late', kubernetes: 'v1.34.1' };
+    const stop = await failAfterUncordon(lab, { isOnRelease: hasKubelet('v1.34.1'), afterMs: 0, strike: loseCniFile });
+    await patchFleet(lab, { release: await addRelease(lab, late), rollout: { probation: '5m' } });
+    assert.deepEqual(await onBoth('upgrade', TOGETHER), ['RolledBack', 'RolledBack']);
+    await stop();
+    await patchFleet(lab, { rollout: { probation: '1s' } });
     await assertServingAlike(RELEASES.current, 1);
   });
 
@@ -153,7 +163,7 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
 
   it('repairs both alike without a drain', async () => {
     await Promise.all(lab.hosts.map((host) => host.stopService('kubelet')));
-    assert.deepEqual(await onBoth('upgrade'), ['upgraded', 'upgraded']);
+    assert.deepEqual(await onBoth('upgrade'), ['repaired', 'repaired']);
     await assertServingAlike(RELEASES.next, 1);
   });
 

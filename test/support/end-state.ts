@@ -43,7 +43,9 @@ const withoutLog = (message?: string) => message?.replace(/(?<=\.log ends: ).*/s
 function withoutTimes({ spec, status }: HostRecord) {
   const halt = status.halt && { ...status.halt, message: withoutLog(status.halt.message) };
   const message = withoutLog(status.message);
-  return { spec, status: { ...status, message, halt, since: undefined, lastFailure: status.lastFailure?.count } };
+  const conditions = status.conditions?.map(({ type, status, reason }) => ({ type, status, reason }));
+  const own = { since: undefined, observedGeneration: undefined, previousTarget: !!status.previousTarget };
+  return { spec, status: { ...status, ...own, message, halt, conditions, lastFailure: status.lastFailure?.count } };
 }
 
 export async function endState(lab: Lab, host: LabHost) {

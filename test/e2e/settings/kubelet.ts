@@ -28,7 +28,7 @@ export function kubeletTests({ lab, hosts, first, changing }: Fleet) {
       (await maxPods(host)) === String(pods) &&
       pauseImage(host) === `registry.test/pause:${pods}` &&
       runningProgram(host, 'kube-log-runner').context.args.includes(`-log-file-size=${pods}Mi`);
-    assert.deepEqual((await changing({ release, platform: 'aws', ...given(2) }, have(2))).drained, ['win-1']);
+    assert.deepEqual((await changing({ release, platform: 'aws', ...given(8) }, have(8))).drained, ['win-1']);
     assert.ok(hasFlag(first(), '--cloud-provider=external'));
     assert.match(credentialProviderFor(first(), ECR_IMAGE) ?? '', /ecr-credential-provider\.exe$/);
     await changing(given(50), have(50));
