@@ -3,14 +3,14 @@
 import { milliseconds } from '../model/duration.js';
 import { CasementError, messageOf } from '../model/errors.js';
 import { displayName, noNode } from '../model/host.js';
-import { cordonPatch, disownCordonPatch, ownCordonPatch, uncordonPatch } from '../model/node.js';
-import { isOnProbation, isUnverified, verifying } from '../model/operation.js';
+import { cordonPatch, disownCordonPatch, hasOwnCordon, ownCordonPatch, uncordonPatch } from '../model/node.js';
+import { isOnProbation, isSuspect, isUnverified, verifying } from '../model/operation.js';
 import type { Permit } from '../model/progress.js';
 import { readyDaemonSets } from '../model/readiness.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
 import { returnToService } from './return-to-service.js';
-import { assertPermitted } from './slots.js';
+import { assertPermitted, countAsUnavailable } from './slots.js';
 import { cancellation, claimed } from './wrap.js';
 
 const OPERATOR_HOLD_MINUTES = 7 * 24 * 60;
@@ -19,13 +19,14 @@ export function cordonActivities(engine: Engine) {
   const { cluster } = engine;
   return {
     /** Gives the DaemonSets whose pods were ready when the node first went out, and so must be again afterwards. */
-    cordonNode: claimed(engine, async (work, permit: Permit): Promise<string[]> => {
+    cordonNode: claimed(engine, async (work, permit: Permit) => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
+      if (permit === 'down' && isSuspect(host)) await countAsUnavailable(cluster, host);
       const node = await cluster.nodes.change(host, cordonPatch);
       const daemonSets = host.status.daemonSets ?? (node ? readyDaemonSets(await cluster.nodes.pods(node)) : []);
       await cluster.hosts.updateStatus(host.name, { daemonSets });
-      return daemonSets;
+      return { daemonSets, isOwnCordon: !!node && hasOwnCordon(node) };
     }),
 
     returnToService: claimed(engine, ({ host }) => returnToService(engine, host)),

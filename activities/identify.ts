@@ -17,6 +17,7 @@ import { isUnverified, mayLackCredentials } from '../model/operation.js';
 import { planChanges, previewChanges } from '../model/plan.js';
 import { platformWarning } from '../model/platforms.js';
 import { identityOf, preflight, type NodeIdentity } from '../model/preflight.js';
+import { beginProbation } from '../model/probation.js';
 import type { Run } from '../model/progress.js';
 import { causedHalt } from '../model/reconcile.js';
 import { summaryOf, type TargetSummary } from '../model/resources.js';
@@ -70,6 +71,15 @@ function verifiedState({ status }: HostRecord, { manifest }: Observation): HostS
   const { fingerprint, release, kubernetesVersion, containerdVersion } = manifest?.committed ?? {};
   const wasCutOff = mayLackCredentials({ status });
   return { target: wasCutOff ? undefined : fingerprint, release, kubernetesVersion, containerdVersion };
+}
+
+/** The host keeps its previous state until its probation ends, so a rebuilt record gets both back. */
+function lostProbation({ status }: HostRecord, { manifest, facts }: Observation, goal: Goal, node?: Node): HostStatus {
+  if (!manifest?.previous) return {};
+  return {
+    ...(!status.previousTarget && { previousTarget: manifest.previous.fingerprint }),
+    ...(!status.operation && { operation: beginProbation(goal.fleet.spec, node, Date.parse(facts.now), Date.now()) }),
+  };
 }
 
 const hasNodeManagerService = ({ facts }: Observation) =>
@@ -195,6 +205,7 @@ export function identityActivities(engine: Engine) {
         machineId: changedMachineId(observed),
         conflictsWith: undefined,
         ...verifiedState(host, observed),
+        ...lostProbation(host, observed, goal, await cluster.nodes.of(host)),
         hasNodeManagerService: hasNodeManagerService(observed),
         imageWarning: platformWarning(place),
         // That the present key works does not yet mean that the one before it has been dealt with.

@@ -8,7 +8,6 @@ import { settingsAreDue } from '../model/first-host.js';
 import { mayGoBack } from '../model/gates.js';
 import { displayName, noNode, type HostRecord } from '../model/host.js';
 import { isReady, readyCondition, type Node } from '../model/kube-objects.js';
-import { slotLabelPatch } from '../model/node.js';
 import { isOnProbation, operationOf } from '../model/operation.js';
 import {
   beginProbation,
@@ -25,6 +24,7 @@ import { recordHalt } from './halt.js';
 import { sharesOutage } from './outage.js';
 import { probeFault } from './probe.js';
 import { returnToService } from './return-to-service.js';
+import { countAsUnavailable } from './slots.js';
 import { cancellation, claimed } from './wrap.js';
 
 /** A crash leaves a new process behind, so a rare look at the services misses none. */
@@ -142,10 +142,7 @@ export function probationActivities(engine: Engine) {
       const message = probationFailure(host, cause);
       if (target) await recordHalt(cluster, host, { target, host: displayName(host), message });
       const node = await cluster.nodes.of(host);
-      if (node && !isReady(node)) {
-        await cluster.nodes.change(host, (now) => slotLabelPatch(now, true));
-        await cluster.slots.update((holders) => [...new Set([...holders, host.name])]);
-      }
+      if (node && !isReady(node)) await countAsUnavailable(cluster, host);
       await cluster.hosts.updateStatus(host.name, { operation: { type: 'RollingBack', cause } });
     }),
   };

@@ -23,11 +23,14 @@ import type { Goal } from '../model/situation.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
 import { Probes } from './probe-pods.js';
+import { assertStillWanted } from './withdrawn.js';
 import { cancellation, claimed } from './wrap.js';
 
 /** A kubelet that has just started may refuse a pod that it takes a moment later. */
 const TRIES = 3;
 const RETRY_MS = 1000;
+/** After each, it looks whether the fleet has named another target. */
+const LONGEST_WAIT_MS = 15_000;
 const MOST_PULL_MS = 2 * 60_000;
 const BUSY_REGISTRY_WAITS_MS = [10_000, 30_000, 60_000];
 
@@ -53,12 +56,23 @@ export async function assertProbeAdmitted(cluster: Cluster, host: HostRecord, go
 }
 
 /** Gives why the node cannot run a pod, if it cannot. A serving node may well be full, which is no fault. */
-export async function probeFault(cluster: Cluster, host: HostRecord): Promise<string | undefined> {
+export async function probeFault(
+  cluster: Cluster,
+  host: HostRecord,
+  advancingTo?: string,
+): Promise<string | undefined> {
   const [goal, node] = await Promise.all([cluster.settings.goal(), nodeFor(cluster, host)]);
   const container = { image: await pauseImageOn(cluster, host, goal), imagePullPolicy: 'IfNotPresent' } as const;
   const probes = new Probes(cluster, node);
-  const runOnce = async () =>
-    probes.waitFor(await probes.create(container), readyTimeoutMs(goal), (pod) => hasRun(pod) || hasEnded(pod));
+  const isOver = (pod: ProbePod) => hasRun(pod) || hasEnded(pod);
+  const runOnce = async () => {
+    const [created, end] = [await probes.create(container), Date.now() + readyTimeoutMs(goal)];
+    for (;;) {
+      const pod = await probes.waitFor(created, Math.min(end - Date.now(), LONGEST_WAIT_MS), isOver);
+      if (isOver(pod) || Date.now() >= end) return pod;
+      await assertStillWanted(cluster, host, advancingTo);
+    }
+  };
   return probes.during(async () => {
     let pod = await runOnce();
     for (let tries = 1; hasEnded(pod) && tries < TRIES; tries++) {
@@ -132,8 +146,8 @@ export async function pullFault(cluster: Cluster, host: HostRecord, goal: Goal, 
 export function probeActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    probeNode: claimed(engine, async ({ host }) => {
-      const fault = await probeFault(cluster, host);
+    probeNode: claimed(engine, async ({ host }, advancingTo?: string) => {
+      const fault = await probeFault(cluster, host, advancingTo);
       if (fault) throw new CasementError('ProbeFailed', `${displayName(host)} is Ready, but ${fault}.`);
     }),
 

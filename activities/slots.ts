@@ -73,6 +73,12 @@ function isInDoubt({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord
   return canWait && !passesNobody && node !== undefined && mayOnlySeemDown(host, node, now);
 }
 
+/** Gives a slot past the limit to a node that a change has taken down, so that it counts until it is back. */
+export async function countAsUnavailable(cluster: Engine['cluster'], host: HostRecord): Promise<void> {
+  await cluster.nodes.change(host, (node) => slotLabelPatch(node, true));
+  await cluster.slots.update((holders) => [...new Set([...holders, host.name])]);
+}
+
 export function slotActivities(engine: Engine) {
   const { cluster, runs } = engine;
 

@@ -5,14 +5,15 @@ import type { HostRecord } from '../model/host.js';
 import { isUnverified, operationOf } from '../model/operation.js';
 import { PATHS } from '../model/paths.js';
 import { costOf, liveChanges, planChanges, type Change, type Cost } from '../model/plan.js';
+import type { Run } from '../model/progress.js';
 import { summaryOf, type Target, type TargetSummary } from '../model/resources.js';
 import { isProvenOnNode } from '../model/rollout.js';
+import { isOutOfService } from '../model/situation.js';
 import { onHost } from './connect.js';
 import { assertDrained, onDrainedHost } from './disruption.js';
 import type { Engine } from './engine.js';
 import { targetResolver } from './payloads.js';
 import { assertProbeAdmitted } from './probe.js';
-import { assertPermitted } from './slots.js';
 import { cancellation, claimed } from './wrap.js';
 
 export interface Plan {
@@ -47,9 +48,15 @@ function planOf(target: Target, changes: Change[], host: HostRecord, committed: 
   };
 }
 
+const needsDrain = ({ cost = 'live' }: Pick<Plan, 'cost'>, { action }: Run) => cost !== 'live' || action === 'reboot';
+
 export function stageActivities(engine: Engine) {
   const { cluster } = engine;
   const resolve = targetResolver(engine);
+
+  /** A node that is out of service or has failed has nothing to lose, so only its uncordon waits for the probe. */
+  const serves = async (host: HostRecord) =>
+    !operationOf(host, 'RollingBack') && !isOutOfService(host, await cluster.nodes.of(host));
 
   return {
     /** For a host that has never been a node: uploads, enables features, and begins the restart that they may need. */
@@ -75,8 +82,7 @@ export function stageActivities(engine: Engine) {
         const { goal, target, payloads } = found;
         const changes = planChanges(target, await windows.stage(target, payloads));
         const { plan, isLiveAdvance } = planOf(target, changes, host, stored?.committed ?? null);
-        if ((plan.cost ?? 'live') !== 'live' || step.action === 'reboot')
-          await assertProbeAdmitted(cluster, host, goal);
+        if (needsDrain(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, goal);
         const view = await cluster.view('recent');
         const waits = isLiveAdvance && !step.byHand && turnObstacle(host, view.goal ?? goal, view);
         return {

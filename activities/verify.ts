@@ -2,14 +2,12 @@ import { podsOn } from '../clients/cluster/nodes.js';
 import { changesIn, changesOf, lookUntil } from '../clients/kube/changes.js';
 import { DaemonSets, Nodes, Pods } from '../clients/kube/resources.js';
 import { readNodeRequest, refusalOf } from '../model/csr.js';
-import { CasementError } from '../model/errors.js';
-import { mayGoBack } from '../model/gates.js';
 import { noNode, type HostRecord } from '../model/host.js';
 import { isReady, qualifiedName, type Node } from '../model/kube-objects.js';
-import { cordonPatch, isJoining, marksPatch } from '../model/node.js';
+import { cordonPatch, hasOwnCordon, isJoining, marksPatch, ownCordonPatch } from '../model/node.js';
 import { isUnverified } from '../model/operation.js';
 import { PATHS } from '../model/paths.js';
-import { YIELDED, type Notice } from '../model/progress.js';
+import type { Notice } from '../model/progress.js';
 import {
   hasNetworkDaemonSet,
   mayWantPodOn,
@@ -22,6 +20,7 @@ import { approveFor, pendingRequests } from './certificates.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
 import { sharesOutage } from './outage.js';
+import { assertNoWayBack, assertStillWanted } from './withdrawn.js';
 import { cancellation, claimed } from './wrap.js';
 
 const awaitsNetworkDaemonSet = (wait: Notice | undefined, { daemonSets, overlay }: Expectation) =>
@@ -36,9 +35,12 @@ export function verifyActivities(engine: Engine) {
     for (const request of own) await approveFor(engine, host, request);
   }
 
-  async function admit(host: HostRecord, isNew: boolean): Promise<Node | undefined> {
-    // Someone may uncordon it before it is verified.
-    const node = await cluster.nodes.change(host, (now) => (isUnverified(host) && !isJoining(now) ? cordonPatch(now) : undefined));
+  async function admit(host: HostRecord, isNew: boolean, isOwnCordon?: boolean): Promise<Node | undefined> {
+    // Someone may uncordon it before it is verified, or delete the mark of whose cordon it is.
+    const node = await cluster.nodes.change(host, (now) => {
+      if (!isUnverified(host) || isJoining(now)) return undefined;
+      return isOwnCordon && !host.spec.held && !hasOwnCordon(now) ? ownCordonPatch() : cordonPatch(now);
+    });
     // If something else has taken the name since preflight, a certificate for it would hand that Node over.
     if (node || !(await kube.of(Nodes).get(host.status.nodeName ?? ''))) await approveRequests(host);
     if (!node || !(isJoining(node) || isNew)) return node;
@@ -48,7 +50,7 @@ export function verifyActivities(engine: Engine) {
 
   async function readiness(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
     const isNew = !expected.daemonSets;
-    const node = await admit(host, isNew);
+    const node = await admit(host, isNew, expected.isOwnCordon);
     if (!node && !isNew) throw noNode(host);
     const pods = node ? await cluster.nodes.pods(node) : [];
     const wait = readinessWait(node, pods, expected);
@@ -77,18 +79,11 @@ export function verifyActivities(engine: Engine) {
     return wait ?? (expected.overlay === 'toStart' ? undefined : servingCertificate(host, expected));
   }
 
-  /** A repair of the state that has broken the node must not keep it from going back. */
-  async function assertStillWanted(host: HostRecord, { fingerprint }: Expectation): Promise<void> {
-    if (!fingerprint || !host.status.previousTarget || fingerprint !== host.status.target) return;
-    const [{ goal }, node] = await Promise.all([cluster.settings.situation(), cluster.nodes.of(host)]);
-    if (goal && !isReady(node) && mayGoBack(host, node, goal))
-      throw new CasementError(YIELDED, 'Starting over, to go back');
-  }
-
   return {
     /** Approves the host's certificates and adopts its Node as they come. Gives what is still awaited, if anything. */
     checkNode: claimed(engine, async ({ step, host }, expected: Expectation, forMs: number) => {
-      await assertStillWanted(host, expected);
+      await assertNoWayBack(cluster, host, expected.fingerprint);
+      await assertStillWanted(cluster, host, expected.advancingTo);
       const nodeName = host.status.nodeName ?? '';
       return lookUntil(() => look(host, expected), {
         watching: [

@@ -11,7 +11,7 @@ import type { Observation } from './observation.js';
 import { isUnverified, mayLackCredentials, operationOf } from './operation.js';
 import { planChanges, previewChanges, type Change } from './plan.js';
 import { probationFailure } from './probation.js';
-import type { Notice, Run } from './progress.js';
+import type { Notice, Run, SlotNeed } from './progress.js';
 import type { Target } from './resources.js';
 import { isProven, revisionForNewHost } from './rollout.js';
 import { desiredOf, nodeOf, targetOfHost, type FleetView, type Goal } from './situation.js';
@@ -56,16 +56,20 @@ function courseBack({ host, observed, goal }: Bearings): Course | undefined {
   return { purpose: 'rollback', target, cause };
 }
 
-function courseToJoin({ run, host, observed, goal, view }: Bearings): Course {
+/** A join has no way back, so it advances a host only once the state that it had has failed it too. */
+function mayAdvanceInJoin(committed: Target, { run, host, goal, view }: Bearings): boolean {
+  const node = nodeOf(host, view.nodes);
+  if (node && !isReady(node) && mayGoBack(host, node, goal)) return true;
+  const isFree = !refusalToAdvance(committed, goal, run.options) && !scheduleObstacle(goal, view.now, run.options);
+  return host.status.lastFailure?.action === 'provision' && isFree && isProven(goal, view);
+}
+
+function courseToJoin(bearings: Bearings): Course {
+  const { run, host, observed, goal, view } = bearings;
   const committed = observed.manifest?.committed;
   if (committed) {
-    // A join has no way back, so it advances a host only once the state that it had has failed it too.
-    const isFree = !refusalToAdvance(committed, goal, run.options) && !scheduleObstacle(goal, view.now, run.options);
-    const hasFailed = host.status.lastFailure?.action === 'provision';
-    const node = nodeOf(host, view.nodes);
-    const mayAdvance =
-      (!!node && !isReady(node) && mayGoBack(host, node, goal)) || (hasFailed && isFree && isProven(goal, view));
-    return { purpose: 'join', target: mayAdvance ? targetOfHost(goal, host) : committed.fingerprint };
+    const target = mayAdvanceInJoin(committed, bearings) ? targetOfHost(goal, host) : committed.fingerprint;
+    return { purpose: 'join', target };
   }
   const revision = revisionForNewHost(goal, view);
   const isWanted = targetOfFleet(revision) === targetOfFleet(goal);
@@ -78,8 +82,16 @@ function refusalToLeave(committed: Target, { run, host, goal, view }: Bearings):
   return refusalToAdvance(committed, goal, optionsFor(host, nodeOf(host, view.nodes), goal, run.options));
 }
 
+/** The wait for an advance may be long, and a node must not stay broken through it. */
+function needsRepairFirst(advance: SlotNeed, bearings: Bearings): boolean {
+  const { run, host, view } = bearings;
+  if (operationOf(host, 'Switching')?.target === advance.target) return false;
+  if (!obstacleTo({ ...advance, options: run.options }, host, view)) return false;
+  return isUnverified(host) || hasDrifted(bearings);
+}
+
 function courseOnward(bearings: Bearings): Course {
-  const { run, host, observed, goal, view } = bearings;
+  const { run, host, observed, goal } = bearings;
   const wanted = targetOfHost(goal, host);
   const committed = observed.manifest?.committed;
   const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
@@ -89,13 +101,7 @@ function courseOnward(bearings: Bearings): Course {
   if (isThere || refusal) return { ...repair, refusal };
 
   const advance = { purpose: 'advance', target: wanted } as const;
-  if (
-    operationOf(host, 'Switching')?.target === wanted ||
-    !obstacleTo({ ...advance, options: run.options }, host, view)
-  )
-    return advance;
-  // The wait may be long, and a node must not stay broken through it.
-  return isUnverified(host) || hasDrifted(bearings) ? { ...repair, thenAdvance: true } : advance;
+  return needsRepairFirst(advance, bearings) ? { ...repair, thenAdvance: true } : advance;
 }
 
 function mustJoin({ run, host, observed, view }: Bearings): boolean {

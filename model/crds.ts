@@ -126,7 +126,7 @@ export function customResourceDefinitions() {
         column('Node', '.status.nodeName'),
         column('Release', '.status.release'),
         column('Phase', '.status.phase'),
-        column('Ready', '.status.conditions[?(@.type=="Ready")].status'),
+        column('Converged', '.status.conditions[?(@.type=="Ready")].status'),
         column('Message', '.status.message'),
       ],
     }),

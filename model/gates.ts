@@ -14,7 +14,7 @@ import { failingProbation } from './probation.js';
 import type { Notice, Run, SlotNeed } from './progress.js';
 import { derived } from './remember.js';
 import { wantsRemoval } from './removals.js';
-import { haltOf, isPastCanaries, isProvenOnNode, membersOf, rolloutOf, soakEnd } from './rollout.js';
+import { haltOf, isPastCanaries, isProvenOnNode, lastGoodOf, membersOf, rolloutOf, soakEnd } from './rollout.js';
 import {
   hasSettings,
   isInMidChange,
@@ -111,11 +111,17 @@ export function healthObstacle({ fleet }: Goal, view: FleetView, self?: HostReco
   return { reason: 'FleetUnhealthy', message };
 }
 
+/** It lost its Node in a rollout that is not finished, and its probation begins again once it is back. */
+function isRejoining(host: HostRecord, goal: Goal): boolean {
+  const lastGood = operationOf(host, 'Joining') && lastGoodOf(goal);
+  return !!lastGood && host.status.previousTarget === targetOfHost(lastGood, host);
+}
+
 /** It is on probation, or holds a slot on its way to the wanted target. */
 function isTrying(host: HostRecord, goal: Goal, view: FleetView): boolean {
   if (host.spec.held) return false;
   // On an earlier target too: the edit since may have left the bad part of it as it was.
-  if (isOnProbation(host)) return true;
+  if (isOnProbation(host) || isRejoining(host, goal)) return true;
   if (isUpToDate(host, goal)) return view.slotHolders.includes(host.name);
   const mayUpgrade = ([HOST_WORKFLOWS.upgrade, HOST_WORKFLOWS.provision] as string[]).includes(
     host.status.workflow?.type ?? '',

@@ -58,6 +58,9 @@ export const isUnverified = ({ status: { operation } }: Host) => !!operation && 
 /** It was changed and verified, and serves while it is watched. */
 export const isOnProbation = (host: Host) => operationOf(host, 'Probation') !== undefined;
 
+/** It is on probation, or has failed it. If it is down, the change is the likely cause. */
+export const isSuspect = (host: Host) => isOnProbation(host) || operationOf(host, 'RollingBack') !== undefined;
+
 export const isReplacing = (host: Host) => operationOf(host, 'Replacing') !== undefined;
 
 /** A join or a removal was cut off, so the node has to join again. */

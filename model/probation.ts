@@ -4,7 +4,7 @@ import { milliseconds } from './duration.js';
 import type { FleetSpec } from './fleet.js';
 import { displayName, type HostRecord } from './host.js';
 import { isReady, readyCondition, type Node } from './kube-objects.js';
-import { isOnProbation, type Operation } from './operation.js';
+import { isSuspect, type Operation } from './operation.js';
 import type { ServiceHealth } from './service-health.js';
 import { nodeOf, type FleetView } from './situation.js';
 
@@ -66,7 +66,7 @@ export function isSharedOutage(node: Node, unchanged: Node[], now: number): bool
 export function failingProbation({ hosts, nodes, slotHolders }: FleetView): HostRecord[] {
   return hosts.filter((host) => {
     const node = nodeOf(host, nodes);
-    return isOnProbation(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
+    return isSuspect(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
   });
 }
 

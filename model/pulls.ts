@@ -61,14 +61,17 @@ const PULL_ERRORS = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'Re
 /** The kubelet gives one reason for all failed pulls. These are containerd's words for an answer from a registry. */
 const ANSWERED = /: not found|\b40[134]\b|access denied|authorization failed/i;
 
+const isPastPull = ({ status }: ProbePod, waitingReason: string) =>
+  waitingReason
+    ? /^(Create|Run)Container/.test(waitingReason)
+    : !!status?.containerStatuses?.length && status.phase !== 'Pending';
+
 /** Gives `undefined` while the pull has not ended. */
 export function pullResult(image: string, pod: ProbePod): PullResult | undefined {
   const { reason = '', message = '' } = waitingOf(pod) ?? {};
   if (PULL_ERRORS.includes(reason))
     return { image, outcome: ANSWERED.test(message) ? 'Refused' : 'Unreachable', message };
-  const hasContainer = !!pod.status?.containerStatuses?.length;
-  const isPastPull = reason ? /^(Create|Run)Container/.test(reason) : hasContainer && pod.status?.phase !== 'Pending';
-  if (isPastPull) return { image, outcome: 'Pulled' };
+  if (isPastPull(pod, reason)) return { image, outcome: 'Pulled' };
   return hasEnded(pod) ? { image, outcome: 'Unreachable', message: pod.status?.message } : undefined;
 }
 

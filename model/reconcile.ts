@@ -7,7 +7,7 @@ import { isReady, type Node } from './kube-objects.js';
 import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from './machines.js';
 import { HOST_WORKFLOWS, type HostAction } from './names.js';
 import { isCordoned, wantsReboot } from './node.js';
-import { isReplacing, isUnverified, operationOf } from './operation.js';
+import { isOnProbation, isReplacing, isUnverified, operationOf } from './operation.js';
 import { CANCELLED, type Notice } from './progress.js';
 import { isUnlisted, removalTime, removalWarning, wantsRemoval } from './removals.js';
 import { haltOf } from './rollout.js';
@@ -18,6 +18,7 @@ import {
   isUpToDate,
   needsBootstrap,
   nodeOf,
+  targetOfHost,
   type FleetView,
   type Goal,
   type Situation,
@@ -74,10 +75,15 @@ function wantedAction(host: HostRecord, goal: Goal, snapshot: Snapshot): HostAct
   return isUnlisted(host, snapshot.instances) ? undefined : 'provision';
 }
 
+/** Nothing but the watch of its probation is due, and that does no harm. */
+const isOnlyWatched = (host: HostRecord, { goal }: Situation) =>
+  isOnProbation(host) && !!goal && host.status.previousTarget !== targetOfHost(goal, host);
+
 /** A cancelled host waits for its operator, unless it is to be removed and removal is not what was cancelled. */
 export function retryTime(host: HostRecord, action: HostAction, situation: Situation): number {
   const failure = host.status.lastFailure;
   if (!failure) return 0;
+  if (!failure.retryAt && action === 'upgrade' && isOnlyWatched(host, situation)) return 0;
   if (!failure.retryAt) return action === 'deconfigure' && failure.action !== action ? 0 : Infinity;
   return failure.action === action && failure.inputs === inputsOf(host, situation) ? Date.parse(failure.retryAt) : 0;
 }

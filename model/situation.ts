@@ -10,7 +10,7 @@ import type { NodeAddress } from './kubelet.js';
 import type { LiveLayer } from './live.js';
 import type { Machine } from './machines.js';
 import { belongsTo, hasOwnCordon, hasSlotLabel, isCordoned, isJoining } from './node.js';
-import { isOnProbation, isUnverified, operationOf } from './operation.js';
+import { isSuspect, isUnverified } from './operation.js';
 import type { ProxyCredentials } from './proxy.js';
 import { derived } from './remember.js';
 import { compareVersions } from './versions.js';
@@ -99,7 +99,7 @@ export function hasLooseEnds(host: HostRecord, node: Node): boolean {
 /** Restarting its kubelet has not brought it back, which is how lost or expired credentials look. */
 export function needsBootstrap({ status }: HostRecord, node: Node | undefined): boolean {
   const { lastFailure, reason = '' } = status;
-  if (isOnProbation({ status }) || operationOf({ status }, 'RollingBack')) return false;
+  if (isSuspect({ status })) return false;
   const kubeletFailed = ['ServiceFailed', 'WaitingForKubelet', 'NodeNotReady'].includes(reason);
   return !isReady(node) && (lastFailure?.action === 'provision' || (lastFailure !== undefined && kubeletFailed));
 }

@@ -97,13 +97,15 @@ describe('a worker with room for two connections and one upload', function () {
   });
 
   it('has the next host plan again while the one before it is still out of service', async () => {
-    const since = Date.now();
-    const [switching] = await Promise.all([midSwitch(lab.hosts), patchFleet(lab, { rollout: { paused: false } })]);
-    const others = lab.hosts.filter((host) => host !== switching.host);
+    // Nobody is next until the first node has passed its probation.
+    const [first] = await Promise.all([midSwitch(lab.hosts), patchFleet(lab, { rollout: { paused: false } })]);
+    const rest = lab.hosts.filter((host) => host !== first.host);
+    const [switching] = await Promise.all([midSwitch(rest), first.goOn()]);
+    const [since, others] = [Date.now(), rest.filter((host) => host !== switching.host)];
     const contacted = () => others.filter((host) => eventsOf(host, 'exec', since).length > 0);
     await eventually('the next has been inspected', () => contacted().length > 0, 2.5 * MINUTES);
     const cordons = await Promise.all(others.map(async (host) => (await nodeOf(lab, host)).spec?.unschedulable));
-    assert.deepEqual([contacted().length, cordons], [1, [undefined, undefined, undefined]]);
+    assert.deepEqual([contacted().length, cordons], [1, [undefined, undefined]]);
 
     switching.goOn();
     await untilServing(lab, lab.hosts, RELEASES.next.kubernetes);

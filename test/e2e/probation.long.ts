@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { readdirSync, rmSync } from 'node:fs';
-import { Pods, Secrets, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
+import { Nodes, Pods, Secrets, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
 import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/defects.js';
-import { pull } from '../../lab/observe.js';
+import { pauseImage, pull } from '../../lab/observe.js';
 import { startRegistry } from '../../lab/registry.js';
 import {
   eventsOf,
@@ -42,6 +42,9 @@ describe('a change that is proved by use', function () {
   const lab = useLab({ hosts: [1, 2, 3].map(() => ({ containersInstalled: true })), probation: '10s' });
   const allOn = (version) => lab.hosts.map(() => version);
   const untilHalted = () => eventually('the rollout halts', async () => (await fleetStatus(lab)).halt, 2 * MINUTES);
+
+  const firstOut = (watch) =>
+    eventually('a node is out', () => lab.hosts.find(({ nodeName }) => nodeName === watch.verdict().outages[0]));
 
   /** Makes a change that must cost one node one time or twice, halt, and leave the fleet as it was. Gives the halt. */
   async function halts(change, undo) {
@@ -122,6 +125,38 @@ describe('a change that is proved by use', function () {
   it('fails a node that can no longer pull through its proxy', async () => {
     const message = await halts({ proxy: { httpsProxy: `http://${CLOSED_PORT}` } }, { proxy: null });
     assert.match(message, /can no longer pull registry\.k8s\.io\/pause.*proxyconnect/);
+  });
+
+  it('goes back at once when a setting that keeps a node from passing is taken back, although its mark is deleted', async () => {
+    const [registry, watch] = [await startRegistry(), await judge(lab)];
+    const hosts = [{ name: registry.host, ca: { pem: registry.ca } }];
+    await patchFleet(lab, { registries: { hosts, pauseImage: `${registry.host}/absent:1` } });
+    const host = await firstOut(watch);
+    await lab.kube.of(Nodes).patch(host.nodeName, { metadata: { annotations: { 'casement.dev/cordoned': null } } });
+    await eventually('it has the setting', () => pauseImage(host).endsWith('/absent:1'));
+    await eventually('it is checked', async () =>
+      /^(Waiting|Verifying)/.test((await recordOf(lab, host))?.status.reason ?? ''),
+    );
+    await patchFleet(lab, { registries: null });
+    await untilServing(lab, lab.hosts);
+    await untilIdle(lab);
+    await registry.stop();
+    assert.equal(pauseImage(host), 'registry.k8s.io/pause:3.10.2');
+    assert.deepEqual([watch.verdict().breaches, watch.verdict().outages], [[], [host.nodeName]]);
+  });
+
+  it('goes back unasked although the record was deleted on probation', async () => {
+    const watch = await judge(lab);
+    await patchFleet(lab, { release: next.name, rollout: { probation: null } });
+    const host = await firstOut(watch);
+    await untilReason(lab, host, 'OnProbation');
+    await lab.kube.of(WindowsHosts, 'casement').delete(host.address);
+    await untilReason(lab, host, 'OnProbation');
+    await patchFleet(lab, { release: current.name });
+    await untilServing(lab, lab.hosts, current.kubernetes);
+    await untilIdle(lab);
+    await patchFleet(lab, { rollout: { probation: '10s' } });
+    assert.deepEqual([watch.verdict().breaches, watch.verdict().outages], [[], [host.nodeName, host.nodeName]]);
   });
 
   it('gives a dead mirror to one host and takes it back, even while the rollout is paused', async () => {

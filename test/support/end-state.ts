@@ -41,11 +41,16 @@ function marksOf({ metadata: { labels, annotations }, spec }: Node) {
 const withoutLog = (message?: string) => message?.replace(/(?<=\.log ends: ).*/s, '');
 
 function withoutTimes({ spec, status }: HostRecord) {
-  const halt = status.halt && { ...status.halt, message: withoutLog(status.halt.message) };
   const message = withoutLog(status.message);
   const conditions = status.conditions?.map(({ type, status, reason }) => ({ type, status, reason }));
-  const own = { since: undefined, observedGeneration: undefined, previousTarget: !!status.previousTarget };
-  return { spec, status: { ...status, ...own, message, halt, conditions, lastFailure: status.lastFailure?.count } };
+  // Of two hosts that fail together, only the first keeps a copy of the halt.
+  const own = {
+    since: undefined,
+    halt: undefined,
+    observedGeneration: undefined,
+    previousTarget: !!status.previousTarget,
+  };
+  return { spec, status: { ...status, ...own, message, conditions, lastFailure: status.lastFailure?.count } };
 }
 
 export async function endState(lab: Lab, host: LabHost) {

@@ -66,6 +66,27 @@ describe('probation', () => {
     assert.deepEqual(failingProbation(view), [hosts[1]]);
   });
 
+  it('counts a node that has failed it and goes down before its rollback', () => {
+    const failed = upgraded(HOSTS[0], { operation: { type: 'RollingBack', cause: 'service kubelet stopped' } });
+    const hosts = [failed, ...HOSTS.slice(1)];
+    assert.deepEqual(failingProbation(rollout(hosts, { nodes: nodesOf(hosts) })), []);
+    assert.deepEqual(failingProbation(rollout(hosts, { nodes: nodesOf(hosts, 0) })), [failed]);
+  });
+
+  it('of the first node holds the others back while that node joins again, which any other join does not', () => {
+    const joining = { operation: { type: 'Joining' }, target: undefined };
+    const behind = (first) => waits(rollout([first, ...HOSTS.slice(1)], { nodes: nodesOf(HOSTS.slice(1)) })).slice(1);
+    assert.deepEqual(behind(upgraded(HOSTS[0], joining)), Array(3).fill('FirstHostFirst'));
+    assert.deepEqual(behind(upgraded(HOSTS[0], { ...joining, previousTarget: 'older' })), Array(3).fill(undefined));
+  });
+
+  it('is watched again after a cancellation, which still stops the way back', () => {
+    const lastFailure = { action: 'upgrade', reason: 'Cancelled', count: 1, inputs: '' };
+    const host = upgraded(HOSTS[0], { operation: PROBATION, lastFailure });
+    assert.equal(decide(host, rollout([host])).start, 'upgrade');
+    assert.equal(decide(host, snapshot([host], { goal: goal({}, SETTLED) })).start, undefined);
+  });
+
   it('of a cordoned node proves nothing, and that on an earlier target still holds the others back', () => {
     const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), ...HOSTS.slice(2)];
     const nodes = hosts.map((host, index) => nodeFor(host, { unschedulable: index === 0 }));

@@ -77,25 +77,35 @@ function outcomeOf(first: Inspection, { target, changes }: Plan, hasChanged: boo
   return hasChanged || changes.length > 0 ? 'repaired' : 'unchanged';
 }
 
+/** Gives whether any differed. */
+async function applyDueSettings(run: HostRun, { course, settings, isOnProbation }: Inspection): Promise<boolean> {
+  run.isRepair = course.purpose === 'repair' && !settings?.isNew && !isOnProbation;
+  if (settings) await applySettings(run, settings.changes);
+  return settings?.changes !== undefined;
+}
+
+/** False if the node is to advance next, or has not passed its probation. */
+async function staysOnCourse(run: HostRun, { thenAdvance }: Inspection['course'], { isOnProbation }: Applied) {
+  return !thenAdvance && (!isOnProbation || (await watchProbation(run)) === 'passed');
+}
+
 /** Brings a node that has joined as far towards its desired state as the rollout allows. */
 export async function converge(run: HostRun, first: Inspection): Promise<HostResult> {
   let hasChanged = false;
   for (let inspection = first, repairs = 0, plans = 0; ; inspection = await inspectNode(run)) {
-    const { course, settings } = inspection;
-    run.isRepair = course.purpose === 'repair' && !settings?.isNew && !inspection.isOnProbation;
-    if (settings) await applySettings(run, settings.changes);
-    hasChanged ||= settings?.changes !== undefined;
+    const { course } = inspection;
+    if (await applyDueSettings(run, inspection)) hasChanged = true;
     if (inspection.isOnProbation) {
       await watchProbation(run);
       continue;
     }
-    const { plan, isOnProbation } = (await follow(run, inspection, plans++)) ?? {};
-    if (!plan) continue;
-    if (course.purpose === 'rollback') throw rolledBack(course.cause ?? '', plan.target);
+    const applied = await follow(run, inspection, plans++);
+    if (!applied) continue;
+    const { plan } = applied;
+    if (course.purpose === 'rollback') throw rolledBack(course.cause, plan.target);
     hasChanged ||= plan.changes.length > 0;
     if (course.thenAdvance && ++repairs > MOST_REPAIRS) throw keepsDrifting(run);
-    if (course.thenAdvance || (isOnProbation && (await watchProbation(run)) === 'ended')) continue;
-    return finish(run, outcomeOf(first, plan, hasChanged), course, plan);
+    if (await staysOnCourse(run, course, applied)) return finish(run, outcomeOf(first, plan, hasChanged), course, plan);
   }
 }
 

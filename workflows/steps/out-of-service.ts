@@ -12,6 +12,8 @@ export interface Outage {
   permit: Permit;
   /** Those whose pods were ready on it before. */
   daemonSets: string[];
+  /** The cordon is not an operator's. */
+  isOwnCordon?: boolean;
 }
 
 type Waiting = Extract<SlotAnswer, { waiting: Notice }>;
@@ -67,7 +69,7 @@ export async function waitForSlot(run: HostRun, need: SlotNeed): Promise<Permit 
 
 /** Cordons the node, and waits until its pods have gone and its volumes are detached. `target` is what it is drained for. */
 export async function drain(run: HostRun, permit: Permit, target?: string): Promise<Outage> {
-  const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
+  const cordon = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
   const started = Date.now();
   let progress: DrainProgress = {};
   let wastedSince: number | undefined;
@@ -77,7 +79,7 @@ export async function drain(run: HostRun, permit: Permit, target?: string): Prom
     // Pods that are already on their way out are waited for: giving way then would only drain the node twice.
     const mayYield = reason === 'DrainBlocked' || progress.emptySince !== undefined;
     const report = await (mayYield ? run.yielding(evict) : evict());
-    if (report.state === 'drained') return { permit, daemonSets };
+    if (report.state === 'drained') return { permit, ...cordon };
     if (report.overdue) throw gaveUp(report.timeout, report.message);
     wastedSince = report.wastesSlot ? (wastedSince ?? Date.now()) : undefined;
     if (wastedSince !== undefined && Date.now() - wastedSince >= MOST_WASTED_MS)

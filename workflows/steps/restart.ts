@@ -82,7 +82,7 @@ interface Settling extends Outage {
 }
 
 /** Verifies a host that has restarted. Windows Update may restart it again at any point, and then this starts over. */
-export async function settle(run: HostRun, firstBoot: Boot, { permit, daemonSets, target, timeouts }: Settling) {
+export async function settle(run: HostRun, firstBoot: Boot, { permit, target, timeouts, ...outage }: Settling) {
   for (let boot = firstBoot, restarts = 0; restarts <= MOST_EXTRA_RESTARTS; restarts++) {
     const { bootTime } = boot;
     let fault: { error: unknown } | undefined;
@@ -90,7 +90,7 @@ export async function settle(run: HostRun, firstBoot: Boot, { permit, daemonSets
       const restart = await whileDrained(run, permit, () =>
         run.step('Verifying', 'Making sure that the services run').switchHost(permit, target),
       );
-      const expected = { kubernetesVersion: target.kubernetesVersion, daemonSets, bootTime, ...restart };
+      const expected = { kubernetesVersion: target.kubernetesVersion, ...outage, bootTime, ...restart };
       await waitUntilReady(run, expected, timeouts.readyMs);
     } catch (error) {
       if (isCancellation(error) || noticeOf(error).reason === 'DrainBlocked') throw error;

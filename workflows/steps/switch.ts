@@ -24,12 +24,13 @@ function rollbackFailed(cause: string, error: unknown): unknown {
 export async function switchOrReturn(run: HostRun, plan: Plan, inspection: Inspection, outage: Outage) {
   const { course, fallback, timeouts } = inspection;
 
-  async function switchTo(target: TargetSummary, verb: string): Promise<void> {
+  async function switchTo(target: TargetSummary, verb: string, advancingTo?: string): Promise<void> {
     const restart = await whileDrained(run, outage.permit, () =>
       run.step('Switching', `${verb} release ${target.release}`).switchHost(outage.permit, target),
     );
     const { kubernetesVersion, fingerprint } = target;
-    const expected = { kubernetesVersion, fingerprint, daemonSets: outage.daemonSets, ...restart };
+    const { daemonSets, isOwnCordon } = outage;
+    const expected = { kubernetesVersion, fingerprint, advancingTo, daemonSets, isOwnCordon, ...restart };
     await waitUntilReady(run, expected, timeouts.readyMs);
   }
 
@@ -56,7 +57,7 @@ export async function switchOrReturn(run: HostRun, plan: Plan, inspection: Inspe
   const mayBeFirst = course.purpose === 'advance' && plan.isUnproven;
   const hasPulls = mayBeFirst && (await run.step('Switching', 'Noting what the node can pull').notePulls());
   try {
-    await switchTo(plan.target, 'Switching to');
+    await switchTo(plan.target, 'Switching to', course.purpose === 'advance' ? course.target : undefined);
     if (hasPulls) await run.step('Verifying', 'Pulling images with probe pods').comparePulls();
     return await commit(run, plan.target, !isWayBack(inspection));
   } catch (error) {

@@ -13,7 +13,9 @@ async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: numbe
   let awaited: Notice | undefined = { reason: 'Verifying', message: 'Checking the Node' };
   for (let waited = 0; awaited && (waited === 0 || waited < timeoutMs);) {
     const [started, forMs] = [Date.now(), Math.min(sliceMs(waited), LONGEST_CHECK_MS, timeoutMs - waited)];
-    awaited = await run.step(awaited.reason, awaited.message).checkNode(expected, forMs);
+    // A node that is about to pass may finish.
+    const advancingTo = waited < LONGEST_CHECK_MS ? undefined : expected.advancingTo;
+    awaited = await run.step(awaited.reason, awaited.message).checkNode({ ...expected, advancingTo }, forMs);
     waited += Math.max(1, Math.min(Date.now() - started, forMs));
   }
   return awaited;
@@ -26,7 +28,8 @@ export async function waitUntilReady(run: HostRun, expected: Expectation, timeou
     const { reason, logs } = await run.step(awaited.reason, "Reading the services' logs").explainTimeout();
     throw failure({ reason, message: `${run.name} was not ready in time. ${awaited.message}. ${logs}` });
   }
-  if (expected.overlay !== 'toStart') await run.step('Verifying', 'Running a probe pod').probeNode();
+  if (expected.overlay !== 'toStart')
+    await run.step('Verifying', 'Running a probe pod').probeNode(expected.advancingTo);
 }
 
 /** Gives whether the node is on probation. */
@@ -34,5 +37,5 @@ export function commit(run: HostRun, target: TargetSummary, mayFallBack = true):
   return run.step('Committing', `Recording release ${target.release} as verified`).commitHost(target, mayFallBack);
 }
 
-export const rolledBack = (cause: string, { release }: TargetSummary) =>
-  failure({ reason: 'RolledBack', message: `${cause} The node is back on release ${release}.` });
+export const rolledBack = (cause: string | undefined, { release }: TargetSummary) =>
+  failure({ reason: 'RolledBack', message: `${cause ?? ''} The node is back on release ${release}.` });

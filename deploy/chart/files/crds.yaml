@@ -928,7 +928,7 @@ spec:
         - name: Phase
           jsonPath: .status.phase
           type: string
-        - name: Ready
+        - name: Converged
           jsonPath: .status.conditions[?(@.type=="Ready")].status
           type: string
         - name: Message
