@@ -22,13 +22,14 @@ import { derived } from './remember.js';
 /** The kubelet sets it, and Casement lists Nodes by it. */
 export const OS_LABEL = 'kubernetes.io/os';
 
-/** Version 1 has the user's name. Version 2 leaves it out, since many more may read a Node than a WindowsHost. */
+/** Many more may read a Node than a WindowsHost, so the copy has this for the user's name. No account can be called so. */
+const WITHHELD = '*';
+
 const CopySchema = z.object({
-  version: z.literal([1, 2]),
+  version: z.literal(1),
   name: z.string(),
-  spec: HostSpecSchema.partial({ username: true }),
+  spec: HostSpecSchema.transform(({ username, ...spec }) => ({ ...spec, ...(username !== WITHHELD && { username }) })),
 });
-const CopiedSpecSchema = HostSpecSchema.omit({ username: true });
 const AppliedSchema = z.object({ version: z.literal(1), labels: z.array(z.string()), taints: z.array(z.string()) });
 
 export interface NodePatch {
@@ -125,7 +126,11 @@ export function marksPatch(node: Node, host: HostRecord, settings: FleetSpec['no
   const labels = differing({ ...dropped, ...wantedLabels, [OS_LABEL]: 'windows' }, node.metadata.labels);
   const annotations = differing(
     {
-      [HOST_ANNOTATION]: JSON.stringify({ version: 2, name: host.name, spec: CopiedSpecSchema.parse(host.spec) }),
+      [HOST_ANNOTATION]: JSON.stringify({
+        version: 1,
+        name: host.name,
+        spec: HostSpecSchema.parse({ ...host.spec, username: WITHHELD }),
+      }),
       [APPLIED_ANNOTATION]: JSON.stringify(applied),
     },
     node.metadata.annotations,

@@ -13,9 +13,9 @@ import { checkFile } from '../../model/documents.js';
 import { sha256 } from '../../model/hash.js';
 import { parseInstances } from '../../model/instances.js';
 import { inMiB, LIMITS } from '../../model/limits.js';
-import { decide } from '../../model/reconcile.js';
 import { readObjects } from '../../model/yaml.js';
-import { goal, joinedHost, snapshot } from '../support/fixtures.js';
+import { statusOf } from '../../model/status.js';
+import { joinedHost, snapshot } from '../support/fixtures.js';
 
 const MIB = 2 ** 20;
 const many = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));
@@ -69,9 +69,9 @@ describe('limits', () => {
       function outcomeOf(length: number) {
         const data = Object.fromEntries(many(length, (index) => [`other-${index}`, 'username=a']));
         const instances = parseInstances({ data });
-        const status = snapshot([host], { instances }).fleet?.status ?? {};
-        const { start } = decide(host, snapshot([host], { instances, goal: goal({}, status), now: 1e12 }));
-        return { removes: start === 'deconfigure', used: instances.entries.length, message: status.message };
+        const view = snapshot([host], { instances });
+        const { message } = statusOf(view).condition;
+        return { removes: !!view.fleet?.status.removals?.length, used: instances.entries.length, message };
       }
       assert.ok(outcomeOf(LIMITS.hosts).removes);
       const { message, ...outcome } = outcomeOf(LIMITS.hosts + 1);
