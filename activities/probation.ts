@@ -17,6 +17,7 @@ import {
   serviceFault,
   type Probation,
 } from '../model/probation.js';
+import { isRebuilt } from '../model/records.js';
 import { isUpToDate } from '../model/situation.js';
 import { onHost } from './connect.js';
 import type { Engine } from './engine.js';
@@ -77,6 +78,7 @@ export function probationActivities(engine: Engine) {
     let servicesDueAt = 0;
     return async (): Promise<ProbationReport> => {
       const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleet()]);
+      if (isRebuilt(host)) return { state: 'superseded' };
       const node = await cluster.nodes.of(host);
       if (!node) throw noNode(host);
       const rollingBack = operationOf(host, 'RollingBack');

@@ -12,6 +12,7 @@ import { wantsReboot } from './node.js';
 import { isOnProbation, isUnverified, mayLackCredentials, operationOf } from './operation.js';
 import { failingProbation } from './probation.js';
 import type { Notice, Run, SlotNeed } from './progress.js';
+import { isRebuilt, lostRecords } from './records.js';
 import { derived } from './remember.js';
 import { wantsRemoval } from './removals.js';
 import { haltOf, isPastCanaries, isProvenOnNode, lastGoodOf, membersOf, rolloutOf, soakEnd } from './rollout.js';
@@ -132,6 +133,16 @@ function isTrying(host: HostRecord, goal: Goal, view: FleetView): boolean {
   );
 }
 
+/** A serving node whose record was lost may be on probation. That is known once its host has been inspected. */
+const inDoubt = derived(({ fleet, hosts, nodes }: FleetView): HostRecord[] => {
+  const names = new Set(hosts.map(({ status }) => status.nodeName));
+  const unrecorded = nodes.filter(({ metadata }) => !names.has(metadata.name));
+  const lost = fleet ? lostRecords(unrecorded, hosts, fleet.spec, () => '') : [];
+  return [...hosts, ...lost].filter(
+    (host) => isRebuilt(host) && !host.status.lastFailure && !host.spec.held && isReady(nodeOf(host, nodes)),
+  );
+});
+
 const failingOf = derived(failingProbation);
 
 /** The first node finishes its probation before a second starts, and none starts while one is failing its own. */
@@ -142,7 +153,7 @@ function probationObstacle(host: HostRecord, goal: Goal, view: FleetView): Notic
     return { reason: 'ProbationFailing', message: `Not Ready on probation: ${listSome(failing.map(displayName))}` };
   }
   if (isProvenOnNode(goal, view) || isOutOfService(host, nodeOf(host, view.nodes))) return undefined;
-  const first = view.hosts.find((one) => isOther(one) && isTrying(one, goal, view));
+  const first = view.hosts.find((one) => isOther(one) && isTrying(one, goal, view)) ?? inDoubt(view).find(isOther);
   return first && waitingFor(first);
 }
 

@@ -22,10 +22,15 @@ export function newRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
   return { name: recordNameFor(spec.address, hosts), spec, status };
 }
 
+const UNKNOWN = 'unknown';
+
+/** It has been rebuilt, and its host has not been inspected since. */
+export const isRebuilt = ({ status }: HostRecord) => status.target === UNKNOWN;
+
 /** The next inspection reads the real target from the host's manifest. */
 function statusFrom(node: Node): HostStatus {
   const operation = hasOwnCordon(node) ? ({ type: 'Verifying' } as const) : undefined;
-  return { nodeName: node.metadata.name, target: 'unknown', operation };
+  return { nodeName: node.metadata.name, target: UNKNOWN, operation };
 }
 
 /** A kubelet can write its own Node's annotations, so a copy never displaces a record or lets in a manual host. */

@@ -80,6 +80,16 @@ describe('probation', () => {
     assert.deepEqual(behind(upgraded(HOSTS[0], { ...joining, previousTarget: 'older' })), Array(3).fill(undefined));
   });
 
+  it('may be under way on a node whose record is lost, until its host is inspected or fails', () => {
+    const [first, ...rest] = HOSTS;
+    const last = (hosts) => waits(rollout(hosts, { nodes: nodesOf(HOSTS) })).at(-1);
+    const rebuilt = (more = {}) => upgraded(first, { target: 'unknown', previousTarget: undefined, ...more });
+    assert.deepEqual(
+      [rest, [rebuilt(), ...rest], [rebuilt({ lastFailure: { action: 'upgrade' } }), ...rest]].map(last),
+      ['FirstHostFirst', 'FirstHostFirst', undefined],
+    );
+  });
+
   it('is watched again after a cancellation, which still stops the way back', () => {
     const lastFailure = { action: 'upgrade', reason: 'Cancelled', count: 1, inputs: '' };
     const host = upgraded(HOSTS[0], { operation: PROBATION, lastFailure });
