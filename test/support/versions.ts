@@ -17,7 +17,7 @@ function prepare(root: string) {
   return { root, bin: join(root, 'bin', 'casement.js') };
 }
 
-/** Builds it from this clone's history, without checking its types. */
+/** Builds it from this clone's history, without checking its types. @kubernetes/client-node is installed only for it. */
 export async function buildReleasedVersion(root: string) {
   const [version, file] = [prepare(root), `${root}.tar`];
   const archived = await run('git', ['-C', PACKAGE_ROOT, 'archive', `--output=${file}`, RELEASED_COMMIT]);
