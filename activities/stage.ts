@@ -84,11 +84,12 @@ export function stageActivities(engine: Engine) {
         const { plan, isLiveAdvance } = planOf(target, changes, host, stored?.committed ?? null);
         if (needsDrain(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, goal);
         const view = await cluster.view('recent');
-        const waits = isLiveAdvance && !step.byHand && turnObstacle(host, view.goal ?? goal, view);
+        const wanted = view.goal ?? goal;
+        const waits = isLiveAdvance && !step.byHand && turnObstacle(host, wanted, view);
         return {
           ...plan,
           fleetTarget: targetOfFleet(goal),
-          isUnproven: !isProvenOnNode(view.goal ?? goal, view),
+          isUnproven: !isProvenOnNode(wanted, view),
           ...(isLiveAdvance && { liveAdvance: waits ? 'later' : 'now' }),
         };
       }),

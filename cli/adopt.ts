@@ -1,13 +1,6 @@
 import { Command } from 'commander';
 import type { Adoption } from '../activities/adopt-survey.js';
-import {
-  usingCluster,
-  usingEngine,
-  withOutput,
-  withTemporal,
-  type EngineFlags,
-  type OutputFlags,
-} from './options.js';
+import { usingCluster, usingEngine, withOutput, withTemporal, type EngineFlags, type OutputFlags } from './options.js';
 import { printJson } from './output.js';
 
 /** One node after another. */

@@ -165,11 +165,18 @@ function advanceObstacle({ options }: Need, host: HostRecord, goal: Goal, view: 
   return canary ?? probationObstacle(host, goal, view);
 }
 
+/** The first node of a rollout is the likeliest to fail its probation, and would then be out beside this one. */
+function firstProbationObstacle({ options }: Need, host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
+  if (options.ignoreCanary || isProvenOnNode(goal, view)) return undefined;
+  const first = view.hosts.find((one) => one.name !== host.name && isOnProbation(one) && !one.status.lastFailure);
+  return first && waitingFor(first);
+}
+
 function rolloutObstacle(need: Need, host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
   const isAdvance = need.purpose === 'advance';
   const isMended = isAdvance && wantsLastGood(goal) && !isReady(nodeOf(host, view.nodes));
   const health = need.options.ignoreUnhealthy || isMended ? undefined : healthObstacle(goal, view, host);
-  return (isAdvance ? advanceObstacle(need, host, goal, view) : undefined) ?? health;
+  return (isAdvance ? advanceObstacle : firstProbationObstacle)(need, host, goal, view) ?? health;
 }
 
 /** What a host waits for before it goes to a target that costs it no drain. */

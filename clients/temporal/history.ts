@@ -29,8 +29,3 @@ export async function beginningOf(client: Client, execution: RunId): Promise<Beg
   } while (nextPageToken.length > 0);
   return beginning;
 }
-
-export async function isCancelRequested(client: Client, { workflowId, runId }: RunId): Promise<boolean> {
-  const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
-  return !!events?.some((event) => event.workflowExecutionCancelRequestedEventAttributes);
-}

@@ -142,8 +142,9 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
     await patchFleet(lab, { release: await addRelease(lab, late), rollout: { probation: '5m' } });
     assert.deepEqual(await onBoth('upgrade', TOGETHER), ['RolledBack', 'RolledBack']);
     await stop();
-    await patchFleet(lab, { rollout: { probation: '1s' } });
     await assertServingAlike(RELEASES.current, 1);
+    await patchFleet(lab, { release: RELEASES.current.name, rollout: { probation: '1s' } });
+    for (const host of lab.hosts) await untilReason(lab, host, 'Serving');
   });
 
   it('upgrades both alike, the disturbed one past a halt, which that lifts', async () => {

@@ -76,7 +76,7 @@ describe('limits', () => {
       assert.ok(outcomeOf(LIMITS.hosts).removes);
       const { message, ...outcome } = outcomeOf(LIMITS.hosts + 1);
       assert.deepEqual(outcome, { removes: false, used: 0 });
-      assert.match(message ?? '', /lists 5001 hosts, and the limit is 5000/);
+      assert.match(message, /lists 5001 hosts, and the limit is 5000/);
     });
 
     it("keep a long entry's message short", () => {

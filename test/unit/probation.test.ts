@@ -66,6 +66,14 @@ describe('probation', () => {
     assert.deepEqual(failingProbation(view), [hosts[1]]);
   });
 
+  it('of the first node, and of no later one, also holds back restarts and replacements', () => {
+    const [first, second, ...rest] = HOSTS;
+    for (const purpose of ['reboot', 'replace']) {
+      assert.equal(waits(rollout([onProbation(first), second, ...rest]), purpose).at(-1), 'FirstHostFirst');
+      assert.equal(waits(rollout([upgraded(first), onProbation(second), ...rest]), purpose).at(-1), undefined);
+    }
+  });
+
   it('counts a node that has failed it and goes down before its rollback', () => {
     const failed = upgraded(HOSTS[0], { operation: { type: 'RollingBack', cause: 'service kubelet stopped' } });
     const hosts = [failed, ...HOSTS.slice(1)];
