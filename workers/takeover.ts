@@ -4,7 +4,7 @@ import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { PoolRecords } from '../clients/pools/records.js';
-import { beginningOf, type Beginning } from '../clients/temporal/history.js';
+import { beginningOf, isCancelRequested, type Beginning } from '../clients/temporal/history.js';
 import { pollersOf } from '../clients/temporal/pollers.js';
 import { failedOnEarlierVersion, restart } from '../clients/temporal/restart.js';
 import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
@@ -33,9 +33,6 @@ function kindOf({ type, parentExecution }: Pick<WorkflowExecutionInfo, 'type' | 
   if (type === 'clusterMutex') return 'mutex';
   return parentExecution?.workflowId?.endsWith('/reconcile') ? 'child' : 'byHand';
 }
-
-/** The history would not show a request that came while a dead worker had a task. */
-const isCancelRequested = ({ raw }: WorkflowExecutionDescription) => !!raw.workflowExtendedInfo?.cancelRequested;
 
 export class RunTakeover {
   /** The runs that this build has begun or replaced. They need no second look. */
@@ -130,10 +127,10 @@ export class RunTakeover {
   }
 
   private async replace(run: WorkflowExecutionDescription, beginning: Beginning, begun: OpenRun): Promise<Takeover> {
-    const { workflowId } = run;
+    const { workflowId, runId } = run;
     const pools = await new PoolRecords(this.cluster.kube, this.cluster.namespace).list();
     const pool = pools.find(({ record }) => record.run?.workflowId === workflowId);
-    const isCancelled = !!run.memo?.[CANCELLED_MEMO] || isCancelRequested(run);
+    const isCancelled = !!run.memo?.[CANCELLED_MEMO] || (await isCancelRequested(this.client, { workflowId, runId }));
     const hasHost =
       isCancelled && (await this.cluster.hosts.list()).some(({ status }) => status.workflow?.id === workflowId);
     const takeover = takeoverOf({ ...begun, isCancelled, hasHost, drivesPool: !!pool?.record.run?.drives }, this.self);

@@ -29,3 +29,11 @@ export async function beginningOf(client: Client, execution: RunId): Promise<Beg
   } while (nextPageToken.length > 0);
   return beginning;
 }
+
+export async function isCancelRequested(client: Client, { workflowId, runId }: RunId): Promise<boolean> {
+  const handle = client.workflow.getHandle(workflowId, runId);
+  // The history does not yet show a request that came while a dead worker had a task. Older servers have only that.
+  if ((await handle.describe()).raw.workflowExtendedInfo?.cancelRequested) return true;
+  const { events } = await handle.fetchHistory();
+  return !!events?.some((event) => event.workflowExecutionCancelRequestedEventAttributes);
+}
