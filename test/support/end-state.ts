@@ -57,9 +57,9 @@ export async function endState(lab: Lab, host: LabHost) {
   const [node, record] = await Promise.all([findNode(lab, host), recordOf(lab, host)]);
   const { spec, status } = record ?? {};
   // A forced removal forgets the ID, and leaves the manifest.
-  const ID =
-    spec?.id ?? (onDrive(host, PATHS.manifest) ? JSON.parse(readDrive(host, PATHS.manifest)).hostId : undefined);
-  const own = { ADDRESS: host.address, NAME: host.nodeName, ID, KEY: spec?.hostKey, TARGET: status?.target };
+  const { hostId, staged } = onDrive(host, PATHS.manifest) ? JSON.parse(readDrive(host, PATHS.manifest)) : {};
+  const [ID, TARGET] = [spec?.id ?? hostId, status?.target ?? staged?.fingerprint];
+  const own = { ADDRESS: host.address, NAME: host.nodeName, ID, KEY: spec?.hostKey, TARGET };
   const anonymous = (text: string) =>
     Object.entries(own).reduce(
       (rest, [label, value]) => (value ? rest.replaceAll(value, label) : rest),
