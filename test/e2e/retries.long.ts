@@ -41,6 +41,7 @@ import { startStumblingWorker } from '../support/stumbling-worker.js';
 
 const NOT_REPEATED = {
   'concern no one host': ['reviewFleet', 'checkAsWorker'],
+  'only read, and only when a Ready node is removed without cleaning': ['confirmDrained'],
   'run only on OpenShift': [
     'startOverlay',
     'pauseRollout',
