@@ -53,11 +53,14 @@ function withoutTimes({ spec, status }: HostRecord) {
   return { spec, status: { ...status, ...own, message, conditions, lastFailure: status.lastFailure?.count } };
 }
 
+const manifestOf = (host: LabHost) =>
+  onDrive(host, PATHS.manifest) ? JSON.parse(readDrive(host, PATHS.manifest)) : {};
+
 export async function endState(lab: Lab, host: LabHost) {
   const [node, record] = await Promise.all([findNode(lab, host), recordOf(lab, host)]);
   const { spec, status } = record ?? {};
   // A forced removal forgets the ID, and leaves the manifest.
-  const { hostId, staged } = onDrive(host, PATHS.manifest) ? JSON.parse(readDrive(host, PATHS.manifest)) : {};
+  const { hostId, staged } = manifestOf(host);
   const [ID, TARGET] = [spec?.id ?? hostId, status?.target ?? staged?.fingerprint];
   const own = { ADDRESS: host.address, NAME: host.nodeName, ID, KEY: spec?.hostKey, TARGET };
   const anonymous = (text: string) =>
