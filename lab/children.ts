@@ -6,6 +6,7 @@ import { LabError } from './errors.js';
 
 const START_TIMEOUT_MS = 120_000;
 const STOP_TIMEOUT_MS = 20_000;
+const CHECK_TIMEOUT_MS = 15_000;
 const POLL_MS = 100;
 
 export interface Child {
@@ -65,7 +66,9 @@ export class Children {
   /** Polls until the check passes. A check that throws has not passed yet. */
   async untilReady(child: Child, check: () => boolean | Promise<boolean>): Promise<void> {
     const deadline = Date.now() + START_TIMEOUT_MS;
-    const passes = async () => check();
+    const once = async () => check();
+    // A request to a server that is starting may never be answered.
+    const passes = () => Promise.race([once(), sleep(CHECK_TIMEOUT_MS, false, { ref: false })]);
     while (!(await passes().catch(() => false))) {
       this.signal.throwIfAborted();
       if (!child.running()) throw startFailure(child, 'ended before it was ready');
