@@ -24,6 +24,8 @@ const IN_DOUBT: Notice = {
   message: 'Its Node has only just turned NotReady. Waiting to see whether it is down, and so needs no slot',
 };
 
+type Outlook = ReturnType<typeof outlookOf>;
+
 export type SlotAnswer =
   | { permit: Permit }
   | { waiting: Notice; isDown: boolean; headStartMs?: number; patience?: { timeout: string; ms: number } }
@@ -104,8 +106,7 @@ export function slotActivities(engine: Engine) {
   }
 
   /** A node that cannot be drained says so even while it waits for the canaries, so that it is not made one. */
-  async function findBlock(request: Run & SlotNeed, host: HostRecord, view: FleetView) {
-    const { isDown, obstacle } = outlookOf(request, host, view);
+  async function findBlock(request: Run & SlotNeed, host: HostRecord, view: FleetView, { isDown, obstacle }: Outlook) {
     if (isDown || (obstacle && obstacle.reason !== 'CanaryFirst')) return undefined;
     const found = await obstacleToDrain(cluster, request, host, view);
     if (!found) return undefined;
@@ -113,10 +114,15 @@ export function slotActivities(engine: Engine) {
     return { notice, patience: patienceOf(request, found) };
   }
 
-  async function takeOrQueue(request: Run & SlotNeed, host: HostRecord, view: FleetView): Promise<SlotAnswer> {
-    const { isDown, obstacle: gate, seen } = outlookOf(request, host, view);
+  async function takeOrQueue(
+    request: Run & SlotNeed,
+    host: HostRecord,
+    view: FleetView,
+    outlook: Outlook,
+  ): Promise<SlotAnswer> {
+    const { isDown, obstacle: gate, seen } = outlook;
     if (!gate && isInDoubt(request, host, view)) return { waiting: IN_DOUBT, isDown };
-    const block = await findBlock(request, host, view);
+    const block = await findBlock(request, host, view, outlook);
     const obstacle = block?.notice ?? gate;
     const permit = await permitFor(host, view.slotHolders.includes(host.name), isDown, obstacle);
     if (permit) return { permit };
@@ -137,11 +143,12 @@ export function slotActivities(engine: Engine) {
     requestSlot: claimed(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
       const view = await cluster.viewOf(host);
       const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
-      const { hasNode, outdated, settingsDue, withdrawn } = outlookOf(request, host, view);
+      const outlook = outlookOf(request, host, view);
+      const { hasNode, outdated, settingsDue, withdrawn } = outlook;
       if (withdrawn) throw withdrawal();
       if (!hasNode && !['join', 'vacate', 'replace'].includes(need.purpose)) throw noNode(host);
       if (settingsDue) return { settingsDue };
-      return outdated ? { outdated } : takeOrQueue(request, host, view);
+      return outdated ? { outdated } : takeOrQueue(request, host, view, outlook);
     }),
   };
 }
