@@ -92,9 +92,9 @@ export function replacementActivities(engine: Engine) {
       });
     }),
 
-    finishReplacement: claimed(engine, async ({ host }) => {
-      await cluster.hosts.updateStatus(host.name, { operation: undefined });
-      await returnToService(engine, { ...host, spec: { ...host.spec, held: undefined } });
-    }),
+    /** Releases the slot. The operation stays, so that the reconciler does not delete the record before the run ends. */
+    finishReplacement: claimed(engine, ({ host }) =>
+      returnToService(engine, { ...host, spec: { ...host.spec, held: undefined } }),
+    ),
   };
 }

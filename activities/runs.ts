@@ -19,7 +19,7 @@ import { failureAtStart, statusAfterRun } from '../model/run-status.js';
 import { inputsOf, type Situation } from '../model/situation.js';
 import type { Engine } from './engine.js';
 import { withdrawReadiness } from './publish-status.js';
-import { syncRecords } from './records.js';
+import { syncRecords, unlessDeleted } from './records.js';
 import { returnToService } from './return-to-service.js';
 import { activity, attempt, cancellation, claimed, currentRun, workflowOf } from './wrap.js';
 
@@ -181,7 +181,8 @@ export function runActivities(engine: Engine) {
       if (!holder && inputs === '') await recordRefusedClaim(cluster, run, ending).catch(() => undefined);
       if (holder?.runId !== runId) return;
       const host = await cluster.hosts.find(run.host);
-      if (host) await recordEnding(host, run, ending, inputs);
+      // The reconciler deletes the record of a Machine that has gone, whether or not a run is ending.
+      if (host) await unlessDeleted(recordEnding(host, run, ending, inputs));
       await cluster.claims.release(run.host, runId);
     }),
   };

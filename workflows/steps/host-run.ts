@@ -150,7 +150,10 @@ export class HostRun {
   }
 
   private async end(ending: Ending, summary: string): Promise<void> {
-    await CancellationScope.nonCancellable(() => activities(summary, 'endless').endRun(this.run, ending, this.inputs));
+    const endRun = () => activities(summary, 'endless').endRun(this.run, ending, this.inputs);
+    await CancellationScope.nonCancellable(endRun).catch((error: unknown) => {
+      throw failure(noticeOf(error));
+    });
     this.progress.show('failure' in ending ? ending.failure.message : ending.result.message);
   }
 }
