@@ -36,7 +36,7 @@ export default defineConfig(
     [
       { regex: '^(\\.\\./)+activities/', allowTypeImports: true, message: 'Import only the types of activities.' },
       {
-        regex: '^zod|^(\\.\\./)+model/(?!(lanes|names|pacing|progress|reasons|pools/names)\\.js$)',
+        regex: '^zod|^(\\.\\./)+model/(?!contract/)',
         allowTypeImports: true,
         message: 'Import only types from here, so that zod stays out of the workflow bundle.',
       },
@@ -51,7 +51,7 @@ export default defineConfig(
     ['model', 'clients'],
     [
       {
-        regex: '^(\\.\\./)+(clients/(?!kube/)|model/(?!kube-objects\\.js$))',
+        regex: '^(\\.\\./)+(clients/(?!kube/)|model/(?!kubernetes/objects\\.js$))',
         message: 'The lab never imports the logic that it checks.',
       },
     ],

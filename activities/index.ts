@@ -1,24 +1,24 @@
-import { adoptionActivities } from './adopt.js';
-import { hostActivities } from './change-host.js';
-import { checkActivities } from './check-worker.js';
-import { commitActivities } from './commit.js';
-import { cordonActivities } from './cordon.js';
-import { drainActivities } from './drain.js';
-import type { Engine } from './engine.js';
-import { fleetActivities } from './fleet.js';
-import { grantActivities } from './grant.js';
-import { haltActivities } from './halt.js';
-import { identityActivities } from './identify.js';
-import { liveSettingsActivities } from './live-settings.js';
-import { probationActivities } from './probation.js';
-import { probeActivities } from './probe.js';
-import { removalActivities } from './remove.js';
-import { replacementActivities } from './replace.js';
-import { restartActivities } from './restart.js';
-import { runActivities } from './runs.js';
-import { slotActivities } from './slots.js';
-import { stageActivities } from './stage.js';
-import { verifyActivities } from './verify.js';
+import { drainActivities } from './drain/drain.js';
+import { checkActivities } from './fleet/check-worker.js';
+import { fleetActivities } from './fleet/reconcile.js';
+import { hostActivities } from './host/apply.js';
+import { commitActivities } from './host/commit.js';
+import { identityActivities } from './host/identify.js';
+import { liveSettingsActivities } from './host/live-settings.js';
+import { removalActivities } from './host/remove.js';
+import { restartActivities } from './host/restart.js';
+import { stageActivities } from './host/stage.js';
+import { grantActivities } from './locking/grant.js';
+import { slotActivities } from './locking/slots.js';
+import { cordonActivities } from './node/cordon.js';
+import { adoptionActivities } from './openshift/adopt.js';
+import { replacementActivities } from './openshift/replace.js';
+import { haltActivities } from './rollout/halt.js';
+import type { Engine } from './shared/engine.js';
+import { runActivities } from './shared/runs.js';
+import { probationActivities } from './verification/probation.js';
+import { probeActivities } from './verification/probe.js';
+import { verifyActivities } from './verification/verify.js';
 
 export function createActivities(engine: Engine) {
   return {

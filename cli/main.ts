@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { CasementError, messageOf } from '../model/errors.js';
+import { CasementError, messageOf } from '../model/util/errors.js';
 import { buildProgram } from './program.js';
 
 const FAILED = 1;

@@ -1,24 +1,24 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import { adoptCommand } from './adopt.js';
-import { checkCommand } from './check.js';
-import { addExamples } from './examples.js';
-import { hostCommands } from './host-run.js';
-import { hostSetupCommand } from './host-setup.js';
-import { labCommand } from './lab.js';
-import { logsCommand } from './logs.js';
-import { planCommand } from './plan.js';
-import { withManagement } from './pool-options.js';
-import { poolCommand } from './pool.js';
-import { releaseCommand } from './release.js';
-import { repinCommand } from './repin.js';
-import { rolloutCommand } from './rollout.js';
-import { selftestCommand } from './selftest.js';
-import { statusCommand } from './status.js';
-import { supportBundleCommand } from './support-bundle.js';
-import { uiCommand } from './ui.js';
-import { validateCommand } from './validate.js';
-import { bridgeCommand, workerCommand } from './worker.js';
+import { adoptCommand } from './commands/adopt.js';
+import { checkCommand } from './commands/check.js';
+import { hostSetupCommand } from './commands/host-setup.js';
+import { hostCommands } from './commands/host.js';
+import { labCommand } from './commands/lab.js';
+import { logsCommand } from './commands/logs.js';
+import { planCommand } from './commands/plan.js';
+import { poolCommand } from './commands/pool/index.js';
+import { withManagement } from './commands/pool/options.js';
+import { releaseCommand } from './commands/release/index.js';
+import { repinCommand } from './commands/repin.js';
+import { rolloutCommand } from './commands/rollout/index.js';
+import { selftestCommand } from './commands/selftest.js';
+import { statusCommand } from './commands/status/index.js';
+import { supportBundleCommand } from './commands/support-bundle.js';
+import { uiCommand } from './commands/ui.js';
+import { validateCommand } from './commands/validate.js';
+import { bridgeCommand, workerCommand } from './commands/worker.js';
+import { addExamples } from './shared/examples.js';
 
 /** From `dist/` it is one folder further up. */
 const PACKAGE =

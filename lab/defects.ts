@@ -3,7 +3,7 @@
 import { rmSync } from 'node:fs';
 import type { Kube } from '../clients/kube/client.js';
 import { Nodes } from '../clients/kube/resources.js';
-import type { Node } from '../model/kube-objects.js';
+import type { Node } from '../model/kubernetes/objects.js';
 import { follow } from './follow.js';
 import type { LabHost } from './hosts.js';
 import { isServing } from './judge.js';

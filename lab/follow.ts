@@ -2,7 +2,7 @@
 
 import { createInterface } from 'node:readline';
 import type { Collection, Selector } from '../clients/kube/client.js';
-import type { KubeObject } from '../model/kube-objects.js';
+import type { KubeObject } from '../model/kubernetes/objects.js';
 import { pause } from './waiting.js';
 
 const RECONNECT_MS = 200;

@@ -2,7 +2,7 @@
 
 import type { Kube } from '../clients/kube/client.js';
 import { Nodes, Pods } from '../clients/kube/resources.js';
-import { isReady, type Node, type Pod } from '../model/kube-objects.js';
+import { isReady, type Node, type Pod } from '../model/kubernetes/objects.js';
 import { follow } from './follow.js';
 import { poolKinds, UNINITIALIZED_TAINT, type ApiVersion } from './pools/kinds.js';
 import type { MachineDeployment } from './pools/objects.js';

@@ -1,6 +1,6 @@
 import type { Kube } from '../clients/kube/client.js';
 import { Pods } from '../clients/kube/resources.js';
-import { isReady, type Pod } from '../model/kube-objects.js';
+import { isReady, type Pod } from '../model/kubernetes/objects.js';
 import { apply, namespace as namespaceObject } from './cluster/apply.js';
 import type { Budget } from './judge.js';
 import { IMAGES } from './programs/images.js';

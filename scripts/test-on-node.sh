@@ -14,4 +14,4 @@ trap 'rm -rf "$scratch"' EXIT
 
 export PATH=$scratch/node/bin:$PATH
 node --version | grep "^v$major\."
-node node_modules/mocha/bin/mocha.js 'test/unit/!(lab-*).test.ts'
+node node_modules/mocha/bin/mocha.js 'test/unit/**/*.test.ts'

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { stringify } from 'yaml';
-import { customResourceDefinitions } from '../model/crds.js';
+import { customResourceDefinitions } from '../model/api/crds.js';
 
 const documents = customResourceDefinitions().map((definition) => stringify(definition, { lineWidth: 0 }));
 const header = '# Generated from the schemas in model/ by `npm run crds`.\n';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { fingerprint, sha256 } from '../model/hash.js';
+import { fingerprint, sha256 } from '../model/util/hash.js';
 
 export interface Build {
   /** Changes with any change to the code of a workflow or an activity. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
-import { CasementError, messageOf } from '../model/errors.js';
+import { CasementError, messageOf } from '../model/util/errors.js';
 import type { Metrics } from './metrics.js';
 
 export interface Listen {

@@ -6,8 +6,8 @@ import type { Cluster } from '../clients/cluster/cluster.js';
 import { Registration, type Holder } from '../clients/cluster/registration.js';
 import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { workersOf } from '../clients/temporal/pollers.js';
-import { CasementError, hasReason, messageOf } from '../model/errors.js';
-import type { WorkerId } from '../model/worker-id.js';
+import { CasementError, hasReason, messageOf } from '../model/util/errors.js';
+import type { WorkerId } from '../model/workers/worker-id.js';
 import { RunTakeover } from './takeover.js';
 
 const CHECK_MS = 5000;

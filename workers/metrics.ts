@@ -2,9 +2,9 @@
 
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { displayName, PhaseSchema } from '../model/host.js';
-import { slotLimitOf, type FleetView } from '../model/situation.js';
-import { statusOf } from '../model/status.js';
+import { displayName, PhaseSchema } from '../model/api/host.js';
+import { slotLimitOf, type FleetView } from '../model/reconcile/fleet-config.js';
+import { statusOf } from '../model/status/status.js';
 
 const STEP_SECONDS = [0.1, 0.5, 2, 5, 15, 60, 300, 1800];
 

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { isRecord } from '../model/json.js';
+import { isRecord } from '../model/util/json.js';
 import type { Metrics } from './metrics.js';
 
 type Activity = (...args: never[]) => Promise<unknown>;

@@ -5,9 +5,9 @@ import { watch } from '../clients/kube/watch.js';
 import { discardFile, staleFiles } from '../clients/pools/files.js';
 import type { Pools } from '../clients/pools/pools.js';
 import type { PoolRuns } from '../clients/pools/runs.js';
-import { messageOf } from '../model/errors.js';
-import { POOLS_CONFIG_MAP } from '../model/pools/names.js';
+import { POOLS_CONFIG_MAP } from '../model/contract/pools.js';
 import { isUnsettled } from '../model/pools/record.js';
+import { messageOf } from '../model/util/errors.js';
 
 const CHECK_MS = 3000;
 const SWEEP_MS = 10 * 60_000;

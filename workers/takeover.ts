@@ -8,7 +8,6 @@ import { beginningOf, isCancelRequested, type Beginning } from '../clients/tempo
 import { pollersOf } from '../clients/temporal/pollers.js';
 import { failedOnEarlierVersion, restart } from '../clients/temporal/restart.js';
 import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
-import { atMostAtOnce } from '../model/at-once.js';
 import {
   CANCELLED_MEMO,
   HEARTBEAT_TIMEOUT_MS,
@@ -16,10 +15,11 @@ import {
   reconcilerId,
   RESTART_MEMO,
   taskQueueOf,
-} from '../model/names.js';
-import { POOL_WORKFLOWS } from '../model/pools/names.js';
-import { takeoverOf, type OpenRun, type Takeover } from '../model/takeover.js';
-import { clusterIn, parseIdentity, type WorkerId } from '../model/worker-id.js';
+} from '../model/contract/names.js';
+import { POOL_WORKFLOWS } from '../model/contract/pools.js';
+import { atMostAtOnce } from '../model/util/at-once.js';
+import { takeoverOf, type OpenRun, type Takeover } from '../model/workers/takeover.js';
+import { clusterIn, parseIdentity, type WorkerId } from '../model/workers/worker-id.js';
 
 const RUNS_AT_ONCE = 10;
 const ANSWER_MS = 20_000;

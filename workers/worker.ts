@@ -14,14 +14,14 @@ import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { temporalOptions, type TemporalFlags } from '../clients/temporal/connection.js';
 import { Runs } from '../clients/temporal/runs.js';
 import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
-import { LANE_WIDTHS } from '../model/lanes.js';
-import { taskQueueOf } from '../model/names.js';
+import { taskQueueOf } from '../model/contract/names.js';
+import { LANE_WIDTHS } from '../model/contract/task-queues.js';
 import { readBuild } from './build.js';
-import { createWorkers, runUntil } from './lanes.js';
 import { Leadership } from './leadership.js';
 import type { Metrics } from './metrics.js';
 import { observed } from './observed.js';
 import { keepPools } from './pool-keeper.js';
+import { createWorkers, runUntil } from './task-queues.js';
 
 export interface WorkerSetup {
   cluster: Cluster;

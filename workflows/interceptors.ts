@@ -6,9 +6,9 @@ import {
   workflowInfo,
   type WorkflowInterceptorsFactory,
 } from '@temporalio/workflow';
-import type { Admission } from '../model/lanes.js';
-import { CANCELLED_MEMO } from '../model/names.js';
-import { workerId } from './steps/worker-id.js';
+import { CANCELLED_MEMO } from '../model/contract/names.js';
+import type { Admission } from '../model/contract/task-queues.js';
+import { workerId } from './shared/worker-id.js';
 
 const { admitRun } = proxyLocalActivities<Admission>({
   summary: 'Check the cluster and the version',

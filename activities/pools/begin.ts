@@ -2,13 +2,13 @@
 
 import { discardFile, readStagedFile } from '../../clients/pools/files.js';
 import { readReport } from '../../clients/pools/report.js';
-import { CasementError } from '../../model/errors.js';
+import type { PoolAction, PoolRef } from '../../model/contract/pools.js';
 import { readPoolFile } from '../../model/pools/file.js';
 import { parsePoolInput, parsePoolRef } from '../../model/pools/inputs.js';
-import type { PoolAction, PoolRef } from '../../model/pools/names.js';
 import { needsRepointing } from '../../model/pools/pool.js';
 import { OptionsSchema, withOptions, type Operation } from '../../model/pools/record.js';
-import { activity } from '../wrap.js';
+import { CasementError } from '../../model/util/errors.js';
+import { activity } from '../shared/wrap.js';
 import { Change } from './change.js';
 import { forbidden, onPool, type PoolEngine } from './engine.js';
 import { planApply } from './plan-apply.js';

@@ -3,8 +3,8 @@
 import { isSameJson } from '../../clients/cluster/update.js';
 import type { Write } from '../../clients/pools/management.js';
 import type { Pools } from '../../clients/pools/pools.js';
-import { CasementError, hasReason } from '../../model/errors.js';
-import { fingerprint } from '../../model/hash.js';
+import type { PoolRef } from '../../model/contract/pools.js';
+import type { Notice } from '../../model/contract/progress.js';
 import { comparableSpec } from '../../model/pools/bootstrap.js';
 import { describeRevision, isSameRevision } from '../../model/pools/cluster-api.js';
 import type { Manifest } from '../../model/pools/fields.js';
@@ -13,15 +13,15 @@ import { diskWarning } from '../../model/pools/hcs/changes.js';
 import { clashesWithConfigPool, clashesWithNode, mergeEntries } from '../../model/pools/hcs/entries.js';
 import { withoutPassword } from '../../model/pools/hcs/passwords.js';
 import { configPoolFaults, type Entry } from '../../model/pools/hcs/rules.js';
-import type { PoolRef } from '../../model/pools/names.js';
 import { livingOf, needsRepointing, outdatedOf, type Member, type Pool } from '../../model/pools/pool.js';
 import { autoscalerWarnings, downgradeOf, pauseOf, refusalOf } from '../../model/pools/preflight.js';
 import type { Operation } from '../../model/pools/record.js';
 import { ownBoundsOf, type Bounds } from '../../model/pools/strategy.js';
 import { replacementFaultsOf, shortagesOf, type Supply } from '../../model/pools/supply.js';
 import { surgeShortageOf } from '../../model/pools/surge.js';
-import type { Notice } from '../../model/progress.js';
-import { listSome } from '../../model/text.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { fingerprint } from '../../model/util/hash.js';
+import { listSome } from '../../model/util/text.js';
 
 const COPY_SUFFIX = /-[0-9a-f]{8}$/;
 /** So that a copy's name fits in a label. */

@@ -2,13 +2,13 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunState } from '../../clients/pools/runs.js';
-import { messageOf } from '../../model/errors.js';
-import { HEARTBEAT_TIMEOUT_MS } from '../../model/names.js';
+import { HEARTBEAT_TIMEOUT_MS } from '../../model/contract/names.js';
+import type { PoolAction, PoolRef } from '../../model/contract/pools.js';
+import type { Notice } from '../../model/contract/progress.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
-import type { PoolAction, PoolRef } from '../../model/pools/names.js';
 import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
-import type { Notice } from '../../model/progress.js';
-import { activity, cancellation, currentRun } from '../wrap.js';
+import { messageOf } from '../../model/util/errors.js';
+import { activity, cancellation, currentRun } from '../shared/wrap.js';
 import { claimOn, forbidden, isOwn, type PoolEngine } from './engine.js';
 import { leaveQueue, settleTurn } from './settle.js';
 

@@ -1,6 +1,6 @@
 import type { Pools } from '../../clients/pools/pools.js';
+import type { Move, PoolRef } from '../../model/contract/pools.js';
 import { nextMove } from '../../model/pools/moves.js';
-import type { Move, PoolRef } from '../../model/pools/names.js';
 import type { Member, Pool } from '../../model/pools/pool.js';
 import { instabilityOf, pauseOf, refusalOf } from '../../model/pools/preflight.js';
 import type { Operation, Turn } from '../../model/pools/record.js';

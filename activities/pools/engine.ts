@@ -2,12 +2,12 @@ import { hasCode } from '../../clients/kube/errors.js';
 import type { Pools } from '../../clients/pools/pools.js';
 import type { RecordChange } from '../../clients/pools/records.js';
 import type { PoolRuns } from '../../clients/pools/runs.js';
-import { CasementError } from '../../model/errors.js';
+import type { PoolRef, PoolStep } from '../../model/contract/pools.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
-import type { PoolRef, PoolStep } from '../../model/pools/names.js';
 import type { PoolRecord } from '../../model/pools/record.js';
-import type { Engine } from '../engine.js';
-import { activity, currentRun } from '../wrap.js';
+import { CasementError } from '../../model/util/errors.js';
+import type { Engine } from '../shared/engine.js';
+import { activity, currentRun } from '../shared/wrap.js';
 
 /** What the worker gives the pools' activity factories. */
 export interface PoolEngine extends Pick<Engine, 'runs' | 'log' | 'searchable'> {

@@ -4,13 +4,12 @@ import { named } from '../../clients/cluster/nodes.js';
 import { changesOf, lookUntil } from '../../clients/kube/changes.js';
 import { retryingConflicts } from '../../clients/kube/errors.js';
 import { ofPool, type Pools } from '../../clients/pools/pools.js';
-import { limitMs } from '../../model/duration.js';
-import { mergeJson } from '../../model/json.js';
-import { pollMs, sliceMs } from '../../model/pacing.js';
+import { limitMs } from '../../model/api/duration.js';
+import { pollMs, sliceMs } from '../../model/contract/pacing.js';
+import type { Move, PoolRef } from '../../model/contract/pools.js';
 import { minReadyMs } from '../../model/pools/availability.js';
 import { repointPatch, strategyPatch } from '../../model/pools/cluster-api.js';
 import { settlingMove } from '../../model/pools/moves.js';
-import type { Move, PoolRef } from '../../model/pools/names.js';
 import { needsRepointing, type Pool } from '../../model/pools/pool.js';
 import {
   DEFAULT_TIMEOUT,
@@ -24,7 +23,8 @@ import { poolObstacle } from '../../model/pools/schedule.js';
 import { finalStrategy } from '../../model/pools/strategy.js';
 import { sizePatch } from '../../model/pools/surge.js';
 import { halt } from '../../model/pools/turn.js';
-import { cancellation } from '../wrap.js';
+import { mergeJson } from '../../model/util/json.js';
+import { cancellation } from '../shared/wrap.js';
 import { decide } from './decide.js';
 import { onPool, type Claim, type PoolEngine } from './engine.js';
 import { settleTurn } from './settle.js';

@@ -1,6 +1,5 @@
 import { isSameJson } from '../../clients/cluster/update.js';
 import { readStagedFile } from '../../clients/pools/files.js';
-import { mergeJson } from '../../model/json.js';
 import { fieldsOf, MACHINE_SPEC, revisionOf, strategyOf, versionOf } from '../../model/pools/cluster-api.js';
 import type { MachineGroup } from '../../model/pools/cluster-api.js';
 import { inVersion, withDefaults } from '../../model/pools/convert.js';
@@ -14,7 +13,8 @@ import { pauseOf, skewOf } from '../../model/pools/preflight.js';
 import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
 import { boundsOf, finalStrategy, surgeOf } from '../../model/pools/strategy.js';
 import { shortagesOf, type Supply } from '../../model/pools/supply.js';
-import { count, listSome } from '../../model/text.js';
+import { mergeJson } from '../../model/util/json.js';
+import { count, listSome } from '../../model/util/text.js';
 import type { Change } from './change.js';
 import { resize } from './plan-scale.js';
 

@@ -7,7 +7,7 @@ import { midRollout, skewOf } from '../../model/pools/preflight.js';
 import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
 import { ownBoundsOf } from '../../model/pools/strategy.js';
 import { diskFaultsOf, missingOf, shortagesOf, type Supply } from '../../model/pools/supply.js';
-import { count, listSome } from '../../model/text.js';
+import { count, listSome } from '../../model/util/text.js';
 import type { Change } from './change.js';
 
 async function addEntries(change: Change, { configPool }: Supply, entries: Entry[]): Promise<Manifest | undefined> {

@@ -1,5 +1,5 @@
 import { isSameJson } from '../../clients/cluster/update.js';
-import { CasementError } from '../../model/errors.js';
+import { compareVersions } from '../../model/api/versions.js';
 import { isSameRevision, MACHINE_SPEC, type Revision } from '../../model/pools/cluster-api.js';
 import { textAt, type Manifest } from '../../model/pools/fields.js';
 import { authored, findingOf } from '../../model/pools/file.js';
@@ -10,7 +10,7 @@ import { isMidRollout, type Pool } from '../../model/pools/pool.js';
 import { OptionsSchema, type Operation } from '../../model/pools/record.js';
 import { droppedByRollback, rollbackTarget } from '../../model/pools/rollback.js';
 import { isHcs, type Supply } from '../../model/pools/supply.js';
-import { compareVersions } from '../../model/versions.js';
+import { CasementError } from '../../model/util/errors.js';
 import type { Change } from './change.js';
 
 type Input = PoolInput<'upgrade'>;

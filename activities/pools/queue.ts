@@ -2,10 +2,10 @@
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { PoolRecords } from '../../clients/pools/records.js';
-import { holderOf, poolOfHolder, type PoolRef } from '../../model/pools/names.js';
+import { holderOf, poolOfHolder, type PoolRef } from '../../model/contract/pools.js';
+import type { SlotRequest } from '../../model/contract/progress.js';
 import { keepsSlot } from '../../model/pools/record.js';
 import { poolObstacle, type Schedule } from '../../model/pools/schedule.js';
-import type { SlotRequest } from '../../model/progress.js';
 
 const recordsOf = ({ kube, namespace }: Cluster) => new PoolRecords(kube, namespace);
 

@@ -1,6 +1,6 @@
 // How a pool gives back its place in the queue, its machine and its slot.
 
-import { slotLabelPatch, uncordonPatch } from '../../model/node.js';
+import { slotLabelPatch, uncordonPatch } from '../../model/kubernetes/node.js';
 import { DELETE_MARK } from '../../model/pools/cluster-api.js';
 import { hasOwnHook, OWN_HOOK } from '../../model/pools/drain-rules.js';
 import { isMarked, type Pool } from '../../model/pools/pool.js';

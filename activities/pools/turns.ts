@@ -1,22 +1,22 @@
 // Taking one machine out: the choice, the drain and the deletion, each a step of its own.
 
 import { retryingConflicts, tolerating } from '../../clients/kube/errors.js';
-import type { DrainRule } from '../../model/drain.js';
-import { CasementError, hasReason } from '../../model/errors.js';
-import type { Node } from '../../model/kube-objects.js';
-import { cordonPatch, slotLabelPatch } from '../../model/node.js';
+import { holderOf } from '../../model/contract/pools.js';
+import type { DrainRule } from '../../model/drain/eviction.js';
+import { cordonPatch, slotLabelPatch } from '../../model/kubernetes/node.js';
+import type { Node } from '../../model/kubernetes/objects.js';
 import { DELETE_MARK, type Machine } from '../../model/pools/cluster-api.js';
 import { awaitsOwnDrain, drainTimeOf, hasOwnHook, OWN_HOOK } from '../../model/pools/drain-rules.js';
-import { holderOf } from '../../model/pools/names.js';
 import type { Member, Pool } from '../../model/pools/pool.js';
 import { pauseOf } from '../../model/pools/preflight.js';
 import type { PoolRecord, Turn, Victim } from '../../model/pools/record.js';
 import { poolDrainTerms } from '../../model/pools/schedule.js';
 import { sizePatch } from '../../model/pools/surge.js';
 import { isAsDrained, isLeaving, memberOf, pendingOf, turnFor } from '../../model/pools/turn.js';
-import { whyNotDrained } from '../drain-look.js';
-import { drainAWhile } from '../drain.js';
-import { cancellation } from '../wrap.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { drainAWhile } from '../drain/drain.js';
+import { whyNotDrained } from '../drain/read.js';
+import { cancellation } from '../shared/wrap.js';
 import { decide } from './decide.js';
 import { forbidden, onPool, type Claim, type PoolEngine } from './engine.js';
 import { noteReplicas, patchDeployment } from './moves.js';

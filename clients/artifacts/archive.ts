@@ -3,8 +3,8 @@ import { posix } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
-import { CasementError, messageOf } from '../../model/errors.js';
-import { inMiB, LIMITS } from '../../model/limits.js';
+import { inMiB, LIMITS } from '../../model/api/limits.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import { codeOf } from './failure.js';
 
 const FILE_TYPES = ['File', 'OldFile', 'ContiguousFile'];

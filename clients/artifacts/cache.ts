@@ -1,9 +1,9 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { CasementError, messageOf } from '../../model/errors.js';
-import { sha256 as hashOf } from '../../model/hash.js';
-import { inMiB, LIMITS } from '../../model/limits.js';
-import type { Artifact } from '../../model/release.js';
+import { inMiB, LIMITS } from '../../model/api/limits.js';
+import type { Artifact } from '../../model/api/release.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
+import { sha256 as hashOf } from '../../model/util/hash.js';
 import { readMember } from './archive.js';
 import { SharedWork } from './shared-work.js';
 import { displayUrl, readUrl } from './source.js';

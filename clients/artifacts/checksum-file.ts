@@ -1,7 +1,7 @@
-import { CasementError } from '../../model/errors.js';
-import { inMiB, LIMITS } from '../../model/limits.js';
-import { fileNameOf, urlBeside } from '../../model/release-sources.js';
-import { decodeText } from '../../model/text.js';
+import { inMiB, LIMITS } from '../../model/api/limits.js';
+import { fileNameOf, urlBeside } from '../../model/release/sources.js';
+import { CasementError } from '../../model/util/errors.js';
+import { decodeText } from '../../model/util/text.js';
 import { displayUrl, readWhole } from './source.js';
 
 const DIGEST = /(?<![0-9a-z])[0-9a-f]{64}(?![0-9a-z])/i;

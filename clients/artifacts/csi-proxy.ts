@@ -1,6 +1,6 @@
-import { CasementError, hasReason } from '../../model/errors.js';
-import { programFault } from '../../model/release-programs.js';
-import type { Artifact } from '../../model/release.js';
+import type { Artifact } from '../../model/api/release.js';
+import { programFault } from '../../model/release/programs.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
 import { readProgram } from './program.js';
 import { explain, isMissing } from './release-builder.js';
 

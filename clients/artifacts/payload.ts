@@ -1,12 +1,12 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { CasementError } from '../../model/errors.js';
-import { sha256 } from '../../model/hash.js';
-import { PAYLOAD_FILES, type PayloadFile, type PayloadVersions } from '../../model/release-payload.js';
-import { containerdVersionIn, kubernetesVersionIn, programFault } from '../../model/release-programs.js';
-import { urlUnder } from '../../model/release-sources.js';
-import type { Artifact } from '../../model/release.js';
+import type { Artifact } from '../../model/api/release.js';
+import { PAYLOAD_FILES, type PayloadFile, type PayloadVersions } from '../../model/release/payload.js';
+import { containerdVersionIn, kubernetesVersionIn, programFault } from '../../model/release/programs.js';
+import { urlUnder } from '../../model/release/sources.js';
+import { CasementError } from '../../model/util/errors.js';
+import { sha256 } from '../../model/util/hash.js';
 import { readChecksumList } from './checksum-file.js';
 import { codeOf } from './failure.js';
 import { readProgram } from './program.js';

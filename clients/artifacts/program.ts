@@ -1,6 +1,6 @@
-import { CasementError } from '../../model/errors.js';
-import { sha256 } from '../../model/hash.js';
-import { inMiB, LIMITS } from '../../model/limits.js';
+import { inMiB, LIMITS } from '../../model/api/limits.js';
+import { CasementError } from '../../model/util/errors.js';
+import { sha256 } from '../../model/util/hash.js';
 import { findMember, isGzip } from './archive.js';
 import { readWhole } from './source.js';
 

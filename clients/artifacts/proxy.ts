@@ -3,8 +3,8 @@ import type { RequestOptions } from 'node:https';
 import { checkServerIdentity } from 'node:tls';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
-import { CasementError } from '../../model/errors.js';
-import { hostOf, type DownloadProxy } from '../../model/release-proxy.js';
+import { hostOf, type DownloadProxy } from '../../model/release/proxy.js';
+import { CasementError } from '../../model/util/errors.js';
 import { describeFailure, mayPass } from './failure.js';
 
 /** One request's way through a proxy. It tells the proxy's faults from the server's. */

@@ -1,6 +1,6 @@
-import { CasementError, hasReason } from '../../model/errors.js';
-import { copyUrls, type Download } from '../../model/release-sources.js';
-import type { Artifact } from '../../model/release.js';
+import type { Artifact } from '../../model/api/release.js';
+import { copyUrls, type Download } from '../../model/release/sources.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
 import { readChecksum } from './checksum-file.js';
 import { readUrl } from './source.js';
 import { sha256Of } from './store.js';

@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
-import { CasementError, messageOf } from '../../model/errors.js';
-import { proxyFor } from '../../model/release-proxy.js';
+import { proxyFor } from '../../model/release/proxy.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import { codeOf, describeFailure, mayPass } from './failure.js';
 import { ProxyRoute } from './proxy.js';
 import { get, type ReadOptions } from './request.js';

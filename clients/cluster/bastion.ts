@@ -1,6 +1,6 @@
-import { CasementError } from '../../model/errors.js';
-import type { SshSettings } from '../../model/fleet.js';
-import { KEY_SECRET_FIELD } from '../../model/names.js';
+import type { SshSettings } from '../../model/api/fleet.js';
+import { KEY_SECRET_FIELD } from '../../model/contract/names.js';
+import { CasementError } from '../../model/util/errors.js';
 import { Secrets } from '../kube/resources.js';
 import type { Bastion } from '../ssh/connection.js';
 import { readPrivateKey } from '../ssh/private-key.js';

@@ -1,5 +1,5 @@
-import type { Lease } from '../../model/kube-objects.js';
-import { API_GROUP } from '../../model/names.js';
+import { API_GROUP } from '../../model/contract/names.js';
+import type { Lease } from '../../model/kubernetes/objects.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
 import { Leases } from '../kube/resources.js';

@@ -1,8 +1,8 @@
-import { NODE_MANAGER_LABELS, runsNodeManager } from '../../model/azure.js';
-import type { HostRecord } from '../../model/host.js';
-import { isReady, type CertificateSigningRequest } from '../../model/kube-objects.js';
-import { slotLabelPatch } from '../../model/node.js';
-import type { FleetView, Situation } from '../../model/situation.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { slotLabelPatch } from '../../model/kubernetes/node.js';
+import { isReady, type CertificateSigningRequest } from '../../model/kubernetes/objects.js';
+import { NODE_MANAGER_LABELS, runsNodeManager } from '../../model/platforms/azure.js';
+import type { FleetView, Situation } from '../../model/reconcile/fleet-config.js';
 import type { Kube } from '../kube/client.js';
 import { Mirror, type Read } from '../kube/mirror.js';
 import { CertificateSigningRequests, Pods } from '../kube/resources.js';

@@ -1,10 +1,10 @@
 // A copy of what a fleet's status decides. A fleet that is deleted and applied again, or restored, has no status.
 
 import { z } from 'zod';
-import { FleetStatusSchema, type FleetStatus } from '../../model/fleet.js';
-import { parseJson } from '../../model/json.js';
-import type { ConfigMap } from '../../model/kube-objects.js';
-import { FLEET_STATUS_CONFIG_MAP } from '../../model/names.js';
+import { FleetStatusSchema, type FleetStatus } from '../../model/api/fleet.js';
+import { FLEET_STATUS_CONFIG_MAP } from '../../model/contract/names.js';
+import type { ConfigMap } from '../../model/kubernetes/objects.js';
+import { parseJson } from '../../model/util/json.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
 import { ConfigMaps } from '../kube/resources.js';

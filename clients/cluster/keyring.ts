@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CasementError } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
-import type { Secret } from '../../model/kube-objects.js';
-import { KEYRING_SECRET } from '../../model/names.js';
-import type { FleetView } from '../../model/situation.js';
-import { KeyringSchema, keysToKeep, type KeptKey } from '../../model/ssh-keys.js';
-import { UsernamesSchema, usernamesToKeep, type Usernames } from '../../model/usernames.js';
+import { KEYRING_SECRET } from '../../model/contract/names.js';
+import type { Secret } from '../../model/kubernetes/objects.js';
+import type { FleetView } from '../../model/reconcile/fleet-config.js';
+import { KeyringSchema, keysToKeep, type KeptKey } from '../../model/reconcile/ssh-keys.js';
+import { UsernamesSchema, usernamesToKeep, type Usernames } from '../../model/reconcile/usernames.js';
+import { CasementError } from '../../model/util/errors.js';
+import { parseJson } from '../../model/util/json.js';
 import type { Kube } from '../kube/client.js';
 import { OwnedObjects } from '../kube/owned.js';
 import { Secrets } from '../kube/resources.js';

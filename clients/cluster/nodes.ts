@@ -1,6 +1,6 @@
-import type { HostRecord } from '../../model/host.js';
-import type { Node, Pod } from '../../model/kube-objects.js';
-import { belongsTo, OS_LABEL, type NodePatch } from '../../model/node.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { belongsTo, OS_LABEL, type NodePatch } from '../../model/kubernetes/node.js';
+import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import type { Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
 import { Mirror, type Read } from '../kube/mirror.js';

@@ -1,9 +1,9 @@
-import { CasementError } from '../../model/errors.js';
-import type { KubeObject } from '../../model/kube-objects.js';
-import type { Machine } from '../../model/machines.js';
-import { EXPORTER_TLS_SECRET, MACHINE_NAMESPACE } from '../../model/names.js';
+import { EXPORTER_TLS_SECRET, MACHINE_NAMESPACE } from '../../model/contract/names.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { OpenShiftObjects } from '../../model/openshift/facts.js';
 import { newestWorkerConfig, readIgnition } from '../../model/openshift/ignition.js';
+import type { Machine } from '../../model/openshift/machines.js';
+import { CasementError } from '../../model/util/errors.js';
 import type { Kube, Selector } from '../kube/client.js';
 import { hasCode, tolerating } from '../kube/errors.js';
 import { listAfresh, type List } from '../kube/reads.js';

@@ -1,14 +1,14 @@
 // Reads what the fleet's settings refer to. Whatever is missing or malformed is named, and changes no host.
 
-import { keyPairProblem, readBundle } from '../../model/certificates.js';
-import { CasementError } from '../../model/errors.js';
-import type { LiveInputs } from '../../model/live.js';
-import { nodeSettingsOf } from '../../model/node-settings.js';
+import { nodeSettingsOf } from '../../model/api/node-settings.js';
+import type { CertificatesSpec, SettingsSpec } from '../../model/api/settings-spec.js';
+import { proxyOf } from '../../model/desired-state/components/proxy.js';
+import { readLogins, type Registries } from '../../model/desired-state/components/registries.js';
+import { keyPairProblem, readBundle } from '../../model/desired-state/components/trust.js';
+import type { LiveInputs } from '../../model/desired-state/live.js';
 import type { Wishes } from '../../model/openshift/facts.js';
-import { proxyOf } from '../../model/proxy.js';
-import { readLogins, type Registries } from '../../model/registries.js';
-import type { CertificatesSpec, SettingsSpec } from '../../model/settings-spec.js';
-import { decodeText } from '../../model/text.js';
+import { CasementError } from '../../model/util/errors.js';
+import { decodeText } from '../../model/util/text.js';
 import type { Kube } from '../kube/client.js';
 import { ConfigMaps, Secrets } from '../kube/resources.js';
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CasementError } from '../../model/errors.js';
-import type { Lease } from '../../model/kube-objects.js';
-import { API_GROUP } from '../../model/names.js';
+import { API_GROUP } from '../../model/contract/names.js';
+import type { Lease } from '../../model/kubernetes/objects.js';
+import { CasementError } from '../../model/util/errors.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
 import { Leases } from '../kube/resources.js';

@@ -1,34 +1,34 @@
 import { z } from 'zod';
-import { ecrWarning } from '../../model/add-on-services.js';
-import { scrapedPort } from '../../model/azure.js';
-import { kubeadmFacts, type ClusterFacts } from '../../model/cluster-facts.js';
-import { CasementError } from '../../model/errors.js';
 import {
   FleetSpecSchema,
   FleetStatusSchema,
   type FleetSpec,
   type FleetStatus,
   type Problem,
-} from '../../model/fleet.js';
-import { parseInstances, type Instances } from '../../model/instances.js';
-import { parseJson } from '../../model/json.js';
-import { liveLayer } from '../../model/live.js';
+} from '../../model/api/fleet.js';
+import { parseInstances, type Instances } from '../../model/api/instances.js';
+import { releaseProblems, ReleaseSpecSchema, type Release } from '../../model/api/release.js';
 import {
   CREDENTIALS_SECRET,
   FLEET_NAME,
   INSTANCES_CONFIG_MAP,
   KEY_SECRET,
   KEY_SECRET_FIELD,
-} from '../../model/names.js';
+} from '../../model/contract/names.js';
+import { ecrWarning } from '../../model/desired-state/components/add-on-services.js';
+import { ProxyCredentialsSchema } from '../../model/desired-state/components/proxy.js';
+import { registryWarnings } from '../../model/desired-state/components/registries.js';
+import { liveLayer } from '../../model/desired-state/live.js';
+import { kubeadmFacts, type ClusterFacts } from '../../model/kubernetes/cluster-facts.js';
 import { openShiftFacts, withOpenShift, type OpenShiftObjects } from '../../model/openshift/facts.js';
-import { assertHasNoOverlay, assertHasOverlay } from '../../model/overlay.js';
-import { ProxyCredentialsSchema } from '../../model/proxy.js';
-import { registryWarnings } from '../../model/registries.js';
-import { releaseProblems, ReleaseSpecSchema, type Release } from '../../model/release.js';
-import { rememberingLast } from '../../model/remember.js';
-import { describeIssues } from '../../model/schema-errors.js';
-import type { Fleet, Goal, Situation } from '../../model/situation.js';
-import { listSome } from '../../model/text.js';
+import { assertHasNoOverlay, assertHasOverlay } from '../../model/openshift/overlay.js';
+import { scrapedPort } from '../../model/platforms/azure.js';
+import type { Fleet, Goal, Situation } from '../../model/reconcile/fleet-config.js';
+import { CasementError } from '../../model/util/errors.js';
+import { parseJson } from '../../model/util/json.js';
+import { rememberingLast } from '../../model/util/memoize.js';
+import { describeIssues } from '../../model/util/schema-errors.js';
+import { listSome } from '../../model/util/text.js';
 import type { Kube } from '../kube/client.js';
 import { ConfigMaps, Namespaces, PodMonitors, Secrets, WindowsFleets, WindowsReleases } from '../kube/resources.js';
 import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { parseJson } from '../../model/json.js';
-import type { Lease } from '../../model/kube-objects.js';
-import { API_GROUP } from '../../model/names.js';
-import { holderOf } from '../../model/pools/names.js';
-import type { FleetView } from '../../model/situation.js';
-import { hostsWithSlots } from '../../model/slot-holders.js';
+import { API_GROUP } from '../../model/contract/names.js';
+import { holderOf } from '../../model/contract/pools.js';
+import type { Lease } from '../../model/kubernetes/objects.js';
+import type { FleetView } from '../../model/reconcile/fleet-config.js';
+import { hostsWithSlots } from '../../model/rollout/slot-holders.js';
+import { parseJson } from '../../model/util/json.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
 import type { Read } from '../kube/mirror.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { CustomObject } from '../../model/kube-objects.js';
+import type { CustomObject } from '../../model/kubernetes/objects.js';
 import type { Collection } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
 

@@ -1,5 +1,5 @@
-import { UsernameSchema } from '../../model/address.js';
-import { KEY_SECRET, KEY_SECRET_FIELD } from '../../model/names.js';
+import { UsernameSchema } from '../../model/api/address.js';
+import { KEY_SECRET, KEY_SECRET_FIELD } from '../../model/contract/names.js';
 import { Secrets } from '../kube/resources.js';
 import type { Cluster } from './cluster.js';
 

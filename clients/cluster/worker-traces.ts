@@ -1,8 +1,8 @@
 // A worker of Casement 0.1 does not say which cluster it serves, so only what it leaves in a cluster tells.
 
-import { FleetStatusSchema } from '../../model/fleet.js';
-import { FLEET_NAME } from '../../model/names.js';
-import { POOLS_CONFIG_MAP } from '../../model/pools/names.js';
+import { FleetStatusSchema } from '../../model/api/fleet.js';
+import { FLEET_NAME } from '../../model/contract/names.js';
+import { POOLS_CONFIG_MAP } from '../../model/contract/pools.js';
 import { ConfigMaps, Leases, Pods, WindowsFleets } from '../kube/resources.js';
 import type { Cluster } from './cluster.js';
 import { Registration } from './registration.js';

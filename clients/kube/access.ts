@@ -4,10 +4,10 @@ import { X509Certificate } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
-import { proxyFor } from '../../model/release-proxy.js';
-import { listSome } from '../../model/text.js';
-import { bearer, cached, fixed, type Login } from './login.js';
+import { proxyFor } from '../../model/release/proxy.js';
+import { listSome } from '../../model/util/text.js';
 import { Kubeconfig, unusable, type ClusterFields, type Entry } from './kubeconfig.js';
+import { bearer, cached, fixed, type Login } from './login.js';
 import type { Endpoint } from './route.js';
 import { loginOf } from './user.js';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeObject } from '../../model/kube-objects.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { Collection, Selector } from './client.js';
 import type { Mirror } from './mirror.js';
 import { watch } from './watch.js';

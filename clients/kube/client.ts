@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../model/kube-objects.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import { loadAccess, type Access } from './access.js';
 import { tolerating } from './errors.js';
 import type { Resource } from './resources.js';

@@ -1,4 +1,4 @@
-import { CasementError } from '../../model/errors.js';
+import { CasementError } from '../../model/util/errors.js';
 
 /** The API server's answer to a request that it refused. */
 export interface ApiStatus {

@@ -5,10 +5,10 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
-import { CasementError, messageOf } from '../../model/errors.js';
-import { withoutNulls } from '../../model/json.js';
-import { AS_WRITTEN, describeIssues } from '../../model/schema-errors.js';
-import { decodeText } from '../../model/text.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
+import { withoutNulls } from '../../model/util/json.js';
+import { AS_WRITTEN, describeIssues } from '../../model/util/schema-errors.js';
+import { decodeText } from '../../model/util/text.js';
 
 const text = z.string().default('');
 const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import type { KubeObject } from '../../model/kube-objects.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import { Collection, type Kube, type Listing, type Selector } from './client.js';
 import type { Resource } from './resources.js';
 import { watch, type WatchEvent } from './watch.js';

@@ -1,7 +1,7 @@
-import { fingerprint } from '../../model/hash.js';
-import { isRecord, mergeJson } from '../../model/json.js';
-import type { KubeObject, Metadata } from '../../model/kube-objects.js';
-import { API_GROUP } from '../../model/names.js';
+import { API_GROUP } from '../../model/contract/names.js';
+import type { KubeObject, Metadata } from '../../model/kubernetes/objects.js';
+import { fingerprint } from '../../model/util/hash.js';
+import { isRecord, mergeJson } from '../../model/util/json.js';
 import { FIELD_MANAGER, type Collection } from './client.js';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { KubeObject } from '../../model/kube-objects.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { Collection, Selector } from './client.js';
 import { watch, type WatchEvent } from './watch.js';
 

@@ -1,5 +1,5 @@
-import type * as objects from '../../model/kube-objects.js';
-import { API_VERSION } from '../../model/names.js';
+import { API_VERSION } from '../../model/contract/names.js';
+import type * as objects from '../../model/kubernetes/objects.js';
 
 /** Where the API serves one kind of object, and that object's type. */
 export interface Resource<T> {

@@ -7,7 +7,7 @@ import { checkServerIdentity, type SecureContextOptions } from 'node:tls';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { SocksProxyAgent } from 'socks-proxy-agent';
-import { hostOf } from '../../model/release-proxy.js';
+import { hostOf } from '../../model/release/proxy.js';
 
 const KEEP_ALIVE = { keepAlive: true, timeout: 30_000 };
 

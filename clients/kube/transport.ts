@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import { CasementError, messageOf } from '../../model/errors.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import type { Access } from './access.js';
 import { KubeError, type ApiStatus } from './errors.js';
 import { agentFor, tlsOptionsFor } from './route.js';

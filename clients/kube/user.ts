@@ -2,7 +2,7 @@
 
 import { createSecureContext } from 'node:tls';
 import { z } from 'zod';
-import { parseJson } from '../../model/json.js';
+import { parseJson } from '../../model/util/json.js';
 import { runPlugin, type PluginCluster } from './exec-plugin.js';
 import { Kubeconfig, type Entry, type UserFields } from './kubeconfig.js';
 import { bearer, cached, fixed, type Credentials, type Expiring, type Headers, type Login } from './login.js';

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeObject } from '../../model/kube-objects.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { Collection, Selector } from './client.js';
 import { hasCode, KubeError, type ApiStatus } from './errors.js';
 

@@ -1,8 +1,8 @@
 // A pool file may hold a password, so it travels to its workflow in a Secret.
 
 import { randomUUID } from 'node:crypto';
-import { CasementError } from '../../model/errors.js';
-import { POOL_FILES_SECRET } from '../../model/pools/names.js';
+import { POOL_FILES_SECRET } from '../../model/contract/pools.js';
+import { CasementError } from '../../model/util/errors.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { tolerating } from '../kube/errors.js';
 import { Secrets } from '../kube/resources.js';

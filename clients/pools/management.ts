@@ -1,11 +1,11 @@
-import { CasementError, messageOf } from '../../model/errors.js';
-import type { KubeObject } from '../../model/kube-objects.js';
+import type { PoolRef } from '../../model/contract/pools.js';
+import type { Notice } from '../../model/contract/progress.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import { BOOTSTRAP_GROUP, CAPI_GROUP, CAPI_VERSIONS, groupOf, versionOf } from '../../model/pools/cluster-api.js';
 import type { CapiVersion, MachineGroup, Ref } from '../../model/pools/cluster-api.js';
 import type { Manifest } from '../../model/pools/fields.js';
 import { hidePasswords } from '../../model/pools/hcs/passwords.js';
-import type { PoolRef } from '../../model/pools/names.js';
-import type { Notice } from '../../model/progress.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import { FIELD_MANAGER, type Collection, type Kube } from '../kube/client.js';
 import { hasCode, KubeError, tolerating } from '../kube/errors.js';
 import { recordEvent } from '../kube/events.js';

@@ -1,7 +1,7 @@
-import type { DrainRule } from '../../model/drain.js';
-import { CasementError, hasReason } from '../../model/errors.js';
-import type { Node } from '../../model/kube-objects.js';
-import { slotLabelPatch, type NodePatch } from '../../model/node.js';
+import { holderOf, type PoolRef } from '../../model/contract/pools.js';
+import type { DrainRule } from '../../model/drain/eviction.js';
+import { slotLabelPatch, type NodePatch } from '../../model/kubernetes/node.js';
+import type { Node } from '../../model/kubernetes/objects.js';
 import { CLUSTER_LABEL, DEPLOYMENT_LABEL, revisionOf } from '../../model/pools/cluster-api.js';
 import type { CapiCluster, Machine, MachineGroup, Ref, Revision } from '../../model/pools/cluster-api.js';
 import {
@@ -12,14 +12,14 @@ import {
 } from '../../model/pools/drain-rules.js';
 import { textAt, type Manifest } from '../../model/pools/fields.js';
 import { CONFIG_POOL_FIELD, CONFIG_POOL_KIND, HCS_API_VERSION, TEMPLATE_KIND } from '../../model/pools/hcs/rules.js';
-import { holderOf, type PoolRef } from '../../model/pools/names.js';
 import { WORKER_SELECTOR } from '../../model/pools/own-worker.js';
 import { nodeOfMachine, poolOf, type Member, type Pool } from '../../model/pools/pool.js';
 import type { ControlPlane } from '../../model/pools/preflight.js';
 import { keepsSlot, type Victim } from '../../model/pools/record.js';
 import { surgeOf } from '../../model/pools/strategy.js';
 import type { Supply } from '../../model/pools/supply.js';
-import { listSome } from '../../model/text.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { listSome } from '../../model/util/text.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';

@@ -1,5 +1,5 @@
-import type { ConfigMap } from '../../model/kube-objects.js';
-import { POOLS_CONFIG_MAP, type PoolRef } from '../../model/pools/names.js';
+import { POOLS_CONFIG_MAP, type PoolRef } from '../../model/contract/pools.js';
+import type { ConfigMap } from '../../model/kubernetes/objects.js';
 import { parseRecord, tryRecord, type PoolRecord } from '../../model/pools/record.js';
 import { isSameJson } from '../cluster/update.js';
 import type { Collection, Kube } from '../kube/client.js';

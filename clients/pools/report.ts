@@ -1,4 +1,4 @@
-import { holderOf, type PoolRef } from '../../model/pools/names.js';
+import { holderOf, type PoolRef } from '../../model/contract/pools.js';
 import { keepsSlot } from '../../model/pools/record.js';
 import { reportPool, type PoolReport } from '../../model/pools/report.js';
 import type { Pools } from './pools.js';

@@ -1,6 +1,6 @@
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
-import { taskQueueOf } from '../../model/names.js';
-import { POOL_WORKFLOWS, poolWorkflowId, type PoolRef } from '../../model/pools/names.js';
+import { taskQueueOf } from '../../model/contract/names.js';
+import { POOL_WORKFLOWS, poolWorkflowId, type PoolRef } from '../../model/contract/pools.js';
 import { successorOf } from '../temporal/restart.js';
 import { unlessGone, type RunId } from '../temporal/runs.js';
 

@@ -1,10 +1,10 @@
 import { isIPv4, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import ssh2, { type SFTPWrapper } from 'ssh2';
-import { atMostAtOnce } from '../../model/at-once.js';
-import { CasementError, messageOf } from '../../model/errors.js';
-import { formatKey, keyFingerprint } from '../../model/host-key.js';
-import { LIMITS } from '../../model/limits.js';
+import { formatKey, keyFingerprint } from '../../model/api/host-key.js';
+import { LIMITS } from '../../model/api/limits.js';
+import { atMostAtOnce } from '../../model/util/at-once.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import {
   AuthError,
   bastionFault,

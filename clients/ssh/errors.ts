@@ -1,5 +1,5 @@
-import { CasementError } from '../../model/errors.js';
-import { keyFingerprint } from '../../model/host-key.js';
+import { keyFingerprint } from '../../model/api/host-key.js';
+import { CasementError } from '../../model/util/errors.js';
 
 /** A host on its first boot may answer before its key is written, so this is worth retrying, though not for ever. */
 export class AuthError extends CasementError {

@@ -1,10 +1,10 @@
 import { createPrivateKey, randomBytes, type KeyObject } from 'node:crypto';
 import ssh2 from 'ssh2';
-import { CasementError } from '../../model/errors.js';
-import { formatKey, keyFingerprint } from '../../model/host-key.js';
-import { inMiB, LIMITS } from '../../model/limits.js';
-import { KEY_SECRET, KEY_SECRET_FIELD } from '../../model/names.js';
-import { decodeText } from '../../model/text.js';
+import { formatKey, keyFingerprint } from '../../model/api/host-key.js';
+import { inMiB, LIMITS } from '../../model/api/limits.js';
+import { KEY_SECRET, KEY_SECRET_FIELD } from '../../model/contract/names.js';
+import { CasementError } from '../../model/util/errors.js';
+import { decodeText } from '../../model/util/text.js';
 
 export interface PrivateKey {
   /** In a form that ssh2 reads. */

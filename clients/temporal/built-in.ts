@@ -1,8 +1,8 @@
 // The Temporal that the chart runs in the worker's pod. It listens on loopback, so the only way in is a port-forward.
 
 import type { Duplex } from 'node:stream';
-import { CasementError, messageOf } from '../../model/errors.js';
-import type { Condition, KubeObject } from '../../model/kube-objects.js';
+import type { Condition, KubeObject } from '../../model/kubernetes/objects.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import type { Kube } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { connectToPod } from '../kube/port-forward.js';

@@ -1,9 +1,9 @@
 // A name in Temporal belongs to one cluster: the one in the memo of the open reconciler of that name.
 
 import { Client, type WorkflowClientInterceptor } from '@temporalio/client';
-import { CasementError, messageOf } from '../../model/errors.js';
-import { CLUSTER_MEMO, reconcilerId, taskQueueOf } from '../../model/names.js';
-import { clusterIn, clusterKeyOf, parseIdentity } from '../../model/worker-id.js';
+import { CLUSTER_MEMO, reconcilerId, taskQueueOf } from '../../model/contract/names.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
+import { clusterIn, clusterKeyOf, parseIdentity } from '../../model/workers/worker-id.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { Registration } from '../cluster/registration.js';
 import { hasHadWorker } from '../cluster/worker-traces.js';

@@ -1,6 +1,6 @@
 import { Client, Connection, isGrpcServiceError, type ConnectionOptions } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
-import { CasementError, messageOf } from '../../model/errors.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import { Kube } from '../kube/client.js';
 import { BuiltInTemporal } from './built-in.js';
 import { checkTls, cleanApiKey } from './credentials.js';

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
-import { taskQueueOf } from '../../model/names.js';
-import { parseIdentity, type WorkerId } from '../../model/worker-id.js';
+import { taskQueueOf } from '../../model/contract/names.js';
+import { parseIdentity, type WorkerId } from '../../model/workers/worker-id.js';
 
 const ANSWER_MS = 5000;
 /** A worker's poll lasts a minute, and Temporal remembers a worker that has gone for five. */

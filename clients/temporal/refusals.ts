@@ -1,4 +1,4 @@
-import { CasementError } from '../../model/errors.js';
+import { CasementError } from '../../model/util/errors.js';
 
 /** gRPC's status codes. */
 const CODES = { notFound: 5, permissionDenied: 7, unauthenticated: 16 };

@@ -6,8 +6,8 @@ import {
   type WorkflowExecutionDescription,
   type WorkflowStartOptions,
 } from '@temporalio/client';
-import { RESTART_MEMO } from '../../model/names.js';
-import { parseIdentity } from '../../model/worker-id.js';
+import { RESTART_MEMO } from '../../model/contract/names.js';
+import { parseIdentity } from '../../model/workers/worker-id.js';
 import { beginningOf } from './history.js';
 import { unlessGone, type RunId } from './runs.js';
 

@@ -1,6 +1,6 @@
 import { WorkflowNotFoundError, type Client } from '@temporalio/client';
-import { mutexId, reconcilerId, REQUEST_SLOT_SIGNAL, taskQueueOf, WAKE_SIGNAL } from '../../model/names.js';
-import type { SlotRequest } from '../../model/progress.js';
+import { mutexId, reconcilerId, REQUEST_SLOT_SIGNAL, taskQueueOf, WAKE_SIGNAL } from '../../model/contract/names.js';
+import type { SlotRequest } from '../../model/contract/progress.js';
 
 const ANSWER_MS = 20_000;
 

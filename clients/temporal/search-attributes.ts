@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection, type Client } from '@temporalio/client';
-import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE } from '../../model/names.js';
+import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE } from '../../model/contract/names.js';
 
 const NAMES = [CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE];
 /** `temporal.api.enums.v1.IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD` */

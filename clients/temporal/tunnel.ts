@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasReason, messageOf } from '../../model/errors.js';
+import { hasReason, messageOf } from '../../model/util/errors.js';
 import { PORTS, type BuiltInTemporal } from './built-in.js';
 
 const LOOPBACK = '127.0.0.1';

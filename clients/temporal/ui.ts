@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
-import { CasementError, messageOf } from '../../model/errors.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import { PORTS, type BuiltInTemporal } from './built-in.js';
 
 const LOOPBACK = '127.0.0.1';

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowFailedError, type Client, type WorkflowHandle } from '@temporalio/client';
-import { CasementError, messageOf } from '../../model/errors.js';
-import type { Result } from '../../model/findings.js';
-import { taskQueueOf } from '../../model/names.js';
+import type { Result } from '../../model/checks/findings.js';
+import { taskQueueOf } from '../../model/contract/names.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
 import { hasWorker } from './pollers.js';
 
 const ANSWER_WITHIN_MS = 15_000;

@@ -1,6 +1,6 @@
-import { unlistedFiles } from '../../model/conflicts.js';
-import type { Observation } from '../../model/observation.js';
-import { keyOf, type DesiredResource } from '../../model/resources.js';
+import type { Observation } from '../../model/desired-state/observation.js';
+import { keyOf, type DesiredResource } from '../../model/desired-state/resources.js';
+import { unlistedFiles } from '../../model/identity/conflicts.js';
 import type { SshConnection } from '../ssh/connection.js';
 
 /** Adds the owner's files that lie where wanted ones would go. It asks by SFTP, so nothing is uploaded or run. */

@@ -1,11 +1,10 @@
 import { win32 } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { bootRange, BootSchema, isSameBoot, type Boot } from '../../model/boot.js';
-import { commandLine } from '../../model/command-line.js';
-import { pauseImageIn } from '../../model/containerd.js';
-import { CasementError, hasReason } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
+import type { Platform } from '../../model/api/settings-spec.js';
+import { bootRange, BootSchema, isSameBoot, type Boot } from '../../model/desired-state/boot.js';
+import { commandLine } from '../../model/desired-state/command-line.js';
+import { pauseImageIn } from '../../model/desired-state/components/containerd.js';
 import {
   FactsSchema,
   ObservationSchema,
@@ -14,9 +13,8 @@ import {
   type Identity,
   type Observation,
   type StoredTargets,
-} from '../../model/observation.js';
-import { PATHS } from '../../model/paths.js';
-import { PlatformFactsSchema, type PlatformFacts } from '../../model/platforms.js';
+} from '../../model/desired-state/observation.js';
+import { PATHS } from '../../model/desired-state/paths.js';
 import {
   ancestry,
   directory,
@@ -25,10 +23,12 @@ import {
   type Layers,
   type Resource,
   type Target,
-} from '../../model/resources.js';
-import { ServiceHealthSchema, type ServiceHealth } from '../../model/service-health.js';
-import type { Platform } from '../../model/settings-spec.js';
-import { decodeText, redactTokens } from '../../model/text.js';
+} from '../../model/desired-state/resources.js';
+import { PlatformFactsSchema, type PlatformFacts } from '../../model/platforms/platforms.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { parseJson } from '../../model/util/json.js';
+import { decodeText, redactTokens } from '../../model/util/text.js';
+import { ServiceHealthSchema, type ServiceHealth } from '../../model/verification/service-health.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import type { PrivateKey } from '../ssh/private-key.js';
 import { withForeignFiles } from './foreign-files.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { CasementError } from '../../model/errors.js';
-import { sha256 } from '../../model/hash.js';
-import { PATHS } from '../../model/paths.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import { CasementError } from '../../model/util/errors.js';
+import { sha256 } from '../../model/util/hash.js';
 import type { SshConnection } from '../ssh/connection.js';
 
 const FILES_AT_ONCE = 4;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { CasementError } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
-import { inMiB, LIMITS } from '../../model/limits.js';
-import { PATHS } from '../../model/paths.js';
-import { describeIssues } from '../../model/schema-errors.js';
-import { redactTokens } from '../../model/text.js';
+import { inMiB, LIMITS } from '../../model/api/limits.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import { CasementError } from '../../model/util/errors.js';
+import { parseJson } from '../../model/util/json.js';
+import { describeIssues } from '../../model/util/schema-errors.js';
+import { redactTokens } from '../../model/util/text.js';
 
 // A console may wrap the line anywhere, also inside the marks.
 const REPLY = /<casement>([A-Za-z0-9+/=]*)<\/casement>/;

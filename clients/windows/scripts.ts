@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { sha256 } from '../../model/hash.js';
-import type { Platform } from '../../model/settings-spec.js';
+import type { Platform } from '../../model/api/settings-spec.js';
+import { sha256 } from '../../model/util/hash.js';
 
 /** The scripts are not compiled, so from `dist/` they are one folder further up. */
 const FOLDER = [new URL('../../powershell/', import.meta.url), new URL('../../../powershell/', import.meta.url)].find(

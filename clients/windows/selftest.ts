@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { isSameBoot } from '../../model/boot.js';
-import { CasementError, hasReason, messageOf } from '../../model/errors.js';
-import { sha256 } from '../../model/hash.js';
-import { FactsSchema, type Facts } from '../../model/observation.js';
-import { assess, AWKWARD_TEXT, type Assessment, type GroupName } from '../../model/selftest.js';
+import { assess, AWKWARD_TEXT, type Assessment, type GroupName } from '../../model/checks/selftest.js';
+import { isSameBoot } from '../../model/desired-state/boot.js';
+import { FactsSchema, type Facts } from '../../model/desired-state/observation.js';
+import { CasementError, hasReason, messageOf } from '../../model/util/errors.js';
+import { sha256 } from '../../model/util/hash.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import { PROBE_COMMAND, selftestScripts } from './scripts.js';
 import { PowerShell } from './shell.js';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { CasementError, hasReason } from '../../model/errors.js';
-import { sha256 } from '../../model/hash.js';
-import { PATHS } from '../../model/paths.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { sha256 } from '../../model/util/hash.js';
 import type { SshConnection } from '../ssh/connection.js';
 import { Inbox } from './inbox.js';
 import { hasReply, readReply } from './reply.js';

@@ -4,7 +4,7 @@ import type { Kube } from '../../clients/kube/client.js';
 import { retryingConflicts } from '../../clients/kube/errors.js';
 import { Nodes } from '../../clients/kube/resources.js';
 import { watch, type WatchOptions } from '../../clients/kube/watch.js';
-import type { Node } from '../../model/kube-objects.js';
+import type { Node } from '../../model/kubernetes/objects.js';
 import type { Cloud, Machine } from '../host/index.js';
 import { pause } from '../waiting.js';
 import { providerIdOf } from './platforms.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import type { Kube } from '../../clients/kube/client.js';
 import { resource } from '../../clients/kube/resources.js';
-import type { Metadata } from '../../model/kube-objects.js';
+import type { Metadata } from '../../model/kubernetes/objects.js';
 
 export interface Manifest {
   apiVersion: string;

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kube } from '../../clients/kube/client.js';
 import { resource } from '../../clients/kube/resources.js';
-import type { Condition, KubeObject } from '../../model/kube-objects.js';
+import type { Condition, KubeObject } from '../../model/kubernetes/objects.js';
 import { LabError } from '../errors.js';
 import { apply, readManifests, type Manifest } from './apply.js';
 

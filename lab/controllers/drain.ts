@@ -1,7 +1,7 @@
 import type { Kube } from '../../clients/kube/client.js';
 import { tolerating } from '../../clients/kube/errors.js';
 import { Nodes, Pods } from '../../clients/kube/resources.js';
-import { readyCondition, type Pod } from '../../model/kube-objects.js';
+import { readyCondition, type Pod } from '../../model/kubernetes/objects.js';
 
 /** Cordons and evicts, and gives the pods that are still awaited. */
 export async function drainRound(kube: Kube, nodeName: string): Promise<Pod[]> {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Collection, Kube, Selector } from '../../clients/kube/client.js';
 import { hasCode } from '../../clients/kube/errors.js';
 import { watch } from '../../clients/kube/watch.js';
-import type { KubeObject } from '../../model/kube-objects.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import { messageOf } from '../errors.js';
 import { labPaths } from '../paths.js';
 import { pause } from '../waiting.js';

@@ -1,7 +1,7 @@
 // An administrator's day, told only through the Kubernetes API and judged only by the cluster and the hosts.
 
 import { Nodes, WindowsFleets } from '../../clients/kube/resources.js';
-import type { Node } from '../../model/kube-objects.js';
+import type { Node } from '../../model/kubernetes/objects.js';
 import { listHosts, patchFleet } from '../admin.js';
 import { failAfterUncordon, hasKubelet, loseCniFile } from '../defects.js';
 import { LabError } from '../errors.js';

@@ -1,7 +1,7 @@
 // OpenShift's kinds and fixed names, spelled out here so that a slip in the product is noticed.
 
 import { resource, type Resource } from '../../clients/kube/resources.js';
-import type { Condition, KubeObject, Metadata, Taint } from '../../model/kube-objects.js';
+import type { Condition, KubeObject, Metadata, Taint } from '../../model/kubernetes/objects.js';
 
 export const CONFIG_NAMESPACE = 'openshift-config';
 export const MACHINE_NAMESPACE = 'openshift-machine-api';

@@ -1,7 +1,7 @@
 // What Cluster API's settings mean, wherever the API version keeps them.
 
 import parseDuration from 'parse-duration';
-import type { LabelSelector } from '../../model/kube-objects.js';
+import type { LabelSelector } from '../../model/kubernetes/objects.js';
 import { groupOf } from './kinds.js';
 import type { MachineDeployment, MachineSpec, Reference, Strategy } from './objects.js';
 

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { retryingConflicts, tolerating } from '../../clients/kube/errors.js';
 import { Leases, Nodes } from '../../clients/kube/resources.js';
-import type { Condition, Node } from '../../model/kube-objects.js';
+import type { Condition, Node } from '../../model/kubernetes/objects.js';
 import { runController, type Surroundings } from '../controllers/loop.js';
 import { IMAGES } from '../programs/images.js';
 import { mergeConditions, timestamp } from '../programs/kubelet/conditions.js';

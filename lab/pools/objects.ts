@@ -1,6 +1,6 @@
 // The fields that the stand-ins read. Where the two API versions differ, both places are here.
 
-import type { Condition, KubeObject, LabelSelector, Metadata } from '../../model/kube-objects.js';
+import type { Condition, KubeObject, LabelSelector, Metadata } from '../../model/kubernetes/objects.js';
 
 export interface PoolObject extends KubeObject {
   metadata: Metadata & { finalizers?: string[] };

@@ -1,4 +1,4 @@
-import type { Node } from '../../model/kube-objects.js';
+import type { Node } from '../../model/kubernetes/objects.js';
 import { NODE_NAMESPACE, NODE_OWNER } from './kinds.js';
 import type { MachineDeployment } from './objects.js';
 

@@ -1,17 +1,17 @@
 // Turns OpenShift's own configuration into the inputs of the one desired state. The fleet's settings go on top.
 
-import { keyPairProblem, readBundle } from '../certificates.js';
-import type { ClusterFacts } from '../cluster-facts.js';
-import { fingerprint } from '../hash.js';
-import { mergeJson } from '../json.js';
-import type { ConfigMap, KubeObject, Secret } from '../kube-objects.js';
-import type { LiveInputs } from '../live.js';
-import type { MirrorRule } from '../mirrors.js';
-import { EXPORTER_TLS_SECRET } from '../names.js';
-import type { NodeSettings } from '../node-settings.js';
-import { PROXY_URL, proxyOf } from '../proxy.js';
-import { readLogins, type Registries } from '../registries.js';
-import { PlatformSchema, type Platform, type SettingsSpec } from '../settings-spec.js';
+import type { NodeSettings } from '../api/node-settings.js';
+import { PlatformSchema, type Platform, type SettingsSpec } from '../api/settings-spec.js';
+import { EXPORTER_TLS_SECRET } from '../contract/names.js';
+import type { MirrorRule } from '../desired-state/components/mirrors.js';
+import { PROXY_URL, proxyOf } from '../desired-state/components/proxy.js';
+import { readLogins, type Registries } from '../desired-state/components/registries.js';
+import { keyPairProblem, readBundle } from '../desired-state/components/trust.js';
+import type { LiveInputs } from '../desired-state/live.js';
+import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
+import type { ConfigMap, KubeObject, Secret } from '../kubernetes/objects.js';
+import { fingerprint } from '../util/hash.js';
+import { mergeJson } from '../util/json.js';
 import type { Ignition } from './ignition.js';
 import { networkFacts } from './network.js';
 import {

@@ -5,8 +5,8 @@ import { unescape } from 'node:querystring';
 import { gunzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { jsonText } from '../json.js';
-import type { KubeObject } from '../kube-objects.js';
+import type { KubeObject } from '../kubernetes/objects.js';
+import { jsonText } from '../util/json.js';
 import { MachineConfigSchema, readObject, unusable } from './objects.js';
 
 const ECR_CONFIG = '/etc/kubernetes/credential-providers/ecr-credential-provider.yaml';

@@ -1,5 +1,5 @@
 import ipaddr from 'ipaddr.js';
-import type { ClusterFacts } from '../cluster-facts.js';
+import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 import { NetworkSchema, OperatorNetworkSchema, readObject, unusable } from './objects.js';
 
 const NETWORK = 'Network.config.openshift.io cluster';

@@ -1,8 +1,8 @@
 // OpenShift's objects, as far as Casement reads them.
 
 import { z } from 'zod';
-import { CasementError } from '../errors.js';
-import { describeIssues } from '../schema-errors.js';
+import { CasementError } from '../util/errors.js';
+import { describeIssues } from '../util/schema-errors.js';
 
 export function unusable(what: string, fault: string, reason = 'ClusterFactsMissing'): CasementError {
   return new CasementError(reason, `${what} ${fault}. No host changes until that is put right.`);

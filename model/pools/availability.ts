@@ -1,6 +1,6 @@
 // Whether Cluster API counts a machine as ready, and as available.
 
-import { readyCondition, type Condition, type Node } from '../kube-objects.js';
+import { readyCondition, type Condition, type Node } from '../kubernetes/objects.js';
 import { fieldsOf, versionOf, type Machine, type MachineGroup } from './cluster-api.js';
 import { listAt, valueAt } from './fields.js';
 

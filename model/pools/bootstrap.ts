@@ -1,6 +1,6 @@
 // A template's spec in a form that is the same whichever release of Cluster API stored it.
 
-import { mergeJson } from '../json.js';
+import { mergeJson } from '../util/json.js';
 import { listAt, nested, recordAt, textAt, valueAt, type Json, type Manifest } from './fields.js';
 
 const CONFIG = 'template.spec';

@@ -1,8 +1,8 @@
 // Cluster API's objects, read and written alike in v1beta1 and v1beta2.
 
 import { z } from 'zod';
-import { mergeJson } from '../json.js';
-import type { Condition, KubeObject } from '../kube-objects.js';
+import type { Condition, KubeObject } from '../kubernetes/objects.js';
+import { mergeJson } from '../util/json.js';
 import { nested, textAt, type Json } from './fields.js';
 
 export const CAPI_GROUP = 'cluster.x-k8s.io';

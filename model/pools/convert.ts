@@ -1,7 +1,7 @@
 // Fits a file's objects to the API version that the cluster serves, and fills in what Cluster API's webhook would.
 
-import { milliseconds } from '../duration.js';
-import { isRecord, mergeJson } from '../json.js';
+import { milliseconds } from '../api/duration.js';
+import { isRecord, mergeJson } from '../util/json.js';
 import {
   CLUSTER_LABEL,
   DEPLOYMENT_LABEL,

@@ -1,7 +1,7 @@
 // Why a machine does not serve, in its provider's own words where there are any.
 
-import { isReady, readyCondition, type Condition, type Node } from '../kube-objects.js';
-import { isCordoned } from '../node.js';
+import { isCordoned } from '../kubernetes/node.js';
+import { isReady, readyCondition, type Condition, type Node } from '../kubernetes/objects.js';
 import { conditionOf } from './availability.js';
 import type { Conditioned } from './cluster-api.js';
 import { listAt, textAt } from './fields.js';

@@ -1,9 +1,9 @@
 // What a Machine's owner says about its drain: hooks, the exclusion, the drain label and MachineDrainRules.
 
-import { selects } from '../budgets.js';
-import type { DrainRule } from '../drain.js';
-import type { KubeObject, LabelSelector } from '../kube-objects.js';
-import { hasFinished } from '../pods.js';
+import { selects } from '../drain/budgets.js';
+import type { DrainRule } from '../drain/eviction.js';
+import type { KubeObject, LabelSelector } from '../kubernetes/objects.js';
+import { hasFinished } from '../kubernetes/pods.js';
 import { CAPI_GROUP, type Machine } from './cluster-api.js';
 import type { Member } from './pool.js';
 

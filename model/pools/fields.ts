@@ -1,7 +1,7 @@
 // Reads objects whose shape is not known to be right, so that one fault in a file hides no other.
 
-import { isRecord } from '../json.js';
-import type { Metadata } from '../kube-objects.js';
+import type { Metadata } from '../kubernetes/objects.js';
+import { isRecord } from '../util/json.js';
 
 export type Json = Record<string, unknown>;
 

@@ -1,7 +1,7 @@
 // What each of a pool file's four objects must look like, alone and beside the others.
 
 import { z } from 'zod';
-import { milliseconds } from '../duration.js';
+import { milliseconds } from '../api/duration.js';
 import {
   BOOTSTRAP_GROUP,
   CAPI_GROUP,
@@ -13,9 +13,9 @@ import {
   versionOf,
 } from './cluster-api.js';
 import { listAt, textAt, textsOf, valueAt, type Fault, type Manifest } from './fields.js';
-import * as hcs from './hcs/rules.js';
 import { shortageOf } from './hcs/entries.js';
 import { isPasswordField } from './hcs/passwords.js';
+import * as hcs from './hcs/rules.js';
 import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema, required } from './scalars.js';
 import { miscasedIn } from './spelling.js';
 import { surgeOf } from './strategy.js';

@@ -1,12 +1,12 @@
 // Reads a pool file and checks it offline.
 
-import { CasementError } from '../errors.js';
-import { withoutNulls } from '../json.js';
-import { count } from '../text.js';
-import { readObjects } from '../yaml.js';
+import { DEFAULT_POOL_NAMESPACE } from '../contract/pools.js';
+import { CasementError } from '../util/errors.js';
+import { withoutNulls } from '../util/json.js';
+import { count } from '../util/text.js';
+import { readObjects } from '../util/yaml.js';
 import { recordAt, textAt, type Fault, type Manifest } from './fields.js';
 import { faultsOf, KINDS, placeholdersOf, warningsOf, type Part, type PoolFile } from './file-rules.js';
-import { DEFAULT_POOL_NAMESPACE } from './names.js';
 
 export interface Finding {
   reason: string;

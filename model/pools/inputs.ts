@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { PositiveDurationSchema } from '../duration.js';
-import { CasementError } from '../errors.js';
-import { describeIssues } from '../schema-errors.js';
+import { PositiveDurationSchema } from '../api/duration.js';
+import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction, type PoolRef } from '../contract/pools.js';
+import { CasementError } from '../util/errors.js';
+import { describeIssues } from '../util/schema-errors.js';
 import { withPrefix } from './cluster-api.js';
 import { TemplateChangesSchema } from './hcs/changes.js';
 import { EntrySchema } from './hcs/rules.js';
-import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction, type PoolRef } from './names.js';
 import { OptionsSchema } from './record.js';
 import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema } from './scalars.js';
 

@@ -1,11 +1,11 @@
 // The one next thing to do for an operation, from the pool as it stands. No move depends on what a run remembers.
 
-import { count } from '../text.js';
+import type { Move } from '../contract/pools.js';
+import { count } from '../util/text.js';
 import { DELETE_MARK, describeRevision, fieldsOf, strategyOf } from './cluster-api.js';
 import { describeTroubles, shortfallOf } from './diagnosis.js';
 import { awaitsOwnDrain, hasOwnHook } from './drain-rules.js';
 import { textAt } from './fields.js';
-import type { Move } from './names.js';
 import {
   areSetsReady,
   createdAt,

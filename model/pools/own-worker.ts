@@ -1,6 +1,6 @@
 // Casement's own workers may run on the machines of a pool, and with them the built-in Temporal.
 
-import { isReady, type Node, type Pod, type Taint } from '../kube-objects.js';
+import { isReady, type Node, type Pod, type Taint } from '../kubernetes/objects.js';
 
 /** The chart's labels. */
 export const WORKER_SELECTOR = 'app.kubernetes.io/name=casement,app.kubernetes.io/component=worker';

@@ -1,8 +1,8 @@
 // A pool as it stands: its deployment, and where each machine is against that.
 
-import { isReady, type KubeObject, type Node, type Pod } from '../kube-objects.js';
-import { isCordoned } from '../node.js';
-import { compareVersions } from '../versions.js';
+import { compareVersions } from '../api/versions.js';
+import { isCordoned } from '../kubernetes/node.js';
+import { isReady, type KubeObject, type Node, type Pod } from '../kubernetes/objects.js';
 import { isAvailable } from './availability.js';
 import {
   AUTOSCALER_ANNOTATION,

@@ -1,9 +1,9 @@
 // What must hold before a pool is changed, and again before each deletion: Cluster API checks only when it creates.
 
 import semver from 'semver';
-import type { KubeObject } from '../kube-objects.js';
-import type { Notice } from '../progress.js';
-import { compareVersions } from '../versions.js';
+import { compareVersions } from '../api/versions.js';
+import type { Notice } from '../contract/progress.js';
+import type { KubeObject } from '../kubernetes/objects.js';
 import {
   AUTOSCALER_ANNOTATION,
   BOOTSTRAP_GROUP,

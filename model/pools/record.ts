@@ -1,14 +1,14 @@
 // What Casement keeps about a pool: a record in its own namespace, and a note on the MachineDeployment.
 
 import { z } from 'zod';
-import { DurationSchema } from '../duration.js';
-import { CasementError } from '../errors.js';
-import { DrainPolicySchema } from '../drain-policy.js';
-import { mergeJson, parseJson } from '../json.js';
-import type { KubeObject } from '../kube-objects.js';
-import { API_GROUP } from '../names.js';
+import { DrainPolicySchema } from '../api/drain-policy.js';
+import { DurationSchema } from '../api/duration.js';
+import { API_GROUP } from '../contract/names.js';
+import { POOLS_CONFIG_MAP, type PoolRef } from '../contract/pools.js';
+import type { KubeObject } from '../kubernetes/objects.js';
+import { CasementError } from '../util/errors.js';
+import { mergeJson, parseJson } from '../util/json.js';
 import { RevisionSchema, StrategySchema } from './cluster-api.js';
-import { POOLS_CONFIG_MAP, type PoolRef } from './names.js';
 
 const ROLLOUT_ANNOTATION = `${API_GROUP}/rollout`;
 export const DEFAULT_TIMEOUT = '30m';

@@ -1,14 +1,14 @@
 // A pool in one screen: its machines, its entries, and why anything is stuck.
 
-import { isReady } from '../kube-objects.js';
-import { isCordoned } from '../node.js';
+import type { PoolRef } from '../contract/pools.js';
+import { isCordoned } from '../kubernetes/node.js';
+import { isReady } from '../kubernetes/objects.js';
 import { meets } from './availability.js';
 import { MACHINE_SPEC, strategyOf } from './cluster-api.js';
 import { shortfallOf, troubleOf } from './diagnosis.js';
 import { textAt } from './fields.js';
 import { entriesOf, freeEntriesOf } from './hcs/entries.js';
 import { imageWarnings } from './hcs/rules.js';
-import type { PoolRef } from './names.js';
 import { isObserved, livingOf, type Member, type Pool } from './pool.js';
 import { instabilityOf, pauseOf } from './preflight.js';
 import type { PoolRecord } from './record.js';

@@ -1,9 +1,9 @@
 // What a pool takes from the fleet, if there is one: its pause, its windows and its drain policy.
 
-import { drainPolicy, type DrainTerms } from '../drain-policy.js';
-import { scheduleObstacle } from '../gates.js';
-import type { Notice } from '../progress.js';
-import type { Situation } from '../situation.js';
+import { drainPolicy, type DrainTerms } from '../api/drain-policy.js';
+import type { Notice } from '../contract/progress.js';
+import type { Situation } from '../reconcile/fleet-config.js';
+import { scheduleObstacle } from '../rollout/gates.js';
 import type { Member } from './pool.js';
 import type { Operation, PoolRecord } from './record.js';
 

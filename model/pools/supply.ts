@@ -1,6 +1,6 @@
 // Whether a machine that goes can be made up for.
 
-import type { Notice } from '../progress.js';
+import type { Notice } from '../contract/progress.js';
 import type { Revision } from './cluster-api.js';
 import { textAt, type Manifest } from './fields.js';
 import { diskErrorsOf, entriesOf, shortageOf } from './hcs/entries.js';

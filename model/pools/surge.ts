@@ -1,8 +1,8 @@
 // A surge is one extra replica for the length of a rollout. OnDelete has none, so Casement raises replicas itself.
 
-import { mergeJson } from '../json.js';
-import type { Notice } from '../progress.js';
-import type { Move } from './names.js';
+import type { Move } from '../contract/pools.js';
+import type { Notice } from '../contract/progress.js';
+import { mergeJson } from '../util/json.js';
 import { isDown, type Member, type Pool } from './pool.js';
 import { rolloutNotePatch, type Operation } from './record.js';
 import { ownBoundsOf, type Bounds } from './strategy.js';

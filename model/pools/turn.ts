@@ -1,10 +1,10 @@
 // One machine's outage, judged by the cluster alone: whether it has begun, and whether it is over.
 
-import { isCordoned } from '../node.js';
+import type { Halt, Move, Wait } from '../contract/pools.js';
+import { isCordoned } from '../kubernetes/node.js';
 import { revisionKey } from './cluster-api.js';
 import { describeTroubles, failureOf, shortfallOf } from './diagnosis.js';
 import { drainTimeOf } from './drain-rules.js';
-import type { Halt, Move, Wait } from './names.js';
 import { isMarked, livingOf, serves, type Member, type Pool } from './pool.js';
 import type { Turn, Victim } from './record.js';
 

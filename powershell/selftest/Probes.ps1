@@ -1,4 +1,4 @@
-# Each probe uses the module as a workflow would, and says what it saw. model/selftest.ts has what is expected.
+# Each probe uses the module as a workflow would, and says what it saw. model/checks/selftest.ts has what is expected.
 # None may read or write a manifest: that would take the services of a real node for this test's own.
 
 $TestName = $StateFolder.Substring(3)

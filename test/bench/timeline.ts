@@ -2,7 +2,7 @@ import { Nodes } from '../../clients/kube/resources.js';
 import { watch } from '../../clients/kube/watch.js';
 import { isServing } from '../../lab/judge.js';
 import type { Lab } from '../../lab/lab.js';
-import { isReady, type Node } from '../../model/kube-objects.js';
+import { isReady, type Node } from '../../model/kubernetes/objects.js';
 
 interface Moment {
   at: number;

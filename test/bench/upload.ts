@@ -11,7 +11,7 @@ import { readPrivateKey } from '../../clients/ssh/private-key.js';
 import { Inbox } from '../../clients/windows/inbox.js';
 import { tool } from '../../lab/paths.js';
 import { writeRelease } from '../../lab/releases.js';
-import { sha256 } from '../../model/hash.js';
+import { sha256 } from '../../model/util/hash.js';
 import { run } from '../support/commands.js';
 import { startSshd } from '../support/sshd.js';
 import { inTurn, median, say, seconds, timed, type Plan } from './figures.js';

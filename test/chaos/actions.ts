@@ -4,7 +4,7 @@ import { Leases, WindowsHosts } from '../../clients/kube/resources.js';
 import type { Child } from '../../lab/children.js';
 import type { ProxiedApi } from '../../lab/lab.js';
 import { CLUSTER, NAMESPACE } from '../../lab/names.js';
-import type { HostStatus } from '../../model/host.js';
+import type { HostStatus } from '../../model/api/host.js';
 import { slotHolders } from '../support/engine.js';
 import { temporal, type Lab, type LabHost } from '../support/lab.js';
 import type { Referee } from '../support/referee.js';

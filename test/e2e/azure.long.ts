@@ -7,7 +7,7 @@ import { visit } from '../../lab/observe.js';
 import { installNodeManagerService } from '../../lab/programs/azure/wmco-service.js';
 import { nodeManagerLog } from '../../lab/programs/kubelet/node-manager-pod.js';
 import { siteOf } from '../../lab/programs/listening.js';
-import { isReady } from '../../model/kube-objects.js';
+import { isReady } from '../../model/kubernetes/objects.js';
 import { costOf, FREE } from '../support/costs.js';
 import { fleetStatus, hostAt, MINUTES, nodeOf, serviceOn, untilIdle, untilReason } from '../support/engine.js';
 import {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigMaps, Nodes, Secrets, WindowsFleets, WindowsReleases } from '../../clients/kube/resources.js';
 import { newSshKey } from '../../lab/host/ssh-key.js';
 import { writeRelease } from '../../lab/releases.js';
-import { FleetStatusSchema } from '../../model/fleet.js';
+import { FleetStatusSchema } from '../../model/api/fleet.js';
 import {
   driveContents,
   eventsOf,

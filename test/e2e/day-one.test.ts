@@ -5,8 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { resource, Secrets, WindowsHosts, WindowsReleases } from '../../clients/kube/resources.js';
 import { newSshKey } from '../../lab/host/ssh-key.js';
 import { programFile } from '../../lab/programs/program-file.js';
-import type { Finding } from '../../model/findings.js';
-import type { ReleaseSpec } from '../../model/release.js';
+import type { ReleaseSpec } from '../../model/api/release.js';
+import type { Finding } from '../../model/checks/findings.js';
 import { budget, driveContents, eventsOf, hostAt, MINUTES, runPod, untilIdle, untilReason } from '../support/engine.js';
 import { connect, encoded, exec } from '../support/lab-host.js';
 import {

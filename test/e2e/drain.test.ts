@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { Namespaces, Pods, WindowsHosts } from '../../clients/kube/resources.js';
 import { namespace } from '../../lab/cluster/apply.js';
 import { follow } from '../../lab/follow.js';
-import { isReady } from '../../model/kube-objects.js';
+import { isReady } from '../../model/kubernetes/objects.js';
 import { spentBudget } from '../support/budgets.js';
 import {
   budget,

@@ -10,9 +10,9 @@ import { Children } from '../../lab/children.js';
 import { Temporal } from '../../lab/cluster/temporal.js';
 import { CLUSTER } from '../../lab/names.js';
 import { labPaths } from '../../lab/paths.js';
-import { mutexId, reconcilerId, taskQueueOf, WAKE_SIGNAL } from '../../model/names.js';
-import { sliceMs } from '../../model/pacing.js';
-import type { SlotRequest } from '../../model/progress.js';
+import { mutexId, reconcilerId, taskQueueOf, WAKE_SIGNAL } from '../../model/contract/names.js';
+import { sliceMs } from '../../model/contract/pacing.js';
+import type { SlotRequest } from '../../model/contract/progress.js';
 import { eventually } from '../support/eventually.js';
 import { startSdkWorker } from '../support/sdk.js';
 

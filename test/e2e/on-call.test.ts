@@ -7,7 +7,7 @@ import { extract } from 'tar';
 import { CASEMENT_BIN, PACKAGE_ROOT } from '../../lab/paths.js';
 import { freePort } from '../../lab/ports.js';
 import { inheritedEnv } from '../../lab/worker.js';
-import { PATHS } from '../../model/paths.js';
+import { PATHS } from '../../model/desired-state/paths.js';
 import { putSecret } from '../support/costs.js';
 import { budget, hostAt, MINUTES, runPod, succeed, untilReason } from '../support/engine.js';
 import { apply, casement, eventually, listHosts, patchFleet, untilServing, useLab } from '../support/lab.js';

@@ -3,7 +3,7 @@ import { Pods, Secrets } from '../../clients/kube/resources.js';
 import { namespace } from '../../lab/cluster/apply.js';
 import { newSshKey } from '../../lab/host/ssh-key.js';
 import { credentialProviderFor } from '../../lab/observe.js';
-import { isReady } from '../../model/kube-objects.js';
+import { isReady } from '../../model/kubernetes/objects.js';
 import { costOf, FREE, putSecret } from '../support/costs.js';
 import {
   eventsOf,

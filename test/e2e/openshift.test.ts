@@ -6,7 +6,7 @@ import { installMonitoring } from '../../lab/cluster/monitoring.js';
 import { proxyOf, pull, visit } from '../../lab/observe.js';
 import { createAuthority } from '../../lab/pki.js';
 import { startRegistry } from '../../lab/registry.js';
-import { PATHS } from '../../model/paths.js';
+import { PATHS } from '../../model/desired-state/paths.js';
 import { costOf, FREE } from '../support/costs.js';
 import {
   driveContents,

@@ -3,7 +3,7 @@ import { runningProgram } from '../../lab/observe.js';
 import { siteOf } from '../../lab/programs/listening.js';
 import { programFile } from '../../lab/programs/program-file.js';
 import { EXTRAS } from '../../lab/releases.js';
-import { PATHS } from '../../model/paths.js';
+import { PATHS } from '../../model/desired-state/paths.js';
 import {
   driveContents,
   eventsOf,

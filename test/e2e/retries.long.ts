@@ -6,8 +6,8 @@ import { moduleCommand } from '../../clients/windows/scripts.js';
 import { podNetworkObjects } from '../../lab/cluster/pod-network.js';
 import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/defects.js';
 import { createAuthority } from '../../lab/pki.js';
-import { FleetStatusSchema } from '../../model/fleet.js';
-import type { HostAction } from '../../model/names.js';
+import { FleetStatusSchema } from '../../model/api/fleet.js';
+import type { HostAction } from '../../model/contract/names.js';
 import { assertConverged } from '../support/converged.js';
 import { endState } from '../support/end-state.js';
 import {

@@ -1,7 +1,7 @@
 // Tells what Casement did to nodes and pods from what a fault did to them.
 
 import { isInService, isServing } from '../../lab/judge.js';
-import { isReady, type Node, type Pod } from '../../model/kube-objects.js';
+import { isReady, type Node, type Pod } from '../../model/kubernetes/objects.js';
 
 /** How long the watch may take to show a cordon. */
 const WATCH_LAG_MS = 1000;

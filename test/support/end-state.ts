@@ -2,10 +2,10 @@
 
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { sha256 } from '../../model/hash.js';
-import type { HostRecord } from '../../model/host.js';
-import type { Node } from '../../model/kube-objects.js';
-import { PATHS } from '../../model/paths.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import type { Node } from '../../model/kubernetes/objects.js';
+import { sha256 } from '../../model/util/hash.js';
 import { driveContents, findNode, MINUTES, onDrive, readDrive, recordOf } from './engine.js';
 import type { Lab, LabHost } from './lab.js';
 

@@ -5,7 +5,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DaemonSets, Leases, Nodes, Pods, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
 import { podNetworkObjects } from '../../lab/cluster/pod-network.js';
-import type { HostRecord } from '../../model/host.js';
+import type { HostRecord } from '../../model/api/host.js';
 import {
   casement,
   eventually,

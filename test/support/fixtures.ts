@@ -1,13 +1,13 @@
-import { nextFleetStatus, withStatus } from '../../model/fleet-status.js';
-import { FleetSpecSchema } from '../../model/fleet.js';
-import type { HostRecord } from '../../model/host.js';
-import { parseInstances } from '../../model/instances.js';
-import type { Node } from '../../model/kube-objects.js';
-import { liveLayer } from '../../model/live.js';
-import { DEFAULT_NODE_SETTINGS } from '../../model/node-settings.js';
-import type { Snapshot } from '../../model/reconcile.js';
-import type { Release } from '../../model/release.js';
-import { desiredOf } from '../../model/situation.js';
+import { FleetSpecSchema } from '../../model/api/fleet.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { parseInstances } from '../../model/api/instances.js';
+import { DEFAULT_NODE_SETTINGS } from '../../model/api/node-settings.js';
+import type { Release } from '../../model/api/release.js';
+import { liveLayer } from '../../model/desired-state/live.js';
+import type { Node } from '../../model/kubernetes/objects.js';
+import { desiredOf } from '../../model/reconcile/fleet-config.js';
+import type { Snapshot } from '../../model/reconcile/reconcile.js';
+import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 
 export const FACTS = {
   id: 'cluster-uid',

@@ -1,6 +1,6 @@
 // Pools as Cluster API would leave them, for the rules that need no cluster.
 
-import type { Node, Pod } from '../../model/kube-objects.js';
+import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import { revisionOf, type CapiCluster, type Machine, type MachineGroup } from '../../model/pools/cluster-api.js';
 import { poolOf } from '../../model/pools/pool.js';
 

@@ -3,8 +3,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { CLUSTER } from '../../lab/names.js';
-import { PROGRESS_QUERY, taskQueueOf } from '../../model/names.js';
-import type { Progress } from '../../model/progress.js';
+import { PROGRESS_QUERY, taskQueueOf } from '../../model/contract/names.js';
+import type { Progress } from '../../model/contract/progress.js';
 import { eventually } from './eventually.js';
 
 export function startPool(client: Client, type: string, input: object): Promise<WorkflowHandle> {

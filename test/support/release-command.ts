@@ -6,7 +6,7 @@ import { devNull } from 'node:os';
 import { basename } from 'node:path';
 import { mock } from 'node:test';
 import { parse } from 'yaml';
-import { releaseCommand } from '../../cli/release.js';
+import { releaseCommand } from '../../cli/commands/release/index.js';
 import { serve, type Files, type TestServer } from './downloads.js';
 
 /** Of the latest run, also one that failed. */

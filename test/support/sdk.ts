@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import type { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { CLUSTER } from '../../lab/names.js';
-import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../../model/names.js';
+import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../../model/contract/names.js';
 import { readBuild } from '../../workers/build.js';
-import { createWorkers, runUntil } from '../../workers/lanes.js';
+import { createWorkers, runUntil } from '../../workers/task-queues.js';
 
 const BUILT = new URL('../../dist/workers/', import.meta.url);
 

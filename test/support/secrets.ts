@@ -7,8 +7,8 @@ import { Events, Leases, Nodes, WindowsFleets, WindowsHosts, type Resource } fro
 import { follow } from '../../lab/follow.js';
 import { NAMESPACE } from '../../lab/names.js';
 import { labPaths } from '../../lab/paths.js';
-import type { KubeObject } from '../../model/kube-objects.js';
-import { PATHS } from '../../model/paths.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
 import { eventsOf, onDrive, readDrive } from './engine.js';
 import type { Lab, LabHost } from './lab.js';
 import { allRuns, sdkLog } from './sdk.js';

@@ -1,9 +1,9 @@
 import { readPrivateKey } from '../../clients/ssh/private-key.js';
 import { WindowsHost } from '../../clients/windows/host.js';
 import { payloadOf } from '../../clients/windows/inbox.js';
-import { sha256 } from '../../model/hash.js';
-import { planChanges } from '../../model/plan.js';
-import { directory, type Target } from '../../model/resources.js';
+import { planChanges } from '../../model/desired-state/plan.js';
+import { directory, type Target } from '../../model/desired-state/resources.js';
+import { sha256 } from '../../model/util/hash.js';
 import { KEY, useHosts } from './lab-host.js';
 
 export const RUNTIME = 'C:\\k\\runtime.exe';

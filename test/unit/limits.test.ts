@@ -9,12 +9,12 @@ import { z } from 'zod';
 import { findMember } from '../../clients/artifacts/archive.js';
 import { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { hasReply, readReply } from '../../clients/windows/reply.js';
-import { checkFile } from '../../model/documents.js';
-import { sha256 } from '../../model/hash.js';
-import { parseInstances } from '../../model/instances.js';
-import { inMiB, LIMITS } from '../../model/limits.js';
-import { readObjects } from '../../model/yaml.js';
-import { statusOf } from '../../model/status.js';
+import { parseInstances } from '../../model/api/instances.js';
+import { inMiB, LIMITS } from '../../model/api/limits.js';
+import { checkFile } from '../../model/checks/documents.js';
+import { statusOf } from '../../model/status/status.js';
+import { sha256 } from '../../model/util/hash.js';
+import { readObjects } from '../../model/util/yaml.js';
 import { joinedHost, snapshot } from '../support/fixtures.js';
 
 const MIB = 2 ** 20;

@@ -1,8 +1,8 @@
 import { CancellationScope, TemporalFailure } from '@temporalio/workflow';
+import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
-import type { PoolResult } from '../../model/pools/names.js';
-import { changePool } from './change.js';
 import { poolActivities } from './pool-run.js';
+import { changePool } from './steps/change.js';
 
 /** Creates a pool from the file in a Secret, or takes an existing one there by scaling and upgrading it. */
 export async function applyPool(input: PoolInput<'apply'>): Promise<PoolResult> {

@@ -1,5 +1,5 @@
+import { pausedMessage, type PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
-import { pausedMessage, type PoolResult } from '../../model/pools/names.js';
 import { plainly, poolActivities, PoolRun } from './pool-run.js';
 
 /** The pause is in the pool's record, so it outlasts every run. */

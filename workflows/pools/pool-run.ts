@@ -7,9 +7,9 @@ import {
   type PoolRef,
   type PoolResult,
   type PoolStep,
-} from '../../model/pools/names.js';
-import { activities, failure, noticeOf } from '../steps/activities.js';
-import { makeSearchable, ProgressLog, withStep, type WithStep } from '../steps/progress.js';
+} from '../../model/contract/pools.js';
+import { activities, failure, noticeOf } from '../shared/activities.js';
+import { makeSearchable, ProgressLog, withStep, type WithStep } from '../shared/progress.js';
 
 const MOST_LINES = 60;
 

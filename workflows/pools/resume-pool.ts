@@ -1,7 +1,7 @@
+import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
-import type { PoolResult } from '../../model/pools/names.js';
-import { converge } from './converge.js';
 import { plainly, poolActivities, PoolRun } from './pool-run.js';
+import { converge } from './steps/converge.js';
 
 /** Ends a pause, and carries on with an operation that was halted, cancelled or terminated. */
 export async function resumePool(input: PoolInput<'resume'>): Promise<PoolResult> {

@@ -1,7 +1,7 @@
+import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
-import type { PoolResult } from '../../model/pools/names.js';
-import { converge } from './converge.js';
 import { PoolRun } from './pool-run.js';
+import { converge } from './steps/converge.js';
 
 /**
  * Looks after what a run has left: it returns a spared node to service, and frees the slot when the replacement serves.

@@ -2,7 +2,7 @@
 
 import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests, Nodes } from '../../../clients/kube/resources.js';
-import type { CertificateSigningRequest, KubeObject } from '../../../model/kube-objects.js';
+import type { CertificateSigningRequest, KubeObject } from '../../../model/kubernetes/objects.js';
 import type { Controller } from '../../controllers/loop.js';
 import { BOOTSTRAPPER, MACHINE_NAMESPACE, Machines, MCO_NAMESPACE, type MachineObject } from '../resources.js';
 import { contentsOf, decide, isDecided, sameMembers } from './requests.js';

@@ -1,6 +1,6 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { Nodes } from '../../../clients/kube/resources.js';
-import { isReady } from '../../../model/kube-objects.js';
+import { isReady } from '../../../model/kubernetes/objects.js';
 import type { Controller } from '../../controllers/loop.js';
 import { MACHINE_NAMESPACE, Machines, MachineSets, type MachineObject, type MachineSet } from '../resources.js';
 

@@ -2,7 +2,7 @@
 
 import type { Collection, Kube } from '../../../clients/kube/client.js';
 import { Nodes, Secrets } from '../../../clients/kube/resources.js';
-import type { KubeObject, Node } from '../../../model/kube-objects.js';
+import type { KubeObject, Node } from '../../../model/kubernetes/objects.js';
 import { providerIdOf } from '../../cloud/platforms.js';
 import { drainRound } from '../../controllers/drain.js';
 import type { Controller } from '../../controllers/loop.js';

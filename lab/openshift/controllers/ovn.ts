@@ -3,7 +3,7 @@
 import ipaddr from 'ipaddr.js';
 import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests, Nodes } from '../../../clients/kube/resources.js';
-import type { CertificateSigningRequest, Node } from '../../../model/kube-objects.js';
+import type { CertificateSigningRequest, Node } from '../../../model/kubernetes/objects.js';
 import type { Controller } from '../../controllers/loop.js';
 import { OperatorNetworks, SUBNET_ANNOTATION } from '../resources.js';
 import { contentsOf, decide, isDecided, sameMembers } from './requests.js';

@@ -4,7 +4,7 @@ import { X509Certificate } from 'node:crypto';
 import { rootCertificates } from 'node:tls';
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps } from '../../../clients/kube/resources.js';
-import type { ConfigMap } from '../../../model/kube-objects.js';
+import type { ConfigMap } from '../../../model/kubernetes/objects.js';
 import type { Platform } from '../../cloud/platforms.js';
 import type { Controller } from '../../controllers/loop.js';
 import { CLUSTER_NETWORK, CONFIG_NAMESPACE, Proxies, SERVICE_NETWORK } from '../resources.js';

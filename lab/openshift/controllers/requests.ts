@@ -4,7 +4,7 @@ import 'reflect-metadata';
 import * as x509 from '@peculiar/x509';
 import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests } from '../../../clients/kube/resources.js';
-import type { CertificateSigningRequest, Condition } from '../../../model/kube-objects.js';
+import type { CertificateSigningRequest, Condition } from '../../../model/kubernetes/objects.js';
 import { decoded } from '../resources.js';
 
 export interface Contents {

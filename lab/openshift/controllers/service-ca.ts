@@ -1,6 +1,6 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { Secrets } from '../../../clients/kube/resources.js';
-import type { KubeObject } from '../../../model/kube-objects.js';
+import type { KubeObject } from '../../../model/kubernetes/objects.js';
 import { base64 } from '../../cluster/kubeconfig.js';
 import type { Controller } from '../../controllers/loop.js';
 import type { Authority } from '../../pki.js';

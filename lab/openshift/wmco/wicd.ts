@@ -3,7 +3,7 @@
 import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Nodes } from '../../../clients/kube/resources.js';
-import type { Node } from '../../../model/kube-objects.js';
+import type { Node } from '../../../model/kubernetes/objects.js';
 import { thumbprintOf } from '../../host/certificates.js';
 import type { Machine, SimulatedHost } from '../../host/index.js';
 import { connectAs } from '../../programs/api-client.js';

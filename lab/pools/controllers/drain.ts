@@ -9,7 +9,7 @@ import {
   type LabelSelector,
   type Node,
   type Pod,
-} from '../../../model/kube-objects.js';
+} from '../../../model/kubernetes/objects.js';
 import { CORE_GROUP } from '../kinds.js';
 import type { Cluster, DrainRule, Machine } from '../objects.js';
 import type { World } from './world.js';

@@ -1,5 +1,5 @@
 import { Nodes, Secrets } from '../../../clients/kube/resources.js';
-import { qualifiedName } from '../../../model/kube-objects.js';
+import { qualifiedName } from '../../../model/kubernetes/objects.js';
 import { timestamp } from '../../programs/kubelet/conditions.js';
 import { detachTimeoutMs, drainTimeoutMs } from '../fields.js';
 import { CORE_GROUP } from '../kinds.js';

@@ -1,4 +1,4 @@
-import { isReady, readyCondition, type Node } from '../../../model/kube-objects.js';
+import { isReady, readyCondition, type Node } from '../../../model/kubernetes/objects.js';
 import { timestamp } from '../../programs/kubelet/conditions.js';
 import { differences, rolloutAfter } from '../fields.js';
 import type { ApiVersion } from '../kinds.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Nodes, Pods } from '../../../clients/kube/resources.js';
-import type { Node, Taint } from '../../../model/kube-objects.js';
+import type { Node, Taint } from '../../../model/kubernetes/objects.js';
 import type { Controller } from '../../controllers/loop.js';
 import { CLUSTER_LABEL, CORE_GROUP, NODE_NAMESPACE, NODE_OWNER, UNINITIALIZED_TAINT } from '../kinds.js';
 import type { Machine, PoolObject, ProviderObject } from '../objects.js';

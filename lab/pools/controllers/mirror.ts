@@ -1,6 +1,6 @@
 import type { Collection } from '../../../clients/kube/client.js';
 import { watch, type WatchEvent } from '../../../clients/kube/watch.js';
-import { qualifiedName, type KubeObject } from '../../../model/kube-objects.js';
+import { qualifiedName, type KubeObject } from '../../../model/kubernetes/objects.js';
 import type { Feed } from '../../controllers/loop.js';
 
 /** One watch's copy of a collection, shared by all controllers. Like a real controller's cache, it trails a little. */

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Collection, Kube } from '../../../clients/kube/client.js';
 import { tolerating } from '../../../clients/kube/errors.js';
 import { Nodes, type Resource } from '../../../clients/kube/resources.js';
-import type { Node } from '../../../model/kube-objects.js';
+import type { Node } from '../../../model/kubernetes/objects.js';
 import type { Surroundings } from '../../controllers/loop.js';
 import { CLUSTER_LABEL, CORE_GROUP, groupOf, poolKinds, type ApiVersion, type PoolKinds } from '../kinds.js';
 import type { Cluster, Machine, PoolObject, Reference } from '../objects.js';

@@ -2,7 +2,7 @@
 
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, resource } from '../../../clients/kube/resources.js';
-import type { KubeObject } from '../../../model/kube-objects.js';
+import type { KubeObject } from '../../../model/kubernetes/objects.js';
 import { messageOf } from '../../errors.js';
 import { createAuthority } from '../../pki.js';
 import type { Flags } from '../flags.js';

@@ -1,4 +1,4 @@
-import type { Condition } from '../../../model/kube-objects.js';
+import type { Condition } from '../../../model/kubernetes/objects.js';
 
 export const timestamp = () => new Date().toISOString().replace(/\.[0-9]+Z$/, 'Z');
 

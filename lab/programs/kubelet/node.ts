@@ -1,7 +1,7 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { retryingConflicts, tolerating } from '../../../clients/kube/errors.js';
 import { Leases, Nodes } from '../../../clients/kube/resources.js';
-import type { Condition, Node } from '../../../model/kube-objects.js';
+import type { Condition, Node } from '../../../model/kubernetes/objects.js';
 import { CLOUD_TAINT, PROVIDED_NODE_IP } from '../../cloud/initialise.js';
 import { messageOf } from '../../errors.js';
 import { pause } from '../../waiting.js';

@@ -1,5 +1,5 @@
 import { resource } from '../../../clients/kube/resources.js';
-import type { Condition, KubeObject, Metadata } from '../../../model/kube-objects.js';
+import type { Condition, KubeObject, Metadata } from '../../../model/kubernetes/objects.js';
 import { mergeConditions, timestamp } from './conditions.js';
 import type { PodSpec } from './pod-spec.js';
 

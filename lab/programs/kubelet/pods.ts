@@ -3,7 +3,7 @@ import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
 import { tolerating } from '../../../clients/kube/errors.js';
 import { watch, type WatchEvent } from '../../../clients/kube/watch.js';
-import { isReady, qualifiedName } from '../../../model/kube-objects.js';
+import { isReady, qualifiedName } from '../../../model/kubernetes/objects.js';
 import { messageOf } from '../../errors.js';
 import { isNodeManagerImage } from '../azure/container.js';
 import type { Cri } from '../cri.js';

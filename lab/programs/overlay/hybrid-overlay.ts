@@ -2,7 +2,7 @@ import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
 import { Nodes } from '../../../clients/kube/resources.js';
 import { watch } from '../../../clients/kube/watch.js';
-import type { Node } from '../../../model/kube-objects.js';
+import type { Node } from '../../../model/kubernetes/objects.js';
 import { messageOf } from '../../errors.js';
 import type { Machine } from '../../host/program.js';
 import { BASE_NETWORK, GATEWAY_MAC_ANNOTATION, POD_NETWORK, SUBNET_ANNOTATION } from '../../openshift/resources.js';

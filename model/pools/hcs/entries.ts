@@ -1,8 +1,8 @@
 // A configuration pool's entries: which are free, how they may change, and whether there are enough.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Node } from '../../kube-objects.js';
-import { count } from '../../text.js';
+import type { Node } from '../../kubernetes/objects.js';
+import { count } from '../../util/text.js';
 import { listAt, textAt, valueAt } from '../fields.js';
 import { CONFIG_POOL_KIND, type Entry } from './rules.js';
 

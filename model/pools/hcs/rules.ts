@@ -3,7 +3,7 @@
 import ipaddr from 'ipaddr.js';
 import semver from 'semver';
 import { z } from 'zod';
-import { isDnsName, isIPv4 } from '../../address.js';
+import { isDnsName, isIPv4 } from '../../api/address.js';
 import { MACHINE_SPEC } from '../cluster-api.js';
 import { duplicates, listAt, textAt, valueAt, type Fault } from '../fields.js';
 import { ObjectNameSchema, required, TextSchema } from '../scalars.js';

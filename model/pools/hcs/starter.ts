@@ -1,6 +1,6 @@
 // The file that "casement pool init" writes.
 
-import { jsonText } from '../../json.js';
+import { jsonText } from '../../util/json.js';
 import { BOOTSTRAP_GROUP, CAPI_GROUP, CLUSTER_LABEL } from '../cluster-api.js';
 import type { Manifest } from '../fields.js';
 import { bootstrapFor, changedTemplate, type TemplateChanges } from './changes.js';

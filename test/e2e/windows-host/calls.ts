@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { newSshKey } from '../../../lab/host/ssh-key.js';
 import { AuthError } from '../../../clients/ssh/errors.js';
 import { readPrivateKey } from '../../../clients/ssh/private-key.js';
 import { WindowsHost } from '../../../clients/windows/host.js';
-import { sha256 } from '../../../model/hash.js';
+import { newSshKey } from '../../../lab/host/ssh-key.js';
+import { sha256 } from '../../../model/util/hash.js';
 import { eventsOf } from '../../support/engine.js';
 import { eventually } from '../../support/lab-host.js';
 import { changesOf, plan, type WindowsHosts } from '../../support/windows-host.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { payloadOf } from '../../../clients/windows/inbox.js';
-import { sha256 } from '../../../model/hash.js';
+import { sha256 } from '../../../model/util/hash.js';
 import { driveContents, eventsOf } from '../../support/engine.js';
 import { AGENT, changesOf, CONFIG, plan, type WindowsHosts } from '../../support/windows-host.js';
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { payloadOf } from '../../../clients/windows/inbox.js';
-import { startRegistry, type Registry } from '../../../lab/registry.js';
 import { hostSetupScript } from '../../../clients/windows/scripts.js';
-import { filesOf, targetOf } from '../../../model/desired.js';
-import { registryResources } from '../../../model/registries.js';
+import { startRegistry, type Registry } from '../../../lab/registry.js';
+import { registryResources } from '../../../model/desired-state/components/registries.js';
+import { filesOf, targetOf } from '../../../model/desired-state/desired.js';
 import { KEY } from '../../support/lab-host.js';
 import type { WindowsHosts } from '../../support/windows-host.js';
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { payloadOf } from '../../../clients/windows/inbox.js';
 import { DAEMON_SCRIPT } from '../../../clients/windows/scripts.js';
-import { PATHS } from '../../../model/paths.js';
-import type { Resource } from '../../../model/resources.js';
+import { PATHS } from '../../../model/desired-state/paths.js';
+import type { Resource } from '../../../model/desired-state/resources.js';
 import { eventsOf } from '../../support/engine.js';
 import type { DrivenHost } from '../../support/lab-host.js';
 import { AGENT, CONFIG, plan, type WindowsHosts } from '../../support/windows-host.js';

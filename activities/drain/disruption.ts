@@ -1,0 +1,57 @@
+// The only way for an activity to stop a node's services.
+
+import type { WindowsHost } from '../../clients/windows/host.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
+import type { Permit } from '../../model/contract/progress.js';
+import { drainTerms } from '../../model/drain/terms.js';
+import { isReady } from '../../model/kubernetes/objects.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { withConnection } from '../host/connect.js';
+import { assertPermitted } from '../locking/slots.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, type Claimed } from '../shared/wrap.js';
+import { whyNotDrained } from './read.js';
+
+/** A step under way outlives the fleet's deletion. The default policy, which it then has, overrides nothing. */
+export async function drainSettings({ cluster }: Engine) {
+  try {
+    return (await cluster.settings.fleet()).spec;
+  } catch (error) {
+    if (hasReason(error, 'FleetMissing', 'InvalidSettings')) return { drain: {} };
+    throw error;
+  }
+}
+
+/** A Node that has lost the marks of its host still runs pods on that host. */
+async function assertServesNoNode({ cluster }: Engine, host: HostRecord): Promise<void> {
+  const { nodeName, nodeIP } = host.status;
+  const namesake = nodeName ? await cluster.nodes.objects.get(nodeName) : undefined;
+  const addresses = namesake?.status?.addresses ?? [];
+  if (!isReady(namesake) || !addresses.some(({ address }) => [nodeIP, host.spec.address].includes(address))) return;
+  const message =
+    `Node ${displayName(host)} is Ready at this host's address, but is not marked as this host's, so no service was stopped. ` +
+    'If it should go, drain it and delete it with kubectl.';
+  throw new CasementError('NodeNameTaken', message, { transient: true });
+}
+
+/** The node holds a slot or is down, is cordoned, and has no pod or volume that has to leave first. */
+export async function assertDrained(engine: Engine, work: Claimed, permit: Permit): Promise<void> {
+  const { step, host } = work;
+  const [fleet, node] = await Promise.all([drainSettings(engine), assertPermitted(engine, work, permit)]);
+  if (!node) return assertServesNoNode(engine, host);
+  const why = await whyNotDrained(engine.cluster.kube, node, drainTerms(step, { host, node, now: Date.now() }, fleet));
+  if (why) throw new CasementError('NotDrained', `No service of ${displayName(host)} was stopped, because ${why}.`);
+}
+
+/** Looks once it is connected, since connecting can take long enough for a pod to land. */
+export function onDrainedHost<T>(
+  engine: Engine,
+  work: Claimed,
+  permit: Permit,
+  disrupt: (windows: WindowsHost) => Promise<T>,
+): Promise<T> {
+  return withConnection(engine.cluster, work.host, cancellation(), async (windows) => {
+    await assertDrained(engine, work, permit);
+    return disrupt(windows);
+  });
+}

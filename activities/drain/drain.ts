@@ -1,0 +1,182 @@
+import { podsOn } from '../../clients/cluster/nodes.js';
+import { changesOf, lookUntil } from '../../clients/kube/changes.js';
+import type { Kube } from '../../clients/kube/client.js';
+import { hasCode, type KubeError } from '../../clients/kube/errors.js';
+import { PodDisruptionBudgets, Pods } from '../../clients/kube/resources.js';
+import { drainPolicy, type DrainTerms } from '../../model/api/drain-policy.js';
+import { limitMs, milliseconds } from '../../model/api/duration.js';
+import { pollMs, sliceMs } from '../../model/contract/pacing.js';
+import type { Notice, Permit } from '../../model/contract/progress.js';
+import { budgetsOf, objectionOf, type Objection } from '../../model/drain/budgets.js';
+import {
+  classifyPod,
+  holdoutOf,
+  isCasualty,
+  planPass,
+  reportDrain,
+  type DrainReport,
+  type DrainRule,
+  type Holdout,
+  type Pass,
+} from '../../model/drain/eviction.js';
+import { drainTerms } from '../../model/drain/terms.js';
+import { cordonPatch } from '../../model/kubernetes/node.js';
+import type { Node, Pod } from '../../model/kubernetes/objects.js';
+import { settingsAreDue } from '../../model/rollout/first-host.js';
+import { listSome } from '../../model/util/text.js';
+import { assertPermitted } from '../locking/slots.js';
+import { assertStillAdvancing } from '../rollout/called-off.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { assertDrained, drainSettings } from './disruption.js';
+import { attachedVolumes, viewForDrain } from './read.js';
+
+const RETRY_EVICTION_MS = 1000;
+const CHECK_ROLLOUT_MS = 3000;
+
+const hasCause = ({ status }: KubeError, wanted: string) =>
+  status.details?.causes?.some(({ reason }) => reason === wanted);
+
+/** The budgets that stand behind a refusal: one that allows nothing now, or several, which is an error of its own. */
+async function refusingBudgets(kube: Kube, pod: Pod, error: KubeError) {
+  if (!hasCode(error, 429, 500)) return undefined;
+  const budgets = budgetsOf(pod, await kube.of(PodDisruptionBudgets, pod.metadata.namespace).list());
+  return budgets.length > 1 || hasCause(error, 'DisruptionBudget') ? budgets : undefined;
+}
+
+/** With none at all, the API server would forget the pod while its containers still ran. */
+const graceSeconds = ({ gracePeriod }: DrainTerms) =>
+  gracePeriod === undefined ? undefined : Math.max(1, Math.ceil(milliseconds(gracePeriod) / 1000));
+
+/** Gives why the pod stays, or `undefined` once it is on its way out. */
+async function evict(kube: Kube, pod: Pod, policy: DrainTerms): Promise<Objection | undefined> {
+  const { name, namespace, uid } = pod.metadata;
+  const pods = kube.of(Pods, namespace);
+  const deleteOptions = { preconditions: { uid }, gracePeriodSeconds: graceSeconds(policy) };
+  try {
+    await pods.post(name, 'eviction', { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name }, deleteOptions });
+    return undefined;
+  } catch (error) {
+    if (!hasCode(error, 400, 403, 404, 409, 429, 500)) throw error;
+    // It has gone, a namesake has taken its place, or its namespace is taking it along. The next look tells.
+    if ([404, 409].includes(error.code) || hasCause(error, 'NamespaceTerminating')) return undefined;
+    const budgets = await refusingBudgets(kube, pod, error);
+    if (!budgets)
+      return { cause: error.status.message ?? `the eviction was refused with ${error.code}`, isLasting: false };
+    if (!policy.ignoreBudgets && !isCasualty(pod, policy)) return objectionOf(budgets);
+    await pods.delete(name, deleteOptions);
+    return undefined;
+  }
+}
+
+/** Evicting a pod that is already shutting down shortens its grace period. */
+function evictDue(kube: Kube, { due }: Pass, policy: DrainTerms): Promise<Holdout[]> {
+  const hasTooLong = ({ metadata }: Pod) =>
+    (metadata.deletionGracePeriodSeconds ?? 0) > (graceSeconds(policy) ?? Infinity);
+  const holdouts = due.map(async ({ pod, verdict }) => {
+    const objection = verdict === 'evict' || hasTooLong(pod) ? await evict(kube, pod, policy) : undefined;
+    return { ...holdoutOf(pod, verdict), ...objection };
+  });
+  return Promise.all(holdouts);
+}
+
+/** What one call of a drain hands to the next, from its report. */
+export interface DrainProgress {
+  /** The report's `uids`. */
+  known?: string[];
+  /** Since when only volumes are waited for, in epoch milliseconds. */
+  emptySince?: number;
+}
+
+export interface Draining extends DrainProgress {
+  nodeName: string;
+  /** What the run says now. */
+  shown: Notice;
+  elapsedMs: number;
+  rule?: DrainRule;
+  /** Checks the permit and cordons the node. Called for each pass, since both may change in a long drain. */
+  prepare: () => Promise<{ node?: Node; policy: DrainTerms }>;
+}
+
+/** Evicts what it can, and returns when the node is drained, when what holds it up changes, or after a while. */
+export async function drainAWhile(kube: Kube, draining: Draining) {
+  const { nodeName, shown, elapsedMs, rule, prepare } = draining;
+  const started = Date.now() - elapsedMs;
+  let { known: uids = [], emptySince } = draining;
+
+  async function drainOnce(node: Node, policy: DrainTerms): Promise<DrainReport> {
+    const view = await viewForDrain(kube, node, policy, rule);
+    const pass = planPass(view, uids);
+    uids = pass.uids;
+    emptySince = pass.due.length > 0 ? undefined : (emptySince ?? view.now);
+    if (emptySince === undefined) return reportDrain(await evictDue(kube, pass, policy));
+    const isAwaited = view.now - emptySince < limitMs(policy.volumeDetachTimeout);
+    const volumes = isAwaited ? await attachedVolumes(kube, node, view) : [];
+    if (volumes.length === 0) return reportDrain([]);
+    const override = '--volume-detach-timeout, or drain.volumeDetachTimeout, limits this wait';
+    return { state: 'draining', message: `Waiting for volume ${listSome(volumes)} to be detached (${override})` };
+  }
+
+  const look = async () => {
+    const { node, policy } = await prepare();
+    const report = node ? await drainOnce(node, policy) : reportDrain([]);
+    const overdue = Date.now() - started >= limitMs(policy.timeout);
+    return { ...report, uids, emptySince, timeout: policy.timeout, overdue };
+  };
+  return lookUntil(look, {
+    watching: [changesOf(kube.of(Pods), podsOn(nodeName))],
+    signal: cancellation(),
+    forMs: sliceMs(elapsedMs),
+    everyMs: pollMs(elapsedMs, RETRY_EVICTION_MS),
+    until: (report) => {
+      if (report.overdue || report.state === 'drained') return true;
+      // Pods that are shutting down come and go too fast for each change to be worth a report.
+      const isSteady = report.state === 'blocked' || report.emptySince !== undefined;
+      return isSteady ? report.message !== shown.message : shown.reason === 'DrainBlocked';
+    },
+  });
+}
+
+export function drainActivities(engine: Engine) {
+  const { cluster } = engine;
+  return {
+    evictPods: claimed(
+      engine,
+      async (work, permit: Permit, elapsedMs: number, more: DrainProgress & { target?: string }) => {
+        const { step, host } = work;
+        const { target, ...progress } = more;
+        let checkedAt = Date.now();
+        const prepare = async () => {
+          if (target && Date.now() - checkedAt >= CHECK_ROLLOUT_MS) {
+            checkedAt = Date.now();
+            await assertStillAdvancing(engine, work, target);
+          }
+          const [fleet] = await Promise.all([drainSettings(engine), assertPermitted(engine, work, permit)]);
+          const node = await cluster.nodes.change(host, cordonPatch);
+          const policy = node ? drainTerms(step, { host, node, now: Date.now() }, fleet) : drainPolicy(fleet, {});
+          return { node, policy };
+        };
+        const nodeName = host.status.nodeName ?? '';
+        const report = await drainAWhile(cluster.kube, { ...progress, nodeName, shown: step, elapsedMs, prepare });
+        return {
+          ...report,
+          settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('recent')),
+          /** Giving up would free a slot for another node. */
+          wastesSlot: !!report.isLasting && permit === 'slot' && !host.spec.held && !host.status.operation,
+        };
+      },
+    ),
+
+    /** The last look, for a step that takes a node away without connecting to its host. */
+    confirmDrained: claimed(engine, (work, permit: Permit) => assertDrained(engine, work, permit)),
+
+    /** Says which pods a drain by hand would not evict without consent to the loss of their data. */
+    findEmptyDirs: claimed(engine, async ({ step, host }): Promise<string | undefined> => {
+      const [fleet, node] = await Promise.all([drainSettings(engine), cluster.nodes.of(host)]);
+      if (!node) return undefined;
+      const view = await viewForDrain(cluster.kube, node, drainTerms(step, { host, node, now: Date.now() }, fleet));
+      const pods = view.pods.filter((pod) => classifyPod(pod, view) === 'emptyDir');
+      return pods.length > 0 ? reportDrain(pods.map((pod) => holdoutOf(pod, 'emptyDir'))).message : undefined;
+    }),
+  };
+}

@@ -1,0 +1,70 @@
+// Looks at a node for a drain, before it, during it and after it. Nothing here changes anything.
+
+import { podsOn } from '../../clients/cluster/nodes.js';
+import type { Kube } from '../../clients/kube/client.js';
+import { DaemonSets, PodDisruptionBudgets, Pods, resource } from '../../clients/kube/resources.js';
+import type { DrainTerms } from '../../model/api/drain-policy.js';
+import { limitMs } from '../../model/api/duration.js';
+import type { Notice } from '../../model/contract/progress.js';
+import {
+  classifyPod,
+  foreseenHoldouts,
+  podsInTheWay,
+  reportDrain,
+  type DrainRule,
+  type DrainView,
+} from '../../model/drain/eviction.js';
+import { awaitedVolumes, type PersistentVolume, type VolumeAttachment } from '../../model/drain/volumes.js';
+import { isCordoned, isJoining } from '../../model/kubernetes/node.js';
+import { isReady, qualifiedName, readyCondition, type Node } from '../../model/kubernetes/objects.js';
+import { listSome } from '../../model/util/text.js';
+
+const VolumeAttachments = resource<VolumeAttachment>('storage.k8s.io/v1', 'VolumeAttachment', 'volumeattachments');
+const PersistentVolumes = resource<PersistentVolume>('v1', 'PersistentVolume', 'persistentvolumes');
+
+export async function viewForDrain(kube: Kube, node: Node, policy: DrainTerms, rule?: DrainRule): Promise<DrainView> {
+  const [pods, sets] = await Promise.all([kube.of(Pods).list(podsOn(node.metadata.name)), kube.of(DaemonSets).list()]);
+  const daemonSets = sets.flatMap(({ metadata }) => metadata.uid ?? []);
+  return { pods, daemonSets, ready: isReady(node), now: Date.now(), policy, rule };
+}
+
+/** For a node whose remaining pods all stay. A kubelet that is silent unmounts nothing, so there none is waited for. */
+export async function attachedVolumes(kube: Kube, node: Node, { pods, policy }: DrainView): Promise<string[]> {
+  if (!policy.awaitsVolumes || readyCondition(node)?.status === 'Unknown') return [];
+  const own = (await kube.of(VolumeAttachments).list()).filter(({ spec }) => spec.nodeName === node.metadata.name);
+  const attached = own.map(async (attachment) => {
+    const name = attachment.spec.source.persistentVolumeName;
+    return { attachment, volume: name ? await kube.of(PersistentVolumes).get(name) : undefined };
+  });
+  return awaitedVolumes(node, await Promise.all(attached), pods);
+}
+
+/** The look before a slot is asked for. Says why a drain could not succeed, however long it waited. */
+export async function drainObstacle(
+  kube: Kube,
+  node: Node,
+  policy: DrainTerms,
+  rule?: DrainRule,
+): Promise<Notice | undefined> {
+  const view = await viewForDrain(kube, node, policy, rule);
+  const evicts = view.pods.some((pod) => classifyPod(pod, view) === 'evict');
+  const budgets = evicts ? await kube.of(PodDisruptionBudgets).list() : [];
+  const lasting = foreseenHoldouts(view, budgets).filter(({ isLasting }) => isLasting);
+  return lasting.length > 0 ? { reason: 'DrainBlocked', message: reportDrain(lasting).message } : undefined;
+}
+
+/** The last look before services stop. Gives `undefined` if the drain still holds. */
+export async function whyNotDrained(
+  kube: Kube,
+  node: Node,
+  policy: DrainTerms,
+  rule?: DrainRule,
+): Promise<string | undefined> {
+  if (!isCordoned(node) && !isJoining(node)) return 'it is not cordoned';
+  const view = await viewForDrain(kube, node, policy, rule);
+  const pods = podsInTheWay(view).map(qualifiedName);
+  if (pods.length > 0) return `it has pods: ${listSome(pods)}`;
+  // With a limit, the drain has waited for as long as was asked.
+  const volumes = limitMs(policy.volumeDetachTimeout) === Infinity ? await attachedVolumes(kube, node, view) : [];
+  return volumes.length > 0 ? `it has volumes attached: ${listSome(volumes)}` : undefined;
+}

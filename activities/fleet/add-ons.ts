@@ -1,0 +1,105 @@
+// The reconciler's care of Casement's own objects in the cluster.
+
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { hasCode } from '../../clients/kube/errors.js';
+import { OwnedObjects } from '../../clients/kube/owned.js';
+import {
+  ConfigMaps,
+  DaemonSets,
+  PodMonitors,
+  Secrets,
+  ServiceMonitors,
+  type Resource,
+} from '../../clients/kube/resources.js';
+import { userData } from '../../clients/windows/scripts.js';
+import type { Problem } from '../../model/api/fleet.js';
+import { CREDENTIALS_SECRET, NODE_MANAGER, USER_DATA_SECRET } from '../../model/contract/names.js';
+import { targetOfFleet } from '../../model/desired-state/desired.js';
+import { clusterAddOns, type AddOn } from '../../model/kubernetes/cluster-add-ons.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
+import type { FleetView, Goal } from '../../model/reconcile/fleet-config.js';
+import { messageOf } from '../../model/util/errors.js';
+import { Attempts } from './attempts.js';
+
+const KINDS: Record<AddOn['kind'], Resource<KubeObject>> = {
+  ConfigMap: ConfigMaps,
+  DaemonSet: DaemonSets,
+  PodMonitor: PodMonitors,
+  Secret: Secrets,
+  ServiceMonitor: ServiceMonitors,
+};
+
+function refusal({ kind, name, body }: AddOn, error: unknown): Error {
+  const ofAzure = name === NODE_MANAGER && kind !== 'PodMonitor';
+  const file = name === USER_DATA_SECRET ? 'openshift' : ofAzure ? 'azure' : 'rbac';
+  const remedy = hasCode(error, 403) ? `Apply deploy/${file}.yaml` : 'Delete it, if something else made it';
+  const cause = hasCode(error, 400, 403, 404, 422) ? `${error.status.message ?? ''}. ${remedy}.` : messageOf(error);
+  return new Error(`${kind} ${name} cannot be ${body ? 'applied' : 'deleted'}: ${cause}`);
+}
+
+interface Kept {
+  /** What could not be done. None of it stops the fleet. */
+  problems: Problem[];
+  keyChangedAt: number;
+  /** Unless they are stored, the wanted target must not become the last good one. */
+  hasCredentials: boolean;
+}
+
+export class AddOns {
+  private readonly owned = new OwnedObjects();
+  private readonly attempts = new Attempts();
+
+  constructor(private readonly cluster: Cluster) {}
+
+  /** A key is kept before any Machine is made with it. */
+  async keep(goal: Goal, view: FleetView): Promise<Kept> {
+    const { settings, keyring, namespace } = this.cluster;
+    const problems: Problem[] = [];
+    const report = (message: string) => void problems.push({ reason: 'AddOnFailed', message });
+    const attempt = async (key: string, work: () => Promise<unknown>) => {
+      const error = await this.attempts.run(key, work);
+      if (error !== undefined) report(error);
+      return error === undefined;
+    };
+    const areKept = await attempt(CREDENTIALS_SECRET, () => this.keepCredentials(goal));
+    const key = await settings.privateKey();
+    const keyChangedAt = await keyring.update(key, view).catch((error: unknown) => report(messageOf(error)));
+    const userData = await this.userData(goal, key.publicKey).catch((error: unknown) => report(messageOf(error)));
+    const keepOne = (addOn: AddOn) =>
+      attempt(`${addOn.kind} ${addOn.namespace ?? ''}/${addOn.name}`, () => this.keepOne(addOn));
+    await Promise.all([...clusterAddOns(goal, namespace), ...(userData ?? [])].map(keepOne));
+    return { problems, keyChangedAt: keyChangedAt ?? 0, hasCredentials: areKept || !goal.settings.proxy?.credentials };
+  }
+
+  private async userData({ facts, fleet, settings: { platform } }: Goal, publicKey: string): Promise<AddOn[]> {
+    if (!facts.overlay || platform === 'none') return [];
+    const data = { userData: Buffer.from(userData(platform, publicKey, fleet.spec.ssh.port)).toString('base64') };
+    const namespaces = await this.cluster.settings.openShift.machineNamespaces();
+    return namespaces.map((namespace) => ({ kind: 'Secret', name: USER_DATA_SECRET, namespace, body: { data } }));
+  }
+
+  /** A target's credentials are stored before it can become the last good one, and go once it no longer is. */
+  private async keepCredentials(goal: Goal): Promise<void> {
+    const lastGood = goal.fleet.status.lastGood?.target ?? '';
+    const all = { [lastGood]: goal.keptCredentials[lastGood], [targetOfFleet(goal)]: goal.settings.proxy?.credentials };
+    const kept = Object.entries(all).filter(([, credentials]) => credentials);
+    const secrets = this.cluster.kube.of(Secrets, this.cluster.namespace);
+    if (kept.length === 0) return this.owned.drop(secrets, CREDENTIALS_SECRET);
+    const json = JSON.stringify({ version: 1, targets: Object.fromEntries(kept.sort()) });
+    await this.owned.keep(secrets, CREDENTIALS_SECRET, { data: { credentials: Buffer.from(json).toString('base64') } });
+  }
+
+  private async keepOne(addOn: AddOn): Promise<void> {
+    const { kind, name, namespace = this.cluster.namespace, body, labels } = addOn;
+    const { kube } = this.cluster;
+    const objects = kube.of(KINDS[kind], namespace);
+    try {
+      if (!body) await this.owned.drop(objects, name);
+      else if (!kind.endsWith('Monitor') || (await kube.serves(KINDS[kind])))
+        await this.owned.keep(objects, name, body, labels);
+    } catch (error) {
+      // With a conflict someone has just changed it, which brings another look.
+      if (!hasCode(error, 409)) throw refusal(addOn, error);
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../model/util/errors.js';
+
+/** A webhook that hangs holds each request for up to 30 seconds. */
+const WAIT_FOR_RETRY_MS = 300;
+
+/** Work that the reconciler repeats at every look. What failed last time is tried again without holding up the look. */
+export class Attempts {
+  private readonly failures = new Map<string, { message: string; retry?: Promise<void> }>();
+
+  /** Gives the message of the last error, until the work with that key has succeeded. */
+  async run(key: string, work: () => Promise<unknown>): Promise<string | undefined> {
+    const attempt = () =>
+      work().then(
+        () => void this.failures.delete(key),
+        (error: unknown) => void this.failures.set(key, { message: messageOf(error) }),
+      );
+    const failure = this.failures.get(key);
+    await (failure ? Promise.race([(failure.retry ??= attempt()), sleep(WAIT_FOR_RETRY_MS)]) : attempt());
+    return this.failures.get(key)?.message;
+  }
+}

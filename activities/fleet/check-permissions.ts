@@ -1,0 +1,42 @@
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { hasCode } from '../../clients/kube/errors.js';
+import { compared, failed, skipped, type Result } from '../../model/checks/findings.js';
+import { describePermission, workerPermissions, type Permission } from '../../model/kubernetes/permissions.js';
+import { atMostAtOnce } from '../../model/util/at-once.js';
+import { count, listSome } from '../../model/util/text.js';
+
+const REVIEWS_AT_ONCE = 8;
+const API_VERSION = 'authorization.k8s.io/v1';
+
+/** A review is a question: the API server stores nothing. */
+async function isAllowed({ kube, namespace }: Cluster, resourceAttributes: Permission, account?: string) {
+  const kind = account ? 'SubjectAccessReview' : 'SelfSubjectAccessReview';
+  const subject = account && {
+    user: `system:serviceaccount:${namespace}:${account}`,
+    groups: ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${namespace}`],
+  };
+  const { status } = await kube.transport.json<{ status: { allowed: boolean } }>({
+    method: 'POST',
+    path: `/apis/${API_VERSION}/${kind.toLowerCase()}s`,
+    body: { apiVersion: API_VERSION, kind, spec: { resourceAttributes, ...subject } },
+  });
+  return status.allowed;
+}
+
+/** Whether the caller itself, or else this ServiceAccount, may do all that a worker must. */
+export async function checkPermissions(cluster: Cluster, account?: string): Promise<Result> {
+  const who = account ? `ServiceAccount ${cluster.namespace}/${account}` : 'the worker';
+  const inTurn = atMostAtOnce(REVIEWS_AT_ONCE);
+  try {
+    const needed = workerPermissions(cluster.namespace, await cluster.settings.openShift.isDetected());
+    const allowed = await Promise.all(needed.map((one) => inTurn(() => isAllowed(cluster, one, account))));
+    const denied = needed.filter((_, index) => !allowed[index]).map(describePermission);
+    return compared('RBAC', denied.length > 0 ? 'failed' : 'ok', {
+      found: denied.length > 0 ? `${who} may not ${listSome(denied, 8)}` : `${who} has them all`,
+      required: count(needed.length, 'permission'),
+      remedy: "Install Casement's RBAC again",
+    });
+  } catch (error) {
+    return account && hasCode(error, 403) ? skipped('RBAC', `you may not ask about ${who}`) : failed('RBAC', error);
+  }
+}

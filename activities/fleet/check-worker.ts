@@ -1,0 +1,50 @@
+// The part of "casement check" that only a worker can answer. It writes nothing but its own artifact cache.
+
+import type { ArtifactCache } from '../../clients/artifacts/cache.js';
+import { readUrl } from '../../clients/artifacts/source.js';
+import type { Artifact } from '../../model/api/release.js';
+import { attempt, compared, failed, skipped, type Result } from '../../model/checks/findings.js';
+import { count } from '../../model/util/text.js';
+import type { Engine } from '../shared/engine.js';
+import { activity, cancellation } from '../shared/wrap.js';
+import { checkPermissions } from './check-permissions.js';
+
+const CHECK = 'artifacts';
+
+async function checkArtifact(cache: ArtifactCache, artifact: Artifact): Promise<Result[]> {
+  const signal = cancellation();
+  await cache.ensure(artifact, { signal });
+  // The cache would hide a source that has gone, which the next worker needs.
+  const source = readUrl(artifact.url, { signal });
+  try {
+    await source.next();
+    return [];
+  } catch (error) {
+    const result = failed(CHECK, error);
+    const message = `Artifact ${artifact.name} is only in this worker's cache: ${result.message}`;
+    return [{ ...result, outcome: 'warning', message }];
+  } finally {
+    await source.return(undefined);
+  }
+}
+
+export function checkActivities({ cluster, artifacts }: Engine) {
+  async function checkArtifacts(): Promise<Result[]> {
+    const { settings } = cluster;
+    const release = await settings
+      .fleet()
+      .then(({ spec }) => settings.release(spec.release))
+      .catch(() => undefined);
+    if (!release) return [skipped(CHECK, "the worker cannot read the fleet's release")];
+    const each = release.artifacts.map((one) => attempt(CHECK, () => checkArtifact(artifacts, one)));
+    const faults = (await Promise.all(each)).flat();
+    const found = `a worker has read and verified ${count(each.length, 'artifact')} of ${release.name}`;
+    return faults.length > 0 ? faults : [compared(CHECK, 'ok', { found, required: 'all' })];
+  }
+
+  return {
+    checkAsWorker: activity(async (): Promise<Result[]> =>
+      (await Promise.all([checkPermissions(cluster), checkArtifacts()])).flat(),
+    ),
+  };
+}

@@ -1,0 +1,108 @@
+// What one look of the reconciler writes for each host. An error on one host is noted, and stops no other.
+
+import { isSameJson } from '../../clients/cluster/update.js';
+import type { Problem } from '../../model/api/fleet.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
+import { isJoining, marksPatch } from '../../model/kubernetes/node.js';
+import type { Node } from '../../model/kubernetes/objects.js';
+import { nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
+import type { Decision, Snapshot } from '../../model/reconcile/reconcile.js';
+import { sortErrors } from '../../model/status/host-errors.js';
+import type { HostSummary } from '../../model/status/host-status.js';
+import { statusOf } from '../../model/status/status.js';
+import { atMostAtOnce } from '../../model/util/at-once.js';
+import { messageOf } from '../../model/util/errors.js';
+import { approveRenewals, pendingRequests } from '../node/certificates.js';
+import type { Engine } from '../shared/engine.js';
+import type { Attempts } from './attempts.js';
+import { RECORDS_AT_ONCE, syncRecords, unlessDeleted } from './records.js';
+
+const TASKS = {
+  record: { reason: 'ReconcileFailed', text: 'write the WindowsHost' },
+  status: { reason: 'ReconcileFailed', text: 'write the status' },
+  marks: { reason: 'ReconcileFailed', text: 'set the labels and taints' },
+  certificates: { reason: 'CertificateApprovalFailed', text: 'approve a certificate' },
+};
+
+export class HostUpkeep {
+  readonly errors: Problem[] = [];
+  private readonly unwritable = new Set<string>();
+  private readonly inTurn = atMostAtOnce(RECORDS_AT_ONCE);
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly attempts: Attempts,
+  ) {}
+
+  /** A run needs a record that says what is asked for, and that it can write to. */
+  mayRunOn({ name, invalid }: HostRecord): boolean {
+    return !invalid && !this.unwritable.has(name);
+  }
+
+  syncRecords(view: FleetView): Promise<HostRecord[]> {
+    return syncRecords(this.engine.cluster, view, (host, error) => {
+      if (!host.invalid) this.note(host, 'record', messageOf(error));
+    });
+  }
+
+  /** Labels the Nodes, approves certificates and writes each host's status. Gives the fleet as that leaves it. */
+  async maintain(snapshot: Snapshot, decisions: Map<HostRecord, Decision>): Promise<FleetView> {
+    const [nodes] = await Promise.all([this.syncMarks(snapshot), this.approveRenewals(snapshot)]);
+    const hosts = snapshot.hosts.map((host) => ({
+      ...host,
+      status: { ...host.status, ...decisions.get(host)?.status, observedGeneration: host.generation },
+    }));
+    const view = { ...snapshot, hosts, nodes };
+    const summaries = new Map(statusOf(view, sortErrors(this.errors)).hosts.map((one) => [one.host.name, one]));
+    await this.each(snapshot.hosts, 'status', (host) => this.writeStatus(host, summaries.get(host.name), snapshot));
+    return view;
+  }
+
+  /** Labels and taints are only in the cluster, so they need no SSH, no claim and no workflow. Gives all the Nodes. */
+  private async syncMarks({ goal, hosts, nodes }: Snapshot): Promise<Node[]> {
+    const patched = new Map<string, Node>();
+    const sound = hosts.filter((host) => this.mayRunOn(host));
+    await this.each(sound, 'marks', async (host) => {
+      const patchFor = (node?: Node) =>
+        goal && node && host.spec.id && !isJoining(node) ? marksPatch(node, host, goal.fleet.spec.node) : undefined;
+      const node = patchFor(nodeOf(host, nodes)) && (await this.engine.cluster.nodes.change(host, patchFor));
+      if (node) patched.set(node.metadata.name, node);
+    });
+    return nodes.map((node) => patched.get(node.metadata.name) ?? node);
+  }
+
+  private async approveRenewals({ hosts }: Snapshot): Promise<void> {
+    try {
+      const requests = await pendingRequests(this.engine, 'all');
+      await this.each(hosts, 'certificates', (host) => approveRenewals(this.engine, host, requests));
+    } catch (error) {
+      const message = `Cannot list the certificate requests: ${messageOf(error)}`;
+      this.errors.push({ reason: 'CertificateApprovalFailed', message });
+    }
+  }
+
+  private async writeStatus(host: HostRecord, summary: HostSummary | undefined, { goal }: Snapshot): Promise<void> {
+    const { hosts } = this.engine.cluster;
+    if (summary) await unlessDeleted(hosts.publish(host, summary));
+    // A host's copy of a halt serves only to outlast the fleet's status.
+    const [{ rollout, halt }, copy] = [goal?.fleet.status ?? {}, host.status.halt];
+    if (!copy || !rollout || halt?.target === copy.target || host.invalid) return;
+    await unlessDeleted(
+      hosts.updateStatus(host.name, (now) => (isSameJson(now.status.halt, copy) ? { halt: undefined } : {})),
+    );
+  }
+
+  private async each(hosts: HostRecord[], task: keyof typeof TASKS, work: (host: HostRecord) => Promise<void>) {
+    const attempt = async (host: HostRecord) => {
+      const error = await this.attempts.run(`${task} ${host.name}`, () => work(host));
+      if (error !== undefined) this.note(host, task, error);
+    };
+    await Promise.all(hosts.map((host) => this.inTurn(() => attempt(host))));
+  }
+
+  private note(host: HostRecord, task: keyof typeof TASKS, error: string): void {
+    const { reason, text } = TASKS[task];
+    if (task === 'record' || task === 'status') this.unwritable.add(host.name);
+    this.errors.push({ reason, host: host.name, message: `Cannot ${text} of ${displayName(host)}: ${error}` });
+  }
+}

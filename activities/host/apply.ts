@@ -1,0 +1,114 @@
+// The activities that change what a machine runs.
+
+import { ServiceAccounts } from '../../clients/kube/resources.js';
+import type { Applied, ServingHost } from '../../clients/windows/host.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
+import { switching } from '../../model/api/operation.js';
+import { BOOTSTRAP_SERVICE_ACCOUNT } from '../../model/contract/names.js';
+import type { Permit } from '../../model/contract/progress.js';
+import { bootstrapKubeconfig } from '../../model/desired-state/components/kubelet.js';
+import { liveChanges, planChanges } from '../../model/desired-state/plan.js';
+import { keyOf, type TargetSummary } from '../../model/desired-state/resources.js';
+import { tokenIdOf } from '../../model/kubernetes/csr.js';
+import { CasementError } from '../../model/util/errors.js';
+import { onDrainedHost } from '../drain/disruption.js';
+import { assertStillAdvancing } from '../rollout/called-off.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { onHost } from './connect.js';
+import { storedTarget } from './stored-target.js';
+
+/** The shortest life that Kubernetes gives a token. */
+const TOKEN_REQUEST = {
+  apiVersion: 'authentication.k8s.io/v1',
+  kind: 'TokenRequest',
+  spec: { expirationSeconds: 600 },
+};
+
+const OVERLAY_VERBS: Record<string, string | undefined> = {
+  service: 'start',
+  overlayNetwork: 'set',
+  metadataRoute: 'set',
+};
+
+/** Gives what verification needs so as not to take a "Ready" from before the work for a new one. */
+function restartOf({ starts, containersEndedAt }: Applied) {
+  return { containersEndedAt, kubeletStartedAt: starts.find(({ name }) => name === 'kubelet')?.at };
+}
+
+export function hostActivities(engine: Engine) {
+  const { cluster } = engine;
+  const on = <T>(host: HostRecord, work: (windows: ServingHost) => Promise<T>) =>
+    onHost(cluster, host, cancellation(), work);
+
+  async function issueBootstrapKubeconfig(host: HostRecord): Promise<string> {
+    const { facts } = await cluster.settings.goal();
+    const accounts = cluster.kube.of(ServiceAccounts, cluster.namespace);
+    const { status } = await accounts.post<{ status: { token: string } }>(
+      BOOTSTRAP_SERVICE_ACCOUNT,
+      'token',
+      TOKEN_REQUEST,
+    );
+    const bootstrapTokenIds = [tokenIdOf(status.token)];
+    await cluster.hosts.updateStatus(host.name, {
+      operation: { type: 'Joining' },
+      target: undefined,
+      uncleaned: undefined,
+      bootstrapTokenIds,
+    });
+    return bootstrapKubeconfig(facts, status.token);
+  }
+
+  return {
+    /** Makes those of the named changes that still cost no drain. */
+    applyLiveChanges: claimed(engine, ({ host }, summary: TargetSummary, changes: string[]) =>
+      on(host, async (windows) => {
+        const target = await storedTarget(windows, summary, host);
+        const live = liveChanges(planChanges(target, await windows.survey(target.resources))).map(({ id }) => id);
+        const allowed = changes.filter((id) => live.includes(id));
+        return restartOf(await windows.applyLive(target, allowed));
+      }),
+    ),
+
+    /** The token goes from the API server straight to the host. Only its ID is kept. */
+    bootstrapNode: claimed(engine, (work, permit: Permit, summary: TargetSummary) =>
+      onDrainedHost(engine, work, permit, async (windows) => {
+        const target = await storedTarget(windows, summary, work.host);
+        return restartOf(await windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)));
+      }),
+    ),
+
+    /** Making the network cuts the connection, and the next try finds it made. */
+    startOverlay: claimed(engine, async ({ host }, summary: TargetSummary) => {
+      if (host.status.operation?.type !== 'Joining') {
+        throw new CasementError('NotJoined', `${displayName(host)} is not joining. "casement provision" starts over.`);
+      }
+      await on(host, async (windows) => {
+        const target = await storedTarget(windows, summary, host);
+        const changes = target.resources.flatMap((one) => {
+          const verb = OVERLAY_VERBS[one.kind];
+          return verb ? `${verb} ${keyOf(one)}` : [];
+        });
+        await windows.applyLive(target, changes);
+      });
+    }),
+
+    /** Once its ID is forgotten the token is worth nothing, so a host that cannot be reached fails nothing here. */
+    discardToken: claimed(engine, async ({ host }) => {
+      await cluster.hosts.updateStatus(host.name, { bootstrapTokenIds: undefined });
+      await on(host, (windows) => windows.discardBootstrap()).catch(() => undefined);
+    }),
+
+    switchHost: claimed(engine, (work, permit: Permit, summary: TargetSummary) =>
+      onDrainedHost(engine, work, permit, async (windows) => {
+        const target = await storedTarget(windows, summary, work.host);
+        await assertStillAdvancing(engine, work, target.fingerprint);
+        // Only once connected: a host that was never reached is as it was, and may go back into service.
+        await cluster.hosts.updateStatus(work.host.name, (host) => ({
+          operation: switching(host, target.fingerprint),
+        }));
+        return restartOf(await windows.apply(target));
+      }),
+    ),
+  };
+}

@@ -1,0 +1,63 @@
+// Records a verified state: on the host, and then in the cluster.
+
+import { isDeepStrictEqual } from 'node:util';
+import { milliseconds } from '../../model/api/duration.js';
+import type { HostRecord } from '../../model/api/host.js';
+import type { StoredTargets } from '../../model/desired-state/observation.js';
+import type { Target, TargetSummary } from '../../model/desired-state/resources.js';
+import { targetOfHost, type Situation } from '../../model/reconcile/fleet-config.js';
+import { lastGoodOf } from '../../model/rollout/rollout.js';
+import { beginProbation } from '../../model/verification/probation.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { onHost } from './connect.js';
+import { targetIn } from './stored-target.js';
+
+/** The state to go back to if the node fails its probation. There is none if it needs no probation. */
+function fallbackOf(target: Target, { committed, previous }: StoredTargets): Target | undefined {
+  const fallback = previous ?? committed ?? undefined;
+  if (fallback?.fingerprint === target.fingerprint) return undefined;
+  return isDeepStrictEqual(fallback?.resources, target.resources) ? undefined : fallback;
+}
+
+/** The last state that a rollout finished, if the host has had it; otherwise the one that it leaves. */
+function previousTargetOf(host: HostRecord, target: Target, { previous }: StoredTargets, { goal }: Situation) {
+  const { target: leaving, previousTarget } = host.status;
+  if (leaving === target.fingerprint || !leaving) return previousTarget;
+  if (previous?.fingerprint === target.fingerprint) return undefined;
+  const lastGood = goal && lastGoodOf(goal);
+  const cameFromLastGood = lastGood && previousTarget === targetOfHost(lastGood, host);
+  if (!cameFromLastGood) return leaving;
+  return previousTarget === target.fingerprint ? undefined : previousTarget;
+}
+
+export function commitActivities(engine: Engine) {
+  const { cluster } = engine;
+  return {
+    /** Gives whether the node is on probation. The host keeps its previous files for that. */
+    commitHost: claimed(engine, ({ host }, summary: TargetSummary, mayFallBack: boolean): Promise<boolean> =>
+      onHost(cluster, host, cancellation(), async (windows) => {
+        const [stored, situation] = await Promise.all([windows.targets(), cluster.settings.situation()]);
+        const target = targetIn(stored, summary, host);
+        const fallback = mayFallBack ? fallbackOf(target, stored) : undefined;
+        const spec = fallback && (situation.fleet ?? (await cluster.settings.fleet())).spec;
+        const isWatched = spec && milliseconds(spec.rollout.probation) > 0;
+        const previous = isWatched ? fallback : undefined;
+        const verifiedAt = await windows.commit(target, { keepHold: host.spec.held, previous });
+        const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
+        await cluster.hosts.updateStatus(host.name, {
+          target: fingerprint,
+          previousTarget: previousTargetOf(host, target, stored, situation),
+          release,
+          kubernetesVersion,
+          containerdVersion,
+          ...(target.settings && { settings: target.settings }),
+          operation: isWatched ? beginProbation(spec, await cluster.nodes.of(host), verifiedAt, Date.now()) : undefined,
+          pulls: undefined,
+          bootstrapTokenIds: undefined,
+        });
+        return !!isWatched;
+      }),
+    ),
+  };
+}

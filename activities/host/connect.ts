@@ -1,0 +1,103 @@
+import { bastionOf } from '../../clients/cluster/bastion.js';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import type { SshTarget } from '../../clients/ssh/connection.js';
+import { AuthError } from '../../clients/ssh/errors.js';
+import type { PrivateKey } from '../../clients/ssh/private-key.js';
+import { WindowsHost, type ServingHost } from '../../clients/windows/host.js';
+import type { SshSettings } from '../../model/api/fleet.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
+import { wantedResources } from '../../model/identity/conflicts.js';
+import { needsProbe, type Place } from '../../model/platforms/platforms.js';
+import type { Goal } from '../../model/reconcile/fleet-config.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+
+const lastSshSettings = new WeakMap<Cluster, SshSettings>();
+
+/** A step under way outlives the fleet's deletion, and still goes the way that the fleet last named. */
+async function sshSettings(cluster: Cluster): Promise<SshSettings> {
+  try {
+    const { ssh } = (await cluster.settings.fleet()).spec;
+    lastSshSettings.set(cluster, ssh);
+    return ssh;
+  } catch (error) {
+    const last = lastSshSettings.get(cluster);
+    if (last && hasReason(error, 'FleetMissing', 'InvalidSettings')) return last;
+    throw error;
+  }
+}
+
+function expectedHostKey({ name, spec }: HostRecord, { strictHostKeys }: SshSettings): string | undefined {
+  const hostKey = spec.declaredHostKey ?? spec.hostKey;
+  if (hostKey || !strictHostKeys) return hostKey;
+  const remedy = spec.machine
+    ? `Run "casement repin ${name} --host-key KEY"`
+    : `List it in ${INSTANCES_CONFIG_MAP} with hostKey=`;
+  throw new CasementError(
+    'HostKeyRequired',
+    `No host key is given for ${spec.address}, and spec.ssh.strictHostKeys is set, so it was not contacted. ` +
+      `${remedy}, with the line in its C:\\ProgramData\\ssh\\ssh_host_ed25519_key.pub.`,
+  );
+}
+
+/** The one way to a host, by the fleet's SSH settings. Tries the present key, and then each that it replaced. */
+export async function logIn<T>(cluster: Cluster, host: HostRecord, open: (target: SshTarget) => Promise<T>) {
+  const [present, ssh] = await Promise.all([cluster.settings.privateKey(), sshSettings(cluster)]);
+  const { address, port, username } = host.spec;
+  const hostKey = expectedHostKey(host, ssh);
+  const bastion = await bastionOf(cluster, ssh);
+  const attempt = (key: PrivateKey) =>
+    open({ address, port, username, hostKey, bastion, key }).catch((error: unknown) => {
+      if (error instanceof AuthError) return error;
+      throw error;
+    });
+  const first = await attempt(present);
+  if (!(first instanceof AuthError)) return first;
+  for (const key of await cluster.keyring.earlierThan(present)) {
+    const opened = await attempt(key);
+    if (!(opened instanceof AuthError)) return opened;
+  }
+  throw first;
+}
+
+/** Opens one connection for the work, and always closes it. The signal cuts it short. */
+export async function withConnection<T>(
+  cluster: Cluster,
+  host: HostRecord,
+  signal: AbortSignal | undefined,
+  work: (windows: WindowsHost) => Promise<T>,
+): Promise<T> {
+  const { spec, status } = host;
+  const id = await cluster.settings.clusterId();
+  const identity =
+    spec.id && status.nodeName
+      ? { hostId: spec.id, cluster: { id, name: cluster.name }, nodeName: status.nodeName }
+      : undefined;
+  const windows = await logIn(cluster, host, (target) => WindowsHost.connect(target, { identity, signal }));
+  try {
+    return await work(windows);
+  } finally {
+    windows.close();
+  }
+}
+
+/** For work that stops no service of the node. */
+export const onHost: <T>(
+  cluster: Cluster,
+  host: HostRecord,
+  signal: AbortSignal | undefined,
+  work: (windows: ServingHost) => Promise<T>,
+) => Promise<T> = withConnection;
+
+export function placeOf({ spec }: HostRecord, goal?: Goal): Place {
+  return { platform: goal?.settings.platform ?? 'none', overlay: goal?.facts.overlay, machine: spec.machine?.name };
+}
+
+/** All that preflight asks of a host. */
+export async function examine(windows: ServingHost, host: HostRecord, goal?: Goal) {
+  const wanted = goal ? wantedResources(goal) : [];
+  const observed = await windows.inspect(wanted);
+  const place = placeOf(host, goal);
+  if (needsProbe(place, !!observed.manifest?.committed)) place.probed = await windows.platformFacts(place.platform);
+  return { observed, place, wanted, reachedAt: windows.address };
+}

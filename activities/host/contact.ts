@@ -1,0 +1,73 @@
+// Reaching a host at the start of a run, and making sure that it is the one that is meant.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { HostKeyError } from '../../clients/ssh/errors.js';
+import { milliseconds } from '../../model/api/duration.js';
+import { keyFingerprint } from '../../model/api/host-key.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { hostIdOf } from '../../model/desired-state/observation.js';
+import { assertNotClone } from '../../model/identity/clones.js';
+import { assertSameMachine } from '../../model/identity/same-machine.js';
+import type { Goal } from '../../model/reconcile/fleet-config.js';
+import { entryPartOf } from '../../model/reconcile/records.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { cancellation } from '../shared/wrap.js';
+import { examine, onHost } from './connect.js';
+import { assertOriginalIsGone, findRival } from './duplicates.js';
+
+const RETRY_MS = 1000;
+const MAY_PASS = ['HostUnreachable', 'BastionUnreachable', 'KeyRefused', 'NoReply', 'TransferFailed'];
+
+/** If another of the fleet's machines, proved by its own pin and ID, answers at this address, the two change places. */
+async function tradeAddresses(cluster: Cluster, host: HostRecord, offered: string): Promise<boolean> {
+  const isPinned = ({ spec }: HostRecord) => spec.source === 'byoh' && spec.id && !spec.declaredHostKey;
+  const hosts = isPinned(host) ? (await cluster.hosts.list()).filter(isPinned) : [];
+  const other = hosts.find(({ spec }) => spec.hostKey && keyFingerprint(spec.hostKey) === offered);
+  if (!other) return false;
+  const there = { ...other, spec: { ...other.spec, ...entryPartOf(host.spec) } };
+  const observed = await onHost(cluster, there, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
+  if (!observed || hostIdOf(observed) !== other.spec.id) return false;
+  assertNotClone(host.spec.address, { observed }, other);
+  await assertOriginalIsGone(cluster, other, host.spec.address, observed);
+  await cluster.hosts.updateSpec(other.name, entryPartOf(host.spec));
+  await cluster.hosts.updateSpec(host.name, entryPartOf(other.spec));
+  // Its kubelet may have to follow, so it needs a look.
+  await cluster.hosts.updateStatus(other.name, { nodeIP: undefined, lastFailure: undefined });
+  return true;
+}
+
+async function contactOnce(cluster: Cluster, { name }: HostRecord, goal?: Goal) {
+  const known = await cluster.hosts.get(name);
+  return onHost(cluster, known, cancellation(), async (windows) => {
+    const pin = { hostKey: windows.hostKey };
+    // A host that has joined keeps its pin until the machine has proved to be its own.
+    if (!known.spec.id) await cluster.hosts.updateSpec(name, pin);
+    const examined = await examine(windows, known, goal);
+    const id = hostIdOf(examined.observed);
+    const original = id === known.spec.id ? undefined : await findRival(cluster, known, id);
+    assertSameMachine({ ...known, spec: { ...known.spec, ...pin } }, examined.observed, original);
+    return { host: await cluster.hosts.updateSpec(name, pin), ...examined, loggedInWith: windows.keyFingerprint };
+  });
+}
+
+/** Pins the host key at first contact. A host that is unreachable or refuses the key is tried for a bounded time. */
+export async function contact(cluster: Cluster, host: HostRecord, retryFor: string, goal?: Goal) {
+  for (
+    const deadline = Date.now() + milliseconds(retryFor);
+    ;
+    await sleep(RETRY_MS, undefined, { signal: cancellation() })
+  ) {
+    try {
+      return await contactOnce(cluster, host, goal);
+    } catch (error) {
+      if (
+        error instanceof HostKeyError &&
+        (await tradeAddresses(cluster, await cluster.hosts.get(host.name), error.offered))
+      )
+        continue;
+      if (!hasReason(error, ...MAY_PASS)) throw error;
+      if (Date.now() >= deadline) throw new CasementError(error.reason, error.message);
+    }
+  }
+}

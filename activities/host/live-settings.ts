@@ -1,0 +1,94 @@
+// The settings that need no restart: the SSH key, certificates, registries and the config daemon.
+
+import type { ServingHost } from '../../clients/windows/host.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
+import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
+import { targetOf } from '../../model/desired-state/desired.js';
+import type { Layers } from '../../model/desired-state/resources.js';
+import { isReady } from '../../model/kubernetes/objects.js';
+import { hasSettings, nodeOf, type Goal } from '../../model/reconcile/fleet-config.js';
+import { isKeyDue } from '../../model/reconcile/ssh-keys.js';
+import { areSettingsProven, isServiceSuperseded, mayApplyLayer } from '../../model/rollout/first-host.js';
+import { CasementError } from '../../model/util/errors.js';
+import { changesPulls } from '../../model/verification/pulls.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { notePulls, probeFault, pullFault } from '../verification/probe.js';
+import { onHost } from './connect.js';
+import { livePayloads } from './payloads.js';
+import { moveToPresentKey } from './ssh-key.js';
+
+const TRIAL_ENDED = { tryingSettings: undefined, pulls: undefined };
+
+const layerOf = ({ live }: Goal) => targetOf(live, ({ source }) => source);
+
+export function liveSettingsActivities(engine: Engine) {
+  const { cluster } = engine;
+
+  /** The host goes back first. If the run dies before the halt, this host is still the one to try the settings. */
+  async function undo(
+    windows: ServingHost,
+    host: HostRecord,
+    previous: Layers,
+    halt: { target: string; message: string },
+  ) {
+    await windows.configureDaemon(previous, []);
+    const settingsHalt = { ...halt, host: displayName(host) };
+    await cluster.settings.updateFleetStatus((status) => ({ ...status, settingsHalt }));
+    await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
+    return new CasementError('SettingsRolledBack', `${halt.message} It has its previous settings again.`);
+  }
+
+  /** New mirrors, logins or trust must leave the node able to pull what it could before. */
+  async function prove(windows: ServingHost, host: HostRecord, goal: Goal): Promise<void> {
+    const [layer, { live, previousLive }] = [layerOf(goal), await windows.targets()];
+    const previous = previousLive ?? { settings: host.status.settings ?? 'unknown', resources: live };
+    const isRisky = changesPulls(previous.resources, layer.resources);
+    const before = isRisky && ((previousLive && host.status.pulls) ?? (await notePulls(cluster, host, goal)));
+    // Only now: a host that cannot be reached, or has no room for a probe, says nothing about the settings.
+    await cluster.hosts.updateStatus(host.name, { tryingSettings: layer.settings });
+    if (!before) return;
+    await windows.configureDaemon(layer, livePayloads(goal.live), [], previous);
+    // A node that could pull nothing before shows nothing by its pulls. It must at least run a pod.
+    const noPod = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(cluster, host));
+    if (noPod) {
+      await windows.configureDaemon(previous, []);
+      await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
+      throw new CasementError('ProbeFailed', `${displayName(host)} cannot try the new settings, since ${noPod}.`);
+    }
+    const fault = await pullFault(cluster, host, goal, before);
+    if (!fault) return;
+    const message = `With the new registries or trustedCA, ${displayName(host)} ${fault}.`;
+    throw await undo(windows, host, previous, { target: layer.settings, message });
+  }
+
+  return {
+    /** Always applies the settings of this moment, so a run that has waited long brings back nothing old. */
+    applySettings: claimed(engine, async ({ step, host }) => {
+      const view = await cluster.viewOf(host);
+      const goal = view.goal ?? (await cluster.settings.goal());
+      const { settings } = goal.live;
+      if (isKeyDue(host, view)) await moveToPresentKey(cluster, host);
+      if (!mayApplyLayer(step, host, { ...view, goal })) return;
+      const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];
+      const isTrial = !areSettingsProven(goal) && !hasSettings(host, goal) && isReady(nodeOf(host, view.nodes));
+      const { warning } = await onHost(cluster, host, cancellation(), async (windows) => {
+        if (isTrial) await prove(windows, host, goal);
+        return windows.configureDaemon(layerOf(goal), livePayloads(goal.live), retire);
+      });
+      if (isTrial) {
+        await cluster.settings.updateFleetStatus((status) => ({
+          ...status,
+          lastGoodSettings: settings,
+          settingsHalt: undefined,
+        }));
+      }
+      await cluster.hosts.updateStatus(host.name, {
+        settings,
+        ...(host.status.tryingSettings || isTrial ? TRIAL_ENDED : {}),
+        warning: warning || undefined,
+        ...(retire.length > 0 && { hasNodeManagerService: undefined }),
+      });
+    }),
+  };
+}

@@ -1,0 +1,121 @@
+import { podsOn } from '../../clients/cluster/nodes.js';
+import { changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { Nodes, Pods } from '../../clients/kube/resources.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
+import type { Permit } from '../../model/contract/progress.js';
+import { hostIdOf, type Observation } from '../../model/desired-state/observation.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import { assertOwnCluster, hasLostManifest } from '../../model/identity/same-machine.js';
+import { belongsTo } from '../../model/kubernetes/node.js';
+import { isReady, qualifiedName, type Pod } from '../../model/kubernetes/objects.js';
+import { controllerOf } from '../../model/kubernetes/pods.js';
+import { CasementError } from '../../model/util/errors.js';
+import { listSome } from '../../model/util/text.js';
+import { onDrainedHost } from '../drain/disruption.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { contact } from './contact.js';
+
+const LEFT_BY_FORCE = [
+  'services kubelet and containerd, which start at boot',
+  `the node's credentials in ${PATHS.kubeconfig} and ${PATHS.kubeletCertificates}, valid until they expire`,
+  `all else that ${PATHS.manifest} lists, and the pod network`,
+];
+
+const POD_COLLECTION_MS = 3 * 60_000;
+
+const isWorkload = (pod: Pod) =>
+  pod.status?.phase === 'Running' && !pod.metadata.deletionTimestamp && controllerOf(pod)?.kind !== 'DaemonSet';
+
+export function removalActivities(engine: Engine) {
+  const { cluster } = engine;
+
+  /** A record that has lost its status learns from the manifest which Node is its own. */
+  async function recallNode(host: HostRecord, { manifest, facts }: Observation): Promise<HostRecord> {
+    if (!manifest || (host.status.nodeName && host.status.addresses)) return host;
+    const { nodeName = manifest.nodeName, target = manifest.committed?.fingerprint } = host.status;
+    return cluster.hosts.updateStatus(host.name, { nodeName, target, addresses: facts.addresses });
+  }
+
+  /** While the host's kubelet runs, a Ready Node of its name must not pass for absent, whatever that Node shows. */
+  async function assertNoNodeInDoubt(host: HostRecord, nodeName: string, { states }: Observation): Promise<void> {
+    if (!states.some(({ key, running }) => key === 'service:kubelet' && running)) return;
+    const node = await cluster.kube.of(Nodes).get(nodeName);
+    if (!node || !isReady(node) || belongsTo(node, host)) return;
+    const fault = `Node ${nodeName} is Ready, but has neither the marks nor an address of ${host.spec.address}`;
+    const remedy = "If it is this host's, drain and delete it with kubectl; if not, stop this host's kubelet.";
+    throw new CasementError('NodeNameTaken', `${fault}. ${remedy}`);
+  }
+
+  /** The kubelet of a deleted Node goes on running its pods, until Kubernetes collects them about a minute later. */
+  async function waitForOrphanedPods(host: HostRecord): Promise<void> {
+    const { nodeName } = host.status;
+    if (!nodeName) return;
+    const pods = cluster.kube.of(Pods);
+    const look = async () =>
+      (await cluster.kube.of(Nodes).get(nodeName)) ? [] : (await pods.list(podsOn(nodeName))).filter(isWorkload);
+    const left = await lookUntil(look, {
+      watching: [changesOf(pods, podsOn(nodeName))],
+      signal: cancellation(),
+      forMs: POD_COLLECTION_MS,
+      everyMs: 5000,
+      until: ({ length }) => length === 0,
+    });
+    if (left.length === 0) return;
+    const fault = `Node ${nodeName} has been deleted, but its host still runs ${listSome(left.map(qualifiedName))}`;
+    throw new CasementError('DrainBlocked', `${fault}. Delete those pods.`);
+  }
+
+  return {
+    lookAtNode: claimed(engine, async ({ host }) => {
+      const node = await cluster.nodes.of(host);
+      return { exists: node !== undefined, ready: isReady(node) };
+    }),
+
+    /** Proves SSH before a removal queues. False if nothing of Casement's can be on the machine. */
+    reachHost: claimed(engine, async ({ host }): Promise<boolean> => {
+      if (!host.spec.id) return false;
+      const { fleet, facts } = await cluster.settings.goal();
+      const { observed } = await contact(cluster, host, fleet.spec.ssh.retryFor);
+      assertOwnCluster(observed, host.spec.address, facts.id);
+      if (hasLostManifest(observed)) {
+        const remedy = 'Provision it again, which writes a new one, and then remove it.';
+        throw new CasementError('ManifestMissing', `${displayName(host)} has lost its manifest. ${remedy}`);
+      }
+      if (hostIdOf(observed) !== host.spec.id) return false;
+      const known = await recallNode(host, observed);
+      if (known.status.nodeName) await assertNoNodeInDoubt(known, known.status.nodeName, observed);
+      return known.status.nodeName !== undefined;
+    }),
+
+    cleanHost: claimed(engine, async (work, permit: Permit) => {
+      await waitForOrphanedPods(work.host);
+      await onDrainedHost(engine, work, permit, async (windows) => {
+        await cluster.hosts.updateStatus(work.host.name, { operation: { type: 'Removing' }, target: undefined });
+        await windows.removeFilesAndNetworks();
+      });
+    }),
+
+    /** Gives what a forced removal leaves on the machine. */
+    noteUncleaned: claimed(engine, async ({ host }): Promise<string[]> => {
+      await cluster.hosts.updateStatus(host.name, { uncleaned: true });
+      return LEFT_BY_FORCE;
+    }),
+
+    /** The pin and the ID go with the Node, so that the address is free for another machine. */
+    deleteNode: claimed(engine, async ({ host }) => {
+      await cluster.nodes.delete(host);
+      await cluster.hosts.updateStatus(host.name, ({ status }) => {
+        const { phase, reason, message, since, workflow, nodeName, uncleaned } = status;
+        const cleared = Object.fromEntries(Object.keys(status).map((field) => [field, undefined]));
+        return { ...cleared, phase, reason, message, since, workflow, nodeName, uncleaned };
+      });
+      await cluster.hosts.updateSpec(host.name, {
+        id: undefined,
+        hostKey: undefined,
+        repinned: undefined,
+        held: undefined,
+      });
+    }),
+  };
+}

@@ -1,0 +1,73 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { mayBeRestarting } from '../../clients/windows/host.js';
+import { operationOf, verifying } from '../../model/api/operation.js';
+import type { Permit } from '../../model/contract/progress.js';
+import { BootSchema, isSameBoot, type Boot } from '../../model/desired-state/boot.js';
+import { featuresOf, type TargetSummary } from '../../model/desired-state/resources.js';
+import { rebootRequestPatch } from '../../model/kubernetes/node.js';
+import { hasReason } from '../../model/util/errors.js';
+import { onDrainedHost } from '../drain/disruption.js';
+import { assertPermitted } from '../locking/slots.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { onHost } from './connect.js';
+import { storedTarget } from './stored-target.js';
+
+/** A try costs a host that is down nothing, and one that is up a start of PowerShell. */
+const POLL_MS = { down: 300, up: 1000 };
+
+export function restartActivities(engine: Engine) {
+  const { cluster } = engine;
+  return {
+    enableFeatures: claimed(engine, ({ host }, summary: TargetSummary) =>
+      onHost(cluster, host, cancellation(), async (windows) => {
+        const target = await storedTarget(windows, summary, host);
+        return windows.enableFeatures(featuresOf(target), target);
+      }),
+    ),
+
+    /** Gives the boot that is to end. A run that takes over finds it in the cluster, and so restarts nothing twice. */
+    noteBoot: claimed(engine, async (work, permit: Permit): Promise<Boot> => {
+      const { host } = work;
+      await assertPermitted(engine, work, permit);
+      const begun = operationOf(host, 'Restarting');
+      return begun?.boot ?? BootSchema.parse(await onHost(cluster, host, cancellation(), (windows) => windows.facts()));
+    }),
+
+    /** The host is marked only after the last look, so a node whose restart never begins goes back into service. */
+    requestReboot: claimed(engine, async (work, permit: Permit, boot: Boot) => {
+      const { step, host } = work;
+      const operation = step.action === 'reboot' ? ({ type: 'Restarting', boot } as const) : verifying(host);
+      await onDrainedHost(engine, work, permit, async (windows) => {
+        await cluster.hosts.updateStatus(host.name, { operation });
+        await windows.requestReboot(boot);
+      }).catch(async (error: unknown) => {
+        if (hasReason(error, 'RebootFailed'))
+          await cluster.hosts.updateStatus(host.name, { operation: host.status.operation });
+        // The restart itself may have cut the reply off. If it was not that, the wait for it asks again.
+        if (!hasReason(error, 'ConnectionLost', 'NoReply', 'HostUnreachable')) throw error;
+      });
+    }),
+
+    /**
+     * Gives the host's boot as soon as that is another, or else when time is up: `known` itself, or `undefined` if down.
+     * Nothing else proves a restart: sshd answers for a while before one, and a quick one is never seen down.
+     */
+    watchBoot: claimed(engine, async ({ host }, known: Boot | undefined, forMs: number): Promise<Boot | undefined> => {
+      for (const end = Date.now() + forMs; ;) {
+        const facts = await onHost(cluster, host, cancellation(), (windows) => windows.facts()).catch(
+          (error: unknown) => {
+            if (!mayBeRestarting(error)) throw error;
+          },
+        );
+        if (facts && !(known && isSameBoot(known, facts))) return BootSchema.parse(facts);
+        if (Date.now() >= end) return facts ? known : undefined;
+        await sleep(Math.min(facts ? POLL_MS.up : POLL_MS.down, forMs), undefined, { signal: cancellation() });
+      }
+    }),
+
+    clearRebootRequest: claimed(engine, async ({ host }) => {
+      await cluster.nodes.change(host, (node) => rebootRequestPatch(node, false));
+    }),
+  };
+}

@@ -1,0 +1,106 @@
+// The mutex's one activity.
+
+import { isUnverified, operationOf } from '../../model/api/operation.js';
+import { NEXT_SIGNAL, WAKE_SIGNAL } from '../../model/contract/names.js';
+import { poolOfHolder } from '../../model/contract/pools.js';
+import type { SlotRequest } from '../../model/contract/progress.js';
+import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernetes/node.js';
+import type { Node } from '../../model/kubernetes/objects.js';
+import { isBeingReplaced } from '../../model/openshift/machines.js';
+import { slotLimitOf, type FleetView } from '../../model/reconcile/fleet-config.js';
+import { outlookOf, wouldGoFirst } from '../../model/rollout/gates.js';
+import { failingProbation } from '../../model/verification/probation.js';
+import { obstacleToDrain, type QueuedRequest } from '../drain/precheck.js';
+import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
+import type { Engine } from '../shared/engine.js';
+import { activity } from '../shared/wrap.js';
+
+/** For each request whose run still has its host. */
+function outlooksOf(queue: SlotRequest[], view: FleetView) {
+  const byRun = new Map(view.hosts.map((host) => [host.status.workflow?.runId, host]));
+  return new Map(
+    queue.flatMap((request) => {
+      const host = byRun.get(request.runId);
+      return host && !host.invalid ? [[request, outlookOf(request, host, view)] as const] : [];
+    }),
+  );
+}
+
+const mayGo = (outlook?: ReturnType<typeof outlookOf>) =>
+  !!outlook && !outlook.obstacle && !outlook.isDown && !outlook.outdated && !outlook.settingsDue;
+
+export function grantActivities({ cluster, runs }: Engine) {
+  /** A slot is free again when its Node has gone, or when it was granted to a run that had just ended. */
+  async function stillHolds(name: string, view: FleetView): Promise<boolean> {
+    const pool = poolOfHolder(name);
+    return pool ? poolKeepsSlot(cluster, pool) : hostKeepsSlot(name, view);
+  }
+
+  async function hostKeepsSlot(name: string, { hosts, nodes }: FleetView): Promise<boolean> {
+    if (hosts.some((host) => host.name === name && isBeingReplaced(host))) return true;
+    const hasNode = (among: Node[]) => among.some((node) => recordOnNode(node)?.name === name);
+    const recorded = hosts.find((host) => host.name === name);
+    const exists = hasNode(nodes) || (recorded && (await cluster.nodes.of(recorded)));
+    if (!exists && !hasNode(await cluster.nodes.list())) return false;
+    if (await cluster.claims.holder(name)) return true;
+    const host = await cluster.hosts.find(name);
+    if (!host || isUnverified(host) || operationOf(host, 'RollingBack') || host.spec.held) return true;
+    const node = await cluster.nodes.change(host, (now) =>
+      hasOwnCordon(now) ? undefined : slotLabelPatch(now, false),
+    );
+    return node !== undefined && hasOwnCordon(node);
+  }
+
+  async function isBlocked(request: SlotRequest, view: FleetView): Promise<boolean> {
+    const host = view.hosts.find(({ name }) => name === request.host);
+    // A run that cannot look fails by itself, and says why, once it has the slot.
+    return !!host && !!(await obstacleToDrain(cluster, request, host, view).catch(() => undefined));
+  }
+
+  /** A node that cannot be drained keeps its place in the queue, and those behind it go first. */
+  async function fillSlots(eligible: QueuedRequest[], limit: number, view: FleetView) {
+    const [closed, blocked] = [new Set<QueuedRequest>(), new Set<QueuedRequest>()];
+    const firsts = eligible.filter((request) => wouldGoFirst(request, view));
+    const holders = await cluster.slots.update(async (before) => {
+      // A holder whose Node cannot be read or written keeps its slot, and the other slots are still given out.
+      const kept = await Promise.all(before.map((name) => stillHolds(name, view).catch(() => true)));
+      const after = before.filter((_, index) => kept[index]);
+      const hasFirst = () => firsts.some(({ host }) => after.includes(host));
+      for (const request of eligible) {
+        if (after.length >= limit || after.includes(request.host) || (firsts.includes(request) && hasFirst())) continue;
+        if (!(await runs.isOpen(request))) closed.add(request);
+        else if (await isBlocked(request, view)) blocked.add(request);
+        else after.push(request.host);
+      }
+      return after;
+    });
+    const granted = eligible.filter(({ host }) => holders.includes(host));
+    const isPassed = (request: QueuedRequest) => closed.has(request) || blocked.has(request) || !!request.isBlocked;
+    const next = eligible.filter((request) => !granted.includes(request) && !isPassed(request)).slice(0, limit);
+    return { granted, closed, next, newlyBlocked: [...blocked].filter((request) => !request.isBlocked) };
+  }
+
+  return {
+    /** Gives the runs that have left the queue, granted or gone. */
+    grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
+      const view = await cluster.view('recent');
+      const [outlooks, pools] = [outlooksOf(queue, view), await eligiblePools(cluster, queue, view)];
+      const eligible = queue.filter((request) => pools.includes(request) || mayGo(outlooks.get(request)));
+      // With no fleet only pools are eligible, and they have one slot.
+      const limit = Math.max(0, slotLimitOf(view) - failingProbation(view).length);
+      const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, view);
+      const gone = queue.filter((request) => !pools.includes(request) && !outlooks.has(request));
+      // One that seems gone may only have lost its record, and then asks again. A pool watches the Lease itself.
+      const sleepers = queue.filter(
+        (request) => granted.includes(request) || outlooks.get(request)?.seen !== request.seen,
+      );
+      const toWake = [...new Set([...sleepers, ...newlyBlocked])].filter(({ host }) => !poolOfHolder(host));
+      const toReplan = next.filter(({ staleAt = Infinity }) => staleAt <= view.now);
+      await Promise.all([
+        ...toWake.map((run) => runs.signal(run, WAKE_SIGNAL)),
+        ...toReplan.map((run) => runs.signal(run, NEXT_SIGNAL)),
+      ]);
+      return [...granted, ...closed, ...gone].map(({ runId }) => runId);
+    }),
+  };
+}

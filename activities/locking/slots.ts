@@ -1,0 +1,154 @@
+// Asking for a slot, and checking that it is still held.
+
+import { limitMs } from '../../model/api/duration.js';
+import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
+import { isUnverified } from '../../model/api/operation.js';
+import { headStartMs } from '../../model/contract/pacing.js';
+import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../../model/contract/progress.js';
+import { mayOnlySeemDown } from '../../model/drain/terms.js';
+import { slotLabelPatch } from '../../model/kubernetes/node.js';
+import { hasWaitedForAudit } from '../../model/reconcile/audit.js';
+import { isOutOfService, nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
+import { isWithdrawn, outlookOf } from '../../model/rollout/gates.js';
+import { isWayBack } from '../../model/rollout/rollback.js';
+import { CasementError } from '../../model/util/errors.js';
+import { obstacleToDrain, type QueuedRequest } from '../drain/precheck.js';
+import { returnToService } from '../node/return-to-service.js';
+import type { Engine } from '../shared/engine.js';
+import { claimed, currentRun, type Claimed } from '../shared/wrap.js';
+
+const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to go out of service' };
+
+const IN_DOUBT: Notice = {
+  reason: 'WaitingForSlot',
+  message: 'Its Node has only just turned NotReady. Waiting to see whether it is down, and so needs no slot',
+};
+
+type Outlook = ReturnType<typeof outlookOf>;
+
+export type SlotAnswer =
+  | { permit: Permit }
+  | { waiting: Notice; isDown: boolean; headStartMs?: number; patience?: { timeout: string; ms: number } }
+  | { outdated: true }
+  | { settingsDue: true };
+
+function assertHolds(host: HostRecord, holders: string[]): void {
+  if (holders.includes(host.name)) return;
+  throw new CasementError('SlotLost', `${displayName(host)} holds no slot now, so it must queue again.`);
+}
+
+const needsNode = ({ action }: Run, permit: Permit) =>
+  !['deconfigure', 'replace'].includes(action) && (action !== 'provision' || permit === 'slot');
+
+const withdrawal = () => new CasementError(YIELDED, 'What this run was started for is no longer asked for');
+
+/**
+ * Every disruptive activity begins with this. A node that was down and has come back needs a slot like any other.
+ * Gives the Node as it was just read.
+ */
+export async function assertPermitted({ cluster }: Engine, { step, host }: Claimed, permit: Permit) {
+  // In this order, so that a lost Lease is made up from a Node that is no older.
+  const [node, holders] = [await cluster.nodes.of(host), await cluster.slots.holders()];
+  if (['deconfigure', 'reboot'].includes(step.action)) {
+    if (isWithdrawn(step, host, { ...(await cluster.settings.situation()), nodes: node ? [node] : [] }))
+      throw withdrawal();
+  }
+  if (!node && needsNode(step, permit)) throw noNode(host);
+  const needsSlot = node && !(permit === 'down' && isOutOfService(host, node));
+  if (needsSlot || step.action === 'replace') assertHolds(host, holders);
+  return node;
+}
+
+/** The reconciler's run waits for as long as it takes, and holds nothing meanwhile. A person's keeps to its timeout. */
+function patienceOf({ byHand }: Run, { timeout }: { timeout: string }) {
+  const ms = limitMs(timeout);
+  return byHand && ms < Infinity ? { timeout, ms } : undefined;
+}
+
+/** Work that mends nothing does not take a node for down, and pass the limit with it, on a few missed heartbeats. */
+function isInDoubt({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord, view: FleetView): boolean {
+  const { nodes, slotHolders, goal, now } = view;
+  const node = nodeOf(host, nodes);
+  const goesOn = purpose === 'advance' && !(goal && isWayBack(host, node, goal));
+  const canWait = goesOn || purpose === 'reboot' || action === 'deconfigure';
+  const passesNobody = slotHolders.includes(host.name) || (byHand && slotHolders.length === 0);
+  return canWait && !passesNobody && node !== undefined && mayOnlySeemDown(host, node, now);
+}
+
+/** Gives a slot past the limit to a node that a change has taken down, so that it counts until it is back. */
+export async function countAsUnavailable(cluster: Engine['cluster'], host: HostRecord): Promise<void> {
+  await cluster.nodes.change(host, (node) => slotLabelPatch(node, true));
+  await cluster.slots.update((holders) => [...new Set([...holders, host.name])]);
+}
+
+export function slotActivities(engine: Engine) {
+  const { cluster, runs } = engine;
+
+  async function takeUpSlot(host: HostRecord): Promise<boolean> {
+    await cluster.nodes.change(host, (node) => slotLabelPatch(node, true));
+    // A lost Lease may have been rebuilt from the labels just before this one was set.
+    return (await cluster.slots.holders()).includes(host.name);
+  }
+
+  async function permitFor(
+    host: HostRecord,
+    holds: boolean,
+    isDown: boolean,
+    obstacle?: Notice,
+  ): Promise<Permit | undefined> {
+    if (obstacle) {
+      // A slot from an earlier run, or for another target, is no way past what has come up since.
+      if (holds && !isUnverified(host)) await returnToService(engine, host);
+      return undefined;
+    }
+    if (holds && (await takeUpSlot(host))) return 'slot';
+    return isDown ? 'down' : undefined;
+  }
+
+  /** A node that cannot be drained says so even while it waits for the canaries, so that it is not made one. */
+  async function findBlock(request: Run & SlotNeed, host: HostRecord, view: FleetView, { isDown, obstacle }: Outlook) {
+    if (isDown || (obstacle && obstacle.reason !== 'CanaryFirst')) return undefined;
+    const found = await obstacleToDrain(cluster, request, host, view);
+    if (!found) return undefined;
+    const notice = { reason: found.reason, message: `${found.message}. The node takes no slot until that is resolved` };
+    return { notice, patience: patienceOf(request, found) };
+  }
+
+  async function takeOrQueue(
+    request: Run & SlotNeed,
+    host: HostRecord,
+    view: FleetView,
+    outlook: Outlook,
+  ): Promise<SlotAnswer> {
+    const { isDown, obstacle: gate, seen } = outlook;
+    if (!gate && isInDoubt(request, host, view)) return { waiting: IN_DOUBT, isDown };
+    const block = await findBlock(request, host, view, outlook);
+    const obstacle = block?.notice ?? gate;
+    const permit = await permitFor(host, view.slotHolders.includes(host.name), isDown, obstacle);
+    if (permit) return { permit };
+    if (obstacle && !request.byHand && hasWaitedForAudit(host, view))
+      throw new CasementError(YIELDED, 'Starting over, to audit the host');
+    const queued: QueuedRequest = { ...request, ...currentRun(), seen, isBlocked: block !== undefined };
+    await runs.requestSlot(queued);
+    return {
+      waiting: obstacle ?? QUEUED,
+      isDown,
+      headStartMs: headStartMs(view.hosts.length),
+      patience: block?.patience,
+    };
+  }
+
+  return {
+    /** Says whether the node may go out of service now, and otherwise queues it with the mutex. */
+    requestSlot: claimed(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
+      const view = await cluster.viewOf(host);
+      const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
+      const outlook = outlookOf(request, host, view);
+      const { hasNode, outdated, settingsDue, withdrawn } = outlook;
+      if (withdrawn) throw withdrawal();
+      if (!hasNode && !['join', 'vacate', 'replace'].includes(need.purpose)) throw noNode(host);
+      if (settingsDue) return { settingsDue };
+      return outdated ? { outdated } : takeOrQueue(request, host, view, outlook);
+    }),
+  };
+}

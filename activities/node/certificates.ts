@@ -1,0 +1,46 @@
+import { retryingConflicts, tolerating } from '../../clients/kube/errors.js';
+import type { Read } from '../../clients/kube/mirror.js';
+import { CertificateSigningRequests } from '../../clients/kube/resources.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { readNodeRequest, refusalOf, type NodeRequest } from '../../model/kubernetes/csr.js';
+import type { Engine } from '../shared/engine.js';
+
+const APPROVED = {
+  type: 'Approved',
+  status: 'True',
+  reason: 'CasementApproved',
+  message: 'The request comes from this Windows host, and names nothing else.',
+};
+
+export async function pendingRequests({ cluster }: Engine, read: Read): Promise<NodeRequest[]> {
+  return (await cluster.requests[read]()).flatMap((csr) => readNodeRequest(csr) ?? []);
+}
+
+/**
+ * Approves a request that is strictly the host's own, and otherwise gives the reason. It never denies one, since
+ * another approver may know better; and one that has been decided meanwhile is left alone.
+ */
+export function approveFor({ cluster }: Engine, host: HostRecord, { csr: { metadata } }: NodeRequest) {
+  const requests = cluster.kube.of(CertificateSigningRequests);
+  return retryingConflicts(async (): Promise<string | undefined> => {
+    const csr = await requests.get(metadata.name);
+    const request = csr && readNodeRequest(csr);
+    if (!request) return undefined;
+    const refusal = refusalOf(request, host, cluster.namespace);
+    if (refusal) return refusal;
+    const status = { conditions: [...(csr.status?.conditions ?? []), APPROVED] };
+    await tolerating([404], requests.replace({ ...csr, status }, 'approval'));
+    return undefined;
+  });
+}
+
+/** For a host that has a Node. A joining host's first certificate is its own workflow's business. */
+export async function approveRenewals(engine: Engine, host: HostRecord, requests: NodeRequest[]): Promise<void> {
+  const own = requests.filter(({ nodeName }) => host.spec.id && nodeName === host.status.nodeName);
+  if (own.length === 0 || !(await engine.cluster.nodes.of(host))) return;
+  const approve = async (request: NodeRequest) => {
+    const refusal = await approveFor(engine, host, request);
+    if (refusal) engine.log.warn({ csr: request.csr.metadata.name, host: host.name }, `Not approved: ${refusal}`);
+  };
+  await Promise.all(own.map(approve));
+}

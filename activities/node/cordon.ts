@@ -1,0 +1,77 @@
+// Cordons and holds.
+
+import { milliseconds } from '../../model/api/duration.js';
+import { displayName, noNode } from '../../model/api/host.js';
+import { isOnProbation, isSuspect, isUnverified, verifying } from '../../model/api/operation.js';
+import type { Permit } from '../../model/contract/progress.js';
+import {
+  cordonPatch,
+  disownCordonPatch,
+  hasOwnCordon,
+  ownCordonPatch,
+  uncordonPatch,
+} from '../../model/kubernetes/node.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
+import { readyDaemonSets } from '../../model/verification/readiness.js';
+import { onHost } from '../host/connect.js';
+import { assertPermitted, countAsUnavailable } from '../locking/slots.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { returnToService } from './return-to-service.js';
+
+const OPERATOR_HOLD_MINUTES = 7 * 24 * 60;
+
+export function cordonActivities(engine: Engine) {
+  const { cluster } = engine;
+  return {
+    /** Gives the DaemonSets whose pods were ready when the node first went out, and so must be again afterwards. */
+    cordonNode: claimed(engine, async (work, permit: Permit) => {
+      const { host } = work;
+      await assertPermitted(engine, work, permit);
+      if (permit === 'down' && isSuspect(host)) await countAsUnavailable(cluster, host);
+      const node = await cluster.nodes.change(host, cordonPatch);
+      const daemonSets = host.status.daemonSets ?? (node ? readyDaemonSets(await cluster.nodes.pods(node)) : []);
+      await cluster.hosts.updateStatus(host.name, { daemonSets });
+      return { daemonSets, isOwnCordon: !!node && hasOwnCordon(node) };
+    }),
+
+    returnToService: claimed(engine, ({ host }) => returnToService(engine, host)),
+
+    /** From here on the cordon is the operator's. Without a hold it no longer counts against the limit. */
+    leaveCordoned: claimed(engine, async ({ step, host }) => {
+      if (step.options.hold) await cluster.hosts.updateSpec(host.name, { held: true });
+      await cluster.nodes.change(host, disownCordonPatch);
+    }),
+
+    /** Gives why the config daemon could not be told, since a drain itself needs no SSH. */
+    holdDaemon: claimed(engine, ({ host }) =>
+      onHost(cluster, host, cancellation(), (windows) => windows.holdDaemon(OPERATOR_HOLD_MINUTES)).catch(messageOf),
+    ),
+
+    findNode: claimed(engine, async ({ host }) => {
+      if (!(await cluster.nodes.of(host))) throw noNode(host);
+      const fleet = host.spec.held ? await cluster.settings.fleet() : undefined;
+      return {
+        held: fleet !== undefined,
+        isOnProbation: isOnProbation(host),
+        rebootTimeoutMs: milliseconds(fleet?.spec.node.rebootTimeout ?? '0s'),
+      };
+    }),
+
+    /** The node becomes Casement's again, to be verified before it serves. Gives the DaemonSets to wait for. */
+    endHold: claimed(engine, async ({ host }): Promise<string[]> => {
+      await cluster.hosts.updateStatus(host.name, { operation: verifying(host) });
+      await cluster.nodes.change(host, ownCordonPatch);
+      await cluster.hosts.updateSpec(host.name, { held: undefined });
+      return host.status.daemonSets ?? [];
+    }),
+
+    liftCordon: claimed(engine, async ({ host }) => {
+      if (isUnverified(host)) {
+        const remedy = '"casement upgrade" repairs it, and then lifts the cordon.';
+        throw new CasementError('NotVerified', `${displayName(host)} was left in mid-change. ${remedy}`);
+      }
+      await cluster.nodes.change(host, (node) => uncordonPatch(node, 'any'));
+    }),
+  };
+}

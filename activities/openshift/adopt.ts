@@ -1,0 +1,173 @@
+// Taking over a node that WMCO built, as it is: no service that a pod depends on is stopped.
+
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { decryptUser } from '../../clients/cluster/wmco-user.js';
+import { Nodes } from '../../clients/kube/resources.js';
+import type { ServingHost } from '../../clients/windows/host.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
+import { identityOf } from '../../model/checks/preflight.js';
+import type { NodeAddress } from '../../model/desired-state/components/kubelet.js';
+import { desiredHost, filesOf, targetOf } from '../../model/desired-state/desired.js';
+import { hostIdOf } from '../../model/desired-state/observation.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import { planChanges } from '../../model/desired-state/plan.js';
+import type { Target } from '../../model/desired-state/resources.js';
+import { assertNotClone } from '../../model/identity/clones.js';
+import { assertOwnCluster } from '../../model/identity/same-machine.js';
+import { marksPatch } from '../../model/kubernetes/node.js';
+import type { Node } from '../../model/kubernetes/objects.js';
+import {
+  adoptedTarget,
+  encryptedUserOf,
+  pinnedKeyOf,
+  surveyOf,
+  whyNotAdoptable,
+  WICD_SERVICE,
+  wmcoNodeOf,
+} from '../../model/openshift/wmco.js';
+import type { FleetView, Goal } from '../../model/reconcile/fleet-config.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { examine, onHost } from '../host/connect.js';
+import { livePayloads } from '../host/payloads.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+
+const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);
+
+export const NOT_WMCOS = 'NotBuiltByWmco';
+
+/** An entry may name its host in a way that the Node does not. Then the host is asked for its addresses. */
+async function findNode(cluster: Cluster, view: FleetView, host: HostRecord, signal?: AbortSignal): Promise<Node> {
+  const ask = async () => (await onHost(cluster, host, signal, (windows) => windows.facts())).addresses;
+  const node = wmcoNodeOf(host, view) ?? wmcoNodeOf(host, view, await ask());
+  if (node) return node;
+  throw new CasementError(NOT_WMCOS, `${displayName(host)} is no node that WMCO built, or has been adopted already.`);
+}
+
+async function loginFromNode(cluster: Cluster, { spec }: HostRecord, node: Node) {
+  const encrypted = spec.source === 'machine' ? encryptedUserOf(node) : undefined;
+  const username = (encrypted && (await decryptUser(cluster, encrypted))) ?? spec.username;
+  return { username, hostKey: pinnedKeyOf(node) ?? spec.hostKey };
+}
+
+/** Finds the host's Node, and proves the login under WMCO's pin. It changes nothing. */
+export async function recognise(cluster: Cluster, view: FleetView, host: HostRecord, signal?: AbortSignal) {
+  const node = await findNode(cluster, view, host, signal);
+  const why = whyNotAdoptable(node);
+  if (why) throw notAdoptable(why);
+  const nodeName = node.metadata.name;
+  const spec = { ...host.spec, ...(await loginFromNode(cluster, host, node)) };
+  const notItsMachine = (why: string) =>
+    notAdoptable(`${spec.address} is not the machine of Node ${nodeName}: ${why}. Correct the address.`);
+  return onHost(cluster, { ...host, spec }, signal, async (windows) => {
+    const { observed, place } = await examine(windows, host, view.goal);
+    assertOwnCluster(observed, spec.address, await cluster.settings.clusterId());
+    const twin = view.hosts.find((one) => one.name !== host.name && one.spec.id === hostIdOf(observed));
+    assertNotClone(spec.address, { observed, hostKey: windows.hostKey }, twin);
+    if (twin) throw notItsMachine(`it has the ID of ${displayName(twin)}`);
+    if (observed.manifest && observed.manifest.nodeName !== nodeName)
+      throw notItsMachine(`its manifest is that of ${observed.manifest.nodeName}`);
+    const nodeIP = node.status?.addresses?.find(
+      ({ type, address }) => type === 'InternalIP' && observed.facts.addresses.includes(address),
+    )?.address;
+    if (!nodeIP) throw notItsMachine('it has none of its addresses');
+    return {
+      node,
+      identity: identityOf(observed.facts, { nodeName, nodeIP }, place),
+      spec: { ...spec, hostKey: windows.hostKey, id: hostIdOf(observed) },
+      committed: observed.manifest?.committed,
+    };
+  }).catch((error: unknown) => {
+    throw hasReason(error, 'HostKeyMismatch') ? notItsMachine('its host key is not the one that WMCO pinned') : error;
+  });
+}
+
+export function adoptionActivities(engine: Engine) {
+  const { cluster, artifacts } = engine;
+
+  /** Records what is there as the verified state. Only what the daemon needs besides is added. */
+  async function recordAsItIs(windows: ServingHost, goal: Goal, identity: NodeAddress, node: Node): Promise<Target> {
+    const desired = desiredHost(goal, identity);
+    const survey = surveyOf(desired);
+    const { content } = filesOf(desired).find(({ name }) => name === PATHS.hnsModule) ?? {};
+    if (!content || !('artifact' in content)) throw notAdoptable('Only nodes of an OpenShift cluster can be adopted.');
+    const hns = await artifacts.ensure(content.artifact, { signal: cancellation() });
+    const added = targetOf(
+      { resources: desired.resources.filter(({ name }) => name === PATHS.hnsModule) },
+      () => hns.sha256,
+    );
+    const target = adoptedTarget(survey, await windows.survey(survey), node, added.resources);
+    const payload = {
+      name: PATHS.hnsModule,
+      sha256: hns.sha256,
+      content: () => Promise.resolve({ localPath: hns.path }),
+    };
+    const changes = planChanges(target, await windows.stage(target, [payload]));
+    const blocking = changes.find(({ id, cost }) => cost !== 'live' || id.startsWith('start '));
+    if (blocking || !target.resources.some(({ name }) => name === 'kubelet')) {
+      throw notAdoptable(
+        `${identity.nodeName} is not whole; it would need to ${blocking?.summary ?? 'have a kubelet'}. Let WMCO mend it first.`,
+      );
+    }
+    await windows.applyLive(
+      target,
+      changes.map(({ id }) => id).filter((id) => id.startsWith('set ')),
+    );
+    await windows.commit(target);
+    return target;
+  }
+
+  return {
+    /** So that nothing is drained before someone has read the plan. */
+    pauseRollout: claimed(engine, async ({ host }) => {
+      await recognise(cluster, await cluster.view(), host, cancellation());
+      await cluster.settings.updateFleetStatus((status) => ({ ...status, paused: true }));
+    }),
+
+    /** WICD alone starts the node's services at a boot, so it goes only once the daemon is in its place. */
+    takeOverHost: claimed(engine, async ({ host }) => {
+      const view = await cluster.view();
+      const goal = view.goal ?? (await cluster.settings.goal());
+      const { node, identity, spec, committed } = await recognise(cluster, view, host, cancellation());
+      return onHost(cluster, { ...host, spec, status: identity }, cancellation(), async (windows) => {
+        const target =
+          committed ?? (await recordAsItIs(windows, goal, { ...identity, machine: spec.machine?.name }, node));
+        await windows.configureDaemon(
+          targetOf(goal.live, ({ source }) => source),
+          livePayloads(goal.live),
+          [WICD_SERVICE],
+        );
+        await windows.applyLive(
+          target,
+          target.resources.filter(({ kind }) => kind === 'service').map(({ name }) => `tune service:${name}`),
+        );
+        const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
+        const verified = {
+          target: fingerprint,
+          release,
+          kubernetesVersion,
+          containerdVersion,
+          settings: goal.live.settings,
+        };
+        const { username, hostKey } = spec;
+        await cluster.hosts.updateSpec(host.name, { username, hostKey });
+        await cluster.hosts.updateStatus(host.name, { ...identity, ...verified, key: windows.keyFingerprint });
+        return identity.nodeName;
+      });
+    }),
+
+    /** The Node first: a record with an ID and no Node of its own could be removed without a drain. */
+    claimNode: claimed(engine, async ({ host }) => {
+      const [nodes, { spec }] = [cluster.kube.of(Nodes), await cluster.settings.fleet()];
+      const { manifest } = await onHost(cluster, host, cancellation(), (windows) => windows.inspect());
+      const node =
+        manifest?.committed && manifest.nodeName === host.status.nodeName && (await nodes.get(manifest.nodeName));
+      if (!node) throw notAdoptable(`${displayName(host)} has not been taken over, or its Node has been deleted.`);
+      const id = manifest.hostId;
+      const patch = marksPatch(node, { ...host, spec: { ...host.spec, id } }, spec.node);
+      const { name, resourceVersion } = node.metadata;
+      if (patch) await nodes.patch(name, { ...patch, metadata: { ...patch.metadata, resourceVersion } });
+      await cluster.hosts.updateSpec(host.name, { id });
+    }),
+  };
+}

@@ -1,0 +1,100 @@
+// Replacing a Machine that cannot be reached any more.
+
+import { named } from '../../clients/cluster/nodes.js';
+import { Machines, MachineSets, WINDOWS_MACHINES } from '../../clients/cluster/openshift.js';
+import { changesIn, changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { tolerating } from '../../clients/kube/errors.js';
+import { displayName } from '../../model/api/host.js';
+import { isReplacing, operationOf } from '../../model/api/operation.js';
+import { MACHINE_NAMESPACE } from '../../model/contract/names.js';
+import { YIELDED } from '../../model/contract/progress.js';
+import { machineOf, mayDrainFirst, replacementWait, setOf } from '../../model/openshift/machines.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { assertDrained } from '../drain/disruption.js';
+import { contact } from '../host/contact.js';
+import { assertPermitted } from '../locking/slots.js';
+import { returnToService } from '../node/return-to-service.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed, type Claimed } from '../shared/wrap.js';
+
+export function replacementActivities(engine: Engine) {
+  const { cluster } = engine;
+  const machines = cluster.kube.of(Machines, MACHINE_NAMESPACE);
+  const sets = cluster.kube.of(MachineSets, MACHINE_NAMESPACE);
+
+  /** Gives its MachineSet. The reconciler's run goes on only while the host itself still refuses every key. */
+  async function confirm({ step, host }: Claimed): Promise<string> {
+    const situation = await cluster.settings.situation();
+    const goal = situation.goal ?? (await cluster.settings.goal());
+    const machine = machineOf(host, situation);
+    const machineSet = machine && setOf(machine);
+    if (!machineSet)
+      throw new CasementError(
+        'NotReplaceable',
+        `${displayName(host)} is no Machine of a MachineSet, so nothing would replace it.`,
+      );
+    if (step.byHand) return machineSet;
+    try {
+      await contact(cluster, host, goal.fleet.spec.ssh.retryFor);
+    } catch (error) {
+      if (hasReason(error, 'KeyRefused')) return machineSet;
+      throw error;
+    }
+    await cluster.hosts.updateStatus(host.name, { lastFailure: undefined });
+    throw new CasementError(YIELDED, `${displayName(host)} accepts a key again, so it stays`);
+  }
+
+  async function nodeToDrain({ host }: Claimed) {
+    const [machine] = await machines.list(named(host.spec.machine?.name ?? ''));
+    return machine && mayDrainFirst(machine) ? cluster.nodes.of(host) : undefined;
+  }
+
+  return {
+    /** False if there is no Node, or the Machine's own rules leave its drain to the Machine API or forbid it. */
+    isDrainDue: claimed(engine, async (work) => (await nodeToDrain(work)) !== undefined),
+
+    /** False if an earlier run has already begun to delete the Machine. */
+    confirmReplacement: claimed(engine, async (work) => !isReplacing(work.host) && !!(await confirm(work))),
+
+    /** A Machine whose record says `Replacing` is deleted with no further question. */
+    deleteMachine: claimed(engine, async (work) => {
+      const { name, spec } = work.host;
+      if (!isReplacing(work.host)) {
+        const machineSet = await confirm(work);
+        await ((await nodeToDrain(work)) ? assertDrained : assertPermitted)(engine, work, 'slot');
+        const known = (await machines.list(WINDOWS_MACHINES)).filter((one) => setOf(one) === machineSet);
+        const replacing = { machineSet, others: known.flatMap(({ metadata }) => metadata.uid ?? []) };
+        await cluster.hosts.updateStatus(name, { operation: { type: 'Replacing', ...replacing }, target: undefined });
+      }
+      // A conflict means that the name is now another Machine's.
+      await tolerating([409], machines.delete(spec.machine?.name ?? '', { preconditions: { uid: spec.machine?.uid } }));
+    }),
+
+    /** Gives what is still awaited. */
+    checkReplacement: claimed(engine, ({ step, host }, forMs: number) => {
+      const setName = operationOf(host, 'Replacing')?.machineSet ?? '';
+      const look = async () => {
+        const [view, set] = await Promise.all([cluster.view('recent'), sets.get(setName)]);
+        return view.machines
+          ? replacementWait(host, view, set?.spec?.replicas ?? 0)
+          : { reason: step.reason, message: step.message };
+      };
+      return lookUntil(look, {
+        watching: [
+          changesOf(machines, WINDOWS_MACHINES),
+          changesOf(sets, named(setName)),
+          changesIn(cluster.nodes.objects, () => true),
+        ],
+        signal: cancellation(),
+        forMs,
+        everyMs: 5000,
+        until: (wait) => wait?.message !== step.message,
+      });
+    }),
+
+    /** Releases the slot. The operation stays, so that the reconciler does not delete the record before the run ends. */
+    finishReplacement: claimed(engine, ({ host }) =>
+      returnToService(engine, { ...host, spec: { ...host.spec, held: undefined } }),
+    ),
+  };
+}

@@ -1,0 +1,27 @@
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import type { Halt } from '../../model/api/fleet.js';
+import type { HostRecord } from '../../model/api/host.js';
+import type { Engine } from '../shared/engine.js';
+import { claimed } from '../shared/wrap.js';
+
+/** A late failure on an earlier target must not lift the halt of the present one. */
+export async function recordHalt(cluster: Cluster, host: HostRecord, halt: Halt): Promise<void> {
+  await cluster.settings.updateFleetStatus((status) =>
+    status.halt && status.halt.target === status.rollout?.target ? status : { ...status, halt },
+  );
+  // Second, since the reconciler clears a copy that the fleet does not have.
+  await cluster.hosts.updateStatus(host.name, { halt });
+}
+
+export function haltActivities(engine: Engine) {
+  const { cluster } = engine;
+  return {
+    haltRollout: claimed(engine, ({ host }, halt: Halt) => recordHalt(cluster, host, halt)),
+
+    liftHalt: claimed(engine, async (_, target: string) => {
+      await cluster.settings.updateFleetStatus((status) =>
+        status.halt?.target === target ? { ...status, halt: undefined } : status,
+      );
+    }),
+  };
+}

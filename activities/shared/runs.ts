@@ -1,0 +1,194 @@
+// How a run on a host begins, gets its claim, and ends.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { KubeError } from '../../clients/kube/errors.js';
+import { AddressSchema, normalizeAddress } from '../../model/api/address.js';
+import { displayName, findHost, unknownHost, type HostRecord, type HostSpec } from '../../model/api/host.js';
+import { parseInput, type HostInput } from '../../model/api/inputs.js';
+import { isReplacing, isUnverified, operationOf } from '../../model/api/operation.js';
+import {
+  HEARTBEAT_TIMEOUT_MS,
+  INSTANCES_CONFIG_MAP,
+  YIELD_SIGNAL,
+  type HostAction,
+} from '../../model/contract/names.js';
+import { pollMs, sliceMs } from '../../model/contract/pacing.js';
+import { CANCELLED, rankOf, YIELDED, type Ending, type Run } from '../../model/contract/progress.js';
+import { hasLostItsMachine } from '../../model/openshift/machines.js';
+import { inputsOf, type Situation } from '../../model/reconcile/fleet-config.js';
+import { failedStatus, retryTime } from '../../model/reconcile/reconcile.js';
+import { newRecord, specOfEntry } from '../../model/reconcile/records.js';
+import { isRemovalDue, isUnlisted, wantsRemoval } from '../../model/reconcile/removals.js';
+import { failureAtStart, statusAfterRun } from '../../model/status/run-status.js';
+import { CasementError } from '../../model/util/errors.js';
+import { withdrawReadiness } from '../fleet/publish-status.js';
+import { syncRecords, unlessDeleted } from '../fleet/records.js';
+import { returnToService } from '../node/return-to-service.js';
+import type { Engine } from './engine.js';
+import { activity, attempt, cancellation, claimed, currentRun, workflowOf } from './wrap.js';
+
+const CLAIM_POLL_MS = 200;
+/** About half a minute of tries. */
+const RETURN_ATTEMPTS = 6;
+
+/** For a host with no record yet: its entry's spec, or that of a manual host where those are allowed. */
+async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
+  const [{ fleet }, instances] = await Promise.all([cluster.settings.goal(), cluster.settings.instances()]);
+  const address = normalizeAddress(input.host);
+  const entry = instances?.entries.find((candidate) => candidate.address === address);
+  if (entry) return specOfEntry(entry, fleet.spec);
+  const problem = instances?.problems.find((candidate) => instances.refused ?? candidate.entry === address);
+  if (problem) throw new CasementError(problem.reason, problem.message);
+  if (!AddressSchema.safeParse(address).success) {
+    throw new CasementError('InvalidInput', `"${input.host}" is neither a known host, an IPv4 address nor a DNS name.`);
+  }
+  if (!fleet.spec.allowManualHosts) {
+    const remedy = 'List it there, or set spec.allowManualHosts in the WindowsFleet.';
+    throw new CasementError('NotListed', `${address} is not in ${INSTANCES_CONFIG_MAP}. ${remedy}`);
+  }
+  return {
+    address,
+    source: 'manual',
+    username: input.username ?? 'Administrator',
+    port: input.port ?? fleet.spec.ssh.port,
+  };
+}
+
+/** The reconciler's reason for a run may have gone while the run waited for the claim. */
+function assertStillWanted(run: Run, host: HostRecord, situation: Situation): void {
+  const removing = wantsRemoval(host, situation);
+  const stays = !removing && !host.spec.retired && !host.spec.held && !hasLostItsMachine(host, situation);
+  const wanted = run.action === 'deconfigure' ? removing : stays || isReplacing(host);
+  if (wanted && retryTime(host, run.action, situation) <= situation.now) return;
+  throw new CasementError(YIELDED, 'This run is no longer wanted');
+}
+
+/** What starting a run by hand decides about its host. */
+function specChangeOf({ action, options }: Run, { spec }: HostRecord): Partial<HostSpec> {
+  if (action === 'deconfigure') return { retired: true };
+  if (action !== 'provision') return {};
+  const login = { username: options.username ?? spec.username, port: options.port ?? spec.port };
+  return { retired: undefined, ...(spec.source === 'manual' && login) };
+}
+
+/** A record goes when nothing lists it and nothing of Casement's is on its machine. */
+function isForgotten(host: HostRecord, ending: Ending, situation: Situation): boolean {
+  const outcome = 'result' in ending ? ending.result.outcome : undefined;
+  if (outcome === 'moved' || outcome === 'replaced') return true;
+  if (host.spec.id) return false;
+  if (host.spec.source === 'manual') return true;
+  if (outcome !== 'removed') return false;
+  return (
+    !host.spec.retired || (situation.instances ? isUnlisted(host, situation.instances) : isRemovalDue(host, situation))
+  );
+}
+
+/** A run that the API server kept from its claim would otherwise start again and again, and show nowhere. */
+async function recordRefusedClaim(cluster: Cluster, run: Run, ending: Ending): Promise<void> {
+  if (run.byHand || !('failure' in ending) || ending.failure.reason !== 'KubernetesApiError') return;
+  const situation = await cluster.settings.situation();
+  await cluster.hosts.updateStatus(run.host, (host) =>
+    failedStatus(host, run.action, ending.failure, { inputs: inputsOf(host, situation), now: situation.now }),
+  );
+}
+
+export function runActivities(engine: Engine) {
+  const { cluster, runs } = engine;
+
+  /** Gives the workflow that holds the claim, or `undefined` once this run does. */
+  async function takeClaim(run: Run, waitedMs: number): Promise<string | undefined> {
+    const claim = { ...currentRun(), rank: rankOf(run) };
+    const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
+    let [abandoned, asked]: (string | undefined)[] = [];
+    for (const end = Date.now() + sliceMs(waitedMs); ; await pause(pollMs(waitedMs, CLAIM_POLL_MS))) {
+      const holder = await cluster.claims.take(run.host, claim, abandoned);
+      if (holder.runId === claim.runId) return undefined;
+      if (await runs.isOpen(holder)) {
+        if (holder.rank < claim.rank && asked !== holder.runId) await runs.signal(holder, YIELD_SIGNAL);
+        asked = holder.runId;
+        if (Date.now() >= end) return holder.workflowId;
+      } else if ((await cluster.claims.holder(run.host))?.runId === holder.runId) {
+        // The activity of a terminated run goes on until its next heartbeat is refused.
+        await pause(HEARTBEAT_TIMEOUT_MS);
+        abandoned = holder.runId;
+      }
+    }
+  }
+
+  /** If the API server keeps refusing, the run ends as failed. The node keeps its slot, and the next run tries again. */
+  async function leaveInService(host: HostRecord, ending: Ending): Promise<Ending> {
+    try {
+      if (!isUnverified(host) && !operationOf(host, 'RollingBack')) await returnToService(engine, host);
+      return ending;
+    } catch (error) {
+      if (!(error instanceof KubeError) || (error.transient && attempt() < RETURN_ATTEMPTS)) throw error;
+      const { reason, message } = 'failure' in ending ? ending.failure : { reason: error.reason, message: '' };
+      return { failure: { reason, message: `${message} Cannot return the node to service: ${error.message}`.trim() } };
+    }
+  }
+
+  async function recordEnding(host: HostRecord, run: Run, ended: Ending, inputs: string): Promise<void> {
+    const ending = await leaveInService(host, ended);
+    const calledOff = run.action === 'deconfigure' && 'failure' in ending && ending.failure.reason === CANCELLED;
+    if (calledOff && !isUnverified(host)) await cluster.hosts.updateSpec(host.name, { retired: undefined });
+    const [node, situation] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);
+    if (isForgotten(host, ending, situation)) return cluster.hosts.delete(host.name);
+    await cluster.hosts.updateStatus(host.name, (present) =>
+      // Another's or unset if this is a repeat, or if the run never began its work.
+      present.status.workflow?.runId === currentRun().runId
+        ? statusAfterRun({ run, ending, inputs }, present, node, situation)
+        : {},
+    );
+  }
+
+  /** The reconciler names its host by the record's own name. */
+  async function candidatesFor(action: HostAction, text: string, byHand: boolean): Promise<HostRecord[]> {
+    // WMCO may have stopped a moment ago, and Machines get no record while it runs.
+    if (action === 'adopt') return syncRecords(cluster, await cluster.view());
+    const named = byHand ? undefined : await cluster.hosts.find(text);
+    return named ? [named] : cluster.hosts.list();
+  }
+
+  return {
+    /** Checks the workflow's argument and finds its host. */
+    beginRun: activity(async (action: HostAction, argument: unknown, byHand: boolean) => {
+      const { host: text, ...options } = parseInput(action, argument);
+      const hosts = await candidatesFor(action, text, byHand);
+      let host = byHand ? findHost(hosts, text) : hosts.find(({ name }) => name === text);
+      if (!host && (action !== 'provision' || !byHand)) throw unknownHost(text, hosts);
+      if (host?.invalid) throw new CasementError('InvalidHost', host.invalid);
+      if (action !== 'uncordon') await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
+      host ??= await cluster.hosts.create(newRecord(await specFor(cluster, { host: text, ...options }), hosts));
+      const run: Run = { host: host.name, action, byHand, options };
+      return { run, name: displayName(host), cluster: cluster.name, searchable: await engine.searchable() };
+    }),
+
+    claimHost: activity(async (run: Run, waitedMs: number): Promise<{ heldBy: string } | { inputs: string }> => {
+      const heldBy = await takeClaim(run, waitedMs);
+      if (heldBy !== undefined) return { heldBy };
+      const [found, situation] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.situation()]);
+      if (!run.byHand) assertStillWanted(run, found, situation);
+      const host = run.byHand ? await cluster.hosts.updateSpec(run.host, specChangeOf(run, found)) : found;
+      await cluster.hosts.updateStatus(run.host, { workflow: workflowOf(run), lastFailure: failureAtStart(run, host) });
+      // The reconciler's next look does the same, and reports what prevents it.
+      await withdrawReadiness(cluster).catch(() => undefined);
+      return { inputs: inputsOf(host, situation) };
+    }),
+
+    /** Has no effect but the status that every step shows. */
+    showStatus: claimed(engine, () => Promise.resolve()),
+
+    /** Leaves the node as it was found, unless it is broken; records how the run ended; gives up the claim. */
+    endRun: activity(async (run: Run, ending: Ending, inputs: string) => {
+      const { runId } = currentRun();
+      const holder = await cluster.claims.holder(run.host);
+      if (!holder && inputs === '') await recordRefusedClaim(cluster, run, ending).catch(() => undefined);
+      if (holder?.runId !== runId) return;
+      const host = await cluster.hosts.find(run.host);
+      // The reconciler deletes the record of a Machine that has gone, whether or not a run is ending.
+      if (host) await unlessDeleted(recordEnding(host, run, ending, inputs));
+      await cluster.claims.release(run.host, runId);
+    }),
+  };
+}

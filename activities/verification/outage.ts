@@ -1,0 +1,21 @@
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { Nodes } from '../../clients/kube/resources.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { isJoining } from '../../model/kubernetes/node.js';
+import { readyCondition, type Node } from '../../model/kubernetes/objects.js';
+import { isUpToDate } from '../../model/reconcile/fleet-config.js';
+import { isSharedOutage } from '../../model/verification/probation.js';
+
+/** Whether the nodes that the change has not reached, Linux ones included, have had the same trouble as this one. */
+export async function sharesOutage(cluster: Cluster, host: HostRecord, node: Node): Promise<boolean> {
+  const [{ hosts, goal }, all] = await Promise.all([cluster.view('recent'), cluster.kube.of(Nodes).list()]);
+  const without = (nodes: Node[], isLeftOut: (one: HostRecord) => boolean) => {
+    const names = new Set(hosts.filter(isLeftOut).map(({ status }) => status.nodeName));
+    return nodes.filter((other) => !names.has(other.metadata.name) && !isJoining(other));
+  };
+  const atRest = without(all, (one) => one.name === host.name || !!one.status.operation);
+  const unchanged = without(atRest, (one) => !!goal && isUpToDate(one, goal));
+  // The last node has only changed ones to compare with. They can still show that every kubelet lost the API server.
+  const isLast = unchanged.length === 0 && readyCondition(node)?.status !== 'False';
+  return isSharedOutage(node, isLast ? atRest : unchanged, Date.now());
+}

@@ -1,0 +1,151 @@
+// Watches a changed node after its uncordon, and ends its probation one way or the other.
+
+import { Context } from '@temporalio/activity';
+import { changesIn, lookUntil } from '../../clients/kube/changes.js';
+import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
+import { isOnProbation, operationOf } from '../../model/api/operation.js';
+import { targetOfFleet } from '../../model/desired-state/desired.js';
+import { isReady, readyCondition, type Node } from '../../model/kubernetes/objects.js';
+import { isUpToDate } from '../../model/reconcile/fleet-config.js';
+import { isRebuilt } from '../../model/reconcile/records.js';
+import { settingsAreDue } from '../../model/rollout/first-host.js';
+import { mayGoBack } from '../../model/rollout/gates.js';
+import { CasementError } from '../../model/util/errors.js';
+import {
+  beginProbation,
+  nodeFault,
+  probationEnd,
+  probationFailure,
+  serviceFault,
+  type Probation,
+} from '../../model/verification/probation.js';
+import { onHost } from '../host/connect.js';
+import { countAsUnavailable } from '../locking/slots.js';
+import { returnToService } from '../node/return-to-service.js';
+import { recordHalt } from '../rollout/halt.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { sharesOutage } from './outage.js';
+import { probeFault } from './probe.js';
+
+/** A crash leaves a new process behind, so a rare look at the services misses none. */
+const SERVICES_EVERY_MS = 10_000;
+/** How long other nodes get to show the same outage. A silent kubelet is marked Unknown up to a Lease's renewal apart. */
+const CONFIRM_MS = { reported: 3000, silent: 15_000 };
+
+const isRetry = () => Context.current().info.attempt > 1;
+
+export type ProbationReport =
+  | { state: 'passed' | 'superseded' | 'settingsDue' }
+  | { state: 'watching'; message: string }
+  | { state: 'failed'; cause: string };
+
+export function probationActivities(engine: Engine) {
+  const { cluster } = engine;
+  const healthOf = (host: HostRecord) => onHost(cluster, host, cancellation(), (windows) => windows.serviceHealth());
+
+  async function startOver(host: HostRecord, node: Node): Promise<Probation> {
+    const [{ spec }, { now }] = await Promise.all([cluster.settings.fleet(), healthOf(host)]);
+    const operation = beginProbation(spec, node, Date.parse(now), Date.now());
+    await cluster.hosts.updateStatus(host.name, { operation });
+    return operation;
+  }
+
+  /** Gives the fault once it is clear that the node has it alone. */
+  async function judgeNode(host: HostRecord, node: Node, fault: string): Promise<ProbationReport> {
+    const { status, lastTransitionTime = '' } = readyCondition(node) ?? {};
+    const waited = Date.now() - Date.parse(lastTransitionTime);
+    // A retry may mean that the worker lost the API server too, which a fleet with no other node could not show.
+    const isExcused = status !== 'False' && isRetry();
+    if (!isExcused && !(await sharesOutage(cluster, host, node))) {
+      const isClear = waited >= (status === 'Unknown' ? CONFIRM_MS.silent : CONFIRM_MS.reported);
+      return isClear ? { state: 'failed', cause: fault } : { state: 'watching', message: `On probation, and ${fault}` };
+    }
+    if (isReady(node)) await startOver(host, node);
+    return { state: 'watching', message: 'On probation, which starts over after an outage that it did not cause' };
+  }
+
+  /** A host that cannot be asked says nothing against the change, but cannot pass either. */
+  async function judgeServices(host: HostRecord, probation: Probation, isLast: boolean): Promise<string | undefined> {
+    const health = await healthOf(host).catch((error: unknown) => {
+      if (isLast || !(error instanceof CasementError)) throw error;
+      return undefined;
+    });
+    return health && serviceFault(health, probation);
+  }
+
+  function watcher(name: string) {
+    let servicesDueAt = 0;
+    return async (): Promise<ProbationReport> => {
+      const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleet()]);
+      if (isRebuilt(host)) return { state: 'superseded' };
+      const node = await cluster.nodes.of(host);
+      if (!node) throw noNode(host);
+      const rollingBack = operationOf(host, 'RollingBack');
+      if (rollingBack) return { state: 'failed', cause: rollingBack.cause };
+      const probation = operationOf(host, 'Probation') ?? (await startOver(host, node));
+      const fault = nodeFault(node, probation);
+      if (fault) return judgeNode(host, node, fault);
+
+      const until = probationEnd(probation.since, spec);
+      if (until !== probation.until) await cluster.hosts.updateStatus(name, { operation: { ...probation, until } });
+      const isLast = Date.now() >= Date.parse(until);
+      if (isLast || Date.now() >= servicesDueAt) {
+        servicesDueAt = Date.now() + SERVICES_EVERY_MS;
+        const cause = await judgeServices(host, probation, isLast);
+        if (cause) return { state: 'failed', cause };
+      }
+      return isLast ? { state: 'passed' } : { state: 'watching', message: `On probation until ${until}` };
+    };
+  }
+
+  return {
+    /** Returns when the node has passed or failed, when there is something else to say or do, or after a while. */
+    watchProbation: claimed(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
+      // A run that was cut off after the commit may have left the cordon.
+      if (isOnProbation(host)) await returnToService(engine, host);
+      const view = await cluster.viewOf(host);
+      const node = await cluster.nodes.of(host);
+      if (view.goal && mayGoBack(host, node, view.goal)) return { state: 'superseded' };
+      // A node that is down is judged first, since it may not answer over SSH.
+      if (isReady(node) && settingsAreDue(step, host, view)) return { state: 'settingsDue' };
+      return lookUntil(watcher(host.name), {
+        watching: [changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === host.status.nodeName)],
+        signal: cancellation(),
+        forMs,
+        everyMs: 2000,
+        until: (report) => report.state !== 'watching' || (report.message !== step.message && !isRetry()),
+      });
+    }),
+
+    /** The node must still run a pod. Then the previous files go. Gives the cause if it has failed after all. */
+    passProbation: claimed(engine, async ({ host }): Promise<string | undefined> => {
+      const probation = operationOf(host, 'Probation');
+      if (!probation) return undefined;
+      if (Date.now() < Date.parse(probation.until)) {
+        throw new CasementError('OnProbation', `${displayName(host)} is on probation until ${probation.until}.`);
+      }
+      const cause = await probeFault(cluster, host);
+      if (cause) return cause;
+      return onHost(cluster, host, cancellation(), async (windows) => {
+        const late = serviceFault(await windows.serviceHealth(), probation);
+        if (late) return late;
+        await windows.dropPrevious();
+        await cluster.hosts.updateStatus(host.name, { operation: undefined });
+        return undefined;
+      });
+    }),
+
+    /** Halts the rollout, and marks the host to go back. A node that is down counts against the limit from now on. */
+    failProbation: claimed(engine, async ({ host }, cause: string) => {
+      const { goal } = await cluster.settings.situation();
+      const wanted = goal ? isUpToDate(host, goal) && targetOfFleet(goal) : undefined;
+      const target = wanted ?? (await cluster.settings.fleet()).status.rollout?.target;
+      const message = probationFailure(host, cause);
+      if (target) await recordHalt(cluster, host, { target, host: displayName(host), message });
+      const node = await cluster.nodes.of(host);
+      if (node && !isReady(node)) await countAsUnavailable(cluster, host);
+      await cluster.hosts.updateStatus(host.name, { operation: { type: 'RollingBack', cause } });
+    }),
+  };
+}

@@ -1,0 +1,116 @@
+import { podsOn } from '../../clients/cluster/nodes.js';
+import { changesIn, changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { DaemonSets, Nodes, Pods } from '../../clients/kube/resources.js';
+import { noNode, type HostRecord } from '../../model/api/host.js';
+import { isUnverified } from '../../model/api/operation.js';
+import type { Notice } from '../../model/contract/progress.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import { readNodeRequest, refusalOf } from '../../model/kubernetes/csr.js';
+import { cordonPatch, hasOwnCordon, isJoining, marksPatch, ownCordonPatch } from '../../model/kubernetes/node.js';
+import { isReady, qualifiedName, type Node } from '../../model/kubernetes/objects.js';
+import {
+  hasNetworkDaemonSet,
+  mayWantPodOn,
+  NO_POD_NETWORK,
+  readinessWait,
+  type Expectation,
+} from '../../model/verification/readiness.js';
+import {
+  NO_SERVING_CERTIFICATE,
+  servingCertificateWait,
+  unsignedRequest,
+} from '../../model/verification/serving-certificate.js';
+import { onHost } from '../host/connect.js';
+import { approveFor, pendingRequests } from '../node/certificates.js';
+import { assertNoWayBack, assertStillWanted } from '../rollout/withdrawn.js';
+import type { Engine } from '../shared/engine.js';
+import { cancellation, claimed } from '../shared/wrap.js';
+import { sharesOutage } from './outage.js';
+
+const awaitsNetworkDaemonSet = (wait: Notice | undefined, { daemonSets, overlay }: Expectation) =>
+  wait?.reason === 'NodeNotReady' && !daemonSets && !overlay;
+
+export function verifyActivities(engine: Engine) {
+  const { cluster } = engine;
+  const { kube } = cluster;
+
+  async function approveRequests(host: HostRecord): Promise<void> {
+    const own = (await pendingRequests(engine, 'recent')).filter(({ nodeName }) => nodeName === host.status.nodeName);
+    for (const request of own) await approveFor(engine, host, request);
+  }
+
+  async function admit(host: HostRecord, isNew: boolean, isOwnCordon?: boolean): Promise<Node | undefined> {
+    // Someone may uncordon it before it is verified, or delete the mark of whose cordon it is.
+    const node = await cluster.nodes.change(host, (now) => {
+      if (!isUnverified(host) || isJoining(now)) return undefined;
+      return isOwnCordon && !host.spec.held && !hasOwnCordon(now) ? ownCordonPatch() : cordonPatch(now);
+    });
+    // If something else has taken the name since preflight, a certificate for it would hand that Node over.
+    if (node || !(await kube.of(Nodes).get(host.status.nodeName ?? ''))) await approveRequests(host);
+    if (!node || !(isJoining(node) || isNew)) return node;
+    const { spec } = await cluster.settings.fleet();
+    return cluster.nodes.change(host, (present) => marksPatch(present, host, spec.node));
+  }
+
+  async function readiness(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
+    const isNew = !expected.daemonSets;
+    const node = await admit(host, isNew, expected.isOwnCordon);
+    if (!node && !isNew) throw noNode(host);
+    const pods = node ? await cluster.nodes.pods(node) : [];
+    const wait = readinessWait(node, pods, expected);
+    const isFirstNetwork = awaitsNetworkDaemonSet(wait, expected);
+    if (!isFirstNetwork && wait?.reason !== 'WaitingForDaemonSets') return wait;
+    const all = await kube.of(DaemonSets).list();
+    if (isFirstNetwork) return hasNetworkDaemonSet(all) ? wait : NO_POD_NETWORK;
+    // One that has been deleted since the cordon, or is no longer for this node, is not coming back.
+    const stillFor = all.filter((daemonSet) => node && mayWantPodOn(daemonSet, node, pods)).map(qualifiedName);
+    const daemonSets = expected.daemonSets?.filter((name) => stillFor.includes(name));
+    return readinessWait(node, pods, { ...expected, daemonSets });
+  }
+
+  async function servingCertificate(host: HostRecord, { kubeletStartedAt }: Expectation): Promise<Notice | undefined> {
+    const csr = unsignedRequest(await cluster.requests.recent(), host.status.nodeName ?? '', kubeletStartedAt);
+    const request = csr && readNodeRequest(csr);
+    if (csr) return servingCertificateWait(csr, request && refusalOf(request, host, cluster.namespace));
+    const hasIt = await onHost(cluster, host, cancellation(), (windows) =>
+      windows.fileExists(PATHS.kubeletServingCertificate),
+    );
+    return hasIt ? undefined : NO_SERVING_CERTIFICATE;
+  }
+
+  async function look(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
+    const wait = await readiness(host, expected);
+    return wait ?? (expected.overlay === 'toStart' ? undefined : servingCertificate(host, expected));
+  }
+
+  return {
+    /** Approves the host's certificates and adopts its Node as they come. Gives what is still awaited, if anything. */
+    checkNode: claimed(engine, async ({ step, host }, expected: Expectation, forMs: number) => {
+      await assertNoWayBack(cluster, host, expected.fingerprint);
+      await assertStillWanted(cluster, host, expected.advancingTo);
+      const nodeName = host.status.nodeName ?? '';
+      return lookUntil(() => look(host, expected), {
+        watching: [
+          changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === nodeName),
+          changesIn(cluster.requests, (csr) => readNodeRequest(csr)?.nodeName === nodeName),
+          changesOf(kube.of(Pods), podsOn(nodeName)),
+        ],
+        signal: cancellation(),
+        forMs,
+        everyMs: 2000,
+        until: (wait) => wait?.message !== step.message,
+      });
+    }),
+
+    /** For a node that was not ready in time. If unchanged nodes are down with it, the change is not the cause. */
+    explainTimeout: claimed(engine, async ({ step, host }) => {
+      const node = await cluster.nodes.of(host);
+      const isShared = !!node && !isReady(node) && !!host.status.target && (await sharesOutage(cluster, host, node));
+      const read = onHost(cluster, host, cancellation(), (windows) => windows.logTails());
+      return {
+        reason: isShared ? 'ClusterOutage' : step.reason,
+        logs: await read.catch(() => 'Its logs cannot be read.'),
+      };
+    }),
+  };
+}

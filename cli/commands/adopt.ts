@@ -1,0 +1,61 @@
+import { Command } from 'commander';
+import type { Adoption } from '../diagnostics/adopt-survey.js';
+import {
+  usingCluster,
+  usingEngine,
+  withOutput,
+  withTemporal,
+  type EngineFlags,
+  type OutputFlags,
+} from '../shared/options.js';
+import { printJson } from '../shared/output.js';
+
+/** One node after another. */
+async function adoptAll(findings: Adoption[], flags: EngineFlags): Promise<Adoption[]> {
+  const [{ notAdopted }, { startOnHost }, { follow }] = await Promise.all([
+    import('../diagnostics/adopt-survey.js'),
+    import('../shared/start.js'),
+    import('../shared/follow.js'),
+  ]);
+  return usingEngine(flags, async (client, cluster) => {
+    const adopt = async (finding: Adoption): Promise<Adoption> => {
+      try {
+        const started = await startOnHost(client, cluster.name, 'adopt', { host: finding.address ?? '' });
+        return { ...finding, outcome: 'adopted', message: (await follow(client, started)).message };
+      } catch (error) {
+        return notAdopted(finding.node, error);
+      }
+    };
+    const results: Adoption[] = [];
+    for (const one of findings) results.push(one.outcome === 'adoptable' ? await adopt(one) : one);
+    return results;
+  });
+}
+
+export function adoptCommand(): Command {
+  const command = new Command('adopt')
+    .description('take over the nodes that WMCO built, with no drain, and pause the rollout')
+    .argument('[host]', 'only this one')
+    .option('--dry-run', 'log in to each, say what would happen, and change nothing');
+  return withOutput(withTemporal(command)).action(
+    async (host: string | undefined, flags: EngineFlags & OutputFlags & { dryRun?: boolean }) => {
+      const { surveyWmcoNodes } = await import('../diagnostics/adopt-survey.js');
+      const { findings, problems } = await usingCluster(flags, (cluster) => surveyWmcoNodes(cluster, host));
+      const goesAhead =
+        !flags.dryRun && problems.length === 0 && findings.some(({ outcome }) => outcome === 'adoptable');
+      const nodes = goesAhead ? await adoptAll(findings, flags) : findings;
+      const lines = [
+        ...nodes.map(({ node, outcome, message }) => `${outcome === 'failed' ? '✗' : '✔'} ${node}: ${message}`),
+        ...problems.map(({ message }) => `✗ ${message}`),
+        ...(goesAhead
+          ? [
+              'The rollout is paused. "casement plan" shows what still differs, and "casement rollout resume" brings it.',
+            ]
+          : []),
+      ];
+      if (flags.output === 'json') printJson({ nodes, problems });
+      else process.stdout.write(`${lines.join('\n') || 'No node is left that WMCO built.'}\n`);
+      if (problems.length > 0 || nodes.some(({ outcome }) => outcome === 'failed')) process.exitCode = 1;
+    },
+  );
+}

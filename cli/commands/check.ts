@@ -1,0 +1,134 @@
+import { Command } from 'commander';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import {
+  about,
+  CLUSTER_SUBJECT,
+  compared,
+  failed,
+  skipped,
+  type Finding,
+  type Result,
+} from '../../model/checks/findings.js';
+import { taskQueueOf } from '../../model/contract/names.js';
+import { hasReason } from '../../model/util/errors.js';
+import { count } from '../../model/util/text.js';
+import {
+  usingCluster,
+  usingEngine,
+  usingTemporal,
+  withOutput,
+  withTemporal,
+  type EngineFlags,
+  type OutputFlags,
+} from '../shared/options.js';
+import { printJson } from '../shared/output.js';
+
+const MARKS = { ok: '✔', warning: '⚠', failed: '✗', skipped: '-' };
+
+type Flags = EngineFlags & OutputFlags & { serviceAccount: string; verbose?: boolean };
+
+interface EngineReport {
+  results: Result[];
+  hasWorker: boolean;
+}
+
+const OF_THE_ENGINE = ['TemporalRefused', 'TemporalUnreachable', 'WorkerCheckFailed', 'ClusterNameTaken'];
+
+const reached = (namespace: string) =>
+  compared('Temporal', 'ok', { found: `namespace ${namespace} answers`, required: 'a connection' });
+
+/** Without the cluster there is no telling which worker is its own. */
+async function checkTemporalAlone(flags: Flags): Promise<Result[]> {
+  const temporal = await usingTemporal(flags, (client) => Promise.resolve(reached(client.options.namespace))).catch(
+    (error: unknown) => failed('Temporal', error),
+  );
+  return [temporal, skipped('worker', 'it needs both the cluster and Temporal')];
+}
+
+async function checkEngine(flags: Flags): Promise<EngineReport> {
+  const { askWorker } = await import('../../clients/temporal/worker-check.js');
+  try {
+    const { namespace, name, answer } = await usingEngine(flags, async (client, cluster) => ({
+      namespace: client.options.namespace,
+      name: cluster.name,
+      answer: await askWorker(client, cluster.name),
+    }));
+    const worker = compared('worker', answer ? 'ok' : 'failed', {
+      found: `${answer ? 'one' : 'none'} answers on task queue ${taskQueueOf(name)}`,
+      required: 'one',
+      remedy: 'Start a worker of this version in this cluster',
+    });
+    const results = [reached(namespace), worker, ...(answer ?? [])];
+    return { results, hasWorker: !!answer };
+  } catch (error) {
+    if (!hasReason(error, ...OF_THE_ENGINE)) return { results: await checkTemporalAlone(flags), hasWorker: false };
+    return {
+      results: [failed(hasReason(error, 'WorkerCheckFailed', 'ClusterNameTaken') ? 'worker' : 'Temporal', error)],
+      hasWorker: false,
+    };
+  }
+}
+
+const NO_ARTIFACTS = skipped('artifacts', 'only a worker can tell what it reaches, and none answers');
+
+async function checkCluster(cluster: Cluster, host: string | undefined, flags: Flags, engine: Promise<EngineReport>) {
+  const [{ checkFleet }, { checkPermissions }] = await Promise.all([
+    import('../diagnostics/check-fleet.js'),
+    import('../../activities/fleet/check-permissions.js'),
+  ]);
+  const findings = await checkFleet(cluster, host);
+  const isUnread = findings.some(({ check, outcome }) => check === 'Kubernetes' && outcome === 'failed');
+  if (isUnread || (await engine).hasWorker) return findings;
+  return [...about(CLUSTER_SUBJECT, [await checkPermissions(cluster, flags.serviceAccount)]), ...findings];
+}
+
+async function checkAll(host: string | undefined, flags: Flags): Promise<Finding[]> {
+  const engine = checkEngine(flags);
+  const ofCluster = usingCluster(flags, (cluster) => checkCluster(cluster, host, flags, engine)).catch(
+    (error: unknown) => {
+      if (!hasReason(error, 'NoCluster', 'WrongCluster')) throw error;
+      return about(CLUSTER_SUBJECT, [failed('Kubernetes', error)]);
+    },
+  );
+  const [{ results, hasWorker }, findings] = await Promise.all([engine, ofCluster]);
+  return [...about(CLUSTER_SUBJECT, hasWorker ? results : [...results, NO_ARTIFACTS]), ...findings];
+}
+
+const lineOf = ({ subject, check, outcome, message }: Finding) =>
+  `${MARKS[outcome]} ${subject}: ${check}: ${message.replace(/\s+/g, ' ')}`;
+
+/** A fleet's passed checks would bury its problems, so each host gets one line for them. */
+function formatSubject(subject: string, findings: Finding[], showsAll: boolean): string[] {
+  if (showsAll || subject === CLUSTER_SUBJECT) return findings.map(lineOf);
+  const rest = findings.filter(({ outcome }) => outcome !== 'ok');
+  const passed = findings.length - rest.length;
+  return [...(passed > 0 ? [`${MARKS.ok} ${subject}: ${count(passed, 'check')} passed`] : []), ...rest.map(lineOf)];
+}
+
+function format(findings: Finding[], showsAll: boolean): string {
+  const those = (wanted: Finding['outcome']) => findings.filter(({ outcome }) => outcome === wanted).length;
+  const lines = [...new Set(findings.map(({ subject }) => subject))].flatMap((subject) =>
+    formatSubject(
+      subject,
+      findings.filter((one) => one.subject === subject),
+      showsAll,
+    ),
+  );
+  const tally = `${count(those('failed'), 'problem')}, ${count(those('warning'), 'warning')}, ${those('skipped')} not checked`;
+  return `${[...lines, tally].join('\n')}\n`;
+}
+
+export function checkCommand(): Command {
+  const command = new Command('check')
+    .description('find all that would stop a join, an upgrade or a drain; changes nothing, and exits with 1 if any')
+    .argument('[host]', 'the cluster and only this host')
+    .option('--verbose', "also list each host's passed checks")
+    .option('--service-account <name>', 'whose RBAC is checked while no worker answers', 'casement');
+  return withOutput(withTemporal(command)).action(async (host: string | undefined, flags: Flags) => {
+    const findings = await checkAll(host, flags);
+    const ok = findings.every(({ outcome }) => outcome !== 'failed');
+    if (flags.output === 'json') printJson({ ok, findings });
+    else process.stdout.write(format(findings, flags.verbose ?? host !== undefined));
+    if (!ok) process.exitCode = 1;
+  });
+}

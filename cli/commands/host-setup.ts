@@ -1,0 +1,40 @@
+import { Command } from 'commander';
+import { formatKey } from '../../model/api/host-key.js';
+import { decodeText } from '../../model/util/text.js';
+import { readInput, usage } from '../shared/input.js';
+import { usingCluster, withCluster, type ClusterFlags } from '../shared/options.js';
+
+interface Flags extends ClusterFlags {
+  key?: string;
+  disablePasswordLogin?: boolean;
+}
+
+/** Written anew from the parsed key, so that no text of the file's reaches the script. */
+async function publicKeyIn(file: string): Promise<string> {
+  const [{ default: ssh2 }, { readPrivateKey }] = await Promise.all([
+    import('ssh2'),
+    import('../../clients/ssh/private-key.js'),
+  ]);
+  const bytes = await readInput(file);
+  const text = decodeText(bytes).trim();
+  if (!/^(ssh-|ecdsa-)/.test(text)) return readPrivateKey(bytes, file, 'Usage').publicKey;
+  const key = ssh2.utils.parseKey(text);
+  if (key instanceof Error || text.includes('\n')) {
+    throw usage(`${file} is not one whole public key. Give the .pub file that ssh-keygen wrote.`);
+  }
+  return formatKey(key.getPublicSSH());
+}
+
+export function hostSetupCommand(): Command {
+  const command = new Command('host-setup')
+    .description('print the PowerShell script that prepares a host for SSH; it holds only the public key')
+    .option('--key <file>', "a public or private key (default: the cluster's cloud-private-key)")
+    .option('--disable-password-login', 'turn password login off even where sshd runs already');
+  return withCluster(command).action(async (flags: Flags) => {
+    const publicKey = flags.key
+      ? await publicKeyIn(flags.key)
+      : (await usingCluster(flags, ({ settings }) => settings.privateKey())).publicKey;
+    const { hostSetupScript } = await import('../../clients/windows/scripts.js');
+    process.stdout.write(hostSetupScript(publicKey, flags));
+  });
+}

@@ -1,0 +1,55 @@
+import { Command } from 'commander';
+import { fieldsOf, parseInput } from '../../model/api/inputs.js';
+import type { HostAction } from '../../model/contract/names.js';
+import { usingEngine } from '../shared/options.js';
+import { argumentOf, DRAIN_FLAGS, withRun, type Flag, type RunFlags } from '../shared/run-options.js';
+
+/** `adopt` is a command of its own, which finds its hosts. */
+type Action = Exclude<HostAction, 'adopt'>;
+
+const DESCRIPTIONS: Record<Action, string> = {
+  provision: 'make a host a node',
+  upgrade: 'bring a node to its desired state, whatever differs',
+  drain: 'empty a node, and leave it cordoned',
+  uncordon: 'return a drained node to service',
+  reboot: 'drain a node, restart Windows, and return it to service',
+  deconfigure: 'drain a node, clean its host, and delete the Node',
+  replace: "drain an OpenShift Machine's node, delete the Machine, and wait for its replacement",
+};
+
+/** By the input field that each one sets. */
+const FLAGS: Record<string, Flag[] | undefined> = {
+  drain: DRAIN_FLAGS,
+  ignorePause: [['--ignore-pause', 'go ahead although the rollout is paused']],
+  ignoreWindow: [['--ignore-window', 'go ahead outside the maintenance windows']],
+  ignoreUnhealthy: [['--ignore-unhealthy', 'go ahead although much of the fleet is down']],
+  ignoreHalt: [['--ignore-halt', 'go ahead although the rollout is halted']],
+  ignoreCanary: [['--ignore-canary', 'go ahead of the canaries']],
+  allowDowngrade: [['--allow-downgrade', 'go to an older version']],
+  hold: [['--hold', 'keep the slot and suspend repair until uncordon, for work by hand']],
+  deleteEmptydirData: [['--delete-emptydir-data', 'also evict pods with an emptyDir, whose data is then lost']],
+  force: [['--force', 'delete the Node even if the host cannot be reached or cleaned']],
+  username: [['--username <name>', 'for a host that is not listed (default: Administrator)']],
+  port: [['--port <number>', "for a host that is not listed (default: the fleet's)"]],
+};
+
+function hostCommand(action: Action): Command {
+  const command = new Command(action).description(DESCRIPTIONS[action]).argument('<host>', 'a node name or an address');
+  for (const flag of fieldsOf(action).flatMap((field) => FLAGS[field] ?? [])) command.option(...flag);
+  return withRun(command).action(async (host: string, flags: RunFlags) => {
+    const values = { host, port: flags.port && Number(flags.port) };
+    const input = parseInput(action, argumentOf(['host', ...fieldsOf(action)], flags, values));
+    const [{ startOnHost }, { followAndPrint }] = await Promise.all([
+      import('../shared/start.js'),
+      import('../shared/follow.js'),
+    ]);
+    await usingEngine(flags, async (client, cluster) => {
+      const started = await startOnHost(client, cluster.name, action, input);
+      await followAndPrint(client, started, flags, ({ message }) => [`✔ ${message}`]);
+    });
+  });
+}
+
+export function hostCommands(): Command[] {
+  return (Object.keys(DESCRIPTIONS) as Action[]).map(hostCommand);
+}

@@ -1,0 +1,43 @@
+import { Command } from 'commander';
+import { stringify } from 'yaml';
+import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
+import { withPrefix } from '../../../model/pools/cluster-api.js';
+import { checkPoolObjects } from '../../../model/pools/file.js';
+import { starterFile, type Starter } from '../../../model/pools/hcs/starter.js';
+import { usage } from '../../shared/input.js';
+import { warn } from '../../shared/output.js';
+import { entriesOfFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';
+import type { EntryFlags, PoolFlags } from './options.js';
+
+type InitFlags = Omit<Starter, 'replicas'> & PoolFlags & EntryFlags & { replicas?: number; disk?: Starter['disks'] };
+
+export function poolInitCommand(): Command {
+  const command = new Command('init')
+    .description('write a pool file for Huawei Cloud Stack to stdout, with no connection')
+    .argument('<pool>', 'the name of all four objects')
+    .requiredOption('--cluster-name <name>', "Cluster API's Cluster")
+    .requiredOption('--kubernetes-version <version>', 'such as v1.34.3')
+    .requiredOption('--image <name>', 'an image of that version')
+    .requiredOption('--flavor <name>', "the API's name of the flavor")
+    .option('--zone <name>', 'the availability zone (default: the first)')
+    .option('--replicas <number>', 'default: one for each entry', wholeNumber);
+  return withPoolNamespace(withDisks(withEntries(command))).action((name: string, flags: InitFlags) => {
+    const entries = entriesOfFlags(flags);
+    if (!entries) throw usage('Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
+    const objects = starterFile({
+      ...flags,
+      ...{ name, entries, disks: flags.disk, replicas: flags.replicas ?? entries.length },
+      namespace: flags.poolNamespace ?? DEFAULT_POOL_NAMESPACE,
+      kubernetesVersion: withPrefix(flags.kubernetesVersion),
+    });
+    const { problems, warnings } = checkPoolObjects(objects);
+    const faults = problems.map(({ message }) => `\n- ${message}`).join('');
+    if (faults) throw usage(`These flags give no valid pool:${faults}`);
+    for (const { message } of warnings) warn(message);
+    // As kubectl reads it, so that text such as 0644 is quoted.
+    const documents = objects.map((object) =>
+      stringify(object, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }),
+    );
+    process.stdout.write(documents.join('---\n'));
+  });
+}

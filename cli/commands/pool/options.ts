@@ -1,0 +1,87 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { ManagementFlags } from '../../../clients/pools/management.js';
+import type { Pools } from '../../../clients/pools/pools.js';
+import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
+import type { TemplateChanges } from '../../../model/pools/hcs/changes.js';
+import type { Entry } from '../../../model/pools/hcs/rules.js';
+import { usage } from '../../shared/input.js';
+import { usingCluster, type ClusterFlags } from '../../shared/options.js';
+
+export interface PoolFlags {
+  poolNamespace?: string;
+}
+
+export const withPoolNamespace = (command: Command) =>
+  command.option('-n, --pool-namespace <name>', `where the pool's objects are (default: ${DEFAULT_POOL_NAMESPACE})`);
+
+export function withManagement(command: Command): Command {
+  const description = "of the cluster that holds the pools' objects, if that is not the nodes' own";
+  return command.addOption(
+    new Option('--management-kubeconfig <file>', description).env('CASEMENT_MANAGEMENT_KUBECONFIG'),
+  );
+}
+
+export function usingPools<T>(flags: ClusterFlags & ManagementFlags, work: (pools: Pools) => Promise<T>): Promise<T> {
+  return usingCluster(flags, async (cluster) => {
+    const [{ Kube }, clients] = await Promise.all([
+      import('../../../clients/kube/client.js'),
+      import('../../../clients/pools/pools.js'),
+    ]);
+    const management = flags.managementKubeconfig ? Kube.load(flags.managementKubeconfig) : undefined;
+    try {
+      return await work(new clients.Pools(cluster, management));
+    } finally {
+      management?.close();
+    }
+  });
+}
+
+export function wholeNumber(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Use a whole number.');
+}
+
+/** For a flag that may be given more than once. */
+export const each =
+  <T>(parse: (text: string) => T) =>
+  (text: string, earlier: T[] = []) => [...earlier, parse(text)];
+
+function parseEntry(text: string): Entry {
+  const [, hostname, addresses] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (!hostname || !addresses) throw new InvalidArgumentError('Write HOST=ADDRESS, or HOST=ADDRESS@SUBNET.');
+  const networks = addresses.split(',').map((network) => {
+    const [ipAddress = '', subnetName] = network.split('@');
+    return { ...(subnetName && { subnetName }), ipAddress };
+  });
+  return { hostname, networks };
+}
+
+function parseDisk(text: string): NonNullable<TemplateChanges['disks']>[number] {
+  const [, mountPath, size, type] = /^(\/[^=]*)=(\d+)(?::(.+))?$/.exec(text) ?? [];
+  if (!mountPath) throw new InvalidArgumentError('Write PATH=GB or PATH=GB:TYPE, such as /var/lib/kubelet=50.');
+  return { mountPath, size: Number(size), ...(type && { type }) };
+}
+
+export interface EntryFlags {
+  entry?: Entry[];
+  subnet?: string;
+}
+
+export const withEntries = (command: Command) =>
+  command
+    .option('--entry <host=address>', 'a host name and its address; repeat it for each machine', each(parseEntry))
+    .option('--subnet <name>', 'for the entries that name none after an @');
+
+export function entriesOfFlags({ entry, subnet }: EntryFlags): Entry[] | undefined {
+  if (subnet && !entry) throw usage('--subnet needs an --entry.');
+  const inSubnet = ({ hostname, networks }: Entry) => ({
+    hostname,
+    networks: networks.map((one) => ({ subnetName: subnet, ...one })),
+  });
+  return subnet ? entry?.map(inSubnet) : entry;
+}
+
+export const withDisks = (command: Command) =>
+  command
+    .option('--root-size <gb>', 'of the system disk', wholeNumber)
+    .option('--disk <path=gb>', 'resizes or adds a data disk; repeat it for each', each(parseDisk));

@@ -1,0 +1,10 @@
+import { Command } from 'commander';
+import { releaseBuildCommand } from './build.js';
+import { releaseImportCommand } from './import.js';
+
+export function releaseCommand(): Command {
+  return new Command('release')
+    .description('make the releases that nodes run')
+    .addCommand(releaseBuildCommand())
+    .addCommand(releaseImportCommand());
+}

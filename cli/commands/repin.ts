@@ -1,0 +1,26 @@
+import { Command } from 'commander';
+import { HostKeySchema } from '../../model/api/host-key.js';
+import { displayName, requireHost } from '../../model/api/host.js';
+import { valid } from '../shared/input.js';
+import { usingCluster, withCluster, type ClusterFlags } from '../shared/options.js';
+
+export function repinCommand(): Command {
+  const command = new Command('repin')
+    .description('accept a new SSH host key for a host that was rebuilt')
+    .argument('<host>', 'a node name or an address')
+    .option('--host-key <key>', 'the new public key or its SHA256: fingerprint (default: whichever it shows next)');
+  return withCluster(command).action(async (text: string, flags: ClusterFlags & { hostKey?: string }) => {
+    const hostKey = valid(HostKeySchema.optional(), flags.hostKey, '--host-key');
+    await usingCluster(flags, async ({ hosts }) => {
+      const host = requireHost(await hosts.list(), text);
+      const name = displayName(host);
+      if (host.spec.declaredHostKey) {
+        process.stderr.write(`◎ The entry of ${name} has a hostKey= line, which outranks the pin. Correct that too.\n`);
+      }
+      await hosts.updateSpec(host.name, { hostKey, repinned: host.spec.id ? true : undefined });
+      await hosts.updateStatus(host.name, { lastFailure: undefined });
+      const accepted = hostKey ? 'only the key given' : 'the next key that it shows';
+      process.stdout.write(`✔ ${name} is pinned to ${accepted}, and will be looked at now\n`);
+    });
+  });
+}

@@ -1,0 +1,42 @@
+import type { Cluster } from '../../../clients/cluster/cluster.js';
+import { displayName, findHost, requireHost } from '../../../model/api/host.js';
+import { holderOf, poolOfHolder } from '../../../model/contract/pools.js';
+import { isOutOfService } from '../../../model/reconcile/fleet-config.js';
+import { CasementError } from '../../../model/util/errors.js';
+
+/** A pool goes by what "rollout status" shows, by its own name, or by that of the machine or node that is out. */
+async function releasePoolSlot(cluster: Cluster, text: string): Promise<string | undefined> {
+  const pools = new (await import('../../../clients/pools/pools.js')).Pools(cluster);
+  const refs = (await cluster.slots.holders()).flatMap((holder) => poolOfHolder(holder) ?? []);
+  const holders = await Promise.all(refs.map(async (ref) => ({ ref, record: await pools.records.find(ref) })));
+  const { ref, record } =
+    holders.find((one) => {
+      const { victim } = one.record?.turn ?? {};
+      return [holderOf(one.ref), one.ref.pool, victim?.name, victim?.node?.name].includes(text);
+    }) ?? {};
+  if (!ref && poolOfHolder(text)) throw new CasementError('NoSlot', `${text} holds no slot.`);
+  if (!ref) return undefined;
+  if (record?.run?.drives) {
+    const remedy = `First stop it with "casement pool cancel ${ref.pool}".`;
+    throw new CasementError('SlotInUse', `${record.run.workflowId} is at work on ${ref.pool}. ${remedy}`);
+  }
+  await pools.releaseSlot(ref);
+  return `${ref.pool} no longer counts against the limit, although it may be a machine short`;
+}
+
+export async function releaseSlot(cluster: Cluster, text = ''): Promise<string> {
+  const hosts = await cluster.hosts.list();
+  const ofPool = findHost(hosts, text) ? undefined : await releasePoolSlot(cluster, text);
+  if (ofPool) return ofPool;
+  const host = requireHost(hosts, text);
+  const name = displayName(host);
+  const { workflow } = host.status;
+  if (workflow && !host.spec.held && !isOutOfService(host, await cluster.nodes.of(host))) {
+    throw new CasementError(
+      'SlotInUse',
+      `${workflow.id} is at work on ${name}. Cancel that run, which frees any slot.`,
+    );
+  }
+  if (!(await cluster.releaseSlot(host))) throw new CasementError('NoSlot', `${name} holds no slot.`);
+  return `${name} no longer counts against the limit. It stays cordoned until it is repaired`;
+}

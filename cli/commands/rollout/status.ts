@@ -1,0 +1,88 @@
+import { Command } from 'commander';
+import type { Pools } from '../../../clients/pools/pools.js';
+import type { PoolRecords } from '../../../clients/pools/records.js';
+import { isPaused } from '../../../model/api/fleet.js';
+import { displayName, type HostRecord } from '../../../model/api/host.js';
+import { isOnProbation } from '../../../model/api/operation.js';
+import { holderOf, poolOfHolder } from '../../../model/contract/pools.js';
+import { keepsSlot } from '../../../model/pools/record.js';
+import { isUpToDate, slotLimitOf } from '../../../model/reconcile/fleet-config.js';
+import { haltOf, rolloutOf } from '../../../model/rollout/rollout.js';
+import { statusOf } from '../../../model/status/status.js';
+import { listSome } from '../../../model/util/text.js';
+import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../shared/options.js';
+import { printJson } from '../../shared/output.js';
+import { usingPools } from '../pool/options.js';
+
+/** A slot that was granted to a run that had just ended is as good as free. */
+async function poolSlots(records: PoolRecords, holders: string[]): Promise<string[]> {
+  const refs = holders.flatMap((holder) => poolOfHolder(holder) ?? []);
+  const held = await Promise.all(refs.map(async (ref) => (keepsSlot(await records.find(ref)) ? [holderOf(ref)] : [])));
+  return held.flat().sort();
+}
+
+/** A cluster with pools needs no fleet, and has slots all the same. */
+async function readSlotsAlone({ cluster, records }: Pools) {
+  const view = await cluster.view();
+  const missing = view.frozen.find(({ reason }) => reason === 'FleetMissing');
+  if (!missing) return undefined;
+  const pools = await poolSlots(records, view.slotHolders);
+  if (pools.length === 0 && (await records.list()).length === 0) return undefined;
+  const hosts = view.hosts.filter(({ name }) => view.slotHolders.includes(name)).map(displayName);
+  return { ...missing, maxUnavailable: 1, slots: [...hosts.sort(), ...pools] };
+}
+
+export async function readRollout({ cluster, records }: Pools) {
+  const view = await cluster.view();
+  const goal = view.goal ?? (await cluster.settings.goal());
+  const { condition, hosts } = statusOf(view);
+  const { status } = goal.fleet;
+  const rollout = rolloutOf(goal);
+  const names = (keep: (host: HostRecord) => unknown) =>
+    hosts.flatMap(({ host }) => (keep(host) ? displayName(host) : [])).sort();
+  return {
+    release: goal.release.name,
+    target: rollout.target,
+    lastGood: status.lastGood?.release.name,
+    reason: condition.reason,
+    message: condition.message,
+    paused: isPaused(goal.fleet),
+    halt: haltOf(goal),
+    maxUnavailable: slotLimitOf(view),
+    slots: [...names(({ name }) => view.slotHolders.includes(name)), ...(await poolSlots(records, view.slotHolders))],
+    canaries: names(({ name }) => rollout.canaries?.includes(name)),
+    upToDate: names((host) => !host.spec.retired && isUpToDate(host, goal)),
+    remaining: names((host) => !host.spec.retired && !isUpToDate(host, goal)),
+    onProbation: names(isOnProbation),
+    failed: names(({ status }) => status.lastFailure ?? status.phase === 'Failed'),
+  };
+}
+
+type Rollout = Awaited<ReturnType<typeof readRollout>>;
+
+function formatRollout(rollout: Partial<Rollout> & Pick<Rollout, 'reason' | 'message' | 'maxUnavailable' | 'slots'>) {
+  const list = (names: string[] = []) => listSome(names, 8);
+  const rows = {
+    Release: rollout.release && `${rollout.release} (target ${rollout.target ?? ''})`,
+    'Last good': rollout.lastGood,
+    State: `${rollout.reason}: ${rollout.message}`,
+    Slots: `${rollout.slots.length} of ${rollout.maxUnavailable} in use ${list(rollout.slots)}`.trim(),
+    Canaries: list(rollout.canaries),
+    'Up to date': list(rollout.upToDate),
+    Remaining: list(rollout.remaining),
+    Probation: list(rollout.onProbation),
+    Failed: list(rollout.failed),
+  };
+  return Object.entries(rows)
+    .flatMap(([label, text]) => (text ? `${`${label}:`.padEnd(12)}${text}\n` : []))
+    .join('');
+}
+
+export function rolloutStatusCommand(): Command {
+  const command = new Command('status').description('show how far it has come, and what it waits for');
+  return withOutput(withCluster(command)).action(async (flags: ClusterFlags & OutputFlags) => {
+    const rollout = await usingPools(flags, async (pools) => (await readSlotsAlone(pools)) ?? readRollout(pools));
+    if (flags.output === 'json') printJson(rollout);
+    else process.stdout.write(formatRollout(rollout));
+  });
+}

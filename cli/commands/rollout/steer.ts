@@ -1,0 +1,93 @@
+// An operator's decisions about the rollout. None goes into the fleet's spec, which a GitOps tool would revert.
+
+import { Command } from 'commander';
+import type { Cluster } from '../../../clients/cluster/cluster.js';
+import type { Halt } from '../../../model/api/fleet.js';
+import { displayName, selectHosts } from '../../../model/api/host.js';
+import { newestOf } from '../../../model/api/versions.js';
+import { rebootRequestPatch } from '../../../model/kubernetes/node.js';
+import { canaryObstacle } from '../../../model/rollout/gates.js';
+import { haltOf, membersOf, rolloutOf } from '../../../model/rollout/rollout.js';
+import { rolloutState } from '../../../model/status/fleet-status.js';
+import { CasementError } from '../../../model/util/errors.js';
+import { count, listSome } from '../../../model/util/text.js';
+import { usingCluster, withCluster, type ClusterFlags } from '../../shared/options.js';
+import { releaseSlot } from './release-slot.js';
+
+async function setPaused({ settings }: Cluster, paused: true | undefined): Promise<string> {
+  const { spec } = await settings.fleet();
+  await settings.updateFleetStatus((status) => ({ ...status, paused }));
+  if (paused) return 'Paused. A node that is already out of service is finished first';
+  if (!spec.rollout.paused) return 'Resumed';
+  throw new CasementError('StillPaused', 'The WindowsFleet has spec.rollout.paused set. Unset it there to resume.');
+}
+
+async function approve(cluster: Cluster, expected?: string): Promise<string> {
+  const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.view()]);
+  const { target, release } = rolloutOf(goal);
+  if (expected !== undefined && ![target, release].includes(expected)) {
+    throw new CasementError('OtherTarget', `The fleet now wants ${release} (target ${target}), not ${expected}.`);
+  }
+  const { reason, message } = rolloutState(goal, view);
+  const isDowngrade = reason === 'DowngradeNeedsConsent';
+  const canariesAreWell = ['CanarySoaking', 'AwaitingApproval'].includes(canaryObstacle(goal, view)?.reason ?? '');
+  const asksApproval = goal.fleet.spec.rollout.canary?.approval && canariesAreWell && !haltOf(goal);
+  if (!isDowngrade && !asksApproval) throw new CasementError('NothingToApprove', `Nothing awaits approval. ${message}`);
+  const consent = isDowngrade
+    ? { downgradeFrom: newestOf(view.hosts.map(({ status }) => status)) }
+    : { approved: true };
+  await cluster.settings.updateFleetStatus((status) => ({
+    ...status,
+    rollout: { ...rolloutOf(goal, status), ...consent },
+  }));
+  return isDowngrade ? `The downgrade to ${release} may go ahead` : `${release} may go on past its canaries`;
+}
+
+async function retry({ hosts: records, settings }: Cluster, only?: string): Promise<string> {
+  const hosts = selectHosts(await records.list(), only);
+  const failed = hosts.filter(({ status }) => status.lastFailure);
+  const { halt, settingsHalt } = (await settings.fleet()).status;
+  const lifts = (one?: Halt) => !!one && (only === undefined || hosts.some((host) => displayName(host) === one.host));
+  const lifted = { ...(lifts(halt) && { halt: undefined }), ...(lifts(settingsHalt) && { settingsHalt: undefined }) };
+  const liftsHalt = Object.keys(lifted).length > 0;
+  if (liftsHalt) await settings.updateFleetStatus((status) => ({ ...status, ...lifted }));
+  for (const { name } of failed) await records.updateStatus(name, { lastFailure: undefined });
+  const again = failed.length > 0 ? `Trying again: ${listSome(failed.map(displayName), 8)}` : 'No host has failed';
+  return liftsHalt ? `The halt is lifted. ${again}` : again;
+}
+
+/** The request is an annotation on each Node, so it outlives this command and Temporal. */
+async function rebootAll(cluster: Cluster): Promise<string> {
+  const members = membersOf(await cluster.view());
+  for (const host of members) await cluster.nodes.change(host, (node) => rebootRequestPatch(node, true));
+  return `${count(members.length, 'node')} will restart, within the rollout's limits`;
+}
+
+function decision(
+  usage: string,
+  description: string,
+  decide: (cluster: Cluster, argument?: string) => Promise<string>,
+) {
+  const [name, argument] = usage.split(' ');
+  const command = withCluster(new Command(name).description(description));
+  if (argument) command.argument(argument);
+  return command.action(async () => {
+    const said = await usingCluster(command.opts<ClusterFlags>(), (cluster) => decide(cluster, command.args[0]));
+    process.stdout.write(`✔ ${said}\n`);
+  });
+}
+
+export function rolloutSteerCommands(): Command[] {
+  return [
+    decision('pause', 'start nothing that takes a node out of service', (cluster) => setPaused(cluster, true)),
+    decision('resume', 'end a pause', (cluster) => setPaused(cluster, undefined)),
+    decision('approve [release]', 'allow the downgrade, or the step past the canaries, that it awaits', approve),
+    decision('retry [host]', 'lift a halt, and try failed and cancelled hosts again now', retry),
+    decision(
+      'release-slot <host>',
+      "let the rollout go on although a node or a pool's machine is still out",
+      releaseSlot,
+    ),
+    decision('reboot', 'restart every node, in turn', rebootAll),
+  ];
+}

@@ -1,0 +1,106 @@
+import { Command } from 'commander';
+import { z } from 'zod';
+import type { SshTarget } from '../../clients/ssh/connection.js';
+import type { SelftestOptions, SelftestReport } from '../../clients/windows/selftest.js';
+import { AddressSchema, UsernameSchema } from '../../model/api/address.js';
+import { PortSchema } from '../../model/api/fleet.js';
+import { HostKeySchema, keyFingerprint } from '../../model/api/host-key.js';
+import { findHost, type HostRecord } from '../../model/api/host.js';
+import type { Assessment } from '../../model/checks/selftest.js';
+import { CasementError } from '../../model/util/errors.js';
+import { readInput, valid } from '../shared/input.js';
+import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../shared/options.js';
+import { print, printJson } from '../shared/output.js';
+
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+const DEFAULTS = { username: 'Administrator', port: 22 };
+
+type Login = { address: string } & Partial<Pick<SshTarget, 'port' | 'username' | 'hostKey'>>;
+
+interface Flags extends ClusterFlags, OutputFlags {
+  key?: string;
+  user?: string;
+  port?: number;
+  hostKey?: string;
+  serviceProgram?: string;
+  serviceArguments?: string;
+}
+
+function formatGroup(assessments: Assessment[]): string[] {
+  const [first] = assessments;
+  if (first?.outcome === 'notTried') {
+    return [...assessments.map(({ claim }) => `- ${claim}: not tried`), `  ${first.found}`];
+  }
+  return assessments.map(({ claim, outcome, found, expected }) =>
+    outcome === 'held' ? `✔ ${claim}` : `✗ ${claim}: found "${found.replace(/\s+/g, ' ')}", expected "${expected}"`,
+  );
+}
+
+function formatSummary({ build, hostKey, assumptions, leftovers }: SelftestReport): string[] {
+  const those = (wanted: Assessment['outcome']) => assumptions.filter(({ outcome }) => outcome === wanted).length;
+  const tally = `${those('held')} held, ${those('notHeld')} did not, ${those('notTried')} not tried`;
+  return [
+    leftovers ? `✗ ${leftovers}` : '✔ Nothing is left on the host',
+    `Build ${build}, host key ${keyFingerprint(hostKey)}: ${tally}`,
+  ];
+}
+
+/** With no key file it goes the way that a worker would, and an entry or a pin fills in what the flags leave out. */
+async function throughCluster<T>(flags: Flags, login: Login, open: (target: SshTarget) => Promise<T>): Promise<T> {
+  const [{ logIn }, { wantedRecords }] = await Promise.all([
+    import('../../activities/host/connect.js'),
+    import('../../model/reconcile/wanted-records.js'),
+  ]);
+  return usingCluster(flags, async (cluster) => {
+    const view = await cluster.view();
+    const { address } = login;
+    const fresh = { ...DEFAULTS, address, source: 'manual', port: view.fleet?.spec.ssh.port ?? DEFAULTS.port } as const;
+    const known: HostRecord = findHost(wantedRecords(view), address) ?? { name: address, spec: fresh, status: {} };
+    const { username = known.spec.username, port = known.spec.port, hostKey = known.spec.declaredHostKey } = login;
+    return logIn(cluster, { ...known, spec: { ...known.spec, username, port, declaredHostKey: hostKey } }, open);
+  });
+}
+
+async function run(address: string, flags: Flags, signal: AbortSignal): Promise<SelftestReport> {
+  const [{ selftest }, { readPrivateKey }] = await Promise.all([
+    import('../../clients/windows/selftest.js'),
+    import('../../clients/ssh/private-key.js'),
+  ]);
+  const login: Login = {
+    address: valid(AddressSchema, address, 'the address'),
+    port: valid(PortSchema.optional(), flags.port, '--port'),
+    username: valid(UsernameSchema.optional(), flags.user, '--user'),
+    hostKey: valid(HostKeySchema.optional(), flags.hostKey, '--host-key'),
+  };
+  const options: SelftestOptions = {
+    programArguments: valid(z.string().max(200).optional(), flags.serviceArguments, '--service-arguments'),
+    program: flags.serviceProgram ? Buffer.from(await readInput(flags.serviceProgram)) : undefined,
+    signal,
+    onGroup: (assessments) => (flags.output === 'json' ? undefined : print(formatGroup(assessments))),
+  };
+  if (!flags.key) return throughCluster(flags, login, (target) => selftest(target, options));
+  const { username = DEFAULTS.username, port = DEFAULTS.port } = login;
+  const key = readPrivateKey(await readInput(flags.key), flags.key, 'Usage');
+  return selftest({ ...login, username, port, key }, options);
+}
+
+export function selftestCommand(): Command {
+  const command = new Command('selftest')
+    .description('try what Casement assumes about Windows on one machine, in a scratch folder')
+    .argument('<address>', 'an IPv4 address or a DNS name')
+    .option('--key <file>', "a private key; no cluster is then needed (default: the cluster's key and SSH settings)")
+    .option('--user <name>', 'an administrator (default: Administrator)')
+    .option('--port <number>', "sshd's port (default: 22)", Number)
+    .option('--host-key <key>', 'its public host key or SHA256: fingerprint (default: whichever it shows)')
+    .option('--service-program <file>', 'a program to run twice as a service (default: compile an idle one there)')
+    .option('--service-arguments <text>', "that program's arguments");
+  return withOutput(withCluster(command)).action(async (address: string, flags: Flags) => {
+    const stop = new AbortController();
+    // Once only, so that a second Ctrl-C ends the command at once.
+    for (const name of SIGNALS) process.once(name, () => stop.abort(new CasementError('Interrupted', 'Interrupted.')));
+    const report = await run(address, flags, stop.signal);
+    if (flags.output === 'json') printJson(report);
+    else print(formatSummary(report));
+    if (report.leftovers ?? report.assumptions.some(({ outcome }) => outcome !== 'held')) process.exitCode = 1;
+  });
+}

@@ -1,0 +1,49 @@
+import { Command, Option } from 'commander';
+import { usingCluster, withOutput, withTemporal, type EngineFlags, type OutputFlags } from '../../shared/options.js';
+import { columns, printJson, readiness } from '../../shared/output.js';
+import { otherProblems, readStatus, type StatusReport } from './report.js';
+
+type Flags = EngineFlags & OutputFlags & { watch?: boolean; temporalUi?: string };
+
+export function formatStatus(report: StatusReport): string {
+  const { release, paused, hosts, problems, warnings } = report;
+  const [ready] = report.conditions;
+  const rows = hosts.map(({ name, address, phase, conditions: [{ message }], retryAt, ...host }) => [
+    ...[name, address, host.release ?? '-', phase, readiness(host)],
+    retryAt ? `${message} (next look at ${retryAt})` : message,
+  ]);
+  return [
+    ...(release ? [`Release ${release}${paused ? ', rollout paused' : ''}`] : []),
+    hosts.length > 0
+      ? columns([['HOST', 'ADDRESS', 'RELEASE', 'PHASE', 'READY', 'MESSAGE'], ...rows])
+      : 'No hosts yet. List them in ConfigMap windows-instances.',
+    ...new Set(hosts.flatMap(({ stuckSince, next }) => (stuckSince && next ? `Next: ${next}` : []))),
+    ...(ready.status === 'True' ? [] : [`${problems.length > 0 ? '✗' : '►'} ${ready.reason}: ${ready.message}`]),
+    ...otherProblems(report).map(({ message }) => `✗ ${message}`),
+    ...warnings.map(({ message }) => `⚠ ${message}`),
+    '',
+  ].join('\n');
+}
+
+async function workflowsUrlOf({ temporalUi, ...flags }: Flags): Promise<string | undefined> {
+  if (!temporalUi) return undefined;
+  const { namespace } = (await import('../../../clients/temporal/connection.js')).temporalOptions(flags);
+  return `${temporalUi.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows`;
+}
+
+export function statusCommand(): Command {
+  const command = new Command('status')
+    .description('show each host, and what is wrong')
+    .argument('[host]', 'only this one')
+    .option('-w, --watch', 'keep one screen up to date: what is stuck, since when, and what to type next')
+    .addOption(new Option('--temporal-ui <url>', 'for links to the runs').env('CASEMENT_TEMPORAL_UI'));
+  return withOutput(withTemporal(command)).action((only: string | undefined, flags: Flags) =>
+    usingCluster(flags, async (cluster) => {
+      const workflowsUrl = await workflowsUrlOf(flags);
+      const read = () => readStatus(cluster, { only, workflowsUrl });
+      if (flags.watch) await (await import('./watch.js')).watchStatus(read, { ...flags, cluster: cluster.name });
+      else if (flags.output === 'json') printJson(await read());
+      else process.stdout.write(formatStatus(await read()));
+    }),
+  );
+}

@@ -1,0 +1,76 @@
+// What `status` knows. It reads the cluster alone, so it works while the worker or Temporal is down.
+
+import type { Cluster } from '../../../clients/cluster/cluster.js';
+import { isPaused } from '../../../model/api/fleet.js';
+import { byName, displayName, requireHost, type HostRecord } from '../../../model/api/host.js';
+import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE } from '../../../model/contract/names.js';
+import { isCordoned } from '../../../model/kubernetes/node.js';
+import { isReady } from '../../../model/kubernetes/objects.js';
+import { nextCommand } from '../../../model/status/attention.js';
+import type { HostSummary } from '../../../model/status/host-status.js';
+import { statusOf } from '../../../model/status/status.js';
+
+/** Its open run, or else the list of its runs. `workflowsUrl` is the UI's list of all. */
+function linkTo(host: HostRecord, cluster: string, workflowsUrl: string): string {
+  const { workflow } = host.status;
+  if (workflow) return `${workflowsUrl}/${encodeURIComponent(workflow.id)}/${workflow.runId}`;
+  const query = `${CLUSTER_ATTRIBUTE}="${cluster}" AND ${HOST_ATTRIBUTE}="${displayName(host)}"`;
+  return `${workflowsUrl}?query=${encodeURIComponent(query)}`;
+}
+
+function rowOf({ host, node, condition, ready, holdsSlot, stuckSince }: HostSummary) {
+  const { nodeName, release, phase = 'Pending', reason, message, since, workflow, lastFailure } = host.status;
+  return {
+    name: displayName(host),
+    address: host.spec.address,
+    source: host.spec.source,
+    nodeName,
+    release,
+    phase,
+    reason,
+    message,
+    since,
+    conditions: [condition] as const,
+    ready,
+    nodeReady: isReady(node),
+    cordoned: node !== undefined && isCordoned(node),
+    holdsSlot,
+    workflowId: workflow?.id,
+    retryAt: workflow ? undefined : lastFailure?.retryAt,
+    stuckSince: stuckSince === undefined ? undefined : new Date(stuckSince).toISOString(),
+    next: nextCommand(condition.reason, displayName(host)),
+  };
+}
+
+export async function readStatus(
+  cluster: Pick<Cluster, 'name' | 'view'>,
+  { only, workflowsUrl }: { only?: string; workflowsUrl?: string } = {},
+) {
+  const view = await cluster.view();
+  const { condition, hosts, problems, warnings } = statusOf(view);
+  const records = hosts.map(({ host }) => host);
+  const named = only === undefined ? undefined : requireHost(records, only);
+  return {
+    release: view.fleet?.spec.release,
+    paused: isPaused(view.fleet),
+    rollout: { reason: condition.reason, message: condition.message },
+    conditions: [condition] as const,
+    hosts: hosts
+      .filter(({ host }) => !named || host === named)
+      .sort((a, b) => byName(a.host, b.host))
+      .map((one) => ({ ...rowOf(one), url: workflowsUrl && linkTo(one.host, cluster.name, workflowsUrl) })),
+    problems,
+    warnings,
+  };
+}
+
+export type StatusReport = Awaited<ReturnType<typeof readStatus>>;
+export type HostRow = StatusReport['hosts'][number];
+
+/** The problems that neither the headline nor a host's own line shows. */
+export function otherProblems({ problems, rollout, hosts }: StatusReport): StatusReport['problems'] {
+  const shown = [rollout.message, ...hosts.map(({ conditions: [ready] }) => ready.message)];
+  return problems.filter(
+    ({ reason, message }) => reason !== 'HostsNeedAttention' && !shown.some((text) => text.startsWith(message)),
+  );
+}

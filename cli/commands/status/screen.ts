@@ -1,0 +1,77 @@
+// The one screen of `status --watch`: hosts that are well are only counted, and those in the same state share a line.
+
+import { nextCommand } from '../../../model/status/attention.js';
+import { count, listSome } from '../../../model/util/text.js';
+import { otherProblems, type HostRow, type StatusReport } from './report.js';
+
+const MOST_GROUPS = 6;
+const MOST_NOTICES = 3;
+const MINUTE_MS = 60_000;
+
+function age(since: string | undefined, now: number): string {
+  const minutes = Math.floor((now - Date.parse(since ?? '')) / MINUTE_MS);
+  if (!(minutes >= 1)) return 'under a minute';
+  if (minutes < 120) return count(minutes, 'minute');
+  return minutes < 48 * 60 ? count(Math.floor(minutes / 60), 'hour') : count(Math.floor(minutes / 1440), 'day');
+}
+
+const reasonOf = ({ conditions: [ready] }: HostRow) => ready.reason;
+const sinceOf = (row: HostRow) => row.stuckSince ?? row.since ?? '';
+
+/** The longest wait comes first, and speaks for its group. */
+function groupsOf(rows: HostRow[]): HostRow[][] {
+  const groups = new Map<string, HostRow[]>();
+  for (const row of rows.toSorted((a, b) => sinceOf(a).localeCompare(sinceOf(b)))) {
+    groups.set(reasonOf(row), [...(groups.get(reasonOf(row)) ?? []), row]);
+  }
+  return [...groups.values()];
+}
+
+function describeGroup(rows: HostRow[], now: number): string[] {
+  const [first] = rows;
+  if (!first) return [];
+  const { conditions, next, url, retryAt, stuckSince } = first;
+  const [{ reason, message }] = conditions;
+  const names = listSome(rows.map(({ name }) => name));
+  const headline = `${stuckSince ? '✗' : '►'} ${names}: ${reason} for ${age(sinceOf(first), now)}`;
+  const details = [
+    rows.length > 1 ? `${first.name}: ${message}` : message,
+    retryAt && `Next try at ${retryAt}`,
+    next && `Next: ${next}`,
+    url,
+  ];
+  return [headline, ...details.flatMap((line) => (line ? `    ${line}` : []))];
+}
+
+function some<T>(items: T[], most: number, describe: (item: T) => string[]): string[] {
+  const rest = items.length - most;
+  return [...items.slice(0, most).flatMap(describe), ...(rest > 0 ? [`  and ${rest} more: casement status`] : [])];
+}
+
+function summary({ release = 'unset', paused, hosts, rollout }: StatusReport): string[] {
+  const states = hosts.map(({ phase }) => phase);
+  const counts = [...new Set(states)].sort().map((state) => `${states.filter((one) => one === state).length} ${state}`);
+  const holders = hosts.filter(({ holdsSlot }) => holdsSlot).map(({ name }) => name);
+  const next = nextCommand(rollout.reason);
+  return [
+    `Release ${release}${paused ? ', rollout paused' : ''}; ${count(hosts.length, 'host')}${counts.length > 0 ? `: ${counts.join(', ')}` : ''}`,
+    `${rollout.reason}: ${rollout.message}${next ? `. Next: ${next}` : ''}`,
+    ...(holders.length > 0 ? [`Slots are held by ${listSome(holders)}`] : []),
+  ];
+}
+
+export function formatScreen(report: StatusReport, now: number, engineFault?: string): string {
+  const { hosts, warnings, rollout } = report;
+  const stuck = groupsOf(hosts.filter(({ stuckSince }) => stuckSince));
+  const others = groupsOf(
+    hosts.filter((row) => !row.stuckSince && !['Serving', 'Retired', rollout.reason].includes(reasonOf(row))),
+  );
+  const lines = [
+    ...summary(report),
+    ...(engineFault ? [`✗ Nothing moves: ${engineFault}`] : []),
+    ...some(otherProblems(report), MOST_NOTICES, ({ message }) => [`✗ ${message}`]),
+    ...some([...stuck, ...others], MOST_GROUPS, (group) => describeGroup(group, now)),
+    ...some(warnings, MOST_NOTICES, ({ message }) => [`⚠ ${message}`]),
+  ];
+  return `${lines.join('\n')}\n`;
+}

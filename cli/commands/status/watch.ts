@@ -1,0 +1,66 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { connectTemporal, temporalOptions } from '../../../clients/temporal/connection.js';
+import { hasWorker } from '../../../clients/temporal/pollers.js';
+import { taskQueueOf } from '../../../model/contract/names.js';
+import { CasementError } from '../../../model/util/errors.js';
+import type { EngineFlags, OutputFlags } from '../../shared/options.js';
+import type { StatusReport } from './report.js';
+import { formatScreen } from './screen.js';
+
+const REFRESH_MS = 2000;
+const CLEAR_SCREEN = '\x1b[H\x1b[J';
+
+type Flags = EngineFlags & OutputFlags & { cluster: string };
+
+/** Asks in the background, so that a Temporal that hangs never holds up the screen. Gives the latest fault, if any. */
+function followEngine(flags: Flags, signal: AbortSignal): () => string | undefined {
+  let client: Client | undefined;
+  let fault: string | undefined;
+  async function look(): Promise<string | undefined> {
+    try {
+      client ??= await connectTemporal(flags);
+      if (await hasWorker(client, flags.cluster)) return undefined;
+      return `no worker polls ${taskQueueOf(flags.cluster)}. Start "casement worker".`;
+    } catch (error) {
+      const { hasAddress, connection } = temporalOptions(flags);
+      if (hasAddress) return `Temporal at ${connection.address} does not answer.`;
+      return error instanceof CasementError ? error.message : "Temporal in the worker's pod does not answer.";
+    }
+  }
+  void (async () => {
+    for (; !signal.aborted; await sleep(REFRESH_MS)) fault = await look();
+    await client?.connection.close();
+  })();
+  return () => fault;
+}
+
+/** Goes on until Ctrl-C, also while the cluster cannot be read. Into a pipe it writes only what has changed. */
+export async function watchStatus(read: () => Promise<StatusReport>, flags: Flags): Promise<void> {
+  const stop = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
+  const engineFault = followEngine(flags, stop.signal);
+  const asJson = flags.output === 'json';
+
+  async function render(): Promise<string> {
+    try {
+      const report = await read();
+      return asJson
+        ? `${JSON.stringify({ ...report, engineFault: engineFault() })}\n`
+        : formatScreen(report, Date.now(), engineFault());
+    } catch (error) {
+      if (!(error instanceof CasementError) || error.reason === 'UnknownHost') throw error;
+      return asJson ? `${JSON.stringify({ error: error.message })}\n` : `✗ ${error.message}\n`;
+    }
+  }
+
+  try {
+    for (let shown = ''; !stop.signal.aborted; await sleep(REFRESH_MS, undefined, stop).catch(() => undefined)) {
+      const screen = await render();
+      if (screen !== shown) process.stdout.write(process.stdout.isTTY && !asJson ? CLEAR_SCREEN + screen : screen);
+      shown = screen;
+    }
+  } finally {
+    stop.abort();
+  }
+}

@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { Command, InvalidArgumentError } from 'commander';
+import { withCluster, type ClusterFlags } from '../shared/options.js';
+import { print, say } from '../shared/output.js';
+
+function portNumber(text: string): number {
+  if (/^[0-9]{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError('Give a whole number up to 65535.');
+}
+
+async function showUi(flags: ClusterFlags & { port: number }): Promise<void> {
+  const [{ Kube }, { BuiltInTemporal }, { serveUi }] = await Promise.all([
+    import('../../clients/kube/client.js'),
+    import('../../clients/temporal/built-in.js'),
+    import('../../clients/temporal/ui.js'),
+  ]);
+  const kube = Kube.load(flags.kubeconfig, flags.context);
+  try {
+    const temporal = new BuiltInTemporal(kube, flags.namespace);
+    const { url, close } = await serveUi(temporal, flags.port);
+    const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+    say(`► Serving the Temporal UI of ${temporal.place}, until Ctrl-C`);
+    print([url]);
+    await stopped;
+    close();
+  } finally {
+    kube.close();
+  }
+}
+
+export function uiCommand(): Command {
+  return withCluster(new Command('ui').description("serve the built-in Temporal's UI on this machine's loopback"))
+    .option('--port <number>', 'to listen on; 0 takes a free one', portNumber, 8233)
+    .action(showUi);
+}

@@ -1,0 +1,41 @@
+import { Command } from 'commander';
+import { checkFile } from '../../model/checks/documents.js';
+import { checkPoolFile, type Finding } from '../../model/pools/file.js';
+import { count } from '../../model/util/text.js';
+import { readInput } from '../shared/input.js';
+import { withOutput, type OutputFlags } from '../shared/options.js';
+import { printJson } from '../shared/output.js';
+
+async function check(file: string) {
+  const bytes = await readInput(file);
+  const pool = checkPoolFile(bytes);
+  const holdsPool = Object.keys(pool.parts).length > 0;
+  const own = checkFile(bytes, { holdsPool });
+  const inFile = (findings: Finding[]) => findings.map((finding) => ({ ...finding, file }));
+  return {
+    file,
+    hosts: own.hosts,
+    problems: inFile([...own.problems, ...(holdsPool ? pool.problems : [])]),
+    warnings: inFile(pool.warnings),
+  };
+}
+
+function format({ file, hosts, problems, warnings }: Awaited<ReturnType<typeof check>>): string[] {
+  const cautions = warnings.map(({ message }) => `⚠ ${file}: ${message}\n`);
+  if (problems.length > 0) return [...problems.map(({ message }) => `✗ ${file}: ${message}\n`), ...cautions];
+  return [...cautions, `✔ ${file}: valid${hosts.length > 0 ? `, with ${count(hosts.length, 'host')}` : ''}\n`];
+}
+
+export function validateCommand(): Command {
+  const command = new Command('validate')
+    .description('check windows-instances, WindowsFleet, WindowsRelease and pool files, with no connection')
+    .argument('<file...>', 'YAML or JSON; - is standard input');
+  return withOutput(command).action(async (files: string[], flags: OutputFlags) => {
+    const results = await Promise.all(files.map(check));
+    const [problems, warnings] = [results.flatMap((one) => one.problems), results.flatMap((one) => one.warnings)];
+    const report = { hosts: results.flatMap(({ hosts }) => hosts), problems, ...(warnings.length > 0 && { warnings }) };
+    if (flags.output === 'json') printJson(report);
+    else process.stdout.write(results.flatMap(format).join(''));
+    if (problems.length > 0) process.exitCode = 1;
+  });
+}

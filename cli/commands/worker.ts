@@ -1,0 +1,149 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { Logger } from 'pino';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import type { ClusterName } from '../../clients/temporal/cluster-name.js';
+import { taskQueueOf } from '../../model/contract/names.js';
+import { LANE_WIDTHS } from '../../model/contract/task-queues.js';
+import { hasReason } from '../../model/util/errors.js';
+import type { Listen } from '../../workers/endpoints.js';
+import type { Metrics } from '../../workers/metrics.js';
+import { usingCluster, withTemporal, type EngineFlags } from '../shared/options.js';
+
+const RETRY_MS = 2000;
+
+interface ServiceFlags extends EngineFlags {
+  logLevel: string;
+  listen?: Listen;
+}
+
+interface WorkerFlags extends ServiceFlags {
+  bridge: boolean;
+  cacheDir: string;
+  maxConnections: number;
+  maxUploads: number;
+}
+
+interface Service {
+  cluster: Cluster;
+  name: ClusterName;
+  log: Logger;
+  metrics: Metrics;
+  signal: AbortSignal;
+  /** Call it once the process does its work. */
+  ready: (message: string) => void;
+}
+
+function listenAddress(text: string): Listen {
+  const [, host, port] = /^(?:\[?(.*?)\]?:)?([0-9]{1,5})$/.exec(text) ?? [];
+  if (Number(port) <= 65535) return { host: host === '' ? undefined : host, port: Number(port) };
+  throw new InvalidArgumentError('Give HOST:PORT, or :PORT for every address.');
+}
+
+function limit(flag: string, what: string, variable: string): Option {
+  return new Option(`${flag} <number>`, `how many ${what} this worker runs at once`).env(variable).argParser((text) => {
+    if (/^[1-9][0-9]{0,3}$/.test(text)) return Number(text);
+    throw new InvalidArgumentError('Give a whole number from 1 to 9999.');
+  });
+}
+
+function serviceCommand(name: string, description: string): Command {
+  const level = new Option('--log-level <level>', 'of the JSON lines on stderr').choices([
+    'debug',
+    'info',
+    'warn',
+    'error',
+  ]);
+  const listen = new Option('--listen <host:port>', 'serve /healthz, /readyz and /metrics there');
+  return withTemporal(new Command(name).description(description))
+    .addOption(level.env('CASEMENT_LOG_LEVEL').default('info'))
+    .addOption(listen.env('CASEMENT_LISTEN').argParser(listenAddress));
+}
+
+/** One that is probed waits for a Temporal that is down: as a pod it would be restarted ever later, and say nothing. */
+async function connect(flags: ServiceFlags, { cluster, log, metrics, signal }: Omit<Service, 'name' | 'ready'>) {
+  const { connectDirectly } = await import('../../clients/temporal/connection.js');
+  for (; !signal.aborted; await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined)) {
+    try {
+      return await connectDirectly(flags);
+    } catch (error) {
+      if (!flags.listen || !hasReason(error, 'TemporalUnreachable')) throw error;
+      metrics.temporalUp.set({ cluster: cluster.name }, 0);
+      log.error({ reason: error.reason }, error.message);
+    }
+  }
+  return undefined;
+}
+
+/** Connects to both servers, so that a wrong address fails at once, and runs until SIGINT or SIGTERM. */
+function serve(flags: ServiceFlags, work: (service: Service) => Promise<unknown>): Promise<void> {
+  return usingCluster(flags, async (cluster) => {
+    const [{ pino, destination }, { Metrics }, { serveEndpoints }, names] = await Promise.all([
+      import('pino'),
+      import('../../workers/metrics.js'),
+      import('../../workers/endpoints.js'),
+      import('../../clients/temporal/cluster-name.js'),
+    ]);
+    const log = pino({ level: flags.logLevel, base: { cluster: cluster.name } }, destination({ dest: 2, sync: true }));
+    await cluster.settings.clusterId();
+    let client: Client | undefined;
+    const stop = new AbortController();
+    for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
+    const metrics = new Metrics(cluster);
+    let [isReady, closeEndpoints]: [boolean, (() => void)?] = [false];
+    const ready = (message: string) => {
+      isReady = true;
+      log.info({ taskQueue: taskQueueOf(cluster.name) }, message);
+    };
+    try {
+      if (flags.listen)
+        closeEndpoints = await serveEndpoints(flags.listen, metrics, () => isReady && !stop.signal.aborted);
+      client = await connect(flags, { cluster, log, metrics, signal: stop.signal });
+      const name = client && (await names.ClusterName.of(cluster, client));
+      if (name) await work({ cluster, name, log, metrics, ready, signal: stop.signal });
+    } finally {
+      closeEndpoints?.();
+      stop.abort();
+      await client?.connection.close();
+    }
+  });
+}
+
+async function bridge(service: Service): Promise<void> {
+  const [{ runBridge }, { Runs }] = await Promise.all([
+    import('../../workers/bridge.js'),
+    import('../../clients/temporal/runs.js'),
+  ]);
+  await runBridge({ ...service, runs: new Runs(service.name.client, service.cluster.name) });
+}
+
+export function workerCommand(): Command {
+  const cacheDir = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'casement');
+  const cache = new Option('--cache-dir <dir>', 'where downloaded artifacts are kept').env('CASEMENT_CACHE_DIR');
+  return serviceCommand('worker', "run this cluster's workflows, and watch the cluster for changes")
+    .option('--no-bridge', 'leave the watching to "casement bridge"')
+    .addOption(cache.default(cacheDir, '~/.cache/casement'))
+    .addOption(limit('--max-connections', 'steps on hosts', 'CASEMENT_MAX_CONNECTIONS').default(LANE_WIDTHS.hosts))
+    .addOption(limit('--max-uploads', 'uploads of a release', 'CASEMENT_MAX_UPLOADS').default(LANE_WIDTHS.uploads))
+    .action((flags: WorkerFlags) =>
+      serve(flags, async (service) => {
+        const { runWorker } = await import('../../workers/worker.js');
+        const { cacheDir, maxConnections, maxUploads } = flags;
+        const onReady = () => service.ready('Worker is ready');
+        const worker = runWorker({ ...service, temporal: flags, cacheDir, maxConnections, maxUploads, onReady });
+        await Promise.all([worker, flags.bridge && bridge(service)]);
+      }),
+    );
+}
+
+export function bridgeCommand(): Command {
+  return serviceCommand('bridge', 'watch the cluster, and wake its reconciler').action((flags: ServiceFlags) =>
+    serve(flags, (service) => {
+      service.ready('Bridge is ready');
+      return bridge(service);
+    }),
+  );
+}

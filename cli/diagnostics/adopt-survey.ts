@@ -1,0 +1,72 @@
+// The part of "casement adopt" that finds the nodes to take over.
+
+import { NOT_WMCOS, recognise } from '../../activities/openshift/adopt.js';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { decryptUser } from '../../clients/cluster/wmco-user.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
+import type { Node } from '../../model/kubernetes/objects.js';
+import { encryptedUserOf, isWmcoNode, wmcoNodeOf } from '../../model/openshift/wmco.js';
+import { wantedRecords } from '../../model/reconcile/wanted-records.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { eachHost } from './each-host.js';
+
+export interface Adoption {
+  node: string;
+  address?: string;
+  username?: string;
+  outcome: 'adoptable' | 'adopted' | 'failed';
+  message: string;
+}
+
+export function notAdopted(node: string, error: unknown): Adoption {
+  if (!(error instanceof CasementError)) throw error;
+  return { node, outcome: 'failed', message: error.message };
+}
+
+async function unlisted(cluster: Cluster, node: Node): Promise<Adoption> {
+  const address = node.status?.addresses?.find(({ type }) => type === 'InternalIP')?.address;
+  const username = await decryptUser(cluster, encryptedUserOf(node) ?? '');
+  const message = `It is neither a Machine nor in ${INSTANCES_CONFIG_MAP}. Add "${address ?? 'ADDRESS'}: username=${username ?? 'NAME'}" there.`;
+  return { node: node.metadata.name, address, username, outcome: 'failed', message };
+}
+
+/** Logs in to each host that may be one of WMCO's, and changes nothing. */
+export async function surveyWmcoNodes(cluster: Cluster, only?: string) {
+  const view = await cluster.view();
+  // A dry run is of most use while WMCO still runs.
+  const hosts = wantedRecords({ ...view, goal: await cluster.settings.goalBesideWmco() });
+  const nameOf = (host: HostRecord) => wmcoNodeOf(host, view)?.metadata.name;
+  const isMeant = (...names: (string | undefined)[]) => only === undefined || names.includes(only.trim().toLowerCase());
+  const unmatched = view.nodes.filter(
+    (node) => isWmcoNode(node) && !hosts.some((host) => nameOf(host) === node.metadata.name),
+  );
+  const mayBeMeant = (host: HostRecord) =>
+    nameOf(host) ? isMeant(host.name, host.spec.address, nameOf(host)) : unmatched.length > 0;
+  const look = async (host: HostRecord): Promise<Adoption[]> => {
+    const { address } = host.spec;
+    try {
+      const { identity, spec } = await recognise(cluster, view, host);
+      const [node, { username }] = [identity.nodeName, spec];
+      const message = `It can be adopted, as ${username} at ${address}`;
+      return isMeant(host.name, address, node) ? [{ node, address, username, outcome: 'adoptable', message }] : [];
+    } catch (error) {
+      return hasReason(error, NOT_WMCOS) || !isMeant(host.name, address, nameOf(host))
+        ? []
+        : [notAdopted(nameOf(host) ?? address, error)];
+    }
+  };
+  const candidates = hosts.filter((host) => !host.spec.id && mayBeMeant(host));
+  const findings = (await eachHost(candidates, look)).flat();
+  const strays = view.nodes.filter(
+    (node) =>
+      isWmcoNode(node) && isMeant(node.metadata.name) && !findings.some((one) => one.node === node.metadata.name),
+  );
+  findings.push(...(await Promise.all(strays.map((node) => unlisted(cluster, node)))));
+  if (only !== undefined && findings.length === 0)
+    throw new CasementError(
+      'UnknownHost',
+      `No node that WMCO built is called "${only}". "casement adopt --dry-run" lists them.`,
+    );
+  return { findings, problems: view.frozen };
+}

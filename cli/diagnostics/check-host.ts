@@ -1,0 +1,117 @@
+// Looks at one host. It uploads nothing, not even the module that an inspection of a node would bring.
+
+import { z } from 'zod';
+import { logIn, placeOf } from '../../activities/host/connect.js';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { SshConnection } from '../../clients/ssh/connection.js';
+import { withForeignFiles } from '../../clients/windows/foreign-files.js';
+import { platformCommand, PROBE_COMMAND, readinessCommand } from '../../clients/windows/scripts.js';
+import { PowerShell } from '../../clients/windows/shell.js';
+import { keyFingerprint } from '../../model/api/host-key.js';
+import type { HostRecord } from '../../model/api/host.js';
+import { attempt, compared, failed, skipped, type Result } from '../../model/checks/findings.js';
+import {
+  fromVerdict,
+  ReadinessSchema,
+  restartResult,
+  routeResult,
+  runtimeResult,
+} from '../../model/checks/host-checks.js';
+import { measureHost } from '../../model/checks/preflight.js';
+import { FactsSchema, ObservationSchema, type Observation } from '../../model/desired-state/observation.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import { wantedResources } from '../../model/identity/conflicts.js';
+import { assertOwnCluster, assertSameMachine } from '../../model/identity/same-machine.js';
+import { needsProbe, PlatformFactsSchema, platformWarning } from '../../model/platforms/platforms.js';
+import type { Goal } from '../../model/reconcile/fleet-config.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { parseJson } from '../../model/util/json.js';
+import { decodeText } from '../../model/util/text.js';
+
+export interface Surroundings {
+  cluster: Cluster;
+  /** Unset while the fleet or its release is faulty. */
+  goal?: Goal;
+  /** The API server's URL, as nodes get it. */
+  server?: string;
+}
+
+interface Session {
+  host: HostRecord;
+  ssh: SshConnection;
+  shell: PowerShell;
+}
+
+const ManifestSchema = z.intersection(z.object({ formatVersion: z.literal(1) }), ObservationSchema.shape.manifest);
+
+async function readManifest(ssh: SshConnection): Promise<Observation['manifest']> {
+  if (!(await ssh.exists(PATHS.manifest))) return null;
+  const manifest = parseJson(ManifestSchema, decodeText(await ssh.read(PATHS.manifest)));
+  if (manifest) return manifest;
+  const message = `${PATHS.manifest} is damaged, or a later Casement wrote it. "casement plan" tells which.`;
+  throw new CasementError('ManifestDamaged', message);
+}
+
+async function checkPreflight({ cluster, goal }: Surroundings, session: Session, facts: Observation['facts']) {
+  const { host, ssh, shell } = session;
+  const now = Date.now();
+  const observed: Observation = { facts, manifest: null, states: [] };
+  const clusterId = await cluster.settings.clusterId();
+  const identity = await attempt('identity', async () => {
+    observed.manifest = await readManifest(ssh);
+    assertOwnCluster(observed, host.spec.address, clusterId);
+    assertSameMachine(host, observed);
+    return [];
+  });
+  const place = placeOf(host, goal);
+  if (needsProbe(place, !!observed.manifest?.committed)) {
+    place.probed = await shell.inline(platformCommand(place.platform), PlatformFactsSchema);
+  }
+  const wanted = goal ? wantedResources(goal) : [];
+  const contact = { host, place, wanted, reachedAt: ssh.remoteAddress, clusterId, now };
+  const { verdicts } = measureHost({ ...contact, observed: await withForeignFiles(ssh, observed, wanted) });
+  const message = platformWarning(place);
+  const warnings: Result[] = message ? [{ check: 'platform', outcome: 'warning', message }] : [];
+  return [...identity, ...verdicts.map(fromVerdict), ...warnings];
+}
+
+async function checkReadiness({ goal, server }: Surroundings, { shell }: Session): Promise<Result[]> {
+  const url = server && URL.canParse(server) ? new URL(server) : undefined;
+  const api = url && { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 443) };
+  const readiness = await shell.inline(readinessCommand(api), ReadinessSchema);
+  const route = api
+    ? routeResult(readiness, `${api.host}:${api.port}`, !!goal?.settings.proxy?.httpsProxy)
+    : skipped('API server', "the cluster's address for nodes is not known");
+  return [restartResult(readiness), runtimeResult(readiness), route];
+}
+
+async function checkWindows(surroundings: Surroundings, session: Session): Promise<Result[]> {
+  const rights = { found: `${session.host.spec.username} is an elevated administrator`, required: 'one' };
+  try {
+    const facts = await session.shell.inline(PROBE_COMMAND, FactsSchema);
+    return [
+      compared('administrator', 'ok', rights),
+      ...(await attempt('preflight', () => checkPreflight(surroundings, session, facts))),
+      ...(await attempt('readiness', () => checkReadiness(surroundings, session))),
+    ];
+  } catch (error) {
+    const check = hasReason(error, 'NotAdministrator') ? 'administrator' : 'PowerShell';
+    return [failed(check, error), skipped('Windows', "the rest needs an administrator's PowerShell")];
+  }
+}
+
+export function checkHost(surroundings: Surroundings, host: HostRecord): Promise<Result[]> {
+  const { address, username, declaredHostKey, hostKey } = host.spec;
+  return attempt('SSH', async () => {
+    const ssh = await logIn(surroundings.cluster, host, (target) => SshConnection.open(target));
+    try {
+      const login = compared('SSH', 'ok', {
+        found: `${username} logs in, and it shows ${keyFingerprint(ssh.hostKey)}`,
+        required: (declaredHostKey ?? hostKey) ? 'that host key' : 'any host key, until one is pinned',
+      });
+      return [login, ...(await checkWindows(surroundings, { host, ssh, shell: new PowerShell(ssh, address) }))];
+    } finally {
+      ssh.close();
+    }
+  });
+}

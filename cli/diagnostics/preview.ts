@@ -1,0 +1,81 @@
+// The dry run. It walks the same path as a real one as far as the plan, and writes nothing in the cluster.
+
+import { examine, onHost } from '../../activities/host/connect.js';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { displayName, selectHosts, type HostRecord } from '../../model/api/host.js';
+import { preflight } from '../../model/checks/preflight.js';
+import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
+import type { Notice } from '../../model/contract/progress.js';
+import { desiredHost } from '../../model/desired-state/desired.js';
+import { costOf, previewChanges, type Change, type Cost } from '../../model/desired-state/plan.js';
+import { conflictRefusal } from '../../model/identity/conflicts.js';
+import { hasJoined, nodeOf, type FleetView, type Goal } from '../../model/reconcile/fleet-config.js';
+import { isUnlisted, wantsRemoval } from '../../model/reconcile/removals.js';
+import { isKeyDue, KEY_CHANGE } from '../../model/reconcile/ssh-keys.js';
+import { wantedRecords } from '../../model/reconcile/wanted-records.js';
+import { isServiceSuperseded } from '../../model/rollout/first-host.js';
+import { problemsOf, warningsOf } from '../../model/status/fleet-status.js';
+import { CasementError } from '../../model/util/errors.js';
+import { eachHost, isOutOfUse } from './each-host.js';
+
+export interface Preview {
+  host: string;
+  address: string;
+  action: 'none' | 'provision' | 'upgrade' | 'deconfigure';
+  cost?: Cost;
+  changes: Omit<Change, 'id'>[];
+  error?: Notice;
+}
+
+async function previewHost(cluster: Cluster, goal: Goal, host: HostRecord, view: FleetView) {
+  const contact = await onHost(cluster, host, undefined, (windows) => examine(windows, host, goal));
+  const identity = preflight({ host, ...contact, clusterId: goal.facts.id, now: Date.now() });
+  const refusal = conflictRefusal(goal, contact.observed);
+  if (refusal) throw new CasementError(refusal.reason, refusal.message);
+  const live = (summary: string): Change => ({ id: summary, cost: 'live', summary });
+  const changes = [
+    ...previewChanges(desiredHost(goal, { ...identity, machine: host.spec.machine?.name }), contact.observed),
+    ...previewChanges(goal.live, contact.observed),
+    ...(isServiceSuperseded(host, view) ? [live(`remove service ${NODE_MANAGER_SERVICE}`)] : []),
+    ...(isKeyDue(host, view) ? [live(KEY_CHANGE)] : []),
+  ];
+  const joinedAction = changes.length > 0 ? 'upgrade' : 'none';
+  return {
+    host: identity.nodeName,
+    action: hasJoined(host, nodeOf(host, view.nodes)) ? joinedAction : 'provision',
+    cost: costOf(changes),
+    changes: changes.map(({ cost, summary }) => ({ cost, summary })),
+  } as const;
+}
+
+export async function previewFleet(cluster: Cluster, only?: string) {
+  const view = await cluster.view();
+  const { goal, instances } = view;
+  const problems = problemsOf(view);
+  if (!goal) return { hosts: [], problems, warnings: [] };
+
+  // Entries count as they are written now, even if no worker has seen them yet.
+  const hosts = wantedRecords(view);
+
+  const preview = async (host: HostRecord): Promise<Preview> => {
+    const nothing: Preview = { host: displayName(host), address: host.spec.address, action: 'none', changes: [] };
+    if (isUnlisted(host, instances) || wantsRemoval(host, view)) {
+      return {
+        ...nothing,
+        action: 'deconfigure',
+        cost: 'drain',
+        changes: [{ cost: 'drain', summary: 'remove the node' }],
+      };
+    }
+    if (isOutOfUse(host, view)) return nothing;
+    try {
+      return { ...nothing, ...(await previewHost(cluster, goal, host, view)) };
+    } catch (error) {
+      if (!(error instanceof CasementError)) throw error;
+      return { ...nothing, error: { reason: error.reason, message: error.message } };
+    }
+  };
+
+  const previews = await eachHost(selectHosts(hosts, only), preview);
+  return { hosts: previews, problems: only ? [] : problems, warnings: warningsOf(view) };
+}

@@ -1,9 +1,0 @@
-import { Command } from 'commander';
-import { rolloutStatusCommand } from './rollout-status.js';
-import { rolloutSteerCommands } from './rollout-steer.js';
-
-export function rolloutCommand(): Command {
-  const rollout = new Command('rollout').description('follow and steer the change of the fleet');
-  for (const command of [rolloutStatusCommand(), ...rolloutSteerCommands()]) rollout.addCommand(command);
-  return rollout;
-}

@@ -1,0 +1,136 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  ApplicationFailure,
+  CancelledFailure,
+  TerminatedFailure,
+  WorkflowFailedError,
+  WorkflowNotFoundError,
+  type Client,
+  type WorkflowHandle,
+} from '@temporalio/client';
+import { hasWorker } from '../../clients/temporal/pollers.js';
+import { failedOnEarlierVersion, successorOf } from '../../clients/temporal/restart.js';
+import { PROGRESS_QUERY, taskQueueOf } from '../../model/contract/names.js';
+import type { Progress } from '../../model/contract/progress.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
+import { print, printJson, say, sayOnce } from './output.js';
+import type { RunFlags } from './run-options.js';
+import { howToCancel, type Started } from './start.js';
+
+const POLL_MS = 300;
+const QUERY_TIMEOUT_MS = 3000;
+const NO_WORKER_AFTER_MS = 5000;
+/** The start, and a first task that no worker has taken. */
+const UNTOUCHED_HISTORY = 2;
+const SUCCESSOR_MS = 30_000;
+const INTERRUPTED = 130;
+
+const isTermination = (error: unknown) =>
+  error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure;
+
+function failureOf(error: unknown, workflowId: string): Error {
+  if (error instanceof WorkflowNotFoundError) return error;
+  if (!(error instanceof WorkflowFailedError)) {
+    const remedy = '"casement status" shows whether it goes on.';
+    return new CasementError('TemporalUnreachable', `Lost sight of ${workflowId}: ${messageOf(error)}. ${remedy}`);
+  }
+  const { cause } = error;
+  if (cause instanceof ApplicationFailure) return new CasementError(cause.type ?? 'Failed', cause.message);
+  const how = cause instanceof CancelledFailure ? 'was cancelled' : `ended early: ${messageOf(cause ?? error)}`;
+  return new CasementError('Interrupted', `${workflowId} ${how}.`);
+}
+
+function sayNoWorker(cluster: string): void {
+  const remedy = 'Start "casement worker", or see why the worker\'s pod is not ready.';
+  sayOnce(`◎ No worker takes work from ${taskQueueOf(cluster)}, so the run waits for one. ${remedy}`);
+}
+
+/** Prints each step once, and each new reason for which a step is being retried. */
+function progressPrinter(client: Client, handle: WorkflowHandle, cluster: string): () => Promise<void> {
+  const started = Date.now();
+  let printed = 0;
+  return async () => {
+    const { historyLength, raw } = await handle.describe();
+    if (historyLength <= UNTOUCHED_HISTORY) {
+      if (raw.pendingWorkflowTask && Date.now() - started > NO_WORKER_AFTER_MS) sayNoWorker(cluster);
+      return;
+    }
+    for (const { lastFailure } of raw.pendingActivities ?? []) {
+      if (lastFailure?.message) sayOnce(`◎ Trying again after: ${lastFailure.message}`);
+    }
+    const query = () => handle.query<Progress>(PROGRESS_QUERY);
+    const { skipped, lines } = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, query);
+    for (const line of lines.slice(Math.max(0, printed - skipped))) say(`► ${line}`);
+    printed = skipped + lines.length;
+  };
+}
+
+/** Follows one run, and those that it continues as, to the end. */
+async function followRun<Result>(client: Client, { handle, runId, cluster }: Started<Result>): Promise<Result> {
+  const printProgress = progressPrinter(client, handle, cluster);
+  const result = client.workflow.result<() => Promise<Result>>(handle.workflowId, runId);
+  const ended = result.then(
+    () => true,
+    (error: unknown) => (isTermination(error) ? 'terminated' : true),
+  );
+  for (let done: boolean | 'terminated' = false; !done;) {
+    done = await Promise.race([ended, sleep(POLL_MS, false)]);
+    // Progress is a courtesy: no worker may be there to answer.
+    if (done !== 'terminated') await printProgress().catch(() => undefined);
+  }
+  return result;
+}
+
+/** A terminated run has its successor at once. One that an earlier version failed gets it at a worker's next look. */
+async function awaitSuccessor(client: Client, workflowId: string, runId: string) {
+  const isDue = await failedOnEarlierVersion(client, await client.workflow.getHandle(workflowId, runId).describe());
+  for (const end = Date.now() + (isDue ? SUCCESSOR_MS : 0); ; await sleep(POLL_MS)) {
+    const successor = await successorOf(client, { workflowId, runId });
+    if (successor || Date.now() >= end) return successor;
+  }
+}
+
+async function followAcrossRestarts<Result>(client: Client, started: Started<Result>): Promise<Result> {
+  const { workflowId } = started.handle;
+  try {
+    return await followRun(client, started);
+  } catch (error) {
+    const successor = error instanceof WorkflowFailedError && (await awaitSuccessor(client, workflowId, started.runId));
+    if (!successor) throw failureOf(error, workflowId);
+    say(`◎ A new worker has started ${workflowId} again, and it goes on from where the cluster is`);
+    return followAcrossRestarts(client, { ...started, runId: successor.runId });
+  }
+}
+
+/** Follows a run to its end. Ctrl-C leaves the run going. */
+export async function follow<Result>(client: Client, started: Started<Result>): Promise<Result> {
+  process.once('SIGINT', () => {
+    say(`\nThe workflow goes on. To stop it, ${howToCancel(started.handle.workflowId)}`);
+    process.exit(INTERRUPTED);
+  });
+  if (!(await hasWorker(client, started.cluster).catch(() => true))) sayNoWorker(started.cluster);
+  return followAcrossRestarts(client, started);
+}
+
+/** Temporal lists a worker for a while after its death, so only the run itself can tell that one has taken it. */
+async function isTaken(client: Client, { handle, cluster }: Started<unknown>): Promise<boolean> {
+  if (!(await hasWorker(client, cluster))) return false;
+  for (const end = Date.now() + NO_WORKER_AFTER_MS; Date.now() < end; await sleep(POLL_MS / 3)) {
+    if ((await handle.describe()).historyLength > UNTOUCHED_HISTORY) return true;
+  }
+  return false;
+}
+
+/** With --detach it prints only the workflow's ID. */
+export async function followAndPrint<Result extends object>(
+  client: Client,
+  started: Started<Result>,
+  flags: RunFlags,
+  format: (result: Result) => string[],
+): Promise<void> {
+  const { workflowId } = started.handle;
+  if (flags.detach && !(await isTaken(client, started).catch(() => false))) sayNoWorker(started.cluster);
+  const result = flags.detach ? undefined : await follow(client, started);
+  if (flags.output === 'json') printJson({ ...result, workflowId, runId: started.runId });
+  else print(result ? format(result) : [workflowId]);
+}

@@ -1,0 +1,33 @@
+// What a command is given: files, and the values of flags.
+
+import { createReadStream } from 'node:fs';
+import type { z } from 'zod';
+import { LIMITS } from '../../model/api/limits.js';
+import { CasementError, messageOf } from '../../model/util/errors.js';
+import { describeIssues } from '../../model/util/schema-errors.js';
+
+/** It ends the command with exit code 2. */
+export const usage = (message: string) => new CasementError('Usage', message);
+
+export function valid<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw usage(`${describeIssues(parsed.error, name).join('; ')}.`);
+}
+
+/** Stops just past the limit on a file's size, for the parser to refuse. */
+export async function readInput(file: string): Promise<Uint8Array> {
+  const input: AsyncIterable<Buffer> = file === '-' ? process.stdin : createReadStream(file);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of input) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > LIMITS.fileBytes) break;
+    }
+  } catch (error) {
+    throw usage(`Cannot read ${file}: ${messageOf(error)}`);
+  }
+  return Buffer.concat(chunks);
+}

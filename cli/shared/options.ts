@@ -1,0 +1,134 @@
+import type { Client } from '@temporalio/client';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import type { Kube } from '../../clients/kube/client.js';
+import type { TemporalFlags } from '../../clients/temporal/connection.js';
+import { DEFAULT_CLUSTER } from '../../model/contract/names.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { sayOnce } from './output.js';
+
+type Effect = 'reads' | 'serves' | 'changes';
+
+/** By a command's own name. One that is not listed changes its cluster. */
+const EFFECTS: Record<string, Effect | undefined> = {
+  bridge: 'serves',
+  build: 'reads',
+  check: 'reads',
+  'host-setup': 'reads',
+  logs: 'reads',
+  plan: 'reads',
+  selftest: 'reads',
+  status: 'reads',
+  'support-bundle': 'reads',
+  ui: 'reads',
+  worker: 'serves',
+};
+
+export interface ClusterFlags {
+  kubeconfig?: string;
+  context?: string;
+  /** What the user expects. `Cluster.name` is the cluster's name. */
+  cluster?: string;
+  namespace: string;
+  /** Set by `withCluster`, not by the user. */
+  effect?: Effect;
+}
+
+export type EngineFlags = ClusterFlags & TemporalFlags;
+
+export interface OutputFlags {
+  output?: 'text' | 'json';
+}
+
+function dnsLabel(text: string): string {
+  if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text)) return text;
+  throw new InvalidArgumentError('Use lower-case letters, digits and "-".');
+}
+
+export function withCluster(command: Command): Command {
+  const named = (flags: string, description: string, variable: string) =>
+    new Option(flags, description).env(variable).argParser(dnsLabel);
+  const [effect, name] = [EFFECTS[command.name()] ?? 'changes', "this cluster's name in Temporal"];
+  const meaning =
+    effect === 'serves' ? `${name} (default: the one that it has, or "default")` : `${name}; refuse any other`;
+  return command
+    .option('--kubeconfig <file>', 'instead of KUBECONFIG, ~/.kube/config or the in-cluster account')
+    .option('--context <name>', "instead of the kubeconfig's current context")
+    .addOption(named('--cluster <name>', meaning, 'CASEMENT_CLUSTER'))
+    .addOption(named('--namespace <name>', "where Casement's objects are", 'CASEMENT_NAMESPACE').default('casement'))
+    .setOptionValue('effect', effect);
+}
+
+export function withTemporal(command: Command): Command {
+  return withCluster(command)
+    .option('--temporal-address <host:port>', 'instead of TEMPORAL_ADDRESS')
+    .option('--temporal-namespace <name>', 'instead of TEMPORAL_NAMESPACE')
+    .option('--temporal-profile <name>', 'instead of TEMPORAL_PROFILE');
+}
+
+export function withOutput(command: Command): Command {
+  return command.addOption(new Option('-o, --output <format>', 'what goes to stdout').choices(['text', 'json']));
+}
+
+/** The name that the cluster's workers have recorded in it, or else the one that the user gave. */
+async function nameOf(kube: Kube, { cluster, namespace, effect }: ClusterFlags): Promise<string | undefined> {
+  const { Registration } = await import('../../clients/cluster/registration.js');
+  try {
+    return (await new Registration(kube, namespace).name(cluster)) ?? cluster;
+  } catch (error) {
+    // A command that only reads reports a cluster that cannot be read in its own way.
+    if (effect !== 'reads' || hasReason(error, 'WrongCluster')) throw error;
+    return cluster;
+  }
+}
+
+/** The clients are loaded only now, so that help and offline commands start quickly. */
+export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Cluster) => Promise<T>): Promise<T> {
+  const [{ Kube }, clients] = await Promise.all([
+    import('../../clients/kube/client.js'),
+    import('../../clients/cluster/cluster.js'),
+  ]);
+  const kube = Kube.load(flags.kubeconfig, flags.context);
+  try {
+    const name = await nameOf(kube, flags);
+    if (flags.effect === 'changes')
+      sayOnce(`► Acting on ${name ? `cluster ${name}` : 'the cluster'} (context ${kube.context})`);
+    return await work(new clients.Cluster(kube, name ?? DEFAULT_CLUSTER, flags.namespace));
+  } finally {
+    kube.close();
+  }
+}
+
+export async function usingTemporal<T>(flags: TemporalFlags, work: (client: Client) => Promise<T>): Promise<T> {
+  const client = await (await import('../../clients/temporal/connection.js')).connectTemporal(flags);
+  try {
+    return await work(client);
+  } finally {
+    await client.connection.close();
+  }
+}
+
+/** Until a worker has recorded the cluster's name, it must be given, and no worker of an unknown cluster may poll under it. */
+async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: Client): Promise<void> {
+  const { workersOf } = await import('../../clients/temporal/pollers.js');
+  if (await nameOf(cluster.kube, { ...flags, cluster: undefined })) return;
+  if (flags.cluster && !(await workersOf(client, cluster.name)).includes(undefined)) return;
+  const fault = `No worker of this version has run in namespace ${cluster.namespace} of context ${cluster.kube.context}.`;
+  throw new CasementError(
+    'NoWorker',
+    `${fault} Check --context and --namespace, or install or upgrade Casement there.`,
+  );
+}
+
+/** For a command that uses the cluster's runs. Those that the client starts are for this cluster's workers alone. */
+export function usingEngine<T>(flags: EngineFlags, work: (client: Client, cluster: Cluster) => Promise<T>): Promise<T> {
+  return usingCluster(flags, (cluster) =>
+    usingTemporal(flags, async (client) => {
+      const { ClusterName } = await import('../../clients/temporal/cluster-name.js');
+      if (flags.effect === 'changes') await assertNameIsKnown(cluster, flags, client);
+      const name = await ClusterName.recorded(cluster, client);
+      if (flags.effect === 'changes') await name.assertIsServed(cluster);
+      return work(name.client, cluster);
+    }),
+  );
+}

@@ -1,0 +1,36 @@
+// Data goes to stdout, and progress to stderr.
+
+import Table from 'cli-table3';
+import { jsonText } from '../../model/util/json.js';
+
+const EDGES = ['top', 'top-mid', 'top-left', 'top-right', 'bottom', 'bottom-mid', 'bottom-left', 'bottom-right'];
+const RULES = ['left', 'left-mid', 'mid', 'mid-mid', 'right', 'right-mid', 'middle'];
+
+export const print = (lines: string[]) => void process.stdout.write(`${lines.join('\n')}\n`);
+
+export const printJson = (value: unknown) => void process.stdout.write(jsonText(value));
+
+export const say = (line: string) => console.error(line);
+
+const said = new Set<string>();
+
+export function sayOnce(line: string): void {
+  if (!said.has(line)) say(line);
+  said.add(line);
+}
+
+export const warn = (message: string) => say(`⚠ ${message}`);
+
+/** Aligns the rows, with no borders. */
+export function columns(rows: string[][]): string {
+  const table = new Table({
+    chars: Object.fromEntries([...EDGES, ...RULES].map((part) => [part, ''])),
+    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 2 },
+  });
+  table.push(...rows);
+  return table.toString().replace(/ +$/gm, '');
+}
+
+/** The READY column of hosts and of a pool's machines. */
+export const readiness = ({ ready, cordoned }: { ready: boolean; cordoned: boolean }) =>
+  `${ready ? 'True' : 'False'}${cordoned ? ', cordoned' : ''}`;

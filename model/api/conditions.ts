@@ -1,0 +1,54 @@
+// The Ready condition and the observed generation, as Kubernetes' API conventions define them.
+
+import { z } from 'zod';
+import type { Notice } from '../contract/progress.js';
+
+const ConditionSchema = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  lastTransitionTime: z.string().describe('When its status last changed.'),
+  observedGeneration: z.int().optional(),
+});
+
+export const CONDITION_FIELDS = {
+  observedGeneration: z.int().optional().describe('The metadata.generation that this status describes.'),
+  conditions: z
+    .array(ConditionSchema)
+    .optional()
+    .meta({
+      description: 'Ready is True when everything is up to date and serves.',
+      'x-kubernetes-list-type': 'map',
+      'x-kubernetes-list-map-keys': ['type'],
+    }),
+};
+
+export interface Conditions {
+  observedGeneration?: number;
+  conditions?: z.infer<typeof ConditionSchema>[];
+}
+
+/** The Ready condition, without its time and generation. */
+export interface Readiness extends Notice {
+  type: 'Ready';
+  status: 'True' | 'False' | 'Unknown';
+}
+
+export function readiness(status: Readiness['status'], { reason, message }: Notice): Readiness {
+  return { type: 'Ready', status, reason, message };
+}
+
+export const storedReadiness = ({ conditions }: Conditions) => conditions?.find(({ type }) => type === 'Ready');
+
+/** Sets Ready, and keeps any other condition. Its time changes only with its status, so a repeat writes nothing. */
+export function setReadiness(before: Conditions, ready: Readiness, generation: number | undefined, now: number) {
+  const stored = storedReadiness(before);
+  const lastTransitionTime =
+    stored?.status === ready.status ? stored.lastTransitionTime : new Date(now).toISOString().replace(/\.\d+Z$/, 'Z');
+  const others = (before.conditions ?? []).filter((condition) => condition !== stored);
+  return {
+    observedGeneration: generation,
+    conditions: [{ ...ready, lastTransitionTime, observedGeneration: generation }, ...others],
+  } satisfies Conditions;
+}

@@ -1,0 +1,134 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { API_GROUP, FLEET_NAME } from '../contract/names.js';
+import { FleetSpecSchema, FleetStatusSchema } from './fleet.js';
+import { HostSpecSchema } from './host.js';
+import { StoredHostStatusSchema } from './migrations.js';
+import { ReleaseSpecSchema, REQUIRED_ARTIFACTS } from './release.js';
+
+type JsonSchema = Record<string, unknown>;
+
+/** A tagged union becomes one object with the fields of all its variants, of which only `type` is required. */
+function mergeVariants(union: JsonSchema): void {
+  const variants = (union.oneOf as { properties: Record<string, { enum?: string[] }> }[]).map((one) => one.properties);
+  const type = { type: 'string', enum: variants.flatMap((fields) => fields.type?.enum ?? []) };
+  const properties = { ...Object.fromEntries(variants.flatMap((fields) => Object.entries(fields))), type };
+  delete union.oneOf;
+  Object.assign(union, { type: 'object', required: ['type'], properties });
+}
+
+/** Kubernetes takes only structural schemas. Defaults stay in the engine, so that stored objects hold only choices. */
+function structural(schema: z.ZodType): JsonSchema {
+  return z.toJSONSchema(schema, {
+    io: 'input',
+    target: 'openapi-3.0',
+    override: ({ jsonSchema }) => {
+      delete jsonSchema.default;
+      delete jsonSchema.propertyNames;
+      if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
+      if (isDeepStrictEqual(jsonSchema.additionalProperties, {})) {
+        delete jsonSchema.additionalProperties;
+        jsonSchema['x-kubernetes-preserve-unknown-fields'] = true;
+      }
+      if (jsonSchema.oneOf) mergeVariants(jsonSchema);
+      if (!jsonSchema.anyOf) return;
+      const [integer, text] = jsonSchema.anyOf;
+      delete jsonSchema.anyOf;
+      Object.assign(jsonSchema, { 'x-kubernetes-int-or-string': true, minimum: integer?.minimum });
+      Object.assign(jsonSchema, { pattern: text?.pattern });
+    },
+  });
+}
+
+const rules = (...list: [rule: string, message: string][]) => ({
+  'x-kubernetes-validations': list.map(([rule, message]) => ({ rule, message })),
+});
+
+const column = (name: string, jsonPath: string, type = 'string') => ({ name, jsonPath, type });
+
+interface Definition {
+  kind: string;
+  description: string;
+  columns: ReturnType<typeof column>[];
+  spec: JsonSchema;
+  status?: JsonSchema;
+  objectRules?: JsonSchema;
+}
+
+function crd({ kind, description, columns, spec, status, objectRules }: Definition) {
+  const singular = kind.toLowerCase();
+  // With this default, tools that compare generations wait for the first status of a new object.
+  const properties = { spec, ...(status && { status: { ...status, default: { observedGeneration: -1 } } }) };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${singular}s.${API_GROUP}` },
+    spec: {
+      group: API_GROUP,
+      scope: 'Namespaced',
+      names: { kind, singular, plural: `${singular}s`, categories: ['casement'] },
+      versions: [
+        {
+          name: 'v1alpha1',
+          served: true,
+          storage: true,
+          ...(status && { subresources: { status: {} } }),
+          additionalPrinterColumns: columns,
+          schema: { openAPIV3Schema: { type: 'object', description, required: ['spec'], properties, ...objectRules } },
+        },
+      ],
+    },
+  };
+}
+
+export function customResourceDefinitions() {
+  return [
+    crd({
+      kind: 'WindowsFleet',
+      description: "The settings of a cluster's Windows nodes.",
+      spec: structural(FleetSpecSchema),
+      status: structural(FleetStatusSchema),
+      objectRules: rules([`self.metadata.name == '${FLEET_NAME}'`, `the WindowsFleet must be named ${FLEET_NAME}`]),
+      columns: [
+        column('Release', '.spec.release'),
+        column('Hosts', '.status.hosts', 'integer'),
+        column('Up-to-date', '.status.upToDate', 'integer'),
+        column('Ready', '.status.ready', 'integer'),
+        column('Message', '.status.message'),
+      ],
+    }),
+    crd({
+      kind: 'WindowsRelease',
+      description: 'The programs that a Windows node runs, by URL and hash.',
+      spec: {
+        ...structural(ReleaseSpecSchema),
+        ...rules(
+          ['self == oldSelf', 'a WindowsRelease is immutable: apply it under a new name and point the fleet at that'],
+          ...REQUIRED_ARTIFACTS.map((name): [string, string] => [
+            `self.artifacts.exists_one(a, a.name == '${name}')`,
+            `needs exactly one artifact named ${name}; "casement release build" writes a complete release`,
+          ]),
+        ),
+      },
+      columns: [
+        column('Kubernetes', '.spec.kubernetesVersion'),
+        column('Containerd', '.spec.containerdVersion'),
+        column('Age', '.metadata.creationTimestamp', 'date'),
+      ],
+    }),
+    crd({
+      kind: 'WindowsHost',
+      description: "Casement's record of one host. The engine writes it; people read it.",
+      spec: structural(HostSpecSchema),
+      status: structural(StoredHostStatusSchema),
+      columns: [
+        column('Address', '.spec.address'),
+        column('Node', '.status.nodeName'),
+        column('Release', '.status.release'),
+        column('Phase', '.status.phase'),
+        column('Converged', '.status.conditions[?(@.type=="Ready")].status'),
+        column('Message', '.status.message'),
+      ],
+    }),
+  ];
+}

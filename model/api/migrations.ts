@@ -1,0 +1,42 @@
+// Reads what an earlier release stored. The next write of an object stores it in today's form.
+
+import { z } from 'zod';
+import { HOST_WORKFLOWS } from '../contract/names.js';
+import { BootSchema } from '../desired-state/boot.js';
+import { HostStatusSchema, type HostStatus } from './host.js';
+import { ReplacementSchema, type Operation } from './operation.js';
+
+const REPLACED = 'Written by Casement 0.1. It is read as status.operation.';
+
+/** The CRD keeps the earlier fields, since the API server drops any that it does not know as it reads an object. */
+export const StoredHostStatusSchema = HostStatusSchema.extend({
+  unverified: z.boolean().optional().describe(REPLACED),
+  switchingTo: z.string().optional().describe(REPLACED),
+  restartingFrom: BootSchema.optional().describe(REPLACED),
+  replacing: ReplacementSchema.optional().describe(REPLACED),
+});
+
+function earlierOperation(status: z.infer<typeof StoredHostStatusSchema>): Operation | undefined {
+  const { replacing, restartingFrom, switchingTo, workflow, lastFailure } = status;
+  if (replacing) return { type: 'Replacing', ...replacing };
+  if (!status.unverified) return undefined;
+  if (!status.target) {
+    const wasRemoving = workflow?.type === HOST_WORKFLOWS.deconfigure || lastFailure?.action === 'deconfigure';
+    return { type: wasRemoving ? 'Removing' : 'Joining' };
+  }
+  if (restartingFrom) return { type: 'Restarting', boot: restartingFrom };
+  return switchingTo ? { type: 'Switching', target: switchingTo } : { type: 'Verifying' };
+}
+
+/** A failure's reason and message stood only in the status itself. */
+function withReason({ lastFailure, phase, reason, message }: HostStatus): HostStatus['lastFailure'] {
+  const isShown = phase === 'Failed' || phase === 'Blocked';
+  return lastFailure && !lastFailure.reason && isShown ? { ...lastFailure, reason, message } : lastFailure;
+}
+
+export function migrateHostStatus(stored: unknown): HostStatus {
+  const status = HostStatusSchema.parse(stored ?? {});
+  const operation = status.operation ?? earlierOperation(StoredHostStatusSchema.parse(stored ?? {}));
+  const lastFailure = withReason(status);
+  return { ...status, ...(operation && { operation }), ...(lastFailure && { lastFailure }) };
+}

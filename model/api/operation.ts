@@ -1,0 +1,78 @@
+// What has begun on a host and is not finished. It is kept in the host's status, so any run can carry it on.
+
+import { z } from 'zod';
+import { BootSchema } from '../desired-state/boot.js';
+
+const operation = <Type extends string, Fields extends z.ZodRawShape>(type: Type, fields: Fields) =>
+  z.object({ type: z.literal(type), ...fields });
+
+export const ReplacementSchema = z.object({
+  machineSet: z.string(),
+  others: z.array(z.string()).describe("UIDs of the set's Machines when this one was deleted."),
+});
+
+export const OperationSchema = z.discriminatedUnion('type', [
+  // The node may have no credentials in these two.
+  operation('Joining', {}),
+  operation('Removing', {}),
+  operation('Switching', { target: z.string().describe('Fingerprint of the desired state that it switches to.') }),
+  operation('Restarting', { boot: BootSchema.describe('The boot that the restart is to end.') }),
+  operation('Verifying', {}),
+  // The Machine has been deleted, and keeps its slot until another serves.
+  operation('Replacing', ReplacementSchema.shape),
+  operation('Probation', {
+    since: z.string().describe('When the probation began.'),
+    until: z.string().describe('When the probation ends.'),
+    readySince: z.string().optional().describe("The Ready condition's last transition when the probation began."),
+    verifiedAt: z.number().describe("In epoch milliseconds by the host's clock. No service may start later."),
+  }),
+  // The node has failed its probation, and has not begun to switch back.
+  operation('RollingBack', { cause: z.string().describe('How the node failed its probation.') }),
+]);
+
+export type Operation = z.infer<typeof OperationSchema>;
+
+interface Host {
+  status: { operation?: Operation };
+}
+
+/** The host's operation, if it is of this type. */
+export function operationOf<Type extends Operation['type']>({ status: { operation } }: Host, type: Type) {
+  return operation?.type === type ? (operation as Extract<Operation, { type: Type }>) : undefined;
+}
+
+const TOUCHES_SERVICES: Record<Operation['type'], boolean> = {
+  Joining: true,
+  Removing: true,
+  Switching: true,
+  Restarting: true,
+  Verifying: true,
+  Replacing: true,
+  Probation: false,
+  RollingBack: false,
+};
+
+/** Its services were touched, and the node has not been verified since. It keeps its cordon and its slot. */
+export const isUnverified = ({ status: { operation } }: Host) => !!operation && TOUCHES_SERVICES[operation.type];
+
+/** It was changed and verified, and serves while it is watched. */
+export const isOnProbation = (host: Host) => operationOf(host, 'Probation') !== undefined;
+
+/** It is on probation, or has failed it. If it is down, the change is the likely cause. */
+export const isSuspect = (host: Host) => isOnProbation(host) || operationOf(host, 'RollingBack') !== undefined;
+
+export const isReplacing = (host: Host) => operationOf(host, 'Replacing') !== undefined;
+
+/** A join or a removal was cut off, so the node has to join again. */
+export const mayLackCredentials = ({ status: { operation } }: Host) =>
+  operation?.type === 'Joining' || operation?.type === 'Removing';
+
+/** For a step that touches services on the way of a larger operation, which it must not overwrite. */
+export function verifying(host: Host): Operation {
+  return (isUnverified(host) && host.status.operation) || { type: 'Verifying' };
+}
+
+/** A restart ends with a switch to the state that the host has, and is not over until that is verified. */
+export function switching(host: Host & { status: { target?: string } }, target: string): Operation {
+  return (host.status.target === target && operationOf(host, 'Restarting')) || { type: 'Switching', target };
+}

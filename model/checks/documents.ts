@@ -1,0 +1,139 @@
+// Checks files of Kubernetes objects offline.
+
+import { z } from 'zod';
+import { FleetSpecSchema, type Problem } from '../api/fleet.js';
+import { parseInstances, type HostEntry } from '../api/instances.js';
+import { ArtifactSchema, releaseProblems, ReleaseSpecSchema } from '../api/release.js';
+import { API_VERSION, FLEET_NAME, INSTANCES_CONFIG_MAP } from '../contract/names.js';
+import { isRecord, withoutNulls } from '../util/json.js';
+import { AS_WRITTEN, describeIssues, describeStrayKeys } from '../util/schema-errors.js';
+import { listSome, spellingOf } from '../util/text.js';
+import { readObjects } from '../util/yaml.js';
+
+export interface Findings {
+  hosts: HostEntry[];
+  problems: Problem[];
+}
+
+const ObjectSchema = z.looseObject(
+  {
+    apiVersion: z.string(),
+    kind: z.string(),
+    metadata: z.looseObject({ name: z.string().nullish(), namespace: z.string().nullish() }).nullish(),
+  },
+  'it is not a Kubernetes object',
+);
+
+type KubeDocument = z.infer<typeof ObjectSchema>;
+
+const anything = z.unknown().optional();
+
+/** As strict as kubectl: a stray field is most often one that lost its indent. */
+const objectOf = <Shape extends z.ZodRawShape>(apiVersion: string, shape: Shape) =>
+  z.strictObject({
+    apiVersion: z.literal(apiVersion, `must be ${apiVersion}`),
+    kind: anything,
+    metadata: anything,
+    ...shape,
+  });
+
+const InstancesSchema = objectOf('v1', {
+  data: z.record(z.string(), z.unknown(), 'must map addresses to text').nullish(),
+  binaryData: z.record(z.string(), z.string(), 'must map addresses to base64').nullish(),
+  immutable: anything,
+});
+
+const FleetSchema = objectOf(API_VERSION, { spec: FleetSpecSchema, status: anything });
+
+const ARTIFACTS = ReleaseSpecSchema.shape.artifacts;
+
+const ReleaseSchema = objectOf(API_VERSION, {
+  spec: ReleaseSpecSchema.extend({
+    artifacts: ARTIFACTS.clone({ ...ARTIFACTS.def, element: ArtifactSchema.strict() }),
+  }).strict(),
+});
+
+const faults = (subject: string, list: string[]): Findings => ({
+  hosts: [],
+  problems: list.map((fault) => ({ reason: 'InvalidObject', message: `${subject}: ${fault}.` })),
+});
+
+const subjectOf = ({ kind, metadata }: KubeDocument) =>
+  `${kind} ${metadata?.name ?? ''}`.replace(/\p{C}/gu, '?').trim();
+
+function checkInstances(object: KubeDocument): Findings | undefined {
+  const name = object.metadata?.name ?? '';
+  if (!spellingOf(name, [INSTANCES_CONFIG_MAP])) return undefined;
+  if (name !== INSTANCES_CONFIG_MAP) return faults(subjectOf(object), [`it must be named ${INSTANCES_CONFIG_MAP}`]);
+  const parsed = InstancesSchema.safeParse(object, AS_WRITTEN);
+  if (!parsed.success) return faults(subjectOf(object), describeIssues(parsed.error));
+  const { entries, problems } = parseInstances(parsed.data);
+  return { hosts: entries, problems };
+}
+
+function checkFleet(object: KubeDocument): Findings {
+  const { error } = FleetSchema.safeParse(withoutNulls(object), AS_WRITTEN);
+  const misnamed = object.metadata?.name === FLEET_NAME ? [] : [`it must be named ${FLEET_NAME}`];
+  return faults(subjectOf(object), [...misnamed, ...(error ? describeIssues(error) : [])]);
+}
+
+function checkRelease(object: KubeDocument): Findings {
+  const parsed = ReleaseSchema.safeParse(withoutNulls(object), AS_WRITTEN);
+  const unnamed = object.metadata?.name ? [] : ['metadata.name: is missing'];
+  const wrong = parsed.success ? releaseProblems(parsed.data.spec) : describeIssues(parsed.error);
+  return faults(subjectOf(object), [...unnamed, ...wrong]);
+}
+
+const CHECKS = new Map([
+  ['ConfigMap', checkInstances],
+  ['WindowsFleet', checkFleet],
+  ['WindowsRelease', checkRelease],
+]);
+
+/** In any object, Kubernetes would take these for other fields. */
+function miscasedKeys(value: unknown): string[] {
+  const among = (record: unknown, known: string[]) => {
+    const keys = Object.keys(isRecord(record) ? record : {});
+    const miscased = keys.filter((key) => (spellingOf(key, known) ?? key) !== key);
+    return miscased.length > 0 ? [describeStrayKeys(miscased, known)] : [];
+  };
+  const metadata = isRecord(value) ? value.metadata : undefined;
+  return [...among(value, ['apiVersion', 'kind', 'metadata', 'items']), ...among(metadata, ['name', 'namespace'])];
+}
+
+/** Objects that are not Casement's give nothing. */
+function checkObject(value: unknown, seen: Set<string>): Findings | undefined {
+  const unusable = (list: string[]) => faults('A document cannot be used', [list.join('; ')]);
+  const miscased = miscasedKeys(value);
+  if (miscased.length > 0) return unusable(miscased);
+  const parsed = ObjectSchema.safeParse(value, AS_WRITTEN);
+  if (!parsed.success) return unusable(describeIssues(parsed.error));
+  const object = parsed.data;
+  const kind = spellingOf(object.kind, [...CHECKS.keys()]) ?? '';
+  const findings = CHECKS.get(kind)?.(object);
+  if (!findings) {
+    const isMistyped = object.apiVersion === API_VERSION && object.kind !== 'WindowsHost';
+    return isMistyped ? faults(subjectOf(object), ['kind: must be WindowsFleet or WindowsRelease']) : undefined;
+  }
+  if (kind !== object.kind) return faults(subjectOf(object), [`kind: must be written ${kind}`]);
+  const identity = `${object.metadata?.namespace ?? ''}/${subjectOf(object)}`;
+  if (seen.has(identity)) {
+    return faults(subjectOf(object), ['the file holds it twice, and the second would replace the first; keep one']);
+  }
+  seen.add(identity);
+  return findings;
+}
+
+/** A file with none of these objects is a fault, unless it `holdsPool`, which has checks of its own. */
+export function checkFile(bytes: Uint8Array, { holdsPool = false } = {}): Findings {
+  const { objects, unread } = readObjects(bytes);
+  if (unread.length > 0) return { hosts: [], problems: unread };
+  const seen = new Set<string>();
+  const findings = objects.flatMap((object) => checkObject(object, seen) ?? []);
+  if (findings.length === 0 && !holdsPool) {
+    const others = listSome(objects.map((object) => subjectOf(ObjectSchema.parse(object))));
+    const wanted = `ConfigMap named ${INSTANCES_CONFIG_MAP}, WindowsFleet or WindowsRelease`;
+    return faults('Nothing to check', [`it holds no ${wanted}${others && `, only ${others}`}`]);
+  }
+  return { hosts: findings.flatMap(({ hosts }) => hosts), problems: findings.flatMap(({ problems }) => problems) };
+}

@@ -1,0 +1,96 @@
+// The rules of "casement check" that go beyond preflight.
+
+import { z } from 'zod';
+import { skewOf } from '../api/versions.js';
+import { PATHS } from '../desired-state/paths.js';
+import { foreseenHoldouts, reportDrain, STUCK_AFTER_MS, type DrainView } from '../drain/eviction.js';
+import { qualifiedName, type DaemonSet, type PodDisruptionBudget } from '../kubernetes/objects.js';
+import { listSome } from '../util/text.js';
+import { hasNetworkDaemonSet } from '../verification/readiness.js';
+import { compared, type Result } from './findings.js';
+import type { Verdict } from './preflight.js';
+
+const KNOWN_CNI = /calico|flannel|antrea|cilium|cni|ovn/;
+const REPLACES_KUBE_PROXY = /antrea|cilium/;
+
+export const ReadinessSchema = z.object({
+  restartReasons: z.array(z.string()),
+  /** The file of each containerd that runs. */
+  runtimes: z.array(z.string()),
+  reachesApi: z.boolean(),
+});
+
+export type Readiness = z.infer<typeof ReadinessSchema>;
+
+export function fromVerdict({ check, found, required, problem, waived }: Verdict): Result {
+  if (!problem) return compared(check, 'ok', { found, required });
+  return { check, outcome: waived ? 'warning' : 'failed', message: problem, found, required };
+}
+
+export function skewResult(release: { name: string; kubernetesVersion?: string }, serverVersion: string): Result {
+  const skew = skewOf(release, serverVersion);
+  const found = `kubelet ${release.kubernetesVersion ?? 'unknown'}`;
+  const result = compared('version skew', 'ok', { found, required: `one that API server ${serverVersion} supports` });
+  return skew ? { ...result, ...skew, outcome: 'failed' } : result;
+}
+
+export function restartResult({ restartReasons }: Readiness): Result {
+  const isPending = restartReasons.length > 0;
+  return compared('restart', isPending ? 'warning' : 'ok', {
+    found: isPending ? `pending for ${restartReasons.join(' and ')}` : 'none is pending',
+    required: 'none',
+    remedy: 'Restart it; "casement reboot" drains a node first',
+  });
+}
+
+/** Preflight knows only services by that name. Docker, for one, starts a containerd of its own. */
+export function runtimeResult({ runtimes }: Readiness): Result {
+  const foreign = runtimes.filter((path) => path.toLowerCase() !== PATHS.containerd.toLowerCase());
+  return compared('containerd', foreign.length > 0 ? 'failed' : 'ok', {
+    found: foreign.length > 0 ? `${listSome(foreign)} runs` : 'none from elsewhere runs',
+    required: "none but Casement's",
+    remedy: 'Remove whatever starts it',
+  });
+}
+
+export function routeResult({ reachesApi }: Readiness, endpoint: string, hasProxy: boolean): Result {
+  const [outcome, remedy] = hasProxy
+    ? (['warning', 'That is fine only if the proxy carries it, and noProxy does not name it'] as const)
+    : (['failed', 'Check its DNS, its routes and the firewalls between'] as const);
+  return compared('API server', reachesApi ? 'ok' : outcome, {
+    found: `${reachesApi ? 'it connects' : 'it cannot connect'} to ${endpoint}`,
+    required: 'a TCP connection',
+    remedy,
+  });
+}
+
+/** Nothing marks a DaemonSet as a CNI, so this goes by names. */
+export function networkResults(daemonSets: DaemonSet[]): Result[] {
+  const names = daemonSets.filter((one) => hasNetworkDaemonSet([one])).map(qualifiedName);
+  const proxies = names.filter((name) => name.includes('kube-proxy'));
+  const others = names.filter((name) => !proxies.includes(name));
+  const known = others.filter((name) => KNOWN_CNI.test(name));
+  const serving = [...proxies, ...known.filter((name) => REPLACES_KUBE_PROXY.test(name))];
+  const doubt = others.length > 0 ? 'warning' : 'failed';
+  return [
+    compared('pod network', known.length > 0 ? 'ok' : doubt, {
+      found: listSome(known) || (others.length > 0 ? `only ${listSome(others)}` : 'none'),
+      required: "a CNI's Windows hostProcess DaemonSet",
+      remedy: 'Install Calico for Windows, or another CNI',
+    }),
+    compared('kube-proxy', serving.length > 0 ? 'ok' : 'failed', {
+      found: listSome(serving) || 'none',
+      required: 'a Windows hostProcess DaemonSet',
+      remedy: 'Install kube-proxy for Windows, or pods reach no Service',
+    }),
+  ];
+}
+
+/** A look at one moment cannot wait to see whether a pod that has outlived its grace period goes after all. */
+export function drainResult(view: DrainView, budgets: PodDisruptionBudget[]): Result {
+  const holdouts = foreseenHoldouts({ ...view, now: view.now + (view.ready ? STUCK_AFTER_MS : 0) }, budgets);
+  return compared('drain', holdouts.length > 0 ? 'failed' : 'ok', {
+    found: holdouts.length > 0 ? reportDrain(holdouts).message : 'nothing would block one now',
+    required: 'pods that can be evicted',
+  });
+}

@@ -1,0 +1,205 @@
+import { isDnsName, isIPv4 } from '../api/address.js';
+import type { HostRecord, HostStatus } from '../api/host.js';
+import type { NodeAddress } from '../desired-state/components/kubelet.js';
+import type { Facts, Observation } from '../desired-state/observation.js';
+import type { DesiredResource } from '../desired-state/resources.js';
+import { conflictProblem, conflictsOf, isOwnService, isSameText } from '../identity/conflicts.js';
+import { assertOwnCluster } from '../identity/same-machine.js';
+import { NOT_ADOPTED, WMCO_TAG } from '../openshift/wmco.js';
+import { computerNameOf, nodeNameOf, platformProblems, type Place } from '../platforms/platforms.js';
+import { CasementError } from '../util/errors.js';
+
+const OLDEST_BUILD = 17763;
+const GIB = 2 ** 30;
+const REQUIRED_GIB = 5;
+/** Kubernetes backdates the certificates that it signs by this much. */
+const CLOCK_TOLERANCE_MS = 5 * 60_000;
+const NODE_NAME = /^(?=.{1,63}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
+
+export interface Contact {
+  host: HostRecord;
+  observed: Observation;
+  /** The IP address that the connection reached. */
+  reachedAt: string;
+  clusterId: string;
+  place?: Place;
+  /** What the fleet would install, if its settings and release can be read. */
+  wanted?: DesiredResource[];
+  now: number;
+}
+
+/** Who a host is to its cluster. `names` and `addresses` are all that its serving certificate may hold. */
+export interface NodeIdentity extends NodeAddress {
+  names: string[];
+  addresses: string[];
+}
+
+/** How a host measures up to one rule. */
+export interface Verdict {
+  check: string;
+  found: string;
+  required: string;
+  /** Why it cannot be a node, if the rule is not met. */
+  problem: string | false;
+  /** A node that has joined is not refused its repairs for this. */
+  waived?: boolean;
+}
+
+/** A node cannot even be repaired around someone else's service in the place of one that pods depend on. */
+function foreignServices({ observed, wanted = [] }: Contact): Facts['services'] {
+  const essential = wanted.filter((resource) => resource.kind === 'service' && !resource.addOn);
+  const names = ['kubelet', 'containerd', ...essential.map(({ name }) => name)];
+  return observed.facts.services.filter(
+    (service) => names.some((name) => isSameText(name, service.name)) && !isOwnService(service, observed),
+  );
+}
+
+function machineVerdicts({ isServer, isAmd64, build }: Facts): Verdict[] {
+  const oldest = `${OLDEST_BUILD} (Server 2019) or later`;
+  return [
+    {
+      check: 'edition',
+      found: isServer ? 'Windows Server' : 'a desktop Windows',
+      required: 'Windows Server',
+      problem: !isServer && 'it runs a desktop Windows; Windows Server is required',
+    },
+    {
+      check: 'processor',
+      found: isAmd64 ? 'x64' : 'not x64',
+      required: 'x64',
+      problem: !isAmd64 && 'its processor is not x64, which is required',
+    },
+    {
+      check: 'build',
+      found: String(build),
+      required: oldest,
+      problem: build < OLDEST_BUILD && `it runs build ${build}; ${oldest} is required`,
+    },
+  ];
+}
+
+function serviceVerdicts(foreign: Facts['services']): Verdict[] {
+  const rule = { check: 'services', required: "no kubelet or containerd but Casement's" };
+  if (foreign.length === 0) return [{ ...rule, found: 'none from elsewhere', problem: false }];
+  return foreign.map(({ name, description }) => ({
+    ...rule,
+    found: name,
+    problem: description.startsWith(WMCO_TAG)
+      ? NOT_ADOPTED.message
+      : `it has a ${name} service that Casement did not install; remove that service`,
+  }));
+}
+
+function conflictVerdicts(contact: Contact): Verdict[] {
+  const { observed, wanted = [] } = contact;
+  // Another node's services bring its files and ports with them, and are reported already.
+  const conflicts = foreignServices(contact).length > 0 ? [] : conflictsOf(wanted, observed);
+  if (conflicts.length === 0) return [];
+  const required = 'no service, port, pipe or file where Casement needs its own';
+  const [problem, waived] = [conflictProblem(conflicts), !!observed.manifest?.committed];
+  return [{ check: 'conflicts', found: conflicts.join('; '), required, problem, waived }];
+}
+
+function joinVerdicts({ facts, manifest }: Observation, engineNow: number): Verdict[] {
+  const skew = Math.abs(Date.parse(facts.now) - engineNow);
+  const free = `${(facts.freeBytes / GIB).toFixed(1)} GiB is free on C:`;
+  const waived = !!manifest?.committed;
+  return [
+    {
+      check: 'disk',
+      found: free,
+      required: `${REQUIRED_GIB} GiB`,
+      problem: facts.freeBytes < REQUIRED_GIB * GIB && `${free}; ${REQUIRED_GIB} GiB is required`,
+      waived,
+    },
+    {
+      check: 'clock',
+      found: `off by ${Math.round(skew / 1000)} s`,
+      required: 'within 5 minutes',
+      problem:
+        skew > CLOCK_TOLERANCE_MS && `its clock is off by ${Math.round(skew / 60_000)} minutes; set it to within 5`,
+      waived,
+    },
+  ];
+}
+
+function platformVerdicts({ facts, manifest }: Observation, place: Place): Verdict[] {
+  const rule = { check: 'platform', required: `what platform ${place.platform} and the pod network need` };
+  const problems = manifest?.committed ? [] : platformProblems(facts, place).filter((problem) => problem !== false);
+  return problems.map((problem) => ({ ...rule, found: problem, problem }));
+}
+
+function nameVerdict(name: string): Verdict {
+  const required = 'at most 63 letters, digits and "-"';
+  const problem = !NODE_NAME.test(name) && `its name ${name} cannot name a Node; use ${required}`;
+  return { check: 'name', found: name, required, problem };
+}
+
+/** Never depends on the order of adapters, and keeps an address that the Node already has. */
+function chooseNodeIP({ host, observed, reachedAt }: Contact): string | undefined {
+  const own = observed.facts.addresses;
+  const candidates = host.spec.nodeIP
+    ? [host.spec.nodeIP]
+    : [host.status.nodeIP, reachedAt, own.length === 1 && own[0]];
+  return candidates.find((address): address is string => typeof address === 'string' && own.includes(address));
+}
+
+function nodeIPProblem({ host, observed }: Contact): string {
+  const own = observed.facts.addresses.toSorted().join(', ');
+  return host.spec.nodeIP
+    ? `nodeIP=${host.spec.nodeIP} is not one of its addresses (${own}); correct the entry`
+    : `it is not reached at any of its own addresses (${own}); add nodeIP= to its entry to choose one`;
+}
+
+const namesIn = (text = '') => text.toLowerCase().split(/\s+/).filter(Boolean);
+
+/** A cloud's controller gives the Node names and addresses that Windows does not have, and the kubelet asks for them. */
+export function identityOf(facts: Facts, node: NodeAddress, place: Place, known: HostStatus = {}): NodeIdentity {
+  const hostname = computerNameOf(facts, place);
+  const fqdn = facts.dnsSuffix ? [`${hostname}.${facts.dnsSuffix.toLowerCase()}`] : [];
+  const { cloudHostname, publicAddresses = [] } = place.probed ?? {};
+  const told = [cloudHostname, ...publicAddresses].flatMap(namesIn);
+  const isSilent = place.probed !== undefined && told.length === 0;
+  const cloud = isSilent ? [...(known.names ?? []), ...(known.addresses ?? [])] : told;
+  return {
+    nodeName: node.nodeName,
+    nodeIP: node.nodeIP,
+    names: [...new Set([node.nodeName, hostname, ...fqdn, ...cloud.filter(isDnsName)])],
+    addresses: [...new Set([...facts.addresses, ...cloud.filter(isIPv4)])].sort(),
+  };
+}
+
+/** Every rule, met or not. They rest on what the host says, never on DNS. */
+export function measureHost(contact: Contact) {
+  const { observed, place = { platform: 'none' } } = contact;
+  const nodeName = observed.manifest?.nodeName ?? nodeNameOf(observed.facts, place);
+  const nodeIP = chooseNodeIP(contact);
+  const verdicts: Verdict[] = [
+    ...machineVerdicts(observed.facts),
+    ...serviceVerdicts(foreignServices(contact)),
+    ...conflictVerdicts(contact),
+    ...joinVerdicts(observed, contact.now),
+    ...platformVerdicts(observed, place),
+    nameVerdict(nodeName),
+    {
+      check: 'address',
+      found: nodeIP ?? 'none',
+      required: 'one of its own, for the Node',
+      problem: !nodeIP && nodeIPProblem(contact),
+    },
+  ];
+  return { nodeName, nodeIP, verdicts };
+}
+
+/** Names every reason at once why this host cannot be a node. */
+export function preflight(contact: Contact): NodeIdentity {
+  const { host, observed, place = { platform: 'none' } } = contact;
+  assertOwnCluster(observed, host.spec.address, contact.clusterId);
+  if (foreignServices(contact).some(({ description }) => description.startsWith(WMCO_TAG))) {
+    throw new CasementError(NOT_ADOPTED.reason, NOT_ADOPTED.message);
+  }
+  const { nodeName, nodeIP, verdicts } = measureHost(contact);
+  const problems = verdicts.flatMap(({ problem, waived }) => (problem && !waived ? [problem] : []));
+  if (nodeIP && problems.length === 0) return identityOf(observed.facts, { nodeName, nodeIP }, place, host.status);
+  throw new CasementError('PreflightFailed', `${host.spec.address} cannot be a node: ${problems.join('; and ')}.`);
+}

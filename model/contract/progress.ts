@@ -1,0 +1,106 @@
+// What passes between a host's workflow, its activities and whoever follows it. Workflows import this: no zod here.
+
+import type { Phase } from '../api/host.js';
+import type { HostInput } from '../api/inputs.js';
+import type { HostAction } from './names.js';
+
+export interface Run {
+  /** The name of the WindowsHost. */
+  host: string;
+  action: HostAction;
+  /** Started by a person or a script, not by the reconciler. */
+  byHand: boolean;
+  options: Omit<HostInput, 'host'>;
+}
+
+/** The first argument of each activity on a host: the run, and what the host's status should say meanwhile. */
+export interface Step extends Run {
+  phase: Phase;
+  reason: string;
+  message: string;
+}
+
+/** The answer to the progress query: the latest lines, and how many came before them. */
+export interface Progress {
+  skipped: number;
+  lines: string[];
+}
+
+export interface HostResult {
+  host: string;
+  outcome:
+    | 'joined'
+    | 'upgraded'
+    | 'repaired'
+    | 'unchanged'
+    | 'drained'
+    | 'uncordoned'
+    | 'rebooted'
+    | 'removed'
+    | 'moved'
+    | 'yielded'
+    | 'adopted'
+    | 'replaced';
+  message: string;
+  /** What a forced removal could not take off the machine. */
+  leftovers?: string[];
+}
+
+/** What a run is doing, is waiting for, or failed of. Programs branch on the reason; people read the message. */
+export interface Notice {
+  reason: string;
+  message: string;
+}
+
+export type Ending = { result: HostResult } | { failure: Notice };
+
+export const CANCELLED = 'Cancelled';
+/** The run gave way to another, or is no longer wanted. That is no fault of the host. */
+export const YIELDED = 'Yielded';
+
+/** Why a node may be taken out of service: it holds a slot, or it is not serving anyway. */
+export type Permit = 'slot' | 'down';
+
+export interface SlotNeed {
+  /** `turn` asks for no slot, only to hear when a change that needs none has worked on a first host. */
+  purpose: 'join' | 'advance' | 'repair' | 'rollback' | 'reboot' | 'vacate' | 'replace' | 'turn';
+  /** The fingerprint of the desired state that the run has staged. */
+  target?: string;
+  /** From then on its plan is old enough to be made again, if the run is next for a slot. In epoch milliseconds. */
+  staleAt?: number;
+}
+
+export interface SlotRequest extends Run, SlotNeed {
+  workflowId: string;
+  runId: string;
+  /** What the run knew when it asked. It is woken when that is out of date. */
+  seen: string;
+}
+
+const PHASE_OF_ACTION: Record<HostAction, Phase> = {
+  provision: 'Provisioning',
+  upgrade: 'Upgrading',
+  drain: 'Draining',
+  uncordon: 'Cordoned',
+  reboot: 'Rebooting',
+  deconfigure: 'Deconfiguring',
+  adopt: 'Provisioning',
+  replace: 'Deconfiguring',
+};
+
+const PHASE_OF_REASON: Record<string, Phase | undefined> = {
+  Draining: 'Draining',
+  DrainBlocked: 'Draining',
+  Rebooting: 'Rebooting',
+};
+
+export function phaseOf(action: HostAction, reason: string, isRepair = false): Phase {
+  return PHASE_OF_REASON[reason] ?? (isRepair && action === 'upgrade' ? 'Repairing' : PHASE_OF_ACTION[action]);
+}
+
+/** A waiting run yields to a higher rank: a removal; a person's run, first one with an override; a requested restart. */
+export function rankOf({ action, byHand, options }: Run): number {
+  const overrides = Object.entries(options).some(([name, value]) => name.startsWith('ignore') && value === true);
+  const isUrgent = byHand ? overrides : action === 'reboot';
+  return (action === 'deconfigure' ? 4 : 0) + (byHand ? 2 : 0) + (isUrgent ? 1 : 0);
+}

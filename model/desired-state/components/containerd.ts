@@ -1,0 +1,87 @@
+import semver from 'semver';
+import { parse, stringify } from 'smol-toml';
+import { z } from 'zod';
+import { PATHS } from '../paths.js';
+
+export const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10.2';
+/** Unpacking one Windows layer can take longer than the default allows. */
+const patience = { image_pull_progress_timeout: '30m0s' };
+const RUNTIME = 'runhcs-wcow-process';
+
+/** Without a path, containerd prefers any shim on the PATH to the one beside it. */
+const shim = { runtime_type: 'io.containerd.runhcs.v1', runtime_path: PATHS.shim };
+const runtimes = { default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim } };
+/** containerd 2 has this runtime too, with these options, whether or not its configuration names it. */
+const hyperV = {
+  'runhcs-wcow-hypervisor': { ...shim, options: { SandboxIsolation: 1, ScaleCpuLimitsToSandbox: true } },
+};
+const registry = { config_path: PATHS.registries };
+
+/** The folders of the CNI's programs and of its configuration. */
+interface Cni {
+  bin: string;
+  config: string;
+}
+
+function version2(pauseImage: string, { bin, config }: Cni) {
+  const cri = {
+    sandbox_image: pauseImage,
+    ...patience,
+    containerd: { snapshotter: 'windows', ...runtimes },
+    cni: { bin_dir: bin, conf_dir: config },
+    registry,
+  };
+  return { version: 2, plugins: { 'io.containerd.grpc.v1.cri': cri } };
+}
+
+function version3(pauseImage: string, { bin, config }: Cni, hasBinDirs: boolean) {
+  const cni = { ...(hasBinDirs ? { bin_dirs: [bin] } : { bin_dir: bin }), conf_dir: config };
+  const plugins = {
+    'io.containerd.cri.v1.images': {
+      snapshotter: 'windows',
+      ...patience,
+      pinned_images: { sandbox: pauseImage },
+      registry,
+    },
+    'io.containerd.cri.v1.runtime': { containerd: { ...runtimes, runtimes: { ...runtimes.runtimes, ...hyperV } }, cni },
+  };
+  return { version: 3, plugins };
+}
+
+/** containerd 2.0 split the CRI plugin in two, and 2.1 replaced `bin_dir` with a list. */
+export function containerdConfiguration(
+  containerdVersion: string,
+  pauseImage = PAUSE_IMAGE,
+  hasOverlay = false,
+): string {
+  const cni = hasOverlay
+    ? { bin: PATHS.overlayCniBin, config: PATHS.overlayCniConfig }
+    : { bin: PATHS.cniBin, config: PATHS.cniConfig };
+  const version = semver.coerce(containerdVersion) ?? '0.0.0';
+  const format = semver.lt(version, '2.0.0')
+    ? version2(pauseImage, cni)
+    : version3(pauseImage, cni, semver.gte(version, '2.1.0'));
+  const grpc = { address: '\\\\.\\pipe\\containerd-containerd' };
+  return `${stringify({ root: PATHS.containerdRoot, state: PATHS.containerdState, grpc, ...format }).trimEnd()}\n`;
+}
+
+export const CONTAINERD_ARGUMENTS = [
+  '--config',
+  PATHS.containerdConfig,
+  '--log-file',
+  PATHS.containerdLog,
+  '--run-service',
+];
+
+const PauseImageSchema = z.object({
+  plugins: z.object({
+    'io.containerd.grpc.v1.cri': z.object({ sandbox_image: z.string().optional() }).optional(),
+    'io.containerd.cri.v1.images': z.object({ pinned_images: z.object({ sandbox: z.string() }).optional() }).optional(),
+  }),
+});
+
+export function pauseImageIn(configuration: string): string | undefined {
+  const { plugins } = PauseImageSchema.safeParse(parse(configuration)).data ?? {};
+  const images = plugins?.['io.containerd.cri.v1.images'];
+  return images?.pinned_images?.sandbox ?? plugins?.['io.containerd.grpc.v1.cri']?.sandbox_image;
+}

@@ -1,0 +1,120 @@
+import type { NodeSettings } from '../../api/node-settings.js';
+import { compareVersions } from '../../api/versions.js';
+import { JOINING_TAINT } from '../../contract/names.js';
+import type { ClusterFacts } from '../../kubernetes/cluster-facts.js';
+import { jsonText, mergeJson } from '../../util/json.js';
+import { PATHS } from '../paths.js';
+
+export const KUBELET_PORT = 10250;
+
+export interface NodeAddress {
+  nodeName: string;
+  nodeIP: string;
+  /** The name of its Machine, if it has one. */
+  machine?: string;
+}
+
+/** A node would not join, or would not stay joined, with another value in one of these. */
+const RESERVED = [
+  'apiVersion',
+  'kind',
+  'authentication.x509',
+  'containerRuntimeEndpoint',
+  'registerNode',
+  'registerWithTaints',
+  'rotateCertificates',
+  'serverTLSBootstrap',
+  'tlsCertFile',
+  'tlsPrivateKeyFile',
+];
+
+export function reservedKubeletFields(overrides: Record<string, unknown>): string[] {
+  const inner = Object.keys(overrides.authentication ?? {}).map((field) => `authentication.${field}`);
+  return [...Object.keys(overrides), ...inner].filter((field) => RESERVED.includes(field));
+}
+
+export function kubeletConfiguration({ clusterDNS, clusterDomain }: ClusterFacts, overrides: object = {}): string {
+  const own = {
+    apiVersion: 'kubelet.config.k8s.io/v1beta1',
+    kind: 'KubeletConfiguration',
+    authentication: {
+      anonymous: { enabled: false },
+      webhook: { enabled: true },
+      x509: { clientCAFile: PATHS.kubeletCa },
+    },
+    authorization: { mode: 'Webhook' },
+    rotateCertificates: true,
+    serverTLSBootstrap: true,
+    clusterDNS,
+    clusterDomain,
+    containerRuntimeEndpoint: 'npipe:////./pipe/containerd-containerd',
+    staticPodPath: PATHS.staticPods,
+    registerWithTaints: [{ key: JOINING_TAINT, effect: 'NoSchedule' }],
+    // The defaults of these three assume Linux.
+    cgroupsPerQOS: false,
+    enforceNodeAllocatable: [],
+    resolvConf: '',
+    evictionHard: { 'nodefs.available': '10%', 'imagefs.available': '15%' },
+    systemReserved: { cpu: '500m', memory: '2Gi', 'ephemeral-storage': '1Gi' },
+    // Windows images are large: one pull must not hold up the rest, nor time out a container's start.
+    serializeImagePulls: false,
+    runtimeRequestTimeout: '10m',
+  };
+  return jsonText(mergeJson(own, overrides));
+}
+
+/** What a logged program's command line starts with. Before 1.34 the runner cannot rotate, and the daemon does. */
+export function logRunner(logFile: string, kubernetesVersion: string, sizeMiB: number): string[] {
+  const rotates = compareVersions(kubernetesVersion, '1.34.0') >= 0;
+  return [PATHS.logRunner, `-log-file=${logFile}`, ...(rotates ? [`-log-file-size=${sizeMiB}Mi`] : [])];
+}
+
+export const cloudConfigPath = (name: string) => `${PATHS.k8s}\\${name}`;
+
+function cloudArguments({
+  platform,
+  cloudProvider = platform === 'none' ? '' : 'external',
+  cloudConfig,
+}: NodeSettings) {
+  return [
+    ...(cloudProvider ? [`--cloud-provider=${cloudProvider}`] : []),
+    ...(cloudConfig ? [`--cloud-config=${cloudConfigPath(cloudConfig.name)}`] : []),
+  ];
+}
+
+export function kubeletArguments(
+  { nodeName, nodeIP }: NodeAddress,
+  settings: NodeSettings,
+  uses: { openShift: boolean; ecr: boolean },
+): string[] {
+  const credentialProvider = [
+    `--image-credential-provider-bin-dir=${PATHS.k8s}`,
+    `--image-credential-provider-config=${PATHS.credentialProviders}`,
+  ];
+  return [
+    '--windows-service',
+    '--windows-priorityclass=ABOVE_NORMAL_PRIORITY_CLASS',
+    `--config=${PATHS.kubeletConfig}`,
+    `--bootstrap-kubeconfig=${PATHS.bootstrapKubeconfig}`,
+    `--kubeconfig=${PATHS.kubeconfig}`,
+    `--root-dir=${PATHS.kubeletRoot}`,
+    `--cert-dir=${PATHS.kubeletCertificates}`,
+    `--hostname-override=${nodeName}`,
+    `--node-ip=${nodeIP}`,
+    ...(uses.openShift ? ['--node-labels=node.openshift.io/os_id=Windows'] : []),
+    ...cloudArguments(settings),
+    ...(uses.ecr ? credentialProvider : []),
+  ];
+}
+
+export function bootstrapKubeconfig({ server, caBundle }: ClusterFacts, token: string): string {
+  const cluster = { server, 'certificate-authority-data': Buffer.from(caBundle).toString('base64') };
+  return jsonText({
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name: 'cluster', cluster }],
+    users: [{ name: 'bootstrap', user: { token } }],
+    contexts: [{ name: 'bootstrap', context: { cluster: 'cluster', user: 'bootstrap' } }],
+    'current-context': 'bootstrap',
+  });
+}

@@ -1,0 +1,45 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { messageOf } from '../../util/errors.js';
+import { remembering } from '../../util/memoize.js';
+
+const BLOCK = /-----BEGIN ([^-\n]*)-----[^]*?(?:-----END [^-\n]*-----|(?=-----BEGIN)|$)/g;
+
+export interface Bundle {
+  /** Each certificate once, in order, with nothing between them. */
+  pem: string;
+  /** Each distinct one. */
+  subjects: string[];
+  problem?: string;
+}
+
+function parseBundle(text: string): Bundle {
+  const certificates: X509Certificate[] = [];
+  const refused = (problem: string) => ({ pem: '', subjects: [], problem });
+  for (const [block, label = ''] of text.replace(/\r\n?/g, '\n').matchAll(BLOCK)) {
+    const place = `block ${certificates.length + 1}`;
+    if (label !== 'CERTIFICATE') return refused(`${place} is not a CERTIFICATE; leave only certificates in it`);
+    try {
+      certificates.push(new X509Certificate(block.replace(/^[ \t]+|[ \t]+$/gm, '')));
+    } catch {
+      return refused(`${place} is damaged; copy that certificate again, whole`);
+    }
+  }
+  if (certificates.length === 0) return refused('it holds no certificate; give one or more in PEM form');
+  return {
+    pem: [...new Set(certificates.map(String))].join(''),
+    subjects: [...new Set(certificates.map(({ subject }) => subject))].sort(),
+  };
+}
+
+export const readBundle = remembering(parseBundle);
+
+export function keyPairProblem(certificate: string, key: string): string | undefined {
+  const { problem } = readBundle(certificate);
+  if (problem) return `tls.crt: ${problem}`;
+  try {
+    const matches = new X509Certificate(certificate).checkPrivateKey(createPrivateKey(key));
+    return matches ? undefined : 'tls.key is not the key of the first certificate in tls.crt';
+  } catch (error) {
+    return `tls.key is not an unencrypted private key in PEM form (${messageOf(error)})`;
+  }
+}

@@ -1,0 +1,218 @@
+import { win32 } from 'node:path';
+import type { NodeSettings } from '../api/node-settings.js';
+import type { Release } from '../api/release.js';
+import { compareVersions } from '../api/versions.js';
+import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
+import { hybridOverlay } from '../openshift/overlay.js';
+import { platformResources, withDirectMetadata } from '../platforms/platforms.js';
+import { fingerprint } from '../util/hash.js';
+import { derived, remembering } from '../util/memoize.js';
+import { commandLine } from './command-line.js';
+import { csiProxy, ecrProvider, exporter, usesEcr } from './components/add-on-services.js';
+import { CONTAINERD_ARGUMENTS, containerdConfiguration } from './components/containerd.js';
+import {
+  KUBELET_PORT,
+  kubeletArguments,
+  kubeletConfiguration,
+  logRunner,
+  type NodeAddress,
+} from './components/kubelet.js';
+import { environmentOf, proxyResources } from './components/proxy.js';
+import { readBundle } from './components/trust.js';
+import { PATHS } from './paths.js';
+import {
+  ancestry,
+  directory,
+  MANAGED_TAG,
+  program,
+  textFile,
+  type DesiredFile,
+  type DesiredResource,
+  type Resource,
+  type Target,
+} from './resources.js';
+
+/** All that a rollout brings to a host. */
+export interface Revision {
+  release: Release;
+  facts: ClusterFacts;
+  settings: NodeSettings;
+}
+
+/** Computed without any download, so the hash of a file that comes out of an archive is not known yet. */
+export interface Desired extends Omit<Target, 'resources'> {
+  resources: DesiredResource[];
+}
+
+function runtime({ facts, release, settings }: Revision): DesiredResource[] {
+  const configuration = containerdConfiguration(release.containerdVersion, settings.pauseImage, !!facts.overlay);
+  return [
+    { kind: 'feature', name: 'Containers' },
+    directory(PATHS.registries),
+    directory(PATHS.containerdState, { protect: true, sweep: ['*'] }),
+    directory(PATHS.containerdLogs, { protect: true, sweep: ['containerd*.log*'] }),
+    program(PATHS.containerd, release, ['containerd']),
+    program(PATHS.shim, release, ['containerd']),
+    textFile(PATHS.containerdConfig, configuration, ['containerd']),
+    { kind: 'defenderExclusion', name: PATHS.containerd },
+    {
+      kind: 'service',
+      name: 'containerd',
+      commandLine: commandLine([PATHS.containerd, ...CONTAINERD_ARGUMENTS]),
+      description: `${MANAGED_TAG} container runtime`,
+      dependsOn: [],
+      programs: [PATHS.containerd],
+      leftovers: [PATHS.shim],
+      logFile: PATHS.containerdLog,
+      ...environmentOf(settings.proxy),
+    },
+  ];
+}
+
+/** The cluster's own DaemonSets fill these folders, so their contents are never drift. */
+function podNetwork(): DesiredResource[] {
+  return [
+    directory(PATHS.cniBin, { protect: true, sweep: ['*.exe'] }),
+    directory(PATHS.cniConfig, { protect: true, sweep: ['*.conf', '*.conflist', '*.json', '*kubeconfig*'] }),
+    directory(PATHS.cniState, { protect: true, stale: ['*'] }),
+  ];
+}
+
+/** OpenShift's bundle has other signers too, one of which is renewed under a new name every fortnight. */
+function apiServerSigners({ kubeletClientCa, caBundle }: ClusterFacts): string[] {
+  const { subjects } = readBundle(kubeletClientCa ?? caBundle);
+  const own = subjects.filter((subject) => subject.includes('kube-apiserver-to-kubelet-signer'));
+  return own.length > 0 ? own : subjects;
+}
+
+/** Before 1.36 a kubelet reloads its client CA, but goes on asking clients for the subjects that it started with. */
+function loadedAtStart({ release, facts, settings: { cloudConfig } }: Revision) {
+  const reloads = compareVersions(release.kubernetesVersion, '1.36.0') >= 0;
+  const subjects = reloads ? [] : apiServerSigners(facts).map(fingerprint).sort();
+  const loadsAtStart = [...subjects, ...(cloudConfig ? [cloudConfig.hash] : [])];
+  return loadsAtStart.length > 0 ? { loadsAtStart } : {};
+}
+
+function kubelet(revision: Revision, node: NodeAddress): DesiredResource[] {
+  const { facts, release, settings } = revision;
+  const logged = logRunner(PATHS.kubeletLog, release.kubernetesVersion, settings.logSizeMiB);
+  const flags = kubeletArguments(node, settings, { openShift: !!facts.overlay, ecr: usesEcr(release, settings) });
+  const dated = ['kubelet-client-2*.pem', 'kubelet-server-2*.pem'];
+  return [
+    directory(PATHS.staticPods),
+    // Containers reach their volumes under this folder as an ordinary user, so only the keys are locked away.
+    directory(PATHS.kubeletRoot, { sweep: ['*'] }),
+    directory(PATHS.kubeletCertificates, { protect: true, stale: ['kubelet*'], dated }),
+    directory(PATHS.kubeletLogs, { protect: true, sweep: ['kubelet*.log*'] }),
+    directory(PATHS.podLogs, { protect: true, sweep: ['*_*_*'] }),
+    directory(PATHS.containerLogs, { protect: true, sweep: ['*_*_*.log'] }),
+    program(PATHS.kubelet, release, ['kubelet']),
+    program(PATHS.logRunner, release, ['kubelet']),
+    textFile(PATHS.kubeletConfig, kubeletConfiguration(facts, settings.kubelet), ['kubelet']),
+    ...ecrProvider(release, settings),
+    { kind: 'firewallRule', name: 'Casement-kubelet', port: KUBELET_PORT },
+    {
+      kind: 'service',
+      name: 'kubelet',
+      commandLine: commandLine([...logged, PATHS.kubelet, ...flags]),
+      description: `${MANAGED_TAG} kubelet`,
+      dependsOn: ['containerd'],
+      programs: [PATHS.kubelet],
+      leftovers: [],
+      logFile: PATHS.kubeletLog,
+      ...environmentOf(settings.proxy),
+      ...loadedAtStart(revision),
+    },
+  ];
+}
+
+/** Lists every folder above the others too, parents first, so that removal knows which ones Casement made. */
+function withParents(resources: DesiredResource[]): DesiredResource[] {
+  const declared = new Map(resources.filter(({ kind }) => kind === 'directory').map((folder) => [folder.name, folder]));
+  const others = resources.filter(({ kind }) => kind !== 'directory');
+  const files = others.filter(({ kind }) => kind === 'file');
+  const paths = new Set([...declared.keys(), ...files.map(({ name }) => win32.dirname(name))].flatMap(ancestry));
+  return [...[...paths].sort().map((path) => declared.get(path) ?? directory(path)), ...others];
+}
+
+export function desiredHost(given: Revision, node: NodeAddress): Desired {
+  const revision = { ...given, settings: withDirectMetadata(given.settings) };
+  const {
+    facts: { overlay },
+    release,
+    settings,
+  } = revision;
+  const credentials = [PATHS.kubeconfig, PATHS.bootstrapKubeconfig].map((path) => win32.basename(path));
+  const resources = withParents([
+    directory(PATHS.k8s, { protect: true, stale: credentials }),
+    ...proxyResources(settings.proxy),
+    ...runtime(revision),
+    ...(overlay ? [] : podNetwork()),
+    ...kubelet(revision, node),
+    ...(overlay ? hybridOverlay(revision, node, overlay.serviceNetwork) : []),
+    ...platformResources({ platform: settings.platform, machine: node.machine }),
+    ...csiProxy(release),
+    ...exporter(release, settings),
+  ]);
+  const { name, kubernetesVersion, containerdVersion } = release;
+  const state = { release: name, kubernetesVersion, containerdVersion, platform: settings.platform, resources };
+  return { fingerprint: fingerprint(state), ...state };
+}
+
+/** Fingerprints outlast a revision's objects, which are read anew for each step. They are all that is kept of a fleet. */
+const fingerprintsByContent = remembering(() => new Map<string, string>());
+const contentOf = derived((part: object) => fingerprint(part));
+
+function remembered({ release, facts, settings }: Revision, key: string, compute: () => string): string {
+  const known = fingerprintsByContent([release, facts, settings].map(contentOf).join());
+  const answer = known.get(key) ?? compute();
+  known.set(key, answer);
+  return answer;
+}
+
+export function targetOfNode(revision: Revision, node: NodeAddress): string {
+  const key = [node.nodeName, node.nodeIP, node.machine].join();
+  return remembered(revision, key, () => desiredHost(revision, node).fingerprint);
+}
+
+/**
+ * Names the desired state of the fleet as a whole, apart from what differs between its hosts. A restart for a rotated CA
+ * is no new rollout, or it would lift a halt and void an approval.
+ */
+export function targetOfFleet(revision: Revision): string {
+  return remembered(revision, 'fleet', () => {
+    const desired = desiredHost(revision, { nodeName: '', nodeIP: '' });
+    const resources = desired.resources.map((resource) => ({ ...resource, loadsAtStart: undefined }));
+    return fingerprint({ ...desired, fingerprint: undefined, resources });
+  });
+}
+
+export function filesOf({ resources }: Pick<Desired, 'resources'>): DesiredFile[] {
+  return resources.filter((resource) => resource.kind === 'file');
+}
+
+/** A file's hash, where it needs no download: either the source is the hash, or the host has had that member. */
+export function knownHash(file: DesiredFile, committed: Target | null): string | undefined {
+  if (!('artifact' in file.content && file.content.artifact.member)) return file.source;
+  const files = committed?.resources.filter((resource) => resource.kind === 'file');
+  return files?.find(({ source }) => source === file.source)?.sha256;
+}
+
+export function targetOf<T extends Pick<Desired, 'resources'>>(desired: T, hashOf: (file: DesiredFile) => string) {
+  const resources = desired.resources.map((resource): Resource => {
+    if (resource.kind !== 'file') return resource;
+    const { kind, name, source, text, restarts, live, logsInTo } = resource;
+    return {
+      kind,
+      name,
+      source,
+      text,
+      restarts,
+      sha256: hashOf(resource),
+      ...(live && { live }),
+      ...(logsInTo && { logsInTo }),
+    };
+  });
+  const rest: Omit<T, 'resources'> = desired;
+  return { ...rest, resources };
+}

@@ -1,0 +1,80 @@
+// The part of a host's desired state that needs no restart. It follows the cluster at once, apart from any rollout,
+// so a rotated CA or password neither waits for a halted release nor clears its halt.
+
+import { win32 } from 'node:path';
+import { milliseconds } from '../api/duration.js';
+import type { SettingsSpec } from '../api/settings-spec.js';
+import { NODE_MANAGER_RULE } from '../platforms/azure.js';
+import { fingerprint, sha256 } from '../util/hash.js';
+import { cloudConfigPath } from './components/kubelet.js';
+import { registryResources, type Registries } from './components/registries.js';
+import { PATHS } from './paths.js';
+import { directory, textFile, type DesiredResource } from './resources.js';
+
+const DAEMON_TASK = 'Casement config daemon';
+
+export interface LiveInputs {
+  daemonScript: string;
+  kubeletClientCa: string;
+  /** For the overlay, which has no kubeconfig of its own. */
+  apiServerCa?: string;
+  cloudConfig?: { name: string; text: string };
+  trustedCa?: string;
+  registries: Registries;
+  exporterTls?: { certificate: string; key: string };
+  /** Where Azure's node manager serves metrics, if they are scraped. */
+  nodeManagerPort?: number;
+  logs: SettingsSpec['logs'];
+}
+
+export interface LiveLayer {
+  /** Its fingerprint. */
+  settings: string;
+  resources: DesiredResource[];
+}
+
+function daemon({ daemonScript, logs }: LiveInputs): DesiredResource[] {
+  const limits = {
+    logBytes: logs.maxSizeMiB * 2 ** 20,
+    logFiles: logs.maxFiles,
+    logSeconds: Math.ceil(milliseconds(logs.maxAge) / 1000),
+  };
+  return [
+    directory(PATHS.daemonLogs, { protect: true, sweep: ['daemon*.log'] }),
+    textFile(PATHS.daemon, daemonScript),
+    { kind: 'task', name: DAEMON_TASK, script: PATHS.daemon, minutes: 2, limits },
+  ];
+}
+
+function trust(bundle?: string): DesiredResource[] {
+  if (!bundle) return [];
+  const roots = { name: 'Root', bundle: PATHS.trustedCa, sha256: sha256(bundle), record: PATHS.importedCa };
+  return [textFile(PATHS.trustedCa, bundle), { kind: 'trustedRoots', ...roots }];
+}
+
+/** The exporter reads these at each connection. They are there before it is, and outlast it through any rollback. */
+function exporterTls(own: LiveInputs['exporterTls']): DesiredResource[] {
+  // One file, so that the certificate never changes without its key.
+  const file = own ? PATHS.exporterKeyPair : PATHS.kubeletServingCertificate;
+  const configuration = JSON.stringify({ tls_server_config: { cert_file: file, key_file: file } }, null, 2);
+  return [
+    directory(win32.dirname(PATHS.exporterWebConfig)),
+    ...(own ? [textFile(file, `${own.certificate.trim()}\n${own.key.trim()}\n`.replace(/\r\n?/g, '\n'))] : []),
+    textFile(PATHS.exporterWebConfig, `${configuration}\n`),
+  ];
+}
+
+export function liveLayer(inputs: LiveInputs): LiveLayer {
+  const { apiServerCa, cloudConfig, nodeManagerPort: port } = inputs;
+  const resources = [
+    ...daemon(inputs),
+    textFile(PATHS.kubeletCa, inputs.kubeletClientCa),
+    ...(apiServerCa ? [textFile(PATHS.apiServerCa, apiServerCa)] : []),
+    ...(cloudConfig ? [textFile(cloudConfigPath(cloudConfig.name), cloudConfig.text)] : []),
+    ...trust(inputs.trustedCa),
+    ...registryResources(inputs.registries),
+    ...exporterTls(inputs.exporterTls),
+    ...(port ? [{ kind: 'firewallRule', name: NODE_MANAGER_RULE, port } as const] : []),
+  ].map((resource) => ({ ...resource, live: true }));
+  return { settings: fingerprint(resources.map((resource) => ({ ...resource, content: undefined }))), resources };
+}

@@ -1,0 +1,75 @@
+// What disruption budgets say of a pod, as the Eviction API decides it.
+
+import {
+  isReady,
+  qualifiedName,
+  type LabelSelector,
+  type Pod,
+  type PodDisruptionBudget,
+} from '../kubernetes/objects.js';
+
+export function selects(
+  { matchLabels = {}, matchExpressions = [] }: LabelSelector,
+  labels: Record<string, string>,
+): boolean {
+  return (
+    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
+    matchExpressions.every(({ key, operator, values }) => {
+      const value = labels[key];
+      const matches = value !== undefined && (operator.includes('Exist') || (values ?? []).includes(value));
+      return matches === (operator === 'In' || operator === 'Exists');
+    })
+  );
+}
+
+export function budgetsOf(pod: Pod, budgets: PodDisruptionBudget[]): PodDisruptionBudget[] {
+  const { namespace, labels = {} } = pod.metadata;
+  return budgets.filter(
+    ({ metadata, spec }) => metadata.namespace === namespace && spec?.selector && selects(spec.selector, labels),
+  );
+}
+
+/** Why a pod stays on its node. */
+export interface Objection {
+  cause: string;
+  /** Waiting will not help: someone has to change something. */
+  isLasting: boolean;
+}
+
+/** Why a budget will not allow a disruption later either. A status that is out of date tells nothing. */
+function whyNever({ metadata, status = {} }: PodDisruptionBudget): string | undefined {
+  const { expectedPods = 0, desiredHealthy = 0, conditions = [], observedGeneration } = status;
+  const failed = conditions.some(({ reason }) => reason === 'SyncFailed');
+  if (failed) return 'since Kubernetes cannot count its pods';
+  const needsAll = observedGeneration === metadata.generation && expectedPods > 0 && desiredHealthy >= expectedPods;
+  return needsAll ? 'even with all of its pods healthy' : undefined;
+}
+
+/** Says why these budgets, which are all that cover a pod, refuse its eviction. */
+export function objectionOf(covering: PodDisruptionBudget[]): Objection {
+  const names = covering.map(qualifiedName).sort();
+  if (names.length > 1) {
+    return {
+      cause: `covered by more than one budget (${names.join(', ')}), which Kubernetes refuses`,
+      isLasting: true,
+    };
+  }
+  const [budget] = covering;
+  const never = budget && whyNever(budget);
+  const cause = `budget ${names[0] ?? '(unknown)'} allows no disruption${never ? `, ${never}` : ' now'}`;
+  return { cause, isLasting: never !== undefined };
+}
+
+function refuses({ spec, status = {} }: PodDisruptionBudget, pod: Pod): boolean {
+  const { disruptionsAllowed = 0, currentHealthy = 0, desiredHealthy = 0 } = status;
+  const isIntact = desiredHealthy > 0 && currentHealthy >= desiredHealthy;
+  const goesAnyway = !isReady(pod) && (spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || isIntact);
+  return disruptionsAllowed === 0 && !goesAnyway;
+}
+
+/** Gives `undefined` if the pod's eviction would be granted now. */
+export function foreseenObjection(pod: Pod, budgets: PodDisruptionBudget[]): Objection | undefined {
+  if (pod.status?.phase !== 'Running' || pod.metadata.deletionTimestamp) return undefined;
+  const covering = budgetsOf(pod, budgets);
+  return covering.length > 1 || covering.some((budget) => refuses(budget, pod)) ? objectionOf(covering) : undefined;
+}

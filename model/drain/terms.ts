@@ -1,0 +1,38 @@
+// The terms on which a run drains its host's node. They follow from the cluster, so every step comes to the same ones.
+
+import { drainPolicy, type DrainPolicy, type DrainTerms } from '../api/drain-policy.js';
+import type { HostRecord } from '../api/host.js';
+import { isOnProbation } from '../api/operation.js';
+import type { Run } from '../contract/progress.js';
+import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
+
+const DOWN_AFTER_MS = 30_000;
+/** What broke the node may also keep its volumes attached. */
+const MENDING_DETACH_TIMEOUT = '2m';
+
+/** The Node has only just turned NotReady. It may have missed some heartbeats, with its pods still running. */
+export function mayOnlySeemDown({ status }: HostRecord, node: Node, now: number): boolean {
+  const since = Date.parse(readyCondition(node)?.lastTransitionTime ?? '');
+  // The kubelet writes that time by its own clock, which may be ahead.
+  return !isReady(node) && !status.operation && Math.abs(now - since) < DOWN_AFTER_MS;
+}
+
+function isBroken(host: HostRecord, node: Node, now: number): boolean {
+  if (!isReady(node)) return !mayOnlySeemDown(host, node, now);
+  return host.status.operation !== undefined && !isOnProbation(host);
+}
+
+export function drainTerms(
+  { action, options }: Pick<Run, 'action' | 'options'>,
+  { host, node, now }: { host: HostRecord; node: Node; now: number },
+  fleet: { drain: Partial<DrainPolicy> },
+): DrainTerms {
+  const isMending = ['upgrade', 'provision'].includes(action) && isBroken(host, node, now);
+  return {
+    ...(isMending && { volumeDetachTimeout: MENDING_DETACH_TIMEOUT }),
+    ...drainPolicy(fleet, options.drain ?? {}),
+    awaitsVolumes: true,
+    keepsEmptyDirs: action === 'drain' && !options.deleteEmptydirData,
+    isMending,
+  };
+}

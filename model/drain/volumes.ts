@@ -1,0 +1,29 @@
+// Which of a node's volumes a drain waits for.
+
+import type { KubeObject, Node, Pod } from '../kubernetes/objects.js';
+import { claimsOf, hasFinished } from '../kubernetes/pods.js';
+
+export interface VolumeAttachment extends KubeObject {
+  spec: { nodeName: string; source: { persistentVolumeName?: string } };
+}
+
+export interface PersistentVolume extends KubeObject {
+  spec?: { claimRef?: { namespace?: string; name?: string } };
+}
+
+export interface Attached {
+  attachment: VolumeAttachment;
+  volume?: PersistentVolume;
+}
+
+/** Names each by its claim where it has one. The volumes of the pods that stay on the node stay too. */
+export function awaitedVolumes(node: Node, attached: Attached[], staying: Pod[]): string[] {
+  const kept = staying.filter((pod) => !hasFinished(pod)).flatMap(claimsOf);
+  const names = attached.map(({ attachment: { metadata, spec }, volume }) => {
+    const { namespace = '', name } = volume?.spec?.claimRef ?? {};
+    return name ? `${namespace}/${name}` : (spec.source.persistentVolumeName ?? metadata.name);
+  });
+  // Volumes of in-tree plugins have no VolumeAttachment, and their names here do not tell whose they are.
+  const listed = names.length + kept.length === 0 ? (node.status?.volumesAttached ?? []) : [];
+  return [...names.filter((name) => !kept.includes(name)), ...listed.map(({ name }) => name)];
+}

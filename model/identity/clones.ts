@@ -1,0 +1,64 @@
+// Tells a host from its clone. Both have the same manifest, and so the same ID.
+
+import { keyFingerprint } from '../api/host-key.js';
+import { displayName, type HostRecord } from '../api/host.js';
+import { hostIdOf, type Facts, type Observation } from '../desired-state/observation.js';
+import { PATHS } from '../desired-state/paths.js';
+import { CasementError } from '../util/errors.js';
+
+/** A machine that has answered, with the SSH host key that it showed. */
+export interface Sighting {
+  observed: Observation;
+  hostKey?: string;
+}
+
+/** What was last seen of the machine with this ID. `original` is the record with that ID, if there is one. */
+function knownTraits(observed: Observation, original?: HostRecord) {
+  const { machineId = hostIdOf(observed), nodeName = observed.manifest?.nodeName, names } = original?.status ?? {};
+  return { machineId, names: names ?? nodeName?.split('.'), pin: original?.spec.hostKey };
+}
+
+function differences({ observed, hostKey }: Sighting, original?: HostRecord): string[] {
+  const { facts } = observed;
+  const { machineId, names, pin } = knownTraits(observed, original);
+  const [uuid, guid] = facts.machineId.split('/');
+  const [knownUuid, knownGuid] = machineId.split('/');
+  return [
+    uuid !== knownUuid && 'hardware UUID',
+    guid !== knownGuid && 'MachineGuid',
+    names?.includes(facts.hostname.toLowerCase()) === false && 'computer name',
+    !!pin && !!hostKey && keyFingerprint(pin) !== keyFingerprint(hostKey) && 'SSH host key',
+  ].filter((trait) => trait !== false);
+}
+
+export class CloneError extends CasementError {
+  constructor(
+    address: string,
+    { manifest }: Observation,
+    evidence: string,
+    readonly original?: HostRecord,
+  ) {
+    const name = original ? displayName(original) : (manifest?.nodeName ?? 'another host');
+    const remedy = manifest
+      ? `Correct the address, or build it from an image that has never been a node, and so has no ${PATHS.manifest}.`
+      : 'Correct the address, or generalize it with Sysprep.';
+    super('ClonedHost', `${address} is a clone of ${name}: ${evidence}. It was not changed. ${remedy}`);
+  }
+}
+
+/** A host may move to other hardware, be renamed, or get a new key. Two such differences at once make it another machine. */
+export function assertNotClone(address: string, sighting: Sighting, original?: HostRecord): void {
+  const traits = differences(sighting, original);
+  if (traits.length < 2) return;
+  throw new CloneError(address, sighting.observed, `it has that host's ID, but its own ${traits.join(', ')}`, original);
+}
+
+/** For two machines with one ID that both answer. One machine under two addresses gives the same facts at each. */
+export function areTwoMachines(one: Facts, other: Facts): boolean {
+  return one.machineId !== other.machineId || !one.addresses.some((address) => other.addresses.includes(address));
+}
+
+/** What `status.machineId` should hold. */
+export function changedMachineId(observed: Observation): string | undefined {
+  return observed.facts.machineId === hostIdOf(observed) ? undefined : observed.facts.machineId;
+}

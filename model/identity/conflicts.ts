@@ -1,0 +1,87 @@
+// What a host already has in the place of something that Casement would install. Ownership.ps1 enforces the names.
+
+import type { Notice } from '../contract/progress.js';
+import { EXPORTER, EXPORTER_PORT } from '../desired-state/components/add-on-services.js';
+import { KUBELET_PORT } from '../desired-state/components/kubelet.js';
+import { desiredHost } from '../desired-state/desired.js';
+import type { Facts, Observation } from '../desired-state/observation.js';
+import { keyOf, MANAGED_TAG, type DesiredResource, type ServiceResource } from '../desired-state/resources.js';
+import { WMCO_TAG } from '../openshift/wmco.js';
+import type { Goal } from '../reconcile/fleet-config.js';
+import { listSome } from '../util/text.js';
+
+export const HOST_CONFLICT = 'HostConflict';
+
+/** What each service listens on, and the names under which others install the same program. */
+const NEEDS: Record<string, { port?: number; pipes?: RegExp; otherName?: string } | undefined> = {
+  containerd: { pipes: /^containerd-containerd$/i },
+  kubelet: { port: KUBELET_PORT },
+  'csi-proxy': { pipes: /^csi-proxy-/i, otherName: 'csiproxy' },
+  [EXPORTER]: { port: EXPORTER_PORT },
+};
+
+const KINDS: Record<string, string | undefined> = { file: 'file', firewallRule: 'firewall rule', task: 'task' };
+
+export const isSameText = (one: string, other: string) => one.toLowerCase() === other.toLowerCase();
+
+/** All that the fleet would put on a host. Its names are the same on every host. */
+export const wantedResources = (goal: Goal): DesiredResource[] => [
+  ...desiredHost(goal, { nodeName: '', nodeIP: '' }).resources,
+  ...goal.live.resources,
+];
+
+/** A listed service may have been adopted, or have had its description edited. An installer changes its program too. */
+export function isOwnService({ name, description, programs }: Facts['services'][number], { manifest }: Observation) {
+  if (description.startsWith(MANAGED_TAG)) return true;
+  const services = manifest?.installed.flatMap(({ resource }) => (resource.kind === 'service' ? resource : []));
+  const listed = services?.find((service) => isSameText(service.name, name));
+  const runs = (program: string) => programs.some((path) => isSameText(path, program));
+  return !!listed && (description.startsWith(WMCO_TAG) || listed.programs.some(runs));
+}
+
+/** The files that would be the owner's if they existed. */
+export function unlistedFiles(wanted: DesiredResource[], { facts, manifest }: Observation): DesiredResource[] {
+  // The manifest cannot list all that WMCO left, nor what Casement installed before the manifest was lost.
+  const isMarked = facts.services.some(({ description }) => description.startsWith(MANAGED_TAG));
+  if (manifest?.committed ? manifest.committed.adopted : isMarked) return [];
+  const listed = new Set(manifest?.installed.map(({ resource }) => keyOf(resource).toLowerCase()));
+  return wanted.filter((resource) => resource.kind === 'file' && !listed.has(keyOf(resource).toLowerCase()));
+}
+
+function serviceConflicts({ name, programs }: ServiceResource, observed: Observation): string[] {
+  const { services, listeners, pipes, ownPrograms } = observed.facts;
+  const needs = NEEDS[name] ?? {};
+  const isItsProgram = (path: string) => programs.some((program) => isSameText(program, path));
+
+  const namesake = services.find((other) => isSameText(other.name, name) && !isOwnService(other, observed));
+  if (namesake) return [`service ${namesake.name}`];
+  const twin = services.find((other) => isSameText(other.name, needs.otherName ?? ''));
+  if (twin) return [`service ${twin.name}, which uses the named pipes of ${name}`];
+  const listener = listeners.find(({ port, program }) => port === needs.port && !isItsProgram(program));
+  if (listener) return [`${listener.program || 'a process'}, which listens on TCP port ${listener.port} of ${name}`];
+  // Windows does not say who made a pipe.
+  const pipe = ownPrograms.some(isItsProgram) ? undefined : pipes.find((one) => needs.pipes?.test(one));
+  return pipe ? [`the process that has named pipe ${pipe} of ${name}`] : [];
+}
+
+/** Names each thing of the owner's that is in the way of these resources. */
+export function conflictsOf(wanted: DesiredResource[], observed: Observation): string[] {
+  return wanted.flatMap((resource) => {
+    if (resource.kind === 'service') return serviceConflicts(resource, observed);
+    const isForeign = observed.states.some(({ key, foreign }) => foreign && key === keyOf(resource));
+    return isForeign ? [`${KINDS[resource.kind] ?? resource.kind} ${resource.name}`] : [];
+  });
+}
+
+export function conflictProblem(conflicts: string[]): string {
+  const remedy = 'remove each, or leave that program or setting out of the release and the fleet';
+  return `Casement did not install ${listSome(conflicts, 10)}, and changes nothing that is not its own; ${remedy}`;
+}
+
+/** Why a node that has joined must stay on its last verified state. */
+export function conflictRefusal(goal: Goal, observed: Observation): Notice | undefined {
+  const conflicts = conflictsOf(wantedResources(goal), observed);
+  if (conflicts.length === 0) return undefined;
+  const message = `On ${observed.manifest?.nodeName ?? observed.facts.hostname}, ${conflictProblem(conflicts)}.`;
+  return { reason: HOST_CONFLICT, message };
+}

@@ -1,0 +1,40 @@
+// Whether the machine that answers is the one that is meant.
+
+import type { HostRecord } from '../api/host.js';
+import { hostIdOf, type Observation } from '../desired-state/observation.js';
+import { MANAGED_TAG } from '../desired-state/resources.js';
+import { isReady, type Node } from '../kubernetes/objects.js';
+import { WMCO_TAG } from '../openshift/wmco.js';
+import { CasementError } from '../util/errors.js';
+import { assertNotClone } from './clones.js';
+
+export function assertOwnCluster({ manifest }: Observation, address: string, clusterId: string): void {
+  if (!manifest || manifest.cluster.id === clusterId) return;
+  const owner = `node ${manifest.nodeName} of another cluster (${manifest.cluster.name})`;
+  throw new CasementError('OtherCluster', `${address} is ${owner}. Remove it from that cluster first.`);
+}
+
+/** `original` is the other record that has the machine's ID, if there is one. A repin lets in no clone. */
+export function assertSameMachine(host: HostRecord, observed: Observation, original?: HostRecord): void {
+  const { id, repinned, address, hostKey } = host.spec;
+  const isKnown = id === hostIdOf(observed);
+  if (id && !repinned && !isKnown) {
+    const remedy = `If it was rebuilt, run "casement repin ${address}"; if not, correct the address.`;
+    throw new CasementError('WrongHost', `${address} is now another machine than the one that joined. ${remedy}`);
+  }
+  assertNotClone(address, { observed, hostKey }, isKnown ? host : original);
+}
+
+/** The machine has a node's services, but no manifest that lists them. An adopted service has WMCO's description. */
+export function hasLostManifest({ manifest, facts }: Observation): boolean {
+  const isTagged = (description: string) => [MANAGED_TAG, WMCO_TAG].some((tag) => description.startsWith(tag));
+  return !manifest && facts.services.some(({ description }) => isTagged(description));
+}
+
+/** A rebuilt machine runs no kubelet, so a Node that is still Ready is served by a machine elsewhere. */
+export function assertNodeIsAbandoned({ spec }: HostRecord, observed: Observation, node: Node | undefined): void {
+  if (!node || !isReady(node) || spec.id === hostIdOf(observed) || hasLostManifest(observed)) return;
+  const fault = `${spec.address} is another machine than the one that joined, and Node ${node.metadata.name} is still Ready`;
+  const remedy = 'List the machine that joined under its present address, or shut it down.';
+  throw new CasementError('WrongHost', `${fault}. ${remedy}`);
+}

@@ -1,0 +1,68 @@
+// The objects that Casement keeps in its own namespace on the nodes' behalf.
+
+import { hasArtifact } from '../api/release.js';
+import { NODE_MANAGER } from '../contract/names.js';
+import { EXPORTER, EXPORTER_PORT } from '../desired-state/components/add-on-services.js';
+import { nodeManagerObjects, runsNodeManager } from '../platforms/azure.js';
+import type { Goal } from '../reconcile/fleet-config.js';
+
+const EXPORTER_JOB = 'windows-exporter';
+/** Where OpenShift's own Prometheus has it. */
+const OPENSHIFT_SERVICE_CA = '/etc/prometheus/configmaps/serving-certs-ca-bundle/service-ca.crt';
+
+export interface AddOn {
+  kind: 'ConfigMap' | 'DaemonSet' | 'PodMonitor' | 'Secret' | 'ServiceMonitor';
+  name: string;
+  /** Casement's own, unless given. */
+  namespace?: string;
+  /** Unset when the object is not wanted. */
+  body?: object;
+  labels?: Record<string, string>;
+}
+
+function exporterTls({ fleet, facts }: Goal, namespace: string) {
+  const { tlsSecret, serverName } = fleet.spec.exporter;
+  if (!tlsSecret && facts.overlay)
+    return { caFile: OPENSHIFT_SERVICE_CA, serverName: `${EXPORTER_JOB}.${namespace}.svc` };
+  // The kubelet's certificate names the node's address, and the cluster's CA signs it.
+  if (!tlsSecret) return { caFile: '/var/run/secrets/kubernetes.io/serviceaccount/ca.crt' };
+  return { ca: { secret: { name: tlsSecret, key: 'ca.crt' } }, ...(serverName && { serverName }) };
+}
+
+/** The Prometheus operator lists every node behind its Service for kubelets, so that serves as the list of targets. */
+function exporterMonitor(tlsConfig: object) {
+  const relabelings = [
+    { action: 'keep', sourceLabels: ['__meta_kubernetes_node_label_kubernetes_io_os'], regex: 'windows' },
+    { action: 'replace', sourceLabels: ['__meta_kubernetes_node_name'], targetLabel: 'instance' },
+    {
+      action: 'replace',
+      sourceLabels: ['__address__'],
+      regex: '(.+):[0-9]+',
+      replacement: `$1:${EXPORTER_PORT}`,
+      targetLabel: '__address__',
+    },
+    { action: 'replace', replacement: EXPORTER_JOB, targetLabel: 'job' },
+  ];
+  return {
+    spec: {
+      namespaceSelector: { matchNames: ['kube-system'] },
+      selector: { matchLabels: { 'k8s-app': 'kubelet' } },
+      attachMetadata: { node: true },
+      endpoints: [
+        { port: 'https-metrics', scheme: 'https', interval: '30s', honorLabels: true, tlsConfig, relabelings },
+      ],
+    },
+  };
+}
+
+export function clusterAddOns(goal: Goal, namespace: string): AddOn[] {
+  const { spec } = goal.fleet;
+  const azure = runsNodeManager(goal.settings.platform, spec) ? nodeManagerObjects(goal) : undefined;
+  const exporter = hasArtifact(goal.release, EXPORTER) ? exporterMonitor(exporterTls(goal, namespace)) : undefined;
+  return [
+    { kind: 'ConfigMap', name: NODE_MANAGER, body: azure?.configMap },
+    { kind: 'DaemonSet', name: NODE_MANAGER, body: azure?.daemonSet },
+    { kind: 'PodMonitor', name: NODE_MANAGER, body: azure?.podMonitor, labels: spec.monitorLabels },
+    { kind: 'ServiceMonitor', name: EXPORTER_JOB, body: exporter, labels: spec.monitorLabels },
+  ];
+}

@@ -1,0 +1,148 @@
+// What Casement writes on a Node, and what it reads back from that.
+
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import type { FleetSpec } from '../api/fleet.js';
+import { HostSpecSchema, type HostRecord } from '../api/host.js';
+import { isReplacing } from '../api/operation.js';
+import {
+  APPLIED_ANNOTATION,
+  BYOH_LABEL,
+  HOST_ANNOTATION,
+  JOINING_TAINT,
+  OWN_CORDON_ANNOTATION,
+  REBOOT_ANNOTATION,
+  SLOT_LABEL,
+  WORKER_LABEL,
+} from '../contract/names.js';
+import { parseJson } from '../util/json.js';
+import { derived } from '../util/memoize.js';
+import type { Node, Taint } from './objects.js';
+
+/** The kubelet sets it, and Casement lists Nodes by it. */
+export const OS_LABEL = 'kubernetes.io/os';
+
+/** Many more may read a Node than a WindowsHost, so the copy has this for the user's name. No account can be called so. */
+const WITHHELD = '*';
+
+const CopySchema = z.object({
+  version: z.literal(1),
+  name: z.string(),
+  spec: HostSpecSchema.transform(({ username, ...spec }) => ({ ...spec, ...(username !== WITHHELD && { username }) })),
+});
+const AppliedSchema = z.object({ version: z.literal(1), labels: z.array(z.string()), taints: z.array(z.string()) });
+
+export interface NodePatch {
+  metadata?: { labels?: Record<string, string | null>; annotations?: Record<string, string | null> };
+  spec?: { unschedulable?: true | null; taints?: Taint[] };
+}
+
+/** The WindowsHost as it was last copied to its Node. */
+export const recordOnNode = derived((node: Node) =>
+  parseJson(CopySchema, node.metadata.annotations?.[HOST_ANNOTATION]),
+);
+
+export const isJoining = (node: Node) => (node.spec?.taints ?? []).some(({ key }) => key === JOINING_TAINT);
+export const isCordoned = (node: Node) => node.spec?.unschedulable === true;
+export const hasOwnCordon = (node: Node) => node.metadata.annotations?.[OWN_CORDON_ANNOTATION] !== undefined;
+export const hasSlotLabel = (node: Node) => node.metadata.labels?.[SLOT_LABEL] === 'true';
+export const wantsReboot = (node: Node | undefined) => node?.metadata.annotations?.[REBOOT_ANNOTATION] !== undefined;
+
+export const hasAppliedMark = (node: Node) => node.metadata.annotations?.[APPLIED_ANNOTATION] !== undefined;
+
+export function hasAddressOf(node: Node, addresses: (string | undefined)[]): boolean {
+  return (node.status?.addresses ?? []).some(({ address }) => addresses.includes(address));
+}
+
+/**
+ * Whether the Node is the host's own. Anyone can remove or garble a mark, so the host's node name with one of its
+ * addresses is proof too. A Node of the same name that another machine registered is never touched.
+ */
+export function belongsTo(node: Node, host: HostRecord): boolean {
+  const { name, spec, status } = host;
+  const copy = recordOnNode(node);
+  if (copy ? copy.name === name || copy.spec.id === spec.id : isJoining(node)) return true;
+  // A Machine's replacement may have both its name and its address.
+  if (!spec.id || isReplacing(host) || status.nodeName !== node.metadata.name) return false;
+  return (
+    (!copy && hasAppliedMark(node)) || hasAddressOf(node, [status.nodeIP, spec.address, ...(status.addresses ?? [])])
+  );
+}
+
+/** A node that is already cordoned stays its operator's, and is not uncordoned afterwards. */
+export function cordonPatch(node: Node): NodePatch | undefined {
+  return isCordoned(node) ? undefined : ownCordonPatch();
+}
+
+export function ownCordonPatch(): NodePatch {
+  return { metadata: { annotations: { [OWN_CORDON_ANNOTATION]: 'true' } }, spec: { unschedulable: true } };
+}
+
+const DISOWN = { annotations: { [OWN_CORDON_ANNOTATION]: null } };
+
+export function uncordonPatch(node: Node, whose: 'own' | 'any'): NodePatch | undefined {
+  const wanted = hasOwnCordon(node) || (whose === 'any' && isCordoned(node));
+  return wanted ? { metadata: DISOWN, spec: { unschedulable: null } } : undefined;
+}
+
+export function disownCordonPatch(node: Node): NodePatch | undefined {
+  return hasOwnCordon(node) ? { metadata: DISOWN } : undefined;
+}
+
+export function slotLabelPatch(node: Node, holds: boolean): NodePatch | undefined {
+  return hasSlotLabel(node) === holds ? undefined : { metadata: { labels: { [SLOT_LABEL]: holds ? 'true' : null } } };
+}
+
+export function rebootRequestPatch(node: Node, wanted: boolean): NodePatch | undefined {
+  return wantsReboot(node) === wanted
+    ? undefined
+    : { metadata: { annotations: { [REBOOT_ANNOTATION]: wanted ? '' : null } } };
+}
+
+const taintId = ({ key, effect }: Taint) => `${key}:${effect}`;
+
+function differing(wanted: Record<string, string | null>, present: Record<string, string> = {}) {
+  return Object.fromEntries(Object.entries(wanted).filter(([key, value]) => (present[key] ?? null) !== value));
+}
+
+function mergeTaints(present: Taint[], wanted: Map<string, Taint>, applied: string[]): Taint[] {
+  const kept = present.flatMap((taint) => {
+    const own = wanted.get(taintId(taint));
+    if (own) return (own.value ?? '') === (taint.value ?? '') ? taint : own;
+    return taint.key === JOINING_TAINT || applied.includes(taintId(taint)) ? [] : taint;
+  });
+  return [...kept, ...[...wanted.values()].filter((taint) => !present.map(taintId).includes(taintId(taint)))];
+}
+
+/** Sets the labels and taints that are asked for, takes away only its own, and swaps the joining taint for a cordon. */
+export function marksPatch(node: Node, host: HostRecord, settings: FleetSpec['node']): NodePatch | undefined {
+  const before = parseJson(AppliedSchema, node.metadata.annotations?.[APPLIED_ANNOTATION]);
+  const byoh: Record<string, string> = host.spec.machine ? {} : { [BYOH_LABEL]: 'true' };
+  const wantedLabels = { ...settings.labels, ...host.spec.labels, [WORKER_LABEL]: '', ...byoh };
+  const wantedTaints = new Map([...settings.taints, ...(host.spec.taints ?? [])].map((t) => [taintId(t), t]));
+  const applied = { version: 1, labels: Object.keys(wantedLabels).sort(), taints: [...wantedTaints.keys()].sort() };
+
+  const dropped = Object.fromEntries((before?.labels ?? []).map((key) => [key, null]));
+  const labels = differing({ ...dropped, ...wantedLabels, [OS_LABEL]: 'windows' }, node.metadata.labels);
+  const annotations = differing(
+    {
+      [HOST_ANNOTATION]: JSON.stringify({
+        version: 1,
+        name: host.name,
+        spec: HostSpecSchema.parse({ ...host.spec, username: WITHHELD }),
+      }),
+      [APPLIED_ANNOTATION]: JSON.stringify(applied),
+    },
+    node.metadata.annotations,
+  );
+  const present = node.spec?.taints ?? [];
+  const taints = mergeTaints(present, wantedTaints, before?.taints ?? []);
+  if (Object.keys({ ...labels, ...annotations }).length === 0 && isDeepStrictEqual(taints, present)) return undefined;
+  return withJoinCordon(node, { metadata: { labels, annotations }, spec: { taints } });
+}
+
+function withJoinCordon(node: Node, { metadata, spec }: Required<NodePatch>): NodePatch {
+  const cordon = isJoining(node) ? cordonPatch(node) : undefined;
+  const annotations = { ...metadata.annotations, ...cordon?.metadata?.annotations };
+  return { metadata: { ...metadata, annotations }, spec: { ...spec, ...cordon?.spec } };
+}

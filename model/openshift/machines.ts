@@ -1,0 +1,125 @@
+// OpenShift's Windows Machines, as hosts. The Machine API makes and deletes them; Casement only configures them.
+
+import { isIPv4 } from '../api/address.js';
+import { recordNameFor, type HostRecord, type HostSpec } from '../api/host.js';
+import { isReplacing, operationOf } from '../api/operation.js';
+import { HOST_WORKFLOWS, IGNORE_LABEL } from '../contract/names.js';
+import type { Notice } from '../contract/progress.js';
+import { isCordoned } from '../kubernetes/node.js';
+import { isReady, type KubeObject } from '../kubernetes/objects.js';
+import { machineUser } from '../platforms/platforms.js';
+import { hasJoined, nodeOf, type FleetView, type Goal, type Situation } from '../reconcile/fleet-config.js';
+import { newRecord } from '../reconcile/records.js';
+
+/** Runs, not tries: each run keeps trying for `ssh.retryFor`. */
+const REFUSALS_BEFORE_REPLACING = 2;
+
+const NO_DRAIN_ANNOTATION = 'machine.openshift.io/exclude-node-draining';
+
+export interface Machine extends KubeObject {
+  spec?: {
+    providerID?: string;
+    lifecycleHooks?: Partial<Record<'preDrain' | 'preTerminate', { name: string; owner: string }[]>>;
+  };
+  status?: { phase?: string; addresses?: { type: string; address: string }[]; nodeRef?: { name: string } };
+}
+
+export const setOf = ({ metadata }: Machine) =>
+  metadata.ownerReferences?.find(({ kind }) => kind === 'MachineSet')?.name;
+
+export const isAlive = ({ metadata, status }: Machine) =>
+  !metadata.deletionTimestamp && !['Deleting', 'Failed'].includes(status?.phase ?? '');
+
+const isManaged = (machine: Machine) => isAlive(machine) && machine.metadata.labels?.[IGNORE_LABEL] !== 'true';
+
+/** By UID, since a later Machine may have an earlier one's name or address. */
+export function machineOf({ spec }: Pick<HostRecord, 'spec'>, { machines = [] }: Situation): Machine | undefined {
+  return machines.find((machine) => machine.metadata.uid === spec.machine?.uid && isManaged(machine));
+}
+
+export const hasLostItsMachine = (host: HostRecord, situation: Situation) =>
+  host.spec.source === 'machine' && !machineOf(host, situation) && !isReplacing(host);
+
+/** Its record goes, with no word to the host, which may have lost its address already. */
+export function isMachineGone({ spec, status }: HostRecord, { goal, machines }: Situation): boolean {
+  const isListed = machines?.some(({ metadata }) => metadata.uid === spec.machine?.uid) ?? true;
+  return !!goal && spec.source === 'machine' && !isListed && !isReplacing({ status });
+}
+
+export const MACHINE_LEFT_ALONE: Notice = {
+  reason: 'MachineLeftAlone',
+  message: `Its Machine is being deleted, has failed, or has the label ${IGNORE_LABEL}=true`,
+};
+
+/** Unset until the Machine has been provisioned. */
+export function specOfMachine(machine: Machine, { fleet, settings }: Goal): HostSpec | undefined {
+  const { metadata, spec, status } = machine;
+  const address = status?.addresses?.find(({ type, address }) => type === 'InternalIP' && isIPv4(address))?.address;
+  if (!address || !spec?.providerID || !isManaged(machine) || !['Provisioned', 'Running'].includes(status.phase ?? ''))
+    return undefined;
+  const own = { name: metadata.name, uid: metadata.uid ?? '' };
+  return {
+    address,
+    source: 'machine',
+    username: machineUser(settings.platform),
+    port: fleet.spec.ssh.port,
+    machine: own,
+  };
+}
+
+export function newMachineRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
+  return { ...newRecord(spec, hosts), name: recordNameFor(spec.machine?.name ?? spec.address, hosts) };
+}
+
+/**
+ * Only a change of key that a Machine has missed is mended by replacing it. One that was made for the present key, or once
+ * accepted it, refuses it for a cause that its replacement may share, such as a group policy.
+ * One without a MachineSet would have none.
+ */
+export function needsReplacement(host: HostRecord, situation: Situation, keyChangedAt = 0): boolean {
+  const { reason, lastFailure, key } = host.status;
+  const machine = machineOf(host, situation);
+  if (!machine || !setOf(machine) || reason !== 'KeyRefused') return false;
+  const hadAnotherKey = key
+    ? key !== situation.keyFingerprint
+    : Date.parse(machine.metadata.creationTimestamp ?? '') <= keyChangedAt;
+  return hadAnotherKey && (lastFailure?.count ?? 0) >= REFUSALS_BEFORE_REPLACING;
+}
+
+/**
+ * Whether Casement may evict pods before it deletes the Machine. The owner of a preDrain hook acts only after the deletion,
+ * and the Machine API then drains. It passes over those hooks, and the drain, if it has not linked the Node.
+ */
+export function mayDrainFirst({ metadata, spec, status }: Machine): boolean {
+  const isHooked = !!status?.nodeRef && !!spec?.lifecycleHooks?.preDrain?.length;
+  return !isHooked && metadata.annotations?.[NO_DRAIN_ANNOTATION] === undefined;
+}
+
+function describeHooks({ spec }: Machine): string {
+  const hooks = Object.entries(spec?.lifecycleHooks ?? {}).flatMap(([stage, all]) =>
+    all.map(({ name, owner }) => `${stage} hook ${name} of ${owner}`),
+  );
+  return hooks.length > 0 ? `, after its ${hooks.join(' and ')}` : '';
+}
+
+/** Such a host keeps its slot with no Node. */
+export const isBeingReplaced = ({ status }: HostRecord) =>
+  isReplacing({ status }) || status.workflow?.type === HOST_WORKFLOWS.replace;
+
+/** What keeps a deleted Machine's slot: its set must be whole again, and each Machine made since must serve. */
+export function replacementWait({ spec, status }: HostRecord, view: FleetView, replicas: number): Notice | undefined {
+  const { machineSet = '', others = [] } = operationOf({ status }, 'Replacing') ?? {};
+  const wait = (message: string) => ({ reason: 'WaitingForReplacement', message });
+  const machines = view.machines ?? [];
+  const old = machines.find(({ metadata }) => metadata.uid === spec.machine?.uid);
+  if (old) return wait(`Waiting for the Machine to go${describeHooks(old)}`);
+  const members = machines.filter((machine) => setOf(machine) === machineSet && !machine.metadata.deletionTimestamp);
+  if (members.length < replicas) return wait(`Waiting for MachineSet ${machineSet} to make another Machine`);
+  const serves = ({ metadata }: Machine) => {
+    const host = view.hosts.find((one) => one.spec.machine?.uid === metadata.uid);
+    const node = host && nodeOf(host, view.nodes);
+    return host && hasJoined(host, node) && isReady(node) && !isCordoned(node);
+  };
+  const pending = members.find((one) => !others.includes(one.metadata.uid ?? '') && !serves(one));
+  return pending && wait(`Waiting for Machine ${pending.metadata.name} (${pending.status?.phase ?? 'new'}) to serve`);
+}

@@ -1,0 +1,129 @@
+// OVN's hybrid overlay: a pod network that runs as Windows services, where plain Kubernetes has DaemonSets.
+
+import { BRIDGE_PLUGIN, hasArtifact, isOfOverlay, OVERLAY_ARTIFACTS, type Release } from '../api/release.js';
+import { compareVersions } from '../api/versions.js';
+import { commandLine } from '../desired-state/command-line.js';
+import { logRunner, type NodeAddress } from '../desired-state/components/kubelet.js';
+import { environmentOf } from '../desired-state/components/proxy.js';
+import type { Revision } from '../desired-state/desired.js';
+import { PATHS } from '../desired-state/paths.js';
+import { directory, MANAGED_TAG, program, type DesiredResource } from '../desired-state/resources.js';
+import { CasementError } from '../util/errors.js';
+import { jsonText } from '../util/json.js';
+
+const OVERLAY_NETWORK = 'OVNKubernetesHybridOverlayNetwork';
+
+export function assertHasOverlay(release: Release): void {
+  const lacking = OVERLAY_ARTIFACTS.filter((name) => !hasArtifact(release, name));
+  if (lacking.length === 0) return;
+  const fault = `WindowsRelease ${release.name} lacks ${lacking.join(', ')}, which nodes need on OpenShift`;
+  throw new CasementError('InvalidSettings', `${fault}. "casement release import" makes one from WMCO's payload.`);
+}
+
+/** Elsewhere the pod network is a DaemonSet's, so these programs would be of no use. */
+export function assertHasNoOverlay({ name, artifacts }: Release): void {
+  const unused = artifacts.map((artifact) => artifact.name).filter(isOfOverlay);
+  if (unused.length === 0) return;
+  const fault = `WindowsRelease ${name} has ${unused.join(', ')}, which Casement installs only on OpenShift`;
+  throw new CasementError('InvalidSettings', `${fault}. Make a new one without them.`);
+}
+
+/** The host fills in `{{…}}` from the network as it is after each boot. */
+function cniTemplate(serviceNetwork: string): string {
+  const policy = (type: string, settings: object) => ({ name: 'EndpointPolicy', value: { type, settings } });
+  return jsonText({
+    cniVersion: '0.2.0',
+    name: OVERLAY_NETWORK,
+    type: 'win-overlay',
+    apiVersion: 2,
+    capabilities: { portMappings: true, dns: true },
+    ipam: { type: 'host-local', subnet: '{{subnet}}' },
+    policies: [
+      policy('OutBoundNAT', { exceptionList: [serviceNetwork], destinationPrefix: '', needEncap: false }),
+      policy('SDNRoute', { exceptionList: [], destinationPrefix: serviceNetwork, needEncap: true }),
+      policy('ProviderAddress', { providerAddress: '{{address}}' }),
+    ],
+  });
+}
+
+/** Direct Server Return avoids a fault of Server 2019 that drops packets between containers. */
+export function kubeProxyTemplate(nodeName: string, kubernetesVersion: string): string {
+  return jsonText({
+    apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
+    kind: 'KubeProxyConfiguration',
+    ...(compareVersions(kubernetesVersion, '1.33.0') < 0 && { featureGates: { WinDSR: true, WinOverlay: true } }),
+    clientConnection: { kubeconfig: PATHS.kubeconfig },
+    hostnameOverride: nodeName,
+    clusterCIDR: '{{subnet}}',
+    mode: 'kernelspace',
+    winkernel: { networkName: OVERLAY_NETWORK, sourceVip: '{{vip}}', enableDSR: true },
+  });
+}
+
+function overlayArguments({ facts }: Revision, { nodeName }: NodeAddress): string[] {
+  const port = facts.overlay?.vxlanPort;
+  return [
+    '--windows-service',
+    `--node=${nodeName}`,
+    `--bootstrap-kubeconfig=${PATHS.kubeconfig}`,
+    `--cert-dir=${PATHS.overlayCniConfig}`,
+    '--cert-duration=24h',
+    // Without these two it cannot renew its certificate.
+    `--k8s-apiserver=${facts.server}`,
+    `--k8s-cacert=${PATHS.apiServerCa}`,
+    `--logfile=${PATHS.overlayLog}`,
+    ...(port ? [`--hybrid-overlay-vxlan-port=${port}`] : []),
+  ];
+}
+
+export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetwork: string): DesiredResource[] {
+  const { release, settings } = revision;
+  const logged = logRunner(PATHS.kubeProxyLog, release.kubernetesVersion, settings.logSizeMiB);
+  // Both log in as the kubelet, at least at first.
+  const common = { leftovers: [], waitsFor: [PATHS.kubeletClientCertificate], ...environmentOf(settings.proxy) };
+  return [
+    directory(PATHS.overlayCniBin),
+    directory(PATHS.overlayCniConfig, { stale: ['cni.conf', 'ovnkube-client-*'], dated: ['ovnkube-client-2*.pem'] }),
+    directory(PATHS.cniState, { protect: true, stale: ['*'] }),
+    directory(PATHS.overlayLogs, { protect: true, sweep: ['hybrid-overlay*.log*'] }),
+    directory(PATHS.kubeProxyLogs, { protect: true, sweep: ['kube-proxy*.log*'] }),
+    // containerd starts a plugin for each pod, so with it stopped none is in use.
+    ...['win-overlay', 'host-local', ...(hasArtifact(release, BRIDGE_PLUGIN) ? [BRIDGE_PLUGIN] : [])].map((name) =>
+      program(`${PATHS.overlayCniBin}\\${name}.exe`, release, ['containerd']),
+    ),
+    program(PATHS.hnsModule, release, []),
+    program(PATHS.hybridOverlay, release, ['hybrid-overlay-node']),
+    program(PATHS.kubeProxy, release, ['kube-proxy']),
+    {
+      kind: 'service',
+      name: 'hybrid-overlay-node',
+      commandLine: commandLine([PATHS.hybridOverlay, ...overlayArguments(revision, node)]),
+      description: `${MANAGED_TAG} hybrid overlay`,
+      dependsOn: ['kubelet'],
+      programs: [PATHS.hybridOverlay],
+      logFile: PATHS.overlayLog,
+      ...common,
+    },
+    {
+      kind: 'overlayNetwork',
+      name: OVERLAY_NETWORK,
+      madeBy: 'hybrid-overlay-node',
+      usedBy: 'kube-proxy',
+      hnsModule: PATHS.hnsModule,
+      cni: { path: `${PATHS.overlayCniConfig}\\cni.conf`, template: cniTemplate(serviceNetwork) },
+      proxy: { path: PATHS.kubeProxyConfig, template: kubeProxyTemplate(node.nodeName, release.kubernetesVersion) },
+    },
+    {
+      kind: 'service',
+      name: 'kube-proxy',
+      commandLine: commandLine([...logged, PATHS.kubeProxy, '--windows-service', `--config=${PATHS.kubeProxyConfig}`]),
+      description: `${MANAGED_TAG} kube-proxy`,
+      dependsOn: ['hybrid-overlay-node'],
+      programs: [PATHS.kubeProxy],
+      logFile: PATHS.kubeProxyLog,
+      // After a boot its source address is stale until the config daemon has made another.
+      manualStart: true,
+      ...common,
+    },
+  ];
+}

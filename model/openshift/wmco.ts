@@ -1,0 +1,125 @@
+// Nodes that WMCO built, and the state in which Casement takes one over.
+
+import { formatKey } from '../api/host-key.js';
+import type { HostRecord } from '../api/host.js';
+import { WMCO_PREFIX } from '../contract/names.js';
+import type { Notice } from '../contract/progress.js';
+import type { Desired } from '../desired-state/desired.js';
+import type { Observation, ResourceState } from '../desired-state/observation.js';
+import { PATHS } from '../desired-state/paths.js';
+import { directory, keyOf, type Resource, type Target } from '../desired-state/resources.js';
+import { hasAppliedMark, hasSlotLabel, recordOnNode } from '../kubernetes/node.js';
+import { isReady, type Node } from '../kubernetes/objects.js';
+import type { FleetView } from '../reconcile/fleet-config.js';
+import { fingerprint } from '../util/hash.js';
+import { machineOf } from './machines.js';
+
+export const WICD_SERVICE = 'windows-instance-config-daemon';
+export const WMCO_TAG = 'OpenShift managed';
+
+export const NOT_ADOPTED: Notice = {
+  reason: 'NotAdopted',
+  message: 'WMCO built this node, so it is left alone. "casement adopt" takes it over',
+};
+
+const annotation = (node: Node, name: string) => node.metadata.annotations?.[`${WMCO_PREFIX}/${name}`];
+
+export const encryptedUserOf = (node: Node) => annotation(node, 'username');
+
+export function pinnedKeyOf(node: Node): string | undefined {
+  const wire = annotation(node, 'ssh-host-key');
+  return wire ? formatKey(Buffer.from(wire, 'base64')) : undefined;
+}
+
+export function isWmcoNode(node: Node): boolean {
+  const isAdopted = recordOnNode(node) !== undefined || hasAppliedMark(node);
+  return ['version', 'desired-version', 'pub-key-hash'].some((name) => annotation(node, name)) && !isAdopted;
+}
+
+/** `addresses` are the host's own, for an entry that names it in a way that its Node does not. */
+export function wmcoNodeOf(host: HostRecord, view: FleetView, addresses: string[] = []): Node | undefined {
+  const names = [host.spec.address, machineOf(host, view)?.status?.nodeRef?.name, ...addresses];
+  const namesOf = ({ metadata, status }: Node) => [
+    metadata.name,
+    ...(status?.addresses ?? []).map(({ address }) => address.toLowerCase()),
+  ];
+  return view.nodes.find((node) => isWmcoNode(node) && namesOf(node).some((name) => names.includes(name)));
+}
+
+export function whyNotAdoptable(node: Node): string | undefined {
+  const isSettled = annotation(node, 'version') === annotation(node, 'desired-version') && !hasSlotLabel(node);
+  if (isSettled && isReady(node)) return undefined;
+  return `Node ${node.metadata.name} ${isSettled ? 'is not Ready' : 'is in the middle of a change by WMCO'}. Let WMCO finish or remove it first.`;
+}
+
+const file = (name: string, restarts: string[] = []): Resource => ({
+  kind: 'file',
+  name,
+  sha256: '',
+  source: '',
+  text: false,
+  restarts,
+});
+
+/** No target wants these, so the first rollout deletes them. */
+const LEFT_BY_WMCO = [
+  directory(`${PATHS.k8s}\\wicd-certs`, { sweep: ['wicd-*'] }),
+  directory(`${PATHS.k8s}\\tls\\certs`),
+  directory('C:\\var\\log\\wicd', { sweep: ['*'] }),
+  ...[`${WICD_SERVICE}.exe`, 'wicd-kubeconfig', 'tls\\certs\\tls.crt', 'tls\\certs\\tls.key'].map((name) =>
+    file(`${PATHS.k8s}\\${name}`),
+  ),
+  file(`${PATHS.overlayCniBin}\\win-bridge.exe`),
+  ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].map((name): Resource => ({
+    kind: 'machineVariable',
+    name,
+    value: '',
+    asFound: true,
+  })),
+];
+
+/** The live layer replaces these, or takes them away. */
+const LIVE_OF_WMCO: Resource[] = [
+  { kind: 'trustedRoots', name: 'Root', bundle: PATHS.trustedCa, sha256: '', record: PATHS.importedCa, live: true },
+  { ...file(PATHS.trustedCa), live: true },
+];
+
+/** What to look for on the host: all that Casement would put there, and what only WMCO does. */
+export function surveyOf({ resources }: Desired): Resource[] {
+  const own = resources.flatMap((resource): Resource[] => {
+    if (resource.kind === 'machineVariable') return [];
+    return [resource.kind === 'file' ? file(resource.name, resource.restarts) : resource];
+  });
+  return [...own, ...LEFT_BY_WMCO];
+}
+
+function asFound(resource: Resource, state?: ResourceState): Resource[] {
+  const { exists, sha256 = '', commandLine = '', dependsOn = [], description = '' } = state ?? {};
+  if (resource.kind === 'overlayNetwork') return [{ ...resource, asFound: true }];
+  if (!exists)
+    return ['file', 'service', 'machineVariable', 'computerName'].includes(resource.kind) ||
+      LEFT_BY_WMCO.includes(resource)
+      ? []
+      : [resource];
+  if (resource.kind === 'file') return [{ ...resource, sha256, source: sha256 }];
+  if (resource.kind !== 'service') return [resource];
+  // WICD restarts a service whose description changes, so that stays too.
+  return [{ ...resource, commandLine, dependsOn, description, environment: undefined, loadsAtStart: undefined }];
+}
+
+/** The host as it is, as a target: what the daemon keeps running, and where a failed first rollout goes back to. */
+export function adoptedTarget(survey: Resource[], { states }: Observation, node: Node, added: Resource[]): Target {
+  const stateOf = (resource: Resource) => states.find(({ key }) => key === keyOf(resource));
+  const found = survey
+    .filter((one) => !added.map(keyOf).includes(keyOf(one)))
+    .flatMap((resource) => asFound(resource, stateOf(resource)));
+  const { kubeletVersion = '', containerRuntimeVersion } = node.status?.nodeInfo ?? {};
+  const state = {
+    release: `wmco-${annotation(node, 'version') ?? ''}`,
+    kubernetesVersion: kubeletVersion,
+    containerdVersion: containerRuntimeVersion?.replace(/^.*:\/\//, ''),
+    adopted: { live: LIVE_OF_WMCO, registries: PATHS.registries },
+    resources: [...found, ...added],
+  };
+  return { fingerprint: fingerprint(state), ...state };
+}

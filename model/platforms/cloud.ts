@@ -1,0 +1,42 @@
+// A new node on a cloud takes work only once the cloud's own controller has said what it is.
+
+import { NODE_MANAGER } from '../contract/names.js';
+import type { Notice } from '../contract/progress.js';
+import { isReady, qualifiedName, type Node, type Pod } from '../kubernetes/objects.js';
+import { controllerOf } from '../kubernetes/pods.js';
+
+const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
+const AZURE_LABELS = [
+  'node.kubernetes.io/instance-type',
+  'topology.kubernetes.io/region',
+  'topology.kubernetes.io/zone',
+];
+
+function whyNoManager(pods: Pod[]): string {
+  const pod = pods.find((one) => controllerOf(one)?.name.startsWith('cloud-node-manager'));
+  if (!pod) {
+    const remedy =
+      'Check that the chart has azure.enabled or deploy/azure.yaml is applied, that azure.nodeManager is enabled, and the events of';
+    return `no pod of Azure's node manager is on it. ${remedy} DaemonSet ${NODE_MANAGER}`;
+  }
+  const waiting = pod.status?.containerStatuses?.[0]?.state?.waiting?.reason;
+  const state = isReady(pod) ? 'runs, but has not initialised it' : `is not ready${waiting ? ` (${waiting})` : ''}`;
+  return `pod ${qualifiedName(pod)} ${state}. Its log says why`;
+}
+
+/** Casement never lifts the taint itself: the controller initialises only a Node that has it. */
+export function cloudWait(node: Node, pods: Pod[], platform = 'none'): Notice | undefined {
+  if (platform === 'none') return undefined;
+  const waitFor = (message: string) => ({ reason: 'WaitingForCloud', message });
+  if (node.spec?.taints?.some(({ key }) => key === UNINITIALIZED_TAINT)) {
+    const why = platform === 'azure' ? whyNoManager(pods) : `check that the ${platform} cloud controller manager runs`;
+    return waitFor(`The Node still has the taint ${UNINITIALIZED_TAINT}: ${why}`);
+  }
+  const lacking = [
+    ...(node.spec?.providerID ? [] : ['providerID']),
+    ...AZURE_LABELS.filter((label) => !node.metadata.labels?.[label]),
+  ];
+  if (platform !== 'azure' || lacking.length === 0) return undefined;
+  const remedy = 'Delete the Node, so that it registers with that taint again';
+  return waitFor(`The Node lacks ${lacking.join(', ')}, and without ${UNINITIALIZED_TAINT} never gets them. ${remedy}`);
+}

@@ -1,0 +1,114 @@
+// What each platform asks of a host, and what it calls it.
+
+import { z } from 'zod';
+import type { NodeSettings } from '../api/node-settings.js';
+import type { Platform } from '../api/settings-spec.js';
+import { compareVersions } from '../api/versions.js';
+import type { Facts } from '../desired-state/observation.js';
+import type { DesiredResource } from '../desired-state/resources.js';
+import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
+
+const SERVER_2022 = 20348;
+/** KB5012637. */
+const LEAST_2022_REVISION = 681;
+const LEAST_EC2_LAUNCH = '2.0.2107';
+const LONGEST_NODE_NAME = 63;
+const LONGEST_COMPUTER_NAME = 15;
+
+export const PlatformFactsSchema = z.object({
+  /** Empty where instance metadata did not answer. */
+  cloudHostname: z.string(),
+  publicAddresses: z.array(z.string()),
+  ec2Launch: z.string(),
+  revision: z.int(),
+  hasStaticAddress: z.boolean(),
+  keepsStaticAddress: z.boolean(),
+});
+
+export type PlatformFacts = z.infer<typeof PlatformFactsSchema>;
+
+export interface Place {
+  platform: Platform;
+  overlay?: ClusterFacts['overlay'];
+  /** The name of the host's Machine. */
+  machine?: string;
+  probed?: PlatformFacts;
+}
+
+/** It costs a start of PowerShell, so a host that has joined is asked only where its cloud may give it new addresses. */
+export function needsProbe({ platform, overlay }: Place, hasJoined: boolean): boolean {
+  return ['aws', 'azure', 'gcp'].includes(platform) || (!hasJoined && (platform !== 'none' || !!overlay));
+}
+
+export const machineUser = (platform: Platform) => (platform === 'azure' ? 'capi' : 'Administrator');
+
+/** These clone a template, name and all, and find a node's VM by its name. */
+const newComputerName = ({ platform, machine }: Place) =>
+  ['vsphere', 'nutanix'].includes(platform) ? machine : undefined;
+
+function gcpName(name: string): string {
+  if (name.length <= LONGEST_NODE_NAME) return name;
+  return (name.split('.')[0] ?? '').slice(0, LONGEST_NODE_NAME);
+}
+
+export const computerNameOf = (facts: Facts, place: Place) => (newComputerName(place) ?? facts.hostname).toLowerCase();
+
+/** The name by which the platform's controller will look for the node. */
+export function nodeNameOf(facts: Facts, place: Place): string {
+  const own = computerNameOf(facts, place);
+  // A VPC with several search domains lists a name in each.
+  const [fromCloud = ''] = (place.probed?.cloudHostname ?? '').trim().toLowerCase().split(/\s+/);
+  if (place.platform === 'aws') return fromCloud || own;
+  if (place.platform === 'gcp') return gcpName(fromCloud) || own;
+  return place.platform === 'vsphere' && facts.dnsSuffix ? `${own}.${facts.dnsSuffix.toLowerCase()}` : own;
+}
+
+function overlayProblems({ build }: Facts, vxlanPort: number | undefined, probed: PlatformFacts): (string | false)[] {
+  return [
+    build < SERVER_2022 && !!vxlanPort && `the cluster has VXLAN port ${vxlanPort}, which needs Server 2022 or later`,
+    build === SERVER_2022 &&
+      probed.revision < LEAST_2022_REVISION &&
+      `it is at ${build}.${probed.revision}; install KB5012637 or a later update`,
+    build < SERVER_2022 &&
+      probed.hasStaticAddress &&
+      !probed.keepsStaticAddress &&
+      'the overlay would erase its static address; use DHCP, or set the DWORD DeviceLessNicDisabled to 1 under HKLM\\SYSTEM\\CurrentControlSet\\Services\\hns\\State and restart it',
+  ];
+}
+
+export function platformProblems(facts: Facts, place: Place): (string | false)[] {
+  const { platform, overlay, probed } = place;
+  const renamed = newComputerName(place) ?? '';
+  if (!probed) return [];
+  return [
+    ['aws', 'gcp'].includes(platform) &&
+      !probed.cloudHostname &&
+      `instance metadata, which names its Node on ${platform}, does not answer; check the platform, and its route to 169.254.169.254`,
+    renamed.length > LONGEST_COMPUTER_NAME &&
+      `on ${platform} it must be called ${renamed}, but Windows allows ${LONGEST_COMPUTER_NAME} characters; give the MachineSet a name of at most 9`,
+    ...(overlay ? overlayProblems(facts, overlay.vxlanPort, probed) : []),
+  ];
+}
+
+export function platformWarning({ platform, probed }: Place): string | undefined {
+  if (platform !== 'aws' || !probed) return undefined;
+  if (probed.ec2Launch && compareVersions(probed.ec2Launch, LEAST_EC2_LAUNCH) >= 0) return undefined;
+  const found = probed.ec2Launch ? `EC2Launch is at ${probed.ec2Launch}` : 'EC2Launch v2 is not installed';
+  return `${found}. Before ${LEAST_EC2_LAUNCH} a boot loses the route to instance metadata until the config daemon runs. Update the image.`;
+}
+
+export function platformResources(place: Place): DesiredResource[] {
+  const name = newComputerName(place);
+  if (name) return [{ kind: 'computerName', name }];
+  return place.platform === 'aws' ? [{ kind: 'metadataRoute', name: '169.254.169.254/32' }] : [];
+}
+
+const METADATA_ADDRESS = '169.254.169.254';
+
+/** Only the host itself can reach its instance metadata. A proxy would answer with its own machine's credentials. */
+export function withDirectMetadata(settings: NodeSettings): NodeSettings {
+  const { platform, proxy } = settings;
+  if (!proxy || !['aws', 'azure', 'gcp'].includes(platform)) return settings;
+  if (proxy.noProxy?.split(',').some((entry) => entry.trim() === METADATA_ADDRESS)) return settings;
+  return { ...settings, proxy: { ...proxy, noProxy: [proxy.noProxy, METADATA_ADDRESS].filter(Boolean).join(',') } };
+}

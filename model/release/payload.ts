@@ -1,0 +1,66 @@
+import { CasementError } from '../util/errors.js';
+import { chooseVersions, type ReleaseVersions } from './sources.js';
+
+/** A file of WMCO's payload that goes into a release. */
+export interface PayloadFile {
+  artifact: string;
+  fileName: string;
+  /** Where it may be under the payload folder, in either layout. */
+  paths: string[];
+}
+
+/** What a payload's programs say of themselves, or what the user does. */
+export interface PayloadVersions {
+  kubernetes?: string;
+  containerd?: string;
+}
+
+function file(fileName: string, ...folders: string[]): PayloadFile {
+  const paths = folders.flatMap((folder) => [`${folder}${fileName}.tar.gz`, `${folder}${fileName}`]);
+  return { artifact: fileName.replace(/\.exe$/, ''), fileName, paths };
+}
+
+export const PAYLOAD_FILES = [
+  file('kubelet.exe', 'kube-node/'),
+  file('kube-log-runner.exe', 'kube-node/'),
+  file('kube-proxy.exe', 'kube-node/'),
+  file('containerd.exe', 'containerd/'),
+  file('containerd-shim-runhcs-v1.exe', 'containerd/'),
+  file('hybrid-overlay-node.exe', ''),
+  file('host-local.exe', 'cni/'),
+  file('win-bridge.exe', 'cni/'),
+  file('win-overlay.exe', 'cni/'),
+  file('csi-proxy.exe', 'csi-proxy/'),
+  // WMCO for OpenShift 4.16 and older keeps it at the top.
+  file('windows_exporter.exe', 'windows-exporter/', ''),
+  file('ecr-credential-provider.exe', ''),
+  file('hns.psm1', 'powershell/'),
+];
+
+const SOURCES = [
+  { flag: 'kubernetes', program: 'kubelet.exe' },
+  { flag: 'containerd', program: 'containerd.exe' },
+] as const;
+
+/** A flag wins over what the program says. */
+export function payloadVersions(found: PayloadVersions, given: PayloadVersions): ReleaseVersions {
+  const kubernetes = given.kubernetes ?? found.kubernetes;
+  const containerd = given.containerd ?? found.containerd;
+  if (kubernetes !== undefined && containerd !== undefined) return chooseVersions(kubernetes, containerd);
+  const unknown = SOURCES.filter(({ flag }) => (given[flag] ?? found[flag]) === undefined);
+  throw new CasementError(
+    'Usage',
+    `No version can be read from ${unknown.map(({ program }) => program).join(' or ')}. ` +
+      `Give ${unknown.map(({ flag }) => `--${flag} VERSION`).join(' and ')}; ` +
+      '`kubectl get nodes -o wide` shows the versions on a node that this WMCO built.',
+  );
+}
+
+export function overrideWarnings(found: PayloadVersions, given: PayloadVersions): string[] {
+  const numbers = (version: string) => /\d+\.\d+\.\d+/.exec(version)?.[0];
+  return SOURCES.flatMap(({ flag, program }) => {
+    const [own, typed] = [found[flag], given[flag]];
+    if (!own || !typed || numbers(own) === numbers(typed)) return [];
+    return `${program} says that it is ${own}, but the release will say ${typed}, as --${flag} asks.`;
+  });
+}

@@ -1,0 +1,80 @@
+import ipaddr from 'ipaddr.js';
+import { CasementError } from '../util/errors.js';
+
+type Environment = Partial<Record<string, string>>;
+
+export interface DownloadProxy {
+  /** The environment variable that names it. */
+  variable: string;
+  /** Holds no credentials, so it may be shown. */
+  origin: string;
+  /** `user:password`, decoded. */
+  credentials?: string;
+}
+
+const NEVER_PROXIED = ['localhost', '127.0.0.0/8', '::1'];
+
+/**
+ * The proxy for a URL by Go's rules, which a cluster's variables are written for. Not proxy-from-env: it knows
+ * no address ranges, and takes a domain in NO_PROXY without its subdomains.
+ */
+export function proxyFor(url: URL, env: Environment): DownloadProxy | undefined {
+  const proxy = setting(env, url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');
+  const exceptions =
+    setting(env, 'NO_PROXY')
+      ?.value.toLowerCase()
+      .match(/[^\s,]+/g) ?? [];
+  if (!proxy || [...NEVER_PROXIED, ...exceptions].some((entry) => covers(entry, url))) return undefined;
+  return parseProxy(proxy.variable, proxy.value);
+}
+
+/** A URL's host as a socket wants it: an IPv6 address has no brackets. */
+export const hostOf = (url: URL) => withoutBrackets(url.hostname);
+
+const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, '$1');
+
+function setting(env: Environment, name: string) {
+  return [name, name.toLowerCase()]
+    .map((variable) => ({ variable, value: env[variable]?.trim() ?? '' }))
+    .find(({ value }) => value);
+}
+
+function covers(entry: string, url: URL): boolean {
+  if (entry === '*') return true;
+  const [, name = entry, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
+  if (port && port !== (url.port || (url.protocol === 'https:' ? '443' : '80'))) return false;
+  const host = hostOf(url);
+  if (ipaddr.isValid(host)) return coversAddress(withoutBrackets(name), host);
+  const domain = name.replace(/^\*\./, '.');
+  return domain.startsWith('.') ? host.endsWith(domain) : host === domain || host.endsWith(`.${domain}`);
+}
+
+function coversAddress(entry: string, host: string): boolean {
+  const address = ipaddr.parse(host);
+  const range = entry.includes('/') ? entry : `${entry}/${address.toByteArray().length * 8}`;
+  if (!ipaddr.isValidCIDR(range)) return false;
+  const [network, bits] = ipaddr.parseCIDR(range);
+  return network.kind() === address.kind() && address.match(network, bits);
+}
+
+// No message repeats the value, which may hold a password.
+function parseProxy(variable: string, value: string): DownloadProxy {
+  const invalid = (what: string) =>
+    new CasementError(
+      'ProxyInvalid',
+      `${variable} ${what}. Set it to http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, ` +
+        'with any "/", "?", "#" or "%" in the user and password percent-encoded.',
+    );
+  const address = value.includes('://') ? value : `http://${value}`;
+  if (!URL.canParse(address)) throw invalid('is not a valid URL');
+  const { protocol, origin, username, password, pathname, search, hash } = new URL(address);
+  if (protocol !== 'http:' && protocol !== 'https:') throw invalid('does not name an http or https proxy');
+  // In http://me:123/x@proxy, what parses as the host and port is the user and part of the password.
+  if (pathname + search + hash !== '/') throw invalid('has something after its host and port');
+  if (!username && !password) return { variable, origin };
+  try {
+    return { variable, origin, credentials: decodeURIComponent(`${username}:${password}`) };
+  } catch {
+    throw invalid('has a "%" that encodes nothing');
+  }
+}

@@ -1,0 +1,170 @@
+import semver from 'semver';
+import type { ReleaseSpec } from '../api/release.js';
+import { CasementError } from '../util/errors.js';
+import { fingerprint } from '../util/hash.js';
+
+/** One file that a project publishes, and the programs in it. */
+export interface Download {
+  url: string;
+  /** The name of the file beside it that holds its checksum. */
+  checksumFile: string;
+  programs: { name: string; member?: string }[];
+}
+
+export interface ReleaseVersions {
+  kubernetesVersion: string;
+  containerdVersion: string;
+}
+
+/** The versions of programs that a release may go without, as the user typed them. */
+export interface OptionalVersions {
+  windowsExporter?: string;
+  ecrCredentialProvider?: string;
+}
+
+/**
+ * The long-term line, supported until April 2028. The lines that the table below lists for older versions of Kubernetes
+ * have ended, but for 2.0, which cannot log in to a token registry with the fleet's pull secret.
+ */
+const DEFAULT_CONTAINERD = '2.3.4';
+
+/** From "Kubernetes Support" in containerd's RELEASES.md: the first patch of each line that it lists. */
+const CONTAINERD_SUPPORT: Partial<Record<string, string[]>> = {
+  '1.30': ['2.1.0', '2.0.0', '1.7.13'],
+  '1.31': ['2.1.0', '2.0.0', '1.7.20'],
+  '1.32': ['2.1.0', '2.0.1', '1.7.24'],
+  '1.33': ['2.1.0', '2.0.4', '1.7.24'],
+  '1.34': ['2.1.3', '2.0.6', '1.7.28'],
+  '1.35': ['2.2.0', '2.1.5', '1.7.28'],
+  '1.36': ['2.3.0', '2.2.0'],
+};
+
+/** From the same page. Where it gives only a month, this is that month's last day. */
+const END_OF_LIFE: Partial<Record<string, string>> = {
+  '1.7': '2026-09-30',
+  '2.0': '2027-03-31',
+  '2.1': '2026-07-03',
+  '2.2': '2026-11-06',
+  '2.3': '2028-04-30',
+};
+
+/** The containerd versions whose configuration Casement can write. */
+const CONFIGURABLE_CONTAINERD = '>=1.7.0-0 <3.0.0-0';
+
+const minorOf = (version: string) => `${semver.major(version)}.${semver.minor(version)}`;
+
+/** Spells each version as its project does, and fills in containerd's. */
+export function chooseVersions(kubernetes: string, containerd?: string): ReleaseVersions {
+  const kubernetesVersion = `v${fullVersion('--kubernetes', kubernetes, 'v1.34.3')}`;
+  const minor = minorOf(kubernetesVersion);
+  const containerdVersion =
+    containerd === undefined
+      ? CONTAINERD_SUPPORT[minor] && DEFAULT_CONTAINERD
+      : fullVersion('--containerd', containerd, DEFAULT_CONTAINERD);
+  if (!containerdVersion) {
+    throw new CasementError(
+      'Usage',
+      `Casement has no default containerd for Kubernetes ${minor}. ` +
+        'Choose one from the table at https://containerd.io/releases/ and pass it as --containerd.',
+    );
+  }
+  if (!semver.satisfies(containerdVersion, CONFIGURABLE_CONTAINERD, { includePrerelease: true })) {
+    throw new CasementError('Usage', `Casement cannot configure containerd ${containerdVersion}. Choose 1.7 or 2.x.`);
+  }
+  return { kubernetesVersion, containerdVersion };
+}
+
+/** By line, where containerd's RELEASES.md allows no direct upgrade to the default: one minor at a time, or LTS to LTS. */
+const STEP_TO_DEFAULT: Partial<Record<string, string>> = { '2.0': '2.1.9', '2.1': '2.2.7' };
+
+/** The furthest towards the default that nodes on each of these versions may go, and never back. */
+export function containerdAfter(running: string[]): string | undefined {
+  const next = (version: string) =>
+    STEP_TO_DEFAULT[minorOf(version)] ?? (semver.gt(version, DEFAULT_CONTAINERD) ? version : DEFAULT_CONTAINERD);
+  return semver.sort(running.flatMap((version) => semver.valid(version) ?? []).map(next))[0];
+}
+
+/** A distribution's suffix, as in v1.34.3+k3s1, is dropped: the official download has none. */
+function fullVersion(flag: string, text: string, example: string): string {
+  const version = semver.valid(text.trim());
+  if (version) return version;
+  throw new CasementError('Usage', `${flag} "${text}" is not a full version. Give three numbers, as in ${example}.`);
+}
+
+/** A warning, not a refusal: the table says what was tested, and it grows after Casement is released. */
+export function supportWarning(versions: ReleaseVersions, now = Date.now()): string | undefined {
+  const { kubernetesVersion, containerdVersion } = versions;
+  const [minor, line] = [minorOf(kubernetesVersion), minorOf(containerdVersion)];
+  const listed = line === minorOf(DEFAULT_CONTAINERD) ? undefined : CONTAINERD_SUPPORT[minor];
+  if (listed && !listed.some((first) => semver.satisfies(containerdVersion, `~${first}`))) {
+    const lines = listed.map((first) => `${first}+`).join(', ');
+    return `containerd's support table lists ${lines} for Kubernetes ${minor}, not ${containerdVersion}.`;
+  }
+  const end = END_OF_LIFE[line];
+  if (!end || Date.parse(end) > now) return undefined;
+  return `containerd ${line} reached its end of life on ${end}, and gets no security fixes. Choose a later one.`;
+}
+
+/** Holds both versions, because a release cannot be changed once it is applied. */
+export function defaultReleaseName({ kubernetesVersion, containerdVersion }: ReleaseVersions): string {
+  return `${kubernetesVersion}-containerd-${containerdVersion}`.toLowerCase();
+}
+
+/** For a release that its versions do not describe: other contents give another name. */
+export function nameByContents(prefix: string, spec: ReleaseSpec): string {
+  return `${prefix}-${fingerprint(spec).slice(0, 8)}`.toLowerCase();
+}
+
+export function officialDownloads({ kubernetesVersion, containerdVersion }: ReleaseVersions): Download[] {
+  const containerdRelease = `https://github.com/containerd/containerd/releases/download/v${containerdVersion}`;
+  const containerdArchive = `containerd-${containerdVersion}-windows-amd64.tar.gz`;
+  return [
+    ...['kubelet', 'kube-log-runner'].map((name) => ({
+      url: `https://dl.k8s.io/release/${kubernetesVersion}/bin/windows/amd64/${name}.exe`,
+      checksumFile: `${name}.exe.sha256`,
+      programs: [{ name }],
+    })),
+    {
+      url: `${containerdRelease}/${containerdArchive}`,
+      checksumFile: `${containerdArchive}.sha256sum`,
+      programs: ['containerd', 'containerd-shim-runhcs-v1'].map((name) => ({ name, member: `bin/${name}.exe` })),
+    },
+  ];
+}
+
+export function optionalDownloads({ windowsExporter, ecrCredentialProvider }: OptionalVersions): Download[] {
+  const downloads: Download[] = [];
+  if (windowsExporter !== undefined) {
+    const version = fullVersion('--windows-exporter', windowsExporter, '0.31.8');
+    const folder = `https://github.com/prometheus-community/windows_exporter/releases/download/v${version}`;
+    downloads.push({
+      url: `${folder}/windows_exporter-${version}-amd64.exe`,
+      checksumFile: 'sha256sums.txt',
+      programs: [{ name: 'windows_exporter' }],
+    });
+  }
+  if (ecrCredentialProvider !== undefined) {
+    const version = fullVersion('--ecr-credential-provider', ecrCredentialProvider, 'v1.36.2');
+    const file = 'ecr-credential-provider-windows-amd64';
+    downloads.push({
+      url: `https://artifacts.k8s.io/binaries/cloud-provider-aws/v${version}/windows/amd64/${file}`,
+      checksumFile: `${file}.sha256`,
+      programs: [{ name: 'ecr-credential-provider' }],
+    });
+  }
+  return downloads;
+}
+
+export const urlBeside = (url: string, name: string) => url.slice(0, url.lastIndexOf('/') + 1) + name;
+
+export const urlUnder = (base: string, path: string) =>
+  `${base.replace(/\/$/, '')}/${path.split('/').map(encodeURIComponent).join('/')}`;
+
+export const fileNameOf = (url: string) => url.slice(url.lastIndexOf('/') + 1);
+
+/** Where a mirror or folder may keep its copy. The bare name comes last, since kubelet.exe's has no version in it. */
+export function copyUrls(url: string, base: string): string[] {
+  const { host, pathname } = new URL(url);
+  const root = base.replace(/\/$/, '');
+  return [`${root}${pathname}`, `${root}/${host}${pathname}`, `${root}/${fileNameOf(url)}`];
+}

@@ -1,0 +1,74 @@
+// What a run writes into its host's status. A failure stays on show until a run has got past it.
+
+import type { HostRecord, HostStatus } from '../api/host.js';
+import { isUnverified } from '../api/operation.js';
+import { CANCELLED, type Ending, type Notice, type Run, type Step } from '../contract/progress.js';
+import type { Node } from '../kubernetes/objects.js';
+import { isBelied, type Situation } from '../reconcile/fleet-config.js';
+import { failedPhase, failedStatus, restingStatus } from '../reconcile/reconcile.js';
+import { haltOf } from '../rollout/rollout.js';
+
+const STRANGE_KUBELET = {
+  reason: 'VersionMismatch',
+  message: 'The Node reports another kubelet than the one on its host. "casement reboot" starts the right one.',
+};
+
+/** These say that a person asked for something that does not apply. They say nothing about the host's health. */
+const REFUSALS = ['NotReplaceable', 'NotJoined', 'NotVerified', 'NotAdoptable', 'NotBuiltByWmco', 'WmcoRunning'];
+/** These do not try again what has failed on the host. */
+const NO_REPAIR: Run['action'][] = ['drain', 'uncordon', 'replace', 'adopt'];
+
+/** An inspection changes nothing, so until a run has got past it the host is as down or as failed as before. */
+export function keepsStatus({ reason }: Step, { phase, lastFailure }: HostStatus): boolean {
+  return reason === 'Inspecting' && (phase === 'NotReady' || (!!lastFailure && phase === failedPhase(lastFailure)));
+}
+
+export function statusOfStep(step: Step, present: HostStatus): HostStatus {
+  const { phase, reason, message } = step;
+  return keepsStatus(step, present) ? {} : { phase, reason, message };
+}
+
+/** An operator's run answers a cancellation, even if it dies itself. The end of a hold verifies the host afresh. */
+export function failureAtStart({ action }: Run, { spec, status: { lastFailure } }: HostRecord) {
+  return lastFailure?.retryAt && !(action === 'uncordon' && spec.held) ? lastFailure : undefined;
+}
+
+/** The host has a failure that this run neither tries to mend nor could have caused. */
+function hasOtherFailure({ action }: Run, { status: { lastFailure } }: HostRecord): boolean {
+  if (!lastFailure || !NO_REPAIR.includes(action)) return false;
+  return !NO_REPAIR.includes(lastFailure.action) && lastFailure.reason !== 'DrainBlocked';
+}
+
+function isHostsFault({ reason }: Notice, run: Run, host: HostRecord): boolean {
+  if (!run.byHand || reason === CANCELLED) return true;
+  return !REFUSALS.includes(reason) && (isUnverified(host) || !hasOtherFailure(run, host));
+}
+
+function mendsFailure(ending: Ending, run: Run, host: HostRecord, { goal }: Situation): boolean {
+  if ('failure' in ending || ending.result.outcome === 'yielded' || isUnverified(host)) return false;
+  // It was refused after it had begun.
+  if (ending.result.outcome === 'unchanged' && NO_REPAIR.includes(run.action)) return false;
+  const causedHalt = host.status.lastFailure?.reason === 'RolledBack' && goal && haltOf(goal);
+  return !causedHalt && (run.action === 'adopt' || !hasOtherFailure(run, host));
+}
+
+interface Ended {
+  run: Run;
+  ending: Ending;
+  /** The fingerprint of what the run was given. */
+  inputs: string;
+}
+
+export function statusAfterRun(ended: Ended, host: HostRecord, node: Node | undefined, situation: Situation) {
+  const { run, ending, inputs } = ended;
+  // Without a backoff, a look that finds nothing to mend would be followed by another at once.
+  const mismatch = run.action === 'upgrade' && isBelied(host, node) ? STRANGE_KUBELET : undefined;
+  const fault = 'failure' in ending ? ending.failure : mismatch;
+  if (fault && isHostsFault(fault, run, host))
+    return { ...failedStatus(host, run.action, fault, { inputs, now: situation.now }), workflow: undefined };
+  const lastFailure = mendsFailure(ending, run, host, situation) ? undefined : host.status.lastFailure;
+  const shown: HostStatus = lastFailure?.reason
+    ? { phase: failedPhase(lastFailure), reason: lastFailure.reason, message: lastFailure.message }
+    : restingStatus(host, node, situation);
+  return { ...shown, lastFailure, workflow: undefined } satisfies HostStatus;
+}

@@ -1,0 +1,74 @@
+// After its uncordon a changed node is watched for a while. These are the rules by which it passes or fails.
+
+import { milliseconds } from '../api/duration.js';
+import type { FleetSpec } from '../api/fleet.js';
+import { displayName, type HostRecord } from '../api/host.js';
+import { isSuspect, type Operation } from '../api/operation.js';
+import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
+import { nodeOf, type FleetView } from '../reconcile/fleet-config.js';
+import type { ServiceHealth } from './service-health.js';
+
+export type Probation = Extract<Operation, { type: 'Probation' }>;
+
+/** Nodes that lose the API server together are marked one by one, each a grace period after its last Lease. */
+const SAME_OUTAGE_MS = 60_000;
+
+const transitionOf = (node?: Node) => node && readyCondition(node)?.lastTransitionTime;
+
+export function probationEnd(since: string, { rollout }: FleetSpec): string {
+  return new Date(Date.parse(since) + milliseconds(rollout.probation)).toISOString();
+}
+
+export function beginProbation(spec: FleetSpec, node: Node | undefined, verifiedAt: number, now: number): Probation {
+  const since = new Date(now).toISOString();
+  return { type: 'Probation', since, until: probationEnd(since, spec), readySince: transitionOf(node), verifiedAt };
+}
+
+export function postponed(probation: Probation, now: number): Probation {
+  const until = new Date(now + Date.parse(probation.until) - Date.parse(probation.since)).toISOString();
+  return { ...probation, since: new Date(now).toISOString(), until };
+}
+
+/** The time of its last transition also shows a spell of NotReady that has passed. */
+export function nodeFault(node: Node, { readySince }: Probation): string | undefined {
+  const ready = readyCondition(node);
+  if (!isReady(node)) return `its Node turned NotReady (${ready?.message ?? 'it has no Ready condition'})`;
+  return ready?.lastTransitionTime === readySince ? undefined : 'its Node was NotReady for a while';
+}
+
+export function serviceFault({ services, bootTime }: ServiceHealth, { verifiedAt }: Probation): string | undefined {
+  if (Date.parse(bootTime) > verifiedAt) return 'Windows restarted';
+  const stopped = services.find(({ running }) => !running);
+  if (stopped) return `service ${stopped.name} stopped`;
+  const restarted = services.find(({ startedAt }) => (startedAt ?? 0) > verifiedAt);
+  return restarted && `service ${restarted.name} stopped and was started again`;
+}
+
+function isSharedBy(node: Node, others: Node[], now: number): boolean {
+  const timeOf = (one: Node) => Date.parse(transitionOf(one) ?? '');
+  const isLate = (other: Node) => timeOf(node) - timeOf(other) <= SAME_OUTAGE_MS;
+  const isJustBack = (other: Node) => timeOf(other) >= timeOf(node) && now - timeOf(other) <= SAME_OUTAGE_MS;
+  const witnesses = others.filter((other) => isReady(other) || isLate(other));
+  const isHit = (other: Node) => !isReady(other) || (isReady(node) ? isLate(other) : isJustBack(other));
+  return witnesses.length > 0 && witnesses.filter(isHit).length * 2 >= witnesses.length;
+}
+
+/**
+ * Whether what befell this node also befell at least half of the nodes that the change has not reached, or of the
+ * Windows nodes among them. A node that stays down for a minute after they are back has a fault of its own.
+ */
+export function isSharedOutage(node: Node, unchanged: Node[], now: number): boolean {
+  const windows = unchanged.filter(({ metadata }) => metadata.labels?.['kubernetes.io/os'] === 'windows');
+  return isSharedBy(node, unchanged, now) || isSharedBy(node, windows, now);
+}
+
+/** Those that count against `maxUnavailable`, although they hold no slot yet. */
+export function failingProbation({ hosts, nodes, slotHolders }: FleetView): HostRecord[] {
+  return hosts.filter((host) => {
+    const node = nodeOf(host, nodes);
+    return isSuspect(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
+  });
+}
+
+export const probationFailure = (host: HostRecord, fault: string) =>
+  `${displayName(host)} failed its probation: ${fault}.`;

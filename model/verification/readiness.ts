@@ -1,0 +1,131 @@
+import { compareVersions } from '../api/versions.js';
+import { NODE_MANAGER } from '../contract/names.js';
+import type { Notice } from '../contract/progress.js';
+import {
+  isReady,
+  qualifiedName,
+  readyCondition,
+  type Condition,
+  type DaemonSet,
+  type Node,
+  type Pod,
+  type PodSpec,
+} from '../kubernetes/objects.js';
+import { controllerOf } from '../kubernetes/pods.js';
+import { cloudWait } from '../platforms/cloud.js';
+import { listSome } from '../util/text.js';
+
+export interface Expectation {
+  kubernetesVersion: string;
+  /** Of the target, for a wait that may be left off when the fleet names the way back. */
+  fingerprint?: string;
+  /** Of a new target, for a wait that is left off when the fleet names another. */
+  advancingTo?: string;
+  /** Casement set the cordon, whatever has become of its mark. */
+  isOwnCordon?: boolean;
+  /** In epoch milliseconds by the host's clock, as are the kubelet's reports. A "Ready" from before is old news. */
+  kubeletStartedAt?: number;
+  bootTime?: string;
+  /** When Casement ended the node's containers, in epoch milliseconds. A pod that started earlier only seems ready. */
+  containersEndedAt?: number;
+  /** Unset for a new node, which waits for all of its hostProcess DaemonSets, since its network is among them. */
+  daemonSets?: string[];
+  /** Set for a new node, which its cloud must have initialised. */
+  platform?: string;
+  /** Set for a new node whose pod network is the hybrid overlay, which can start only once there is a Node. */
+  overlay?: 'toStart' | 'started';
+}
+
+function isHostProcess(spec: PodSpec | undefined): boolean {
+  return [spec, ...(spec?.containers ?? [])].some((part) => part?.securityContext?.windowsOptions?.hostProcess);
+}
+
+function daemonSetOf(pod: Pod): string | undefined {
+  const owner = controllerOf(pod);
+  return owner?.kind === 'DaemonSet' ? `${pod.metadata.namespace ?? ''}/${owner.name}` : undefined;
+}
+
+export function readyDaemonSets(pods: Pod[]): string[] {
+  return pods.filter(isReady).flatMap((pod) => daemonSetOf(pod) ?? []);
+}
+
+/** Its controller's own count says when every node that should have a pod has one, whatever its affinity or tolerations. */
+export function mayWantPodOn(daemonSet: DaemonSet, node: Node, podsThere: Pod[]): boolean {
+  const { metadata, spec, status = {} } = daemonSet;
+  if (podsThere.some((pod) => daemonSetOf(pod) === qualifiedName(daemonSet))) return true;
+  const selector = Object.entries(spec.template.spec.nodeSelector ?? {});
+  if (selector.some(([key, value]) => node.metadata.labels?.[key] !== value)) return false;
+  const isKeptOff = node.spec?.taints?.some(({ key }) => /^node\.kubernetes\.io\/(not-ready|unreachable)$/.test(key));
+  const isCurrent = status.observedGeneration === metadata.generation;
+  return !!isKeptOff || !isCurrent || status.currentNumberScheduled !== status.desiredNumberScheduled;
+}
+
+export function hasNetworkDaemonSet(daemonSets: DaemonSet[]): boolean {
+  return daemonSets.some(({ metadata, spec }) => metadata.name !== NODE_MANAGER && isHostProcess(spec.template.spec));
+}
+
+export const NO_POD_NETWORK: Notice = {
+  reason: 'NoPodNetwork',
+  message:
+    'The Node is not Ready, and this cluster has no Windows hostProcess DaemonSet to give it a pod network. ' +
+    'Install Calico for Windows, or another CNI, and kube-proxy',
+};
+
+/** The kubelet's times are cut to the second. */
+const isBefore = (reported: string | undefined, time: number) => Date.parse(reported ?? '') + 1000 <= time;
+
+function isOldNews({ lastHeartbeatTime }: Condition, { kubeletStartedAt = 0, bootTime = '' }: Expectation): boolean {
+  return isBefore(lastHeartbeatTime, Math.max(kubeletStartedAt, Date.parse(bootTime) || 0));
+}
+
+function isReadyAgain(pod: Pod, { bootTime = '', containersEndedAt = 0 }: Expectation): boolean {
+  const ended = Math.max(containersEndedAt, Date.parse(bootTime) || 0);
+  const containers = pod.status?.containerStatuses ?? [];
+  return isReady(pod) && !containers.some(({ state }) => isBefore(state?.running?.startedAt, ended));
+}
+
+/** The pods that are awaited, and the DaemonSets that have none here just now. */
+function awaitedPods(pods: Pod[], expected: Expectation): string[] {
+  const unready = pods.filter((pod) => {
+    const daemonSet = daemonSetOf(pod);
+    return (
+      daemonSet && !isReadyAgain(pod, expected) && (expected.daemonSets?.includes(daemonSet) ?? isHostProcess(pod.spec))
+    );
+  });
+  const absent = expected.daemonSets?.filter((name) => !pods.some((pod) => daemonSetOf(pod) === name)) ?? [];
+  return [...unready.map(qualifiedName), ...absent];
+}
+
+function kubeletWait(node: Node, expected: Expectation): Notice | undefined {
+  const ready = readyCondition(node);
+  const reported = node.status?.nodeInfo?.kubeletVersion;
+  if (!ready || !reported || isOldNews(ready, expected)) {
+    return { reason: 'WaitingForKubelet', message: 'The restarted kubelet has not reported yet' };
+  }
+  if (compareVersions(reported, expected.kubernetesVersion) !== 0) {
+    return {
+      reason: 'WaitingForKubelet',
+      message: `The kubelet reports ${reported}, not ${expected.kubernetesVersion}`,
+    };
+  }
+  if (ready.status === 'True') return undefined;
+  return { reason: 'NodeNotReady', message: `The Node is not Ready: ${ready.message ?? ready.status}` };
+}
+
+function registrationWait(node: Node, expected: Expectation): Notice | undefined {
+  const wait = kubeletWait(node, expected);
+  return wait?.reason === 'WaitingForKubelet' ? wait : undefined;
+}
+
+/** What still keeps the node from serving, or `undefined` when nothing does. */
+export function readinessWait(node: Node | undefined, pods: Pod[], expected: Expectation): Notice | undefined {
+  if (!node) return { reason: 'WaitingForKubelet', message: 'The kubelet has not registered its Node yet' };
+  if (expected.overlay === 'toStart') return registrationWait(node, expected);
+  const unready = awaitedPods(pods, expected);
+  const wait = cloudWait(node, pods, expected.platform) ?? kubeletWait(node, expected);
+  if (wait || unready.length === 0) return wait;
+  return {
+    reason: 'WaitingForDaemonSets',
+    message: `DaemonSet pods are not ready: ${listSome(unready)}`,
+  };
+}

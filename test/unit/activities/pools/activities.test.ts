@@ -1,0 +1,173 @@
+// What no lab can time: an activity that runs a second time, and a record or a Secret as an accident leaves it.
+
+import assert from 'node:assert/strict';
+import { asyncLocalStorage, type Context } from '@temporalio/activity';
+import { beginActivities } from '../../../../activities/pools/begin.js';
+import { stanceOf } from '../../../../activities/pools/claims.js';
+import type { PoolEngine } from '../../../../activities/pools/engine.js';
+import { turnActivities } from '../../../../activities/pools/turns.js';
+import type { Pools } from '../../../../clients/pools/pools.js';
+import type { RecordChange } from '../../../../clients/pools/records.js';
+import type { PoolRuns } from '../../../../clients/pools/runs.js';
+import { holderOf } from '../../../../model/contract/pools.js';
+import type { Pod } from '../../../../model/kubernetes/objects.js';
+import { drainRuleOf } from '../../../../model/pools/drain-rules.js';
+import type { Member } from '../../../../model/pools/pool.js';
+import type { Operation, PoolRecord, Victim } from '../../../../model/pools/record.js';
+import { turnFor } from '../../../../model/pools/turn.js';
+import { sweepFiles } from '../../../../workers/pool-keeper.js';
+import { poolWith, revision, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
+
+const ref = { pool: 'workers', namespace: 'pools' };
+const run = { workflowId: 'w', runId: 'r', action: 'upgrade', drives: true };
+
+const context = {
+  info: { workflowExecution: run },
+  cancellationSignal: new AbortController().signal,
+  heartbeat: () => undefined,
+} as unknown as Context;
+const asActivity = <T>(work: () => Promise<T>) => asyncLocalStorage.run(context, work);
+
+/** Three machines, of which `a` is drained and recorded as the victim. `writes` is what the cluster is asked to do. */
+function drainedPool(operation: Operation, state: PoolState = {}) {
+  const machines: Record<string, MachineState> = { a: { node: 'cordoned' }, b: {}, c: {} };
+  const spec = { replicas: 3 };
+  const look = () => poolWith(machines, { ...state, ...spec });
+  const turn = turnFor(look(), look().members[0] as Member, { removes: !operation.target, holdsSlot: true });
+  const record: PoolRecord = { version: 1, run, operation, turn };
+  const writes: string[] = [];
+  const change = (write: string, object: object | undefined, fields: object) => {
+    writes.push(write);
+    return Promise.resolve(Object.assign(object ?? {}, fields));
+  };
+  const kinds = {
+    Machine: {
+      delete: (name: string) => change(`delete ${name}`, machines[name], { deleting: true }),
+      patch: (name: string) => change(`mark ${name}`, machines[name], { marked: true }),
+    },
+    MachineDeployment: {
+      patch: (_: string, patch: { spec: typeof spec }) => change(`replicas ${patch.spec.replicas}`, spec, patch.spec),
+    },
+  };
+  const pods: Pod[] = [];
+  const touched = new Set<string | undefined>();
+  const kube = { of: ({ kind }: { kind: string }) => ({ list: () => (kind === 'Pod' ? pods : []) }) };
+  const pools = {
+    changeNode: ({ node }: Victim) => Promise.resolve(void touched.add(node?.name)),
+    drainRule: () => Promise.resolve(drainRuleOf([], [])),
+    get: () => Promise.resolve(look()),
+    supply: () => ({ revision: look().revision, template: {}, bootstrap: {}, plane: { serverVersion: 'v1.34.1' } }),
+    management: { core: (kind: keyof typeof kinds) => kinds[kind], tell: () => undefined, get: () => undefined },
+    cluster: { kube, settings: { fleet: () => undefined }, slots: { holders: () => [holderOf(ref)] } },
+    records: {
+      get: () => Promise.resolve({ ...record }),
+      update: (_: unknown, to: RecordChange) =>
+        Promise.resolve(Object.assign(record, typeof to === 'function' ? to(record) : to)),
+    },
+  };
+  const engine = { pools } as unknown as PoolEngine;
+  const step = { ...ref, reason: 'DeletingMachine', message: 'Deleting a' };
+  const deleteMachine = () => asActivity(() => turnActivities(engine).deletePoolMachine(step));
+  return { engine, machines, record, writes, pods, touched, deleteMachine };
+}
+
+describe("a pool's deletion that runs again on the same record", () => {
+  it('replaces one machine, also when its replacement already serves', async () => {
+    const upgrade: Operation = { action: 'upgrade', target: revision('new'), repointed: true, options: {} };
+    const { machines, writes, deleteMachine } = drainedPool(upgrade, { template: 'new', held: true });
+    await deleteMachine();
+    await deleteMachine();
+    delete machines.a;
+    machines.d = { template: 'new' };
+    await deleteMachine();
+    assert.deepEqual(writes, ['delete a']);
+  });
+
+  it('removes one machine, although another is to go next', async () => {
+    const { machines, writes, deleteMachine } = drainedPool({
+      action: 'scale',
+      replicas: 1,
+      remove: ['a'],
+      options: {},
+    });
+    await deleteMachine();
+    await deleteMachine();
+    delete machines.a;
+    await deleteMachine();
+    assert.deepEqual(writes, ['mark a', 'replicas 2']);
+  });
+});
+
+describe("a pool's record", () => {
+  const shrink: Operation = { action: 'apply', replicas: 2, remove: ['a'], options: { drain: { timeout: '1h' } } };
+
+  it('asks for no replicas once a shrink has reached them', async () => {
+    const { record, writes, deleteMachine } = drainedPool(shrink);
+    await deleteMachine();
+    assert.deepEqual([writes.at(-1), record.operation?.replicas], ['replicas 2', undefined]);
+  });
+
+  it('gives an open run the options of a resume, beside its own', async () => {
+    const { engine, record } = drainedPool(shrink);
+    await asActivity(() =>
+      beginActivities(engine).setPoolPaused(ref, false, { ...ref, drain: { ignoreBudgets: true } }),
+    );
+    assert.deepEqual(record.operation?.options, { drain: { timeout: '1h', ignoreBudgets: true } });
+  });
+
+  it('lets only a rollback displace a rollout that was recovered', () => {
+    const stances = (drives: boolean) =>
+      (['scale', 'rollback'] as const).map((action) => stanceOf(action, { ...run, action: 'tend', drives }));
+    assert.deepEqual([...stances(true), ...stances(false)], ['refuse', 'displace', 'displace', 'displace']);
+  });
+});
+
+describe('a staged pool file', () => {
+  it('is removed when it is old and no apply is open', async () => {
+    const [old, fresh] = [`${Date.now() - 3_600_000}_a`, `${Date.now()}_b`];
+    async function swept(isApplying: boolean) {
+      const patches: object[] = [];
+      const secrets = {
+        get: () => ({ data: { [old]: '', [fresh]: '' } }),
+        patch: (_: string, patch: object) => Promise.resolve(patches.push(patch)),
+      };
+      const pools = { cluster: { kube: { of: () => secrets } } } as unknown as Pools;
+      await sweepFiles(pools, { isApplying: () => Promise.resolve(isApplying) } as unknown as PoolRuns);
+      return patches;
+    }
+    assert.deepEqual([await swept(false), await swept(true)], [[{ data: { [old]: null } }], []]);
+  });
+});
+
+describe("a pool's activity with forged arguments", () => {
+  const shrink: Operation = { action: 'scale', replicas: 2, remove: ['a'], options: {} };
+  const step = { ...ref, reason: 'Draining', message: 'Draining' };
+
+  it('drains only the machine in the record', async () => {
+    const { engine, touched } = drainedPool(shrink);
+    const drain = turnActivities(engine).drainPoolMachine as (...args: unknown[]) => Promise<unknown>;
+    const stranger = { name: 'b', uid: 'b', node: { name: 'control-plane', uid: 'theirs' } };
+    await asActivity(() => drain(step, stranger, 0)).catch(() => undefined);
+    assert.deepEqual([...touched], ['a']);
+  });
+
+  it('deletes no machine that still has pods', async () => {
+    const { pods, writes, deleteMachine } = drainedPool(shrink);
+    pods.push({ metadata: { name: 'late', namespace: 'shop', uid: 'late' } });
+    await deleteMachine();
+    assert.deepEqual(writes, []);
+  });
+
+  it('begins no change to one pool under the claim on another', async () => {
+    const { engine } = drainedPool(shrink);
+    const begin = () => beginActivities(engine).beginPoolChange(step, 'scale', { ...ref, pool: 'other', replicas: 1 });
+    await assert.rejects(asActivity(begin), /is for pool pools\/other, and the claim is on pools\/workers/);
+  });
+
+  it('takes nothing but a name for a pool', async () => {
+    const { engine, record } = drainedPool(shrink);
+    const pause = () => beginActivities(engine).setPoolPaused({ ...ref, pool: '../machines/a' }, true);
+    await assert.rejects(asActivity(pause), /pool: must be a name/);
+    assert.equal(record.paused, undefined);
+  });
+});

@@ -1,0 +1,65 @@
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { buildProgram } from '../../../cli/program.js';
+import { PACKAGE_ROOT } from '../../../lab/paths.js';
+
+const read = (path: string) => readFileSync(join(PACKAGE_ROOT, path), 'utf8');
+const filesIn = (folder: string) =>
+  readdirSync(join(PACKAGE_ROOT, folder), { recursive: true, encoding: 'utf8' }).flatMap((name) =>
+    /\.\w+$/.test(name) ? join(folder, name) : [],
+  );
+
+const everyCommand = (command) => [command, ...command.commands.flatMap(everyCommand)];
+
+describe('the manual', () => {
+  it('names every reason that the product gives', () => {
+    const source = ['model', 'activities', 'workflows', 'clients', 'workers', 'cli', 'powershell']
+      .flatMap(filesIn)
+      .map(read)
+      .join('\n');
+    const given = source.matchAll(
+      /(?:(?:reason:|reason =|CasementError\(|\.step\(|super\(|halt\(|waitFor\(|awaitMembers\()\s*'|Stop-Call )([A-Z][a-z]\w+)/g,
+    );
+    const page = read('docs/troubleshooting.md');
+    const reasons = [...new Set([...given].map(([, reason]) => reason))];
+    assert.ok(reasons.includes('KeyRefused') && reasons.includes('Leftovers'));
+    assert.deepEqual(
+      reasons.filter((reason) => !page.includes(`\`${reason}\``)),
+      [],
+    );
+  });
+
+  it('has no link to a page or heading that does not exist', () => {
+    const anchorsOf = (text: string) =>
+      [...text.matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      );
+    const broken = ['README.md', 'CONTRIBUTING.md', ...filesIn('docs')]
+      .filter((page) => page.endsWith('.md'))
+      .flatMap((page) =>
+        [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
+          const target = file ? join(dirname(page), file) : page;
+          const isThere =
+            existsSync(join(PACKAGE_ROOT, target)) && (!anchor || anchorsOf(read(target)).includes(anchor));
+          return isThere ? [] : `${page} ${link}`;
+        }),
+      );
+    assert.deepEqual(broken, []);
+  });
+
+  it("shows one example in every command's help", () => {
+    const lacking = everyCommand(buildProgram()).filter((command) => {
+      let help = '';
+      command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+      return help.match(/^Examples?:\n.*casement /gm)?.length !== 1;
+    });
+    assert.deepEqual(
+      lacking.map((command) => command.name()),
+      [],
+    );
+  });
+});

@@ -1,0 +1,294 @@
+import assert from 'node:assert/strict';
+import { targetIn } from '../../../../activities/host/stored-target.js';
+import { FleetSpecSchema } from '../../../../model/api/fleet.js';
+import { isFaultOfChange } from '../../../../model/contract/reasons.js';
+import { targetOfFleet } from '../../../../model/desired-state/desired.js';
+import { desiredOf } from '../../../../model/reconcile/fleet-config.js';
+import { decide } from '../../../../model/reconcile/reconcile.js';
+import { isCalledOff, obstacleTo, refusalFor, wouldGoFirst } from '../../../../model/rollout/gates.js';
+import { revisionForNewHost } from '../../../../model/rollout/rollout.js';
+import {
+  beginProbation,
+  failingProbation,
+  isSharedOutage,
+  nodeFault,
+  serviceFault,
+} from '../../../../model/verification/probation.js';
+import { imagesToPull, lostPulls, pullResult } from '../../../../model/verification/pulls.js';
+import { unsignedRequest } from '../../../../model/verification/serving-certificate.js';
+import { goal, joinedHost, live, nodeFor, snapshot } from '../../../support/fixtures.js';
+
+const NEXT = { kubelet: 'd', kubernetesVersion: 'v1.34.4' };
+const HOSTS = [1, 2, 3, 4].map((number) => joinedHost(number));
+const SETTLED = snapshot(HOSTS).fleet?.status;
+const PROBATION = { type: 'Probation', since: '', until: '', readySince: 'then', verifiedAt: 5000 } as const;
+
+const upgraded = (host, more = {}) => ({
+  ...host,
+  status: {
+    ...host.status,
+    previousTarget: host.status.target,
+    target: desiredOf(goal(NEXT), host).fingerprint,
+    kubernetesVersion: NEXT.kubernetesVersion,
+    ...more,
+  },
+});
+const onProbation = (host) => upgraded(host, { operation: PROBATION });
+const nodesOf = (hosts, ...down) =>
+  hosts.map((host, index) => nodeFor(host, { ready: down.includes(index) ? 'False' : 'True' }));
+const waits = (view, purpose = 'advance') =>
+  view.hosts.map((host) => obstacleTo({ purpose: purpose as 'advance', options: {} }, host, view)?.reason);
+
+describe('probation', () => {
+  const rollout = (hosts, more = {}) => snapshot(hosts, { goal: goal(NEXT, SETTLED), ...more });
+
+  it('lasts five minutes by default', () => {
+    const { since, until } = beginProbation(FleetSpecSchema.parse({ release: 'a' }), undefined, 0, 0);
+    assert.equal(Date.parse(until) - Date.parse(since), 300_000);
+  });
+
+  it('of the first node ends before a second starts, while later ones overlap', () => {
+    const [first, second, ...rest] = HOSTS;
+    assert.deepEqual(waits(rollout([onProbation(first), second, ...rest])).slice(1), Array(3).fill('FirstHostFirst'));
+    const later = rollout([upgraded(first), onProbation(second), ...rest]);
+    assert.deepEqual(waits(later).slice(2), [undefined, undefined]);
+    const request = {
+      host: rest[0]?.name ?? '',
+      action: 'upgrade',
+      byHand: false,
+      options: {},
+      purpose: 'advance',
+    } as const;
+    assert.deepEqual(
+      [rollout(HOSTS), later].map((view) => wouldGoFirst(request, view)),
+      [true, false],
+    );
+  });
+
+  it('stops every further node, and counts against the limit, as soon as a node on it is down', () => {
+    const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), ...HOSTS.slice(2)];
+    const view = rollout(hosts, { nodes: nodesOf(hosts, 1) });
+    assert.deepEqual(waits(view).slice(2), ['ProbationFailing', 'ProbationFailing']);
+    assert.deepEqual(failingProbation(view), [hosts[1]]);
+  });
+
+  it('of the first node, and of no later one, also holds back restarts and replacements', () => {
+    const [first, second, ...rest] = HOSTS;
+    for (const purpose of ['reboot', 'replace']) {
+      assert.equal(waits(rollout([onProbation(first), second, ...rest]), purpose).at(-1), 'FirstHostFirst');
+      assert.equal(waits(rollout([upgraded(first), onProbation(second), ...rest]), purpose).at(-1), undefined);
+    }
+  });
+
+  it('counts a node that has failed it and goes down before its rollback', () => {
+    const failed = upgraded(HOSTS[0], { operation: { type: 'RollingBack', cause: 'service kubelet stopped' } });
+    const hosts = [failed, ...HOSTS.slice(1)];
+    assert.deepEqual(failingProbation(rollout(hosts, { nodes: nodesOf(hosts) })), []);
+    assert.deepEqual(failingProbation(rollout(hosts, { nodes: nodesOf(hosts, 0) })), [failed]);
+  });
+
+  it('of the first node holds the others back while that node joins again, which any other join does not', () => {
+    const joining = { operation: { type: 'Joining' }, target: undefined };
+    const behind = (first) => waits(rollout([first, ...HOSTS.slice(1)], { nodes: nodesOf(HOSTS.slice(1)) })).slice(1);
+    assert.deepEqual(behind(upgraded(HOSTS[0], joining)), Array(3).fill('FirstHostFirst'));
+    assert.deepEqual(behind(upgraded(HOSTS[0], { ...joining, previousTarget: 'older' })), Array(3).fill(undefined));
+  });
+
+  it('may be under way on a node whose record is lost, until its host is inspected or fails', () => {
+    const [first, ...rest] = HOSTS;
+    const last = (hosts) => waits(rollout(hosts, { nodes: nodesOf(HOSTS) })).at(-1);
+    const rebuilt = (more = {}) => upgraded(first, { target: 'unknown', previousTarget: undefined, ...more });
+    assert.deepEqual(
+      [rest, [rebuilt(), ...rest], [rebuilt({ lastFailure: { action: 'upgrade' } }), ...rest]].map(last),
+      ['FirstHostFirst', 'FirstHostFirst', undefined],
+    );
+  });
+
+  it('is watched again after a cancellation, which still stops the way back', () => {
+    const lastFailure = { action: 'upgrade', reason: 'Cancelled', count: 1, inputs: '' };
+    const host = upgraded(HOSTS[0], { operation: PROBATION, lastFailure });
+    assert.equal(decide(host, rollout([host])).start, 'upgrade');
+    assert.equal(decide(host, snapshot([host], { goal: goal({}, SETTLED) })).start, undefined);
+  });
+
+  it('of a cordoned node proves nothing, and that on an earlier target still holds the others back', () => {
+    const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), ...HOSTS.slice(2)];
+    const nodes = hosts.map((host, index) => nodeFor(host, { unschedulable: index === 0 }));
+    assert.equal(waits(rollout(hosts, { nodes }))[2], 'FirstHostFirst');
+    assert.equal(waits(rollout(hosts, { goal: goal({ ...NEXT, kubelet: 'e' }, SETTLED) }))[2], 'FirstHostFirst');
+  });
+
+  it('calls off a node that is draining when another fails, or when the release is taken back', () => {
+    const [draining, run] = [joinedHost(3), { host: '', action: 'upgrade', byHand: false, options: {} } as const];
+    const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), draining];
+    const halt = { target: targetOfFleet(goal(NEXT)), host: 'win-2', message: '' };
+    const views = [
+      rollout(hosts),
+      rollout(hosts, { goal: goal({ kubelet: 'e' }, SETTLED) }),
+      rollout(hosts, { nodes: nodesOf(hosts, 1) }),
+      rollout(hosts, { goal: goal(NEXT, { ...SETTLED, halt }) }),
+      rollout(hosts, { goal: goal({}, SETTLED) }),
+    ];
+    const { fingerprint } = desiredOf(goal(NEXT), draining);
+    assert.deepEqual(
+      views.map((view) => isCalledOff(run, draining, fingerprint, view)),
+      [false, false, true, true, true],
+    );
+  });
+
+  it('keeps the rollout unfinished, and new hosts on the last good release', () => {
+    const lastGood = (hosts) => rollout(hosts).fleet?.status.lastGood?.release.name;
+    assert.equal(lastGood([...HOSTS.slice(0, 3).map((host) => upgraded(host)), onProbation(HOSTS[3])]), 'release-a');
+    assert.equal(lastGood(HOSTS.map((host) => upgraded(host))), 'release-d');
+    const view = rollout([onProbation(HOSTS[0]), ...HOSTS.slice(1)]);
+    assert.equal(revisionForNewHost(view.goal as never, view).release.name, 'release-a');
+  });
+
+  it('is carried on by a new run, and is not put off by a request for a restart', () => {
+    const host = onProbation(HOSTS[0]);
+    const node = nodeFor(host);
+    Object.assign(node.metadata.annotations ?? {}, { 'windowsmachineconfig.openshift.io/reboot-required': '' });
+    assert.equal(decide(host, rollout([host], { nodes: [node] })).start, 'upgrade');
+  });
+
+  const node = (status, lastTransitionTime) => ({
+    metadata: { name: 'a' },
+    status: { conditions: [{ type: 'Ready', status, lastTransitionTime }] },
+  });
+
+  it('fails for a spell of NotReady that has passed, and for a service that has been started again', () => {
+    assert.equal(nodeFault(node('True', 'then'), PROBATION), undefined);
+    assert.match(nodeFault(node('True', 'later'), PROBATION) ?? '', /NotReady for a while/);
+    const health = (startedAt, boot = 0) => ({
+      bootTime: new Date(boot).toISOString(),
+      now: '',
+      services: [{ name: 'kubelet', running: startedAt !== null, startedAt }],
+    });
+    assert.deepEqual(
+      [health(4000), health(6000), health(null), health(7000, 6000)].map((one) => serviceFault(one, PROBATION)),
+      [undefined, 'service kubelet stopped and was started again', 'service kubelet stopped', 'Windows restarted'],
+    );
+  });
+
+  it('excuses an outage only while at least half of the unchanged nodes share it', () => {
+    const at = (status, seconds) => node(status, new Date(seconds * 1000).toISOString());
+    const [well, down, back, longDead] = [at('True', 0), at('Unknown', 1005), at('True', 1030), at('Unknown', 10)];
+    const shared = (own, ...others) => isSharedOutage(own, others, 1_200_000);
+    assert.equal(shared(at('Unknown', 1000), down, down, well), true);
+    assert.equal(shared(at('True', 1028), back, back, well), true);
+    assert.equal(shared(at('Unknown', 1000), down, well, well), false);
+    assert.equal(shared(at('Unknown', 1000), back, back, back), false);
+    assert.equal(shared(at('Unknown', 1000), longDead, longDead, well), false);
+    assert.equal(shared(at('Unknown', 1000)), false);
+    const justBack = at('True', 1190);
+    assert.equal(shared(at('Unknown', 1000), justBack, justBack, justBack), true);
+    const windows = { ...down, metadata: { name: 'b', labels: { 'kubernetes.io/os': 'windows' } } };
+    assert.equal(shared(at('Unknown', 1000), windows, well, well, well), true);
+  });
+});
+
+describe('the way back', () => {
+  const gates = { maxUnhealthy: 0, canary: { approval: true }, windows: [{ schedule: '0 0 29 2 *', duration: '1m' }] };
+  const hosts = HOSTS.map((host) => upgraded(host));
+  const refusals = (view) => view.hosts.map((host, index) => refusalFor(host, view.nodes[index], view.goal)?.reason);
+
+  it('is open to nodes that are down after a finished rollout, also in a pause, and to no others', () => {
+    const finished = snapshot(hosts, { goal: goal(NEXT, SETTLED) }).fleet?.status;
+    const back = goal({}, finished, { rollout: { ...gates, paused: true } });
+    const view = snapshot(hosts, { goal: back, nodes: nodesOf(hosts, 0, 1, 2) });
+    assert.deepEqual(waits(view), [undefined, undefined, undefined, 'RolloutPaused']);
+    assert.deepEqual(refusals(view), [undefined, undefined, undefined, 'DowngradeNeedsConsent']);
+  });
+
+  it('is open to serving nodes when the rollout never finished, unless it is paused', () => {
+    const view = (paused) =>
+      snapshot(hosts, { goal: goal({}, SETTLED, { rollout: { ...gates, paused } }), nodes: nodesOf(hosts, 0) });
+    assert.deepEqual([...waits(view(false)), ...refusals(view(false))], Array(8).fill(undefined));
+    assert.deepEqual(waits(view(true)), [undefined, 'RolloutPaused', 'RolloutPaused', 'RolloutPaused']);
+  });
+
+  it('stays open to nodes that are down when another has failed on it', () => {
+    const halt = { target: targetOfFleet(goal()), host: 'win-4', message: '' };
+    const view = snapshot(hosts, { goal: goal({}, { ...SETTLED, halt }), nodes: nodesOf(hosts, 0, 1) });
+    assert.deepEqual(refusals(view), [undefined, undefined, 'RolloutHalted', 'RolloutHalted']);
+  });
+
+  it('is not what a restored backup asks for', () => {
+    const restored = hosts.map((host) => ({ ...host, status: { ...host.status, previousTarget: undefined } }));
+    const view = snapshot(restored, { goal: goal({}, SETTLED), nodes: nodesOf(restored, 0) });
+    assert.deepEqual(refusals(view), Array(4).fill('DowngradeNeedsConsent'));
+  });
+
+  it('waits for nothing after a failed probation', () => {
+    const view = snapshot(hosts, { goal: goal(NEXT, SETTLED, { rollout: { ...gates, paused: true } }) });
+    assert.deepEqual(waits(view, 'rollback'), Array(4).fill(undefined));
+  });
+});
+
+describe('verification', () => {
+  it("blames a change for none of the engine's own trouble", () => {
+    const own =
+      'InvalidKey NoReply HostBusy TransferFailed FleetMissing ProbeRefused ClusterOutage NotDrained ActivityFailed';
+    assert.deepEqual(own.split(' ').filter(isFaultOfChange), []);
+  });
+
+  it("waits for the kubelet's latest request since its start, and for no other", () => {
+    const request = (second, certificate?: string, username = 'system:node:a') => ({
+      metadata: { name: `csr-${second}`, creationTimestamp: new Date(second * 1000).toISOString() },
+      spec: { request: '', signerName: 'kubernetes.io/kubelet-serving', username },
+      status: { certificate },
+    });
+    const awaited = (...all) => unsignedRequest(all, 'a', 10_500)?.metadata.name;
+    assert.equal(awaited(request(10), request(5, 'signed')), 'csr-10');
+    assert.equal(awaited(request(11), request(12, 'signed')), undefined);
+    assert.equal(awaited(request(5), request(12, undefined, 'system:node:b')), undefined);
+  });
+
+  it('takes a target from the host, whatever an argument holds beside its fingerprint', () => {
+    const committed = { fingerprint: 'a', release: 'a', kubernetesVersion: '', resources: [] };
+    const forged = { fingerprint: 'a', resources: [{ kind: 'service', name: 'x', commandLine: 'x.exe' }] };
+    assert.equal(targetIn({ committed, live: [] }, forged, joinedHost(1)), committed);
+    assert.throws(() => targetIn({ committed, live: [] }, { ...forged, fingerprint: 'b' }, joinedHost(1)), {
+      reason: 'NotStaged',
+    });
+  });
+});
+
+describe('a check of pulls', () => {
+  const PAUSE = 'registry.k8s.io/pause:3';
+  const ABSENT = 'mirrored.test:5000/casement/probe:absent';
+  const failed = (message) => ({
+    metadata: { name: 'a' },
+    status: { phase: 'Pending', containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull', message } } }] },
+  });
+
+  it('covers the pause image, each registry of the settings, and each that the node has used', () => {
+    const images = [['quay.io/a@sha256:1', 'quay.io/a:1'], ['quay.io/b:1'], ['registry.k8s.io/c:1'], ['sha256:2']];
+    const node = { metadata: { name: 'a' }, status: { images: images.map((names) => ({ names })) } };
+    const rules = [{ source: 'mirrored.test:5000', mirrors: ['m.test'] }];
+    const { resources } = live({ registries: { rules, hosts: [], logins: {} } });
+    assert.deepEqual(imagesToPull(node, PAUSE, resources), [PAUSE, ABSENT, 'quay.io/a@sha256:1']);
+  });
+
+  it('tells an answer from a registry from none', () => {
+    const messages = [
+      'x:1: not found',
+      'unexpected status from HEAD request: 401 Unauthorized',
+      'dial tcp 127.0.0.1:40412: connectex',
+      'x509: certificate signed by unknown authority',
+    ];
+    assert.deepEqual(
+      messages.map((message) => pullResult(PAUSE, failed(message))?.outcome),
+      ['Refused', 'Refused', 'Unreachable', 'Unreachable'],
+    );
+    assert.equal(pullResult(PAUSE, { metadata: { name: 'a' }, status: { phase: 'Pending' } }), undefined);
+  });
+
+  it('holds against a change only what went better before it', () => {
+    const isLost = (image, before, after) => !!lostPulls([{ image, outcome: before }], [{ image, outcome: after }]);
+    assert.equal(isLost(PAUSE, 'Pulled', 'Refused'), true);
+    assert.equal(isLost(ABSENT, 'Refused', 'Unreachable'), true);
+    assert.equal(isLost(ABSENT, 'Pulled', 'Refused'), false);
+    assert.equal(isLost(PAUSE, 'Unreachable', 'Unreachable'), false);
+  });
+});

@@ -1,0 +1,42 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import {
+  ChildWorkflowCancellationType,
+  continueAsNew,
+  ParentClosePolicy,
+  setCurrentDetails,
+  startChild,
+} from '@temporalio/workflow';
+import type { Start } from '../../activities/fleet/reconcile.js';
+import { HOST_WORKFLOWS } from '../../model/contract/names.js';
+import type { Audited } from '../../model/reconcile/audit.js';
+import { activities } from '../shared/activities.js';
+import { isHistoryFull, Wakeups } from '../shared/wakeups.js';
+
+/** Reads the present state each time it wakes, and starts what is missing. It remembers only its audits. */
+export async function reconcileCluster(carried: { audited?: Audited } = {}): Promise<never> {
+  let { audited } = carried;
+  const wakeups = new Wakeups();
+  while (!isHistoryFull()) {
+    const review = await activities('Compare the fleet with what is asked for', 'endless').reviewFleet(audited);
+    audited = review.audited;
+    await Promise.all(review.starts.map(start));
+    setCurrentDetails(review.summary);
+    await wakeups.next(review.lookAgainMs);
+  }
+  return continueAsNew<typeof reconcileCluster>({ audited });
+}
+
+/** The run outlives this workflow, whatever happens to it. */
+async function start({ host, name, action, workflowId, isAudit }: Start): Promise<void> {
+  try {
+    await startChild(HOST_WORKFLOWS[action], {
+      workflowId,
+      args: [{ host }],
+      staticSummary: `${isAudit ? 'audit' : action} ${name}`,
+      parentClosePolicy: ParentClosePolicy.ABANDON,
+      cancellationType: ChildWorkflowCancellationType.ABANDON,
+    });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+}
