@@ -1,6 +1,7 @@
 // Starts again the open runs that this worker cannot continue: those of another build, or of a former name.
 
 import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
+import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { PoolRecords } from '../clients/pools/records.js';
@@ -17,7 +18,6 @@ import {
   taskQueueOf,
 } from '../model/contract/names.js';
 import { POOL_WORKFLOWS } from '../model/contract/pools.js';
-import { atMostAtOnce } from '../model/util/at-once.js';
 import { takeoverOf, type OpenRun, type Takeover } from '../model/workers/takeover.js';
 import { clusterIn, parseIdentity, type WorkerId } from '../model/workers/worker-id.js';
 
@@ -52,14 +52,14 @@ export class RunTakeover {
   async sweep(): Promise<void> {
     const open = [...(await this.openRuns()), ...(await this.failedRestarts())];
     this.settled = new Set(open.map(({ runId }) => runId).filter((runId) => this.settled.has(runId)));
-    const inTurn = atMostAtOnce(RUNS_AT_ONCE);
+    const limit = pLimit(RUNS_AT_ONCE);
     const failures: unknown[] = [];
     // The mutex goes first, so that no restarted run queues at it. The reconciler goes last, and finds the rest gone.
     for (const kinds of [['mutex'], ['byHand', 'child'], ['reconciler']]) {
       // A former name's runs are found by its reconciler, so that stays until they have all been moved.
       const mayGo = (run: WorkflowExecutionInfo) => failures.length === 0 || run.taskQueue === this.taskQueue;
       const due = open.filter((run) => kinds.includes(kindOf(run)) && !this.settled.has(run.runId) && mayGo(run));
-      const takeOver = (run: WorkflowExecutionInfo) => inTurn(() => this.inTime(() => this.takeOver(run)));
+      const takeOver = (run: WorkflowExecutionInfo) => limit(() => this.inTime(() => this.takeOver(run)));
       await Promise.all(due.map((run) => takeOver(run).catch((error: unknown) => failures.push(error))));
     }
     if (failures.length > 0) throw failures[0];

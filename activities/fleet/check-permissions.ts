@@ -1,8 +1,8 @@
+import pLimit from 'p-limit';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { hasCode } from '../../clients/kube/errors.js';
 import { compared, failed, skipped, type Result } from '../../model/checks/findings.js';
 import { describePermission, workerPermissions, type Permission } from '../../model/kubernetes/permissions.js';
-import { atMostAtOnce } from '../../model/util/at-once.js';
 import { count, listSome } from '../../model/util/text.js';
 
 const REVIEWS_AT_ONCE = 8;
@@ -26,10 +26,9 @@ async function isAllowed({ kube, namespace }: Cluster, resourceAttributes: Permi
 /** Whether the caller itself, or else this ServiceAccount, may do all that a worker must. */
 export async function checkPermissions(cluster: Cluster, account?: string): Promise<Result> {
   const who = account ? `ServiceAccount ${cluster.namespace}/${account}` : 'the worker';
-  const inTurn = atMostAtOnce(REVIEWS_AT_ONCE);
   try {
     const needed = workerPermissions(cluster.namespace, await cluster.settings.openShift.isDetected());
-    const allowed = await Promise.all(needed.map((one) => inTurn(() => isAllowed(cluster, one, account))));
+    const allowed = await pLimit(REVIEWS_AT_ONCE).map(needed, (one) => isAllowed(cluster, one, account));
     const denied = needed.filter((_, index) => !allowed[index]).map(describePermission);
     return compared('RBAC', denied.length > 0 ? 'failed' : 'ok', {
       found: denied.length > 0 ? `${who} may not ${listSome(denied, 8)}` : `${who} has them all`,

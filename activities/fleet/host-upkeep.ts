@@ -1,5 +1,6 @@
 // What one look of the reconciler writes for each host. An error on one host is noted, and stops no other.
 
+import pLimit from 'p-limit';
 import { isSameJson } from '../../clients/cluster/update.js';
 import type { Problem } from '../../model/api/fleet.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
@@ -10,7 +11,6 @@ import type { Decision, Snapshot } from '../../model/reconcile/reconcile.js';
 import { sortErrors } from '../../model/status/host-errors.js';
 import type { HostSummary } from '../../model/status/host-status.js';
 import { statusOf } from '../../model/status/status.js';
-import { atMostAtOnce } from '../../model/util/at-once.js';
 import { messageOf } from '../../model/util/errors.js';
 import { approveRenewals, pendingRequests } from '../node/certificates.js';
 import type { Engine } from '../shared/engine.js';
@@ -27,7 +27,7 @@ const TASKS = {
 export class HostUpkeep {
   readonly errors: Problem[] = [];
   private readonly unwritable = new Set<string>();
-  private readonly inTurn = atMostAtOnce(RECORDS_AT_ONCE);
+  private readonly limit = pLimit(RECORDS_AT_ONCE);
 
   constructor(
     private readonly engine: Engine,
@@ -97,7 +97,7 @@ export class HostUpkeep {
       const error = await this.attempts.run(`${task} ${host.name}`, () => work(host));
       if (error !== undefined) this.note(host, task, error);
     };
-    await Promise.all(hosts.map((host) => this.inTurn(() => attempt(host))));
+    await this.limit.map(hosts, attempt);
   }
 
   private note(host: HostRecord, task: keyof typeof TASKS, error: string): void {

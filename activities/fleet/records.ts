@@ -1,12 +1,12 @@
 // Keeps the WindowsHost objects in step with windows-instances and the Machines.
 
+import pLimit from 'p-limit';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { isSameJson } from '../../clients/cluster/update.js';
 import type { HostRecord, HostSpec } from '../../model/api/host.js';
 import { isMachineGone } from '../../model/openshift/machines.js';
 import type { FleetView } from '../../model/reconcile/fleet-config.js';
 import { wantedRecords } from '../../model/reconcile/wanted-records.js';
-import { atMostAtOnce } from '../../model/util/at-once.js';
 import { hasReason } from '../../model/util/errors.js';
 
 export const RECORDS_AT_ONCE = 8;
@@ -57,9 +57,9 @@ export async function syncRecords(
 ): Promise<HostRecord[]> {
   if (view.frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return view.hosts;
   const stored = new Map(view.hosts.map((host) => [host.name, host]));
-  const inTurn = atMostAtOnce(RECORDS_AT_ONCE);
+  const limit = pLimit(RECORDS_AT_ONCE);
   const syncs = (await recordsFor(cluster, view, stored)).map((wanted) =>
-    inTurn(() => sync(cluster, wanted, stored.get(wanted.name), view)).catch((error: unknown) => {
+    limit(() => sync(cluster, wanted, stored.get(wanted.name), view)).catch((error: unknown) => {
       onError?.(wanted, error);
       return stored.get(wanted.name) ?? wanted;
     }),

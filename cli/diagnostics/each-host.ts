@@ -1,10 +1,10 @@
 // For the commands that look at the whole fleet over SSH.
 
+import pLimit from 'p-limit';
 import type { HostRecord } from '../../model/api/host.js';
 import { isReplacing } from '../../model/api/operation.js';
 import { hasLostItsMachine } from '../../model/openshift/machines.js';
 import type { FleetView } from '../../model/reconcile/fleet-config.js';
-import { atMostAtOnce } from '../../model/util/at-once.js';
 
 const HOSTS_AT_ONCE = 20;
 
@@ -14,7 +14,6 @@ export const isOutOfUse = (host: HostRecord, view: FleetView) =>
 
 /** Gives the results in the hosts' order. After a failure no further host is begun, so that the command can end. */
 export function eachHost<T>(hosts: HostRecord[], work: (host: HostRecord) => Promise<T>): Promise<T[]> {
-  const inTurn = atMostAtOnce(HOSTS_AT_ONCE);
   const failure = new AbortController();
   const unlessFailed = async (host: HostRecord) => {
     failure.signal.throwIfAborted();
@@ -25,5 +24,5 @@ export function eachHost<T>(hosts: HostRecord[], work: (host: HostRecord) => Pro
       throw error;
     }
   };
-  return Promise.all(hosts.map((host) => inTurn(() => unlessFailed(host))));
+  return pLimit(HOSTS_AT_ONCE).map(hosts, unlessFailed);
 }

@@ -5,7 +5,7 @@ import { API_VERSION } from '../../model/contract/names.js';
 import type { CustomObject } from '../../model/kubernetes/objects.js';
 import { whyNotReady, type HostSummary } from '../../model/status/host-status.js';
 import { CasementError } from '../../model/util/errors.js';
-import { derived } from '../../model/util/memoize.js';
+import { weakMemoize } from '../../model/util/memoize.js';
 import type { Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
 import { recordEvent } from '../kube/events.js';
@@ -15,7 +15,7 @@ import { isSameJson, updateObject } from './update.js';
 
 const WARNINGS = ['RemovalPending', 'NotCleaned'];
 
-const recordOf = derived(readHost);
+const recordOf = weakMemoize(readHost);
 
 /** The error is transient, so that an open run goes on if someone corrects the object. */
 function validRecordOf(object: CustomObject): HostRecord {

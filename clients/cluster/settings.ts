@@ -26,7 +26,7 @@ import { scrapedPort } from '../../model/platforms/azure.js';
 import type { Fleet, Goal, Situation } from '../../model/reconcile/fleet-config.js';
 import { CasementError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
-import { rememberingLast } from '../../model/util/memoize.js';
+import { cacheFor, memoize } from '../../model/util/memoize.js';
 import { describeIssues } from '../../model/util/schema-errors.js';
 import { listSome } from '../../model/util/text.js';
 import type { Kube } from '../kube/client.js';
@@ -35,14 +35,15 @@ import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';
 import { DAEMON_SCRIPT } from '../windows/scripts.js';
 import { FleetBackup } from './fleet-backup.js';
 import { OpenShift } from './openshift.js';
-import { recent } from './recent.js';
 import { References } from './references.js';
 import { updateObject } from './update.js';
 
 const KeptSchema = z.object({ version: z.literal(1), targets: z.record(z.string(), ProxyCredentialsSchema) });
 
-const readKey = rememberingLast((encoded: string) => readPrivateKey(Buffer.from(encoded, 'base64')));
-const readInstances = rememberingLast(parseInstances);
+const readKey = memoize((encoded: string) => readPrivateKey(Buffer.from(encoded, 'base64')), { max: 1 });
+const readInstances = memoize(parseInstances, { max: 1, key: JSON.stringify });
+/** How long to keep what no user edits and no watch follows. */
+const CACHE_MS = 10_000;
 
 function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
   const parsed = schema.safeParse(spec);
@@ -58,8 +59,8 @@ function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
 export class Settings {
   readonly openShift: OpenShift;
   private readonly backup: FleetBackup;
-  private readonly serverVersion = recent(() => this.kube.version());
-  private readonly systemNamespace = recent(() => this.kube.of(Namespaces).get('kube-system'));
+  private readonly serverVersion = cacheFor(CACHE_MS, () => this.kube.version());
+  private readonly systemNamespace = cacheFor(CACHE_MS, () => this.kube.of(Namespaces).get('kube-system'));
 
   constructor(
     private readonly kube: Kube,

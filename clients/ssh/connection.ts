@@ -1,9 +1,9 @@
 import { isIPv4, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import pLimit from 'p-limit';
 import ssh2, { type SFTPWrapper } from 'ssh2';
 import { formatKey, keyFingerprint } from '../../model/api/host-key.js';
 import { LIMITS } from '../../model/api/limits.js';
-import { atMostAtOnce } from '../../model/util/at-once.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import {
   AuthError,
@@ -25,7 +25,7 @@ const NO_SUCH_FILE = 2;
 const ADMINISTRATIVELY_PROHIBITED = 1;
 
 /** By default sshd drops connections at random once ten have not logged in yet, and two workers may share a bastion. */
-const inBastionTurn = atMostAtOnce(4);
+const limitBastionLogins = pLimit(4);
 
 export interface SshTarget {
   address: string;
@@ -83,7 +83,7 @@ export class SshConnection {
   }
 
   static async openBastion(bastion: Bastion, signal?: AbortSignal): Promise<SshConnection> {
-    return inBastionTurn(() => SshConnection.open(bastion, signal)).catch((error: unknown) => {
+    return limitBastionLogins(() => SshConnection.open(bastion, signal)).catch((error: unknown) => {
       throw bastionFault(bastion, error);
     });
   }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
-import { derived } from '../util/memoize.js';
+import { weakMemoize } from '../util/memoize.js';
 import { describeIssues } from '../util/schema-errors.js';
 import { decodeText, spellingOf } from '../util/text.js';
 import { AddressSchema, isIPv4, normalizeAddress, UsernameSchema } from './address.js';
@@ -139,7 +139,7 @@ export function parseInstances(configMap: {
   return instances;
 }
 
-const addressesOf = derived(
+const addressesOf = weakMemoize(
   ({ entries, problems }: Instances) =>
     new Set([...entries.map(({ address }) => address), ...problems.map(({ entry }) => entry)]),
 );

@@ -6,7 +6,7 @@ import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 import { hybridOverlay } from '../openshift/overlay.js';
 import { platformResources, withDirectMetadata } from '../platforms/platforms.js';
 import { fingerprint } from '../util/hash.js';
-import { derived, remembering } from '../util/memoize.js';
+import { memoize, weakMemoize } from '../util/memoize.js';
 import { commandLine } from './command-line.js';
 import { csiProxy, ecrProvider, exporter, usesEcr } from './components/add-on-services.js';
 import { CONTAINERD_ARGUMENTS, containerdConfiguration } from './components/containerd.js';
@@ -160,8 +160,8 @@ export function desiredHost(given: Revision, node: NodeAddress): Desired {
 }
 
 /** Fingerprints outlast a revision's objects, which are read anew for each step. They are all that is kept of a fleet. */
-const fingerprintsByContent = remembering(() => new Map<string, string>());
-const contentOf = derived((part: object) => fingerprint(part));
+const fingerprintsByContent = memoize<string, Map<string, string>>(() => new Map());
+const contentOf = weakMemoize((part: object) => fingerprint(part));
 
 function remembered({ release, facts, settings }: Revision, key: string, compute: () => string): string {
   const known = fingerprintsByContent([release, facts, settings].map(contentOf).join());

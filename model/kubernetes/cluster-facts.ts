@@ -2,7 +2,7 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { readBundle } from '../desired-state/components/trust.js';
 import { CasementError } from '../util/errors.js';
-import { remembering } from '../util/memoize.js';
+import { memoize } from '../util/memoize.js';
 import type { ConfigMap } from './objects.js';
 
 /** What a node must know about its cluster, whichever distribution supplied it. */
@@ -32,7 +32,7 @@ const KubeletConfigSchema = z.object({
   clusterDomain: z.string().default('cluster.local'),
 });
 
-const parseYaml = remembering((text): unknown => parse(text, { logLevel: 'error' }));
+const parseYaml = memoize((text: string): unknown => parse(text, { logLevel: 'error' }));
 
 function read<T>(schema: z.ZodType<T>, text: string | undefined, needed: string): T {
   try {

@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import { Pkcs10CertificateRequest, SubjectAlternativeNameExtension } from '@peculiar/x509';
 import type { HostRecord } from '../api/host.js';
 import { BOOTSTRAP_SERVICE_ACCOUNT } from '../contract/names.js';
-import { derived } from '../util/memoize.js';
+import { weakMemoize } from '../util/memoize.js';
 import type { CertificateSigningRequest } from './objects.js';
 
 const CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
@@ -28,7 +28,7 @@ function isPending({ status }: CertificateSigningRequest): boolean {
 const valuesOf = (subject: NodeRequest['subject'], field: string) => subject.flatMap((part) => part[field] ?? []);
 
 /** Gives `undefined` for all but an undecided request for a kubelet's certificate. */
-export const readNodeRequest = derived((csr: CertificateSigningRequest): NodeRequest | undefined => {
+export const readNodeRequest = weakMemoize((csr: CertificateSigningRequest): NodeRequest | undefined => {
   if (!isPending(csr) || ![CLIENT_SIGNER, SERVING_SIGNER].includes(csr.spec.signerName)) return undefined;
   try {
     // The signer reads the first block of the PEM text, so a second one could hide behind it.

@@ -16,7 +16,7 @@ import {
   WORKER_LABEL,
 } from '../contract/names.js';
 import { parseJson } from '../util/json.js';
-import { derived } from '../util/memoize.js';
+import { weakMemoize } from '../util/memoize.js';
 import type { Node, Taint } from './objects.js';
 
 /** The kubelet sets it, and Casement lists Nodes by it. */
@@ -38,7 +38,7 @@ export interface NodePatch {
 }
 
 /** The WindowsHost as it was last copied to its Node. */
-export const recordOnNode = derived((node: Node) =>
+export const recordOnNode = weakMemoize((node: Node) =>
   parseJson(CopySchema, node.metadata.annotations?.[HOST_ANNOTATION]),
 );
 

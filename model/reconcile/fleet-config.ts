@@ -13,7 +13,7 @@ import { belongsTo, hasOwnCordon, hasSlotLabel, isCordoned, isJoining } from '..
 import { isReady, type Node } from '../kubernetes/objects.js';
 import type { Machine } from '../openshift/machines.js';
 import { fingerprint } from '../util/hash.js';
-import { derived } from '../util/memoize.js';
+import { weakMemoize } from '../util/memoize.js';
 
 export interface Fleet {
   spec: FleetSpec;
@@ -63,7 +63,7 @@ export const desiredOf = (revision: Revision, host: HostRecord): Desired => desi
 /** As `desiredOf(…).fingerprint`, for decisions that ask it of the whole fleet. */
 export const targetOfHost = (revision: Revision, host: HostRecord) => targetOfNode(revision, addressOf(host));
 
-const nodesByName = derived((nodes: Node[]) => new Map(nodes.map((node) => [node.metadata.name, node])));
+const nodesByName = weakMemoize((nodes: Node[]) => new Map(nodes.map((node) => [node.metadata.name, node])));
 
 export function nodeOf(host: HostRecord, nodes: Node[]): Node | undefined {
   const node = nodesByName(nodes).get(host.status.nodeName ?? '');

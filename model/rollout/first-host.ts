@@ -6,7 +6,7 @@ import { isReady } from '../kubernetes/objects.js';
 import { hasSettings, nodeOf, type FleetView, type Goal } from '../reconcile/fleet-config.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { hasError } from '../status/host-errors.js';
-import { derived } from '../util/memoize.js';
+import { weakMemoize } from '../util/memoize.js';
 import { matchesSelector, membersOf } from './rollout.js';
 
 interface Trial {
@@ -19,7 +19,7 @@ export function waitingFor(first: HostRecord): Notice {
   return { reason: 'FirstHostFirst', message: `Waiting for ${displayName(first)} to try the change first` };
 }
 
-const sortedMembersOf = derived((view: FleetView) => membersOf(view).toSorted(byName));
+const sortedMembersOf = weakMemoize((view: FleetView) => membersOf(view).toSorted(byName));
 
 /** For a change that no host has proved yet. A node that is down cannot prove it, and waits only for a healthy one. */
 export function firstHostObstacle(host: HostRecord, goal: Goal, view: FleetView, trial: Trial): Notice | undefined {

@@ -23,7 +23,7 @@ import {
 import { isRebuilt, lostRecords } from '../reconcile/records.js';
 import { wantsRemoval } from '../reconcile/removals.js';
 import { fingerprint } from '../util/hash.js';
-import { derived } from '../util/memoize.js';
+import { weakMemoize } from '../util/memoize.js';
 import { listSome } from '../util/text.js';
 import { failingProbation } from '../verification/probation.js';
 import { firstHostObstacle, settingsAreDue, settingsObstacle, waitingFor } from './first-host.js';
@@ -99,7 +99,7 @@ export function canaryObstacle(goal: Goal, { hosts, now }: FleetView): Notice | 
   };
 }
 
-const downByThemselves = derived((view: FleetView) =>
+const downByThemselves = weakMemoize((view: FleetView) =>
   membersOf(view).filter((host) => !isReady(nodeOf(host, view.nodes)) && !view.slotHolders.includes(host.name)),
 );
 
@@ -134,7 +134,7 @@ function isTrying(host: HostRecord, goal: Goal, view: FleetView): boolean {
 }
 
 /** A serving node whose record was lost may be on probation. That is known once its host has been inspected. */
-const inDoubt = derived(({ fleet, hosts, nodes }: FleetView): HostRecord[] => {
+const inDoubt = weakMemoize(({ fleet, hosts, nodes }: FleetView): HostRecord[] => {
   const names = new Set(hosts.map(({ status }) => status.nodeName));
   const unrecorded = nodes.filter(({ metadata }) => !names.has(metadata.name));
   const lost = fleet ? lostRecords(unrecorded, hosts, fleet.spec, () => '') : [];
@@ -143,7 +143,7 @@ const inDoubt = derived(({ fleet, hosts, nodes }: FleetView): HostRecord[] => {
   );
 });
 
-const failingOf = derived(failingProbation);
+const failingOf = weakMemoize(failingProbation);
 
 /** The first node finishes its probation before a second starts, and none starts while one is failing its own. */
 function probationObstacle(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {

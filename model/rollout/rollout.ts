@@ -14,7 +14,7 @@ import { isWmcoNode } from '../openshift/wmco.js';
 import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from '../reconcile/fleet-config.js';
 import { isUnlisted } from '../reconcile/removals.js';
 import { hasError } from '../status/host-errors.js';
-import { derived } from '../util/memoize.js';
+import { weakMemoize } from '../util/memoize.js';
 import { askedOf, withHaltCarried } from './carried-halt.js';
 
 export function haltOf(goal: Goal) {
@@ -45,7 +45,7 @@ export function isPastCanaries(goal: Goal, status = goal.fleet.status): boolean 
 }
 
 /** The hosts that a rollout is about: they have joined, and are not on their way out. */
-export const membersOf = derived((view: FleetView): readonly HostRecord[] => {
+export const membersOf = weakMemoize((view: FleetView): readonly HostRecord[] => {
   const isLeaving = (host: HostRecord) => isUnlisted(host, view.instances) || hasLostItsMachine(host, view);
   return view.hosts.filter((host) => host.status.target && !host.spec.retired && !isLeaving(host));
 });
@@ -54,7 +54,7 @@ export const membersOf = derived((view: FleetView): readonly HostRecord[] => {
 export const hasPassed = (host: HostRecord, goal: Goal) => isUpToDate(host, goal) && !host.status.operation;
 
 /** A node that its operator has cordoned has had no pod, and so proves nothing. */
-const hasPassingNode = derived(({ goal, hosts, nodes }: FleetView) =>
+const hasPassingNode = weakMemoize(({ goal, hosts, nodes }: FleetView) =>
   hosts.some((host) => {
     const node = nodeOf(host, nodes);
     return goal && node && isReady(node) && !isCordoned(node) && hasPassed(host, goal);

@@ -3,7 +3,7 @@
 import type { Problem } from '../api/fleet.js';
 import type { HostRecord } from '../api/host.js';
 import type { FleetView } from '../reconcile/fleet-config.js';
-import { derived } from '../util/memoize.js';
+import { weakMemoize } from '../util/memoize.js';
 
 const WORKER_ERRORS = ['AddOnFailed', 'CertificateApprovalFailed', 'ReconcileFailed'];
 /** These keep the fleet's object under etcd's limit when every host has an error. */
@@ -28,7 +28,7 @@ export const storedErrors = ({ fleet }: FleetView) =>
 export const invalidHostError = ({ name, invalid }: HostRecord): Problem | undefined =>
   invalid === undefined ? undefined : { reason: 'InvalidHost', message: invalid, host: name };
 
-const hostsWithErrors = derived((view: FleetView) => new Set(storedErrors(view).map(({ host }) => host)));
+const hostsWithErrors = weakMemoize((view: FleetView) => new Set(storedErrors(view).map(({ host }) => host)));
 
 /** No other host should wait for such a one to go first. */
 export const hasError = (host: HostRecord, view: FleetView) => !!host.invalid || hostsWithErrors(view).has(host.name);

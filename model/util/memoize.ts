@@ -1,31 +1,39 @@
-import { isDeepStrictEqual } from 'node:util';
+import { LRUCache } from 'lru-cache';
 
-const MOST_REMEMBERED = 32;
+interface MemoizeOptions<Input> {
+  /** How many results to keep. */
+  max?: number;
+  /** Tells inputs apart. A string is its own key. */
+  key?: (input: Input) => string;
+}
 
-/** For a pure function of a text that is read again for every decision. Callers must not change what it gives. */
-export function remembering<T>(compute: (text: string) => T): (text: string) => T {
-  const answers = new Map<string, T>();
-  return (text) => {
-    if (answers.size > MOST_REMEMBERED) answers.clear();
-    if (!answers.has(text)) answers.set(text, compute(text));
-    return answers.get(text) as T;
+/** Keeps the latest results of a pure function. Callers share a result, so they must not change it. */
+export function memoize<Input, T>(
+  compute: (input: Input) => T,
+  { max = 32, key = String }: MemoizeOptions<Input> = {},
+): (input: Input) => T {
+  const cache = new LRUCache<string, { result: T }, { input: Input }>({
+    max,
+    memoMethod: (_key, _stale, { context }) => ({ result: compute(context.input) }),
+  });
+  return (input) => cache.memo(key(input), { context: { input } }).result;
+}
+
+/** Keeps the result of a pure function for as long as its argument lives. The argument must never change. */
+export function weakMemoize<Input extends object, T>(compute: (input: Input) => T): (input: Input) => T {
+  const results = new WeakMap<Input, T>();
+  return (input) => {
+    if (!results.has(input)) results.set(input, compute(input));
+    return results.get(input) as T;
   };
 }
 
-/** For a pure function of an object that never changes, where a decision about one host asks about every other. */
-export function derived<From extends object, T>(compute: (from: From) => T): (from: From) => T {
-  const answers = new WeakMap<From, T>();
-  return (from) => {
-    if (!answers.has(from)) answers.set(from, compute(from));
-    return answers.get(from) as T;
-  };
-}
-
-/** For what is read at every step, is slow to make sense of, and seldom differs from the time before. */
-export function rememberingLast<From, T>(compute: (from: From) => T): (from: From) => T {
-  let last: { from: From; answer: T } | undefined;
-  return (from) => {
-    if (!last || !isDeepStrictEqual(last.from, from)) last = { from, answer: compute(from) };
-    return last.answer;
-  };
+/** Repeats the result of a read for `ttl` milliseconds. A failure is not kept. */
+export function cacheFor<T>(ttl: number, read: () => Promise<T>): () => Promise<T> {
+  const cache = new LRUCache<string, { result: T }>({
+    max: 1,
+    ttl,
+    fetchMethod: async () => ({ result: await read() }),
+  });
+  return async () => (await cache.forceFetch('result')).result;
 }

@@ -1,6 +1,6 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { messageOf } from '../../util/errors.js';
-import { remembering } from '../../util/memoize.js';
+import { memoize } from '../../util/memoize.js';
 
 const BLOCK = /-----BEGIN ([^-\n]*)-----[^]*?(?:-----END [^-\n]*-----|(?=-----BEGIN)|$)/g;
 
@@ -31,7 +31,7 @@ function parseBundle(text: string): Bundle {
   };
 }
 
-export const readBundle = remembering(parseBundle);
+export const readBundle = memoize(parseBundle);
 
 export function keyPairProblem(certificate: string, key: string): string | undefined {
   const { problem } = readBundle(certificate);
