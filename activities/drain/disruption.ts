@@ -8,8 +8,8 @@ import { isReady } from '../../model/kubernetes/objects.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { withConnection } from '../host/connect.js';
 import { assertPermitted } from '../locking/slots.js';
+import { cancellation, type Claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, type Claimed } from '../shared/wrap.js';
 import { whyNotDrained } from './read.js';
 
 /** A step under way outlives the fleet's deletion. The default policy, which it then has, overrides nothing. */

@@ -26,8 +26,8 @@ import { settingsAreDue } from '../../model/rollout/first-host.js';
 import { listSome } from '../../model/util/text.js';
 import { assertPermitted } from '../locking/slots.js';
 import { assertStillAdvancing } from '../rollout/called-off.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { assertDrained, drainSettings } from './disruption.js';
 import { attachedVolumes, viewForDrain } from './read.js';
 

@@ -5,8 +5,8 @@ import { readUrl } from '../../clients/artifacts/source.js';
 import type { Artifact } from '../../model/api/release.js';
 import { attempt, compared, failed, skipped, type Result } from '../../model/checks/findings.js';
 import { count } from '../../model/util/text.js';
+import { activity, cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { activity, cancellation } from '../shared/wrap.js';
 import { checkPermissions } from './check-permissions.js';
 
 const CHECK = 'artifacts';

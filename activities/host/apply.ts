@@ -13,8 +13,8 @@ import { tokenIdOf } from '../../model/kubernetes/csr.js';
 import { CasementError } from '../../model/util/errors.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { assertStillAdvancing } from '../rollout/called-off.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { onHost } from './connect.js';
 import { storedTarget } from './stored-target.js';
 

@@ -8,8 +8,8 @@ import type { Target, TargetSummary } from '../../model/desired-state/resources.
 import { targetOfHost, type Situation } from '../../model/reconcile/fleet-config.js';
 import { lastGoodOf } from '../../model/rollout/rollout.js';
 import { beginProbation } from '../../model/verification/probation.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { onHost } from './connect.js';
 import { targetIn } from './stored-target.js';
 

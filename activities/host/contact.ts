@@ -12,7 +12,7 @@ import { assertSameMachine } from '../../model/identity/same-machine.js';
 import type { Goal } from '../../model/reconcile/fleet-config.js';
 import { entryPartOf } from '../../model/reconcile/records.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { cancellation } from '../shared/wrap.js';
+import { cancellation } from '../shared/activity.js';
 import { examine, onHost } from './connect.js';
 import { assertOriginalIsGone, findRival } from './duplicates.js';
 

@@ -10,7 +10,7 @@ import { areTwoMachines, CloneError } from '../../model/identity/clones.js';
 import { entryPartOf } from '../../model/reconcile/records.js';
 import { isUnlisted } from '../../model/reconcile/removals.js';
 import { CasementError } from '../../model/util/errors.js';
-import { cancellation } from '../shared/wrap.js';
+import { cancellation } from '../shared/activity.js';
 import { onHost } from './connect.js';
 
 const IDENTITY_ATTEMPTS = 4;

@@ -10,8 +10,8 @@ import { desiredOf, hasSettings, targetOfHost } from '../../model/reconcile/flee
 import { settingsObstacle } from '../../model/rollout/first-host.js';
 import { lastGoodOf } from '../../model/rollout/rollout.js';
 import { CasementError } from '../../model/util/errors.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation } from '../shared/wrap.js';
 
 export function livePayloads(live: LiveLayer): Payload[] {
   return filesOf(live).flatMap(({ name, content }) =>

@@ -12,8 +12,8 @@ import { controllerOf } from '../../model/kubernetes/pods.js';
 import { CasementError } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import { onDrainedHost } from '../drain/disruption.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { contact } from './contact.js';
 
 const LEFT_BY_FORCE = [

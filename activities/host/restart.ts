@@ -8,8 +8,8 @@ import { rebootRequestPatch } from '../../model/kubernetes/node.js';
 import { hasReason } from '../../model/util/errors.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { assertPermitted } from '../locking/slots.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { onHost } from './connect.js';
 import { storedTarget } from './stored-target.js';
 

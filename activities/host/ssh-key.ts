@@ -1,7 +1,7 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { cancellation } from '../shared/wrap.js';
+import { cancellation } from '../shared/activity.js';
 import { onHost } from './connect.js';
 
 /** Authorises the present key over whichever one works, proves it with a login of its own, and only then withdraws any. */

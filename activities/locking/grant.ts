@@ -12,8 +12,8 @@ import { outlookOf, wouldGoFirst } from '../../model/rollout/gates.js';
 import { failingProbation } from '../../model/verification/probation.js';
 import { obstacleToDrain, type QueuedRequest } from '../drain/precheck.js';
 import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
+import { activity } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { activity } from '../shared/wrap.js';
 
 /** For each request whose run still has its host. */
 function outlooksOf(queue: SlotRequest[], view: FleetView) {

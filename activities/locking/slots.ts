@@ -14,8 +14,8 @@ import { isWayBack } from '../../model/rollout/rollback.js';
 import { CasementError } from '../../model/util/errors.js';
 import { obstacleToDrain, type QueuedRequest } from '../drain/precheck.js';
 import { returnToService } from '../node/return-to-service.js';
+import { claimed, currentRun, type Claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { claimed, currentRun, type Claimed } from '../shared/wrap.js';
 
 const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to go out of service' };
 

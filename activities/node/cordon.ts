@@ -15,8 +15,8 @@ import { CasementError, messageOf } from '../../model/util/errors.js';
 import { readyDaemonSets } from '../../model/verification/readiness.js';
 import { onHost } from '../host/connect.js';
 import { assertPermitted, countAsUnavailable } from '../locking/slots.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { returnToService } from './return-to-service.js';
 
 const OPERATOR_HOLD_MINUTES = 7 * 24 * 60;

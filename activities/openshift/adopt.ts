@@ -29,8 +29,8 @@ import type { FleetView, Goal } from '../../model/reconcile/fleet-config.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { examine, onHost } from '../host/connect.js';
 import { livePayloads } from '../host/payloads.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 
 const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);
 

@@ -14,8 +14,8 @@ import { assertDrained } from '../drain/disruption.js';
 import { contact } from '../host/contact.js';
 import { assertPermitted } from '../locking/slots.js';
 import { returnToService } from '../node/return-to-service.js';
+import { cancellation, claimed, type Claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed, type Claimed } from '../shared/wrap.js';
 
 export function replacementActivities(engine: Engine) {
   const { cluster } = engine;

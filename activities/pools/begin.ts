@@ -8,7 +8,7 @@ import { parsePoolInput, parsePoolRef } from '../../model/pools/inputs.js';
 import { needsRepointing } from '../../model/pools/pool.js';
 import { OptionsSchema, withOptions, type Operation } from '../../model/pools/record.js';
 import { CasementError } from '../../model/util/errors.js';
-import { activity } from '../shared/wrap.js';
+import { activity } from '../shared/activity.js';
 import { Change } from './change.js';
 import { forbidden, onPool, type PoolEngine } from './engine.js';
 import { planApply } from './plan-apply.js';

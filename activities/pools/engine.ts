@@ -6,8 +6,8 @@ import type { PoolRef, PoolStep } from '../../model/contract/pools.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
 import type { PoolRecord } from '../../model/pools/record.js';
 import { CasementError } from '../../model/util/errors.js';
+import { activity, currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { activity, currentRun } from '../shared/wrap.js';
 
 /** What the worker gives the pools' activity factories. */
 export interface PoolEngine extends Pick<Engine, 'runs' | 'log' | 'searchable'> {

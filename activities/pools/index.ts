@@ -1,7 +1,7 @@
 import { beginActivities } from './begin.js';
-import { claimActivities } from './claims.js';
 import type { PoolEngine } from './engine.js';
 import { moveActivities } from './moves.js';
+import { claimActivities } from './run.js';
 import { slotActivities } from './slot.js';
 import { turnActivities } from './turns.js';
 

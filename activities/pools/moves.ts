@@ -24,7 +24,7 @@ import { finalStrategy } from '../../model/pools/strategy.js';
 import { sizePatch } from '../../model/pools/surge.js';
 import { halt } from '../../model/pools/turn.js';
 import { mergeJson } from '../../model/util/json.js';
-import { cancellation } from '../shared/wrap.js';
+import { cancellation } from '../shared/activity.js';
 import { decide } from './decide.js';
 import { onPool, type Claim, type PoolEngine } from './engine.js';
 import { settleTurn } from './settle.js';

@@ -16,7 +16,7 @@ import { poolDrainTerms, poolObstacle, type Schedule } from '../../model/pools/s
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { drainObstacle } from '../drain/read.js';
-import { cancellation, currentRun } from '../shared/wrap.js';
+import { cancellation, currentRun } from '../shared/activity.js';
 import { forbidden, onPool, type Claim, type PoolEngine } from './engine.js';
 import { leaveQueue } from './settle.js';
 

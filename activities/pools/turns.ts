@@ -16,7 +16,7 @@ import { isAsDrained, isLeaving, memberOf, pendingOf, turnFor } from '../../mode
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { drainAWhile } from '../drain/drain.js';
 import { whyNotDrained } from '../drain/read.js';
-import { cancellation } from '../shared/wrap.js';
+import { cancellation } from '../shared/activity.js';
 import { decide } from './decide.js';
 import { forbidden, onPool, type Claim, type PoolEngine } from './engine.js';
 import { noteReplicas, patchDeployment } from './moves.js';

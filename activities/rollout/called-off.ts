@@ -1,8 +1,8 @@
 import { YIELDED } from '../../model/contract/progress.js';
 import { isCalledOff } from '../../model/rollout/gates.js';
 import { CasementError } from '../../model/util/errors.js';
+import type { Claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import type { Claimed } from '../shared/wrap.js';
 
 /** Until its services stop, a node that is on its way to a target can still return to service as it is. */
 export async function assertStillAdvancing({ cluster }: Engine, { step, host }: Claimed, target: string) {

@@ -1,8 +1,8 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { Halt } from '../../model/api/fleet.js';
 import type { HostRecord } from '../../model/api/host.js';
+import { claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { claimed } from '../shared/wrap.js';
 
 /** A late failure on an earlier target must not lift the halt of the present one. */
 export async function recordHalt(cluster: Cluster, host: HostRecord, halt: Halt): Promise<void> {

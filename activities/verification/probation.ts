@@ -23,8 +23,8 @@ import { onHost } from '../host/connect.js';
 import { countAsUnavailable } from '../locking/slots.js';
 import { returnToService } from '../node/return-to-service.js';
 import { recordHalt } from '../rollout/halt.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { sharesOutage } from './outage.js';
 import { probeFault } from './probe.js';
 

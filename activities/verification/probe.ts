@@ -22,8 +22,8 @@ import {
 } from '../../model/verification/pulls.js';
 import { onHost } from '../host/connect.js';
 import { assertStillWanted } from '../rollout/withdrawn.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { Probes } from './probe-pods.js';
 
 /** A kubelet that has just started may refuse a pod that it takes a moment later. */

@@ -23,8 +23,8 @@ import {
 import { onHost } from '../host/connect.js';
 import { approveFor, pendingRequests } from '../node/certificates.js';
 import { assertNoWayBack, assertStillWanted } from '../rollout/withdrawn.js';
+import { cancellation, claimed } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { cancellation, claimed } from '../shared/wrap.js';
 import { sharesOutage } from './outage.js';
 
 const awaitsNetworkDaemonSet = (wait: Notice | undefined, { daemonSets, overlay }: Expectation) =>

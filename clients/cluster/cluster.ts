@@ -6,9 +6,9 @@ import type { FleetView, Situation } from '../../model/reconcile/fleet-config.js
 import type { Kube } from '../kube/client.js';
 import { Mirror, type Read } from '../kube/mirror.js';
 import { CertificateSigningRequests, Pods } from '../kube/resources.js';
-import { Claims } from './claims.js';
 import { Hosts } from './hosts.js';
 import { Keyring } from './keyring.js';
+import { Claims } from './locks.js';
 import { HostNodes } from './nodes.js';
 import { Settings } from './settings.js';
 import { Slots } from './slots.js';

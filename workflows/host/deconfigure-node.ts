@@ -3,7 +3,7 @@ import type { InputOf } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { noticeOf } from '../shared/activities.js';
 import { HostRun } from './host-run.js';
-import { vacate, whileDrained } from './steps/out-of-service.js';
+import { vacate, whileDrained } from './steps/drain.js';
 
 /** Drains a node, removes from its host what Casement put there, and deletes the Node. */
 export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<HostResult> {

@@ -1,7 +1,7 @@
 import type { InputOf } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
-import { vacate } from './steps/out-of-service.js';
+import { vacate } from './steps/drain.js';
 
 /** Empties a node under a slot, and leaves it cordoned as its operator's own. It needs no SSH. */
 export async function drainNode(input: InputOf<'drain'>): Promise<HostResult> {

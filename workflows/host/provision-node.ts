@@ -6,9 +6,9 @@ import type { TargetSummary } from '../../model/desired-state/resources.js';
 import { noticeOf } from '../shared/activities.js';
 import { HostRun } from './host-run.js';
 import { converge } from './steps/converge.js';
+import { vacate, whileDrained } from './steps/drain.js';
 import { stage } from './steps/inspect.js';
-import { vacate, whileDrained } from './steps/out-of-service.js';
-import { enableFeatures, reboot, watchBoot } from './steps/restart.js';
+import { enableFeatures, reboot, watchBoot } from './steps/reboot.js';
 import { commit, waitUntilReady } from './steps/verify.js';
 
 /** Makes a host a node. On one that already is, it does what `upgradeNode` does. */

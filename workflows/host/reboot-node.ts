@@ -2,9 +2,9 @@ import { CancellationScope } from '@temporalio/workflow';
 import type { InputOf } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
+import { vacate, whileDrained } from './steps/drain.js';
 import { stageAsItIs } from './steps/inspect.js';
-import { vacate, whileDrained } from './steps/out-of-service.js';
-import { reboot, settle } from './steps/restart.js';
+import { reboot, settle } from './steps/reboot.js';
 
 /** Drains a node, restarts Windows once, and verifies the node before it serves again. */
 export async function rebootNode(input: InputOf<'reboot'>): Promise<HostResult> {

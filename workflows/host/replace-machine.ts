@@ -2,7 +2,7 @@ import type { InputOf } from '../../model/api/inputs.js';
 import { sliceMs } from '../../model/contract/pacing.js';
 import type { HostResult, Notice } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
-import { drain, waitForSlot, whileDrained } from './steps/out-of-service.js';
+import { drain, waitForSlot, whileDrained } from './steps/drain.js';
 
 /** Drains a Machine's node under a slot, deletes the Machine, and keeps the slot until its MachineSet has made up for it. */
 export async function replaceMachine(input: InputOf<'replace'>): Promise<HostResult> {

@@ -3,7 +3,7 @@ import type { InputOf } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { stageAsItIs } from './steps/inspect.js';
-import { settle, watchBoot } from './steps/restart.js';
+import { settle, watchBoot } from './steps/reboot.js';
 
 /** Returns a drained node to service, whoever cordoned it. One that was held for work by hand is verified first. */
 export async function uncordonNode(input: InputOf<'uncordon'>): Promise<HostResult> {

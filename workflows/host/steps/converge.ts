@@ -4,11 +4,11 @@ import type { Plan } from '../../../activities/host/stage.js';
 import type { HostResult, Permit } from '../../../model/contract/progress.js';
 import { failure } from '../../shared/activities.js';
 import type { HostRun } from '../host-run.js';
+import { drain, waitForSlot } from './drain.js';
 import { inspectNode, isWayBack, stage } from './inspect.js';
-import { advanceLive, applyLive, applySettings } from './live.js';
-import { drain, waitForSlot } from './out-of-service.js';
+import { advanceLive, applyLive, applySettings } from './live-changes.js';
 import { watchProbation } from './probation.js';
-import { enableFeatures } from './restart.js';
+import { enableFeatures } from './reboot.js';
 import { switchOrReturn } from './switch.js';
 import { commit, rolledBack } from './verify.js';
 

@@ -1,6 +1,6 @@
 import { sliceMs } from '../../../model/contract/pacing.js';
 import type { HostRun } from '../host-run.js';
-import { applySettings } from './live.js';
+import { applySettings } from './live-changes.js';
 
 /** Short, since each watch also looks whether the fleet has named the way back. */
 const LONGEST_WATCH_MS = 60_000;

@@ -5,8 +5,8 @@ import { isFaultOfChange } from '../../../model/contract/reasons.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import { failure, noticeOf } from '../../shared/activities.js';
 import type { HostRun } from '../host-run.js';
+import { whileDrained, type Outage } from './drain.js';
 import { isWayBack } from './inspect.js';
-import { whileDrained, type Outage } from './out-of-service.js';
 import { commit, rolledBack, waitUntilReady } from './verify.js';
 
 /** Trouble of the engine's own stays what it is, and the next run goes on with the way back. */

@@ -3,7 +3,7 @@ import { POOL_WORKFLOWS, type Move, type Wait } from '../../../model/contract/po
 import type { Notice } from '../../../model/contract/progress.js';
 import { failure } from '../../shared/activities.js';
 import type { PoolRun } from '../pool-run.js';
-import { drainAndDelete, takeOut, waitForSlot } from './take-out.js';
+import { drainAndDelete, takeOut, waitForSlot } from './delete-machine.js';
 
 /** A machine costs about a hundred events. */
 const MOST_HISTORY_EVENTS = 4000;

@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
 import { beginActivities } from '../../../../activities/pools/begin.js';
-import { stanceOf } from '../../../../activities/pools/claims.js';
 import type { PoolEngine } from '../../../../activities/pools/engine.js';
+import { stanceOf } from '../../../../activities/pools/run.js';
 import { turnActivities } from '../../../../activities/pools/turns.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { RecordChange } from '../../../../clients/pools/records.js';

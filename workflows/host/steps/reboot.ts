@@ -7,7 +7,7 @@ import type { Boot } from '../../../model/desired-state/boot.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import { failure, noticeOf } from '../../shared/activities.js';
 import type { HostRun } from '../host-run.js';
-import { whileDrained, type Outage } from './out-of-service.js';
+import { whileDrained, type Outage } from './drain.js';
 import { commit, waitUntilReady } from './verify.js';
 
 /** A host that restarts more often than this is in a loop. */

@@ -8,7 +8,7 @@ import type { Notice } from '../../model/contract/progress.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
 import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
 import { messageOf } from '../../model/util/errors.js';
-import { activity, cancellation, currentRun } from '../shared/wrap.js';
+import { activity, cancellation, currentRun } from '../shared/activity.js';
 import { claimOn, forbidden, isOwn, type PoolEngine } from './engine.js';
 import { leaveQueue, settleTurn } from './settle.js';
 

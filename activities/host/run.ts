@@ -25,8 +25,8 @@ import { CasementError } from '../../model/util/errors.js';
 import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
 import { returnToService } from '../node/return-to-service.js';
-import type { Engine } from './engine.js';
-import { activity, attempt, cancellation, claimed, currentRun, workflowOf } from './wrap.js';
+import { activity, attempt, cancellation, claimed, currentRun, workflowOf } from '../shared/activity.js';
+import type { Engine } from '../shared/engine.js';
 
 const CLAIM_POLL_MS = 200;
 /** About half a minute of tries. */

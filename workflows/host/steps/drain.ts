@@ -5,7 +5,7 @@ import { sliceMs } from '../../../model/contract/pacing.js';
 import type { Notice, Permit, SlotNeed } from '../../../model/contract/progress.js';
 import { failure, noticeOf } from '../../shared/activities.js';
 import type { HostRun } from '../host-run.js';
-import { applySettings } from './live.js';
+import { applySettings } from './live-changes.js';
 
 /** A node that is cordoned and empty. */
 export interface Outage {
