@@ -7,8 +7,9 @@ import { drainTerms } from '../../model/drain/terms.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { withConnection } from '../host/connect.js';
+import type { LockedHost } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
-import { cancellation, type Claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { whyNotDrained } from './read.js';
 
@@ -35,7 +36,7 @@ async function assertServesNoNode({ cluster }: Engine, host: HostRecord): Promis
 }
 
 /** The node holds a slot or is down, is cordoned, and has no pod or volume that has to leave first. */
-export async function assertDrained(engine: Engine, work: Claimed, permit: Permit): Promise<void> {
+export async function assertDrained(engine: Engine, work: LockedHost, permit: Permit): Promise<void> {
   const { step, host } = work;
   const [fleet, node] = await Promise.all([drainSettings(engine), assertPermitted(engine, work, permit)]);
   if (!node) return assertServesNoNode(engine, host);
@@ -46,7 +47,7 @@ export async function assertDrained(engine: Engine, work: Claimed, permit: Permi
 /** Looks once it is connected, since connecting can take long enough for a pod to land. */
 export function onDrainedHost<T>(
   engine: Engine,
-  work: Claimed,
+  work: LockedHost,
   permit: Permit,
   disrupt: (windows: WindowsHost) => Promise<T>,
 ): Promise<T> {

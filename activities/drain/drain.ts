@@ -24,9 +24,10 @@ import { cordonPatch } from '../../model/kubernetes/node.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import { settingsAreDue } from '../../model/rollout/first-host.js';
 import { listSome } from '../../model/util/text.js';
+import { withHostLock } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
 import { assertStillAdvancing } from '../rollout/called-off.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { assertDrained, drainSettings } from './disruption.js';
 import { attachedVolumes, viewForDrain } from './read.js';
@@ -140,7 +141,7 @@ export async function drainAWhile(kube: Kube, draining: Draining) {
 export function drainActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    evictPods: claimed(
+    evictPods: withHostLock(
       engine,
       async (work, permit: Permit, elapsedMs: number, more: DrainProgress & { target?: string }) => {
         const { step, host } = work;
@@ -168,10 +169,10 @@ export function drainActivities(engine: Engine) {
     ),
 
     /** The last look, for a step that takes a node away without connecting to its host. */
-    confirmDrained: claimed(engine, (work, permit: Permit) => assertDrained(engine, work, permit)),
+    confirmDrained: withHostLock(engine, (work, permit: Permit) => assertDrained(engine, work, permit)),
 
     /** Says which pods a drain by hand would not evict without consent to the loss of their data. */
-    findEmptyDirs: claimed(engine, async ({ step, host }): Promise<string | undefined> => {
+    findEmptyDirs: withHostLock(engine, async ({ step, host }): Promise<string | undefined> => {
       const [fleet, node] = await Promise.all([drainSettings(engine), cluster.nodes.of(host)]);
       if (!node) return undefined;
       const view = await viewForDrain(cluster.kube, node, drainTerms(step, { host, node, now: Date.now() }, fleet));

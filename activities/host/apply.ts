@@ -12,8 +12,9 @@ import { keyOf, type TargetSummary } from '../../model/desired-state/resources.j
 import { tokenIdOf } from '../../model/kubernetes/csr.js';
 import { CasementError } from '../../model/util/errors.js';
 import { onDrainedHost } from '../drain/disruption.js';
+import { withHostLock } from '../locking/host-lock.js';
 import { assertStillAdvancing } from '../rollout/called-off.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
 import { storedTarget } from './stored-target.js';
@@ -61,7 +62,7 @@ export function hostActivities(engine: Engine) {
 
   return {
     /** Makes those of the named changes that still cost no drain. */
-    applyLiveChanges: claimed(engine, ({ host }, summary: TargetSummary, changes: string[]) =>
+    applyLiveChanges: withHostLock(engine, ({ host }, summary: TargetSummary, changes: string[]) =>
       on(host, async (windows) => {
         const target = await storedTarget(windows, summary, host);
         const live = liveChanges(planChanges(target, await windows.survey(target.resources))).map(({ id }) => id);
@@ -71,7 +72,7 @@ export function hostActivities(engine: Engine) {
     ),
 
     /** The token goes from the API server straight to the host. Only its ID is kept. */
-    bootstrapNode: claimed(engine, (work, permit: Permit, summary: TargetSummary) =>
+    bootstrapNode: withHostLock(engine, (work, permit: Permit, summary: TargetSummary) =>
       onDrainedHost(engine, work, permit, async (windows) => {
         const target = await storedTarget(windows, summary, work.host);
         return restartOf(await windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)));
@@ -79,7 +80,7 @@ export function hostActivities(engine: Engine) {
     ),
 
     /** Making the network cuts the connection, and the next try finds it made. */
-    startOverlay: claimed(engine, async ({ host }, summary: TargetSummary) => {
+    startOverlay: withHostLock(engine, async ({ host }, summary: TargetSummary) => {
       if (host.status.operation?.type !== 'Joining') {
         throw new CasementError('NotJoined', `${displayName(host)} is not joining. "casement provision" starts over.`);
       }
@@ -94,12 +95,12 @@ export function hostActivities(engine: Engine) {
     }),
 
     /** Once its ID is forgotten the token is worth nothing, so a host that cannot be reached fails nothing here. */
-    discardToken: claimed(engine, async ({ host }) => {
+    discardToken: withHostLock(engine, async ({ host }) => {
       await cluster.hosts.updateStatus(host.name, { bootstrapTokenIds: undefined });
       await on(host, (windows) => windows.discardBootstrap()).catch(() => undefined);
     }),
 
-    switchHost: claimed(engine, (work, permit: Permit, summary: TargetSummary) =>
+    switchHost: withHostLock(engine, (work, permit: Permit, summary: TargetSummary) =>
       onDrainedHost(engine, work, permit, async (windows) => {
         const target = await storedTarget(windows, summary, work.host);
         await assertStillAdvancing(engine, work, target.fingerprint);

@@ -8,7 +8,8 @@ import type { Target, TargetSummary } from '../../model/desired-state/resources.
 import { targetOfHost, type Situation } from '../../model/reconcile/fleet-config.js';
 import { lastGoodOf } from '../../model/rollout/rollout.js';
 import { beginProbation } from '../../model/verification/probation.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { withHostLock } from '../locking/host-lock.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
 import { targetIn } from './stored-target.js';
@@ -35,7 +36,7 @@ export function commitActivities(engine: Engine) {
   const { cluster } = engine;
   return {
     /** Gives whether the node is on probation. The host keeps its previous files for that. */
-    commitHost: claimed(engine, ({ host }, summary: TargetSummary, mayFallBack: boolean): Promise<boolean> =>
+    commitHost: withHostLock(engine, ({ host }, summary: TargetSummary, mayFallBack: boolean): Promise<boolean> =>
       onHost(cluster, host, cancellation(), async (windows) => {
         const [stored, situation] = await Promise.all([windows.targets(), cluster.settings.situation()]);
         const target = targetIn(stored, summary, host);

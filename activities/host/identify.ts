@@ -33,7 +33,8 @@ import { mayGoBack, refusalFor } from '../../model/rollout/gates.js';
 import { CasementError } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import { beginProbation } from '../../model/verification/probation.js';
-import { activity, cancellation, claimed } from '../shared/activity.js';
+import { withHostLock } from '../locking/host-lock.js';
+import { activity, cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
 import { contact } from './contact.js';
@@ -189,7 +190,7 @@ export function identityActivities(engine: Engine) {
 
   return {
     /** Connects, identifies the host, runs preflight and chooses its target. It changes nothing there. */
-    inspectHost: claimed(engine, async (work): Promise<Inspection | { movedTo: string }> => {
+    inspectHost: withHostLock(engine, async (work): Promise<Inspection | { movedTo: string }> => {
       const [goal, key] = await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
       const notingClones = async (error: unknown): Promise<never> => {
         if (error instanceof CloneError) await noteClone(cluster, work.host, error);

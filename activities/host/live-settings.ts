@@ -11,7 +11,8 @@ import { isKeyDue } from '../../model/reconcile/ssh-keys.js';
 import { areSettingsProven, isServiceSuperseded, mayApplyLayer } from '../../model/rollout/first-host.js';
 import { CasementError } from '../../model/util/errors.js';
 import { changesPulls } from '../../model/verification/pulls.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { withHostLock } from '../locking/host-lock.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { notePulls, probeFault, pullFault } from '../verification/probe.js';
 import { onHost } from './connect.js';
@@ -64,7 +65,7 @@ export function liveSettingsActivities(engine: Engine) {
 
   return {
     /** Always applies the settings of this moment, so a run that has waited long brings back nothing old. */
-    applySettings: claimed(engine, async ({ step, host }) => {
+    applySettings: withHostLock(engine, async ({ step, host }) => {
       const view = await cluster.viewOf(host);
       const goal = view.goal ?? (await cluster.settings.goal());
       const { settings } = goal.live;

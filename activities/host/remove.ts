@@ -12,7 +12,8 @@ import { controllerOf } from '../../model/kubernetes/pods.js';
 import { CasementError } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import { onDrainedHost } from '../drain/disruption.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { withHostLock } from '../locking/host-lock.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { contact } from './contact.js';
 
@@ -67,13 +68,13 @@ export function removalActivities(engine: Engine) {
   }
 
   return {
-    lookAtNode: claimed(engine, async ({ host }) => {
+    lookAtNode: withHostLock(engine, async ({ host }) => {
       const node = await cluster.nodes.of(host);
       return { exists: node !== undefined, ready: isReady(node) };
     }),
 
     /** Proves SSH before a removal queues. False if nothing of Casement's can be on the machine. */
-    reachHost: claimed(engine, async ({ host }): Promise<boolean> => {
+    reachHost: withHostLock(engine, async ({ host }): Promise<boolean> => {
       if (!host.spec.id) return false;
       const { fleet, facts } = await cluster.settings.goal();
       const { observed } = await contact(cluster, host, fleet.spec.ssh.retryFor);
@@ -88,7 +89,7 @@ export function removalActivities(engine: Engine) {
       return known.status.nodeName !== undefined;
     }),
 
-    cleanHost: claimed(engine, async (work, permit: Permit) => {
+    cleanHost: withHostLock(engine, async (work, permit: Permit) => {
       await waitForOrphanedPods(work.host);
       await onDrainedHost(engine, work, permit, async (windows) => {
         await cluster.hosts.updateStatus(work.host.name, { operation: { type: 'Removing' }, target: undefined });
@@ -97,13 +98,13 @@ export function removalActivities(engine: Engine) {
     }),
 
     /** Gives what a forced removal leaves on the machine. */
-    noteUncleaned: claimed(engine, async ({ host }): Promise<string[]> => {
+    noteUncleaned: withHostLock(engine, async ({ host }): Promise<string[]> => {
       await cluster.hosts.updateStatus(host.name, { uncleaned: true });
       return LEFT_BY_FORCE;
     }),
 
     /** The pin and the ID go with the Node, so that the address is free for another machine. */
-    deleteNode: claimed(engine, async ({ host }) => {
+    deleteNode: withHostLock(engine, async ({ host }) => {
       await cluster.nodes.delete(host);
       await cluster.hosts.updateStatus(host.name, ({ status }) => {
         const { phase, reason, message, since, workflow, nodeName, uncleaned } = status;

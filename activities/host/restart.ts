@@ -7,8 +7,9 @@ import { featuresOf, type TargetSummary } from '../../model/desired-state/resour
 import { rebootRequestPatch } from '../../model/kubernetes/node.js';
 import { hasReason } from '../../model/util/errors.js';
 import { onDrainedHost } from '../drain/disruption.js';
+import { withHostLock } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
 import { storedTarget } from './stored-target.js';
@@ -19,7 +20,7 @@ const POLL_MS = { down: 300, up: 1000 };
 export function restartActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    enableFeatures: claimed(engine, ({ host }, summary: TargetSummary) =>
+    enableFeatures: withHostLock(engine, ({ host }, summary: TargetSummary) =>
       onHost(cluster, host, cancellation(), async (windows) => {
         const target = await storedTarget(windows, summary, host);
         return windows.enableFeatures(featuresOf(target), target);
@@ -27,7 +28,7 @@ export function restartActivities(engine: Engine) {
     ),
 
     /** Gives the boot that is to end. A run that takes over finds it in the cluster, and so restarts nothing twice. */
-    noteBoot: claimed(engine, async (work, permit: Permit): Promise<Boot> => {
+    noteBoot: withHostLock(engine, async (work, permit: Permit): Promise<Boot> => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
       const begun = operationOf(host, 'Restarting');
@@ -35,7 +36,7 @@ export function restartActivities(engine: Engine) {
     }),
 
     /** The host is marked only after the last look, so a node whose restart never begins goes back into service. */
-    requestReboot: claimed(engine, async (work, permit: Permit, boot: Boot) => {
+    requestReboot: withHostLock(engine, async (work, permit: Permit, boot: Boot) => {
       const { step, host } = work;
       const operation = step.action === 'reboot' ? ({ type: 'Restarting', boot } as const) : verifying(host);
       await onDrainedHost(engine, work, permit, async (windows) => {
@@ -53,20 +54,23 @@ export function restartActivities(engine: Engine) {
      * Gives the host's boot as soon as that is another, or else when time is up: `known` itself, or `undefined` if down.
      * Nothing else proves a restart: sshd answers for a while before one, and a quick one is never seen down.
      */
-    watchBoot: claimed(engine, async ({ host }, known: Boot | undefined, forMs: number): Promise<Boot | undefined> => {
-      for (const end = Date.now() + forMs; ;) {
-        const facts = await onHost(cluster, host, cancellation(), (windows) => windows.facts()).catch(
-          (error: unknown) => {
-            if (!mayBeRestarting(error)) throw error;
-          },
-        );
-        if (facts && !(known && isSameBoot(known, facts))) return BootSchema.parse(facts);
-        if (Date.now() >= end) return facts ? known : undefined;
-        await sleep(Math.min(facts ? POLL_MS.up : POLL_MS.down, forMs), undefined, { signal: cancellation() });
-      }
-    }),
+    watchBoot: withHostLock(
+      engine,
+      async ({ host }, known: Boot | undefined, forMs: number): Promise<Boot | undefined> => {
+        for (const end = Date.now() + forMs; ;) {
+          const facts = await onHost(cluster, host, cancellation(), (windows) => windows.facts()).catch(
+            (error: unknown) => {
+              if (!mayBeRestarting(error)) throw error;
+            },
+          );
+          if (facts && !(known && isSameBoot(known, facts))) return BootSchema.parse(facts);
+          if (Date.now() >= end) return facts ? known : undefined;
+          await sleep(Math.min(facts ? POLL_MS.up : POLL_MS.down, forMs), undefined, { signal: cancellation() });
+        }
+      },
+    ),
 
-    clearRebootRequest: claimed(engine, async ({ host }) => {
+    clearRebootRequest: withHostLock(engine, async ({ host }) => {
       await cluster.nodes.change(host, (node) => rebootRequestPatch(node, false));
     }),
   };

@@ -24,8 +24,9 @@ import { failureAtStart, statusAfterRun } from '../../model/status/run-status.js
 import { CasementError } from '../../model/util/errors.js';
 import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
+import { withHostLock, workflowOf } from '../locking/host-lock.js';
 import { returnToService } from '../node/return-to-service.js';
-import { activity, attempt, cancellation, claimed, currentRun, workflowOf } from '../shared/activity.js';
+import { activity, attempt, cancellation, currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
 const CLAIM_POLL_MS = 200;
@@ -102,13 +103,13 @@ export function runActivities(engine: Engine) {
     const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
     let [abandoned, asked]: (string | undefined)[] = [];
     for (const end = Date.now() + sliceMs(waitedMs); ; await pause(pollMs(waitedMs, CLAIM_POLL_MS))) {
-      const holder = await cluster.claims.take(run.host, claim, abandoned);
+      const holder = await cluster.locks.take(run.host, claim, abandoned);
       if (holder.runId === claim.runId) return undefined;
       if (await runs.isOpen(holder)) {
         if (holder.rank < claim.rank && asked !== holder.runId) await runs.signal(holder, YIELD_SIGNAL);
         asked = holder.runId;
         if (Date.now() >= end) return holder.workflowId;
-      } else if ((await cluster.claims.holder(run.host))?.runId === holder.runId) {
+      } else if ((await cluster.locks.holder(run.host))?.runId === holder.runId) {
         // The activity of a terminated run goes on until its next heartbeat is refused.
         await pause(HEARTBEAT_TIMEOUT_MS);
         abandoned = holder.runId;
@@ -177,18 +178,18 @@ export function runActivities(engine: Engine) {
     }),
 
     /** Has no effect but the status that every step shows. */
-    showStatus: claimed(engine, () => Promise.resolve()),
+    showStatus: withHostLock(engine, () => Promise.resolve()),
 
     /** Leaves the node as it was found, unless it is broken; records how the run ended; gives up the claim. */
     endRun: activity(async (run: Run, ending: Ending, inputs: string) => {
       const { runId } = currentRun();
-      const holder = await cluster.claims.holder(run.host);
+      const holder = await cluster.locks.holder(run.host);
       if (!holder && inputs === '') await recordRefusedClaim(cluster, run, ending).catch(() => undefined);
       if (holder?.runId !== runId) return;
       const host = await cluster.hosts.find(run.host);
       // The reconciler deletes the record of a Machine that has gone, whether or not a run is ending.
       if (host) await unlessDeleted(recordEnding(host, run, ending, inputs));
-      await cluster.claims.release(run.host, runId);
+      await cluster.locks.release(run.host, runId);
     }),
   };
 }

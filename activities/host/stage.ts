@@ -10,7 +10,8 @@ import { isOutOfService } from '../../model/reconcile/fleet-config.js';
 import { turnObstacle } from '../../model/rollout/gates.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
 import { assertDrained, onDrainedHost } from '../drain/disruption.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { withHostLock } from '../locking/host-lock.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { assertProbeAdmitted } from '../verification/probe.js';
 import { onHost } from './connect.js';
@@ -60,7 +61,7 @@ export function stageActivities(engine: Engine) {
 
   return {
     /** For a host that has never been a node: uploads, enables features, and begins the restart that they may need. */
-    prepareHost: claimed(engine, async (work, fingerprint: string): Promise<Prepared | undefined> => {
+    prepareHost: withHostLock(engine, async (work, fingerprint: string): Promise<Prepared | undefined> => {
       const found = await resolve(work.host, fingerprint, undefined, true);
       if (!found) return undefined;
       const { target, payloads } = found;
@@ -74,7 +75,7 @@ export function stageActivities(engine: Engine) {
     }),
 
     /** Puts a target's files on the host, verified, beside those in use, and plans the switch. */
-    stageFiles: claimed(engine, ({ step, host }, fingerprint: string, joins?: boolean) =>
+    stageFiles: withHostLock(engine, ({ step, host }, fingerprint: string, joins?: boolean) =>
       onHost(cluster, host, cancellation(), async (windows): Promise<Plan | undefined> => {
         const stored = (await windows.fileExists(PATHS.manifest)) ? await windows.targets() : undefined;
         const found = await resolve(host, fingerprint, stored, joins);

@@ -42,7 +42,7 @@ export function grantActivities({ cluster, runs }: Engine) {
     const recorded = hosts.find((host) => host.name === name);
     const exists = hasNode(nodes) || (recorded && (await cluster.nodes.of(recorded)));
     if (!exists && !hasNode(await cluster.nodes.list())) return false;
-    if (await cluster.claims.holder(name)) return true;
+    if (await cluster.locks.holder(name)) return true;
     const host = await cluster.hosts.find(name);
     if (!host || isUnverified(host) || operationOf(host, 'RollingBack') || host.spec.held) return true;
     const node = await cluster.nodes.change(host, (now) =>

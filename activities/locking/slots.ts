@@ -14,8 +14,9 @@ import { isWayBack } from '../../model/rollout/rollback.js';
 import { CasementError } from '../../model/util/errors.js';
 import { obstacleToDrain, type QueuedRequest } from '../drain/precheck.js';
 import { returnToService } from '../node/return-to-service.js';
-import { claimed, currentRun, type Claimed } from '../shared/activity.js';
+import { currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
+import { withHostLock, type LockedHost } from './host-lock.js';
 
 const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to go out of service' };
 
@@ -46,7 +47,7 @@ const withdrawal = () => new CasementError(YIELDED, 'What this run was started f
  * Every disruptive activity begins with this. A node that was down and has come back needs a slot like any other.
  * Gives the Node as it was just read.
  */
-export async function assertPermitted({ cluster }: Engine, { step, host }: Claimed, permit: Permit) {
+export async function assertPermitted({ cluster }: Engine, { step, host }: LockedHost, permit: Permit) {
   // In this order, so that a lost Lease is made up from a Node that is no older.
   const [node, holders] = [await cluster.nodes.of(host), await cluster.slots.holders()];
   if (['deconfigure', 'reboot'].includes(step.action)) {
@@ -140,7 +141,7 @@ export function slotActivities(engine: Engine) {
 
   return {
     /** Says whether the node may go out of service now, and otherwise queues it with the mutex. */
-    requestSlot: claimed(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
+    requestSlot: withHostLock(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
       const view = await cluster.viewOf(host);
       const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
       const outlook = outlookOf(request, host, view);

@@ -14,8 +14,9 @@ import {
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import { readyDaemonSets } from '../../model/verification/readiness.js';
 import { onHost } from '../host/connect.js';
+import { withHostLock } from '../locking/host-lock.js';
 import { assertPermitted, countAsUnavailable } from '../locking/slots.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { returnToService } from './return-to-service.js';
 
@@ -25,7 +26,7 @@ export function cordonActivities(engine: Engine) {
   const { cluster } = engine;
   return {
     /** Gives the DaemonSets whose pods were ready when the node first went out, and so must be again afterwards. */
-    cordonNode: claimed(engine, async (work, permit: Permit) => {
+    cordonNode: withHostLock(engine, async (work, permit: Permit) => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
       if (permit === 'down' && isSuspect(host)) await countAsUnavailable(cluster, host);
@@ -35,20 +36,20 @@ export function cordonActivities(engine: Engine) {
       return { daemonSets, isOwnCordon: !!node && hasOwnCordon(node) };
     }),
 
-    returnToService: claimed(engine, ({ host }) => returnToService(engine, host)),
+    returnToService: withHostLock(engine, ({ host }) => returnToService(engine, host)),
 
     /** From here on the cordon is the operator's. Without a hold it no longer counts against the limit. */
-    leaveCordoned: claimed(engine, async ({ step, host }) => {
+    leaveCordoned: withHostLock(engine, async ({ step, host }) => {
       if (step.options.hold) await cluster.hosts.updateSpec(host.name, { held: true });
       await cluster.nodes.change(host, disownCordonPatch);
     }),
 
     /** Gives why the config daemon could not be told, since a drain itself needs no SSH. */
-    holdDaemon: claimed(engine, ({ host }) =>
+    holdDaemon: withHostLock(engine, ({ host }) =>
       onHost(cluster, host, cancellation(), (windows) => windows.holdDaemon(OPERATOR_HOLD_MINUTES)).catch(messageOf),
     ),
 
-    findNode: claimed(engine, async ({ host }) => {
+    findNode: withHostLock(engine, async ({ host }) => {
       if (!(await cluster.nodes.of(host))) throw noNode(host);
       const fleet = host.spec.held ? await cluster.settings.fleet() : undefined;
       return {
@@ -59,14 +60,14 @@ export function cordonActivities(engine: Engine) {
     }),
 
     /** The node becomes Casement's again, to be verified before it serves. Gives the DaemonSets to wait for. */
-    endHold: claimed(engine, async ({ host }): Promise<string[]> => {
+    endHold: withHostLock(engine, async ({ host }): Promise<string[]> => {
       await cluster.hosts.updateStatus(host.name, { operation: verifying(host) });
       await cluster.nodes.change(host, ownCordonPatch);
       await cluster.hosts.updateSpec(host.name, { held: undefined });
       return host.status.daemonSets ?? [];
     }),
 
-    liftCordon: claimed(engine, async ({ host }) => {
+    liftCordon: withHostLock(engine, async ({ host }) => {
       if (isUnverified(host)) {
         const remedy = '"casement upgrade" repairs it, and then lifts the cordon.';
         throw new CasementError('NotVerified', `${displayName(host)} was left in mid-change. ${remedy}`);

@@ -29,7 +29,8 @@ import type { FleetView, Goal } from '../../model/reconcile/fleet-config.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { examine, onHost } from '../host/connect.js';
 import { livePayloads } from '../host/payloads.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { withHostLock } from '../locking/host-lock.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
 const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);
@@ -119,13 +120,13 @@ export function adoptionActivities(engine: Engine) {
 
   return {
     /** So that nothing is drained before someone has read the plan. */
-    pauseRollout: claimed(engine, async ({ host }) => {
+    pauseRollout: withHostLock(engine, async ({ host }) => {
       await recognise(cluster, await cluster.view(), host, cancellation());
       await cluster.settings.updateFleetStatus((status) => ({ ...status, paused: true }));
     }),
 
     /** WICD alone starts the node's services at a boot, so it goes only once the daemon is in its place. */
-    takeOverHost: claimed(engine, async ({ host }) => {
+    takeOverHost: withHostLock(engine, async ({ host }) => {
       const view = await cluster.view();
       const goal = view.goal ?? (await cluster.settings.goal());
       const { node, identity, spec, committed } = await recognise(cluster, view, host, cancellation());
@@ -157,7 +158,7 @@ export function adoptionActivities(engine: Engine) {
     }),
 
     /** The Node first: a record with an ID and no Node of its own could be removed without a drain. */
-    claimNode: claimed(engine, async ({ host }) => {
+    claimNode: withHostLock(engine, async ({ host }) => {
       const [nodes, { spec }] = [cluster.kube.of(Nodes), await cluster.settings.fleet()];
       const { manifest } = await onHost(cluster, host, cancellation(), (windows) => windows.inspect());
       const node =

@@ -12,9 +12,10 @@ import { machineOf, mayDrainFirst, replacementWait, setOf } from '../../model/op
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { assertDrained } from '../drain/disruption.js';
 import { contact } from '../host/contact.js';
+import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
 import { returnToService } from '../node/return-to-service.js';
-import { cancellation, claimed, type Claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
 export function replacementActivities(engine: Engine) {
@@ -23,7 +24,7 @@ export function replacementActivities(engine: Engine) {
   const sets = cluster.kube.of(MachineSets, MACHINE_NAMESPACE);
 
   /** Gives its MachineSet. The reconciler's run goes on only while the host itself still refuses every key. */
-  async function confirm({ step, host }: Claimed): Promise<string> {
+  async function confirm({ step, host }: LockedHost): Promise<string> {
     const situation = await cluster.settings.situation();
     const goal = situation.goal ?? (await cluster.settings.goal());
     const machine = machineOf(host, situation);
@@ -44,20 +45,20 @@ export function replacementActivities(engine: Engine) {
     throw new CasementError(YIELDED, `${displayName(host)} accepts a key again, so it stays`);
   }
 
-  async function nodeToDrain({ host }: Claimed) {
+  async function nodeToDrain({ host }: LockedHost) {
     const [machine] = await machines.list(named(host.spec.machine?.name ?? ''));
     return machine && mayDrainFirst(machine) ? cluster.nodes.of(host) : undefined;
   }
 
   return {
     /** False if there is no Node, or the Machine's own rules leave its drain to the Machine API or forbid it. */
-    isDrainDue: claimed(engine, async (work) => (await nodeToDrain(work)) !== undefined),
+    isDrainDue: withHostLock(engine, async (work) => (await nodeToDrain(work)) !== undefined),
 
     /** False if an earlier run has already begun to delete the Machine. */
-    confirmReplacement: claimed(engine, async (work) => !isReplacing(work.host) && !!(await confirm(work))),
+    confirmReplacement: withHostLock(engine, async (work) => !isReplacing(work.host) && !!(await confirm(work))),
 
     /** A Machine whose record says `Replacing` is deleted with no further question. */
-    deleteMachine: claimed(engine, async (work) => {
+    deleteMachine: withHostLock(engine, async (work) => {
       const { name, spec } = work.host;
       if (!isReplacing(work.host)) {
         const machineSet = await confirm(work);
@@ -71,7 +72,7 @@ export function replacementActivities(engine: Engine) {
     }),
 
     /** Gives what is still awaited. */
-    checkReplacement: claimed(engine, ({ step, host }, forMs: number) => {
+    checkReplacement: withHostLock(engine, ({ step, host }, forMs: number) => {
       const setName = operationOf(host, 'Replacing')?.machineSet ?? '';
       const look = async () => {
         const [view, set] = await Promise.all([cluster.view('recent'), sets.get(setName)]);
@@ -93,7 +94,7 @@ export function replacementActivities(engine: Engine) {
     }),
 
     /** Releases the slot. The operation stays, so that the reconciler does not delete the record before the run ends. */
-    finishReplacement: claimed(engine, ({ host }) =>
+    finishReplacement: withHostLock(engine, ({ host }) =>
       returnToService(engine, { ...host, spec: { ...host.spec, held: undefined } }),
     ),
   };

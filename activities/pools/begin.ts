@@ -10,7 +10,7 @@ import { OptionsSchema, withOptions, type Operation } from '../../model/pools/re
 import { CasementError } from '../../model/util/errors.js';
 import { activity } from '../shared/activity.js';
 import { Change } from './change.js';
-import { forbidden, onPool, type PoolEngine } from './engine.js';
+import { forbidden, withPoolLock, type PoolEngine } from './engine.js';
 import { planApply } from './plan-apply.js';
 import { planScale } from './plan-scale.js';
 import { planRollback, planUpgrade } from './plan-upgrade.js';
@@ -39,14 +39,14 @@ export function beginActivities(engine: PoolEngine) {
     return { pool, namespace };
   }
 
-  async function plan(claimed: PoolRef, action: ChangingAction, argument: unknown) {
+  async function plan(locked: PoolRef, action: ChangingAction, argument: unknown) {
     const ref = await refOf(action, argument);
     // A file in a person's Secret may have been exchanged since the run began.
-    if (ref.pool !== claimed.pool || ref.namespace !== claimed.namespace) {
-      const [theirs, own] = [ref, claimed].map(({ namespace, pool }) => `${namespace}/${pool}`);
+    if (ref.pool !== locked.pool || ref.namespace !== locked.namespace) {
+      const [theirs, own] = [ref, locked].map(({ namespace, pool }) => `${namespace}/${pool}`);
       throw new CasementError(
         'InvalidInput',
-        `The change is for pool ${theirs ?? ''}, and the claim is on ${own ?? ''}. Start a new run.`,
+        `The change is for pool ${theirs ?? ''}, and the lock is on ${own ?? ''}. Start a new run.`,
       );
     }
     const change = new Change(pools, ref);
@@ -61,7 +61,7 @@ export function beginActivities(engine: PoolEngine) {
       searchableIn: (await engine.searchable()) ? pools.cluster.name : undefined,
     })),
 
-    /** Changes nothing, and so needs no claim. */
+    /** Changes nothing, and so needs no lock. */
     checkPoolChange: activity(async (ref: PoolRef, action: ChangingAction, argument: unknown) => {
       const { change, operation } = await plan(ref, action, argument);
       await change.rehearse();
@@ -72,28 +72,31 @@ export function beginActivities(engine: PoolEngine) {
       return { plan: change.plan, warnings: change.warnings, dryRun, onlyDrops };
     }),
 
-    /** Plans again, now under the claim; writes the objects in order; and records where the pool is to go. */
-    beginPoolChange: onPool(engine, async (claim, action: ChangingAction, argument: unknown, onlyDrops?: boolean) => {
-      const { change, operation } = await plan(claim.ref, action, argument);
-      // It must not go on to undo the upgrade before that change, which nobody has been shown.
-      if (onlyDrops && operation.target)
-        throw new CasementError('NothingToRollBack', 'The change that was to be dropped has finished meanwhile.');
-      change.assertSound();
-      for (const write of change.writes) await pools.management.write(write);
-      for (const message of change.warnings)
-        await pools.management.tell(claim.ref, { reason: 'Caution', message }, 'Warning');
-      await claim.update(({ run, paused }) => ({
-        run: run && { ...run, drives: true },
-        operation,
-        stopped: undefined,
-        // A pause is how a rollout is held while somebody decides, and this is the decision.
-        paused: action === 'rollback' ? undefined : paused,
-      }));
-    }),
+    /** Plans again, now under the lock; writes the objects in order; and records where the pool is to go. */
+    beginPoolChange: withPoolLock(
+      engine,
+      async (lock, action: ChangingAction, argument: unknown, onlyDrops?: boolean) => {
+        const { change, operation } = await plan(lock.ref, action, argument);
+        // It must not go on to undo the upgrade before that change, which nobody has been shown.
+        if (onlyDrops && operation.target)
+          throw new CasementError('NothingToRollBack', 'The change that was to be dropped has finished meanwhile.');
+        change.assertSound();
+        for (const write of change.writes) await pools.management.write(write);
+        for (const message of change.warnings)
+          await pools.management.tell(lock.ref, { reason: 'Caution', message }, 'Warning');
+        await lock.update(({ run, paused }) => ({
+          run: run && { ...run, drives: true },
+          operation,
+          stopped: undefined,
+          // A pause is how a rollout is held while somebody decides, and this is the decision.
+          paused: action === 'rollback' ? undefined : paused,
+        }));
+      },
+    ),
 
     /** False if nothing is unfinished. A rollout is known by the deployment's own note, even with the record lost. */
-    resumePoolChange: onPool(engine, async (claim, argument: unknown): Promise<boolean> => {
-      const [pool, record] = await Promise.all([pools.get(claim.ref), claim.read()]);
+    resumePoolChange: withPoolLock(engine, async (lock, argument: unknown): Promise<boolean> => {
+      const [pool, record] = await Promise.all([pools.get(lock.ref), lock.read()]);
       const { revision: target, deployment } = pool;
       const rollout: Operation | undefined = pool.note.restore && {
         ...{ action: 'upgrade', uid: deployment.metadata.uid, awaitsNodes: true, options: {} },
@@ -102,7 +105,7 @@ export function beginActivities(engine: PoolEngine) {
       const found = record.operation ?? rollout;
       if (!found) return false;
       const operation = withOptions(found, optionsToResume(argument));
-      await claim.update(({ run }) => ({ run: run && { ...run, drives: true }, operation, stopped: undefined }));
+      await lock.update(({ run }) => ({ run: run && { ...run, drives: true }, operation, stopped: undefined }));
       return true;
     }),
 

@@ -15,8 +15,8 @@ export interface PoolEngine extends Pick<Engine, 'runs' | 'log' | 'searchable'> 
   poolRuns: PoolRuns;
 }
 
-/** A run's hold on its pool's record. Each call fails if the claim has gone. */
-export interface Claim {
+/** A run's hold on its pool's record. Each call fails if the lock has gone. */
+export interface PoolLock {
   ref: PoolRef;
   read: () => Promise<PoolRecord>;
   update: (change: RecordChange) => Promise<PoolRecord>;
@@ -32,11 +32,11 @@ export function forbidden(error: unknown): never {
 
 export const isOwn = ({ run }: PoolRecord) => run?.runId === currentRun().runId;
 
-export function claimOn({ pools }: PoolEngine, named: PoolRef): Claim {
+export function poolLock({ pools }: PoolEngine, named: PoolRef): PoolLock {
   const ref = parsePoolRef(named);
   const owned = (record: PoolRecord) => {
     if (isOwn(record)) return record;
-    throw new CasementError('ClaimLost', `This run no longer has the claim on pool ${ref.pool}. Start a new one.`);
+    throw new CasementError('ClaimLost', `This run no longer has the lock on pool ${ref.pool}. Start a new one.`);
   };
   return {
     ref,
@@ -49,21 +49,21 @@ export function claimOn({ pools }: PoolEngine, named: PoolRef): Claim {
   };
 }
 
-/** An activity that may change its pool: it first checks the run's claim, and shows its step in the record and as an Event. */
-export function onPool<Args extends unknown[], Result>(
+/** An activity that may change its pool: it first checks the run's lock, and shows its step in the record and as an Event. */
+export function withPoolLock<Args extends unknown[], Result>(
   engine: PoolEngine,
-  work: (claim: Claim & { step: PoolStep }, ...args: Args) => Promise<Result>,
+  work: (lock: PoolLock & { step: PoolStep }, ...args: Args) => Promise<Result>,
 ) {
   return activity(async (step: PoolStep, ...args: Args) => {
-    const claim = claimOn(engine, step);
+    const lock = poolLock(engine, step);
     const { reason, message } = step;
-    const { run: before } = await claim.read();
+    const { run: before } = await lock.read();
     // A look between two steps is no news.
     if (reason !== 'Inspecting' && before?.message !== message) {
-      await claim.update(({ run }) => ({ run: run && { ...run, reason, message } }));
+      await lock.update(({ run }) => ({ run: run && { ...run, reason, message } }));
       if (before?.reason !== reason)
         await engine.pools.management.tell(step, step, reason === 'DrainBlocked' ? 'Warning' : 'Normal');
     }
-    return work({ ...claim, step }, ...args);
+    return work({ ...lock, step }, ...args);
   });
 }

@@ -1,14 +1,14 @@
 import { beginActivities } from './begin.js';
 import type { PoolEngine } from './engine.js';
 import { moveActivities } from './moves.js';
-import { claimActivities } from './run.js';
+import { runActivities } from './run.js';
 import { slotActivities } from './slot.js';
 import { turnActivities } from './turns.js';
 
 export function createPoolActivities(engine: PoolEngine) {
   return {
     ...beginActivities(engine),
-    ...claimActivities(engine),
+    ...runActivities(engine),
     ...moveActivities(engine),
     ...slotActivities(engine),
     ...turnActivities(engine),

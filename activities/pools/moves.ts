@@ -26,7 +26,7 @@ import { halt } from '../../model/pools/turn.js';
 import { mergeJson } from '../../model/util/json.js';
 import { cancellation } from '../shared/activity.js';
 import { decide } from './decide.js';
-import { onPool, type Claim, type PoolEngine } from './engine.js';
+import { withPoolLock, type PoolLock, type PoolEngine } from './engine.js';
 import { settleTurn } from './settle.js';
 import { readSchedule } from './slot.js';
 
@@ -41,11 +41,11 @@ export async function patchDeployment({ management }: Pools, ref: PoolRef, { dep
 }
 
 /** Changes the operation as it is now, since "pool resume" may have given it options meanwhile. */
-const amend = (claim: Claim, change: (operation: Operation) => Operation) =>
-  claim.update(({ operation }) => ({ operation: operation && change(operation) }));
+const amend = (lock: PoolLock, change: (operation: Operation) => Operation) =>
+  lock.update(({ operation }) => ({ operation: operation && change(operation) }));
 
-export const noteReplicas = (claim: Claim, replicas: number) =>
-  amend(claim, (operation) => withReplicasAt(operation, replicas));
+export const noteReplicas = (lock: PoolLock, replicas: number) =>
+  amend(lock, (operation) => withReplicasAt(operation, replicas));
 
 function patchFor(move: Move, pool: Pool, operation: Operation): object | undefined {
   if (move.do === 'surge') return sizePatch(pool, pool.replicas, 1);
@@ -73,15 +73,15 @@ export function moveActivities(engine: PoolEngine) {
   const { pools } = engine;
   return {
     /** Returns when there is something to do, when what is awaited changes, or after a while. */
-    awaitPoolMove: onPool(engine, async (claim, waitedMs: number, wasPatient: boolean): Promise<Move> => {
-      const { ref, step, read } = claim;
+    awaitPoolMove: withPoolLock(engine, async (lock, waitedMs: number, wasPatient: boolean): Promise<Move> => {
+      const { ref, step, read } = lock;
       const started = Date.now() - waitedMs;
       const look = async () => {
         const record = await read();
         const { operation, turn, run } = record;
         if (!operation || !run?.drives) return settlingMove(turn && (await pools.find(ref)), turn);
         const pool = await pools.get(ref);
-        if (operation.replicas === pool.replicas) await noteReplicas(claim, pool.replicas);
+        if (operation.replicas === pool.replicas) await noteReplicas(lock, pool.replicas);
         const move = await decide(pools, ref, pool, { operation, turn });
         return unlessOverdue(move, record, wasPatient ? 0 : Date.now() - started - minReadyMs(pool.deployment));
       };
@@ -99,9 +99,9 @@ export function moveActivities(engine: PoolEngine) {
     }),
 
     /** Decides again, so that it changes nothing if the move has been made or is no longer the right one. */
-    changeDeployment: onPool(engine, async (claim, wanted: 'repoint' | 'resize' | 'surge' | 'restore') => {
-      const { ref } = claim;
-      const record = await claim.read();
+    changeDeployment: withPoolLock(engine, async (lock, wanted: 'repoint' | 'resize' | 'surge' | 'restore') => {
+      const { ref } = lock;
+      const record = await lock.read();
       const { operation, turn } = record;
       if (!operation || (wanted === 'surge' && poolObstacle(record, await readSchedule(pools.cluster)))) return;
       await retryingConflicts(async () => {
@@ -112,11 +112,11 @@ export function moveActivities(engine: PoolEngine) {
         // What has been done once is not done again, should an autoscaler or a GitOps tool undo it.
         const isRepointed =
           wanted === 'repoint' && operation.target && (patch ?? !needsRepointing(pool, operation.target));
-        if (isRepointed) await amend(claim, (now) => ({ ...now, repointed: true }));
-        if (patch && move.do === 'resize') await noteReplicas(claim, move.replicas);
+        if (isRepointed) await amend(lock, (now) => ({ ...now, repointed: true }));
+        if (patch && move.do === 'resize') await noteReplicas(lock, move.replicas);
       });
     }),
 
-    endPoolTurn: onPool(engine, (claim) => settleTurn(engine, claim)),
+    endPoolTurn: withPoolLock(engine, (lock) => settleTurn(engine, lock)),
   };
 }

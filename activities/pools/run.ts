@@ -9,7 +9,7 @@ import { parsePoolRef } from '../../model/pools/inputs.js';
 import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
 import { messageOf } from '../../model/util/errors.js';
 import { activity, cancellation, currentRun } from '../shared/activity.js';
-import { claimOn, forbidden, isOwn, type PoolEngine } from './engine.js';
+import { poolLock, forbidden, isOwn, type PoolEngine } from './engine.js';
 import { leaveQueue, settleTurn } from './settle.js';
 
 const CLAIM_POLL_MS = 300;
@@ -19,7 +19,7 @@ type Holder = NonNullable<PoolRecord['run']>;
 
 export type PoolEnding = { done: string } | { failure: Notice };
 
-/** What a run does about an open one that has the claim. */
+/** What a run does about an open one that has the lock. */
 export function stanceOf(action: PoolAction, holder: Holder): 'leave' | 'displace' | 'refuse' {
   if (action === 'tend' || (action === 'resume' && holder.drives)) return 'leave';
   const onlySettles = holder.action === 'tend' && !holder.drives;
@@ -37,11 +37,11 @@ function takenOver({ run: holder, stopped }: PoolRecord, action: PoolAction, sta
   };
 }
 
-export function claimActivities(engine: PoolEngine) {
+export function runActivities(engine: PoolEngine) {
   const { pools, poolRuns, log } = engine;
   const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
 
-  /** True if the claim is worth another try. */
+  /** True if the lock is worth another try. */
   async function confront(ref: PoolRef, action: PoolAction, holder: Holder): Promise<boolean> {
     const stance = stanceOf(action, holder);
     if (stance === 'leave') return false;
@@ -81,23 +81,23 @@ export function claimActivities(engine: PoolEngine) {
   }
 
   return {
-    /** Gives the workflow that the pool is left to, or `undefined` once this run has the claim. */
+    /** Gives the workflow that the pool is left to, or `undefined` once this run has the lock. */
     claimPool: activity(
       async (ref: PoolRef, action: PoolAction) => (await take(parsePoolRef(ref), action).catch(forbidden))?.workflowId,
     ),
 
-    /** Spares a machine that is not yet on its way out; records how the run ended; gives up the claim. */
+    /** Spares a machine that is not yet on its way out; records how the run ended; gives up the lock. */
     releasePool: activity(async (ref: PoolRef, ending: PoolEnding) => {
       const record = await pools.records.find(ref);
       if (!record || !isOwn(record)) return;
-      const claim = claimOn(engine, ref);
+      const lock = poolLock(engine, ref);
       // With the management cluster out of reach the turn stays in the record, and `tendPool` comes back to it.
-      await settleTurn(engine, claim).catch((error: unknown) =>
+      await settleTurn(engine, lock).catch((error: unknown) =>
         log.warn(ref, `Cannot settle the pool: ${messageOf(error)}`),
       );
-      await leaveQueue(engine, claim);
+      await leaveQueue(engine, lock);
       const outcome = record.run?.drives ? await announce(ref, ending) : {};
-      await claim.update({ run: undefined, ...outcome });
+      await lock.update({ run: undefined, ...outcome });
     }),
   };
 }

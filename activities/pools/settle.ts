@@ -6,16 +6,16 @@ import { hasOwnHook, OWN_HOOK } from '../../model/pools/drain-rules.js';
 import { isMarked, type Pool } from '../../model/pools/pool.js';
 import type { Victim } from '../../model/pools/record.js';
 import { isLeaving, memberOf, pendingOf } from '../../model/pools/turn.js';
-import type { Claim, PoolEngine } from './engine.js';
+import type { PoolLock, PoolEngine } from './engine.js';
 
 /** Also gives back a slot that no turn needs. */
-export async function leaveQueue({ pools, runs }: PoolEngine, claim: Claim): Promise<void> {
-  await claim.update({ queued: undefined });
-  if (await pools.dropSlot(claim.ref)) await runs.wakeMutex();
+export async function leaveQueue({ pools, runs }: PoolEngine, lock: PoolLock): Promise<void> {
+  await lock.update({ queued: undefined });
+  if (await pools.dropSlot(lock.ref)) await runs.wakeMutex();
 }
 
 /** Takes away only Casement's own mark, hook and cordon. */
-async function spare({ pools }: PoolEngine, { ref }: Claim, pool: Pool | undefined, victim: Victim): Promise<void> {
+async function spare({ pools }: PoolEngine, { ref }: PoolLock, pool: Pool | undefined, victim: Victim): Promise<void> {
   const member = pool && memberOf(pool, victim);
   if (member && isMarked(member) && victim.wasMarked === false)
     await pools.annotate(ref, victim, { [DELETE_MARK]: null });
@@ -26,16 +26,16 @@ async function spare({ pools }: PoolEngine, { ref }: Claim, pool: Pool | undefin
 }
 
 /** A machine that can still stay does. The slot goes when the outage is over, or the pool has itself been deleted. */
-export async function settleTurn(engine: PoolEngine, claim: Claim): Promise<void> {
-  const { turn } = await claim.read();
+export async function settleTurn(engine: PoolEngine, lock: PoolLock): Promise<void> {
+  const { turn } = await lock.read();
   if (turn) {
-    const pool = await engine.pools.find(claim.ref);
+    const pool = await engine.pools.find(lock.ref);
     const { victim } = turn;
     const stays = victim && !(pool && isLeaving(pool, victim));
-    if (stays) await spare(engine, claim, pool, victim);
+    if (stays) await spare(engine, lock, pool, victim);
     const left = { victim: stays ? undefined : victim };
     const isOver = !pool || !pendingOf(pool, { ...turn, ...left });
-    await claim.update((now) => ({ turn: now.turn && !isOver ? { ...now.turn, ...left } : undefined }));
+    await lock.update((now) => ({ turn: now.turn && !isOver ? { ...now.turn, ...left } : undefined }));
   }
-  await leaveQueue(engine, claim);
+  await leaveQueue(engine, lock);
 }

@@ -17,7 +17,7 @@ import { CasementError, hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { drainObstacle } from '../drain/read.js';
 import { cancellation, currentRun } from '../shared/activity.js';
-import { forbidden, onPool, type Claim, type PoolEngine } from './engine.js';
+import { forbidden, withPoolLock, type PoolLock, type PoolEngine } from './engine.js';
 import { leaveQueue } from './settle.js';
 
 const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to take a machine out of service' };
@@ -42,12 +42,12 @@ export function slotActivities(engine: PoolEngine) {
   const { cluster } = pools;
 
   /** Gives a function that says whether the slot is granted, and asks the mutex again whenever that may help. */
-  function queueing(claim: Claim) {
-    const host = holderOf(claim.ref);
+  function queueing(lock: PoolLock) {
+    const host = holderOf(lock.ref);
     let asked = { seen: '', at: 0 };
     return async ({ queued, operation }: PoolRecord, { fleet }: Schedule): Promise<boolean> => {
       // The record first: the mutex takes back a slot that nothing in it asks for.
-      if (!queued) await claim.update({ queued: true });
+      if (!queued) await lock.update({ queued: true });
       const holders = await cluster.slots.holders();
       if (holders.includes(host)) return true;
       const seen = fingerprint([holders, fleet?.spec]);
@@ -61,7 +61,7 @@ export function slotActivities(engine: PoolEngine) {
 
   /** A drain that cannot succeed is waited for with no slot, and for no longer than it would be itself. */
   async function foreseeDrain(
-    { ref, step }: Claim & { step: Notice },
+    { ref, step }: PoolLock & { step: Notice },
     { operation, turn }: PoolRecord,
     schedule: Schedule,
     waitedMs: number,
@@ -81,14 +81,14 @@ export function slotActivities(engine: PoolEngine) {
 
   return {
     /** Gives what the pool waits for, or `undefined` once a machine may go. */
-    awaitPoolSlot: onPool(engine, (claim, hasNode: boolean, waitedMs: number): Promise<Notice | undefined> => {
-      const [isGranted, began] = [queueing(claim), Date.now()];
+    awaitPoolSlot: withPoolLock(engine, (lock, hasNode: boolean, waitedMs: number): Promise<Notice | undefined> => {
+      const [isGranted, began] = [queueing(lock), Date.now()];
       const look = async () => {
-        const [record, schedule] = await Promise.all([claim.read(), readSchedule(cluster)]);
+        const [record, schedule] = await Promise.all([lock.read(), readSchedule(cluster)]);
         const obstacle =
           poolObstacle(record, schedule) ??
-          (hasNode ? await foreseeDrain(claim, record, schedule, waitedMs + Date.now() - began) : undefined);
-        if (obstacle) return leaveQueue(engine, claim).then(() => obstacle);
+          (hasNode ? await foreseeDrain(lock, record, schedule, waitedMs + Date.now() - began) : undefined);
+        if (obstacle) return leaveQueue(engine, lock).then(() => obstacle);
         return !hasNode || record.turn?.holdsSlot || (await isGranted(record, schedule)) ? undefined : QUEUED;
       };
       const quietUntil = Date.now() + QUIET_MS;
@@ -101,7 +101,7 @@ export function slotActivities(engine: PoolEngine) {
         signal: cancellation(),
         forMs: sliceMs(waitedMs),
         everyMs: pollMs(waitedMs, LOOK_MS),
-        until: (wait) => wait?.message !== claim.step.message && (wait !== QUEUED || Date.now() > quietUntil),
+        until: (wait) => wait?.message !== lock.step.message && (wait !== QUEUED || Date.now() > quietUntil),
       });
     }),
   };

@@ -18,7 +18,7 @@ import { drainAWhile } from '../drain/drain.js';
 import { whyNotDrained } from '../drain/read.js';
 import { cancellation } from '../shared/activity.js';
 import { decide } from './decide.js';
-import { forbidden, onPool, type Claim, type PoolEngine } from './engine.js';
+import { forbidden, withPoolLock, type PoolLock, type PoolEngine } from './engine.js';
 import { noteReplicas, patchDeployment } from './moves.js';
 import { leaveQueue } from './settle.js';
 import { readSchedule } from './slot.js';
@@ -27,16 +27,16 @@ export function turnActivities(engine: PoolEngine) {
   const { pools } = engine;
   const { cluster } = pools;
 
-  const isGranted = async ({ ref }: Claim) => (await cluster.slots.holders()).includes(holderOf(ref));
+  const isGranted = async ({ ref }: PoolLock) => (await cluster.slots.holders()).includes(holderOf(ref));
 
   /** Only a machine with no Node needs no slot: one that merely seems down must not be destroyed beside another. */
-  async function isPermitted(claim: Claim, turn: Turn, node: Node | undefined): Promise<boolean> {
-    if (turn.holdsSlot && (await isGranted(claim))) return true;
-    await claim.update((now) => ({ turn: now.turn && { ...now.turn, holdsSlot: false } }));
+  async function isPermitted(lock: PoolLock, turn: Turn, node: Node | undefined): Promise<boolean> {
+    if (turn.holdsSlot && (await isGranted(lock))) return true;
+    await lock.update((now) => ({ turn: now.turn && { ...now.turn, holdsSlot: false } }));
     return node === undefined;
   }
 
-  async function nextTurn({ ref }: Claim, { operation, turn }: PoolRecord, pool: Pool, holdsSlot: boolean) {
+  async function nextTurn({ ref }: PoolLock, { operation, turn }: PoolRecord, pool: Pool, holdsSlot: boolean) {
     const move = operation && (await decide(pools, ref, pool, { operation, turn }));
     if (move?.do !== 'replace' && move?.do !== 'remove') return undefined;
     const member = pool.members.find(({ uid }) => uid === move.uid);
@@ -45,12 +45,12 @@ export function turnActivities(engine: PoolEngine) {
   }
 
   /** Everything that chose the machine must choose it still. */
-  async function isStillDue(claim: Claim, { operation, turn }: PoolRecord, pool: Pool, victim: Victim) {
+  async function isStillDue(lock: PoolLock, { operation, turn }: PoolRecord, pool: Pool, victim: Victim) {
     if (!operation || !turn || !isAsDrained(pool, victim)) return false;
     const before = { ...turn, victim: undefined };
-    const move = await decide(pools, claim.ref, pool, { operation, turn: pendingOf(pool, before) && before });
+    const move = await decide(pools, lock.ref, pool, { operation, turn: pendingOf(pool, before) && before });
     const wanted = victim.replicas === undefined ? 'replace' : 'remove';
-    return move.do === wanted && move.uid === victim.uid && isPermitted(claim, turn, memberOf(pool, victim)?.node);
+    return move.do === wanted && move.uid === victim.uid && isPermitted(lock, turn, memberOf(pool, victim)?.node);
   }
 
   /** The last look. A pod that is left to Cluster API would lose its budget at the Machine's drain timeout. */
@@ -61,8 +61,8 @@ export function turnActivities(engine: PoolEngine) {
     return !(await whyNotDrained(cluster.kube, node, poolDrainTerms(schedule, operation, member), rule));
   }
 
-  async function sendAway(claim: Claim, pool: Pool, member: Member, { replicas }: Victim): Promise<void> {
-    const [{ ref }, { name, uid }] = [claim, member];
+  async function sendAway(lock: PoolLock, pool: Pool, member: Member, { replicas }: Victim): Promise<void> {
+    const [{ ref }, { name, uid }] = [lock, member];
     const machines = await pools.management.core<Machine>('Machine', ref.namespace);
     cancellation().throwIfAborted();
     if (drainTimeOf(member) === 'afterHooks') await pools.annotate(ref, member, { [OWN_HOOK]: 'casement' });
@@ -72,23 +72,23 @@ export function turnActivities(engine: PoolEngine) {
     } else {
       await machines.patch(name, { metadata: { uid, annotations: { [DELETE_MARK]: 'true' } } });
       await patchDeployment(pools, ref, pool, sizePatch(pool, replicas - 1, 0));
-      await noteReplicas(claim, replicas - 1);
+      await noteReplicas(lock, replicas - 1);
     }
   }
 
   /** One pass of a drain may begin only while the machine may be out of service. One that is deleted cannot come back. */
-  async function prepareDrain(claim: Claim, victim: Victim) {
+  async function prepareDrain(lock: PoolLock, victim: Victim) {
     const [{ turn, operation }, schedule, pool] = await Promise.all([
-      claim.read(),
+      lock.read(),
       readSchedule(cluster),
-      pools.get(claim.ref),
+      pools.get(lock.ref),
     ]);
     const [found, member] = [await pools.changeNode(victim, () => undefined), memberOf(pool, victim)];
     if (
       !turn ||
       !member ||
       pauseOf(pool, member.machine) ||
-      !(member.isDeleting || (await isPermitted(claim, turn, found)))
+      !(member.isDeleting || (await isPermitted(lock, turn, found)))
     )
       throw new CasementError('SlotLost', 'It must queue again.');
     if (turn.holdsSlot) await pools.changeNode(victim, (node) => slotLabelPatch(node, true));
@@ -100,32 +100,32 @@ export function turnActivities(engine: PoolEngine) {
 
   return {
     /** Records the victim before anything is done to it, so that no later step can pick another. */
-    choosePoolMachine: onPool(engine, async (claim): Promise<Victim | undefined> => {
-      const [record, pool, isHolder] = await Promise.all([claim.read(), pools.get(claim.ref), isGranted(claim)]);
+    choosePoolMachine: withPoolLock(engine, async (lock): Promise<Victim | undefined> => {
+      const [record, pool, isHolder] = await Promise.all([lock.read(), pools.get(lock.ref), isGranted(lock)]);
       const { turn, queued } = record;
       if (turn?.victim && !isLeaving(pool, turn.victim)) return turn.victim;
       const holdsSlot = isHolder && (!!queued || !!turn?.holdsSlot);
-      const next = await nextTurn(claim, record, pool, holdsSlot);
-      await claim.update({
+      const next = await nextTurn(lock, record, pool, holdsSlot);
+      await lock.update({
         turn: next ?? (turn && { ...turn, holdsSlot: turn.holdsSlot && isHolder }),
         queued: undefined,
       });
-      await leaveQueue(engine, claim);
+      await leaveQueue(engine, lock);
       return next?.victim;
     }),
 
     /** Drains the recorded victim. Gives `undefined` when it may no longer be out of service. */
-    drainPoolMachine: onPool(engine, async (claim, elapsedMs: number, known?: string[]) => {
-      const victim = (await claim.read()).turn?.victim;
+    drainPoolMachine: withPoolLock(engine, async (lock, elapsedMs: number, known?: string[]) => {
+      const victim = (await lock.read()).turn?.victim;
       if (!victim) return undefined;
       let latest: DrainRule | undefined;
       const prepare = async () => {
-        const { rule, ...pass } = await prepareDrain(claim, victim);
+        const { rule, ...pass } = await prepareDrain(lock, victim);
         latest = rule;
         return pass;
       };
       const rule: DrainRule = (pod) => latest?.(pod) ?? { behavior: 'Skip' };
-      const draining = { nodeName: victim.node?.name ?? '', shown: claim.step, elapsedMs, known, rule, prepare };
+      const draining = { nodeName: victim.node?.name ?? '', shown: lock.step, elapsedMs, known, rule, prepare };
       return drainAWhile(cluster.kube, draining).catch((error: unknown) => {
         if (hasReason(error, 'SlotLost')) return undefined;
         throw error;
@@ -136,22 +136,22 @@ export function turnActivities(engine: PoolEngine) {
      * Deletes the recorded victim, or marks it and lowers replicas by one, or takes Casement's hook off it.
      * Does nothing if that is done or not due. Gives `drainAgain` if a pod has landed since the drain.
      */
-    deletePoolMachine: onPool(engine, (claim) =>
+    deletePoolMachine: withPoolLock(engine, (lock) =>
       retryingConflicts(async (): Promise<'drainAgain' | undefined> => {
-        const [record, pool] = await Promise.all([claim.read(), pools.get(claim.ref)]);
+        const [record, pool] = await Promise.all([lock.read(), pools.get(lock.ref)]);
         const victim = record.turn?.victim;
         const member = memberOf(pool, victim);
-        if (!victim || !member || !(awaitsOwnDrain(member) || (await isStillDue(claim, record, pool, victim))))
+        if (!victim || !member || !(awaitsOwnDrain(member) || (await isStillDue(lock, record, pool, victim))))
           return undefined;
         if (!(await isDrained(pool, member, record))) return 'drainAgain';
-        if (member.isDeleting) await pools.annotate(claim.ref, member, { [OWN_HOOK]: null });
-        else await sendAway(claim, pool, member, victim);
+        if (member.isDeleting) await pools.annotate(lock.ref, member, { [OWN_HOOK]: null });
+        else await sendAway(lock, pool, member, victim);
         return undefined;
       }),
     ),
 
     /** Takes Casement's hook off every machine but the recorded victim. */
-    unhookPoolMachines: onPool(engine, async ({ ref, read }) => {
+    unhookPoolMachines: withPoolLock(engine, async ({ ref, read }) => {
       const [{ turn }, { members }] = await Promise.all([read(), pools.get(ref)]);
       for (const member of members.filter((one) => hasOwnHook(one) && one.uid !== turn?.victim?.uid))
         await pools.annotate(ref, member, { [OWN_HOOK]: null });

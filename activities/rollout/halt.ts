@@ -1,7 +1,7 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { Halt } from '../../model/api/fleet.js';
 import type { HostRecord } from '../../model/api/host.js';
-import { claimed } from '../shared/activity.js';
+import { withHostLock } from '../locking/host-lock.js';
 import type { Engine } from '../shared/engine.js';
 
 /** A late failure on an earlier target must not lift the halt of the present one. */
@@ -16,9 +16,9 @@ export async function recordHalt(cluster: Cluster, host: HostRecord, halt: Halt)
 export function haltActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    haltRollout: claimed(engine, ({ host }, halt: Halt) => recordHalt(cluster, host, halt)),
+    haltRollout: withHostLock(engine, ({ host }, halt: Halt) => recordHalt(cluster, host, halt)),
 
-    liftHalt: claimed(engine, async (_, target: string) => {
+    liftHalt: withHostLock(engine, async (_, target: string) => {
       await cluster.settings.updateFleetStatus((status) =>
         status.halt?.target === target ? { ...status, halt: undefined } : status,
       );

@@ -20,10 +20,11 @@ import {
   type Probation,
 } from '../../model/verification/probation.js';
 import { onHost } from '../host/connect.js';
+import { withHostLock } from '../locking/host-lock.js';
 import { countAsUnavailable } from '../locking/slots.js';
 import { returnToService } from '../node/return-to-service.js';
 import { recordHalt } from '../rollout/halt.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { sharesOutage } from './outage.js';
 import { probeFault } from './probe.js';
@@ -101,7 +102,7 @@ export function probationActivities(engine: Engine) {
 
   return {
     /** Returns when the node has passed or failed, when there is something else to say or do, or after a while. */
-    watchProbation: claimed(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
+    watchProbation: withHostLock(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
       // A run that was cut off after the commit may have left the cordon.
       if (isOnProbation(host)) await returnToService(engine, host);
       const view = await cluster.viewOf(host);
@@ -119,7 +120,7 @@ export function probationActivities(engine: Engine) {
     }),
 
     /** The node must still run a pod. Then the previous files go. Gives the cause if it has failed after all. */
-    passProbation: claimed(engine, async ({ host }): Promise<string | undefined> => {
+    passProbation: withHostLock(engine, async ({ host }): Promise<string | undefined> => {
       const probation = operationOf(host, 'Probation');
       if (!probation) return undefined;
       if (Date.now() < Date.parse(probation.until)) {
@@ -137,7 +138,7 @@ export function probationActivities(engine: Engine) {
     }),
 
     /** Halts the rollout, and marks the host to go back. A node that is down counts against the limit from now on. */
-    failProbation: claimed(engine, async ({ host }, cause: string) => {
+    failProbation: withHostLock(engine, async ({ host }, cause: string) => {
       const { goal } = await cluster.settings.situation();
       const wanted = goal ? isUpToDate(host, goal) && targetOfFleet(goal) : undefined;
       const target = wanted ?? (await cluster.settings.fleet()).status.rollout?.target;

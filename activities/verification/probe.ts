@@ -21,8 +21,9 @@ import {
   type PullResult,
 } from '../../model/verification/pulls.js';
 import { onHost } from '../host/connect.js';
+import { withHostLock } from '../locking/host-lock.js';
 import { assertStillWanted } from '../rollout/withdrawn.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { Probes } from './probe-pods.js';
 
@@ -146,13 +147,13 @@ export async function pullFault(cluster: Cluster, host: HostRecord, goal: Goal, 
 export function probeActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    probeNode: claimed(engine, async ({ host }, advancingTo?: string) => {
+    probeNode: withHostLock(engine, async ({ host }, advancingTo?: string) => {
       const fault = await probeFault(cluster, host, advancingTo);
       if (fault) throw new CasementError('ProbeFailed', `${displayName(host)} is Ready, but ${fault}.`);
     }),
 
     /** Only on the first node of a rollout. Gives whether there is anything to compare with. */
-    notePulls: claimed(engine, async ({ host }): Promise<boolean> => {
+    notePulls: withHostLock(engine, async ({ host }): Promise<boolean> => {
       if (isUnverified(host)) return host.status.pulls !== undefined;
       const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.viewOf(host)]);
       if (isProvenOnNode(goal, view) || !isReady(await cluster.nodes.of(host))) return false;
@@ -166,7 +167,7 @@ export function probeActivities(engine: Engine) {
       );
     }),
 
-    comparePulls: claimed(engine, async ({ host }) => {
+    comparePulls: withHostLock(engine, async ({ host }) => {
       const fault = await pullFault(cluster, host, await cluster.settings.goal(), host.status.pulls ?? []);
       if (fault) throw new CasementError('PullFailed', `${displayName(host)} ${fault}.`);
     }),

@@ -21,9 +21,10 @@ import {
   unsignedRequest,
 } from '../../model/verification/serving-certificate.js';
 import { onHost } from '../host/connect.js';
+import { withHostLock } from '../locking/host-lock.js';
 import { approveFor, pendingRequests } from '../node/certificates.js';
 import { assertNoWayBack, assertStillWanted } from '../rollout/withdrawn.js';
-import { cancellation, claimed } from '../shared/activity.js';
+import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { sharesOutage } from './outage.js';
 
@@ -85,7 +86,7 @@ export function verifyActivities(engine: Engine) {
 
   return {
     /** Approves the host's certificates and adopts its Node as they come. Gives what is still awaited, if anything. */
-    checkNode: claimed(engine, async ({ step, host }, expected: Expectation, forMs: number) => {
+    checkNode: withHostLock(engine, async ({ step, host }, expected: Expectation, forMs: number) => {
       await assertNoWayBack(cluster, host, expected.fingerprint);
       await assertStillWanted(cluster, host, expected.advancingTo);
       const nodeName = host.status.nodeName ?? '';
@@ -103,7 +104,7 @@ export function verifyActivities(engine: Engine) {
     }),
 
     /** For a node that was not ready in time. If unchanged nodes are down with it, the change is not the cause. */
-    explainTimeout: claimed(engine, async ({ step, host }) => {
+    explainTimeout: withHostLock(engine, async ({ step, host }) => {
       const node = await cluster.nodes.of(host);
       const isShared = !!node && !isReady(node) && !!host.status.target && (await sharesOutage(cluster, host, node));
       const read = onHost(cluster, host, cancellation(), (windows) => windows.logTails());

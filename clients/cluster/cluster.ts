@@ -8,7 +8,7 @@ import { Mirror, type Read } from '../kube/mirror.js';
 import { CertificateSigningRequests, Pods } from '../kube/resources.js';
 import { Hosts } from './hosts.js';
 import { Keyring } from './keyring.js';
-import { Claims } from './locks.js';
+import { HostLocks } from './locks.js';
 import { HostNodes } from './nodes.js';
 import { Settings } from './settings.js';
 import { Slots } from './slots.js';
@@ -19,7 +19,7 @@ export class Cluster {
   readonly keyring: Keyring;
   readonly hosts: Hosts;
   readonly nodes: HostNodes;
-  readonly claims: Claims;
+  readonly locks: HostLocks;
   readonly slots: Slots;
   readonly requests: Mirror<CertificateSigningRequest>;
 
@@ -32,7 +32,7 @@ export class Cluster {
     this.keyring = new Keyring(kube, namespace);
     this.hosts = new Hosts(kube, namespace);
     this.nodes = new HostNodes(kube);
-    this.claims = new Claims(kube, namespace);
+    this.locks = new HostLocks(kube, namespace);
     this.slots = new Slots(kube, namespace, this.nodes, this.hosts);
     this.requests = new Mirror(kube, CertificateSigningRequests);
   }

@@ -7,7 +7,7 @@ import { Leases } from '../kube/resources.js';
 const WORKFLOW_ANNOTATION = `${API_GROUP}/workflow`;
 const RANK_ANNOTATION = `${API_GROUP}/rank`;
 
-export interface Claim {
+export interface LockHolder {
   workflowId: string;
   runId: string;
   rank: number;
@@ -15,34 +15,34 @@ export interface Claim {
 
 const leaseName = (host: string) => `casement-claim-${host}`;
 
-function claimOf({ metadata: { annotations = {} }, spec }: Lease): Claim {
+function readHolder({ metadata: { annotations = {} }, spec }: Lease): LockHolder {
   const workflowId = annotations[WORKFLOW_ANNOTATION] ?? '';
   return { workflowId, runId: spec?.holderIdentity ?? '', rank: Number(annotations[RANK_ANNOTATION] ?? 0) };
 }
 
 /** One Lease for each busy host, naming the one run that may change it. */
-export class Claims {
+export class HostLocks {
   private readonly leases: Collection<Lease>;
 
   constructor(kube: Kube, namespace: string) {
     this.leases = kube.of(Leases, namespace);
   }
 
-  async holder(host: string): Promise<Claim | undefined> {
+  async holder(host: string): Promise<LockHolder | undefined> {
     const lease = await this.leases.get(leaseName(host));
-    return lease && claimOf(lease);
+    return lease && readHolder(lease);
   }
 
-  /** Takes the claim if it is free or held by the run `replacing`, and gives whoever holds it afterwards. */
-  async take(host: string, claim: Claim, replacing?: string): Promise<Claim> {
+  /** Takes the lock if it is free or held by the run `replacing`, and gives whoever holds it afterwards. */
+  async take(host: string, run: LockHolder, replacing?: string): Promise<LockHolder> {
     const name = leaseName(host);
-    const annotations = { [WORKFLOW_ANNOTATION]: claim.workflowId, [RANK_ANNOTATION]: String(claim.rank) };
+    const annotations = { [WORKFLOW_ANNOTATION]: run.workflowId, [RANK_ANNOTATION]: String(run.rank) };
     for (;;) {
       const present = await this.leases.get(name);
-      if (present && present.spec?.holderIdentity !== replacing) return claimOf(present);
+      if (present && present.spec?.holderIdentity !== replacing) return readHolder(present);
       const metadata = { name, annotations, resourceVersion: present?.metadata.resourceVersion };
-      const lease = { metadata, spec: { holderIdentity: claim.runId } };
-      if (await tolerating([409], present ? this.leases.replace(lease) : this.leases.create(lease))) return claim;
+      const lease = { metadata, spec: { holderIdentity: run.runId } };
+      if (await tolerating([409], present ? this.leases.replace(lease) : this.leases.create(lease))) return run;
     }
   }
 

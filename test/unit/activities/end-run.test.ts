@@ -10,7 +10,7 @@ describe('the end of a run', () => {
     const host = joinedHost(1);
     const released: string[] = [];
     const cluster = {
-      claims: {
+      locks: {
         holder: () => Promise.resolve({ runId: 'this-run' }),
         release: (name: string) => Promise.resolve(released.push(name)),
       },

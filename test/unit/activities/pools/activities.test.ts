@@ -158,10 +158,10 @@ describe("a pool's activity with forged arguments", () => {
     assert.deepEqual(writes, []);
   });
 
-  it('begins no change to one pool under the claim on another', async () => {
+  it('begins no change to one pool under the lock on another', async () => {
     const { engine } = drainedPool(shrink);
     const begin = () => beginActivities(engine).beginPoolChange(step, 'scale', { ...ref, pool: 'other', replicas: 1 });
-    await assert.rejects(asActivity(begin), /is for pool pools\/other, and the claim is on pools\/workers/);
+    await assert.rejects(asActivity(begin), /is for pool pools\/other, and the lock is on pools\/workers/);
   });
 
   it('takes nothing but a name for a pool', async () => {

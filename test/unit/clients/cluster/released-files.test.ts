@@ -86,11 +86,11 @@ describe('what Casement 0.1 stored', () => {
         }
       });
 
-      it('keeps its slots and claims', async () => {
+      it('keeps its slots and locks', async () => {
         const out = stored.hosts.filter(({ status }) => status.unverified).map(({ metadata }) => metadata.name);
         assert.deepEqual(await cluster.slots.holders(), out);
         for (const { metadata, status } of stored.hosts)
-          assert.equal((await cluster.claims.holder(metadata.name))?.runId, status.workflow?.runId);
+          assert.equal((await cluster.locks.holder(metadata.name))?.runId, status.workflow?.runId);
       });
     });
   }
