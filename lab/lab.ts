@@ -1,6 +1,5 @@
 import path from 'node:path';
 import { Kube } from '../clients/kube/client.js';
-import { Children, type Child } from './children.js';
 import { runCloudController } from './cloud/controller.js';
 import type { Platform } from './cloud/platforms.js';
 import { ApiProxy } from './cluster/api-proxy.js';
@@ -11,22 +10,23 @@ import { kubeadmObjects } from './cluster/kubeadm.js';
 import type { Endpoint } from './cluster/kubeconfig.js';
 import { podNetworkObjects } from './cluster/pod-network.js';
 import { Temporal } from './cluster/temporal.js';
-import { serveControl } from './control.js';
-import { inflictFault } from './faults.js';
-import { claimFolder, publishInfo, releaseFolder, type LabInfo } from './folder.js';
+import { serveControl } from './control/control.js';
+import { inflictFault } from './control/faults.js';
+import { claimFolder, publishInfo, releaseFolder, type LabInfo } from './control/folder.js';
 import { startPowerShell, type PowerShell } from './host/index.js';
 import { newSshKey } from './host/ssh-key.js';
 import { Hosts, swapAddresses, variedProfile, type LabHost, type LabProfile } from './hosts.js';
-import { Lifetime } from './lifetime.js';
 import { CLUSTER, NAMESPACE } from './names.js';
 import { runOpenShift } from './openshift/controllers/index.js';
 import { installOpenShift, type OpenShiftOptions } from './openshift/install.js';
 import { labPaths, tool } from './paths.js';
 import type { Servers } from './pools/servers.js';
 import { startPools, type PoolOptions, type PoolsInfo } from './pools/start.js';
-import { freePort } from './ports.js';
-import { addRelease, defaultReleases, RELEASES, withPayload } from './releases.js';
-import { together } from './waiting.js';
+import { addRelease, defaultReleases, RELEASES, withPayload } from './releases/releases.js';
+import { Children, type Child } from './util/children.js';
+import { Lifetime } from './util/lifetime.js';
+import { freePort } from './util/ports.js';
+import { together } from './util/waiting.js';
 import { EngineProcesses, type WorkerOptions } from './worker.js';
 
 export interface LabOptions {

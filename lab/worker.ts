@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import type { Child, Children } from './children.js';
 import { CASEMENT_BIN } from './paths.js';
+import type { Child, Children } from './util/children.js';
 
 export interface WorkerOptions {
   /** What follows `casement worker` or `casement bridge`. */

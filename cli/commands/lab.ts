@@ -57,7 +57,7 @@ export function labCommand(): Command {
   return lab;
 }
 
-type UpFlags = Omit<Parameters<typeof import('../../lab/detached.js').labUp>[0], 'pools'> & {
+type UpFlags = Omit<Parameters<typeof import('../../lab/control/detached.js').labUp>[0], 'pools'> & {
   pools?: true;
   poolsApiVersion?: (typeof POOL_API_VERSIONS)[number];
   poolsSeparateManagement?: true;
@@ -70,8 +70,8 @@ async function up({
   ...options
 }: UpFlags): Promise<void> {
   const [{ labUp }, { directions }] = await Promise.all([
-    import('../../lab/detached.js'),
-    import('../../lab/directions.js'),
+    import('../../lab/control/detached.js'),
+    import('../../lab/control/directions.js'),
   ]);
   const dir = path.resolve(options.dir);
   say(`► Starting a lab in ${dir}`);
@@ -83,12 +83,12 @@ async function up({
 }
 
 async function down({ dir }: { dir: string }): Promise<void> {
-  const { labDown } = await import('../../lab/detached.js');
+  const { labDown } = await import('../../lab/control/detached.js');
   say((await labDown(dir)) ? `✔ The lab in ${dir} has stopped` : `✔ No lab is running in ${dir}`);
 }
 
 async function fault(host: string, name: string, argument: string | undefined, { dir }: { dir: string }) {
-  const { labFault } = await import('../../lab/detached.js');
+  const { labFault } = await import('../../lab/control/detached.js');
   await labFault(dir, { host, fault: name, argument });
   say(`✔ ${host}: ${[name, argument].filter(Boolean).join(' ')}`);
 }

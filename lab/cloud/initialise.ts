@@ -6,7 +6,7 @@ import { Nodes } from '../../clients/kube/resources.js';
 import { watch, type WatchOptions } from '../../clients/kube/watch.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import type { Cloud, Machine } from '../host/index.js';
-import { pause } from '../waiting.js';
+import { pause } from '../util/waiting.js';
 import { providerIdOf } from './platforms.js';
 
 export const CLOUD_TAINT = {

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
-import type { KeyPair } from '../pki.js';
-import { freePort, LOOPBACK } from '../ports.js';
+import type { KeyPair } from '../util/pki.js';
+import { freePort, LOOPBACK } from '../util/ports.js';
 import type { Endpoint } from './kubeconfig.js';
 
 /** How the API server ends a watch whose place in history has been compacted away. */

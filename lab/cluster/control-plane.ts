@@ -3,11 +3,11 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Kube } from '../../clients/kube/client.js';
 import { ServiceAccounts } from '../../clients/kube/resources.js';
-import type { Child, Children } from '../children.js';
 import { WORKER_USER } from '../names.js';
 import { tool, type LabPaths } from '../paths.js';
-import { createAuthority, newPrivateKey, type Authority, type KeyPair } from '../pki.js';
-import { freePort, LOOPBACK } from '../ports.js';
+import type { Child, Children } from '../util/children.js';
+import { createAuthority, newPrivateKey, type Authority, type KeyPair } from '../util/pki.js';
+import { freePort, LOOPBACK } from '../util/ports.js';
 import { GO_RUNTIME } from './go-runtime.js';
 import { certificateUser, kubeconfigText, type Endpoint } from './kubeconfig.js';
 

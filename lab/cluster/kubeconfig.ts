@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import type { KeyPair } from '../pki.js';
+import type { KeyPair } from '../util/pki.js';
 
 export interface Endpoint {
   server: string;

@@ -1,9 +1,9 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import type { Child, Children } from '../children.js';
 import { LabError } from '../errors.js';
 import { tool, type LabPaths } from '../paths.js';
-import { freePort, LOOPBACK } from '../ports.js';
+import type { Child, Children } from '../util/children.js';
+import { freePort, LOOPBACK } from '../util/ports.js';
 import { GO_RUNTIME } from './go-runtime.js';
 
 type Ports = Record<'port' | 'ui-port' | 'http-port' | 'metrics-port', number>;

@@ -6,7 +6,7 @@ import { watch } from '../../clients/kube/watch.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
 import { messageOf } from '../errors.js';
 import { labPaths } from '../paths.js';
-import { pause } from '../waiting.js';
+import { pause } from '../util/waiting.js';
 
 const RETRY_MS = 300;
 const RESYNC_MS = 60_000;

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { directions } from '../directions.js';
+import { directions } from '../control/directions.js';
 import { LabError, messageOf } from '../errors.js';
 import { startLab, type Lab } from '../lab.js';
 import { labPaths } from '../paths.js';

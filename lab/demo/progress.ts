@@ -1,6 +1,6 @@
 import { Nodes, WindowsHosts } from '../../clients/kube/resources.js';
 import { isReady, type CustomObject, type KubeObject, type Node } from '../../model/kubernetes/objects.js';
-import { follow } from '../follow.js';
+import { follow } from '../judges/follow.js';
 import type { Lab } from '../lab.js';
 import { NAMESPACE } from '../names.js';
 

@@ -2,17 +2,17 @@
 
 import { Nodes, WindowsFleets } from '../../clients/kube/resources.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { listHosts, patchFleet } from '../admin.js';
-import { failAfterUncordon, hasKubelet, loseCniFile } from '../defects.js';
+import { listHosts, patchFleet } from '../cluster/admin.js';
+import { deployWorkload, readyPods, workload } from '../cluster/workload.js';
 import { LabError } from '../errors.js';
 import type { LabHost } from '../hosts.js';
-import { isServing, startJudge, type Judge } from '../judge.js';
+import { isServing, startJudge, type Judge } from '../judges/judge.js';
+import { leftovers } from '../judges/leftovers.js';
 import type { Lab } from '../lab.js';
-import { leftovers } from '../leftovers.js';
 import { FLEET, NAMESPACE } from '../names.js';
-import { addRelease, RELEASES, type ReleaseRecipe } from '../releases.js';
-import { pause } from '../waiting.js';
-import { deployWorkload, readyPods, workload } from '../workload.js';
+import { failAfterUncordon, hasKubelet, loseCniFile } from '../releases/defects.js';
+import { addRelease, RELEASES, type ReleaseRecipe } from '../releases/releases.js';
+import { pause } from '../util/waiting.js';
 import { showProgress, type Say } from './progress.js';
 
 const STEP_TIMEOUT_MS = 300_000;

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { ServerChannel, SFTPWrapper } from 'ssh2';
+import { pause } from '../util/waiting.js';
 import { userLogon } from './accounts.js';
 import { Administration } from './administration.js';
 import { Drive } from './drive.js';
 import { Hooks } from './hooks.js';
 import { runDetached, runInDefaultShell, scriptOf } from './login.js';
-import { pause } from '../waiting.js';
 import { type ResolvedProfile, resolveProfile } from './profile.js';
 import type { Machine } from './program.js';
 import type { SharedFolder } from './sandbox.js';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { aborted, pause } from '../waiting.js';
+import { aborted, pause } from '../util/waiting.js';
 import { joinArguments } from './command-line.js';
 import type { Drive } from './drive.js';
 import type { ProcessHandle } from './program.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { aborted, pause } from '../util/waiting.js';
 import { Win32Error } from './errors.js';
-import { aborted, pause } from '../waiting.js';
 import type { WindowsProcess } from './processes.js';
 import type { Timings } from './profile.js';
 import type { ServiceChannel } from './program.js';

@@ -4,7 +4,7 @@ import type { Kube } from '../../clients/kube/client.js';
 import { ConfigMaps, Secrets } from '../../clients/kube/resources.js';
 import { apply } from '../cluster/apply.js';
 import { base64 } from '../cluster/kubeconfig.js';
-import { createAuthority } from '../pki.js';
+import { createAuthority } from '../util/pki.js';
 import * as kinds from './resources.js';
 
 type Cluster = { kube: Kube };

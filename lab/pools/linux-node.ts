@@ -8,7 +8,7 @@ import { runController, type Surroundings } from '../controllers/loop.js';
 import { IMAGES } from '../programs/images.js';
 import { mergeConditions, timestamp } from '../programs/kubelet/conditions.js';
 import { KubeletPods, statusFor, type KubeletPod, type PodState } from '../programs/kubelet/pod-status.js';
-import { pause } from '../waiting.js';
+import { pause } from '../util/waiting.js';
 import { UNINITIALIZED_TAINT } from './kinds.js';
 
 const STEP_MS = 100;

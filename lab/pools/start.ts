@@ -1,14 +1,14 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Kube } from '../../clients/kube/client.js';
-import { Children } from '../children.js';
 import { apply, namespace } from '../cluster/apply.js';
 import { ControlPlane } from '../cluster/control-plane.js';
 import { applyDefinitions } from '../cluster/definitions.js';
 import { installCasement, installPoolsRbac, workerToken } from '../cluster/install.js';
-import type { Lifetime } from '../lifetime.js';
 import { labPaths } from '../paths.js';
-import { together } from '../waiting.js';
+import { Children } from '../util/children.js';
+import type { Lifetime } from '../util/lifetime.js';
+import { together } from '../util/waiting.js';
 import { runPoolControllers } from './controllers/index.js';
 import { World } from './controllers/world.js';
 import { poolDefinitions } from './definitions.js';

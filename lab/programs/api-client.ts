@@ -1,5 +1,5 @@
 import type { Kube } from '../../clients/kube/client.js';
-import { aborted } from '../waiting.js';
+import { aborted } from '../util/waiting.js';
 import { Connection, type Access } from './kubelet/kubeconfig.js';
 import type { Process } from './process.js';
 

@@ -1,5 +1,5 @@
 import { win32 } from 'node:path';
-import { aborted } from '../waiting.js';
+import { aborted } from '../util/waiting.js';
 import { DEFAULT_CONFIG_FILE, parseContainerdConfig, type ContainerdConfig } from './containerd-config.js';
 import { Cri, pipeName, pipes } from './cri.js';
 import { Flags, words } from './flags.js';

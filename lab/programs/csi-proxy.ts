@@ -1,5 +1,5 @@
 import semver from 'semver';
-import { aborted } from '../waiting.js';
+import { aborted } from '../util/waiting.js';
 import { Flags } from './flags.js';
 import { KLOG_SWITCHES, KLOG_VALUED, openKlog } from './klog.js';
 import { listenOnPipe } from './listening.js';

@@ -1,7 +1,7 @@
 // What containers do. Any image not named here starts at once, is ready, and runs until it is ended.
 
 import type { Machine } from '../host/program.js';
-import { pause } from '../waiting.js';
+import { pause } from '../util/waiting.js';
 import type { Process } from './process.js';
 
 export const IMAGES = {

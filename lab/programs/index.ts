@@ -1,6 +1,6 @@
 import type { ProgramLoader } from '../host/program.js';
 import { wicd } from '../openshift/wmco/wicd.js';
-import { aborted } from '../waiting.js';
+import { aborted } from '../util/waiting.js';
 import { nodeManagerProgram } from './azure/node-manager.js';
 import { containerd } from './containerd.js';
 import { csiProxy } from './csi-proxy.js';

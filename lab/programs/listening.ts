@@ -5,7 +5,7 @@ import https from 'node:https';
 import { createServer, isIPv4, type Server, type Socket } from 'node:net';
 import { messageOf } from '../errors.js';
 import { addListener, pipesOf } from '../host/network/listeners.js';
-import { aborted } from '../waiting.js';
+import { aborted } from '../util/waiting.js';
 import type { Process } from './process.js';
 
 export interface Reply {

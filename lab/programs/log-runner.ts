@@ -1,5 +1,5 @@
 import semver from 'semver';
-import { aborted } from '../waiting.js';
+import { aborted } from '../util/waiting.js';
 import { absolute } from './disk.js';
 import { DURATION, Flags, QUANTITY } from './flags.js';
 import { openRotatingLog } from './log-rotation.js';

@@ -7,8 +7,8 @@ import https from 'node:https';
 import { connect, type AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer, type WebSocket } from 'ws';
-import type { KeyPair } from '../pki.js';
-import { LOOPBACK } from '../ports.js';
+import type { KeyPair } from '../util/pki.js';
+import { LOOPBACK } from '../util/ports.js';
 
 const PROTOCOL = 'v4.channel.k8s.io';
 

@@ -3,7 +3,7 @@
 import { setMaxListeners } from 'node:events';
 import { messageOf } from '../errors.js';
 import type { Machine, ProcessContext, Program } from '../host/program.js';
-import { aborted, pause } from '../waiting.js';
+import { aborted, pause } from '../util/waiting.js';
 import { Disk } from './disk.js';
 import type { ProgramIdentity } from './program-file.js';
 

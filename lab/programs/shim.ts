@@ -1,6 +1,6 @@
 import { win32 } from 'node:path';
 import { findIgnoringCase } from '../host/text.js';
-import { aborted } from '../waiting.js';
+import { aborted } from '../util/waiting.js';
 import type { CriConfig } from './containerd-config.js';
 import { absolute, hasDrive } from './disk.js';
 import { Flags, words } from './flags.js';

@@ -1,7 +1,7 @@
 // The figures of a fleet that has converged.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listHosts } from '../../lab/admin.js';
+import { listHosts } from '../../lab/cluster/admin.js';
 import { driveContents, eventsOf, findNode, hostAt } from '../support/engine.js';
 import { workerWrites } from '../support/lab.js';
 import { percentile, say, seconds, sum } from './figures.js';

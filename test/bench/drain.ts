@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { Nodes, Pods } from '../../clients/kube/resources.js';
-import { listHosts } from '../../lab/admin.js';
+import { listHosts } from '../../lab/cluster/admin.js';
+import { deployWorkload, readyPods, workload, type Workload } from '../../lab/cluster/workload.js';
 import type { Lab } from '../../lab/lab.js';
-import { deployWorkload, readyPods, workload, type Workload } from '../../lab/workload.js';
 import { casement, kubectl, type Outcome } from '../support/commands.js';
 import { hostAt } from '../support/engine.js';
 import { inTurn, median, say, seconds, timed, type Plan } from './figures.js';

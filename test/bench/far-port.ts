@@ -3,7 +3,7 @@
 
 import net from 'node:net';
 import { acrossNetwork } from '../../lab/host/latency.js';
-import { LOOPBACK } from '../../lab/ports.js';
+import { LOOPBACK } from '../../lab/util/ports.js';
 
 const [port = 0, roundTripMs = 0] = process.argv.slice(2).map(Number);
 

@@ -3,9 +3,9 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WindowsFleets } from '../../clients/kube/resources.js';
-import { patchFleet } from '../../lab/admin.js';
+import { patchFleet } from '../../lab/cluster/admin.js';
 import { FLEET, NAMESPACE } from '../../lab/names.js';
-import { addRelease, RELEASES, type ReleaseRecipe } from '../../lab/releases.js';
+import { addRelease, RELEASES, type ReleaseRecipe } from '../../lab/releases/releases.js';
 import { measureIdle, measureReaction, SPARE_HOSTS } from './at-rest.js';
 import { demand, inTurn, median, say, seconds, sum, timed, type Figures, type Plan } from './figures.js';
 import { reportHistories } from './histories.js';

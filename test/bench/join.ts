@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { listHosts } from '../../lab/admin.js';
+import { listHosts } from '../../lab/cluster/admin.js';
 import type { LabHost } from '../../lab/hosts.js';
 import { eventsOf, hostAt } from '../support/engine.js';
 import { workerWrites } from '../support/lab.js';

@@ -1,6 +1,6 @@
 import { Nodes } from '../../clients/kube/resources.js';
 import { watch } from '../../clients/kube/watch.js';
-import { isServing } from '../../lab/judge.js';
+import { isServing } from '../../lab/judges/judge.js';
 import type { Lab } from '../../lab/lab.js';
 import { isReady, type Node } from '../../model/kubernetes/objects.js';
 

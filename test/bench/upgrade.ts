@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { patchFleet } from '../../lab/admin.js';
+import { patchFleet } from '../../lab/cluster/admin.js';
+import { deployWorkload, workload } from '../../lab/cluster/workload.js';
 import type { LabHost } from '../../lab/hosts.js';
-import { deployWorkload, workload } from '../../lab/workload.js';
 import { eventsOf, recordOf } from '../support/engine.js';
 import { cordon, kubectlDrain, timeDrain, untilDeployed } from './drain.js';
 import { median, say, seconds, sum, type Plan } from './figures.js';

@@ -10,7 +10,7 @@ import { SshConnection } from '../../clients/ssh/connection.js';
 import { readPrivateKey } from '../../clients/ssh/private-key.js';
 import { Inbox } from '../../clients/windows/inbox.js';
 import { tool } from '../../lab/paths.js';
-import { writeRelease } from '../../lab/releases.js';
+import { writeRelease } from '../../lab/releases/releases.js';
 import { sha256 } from '../../model/util/hash.js';
 import { run } from '../support/commands.js';
 import { startSshd } from '../support/sshd.js';

@@ -1,9 +1,9 @@
 // How each step of a schedule is carried out.
 
 import { Leases, WindowsHosts } from '../../clients/kube/resources.js';
-import type { Child } from '../../lab/children.js';
 import type { ProxiedApi } from '../../lab/lab.js';
 import { CLUSTER, NAMESPACE } from '../../lab/names.js';
+import type { Child } from '../../lab/util/children.js';
 import type { HostStatus } from '../../model/api/host.js';
 import { slotHolders } from '../support/engine.js';
 import { temporal, type Lab, type LabHost } from '../support/lab.js';

@@ -1,9 +1,9 @@
 // Releases and settings that break a node, and the promise that each costs one.
 
 import { readFileSync } from 'node:fs';
-import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/defects.js';
 import { identify } from '../../lab/programs/program-file.js';
-import type { ReleaseRecipe } from '../../lab/releases.js';
+import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/releases/defects.js';
+import type { ReleaseRecipe } from '../../lab/releases/releases.js';
 import { fleetStatus } from '../support/engine.js';
 import { casement, type Lab, type LabHost } from '../support/lab.js';
 import type { Referee } from '../support/referee.js';

@@ -2,7 +2,7 @@
 
 import { tolerating } from '../../clients/kube/errors.js';
 import { Leases, Nodes, PodDisruptionBudgets, Pods, WindowsHosts } from '../../clients/kube/resources.js';
-import { follow } from '../../lab/follow.js';
+import { follow } from '../../lab/judges/follow.js';
 import { NAMESPACE } from '../../lab/names.js';
 import type { HostStatus } from '../../model/api/host.js';
 import type { Lease, Node } from '../../model/kubernetes/objects.js';

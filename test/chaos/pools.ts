@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { Nodes } from '../../clients/kube/resources.js';
-import { follow } from '../../lab/follow.js';
+import { follow } from '../../lab/judges/follow.js';
 import type { LabOptions } from '../../lab/lab.js';
 import type { Machine } from '../../lab/pools/objects.js';
 import { textAt } from '../../model/pools/fields.js';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ConfigMaps, Secrets, WindowsFleets, WindowsReleases } from '../../clients/kube/resources.js';
 import { FLEET, INSTANCES, NAMESPACE } from '../../lab/names.js';
-import { withPayload, type ReleaseRecipe } from '../../lab/releases.js';
+import { withPayload, type ReleaseRecipe } from '../../lab/releases/releases.js';
 import { hostAt } from '../support/engine.js';
 import { addRelease, listHosts, patchFleet, RELEASES, type Lab, type LabHost } from '../support/lab.js';
 import { FIRST_LISTED, PROBATION_MS } from './schedule.js';

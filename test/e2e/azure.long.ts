@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { ConfigMaps, DaemonSets, PodMonitors, Pods, resource } from '../../clients/kube/resources.js';
 import { failInstanceMetadata } from '../../lab/cloud/initialise.js';
 import { installMonitoring } from '../../lab/cluster/monitoring.js';
-import { visit } from '../../lab/observe.js';
+import { visit } from '../../lab/judges/observe.js';
 import { installNodeManagerService } from '../../lab/programs/azure/wmco-service.js';
 import { nodeManagerLog } from '../../lab/programs/kubelet/node-manager-pod.js';
 import { siteOf } from '../../lab/programs/listening.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigMaps, Nodes, Secrets, WindowsFleets, WindowsReleases } from '../../clients/kube/resources.js';
 import { newSshKey } from '../../lab/host/ssh-key.js';
-import { writeRelease } from '../../lab/releases.js';
+import { writeRelease } from '../../lab/releases/releases.js';
 import { FleetStatusSchema } from '../../model/api/fleet.js';
 import {
   driveContents,

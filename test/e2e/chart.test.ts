@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ConfigMaps, Nodes, Pods, resource, ServiceAccounts, WindowsFleets } from '../../clients/kube/resources.js';
 import { installMonitoring } from '../../lab/cluster/monitoring.js';
 import { LinuxNode } from '../../lab/pools/linux-node.js';
-import { freePort } from '../../lab/ports.js';
+import { freePort } from '../../lab/util/ports.js';
 import { MINUTES } from '../support/engine.js';
 import { CHART, EVERYTHING, helm, settings } from '../support/helm.js';
 import { apply, eventually, kubectl, useLab } from '../support/lab.js';

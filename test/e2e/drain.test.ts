@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Namespaces, Pods, WindowsHosts } from '../../clients/kube/resources.js';
 import { namespace } from '../../lab/cluster/apply.js';
-import { follow } from '../../lab/follow.js';
+import { follow } from '../../lab/judges/follow.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { spentBudget } from '../support/budgets.js';
 import {

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CertificateSigningRequests, ConfigMaps, Events, Nodes, WindowsHosts } from '../../clients/kube/resources.js';
 import { podNetworkObjects } from '../../lab/cluster/pod-network.js';
-import { follow } from '../../lab/follow.js';
+import { follow } from '../../lab/judges/follow.js';
 import { certificateRequest, CLIENT, SERVING } from '../support/csr.js';
 import {
   driveContents,

@@ -5,7 +5,7 @@ import { appendFileSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { extract } from 'tar';
 import { CASEMENT_BIN, PACKAGE_ROOT } from '../../lab/paths.js';
-import { freePort } from '../../lab/ports.js';
+import { freePort } from '../../lab/util/ports.js';
 import { inheritedEnv } from '../../lab/worker.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { putSecret } from '../support/costs.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { Pods, Secrets } from '../../clients/kube/resources.js';
 import { namespace } from '../../lab/cluster/apply.js';
 import { newSshKey } from '../../lab/host/ssh-key.js';
-import { credentialProviderFor } from '../../lab/observe.js';
+import { credentialProviderFor } from '../../lab/judges/observe.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { costOf, FREE, putSecret } from '../support/costs.js';
 import {

@@ -3,9 +3,9 @@ import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Secrets, ServiceMonitors } from '../../clients/kube/resources.js';
 import { installMonitoring } from '../../lab/cluster/monitoring.js';
-import { proxyOf, pull, visit } from '../../lab/observe.js';
-import { createAuthority } from '../../lab/pki.js';
-import { startRegistry } from '../../lab/registry.js';
+import { proxyOf, pull, visit } from '../../lab/judges/observe.js';
+import { startRegistry } from '../../lab/releases/registry.js';
+import { createAuthority } from '../../lab/util/pki.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { costOf, FREE } from '../support/costs.js';
 import {

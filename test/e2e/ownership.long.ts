@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { runningProgram } from '../../lab/observe.js';
+import { runningProgram } from '../../lab/judges/observe.js';
 import { siteOf } from '../../lab/programs/listening.js';
 import { programFile } from '../../lab/programs/program-file.js';
-import { EXTRAS } from '../../lab/releases.js';
+import { EXTRAS } from '../../lab/releases/releases.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import {
   driveContents,

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { readdirSync, rmSync } from 'node:fs';
 import { Nodes, Pods, Secrets, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
-import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/defects.js';
-import { pauseImage, pull } from '../../lab/observe.js';
-import { startRegistry } from '../../lab/registry.js';
+import { pauseImage, pull } from '../../lab/judges/observe.js';
+import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/releases/defects.js';
+import { startRegistry } from '../../lab/releases/registry.js';
 import {
   eventsOf,
   fleetStatus,

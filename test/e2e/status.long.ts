@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Nodes, resource, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
 import { watch } from '../../clients/kube/watch.js';
 import { WORKER_USER } from '../../lab/names.js';
-import { freePort } from '../../lab/ports.js';
+import { freePort } from '../../lab/util/ports.js';
 import {
   fleetStatus,
   hostAt,

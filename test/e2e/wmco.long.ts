@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { Nodes } from '../../clients/kube/resources.js';
-import { createAuthority } from '../../lab/pki.js';
+import { createAuthority } from '../../lab/util/pki.js';
 import {
   driveContents,
   eventsOf,

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { inflictFault } from '../../lab/faults.js';
+import { inflictFault } from '../../lab/control/faults.js';
 import type { Lab } from '../../lab/lab.js';
 
 /** Gives the call that a fault's words lead to. */

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { NodeTally, PodTally } from '../../lab/judge.js';
+import { NodeTally, PodTally } from '../../lab/judges/judge.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 
 const conditions = (status: string) => ({ conditions: [{ type: 'Ready', status }] });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { getEventListeners } from 'node:events';
-import { Lifetime } from '../../lab/lifetime.js';
+import { Lifetime } from '../../lab/util/lifetime.js';
 
 describe("a lab's lifetime", () => {
   it('is undone in reverse when it is interrupted', async () => {

@@ -6,9 +6,9 @@ import { approvesClient, approvesServing } from '../../lab/openshift/controllers
 import { planInstance } from '../../lab/openshift/instances.js';
 import { POD_NETWORK, type MachineObject } from '../../lab/openshift/resources.js';
 import { cniConfig, kubeProxyConfig } from '../../lab/openshift/wmco/network.js';
-import { createSigningRequest } from '../../lab/pki.js';
 import { parseKubeProxyConfig } from '../../lab/programs/overlay/kube-proxy-config.js';
 import { overlayAddresses } from '../../lab/programs/overlay/win-overlay.js';
+import { createSigningRequest } from '../../lab/util/pki.js';
 
 describe("the lab's machine approver", () => {
   const born = '2030-01-01T00:00:00Z';

@@ -1,6 +1,6 @@
 // Tells what Casement did to nodes and pods from what a fault did to them.
 
-import { isInService, isServing } from '../../lab/judge.js';
+import { isInService, isServing } from '../../lab/judges/judge.js';
 import { isReady, type Node, type Pod } from '../../model/kubernetes/objects.js';
 
 /** How long the watch may take to show a cordon. */

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import type { Machine } from '../../lab/host/program.js';
 import type { SimulatedHost } from '../../lab/host/types.js';
 import { programFile } from '../../lab/programs/program-file.js';
-import type { ReleaseRecipe } from '../../lab/releases.js';
+import type { ReleaseRecipe } from '../../lab/releases/releases.js';
 
 export const CONTAINERD = 'C:\\k\\containerd\\containerd.exe';
 export const SHIM = 'C:\\k\\containerd\\containerd-shim-runhcs-v1.exe';

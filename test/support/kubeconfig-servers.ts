@@ -5,8 +5,8 @@ import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import net, { type AddressInfo, type Socket } from 'node:net';
 import type { PeerCertificate, TLSSocket } from 'node:tls';
-import type { KeyPair } from '../../lab/pki.js';
-import { LOOPBACK } from '../../lab/ports.js';
+import type { KeyPair } from '../../lab/util/pki.js';
+import { LOOPBACK } from '../../lab/util/ports.js';
 
 /** Every server refuses it. */
 export const REVOKED_TOKEN = 'revoked';

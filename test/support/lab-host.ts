@@ -5,7 +5,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import ssh2 from 'ssh2';
-import { newSshKey } from '../../lab/host/ssh-key.js';
 import {
   type HostProfile,
   type Program,
@@ -13,7 +12,8 @@ import {
   startHost,
   type PowerShell,
 } from '../../lab/host/index.js';
-import { aborted } from '../../lab/waiting.js';
+import { newSshKey } from '../../lab/host/ssh-key.js';
+import { aborted } from '../../lab/util/waiting.js';
 import { jsonLines } from './json-lines.js';
 import { sharedPowerShell } from './powershell.js';
 

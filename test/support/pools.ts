@@ -5,7 +5,7 @@ import path from 'node:path';
 import { stringify } from 'yaml';
 import { Nodes, type Resource } from '../../clients/kube/resources.js';
 import { apply } from '../../lab/cluster/apply.js';
-import { isServing } from '../../lab/judge.js';
+import { isServing } from '../../lab/judges/judge.js';
 import type { Lab } from '../../lab/lab.js';
 import { CLUSTER } from '../../lab/names.js';
 import { holds, reportsOf } from '../../lab/pools/controllers/status.js';

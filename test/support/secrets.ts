@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Client } from '@temporalio/client';
 import { Events, Leases, Nodes, WindowsFleets, WindowsHosts, type Resource } from '../../clients/kube/resources.js';
-import { follow } from '../../lab/follow.js';
+import { follow } from '../../lab/judges/follow.js';
 import { NAMESPACE } from '../../lab/names.js';
 import { labPaths } from '../../lab/paths.js';
 import { PATHS } from '../../model/desired-state/paths.js';

@@ -7,7 +7,7 @@ import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { newSshKey } from '../../lab/host/ssh-key.js';
 import { tool } from '../../lab/paths.js';
-import { freePort, LOOPBACK } from '../../lab/ports.js';
+import { freePort, LOOPBACK } from '../../lab/util/ports.js';
 import { eventually } from './eventually.js';
 
 const NOBODY = 65534;

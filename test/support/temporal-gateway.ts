@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { connect, createSecureServer, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2';
 import type { AddressInfo, Socket } from 'node:net';
-import type { KeyPair } from '../../lab/pki.js';
+import type { KeyPair } from '../../lab/util/pki.js';
 
 interface GatewayOptions {
   upstream: string;

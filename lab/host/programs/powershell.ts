@@ -1,7 +1,7 @@
+import { pause } from '../../util/waiting.js';
 import { EXECUTION_POLICIES } from '../commands/execution-policy.js';
 import { CMDLETS, isPresent } from '../commands/index.js';
 import type { Stream } from '../powershell.js';
-import { pause } from '../../waiting.js';
 import type { ExecutionPolicy } from '../profile.js';
 import { answer } from '../requests.js';
 import type { Output, Session, SystemProgram } from '../session.js';

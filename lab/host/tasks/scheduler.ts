@@ -1,5 +1,5 @@
+import { pause } from '../../util/waiting.js';
 import { Win32Error } from '../errors.js';
-import { pause } from '../../waiting.js';
 import type { WindowsProcess } from '../processes.js';
 import { sameText } from '../text.js';
 import type { HostEvent, TaskInfo, TaskRun } from '../types.js';

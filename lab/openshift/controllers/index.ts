@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Platform } from '../../cloud/platforms.js';
 import { runController, type Surroundings } from '../../controllers/loop.js';
-import { createAuthority } from '../../pki.js';
+import { createAuthority } from '../../util/pki.js';
 import { machineApprover } from './machine-approver.js';
 import { machineSetController } from './machine-set.js';
 import { MachineController, type Provider } from './machine.js';

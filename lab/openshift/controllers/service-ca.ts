@@ -3,7 +3,7 @@ import { Secrets } from '../../../clients/kube/resources.js';
 import type { KubeObject } from '../../../model/kubernetes/objects.js';
 import { base64 } from '../../cluster/kubeconfig.js';
 import type { Controller } from '../../controllers/loop.js';
-import type { Authority } from '../../pki.js';
+import type { Authority } from '../../util/pki.js';
 import { Services } from '../resources.js';
 
 const PREFIXES = ['service.beta.openshift.io', 'service.alpha.openshift.io'];

@@ -5,7 +5,7 @@ import { ConfigMaps, Secrets, ServiceAccounts } from '../../../clients/kube/reso
 import { apply, namespace as namespaceObject } from '../../cluster/apply.js';
 import { tokenOf } from '../../cluster/install.js';
 import type { Endpoint } from '../../cluster/kubeconfig.js';
-import { until } from '../../waiting.js';
+import { until } from '../../util/waiting.js';
 import { kubeletCa } from '../admin.js';
 import { binding, clusterRole, rule } from '../rbac.js';
 import * as kinds from '../resources.js';

@@ -4,12 +4,12 @@ import { stringify as toToml } from 'smol-toml';
 import { stringify as toYaml } from 'yaml';
 import type { Platform } from '../../cloud/platforms.js';
 import { kubeconfigText, type Endpoint } from '../../cluster/kubeconfig.js';
-import type { KeyPair } from '../../pki.js';
+import { hnsModule } from '../../host/index.js';
 import { programFile, type ProgramIdentity } from '../../programs/program-file.js';
-import { EXTRAS, overlayExtras, type ReleaseRecipe } from '../../releases.js';
+import { EXTRAS, overlayExtras, type ReleaseRecipe } from '../../releases/releases.js';
+import type { KeyPair } from '../../util/pki.js';
 import { ECR_CONFIG } from '../machine-config.js';
 import { CLUSTER_DNS } from '../resources.js';
-import { hnsModule } from '../../host/index.js';
 import { PATHS, WICD, WMCO_VERSION } from './names.js';
 
 export const WMCO_FOLDERS = [

@@ -4,7 +4,7 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Pods, resource, ServiceAccounts } from '../../../clients/kube/resources.js';
 import type { KubeObject } from '../../../model/kubernetes/objects.js';
 import { apply, namespace as namespaceObject } from '../../cluster/apply.js';
-import { until } from '../../waiting.js';
+import { until } from '../../util/waiting.js';
 import { manifest } from '../resources.js';
 import { WMCO, WMCO_NAMESPACE } from './names.js';
 

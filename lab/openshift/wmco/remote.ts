@@ -2,7 +2,7 @@ import { text } from 'node:stream/consumers';
 import ssh2 from 'ssh2';
 import { LabError } from '../../errors.js';
 import type { SimulatedHost } from '../../host/index.js';
-import { until } from '../../waiting.js';
+import { until } from '../../util/waiting.js';
 
 /** Runs PowerShell over SSH, as WMCO does, once the host accepts the key. */
 export async function runOver({ address, port, username }: SimulatedHost, privateKey: string, script: string) {

@@ -4,7 +4,7 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, resource } from '../../../clients/kube/resources.js';
 import type { KubeObject } from '../../../model/kubernetes/objects.js';
 import { messageOf } from '../../errors.js';
-import { createAuthority } from '../../pki.js';
+import { createAuthority } from '../../util/pki.js';
 import type { Flags } from '../flags.js';
 import { listen, NOT_FOUND, type Reply, type Request } from '../listening.js';
 import type { Process } from '../process.js';

@@ -1,4 +1,4 @@
-import { aborted, pause } from '../../waiting.js';
+import { aborted, pause } from '../../util/waiting.js';
 import { Flags } from '../flags.js';
 import { listen, NOT_FOUND, type Site } from '../listening.js';
 import { standardErrors, type Main, type Process } from '../process.js';

@@ -6,8 +6,8 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests } from '../../../clients/kube/resources.js';
 import { base64 } from '../../cluster/kubeconfig.js';
 import { messageOf } from '../../errors.js';
-import { createSigningRequest, type KeyPair } from '../../pki.js';
-import { pause } from '../../waiting.js';
+import { createSigningRequest, type KeyPair } from '../../util/pki.js';
+import { pause } from '../../util/waiting.js';
 import type { Process } from '../process.js';
 import type { KubeletOptions } from './options.js';
 

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { Kube } from '../../../clients/kube/client.js';
 import { bearer, type Credentials } from '../../../clients/kube/login.js';
 import type { Endpoint } from '../../cluster/kubeconfig.js';
-import type { KeyPair } from '../../pki.js';
+import type { KeyPair } from '../../util/pki.js';
 import { hasDrive, type Disk, type Files } from '../disk.js';
 
 const EntrySchema = z.record(z.string(), z.unknown());

@@ -1,5 +1,5 @@
 import type { Kube } from '../../../clients/kube/client.js';
-import { aborted, pause } from '../../waiting.js';
+import { aborted, pause } from '../../util/waiting.js';
 import type { Main, Process } from '../process.js';
 import { CertificateStore } from './certificates.js';
 import { loadCredentialProviders, type CredentialProvider } from './credential-providers.js';

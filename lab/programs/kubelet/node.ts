@@ -4,7 +4,7 @@ import { Leases, Nodes } from '../../../clients/kube/resources.js';
 import type { Condition, Node } from '../../../model/kubernetes/objects.js';
 import { CLOUD_TAINT, PROVIDED_NODE_IP } from '../../cloud/initialise.js';
 import { messageOf } from '../../errors.js';
-import { pause } from '../../waiting.js';
+import { pause } from '../../util/waiting.js';
 import { pipes, type Cri } from '../cri.js';
 import type { Process } from '../process.js';
 import { mergeConditions, timestamp } from './conditions.js';

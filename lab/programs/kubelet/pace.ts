@@ -1,4 +1,4 @@
-import { pause } from '../../waiting.js';
+import { pause } from '../../util/waiting.js';
 import type { Process } from '../process.js';
 
 export const SYNC_MS = 200;

@@ -2,7 +2,7 @@ import type { X509Certificate } from 'node:crypto';
 import { TLSSocket } from 'node:tls';
 import semver from 'semver';
 import { messageOf } from '../../errors.js';
-import type { KeyPair } from '../../pki.js';
+import type { KeyPair } from '../../util/pki.js';
 import { listen, NOT_FOUND, type Reply, type Request } from '../listening.js';
 import { certificatesIn } from '../pem.js';
 import type { Process } from '../process.js';

@@ -6,7 +6,7 @@ import type { Node } from '../../../model/kubernetes/objects.js';
 import { messageOf } from '../../errors.js';
 import type { Machine } from '../../host/program.js';
 import { BASE_NETWORK, GATEWAY_MAC_ANNOTATION, POD_NETWORK, SUBNET_ANNOTATION } from '../../openshift/resources.js';
-import { pause } from '../../waiting.js';
+import { pause } from '../../util/waiting.js';
 import { connectAs } from '../api-client.js';
 import type { Flags } from '../flags.js';
 import { readKubeconfig } from '../kubelet/kubeconfig.js';

@@ -1,9 +1,9 @@
 // kube-proxy as a Windows service. It carries no traffic, but knows whether it would.
 
 import { Nodes, resource } from '../../../clients/kube/resources.js';
-import { findIgnoringCase } from '../../host/text.js';
 import type { Machine } from '../../host/program.js';
-import { pause } from '../../waiting.js';
+import { findIgnoringCase } from '../../host/text.js';
+import { pause } from '../../util/waiting.js';
 import { connectAs } from '../api-client.js';
 import { Flags, words } from '../flags.js';
 import { readKubeconfig } from '../kubelet/kubeconfig.js';

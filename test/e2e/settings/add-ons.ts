@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { ServiceMonitors } from '../../../clients/kube/resources.js';
 import { installMonitoring } from '../../../lab/cluster/monitoring.js';
-import { runningProgram, visit } from '../../../lab/observe.js';
-import { createAuthority } from '../../../lab/pki.js';
-import { EXTRAS } from '../../../lab/releases.js';
+import { runningProgram, visit } from '../../../lab/judges/observe.js';
+import { EXTRAS } from '../../../lab/releases/releases.js';
+import { createAuthority } from '../../../lab/util/pki.js';
 import { FREE, putSecret } from '../../support/costs.js';
 import { eventsOf, hostAt, readDrive, serviceOn, untilIdle, untilReason } from '../../support/engine.js';
 import { addRelease, hostLog, patchFleet, RELEASES, type LabHost } from '../../support/lab.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { readdirSync, statSync, utimesSync } from 'node:fs';
-import { runningProgram } from '../../../lab/observe.js';
+import { runningProgram } from '../../../lab/judges/observe.js';
 import { onDrive, readDrive, runPod, serviceOn, succeed } from '../../support/engine.js';
 import { eventually, untilServing } from '../../support/lab.js';
 import { type Fleet } from './fleet.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { createAuthority } from '../../../lab/pki.js';
+import { createAuthority } from '../../../lab/util/pki.js';
 import { hostAt, untilGone } from '../../support/engine.js';
 import { leftovers, listHosts } from '../../support/lab.js';
 import { placesWith } from '../../support/secrets.js';

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { parse, stringify } from 'yaml';
 import { ConfigMaps } from '../../../clients/kube/resources.js';
-import { credentialProviderFor, pauseImage, runningProgram, visit } from '../../../lab/observe.js';
-import { createAuthority } from '../../../lab/pki.js';
+import { credentialProviderFor, pauseImage, runningProgram, visit } from '../../../lab/judges/observe.js';
+import { createAuthority } from '../../../lab/util/pki.js';
 import { costOf, FREE } from '../../support/costs.js';
 import { nodeOf, readDrive } from '../../support/engine.js';
 import { addRelease, RELEASES } from '../../support/lab.js';

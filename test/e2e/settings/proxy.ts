@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { Secrets } from '../../../clients/kube/resources.js';
-import { proxyOf } from '../../../lab/observe.js';
+import { proxyOf } from '../../../lab/judges/observe.js';
 import { putSecret } from '../../support/costs.js';
 import { hostAt, serviceOn, untilGone } from '../../support/engine.js';
 import { casement, eventually, listHosts, patchFleet, untilServing, type LabHost } from '../../support/lab.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
-import { pull } from '../../../lab/observe.js';
-import { startRegistry, type Registry } from '../../../lab/registry.js';
+import { pull } from '../../../lab/judges/observe.js';
+import { startRegistry, type Registry } from '../../../lab/releases/registry.js';
 import { costOf, FREE, putSecret } from '../../support/costs.js';
 import { driveContents, fleetStatus, readDrive } from '../../support/engine.js';
 import { placesWith } from '../../support/secrets.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { createAuthority } from '../../../lab/pki.js';
+import { createAuthority } from '../../../lab/util/pki.js';
 import { costOf, FREE, putConfigMap } from '../../support/costs.js';
 import { eventsOf, fleetStatus, onDrive, readDrive, recordOf, untilIdle, untilReason } from '../../support/engine.js';
 import { eventually, patchFleet, RELEASES } from '../../support/lab.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { payloadOf } from '../../../clients/windows/inbox.js';
 import { hostSetupScript } from '../../../clients/windows/scripts.js';
-import { startRegistry, type Registry } from '../../../lab/registry.js';
+import { startRegistry, type Registry } from '../../../lab/releases/registry.js';
 import { registryResources } from '../../../model/desired-state/components/registries.js';
 import { filesOf, targetOf } from '../../../model/desired-state/desired.js';
 import { KEY } from '../../support/lab-host.js';

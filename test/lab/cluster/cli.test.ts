@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import type { LabInfo } from '../../../lab/folder.js';
+import type { LabInfo } from '../../../lab/control/folder.js';
 import { CASEMENT_BIN, tool } from '../../../lab/paths.js';
 import { run } from '../../support/commands.js';
 import { casement, eventually, hostLog } from '../../support/lab.js';

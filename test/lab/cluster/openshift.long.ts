@@ -3,7 +3,7 @@ import { X509Certificate } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { decrypt, readMessage } from 'openpgp';
 import { ConfigMaps, Nodes, Secrets } from '../../../clients/kube/resources.js';
-import { createAuthority } from '../../../lab/pki.js';
+import { createAuthority } from '../../../lab/util/pki.js';
 import { deployWorkload, eventually, readyPods, useLab, workload, type LabHost } from '../../support/lab.js';
 import * as openshift from '../../support/openshift.js';
 import { kubeProxyState, WICD, WMCO_NAMESPACE, WMCO_PATHS, WMCO_PREFIX } from '../../support/openshift.js';

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs';
-import { proxyOf, runningProgram } from '../../../lab/observe.js';
+import { proxyOf, runningProgram } from '../../../lab/judges/observe.js';
 import { parseContainerdConfig } from '../../../lab/programs/containerd-config.js';
 import { pipes } from '../../../lab/programs/cri.js';
 import { IMAGES } from '../../../lab/programs/images.js';
 import { loadProgram } from '../../../lab/programs/index.js';
 import { programFile } from '../../../lab/programs/program-file.js';
 import { proxyFor } from '../../../lab/programs/proxy.js';
-import { RELEASES } from '../../../lab/releases.js';
+import { RELEASES } from '../../../lab/releases/releases.js';
 import { eventually } from '../../support/eventually.js';
 import { FakeMachine } from '../../support/fake-machine.js';
 import * as node from '../../support/hand-made-node.js';

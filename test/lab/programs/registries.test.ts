@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { base64 } from '../../../lab/cluster/kubeconfig.js';
-import { pauseImage, pull } from '../../../lab/observe.js';
+import { pauseImage, pull } from '../../../lab/judges/observe.js';
 import { parseContainerdConfig } from '../../../lab/programs/containerd-config.js';
-import { startRegistry, type Registry } from '../../../lab/registry.js';
-import { RELEASES } from '../../../lab/releases.js';
+import { startRegistry, type Registry } from '../../../lab/releases/registry.js';
+import { RELEASES } from '../../../lab/releases/releases.js';
 import { FakeMachine } from '../../support/fake-machine.js';
 import * as node from '../../support/hand-made-node.js';
 

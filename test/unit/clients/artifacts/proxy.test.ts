@@ -15,7 +15,7 @@ import { ArtifactCache } from '../../../../clients/artifacts/cache.js';
 import { ProxyRoute } from '../../../../clients/artifacts/proxy.js';
 import { pinDownload } from '../../../../clients/artifacts/release-builder.js';
 import { get } from '../../../../clients/artifacts/request.js';
-import { createAuthority, type Authority, type KeyPair } from '../../../../lab/pki.js';
+import { createAuthority, type Authority, type KeyPair } from '../../../../lab/util/pki.js';
 import { proxyFor } from '../../../../model/release/proxy.js';
 import { chooseVersions, officialDownloads } from '../../../../model/release/sources.js';
 import { sha256 } from '../../../../model/util/hash.js';

@@ -10,7 +10,7 @@ import { loadAccess } from '../../../../clients/kube/access.js';
 import { Kube } from '../../../../clients/kube/client.js';
 import { base64, certificateUser } from '../../../../lab/cluster/kubeconfig.js';
 import { tool } from '../../../../lab/paths.js';
-import { createAuthority, type KeyPair } from '../../../../lab/pki.js';
+import { createAuthority, type KeyPair } from '../../../../lab/util/pki.js';
 import { CasementError } from '../../../../model/util/errors.js';
 import { EchoServers, REVOKED_TOKEN } from '../../../support/kubeconfig-servers.js';
 import { SAVED_AS } from '../../../support/saved-as.js';

@@ -4,7 +4,7 @@ import net from 'node:net';
 import { SshConnection, type SshTarget } from '../../../../clients/ssh/connection.js';
 import { readPrivateKey } from '../../../../clients/ssh/private-key.js';
 import { newSshKey } from '../../../../lab/host/ssh-key.js';
-import { freePort, LOOPBACK } from '../../../../lab/ports.js';
+import { freePort, LOOPBACK } from '../../../../lab/util/ports.js';
 import { eventually, KEY, useHosts, type DrivenHost } from '../../../support/lab-host.js';
 import { startBastion, type Sshd } from '../../../support/sshd.js';
 

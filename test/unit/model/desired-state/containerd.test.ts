@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { pull } from '../../../../lab/observe.js';
+import { pull } from '../../../../lab/judges/observe.js';
 import { pipes } from '../../../../lab/programs/cri.js';
 import { programFile } from '../../../../lab/programs/program-file.js';
-import { RELEASES } from '../../../../lab/releases.js';
+import { RELEASES } from '../../../../lab/releases/releases.js';
 import { containerdConfiguration } from '../../../../model/desired-state/components/containerd.js';
 import {
   registryResources,

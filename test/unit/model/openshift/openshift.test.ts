@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { platformCommand } from '../../../../clients/windows/scripts.js';
 import { tool } from '../../../../lab/paths.js';
-import { createAuthority } from '../../../../lab/pki.js';
+import { createAuthority } from '../../../../lab/util/pki.js';
 import { identityOf } from '../../../../model/checks/preflight.js';
 import { WMCO_PREFIX } from '../../../../model/contract/names.js';
 import { readLogins, registryResources } from '../../../../model/desired-state/components/registries.js';

@@ -1,9 +1,9 @@
 // The judges' own watch. Unlike the product's it resumes where it broke off, and says so if it could not.
 
 import { createInterface } from 'node:readline';
-import type { Collection, Selector } from '../clients/kube/client.js';
-import type { KubeObject } from '../model/kubernetes/objects.js';
-import { pause } from './waiting.js';
+import type { Collection, Selector } from '../../clients/kube/client.js';
+import type { KubeObject } from '../../model/kubernetes/objects.js';
+import { pause } from '../util/waiting.js';
 
 const RECONNECT_MS = 200;
 

@@ -7,10 +7,10 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { z } from 'zod';
-import { LabError, sendable, type SentError } from './errors.js';
+import { LabError, sendable, type SentError } from '../errors.js';
+import { labPaths } from '../paths.js';
+import { LOOPBACK } from '../util/ports.js';
 import type { FaultRequest } from './faults.js';
-import { labPaths } from './paths.js';
-import { LOOPBACK } from './ports.js';
 
 const PING_TIMEOUT_MS = 10_000;
 const REQUEST_TIMEOUT_MS = 120_000;

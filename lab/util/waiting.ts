@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LabError } from './errors.js';
+import { LabError } from '../errors.js';
 
 const PATIENCE_MS = 60_000;
 

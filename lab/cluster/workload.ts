@@ -1,9 +1,9 @@
-import type { Kube } from '../clients/kube/client.js';
-import { Pods } from '../clients/kube/resources.js';
-import { isReady, type Pod } from '../model/kubernetes/objects.js';
-import { apply, namespace as namespaceObject } from './cluster/apply.js';
-import type { Budget } from './judge.js';
-import { IMAGES } from './programs/images.js';
+import type { Kube } from '../../clients/kube/client.js';
+import { Pods } from '../../clients/kube/resources.js';
+import { isReady, type Pod } from '../../model/kubernetes/objects.js';
+import type { Budget } from '../judges/judge.js';
+import { IMAGES } from '../programs/images.js';
+import { apply, namespace as namespaceObject } from './apply.js';
 
 export interface Workload extends Budget {
   name: string;

@@ -1,12 +1,12 @@
 // Judges a rollout by the API server's own record of Nodes and pods, whatever the engine says about itself.
 
-import type { Kube } from '../clients/kube/client.js';
-import { Nodes, Pods } from '../clients/kube/resources.js';
-import { isReady, type Node, type Pod } from '../model/kubernetes/objects.js';
+import type { Kube } from '../../clients/kube/client.js';
+import { Nodes, Pods } from '../../clients/kube/resources.js';
+import { isReady, type Node, type Pod } from '../../model/kubernetes/objects.js';
+import { poolKinds, UNINITIALIZED_TAINT, type ApiVersion } from '../pools/kinds.js';
+import type { MachineDeployment } from '../pools/objects.js';
+import { Vacancies } from '../pools/vacancies.js';
 import { follow } from './follow.js';
-import { poolKinds, UNINITIALIZED_TAINT, type ApiVersion } from './pools/kinds.js';
-import type { MachineDeployment } from './pools/objects.js';
-import { Vacancies } from './pools/vacancies.js';
 
 /** A Node that has one of these taints is still joining, even if it is not cordoned yet. */
 const JOINING_TAINTS = ['casement.dev/joining', UNINITIALIZED_TAINT.key];

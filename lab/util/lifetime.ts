@@ -1,4 +1,4 @@
-import { LabError } from './errors.js';
+import { LabError } from '../errors.js';
 import { aborted } from './waiting.js';
 
 /** An undo stack that may be asked to unwind at any moment, even while things are still being started. */

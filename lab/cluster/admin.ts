@@ -1,8 +1,8 @@
 // What an administrator does to a cluster that runs Casement.
 
-import type { Kube } from '../clients/kube/client.js';
-import { ConfigMaps, WindowsFleets } from '../clients/kube/resources.js';
-import { FLEET, INSTANCES, NAMESPACE } from './names.js';
+import type { Kube } from '../../clients/kube/client.js';
+import { ConfigMaps, WindowsFleets } from '../../clients/kube/resources.js';
+import { FLEET, INSTANCES, NAMESPACE } from '../names.js';
 
 /** Hosts, each listed by address and user; or the ConfigMap's data itself. */
 export type Entries = readonly { address: string; username: string }[] | Record<string, string>;

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { LabError, messageOf } from '../errors.js';
+import { labPaths, TOOLS_FOLDER } from '../paths.js';
 import { findLab, type Contact } from './control.js';
-import { LabError, messageOf } from './errors.js';
-import { labPaths, TOOLS_FOLDER } from './paths.js';
 
 /** Says that the lab's files in a folder may be replaced. */
 const MARKER = '.casement-lab';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import type { SimulatedHost } from './host/index.js';
-import { sandboxIdOf } from './programs/shim.js';
+import type { SimulatedHost } from '../host/index.js';
+import { sandboxIdOf } from '../programs/shim.js';
 
 /** What still makes a host a node; empty for one that is clean. */
 export function leftovers(host: SimulatedHost): string[] {

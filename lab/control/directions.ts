@@ -1,6 +1,6 @@
+import { TASK_QUEUE } from '../names.js';
+import { labPaths } from '../paths.js';
 import { shellWord, type LabInfo } from './folder.js';
-import { TASK_QUEUE } from './names.js';
-import { labPaths } from './paths.js';
 
 /** How a person finds their way into a running lab. */
 export function directions(dir: string, { uiUrl, hosts }: LabInfo): string {

@@ -1,8 +1,8 @@
 // The faults that `casement lab fault` offers.
 
-import { LabError } from './errors.js';
-import type { LabHost } from './hosts.js';
-import type { Lab } from './lab.js';
+import { LabError } from '../errors.js';
+import type { LabHost } from '../hosts.js';
+import type { Lab } from '../lab.js';
 
 const EXTRA_RESTART_AFTER_MS = 5000;
 

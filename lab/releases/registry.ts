@@ -3,10 +3,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { base64 } from './cluster/kubeconfig.js';
-import { createAuthority } from './pki.js';
-import { LOOPBACK } from './ports.js';
-import { digestOf } from './programs/registries/pull.js';
+import { base64 } from '../cluster/kubeconfig.js';
+import { digestOf } from '../programs/registries/pull.js';
+import { createAuthority } from '../util/pki.js';
+import { LOOPBACK } from '../util/ports.js';
 
 const MEDIA_TYPE = 'application/vnd.oci.image.manifest.v1+json';
 

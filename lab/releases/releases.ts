@@ -3,13 +3,13 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { create as createTar } from 'tar';
-import type { Kube } from '../clients/kube/client.js';
-import { WindowsReleases } from '../clients/kube/resources.js';
-import type { Platform } from './cloud/platforms.js';
-import { hnsModule } from './host/index.js';
-import { NAMESPACE } from './names.js';
-import { labPaths } from './paths.js';
-import { programFile, type Defect, type ProgramIdentity } from './programs/program-file.js';
+import type { Kube } from '../../clients/kube/client.js';
+import { WindowsReleases } from '../../clients/kube/resources.js';
+import type { Platform } from '../cloud/platforms.js';
+import { hnsModule } from '../host/index.js';
+import { NAMESPACE } from '../names.js';
+import { labPaths } from '../paths.js';
+import { programFile, type Defect, type ProgramIdentity } from '../programs/program-file.js';
 
 /** Programs that a release need not have, each with a version that exists. */
 export const EXTRAS = { 'csi-proxy': 'v1.3.0', windows_exporter: '0.31.8', 'ecr-credential-provider': 'v1.33.0' };

@@ -1,12 +1,12 @@
 // Faults of a release that show only once its node is back in service.
 
 import { rmSync } from 'node:fs';
-import type { Kube } from '../clients/kube/client.js';
-import { Nodes } from '../clients/kube/resources.js';
-import type { Node } from '../model/kubernetes/objects.js';
-import { follow } from './follow.js';
-import type { LabHost } from './hosts.js';
-import { isServing } from './judge.js';
+import type { Kube } from '../../clients/kube/client.js';
+import { Nodes } from '../../clients/kube/resources.js';
+import type { Node } from '../../model/kubernetes/objects.js';
+import type { LabHost } from '../hosts.js';
+import { follow } from '../judges/follow.js';
+import { isServing } from '../judges/judge.js';
 
 const CNI_FILE = 'C:\\etc\\cni\\net.d\\10-calico.conflist';
 

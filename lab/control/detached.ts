@@ -4,11 +4,11 @@ import { fork } from 'node:child_process';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { LabError, type SentError } from '../errors.js';
+import type { Lab, LabOptions } from '../lab.js';
+import { labPaths } from '../paths.js';
 import { askLab, findLab, isAlive } from './control.js';
-import { LabError, type SentError } from './errors.js';
 import type { FaultRequest } from './faults.js';
-import type { Lab, LabOptions } from './lab.js';
-import { labPaths } from './paths.js';
 
 const EXIT_WAIT_MS = 2000;
 

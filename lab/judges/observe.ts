@@ -4,15 +4,15 @@ import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { TLSSocket } from 'node:tls';
-import type { Machine } from './host/index.js';
-import type { KeyPair } from './pki.js';
-import { pipes, type Cri } from './programs/cri.js';
-import { matchesImage } from './programs/kubelet/credential-providers.js';
-import { credentialProviders } from './programs/kubelet/kubelet.js';
-import { isLoopback, type Reply } from './programs/listening.js';
-import { runningPrograms, type Process } from './programs/process.js';
-import type { ProgramIdentity } from './programs/program-file.js';
-import { proxyFor } from './programs/proxy.js';
+import type { Machine } from '../host/index.js';
+import { pipes, type Cri } from '../programs/cri.js';
+import { matchesImage } from '../programs/kubelet/credential-providers.js';
+import { credentialProviders } from '../programs/kubelet/kubelet.js';
+import { isLoopback, type Reply } from '../programs/listening.js';
+import { runningPrograms, type Process } from '../programs/process.js';
+import type { ProgramIdentity } from '../programs/program-file.js';
+import { proxyFor } from '../programs/proxy.js';
+import type { KeyPair } from '../util/pki.js';
 
 type Host = { machine: Machine };
 

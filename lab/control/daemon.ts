@@ -3,10 +3,10 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import { inspect } from 'node:util';
+import { sendable } from '../errors.js';
+import { startLab, type LabOptions } from '../lab.js';
+import { labPaths } from '../paths.js';
 import type { StartReport } from './detached.js';
-import { sendable } from './errors.js';
-import { startLab, type LabOptions } from './lab.js';
-import { labPaths } from './paths.js';
 
 const options = JSON.parse(process.argv[2] ?? '') as LabOptions;
 const ending = new AbortController();
