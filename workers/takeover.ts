@@ -9,10 +9,12 @@ import { beginningOf, isCancelRequested, type Beginning } from '../clients/tempo
 import { pollersOf } from '../clients/temporal/pollers.js';
 import { failedOnEarlierVersion, restart } from '../clients/temporal/restart.js';
 import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
+import { migrateRunMemo } from '../model/api/migrations.js';
 import {
   CANCELLED_MEMO,
   HEARTBEAT_TIMEOUT_MS,
   mutexId,
+  RECONCILER_MEMO,
   reconcilerId,
   RESTART_MEMO,
   taskQueueOf,
@@ -28,10 +30,14 @@ const FAILED_WITHIN_MS = 10 * 60_000;
 const OPEN = 'ExecutionStatus = "Running"';
 const FAILED = 'ExecutionStatus = "Failed"';
 
-function kindOf({ type, parentExecution }: Pick<WorkflowExecutionInfo, 'type' | 'parentExecution'>): OpenRun['kind'] {
+function kindOf({
+  type,
+  memo,
+  parentExecution: parent,
+}: Pick<WorkflowExecutionInfo, 'type' | 'memo' | 'parentExecution'>): OpenRun['kind'] {
   if (type === 'reconcileCluster') return 'reconciler';
   if (type === 'clusterMutex') return 'mutex';
-  return parentExecution?.workflowId?.endsWith('/reconcile') ? 'child' : 'byHand';
+  return parent?.workflowId && migrateRunMemo(memo, parent.workflowId)[RECONCILER_MEMO] ? 'child' : 'byHand';
 }
 
 export class RunTakeover {

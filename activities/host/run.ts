@@ -13,8 +13,9 @@ import {
   YIELD_SIGNAL,
   type HostAction,
 } from '../../model/contract/names.js';
+import { runPriority } from '../../model/contract/operations.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
-import { CANCELLED, rankOf, YIELDED, type Ending, type Run } from '../../model/contract/progress.js';
+import { CANCELLED, YIELDED, type Ending, type Run } from '../../model/contract/progress.js';
 import { hasLostItsMachine } from '../../model/openshift/machines.js';
 import { inputsOf, type Situation } from '../../model/reconcile/fleet-config.js';
 import { failedStatus, retryTime } from '../../model/reconcile/reconcile.js';
@@ -99,7 +100,7 @@ export function runActivities(engine: Engine) {
 
   /** Gives the workflow that holds the claim, or `undefined` once this run does. */
   async function takeClaim(run: Run, waitedMs: number): Promise<string | undefined> {
-    const claim = { ...currentRun(), rank: rankOf(run) };
+    const claim = { ...currentRun(), rank: runPriority(run) };
     const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
     let [abandoned, asked]: (string | undefined)[] = [];
     for (const end = Date.now() + sliceMs(waitedMs); ; await pause(pollMs(waitedMs, CLAIM_POLL_MS))) {

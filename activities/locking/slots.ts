@@ -3,6 +3,7 @@
 import { limitMs } from '../../model/api/duration.js';
 import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
+import { OPERATIONS, SLOT_PURPOSES } from '../../model/contract/operations.js';
 import { headStartMs } from '../../model/contract/pacing.js';
 import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../../model/contract/progress.js';
 import { mayOnlySeemDown } from '../../model/drain/terms.js';
@@ -38,8 +39,10 @@ function assertHolds(host: HostRecord, holders: string[]): void {
   throw new CasementError('SlotLost', `${displayName(host)} holds no slot now, so it must queue again.`);
 }
 
-const needsNode = ({ action }: Run, permit: Permit) =>
-  !['deconfigure', 'replace'].includes(action) && (action !== 'provision' || permit === 'slot');
+function needsNode({ action }: Run, permit: Permit): boolean {
+  const need = OPERATIONS[action].needsNode;
+  return need === 'always' || (need === 'forSlot' && permit === 'slot');
+}
 
 const withdrawal = () => new CasementError(YIELDED, 'What this run was started for is no longer asked for');
 
@@ -50,7 +53,7 @@ const withdrawal = () => new CasementError(YIELDED, 'What this run was started f
 export async function assertPermitted({ cluster }: Engine, { step, host }: LockedHost, permit: Permit) {
   // In this order, so that a lost Lease is made up from a Node that is no older.
   const [node, holders] = [await cluster.nodes.of(host), await cluster.slots.holders()];
-  if (['deconfigure', 'reboot'].includes(step.action)) {
+  if (OPERATIONS[step.action].canBeWithdrawn) {
     if (isWithdrawn(step, host, { ...(await cluster.settings.situation()), nodes: node ? [node] : [] }))
       throw withdrawal();
   }
@@ -147,7 +150,7 @@ export function slotActivities(engine: Engine) {
       const outlook = outlookOf(request, host, view);
       const { hasNode, outdated, settingsDue, withdrawn } = outlook;
       if (withdrawn) throw withdrawal();
-      if (!hasNode && !['join', 'vacate', 'replace'].includes(need.purpose)) throw noNode(host);
+      if (!hasNode && SLOT_PURPOSES[need.purpose].needsNode) throw noNode(host);
       if (settingsDue) return { settingsDue };
       return outdated ? { outdated } : takeOrQueue(request, host, view, outlook);
     }),

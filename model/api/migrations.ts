@@ -1,7 +1,7 @@
 // Reads what an earlier release stored. The next write of an object stores it in today's form.
 
 import { z } from 'zod';
-import { HOST_WORKFLOWS } from '../contract/names.js';
+import { HOST_WORKFLOWS, RECONCILER_MEMO } from '../contract/names.js';
 import { BootSchema } from '../desired-state/boot.js';
 import { HostStatusSchema, type HostStatus } from './host.js';
 import { ReplacementSchema, type Operation } from './operation.js';
@@ -39,4 +39,9 @@ export function migrateHostStatus(stored: unknown): HostStatus {
   const operation = status.operation ?? earlierOperation(StoredHostStatusSchema.parse(stored ?? {}));
   const lastFailure = withReason(status);
   return { ...status, ...(operation && { operation }), ...(lastFailure && { lastFailure }) };
+}
+
+/** Casement 0.1 put no mark in the memo of the reconciler's runs. Only their parent's ID tells them from other runs. */
+export function migrateRunMemo(memo: Record<string, unknown> = {}, parentId = ''): Record<string, unknown> {
+  return parentId.endsWith('/reconcile') ? { ...memo, [RECONCILER_MEMO]: true } : memo;
 }

@@ -48,6 +48,8 @@ export const CLUSTER_MEMO = 'casementCluster';
 export const RESTART_MEMO = 'casementRestartOf';
 /** In the memo of a run that only finishes the cancellation of the one before. */
 export const CANCELLED_MEMO = 'casementCancelled';
+/** In the memo of a run that the reconciler started as its child. */
+export const RECONCILER_MEMO = 'casementByReconciler';
 
 export const DEFAULT_CLUSTER = 'default';
 
@@ -63,6 +65,10 @@ export const HOST_WORKFLOWS = {
 } as const;
 
 export type HostAction = keyof typeof HOST_WORKFLOWS;
+
+/** Returns the operation that a workflow of this type carries out, if it is a host's workflow. */
+export const actionOfWorkflow = (type?: string) =>
+  (Object.keys(HOST_WORKFLOWS) as HostAction[]).find((action) => HOST_WORKFLOWS[action] === type);
 
 export const taskQueueOf = (cluster: string) => `casement-${cluster}`;
 export const hostWorkflowId = (cluster: string, host: string, action: HostAction) => `${cluster}/${host}/${action}`;

@@ -76,31 +76,3 @@ export interface SlotRequest extends Run, SlotNeed {
   /** What the run knew when it asked. It is woken when that is out of date. */
   seen: string;
 }
-
-const PHASE_OF_ACTION: Record<HostAction, Phase> = {
-  provision: 'Provisioning',
-  upgrade: 'Upgrading',
-  drain: 'Draining',
-  uncordon: 'Cordoned',
-  reboot: 'Rebooting',
-  deconfigure: 'Deconfiguring',
-  adopt: 'Provisioning',
-  replace: 'Deconfiguring',
-};
-
-const PHASE_OF_REASON: Record<string, Phase | undefined> = {
-  Draining: 'Draining',
-  DrainBlocked: 'Draining',
-  Rebooting: 'Rebooting',
-};
-
-export function phaseOf(action: HostAction, reason: string, isRepair = false): Phase {
-  return PHASE_OF_REASON[reason] ?? (isRepair && action === 'upgrade' ? 'Repairing' : PHASE_OF_ACTION[action]);
-}
-
-/** A waiting run yields to a higher rank: a removal; a person's run, first one with an override; a requested restart. */
-export function rankOf({ action, byHand, options }: Run): number {
-  const overrides = Object.entries(options).some(([name, value]) => name.startsWith('ignore') && value === true);
-  const isUrgent = byHand ? overrides : action === 'reboot';
-  return (action === 'deconfigure' ? 4 : 0) + (byHand ? 2 : 0) + (isUrgent ? 1 : 0);
-}

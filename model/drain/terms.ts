@@ -3,6 +3,7 @@
 import { drainPolicy, type DrainPolicy, type DrainTerms } from '../api/drain-policy.js';
 import type { HostRecord } from '../api/host.js';
 import { isOnProbation } from '../api/operation.js';
+import { OPERATIONS } from '../contract/operations.js';
 import type { Run } from '../contract/progress.js';
 import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
 
@@ -27,7 +28,7 @@ export function drainTerms(
   { host, node, now }: { host: HostRecord; node: Node; now: number },
   fleet: { drain: Partial<DrainPolicy> },
 ): DrainTerms {
-  const isMending = ['upgrade', 'provision'].includes(action) && isBroken(host, node, now);
+  const isMending = OPERATIONS[action].changesRevision && isBroken(host, node, now);
   return {
     ...(isMending && { volumeDetachTimeout: MENDING_DETACH_TIMEOUT }),
     ...drainPolicy(fleet, options.drain ?? {}),

@@ -3,6 +3,7 @@
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isOnProbation, isReplacing, isUnverified, operationOf } from '../api/operation.js';
 import { HOST_WORKFLOWS, type HostAction } from '../contract/names.js';
+import { OPERATIONS } from '../contract/operations.js';
 import { CANCELLED, type Notice } from '../contract/progress.js';
 import { isCordoned, wantsReboot } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
@@ -51,7 +52,8 @@ export const causedHalt = ({ status }: HostRecord, goal: Goal) =>
   status.reason === 'RolledBack' && haltOf(goal) !== undefined;
 
 function needsUpgrade(host: HostRecord, node: Node, goal: Goal): boolean {
-  const failedChange = ['provision', 'upgrade'].includes(host.status.lastFailure?.action ?? '');
+  const { lastFailure } = host.status;
+  const failedChange = lastFailure && OPERATIONS[lastFailure.action].changesRevision;
   if (failedChange && !causedHalt(host, goal)) return true;
   return !isUpToDate(host, goal) && !refusalFor(host, node, goal);
 }

@@ -3,6 +3,7 @@
 import { displayName, type HostRecord } from '../api/host.js';
 import { isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
 import { skewOf } from '../api/versions.js';
+import { OPERATIONS } from '../contract/operations.js';
 import type { Notice, Run, SlotNeed } from '../contract/progress.js';
 import { targetOfFleet } from '../desired-state/desired.js';
 import type { Observation } from '../desired-state/observation.js';
@@ -95,7 +96,7 @@ function courseOnward(bearings: Bearings): Course {
   const wanted = targetOfHost(goal, host);
   const committed = observed.manifest?.committed;
   const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
-  if (!committed || !['upgrade', 'provision'].includes(run.action)) return repair;
+  if (!committed || !OPERATIONS[run.action].changesRevision) return repair;
   const isThere = committed.fingerprint === wanted;
   const refusal = (isThere ? undefined : refusalToLeave(committed, bearings)) ?? conflictRefusal(goal, observed);
   if (isThere || refusal) return { ...repair, refusal };

@@ -1,6 +1,7 @@
 // A change that needs no drain goes to one host first, and then to the rest side by side.
 
 import { byName, displayName, type HostRecord } from '../api/host.js';
+import { OPERATIONS } from '../contract/operations.js';
 import type { Notice, Run } from '../contract/progress.js';
 import { isReady } from '../kubernetes/objects.js';
 import { hasSettings, nodeOf, type FleetView, type Goal } from '../reconcile/fleet-config.js';
@@ -73,14 +74,14 @@ export function isServiceSuperseded({ status }: HostRecord, { managedNodes = [] 
 type Asker = Pick<Run, 'action' | 'byHand'> & Partial<Pick<Run, 'options'>>;
 
 /** A drain needs no SSH, and nothing writes to a host that is on its way out. */
-const mayWrite = ({ action }: Asker, { status }: HostRecord) =>
-  ['upgrade', 'provision', 'reboot'].includes(action) && !!status.target;
+const mayWrite = ({ action }: Asker, { status }: HostRecord) => OPERATIONS[action].appliesSettings && !!status.target;
 
 /** A person's upgrade does not wait for the first host. It passes a halt only when told to. */
 export function mayApplyLayer(run: Asker, host: HostRecord, view: FleetView): boolean {
   const { goal } = view;
   if (!goal || !mayWrite(run, host)) return false;
-  const goesFirst = run.byHand && run.action !== 'reboot' && (!settingsHaltOf(goal) || !!run.options?.ignoreHalt);
+  const goesFirst =
+    run.byHand && OPERATIONS[run.action].changesRevision && (!settingsHaltOf(goal) || !!run.options?.ignoreHalt);
   return goesFirst || hasSettings(host, goal) || !settingsObstacle(host, goal, view);
 }
 

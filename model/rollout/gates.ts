@@ -5,7 +5,8 @@ import { displayName, type HostRecord } from '../api/host.js';
 import { closedUntil } from '../api/maintenance.js';
 import { isOnProbation, isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
 import { isDowngrade, skewOf, type Versions } from '../api/versions.js';
-import { HOST_WORKFLOWS } from '../contract/names.js';
+import { actionOfWorkflow } from '../contract/names.js';
+import { OPERATIONS, SLOT_PURPOSES } from '../contract/operations.js';
 import type { Notice, Run, SlotNeed } from '../contract/progress.js';
 import { wantsReboot } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
@@ -124,9 +125,8 @@ function isTrying(host: HostRecord, goal: Goal, view: FleetView): boolean {
   // On an earlier target too: the edit since may have left the bad part of it as it was.
   if (isOnProbation(host) || isRejoining(host, goal)) return true;
   if (isUpToDate(host, goal)) return view.slotHolders.includes(host.name);
-  const mayUpgrade = ([HOST_WORKFLOWS.upgrade, HOST_WORKFLOWS.provision] as string[]).includes(
-    host.status.workflow?.type ?? '',
-  );
+  const action = actionOfWorkflow(host.status.workflow?.type);
+  const mayUpgrade = action !== undefined && OPERATIONS[action].changesRevision;
   return (
     view.slotHolders.includes(host.name) &&
     (mayUpgrade || operationOf(host, 'Switching')?.target === targetOfHost(goal, host))
@@ -203,7 +203,7 @@ export function obstacleTo(need: Need, host: HostRecord, view: FleetView): Notic
   const node = nodeOf(host, view.nodes);
   const goesBack = need.purpose === 'advance' && isWayBack(host, node, goal);
   const schedule = scheduleObstacle(goal, view.now, goesBack ? { ...need.options, ignoreWindow: true } : need.options);
-  if (!goesBack && ['advance', 'reboot', 'replace'].includes(need.purpose))
+  if (!goesBack && SLOT_PURPOSES[need.purpose].followsRollout)
     return schedule ?? rolloutObstacle(need, host, goal, view);
   return isOutOfService(host, node) ? undefined : schedule;
 }
@@ -249,7 +249,7 @@ export function isWithdrawn({ action, byHand }: Run, host: HostRecord, view: Omi
 }
 
 function isOutdated({ purpose, target, options }: Need, host: HostRecord, { goal, nodes }: FleetView): boolean {
-  if (!['advance', 'turn'].includes(purpose) || !goal) return false;
+  if (!SLOT_PURPOSES[purpose].isForWantedRevision || !goal) return false;
   return target !== targetOfHost(goal, host) || refusalFor(host, nodeOf(host, nodes), goal, options) !== undefined;
 }
 
@@ -263,7 +263,7 @@ export function outlookOf(request: Run & SlotNeed, host: HostRecord, view: Fleet
     isDown: request.purpose !== 'replace' && isOutOfService(host, node),
     obstacle,
     outdated: isOutdated(request, host, view) || (request.purpose === 'turn' && !obstacle),
-    settingsDue: !['join', 'rollback'].includes(request.purpose) && settingsAreDue(request, host, view),
+    settingsDue: SLOT_PURPOSES[request.purpose].appliesSettings && settingsAreDue(request, host, view),
     withdrawn: isWithdrawn(request, host, view),
   };
   return { ...outlook, seen: fingerprint(outlook) };

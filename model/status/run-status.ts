@@ -2,6 +2,7 @@
 
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified } from '../api/operation.js';
+import { OPERATIONS } from '../contract/operations.js';
 import { CANCELLED, type Ending, type Notice, type Run, type Step } from '../contract/progress.js';
 import type { Node } from '../kubernetes/objects.js';
 import { isBelied, type Situation } from '../reconcile/fleet-config.js';
@@ -15,8 +16,6 @@ const STRANGE_KUBELET = {
 
 /** These say that a person asked for something that does not apply. They say nothing about the host's health. */
 const REFUSALS = ['NotReplaceable', 'NotJoined', 'NotVerified', 'NotAdoptable', 'NotBuiltByWmco', 'WmcoRunning'];
-/** These do not try again what has failed on the host. */
-const NO_REPAIR: Run['action'][] = ['drain', 'uncordon', 'replace', 'adopt'];
 
 /** An inspection changes nothing, so until a run has got past it the host is as down or as failed as before. */
 export function keepsStatus({ reason }: Step, { phase, lastFailure }: HostStatus): boolean {
@@ -35,8 +34,8 @@ export function failureAtStart({ action }: Run, { spec, status: { lastFailure } 
 
 /** The host has a failure that this run neither tries to mend nor could have caused. */
 function hasOtherFailure({ action }: Run, { status: { lastFailure } }: HostRecord): boolean {
-  if (!lastFailure || !NO_REPAIR.includes(action)) return false;
-  return !NO_REPAIR.includes(lastFailure.action) && lastFailure.reason !== 'DrainBlocked';
+  if (!lastFailure || OPERATIONS[action].clearsAnyFailure) return false;
+  return OPERATIONS[lastFailure.action].clearsAnyFailure && lastFailure.reason !== 'DrainBlocked';
 }
 
 function isHostsFault({ reason }: Notice, run: Run, host: HostRecord): boolean {
@@ -47,7 +46,7 @@ function isHostsFault({ reason }: Notice, run: Run, host: HostRecord): boolean {
 function mendsFailure(ending: Ending, run: Run, host: HostRecord, { goal }: Situation): boolean {
   if ('failure' in ending || ending.result.outcome === 'yielded' || isUnverified(host)) return false;
   // It was refused after it had begun.
-  if (ending.result.outcome === 'unchanged' && NO_REPAIR.includes(run.action)) return false;
+  if (ending.result.outcome === 'unchanged' && !OPERATIONS[run.action].clearsAnyFailure) return false;
   const causedHalt = host.status.lastFailure?.reason === 'RolledBack' && goal && haltOf(goal);
   return !causedHalt && (run.action === 'adopt' || !hasOtherFailure(run, host));
 }

@@ -7,7 +7,7 @@ import {
   startChild,
 } from '@temporalio/workflow';
 import type { Start } from '../../activities/fleet/reconcile.js';
-import { HOST_WORKFLOWS } from '../../model/contract/names.js';
+import { HOST_WORKFLOWS, RECONCILER_MEMO } from '../../model/contract/names.js';
 import type { Audited } from '../../model/reconcile/audit.js';
 import { activities } from '../shared/activities.js';
 import { isHistoryFull, Wakeups } from '../shared/wakeups.js';
@@ -32,6 +32,7 @@ async function start({ host, name, action, workflowId, isAudit }: Start): Promis
     await startChild(HOST_WORKFLOWS[action], {
       workflowId,
       args: [{ host }],
+      memo: { [RECONCILER_MEMO]: true },
       staticSummary: `${isAudit ? 'audit' : action} ${name}`,
       parentClosePolicy: ParentClosePolicy.ABANDON,
       cancellationType: ChildWorkflowCancellationType.ABANDON,

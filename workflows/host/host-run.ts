@@ -7,11 +7,11 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { NEXT_SIGNAL, YIELD_SIGNAL, type HostAction } from '../../model/contract/names.js';
+import { NEXT_SIGNAL, RECONCILER_MEMO, YIELD_SIGNAL, type HostAction } from '../../model/contract/names.js';
+import { OPERATIONS, phaseOf } from '../../model/contract/operations.js';
 import { sliceMs } from '../../model/contract/pacing.js';
 import {
   type Notice,
-  phaseOf,
   YIELDED,
   type Ending,
   type HostResult,
@@ -57,7 +57,9 @@ export class HostRun {
   }
 
   static async begin(action: HostAction, argument: unknown): Promise<HostRun> {
-    const byHand = workflowInfo().parent?.workflowId.endsWith('/reconcile') !== true;
+    // A person can type the memo but not give a run a parent. The mark grants nothing: it only adds checks.
+    const { parent, memo } = workflowInfo();
+    const byHand = !(parent && memo?.[RECONCILER_MEMO]);
     const begun = await activities('Check the argument and find the host', 'bounded', byHand ? 'main' : 'hosts')
       .beginRun(action, argument, byHand)
       .catch((error: unknown) => {
@@ -84,7 +86,7 @@ export class HostRun {
 
   /** What a node's outage or another node waits for never queues behind the rest of the fleet. */
   activities(summary: string, lane: Lane = 'hosts'): Activities {
-    const goesFirst = this.hasTurn || ['drain', 'uncordon'].includes(this.run.action);
+    const goesFirst = this.hasTurn || OPERATIONS[this.run.action].taskQueue === 'main';
     return activities(summary, 'bounded', goesFirst ? 'main' : lane);
   }
 

@@ -9,7 +9,7 @@ import type { Cluster } from '../../../../clients/cluster/cluster.js';
 import { KubeError } from '../../../../clients/kube/errors.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import { readHost } from '../../../../model/api/stored-host.js';
-import { phaseOf } from '../../../../model/contract/progress.js';
+import { phaseOf } from '../../../../model/contract/operations.js';
 import { marksPatch } from '../../../../model/kubernetes/node.js';
 import { failedStatus } from '../../../../model/reconcile/reconcile.js';
 import { withStatus } from '../../../../model/status/fleet-status.js';

@@ -1,0 +1,149 @@
+// How the operations on a host differ from each other. Workflows import this: no zod here.
+
+import type { Phase } from '../api/host.js';
+import type { HostAction } from './names.js';
+import type { Run, SlotNeed } from './progress.js';
+
+interface OperationTraits {
+  /** The host's phase while the operation runs. */
+  phase: Phase;
+  /** A run that is waiting gives up its host's lock to a run with a higher priority. */
+  priority: { reconciler: number; byHand: number };
+  /** `main` keeps an operator's quick request from queueing behind SSH work on the rest of the fleet. */
+  taskQueue: 'main' | 'hosts';
+  /** Whether it fails on a host that has no Node. With `forSlot` it fails only if it has taken a slot. */
+  needsNode: 'always' | 'forSlot' | 'never';
+  /** It may take the host to the wanted revision. The others keep the revision that was last verified. */
+  changesRevision: boolean;
+  /** It applies the settings that need no restart, also while it waits. */
+  appliesSettings: boolean;
+  /** It repeats the work that has failed on the host, so its success clears any earlier failure. */
+  clearsAnyFailure: boolean;
+  /** What asked for it can be taken back, so it checks that again before each disruptive step. */
+  canBeWithdrawn: boolean;
+}
+
+export const OPERATIONS: Record<HostAction, OperationTraits> = {
+  provision: {
+    phase: 'Provisioning',
+    priority: { reconciler: 0, byHand: 2 },
+    taskQueue: 'hosts',
+    needsNode: 'forSlot',
+    changesRevision: true,
+    appliesSettings: true,
+    clearsAnyFailure: true,
+    canBeWithdrawn: false,
+  },
+  upgrade: {
+    phase: 'Upgrading',
+    priority: { reconciler: 0, byHand: 2 },
+    taskQueue: 'hosts',
+    needsNode: 'always',
+    changesRevision: true,
+    appliesSettings: true,
+    clearsAnyFailure: true,
+    canBeWithdrawn: false,
+  },
+  reboot: {
+    phase: 'Rebooting',
+    priority: { reconciler: 1, byHand: 2 },
+    taskQueue: 'hosts',
+    needsNode: 'always',
+    changesRevision: false,
+    appliesSettings: true,
+    clearsAnyFailure: true,
+    canBeWithdrawn: true,
+  },
+  drain: {
+    phase: 'Draining',
+    priority: { reconciler: 0, byHand: 2 },
+    taskQueue: 'main',
+    needsNode: 'always',
+    changesRevision: false,
+    appliesSettings: false,
+    clearsAnyFailure: false,
+    canBeWithdrawn: false,
+  },
+  uncordon: {
+    phase: 'Cordoned',
+    priority: { reconciler: 0, byHand: 2 },
+    taskQueue: 'main',
+    needsNode: 'always',
+    changesRevision: false,
+    appliesSettings: false,
+    clearsAnyFailure: false,
+    canBeWithdrawn: false,
+  },
+  deconfigure: {
+    phase: 'Deconfiguring',
+    priority: { reconciler: 4, byHand: 6 },
+    taskQueue: 'hosts',
+    needsNode: 'never',
+    changesRevision: false,
+    appliesSettings: false,
+    clearsAnyFailure: true,
+    canBeWithdrawn: true,
+  },
+  adopt: {
+    phase: 'Provisioning',
+    priority: { reconciler: 0, byHand: 2 },
+    taskQueue: 'hosts',
+    needsNode: 'always',
+    changesRevision: false,
+    appliesSettings: false,
+    clearsAnyFailure: false,
+    canBeWithdrawn: false,
+  },
+  replace: {
+    phase: 'Deconfiguring',
+    priority: { reconciler: 0, byHand: 2 },
+    taskQueue: 'hosts',
+    needsNode: 'never',
+    changesRevision: false,
+    appliesSettings: false,
+    clearsAnyFailure: false,
+    canBeWithdrawn: false,
+  },
+};
+
+interface PurposeTraits {
+  /** The request fails on a host that has no Node. */
+  needsNode: boolean;
+  /** It waits for the rollout's gates, such as the health of the fleet, and not only for the schedule. */
+  followsRollout: boolean;
+  /** It is for the wanted revision, so the run plans again when another one is wanted. */
+  isForWantedRevision: boolean;
+  /** Settings that become due during the wait are applied at once. */
+  appliesSettings: boolean;
+}
+
+/** Why a run asks for a slot. An upgrade asks for one of several purposes, by what its inspection has found. */
+export const SLOT_PURPOSES: Record<SlotNeed['purpose'], PurposeTraits> = {
+  join: { needsNode: false, followsRollout: false, isForWantedRevision: false, appliesSettings: false },
+  advance: { needsNode: true, followsRollout: true, isForWantedRevision: true, appliesSettings: true },
+  turn: { needsNode: true, followsRollout: false, isForWantedRevision: true, appliesSettings: true },
+  repair: { needsNode: true, followsRollout: false, isForWantedRevision: false, appliesSettings: true },
+  rollback: { needsNode: true, followsRollout: false, isForWantedRevision: false, appliesSettings: false },
+  reboot: { needsNode: true, followsRollout: true, isForWantedRevision: false, appliesSettings: true },
+  vacate: { needsNode: false, followsRollout: false, isForWantedRevision: false, appliesSettings: true },
+  replace: { needsNode: false, followsRollout: true, isForWantedRevision: false, appliesSettings: true },
+};
+
+const GATE_OVERRIDES = ['ignorePause', 'ignoreWindow', 'ignoreUnhealthy', 'ignoreHalt', 'ignoreCanary'] as const;
+
+/** Returns the run's priority for its host's lock. A person's run that overrides a gate goes before one that waits at it. */
+export function runPriority({ action, byHand, options }: Run): number {
+  const { priority } = OPERATIONS[action];
+  if (!byHand) return priority.reconciler;
+  return priority.byHand + (GATE_OVERRIDES.some((name) => options[name]) ? 1 : 0);
+}
+
+const PHASE_OF_REASON: Record<string, Phase | undefined> = {
+  Draining: 'Draining',
+  DrainBlocked: 'Draining',
+  Rebooting: 'Rebooting',
+};
+
+export function phaseOf(action: HostAction, reason: string, isRepair = false): Phase {
+  return PHASE_OF_REASON[reason] ?? (isRepair && action === 'upgrade' ? 'Repairing' : OPERATIONS[action].phase);
+}
