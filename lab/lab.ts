@@ -11,7 +11,7 @@ import type { Endpoint } from './cluster/kubeconfig.js';
 import { podNetworkObjects } from './cluster/pod-network.js';
 import { Temporal } from './cluster/temporal.js';
 import { serveControl } from './control/control.js';
-import { inflictFault } from './control/faults.js';
+import { type FaultTargets, inflictFault } from './control/faults.js';
 import { claimFolder, publishInfo, releaseFolder, type LabInfo } from './control/folder.js';
 import { startPowerShell, type PowerShell } from './host/index.js';
 import { newSshKey } from './host/ssh-key.js';
@@ -60,7 +60,7 @@ export interface LabOptions {
 
 export type ProxiedApi = ApiProxy & { env: { KUBECONFIG: string } };
 
-export interface Lab {
+export interface Lab extends FaultTargets {
   readonly dir: string;
   readonly info: LabInfo & { pools?: PoolsInfo };
   /** The cluster's administrator. */
@@ -69,7 +69,6 @@ export interface Lab {
   readonly management: Kube;
   /** The pools' virtual machines. */
   readonly servers: Servers | undefined;
-  readonly hosts: readonly LabHost[];
   /** Every worker started so far, the engine's first. */
   readonly workers: readonly Child[];
   readonly privateKey: string;
@@ -84,11 +83,6 @@ export interface Lab {
   startBridge(options?: WorkerOptions): Promise<Child>;
   /** A worker or bridge that is started with the proxy's `env` reaches the API server through it. */
   startApiProxy(): Promise<ProxiedApi>;
-  swapAddresses(one: LabHost, other: LabHost): Promise<void>;
-  /** Each of these three kills the server, and resolves when one answers at the same address. */
-  restartApiServer(): Promise<void>;
-  restartTemporal(): Promise<void>;
-  replaceTemporal(): Promise<void>;
   stop(): Promise<void>;
 }
 

@@ -2,7 +2,6 @@
 
 import { LabError } from '../errors.js';
 import type { LabHost } from '../hosts.js';
-import type { Lab } from '../lab.js';
 
 const EXTRA_RESTART_AFTER_MS = 5000;
 
@@ -13,10 +12,20 @@ export interface FaultRequest {
   argument?: string;
 }
 
+/** The parts of a running lab that a fault acts on. */
+export interface FaultTargets {
+  readonly hosts: readonly LabHost[];
+  swapAddresses(one: LabHost, other: LabHost): Promise<void>;
+  /** Each of these three kills the server, and resolves when one answers at the same address. */
+  restartApiServer(): Promise<void>;
+  restartTemporal(): Promise<void>;
+  replaceTemporal(): Promise<void>;
+}
+
 interface Fault<Victim> {
   /** What its argument is called, if it takes one. */
   takes?: string;
-  inflict(victim: Victim, argument: string, lab: Lab): Promise<void> | void;
+  inflict(victim: Victim, argument: string, lab: FaultTargets): Promise<void> | void;
 }
 
 const HOST_FAULTS = new Map<string, Fault<LabHost>>([
@@ -39,7 +48,7 @@ const HOST_FAULTS = new Map<string, Fault<LabHost>>([
   ['swap-address', { takes: 'HOST', inflict: (host, other, lab) => lab.swapAddresses(host, hostOf(lab, other)) }],
 ]);
 
-const SERVER_FAULTS = new Map<string, Map<string, Fault<Lab>>>([
+const SERVER_FAULTS = new Map<string, Map<string, Fault<FaultTargets>>>([
   ['api-server', new Map([['restart', { inflict: (lab) => lab.restartApiServer() }]])],
   [
     'temporal',
@@ -50,7 +59,7 @@ const SERVER_FAULTS = new Map<string, Map<string, Fault<Lab>>>([
   ],
 ]);
 
-export async function inflictFault(lab: Lab | undefined, request: FaultRequest): Promise<void> {
+export async function inflictFault(lab: FaultTargets | undefined, request: FaultRequest): Promise<void> {
   if (!lab) throw new LabError('LabFailed', 'The lab is still starting. Try again when it is up.');
   const { host, argument = '' } = request;
   const serverFaults = SERVER_FAULTS.get(host);
@@ -68,7 +77,7 @@ function choose<Victim>(faults: Map<string, Fault<Victim>>, request: FaultReques
   throw new LabError('Usage', `The fault ${request.fault} takes ${fault.takes ? `a ${fault.takes}` : 'no argument'}.`);
 }
 
-function hostOf({ hosts }: Lab, name: string): LabHost {
+function hostOf({ hosts }: FaultTargets, name: string): LabHost {
   const host = hosts.find(({ nodeName, address }) => [nodeName, address].includes(name.toLowerCase()));
   if (host) return host;
   const known = hosts.map(({ nodeName }) => nodeName).join(', ') || 'none';

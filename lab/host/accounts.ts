@@ -1,10 +1,9 @@
 import { USER_SID } from './acls.js';
 import type { Translated } from './errors.js';
 import { Files, TOKENS } from './files.js';
-import { accountOf, computerName, userVariables } from './installation.js';
+import { accountOf, computerName, type Installation, userVariables } from './installation.js';
 import { SYSTEM32 } from './paths.js';
 import { SID } from './sddl.js';
-import type { System } from './system.js';
 import { mergeVariables, sameText } from './text.js';
 
 /** Whom a process runs as, and what follows from that. */
@@ -25,13 +24,13 @@ const WELL_KNOWN: Record<string, Translated> = {
   [SID.BU]: ['BUILTIN\\Users', 'VORDEFINIERT\\Benutzer'],
 };
 
-export function accountName(system: System, sid = ''): string {
+export function accountName(system: Installation, sid = ''): string {
   const { domain, name } = accountOf(system);
   return sid === USER_SID ? `${domain}\\${name}` : system.say(WELL_KNOWN[sid] ?? [sid, sid]);
 }
 
 /** LookupAccountName. A group is known only by its name in the host's language. */
-export function sidOf(system: System, name: string): string | undefined {
+export function sidOf(system: Installation, name: string): string | undefined {
   if (sameText(name, 'NT AUTHORITY\\SYSTEM')) return SID.SY;
   return [...Object.keys(WELL_KNOWN), USER_SID].find((sid) => {
     const full = accountName(system, sid);
@@ -39,13 +38,13 @@ export function sidOf(system: System, name: string): string | undefined {
   });
 }
 
-export function userLogon(system: System): Logon {
+export function userLogon(system: Installation): Logon {
   const own = userVariables(system);
   const variables = mergeVariables(system.variablesAtBoot, own);
   return { sid: USER_SID, files: system.files, variables, folder: own.USERPROFILE };
 }
 
-export function systemLogon(system: System): Logon {
+export function systemLogon(system: Installation): Logon {
   const variables = mergeVariables(system.variablesAtBoot, {
     USERNAME: `${computerName(system)}$`,
     USERDOMAIN: 'WORKGROUP',

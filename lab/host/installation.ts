@@ -2,13 +2,35 @@
 import { randomUUID } from 'node:crypto';
 import { win32 } from 'node:path';
 import { ADMINISTRATORS_ONLY, READ_ONLY_FOR_USERS, USER_SID } from './acls.js';
+import type { Drive } from './drive.js';
 import type { Translated } from './errors.js';
+import type { Files } from './files.js';
 import { HNS_STATE_KEY } from './network/hns.js';
 import { SYSTEM32 } from './paths.js';
-import { dword, ENVIRONMENT_KEY, SERVICES_KEY, text } from './registry.js';
+import type { ResolvedProfile } from './profile.js';
+import type { Machine } from './program.js';
+import { dword, ENVIRONMENT_KEY, type Registry, SERVICES_KEY, text } from './registry.js';
 import { parseSddl } from './sddl.js';
-import type { System } from './system.js';
+import type { ServiceManager } from './services.js';
 import type { StartMode } from './types.js';
+
+/** The disk, registry, services and accounts of one Windows host. */
+export interface Installation {
+  readonly profile: ResolvedProfile;
+  readonly drive: Drive;
+  /** The drive as the SSH user may use it. */
+  readonly files: Files;
+  readonly systemFiles: Files;
+  readonly registry: Registry;
+  readonly services: ServiceManager;
+  readonly machine: Machine;
+  readonly hostname: string;
+  /** The account that SSH logs in to. */
+  readonly username: string;
+  readonly variablesAtBoot: Record<string, string>;
+  /** Gives the text in the host's language. */
+  say(text: Translated): string;
+}
 
 export const POWERSHELL_EXE = `${SYSTEM32}\\WindowsPowerShell\\v1.0\\powershell.exe`;
 export const SYSTEM_PROGRAMS = [
@@ -31,14 +53,14 @@ export function productName(build: number): string {
 
 const netbiosName = (hostname: string) => hostname.toUpperCase().slice(0, 15);
 
-export const computerName = (system: System): string => netbiosName(system.hostname);
+export const computerName = (system: Installation): string => netbiosName(system.hostname);
 
-export function accountOf(system: System): { domain: string; name: string } {
-  const [, before, name = '', after] = /^(?:(.*)\\)?([^@]*)(?:@([^.]*))?/.exec(system.options.username) ?? [];
+export function accountOf(system: Installation): { domain: string; name: string } {
+  const [, before, name = '', after] = /^(?:(.*)\\)?([^@]*)(?:@([^.]*))?/.exec(system.username) ?? [];
   return { domain: (before ?? after ?? computerName(system)).toUpperCase(), name };
 }
 
-export function machineVariables(system: System): Record<string, string> {
+export function machineVariables(system: Installation): Record<string, string> {
   const stored = Object.entries(system.registry.values(ENVIRONMENT_KEY) ?? {});
   return {
     SystemDrive: 'C:',
@@ -51,7 +73,7 @@ export function machineVariables(system: System): Record<string, string> {
   };
 }
 
-export function userVariables(system: System) {
+export function userVariables(system: Installation) {
   const { domain, name } = accountOf(system);
   const home = `C:\\Users\\${name}`;
   const local = `${home}\\AppData\\Local`;
@@ -65,7 +87,7 @@ export function userVariables(system: System) {
   };
 }
 
-function installFiles(system: System): void {
+function installFiles(system: Installation): void {
   const { USERPROFILE, TEMP } = userVariables(system);
   const folders = {
     'C:\\Windows': READ_ONLY_FOR_USERS,
@@ -84,7 +106,7 @@ function installFiles(system: System): void {
 }
 
 /** The registry holds the name in use beside the one for the next boot. */
-export function recordNames(system: System, next: string): void {
+export function recordNames(system: Installation, next: string): void {
   const { registry, hostname } = system;
   const domain = text(system.profile.dnsSuffix);
   const names = 'HKLM\\SYSTEM\\CurrentControlSet\\Control\\ComputerName';
@@ -98,7 +120,7 @@ export function recordNames(system: System, next: string): void {
   });
 }
 
-function installRegistry(system: System): void {
+function installRegistry(system: Installation): void {
   const { registry, profile } = system;
   const build = text(String(profile.build));
   registry.create('HKCU\\Software');
@@ -126,13 +148,13 @@ function installRegistry(system: System): void {
   });
 }
 
-function addService(system: System, name: string, displayName: Translated, startMode: StartMode = 'Auto'): void {
+function addService(system: Installation, name: string, displayName: Translated, startMode: StartMode = 'Auto'): void {
   if (system.services.find(name)) return;
   const commandLine = `${SYSTEM32}\\svchost.exe -k netsvcs -p`;
   system.services.create({ name, commandLine, startMode, displayName: system.say(displayName) }, true);
 }
 
-export function installWindows(system: System): void {
+export function installWindows(system: Installation): void {
   const { defender } = system.profile;
   installFiles(system);
   installRegistry(system);
@@ -144,8 +166,7 @@ export function installWindows(system: System): void {
   addService(system, 'WinDefend', antivirus, defender === 'running' ? 'Auto' : 'Disabled');
 }
 
-export function activateContainers(system: System): void {
-  system.containers = 'Installed';
+export function installContainers(system: Installation): void {
   addService(system, 'hns', ['Host Network Service', 'Hostnetzwerkdienst']);
   system.registry.create(HNS_STATE_KEY);
   addService(system, 'vmcompute', ['Hyper-V Host Compute Service', 'Hyper-V-Hostserverdienst']);

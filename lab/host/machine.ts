@@ -1,10 +1,24 @@
 import { win32 } from 'node:path';
-import type { Machine } from './program.js';
-import type { System } from './system.js';
+import type { RootStore } from './certificates.js';
+import type { Firewall } from './firewall.js';
+import type { Installation } from './installation.js';
+import type { NetworkHost } from './network/adapters.js';
+import type { RouteTable } from './network/routes.js';
+import type { Launch, ProcessTable, WindowsProcess } from './processes.js';
+import type { Machine, ServiceChannel } from './program.js';
 import { sameText } from './text.js';
 
+interface MachineParts extends Installation, NetworkHost {
+  readonly processes: ProcessTable;
+  readonly roots: RootStore;
+  readonly firewall: Firewall;
+  readonly routes: RouteTable;
+  readonly hasContainers: boolean;
+  spawn(launch: Launch, service?: ServiceChannel): WindowsProcess;
+}
+
 /** The system as its programs see it. */
-export function machineOf(system: System): Machine {
+export function machineOf(system: MachineParts): Machine {
   const { drive, hns, profile, systemFiles } = system;
   return {
     get hostname() {

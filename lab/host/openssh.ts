@@ -2,11 +2,11 @@
 import { win32 } from 'node:path';
 import { ADMINISTRATORS_ONLY, READ_ONLY_FOR_USERS, USER_SID } from './acls.js';
 import { Win32Error } from './errors.js';
-import { RULE_DEFAULTS } from './firewall.js';
-import { userVariables } from './installation.js';
+import { type Firewall, RULE_DEFAULTS } from './firewall.js';
+import { type Installation, userVariables } from './installation.js';
+import type { Hns } from './network/hns.js';
 import { SYSTEM32 } from './paths.js';
 import { parseSddl, SID } from './sddl.js';
-import type { System } from './system.js';
 import { crlf } from './text.js';
 
 const FOLDER = 'C:\\ProgramData\\ssh';
@@ -24,6 +24,12 @@ const DEFAULT_CONFIG = [
   'Match Group administrators',
   '       AuthorizedKeysFile __PROGRAMDATA__/ssh/administrators_authorized_keys',
 ];
+
+interface OpenSshHost extends Installation {
+  readonly firewall: Firewall;
+  readonly hns: Hns;
+  readonly account: { isEnabled: boolean };
+}
 
 type Settings = Record<string, string | undefined>;
 
@@ -44,7 +50,7 @@ export class OpenSsh {
   /** As sshd read them when it started. */
   private settings: Settings = {};
 
-  constructor(private readonly system: System) {}
+  constructor(private readonly system: OpenSshHost) {}
 
   get isInstalled(): boolean {
     return this.system.services.find('sshd') !== undefined;

@@ -1,5 +1,6 @@
-import type { Cmdlet, Fields } from './cmdlet.js';
+import type { Cmdlet } from './cmdlet.js';
 import { PowerShellError, type Translated } from './errors.js';
+import type { Fields } from './fields.js';
 
 function bindingError(id: string, text: Translated): PowerShellError {
   const exception = 'System.Management.Automation.ParameterBindingException';

@@ -2,6 +2,7 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { placeEngine } from './engine-files.js';
+import type { Caller, Order, PowerShell, Stream } from './runspace.js';
 import { reachablePwsh, type SharedFolder, shareFolder, spawnConfined } from './sandbox.js';
 
 export interface PowerShellOptions {
@@ -9,35 +10,6 @@ export interface PowerShellOptions {
   pwsh: string;
   /** A folder of its own, made if missing. */
   dir: string;
-}
-
-/** What engine/Call.cs needs to set up a runspace. */
-export interface Order {
-  script: string;
-  drive: string;
-  location: string;
-  pid: number;
-  language: string;
-  clockSkewMs: number;
-  environment: Record<string, string>;
-  absentCommands: string[];
-}
-
-export type Stream = 'stdout' | 'stderr' | 'error' | 'progress';
-
-export interface Caller {
-  killed: AbortSignal;
-  write(stream: Stream, data: Buffer): void;
-  answer(name: string, args: unknown[]): Promise<{ result: unknown } | { error: unknown }>;
-  close(handle: number): void;
-}
-
-export interface PowerShell {
-  /** Makes a folder, if missing, that scripts can reach. */
-  share(folder: string): Promise<SharedFolder>;
-  /** Runs a script in a fresh runspace, and gives its exit code. */
-  run(order: Order, caller: Caller): Promise<number>;
-  stop(): Promise<void>;
 }
 
 type Message =

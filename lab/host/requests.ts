@@ -1,11 +1,12 @@
 // What the engine's C# may ask of its host.
 import { win32 } from 'node:path';
-import { asText, errorSourceOf, Fields, Invocation } from './cmdlet.js';
+import { errorSourceOf, Invocation } from './cmdlet.js';
 import { joinLikePowerShell } from './command-line.js';
 import { STORE_REQUESTS } from './commands/certificates.js';
 import { CLASSES, CMDLETS, isPresent } from './commands/index.js';
 import type { Access } from './drive.js';
 import { describeError, type ErrorDetails, notSimulated, PowerShellError, translate, Win32Error } from './errors.js';
+import { asText, Fields } from './fields.js';
 import { callHns } from './network/hns-api.js';
 import { checkParameterSets } from './parameter-sets.js';
 import { ENVIRONMENT_KEY, text } from './registry.js';

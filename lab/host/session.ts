@@ -1,7 +1,7 @@
 import type { Logon } from './accounts.js';
-import type { PowerShell, Stream } from './powershell.js';
 import type { WindowsProcess } from './processes.js';
 import type { ExecutionPolicy } from './profile.js';
+import type { PowerShell, Stream } from './runspace.js';
 import type { System } from './system.js';
 
 export interface Output {

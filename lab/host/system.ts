@@ -3,7 +3,7 @@ import { EventEmitter, setMaxListeners } from 'node:events';
 import fs from 'node:fs';
 import { win32 } from 'node:path';
 import { aborted, pause } from '../util/waiting.js';
-import { type Logon, systemLogon, userLogon } from './accounts.js';
+import { systemLogon, userLogon } from './accounts.js';
 import { RootStore } from './certificates.js';
 import { splitArguments, splitProgram } from './command-line.js';
 import type { Drive } from './drive.js';
@@ -11,7 +11,7 @@ import { bootEc2Launch } from './ec2launch.js';
 import { translate, type Translated, Win32Error } from './errors.js';
 import { Files, TOKENS } from './files.js';
 import { Firewall } from './firewall.js';
-import { activateContainers, installWindows, machineVariables, recordNames } from './installation.js';
+import { type Installation, installContainers, installWindows, machineVariables, recordNames } from './installation.js';
 import { machineOf } from './machine.js';
 import { Hns } from './network/hns.js';
 import { MetadataService } from './network/metadata.js';
@@ -27,7 +27,7 @@ import { type Service, ServiceManager } from './services.js';
 import { type TaskHost, TaskScheduler } from './tasks/scheduler.js';
 import { expandVariables, mergeVariables } from './text.js';
 import type { HostEvent } from './types.js';
-import { UserData } from './user-data.js';
+import { type RunDetached, UserData } from './user-data.js';
 
 export interface SystemOptions {
   drive: Drive;
@@ -35,7 +35,7 @@ export interface SystemOptions {
   address: string;
   username: string;
   loadProgram: ProgramLoader;
-  runDetached(commandLine: string, how: { task: string; logon: Logon; print: (text: string) => void }): WindowsProcess;
+  runDetached: RunDetached;
 }
 
 interface SystemEvents {
@@ -48,10 +48,9 @@ interface SystemEvents {
 export type FeatureState = 'Available' | 'InstallPending' | 'Installed' | 'UninstallPending';
 
 /** Everything that one Windows installation knows and runs, apart from sshd. */
-export class System extends EventEmitter<SystemEvents> {
+export class System extends EventEmitter<SystemEvents> implements Installation {
   readonly profile: ResolvedProfile;
   readonly drive: Drive;
-  /** The drive as the SSH user may use it. */
   readonly files: Files;
   readonly systemFiles: Files;
   readonly processes: ProcessTable;
@@ -74,6 +73,8 @@ export class System extends EventEmitter<SystemEvents> {
   readonly metadata = new MetadataService(this);
   readonly openSsh = new OpenSsh(this);
   readonly userData: UserData;
+  readonly runDetached: RunDetached;
+  readonly username: string;
   /** The account that SSH logs in to. */
   readonly account: { isEnabled: boolean; hasPassword: boolean };
   failingDownloads: number;
@@ -86,11 +87,13 @@ export class System extends EventEmitter<SystemEvents> {
   private power = new AbortController();
   private shutdown: { abort: AbortController; hasBegun: boolean } | undefined;
 
-  constructor(readonly options: SystemOptions) {
+  constructor(private readonly options: SystemOptions) {
     super();
     const { drive, profile } = options;
     this.profile = profile;
     this.drive = drive;
+    this.username = options.username;
+    this.runDetached = options.runDetached;
     this.hostname = this.nextHostname = profile.hostname;
     this.failingDownloads = profile.failingDownloads;
     // GCP's images come with the administrator disabled.
@@ -149,6 +152,11 @@ export class System extends EventEmitter<SystemEvents> {
     recordNames(this, hostname);
   }
 
+  resetNetwork(): void {
+    this.routes.networkReset();
+    this.emit('networkReset');
+  }
+
   boot(): void {
     const isFirstBoot = this.bootedAt === 0;
     this.power = new AbortController();
@@ -161,7 +169,10 @@ export class System extends EventEmitter<SystemEvents> {
     bootEc2Launch(this, isFirstBoot);
     this.variablesAtBoot = machineVariables(this);
     if (this.containers === 'UninstallPending') this.containers = 'Available';
-    if (this.containers === 'InstallPending') activateContainers(this);
+    if (this.containers === 'InstallPending') {
+      this.containers = 'Installed';
+      installContainers(this);
+    }
     this.emit('logged', { kind: 'boot' });
     this.services.boot();
     this.tasks.boot();
@@ -215,7 +226,7 @@ export class System extends EventEmitter<SystemEvents> {
     const folder = this.drive.fullPath(expand(action.WorkingDirectory ?? SYSTEM32));
     if (this.drive.kindOf(folder) !== 'folder') throw new Win32Error('notAFolder', folder);
     const commandLine = expand(`"${action.Execute.replaceAll('"', '')}" ${action.Arguments ?? ''}`);
-    return this.options.runDetached(commandLine, { task: name, logon: { ...logon, folder }, print });
+    return this.runDetached(commandLine, { task: name, logon: { ...logon, folder }, print });
   };
 
   private launchService({ name, commandLine, builtIn, environment }: Service, channel: ServiceChannel): WindowsProcess {

@@ -1,6 +1,6 @@
 import type { HostProfile, ResolvedProfile } from './profile.js';
 import type { Machine, ProgramLoader } from './program.js';
-import type { PowerShell } from './powershell.js';
+import type { PowerShell } from './runspace.js';
 
 export interface HostOptions {
   /** This host's own folder, made if missing. It holds the drive and the log. */

@@ -1,16 +1,29 @@
-import { systemLogon } from './accounts.js';
-import type { System } from './system.js';
-import type { TaskRun } from './types.js';
+import { type Logon, systemLogon } from './accounts.js';
+import type { Installation } from './installation.js';
+import type { WindowsProcess } from './processes.js';
+import type { HostEvent, TaskRun } from './types.js';
 
 const NAME = 'user data';
 const SCRIPT = 'C:\\Windows\\Temp\\UserScript.ps1';
+
+/** Runs a command line outside any SSH session, as a scheduled task does. */
+export type RunDetached = (
+  commandLine: string,
+  how: { task: string; logon: Logon; print: (text: string) => void },
+) => WindowsProcess;
+
+interface UserDataHost extends Installation {
+  readonly isOn: boolean;
+  readonly runDetached: RunDetached;
+  emit(name: 'logged', event: HostEvent): void;
+}
 
 /** The cloud's agent, which runs an instance's user data as SYSTEM. */
 export class UserData {
   lastRun: Promise<TaskRun> | undefined;
   private atNextBoot: string | undefined;
 
-  constructor(private readonly system: System) {
+  constructor(private readonly system: UserDataHost) {
     this.atNextBoot = system.profile.userData;
   }
 
@@ -34,8 +47,7 @@ export class UserData {
     system.machine.writeFile(SCRIPT, script);
     const print = (text: string) => (run.output += text);
     const commandLine = `powershell.exe -ExecutionPolicy Unrestricted -File ${SCRIPT}`;
-    run.exitCode = await system.options.runDetached(commandLine, { task: NAME, logon: systemLogon(system), print })
-      .exited;
+    run.exitCode = await system.runDetached(commandLine, { task: NAME, logon: systemLogon(system), print }).exited;
     system.emit('logged', { kind: 'userData', exitCode: run.exitCode });
     return run;
   }

@@ -1,7 +1,8 @@
 import { X509Certificate } from 'node:crypto';
 import { thumbprintOf } from '../certificates.js';
-import { asText, type Cmdlet, type Invocation } from '../cmdlet.js';
+import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { notSimulated, PowerShellError, type Translated, Win32Error } from '../errors.js';
+import { asText } from '../fields.js';
 import type { Session } from '../session.js';
 import { isLike, sameText } from '../text.js';
 import { bytes, cast, construct, object, type Value } from '../values.js';

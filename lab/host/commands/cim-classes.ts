@@ -1,6 +1,6 @@
 import { win32 } from 'node:path';
-import type { Fields } from '../cmdlet.js';
 import { failureOf, Win32Error, type Win32Reason } from '../errors.js';
+import type { Fields } from '../fields.js';
 import { computerName, productName } from '../installation.js';
 import { endProcess } from '../programs/tools.js';
 import type { Session } from '../session.js';

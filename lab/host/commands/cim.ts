@@ -1,6 +1,7 @@
 import { cimError, instance as toInstance } from '../cim.js';
-import { type Cmdlet, Fields, type Invocation } from '../cmdlet.js';
+import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { invalidArgument, notSimulated } from '../errors.js';
+import { Fields } from '../fields.js';
 import { findIgnoringCase, sameText } from '../text.js';
 import { object, type Properties, uint32 } from '../values.js';
 import { CIM_CLASSES, type CimClass } from './cim-classes.js';

@@ -1,4 +1,4 @@
-import { type Cmdlet, type Invocation } from '../cmdlet.js';
+import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { PowerShellError } from '../errors.js';
 import type { ExecutionPolicy } from '../profile.js';
 import { effectivePolicy } from '../session.js';

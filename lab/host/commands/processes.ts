@@ -1,8 +1,9 @@
 import fs from 'node:fs';
 import { win32 } from 'node:path';
 import { aborted, pause } from '../../util/waiting.js';
-import { type Cmdlet, type Fields, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
+import { type Cmdlet, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
 import { failureOf, PowerShellError, type Translated, Win32Error } from '../errors.js';
+import type { Fields } from '../fields.js';
 import type { WindowsProcess } from '../processes.js';
 import { endProcess } from '../programs/tools.js';
 import type { Output, Session } from '../session.js';

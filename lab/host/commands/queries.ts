@@ -1,6 +1,7 @@
 // How the commands that Windows generates from CIM classes select their instances.
-import { asText, type Invocation } from '../cmdlet.js';
+import type { Invocation } from '../cmdlet.js';
 import { PowerShellError } from '../errors.js';
+import { asText } from '../fields.js';
 import { hasWildcard, isLike } from '../text.js';
 
 /** The ID names the property only if the query had no other. */

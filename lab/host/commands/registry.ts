@@ -1,6 +1,7 @@
 import { win32 } from 'node:path';
-import { asText, type Cmdlet, type Fields, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
+import { type Cmdlet, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
 import { invalidArgument, notSimulated, PowerShellError, Win32Error } from '../errors.js';
+import { asText, type Fields } from '../fields.js';
 import type { RegistryValue, RegistryValues } from '../registry.js';
 import type { System } from '../system.js';
 import { expandVariables, findIgnoringCase, hasWildcard, isLike } from '../text.js';

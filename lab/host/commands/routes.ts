@@ -1,7 +1,8 @@
 import ipaddr from 'ipaddr.js';
 import { instance, systemError } from '../cim.js';
-import type { Cmdlet, Fields, Invocation } from '../cmdlet.js';
+import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { notSimulated } from '../errors.js';
+import type { Fields } from '../fields.js';
 import { adaptersOf } from '../network/adapters.js';
 import { ON_LINK, type Route, type RouteStore, sameRoute } from '../network/routes.js';
 import type { System } from '../system.js';

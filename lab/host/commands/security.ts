@@ -1,6 +1,7 @@
 import { accountName, sidOf } from '../accounts.js';
-import { asText, type Cmdlet, Fields, instanceOf, type Invocation, type Member, type ObjectClass } from '../cmdlet.js';
+import { type Cmdlet, instanceOf, type Invocation, type Member, type ObjectClass } from '../cmdlet.js';
 import { PowerShellError } from '../errors.js';
+import { asText, Fields } from '../fields.js';
 import { type Ace, type Descriptor, formatSddl, isInherited, parseSddl, protect } from '../sddl.js';
 import type { System } from '../system.js';
 import { cast, object, type Properties, type Value } from '../values.js';

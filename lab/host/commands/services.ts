@@ -1,6 +1,7 @@
 import { pause } from '../../util/waiting.js';
-import { asText, type Cmdlet, Fields, instanceOf, type Invocation, type Member, type ObjectClass } from '../cmdlet.js';
+import { type Cmdlet, instanceOf, type Invocation, type Member, type ObjectClass } from '../cmdlet.js';
 import { failureOf, PowerShellError, type Translated } from '../errors.js';
+import { asText, Fields } from '../fields.js';
 import type { Service } from '../services.js';
 import type { System } from '../system.js';
 import { hasWildcard, isLike, sameText } from '../text.js';

@@ -1,7 +1,8 @@
 // The objects that make up a scheduled task, and the commands that make them.
 import { instance } from '../cim.js';
-import { type Cmdlet, Fields, type Invocation } from '../cmdlet.js';
+import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { invalidArgument, notSimulated } from '../errors.js';
+import { Fields } from '../fields.js';
 import { type Definition, durationOf, SETTINGS, type Trigger } from '../tasks/definition.js';
 import { member, object, type Properties, type Value } from '../values.js';
 

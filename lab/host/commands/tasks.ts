@@ -1,8 +1,9 @@
 import { accountName, sidOf } from '../accounts.js';
 import { USER_SID } from '../acls.js';
 import { cimError } from '../cim.js';
-import { type Cmdlet, Fields, type Invocation } from '../cmdlet.js';
+import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { type PowerShellError, Win32Error, type Win32Reason } from '../errors.js';
+import { Fields } from '../fields.js';
 import { SID } from '../sddl.js';
 import { checkDefinition, type Definition } from '../tasks/definition.js';
 import { stateOf, type Task } from '../tasks/scheduler.js';

@@ -1,5 +1,6 @@
-import { type Cmdlet, Fields, type Invocation } from '../cmdlet.js';
+import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { PowerShellError, type Translated } from '../errors.js';
+import { Fields } from '../fields.js';
 import type { WebReply } from '../network/metadata.js';
 import { bytes, fromJson, object } from '../values.js';
 

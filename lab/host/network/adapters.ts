@@ -1,4 +1,13 @@
-import type { System } from '../system.js';
+import type { ResolvedProfile } from '../profile.js';
+import type { Hns } from './hns.js';
+import { macOf } from './mac.js';
+
+/** What decides which adapters a host has. */
+export interface NetworkHost {
+  readonly profile: ResolvedProfile;
+  readonly addresses: readonly string[];
+  readonly hns: Hns;
+}
 
 export interface Adapter {
   index: number;
@@ -15,11 +24,8 @@ const FIRST_ENDPOINT_INDEX = 100;
 /** What Windows gives itself when no DHCP server answers. */
 const SELF_ASSIGNED = { address: '169.254.10.10', prefixLength: 16, isDhcp: true };
 
-export const macOf = (number: number): string =>
-  `00155D${number.toString(16).padStart(6, '0')}`.toUpperCase().replace(/..(?!$)/g, '$&-');
-
 /** A virtual switch moves the main adapter's address to a new adapter, which has another name and index. */
-export function adaptersOf({ addresses, profile, hns }: System): Adapter[] {
+export function adaptersOf({ addresses, profile, hns }: NetworkHost): Adapter[] {
   const own = addresses.flatMap((address, position): Adapter[] => {
     const index = FIRST_INDEX + position;
     const physical = { index, alias: `Ethernet${position}`, mac: macOf(index), isVirtual: false };
@@ -47,4 +53,5 @@ export function adaptersOf({ addresses, profile, hns }: System): Adapter[] {
 }
 
 /** The one with the default route. */
-export const mainAdapter = (system: System): Adapter | undefined => adaptersOf(system).find(({ ip }) => ip?.gateway);
+export const mainAdapter = (system: NetworkHost): Adapter | undefined =>
+  adaptersOf(system).find(({ ip }) => ip?.gateway);

@@ -1,6 +1,6 @@
 // HNS's own interface: methods, paths and JSON, as HNSCall in vmcompute.dll takes them.
-import { Fields } from '../cmdlet.js';
 import { notSimulated, Win32Error } from '../errors.js';
+import { Fields } from '../fields.js';
 import type { System } from '../system.js';
 import type { Endpoint, Hns, Network } from './hns.js';
 

@@ -1,17 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import ipaddr from 'ipaddr.js';
 import { Win32Error } from '../errors.js';
+import type { ResolvedProfile } from '../profile.js';
 import type { HnsEndpoint, HnsNetwork, NewHnsEndpoint } from '../program.js';
-import { SERVICES_KEY } from '../registry.js';
-import type { System } from '../system.js';
+import { type Registry, SERVICES_KEY } from '../registry.js';
 import { findIgnoringCase, sameText } from '../text.js';
-import { macOf } from './adapters.js';
+import { macOf } from './mac.js';
 
 export const HNS_STATE_KEY = `${SERVICES_KEY}\\hns\\State`;
 const SERVER_2022 = 20348;
 
 export type Network = HnsNetwork & { id: string };
 export type Endpoint = HnsEndpoint & { number: number; networkId: string; prefixLength: number };
+
+interface HnsHost {
+  readonly profile: ResolvedProfile;
+  readonly addresses: readonly string[];
+  readonly registry: Registry;
+  /** Called when a virtual switch is bound to the adapter, or unbound from it. */
+  resetNetwork(): void;
+}
 
 const newId = () => randomUUID().toUpperCase();
 /** Every other kind has its virtual switch bound to the adapter. */
@@ -26,7 +34,7 @@ export class Hns {
   private endpointsMade = 0;
   private switchTurnedToDhcp = false;
 
-  constructor(private readonly system: System) {}
+  constructor(private readonly system: HnsHost) {}
 
   get hasSwitch(): boolean {
     return this.networks.some(isExternal);
@@ -58,12 +66,12 @@ export class Hns {
       this.switchTurnedToDhcp = network.type === 'Overlay' && this.forgetsStaticAddress();
     }
     this.networks.push({ ...network, id: newId() });
-    if (isExternal(network)) this.resetNetwork();
+    if (isExternal(network)) this.system.resetNetwork();
   }
 
   removeNetwork(network: Network): void {
     this.forget((other) => other === network);
-    if (isExternal(network)) this.resetNetwork();
+    if (isExternal(network)) this.system.resetNetwork();
   }
 
   /** What a script's removal does, which a fault can make a silent failure. */
@@ -111,10 +119,5 @@ export class Hns {
     const { profile, registry } = this.system;
     const setting = findIgnoringCase(registry.values(HNS_STATE_KEY) ?? {}, 'DeviceLessNicDisabled');
     return profile.staticAddress && profile.build < SERVER_2022 && !(setting?.type === 'DWord' && setting.data === 1);
-  }
-
-  private resetNetwork(): void {
-    this.system.routes.networkReset();
-    this.system.emit('networkReset');
   }
 }

@@ -1,9 +1,9 @@
 // The clouds' instance metadata services. They are answered here, and nothing is ever dialled.
 import { randomBytes } from 'node:crypto';
-import type { Fields } from '../cmdlet.js';
+import type { Fields } from '../fields.js';
 import type { Cloud } from '../profile.js';
-import type { System } from '../system.js';
-import { METADATA_ADDRESS } from './routes.js';
+import type { NetworkHost } from './adapters.js';
+import { METADATA_ADDRESS, type RouteTable } from './routes.js';
 
 export interface WebRequest {
   method: string;
@@ -28,7 +28,7 @@ const found = (body: string | undefined, contentType = 'text/plain'): WebReply =
 export class MetadataService {
   private readonly tokenExpiries = new Map<string, number>();
 
-  constructor(private readonly system: System) {}
+  constructor(private readonly system: NetworkHost & { readonly routes: RouteTable }) {}
 
   /** Gives nothing where no connection could be made. */
   answer(request: WebRequest): WebReply | undefined {

@@ -1,6 +1,5 @@
 import ipaddr from 'ipaddr.js';
-import type { System } from '../system.js';
-import { adaptersOf, mainAdapter } from './adapters.js';
+import { adaptersOf, mainAdapter, type NetworkHost } from './adapters.js';
 
 export const METADATA_ADDRESS = '169.254.169.254';
 export const ON_LINK = '0.0.0.0';
@@ -20,7 +19,7 @@ export const sameRoute = (one: Route, other: Route): boolean =>
 export class RouteTable {
   readonly added: Record<RouteStore, Route[]> = { ActiveStore: [], PersistentStore: [] };
 
-  constructor(private readonly system: System) {}
+  constructor(private readonly system: NetworkHost) {}
 
   /** The active routes include those that follow from the adapters' addresses. */
   list(store: RouteStore): Route[] {

@@ -1,6 +1,6 @@
 import { win32 } from 'node:path';
 import { splitArguments, splitProgram } from '../command-line.js';
-import { ec2launch, EC2LAUNCH_EXE } from '../ec2launch.js';
+import { EC2LAUNCH_EXE } from '../ec2launch.js';
 import { Win32Error } from '../errors.js';
 import { SYSTEM_PROGRAMS } from '../installation.js';
 import type { WindowsProcess } from '../processes.js';
@@ -8,6 +8,7 @@ import type { Shell, SystemProgram } from '../session.js';
 import { sameText } from '../text.js';
 import { cmd } from './cmd.js';
 import { curl } from './curl.js';
+import { ec2launch } from './ec2launch.js';
 import { icacls } from './icacls.js';
 import { powershell } from './powershell.js';
 import { sc } from './sc.js';

@@ -1,9 +1,9 @@
 import { pause } from '../../util/waiting.js';
 import { EXECUTION_POLICIES } from '../commands/execution-policy.js';
 import { CMDLETS, isPresent } from '../commands/index.js';
-import type { Stream } from '../powershell.js';
 import type { ExecutionPolicy } from '../profile.js';
 import { answer } from '../requests.js';
+import type { Stream } from '../runspace.js';
 import type { Output, Session, SystemProgram } from '../session.js';
 import { crlf, sameText } from '../text.js';
 

@@ -1,5 +1,3 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { isIP } from 'node:net';
 import { win32 } from 'node:path';
 import { changesOf, lookUntil } from '../../../clients/kube/changes.js';
 import type { Kube } from '../../../clients/kube/client.js';
@@ -8,6 +6,7 @@ import { base64 } from '../../cluster/kubeconfig.js';
 import { messageOf } from '../../errors.js';
 import { createSigningRequest, type KeyPair } from '../../util/pki.js';
 import { pause } from '../../util/waiting.js';
+import { isUsable } from '../pem.js';
 import type { Process } from '../process.js';
 import type { KubeletOptions } from './options.js';
 
@@ -21,18 +20,6 @@ const KINDS = {
 };
 
 export type CertificateKind = keyof typeof KINDS;
-
-export function isUsable(pair: KeyPair | undefined, hosts: string[] = []): pair is KeyPair {
-  if (!pair) return false;
-  try {
-    const certificate = new X509Certificate(pair.cert);
-    const covers = (host: string) => (isIP(host) ? certificate.checkIP(host) : certificate.checkHost(host));
-    const unexpired = Date.parse(certificate.validTo) > Date.now();
-    return unexpired && certificate.checkPrivateKey(createPrivateKey(pair.key)) && hosts.every(covers);
-  } catch {
-    return false;
-  }
-}
 
 /** One of the kubelet's two certificates: its files in the certificate folder, and the requests for it. */
 export class CertificateStore {

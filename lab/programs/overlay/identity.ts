@@ -9,8 +9,8 @@ import { createSigningRequest, type KeyPair } from '../../util/pki.js';
 import { pause } from '../../util/waiting.js';
 import { connectAs } from '../api-client.js';
 import type { Flags } from '../flags.js';
-import { isUsable } from '../kubelet/certificates.js';
 import { loopbackServer, readKubeconfig, type Access } from '../kubelet/kubeconfig.js';
+import { isUsable } from '../pem.js';
 import type { Process } from '../process.js';
 import { milliseconds } from '../units.js';
 
