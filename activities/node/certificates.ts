@@ -1,5 +1,5 @@
 import { retryingConflicts, tolerating } from '../../clients/kube/errors.js';
-import type { Read } from '../../clients/kube/mirror.js';
+import type { Read } from '../../clients/kube/informer-cache.js';
 import { CertificateSigningRequests } from '../../clients/kube/resources.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { readNodeRequest, refusalOf, type NodeRequest } from '../../model/kubernetes/csr.js';

@@ -4,7 +4,7 @@ import { isReady, type CertificateSigningRequest } from '../../model/kubernetes/
 import { NODE_MANAGER_LABELS, runsNodeManager } from '../../model/platforms/azure.js';
 import type { FleetView, Situation } from '../../model/reconcile/fleet-config.js';
 import type { Kube } from '../kube/client.js';
-import { Mirror, type Read } from '../kube/mirror.js';
+import { Mirror, type Read } from '../kube/informer-cache.js';
 import { CertificateSigningRequests, Pods } from '../kube/resources.js';
 import { Hosts } from './hosts.js';
 import { Keyring } from './keyring.js';

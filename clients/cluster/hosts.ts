@@ -9,7 +9,7 @@ import { weakMemoize } from '../../model/util/memoize.js';
 import type { Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
 import { recordEvent } from '../kube/events.js';
-import { Mirror, type Read } from '../kube/mirror.js';
+import { Mirror, type Read } from '../kube/informer-cache.js';
 import { WindowsHosts } from '../kube/resources.js';
 import { isSameJson, updateObject } from './update.js';
 

@@ -3,7 +3,7 @@ import { belongsTo, OS_LABEL, type NodePatch } from '../../model/kubernetes/node
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import type { Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
-import { Mirror, type Read } from '../kube/mirror.js';
+import { Mirror, type Read } from '../kube/informer-cache.js';
 import { Nodes, Pods } from '../kube/resources.js';
 
 export const WINDOWS_NODES = { labelSelector: `${OS_LABEL}=windows` };

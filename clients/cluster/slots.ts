@@ -7,7 +7,7 @@ import { hostsWithSlots } from '../../model/rollout/slot-holders.js';
 import { parseJson } from '../../model/util/json.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
-import type { Read } from '../kube/mirror.js';
+import type { Read } from '../kube/informer-cache.js';
 import { Leases } from '../kube/resources.js';
 import { PoolRecords } from '../pools/records.js';
 import type { Hosts } from './hosts.js';

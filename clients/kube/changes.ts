@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { Collection, Selector } from './client.js';
-import type { Mirror } from './mirror.js';
+import type { Mirror } from './informer-cache.js';
 import { watch } from './watch.js';
 
 /** Lets a burst of events become one look. */

@@ -7,7 +7,7 @@ import { casement, eventually, listHosts, patchFleet, RELEASES, untilServing, us
 import { afterRestart, midSwitch } from '../support/moments.js';
 import { startByHand } from '../support/sdk.js';
 import { temporalClient, workflowIds, workflowOf } from '../support/temporal.js';
-import { describeMirror } from './load/mirror.js';
+import { describeMirror } from './load/informer-cache.js';
 
 const SCHEDULED = 1;
 

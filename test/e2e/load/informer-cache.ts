@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
-import { Mirror } from '../../../clients/kube/mirror.js';
+import { Mirror } from '../../../clients/kube/informer-cache.js';
 import { ConfigMaps } from '../../../clients/kube/resources.js';
 import { eventually, type Lab } from '../../support/lab.js';
 
