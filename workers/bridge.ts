@@ -1,12 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { named, WINDOWS_NODES } from '../clients/cluster/nodes.js';
+import { named } from '../clients/cluster/nodes.js';
 import { Machines, WINDOWS_MACHINES } from '../clients/cluster/openshift.js';
-import type { Collection, Selector } from '../clients/kube/client.js';
+import type { Selector } from '../clients/kube/client.js';
+import { InformerCache, type Change } from '../clients/kube/informer-cache.js';
 import * as kinds from '../clients/kube/resources.js';
-import { watch, type WatchEvent } from '../clients/kube/watch.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import { FleetStatusSchema } from '../model/api/fleet.js';
 import { HostStatusSchema } from '../model/api/host.js';
@@ -15,13 +16,11 @@ import { lookGapMs } from '../model/contract/pacing.js';
 import { isReady, type CustomObject, type KubeObject, type Node } from '../model/kubernetes/objects.js';
 import type { Machine } from '../model/openshift/machines.js';
 import { messageOf } from '../model/util/errors.js';
-import { fingerprint } from '../model/util/hash.js';
 import type { Metrics } from './metrics.js';
 
 const COALESCE_MS = 50;
 /** Between two wake-ups. What a person has edited waits the least; hosts and Nodes change all through a rollout. */
 const GAP_MS = { edit: 200, churn: 700 };
-const CHURN = { isChurn: true };
 const RETRY_MS = 2000;
 /** How soon the reconciler is started again if it was terminated, or if Temporal has lost it. */
 const CHECK_MS = 3000;
@@ -57,67 +56,65 @@ interface BridgeSetup {
 export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeSetup): Promise<void> {
   const { kube, namespace } = cluster;
   let [changed, edited] = [new AbortController(), new AbortController()];
-  const hosts = new Map<string, string>();
   const pause = (ms: number, until = signal) => sleep(ms, undefined, { signal: until }).catch(() => undefined);
   // Each watch listens to it.
   setMaxListeners(0, signal);
 
-  /** `gist` leaves out what changes all the time and matters to no decision, such as heartbeats. */
+  /** Wakes the reconciler when the `relevant` part of an object changes. That part leaves out heartbeats. */
   function follow<T extends KubeObject>(
-    collection: Collection<T>,
-    selector: Selector,
-    gist: (object: T) => unknown,
-    { isChurn = false, seen = new Map<string, string>() } = {},
+    cache: InformerCache<T>,
+    relevant: (object: T) => unknown,
+    pace: keyof typeof GAP_MS = 'edit',
   ) {
-    const isNews = (object: T) => {
-      const [before, now] = [seen.get(object.metadata.name), fingerprint([gist(object)])];
-      seen.set(object.metadata.name, now);
-      return now !== before;
-    };
-    const onEvent = (event: WatchEvent<T>) => {
-      metrics.watchUp.set({ watch: collection.path }, 1);
-      if (event.type === 'LISTED') {
-        seen.clear();
-        event.items.forEach(isNews);
-      } else if (event.type === 'DELETED') seen.delete(event.object.metadata.name);
-      else if (!isNews(event.object)) return;
+    const labels = { watch: cache.path };
+    const matters = ({ object, previous }: Change<T>) =>
+      !previous || !isDeepStrictEqual(relevant(previous), relevant(object));
+    const wake = () => {
       changed.abort();
-      if (!isChurn) edited.abort();
+      if (pace === 'edit') edited.abort();
     };
-    const onError = (error: unknown) => {
-      metrics.watchUp.set({ watch: collection.path }, 0);
-      log.warn({ watch: collection.path }, messageOf(error));
-    };
-    return watch(collection, { ...selector, signal, onEvent, onError });
+    cache.events.on('change', (changes) => {
+      if (changes.some(matters)) wake();
+    });
+    cache.events.on('connect', () => {
+      metrics.watchUp.set(labels, 1);
+      wake();
+    });
+    cache.events.on('disconnect', (error) => {
+      metrics.watchUp.set(labels, 0);
+      log.warn(labels, messageOf(error));
+    });
+    // The worker in this process may have started the cache already.
+    if (cache.isConnected) metrics.watchUp.set(labels, 1);
+    void cache.start(signal);
   }
 
-  async function followMachines(): Promise<unknown> {
+  const cache = <T extends KubeObject>(kind: kinds.Resource<T>, namespace: string, selector?: Selector) =>
+    new InformerCache(kube, kind, { namespace, ...selector });
+
+  async function followMachines(): Promise<void> {
     for (; !signal.aborted; await pause(RETRY_MS)) {
       const hasMachines = await kube.serves(Machines).catch(() => undefined);
-      if (hasMachines === false) break;
-      if (!hasMachines) continue;
-      return Promise.all([
-        follow(kube.of(Machines, MACHINE_NAMESPACE), WINDOWS_MACHINES, machineMilestones, CHURN),
-        follow(kube.of(kinds.Secrets, MACHINE_NAMESPACE), named(USER_DATA_SECRET), version),
-      ]);
+      if (hasMachines === undefined) continue;
+      if (!hasMachines) return;
+      follow(cache(Machines, MACHINE_NAMESPACE, WINDOWS_MACHINES), machineMilestones, 'churn');
+      follow(cache(kinds.Secrets, MACHINE_NAMESPACE, named(USER_DATA_SECRET)), version);
+      return;
     }
-    return undefined;
   }
 
-  const watches = [
-    followMachines(),
-    // All of them, since the fleet may refer to any.
-    follow(kube.of(kinds.ConfigMaps, namespace), {}, version),
-    follow(kube.of(kinds.Secrets, namespace), {}, version),
-    follow(kube.of(kinds.DaemonSets, namespace), named(NODE_MANAGER), version, CHURN),
-    follow(kube.of(kinds.ConfigMaps, 'kube-public'), named('cluster-info'), ({ data }) => data?.kubeconfig),
-    follow(kube.of(kinds.ConfigMaps, 'kube-system'), named('kubelet-config'), version),
-    follow(kube.of(kinds.WindowsFleets, namespace), {}, fleetDecisions),
-    follow(kube.of(kinds.WindowsReleases, namespace), {}, version),
-    follow(kube.of(kinds.WindowsHosts, namespace), {}, hostMilestones, { ...CHURN, seen: hosts }),
-    follow(kube.of(kinds.CertificateSigningRequests), {}, ({ metadata }) => metadata.uid, CHURN),
-    follow(kube.of(kinds.Nodes), WINDOWS_NODES, nodeMilestones, CHURN),
-  ];
+  void followMachines();
+  // All of them, since the fleet may refer to any.
+  follow(cache(kinds.ConfigMaps, namespace), version);
+  follow(cache(kinds.Secrets, namespace), version);
+  follow(cache(kinds.DaemonSets, namespace, named(NODE_MANAGER)), version, 'churn');
+  follow(cache(kinds.ConfigMaps, 'kube-public', named('cluster-info')), ({ data }) => data?.kubeconfig);
+  follow(cache(kinds.ConfigMaps, 'kube-system', named('kubelet-config')), version);
+  follow(cache(kinds.WindowsFleets, namespace), fleetDecisions);
+  follow(cache(kinds.WindowsReleases, namespace), version);
+  follow(cluster.hosts.objects, hostMilestones, 'churn');
+  follow(cluster.requests, ({ metadata }) => metadata.uid, 'churn');
+  follow(cluster.nodes.objects, nodeMilestones, 'churn');
 
   signal.addEventListener('abort', () => [changed, edited].forEach((wait) => wait.abort()));
   for (await pause(COALESCE_MS); !signal.aborted; await pause(COALESCE_MS)) {
@@ -126,7 +123,10 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
       await runs.wakeReconciler();
       metrics.wakeUps.inc();
       metrics.temporalUp.set({ cluster: cluster.name }, 1);
-      await Promise.all([pause(GAP_MS.edit), pause(lookGapMs(hosts.size, GAP_MS.churn), edited.signal)]);
+      await Promise.all([
+        pause(GAP_MS.edit),
+        pause(lookGapMs(cluster.hosts.objects.size, GAP_MS.churn), edited.signal),
+      ]);
       do await pause(CHECK_MS, changed.signal);
       while (!changed.signal.aborted && (await runs.isOpen({ workflowId: reconcilerId(cluster.name) })));
     } catch (error) {
@@ -135,5 +135,4 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
       await pause(RETRY_MS);
     }
   }
-  await Promise.all(watches);
 }

@@ -39,7 +39,7 @@ export class Metrics {
   }
 
   async scrape(): Promise<{ type: string; body: string }> {
-    const view = await this.cluster.view('recent').catch(() => undefined);
+    const view = await this.cluster.view('cached').catch(() => undefined);
     this.readable.set(view ? 1 : 0);
     for (const gauge of Object.values(this.fleet)) gauge.reset();
     if (view) this.describe(view);

@@ -6,7 +6,6 @@ import { createPoolActivities } from '../activities/pools/index.js';
 import { ArtifactCache } from '../clients/artifacts/cache.js';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { Kube } from '../clients/kube/client.js';
-import { listByWatching } from '../clients/kube/reads.js';
 import type { ManagementFlags } from '../clients/pools/management.js';
 import { Pools } from '../clients/pools/pools.js';
 import { PoolRuns } from '../clients/pools/runs.js';
@@ -71,7 +70,7 @@ export async function runWorker(setup: WorkerSetup) {
   const connection = await NativeConnection.connect(options.connection);
   const runs = new Runs(client, cluster.name);
   // A wake-up that is lost costs only time.
-  cluster.settings.openShift.list = listByWatching(signal, () => void runs.wakeReconciler().catch(() => undefined));
+  cluster.settings.openShift.watch(signal, () => void runs.wakeReconciler().catch(() => undefined));
   // Asked for each run, since Temporal's database may be replaced under a running worker.
   const searchable = () => ensureSearchAttributes(client);
   const artifacts = new ArtifactCache(cacheDir);

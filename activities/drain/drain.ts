@@ -161,7 +161,7 @@ export function drainActivities(engine: Engine) {
         const report = await drainAWhile(cluster.kube, { ...progress, nodeName, shown: step, elapsedMs, prepare });
         return {
           ...report,
-          settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('recent')),
+          settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('cached')),
           /** Giving up would free a slot for another node. */
           wastesSlot: !!report.isLasting && permit === 'slot' && !host.spec.held && !host.status.operation,
         };

@@ -73,7 +73,7 @@ export class HostUpkeep {
 
   private async approveRenewals({ hosts }: Snapshot): Promise<void> {
     try {
-      const requests = await pendingRequests(this.engine, 'all');
+      const requests = await pendingRequests(this.engine, 'live');
       await this.each(hosts, 'certificates', (host) => approveRenewals(this.engine, host, requests));
     } catch (error) {
       const message = `Cannot list the certificate requests: ${messageOf(error)}`;

@@ -30,7 +30,7 @@ export async function publishFleetStatus(cluster: Cluster, view: FleetView, erro
 export async function withdrawReadiness(cluster: Cluster): Promise<void> {
   const fleet = await cluster.settings.fleet();
   if (!saysReady(fleet.status)) return;
-  const view = await cluster.view('recent');
+  const view = await cluster.view('cached');
   await cluster.settings.updateFleetStatus((stored) =>
     saysReady(stored)
       ? describeFleet(stored, statusOf(withStatus(view, stored)), stored.observedGeneration, view.now)

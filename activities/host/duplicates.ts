@@ -17,7 +17,7 @@ const IDENTITY_ATTEMPTS = 4;
 
 /** The other record that has this ID, or else this node name. */
 export async function findRival(cluster: Cluster, host: HostRecord, id: string, nodeName?: string) {
-  const others = (await cluster.hosts.list('recent')).filter((one) => one.name !== host.name && !isReplacing(one));
+  const others = (await cluster.hosts.list('cached')).filter((one) => one.name !== host.name && !isReplacing(one));
   return (
     others.find(({ spec }) => spec.id === id) ??
     others.find(({ spec, status }) => nodeName && status.nodeName === nodeName && !(spec.retired && !spec.id))

@@ -223,7 +223,7 @@ export function identityActivities(engine: Engine) {
       if (!hasJoined(host, node) || !isAtRest(run, host, node, goal) || hasLooseEnds(host, node)) return false;
       const keyFingerprint = (await cluster.settings.privateKey()).fingerprint;
       if (holders.includes(host.name) || isKeyDue(host, { keyFingerprint })) return false;
-      if (host.status.hasNodeManagerService && isServiceSuperseded(host, await cluster.view('recent'))) return false;
+      if (host.status.hasNodeManagerService && isServiceSuperseded(host, await cluster.view('cached'))) return false;
       const observed = await onHost(cluster, host, cancellation(), (windows) => windows.inspect()).catch(
         () => undefined,
       );

@@ -68,7 +68,7 @@ export function targetResolver({ cluster, artifacts }: Engine) {
 
   /** Until a first host has proved new live settings, a node that joins again keeps its own, and a new host waits. */
   async function mayJoinWithSettings(host: HostRecord, stored: StoredTargets | undefined): Promise<boolean> {
-    const view = await cluster.view('recent');
+    const view = await cluster.view('cached');
     const obstacle = view.goal && !hasSettings(host, view.goal) && settingsObstacle(host, view.goal, view);
     if (!obstacle) return true;
     if (stored?.committed && stored.live.length > 0) return false;

@@ -84,7 +84,7 @@ export function stageActivities(engine: Engine) {
         const changes = planChanges(target, await windows.stage(target, payloads));
         const { plan, isLiveAdvance } = planOf(target, changes, host, stored?.committed ?? null);
         if (needsDrain(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, goal);
-        const view = await cluster.view('recent');
+        const view = await cluster.view('cached');
         const wanted = view.goal ?? goal;
         const waits = isLiveAdvance && !step.byHand && turnObstacle(host, wanted, view);
         return {

@@ -83,7 +83,7 @@ export function grantActivities({ cluster, runs }: Engine) {
   return {
     /** Gives the runs that have left the queue, granted or gone. */
     grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
-      const view = await cluster.view('recent');
+      const view = await cluster.view('cached');
       const [outlooks, pools] = [outlooksOf(queue, view), await eligiblePools(cluster, queue, view)];
       const eligible = queue.filter((request) => pools.includes(request) || mayGo(outlooks.get(request)));
       // With no fleet only pools are eligible, and they have one slot.

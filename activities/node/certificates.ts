@@ -1,5 +1,5 @@
 import { retryingConflicts, tolerating } from '../../clients/kube/errors.js';
-import type { Read } from '../../clients/kube/informer-cache.js';
+import type { ReadMode } from '../../clients/kube/informer-cache.js';
 import { CertificateSigningRequests } from '../../clients/kube/resources.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { readNodeRequest, refusalOf, type NodeRequest } from '../../model/kubernetes/csr.js';
@@ -12,8 +12,8 @@ const APPROVED = {
   message: 'The request comes from this Windows host, and names nothing else.',
 };
 
-export async function pendingRequests({ cluster }: Engine, read: Read): Promise<NodeRequest[]> {
-  return (await cluster.requests[read]()).flatMap((csr) => readNodeRequest(csr) ?? []);
+export async function pendingRequests({ cluster }: Engine, read: ReadMode): Promise<NodeRequest[]> {
+  return (await cluster.requests.read(read)).flatMap((csr) => readNodeRequest(csr) ?? []);
 }
 
 /**

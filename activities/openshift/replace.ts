@@ -75,7 +75,7 @@ export function replacementActivities(engine: Engine) {
     checkReplacement: withHostLock(engine, ({ step, host }, forMs: number) => {
       const setName = operationOf(host, 'Replacing')?.machineSet ?? '';
       const look = async () => {
-        const [view, set] = await Promise.all([cluster.view('recent'), sets.get(setName)]);
+        const [view, set] = await Promise.all([cluster.view('cached'), sets.get(setName)]);
         return view.machines
           ? replacementWait(host, view, set?.spec?.replicas ?? 0)
           : { reason: step.reason, message: step.message };

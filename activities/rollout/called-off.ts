@@ -6,6 +6,6 @@ import type { Engine } from '../shared/engine.js';
 
 /** Until its services stop, a node that is on its way to a target can still return to service as it is. */
 export async function assertStillAdvancing({ cluster }: Engine, { step, host }: LockedHost, target: string) {
-  if (target === host.status.target || !isCalledOff(step, host, target, await cluster.view('recent'))) return;
+  if (target === host.status.target || !isCalledOff(step, host, target, await cluster.view('cached'))) return;
   throw new CasementError(YIELDED, 'The rollout has stopped, so the node returns to service unchanged');
 }

@@ -36,7 +36,7 @@ export function verifyActivities(engine: Engine) {
   const { kube } = cluster;
 
   async function approveRequests(host: HostRecord): Promise<void> {
-    const own = (await pendingRequests(engine, 'recent')).filter(({ nodeName }) => nodeName === host.status.nodeName);
+    const own = (await pendingRequests(engine, 'cached')).filter(({ nodeName }) => nodeName === host.status.nodeName);
     for (const request of own) await approveFor(engine, host, request);
   }
 
@@ -70,7 +70,7 @@ export function verifyActivities(engine: Engine) {
   }
 
   async function servingCertificate(host: HostRecord, { kubeletStartedAt }: Expectation): Promise<Notice | undefined> {
-    const csr = unsignedRequest(await cluster.requests.recent(), host.status.nodeName ?? '', kubeletStartedAt);
+    const csr = unsignedRequest(await cluster.requests.read('cached'), host.status.nodeName ?? '', kubeletStartedAt);
     const request = csr && readNodeRequest(csr);
     if (csr) return servingCertificateWait(csr, request && refusalOf(request, host, cluster.namespace));
     const hasIt = await onHost(cluster, host, cancellation(), (windows) =>

@@ -4,7 +4,7 @@ import { isReady, type CertificateSigningRequest } from '../../model/kubernetes/
 import { NODE_MANAGER_LABELS, runsNodeManager } from '../../model/platforms/azure.js';
 import type { FleetView, Situation } from '../../model/reconcile/fleet-config.js';
 import type { Kube } from '../kube/client.js';
-import { Mirror, type Read } from '../kube/informer-cache.js';
+import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
 import { CertificateSigningRequests, Pods } from '../kube/resources.js';
 import { Hosts } from './hosts.js';
 import { Keyring } from './keyring.js';
@@ -21,7 +21,7 @@ export class Cluster {
   readonly nodes: HostNodes;
   readonly locks: HostLocks;
   readonly slots: Slots;
-  readonly requests: Mirror<CertificateSigningRequest>;
+  readonly requests: InformerCache<CertificateSigningRequest>;
 
   constructor(
     readonly kube: Kube,
@@ -34,16 +34,16 @@ export class Cluster {
     this.nodes = new HostNodes(kube);
     this.locks = new HostLocks(kube, namespace);
     this.slots = new Slots(kube, namespace, this.nodes, this.hosts);
-    this.requests = new Mirror(kube, CertificateSigningRequests);
+    this.requests = new InformerCache(kube, CertificateSigningRequests);
   }
 
-  /** Keeps copies of what there is one of for each host, for `recent` reads, until the signal aborts. */
+  /** Starts the caches of the objects that there is one of for each host. They run until the signal aborts. */
   async follow(signal: AbortSignal): Promise<void> {
-    await Promise.all([this.hosts.objects, this.nodes.objects, this.requests].map((mirror) => mirror.follow(signal)));
+    await Promise.all([this.hosts.objects, this.nodes.objects, this.requests].map((cache) => cache.start(signal)));
   }
 
-  /** A step on one host takes the `recent` one, so that its cost does not grow with the fleet. */
-  async view(read: Read = 'all'): Promise<FleetView> {
+  /** A step on one host takes the `cached` one, so that its cost does not grow with the fleet. */
+  async view(read: ReadMode = 'live'): Promise<FleetView> {
     // Records first: a removal deletes the Node and then the record, and the other order would show a lost record.
     const hosts = await this.hosts.list(read);
     const [situation, nodes] = await Promise.all([this.settings.situation(), this.nodes.list(read, hosts)]);
@@ -51,10 +51,10 @@ export class Cluster {
     return { ...situation, hosts, nodes, slotHolders, managedNodes: await this.managedNodes(situation, hosts) };
   }
 
-  /** The recent view, in which this host's own Node is as the API server has it now. */
+  /** The cached view, in which this host's own Node is as the API server has it now. */
   async viewOf(host: HostRecord): Promise<FleetView> {
     await this.nodes.of(host);
-    return this.view('recent');
+    return this.view('cached');
   }
 
   private async managedNodes({ goal }: Situation, hosts: HostRecord[]): Promise<string[]> {

@@ -9,7 +9,7 @@ import { weakMemoize } from '../../model/util/memoize.js';
 import type { Kube } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
 import { recordEvent } from '../kube/events.js';
-import { Mirror, type Read } from '../kube/informer-cache.js';
+import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
 import { WindowsHosts } from '../kube/resources.js';
 import { isSameJson, updateObject } from './update.js';
 
@@ -47,17 +47,17 @@ type StatusChange = HostStatus | ((host: HostRecord) => HostStatus);
 
 /** The WindowsHost objects. */
 export class Hosts {
-  readonly objects: Mirror<CustomObject>;
+  readonly objects: InformerCache<CustomObject>;
 
   constructor(
     private readonly kube: Kube,
     private readonly namespace: string,
   ) {
-    this.objects = new Mirror(kube, WindowsHosts, { namespace });
+    this.objects = new InformerCache(kube, WindowsHosts, { namespace });
   }
 
-  async list(read: Read = 'all'): Promise<HostRecord[]> {
-    const objects = await tolerating([404], this.objects[read]());
+  async list(read: ReadMode = 'live'): Promise<HostRecord[]> {
+    const objects = await tolerating([404], this.objects.read(read));
     if (objects) return objects.map(recordOf);
     throw new CasementError(
       'NotInstalled',

@@ -3,7 +3,7 @@ import { belongsTo, OS_LABEL, type NodePatch } from '../../model/kubernetes/node
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import type { Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
-import { Mirror, type Read } from '../kube/informer-cache.js';
+import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
 import { Nodes, Pods } from '../kube/resources.js';
 
 export const WINDOWS_NODES = { labelSelector: `${OS_LABEL}=windows` };
@@ -13,15 +13,15 @@ export const podsOn = (nodeName: string) => ({ fieldSelector: `spec.nodeName=${n
 
 /** Nodes as they relate to hosts. A namesake that is not the host's own is as good as absent. */
 export class HostNodes {
-  readonly objects: Mirror<Node>;
+  readonly objects: InformerCache<Node>;
 
   constructor(private readonly kube: Kube) {
-    this.objects = new Mirror(kube, Nodes, WINDOWS_NODES);
+    this.objects = new InformerCache(kube, Nodes, WINDOWS_NODES);
   }
 
   /** The Windows Nodes, and that of each of these hosts which has lost the label by which they are listed. */
-  async list(read: Read = 'all', hosts: HostRecord[] = []): Promise<Node[]> {
-    const listed = await this.objects[read]();
+  async list(read: ReadMode = 'live', hosts: HostRecord[] = []): Promise<Node[]> {
+    const listed = await this.objects.read(read);
     const names = new Set(listed.map(({ metadata }) => metadata.name));
     const missing = hosts.filter(({ status }) => status.target && status.nodeName && !names.has(status.nodeName));
     const found = (await Promise.all(missing.map((host) => this.of(host)))).filter((node) => node !== undefined);

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { EXPORTER_TLS_SECRET, MACHINE_NAMESPACE } from '../../model/contract/names.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { OpenShiftObjects } from '../../model/openshift/facts.js';
@@ -6,7 +7,7 @@ import type { Machine } from '../../model/openshift/machines.js';
 import { CasementError } from '../../model/util/errors.js';
 import type { Kube, Selector } from '../kube/client.js';
 import { hasCode, tolerating } from '../kube/errors.js';
-import { listAfresh, type List } from '../kube/reads.js';
+import { InformerCache, type CacheOptions } from '../kube/informer-cache.js';
 import { ConfigMaps, Namespaces, resource, Secrets, type Resource } from '../kube/resources.js';
 import { named } from './nodes.js';
 
@@ -42,14 +43,20 @@ function explainRefusal(error: unknown): never {
 
 /** What only OpenShift has. */
 export class OpenShift {
-  /** A worker replaces this, since these objects are many and some are large. */
-  list: List = listAfresh;
+  private readonly caches = new Map<string, unknown>();
+  private watching?: { signal: AbortSignal; onChange: () => void };
   private detected = { is: false, until: 0 };
 
   constructor(
     private readonly kube: Kube,
     private readonly namespace: string,
   ) {}
+
+  /** From now on, the first read of each kind starts a watch, because these objects are many and some are large. */
+  watch(signal: AbortSignal, onChange: () => void): void {
+    setMaxListeners(0, signal);
+    this.watching = { signal, onChange };
+  }
 
   /** By discovery, which needs no rights. An OpenShift never turns into anything else. */
   async isDetected(): Promise<boolean> {
@@ -103,7 +110,7 @@ export class OpenShift {
 
   /** A cluster may be installed without Machines, and their CRD may be away for a moment. Neither is an empty list. */
   private machinesIfServed(selector: Selector): Promise<Machine[] | undefined> {
-    return tolerating([404], listAfresh(this.kube.of(Machines, MACHINE_NAMESPACE), selector)).catch(explainRefusal);
+    return tolerating([404], this.kube.of(Machines, MACHINE_NAMESPACE).list(selector)).catch(explainRefusal);
   }
 
   /** Those in which Machines look for their user data. */
@@ -125,13 +132,28 @@ export class OpenShift {
 
   /** Every OpenShift has these kinds. To read a missing one as empty would take its settings off the hosts. */
   private all<T extends KubeObject>(kind: Resource<T>, selector?: Selector, namespace?: string): Promise<T[]> {
-    return this.list(this.kube.of(kind, namespace), selector).catch((error: unknown) => {
-      if (!hasCode(error, 404)) return explainRefusal(error);
-      const remedy = 'No host changes until its CRD is back.';
-      throw new CasementError(
-        'ClusterFactsMissing',
-        `The cluster does not serve ${kind.plural} (${kind.apiVersion}). ${remedy}`,
-      );
-    });
+    return this.cache(kind, { ...selector, namespace })
+      .read('cached')
+      .catch((error: unknown) => {
+        if (!hasCode(error, 404)) return explainRefusal(error);
+        const remedy = 'No host changes until its CRD is back.';
+        throw new CasementError(
+          'ClusterFactsMissing',
+          `The cluster does not serve ${kind.plural} (${kind.apiVersion}). ${remedy}`,
+        );
+      });
+  }
+
+  /** Casement never writes these objects, so a cache of them is not listed again while its watch is connected. */
+  private cache<T extends KubeObject>(kind: Resource<T>, scope: CacheOptions): InformerCache<T> {
+    const key = JSON.stringify([kind, scope]);
+    const known = this.caches.get(key) as InformerCache<T> | undefined;
+    if (known) return known;
+    const cache = new InformerCache(this.kube, kind, { ...scope, maxSilenceMs: Infinity });
+    if (!this.watching) return cache;
+    const { signal, onChange } = this.watching;
+    void cache.start(signal).then(() => cache.events.on('change', onChange).on('connect', onChange));
+    this.caches.set(key, cache);
+    return cache;
   }
 }

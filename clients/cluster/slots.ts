@@ -7,7 +7,7 @@ import { hostsWithSlots } from '../../model/rollout/slot-holders.js';
 import { parseJson } from '../../model/util/json.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
-import type { Read } from '../kube/informer-cache.js';
+import type { ReadMode } from '../kube/informer-cache.js';
 import { Leases } from '../kube/resources.js';
 import { PoolRecords } from '../pools/records.js';
 import type { Hosts } from './hosts.js';
@@ -40,14 +40,14 @@ export class Slots {
 
   /** A caller that has just read the fleet passes it, in case there is no Lease. */
   async holders(fleet?: Members): Promise<string[]> {
-    return storedIn(await this.leases.get(SLOTS_LEASE)) ?? this.rebuild(fleet ?? (await this.members('recent')));
+    return storedIn(await this.leases.get(SLOTS_LEASE)) ?? this.rebuild(fleet ?? (await this.members('cached')));
   }
 
   /** A compare-and-swap: `change` runs again if anyone else got there first. */
   update(change: (holders: string[]) => Promise<string[]> | string[]): Promise<string[]> {
     return retryingConflicts(async () => {
       const lease = await this.leases.get(SLOTS_LEASE);
-      const before = storedIn(lease) ?? (await this.rebuild(await this.members('all')));
+      const before = storedIn(lease) ?? (await this.rebuild(await this.members('live')));
       const hosts = await change(before);
       const annotations = { [HOLDERS_ANNOTATION]: JSON.stringify({ version: 1, hosts }) };
       if (lease && isSameJson(lease.metadata.annotations, annotations)) return hosts;
@@ -58,7 +58,7 @@ export class Slots {
     });
   }
 
-  private async members(read: Read): Promise<Members> {
+  private async members(read: ReadMode): Promise<Members> {
     const hosts = await this.hosts.list(read);
     return { hosts, nodes: await this.nodes.list(read, hosts) };
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { Collection, Selector } from './client.js';
-import type { Mirror } from './informer-cache.js';
+import type { Change, InformerCache } from './informer-cache.js';
 import { watch } from './watch.js';
 
 /** Lets a burst of events become one look. */
@@ -15,9 +15,13 @@ export function changesOf(collection: Collection<KubeObject>, selector: Selector
   return (signal, onEvent) => void watch(collection, { ...selector, signal, onEvent, fromCache: true });
 }
 
-export function changesIn<T extends KubeObject>(mirror: Mirror<T>, matters: (object: T) => boolean): Watching {
+export function changesIn<T extends KubeObject>(cache: InformerCache<T>, matters: (object: T) => boolean): Watching {
   return (signal, onChange) => {
-    mirror.onChange(matters, signal, onChange);
+    const listener = (changes: Change<T>[]) => {
+      if (changes.some(({ object }) => matters(object))) onChange();
+    };
+    cache.events.on('change', listener);
+    signal.addEventListener('abort', () => cache.events.off('change', listener), { once: true });
     onChange();
   };
 }

@@ -1,164 +1,208 @@
 import { EventEmitter, once } from 'node:events';
-import type { KubeObject } from '../../model/kubernetes/objects.js';
+import type { KubeObject, Metadata } from '../../model/kubernetes/objects.js';
 import { Collection, type Kube, type Listing, type Selector } from './client.js';
 import type { Resource } from './resources.js';
 import { watch, type WatchEvent } from './watch.js';
 
-/** A watch that is this far behind is not waited for. */
+/** How long a read waits for the watch to catch up before it lists instead. */
 const CATCH_UP_MS = 250;
-/** A connection that has died silently looks like a quiet cluster. */
-const TRUST_MS = 10_000;
+const MAX_SILENCE_MS = 10_000;
 
-/** Straight from the API server, or from the copy. */
-export type Read = 'all' | 'recent';
+/** A `live` read goes to the API server. A `cached` read goes there only if the cache may be out of date. */
+export type ReadMode = 'cached' | 'live';
 
-/** One that is no number compares as neither older nor newer, and then every read goes to the API server. */
+export interface CacheOptions extends Selector {
+  namespace?: string;
+  /** After this long without an event, a read lists again, because a dead connection looks like a quiet cluster. */
+  maxSilenceMs?: number;
+}
+
+export interface Change<T> {
+  object: T;
+  /** Unset when the object was added or deleted. */
+  previous?: T;
+}
+
+interface CacheEvents<T> {
+  change: [changes: Change<T>[]];
+  /** The watch has listed the objects, at its start or after a gap. */
+  connect: [];
+  disconnect: [error: unknown];
+}
+
+const keyOf = ({ name, namespace = '' }: Pick<Metadata, 'name' | 'namespace'>) => `${namespace}/${name}`;
 const versionOf = ({ metadata }: KubeObject) => Number(metadata.resourceVersion);
 
 /**
- * A collection that also keeps a copy of its objects, so that a step on one host need not list the whole fleet.
- * Only `recent` reads the copy. Callers share its objects, and must not change them.
+ * A collection that keeps its objects in memory, fed by a watch, so that a step on one host need not list the fleet.
+ * Callers share the cached objects, and must not change them.
  */
-export class Mirror<T extends KubeObject> extends Collection<T> {
+export class InformerCache<T extends KubeObject> extends Collection<T> {
+  readonly events = new EventEmitter<CacheEvents<T>>().setMaxListeners(0);
+  private readonly selector: Selector;
   private objects = new Map<string, T>();
-  private inOrder?: T[];
-  private readonly changes = new EventEmitter<{ change: [T] }>().setMaxListeners(0);
-  private isWatched = false;
-  /** How far the copy has come, and the newest version that a call on a single object has shown. */
-  private versions = { copied: 0, shown: 0 };
-  private times = { listed: 0, heard: 0, doubted: 0 };
-  private listing?: Promise<T[]>;
+  private sorted?: T[];
+  private started?: Promise<void>;
+  private connected = false;
+  /** The version that the cache has reached, and the newest one that a call on a single object has returned. */
+  private versions = { cached: 0, seen: 0 };
+  private times = { listed: 0, lastEvent: 0, invalidated: 0 };
+  private relisting?: Promise<T[]>;
 
   constructor(
     kube: Kube,
     resource: Resource<T>,
-    private readonly scope: Selector & { namespace?: string } = {},
+    private readonly options: CacheOptions = {},
   ) {
-    super(kube.transport, resource, scope.namespace);
+    super(kube.transport, resource, options.namespace);
+    this.selector = { labelSelector: options.labelSelector, fieldSelector: options.fieldSelector };
   }
 
-  /** Keeps the copy until the signal aborts. */
-  async follow(signal: AbortSignal): Promise<void> {
-    const lose = () => (this.isWatched = false);
-    await watch(this, { ...this.selector(), signal, onEvent: (event) => this.hear(event), onError: lose });
-    lose();
+  get size(): number {
+    return this.objects.size;
+  }
+
+  get isConnected(): boolean {
+    return this.connected;
+  }
+
+  /** Starts the watch, unless it runs already. Resolves when the first list has succeeded or failed. */
+  start(signal: AbortSignal): Promise<void> {
+    return (this.started ??= new Promise((resolve) => {
+      const onEvent = (event: WatchEvent<T>) => {
+        this.handle(event);
+        resolve();
+      };
+      const onError = (error: unknown) => {
+        this.connected = false;
+        this.events.emit('disconnect', error);
+        resolve();
+      };
+      void watch(this, { ...this.selector, signal, onEvent, onError }).then(() => {
+        this.connected = false;
+        resolve();
+      });
+    }));
   }
 
   /**
-   * Every object, as of no earlier than anything that this process has read or written here. Others' changes show
-   * when the watch brings them: in milliseconds, and within TRUST_MS even if it has died.
+   * Lists the objects. A cached read is never older than what this process has read or written through the cache.
+   * Other changes show when the watch delivers them, or after `maxSilenceMs` if it has died.
    */
-  async recent(): Promise<T[]> {
-    if (!this.isWatched) return this.all();
-    const { shown } = this.versions;
-    const isCurrent = () => this.isTrusted() && this.versions.copied >= shown;
-    if (isCurrent()) return this.copy();
-    const patience = AbortSignal.timeout(CATCH_UP_MS);
-    while (this.isTrusted() && !isCurrent() && !patience.aborted) {
-      await once(this.changes, 'change', { signal: patience }).catch(() => undefined);
+  async read(mode: ReadMode): Promise<T[]> {
+    if (mode === 'cached') await this.started;
+    if (mode === 'live' || !this.connected) return this.list(this.selector);
+    const { seen } = this.versions;
+    const isCurrent = () => this.isTrusted() && this.versions.cached >= seen;
+    if (isCurrent()) return this.contents();
+    const timeout = AbortSignal.timeout(CATCH_UP_MS);
+    while (this.isTrusted() && !isCurrent() && !timeout.aborted) {
+      await once(this.events, 'change', { signal: timeout }).catch(() => undefined);
     }
     // A list that began before this call may be too old. The next one is shared by all who waited for it.
-    if (!isCurrent()) await this.listing?.catch(() => undefined);
-    return isCurrent() ? this.copy() : (this.listing ??= this.all().finally(() => (this.listing = undefined)));
+    if (!isCurrent()) await this.relisting?.catch(() => undefined);
+    if (isCurrent()) return this.contents();
+    return (this.relisting ??= this.list(this.selector).finally(() => (this.relisting = undefined)));
   }
 
-  /** Straight from the API server. */
-  all(): Promise<T[]> {
-    return this.list(this.selector());
-  }
-
-  /** Calls back whenever such an object may have changed, until the signal aborts. */
-  onChange(matters: (object: T) => boolean, signal: AbortSignal, callback: () => void): void {
-    const listener = (object: T) => {
-      if (matters(object)) callback();
-    };
-    this.changes.on('change', listener);
-    signal.addEventListener('abort', () => this.changes.off('change', listener), { once: true });
-  }
-
+  /** Also refreshes the cache, if the selector is the cache's own. */
   override async snapshot(selector: Selector): Promise<Listing<T>> {
-    const [began, before] = [performance.now(), Math.max(this.versions.copied, this.versions.shown)];
+    const [began, before] = [performance.now(), Math.max(this.versions.cached, this.versions.seen)];
     const listing = await super.snapshot(selector);
-    const { labelSelector, fieldSelector } = this.scope;
+    const { labelSelector, fieldSelector } = this.selector;
     if (selector.labelSelector !== labelSelector || selector.fieldSelector !== fieldSelector) return listing;
-    const items = listing.items.map((item) => this.known(item));
+    const items = listing.items.map((item) => this.reuse(item));
     const version = Number(listing.resourceVersion);
     // Versions go back when etcd is restored from a backup.
-    if (version < before) this.versions = { copied: 0, shown: 0 };
-    if (version > this.versions.copied) this.replaceAll(items, version);
+    if (version < before) this.versions = { cached: 0, seen: 0 };
+    if (version > this.versions.cached) this.replaceAll(items, version);
     this.times.listed = Math.max(this.times.listed, began);
     return { ...listing, items };
   }
 
   override async get(name: string): Promise<T | undefined> {
     const object = await super.get(name);
-    if (!object && this.objects.has(name)) this.times.doubted = performance.now();
-    return object && this.show(object);
+    if (!object && this.objects.has(keyOf({ name, namespace: this.options.namespace }))) this.invalidate();
+    return object && this.noteVersion(object);
   }
 
   override async create(object: object): Promise<T> {
-    return this.show(await super.create(object));
+    return this.noteVersion(await super.create(object));
   }
 
   override async replace(object: T, subresource?: string): Promise<T> {
-    return this.show(await super.replace(object, subresource));
+    return this.noteVersion(await super.replace(object, subresource));
   }
 
   override async patch(name: string, body: object, subresource?: string): Promise<T> {
-    return this.show(await super.patch(name, body, subresource));
+    return this.noteVersion(await super.patch(name, body, subresource));
   }
 
-  /** The answer to a deletion names no version to wait for. */
+  /** Invalidates the cache, because the answer to a deletion names no version to wait for. */
   override async delete(name: string, options?: object): Promise<void> {
-    await super.delete(name, options).finally(() => (this.times.doubted = performance.now()));
-  }
-
-  private selector(): Selector {
-    return { labelSelector: this.scope.labelSelector, fieldSelector: this.scope.fieldSelector };
+    await super.delete(name, options).finally(() => this.invalidate());
   }
 
   private isTrusted(): boolean {
-    const { listed, heard, doubted } = this.times;
-    return this.isWatched && listed > doubted && performance.now() - Math.max(listed, heard) < TRUST_MS;
+    const { listed, lastEvent, invalidated } = this.times;
+    const silenceMs = performance.now() - Math.max(listed, lastEvent);
+    return this.connected && listed > invalidated && silenceMs < (this.options.maxSilenceMs ?? MAX_SILENCE_MS);
   }
 
-  private show(object: T): T {
-    this.versions.shown = Math.max(this.versions.shown, versionOf(object));
+  private invalidate(): void {
+    this.times.invalidated = performance.now();
+  }
+
+  private noteVersion(object: T): T {
+    this.versions.seen = Math.max(this.versions.seen, versionOf(object));
     return object;
   }
 
-  /** An unchanged object stays the same one, and so does all that has been worked out from it. */
-  private known(object: T): T {
-    const kept = this.objects.get(object.metadata.name);
-    return kept && kept.metadata.uid === object.metadata.uid && versionOf(kept) === versionOf(object) ? kept : object;
+  /** Returns the cached object if it is unchanged, so that results memoized on it stay valid. */
+  private reuse(object: T): T {
+    const cached = this.find(object);
+    return cached && versionOf(cached) === versionOf(object) ? cached : object;
   }
 
+  /** A cached object of the same name with another UID is another object. */
+  private find({ metadata }: T): T | undefined {
+    const cached = this.objects.get(keyOf(metadata));
+    return cached?.metadata.uid === metadata.uid ? cached : undefined;
+  }
+
+  /** Reports the differences itself, since the watch's events for them will be older than the cache, and ignored. */
   private replaceAll(items: T[], version: number): void {
-    const before = this.objects;
-    this.objects = new Map(items.map((item) => [item.metadata.name, item]));
-    [this.inOrder, this.versions.copied] = [undefined, version];
-    // The watch will pass over these, as older than the copy.
-    const differing = [
-      ...items.filter((item) => before.get(item.metadata.name) !== item),
-      ...[...before.values()].filter(({ metadata }) => !this.objects.has(metadata.name)),
-    ];
-    for (const object of differing) this.changes.emit('change', object);
+    const objects = new Map(items.map((item) => [keyOf(item.metadata), item]));
+    const listed = items.map((object) => ({ object, previous: this.find(object) }));
+    const deleted = [...this.objects].flatMap(([key, object]) => (objects.has(key) ? [] : { object }));
+    this.objects = objects;
+    this.advance(version, [...listed.filter(({ object, previous }) => object !== previous), ...deleted]);
   }
 
-  private hear(event: WatchEvent<T>): void {
+  private handle(event: WatchEvent<T>): void {
     if (event.type === 'LISTED') {
-      this.isWatched = true;
+      this.connected = true;
+      this.events.emit('connect');
       return;
     }
-    const { object } = event;
-    if (versionOf(object) <= this.versions.copied) return;
-    if (event.type === 'DELETED') this.objects.delete(object.metadata.name);
-    else this.objects.set(object.metadata.name, object);
-    [this.inOrder, this.versions.copied, this.times.heard] = [undefined, versionOf(object), performance.now()];
-    this.changes.emit('change', object);
+    const { type, object } = event;
+    if (versionOf(object) <= this.versions.cached) return;
+    const previous = type === 'DELETED' ? undefined : this.find(object);
+    if (type === 'DELETED') this.objects.delete(keyOf(object.metadata));
+    else this.objects.set(keyOf(object.metadata), object);
+    this.times.lastEvent = performance.now();
+    this.advance(versionOf(object), [{ object, previous }]);
   }
 
-  private copy(): T[] {
-    return (this.inOrder ??= [...this.objects.values()].sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)));
+  private advance(version: number, changes: Change<T>[]): void {
+    this.versions.cached = version;
+    if (changes.length === 0) return;
+    this.sorted = undefined;
+    this.events.emit('change', changes);
+  }
+
+  /** In order of name, as the API server lists them. */
+  private contents(): T[] {
+    return (this.sorted ??= [...this.objects].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object));
   }
 }

@@ -7,7 +7,7 @@ import { casement, eventually, listHosts, patchFleet, RELEASES, untilServing, us
 import { afterRestart, midSwitch } from '../support/moments.js';
 import { startByHand } from '../support/sdk.js';
 import { temporalClient, workflowIds, workflowOf } from '../support/temporal.js';
-import { describeMirror } from './load/informer-cache.js';
+import { describeInformerCache } from './load/informer-cache.js';
 
 const SCHEDULED = 1;
 
@@ -43,7 +43,7 @@ describe('a worker with room for two connections and one upload', function () {
     await untilIdle(lab);
   });
 
-  describeMirror(lab);
+  describeInformerCache(lab);
 
   it('refuses a limit that is no whole number above 0', async () => {
     for (const flag of ['--max-connections', '--max-uploads'])
