@@ -1,9 +1,9 @@
 import type { Manifest } from '../../model/pools/fields.js';
-import { likeTheOthers } from '../../model/pools/hcs/entries.js';
-import type { Entry } from '../../model/pools/hcs/rules.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import { isMidRollout, livingOf, type Pool } from '../../model/pools/pool.js';
 import { midRollout, skewOf } from '../../model/pools/preflight.js';
+import { likeTheOthers } from '../../model/pools/providers/hcs/config-pool.js';
+import type { Entry } from '../../model/pools/providers/hcs/rules.js';
 import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
 import { ownBoundsOf } from '../../model/pools/strategy.js';
 import { diskFaultsOf, missingOf, shortagesOf, type Supply } from '../../model/pools/supply.js';

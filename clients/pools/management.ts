@@ -4,7 +4,7 @@ import type { KubeObject } from '../../model/kubernetes/objects.js';
 import { BOOTSTRAP_GROUP, CAPI_GROUP, CAPI_VERSIONS, groupOf, versionOf } from '../../model/pools/cluster-api.js';
 import type { CapiVersion, MachineGroup, Ref } from '../../model/pools/cluster-api.js';
 import type { Manifest } from '../../model/pools/fields.js';
-import { hidePasswords } from '../../model/pools/hcs/passwords.js';
+import { hidePasswords } from '../../model/pools/providers/passwords.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import { FIELD_MANAGER, type Collection, type Kube } from '../kube/client.js';
 import { hasCode, KubeError, tolerating } from '../kube/errors.js';

@@ -11,10 +11,15 @@ import {
   type MachineDrainRule,
 } from '../../model/pools/drain-rules.js';
 import { textAt, type Manifest } from '../../model/pools/fields.js';
-import { CONFIG_POOL_FIELD, CONFIG_POOL_KIND, HCS_API_VERSION, TEMPLATE_KIND } from '../../model/pools/hcs/rules.js';
 import { WORKER_SELECTOR } from '../../model/pools/own-worker.js';
 import { nodeOfMachine, poolOf, type Member, type Pool } from '../../model/pools/pool.js';
 import type { ControlPlane } from '../../model/pools/preflight.js';
+import {
+  CONFIG_POOL_FIELD,
+  CONFIG_POOL_KIND,
+  HCS_API_VERSION,
+  TEMPLATE_KIND,
+} from '../../model/pools/providers/hcs/rules.js';
 import { keepsSlot, type Victim } from '../../model/pools/record.js';
 import { surgeOf } from '../../model/pools/strategy.js';
 import type { Supply } from '../../model/pools/supply.js';

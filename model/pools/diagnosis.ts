@@ -5,8 +5,8 @@ import { isReady, readyCondition, type Condition, type Node } from '../kubernete
 import { conditionOf } from './availability.js';
 import type { Conditioned } from './cluster-api.js';
 import { listAt, textAt } from './fields.js';
-import { hidePasswords } from './hcs/passwords.js';
 import { runsOtherVersion, type Member, type Pool } from './pool.js';
+import { hidePasswords } from './providers/passwords.js';
 
 const MOST_CHARS = 400;
 

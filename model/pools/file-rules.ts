@@ -13,9 +13,9 @@ import {
   versionOf,
 } from './cluster-api.js';
 import { listAt, textAt, textsOf, valueAt, type Fault, type Manifest } from './fields.js';
-import { shortageOf } from './hcs/entries.js';
-import { isPasswordField } from './hcs/passwords.js';
-import * as hcs from './hcs/rules.js';
+import { shortageOf } from './providers/hcs/config-pool.js';
+import * as hcs from './providers/hcs/rules.js';
+import { isPasswordField } from './providers/passwords.js';
 import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema, required } from './scalars.js';
 import { miscasedIn } from './spelling.js';
 import { surgeOf } from './strategy.js';

@@ -4,8 +4,8 @@ import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction, type PoolRef }
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
 import { withPrefix } from './cluster-api.js';
-import { TemplateChangesSchema } from './hcs/changes.js';
-import { EntrySchema } from './hcs/rules.js';
+import { EntrySchema } from './providers/hcs/rules.js';
+import { TemplateChangesSchema } from './providers/hcs/templates.js';
 import { OptionsSchema } from './record.js';
 import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema } from './scalars.js';
 

@@ -3,10 +3,10 @@
 import type { Notice } from '../contract/progress.js';
 import type { Revision } from './cluster-api.js';
 import { textAt, type Manifest } from './fields.js';
-import { diskErrorsOf, entriesOf, shortageOf } from './hcs/entries.js';
-import { CONFIG_POOL_FIELD, CONFIG_POOL_KIND, TEMPLATE_KIND } from './hcs/rules.js';
 import type { Pool } from './pool.js';
 import { skewOf, type ControlPlane } from './preflight.js';
+import { diskErrorsOf, entriesOf, shortageOf } from './providers/hcs/config-pool.js';
+import { CONFIG_POOL_FIELD, CONFIG_POOL_KIND, TEMPLATE_KIND } from './providers/hcs/rules.js';
 
 export interface Supply {
   revision: Revision;

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
 import { withPrefix } from '../../../model/pools/cluster-api.js';
 import { checkPoolObjects } from '../../../model/pools/file.js';
-import { starterFile, type Starter } from '../../../model/pools/hcs/starter.js';
+import { starterFile, type Starter } from '../../../model/pools/providers/hcs/starter.js';
 import { usage } from '../../shared/input.js';
 import { warn } from '../../shared/output.js';
 import { entriesOfFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';

@@ -8,9 +8,9 @@ import { comparableSpec } from '../../../../model/pools/bootstrap.js';
 import { inVersion } from '../../../../model/pools/convert.js';
 import { textAt, valueAt, type Json, type Manifest } from '../../../../model/pools/fields.js';
 import { authored, checkPoolObjects, readPoolFile } from '../../../../model/pools/file.js';
-import { bootstrapFor, changedTemplate } from '../../../../model/pools/hcs/changes.js';
-import { likeTheOthers, mergeEntries } from '../../../../model/pools/hcs/entries.js';
-import { hidePasswords } from '../../../../model/pools/hcs/passwords.js';
+import { likeTheOthers, mergeEntries } from '../../../../model/pools/providers/hcs/config-pool.js';
+import { bootstrapFor, changedTemplate } from '../../../../model/pools/providers/hcs/templates.js';
+import { hidePasswords } from '../../../../model/pools/providers/passwords.js';
 import { casement } from '../../../support/commands.js';
 
 const [ENTRIES, MACHINE, JOINING, DEPLOYMENT] = [

@@ -1,10 +1,10 @@
 // The file that "casement pool init" writes.
 
-import { jsonText } from '../../util/json.js';
-import { BOOTSTRAP_GROUP, CAPI_GROUP, CLUSTER_LABEL } from '../cluster-api.js';
-import type { Manifest } from '../fields.js';
-import { bootstrapFor, changedTemplate, type TemplateChanges } from './changes.js';
+import { jsonText } from '../../../util/json.js';
+import { BOOTSTRAP_GROUP, CAPI_GROUP, CLUSTER_LABEL } from '../../cluster-api.js';
+import type { Manifest } from '../../fields.js';
 import { CONFIG_POOL_KIND, HCS_API_VERSION, KUBELET_PATCH, TEMPLATE_KIND, type Entry } from './rules.js';
+import { bootstrapFor, changedTemplate, type TemplateChanges } from './templates.js';
 
 export interface Starter extends TemplateChanges {
   name: string;

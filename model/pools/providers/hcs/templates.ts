@@ -2,10 +2,10 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { jsonText, mergeJson, parseJson } from '../../util/json.js';
-import { MACHINE_SPEC } from '../cluster-api.js';
-import { listAt, nested, recordAt, textAt, without, type Json } from '../fields.js';
-import { TextSchema } from '../scalars.js';
+import { jsonText, mergeJson, parseJson } from '../../../util/json.js';
+import { MACHINE_SPEC } from '../../cluster-api.js';
+import { listAt, nested, recordAt, textAt, without, type Json } from '../../fields.js';
+import { TextSchema } from '../../scalars.js';
 import {
   dataPathsOf,
   IDENTITY_FIELDS,

@@ -3,10 +3,10 @@
 import ipaddr from 'ipaddr.js';
 import semver from 'semver';
 import { z } from 'zod';
-import { isDnsName, isIPv4 } from '../../api/address.js';
-import { MACHINE_SPEC } from '../cluster-api.js';
-import { duplicates, listAt, textAt, valueAt, type Fault } from '../fields.js';
-import { ObjectNameSchema, required, TextSchema } from '../scalars.js';
+import { isDnsName, isIPv4 } from '../../../api/address.js';
+import { MACHINE_SPEC } from '../../cluster-api.js';
+import { duplicates, listAt, textAt, valueAt, type Fault } from '../../fields.js';
+import { ObjectNameSchema, required, TextSchema } from '../../scalars.js';
 
 export const HCS_API_VERSION = 'infrastructure.cluster.x-k8s.io/v1beta1';
 export const CONFIG_POOL_KIND = 'HCSMachineConfigPool';

@@ -1,9 +1,9 @@
 // A configuration pool's entries: which are free, how they may change, and whether there are enough.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Node } from '../../kubernetes/objects.js';
-import { count } from '../../util/text.js';
-import { listAt, textAt, valueAt } from '../fields.js';
+import type { Node } from '../../../kubernetes/objects.js';
+import { count } from '../../../util/text.js';
+import { listAt, textAt, valueAt } from '../../fields.js';
 import { CONFIG_POOL_KIND, type Entry } from './rules.js';
 
 export const entriesOf = (configPool: unknown) => listAt(configPool, 'spec.configs') as Entry[];
