@@ -11,13 +11,12 @@ import type { Manifest } from '../../model/pools/fields.js';
 import { findingOf, refusalFor } from '../../model/pools/file.js';
 import { livingOf, needsRepointing, outdatedOf, type Member, type Pool } from '../../model/pools/pool.js';
 import { autoscalerWarnings, downgradeOf, pauseOf, refusalOf } from '../../model/pools/preflight.js';
-import { clashesWithConfigPool, clashesWithNode, mergeEntries } from '../../model/pools/providers/hcs/config-pool.js';
-import { configPoolFaults, type Entry } from '../../model/pools/providers/hcs/rules.js';
-import { diskWarning } from '../../model/pools/providers/hcs/templates.js';
+import { conflictsWithConfigPool, conflictsWithNode, mergeEntries } from '../../model/pools/providers/entries.js';
 import { withoutPassword } from '../../model/pools/providers/passwords.js';
+import type { Entry, Provider } from '../../model/pools/providers/provider.js';
 import type { Operation } from '../../model/pools/record.js';
 import { ownBoundsOf, type Bounds } from '../../model/pools/strategy.js';
-import { replacementFaultsOf, shortagesOf, type Supply } from '../../model/pools/supply.js';
+import { providerFor, replacementFaultsOf, shortagesOf, type Supply } from '../../model/pools/supply.js';
 import { surgeShortageOf } from '../../model/pools/surge.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
@@ -117,22 +116,25 @@ export class Change {
   }
 
   /** Gives the configuration pool as it will be. */
-  async extend(configPool: Manifest, present: Manifest | undefined, entries: Entry[]): Promise<Manifest> {
-    const merged = mergeEntries(present, entries);
-    const object = { ...configPool, spec: { ...(configPool.spec as object), configs: merged.entries } };
+  async extend(provider: Provider, configPool: Manifest, present: Manifest | undefined, entries: Entry[]) {
+    const merged = mergeEntries(provider, present, entries);
+    const object = provider.withEntries(configPool, merged.entries);
     const { name } = object.metadata;
     if (isSameJson(object.spec, present?.spec)) return object;
     const [nodes, others] = await Promise.all([
       this.pools.nodes(),
       (await this.pools.management.of(object, this.ref.namespace)).list(),
     ]);
-    this.refuse(...merged.refusals, ...configPoolFaults(object).map((fault) => findingOf(object, fault).message));
-    this.refuse(...nodes.flatMap((node) => clashesWithNode(merged.added, node)));
+    this.refuse(
+      ...merged.errors,
+      ...provider.configPoolErrors(object).map((fault) => findingOf(object, fault).message),
+    );
+    this.refuse(...nodes.flatMap((node) => conflictsWithNode(merged.added, node)));
     // The namespace may serve several clusters, each with networks of its own.
     this.warnings.push(
       ...others
         .filter(({ metadata }) => metadata.name !== name)
-        .flatMap((other) => clashesWithConfigPool(merged.added, other)),
+        .flatMap((other) => conflictsWithConfigPool(provider, merged.added, other)),
     );
     const patch = present && { metadata: { resourceVersion: present.metadata.resourceVersion }, spec: object.spec };
     this.writes.push({ object, patch });
@@ -163,7 +165,10 @@ export class Change {
   }
 
   async warnOfLoss({ name, revision }: Pool, isOnlyMachine = false): Promise<void> {
-    const warning = diskWarning(await this.pools.management.get(revision.infrastructure, this.ref.namespace));
+    const template = await this.pools.management.get(revision.infrastructure, this.ref.namespace);
+    const paths = providerFor({ revision })?.describeTemplate(template).dataPaths ?? [];
+    const disks = paths.length > 0 ? `its data disks (${paths.join(', ')})` : 'its data disks';
+    const warning = `Deleting a machine also deletes ${disks}. Move or back up the data that you need.`;
     if (!this.warnings.includes(warning)) this.warnings.push(warning);
     if (isOnlyMachine) this.warnings.push(`${name} has one machine, so it will have none for a while.`);
   }

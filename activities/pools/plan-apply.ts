@@ -9,7 +9,8 @@ import { readPoolFile } from '../../model/pools/file.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import type { Pool } from '../../model/pools/pool.js';
 import { pauseOf, skewOf } from '../../model/pools/preflight.js';
-import { entriesOf, mergeEntries } from '../../model/pools/providers/hcs/config-pool.js';
+import { mergeEntries } from '../../model/pools/providers/entries.js';
+import type { Provider } from '../../model/pools/providers/provider.js';
 import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
 import { boundsOf, finalStrategy, surgeOf } from '../../model/pools/strategy.js';
 import { shortagesOf, type Supply } from '../../model/pools/supply.js';
@@ -38,14 +39,15 @@ async function asServed(change: Change, object: Manifest): Promise<Manifest> {
 }
 
 /** Plans the three objects that the deployment refers to, and gives the deployment with the names that they get. */
-async function planReferences(change: Change, file: PoolFile, pool?: Pool) {
+async function planReferences(change: Change, provider: Provider, file: PoolFile, pool?: Pool) {
   const [bootstrap, written] = [await asServed(change, file.bootstrap), await asServed(change, file.deployment)];
   change.assertSound();
-  const present = await change.pools.configPool(file.configPool.metadata.name, change.ref.namespace);
-  const entries = entriesOf(file.configPool);
-  const unlisted = mergeEntries(present, entries).unlisted.map(({ hostname }) => hostname);
+  const { apiVersion, kind, metadata } = file.configPool;
+  const present = await change.pools.management.get({ apiVersion, kind, name: metadata.name }, change.ref.namespace);
+  const entries = provider.entries(file.configPool);
+  const unlisted = mergeEntries(provider, present, entries).unlisted.map(({ hostname }) => hostname);
   if (unlisted.length > 0) change.warnings.push(`The file lacks the entries ${listSome(unlisted, 8)}. They stay.`);
-  const configPool = await change.extend(file.configPool, present, entries);
+  const configPool = await change.extend(provider, file.configPool, present, entries);
   const names = {
     infrastructureRef: { name: await change.placeTemplate(file.template, pool?.revision.infrastructure.name) },
     bootstrap: { configRef: { name: await change.placeTemplate(bootstrap, pool?.revision.bootstrap?.name) } },
@@ -85,10 +87,10 @@ async function planEdit(change: Change, pool: Pool, deployment: Manifest): Promi
 
 export async function planApply(change: Change, input: PoolInput<'apply'>): Promise<Operation> {
   const { pools, ref } = change;
-  const { file, warnings } = readPoolFile(await readStagedFile(pools.cluster, input), input.namespace);
+  const { provider, file, warnings } = readPoolFile(await readStagedFile(pools.cluster, input), input.namespace);
   change.warnings.push(...warnings);
   const pool = await pools.find(ref);
-  const { deployment, planned } = await planReferences(change, file, pool);
+  const { deployment, planned } = await planReferences(change, provider, file, pool);
   const { clusterName, replicas = 0 } = asGroup(deployment).spec;
   const cluster = pool?.cluster ?? (await pools.capiCluster(clusterName, ref.namespace));
   const supply = await pools.supply(ref, { cluster }, revisionOf(asGroup(deployment)), planned);

@@ -2,22 +2,21 @@ import type { Manifest } from '../../model/pools/fields.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import { isMidRollout, livingOf, type Pool } from '../../model/pools/pool.js';
 import { midRollout, skewOf } from '../../model/pools/preflight.js';
-import { likeTheOthers } from '../../model/pools/providers/hcs/config-pool.js';
-import type { Entry } from '../../model/pools/providers/hcs/rules.js';
+import type { Entry } from '../../model/pools/providers/provider.js';
 import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
 import { ownBoundsOf } from '../../model/pools/strategy.js';
-import { diskFaultsOf, missingOf, shortagesOf, type Supply } from '../../model/pools/supply.js';
+import { diskFaultsOf, missingOf, providerFor, shortagesOf, type Supply } from '../../model/pools/supply.js';
 import { count, listSome } from '../../model/util/text.js';
 import type { Change } from './change.js';
 
-async function addEntries(change: Change, { configPool }: Supply, entries: Entry[]): Promise<Manifest | undefined> {
+async function addEntries(change: Change, supply: Supply, entries: Entry[]): Promise<Manifest | undefined> {
+  const { configPool } = supply;
   if (entries.length === 0) return configPool;
-  if (configPool)
-    return change.extend(
-      configPool,
-      configPool,
-      entries.map((entry) => likeTheOthers(entry, configPool)),
-    );
+  const provider = providerFor(supply);
+  if (provider && configPool) {
+    const completed = entries.map((entry) => provider.completeEntry(entry, configPool));
+    return change.extend(provider, configPool, configPool, completed);
+  }
   change.refuse(`${change.ref.pool} has no configuration pool to add entries to.`);
   return undefined;
 }

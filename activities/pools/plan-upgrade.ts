@@ -1,15 +1,13 @@
 import { isSameJson } from '../../clients/cluster/update.js';
 import { compareVersions } from '../../model/api/versions.js';
-import { isSameRevision, MACHINE_SPEC, type Revision } from '../../model/pools/cluster-api.js';
-import { textAt, type Manifest } from '../../model/pools/fields.js';
+import { isSameRevision, type Revision } from '../../model/pools/cluster-api.js';
+import type { Manifest } from '../../model/pools/fields.js';
 import { authored, findingOf } from '../../model/pools/file.js';
-import type { PoolInput } from '../../model/pools/inputs.js';
+import { TemplateChangesSchema, type PoolInput } from '../../model/pools/inputs.js';
 import { isMidRollout, type Pool } from '../../model/pools/pool.js';
-import { imageWarnings, needsPullPolicy, templateFaults } from '../../model/pools/providers/hcs/rules.js';
-import { bootstrapFor, changedTemplate, TemplateChangesSchema } from '../../model/pools/providers/hcs/templates.js';
 import { OptionsSchema, type Operation } from '../../model/pools/record.js';
 import { droppedByRollback, rollbackTarget } from '../../model/pools/rollback.js';
-import { isHcs, type Supply } from '../../model/pools/supply.js';
+import { providerFor, type Supply } from '../../model/pools/supply.js';
 import { CasementError } from '../../model/util/errors.js';
 import type { Change } from './change.js';
 
@@ -26,8 +24,9 @@ function namedRevision({ revision }: Pool, input: Input): Revision {
 }
 
 /** An image holds one version of Kubernetes, so the old one cannot be right for a new version. */
-function staleImage(pool: Pool, { revision: { version = '' }, template }: Supply, input: Input): string | undefined {
-  const image = textAt(template, `${MACHINE_SPEC}.imageName`) ?? '';
+function staleImage(pool: Pool, supply: Supply, input: Input): string | undefined {
+  const { version = '' } = supply.revision;
+  const image = providerFor(supply)?.describeTemplate(supply.template).image ?? '';
   const isKept = !input.image && !input.template && compareVersions(version, pool.revision.version) !== 0;
   if (!isKept || image.includes(version.slice(1))) return undefined;
   return `The image ${image} is that of ${pool.revision.version ?? 'another version'}, and would never join as ${version}. Name the new one with --image.`;
@@ -36,21 +35,27 @@ function staleImage(pool: Pool, { revision: { version = '' }, template }: Supply
 /** Gives the supply with copies of the templates that the input changes. */
 async function copyTemplates(change: Change, pool: Pool, supply: Supply, input: Input): Promise<Supply> {
   const { revision, template: before, bootstrap: oldBootstrap, configPool } = supply;
-  if (!before) return supply;
+  const provider = providerFor(supply);
+  if (!provider || !before) return supply;
   const place = (old: Manifest, copy: Manifest) =>
     isSameJson(old.spec, copy.spec) ? old.metadata.name : change.placeTemplate(copy);
-  const template = changedTemplate(authored(before), input);
-  const faultsOf = (it: Manifest) => templateFaults(it, configPool).map((fault) => findingOf(it, fault).message);
+  const template = provider.changeTemplate(authored(before), input);
+  const faultsOf = (it: Manifest) =>
+    provider.templateErrors(it, configPool).map((fault) => findingOf(it, fault).message);
   change.refuse(
     staleImage(pool, supply, input),
     ...faultsOf(template).filter((fault) => !faultsOf(before).includes(fault)),
   );
-  change.warnings.push(...imageWarnings(template, revision.version).map(({ message }) => `The image ${message}.`));
-  const infrastructure = { ...revision.infrastructure, name: await place(changedTemplate(before, {}), template) };
+  change.warnings.push(
+    ...provider.imageWarnings(template, revision.version).map(({ message }) => `The image ${message}.`),
+  );
+  const infrastructure = {
+    ...revision.infrastructure,
+    name: await place(provider.changeTemplate(before, {}), template),
+  };
 
-  const crosses = needsPullPolicy(revision.version) !== needsPullPolicy(pool.revision.version);
-  const name =
-    crosses && oldBootstrap && (await place(oldBootstrap, bootstrapFor(authored(oldBootstrap), revision.version)));
+  const upgraded = (old: Manifest) => provider.upgradeBootstrap(authored(old), pool.revision.version, revision.version);
+  const name = oldBootstrap && (await place(oldBootstrap, upgraded(oldBootstrap)));
   const bootstrap = name && revision.bootstrap ? { ...revision.bootstrap, name } : revision.bootstrap;
   return { ...supply, template, revision: { ...revision, infrastructure, bootstrap } };
 }
@@ -60,14 +65,14 @@ export async function planUpgrade(change: Change, input: Input): Promise<Operati
   const pool = await pools.get(ref);
   await change.admit(pool);
   const named = await pools.supply(ref, pool, namedRevision(pool, input));
-  if (!isHcs(named) && Object.keys(TemplateChangesSchema.parse(input)).length > 0) {
+  if (!providerFor(named) && Object.keys(TemplateChangesSchema.parse(input)).length > 0) {
     const remedy = 'Copy the template by hand, and name the copy with --template.';
     change.refuse(
       `Casement does not know where a ${pool.revision.infrastructure.kind} keeps its image, flavor and disks. ${remedy}`,
     );
   }
   change.refuse(input.bootstrapTemplate && !pool.revision.bootstrap && `${pool.name} uses no bootstrap template.`);
-  const supply = isHcs(named) ? await copyTemplates(change, pool, named, input) : named;
+  const supply = await copyTemplates(change, pool, named, input);
   const rollout = await change.rollTo(pool, supply, input);
   return {
     action: 'upgrade',

@@ -10,19 +10,14 @@ import {
   selectsNamespaces,
   type MachineDrainRule,
 } from '../../model/pools/drain-rules.js';
-import { textAt, type Manifest } from '../../model/pools/fields.js';
+import type { Manifest } from '../../model/pools/fields.js';
 import { WORKER_SELECTOR } from '../../model/pools/own-worker.js';
 import { nodeOfMachine, poolOf, type Member, type Pool } from '../../model/pools/pool.js';
 import type { ControlPlane } from '../../model/pools/preflight.js';
-import {
-  CONFIG_POOL_FIELD,
-  CONFIG_POOL_KIND,
-  HCS_API_VERSION,
-  TEMPLATE_KIND,
-} from '../../model/pools/providers/hcs/rules.js';
+import { findProvider } from '../../model/pools/providers/index.js';
 import { keepsSlot, type Victim } from '../../model/pools/record.js';
 import { surgeOf } from '../../model/pools/strategy.js';
-import type { Supply } from '../../model/pools/supply.js';
+import { configPoolRef, type Supply } from '../../model/pools/supply.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -66,7 +61,7 @@ export class Pools {
     ]);
     const pool = poolOf({ deployment, cluster, sets, machines, nodes, workers, now: Date.now() });
     const [template, members] = await Promise.all([
-      this.hcsTemplate(pool.revision.infrastructure, namespace),
+      this.providerTemplate(pool.revision.infrastructure, namespace),
       Promise.all(pool.members.map((member) => this.withServer(member, namespace))),
     ]);
     return { ...pool, template, members };
@@ -115,19 +110,13 @@ export class Pools {
     throw new CasementError('OtherCluster', `No Node of Cluster ${clusterName} is in ${this.cluster.name}. ${remedy}`);
   }
 
-  configPool(name: string, namespace: string): Promise<Manifest | undefined> {
-    return this.management.get({ apiVersion: HCS_API_VERSION, kind: CONFIG_POOL_KIND, name }, namespace);
-  }
-
   /** The entries that the namespace's other deployments need of a configuration pool. */
   async demandOfOthers({ pool, namespace }: PoolRef, configPool: string): Promise<number> {
     const others = (await this.deployments(namespace)).filter(({ metadata }) => metadata.name !== pool);
     const demands = others.map(async (deployment) => {
-      const { infrastructure } = revisionOf(deployment);
-      const template =
-        infrastructure.kind === TEMPLATE_KIND ? await this.management.get(infrastructure, namespace) : undefined;
+      const template = await this.providerTemplate(revisionOf(deployment).infrastructure, namespace);
       const { replicas = 1 } = deployment.spec;
-      return textAt(template, CONFIG_POOL_FIELD) === configPool ? replicas + surgeOf(deployment, replicas) : 0;
+      return configPoolRef(template)?.name === configPool ? replicas + surgeOf(deployment, replicas) : 0;
     });
     return (await Promise.all(demands)).reduce((sum, demand) => sum + demand, 0);
   }
@@ -145,9 +134,9 @@ export class Pools {
       planned.bootstrap ?? read(revision.bootstrap),
       this.controlPlane(cluster),
     ]);
-    const name = template?.kind === TEMPLATE_KIND ? textAt(template, CONFIG_POOL_FIELD) : undefined;
-    const [configPool, others] = name
-      ? await Promise.all([planned.configPool ?? this.configPool(name, ref.namespace), this.demandOfOthers(ref, name)])
+    const named = configPoolRef(template);
+    const [configPool, others] = named
+      ? await Promise.all([planned.configPool ?? read(named), this.demandOfOthers(ref, named.name)])
       : [];
     return { revision, template, bootstrap, plane, configPool, others };
   }
@@ -211,12 +200,13 @@ export class Pools {
     if (member.works) return member;
     const [server, template] = await Promise.all([
       this.management.get(member.machine.spec.infrastructureRef, namespace),
-      this.hcsTemplate(member.revision.infrastructure, namespace),
+      this.providerTemplate(member.revision.infrastructure, namespace),
     ]);
     return { ...member, server, template };
   }
 
-  private async hcsTemplate(ref: Ref | undefined, namespace: string): Promise<Manifest | undefined> {
-    return ref?.kind === TEMPLATE_KIND ? this.management.get(ref, namespace) : undefined;
+  /** Reads a machine template, but only of a provider whose fields Casement knows. */
+  private async providerTemplate(ref: Ref, namespace: string): Promise<Manifest | undefined> {
+    return findProvider(ref.kind) && this.management.get(ref, namespace);
   }
 }

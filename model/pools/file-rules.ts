@@ -12,25 +12,29 @@ import {
   StrategySchema,
   versionOf,
 } from './cluster-api.js';
-import { listAt, textAt, textsOf, valueAt, type Fault, type Manifest } from './fields.js';
-import { shortageOf } from './providers/hcs/config-pool.js';
-import * as hcs from './providers/hcs/rules.js';
+import { textAt, textsOf, valueAt, type Fault, type Manifest } from './fields.js';
+import { describeShortage } from './providers/entries.js';
 import { isPasswordField } from './providers/passwords.js';
+import type { Provider } from './providers/provider.js';
 import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema, required } from './scalars.js';
 import { miscasedIn } from './spelling.js';
 import { surgeOf } from './strategy.js';
 
-/** In the order in which they are applied. */
-export const KINDS = {
-  configPool: hcs.CONFIG_POOL_KIND,
-  template: hcs.TEMPLATE_KIND,
+/** The four objects of a pool file, in the order in which they are applied. */
+export const PARTS = ['configPool', 'template', 'bootstrap', 'deployment'] as const;
+
+export type Part = (typeof PARTS)[number];
+export type PoolFile = Record<Part, Manifest>;
+
+/** The objects that a file has, which may not be all four, and the provider that they are for. */
+type Parts = Partial<PoolFile> & { provider: Provider };
+
+export const partKinds = (provider: Provider): Record<Part, string> => ({
+  configPool: provider.configPoolKind,
+  template: provider.templateKind,
   bootstrap: 'KubeadmConfigTemplate',
   deployment: 'MachineDeployment',
-} as const;
-
-export type Part = keyof typeof KINDS;
-export type PoolFile = Record<Part, Manifest>;
-type Parts = Partial<PoolFile>;
+});
 
 /** Casement's own drain waits this long by default. */
 const SHORT_DRAIN_MS = 30 * 60_000;
@@ -74,9 +78,9 @@ const DeploymentSpecSchema = object({
   }),
 });
 
-const SCHEMAS: Record<Part, z.ZodType> = {
-  configPool: manifest([hcs.HCS_API_VERSION], hcs.ConfigPoolSpecSchema),
-  template: manifest([hcs.HCS_API_VERSION], hcs.TemplateSpecSchema),
+const partSchemas = ({ apiVersion, schemas }: Provider): Record<Part, z.ZodType> => ({
+  configPool: manifest([apiVersion], schemas.configPoolSpec),
+  template: manifest([apiVersion], schemas.templateSpec),
   bootstrap: manifest(versionsOf(BOOTSTRAP_GROUP), object({ template: object({}) })),
   // Its name becomes the value of a label.
   deployment: manifest(
@@ -84,7 +88,7 @@ const SCHEMAS: Record<Part, z.ZodType> = {
     DeploymentSpecSchema,
     ObjectNameSchema.max(63, 'must be at most 63 characters'),
   ),
-};
+});
 
 /** Scripts, files and passwords may hold angle brackets of their own, and are never quoted. */
 export function placeholdersOf(manifestObject: Manifest): Fault[] {
@@ -100,21 +104,21 @@ export function placeholdersOf(manifestObject: Manifest): Fault[] {
 function danglingFaults(from: Manifest | undefined, field: string, part: Part, parts: Parts): Fault[] {
   const [name, target] = [textAt(from, field), parts[part]];
   if (name === undefined || name === textAt(target, 'metadata.name')) return [];
-  const has = target
-    ? `whose ${KINDS[part]} is ${textAt(target, 'metadata.name') ?? 'unnamed'}`
-    : `which has no ${KINDS[part]}`;
+  const kind = partKinds(parts.provider)[part];
+  const has = target ? `whose ${kind} is ${textAt(target, 'metadata.name') ?? 'unnamed'}` : `which has no ${kind}`;
   return [{ field, message: `${name} is not in this file, ${has}` }];
 }
 
 function referenceFaults(parts: Parts, deployment: Manifest, field: string, part: Part): Fault[] {
   if (valueAt(deployment, field) === undefined) return [];
-  const group = part === 'bootstrap' ? BOOTSTRAP_GROUP : groupOf({ apiVersion: hcs.HCS_API_VERSION });
+  const group = part === 'bootstrap' ? BOOTSTRAP_GROUP : groupOf(parts.provider);
+  const kind = partKinds(parts.provider)[part];
   const groupField = `${field}.${versionOf(deployment) === 'v1beta2' ? 'apiGroup' : 'apiVersion'}`;
   const namespace = textAt(deployment, `${field}.namespace`);
   const faults = [
-    textAt(deployment, `${field}.kind`) !== KINDS[part] && {
+    textAt(deployment, `${field}.kind`) !== kind && {
       field: `${field}.kind`,
-      message: `must be ${KINDS[part]}`,
+      message: `must be ${kind}`,
     },
     textAt(deployment, groupField)?.split('/')[0] !== group && {
       field: groupField,
@@ -128,7 +132,7 @@ function referenceFaults(parts: Parts, deployment: Manifest, field: string, part
   return [...faults.filter((fault) => fault !== false), ...danglingFaults(deployment, `${field}.name`, part, parts)];
 }
 
-function strategyFaults({ configPool }: Parts, deployment: Manifest): Fault[] {
+function strategyFaults({ provider, configPool }: Parts, deployment: Manifest): Fault[] {
   const { strategy: own } = fieldsOf(deployment);
   const other = own === 'spec.strategy' ? 'spec.rollout' : 'spec.strategy';
   if (valueAt(deployment, other) !== undefined)
@@ -138,7 +142,7 @@ function strategyFaults({ configPool }: Parts, deployment: Manifest): Fault[] {
     [0, '0%'].includes((valueAt(deployment, `${own}.rollingUpdate.${name}`) ?? unset) as number);
   if (isZero('maxSurge', 1) && isZero('maxUnavailable', 0))
     return [{ field, message: 'cannot be 0 while maxUnavailable is 0 or unset' }];
-  const surges = hcs.hasPersistentDisks(configPool) && surgeOf(deployment, 1) > 0;
+  const surges = provider.hasPersistentDisks(configPool) && surgeOf(deployment, 1) > 0;
   return surges ? [{ field, message: 'must be 0, since the entries have persistent disks' }] : [];
 }
 
@@ -154,11 +158,11 @@ function deploymentFaults(parts: Parts, deployment: Manifest): Fault[] {
   ];
 }
 
-function capacityFaults({ configPool, deployment }: Parts): Fault[] {
-  const [replicas, entries] = [valueAt(deployment, 'spec.replicas'), listAt(configPool, 'spec.configs').length];
+function capacityFaults({ provider, configPool, deployment }: Parts): Fault[] {
+  const [replicas, entries] = [valueAt(deployment, 'spec.replicas'), provider.entries(configPool).length];
   if (!deployment || typeof replicas !== 'number') return [];
-  const message = shortageOf(entries, { replicas, surge: surgeOf(deployment, replicas) });
-  return message ? [{ field: 'spec.configs', message }] : [];
+  const message = describeShortage(entries, { replicas, surge: surgeOf(deployment, replicas) });
+  return message ? [{ field: provider.entriesField, message }] : [];
 }
 
 function drainWarnings(deployment: Manifest): Fault[] {
@@ -174,17 +178,18 @@ function drainWarnings(deployment: Manifest): Fault[] {
 }
 
 export function faultsOf(part: Part, it: Manifest, parts: Parts): Fault[] {
-  const shape = (SCHEMAS[part].safeParse(it).error?.issues ?? []).map(({ path, message }) => ({
+  const { provider } = parts;
+  const shape = (partSchemas(provider)[part].safeParse(it).error?.issues ?? []).map(({ path, message }) => ({
     field: path.join('.'),
     message,
   }));
   const home = textAt(parts.deployment, 'metadata.namespace');
   const isAway = home !== undefined && (textAt(it, 'metadata.namespace') ?? home) !== home;
   const together: Record<Part, () => Fault[]> = {
-    configPool: () => [...hcs.configPoolFaults(it), ...capacityFaults(parts)],
+    configPool: () => [...provider.configPoolErrors(it), ...capacityFaults(parts)],
     template: () => [
-      ...hcs.templateFaults(it, parts.configPool),
-      ...danglingFaults(it, hcs.CONFIG_POOL_FIELD, 'configPool', parts),
+      ...provider.templateErrors(it, parts.configPool),
+      ...danglingFaults(it, provider.configPoolField, 'configPool', parts),
     ],
     bootstrap: () => [],
     deployment: () => deploymentFaults(parts, it),
@@ -193,12 +198,12 @@ export function faultsOf(part: Part, it: Manifest, parts: Parts): Fault[] {
   return [...shape, ...miscasedIn(it.spec, 'spec'), ...away, ...together[part]()];
 }
 
-export function warningsOf(part: Part, it: Manifest, { deployment }: Parts): Fault[] {
+export function warningsOf(part: Part, it: Manifest, { provider, deployment }: Parts): Fault[] {
   const version = textAt(deployment, `${MACHINE_SPEC}.version`);
   const warnings: Record<Part, () => Fault[]> = {
-    configPool: () => hcs.configPoolWarnings(it),
-    template: () => [...hcs.imageWarnings(it, version), ...hcs.volumeWarnings(it)],
-    bootstrap: () => hcs.bootstrapWarnings(it, version),
+    configPool: () => provider.configPoolWarnings(it),
+    template: () => [...provider.imageWarnings(it, version), ...provider.templateWarnings(it)],
+    bootstrap: () => provider.bootstrapWarnings(it, version),
     deployment: () => drainWarnings(it),
   };
   return warnings[part]();

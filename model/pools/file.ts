@@ -6,7 +6,9 @@ import { withoutNulls } from '../util/json.js';
 import { count } from '../util/text.js';
 import { readObjects } from '../util/yaml.js';
 import { recordAt, textAt, type Fault, type Manifest } from './fields.js';
-import { faultsOf, KINDS, placeholdersOf, warningsOf, type Part, type PoolFile } from './file-rules.js';
+import { faultsOf, partKinds, PARTS, placeholdersOf, warningsOf, type Part, type PoolFile } from './file-rules.js';
+import { DEFAULT_PROVIDER, findProvider } from './providers/index.js';
+import type { Provider } from './providers/provider.js';
 
 export interface Finding {
   reason: string;
@@ -17,6 +19,7 @@ export interface Finding {
 }
 
 export interface PoolFindings {
+  provider: Provider;
   /** Those of the four objects that are there. */
   parts: Partial<PoolFile>;
   problems: Finding[];
@@ -24,9 +27,6 @@ export interface PoolFindings {
   /** Objects of other kinds. */
   strays: Finding[];
 }
-
-const PARTS = Object.keys(KINDS) as Part[];
-const POOL_KINDS = Object.values(KINDS).join(', ');
 
 const nameOf = (object: unknown) => [textAt(object, 'kind'), textAt(object, 'metadata.name')].filter(Boolean).join(' ');
 const invalid = (message: string): Finding => ({ reason: 'InvalidPool', message });
@@ -54,29 +54,35 @@ export function authored(object: unknown): Manifest {
 }
 
 export function checkPoolObjects(objects: unknown[]): PoolFindings {
-  const ofKind = (part: Part) => objects.filter((object) => textAt(object, 'kind') === KINDS[part]).map(authored);
+  const [provider = DEFAULT_PROVIDER] = objects.flatMap((object) => findProvider(textAt(object, 'kind')) ?? []);
+  const kinds = partKinds(provider);
+  const ofKind = (part: Part) => objects.filter((object) => textAt(object, 'kind') === kinds[part]).map(authored);
   const parts: Partial<PoolFile> = Object.fromEntries(
     PARTS.map((part) => [part, ofKind(part)[0]] as const).filter(([, it]) => it),
   );
   const miscounted = PARTS.filter((part) => ofKind(part).length !== 1).map((part) =>
-    invalid(`It has ${count(ofKind(part).length, KINDS[part])}. A pool file has one each of ${POOL_KINDS}.`),
+    invalid(
+      `It has ${count(ofKind(part).length, kinds[part])}. A pool file has one each of ${Object.values(kinds).join(', ')}.`,
+    ),
   );
   const present = PARTS.flatMap((part) => (parts[part] ? [{ part, it: parts[part] }] : []));
   const problems = present.flatMap(({ part, it }) => {
     // A placeholder breaks the other rules of its field too, which is no news.
     const unfilled = placeholdersOf(it);
-    const others = faultsOf(part, it, parts).filter(({ field }) => !unfilled.some((fault) => fault.field === field));
+    const others = faultsOf(part, it, { ...parts, provider }).filter(
+      ({ field }) => !unfilled.some((fault) => fault.field === field),
+    );
     return [...unfilled, ...others].map((fault) => findingOf(it, fault));
   });
   const warnings = present.flatMap(({ part, it }) =>
-    warningsOf(part, it, parts).map((fault) => findingOf(it, fault, 'Caution')),
+    warningsOf(part, it, { ...parts, provider }).map((fault) => findingOf(it, fault, 'Caution')),
   );
   const strays = objects
-    .filter((object) => !PARTS.some((part) => textAt(object, 'kind') === KINDS[part]))
+    .filter((object) => !PARTS.some((part) => textAt(object, 'kind') === kinds[part]))
     .map((object) =>
       invalid(`${nameOf(object) || 'A document with no kind'} is no part of a pool. Apply it with kubectl.`),
     );
-  return { parts, problems: [...miscounted, ...problems], warnings, strays };
+  return { provider, parts, problems: [...miscounted, ...problems], warnings, strays };
 }
 
 export function checkPoolFile(bytes: Uint8Array): PoolFindings & { unread: Finding[] } {
@@ -95,7 +101,7 @@ export function refusalFor(problems: string[]): CasementError {
 
 /** Gives the four objects, each with its namespace, or throws with every problem. */
 export function readPoolFile(bytes: Uint8Array, namespace?: string) {
-  const { parts, problems, warnings, strays, unread } = checkPoolFile(bytes);
+  const { provider, parts, problems, warnings, strays, unread } = checkPoolFile(bytes);
   const named = new Set([namespace, ...Object.values(parts).map(({ metadata }) => metadata.namespace)].filter(Boolean));
   const torn = named.size > 1 ? [invalid(`It names more than one namespace, with -n: ${[...named].join(', ')}.`)] : [];
   const all = unread.length > 0 ? unread : [...strays, ...problems, ...torn];
@@ -106,6 +112,7 @@ export function readPoolFile(bytes: Uint8Array, namespace?: string) {
   );
   const file = Object.fromEntries(housed) as unknown as PoolFile;
   return {
+    provider,
     file,
     ref: { pool: file.deployment.metadata.name, namespace: home },
     warnings: warnings.map(({ message }) => message),

@@ -4,10 +4,18 @@ import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction, type PoolRef }
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
 import { withPrefix } from './cluster-api.js';
-import { EntrySchema } from './providers/hcs/rules.js';
-import { TemplateChangesSchema } from './providers/hcs/templates.js';
+import { DEFAULT_PROVIDER } from './providers/index.js';
+import type { TemplateChanges } from './providers/provider.js';
 import { OptionsSchema } from './record.js';
-import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema } from './scalars.js';
+import {
+  KubernetesVersionSchema,
+  LabelNameSchema,
+  ObjectNameSchema,
+  PathSchema,
+  ReplicasSchema,
+  SizeSchema,
+  TextSchema,
+} from './scalars.js';
 
 const flag = z.boolean().optional();
 const named = { pool: ObjectNameSchema, namespace: LabelNameSchema.default(DEFAULT_POOL_NAMESPACE) };
@@ -22,6 +30,13 @@ const options = {
 };
 const changing = { ...options, dryRun: flag };
 
+export const TemplateChangesSchema = z.object({
+  image: TextSchema.optional(),
+  flavor: TextSchema.optional(),
+  rootSize: SizeSchema.optional(),
+  disks: z.array(z.strictObject({ mountPath: PathSchema, size: SizeSchema, type: TextSchema.optional() })).optional(),
+}) satisfies z.ZodType<TemplateChanges>;
+
 const INPUTS = {
   apply: z.strictObject({
     secret: ObjectNameSchema,
@@ -34,7 +49,7 @@ const INPUTS = {
     .strictObject({
       ...named,
       replicas: ReplicasSchema.optional(),
-      entries: z.array(EntrySchema).optional(),
+      entries: z.array(DEFAULT_PROVIDER.schemas.entry).optional(),
       machines: z.array(ObjectNameSchema).min(1).optional(),
       ...changing,
     })

@@ -4,16 +4,13 @@ import type { PoolRef } from '../contract/pools.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { isReady } from '../kubernetes/objects.js';
 import { meets } from './availability.js';
-import { MACHINE_SPEC, strategyOf } from './cluster-api.js';
+import { strategyOf } from './cluster-api.js';
 import { shortfallOf, troubleOf } from './diagnosis.js';
-import { textAt } from './fields.js';
 import { isObserved, livingOf, type Member, type Pool } from './pool.js';
 import { instabilityOf, pauseOf } from './preflight.js';
-import { entriesOf, freeEntriesOf } from './providers/hcs/config-pool.js';
-import { imageWarnings } from './providers/hcs/rules.js';
 import type { PoolRecord } from './record.js';
 import { rollbackTarget } from './rollback.js';
-import { isHcs, replacementFaultsOf, type Supply } from './supply.js';
+import { providerFor, replacementFaultsOf, type Supply } from './supply.js';
 
 const isMachineReady = ({ machine, node, isDeleting }: Member) =>
   isReady(node) && !isDeleting && meets(machine, 'Ready');
@@ -37,7 +34,7 @@ function rowOf(member: Member) {
 
 function problemsOf(pool: Pool, supply: Supply): string[] {
   const notices = [pauseOf(pool), instabilityOf(pool.deployment, supply.plane), ...replacementFaultsOf(pool, supply)];
-  const images = isHcs(supply) ? imageWarnings(supply.template, pool.revision.version) : [];
+  const images = providerFor(supply)?.imageWarnings(supply.template, pool.revision.version) ?? [];
   const available = pool.members.filter(({ isAvailable }) => isAvailable).length;
   return [
     ...(available < pool.replicas ? [`Only ${available} of ${pool.replicas} machines are available.`] : []),
@@ -67,6 +64,8 @@ export function reportPool(
 ) {
   const { deployment, revision, note } = pool;
   const { template, configPool } = supply;
+  const provider = providerFor(supply);
+  const described = provider?.describeTemplate(template);
   const machines = pool.members.map(rowOf);
   return {
     ...ref,
@@ -79,20 +78,19 @@ export function reportPool(
     upToDate: machines.filter(({ upToDate }) => upToDate).length,
     version: revision.version,
     template: revision.infrastructure.name,
-    ...(isHcs(supply) && {
-      image: textAt(template, `${MACHINE_SPEC}.imageName`),
-      flavor: textAt(template, `${MACHINE_SPEC}.flavorName`),
-    }),
+    image: described?.image,
+    flavor: described?.flavor,
     strategy: strategyOf(deployment),
     ownStrategy: note.restore,
     rollbackTo: rollbackTarget(pool),
     ...runningOf(state.record),
     holdsSlot: state.holdsSlot,
-    entries: configPool && {
-      configPool: configPool.metadata.name,
-      total: entriesOf(configPool).length,
-      free: freeEntriesOf(configPool).map(({ hostname }) => hostname),
-    },
+    entries: provider &&
+      configPool && {
+        configPool: configPool.metadata.name,
+        total: provider.entries(configPool).length,
+        free: provider.freeEntries(configPool).map(({ hostname }) => hostname),
+      },
     machines,
     problems: problemsOf(pool, supply),
   };

@@ -29,3 +29,6 @@ export const KubernetesVersionSchema = matching(
 );
 
 export const ReplicasSchema = z.int(required('must be a whole number')).min(0, 'must not be negative');
+
+export const SizeSchema = z.int(required('must be a whole number of GB')).min(1, 'must be at least 1 (GB)');
+export const PathSchema = TextSchema.startsWith('/', 'must be an absolute path');

@@ -1,34 +1,41 @@
 // Whether a machine that goes can be made up for.
 
 import type { Notice } from '../contract/progress.js';
-import type { Revision } from './cluster-api.js';
+import type { Ref, Revision } from './cluster-api.js';
 import { textAt, type Manifest } from './fields.js';
 import type { Pool } from './pool.js';
 import { skewOf, type ControlPlane } from './preflight.js';
-import { diskErrorsOf, entriesOf, shortageOf } from './providers/hcs/config-pool.js';
-import { CONFIG_POOL_FIELD, CONFIG_POOL_KIND, TEMPLATE_KIND } from './providers/hcs/rules.js';
+import { describeShortage } from './providers/entries.js';
+import { findProvider } from './providers/index.js';
 
 export interface Supply {
   revision: Revision;
   template?: Manifest;
   bootstrap?: Manifest;
   plane: ControlPlane;
-  /** Only on Huawei Cloud Stack. */
+  /** Only a provider with entries has one. */
   configPool?: Manifest;
   /** The entries of it that other deployments need. */
   others?: number;
 }
 
-export const isHcs = ({ revision }: Supply) => revision.infrastructure.kind === TEMPLATE_KIND;
+/** Returns `undefined` for a provider whose objects Casement does not know. */
+export const providerFor = ({ revision }: Pick<Supply, 'revision'>) => findProvider(revision.infrastructure.kind);
+
+/** Returns a reference to the configuration pool that a machine template names, if it names one. */
+export function configPoolRef(template: Manifest | undefined): Ref | undefined {
+  const provider = findProvider(template?.kind);
+  const name = provider && textAt(template, provider.configPoolField);
+  return provider && name ? { apiVersion: provider.apiVersion, kind: provider.configPoolKind, name } : undefined;
+}
 
 export function missingOf(supply: Supply): Notice[] {
   const { revision, template, bootstrap, configPool, plane } = supply;
-  const configPoolName = isHcs(supply) ? textAt(template, CONFIG_POOL_FIELD) : undefined;
   const missing = [
     !template && revision.infrastructure,
     !bootstrap && revision.bootstrap,
     !plane.object && plane.cluster?.spec?.controlPlaneRef,
-    !configPool && configPoolName && { kind: CONFIG_POOL_KIND, name: configPoolName },
+    !configPool && configPoolRef(template),
   ];
   return missing.flatMap((ref) =>
     ref
@@ -40,17 +47,23 @@ export function missingOf(supply: Supply): Notice[] {
   );
 }
 
-export function shortagesOf({ configPool, others }: Supply, replicas: number, surge = 0): Notice[] {
-  const shortage = configPool && shortageOf(entriesOf(configPool).length, { replicas, surge, others });
+export function shortagesOf(supply: Supply, replicas: number, surge = 0): Notice[] {
+  const { configPool, others } = supply;
+  const provider = providerFor(supply);
+  if (!provider || !configPool) return [];
+  const shortage = describeShortage(provider.entries(configPool).length, { replicas, surge, others });
   if (!shortage) return [];
   const remedy = '"casement pool scale --entry HOST=ADDRESS" adds one.';
   return [
-    { reason: 'TooFewEntries', message: `${CONFIG_POOL_KIND} ${configPool.metadata.name} ${shortage}. ${remedy}` },
+    {
+      reason: 'TooFewEntries',
+      message: `${provider.configPoolKind} ${configPool.metadata.name} ${shortage}. ${remedy}`,
+    },
   ];
 }
 
-export const diskFaultsOf = ({ configPool }: Supply): Notice[] =>
-  diskErrorsOf(configPool).map((message) => ({
+export const diskFaultsOf = (supply: Supply): Notice[] =>
+  (providerFor(supply)?.diskErrors(supply.configPool) ?? []).map((message) => ({
     reason: 'DiskInError',
     message: `${message} Have the provider resolve that first.`,
   }));

@@ -89,7 +89,10 @@ describe('machine pools on v1beta1, in a cluster with no WindowsFleet', function
     const flags = ['--image', imageOf(next), '--kubernetes-version', next, '--disk', '/var/lib/kubelet=40'];
     const upgrade = await casement(lab, 'pool', 'upgrade', 'workers', '-n', POOL_NAMESPACE, ...flags);
     assert.equal(upgrade.code, 0, upgrade.stderr);
-    assert.match(upgrade.stderr, /takes its data disks \(\/var\/lib\/kubelet[^]*Pointing the deployment[^]*Draining/);
+    assert.match(
+      upgrade.stderr,
+      /also deletes its data disks \(\/var\/lib\/kubelet[^]*Pointing the deployment[^]*Draining/,
+    );
     assert.deepEqual([await survivors(lab, before), await strategyOf(lab)], [0, GUIDE_STRATEGY]);
     const upgraded = await untilPoolServes(lab, 'workers', { replicas: 4, version: next });
     const [server] = await poolObjects(lab).hcsMachines.list();

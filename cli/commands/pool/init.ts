@@ -3,17 +3,20 @@ import { stringify } from 'yaml';
 import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
 import { withPrefix } from '../../../model/pools/cluster-api.js';
 import { checkPoolObjects } from '../../../model/pools/file.js';
-import { starterFile, type Starter } from '../../../model/pools/providers/hcs/starter.js';
+import { DEFAULT_PROVIDER } from '../../../model/pools/providers/index.js';
+import type { StarterOptions } from '../../../model/pools/providers/provider.js';
 import { usage } from '../../shared/input.js';
 import { warn } from '../../shared/output.js';
 import { entriesOfFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';
 import type { EntryFlags, PoolFlags } from './options.js';
 
-type InitFlags = Omit<Starter, 'replicas'> & PoolFlags & EntryFlags & { replicas?: number; disk?: Starter['disks'] };
+type InitFlags = Omit<StarterOptions, 'replicas'> &
+  PoolFlags &
+  EntryFlags & { replicas?: number; disk?: StarterOptions['disks'] };
 
 export function poolInitCommand(): Command {
   const command = new Command('init')
-    .description('write a pool file for Huawei Cloud Stack to stdout, with no connection')
+    .description(`write a pool file for ${DEFAULT_PROVIDER.title} to stdout, without connecting to a cluster`)
     .argument('<pool>', 'the name of all four objects')
     .requiredOption('--cluster-name <name>', "Cluster API's Cluster")
     .requiredOption('--kubernetes-version <version>', 'such as v1.34.3')
@@ -24,7 +27,7 @@ export function poolInitCommand(): Command {
   return withPoolNamespace(withDisks(withEntries(command))).action((name: string, flags: InitFlags) => {
     const entries = entriesOfFlags(flags);
     if (!entries) throw usage('Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
-    const objects = starterFile({
+    const objects = DEFAULT_PROVIDER.starterFile({
       ...flags,
       ...{ name, entries, disks: flags.disk, replicas: flags.replicas ?? entries.length },
       namespace: flags.poolNamespace ?? DEFAULT_POOL_NAMESPACE,

@@ -2,8 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ManagementFlags } from '../../../clients/pools/management.js';
 import type { Pools } from '../../../clients/pools/pools.js';
 import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
-import type { Entry } from '../../../model/pools/providers/hcs/rules.js';
-import type { TemplateChanges } from '../../../model/pools/providers/hcs/templates.js';
+import type { Entry, TemplateChanges } from '../../../model/pools/providers/provider.js';
 import { usage } from '../../shared/input.js';
 import { usingCluster, type ClusterFlags } from '../../shared/options.js';
 

@@ -1,9 +1,9 @@
-// A template's adminPassword, which must enter no message, name or history.
+// Keeps a template's password out of every message, name and history.
 
-import { MACHINE_SPEC } from '../cluster-api.js';
 import { textAt, without, type Json } from '../fields.js';
+import { PROVIDERS } from './index.js';
 
-const PASSWORD_FIELDS = [`${MACHINE_SPEC}.adminPassword`, 'spec.adminPassword'];
+const PASSWORD_FIELDS = PROVIDERS.flatMap(({ passwordFields }) => passwordFields);
 
 export const isPasswordField = (field: string) => PASSWORD_FIELDS.includes(field);
 export const withoutPassword = (template: Json) => without(template, ...PASSWORD_FIELDS);

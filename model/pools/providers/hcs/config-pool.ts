@@ -1,22 +1,20 @@
-// A configuration pool's entries: which are free, how they may change, and whether there are enough.
+// Reads and changes an HCSMachineConfigPool.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Node } from '../../../kubernetes/objects.js';
-import { count } from '../../../util/text.js';
-import { listAt, textAt, valueAt } from '../../fields.js';
-import { CONFIG_POOL_KIND, type Entry } from './rules.js';
+import { listAt, recordAt, textAt, valueAt, type Manifest } from '../../fields.js';
+import type { HcsEntry } from './schemas.js';
 
-export const entriesOf = (configPool: unknown) => listAt(configPool, 'spec.configs') as Entry[];
+export const listEntries = (configPool: unknown) => listAt(configPool, 'spec.configs') as HcsEntry[];
 
-const takenNames = (configPool: unknown) =>
+const usedHostnames = (configPool: unknown) =>
   listAt(configPool, 'status.usedConfigs').map((used) => textAt(used, 'hostname'));
 
-export function freeEntriesOf(configPool: unknown): Entry[] {
-  return entriesOf(configPool).filter(({ hostname }) => !takenNames(configPool).includes(hostname));
+export function freeEntries(configPool: unknown): HcsEntry[] {
+  return listEntries(configPool).filter(({ hostname }) => !usedHostnames(configPool).includes(hostname));
 }
 
 /** Such a disk blocks the deletion of its machine. */
-export function diskErrorsOf(configPool: unknown): string[] {
+export function diskErrors(configPool: unknown): string[] {
   return listAt(configPool, 'status.persistentDiskStatus')
     .filter((disk) => textAt(disk, 'phase') === 'Error')
     .map(
@@ -25,25 +23,28 @@ export function diskErrorsOf(configPool: unknown): string[] {
     );
 }
 
-const subnetOf = ({ subnetName, subenetName, subnetId }: Entry['networks'][number]) =>
+const subnet = ({ subnetName, subenetName, subnetId }: HcsEntry['networks'][number]) =>
   subnetId === undefined ? { subnetName: subnetName ?? subenetName } : { subnetId };
 
 /** Fills in what all the pool's entries agree on. */
-export function likeTheOthers(entry: Entry, configPool: unknown): Entry {
-  const others = entriesOf(configPool);
+export function completeEntry(entry: HcsEntry, configPool: unknown): HcsEntry {
+  const others = listEntries(configPool);
   const agreed = <T>(values: T[]) =>
     values.every((value) => isDeepStrictEqual(value, values[0])) ? values[0] : undefined;
   const networks = entry.networks.map((network, index) => {
-    if (Object.values(subnetOf(network)).some(Boolean)) return network;
-    return { ...agreed(others.map(({ networks: { [index]: theirs } }) => theirs && subnetOf(theirs))), ...network };
+    if (Object.values(subnet(network)).some(Boolean)) return network;
+    return { ...agreed(others.map(({ networks: { [index]: theirs } }) => theirs && subnet(theirs))), ...network };
   });
   const persistentDisks = entry.persistentDisks ?? agreed(others.map((other) => other.persistentDisks));
   return { ...entry, networks, ...(persistentDisks && { persistentDisks }) };
 }
 
-function refusalToChange(present: Entry, wanted: Entry, configPool: unknown): string[] {
-  const placeOf = ({ networks }: Entry) => networks.map((network) => [network.ipAddress, subnetOf(network)]);
-  if (takenNames(configPool).includes(present.hostname) && !isDeepStrictEqual(placeOf(present), placeOf(wanted))) {
+export function entryChangeErrors(present: HcsEntry, wanted: HcsEntry, configPool: unknown): string[] {
+  const addressing = ({ networks }: HcsEntry) => networks.map((network) => [network.ipAddress, subnet(network)]);
+  if (
+    usedHostnames(configPool).includes(present.hostname) &&
+    !isDeepStrictEqual(addressing(present), addressing(wanted))
+  ) {
     return [
       `A machine is using the entry ${present.hostname}, so its networks cannot change. Add a new entry instead.`,
     ];
@@ -56,55 +57,10 @@ function refusalToChange(present: Entry, wanted: Entry, configPool: unknown): st
     : [`The persistent disks of ${present.hostname} can only be added to.`];
 }
 
-/** No entry is ever dropped: that would delete its persistent disks, or take the address from a running machine. */
-export function mergeEntries(configPool: unknown, wanted: Entry[]) {
-  const present = entriesOf(configPool);
-  const namesake = (entries: Entry[], { hostname }: Entry) => entries.find((entry) => entry.hostname === hostname);
-  const added = wanted.filter((entry) => !namesake(present, entry));
-  return {
-    entries: [...present.map((entry) => namesake(wanted, entry) ?? entry), ...added],
-    added,
-    unlisted: present.filter((entry) => !namesake(wanted, entry)),
-    refusals: present.flatMap((entry) => refusalToChange(entry, namesake(wanted, entry) ?? entry, configPool)),
-  };
-}
+export const hasPersistentDisks = (configPool: unknown) =>
+  listAt(configPool, 'spec.configs').some((entry) => listAt(entry, 'persistentDisks').length > 0);
 
-const marksOf = ({ hostname, networks }: Entry) => [
-  hostname.replace(/\..*/, ''),
-  ...networks.map(({ ipAddress }) => ipAddress),
-];
-
-function clashes(added: Entry[], owner: string, taken: string[]): string[] {
-  return added.flatMap((entry) =>
-    marksOf(entry)
-      .filter((mark) => taken.includes(mark))
-      .map((mark) => `The entry ${entry.hostname} has ${mark}, which ${owner} already uses.`),
-  );
-}
-
-export function clashesWithNode(added: Entry[], { metadata: { name }, status }: Node): string[] {
-  return clashes(added, `Node ${name}`, [name, ...(status?.addresses ?? []).map(({ address }) => address)]);
-}
-
-export function clashesWithConfigPool(added: Entry[], other: { metadata: { name: string } }): string[] {
-  return clashes(added, `${CONFIG_POOL_KIND} ${other.metadata.name}`, entriesOf(other).flatMap(marksOf));
-}
-
-export interface Demand {
-  replicas: number;
-  surge: number;
-  /** What other deployments need of the same configuration pool. */
-  others?: number;
-}
-
-export function shortageOf(entries: number, { replicas, surge, others = 0 }: Demand): string | undefined {
-  const lacking = replicas + surge + others - entries;
-  if (lacking <= 0) return undefined;
-  const needs = [
-    count(replicas, 'replica'),
-    surge > 0 && `a surge of ${surge}`,
-    others > 0 && `${others} for other deployments`,
-  ];
-  const listed = entries === 1 ? '1 entry' : `${entries} entries`;
-  return `has ${listed}, too few for ${needs.filter(Boolean).join(' plus ')}; add ${lacking} more`;
-}
+export const withEntries = (configPool: Manifest, configs: HcsEntry[]): Manifest => ({
+  ...configPool,
+  spec: { ...recordAt(configPool, 'spec'), configs },
+});

@@ -1,88 +1,15 @@
-// What Huawei Cloud Stack's manual asks of its two objects. Their CRDs enforce little of it.
+// The rules and warnings of Huawei Cloud Stack's manual that a schema cannot express.
 
-import ipaddr from 'ipaddr.js';
 import semver from 'semver';
-import { z } from 'zod';
-import { isDnsName, isIPv4 } from '../../../api/address.js';
 import { MACHINE_SPEC } from '../../cluster-api.js';
 import { duplicates, listAt, textAt, valueAt, type Fault } from '../../fields.js';
-import { ObjectNameSchema, required, TextSchema } from '../../scalars.js';
-
-export const HCS_API_VERSION = 'infrastructure.cluster.x-k8s.io/v1beta1';
-export const CONFIG_POOL_KIND = 'HCSMachineConfigPool';
-export const TEMPLATE_KIND = 'HCSMachineTemplate';
-export const CONFIG_POOL_FIELD = `${MACHINE_SPEC}.configPoolRef.name`;
-
-/** The provider sets these on each machine. */
-export const IDENTITY_FIELDS = ['providerID', 'serverId', 'serverName', 'jobId'];
+import { dataPaths, IDENTITY_FIELDS, KUBELET_PATCH, mountPoint, needsPullPolicy, PULL_POLICY } from './templates.js';
 
 const LOCAL_PATHS = ['/var/lib/kubelet', '/var/lib/containerd'];
 /** A data volume in the guide, and a persistent disk of each entry in later manuals. */
 const PLATFORM_PATH = '/var/cpaas';
 
 const USUAL_VOLUME_TYPES = ['SSD', 'SAS', 'SATA'];
-
-export const KUBELET_PATCH = '/etc/kubernetes/patches/kubeletconfiguration0+strategic.json';
-/** The kubelet's patch must have it from Kubernetes 1.35 on, and not before. */
-export const PULL_POLICY = { imagePullCredentialsVerificationPolicy: 'NeverVerify' };
-export const needsPullPolicy = (version?: string) => (semver.coerce(version)?.minor ?? 0) >= 35;
-
-const isHostAddress = (text: string) =>
-  (isIPv4(text) || ipaddr.IPv6.isValid(text)) &&
-  !['unspecified', 'broadcast', 'multicast', 'loopback'].includes(ipaddr.parse(text).range());
-
-const ADDRESS_RULE = 'must be the IP address of one machine, such as 192.0.2.11, with no prefix length';
-const HOSTNAME_RULE = 'must be a host name of lower-case letters, digits, "-" and single dots';
-const AN_OBJECT = required('must be an object');
-
-export const SizeSchema = z.int(required('must be a whole number of GB')).min(1, 'must be at least 1 (GB)');
-export const PathSchema = TextSchema.startsWith('/', 'must be an absolute path');
-
-const listOf = <T extends z.ZodType>(item: T) => z.array(item, required('must be a list'));
-const fields = <T extends z.ZodRawShape>(shape: T) =>
-  z.strictObject(shape, { error: (issue) => (issue.code === 'invalid_type' ? AN_OBJECT.error(issue) : undefined) });
-
-export const EntrySchema = fields({
-  hostname: z.string(required(HOSTNAME_RULE)).refine(isDnsName, HOSTNAME_RULE),
-  networks: listOf(
-    fields({
-      ipAddress: z.string(required(ADDRESS_RULE)).refine(isHostAddress, ADDRESS_RULE),
-      subnetName: TextSchema.optional(),
-      subnetId: TextSchema.optional(),
-      subenetName: TextSchema.optional(),
-    }),
-  ).min(1, 'must list a network'),
-  persistentDisks: listOf(
-    z.looseObject({ slot: z.int(required('must be a whole number')), size: SizeSchema, type: TextSchema }),
-  ).optional(),
-});
-
-export type Entry = z.infer<typeof EntrySchema>;
-
-export const ConfigPoolSpecSchema = z.looseObject(
-  { configs: listOf(EntrySchema).min(1, 'must list an entry') },
-  AN_OBJECT,
-);
-
-const MachineSpecSchema = z.looseObject(
-  {
-    imageName: TextSchema,
-    flavorName: TextSchema,
-    availabilityZone: TextSchema.optional(),
-    rootVolume: z.looseObject({ size: SizeSchema, type: TextSchema }, AN_OBJECT),
-    configPoolRef: z.looseObject({ name: ObjectNameSchema }, AN_OBJECT),
-    dataVolumes: listOf(
-      fields({ size: SizeSchema, type: TextSchema, mountPath: PathSchema, format: TextSchema }),
-    ).optional(),
-    adminPassword: z.string('must be text; put it in quotes').optional(),
-  },
-  AN_OBJECT,
-);
-
-export const TemplateSpecSchema = z.looseObject(
-  { template: z.looseObject({ spec: MachineSpecSchema }, AN_OBJECT) },
-  AN_OBJECT,
-);
 
 const located = (parent: unknown, path: string, prefix = '') =>
   listAt(parent, path).map((item, index) => ({ item, field: `${prefix}${path}.${index}` }));
@@ -91,7 +18,7 @@ const entriesIn = (configPool: unknown) => located(configPool, 'spec.configs');
 const networksIn = (configPool: unknown) =>
   entriesIn(configPool).flatMap(({ item, field }) => located(item, 'networks', `${field}.`));
 
-function subnetFaults({ item, field }: { item: unknown; field: string }): Fault[] {
+function subnetErrors({ item, field }: { item: unknown; field: string }): Fault[] {
   const [name, id, old] = ['subnetName', 'subnetId', 'subenetName'].map((key) => valueAt(item, key));
   if (name !== undefined && old !== undefined && name !== old) {
     return [{ field: `${field}.subenetName`, message: 'differs from subnetName; keep only subnetName' }];
@@ -101,7 +28,7 @@ function subnetFaults({ item, field }: { item: unknown; field: string }): Fault[
   return [{ field, message: `set ${isNamed ? 'only ' : ''}one of subnetName and subnetId` }];
 }
 
-export function configPoolFaults(configPool: unknown): Fault[] {
+export function configPoolErrors(configPool: unknown): Fault[] {
   const [entries, networks] = [entriesIn(configPool), networksIn(configPool)];
   const slots = entries.flatMap(({ item, field }) => {
     const taken = listAt(item, 'persistentDisks').map((disk) => valueAt(disk, 'slot'));
@@ -120,7 +47,7 @@ export function configPoolFaults(configPool: unknown): Fault[] {
   return [
     ...duplicates(names, 'host name'),
     ...duplicates(addresses, 'address'),
-    ...networks.flatMap(subnetFaults),
+    ...networks.flatMap(subnetErrors),
     ...slots,
   ];
 }
@@ -131,22 +58,19 @@ export function configPoolWarnings(configPool: unknown): Fault[] {
     .map(({ field }) => ({ field: `${field}.subenetName`, message: 'is deprecated; write subnetName' }));
 }
 
-const mountOf = (disk: unknown) => textAt(disk, 'mountPath')?.replace(/(.)\/+$/, '$1');
-const persistentPathsOf = (entry: unknown) => listAt(entry, 'persistentDisks').flatMap((disk) => mountOf(disk) ?? []);
-export const dataPathsOf = (template: unknown) =>
-  listAt(template, `${MACHINE_SPEC}.dataVolumes`).flatMap((volume) => mountOf(volume) ?? []);
+const persistentPaths = (entry: unknown) => listAt(entry, 'persistentDisks').flatMap((disk) => mountPoint(disk) ?? []);
 
-export function templateFaults(template: unknown, configPool: unknown): Fault[] {
+export function templateErrors(template: unknown, configPool: unknown): Fault[] {
   const list = `${MACHINE_SPEC}.dataVolumes`;
   const volumes = located(template, list).map(({ item, field }) => ({
     field: `${field}.mountPath`,
-    value: mountOf(item),
+    value: mountPoint(item),
   }));
-  const kept = listAt(configPool, 'spec.configs').map(persistentPathsOf);
+  const kept = listAt(configPool, 'spec.configs').map(persistentPaths);
   const isKept = (path: string) =>
     path === PLATFORM_PATH && kept.length > 0 && kept.every((paths) => paths.includes(path));
   const missing = [...LOCAL_PATHS, PLATFORM_PATH].filter(
-    (path) => !dataPathsOf(template).includes(path) && !isKept(path),
+    (path) => !dataPaths(template).includes(path) && !isKept(path),
   );
   return [
     ...IDENTITY_FIELDS.map((name) => `${MACHINE_SPEC}.${name}`)
@@ -165,9 +89,6 @@ export function templateFaults(template: unknown, configPool: unknown): Fault[] 
       })),
   ];
 }
-
-export const hasPersistentDisks = (configPool: unknown) =>
-  listAt(configPool, 'spec.configs').some((entry) => listAt(entry, 'persistentDisks').length > 0);
 
 /** Only a guess, since nothing but its name tells what an image holds. */
 export function imageWarnings(template: unknown, version: string | undefined): Fault[] {

@@ -3,18 +3,9 @@
 import { jsonText } from '../../../util/json.js';
 import { BOOTSTRAP_GROUP, CAPI_GROUP, CLUSTER_LABEL } from '../../cluster-api.js';
 import type { Manifest } from '../../fields.js';
-import { CONFIG_POOL_KIND, HCS_API_VERSION, KUBELET_PATCH, TEMPLATE_KIND, type Entry } from './rules.js';
-import { bootstrapFor, changedTemplate, type TemplateChanges } from './templates.js';
-
-export interface Starter extends TemplateChanges {
-  name: string;
-  namespace: string;
-  clusterName: string;
-  kubernetesVersion: string;
-  replicas: number;
-  entries: Entry[];
-  zone?: string;
-}
+import type { StarterOptions } from '../provider.js';
+import { CONFIG_POOL_KIND, HCS_API_VERSION, TEMPLATE_KIND } from './schemas.js';
+import { bootstrapFor, changeTemplate, KUBELET_PATCH } from './templates.js';
 
 const VOLUME_SIZES = { '/var/lib/kubelet': 20, '/var/lib/containerd': 20, '/var/cpaas': 10 };
 const PKI = '/etc/kubernetes/pki';
@@ -50,14 +41,14 @@ const JOINING = {
 };
 
 /** It sets no `nodeDrainTimeout`, so disruption budgets hold whoever deletes a machine. */
-export function starterFile(starter: Starter): Manifest[] {
-  const { name, namespace, clusterName, kubernetesVersion: version, replicas, entries, zone } = starter;
+export function starterFile(options: StarterOptions): Manifest[] {
+  const { name, namespace, clusterName, kubernetesVersion: version, replicas, entries, zone } = options;
   const metadata = { name, namespace, labels: { [CLUSTER_LABEL]: clusterName } };
   const object = (apiVersion: string, kind: string, spec: object) => ({ apiVersion, kind, metadata, spec });
   const refTo = ({ apiVersion, kind }: Manifest) => ({ apiVersion, kind, name });
   const machine = {
-    imageName: starter.image,
-    flavorName: starter.flavor,
+    imageName: options.image,
+    flavorName: options.flavor,
     ...(zone && { availabilityZone: zone }),
     configPoolRef: { name },
     rootVolume: { type: 'SSD', size: 100 },
@@ -68,7 +59,7 @@ export function starterFile(starter: Starter): Manifest[] {
       format: 'xfs',
     })),
   };
-  const template = changedTemplate(object(HCS_API_VERSION, TEMPLATE_KIND, { template: { spec: machine } }), starter);
+  const template = changeTemplate(object(HCS_API_VERSION, TEMPLATE_KIND, { template: { spec: machine } }), options);
   const bootstrap = object(`${BOOTSTRAP_GROUP}/v1beta1`, 'KubeadmConfigTemplate', { template: { spec: JOINING } });
   const references = { bootstrap: { configRef: refTo(bootstrap) }, infrastructureRef: refTo(template) };
   return [

@@ -1,35 +1,38 @@
 // How Huawei Cloud Stack's templates change when a pool is upgraded.
 
 import { isDeepStrictEqual } from 'node:util';
+import semver from 'semver';
 import { z } from 'zod';
 import { jsonText, mergeJson, parseJson } from '../../../util/json.js';
 import { MACHINE_SPEC } from '../../cluster-api.js';
 import { listAt, nested, recordAt, textAt, without, type Json } from '../../fields.js';
-import { TextSchema } from '../../scalars.js';
-import {
-  dataPathsOf,
-  IDENTITY_FIELDS,
-  KUBELET_PATCH,
-  needsPullPolicy,
-  PathSchema,
-  PULL_POLICY,
-  SizeSchema,
-} from './rules.js';
+import type { TemplateChanges } from '../provider.js';
 
-export const TemplateChangesSchema = z.object({
-  image: TextSchema.optional(),
-  flavor: TextSchema.optional(),
-  rootSize: SizeSchema.optional(),
-  disks: z.array(z.strictObject({ mountPath: PathSchema, size: SizeSchema, type: TextSchema.optional() })).optional(),
+/** The provider sets these on each machine. */
+export const IDENTITY_FIELDS = ['providerID', 'serverId', 'serverName', 'jobId'];
+
+export const KUBELET_PATCH = '/etc/kubernetes/patches/kubeletconfiguration0+strategic.json';
+/** The kubelet's patch must have it from Kubernetes 1.35 on, and not before. */
+export const PULL_POLICY = { imagePullCredentialsVerificationPolicy: 'NeverVerify' };
+export const needsPullPolicy = (version?: string) => (semver.coerce(version)?.minor ?? 0) >= 35;
+
+/** Reads a disk's mount path, without a trailing slash. */
+export const mountPoint = (disk: unknown) => textAt(disk, 'mountPath')?.replace(/(.)\/+$/, '$1');
+
+export const dataPaths = (template: unknown) =>
+  listAt(template, `${MACHINE_SPEC}.dataVolumes`).flatMap((volume) => mountPoint(volume) ?? []);
+
+export const describeTemplate = (template: unknown) => ({
+  image: textAt(template, `${MACHINE_SPEC}.imageName`),
+  flavor: textAt(template, `${MACHINE_SPEC}.flavorName`),
+  dataPaths: dataPaths(template),
 });
 
-export type TemplateChanges = z.infer<typeof TemplateChangesSchema>;
-
 /** The template with these changes, and without any machine's identity. A disk at a new path is added. */
-export function changedTemplate<T extends Json>(template: T, { image, flavor, rootSize, disks }: TemplateChanges): T {
+export function changeTemplate<T extends Json>(template: T, { image, flavor, rootSize, disks }: TemplateChanges): T {
   const present = recordAt(template, MACHINE_SPEC);
   const volumes = listAt(present, 'dataVolumes') as Json[];
-  const added = (disks ?? []).filter(({ mountPath }) => !dataPathsOf(template).includes(mountPath));
+  const added = (disks ?? []).filter(({ mountPath }) => !dataPaths(template).includes(mountPath));
   const dataVolumes = [
     ...volumes.map((volume) => ({ ...volume, ...disks?.find(({ mountPath }) => mountPath === volume.mountPath) })),
     ...added.map((disk) => ({ type: textAt(present, 'rootVolume.type'), format: 'xfs', ...disk })),
@@ -57,8 +60,6 @@ export function bootstrapFor<T extends Json>(bootstrap: T, version: string | und
   return files.length > 0 ? (mergeJson(bootstrap, nested(`${MACHINE_SPEC}.files`, files)) as T) : bootstrap;
 }
 
-export function diskWarning(template: unknown): string {
-  const paths = dataPathsOf(template);
-  const disks = paths.length > 0 ? `its data disks (${paths.join(', ')})` : 'its data disks';
-  return `Each machine that goes takes ${disks} with it. Move or back up whatever must survive.`;
+export function upgradeBootstrap<T extends Json>(bootstrap: T, from: string | undefined, to: string | undefined): T {
+  return needsPullPolicy(from) === needsPullPolicy(to) ? bootstrap : bootstrapFor(bootstrap, to);
 }

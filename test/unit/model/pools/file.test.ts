@@ -8,8 +8,8 @@ import { comparableSpec } from '../../../../model/pools/bootstrap.js';
 import { inVersion } from '../../../../model/pools/convert.js';
 import { textAt, valueAt, type Json, type Manifest } from '../../../../model/pools/fields.js';
 import { authored, checkPoolObjects, readPoolFile } from '../../../../model/pools/file.js';
-import { likeTheOthers, mergeEntries } from '../../../../model/pools/providers/hcs/config-pool.js';
-import { bootstrapFor, changedTemplate } from '../../../../model/pools/providers/hcs/templates.js';
+import { mergeEntries } from '../../../../model/pools/providers/entries.js';
+import { hcs } from '../../../../model/pools/providers/hcs/index.js';
 import { hidePasswords } from '../../../../model/pools/providers/passwords.js';
 import { casement } from '../../../support/commands.js';
 
@@ -202,7 +202,7 @@ describe("changes to Huawei Cloud Stack's objects", () => {
       })[1],
       status: {},
     };
-    const copy = changedTemplate(authored(stored), {
+    const copy = hcs.changeTemplate(authored(stored), {
       flavor: 'big',
       rootSize: 200,
       disks: [{ mountPath: '/data', size: 5 }],
@@ -217,23 +217,25 @@ describe("changes to Huawei Cloud Stack's objects", () => {
   it("add the kubelet's pull policy at 1.35, and take it away below", () => {
     const patchOf = (bootstrap: Json) => JSON.parse(textAt(bootstrap, 'spec.template.spec.files.0.content') ?? '');
     const before = edited()[2] as Manifest;
-    const after = bootstrapFor(before, 'v1.35.0');
+    const after = hcs.upgradeBootstrap(before, 'v1.34.1', 'v1.35.0');
     assert.deepEqual(patchOf(after), { ...patchOf(before), imagePullCredentialsVerificationPolicy: 'NeverVerify' });
-    assert.deepEqual(patchOf(bootstrapFor(after, 'v1.34.9')), patchOf(before));
+    assert.deepEqual(patchOf(hcs.upgradeBootstrap(after, 'v1.35.0', 'v1.34.9')), patchOf(before));
+    assert.equal(hcs.upgradeBootstrap(before, 'v1.35.0', 'v1.35.1'), before);
   });
 
   it('give a new entry the subnet and disks of the others, and never move one in use or drop a disk', () => {
     const configPool = { ...edited(withCpaasDisks)[0], status: { usedConfigs: [{ hostname: 'workers-1' }] } };
-    const entry = (hostname: string) => likeTheOthers({ hostname, networks: [{ ipAddress: '192.0.2.9' }] }, configPool);
+    const entry = (hostname: string) =>
+      hcs.completeEntry({ hostname, networks: [{ ipAddress: '192.0.2.9' }] }, configPool);
     assert.deepEqual(entry('new'), {
       hostname: 'new',
       networks: [{ subnetName: 'workers', ipAddress: '192.0.2.9' }],
       persistentDisks: [cpaas],
     });
     const refusals = [entry('workers-1'), entry('workers-2'), { ...entry('workers-2'), persistentDisks: [] }].map(
-      (one) => mergeEntries(configPool, [one]).refusals.length,
+      (one) => mergeEntries(hcs, configPool, [one]).errors.length,
     );
-    assert.deepEqual([refusals, mergeEntries(configPool, [entry('new')]).entries.length], [[1, 0, 1], 4]);
+    assert.deepEqual([refusals, mergeEntries(hcs, configPool, [entry('new')]).entries.length], [[1, 0, 1], 4]);
   });
 });
 

@@ -1,0 +1,66 @@
+// Rules about entries that hold for every provider.
+
+import type { Node } from '../../kubernetes/objects.js';
+import { count } from '../../util/text.js';
+import type { Entry, Provider } from './provider.js';
+
+/**
+ * Adds the wanted entries to those of a configuration pool, and replaces those with the same host name.
+ * It never removes one, because that would delete its persistent disks or take the address from a running machine.
+ */
+export function mergeEntries(provider: Provider, configPool: unknown, wanted: Entry[]) {
+  const present = provider.entries(configPool);
+  const findIn = (entries: Entry[], { hostname }: Entry) => entries.find((entry) => entry.hostname === hostname);
+  const added = wanted.filter((entry) => !findIn(present, entry));
+  return {
+    entries: [...present.map((entry) => findIn(wanted, entry) ?? entry), ...added],
+    added,
+    unlisted: present.filter((entry) => !findIn(wanted, entry)),
+    errors: present.flatMap((entry) => provider.entryChangeErrors(entry, findIn(wanted, entry) ?? entry, configPool)),
+  };
+}
+
+/** A node is named after the first label of its entry's host name. */
+const nameAndAddresses = ({ hostname, networks }: Entry) => [
+  hostname.replace(/\..*/, ''),
+  ...networks.map(({ ipAddress }) => ipAddress),
+];
+
+function conflicts(added: Entry[], owner: string, taken: string[]): string[] {
+  return added.flatMap((entry) =>
+    nameAndAddresses(entry)
+      .filter((value) => taken.includes(value))
+      .map((value) => `The entry ${entry.hostname} has ${value}, which ${owner} already uses. Choose another.`),
+  );
+}
+
+/** Returns a sentence for each name or address of the new entries that this Node already has. */
+export function conflictsWithNode(added: Entry[], { metadata: { name }, status }: Node): string[] {
+  return conflicts(added, `Node ${name}`, [name, ...(status?.addresses ?? []).map(({ address }) => address)]);
+}
+
+/** Returns a sentence for each name or address of the new entries that another configuration pool already lists. */
+export function conflictsWithConfigPool(provider: Provider, added: Entry[], other: { metadata: { name: string } }) {
+  const taken = provider.entries(other).flatMap(nameAndAddresses);
+  return conflicts(added, `${provider.configPoolKind} ${other.metadata.name}`, taken);
+}
+
+interface EntryDemand {
+  replicas: number;
+  surge: number;
+  /** The number of entries that other deployments need from the same configuration pool. */
+  others?: number;
+}
+
+/** Says how many entries are missing, in words that follow the configuration pool's name. */
+export function describeShortage(entries: number, { replicas, surge, others = 0 }: EntryDemand): string | undefined {
+  const missing = replicas + surge + others - entries;
+  if (missing <= 0) return undefined;
+  const needs = [
+    count(replicas, 'replica'),
+    surge > 0 && `a surge of ${surge}`,
+    others > 0 && `${others} for other deployments`,
+  ];
+  const listed = entries === 1 ? '1 entry' : `${entries} entries`;
+  return `has ${listed}, too few for ${needs.filter(Boolean).join(' plus ')}; add ${missing} more`;
+}
