@@ -1,4 +1,5 @@
 import { CommanderError } from 'commander';
+import { hasCategory } from '../model/contract/reasons/index.js';
 import { CasementError, messageOf } from '../model/util/errors.js';
 import { buildProgram } from './program.js';
 
@@ -28,6 +29,6 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : WRONG_USE;
   else if (error instanceof CasementError) {
     process.stderr.write(`✗ ${error.message}\n`);
-    process.exitCode = ['Usage', 'InvalidInput'].includes(error.reason) ? WRONG_USE : FAILED;
+    process.exitCode = hasCategory(error.reason, 'usage') ? WRONG_USE : FAILED;
   } else throw error;
 }

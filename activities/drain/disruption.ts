@@ -32,7 +32,7 @@ async function assertServesNoNode({ cluster }: Engine, host: HostRecord): Promis
   const message =
     `Node ${displayName(host)} is Ready at this host's address, but is not marked as this host's, so no service was stopped. ` +
     'If it should go, drain it and delete it with kubectl.';
-  throw new CasementError('NodeNameTaken', message, { transient: true });
+  throw new CasementError('NodeNameTaken', message, { retryable: true });
 }
 
 /** The node holds a slot or is down, is cordoned, and has no pod or volume that has to leave first. */

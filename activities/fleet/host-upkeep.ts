@@ -22,7 +22,7 @@ const TASKS = {
   status: { reason: 'ReconcileFailed', text: 'write the status' },
   marks: { reason: 'ReconcileFailed', text: 'set the labels and taints' },
   certificates: { reason: 'CertificateApprovalFailed', text: 'approve a certificate' },
-};
+} as const;
 
 export class HostUpkeep {
   readonly errors: Problem[] = [];

@@ -6,18 +6,18 @@ import { HostKeyError } from '../../clients/ssh/errors.js';
 import { milliseconds } from '../../model/api/duration.js';
 import { keyFingerprint } from '../../model/api/host-key.js';
 import type { HostRecord } from '../../model/api/host.js';
+import { hasCategory } from '../../model/contract/reasons/index.js';
 import { hostIdOf } from '../../model/desired-state/observation.js';
 import { assertNotClone } from '../../model/identity/clones.js';
 import { assertSameMachine } from '../../model/identity/same-machine.js';
 import type { Goal } from '../../model/reconcile/fleet-config.js';
 import { entryPartOf } from '../../model/reconcile/records.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
+import { CasementError } from '../../model/util/errors.js';
 import { cancellation } from '../shared/activity.js';
 import { examine, onHost } from './connect.js';
 import { assertOriginalIsGone, findRival } from './duplicates.js';
 
 const RETRY_MS = 1000;
-const MAY_PASS = ['HostUnreachable', 'BastionUnreachable', 'KeyRefused', 'NoReply', 'TransferFailed'];
 
 /** If another of the fleet's machines, proved by its own pin and ID, answers at this address, the two change places. */
 async function tradeAddresses(cluster: Cluster, host: HostRecord, offered: string): Promise<boolean> {
@@ -66,8 +66,8 @@ export async function contact(cluster: Cluster, host: HostRecord, retryFor: stri
         (await tradeAddresses(cluster, await cluster.hosts.get(host.name), error.offered))
       )
         continue;
-      if (!hasReason(error, ...MAY_PASS)) throw error;
-      if (Date.now() >= deadline) throw new CasementError(error.reason, error.message);
+      if (!(error instanceof CasementError) || !hasCategory(error.reason, 'unreachable')) throw error;
+      if (Date.now() >= deadline) throw new CasementError(error.reason, error.message, { retryable: false });
     }
   }
 }

@@ -72,7 +72,7 @@ export function targetResolver({ cluster, artifacts }: Engine) {
     const obstacle = view.goal && !hasSettings(host, view.goal) && settingsObstacle(host, view.goal, view);
     if (!obstacle) return true;
     if (stored?.committed && stored.live.length > 0) return false;
-    throw new CasementError(obstacle.reason, obstacle.message, { transient: obstacle.reason === 'FirstHostFirst' });
+    throw new CasementError(obstacle.reason, obstacle.message);
   }
 
   /** Gives `undefined` if that target is neither wanted any more nor the last good one. */

@@ -124,7 +124,7 @@ export function runActivities(engine: Engine) {
       if (!isUnverified(host) && !operationOf(host, 'RollingBack')) await returnToService(engine, host);
       return ending;
     } catch (error) {
-      if (!(error instanceof KubeError) || (error.transient && attempt() < RETURN_ATTEMPTS)) throw error;
+      if (!(error instanceof KubeError) || (error.retryable && attempt() < RETURN_ATTEMPTS)) throw error;
       const { reason, message } = 'failure' in ending ? ending.failure : { reason: error.reason, message: '' };
       return { failure: { reason, message: `${message} Cannot return the node to service: ${error.message}`.trim() } };
     }

@@ -23,7 +23,7 @@ export interface LockedHost {
 async function assertNotBeingRebuilt({ nodes }: Engine['cluster'], name: string): Promise<void> {
   if (!(await nodes.list()).some((node) => recordOnNode(node)?.name === name)) return;
   throw new CasementError('UnknownHost', `WindowsHost ${name} has been deleted, and is not rebuilt yet.`, {
-    transient: true,
+    retryable: true,
   });
 }
 
@@ -51,7 +51,7 @@ export function withHostLock<Args extends unknown[], Result>(
       return await work({ step, host }, ...args);
     } catch (error) {
       if (hasReason(error, 'UnknownHost')) await assertNotBeingRebuilt(cluster, step.host);
-      if (error instanceof CasementError && error.transient && !cancellation().aborted) {
+      if (error instanceof CasementError && error.retryable && !cancellation().aborted) {
         const retrying = { message: `${step.message}: trying again after "${error.message}"` };
         await cluster.hosts
           .updateStatus(step.host, ({ status }) => (keepsStatus(step, status) ? {} : retrying))

@@ -13,7 +13,7 @@ import { poolLock, forbidden, isOwn, type PoolEngine } from './engine.js';
 import { leaveQueue, settleTurn } from './settle.js';
 
 const CLAIM_POLL_MS = 300;
-const TERMINATED = { reason: 'Terminated', message: 'Its workflow was terminated.' };
+const TERMINATED: Notice = { reason: 'Terminated', message: 'Its workflow was terminated.' };
 
 type Holder = NonNullable<PoolRecord['run']>;
 

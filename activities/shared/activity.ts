@@ -26,7 +26,7 @@ export function activity<Args extends unknown[], Result>(work: (...args: Args) =
     } catch (error) {
       context.cancellationSignal.throwIfAborted();
       if (!(error instanceof CasementError)) throw error;
-      throw ApplicationFailure.create({ type: error.reason, message: error.message, nonRetryable: !error.transient });
+      throw ApplicationFailure.create({ type: error.reason, message: error.message, nonRetryable: !error.retryable });
     } finally {
       clearInterval(heartbeats);
     }

@@ -41,7 +41,7 @@ export class Probes {
       if (!hasCode(error, 400, 403, 404, 422)) throw error;
       const remedy = 'Apply the chart or deploy/rbac.yaml, and let admission policies allow pods there.';
       const message = `Kubernetes refuses a probe pod in namespace ${this.namespace}: ${error.status.message ?? ''}.`;
-      throw new CasementError('ProbeRefused', `${message} ${remedy}`, { transient: error.code === 403 });
+      throw new CasementError('ProbeRefused', `${message} ${remedy}`, { retryable: error.code === 403 });
     }
   }
 
@@ -56,7 +56,7 @@ export class Probes {
       until: (now) => !now || willDo(now),
     });
     if (last) return last;
-    throw new CasementError('ProbeRefused', `Something deleted probe pod ${name}.`, { transient: true });
+    throw new CasementError('ProbeRefused', `Something deleted probe pod ${name}.`);
   }
 
   async lastWarning({ metadata }: ProbePod): Promise<string | undefined> {

@@ -32,8 +32,6 @@ interface EngineReport {
   hasWorker: boolean;
 }
 
-const OF_THE_ENGINE = ['TemporalRefused', 'TemporalUnreachable', 'WorkerCheckFailed', 'ClusterNameTaken'];
-
 const reached = (namespace: string) =>
   compared('Temporal', 'ok', { found: `namespace ${namespace} answers`, required: 'a connection' });
 
@@ -61,11 +59,11 @@ async function checkEngine(flags: Flags): Promise<EngineReport> {
     const results = [reached(namespace), worker, ...(answer ?? [])];
     return { results, hasWorker: !!answer };
   } catch (error) {
-    if (!hasReason(error, ...OF_THE_ENGINE)) return { results: await checkTemporalAlone(flags), hasWorker: false };
-    return {
-      results: [failed(hasReason(error, 'WorkerCheckFailed', 'ClusterNameTaken') ? 'worker' : 'Temporal', error)],
-      hasWorker: false,
-    };
+    if (hasReason(error, 'TemporalRefused', 'TemporalUnreachable'))
+      return { results: [failed('Temporal', error)], hasWorker: false };
+    if (hasReason(error, 'WorkerCheckFailed', 'ClusterNameTaken'))
+      return { results: [failed('worker', error)], hasWorker: false };
+    return { results: await checkTemporalAlone(flags), hasWorker: false };
   }
 }
 

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { toReason } from '../../model/contract/reasons/index.js';
 import { CasementError } from '../../model/util/errors.js';
 import { say } from '../shared/output.js';
 
@@ -119,7 +120,7 @@ function translating<Args extends unknown[]>(action: (...args: Args) => Promise<
       await action(...args);
     } catch (cause) {
       const { LabError } = await import('../../lab/errors.js');
-      throw cause instanceof LabError ? new CasementError(cause.reason, cause.message, { cause }) : cause;
+      throw cause instanceof LabError ? new CasementError(toReason(cause.reason), cause.message, { cause }) : cause;
     }
   };
 }

@@ -18,6 +18,7 @@ import {
   type Result,
 } from '../../model/checks/findings.js';
 import { drainResult, networkResults, skewResult } from '../../model/checks/host-checks.js';
+import type { Reason } from '../../model/contract/reasons/index.js';
 import { kubeadmFacts } from '../../model/kubernetes/cluster-facts.js';
 import type { PodDisruptionBudget } from '../../model/kubernetes/objects.js';
 import { nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
@@ -81,7 +82,7 @@ async function checkNetwork({ cluster }: Survey): Promise<Result[]> {
 
 /** What the engine itself would report, less what another check has told. */
 function checkSettings({ view }: Survey, told: Result[]): Result[] {
-  const as = (outcome: Result['outcome']) => (problem: { reason: string; message: string }) => {
+  const as = (outcome: Result['outcome']) => (problem: { reason: Reason; message: string }) => {
     return { check: 'settings', outcome, reason: problem.reason, message: problem.message };
   };
   const problems = problemsOf(view).filter(({ message }) => !told.some((one) => one.message === message));

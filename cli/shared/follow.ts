@@ -12,6 +12,7 @@ import { hasWorker } from '../../clients/temporal/pollers.js';
 import { failedOnEarlierVersion, successorOf } from '../../clients/temporal/restart.js';
 import { PROGRESS_QUERY, taskQueueOf } from '../../model/contract/names.js';
 import type { Progress } from '../../model/contract/progress.js';
+import { toReason } from '../../model/contract/reasons/index.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import { print, printJson, say, sayOnce } from './output.js';
 import type { RunFlags } from './run-options.js';
@@ -35,7 +36,8 @@ function failureOf(error: unknown, workflowId: string): Error {
     return new CasementError('TemporalUnreachable', `Lost sight of ${workflowId}: ${messageOf(error)}. ${remedy}`);
   }
   const { cause } = error;
-  if (cause instanceof ApplicationFailure) return new CasementError(cause.type ?? 'Failed', cause.message);
+  if (cause instanceof ApplicationFailure)
+    return new CasementError(toReason(cause.type ?? 'ActivityFailed'), cause.message);
   const how = cause instanceof CancelledFailure ? 'was cancelled' : `ended early: ${messageOf(cause ?? error)}`;
   return new CasementError('Interrupted', `${workflowId} ${how}.`);
 }

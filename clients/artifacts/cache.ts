@@ -2,6 +2,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
 import type { Artifact } from '../../model/api/release.js';
+import type { Reason } from '../../model/contract/reasons/index.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import { sha256 as hashOf } from '../../model/util/hash.js';
 import { readMember } from './archive.js';
@@ -13,7 +14,7 @@ export type CachedArtifact = StoredFile;
 
 const SHA256 = /^[0-9a-f]{64}$/;
 
-const REMEDIES: Partial<Record<string, string>> = {
+const REMEDIES: Partial<Record<Reason, string>> = {
   ChecksumMismatch: 'Restore the original file there, or make a new release with `casement release build`.',
   ArtifactMissing: 'Put the file where every worker can read it, or make a new release with the right url and member.',
   LimitExceeded: 'Check its url, or make a new release that names the program alone.',
@@ -91,13 +92,13 @@ export class ArtifactCache {
   private explain({ name }: Artifact, cause: unknown): CasementError {
     if (cause instanceof CasementError) {
       const message = `Artifact ${name}: ${cause.message} ${REMEDIES[cause.reason] ?? ''}`;
-      return new CasementError(cause.reason, message.trimEnd(), { transient: cause.transient });
+      return new CasementError(cause.reason, message.trimEnd(), { retryable: cause.retryable });
     }
     return new CasementError(
       'CacheUnusable',
       `Artifact ${name}: the cache in ${this.dir} cannot be used (${messageOf(cause)}). ` +
         'Free space there, or give the worker a writable folder with --cache-dir.',
-      { transient: true, cause },
+      { cause },
     );
   }
 }

@@ -54,7 +54,7 @@ export class ProxyRoute {
     if (this.reached) return this.refusalBehind();
     const why = this.connection.signal.aborted ? 'it does not answer' : describeFailure(error);
     const message = `${this.label} cannot be reached (${why}). Correct the variable, or ${this.exempt}.`;
-    return new CasementError('ProxyUnreachable', message, { transient: true });
+    return new CasementError('ProxyUnreachable', message);
   }
 
   /** The answer to a refused tunnel looks like the server's, and must not be followed as one. */
@@ -68,7 +68,7 @@ export class ProxyRoute {
     }
     const message = `${this.label} does not connect to ${this.url.host} (HTTP ${status}).`;
     return new CasementError('ProxyRefused', `${message} Have the proxy allow it, or ${this.exempt}.`, {
-      transient: mayPass(status),
+      retryable: mayPass(status),
     });
   }
 

@@ -1,4 +1,5 @@
 import type { Artifact } from '../../model/api/release.js';
+import { hasCategory } from '../../model/contract/reasons/index.js';
 import { copyUrls, type Download } from '../../model/release/sources.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { readChecksum } from './checksum-file.js';
@@ -38,7 +39,7 @@ async function pinCopy(download: Download, base: string) {
     return { url, sha256 };
   } catch (error) {
     const remedy =
-      error instanceof CasementError && error.transient
+      error instanceof CasementError && error.retryable
         ? 'Check the address, and that this machine may read it.'
         : `Copy ${download.url} and its ${download.checksumFile} file there, side by side.`;
     throw explain(download, error, remedy);
@@ -65,6 +66,6 @@ export function explain({ programs }: Pick<Download, 'programs'>, error: unknown
   const names = programs.map(({ name }) => name).join(' and ');
   const gap = error.message.endsWith('\n') ? '' : ' ';
   // A proxy's fault comes with a remedy of its own.
-  const message = error.reason.startsWith('Proxy') ? error.message : `${error.message}${gap}${remedy}`;
-  return new CasementError(error.reason, `${names}: ${message}`, { transient: error.transient });
+  const message = hasCategory(error.reason, 'proxy') ? error.message : `${error.message}${gap}${remedy}`;
+  return new CasementError(error.reason, `${names}: ${message}`, { retryable: error.retryable });
 }

@@ -89,5 +89,5 @@ function missing({ address }: Attempt, what: string): CasementError {
 
 function unreachable({ address, route }: Attempt, why: string): CasementError {
   const message = `${displayUrl(address)} could not be read${route ? ` through ${route.label}` : ''} (${why}).`;
-  return new CasementError('ArtifactUnreachable', message, { transient: true });
+  return new CasementError('ArtifactUnreachable', message);
 }

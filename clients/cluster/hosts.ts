@@ -2,6 +2,7 @@ import { readiness, setReadiness, storedReadiness } from '../../model/api/condit
 import type { HostRecord, HostSpec, HostStatus } from '../../model/api/host.js';
 import { readHost } from '../../model/api/stored-host.js';
 import { API_VERSION } from '../../model/contract/names.js';
+import { hasCategory } from '../../model/contract/reasons/index.js';
 import type { CustomObject } from '../../model/kubernetes/objects.js';
 import { whyNotReady, type HostSummary } from '../../model/status/host-status.js';
 import { CasementError } from '../../model/util/errors.js';
@@ -13,14 +14,12 @@ import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
 import { WindowsHosts } from '../kube/resources.js';
 import { isSameJson, updateObject } from './update.js';
 
-const WARNINGS = ['RemovalPending', 'NotCleaned'];
-
 const recordOf = weakMemoize(readHost);
 
-/** The error is transient, so that an open run goes on if someone corrects the object. */
+/** The error is retryable, so that an open run goes on if someone corrects the object. */
 function validRecordOf(object: CustomObject): HostRecord {
   const host = recordOf(object);
-  if (host.invalid) throw new CasementError('InvalidHost', host.invalid, { transient: true });
+  if (host.invalid) throw new CasementError('InvalidHost', host.invalid, { retryable: true });
   return host;
 }
 
@@ -62,7 +61,6 @@ export class Hosts {
     throw new CasementError(
       'NotInstalled',
       `${this.kube.transport.server} lacks Casement's CRDs. Install Casement there.`,
-      { transient: true },
     );
   }
 
@@ -129,7 +127,7 @@ export class Hosts {
 
   private async tell({ metadata: { name, uid } }: CustomObject, { phase, reason, message, since }: HostStatus) {
     const subject = { apiVersion: API_VERSION, kind: 'WindowsHost', namespace: this.namespace, name, uid };
-    const isWarning = ['Failed', 'Blocked', 'NotReady'].includes(phase ?? '') || WARNINGS.includes(reason ?? '');
+    const isWarning = ['Failed', 'Blocked', 'NotReady'].includes(phase ?? '') || hasCategory(reason, 'warning');
     await recordEvent(this.kube, subject, { type: isWarning ? 'Warning' : 'Normal', reason, message, at: since });
   }
 }

@@ -152,7 +152,7 @@ export class Settings {
     const frozen: Problem[] = [];
     const orFreeze = <T>(read: Promise<T>) =>
       read.catch((error: unknown) => {
-        if (!(error instanceof CasementError) || error.transient) throw error;
+        if (!(error instanceof CasementError) || error.retryable) throw error;
         const { reason, message } = error;
         if (!frozen.some((problem) => problem.message === message)) frozen.push({ reason, message });
         return undefined;

@@ -16,7 +16,7 @@ export class KubeError extends CasementError {
     const remedy =
       code === 401 || code === 403 ? ' Check the kubeconfig, and that the chart or deploy/rbac.yaml is applied.' : '';
     super('KubernetesApiError', `Kubernetes answered ${code} to ${request}: ${status.message ?? ''}.${remedy}`, {
-      transient: code !== 400 && code !== 422,
+      retryable: code !== 400 && code !== 422,
     });
   }
 }

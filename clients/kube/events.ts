@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Reason } from '../../model/contract/reasons/index.js';
 import type { Kube } from './client.js';
 import { Events } from './resources.js';
 
@@ -14,7 +15,7 @@ interface Subject {
 
 interface News {
   type: 'Normal' | 'Warning';
-  reason?: string;
+  reason?: Reason;
   message?: string;
   at?: string;
 }

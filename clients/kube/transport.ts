@@ -47,7 +47,7 @@ export class Transport {
   async prepare(): Promise<Prepared> {
     const { headers, cert, key } = await this.access.login.credentials().catch((cause: unknown) => {
       // A file or a plugin that fails now may work at the next attempt.
-      throw new CasementError('KubernetesUnreachable', messageOf(cause), { transient: true, cause });
+      throw new CasementError('KubernetesUnreachable', messageOf(cause), { cause });
     });
     return { ...this.tls, agent: this.agent, cert, key, headers: { ...headers, 'user-agent': 'casement' } };
   }
@@ -56,7 +56,7 @@ export class Transport {
     const { proxy } = this.access.endpoint;
     const way = proxy ? ` through the proxy ${proxy.host}` : '';
     const message = `Cannot reach Kubernetes at ${this.server}${way}: ${messageOf(cause)}. Check the kubeconfig.`;
-    return new CasementError('KubernetesUnreachable', message, { transient: true, cause });
+    return new CasementError('KubernetesUnreachable', message, { cause });
   }
 
   async refusal(request: ApiRequest, response: IncomingMessage): Promise<KubeError> {

@@ -75,9 +75,7 @@ export class Management {
           `${object.kind} ${name}: the API server refuses it: ${said.replace(/\.$/, '')}.`,
         );
       }
-      throw new CasementError('KubernetesApiError', `Cannot write ${object.kind} ${name}: ${said}`, {
-        transient: true,
-      });
+      throw new CasementError('KubernetesApiError', `Cannot write ${object.kind} ${name}: ${said}`);
     }
   }
 

@@ -269,7 +269,7 @@ export class SshConnection {
       if (this.ended) throw this.ended;
       const remedy = 'Check that its disk has room and that sshd offers SFTP.';
       const message = `Cannot ${what} on ${this.target.address}: ${messageOf(cause)}. ${remedy}`;
-      throw new CasementError('TransferFailed', message, { transient: true });
+      throw new CasementError('TransferFailed', message);
     }
   }
 

@@ -9,7 +9,6 @@ export class AuthError extends CasementError {
       `${address} refused the key ${fingerprint} for user ${username}. Check the user name, and that the public key is in ` +
         'C:\\ProgramData\\ssh\\administrators_authorized_keys (not the per-user file), saved as UTF-8 and ' +
         'open to SYSTEM and Administrators only.',
-      { transient: true },
     );
   }
 }
@@ -35,14 +34,14 @@ export class UnreachableError extends CasementError {
     readonly detail: string,
   ) {
     const remedy = 'Check the address and port, and that sshd runs and the firewall lets it in.';
-    super('HostUnreachable', `Cannot reach ${address} on port ${port}: ${detail}. ${remedy}`, { transient: true });
+    super('HostUnreachable', `Cannot reach ${address} on port ${port}: ${detail}. ${remedy}`);
   }
 }
 
 /** Whatever was asked of the host may or may not have happened. */
 export class ConnectionLostError extends CasementError {
   constructor(address: string, cause: string) {
-    super('ConnectionLost', `The connection to ${address} ended in mid-call: ${cause}.`, { transient: true });
+    super('ConnectionLost', `The connection to ${address} ended in mid-call: ${cause}.`);
   }
 }
 
@@ -57,7 +56,7 @@ interface BastionLogin {
 function bastionUnreachable({ address, port }: BastionLogin, detail: string): CasementError {
   const remedy = 'Check spec.ssh.bastion, and that its sshd runs.';
   const message = `Cannot reach the bastion ${address} on port ${port}: ${detail}. ${remedy}`;
-  return new CasementError('BastionUnreachable', message, { transient: true });
+  return new CasementError('BastionUnreachable', message);
 }
 
 export function bastionForbids({ address, username }: BastionLogin, destination: string): CasementError {

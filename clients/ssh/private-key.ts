@@ -3,6 +3,7 @@ import ssh2 from 'ssh2';
 import { formatKey, keyFingerprint } from '../../model/api/host-key.js';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
 import { KEY_SECRET, KEY_SECRET_FIELD } from '../../model/contract/names.js';
+import type { Reason } from '../../model/contract/reasons/index.js';
 import { CasementError } from '../../model/util/errors.js';
 import { decodeText } from '../../model/util/text.js';
 
@@ -96,7 +97,7 @@ function parse(bytes: Uint8Array): PrivateKey | string {
 export function readPrivateKey(
   bytes: Uint8Array,
   source = `${KEY_SECRET_FIELD} in Secret ${KEY_SECRET}`,
-  reason = 'InvalidKey',
+  reason: Reason = 'InvalidKey',
 ): PrivateKey {
   const parsed = parse(bytes);
   if (typeof parsed !== 'string') return parsed;

@@ -57,7 +57,7 @@ export class Inbox {
     const second = await verify();
     if (second.missing.length === 0) return second;
     const message = `Files keep arriving damaged on ${this.ssh.address}. Check its disk and virus scanner.`;
-    throw new CasementError('TransferFailed', message, { transient: true });
+    throw new CasementError('TransferFailed', message);
   }
 
   /** Each is named by its hash. */

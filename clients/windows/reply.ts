@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
+import { isKnownReason, type Reason } from '../../model/contract/reasons/index.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { CasementError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
@@ -17,9 +18,7 @@ const ReplySchema = z.object({
   error: z.string().optional(),
 });
 
-const TRANSIENT = ['HostBusy', 'UploadDamaged'];
-
-const EXPLANATIONS: Record<string, ((detail: string) => string) | undefined> = {
+const EXPLANATIONS: Partial<Record<Reason, (detail: string) => string>> = {
   NotAdministrator: () => 'the user is not an administrator. Name one in the entry, or add this one to Administrators.',
   WrongHost: (detail) => `${detail}, so nothing was changed. If the host was rebuilt, run "casement repin".`,
   OtherCluster: (detail) => `${detail}. Remove it from that cluster first.`,
@@ -44,10 +43,9 @@ export function tidyHostText(text: string): string {
   return redactTokens(text).replace(/\s+/g, ' ').trim().slice(0, MOST_DETAIL_CHARS);
 }
 
-function faultOf(address: string, reason: string, detail: string): CasementError {
-  const explain = Object.hasOwn(EXPLANATIONS, reason) ? EXPLANATIONS[reason] : undefined;
-  const explained = explain?.(tidyHostText(detail)) ?? tidyHostText(detail);
-  return new CasementError(reason, `On ${address}, ${explained}`, { transient: TRANSIENT.includes(reason) });
+function faultOf(address: string, reason: Reason, detail: string): CasementError {
+  const explained = EXPLANATIONS[reason]?.(tidyHostText(detail)) ?? tidyHostText(detail);
+  return new CasementError(reason, `On ${address}, ${explained}`);
 }
 
 export function readReply<T>(address: string, output: { stdout: string; stderr: string }, schema: z.ZodType<T>): T {
@@ -60,13 +58,13 @@ export function readReply<T>(address: string, output: { stdout: string; stderr: 
   if (!reply) {
     const said = tidyHostText(`${output.stderr} ${output.stdout}`) || 'nothing';
     const message = `PowerShell on ${address} gave no whole reply, and printed: ${said}. Check that it is a Windows host.`;
-    throw new CasementError('NoReply', message, { transient: true });
+    throw new CasementError('NoReply', message);
   }
   const { value, reason, error } = reply;
   if (error !== undefined) {
-    throw reason
-      ? faultOf(address, reason, error)
-      : faultOf(address, 'HostCommandFailed', `PowerShell failed: ${error}`);
+    if (!reason) throw faultOf(address, 'HostCommandFailed', `PowerShell failed: ${error}`);
+    if (isKnownReason(reason)) throw faultOf(address, reason, error);
+    throw faultOf(address, 'UnexpectedReply', `the reply has the unknown reason ${reason}: ${error}`);
   }
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;

@@ -58,7 +58,7 @@ export class PowerShell {
   private async prepare(): Promise<void> {
     await this.inline(PREPARE_COMMAND, z.unknown()).catch((error: unknown) => {
       if (!hasReason(error, 'HostCommandFailed')) throw error;
-      throw new CasementError(error.reason, error.message, { transient: true });
+      throw new CasementError(error.reason, error.message, { retryable: true });
     });
   }
 

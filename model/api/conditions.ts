@@ -2,11 +2,15 @@
 
 import { z } from 'zod';
 import type { Notice } from '../contract/progress.js';
+import type { Reason } from '../contract/reasons/index.js';
+
+/** Accepts any string, since another version of Casement may have stored a reason that is not in the catalogue. */
+export const ReasonSchema = z.string() as z.ZodType<Reason>;
 
 const ConditionSchema = z.object({
   type: z.string(),
   status: z.enum(['True', 'False', 'Unknown']),
-  reason: z.string(),
+  reason: ReasonSchema,
   message: z.string(),
   lastTransitionTime: z.string().describe('When its status last changed.'),
   observedGeneration: z.int().optional(),

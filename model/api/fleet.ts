@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ClusterFactsSchema } from '../kubernetes/cluster-facts.js';
 import { AddressSchema } from './address.js';
-import { CONDITION_FIELDS } from './conditions.js';
+import { CONDITION_FIELDS, ReasonSchema } from './conditions.js';
 import { DrainPolicySchema } from './drain-policy.js';
 import { DurationSchema, PositiveDurationSchema } from './duration.js';
 import { HostKeySchema } from './host-key.js';
@@ -99,7 +99,7 @@ export const FleetSpecSchema = z.strictObject({
 });
 
 const ProblemSchema = z.object({
-  reason: z.string(),
+  reason: ReasonSchema,
   message: z.string(),
   entry: z.string().optional(),
   host: z.string().optional().describe('The WindowsHost, if the problem is with one alone.'),
@@ -132,7 +132,7 @@ export const FleetStatusSchema = z.object({
   hosts: z.int().optional(),
   ready: z.int().optional(),
   upToDate: z.int().optional(),
-  reason: z.string().optional(),
+  reason: ReasonSchema.optional(),
   message: z.string().optional(),
   problems: z.array(ProblemSchema).optional(),
   warnings: z.array(ProblemSchema).optional().describe('Where nodes do not do all that the settings ask.'),

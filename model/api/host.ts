@@ -4,7 +4,7 @@ import { CasementError } from '../util/errors.js';
 import { fingerprint } from '../util/hash.js';
 import { listSome } from '../util/text.js';
 import { PullSchema } from '../verification/pulls.js';
-import { CONDITION_FIELDS } from './conditions.js';
+import { CONDITION_FIELDS, ReasonSchema } from './conditions.js';
 import { HaltSchema, PortSchema } from './fleet.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 import { isReplacing, OperationSchema } from './operation.js';
@@ -45,7 +45,7 @@ export const HostSpecSchema = z.object({
 export const HostStatusSchema = z.object({
   ...CONDITION_FIELDS,
   phase: PhaseSchema.optional(),
-  reason: z.string().optional(),
+  reason: ReasonSchema.optional(),
   message: z.string().optional(),
   since: z.string().optional().describe('When the phase or reason last changed.'),
   nodeName: z.string().optional(),
@@ -79,7 +79,7 @@ export const HostStatusSchema = z.object({
   lastFailure: z
     .object({
       action: z.enum(Object.keys(HOST_WORKFLOWS) as HostAction[]),
-      reason: z.string().optional(),
+      reason: ReasonSchema.optional(),
       message: z.string().optional(),
       count: z.int(),
       since: z.string().optional().describe('When the first of the failures in a row happened.'),

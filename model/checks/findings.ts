@@ -1,3 +1,4 @@
+import type { Reason } from '../contract/reasons/index.js';
 import { CasementError } from '../util/errors.js';
 
 export const CLUSTER_SUBJECT = 'cluster';
@@ -12,7 +13,7 @@ export interface Finding {
   found?: string;
   required?: string;
   /** Of the error behind it, as in a status. */
-  reason?: string;
+  reason?: Reason;
 }
 
 export type Result = Omit<Finding, 'subject'>;

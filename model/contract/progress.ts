@@ -3,6 +3,7 @@
 import type { Phase } from '../api/host.js';
 import type { HostInput } from '../api/inputs.js';
 import type { HostAction } from './names.js';
+import type { Reason } from './reasons/index.js';
 
 export interface Run {
   /** The name of the WindowsHost. */
@@ -16,7 +17,7 @@ export interface Run {
 /** The first argument of each activity on a host: the run, and what the host's status should say meanwhile. */
 export interface Step extends Run {
   phase: Phase;
-  reason: string;
+  reason: Reason;
   message: string;
 }
 
@@ -48,7 +49,7 @@ export interface HostResult {
 
 /** What a run is doing, is waiting for, or failed of. Programs branch on the reason; people read the message. */
 export interface Notice {
-  reason: string;
+  reason: Reason;
   message: string;
 }
 

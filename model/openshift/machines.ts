@@ -109,7 +109,7 @@ export const isBeingReplaced = ({ status }: HostRecord) =>
 /** What keeps a deleted Machine's slot: its set must be whole again, and each Machine made since must serve. */
 export function replacementWait({ spec, status }: HostRecord, view: FleetView, replicas: number): Notice | undefined {
   const { machineSet = '', others = [] } = operationOf({ status }, 'Replacing') ?? {};
-  const wait = (message: string) => ({ reason: 'WaitingForReplacement', message });
+  const wait = (message: string): Notice => ({ reason: 'WaitingForReplacement', message });
   const machines = view.machines ?? [];
   const old = machines.find(({ metadata }) => metadata.uid === spec.machine?.uid);
   if (old) return wait(`Waiting for the Machine to go${describeHooks(old)}`);

@@ -1,10 +1,11 @@
 // OpenShift's objects, as far as Casement reads them.
 
 import { z } from 'zod';
+import type { Reason } from '../contract/reasons/index.js';
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
 
-export function unusable(what: string, fault: string, reason = 'ClusterFactsMissing'): CasementError {
+export function unusable(what: string, fault: string, reason: Reason = 'ClusterFactsMissing'): CasementError {
   return new CasementError(reason, `${what} ${fault}. No host changes until that is put right.`);
 }
 

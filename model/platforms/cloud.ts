@@ -27,7 +27,7 @@ function whyNoManager(pods: Pod[]): string {
 /** Casement never lifts the taint itself: the controller initialises only a Node that has it. */
 export function cloudWait(node: Node, pods: Pod[], platform = 'none'): Notice | undefined {
   if (platform === 'none') return undefined;
-  const waitFor = (message: string) => ({ reason: 'WaitingForCloud', message });
+  const waitFor = (message: string): Notice => ({ reason: 'WaitingForCloud', message });
   if (node.spec?.taints?.some(({ key }) => key === UNINITIALIZED_TAINT)) {
     const why = platform === 'azure' ? whyNoManager(pods) : `check that the ${platform} cloud controller manager runs`;
     return waitFor(`The Node still has the taint ${UNINITIALIZED_TAINT}: ${why}`);

@@ -1,6 +1,7 @@
 // Reads a pool file and checks it offline.
 
 import { DEFAULT_POOL_NAMESPACE } from '../contract/pools.js';
+import type { Reason } from '../contract/reasons/index.js';
 import { CasementError } from '../util/errors.js';
 import { withoutNulls } from '../util/json.js';
 import { count } from '../util/text.js';
@@ -11,7 +12,7 @@ import { DEFAULT_PROVIDER, findProvider } from './providers/index.js';
 import type { Provider } from './providers/provider.js';
 
 export interface Finding {
-  reason: string;
+  reason: Reason;
   /** The whole finding, with its object and field. */
   message: string;
   object?: string;
@@ -31,7 +32,7 @@ export interface PoolFindings {
 const nameOf = (object: unknown) => [textAt(object, 'kind'), textAt(object, 'metadata.name')].filter(Boolean).join(' ');
 const invalid = (message: string): Finding => ({ reason: 'InvalidPool', message });
 
-export function findingOf(manifest: unknown, { field, message }: Fault, reason = 'InvalidPool'): Finding {
+export function findingOf(manifest: unknown, { field, message }: Fault, reason: Reason = 'InvalidPool'): Finding {
   const object = nameOf(manifest);
   return { reason, object, field, message: `${object}: ${field}: ${message}.` };
 }

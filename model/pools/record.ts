@@ -1,6 +1,7 @@
 // What Casement keeps about a pool: a record in its own namespace, and a note on the MachineDeployment.
 
 import { z } from 'zod';
+import { ReasonSchema } from '../api/conditions.js';
 import { DrainPolicySchema } from '../api/drain-policy.js';
 import { DurationSchema } from '../api/duration.js';
 import { API_GROUP } from '../contract/names.js';
@@ -64,7 +65,7 @@ const TurnSchema = z.object({
   revision: z.string(),
 });
 
-const NoticeSchema = z.object({ reason: z.string(), message: z.string() });
+const NoticeSchema = z.object({ reason: ReasonSchema, message: z.string() });
 
 const RecordSchema = z.object({
   version: z.literal(1),

@@ -1,6 +1,7 @@
 // One machine's outage, judged by the cluster alone: whether it has begun, and whether it is over.
 
 import type { Halt, Move, Wait } from '../contract/pools.js';
+import type { Reason } from '../contract/reasons/index.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { revisionKey } from './cluster-api.js';
 import { describeTroubles, failureOf, shortfallOf } from './diagnosis.js';
@@ -8,8 +9,8 @@ import { drainTimeOf } from './drain-rules.js';
 import { isMarked, livingOf, serves, type Member, type Pool } from './pool.js';
 import type { Turn, Victim } from './record.js';
 
-export const waitFor = (reason: string, what: string): Wait => ({ do: 'wait', reason, message: `Waiting for ${what}` });
-export const halt = (reason: string, message: string): Halt => ({ do: 'halt', reason, message });
+export const waitFor = (reason: Reason, what: string): Wait => ({ do: 'wait', reason, message: `Waiting for ${what}` });
+export const halt = (reason: Reason, message: string): Halt => ({ do: 'halt', reason, message });
 
 export const memberOf = ({ members }: Pool, victim?: Victim) => members.find(({ uid }) => uid === victim?.uid);
 export const replacementsOf = ({ members }: Pool, { peers }: Turn) => members.filter(({ uid }) => !peers.includes(uid));
@@ -31,7 +32,7 @@ export function isAsDrained(pool: Pool, victim: Victim): boolean {
 }
 
 /** Waits for machines that do not serve yet, unless their provider has given up on one. */
-export function awaitMembers(reason: string, members: Member[]): Move {
+export function awaitMembers(reason: Reason, members: Member[]): Move {
   const failed = members.filter((member) => !member.isDeleting && !member.works && failureOf(member));
   if (failed.length > 0) return halt('MachineFailed', `A machine has failed: ${describeTroubles(failed)}.`);
   return waitFor(reason, describeTroubles(members));

@@ -5,6 +5,7 @@ import type { HostRecord } from '../api/host.js';
 import type { Instances } from '../api/instances.js';
 import { isSuspect, isUnverified } from '../api/operation.js';
 import { compareVersions } from '../api/versions.js';
+import { lookUpReason } from '../contract/reasons/index.js';
 import type { NodeAddress } from '../desired-state/components/kubelet.js';
 import type { ProxyCredentials } from '../desired-state/components/proxy.js';
 import { desiredHost, targetOfFleet, targetOfNode, type Desired, type Revision } from '../desired-state/desired.js';
@@ -98,10 +99,10 @@ export function hasLooseEnds(host: HostRecord, node: Node): boolean {
 
 /** Restarting its kubelet has not brought it back, which is how lost or expired credentials look. */
 export function needsBootstrap({ status }: HostRecord, node: Node | undefined): boolean {
-  const { lastFailure, reason = '' } = status;
+  const { lastFailure, reason } = status;
   if (isSuspect({ status })) return false;
-  const kubeletFailed = ['ServiceFailed', 'WaitingForKubelet', 'NodeNotReady'].includes(reason);
-  return !isReady(node) && (lastFailure?.action === 'provision' || (lastFailure !== undefined && kubeletFailed));
+  const { isKubeletDown = false } = lookUpReason(reason);
+  return !isReady(node) && (lastFailure?.action === 'provision' || (lastFailure !== undefined && isKubeletDown));
 }
 
 /** A run has begun to change it and has not verified it since. */

@@ -5,6 +5,7 @@ import { isOnProbation, isReplacing, isUnverified, operationOf } from '../api/op
 import { HOST_WORKFLOWS, type HostAction } from '../contract/names.js';
 import { OPERATIONS } from '../contract/operations.js';
 import { CANCELLED, type Notice } from '../contract/progress.js';
+import { hasCategory } from '../contract/reasons/index.js';
 import { isCordoned, wantsReboot } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from '../openshift/machines.js';
@@ -28,9 +29,6 @@ import { isUnlisted, removalTime, removalWarning, wantsRemoval } from './removal
 
 const FIRST_BACKOFF_MS = 30_000;
 const LONGEST_BACKOFF_MS = 30 * 60_000;
-
-/** Failures after which the host is as it was, and something else must give way. */
-const BLOCKING = [CANCELLED, 'ClonedHost', 'DrainBlocked', 'DuplicateHost', 'NodeNameTaken', NOT_ADOPTED.reason];
 
 export interface Snapshot extends FleetView {
   /** Hosts whose recorded workflow is still open. */
@@ -90,7 +88,10 @@ export function retryTime(host: HostRecord, action: HostAction, situation: Situa
   return failure.action === action && failure.inputs === inputsOf(host, situation) ? Date.parse(failure.retryAt) : 0;
 }
 
-export const NODE_NOT_READY = { reason: 'NodeNotReady', message: 'The host is configured, but its Node is not Ready' };
+export const NODE_NOT_READY: Notice = {
+  reason: 'NodeNotReady',
+  message: 'The host is configured, but its Node is not Ready',
+};
 
 export function probationNotice(host: Pick<HostRecord, 'status'>): Notice | undefined {
   const probation = operationOf(host, 'Probation');
@@ -174,7 +175,7 @@ function decideRun(host: HostRecord, goal: Goal, snapshot: Snapshot): Decision {
   return retryAt > snapshot.now ? { retryAt } : { start: action };
 }
 
-export const failedPhase = ({ reason = '' }: Partial<Notice>) => (BLOCKING.includes(reason) ? 'Blocked' : 'Failed');
+export const failedPhase = ({ reason }: Partial<Notice>) => (hasCategory(reason, 'blocked') ? 'Blocked' : 'Failed');
 
 export function failedStatus(
   host: HostRecord,

@@ -30,7 +30,7 @@ const isCurrent = (host: HostRecord, goal: Goal) => isUpToDate(host, goal) && ha
 
 /** What stops nothing, and so is never the headline. */
 export function warningsOf({ goal, hosts }: FleetView): Problem[] {
-  const ofHosts = hosts.flatMap((host) =>
+  const ofHosts = hosts.flatMap((host): Problem[] =>
     [host.status.warning, host.status.imageWarning, oldKeyWarning(host)].flatMap((warning) =>
       warning ? [{ reason: 'HostWarning', message: `${displayName(host)}: ${warning}` }] : [],
     ),

@@ -2,15 +2,13 @@
 
 import type { Problem } from '../api/fleet.js';
 import type { HostRecord } from '../api/host.js';
+import { hasCategory } from '../contract/reasons/index.js';
 import type { FleetView } from '../reconcile/fleet-config.js';
 import { weakMemoize } from '../util/memoize.js';
 
-const WORKER_ERRORS = ['AddOnFailed', 'CertificateApprovalFailed', 'ReconcileFailed'];
 /** These keep the fleet's object under etcd's limit when every host has an error. */
 const MOST_ERRORS = 500;
 const MOST_CHARS = 1000;
-
-export const isErrorReason = (reason = '') => reason === 'InvalidHost' || WORKER_ERRORS.includes(reason);
 
 /** In a fixed order, so that the same errors cause no write. */
 export function sortErrors(errors: Problem[]): Problem[] {
@@ -21,9 +19,9 @@ export function sortErrors(errors: Problem[]): Problem[] {
     .map((error) => ({ ...error, message: error.message.slice(0, MOST_CHARS) }));
 }
 
-/** What the last look of the reconciler could not do. */
+/** Gives what the last reconcile could not do. An invalid host is left out, since its record shows that directly. */
 export const storedErrors = ({ fleet }: FleetView) =>
-  (fleet?.status.problems ?? []).filter(({ reason }) => WORKER_ERRORS.includes(reason));
+  (fleet?.status.problems ?? []).filter(({ reason }) => hasCategory(reason, 'reconcile') && reason !== 'InvalidHost');
 
 export const invalidHostError = ({ name, invalid }: HostRecord): Problem | undefined =>
   invalid === undefined ? undefined : { reason: 'InvalidHost', message: invalid, host: name };

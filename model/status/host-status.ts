@@ -5,6 +5,7 @@ import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified } from '../api/operation.js';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
 import type { Notice } from '../contract/progress.js';
+import { hasCategory } from '../contract/reasons/index.js';
 import { isCordoned, marksPatch, wantsReboot } from '../kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
@@ -21,7 +22,6 @@ import { NODE_NOT_READY, probationNotice, restingStatus } from '../reconcile/rec
 import { isUnlisted, wantsRemoval } from '../reconcile/removals.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { isStuck, stuckSince } from './attention.js';
-import { isErrorReason } from './host-errors.js';
 
 export interface HostSummary {
   /** With the phase, reason and message that are true now, whether or not a worker has stored them. */
@@ -57,7 +57,7 @@ function followsNode({ status }: HostRecord, node: Node | undefined): boolean {
   const { phase, reason, workflow, lastFailure } = status;
   if (phase === 'Ready' && !isReady(node)) return true;
   if (workflow ?? lastFailure) return false;
-  if (reason === 'New' || isErrorReason(reason)) return true;
+  if (reason === 'New' || hasCategory(reason, 'reconcile')) return true;
   return !['Pending', 'Blocked', 'Failed'].includes(phase ?? '');
 }
 

@@ -4,18 +4,16 @@ import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified } from '../api/operation.js';
 import { OPERATIONS } from '../contract/operations.js';
 import { CANCELLED, type Ending, type Notice, type Run, type Step } from '../contract/progress.js';
+import { hasCategory } from '../contract/reasons/index.js';
 import type { Node } from '../kubernetes/objects.js';
 import { isBelied, type Situation } from '../reconcile/fleet-config.js';
 import { failedPhase, failedStatus, restingStatus } from '../reconcile/reconcile.js';
 import { haltOf } from '../rollout/rollout.js';
 
-const STRANGE_KUBELET = {
+const STRANGE_KUBELET: Notice = {
   reason: 'VersionMismatch',
   message: 'The Node reports another kubelet than the one on its host. "casement reboot" starts the right one.',
 };
-
-/** These say that a person asked for something that does not apply. They say nothing about the host's health. */
-const REFUSALS = ['NotReplaceable', 'NotJoined', 'NotVerified', 'NotAdoptable', 'NotBuiltByWmco', 'WmcoRunning'];
 
 /** An inspection changes nothing, so until a run has got past it the host is as down or as failed as before. */
 export function keepsStatus({ reason }: Step, { phase, lastFailure }: HostStatus): boolean {
@@ -40,7 +38,7 @@ function hasOtherFailure({ action }: Run, { status: { lastFailure } }: HostRecor
 
 function isHostsFault({ reason }: Notice, run: Run, host: HostRecord): boolean {
   if (!run.byHand || reason === CANCELLED) return true;
-  return !REFUSALS.includes(reason) && (isUnverified(host) || !hasOtherFailure(run, host));
+  return !hasCategory(reason, 'notApplicable') && (isUnverified(host) || !hasOtherFailure(run, host));
 }
 
 function mendsFailure(ending: Ending, run: Run, host: HostRecord, { goal }: Situation): boolean {

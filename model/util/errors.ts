@@ -1,18 +1,21 @@
+import { lookUpReason, type Reason } from '../contract/reasons/index.js';
+
 /**
  * A fault that a person can act on. Programs branch on `reason`; the message names the cause and the remedy.
- * Temporal retries a `transient` one, and fails the step at once for any other.
+ * Temporal retries a `retryable` one, and fails the step at once for any other. The catalogue of reasons decides
+ * which it is. Pass `retryable` only where one error differs from the others with its reason.
  */
 export class CasementError extends Error {
-  readonly transient: boolean;
+  readonly retryable: boolean;
 
   constructor(
-    readonly reason: string,
+    readonly reason: Reason,
     message: string,
-    options: { transient?: boolean; cause?: unknown } = {},
+    options: { retryable?: boolean; cause?: unknown } = {},
   ) {
     super(message, { cause: options.cause });
     this.name = new.target.name;
-    this.transient = options.transient ?? false;
+    this.retryable = options.retryable ?? lookUpReason(reason).retryable ?? false;
   }
 }
 
@@ -20,6 +23,6 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-export function hasReason(error: unknown, ...reasons: string[]): error is CasementError {
+export function hasReason(error: unknown, ...reasons: Reason[]): error is CasementError {
   return error instanceof CasementError && reasons.includes(error.reason);
 }

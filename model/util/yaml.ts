@@ -3,6 +3,7 @@
 import { Composer, isAlias, isCollection, isMap, isPair, isScalar, Lexer, LineCounter, Parser } from 'yaml';
 import type { Alias, CST, Document, ErrorCode, Node, Scalar, Tags, YAMLError, YAMLMap, YAMLSeq } from 'yaml';
 import { inMiB, LIMITS } from '../api/limits.js';
+import type { Reason } from '../contract/reasons/index.js';
 import { CasementError } from './errors.js';
 import { isRecord } from './json.js';
 import { decodeText, isMisdecoded } from './text.js';
@@ -183,7 +184,7 @@ function itemsOf(value: unknown): unknown[] {
 }
 
 /** Each document and each item of a List, without the empty ones; or else why the file cannot be read. */
-export function readObjects(bytes: Uint8Array): { objects: unknown[]; unread: { reason: string; message: string }[] } {
+export function readObjects(bytes: Uint8Array): { objects: unknown[]; unread: { reason: Reason; message: string }[] } {
   try {
     return { objects: new YamlReader(textOf(bytes)).read().flatMap(itemsOf), unread: [] };
   } catch (error) {

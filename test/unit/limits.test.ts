@@ -94,7 +94,7 @@ describe('limits', () => {
     const flood = 'x'.repeat(LIMITS.replyBytes);
     assert.deepEqual([reply, flood.slice(1), flood].map(hasReply), [true, false, true]);
     assert.equal(read(reply.padStart(LIMITS.replyBytes - 1, 'x')), 1);
-    assert.throws(() => read(flood), { reason: 'LimitExceeded', transient: false, message: /16 MiB.*profile/ });
+    assert.throws(() => read(flood), { reason: 'LimitExceeded', retryable: false, message: /16 MiB.*profile/ });
   });
 
   describe('on an artifact', () => {
@@ -119,7 +119,7 @@ describe('limits', () => {
       readdirSync(dir, { recursive: true, withFileTypes: true })
         .filter((entry) => !entry.isDirectory())
         .map(({ parentPath, name }) => relative(dir, join(parentPath, name)));
-    const refused = (message: RegExp) => ({ reason: 'LimitExceeded', transient: false, message });
+    const refused = (message: RegExp) => ({ reason: 'LimitExceeded', retryable: false, message });
 
     it('end a download that is too large, and keep none of it', async () => {
       await assert.rejects(fetch(Buffer.alloc(MIB + 1), undefined, MIB), refused(/larger than 1 MiB/));

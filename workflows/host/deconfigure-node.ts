@@ -1,6 +1,7 @@
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
 import type { InputOf } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
+import { lookUpReason } from '../../model/contract/reasons/index.js';
 import { noticeOf } from '../shared/activities.js';
 import { HostRun } from './host-run.js';
 import { vacate, whileDrained } from './steps/drain.js';
@@ -12,12 +13,7 @@ export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<Ho
   let whyUncleaned: string | undefined;
   const unlessForced = (error: unknown) => {
     const { reason, message } = noticeOf(error);
-    if (
-      !force ||
-      isCancellation(error) ||
-      /^(Kubernetes|ClaimLost|SlotLost|NotDrained|NodeNameTaken|Yielded)/.test(reason)
-    )
-      throw error;
+    if (!force || isCancellation(error) || lookUpReason(reason).stopsForcedRemoval) throw error;
     whyUncleaned = message;
   };
 

@@ -18,6 +18,7 @@ import {
   type Run,
   type Step,
 } from '../../model/contract/progress.js';
+import type { Reason } from '../../model/contract/reasons/index.js';
 import type { Lane } from '../../model/contract/task-queues.js';
 import { activities, failure, noticeOf } from '../shared/activities.js';
 import { makeSearchable, ProgressLog, withStep, type WithStep } from '../shared/progress.js';
@@ -78,7 +79,7 @@ export class HostRun {
   }
 
   /** Says what happens next, in the UI, the CLI and the host's status, and gives the activities to do it with. */
-  step(reason: string, message: string, lane: Lane = 'hosts'): WithStep<Activities, Step> {
+  step(reason: Reason, message: string, lane: Lane = 'hosts'): WithStep<Activities, Step> {
     this.progress.say(message);
     const step: Step = { ...this.run, phase: phaseOf(this.run.action, reason, this.isRepair), reason, message };
     return withStep(this.activities(message, lane), step);

@@ -8,6 +8,7 @@ import {
   type PoolResult,
   type PoolStep,
 } from '../../model/contract/pools.js';
+import type { Reason } from '../../model/contract/reasons/index.js';
 import { activities, failure, noticeOf } from '../shared/activities.js';
 import { makeSearchable, ProgressLog, withStep, type WithStep } from '../shared/progress.js';
 
@@ -39,7 +40,7 @@ export class PoolRun {
   }
 
   /** Says what happens next, and gives the activities to do it with. No outage of an API server wears them out. */
-  step(reason: string, message: string): WithStep<PoolActivities, PoolStep> {
+  step(reason: Reason, message: string): WithStep<PoolActivities, PoolStep> {
     if (reason !== 'Inspecting') this.progress.say(message);
     const step: PoolStep = { ...this.ref, reason, message };
     return withStep(poolActivities(message, 'endless'), step);

@@ -9,6 +9,7 @@ import {
 import type { Activities } from '../../activities/index.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/contract/names.js';
 import { CANCELLED, type Notice } from '../../model/contract/progress.js';
+import { toReason } from '../../model/contract/reasons/index.js';
 import { laneQueue, type Lane } from '../../model/contract/task-queues.js';
 import { workerId } from './worker-id.js';
 
@@ -52,5 +53,6 @@ export function noticeOf(error: unknown): Notice {
   }
   const cause = error instanceof ActivityFailure ? error.cause : error;
   const message = cause instanceof Error ? cause.message : String(cause);
-  return { reason: (cause instanceof ApplicationFailure ? cause.type : undefined) ?? 'ActivityFailed', message };
+  const type = cause instanceof ApplicationFailure ? cause.type : undefined;
+  return { reason: toReason(type ?? 'ActivityFailed'), message };
 }

@@ -59,7 +59,7 @@ export function callsTests({ start, closeAll }: WindowsHosts) {
     const next = plan({ flag: '--new' });
     await windows.stage(next.target, next.files);
     const since = Date.now();
-    const cut = assert.rejects(windows.apply(next.target), { reason: 'ConnectionLost', transient: true });
+    const cut = assert.rejects(windows.apply(next.target), { reason: 'ConnectionLost', retryable: true });
     await eventually(() => eventsOf(host, 'service', since).length > 0);
     host.dropConnections();
     await cut;

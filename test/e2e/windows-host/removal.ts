@@ -61,7 +61,7 @@ export function removalTests({ start }: WindowsHosts) {
     await install();
     const calls = [windows, await connect(), await connect()].map((each) => each.removeFilesAndNetworks());
     for (const call of await Promise.allSettled(calls))
-      assert.ok(call.status === 'fulfilled' || call.reason.transient, call['reason']);
+      assert.ok(call.status === 'fulfilled' || call.reason.retryable, call['reason']);
     await windows.removeFilesAndNetworks();
     assert.ok(!exists('C:\\k'));
   });

@@ -4,7 +4,7 @@ import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { YIELDED } from '../../../model/contract/progress.js';
-import { isFaultOfChange } from '../../../model/contract/reasons.js';
+import { hasCategory } from '../../../model/contract/reasons/index.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import { failure, noticeOf } from '../../shared/activities.js';
 import type { HostRun } from '../host-run.js';
@@ -54,7 +54,7 @@ export function advanceLive(run: HostRun, plan: Plan, inspection: Inspection, pr
       return isOnProbation;
     } catch (error) {
       const { reason, message } = noticeOf(error);
-      if (!isFaultOfChange(reason) || previous.fingerprint === plan.target.fingerprint) throw error;
+      if (!hasCategory(reason, 'badChange') || previous.fingerprint === plan.target.fingerprint) throw error;
       await run
         .step('Halting', 'Halting the rollout')
         .haltRollout({ target: plan.fleetTarget, host: run.name, message });

@@ -1,7 +1,7 @@
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import type { Notice } from '../../../model/contract/progress.js';
-import { isFaultOfChange } from '../../../model/contract/reasons.js';
+import { hasCategory } from '../../../model/contract/reasons/index.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import { failure, noticeOf } from '../../shared/activities.js';
 import type { HostRun } from '../host-run.js';
@@ -12,7 +12,7 @@ import { commit, rolledBack, waitUntilReady } from './verify.js';
 /** Trouble of the engine's own stays what it is, and the next run goes on with the way back. */
 function rollbackFailed(cause: string, error: unknown): unknown {
   const { reason, message } = noticeOf(error);
-  if (!isFaultOfChange(reason)) return error;
+  if (!hasCategory(reason, 'badChange')) return error;
   const again = `Switching back failed too, so it stays cordoned: ${message}`;
   return failure({ reason: 'RollbackFailed', message: `${cause} ${again}` });
 }
@@ -62,7 +62,8 @@ export async function switchOrReturn(run: HostRun, plan: Plan, inspection: Inspe
     return await commit(run, plan.target, !isWayBack(inspection));
   } catch (error) {
     const fault = noticeOf(error);
-    if (!fallback || fallback.fingerprint === plan.target.fingerprint || !isFaultOfChange(fault.reason)) throw error;
+    if (!fallback || fallback.fingerprint === plan.target.fingerprint || !hasCategory(fault.reason, 'badChange'))
+      throw error;
     return haltAndGoBack(fallback, fault);
   }
 }

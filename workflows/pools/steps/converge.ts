@@ -8,7 +8,7 @@ import { drainAndDelete, takeOut, waitForSlot } from './delete-machine.js';
 /** A machine costs about a hundred events. */
 const MOST_HISTORY_EVENTS = 4000;
 
-const REASONS = { repoint: 'Repointing', resize: 'Resizing', restore: 'RestoringStrategy' };
+const REASONS = { repoint: 'Repointing', resize: 'Resizing', restore: 'RestoringStrategy' } as const;
 
 /** The record holds all that the next run needs, and the claim passes to it. */
 async function keepHistoryShort({ ref, progress }: PoolRun): Promise<void> {

@@ -183,7 +183,7 @@ describe('artifact cache', () => {
 
   describe('failures', () => {
     const fails = (artifact: Artifact, reason: string, message: RegExp) =>
-      assert.rejects(cache.ensure(artifact), { reason, message, transient: /Unreachable|Unusable/.test(reason) });
+      assert.rejects(cache.ensure(artifact), { reason, message, retryable: /Unreachable|Unusable/.test(reason) });
 
     it('keeps nothing whose checksum is wrong', async () => {
       const message = new RegExp(`^Artifact kubelet: .* ${kubelet.sha256}, but the release says 0{64}.*release build`);

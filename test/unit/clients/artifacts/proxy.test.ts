@@ -122,8 +122,8 @@ describe('downloads through a proxy', () => {
     assert.ok(readFileSync((await ensure(url)).path).equals(PROGRAM));
   }
 
-  async function assertFails(download: Promise<unknown>, reason: string, message: RegExp, transient = false) {
-    await assert.rejects(download, { reason, message, transient });
+  async function assertFails(download: Promise<unknown>, reason: string, message: RegExp, retryable = false) {
+    await assert.rejects(download, { reason, message, retryable });
     const shown = inspect(await download.catch((error: unknown) => error), { depth: null });
     assert.ok(!shown.includes('hunter2') && !shown.includes(AUTHORIZATION.slice(6)), shown);
   }

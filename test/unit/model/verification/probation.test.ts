@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { targetIn } from '../../../../activities/host/stored-target.js';
 import { FleetSpecSchema } from '../../../../model/api/fleet.js';
-import { isFaultOfChange } from '../../../../model/contract/reasons.js';
+import { hasCategory, toReason } from '../../../../model/contract/reasons/index.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { desiredOf } from '../../../../model/reconcile/fleet-config.js';
 import { decide } from '../../../../model/reconcile/reconcile.js';
@@ -229,7 +229,10 @@ describe('verification', () => {
   it("blames a change for none of the engine's own trouble", () => {
     const own =
       'InvalidKey NoReply HostBusy TransferFailed FleetMissing ProbeRefused ClusterOutage NotDrained ActivityFailed';
-    assert.deepEqual(own.split(' ').filter(isFaultOfChange), []);
+    assert.deepEqual(
+      own.split(' ').filter((reason) => hasCategory(toReason(reason), 'badChange')),
+      [],
+    );
   });
 
   it("waits for the kubelet's latest request since its start, and for no other", () => {

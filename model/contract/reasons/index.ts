@@ -1,0 +1,42 @@
+// The catalogue of every reason that Casement gives in an error, a status or an Event.
+// To add one, add an entry to a file in this folder and run `npm run docs`.
+
+import { COMMAND_REASONS } from './command.js';
+import type { Category, ReasonEntry } from './entry.js';
+import { FLEET_REASONS } from './fleet.js';
+import { HOST_REASONS } from './host.js';
+import { NODE_REASONS } from './node.js';
+import { POOL_REASONS } from './pool.js';
+import { STEP_REASONS } from './steps.js';
+
+const REASONS = {
+  ...FLEET_REASONS,
+  ...HOST_REASONS,
+  ...NODE_REASONS,
+  ...STEP_REASONS,
+  ...POOL_REASONS,
+  ...COMMAND_REASONS,
+};
+
+type KnownReason = keyof typeof REASONS;
+
+/**
+ * Stands for any string that is not in the catalogue, such as a reason that another version stored.
+ * With `string` in its place, the compiler would accept a misspelt reason.
+ */
+type OtherReason = '(any other string)';
+
+export type Reason = KnownReason | OtherReason;
+
+export const isKnownReason = (text: string): text is KnownReason => Object.hasOwn(REASONS, text);
+
+/** Accepts a reason that was read from a stored object or from Temporal, and keeps it even if it is unknown. */
+export const toReason = (text: string) => text as Reason;
+
+/** Gives the catalogue's entry for a reason. An unknown reason has an empty entry. */
+export function lookUpReason(reason: Reason | undefined): Partial<ReasonEntry> {
+  return reason !== undefined && isKnownReason(reason) ? REASONS[reason] : {};
+}
+
+export const hasCategory = (reason: Reason | undefined, category: Category) =>
+  lookUpReason(reason).category === category;
