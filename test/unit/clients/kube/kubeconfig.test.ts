@@ -1,7 +1,7 @@
 // The real kubectl is the judge: both clients get the same files, and must send the same request or both refuse.
 
 import assert from 'node:assert/strict';
-import { execFile, spawnSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -99,11 +99,11 @@ describe('a kubeconfig', () => {
   type Written = ReturnType<typeof write>;
 
   /** With no cluster, kubectl tries KUBERNETES_MASTER. That counts as a refusal. */
-  function askKubectl({ env, file, context }: Written, wrapper: string[] = []): Promise<Fields | 'refused'> {
+  function askKubectl({ dir, env, file, context }: Written, program = tool('kubectl')): Promise<Fields | 'refused'> {
     const flags = [`--kubeconfig=${file ?? ''}`, `--context=${context ?? ''}`];
-    const [program, ...args] = [...wrapper, tool('kubectl'), 'get', '--raw=/version', ...flags];
+    const args = ['get', '--raw=/version', ...flags];
     return new Promise((resolve) => {
-      execFile(program, args, { env: { ...env, KUBERNETES_MASTER: at.fallback } }, (error, stdout) => {
+      execFile(program, args, { cwd: dir, env: { ...env, KUBERNETES_MASTER: at.fallback } }, (error, stdout) => {
         resolve(error || stdout.includes('"fallback"') ? 'refused' : JSON.parse(stdout));
       }).stdin?.end();
     });
@@ -345,12 +345,16 @@ describe('a kubeconfig', () => {
     };
     const serverIn = (answer: Fields | 'refused') => (answer === 'refused' ? answer : answer.server);
 
-    /** kubectl reads the account from a fixed path, so it gets a /var/run of its own. */
-    const inOwnMounts = (dir: string) => {
+    /** kubectl reads the pod's account from a fixed path. Makes a copy in which that path is the working folder. */
+    function relocateKubectl(): string {
       const account = '/var/run/secrets/kubernetes.io/serviceaccount';
-      const script = `mount -t tmpfs none /var/run && mkdir -p ${account} && cp token ca.crt ${account} && exec "$@"`;
-      return ['unshare', '--map-root-user', '--mount', `--wd=${dir}`, 'sh', '-c', script, 'sh'];
-    };
+      const bytes = readFileSync(tool('kubectl'));
+      for (let start = bytes.indexOf(account); start >= 0; start = bytes.indexOf(account, start)) {
+        bytes.write('.'.padEnd(account.length, '/'), start);
+      }
+      writeFileSync(join(root, 'kubectl'), bytes, { mode: 0o700 });
+      return join(root, 'kubectl');
+    }
 
     for (const [name, [setup, server]] of Object.entries(CASES)) {
       it(`${server === 'b' ? 'takes' : 'does not take'} the pod's account when ${name}`, async () => {
@@ -358,11 +362,10 @@ describe('a kubeconfig', () => {
       });
     }
 
-    it('chooses as kubectl does', async function () {
-      if (spawnSync('unshare', ['--map-root-user', '--mount', 'true']).status !== 0) this.skip();
+    it('chooses as kubectl does', async () => {
+      const kubectl = relocateKubectl();
       for (const [name, [setup, server]] of Object.entries(CASES)) {
-        const written = write(setup());
-        assert.equal(serverIn(await askKubectl(written, inOwnMounts(written.dir))), server, name);
+        assert.equal(serverIn(await askKubectl(write(setup()), kubectl)), server, name);
       }
     });
   });
