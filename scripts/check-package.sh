@@ -35,7 +35,7 @@ said=$("$packed" lab demo --once 2>&1) && fail "The lab ran with no programs."
 export CASEMENT_LAB_TOOLS=$checkout/.tools/bin
 
 echo "► The story, from the tarball"
-"$packed" lab demo --once
+(cd "$checkout" && INSTALLED_CASEMENT=$packed node_modules/.bin/mocha test/package/demo.ts)
 
 echo "► A worker from git joins a host"
 "$cloned" lab up --dir "$scratch/lab" --hosts 1 --no-engine >/dev/null

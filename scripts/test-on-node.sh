@@ -14,4 +14,4 @@ trap 'rm -rf "$scratch"' EXIT
 
 export PATH=$scratch/node/bin:$PATH
 node --version | grep "^v$major\."
-node node_modules/mocha/bin/mocha.js 'test/unit/**/*.test.ts'
+npm run --silent test:unit -- --forbid-pending

@@ -1,13 +1,23 @@
+// scripts/check-package.sh runs this against the command that it has installed from the tarball.
+
 import assert from 'node:assert/strict';
-import { casement } from '../support/commands.js';
+import { execFile } from 'node:child_process';
+import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 
 describe('casement lab demo', function () {
   this.timeout(660_000);
 
   it('joins three hosts, takes a bad release back from one, upgrades them one at a time and cleans one, within the disruption budget', async () => {
-    const { code, stderr } = await casement(undefined, 'lab', 'demo', '--once');
+    const command = process.env.INSTALLED_CASEMENT;
+    assert.ok(command, 'INSTALLED_CASEMENT is not set. Run this test with scripts/check-package.sh.');
 
-    assert.equal(code, 0, stderr);
+    // This rejects, with the output, unless the exit code is 0.
+    const { stderr } = await promisify(execFile)(command, ['lab', 'demo', '--once'], {
+      cwd: dirname(command),
+      timeout: 600_000,
+    });
+
     assert.match(stderr, /Temporal UI +http:\/\/127\.0\.0\.1:\d+/);
     assert.match(stderr, /start-workflow\?.*taskQueue=casement-lab&workflowType=drainNode/);
     assert.match(stderr, /kubectl get nodes/);
