@@ -1,4 +1,4 @@
-// A change to a pool while it is worked out: what it would write, and everything that speaks against it.
+// Collects the plan of a change to a pool: the objects to write, the steps to show, the warnings and the problems.
 
 import { isSameJson } from '../../clients/cluster/update.js';
 import type { Write } from '../../clients/pools/management.js';
@@ -23,25 +23,28 @@ import { fingerprint } from '../../model/util/hash.js';
 import { listSome } from '../../model/util/text.js';
 
 const COPY_SUFFIX = /-[0-9a-f]{8}$/;
-/** So that a copy's name fits in a label. */
-const MOST_STEM_CHARS = 54;
+/** A copy's name is cut to this length before its suffix, so that the whole name fits in a label. */
+const MAX_BASE_NAME_LENGTH = 54;
 
-const stemOf = (name: string) =>
+const baseName = (name: string) =>
   name
     .replace(COPY_SUFFIX, '')
-    .slice(0, MOST_STEM_CHARS)
+    .slice(0, MAX_BASE_NAME_LENGTH)
     .replace(/[-.]+$/, '');
 const renamed = (object: Manifest, name: string): Manifest => ({ ...object, metadata: { ...object.metadata, name } });
 
-/** The same for each try of an activity. A short hash of a password could be reversed, so it has no part in it. */
+/**
+ * Names a copy of a template after its content, so that a retry of the activity chooses the same name. The password is
+ * left out, because a short hash of it could be reversed.
+ */
 const copyName = (template: Manifest, attempt: number) =>
-  `${stemOf(template.metadata.name)}-${fingerprint([withoutPassword(template).spec, attempt]).slice(0, 8)}`;
+  `${baseName(template.metadata.name)}-${fingerprint([withoutPassword(template).spec, attempt]).slice(0, 8)}`;
 
 const isSameTemplate = (a: Manifest, b: Manifest) => isSameJson(comparableSpec(a), comparableSpec(b));
 
 type Rollout = Pick<Operation, 'target' | 'repointed'>;
 
-interface Rolling {
+interface RolloutOptions {
   allowDowngrade?: boolean;
   isRollback?: boolean;
   replicas?: number;
@@ -66,7 +69,7 @@ export class Change {
     }
   }
 
-  /** Throws with every problem so far. */
+  /** Throws an error that lists every problem found so far. */
   assertSound(): void {
     const [first] = this.problems;
     if (!first) return;
@@ -76,27 +79,32 @@ export class Change {
     throw new CasementError(first.reason, message);
   }
 
-  /** Has the API server and its webhooks judge every write, so that a late refusal leaves nothing half applied. */
+  /** Sends every write to the API server as a dry run, so that a late refusal does not leave a change half applied. */
   async rehearse(): Promise<void> {
     for (const write of this.writes) await this.tryOut(write);
     this.assertSound();
   }
 
+  /** Checks that Casement may change this pool at all. */
   async admit(pool: Pool): Promise<void> {
     const { clusterName } = pool.deployment.spec;
     await this.pools.assertServed(clusterName, this.ref.namespace);
-    this.refuse(refusalOf(pool), pauseOf(pool), !pool.cluster && `There is no Cluster ${clusterName}.`);
+    this.refuse(
+      refusalOf(pool),
+      pauseOf(pool),
+      !pool.cluster && `Cluster ${clusterName} does not exist. Create it first.`,
+    );
     this.warnings.push(...autoscalerWarnings(pool));
   }
 
   /**
-   * Gives the name of a template with this spec, and plans to create it if need be. An edit in place would replace no
-   * machine and leave nothing to roll back to, so a name that is taken leads to a copy.
+   * Returns the name of a template with this spec, and plans to create it if there is none. If the name is taken by
+   * another spec, it plans a copy: an edit in place would replace no machine, and would leave nothing to roll back to.
    */
   async placeTemplate(template: Manifest, inUse?: string): Promise<string> {
     const { name: own } = template.metadata;
     const names =
-      inUse && COPY_SUFFIX.test(inUse) && stemOf(inUse) === stemOf(own) && !COPY_SUFFIX.test(own)
+      inUse && COPY_SUFFIX.test(inUse) && baseName(inUse) === baseName(own) && !COPY_SUFFIX.test(own)
         ? [inUse, own]
         : [own];
     let stored: Promise<Manifest | undefined> | undefined;
@@ -110,12 +118,12 @@ export class Change {
         return name;
       }
       if (isSameTemplate(present, template)) return name;
-      // The server may fill in defaults. If it refuses the template, that is already among the problems.
+      // Compare again with the API server's defaults filled in. If it refuses the template, that is already a problem.
       if (isSameTemplate(present, (await asStored()) ?? present)) return name;
     }
   }
 
-  /** Gives the configuration pool as it will be. */
+  /** Plans to add or change entries, and returns the configuration pool as it will be. */
   async extend(provider: Provider, configPool: Manifest, present: Manifest | undefined, entries: Entry[]) {
     const merged = mergeEntries(provider, present, entries);
     const object = provider.withEntries(configPool, merged.entries);
@@ -130,7 +138,7 @@ export class Change {
       ...provider.configPoolErrors(object).map((fault) => findingOf(object, fault).message),
     );
     this.refuse(...nodes.flatMap((node) => conflictsWithNode(merged.added, node)));
-    // The namespace may serve several clusters, each with networks of its own.
+    // These are only warnings, because the namespace may serve several clusters with separate networks.
     this.warnings.push(
       ...others
         .filter(({ metadata }) => metadata.name !== name)
@@ -146,8 +154,8 @@ export class Change {
     return object;
   }
 
-  /** Plans the replacement of every machine that is not of the supply's revision. */
-  async rollTo(pool: Pool, supply: Supply, how: Rolling): Promise<Rollout> {
+  /** Plans the replacement of every machine that does not have the new revision. */
+  async rollTo(pool: Pool, supply: Supply, how: RolloutOptions): Promise<Rollout> {
     const { replicas = pool.replicas, bounds = ownBoundsOf(pool) } = how;
     const { revision: target } = supply;
     const isNew = !isSameRevision(pool.revision, target);
@@ -156,7 +164,7 @@ export class Change {
       : outdatedOf(pool);
     const surges = bounds.maxSurge > 0 && shortagesOf(supply, replicas, 1).length === 0;
     if (isNew || leaving.length > 0) {
-      this.refuse(...rolloutRefusals(pool, supply, leaving, { ...how, replicas, bounds }));
+      this.refuse(...rolloutErrors(pool, supply, leaving, { ...how, replicas, bounds }));
       const order = surges ? ', each after its replacement is available' : '';
       this.plan.push(`Replace machines one at a time${order}, until all have ${describeRevision(target)}`);
     } else if (pool.note.restore) this.plan.push('Finish the rollout');
@@ -170,10 +178,10 @@ export class Change {
     const disks = paths.length > 0 ? `its data disks (${paths.join(', ')})` : 'its data disks';
     const warning = `Deleting a machine also deletes ${disks}. Move or back up the data that you need.`;
     if (!this.warnings.includes(warning)) this.warnings.push(warning);
-    if (isOnlyMachine) this.warnings.push(`${name} has one machine, so it will have none for a while.`);
+    if (isOnlyMachine) this.warnings.push(`${name} has one machine, so it will have none until the replacement joins.`);
   }
 
-  /** Gives the object as the server would store it, or notes why it would not. */
+  /** Sends one write as a dry run, and returns the object as it would be stored. A refusal is added to the problems. */
   async tryOut(write: Write, calledAs = write.object.metadata.name): Promise<Manifest | undefined> {
     try {
       return await this.pools.management.write(write, { dryRun: true });
@@ -185,12 +193,12 @@ export class Change {
   }
 }
 
-/** A rollback is refused only for what would keep it from mending anything. */
-function rolloutRefusals(
+/** Lists what prevents a rollout. A rollback is refused only when it could not repair anything. */
+function rolloutErrors(
   pool: Pool,
   supply: Supply,
   leaving: Member[],
-  how: Rolling & Required<Pick<Rolling, 'replicas' | 'bounds'>>,
+  how: RolloutOptions & Required<Pick<RolloutOptions, 'replicas' | 'bounds'>>,
 ) {
   const { replicas, isRollback } = how;
   const onlyEndsSurge = isRollback && pool.size > replicas && livingOf(pool).length - leaving.length >= replicas;
@@ -200,13 +208,16 @@ function rolloutRefusals(
     ...faults,
     needsSurge && surgeShortageOf(supply, replicas, how.bounds),
     !how.allowDowngrade && downgradeOf(pool, supply.revision),
-    surgeRefusal(pool),
+    extraMachinesError(pool),
   ];
 }
 
-/** Under OnDelete, Cluster API would delete the surplus at once, and drain it by its own rules. */
-function surgeRefusal(pool: Pool): Notice | undefined {
+/**
+ * Refuses a pool with more machines than replicas. Under OnDelete, Cluster API would delete the extra ones at once, and
+ * drain them by its own rules.
+ */
+function extraMachinesError(pool: Pool): Notice | undefined {
   if (livingOf(pool).length <= pool.size) return undefined;
-  const message = `${pool.name} has more machines than replicas, as in a rollout by Cluster API itself. Wait for that to end.`;
+  const message = `${pool.name} has more machines than replicas, probably because Cluster API is rolling it out. Wait until that has finished.`;
   return { reason: 'MidRollout', message };
 }

@@ -13,7 +13,7 @@ interface State {
   turn?: Turn;
 }
 
-/** What must come before the victim is replaced, if anything. */
+/** Returns the wait, halt or surge that must come before this machine is replaced, if there is one. */
 function beforeReplacing(pool: Pool, supply: Supply, victim: Member, { operation, turn }: State): Move | undefined {
   const instability = instabilityOf(pool.deployment, supply.plane);
   if (instability) return { do: 'wait', patient: true, ...instability };
@@ -22,16 +22,20 @@ function beforeReplacing(pool: Pool, supply: Supply, victim: Member, { operation
   return turn ? undefined : surgeBefore(pool, supply, victim, operation);
 }
 
+/** Halts if the machine runs Casement's own worker, and that fits on no other node. */
 function keepForWorker({ name, ownWorker }: Member): Move | undefined {
   if (!ownWorker?.hasNoOtherNode) return undefined;
   return halt(
     'WorkerHasNoOtherNode',
     `${name} runs Casement's own pod ${ownWorker.pod}, which fits on no other node, so nothing would finish the change. ` +
-      "Add or uncordon a Linux node, or let the pod run on another with the chart's tolerations and nodeSelector.",
+      "Add or uncordon a Linux node, or change the chart's tolerations and nodeSelector so that the pod fits on one.",
   );
 }
 
-/** The next move, unless it is a deletion that Cluster API would not finish or not make up for. */
+/**
+ * Returns the next move. If that is a deletion, it first reads more objects to check that Cluster API would finish the
+ * deletion and create the replacement.
+ */
 export async function decide(pools: Pools, ref: PoolRef, pool: Pool, state: State): Promise<Move> {
   const refusal = refusalOf(pool);
   const move = refusal ? halt(refusal.reason, refusal.message) : nextMove(pool, state.operation, state.turn);

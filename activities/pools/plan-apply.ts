@@ -19,8 +19,11 @@ import { count, listSome } from '../../model/util/text.js';
 import type { Change } from './change.js';
 import { resize } from './plan-scale.js';
 
-/** A change to these deletes machines, so it goes the way of a scale or an upgrade. The selector never changes. */
-const GUARDED = [
+/**
+ * Changing these fields deletes machines, so a scale or an upgrade does it, and never a direct patch. The selector
+ * never changes.
+ */
+const DISRUPTIVE_FIELDS = [
   'spec.replicas',
   'spec.selector',
   ...['version', 'infrastructureRef', 'bootstrap', 'failureDomain'].map((name) => `${MACHINE_SPEC}.${name}`),
@@ -28,17 +31,18 @@ const GUARDED = [
 
 const asGroup = (deployment: Manifest) => deployment as unknown as MachineGroup;
 
+/** Converts an object to the API version that the cluster serves. */
 async function asServed(change: Change, object: Manifest): Promise<Manifest> {
   const served = await change.pools.management.versionOf(object);
   if (served === 'v1beta1' && versionOf(object) === 'v1beta2') {
     change.refuse(
-      `${object.kind} ${object.metadata.name}: apiVersion: the cluster serves only v1beta1. Write it in that.`,
+      `${object.kind} ${object.metadata.name}: apiVersion: the cluster serves only v1beta1. Write the object in v1beta1.`,
     );
   }
   return inVersion(object, served);
 }
 
-/** Plans the three objects that the deployment refers to, and gives the deployment with the names that they get. */
+/** Plans the three objects that the MachineDeployment refers to, and returns it with the names that they will have. */
 async function planReferences(change: Change, provider: Provider, file: PoolFile, pool?: Pool) {
   const [bootstrap, written] = [await asServed(change, file.bootstrap), await asServed(change, file.deployment)];
   change.assertSound();
@@ -46,7 +50,10 @@ async function planReferences(change: Change, provider: Provider, file: PoolFile
   const present = await change.pools.management.get({ apiVersion, kind, name: metadata.name }, change.ref.namespace);
   const entries = provider.entries(file.configPool);
   const unlisted = mergeEntries(provider, present, entries).unlisted.map(({ hostname }) => hostname);
-  if (unlisted.length > 0) change.warnings.push(`The file lacks the entries ${listSome(unlisted, 8)}. They stay.`);
+  if (unlisted.length > 0)
+    change.warnings.push(
+      `The file does not list the entries ${listSome(unlisted, 8)}. They are kept, because apply never removes an entry.`,
+    );
   const configPool = await change.extend(provider, file.configPool, present, entries);
   const names = {
     infrastructureRef: { name: await change.placeTemplate(file.template, pool?.revision.infrastructure.name) },
@@ -64,7 +71,7 @@ async function planCreation(change: Change, deployment: Manifest, supply: Supply
   change.plan.push(`Create MachineDeployment ${change.ref.pool}, with ${count(replicas, 'machine')}`);
 }
 
-/** Timeouts, labels and the like, which Cluster API carries to the machines without replacing them. */
+/** Plans a patch of the fields that Cluster API changes in place, such as timeouts and labels. */
 async function planEdit(change: Change, pool: Pool, deployment: Manifest): Promise<void> {
   const { strategy, rolloutAfter } = fieldsOf(deployment);
   const differs = (field: string) => ![undefined, valueAt(pool.deployment, field)].includes(valueAt(deployment, field));
@@ -72,19 +79,24 @@ async function planEdit(change: Change, pool: Pool, deployment: Manifest): Promi
   change.refuse(
     differs('spec.clusterName') &&
       `${field('spec.clusterName')} cannot change from ${pool.deployment.spec.clusterName}.`,
-    differs(rolloutAfter) && `${field(rolloutAfter)} would start a rollout outside the mutex. Remove it.`,
+    differs(rolloutAfter) && `${field(rolloutAfter)} would start a rollout that does not wait for a slot. Remove it.`,
   );
-  const patch = without(deployment, ...GUARDED, `${strategy}.type`, rolloutAfter);
+  const patch = without(deployment, ...DISRUPTIVE_FIELDS, `${strategy}.type`, rolloutAfter);
   if (isSameJson(mergeJson(pool.deployment, patch), pool.deployment)) return;
-  // A webhook writes some values in its own way, such as 1m0s for 1m.
+  // Compare the result of a dry run too, because a webhook rewrites some values, such as 1m to 1m0s.
   const write = { object: deployment, patch };
-  const gist = ({ spec, metadata: { labels, annotations } }: Manifest | MachineGroup) => [spec, labels, annotations];
+  const comparable = ({ spec, metadata: { labels, annotations } }: Manifest | MachineGroup) => [
+    spec,
+    labels,
+    annotations,
+  ];
   const after = await change.tryOut(write);
-  if (!after || isSameJson(gist(after), gist(pool.deployment))) return;
+  if (!after || isSameJson(comparable(after), comparable(pool.deployment))) return;
   change.writes.push(write);
-  change.plan.push(`Update MachineDeployment ${pool.name} in what replaces no machine`);
+  change.plan.push(`Update MachineDeployment ${pool.name} in place, without replacing a machine`);
 }
 
+/** Plans to create a pool from a file, or to scale and upgrade an existing pool to match the file. */
 export async function planApply(change: Change, input: PoolInput<'apply'>): Promise<Operation> {
   const { pools, ref } = change;
   const { provider, file, warnings } = readPoolFile(await readStagedFile(pools.cluster, input), input.namespace);
@@ -97,7 +109,7 @@ export async function planApply(change: Change, input: PoolInput<'apply'>): Prom
   change.refuse(...shortagesOf(supply, replicas, surgeOf(deployment, replicas)));
   const operation = { action: 'apply', awaitsNodes: true, options: OptionsSchema.parse(input) } as const;
   if (!pool) {
-    const missing = `MachineDeployment ${ref.pool}: spec.clusterName: there is no Cluster ${clusterName} in ${ref.namespace}.`;
+    const missing = `MachineDeployment ${ref.pool}: spec.clusterName: there is no Cluster ${clusterName} in namespace ${ref.namespace}. Check the name.`;
     change.refuse(!cluster && missing, pauseOf({ cluster, deployment: asGroup(deployment) }));
     await planCreation(change, deployment, supply);
     return operation;

@@ -17,11 +17,11 @@ async function addEntries(change: Change, supply: Supply, entries: Entry[]): Pro
     const completed = entries.map((entry) => provider.completeEntry(entry, configPool));
     return change.extend(provider, configPool, configPool, completed);
   }
-  change.refuse(`${change.ref.pool} has no configuration pool to add entries to.`);
+  change.refuse(`${change.ref.pool} has no configuration pool to add entries to. Leave out --entry.`);
   return undefined;
 }
 
-/** A machine goes by its own name or by its node's. */
+/** Returns the UIDs of the named machines. A name may be that of a Machine or of its Node. */
 function findMachines(change: Change, pool: Pool, names: string[]): string[] {
   const living = livingOf(pool);
   const uids = names.flatMap((name) => {
@@ -41,7 +41,7 @@ function findMachines(change: Change, pool: Pool, names: string[]): string[] {
   return [...new Set(uids)];
 }
 
-/** Plans the step from the pool's replicas to these. */
+/** Plans the change from the pool's replicas to this number. */
 export async function resize(change: Change, pool: Pool, supply: Supply, replicas: number): Promise<void> {
   if (replicas > pool.replicas) {
     change.refuse(skewOf(pool.deployment, supply.revision, supply.plane), ...missingOf(supply));
@@ -62,7 +62,7 @@ export async function planScale(change: Change, input: PoolInput<'scale'>): Prom
   const { replicas = pool.replicas - remove.length } = input;
   if (remove.length > Math.max(0, pool.replicas - replicas)) {
     change.refuse(
-      `Going from ${pool.replicas} to ${replicas} replicas does not remove ${count(remove.length, 'machine')}.`,
+      `Going from ${pool.replicas} to ${replicas} replicas does not remove ${count(remove.length, 'machine')}. Lower --replicas, or name fewer machines.`,
     );
   }
   const configPool = await addEntries(change, supply, input.entries ?? []);

@@ -13,6 +13,7 @@ import type { Change } from './change.js';
 
 type Input = PoolInput<'upgrade'>;
 
+/** Returns the pool's revision with the version and the template names that the input gives. */
 function namedRevision({ revision }: Pool, input: Input): Revision {
   const { infrastructure, bootstrap } = revision;
   return {
@@ -23,16 +24,16 @@ function namedRevision({ revision }: Pool, input: Input): Revision {
   };
 }
 
-/** An image holds one version of Kubernetes, so the old one cannot be right for a new version. */
+/** Refuses a new Kubernetes version with the old image, because an image holds only one version. */
 function staleImage(pool: Pool, supply: Supply, input: Input): string | undefined {
   const { version = '' } = supply.revision;
   const image = providerFor(supply)?.describeTemplate(supply.template).image ?? '';
   const isKept = !input.image && !input.template && compareVersions(version, pool.revision.version) !== 0;
   if (!isKept || image.includes(version.slice(1))) return undefined;
-  return `The image ${image} is that of ${pool.revision.version ?? 'another version'}, and would never join as ${version}. Name the new one with --image.`;
+  return `The image ${image} is for ${pool.revision.version ?? 'another version'}, so its node would never join at ${version}. Name the new one with --image.`;
 }
 
-/** Gives the supply with copies of the templates that the input changes. */
+/** Plans a copy of each template that the input changes, and returns the resources with those copies. */
 async function copyTemplates(change: Change, pool: Pool, supply: Supply, input: Input): Promise<Supply> {
   const { revision, template: before, bootstrap: oldBootstrap, configPool } = supply;
   const provider = providerFor(supply);
@@ -40,11 +41,11 @@ async function copyTemplates(change: Change, pool: Pool, supply: Supply, input: 
   const place = (old: Manifest, copy: Manifest) =>
     isSameJson(old.spec, copy.spec) ? old.metadata.name : change.placeTemplate(copy);
   const template = provider.changeTemplate(authored(before), input);
-  const faultsOf = (it: Manifest) =>
+  const errorsIn = (it: Manifest) =>
     provider.templateErrors(it, configPool).map((fault) => findingOf(it, fault).message);
   change.refuse(
     staleImage(pool, supply, input),
-    ...faultsOf(template).filter((fault) => !faultsOf(before).includes(fault)),
+    ...errorsIn(template).filter((fault) => !errorsIn(before).includes(fault)),
   );
   change.warnings.push(
     ...provider.imageWarnings(template, revision.version).map(({ message }) => `The image ${message}.`),
@@ -71,7 +72,11 @@ export async function planUpgrade(change: Change, input: Input): Promise<Operati
       `Casement does not know where a ${pool.revision.infrastructure.kind} keeps its image, flavor and disks. ${remedy}`,
     );
   }
-  change.refuse(input.bootstrapTemplate && !pool.revision.bootstrap && `${pool.name} uses no bootstrap template.`);
+  change.refuse(
+    input.bootstrapTemplate &&
+      !pool.revision.bootstrap &&
+      `${pool.name} uses no bootstrap template. Leave out --bootstrap-template.`,
+  );
   const supply = await copyTemplates(change, pool, named, input);
   const rollout = await change.rollTo(pool, supply, input);
   return {
@@ -99,10 +104,10 @@ export async function planRollback(change: Change, input: PoolInput<'rollback'>)
   }
   const previous = rollbackTarget(pool);
   if (!previous) {
-    const remedy = '"casement pool upgrade" goes to any template.';
+    const remedy = 'Use "casement pool upgrade --template NAME" to choose a template.';
     throw new CasementError(
       'NothingToRollBack',
-      `Casement did not give ${pool.name} its present template, so it knows none before that. ${remedy}`,
+      `Casement did not set the current template of ${pool.name}, so it does not know the previous one. ${remedy}`,
     );
   }
   await change.admit(pool);

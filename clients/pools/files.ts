@@ -1,4 +1,4 @@
-// A pool file may hold a password, so it travels to its workflow in a Secret.
+// Passes a pool file to its workflow in a Secret. The file may hold a password, which must not enter a history.
 
 import { randomUUID } from 'node:crypto';
 import { POOL_FILES_SECRET } from '../../model/contract/pools.js';
@@ -12,42 +12,42 @@ export interface FileRef {
   key?: string;
 }
 
-/** Far longer than a command takes from staging a file to starting its workflow. */
+/** A staged file is stale after this time, which is far longer than a command takes to start its workflow. */
 const STALE_AFTER_MS = 10 * 60_000;
 
-const secretsOf = ({ kube, namespace }: Cluster) => kube.of(Secrets, namespace);
+const secrets = ({ kube, namespace }: Cluster) => kube.of(Secrets, namespace);
 
 export async function stageFile(cluster: Cluster, bytes: Uint8Array): Promise<FileRef> {
   const key = `${Date.now()}_${randomUUID()}`;
-  await secretsOf(cluster).apply({ metadata: { name: POOL_FILES_SECRET } });
-  await secretsOf(cluster).patch(POOL_FILES_SECRET, { data: { [key]: Buffer.from(bytes).toString('base64') } });
+  await secrets(cluster).apply({ metadata: { name: POOL_FILES_SECRET } });
+  await secrets(cluster).patch(POOL_FILES_SECRET, { data: { [key]: Buffer.from(bytes).toString('base64') } });
   return { secret: POOL_FILES_SECRET, key };
 }
 
 export async function readStagedFile(cluster: Cluster, { secret: name, key }: FileRef): Promise<Uint8Array> {
-  const secret = await secretsOf(cluster).get(name);
+  const secret = await secrets(cluster).get(name);
   if (!secret) {
     const create = `kubectl -n ${cluster.namespace} create secret generic ${name} --from-file=FILE`;
-    throw new CasementError('InvalidInput', `There is no Secret ${name}. Make it with: ${create}`);
+    throw new CasementError('InvalidInput', `Secret ${name} does not exist. Create it with: ${create}`);
   }
   const keys = Object.keys(secret.data ?? {});
   const encoded = secret.data?.[key ?? (keys.length === 1 ? keys.join('') : '')];
   if (encoded !== undefined) return Buffer.from(encoded, 'base64');
   throw new CasementError(
     'InvalidInput',
-    `Give "key" as one of those of Secret ${name}: ${keys.join(', ') || 'it has none'}.`,
+    `Cannot find the pool file in Secret ${name}. Set "key" to one of its keys: ${keys.join(', ') || 'it has none'}.`,
   );
 }
 
-/** A Secret that a person made stays. */
+/** Removes a file that the command staged. A Secret that a user created is left alone. */
 export async function discardFile(cluster: Cluster, { secret, key }: FileRef): Promise<void> {
   if (secret === POOL_FILES_SECRET && key)
-    await tolerating([404], secretsOf(cluster).patch(secret, { data: { [key]: null } }));
+    await tolerating([404], secrets(cluster).patch(secret, { data: { [key]: null } }));
 }
 
-/** A key begins with the time at which its file was staged. */
+/** Lists the staged files that are stale. Each key begins with the time at which its file was staged. */
 export async function staleFiles(cluster: Cluster): Promise<FileRef[]> {
-  const keys = Object.keys((await secretsOf(cluster).get(POOL_FILES_SECRET))?.data ?? {});
+  const keys = Object.keys((await secrets(cluster).get(POOL_FILES_SECRET))?.data ?? {});
   return keys
     .filter((key) => Date.now() - Number(key.split('_')[0]) > STALE_AFTER_MS)
     .map((key) => ({ secret: POOL_FILES_SECRET, key }));

@@ -11,7 +11,7 @@ import { hasCode, KubeError, tolerating } from '../kube/errors.js';
 import { recordEvent } from '../kube/events.js';
 import { resource, type Resource } from '../kube/resources.js';
 
-/** Cluster API may be upgraded under a running worker. */
+/** Discovery is repeated after this time, because Cluster API may be upgraded while a worker runs. */
 const DISCOVERY_LASTS_MS = 60_000;
 
 export interface ManagementFlags {
@@ -23,11 +23,11 @@ type Kind = Omit<Ref, 'name'>;
 export interface Write {
   /** The object as it should be. */
   object: Manifest;
-  /** Unset to create it. */
+  /** The merge patch to send. Without one, the object is created. */
   patch?: object;
 }
 
-/** The cluster that holds the pools' objects, whose kinds and API versions are found by discovery. */
+/** The management cluster, which holds the pools' objects. Their kinds and API versions are found by discovery. */
 export class Management {
   private readonly found = new Map<string, { resource: Resource<never>; at: number }>();
 
@@ -49,7 +49,10 @@ export class Management {
     return versionOf(await this.resolve(kind));
   }
 
-  /** Gives the object as the server has it, or would. A field that the server does not know is refused, not dropped. */
+  /**
+   * Creates or patches an object, and returns it as the API server stores it. An unknown field is refused instead of
+   * being dropped.
+   */
   async write({ object, patch }: Write, { dryRun = false } = {}): Promise<Manifest> {
     const { name, namespace = '' } = object.metadata;
     const { path } = await this.of(object, namespace);
@@ -67,15 +70,18 @@ export class Management {
           : { method: 'POST', path, query, body: object },
       );
     } catch (error) {
-      // The first error is no `cause` of these, since a history keeps causes too.
-      const said = hidePasswords(error instanceof KubeError ? (error.status.message ?? '') : messageOf(error), object);
+      // The original error may quote the password, and a history stores causes, so it is not kept as the `cause`.
+      const detail = hidePasswords(
+        error instanceof KubeError ? (error.status.message ?? '') : messageOf(error),
+        object,
+      );
       if (hasCode(error, 400, 403, 404, 422)) {
         throw new CasementError(
           'Refused',
-          `${object.kind} ${name}: the API server refuses it: ${said.replace(/\.$/, '')}.`,
+          `${object.kind} ${name}: the API server refused it: ${detail.replace(/\.$/, '')}.`,
         );
       }
-      throw new CasementError('KubernetesApiError', `Cannot write ${object.kind} ${name}: ${said}`);
+      throw new CasementError('KubernetesApiError', `Cannot write ${object.kind} ${name}: ${detail}`);
     }
   }
 
@@ -96,7 +102,10 @@ export class Management {
     return found;
   }
 
-  /** Providers share a group, so its preferred version may lack this kind. */
+  /**
+   * Finds the API version that serves a kind. Providers share one API group, so the group's preferred version may not
+   * have it.
+   */
   private async discover({ kind, ...named }: Kind): Promise<Resource<never>> {
     const ask = <T>(path: string) =>
       tolerating([404], this.kube.transport.json<T>({ method: 'GET', path: `/apis/${path}` }));
@@ -114,7 +123,10 @@ export class Management {
       const plural = list?.resources.find((one) => one.kind === kind && !one.name.includes('/'))?.name;
       if (plural) return resource(`${group}/${version}`, kind, plural);
     }
-    const remedy = 'If the pool is managed from another cluster, name that with --management-kubeconfig.';
-    throw new CasementError('KindNotServed', `${this.kube.transport.server} serves no ${kind} of ${group}. ${remedy}`);
+    const remedy = 'If the pool is managed from another cluster, give its kubeconfig with --management-kubeconfig.';
+    throw new CasementError(
+      'KindNotServed',
+      `${this.kube.transport.server} does not serve the kind ${kind} of ${group}. ${remedy}`,
+    );
   }
 }

@@ -29,7 +29,10 @@ import { PoolRecords } from './records.js';
 
 export const ofPool = ({ pool }: PoolRef) => ({ labelSelector: `${DEPLOYMENT_LABEL}=${pool}` });
 
-/** Pools as they span two clusters, which may be the same: that of their objects, and that of their nodes. */
+/**
+ * Reads and changes pools. Their objects are in the management cluster and their Nodes in the workload cluster, which
+ * may be the same one.
+ */
 export class Pools {
   readonly management: Management;
   readonly records: PoolRecords;
@@ -46,7 +49,10 @@ export class Pools {
     return (await this.management.core('MachineDeployment', namespace)).list();
   }
 
-  /** The deployment first, so that the rest is no older than its status; Machines before the sets that own them. */
+  /**
+   * Reads a pool. The MachineDeployment is read first, so that nothing else is older than its status. Machines are read
+   * before MachineSets, so that each Machine's owner is found.
+   */
   async find(ref: PoolRef): Promise<Pool | undefined> {
     const { namespace } = ref;
     const deployment = await (await this.management.core('MachineDeployment', namespace)).get(ref.pool);
@@ -56,13 +62,13 @@ export class Pools {
       (await this.management.core('MachineSet', namespace)).list(ofPool(ref)),
       this.capiCluster(deployment.spec.clusterName, namespace),
       this.nodes(),
-      // Someone who only reads a pool's status may lack this right.
+      // A user who only reads a pool's status may not be allowed to list pods.
       tolerating([403], this.cluster.kube.of(Pods, this.cluster.namespace).list({ labelSelector: WORKER_SELECTOR })),
     ]);
     const pool = poolOf({ deployment, cluster, sets, machines, nodes, workers, now: Date.now() });
     const [template, members] = await Promise.all([
       this.providerTemplate(pool.revision.infrastructure, namespace),
-      Promise.all(pool.members.map((member) => this.withServer(member, namespace))),
+      Promise.all(pool.members.map((member) => this.withInfraMachine(member, namespace))),
     ]);
     return { ...pool, template, members };
   }
@@ -74,7 +80,7 @@ export class Pools {
       (await this.deployments(ref.namespace)).map(({ metadata }) => metadata.name),
       10,
     );
-    const hint = known ? `It has ${known}.` : 'It has none; -n names another namespace.';
+    const hint = known ? `It has ${known}.` : 'It has none. Use -n to name another namespace.';
     throw new CasementError(
       'UnknownPool',
       `There is no MachineDeployment ${ref.pool} in namespace ${ref.namespace}. ${hint}`,
@@ -98,7 +104,10 @@ export class Pools {
     return { cluster, object, serverVersion };
   }
 
-  /** Otherwise its nodes would look dead from here, and their machines would be deleted undrained. */
+  /**
+   * Throws if the Cluster's Nodes are in another cluster than this worker's. They would seem to be missing, and their
+   * machines would be deleted without a drain.
+   */
   async assertServed(clusterName: string, namespace: string): Promise<void> {
     const all = await (
       await this.management.core<Machine>('Machine', namespace)
@@ -106,11 +115,14 @@ export class Pools {
     const joined = all.filter(({ status, metadata }) => status?.nodeRef && !metadata.deletionTimestamp);
     const nodes = await this.nodes();
     if (joined.length === 0 || joined.some((machine) => nodeOfMachine(machine, nodes))) return;
-    const remedy = 'Use the worker that serves that cluster (--cluster).';
-    throw new CasementError('OtherCluster', `No Node of Cluster ${clusterName} is in ${this.cluster.name}. ${remedy}`);
+    const remedy = 'Use --cluster to name the cluster that has them.';
+    throw new CasementError(
+      'OtherCluster',
+      `The Nodes of Cluster ${clusterName} are not in cluster ${this.cluster.name}. ${remedy}`,
+    );
   }
 
-  /** The entries that the namespace's other deployments need of a configuration pool. */
+  /** Counts the entries of a configuration pool that the namespace's other MachineDeployments need. */
   async demandOfOthers({ pool, namespace }: PoolRef, configPool: string): Promise<number> {
     const others = (await this.deployments(namespace)).filter(({ metadata }) => metadata.name !== pool);
     const demands = others.map(async (deployment) => {
@@ -121,7 +133,9 @@ export class Pools {
     return (await Promise.all(demands)).reduce((sum, demand) => sum + demand, 0);
   }
 
-  /** All that a new machine of this revision is made from. A template that is given need not exist yet. */
+  /**
+   * Reads everything that a new machine of this revision is created from. An object in `planned` need not exist yet.
+   */
   async supply(
     ref: PoolRef,
     { cluster }: Pick<Pool, 'cluster'>,
@@ -141,7 +155,10 @@ export class Pools {
     return { revision, template, bootstrap, plane, configPool, others };
   }
 
-  /** How Cluster API would treat each pod of this machine. Before v1.9 it had no MachineDrainRules. */
+  /**
+   * Returns a function that says how Cluster API would drain each pod of this machine. MachineDrainRules do not exist
+   * before v1.9.
+   */
   async drainRule({ cluster }: Pool, { machine }: Member): Promise<DrainRule> {
     const all = await this.management.core<MachineDrainRule>('MachineDrainRule', machine.metadata.namespace ?? '').then(
       (collection) => collection.list(),
@@ -154,7 +171,9 @@ export class Pools {
     return drainRuleOf(rules, rules.some(selectsNamespaces) ? await this.cluster.kube.of(Namespaces).list() : []);
   }
 
-  /** Sets annotations, or with `null` removes them. A Machine that has taken the name is not touched. */
+  /**
+   * Sets a Machine's annotations, or removes those that are `null`. A new Machine with the same name is not changed.
+   */
   async annotate(
     { namespace }: PoolRef,
     { name, uid }: Pick<Victim, 'name' | 'uid'>,
@@ -164,7 +183,7 @@ export class Pools {
     await tolerating([404], machines.patch(name, { metadata: { uid, annotations } }));
   }
 
-  /** A Node that has taken the victim's name is not touched. */
+  /** Patches the machine's Node. A new Node with the same name is not changed. */
   changeNode({ node: own }: Victim, patchFor: (node: Node) => NodePatch | undefined): Promise<Node | undefined> {
     const nodes = this.cluster.kube.of(Nodes);
     return retryingConflicts(async () => {
@@ -177,7 +196,9 @@ export class Pools {
     });
   }
 
-  /** Takes the pool off the Lease unless its record still needs the slot. True if that freed one. */
+  /**
+   * Removes the pool from the slots Lease, unless its record still needs the slot. Returns true if that freed a slot.
+   */
   async dropSlot(ref: PoolRef): Promise<boolean> {
     const holder = holderOf(ref);
     if (!(await this.cluster.slots.holders()).includes(holder)) return false;
@@ -187,7 +208,10 @@ export class Pools {
     return !holders.includes(holder);
   }
 
-  /** For an operator: the record goes first, so that a Lease rebuilt from it does not bring the slot back. */
+  /**
+   * Releases the slot at a user's request. The record is changed first, so that a Lease that is rebuilt from it does
+   * not bring the slot back.
+   */
   async releaseSlot(ref: PoolRef): Promise<void> {
     const { turn } = await this.records.update(ref, (record) => ({
       turn: record.turn && { ...record.turn, holdsSlot: false },
@@ -196,7 +220,7 @@ export class Pools {
     await this.dropSlot(ref);
   }
 
-  private async withServer(member: Member, namespace: string): Promise<Member> {
+  private async withInfraMachine(member: Member, namespace: string): Promise<Member> {
     if (member.works) return member;
     const [server, template] = await Promise.all([
       this.management.get(member.machine.spec.infrastructureRef, namespace),

@@ -6,12 +6,12 @@ import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
 import { ConfigMaps } from '../kube/resources.js';
 
-const keyOf = ({ namespace, pool }: PoolRef) => `${namespace}_${pool}`;
+const recordKey = ({ namespace, pool }: PoolRef) => `${namespace}_${pool}`;
 
 /** A change to a record. A field set to `undefined` is cleared. */
 export type RecordChange = Partial<PoolRecord> | ((record: PoolRecord) => Partial<PoolRecord>);
 
-/** The pools' records. They are beside the slots, so counting those needs no management cluster. */
+/** The pools' records. They are stored beside the slots Lease, so counting slots needs no management cluster. */
 export class PoolRecords {
   readonly configMaps: Collection<ConfigMap>;
 
@@ -19,7 +19,7 @@ export class PoolRecords {
     this.configMaps = kube.of(ConfigMaps, namespace);
   }
 
-  /** Those that can be read. */
+  /** Lists the records, and skips any that cannot be read. */
   async list(): Promise<{ ref: PoolRef; record: PoolRecord }[]> {
     return Object.entries(await this.texts()).flatMap(([key, text]) => {
       const [namespace, pool] = key.split('_');
@@ -28,20 +28,20 @@ export class PoolRecords {
     });
   }
 
-  /** `undefined` for one that is missing or cannot be read. */
+  /** Returns `undefined` if the record is missing or cannot be read. */
   async find(ref: PoolRef): Promise<PoolRecord | undefined> {
-    return tryRecord((await this.texts())[keyOf(ref)]);
+    return tryRecord((await this.texts())[recordKey(ref)]);
   }
 
   async get(ref: PoolRef): Promise<PoolRecord> {
-    return parseRecord(keyOf(ref), (await this.texts())[keyOf(ref)]);
+    return parseRecord(recordKey(ref), (await this.texts())[recordKey(ref)]);
   }
 
-  /** A compare-and-swap that writes nothing if nothing differs. */
+  /** Changes a record by compare-and-swap. It writes nothing if nothing differs. */
   update(ref: PoolRef, change: RecordChange): Promise<PoolRecord> {
-    const key = keyOf(ref);
+    const key = recordKey(ref);
     return retryingConflicts(async () => {
-      // RBAC can limit a server-side apply to one name, but not a create.
+      // Create the ConfigMap by server-side apply, because RBAC cannot limit a create to one name.
       const { metadata, data } =
         (await this.configMaps.get(POOLS_CONFIG_MAP)) ??
         (await this.configMaps.apply({ metadata: { name: POOLS_CONFIG_MAP } }));

@@ -1,16 +1,19 @@
-// Whether Cluster API counts a machine as ready, and as available.
+// Decides whether Cluster API counts a machine as ready, and as available.
 
 import { readyCondition, type Condition, type Node } from '../kubernetes/objects.js';
 import { fieldsOf, versionOf, type Machine, type MachineGroup } from './cluster-api.js';
 import { listAt, valueAt } from './fields.js';
 
-/** v1beta1 keeps the conditions that know of readiness gates beside its older ones. */
+/** Finds a condition that takes readiness gates into account. v1beta1 keeps those under `status.v1beta2`. */
 export function conditionOf(machine: Machine, type: string) {
   const path = versionOf(machine) === 'v1beta2' ? 'status.conditions' : 'status.v1beta2.conditions';
   return (listAt(machine, path) as (Condition & { observedGeneration?: number })[]).find((one) => one.type === type);
 }
 
-/** Before v1.9 Cluster API had neither these conditions nor readiness gates, and went by the Node alone. */
+/**
+ * Says whether the condition is true for the Machine's current generation. Before v1.9, Cluster API had neither these
+ * conditions nor readiness gates, so a Machine without both passes.
+ */
 export function meets(machine: Machine, type: 'Ready' | 'Available'): boolean {
   const condition = conditionOf(machine, type);
   if (!condition) return versionOf(machine) === 'v1beta1' && listAt(machine, 'spec.readinessGates').length === 0;
@@ -21,13 +24,16 @@ export function meets(machine: Machine, type: 'Ready' | 'Available'): boolean {
 export const minReadyMs = (deployment: MachineGroup) =>
   Number(valueAt(deployment, fieldsOf(deployment).minReadySeconds) ?? 0) * 1000;
 
-/** For a Ready Node. Until v1.11 the condition Available leaves `minReadySeconds` out, so that is measured here too. */
+/**
+ * Says whether a Machine whose Node is Ready is available. It also measures `minReadySeconds`, because the condition
+ * Available ignores that until Cluster API v1.11.
+ */
 export function isAvailable(
   machine: Machine,
   node: Node,
   { deployment, now }: { deployment: MachineGroup; now: number },
 ) {
   const readyForMs = now - (Date.parse(readyCondition(node)?.lastTransitionTime ?? '') || 0);
-  const leastMs = minReadyMs(deployment);
-  return meets(machine, 'Available') && (leastMs === 0 || readyForMs >= leastMs);
+  const requiredMs = minReadyMs(deployment);
+  return meets(machine, 'Available') && (requiredMs === 0 || readyForMs >= requiredMs);
 }

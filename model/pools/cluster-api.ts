@@ -1,4 +1,4 @@
-// Cluster API's objects, read and written alike in v1beta1 and v1beta2.
+// Reads and patches Cluster API's objects, in both v1beta1 and v1beta2.
 
 import { z } from 'zod';
 import type { Condition, KubeObject } from '../kubernetes/objects.js';
@@ -9,19 +9,22 @@ export const CAPI_GROUP = 'cluster.x-k8s.io';
 export const BOOTSTRAP_GROUP = `bootstrap.${CAPI_GROUP}`;
 export const CLUSTER_LABEL = `${CAPI_GROUP}/cluster-name`;
 export const DEPLOYMENT_LABEL = `${CAPI_GROUP}/deployment-name`;
-/** Deletes nothing: it ranks a Machine first when its MachineSet scales down. */
+/**
+ * A MachineSet deletes a Machine with this annotation first when it scales down. The annotation alone deletes nothing.
+ */
 export const DELETE_MARK = `${CAPI_GROUP}/delete-machine`;
 export const PAUSED_ANNOTATION = `${CAPI_GROUP}/paused`;
 export const AUTOSCALER_ANNOTATION = `${CAPI_GROUP}/cluster-api-autoscaler-node-group-max-size`;
 export const NO_CREATE_ANNOTATION = `${CAPI_GROUP}/disable-machine-create`;
 
-/** Where a deployment, a MachineSet and each kind of template say what a machine is to be. */
+/** The path of the machine's spec in a MachineDeployment, a MachineSet and each kind of template. */
 export const MACHINE_SPEC = 'spec.template.spec';
 
-/** In order of preference. */
+/** The supported API versions, with the preferred one first. */
 export const CAPI_VERSIONS = ['v1beta2', 'v1beta1'] as const;
 export type CapiVersion = (typeof CAPI_VERSIONS)[number];
 
+/** The paths of the MachineDeployment's fields that moved between the API versions. */
 export const FIELDS = {
   v1beta1: {
     strategy: 'spec.strategy',
@@ -39,7 +42,7 @@ export const FIELDS = {
   },
 } satisfies Record<CapiVersion, Record<string, string>>;
 
-/** v1beta1 gives `apiVersion`, and v1beta2 `apiGroup`. */
+/** A reference to another object. It has `apiVersion` in v1beta1, and `apiGroup` in v1beta2. */
 const RefSchema = z.object({
   apiVersion: z.string().optional(),
   apiGroup: z.string().optional(),
@@ -47,7 +50,7 @@ const RefSchema = z.object({
   name: z.string(),
 });
 
-/** The fields of a template whose change replaces machines. */
+/** The fields of a MachineDeployment's template that cannot change without replacing machines. */
 export const RevisionSchema = z.object({
   version: z.string().optional(),
   infrastructure: RefSchema,
@@ -96,7 +99,7 @@ export const versionOf = ({ apiVersion }: { apiVersion?: string }): CapiVersion 
 
 export const fieldsOf = (deployment: { apiVersion?: string }) => FIELDS[versionOf(deployment)];
 
-/** As Cluster API's webhook writes it. */
+/** Adds the leading "v" to a Kubernetes version, as Cluster API's webhook does. */
 export const withPrefix = (version: string) => version.replace(/^v?/, 'v');
 
 export function revisionOf({ spec }: Pick<MachineGroup, 'spec'>): Revision {
@@ -110,7 +113,10 @@ export function revisionOf({ spec }: Pick<MachineGroup, 'spec'>): Revision {
   });
 }
 
-/** Equal for two templates that Cluster API takes for the same: a reference's API version does not count. */
+/**
+ * Returns a key that is equal for two revisions that Cluster API treats as the same. It ignores the API version of a
+ * reference.
+ */
 export function revisionKey({ version, infrastructure, bootstrap, dataSecretName, failureDomain }: Revision): string {
   const refKey = (ref?: Ref) => ref && [groupOf(ref), ref.kind, ref.name].join('/');
   return [version, refKey(infrastructure), refKey(bootstrap), dataSecretName, failureDomain].join(' ');
@@ -127,11 +133,14 @@ export function strategyOf(deployment: { apiVersion?: string }): Strategy {
   return textAt(deployment, `${fieldsOf(deployment).strategy}.type`) === 'OnDelete' ? 'OnDelete' : 'RollingUpdate';
 }
 
-/** Leaves the settings of a rolling update in place, for when it is the strategy again. */
+/** Sets the strategy's type. It keeps the `rollingUpdate` settings, which apply again once the strategy is restored. */
 export const strategyPatch = (deployment: MachineGroup, type: Strategy) =>
   nested(`${fieldsOf(deployment).strategy}.type`, type);
 
-/** The strategy and the template change together, so that Cluster API never starts a rollout of its own. */
+/**
+ * Points the MachineDeployment at a revision and sets the strategy OnDelete. Both change in one patch, so that Cluster
+ * API never starts a rollout of its own.
+ */
 export function repointPatch(deployment: MachineGroup, target: Revision): Json {
   // A reference that was recorded under v1beta1 may be written under v1beta2.
   const ref = (to: Ref) =>

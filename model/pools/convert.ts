@@ -1,4 +1,4 @@
-// Fits a file's objects to the API version that the cluster serves, and fills in what Cluster API's webhook would.
+// Converts a pool file's objects to the API version that the cluster serves, and fills in the webhook's defaults.
 
 import { milliseconds } from '../api/duration.js';
 import { isRecord, mergeJson } from '../util/json.js';
@@ -14,7 +14,7 @@ import {
 import type { CapiVersion, Ref } from './cluster-api.js';
 import { nested, recordAt, textAt, valueAt, without, type Manifest } from './fields.js';
 
-/** A field with no `to` has gone from the API. */
+/** Says where a v1beta1 field is in v1beta2. A field without `to` was removed from the API. */
 type FieldMove = [from: string, to?: string, convert?: (value: unknown) => unknown];
 
 const JOIN = `${MACHINE_SPEC}.joinConfiguration`;
@@ -64,14 +64,17 @@ function moved(object: Manifest, [from, to, convert = (value) => value]: FieldMo
   return to ? (mergeJson(rest, nested(to, convert(value))) as Manifest) : rest;
 }
 
-/** Converts upwards only. A server with no conversion webhook would silently drop the fields that have moved. */
+/**
+ * Converts a v1beta1 object to v1beta2, and never the other way. An API server without a conversion webhook would
+ * silently drop the fields that have moved.
+ */
 export function inVersion(object: Manifest, version: CapiVersion): Manifest {
   if (versionOf(object) === version || version === 'v1beta1') return object;
   const converted = (MOVES[object.kind] ?? []).reduce(moved, object);
   return { ...converted, apiVersion: `${groupOf(object)}/${version}` };
 }
 
-/** The CRD requires a selector, which the guide leaves out. */
+/** Adds the selector and its labels. The CRD requires them, but the provider's guide leaves them out. */
 export function withDefaults(deployment: Manifest): Manifest {
   const cluster = { [CLUSTER_LABEL]: textAt(deployment, 'spec.clusterName') };
   const hasSelector = Object.keys(recordAt(deployment, 'spec.selector')).length > 0;

@@ -1,4 +1,4 @@
-// Why a machine does not serve, in its provider's own words where there are any.
+// Explains why a machine is not in service, quoting its provider where possible.
 
 import { isCordoned } from '../kubernetes/node.js';
 import { isReady, readyCondition, type Condition, type Node } from '../kubernetes/objects.js';
@@ -8,91 +8,101 @@ import { listAt, textAt } from './fields.js';
 import { runsOtherVersion, type Member, type Pool } from './pool.js';
 import { hidePasswords } from './providers/passwords.js';
 
-const MOST_CHARS = 400;
+const MAX_MESSAGE_LENGTH = 400;
 
-/** For these, True is the news. */
+/** These conditions are worth reporting when they are True. All others are worth reporting when they are not. */
 const ABNORMAL = ['Deleting', 'Paused', 'ScalingUp', 'ScalingDown', 'Remediating', 'Updating', 'RollingOut'];
-/** These repeat others, or tell of no fault. */
+/** These conditions only summarize others, so they are not reported. */
 const SUMMARIES = ['Available', 'UpToDate', 'MachinesUpToDate', 'MachinesReady'];
 
-const oneLine = (text: string) => text.replace(/\s+/g, ' ').trim().replace(/\.$/, '').slice(0, MOST_CHARS);
+const oneLine = (text: string) => text.replace(/\s+/g, ' ').trim().replace(/\.$/, '').slice(0, MAX_MESSAGE_LENGTH);
 
-/** The objects whose password a message may quote: Cluster API relays the provider's words on its own objects. */
-const sourcesOf = ({ server, template }: Member): unknown[] => [server, template];
+/**
+ * Returns the objects that hold a password which a message may quote. Cluster API copies the provider's messages to its
+ * own objects, so those must be cleaned too.
+ */
+const passwordSources = ({ server, template }: Member): unknown[] => [server, template];
 
 const quote = (message: string, sources: unknown[]) => oneLine(hidePasswords(message, ...sources));
 
-/** v1beta1 keeps the newer conditions beside its own. */
-function complaintsOf(object: Conditioned | undefined, sources: unknown[]): string[] {
+/**
+ * Returns the messages of an object's abnormal conditions, with that of Ready last. In v1beta1 the newer conditions are
+ * under `status.v1beta2`.
+ */
+function conditionMessages(object: Conditioned | undefined, sources: unknown[]): string[] {
   const conditions = [...listAt(object, 'status.conditions'), ...listAt(object, 'status.v1beta2.conditions')];
-  const said = (conditions as Condition[])
+  const messages = (conditions as Condition[])
     .filter(({ type, status }) => !SUMMARIES.includes(type) && (status === 'True') === ABNORMAL.includes(type))
     .sort((a, b) => Number(a.type === 'Ready') - Number(b.type === 'Ready'))
     .flatMap(({ message }) => (message ? quote(message, sources) : []));
-  return [...new Set(said)];
+  return [...new Set(messages)];
 }
 
-/** The provider has given up on the machine. */
+/** Returns the message of a terminal failure, which means that the provider has given up on the machine. */
 export function failureOf(member: Member): string | undefined {
   const [message] = [member.server, member.machine].flatMap(
     (object) =>
       textAt(object, 'status.failureMessage') ?? textAt(object, 'status.deprecated.v1beta1.failureMessage') ?? [],
   );
-  return message && quote(message, sourcesOf(member));
+  return message && quote(message, passwordSources(member));
 }
 
-function unavailabilityOf(member: Member): string {
+function whyUnavailable(member: Member): string {
   const ready = conditionOf(member.machine, 'Ready');
-  if (ready?.status !== 'True' && ready?.message) return quote(ready.message, sourcesOf(member));
-  return 'Cluster API has yet to say so, or minReadySeconds has not passed';
+  if (ready?.status !== 'True' && ready?.message) return quote(ready.message, passwordSources(member));
+  return 'Cluster API has not reported it as available, or minReadySeconds has not passed';
 }
 
-function troubleOfNode(member: Member, node: Node): string | undefined {
+function diagnoseNode(member: Member, node: Node): string | undefined {
   const { machine, isAvailable, works } = member;
-  const its = `its Node ${node.metadata.name}`;
+  const subject = `its Node ${node.metadata.name}`;
   if (!isReady(node))
-    return `${its} is not Ready: ${oneLine(readyCondition(node)?.message ?? 'it has not reported yet')}`;
+    return `${subject} is not Ready: ${oneLine(readyCondition(node)?.message ?? 'it has not reported yet')}`;
   if (runsOtherVersion(machine, node)) {
-    return `${its} runs ${node.status?.nodeInfo?.kubeletVersion ?? ''}, and the deployment asks for ${machine.spec.version ?? ''}`;
+    return `${subject} runs ${node.status?.nodeInfo?.kubeletVersion ?? ''}, and the deployment asks for ${machine.spec.version ?? ''}`;
   }
-  if (!isAvailable) return `${its} is Ready, but the machine is not available: ${unavailabilityOf(member)}`;
-  if (!works) return `${its} is Ready, but not yet initialised`;
-  return isCordoned(node) ? `${its} is cordoned` : undefined;
+  if (!isAvailable) return `${subject} is Ready, but the machine is not available: ${whyUnavailable(member)}`;
+  if (!works) return `${subject} is Ready, but not yet initialised`;
+  return isCordoned(node) ? `${subject} is cordoned` : undefined;
 }
 
-function troubleWithoutNode(member: Member): string {
+function diagnoseWithoutNode(member: Member): string {
   const { machine, server } = member;
-  const [fromProvider] = complaintsOf(server, sourcesOf(member));
+  const [fromProvider] = conditionMessages(server, passwordSources(member));
   if (fromProvider) return `${server?.kind ?? 'the provider'} says: ${fromProvider}`;
   if (machine.status?.nodeRef) return `its Node ${machine.status.nodeRef.name} is not in this cluster`;
-  const [fromMachine] = complaintsOf(machine, sourcesOf(member));
+  const [fromMachine] = conditionMessages(machine, passwordSources(member));
   const state = machine.spec.providerID
     ? 'its server runs, but no Node has joined (check that the image has this Kubernetes version, and the network)'
-    : 'the provider has made no server yet';
+    : 'the provider has not created a server yet';
   return fromMachine ? `${state}; Cluster API says: ${fromMachine}` : state;
 }
 
-/** `undefined` for a machine that serves. */
+/** Explains why a machine is not in service. Returns `undefined` if it is. */
 export function troubleOf(member: Member): string | undefined {
   if (member.isDeleting) {
     const deleting = conditionOf(member.machine, 'Deleting')?.message;
     const why = deleting
-      ? quote(deleting, sourcesOf(member))
-      : [member.server, member.machine].flatMap((object) => complaintsOf(object, sourcesOf(member)))[0];
+      ? quote(deleting, passwordSources(member))
+      : [member.server, member.machine].flatMap((object) => conditionMessages(object, passwordSources(member)))[0];
     return why ? `it is being deleted: ${why}` : 'it is being deleted';
   }
   const failure = member.works ? undefined : failureOf(member);
   if (failure) return `the provider has given up: ${failure}`;
-  return member.node ? troubleOfNode(member, member.node) : troubleWithoutNode(member);
+  return member.node ? diagnoseNode(member, member.node) : diagnoseWithoutNode(member);
 }
 
+/** Names the first three machines, each with the reason why it is not in service. */
 export function describeTroubles(members: Member[]): string {
-  const shown = members.slice(0, 3).map((member) => `${member.name} (${troubleOf(member) ?? 'it serves'})`);
+  const shown = members.slice(0, 3).map((member) => `${member.name} (${troubleOf(member) ?? 'it is in service'})`);
   return shown.join(', ') + (members.length > shown.length ? ` and ${members.length - shown.length} more` : '');
 }
 
-/** Why Cluster API has not made a machine that it owes. */
+/** Describes the wait for a Machine that Cluster API has not created yet, in words that follow "Waiting for". */
 export function shortfallOf({ currentSet, deployment, template, members }: Pool): string {
-  const said = complaintsOf(currentSet ?? deployment, [template, ...members.flatMap(sourcesOf)]).slice(0, 2);
-  return `Cluster API to make a Machine${said.length > 0 ? ` (${said.join('; ')})` : ''}`;
+  const messages = conditionMessages(currentSet ?? deployment, [template, ...members.flatMap(passwordSources)]).slice(
+    0,
+    2,
+  );
+  return `Cluster API to create a Machine${messages.length > 0 ? ` (${messages.join('; ')})` : ''}`;
 }

@@ -1,4 +1,4 @@
-// What a Machine's owner says about its drain: hooks, the exclusion, the drain label and MachineDrainRules.
+// Cluster API's drain rules: pre-drain hooks, exclude-node-draining, the drain label and MachineDrainRules.
 
 import { selects } from '../drain/budgets.js';
 import type { DrainRule } from '../drain/eviction.js';
@@ -10,7 +10,10 @@ import type { Member } from './pool.js';
 const DRAIN_LABEL = `${CAPI_GROUP}/drain`;
 const NO_DRAIN_ANNOTATION = `machine.${CAPI_GROUP}/exclude-node-draining`;
 const HOOK_PREFIX = `pre-drain.delete.hook.machine.${CAPI_GROUP}`;
-/** Holds back Cluster API's own drain, which gives up on disruption budgets at the Machine's timeout. */
+/**
+ * Casement's own pre-drain hook. It holds back Cluster API's drain, which stops respecting disruption budgets at the
+ * Machine's `nodeDrainTimeout`.
+ */
 export const OWN_HOOK = `${HOOK_PREFIX}/casement`;
 
 export interface MachineDrainRule extends KubeObject {
@@ -23,36 +26,39 @@ export interface MachineDrainRule extends KubeObject {
 
 export const hasOwnHook = ({ machine }: Member) => machine.metadata.annotations?.[OWN_HOOK] !== undefined;
 
-/** A hook's owner acts once the Machine is deleted, and no pod may be evicted until it has. */
+/**
+ * Says when the machine's node may be drained. The owner of a pre-drain hook acts only after the Machine is deleted,
+ * and no pod may be evicted before it has finished.
+ */
 export function drainTimeOf({ machine, node }: Member): 'never' | 'afterHooks' | 'now' {
   const keys = Object.keys(machine.metadata.annotations ?? {});
   if (!node || keys.includes(NO_DRAIN_ANNOTATION)) return 'never';
   return keys.some((key) => key.startsWith(HOOK_PREFIX) && key !== OWN_HOOK) ? 'afterHooks' : 'now';
 }
 
-/** It has been deleted, and waits only for Casement's drain. */
+/** Says whether the Machine is being deleted and waits only for Casement to drain its node. */
 export const awaitsOwnDrain = (member: Member) =>
   member.isDeleting && hasOwnHook(member) && drainTimeOf(member) !== 'afterHooks';
 
 const matches = (selector: LabelSelector | undefined, object: KubeObject | undefined) =>
   selects(selector ?? {}, object?.metadata.labels ?? {});
 
-/** An empty list selects everything. */
-const anyOf = <T>(selectors: T[] | undefined, test: (selector: T) => boolean) =>
+/** Says whether any selector matches. An empty list selects everything. */
+const matchesAny = <T>(selectors: T[] | undefined, test: (selector: T) => boolean) =>
   !selectors?.length || selectors.some(test);
 
-/** Those that apply to the Machine, in the order in which Cluster API tries them. */
+/** Returns the rules that apply to the Machine, in the order in which Cluster API tries them. */
 export function rulesOfMachine(rules: MachineDrainRule[], machine: Machine, cluster?: KubeObject): MachineDrainRule[] {
   return rules
     .filter(({ spec }) =>
-      anyOf(spec.machines, (one) => matches(one.selector, machine) && matches(one.clusterSelector, cluster)),
+      matchesAny(spec.machines, (one) => matches(one.selector, machine) && matches(one.clusterSelector, cluster)),
     )
     .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
 }
 
 export const selectsNamespaces = ({ spec }: MachineDrainRule) => !!spec.pods?.some((one) => one.namespaceSelector);
 
-/** The pod's label comes first, and then the first rule that matches. */
+/** Returns a function that says how to drain a pod. The pod's label wins, and then the first rule that matches. */
 export function drainRuleOf(rules: MachineDrainRule[], namespaces: KubeObject[]): DrainRule {
   const declared: DrainRule = (pod) => {
     const label = pod.metadata.labels?.[DRAIN_LABEL]?.toLowerCase();
@@ -60,11 +66,11 @@ export function drainRuleOf(rules: MachineDrainRule[], namespaces: KubeObject[])
     if (label?.replace('-', '') === 'waitcompleted') return { behavior: 'WaitCompleted' };
     const namespace = namespaces.find(({ metadata }) => metadata.name === pod.metadata.namespace);
     const rule = rules.find(({ spec }) =>
-      anyOf(spec.pods, (one) => matches(one.selector, pod) && matches(one.namespaceSelector, namespace)),
+      matchesAny(spec.pods, (one) => matches(one.selector, pod) && matches(one.namespaceSelector, namespace)),
     );
     return rule?.spec.drain ?? { behavior: 'Drain' };
   };
-  // Cluster API would go on waiting until a completed pod has gone.
+  // Evict a pod that has completed, because Cluster API would otherwise wait until it is gone.
   return (pod) => {
     const drain = declared(pod);
     return drain.behavior === 'WaitCompleted' && hasFinished(pod) ? { behavior: 'Drain' } : drain;

@@ -1,4 +1,4 @@
-// Reads objects whose shape is not known to be right, so that one fault in a file hides no other.
+// Reads fields by path from objects of unknown shape, so that one error in a file does not hide the others.
 
 import type { Metadata } from '../kubernetes/objects.js';
 import { isRecord } from '../util/json.js';
@@ -38,7 +38,7 @@ export function recordAt(value: unknown, path: string): Json {
 export const nested = (path: string, value: unknown) =>
   path.split('.').reduceRight((inner, key) => ({ [key]: inner }), value) as Json;
 
-/** A copy without these fields, and without the objects that held nothing else. */
+/** Returns a copy without these fields. An object that held nothing else is removed too. */
 export function without<T extends object>(object: T, ...paths: string[]): T {
   const kept = Object.entries(object).flatMap(([key, value]: [string, unknown]) => {
     if (paths.includes(key)) return [];
@@ -50,14 +50,14 @@ export function without<T extends object>(object: T, ...paths: string[]): T {
   return Object.fromEntries(kept) as T;
 }
 
-/** Every text in a value, with the path of its field. */
+/** Lists every string inside a value, with the path of its field. */
 export function textsOf(value: unknown, path: string[] = []): { field: string; text: string }[] {
   if (typeof value === 'string') return [{ field: path.join('.'), text: value }];
   if (typeof value !== 'object' || !value) return [];
   return Object.entries(value).flatMap(([key, inner]) => textsOf(inner, [...path, key]));
 }
 
-/** A fault for each value that an earlier field has too. */
+/** Returns an error for each field whose value an earlier field already has. */
 export function duplicates(values: { field: string; value?: string }[], what: string): Fault[] {
   const firsts = new Map(values.toReversed().map(({ value, field }) => [value, field]));
   return values.flatMap(({ field, value }) => {

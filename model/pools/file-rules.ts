@@ -1,4 +1,4 @@
-// What each of a pool file's four objects must look like, alone and beside the others.
+// The rules for each of a pool file's four objects, and for the references between them.
 
 import { z } from 'zod';
 import { milliseconds } from '../api/duration.js';
@@ -36,11 +36,11 @@ export const partKinds = (provider: Provider): Record<Part, string> => ({
   deployment: 'MachineDeployment',
 });
 
-/** Casement's own drain waits this long by default. */
+/** A `nodeDrainTimeout` below this gets a warning. It is the default timeout of Casement's own drain. */
 const SHORT_DRAIN_MS = 30 * 60_000;
 
 const object = <T extends z.ZodRawShape>(shape: T) => z.looseObject(shape, required('must be an object'));
-const versionsOf = (group: string) => CAPI_VERSIONS.map((version) => `${group}/${version}`);
+const apiVersionsIn = (group: string) => CAPI_VERSIONS.map((version) => `${group}/${version}`);
 
 function manifest(apiVersions: string[], spec: z.ZodType, name: z.ZodType = ObjectNameSchema) {
   const metadata = object({ name, namespace: LabelNameSchema.optional() });
@@ -81,16 +81,19 @@ const DeploymentSpecSchema = object({
 const partSchemas = ({ apiVersion, schemas }: Provider): Record<Part, z.ZodType> => ({
   configPool: manifest([apiVersion], schemas.configPoolSpec),
   template: manifest([apiVersion], schemas.templateSpec),
-  bootstrap: manifest(versionsOf(BOOTSTRAP_GROUP), object({ template: object({}) })),
-  // Its name becomes the value of a label.
+  bootstrap: manifest(apiVersionsIn(BOOTSTRAP_GROUP), object({ template: object({}) })),
+  // The MachineDeployment's name becomes the value of a label.
   deployment: manifest(
-    versionsOf(CAPI_GROUP),
+    apiVersionsIn(CAPI_GROUP),
     DeploymentSpecSchema,
     ObjectNameSchema.max(63, 'must be at most 63 characters'),
   ),
 });
 
-/** Scripts, files and passwords may hold angle brackets of their own, and are never quoted. */
+/**
+ * Finds leftover placeholders such as <worker-ip>. Scripts, files and passwords may contain angle brackets of their
+ * own, so the pattern is stricter there, and a password is never quoted.
+ */
 export function placeholdersOf(manifestObject: Manifest): Fault[] {
   return textsOf(manifestObject).flatMap(({ field, text }) => {
     const isFreeText = /Commands\.|\.content$|\.annotations\./.test(field);
@@ -101,7 +104,8 @@ export function placeholdersOf(manifestObject: Manifest): Fault[] {
   });
 }
 
-function danglingFaults(from: Manifest | undefined, field: string, part: Part, parts: Parts): Fault[] {
+/** Checks that a field names the object that this file has. */
+function danglingNameErrors(from: Manifest | undefined, field: string, part: Part, parts: Parts): Fault[] {
   const [name, target] = [textAt(from, field), parts[part]];
   if (name === undefined || name === textAt(target, 'metadata.name')) return [];
   const kind = partKinds(parts.provider)[part];
@@ -109,7 +113,7 @@ function danglingFaults(from: Manifest | undefined, field: string, part: Part, p
   return [{ field, message: `${name} is not in this file, ${has}` }];
 }
 
-function referenceFaults(parts: Parts, deployment: Manifest, field: string, part: Part): Fault[] {
+function referenceErrors(parts: Parts, deployment: Manifest, field: string, part: Part): Fault[] {
   if (valueAt(deployment, field) === undefined) return [];
   const group = part === 'bootstrap' ? BOOTSTRAP_GROUP : groupOf(parts.provider);
   const kind = partKinds(parts.provider)[part];
@@ -126,17 +130,20 @@ function referenceFaults(parts: Parts, deployment: Manifest, field: string, part
     },
     ![undefined, deployment.metadata.namespace].includes(namespace) && {
       field: `${field}.namespace`,
-      message: "must be the deployment's own",
+      message: "must be the MachineDeployment's namespace",
     },
   ];
-  return [...faults.filter((fault) => fault !== false), ...danglingFaults(deployment, `${field}.name`, part, parts)];
+  return [
+    ...faults.filter((fault) => fault !== false),
+    ...danglingNameErrors(deployment, `${field}.name`, part, parts),
+  ];
 }
 
-function strategyFaults({ provider, configPool }: Parts, deployment: Manifest): Fault[] {
+function strategyErrors({ provider, configPool }: Parts, deployment: Manifest): Fault[] {
   const { strategy: own } = fieldsOf(deployment);
   const other = own === 'spec.strategy' ? 'spec.rollout' : 'spec.strategy';
   if (valueAt(deployment, other) !== undefined)
-    return [{ field: other, message: `is ${own} in ${versionOf(deployment)}` }];
+    return [{ field: other, message: `is not a field in ${versionOf(deployment)}; write ${own}` }];
   const field = `${own}.rollingUpdate.maxSurge`;
   const isZero = (name: string, unset: number) =>
     [0, '0%'].includes((valueAt(deployment, `${own}.rollingUpdate.${name}`) ?? unset) as number);
@@ -146,19 +153,19 @@ function strategyFaults({ provider, configPool }: Parts, deployment: Manifest): 
   return surges ? [{ field, message: 'must be 0, since the entries have persistent disks' }] : [];
 }
 
-function deploymentFaults(parts: Parts, deployment: Manifest): Fault[] {
+function deploymentErrors(parts: Parts, deployment: Manifest): Fault[] {
   const [outer, inner] = ['spec', MACHINE_SPEC].map((path) => textAt(deployment, `${path}.clusterName`));
   return [
     ...(outer && inner && outer !== inner
       ? [{ field: `${MACHINE_SPEC}.clusterName`, message: `differs from spec.clusterName (${outer})` }]
       : []),
-    ...referenceFaults(parts, deployment, `${MACHINE_SPEC}.infrastructureRef`, 'template'),
-    ...referenceFaults(parts, deployment, `${MACHINE_SPEC}.bootstrap.configRef`, 'bootstrap'),
-    ...strategyFaults(parts, deployment),
+    ...referenceErrors(parts, deployment, `${MACHINE_SPEC}.infrastructureRef`, 'template'),
+    ...referenceErrors(parts, deployment, `${MACHINE_SPEC}.bootstrap.configRef`, 'bootstrap'),
+    ...strategyErrors(parts, deployment),
   ];
 }
 
-function capacityFaults({ provider, configPool, deployment }: Parts): Fault[] {
+function capacityErrors({ provider, configPool, deployment }: Parts): Fault[] {
   const [replicas, entries] = [valueAt(deployment, 'spec.replicas'), provider.entries(configPool).length];
   if (!deployment || typeof replicas !== 'number') return [];
   const message = describeShortage(entries, { replicas, surge: surgeOf(deployment, replicas) });
@@ -173,29 +180,36 @@ function drainWarnings(deployment: Manifest): Fault[] {
   if (ms <= 0 || ms >= SHORT_DRAIN_MS) return [];
   const effect = `after ${timeout ?? ''} Cluster API deletes a machine even if a disruption budget still refuses`;
   return [
-    { field, message: `overrides disruption budgets: ${effect}. Casement drains first, but other deletions do not` },
+    {
+      field,
+      message: `overrides disruption budgets: ${effect}. Casement drains a node before it deletes the machine, but a health check or an autoscaler does not`,
+    },
   ];
 }
 
+/** Checks one object of a pool file, alone and against the others. */
 export function faultsOf(part: Part, it: Manifest, parts: Parts): Fault[] {
   const { provider } = parts;
   const shape = (partSchemas(provider)[part].safeParse(it).error?.issues ?? []).map(({ path, message }) => ({
     field: path.join('.'),
     message,
   }));
-  const home = textAt(parts.deployment, 'metadata.namespace');
-  const isAway = home !== undefined && (textAt(it, 'metadata.namespace') ?? home) !== home;
-  const together: Record<Part, () => Fault[]> = {
-    configPool: () => [...provider.configPoolErrors(it), ...capacityFaults(parts)],
+  const poolNamespace = textAt(parts.deployment, 'metadata.namespace');
+  const isInOtherNamespace =
+    poolNamespace !== undefined && (textAt(it, 'metadata.namespace') ?? poolNamespace) !== poolNamespace;
+  const crossChecks: Record<Part, () => Fault[]> = {
+    configPool: () => [...provider.configPoolErrors(it), ...capacityErrors(parts)],
     template: () => [
       ...provider.templateErrors(it, parts.configPool),
-      ...danglingFaults(it, provider.configPoolField, 'configPool', parts),
+      ...danglingNameErrors(it, provider.configPoolField, 'configPool', parts),
     ],
     bootstrap: () => [],
-    deployment: () => deploymentFaults(parts, it),
+    deployment: () => deploymentErrors(parts, it),
   };
-  const away = isAway ? [{ field: 'metadata.namespace', message: `must be the MachineDeployment's (${home})` }] : [];
-  return [...shape, ...miscasedIn(it.spec, 'spec'), ...away, ...together[part]()];
+  const namespaceErrors = isInOtherNamespace
+    ? [{ field: 'metadata.namespace', message: `must be the MachineDeployment's namespace, ${poolNamespace}` }]
+    : [];
+  return [...shape, ...miscasedIn(it.spec, 'spec'), ...namespaceErrors, ...crossChecks[part]()];
 }
 
 export function warningsOf(part: Part, it: Manifest, { provider, deployment }: Parts): Fault[] {

@@ -13,7 +13,7 @@ import type { Provider } from './providers/provider.js';
 
 export interface Finding {
   reason: Reason;
-  /** The whole finding, with its object and field. */
+  /** The whole sentence, which includes the object and the field. */
   message: string;
   object?: string;
   field?: string;
@@ -21,23 +21,24 @@ export interface Finding {
 
 export interface PoolFindings {
   provider: Provider;
-  /** Those of the four objects that are there. */
+  /** The pool's objects that the file has. */
   parts: Partial<PoolFile>;
   problems: Finding[];
   warnings: Finding[];
-  /** Objects of other kinds. */
+  /** One problem for each object that does not belong in a pool file. */
   strays: Finding[];
 }
 
-const nameOf = (object: unknown) => [textAt(object, 'kind'), textAt(object, 'metadata.name')].filter(Boolean).join(' ');
+const kindAndName = (object: unknown) =>
+  [textAt(object, 'kind'), textAt(object, 'metadata.name')].filter(Boolean).join(' ');
 const invalid = (message: string): Finding => ({ reason: 'InvalidPool', message });
 
 export function findingOf(manifest: unknown, { field, message }: Fault, reason: Reason = 'InvalidPool'): Finding {
-  const object = nameOf(manifest);
+  const object = kindAndName(manifest);
   return { reason, object, field, message: `${object}: ${field}: ${message}.` };
 }
 
-/** Only what a person writes: no status, and nothing that a server or kubectl added. */
+/** Returns only what a user writes in an object: no status, and nothing that the API server or kubectl added. */
 export function authored(object: unknown): Manifest {
   const { apiVersion, kind, spec } = object as Manifest;
   const { name, namespace, labels } = recordAt(object, 'metadata');
@@ -63,17 +64,17 @@ export function checkPoolObjects(objects: unknown[]): PoolFindings {
   );
   const miscounted = PARTS.filter((part) => ofKind(part).length !== 1).map((part) =>
     invalid(
-      `It has ${count(ofKind(part).length, kinds[part])}. A pool file has one each of ${Object.values(kinds).join(', ')}.`,
+      `The file has ${count(ofKind(part).length, kinds[part])}. A pool file needs one each of ${Object.values(kinds).join(', ')}.`,
     ),
   );
   const present = PARTS.flatMap((part) => (parts[part] ? [{ part, it: parts[part] }] : []));
   const problems = present.flatMap(({ part, it }) => {
-    // A placeholder breaks the other rules of its field too, which is no news.
-    const unfilled = placeholdersOf(it);
+    // A placeholder also breaks the other rules of its field, so report only the placeholder.
+    const placeholders = placeholdersOf(it);
     const others = faultsOf(part, it, { ...parts, provider }).filter(
-      ({ field }) => !unfilled.some((fault) => fault.field === field),
+      ({ field }) => !placeholders.some((fault) => fault.field === field),
     );
-    return [...unfilled, ...others].map((fault) => findingOf(it, fault));
+    return [...placeholders, ...others].map((fault) => findingOf(it, fault));
   });
   const warnings = present.flatMap(({ part, it }) =>
     warningsOf(part, it, { ...parts, provider }).map((fault) => findingOf(it, fault, 'Caution')),
@@ -81,7 +82,9 @@ export function checkPoolObjects(objects: unknown[]): PoolFindings {
   const strays = objects
     .filter((object) => !PARTS.some((part) => textAt(object, 'kind') === kinds[part]))
     .map((object) =>
-      invalid(`${nameOf(object) || 'A document with no kind'} is no part of a pool. Apply it with kubectl.`),
+      invalid(
+        `${kindAndName(object) || 'A document with no kind'} is not part of a pool. Remove it from the file, and apply it with kubectl.`,
+      ),
     );
   return { provider, parts, problems: [...miscounted, ...problems], warnings, strays };
 }
@@ -91,6 +94,7 @@ export function checkPoolFile(bytes: Uint8Array): PoolFindings & { unread: Findi
   return { ...checkPoolObjects(objects.map(withoutNulls)), unread };
 }
 
+/** Builds the error that refuses a change, with all its problems. */
 export function refusalFor(problems: string[]): CasementError {
   if (problems.length === 1) return new CasementError('InvalidPool', `${problems.join('')} Nothing was changed.`);
   const lines = problems.map((problem) => `\n- ${problem}`).join('');
@@ -100,22 +104,25 @@ export function refusalFor(problems: string[]): CasementError {
   );
 }
 
-/** Gives the four objects, each with its namespace, or throws with every problem. */
+/** Returns the four objects, each with its namespace set. Throws an error that lists every problem. */
 export function readPoolFile(bytes: Uint8Array, namespace?: string) {
   const { provider, parts, problems, warnings, strays, unread } = checkPoolFile(bytes);
   const named = new Set([namespace, ...Object.values(parts).map(({ metadata }) => metadata.namespace)].filter(Boolean));
-  const torn = named.size > 1 ? [invalid(`It names more than one namespace, with -n: ${[...named].join(', ')}.`)] : [];
-  const all = unread.length > 0 ? unread : [...strays, ...problems, ...torn];
+  const namespaceProblems =
+    named.size > 1
+      ? [invalid(`The file and -n name more than one namespace: ${[...named].join(', ')}. Use only one.`)]
+      : [];
+  const all = unread.length > 0 ? unread : [...strays, ...problems, ...namespaceProblems];
   if (all.length > 0) throw refusalFor(all.map(({ message }) => message));
-  const [home = DEFAULT_POOL_NAMESPACE] = named;
-  const housed = Object.entries(parts).map(
-    ([part, it]) => [part, { ...it, metadata: { ...it.metadata, namespace: home } }] as const,
+  const [poolNamespace = DEFAULT_POOL_NAMESPACE] = named;
+  const namespaced = Object.entries(parts).map(
+    ([part, it]) => [part, { ...it, metadata: { ...it.metadata, namespace: poolNamespace } }] as const,
   );
-  const file = Object.fromEntries(housed) as unknown as PoolFile;
+  const file = Object.fromEntries(namespaced) as unknown as PoolFile;
   return {
     provider,
     file,
-    ref: { pool: file.deployment.metadata.name, namespace: home },
+    ref: { pool: file.deployment.metadata.name, namespace: poolNamespace },
     warnings: warnings.map(({ message }) => message),
   };
 }

@@ -19,13 +19,13 @@ import {
 
 const flag = z.boolean().optional();
 const named = { pool: ObjectNameSchema, namespace: LabelNameSchema.default(DEFAULT_POOL_NAMESPACE) };
-/** Stricter than a stored record, which must still open. */
+/** These are stricter than the options in a stored record, which must stay readable. */
 const options = {
   ...OptionsSchema.shape,
   timeout: PositiveDurationSchema.optional(),
   drain: OptionsSchema.shape.drain.refine(
     (drain) => drain?.volumeDetachTimeout === undefined,
-    "volumeDetachTimeout is not for pools, whose volumes Cluster API waits for; set the deployment's nodeVolumeDetachTimeout",
+    "volumeDetachTimeout does not apply to pools, because Cluster API waits for their volumes; set the deployment's nodeVolumeDetachTimeout",
   ),
 };
 const changing = { ...options, dryRun: flag };
@@ -80,7 +80,7 @@ export type PoolInput<Action extends PoolAction> = z.output<(typeof INPUTS)[Acti
 
 export const poolFieldsOf = (action: PoolAction) => Object.keys(INPUTS[action].shape);
 
-/** An activity's argument may come from anywhere, and these names go into paths of the API. */
+/** Validates a pool's name and namespace. They go into API paths, and an activity's argument is not trusted. */
 export const parsePoolRef = ({ pool, namespace }: PoolRef): PoolRef => parsePoolInput('inspect', { pool, namespace });
 
 export function parsePoolInput<Action extends PoolAction>(action: Action, input: unknown): PoolInput<Action> {
@@ -90,6 +90,6 @@ export function parsePoolInput<Action extends PoolAction>(action: Action, input:
   const faults = describeIssues(parsed.error).join('; ');
   throw new CasementError(
     'InvalidInput',
-    `Wrong argument (${faults}). ${POOL_WORKFLOWS[action]} takes ${usage}. Its fields: ${poolFieldsOf(action).join(', ')}.`,
+    `The argument is invalid (${faults}). ${POOL_WORKFLOWS[action]} takes ${usage}. Its fields are ${poolFieldsOf(action).join(', ')}.`,
   );
 }

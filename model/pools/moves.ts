@@ -1,4 +1,5 @@
-// The one next thing to do for an operation, from the pool as it stands. No move depends on what a run remembers.
+// Decides the next move of a pool's operation. It uses only the cluster's state and the pool's record, so any run can
+// continue where another stopped.
 
 import type { Move } from '../contract/pools.js';
 import { count } from '../util/text.js';
@@ -26,68 +27,88 @@ import type { Operation, Turn } from './record.js';
 import { finalStrategy } from './strategy.js';
 import { awaitMembers, halt, isLeaving, memberOf, pendingOf, replacementsOf, stillbornOf, waitFor } from './turn.js';
 
-const UNOBSERVED = waitFor('WaitingForClusterApi', 'Cluster API to take in the change to the MachineDeployment');
+const WAIT_FOR_CONTROLLER = waitFor(
+  'WaitingForClusterApi',
+  'Cluster API to observe the change to the MachineDeployment',
+);
 
-const take = (how: 'replace' | 'remove', member: Member): Move => ({
+const deleteMove = (how: 'replace' | 'remove', member: Member): Move => ({
   do: how,
   machine: member.name,
   uid: member.uid,
   hasNode: member.node !== undefined,
 });
 
-/** An old machine that is Ready but does not work is no such news, since the rollout is its cure. */
-const isUnwell = (member: Member) => isDown(member) || (member.isUpToDate && !member.works);
+/**
+ * A machine is unhealthy if its Node is down, or if it is up to date and does not work. An outdated machine that is
+ * Ready but does not work is not counted, because the rollout will replace it.
+ */
+const isUnhealthy = (member: Member) => isDown(member) || (member.isUpToDate && !member.works);
 
-/** Machines that are down, unavailable or unwell come first, since losing them costs least. A worker's own comes last. */
-function firstOf(members: Member[], order: 'oldest' | 'newest'): Member | undefined {
+/**
+ * Chooses the machine to delete first. Machines that are down, unavailable or unhealthy come first, because losing them
+ * costs least. A machine that runs Casement's worker comes last.
+ */
+function chooseMachine(members: Member[], order: 'oldest' | 'newest'): Member | undefined {
   const age = ({ machine }: Member) => createdAt(machine) * (order === 'oldest' ? 1 : -1);
-  const harm = (member: Member) => Number(isDown(member)) + Number(!member.isAvailable) + Number(isUnwell(member));
+  const deletePriority = (member: Member) =>
+    Number(isDown(member)) + Number(!member.isAvailable) + Number(isUnhealthy(member));
   const own = ({ ownWorker }: Member) => Number(ownWorker !== undefined);
   return members.toSorted(
-    (a, b) => harm(b) - harm(a) || own(a) - own(b) || age(a) - age(b) || a.name.localeCompare(b.name),
+    (a, b) =>
+      deletePriority(b) - deletePriority(a) || own(a) - own(b) || age(a) - age(b) || a.name.localeCompare(b.name),
   )[0];
 }
 
-/** Deletions by a health check, an autoscaler or a person use up the pool's one outage too. */
-function unrestOf(pool: Pool): Move | undefined {
+/**
+ * Returns a wait while Cluster API is still creating or deleting machines. A deletion by a health check, an autoscaler
+ * or a user counts as the pool's one disruption.
+ */
+function pendingScale(pool: Pool): Move | undefined {
   const deleting = pool.members.filter(({ isDeleting }) => isDeleting);
-  if (deleting.length > 0) return waitFor('WaitingForDeletion', `${describeTroubles(deleting)} to go`);
+  if (deleting.length > 0) return waitFor('WaitingForDeletion', `${describeTroubles(deleting)} to be deleted`);
   if (pool.members.length < pool.size) return waitFor('WaitingForMachines', shortfallOf(pool));
   return pool.members.length > pool.size ? waitFor('WaitingForDeletion', 'Cluster API to scale down') : undefined;
 }
 
-/** A serving machine stays while any other is unwell. A dead one stays only while the new template is in doubt. */
-function takeIfWell(pool: Pool, how: 'replace' | 'remove', victim: Member, { action, options }: Operation): Move {
+/**
+ * Deletes the machine, or waits for the unhealthy ones. A machine in service is kept while any other is unhealthy. One
+ * that is already down is kept only while the new template has an unhealthy machine.
+ */
+function deleteIfHealthy(pool: Pool, how: 'replace' | 'remove', victim: Member, { action, options }: Operation): Move {
   const isLost = isDown(victim) || (action === 'rollback' && !victim.isAvailable);
   const matters = (other: Member) => !isLost || (how === 'replace' && other.isUpToDate);
-  const unwell = pool.members.filter((other) => other !== victim && isUnwell(other) && matters(other));
-  return unwell.length > 0 && !options.ignoreUnhealthy ? awaitMembers('PoolUnhealthy', unwell) : take(how, victim);
+  const unhealthy = pool.members.filter((other) => other !== victim && isUnhealthy(other) && matters(other));
+  return unhealthy.length > 0 && !options.ignoreUnhealthy
+    ? awaitMembers('PoolUnhealthy', unhealthy)
+    : deleteMove(how, victim);
 }
 
-function shrink(pool: Pool, operation: Operation, replicas: number): Move {
+/** Returns the next move towards a lower number of replicas. */
+function scaleDown(pool: Pool, operation: Operation, replicas: number): Move {
   const living = livingOf(pool);
-  if (!isObserved(pool)) return UNOBSERVED;
+  if (!isObserved(pool)) return WAIT_FOR_CONTROLLER;
   const named = living.filter(({ uid }) => operation.remove?.includes(uid));
-  // Each named machine needs a step down of its own.
+  // Keep one replica for each named machine, because removing it lowers replicas by one.
   const fewer = Math.max(replicas + named.length, living.length);
   if (fewer < pool.size) {
     return { do: 'resize', replicas: fewer, message: `Lowering replicas to ${fewer}, which removes no machine` };
   }
-  // Among marked machines Cluster API goes by name, which is the order of the list.
+  // Cluster API deletes marked machines in order of name, which is the order of this list.
   const marked = living.find(isMarked);
   if (marked && named.length > 0 && !named.includes(marked)) {
-    const remedy = 'Name it too, or remove that annotation.';
+    const remedy = 'Name it with --machine too, or remove that annotation.';
     return halt(
       'OtherMachineMarked',
-      `${marked.name} has the annotation ${DELETE_MARK}, so it would go instead. ${remedy}`,
+      `${marked.name} has the annotation ${DELETE_MARK}, so Cluster API would delete it instead of the machine that you named. ${remedy}`,
     );
   }
   const order = textAt(pool.deployment, fieldsOf(pool.deployment).deleteOrder) === 'Oldest' ? 'oldest' : 'newest';
-  const victim = marked ?? firstOf(named, order) ?? firstOf(living, order);
-  return unrestOf(pool) ?? (victim ? takeIfWell(pool, 'remove', victim, operation) : UNOBSERVED);
+  const victim = marked ?? chooseMachine(named, order) ?? chooseMachine(living, order);
+  return pendingScale(pool) ?? (victim ? deleteIfHealthy(pool, 'remove', victim, operation) : WAIT_FOR_CONTROLLER);
 }
 
-/** The machine of a surge stands in for the next that goes, so it must work first. */
+/** Waits until the surge machine works, because it takes the place of the next machine that is deleted. */
 function awaitSurge({ members }: Pool, victim: Member): Move | undefined {
   const newest = Math.max(...members.map(({ machine }) => createdAt(machine)));
   const coming = members.filter(
@@ -96,62 +117,82 @@ function awaitSurge({ members }: Pool, victim: Member): Move | undefined {
   return coming.length > 0 && !isDown(victim) ? awaitMembers('WaitingForReplacement', coming) : undefined;
 }
 
-/** After a surge the last old machine already has its replacement, and takes the extra replica with it. */
-function replace(pool: Pool, operation: Operation): Move | undefined {
+/**
+ * Returns the next move of a rollout. After a surge, the last old machine already has its replacement, so it is removed
+ * together with the extra replica.
+ */
+function replaceOutdated(pool: Pool, operation: Operation): Move | undefined {
   if (!operation.target) return undefined;
   const isSurging = pool.size > pool.replicas;
-  if (!hasOldMachines(pool)) return isSurging ? shrink(pool, operation, pool.replicas) : undefined;
+  if (!hasOldMachines(pool)) return isSurging ? scaleDown(pool, operation, pool.replicas) : undefined;
   const outdated = outdatedOf(pool);
-  const victim = firstOf(outdated, 'oldest');
-  if (!victim || !areSetsReady(pool)) return UNOBSERVED;
+  const victim = chooseMachine(outdated, 'oldest');
+  if (!victim || !areSetsReady(pool)) return WAIT_FOR_CONTROLLER;
   const how = isSurging && outdated.length === 1 ? 'remove' : 'replace';
   return (
-    unrestOf(pool) ?? (isSurging ? awaitSurge(pool, victim) : undefined) ?? takeIfWell(pool, how, victim, operation)
+    pendingScale(pool) ??
+    (isSurging ? awaitSurge(pool, victim) : undefined) ??
+    deleteIfHealthy(pool, how, victim, operation)
   );
 }
 
-/** A replacement that never came is itself replaced, under the same slot, once the pool has another template. */
-function followTurn(pool: Pool, operation: Operation, turn: Turn, pending: Move): Move {
-  const isVictimThere = pool.members.some(({ uid }) => uid === turn.victim?.uid);
+/**
+ * Keeps waiting for a disruption to end. If the template has changed since, a replacement that never came into service
+ * is itself replaced, under the same slot.
+ */
+function continueDisruption(pool: Pool, operation: Operation, turn: Turn, pending: Move): Move {
+  const stillExists = pool.members.some(({ uid }) => uid === turn.victim?.uid);
   const stuck = replacementsOf(pool, turn).filter(
     (member) => !member.isUpToDate && !member.isDeleting && !serves(member),
   );
-  const victim = operation.target && !isVictimThere ? firstOf(stuck, 'oldest') : undefined;
+  const victim = operation.target && !stillExists ? chooseMachine(stuck, 'oldest') : undefined;
   if (!victim) return pending;
-  return areSetsReady(pool) ? take('replace', victim) : UNOBSERVED;
+  return areSetsReady(pool) ? deleteMove('replace', victim) : WAIT_FOR_CONTROLLER;
 }
 
-function endingOf({ victim }: Turn): string {
+function describeEnd({ victim }: Turn): string {
   if (!victim) return 'No machine is out of service';
-  return `${victim.name} has gone${victim.replicas === undefined ? ', and the pool is whole' : ''}`;
+  return `${victim.name} is deleted${victim.replicas === undefined ? ', and its replacement is in service' : ''}`;
 }
 
-/** What Casement's own pre-drain hook is waiting for. Without a turn, as after a lost record, Cluster API drains. */
+/**
+ * Drains the machine that waits for Casement's pre-drain hook, and removes that hook from any other. If the record was
+ * lost, Cluster API then drains the node itself.
+ */
 function hookMove(pool: Pool, turn: Turn | undefined): Move | undefined {
   const victim = memberOf(pool, turn?.victim);
   if (victim && awaitsOwnDrain(victim))
     return { do: 'drain', message: `Draining ${victim.node?.metadata.name ?? victim.name}` };
   const stray = pool.members.find((member) => member !== victim && hasOwnHook(member));
-  return stray && { do: 'unhook', message: `Taking Casement's pre-drain hook off ${stray.name}` };
+  return stray && { do: 'unhook', message: `Removing Casement's pre-drain hook from ${stray.name}` };
 }
 
-/** A turn ends, or a removal is waited for, before the deployment is changed again. */
-function closeTurn(pool: Pool, turn: Turn): Move | undefined {
+/**
+ * Ends the disruption if it is over. It also waits for a removal to finish, which must happen before the
+ * MachineDeployment is changed again.
+ */
+function endDisruption(pool: Pool, turn: Turn): Move | undefined {
   const { victim } = turn;
-  if (victim && !isLeaving(pool, victim)) return { do: 'endTurn', message: `Leaving ${victim.name} as it was found` };
-  const stillborn = isObserved(pool) && stillbornOf(pool, turn);
-  if (stillborn) return halt('ReplacementOutdated', `Cluster API made ${stillborn.name} from an old MachineSet.`);
+  if (victim && !isLeaving(pool, victim))
+    return { do: 'endTurn', message: `Keeping ${victim.name}, and undoing the preparations to delete it` };
+  const outdated = isObserved(pool) && stillbornOf(pool, turn);
+  if (outdated)
+    return halt(
+      'ReplacementOutdated',
+      `Cluster API created ${outdated.name} from an old MachineSet. Find out why in its controller's log, and then roll back.`,
+    );
   const pending = pendingOf(pool, turn);
-  if (!pending) return { do: 'endTurn', message: endingOf(turn) };
+  if (!pending) return { do: 'endTurn', message: describeEnd(turn) };
   return victim?.replicas !== undefined && pending.do === 'wait' && pending.reason === 'WaitingForDeletion'
     ? pending
     : undefined;
 }
 
-function redirect(pool: Pool, { target, repointed, replicas = 0 }: Operation): Move | undefined {
+/** Changes the MachineDeployment's template, or raises its replicas, if the operation needs that. */
+function updateDeployment(pool: Pool, { target, repointed, replicas = 0 }: Operation): Move | undefined {
   if (target && needsRepointing(pool, target)) {
     if (!repointed) return { do: 'repoint', message: `Pointing the deployment at ${describeRevision(target)}` };
-    const remedy = `If a GitOps tool owns it, suspend that. Then ask for the change again.`;
+    const remedy = `If a GitOps tool owns it, suspend that tool. Then run the command again.`;
     return halt(
       'ChangedByOthers',
       `Something else has changed the template, the strategy or the replicas of ${pool.name}. ${remedy}`,
@@ -160,20 +201,24 @@ function redirect(pool: Pool, { target, repointed, replicas = 0 }: Operation): M
   return replicas > pool.replicas ? { do: 'resize', replicas, message: `Raising replicas to ${replicas}` } : undefined;
 }
 
-/** Reached only with no old machine left, so the strategy starts nothing. */
-function restore(pool: Pool, operation: Operation): Move | undefined {
+/** Restores the MachineDeployment's own strategy. No old machine is left by now, so that starts no rollout. */
+function restoreStrategy(pool: Pool, operation: Operation): Move | undefined {
   const strategy = finalStrategy(pool, operation);
   if (!operation.target || (!pool.note.restore && strategy === strategyOf(pool.deployment))) return undefined;
-  return { do: 'restore', message: `Giving the deployment its strategy ${strategy} back` };
+  return { do: 'restore', message: `Restoring the deployment's strategy ${strategy}` };
 }
 
-function conclude(pool: Pool, operation: Operation): Move {
+/** Finishes the operation, once its new machines work. */
+function finish(pool: Pool, operation: Operation): Move {
   const kept = pool.members.filter(({ uid }) => operation.remove?.includes(uid)).map(({ name }) => name);
   if (kept.length > 0)
-    return halt('MachineKept', `The pool has shrunk by other machines, and still has ${kept.join(', ')}.`);
+    return halt(
+      'MachineKept',
+      `${pool.name} still has ${kept.join(', ')}, because other machines were deleted instead. Scale it down again.`,
+    );
   if (operation.awaitsNodes) {
     const coming = pool.members.filter(({ works }) => !works);
-    const pending = coming.length > 0 ? awaitMembers('WaitingForNodes', coming) : unrestOf(pool);
+    const pending = coming.length > 0 ? awaitMembers('WaitingForNodes', coming) : pendingScale(pool);
     if (pending) return pending;
   }
   const available = pool.members.filter(({ isAvailable }) => isAvailable).length;
@@ -182,18 +227,18 @@ function conclude(pool: Pool, operation: Operation): Move {
 
 function advance(pool: Pool, operation: Operation, turn?: Turn): Move {
   const { replicas = pool.replicas } = operation;
-  const shrinks = replicas < pool.replicas;
-  if (shrinks && !turn && !isMidRollout(pool)) return shrink(pool, operation, replicas);
-  const change = redirect(pool, operation) ?? (isObserved(pool) ? undefined : UNOBSERVED);
+  const scalesDown = replicas < pool.replicas;
+  if (scalesDown && !turn && !isMidRollout(pool)) return scaleDown(pool, operation, replicas);
+  const change = updateDeployment(pool, operation) ?? (isObserved(pool) ? undefined : WAIT_FOR_CONTROLLER);
   if (change) return change;
   const pending = turn && pendingOf(pool, turn);
-  if (pending) return followTurn(pool, operation, turn, pending);
-  return roll(pool, operation, shrinks);
+  if (pending) return continueDisruption(pool, operation, turn, pending);
+  return rollOut(pool, operation, scalesDown);
 }
 
-function roll(pool: Pool, operation: Operation, shrinks: boolean): Move {
-  const move = replace(pool, operation) ?? restore(pool, operation);
-  return move ?? (shrinks ? { do: 'halt', ...midRollout(pool) } : conclude(pool, operation));
+function rollOut(pool: Pool, operation: Operation, scalesDown: boolean): Move {
+  const move = replaceOutdated(pool, operation) ?? restoreStrategy(pool, operation);
+  return move ?? (scalesDown ? { do: 'halt', ...midRollout(pool) } : finish(pool, operation));
 }
 
 function unlessPaused(pool: Pool, move: Move, turn?: Turn): Move {
@@ -202,21 +247,28 @@ function unlessPaused(pool: Pool, move: Move, turn?: Turn): Move {
   return pause ? { do: 'wait', patient: true, ...pause } : move;
 }
 
+/** Returns the one thing to do next for an operation. */
 export function nextMove(pool: Pool, operation: Operation, turn?: Turn): Move {
   if (operation.uid !== undefined && operation.uid !== pool.deployment.metadata.uid) {
-    return halt('PoolReplaced', `MachineDeployment ${pool.name} was deleted and made again since this was asked for.`);
+    return halt(
+      'PoolReplaced',
+      `MachineDeployment ${pool.name} was deleted and created again after this change began. Run the command again.`,
+    );
   }
-  const closing = hookMove(pool, turn) ?? (turn && closeTurn(pool, turn));
+  const closing = hookMove(pool, turn) ?? (turn && endDisruption(pool, turn));
   if (closing?.do === 'endTurn') return closing;
   return unlessPaused(pool, closing ?? advance(pool, operation, turn), turn);
 }
 
-/** With no operation to carry on, a turn is only seen to its end, however long that takes. */
+/**
+ * Returns the next move when there is no operation to continue. It only waits for the disruption to end, without a
+ * deadline.
+ */
 export function settlingMove(pool: Pool | undefined, turn: Turn | undefined): Move {
   const hooked = pool && hookMove(pool, turn);
   if (hooked) return unlessPaused(pool, hooked, turn);
   if (!turn) return { do: 'finish', message: 'No machine is out of service' };
   const pending = pool && (!turn.victim || isLeaving(pool, turn.victim)) ? pendingOf(pool, turn) : undefined;
-  if (!pending || !('reason' in pending)) return { do: 'endTurn', message: 'Giving the slot back' };
+  if (!pending || !('reason' in pending)) return { do: 'endTurn', message: 'Releasing the slot' };
   return { do: 'wait', patient: true, reason: pending.reason, message: pending.message };
 }

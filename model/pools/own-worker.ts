@@ -1,13 +1,13 @@
-// Casement's own workers may run on the machines of a pool, and with them the built-in Temporal.
+// Finds Casement's own workers on a pool's nodes. The built-in Temporal runs in the same pod.
 
 import { isReady, type Node, type Pod, type Taint } from '../kubernetes/objects.js';
 
-/** The chart's labels. */
+/** The labels that the Helm chart gives a worker's pod. */
 export const WORKER_SELECTOR = 'app.kubernetes.io/name=casement,app.kubernetes.io/component=worker';
 
 export interface OwnWorker {
   pod: string;
-  /** Evicted, the pod would stay Pending, and nothing would end the drain or give the slot back. */
+  /** The pod fits on no other node. If it were evicted, no worker would finish the drain or release the slot. */
   hasNoOtherNode: boolean;
 }
 

@@ -1,4 +1,4 @@
-// A pool as it stands: its deployment, and where each machine is against that.
+// A snapshot of a pool: its MachineDeployment, and the state of each of its machines.
 
 import { compareVersions } from '../api/versions.js';
 import { isCordoned } from '../kubernetes/node.js';
@@ -24,6 +24,7 @@ import { rolloutNoteOf, type RolloutNote } from './record.js';
 
 const UNINITIALIZED_TAINTS = ['node.cluster.x-k8s.io/uninitialized', 'node.cloudprovider.kubernetes.io/uninitialized'];
 
+/** One machine of a pool: its Machine, its Node, and what follows from them. */
 export interface Member {
   name: string;
   uid: string;
@@ -31,11 +32,11 @@ export interface Member {
   node?: Node;
   /** Set if one of Casement's own workers runs on its Node. */
   ownWorker?: OwnWorker;
-  /** The provider's object. Read only for a machine that does not work. */
+  /** The infrastructure machine, such as an HCSMachine. It is read only for a machine that does not work. */
   server?: Conditioned;
-  /** What its MachineSet makes machines from. */
+  /** The revision of its MachineSet. */
   revision: Revision;
-  /** Read along with `server`, for the password that a message may quote. */
+  /** Its machine template, which is read with `infraMachine` to hide the password that a message may quote. */
   template?: Manifest;
   isUpToDate: boolean;
   isDeleting: boolean;
@@ -54,12 +55,12 @@ export interface Pool {
   /** The deployment's `spec.replicas`, which is one more during Casement's surge. */
   size: number;
   revision: Revision;
-  /** The present machine template, for the password that a message may quote. */
+  /** The current machine template, which is read to hide the password that a message may quote. */
   template?: Manifest;
   note: RolloutNote;
-  /** The MachineSet of the present template, once Cluster API has made it. */
+  /** The MachineSet of the current template, once Cluster API has created it. */
   currentSet?: MachineGroup;
-  /** The other MachineSets that still want machines. */
+  /** The other MachineSets that still have replicas. */
   oldSets: MachineGroup[];
   members: Member[];
 }
@@ -80,15 +81,21 @@ const isOwnedBy = ({ metadata }: KubeObject, owner?: KubeObject) =>
 
 export const createdAt = ({ metadata }: KubeObject) => Date.parse(metadata.creationTimestamp ?? '') || 0;
 
-/** A replacement may have the name of the Node that it replaces, and another cluster may have it too. */
+/**
+ * Finds a Machine's Node by name and provider ID. The name is not enough: a replacement may reuse it, and another
+ * cluster may have it too.
+ */
 export function nodeOfMachine({ spec, status }: Machine, nodes: Node[]): Node | undefined {
   return nodes.find(
     (node) => node.metadata.name === status?.nodeRef?.name && node.spec?.providerID === spec.providerID,
   );
 }
 
-/** As Cluster API chooses it: of the sets with the deployment's template, the largest, and then the oldest. */
-function currentSetOf({ deployment, now }: PoolObjects, sets: MachineGroup[]): MachineGroup | undefined {
+/**
+ * Finds the current MachineSet as Cluster API does: of those with the deployment's template, the largest, and then the
+ * oldest.
+ */
+function findCurrentSet({ deployment, now }: PoolObjects, sets: MachineGroup[]): MachineGroup | undefined {
   const after = Date.parse(textAt(deployment, fieldsOf(deployment).rolloutAfter) ?? '');
   const isExpired = (set: MachineGroup) => after <= now && createdAt(set) < after;
   return sets
@@ -101,7 +108,7 @@ export const runsOtherVersion = ({ spec }: Machine, node: Node) =>
 
 const isInitialized = (node: Node) => !node.spec?.taints?.some(({ key }) => UNINITIALIZED_TAINTS.includes(key));
 
-function standingOf(machine: Machine, objects: PoolObjects) {
+function machineState(machine: Machine, objects: PoolObjects) {
   const node = nodeOfMachine(machine, objects.nodes);
   const isDeleting = machine.metadata.deletionTimestamp !== undefined;
   const available = node !== undefined && !isDeleting && isReady(node) && isAvailable(machine, node, objects);
@@ -113,7 +120,7 @@ function standingOf(machine: Machine, objects: PoolObjects) {
 export function poolOf(objects: PoolObjects): Pool {
   const { deployment, cluster, machines } = objects;
   const sets = objects.sets.filter((set) => isOwnedBy(set, deployment));
-  const currentSet = currentSetOf(objects, sets);
+  const currentSet = findCurrentSet(objects, sets);
   const members = machines.flatMap((machine): Member[] => {
     const { name, uid = '' } = machine.metadata;
     const set = sets.find((one) => isOwnedBy(machine, one));
@@ -125,7 +132,7 @@ export function poolOf(objects: PoolObjects): Pool {
         machine,
         revision: revisionOf(set),
         isUpToDate: set === currentSet,
-        ...standingOf(machine, objects),
+        ...machineState(machine, objects),
       },
     ];
   });
@@ -148,26 +155,35 @@ export const isDown = ({ node }: Member) => !isReady(node);
 export const serves = ({ works: isWorking, node }: Member) => isWorking && node !== undefined && !isCordoned(node);
 export const isMarked = ({ machine }: Member) => machine.metadata.annotations?.[DELETE_MARK] !== undefined;
 
+/** Returns the machines that are not being deleted. */
 export const livingOf = ({ members }: Pool) => members.filter(({ isDeleting }) => !isDeleting);
 export const outdatedOf = (pool: Pool) => livingOf(pool).filter(({ isUpToDate }) => !isUpToDate);
 
 export const hasOldMachines = (pool: Pool) => outdatedOf(pool).length > 0 || pool.oldSets.length > 0;
 export const isMidRollout = (pool: Pool) => pool.note.restore !== undefined || hasOldMachines(pool);
 
-/** Machines go only when Casement deletes them. */
-const isHeld = (pool: Pool) => pool.note.restore !== undefined && strategyOf(pool.deployment) === 'OnDelete';
+/** Says whether Casement has set the strategy OnDelete, under which Cluster API replaces no machine by itself. */
+const isRolloutManaged = (pool: Pool) => pool.note.restore !== undefined && strategyOf(pool.deployment) === 'OnDelete';
 
-/** Each time that this happens Cluster API deletes a machine with no slot. An autoscaler only removes an idle one. */
+/**
+ * Says whether something has lowered replicas during Casement's surge. Cluster API then deletes a machine without a
+ * slot, so the surge must not be repeated. An autoscaler is exempt, because it removes only idle machines.
+ */
 const isSurgeUndone = ({ note, size, deployment }: Pool) =>
   size < (note.surgedTo ?? 0) && deployment.metadata.annotations?.[AUTOSCALER_ANNOTATION] === undefined;
 
+/** Says whether the MachineDeployment must be patched before its machines can be replaced with the target revision. */
 export const needsRepointing = (pool: Pool, target: Revision) =>
-  !isSameRevision(pool.revision, target) || (hasOldMachines(pool) && (!isHeld(pool) || isSurgeUndone(pool)));
+  !isSameRevision(pool.revision, target) || (hasOldMachines(pool) && (!isRolloutManaged(pool) || isSurgeUndone(pool)));
 
+/** Says whether Cluster API's controller has seen the latest spec of the MachineDeployment. */
 export const isObserved = ({ deployment: { metadata, status } }: Pool) =>
   (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 
-/** Until then a deleted machine could come back with its old template, or not at all. */
+/**
+ * Says whether only the current MachineSet creates machines. Until then, a deleted machine could be replaced from the
+ * old template, or not at all.
+ */
 export function areSetsReady(pool: Pool): boolean {
   const createsNone = ({ metadata }: MachineGroup) => metadata.annotations?.[NO_CREATE_ANNOTATION] === 'true';
   return !!pool.currentSet && !createsNone(pool.currentSet) && pool.oldSets.every(createsNone);

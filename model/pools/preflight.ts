@@ -1,4 +1,5 @@
-// What must hold before a pool is changed, and again before each deletion: Cluster API checks only when it creates.
+// The checks that run before a pool is changed, and again before each deletion. Cluster API runs its own preflight
+// checks only when it creates a machine, which is too late to keep the old one.
 
 import semver from 'semver';
 import { compareVersions } from '../api/versions.js';
@@ -16,16 +17,16 @@ import {
 import { listAt, textAt, valueAt } from './fields.js';
 import type { Pool } from './pool.js';
 
-const MOST_MINORS_BEHIND = 3;
+const MAX_MINORS_BEHIND = 3;
 const TOPOLOGY_LABEL = 'topology.cluster.x-k8s.io/owned';
 const UPGRADE_STEP_ANNOTATION = 'topology.internal.cluster.x-k8s.io/upgrade-step';
 const SKIP_CHECKS_ANNOTATION = 'machineset.cluster.x-k8s.io/skip-preflight-checks';
 
 export interface ControlPlane {
   cluster?: CapiCluster;
-  /** The object that the Cluster refers to, if it does. */
+  /** The object that the Cluster's `controlPlaneRef` names, if there is one. */
   object?: KubeObject;
-  /** Of the API server that the nodes join. */
+  /** The version of the API server that the nodes join. */
   serverVersion: string;
 }
 
@@ -34,7 +35,7 @@ type Pausable = KubeObject & { spec?: object };
 const isPaused = (object?: Pausable) =>
   valueAt(object, 'spec.paused') === true || object?.metadata.annotations?.[PAUSED_ANNOTATION] !== undefined;
 
-/** Cluster API would not carry out a deletion, or not make up for it. */
+/** Reports the first paused object. While it is paused, Cluster API would not delete or replace the machine. */
 export function pauseOf(
   {
     cluster,
@@ -58,7 +59,7 @@ export function pauseOf(
   if (!what) return undefined;
   return {
     reason: 'ClusterApiPaused',
-    message: `${what} is paused, by spec.paused or ${PAUSED_ANNOTATION}, until that is unset`,
+    message: `${what} is paused. To continue, unset its spec.paused or remove its annotation ${PAUSED_ANNOTATION}`,
   };
 }
 
@@ -66,16 +67,22 @@ export function midRollout({ name }: Pool): Notice {
   const remedy = `First finish it ("casement pool upgrade ${name}") or undo it ("casement pool rollback ${name}").`;
   return {
     reason: 'MidRollout',
-    message: `${name} is in mid-rollout, when Cluster API would choose the machine itself. ${remedy}`,
+    message: `${name} cannot scale down during a rollout, because Cluster API would choose the machine itself. ${remedy}`,
   };
 }
 
-/** Why Casement must leave this deployment alone. */
+/** Returns the reason why Casement must not change this MachineDeployment, if there is one. */
 export function refusalOf({ name, cluster, deployment: { metadata } }: Pool): Notice | undefined {
   if (cluster?.metadata.deletionTimestamp)
-    return { reason: 'PoolDeleted', message: `Cluster ${cluster.metadata.name} is being deleted.` };
+    return {
+      reason: 'PoolDeleted',
+      message: `Cluster ${cluster.metadata.name} is being deleted, so Casement does not change the pool.`,
+    };
   if (metadata.deletionTimestamp)
-    return { reason: 'PoolDeleted', message: `MachineDeployment ${name} is being deleted.` };
+    return {
+      reason: 'PoolDeleted',
+      message: `MachineDeployment ${name} is being deleted, so Casement does not change the pool.`,
+    };
   if (metadata.labels?.[TOPOLOGY_LABEL] === undefined) return undefined;
   const message = `${name} belongs to its Cluster's topology, which would undo any change. Edit spec.topology of the Cluster.`;
   return { reason: 'OwnedByTopology', message };
@@ -91,49 +98,52 @@ function skips({ metadata }: KubeObject, check: string): boolean {
   return skipped.includes('All') || skipped.includes(check);
 }
 
-const minorOf = (version?: string) => semver.coerce(version)?.minor ?? NaN;
+const minorVersion = (version?: string) => semver.coerce(version)?.minor ?? NaN;
 
-function kubeletSkewOf(behind: number) {
-  if (behind < 0) return 'a kubelet may not be ahead of it. Upgrade the control plane first';
-  return behind > MOST_MINORS_BEHIND && 'a kubelet may be three minor versions behind at most. Name a later version';
+function checkKubeletSkew(behind: number) {
+  if (behind < 0) return 'a kubelet must not be newer than the control plane. Upgrade the control plane first';
+  return behind > MAX_MINORS_BEHIND && 'a kubelet may be three minor versions behind at most. Name a later version';
 }
 
-/** The rule that a machine of this revision would break, by the name of Cluster API's check. */
-function skewsOf({ version, bootstrap }: Revision, { cluster, object, serverVersion }: ControlPlane) {
+/** Runs each of Cluster API's version checks. A check that fails has its rule and remedy as its value. */
+function versionChecks({ version, bootstrap }: Revision, { cluster, object, serverVersion }: ControlPlane) {
   const declared = textAt(object, 'spec.version');
-  const behind = minorOf(declared ?? serverVersion) - minorOf(version);
+  const behind = minorVersion(declared ?? serverVersion) - minorVersion(version);
   const isKubeadm = bootstrap?.kind === 'KubeadmConfigTemplate' && groupOf(bootstrap) === BOOTSTRAP_GROUP;
   const or = (check: string) => `or annotate the deployment with ${SKIP_CHECKS_ANNOTATION}=${check}`;
   return {
-    KubernetesVersionSkew: kubeletSkewOf(behind),
+    KubernetesVersionSkew: checkKubeletSkew(behind),
     ...(declared &&
       version && {
         ControlPlaneVersionSkew:
           !!cluster?.spec?.topology &&
           version !== declared &&
-          `in a cluster with a ClusterClass, Cluster API makes machines only of exactly that version. Upgrade the pool to ${declared}, ${or('ControlPlaneVersionSkew')}`,
+          `in a cluster with a ClusterClass, Cluster API creates machines only at exactly that version. Upgrade the pool to ${declared}, ${or('ControlPlaneVersionSkew')}`,
         KubeadmVersionSkew:
           isKubeadm &&
           behind !== 0 &&
-          `kubeadm joins only its own minor version. Upgrade the pool to v1.${minorOf(declared)}, ${or('KubeadmVersionSkew')}`,
+          `kubeadm joins only a control plane of the same minor version. Upgrade the pool to v1.${minorVersion(declared)}, ${or('KubeadmVersionSkew')}`,
       }),
   };
 }
 
-/** Why no machine of this revision could join. */
+/** Returns the version rule that would keep a machine of this revision from joining, if there is one. */
 export function skewOf(deployment: KubeObject, revision: Revision, plane: ControlPlane): Notice | undefined {
-  const [rule] = Object.entries(skewsOf(revision, plane)).flatMap(([check, broken]) =>
+  const [rule] = Object.entries(versionChecks(revision, plane)).flatMap(([check, broken]) =>
     broken && !skips(deployment, check) ? broken : [],
   );
   if (!rule) return undefined;
   const theirs = textAt(plane.object, 'spec.version') ?? plane.serverVersion;
   return {
     reason: 'VersionSkew',
-    message: `No machine of ${revision.version ?? ''} could join a control plane of ${theirs}: ${rule}.`,
+    message: `A machine at ${revision.version ?? ''} cannot join the control plane at ${theirs}: ${rule}.`,
   };
 }
 
-/** A control plane with no version yet is provisioning. Another build of one version, such as +rke2r2, is an upgrade too. */
+/**
+ * Says whether the whole control plane runs at least this version. One without a version is still provisioning. A new
+ * build of the same version, such as +rke2r2, counts as an upgrade.
+ */
 function hasReached(object: KubeObject | undefined, wanted: string): boolean {
   const listed = listAt(object, 'status.versions').map((entry) => textAt(entry, 'version'));
   const present = listed.length > 0 ? listed : [textAt(object, 'status.version')];
@@ -142,19 +152,22 @@ function hasReached(object: KubeObject | undefined, wanted: string): boolean {
   return present.map(parse).every((one) => one && goal && (one.compare(goal) || one.compareBuild(goal)) >= 0);
 }
 
-/** The version that a ClusterClass topology has yet to give its control plane. An upgrade may go through steps. */
-function pendingVersionOf({ cluster }: ControlPlane, declared: string): string | undefined {
+/**
+ * Returns the version that a ClusterClass topology has not yet given to its control plane. An upgrade may pass through
+ * intermediate versions.
+ */
+function pendingVersion({ cluster }: ControlPlane, declared: string): string | undefined {
   const final = cluster?.spec?.topology?.version;
   return final === declared || cluster?.metadata.annotations?.[UPGRADE_STEP_ANNOTATION] === declared
     ? undefined
     : final;
 }
 
-/** Cluster API makes no machine meanwhile. */
+/** Returns a wait while the control plane is provisioning or upgrading. Cluster API creates no machine in that time. */
 export function instabilityOf(deployment: KubeObject, plane: ControlPlane): Notice | undefined {
   const declared = textAt(plane.object, 'spec.version');
   if (!declared || skips(deployment, 'ControlPlaneIsStable')) return undefined;
-  const awaited = hasReached(plane.object, declared) ? pendingVersionOf(plane, declared) : declared;
+  const awaited = hasReached(plane.object, declared) ? pendingVersion(plane, declared) : declared;
   if (!awaited) return undefined;
   return { reason: 'ControlPlaneUnstable', message: `Waiting for the control plane to reach ${awaited}` };
 }
@@ -163,6 +176,6 @@ export function downgradeOf(pool: Pool, { version }: Revision): Notice | undefin
   const running = pool.members.flatMap(({ node, machine }) => (node && machine.spec.version) ?? []);
   const newer = running.find((theirs) => compareVersions(version, theirs) < 0);
   if (!newer) return undefined;
-  const message = `${version ?? ''} is older than the ${newer} that nodes of ${pool.name} run. --allow-downgrade allows that.`;
+  const message = `${version ?? ''} is older than the ${newer} that nodes of ${pool.name} run. To downgrade them, add --allow-downgrade.`;
   return { reason: 'DowngradeNeedsConsent', message };
 }

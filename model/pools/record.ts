@@ -1,4 +1,4 @@
-// What Casement keeps about a pool: a record in its own namespace, and a note on the MachineDeployment.
+// What Casement stores about a pool: a record in its own namespace, and an annotation on the MachineDeployment.
 
 import { z } from 'zod';
 import { ReasonSchema } from '../api/conditions.js';
@@ -24,21 +24,22 @@ export const OptionsSchema = z.object({
   ignoreUnhealthy: flag,
 });
 
-/** Where a pool is being taken. With this and the cluster, any run can carry on. */
+/** The state that a pool is being changed to. Any run can continue from this and the cluster's state. */
 const OperationSchema = z.object({
   action: z.enum(['apply', 'scale', 'upgrade', 'rollback']),
-  /** Of the MachineDeployment, since a namesake is another pool. */
+  /** The UID of the MachineDeployment. One that is created again with the same name is another pool. */
   uid: z.string().optional(),
-  /** Unset once the pool has had them. */
+  /** The replicas to scale to. It is unset once the pool has had that number. */
   replicas: z.int().optional(),
-  /** The UIDs of the machines that are to go first. */
+  /** The UIDs of the machines to remove first. */
   remove: z.array(z.string()).optional(),
-  /** Unset when no machine is to be replaced. */
+  /** The revision to roll out. It is unset when no machine is to be replaced. */
   target: RevisionSchema.optional(),
-  /** The deployment has had the target, so any other template is somebody else's doing. */
+  /** Casement has set the target on the MachineDeployment, so any other template was set by something else. */
   repointed: flag,
-  /** The strategy to end with, where a file gives one. */
+  /** The strategy to end with, if a pool file sets one. */
   strategy: StrategySchema.optional(),
+  /** The operation finishes only when every machine works. */
   awaitsNodes: flag,
   options: OptionsSchema,
 });
@@ -47,21 +48,29 @@ const VictimSchema = z.object({
   name: z.string(),
   uid: z.string(),
   node: z.object({ name: z.string(), uid: z.string().optional() }).optional(),
-  /** Set for a removal: the deployment's replicas before it, with any surge. */
+  /**
+   * For a scale-down, the MachineDeployment's replicas before it, including any surge. It is unset for a replacement.
+   */
   replicas: z.int().optional(),
-  /** Somebody else had marked it for deletion, so the mark stays if it is spared. */
+  /**
+   * The Machine already had the delete-machine annotation, so Casement leaves that in place if it keeps the machine.
+   */
   wasMarked: flag,
 });
 
-/** One outage: from the choice of a machine until the pool has made up for it. */
+/**
+ * One disruption of a pool. It lasts from the choice of a machine until that is removed, or its replacement is in
+ * service.
+ */
 const TurnSchema = z.object({
-  /** Unset once the machine has been spared. */
+  /** This is unset once Casement has decided to keep the machine after all. */
   victim: VictimSchema.optional(),
   holdsSlot: z.boolean(),
-  /** The UIDs of the machines from before the outage. Any other is a replacement. */
+  /** The UIDs of the machines from before the disruption. Any other machine is a replacement. */
   peers: z.array(z.string()),
-  /** The replacements of an earlier outage that this one goes on with, and the template that the pool had then. */
+  /** The UIDs of the replacements that an earlier, unfinished disruption left behind. */
   earlier: z.array(z.string()),
+  /** The key of the pool's revision when the machine was chosen. */
   revision: z.string(),
 });
 
@@ -75,7 +84,7 @@ const RecordSchema = z.object({
     .extend(NoticeSchema.partial().shape)
     .optional(),
   operation: OperationSchema.optional(),
-  /** Why the operation is unfinished, and waits for a person. */
+  /** Why the operation stopped before it finished. It continues only when a user resumes it. */
   stopped: NoticeSchema.optional(),
   paused: flag,
   /** The run is waiting for a slot. */
@@ -83,16 +92,21 @@ const RecordSchema = z.object({
   turn: TurnSchema.optional(),
 });
 
-/** On the deployment itself, so that it is written in the same patch as the change that it describes. */
+/**
+ * The state of a rollout. It is an annotation of the MachineDeployment, so that it is written in the same patch as the
+ * change that it describes.
+ */
 const RolloutNoteSchema = z.object({
   version: z.literal(1),
-  /** The deployment's own strategy. Set for as long as a rollout is unfinished. */
+  /** The MachineDeployment's own strategy. It is set only while a rollout is unfinished. */
   restore: StrategySchema.optional(),
-  /** What a rollback goes to. */
+  /** The revision that a rollback returns to. */
   previous: RevisionSchema.optional(),
-  /** The revision that Casement last set. After any other, `previous` is out of date. */
+  /** The key of the revision that Casement last set. If the pool has any other, `previous` is out of date. */
   latest: z.string().optional(),
-  /** The replicas that Casement has set, of which one is its surge. Any other number is somebody else's. */
+  /**
+   * The replicas that Casement set for its surge. If the MachineDeployment has another number, something else set that.
+   */
   surgedTo: z.int().optional(),
 });
 
@@ -105,7 +119,9 @@ export type RolloutNote = z.infer<typeof RolloutNoteSchema>;
 
 const EMPTY_RECORD: PoolRecord = { version: 1 };
 
-/** Replicas are a step to make once, not a number to hold: after it, an autoscaler or a person may change them. */
+/**
+ * Clears the operation's replicas once the pool has them. After that, an autoscaler or a user may change them again.
+ */
 export function withReplicasAt(operation: Operation, replicas: number): Operation {
   return operation.replicas === replicas ? { ...operation, replicas: undefined } : operation;
 }
@@ -122,7 +138,7 @@ export function poolBusy({ pool }: PoolRef, workflowId: string): CasementError {
 
 function unreadable(what: string): CasementError {
   const remedy = 'Use the version of Casement that wrote it, or remove it.';
-  return new CasementError('UnknownFormat', `${what} is damaged, or of a later format. ${remedy}`);
+  return new CasementError('UnknownFormat', `${what} is damaged, or has a later format. ${remedy}`);
 }
 
 export const tryRecord = (text: string | undefined) => parseJson(RecordSchema, text);
@@ -144,8 +160,11 @@ export const rolloutNotePatch = (note: RolloutNote) => ({
   metadata: { annotations: { [ROLLOUT_ANNOTATION]: JSON.stringify(note) } },
 });
 
-/** Without a readable record nothing says that the machine is back, so the slot stays until a run or a person frees it. */
+/**
+ * Says whether the pool still needs its slot. A record that cannot be read does not show that the machine is back, so
+ * the slot is kept until a run or a user releases it.
+ */
 export const keepsSlot = (record: PoolRecord | undefined) => !record || !!record.turn?.holdsSlot || !!record.queued;
 
-/** Something must look after the pool, if its run does not. */
+/** Says whether the pool has a lock or a disruption. If its run has ended, `tendPool` must clean those up. */
 export const isUnsettled = ({ run, turn }: PoolRecord) => run !== undefined || turn !== undefined;

@@ -1,4 +1,4 @@
-// A pool in one screen: its machines, its entries, and why anything is stuck.
+// Builds what "casement pool status" shows: a pool's machines, its entries, and why anything is stuck.
 
 import type { PoolRef } from '../contract/pools.js';
 import { isCordoned } from '../kubernetes/node.js';
@@ -15,7 +15,7 @@ import { providerFor, replacementFaultsOf, type Supply } from './supply.js';
 const isMachineReady = ({ machine, node, isDeleting }: Member) =>
   isReady(node) && !isDeleting && meets(machine, 'Ready');
 
-function rowOf(member: Member) {
+function machineRow(member: Member) {
   const { name, machine, node, isUpToDate, isAvailable } = member;
   return {
     name,
@@ -32,21 +32,23 @@ function rowOf(member: Member) {
   };
 }
 
-function problemsOf(pool: Pool, supply: Supply): string[] {
+function listProblems(pool: Pool, supply: Supply): string[] {
   const notices = [pauseOf(pool), instabilityOf(pool.deployment, supply.plane), ...replacementFaultsOf(pool, supply)];
   const images = providerFor(supply)?.imageWarnings(supply.template, pool.revision.version) ?? [];
   const available = pool.members.filter(({ isAvailable }) => isAvailable).length;
   return [
     ...(available < pool.replicas ? [`Only ${available} of ${pool.replicas} machines are available.`] : []),
-    ...(pool.cluster ? [] : [`There is no Cluster ${pool.deployment.spec.clusterName}.`]),
+    ...(pool.cluster ? [] : [`Cluster ${pool.deployment.spec.clusterName} does not exist. Create it.`]),
     ...notices.flatMap((notice) => notice?.message ?? []),
     ...images.map(({ message }) => `The image ${message}.`),
-    ...(isObserved(pool) ? [] : ['Cluster API has not taken in the latest change. Is its controller running?']),
+    ...(isObserved(pool)
+      ? []
+      : ['Cluster API has not observed the latest change. Check that its controller is running.']),
     ...(livingOf(pool).length < pool.size ? [`Waiting for ${shortfallOf(pool)}.`] : []),
   ];
 }
 
-function runningOf({ run, operation, stopped, paused, turn }: PoolRecord) {
+function runStatus({ run, operation, stopped, paused, turn }: PoolRecord) {
   return {
     paused: !!paused,
     operation: operation?.action,
@@ -66,7 +68,7 @@ export function reportPool(
   const { template, configPool } = supply;
   const provider = providerFor(supply);
   const described = provider?.describeTemplate(template);
-  const machines = pool.members.map(rowOf);
+  const machines = pool.members.map(machineRow);
   return {
     ...ref,
     apiVersion: deployment.apiVersion,
@@ -83,7 +85,7 @@ export function reportPool(
     strategy: strategyOf(deployment),
     ownStrategy: note.restore,
     rollbackTo: rollbackTarget(pool),
-    ...runningOf(state.record),
+    ...runStatus(state.record),
     holdsSlot: state.holdsSlot,
     entries: provider &&
       configPool && {
@@ -92,7 +94,7 @@ export function reportPool(
         free: provider.freeEntries(configPool).map(({ hostname }) => hostname),
       },
     machines,
-    problems: problemsOf(pool, supply),
+    problems: listProblems(pool, supply),
   };
 }
 

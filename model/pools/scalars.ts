@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 const LABEL = '[a-z0-9]([a-z0-9-]*[a-z0-9])?';
 
-/** For a schema's message: tells a field that is missing from one that is wrong. */
+/** Makes a schema say "is required" for a missing field, and state the rule for a wrong one. */
 export const required = (rule: string) => ({
   error: ({ input }: { input?: unknown }) => (input === undefined || input === null ? 'is required' : rule),
 });

@@ -1,4 +1,4 @@
-// What a pool takes from the fleet, if there is one: its pause, its windows and its drain policy.
+// The fleet's settings that also apply to pools: its pause, its maintenance windows and its drain policy.
 
 import { drainPolicy, type DrainTerms } from '../api/drain-policy.js';
 import type { Notice } from '../contract/progress.js';
@@ -9,17 +9,23 @@ import type { Operation, PoolRecord } from './record.js';
 
 export type Schedule = Pick<Situation, 'fleet' | 'frozen' | 'now'>;
 
-/** What, apart from the number of slots, keeps a pool's machine in service. A fleet that is not there keeps none. */
+/**
+ * Returns the pause or the maintenance window that the pool must wait for. Without a fleet, only the pool's own pause
+ * applies.
+ */
 export function poolObstacle(record: PoolRecord, { fleet, frozen, now }: Schedule): Notice | undefined {
   const options = record.operation?.options ?? {};
   if (record.paused && !options.ignorePause) {
-    return { reason: 'PoolPaused', message: 'The pool is paused until "casement pool resume"' };
+    return { reason: 'PoolPaused', message: 'The pool is paused. Run "casement pool resume" to continue' };
   }
   if (!fleet) return frozen.find(({ reason }) => reason === 'InvalidSettings');
   return scheduleObstacle({ fleet }, now, options);
 }
 
-/** Cluster API waits for volumes itself. Pods that a failed template has broken do not keep its rollback away. */
+/**
+ * Returns the drain policy for a machine. In a rollback, pods that the failed template has broken do not block the
+ * drain.
+ */
 export function poolDrainTerms({ fleet }: Schedule, operation: Operation | undefined, member: Member): DrainTerms {
   const isMending = operation?.action === 'rollback' && !member.works && !member.isDeleting;
   return { ...drainPolicy(fleet?.spec ?? { drain: {} }, operation?.options.drain ?? {}), isMending };

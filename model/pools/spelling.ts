@@ -1,8 +1,8 @@
-// Fields in the wrong case. Kubernetes takes them for others, so a pool would get the default instead.
+// Finds fields that are written in the wrong case. Kubernetes treats them as unknown, and would use the default.
 
 import type { Fault } from './fields.js';
 
-/** The optional fields of a pool's objects. A required one is already missed. */
+/** The optional fields of a pool's objects. A required field in the wrong case is already reported as missing. */
 const OPTIONAL_FIELDS = [
   'strategy rollout rollingUpdate type maxSurge maxUnavailable deletePolicy deletion order remediation maxInFlight',
   'selector matchLabels matchExpressions metadata labels annotations namespace paused rolloutAfter minReadySeconds',
@@ -16,14 +16,14 @@ const OPTIONAL_FIELDS = [
 
 const SPELLINGS = new Map(OPTIONAL_FIELDS.map((name) => [name.toLowerCase(), name]));
 
-/** Their keys are the user's own. */
+/** The keys of these maps are chosen by the user, so they are not checked. */
 const MAPS = ['labels', 'annotations', 'matchLabels', 'kubeletExtraArgs'];
 
 export function miscasedIn(value: unknown, path: string): Fault[] {
   if (typeof value !== 'object' || !value) return [];
   return Object.entries(value).flatMap(([key, inner]) => {
     const [field, right = key] = [`${path}.${key}`, SPELLINGS.get(key.toLowerCase())];
-    if (right !== key) return { field, message: `is no field; write ${right}` };
+    if (right !== key) return { field, message: `is not a field; write ${right}` };
     return MAPS.includes(key) ? [] : miscasedIn(inner, field);
   });
 }

@@ -1,4 +1,4 @@
-// What a deployment's own strategy means while Casement holds it on OnDelete.
+// Reads a MachineDeployment's own strategy, which Casement follows while it has set the strategy OnDelete.
 
 import { fieldsOf, strategyOf, type Strategy } from './cluster-api.js';
 import { valueAt } from './fields.js';
@@ -10,7 +10,10 @@ export interface Bounds {
   maxUnavailable: number;
 }
 
-/** As Cluster API resolves them: a percentage rounds up for the surge, and down for the unavailable. */
+/**
+ * Resolves `maxSurge` and `maxUnavailable` as Cluster API does. A percentage rounds up for the first, and down for the
+ * second.
+ */
 export function boundsOf(
   deployment: { apiVersion?: string },
   replicas: number,
@@ -26,11 +29,11 @@ export function boundsOf(
   return { maxSurge, maxUnavailable: maxSurge + maxUnavailable === 0 ? 1 : maxUnavailable };
 }
 
-/** How many machines above `replicas` a rollout by Cluster API itself would make. */
+/** Returns how many machines above `replicas` a rollout by Cluster API itself would create. */
 export const surgeOf = (deployment: { apiVersion?: string }, replicas: number) =>
   boundsOf(deployment, replicas).maxSurge;
 
-/** The strategy that the deployment has once the rollout is finished. */
+/** Returns the strategy that the MachineDeployment will have once the rollout is finished. */
 export const finalStrategy = (pool: Pool, { strategy }: Pick<Operation, 'strategy'> = {}): Strategy =>
   strategy ?? pool.note.restore ?? strategyOf(pool.deployment);
 

@@ -1,4 +1,4 @@
-// Whether a machine that goes can be made up for.
+// Checks that Cluster API could create a replacement, before a machine is deleted.
 
 import type { Notice } from '../contract/progress.js';
 import type { Ref, Revision } from './cluster-api.js';
@@ -8,14 +8,15 @@ import { skewOf, type ControlPlane } from './preflight.js';
 import { describeShortage } from './providers/entries.js';
 import { findProvider } from './providers/index.js';
 
+/** Everything that a new machine is created from. An object that does not exist is unset. */
 export interface Supply {
   revision: Revision;
   template?: Manifest;
   bootstrap?: Manifest;
   plane: ControlPlane;
-  /** Only a provider with entries has one. */
+  /** The configuration pool, if the provider has one. */
   configPool?: Manifest;
-  /** The entries of it that other deployments need. */
+  /** The number of its entries that other deployments need. */
   others?: number;
 }
 
@@ -41,7 +42,7 @@ export function missingOf(supply: Supply): Notice[] {
     ref
       ? {
           reason: 'ObjectMissing',
-          message: `There is no ${ref.kind} ${ref.name}, so no machine can be made. Create it.`,
+          message: `${ref.kind} ${ref.name} does not exist, so Cluster API cannot create a machine. Create it first.`,
         }
       : [],
   );
@@ -53,7 +54,7 @@ export function shortagesOf(supply: Supply, replicas: number, surge = 0): Notice
   if (!provider || !configPool) return [];
   const shortage = describeShortage(provider.entries(configPool).length, { replicas, surge, others });
   if (!shortage) return [];
-  const remedy = '"casement pool scale --entry HOST=ADDRESS" adds one.';
+  const remedy = 'Add an entry with "casement pool scale --entry HOST=ADDRESS".';
   return [
     {
       reason: 'TooFewEntries',
@@ -65,10 +66,13 @@ export function shortagesOf(supply: Supply, replicas: number, surge = 0): Notice
 export const diskFaultsOf = (supply: Supply): Notice[] =>
   (providerFor(supply)?.diskErrors(supply.configPool) ?? []).map((message) => ({
     reason: 'DiskInError',
-    message: `${message} Have the provider resolve that first.`,
+    message: `${message} Repair the disk at the provider first.`,
   }));
 
-/** Why a deleted machine would get no replacement. That takes over its entry, so it needs no spare one. */
+/**
+ * Lists the reasons why a deleted machine would get no replacement. A replacement reuses the deleted machine's entry,
+ * so it needs no free one.
+ */
 export function replacementFaultsOf(pool: Pool, supply: Supply): Notice[] {
   const skew = skewOf(pool.deployment, supply.revision, supply.plane);
   return [

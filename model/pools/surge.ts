@@ -1,4 +1,5 @@
-// A surge is one extra replica for the length of a rollout. OnDelete has none, so Casement raises replicas itself.
+// A surge is one extra replica during a rollout. The strategy OnDelete has no surge, so Casement raises replicas
+// itself.
 
 import type { Move } from '../contract/pools.js';
 import type { Notice } from '../contract/progress.js';
@@ -9,24 +10,33 @@ import { ownBoundsOf, type Bounds } from './strategy.js';
 import { shortagesOf, type Supply } from './supply.js';
 import { halt } from './turn.js';
 
-/** Why no available machine may go: none may be unavailable, and there is no entry for another. */
+/**
+ * Returns an error if `maxUnavailable` is 0 and no entry is free for a surge. No available machine may then be deleted.
+ */
 export function surgeShortageOf(supply: Supply, replicas: number, { maxUnavailable }: Bounds): Notice | undefined {
   const [shortage] = maxUnavailable === 0 ? shortagesOf(supply, replicas, 1) : [];
-  const why = "The deployment's maxUnavailable is 0, so each replacement must come first.";
+  const why =
+    "The deployment's maxUnavailable is 0, so each replacement must be created before the old machine is deleted.";
   return shortage && { ...shortage, message: `${why} ${shortage.message}` };
 }
 
-/** The surge that must come before this machine goes, or why it cannot. One that is down has nothing to lose. */
+/**
+ * Returns the surge that must come before this machine is deleted, or a halt if that is impossible. A machine that is
+ * down needs no surge.
+ */
 export function surgeBefore(pool: Pool, supply: Supply, victim: Member, operation: Operation): Move | undefined {
   const bounds = ownBoundsOf(pool, operation);
   if (pool.size > pool.replicas || bounds.maxSurge === 0 || isDown(victim)) return undefined;
   if (shortagesOf(supply, pool.replicas, 1).length === 0)
-    return { do: 'surge', message: `Raising replicas to ${pool.replicas + 1}, so that each replacement comes first` };
+    return {
+      do: 'surge',
+      message: `Raising replicas to ${pool.replicas + 1}, so that each replacement is created first`,
+    };
   const shortage = victim.isAvailable && surgeShortageOf(supply, pool.replicas, bounds);
   return shortage ? halt(shortage.reason, shortage.message) : undefined;
 }
 
-/** Replicas and the note of a surge change in one patch, so the pool's own number is never lost. */
+/** Sets replicas and records the surge in the same patch, so that the pool's own number of replicas is never lost. */
 export function sizePatch({ note }: Pool, replicas: number, surge: number): object {
   const surgedTo = surge > 0 ? replicas + surge : undefined;
   const patch = { spec: { replicas: replicas + surge } };

@@ -18,12 +18,12 @@ export function poolInitCommand(): Command {
   const command = new Command('init')
     .description(`write a pool file for ${DEFAULT_PROVIDER.title} to stdout, without connecting to a cluster`)
     .argument('<pool>', 'the name of all four objects')
-    .requiredOption('--cluster-name <name>', "Cluster API's Cluster")
-    .requiredOption('--kubernetes-version <version>', 'such as v1.34.3')
-    .requiredOption('--image <name>', 'an image of that version')
-    .requiredOption('--flavor <name>', "the API's name of the flavor")
+    .requiredOption('--cluster-name <name>', "the name of Cluster API's Cluster object")
+    .requiredOption('--kubernetes-version <version>', 'the Kubernetes version, such as v1.34.3')
+    .requiredOption('--image <name>', 'a machine image that has that version')
+    .requiredOption('--flavor <name>', "the flavor, as the provider's API names it")
     .option('--zone <name>', 'the availability zone (default: the first)')
-    .option('--replicas <number>', 'default: one for each entry', wholeNumber);
+    .option('--replicas <number>', 'the number of machines (default: one for each entry)', wholeNumber);
   return withPoolNamespace(withDisks(withEntries(command))).action((name: string, flags: InitFlags) => {
     const entries = entriesOfFlags(flags);
     if (!entries) throw usage('Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
@@ -35,9 +35,9 @@ export function poolInitCommand(): Command {
     });
     const { problems, warnings } = checkPoolObjects(objects);
     const faults = problems.map(({ message }) => `\n- ${message}`).join('');
-    if (faults) throw usage(`These flags give no valid pool:${faults}`);
+    if (faults) throw usage(`These flags do not make a valid pool. Correct the following:${faults}`);
     for (const { message } of warnings) warn(message);
-    // As kubectl reads it, so that text such as 0644 is quoted.
+    // Write YAML 1.1, which kubectl reads, so that a string such as 0644 is quoted.
     const documents = objects.map((object) =>
       stringify(object, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }),
     );

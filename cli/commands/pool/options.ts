@@ -11,10 +11,13 @@ export interface PoolFlags {
 }
 
 export const withPoolNamespace = (command: Command) =>
-  command.option('-n, --pool-namespace <name>', `where the pool's objects are (default: ${DEFAULT_POOL_NAMESPACE})`);
+  command.option(
+    '-n, --pool-namespace <name>',
+    `the namespace of the pool's objects (default: ${DEFAULT_POOL_NAMESPACE})`,
+  );
 
 export function withManagement(command: Command): Command {
-  const description = "of the cluster that holds the pools' objects, if that is not the nodes' own";
+  const description = "the kubeconfig of the cluster that holds the pools' objects (default: the nodes' cluster)";
   return command.addOption(
     new Option('--management-kubeconfig <file>', description).env('CASEMENT_MANAGEMENT_KUBECONFIG'),
   );
@@ -40,7 +43,7 @@ export function wholeNumber(text: string): number {
   throw new InvalidArgumentError('Use a whole number.');
 }
 
-/** For a flag that may be given more than once. */
+/** Collects the values of a flag that may be repeated. */
 export const each =
   <T>(parse: (text: string) => T) =>
   (text: string, earlier: T[] = []) => [...earlier, parse(text)];
@@ -69,7 +72,7 @@ export interface EntryFlags {
 export const withEntries = (command: Command) =>
   command
     .option('--entry <host=address>', 'a host name and its address; repeat it for each machine', each(parseEntry))
-    .option('--subnet <name>', 'for the entries that name none after an @');
+    .option('--subnet <name>', 'the subnet of each entry that has no @SUBNET');
 
 export function entriesOfFlags({ entry, subnet }: EntryFlags): Entry[] | undefined {
   if (subnet && !entry) throw usage('--subnet needs an --entry.');
@@ -82,5 +85,5 @@ export function entriesOfFlags({ entry, subnet }: EntryFlags): Entry[] | undefin
 
 export const withDisks = (command: Command) =>
   command
-    .option('--root-size <gb>', 'of the system disk', wholeNumber)
-    .option('--disk <path=gb>', 'resizes or adds a data disk; repeat it for each', each(parseDisk));
+    .option('--root-size <gb>', 'the size of the system disk', wholeNumber)
+    .option('--disk <path=gb>', 'resize or add a data disk; repeat it for each disk', each(parseDisk));

@@ -13,7 +13,7 @@ import type { EntryFlags, PoolFlags } from './options.js';
 
 type Flags = RunFlags & PoolFlags & EntryFlags;
 
-function inputOf(action: PoolAction, flags: Flags, subject: object): object {
+function buildInput(action: PoolAction, flags: Flags, subject: object): object {
   const input = argumentOf(poolFieldsOf(action), flags, {
     namespace: flags.poolNamespace,
     entries: entriesOfFlags(flags),
@@ -49,22 +49,26 @@ async function run(flags: Flags, prepare: () => Promise<PoolRequest & { undo?: (
 
 function withRunFlags(command: Command, action: PoolAction): Command {
   if (poolFieldsOf(action).includes('allowDowngrade'))
-    command.option('--allow-downgrade', 'go to an older Kubernetes version');
-  if (poolFieldsOf(action).includes('dryRun')) command.option('--dry-run', 'check the change and say what it would do');
-  command.option('--timeout <duration>', 'halt when a machine takes longer than this to go or to come (default: 30m)');
+    command.option('--allow-downgrade', 'allow an older Kubernetes version than the nodes run');
+  if (poolFieldsOf(action).includes('dryRun'))
+    command.option('--dry-run', 'check the change and print its plan, without changing anything');
+  command.option(
+    '--timeout <duration>',
+    'halt if deleting or replacing a machine takes longer than this (default: 30m)',
+  );
   // Cluster API waits for a machine's volumes itself.
   for (const flag of DRAIN_FLAGS.filter(([name]) => !name.startsWith('--volume'))) command.option(...flag);
   command
-    .option('--ignore-pause', 'go ahead although the pool or the fleet is paused')
-    .option('--ignore-window', "go ahead outside the fleet's maintenance windows")
-    .option('--ignore-unhealthy', 'take a machine out although others of the pool are down');
+    .option('--ignore-pause', 'continue even if the pool or the fleet is paused')
+    .option('--ignore-window', "continue outside the fleet's maintenance windows")
+    .option('--ignore-unhealthy', 'delete a machine even if others in the pool are unhealthy');
   return withRun(withPoolNamespace(command));
 }
 
 function namedCommand(action: Exclude<PoolAction, 'apply'>, description: string, own = (command: Command) => command) {
   const command = own(new Command(action).description(description).argument('<pool>', "the MachineDeployment's name"));
   return withRunFlags(command, action).action((pool: string, flags: Flags) => {
-    const input = inputOf(action, flags, { pool });
+    const input = buildInput(action, flags, { pool });
     const ref = { pool, namespace: parsePoolInput(action, input).namespace };
     return run(flags, () => Promise.resolve({ action, ref, input }));
   });
@@ -73,9 +77,9 @@ function namedCommand(action: Exclude<PoolAction, 'apply'>, description: string,
 function applyCommand(): Command {
   const command = new Command('apply')
     .description('create a pool from a file, or scale and upgrade it to match')
-    .argument('<file>', "the pool's four objects; - is standard input");
+    .argument('<file>', "a file with the pool's four objects, or - for standard input");
   return withRunFlags(command, 'apply').action(async (file: string, flags: Flags) => {
-    const options = inputOf('apply', flags, { secret: 'file' });
+    const options = buildInput('apply', flags, { secret: 'file' });
     const bytes = await readInput(file);
     const { ref } = readPoolFile(bytes, flags.poolNamespace);
     const { discardFile, stageFile } = await import('../../../clients/pools/files.js');
@@ -97,13 +101,13 @@ export function poolRunCommands(): Command[] {
         each(String),
       ),
     ),
-    namedCommand('upgrade', 'replace its machines one at a time', (command) =>
+    namedCommand('upgrade', "replace a pool's machines one at a time, with a new version or template", (command) =>
       withDisks(command.option('--image <name>', 'the new image').option('--flavor <name>', 'the new flavor'))
         .option('--kubernetes-version <version>', 'the new version, which the image must have')
-        .option('--template <name>', 'a machine template that exists, for any provider')
-        .option('--bootstrap-template <name>', 'a bootstrap template that exists'),
+        .option('--template <name>', 'use this existing machine template; works with any provider')
+        .option('--bootstrap-template <name>', 'use this existing bootstrap template'),
     ),
-    namedCommand('rollback', 'stop any run, and go back to the templates and version before the last upgrade'),
-    namedCommand('resume', 'end a pause, and go on after a halt or a cancellation'),
+    namedCommand('rollback', 'stop any run, and return to the templates and version from before the last upgrade'),
+    namedCommand('resume', 'end a pause, and continue after a halt or a cancellation'),
   ];
 }

@@ -10,7 +10,7 @@ import { columns, printJson, readiness } from '../../shared/output.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
 
 function machineTable({ machines }: PoolReport): string {
-  if (machines.length === 0) return 'It has no machines.';
+  if (machines.length === 0) return 'The pool has no machines.';
   const rows = machines.map(({ name, phase = '-', node = '-', address = '-', version = '-', ...machine }) => [
     ...[name, phase, node, address],
     `${machine.kubeletVersion ?? version}${machine.upToDate ? '' : ' (outdated)'}`,
@@ -23,7 +23,7 @@ function machineTable({ machines }: PoolReport): string {
 function activityRows({ run, stopped, operation, paused, holdsSlot, outOfService }: PoolReport) {
   return {
     Running: run && `${run.workflowId}${run.message ? `: ${run.message}` : ''}`,
-    Stopped: stopped && `The ${operation ?? 'run'}: ${stopped.message}`,
+    Stopped: stopped && `The ${operation ?? 'run'} stopped. ${stopped.message}`,
     Paused: paused && 'until "casement pool resume"',
     Slot: holdsSlot && `held${outOfService ? ` for ${outOfService}` : ''}`,
   };
@@ -46,8 +46,8 @@ function formatPool(report: PoolReport): string {
 
 export function poolStatusCommand(): Command {
   const command = new Command('status')
-    .description('show machines, nodes and free entries, and why one is stuck')
-    .argument('[pool]', 'only this one');
+    .description("show each pool's machines, nodes and free entries, and why a machine is stuck")
+    .argument('[pool]', 'show only this pool');
   return withOutput(withManagement(withCluster(withPoolNamespace(command)))).action(
     async (name: string | undefined, flags: ClusterFlags & ManagementFlags & OutputFlags & PoolFlags) => {
       const namespace = flags.poolNamespace ?? DEFAULT_POOL_NAMESPACE;

@@ -1,4 +1,4 @@
-// The pool commands that hold or stop a run.
+// The commands that pause a pool, and cancel its run.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
@@ -13,42 +13,48 @@ import { usingEngine, withCluster, withTemporal, type EngineFlags } from '../../
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
 
 const POLL_MS = 250;
-const PATIENCE_MS = 30_000;
+const CANCEL_TIMEOUT_MS = 30_000;
 
 type SteerFlags = EngineFlags & ManagementFlags & PoolFlags;
 
 type Run = PoolRecord['run'];
 
-const isAtWork = (run: Run): run is NonNullable<Run> => !!run && (run.action !== 'tend' || !!run.drives);
+const isChanging = (run: Run): run is NonNullable<Run> => !!run && (run.action !== 'tend' || !!run.drives);
 
-/** Needs no Temporal, and for a pool that has a record no management cluster either. */
+/** Records the pause. It needs no Temporal, and no management cluster either if the pool already has a record. */
 async function pause(pools: Pools, ref: PoolRef): Promise<string> {
   if (!(await pools.records.find(ref))) await pools.get(ref);
   await pools.records.update(ref, { paused: true });
   return pausedMessage(ref);
 }
 
-/** True once the run can delete no more. One that Temporal has lost would go on by itself, so the record stops that. */
+/**
+ * Asks the run to stop, and returns true once it can delete no more machines. A run that Temporal has lost would be
+ * continued by `tendPool`, so it is stopped in the record.
+ */
 async function stop({ records }: Pools, runs: PoolRuns, ref: PoolRef): Promise<boolean> {
   const { run } = await records.get(ref);
-  if (!isAtWork(run)) return true;
+  if (!isChanging(run)) return true;
   if (await runs.isOpen(run)) return runs.cancel(run).then(() => false);
-  const calledOff = { run: { ...run, drives: undefined }, stopped: CANCELLATION };
-  const after = await records.update(ref, (now) => (now.run?.runId === run.runId && now.run.drives ? calledOff : {}));
+  const cancelled = { run: { ...run, drives: undefined }, stopped: CANCELLATION };
+  const after = await records.update(ref, (now) => (now.run?.runId === run.runId && now.run.drives ? cancelled : {}));
   return !after.run?.drives;
 }
 
 async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<string> {
-  if (!isAtWork((await pools.records.get(ref)).run))
-    throw new CasementError('NotRunning', `No run is at work on ${ref.pool}.`);
+  if (!isChanging((await pools.records.get(ref)).run))
+    throw new CasementError('NotRunning', `No workflow is changing pool ${ref.pool}, so there is nothing to cancel.`);
   const clients = await import('../../../clients/pools/runs.js');
   return usingEngine(flags, async (client, cluster) => {
     const runs = new clients.PoolRuns(client, cluster.name);
-    for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(POLL_MS)) {
+    for (const end = Date.now() + CANCEL_TIMEOUT_MS; Date.now() < end; await sleep(POLL_MS)) {
       if (await stop(pools, runs, ref))
-        return `Cancelled. No further machine goes until "casement pool resume ${ref.pool}"`;
+        return `Cancelled. No more machines are deleted until you run "casement pool resume ${ref.pool}"`;
     }
-    throw new CasementError('StillRunning', 'The run has been asked to stop, and has not yet. Is a worker running?');
+    throw new CasementError(
+      'StillRunning',
+      `The run on pool ${ref.pool} was asked to stop, but has not stopped yet. Check that a worker is running.`,
+    );
   });
 }
 
@@ -62,7 +68,7 @@ function steering(name: string, description: string, steer: typeof cancel): Comm
 
 export function poolSteerCommands(): Command[] {
   return [
-    withManagement(withCluster(steering('pause', 'take no further machine out until "pool resume"', pause))),
-    withTemporal(steering('cancel', 'stop the run, and spare a machine that is not yet deleted', cancel)),
+    withManagement(withCluster(steering('pause', 'delete no more machines until "pool resume"', pause))),
+    withTemporal(steering('cancel', 'stop the run, and return a machine that is not yet deleted to service', cancel)),
   ];
 }

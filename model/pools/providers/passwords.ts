@@ -8,7 +8,7 @@ const PASSWORD_FIELDS = PROVIDERS.flatMap(({ passwordFields }) => passwordFields
 export const isPasswordField = (field: string) => PASSWORD_FIELDS.includes(field);
 export const withoutPassword = (template: Json) => without(template, ...PASSWORD_FIELDS);
 
-/** For text from a server, which may quote the template or the machine that it refuses. */
+/** Replaces the objects' passwords in a text. An API server or a provider may quote the object that it refuses. */
 export function hidePasswords(text: string, ...objects: unknown[]): string {
   return objects
     .flatMap((object) => PASSWORD_FIELDS.flatMap((field) => textAt(object, field) ?? []))

@@ -13,7 +13,7 @@ export function freeEntries(configPool: unknown): HcsEntry[] {
   return listEntries(configPool).filter(({ hostname }) => !usedHostnames(configPool).includes(hostname));
 }
 
-/** Such a disk blocks the deletion of its machine. */
+/** Describes the persistent disks in the phase Error. Such a disk blocks the deletion of its machine. */
 export function diskErrors(configPool: unknown): string[] {
   return listAt(configPool, 'status.persistentDiskStatus')
     .filter((disk) => textAt(disk, 'phase') === 'Error')
@@ -26,7 +26,7 @@ export function diskErrors(configPool: unknown): string[] {
 const subnet = ({ subnetName, subenetName, subnetId }: HcsEntry['networks'][number]) =>
   subnetId === undefined ? { subnetName: subnetName ?? subenetName } : { subnetId };
 
-/** Fills in what all the pool's entries agree on. */
+/** Fills in the subnet and the persistent disks of a new entry, where all other entries have the same. */
 export function completeEntry(entry: HcsEntry, configPool: unknown): HcsEntry {
   const others = listEntries(configPool);
   const agreed = <T>(values: T[]) =>
@@ -54,7 +54,9 @@ export function entryChangeErrors(present: HcsEntry, wanted: HcsEntry, configPoo
     wanted.persistentDisks?.some((other) => isDeepStrictEqual(fixedPart(disk), fixedPart(other)));
   return (present.persistentDisks ?? []).every(isKept)
     ? []
-    : [`The persistent disks of ${present.hostname} can only be added to.`];
+    : [
+        `The persistent disks of ${present.hostname} cannot be changed or removed. Keep them as they are; you can add more.`,
+      ];
 }
 
 export const hasPersistentDisks = (configPool: unknown) =>

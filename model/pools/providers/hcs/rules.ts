@@ -6,7 +6,7 @@ import { duplicates, listAt, textAt, valueAt, type Fault } from '../../fields.js
 import { dataPaths, IDENTITY_FIELDS, KUBELET_PATCH, mountPoint, needsPullPolicy, PULL_POLICY } from './templates.js';
 
 const LOCAL_PATHS = ['/var/lib/kubelet', '/var/lib/containerd'];
-/** A data volume in the guide, and a persistent disk of each entry in later manuals. */
+/** This path is a data volume in the guide, and a persistent disk of each entry in later manuals. */
 const PLATFORM_PATH = '/var/cpaas';
 
 const USUAL_VOLUME_TYPES = ['SSD', 'SAS', 'SATA'];
@@ -35,7 +35,7 @@ export function configPoolErrors(configPool: unknown): Fault[] {
     const hasGap = taken.some((_, slot) => !taken.includes(slot));
     return hasGap ? { field: `${field}.persistentDisks`, message: 'the slots must count up from 0, each once' } : [];
   });
-  // A dotted name gives the node its first label.
+  // A node is named after the first label of a dotted host name.
   const names = entries.map(({ item, field }) => ({
     field: `${field}.hostname`,
     value: textAt(item, 'hostname')?.split('.')[0],
@@ -90,7 +90,7 @@ export function templateErrors(template: unknown, configPool: unknown): Fault[] 
   ];
 }
 
-/** Only a guess, since nothing but its name tells what an image holds. */
+/** Warns if the image's name has another Kubernetes version. It is no error, because the name may be misleading. */
 export function imageWarnings(template: unknown, version: string | undefined): Fault[] {
   const field = `${MACHINE_SPEC}.imageName`;
   const seen = textAt(template, field)
@@ -101,12 +101,12 @@ export function imageWarnings(template: unknown, version: string | undefined): F
   return [
     {
       field,
-      message: `seems to be of v${seen}, and the deployment asks for v${wanted}; such a node never joins`,
+      message: `seems to hold Kubernetes v${seen}, but the deployment asks for v${wanted}; such a node never joins, so check the image`,
     },
   ];
 }
 
-/** Only a warning, since each cloud names its own disk types. */
+/** Warns of an unusual volume type. It is no error, because each cloud names its own disk types. */
 export function volumeWarnings(template: unknown): Fault[] {
   const volumes = located(template, `${MACHINE_SPEC}.dataVolumes`).map(({ field }) => field);
   return [`${MACHINE_SPEC}.rootVolume`, ...volumes].flatMap((volume) => {
@@ -114,7 +114,7 @@ export function volumeWarnings(template: unknown): Fault[] {
     if (type === undefined || USUAL_VOLUME_TYPES.includes(type)) return [];
     return {
       field,
-      message: `${type} is none of ${USUAL_VOLUME_TYPES.join(', ')}; check that your cloud has a disk type of that name`,
+      message: `${type} is not one of ${USUAL_VOLUME_TYPES.join(', ')}; check that your cloud has a disk type of that name`,
     };
   });
 }

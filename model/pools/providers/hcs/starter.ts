@@ -40,7 +40,7 @@ const JOINING = {
   postKubeadmCommands: ['chmod 600 /var/lib/kubelet/config.yaml'],
 };
 
-/** It sets no `nodeDrainTimeout`, so disruption budgets hold whoever deletes a machine. */
+/** Builds the four objects. They set no `nodeDrainTimeout`, so disruption budgets hold whoever deletes a machine. */
 export function starterFile(options: StarterOptions): Manifest[] {
   const { name, namespace, clusterName, kubernetesVersion: version, replicas, entries, zone } = options;
   const metadata = { name, namespace, labels: { [CLUSTER_LABEL]: clusterName } };

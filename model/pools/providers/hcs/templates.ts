@@ -1,4 +1,4 @@
-// How Huawei Cloud Stack's templates change when a pool is upgraded.
+// Reads and changes an HCSMachineTemplate, and the bootstrap template that goes with it.
 
 import { isDeepStrictEqual } from 'node:util';
 import semver from 'semver';
@@ -8,11 +8,11 @@ import { MACHINE_SPEC } from '../../cluster-api.js';
 import { listAt, nested, recordAt, textAt, without, type Json } from '../../fields.js';
 import type { TemplateChanges } from '../provider.js';
 
-/** The provider sets these on each machine. */
+/** The provider sets these fields on each machine, so a template must not have them. */
 export const IDENTITY_FIELDS = ['providerID', 'serverId', 'serverName', 'jobId'];
 
 export const KUBELET_PATCH = '/etc/kubernetes/patches/kubeletconfiguration0+strategic.json';
-/** The kubelet's patch must have it from Kubernetes 1.35 on, and not before. */
+/** The kubelet's patch must have this setting from Kubernetes 1.35 on, and must not have it before. */
 export const PULL_POLICY = { imagePullCredentialsVerificationPolicy: 'NeverVerify' };
 export const needsPullPolicy = (version?: string) => (semver.coerce(version)?.minor ?? 0) >= 35;
 
@@ -28,7 +28,7 @@ export const describeTemplate = (template: unknown) => ({
   dataPaths: dataPaths(template),
 });
 
-/** The template with these changes, and without any machine's identity. A disk at a new path is added. */
+/** Applies the changes to a copy of the template. A disk at a new path is added. */
 export function changeTemplate<T extends Json>(template: T, { image, flavor, rootSize, disks }: TemplateChanges): T {
   const present = recordAt(template, MACHINE_SPEC);
   const volumes = listAt(present, 'dataVolumes') as Json[];
@@ -47,7 +47,7 @@ export function changeTemplate<T extends Json>(template: T, { image, flavor, roo
   return mergeJson(anonymous, nested(MACHINE_SPEC, changes)) as T;
 }
 
-/** The bootstrap template with its kubelet patch as this version needs it. */
+/** Returns the bootstrap template with the kubelet patch that this Kubernetes version needs. */
 export function bootstrapFor<T extends Json>(bootstrap: T, version: string | undefined): T {
   const files = (listAt(bootstrap, `${MACHINE_SPEC}.files`) as Json[]).map((file) => {
     const patch = file.path === KUBELET_PATCH && parseJson(z.record(z.string(), z.unknown()), textAt(file, 'content'));

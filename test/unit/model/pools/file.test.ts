@@ -76,7 +76,7 @@ const FAULTS: [Json, RegExp][] = [
   [{ [`${DEPLOYMENT}.strategy`]: undefined }, /too few for 3 replicas plus a surge of 1/],
   [{ [`${DEPLOYMENT}.strategy.rollingUpdate.maxSurge`]: '34%' }, /plus a surge of 2/],
   [{ [`${DEPLOYMENT}.strategy.rollingUpdate.maxUnavailable`]: 0 }, /maxSurge: cannot be 0/],
-  [{ [`${DEPLOYMENT}.strategy.rollingUpdate.maxsurge`]: 1 }, /rollingUpdate.maxsurge: is no field; write maxSurge/],
+  [{ [`${DEPLOYMENT}.strategy.rollingUpdate.maxsurge`]: 1 }, /rollingUpdate.maxsurge: is not a field; write maxSurge/],
   [{ [`${MACHINE}.rootVolume.type`]: '' }, /rootVolume.type: must not be empty/],
   [{ '2.metadata.namespace': 'default' }, /^KubeadmConfigTemplate workers: metadata.namespace/],
 ];
@@ -159,10 +159,10 @@ describe('a pool file', () => {
 
   it('is not applied with an object missing, a stranger in it, or in another namespace than asked', () => {
     const read = (objects: object[], namespace?: string) => () => readPoolFile(Buffer.from(yamlOf(objects)), namespace);
-    assert.throws(read(edited().slice(1)), /It has 0 HCSMachineConfigPools[^]*configPoolRef.name/);
+    assert.throws(read(edited().slice(1)), /The file has 0 HCSMachineConfigPools[^]*configPoolRef.name/);
     assert.throws(
       read([...edited(), { apiVersion: 'v1', kind: 'Secret', metadata: { name: 's' } }]),
-      /Secret s is no part of a pool/,
+      /Secret s is not part of a pool/,
     );
     assert.throws(read(edited(), 'other'), /more than one namespace/);
     assert.deepEqual(read([{ kind: 'List', items: edited() }])().ref, { pool: 'workers', namespace: 'cpaas-system' });
