@@ -1,8 +1,8 @@
 /** The kinds of reason, each with what it means. The manual shows these sentences. */
 export const CATEGORIES = {
   progress: 'Nothing is wrong. The reason names a step or a state.',
-  waiting: 'Casement waits for something, and continues when it has happened.',
-  warning: 'You should know about this. Other work continues.',
+  waiting: 'Casement waits for something to happen, or for you to act.',
+  warning: 'Casement reports something that you should know, and continues.',
   settings: 'The settings of the fleet cannot be used. No host is changed until you correct them.',
   reconcile: 'One host or one add-on has an error. The other hosts continue.',
   unreachable: 'The host does not answer properly. At the start of a run, Casement keeps trying for `ssh.retryFor`.',
@@ -11,7 +11,7 @@ export const CATEGORIES = {
   badChange: 'The node does not work. If a change led to this, Casement rolls the node back and halts the rollout.',
   notApplicable: 'The request does not apply now. A run that you started fails, but the host is not marked as failed.',
   usage: 'The arguments are wrong. A command exits with 2.',
-  error: 'Any other failure. It does not count against the change that is being rolled out.',
+  error: 'Any other failure. It does not start a rollback.',
 };
 
 export type Category = keyof typeof CATEGORIES;

@@ -72,7 +72,7 @@ export const FLEET_REASONS = {
   KeyringDamaged: {
     category: 'error',
     cause: 'The Secret `casement-ssh-keys` is damaged, or a later version of Casement wrote it.',
-    remedy: 'Repair the Secret as the message says.',
+    remedy: 'Restore the Secret. Or delete it, if every host accepts the present key.',
   },
   VersionSkew: {
     category: 'error',
@@ -160,9 +160,13 @@ export const FLEET_REASONS = {
   },
   NotAsAsked: {
     category: 'warning',
-    cause: 'A setting does not have the effect that it asks for. The message says why.',
+    cause:
+      'Casement cannot apply a setting exactly as it is written. The message says what happens instead. This stops nothing.',
   },
-  HostWarning: { category: 'warning', cause: 'One host has a warning. The message names the host.' },
+  HostWarning: {
+    category: 'warning',
+    cause: 'One host has a warning. The message names the host. This stops nothing.',
+  },
   CanaryFirst: { category: 'waiting', cause: 'The other nodes wait until the canaries are upgraded and Ready.' },
   CanarySoaking: { category: 'waiting', cause: 'The other nodes wait until the soak time of the canaries ends.' },
   OutsideWindow: { category: 'waiting', cause: 'The rollout waits for the next maintenance window.' },

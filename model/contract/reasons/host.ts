@@ -45,14 +45,14 @@ export const HOST_REASONS = {
     category: 'error',
     cause: 'The host shows another SSH host key than the pinned one.',
     remedy:
-      'If the host was rebuilt, run `casement repin HOST`. If not, find out which machine answers at that address.',
+      'If the host was rebuilt, run `casement repin HOST`. If not, find out which machine answers at that address. Two hosts that have swapped addresses need no repin.',
     nextCommand: 'casement repin HOST   # only if it was rebuilt',
   },
   WrongHost: {
     category: 'error',
     cause: "Another machine answers at the host's address.",
     remedy:
-      'If the host was rebuilt, run `casement repin HOST`. If not, find out which machine answers at that address.',
+      'If the host was rebuilt, run `casement repin HOST`. If not, find out which machine answers at that address. Two hosts that have swapped addresses need no repin.',
     nextCommand: 'casement repin HOST   # only if it was rebuilt',
   },
   HostKeyRequired: {
@@ -169,12 +169,12 @@ export const HOST_REASONS = {
   ManifestDamaged: {
     category: 'error',
     cause: "Casement's manifest on the host cannot be read.",
-    remedy: 'Delete what is left of the manifest. Then run `casement provision HOST`.',
+    remedy: 'Delete what is left of the manifest. Then run `casement provision HOST`, which writes a new one.',
   },
   ManifestMissing: {
     category: 'error',
     cause: "Casement's manifest on the host is gone.",
-    remedy: 'Delete what is left of the manifest. Then run `casement provision HOST`.',
+    remedy: 'Delete what is left of the manifest. Then run `casement provision HOST`, which writes a new one.',
   },
   ManifestTooNew: {
     category: 'error',

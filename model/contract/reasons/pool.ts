@@ -15,7 +15,7 @@ export const POOL_REASONS = {
   ObjectMissing: {
     category: 'error',
     cause: 'The pool names an object that does not exist. Nothing was applied.',
-    remedy: 'Correct each field that the message names.',
+    remedy: 'Create the object, or correct the field that names it.',
   },
   UnknownPool: {
     category: 'error',
@@ -51,7 +51,8 @@ export const POOL_REASONS = {
   MidRollout: {
     category: 'error',
     cause: 'An earlier rollout of the pool is not finished.',
-    remedy: 'Finish it with `casement pool upgrade`, or run `casement pool rollback`.',
+    remedy:
+      'Finish it with `casement pool upgrade`, or run `casement pool rollback`. If Cluster API started it, wait until it ends.',
   },
   PoolUnhealthy: {
     category: 'waiting',
@@ -141,7 +142,10 @@ export const POOL_REASONS = {
     cause: "The pool's record is damaged, or a later version of Casement wrote it.",
     remedy: 'Run that later version, or delete the record as the message says.',
   },
-  Caution: { category: 'warning', cause: 'The change is allowed, but has a risk that the message describes.' },
+  Caution: {
+    category: 'warning',
+    cause: 'The change is allowed, but has a risk that the message describes. This stops nothing.',
+  },
   PoolDeleted: { category: 'error', cause: 'The pool or its Cluster is being deleted.' },
   NotRunning: { category: 'error', cause: 'No run is working on the pool.' },
   NothingToRollBack: { category: 'error', cause: 'The pool has no change to roll back.' },

@@ -33,8 +33,11 @@ export const STEP_REASONS = {
   Replaced: { category: 'progress', cause: 'The new Machine is in service.' },
   CasementApproved: { category: 'progress', cause: 'Casement approved this certificate request.' },
   Beginning: { category: 'progress', cause: 'Casement begins the change to the pool.' },
-  Surging: { category: 'progress', cause: 'Casement adds a spare machine to the pool.' },
-  Unhooking: { category: 'progress', cause: "Casement removes its hook from the pool's machines." },
+  Surging: {
+    category: 'progress',
+    cause: 'Casement adds one replica, so that each new machine comes before the old one goes.',
+  },
+  Unhooking: { category: 'progress', cause: 'Casement removes its pre-drain hook from a machine.' },
   Repointing: { category: 'progress', cause: 'Casement points the pool at another template.' },
   Resizing: { category: 'progress', cause: 'Casement sets the number of replicas.' },
   WaitingForClusterApi: { category: 'waiting', cause: 'Cluster API has not seen the change yet.' },

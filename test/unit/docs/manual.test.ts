@@ -13,23 +13,6 @@ const filesIn = (folder: string) =>
 const everyCommand = (command) => [command, ...command.commands.flatMap(everyCommand)];
 
 describe('the manual', () => {
-  it('names every reason that the product gives', () => {
-    const source = ['model', 'activities', 'workflows', 'clients', 'workers', 'cli', 'powershell']
-      .flatMap(filesIn)
-      .map(read)
-      .join('\n');
-    const given = source.matchAll(
-      /(?:(?:reason:|reason =|CasementError\(|\.step\(|super\(|halt\(|waitFor\(|awaitMembers\()\s*'|Stop-Call )([A-Z][a-z]\w+)/g,
-    );
-    const page = read('docs/troubleshooting.md');
-    const reasons = [...new Set([...given].map(([, reason]) => reason))];
-    assert.ok(reasons.includes('KeyRefused') && reasons.includes('Leftovers'));
-    assert.deepEqual(
-      reasons.filter((reason) => !page.includes(`\`${reason}\``)),
-      [],
-    );
-  });
-
   it('has no link to a page or heading that does not exist', () => {
     const anchorsOf = (text: string) =>
       [...text.matchAll(/^#+ (.*)$/gm)].map(([, title]) =>

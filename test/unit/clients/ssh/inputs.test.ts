@@ -69,6 +69,15 @@ describe("a host's reply", () => {
     assert.throws(() => read(marked({ value: 5 })), { reason: 'UnexpectedReply' });
   });
 
+  it('keeps a reason of the catalogue, with its rule for retries, and no other reason', () => {
+    const failing = (reason: string) => () => read(marked({ reason, error: 'it failed' }));
+    assert.throws(failing('HostBusy'), { reason: 'HostBusy', retryable: true });
+    assert.throws(failing('ServiceFailed'), { reason: 'ServiceFailed', retryable: false });
+    assert.throws(failing(''), { reason: 'HostCommandFailed' });
+    for (const reason of ['MadeUp', 'constructor'])
+      assert.throws(failing(reason), { reason: 'UnexpectedReply', message: new RegExp(`${reason}: it failed`) });
+  });
+
   it('never passes on a token from a log', () => {
     const error = 'log ends: bad token eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJ4In0.c2ln';
     assert.throws(() => read(marked({ reason: 'ServiceFailed', error })), {

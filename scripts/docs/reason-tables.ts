@@ -1,0 +1,36 @@
+import { COMMAND_REASONS } from '../../model/contract/reasons/command.js';
+import { CATEGORIES, type ReasonEntry } from '../../model/contract/reasons/entry.js';
+import { FLEET_REASONS } from '../../model/contract/reasons/fleet.js';
+import { HOST_REASONS } from '../../model/contract/reasons/host.js';
+import { NODE_REASONS } from '../../model/contract/reasons/node.js';
+import { POOL_REASONS } from '../../model/contract/reasons/pool.js';
+import { STEP_REASONS } from '../../model/contract/reasons/steps.js';
+
+function table(headings: string[], rows: string[][]): string {
+  const line = (cells: string[]) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+  return [headings, headings.map(() => '---'), ...rows].map(line).join('\n');
+}
+
+function reasonTable(reasons: Record<string, ReasonEntry>): string {
+  const rows = Object.entries(reasons).map(([reason, { cause, remedy = 'Nothing.', category, retryable }]) => [
+    `\`${reason}\``,
+    cause,
+    remedy,
+    retryable ? `${category}, retried` : category,
+  ]);
+  return table(['Reason', 'Cause', 'What to do', 'Category'], rows);
+}
+
+/** Gives the tables of docs/troubleshooting.md, from the catalogue of reasons. */
+export function reasonTables(): Record<string, string> {
+  const steps = Object.entries(STEP_REASONS).map(([reason, { cause }]) => [`\`${reason}\``, cause]);
+  return {
+    categories: table(['Category', 'Meaning'], Object.entries(CATEGORIES)),
+    'fleet reasons': reasonTable(FLEET_REASONS),
+    'host reasons': reasonTable(HOST_REASONS),
+    'node reasons': reasonTable(NODE_REASONS),
+    'pool reasons': reasonTable(POOL_REASONS),
+    'command reasons': reasonTable(COMMAND_REASONS),
+    steps: table(['Reason', 'Meaning'], steps),
+  };
+}

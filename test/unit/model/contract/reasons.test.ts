@@ -1,0 +1,94 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PACKAGE_ROOT } from '../../../../lab/paths.js';
+import { HostStatusSchema } from '../../../../model/api/host.js';
+import { COMMAND_REASONS } from '../../../../model/contract/reasons/command.js';
+import type { ReasonEntry } from '../../../../model/contract/reasons/entry.js';
+import { FLEET_REASONS } from '../../../../model/contract/reasons/fleet.js';
+import { HOST_REASONS } from '../../../../model/contract/reasons/host.js';
+import { isKnownReason, lookUpReason } from '../../../../model/contract/reasons/index.js';
+import { NODE_REASONS } from '../../../../model/contract/reasons/node.js';
+import { POOL_REASONS } from '../../../../model/contract/reasons/pool.js';
+import { STEP_REASONS } from '../../../../model/contract/reasons/steps.js';
+import { CasementError } from '../../../../model/util/errors.js';
+
+const SUBJECTS = [FLEET_REASONS, HOST_REASONS, NODE_REASONS, STEP_REASONS, POOL_REASONS, COMMAND_REASONS];
+const entries = SUBJECTS.flatMap((subject) => Object.entries<ReasonEntry>(subject));
+const reasons = entries.map(([reason]) => reason);
+
+function readSource(...folders: string[]): string {
+  return folders
+    .flatMap((folder) => readdirSync(join(PACKAGE_ROOT, folder), { recursive: true, withFileTypes: true }))
+    .filter((file) => file.isFile())
+    .map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8'))
+    .join('\n');
+}
+
+const reasonsFromPowerShell = () =>
+  [...readSource('powershell').matchAll(/(?<!function )Stop-Call (\S+)/g)].map(([, reason]) => reason);
+
+describe('the catalogue of reasons', () => {
+  it('has every reason that PowerShell returns', () => {
+    const returned = reasonsFromPowerShell();
+    assert.ok(returned.includes('Leftovers'));
+    assert.deepEqual(
+      returned.filter((reason) => !isKnownReason(reason)),
+      [],
+    );
+  });
+
+  it('has no reason that the product never gives', () => {
+    const source = readSource('model', 'activities', 'workflows', 'clients', 'workers', 'cli');
+    const returned = reasonsFromPowerShell();
+    assert.deepEqual(
+      reasons.filter((reason) => !source.includes(`'${reason}'`) && !returned.includes(reason)),
+      [],
+    );
+  });
+
+  it('has each reason in only one of its files', () => {
+    assert.deepEqual(
+      reasons.filter((reason, index) => reasons.indexOf(reason) !== index),
+      [],
+    );
+  });
+
+  it('gives each cause and remedy as whole sentences', () => {
+    const texts = entries.flatMap(([, { cause, remedy }]) => (remedy === undefined ? [cause] : [cause, remedy]));
+    assert.deepEqual(
+      texts.filter((text) => !/^[A-Z`[].*\.$/.test(text)),
+      [],
+    );
+  });
+
+  it('rolls a node back only for a reason that shows that the node does not work', () => {
+    const blamed = entries.filter(([, { category }]) => category === 'badChange').map(([reason]) => reason);
+    assert.deepEqual(blamed.sort(), [
+      'HostCommandFailed',
+      'NodeNotReady',
+      'ProbeFailed',
+      'ProcessStuck',
+      'PullFailed',
+      'ServiceFailed',
+      'WaitingForDaemonSets',
+      'WaitingForKubelet',
+      'WaitingForServingCertificate',
+    ]);
+  });
+
+  it('decides whether an error is retried, unless that error says otherwise', () => {
+    assert.equal(new CasementError('HostUnreachable', '').retryable, true);
+    assert.equal(new CasementError('HostUnreachable', '', { retryable: false }).retryable, false);
+    assert.equal(new CasementError('UnknownHost', '').retryable, false);
+    assert.equal(new CasementError('UnknownHost', '', { retryable: true }).retryable, true);
+  });
+
+  it('keeps a stored reason that it does not have, and says nothing about it', () => {
+    for (const stored of ['CrdsOutdated', 'constructor', '']) {
+      const { reason } = HostStatusSchema.parse({ reason: stored });
+      assert.equal(reason, stored);
+      assert.deepEqual(lookUpReason(reason), {});
+    }
+  });
+});
