@@ -7,7 +7,7 @@ import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isJoining, marksPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
-import type { Decision, Snapshot } from '../../model/reconcile/reconcile.js';
+import type { Decision, Snapshot } from '../../model/reconcile/next-step.js';
 import { sortErrors } from '../../model/status/host-errors.js';
 import type { HostSummary } from '../../model/status/host-status.js';
 import { statusOf } from '../../model/status/status.js';

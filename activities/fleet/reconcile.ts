@@ -8,7 +8,7 @@ import { hostWorkflowId, type HostAction } from '../../model/contract/names.js';
 import { lookGapMs } from '../../model/contract/pacing.js';
 import { auditIntervalMs, planAudits, type Audited } from '../../model/reconcile/audit.js';
 import type { FleetView } from '../../model/reconcile/fleet-config.js';
-import { decide, type Decision, type Snapshot } from '../../model/reconcile/reconcile.js';
+import { decide, type Decision, type Snapshot } from '../../model/reconcile/next-step.js';
 import { rolloutOf, soakEnd } from '../../model/rollout/rollout.js';
 import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 import { sortErrors } from '../../model/status/host-errors.js';

@@ -25,7 +25,7 @@ import {
   type FleetView,
   type Goal,
 } from '../../model/reconcile/fleet-config.js';
-import { causedHalt } from '../../model/reconcile/reconcile.js';
+import { causedHalt } from '../../model/reconcile/next-step.js';
 import { chooseCourse, type Course } from '../../model/reconcile/revision-decision.js';
 import { isKeyDue, KEY_CHANGE } from '../../model/reconcile/ssh-keys.js';
 import { isKeyChangeDue, isServiceSuperseded, mayApplyLayer, settingsAreDue } from '../../model/rollout/first-host.js';

@@ -18,7 +18,7 @@ import { pollMs, sliceMs } from '../../model/contract/pacing.js';
 import { CANCELLED, YIELDED, type Ending, type Run } from '../../model/contract/progress.js';
 import { hasLostItsMachine } from '../../model/openshift/machines.js';
 import { inputsOf, type Situation } from '../../model/reconcile/fleet-config.js';
-import { failedStatus, retryTime } from '../../model/reconcile/reconcile.js';
+import { failedStatus, retryTime } from '../../model/reconcile/next-step.js';
 import { newRecord, specOfEntry } from '../../model/reconcile/records.js';
 import { isRemovalDue, isUnlisted, wantsRemoval } from '../../model/reconcile/removals.js';
 import { failureAtStart, statusAfterRun } from '../../model/status/run-status.js';

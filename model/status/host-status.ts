@@ -18,7 +18,7 @@ import {
   type FleetView,
   type Goal,
 } from '../reconcile/fleet-config.js';
-import { NODE_NOT_READY, probationNotice, restingStatus } from '../reconcile/reconcile.js';
+import { NODE_NOT_READY, probationNotice, restingStatus } from '../reconcile/next-step.js';
 import { isUnlisted, wantsRemoval } from '../reconcile/removals.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { isStuck, stuckSince } from './attention.js';

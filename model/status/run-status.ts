@@ -7,7 +7,7 @@ import { CANCELLED, type Ending, type Notice, type Run, type Step } from '../con
 import { hasCategory } from '../contract/reasons/index.js';
 import type { Node } from '../kubernetes/objects.js';
 import { isBelied, type Situation } from '../reconcile/fleet-config.js';
-import { failedPhase, failedStatus, restingStatus } from '../reconcile/reconcile.js';
+import { failedPhase, failedStatus, restingStatus } from '../reconcile/next-step.js';
 import { haltOf } from '../rollout/rollout.js';
 
 const STRANGE_KUBELET: Notice = {

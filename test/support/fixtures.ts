@@ -6,7 +6,7 @@ import type { Release } from '../../model/api/release.js';
 import { liveLayer } from '../../model/desired-state/live.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { desiredOf } from '../../model/reconcile/fleet-config.js';
-import type { Snapshot } from '../../model/reconcile/reconcile.js';
+import type { Snapshot } from '../../model/reconcile/next-step.js';
 import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 
 export const FACTS = {

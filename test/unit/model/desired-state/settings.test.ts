@@ -14,7 +14,7 @@ import { readBundle } from '../../../../model/desired-state/components/trust.js'
 import { desiredHost, filesOf, targetOf } from '../../../../model/desired-state/desired.js';
 import { nodeManagerImage } from '../../../../model/platforms/azure.js';
 import { planAudits } from '../../../../model/reconcile/audit.js';
-import { decide } from '../../../../model/reconcile/reconcile.js';
+import { decide } from '../../../../model/reconcile/next-step.js';
 import { settingsObstacle } from '../../../../model/rollout/first-host.js';
 import { lastGoodOf } from '../../../../model/rollout/rollout.js';
 import { nextFleetStatus } from '../../../../model/status/fleet-status.js';

@@ -7,7 +7,7 @@ import { belongsTo, marksPatch } from '../../../../model/kubernetes/node.js';
 import type { Node } from '../../../../model/kubernetes/objects.js';
 import { isWmcoNode } from '../../../../model/openshift/wmco.js';
 import { inputsOf } from '../../../../model/reconcile/fleet-config.js';
-import { decide, failedStatus } from '../../../../model/reconcile/reconcile.js';
+import { decide, failedStatus } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
 import { goal, joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { isMachineGone, mayDrainFirst, replacementWait } from '../../../../model/openshift/machines.js';
-import { decide } from '../../../../model/reconcile/reconcile.js';
+import { decide } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
 import { outlookOf } from '../../../../model/rollout/gates.js';

@@ -5,7 +5,7 @@ import { skewOf } from '../../../../model/api/versions.js';
 import { isSameBoot } from '../../../../model/desired-state/boot.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { desiredOf, type Goal } from '../../../../model/reconcile/fleet-config.js';
-import type { Snapshot } from '../../../../model/reconcile/reconcile.js';
+import type { Snapshot } from '../../../../model/reconcile/next-step.js';
 import { chooseCourse } from '../../../../model/reconcile/revision-decision.js';
 import { obstacleTo, refusalToAdvance } from '../../../../model/rollout/gates.js';
 import { revisionForNewHost } from '../../../../model/rollout/rollout.js';

@@ -11,7 +11,7 @@ import type { Pools } from '../../../../clients/pools/pools.js';
 import { readHost } from '../../../../model/api/stored-host.js';
 import { phaseOf } from '../../../../model/contract/operations.js';
 import { marksPatch } from '../../../../model/kubernetes/node.js';
-import { failedStatus } from '../../../../model/reconcile/reconcile.js';
+import { failedStatus } from '../../../../model/reconcile/next-step.js';
 import { withStatus } from '../../../../model/status/fleet-status.js';
 import { statusAfterRun, statusOfStep } from '../../../../model/status/run-status.js';
 import { describeFleet, statusOf } from '../../../../model/status/status.js';

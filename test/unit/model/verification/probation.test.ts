@@ -4,7 +4,7 @@ import { FleetSpecSchema } from '../../../../model/api/fleet.js';
 import { hasCategory, toReason } from '../../../../model/contract/reasons/index.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { desiredOf } from '../../../../model/reconcile/fleet-config.js';
-import { decide } from '../../../../model/reconcile/reconcile.js';
+import { decide } from '../../../../model/reconcile/next-step.js';
 import { isCalledOff, obstacleTo, refusalFor, wouldGoFirst } from '../../../../model/rollout/gates.js';
 import { revisionForNewHost } from '../../../../model/rollout/rollout.js';
 import {

@@ -4,7 +4,7 @@ import type { HostRecord } from '../../../../model/api/host.js';
 import { parseInstances } from '../../../../model/api/instances.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { inputsOf } from '../../../../model/reconcile/fleet-config.js';
-import { decide, failedStatus } from '../../../../model/reconcile/reconcile.js';
+import { decide, failedStatus } from '../../../../model/reconcile/next-step.js';
 import { goal, joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
 
 const NEW: HostRecord = {
