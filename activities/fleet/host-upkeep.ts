@@ -6,8 +6,8 @@ import type { Problem } from '../../model/api/fleet.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isJoining, marksPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
-import type { Decision, Snapshot } from '../../model/reconcile/next-step.js';
+import { nodeOf, type FleetView, type Snapshot } from '../../model/reconcile/fleet-config.js';
+import type { NextStep } from '../../model/reconcile/next-step.js';
 import { sortErrors } from '../../model/status/host-errors.js';
 import type { HostSummary } from '../../model/status/host-status.js';
 import { statusOf } from '../../model/status/status.js';
@@ -46,12 +46,13 @@ export class HostUpkeep {
   }
 
   /** Labels the Nodes, approves certificates and writes each host's status. Gives the fleet as that leaves it. */
-  async maintain(snapshot: Snapshot, decisions: Map<HostRecord, Decision>): Promise<FleetView> {
+  async maintain(snapshot: Snapshot, steps: Map<HostRecord, NextStep>): Promise<FleetView> {
     const [nodes] = await Promise.all([this.syncMarks(snapshot), this.approveRenewals(snapshot)]);
-    const hosts = snapshot.hosts.map((host) => ({
-      ...host,
-      status: { ...host.status, ...decisions.get(host)?.status, observedGeneration: host.generation },
-    }));
+    const hosts = snapshot.hosts.map((host) => {
+      const step = steps.get(host);
+      const shown = step?.do === 'start' ? undefined : step?.status;
+      return { ...host, status: { ...host.status, ...shown, observedGeneration: host.generation } };
+    });
     const view = { ...snapshot, hosts, nodes };
     const summaries = new Map(statusOf(view, sortErrors(this.errors)).hosts.map((one) => [one.host.name, one]));
     await this.each(snapshot.hosts, 'status', (host) => this.writeStatus(host, summaries.get(host.name), snapshot));

@@ -1,4 +1,4 @@
-// The reconciler's look at the whole fleet.
+// The reconciler's one activity.
 
 import { isSameJson } from '../../clients/cluster/update.js';
 import { OpenRuns } from '../../clients/temporal/open-runs.js';
@@ -7,8 +7,8 @@ import { displayName, type HostRecord } from '../../model/api/host.js';
 import { hostWorkflowId, type HostAction } from '../../model/contract/names.js';
 import { lookGapMs } from '../../model/contract/pacing.js';
 import { auditIntervalMs, planAudits, type Audited } from '../../model/reconcile/audit.js';
-import type { FleetView } from '../../model/reconcile/fleet-config.js';
-import { decide, type Decision, type Snapshot } from '../../model/reconcile/next-step.js';
+import type { FleetView, Snapshot } from '../../model/reconcile/fleet-config.js';
+import { nextStep, type NextStep } from '../../model/reconcile/next-step.js';
 import { rolloutOf, soakEnd } from '../../model/rollout/rollout.js';
 import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 import { sortErrors } from '../../model/status/host-errors.js';
@@ -86,15 +86,11 @@ export function fleetActivities(engine: Engine) {
     return { snapshot: { ...withStatus(view, status ?? {}), busy, keyChangedAt }, problems };
   }
 
-  /** Gives the run that is due on the host, or else when to look at it again. */
-  function review(host: HostRecord, decision: Decision, snapshot: Snapshot, isAuditDue: boolean) {
-    const waitMs = decision.retryAt ? decision.retryAt - snapshot.now : Infinity;
-    const action =
-      decision.start ?? (isAuditDue && (decision.retryAt ?? Infinity) === Infinity ? 'upgrade' : undefined);
-    if (!action) return { waitMs };
+  function runToStart(host: HostRecord, step: NextStep): Start[] {
+    if (step.do === 'wait') return [];
+    const action = step.do === 'start' ? step.action : 'upgrade';
     const workflowId = hostWorkflowId(cluster.name, host.name, action);
-    const due: Start = { host: host.name, name: displayName(host), action, workflowId, isAudit: !decision.start };
-    return { due, waitMs: Infinity };
+    return [{ host: host.name, name: displayName(host), action, workflowId, isAudit: step.do === 'audit' }];
   }
 
   /** Leaves out those that have begun. What is over the limit starts at the next look, or at its next audit. */
@@ -113,32 +109,41 @@ export function fleetActivities(engine: Engine) {
     lastProblems = JSON.stringify(problems);
   }
 
+  /** Writes the labels, the certificates' approvals and every status. An error on one object stops no other. */
+  async function publish(upkeep: HostUpkeep, snapshot: Snapshot, steps: Map<HostRecord, NextStep>, found: Problem[]) {
+    const view = await upkeep.maintain(snapshot, steps);
+    const errors = sortErrors([...found, ...upkeep.errors]);
+    const status = await publishFleetStatus(cluster, view, errors).catch((error: unknown) => {
+      log.warn(`Cannot write the fleet's status: ${messageOf(error)}`);
+      return undefined;
+    });
+    logProblems(status?.problems ?? snapshot.frozen);
+    return { summary: status?.message ?? '', hasErrors: errors.length > 0 };
+  }
+
   return {
-    /** Brings records, labels, certificates and statuses up to date, and says which runs are missing. */
-    reviewFleet: activity(async (before?: Audited): Promise<Review> => {
+    /**
+     * One pass of the controller: updates the records and add-ons, decides each host's next step, writes the statuses,
+     * and returns the runs to start. It is one activity because all of that must come from one read of the fleet,
+     * which is too large for a workflow's history and holds secrets.
+     */
+    reconcileFleet: activity(async (before?: Audited): Promise<Review> => {
       const upkeep = new HostUpkeep(engine, attempts);
       const read = await cluster.view();
       const { snapshot, problems } = await takeSnapshot(read, await upkeep.syncRecords(read));
-      const decided = snapshot.hosts.filter((host) => upkeep.mayRunOn(host));
-      const decisions = new Map(decided.map((host) => [host, decide(host, snapshot)]));
-      const view = await upkeep.maintain(snapshot, decisions);
-      const errors = sortErrors([...problems, ...upkeep.errors]);
-      const status = await publishFleetStatus(cluster, view, errors).catch((error: unknown) => {
-        log.warn(`Cannot write the fleet's status: ${messageOf(error)}`);
-        return undefined;
-      });
-      logProblems(status?.problems ?? snapshot.frozen);
 
       const { due, audited } = planAudits(snapshot, before);
-      const reviews = [...decisions]
-        .filter(([host]) => upkeep.mayRunOn(host))
-        .map(([host, decision]) => review(host, decision, snapshot, due.includes(host.name)));
-      const { starts, putOff, waitMs } = await toStart(
-        reviews.flatMap((one) => one.due ?? []),
-        snapshot,
-      );
-      const waits = [waitMs, soakLeft(snapshot), auditIntervalMs(snapshot), ...reviews.map((one) => one.waitMs)];
-      if (errors.length > 0) waits.push(lookGapMs(snapshot.hosts.length, AFTER_ERROR_MS));
+      const writable = snapshot.hosts.filter((host) => upkeep.mayRunOn(host));
+      const steps = new Map(writable.map((host) => [host, nextStep(host, snapshot, due.includes(host.name))]));
+      const { summary, hasErrors } = await publish(upkeep, snapshot, steps, problems);
+
+      // A host whose status could not be written just now gets no run.
+      const open = [...steps].filter(([host]) => upkeep.mayRunOn(host));
+      const dueStarts = open.flatMap(([host, step]) => runToStart(host, step));
+      const { starts, putOff, waitMs } = await toStart(dueStarts, snapshot);
+      const hostWaits = open.flatMap(([, step]) => (step.do === 'wait' && step.until ? step.until - snapshot.now : []));
+      const waits = [waitMs, soakLeft(snapshot), auditIntervalMs(snapshot), ...hostWaits];
+      if (hasErrors) waits.push(lookGapMs(snapshot.hosts.length, AFTER_ERROR_MS));
       const recorded = runsOf(snapshot.hosts);
       if (recorded.length > 0) await runs.ensureMutex(recorded);
       const skipped = snapshot.hosts.filter((host) => !upkeep.mayRunOn(host)).map(({ name }) => name);
@@ -147,7 +152,7 @@ export function fleetActivities(engine: Engine) {
         starts,
         audited: { ...audited, down: audited.down.filter((name) => !unaudited.includes(name)) },
         lookAgainMs: Math.min(...waits),
-        summary: status?.message ?? '',
+        summary,
       };
     }),
   };

@@ -32,8 +32,8 @@ async function tradeAddresses(cluster: Cluster, host: HostRecord, offered: strin
   await assertOriginalIsGone(cluster, other, host.spec.address, observed);
   await cluster.hosts.updateSpec(other.name, entryPartOf(host.spec));
   await cluster.hosts.updateSpec(host.name, entryPartOf(other.spec));
-  // Its kubelet may have to follow, so it needs a look.
-  await cluster.hosts.updateStatus(other.name, { nodeIP: undefined, lastFailure: undefined });
+  // Its kubelet may have to follow, so it must be inspected.
+  await cluster.hosts.updateStatus(other.name, { movedFrom: other.spec.address, lastFailure: undefined });
   return true;
 }
 

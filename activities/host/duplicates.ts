@@ -82,7 +82,7 @@ export async function moveOnto(cluster: Cluster, rival: HostRecord, host: HostRe
   }
   // Its kubelet has to follow now, not at the next audit.
   if (!observed.facts.addresses.includes(rival.status.nodeIP ?? ''))
-    await cluster.hosts.updateStatus(rival.name, { nodeIP: undefined });
+    await cluster.hosts.updateStatus(rival.name, { movedFrom: rival.status.nodeIP ?? rival.spec.address });
   await cluster.hosts.updateSpec(rival.name, entryPartOf(host.spec));
   return { movedTo: displayName(rival) };
 }

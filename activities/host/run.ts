@@ -6,7 +6,7 @@ import { KubeError } from '../../clients/kube/errors.js';
 import { AddressSchema, normalizeAddress } from '../../model/api/address.js';
 import { displayName, findHost, unknownHost, type HostRecord, type HostSpec } from '../../model/api/host.js';
 import { parseInput, type HostInput } from '../../model/api/inputs.js';
-import { isReplacing, isUnverified, operationOf } from '../../model/api/operation.js';
+import { isUnverified, operationOf } from '../../model/api/operation.js';
 import {
   HEARTBEAT_TIMEOUT_MS,
   INSTANCES_CONFIG_MAP,
@@ -16,11 +16,11 @@ import {
 import { runPriority } from '../../model/contract/operations.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
 import { CANCELLED, YIELDED, type Ending, type Run } from '../../model/contract/progress.js';
-import { hasLostItsMachine } from '../../model/openshift/machines.js';
+import { failedStatus } from '../../model/reconcile/failures.js';
 import { inputsOf, type Situation } from '../../model/reconcile/fleet-config.js';
-import { failedStatus, retryTime } from '../../model/reconcile/next-step.js';
+import { isStillWanted } from '../../model/reconcile/next-step.js';
 import { newRecord, specOfEntry } from '../../model/reconcile/records.js';
-import { isRemovalDue, isUnlisted, wantsRemoval } from '../../model/reconcile/removals.js';
+import { isRemovalDue, isUnlisted } from '../../model/reconcile/removals.js';
 import { failureAtStart, statusAfterRun } from '../../model/status/run-status.js';
 import { CasementError } from '../../model/util/errors.js';
 import { withdrawReadiness } from '../fleet/publish-status.js';
@@ -55,15 +55,6 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
     username: input.username ?? 'Administrator',
     port: input.port ?? fleet.spec.ssh.port,
   };
-}
-
-/** The reconciler's reason for a run may have gone while the run waited for the claim. */
-function assertStillWanted(run: Run, host: HostRecord, situation: Situation): void {
-  const removing = wantsRemoval(host, situation);
-  const stays = !removing && !host.spec.retired && !host.spec.held && !hasLostItsMachine(host, situation);
-  const wanted = run.action === 'deconfigure' ? removing : stays || isReplacing(host);
-  if (wanted && retryTime(host, run.action, situation) <= situation.now) return;
-  throw new CasementError(YIELDED, 'This run is no longer wanted');
 }
 
 /** What starting a run by hand decides about its host. */
@@ -170,7 +161,8 @@ export function runActivities(engine: Engine) {
       const heldBy = await takeClaim(run, waitedMs);
       if (heldBy !== undefined) return { heldBy };
       const [found, situation] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.situation()]);
-      if (!run.byHand) assertStillWanted(run, found, situation);
+      if (!run.byHand && !isStillWanted(run.action, found, situation))
+        throw new CasementError(YIELDED, 'This run is no longer wanted');
       const host = run.byHand ? await cluster.hosts.updateSpec(run.host, specChangeOf(run, found)) : found;
       await cluster.hosts.updateStatus(run.host, { workflow: workflowOf(run), lastFailure: failureAtStart(run, host) });
       // The reconciler's next look does the same, and reports what prevents it.

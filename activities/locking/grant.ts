@@ -8,7 +8,8 @@ import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernet
 import type { Node } from '../../model/kubernetes/objects.js';
 import { isBeingReplaced } from '../../model/openshift/machines.js';
 import { slotLimitOf, type FleetView } from '../../model/reconcile/fleet-config.js';
-import { outlookOf, wouldGoFirst } from '../../model/rollout/gates.js';
+import { wouldGoFirst } from '../../model/rollout/gates.js';
+import { outlookOf } from '../../model/rollout/slot-eligibility.js';
 import { failingProbation } from '../../model/verification/probation.js';
 import { obstacleToDrain, type QueuedRequest } from '../drain/precheck.js';
 import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';

@@ -50,6 +50,10 @@ export const HostStatusSchema = z.object({
   since: z.string().optional().describe('When the phase or reason last changed.'),
   nodeName: z.string().optional(),
   nodeIP: z.string().optional(),
+  movedFrom: z
+    .string()
+    .optional()
+    .describe('The address that the host has left. Set until it is inspected at the new one.'),
   names: z.array(z.string()).optional().describe('The DNS names that a serving certificate may hold.'),
   addresses: z.array(z.string()).optional().describe('The IP addresses that a serving certificate may hold.'),
   machineId: z
@@ -84,7 +88,7 @@ export const HostStatusSchema = z.object({
       count: z.int(),
       since: z.string().optional().describe('When the first of the failures in a row happened.'),
       inputs: z.string().describe('Fingerprint of what the run was given; a change allows a new try at once.'),
-      retryAt: z.string().optional().describe('Unset after a cancellation, which only an operator retries.'),
+      retryAt: z.string().optional().describe('When the run is tried again. A cancelled run is not.'),
     })
     .optional(),
 });

@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { HOST_WORKFLOWS, RECONCILER_MEMO } from '../contract/names.js';
+import { CANCELLED } from '../contract/progress.js';
 import { BootSchema } from '../desired-state/boot.js';
 import { HostStatusSchema, type HostStatus } from './host.js';
 import { ReplacementSchema, type Operation } from './operation.js';
@@ -28,10 +29,11 @@ function earlierOperation(status: z.infer<typeof StoredHostStatusSchema>): Opera
   return switchingTo ? { type: 'Switching', target: switchingTo } : { type: 'Verifying' };
 }
 
-/** A failure's reason and message stood only in the status itself. */
+/** A failure's reason and message stood only in the status itself, and a cancellation was one with no `retryAt`. */
 function withReason({ lastFailure, phase, reason, message }: HostStatus): HostStatus['lastFailure'] {
   const isShown = phase === 'Failed' || phase === 'Blocked';
-  return lastFailure && !lastFailure.reason && isShown ? { ...lastFailure, reason, message } : lastFailure;
+  if (!lastFailure || lastFailure.reason) return lastFailure;
+  return { ...lastFailure, ...(isShown && { reason, message }), ...(!lastFailure.retryAt && { reason: CANCELLED }) };
 }
 
 export function migrateHostStatus(stored: unknown): HostStatus {

@@ -77,13 +77,13 @@ export function newMachineRecord(spec: HostSpec, hosts: HostRecord[]): HostRecor
  * One without a MachineSet would have none.
  */
 export function needsReplacement(host: HostRecord, situation: Situation, keyChangedAt = 0): boolean {
-  const { reason, lastFailure, key } = host.status;
+  const { lastFailure, key } = host.status;
   const machine = machineOf(host, situation);
-  if (!machine || !setOf(machine) || reason !== 'KeyRefused') return false;
+  if (!machine || !setOf(machine) || lastFailure?.reason !== 'KeyRefused') return false;
   const hadAnotherKey = key
     ? key !== situation.keyFingerprint
     : Date.parse(machine.metadata.creationTimestamp ?? '') <= keyChangedAt;
-  return hadAnotherKey && (lastFailure?.count ?? 0) >= REFUSALS_BEFORE_REPLACING;
+  return hadAnotherKey && lastFailure.count >= REFUSALS_BEFORE_REPLACING;
 }
 
 /**

@@ -5,8 +5,8 @@ import type { HostRecord } from '../api/host.js';
 import { isReady } from '../kubernetes/objects.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
 import { fingerprint } from '../util/hash.js';
-import { hasJoined, nodeOf, type Situation } from './fleet-config.js';
-import { retryTime, type Snapshot } from './next-step.js';
+import { retryTime } from './failures.js';
+import { hasJoined, nodeOf, type Situation, type Snapshot } from './fleet-config.js';
 import { isUnlisted } from './removals.js';
 
 /** What the reconciler carries from one look to the next. Losing it costs one extra audit, or one late one. */

@@ -3,9 +3,8 @@
 import { slotLimit, type FleetSpec, type FleetStatus, type Problem } from '../api/fleet.js';
 import type { HostRecord } from '../api/host.js';
 import type { Instances } from '../api/instances.js';
-import { isSuspect, isUnverified } from '../api/operation.js';
+import { isUnverified } from '../api/operation.js';
 import { compareVersions } from '../api/versions.js';
-import { lookUpReason } from '../contract/reasons/index.js';
 import type { NodeAddress } from '../desired-state/components/kubelet.js';
 import type { ProxyCredentials } from '../desired-state/components/proxy.js';
 import { desiredHost, targetOfFleet, targetOfNode, type Desired, type Revision } from '../desired-state/desired.js';
@@ -55,6 +54,13 @@ export interface FleetView extends Situation {
   managedNodes?: string[];
 }
 
+export interface Snapshot extends FleetView {
+  /** Hosts whose recorded workflow is still open. */
+  busy: string[];
+  /** When the SSH key last changed, if any host may not have followed. */
+  keyChangedAt?: number;
+}
+
 function addressOf({ spec, status }: HostRecord): NodeAddress {
   return { nodeName: status.nodeName ?? '', nodeIP: status.nodeIP ?? '', machine: spec.machine?.name };
 }
@@ -91,18 +97,11 @@ export function isBelied({ status }: HostRecord, node: Node | undefined): boolea
   return isReady(node) && compareVersions(node?.status?.nodeInfo?.kubeletVersion, status.kubernetesVersion) !== 0;
 }
 
-/** A run that died, a node that is still out of service, or a record that cannot be trusted. */
+/** A run has died, the node is still out of service, or the record cannot be trusted until the host is inspected. */
 export function hasLooseEnds(host: HostRecord, node: Node): boolean {
-  const { operation, workflow, names } = host.status;
-  return !names || isBelied(host, node) || !!operation || !!workflow || hasOwnCordon(node) || hasSlotLabel(node);
-}
-
-/** Restarting its kubelet has not brought it back, which is how lost or expired credentials look. */
-export function needsBootstrap({ status }: HostRecord, node: Node | undefined): boolean {
-  const { lastFailure, reason } = status;
-  if (isSuspect({ status })) return false;
-  const { isKubeletDown = false } = lookUpReason(reason);
-  return !isReady(node) && (lastFailure?.action === 'provision' || (lastFailure !== undefined && isKubeletDown));
+  const { operation, workflow, names, movedFrom } = host.status;
+  const needsInspection = !names || !!movedFrom || isBelied(host, node);
+  return needsInspection || !!operation || !!workflow || hasOwnCordon(node) || hasSlotLabel(node);
 }
 
 /** A run has begun to change it and has not verified it since. */

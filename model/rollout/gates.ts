@@ -3,17 +3,14 @@
 import { isPaused, shareOf } from '../api/fleet.js';
 import { displayName, type HostRecord } from '../api/host.js';
 import { closedUntil } from '../api/maintenance.js';
-import { isOnProbation, isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
+import { isOnProbation, isUnverified, operationOf } from '../api/operation.js';
 import { isDowngrade, skewOf, type Versions } from '../api/versions.js';
 import { actionOfWorkflow } from '../contract/names.js';
 import { OPERATIONS, SLOT_PURPOSES } from '../contract/operations.js';
 import type { Notice, Run, SlotNeed } from '../contract/progress.js';
-import { wantsReboot } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import { hasLostItsMachine } from '../openshift/machines.js';
 import {
   hasSettings,
-  isInMidChange,
   isOutOfService,
   isUpToDate,
   nodeOf,
@@ -22,12 +19,10 @@ import {
   type Goal,
 } from '../reconcile/fleet-config.js';
 import { isRebuilt, lostRecords } from '../reconcile/records.js';
-import { wantsRemoval } from '../reconcile/removals.js';
-import { fingerprint } from '../util/hash.js';
 import { weakMemoize } from '../util/memoize.js';
 import { listSome } from '../util/text.js';
 import { failingProbation } from '../verification/probation.js';
-import { firstHostObstacle, settingsAreDue, settingsObstacle, waitingFor } from './first-host.js';
+import { firstHostObstacle, settingsObstacle, waitingFor } from './first-host.js';
 import { isWayBack, wantsLastGood } from './rollback.js';
 import { haltOf, isPastCanaries, isProvenOnNode, lastGoodOf, membersOf, rolloutOf, soakEnd } from './rollout.js';
 
@@ -216,13 +211,6 @@ export function wouldGoFirst({ purpose, options, host: name }: Run & SlotNeed, v
   return !!host && !isWayBack(host, nodeOf(host, view.nodes), goal);
 }
 
-/** A restart may have to wait for a window, so a change that is under way, and the way back, come first. */
-export function putsOffReboot(host: HostRecord, node: Node | undefined, goal: Goal | undefined): boolean {
-  const { type = '' } = host.status.operation ?? {};
-  if (['Switching', 'Probation', 'RollingBack'].includes(type)) return true;
-  return !!goal && !isReady(node) && mayGoBack(host, node, goal);
-}
-
 /** Whether a run that has its slot must leave its node as it is: the target has failed elsewhere, or is taken back. */
 export function isCalledOff({ options }: Run, host: HostRecord, target: string, view: FleetView): boolean {
   const { goal } = view;
@@ -233,38 +221,4 @@ export function isCalledOff({ options }: Run, host: HostRecord, target: string, 
   return (
     !options.ignoreCanary && !isWayBack(host, node, goal) && failingOf(view).some(({ name }) => name !== host.name)
   );
-}
-
-/** The reconciler's reason for a run may go while the run waits. Once a run has touched its host, it goes on. */
-export function isWithdrawn({ action, byHand }: Run, host: HostRecord, view: Omit<FleetView, 'hosts' | 'slotHolders'>) {
-  if (view.machines && hasLostItsMachine(host, view)) return !byHand;
-  if (action === 'deconfigure') return !mayLackCredentials(host) && !(view.goal && wantsRemoval(host, view));
-  const node = nodeOf(host, view.nodes);
-  return (
-    action === 'reboot' &&
-    !byHand &&
-    !isUnverified(host) &&
-    (!wantsReboot(node) || putsOffReboot(host, node, view.goal))
-  );
-}
-
-function isOutdated({ purpose, target, options }: Need, host: HostRecord, { goal, nodes }: FleetView): boolean {
-  if (!SLOT_PURPOSES[purpose].isForWantedRevision || !goal) return false;
-  return target !== targetOfHost(goal, host) || refusalFor(host, nodeOf(host, nodes), goal, options) !== undefined;
-}
-
-/** Where a run that wants a slot stands. `seen` changes whenever it should look again. */
-export function outlookOf(request: Run & SlotNeed, host: HostRecord, view: FleetView) {
-  const node = nodeOf(host, view.nodes);
-  const obstacle = isInMidChange(host, node) ? undefined : obstacleTo(request, host, view);
-  const outlook = {
-    hasNode: node !== undefined,
-    // A node that only seems down must not be destroyed beside another.
-    isDown: request.purpose !== 'replace' && isOutOfService(host, node),
-    obstacle,
-    outdated: isOutdated(request, host, view) || (request.purpose === 'turn' && !obstacle),
-    settingsDue: SLOT_PURPOSES[request.purpose].appliesSettings && settingsAreDue(request, host, view),
-    withdrawn: isWithdrawn(request, host, view),
-  };
-  return { ...outlook, seen: fingerprint(outlook) };
 }

@@ -18,10 +18,10 @@ import {
   type FleetView,
   type Goal,
 } from '../reconcile/fleet-config.js';
-import { NODE_NOT_READY, probationNotice, restingStatus } from '../reconcile/next-step.js';
 import { isUnlisted, wantsRemoval } from '../reconcile/removals.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { isStuck, stuckSince } from './attention.js';
+import { NODE_NOT_READY, probationNotice, restingStatus } from './resting-status.js';
 
 export interface HostSummary {
   /** With the phase, reason and message that are true now, whether or not a worker has stored them. */

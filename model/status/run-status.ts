@@ -6,9 +6,9 @@ import { OPERATIONS } from '../contract/operations.js';
 import { CANCELLED, type Ending, type Notice, type Run, type Step } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
 import type { Node } from '../kubernetes/objects.js';
+import { causedHalt, failedPhase, failedStatus } from '../reconcile/failures.js';
 import { isBelied, type Situation } from '../reconcile/fleet-config.js';
-import { failedPhase, failedStatus, restingStatus } from '../reconcile/next-step.js';
-import { haltOf } from '../rollout/rollout.js';
+import { restingStatus } from './resting-status.js';
 
 const STRANGE_KUBELET: Notice = {
   reason: 'VersionMismatch',
@@ -27,7 +27,7 @@ export function statusOfStep(step: Step, present: HostStatus): HostStatus {
 
 /** An operator's run answers a cancellation, even if it dies itself. The end of a hold verifies the host afresh. */
 export function failureAtStart({ action }: Run, { spec, status: { lastFailure } }: HostRecord) {
-  return lastFailure?.retryAt && !(action === 'uncordon' && spec.held) ? lastFailure : undefined;
+  return lastFailure?.reason === CANCELLED || (action === 'uncordon' && spec.held) ? undefined : lastFailure;
 }
 
 /** The host has a failure that this run neither tries to mend nor could have caused. */
@@ -45,8 +45,8 @@ function mendsFailure(ending: Ending, run: Run, host: HostRecord, { goal }: Situ
   if ('failure' in ending || ending.result.outcome === 'yielded' || isUnverified(host)) return false;
   // It was refused after it had begun.
   if (ending.result.outcome === 'unchanged' && !OPERATIONS[run.action].clearsAnyFailure) return false;
-  const causedHalt = host.status.lastFailure?.reason === 'RolledBack' && goal && haltOf(goal);
-  return !causedHalt && (run.action === 'adopt' || !hasOtherFailure(run, host));
+  if (goal && causedHalt(host, goal)) return false;
+  return run.action === 'adopt' || !hasOtherFailure(run, host);
 }
 
 interface Ended {

@@ -65,7 +65,7 @@ describe('the length of histories', function () {
     };
     const stopWorker = await startSdkWorker(address, {
       ...slowDrain(client),
-      reviewFleet: stub('reviewFleet', { starts: [], lookAgainMs: 60_000, summary: '' }),
+      reconcileFleet: stub('reconcileFleet', { starts: [], lookAgainMs: 60_000, summary: '' }),
       grantSlots: stub('grantSlots', []),
     });
     toStop.push(stopWorker);
@@ -110,7 +110,7 @@ describe('the length of histories', function () {
 
   it('reconcileCluster continues as new, and reviews the fleet again', async () => {
     await new Runs(client, CLUSTER).wakeReconciler();
-    assert.ok(await firstCallOfNextRun(reconcilerId(CLUSTER), 'reviewFleet'));
+    assert.ok(await firstCallOfNextRun(reconcilerId(CLUSTER), 'reconcileFleet'));
   });
 
   it('clusterMutex continues as new, with its queue in the same order', async () => {

@@ -40,7 +40,7 @@ import { collectHostSecrets, keyLines, placesWith, recordPlaces } from '../suppo
 import { startStumblingWorker } from '../support/stumbling-worker.js';
 
 const NOT_REPEATED = {
-  'concern no one host': ['reviewFleet', 'checkAsWorker'],
+  'concern no one host': ['reconcileFleet', 'checkAsWorker'],
   'only read, and only when a Ready node is removed without cleaning': ['confirmDrained'],
   'run only on OpenShift': [
     'startOverlay',

@@ -5,8 +5,8 @@ import { DEFAULT_NODE_SETTINGS } from '../../model/api/node-settings.js';
 import type { Release } from '../../model/api/release.js';
 import { liveLayer } from '../../model/desired-state/live.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { desiredOf } from '../../model/reconcile/fleet-config.js';
-import type { Snapshot } from '../../model/reconcile/next-step.js';
+import { desiredOf, type Snapshot } from '../../model/reconcile/fleet-config.js';
+import { nextStep } from '../../model/reconcile/next-step.js';
 import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 
 export const FACTS = {
@@ -98,4 +98,10 @@ export function snapshot(hosts: HostRecord[], changes: Partial<Snapshot> = {}): 
   };
   const view = { ...seen, fleet: (changes.goal ?? goal()).fleet };
   return withStatus(view, nextFleetStatus(view, view.fleet.status));
+}
+
+/** The operation that the reconciler starts on the host, if any. */
+export function startedOn(host: HostRecord, view: Snapshot) {
+  const step = nextStep(host, view);
+  return step.do === 'start' ? step.action : undefined;
 }

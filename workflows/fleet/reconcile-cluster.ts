@@ -17,7 +17,7 @@ export async function reconcileCluster(carried: { audited?: Audited } = {}): Pro
   let { audited } = carried;
   const wakeups = new Wakeups();
   while (!isHistoryFull()) {
-    const review = await activities('Compare the fleet with what is asked for', 'endless').reviewFleet(audited);
+    const review = await activities('Reconcile the fleet', 'endless').reconcileFleet(audited);
     audited = review.audited;
     await Promise.all(review.starts.map(start));
     setCurrentDetails(review.summary);

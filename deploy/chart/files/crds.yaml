@@ -1094,6 +1094,9 @@ spec:
                   type: string
                 nodeIP:
                   type: string
+                movedFrom:
+                  description: The address that the host has left. Set until it is inspected at the new one.
+                  type: string
                 names:
                   description: The DNS names that a serving certificate may hold.
                   type: array
@@ -1281,7 +1284,7 @@ spec:
                       type: string
                       description: Fingerprint of what the run was given; a change allows a new try at once.
                     retryAt:
-                      description: Unset after a cancellation, which only an operator retries.
+                      description: When the run is tried again. A cancelled run is not.
                       type: string
                   required:
                     - action

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readStatus } from '../../../cli/commands/status/report.js';
 import { formatScreen } from '../../../cli/commands/status/screen.js';
-import { failedStatus } from '../../../model/reconcile/next-step.js';
+import { failedStatus } from '../../../model/reconcile/failures.js';
 import { redact, secretsIn } from '../../../model/util/redaction.js';
 import { goal, joinedHost, listing, nodeFor, snapshot } from '../../support/fixtures.js';
 

@@ -34,6 +34,14 @@ describe("a host's status as Casement 0.1 stored it", () => {
       );
     });
   }
+
+  it('has a cancellation where a failure had no time to retry, whatever reason it shows', () => {
+    const lastFailure = { action: 'upgrade', count: 1, inputs: '' };
+    const reasonFor = (more: object) =>
+      migrateHostStatus({ phase: 'Upgrading', reason: 'Staging', lastFailure: { ...lastFailure, ...more } }).lastFailure
+        ?.reason;
+    assert.deepEqual([reasonFor({}), reasonFor({ retryAt: boot.now })], ['Cancelled', undefined]);
+  });
 });
 
 describe('a run that Casement 0.1 started', () => {

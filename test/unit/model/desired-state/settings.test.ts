@@ -14,13 +14,12 @@ import { readBundle } from '../../../../model/desired-state/components/trust.js'
 import { desiredHost, filesOf, targetOf } from '../../../../model/desired-state/desired.js';
 import { nodeManagerImage } from '../../../../model/platforms/azure.js';
 import { planAudits } from '../../../../model/reconcile/audit.js';
-import { decide } from '../../../../model/reconcile/next-step.js';
 import { settingsObstacle } from '../../../../model/rollout/first-host.js';
 import { lastGoodOf } from '../../../../model/rollout/rollout.js';
 import { nextFleetStatus } from '../../../../model/status/fleet-status.js';
 import { redactTokens } from '../../../../model/util/text.js';
 import { mayWantPodOn } from '../../../../model/verification/readiness.js';
-import { FACTS, goal, joinedHost, live, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { FACTS, goal, joinedHost, live, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 import { anyText, seeded } from '../../../support/properties.js';
 
 const [CA = '', OTHER_CA = ''] = rootCertificates;
@@ -187,7 +186,7 @@ describe('a live change', () => {
   const changed = { ...goal(), live: live({ trustedCa: CA }) };
   const starts = (hosts, more = {}) => {
     const view = snapshot(hosts, { goal: changed, ...more });
-    return hosts.map((host) => decide(host, view).start !== undefined);
+    return hosts.map((host) => startedOn(host, view) !== undefined);
   };
   const failure = { action: 'drain', count: 1, inputs: '', retryAt: '2030-01-01T00:00:00Z' };
 

@@ -6,11 +6,12 @@ import { assertSameMachine } from '../../../../model/identity/same-machine.js';
 import { belongsTo, marksPatch } from '../../../../model/kubernetes/node.js';
 import type { Node } from '../../../../model/kubernetes/objects.js';
 import { isWmcoNode } from '../../../../model/openshift/wmco.js';
+import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { inputsOf } from '../../../../model/reconcile/fleet-config.js';
-import { decide, failedStatus } from '../../../../model/reconcile/next-step.js';
+import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
-import { goal, joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { goal, joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const HOST = joinedHost(1);
 const SETTINGS = goal().fleet.spec.node;
@@ -107,7 +108,7 @@ describe('an unlisted host', () => {
 
   /** What is decided for the host after each list of entries in turn. Each new entry has been tried, and has failed. */
   function after(edits: HostRecord[][], host = HOST) {
-    let [status, decision] = [{}, decide(host, snapshot([host]))];
+    let [status, decision] = [{}, nextStep(host, snapshot([host]))];
     for (const entries of edits) {
       const instances = listing(...entries);
       const inputs = (entry) => inputsOf(entry, snapshot([entry], { instances }));
@@ -120,9 +121,9 @@ describe('an unlisted host', () => {
         instances,
         goal: goal({}, status),
       });
-      [status, decision] = [view.fleet?.status ?? {}, decide(host, view)];
+      [status, decision] = [view.fleet?.status ?? {}, nextStep(host, view)];
     }
-    return decision;
+    return decision.do === 'start' ? { start: decision.action } : { status: decision.status };
   }
 
   it('stays for an entry that cannot be identified, whether that came earlier, with the edit or later', () => {
@@ -137,7 +138,7 @@ describe('an unlisted host', () => {
     const data = { '127.0.0.01': 'username=a' };
     const first = snapshot([HOST], { instances: parseInstances({ data: { ...data, [HOST.name]: 'username=a' } }) });
     const second = snapshot([HOST], { instances: parseInstances({ data }), goal: goal({}, first.fleet?.status) });
-    assert.equal(decide(HOST, second).start, undefined);
+    assert.equal(startedOn(HOST, second), undefined);
   });
 
   it("stays for a clone of a host that is listed, and for an entry at a Machine's address", () => {

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { isMachineGone, mayDrainFirst, replacementWait } from '../../../../model/openshift/machines.js';
-import { decide } from '../../../../model/reconcile/next-step.js';
+import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
-import { outlookOf } from '../../../../model/rollout/gates.js';
-import { joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { outlookOf } from '../../../../model/rollout/slot-eligibility.js';
+import { joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const DAY_MS = 24 * 3600_000;
 
@@ -44,8 +44,11 @@ describe('Machines', () => {
   it('are left alone while they are deleted, with or without an address, and are then forgotten', () => {
     const host = hostOf(1, { target: 'outdated' });
     const deleting = view([host], [machine(1, { metadata: { deletionTimestamp: 'now' }, status: { addresses: [] } })]);
-    const { start, status } = decide(host, deleting);
-    assert.deepEqual([start, status?.reason, isMachineGone(host, deleting)], [undefined, 'MachineLeftAlone', false]);
+    const step = nextStep(host, deleting);
+    assert.deepEqual(
+      [step.do, step.status?.reason, isMachineGone(host, deleting)],
+      ['wait', 'MachineLeftAlone', false],
+    );
     assert.ok(isMachineGone(host, view([host], [])));
   });
 
@@ -55,7 +58,7 @@ describe('Machines', () => {
   });
 
   it('join again when their Node is deleted', () => {
-    assert.equal(decide(hostOf(1), view([hostOf(1)], [machine(1)], { nodes: [] })).start, 'provision');
+    assert.equal(startedOn(hostOf(1), view([hostOf(1)], [machine(1)], { nodes: [] })), 'provision');
   });
 
   it('are not drained before their deletion if they have a preDrain hook, or are excluded from draining', () => {
@@ -74,11 +77,10 @@ describe('Machines', () => {
   describe('that refuse every key', () => {
     const refused = (count, more = {}) =>
       hostOf(1, {
-        reason: 'KeyRefused',
-        lastFailure: { action: 'upgrade', count, retryAt: '2030-01-01T00:00:00Z' },
+        lastFailure: { action: 'upgrade', reason: 'KeyRefused', count, retryAt: '2030-01-01T00:00:00Z' },
         ...more,
       });
-    const replaces = (host, its = machine(1), more = {}) => decide(host, view([host], [its], more)).start === 'replace';
+    const replaces = (host, its = machine(1), more = {}) => startedOn(host, view([host], [its], more)) === 'replace';
 
     it('are replaced after a second run, if they once had a key that worked or predate the present one', () => {
       assert.deepEqual([replaces(refused(1, { key: 'old' })), replaces(refused(2, { key: 'old' }))], [false, true]);

@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
 import { slotLimit } from '../../../../model/api/fleet.js';
-import type { HostRecord } from '../../../../model/api/host.js';
+import type { HostRecord, HostStatus } from '../../../../model/api/host.js';
 import { parseInstances } from '../../../../model/api/instances.js';
+import { REBOOT_ANNOTATION } from '../../../../model/contract/names.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
+import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { inputsOf } from '../../../../model/reconcile/fleet-config.js';
-import { decide, failedStatus } from '../../../../model/reconcile/next-step.js';
-import { goal, joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { isStillWanted, nextStep, type NextStep } from '../../../../model/reconcile/next-step.js';
+import { goal, joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const NEW: HostRecord = {
   name: 'new',
@@ -15,7 +17,7 @@ const NEW: HostRecord = {
 const HOST = joinedHost(1);
 const NEXT = { kubelet: 'd' };
 const started = (host, changes = {}, others: HostRecord[] = []) =>
-  decide(host, snapshot([host, ...others], changes)).start;
+  startedOn(host, snapshot([host, ...others], changes));
 
 function failed(host, action, changes = {}, reason = 'HostUnreachable') {
   const inputs = inputsOf(host, snapshot([host], changes));
@@ -25,28 +27,109 @@ function failed(host, action, changes = {}, reason = 'HostUnreachable') {
   };
 }
 
+describe('the next step for a host', () => {
+  const having = (status: HostStatus, spec = {}) => joinedHost(1, { status, spec });
+  const down = { nodes: [nodeFor(HOST, { ready: 'Unknown' })], now: 1e6 };
+  const asksForReboot = nodeFor(HOST);
+  Object.assign(asksForReboot.metadata.annotations ?? {}, { [REBOOT_ANNOTATION]: '' });
+  const rebootWanted = { nodes: [asksForReboot] };
+  const busy = { busy: [HOST.name] };
+  const unlisted = { instances: listing() };
+  const newRelease = { goal: goal(NEXT) };
+  const halt = { target: targetOfFleet(goal(NEXT)), message: 'It failed.' };
+  const haltedBy = (host: string) => ({ goal: goal(NEXT, { halt: { ...halt, host } }), now: 1e6 });
+  const open = (type: string) => having({ workflow: { id: 'a', runId: 'b', type } });
+  const probation = { type: 'Probation', since: '', until: '', verifiedAt: 0 } as const;
+  const boot = { bootTime: '2030-01-01T00:00:00Z', now: '2030-01-01T00:00:00Z' };
+  const rolledBack = failed(HOST, 'upgrade', {}, 'RolledBack');
+  const cancelled = (action: string) => failed(HOST, action, {}, 'Cancelled');
+
+  function summary(step: NextStep): string {
+    if (step.do === 'start') return step.action;
+    const until = step.do === 'wait' && step.until !== undefined ? ` until ${step.until}` : '';
+    return `${step.do}${until}${step.status ? ` as ${step.status.reason}` : ''}`;
+  }
+
+  const TABLE: [when: string, host: HostRecord, fleet: object, next: string][] = [
+    ['is up to date', HOST, {}, 'wait as Serving'],
+    ['is new', NEW, {}, 'provision'],
+    ['has lost its Node', HOST, { nodes: [] }, 'provision'],
+    ['was repinned', having({}, { repinned: true }), {}, 'provision'],
+    ['is behind the release', HOST, newRelease, 'upgrade'],
+    ['lacks the live settings', having({ settings: 'earlier' }), {}, 'upgrade'],
+    ['has moved to another address', having({ movedFrom: '127.0.0.9' }), {}, 'upgrade'],
+    ['holds a slot with no run', HOST, { slotHolders: [HOST.name] }, 'upgrade'],
+    ['has a run that died', open('drainNode'), {}, 'upgrade'],
+    ['was cut off in a join', having({ operation: { type: 'Joining' }, target: undefined }), {}, 'provision'],
+    ['was cut off in a switch', having({ operation: { type: 'Switching', target: 'a' } }), {}, 'upgrade'],
+    ['was cut off in a restart', having({ operation: { type: 'Restarting', boot } }), {}, 'reboot'],
+    ['is not verified', having({ operation: { type: 'Verifying' } }), haltedBy('win-2'), 'upgrade'],
+    ['is on probation', having({ operation: probation }), {}, 'upgrade'],
+    ['has failed its probation', having({ operation: { type: 'RollingBack', cause: 'a' } }), down, 'upgrade'],
+    ['is being replaced', having({ operation: { type: 'Replacing', machineSet: 'a', others: [] } }), {}, 'replace'],
+    ['is asked to restart', HOST, rebootWanted, 'reboot'],
+    ['is asked to restart on probation', having({ operation: probation }), rebootWanted, 'upgrade'],
+    ['is held', having({}, { held: true }), { ...newRelease, ...rebootWanted }, 'wait as Held'],
+    ['is to be retired', having({}, { retired: true }), {}, 'deconfigure'],
+    ['is retired', having({ target: undefined }, { retired: true, id: undefined }), {}, 'wait as Retired'],
+    ['is unlisted', HOST, unlisted, 'deconfigure'],
+    ['has lost the whole list', HOST, { instances: undefined }, 'wait until 600000 as RemovalPending'],
+    ['has a malformed entry', HOST, { instances: parseInstances({ data: { [HOST.name]: 'a' } }) }, 'wait as Serving'],
+    ['is manual and unlisted', having({}, { source: 'manual' }), unlisted, 'wait as Serving'],
+    ['is unlisted in a frozen fleet', HOST, { ...unlisted, goal: undefined }, 'wait'],
+    ['has an open run', open('upgradeNode'), { ...newRelease, ...busy }, 'wait'],
+    ['has an open upgrade and is unlisted', open('upgradeNode'), { ...unlisted, ...busy }, 'deconfigure'],
+    ['has an open removal', open('deconfigureNode'), { ...unlisted, ...busy }, 'wait'],
+    ['has an open upgrade and is asked to restart', open('upgradeNode'), { ...rebootWanted, ...busy }, 'reboot'],
+    ['has an open drain and is asked to restart', open('drainNode'), { ...rebootWanted, ...busy }, 'wait'],
+    ['has just failed', failed(HOST, 'upgrade'), {}, 'wait until 30000'],
+    ['is down and could not be reached', failed(HOST, 'upgrade'), down, 'upgrade'],
+    ['is down after a restart of its kubelet', failed(HOST, 'upgrade', {}, 'WaitingForKubelet'), down, 'provision'],
+    ['had its upgrade cancelled', cancelled('upgrade'), { ...newRelease, now: 1e12 }, 'wait until Infinity'],
+    ['had its upgrade cancelled and is unlisted', cancelled('upgrade'), unlisted, 'deconfigure'],
+    ['had its removal cancelled', cancelled('deconfigure'), unlisted, 'wait until Infinity'],
+    ['is behind a halted release', HOST, haltedBy('win-2'), 'wait as RolloutHalted'],
+    ['halted the rollout', rolledBack, haltedBy('win-1'), 'wait'],
+    ["rolled back before another host's halt", rolledBack, haltedBy('win-2'), 'upgrade'],
+  ];
+  for (const [when, host, fleet, next] of TABLE) {
+    it(`that ${when} is: ${next}`, () => assert.equal(summary(nextStep(host, snapshot([host], fleet))), next));
+  }
+
+  it('does not depend on the reason that the host shows', () => {
+    for (const [when, host, fleet, next] of TABLE) {
+      for (const reason of ['Inspecting', 'RolledBack', 'WaitingForKubelet', 'KeyRefused'] as const) {
+        const shown = { ...host, status: { ...host.status, reason } };
+        assert.equal(summary(nextStep(shown, snapshot([shown], fleet))), next, `${when}, showing ${reason}`);
+      }
+    }
+  });
+
+  it('is an audit only if nothing else is due', () => {
+    const whenDue = (host: HostRecord, fleet = {}) => summary(nextStep(host, snapshot([host], fleet), true));
+    assert.equal(whenDue(HOST), 'audit as Serving');
+    assert.equal(whenDue(rolledBack, haltedBy('win-1')), 'audit');
+    assert.equal(whenDue(HOST, rebootWanted), 'reboot');
+    assert.equal(whenDue(failed(HOST, 'drain')), 'wait until 30000');
+  });
+
+  it('is what a run of the reconciler still finds wanted once it has the lock', () => {
+    for (const [when, host, fleet] of TABLE) {
+      const view = snapshot([host], fleet);
+      const step = nextStep(host, view);
+      if (step.do === 'start') assert.ok(isStillWanted(step.action, host, view), when);
+    }
+    assert.ok(!isStillWanted('deconfigure', HOST, snapshot([HOST])));
+    assert.ok(!isStillWanted('upgrade', HOST, snapshot([HOST], unlisted)));
+    assert.ok(!isStillWanted('reboot', having({}, { held: true }), snapshot([HOST])));
+  });
+});
+
 describe('the reconciler', () => {
-  it('starts what is missing, and nothing else', () => {
-    assert.equal(started(HOST), undefined);
-    assert.equal(started(NEW), 'provision');
-    assert.equal(started(HOST, { nodes: [] }), 'provision');
-    assert.equal(started(HOST, { goal: goal(NEXT) }), 'upgrade');
-    assert.equal(started(HOST, { slotHolders: [HOST.name] }), 'upgrade');
-    assert.equal(started(HOST, { goal: goal(NEXT), busy: [HOST.name] }), undefined);
-    assert.equal(started(HOST, { instances: listing(), busy: [HOST.name] }), 'deconfigure');
-  });
-
-  it('removes nothing at once for a missing ConfigMap, and nothing for a malformed entry, a frozen fleet or a manual host', () => {
-    assert.equal(started(HOST, { instances: undefined }), undefined);
-    assert.equal(started(HOST, { instances: parseInstances({ data: { [HOST.name]: 'username' } }) }), undefined);
-    assert.equal(started(HOST, { instances: listing(), goal: undefined }), undefined);
-    assert.equal(started(joinedHost(1, { spec: { source: 'manual' } }), { instances: listing() }), undefined);
-  });
-
   it('backs off further each time, up to a bound, and tries a correction at once', () => {
     const retries: (number | undefined)[] = [];
     for (let host = failed(NEW, 'provision'); retries.length < 8; host = failed(host, 'provision')) {
-      retries.push(decide(host, snapshot([host])).retryAt);
+      retries.push(nextStep(host, snapshot([host])).until);
     }
     assert.deepEqual(
       retries,
@@ -58,34 +141,10 @@ describe('the reconciler', () => {
     assert.equal(started({ ...host, spec: { ...host.spec, username: 'other' } }), 'provision');
   });
 
-  it('leaves a cancelled host to its operator, unless it is unlisted', () => {
-    const host = failed(HOST, 'upgrade', {}, 'Cancelled');
-    assert.equal(started(host, { goal: goal(NEXT), now: 1e12 }), undefined);
-    assert.equal(started(host, { instances: listing() }), 'deconfigure');
-    assert.equal(started(failed(HOST, 'deconfigure', {}, 'Cancelled'), { instances: listing() }), undefined);
-  });
-
-  it('moves no serving node to a halted target, and forgets the halt with the target', () => {
+  it('forgets a halt with its target', () => {
     const status = { halt: { target: targetOfFleet(goal(NEXT)), host: 'win-2', message: 'It failed.' } };
-    assert.equal(started(HOST, { goal: goal(NEXT, status) }), undefined);
-    assert.equal(
-      started(joinedHost(1, { status: { operation: { type: 'Verifying' } } }), { goal: goal(NEXT, status) }),
-      'upgrade',
-    );
     assert.deepEqual(snapshot([HOST], { goal: goal(NEXT, status) }).fleet?.status.halt, status.halt);
     assert.deepEqual(snapshot([HOST], { goal: goal({}, status) }).fleet?.status.halt, undefined);
-  });
-
-  it('restarts a node on request, repairs nothing on a held one, and bootstraps one that a restart did not bring back', () => {
-    const asking = nodeFor(HOST);
-    Object.assign(asking.metadata.annotations ?? {}, { 'windowsmachineconfig.openshift.io/reboot-required': '' });
-    assert.equal(started(HOST, { nodes: [asking] }), 'reboot');
-    const queued = joinedHost(1, { status: { workflow: { type: 'upgradeNode' } } });
-    assert.equal(started(queued, { nodes: [asking], busy: [HOST.name] }), 'reboot');
-    assert.equal(started(joinedHost(1, { spec: { held: true } }), { goal: goal(NEXT), nodes: [asking] }), undefined);
-    const down = { nodes: [nodeFor(HOST, { ready: 'Unknown' })], now: 1e6 };
-    assert.equal(started(failed(HOST, 'upgrade', {}, 'WaitingForKubelet'), down), 'provision');
-    assert.equal(started(failed(HOST, 'upgrade'), down), 'upgrade');
   });
 
   describe('when hosts are unlisted', () => {
@@ -97,7 +156,7 @@ describe('the reconciler', () => {
       for (const instances of edits)
         status = snapshot(FLEET, { instances, goal: goal({}, status) }).fleet?.status ?? {};
       const later = snapshot(FLEET, { instances: edits.at(-1), goal: goal({}, status), now: wait });
-      return FLEET.filter((host) => decide(host, later).start === 'deconfigure').length;
+      return FLEET.filter((host) => startedOn(host, later) === 'deconfigure').length;
     }
     const keeping = (count, more = {}) =>
       parseInstances({

@@ -11,7 +11,7 @@ import type { Pools } from '../../../../clients/pools/pools.js';
 import { readHost } from '../../../../model/api/stored-host.js';
 import { phaseOf } from '../../../../model/contract/operations.js';
 import { marksPatch } from '../../../../model/kubernetes/node.js';
-import { failedStatus } from '../../../../model/reconcile/next-step.js';
+import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { withStatus } from '../../../../model/status/fleet-status.js';
 import { statusAfterRun, statusOfStep } from '../../../../model/status/run-status.js';
 import { describeFleet, statusOf } from '../../../../model/status/status.js';
@@ -227,6 +227,12 @@ describe("a run's mark on its host", () => {
     const { target } = fleetWhere().fleet.status.rollout;
     const halted = fleetWhere({ fleetStatus: { halt: { target, host: 'win-2', message: '' } } });
     assert.equal(after(failed('RolledBack'), 'upgrade', result('unchanged'), halted), 'Failed RolledBack upgrade');
+  });
+
+  it("does not keep an earlier rollback on show through another host's halt", () => {
+    const { target } = fleetWhere().fleet.status.rollout;
+    const halted = fleetWhere({ fleetStatus: { halt: { target, host: 'win-1', message: '' } } });
+    assert.equal(after(failed('RolledBack'), 'upgrade', result('unchanged'), halted), 'Ready Serving undefined');
   });
 
   it('replaces a failure with a newer one, and ends it when a run has got past it', () => {

@@ -4,7 +4,6 @@ import { FleetSpecSchema } from '../../../../model/api/fleet.js';
 import { hasCategory, toReason } from '../../../../model/contract/reasons/index.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { desiredOf } from '../../../../model/reconcile/fleet-config.js';
-import { decide } from '../../../../model/reconcile/next-step.js';
 import { isCalledOff, obstacleTo, refusalFor, wouldGoFirst } from '../../../../model/rollout/gates.js';
 import { revisionForNewHost } from '../../../../model/rollout/rollout.js';
 import {
@@ -16,7 +15,7 @@ import {
 } from '../../../../model/verification/probation.js';
 import { imagesToPull, lostPulls, pullResult } from '../../../../model/verification/pulls.js';
 import { unsignedRequest } from '../../../../model/verification/serving-certificate.js';
-import { goal, joinedHost, live, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { goal, joinedHost, live, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const NEXT = { kubelet: 'd', kubernetesVersion: 'v1.34.4' };
 const HOSTS = [1, 2, 3, 4].map((number) => joinedHost(number));
@@ -107,8 +106,8 @@ describe('probation', () => {
   it('is watched again after a cancellation, which still stops the way back', () => {
     const lastFailure = { action: 'upgrade', reason: 'Cancelled', count: 1, inputs: '' };
     const host = upgraded(HOSTS[0], { operation: PROBATION, lastFailure });
-    assert.equal(decide(host, rollout([host])).start, 'upgrade');
-    assert.equal(decide(host, snapshot([host], { goal: goal({}, SETTLED) })).start, undefined);
+    assert.equal(startedOn(host, rollout([host])), 'upgrade');
+    assert.equal(startedOn(host, snapshot([host], { goal: goal({}, SETTLED) })), undefined);
   });
 
   it('of a cordoned node proves nothing, and that on an earlier target still holds the others back', () => {
@@ -148,7 +147,7 @@ describe('probation', () => {
     const host = onProbation(HOSTS[0]);
     const node = nodeFor(host);
     Object.assign(node.metadata.annotations ?? {}, { 'windowsmachineconfig.openshift.io/reboot-required': '' });
-    assert.equal(decide(host, rollout([host], { nodes: [node] })).start, 'upgrade');
+    assert.equal(startedOn(host, rollout([host], { nodes: [node] })), 'upgrade');
   });
 
   const node = (status, lastTransitionTime) => ({

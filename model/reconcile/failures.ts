@@ -1,0 +1,56 @@
+// How a run's failure is recorded on its host, and when the reconciler tries again.
+
+import { displayName, type HostRecord, type HostStatus } from '../api/host.js';
+import { isOnProbation } from '../api/operation.js';
+import type { HostAction } from '../contract/names.js';
+import { CANCELLED, type Notice } from '../contract/progress.js';
+import { hasCategory } from '../contract/reasons/index.js';
+import { haltOf } from '../rollout/rollout.js';
+import { inputsOf, targetOfHost, type Goal, type Situation } from './fleet-config.js';
+
+const FIRST_BACKOFF_MS = 30_000;
+const LONGEST_BACKOFF_MS = 30 * 60_000;
+
+export const failedPhase = ({ reason }: Partial<Notice>) => (hasCategory(reason, 'blocked') ? 'Blocked' : 'Failed');
+
+export function failedStatus(
+  host: HostRecord,
+  action: HostAction,
+  failure: Notice,
+  run: { inputs: string; now: number },
+) {
+  const previous = host.status.lastFailure;
+  const count = previous?.action === action && previous.inputs === run.inputs ? previous.count + 1 : 1;
+  const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), LONGEST_BACKOFF_MS);
+  const retryAt = failure.reason === CANCELLED ? undefined : new Date(run.now + backoff).toISOString();
+  const since = previous?.since ?? new Date(run.now).toISOString();
+  const lastFailure = { action, ...failure, count, since, inputs: run.inputs, retryAt };
+  return { phase: failedPhase(failure), ...failure, lastFailure } satisfies HostStatus;
+}
+
+/** Nothing but the watch of its probation is due, and that does no harm. */
+const isOnlyWatched = (host: HostRecord, { goal }: Situation) =>
+  isOnProbation(host) && !!goal && host.status.previousTarget !== targetOfHost(goal, host);
+
+/**
+ * Returns when the reconciler may start this operation, in epoch milliseconds.
+ * A cancelled host waits for its operator, unless it is to be removed and removal is not what was cancelled.
+ */
+export function retryTime(host: HostRecord, action: HostAction, situation: Situation): number {
+  const failure = host.status.lastFailure;
+  if (!failure) return 0;
+  if (failure.reason === CANCELLED) {
+    const isNewRemoval = action === 'deconfigure' && failure.action !== action;
+    return isNewRemoval || (action === 'upgrade' && isOnlyWatched(host, situation)) ? 0 : Infinity;
+  }
+  const isSameRun = failure.action === action && failure.inputs === inputsOf(host, situation);
+  return isSameRun && failure.retryAt ? Date.parse(failure.retryAt) : 0;
+}
+
+/** True if this host's rollback is what halts the rollout now. The host shows why until someone answers. */
+export function causedHalt(host: HostRecord, goal: Goal): boolean {
+  const halt = haltOf(goal);
+  if (!halt || host.status.lastFailure?.reason !== 'RolledBack') return false;
+  // The halt names only the first host that failed on its target.
+  return halt.host === displayName(host) || host.status.halt?.target === halt.target;
+}
