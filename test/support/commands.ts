@@ -3,10 +3,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
+import { GO_RUNTIME } from '../../lab/cluster/go-runtime.js';
 import { CASEMENT_BIN, tool } from '../../lab/paths.js';
 import { inheritedEnv } from '../../lab/worker.js';
 
 const COMMAND_TIMEOUT_MS = 600_000;
+
+/** Short commands spend most of their time on starting. Node would first parse every extra CA, which no test needs. */
+const QUICK_START = { ...GO_RUNTIME, NODE_EXTRA_CA_CERTS: undefined, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
 
 export interface Outcome {
   /** Null if a signal ended the command. */
@@ -21,7 +25,7 @@ interface HasEnv {
 
 export async function run(program: string, args: string[], env: Record<string, string> = {}): Promise<Outcome> {
   const child = spawn(program, args, {
-    env: { ...inheritedEnv(), TEMPORAL_VERSION_CHECK_DISABLED: '1', ...env },
+    env: { ...inheritedEnv(), ...QUICK_START, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
     timeout: COMMAND_TIMEOUT_MS,
   });

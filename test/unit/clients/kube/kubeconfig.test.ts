@@ -8,6 +8,7 @@ import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import { loadAccess } from '../../../../clients/kube/access.js';
 import { Kube } from '../../../../clients/kube/client.js';
+import { GO_RUNTIME } from '../../../../lab/cluster/go-runtime.js';
 import { base64, certificateUser } from '../../../../lab/cluster/kubeconfig.js';
 import { tool } from '../../../../lab/paths.js';
 import { createAuthority, type KeyPair } from '../../../../lab/util/pki.js';
@@ -103,9 +104,14 @@ describe('a kubeconfig', () => {
     const flags = [`--kubeconfig=${file ?? ''}`, `--context=${context ?? ''}`];
     const args = ['get', '--raw=/version', ...flags];
     return new Promise((resolve) => {
-      execFile(program, args, { cwd: dir, env: { ...env, KUBERNETES_MASTER: at.fallback } }, (error, stdout) => {
-        resolve(error || stdout.includes('"fallback"') ? 'refused' : JSON.parse(stdout));
-      }).stdin?.end();
+      execFile(
+        program,
+        args,
+        { cwd: dir, env: { ...GO_RUNTIME, ...env, KUBERNETES_MASTER: at.fallback } },
+        (error, stdout) => {
+          resolve(error || stdout.includes('"fallback"') ? 'refused' : JSON.parse(stdout));
+        },
+      ).stdin?.end();
     });
   }
 
