@@ -37,3 +37,5 @@ export const UsernameSchema = z
     (name) => name === '' || /^[^\\@]+([\\@][^\\@]+)?$/.test(name),
     'must have one of the forms admin, EXAMPLE\\admin and admin@example.com',
   );
+
+export const PortSchema = z.int('must be a port number').min(1).max(65535);

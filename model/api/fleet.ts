@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ClusterFactsSchema } from '../kubernetes/cluster-facts.js';
-import { AddressSchema } from './address.js';
+import { AddressSchema, PortSchema } from './address.js';
 import { CONDITION_FIELDS, ReasonSchema } from './conditions.js';
 import { DrainPolicySchema } from './drain-policy.js';
 import { DurationSchema, PositiveDurationSchema } from './duration.js';
@@ -12,8 +12,6 @@ import { ReleaseSpecSchema } from './release.js';
 import { RemovalSchema } from './removal-status.js';
 import { SETTINGS_FIELDS } from './settings-spec.js';
 import { VersionsSchema } from './versions.js';
-
-export const PortSchema = z.int('must be a port number').min(1).max(65535);
 
 const shareSchema = (least: number) =>
   z.union(

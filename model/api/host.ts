@@ -4,8 +4,9 @@ import { CasementError } from '../util/errors.js';
 import { fingerprint } from '../util/hash.js';
 import { listSome } from '../util/text.js';
 import { PullSchema } from '../verification/pulls.js';
+import { PortSchema } from './address.js';
 import { CONDITION_FIELDS, ReasonSchema } from './conditions.js';
-import { HaltSchema, PortSchema } from './fleet.js';
+import { HaltSchema } from './fleet.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 import { isReplacing, OperationSchema } from './operation.js';
 

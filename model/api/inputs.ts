@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { HOST_WORKFLOWS, type HostAction } from '../contract/names.js';
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
-import { UsernameSchema } from './address.js';
+import { PortSchema, UsernameSchema } from './address.js';
 import { DrainPolicySchema } from './drain-policy.js';
-import { PortSchema } from './fleet.js';
 
 const HOST_RULE = 'must be a node name or an address';
 const host = z.string(HOST_RULE).trim().min(1, HOST_RULE).max(253, HOST_RULE);

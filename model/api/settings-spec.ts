@@ -1,11 +1,11 @@
 // The part of a WindowsFleet's spec that says what is on its nodes.
 
 import { z } from 'zod';
-import { reservedKubeletFields } from '../desired-state/components/kubelet.js';
 import { endpointOf, IMAGE_LOCATION, REGISTRY_HOST, whyInexpressible } from '../desired-state/components/mirrors.js';
 import { PROXY_URL } from '../desired-state/components/proxy.js';
 import { readBundle } from '../desired-state/components/trust.js';
 import { DurationSchema } from './duration.js';
+import { reservedKubeletFields } from './kubelet-overrides.js';
 import { LabelsSchema } from './node-marks.js';
 
 export const PlatformSchema = z.enum(['none', 'aws', 'azure', 'gcp', 'vsphere', 'nutanix']);

@@ -4,12 +4,14 @@
 import { win32 } from 'node:path';
 import { milliseconds } from '../api/duration.js';
 import type { SettingsSpec } from '../api/settings-spec.js';
-import { NODE_MANAGER_RULE } from '../platforms/azure.js';
 import { fingerprint, sha256 } from '../util/hash.js';
 import { cloudConfigPath } from './components/kubelet.js';
 import { registryResources, type Registries } from './components/registries.js';
 import { PATHS } from './paths.js';
 import { directory, textFile, type DesiredResource } from './resources.js';
+
+/** The firewall rule that lets Prometheus scrape Azure's cloud node manager. */
+export const NODE_MANAGER_RULE = 'Casement-cloud-node-manager';
 
 const DAEMON_TASK = 'Casement config daemon';
 

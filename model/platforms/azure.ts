@@ -3,6 +3,7 @@
 import semver from 'semver';
 import type { Platform, SettingsSpec } from '../api/settings-spec.js';
 import { NODE_MANAGER } from '../contract/names.js';
+import { NODE_MANAGER_RULE } from '../desired-state/live.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 import type { Goal } from '../reconcile/fleet-config.js';
 import { fingerprint } from '../util/hash.js';
@@ -18,8 +19,6 @@ const CLOUD_FOLDER = 'C:\\etc\\azure-cloud-config';
 
 export const runsNodeManager = (platform: Platform, { azure }: SettingsSpec) =>
   platform === 'azure' && azure.nodeManager.enabled;
-
-export const NODE_MANAGER_RULE = 'Casement-cloud-node-manager';
 
 /** The port to open in each host's firewall. It asks for no login, so it stays closed unless something scrapes it. */
 export async function scrapedPort(platform: Platform, spec: SettingsSpec, hasPodMonitors: () => Promise<boolean>) {

@@ -14,25 +14,6 @@ export interface NodeAddress {
   machine?: string;
 }
 
-/** A node would not join, or would not stay joined, with another value in one of these. */
-const RESERVED = [
-  'apiVersion',
-  'kind',
-  'authentication.x509',
-  'containerRuntimeEndpoint',
-  'registerNode',
-  'registerWithTaints',
-  'rotateCertificates',
-  'serverTLSBootstrap',
-  'tlsCertFile',
-  'tlsPrivateKeyFile',
-];
-
-export function reservedKubeletFields(overrides: Record<string, unknown>): string[] {
-  const inner = Object.keys(overrides.authentication ?? {}).map((field) => `authentication.${field}`);
-  return [...Object.keys(overrides), ...inner].filter((field) => RESERVED.includes(field));
-}
-
 export function kubeletConfiguration({ clusterDNS, clusterDomain }: ClusterFacts, overrides: object = {}): string {
   const own = {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',
