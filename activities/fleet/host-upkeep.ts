@@ -65,7 +65,7 @@ export class HostUpkeep {
     const sound = hosts.filter((host) => this.mayRunOn(host));
     await this.each(sound, 'marks', async (host) => {
       const patchFor = (node?: Node) =>
-        goal && node && host.spec.id && !isJoining(node) ? marksPatch(node, host, goal.fleet.spec.node) : undefined;
+        goal && node && host.spec.id && !isJoining(node) ? marksPatch(node, host, goal.fleet.spec) : undefined;
       const node = patchFor(nodeOf(host, nodes)) && (await this.engine.cluster.nodes.change(host, patchFor));
       if (node) patched.set(node.metadata.name, node);
     });

@@ -1,7 +1,7 @@
 // Records a verified state: on the host, and then in the cluster.
 
 import { isDeepStrictEqual } from 'node:util';
-import { milliseconds } from '../../model/api/duration.js';
+import { hostSettings } from '../../model/api/host-settings.js';
 import type { HostRecord } from '../../model/api/host.js';
 import type { StoredTargets } from '../../model/desired-state/observation.js';
 import type { Target, TargetSummary } from '../../model/desired-state/resources.js';
@@ -41,8 +41,8 @@ export function commitActivities(engine: Engine) {
         const [stored, situation] = await Promise.all([windows.targets(), cluster.settings.situation()]);
         const target = targetIn(stored, summary, host);
         const fallback = mayFallBack ? fallbackOf(target, stored) : undefined;
-        const spec = fallback && (situation.fleet ?? (await cluster.settings.fleet())).spec;
-        const isWatched = spec && milliseconds(spec.rollout.probation) > 0;
+        const settings = fallback && hostSettings((situation.fleet ?? (await cluster.settings.fleet())).spec, host);
+        const isWatched = settings && settings.probationMs > 0;
         const previous = isWatched ? fallback : undefined;
         const verifiedAt = await windows.commit(target, { keepHold: host.spec.held, previous });
         const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
@@ -53,7 +53,9 @@ export function commitActivities(engine: Engine) {
           kubernetesVersion,
           containerdVersion,
           ...(target.settings && { settings: target.settings }),
-          operation: isWatched ? beginProbation(spec, await cluster.nodes.of(host), verifiedAt, Date.now()) : undefined,
+          operation: isWatched
+            ? beginProbation(settings, await cluster.nodes.of(host), verifiedAt, Date.now())
+            : undefined,
           pulls: undefined,
           bootstrapTokenIds: undefined,
         });

@@ -1,7 +1,7 @@
 // First contact: who a host is, and whether it can be a node.
 
 import { Nodes } from '../../clients/kube/resources.js';
-import { milliseconds } from '../../model/api/duration.js';
+import { hostSettings, type Timeouts } from '../../model/api/host-settings.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { identityOf, preflight, type NodeIdentity } from '../../model/checks/preflight.js';
 import type { Run } from '../../model/contract/progress.js';
@@ -27,11 +27,7 @@ export interface Inspection extends RunPlan {
   timeouts: Timeouts;
 }
 
-export interface Timeouts {
-  readyMs: number;
-  rebootMs: number;
-  settleMs: number;
-}
+export type { Timeouts };
 
 export function identityActivities(engine: Engine) {
   const { cluster } = engine;
@@ -74,12 +70,7 @@ export function identityActivities(engine: Engine) {
   async function plan(run: Run, host: HostRecord, observed: Observation): Promise<Inspection> {
     const view = await cluster.viewOf(host);
     const goal = view.goal ?? (await cluster.settings.goal());
-    const { readyTimeout, rebootTimeout, settleFor } = goal.fleet.spec.node;
-    const timeouts = {
-      readyMs: milliseconds(readyTimeout),
-      rebootMs: milliseconds(rebootTimeout),
-      settleMs: milliseconds(settleFor),
-    };
+    const { timeouts } = hostSettings(goal.fleet.spec, host);
     return { nodeName: displayName(host), timeouts, ...planRun({ run, host, observed, goal, view }) };
   }
 

@@ -1,6 +1,6 @@
 // Cordons and holds.
 
-import { milliseconds } from '../../model/api/duration.js';
+import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, noNode } from '../../model/api/host.js';
 import { isOnProbation, isSuspect, isUnverified, verifying } from '../../model/api/operation.js';
 import type { Permit } from '../../model/contract/progress.js';
@@ -55,7 +55,7 @@ export function cordonActivities(engine: Engine) {
       return {
         held: fleet !== undefined,
         isOnProbation: isOnProbation(host),
-        rebootTimeoutMs: milliseconds(fleet?.spec.node.rebootTimeout ?? '0s'),
+        rebootTimeoutMs: fleet ? hostSettings(fleet.spec, host).timeouts.rebootMs : 0,
       };
     }),
 

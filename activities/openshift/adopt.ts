@@ -165,7 +165,7 @@ export function adoptionActivities(engine: Engine) {
         manifest?.committed && manifest.nodeName === host.status.nodeName && (await nodes.get(manifest.nodeName));
       if (!node) throw notAdoptable(`${displayName(host)} has not been taken over, or its Node has been deleted.`);
       const id = manifest.hostId;
-      const patch = marksPatch(node, { ...host, spec: { ...host.spec, id } }, spec.node);
+      const patch = marksPatch(node, { ...host, spec: { ...host.spec, id } }, spec);
       const { name, resourceVersion } = node.metadata;
       if (patch) await nodes.patch(name, { ...patch, metadata: { ...patch.metadata, resourceVersion } });
       await cluster.hosts.updateSpec(host.name, { id });

@@ -2,6 +2,7 @@
 
 import { Context } from '@temporalio/activity';
 import { changesIn, lookUntil } from '../../clients/kube/changes.js';
+import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
 import { isOnProbation, operationOf } from '../../model/api/operation.js';
 import { targetOfFleet } from '../../model/desired-state/desired.js';
@@ -47,7 +48,7 @@ export function probationActivities(engine: Engine) {
 
   async function startOver(host: HostRecord, node: Node): Promise<Probation> {
     const [{ spec }, { now }] = await Promise.all([cluster.settings.fleet(), healthOf(host)]);
-    const operation = beginProbation(spec, node, Date.parse(now), Date.now());
+    const operation = beginProbation(hostSettings(spec, host), node, Date.parse(now), Date.now());
     await cluster.hosts.updateStatus(host.name, { operation });
     return operation;
   }
@@ -88,7 +89,7 @@ export function probationActivities(engine: Engine) {
       const fault = nodeFault(node, probation);
       if (fault) return judgeNode(host, node, fault);
 
-      const until = probationEnd(probation.since, spec);
+      const until = probationEnd(probation.since, hostSettings(spec, host));
       if (until !== probation.until) await cluster.hosts.updateStatus(name, { operation: { ...probation, until } });
       const isLast = Date.now() >= Date.parse(until);
       if (isLast || Date.now() >= servicesDueAt) {

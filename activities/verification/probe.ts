@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../clients/cluster/cluster.js';
-import { milliseconds } from '../../model/api/duration.js';
+import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { PAUSE_IMAGE } from '../../model/desired-state/components/containerd.js';
@@ -35,7 +35,7 @@ const LONGEST_WAIT_MS = 15_000;
 const MOST_PULL_MS = 2 * 60_000;
 const BUSY_REGISTRY_WAITS_MS = [10_000, 30_000, 60_000];
 
-const readyTimeoutMs = (goal: Goal) => milliseconds(goal.fleet.spec.node.readyTimeout);
+const readyTimeoutMs = (goal: Goal, host: HostRecord) => hostSettings(goal.fleet.spec, host).timeouts.readyMs;
 
 async function nodeFor(cluster: Cluster, host: HostRecord): Promise<Node> {
   const node = await cluster.nodes.of(host);
@@ -67,7 +67,7 @@ export async function probeFault(
   const probes = new Probes(cluster, node);
   const isOver = (pod: ProbePod) => hasRun(pod) || hasEnded(pod);
   const runOnce = async () => {
-    const [created, end] = [await probes.create(container), Date.now() + readyTimeoutMs(goal)];
+    const [created, end] = [await probes.create(container), Date.now() + readyTimeoutMs(goal, host)];
     for (;;) {
       const pod = await probes.waitFor(created, Math.min(end - Date.now(), LONGEST_WAIT_MS), isOver);
       if (isOver(pod) || Date.now() >= end) return pod;
@@ -97,7 +97,7 @@ async function pull(probes: Probes, image: string, forMs: number): Promise<PullR
 
 async function pullAll(cluster: Cluster, host: HostRecord, goal: Goal, images: string[]): Promise<PullResult[]> {
   const probes = new Probes(cluster, await nodeFor(cluster, host));
-  const forMs = Math.min(readyTimeoutMs(goal), MOST_PULL_MS);
+  const forMs = Math.min(readyTimeoutMs(goal, host), MOST_PULL_MS);
   const results: PullResult[] = [];
   // One by one, so that a node with room for one more pod can do it.
   for (const image of images) {

@@ -50,7 +50,7 @@ export function verifyActivities(engine: Engine) {
     if (node || !(await kube.of(Nodes).get(host.status.nodeName ?? ''))) await approveRequests(host);
     if (!node || !(isJoining(node) || isNew)) return node;
     const { spec } = await cluster.settings.fleet();
-    return cluster.nodes.change(host, (present) => marksPatch(present, host, spec.node));
+    return cluster.nodes.change(host, (present) => marksPatch(present, host, spec));
   }
 
   async function readiness(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {

@@ -6,6 +6,7 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import { ConfigMaps, DaemonSets, PodDisruptionBudgets } from '../../clients/kube/resources.js';
 import { SshConnection } from '../../clients/ssh/connection.js';
 import { drainPolicy } from '../../model/api/drain-policy.js';
+import { hostSettings } from '../../model/api/host-settings.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../../model/api/host.js';
 import {
   about,
@@ -95,7 +96,7 @@ async function checkNode({ cluster, view, budgets, serverVersion }: Survey, host
   const node = nodeOf(host, view.nodes);
   if (!node || !view.fleet) return [];
   const running = { name: host.status.release ?? 'unknown', kubernetesVersion: node.status?.nodeInfo?.kubeletVersion };
-  const found = await viewForDrain(cluster.kube, node, drainPolicy(view.fleet.spec, {}));
+  const found = await viewForDrain(cluster.kube, node, drainPolicy(hostSettings(view.fleet.spec, host), {}));
   return [skewResult(running, serverVersion), drainResult(found, await budgets())];
 }
 

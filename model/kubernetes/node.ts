@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { FleetSpec } from '../api/fleet.js';
+import { hostSettings } from '../api/host-settings.js';
 import { HostSpecSchema, type HostRecord } from '../api/host.js';
 import { isReplacing } from '../api/operation.js';
 import {
@@ -115,11 +116,12 @@ function mergeTaints(present: Taint[], wanted: Map<string, Taint>, applied: stri
 }
 
 /** Sets the labels and taints that are asked for, takes away only its own, and swaps the joining taint for a cordon. */
-export function marksPatch(node: Node, host: HostRecord, settings: FleetSpec['node']): NodePatch | undefined {
+export function marksPatch(node: Node, host: HostRecord, fleet: FleetSpec): NodePatch | undefined {
+  const settings = hostSettings(fleet, host);
   const before = parseJson(AppliedSchema, node.metadata.annotations?.[APPLIED_ANNOTATION]);
   const byoh: Record<string, string> = host.spec.machine ? {} : { [BYOH_LABEL]: 'true' };
-  const wantedLabels = { ...settings.labels, ...host.spec.labels, [WORKER_LABEL]: '', ...byoh };
-  const wantedTaints = new Map([...settings.taints, ...(host.spec.taints ?? [])].map((t) => [taintId(t), t]));
+  const wantedLabels = { ...settings.labels, [WORKER_LABEL]: '', ...byoh };
+  const wantedTaints = new Map(settings.taints.map((taint) => [taintId(taint), taint]));
   const applied = { version: 1, labels: Object.keys(wantedLabels).sort(), taints: [...wantedTaints.keys()].sort() };
 
   const dropped = Object.fromEntries((before?.labels ?? []).map((key) => [key, null]));

@@ -1,6 +1,7 @@
 // What users have asked for, and where each host stands against that.
 
 import { slotLimit, type FleetSpec, type FleetStatus, type Problem } from '../api/fleet.js';
+import { hostSettings } from '../api/host-settings.js';
 import type { HostRecord } from '../api/host.js';
 import type { Instances } from '../api/instances.js';
 import { isUnverified } from '../api/operation.js';
@@ -115,7 +116,8 @@ export function isOutOfService(host: HostRecord, node: Node | undefined): boolea
 }
 
 /** Changes with anything that could make a failed run succeed, so that a correction is tried at once. */
-export function inputsOf({ spec }: HostRecord, { goal, instances, keyFingerprint }: Situation): string {
+export function inputsOf(host: HostRecord, { goal, instances, keyFingerprint }: Situation): string {
+  const { spec } = host;
   return fingerprint([
     [spec.address, spec.username, spec.port, spec.nodeIP, spec.declaredHostKey, spec.retired],
     goal && [
@@ -123,8 +125,7 @@ export function inputsOf({ spec }: HostRecord, { goal, instances, keyFingerprint
       goal.live.settings,
       goal.release.artifacts,
       goal.serverVersion,
-      goal.fleet.spec.drain,
-      goal.fleet.spec.node,
+      hostSettings(goal.fleet.spec, host),
       goal.fleet.spec.ssh,
     ],
     instances?.entries.map(({ address }) => address),

@@ -1,6 +1,7 @@
 // What follows from an inspection of a host: what its record says now, whether it has drifted, and what its run does.
 
 import { isDeepStrictEqual } from 'node:util';
+import { hostSettings } from '../api/host-settings.js';
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified, mayLackCredentials } from '../api/operation.js';
 import { NODE_MANAGER_SERVICE } from '../contract/names.js';
@@ -27,11 +28,13 @@ function reportedFields(observed: Observation): HostStatus {
 }
 
 /** The host keeps its previous state until its probation ends, so a rebuilt record gets both back. */
-function lostProbation({ status }: HostRecord, { manifest, facts }: Observation, goal: Goal, node?: Node): HostStatus {
+function lostProbation(host: HostRecord, { manifest, facts }: Observation, goal: Goal, node?: Node): HostStatus {
   if (!manifest?.previous) return {};
+  const { status } = host;
+  const settings = hostSettings(goal.fleet.spec, host);
   return {
     ...(!status.previousTarget && { previousTarget: manifest.previous.fingerprint }),
-    ...(!status.operation && { operation: beginProbation(goal.fleet.spec, node, Date.parse(facts.now), Date.now()) }),
+    ...(!status.operation && { operation: beginProbation(settings, node, Date.parse(facts.now), Date.now()) }),
   };
 }
 

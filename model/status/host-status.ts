@@ -75,7 +75,7 @@ function whatIsDue(host: HostRecord, node: Node, goal: Goal, view: FleetView): s
   if (!isUpToDate(host, goal)) return `It does not run release ${goal.release.name} with the present settings yet`;
   if (!hasSettings(host, goal) || isKeyDue(host, view)) return 'It does not have the present settings or SSH key yet';
   if (wantsReboot(node)) return 'It is to be restarted';
-  if (marksPatch(node, host, goal.fleet.spec.node)) return 'Its Node does not have the present labels and taints yet';
+  if (marksPatch(node, host, goal.fleet.spec)) return 'Its Node does not have the present labels and taints yet';
   return hasJoined(host, node) && !hasLooseEnds(host, node) ? undefined : 'It is to be inspected';
 }
 

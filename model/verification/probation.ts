@@ -1,7 +1,6 @@
 // After its uncordon a changed node is watched for a while. These are the rules by which it passes or fails.
 
-import { milliseconds } from '../api/duration.js';
-import type { FleetSpec } from '../api/fleet.js';
+import type { HostSettings } from '../api/host-settings.js';
 import { displayName, type HostRecord } from '../api/host.js';
 import { isSuspect, type Operation } from '../api/operation.js';
 import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
@@ -15,13 +14,18 @@ const SAME_OUTAGE_MS = 60_000;
 
 const transitionOf = (node?: Node) => node && readyCondition(node)?.lastTransitionTime;
 
-export function probationEnd(since: string, { rollout }: FleetSpec): string {
-  return new Date(Date.parse(since) + milliseconds(rollout.probation)).toISOString();
+export function probationEnd(since: string, { probationMs }: HostSettings): string {
+  return new Date(Date.parse(since) + probationMs).toISOString();
 }
 
-export function beginProbation(spec: FleetSpec, node: Node | undefined, verifiedAt: number, now: number): Probation {
+export function beginProbation(
+  settings: HostSettings,
+  node: Node | undefined,
+  verifiedAt: number,
+  now: number,
+): Probation {
   const since = new Date(now).toISOString();
-  return { type: 'Probation', since, until: probationEnd(since, spec), readySince: transitionOf(node), verifiedAt };
+  return { type: 'Probation', since, until: probationEnd(since, settings), readySince: transitionOf(node), verifiedAt };
 }
 
 export function postponed(probation: Probation, now: number): Probation {

@@ -82,7 +82,10 @@ describe('what Casement 0.1 stored', () => {
           const host = await cluster.hosts.get(recordOnNode(node)?.name ?? '');
           assert.equal(host.status.nodeName, node.metadata.name);
           assert.equal(recordOnNode(node)?.spec.id, host.spec.id);
-          assert.equal(marksPatch(node, host, { ...spec.node, labels: {} })?.metadata?.labels?.tier, null);
+          assert.equal(
+            marksPatch(node, host, { ...spec, node: { ...spec.node, labels: {} } })?.metadata?.labels?.tier,
+            null,
+          );
         }
       });
 

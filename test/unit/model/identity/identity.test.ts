@@ -14,7 +14,7 @@ import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
 import { goal, joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const HOST = joinedHost(1);
-const SETTINGS = goal().fleet.spec.node;
+const SETTINGS = goal().fleet.spec;
 
 function nodeWith(annotations: Record<string, string>, address = HOST.spec.address): Node {
   const { status } = nodeFor(HOST);

@@ -19,7 +19,7 @@ describe('a Node', () => {
   };
 
   it('loses its joining taint and gains a cordon in one write', () => {
-    const patch = marksPatch(joining, HOST, FLEET.node);
+    const patch = marksPatch(joining, HOST, FLEET);
     assert.deepEqual(patch?.spec, {
       taints: [{ key: 'os', value: 'Windows', effect: 'NoSchedule' }],
       unschedulable: true,

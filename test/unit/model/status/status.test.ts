@@ -30,7 +30,7 @@ const failed = (reason: string, action = 'upgrade') =>
 
 function markedNode(record, options = {}) {
   const node = nodeFor(record, options);
-  const { metadata, spec } = marksPatch(node, record, goal().fleet.spec.node);
+  const { metadata, spec } = marksPatch(node, record, goal().fleet.spec);
   const annotations = { ...node.metadata.annotations, ...metadata.annotations };
   return { ...node, metadata: { ...node.metadata, ...metadata, annotations }, spec: { ...node.spec, ...spec } };
 }

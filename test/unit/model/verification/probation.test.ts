@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { targetIn } from '../../../../activities/host/stored-target.js';
 import { FleetSpecSchema } from '../../../../model/api/fleet.js';
+import { hostSettings } from '../../../../model/api/host-settings.js';
 import { hasCategory, toReason } from '../../../../model/contract/reasons/index.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { desiredOf } from '../../../../model/reconcile/fleet-config.js';
@@ -42,7 +43,12 @@ describe('probation', () => {
   const rollout = (hosts, more = {}) => snapshot(hosts, { goal: goal(NEXT, SETTLED), ...more });
 
   it('lasts five minutes by default', () => {
-    const { since, until } = beginProbation(FleetSpecSchema.parse({ release: 'a' }), undefined, 0, 0);
+    const { since, until } = beginProbation(
+      hostSettings(FleetSpecSchema.parse({ release: 'a' }), joinedHost(1)),
+      undefined,
+      0,
+      0,
+    );
     assert.equal(Date.parse(until) - Date.parse(since), 300_000);
   });
 
