@@ -23,7 +23,7 @@ export interface Preview {
   address: string;
   action: 'none' | 'provision' | 'upgrade' | 'deconfigure';
   cost?: Cost;
-  changes: Omit<Change, 'id'>[];
+  changes: Pick<Change, 'cost' | 'summary'>[];
   error?: Notice;
 }
 
@@ -32,7 +32,7 @@ async function previewHost(cluster: Cluster, goal: Goal, host: HostRecord, view:
   const identity = preflight({ host, ...contact, clusterId: goal.facts.id, now: Date.now() });
   const refusal = conflictRefusal(goal, contact.observed);
   if (refusal) throw new CasementError(refusal.reason, refusal.message);
-  const live = (summary: string): Change => ({ id: summary, cost: 'live', summary });
+  const live = (summary: string) => ({ cost: 'live', summary }) as const;
   const changes = [
     ...previewChanges(desiredHost(goal, { ...identity, machine: host.spec.machine?.name }), contact.observed),
     ...previewChanges(goal.live, contact.observed),

@@ -10,6 +10,9 @@ export type Cost = 'live' | 'drain' | 'reboot';
 export interface Change {
   /** What the host is told to do when it may make only some changes: `ACTION KIND:NAME`. */
   id: string;
+  action: 'set' | 'tune' | 'start' | 'remove' | 'restart';
+  /** The key of the resource that it changes. */
+  resource?: string;
   cost: Cost;
   summary: string;
 }
@@ -37,8 +40,8 @@ function presentOf(target: Layers, { facts, manifest, states }: Observation): Pr
   };
 }
 
-function change(action: string, resource: Resource, cost: Cost, summary: string): Change[] {
-  return [{ id: `${action} ${keyOf(resource)}`, cost, summary }];
+function change(action: Change['action'], resource: Resource, cost: Cost, summary: string): Change[] {
+  return [{ id: `${action} ${keyOf(resource)}`, action, resource: keyOf(resource), cost, summary }];
 }
 
 const costOfFile = (file: FileResource, { costOfStopping }: Present): Cost =>
@@ -151,7 +154,12 @@ function removalOf({ resource, since = 0 }: { resource: Resource; since?: number
   }
 }
 
-const PENDING_RESTART: Change = { id: 'restart', cost: 'reboot', summary: 'restart Windows, for a cleared variable' };
+const PENDING_RESTART: Change = {
+  id: 'restart',
+  action: 'restart',
+  cost: 'reboot',
+  summary: 'restart Windows, for a cleared variable',
+};
 
 /** Removes only from the layers that the target covers. */
 export function planChanges(target: Layers, observed: Observation): Change[] {
@@ -177,12 +185,12 @@ export function previewChanges(desired: Desired | LiveLayer, observed: Observati
   );
 }
 
-export function costOf(changes: Change[]): Cost | undefined {
+export function costOf(changes: Pick<Change, 'cost'>[]): Cost | undefined {
   return (['reboot', 'drain', 'live'] as const).find((cost) => changes.some((change) => change.cost === cost));
 }
 
 /** What can be done at once. While more is to come, a stopped service stays so: its files may be half switched. */
 export function liveChanges(changes: Change[]): Change[] {
   if (costOf(changes) === 'live') return changes;
-  return changes.filter(({ cost, id }) => cost === 'live' && !/^(start|tune) /.test(id));
+  return changes.filter(({ cost, action }) => cost === 'live' && action !== 'start' && action !== 'tune');
 }

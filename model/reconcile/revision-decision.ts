@@ -7,7 +7,7 @@ import { OPERATIONS } from '../contract/operations.js';
 import type { Notice, Run, SlotNeed } from '../contract/progress.js';
 import { targetOfFleet } from '../desired-state/desired.js';
 import type { Observation } from '../desired-state/observation.js';
-import { planChanges, previewChanges, type Change } from '../desired-state/plan.js';
+import { planChanges, previewChanges } from '../desired-state/plan.js';
 import type { Target } from '../desired-state/resources.js';
 import { conflictRefusal } from '../identity/conflicts.js';
 import { isJoining } from '../kubernetes/node.js';
@@ -38,13 +38,11 @@ export interface Bearings {
   view: FleetView;
 }
 
-const resourceOf = ({ id }: Change) => id.slice(id.indexOf(' '));
-
 /** A difference from the committed target is no drift if it is a live change that the wanted one has already made. */
 function hasDrifted({ host, observed, goal }: Bearings): boolean {
   const committed = observed.manifest?.committed;
-  const toWanted = previewChanges(desiredOf(goal, host), observed).map(resourceOf);
-  return !!committed && planChanges(committed, observed).some((change) => toWanted.includes(resourceOf(change)));
+  const toWanted = previewChanges(desiredOf(goal, host), observed).map(({ resource }) => resource);
+  return !!committed && planChanges(committed, observed).some(({ resource }) => toWanted.includes(resource));
 }
 
 /** For a node that has failed its probation, also once it has begun to switch back. */
