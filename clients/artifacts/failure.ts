@@ -10,6 +10,7 @@ export const mayPass = (status: number) => status >= 500 || status === 408 || st
 export function describeFailure(error: unknown): string {
   const code = codeOf(error);
   if (code === 'ECONNRESET') return 'the connection was cut';
+  // Node gives every TLS failure on a write the code EPROTO, so only OpenSSL's text tells this one apart.
   if (messageOf(error).includes('wrong version number')) return 'it does not speak https';
   if (UNKNOWN_CA.test(code)) return `${messageOf(error)}; NODE_EXTRA_CA_CERTS adds a private CA`;
   // A name with several addresses fails as an AggregateError, whose message is empty.

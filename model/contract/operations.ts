@@ -3,7 +3,7 @@
 import type { Phase } from '../api/host.js';
 import type { HostAction } from './names.js';
 import type { Run, SlotNeed } from './progress.js';
-import type { Reason } from './reasons/index.js';
+import { lookUpReason, type Reason } from './reasons/index.js';
 
 interface OperationTraits {
   /** The host's phase while the operation runs. */
@@ -139,12 +139,6 @@ export function runPriority({ action, byHand, options }: Run): number {
   return priority.byHand + (GATE_OVERRIDES.some((name) => options[name]) ? 1 : 0);
 }
 
-const PHASE_OF_REASON: Partial<Record<Reason, Phase>> = {
-  Draining: 'Draining',
-  DrainBlocked: 'Draining',
-  Rebooting: 'Rebooting',
-};
-
 export function phaseOf(action: HostAction, reason: Reason, isRepair = false): Phase {
-  return PHASE_OF_REASON[reason] ?? (isRepair && action === 'upgrade' ? 'Repairing' : OPERATIONS[action].phase);
+  return lookUpReason(reason).phase ?? (isRepair && action === 'upgrade' ? 'Repairing' : OPERATIONS[action].phase);
 }

@@ -5,6 +5,7 @@ import type { FleetStatus, Problem } from '../api/fleet.js';
 import { displayName } from '../api/host.js';
 import { isOnProbation } from '../api/operation.js';
 import type { Notice } from '../contract/progress.js';
+import { hasCategory } from '../contract/reasons/index.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { hasSettings, isUpToDate, type FleetView } from '../reconcile/fleet-config.js';
 import { wantedRecords } from '../reconcile/wanted-records.js';
@@ -56,7 +57,7 @@ function headline(view: FleetView, hosts: HostSummary[], problems: Problem[]): N
   const { goal, fleet } = view;
   if (!goal) return problems[0] ?? NOT_OBSERVED;
   const state = rolloutState(goal, view);
-  if (!['Converged', 'Progressing'].includes(state.reason)) {
+  if (!hasCategory(state.reason, 'progress')) {
     const others = [...new Set(problems.map(({ reason }) => reason))].filter((reason) => reason !== state.reason);
     return others.length > 0 ? { ...state, message: `${state.message} (also ${listSome(others)})` } : state;
   }

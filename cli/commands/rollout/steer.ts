@@ -30,7 +30,8 @@ async function approve(cluster: Cluster, expected?: string): Promise<string> {
   }
   const { reason, message } = rolloutState(goal, view);
   const isDowngrade = reason === 'DowngradeNeedsConsent';
-  const canariesAreWell = ['CanarySoaking', 'AwaitingApproval'].includes(canaryObstacle(goal, view)?.reason ?? '');
+  const canaryWait = canaryObstacle(goal, view)?.reason;
+  const canariesAreWell = canaryWait === 'CanarySoaking' || canaryWait === 'AwaitingApproval';
   const asksApproval = goal.fleet.spec.rollout.canary?.approval && canariesAreWell && !haltOf(goal);
   if (!isDowngrade && !asksApproval) throw new CasementError('NothingToApprove', `Nothing awaits approval. ${message}`);
   const consent = isDowngrade

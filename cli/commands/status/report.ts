@@ -1,7 +1,7 @@
 // What `status` knows. It reads the cluster alone, so it works while the worker or Temporal is down.
 
 import type { Cluster } from '../../../clients/cluster/cluster.js';
-import { isPaused } from '../../../model/api/fleet.js';
+import { isPaused, type Problem } from '../../../model/api/fleet.js';
 import { byName, displayName, requireHost, type HostRecord } from '../../../model/api/host.js';
 import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE } from '../../../model/contract/names.js';
 import { isCordoned } from '../../../model/kubernetes/node.js';
@@ -68,9 +68,11 @@ export type StatusReport = Awaited<ReturnType<typeof readStatus>>;
 export type HostRow = StatusReport['hosts'][number];
 
 /** The problems that neither the headline nor a host's own line shows. */
-export function otherProblems({ problems, rollout, hosts }: StatusReport): StatusReport['problems'] {
-  const shown = [rollout.message, ...hosts.map(({ conditions: [ready] }) => ready.message)];
+export function otherProblems({ problems, rollout, hosts }: StatusReport): Problem[] {
+  const headline = problems.find(({ reason }) => reason === rollout.reason);
+  const isOnHostLine = ({ reason, message }: Problem) =>
+    hosts.some(({ conditions: [ready] }) => ready.reason === reason && ready.message === message);
   return problems.filter(
-    ({ reason, message }) => reason !== 'HostsNeedAttention' && !shown.some((text) => text.startsWith(message)),
+    (problem) => problem !== headline && problem.reason !== 'HostsNeedAttention' && !isOnHostLine(problem),
   );
 }

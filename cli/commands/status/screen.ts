@@ -1,5 +1,6 @@
 // The one screen of `status --watch`: hosts that are well are only counted, and those in the same state share a line.
 
+import type { Reason } from '../../../model/contract/reasons/index.js';
 import { nextCommand } from '../../../model/status/attention.js';
 import { count, listSome } from '../../../model/util/text.js';
 import { otherProblems, type HostRow, type StatusReport } from './report.js';
@@ -63,9 +64,8 @@ function summary({ release = 'unset', paused, hosts, rollout }: StatusReport): s
 export function formatScreen(report: StatusReport, now: number, engineFault?: string): string {
   const { hosts, warnings, rollout } = report;
   const stuck = groupsOf(hosts.filter(({ stuckSince }) => stuckSince));
-  const others = groupsOf(
-    hosts.filter((row) => !row.stuckSince && !['Serving', 'Retired', rollout.reason].includes(reasonOf(row))),
-  );
+  const unremarkable: Reason[] = ['Serving', 'Retired', rollout.reason];
+  const others = groupsOf(hosts.filter((row) => !row.stuckSince && !unremarkable.includes(reasonOf(row))));
   const lines = [
     ...summary(report),
     ...(engineFault ? [`✗ Nothing moves: ${engineFault}`] : []),

@@ -21,6 +21,8 @@ export interface ReasonEntry {
   category: Category;
   /** Temporal retries an activity that fails with this reason. A single error can say otherwise. */
   retryable?: boolean;
+  /** The host's phase while a run is at this step. Any other step has the phase of the run's operation. */
+  phase?: 'Draining' | 'Rebooting';
   /** A host with this reason needs an operator, even though it has not failed. */
   needsAttention?: 'always' | 'ifItLasts';
   /** The kubelet may have lost its credentials, so the next try bootstraps the node again. */

@@ -4,6 +4,7 @@ import type { ReasonEntry } from './entry.js';
 export const NODE_REASONS = {
   DrainBlocked: {
     category: 'blocked',
+    phase: 'Draining',
     needsAttention: 'always',
     cause: "The drain cannot finish. The node stays in service, or returns to service at the drain's deadline.",
     remedy: 'Resolve what the message names, or [override it](drains.md#what-blocks-a-drain).',
