@@ -45,8 +45,8 @@ interface Session {
 const ManifestSchema = z.intersection(z.object({ formatVersion: z.literal(1) }), ObservationSchema.shape.manifest);
 
 async function readManifest(ssh: SshConnection): Promise<Observation['manifest']> {
-  if (!(await ssh.exists(PATHS.manifest))) return null;
-  const manifest = parseJson(ManifestSchema, decodeText(await ssh.read(PATHS.manifest)));
+  if (!(await ssh.files.exists(PATHS.manifest))) return null;
+  const manifest = parseJson(ManifestSchema, decodeText(await ssh.files.read(PATHS.manifest)));
   if (manifest) return manifest;
   const message = `${PATHS.manifest} is damaged, or a later Casement wrote it. "casement plan" tells which.`;
   throw new CasementError('ManifestDamaged', message);

@@ -6,7 +6,7 @@ import type { SshConnection } from '../ssh/connection.js';
 /** Adds the owner's files that lie where wanted ones would go. It asks by SFTP, so nothing is uploaded or run. */
 export async function withForeignFiles(ssh: SshConnection, observed: Observation, wanted: DesiredResource[]) {
   const look = async (file: DesiredResource) =>
-    (await ssh.exists(file.name)) ? [{ key: keyOf(file), exists: false, foreign: true }] : [];
+    (await ssh.files.exists(file.name)) ? [{ key: keyOf(file), exists: false, foreign: true }] : [];
   const foreign = await Promise.all(unlistedFiles(wanted, observed).map(look));
   return { ...observed, states: [...observed.states, ...foreign.flat()] };
 }

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
+import { z } from 'zod';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { CasementError } from '../../model/util/errors.js';
 import { sha256 } from '../../model/util/hash.js';
@@ -20,9 +22,8 @@ export interface Payload extends Blob {
 }
 
 /** The hashes of the files that a host has not got whole. */
-export interface Missing {
-  missing: string[];
-}
+export const MissingSchema = z.object({ missing: z.array(z.string()) });
+export type Missing = z.infer<typeof MissingSchema>;
 
 export function payloadOf(name: string, content: Buffer): Payload {
   return { name, sha256: sha256(content), content: () => Promise.resolve(content) };
@@ -42,7 +43,7 @@ export class Inbox {
     const hasIt = async (file: Payload) => {
       const copies = [PATHS.store, this.folder].map((folder) => `${folder}\\${file.sha256}`);
       const places = tryInPlace ? [...copies, file.name] : copies;
-      return (await Promise.all(places.map((path) => this.ssh.exists(path)))).includes(true);
+      return (await Promise.all(places.map((path) => this.ssh.files.exists(path)))).includes(true);
     };
     const blobs = distinct(files);
     const found = await Promise.all(blobs.map(hasIt));
@@ -62,31 +63,30 @@ export class Inbox {
 
   /** Each is named by its hash. */
   async send(blobs: Blob[]): Promise<void> {
-    const waiting = [...blobs];
-    const sendInTurn = async () => {
+    const limit = pLimit({ concurrency: FILES_AT_ONCE, rejectOnClear: true });
+    const sendOne = async (blob: Blob) => {
       try {
-        for (let blob = waiting.shift(); blob; blob = waiting.shift()) {
-          await this.sendAs(`${this.folder}\\${blob.sha256}`, await blob.content());
-        }
-      } finally {
-        waiting.length = 0;
+        await this.sendAs(`${this.folder}\\${blob.sha256}`, await blob.content());
+      } catch (error) {
+        limit.clearQueue();
+        throw error;
       }
     };
-    // After a failure each has to clear its own part away before the connection closes.
-    const senders = Array.from({ length: FILES_AT_ONCE }, sendInTurn);
-    await Promise.allSettled(senders);
-    await Promise.all(senders);
+    const uploads = blobs.map((blob) => limit(sendOne, blob));
+    // After a failure, each upload in flight must delete its partial file before the connection closes.
+    await Promise.allSettled(uploads);
+    await Promise.all(uploads);
   }
 
   /** The name appears only once the whole file is there. */
   async sendAs(path: string, content: Content): Promise<void> {
     const partial = `${this.folder}\\${randomUUID()}.part`;
     try {
-      await this.ssh.write(partial, content);
-      await this.ssh.rename(partial, path);
+      await this.ssh.files.write(partial, content);
+      await this.ssh.files.rename(partial, path);
     } catch (error) {
       // On a full disk, each try would otherwise leave less room for the node.
-      await this.ssh.remove(partial).catch(() => undefined);
+      await this.ssh.files.remove(partial).catch(() => undefined);
       throw error;
     }
   }

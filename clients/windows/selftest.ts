@@ -60,7 +60,7 @@ class Probes {
     const { prepare, module } = this.scripts;
     await this.shell.inline(prepare, z.unknown());
     for (const file of [module, this.blob, this.options.program]) {
-      if (file) await this.ssh.write(this.incoming(sha256(file)), file);
+      if (file) await this.ssh.files.write(this.incoming(sha256(file)), file);
     }
   }
 
@@ -85,7 +85,7 @@ class Probes {
     const { command, length } = this.scripts.long;
     const sameBoot = async () => (isSameBoot(facts, await this.facts()) ? 'same' : 'another');
     const longCommand = async () => ((await this.shell.inline(command, z.int())) === length ? 'whole' : 'cut');
-    const missingFile = async () => ((await this.ssh.exists(this.incoming('absent'))) ? 'present' : 'missing');
+    const missingFile = async () => ((await this.ssh.files.exists(this.incoming('absent'))) ? 'present' : 'missing');
     return {
       facts: `build ${facts.build}`,
       bootTime: await sameBoot().catch(asSeen),
@@ -97,9 +97,9 @@ class Probes {
 
   private async renameOver(): Promise<string> {
     const [one, other] = [this.incoming('one'), this.incoming('other')];
-    for (const path of [one, other]) await this.ssh.write(path, Buffer.from(path));
-    await this.ssh.rename(one, other).catch(asSeen);
-    return (await this.ssh.read(other)).toString() === other ? 'refused' : 'replaced';
+    for (const path of [one, other]) await this.ssh.files.write(path, Buffer.from(path));
+    await this.ssh.files.rename(one, other).catch(asSeen);
+    return (await this.ssh.files.read(other)).toString() === other ? 'refused' : 'replaced';
   }
 }
 

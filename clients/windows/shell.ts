@@ -39,7 +39,7 @@ export class PowerShell {
     } catch (error) {
       if (!hasReason(error, 'UploadDamaged')) throw error;
       // Nothing has run yet, so a fresh copy of the module and the request is safe.
-      if (await this.ssh.exists(MODULE_PATH)) await this.ssh.remove(MODULE_PATH);
+      if (await this.ssh.files.exists(MODULE_PATH)) await this.ssh.files.remove(MODULE_PATH);
       this.installed = false;
       return this.callOnce(call, schema);
     }
@@ -48,7 +48,10 @@ export class PowerShell {
   /** Makes the protected folder, and puts this version's module in it. */
   async install(): Promise<void> {
     if (this.installed) return;
-    const [hasModule, hasFolder] = await Promise.all([this.ssh.exists(MODULE_PATH), this.ssh.exists(PATHS.incoming)]);
+    const [hasModule, hasFolder] = await Promise.all([
+      this.ssh.files.exists(MODULE_PATH),
+      this.ssh.files.exists(PATHS.incoming),
+    ]);
     if (!hasModule || !hasFolder) await this.prepare();
     if (!hasModule) await new Inbox(this.ssh).sendAs(MODULE_PATH, MODULE);
     this.installed = true;
@@ -69,7 +72,7 @@ export class PowerShell {
       return this.inline(moduleCommand({ operation, request }), schema, timeoutMinutes);
     }
     const file = `${randomUUID()}.json`;
-    await this.ssh.write(`${PATHS.incoming}\\${file}`, json);
+    await this.ssh.files.write(`${PATHS.incoming}\\${file}`, json);
     return this.inline(moduleCommand({ operation, file, sha256: sha256(json) }), schema, timeoutMinutes);
   }
 }

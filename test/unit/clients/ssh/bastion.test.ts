@@ -32,7 +32,7 @@ describe("SSH through OpenSSH's sshd as a bastion", () => {
   it("carries commands and files, shows the host's own key, and closes both legs", async () => {
     const ssh = await open();
     const content = Buffer.alloc(3_000_000, 'abc');
-    await ssh.write('C:\\big', content);
+    await ssh.files.write('C:\\big', content);
     assert.ok(machine.read('C:\\big').equals(content));
     assert.equal((await ssh.exec('hostname', 10_000, () => false)).stdout.trim(), 'Win-1');
     assert.ok(machine.host.hostKey.startsWith(ssh.hostKey));
