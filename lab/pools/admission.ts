@@ -2,7 +2,7 @@
 
 import parseDuration from 'parse-duration';
 import semver from 'semver';
-import { strategyOf } from './fields.js';
+import { deploymentStrategy } from './fields.js';
 import { CLUSTER_LABEL, DEPLOYMENT_LABEL, type ApiVersion } from './kinds.js';
 import type { ConfigPool, MachineDeployment, MachineSpec, Strategy } from './objects.js';
 
@@ -16,7 +16,7 @@ export function withDefaults(version: ApiVersion, deployment: MachineDeployment)
   const ofCluster = { [CLUSTER_LABEL]: spec.clusterName };
   const selects = Object.keys(selector.matchLabels ?? {}).length > 0 || selector.matchExpressions?.length;
   const own = { ...ofCluster, ...(!selects && { [DEPLOYMENT_LABEL]: metadata.name }) };
-  const strategy = defaultStrategy(strategyOf(deployment));
+  const strategy = defaultStrategy(deploymentStrategy(deployment));
   const machine = { ...spec.template.spec, version: spec.template.spec.version?.replace(/^v?/, 'v') };
   const common = {
     ...spec,
@@ -52,7 +52,7 @@ function withOldDefaults(spec: MachineSpec, namespace: string | undefined): Mach
   };
 }
 
-/** The real webhook decodes and encodes the object, so that `1m` is stored as `1m0s`. */
+/** Formats a duration as Go does. The real webhook decodes and encodes the object, so `1m` is stored as `1m0s`. */
 function asGoWritesIt(duration: string): string {
   if (!GO_DURATION.test(duration)) throw new Error(`time: invalid duration "${duration}"`);
   const ms = parseDuration(duration) ?? 0;
@@ -64,7 +64,7 @@ function asGoWritesIt(duration: string): string {
 export function deploymentProblems(version: ApiVersion, deployment: MachineDeployment, old?: MachineDeployment) {
   const { metadata, spec } = deployment;
   const { labels = {} } = spec.template.metadata ?? {};
-  const { maxSurge, maxUnavailable } = strategyOf(deployment).rollingUpdate ?? {};
+  const { maxSurge, maxUnavailable } = deploymentStrategy(deployment).rollingUpdate ?? {};
   const broken = {
     'metadata.name: must be a valid label value': metadata.name.length > 63,
     'spec.template.metadata.labels: must match spec.selector': Object.entries(spec.selector.matchLabels ?? {}).some(
@@ -84,7 +84,7 @@ export function deploymentProblems(version: ApiVersion, deployment: MachineDeplo
 
 function newerRules(deployment: MachineDeployment) {
   const { clusterName, bootstrap } = deployment.spec.template.spec;
-  const { maxSurge, maxUnavailable } = strategyOf(deployment).rollingUpdate ?? {};
+  const { maxSurge, maxUnavailable } = deploymentStrategy(deployment).rollingUpdate ?? {};
   return {
     "spec.clusterName: must be the same as the template's": clusterName !== deployment.spec.clusterName,
     'spec.template.spec.bootstrap: needs configRef or dataSecretName':

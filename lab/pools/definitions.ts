@@ -7,7 +7,7 @@ import {
   CONFIG_POOL_SPEC,
   DRAIN_RULE_SPEC,
   HCS_MACHINE_SPEC,
-  templateOf,
+  templateSchema,
   withSpec,
 } from './schemas.js';
 
@@ -38,18 +38,20 @@ export function poolDefinitions(apiVersion: ApiVersion, upstreamFolder: string |
     define(kinds.machines, specs.machine),
     define(kinds.drainRules, DRAIN_RULE_SPEC, {}),
     define(kinds.controlPlanes, ANY_OBJECT),
-    define(kinds.bootstrapTemplates, templateOf(specs.bootstrap)),
+    define(kinds.bootstrapTemplates, templateSchema(specs.bootstrap)),
     define(kinds.bootstrapConfigs, specs.bootstrap),
     define(kinds.hcsClusters, ANY_OBJECT),
     define(kinds.configPools, CONFIG_POOL_SPEC),
-    define(kinds.templates, templateOf(HCS_MACHINE_SPEC)),
+    define(kinds.templates, templateSchema(HCS_MACHINE_SPEC)),
     define(kinds.hcsMachines, HCS_MACHINE_SPEC),
-    define(kinds.plainTemplates, templateOf(ANY_OBJECT)),
+    define(kinds.plainTemplates, templateSchema(ANY_OBJECT)),
     define(kinds.plainMachines, ANY_OBJECT),
   ].flat();
 }
 
-/** Serves one version, since nothing converts between them, and gives a provider's kind its contract label. */
+/**
+ * Makes a CRD serve one version, because the lab converts nothing. It also gives a provider's kind its contract label.
+ */
 function asInstalled(definition: Manifest, { group, version, kind }: ForeignKind): Manifest {
   const spec = definition.spec as { names: object; versions: { name: string }[] };
   const labels = group === CORE_GROUP ? undefined : { [`${CORE_GROUP}/${version}`]: version };

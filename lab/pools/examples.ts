@@ -8,7 +8,7 @@ import { manifest } from '../openshift/resources.js';
 import { SUBNET } from './install.js';
 import { POOL_NAMESPACE, poolKinds, referenceTo, type ApiVersion } from './kinds.js';
 
-/** Both are in the control plane's minor version. */
+/** Both versions have the control plane's minor version. */
 export const POOL_VERSIONS = { current: 'v1.34.1', next: 'v1.34.3' };
 
 const PATCHES = '/etc/kubernetes/patches';
@@ -101,7 +101,7 @@ function bootstrapTemplate({ apiVersion, metadata, kinds }: Example): Manifest {
   return manifest(kinds.bootstrapTemplates, { ...metadata }, { spec: { template: { spec } } });
 }
 
-/** Like the guide's, it leaves the selector to the webhook. */
+/** Builds a MachineDeployment. As in the guide, it leaves the selector to the webhook. */
 function deployment(example: Example, infrastructure: Resource<unknown>): Manifest {
   const { name, replicas, version, apiVersion, metadata, kinds } = example;
   const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };

@@ -43,11 +43,11 @@ export function poolKinds(version: ApiVersion) {
 
 export type PoolKinds = ReturnType<typeof poolKinds>;
 
-export function groupOf({ apiVersion = '', apiGroup }: { apiVersion?: string; apiGroup?: string }): string {
+export function apiGroupName({ apiVersion = '', apiGroup }: { apiVersion?: string; apiGroup?: string }): string {
   return apiGroup ?? apiVersion.split('/', 1).join('');
 }
 
-/** How one object names another, in this version of the API. */
+/** Builds a reference to an object, in the form that this API version uses. */
 export function referenceTo(version: ApiVersion, { apiVersion, kind }: Resource<unknown>, name: string) {
-  return version === 'v1beta1' ? { apiVersion, kind, name } : { apiGroup: groupOf({ apiVersion }), kind, name };
+  return version === 'v1beta1' ? { apiVersion, kind, name } : { apiGroup: apiGroupName({ apiVersion }), kind, name };
 }

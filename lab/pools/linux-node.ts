@@ -49,13 +49,13 @@ export class LinuxNode {
     await this.running;
   }
 
-  /** Says at once what the controller manager would conclude some heartbeats later. */
+  /** Marks the Node as not Ready at once. The controller manager would do so only after several missed heartbeats. */
   async crash(): Promise<void> {
     await this.powerOff();
     await this.post(SILENT);
   }
 
-  /** A Node that no Machine has found yet would otherwise keep its name from the next server for ever. */
+  /** Deletes a Node that no Machine has found yet. It would otherwise keep the next server from using its name. */
   async removeIfUnclaimed(): Promise<void> {
     const nodes = this.lab.kube.of(Nodes);
     const node = await nodes.get(this.identity.name);
@@ -110,7 +110,7 @@ export class LinuxNode {
     this.uid = node.metadata.uid;
   }
 
-  /** A kubelet does not register again when its Node is deleted. */
+  /** Posts the Node's status. Like a kubelet, it does not register again when its Node is deleted. */
   private post(ready: Condition): Promise<unknown> {
     const nodes = this.lab.kube.of(Nodes);
     return retryingConflicts<Node | undefined>(async () => {

@@ -16,7 +16,7 @@ const fields = (properties: object, ...required: string[]) => ({ type: 'object',
 const including = (properties: object) => ({ ...ANY_OBJECT, properties });
 
 export const withSpec = (spec: object) => fields({ spec, status: ANY_OBJECT });
-export const templateOf = (spec: object) => fields({ template: fields({ metadata, spec }, 'spec') }, 'template');
+export const templateSchema = (spec: object) => fields({ template: fields({ metadata, spec }, 'spec') }, 'template');
 
 const metadata = fields({ labels: textMap, annotations: textMap });
 const objectReference = fields(each(text, 'apiVersion', 'kind', 'name', 'namespace', 'uid'));

@@ -11,7 +11,7 @@ export class Servers {
 
   constructor(private readonly lab: Surroundings) {}
 
-  /** Orders the server if it is new. Gives how long to wait before asking again, or 0 once it runs. */
+  /** Creates the server if it is new. Returns how long to wait before asking again, or 0 once it runs. */
   build(id: string | undefined): number {
     const server = this.all.get(id) ?? { builtAt: Date.now() + BUILD_MS };
     this.all.set(id, server);
@@ -37,14 +37,14 @@ export class Servers {
     for (const { node } of this.all.values()) await node?.powerOff();
   }
 
-  /** No new server is finished until the result is called. */
+  /** Keeps new servers from finishing, until the returned function is called. */
   hold(): () => void {
     const hold = {};
     this.holds.add(hold);
     return () => void this.holds.delete(hold);
   }
 
-  /** The result turns it on again, unless it has been destroyed meanwhile. */
+  /** Powers a server off. The returned function powers it on again, unless it has been destroyed since. */
   async powerOff(nodeName: string): Promise<() => void> {
     const [id, { node } = {}] = [...this.all].find(([, server]) => server.node?.identity.name === nodeName) ?? [];
     if (!node) throw new LabError('Usage', `No pool has a node called ${nodeName}.`);

@@ -24,7 +24,7 @@ export interface PoolOptions {
   separateManagement?: boolean;
 }
 
-/** In lab.json. The kubeconfigs are for the cluster that holds the pools' objects. */
+/** The field `pools` of lab.json. The kubeconfigs are for the cluster that holds the pools' objects. */
 export interface PoolsInfo {
   apiVersion: ApiVersion;
   controlPlaneVersion: string;
@@ -44,7 +44,10 @@ interface Cluster {
   workerKubeconfig: string;
 }
 
-/** The nodes' cluster is a promise, so that a second control plane can start beside it. */
+/**
+ * Starts the pools' stand-ins. The nodes' cluster is passed as a promise, so that a second control plane can start at
+ * the same time.
+ */
 export async function startPools(
   dir: string,
   { apiVersion = 'v1beta1', separateManagement = false }: PoolOptions,
@@ -79,7 +82,7 @@ async function grantAccess(kube: Kube): Promise<void> {
   await installPoolsRbac(kube);
 }
 
-/** Only etcd and an API server, since nothing runs there. */
+/** Starts a management cluster. It has only etcd and an API server, because no pods run there. */
 async function startManagement(dir: string, lifetime: Lifetime): Promise<Cluster> {
   const paths = labPaths(dir);
   const own = { cluster: path.join(paths.cluster, 'management'), logs: path.join(paths.logs, 'management') };

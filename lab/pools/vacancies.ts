@@ -2,8 +2,8 @@ import type { Node } from '../../model/kubernetes/objects.js';
 import { NODE_NAMESPACE, NODE_OWNER } from './kinds.js';
 import type { MachineDeployment } from './objects.js';
 
-/** A MachineSet's name is its deployment's and a random suffix. */
-function poolOf({ metadata: { annotations = {} } }: Node): string | undefined {
+/** Finds a Node's pool. A MachineSet's name is that of its deployment with a random suffix. */
+function nodePool({ metadata: { annotations = {} } }: Node): string | undefined {
   const set = annotations[NODE_OWNER];
   return set && `${annotations[NODE_NAMESPACE] ?? ''}/${set.replace(/-[^-]+$/, '')}`;
 }
@@ -20,13 +20,13 @@ export class Vacancies {
     );
   }
 
-  /** Takes the existing Nodes that have ever served, and gives the names of the missing ones. */
+  /** Returns the names of the missing nodes, given the existing Nodes that have ever been in service. */
   among(nodes: Node[]): string[] {
     const lacking = (list: Node[]) => (node: Node) => !list.some(({ metadata }) => metadata.uid === node.metadata.uid);
     const [gone, come] = [this.members.filter(lacking(nodes)), nodes.filter(lacking(this.members))];
-    this.members = nodes.filter(poolOf);
+    this.members = nodes.filter(nodePool);
     return [...this.wanted].flatMap(([pool, replicas]) => {
-      const of = (list: Node[]) => list.filter((node) => poolOf(node) === pool).map(({ metadata }) => metadata.name);
+      const of = (list: Node[]) => list.filter((node) => nodePool(node) === pool).map(({ metadata }) => metadata.name);
       const unfilled = [...(this.vacant.get(pool) ?? []), ...of(gone)].slice(of(come).length);
       const vacant = unfilled.slice(0, Math.max(0, replicas - of(nodes).length));
       this.vacant.set(pool, vacant);

@@ -12,7 +12,7 @@ import { createAuthority } from '../util/pki.js';
 import { freePort, LOOPBACK } from '../util/ports.js';
 import { pause } from '../util/waiting.js';
 import { configPoolProblems, deploymentProblems, withDefaults } from './admission.js';
-import { groupOf, POOL_NAMESPACE, poolKinds, referenceTo, type ApiVersion } from './kinds.js';
+import { apiGroupName, POOL_NAMESPACE, poolKinds, referenceTo, type ApiVersion } from './kinds.js';
 import type { ConfigPool, MachineDeployment } from './objects.js';
 
 const START_TIMEOUT_MS = 30_000;
@@ -23,7 +23,7 @@ interface Review {
   request: { uid: string; object: MachineDeployment | ConfigPool; oldObject: MachineDeployment | null };
 }
 
-/** Resolves once the API server consults it. */
+/** Starts the webhook, and resolves once the API server calls it. */
 export async function startWebhook(kube: Kube, version: ApiVersion, lifetime: Lifetime): Promise<void> {
   const authority = await createAuthority('pools-webhook');
   const certificate = await authority.issue({ commonName: 'pools-webhook', hosts: [LOOPBACK] }, 'serverAuth');
@@ -37,7 +37,7 @@ export async function startWebhook(kube: Kube, version: ApiVersion, lifetime: Li
       .then(answer)
       .catch(() => reply.destroy());
   });
-  // Closing an idle connection could cross with the API server's next call on it.
+  // Closing an idle connection could race with the API server's next call on it.
   server.keepAliveTimeout = 0;
   const port = await freePort();
   await once(server.listen(port, LOOPBACK), 'listening');
@@ -70,7 +70,7 @@ function admit(version: ApiVersion, { object, oldObject }: Review['request']): o
 function configuration(version: ApiVersion, url: string, ca: string) {
   const { deployments, configPools } = poolKinds(version);
   const rules = [deployments, configPools].map((kind) => ({
-    apiGroups: [groupOf(kind)],
+    apiGroups: [apiGroupName(kind)],
     apiVersions: ['*'],
     resources: [kind.plural],
     operations: ['CREATE', 'UPDATE'],
@@ -84,7 +84,7 @@ function configuration(version: ApiVersion, url: string, ca: string) {
   };
 }
 
-/** The schema refuses a deployment with no selector until the webhook supplies one. */
+/** Waits until the API server calls the webhook. Until then, the schema refuses a deployment without a selector. */
 async function untilConsulted(kube: Kube, version: ApiVersion, signal: AbortSignal): Promise<void> {
   const { deployments, templates } = poolKinds(version);
   const infrastructureRef = referenceTo(version, templates, 'probe');

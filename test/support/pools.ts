@@ -8,7 +8,7 @@ import { apply } from '../../lab/cluster/apply.js';
 import { isServing } from '../../lab/judges/judge.js';
 import type { Lab } from '../../lab/lab.js';
 import { CLUSTER } from '../../lab/names.js';
-import { holds, reportsOf } from '../../lab/pools/controllers/status.js';
+import { holds, readReports } from '../../lab/pools/controllers/status.js';
 import { guideExample, plainExample, type ExampleOptions } from '../../lab/pools/examples.js';
 import { DEPLOYMENT_LABEL, POOL_NAMESPACE, poolKinds } from '../../lab/pools/kinds.js';
 import type { Machine, PoolObject } from '../../lab/pools/objects.js';
@@ -62,7 +62,7 @@ export function untilPoolServes(lab: Lab, name: string, wanted: { replicas?: num
     const deployment = await poolObjects(lab).deployments.get(name);
     assert.ok(deployment?.status, 'it has no deployment with a status');
     const { replicas = deployment.spec.replicas, version = deployment.spec.template.spec.version } = wanted;
-    const { modern, legacy } = reportsOf(apiVersion, deployment);
+    const { modern, legacy } = readReports(apiVersion, deployment);
     const { observedGeneration, replicas: existing } = deployment.status;
     assert.equal(observedGeneration, deployment.metadata.generation, 'its last change is not observed yet');
     const counters = [existing, modern.upToDateReplicas, modern.availableReplicas, legacy.updatedReplicas];
@@ -72,7 +72,7 @@ export function untilPoolServes(lab: Lab, name: string, wanted: { replicas?: num
     const serving = nodes.filter((node) => isServing(node) && node.status?.nodeInfo?.kubeletVersion === version);
     const serves = (machine: Machine) =>
       !machine.metadata.deletionTimestamp &&
-      holds(reportsOf(apiVersion, machine).modern, 'UpToDate') &&
+      holds(readReports(apiVersion, machine).modern, 'UpToDate') &&
       serving.some(({ spec }) => spec?.providerID === machine.spec.providerID);
     assert.deepEqual(machines.map(serves), Array(replicas).fill(true));
     return machines;

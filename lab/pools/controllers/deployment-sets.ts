@@ -1,7 +1,7 @@
 // What a deployment writes into its MachineSets.
 
 import { randomInt } from 'node:crypto';
-import { boundsOf, inPlaceFields, isRolling, strategyOf } from '../fields.js';
+import { rollingUpdateBounds, inPlaceFields, isRolling, deploymentStrategy } from '../fields.js';
 import { DEPLOYMENT_LABEL, NO_CREATION, REVISION, type ApiVersion } from '../kinds.js';
 import type { MachineDeployment, MachineSet, MachineSpec, PoolObject } from '../objects.js';
 import { controlledBy, randomSuffix } from './world.js';
@@ -15,11 +15,11 @@ interface Wanted {
   version: ApiVersion;
   deployment: MachineDeployment;
   replicas: number;
-  /** Only for the current set: one more than any other's. */
+  /** The revision number, which only the current set gets. It is one more than that of any other set. */
   revision?: number;
 }
 
-export const revisionOf = ({ metadata }: PoolObject) => Number(metadata.annotations?.[REVISION] ?? 0);
+export const revisionNumber = ({ metadata }: PoolObject) => Number(metadata.annotations?.[REVISION] ?? 0);
 
 export function newSet(wanted: Wanted) {
   const { deployment, revision } = wanted;
@@ -44,9 +44,12 @@ export function updatedSet(set: MachineSet, wanted: Wanted) {
   return { metadata: { annotations }, spec: version === 'v1beta1' ? { ...set.spec, replicas } : spec };
 }
 
-/** A set that becomes current again takes the next number, and remembers those it had. */
+/**
+ * Returns the revision annotations. A set that becomes current again takes the next number, and records its earlier
+ * ones.
+ */
 function revisions(set: MachineSet, next: number): Record<string, string> {
-  const own = revisionOf(set);
+  const own = revisionNumber(set);
   const history = [set.metadata.annotations?.[HISTORY], own < next && own].filter(Boolean).join(',');
   return { [REVISION]: String(Math.max(own, next)), ...(history && { [HISTORY]: history }) };
 }
@@ -57,14 +60,14 @@ function inheritedAnnotations(deployment: MachineDeployment): Record<string, str
   return {
     ...Object.fromEntries(copied),
     [`${PREFIX}/desired-replicas`]: String(spec.replicas),
-    [`${PREFIX}/max-replicas`]: String(spec.replicas + boundsOf(deployment).surge),
+    [`${PREFIX}/max-replicas`]: String(spec.replicas + rollingUpdateBounds(deployment).surge),
   };
 }
 
 function inherited({ version, deployment, replicas }: Wanted, hash: string, machine: MachineSpec) {
   const { clusterName, selector, template, minReadySeconds, deletion } = deployment.spec;
   const labels = { ...template.metadata?.labels, [HASH_LABEL]: hash };
-  const deletePolicy = strategyOf(deployment).rollingUpdate?.deletePolicy;
+  const deletePolicy = deploymentStrategy(deployment).rollingUpdate?.deletePolicy;
   const spec = {
     clusterName,
     replicas,

@@ -1,18 +1,18 @@
 import type { Controller } from '../../controllers/loop.js';
-import { boundsOf, differences, isRolling, rolloutAfter } from '../fields.js';
+import { rollingUpdateBounds, differences, isRolling, rolloutAfter } from '../fields.js';
 import { CORE_GROUP, REVISION } from '../kinds.js';
 import type { Cluster, Machine, MachineDeployment, MachineSet, PoolObject } from '../objects.js';
-import { newSet, revisionOf, updatedSet } from './deployment-sets.js';
+import { newSet, revisionNumber, updatedSet } from './deployment-sets.js';
 import { deploymentStatus } from './replica-status.js';
 import { nextSizes, pausedSizes, type Goal, type Size } from './rollout.js';
-import { reportsOf } from './status.js';
+import { readReports } from './status.js';
 import { createdAt, isDeleting, isOwnedBy, ownerReference, type World } from './world.js';
 
 const FINALIZER = `${CORE_GROUP}/machinedeployment`;
 const NO_SIZE: Size = { replicas: 0, existing: 0, remaining: 0, available: 0 };
 
 interface Sets {
-  /** Oldest first. */
+  /** The old MachineSets, with the oldest first. */
   old: MachineSet[];
   current: MachineSet | undefined;
 }
@@ -54,7 +54,7 @@ async function adopt<T extends PoolObject>(world: World, cluster: Cluster, objec
   return world.update<T>(object, { metadata: { ...object.metadata, ownerReferences } });
 }
 
-/** The templates that do exist become the Cluster's. */
+/** Names the templates that do not exist, and makes the Cluster an owner of those that do. */
 async function missingTemplates(world: World, cluster: Cluster, deployment: MachineDeployment): Promise<string> {
   const { bootstrap, infrastructureRef } = deployment.spec.template.spec;
   const missing = [];
@@ -72,7 +72,9 @@ function sorted(deployment: MachineDeployment, sets: MachineSet[]): Sets {
     !isDeleting(set) &&
     differences(set.spec.template.spec, deployment.spec.template.spec).length === 0 &&
     (after > Date.now() || createdAt(set) >= after);
-  const byAge = sets.toSorted((one, other) => createdAt(one) - createdAt(other) || revisionOf(one) - revisionOf(other));
+  const byAge = sets.toSorted(
+    (one, other) => createdAt(one) - createdAt(other) || revisionNumber(one) - revisionNumber(other),
+  );
   const [current] = byAge.filter(isCurrent).sort((one, other) => other.spec.replicas - one.spec.replicas);
   return { old: byAge.filter((set) => set !== current), current };
 }
@@ -85,13 +87,13 @@ async function resize(
 ): Promise<Sets> {
   const { paused = false, replicas } = deployment.spec;
   if (!current && !mayCreate && !paused) return { old, current };
-  const goal: Goal = { replicas, ...boundsOf(deployment), rolling: isRolling(deployment) };
-  const sizeOf = (set: MachineSet) => measure(world, set, machines.filter(isOwnedBy(set)));
+  const goal: Goal = { replicas, ...rollingUpdateBounds(deployment), rolling: isRolling(deployment) };
+  const setSize = (set: MachineSet) => measure(world, set, machines.filter(isOwnedBy(set)));
   const sizes = paused
-    ? pausedSizes(goal, [...old, current ?? []].flat().map(sizeOf))
-    : nextSizes(goal, old.map(sizeOf), current ? sizeOf(current) : NO_SIZE);
+    ? pausedSizes(goal, [...old, current ?? []].flat().map(setSize))
+    : nextSizes(goal, old.map(setSize), current ? setSize(current) : NO_SIZE);
 
-  const revision = Math.max(0, ...old.map(revisionOf)) + 1;
+  const revision = Math.max(0, ...old.map(revisionNumber)) + 1;
   const wanted = { version: world.version, deployment, replicas: sizes[old.length] ?? 0, revision };
   let next = current && (await world.update(current, updatedSet(current, wanted)));
   if (!next && !paused) next = await world.beside(deployment, world.kinds.sets).create(newSet(wanted));
@@ -104,18 +106,21 @@ async function resize(
 function measure({ version }: World, set: MachineSet, machines: Machine[]): Size {
   const existing = Math.max(set.status?.replicas ?? 0, machines.length);
   const remaining = version === 'v1beta1' ? machines.filter((machine) => !isDeleting(machine)).length : existing;
-  const reports = reportsOf(version, set);
+  const reports = readReports(version, set);
   const { availableReplicas: available = 0 } = version === 'v1beta1' ? reports.legacy : reports.modern;
   return { replicas: set.spec.replicas, existing, remaining, available };
 }
 
 async function recordRevision(world: World, deployment: MachineDeployment, current: MachineSet | undefined) {
   if (!current) return deployment;
-  const annotations = { ...deployment.metadata.annotations, [REVISION]: String(revisionOf(current)) };
+  const annotations = { ...deployment.metadata.annotations, [REVISION]: String(revisionNumber(current)) };
   return world.update(deployment, { metadata: { annotations } });
 }
 
-/** Once a rollout is complete, v1beta1 keeps `revisionHistoryLimit` empty sets, and v1beta2 none. */
+/**
+ * Deletes old, empty MachineSets once a rollout is complete. v1beta1 keeps `revisionHistoryLimit` of them, and v1beta2
+ * none.
+ */
 async function forgetHistory(world: World, { spec }: MachineDeployment, { old, current }: Sets): Promise<void> {
   const isEmpty = (set: MachineSet) =>
     set.spec.replicas === 0 && !set.status?.replicas && set.status?.observedGeneration === set.metadata.generation;

@@ -56,7 +56,7 @@ async function isExempt(kube: Kube, node: Node, { metadata, status }: Pod): Prom
   return (await kube.of(DaemonSets, metadata.namespace).get(owner.name)) !== undefined;
 }
 
-/** The label comes before the rules, and of those the first by name that matches. */
+/** Decides how to drain each pod. The pod's label wins, and then the first matching rule in order of name. */
 async function treatments(world: World, { cluster, machine, node }: Leaving) {
   const { kube } = world.lab;
   const [pods, namespaces, all] = await Promise.all([
@@ -67,7 +67,7 @@ async function treatments(world: World, { cluster, machine, node }: Leaving) {
   const rules = all.filter(({ spec: { machines = [{}] } }) =>
     machines.some((one) => matches(one.selector, machine) && matches(one.clusterSelector, cluster)),
   );
-  async function treatmentOf(pod: Pod): Promise<Treatment> {
+  async function podTreatment(pod: Pod): Promise<Treatment> {
     const label = pod.metadata.labels?.[`${CORE_GROUP}/drain`]?.toLowerCase();
     if (label === 'skip' || (await isExempt(kube, node, pod))) return { behavior: 'Skip' };
     if (label?.replace('-', '') === 'waitcompleted') return { behavior: 'WaitCompleted' };
@@ -77,10 +77,13 @@ async function treatments(world: World, { cluster, machine, node }: Leaving) {
     );
     return rule?.spec.drain ?? { behavior: 'Drain' };
   }
-  return Promise.all(pods.map(async (pod) => ({ pod, order: 0, ...(await treatmentOf(pod)) })));
+  return Promise.all(pods.map(async (pod) => ({ pod, order: 0, ...(await podTreatment(pod)) })));
 }
 
-/** Cordons, evicts the pods of the lowest order, and gives all that are awaited. A completed pod is awaited until it has gone. */
+/**
+ * Cordons the node, evicts the pods of the lowest order, and returns all pods that the drain waits for. It waits for a
+ * completed pod until that is gone.
+ */
 export async function drainRound(world: World, leaving: Leaving): Promise<Pod[]> {
   const [{ kube }, { node }] = [world.lab, leaving];
   if (!node.spec?.unschedulable) await kube.of(Nodes).patch(node.metadata.name, { spec: { unschedulable: true } });
@@ -96,7 +99,7 @@ export async function drainRound(world: World, leaving: Leaving): Promise<Pod[]>
   return awaited.map(({ pod }) => pod);
 }
 
-/** The volumes of pods that the drain skips are not awaited, nor those of an unreachable node. */
+/** Lists the volumes that must still detach. Those of skipped pods, and those of an unreachable node, do not count. */
 export async function attachedVolumes(world: World, leaving: Leaving): Promise<string[]> {
   const { kube } = world.lab;
   const node: Attached = leaving.node;

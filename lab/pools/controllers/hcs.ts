@@ -7,12 +7,12 @@ import type { World } from './world.js';
 
 type Claims = { hostname: string; machineRef: string }[];
 
-const claimsOf = ({ status }: ConfigPool): Claims => status?.usedConfigs ?? [];
-const entriesOf = ({ spec }: ConfigPool) => spec?.configs ?? [];
+const entryClaims = ({ status }: ConfigPool): Claims => status?.usedConfigs ?? [];
+const listEntries = ({ spec }: ConfigPool) => spec?.configs ?? [];
 const isFree = (claims: Claims) => (entry: PoolEntry) => !claims.some(({ hostname }) => hostname === entry.hostname);
 
 export function hcsProvider(world: World): Provider<HcsMachine> {
-  const poolOf = async (object: HcsMachine) => {
+  const findConfigPool = async (object: HcsMachine) => {
     const name = object.spec?.configPoolRef?.name;
     return name ? world.beside(object, world.kinds.configPools).get(name) : undefined;
   };
@@ -21,7 +21,7 @@ export function hcsProvider(world: World): Provider<HcsMachine> {
     alsoOn: [world.kinds.configPools],
     async order(object, machine) {
       const { imageName = '', configPoolRef } = object.spec ?? {};
-      const pool = await poolOf(object);
+      const pool = await findConfigPool(object);
       const poolName = `HCSMachineConfigPool "${configPoolRef?.name ?? ''}"`;
       if (!pool) return { reason: 'ConfigPoolNotFound', message: `${poolName} does not exist` };
       const entry = await claim(world, pool, object.metadata.name);
@@ -30,13 +30,13 @@ export function hcsProvider(world: World): Provider<HcsMachine> {
     },
     async free(object) {
       const { name } = object.metadata;
-      const pool = await poolOf(object);
+      const pool = await findConfigPool(object);
       if (!pool) return;
       const disks = pool.status?.persistentDiskStatus ?? [];
       if (disks.some(({ phase, ownerMachineName }) => phase === 'Error' && ownerMachineName === name)) {
         throw new Error('one of its persistent disks is in error');
       }
-      const others = claimsOf(pool).filter(({ machineRef }) => machineRef !== name);
+      const others = entryClaims(pool).filter(({ machineRef }) => machineRef !== name);
       await world.setStatus(pool, poolStatus(pool, others));
     },
   };
@@ -47,17 +47,17 @@ export function configPoolController(world: World): Controller<ConfigPool> {
     name: 'HCSMachineConfigPool',
     of: world.everywhere(world.kinds.configPools),
     async reconcile(pool) {
-      await world.setStatus(pool, poolStatus(pool, claimsOf(pool)));
+      await world.setStatus(pool, poolStatus(pool, entryClaims(pool)));
     },
   };
 }
 
-/** The first free entry, so that a replacement has the name and address of the machine before it. */
+/** Reserves the first free entry, so that a replacement has the name and address of the machine before it. */
 async function claim(world: World, pool: ConfigPool, machineRef: string): Promise<PoolEntry | undefined> {
-  const claims = claimsOf(pool);
+  const claims = entryClaims(pool);
   const own = claims.find((other) => other.machineRef === machineRef);
-  if (own) return entriesOf(pool).find(({ hostname }) => hostname === own.hostname);
-  const entry = entriesOf(pool).find(isFree(claims));
+  if (own) return listEntries(pool).find(({ hostname }) => hostname === own.hostname);
+  const entry = listEntries(pool).find(isFree(claims));
   if (entry) await world.setStatus(pool, poolStatus(pool, [...claims, { hostname: entry.hostname, machineRef }]));
   return entry;
 }
@@ -78,8 +78,8 @@ function orderFrom(image: string, entry: PoolEntry, { metadata }: HcsMachine, { 
 }
 
 function poolStatus(pool: ConfigPool, claims: Claims) {
-  const entries = entriesOf(pool);
-  const disks = entries.flatMap((entry) => disksOf(entry, claims, pool.status?.persistentDiskStatus ?? []));
+  const entries = listEntries(pool);
+  const disks = entries.flatMap((entry) => diskStatuses(entry, claims, pool.status?.persistentDiskStatus ?? []));
   return {
     totalCount: entries.length,
     availableCount: entries.filter(isFree(claims)).length,
@@ -88,8 +88,11 @@ function poolStatus(pool: ConfigPool, claims: Claims) {
   };
 }
 
-/** A disk is made with its entry's first machine, and outlives it. One in error stays so until its status is edited. */
-function disksOf({ hostname, persistentDisks = [] }: PoolEntry, claims: Claims, known: Disk[]): Disk[] {
+/**
+ * Returns the status of an entry's persistent disks. A disk is created with the entry's first machine, and outlives it.
+ * A disk in error stays so until its status is edited.
+ */
+function diskStatuses({ hostname, persistentDisks = [] }: PoolEntry, claims: Claims, known: Disk[]): Disk[] {
   const ownerMachineName = claims.find((other) => other.hostname === hostname)?.machineRef;
   return persistentDisks.flatMap(({ slot }) => {
     const before = known.find((disk) => disk.hostname === hostname && disk.slot === slot);

@@ -37,7 +37,7 @@ export function bootstrapController(world: World): Controller<ProviderObject> {
   };
 }
 
-/** An upgrade takes no time, unless the object is paused. */
+/** Reports the control plane's version. An upgrade finishes at once, unless the object is paused. */
 export function controlPlaneController(world: World): Controller<ControlPlane> {
   return {
     name: 'kubeadm-control-plane',

@@ -10,7 +10,10 @@ import { isAnnotated, isDeleting, type World } from './world.js';
 
 export const MACHINE_FINALIZER = `machine.${CORE_GROUP}`;
 
-/** Does the next step, and says what it waits for. Gives nothing once only the Machine itself is left. */
+/**
+ * Does the next step of a deletion, and returns what it waits for. Returns `undefined` once only the Machine itself is
+ * left.
+ */
 export async function continueDeletion(world: World, cluster: Cluster, machine: Machine, facts: MachineFacts) {
   const { config, infrastructure, node } = facts;
   const runs = infrastructure !== undefined && !isDeleting(infrastructure);
@@ -22,7 +25,7 @@ export async function continueDeletion(world: World, cluster: Cluster, machine: 
     return { reason: 'WaitingForInfrastructureDeletion', message };
   }
   if (config) {
-    // In place of the garbage collector, which a separate management cluster lacks.
+    // This does the work of the garbage collector, which a separate management cluster does not run.
     await world.beside(config, Secrets).delete(config.metadata.name);
     await world.delete(config);
     return { reason: 'WaitingForBootstrapDeletion', message: `Waiting for ${config.kind ?? ''} to be deleted` };
@@ -47,7 +50,7 @@ function hooks({ metadata }: Machine, stage: 'pre-drain' | 'pre-terminate'): Del
 const isOver = (startedAt: string, timeoutMs: number) =>
   timeoutMs > 0 && Date.now() - Date.parse(startedAt) >= timeoutMs;
 
-/** At its timeout the drain is given up, whatever the disruption budgets say. */
+/** Drains the node. At its timeout the drain is abandoned, whatever the disruption budgets say. */
 async function drain(world: World, leaving: Leaving): Promise<Deletion | undefined> {
   const { machine } = leaving;
   const startedAt = machine.status?.deletion?.nodeDrainStartTime ?? timestamp();

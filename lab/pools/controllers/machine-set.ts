@@ -1,23 +1,37 @@
 import type { Controller } from '../../controllers/loop.js';
 import { inPlaceFields } from '../fields.js';
-import { CLUSTER_LABEL, CORE_GROUP, DEPLOYMENT_LABEL, groupOf, NO_CREATION, referenceTo, SET_LABEL } from '../kinds.js';
+import {
+  CLUSTER_LABEL,
+  CORE_GROUP,
+  DEPLOYMENT_LABEL,
+  apiGroupName,
+  NO_CREATION,
+  referenceTo,
+  SET_LABEL,
+} from '../kinds.js';
 import type { Cluster, ControlPlane, Machine, MachineSet, PoolObject, Reference, Template } from '../objects.js';
 import { MACHINE_FINALIZER } from './machine-deletion.js';
 import { preflightFailures } from './preflight.js';
 import { setStatus, settlingTimes } from './replica-status.js';
-import { holds, reportsOf } from './status.js';
+import { holds, readReports } from './status.js';
 import { controlledBy, createdAt, isAnnotated, isDeleting, ownerReference, randomSuffix, type World } from './world.js';
 
 const FINALIZER = `${CORE_GROUP}/machineset`;
 
 type Marks = Record<'labels' | 'annotations', Record<string, string>>;
 
-/** Keeps the number of Machines. One that is being deleted counts until it is gone, and a failed one for ever. */
+/**
+ * Keeps the number of Machines at `replicas`. A Machine that is being deleted counts until it is gone, and a failed one
+ * always counts.
+ */
 export class MachineSetController implements Controller<MachineSet> {
   readonly name = 'machine-set';
   readonly of;
   readonly alsoOn;
-  /** What each Machine got from its template, so that a key which is taken out there is taken off here. */
+  /**
+   * The labels and annotations that each Machine got from the template, so that one removed there is removed from the
+   * Machine too.
+   */
   private readonly passedOn = new Map<string, Marks>();
 
   constructor(private readonly world: World) {
@@ -43,7 +57,7 @@ export class MachineSetController implements Controller<MachineSet> {
     await world.setStatus(set, setStatus(world.version, set, machines, obstacle));
   }
 
-  /** Gives the reason if it may not. */
+  /** Creates Machines. If it may not, it returns the reason. */
   private async grow(set: MachineSet, cluster: Cluster, count: number): Promise<string> {
     const { world } = this;
     const controlPlane = await world.resolve<ControlPlane>(cluster, cluster.spec.controlPlaneRef);
@@ -59,9 +73,14 @@ export class MachineSetController implements Controller<MachineSet> {
       ]);
       const configRef = bootstrap && (await this.clone(set, bootstrap, name));
       const infrastructureRef = await this.clone(set, infrastructure, name);
-      this.passedOn.set(name, marksOf(set));
+      this.passedOn.set(name, labelsAndAnnotations(set));
       await world.beside(set, world.kinds.machines).create({
-        metadata: { name, ...marksOf(set), ownerReferences: controlledBy(set), finalizers: [MACHINE_FINALIZER] },
+        metadata: {
+          name,
+          ...labelsAndAnnotations(set),
+          ownerReferences: controlledBy(set),
+          finalizers: [MACHINE_FINALIZER],
+        },
         spec: { ...spec, bootstrap: { ...spec.bootstrap, configRef }, infrastructureRef },
       });
     }
@@ -80,9 +99,14 @@ export class MachineSetController implements Controller<MachineSet> {
     if (!kind) throw new Error(`${template.kind ?? ''} is not a template`);
     const annotations = {
       [`${CORE_GROUP}/cloned-from-name`]: template.metadata.name,
-      [`${CORE_GROUP}/cloned-from-groupkind`]: `${template.kind ?? ''}.${groupOf(template)}`,
+      [`${CORE_GROUP}/cloned-from-groupkind`]: `${template.kind ?? ''}.${apiGroupName(template)}`,
     };
-    const metadata = { name, labels: marksOf(set).labels, annotations, ownerReferences: [ownerReference(set)] };
+    const metadata = {
+      name,
+      labels: labelsAndAnnotations(set).labels,
+      annotations,
+      ownerReferences: [ownerReference(set)],
+    };
     await world.beside(set, kind).create({ metadata, spec: template.spec.template.spec });
     const namespace = world.version === 'v1beta1' ? set.metadata.namespace : undefined;
     return { ...referenceTo(world.version, kind, name), namespace };
@@ -90,7 +114,7 @@ export class MachineSetController implements Controller<MachineSet> {
 
   private async passOn(set: MachineSet, machine: Machine): Promise<void> {
     const { metadata } = machine;
-    const [before, now] = [this.passedOn.get(metadata.name), marksOf(set)];
+    const [before, now] = [this.passedOn.get(metadata.name), labelsAndAnnotations(set)];
     const merged = (field: keyof Marks) => {
       const others = Object.entries(metadata[field] ?? {}).filter(([key]) => !(key in (before?.[field] ?? {})));
       const all = { ...Object.fromEntries(others), ...now[field] };
@@ -103,12 +127,12 @@ export class MachineSetController implements Controller<MachineSet> {
     this.passedOn.set(metadata.name, now);
   }
 
-  /** Even `Random` goes by name. */
+  /** Sorts the Machines in the order of their deletion. Even the policy `Random` sorts by name. */
   private inOrderOfDeletion({ spec }: MachineSet, machines: Machine[]): Machine[] {
     const urgency = (machine: Machine) => {
       if (isDeleting(machine)) return 3;
       if (isAnnotated(machine, `${CORE_GROUP}/delete-machine`)) return 2;
-      return holds(reportsOf(this.world.version, machine).modern, 'NodeHealthy') ? 0 : 1;
+      return holds(readReports(this.world.version, machine).modern, 'NodeHealthy') ? 0 : 1;
     };
     const direction = { Oldest: 1, Newest: -1 }[spec.deletion?.order ?? spec.deletePolicy ?? ''] ?? 0;
     return machines.toSorted(
@@ -120,7 +144,7 @@ export class MachineSetController implements Controller<MachineSet> {
   }
 }
 
-function marksOf({ metadata, spec }: MachineSet): Marks {
+function labelsAndAnnotations({ metadata, spec }: MachineSet): Marks {
   const { labels, annotations = {} } = spec.template.metadata ?? {};
   const deployment = metadata.labels?.[DEPLOYMENT_LABEL];
   const own = { [CLUSTER_LABEL]: spec.clusterName, [SET_LABEL]: metadata.name };

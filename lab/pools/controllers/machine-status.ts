@@ -4,7 +4,7 @@ import { differences, rolloutAfter } from '../fields.js';
 import type { ApiVersion } from '../kinds.js';
 import type { Machine, MachineDeployment, MachineSet, PoolCondition, ProviderObject, Report } from '../objects.js';
 import { summary } from './replica-status.js';
-import { condition, conditionOf, reportsOf, shapedStatus } from './status.js';
+import { condition, findCondition, readReports, shapedStatus } from './status.js';
 import { createdAt } from './world.js';
 
 /** What a deletion is waiting for. */
@@ -33,7 +33,7 @@ export function machineStatus(version: ApiVersion, machine: Machine, facts: Mach
       ? { bootstrapReady: bootstrapped, infrastructureReady: provisioned }
       : { initialization: { bootstrapDataSecretCreated: bootstrapped, infrastructureProvisioned: provisioned } };
   const node = nodeFields(version, machine, facts.node);
-  const phase = phaseOf({
+  const phase = machinePhase({
     Deleting: facts.deletion !== undefined,
     Failed: version === 'v1beta1' && failureMessage !== undefined,
     Running: node.nodeRef !== undefined,
@@ -41,7 +41,7 @@ export function machineStatus(version: ApiVersion, machine: Machine, facts: Mach
     Provisioning: bootstrapped,
   });
   const times = facts.deletion?.times;
-  const { modern, legacy } = conditionsOf(version, machine, facts);
+  const { modern, legacy } = machineConditions(version, machine, facts);
   const reports = { modern: { conditions: modern }, legacy: { conditions: legacy, failureReason, failureMessage } };
   return {
     phase,
@@ -54,15 +54,15 @@ export function machineStatus(version: ApiVersion, machine: Machine, facts: Mach
   };
 }
 
-/** How long until the Machine has been ready for `minReadySeconds`. In v1beta1 a Machine has no such field. */
+/** Returns the time until the Machine has been ready for `minReadySeconds`. In v1beta1 a Machine has no such field. */
 export function availableIn(version: ApiVersion, machine: Machine): number {
   const seconds = machine.spec.minReadySeconds ?? 0;
-  const ready = conditionOf(reportsOf(version, machine).modern, 'Ready');
+  const ready = findCondition(readReports(version, machine).modern, 'Ready');
   const since = ready?.status === 'True' ? Date.parse(ready.lastTransitionTime ?? '') : Date.now();
   return since + seconds * 1000 - Date.now();
 }
 
-function phaseOf(phases: Record<string, boolean>): string {
+function machinePhase(phases: Record<string, boolean>): string {
   return Object.keys(phases).find((phase) => phases[phase]) ?? 'Pending';
 }
 
@@ -73,13 +73,13 @@ function nodeFields(version: ApiVersion, { status }: Machine, node: Node | undef
   return { nodeRef, nodeInfo: node.status?.nodeInfo };
 }
 
-function conditionsOf(version: ApiVersion, machine: Machine, facts: MachineFacts) {
+function machineConditions(version: ApiVersion, machine: Machine, facts: MachineFacts) {
   const { deletion } = facts;
   const bootstrap = condition('BootstrapConfigReady', machine.spec.bootstrap.dataSecretName !== undefined);
   const infrastructure = infrastructureReady(machine, facts);
   const node = nodeReady(machine, facts.node);
   const healthy = { ...node, type: 'NodeHealthy' };
-  const present = reportsOf(version, machine).modern;
+  const present = readReports(version, machine).modern;
   const unmet = [
     ...[bootstrap, infrastructure, healthy].filter(({ status }) => status !== 'True'),
     ...unmetGates(machine, present),
@@ -106,15 +106,15 @@ function conditionsOf(version: ApiVersion, machine: Machine, facts: MachineFacts
   const draining = deletion?.times?.nodeDrainStartTime
     ? [condition('DrainingSucceeded', false, 'Draining', deletion.message)]
     : [];
-  // The old `Ready` says nothing of the Node.
+  // The old condition Ready does not depend on the Node.
   const legacy = [summary([infrastructure, oldBootstrap]), oldBootstrap, infrastructure, healthy, ...draining];
   return { modern, legacy };
 }
 
-/** Other controllers set these conditions on the Machine. */
+/** Returns the readiness gates that are not met. Other controllers set those conditions on the Machine. */
 function unmetGates({ spec }: Machine, present: Report): PoolCondition[] {
   return (spec.readinessGates ?? []).flatMap(({ conditionType, polarity }) => {
-    const found = conditionOf(present, conditionType);
+    const found = findCondition(present, conditionType);
     if (!found) return condition(conditionType, false, 'NotYetReported', 'Condition not yet reported');
     return found.status === (polarity === 'Negative' ? 'False' : 'True') ? [] : found;
   });
@@ -123,7 +123,7 @@ function unmetGates({ spec }: Machine, present: Report): PoolCondition[] {
 function infrastructureReady({ spec }: Machine, { infrastructure }: MachineFacts): PoolCondition {
   const { kind } = spec.infrastructureRef;
   if (!infrastructure) return condition('InfrastructureReady', false, 'DoesNotExist', `${kind} does not exist`);
-  const { status, reason, message } = conditionOf(infrastructure.status ?? {}, 'Ready') ?? {};
+  const { status, reason, message } = findCondition(infrastructure.status ?? {}, 'Ready') ?? {};
   if (status === 'True') return condition('InfrastructureReady', true, 'Ready');
   return condition('InfrastructureReady', false, reason ?? 'NotReady', message ?? `${kind} status.ready is false`);
 }

@@ -4,14 +4,14 @@ import type { Node, Taint } from '../../../model/kubernetes/objects.js';
 import type { Controller } from '../../controllers/loop.js';
 import { CLUSTER_LABEL, CORE_GROUP, NODE_NAMESPACE, NODE_OWNER, UNINITIALIZED_TAINT } from '../kinds.js';
 import type { Machine, PoolObject, ProviderObject } from '../objects.js';
-import { revisionOf } from './deployment-sets.js';
+import { revisionNumber } from './deployment-sets.js';
 import { continueDeletion, MACHINE_FINALIZER } from './machine-deletion.js';
 import { availableIn, machineStatus, type MachineFacts } from './machine-status.js';
 import { controlledBy, isDeleting, isOwnedBy, type World } from './world.js';
 
 const OUTDATED_TAINT: Taint = { key: `node.${CORE_GROUP}/outdated-revision`, effect: 'PreferNoSchedule' };
 const NODE_LABEL = /^(node-role\.kubernetes\.io|(.+\.)?(node-restriction\.kubernetes\.io|node\.cluster\.x-k8s\.io))\//;
-/** The real controller asks again for a refused eviction every 20 s. */
+/** The real controller retries a refused eviction only every 20 seconds. */
 const EVICTION_RETRY_MS = 500;
 
 export function machineController(world: World): Controller<Machine> {
@@ -56,7 +56,7 @@ async function gather(world: World, machine: Machine): Promise<MachineFacts> {
   return { config, infrastructure, set, deployment, node: nodes.find(({ spec }) => spec?.providerID === providerID) };
 }
 
-/** Takes the providers' objects over, and copies what they have come up with. */
+/** Makes the Machine the owner of the providers' objects, and copies their results to it. */
 async function link(world: World, machine: Machine, { config, infrastructure }: MachineFacts): Promise<Machine> {
   for (const object of [config ?? [], infrastructure ?? []].flat()) {
     if (!isOwnedBy(machine)(object))
@@ -79,7 +79,7 @@ async function markNode(world: World, machine: Machine, node: Node, { set, deplo
   };
   const passedOn = Object.entries(own).filter(([key]) => NODE_LABEL.test(key));
   const labels = { ...node.metadata.labels, ...Object.fromEntries(passedOn) };
-  const outdated = set !== undefined && deployment !== undefined && revisionOf(set) < revisionOf(deployment);
+  const outdated = set !== undefined && deployment !== undefined && revisionNumber(set) < revisionNumber(deployment);
   const present = node.spec?.taints ?? [];
   const kept = present.filter(({ key }) => key !== UNINITIALIZED_TAINT.key && (outdated || key !== OUTDATED_TAINT.key));
   const taints = outdated && !kept.some(({ key }) => key === OUTDATED_TAINT.key) ? [...kept, OUTDATED_TAINT] : kept;

@@ -3,7 +3,7 @@ import { watch, type WatchEvent } from '../../../clients/kube/watch.js';
 import { qualifiedName, type KubeObject } from '../../../model/kubernetes/objects.js';
 import type { Feed } from '../../controllers/loop.js';
 
-/** One watch's copy of a collection, shared by all controllers. Like a real controller's cache, it trails a little. */
+/** A watch-fed copy of a collection, which all controllers share. Like a real controller's cache, it lags a little. */
 export class Mirror<T extends KubeObject> implements Feed<T> {
   private objects = new Map<string, T>();
   private readonly listeners: (() => void)[] = [];
@@ -27,7 +27,9 @@ export class Mirror<T extends KubeObject> implements Feed<T> {
     this.listeners.push(listener);
   }
 
-  /** For a controller that would make or delete something twice if it read an old state. */
+  /**
+   * Reads from the API server, for a controller that would create or delete something twice if it read an old state.
+   */
   live(): Feed<T> {
     return { list: () => this.collection.list(), subscribe: (listener) => this.subscribe(listener) };
   }

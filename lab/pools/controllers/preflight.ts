@@ -5,7 +5,7 @@ import type { Cluster, ControlPlane, MachineSet } from '../objects.js';
 const SKIP = `machineset.${CORE_GROUP}/skip-preflight-checks`;
 const MOST_MINORS_BEHIND = 3;
 
-/** Why the set may make no Machine now. Nothing here holds up a deletion. */
+/** Lists the preflight checks that keep the MachineSet from creating a Machine. They never delay a deletion. */
 export function preflightFailures(set: MachineSet, cluster: Cluster, controlPlane: ControlPlane | undefined): string[] {
   const skipped = (set.metadata.annotations?.[SKIP] ?? '').split(',').map((name) => name.trim());
   if (!controlPlane || skipped.includes('All')) return [];

@@ -2,7 +2,7 @@
 
 import type { Resource } from '../../../clients/kube/resources.js';
 import type { Controller } from '../../controllers/loop.js';
-import { groupOf } from '../kinds.js';
+import { apiGroupName } from '../kinds.js';
 import type { NodeIdentity } from '../linux-node.js';
 import type { Machine, PoolObject, ProviderObject } from '../objects.js';
 import { condition, legacyConditions } from './status.js';
@@ -19,7 +19,7 @@ export interface Order {
   node: NodeIdentity;
   /** Further fields for the object's spec. */
   spec?: object;
-  /** Why the server, though it runs, never joins. */
+  /** The reason why the server runs but never joins. */
   joinProblem?: Problem;
 }
 
@@ -27,13 +27,13 @@ export interface Provider<T extends ProviderObject> {
   kind: Resource<T>;
   alsoOn?: Resource<PoolObject>[];
   order(object: T, machine: Machine): Promise<Order | Problem> | Order;
-  /** Frees what the order took. Throws if the server cannot go yet. */
+  /** Frees what was reserved for the server. Throws if the server cannot be deleted yet. */
   free?(object: T): Promise<void>;
 }
 
 export function providerController<T extends ProviderObject>(world: World, provider: Provider<T>): Controller<T> {
   const { kind, alsoOn = [] } = provider;
-  const finalizer = `${kind.kind.toLowerCase()}.${groupOf(kind)}`;
+  const finalizer = `${kind.kind.toLowerCase()}.${apiGroupName(kind)}`;
   const report = async (object: T, fields: object, problem: Problem | undefined) => {
     const own = ['Ready', 'MachineReady'].map((type) => condition(type, !problem, problem?.reason, problem?.message));
     const failure = problem?.terminal && { failureReason: problem.reason, failureMessage: problem.message };

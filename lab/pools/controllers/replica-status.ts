@@ -1,15 +1,15 @@
-// The status of MachineSets and deployments. A deployment adds up its sets' counters, so it trails them.
+// The status of MachineSets and MachineDeployments. A deployment adds up its sets' counters, so it lags behind them.
 
-import { boundsOf, selectorText } from '../fields.js';
+import { rollingUpdateBounds, selectorText } from '../fields.js';
 import type { ApiVersion } from '../kinds.js';
 import type { Machine, MachineDeployment, MachineSet, PoolCondition, Report } from '../objects.js';
 import { sum } from './rollout.js';
-import { condition, conditionOf, holds, reportsOf, shapedStatus } from './status.js';
+import { condition, findCondition, holds, readReports, shapedStatus } from './status.js';
 
-function machineConditions(version: ApiVersion, machines: Machine[], wanted: number, obstacle: string) {
+function machineConditions(version: ApiVersion, machines: Machine[], wanted: number, waitReason: string) {
   const failing = (type: string) =>
     machines.flatMap((machine) => {
-      const found = conditionOf(reportsOf(version, machine).modern, type);
+      const found = findCondition(readReports(version, machine).modern, type);
       return found?.status === 'False' ? [`* Machine ${machine.metadata.name}: ${found.message ?? ''}`] : [];
     });
   const all = (type: string, lines = failing(type)) =>
@@ -21,36 +21,36 @@ function machineConditions(version: ApiVersion, machines: Machine[], wanted: num
   return [
     all('Ready'),
     all('UpToDate'),
-    scaling('ScalingUp', machines.length < wanted, obstacle),
+    scaling('ScalingUp', machines.length < wanted, waitReason),
     scaling('ScalingDown', machines.length > wanted),
     ...['Remediating', 'Deleting', 'Paused'].map((type) => condition(type, false)),
   ];
 }
 
-/** For each Node that has not been Ready for `minReadySeconds`, the milliseconds that remain. */
+/** Returns the milliseconds that remain for each Node that has not yet been Ready for `minReadySeconds`. */
 export function settlingTimes(version: ApiVersion, { spec }: MachineSet, machines: Machine[]): number[] {
   const leastMs = (spec.minReadySeconds ?? spec.template.spec.minReadySeconds ?? 0) * 1000;
   return machines
-    .flatMap((machine) => conditionOf(reportsOf(version, machine).modern, 'NodeReady') ?? [])
+    .flatMap((machine) => findCondition(readReports(version, machine).modern, 'NodeReady') ?? [])
     .filter(({ status }) => status === 'True')
     .map(({ lastTransitionTime = '' }) => Date.parse(lastTransitionTime) + leastMs - Date.now())
     .filter((ms) => ms > 0);
 }
 
-/** `obstacle` is why no Machine can be made. */
-export function setStatus(version: ApiVersion, set: MachineSet, machines: Machine[], obstacle: string) {
+/** Builds a MachineSet's status. `waitReason` says why it cannot create a Machine. */
+export function setStatus(version: ApiVersion, set: MachineSet, machines: Machine[], waitReason: string) {
   const count = (...types: string[]) =>
-    machines.filter((machine) => types.every((type) => holds(reportsOf(version, machine).modern, type))).length;
+    machines.filter((machine) => types.every((type) => holds(readReports(version, machine).modern, type))).length;
   const { replicas, selector } = set.spec;
   const modern = {
     readyReplicas: count('Ready'),
     availableReplicas: count('Available'),
     upToDateReplicas: count('UpToDate'),
-    conditions: machineConditions(version, machines, replicas, obstacle),
+    conditions: machineConditions(version, machines, replicas, waitReason),
   };
   // The old counters go by the Node alone, so a Machine that is being drained still counts.
   const ready = count('NodeReady');
-  const created = condition('MachinesCreated', !obstacle, 'PreflightCheckFailed', obstacle);
+  const created = condition('MachinesCreated', !waitReason, 'PreflightCheckFailed', waitReason);
   const resized = condition(
     'Resized',
     machines.length === replicas,
@@ -67,7 +67,7 @@ export function setStatus(version: ApiVersion, set: MachineSet, machines: Machin
   return { ...common, ...shapedStatus(version, set, { modern, legacy }) };
 }
 
-/** `Ready` is the first condition that is not met. */
+/** Returns the condition Ready, which repeats the first condition that is not met. */
 export function summary(conditions: PoolCondition[]): PoolCondition {
   return { ...(conditions.find(({ status }) => status !== 'True') ?? condition('Ready', true)), type: 'Ready' };
 }
@@ -76,7 +76,7 @@ interface Members {
   old: MachineSet[];
   current: MachineSet | undefined;
   machines: Machine[];
-  /** Which templates do not exist. */
+  /** Names the templates that do not exist. */
   missing: string;
 }
 
@@ -84,12 +84,12 @@ export function deploymentStatus(version: ApiVersion, deployment: MachineDeploym
   const { current, machines, missing } = members;
   const sets = [...members.old, current ?? []].flat();
   const total = (kind: 'modern' | 'legacy', counter: Extract<keyof Report, `${string}Replicas`>) =>
-    sum(sets, (set) => reportsOf(version, set)[kind][counter]);
+    sum(sets, (set) => readReports(version, set)[kind][counter]);
   const counted = (kind: 'modern' | 'legacy') => ({
     readyReplicas: total(kind, 'readyReplicas'),
     availableReplicas: total(kind, 'availableReplicas'),
   });
-  const needed = deployment.spec.replicas - boundsOf(deployment).unavailable;
+  const needed = deployment.spec.replicas - rollingUpdateBounds(deployment).unavailable;
   const availability = ({ availableReplicas: count }: { availableReplicas: number }) =>
     condition(
       'Available',
@@ -107,7 +107,7 @@ export function deploymentStatus(version: ApiVersion, deployment: MachineDeploym
   };
   const old = counted('legacy');
   const unavailable = sum(sets, ({ spec }) => spec.replicas) - old.availableReplicas;
-  const setReady = current && conditionOf(reportsOf(version, current).legacy, 'Ready');
+  const setReady = current && findCondition(readReports(version, current).legacy, 'Ready');
   const mirrored = condition('MachineSetReady', setReady?.status === 'True', setReady?.reason, setReady?.message);
   const legacy = {
     ...old,
@@ -116,12 +116,12 @@ export function deploymentStatus(version: ApiVersion, deployment: MachineDeploym
     conditions: [summary([availability(old)]), availability(old), mirrored],
   };
   const replicas = sum(sets, ({ status }) => status?.replicas);
-  const phase = phaseOf((version === 'v1beta1' ? old.readyReplicas : replicas) - deployment.spec.replicas);
+  const phase = deploymentPhase((version === 'v1beta1' ? old.readyReplicas : replicas) - deployment.spec.replicas);
   const common = { replicas, phase, selector: selectorText(deployment.spec.selector) };
   return { ...common, ...shapedStatus(version, deployment, { modern, legacy }) };
 }
 
-function phaseOf(surplus: number): string {
+function deploymentPhase(surplus: number): string {
   if (surplus === 0) return 'Running';
   return surplus < 0 ? 'ScalingUp' : 'ScalingDown';
 }

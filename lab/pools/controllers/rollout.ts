@@ -1,11 +1,11 @@
-// How large each of a deployment's MachineSets should be next.
+// Computes the next size of each of a MachineDeployment's MachineSets.
 
 export interface Size {
-  /** What the set is asked for. */
+  /** The MachineSet's `spec.replicas`. */
   replicas: number;
-  /** Its Machines, including those that are being deleted. */
+  /** The number of its Machines, including those that are being deleted. */
   existing: number;
-  /** Those that OnDelete goes on asking for. */
+  /** The number of Machines that the set keeps under the strategy OnDelete. */
   remaining: number;
   available: number;
 }
@@ -22,7 +22,7 @@ export const sum = <T>(items: T[], amount: (item: T) => number | undefined) =>
 
 const asked = (sizes: Size[]) => sum(sizes, ({ replicas }) => replicas);
 
-/** Old sets come oldest first. The result has the current set last. */
+/** Returns the next sizes of the old sets, oldest first, and then that of the current set. */
 export function nextSizes(goal: Goal, old: Size[], current: Size): number[] {
   const occupied = sum([...old, current], ({ replicas, existing }) => Math.max(replicas, existing));
   const room = Math.max(0, goal.replicas + goal.surge - occupied);
@@ -30,7 +30,10 @@ export function nextSizes(goal: Goal, old: Size[], current: Size): number[] {
   return [...(goal.rolling ? shrinkByRolling : shrinkOnDelete)(goal, old, grown), grown.replicas];
 }
 
-/** Unavailable Machines go first, since losing them costs nothing. */
+/**
+ * Scales the old sets down for a rolling update. Unavailable Machines are removed first, because that costs no
+ * availability.
+ */
 function shrinkByRolling(goal: Goal, old: Size[], current: Size): number[] {
   const available = (size: Size) => Math.min(size.available, size.replicas);
   const needed = goal.replicas - goal.unavailable;
@@ -54,7 +57,10 @@ function reduce(sizes: Size[], by: number, most = (size: Size) => size.replicas)
   });
 }
 
-/** A paused deployment still scales. In mid-rollout the largest set takes the whole change. */
+/**
+ * Returns the sizes for a paused MachineDeployment, which still scales. During a rollout the largest set takes the
+ * whole change.
+ */
 export function pausedSizes(goal: Goal, sizes: Size[]): number[] {
   const active = sizes.filter(({ replicas }) => replicas > 0);
   if (active.length <= 1) return sizes.map((size) => (size === (active[0] ?? sizes.at(-1)) ? goal.replicas : 0));

@@ -1,4 +1,5 @@
-// Both API versions carry old and new counters and conditions. Each puts one kind on top and nests the other.
+// Both API versions have old and new counters and conditions. v1beta1 nests the new ones, and v1beta2 nests the old
+// ones.
 
 import { mergeConditions } from '../../programs/kubelet/conditions.js';
 import type { ApiVersion } from '../kinds.js';
@@ -13,18 +14,18 @@ export function condition(type: string, holds: boolean, reason?: string, message
   return { type, status: holds ? 'True' : 'False', reason: reason ?? (holds ? type : `Not${type}`), message };
 }
 
-export function conditionOf({ conditions }: Report, type: string): PoolCondition | undefined {
+export function findCondition({ conditions }: Report, type: string): PoolCondition | undefined {
   return conditions?.find((candidate) => candidate.type === type);
 }
 
-export const holds = (report: Report, type: string) => conditionOf(report, type)?.status === 'True';
+export const holds = (report: Report, type: string) => findCondition(report, type)?.status === 'True';
 
-export function reportsOf(version: ApiVersion, { status = {} }: PoolObject): Reports {
+export function readReports(version: ApiVersion, { status = {} }: PoolObject): Reports {
   if (version === 'v1beta1') return { modern: status.v1beta2 ?? {}, legacy: status };
   return { modern: status, legacy: status.deprecated?.v1beta1 ?? {} };
 }
 
-/** The old kind of condition explains itself only when it is not met. */
+/** Converts conditions to the old form, which has a reason and a message only when the condition is not met. */
 export function legacyConditions(before: Report | undefined, conditions: PoolCondition[] = []): PoolCondition[] {
   const own = conditions.map((one) =>
     one.status === 'True' ? { type: one.type, status: one.status } : { ...one, severity: 'Warning' },
@@ -34,7 +35,7 @@ export function legacyConditions(before: Report | undefined, conditions: PoolCon
 
 export function shapedStatus(version: ApiVersion, object: PoolObject, reports: Reports): Status {
   const observedGeneration = object.metadata.generation;
-  const before = reportsOf(version, object);
+  const before = readReports(version, object);
   const conditions = (reports.modern.conditions ?? []).map((one) => ({
     ...one,
     message: one.message ?? '',
@@ -46,9 +47,9 @@ export function shapedStatus(version: ApiVersion, object: PoolObject, reports: R
   return { observedGeneration, ...modern, deprecated: { v1beta1: legacy } };
 }
 
-/** A paused object's status stays as it was, but for this condition. */
+/** Returns the status of a paused object, in which only the condition Paused changes. */
 export function pausedStatus(version: ApiVersion, object: PoolObject): Status {
-  const { modern } = reportsOf(version, object);
+  const { modern } = readReports(version, object);
   const paused = { ...condition('Paused', true), message: '', observedGeneration: object.metadata.generation };
   const conditions = mergeConditions(modern.conditions, [paused]).merged;
   return { ...object.status, ...(version === 'v1beta1' ? { v1beta2: { ...modern, conditions } } : { conditions }) };

@@ -5,7 +5,7 @@ import { tolerating } from '../../../clients/kube/errors.js';
 import { Nodes, type Resource } from '../../../clients/kube/resources.js';
 import type { Node } from '../../../model/kubernetes/objects.js';
 import type { Surroundings } from '../../controllers/loop.js';
-import { CLUSTER_LABEL, CORE_GROUP, groupOf, poolKinds, type ApiVersion, type PoolKinds } from '../kinds.js';
+import { CLUSTER_LABEL, CORE_GROUP, apiGroupName, poolKinds, type ApiVersion, type PoolKinds } from '../kinds.js';
 import type { Cluster, Machine, PoolObject, Reference } from '../objects.js';
 import { Servers } from '../servers.js';
 import { Mirror } from './mirror.js';
@@ -63,7 +63,7 @@ export class World {
 
   kindOf<T extends PoolObject>(reference: Omit<Reference, 'name' | 'kind'> & { kind?: string }) {
     const matches = (known: Resource<unknown>) =>
-      known.kind === reference.kind && groupOf(known) === groupOf(reference);
+      known.kind === reference.kind && apiGroupName(known) === apiGroupName(reference);
     return Object.values(this.kinds).find(matches) as Resource<T> | undefined;
   }
 
@@ -81,7 +81,10 @@ export class World {
     return (await this.beside(owner, kind).list()).filter(isOwnedBy(owner));
   }
 
-  /** Gives nothing while the object or its cluster is paused, and says so in the object's status. */
+  /**
+   * Returns the object's Cluster. While either is paused, it records that in the object's status and returns
+   * `undefined`.
+   */
   async activeCluster(object: PoolObject & { spec: { clusterName: string } }): Promise<Cluster | undefined> {
     const cluster = await this.clusterOf(object, object.spec.clusterName);
     if (!isPaused(cluster, object)) return cluster;
@@ -89,7 +92,9 @@ export class World {
     return undefined;
   }
 
-  /** A provider acts on its object only once a Machine owns it, and not while it is paused. */
+  /**
+   * Returns the Machine that owns a provider's object. A provider does nothing without an owner, or while it is paused.
+   */
   async activeMachine(object: PoolObject): Promise<Machine | undefined> {
     const [cluster, machine] = await Promise.all([
       this.clusterOf(object, object.metadata.labels?.[CLUSTER_LABEL] ?? ''),
@@ -126,7 +131,7 @@ export class World {
     await tolerating([404], this.update(object, { metadata: { finalizers } }));
   }
 
-  /** Only the API server's own word counts for an object's absence. */
+  /** Reads an object. If the cache does not have it, it asks the API server. */
   private async find<T extends PoolObject>(from: PoolObject, kind: Resource<T>, name: string): Promise<T | undefined> {
     return this.everywhere(kind).get(from.metadata.namespace, name) ?? (await this.beside(from, kind).get(name));
   }

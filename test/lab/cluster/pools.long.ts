@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Nodes, Secrets } from '../../../clients/kube/resources.js';
-import { conditionOf, reportsOf } from '../../../lab/pools/controllers/status.js';
-import { strategyOf } from '../../../lab/pools/fields.js';
+import { findCondition, readReports } from '../../../lab/pools/controllers/status.js';
+import { deploymentStrategy } from '../../../lab/pools/fields.js';
 import type { ApiVersion } from '../../../lab/pools/kinds.js';
 import type { PoolObject } from '../../../lab/pools/objects.js';
 import { apply, deployWorkload, eventually, judge, readyPods, useLab, workload } from '../../support/lab.js';
@@ -20,7 +20,7 @@ describe(`the lab's machine pools, in ${apiVersion}`, () => {
   const change = (spec: object) => objects().deployments.patch('workers', { spec });
   const by = (strategy: object) => (isOld ? { strategy } : { rollout: { strategy } });
   const conditionIn = (object: PoolObject | undefined, type: string) =>
-    object && conditionOf(reportsOf(apiVersion, object).modern, type);
+    object && findCondition(readReports(apiVersion, object).modern, type);
   const addresses = async () =>
     (await lab.kube.of(Nodes).list()).map(({ status }) => status?.addresses?.map(({ address }) => address));
   const untilSaid = (type: string, words: RegExp) =>
@@ -42,7 +42,7 @@ describe(`the lab's machine pools, in ${apiVersion}`, () => {
     const deployment = await objects().deployments.get('workers');
     assert.equal(deployment?.spec.selector.matchLabels?.['cluster.x-k8s.io/deployment-name'], 'workers');
     assert.equal(deployment.spec.template.spec.nodeDrainTimeout, isOld ? '1m0s' : undefined);
-    assert.equal(strategyOf(deployment).rollingUpdate?.maxSurge, 0);
+    assert.equal(deploymentStrategy(deployment).rollingUpdate?.maxSurge, 0);
     await assert.rejects(change({ clusterName: 'other' }), /immutable/);
     const entries = [1, 2].map((number) => pools.poolEntry('workers', number));
     assert.deepEqual(
