@@ -93,7 +93,8 @@ export const POOL_REASONS = {
   },
   WorkerHasNoOtherNode: {
     category: 'error',
-    cause: "The machine runs [Casement's own pod](pools.md#casements-own-node), and no other node can take that pod.",
+    cause:
+      "The machine runs [Casement's own pod](how-to/pools-upgrade.md#if-the-pool-runs-casement-itself), and no other node can take that pod.",
     remedy: 'Add or uncordon a Linux node, or change `tolerations` in the chart. Then resume.',
   },
   OtherMachineMarked: {
