@@ -14,6 +14,7 @@ import { slotActivities } from './locking/slots.js';
 import { cordonActivities } from './node/cordon.js';
 import { adoptionActivities } from './openshift/adopt.js';
 import { replacementActivities } from './openshift/replace.js';
+import type { PoolActivities } from './pools/index.js';
 import { haltActivities } from './rollout/halt.js';
 import type { Engine } from './shared/engine.js';
 import { probationActivities } from './verification/probation.js';
@@ -45,4 +46,5 @@ export function createActivities(engine: Engine) {
   };
 }
 
-export type Activities = ReturnType<typeof createActivities>;
+/** All that a workflow can call. */
+export type Activities = ReturnType<typeof createActivities> & PoolActivities;

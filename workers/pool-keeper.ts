@@ -4,8 +4,8 @@ import { named } from '../clients/cluster/nodes.js';
 import { watch } from '../clients/kube/watch.js';
 import { discardFile, staleFiles } from '../clients/pools/files.js';
 import type { Pools } from '../clients/pools/pools.js';
-import type { PoolRuns } from '../clients/pools/runs.js';
-import { POOLS_CONFIG_MAP } from '../model/contract/pools.js';
+import type { Runs } from '../clients/temporal/runs.js';
+import { POOL_WORKFLOWS, POOLS_CONFIG_MAP } from '../model/contract/pools.js';
 import { isUnsettled } from '../model/pools/record.js';
 import { messageOf } from '../model/util/errors.js';
 
@@ -13,14 +13,14 @@ const CHECK_MS = 3000;
 const SWEEP_MS = 10 * 60_000;
 
 /** A terminated `applyPool` discards nothing. An open one may have waited long for a worker, and still need its file. */
-export async function sweepFiles({ cluster }: Pools, runs: PoolRuns): Promise<void> {
+export async function sweepFiles({ cluster }: Pools, runs: Runs): Promise<void> {
   const stale = await staleFiles(cluster);
-  if (stale.length === 0 || (await runs.isApplying())) return;
+  if (stale.length === 0 || (await runs.isAnyOpen(POOL_WORKFLOWS.apply))) return;
   for (const file of stale) await discardFile(cluster, file);
 }
 
 /** Starts `tendPool` for each pool that a run has left unsettled, and removes files that a run has left. */
-export async function keepPools(pools: Pools, runs: PoolRuns, log: Logger, signal: AbortSignal): Promise<void> {
+export async function keepPools(pools: Pools, runs: Runs, log: Logger, signal: AbortSignal): Promise<void> {
   const { records } = pools;
   const state = { isDue: true, sweptAt: 0 };
   const onEvent = () => (state.isDue = true);
@@ -30,8 +30,8 @@ export async function keepPools(pools: Pools, runs: PoolRuns, log: Logger, signa
     state.isDue = false;
     for (const { ref, record } of (await records.list()).filter((pool) => isUnsettled(pool.record))) {
       state.isDue = true;
-      // A run that has just ended has also just given up its claim, so the record is read again.
-      if (!(await runs.isOpen(record.run)) && isUnsettled(await records.get(ref))) await runs.tend(ref);
+      // A run that has just ended has also just released its lock, so the record is read again.
+      if (!(await runs.isOpenOrContinued(record.run)) && isUnsettled(await records.get(ref))) await runs.tendPool(ref);
     }
   }
 

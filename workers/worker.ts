@@ -8,7 +8,6 @@ import type { Cluster } from '../clients/cluster/cluster.js';
 import { Kube } from '../clients/kube/client.js';
 import type { ManagementFlags } from '../clients/pools/management.js';
 import { Pools } from '../clients/pools/pools.js';
-import { PoolRuns } from '../clients/pools/runs.js';
 import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { temporalOptions, type TemporalFlags } from '../clients/temporal/connection.js';
 import { Runs } from '../clients/temporal/runs.js';
@@ -75,10 +74,10 @@ export async function runWorker(setup: WorkerSetup) {
   const searchable = () => ensureSearchAttributes(client);
   const artifacts = new ArtifactCache(cacheDir);
   const management = temporal.managementKubeconfig ? Kube.load(temporal.managementKubeconfig) : undefined;
-  const [pools, poolRuns] = [new Pools(cluster, management), new PoolRuns(client, cluster.name)];
+  const pools = new Pools(cluster, management);
   const activities = {
     ...createActivities({ cluster, runs, artifacts, log, searchable }),
-    ...createPoolActivities({ pools, poolRuns, runs, log, searchable }),
+    ...createPoolActivities({ pools, runs, log, searchable }),
   };
   const workersSetup = {
     connection,
@@ -100,7 +99,7 @@ export async function runWorker(setup: WorkerSetup) {
       onReady();
       return Promise.all([
         leadership.lead(working).finally(() => superseded.abort()),
-        keepPools(pools, poolRuns, log, working),
+        keepPools(pools, runs, log, working),
       ]);
     });
     if (signal.aborted) await leadership.end();

@@ -1,4 +1,4 @@
-// What comes before every workflow: a run is only ever continued by the cluster and the build that began it.
+// What happens around every workflow.
 
 import {
   CancellationScope,
@@ -8,6 +8,7 @@ import {
 } from '@temporalio/workflow';
 import { CANCELLED_MEMO } from '../model/contract/names.js';
 import type { Admission } from '../model/contract/task-queues.js';
+import { rethrowUnwrapped } from './shared/failures.js';
 import { workerId } from './shared/worker-id.js';
 
 const { admitRun } = proxyLocalActivities<Admission>({
@@ -17,35 +18,37 @@ const { admitRun } = proxyLocalActivities<Admission>({
 });
 
 /**
- * The history keeps the first worker's answer, so any other build or cluster that replays it stops here. A plain error
- * fails only the task, which Temporal then offers to another worker.
+ * Makes sure that only the cluster and the build that began a run continue it. The history keeps the first worker's
+ * answer, so any other stops here on replay. A plain error fails only the task, which Temporal offers to another worker.
  */
 async function assertOwnRun(): Promise<void> {
   const admittedBy = await CancellationScope.nonCancellable(() => admitRun(workflowInfo().memo));
   if (admittedBy !== workerId()) throw new Error('This run is for a worker of another cluster or version.');
 }
 
-const isClaim = (result: unknown) => typeof result === 'object' && result !== null && !('heldBy' in result);
+const isLocked = (answer: unknown) => typeof answer === 'object' && answer !== null && !('heldBy' in answer);
 
 export const interceptors: WorkflowInterceptorsFactory = () => {
-  let cancelled: CancellationScope | undefined;
+  /** Set in a run that was started again only to finish the cancellation of the run before it. */
+  let toCancel: CancellationScope | undefined;
   return {
     inbound: [
       {
         async execute(input, next) {
           await assertOwnRun();
-          if (!workflowInfo().memo?.[CANCELLED_MEMO]) return next(input);
-          cancelled = new CancellationScope();
-          return cancelled.run(() => next(input));
+          const workflow = () => next(input).catch(rethrowUnwrapped);
+          if (!workflowInfo().memo?.[CANCELLED_MEMO]) return workflow();
+          toCancel = new CancellationScope();
+          return toCancel.run(workflow);
         },
       },
     ],
     outbound: [
       {
-        // A run that stands in for a cancelled one goes as far as its host's claim, and then ends as that one would have.
+        // Such a run takes its host's lock first, so that it cleans up as the cancelled run would have.
         async scheduleActivity(input, next) {
           const result = await next(input);
-          if (input.activityType === 'claimHost' && isClaim(result)) cancelled?.cancel();
+          if (input.activityType === 'lockHost' && isLocked(result)) toCancel?.cancel();
           return result;
         },
       },

@@ -81,29 +81,42 @@ function evictDue(kube: Kube, { due }: Pass, policy: DrainTerms): Promise<Holdou
   return Promise.all(holdouts);
 }
 
-/** What one call of a drain hands to the next, from its report. */
+/** What the workflow hands from one call of a drain to the next. */
 export interface DrainProgress {
-  /** The report's `uids`. */
-  known?: string[];
+  elapsedMs: number;
+  /** The UIDs of the pods that the drain has seen so far. */
+  uids?: string[];
   /** Since when only volumes are waited for, in epoch milliseconds. */
   emptySince?: number;
 }
 
-export interface Draining extends DrainProgress {
+export interface EvictionReport extends DrainReport, Omit<DrainProgress, 'elapsedMs'> {
+  /** The drain's timeout as it was written, and whether it has passed. */
+  timeout: string;
+  overdue: boolean;
+}
+
+export interface HostEvictionReport extends EvictionReport {
+  /** Settings that need no restart have changed while the drain is blocked. */
+  settingsDue: boolean;
+  /** The drain cannot succeed, and giving up would free a slot for another node. */
+  wastesSlot: boolean;
+}
+
+interface Draining extends DrainProgress {
   nodeName: string;
   /** What the run says now. */
   shown: Notice;
-  elapsedMs: number;
   rule?: DrainRule;
   /** Checks the permit and cordons the node. Called for each pass, since both may change in a long drain. */
   prepare: () => Promise<{ node?: Node; policy: DrainTerms }>;
 }
 
 /** Evicts what it can, and returns when the node is drained, when what holds it up changes, or after a while. */
-export async function drainAWhile(kube: Kube, draining: Draining) {
+export async function drainAWhile(kube: Kube, draining: Draining): Promise<EvictionReport> {
   const { nodeName, shown, elapsedMs, rule, prepare } = draining;
   const started = Date.now() - elapsedMs;
-  let { known: uids = [], emptySince } = draining;
+  let { uids = [], emptySince } = draining;
 
   async function drainOnce(node: Node, policy: DrainTerms): Promise<DrainReport> {
     const view = await viewForDrain(kube, node, policy, rule);
@@ -141,11 +154,11 @@ export async function drainAWhile(kube: Kube, draining: Draining) {
 export function drainActivities(engine: Engine) {
   const { cluster } = engine;
   return {
+    /** Evicts the pods of a host's node for a while, and reports what remains. */
     evictPods: withHostLock(
       engine,
-      async (work, permit: Permit, elapsedMs: number, more: DrainProgress & { target?: string }) => {
+      async (work, permit: Permit, progress: DrainProgress, target?: string): Promise<HostEvictionReport> => {
         const { step, host } = work;
-        const { target, ...progress } = more;
         let checkedAt = Date.now();
         const prepare = async () => {
           if (target && Date.now() - checkedAt >= CHECK_ROLLOUT_MS) {
@@ -158,11 +171,10 @@ export function drainActivities(engine: Engine) {
           return { node, policy };
         };
         const nodeName = host.status.nodeName ?? '';
-        const report = await drainAWhile(cluster.kube, { ...progress, nodeName, shown: step, elapsedMs, prepare });
+        const report = await drainAWhile(cluster.kube, { ...progress, nodeName, shown: step, prepare });
         return {
           ...report,
           settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('cached')),
-          /** Giving up would free a slot for another node. */
           wastesSlot: !!report.isLasting && permit === 'slot' && !host.spec.held && !host.status.operation,
         };
       },

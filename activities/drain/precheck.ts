@@ -2,16 +2,11 @@
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { HostRecord } from '../../model/api/host.js';
-import type { Notice, Run, SlotNeed, SlotRequest } from '../../model/contract/progress.js';
+import type { Notice, Run, SlotNeed } from '../../model/contract/progress.js';
 import { drainTerms } from '../../model/drain/terms.js';
 import { machineOf, mayDrainFirst } from '../../model/openshift/machines.js';
 import { nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
 import { drainObstacle } from './read.js';
-
-export interface QueuedRequest extends SlotRequest {
-  /** The run knows that its node cannot be drained. */
-  isBlocked?: boolean;
-}
 
 function isDrainLeftToOwner(host: HostRecord, view: FleetView): boolean {
   const machine = machineOf(host, view);

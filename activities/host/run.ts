@@ -1,20 +1,12 @@
-// How a run on a host begins, gets its claim, and ends.
+// How a run on a host begins, gets its lock, and ends.
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { KubeError } from '../../clients/kube/errors.js';
 import { AddressSchema, normalizeAddress } from '../../model/api/address.js';
 import { displayName, findHost, unknownHost, type HostRecord, type HostSpec } from '../../model/api/host.js';
 import { parseInput, type HostInput } from '../../model/api/inputs.js';
 import { isUnverified, operationOf } from '../../model/api/operation.js';
-import {
-  HEARTBEAT_TIMEOUT_MS,
-  INSTANCES_CONFIG_MAP,
-  YIELD_SIGNAL,
-  type HostAction,
-} from '../../model/contract/names.js';
-import { runPriority } from '../../model/contract/operations.js';
-import { pollMs, sliceMs } from '../../model/contract/pacing.js';
+import { INSTANCES_CONFIG_MAP, type HostAction } from '../../model/contract/names.js';
 import { CANCELLED, YIELDED, type Ending, type Run } from '../../model/contract/progress.js';
 import { failedStatus } from '../../model/reconcile/failures.js';
 import { inputsOf, type Situation } from '../../model/reconcile/fleet-config.js';
@@ -25,12 +17,11 @@ import { failureAtStart, statusAfterRun } from '../../model/status/run-status.js
 import { CasementError } from '../../model/util/errors.js';
 import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
-import { withHostLock, workflowOf } from '../locking/host-lock.js';
+import { acquireHostLock, withHostLock, workflowOf } from '../locking/host-lock.js';
 import { returnToService } from '../node/return-to-service.js';
-import { activity, attempt, cancellation, currentRun } from '../shared/activity.js';
+import { activity, attempt, currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
-const CLAIM_POLL_MS = 200;
 /** About half a minute of tries. */
 const RETURN_ATTEMPTS = 6;
 
@@ -77,8 +68,8 @@ function isForgotten(host: HostRecord, ending: Ending, situation: Situation): bo
   );
 }
 
-/** A run that the API server kept from its claim would otherwise start again and again, and show nowhere. */
-async function recordRefusedClaim(cluster: Cluster, run: Run, ending: Ending): Promise<void> {
+/** A run that the API server kept from its lock would otherwise start again and again, and show nowhere. */
+async function recordRefusedLock(cluster: Cluster, run: Run, ending: Ending): Promise<void> {
   if (run.byHand || !('failure' in ending) || ending.failure.reason !== 'KubernetesApiError') return;
   const situation = await cluster.settings.situation();
   await cluster.hosts.updateStatus(run.host, (host) =>
@@ -87,27 +78,7 @@ async function recordRefusedClaim(cluster: Cluster, run: Run, ending: Ending): P
 }
 
 export function runActivities(engine: Engine) {
-  const { cluster, runs } = engine;
-
-  /** Gives the workflow that holds the claim, or `undefined` once this run does. */
-  async function takeClaim(run: Run, waitedMs: number): Promise<string | undefined> {
-    const claim = { ...currentRun(), rank: runPriority(run) };
-    const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
-    let [abandoned, asked]: (string | undefined)[] = [];
-    for (const end = Date.now() + sliceMs(waitedMs); ; await pause(pollMs(waitedMs, CLAIM_POLL_MS))) {
-      const holder = await cluster.locks.take(run.host, claim, abandoned);
-      if (holder.runId === claim.runId) return undefined;
-      if (await runs.isOpen(holder)) {
-        if (holder.rank < claim.rank && asked !== holder.runId) await runs.signal(holder, YIELD_SIGNAL);
-        asked = holder.runId;
-        if (Date.now() >= end) return holder.workflowId;
-      } else if ((await cluster.locks.holder(run.host))?.runId === holder.runId) {
-        // The activity of a terminated run goes on until its next heartbeat is refused.
-        await pause(HEARTBEAT_TIMEOUT_MS);
-        abandoned = holder.runId;
-      }
-    }
-  }
+  const { cluster } = engine;
 
   /** If the API server keeps refusing, the run ends as failed. The node keeps its slot, and the next run tries again. */
   async function leaveInService(host: HostRecord, ending: Ending): Promise<Ending> {
@@ -154,11 +125,12 @@ export function runActivities(engine: Engine) {
       if (action !== 'uncordon') await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
       host ??= await cluster.hosts.create(newRecord(await specFor(cluster, { host: text, ...options }), hosts));
       const run: Run = { host: host.name, action, byHand, options };
-      return { run, name: displayName(host), cluster: cluster.name, searchable: await engine.searchable() };
+      return { run, name: displayName(host), searchableIn: (await engine.searchable()) ? cluster.name : undefined };
     }),
 
-    claimHost: activity(async (run: Run, waitedMs: number): Promise<{ heldBy: string } | { inputs: string }> => {
-      const heldBy = await takeClaim(run, waitedMs);
+    /** Takes the host's lock and shows the run in its status, or returns the workflow that still holds the lock. */
+    lockHost: activity(async (run: Run, waitedMs: number): Promise<{ heldBy: string } | { inputs: string }> => {
+      const heldBy = await acquireHostLock(engine, run, waitedMs);
       if (heldBy !== undefined) return { heldBy };
       const [found, situation] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.situation()]);
       if (!run.byHand && !isStillWanted(run.action, found, situation))
@@ -173,11 +145,11 @@ export function runActivities(engine: Engine) {
     /** Has no effect but the status that every step shows. */
     showStatus: withHostLock(engine, () => Promise.resolve()),
 
-    /** Leaves the node as it was found, unless it is broken; records how the run ended; gives up the claim. */
+    /** Leaves the node as it was found, unless it is broken; records how the run ended; releases the lock. */
     endRun: activity(async (run: Run, ending: Ending, inputs: string) => {
       const { runId } = currentRun();
       const holder = await cluster.locks.holder(run.host);
-      if (!holder && inputs === '') await recordRefusedClaim(cluster, run, ending).catch(() => undefined);
+      if (!holder && inputs === '') await recordRefusedLock(cluster, run, ending).catch(() => undefined);
       if (holder?.runId !== runId) return;
       const host = await cluster.hosts.find(run.host);
       // The reconciler deletes the record of a Machine that has gone, whether or not a run is ending.

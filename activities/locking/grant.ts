@@ -1,9 +1,9 @@
 // The mutex's one activity.
 
 import { isUnverified, operationOf } from '../../model/api/operation.js';
-import { NEXT_SIGNAL, WAKE_SIGNAL } from '../../model/contract/names.js';
 import { poolOfHolder } from '../../model/contract/pools.js';
-import type { SlotRequest } from '../../model/contract/progress.js';
+import { nextSignal, wakeSignal } from '../../model/contract/signals.js';
+import { slotHolderName, type HostSlotRequest, type SlotRequest } from '../../model/contract/slots.js';
 import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { isBeingReplaced } from '../../model/openshift/machines.js';
@@ -11,13 +11,13 @@ import { slotLimitOf, type FleetView } from '../../model/reconcile/fleet-config.
 import { wouldGoFirst } from '../../model/rollout/gates.js';
 import { outlookOf } from '../../model/rollout/slot-eligibility.js';
 import { failingProbation } from '../../model/verification/probation.js';
-import { obstacleToDrain, type QueuedRequest } from '../drain/precheck.js';
+import { obstacleToDrain } from '../drain/precheck.js';
 import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
 import { activity } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
 /** For each request whose run still has its host. */
-function outlooksOf(queue: SlotRequest[], view: FleetView) {
+function outlooksOf(queue: HostSlotRequest[], view: FleetView) {
   const byRun = new Map(view.hosts.map((host) => [host.status.workflow?.runId, host]));
   return new Map(
     queue.flatMap((request) => {
@@ -29,6 +29,10 @@ function outlooksOf(queue: SlotRequest[], view: FleetView) {
 
 const mayGo = (outlook?: ReturnType<typeof outlookOf>) =>
   !!outlook && !outlook.obstacle && !outlook.isDown && !outlook.outdated && !outlook.settingsDue;
+
+const isForHost = (request: SlotRequest) => request.kind === 'host';
+const isForPool = (request: SlotRequest) => request.kind === 'pool';
+const knowsItIsBlocked = (request: SlotRequest) => isForHost(request) && !!request.isBlocked;
 
 export function grantActivities({ cluster, runs }: Engine) {
   /** A slot is free again when its Node has gone, or when it was granted to a run that had just ended. */
@@ -53,53 +57,57 @@ export function grantActivities({ cluster, runs }: Engine) {
   }
 
   async function isBlocked(request: SlotRequest, view: FleetView): Promise<boolean> {
+    // A pool checks its own drain before it joins the queue.
+    if (request.kind === 'pool') return false;
     const host = view.hosts.find(({ name }) => name === request.host);
     // A run that cannot look fails by itself, and says why, once it has the slot.
     return !!host && !!(await obstacleToDrain(cluster, request, host, view).catch(() => undefined));
   }
 
   /** A node that cannot be drained keeps its place in the queue, and those behind it go first. */
-  async function fillSlots(eligible: QueuedRequest[], limit: number, view: FleetView) {
-    const [closed, blocked] = [new Set<QueuedRequest>(), new Set<QueuedRequest>()];
-    const firsts = eligible.filter((request) => wouldGoFirst(request, view));
+  async function fillSlots(eligible: SlotRequest[], limit: number, view: FleetView) {
+    const [closed, blocked] = [new Set<SlotRequest>(), new Set<SlotRequest>()];
+    const firsts = eligible.filter((request) => request.kind === 'host' && wouldGoFirst(request, view));
     const holders = await cluster.slots.update(async (before) => {
       // A holder whose Node cannot be read or written keeps its slot, and the other slots are still given out.
       const kept = await Promise.all(before.map((name) => stillHolds(name, view).catch(() => true)));
       const after = before.filter((_, index) => kept[index]);
-      const hasFirst = () => firsts.some(({ host }) => after.includes(host));
+      const holds = (request: SlotRequest) => after.includes(slotHolderName(request));
       for (const request of eligible) {
-        if (after.length >= limit || after.includes(request.host) || (firsts.includes(request) && hasFirst())) continue;
+        if (after.length >= limit || holds(request) || (firsts.includes(request) && firsts.some(holds))) continue;
         if (!(await runs.isOpen(request))) closed.add(request);
         else if (await isBlocked(request, view)) blocked.add(request);
-        else after.push(request.host);
+        else after.push(slotHolderName(request));
       }
       return after;
     });
-    const granted = eligible.filter(({ host }) => holders.includes(host));
-    const isPassed = (request: QueuedRequest) => closed.has(request) || blocked.has(request) || !!request.isBlocked;
+    const granted = eligible.filter((request) => holders.includes(slotHolderName(request)));
+    const isPassed = (request: SlotRequest) => closed.has(request) || blocked.has(request) || knowsItIsBlocked(request);
     const next = eligible.filter((request) => !granted.includes(request) && !isPassed(request)).slice(0, limit);
-    return { granted, closed, next, newlyBlocked: [...blocked].filter((request) => !request.isBlocked) };
+    return { granted, closed, next, newlyBlocked: [...blocked].filter((request) => !knowsItIsBlocked(request)) };
   }
 
   return {
-    /** Gives the runs that have left the queue, granted or gone. */
+    /** Grants free slots in the queue's order. Returns the runs that have left the queue, granted or gone. */
     grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
       const view = await cluster.view('cached');
-      const [outlooks, pools] = [outlooksOf(queue, view), await eligiblePools(cluster, queue, view)];
-      const eligible = queue.filter((request) => pools.includes(request) || mayGo(outlooks.get(request)));
+      const outlooks = outlooksOf(queue.filter(isForHost), view);
+      const pools = await eligiblePools(cluster, queue.filter(isForPool), view);
+      const eligible = queue.filter((request) =>
+        isForPool(request) ? pools.includes(request) : mayGo(outlooks.get(request)),
+      );
       // With no fleet only pools are eligible, and they have one slot.
       const limit = Math.max(0, slotLimitOf(view) - failingProbation(view).length);
       const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, view);
-      const gone = queue.filter((request) => !pools.includes(request) && !outlooks.has(request));
-      // One that seems gone may only have lost its record, and then asks again. A pool watches the Lease itself.
-      const sleepers = queue.filter(
-        (request) => granted.includes(request) || outlooks.get(request)?.seen !== request.seen,
-      );
-      const toWake = [...new Set([...sleepers, ...newlyBlocked])].filter(({ host }) => !poolOfHolder(host));
-      const toReplan = next.filter(({ staleAt = Infinity }) => staleAt <= view.now);
+      const gone = queue.filter((request) => (isForPool(request) ? !pools.includes(request) : !outlooks.has(request)));
+      // A pool watches the Lease itself. A host that seems gone may only have lost its record, and then asks again.
+      const hasNews = (request: HostSlotRequest) =>
+        granted.includes(request) || newlyBlocked.includes(request) || outlooks.get(request)?.seen !== request.seen;
+      const toWake = queue.filter(isForHost).filter(hasNews);
+      const toReplan = next.filter(isForHost).filter(({ staleAt = Infinity }) => staleAt <= view.now);
       await Promise.all([
-        ...toWake.map((run) => runs.signal(run, WAKE_SIGNAL)),
-        ...toReplan.map((run) => runs.signal(run, NEXT_SIGNAL)),
+        ...toWake.map((run) => runs.signal(run, wakeSignal)),
+        ...toReplan.map((run) => runs.signal(run, nextSignal)),
       ]);
       return [...granted, ...closed, ...gone].map(({ runId }) => runId);
     }),

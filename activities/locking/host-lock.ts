@@ -1,17 +1,46 @@
-// The wrapper of every activity that may change a host.
+// A host's lock: how a run takes it, and the wrapper of every activity that may change the host.
 
+import type { LockHolder } from '../../clients/cluster/locks.js';
 import type { HostRecord, HostStatus } from '../../model/api/host.js';
 import { HOST_WORKFLOWS } from '../../model/contract/names.js';
+import { runPriority } from '../../model/contract/operations.js';
+import { pollMs, sliceMs } from '../../model/contract/pacing.js';
 import type { Run, Step } from '../../model/contract/progress.js';
+import { yieldSignal } from '../../model/contract/signals.js';
 import { recordOnNode } from '../../model/kubernetes/node.js';
 import { keepsStatus, statusOfStep } from '../../model/status/run-status.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { activity, attempt, cancellation, currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
+import { acquireLock, assertLockHeld } from './lock.js';
+
+const RETRY_MS = 200;
 
 export function workflowOf({ action }: Run): HostStatus['workflow'] {
   const { workflowId: id, runId } = currentRun();
   return { id, runId, type: HOST_WORKFLOWS[action] };
+}
+
+/**
+ * Takes the host's lock, and asks a holder of lower priority to yield it.
+ * If the lock is still busy after a while, it returns the workflow that holds it.
+ */
+export function acquireHostLock({ cluster: { locks }, runs }: Engine, run: Run, waitedMs: number) {
+  const self = { ...currentRun(), rank: runPriority(run) };
+  const deadline = Date.now() + sliceMs(waitedMs);
+  let askedToYield: string | undefined;
+  return acquireLock<LockHolder>({
+    holder: () => locks.holder(run.host),
+    take: (former) => locks.take(run.host, self, former?.runId),
+    // A host's run never inherits the lock. One that is started again waits like any other.
+    holderState: async (holder) => ((await runs.isOpen(holder)) ? 'open' : 'closed'),
+    onBusy: async (holder) => {
+      if (holder.rank < self.rank && askedToYield !== holder.runId) await runs.signal(holder, yieldSignal);
+      askedToYield = holder.runId;
+      return Date.now() < deadline ? 'retry' : 'stop';
+    },
+    retryMs: pollMs(waitedMs, RETRY_MS),
+  });
 }
 
 export interface LockedHost {
@@ -27,15 +56,13 @@ async function assertNotBeingRebuilt({ nodes }: Engine['cluster'], name: string)
   });
 }
 
-/** An activity that may change its host: it first checks the run's lock, and shows its step in the host's status. */
+/** Defines an activity that may change its host. It checks the lock, and shows its step in the host's status. */
 export function withHostLock<Args extends unknown[], Result>(
   { cluster }: Engine,
   work: (locked: LockedHost, ...args: Args) => Promise<Result>,
 ) {
   return activity(async (step: Step, ...args: Args) => {
-    if ((await cluster.locks.holder(step.host))?.runId !== currentRun().runId) {
-      throw new CasementError('ClaimLost', `This run no longer has the lock on ${step.host}. Start a new one.`);
-    }
+    assertLockHeld(await cluster.locks.holder(step.host), step.host);
     const isRetry = attempt() > 1;
     // Each time, since a record that was deleted is rebuilt without it.
     const workflow = workflowOf(step);

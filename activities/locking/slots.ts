@@ -6,6 +6,7 @@ import { isUnverified } from '../../model/api/operation.js';
 import { OPERATIONS, SLOT_PURPOSES } from '../../model/contract/operations.js';
 import { headStartMs } from '../../model/contract/pacing.js';
 import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../../model/contract/progress.js';
+import type { SlotWait } from '../../model/contract/slots.js';
 import { mayOnlySeemDown } from '../../model/drain/terms.js';
 import { slotLabelPatch } from '../../model/kubernetes/node.js';
 import { hasWaitedForAudit } from '../../model/reconcile/audit.js';
@@ -13,14 +14,12 @@ import { isOutOfService, nodeOf, type FleetView } from '../../model/reconcile/fl
 import { isWithdrawn } from '../../model/reconcile/next-step.js';
 import { isWayBack } from '../../model/rollout/rollback.js';
 import { outlookOf } from '../../model/rollout/slot-eligibility.js';
+import { waitingForSlot } from '../../model/rollout/slot-holders.js';
 import { CasementError } from '../../model/util/errors.js';
-import { obstacleToDrain, type QueuedRequest } from '../drain/precheck.js';
-import { returnToService } from '../node/return-to-service.js';
+import { obstacleToDrain } from '../drain/precheck.js';
 import { currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { withHostLock, type LockedHost } from './host-lock.js';
-
-const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to go out of service' };
 
 const IN_DOUBT: Notice = {
   reason: 'WaitingForSlot',
@@ -29,11 +28,21 @@ const IN_DOUBT: Notice = {
 
 type Outlook = ReturnType<typeof outlookOf>;
 
+export interface HostSlotWait extends SlotWait {
+  isDown: boolean;
+  /** In a large fleet the run asks again as seldom as if it had already waited this long. */
+  headStartMs?: number;
+}
+
 export type SlotAnswer =
-  | { permit: Permit }
-  | { waiting: Notice; isDown: boolean; headStartMs?: number; patience?: { timeout: string; ms: number } }
-  | { outdated: true }
-  | { settingsDue: true };
+  | { state: 'granted'; permit: Permit }
+  | HostSlotWait
+  /** Another revision is wanted now, so the run must plan again. */
+  | { state: 'outdated' }
+  /** The run must apply the settings that need no restart, and then ask again. */
+  | { state: 'settingsDue' }
+  /** The node holds a slot that it may not use now. The run must release it, and then ask again. */
+  | { state: 'releaseDue' };
 
 function assertHolds(host: HostRecord, holders: string[]): void {
   if (holders.includes(host.name)) return;
@@ -64,10 +73,10 @@ export async function assertPermitted({ cluster }: Engine, { step, host }: Locke
   return node;
 }
 
-/** The reconciler's run waits for as long as it takes, and holds nothing meanwhile. A person's keeps to its timeout. */
-function patienceOf({ byHand }: Run, { timeout }: { timeout: string }) {
+/** A run by hand gives up on a blocked drain at its timeout. The reconciler's run holds nothing, and waits without one. */
+function timeoutForBlockedDrain({ byHand }: Run, { timeout }: { timeout: string }): SlotWait['drainTimeout'] {
   const ms = limitMs(timeout);
-  return byHand && ms < Infinity ? { timeout, ms } : undefined;
+  return byHand && ms < Infinity ? { text: timeout, ms } : undefined;
 }
 
 /** Work that mends nothing does not take a node for down, and pass the limit with it, on a few missed heartbeats. */
@@ -86,6 +95,11 @@ export async function countAsUnavailable(cluster: Engine['cluster'], host: HostR
   await cluster.slots.update((holders) => [...new Set([...holders, host.name])]);
 }
 
+/** A slot from an earlier run is no way past a gate that has closed since. A held or half-changed node keeps its slot. */
+function releaseIfUnused(host: HostRecord, holds: boolean): SlotAnswer | undefined {
+  return holds && !isUnverified(host) && !host.spec.held ? { state: 'releaseDue' } : undefined;
+}
+
 export function slotActivities(engine: Engine) {
   const { cluster, runs } = engine;
 
@@ -95,19 +109,10 @@ export function slotActivities(engine: Engine) {
     return (await cluster.slots.holders()).includes(host.name);
   }
 
-  async function permitFor(
-    host: HostRecord,
-    holds: boolean,
-    isDown: boolean,
-    obstacle?: Notice,
-  ): Promise<Permit | undefined> {
-    if (obstacle) {
-      // A slot from an earlier run, or for another target, is no way past what has come up since.
-      if (holds && !isUnverified(host)) await returnToService(engine, host);
-      return undefined;
-    }
-    if (holds && (await takeUpSlot(host))) return 'slot';
-    return isDown ? 'down' : undefined;
+  /** Returns the answer for a node that nothing but the number of slots keeps waiting, unless it must queue. */
+  async function grantIfAllowed(host: HostRecord, holds: boolean, isDown: boolean): Promise<SlotAnswer | undefined> {
+    if (holds && (await takeUpSlot(host))) return { state: 'granted', permit: 'slot' };
+    return isDown ? { state: 'granted', permit: 'down' } : undefined;
   }
 
   /** A node that cannot be drained says so even while it waits for the canaries, so that it is not made one. */
@@ -116,7 +121,7 @@ export function slotActivities(engine: Engine) {
     const found = await obstacleToDrain(cluster, request, host, view);
     if (!found) return undefined;
     const notice = { reason: found.reason, message: `${found.message}. The node takes no slot until that is resolved` };
-    return { notice, patience: patienceOf(request, found) };
+    return { notice, drainTimeout: timeoutForBlockedDrain(request, found) };
   }
 
   async function takeOrQueue(
@@ -126,20 +131,21 @@ export function slotActivities(engine: Engine) {
     outlook: Outlook,
   ): Promise<SlotAnswer> {
     const { isDown, obstacle: gate, seen } = outlook;
-    if (!gate && isInDoubt(request, host, view)) return { waiting: IN_DOUBT, isDown };
+    if (!gate && isInDoubt(request, host, view)) return { state: 'waiting', notice: IN_DOUBT, isDown };
     const block = await findBlock(request, host, view, outlook);
     const obstacle = block?.notice ?? gate;
-    const permit = await permitFor(host, view.slotHolders.includes(host.name), isDown, obstacle);
-    if (permit) return { permit };
+    const holds = view.slotHolders.includes(host.name);
+    const answer = obstacle ? releaseIfUnused(host, holds) : await grantIfAllowed(host, holds, isDown);
+    if (answer) return answer;
     if (obstacle && !request.byHand && hasWaitedForAudit(host, view))
       throw new CasementError(YIELDED, 'Starting over, to audit the host');
-    const queued: QueuedRequest = { ...request, ...currentRun(), seen, isBlocked: block !== undefined };
-    await runs.requestSlot(queued);
+    await runs.requestSlot({ kind: 'host', ...request, ...currentRun(), seen, isBlocked: block !== undefined });
     return {
-      waiting: obstacle ?? QUEUED,
+      state: 'waiting',
+      notice: obstacle ?? waitingForSlot(view),
       isDown,
       headStartMs: headStartMs(view.hosts.length),
-      patience: block?.patience,
+      drainTimeout: block?.drainTimeout,
     };
   }
 
@@ -152,8 +158,8 @@ export function slotActivities(engine: Engine) {
       const { hasNode, outdated, settingsDue, withdrawn } = outlook;
       if (withdrawn) throw withdrawal();
       if (!hasNode && SLOT_PURPOSES[need.purpose].needsNode) throw noNode(host);
-      if (settingsDue) return { settingsDue };
-      return outdated ? { outdated } : takeOrQueue(request, host, view, outlook);
+      if (settingsDue) return { state: 'settingsDue' };
+      return outdated ? { state: 'outdated' } : takeOrQueue(request, host, view, outlook);
     }),
   };
 }

@@ -54,8 +54,12 @@ export function replacementActivities(engine: Engine) {
     /** False if there is no Node, or the Machine's own rules leave its drain to the Machine API or forbid it. */
     isDrainDue: withHostLock(engine, async (work) => (await nodeToDrain(work)) !== undefined),
 
-    /** False if an earlier run has already begun to delete the Machine. */
-    confirmReplacement: withHostLock(engine, async (work) => !isReplacing(work.host) && !!(await confirm(work))),
+    /** Checks that the Machine must be replaced, unless an earlier run has already begun to delete it. */
+    confirmReplacement: withHostLock(engine, async (work): Promise<'toDelete' | 'deleting'> => {
+      if (isReplacing(work.host)) return 'deleting';
+      await confirm(work);
+      return 'toDelete';
+    }),
 
     /** A Machine whose record says `Replacing` is deleted with no further question. */
     deleteMachine: withHostLock(engine, async (work) => {

@@ -10,7 +10,8 @@ import { OptionsSchema, withOptions, type Operation } from '../../model/pools/re
 import { CasementError } from '../../model/util/errors.js';
 import { activity } from '../shared/activity.js';
 import { Change } from './change.js';
-import { forbidden, withPoolLock, type PoolEngine } from './engine.js';
+import { forbidden, type PoolEngine } from './engine.js';
+import { withPoolLock } from './lock.js';
 import { planApply } from './plan-apply.js';
 import { planScale } from './plan-scale.js';
 import { planRollback, planUpgrade } from './plan-upgrade.js';

@@ -26,7 +26,8 @@ import { halt } from '../../model/pools/turn.js';
 import { mergeJson } from '../../model/util/json.js';
 import { cancellation } from '../shared/activity.js';
 import { decide } from './decide.js';
-import { withPoolLock, type PoolLock, type PoolEngine } from './engine.js';
+import type { PoolEngine } from './engine.js';
+import { withPoolLock, type PoolLock } from './lock.js';
 import { settleTurn } from './settle.js';
 import { readSchedule } from './slot.js';
 

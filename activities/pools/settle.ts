@@ -6,7 +6,8 @@ import { hasOwnHook, OWN_HOOK } from '../../model/pools/drain-rules.js';
 import { isMarked, type Pool } from '../../model/pools/pool.js';
 import type { Victim } from '../../model/pools/record.js';
 import { isLeaving, memberOf, pendingOf } from '../../model/pools/turn.js';
-import type { PoolLock, PoolEngine } from './engine.js';
+import type { PoolEngine } from './engine.js';
+import type { PoolLock } from './lock.js';
 
 /** Also gives back a slot that no turn needs. */
 export async function leaveQueue({ pools, runs }: PoolEngine, lock: PoolLock): Promise<void> {

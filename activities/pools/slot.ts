@@ -7,25 +7,28 @@ import { changesOf, lookUntil } from '../../clients/kube/changes.js';
 import { Leases, WindowsFleets } from '../../clients/kube/resources.js';
 import { limitMs } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
-import { drainGaveUp, holderOf, POOLS_CONFIG_MAP } from '../../model/contract/pools.js';
-import type { Notice } from '../../model/contract/progress.js';
+import { holderOf, POOLS_CONFIG_MAP, type PoolRef } from '../../model/contract/pools.js';
+import type { SlotWait } from '../../model/contract/slots.js';
 import { drainTimeOf } from '../../model/pools/drain-rules.js';
 import { nextMove } from '../../model/pools/moves.js';
 import type { PoolRecord } from '../../model/pools/record.js';
 import { poolDrainTerms, poolObstacle, type Schedule } from '../../model/pools/schedule.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
+import { waitingForSlot } from '../../model/rollout/slot-holders.js';
+import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { drainObstacle } from '../drain/read.js';
 import { cancellation, currentRun } from '../shared/activity.js';
-import { forbidden, withPoolLock, type PoolLock, type PoolEngine } from './engine.js';
+import { forbidden, type PoolEngine } from './engine.js';
+import { withPoolLock, type PoolLock } from './lock.js';
 import { leaveQueue } from './settle.js';
 
-const QUEUED: Notice = { reason: 'WaitingForSlot', message: 'Waiting for its turn to take a machine out of service' };
 /** The mutex may have lost its queue. */
 const ASK_AGAIN_MS = 60_000;
 /** A free slot comes within this, which is not worth a report. */
 const QUIET_MS = 1000;
 const LOOK_MS = 2000;
+
+type PoolSlotAnswer = { state: 'granted' } | SlotWait;
 
 export async function readSchedule(cluster: Cluster): Promise<Schedule> {
   const now = Date.now();
@@ -43,29 +46,26 @@ export function slotActivities(engine: PoolEngine) {
 
   /** Gives a function that says whether the slot is granted, and asks the mutex again whenever that may help. */
   function queueing(lock: PoolLock) {
-    const host = holderOf(lock.ref);
     let asked = { seen: '', at: 0 };
     return async ({ queued, operation }: PoolRecord, { fleet }: Schedule): Promise<boolean> => {
       // The record first: the mutex takes back a slot that nothing in it asks for.
       if (!queued) await lock.update({ queued: true });
       const holders = await cluster.slots.holders();
-      if (holders.includes(host)) return true;
+      if (holders.includes(holderOf(lock.ref))) return true;
       const seen = fingerprint([holders, fleet?.spec]);
       if (queued && seen === asked.seen && Date.now() - asked.at < ASK_AGAIN_MS) return false;
       asked = { seen, at: Date.now() };
-      const action = operation?.target ? 'upgrade' : 'deconfigure';
-      await runs.requestSlot({ host, action, purpose: 'vacate', byHand: true, options: {}, seen, ...currentRun() });
+      await runs.requestSlot({ kind: 'pool', ...lock.ref, action: operation?.action ?? 'tend', ...currentRun() });
       return false;
     };
   }
 
-  /** A drain that cannot succeed is waited for with no slot, and for no longer than it would be itself. */
-  async function foreseeDrain(
-    { ref, step }: PoolLock & { step: Notice },
+  /** Finds what would block the drain of the next machine. The pool then waits for that without a slot. */
+  async function findBlockedDrain(
+    ref: PoolRef,
     { operation, turn }: PoolRecord,
     schedule: Schedule,
-    waitedMs: number,
-  ) {
+  ): Promise<SlotWait | undefined> {
     const pool = await pools.get(ref);
     const move = operation && nextMove(pool, operation, turn);
     const member = pool.members.find(({ uid }) => move && 'uid' in move && uid === move.uid);
@@ -73,23 +73,30 @@ export function slotActivities(engine: PoolEngine) {
     if (!member?.node || drainTimeOf(member) !== 'now') return undefined;
     const terms = poolDrainTerms(schedule, operation, member);
     const rule = await pools.drainRule(pool, member).catch(forbidden);
-    const obstacle = await drainObstacle(cluster.kube, member.node, terms, rule);
-    if (!obstacle || step.reason !== obstacle.reason || waitedMs < limitMs(terms.timeout)) return obstacle;
-    const { reason, message } = drainGaveUp(`Draining ${member.node.metadata.name}`, terms.timeout, obstacle.message);
-    throw new CasementError(reason, message);
+    const notice = await drainObstacle(cluster.kube, member.node, terms, rule);
+    const ms = limitMs(terms.timeout);
+    return (
+      notice && { state: 'waiting', notice, drainTimeout: ms < Infinity ? { text: terms.timeout, ms } : undefined }
+    );
+  }
+
+  /** Returns what, apart from the number of slots, keeps the next machine in service. */
+  async function findWait(ref: PoolRef, record: PoolRecord, schedule: Schedule, hasNode: boolean) {
+    const notice = poolObstacle(record, schedule);
+    if (notice) return { state: 'waiting', notice } satisfies SlotWait;
+    return hasNode ? findBlockedDrain(ref, record, schedule) : undefined;
   }
 
   return {
-    /** Gives what the pool waits for, or `undefined` once a machine may go. */
-    awaitPoolSlot: withPoolLock(engine, (lock, hasNode: boolean, waitedMs: number): Promise<Notice | undefined> => {
-      const [isGranted, began] = [queueing(lock), Date.now()];
-      const look = async () => {
+    /** Queues the pool for a slot. Returns when a machine may go, when what it waits for changes, or after a while. */
+    awaitPoolSlot: withPoolLock(engine, (lock, hasNode: boolean, waitedMs: number): Promise<PoolSlotAnswer> => {
+      const [isGranted, started] = [queueing(lock), Date.now() - waitedMs];
+      const look = async (): Promise<PoolSlotAnswer> => {
         const [record, schedule] = await Promise.all([lock.read(), readSchedule(cluster)]);
-        const obstacle =
-          poolObstacle(record, schedule) ??
-          (hasNode ? await foreseeDrain(lock, record, schedule, waitedMs + Date.now() - began) : undefined);
-        if (obstacle) return leaveQueue(engine, lock).then(() => obstacle);
-        return !hasNode || record.turn?.holdsSlot || (await isGranted(record, schedule)) ? undefined : QUEUED;
+        const wait = await findWait(lock.ref, record, schedule, hasNode);
+        if (wait) return leaveQueue(engine, lock).then(() => wait);
+        if (!hasNode || record.turn?.holdsSlot || (await isGranted(record, schedule))) return { state: 'granted' };
+        return { state: 'waiting', notice: waitingForSlot(await cluster.view('cached')) };
       };
       const quietUntil = Date.now() + QUIET_MS;
       return lookUntil(look, {
@@ -101,7 +108,12 @@ export function slotActivities(engine: PoolEngine) {
         signal: cancellation(),
         forMs: sliceMs(waitedMs),
         everyMs: pollMs(waitedMs, LOOK_MS),
-        until: (wait) => wait?.message !== lock.step.message && (wait !== QUEUED || Date.now() > quietUntil),
+        until: (answer) => {
+          if (answer.state === 'granted') return true;
+          const { notice, drainTimeout } = answer;
+          if (notice.message === lock.step.message) return Date.now() - started >= (drainTimeout?.ms ?? Infinity);
+          return notice.reason !== 'WaitingForSlot' || Date.now() > quietUntil;
+        },
       });
     }),
   };

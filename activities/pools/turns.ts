@@ -14,14 +14,17 @@ import { poolDrainTerms } from '../../model/pools/schedule.js';
 import { sizePatch } from '../../model/pools/surge.js';
 import { isAsDrained, isLeaving, memberOf, pendingOf, turnFor } from '../../model/pools/turn.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { drainAWhile } from '../drain/drain.js';
+import { drainAWhile, type DrainProgress } from '../drain/drain.js';
 import { whyNotDrained } from '../drain/read.js';
 import { cancellation } from '../shared/activity.js';
 import { decide } from './decide.js';
-import { forbidden, withPoolLock, type PoolLock, type PoolEngine } from './engine.js';
+import { forbidden, type PoolEngine } from './engine.js';
+import { withPoolLock, type PoolLock } from './lock.js';
 import { noteReplicas, patchDeployment } from './moves.js';
 import { leaveQueue } from './settle.js';
 import { readSchedule } from './slot.js';
+
+const SLOT_LOST = { state: 'slotLost' } as const;
 
 export function turnActivities(engine: PoolEngine) {
   const { pools } = engine;
@@ -114,10 +117,10 @@ export function turnActivities(engine: PoolEngine) {
       return next?.victim;
     }),
 
-    /** Drains the recorded victim. Gives `undefined` when it may no longer be out of service. */
-    drainPoolMachine: withPoolLock(engine, async (lock, elapsedMs: number, known?: string[]) => {
+    /** Drains the recorded victim. Returns `slotLost` when it may no longer be out of service. */
+    drainPoolMachine: withPoolLock(engine, async (lock, progress: DrainProgress) => {
       const victim = (await lock.read()).turn?.victim;
-      if (!victim) return undefined;
+      if (!victim) return SLOT_LOST;
       let latest: DrainRule | undefined;
       const prepare = async () => {
         const { rule, ...pass } = await prepareDrain(lock, victim);
@@ -125,9 +128,9 @@ export function turnActivities(engine: PoolEngine) {
         return pass;
       };
       const rule: DrainRule = (pod) => latest?.(pod) ?? { behavior: 'Skip' };
-      const draining = { nodeName: victim.node?.name ?? '', shown: lock.step, elapsedMs, known, rule, prepare };
+      const draining = { ...progress, nodeName: victim.node?.name ?? '', shown: lock.step, rule, prepare };
       return drainAWhile(cluster.kube, draining).catch((error: unknown) => {
-        if (hasReason(error, 'SlotLost')) return undefined;
+        if (hasReason(error, 'SlotLost')) return SLOT_LOST;
         throw error;
       });
     }),

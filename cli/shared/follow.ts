@@ -9,10 +9,11 @@ import {
   type WorkflowHandle,
 } from '@temporalio/client';
 import { hasWorker } from '../../clients/temporal/pollers.js';
-import { failedOnEarlierVersion, successorOf } from '../../clients/temporal/restart.js';
-import { PROGRESS_QUERY, taskQueueOf } from '../../model/contract/names.js';
-import type { Progress } from '../../model/contract/progress.js';
+import { failedOnEarlierVersion } from '../../clients/temporal/restart.js';
+import { successorOf } from '../../clients/temporal/runs.js';
+import { taskQueueOf } from '../../model/contract/names.js';
 import { toReason } from '../../model/contract/reasons/index.js';
+import { progressQuery } from '../../model/contract/signals.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import { print, printJson, say, sayOnce } from './output.js';
 import type { RunFlags } from './run-options.js';
@@ -60,7 +61,7 @@ function progressPrinter(client: Client, handle: WorkflowHandle, cluster: string
     for (const { lastFailure } of raw.pendingActivities ?? []) {
       if (lastFailure?.message) sayOnce(`◎ Trying again after: ${lastFailure.message}`);
     }
-    const query = () => handle.query<Progress>(PROGRESS_QUERY);
+    const query = () => handle.query(progressQuery);
     const { skipped, lines } = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, query);
     for (const line of lines.slice(Math.max(0, printed - skipped))) say(`► ${line}`);
     printed = skipped + lines.length;

@@ -2,9 +2,14 @@
 
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { WorkflowExecutionAlreadyStartedError, type Client, type WorkflowHandle } from '@temporalio/client';
+import {
+  WorkflowExecutionAlreadyStartedError,
+  type Client,
+  type WorkflowExecutionDescription,
+  type WorkflowHandle,
+  type WorkflowStartOptions,
+} from '@temporalio/client';
 import { beginningOf } from '../../clients/temporal/history.js';
-import type { RunId } from '../../clients/temporal/runs.js';
 import type { HostInput } from '../../model/api/inputs.js';
 import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../../model/contract/names.js';
 import {
@@ -36,70 +41,67 @@ export interface PoolRequest {
 export const howToCancel = (workflowId: string) =>
   `cancel it in "casement ui", or run: temporal workflow cancel --workflow-id ${workflowId}`;
 
-function assertAlreadyStarted(error: unknown): void {
-  if (error instanceof WorkflowExecutionAlreadyStartedError) return;
-  const cause = messageOf((error as Error).cause ?? error);
-  throw new CasementError('TemporalRefused', `Temporal did not start the workflow: ${cause}`);
+interface StartRequest extends Pick<WorkflowStartOptions, 'workflowId' | 'memo' | 'staticSummary'> {
+  type: string;
+  input: object;
+  /** Fails unless the run that is already open under this ID was asked to do the same. */
+  assertSameRequest: (open: WorkflowExecutionDescription) => Promise<void> | void;
 }
 
-/** As Temporal stores them, which drops what is unset. */
+async function startOrAttach<Result>(client: Client, cluster: string, request: StartRequest): Promise<Started<Result>> {
+  const { type, input, assertSameRequest, ...options } = request;
+  try {
+    const handle = await client.workflow.start(type, { ...options, taskQueue: taskQueueOf(cluster), args: [input] });
+    return { handle, runId: handle.firstExecutionRunId, cluster };
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) {
+      const cause = messageOf((error as Error).cause ?? error);
+      throw new CasementError('TemporalRefused', `Temporal did not start the workflow: ${cause}`);
+    }
+  }
+  const handle = client.workflow.getHandle(options.workflowId);
+  const open = await handle.describe();
+  await assertSameRequest(open);
+  say(`◎ ${options.workflowId} is already running, with the same options`);
+  return { handle, runId: open.runId, cluster };
+}
+
+/** Returns an input's options as Temporal stores them, which drops what is unset. */
 function optionsIn(input: unknown): object {
   return JSON.parse(JSON.stringify({ ...(isRecord(input) && input), host: undefined })) as object;
 }
 
-function attach<Result>(client: Client, cluster: string, { workflowId, runId }: Required<RunId>): Started<Result> {
-  say(`◎ ${workflowId} is already running, with the same options`);
-  return { handle: client.workflow.getHandle(workflowId), runId, cluster };
-}
-
-export async function startOnHost(
-  client: Client,
-  cluster: string,
-  action: HostAction,
-  input: HostInput,
-): Promise<Started<HostResult>> {
+export function startOnHost(client: Client, cluster: string, action: HostAction, input: HostInput) {
   const workflowId = `${hostWorkflowId(cluster, input.host.toLowerCase(), action)}/by-hand`;
-  try {
-    const handle = await client.workflow.start(HOST_WORKFLOWS[action], {
-      workflowId,
-      taskQueue: taskQueueOf(cluster),
-      args: [input],
-      staticSummary: `${action} ${input.host}`,
-    });
-    return { handle, runId: handle.firstExecutionRunId, cluster };
-  } catch (error) {
-    assertAlreadyStarted(error);
-    const { runId } = await client.workflow.getHandle(workflowId).describe();
-    const theirs = optionsIn((await beginningOf(client, { workflowId, runId })).args[0]);
-    if (isDeepStrictEqual(theirs, optionsIn(input))) return attach(client, cluster, { workflowId, runId });
-    const options = Object.keys(theirs).length > 0 ? `the options ${JSON.stringify(theirs)}` : 'no options';
-    const remedy = `Give the same options to follow it, or first ${howToCancel(workflowId)}`;
-    throw new CasementError('AlreadyRunning', `${workflowId} is already running, with ${options}. ${remedy}`);
-  }
+  return startOrAttach<HostResult>(client, cluster, {
+    type: HOST_WORKFLOWS[action],
+    workflowId,
+    input,
+    staticSummary: `${action} ${input.host}`,
+    assertSameRequest: async ({ runId }) => {
+      const theirs = optionsIn((await beginningOf(client, { workflowId, runId })).args[0]);
+      if (isDeepStrictEqual(theirs, optionsIn(input))) return;
+      const options = Object.keys(theirs).length > 0 ? `the options ${JSON.stringify(theirs)}` : 'no options';
+      const remedy = `Give the same options to follow it, or first ${howToCancel(workflowId)}`;
+      throw new CasementError('AlreadyRunning', `${workflowId} is already running, with ${options}. ${remedy}`);
+    },
+  });
 }
 
-export async function startOnPool(
-  client: Client,
-  cluster: string,
-  { action, ref, input }: PoolRequest,
-): Promise<Started<PoolResult>> {
-  // These may run beside a namesake: an earlier resume may itself have been paused.
-  const isAside = 'dryRun' in input || action === 'resume';
-  const workflowId = poolWorkflowId(cluster, ref, action) + (isAside ? `/${randomUUID().slice(0, 8)}` : '');
-  const memo = { asked: fingerprint(input) };
-  try {
-    const handle = await client.workflow.start(POOL_WORKFLOWS[action], {
-      workflowId,
-      memo,
-      taskQueue: taskQueueOf(cluster),
-      args: [input],
-      staticSummary: `${action} pool ${ref.pool}`,
-    });
-    return { handle, runId: handle.firstExecutionRunId, cluster };
-  } catch (error) {
-    assertAlreadyStarted(error);
-    const open = await client.workflow.getHandle(workflowId).describe();
-    if (open.memo?.asked === memo.asked) return attach(client, cluster, open);
-    throw poolBusy(ref, workflowId);
-  }
+export function startOnPool(client: Client, cluster: string, { action, ref, input }: PoolRequest) {
+  // A dry run and a resume get an ID of their own, because an earlier resume may itself be paused and still open.
+  const suffix = 'dryRun' in input || action === 'resume' ? `/${randomUUID().slice(0, 8)}` : '';
+  const workflowId = poolWorkflowId(cluster, ref, action) + suffix;
+  // A pool's run may continue as `tendPool`, which keeps the memo but not the input.
+  const asked = fingerprint(input);
+  return startOrAttach<PoolResult>(client, cluster, {
+    type: POOL_WORKFLOWS[action],
+    workflowId,
+    input,
+    memo: { asked },
+    staticSummary: `${action} pool ${ref.pool}`,
+    assertSameRequest: ({ memo }) => {
+      if (memo?.asked !== asked) throw poolBusy(ref, workflowId);
+    },
+  });
 }

@@ -1,4 +1,4 @@
-// Starting an open run again, and finding the run that took its place.
+// Starting an open run again.
 
 import {
   WorkflowExecutionAlreadyStartedError,
@@ -9,11 +9,7 @@ import {
 import { RESTART_MEMO } from '../../model/contract/names.js';
 import { parseIdentity } from '../../model/workers/worker-id.js';
 import { beginningOf } from './history.js';
-import { unlessGone, type RunId } from './runs.js';
-
-/** The ID of the first run in a line of runs, each of which continued or restarted the one before. */
-const originOf = ({ memo, raw, runId }: WorkflowExecutionDescription): unknown =>
-  memo?.[RESTART_MEMO] ?? raw.workflowExecutionInfo?.firstRunId ?? runId;
+import { originOf } from './runs.js';
 
 /**
  * Terminates the run and starts another under its workflow ID. Temporal does both in one request, so no crash comes
@@ -46,12 +42,4 @@ export async function failedOnEarlierVersion(client: Client, run: WorkflowExecut
   if (run.status.name !== 'FAILED' || !run.memo?.[RESTART_MEMO]) return false;
   const { identity } = await beginningOf(client, { workflowId: run.workflowId, runId: run.runId });
   return identity !== undefined && !parseIdentity(identity);
-}
-
-/** The latest run that took this one's place, if it was started again. */
-export async function successorOf(client: Client, { workflowId, runId }: RunId) {
-  const describe = (id?: string) => unlessGone(client.workflow.getHandle(workflowId, id).describe());
-  const [run, latest] = await Promise.all([describe(runId), describe()]);
-  const isSuccessor = run && latest && latest.runId !== run.runId && latest.memo?.[RESTART_MEMO] === originOf(run);
-  return isSuccessor ? latest : undefined;
 }

@@ -1,14 +1,30 @@
-import { WorkflowNotFoundError, type Client } from '@temporalio/client';
-import { mutexId, reconcilerId, REQUEST_SLOT_SIGNAL, taskQueueOf, WAKE_SIGNAL } from '../../model/contract/names.js';
-import type { SlotRequest } from '../../model/contract/progress.js';
+import {
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
+  type Client,
+  type WorkflowExecutionDescription,
+} from '@temporalio/client';
+import type { SignalDefinition } from '@temporalio/common';
+import { mutexId, reconcilerId, RESTART_MEMO, taskQueueOf } from '../../model/contract/names.js';
+import { POOL_WORKFLOWS, poolWorkflowId, type PoolRef } from '../../model/contract/pools.js';
+import { requestSlotSignal, wakeSignal } from '../../model/contract/signals.js';
+import type { SlotRequest } from '../../model/contract/slots.js';
 
 const ANSWER_MS = 20_000;
+/** A `tendPool` that has just failed would fail again, so the next one waits this long. */
+const TEND_AGAIN_MS = 60_000;
 
 export interface RunId {
   workflowId: string;
   /** Unset for the latest run. */
   runId?: string;
 }
+
+/**
+ * - `continued`: the run has ended, but an open run carries on its work, after continue-as-new or an upgrade of Casement.
+ * - `lost`: Temporal does not know the run, as after the loss of its database.
+ */
+export type RunState = 'open' | 'continued' | 'closed' | 'lost';
 
 export async function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
   try {
@@ -19,66 +35,120 @@ export async function unlessGone<T>(request: Promise<T>): Promise<T | undefined>
   }
 }
 
+/** Returns the ID of the first run in a line of runs, each of which continued or restarted the one before. */
+export const originOf = ({ memo, raw, runId }: WorkflowExecutionDescription): unknown =>
+  memo?.[RESTART_MEMO] ?? raw.workflowExecutionInfo?.firstRunId ?? runId;
+
+/** Returns the latest run that took this one's place, if it was started again. */
+export async function successorOf(client: Client, { workflowId, runId }: RunId) {
+  const describe = (id?: string) => unlessGone(client.workflow.getHandle(workflowId, id).describe());
+  const [run, latest] = await Promise.all([describe(runId), describe()]);
+  const isSuccessor = run && latest && latest.runId !== run.runId && latest.memo?.[RESTART_MEMO] === originOf(run);
+  return isSuccessor ? latest : undefined;
+}
+
 export const reconcilerOptions = (cluster: string) => ({
   workflowId: reconcilerId(cluster),
   taskQueue: taskQueueOf(cluster),
   staticSummary: `Keeps the Windows nodes of ${cluster} as they are asked for`,
 });
 
-/** One cluster's workflows, as seen from outside them. */
+/** Reads, signals and starts one cluster's workflows, for hosts and pools alike. */
 export class Runs {
   constructor(
     private readonly client: Client,
     private readonly cluster: string,
   ) {}
 
-  /** A run that Temporal does not know, as after the loss of its database, is not open. */
-  async isOpen({ workflowId, runId }: RunId): Promise<boolean> {
-    if (!workflowId) return false;
-    const run = await unlessGone(this.inTime(() => this.client.workflow.getHandle(workflowId, runId).describe()));
-    return run?.status.name === 'RUNNING';
+  /** Whether this very run is running. A run that Temporal does not know is not open. */
+  async isOpen(run: RunId): Promise<boolean> {
+    return !!run.workflowId && (await this.describe(run))?.status.name === 'RUNNING';
   }
 
-  async signal({ workflowId, runId }: RunId, signal: string): Promise<void> {
+  async state({ workflowId, runId }: RunId): Promise<RunState> {
+    const status = (await this.describe({ workflowId, runId }))?.status.name;
+    if (status === undefined) return 'lost';
+    if (status === 'RUNNING') return 'open';
+    if (status === 'CONTINUED_AS_NEW') return (await this.isOpen({ workflowId })) ? 'continued' : 'closed';
+    const successor = status === 'TERMINATED' ? await successorOf(this.client, { workflowId, runId }) : undefined;
+    return successor?.status.name === 'RUNNING' ? 'continued' : 'closed';
+  }
+
+  async isOpenOrContinued(run: RunId | undefined): Promise<boolean> {
+    return run !== undefined && ['open', 'continued'].includes(await this.state(run));
+  }
+
+  /** Whether any workflow of this type is running for the cluster. */
+  async isAnyOpen(type: string): Promise<boolean> {
+    const query = `WorkflowType = '${type}' AND TaskQueue = '${taskQueueOf(this.cluster)}' AND ExecutionStatus = 'Running'`;
+    return (await this.client.workflow.count(query)).count > 0;
+  }
+
+  async signal({ workflowId, runId }: RunId, signal: SignalDefinition): Promise<void> {
     await unlessGone(this.client.workflow.getHandle(workflowId, runId).signal(signal));
   }
 
-  async wakeReconciler(): Promise<void> {
-    await this.inTime(() =>
-      this.client.workflow.signalWithStart('reconcileCluster', {
-        ...reconcilerOptions(this.cluster),
-        signal: WAKE_SIGNAL,
-      }),
-    );
+  /** Cancels the workflow's latest run, which may have continued the given one. */
+  async cancel({ workflowId }: RunId): Promise<void> {
+    await unlessGone(this.client.workflow.getHandle(workflowId).cancel());
   }
 
-  requestSlot(request: SlotRequest): Promise<void> {
-    return this.signalMutex(REQUEST_SLOT_SIGNAL, [request]);
+  async wakeReconciler(): Promise<void> {
+    const options = { ...reconcilerOptions(this.cluster), signal: wakeSignal };
+    await this.withDeadline(() => this.client.workflow.signalWithStart('reconcileCluster', options));
+  }
+
+  async requestSlot(request: SlotRequest): Promise<void> {
+    await this.client.workflow.signalWithStart('clusterMutex', {
+      ...this.mutexOptions(),
+      signal: requestSlotSignal,
+      signalArgs: [request],
+    });
   }
 
   wakeMutex(): Promise<void> {
-    return this.signal({ workflowId: mutexId(this.cluster) }, WAKE_SIGNAL);
+    return this.signal({ workflowId: mutexId(this.cluster) }, wakeSignal);
   }
 
-  /** A mutex that has to be started has lost its queue, so the runs that may be in it are told to ask again. */
+  /** Starts or wakes the mutex. A new mutex has an empty queue, so the open runs are then told to ask again. */
   async ensureMutex(open: RunId[]): Promise<void> {
     const wasOpen = await this.isOpen({ workflowId: mutexId(this.cluster) });
-    if (!wasOpen) await Promise.all(open.map((run) => this.signal(run, WAKE_SIGNAL)));
-    await this.signalMutex(WAKE_SIGNAL, []);
+    if (!wasOpen) await Promise.all(open.map((run) => this.signal(run, wakeSignal)));
+    await this.client.workflow.signalWithStart('clusterMutex', { ...this.mutexOptions(), signal: wakeSignal });
   }
 
-  /** A Temporal that hangs must show as one that is down. */
-  private inTime<T>(call: () => Promise<T>): Promise<T> {
+  /** Starts `tendPool`, unless it is running or has just failed. */
+  async tendPool(ref: PoolRef): Promise<void> {
+    const workflowId = poolWorkflowId(this.cluster, ref, 'tend');
+    const last = await this.describe({ workflowId });
+    const hasJustFailed = last?.status.name === 'FAILED' && Date.now() - Number(last.closeTime) < TEND_AGAIN_MS;
+    if (hasJustFailed || last?.status.name === 'RUNNING') return;
+    try {
+      await this.client.workflow.start(POOL_WORKFLOWS.tend, {
+        workflowId,
+        taskQueue: taskQueueOf(this.cluster),
+        args: [ref],
+        staticSummary: `Looks after what a run has left of pool ${ref.pool}`,
+      });
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+  }
+
+  private describe({ workflowId, runId }: RunId) {
+    return unlessGone(this.withDeadline(() => this.client.workflow.getHandle(workflowId, runId).describe()));
+  }
+
+  /** Limits the time of a call, so that a Temporal that hangs shows as one that is down. */
+  private withDeadline<T>(call: () => Promise<T>): Promise<T> {
     return this.client.withDeadline(Date.now() + ANSWER_MS, call);
   }
 
-  private async signalMutex(signal: string, signalArgs: unknown[]): Promise<void> {
-    await this.client.workflow.signalWithStart('clusterMutex', {
+  private mutexOptions() {
+    return {
       workflowId: mutexId(this.cluster),
       taskQueue: taskQueueOf(this.cluster),
-      signal,
-      signalArgs,
       staticSummary: `Queues the nodes of ${this.cluster} that wait to go out of service`,
-    });
+    };
   }
 }

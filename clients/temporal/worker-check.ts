@@ -32,7 +32,7 @@ export async function askWorker(client: Client, cluster: string): Promise<Result
     return await resultIfTaken(handle);
   } catch (error) {
     if (error instanceof WorkflowFailedError) {
-      const fault = messageOf(error.cause?.cause ?? error.cause ?? error);
+      const fault = messageOf(error.cause ?? error);
       throw new CasementError('WorkerCheckFailed', `The worker did not finish its checks: ${fault}. See its log.`);
     }
     const fault = `Temporal refuses a request in namespace ${client.options.namespace}: ${messageOf(error)}`;

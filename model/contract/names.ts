@@ -75,14 +75,5 @@ export const hostWorkflowId = (cluster: string, host: string, action: HostAction
 export const reconcilerId = (cluster: string) => `${cluster}/reconcile`;
 export const mutexId = (cluster: string) => `${cluster}/mutex`;
 
-/** Carries no data: whoever gets it reads the cluster again. */
-export const WAKE_SIGNAL = 'wake';
-export const REQUEST_SLOT_SIGNAL = 'requestSlot';
-/** Tells a run that waits for a slot that it is next. */
-export const NEXT_SIGNAL = 'next';
-export const PROGRESS_QUERY = 'progress';
-/** Asks a waiting run to give up its host. */
-export const YIELD_SIGNAL = 'yield';
-
-/** After this long without a heartbeat an activity counts as dead, so a closed run's claim is kept this long. */
+/** After this long without a heartbeat an activity counts as dead, so a closed run's lock is kept this long. */
 export const HEARTBEAT_TIMEOUT_MS = 8000;

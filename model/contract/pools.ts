@@ -45,16 +45,7 @@ export const poolWorkflowId = (cluster: string, ref: PoolRef, action: PoolAction
 export const pausedMessage = ({ pool }: PoolRef) =>
   `${pool} is paused. A machine that is already out of service is finished first`;
 
-export function drainGaveUp(draining: string, after: string, why: string): Notice {
-  const remedy =
-    'Resolve that and run "casement pool resume", which also takes drain options such as --ignore-budgets.';
-  return {
-    reason: 'DrainBlocked',
-    message: `${draining} gave up after ${after}, and the machine keeps running. ${why}. ${remedy}`,
-  };
-}
-
-/** The first argument of each activity under a pool's claim: the pool, and what its status should say meanwhile. */
+/** The first argument of each activity under a pool's lock: the pool, and what its status should say meanwhile. */
 export interface PoolStep extends PoolRef, Notice {}
 
 export interface PoolResult extends PoolRef {

@@ -53,7 +53,7 @@ export interface Notice {
   message: string;
 }
 
-export type Ending = { result: HostResult } | { failure: Notice };
+export type Ending<Result = HostResult> = { result: Result } | { failure: Notice };
 
 export const CANCELLED = 'Cancelled';
 /** The run gave way to another, or is no longer wanted. That is no fault of the host. */
@@ -69,11 +69,4 @@ export interface SlotNeed {
   target?: string;
   /** From then on its plan is old enough to be made again, if the run is next for a slot. In epoch milliseconds. */
   staleAt?: number;
-}
-
-export interface SlotRequest extends Run, SlotNeed {
-  workflowId: string;
-  runId: string;
-  /** What the run knew when it asked. It is woken when that is out of date. */
-  seen: string;
 }

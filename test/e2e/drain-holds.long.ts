@@ -115,7 +115,7 @@ describe('a drain holds until services stop', function () {
     await succeed(lab, 'drain', first.nodeName, '--hold');
     await second.stopService('kubelet');
     const run = await reboot(second);
-    await untilSays(second, /Waiting for its turn/);
+    await untilSays(second, /Waiting for a slot/);
     const since = Date.now();
     const silent = { type: 'Ready', status: 'Unknown', lastTransitionTime: new Date().toISOString() };
     await lab.kube.of(Nodes).patch(second.nodeName, { status: { conditions: [silent] } }, 'status');

@@ -273,7 +273,7 @@ describe('draining', function () {
   it("starts from the Temporal UI's prefilled form, and tells each step on the timeline (needs Chromium)", async function () {
     if (!browser) this.skip();
     await runPod(lab, hostAt(lab, 0), 'web');
-    const steps = ['Claim win-1', 'Asking for leave to go out of service', 'Cordoning the Node', 'Evicting pods'];
+    const steps = ['Lock win-1', 'Requesting a slot', 'Cordoning the Node', 'Evicting pods'];
     await drainFromUi(lab, 'win-1', ['win-1 is drained, and stays cordoned', ...steps]);
     assert.deepEqual([await serving(), await pods().get('web')], [[false, true], undefined]);
   });

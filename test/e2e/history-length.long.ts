@@ -1,86 +1,63 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { connectTemporal } from '../../clients/temporal/connection.js';
 import { Runs } from '../../clients/temporal/runs.js';
-import { Temporal } from '../../lab/cluster/temporal.js';
 import { CLUSTER } from '../../lab/names.js';
-import { labPaths } from '../../lab/paths.js';
-import { Children } from '../../lab/util/children.js';
-import { mutexId, reconcilerId, taskQueueOf, WAKE_SIGNAL } from '../../model/contract/names.js';
+import { mutexId, reconcilerId, taskQueueOf } from '../../model/contract/names.js';
 import { sliceMs } from '../../model/contract/pacing.js';
-import type { SlotRequest } from '../../model/contract/progress.js';
+import type { SlotRequest } from '../../model/contract/slots.js';
+import { wakeSignal } from '../../model/contract/signals.js';
 import { eventually } from '../support/eventually.js';
-import { startSdkWorker } from '../support/sdk.js';
+import { useMockedActivities } from '../support/mocked-activities.js';
 
 /** Temporal ends a workflow at 51,200 events, and starts to warn at 10,240. */
 const FAR_BELOW_THE_LIMIT = 51_200 / 10;
 const WEEK_MS = 7 * 24 * 60 * 60_000;
 const ROUNDS = 3;
 
-/** The activities of a drain that waits a few rounds for its claim, for its slot, and for a pod that a budget keeps. */
+/** The activities of a drain that waits a few rounds for its lock, for its slot, and for a pod that a budget keeps. */
 function slowDrain(client: Client) {
   const afterRounds = (waiting: (round: number) => unknown, end: unknown) => {
     let round = 0;
     return async () => (++round > ROUNDS ? end : await waiting(round));
   };
   const waitForSlot = async (round: number) => {
-    await client.workflow.getHandle('drain').signal(WAKE_SIGNAL);
-    return { waiting: { reason: 'WaitingForSlot', message: `Round ${round}` } };
+    await client.workflow.getHandle('drain').signal(wakeSignal);
+    return { state: 'waiting', notice: { reason: 'WaitingForSlot', message: `Round ${round}` } };
   };
   const run = { host: 'win-1', action: 'drain', byHand: true, options: {} };
   const others = ['findNode', 'findEmptyDirs', 'showStatus', 'cordonNode', 'leaveCordoned', 'endRun'];
   return {
     ...Object.fromEntries(others.map((name) => [name, () => Promise.resolve()])),
     beginRun: () => Promise.resolve({ run, name: run.host }),
-    claimHost: afterRounds(() => ({ heldBy: 'another' }), { inputs: '' }),
-    requestSlot: afterRounds(waitForSlot, { permit: 'slot' }),
+    lockHost: afterRounds(() => ({ heldBy: 'another' }), { inputs: '' }),
+    requestSlot: afterRounds(waitForSlot, { state: 'granted', permit: 'slot' }),
     evictPods: afterRounds(() => ({ state: 'blocked', message: 'A budget' }), { state: 'drained' }),
   };
 }
 
 describe('the length of histories', function () {
   this.timeout(120_000);
-  const toStop: (() => unknown)[] = [];
   const calls: { activity: string; runId?: string; queue?: SlotRequest[] }[] = [];
+  const stub = (activity: string, result: unknown) => (queue?: SlotRequest[]) => {
+    calls.push({ activity, runId: Context.current().info.workflowExecution?.runId, queue });
+    return Promise.resolve(result);
+  };
+  const temporal = useMockedActivities((client) => ({
+    ...slowDrain(client),
+    reconcileFleet: stub('reconcileFleet', { starts: [], lookAgainMs: 60_000, summary: '' }),
+    grantSlots: stub('grantSlots', []),
+  }));
   let client: Client;
+  before(() => ({ client } = temporal));
 
-  before(async () => {
-    const dir = mkdtempSync(join(tmpdir(), 'casement-temporal-'));
-    const paths = labPaths(dir);
-    toStop.push(() => rmSync(dir, { recursive: true }));
-    for (const folder of [paths.cluster, paths.logs]) mkdirSync(folder);
-    const children = new Children(paths.logs, new AbortController().signal);
-    toStop.push(() => children.killAll());
-    const { address } = await Temporal.start(children, paths);
-    client = await connectTemporal({ temporalAddress: address, temporalNamespace: 'default' });
-    toStop.push(() => client.connection.close());
-
-    const stub = (activity: string, result: unknown) => (queue?: SlotRequest[]) => {
-      calls.push({ activity, runId: Context.current().info.workflowExecution?.runId, queue });
-      return Promise.resolve(result);
-    };
-    const stopWorker = await startSdkWorker(address, {
-      ...slowDrain(client),
-      reconcileFleet: stub('reconcileFleet', { starts: [], lookAgainMs: 60_000, summary: '' }),
-      grantSlots: stub('grantSlots', []),
-    });
-    toStop.push(stopWorker);
-  });
-  after(async () => {
-    for (const stop of toStop.reverse()) await stop();
-  });
-
-  it("stays far below the limit in a week's wait for a claim, for a slot or on a blocked drain", async () => {
+  it("stays far below the limit in a week's wait for a lock, for a slot or on a blocked drain", async () => {
     let roundsInAWeek = 0;
     for (let waited = 0; waited < WEEK_MS; waited += sliceMs(waited)) roundsInAWeek++;
     const drain = await client.workflow.start('drainNode', { workflowId: 'drain', taskQueue: taskQueueOf(CLUSTER) });
     await drain.result();
     const events = (await drain.fetchHistory()).events ?? [];
-    for (const activity of ['claimHost', 'requestSlot', 'evictPods']) {
+    for (const activity of ['lockHost', 'requestSlot', 'evictPods']) {
       const at = events.flatMap((event, index) =>
         event.activityTaskScheduledEventAttributes?.activityType?.name === activity ? index : [],
       );
@@ -97,7 +74,7 @@ describe('the length of histories', function () {
     let run = await first.describe();
     for (; run.status.name === 'RUNNING' && run.historyLength < FAR_BELOW_THE_LIMIT; run = await first.describe()) {
       const before = calls.length;
-      await Promise.all(Array.from({ length: 200 }, () => latest.signal(WAKE_SIGNAL)));
+      await Promise.all(Array.from({ length: 200 }, () => latest.signal(wakeSignal)));
       await eventually('it has woken', () => calls.length > before);
     }
     assert.equal(run.status.name, 'CONTINUED_AS_NEW');
@@ -116,7 +93,7 @@ describe('the length of histories', function () {
   it('clusterMutex continues as new, with its queue in the same order', async () => {
     const queue = ['win-3', 'win-1', 'win-2'].map((host): SlotRequest => {
       const run = { workflowId: host, runId: host, seen: '' };
-      return { host, action: 'reboot', purpose: 'reboot', byHand: false, options: {}, ...run };
+      return { kind: 'host', host, action: 'reboot', purpose: 'reboot', byHand: false, options: {}, ...run };
     });
     for (const request of queue) await new Runs(client, CLUSTER).requestSlot(request);
     assert.deepEqual((await firstCallOfNextRun(mutexId(CLUSTER), 'grantSlots')).queue, queue);
@@ -126,7 +103,14 @@ describe('the length of histories', function () {
     const latest = client.workflow.getHandle(mutexId(CLUSTER));
     const first = client.workflow.getHandle(latest.workflowId, (await latest.describe()).runId);
     const run = { host: 'win-4', workflowId: 'win-4', runId: 'win-4', seen: 'x'.repeat(200_000) };
-    const request: SlotRequest = { action: 'reboot', purpose: 'reboot', byHand: false, options: {}, ...run };
+    const request: SlotRequest = {
+      kind: 'host',
+      action: 'reboot',
+      purpose: 'reboot',
+      byHand: false,
+      options: {},
+      ...run,
+    };
     for (let round = 0; round < 10; round++) {
       const before = calls.length;
       await new Runs(client, CLUSTER).requestSlot(request);

@@ -168,7 +168,7 @@ function troubles(this: Mocha.Suite, apiVersion: 'v1beta1' | 'v1beta2') {
     assert.match(await end('upgradePool', { flavor: 'stuck', timeout: '20s' }), /^ReplacementMissing/);
     await setControlPlaneVersion(lab, 'v1.35.0');
     const queued = await start('upgradePool', { pool: 'plain', kubernetesVersion: 'v1.35.0' });
-    await untilSays(queued, 'Waiting for its turn');
+    await untilSays(queued, 'Waiting for a slot');
     await cancel(queued);
     assert.equal((await casement(lab, 'rollout', 'release-slot', HOLDER)).code, 0);
     assert.deepEqual(await slotHolders(lab), []);

@@ -3,8 +3,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { CLUSTER } from '../../lab/names.js';
-import { PROGRESS_QUERY, taskQueueOf } from '../../model/contract/names.js';
-import type { Progress } from '../../model/contract/progress.js';
+import { taskQueueOf } from '../../model/contract/names.js';
+import { progressQuery } from '../../model/contract/signals.js';
 import { eventually } from './eventually.js';
 
 export function startPool(client: Client, type: string, input: object): Promise<WorkflowHandle> {
@@ -24,7 +24,7 @@ export function endOf(run: WorkflowHandle): Promise<string> {
 
 export function untilSays(run: WorkflowHandle, words: string) {
   return eventually(`${run.workflowId} says "${words}"`, async () => {
-    const { lines } = await run.query<Progress>(PROGRESS_QUERY);
+    const { lines } = await run.query(progressQuery);
     if ((await run.describe()).status.name !== 'RUNNING' || !lines.at(-1)?.includes(words))
       throw new Error(lines.join('; '));
     return true;

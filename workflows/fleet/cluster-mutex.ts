@@ -1,36 +1,50 @@
-import { continueAsNew, defineSignal, setCurrentDetails, setHandler } from '@temporalio/workflow';
-import { REQUEST_SLOT_SIGNAL } from '../../model/contract/names.js';
-import type { SlotRequest } from '../../model/contract/progress.js';
+import { continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { requestSlotSignal } from '../../model/contract/signals.js';
+import { slotHolderName, type SlotRequest } from '../../model/contract/slots.js';
 import { activities } from '../shared/activities.js';
-import { isHistoryFull, Wakeups } from '../shared/wakeups.js';
+import { isHistoryFull } from '../shared/history.js';
+import { Wakeups } from '../shared/wakeups.js';
 
-const MOST_SHOWN = 100;
+const MAX_SHOWN = 100;
 const WAITING_MS = 60_000;
 const IDLE_MS = 24 * 60 * 60_000;
 
 /**
- * Queues requests for a slot, first come first served. The Lease is the truth and waiters repeat their requests, so
- * losing this workflow loses only the order.
+ * Queues the requests of hosts and pools for a slot, and grants free slots in order of arrival. The Lease of slots
+ * records who holds one, and waiting runs repeat their requests, so losing this workflow loses only the order.
  */
 export async function clusterMutex(carried: { queue?: SlotRequest[] } = {}): Promise<never> {
   let queue = carried.queue ?? [];
   const wakeups = new Wakeups();
-  setHandler(defineSignal<[SlotRequest]>(REQUEST_SLOT_SIGNAL), (request) => {
-    const place = queue.findIndex(({ host }) => host === request.host);
-    queue = place < 0 ? [...queue, request] : queue.map((queued, index) => (index === place ? request : queued));
+  setHandler(requestSlotSignal, (request) => {
+    queue = enqueue(queue, request);
     wakeups.wake();
   });
 
   while (!isHistoryFull()) {
     if (queue.length > 0) {
       const asked = queue;
-      const left = await activities(`Grant free slots: ${asked.length} waiting`, 'endless').grantSlots(asked);
-      queue = queue.filter((request) => !asked.includes(request) || !left.includes(request.runId));
+      const summary = `Grant free slots: ${asked.length} waiting`;
+      const finishedRuns = await activities(summary, { retries: 'endless' }).grantSlots(asked);
+      // A request that arrived during the activity stays in the queue.
+      queue = queue.filter((request) => !asked.includes(request) || !finishedRuns.includes(request.runId));
     }
-    const lines = queue.slice(0, MOST_SHOWN).map(({ host, action }, index) => `${index + 1}. ${host}, to ${action}`);
-    if (queue.length > MOST_SHOWN) lines.push('', `${queue.length - MOST_SHOWN} more wait behind them.`);
-    setCurrentDetails(lines.join('\n') || 'No node is waiting.');
+    setCurrentDetails(describeQueue(queue));
     await wakeups.next(queue.length > 0 ? WAITING_MS : IDLE_MS);
   }
   return continueAsNew<typeof clusterMutex>({ queue });
+}
+
+/** Adds a request at the end. A host or a pool that asks again keeps its place. */
+function enqueue(queue: SlotRequest[], request: SlotRequest): SlotRequest[] {
+  const place = queue.findIndex((queued) => slotHolderName(queued) === slotHolderName(request));
+  return place < 0 ? [...queue, request] : queue.map((queued, index) => (index === place ? request : queued));
+}
+
+function describeQueue(queue: SlotRequest[]): string {
+  const lines = queue
+    .slice(0, MAX_SHOWN)
+    .map((request, index) => `${index + 1}. ${slotHolderName(request)}, to ${request.action}`);
+  if (queue.length > MAX_SHOWN) lines.push('', `${queue.length - MAX_SHOWN} more wait behind them.`);
+  return lines.join('\n') || 'No node is waiting.';
 }

@@ -10,14 +10,18 @@ import type { Start } from '../../activities/fleet/reconcile.js';
 import { HOST_WORKFLOWS, RECONCILER_MEMO } from '../../model/contract/names.js';
 import type { Audited } from '../../model/reconcile/audit.js';
 import { activities } from '../shared/activities.js';
-import { isHistoryFull, Wakeups } from '../shared/wakeups.js';
+import { isHistoryFull } from '../shared/history.js';
+import { Wakeups } from '../shared/wakeups.js';
 
-/** Reads the present state each time it wakes, and starts what is missing. It remembers only its audits. */
+/**
+ * Compares the fleet with what is asked for each time it is woken, and starts a run for each host that needs one.
+ * It keeps no state but the times of its audits.
+ */
 export async function reconcileCluster(carried: { audited?: Audited } = {}): Promise<never> {
   let { audited } = carried;
   const wakeups = new Wakeups();
   while (!isHistoryFull()) {
-    const review = await activities('Reconcile the fleet', 'endless').reconcileFleet(audited);
+    const review = await activities('Reconcile the fleet', { retries: 'endless' }).reconcileFleet(audited);
     audited = review.audited;
     await Promise.all(review.starts.map(start));
     setCurrentDetails(review.summary);
@@ -26,7 +30,7 @@ export async function reconcileCluster(carried: { audited?: Audited } = {}): Pro
   return continueAsNew<typeof reconcileCluster>({ audited });
 }
 
-/** The run outlives this workflow, whatever happens to it. */
+/** Starts a host's run as a child that outlives this workflow. A run that is already open is left alone. */
 async function start({ host, name, action, workflowId, isAudit }: Start): Promise<void> {
   try {
     await startChild(HOST_WORKFLOWS[action], {

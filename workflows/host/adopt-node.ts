@@ -3,12 +3,12 @@ import type { InputOf } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 
-/** Takes over a node that WMCO built, with no drain, and leaves the rollout paused. */
+/** Takes over a node that WMCO built, without a drain. The rollout stays paused, so nothing on the node changes yet. */
 export async function adoptNode(input: InputOf<'adopt'>): Promise<HostResult> {
   const run = await HostRun.begin('adopt', input);
-  return run.claimed(async () => {
+  return run.withLock(async () => {
     await run.step('Inspecting', 'Reaching the host, and pausing the rollout').pauseRollout();
-    // A node must not be left between two owners.
+    // These two steps cannot be cancelled, so that the node is not left between two owners.
     await CancellationScope.nonCancellable(async () => {
       const nodeName = await run.step('Adopting', 'Installing the config daemon, and removing WICD').takeOverHost();
       run.rename(nodeName);

@@ -1,44 +1,73 @@
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
 import type { InputOf } from '../../model/api/inputs.js';
-import type { HostResult } from '../../model/contract/progress.js';
+import type { HostResult, Permit } from '../../model/contract/progress.js';
 import { lookUpReason } from '../../model/contract/reasons/index.js';
-import { noticeOf } from '../shared/activities.js';
+import { unwrapFailure } from '../shared/failures.js';
 import { HostRun } from './host-run.js';
-import { vacate, whileDrained } from './steps/drain.js';
+import { takeOutOfService, whileDrained } from './steps/drain.js';
 
-/** Drains a node, removes from its host what Casement put there, and deletes the Node. */
+/** Whether the host is cleaned before its Node is deleted. Only --force skips a cleaning that is due. */
+type Cleaning = { state: 'due' | 'done' | 'notNeeded' } | { state: 'skipped'; why: string };
+
+/**
+ * Removes a node: drains it, removes from its host what Casement put there, and deletes the Node.
+ * With `force`, the Node is deleted even if the host cannot be reached or cleaned.
+ */
 export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<HostResult> {
   const run = await HostRun.begin('deconfigure', input);
-  const { force } = run.run.options;
-  let whyUncleaned: string | undefined;
-  const unlessForced = (error: unknown) => {
-    const { reason, message } = noticeOf(error);
-    if (!force || isCancellation(error) || lookUpReason(reason).stopsForcedRemoval) throw error;
-    whyUncleaned = message;
-  };
-
-  return run.claimed(async () => {
-    const reach = () => run.step('Inspecting', 'Reaching the host').reachHost();
-    const needsCleaning = await run.yielding(reach).catch(unlessForced);
+  return run.withLock(async () => {
+    let cleaning = await reachHost(run);
     const node = await run.step('Inspecting', 'Finding the Node').lookAtNode();
     // The pods of a dead machine have ended already, and their budgets would never let a drain finish.
-    const isDead = whyUncleaned !== undefined && !node.ready;
-    const isDrained = node.exists && !isDead;
-    const permit = isDrained ? (await vacate(run, 'vacate')).permit : 'down';
+    const isDead = cleaning.state === 'skipped' && !node.ready;
+    const needsDrain = node.exists && !isDead;
+    const permit = needsDrain ? (await takeOutOfService(run, 'vacate')).permit : 'down';
 
-    const remove = async (): Promise<HostResult> => {
-      const clean = () => run.step('Cleaning', 'Removing services, containers, networks and files').cleanHost(permit);
-      if (needsCleaning && whyUncleaned === undefined) await clean().catch(unlessForced);
-      // Its kubelet may still run, and deleting the Node would take its pods with it.
-      if (isDrained && (!needsCleaning || whyUncleaned !== undefined))
-        await run.step('DeletingNode', 'Checking that the node is still drained').confirmDrained(permit);
-      const leftovers = whyUncleaned && (await run.step('NotCleaned', `Not cleaned: ${whyUncleaned}`).noteUncleaned());
-      await run.step('DeletingNode', 'Deleting the Node').deleteNode();
-      if (!leftovers) return run.result('removed', `${run.name} has left the cluster`);
-      const message = `${run.name} has left the cluster, but was not cleaned. Still on its machine: ${leftovers.join('; ')}`;
-      return { ...run.result('removed', message), leftovers };
-    };
-    // A node with half of its services gone is of no use, so a cancellation comes too late once that has begun.
-    return whileDrained(run, permit, () => CancellationScope.nonCancellable(remove));
+    // These steps cannot be cancelled, because a node with half of its services gone is of no use.
+    return whileDrained(run, permit, () =>
+      CancellationScope.nonCancellable(async () => {
+        const outcome = cleaning.state === 'due' ? await cleanHost(run, permit) : cleaning;
+        if (outcome.state === 'skipped') cleaning = outcome;
+        // The kubelet may still run, and deleting the Node would delete any pod that has landed on it.
+        if (needsDrain && outcome.state !== 'done')
+          await run.step('DeletingNode', 'Checking that the node is still drained').confirmDrained(permit);
+        return deleteNode(run, outcome);
+      }),
+    );
   });
+}
+
+async function reachHost(run: HostRun): Promise<Cleaning> {
+  try {
+    const needsCleaning = await run.interruptible(() => run.step('Inspecting', 'Reaching the host').reachHost());
+    return { state: needsCleaning ? 'due' : 'notNeeded' };
+  } catch (error) {
+    return skipIfForced(run, error);
+  }
+}
+
+async function cleanHost(run: HostRun, permit: Permit): Promise<Cleaning> {
+  try {
+    await run.step('Cleaning', 'Removing services, containers, networks and files').cleanHost(permit);
+    return { state: 'done' };
+  } catch (error) {
+    return skipIfForced(run, error);
+  }
+}
+
+/** Skips the cleaning if the removal is forced and the error is the host's. Any other error is rethrown. */
+function skipIfForced(run: HostRun, error: unknown): Cleaning {
+  const { reason, message } = unwrapFailure(error);
+  if (!run.options.force || isCancellation(error) || lookUpReason(reason).stopsForcedRemoval) throw error;
+  return { state: 'skipped', why: message };
+}
+
+/** Deletes the Node. If the cleaning was skipped, the result lists what is still on the machine. */
+async function deleteNode(run: HostRun, cleaning: Cleaning): Promise<HostResult> {
+  const leftovers =
+    cleaning.state === 'skipped' && (await run.step('NotCleaned', `Not cleaned: ${cleaning.why}`).noteUncleaned());
+  await run.step('DeletingNode', 'Deleting the Node').deleteNode();
+  if (!leftovers) return run.result('removed', `${run.name} has left the cluster`);
+  const message = `${run.name} has left the cluster, but was not cleaned. Still on its machine: ${leftovers.join('; ')}`;
+  return { ...run.result('removed', message), leftovers };
 }

@@ -1,23 +1,31 @@
 import type { InputOf } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
-import { vacate } from './steps/drain.js';
+import { takeOutOfService } from './steps/drain.js';
 
-/** Empties a node under a slot, and leaves it cordoned as its operator's own. It needs no SSH. */
+/**
+ * Waits for a slot, drains a node, and leaves it cordoned until an operator uncordons it. It needs no SSH.
+ * With `hold`, the node also keeps its slot, and its config daemon stops repairing services.
+ */
 export async function drainNode(input: InputOf<'drain'>): Promise<HostResult> {
   const run = await HostRun.begin('drain', input);
-  return run.claimed(async () => {
+  return run.withLock(async () => {
     await run.step('Inspecting', 'Finding the Node').findNode();
-    const refusal = await run.step('Inspecting', 'Looking for data that would be lost').findEmptyDirs();
-    if (refusal) {
-      run.refuse({ reason: 'DrainNeedsConsent', message: `${run.name} was not drained. ${refusal}.` });
+    const dataAtRisk = await run.step('Inspecting', 'Checking for data that would be lost').findEmptyDirs();
+    if (dataAtRisk) {
+      run.refuse({ reason: 'DrainNeedsConsent', message: `${run.name} was not drained. ${dataAtRisk}.` });
       return run.result('unchanged', `${run.name} was not drained`);
     }
-    const { permit } = await vacate(run, 'vacate');
+
+    const { permit } = await takeOutOfService(run, 'vacate');
     await run.step('Draining', 'Leaving the cordon to the operator').leaveCordoned();
-    const unheld = run.run.options.hold && (await run.step('Draining', 'Keeping the config daemon back').holdDaemon());
-    const stays = run.run.options.hold && permit === 'slot' ? 'keeps its slot' : 'stays cordoned';
-    const caveat = unheld ? `. Its config daemon still repairs services, since it could not be told: ${unheld}` : '';
+    const { hold } = run.options;
+    const daemonError = hold && (await run.step('Draining', 'Pausing the config daemon').holdDaemon());
+
+    const stays = hold && permit === 'slot' ? 'keeps its slot' : 'stays cordoned';
+    const caveat = daemonError
+      ? `. Its config daemon still repairs services, since it could not be told: ${daemonError}`
+      : '';
     return run.result('drained', `${run.name} is drained, and ${stays} until it is uncordoned${caveat}`);
   });
 }

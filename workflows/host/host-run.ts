@@ -1,162 +1,150 @@
-import {
-  CancellationScope,
-  defineSignal,
-  isCancellation,
-  setHandler,
-  TemporalFailure,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { CancellationScope, isCancellation, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { NEXT_SIGNAL, RECONCILER_MEMO, YIELD_SIGNAL, type HostAction } from '../../model/contract/names.js';
+import { RECONCILER_MEMO, type HostAction } from '../../model/contract/names.js';
 import { OPERATIONS, phaseOf } from '../../model/contract/operations.js';
-import { sliceMs } from '../../model/contract/pacing.js';
 import {
-  type Notice,
   YIELDED,
   type Ending,
   type HostResult,
+  type Notice,
   type Run,
   type Step,
 } from '../../model/contract/progress.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
+import { nextSignal, yieldSignal } from '../../model/contract/signals.js';
 import type { Lane } from '../../model/contract/task-queues.js';
-import { activities, failure, noticeOf } from '../shared/activities.js';
-import { makeSearchable, ProgressLog, withStep, type WithStep } from '../shared/progress.js';
+import { activities, stepActivities, type StepActivities } from '../shared/activities.js';
+import { failure, unwrapFailure } from '../shared/failures.js';
 import { Wakeups } from '../shared/wakeups.js';
+import { WorkflowRun } from '../shared/workflow-run.js';
 
-const MOST_LINES = 40;
-
-/** One workflow's run on one host: its claim, its progress, and how it ends. */
-export class HostRun {
-  name = '';
-  /** It has a slot or is next for one, so other nodes wait for it. */
-  hasTurn = false;
-  /** It restores the state that the host had, and brings nothing new. */
+/** A workflow's run on one host. Unlike a pool's run, it waits for a busy lock, and it can be asked to yield its own. */
+export class HostRun extends WorkflowRun<HostResult> {
+  /** The run has a slot or is next for one. Other nodes wait for it, so its activities use the main task queue. */
+  hasPriority = false;
+  /** The run only restores the state that the host had. */
   isRepair = false;
-  private readonly progress = new ProgressLog(() => this.name, MOST_LINES);
   private readonly wakeups = new Wakeups();
-  private askedToYield = false;
-  private waiting?: CancellationScope;
+  private isAskedToYield = false;
+  private interruptibleWait?: CancellationScope;
   private refusal?: Notice;
+  /** A hash of the settings that the run started with. It is empty until the run has the lock. */
   private inputs = '';
 
   private constructor(
-    readonly run: Run,
-    /** The cluster's name, if Temporal accepts the search attributes. */
-    private readonly searchableIn?: string,
+    /** What was asked for, and by whom. */
+    readonly request: Run,
+    name: string,
+    searchableIn?: string,
   ) {
-    const askToYield = () => {
-      this.askedToYield = true;
-      this.waiting?.cancel();
+    super(name, searchableIn);
+    this.makeSearchable(name);
+    const onYield = () => {
+      this.isAskedToYield = true;
+      this.interruptibleWait?.cancel();
     };
-    setHandler(defineSignal(YIELD_SIGNAL), askToYield, { description: 'Give up the host at the next wait' });
-    const becomeNext = () => {
-      this.hasTurn = true;
+    setHandler(yieldSignal, onYield, { description: "Release the host's lock at the next wait" });
+    const onNext = () => {
+      this.hasPriority = true;
       this.wakeups.wake();
     };
-    setHandler(defineSignal(NEXT_SIGNAL), becomeNext, { description: 'Have a fresh plan ready for the next slot' });
+    setHandler(nextSignal, onNext, { description: 'Have a fresh plan ready for the next slot' });
   }
 
+  /** Checks the workflow's argument and finds its host. */
   static async begin(action: HostAction, argument: unknown): Promise<HostRun> {
     // A person can type the memo but not give a run a parent. The mark grants nothing: it only adds checks.
     const { parent, memo } = workflowInfo();
     const byHand = !(parent && memo?.[RECONCILER_MEMO]);
-    const begun = await activities('Check the argument and find the host', 'bounded', byHand ? 'main' : 'hosts')
-      .beginRun(action, argument, byHand)
-      .catch((error: unknown) => {
-        throw isCancellation(error) ? error : failure(noticeOf(error));
-      });
-    const run = new HostRun(begun.run, begun.searchable ? begun.cluster : undefined);
-    run.rename(begun.name);
-    return run;
+    const { beginRun } = activities('Check the argument and find the host', { taskQueue: byHand ? 'main' : 'hosts' });
+    const { run, name, searchableIn } = await beginRun(action, argument, byHand);
+    return new HostRun(run, name, searchableIn);
   }
 
-  /** A new host goes by its address until it has told its name. */
+  get options(): Run['options'] {
+    return this.request.options;
+  }
+
+  /** Changes what messages call the host. A new host goes by its address until its node name is known. */
   rename(name: string): void {
     if (name === this.name) return;
     this.name = name;
-    if (this.searchableIn !== undefined) makeSearchable(this.searchableIn, name);
+    this.makeSearchable(name);
   }
 
-  /** Says what happens next, in the UI, the CLI and the host's status, and gives the activities to do it with. */
-  step(reason: Reason, message: string, lane: Lane = 'hosts'): WithStep<Activities, Step> {
+  /** Shows the next step in the UI, the command's output and the host's status, and returns the activities for it. */
+  step(reason: Reason, message: string, taskQueue: Lane = 'hosts'): StepActivities<Step> {
     this.progress.say(message);
-    const step: Step = { ...this.run, phase: phaseOf(this.run.action, reason, this.isRepair), reason, message };
-    return withStep(this.activities(message, lane), step);
+    const phase = phaseOf(this.request.action, reason, this.isRepair);
+    return stepActivities<Step>({ ...this.request, phase, reason, message }, { taskQueue: this.choose(taskQueue) });
   }
 
-  /** What a node's outage or another node waits for never queues behind the rest of the fleet. */
-  activities(summary: string, lane: Lane = 'hosts'): Activities {
-    const goesFirst = this.hasTurn || OPERATIONS[this.run.action].taskQueue === 'main';
-    return activities(summary, 'bounded', goesFirst ? 'main' : lane);
+  /** Returns the activities for a call that needs no lock and shows no step. */
+  activities(summary: string): Activities {
+    return activities(summary, { taskQueue: this.choose('hosts') });
   }
 
-  /** Wraps a wait at which the run may be left off for one that outranks it. */
-  async yielding<T>(wait: () => Promise<T>): Promise<T> {
-    const yielded = () => failure({ reason: YIELDED, message: 'Gave way to another run on this host' });
-    if (this.askedToYield) throw yielded();
-    this.waiting = new CancellationScope();
+  /** Runs a wait that a run of higher priority may interrupt. This run then ends with the outcome `yielded`. */
+  async interruptible<T>(wait: () => Promise<T>): Promise<T> {
+    const yielded = () => failure({ reason: YIELDED, message: `Stopped for a run of higher priority on ${this.name}` });
+    if (this.isAskedToYield) throw yielded();
+    this.interruptibleWait = new CancellationScope();
     try {
-      return await this.waiting.run(wait);
+      return await this.interruptibleWait.run(wait);
     } catch (error) {
       throw isCancellation(error) && !CancellationScope.current().consideredCancelled ? yielded() : error;
     } finally {
-      this.waiting = undefined;
+      this.interruptibleWait = undefined;
     }
   }
 
-  /** Waits to be woken. The timer only covers a lost signal. */
-  pause(waitedMs: number): Promise<void> {
-    return this.yielding(() => this.wakeups.next(sliceMs(waitedMs)));
+  /** Waits for a signal that wakes the run. The timeout only covers a lost signal. */
+  sleepUntilWoken(timeoutMs: number): Promise<void> {
+    return this.interruptible(() => this.wakeups.next(timeoutMs));
   }
 
-  /** Fails the workflow for whoever started it by hand, but not the host, with which nothing is wrong. */
+  /** Makes a run by hand fail when it ends. Nothing is wrong with the host, so its status records no failure. */
   refuse(refusal: Notice): void {
-    if (this.run.byHand) this.refusal = refusal;
+    if (this.request.byHand) this.refusal = refusal;
   }
 
   result(outcome: HostResult['outcome'], message: string): HostResult {
     return { host: this.name, outcome, message };
   }
 
-  /** Does the work under the host's claim. However it ends, the node is left in a stated condition and the claim freed. */
-  async claimed(work: () => Promise<HostResult>): Promise<HostResult> {
-    let result: HostResult;
-    try {
-      await this.claim();
-      result = await work();
-    } catch (error) {
-      // A bug in workflow code fails only the task, so that a corrected worker can carry on.
-      if (!(error instanceof TemporalFailure)) throw error;
-      const notice = noticeOf(error);
-      if (notice.reason !== YIELDED) {
-        await this.end({ failure: notice }, 'Leave the node safe and record the failure');
-        throw isCancellation(error) ? error : failure(notice);
+  async withLock(work: () => Promise<HostResult>): Promise<HostResult> {
+    const result = await this.unlockAfter(async () => {
+      try {
+        await this.lock();
+        return await work();
+      } catch (error) {
+        const { reason, message } = unwrapFailure(error);
+        if (reason !== YIELDED) throw error;
+        return this.result('yielded', message);
       }
-      result = this.result('yielded', notice.message);
-    }
-    await this.end({ result }, result.message);
+    });
     if (this.refusal) throw failure(this.refusal);
     return result;
   }
 
-  private async claim(): Promise<void> {
-    const started = Date.now();
-    for (let summary = `Claim ${this.name}`; ;) {
-      const answer = await activities(summary).claimHost(this.run, Date.now() - started);
-      if ('inputs' in answer) {
-        this.inputs = answer.inputs;
-        return;
-      }
-      this.progress.say((summary = `Waiting for ${answer.heldBy} to finish with ${this.name}`));
-    }
+  protected unlock(ending: Ending, summary: string): Promise<void> {
+    return activities(summary, { retries: 'endless' }).endRun(this.request, ending, this.inputs);
   }
 
-  private async end(ending: Ending, summary: string): Promise<void> {
-    const endRun = () => activities(summary, 'endless').endRun(this.run, ending, this.inputs);
-    await CancellationScope.nonCancellable(endRun).catch((error: unknown) => {
-      throw failure(noticeOf(error));
-    });
-    this.progress.show('failure' in ending ? ending.failure.message : ending.result.message);
+  /** Takes the host's lock, and waits for as long as another run holds it. */
+  private async lock(): Promise<void> {
+    const started = Date.now();
+    let answer = await activities(`Lock ${this.name}`).lockHost(this.request, 0);
+    while ('heldBy' in answer) {
+      const message = `Waiting for ${answer.heldBy} to finish with ${this.name}`;
+      this.progress.say(message);
+      answer = await activities(message).lockHost(this.request, Date.now() - started);
+    }
+    this.inputs = answer.inputs;
+  }
+
+  /** Moves urgent work to the main task queue, where it does not wait behind the rest of the fleet. */
+  private choose(taskQueue: Lane): Lane {
+    return this.hasPriority || OPERATIONS[this.request.action].taskQueue === 'main' ? 'main' : taskQueue;
   }
 }

@@ -5,15 +5,18 @@ import { converge } from './steps/converge.js';
 import { inspectNode } from './steps/inspect.js';
 import { watchProbation } from './steps/probation.js';
 
-/** Brings a node to its desired state, whatever differs. */
+/**
+ * Brings a node to its desired state, whether its release or settings have changed or the host has drifted.
+ * `converge` has the steps: stage, wait for a slot, drain, switch, verify, uncordon and watch the probation.
+ */
 export async function upgradeNode(input: InputOf<'upgrade'>): Promise<HostResult> {
   const run = await HostRun.begin('upgrade', input);
-  if (await run.activities('Look for anything that differs').isConverged(run.run)) {
-    return run.result('unchanged', `${run.name} is up to date`);
-  }
-  return run.claimed(async () => {
+  const isConverged = await run.activities('Check whether anything differs').isConverged(run.request);
+  if (isConverged) return run.result('unchanged', `${run.name} is up to date`);
+
+  return run.withLock(async () => {
     const { isOnProbation } = await run.step('Inspecting', 'Finding the Node').findNode();
-    // First, since a node that has failed may not answer over SSH.
+    // The probation comes before the inspection, because a node that has failed it may not answer over SSH.
     if (isOnProbation) await watchProbation(run);
     return converge(run, await inspectNode(run));
   });

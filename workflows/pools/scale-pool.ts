@@ -2,7 +2,7 @@ import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import { changePool } from './steps/change.js';
 
-/** Adds entries and raises replicas, or removes machines one at a time under the mutex. */
+/** Adds machines to a pool, or drains and removes them one at a time, each under a slot. */
 export function scalePool(input: PoolInput<'scale'>): Promise<PoolResult> {
   return changePool('scale', input);
 }

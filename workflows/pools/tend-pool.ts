@@ -4,11 +4,11 @@ import { PoolRun } from './pool-run.js';
 import { converge } from './steps/converge.js';
 
 /**
- * Looks after what a run has left: it returns a spared node to service, and frees the slot when the replacement serves.
+ * Cleans up after another run: uncordons a node that was not deleted, and releases the slot when the replacement serves.
  * It deletes machines only for a run that Temporal has lost, or that has continued as this one.
  */
 export async function tendPool(input: PoolInput<'tend'>, linesSoFar = 0): Promise<PoolResult> {
   const run = await PoolRun.begin('tend', input);
   run.progress.continueAfter(linesSoFar);
-  return run.claimed(async () => run.result('done', await converge(run)));
+  return run.withLock(async () => run.result('done', await converge(run)));
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import type { ManagementFlags } from '../../../clients/pools/management.js';
 import type { Pools } from '../../../clients/pools/pools.js';
-import type { PoolRuns } from '../../../clients/pools/runs.js';
+import type { Runs } from '../../../clients/temporal/runs.js';
 import { CANCELLATION, pausedMessage, type PoolRef } from '../../../model/contract/pools.js';
 import { parsePoolInput } from '../../../model/pools/inputs.js';
 import type { PoolRecord } from '../../../model/pools/record.js';
@@ -32,10 +32,10 @@ async function pause(pools: Pools, ref: PoolRef): Promise<string> {
  * Asks the run to stop, and returns true once it can delete no more machines. A run that Temporal has lost would be
  * continued by `tendPool`, so it is stopped in the record.
  */
-async function stop({ records }: Pools, runs: PoolRuns, ref: PoolRef): Promise<boolean> {
+async function stop({ records }: Pools, runs: Runs, ref: PoolRef): Promise<boolean> {
   const { run } = await records.get(ref);
   if (!isChanging(run)) return true;
-  if (await runs.isOpen(run)) return runs.cancel(run).then(() => false);
+  if (await runs.isOpenOrContinued(run)) return runs.cancel(run).then(() => false);
   const cancelled = { run: { ...run, drives: undefined }, stopped: CANCELLATION };
   const after = await records.update(ref, (now) => (now.run?.runId === run.runId && now.run.drives ? cancelled : {}));
   return !after.run?.drives;
@@ -44,9 +44,9 @@ async function stop({ records }: Pools, runs: PoolRuns, ref: PoolRef): Promise<b
 async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<string> {
   if (!isChanging((await pools.records.get(ref)).run))
     throw new CasementError('NotRunning', `No workflow is changing pool ${ref.pool}, so there is nothing to cancel.`);
-  const clients = await import('../../../clients/pools/runs.js');
+  const clients = await import('../../../clients/temporal/runs.js');
   return usingEngine(flags, async (client, cluster) => {
-    const runs = new clients.PoolRuns(client, cluster.name);
+    const runs = new clients.Runs(client, cluster.name);
     for (const end = Date.now() + CANCEL_TIMEOUT_MS; Date.now() < end; await sleep(POLL_MS)) {
       if (await stop(pools, runs, ref))
         return `Cancelled. No more machines are deleted until you run "casement pool resume ${ref.pool}"`;

@@ -1,116 +1,129 @@
+// The steps of an upgrade, a repair and a rollback.
+
 import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import type { HostResult, Permit } from '../../../model/contract/progress.js';
-import { failure } from '../../shared/activities.js';
+import { failure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
-import { drain, waitForSlot } from './drain.js';
-import { inspectNode, isWayBack, stage } from './inspect.js';
-import { advanceLive, applyLive, applySettings } from './live-changes.js';
+import { drain } from './drain.js';
+import { inspectNode, stage } from './inspect.js';
+import { applyLiveChanges, applySettings, upgradeWithoutDrain } from './live-changes.js';
 import { watchProbation } from './probation.js';
 import { enableFeatures } from './reboot.js';
-import { switchOrReturn } from './switch.js';
-import { commit, rolledBack } from './verify.js';
+import { waitForPermitOrReplan } from './slot.js';
+import { switchOrRollBack } from './switch.js';
+import { commitChange, rolledBack, type Committed } from './verify.js';
 
 /** A plan older than this is made again once the slot is granted, which also proves that the host still answers. */
 const PLAN_LIFE_MS = 60_000;
-/** The run that is next for a slot plans again ahead of that, so that no time is lost between two nodes. */
+/** The run that is next for a slot plans again before that, so that no time is lost between two nodes. */
 const STALE_AFTER_MS = 40_000;
-/** Behind a drain that is blocked for days, it stops. */
-const MOST_EARLY_PLANS = 15;
-const MOST_REPAIRS = 3;
+/** It stops planning ahead after this many plans, because the node before it may be blocked for days. */
+const MAX_EARLY_PLANS = 15;
+const MAX_REPAIRS = 3;
 
-interface Applied {
-  plan: Plan;
-  isOnProbation: boolean;
-}
-
-async function applyDrained(run: HostRun, plan: Plan, inspection: Inspection, permit: Permit): Promise<boolean> {
-  const outage = await drain(run, permit, plan.target.fingerprint);
-  // From here the node is half changed, so a cancellation comes too late.
-  return CancellationScope.nonCancellable(async () => {
-    await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
-    const isOnProbation = await switchOrReturn(run, plan, inspection, outage);
-    const overrodeHalt = run.run.options.ignoreHalt && inspection.course.purpose === 'advance';
-    if (overrodeHalt) await run.step('Committing', 'Letting the rollout go on').liftHalt(plan.fleetTarget);
-    await run.step('Uncordoning', 'Returning the node to service').returnToService();
-    return isOnProbation;
-  });
-}
-
-/** A node that has failed its probation is drained, and so verified, unless no workload can notice the way back. */
-function needsDrain({ cost, unverified }: Plan, { course, isDown }: Inspection): boolean {
-  return unverified || (cost ?? 'live') !== 'live' || (course.purpose === 'rollback' && isDown);
-}
-
-/** Follows one course at the lowest cost that will do. Gives `undefined` if it went out of date before the cordon. */
-async function follow(run: HostRun, inspection: Inspection, plansSoFar: number): Promise<Applied | undefined> {
-  const { course, fallback } = inspection;
-  const plan = await stage(run, inspection);
-  if (!plan) return undefined;
-  if (plan.liveAdvance === 'later') {
-    await waitForSlot(run, { purpose: 'turn', target: plan.target.fingerprint });
-    return undefined;
-  }
-  if (plan.liveAdvance && fallback) return { plan, isOnProbation: await advanceLive(run, plan, inspection, fallback) };
-  await applyLive(run, plan, inspection);
-  if (!needsDrain(plan, inspection))
-    return { plan, isOnProbation: await commit(run, plan.target, !isWayBack(inspection)) };
-  const planned = Date.now();
-  const permit = await waitForSlot(run, {
-    purpose: course.purpose,
-    target: plan.target.fingerprint,
-    staleAt: plansSoFar < MOST_EARLY_PLANS ? planned + STALE_AFTER_MS : undefined,
-  });
-  if (!permit || Date.now() - planned >= PLAN_LIFE_MS) return undefined;
-  return { plan, isOnProbation: await applyDrained(run, plan, inspection, permit) };
-}
-
-/** If something undoes each repair at once, the reconciler's backoff keeps that from being a hot loop. */
-function keepsDrifting({ name }: HostRun) {
-  const message = `Something on ${name} undoes its repairs. "casement plan" shows what.`;
-  return failure({ reason: 'KeepsDrifting', message });
-}
-
-function outcomeOf(first: Inspection, { target, changes }: Plan, hasChanged: boolean): HostResult['outcome'] {
-  if (first.committed?.fingerprint !== target.fingerprint || first.settings?.isNew) return 'upgraded';
-  return hasChanged || changes.length > 0 ? 'repaired' : 'unchanged';
-}
-
-/** Gives whether any differed. */
-async function applyDueSettings(run: HostRun, { course, settings, isOnProbation }: Inspection): Promise<boolean> {
-  run.isRepair = course.purpose === 'repair' && !settings?.isNew && !isOnProbation;
-  if (settings) await applySettings(run, settings.changes);
-  return settings?.changes !== undefined;
-}
-
-/** False if the node is to advance next, or has not passed its probation. */
-async function staysOnCourse(run: HostRun, { thenAdvance }: Inspection['course'], { isOnProbation }: Applied) {
-  return !thenAdvance && (!isOnProbation || (await watchProbation(run)) === 'passed');
-}
-
-/** Brings a node that has joined as far towards its desired state as the rollout allows. */
+/**
+ * Brings a node that has joined as close to its desired state as the rollout allows. Each round starts from a new
+ * inspection. There is a further round if the plan went out of date, if a repair had to come before the upgrade, or if
+ * the node failed its probation and must be rolled back.
+ */
 export async function converge(run: HostRun, first: Inspection): Promise<HostResult> {
   let hasChanged = false;
-  for (let inspection = first, repairs = 0, plans = 0; ; inspection = await inspectNode(run)) {
+  let [plans, repairs] = [0, 0];
+  for (let inspection = first; ; inspection = await inspectNode(run)) {
     const { course } = inspection;
-    if (await applyDueSettings(run, inspection)) hasChanged = true;
+    const { settingsChanged } = await applyDueSettings(run, inspection);
+    hasChanged ||= settingsChanged;
     if (inspection.isOnProbation) {
       await watchProbation(run);
       continue;
     }
-    const applied = await follow(run, inspection, plans++);
-    if (!applied) continue;
+
+    const applied = await stageAndApply(run, inspection, plans++);
+    if (applied === 'replan') continue;
     const { plan } = applied;
     if (course.purpose === 'rollback') throw rolledBack(course.cause, plan.target);
     hasChanged ||= plan.changes.length > 0;
-    if (course.thenAdvance && ++repairs > MOST_REPAIRS) throw keepsDrifting(run);
-    if (await staysOnCourse(run, course, applied)) return finish(run, outcomeOf(first, plan, hasChanged), course, plan);
+    if (course.thenAdvance) {
+      assertRepairsLast(run, ++repairs);
+      continue;
+    }
+    if (applied.isOnProbation && (await watchProbation(run)) !== 'passed') continue;
+    return finish(run, describeOutcome(first, plan, hasChanged), course, plan);
   }
 }
 
+/** Applies the settings that need no restart. They come first, so that they never wait for a slot or a halt. */
+async function applyDueSettings(run: HostRun, { course, settings, isOnProbation }: Inspection) {
+  run.isRepair = course.purpose === 'repair' && !settings?.isNew && !isOnProbation;
+  if (settings) await applySettings(run, settings.changes);
+  return { settingsChanged: settings?.changes !== undefined };
+}
+
+/** Stages the files, and applies the plan with as little disruption as it allows. */
+async function stageAndApply(
+  run: HostRun,
+  inspection: Inspection,
+  plansSoFar: number,
+): Promise<(Committed & { plan: Plan }) | 'replan'> {
+  const { course, fallback } = inspection;
+  const plan = await stage(run, inspection);
+  if (plan === 'outdated') return 'replan';
+
+  if (plan.liveAdvance === 'later') {
+    // Another host tries the change first.
+    await waitForPermitOrReplan(run, { purpose: 'turn', target: plan.target.fingerprint });
+    return 'replan';
+  }
+  if (plan.liveAdvance && fallback) return { plan, ...(await upgradeWithoutDrain(run, plan, inspection, fallback)) };
+
+  await applyLiveChanges(run, plan, inspection);
+  if (!needsDrain(plan, inspection)) return { plan, ...(await commitChange(run, plan, inspection)) };
+
+  const plannedAt = Date.now();
+  const permit = await waitForPermitOrReplan(run, {
+    purpose: course.purpose,
+    target: plan.target.fingerprint,
+    staleAt: plansSoFar < MAX_EARLY_PLANS ? plannedAt + STALE_AFTER_MS : undefined,
+  });
+  if (permit === 'replan' || Date.now() - plannedAt >= PLAN_LIFE_MS) return 'replan';
+  return { plan, ...(await drainAndSwitch(run, plan, inspection, permit)) };
+}
+
+/** A node is drained, and so verified, for a disruptive change, after an unfinished one, and to roll it back when down. */
+function needsDrain({ cost, unverified }: Plan, { course, isDown }: Inspection): boolean {
+  return unverified || (cost ?? 'live') !== 'live' || (course.purpose === 'rollback' && isDown);
+}
+
+async function drainAndSwitch(run: HostRun, plan: Plan, inspection: Inspection, permit: Permit): Promise<Committed> {
+  const outage = await drain(run, permit, plan.target.fingerprint);
+  // Cancelling has no effect after this point, because it would leave the node half changed.
+  return CancellationScope.nonCancellable(async () => {
+    await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
+    const committed = await switchOrRollBack(run, plan, inspection, outage);
+    const overrodeHalt = run.options.ignoreHalt && inspection.course.purpose === 'advance';
+    if (overrodeHalt) await run.step('Committing', 'Letting the rollout go on').liftHalt(plan.fleetTarget);
+    await run.step('Uncordoning', 'Returning the node to service').returnToService();
+    return committed;
+  });
+}
+
+/** Fails the run if something undoes each repair at once. The reconciler's backoff then slows the next tries down. */
+function assertRepairsLast({ name }: HostRun, repairs: number): void {
+  if (repairs <= MAX_REPAIRS) return;
+  const message = `Something on ${name} undoes its repairs. "casement plan" shows what.`;
+  throw failure({ reason: 'KeepsDrifting', message });
+}
+
+function describeOutcome(first: Inspection, { target }: Plan, hasChanged: boolean): HostResult['outcome'] {
+  if (first.committed?.fingerprint !== target.fingerprint || first.settings?.isNew) return 'upgraded';
+  return hasChanged ? 'repaired' : 'unchanged';
+}
+
+/** Returns the run's result, and reports why the node stays on an older revision if it does. */
 function finish(run: HostRun, outcome: HostResult['outcome'], { refusal }: Inspection['course'], { target }: Plan) {
-  // Unlike a halt, this shows nowhere but on the host, so the reconciler's run fails for it too.
+  // Unlike a halt, a conflict shows nowhere but on the host, so the reconciler's run fails for it too.
   if (refusal?.reason === 'HostConflict') throw failure(refusal);
   if (refusal) run.refuse(refusal);
   return run.result(outcome, `${run.name} ${refusal ? 'stays' : 'is up to date'} on release ${target.release}`);

@@ -1,39 +1,37 @@
+// Inspecting a host, and putting a revision's files on it while the node still serves.
+
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
-import { failure } from '../../shared/activities.js';
+import { failure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
 
-/** For a host that must have joined already. */
+/** Inspects a host, and fails unless it has joined the cluster. */
 export async function inspectNode(run: HostRun): Promise<Inspection> {
   const inspection = await run.step('Inspecting', 'Connecting, and inspecting the host').inspectHost();
-  if ('course' in inspection && inspection.course.purpose !== 'join') {
-    run.hasTurn ||= !!inspection.hasSlot;
-    return inspection;
+  if ('movedTo' in inspection || inspection.course.purpose === 'join') {
+    const message = `${run.name} has not finished joining. "casement provision" does that.`;
+    throw failure({ reason: 'NotJoined', message });
   }
-  throw failure({
-    reason: 'NotJoined',
-    message: `${run.name} has not finished joining. "casement provision" does that.`,
-  });
+  if (inspection.hasSlot) run.hasPriority = true;
+  return inspection;
 }
 
-/** Gives `undefined` if the target has gone out of date since the inspection. */
-export function stage(run: HostRun, { course, mayYield }: Inspection): Promise<Plan | undefined> {
+/** Uploads the files and plans the changes. It returns `outdated` if another revision is wanted since the inspection. */
+export async function stage(run: HostRun, { course, mayYield }: Inspection): Promise<Plan | 'outdated'> {
   const joins = course.purpose === 'join';
-  // A repair or a restart finds its files on the host, and must not queue behind the whole fleet's uploads.
-  const lane = joins || mayYield ? 'uploads' : 'hosts';
-  const upload = () => run.step('Staging', 'Uploading and verifying files', lane).stageFiles(course.target, joins);
-  // Nor must an operator's drain of this host.
-  return mayYield ? run.yielding(upload) : upload();
+  // A repair or a restart finds its files on the host, so it does not queue behind the whole fleet's uploads.
+  const taskQueue = joins || mayYield ? 'uploads' : 'hosts';
+  const upload = () => run.step('Staging', 'Uploading and verifying files', taskQueue).stageFiles(course.target, joins);
+  // Staging can be interrupted, so that a manual drain does not wait for an upload.
+  const plan = await (mayYield ? run.interruptible(upload) : upload());
+  return plan ?? 'outdated';
 }
 
-/** Proves SSH, and that the node's last verified state is whole on its disk. */
-export async function stageAsItIs(run: HostRun) {
+/** Checks that SSH works, and that the files of the node's last verified state are whole on its disk. */
+export async function stageCurrentState(run: HostRun) {
   for (;;) {
     const inspection = await inspectNode(run);
     const plan = await stage(run, inspection);
-    if (plan) return { target: plan.target, timeouts: inspection.timeouts };
+    if (plan !== 'outdated') return { target: plan.target, timeouts: inspection.timeouts };
   }
 }
-
-/** The fleet has named the state that the host came from, so it has nothing to fall back on. */
-export const isWayBack = ({ course, fallback }: Inspection) => course.purpose === 'advance' && !fallback;

@@ -2,24 +2,39 @@ import { sliceMs } from '../../../model/contract/pacing.js';
 import type { HostRun } from '../host-run.js';
 import { applySettings } from './live-changes.js';
 
-/** Short, since each watch also looks whether the fleet has named the way back. */
-const LONGEST_WATCH_MS = 60_000;
+/** Each watch is short, because it also checks whether the fleet now asks for the previous revision. */
+const MAX_WATCH_MS = 60_000;
 
-/** Watches a changed node until it has passed, has failed and is marked to go back, or is asked back by the fleet. */
-export async function watchProbation(run: HostRun): Promise<'passed' | 'ended'> {
+/**
+ * Watches a changed node until its probation ends. A node that has `failed` is marked for a rollback, and the rollout
+ * is halted. The probation is `superseded` when the fleet asks for the previous revision.
+ */
+export async function watchProbation(run: HostRun): Promise<'passed' | 'failed' | 'superseded'> {
   const started = Date.now();
-  for (let message = 'On probation'; ;) {
-    const forMs = Math.min(sliceMs(Date.now() - started), LONGEST_WATCH_MS);
-    const report = await run.yielding(() => run.step('OnProbation', message, 'main').watchProbation(forMs));
-    if (report.state === 'superseded') return 'ended';
-    if (report.state === 'settingsDue') await applySettings(run);
-    else if (report.state === 'watching') message = report.message;
-    else {
-      const pass = () => run.step('OnProbation', 'Ending the probation with a probe pod', 'main').passProbation();
-      const cause = report.state === 'failed' ? report.cause : await pass();
-      if (!cause) return 'passed';
-      await run.step('Halting', `Halting the rollout, since ${cause}`, 'main').failProbation(cause);
-      return 'ended';
+  let message = 'On probation';
+  for (;;) {
+    const forMs = Math.min(sliceMs(Date.now() - started), MAX_WATCH_MS);
+    const report = await run.interruptible(() => run.step('OnProbation', message, 'main').watchProbation(forMs));
+    switch (report.state) {
+      case 'watching':
+        message = report.message;
+        break;
+      case 'settingsDue':
+        await applySettings(run);
+        break;
+      case 'superseded':
+        return 'superseded';
+      case 'failed':
+        return failProbation(run, report.cause);
+      default: {
+        const cause = await run.step('OnProbation', 'Ending the probation with a probe pod', 'main').passProbation();
+        return cause ? failProbation(run, cause) : 'passed';
+      }
     }
   }
+}
+
+async function failProbation(run: HostRun, cause: string): Promise<'failed'> {
+  await run.step('Halting', `Halting the rollout, since ${cause}`, 'main').failProbation(cause);
+  return 'failed';
 }

@@ -1,3 +1,5 @@
+// Restarting Windows. Only a new boot time proves a restart; a lost connection does not.
+
 import { isCancellation } from '@temporalio/workflow';
 import type { Timeouts } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
@@ -5,87 +7,93 @@ import { sliceMs } from '../../../model/contract/pacing.js';
 import type { Permit } from '../../../model/contract/progress.js';
 import type { Boot } from '../../../model/desired-state/boot.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
-import { failure, noticeOf } from '../../shared/activities.js';
+import { failure, unwrapFailure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
 import { whileDrained, type Outage } from './drain.js';
 import { commit, waitUntilReady } from './verify.js';
 
-/** A host that restarts more often than this is in a loop. */
-const MOST_EXTRA_RESTARTS = 8;
-/** Well within the time that one activity may take. */
-const LONGEST_WATCH_MS = 3_600_000;
+/** A host that restarts by itself more often than this is in a loop. */
+const MAX_EXTRA_RESTARTS = 8;
+/** This is well within the time that one activity may take. */
+const MAX_WATCH_MS = 3_600_000;
 
-function notBack(run: HostRun) {
+interface Reboot {
+  permit: Permit;
+  oldBoot: Boot;
+  timeoutMs: number;
+}
+
+function rebootTimedOut(run: HostRun) {
   const message = `${run.name} did not come back from its restart in time. Look at its console, or raise node.rebootTimeout.`;
   return failure({ reason: 'RebootTimedOut', message });
 }
 
-interface Restart {
-  permit: Permit;
-  /** The boot that is to end. */
-  boot: Boot;
-  timeoutMs: number;
-  hasBegun?: boolean;
+/** Asks Windows to restart. Asking twice is harmless, because the request names the boot that is to end. */
+function requestReboot(run: HostRun, { permit, oldBoot }: Reboot) {
+  return whileDrained(run, permit, () => run.step('Rebooting', 'Restarting Windows').requestReboot(permit, oldBoot));
 }
 
-/** Restarts the host once, and gives its new boot. */
-export async function reboot(run: HostRun, { permit, boot, timeoutMs, hasBegun }: Restart): Promise<Boot> {
-  const request = () =>
-    whileDrained(run, permit, () => run.step('Rebooting', 'Restarting Windows').requestReboot(permit, boot));
-  // A further drain does not count against the time that Windows has.
-  if (!hasBegun) await request();
+/** Waits for a restart that has been requested, and requests it again while the host still answers on its old boot. */
+export async function waitForNewBoot(run: HostRun, reboot: Reboot): Promise<Boot> {
+  const { oldBoot, timeoutMs } = reboot;
   const started = Date.now();
-  for (let seen: Boot | undefined; Date.now() - started < timeoutMs;) {
-    // Asking again is harmless: the request names the boot that it is to end.
-    if (seen) await request();
+  let seen: Boot | undefined;
+  while (Date.now() - started < timeoutMs) {
+    if (seen) await requestReboot(run, reboot);
     const forMs = Math.min(sliceMs(Date.now() - started), timeoutMs);
-    seen = await run.step('Rebooting', 'Waiting for a new boot time').watchBoot(boot, forMs);
-    if (seen && seen.bootTime !== boot.bootTime) return seen;
+    seen = await run.step('Rebooting', 'Waiting for a new boot time').watchBoot(oldBoot, forMs);
+    if (seen && seen.bootTime !== oldBoot.bootTime) return seen;
   }
-  throw notBack(run);
+  throw rebootTimedOut(run);
 }
 
-export async function enableFeatures(run: HostRun, permit: Permit, plan: Plan, rebootTimeoutMs: number): Promise<void> {
+/** Makes the plan's changes that need a restart, such as enabling a Windows feature, and restarts the host. */
+export async function enableFeatures(run: HostRun, permit: Permit, plan: Plan, timeoutMs: number): Promise<void> {
   if (plan.cost !== 'reboot') return;
-  const costly = plan.changes.filter(({ cost }) => cost === 'reboot').map(({ summary }) => summary);
-  const step = run.step('EnablingFeatures', `Before a restart: ${costly.join('; ')}`);
+  const summaries = plan.changes.filter(({ cost }) => cost === 'reboot').map(({ summary }) => summary);
+  const step = run.step('EnablingFeatures', `Before a restart: ${summaries.join('; ')}`);
   const enabled = await step.enableFeatures(plan.target);
-  if (enabled.restartNeeded) await reboot(run, { permit, boot: enabled.boot, timeoutMs: rebootTimeoutMs });
+  if (!enabled.restartNeeded) return;
+  const reboot = { permit, oldBoot: enabled.boot, timeoutMs };
+  await requestReboot(run, reboot);
+  await waitForNewBoot(run, reboot);
 }
 
-/** Watches for `forMs`, and for as much longer as the host is down. Gives the boot that it is then on. */
-export async function watchBoot(
-  run: HostRun,
-  known: Boot | undefined,
-  forMs: number,
-  timeoutMs: number,
-): Promise<Boot> {
-  const started = Date.now();
-  const watch = () =>
-    run
-      .step('Settling', 'Watching for a further restart')
-      .watchBoot(known, Math.min(Math.max(0, started + forMs - Date.now()), LONGEST_WATCH_MS));
-  let seen = await watch();
-  while (seen && seen.bootTime === known?.bootTime && Date.now() - started < forMs) seen = await watch();
+/** Waits until a host that may be restarting answers, and returns its boot. */
+export function waitForHost(run: HostRun, timeoutMs: number): Promise<Boot> {
+  return watchForRestart(run, undefined, 0, timeoutMs);
+}
+
+/** Watches the host for `forMs`, and for up to `timeoutMs` more if it is down. Returns the boot that it is then on. */
+async function watchForRestart(run: HostRun, known: Boot | undefined, forMs: number, timeoutMs: number): Promise<Boot> {
+  const end = Date.now() + forMs;
+  let seen: Boot | undefined;
+  do {
+    const watchMs = Math.min(Math.max(0, end - Date.now()), MAX_WATCH_MS);
+    seen = await run.step('Settling', 'Watching for a further restart').watchBoot(known, watchMs);
+  } while (seen && seen.bootTime === known?.bootTime && Date.now() < end);
+
   const downSince = Date.now();
   while (!seen && Date.now() - downSince < timeoutMs) {
     const waitMs = Math.min(sliceMs(Date.now() - downSince), timeoutMs);
     seen = await run.step('Settling', 'Waiting for the host to answer').watchBoot(known, waitMs);
   }
-  if (!seen) throw notBack(run);
+  if (!seen) throw rebootTimedOut(run);
   return seen;
 }
 
-interface Settling extends Outage {
+interface RestartedNode extends Outage {
   target: TargetSummary;
   timeouts: Timeouts;
 }
 
 /** Verifies a host that has restarted. Windows Update may restart it again at any point, and then this starts over. */
-export async function settle(run: HostRun, firstBoot: Boot, { permit, target, timeouts, ...outage }: Settling) {
-  for (let boot = firstBoot, restarts = 0; restarts <= MOST_EXTRA_RESTARTS; restarts++) {
+export async function verifyAfterReboot(run: HostRun, firstBoot: Boot, node: RestartedNode): Promise<void> {
+  const { permit, target, timeouts, ...outage } = node;
+  let boot = firstBoot;
+  for (let restarts = 0; restarts <= MAX_EXTRA_RESTARTS; restarts++) {
     const { bootTime } = boot;
-    let fault: { error: unknown } | undefined;
+    let failed: { error: unknown } | undefined;
     try {
       const restart = await whileDrained(run, permit, () =>
         run.step('Verifying', 'Making sure that the services run').switchHost(permit, target),
@@ -93,13 +101,15 @@ export async function settle(run: HostRun, firstBoot: Boot, { permit, target, ti
       const expected = { kubernetesVersion: target.kubernetesVersion, ...outage, bootTime, ...restart };
       await waitUntilReady(run, expected, timeouts.readyMs);
     } catch (error) {
-      if (isCancellation(error) || noticeOf(error).reason === 'DrainBlocked') throw error;
-      fault = { error };
+      if (isCancellation(error) || unwrapFailure(error).reason === 'DrainBlocked') throw error;
+      // The failure counts only if no further restart explains it.
+      failed = { error };
     }
-    boot = await watchBoot(run, boot, fault ? sliceMs(0) : timeouts.settleMs, timeouts.rebootMs);
+    boot = await watchForRestart(run, boot, failed ? sliceMs(0) : timeouts.settleMs, timeouts.rebootMs);
     if (boot.bootTime !== bootTime) continue;
-    if (fault) throw fault.error;
-    return commit(run, target);
+    if (failed) throw failed.error;
+    await commit(run, target);
+    return;
   }
   throw failure({ reason: 'RestartLoop', message: `${run.name} keeps restarting by itself. Look at its console.` });
 }

@@ -1,69 +1,71 @@
+// Switching a drained node to a staged revision, and rolling it back if that fails.
+
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
-import type { Notice } from '../../../model/contract/progress.js';
 import { hasCategory } from '../../../model/contract/reasons/index.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
-import { failure, noticeOf } from '../../shared/activities.js';
+import { failure, unwrapFailure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
 import { whileDrained, type Outage } from './drain.js';
-import { isWayBack } from './inspect.js';
-import { commit, rolledBack, waitUntilReady } from './verify.js';
+import { commit, commitChange, haltRollout, rolledBack, waitUntilReady, type Committed } from './verify.js';
 
-/** Trouble of the engine's own stays what it is, and the next run goes on with the way back. */
-function rollbackFailed(cause: string, error: unknown): unknown {
-  const { reason, message } = noticeOf(error);
-  if (!hasCategory(reason, 'badChange')) return error;
-  const again = `Switching back failed too, so it stays cordoned: ${message}`;
-  return failure({ reason: 'RollbackFailed', message: `${cause} ${again}` });
+interface DrainedNode extends Outage {
+  readyMs: number;
 }
 
-/**
- * Switches a drained node and verifies it. If that fails, it halts the rollout and switches back.
- * Gives whether the node is on probation.
- */
-export async function switchOrReturn(run: HostRun, plan: Plan, inspection: Inspection, outage: Outage) {
+/** Switches a drained node and verifies it. If the change is at fault, it halts the rollout and rolls the node back. */
+export async function switchOrRollBack(
+  run: HostRun,
+  plan: Plan,
+  inspection: Inspection,
+  outage: Outage,
+): Promise<Committed> {
   const { course, fallback, timeouts } = inspection;
+  const node = { ...outage, readyMs: timeouts.readyMs };
+  if (course.purpose === 'rollback') return rollBack(run, node, plan.target, course.cause ?? '');
 
-  async function switchTo(target: TargetSummary, verb: string, advancingTo?: string): Promise<void> {
-    const restart = await whileDrained(run, outage.permit, () =>
-      run.step('Switching', `${verb} release ${target.release}`).switchHost(outage.permit, target),
-    );
-    const { kubernetesVersion, fingerprint } = target;
-    const { daemonSets, isOwnCordon } = outage;
-    const expected = { kubernetesVersion, fingerprint, advancingTo, daemonSets, isOwnCordon, ...restart };
-    await waitUntilReady(run, expected, timeouts.readyMs);
-  }
-
-  async function goBack(target: TargetSummary, cause: string): Promise<boolean> {
-    try {
-      await switchTo(target, 'Switching back to');
-      return await commit(run, target);
-    } catch (error) {
-      throw rollbackFailed(cause, error);
-    }
-  }
-
-  async function haltAndGoBack(target: TargetSummary, { message }: Notice): Promise<never> {
-    const halt = () =>
-      run.step('Halting', 'Halting the rollout').haltRollout({ target: plan.fleetTarget, host: run.name, message });
-    // A node that was down already speaks against the target only if the old one then works.
-    if (outage.permit === 'slot') await halt();
-    await goBack(target, message);
-    if (outage.permit === 'down') await halt();
-    throw rolledBack(message, target);
-  }
-
-  if (course.purpose === 'rollback') return goBack(plan.target, course.cause ?? '');
-  const mayBeFirst = course.purpose === 'advance' && plan.isUnproven;
+  const advancingTo = course.purpose === 'advance' ? course.target : undefined;
+  // The first node on a revision also proves that it can still pull the images that it could pull before.
+  const mayBeFirst = advancingTo !== undefined && plan.isUnproven;
   const hasPulls = mayBeFirst && (await run.step('Switching', 'Noting what the node can pull').notePulls());
   try {
-    await switchTo(plan.target, 'Switching to', course.purpose === 'advance' ? course.target : undefined);
+    await switchAndVerify(run, node, plan.target, { verb: 'Switching to', advancingTo });
     if (hasPulls) await run.step('Verifying', 'Pulling images with probe pods').comparePulls();
-    return await commit(run, plan.target, !isWayBack(inspection));
+    return await commitChange(run, plan, inspection);
   } catch (error) {
-    const fault = noticeOf(error);
-    if (!fallback || fallback.fingerprint === plan.target.fingerprint || !hasCategory(fault.reason, 'badChange'))
-      throw error;
-    return haltAndGoBack(fallback, fault);
+    const { reason, message } = unwrapFailure(error);
+    if (!fallback || fallback.fingerprint === plan.target.fingerprint || !hasCategory(reason, 'badChange')) throw error;
+    // If the node was down before the change, the new revision is to blame only if the old one then works.
+    if (node.permit === 'slot') await haltRollout(run, plan, message);
+    await rollBack(run, node, fallback, message);
+    if (node.permit === 'down') await haltRollout(run, plan, message);
+    throw rolledBack(message, fallback);
+  }
+}
+
+async function switchAndVerify(
+  run: HostRun,
+  { permit, daemonSets, isOwnCordon, readyMs }: DrainedNode,
+  target: TargetSummary,
+  { verb, advancingTo }: { verb: string; advancingTo?: string },
+): Promise<void> {
+  const restart = await whileDrained(run, permit, () =>
+    run.step('Switching', `${verb} release ${target.release}`).switchHost(permit, target),
+  );
+  const { kubernetesVersion, fingerprint } = target;
+  const expected = { kubernetesVersion, fingerprint, advancingTo, daemonSets, isOwnCordon, ...restart };
+  await waitUntilReady(run, expected, readyMs);
+}
+
+async function rollBack(run: HostRun, node: DrainedNode, previous: TargetSummary, cause: string): Promise<Committed> {
+  try {
+    await switchAndVerify(run, node, previous, { verb: 'Switching back to' });
+    return await commit(run, previous);
+  } catch (error) {
+    const { reason, message } = unwrapFailure(error);
+    // An error such as a lost connection keeps its reason, and the next run goes on with the rollback.
+    if (!hasCategory(reason, 'badChange')) throw error;
+    const again = `Switching back failed too, so it stays cordoned: ${message}`;
+    throw failure({ reason: 'RollbackFailed', message: `${cause} ${again}` });
   }
 }

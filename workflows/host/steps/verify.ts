@@ -1,40 +1,63 @@
+// Verifying a node after a change, and recording whether it passed.
+
+import type { Inspection } from '../../../activities/host/identify.js';
+import type { Plan } from '../../../activities/host/stage.js';
 import { sliceMs } from '../../../model/contract/pacing.js';
 import type { Notice } from '../../../model/contract/progress.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import type { Expectation } from '../../../model/verification/readiness.js';
-import { failure } from '../../shared/activities.js';
+import { failure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
 
-/** Short, since each check also looks whether the fleet has named the way back. */
-const LONGEST_CHECK_MS = 15_000;
-
-/** Time in which the engine could not look, as when the API server was away, does not count. */
-async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: number): Promise<Notice | undefined> {
-  let awaited: Notice | undefined = { reason: 'Verifying', message: 'Checking the Node' };
-  for (let waited = 0; awaited && (waited === 0 || waited < timeoutMs);) {
-    const [started, forMs] = [Date.now(), Math.min(sliceMs(waited), LONGEST_CHECK_MS, timeoutMs - waited)];
-    // A node that is about to pass may finish.
-    const advancingTo = waited < LONGEST_CHECK_MS ? undefined : expected.advancingTo;
-    awaited = await run.step(awaited.reason, awaited.message).checkNode({ ...expected, advancingTo }, forMs);
-    waited += Math.max(1, Math.min(Date.now() - started, forMs));
-  }
-  return awaited;
-}
+/** Each check is short, because it also checks whether the fleet now asks for the previous revision. */
+const MAX_CHECK_MS = 15_000;
 
 /** Waits until the node is Ready, with its serving certificate and its DaemonSets' pods, and then runs a pod on it. */
 export async function waitUntilReady(run: HostRun, expected: Expectation, timeoutMs: number): Promise<void> {
-  const awaited = await waitForNode(run, expected, timeoutMs);
-  if (awaited) {
-    const { reason, logs } = await run.step(awaited.reason, "Reading the services' logs").explainTimeout();
-    throw failure({ reason, message: `${run.name} was not ready in time. ${awaited.message}. ${logs}` });
+  const missing = await waitForNode(run, expected, timeoutMs);
+  if (missing) {
+    const { reason, logs } = await run.step(missing.reason, "Reading the services' logs").explainTimeout();
+    throw failure({ reason, message: `${run.name} was not ready in time. ${missing.message}. ${logs}` });
   }
   if (expected.overlay !== 'toStart')
     await run.step('Verifying', 'Running a probe pod').probeNode(expected.advancingTo);
 }
 
-/** Gives whether the node is on probation. */
-export function commit(run: HostRun, target: TargetSummary, mayFallBack = true): Promise<boolean> {
-  return run.step('Committing', `Recording release ${target.release} as verified`).commitHost(target, mayFallBack);
+/**
+ * Returns what is still missing at the timeout, or nothing once the node is as expected.
+ * Time in which no check was possible, such as an outage of the API server, does not count.
+ */
+async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: number): Promise<Notice | undefined> {
+  let missing: Notice | undefined = { reason: 'Verifying', message: 'Checking the Node' };
+  let waitedMs = 0;
+  do {
+    const started = Date.now();
+    const forMs = Math.min(sliceMs(waitedMs), MAX_CHECK_MS, timeoutMs - waitedMs);
+    // The first checks ignore a change that has been taken back, so that a node that is about to pass may finish.
+    const advancingTo = waitedMs < MAX_CHECK_MS ? undefined : expected.advancingTo;
+    missing = await run.step(missing.reason, missing.message).checkNode({ ...expected, advancingTo }, forMs);
+    waitedMs += Math.max(1, Math.min(Date.now() - started, forMs));
+  } while (missing && waitedMs < timeoutMs);
+  return missing;
+}
+
+export interface Committed {
+  isOnProbation: boolean;
+}
+
+/** Records on the host and in its status that this revision is verified. */
+export async function commit(run: HostRun, target: TargetSummary, { mayFallBack = true } = {}): Promise<Committed> {
+  const step = run.step('Committing', `Recording release ${target.release} as verified`);
+  return { isOnProbation: await step.commitHost(target, mayFallBack) };
+}
+
+/** Commits a plan. A node that the fleet has sent back to its previous revision has nothing older to fall back on. */
+export function commitChange(run: HostRun, plan: Plan, { course, fallback }: Inspection): Promise<Committed> {
+  return commit(run, plan.target, { mayFallBack: course.purpose !== 'advance' || !!fallback });
+}
+
+export async function haltRollout(run: HostRun, plan: Plan, message: string): Promise<void> {
+  await run.step('Halting', 'Halting the rollout').haltRollout({ target: plan.fleetTarget, host: run.name, message });
 }
 
 export const rolledBack = (cause: string | undefined, { release }: TargetSummary) =>

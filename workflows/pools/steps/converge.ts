@@ -1,24 +1,24 @@
-import { makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import { makeContinueAsNewFunc } from '@temporalio/workflow';
 import { POOL_WORKFLOWS, type Move, type Wait } from '../../../model/contract/pools.js';
 import type { Notice } from '../../../model/contract/progress.js';
-import { failure } from '../../shared/activities.js';
+import { failure } from '../../shared/failures.js';
+import { isHistoryFull } from '../../shared/history.js';
 import type { PoolRun } from '../pool-run.js';
-import { drainAndDelete, takeOut, waitForSlot } from './delete-machine.js';
-
-/** A machine costs about a hundred events. */
-const MOST_HISTORY_EVENTS = 4000;
+import { drainAndDelete, takeOutMachine, waitForPoolSlot } from './delete-machine.js';
 
 const REASONS = { repoint: 'Repointing', resize: 'Resizing', restore: 'RestoringStrategy' } as const;
 
-/** The record holds all that the next run needs, and the claim passes to it. */
+/** Continues as `tendPool` when the history is full. The record has all that it needs, and the lock passes to it. */
 async function keepHistoryShort({ ref, progress }: PoolRun): Promise<void> {
-  if (workflowInfo().historyLength < MOST_HISTORY_EVENTS) return;
+  if (!isHistoryFull()) return;
   await makeContinueAsNewFunc({ workflowType: POOL_WORKFLOWS.tend })(ref, progress.linesSoFar);
 }
 
-async function awaitMove(run: PoolRun): Promise<Exclude<Move, Wait>> {
-  let shown: Notice & { patient?: boolean } = { reason: 'Inspecting', message: 'Looking at the pool' };
-  for (let since = Date.now(); ;) {
+/** Waits until there is something to do, and shows meanwhile what the pool waits for. */
+async function waitForNextMove(run: PoolRun): Promise<Exclude<Move, Wait>> {
+  let shown: Notice & { patient?: boolean } = { reason: 'Inspecting', message: 'Inspecting the pool' };
+  let since = Date.now();
+  for (;;) {
     await keepHistoryShort(run);
     const move: Move = await run.step(shown.reason, shown.message).awaitPoolMove(Date.now() - since, !!shown.patient);
     if (move.do !== 'wait') return move;
@@ -28,10 +28,10 @@ async function awaitMove(run: PoolRun): Promise<Exclude<Move, Wait>> {
   }
 }
 
-/** Makes one move after another until the pool is as its record asks. Gives how it stands then. */
+/** Makes one move after another until the pool is as its record asks. Returns a line that says how it stands then. */
 export async function converge(run: PoolRun): Promise<string> {
   for (;;) {
-    const move = await awaitMove(run);
+    const move = await waitForNextMove(run);
     switch (move.do) {
       case 'finish':
         return move.message;
@@ -41,14 +41,14 @@ export async function converge(run: PoolRun): Promise<string> {
       }
       case 'replace':
       case 'remove':
-        await takeOut(run, move.hasNode);
+        await takeOutMachine(run, move);
         break;
       case 'surge':
-        await waitForSlot(run, false);
+        await waitForPoolSlot(run, { hasNode: false });
         await run.step('Surging', move.message).changeDeployment(move.do);
         break;
       case 'drain':
-        await drainAndDelete(run, { draining: move.message, deleting: "Taking Casement's pre-drain hook off" });
+        await drainAndDelete(run, { draining: move.message, deleting: "Removing Casement's pre-drain hook" });
         break;
       case 'unhook':
         await run.step('Unhooking', move.message).unhookPoolMachines();

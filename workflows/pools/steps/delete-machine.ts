@@ -1,51 +1,59 @@
-import { drainGaveUp } from '../../../model/contract/pools.js';
+// Taking one machine of a pool out of service: the slot, the drain and the deletion.
+
+import type { DrainProgress } from '../../../activities/drain/drain.js';
+import type { Move } from '../../../model/contract/pools.js';
 import type { Notice } from '../../../model/contract/progress.js';
-import { failure } from '../../shared/activities.js';
+import { drainGaveUp, evictUntilDrained, MAX_DRAINS, type DrainSubject } from '../../shared/drain.js';
+import { waitForSlot } from '../../shared/slot.js';
 import type { PoolRun } from '../pool-run.js';
 
-const MOST_DRAINS = 5;
+const drainSubject = (title = 'The drain'): DrainSubject => ({
+  title,
+  remedy:
+    'The machine keeps running. Resolve that and run "casement pool resume", which also takes drain options such as --ignore-budgets.',
+});
 
-/** With no Node to take out, only a pause or a maintenance window is waited for. */
-export async function waitForSlot(run: PoolRun, hasNode: boolean): Promise<void> {
-  let shown: Notice | undefined = { reason: 'Inspecting', message: 'Asking for a slot' };
-  for (let since = Date.now(); shown;) {
-    const { reason, message }: Notice = shown;
-    shown = await run.step(reason, message).awaitPoolSlot(hasNode, Date.now() - since);
-    // The time of a pause does not count against a blocked drain's deadline.
-    if (shown?.reason !== reason) since = Date.now();
-  }
-}
-
-/** False if the machine may no longer be out of service. */
-async function drain(run: PoolRun, message: string, started: number): Promise<boolean> {
-  let uids: string[] | undefined;
-  for (let shown: Notice = { reason: 'Draining', message }; ;) {
-    const report = await run.step(shown.reason, shown.message).drainPoolMachine(Date.now() - started, uids);
-    if (!report || report.state === 'drained') return !!report;
-    if (report.overdue) throw failure(drainGaveUp(message, report.timeout, report.message));
-    uids = report.uids;
-    shown = { reason: report.state === 'blocked' ? 'DrainBlocked' : 'Draining', message: report.message };
-  }
-}
-
-/** Drains the machine in the record, as far as its owner's rules allow now, and lets Cluster API go on with it. */
-export async function drainAndDelete(run: PoolRun, steps: { draining?: string; deleting: string }): Promise<void> {
-  const started = Date.now();
-  for (let drains = 0; drains < MOST_DRAINS; drains++) {
-    if (steps.draining && !(await drain(run, steps.draining, started))) return;
-    if ((await run.step('DeletingMachine', steps.deleting).deletePoolMachine()) !== 'drainAgain') return;
-  }
-  throw failure(drainGaveUp(steps.draining ?? 'The drain', `${MOST_DRAINS} tries`, 'Pods keep landing on the node'));
-}
-
-/** Any step may find that the machine should stay after all. The next move then returns it to service. */
-export async function takeOut(run: PoolRun, hasNode: boolean): Promise<void> {
-  await waitForSlot(run, hasNode);
-  const victim = await run.step('Inspecting', 'Choosing the machine').choosePoolMachine();
-  if (!victim) return;
+/** Deletes or removes the next machine. Any step may find that it should stay; the next move then uncordons it. */
+export async function takeOutMachine(run: PoolRun, move: Extract<Move, { machine: string }>): Promise<void> {
+  await waitForPoolSlot(run, move);
+  const machine = await run.step('Inspecting', 'Choosing the machine').choosePoolMachine();
+  if (!machine) return;
   const deleting =
-    victim.replicas === undefined
-      ? `Deleting ${victim.name}`
-      : `Marking ${victim.name}, and lowering replicas to ${victim.replicas - 1}`;
-  await drainAndDelete(run, { draining: victim.node && `Draining ${victim.node.name}`, deleting });
+    machine.replicas === undefined
+      ? `Deleting ${machine.name}`
+      : `Marking ${machine.name}, and lowering replicas to ${machine.replicas - 1}`;
+  await drainAndDelete(run, { draining: machine.node && `Draining ${machine.node.name}`, deleting });
+}
+
+/** Waits until a machine may go. A move that takes no Node out waits only for a pause or a maintenance window. */
+export function waitForPoolSlot(run: PoolRun, { machine, hasNode }: { machine?: string; hasNode: boolean }) {
+  return waitForSlot({
+    subject: drainSubject(machine && `Draining ${machine}`),
+    first: { reason: 'Inspecting', message: 'Requesting a slot' },
+    request: async ({ reason, message }, reasonMs) => {
+      const answer = await run.step(reason, message).awaitPoolSlot(hasNode, reasonMs);
+      return answer.state === 'granted' ? { state: 'done', outcome: undefined } : answer;
+    },
+  });
+}
+
+/**
+ * Drains the machine in the pool's record, as far as its owner's rules allow now, and lets Cluster API delete it.
+ * The two steps show these messages. A machine without a Node has no `draining` step.
+ */
+export async function drainAndDelete(run: PoolRun, messages: { draining?: string; deleting: string }): Promise<void> {
+  const { draining, deleting } = messages;
+  const [subject, startedAt] = [drainSubject(draining), Date.now()];
+  const evict = ({ reason, message }: Notice, progress: DrainProgress) =>
+    run.step(reason, message).drainPoolMachine(progress);
+
+  for (let drains = 0; drains < MAX_DRAINS; drains++) {
+    if (draining) {
+      const outcome = await evictUntilDrained({ subject, firstMessage: draining, startedAt, evict });
+      if (outcome === 'slotLost') return;
+    }
+    const next = await run.step('DeletingMachine', deleting).deletePoolMachine();
+    if (next !== 'drainAgain') return;
+  }
+  throw drainGaveUp(subject, `${MAX_DRAINS} tries`, 'Pods keep landing on the node');
 }

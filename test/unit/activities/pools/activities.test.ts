@@ -4,11 +4,11 @@ import assert from 'node:assert/strict';
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
 import { beginActivities } from '../../../../activities/pools/begin.js';
 import type { PoolEngine } from '../../../../activities/pools/engine.js';
-import { stanceOf } from '../../../../activities/pools/run.js';
+import { resolveLockConflict } from '../../../../activities/pools/lock.js';
 import { turnActivities } from '../../../../activities/pools/turns.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { RecordChange } from '../../../../clients/pools/records.js';
-import type { PoolRuns } from '../../../../clients/pools/runs.js';
+import type { Runs } from '../../../../clients/temporal/runs.js';
 import { holderOf } from '../../../../model/contract/pools.js';
 import type { Pod } from '../../../../model/kubernetes/objects.js';
 import { drainRuleOf } from '../../../../model/pools/drain-rules.js';
@@ -117,7 +117,7 @@ describe("a pool's record", () => {
 
   it('lets only a rollback displace a rollout that was recovered', () => {
     const stances = (drives: boolean) =>
-      (['scale', 'rollback'] as const).map((action) => stanceOf(action, { ...run, action: 'tend', drives }));
+      (['scale', 'rollback'] as const).map((action) => resolveLockConflict(action, { ...run, action: 'tend', drives }));
     assert.deepEqual([...stances(true), ...stances(false)], ['refuse', 'displace', 'displace', 'displace']);
   });
 });
@@ -132,7 +132,7 @@ describe('a staged pool file', () => {
         patch: (_: string, patch: object) => Promise.resolve(patches.push(patch)),
       };
       const pools = { cluster: { kube: { of: () => secrets } } } as unknown as Pools;
-      await sweepFiles(pools, { isApplying: () => Promise.resolve(isApplying) } as unknown as PoolRuns);
+      await sweepFiles(pools, { isAnyOpen: () => Promise.resolve(isApplying) } as unknown as Runs);
       return patches;
     }
     assert.deepEqual([await swept(false), await swept(true)], [[{ data: { [old]: null } }], []]);
@@ -147,7 +147,9 @@ describe("a pool's activity with forged arguments", () => {
     const { engine, touched } = drainedPool(shrink);
     const drain = turnActivities(engine).drainPoolMachine as (...args: unknown[]) => Promise<unknown>;
     const stranger = { name: 'b', uid: 'b', node: { name: 'control-plane', uid: 'theirs' } };
-    await asActivity(() => drain(step, stranger, 0)).catch(() => undefined);
+    await asActivity(() => drain(step, { ...stranger, nodeName: stranger.node.name, elapsedMs: 0 })).catch(
+      () => undefined,
+    );
     assert.deepEqual([...touched], ['a']);
   });
 

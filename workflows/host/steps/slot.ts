@@ -1,0 +1,79 @@
+// A host's wait for a slot.
+
+import { sleep } from '@temporalio/workflow';
+import type { HostSlotWait } from '../../../activities/locking/slots.js';
+import { sliceMs } from '../../../model/contract/pacing.js';
+import type { Notice, Permit, SlotNeed } from '../../../model/contract/progress.js';
+import type { DrainSubject } from '../../shared/drain.js';
+import { waitForSlot, type WaitTimes } from '../../shared/slot.js';
+import type { HostRun } from '../host-run.js';
+import { applySettings } from './live-changes.js';
+
+export const drainSubject = ({ name }: HostRun): DrainSubject => ({
+  title: `Draining ${name}`,
+  remedy: 'Resolve that, or override it by name: --ignore-budgets, or drain.ignoreBudgets, passes a budget.',
+});
+
+/**
+ * Waits until the node may go out of service. It returns `replan` if the run must inspect the host again first: another
+ * revision is wanted, the node went down during the wait, or the run is next and its plan is stale.
+ */
+export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Permit | 'replan'> {
+  const done = (outcome: Permit | 'replan') => ({ state: 'done' as const, outcome });
+  let wasUp = false;
+
+  async function request(shown: Notice) {
+    if (run.hasPriority && Date.now() >= (need.staleAt ?? Infinity)) return done('replan');
+    run.hasPriority = false;
+    const answer = await requestSlot(run, need, shown);
+    if (answer.state === 'outdated') return done('replan');
+    if (answer.state === 'granted') {
+      run.hasPriority = answer.permit === 'slot';
+      return done(answer.permit);
+    }
+    if (wasUp && answer.isDown) return done('replan');
+    wasUp = !answer.isDown;
+    const { reason, message } = answer.notice;
+    if (message !== shown.message) await run.step(reason, message, 'main').showStatus();
+    return answer;
+  }
+
+  return waitForSlot<Permit | 'replan', HostSlotWait>({
+    subject: drainSubject(run),
+    first: { reason: 'RequestingSlot', message: 'Requesting a slot' },
+    request,
+    sleep: (wait, times) => sleepInQueue(run, wait, times),
+  });
+}
+
+/** Waits until the node may go out of service, for work that has no plan to make again. */
+export async function waitForPermit(run: HostRun, purpose: SlotNeed['purpose']): Promise<Permit> {
+  for (;;) {
+    const permit = await waitForPermitOrReplan(run, { purpose });
+    if (permit !== 'replan') return permit;
+  }
+}
+
+/** Requests a slot once, after doing whatever the answer says must come first. */
+async function requestSlot(run: HostRun, need: SlotNeed, { reason, message }: Notice) {
+  for (;;) {
+    const answer = await run.step(reason, message, 'main').requestSlot(need);
+    switch (answer.state) {
+      case 'settingsDue':
+        await applySettings(run);
+        break;
+      case 'releaseDue':
+        await run.step('Uncordoning', 'Releasing the slot until the node can go on', 'main').returnToService();
+        break;
+      default:
+        return answer;
+    }
+  }
+}
+
+/** Sleeps until the mutex wakes the run, or until the drain's timeout. Older waits ask less often. */
+function sleepInQueue(run: HostRun, { notice, headStartMs = 0 }: HostSlotWait, times: WaitTimes): Promise<void> {
+  // The head start is for a long queue, which says nothing about when a blocking pod will go.
+  const timeoutMs = sliceMs(notice.reason === 'DrainBlocked' ? times.reasonMs : times.totalMs + headStartMs);
+  return times.leftMs < timeoutMs ? run.interruptible(() => sleep(times.leftMs)) : run.sleepUntilWoken(timeoutMs);
+}

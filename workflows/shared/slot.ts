@@ -1,0 +1,44 @@
+// The wait for a slot, for hosts and for pools.
+
+import type { Notice } from '../../model/contract/progress.js';
+import type { SlotWait } from '../../model/contract/slots.js';
+import { drainGaveUp, type DrainSubject } from './drain.js';
+
+export interface WaitTimes {
+  /** How long the run has waited in all. */
+  totalMs: number;
+  /** How long it has waited for the present reason. */
+  reasonMs: number;
+  /** How long until it gives up on a node that cannot be drained. */
+  leftMs: number;
+}
+
+interface SlotWaiter<Outcome, Wait> {
+  subject: DrainSubject;
+  /** What the run shows before the first answer. */
+  first: Notice;
+  /** Asks once, while the run shows this notice. Any answer but a wait ends the loop. */
+  request: (shown: Notice, reasonMs: number) => Promise<Wait | { state: 'done'; outcome: Outcome }>;
+  /** Waits before the next request. It is unset if the request's activity does the waiting. */
+  sleep?: (wait: Wait, times: WaitTimes) => Promise<void>;
+}
+
+/** Asks for a slot until the wait ends. It fails if the node cannot be drained for as long as the drain's timeout. */
+export async function waitForSlot<Outcome, Wait extends SlotWait>(waiter: SlotWaiter<Outcome, Wait>): Promise<Outcome> {
+  const started = Date.now();
+  let reasonSince = started;
+  let shown = waiter.first;
+  for (;;) {
+    const answer = await waiter.request(shown, Date.now() - reasonSince);
+    if (answer.state === 'done') return answer.outcome;
+
+    const { notice, drainTimeout } = answer;
+    // Time spent on another reason, such as a pause, does not count against the drain's timeout.
+    if (notice.reason !== shown.reason) reasonSince = Date.now();
+    shown = notice;
+    const reasonMs = Date.now() - reasonSince;
+    const leftMs = (drainTimeout?.ms ?? Infinity) - reasonMs;
+    if (drainTimeout && leftMs <= 0) throw drainGaveUp(waiter.subject, drainTimeout.text, notice.message);
+    await waiter.sleep?.(answer, { totalMs: Date.now() - started, reasonMs, leftMs });
+  }
+}

@@ -1,0 +1,59 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { CancellationScope, isCancellation, TemporalFailure, upsertSearchAttributes } from '@temporalio/workflow';
+import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE } from '../../model/contract/names.js';
+import type { Ending, Notice } from '../../model/contract/progress.js';
+import { unwrapFailure } from './failures.js';
+import { ProgressLog } from './progress.js';
+
+/** One workflow's run on a host or on a pool: how it shows its progress, and how it ends. */
+export abstract class WorkflowRun<Result extends { message: string }> {
+  readonly progress = new ProgressLog(() => this.name);
+
+  protected constructor(
+    /** What messages call the host or the pool. */
+    public name: string,
+    /** The cluster's name. It is unset if Temporal does not accept Casement's search attributes. */
+    private readonly searchableIn: string | undefined,
+  ) {}
+
+  /** Takes the lock on the host or the pool, does the work, and releases the lock however the work ends. */
+  abstract withLock(work: () => Promise<Result>): Promise<Result>;
+
+  /** Leaves the host or the pool safe, records how the run ended, and releases the lock if this run holds it. */
+  protected abstract unlock(ending: Ending<Result>, summary: string): Promise<void>;
+
+  /** Returns what is recorded for a run that failed or was cancelled. */
+  protected describeFailure(error: unknown): Notice {
+    return unwrapFailure(error);
+  }
+
+  /** Lets the Temporal UI find this run by its cluster and by this name. */
+  protected makeSearchable(name: string): void {
+    if (this.searchableIn === undefined) return;
+    upsertSearchAttributes([
+      { key: defineSearchAttributeKey(CLUSTER_ATTRIBUTE, 'KEYWORD'), value: this.searchableIn },
+      { key: defineSearchAttributeKey(HOST_ATTRIBUTE, 'KEYWORD'), value: name },
+    ]);
+  }
+
+  /** Does the work and then calls `unlock`, also after a failure or a cancellation. */
+  protected async unlockAfter(work: () => Promise<Result>): Promise<Result> {
+    let result: Result;
+    try {
+      result = await work();
+    } catch (error) {
+      // The run keeps its lock when it continues as new, and when a bug in workflow code fails only the task.
+      if (!(error instanceof TemporalFailure)) throw error;
+      const summary = `Release the lock, and record the ${isCancellation(error) ? 'cancellation' : 'failure'}`;
+      await this.end({ failure: this.describeFailure(error) }, summary);
+      throw error;
+    }
+    await this.end({ result }, result.message);
+    return result;
+  }
+
+  private async end(ending: Ending<Result>, summary: string): Promise<void> {
+    await CancellationScope.nonCancellable(() => this.unlock(ending, summary));
+    this.progress.show('failure' in ending ? ending.failure.message : ending.result.message);
+  }
+}
