@@ -3,6 +3,7 @@
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import { revisionOf, type CapiCluster, type Machine, type MachineGroup } from '../../model/pools/cluster-api.js';
 import { poolOf } from '../../model/pools/pool.js';
+import type { Operation } from '../../model/pools/record.js';
 
 export const NOW = Date.parse('2026-03-01T12:00:00Z');
 const VERSION = 'v1.34.1';
@@ -129,3 +130,19 @@ export function poolWith(machines: Record<string, MachineState>, state: PoolStat
   const [nodes, workers] = [[...all.flatMap(nodesOf), ...(state.otherNodes ?? [])], state.workers];
   return poolOf({ deployment, cluster, sets, machines: all.map(machineOf), nodes, workers, now: NOW });
 }
+
+export const NEW = { template: 'new' };
+
+/** A pool in the middle of Casement's rollout from the template `old` to `new`. */
+export const rolling = (machines: Record<string, MachineState>, state: PoolState = {}) =>
+  poolWith(machines, { ...NEW, held: true, ...state });
+
+/** The operation of that rollout, and the one that undoes it. */
+export const upgrade: Operation = {
+  action: 'upgrade',
+  target: revision('new'),
+  repointed: true,
+  awaitsNodes: true,
+  options: {},
+};
+export const rollback: Operation = { ...upgrade, action: 'rollback', target: revision('old') };

@@ -2,10 +2,8 @@ import assert from 'node:assert/strict';
 import { decide } from '../../../../activities/pools/decide.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { Node, Pod } from '../../../../model/kubernetes/objects.js';
-import type { Operation } from '../../../../model/pools/record.js';
-import { poolWith, revision, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
+import { revision, rolling, upgrade, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
 
-const operation: Operation = { action: 'upgrade', target: revision('new'), repointed: true, options: {} };
 const LINUX = { 'kubernetes.io/os': 'linux' };
 const TAINT = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' } as const;
 
@@ -20,12 +18,14 @@ const other = (labels: Record<string, string>, spec: Node['spec'] = {}, status =
 });
 
 async function next(machines: Record<string, MachineState>, state: PoolState) {
-  const pool = poolWith(machines, { template: 'new', held: true, ...state });
+  const pool = rolling(machines, state);
   const pools = {
     supply: () => ({ revision: pool.revision, template: {}, bootstrap: {}, plane: { serverVersion: 'v1.34.1' } }),
     management: { get: () => undefined },
   };
-  const move = await decide(pools as unknown as Pools, { pool: 'workers', namespace: 'pools' }, pool, { operation });
+  const move = await decide(pools as unknown as Pools, { pool: 'workers', namespace: 'pools' }, pool, {
+    operation: upgrade,
+  });
   return 'machine' in move ? move.machine : 'reason' in move ? move.reason : move.do;
 }
 

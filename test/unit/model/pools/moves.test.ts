@@ -11,19 +11,18 @@ import { keepsSlot, parseRecord, withReplicasAt, type Operation, type Turn } fro
 import { droppedByRollback, noteForRollout, rollbackTarget } from '../../../../model/pools/rollback.js';
 import { poolObstacle } from '../../../../model/pools/schedule.js';
 import { pendingOf, turnFor } from '../../../../model/pools/turn.js';
-import { NOW, poolWith, revision, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
+import {
+  NEW,
+  NOW,
+  poolWith,
+  revision,
+  rollback,
+  rolling,
+  upgrade,
+  type MachineState,
+} from '../../../support/pool-fixtures.js';
 
-const NEW = { template: 'new' };
-const upgrade: Operation = {
-  action: 'upgrade',
-  target: revision('new'),
-  repointed: true,
-  awaitsNodes: true,
-  options: {},
-};
 const scale = (replicas: number, remove?: string[]): Operation => ({ action: 'scale', replicas, remove, options: {} });
-const rolling = (machines: Record<string, MachineState>, state: PoolState = {}) =>
-  poolWith(machines, { ...NEW, held: true, ...state });
 
 /** A move in two words. */
 function said(pool: Pool, operation: Operation, turn?: Turn): string {
@@ -128,7 +127,6 @@ describe("a pool's upgrade", () => {
   });
 
   it('rolls back by replacing the stuck replacements, and waits for the same outage to end', () => {
-    const rollback: Operation = { ...upgrade, action: 'rollback', target: revision('old') };
     const stuck = { ...NEW, node: 'none' } as const;
     const pool = poolWith({ b: {}, c: stuck, d: stuck }, { held: true });
     assert.equal(said(pool, rollback, turn), 'replace c');

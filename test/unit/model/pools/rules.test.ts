@@ -12,21 +12,19 @@ import { parseRecord, type Operation, type Turn } from '../../../../model/pools/
 import { reportPool } from '../../../../model/pools/report.js';
 import type { Supply } from '../../../../model/pools/supply.js';
 import { turnFor } from '../../../../model/pools/turn.js';
-import { poolWith, revision, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
+import {
+  NEW,
+  poolWith,
+  revision,
+  rollback,
+  rolling,
+  upgrade,
+  type MachineState,
+  type PoolState,
+} from '../../../support/pool-fixtures.js';
 
 const ref = { pool: 'workers', namespace: 'pools' };
-const NEW = { template: 'new' };
 const GATED = { ...NEW, gated: true };
-const upgrade: Operation = {
-  action: 'upgrade',
-  target: revision('new'),
-  repointed: true,
-  awaitsNodes: true,
-  options: {},
-};
-const rollback: Operation = { ...upgrade, action: 'rollback', target: revision('old') };
-const rolling = (machines: Record<string, MachineState>, state: PoolState = {}) =>
-  poolWith(machines, { ...NEW, held: true, ...state });
 const turnOf = (pool: Pool) => turnFor(pool, pool.members[0] as Member, { removes: false, holdsSlot: true });
 
 interface Facts {
