@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { readdirSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { Nodes, Pods, Secrets, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
 import { pauseImage, pull } from '../../lab/judges/observe.js';
 import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/releases/defects.js';
@@ -7,6 +8,7 @@ import { startRegistry } from '../../lab/releases/registry.js';
 import {
   eventsOf,
   fleetStatus,
+  hostAt,
   kubeletVersions,
   MINUTES,
   nodeOf,
@@ -14,6 +16,7 @@ import {
   recordOf,
   slotHolders,
   stopTimers,
+  succeed,
   untilFleetSays,
   untilIdle,
   untilReason,
@@ -23,6 +26,7 @@ import {
   eventually,
   isServing,
   judge,
+  kubectl,
   listHosts,
   patchFleet,
   RELEASES,
@@ -34,8 +38,15 @@ import {
 import { midSwitch } from '../support/moments.js';
 
 const { current, next } = RELEASES;
+const RBAC_FILE = fileURLToPath(new URL('../../deploy/rbac.yaml', import.meta.url));
 const CLOSED_PORT = '127.0.0.1:1';
 const CLOSED_WINDOWS = [{ schedule: '0 0 29 2 *', duration: '1m' }];
+
+/** The node fails its probation, but stays Ready. */
+function crashKubeletBriefly(host: LabHost) {
+  host.alterService('kubelet', { recovery: { resetSeconds: 300, actions: [{ type: 'restart', delayMs: 10 }] } });
+  host.crashService('kubelet');
+}
 
 describe('a change that is proved by use', function () {
   this.timeout(4 * MINUTES);
@@ -45,6 +56,12 @@ describe('a change that is proved by use', function () {
 
   const firstOut = (watch) =>
     eventually('a node is out', () => lab.hosts.find(({ nodeName }) => nodeName === watch.verdict().outages[0]));
+
+  const firstOnProbation = () =>
+    eventually('a node is on probation', async () => {
+      const records = await Promise.all(lab.hosts.map((host) => recordOf(lab, host)));
+      return lab.hosts[records.findIndex((record) => record?.status.reason === 'OnProbation')];
+    });
 
   /** Makes a change that must cost one node one time or twice, halt, and leave the fleet as it was. Gives the halt. */
   async function halts(change, undo) {
@@ -91,14 +108,47 @@ describe('a change that is proved by use', function () {
   });
 
   it('sees a service that dies, although its recovery starts it again at once', async () => {
-    const strike = (host: LabHost) => {
-      host.alterService('kubelet', { recovery: { resetSeconds: 300, actions: [{ type: 'restart', delayMs: 10 }] } });
-      host.crashService('kubelet');
-    };
-    const stop = await failAfterUncordon(lab, { isOnRelease: hasKubelet(next.kubernetes), afterMs: 3000, strike });
+    const fault = { isOnRelease: hasKubelet(next.kubernetes), afterMs: 3000, strike: crashKubeletBriefly };
+    const stop = await failAfterUncordon(lab, fault);
     const message = await halts({ release: next.name }, { release: current.name });
     await stop();
     assert.match(message, /failed its probation: service kubelet stopped/);
+  });
+
+  it('counts a node against the limit when it goes down between its failed probation and its rollback', async () => {
+    const held = hostAt(lab, 2);
+    await succeed(lab, 'drain', held.nodeName, '--hold');
+    await patchFleet(lab, { release: next.name, rollout: { maxUnavailable: 2, probation: null } });
+    const host = await firstOnProbation();
+    await patchFleet(lab, { rollout: { maxUnavailable: 1 } });
+    crashKubeletBriefly(host);
+    await untilReason(lab, host, 'WaitingForSlot');
+    const rollback = midSwitch([host]);
+    loseCniFile(host);
+    const moment = await rollback;
+    const holders = await slotHolders(lab);
+    moment.goOn();
+    await untilReason(lab, host, 'RolledBack');
+    await patchFleet(lab, { release: current.name, rollout: { probation: '10s' } });
+    await succeed(lab, 'uncordon', held.nodeName);
+    await untilServing(lab, lab.hosts, current.kubernetes);
+    await untilIdle(lab);
+    assert.deepEqual(holders, [held.address, host.address]);
+  });
+
+  it('rolls a node back although the probe namespace is missing, and uncordons it once that is back', async () => {
+    await patchFleet(lab, { release: next.name, rollout: { probation: null } });
+    const host = await firstOnProbation();
+    await kubectl(lab, 'delete', 'namespace', 'casement-probe');
+    crashKubeletBriefly(host);
+    await eventually('it has the previous kubelet', async () =>
+      hasKubelet(current.kubernetes)(await nodeOf(lab, host)),
+    );
+    assert.equal((await nodeOf(lab, host)).spec?.unschedulable, true);
+    await kubectl(lab, 'apply', '--server-side', '--force-conflicts', '-f', RBAC_FILE);
+    await patchFleet(lab, { release: current.name, rollout: { probation: '10s' } });
+    await untilServing(lab, lab.hosts, current.kubernetes);
+    await untilIdle(lab);
   });
 
   it('fails a node that can run no pod', async () => {
