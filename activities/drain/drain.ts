@@ -22,7 +22,7 @@ import {
 import { drainTerms } from '../../model/drain/terms.js';
 import { cordonPatch } from '../../model/kubernetes/node.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
-import { settingsAreDue } from '../../model/rollout/first-host.js';
+import { settingsAreDue } from '../../model/rollout/live-settings.js';
 import { listSome } from '../../model/util/text.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';

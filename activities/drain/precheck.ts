@@ -23,7 +23,8 @@ export async function obstacleToDrain(
   const { nodes, goal, now } = view;
   const node = nodeOf(host, nodes);
   const { operation } = host.status;
-  if (!node || !goal || request.purpose === 'turn' || (operation && operation.type !== 'Probation')) return undefined;
+  if (!node || !goal || request.purpose === 'liveUpgrade' || (operation && operation.type !== 'Probation'))
+    return undefined;
   if (request.action === 'replace' && isDrainLeftToOwner(host, view)) return undefined;
   const policy = drainTerms(request, { host, node, now }, goal.fleet.spec);
   const obstacle = await drainObstacle(kube, node, policy);

@@ -9,7 +9,8 @@ import { lookGapMs } from '../../model/contract/pacing.js';
 import { auditIntervalMs, planAudits, type Audited } from '../../model/reconcile/audit.js';
 import type { FleetView, Snapshot } from '../../model/reconcile/fleet-config.js';
 import { nextStep, type NextStep } from '../../model/reconcile/next-step.js';
-import { rolloutOf, soakEnd } from '../../model/rollout/rollout.js';
+import { soakEnd } from '../../model/rollout/canaries.js';
+import { currentRollout } from '../../model/rollout/rollout.js';
 import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 import { sortErrors } from '../../model/status/host-errors.js';
 import { messageOf } from '../../model/util/errors.js';
@@ -47,7 +48,7 @@ export interface Review {
 
 function soakLeft({ goal, now }: FleetView): number {
   const canary = goal?.fleet.spec.rollout.canary;
-  const left = goal && canary ? soakEnd(rolloutOf(goal), canary) - now : 0;
+  const left = goal && canary ? soakEnd(currentRollout(goal), canary) - now : 0;
   return left > 0 ? left : Infinity;
 }
 

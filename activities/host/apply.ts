@@ -67,6 +67,9 @@ export function hostActivities(engine: Engine) {
         const target = await storedTarget(windows, summary, host);
         const live = liveChanges(planChanges(target, await windows.survey(target.resources))).map(({ id }) => id);
         const allowed = changes.filter((id) => live.includes(id));
+        // From here on other hosts wait for this one, even if the change cuts its connection.
+        if (target.fingerprint !== host.status.target)
+          await cluster.hosts.updateStatus(host.name, { tryingTarget: target.fingerprint });
         return restartOf(await windows.applyLive(target, allowed));
       }),
     ),

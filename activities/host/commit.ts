@@ -6,7 +6,7 @@ import type { HostRecord } from '../../model/api/host.js';
 import type { StoredTargets } from '../../model/desired-state/observation.js';
 import type { Target, TargetSummary } from '../../model/desired-state/resources.js';
 import { targetOfHost, type Situation } from '../../model/reconcile/fleet-config.js';
-import { lastGoodOf } from '../../model/rollout/rollout.js';
+import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { beginProbation } from '../../model/verification/probation.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { cancellation } from '../shared/activity.js';
@@ -26,7 +26,7 @@ function previousTargetOf(host: HostRecord, target: Target, { previous }: Stored
   const { target: leaving, previousTarget } = host.status;
   if (leaving === target.fingerprint || !leaving) return previousTarget;
   if (previous?.fingerprint === target.fingerprint) return undefined;
-  const lastGood = goal && lastGoodOf(goal);
+  const lastGood = goal && lastGoodRevision(goal);
   const cameFromLastGood = lastGood && previousTarget === targetOfHost(lastGood, host);
   if (!cameFromLastGood) return leaving;
   return previousTarget === target.fingerprint ? undefined : previousTarget;
@@ -56,6 +56,7 @@ export function commitActivities(engine: Engine) {
           operation: isWatched
             ? beginProbation(settings, await cluster.nodes.of(host), verifiedAt, Date.now())
             : undefined,
+          tryingTarget: undefined,
           pulls: undefined,
           bootstrapTokenIds: undefined,
         });

@@ -8,7 +8,7 @@ import type { Layers } from '../../model/desired-state/resources.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { hasSettings, nodeOf, type Goal } from '../../model/reconcile/fleet-config.js';
 import { isKeyDue } from '../../model/reconcile/ssh-keys.js';
-import { areSettingsProven, isServiceSuperseded, mayApplyLayer } from '../../model/rollout/first-host.js';
+import { areSettingsProven, isServiceSuperseded, mayApplySettings } from '../../model/rollout/live-settings.js';
 import { CasementError } from '../../model/util/errors.js';
 import { changesPulls } from '../../model/verification/pulls.js';
 import { withHostLock } from '../locking/host-lock.js';
@@ -70,7 +70,7 @@ export function liveSettingsActivities(engine: Engine) {
       const goal = view.goal ?? (await cluster.settings.goal());
       const { settings } = goal.live;
       if (isKeyDue(host, view)) await moveToPresentKey(cluster, host);
-      if (!mayApplyLayer(step, host, { ...view, goal })) return;
+      if (!mayApplySettings(step, host, { ...view, goal })) return;
       const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];
       const isTrial = !areSettingsProven(goal) && !hasSettings(host, goal) && isReady(nodeOf(host, view.nodes));
       const { warning } = await onHost(cluster, host, cancellation(), async (windows) => {

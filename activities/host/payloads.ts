@@ -7,8 +7,8 @@ import type { LiveLayer } from '../../model/desired-state/live.js';
 import type { StoredTargets } from '../../model/desired-state/observation.js';
 import type { DesiredFile, Target } from '../../model/desired-state/resources.js';
 import { desiredOf, hasSettings, targetOfHost } from '../../model/reconcile/fleet-config.js';
-import { settingsObstacle } from '../../model/rollout/first-host.js';
-import { lastGoodOf } from '../../model/rollout/rollout.js';
+import { settingsWaitReason } from '../../model/rollout/live-settings.js';
+import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { CasementError } from '../../model/util/errors.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
@@ -69,7 +69,7 @@ export function targetResolver({ cluster, artifacts }: Engine) {
   /** Until a first host has proved new live settings, a node that joins again keeps its own, and a new host waits. */
   async function mayJoinWithSettings(host: HostRecord, stored: StoredTargets | undefined): Promise<boolean> {
     const view = await cluster.view('cached');
-    const obstacle = view.goal && !hasSettings(host, view.goal) && settingsObstacle(host, view.goal, view);
+    const obstacle = view.goal && !hasSettings(host, view.goal) && settingsWaitReason(host, view.goal, view);
     if (!obstacle) return true;
     if (stored?.committed && stored.live.length > 0) return false;
     throw new CasementError(obstacle.reason, obstacle.message);
@@ -79,7 +79,7 @@ export function targetResolver({ cluster, artifacts }: Engine) {
   return async (host: HostRecord, fingerprint: string, stored: StoredTargets | undefined, joins?: boolean) => {
     const committed = stored?.committed ?? null;
     const goal = await cluster.settings.goal();
-    const lastGood = lastGoodOf(goal);
+    const lastGood = lastGoodRevision(goal);
     const revisions = [goal, ...(lastGood ? [lastGood] : [])];
     const revision = revisions.find((one) => targetOfHost(one, host) === fingerprint);
     const had = [committed, stored?.previous].find((one) => one?.fingerprint === fingerprint);

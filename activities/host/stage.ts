@@ -7,8 +7,8 @@ import { PATHS } from '../../model/desired-state/paths.js';
 import { costOf, liveChanges, planChanges, type Change, type Cost } from '../../model/desired-state/plan.js';
 import { summaryOf, type Target, type TargetSummary } from '../../model/desired-state/resources.js';
 import { isOutOfService } from '../../model/reconcile/fleet-config.js';
-import { turnObstacle } from '../../model/rollout/gates.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
+import { liveUpgradeWaitReason } from '../../model/rollout/wait-reason.js';
 import { assertDrained, onDrainedHost } from '../drain/disruption.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { cancellation } from '../shared/activity.js';
@@ -86,7 +86,7 @@ export function stageActivities(engine: Engine) {
         if (needsDrain(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, goal);
         const view = await cluster.view('cached');
         const wanted = view.goal ?? goal;
-        const waits = isLiveAdvance && !step.byHand && turnObstacle(host, wanted, view);
+        const waits = isLiveAdvance && !step.byHand && liveUpgradeWaitReason(host, wanted, view);
         return {
           ...plan,
           fleetTarget: targetOfFleet(goal),

@@ -8,27 +8,26 @@ import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernet
 import type { Node } from '../../model/kubernetes/objects.js';
 import { isBeingReplaced } from '../../model/openshift/machines.js';
 import { slotLimitOf, type FleetView } from '../../model/reconcile/fleet-config.js';
-import { wouldGoFirst } from '../../model/rollout/gates.js';
-import { outlookOf } from '../../model/rollout/slot-eligibility.js';
-import { failingProbation } from '../../model/verification/probation.js';
+import { downOnProbation } from '../../model/rollout/probation.js';
+import { slotEligibility, wouldBeFirstHost, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { obstacleToDrain } from '../drain/precheck.js';
 import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
 import { activity } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
 /** For each request whose run still has its host. */
-function outlooksOf(queue: HostSlotRequest[], view: FleetView) {
+function eligibilityByRequest(queue: HostSlotRequest[], view: FleetView) {
   const byRun = new Map(view.hosts.map((host) => [host.status.workflow?.runId, host]));
   return new Map(
     queue.flatMap((request) => {
       const host = byRun.get(request.runId);
-      return host && !host.invalid ? [[request, outlookOf(request, host, view)] as const] : [];
+      return host && !host.invalid ? [[request, slotEligibility(request, host, view)] as const] : [];
     }),
   );
 }
 
-const mayGo = (outlook?: ReturnType<typeof outlookOf>) =>
-  !!outlook && !outlook.obstacle && !outlook.isDown && !outlook.outdated && !outlook.settingsDue;
+const mayGo = (eligibility?: SlotEligibility) =>
+  !!eligibility && !eligibility.waitReason && !eligibility.isDown && !eligibility.outdated && !eligibility.settingsDue;
 
 const isForHost = (request: SlotRequest) => request.kind === 'host';
 const isForPool = (request: SlotRequest) => request.kind === 'pool';
@@ -67,7 +66,7 @@ export function grantActivities({ cluster, runs }: Engine) {
   /** A node that cannot be drained keeps its place in the queue, and those behind it go first. */
   async function fillSlots(eligible: SlotRequest[], limit: number, view: FleetView) {
     const [closed, blocked] = [new Set<SlotRequest>(), new Set<SlotRequest>()];
-    const firsts = eligible.filter((request) => request.kind === 'host' && wouldGoFirst(request, view));
+    const firsts = eligible.filter((request) => request.kind === 'host' && wouldBeFirstHost(request, view));
     const holders = await cluster.slots.update(async (before) => {
       // A holder whose Node cannot be read or written keeps its slot, and the other slots are still given out.
       const kept = await Promise.all(before.map((name) => stillHolds(name, view).catch(() => true)));
@@ -91,18 +90,22 @@ export function grantActivities({ cluster, runs }: Engine) {
     /** Grants free slots in the queue's order. Returns the runs that have left the queue, granted or gone. */
     grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
       const view = await cluster.view('cached');
-      const outlooks = outlooksOf(queue.filter(isForHost), view);
+      const eligibilities = eligibilityByRequest(queue.filter(isForHost), view);
       const pools = await eligiblePools(cluster, queue.filter(isForPool), view);
       const eligible = queue.filter((request) =>
-        isForPool(request) ? pools.includes(request) : mayGo(outlooks.get(request)),
+        isForPool(request) ? pools.includes(request) : mayGo(eligibilities.get(request)),
       );
       // With no fleet only pools are eligible, and they have one slot.
-      const limit = Math.max(0, slotLimitOf(view) - failingProbation(view).length);
+      const limit = Math.max(0, slotLimitOf(view) - downOnProbation(view).length);
       const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, view);
-      const gone = queue.filter((request) => (isForPool(request) ? !pools.includes(request) : !outlooks.has(request)));
+      const gone = queue.filter((request) =>
+        isForPool(request) ? !pools.includes(request) : !eligibilities.has(request),
+      );
       // A pool watches the Lease itself. A host that seems gone may only have lost its record, and then asks again.
       const hasNews = (request: HostSlotRequest) =>
-        granted.includes(request) || newlyBlocked.includes(request) || outlooks.get(request)?.seen !== request.seen;
+        granted.includes(request) ||
+        newlyBlocked.includes(request) ||
+        eligibilities.get(request)?.seen !== request.seen;
       const toWake = queue.filter(isForHost).filter(hasNews);
       const toReplan = next.filter(isForHost).filter(({ staleAt = Infinity }) => staleAt <= view.now);
       await Promise.all([

@@ -12,8 +12,8 @@ import { slotLabelPatch } from '../../model/kubernetes/node.js';
 import { hasWaitedForAudit } from '../../model/reconcile/audit.js';
 import { isOutOfService, nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
 import { isWithdrawn } from '../../model/reconcile/next-step.js';
-import { isWayBack } from '../../model/rollout/rollback.js';
-import { outlookOf } from '../../model/rollout/slot-eligibility.js';
+import { isRollback } from '../../model/rollout/rollback.js';
+import { slotEligibility, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { waitingForSlot } from '../../model/rollout/slot-holders.js';
 import { CasementError } from '../../model/util/errors.js';
 import { obstacleToDrain } from '../drain/precheck.js';
@@ -21,12 +21,10 @@ import { currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { withHostLock, type LockedHost } from './host-lock.js';
 
-const IN_DOUBT: Notice = {
+const CONFIRMING_DOWN: Notice = {
   reason: 'WaitingForSlot',
   message: 'Its Node has only just turned NotReady. Waiting to see whether it is down, and so needs no slot',
 };
-
-type Outlook = ReturnType<typeof outlookOf>;
 
 export interface HostSlotWait extends SlotWait {
   isDown: boolean;
@@ -79,11 +77,11 @@ function timeoutForBlockedDrain({ byHand }: Run, { timeout }: { timeout: string 
   return byHand && ms < Infinity ? { text: timeout, ms } : undefined;
 }
 
-/** Work that mends nothing does not take a node for down, and pass the limit with it, on a few missed heartbeats. */
-function isInDoubt({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord, view: FleetView): boolean {
+/** Whether to wait before treating the node as down. A few missed heartbeats must not let a restart pass the limit. */
+function mustConfirmDown({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord, view: FleetView): boolean {
   const { nodes, slotHolders, goal, now } = view;
   const node = nodeOf(host, nodes);
-  const goesOn = purpose === 'advance' && !(goal && isWayBack(host, node, goal));
+  const goesOn = purpose === 'advance' && !(goal && isRollback(host, node, goal));
   const canWait = goesOn || purpose === 'reboot' || action === 'deconfigure';
   const passesNobody = slotHolders.includes(host.name) || (byHand && slotHolders.length === 0);
   return canWait && !passesNobody && node !== undefined && mayOnlySeemDown(host, node, now);
@@ -116,8 +114,13 @@ export function slotActivities(engine: Engine) {
   }
 
   /** A node that cannot be drained says so even while it waits for the canaries, so that it is not made one. */
-  async function findBlock(request: Run & SlotNeed, host: HostRecord, view: FleetView, { isDown, obstacle }: Outlook) {
-    if (isDown || (obstacle && obstacle.reason !== 'CanaryFirst')) return undefined;
+  async function findBlock(
+    request: Run & SlotNeed,
+    host: HostRecord,
+    view: FleetView,
+    { isDown, waitReason }: SlotEligibility,
+  ) {
+    if (isDown || (waitReason && waitReason.reason !== 'CanaryFirst')) return undefined;
     const found = await obstacleToDrain(cluster, request, host, view);
     if (!found) return undefined;
     const notice = { reason: found.reason, message: `${found.message}. The node takes no slot until that is resolved` };
@@ -128,21 +131,21 @@ export function slotActivities(engine: Engine) {
     request: Run & SlotNeed,
     host: HostRecord,
     view: FleetView,
-    outlook: Outlook,
+    eligibility: SlotEligibility,
   ): Promise<SlotAnswer> {
-    const { isDown, obstacle: gate, seen } = outlook;
-    if (!gate && isInDoubt(request, host, view)) return { state: 'waiting', notice: IN_DOUBT, isDown };
-    const block = await findBlock(request, host, view, outlook);
-    const obstacle = block?.notice ?? gate;
+    const { isDown, waitReason: gate, seen } = eligibility;
+    if (!gate && mustConfirmDown(request, host, view)) return { state: 'waiting', notice: CONFIRMING_DOWN, isDown };
+    const block = await findBlock(request, host, view, eligibility);
+    const waitReason = block?.notice ?? gate;
     const holds = view.slotHolders.includes(host.name);
-    const answer = obstacle ? releaseIfUnused(host, holds) : await grantIfAllowed(host, holds, isDown);
+    const answer = waitReason ? releaseIfUnused(host, holds) : await grantIfAllowed(host, holds, isDown);
     if (answer) return answer;
-    if (obstacle && !request.byHand && hasWaitedForAudit(host, view))
+    if (waitReason && !request.byHand && hasWaitedForAudit(host, view))
       throw new CasementError(YIELDED, 'Starting over, to audit the host');
     await runs.requestSlot({ kind: 'host', ...request, ...currentRun(), seen, isBlocked: block !== undefined });
     return {
       state: 'waiting',
-      notice: obstacle ?? waitingForSlot(view),
+      notice: waitReason ?? waitingForSlot(view),
       isDown,
       headStartMs: headStartMs(view.hosts.length),
       drainTimeout: block?.drainTimeout,
@@ -154,12 +157,12 @@ export function slotActivities(engine: Engine) {
     requestSlot: withHostLock(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
       const view = await cluster.viewOf(host);
       const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
-      const outlook = outlookOf(request, host, view);
-      const { hasNode, outdated, settingsDue, withdrawn } = outlook;
+      const eligibility = slotEligibility(request, host, view);
+      const { hasNode, outdated, settingsDue, withdrawn } = eligibility;
       if (withdrawn) throw withdrawal();
       if (!hasNode && SLOT_PURPOSES[need.purpose].needsNode) throw noNode(host);
       if (settingsDue) return { state: 'settingsDue' };
-      return outdated ? { state: 'outdated' } : takeOrQueue(request, host, view, outlook);
+      return outdated ? { state: 'outdated' } : takeOrQueue(request, host, view, eligibility);
     }),
   };
 }

@@ -5,14 +5,14 @@ import type { HostRecord } from '../../model/api/host.js';
 import { YIELDED } from '../../model/contract/progress.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { targetOfHost } from '../../model/reconcile/fleet-config.js';
-import { mayGoBack } from '../../model/rollout/gates.js';
+import { canRollBack } from '../../model/rollout/preflight.js';
 import { CasementError } from '../../model/util/errors.js';
 
 /** A repair of the state that has broken the node must not keep it from going back. */
 export async function assertNoWayBack(cluster: Cluster, host: HostRecord, fingerprint?: string): Promise<void> {
   if (!fingerprint || !host.status.previousTarget || fingerprint !== host.status.target) return;
   const [{ goal }, node] = await Promise.all([cluster.settings.situation(), cluster.nodes.of(host)]);
-  if (goal && !isReady(node) && mayGoBack(host, node, goal))
+  if (goal && !isReady(node) && canRollBack(host, node, goal))
     throw new CasementError(YIELDED, 'Starting over, to go back');
 }
 

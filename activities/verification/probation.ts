@@ -9,8 +9,8 @@ import { targetOfFleet } from '../../model/desired-state/desired.js';
 import { isReady, readyCondition, type Node } from '../../model/kubernetes/objects.js';
 import { isUpToDate } from '../../model/reconcile/fleet-config.js';
 import { isRebuilt } from '../../model/reconcile/records.js';
-import { settingsAreDue } from '../../model/rollout/first-host.js';
-import { mayGoBack } from '../../model/rollout/gates.js';
+import { settingsAreDue } from '../../model/rollout/live-settings.js';
+import { canRollBack } from '../../model/rollout/preflight.js';
 import { CasementError } from '../../model/util/errors.js';
 import {
   beginProbation,
@@ -108,7 +108,7 @@ export function probationActivities(engine: Engine) {
       if (isOnProbation(host)) await returnToService(engine, host);
       const view = await cluster.viewOf(host);
       const node = await cluster.nodes.of(host);
-      if (view.goal && mayGoBack(host, node, view.goal)) return { state: 'superseded' };
+      if (view.goal && canRollBack(host, node, view.goal)) return { state: 'superseded' };
       // A node that is down is judged first, since it may not answer over SSH.
       if (isReady(node) && settingsAreDue(step, host, view)) return { state: 'settingsDue' };
       return lookUntil(watcher(host.name), {

@@ -24,7 +24,7 @@ const FLAGS: Record<string, Flag[] | undefined> = {
   ignoreWindow: [['--ignore-window', 'go ahead outside the maintenance windows']],
   ignoreUnhealthy: [['--ignore-unhealthy', 'go ahead although much of the fleet is down']],
   ignoreHalt: [['--ignore-halt', 'go ahead although the rollout is halted']],
-  ignoreCanary: [['--ignore-canary', 'go ahead of the canaries']],
+  ignoreCanary: [['--ignore-canary', "do not wait for the canaries, or for the probation of a rollout's first node"]],
   allowDowngrade: [['--allow-downgrade', 'go to an older version']],
   hold: [['--hold', 'keep the slot and suspend repair until uncordon, for work by hand']],
   deleteEmptydirData: [['--delete-emptydir-data', 'also evict pods with an emptyDir, whose data is then lost']],

@@ -13,7 +13,7 @@ import { hasJoined, nodeOf, type FleetView, type Goal } from '../../model/reconc
 import { isUnlisted, wantsRemoval } from '../../model/reconcile/removals.js';
 import { isKeyDue, KEY_CHANGE } from '../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../model/reconcile/wanted-records.js';
-import { isServiceSuperseded } from '../../model/rollout/first-host.js';
+import { isServiceSuperseded } from '../../model/rollout/live-settings.js';
 import { problemsOf, warningsOf } from '../../model/status/fleet-status.js';
 import { CasementError } from '../../model/util/errors.js';
 import { eachHost, isOutOfUse } from './each-host.js';

@@ -69,6 +69,10 @@ export const HostStatusSchema = z.object({
   previousTarget: z.string().optional().describe('Fingerprint of the desired state that it may go back to.'),
   settings: z.string().optional().describe('Fingerprint of the settings that need no restart, as last applied.'),
   tryingSettings: z.string().optional().describe('Fingerprint of the live settings that this host tries first.'),
+  tryingTarget: z
+    .string()
+    .optional()
+    .describe('Fingerprint of the desired state that this host is applying with no drain.'),
   warning: z.string().optional(),
   imageWarning: z.string().optional(),
   key: z.string().optional().describe('Fingerprint of the SSH key that it has been moved to.'),

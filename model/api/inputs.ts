@@ -12,9 +12,9 @@ const flag = z.boolean().optional();
 
 const drain = DrainPolicySchema.partial().optional();
 
-const disruption = { host, drain, ignorePause: flag, ignoreWindow: flag };
+const disruption = { host, drain, ignorePause: flag, ignoreWindow: flag, ignoreCanary: flag };
 const reboot = { ...disruption, ignoreUnhealthy: flag };
-const upgrade = { ...reboot, ignoreHalt: flag, ignoreCanary: flag, allowDowngrade: flag };
+const upgrade = { ...reboot, ignoreHalt: flag, allowDowngrade: flag };
 
 const INPUTS = {
   provision: z.strictObject({ ...upgrade, username: UsernameSchema.optional(), port: PortSchema.optional() }),

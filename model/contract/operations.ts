@@ -122,7 +122,7 @@ interface PurposeTraits {
 export const SLOT_PURPOSES: Record<SlotNeed['purpose'], PurposeTraits> = {
   join: { needsNode: false, followsRollout: false, isForWantedRevision: false, appliesSettings: false },
   advance: { needsNode: true, followsRollout: true, isForWantedRevision: true, appliesSettings: true },
-  turn: { needsNode: true, followsRollout: false, isForWantedRevision: true, appliesSettings: true },
+  liveUpgrade: { needsNode: true, followsRollout: false, isForWantedRevision: true, appliesSettings: true },
   repair: { needsNode: true, followsRollout: false, isForWantedRevision: false, appliesSettings: true },
   rollback: { needsNode: true, followsRollout: false, isForWantedRevision: false, appliesSettings: false },
   reboot: { needsNode: true, followsRollout: true, isForWantedRevision: false, appliesSettings: true },

@@ -63,8 +63,8 @@ export const YIELDED = 'Yielded';
 export type Permit = 'slot' | 'down';
 
 export interface SlotNeed {
-  /** `turn` asks for no slot, only to hear when a change that needs none has worked on a first host. */
-  purpose: 'join' | 'advance' | 'repair' | 'rollback' | 'reboot' | 'vacate' | 'replace' | 'turn';
+  /** `liveUpgrade` asks for no slot. It only waits until a first host has proved an upgrade that needs no drain. */
+  purpose: 'join' | 'advance' | 'repair' | 'rollback' | 'reboot' | 'vacate' | 'replace' | 'liveUpgrade';
   /** The fingerprint of the desired state that the run has staged. */
   target?: string;
   /** From then on its plan is old enough to be made again, if the run is next for a slot. In epoch milliseconds. */

@@ -3,7 +3,7 @@
 import { drainPolicy, type DrainTerms } from '../api/drain-policy.js';
 import type { Notice } from '../contract/progress.js';
 import type { Situation } from '../reconcile/fleet-config.js';
-import { scheduleObstacle } from '../rollout/gates.js';
+import { scheduleWaitReason } from '../rollout/schedule.js';
 import type { Member } from './pool.js';
 import type { Operation, PoolRecord } from './record.js';
 
@@ -19,7 +19,7 @@ export function poolObstacle(record: PoolRecord, { fleet, frozen, now }: Schedul
     return { reason: 'PoolPaused', message: 'The pool is paused. Run "casement pool resume" to continue' };
   }
   if (!fleet) return frozen.find(({ reason }) => reason === 'InvalidSettings');
-  return scheduleObstacle({ fleet }, now, options);
+  return scheduleWaitReason({ fleet }, now, options);
 }
 
 /**

@@ -5,7 +5,7 @@ import { isOnProbation } from '../api/operation.js';
 import type { HostAction } from '../contract/names.js';
 import { CANCELLED, type Notice } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
-import { haltOf } from '../rollout/rollout.js';
+import { currentHalt } from '../rollout/halt.js';
 import { inputsOf, targetOfHost, type Goal, type Situation } from './fleet-config.js';
 
 const FIRST_BACKOFF_MS = 30_000;
@@ -49,7 +49,7 @@ export function retryTime(host: HostRecord, action: HostAction, situation: Situa
 
 /** True if this host's rollback is what halts the rollout now. The host shows why until someone answers. */
 export function causedHalt(host: HostRecord, goal: Goal): boolean {
-  const halt = haltOf(goal);
+  const halt = currentHalt(goal);
   if (!halt || host.status.lastFailure?.reason !== 'RolledBack') return false;
   // The halt names only the first host that failed on its target.
   return halt.host === displayName(host) || host.status.halt?.target === halt.target;

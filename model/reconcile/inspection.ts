@@ -10,8 +10,8 @@ import { planChanges, previewChanges } from '../desired-state/plan.js';
 import { summaryOf, type TargetSummary } from '../desired-state/resources.js';
 import { changedMachineId } from '../identity/clones.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import { isKeyChangeDue, isServiceSuperseded, mayApplyLayer, settingsAreDue } from '../rollout/first-host.js';
-import { mayGoBack } from '../rollout/gates.js';
+import { isKeyChangeDue, isServiceSuperseded, mayApplySettings, settingsAreDue } from '../rollout/live-settings.js';
+import { canRollBack } from '../rollout/preflight.js';
 import { listSome } from '../util/text.js';
 import { beginProbation } from '../verification/probation.js';
 import { desiredOf, isUpToDate, nodeOf, type Goal } from './fleet-config.js';
@@ -86,7 +86,7 @@ export interface RunPlan {
 
 function dueSettings({ run, host, observed, view }: Bearings): RunPlan['settings'] {
   const key = isKeyChangeDue(run, host, view) ? [KEY_CHANGE] : [];
-  if (!view.goal || !mayApplyLayer(run, host, view))
+  if (!view.goal || !mayApplySettings(run, host, view))
     return key.length > 0 ? { changes: KEY_CHANGE, isNew: true } : undefined;
   const changes = [...previewChanges(view.goal.live, observed).map(({ summary }) => summary), ...key];
   if (isServiceSuperseded(host, view)) changes.push(`remove service ${NODE_MANAGER_SERVICE}`);
@@ -100,7 +100,7 @@ export function planRun(input: Bearings): RunPlan {
   const { host, observed, goal, view } = input;
   const node = nodeOf(host, view.nodes);
   const { committed, previous } = observed.manifest ?? {};
-  const goesBack = mayGoBack(host, node, goal);
+  const goesBack = canRollBack(host, node, goal);
   // The state that it is leaving is no place to return to.
   const fallback = goesBack ? undefined : (previous ?? committed);
   const course = chooseCourse(input);

@@ -11,8 +11,8 @@ import { wantsReboot } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from '../openshift/machines.js';
 import { NOT_ADOPTED, wmcoNodeOf } from '../openshift/wmco.js';
-import { settingsAreDue } from '../rollout/first-host.js';
-import { mayGoBack, refusalFor } from '../rollout/gates.js';
+import { settingsAreDue } from '../rollout/live-settings.js';
+import { canRollBack, hostPreflightError } from '../rollout/preflight.js';
 import { restingStatus } from '../status/resting-status.js';
 import { causedHalt, retryTime } from './failures.js';
 import {
@@ -93,7 +93,7 @@ function needsBootstrap(host: HostRecord, node: Node): boolean {
 /** A restart may have to wait for a window, so a change that is under way, and a rollback, come first. */
 function isRebootDue(host: HostRecord, node: Node | undefined, goal: Goal | undefined): boolean {
   if (!wantsReboot(node) || operationOf(host, 'Switching') || isSuspect(host)) return false;
-  return !goal || isReady(node) || !mayGoBack(host, node, goal);
+  return !goal || isReady(node) || !canRollBack(host, node, goal);
 }
 
 const hasUnfinishedWork = (host: HostRecord, node: Node, { slotHolders }: FleetView) =>
@@ -105,7 +105,7 @@ function needsUpgrade(host: HostRecord, node: Node, goal: Goal, view: FleetView)
   if (settingsAreDue({ action: 'upgrade', byHand: false }, host, view)) return true;
   const failure = host.status.lastFailure;
   if (failure && OPERATIONS[failure.action].changesRevision && !causedHalt(host, goal)) return true;
-  return !isUpToDate(host, goal) && !refusalFor(host, node, goal);
+  return !isUpToDate(host, goal) && !hostPreflightError(host, node, goal);
 }
 
 /** A removal or a restart starts while another run is open, and that run yields to it if it is waiting. */

@@ -12,8 +12,10 @@ import type { Target } from '../desired-state/resources.js';
 import { conflictRefusal } from '../identity/conflicts.js';
 import { isJoining } from '../kubernetes/node.js';
 import { isReady } from '../kubernetes/objects.js';
-import { mayGoBack, obstacleTo, optionsFor, refusalToAdvance, scheduleObstacle } from '../rollout/gates.js';
-import { isProven, revisionForNewHost } from '../rollout/rollout.js';
+import { canRollBack, preflightError, withRollbackOverrides } from '../rollout/preflight.js';
+import { isRevisionAccepted, revisionForNewHost } from '../rollout/progress.js';
+import { scheduleWaitReason } from '../rollout/schedule.js';
+import { waitReason } from '../rollout/wait-reason.js';
 import { CasementError } from '../util/errors.js';
 import { probationFailure } from '../verification/probation.js';
 import { desiredOf, nodeOf, targetOfHost, type FleetView, type Goal } from './fleet-config.js';
@@ -58,9 +60,9 @@ function courseBack({ host, observed, goal }: Bearings): Course | undefined {
 /** A join has no way back, so it advances a host only once the state that it had has failed it too. */
 function mayAdvanceInJoin(committed: Target, { run, host, goal, view }: Bearings): boolean {
   const node = nodeOf(host, view.nodes);
-  if (node && !isReady(node) && mayGoBack(host, node, goal)) return true;
-  const isFree = !refusalToAdvance(committed, goal, run.options) && !scheduleObstacle(goal, view.now, run.options);
-  return host.status.lastFailure?.action === 'provision' && isFree && isProven(goal, view);
+  if (node && !isReady(node) && canRollBack(host, node, goal)) return true;
+  const isFree = !preflightError(committed, goal, run.options) && !scheduleWaitReason(goal, view.now, run.options);
+  return host.status.lastFailure?.action === 'provision' && isFree && isRevisionAccepted(goal, view);
 }
 
 function courseToJoin(bearings: Bearings): Course {
@@ -72,20 +74,20 @@ function courseToJoin(bearings: Bearings): Course {
   }
   const revision = revisionForNewHost(goal, view);
   const isWanted = targetOfFleet(revision) === targetOfFleet(goal);
-  const refusal = isWanted ? refusalToAdvance({}, goal, run.options) : skewOf(revision.release, goal.serverVersion);
+  const refusal = isWanted ? preflightError({}, goal, run.options) : skewOf(revision.release, goal.serverVersion);
   if (refusal) throw new CasementError(refusal.reason, refusal.message);
   return { purpose: 'join', target: targetOfHost(revision, host) };
 }
 
 function refusalToLeave(committed: Target, { run, host, goal, view }: Bearings): Notice | undefined {
-  return refusalToAdvance(committed, goal, optionsFor(host, nodeOf(host, view.nodes), goal, run.options));
+  return preflightError(committed, goal, withRollbackOverrides(host, nodeOf(host, view.nodes), goal, run.options));
 }
 
 /** The wait for an advance may be long, and a node must not stay broken through it. */
 function needsRepairFirst(advance: SlotNeed, bearings: Bearings): boolean {
   const { run, host, view } = bearings;
   if (operationOf(host, 'Switching')?.target === advance.target) return false;
-  if (!obstacleTo({ ...advance, options: run.options }, host, view)) return false;
+  if (!waitReason({ ...advance, options: run.options }, host, view)) return false;
   return isUnverified(host) || hasDrifted(bearings);
 }
 

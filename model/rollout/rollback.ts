@@ -1,4 +1,4 @@
-// Going back to a state that a host has had waits for no approval, no window and no other node's health.
+// A rollback takes a host to the state that it had before. It waits for no approval, window or other node's health.
 
 import type { HostRecord } from '../api/host.js';
 import { operationOf } from '../api/operation.js';
@@ -6,17 +6,17 @@ import { targetOfFleet } from '../desired-state/desired.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { isUpToDate, targetOfHost, type Goal } from '../reconcile/fleet-config.js';
 
-/** The fleet wants what its last finished rollout brought. */
+/** Whether the fleet asks for the revision of its last finished rollout. */
 export const wantsLastGood = (goal: Goal) => goal.fleet.status.lastGood?.target === targetOfFleet(goal);
 
 /**
- * True if the fleet names the state that this host came from, and either the rollout that took it away never finished
- * or its node is down. For a serving node after a finished rollout, that is a change like any other.
+ * Whether going to the wanted revision is a rollback for this host. It is if the host came from that revision, and
+ * either the rollout since has not finished or its node is down. Otherwise it is an upgrade like any other.
  */
-export function isWayBack(host: HostRecord, node: Node | undefined, goal: Goal): boolean {
+export function isRollback(host: HostRecord, node: Node | undefined, goal: Goal): boolean {
   const wanted = targetOfHost(goal, host);
   if (isUpToDate(host, goal) || host.status.previousTarget !== wanted) return false;
-  // The switch may have brought a node up that was down when it began.
+  // The switch may have brought up a node that was down when it began.
   const hasBegun = operationOf(host, 'Switching')?.target === wanted && !goal.fleet.status.halt;
   return wantsLastGood(goal) || !isReady(node) || hasBegun;
 }

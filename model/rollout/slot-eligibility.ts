@@ -1,13 +1,31 @@
-// Whether a run that asks for a slot may have one, or has something else to do first. The run and the mutex both ask.
+// Whether a request for a slot can be granted. The waiting run and the mutex both ask, and so they agree.
 
 import type { HostRecord } from '../api/host.js';
 import { SLOT_PURPOSES } from '../contract/operations.js';
-import type { Run, SlotNeed } from '../contract/progress.js';
-import { isInMidChange, isOutOfService, nodeOf, targetOfHost, type FleetView } from '../reconcile/fleet-config.js';
+import type { Notice, Run, SlotNeed } from '../contract/progress.js';
+import { isInMidChange, nodeOf, targetOfHost, type FleetView } from '../reconcile/fleet-config.js';
 import { isWithdrawn } from '../reconcile/next-step.js';
 import { fingerprint } from '../util/hash.js';
-import { settingsAreDue } from './first-host.js';
-import { obstacleTo, refusalFor } from './gates.js';
+import { settingsAreDue } from './live-settings.js';
+import { hostPreflightError } from './preflight.js';
+import { isRollback } from './rollback.js';
+import { isProvenOnNode } from './rollout.js';
+import { needsSlot, waitReason } from './wait-reason.js';
+
+export interface SlotEligibility {
+  hasNode: boolean;
+  /** The node is out of service already, so the run needs no slot. */
+  isDown: boolean;
+  waitReason?: Notice;
+  /** The run must plan again. */
+  outdated: boolean;
+  /** The run must apply the live settings first. */
+  settingsDue: boolean;
+  /** The run is no longer asked for. */
+  withdrawn: boolean;
+  /** A hash of the other fields. The mutex wakes the run when it changes. */
+  seen: string;
+}
 
 function isOutdated(
   { purpose, target, options }: Run & SlotNeed,
@@ -16,21 +34,28 @@ function isOutdated(
 ): boolean {
   if (!SLOT_PURPOSES[purpose].isForWantedRevision || !goal) return false;
   if (host.status.movedFrom) return true;
-  return target !== targetOfHost(goal, host) || refusalFor(host, nodeOf(host, nodes), goal, options) !== undefined;
+  return target !== targetOfHost(goal, host) || !!hostPreflightError(host, nodeOf(host, nodes), goal, options);
 }
 
-/** Where a run that wants a slot stands. `seen` changes whenever it should look again. */
-export function outlookOf(request: Run & SlotNeed, host: HostRecord, view: FleetView) {
+export function slotEligibility(request: Run & SlotNeed, host: HostRecord, view: FleetView): SlotEligibility {
   const node = nodeOf(host, view.nodes);
-  const obstacle = isInMidChange(host, node) ? undefined : obstacleTo(request, host, view);
-  const outlook = {
+  // A change that has begun is finished, whatever has come up since.
+  const wait = isInMidChange(host, node) ? undefined : waitReason(request, host, view);
+  const eligibility = {
     hasNode: node !== undefined,
-    // A node that only seems down must not be destroyed beside another.
-    isDown: request.purpose !== 'replace' && isOutOfService(host, node),
-    obstacle,
-    outdated: isOutdated(request, host, view) || (request.purpose === 'turn' && !obstacle),
+    isDown: !needsSlot(request, host, view),
+    waitReason: wait,
+    outdated: isOutdated(request, host, view) || (request.purpose === 'liveUpgrade' && !wait),
     settingsDue: SLOT_PURPOSES[request.purpose].appliesSettings && settingsAreDue(request, host, view),
     withdrawn: isWithdrawn(request, host, view),
   };
-  return { ...outlook, seen: fingerprint(outlook) };
+  return { ...eligibility, seen: fingerprint(eligibility) };
+}
+
+/** Whether the run would take its node to a revision that no node has proved. The mutex grants one such run at a time. */
+export function wouldBeFirstHost({ purpose, options, host: name }: Run & SlotNeed, view: FleetView): boolean {
+  const { goal } = view;
+  if (!goal || purpose !== 'advance' || options.ignoreCanary || isProvenOnNode(goal, view)) return false;
+  const host = view.hosts.find((one) => one.name === name);
+  return !!host && !isRollback(host, nodeOf(host, view.nodes), goal);
 }

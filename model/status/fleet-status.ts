@@ -6,9 +6,13 @@ import { hasLostItsMachine } from '../openshift/machines.js';
 import { hasSettings, isUpToDate, nodeOf, type FleetView, type Goal } from '../reconcile/fleet-config.js';
 import { noteRemovals, removalWarning } from '../reconcile/removals.js';
 import { oldKeyWarning } from '../reconcile/ssh-keys.js';
-import { settingsHaltOf } from '../rollout/first-host.js';
-import { canaryObstacle, healthObstacle, refusalFor, refusalToAdvance, scheduleObstacle } from '../rollout/gates.js';
-import { advanceRollout, membersOf } from '../rollout/rollout.js';
+import { canaryWaitReason } from '../rollout/canaries.js';
+import { healthWaitReason } from '../rollout/fleet-health.js';
+import { settingsHaltError } from '../rollout/halt.js';
+import { hostPreflightError, preflightError } from '../rollout/preflight.js';
+import { advanceRollout } from '../rollout/progress.js';
+import { rolloutMembers } from '../rollout/rollout.js';
+import { scheduleWaitReason } from '../rollout/schedule.js';
 import { count } from '../util/text.js';
 
 export function withStatus<View extends FleetView>(view: View, status: FleetStatus): View {
@@ -18,11 +22,11 @@ export function withStatus<View extends FleetView>(view: View, status: FleetStat
 
 /** Why some node, or a new one, may not go to the wanted revision at all. */
 function refusalOf(goal: Goal, view: FleetView): Notice | undefined {
-  const behind = membersOf(view).filter((host) => !isUpToDate(host, goal));
+  const behind = rolloutMembers(view).filter((host) => !isUpToDate(host, goal));
   return (
-    refusalToAdvance({}, goal) ??
-    behind.map((host) => refusalFor(host, nodeOf(host, view.nodes), goal)).find(Boolean) ??
-    settingsHaltOf(goal)
+    preflightError({}, goal) ??
+    behind.map((host) => hostPreflightError(host, nodeOf(host, view.nodes), goal)).find(Boolean) ??
+    settingsHaltError(goal)
   );
 }
 
@@ -53,8 +57,8 @@ export function rolloutState(goal: Goal, view: FleetView): Notice {
   const refusal = refusalOf(goal, view);
   if (refusal) return refusal;
   if (behind + toRestart === 0) return { reason: 'Converged', message: 'Every host is up to date' };
-  const obstacle = scheduleObstacle(goal, view.now) ?? healthObstacle(goal, view);
-  const canary = behind > 0 && membersOf(view).length > 0 ? canaryObstacle(goal, view) : undefined;
+  const obstacle = scheduleWaitReason(goal, view.now) ?? healthWaitReason(goal, view);
+  const canary = behind > 0 && rolloutMembers(view).length > 0 ? canaryWaitReason(goal, view) : undefined;
   const left =
     behind > 0 ? `${count(behind, 'host')} not up to date yet` : `${count(toRestart, 'host')} still to restart`;
   return obstacle ?? canary ?? { reason: 'Progressing', message: left };

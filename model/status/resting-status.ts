@@ -5,9 +5,9 @@ import { isUnverified, operationOf } from '../api/operation.js';
 import type { Notice } from '../contract/progress.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import { refusalFor } from '../rollout/gates.js';
 import { isUpToDate, type Situation } from '../reconcile/fleet-config.js';
 import { removalWarning } from '../reconcile/removals.js';
+import { hostPreflightError } from '../rollout/preflight.js';
 
 export const NODE_NOT_READY: Notice = {
   reason: 'NodeNotReady',
@@ -35,7 +35,7 @@ function memberStatus(host: HostRecord, node: Node | undefined, { goal }: Situat
   const probation = probationNotice(host);
   if (probation) return { phase: 'Upgrading', ...probation };
   const serving = `Serving on release ${host.status.release ?? ''}`;
-  const refusal = goal && !isUpToDate(host, goal) && refusalFor(host, node, goal);
+  const refusal = goal && !isUpToDate(host, goal) && hostPreflightError(host, node, goal);
   return refusal
     ? { phase: 'Ready', reason: refusal.reason, message: `${serving}; see the fleet's status` }
     : { phase: 'Ready', reason: 'Serving', message: serving };

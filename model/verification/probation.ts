@@ -2,9 +2,8 @@
 
 import type { HostSettings } from '../api/host-settings.js';
 import { displayName, type HostRecord } from '../api/host.js';
-import { isSuspect, type Operation } from '../api/operation.js';
+import type { Operation } from '../api/operation.js';
 import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
-import { nodeOf, type FleetView } from '../reconcile/fleet-config.js';
 import type { ServiceHealth } from './service-health.js';
 
 export type Probation = Extract<Operation, { type: 'Probation' }>;
@@ -64,14 +63,6 @@ function isSharedBy(node: Node, others: Node[], now: number): boolean {
 export function isSharedOutage(node: Node, unchanged: Node[], now: number): boolean {
   const windows = unchanged.filter(({ metadata }) => metadata.labels?.['kubernetes.io/os'] === 'windows');
   return isSharedBy(node, unchanged, now) || isSharedBy(node, windows, now);
-}
-
-/** Those that count against `maxUnavailable`, although they hold no slot yet. */
-export function failingProbation({ hosts, nodes, slotHolders }: FleetView): HostRecord[] {
-  return hosts.filter((host) => {
-    const node = nodeOf(host, nodes);
-    return isSuspect(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
-  });
 }
 
 export const probationFailure = (host: HostRecord, fault: string) =>

@@ -7,7 +7,8 @@ import { isOnProbation } from '../../../model/api/operation.js';
 import { holderOf, poolOfHolder } from '../../../model/contract/pools.js';
 import { keepsSlot } from '../../../model/pools/record.js';
 import { isUpToDate, slotLimitOf } from '../../../model/reconcile/fleet-config.js';
-import { haltOf, rolloutOf } from '../../../model/rollout/rollout.js';
+import { currentHalt } from '../../../model/rollout/halt.js';
+import { currentRollout } from '../../../model/rollout/rollout.js';
 import { statusOf } from '../../../model/status/status.js';
 import { listSome } from '../../../model/util/text.js';
 import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../shared/options.js';
@@ -37,7 +38,7 @@ export async function readRollout({ cluster, records }: Pools) {
   const goal = view.goal ?? (await cluster.settings.goal());
   const { condition, hosts } = statusOf(view);
   const { status } = goal.fleet;
-  const rollout = rolloutOf(goal);
+  const rollout = currentRollout(goal);
   const names = (keep: (host: HostRecord) => unknown) =>
     hosts.flatMap(({ host }) => (keep(host) ? displayName(host) : [])).sort();
   return {
@@ -47,7 +48,7 @@ export async function readRollout({ cluster, records }: Pools) {
     reason: condition.reason,
     message: condition.message,
     paused: isPaused(goal.fleet),
-    halt: haltOf(goal),
+    halt: currentHalt(goal),
     maxUnavailable: slotLimitOf(view),
     slots: [...names(({ name }) => view.slotHolders.includes(name)), ...(await poolSlots(records, view.slotHolders))],
     canaries: names(({ name }) => rollout.canaries?.includes(name)),

@@ -6,8 +6,9 @@ import type { Halt } from '../../../model/api/fleet.js';
 import { displayName, selectHosts } from '../../../model/api/host.js';
 import { newestOf } from '../../../model/api/versions.js';
 import { rebootRequestPatch } from '../../../model/kubernetes/node.js';
-import { canaryObstacle } from '../../../model/rollout/gates.js';
-import { haltOf, membersOf, rolloutOf } from '../../../model/rollout/rollout.js';
+import { canaryWaitReason } from '../../../model/rollout/canaries.js';
+import { currentHalt } from '../../../model/rollout/halt.js';
+import { currentRollout, rolloutMembers } from '../../../model/rollout/rollout.js';
 import { rolloutState } from '../../../model/status/fleet-status.js';
 import { CasementError } from '../../../model/util/errors.js';
 import { count, listSome } from '../../../model/util/text.js';
@@ -24,22 +25,22 @@ async function setPaused({ settings }: Cluster, paused: true | undefined): Promi
 
 async function approve(cluster: Cluster, expected?: string): Promise<string> {
   const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.view()]);
-  const { target, release } = rolloutOf(goal);
+  const { target, release } = currentRollout(goal);
   if (expected !== undefined && ![target, release].includes(expected)) {
     throw new CasementError('OtherTarget', `The fleet now wants ${release} (target ${target}), not ${expected}.`);
   }
   const { reason, message } = rolloutState(goal, view);
   const isDowngrade = reason === 'DowngradeNeedsConsent';
-  const canaryWait = canaryObstacle(goal, view)?.reason;
+  const canaryWait = canaryWaitReason(goal, view)?.reason;
   const canariesAreWell = canaryWait === 'CanarySoaking' || canaryWait === 'AwaitingApproval';
-  const asksApproval = goal.fleet.spec.rollout.canary?.approval && canariesAreWell && !haltOf(goal);
+  const asksApproval = goal.fleet.spec.rollout.canary?.approval && canariesAreWell && !currentHalt(goal);
   if (!isDowngrade && !asksApproval) throw new CasementError('NothingToApprove', `Nothing awaits approval. ${message}`);
   const consent = isDowngrade
     ? { downgradeFrom: newestOf(view.hosts.map(({ status }) => status)) }
     : { approved: true };
   await cluster.settings.updateFleetStatus((status) => ({
     ...status,
-    rollout: { ...rolloutOf(goal, status), ...consent },
+    rollout: { ...currentRollout(goal, status), ...consent },
   }));
   return isDowngrade ? `The downgrade to ${release} may go ahead` : `${release} may go on past its canaries`;
 }
@@ -59,7 +60,7 @@ async function retry({ hosts: records, settings }: Cluster, only?: string): Prom
 
 /** The request is an annotation on each Node, so it outlives this command and Temporal. */
 async function rebootAll(cluster: Cluster): Promise<string> {
-  const members = membersOf(await cluster.view());
+  const members = rolloutMembers(await cluster.view());
   for (const host of members) await cluster.nodes.change(host, (node) => rebootRequestPatch(node, true));
   return `${count(members.length, 'node')} will restart, within the rollout's limits`;
 }

@@ -1132,6 +1132,9 @@ spec:
                 tryingSettings:
                   description: Fingerprint of the live settings that this host tries first.
                   type: string
+                tryingTarget:
+                  description: Fingerprint of the desired state that this host is applying with no drain.
+                  type: string
                 warning:
                   type: string
                 imageWarning:

@@ -5,7 +5,7 @@ import { runningProgram, visit } from '../../../lab/judges/observe.js';
 import { EXTRAS } from '../../../lab/releases/releases.js';
 import { createAuthority } from '../../../lab/util/pki.js';
 import { FREE, putSecret } from '../../support/costs.js';
-import { eventsOf, hostAt, readDrive, serviceOn, untilIdle, untilReason } from '../../support/engine.js';
+import { eventsOf, hostAt, readDrive, recordOf, serviceOn, untilIdle, untilReason } from '../../support/engine.js';
 import { addRelease, hostLog, patchFleet, RELEASES, type LabHost } from '../../support/lab.js';
 import { keyLines } from '../../support/secrets.js';
 import { type Fleet } from './fleet.js';
@@ -42,8 +42,15 @@ export function addOnsTests({ lab, hosts, first, changing, secrets }: Fleet) {
 
   it('goes back and halts when the exporter does not start on the first host', async () => {
     const since = Date.now();
+    const marks: unknown[] = [];
+    const unhook = first().onChange(async ({ cmdlet }) => {
+      if (cmdlet === 'Stop-Service') marks.push((await recordOf(lab, first()))?.status.tryingTarget);
+    });
     await patchFleet(lab, { exporter: { collectors: ['no_such_collector'] } });
-    assert.match((await untilReason(lab, first(), 'RolledBack')).message, /no_such_collector/);
+    const { message, tryingTarget } = await untilReason(lab, first(), 'RolledBack');
+    unhook();
+    assert.match(message, /no_such_collector/);
+    assert.ok(marks[0] && !tryingTarget, 'it is recorded as the first host from before the change until it is back');
     await untilIdle(lab);
     assert.equal((await metrics(first(), {})).status, 200);
     assert.deepEqual(eventsOf(hostAt(lab, 1), 'service', since), []);

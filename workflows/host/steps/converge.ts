@@ -73,7 +73,7 @@ async function stageAndApply(
 
   if (plan.liveAdvance === 'later') {
     // Another host tries the change first.
-    await waitForPermitOrReplan(run, { purpose: 'turn', target: plan.target.fingerprint });
+    await waitForPermitOrReplan(run, { purpose: 'liveUpgrade', target: plan.target.fingerprint });
     return 'replan';
   }
   if (plan.liveAdvance && fallback) return { plan, ...(await upgradeWithoutDrain(run, plan, inspection, fallback)) };

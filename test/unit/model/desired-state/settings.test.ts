@@ -14,8 +14,8 @@ import { readBundle } from '../../../../model/desired-state/components/trust.js'
 import { desiredHost, filesOf, targetOf } from '../../../../model/desired-state/desired.js';
 import { nodeManagerImage } from '../../../../model/platforms/azure.js';
 import { planAudits } from '../../../../model/reconcile/audit.js';
-import { settingsObstacle } from '../../../../model/rollout/first-host.js';
-import { lastGoodOf } from '../../../../model/rollout/rollout.js';
+import { settingsWaitReason } from '../../../../model/rollout/live-settings.js';
+import { lastGoodRevision } from '../../../../model/rollout/rollout.js';
 import { nextFleetStatus } from '../../../../model/status/fleet-status.js';
 import { redactTokens } from '../../../../model/util/text.js';
 import { mayWantPodOn } from '../../../../model/verification/readiness.js';
@@ -79,7 +79,7 @@ describe("a fleet's node settings", () => {
     const shown = JSON.stringify([target, status, redactTokens('dial http://me:hunter2@proxy.test failed')]);
     assert.doesNotMatch(shown, /hunter2/);
 
-    const later = (keptCredentials) => lastGoodOf({ ...goal({}, status), keptCredentials })?.settings.proxy;
+    const later = (keptCredentials) => lastGoodRevision({ ...goal({}, status), keptCredentials })?.settings.proxy;
     assert.deepEqual(later({ [status.lastGood?.target ?? '']: proxy?.credentials }), proxy);
     assert.equal(later({}), undefined);
   });
@@ -216,7 +216,7 @@ describe('a live change', () => {
   it('passes over a first host that has other trouble, but waits for one that failed on it', () => {
     const waits = (status) => {
       const view = snapshot([joinedHost(1, { status }), ...HOSTS.slice(1)], { goal: changed });
-      return view.hosts.slice(1).map((host) => settingsObstacle(host, changed, view)?.message);
+      return view.hosts.slice(1).map((host) => settingsWaitReason(host, changed, view)?.message);
     };
     assert.deepEqual(waits({ lastFailure: failure }), [undefined, 'Waiting for win-2 to try the change first']);
     const failedOnIt = waits({ lastFailure: failure, tryingSettings: changed.live.settings });

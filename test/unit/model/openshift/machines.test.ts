@@ -3,7 +3,7 @@ import { isMachineGone, mayDrainFirst, replacementWait } from '../../../../model
 import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
-import { outlookOf } from '../../../../model/rollout/slot-eligibility.js';
+import { slotEligibility } from '../../../../model/rollout/slot-eligibility.js';
 import { joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const DAY_MS = 24 * 3600_000;
@@ -101,7 +101,8 @@ describe('Machines', () => {
     it('need a slot even when their Node is down', () => {
       const [host, request] = [hostOf(1), { action: 'replace', purpose: 'replace', byHand: false, options: {} }];
       assert.equal(
-        outlookOf(request, host, view([host], [machine(1)], { nodes: [nodeFor(host, { ready: 'False' })] })).isDown,
+        slotEligibility(request, host, view([host], [machine(1)], { nodes: [nodeFor(host, { ready: 'False' })] }))
+          .isDown,
         false,
       );
     });

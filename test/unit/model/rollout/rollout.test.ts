@@ -6,8 +6,9 @@ import { isSameBoot } from '../../../../model/desired-state/boot.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { desiredOf, type Goal, type Snapshot } from '../../../../model/reconcile/fleet-config.js';
 import { chooseCourse } from '../../../../model/reconcile/revision-decision.js';
-import { obstacleTo, refusalToAdvance } from '../../../../model/rollout/gates.js';
-import { revisionForNewHost } from '../../../../model/rollout/rollout.js';
+import { preflightError } from '../../../../model/rollout/preflight.js';
+import { revisionForNewHost } from '../../../../model/rollout/progress.js';
+import { waitReason } from '../../../../model/rollout/wait-reason.js';
 import { goal, joinedHost, nodeFor, snapshot } from '../../../support/fixtures.js';
 
 const NEXT = { kubelet: 'd' };
@@ -16,7 +17,7 @@ const upgraded = (host) => ({ ...host, status: { ...host.status, target: desired
 const goalOf = (view: Snapshot) => view.goal as Goal;
 const statusOf = (view: Snapshot) => goalOf(view).fleet.status;
 const waits = (view: Snapshot, purpose = 'advance', options = {}) =>
-  view.hosts.map((host) => obstacleTo({ purpose: purpose as 'advance', options }, host, view)?.reason);
+  view.hosts.map((host) => waitReason({ purpose: purpose as 'advance', options }, host, view)?.reason);
 const nodesWithDown = (hosts, ...down) =>
   hosts.map((host, index) => nodeFor(host, { ready: down.includes(index) ? 'Unknown' : 'True' }));
 
@@ -54,7 +55,7 @@ describe('versions', () => {
 
   const older = { ...NEXT, kubernetesVersion: 'v1.34.1' };
   const refusal = (wanted, status) =>
-    refusalToAdvance({ kubernetesVersion: 'v1.34.3', containerdVersion: '2.1.5' }, goal(wanted, status))?.reason;
+    preflightError({ kubernetesVersion: 'v1.34.3', containerdVersion: '2.1.5' }, goal(wanted, status))?.reason;
 
   it('asks consent for an older kubelet or containerd, for that target only', () => {
     assert.equal(refusal(older, {}), 'DowngradeNeedsConsent');
@@ -64,7 +65,7 @@ describe('versions', () => {
     };
     assert.equal(refusal(older, consent), undefined);
     assert.ok(
-      refusalToAdvance({ kubernetesVersion: 'v1.34.4' }, goal(older, consent)),
+      preflightError({ kubernetesVersion: 'v1.34.4' }, goal(older, consent)),
       'a later version, as after a restore',
     );
     assert.equal(refusal({ ...older, kubelet: 'e' }, consent), 'DowngradeNeedsConsent');

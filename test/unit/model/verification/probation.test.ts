@@ -5,15 +5,13 @@ import { hostSettings } from '../../../../model/api/host-settings.js';
 import { hasCategory, toReason } from '../../../../model/contract/reasons/index.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { desiredOf } from '../../../../model/reconcile/fleet-config.js';
-import { isCalledOff, obstacleTo, refusalFor, wouldGoFirst } from '../../../../model/rollout/gates.js';
-import { revisionForNewHost } from '../../../../model/rollout/rollout.js';
-import {
-  beginProbation,
-  failingProbation,
-  isSharedOutage,
-  nodeFault,
-  serviceFault,
-} from '../../../../model/verification/probation.js';
+import { hostPreflightError } from '../../../../model/rollout/preflight.js';
+import { downOnProbation } from '../../../../model/rollout/probation.js';
+import { revisionForNewHost } from '../../../../model/rollout/progress.js';
+import { wouldBeFirstHost } from '../../../../model/rollout/slot-eligibility.js';
+import { waitReason } from '../../../../model/rollout/wait-reason.js';
+import { isUpgradeWithdrawn } from '../../../../model/rollout/withdrawal.js';
+import { beginProbation, isSharedOutage, nodeFault, serviceFault } from '../../../../model/verification/probation.js';
 import { imagesToPull, lostPulls, pullResult } from '../../../../model/verification/pulls.js';
 import { unsignedRequest } from '../../../../model/verification/serving-certificate.js';
 import { goal, joinedHost, live, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
@@ -37,7 +35,7 @@ const onProbation = (host) => upgraded(host, { operation: PROBATION });
 const nodesOf = (hosts, ...down) =>
   hosts.map((host, index) => nodeFor(host, { ready: down.includes(index) ? 'False' : 'True' }));
 const waits = (view, purpose = 'advance') =>
-  view.hosts.map((host) => obstacleTo({ purpose: purpose as 'advance', options: {} }, host, view)?.reason);
+  view.hosts.map((host) => waitReason({ purpose: purpose as 'advance', options: {} }, host, view)?.reason);
 
 describe('probation', () => {
   const rollout = (hosts, more = {}) => snapshot(hosts, { goal: goal(NEXT, SETTLED), ...more });
@@ -65,7 +63,7 @@ describe('probation', () => {
       purpose: 'advance',
     } as const;
     assert.deepEqual(
-      [rollout(HOSTS), later].map((view) => wouldGoFirst(request, view)),
+      [rollout(HOSTS), later].map((view) => wouldBeFirstHost(request, view)),
       [true, false],
     );
   });
@@ -74,22 +72,14 @@ describe('probation', () => {
     const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), ...HOSTS.slice(2)];
     const view = rollout(hosts, { nodes: nodesOf(hosts, 1) });
     assert.deepEqual(waits(view).slice(2), ['ProbationFailing', 'ProbationFailing']);
-    assert.deepEqual(failingProbation(view), [hosts[1]]);
-  });
-
-  it('of the first node, and of no later one, also holds back restarts and replacements', () => {
-    const [first, second, ...rest] = HOSTS;
-    for (const purpose of ['reboot', 'replace']) {
-      assert.equal(waits(rollout([onProbation(first), second, ...rest]), purpose).at(-1), 'FirstHostFirst');
-      assert.equal(waits(rollout([upgraded(first), onProbation(second), ...rest]), purpose).at(-1), undefined);
-    }
+    assert.deepEqual(downOnProbation(view), [hosts[1]]);
   });
 
   it('counts a node that has failed it and goes down before its rollback', () => {
     const failed = upgraded(HOSTS[0], { operation: { type: 'RollingBack', cause: 'service kubelet stopped' } });
     const hosts = [failed, ...HOSTS.slice(1)];
-    assert.deepEqual(failingProbation(rollout(hosts, { nodes: nodesOf(hosts) })), []);
-    assert.deepEqual(failingProbation(rollout(hosts, { nodes: nodesOf(hosts, 0) })), [failed]);
+    assert.deepEqual(downOnProbation(rollout(hosts, { nodes: nodesOf(hosts) })), []);
+    assert.deepEqual(downOnProbation(rollout(hosts, { nodes: nodesOf(hosts, 0) })), [failed]);
   });
 
   it('of the first node holds the others back while that node joins again, which any other join does not', () => {
@@ -136,7 +126,7 @@ describe('probation', () => {
     ];
     const { fingerprint } = desiredOf(goal(NEXT), draining);
     assert.deepEqual(
-      views.map((view) => isCalledOff(run, draining, fingerprint, view)),
+      views.map((view) => isUpgradeWithdrawn(run, draining, fingerprint, view)),
       [false, false, true, true, true],
     );
   });
@@ -195,7 +185,8 @@ describe('probation', () => {
 describe('the way back', () => {
   const gates = { maxUnhealthy: 0, canary: { approval: true }, windows: [{ schedule: '0 0 29 2 *', duration: '1m' }] };
   const hosts = HOSTS.map((host) => upgraded(host));
-  const refusals = (view) => view.hosts.map((host, index) => refusalFor(host, view.nodes[index], view.goal)?.reason);
+  const refusals = (view) =>
+    view.hosts.map((host, index) => hostPreflightError(host, view.nodes[index], view.goal)?.reason);
 
   it('is open to nodes that are down after a finished rollout, also in a pause, and to no others', () => {
     const finished = snapshot(hosts, { goal: goal(NEXT, SETTLED) }).fleet?.status;

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { FleetStatusSchema } from '../../../../model/api/fleet.js';
-import { askedOf } from '../../../../model/rollout/carried-halt.js';
-import { advanceRollout, haltOf } from '../../../../model/rollout/rollout.js';
+import { currentHalt, specFingerprint } from '../../../../model/rollout/halt.js';
+import { advanceRollout } from '../../../../model/rollout/progress.js';
 import { goal, snapshot } from '../../../support/fixtures.js';
 
 describe('a halt, when a new version of Casement gives the release another target', () => {
@@ -13,14 +13,14 @@ describe('a halt, when a new version of Casement gives the release another targe
     const status = { ...stored, rollout: { ...fleet.status.rollout, ...rollout } };
     const base = goal({}, status);
     const wanted = { ...base, release: { ...base.release, name: release } };
-    return [haltOf(wanted)?.host, advanceRollout(wanted, snapshot([]), status).halt?.host];
+    return [currentHalt(wanted)?.host, advanceRollout(wanted, snapshot([]), status).halt?.host];
   }
 
   it('stands', () => {
     const { host } = fleet.status.halt;
     assert.deepEqual(haltedHosts(fleet.spec.release), [host, host]);
     const { name } = goal().release;
-    assert.deepEqual(haltedHosts(name, { release: name, asked: askedOf(goal()) }), [host, host]);
+    assert.deepEqual(haltedHosts(name, { release: name, asked: specFingerprint(goal()) }), [host, host]);
   });
 
   it('ends with another release, or with other settings', () => {

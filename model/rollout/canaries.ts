@@ -1,0 +1,79 @@
+// With `rollout.canary`, some nodes are upgraded first. The others follow after a soak, and an approval if one is asked for.
+
+import { milliseconds } from '../api/duration.js';
+import type { Canary, Rollout } from '../api/fleet.js';
+import { byName, displayName, type HostRecord } from '../api/host.js';
+import { operationOf } from '../api/operation.js';
+import type { Notice } from '../contract/progress.js';
+import { isReady } from '../kubernetes/objects.js';
+import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from '../reconcile/fleet-config.js';
+import { hasError } from '../status/host-errors.js';
+import { listSome } from '../util/text.js';
+import { currentRollout, hasPassed, rolloutMembers } from './rollout.js';
+import { formatTime } from './schedule.js';
+
+/** Whether nodes other than canaries may go to the wanted target. */
+export function isPastCanaries(goal: Goal, status = goal.fleet.status): boolean {
+  const rollout = currentRollout(goal, status);
+  return !goal.fleet.spec.rollout.canary || !!rollout.canaryPassed || status.lastGood?.target === rollout.target;
+}
+
+/** Returns when the soak ends, in epoch milliseconds, or `Infinity` if it has not begun. */
+export function soakEnd({ soakingSince }: Rollout, canary: Canary): number {
+  return soakingSince ? Date.parse(soakingSince) + milliseconds(canary.soak) : Infinity;
+}
+
+export function matchesCanarySelector({ selector }: Canary, host: HostRecord, { nodes }: FleetView): boolean {
+  const labels = nodeOf(host, nodes)?.metadata.labels ?? {};
+  return Object.entries(selector).every(([key, value]) => labels[key] === value);
+}
+
+/** Chooses the canaries. A host that has begun its upgrade stays one, and a host that cannot begin is replaced. */
+function chooseCanaries(canary: Canary, goal: Goal, view: FleetView, chosen: string[] = []): HostRecord[] {
+  const rank = (host: HostRecord) => {
+    if (isUpToDate(host, goal) || operationOf(host, 'Switching')?.target === targetOfHost(goal, host)) return 0;
+    const isHealthy = isReady(nodeOf(host, view.nodes)) && !host.status.lastFailure && !host.spec.held;
+    if (!isHealthy || hasError(host, view) || host.status.reason === 'DrainBlocked') return 3;
+    return chosen.includes(host.name) ? 1 : 2;
+  };
+  return rolloutMembers(view)
+    .filter((host) => matchesCanarySelector(canary, host, view))
+    .sort((a, b) => rank(a) - rank(b) || byName(a, b))
+    .slice(0, canary.count);
+}
+
+/** Updates the canaries and their soak in the rollout's record. The soak starts again when a canary is not Ready. */
+export function updateCanaries(rollout: Rollout, canary: Canary, goal: Goal, view: FleetView): Rollout {
+  const canaries = chooseCanaries(canary, goal, view, rollout.canaries);
+  const areHealthy =
+    canaries.length > 0 && canaries.every((host) => hasPassed(host, goal) && isReady(nodeOf(host, view.nodes)));
+  const soakingSince = areHealthy ? (rollout.soakingSince ?? new Date(view.now).toISOString()) : undefined;
+  const next = { ...rollout, canaries: canaries.map(({ name }) => name).sort(), soakingSince };
+  const passed = soakEnd(next, canary) <= view.now && (!canary.approval || !!rollout.approved);
+  return { ...next, canaryPassed: passed || undefined };
+}
+
+/** Returns what the nodes other than the canaries wait for. */
+export function canaryWaitReason(goal: Goal, { hosts, now }: FleetView): Notice | undefined {
+  const { canary } = goal.fleet.spec.rollout;
+  if (!canary || isPastCanaries(goal)) return undefined;
+  const rollout = currentRollout(goal);
+  if (rollout.canaries?.length === 0) {
+    return {
+      reason: 'NoCanary',
+      message: 'No node matches rollout.canary.selector. Label a node, or change the selector',
+    };
+  }
+  const names = listSome(hosts.filter(({ name }) => rollout.canaries?.includes(name)).map(displayName));
+  const end = soakEnd(rollout, canary);
+  if (end === Infinity) {
+    return { reason: 'CanaryFirst', message: `Waiting for the canaries to be upgraded and Ready: ${names}` };
+  }
+  if (end > now || !canary.approval || rollout.approved) {
+    return { reason: 'CanarySoaking', message: `The canaries soak until ${formatTime(end)}: ${names}` };
+  }
+  return {
+    reason: 'AwaitingApproval',
+    message: `The canaries are healthy (${names}). Run "casement rollout approve" to upgrade the other nodes`,
+  };
+}

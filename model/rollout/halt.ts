@@ -1,0 +1,46 @@
+// A change that has failed on one host is halted, and goes to no other host.
+
+import type { FleetStatus, Halt } from '../api/fleet.js';
+import type { Notice } from '../contract/progress.js';
+import { targetOfFleet, type Revision } from '../desired-state/desired.js';
+import type { Goal } from '../reconcile/fleet-config.js';
+import { fingerprint } from '../util/hash.js';
+
+/** Identifies what the operator asks for. Unlike a target, it is the same in every version of Casement. */
+export const specFingerprint = ({ release, facts, settings }: Revision) => fingerprint([release, facts, settings]);
+
+/**
+ * Moves a halt to the present target if the operator still asks for the same. A new version of Casement may give the
+ * same release another target, and that must not lift the halt. Casement 0.1 recorded only the release.
+ */
+export function withHaltCarried(goal: Revision, status: FleetStatus): FleetStatus {
+  const { halt, rollout } = status;
+  const target = targetOfFleet(goal);
+  if (!halt || rollout?.target !== halt.target || halt.target === target) return status;
+  if (!(rollout.asked ? rollout.asked === specFingerprint(goal) : rollout.release === goal.release.name)) return status;
+  const { release, from, to, downgradeFrom } = rollout;
+  return { ...status, halt: { ...halt, target }, rollout: { target, release, from, to, downgradeFrom } };
+}
+
+/** Returns the halt of the wanted revision, if it has one. */
+export function currentHalt(goal: Goal): Halt | undefined {
+  const { halt } = withHaltCarried(goal, goal.fleet.status);
+  return halt?.target === targetOfFleet(goal) ? halt : undefined;
+}
+
+export function rolloutHaltError(goal: Goal): Notice | undefined {
+  const halt = currentHalt(goal);
+  if (!halt) return undefined;
+  const remedy = 'Name another release, or run "casement rollout retry".';
+  return {
+    reason: 'RolloutHalted',
+    message: `The rollout is halted, because ${halt.host} failed: ${halt.message} ${remedy}`,
+  };
+}
+
+export function settingsHaltError({ fleet, live }: Goal): Notice | undefined {
+  const halt = fleet.status.settingsHalt;
+  if (halt?.target !== live.settings) return undefined;
+  const remedy = 'No other host gets them. Correct the settings, or run "casement rollout retry".';
+  return { reason: 'SettingsHalted', message: `${halt.message} ${remedy}` };
+}

@@ -1,0 +1,51 @@
+// What waits for another node's probation. The rules by which a node passes it are in `../verification/probation.ts`.
+
+import { displayName, type HostRecord } from '../api/host.js';
+import { isSuspect, operationOf } from '../api/operation.js';
+import type { Notice } from '../contract/progress.js';
+import { isReady } from '../kubernetes/objects.js';
+import { nodeOf, type FleetView } from '../reconcile/fleet-config.js';
+import { weakMemoize } from '../util/memoize.js';
+import { listSome } from '../util/text.js';
+import { hasUpgradeRun, isProvenOnNode } from './rollout.js';
+
+/** Returns the hosts that went down on probation. They count against `maxUnavailable`, although they hold no slot yet. */
+export const downOnProbation = weakMemoize(({ hosts, nodes, slotHolders }: FleetView): readonly HostRecord[] =>
+  hosts.filter((host) => {
+    const node = nodeOf(host, nodes);
+    return isSuspect(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
+  }),
+);
+
+/** Holds an upgrade back while another node is down on probation, since the change is the likely cause. */
+export function failingProbationWaitReason(host: HostRecord, view: FleetView): Notice | undefined {
+  const down = downOnProbation(view).filter(({ name }) => name !== host.name);
+  if (down.length === 0) return undefined;
+  return { reason: 'ProbationFailing', message: `Not Ready on probation: ${listSome(down.map(displayName))}` };
+}
+
+/**
+ * Whether the host may soon need a slot for its rollback. After the end of its probation that holds only while a run
+ * is ending it, so that a host that is unreachable or being removed does not hold up the fleet for ever.
+ */
+function mayNeedRollback(host: HostRecord, now: number): boolean {
+  if (!isSuspect(host) || host.spec.held) return false;
+  const probation = operationOf(host, 'Probation');
+  return (!!probation && now < Date.parse(probation.until)) || (hasUpgradeRun(host) && !host.status.lastFailure);
+}
+
+/**
+ * Holds every outage back while the first node of a rollout is on probation. That node is the most likely to fail, and
+ * would then be out of service beside the other. A host on probation does not wait, so two never wait for each other.
+ */
+export function firstProbationWaitReason(view: FleetView, waiting?: HostRecord): Notice | undefined {
+  if (!view.goal || isProvenOnNode(view.goal, view) || (waiting && isSuspect(waiting))) return undefined;
+  const first = view.hosts.find((host) => mayNeedRollback(host, view.now));
+  if (!first) return undefined;
+  const until = operationOf(first, 'Probation')?.until;
+  const event = until ? `end its probation at ${until}` : 'be rolled back';
+  return {
+    reason: 'FirstHostFirst',
+    message: `Waiting for ${displayName(first)}, the first node of a rollout, to ${event}`,
+  };
+}

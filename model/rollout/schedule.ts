@@ -1,0 +1,27 @@
+// When an outage may start: not in a pause, and only in a maintenance window.
+
+import { isPaused } from '../api/fleet.js';
+import { closedUntil } from '../api/maintenance.js';
+import type { Notice, Run } from '../contract/progress.js';
+import type { Goal } from '../reconcile/fleet-config.js';
+
+/** Formats epoch milliseconds for a message, in UTC and to the second. */
+export const formatTime = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
+
+export function scheduleWaitReason(
+  { fleet }: Pick<Goal, 'fleet'>,
+  now: number,
+  options: Run['options'] = {},
+): Notice | undefined {
+  const { rollout } = fleet.spec;
+  if (isPaused(fleet) && !options.ignorePause) {
+    const until = rollout.paused ? 'rollout.paused is unset' : '"casement rollout resume"';
+    return { reason: 'RolloutPaused', message: `The rollout is paused until ${until}` };
+  }
+  const opening = options.ignoreWindow ? undefined : closedUntil(rollout, now);
+  if (opening === undefined) return undefined;
+  return {
+    reason: 'OutsideWindow',
+    message: `Waiting for the maintenance window that opens at ${formatTime(opening)}`,
+  };
+}

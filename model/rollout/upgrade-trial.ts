@@ -1,0 +1,53 @@
+// The trial of a new revision. It begins when a host is changed, and is proved when that host passes its probation.
+
+import type { HostRecord } from '../api/host.js';
+import { isOnProbation, operationOf } from '../api/operation.js';
+import { isReady } from '../kubernetes/objects.js';
+import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from '../reconcile/fleet-config.js';
+import { isRebuilt, lostRecords } from '../reconcile/records.js';
+import { weakMemoize } from '../util/memoize.js';
+import { chooseFirstHost, type Trial } from './first-host.js';
+import { preflightError } from './preflight.js';
+import { hasUpgradeRun, isProvenOnNode, isMember, lastGoodRevision } from './rollout.js';
+
+/** Whether the host lost its Node in an unfinished rollout. Its probation starts again when it has joined. */
+function isRejoining(host: HostRecord, goal: Goal): boolean {
+  const lastGood = operationOf(host, 'Joining') && lastGoodRevision(goal);
+  return !!lastGood && host.status.previousTarget === targetOfHost(lastGood, host);
+}
+
+function hasBegun(host: HostRecord, goal: Goal, view: FleetView): boolean {
+  // A probation on an earlier target counts too, since the edit since then may have kept the bad part.
+  if (isOnProbation(host) || isRejoining(host, goal)) return true;
+  const { tryingTarget } = host.status;
+  return !!tryingTarget && tryingTarget === targetOfHost(goal, host) && isMember(host, view);
+}
+
+function holdsSlotForUpgrade(host: HostRecord, goal: Goal, { slotHolders }: FleetView): boolean {
+  if (host.spec.held || !slotHolders.includes(host.name)) return false;
+  const isSwitching = operationOf(host, 'Switching')?.target === targetOfHost(goal, host);
+  return hasUpgradeRun(host) || isSwitching || isUpToDate(host, goal);
+}
+
+/** Returns the Ready nodes whose WindowsHost was lost. Until it is inspected, each of them may be on probation. */
+const hostsWithLostRecords = weakMemoize(({ fleet, hosts, nodes }: FleetView): HostRecord[] => {
+  const names = new Set(hosts.map(({ status }) => status.nodeName));
+  const unrecorded = nodes.filter(({ metadata }) => !names.has(metadata.name));
+  const lost = fleet ? lostRecords(unrecorded, hosts, fleet.spec, () => '') : [];
+  return [...hosts, ...lost].filter(
+    (host) => isRebuilt(host) && !host.status.lastFailure && !host.spec.held && isReady(nodeOf(host, nodes)),
+  );
+});
+
+/** With a drain, the first host is the one to which the mutex grants a slot. With none, it is chosen here. */
+export function upgradeTrial(goal: Goal, view: FleetView, cost: 'drain' | 'live'): Trial {
+  const needsUpgrade = (host: HostRecord) => !isUpToDate(host, goal) && !preflightError(host.status, goal);
+  return {
+    isProven: isProvenOnNode(goal, view),
+    hasBegun: (host) => hasBegun(host, goal, view),
+    chooseFirst: (asking) =>
+      view.hosts.find((host) => host.name !== asking.name && holdsSlotForUpgrade(host, goal, view)) ??
+      hostsWithLostRecords(view).find((host) => host.name !== asking.name) ??
+      (cost === 'live' ? chooseFirstHost(asking, view, needsUpgrade) : undefined),
+  };
+}

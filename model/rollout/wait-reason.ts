@@ -1,0 +1,93 @@
+// Why a node is waiting. `waitReason` lists every check, in order.
+
+import type { HostRecord } from '../api/host.js';
+import { SLOT_PURPOSES } from '../contract/operations.js';
+import type { Notice, Run, SlotNeed } from '../contract/progress.js';
+import { isReady } from '../kubernetes/objects.js';
+import { hasSettings, isOutOfService, nodeOf, type FleetView, type Goal } from '../reconcile/fleet-config.js';
+import { canaryWaitReason } from './canaries.js';
+import { firstHostWaitReason } from './first-host.js';
+import { healthWaitReason } from './fleet-health.js';
+import { settingsWaitReason } from './live-settings.js';
+import { failingProbationWaitReason, firstProbationWaitReason } from './probation.js';
+import { isRollback, wantsLastGood } from './rollback.js';
+import { currentRollout } from './rollout.js';
+import { scheduleWaitReason } from './schedule.js';
+import { upgradeTrial } from './upgrade-trial.js';
+
+type Need = Pick<Run, 'options'> & SlotNeed;
+
+interface Request extends Need {
+  host: HostRecord;
+  goal: Goal;
+  view: FleetView;
+}
+
+/** Returns what keeps a run from taking its node out of service, apart from the number of slots and a blocked drain. */
+export function waitReason(need: Need, host: HostRecord, view: FleetView): Notice | undefined {
+  const { goal } = view;
+  if (need.purpose === 'rollback') return undefined;
+  if (!goal) return view.frozen[0];
+  if (need.purpose === 'liveUpgrade') return liveUpgradeWaitReason(host, goal, view);
+  const request = { ...need, host, goal, view };
+  if (need.purpose === 'advance' && isRollback(host, nodeOf(host, view.nodes), goal)) return checkRollback(request);
+  return checkSchedule(request) ?? checkUpgrade(request) ?? checkFirstProbation(request) ?? checkFleetHealth(request);
+}
+
+/** Returns what a host waits for before an upgrade that needs no drain. A pause and the windows do not apply to it. */
+export function liveUpgradeWaitReason(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
+  const node = nodeOf(host, view.nodes);
+  // A node that is down has no workload to lose, and the change may repair it.
+  if (!isReady(node) || isRollback(host, node, goal)) return undefined;
+  return failingProbationWaitReason(host, view) ?? firstHostWaitReason(host, upgradeTrial(goal, view, 'live'), view);
+}
+
+/** Whether the run needs a slot. A Machine is deleted only under a slot, since its node may only seem to be down. */
+export function needsSlot({ purpose }: SlotNeed, host: HostRecord, { nodes }: FleetView): boolean {
+  return purpose === 'replace' || !isOutOfService(host, nodeOf(host, nodes));
+}
+
+/** A rollback that the fleet asks for waits only for a pause, and only if its node is serving. */
+function checkRollback(request: Request): Notice | undefined {
+  const { options, host, goal, view } = request;
+  if (!needsSlot(request, host, view)) return undefined;
+  return scheduleWaitReason(goal, view.now, { ...options, ignoreWindow: true });
+}
+
+/**
+ * A pause and the windows hold back every outage. A node that is down may be repaired or removed at any time, but not
+ * upgraded or restarted, because every node seems down after the API server has been away for a minute.
+ */
+function checkSchedule(request: Request): Notice | undefined {
+  const { purpose, options, host, goal, view } = request;
+  if (!SLOT_PURPOSES[purpose].followsRollout && !needsSlot(request, host, view)) return undefined;
+  return scheduleWaitReason(goal, view.now, options);
+}
+
+/** An upgrade waits for the live settings, the canaries, nodes that are down on probation, and the first host. */
+function checkUpgrade(request: Request): Notice | undefined {
+  const { purpose, options, host, goal, view } = request;
+  if (purpose !== 'advance') return undefined;
+  // The settings come first, since a service may be restarted only to load their certificates.
+  const settings = hasSettings(host, goal) ? undefined : settingsWaitReason(host, goal, view);
+  if (settings || options.ignoreCanary) return settings;
+  const isCanary = currentRollout(goal).canaries?.includes(host.name);
+  return (
+    (isCanary ? undefined : canaryWaitReason(goal, view)) ??
+    failingProbationWaitReason(host, view) ??
+    (needsSlot(request, host, view) ? firstHostWaitReason(host, upgradeTrial(goal, view, 'drain'), view) : undefined)
+  );
+}
+
+/** No outage starts while the first node of a rollout is on probation. */
+function checkFirstProbation(request: Request): Notice | undefined {
+  const { options, host, view } = request;
+  return options.ignoreCanary || !needsSlot(request, host, view) ? undefined : firstProbationWaitReason(view, host);
+}
+
+/** Upgrades, restarts and replacements wait for a healthy fleet. A node that is down may go to the last good revision. */
+function checkFleetHealth({ purpose, options, host, goal, view }: Request): Notice | undefined {
+  if (!SLOT_PURPOSES[purpose].followsRollout || options.ignoreUnhealthy) return undefined;
+  const isRepair = purpose === 'advance' && wantsLastGood(goal) && !isReady(nodeOf(host, view.nodes));
+  return isRepair ? undefined : healthWaitReason(goal, view, host);
+}

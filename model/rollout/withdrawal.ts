@@ -1,0 +1,19 @@
+// An upgrade can be halted or withdrawn while its node drains. The node then returns to service unchanged.
+
+import type { HostRecord } from '../api/host.js';
+import { isUnverified, operationOf } from '../api/operation.js';
+import type { Run } from '../contract/progress.js';
+import { isUpToDate, nodeOf, targetOfHost, type FleetView } from '../reconcile/fleet-config.js';
+import { hostPreflightError } from './preflight.js';
+import { failingProbationWaitReason } from './probation.js';
+import { isRollback } from './rollback.js';
+
+/** Whether an upgrade that has its slot must stop, because its target has failed elsewhere or is no longer wanted. */
+export function isUpgradeWithdrawn({ options }: Run, host: HostRecord, target: string, view: FleetView): boolean {
+  const { goal } = view;
+  if (!goal || isUnverified(host) || operationOf(host, 'RollingBack')) return false;
+  if (target !== targetOfHost(goal, host)) return isUpToDate(host, goal);
+  const node = nodeOf(host, view.nodes);
+  if (hostPreflightError(host, node, goal, options)?.reason === 'RolloutHalted') return true;
+  return !options.ignoreCanary && !isRollback(host, node, goal) && !!failingProbationWaitReason(host, view);
+}

@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import type { SlotNeed } from '../../../../model/contract/progress.js';
+import { targetOfHost } from '../../../../model/reconcile/fleet-config.js';
+import { settingsAreDue, settingsWaitReason } from '../../../../model/rollout/live-settings.js';
+import { waitReason } from '../../../../model/rollout/wait-reason.js';
+import { goal, joinedHost, listing, live, nodeFor, snapshot } from '../../../support/fixtures.js';
+
+const REST = [joinedHost(2), joinedHost(3)];
+const SETTLED = snapshot([joinedHost(1), ...REST]).fleet?.status;
+const NEXT = goal({ kubelet: 'd' }, SETTLED);
+const NEXT_TARGET = targetOfHost(NEXT, joinedHost(1));
+const UNREACHABLE = { lastFailure: { action: 'upgrade', reason: 'HostUnreachable', count: 1, inputs: '' } };
+
+const awaitedHost = (wait?: { message: string }) => wait?.message.match(/win-\d/)?.[0];
+
+describe('the first host of a change that needs no drain', () => {
+  const NEW_SETTINGS = { ...goal(), live: live({ daemonScript: 'new' }) };
+  const changes = {
+    'a new target': {
+      wanted: NEXT,
+      begun: { tryingTarget: NEXT_TARGET },
+      wait: (host, view) => waitReason({ purpose: 'liveUpgrade', options: {} }, host, view),
+    },
+    'new settings': {
+      wanted: NEW_SETTINGS,
+      begun: { tryingSettings: NEW_SETTINGS.live.settings },
+      wait: (host, view) => settingsWaitReason(host, view.goal, view),
+    },
+  };
+
+  for (const [name, { wanted, begun, wait }] of Object.entries(changes)) {
+    describe(name, () => {
+      const awaited = (first, more = {}) => {
+        const view = snapshot([joinedHost(1, first), ...REST], { goal: wanted, ...more });
+        return view.hosts.map((host) => awaitedHost(wait(host, view)));
+      };
+      const cutOff = { ...begun, ...UNREACHABLE };
+
+      it('stays the first after the change has cut it off', () => {
+        assert.deepEqual(awaited({ status: cutOff }), [undefined, 'win-1', 'win-1']);
+      });
+
+      it('is not a host that was unreachable before the change', () => {
+        const earlier = { tryingTarget: 'earlier', tryingSettings: 'earlier' };
+        for (const status of [UNREACHABLE, { ...UNREACHABLE, ...earlier }])
+          assert.deepEqual(awaited({ status }), ['win-2', undefined, 'win-2']);
+      });
+
+      it('is replaced when it is unlisted or held', () => {
+        assert.deepEqual(awaited({ status: cutOff }, { instances: listing(...REST) }).slice(1), [undefined, 'win-2']);
+        assert.deepEqual(awaited({ status: cutOff, spec: { held: true } }).slice(1), [undefined, 'win-2']);
+      });
+    });
+  }
+
+  it('does not end its trial of new settings while its Node is down, unless they are withdrawn', () => {
+    const first = joinedHost(1, { status: { tryingSettings: NEW_SETTINGS.live.settings } });
+    const isDue = (ready: string, wanted) => {
+      const nodes = [nodeFor(first, { ready }), ...REST.map((host) => nodeFor(host))];
+      return settingsAreDue(
+        { action: 'upgrade', byHand: false },
+        first,
+        snapshot([first, ...REST], { goal: wanted, nodes }),
+      );
+    };
+    const withdrawn = goal({}, { lastGoodSettings: live().settings });
+    assert.deepEqual(
+      [isDue('True', NEW_SETTINGS), isDue('False', NEW_SETTINGS), isDue('False', withdrawn)],
+      [true, false, true],
+    );
+  });
+});
+
+describe('the probation of the first node', () => {
+  const OUTAGES = ['advance', 'reboot', 'replace', 'vacate', 'repair', 'join'] as const;
+  const UNTIL = 300_000;
+  const probation = { type: 'Probation', since: '', until: new Date(UNTIL).toISOString(), verifiedAt: 0 };
+  const watcher = { id: '', runId: '', type: 'upgradeNode' };
+  const changed = (number: number, status = {}) =>
+    joinedHost(number, { status: { target: targetOfHost(NEXT, joinedHost(number)), operation: probation, ...status } });
+  const fleet = (hosts, more = {}) => snapshot(hosts, { goal: NEXT, ...more });
+  const lastWaits = (view, purpose: SlotNeed['purpose'], options = {}) =>
+    awaitedHost(waitReason({ purpose, options }, view.hosts.at(-1), view));
+
+  it('holds back every outage but a rollback, unless the run ignores it', () => {
+    const view = fleet([changed(1), ...REST]);
+    assert.deepEqual(
+      OUTAGES.map((purpose) => lastWaits(view, purpose)),
+      OUTAGES.map(() => 'win-1'),
+    );
+    assert.deepEqual(
+      OUTAGES.filter((purpose) => lastWaits(view, purpose, { ignoreCanary: true })),
+      [],
+    );
+    assert.equal(lastWaits(view, 'rollback'), undefined);
+  });
+
+  it('holds back nothing once another node has passed', () => {
+    const view = fleet([changed(1), changed(2, { operation: undefined }), joinedHost(3)]);
+    assert.deepEqual(
+      OUTAGES.filter((purpose) => lastWaits(view, purpose)),
+      [],
+    );
+  });
+
+  it('keeps the slot free for its rollback', () => {
+    const failed = changed(1, { operation: { type: 'RollingBack', cause: '' }, workflow: watcher });
+    assert.equal(lastWaits(fleet([failed, ...REST]), 'vacate'), 'win-1');
+  });
+
+  it('does not hold back work on a node that is down, except the deletion of its Machine', () => {
+    const hosts = [changed(1), joinedHost(2)];
+    const view = fleet(hosts, {
+      nodes: hosts.map((host, index) => nodeFor(host, { ready: index ? 'False' : 'True' })),
+    });
+    assert.deepEqual(
+      OUTAGES.filter((purpose) => lastWaits(view, purpose)),
+      ['replace'],
+    );
+  });
+
+  it('does not make two nodes on probation wait for each other', () => {
+    for (const purpose of ['vacate', 'reboot'] as const)
+      assert.equal(lastWaits(fleet([changed(1), changed(2)]), purpose), undefined);
+  });
+
+  it('holds back only upgrades after its end, if no run is ending it', () => {
+    const overdue = (status) => {
+      const view = fleet([changed(1, status), ...REST], { now: UNTIL });
+      return OUTAGES.filter((purpose) => lastWaits(view, purpose));
+    };
+    assert.deepEqual(overdue({ workflow: watcher }), OUTAGES);
+    assert.deepEqual(overdue({ workflow: { ...watcher, type: 'deconfigureNode' } }), ['advance']);
+    assert.deepEqual(overdue({ workflow: watcher, ...UNREACHABLE }), ['advance']);
+  });
+});
