@@ -49,7 +49,8 @@ function planOf(target: Target, changes: Change[], host: HostRecord, committed: 
   };
 }
 
-const needsDrain = ({ cost = 'live' }: Pick<Plan, 'cost'>, { action }: Run) => cost !== 'live' || action === 'reboot';
+/** A node is probed after each outage, and so after a disruptive change or a restart. */
+const willBeProbed = ({ cost = 'live' }: Pick<Plan, 'cost'>, { action }: Run) => cost !== 'live' || action === 'reboot';
 
 export function stageActivities(engine: Engine) {
   const { cluster } = engine;
@@ -83,7 +84,7 @@ export function stageActivities(engine: Engine) {
         const { goal, target, payloads } = found;
         const changes = planChanges(target, await windows.stage(target, payloads));
         const { plan, isLiveAdvance } = planOf(target, changes, host, stored?.committed ?? null);
-        if (needsDrain(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, goal);
+        if (willBeProbed(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, goal);
         const view = await cluster.view('cached');
         const wanted = view.goal ?? goal;
         const waits = isLiveAdvance && !step.byHand && liveUpgradeWaitReason(host, wanted, view);

@@ -1,7 +1,7 @@
 import type { HostRecord } from '../../model/api/host.js';
 import { belongsTo, OS_LABEL, type NodePatch } from '../../model/kubernetes/node.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
-import type { Kube } from '../kube/client.js';
+import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
 import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
 import { Nodes, Pods } from '../kube/resources.js';
@@ -10,6 +10,23 @@ export const WINDOWS_NODES = { labelSelector: `${OS_LABEL}=windows` };
 
 export const named = (name: string) => ({ fieldSelector: `metadata.name=${name}` });
 export const podsOn = (nodeName: string) => ({ fieldSelector: `spec.nodeName=${nodeName}` });
+
+/** Returns the patch for a Node as it is now, or nothing if it needs none. */
+export type PatchForNode = (node: Node) => NodePatch | undefined;
+
+/**
+ * Reads a Node and patches it, and starts over if it has changed in between. That matters because a patch replaces the
+ * whole list of taints, and a cordon's owner depends on what was read. Returns the Node afterwards, if it still exists.
+ */
+export function patchNode(nodes: Collection<Node>, read: () => Promise<Node | undefined>, patchFor: PatchForNode) {
+  return retryingConflicts(async () => {
+    const node = await read();
+    const patch = node && patchFor(node);
+    if (!patch) return node;
+    const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
+    return tolerating([404], nodes.patch(node.metadata.name, { ...patch, metadata }));
+  });
+}
 
 /** Nodes as they relate to hosts. A namesake that is not the host's own is as good as absent. */
 export class HostNodes {
@@ -33,15 +50,8 @@ export class HostNodes {
     return node && belongsTo(node, host) ? node : undefined;
   }
 
-  /** A compare-and-swap, since a patch replaces the whole list of taints and a cordon's owner rests on what was read. */
-  change(host: HostRecord, patchFor: (node: Node) => NodePatch | undefined): Promise<Node | undefined> {
-    return retryingConflicts(async () => {
-      const node = await this.of(host);
-      const patch = node && patchFor(node);
-      if (!patch) return node;
-      const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
-      return tolerating([404], this.objects.patch(node.metadata.name, { ...patch, metadata }));
-    });
+  change(host: HostRecord, patchFor: PatchForNode): Promise<Node | undefined> {
+    return patchNode(this.objects, () => this.of(host), patchFor);
   }
 
   async delete(host: HostRecord): Promise<void> {

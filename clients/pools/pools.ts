@@ -1,6 +1,6 @@
 import { holderOf, type PoolRef } from '../../model/contract/pools.js';
 import type { DrainRule } from '../../model/drain/eviction.js';
-import { slotLabelPatch, type NodePatch } from '../../model/kubernetes/node.js';
+import { slotLabelPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { CLUSTER_LABEL, DEPLOYMENT_LABEL, revisionOf } from '../../model/pools/cluster-api.js';
 import type { CapiCluster, Machine, MachineGroup, Ref, Revision } from '../../model/pools/cluster-api.js';
@@ -21,8 +21,9 @@ import { configPoolRef, type Supply } from '../../model/pools/supply.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { patchNode, type PatchForNode } from '../cluster/nodes.js';
 import type { Kube } from '../kube/client.js';
-import { retryingConflicts, tolerating } from '../kube/errors.js';
+import { tolerating } from '../kube/errors.js';
 import { Namespaces, Nodes, Pods } from '../kube/resources.js';
 import { Management } from './management.js';
 import { PoolRecords } from './records.js';
@@ -184,16 +185,13 @@ export class Pools {
   }
 
   /** Patches the machine's Node. A new Node with the same name is not changed. */
-  changeNode({ node: own }: Victim, patchFor: (node: Node) => NodePatch | undefined): Promise<Node | undefined> {
+  changeNode({ node: own }: Victim, patchFor: PatchForNode): Promise<Node | undefined> {
     const nodes = this.cluster.kube.of(Nodes);
-    return retryingConflicts(async () => {
+    const read = async () => {
       const node = own && (await nodes.get(own.name));
-      if (!node || node.metadata.uid !== own.uid) return undefined;
-      const patch = patchFor(node);
-      if (!patch) return node;
-      const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
-      return tolerating([404], nodes.patch(own.name, { ...patch, metadata }));
-    });
+      return node?.metadata.uid === own?.uid ? node : undefined;
+    };
+    return patchNode(nodes, read, patchFor);
   }
 
   /**

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Notice } from '../contract/progress.js';
 
 /** Kubernetes supports a kubelet this many minor versions behind its API server, and none ahead. */
-const MOST_MINORS_BEHIND = 3;
+const MAX_MINORS_BEHIND = 3;
 
 export const VersionsSchema = z.object({
   kubernetesVersion: z.string().optional(),
@@ -33,16 +33,26 @@ export function isDowngrade(from: Versions, to: Versions): boolean {
   );
 }
 
+/** Checks a kubelet's version against Kubernetes' skew policy. A version that cannot be read passes. */
+export function kubeletSkew(kubeletVersion?: string, serverVersion?: string): 'tooNew' | 'tooOld' | undefined {
+  const [kubelet, server] = [semver.coerce(kubeletVersion), semver.coerce(serverVersion)];
+  if (!kubelet || !server) return undefined;
+  if (kubelet.major !== server.major) return kubelet.major > server.major ? 'tooNew' : 'tooOld';
+  if (kubelet.minor > server.minor) return 'tooNew';
+  return server.minor - kubelet.minor > MAX_MINORS_BEHIND ? 'tooOld' : undefined;
+}
+
+/** Says why a release's kubelet may not join this API server, if it may not. */
 export function skewOf(
   { name, kubernetesVersion }: Versions & { name: string },
   serverVersion: string,
 ): Notice | undefined {
   const [kubelet, server] = [semver.coerce(kubernetesVersion), semver.coerce(serverVersion)];
-  if (!kubelet || !server) return undefined;
-  const behind = server.minor - kubelet.minor;
-  if (kubelet.major === server.major && behind >= 0 && behind <= MOST_MINORS_BEHIND) return undefined;
-  const allowed = `${server.major}.${server.minor - MOST_MINORS_BEHIND} to ${server.major}.${server.minor}`;
-  const remedy = behind < 0 ? 'Upgrade the control plane first, or name another release.' : 'Name a later release.';
+  const skew = kubeletSkew(kubernetesVersion, serverVersion);
+  if (!kubelet || !server || !skew) return undefined;
+  const allowed = `${server.major}.${server.minor - MAX_MINORS_BEHIND} to ${server.major}.${server.minor}`;
+  const remedy =
+    skew === 'tooNew' ? 'Upgrade the control plane first, or name another release.' : 'Name a later release.';
   const message = `Release ${name} has kubelet ${kubelet.version}, but API server ${server.version} supports ${allowed}.`;
   return { reason: 'VersionSkew', message: `${message} ${remedy}` };
 }

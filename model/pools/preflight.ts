@@ -2,7 +2,7 @@
 // checks only when it creates a machine, which is too late to keep the old one.
 
 import semver from 'semver';
-import { compareVersions } from '../api/versions.js';
+import { compareVersions, kubeletSkew } from '../api/versions.js';
 import type { Notice } from '../contract/progress.js';
 import type { KubeObject } from '../kubernetes/objects.js';
 import {
@@ -17,7 +17,6 @@ import {
 import { listAt, textAt, valueAt } from './fields.js';
 import type { Pool } from './pool.js';
 
-const MAX_MINORS_BEHIND = 3;
 const TOPOLOGY_LABEL = 'topology.cluster.x-k8s.io/owned';
 const UPGRADE_STEP_ANNOTATION = 'topology.internal.cluster.x-k8s.io/upgrade-step';
 const SKIP_CHECKS_ANNOTATION = 'machineset.cluster.x-k8s.io/skip-preflight-checks';
@@ -100,19 +99,20 @@ function skips({ metadata }: KubeObject, check: string): boolean {
 
 const minorVersion = (version?: string) => semver.coerce(version)?.minor ?? NaN;
 
-function checkKubeletSkew(behind: number) {
-  if (behind < 0) return 'a kubelet must not be newer than the control plane. Upgrade the control plane first';
-  return behind > MAX_MINORS_BEHIND && 'a kubelet may be three minor versions behind at most. Name a later version';
-}
+const KUBELET_SKEW_RULES = {
+  tooNew: 'a kubelet must not be newer than the control plane. Upgrade the control plane first',
+  tooOld: 'a kubelet may be three minor versions behind at most. Name a later version',
+};
 
 /** Runs each of Cluster API's version checks. A check that fails has its rule and remedy as its value. */
 function versionChecks({ version, bootstrap }: Revision, { cluster, object, serverVersion }: ControlPlane) {
   const declared = textAt(object, 'spec.version');
+  const skew = kubeletSkew(version, declared ?? serverVersion);
   const behind = minorVersion(declared ?? serverVersion) - minorVersion(version);
   const isKubeadm = bootstrap?.kind === 'KubeadmConfigTemplate' && groupOf(bootstrap) === BOOTSTRAP_GROUP;
   const or = (check: string) => `or annotate the deployment with ${SKIP_CHECKS_ANNOTATION}=${check}`;
   return {
-    KubernetesVersionSkew: checkKubeletSkew(behind),
+    KubernetesVersionSkew: skew && KUBELET_SKEW_RULES[skew],
     ...(declared &&
       version && {
         ControlPlaneVersionSkew:
