@@ -4,13 +4,7 @@ import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, noNode } from '../../model/api/host.js';
 import { isOnProbation, isSuspect, isUnverified, verifying } from '../../model/api/operation.js';
 import type { Permit } from '../../model/contract/progress.js';
-import {
-  cordonPatch,
-  disownCordonPatch,
-  hasOwnCordon,
-  ownCordonPatch,
-  uncordonPatch,
-} from '../../model/kubernetes/node.js';
+import { cordonPatch, disownCordonPatch, ownCordonPatch, uncordonPatch } from '../../model/kubernetes/node.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import { readyDaemonSets } from '../../model/verification/readiness.js';
 import { onHost } from '../host/connect.js';
@@ -33,7 +27,7 @@ export function cordonActivities(engine: Engine) {
       const node = await cluster.nodes.change(host, cordonPatch);
       const daemonSets = host.status.daemonSets ?? (node ? readyDaemonSets(await cluster.nodes.pods(node)) : []);
       await cluster.hosts.updateStatus(host.name, { daemonSets });
-      return { daemonSets, isOwnCordon: !!node && hasOwnCordon(node) };
+      return daemonSets;
     }),
 
     returnToService: withHostLock(engine, ({ host }) => returnToService(engine, host)),

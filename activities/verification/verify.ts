@@ -6,7 +6,7 @@ import { isUnverified } from '../../model/api/operation.js';
 import type { Notice } from '../../model/contract/progress.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { readNodeRequest, refusalOf } from '../../model/kubernetes/csr.js';
-import { cordonPatch, hasOwnCordon, isJoining, marksPatch, ownCordonPatch } from '../../model/kubernetes/node.js';
+import { cordonPatch, isJoining, marksPatch } from '../../model/kubernetes/node.js';
 import { isReady, qualifiedName, type Node } from '../../model/kubernetes/objects.js';
 import {
   hasNetworkDaemonSet,
@@ -40,12 +40,11 @@ export function verifyActivities(engine: Engine) {
     for (const request of own) await approveFor(engine, host, request);
   }
 
-  async function admit(host: HostRecord, isNew: boolean, isOwnCordon?: boolean): Promise<Node | undefined> {
-    // Someone may uncordon it before it is verified, or delete the mark of whose cordon it is.
-    const node = await cluster.nodes.change(host, (now) => {
-      if (!isUnverified(host) || isJoining(now)) return undefined;
-      return isOwnCordon && !host.spec.held && !hasOwnCordon(now) ? ownCordonPatch() : cordonPatch(now);
-    });
+  async function admit(host: HostRecord, isNew: boolean): Promise<Node | undefined> {
+    // Someone may uncordon the node before it is verified.
+    const node = await cluster.nodes.change(host, (now) =>
+      isUnverified(host) && !isJoining(now) ? cordonPatch(now) : undefined,
+    );
     // If something else has taken the name since preflight, a certificate for it would hand that Node over.
     if (node || !(await kube.of(Nodes).get(host.status.nodeName ?? ''))) await approveRequests(host);
     if (!node || !(isJoining(node) || isNew)) return node;
@@ -55,7 +54,7 @@ export function verifyActivities(engine: Engine) {
 
   async function readiness(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
     const isNew = !expected.daemonSets;
-    const node = await admit(host, isNew, expected.isOwnCordon);
+    const node = await admit(host, isNew);
     if (!node && !isNew) throw noNode(host);
     const pods = node ? await cluster.nodes.pods(node) : [];
     const wait = readinessWait(node, pods, expected);

@@ -1,5 +1,5 @@
 import type { HostRecord } from '../../model/api/host.js';
-import { belongsTo, OS_LABEL, type NodePatch } from '../../model/kubernetes/node.js';
+import { belongsTo, CORDON_MANAGER, OS_LABEL, type NodePatch } from '../../model/kubernetes/node.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts, tolerating } from '../kube/errors.js';
@@ -24,7 +24,8 @@ export function patchNode(nodes: Collection<Node>, read: () => Promise<Node | un
     const patch = node && patchFor(node);
     if (!patch) return node;
     const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
-    return tolerating([404], nodes.patch(node.metadata.name, { ...patch, metadata }));
+    const manager = patch.spec?.unschedulable ? CORDON_MANAGER : undefined;
+    return tolerating([404], nodes.patch(node.metadata.name, { ...patch, metadata }, undefined, manager));
   });
 }
 

@@ -69,9 +69,10 @@ export class Collection<T extends KubeObject> {
   }
 
   /** A JSON merge patch. One that carries `metadata.resourceVersion` is a compare-and-swap. */
-  patch(name: string, body: object, subresource?: string): Promise<T> {
+  patch(name: string, body: object, subresource?: string, fieldManager?: string): Promise<T> {
     const contentType = 'application/merge-patch+json';
-    return this.transport.json({ method: 'PATCH', path: this.pathOf(name, subresource), body, contentType });
+    const path = this.pathOf(name, subresource);
+    return this.transport.json({ method: 'PATCH', path, query: { fieldManager }, body, contentType });
   }
 
   /** A server-side apply that wins every conflict. */

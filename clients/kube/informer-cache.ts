@@ -134,8 +134,8 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
     return this.noteVersion(await super.replace(object, subresource));
   }
 
-  override async patch(name: string, body: object, subresource?: string): Promise<T> {
-    return this.noteVersion(await super.patch(name, body, subresource));
+  override async patch(...args: Parameters<Collection<T>['patch']>): Promise<T> {
+    return this.noteVersion(await super.patch(...args));
   }
 
   /** Invalidates the cache, because the answer to a deletion names no version to wait for. */

@@ -18,7 +18,7 @@ import {
 } from '../contract/names.js';
 import { parseJson } from '../util/json.js';
 import { weakMemoize } from '../util/memoize.js';
-import type { Node, Taint } from './objects.js';
+import type { Metadata, Node, Taint } from './objects.js';
 
 /** The kubelet sets it, and Casement lists Nodes by it. */
 export const OS_LABEL = 'kubernetes.io/os';
@@ -34,7 +34,11 @@ const CopySchema = z.object({
 const AppliedSchema = z.object({ version: z.literal(1), labels: z.array(z.string()), taints: z.array(z.string()) });
 
 export interface NodePatch {
-  metadata?: { labels?: Record<string, string | null>; annotations?: Record<string, string | null> };
+  metadata?: {
+    labels?: Record<string, string | null>;
+    annotations?: Record<string, string | null>;
+    managedFields?: Metadata['managedFields'];
+  };
   spec?: { unschedulable?: true | null; taints?: Taint[] };
 }
 
@@ -45,7 +49,6 @@ export const recordOnNode = weakMemoize((node: Node) =>
 
 export const isJoining = (node: Node) => (node.spec?.taints ?? []).some(({ key }) => key === JOINING_TAINT);
 export const isCordoned = (node: Node) => node.spec?.unschedulable === true;
-export const hasOwnCordon = (node: Node) => node.metadata.annotations?.[OWN_CORDON_ANNOTATION] !== undefined;
 export const hasSlotLabel = (node: Node) => node.metadata.labels?.[SLOT_LABEL] === 'true';
 export const wantsReboot = (node: Node | undefined) => node?.metadata.annotations?.[REBOOT_ANNOTATION] !== undefined;
 
@@ -70,6 +73,20 @@ export function belongsTo(node: Node, host: HostRecord): boolean {
   );
 }
 
+/** Casement cordons under a field manager of its own, so that the API server also records whose the cordon is. */
+export const CORDON_MANAGER = 'casement-cordon';
+
+const SetsCordonSchema = z.object({ 'f:spec': z.object({ 'f:unschedulable': z.object({}) }) });
+
+/** Whether the cordon is Casement's: it has the annotation, or Casement alone has set `spec.unschedulable`. */
+export function hasOwnCordon(node: Node): boolean {
+  const { annotations, managedFields = [] } = node.metadata;
+  if (annotations?.[OWN_CORDON_ANNOTATION] !== undefined) return true;
+  if (!isCordoned(node)) return false;
+  const owners = managedFields.filter(({ fieldsV1 }) => SetsCordonSchema.safeParse(fieldsV1).success);
+  return owners.length === 1 && owners[0]?.manager === CORDON_MANAGER;
+}
+
 /** A node that is already cordoned stays its operator's, and is not uncordoned afterwards. */
 export function cordonPatch(node: Node): NodePatch | undefined {
   return isCordoned(node) ? undefined : ownCordonPatch();
@@ -86,8 +103,10 @@ export function uncordonPatch(node: Node, whose: 'own' | 'any'): NodePatch | und
   return wanted ? { metadata: DISOWN, spec: { unschedulable: null } } : undefined;
 }
 
+/** Leaves the cordon to the operator, by removing both signs that it is Casement's. */
 export function disownCordonPatch(node: Node): NodePatch | undefined {
-  return hasOwnCordon(node) ? { metadata: DISOWN } : undefined;
+  const managedFields = node.metadata.managedFields?.filter(({ manager }) => manager !== CORDON_MANAGER);
+  return hasOwnCordon(node) ? { metadata: { ...DISOWN, managedFields } } : undefined;
 }
 
 export function slotLabelPatch(node: Node, holds: boolean): NodePatch | undefined {

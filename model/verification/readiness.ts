@@ -21,8 +21,6 @@ export interface Expectation {
   fingerprint?: string;
   /** Of a new target, for a wait that is left off when the fleet names another. */
   advancingTo?: string;
-  /** Casement set the cordon, whatever has become of its mark. */
-  isOwnCordon?: boolean;
   /** In epoch milliseconds by the host's clock, as are the kubelet's reports. A "Ready" from before is old news. */
   kubeletStartedAt?: number;
   bootTime?: string;

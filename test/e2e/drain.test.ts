@@ -192,7 +192,7 @@ describe('draining', function () {
     await kubectl(lab, 'delete', 'replicaset', 'bound');
   });
 
-  it('queues a second drain behind the first, and gives the node back when that is cancelled', async () => {
+  it('queues a second drain behind the first, and gives the node back when that is cancelled, although its mark is deleted', async () => {
     const [first, second] = [hostAt(lab, 0), hostAt(lab, 1)];
     await runPod(lab, first, 'cart');
     await spentBudget(lab, 'cart');
@@ -203,6 +203,7 @@ describe('draining', function () {
     assert.ok(isServing(await nodeOf(lab, second)));
     assert.equal((await nodeOf(lab, first)).metadata.labels?.['windowsmachineconfig.openshift.io/upgrading'], 'true');
 
+    await kubectl(lab, 'annotate', 'node', 'win-1', 'casement.dev/cordoned-');
     await workflowOf(lab, workflowId).cancel();
     await queued;
     assert.equal((await untilReason(lab, first, 'Cancelled')).phase, 'Blocked');

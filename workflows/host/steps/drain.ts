@@ -13,8 +13,6 @@ export interface Outage {
   permit: Permit;
   /** The DaemonSets whose pods were ready on the node before. */
   daemonSets: string[];
-  /** Casement cordoned the node, and not an operator. */
-  isOwnCordon?: boolean;
 }
 
 /** How long a drain keeps its slot while it is blocked by something that waiting will not cure. */
@@ -30,7 +28,7 @@ export async function takeOutOfService(run: HostRun, purpose: SlotNeed['purpose'
  * If the drain is for a `target`, it stops when the rollout to that target is called off.
  */
 export async function drain(run: HostRun, permit: Permit, target?: string): Promise<Outage> {
-  const cordon = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
+  const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
   const subject = drainSubject(run);
   let wastedSince: number | undefined;
   await evictUntilDrained<HostEvictionReport>({
@@ -50,7 +48,7 @@ export async function drain(run: HostRun, permit: Permit, target?: string): Prom
       if (settingsDue) await applySettings(run);
     },
   });
-  return { permit, ...cordon };
+  return { permit, daemonSets };
 }
 
 /** Runs a step that stops services. If the step finds a pod or no cordon, the node is drained again and it is retried. */

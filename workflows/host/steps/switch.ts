@@ -45,7 +45,7 @@ export async function switchOrRollBack(
 
 async function switchAndVerify(
   run: HostRun,
-  { permit, daemonSets, isOwnCordon, readyMs }: DrainedNode,
+  { permit, daemonSets, readyMs }: DrainedNode,
   target: TargetSummary,
   { verb, advancingTo }: { verb: string; advancingTo?: string },
 ): Promise<void> {
@@ -53,7 +53,7 @@ async function switchAndVerify(
     run.step('Switching', `${verb} release ${target.release}`).switchHost(permit, target),
   );
   const { kubernetesVersion, fingerprint } = target;
-  const expected = { kubernetesVersion, fingerprint, advancingTo, daemonSets, isOwnCordon, ...restart };
+  const expected = { kubernetesVersion, fingerprint, advancingTo, daemonSets, ...restart };
   await waitUntilReady(run, expected, readyMs);
 }
 
