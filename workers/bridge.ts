@@ -14,7 +14,7 @@ import { HostStatusSchema } from '../model/api/host.js';
 import { MACHINE_NAMESPACE, NODE_MANAGER, reconcilerId, USER_DATA_SECRET } from '../model/contract/names.js';
 import { lookGapMs } from '../model/contract/pacing.js';
 import { isReady, type CustomObject, type KubeObject, type Node } from '../model/kubernetes/objects.js';
-import type { Machine } from '../model/openshift/machines.js';
+import type { Machine } from '../model/openshift/objects.js';
 import { messageOf } from '../model/util/errors.js';
 import type { Metrics } from './metrics.js';
 

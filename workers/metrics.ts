@@ -2,7 +2,8 @@
 
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { displayName, PhaseSchema } from '../model/api/host.js';
+import { displayName } from '../model/api/host.js';
+import { PhaseSchema } from '../model/api/phase.js';
 import { slotLimitOf, type FleetView } from '../model/reconcile/fleet-config.js';
 import { statusOf } from '../model/status/status.js';
 

@@ -2,10 +2,11 @@
 
 import { payloadOf, type Payload } from '../../clients/windows/inbox.js';
 import type { HostRecord } from '../../model/api/host.js';
-import { filesOf, knownHash, targetOf, type Desired, type Revision } from '../../model/desired-state/desired.js';
+import { filesOf, knownHash, targetOf, type Desired } from '../../model/desired-state/desired.js';
 import type { LiveLayer } from '../../model/desired-state/live.js';
 import type { StoredTargets } from '../../model/desired-state/observation.js';
 import type { DesiredFile, Target } from '../../model/desired-state/resources.js';
+import type { Revision } from '../../model/desired-state/revision.js';
 import { desiredOf, hasSettings, targetOfHost } from '../../model/reconcile/fleet-config.js';
 import { settingsWaitReason } from '../../model/rollout/live-settings.js';
 import { lastGoodRevision } from '../../model/rollout/rollout.js';

@@ -3,7 +3,7 @@ import { EXPORTER_TLS_SECRET, MACHINE_NAMESPACE } from '../../model/contract/nam
 import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { OpenShiftObjects } from '../../model/openshift/facts.js';
 import { newestWorkerConfig, readIgnition } from '../../model/openshift/ignition.js';
-import type { Machine } from '../../model/openshift/machines.js';
+import type { Machine } from '../../model/openshift/objects.js';
 import { CasementError } from '../../model/util/errors.js';
 import type { Kube, Selector } from '../kube/client.js';
 import { hasCode, tolerating } from '../kube/errors.js';

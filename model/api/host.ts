@@ -9,22 +9,7 @@ import { CONDITION_FIELDS, ReasonSchema } from './conditions.js';
 import { HaltSchema } from './fleet.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 import { isReplacing, OperationSchema } from './operation.js';
-
-export const PhaseSchema = z.enum([
-  'Pending',
-  'Provisioning',
-  'Ready',
-  'NotReady',
-  'Cordoned',
-  'Upgrading',
-  'Repairing',
-  'Draining',
-  'Rebooting',
-  'Deconfiguring',
-  'Blocked',
-  'Failed',
-  'Retired',
-]);
+import { PhaseSchema } from './phase.js';
 
 export const HostSpecSchema = z.object({
   address: z.string().min(1),
@@ -98,7 +83,6 @@ export const HostStatusSchema = z.object({
     .optional(),
 });
 
-export type Phase = z.infer<typeof PhaseSchema>;
 export type HostSpec = z.infer<typeof HostSpecSchema>;
 export type HostStatus = z.infer<typeof HostStatusSchema>;
 

@@ -1,6 +1,6 @@
 // How the operations on a host differ from each other. Workflows import this: no zod here.
 
-import type { Phase } from '../api/host.js';
+import type { Phase } from '../api/phase.js';
 import type { HostAction } from './names.js';
 import type { Run, SlotNeed } from './progress.js';
 import { lookUpReason, type Reason } from './reasons/index.js';

@@ -1,7 +1,7 @@
 // What passes between a host's workflow, its activities and whoever follows it. Workflows import this: no zod here.
 
-import type { Phase } from '../api/host.js';
 import type { HostInput } from '../api/inputs.js';
+import type { Phase } from '../api/phase.js';
 import type { HostAction } from './names.js';
 import type { Reason } from './reasons/index.js';
 

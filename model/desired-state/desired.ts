@@ -1,6 +1,4 @@
 import { win32 } from 'node:path';
-import type { NodeSettings } from '../api/node-settings.js';
-import type { Release } from '../api/release.js';
 import { compareVersions } from '../api/versions.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 import { hybridOverlay } from '../openshift/overlay.js';
@@ -31,13 +29,7 @@ import {
   type Resource,
   type Target,
 } from './resources.js';
-
-/** All that a rollout brings to a host. */
-export interface Revision {
-  release: Release;
-  facts: ClusterFacts;
-  settings: NodeSettings;
-}
+import type { Revision } from './revision.js';
 
 /** Computed without any download, so the hash of a file that comes out of an archive is not known yet. */
 export interface Desired extends Omit<Target, 'resources'> {

@@ -6,23 +6,16 @@ import { isReplacing, operationOf } from '../api/operation.js';
 import { HOST_WORKFLOWS, IGNORE_LABEL } from '../contract/names.js';
 import type { Notice } from '../contract/progress.js';
 import { isCordoned } from '../kubernetes/node.js';
-import { isReady, type KubeObject } from '../kubernetes/objects.js';
+import { isReady } from '../kubernetes/objects.js';
 import { machineUser } from '../platforms/platforms.js';
 import { hasJoined, nodeOf, type FleetView, type Goal, type Situation } from '../reconcile/fleet-config.js';
 import { newRecord } from '../reconcile/records.js';
+import type { Machine } from './objects.js';
 
 /** Runs, not tries: each run keeps trying for `ssh.retryFor`. */
 const REFUSALS_BEFORE_REPLACING = 2;
 
 const NO_DRAIN_ANNOTATION = 'machine.openshift.io/exclude-node-draining';
-
-export interface Machine extends KubeObject {
-  spec?: {
-    providerID?: string;
-    lifecycleHooks?: Partial<Record<'preDrain' | 'preTerminate', { name: string; owner: string }[]>>;
-  };
-  status?: { phase?: string; addresses?: { type: string; address: string }[]; nodeRef?: { name: string } };
-}
 
 export const setOf = ({ metadata }: Machine) =>
   metadata.ownerReferences?.find(({ kind }) => kind === 'MachineSet')?.name;

@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import type { Reason } from '../contract/reasons/index.js';
+import type { KubeObject } from '../kubernetes/objects.js';
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
 
@@ -85,3 +86,11 @@ export const MachineConfigSchema = z.object({
     }),
   }),
 });
+
+export interface Machine extends KubeObject {
+  spec?: {
+    providerID?: string;
+    lifecycleHooks?: Partial<Record<'preDrain' | 'preTerminate', { name: string; owner: string }[]>>;
+  };
+  status?: { phase?: string; addresses?: { type: string; address: string }[]; nodeRef?: { name: string } };
+}

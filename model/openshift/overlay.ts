@@ -5,9 +5,9 @@ import { compareVersions } from '../api/versions.js';
 import { commandLine } from '../desired-state/command-line.js';
 import { logRunner, type NodeAddress } from '../desired-state/components/kubelet.js';
 import { environmentOf } from '../desired-state/components/proxy.js';
-import type { Revision } from '../desired-state/desired.js';
 import { PATHS } from '../desired-state/paths.js';
 import { directory, MANAGED_TAG, program, type DesiredResource } from '../desired-state/resources.js';
+import type { Revision } from '../desired-state/revision.js';
 import { CasementError } from '../util/errors.js';
 import { jsonText } from '../util/json.js';
 

@@ -8,11 +8,12 @@ import { isUnverified } from '../api/operation.js';
 import { compareVersions } from '../api/versions.js';
 import type { NodeAddress } from '../desired-state/components/kubelet.js';
 import type { ProxyCredentials } from '../desired-state/components/proxy.js';
-import { desiredHost, targetOfFleet, targetOfNode, type Desired, type Revision } from '../desired-state/desired.js';
+import { desiredHost, targetOfFleet, targetOfNode, type Desired } from '../desired-state/desired.js';
 import type { LiveLayer } from '../desired-state/live.js';
+import type { Revision } from '../desired-state/revision.js';
 import { belongsTo, hasOwnCordon, hasSlotLabel, isCordoned, isJoining } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import type { Machine } from '../openshift/machines.js';
+import type { Machine } from '../openshift/objects.js';
 import { fingerprint } from '../util/hash.js';
 import { weakMemoize } from '../util/memoize.js';
 

@@ -2,7 +2,8 @@
 
 import type { FleetStatus, Halt } from '../api/fleet.js';
 import type { Notice } from '../contract/progress.js';
-import { targetOfFleet, type Revision } from '../desired-state/desired.js';
+import { targetOfFleet } from '../desired-state/desired.js';
+import type { Revision } from '../desired-state/revision.js';
 import type { Goal } from '../reconcile/fleet-config.js';
 import { fingerprint } from '../util/hash.js';
 

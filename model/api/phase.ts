@@ -1,0 +1,20 @@
+import { z } from 'zod';
+
+/** The values of a WindowsHost's `status.phase`. */
+export const PhaseSchema = z.enum([
+  'Pending',
+  'Provisioning',
+  'Ready',
+  'NotReady',
+  'Cordoned',
+  'Upgrading',
+  'Repairing',
+  'Draining',
+  'Rebooting',
+  'Deconfiguring',
+  'Blocked',
+  'Failed',
+  'Retired',
+]);
+
+export type Phase = z.infer<typeof PhaseSchema>;
