@@ -10,7 +10,7 @@ const HOUR_MS = 3600_000;
 describe('the status screen', () => {
   it('fits 150 hosts in mid-rollout, with the longest trouble first', async () => {
     const failing = joinedHost(150);
-    const fault = { reason: 'HostUnreachable', message: 'Cannot reach it' };
+    const fault = { reason: 'HostUnreachable', message: 'Cannot reach it' } as const;
     for (const now of [0, 2 * HOUR_MS])
       Object.assign(failing.status, failedStatus(failing, 'upgrade', fault, { inputs: '', now }));
     const since = new Date(2.5 * HOUR_MS).toISOString();

@@ -66,7 +66,7 @@ function drainedPool(operation: Operation, state: PoolState = {}) {
     },
   };
   const engine = { pools } as unknown as PoolEngine;
-  const step = { ...ref, reason: 'DeletingMachine', message: 'Deleting a' };
+  const step = { ...ref, reason: 'DeletingMachine', message: 'Deleting a' } as const;
   const deleteMachine = () => asActivity(() => turnActivities(engine).deletePoolMachine(step));
   return { engine, machines, record, writes, pods, touched, deleteMachine };
 }
@@ -141,7 +141,7 @@ describe('a staged pool file', () => {
 
 describe("a pool's activity with forged arguments", () => {
   const shrink: Operation = { action: 'scale', replicas: 2, remove: ['a'], options: {} };
-  const step = { ...ref, reason: 'Draining', message: 'Draining' };
+  const step = { ...ref, reason: 'Draining', message: 'Draining' } as const;
 
   it('drains only the machine in the record', async () => {
     const { engine, touched } = drainedPool(shrink);

@@ -113,7 +113,7 @@ describe('an unlisted host', () => {
       const instances = listing(...entries);
       const inputs = (entry) => inputsOf(entry, snapshot([entry], { instances }));
       const tried = entries.map((entry) => {
-        const failure = { reason: 'HostUnreachable', message: '' };
+        const failure = { reason: 'HostUnreachable', message: '' } as const;
         const failed = failedStatus(entry, 'provision', failure, { inputs: inputs(entry), now: 0 });
         return entry.spec.id ? entry : { ...entry, status: { ...failed, ...entry.status } };
       });

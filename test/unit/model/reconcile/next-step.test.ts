@@ -3,6 +3,7 @@ import { slotLimit } from '../../../../model/api/fleet.js';
 import type { HostRecord, HostStatus } from '../../../../model/api/host.js';
 import { parseInstances } from '../../../../model/api/instances.js';
 import { REBOOT_ANNOTATION } from '../../../../model/contract/names.js';
+import type { Reason } from '../../../../model/contract/reasons/index.js';
 import { targetOfFleet } from '../../../../model/desired-state/desired.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { inputsOf } from '../../../../model/reconcile/fleet-config.js';
@@ -19,7 +20,7 @@ const NEXT = { kubelet: 'd' };
 const started = (host, changes = {}, others: HostRecord[] = []) =>
   startedOn(host, snapshot([host, ...others], changes));
 
-function failed(host, action, changes = {}, reason = 'HostUnreachable') {
+function failed(host, action, changes = {}, reason: Reason = 'HostUnreachable') {
   const inputs = inputsOf(host, snapshot([host], changes));
   return {
     ...host,

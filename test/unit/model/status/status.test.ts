@@ -10,6 +10,7 @@ import { KubeError } from '../../../../clients/kube/errors.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import { readHost } from '../../../../model/api/stored-host.js';
 import { phaseOf } from '../../../../model/contract/operations.js';
+import type { Reason } from '../../../../model/contract/reasons/index.js';
 import { marksPatch } from '../../../../model/kubernetes/node.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { withStatus } from '../../../../model/status/fleet-status.js';
@@ -244,7 +245,7 @@ describe("a run's mark on its host", () => {
   });
 
   it('shows a failure until the next try has got past its inspection, and then shows a repair as one', () => {
-    const step = (reason: string) => ({ phase: phaseOf('upgrade', reason, true), reason, message: '' });
+    const step = (reason: Reason) => ({ phase: phaseOf('upgrade', reason, true), reason, message: '' });
     assert.deepEqual(statusOfStep(step('Inspecting'), failed('ServiceFailed')), {});
     assert.equal(statusOfStep(step('Staging'), failed('ServiceFailed')).phase, 'Repairing');
   });
