@@ -5,7 +5,8 @@ import { PoolRecords } from '../../clients/pools/records.js';
 import { holderOf, type PoolRef } from '../../model/contract/pools.js';
 import type { PoolSlotRequest } from '../../model/contract/slots.js';
 import { keepsSlot } from '../../model/pools/record.js';
-import { poolObstacle, type Schedule } from '../../model/pools/schedule.js';
+import { poolSlotWaitReason } from '../../model/pools/schedule.js';
+import type { FleetView } from '../../model/reconcile/fleet-config.js';
 
 const recordsOf = ({ kube, namespace }: Cluster) => new PoolRecords(kube, namespace);
 
@@ -13,13 +14,13 @@ const recordsOf = ({ kube, namespace }: Cluster) => new PoolRecords(kube, namesp
 export async function eligiblePools(
   cluster: Cluster,
   requests: PoolSlotRequest[],
-  schedule: Schedule,
+  view: FleetView,
 ): Promise<PoolSlotRequest[]> {
   if (requests.length === 0) return [];
   const pools = await recordsOf(cluster).list();
   return requests.filter((request) => {
     const record = pools.find(({ ref }) => holderOf(ref) === holderOf(request))?.record;
-    return record?.queued && record.run?.runId === request.runId && !poolObstacle(record, schedule);
+    return record?.queued && record.run?.runId === request.runId && !poolSlotWaitReason(record, view);
   });
 }
 

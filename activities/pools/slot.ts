@@ -12,7 +12,7 @@ import type { SlotWait } from '../../model/contract/slots.js';
 import { drainTimeOf } from '../../model/pools/drain-rules.js';
 import { nextMove } from '../../model/pools/moves.js';
 import type { PoolRecord } from '../../model/pools/record.js';
-import { poolDrainTerms, poolObstacle, type Schedule } from '../../model/pools/schedule.js';
+import { poolDrainTerms, poolObstacle, poolSlotWaitReason, type Schedule } from '../../model/pools/schedule.js';
 import { waitingForSlot } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
@@ -82,7 +82,10 @@ export function slotActivities(engine: PoolEngine) {
 
   /** Returns what, apart from the number of slots, keeps the next machine in service. */
   async function findWait(ref: PoolRef, record: PoolRecord, schedule: Schedule, hasNode: boolean) {
-    const notice = poolObstacle(record, schedule);
+    const notice =
+      hasNode && schedule.fleet
+        ? poolSlotWaitReason(record, await cluster.view('cached'))
+        : poolObstacle(record, schedule);
     if (notice) return { state: 'waiting', notice } satisfies SlotWait;
     return hasNode ? findBlockedDrain(ref, record, schedule) : undefined;
   }

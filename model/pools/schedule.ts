@@ -2,7 +2,8 @@
 
 import { drainPolicy, type DrainTerms } from '../api/drain-policy.js';
 import type { Notice } from '../contract/progress.js';
-import type { Situation } from '../reconcile/fleet-config.js';
+import type { FleetView, Situation } from '../reconcile/fleet-config.js';
+import { firstProbationWaitReason } from '../rollout/probation.js';
 import { scheduleWaitReason } from '../rollout/schedule.js';
 import type { Member } from './pool.js';
 import type { Operation, PoolRecord } from './record.js';
@@ -20,6 +21,12 @@ export function poolObstacle(record: PoolRecord, { fleet, frozen, now }: Schedul
   }
   if (!fleet) return frozen.find(({ reason }) => reason === 'InvalidSettings');
   return scheduleWaitReason({ fleet }, now, options);
+}
+
+/** Returns what keeps a pool from taking a slot. A rollback does not wait for the probation of a rollout's first node. */
+export function poolSlotWaitReason(record: PoolRecord, view: FleetView): Notice | undefined {
+  const skipsProbation = record.operation?.action === 'rollback' || record.turn?.holdsSlot;
+  return poolObstacle(record, view) ?? (skipsProbation ? undefined : firstProbationWaitReason(view));
 }
 
 /**

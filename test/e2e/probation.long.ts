@@ -115,6 +115,23 @@ describe('a change that is proved by use', function () {
     assert.match(message, /failed its probation: service kubelet stopped/);
   });
 
+  it("holds an operator's drain back until the first node has passed, unless it is told to go ahead", async () => {
+    await patchFleet(lab, { release: next.name, rollout: { probation: null } });
+    const first = await firstOnProbation();
+    const other = lab.hosts.find((host) => host !== first) as LabHost;
+    await succeed(lab, 'drain', other.nodeName, '--detach');
+    await eventually('the drain waits', async () => {
+      const { message = '' } = (await recordOf(lab, other))?.status ?? {};
+      return message.includes(`${first.nodeName}, the first node of a rollout, to end its probation`);
+    });
+    assert.ok(isServing(await nodeOf(lab, other)));
+    assert.equal((await succeed(lab, 'drain', other.nodeName, '--ignore-canary')).outcome, 'drained');
+    await succeed(lab, 'uncordon', other.nodeName);
+    await patchFleet(lab, { release: current.name, rollout: { probation: '10s' } });
+    await untilServing(lab, lab.hosts, current.kubernetes);
+    await untilIdle(lab);
+  });
+
   it('counts a node against the limit when it goes down between its failed probation and its rollback', async () => {
     const held = hostAt(lab, 2);
     await succeed(lab, 'drain', held.nodeName, '--hold');

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { SlotNeed } from '../../../../model/contract/progress.js';
+import { poolSlotWaitReason } from '../../../../model/pools/schedule.js';
 import { targetOfHost } from '../../../../model/reconcile/fleet-config.js';
 import { settingsAreDue, settingsWaitReason } from '../../../../model/rollout/live-settings.js';
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
@@ -93,6 +94,17 @@ describe('the probation of the first node', () => {
       [],
     );
     assert.equal(lastWaits(view, 'rollback'), undefined);
+  });
+
+  it("holds back a pool's next machine, but not its rollback or an outage that has begun", () => {
+    const waits = (action, turn?) => {
+      const record = { version: 1, operation: { action, options: {} }, turn } as const;
+      return awaitedHost(poolSlotWaitReason(record, fleet([changed(1), ...REST])));
+    };
+    assert.deepEqual(
+      [waits('upgrade'), waits('rollback'), waits('upgrade', { holdsSlot: true })],
+      ['win-1', undefined, undefined],
+    );
   });
 
   it('holds back nothing once another node has passed', () => {
