@@ -6,9 +6,14 @@ import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
 import { targetOf } from '../../model/desired-state/desired.js';
 import type { Layers } from '../../model/desired-state/resources.js';
 import { isReady } from '../../model/kubernetes/objects.js';
-import { hasSettings, nodeOf, type Goal } from '../../model/reconcile/fleet-config.js';
+import { hasSettings, nodeOf, type FleetView, type Goal } from '../../model/reconcile/fleet-config.js';
 import { isKeyDue } from '../../model/reconcile/ssh-keys.js';
-import { areSettingsProven, isServiceSuperseded, mayApplySettings } from '../../model/rollout/live-settings.js';
+import {
+  areSettingsProven,
+  isServiceSuperseded,
+  mayApplySettings,
+  mustUndoSettings,
+} from '../../model/rollout/live-settings.js';
 import { CasementError } from '../../model/util/errors.js';
 import { changesPulls } from '../../model/verification/pulls.js';
 import { withHostLock } from '../locking/host-lock.js';
@@ -63,33 +68,44 @@ export function liveSettingsActivities(engine: Engine) {
     throw await undo(windows, host, previous, { target: layer.settings, message });
   }
 
+  /** Ends the trial of settings that are halted already, and restores the previous ones if the host has begun to apply them. */
+  async function undoTrial(windows: ServingHost, host: HostRecord): Promise<void> {
+    const { previousLive } = await windows.targets();
+    if (previousLive) await windows.configureDaemon(previousLive, []);
+    await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
+  }
+
+  async function apply(windows: ServingHost, host: HostRecord, goal: Goal, view: FleetView): Promise<void> {
+    const { settings } = goal.live;
+    const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];
+    const isTrial = !areSettingsProven(goal) && !hasSettings(host, goal) && isReady(nodeOf(host, view.nodes));
+    if (isTrial) await prove(windows, host, goal);
+    const { warning } = await windows.configureDaemon(layerOf(goal), livePayloads(goal.live), retire);
+    if (isTrial) {
+      await cluster.settings.updateFleetStatus((status) => ({
+        ...status,
+        lastGoodSettings: settings,
+        settingsHalt: undefined,
+      }));
+    }
+    await cluster.hosts.updateStatus(host.name, {
+      settings,
+      ...(host.status.tryingSettings || isTrial ? TRIAL_ENDED : {}),
+      warning: warning || undefined,
+      ...(retire.length > 0 && { hasNodeManagerService: undefined }),
+    });
+  }
+
   return {
     /** Always applies the settings of this moment, so a run that has waited long brings back nothing old. */
     applySettings: withHostLock(engine, async ({ step, host }) => {
       const view = await cluster.viewOf(host);
       const goal = view.goal ?? (await cluster.settings.goal());
-      const { settings } = goal.live;
       if (isKeyDue(host, view)) await moveToPresentKey(cluster, host);
       if (!mayApplySettings(step, host, { ...view, goal })) return;
-      const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];
-      const isTrial = !areSettingsProven(goal) && !hasSettings(host, goal) && isReady(nodeOf(host, view.nodes));
-      const { warning } = await onHost(cluster, host, cancellation(), async (windows) => {
-        if (isTrial) await prove(windows, host, goal);
-        return windows.configureDaemon(layerOf(goal), livePayloads(goal.live), retire);
-      });
-      if (isTrial) {
-        await cluster.settings.updateFleetStatus((status) => ({
-          ...status,
-          lastGoodSettings: settings,
-          settingsHalt: undefined,
-        }));
-      }
-      await cluster.hosts.updateStatus(host.name, {
-        settings,
-        ...(host.status.tryingSettings || isTrial ? TRIAL_ENDED : {}),
-        warning: warning || undefined,
-        ...(retire.length > 0 && { hasNodeManagerService: undefined }),
-      });
+      await onHost(cluster, host, cancellation(), (windows) =>
+        mustUndoSettings(step, host, goal) ? undoTrial(windows, host) : apply(windows, host, goal, view),
+      );
     }),
   };
 }

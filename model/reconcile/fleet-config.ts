@@ -101,9 +101,10 @@ export function isBelied({ status }: HostRecord, node: Node | undefined): boolea
 
 /** A run has died, the node is still out of service, or the record cannot be trusted until the host is inspected. */
 export function hasLooseEnds(host: HostRecord, node: Node): boolean {
-  const { operation, workflow, names, movedFrom } = host.status;
+  const { operation, workflow, names, movedFrom, tryingTarget } = host.status;
   const needsInspection = !names || !!movedFrom || isBelied(host, node);
-  return needsInspection || !!operation || !!workflow || hasOwnCordon(node) || hasSlotLabel(node);
+  const isUnfinished = !!operation || !!workflow || !!tryingTarget;
+  return needsInspection || isUnfinished || hasOwnCordon(node) || hasSlotLabel(node);
 }
 
 /** A run has begun to change it and has not verified it since. */

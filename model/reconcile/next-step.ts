@@ -77,8 +77,11 @@ function neededAction(host: HostRecord, goal: Goal, snapshot: Snapshot): HostAct
 
 function actionForNode(host: HostRecord, node: Node, goal: Goal, view: FleetView): HostAction | undefined {
   if (operationOf(host, 'Restarting')) return 'reboot';
-  // A host that waits for its removal gets no change, but it is not left out of service either.
-  if (isUnlisted(host, view.instances)) return hasUnfinishedWork(host, node, view) ? 'upgrade' : undefined;
+  // A host that waits for its removal gets no new change, but it finishes or undoes one that it has begun.
+  if (isUnlisted(host, view.instances)) {
+    const endsTrial = !!host.status.tryingSettings && settingsAreDue({ action: 'upgrade', byHand: false }, host, view);
+    return endsTrial || hasUnfinishedWork(host, node, view) ? 'upgrade' : undefined;
+  }
   if (isRebootDue(host, node, goal)) return 'reboot';
   return needsUpgrade(host, node, goal, view) ? 'upgrade' : undefined;
 }

@@ -12,16 +12,16 @@ import { rolloutMembers } from './rollout.js';
 /** The trial of one change. `upgrade-trial.ts` has that of a revision, and `live-settings.ts` that of live settings. */
 export interface Trial {
   isProven: boolean;
-  /** Whether the host has begun the change. It stays the first host if it then fails, which protects the others. */
+  /** Whether the host has begun the change. It stays the first host even if it then fails, or is held or unlisted. */
   hasBegun: (host: HostRecord) => boolean;
   /** Returns the host that goes first while none has begun. With none, the host that asks may go. */
   chooseFirst: (asking: HostRecord) => HostRecord | undefined;
 }
 
-/** Names the first host, if this host must wait for it. No host waits for one that an operator holds. */
+/** Names the first host, if this host must wait for it. A host that has begun never waits, so it can finish or undo. */
 export function firstHostWaitReason(host: HostRecord, trial: Trial, { hosts }: FleetView): Notice | undefined {
   if (trial.isProven || trial.hasBegun(host)) return undefined;
-  const first = hosts.find((other) => !other.spec.held && trial.hasBegun(other)) ?? trial.chooseFirst(host);
+  const first = hosts.find(trial.hasBegun) ?? trial.chooseFirst(host);
   if (!first || first.name === host.name) return undefined;
   return { reason: 'FirstHostFirst', message: `Waiting for ${displayName(first)} to try the change first` };
 }

@@ -8,7 +8,7 @@ import { hasSettings, nodeOf, type FleetView, type Goal } from '../reconcile/fle
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { chooseFirstHost, firstHostCandidates, firstHostWaitReason, type Trial } from './first-host.js';
 import { settingsHaltError } from './halt.js';
-import { isMember, rolloutMembers } from './rollout.js';
+import { rolloutMembers } from './rollout.js';
 
 type RunKind = Pick<Run, 'action' | 'byHand'> & Partial<Pick<Run, 'options'>>;
 
@@ -26,7 +26,7 @@ function chooseFirstWhileAllDown(asking: HostRecord, goal: Goal, view: FleetView
 function settingsTrial(goal: Goal, view: FleetView): Trial {
   return {
     isProven: areSettingsProven(goal),
-    hasBegun: (host) => isTryingSettings(host, goal) && isMember(host, view),
+    hasBegun: (host) => isTryingSettings(host, goal) && !!nodeOf(host, view.nodes),
     chooseFirst: (asking) =>
       chooseFirstHost(asking, view, (host) => !hasSettings(host, goal)) ?? chooseFirstWhileAllDown(asking, goal, view),
   };
@@ -50,11 +50,18 @@ const appliesSettings = ({ action }: RunKind, { status }: HostRecord) =>
 const overridesFirstHost = ({ action, byHand, options }: RunKind, goal: Goal) =>
   byHand && OPERATIONS[action].changesRevision && (!settingsHaltError(goal) || !!options?.ignoreHalt);
 
-/** Whether this run may apply the wanted settings to the host now. */
+/** Whether the host is still trying settings that have been halted, and so must get its previous ones back. */
+export function mustUndoSettings(run: RunKind, host: HostRecord, goal: Goal): boolean {
+  const isTrying = isTryingSettings(host, goal) && !hasSettings(host, goal) && !areSettingsProven(goal);
+  return isTrying && !!settingsHaltError(goal) && !overridesFirstHost(run, goal);
+}
+
+/** Whether this run may change the host's live settings now. */
 export function mayApplySettings(run: RunKind, host: HostRecord, view: FleetView): boolean {
   const { goal } = view;
   if (!goal || !appliesSettings(run, host)) return false;
   if (overridesFirstHost(run, goal) || hasSettings(host, goal) || areSettingsProven(goal)) return true;
+  if (mustUndoSettings(run, host, goal)) return true;
   // A first host that has gone down cannot prove the settings. Ending its trial would give them to the next host.
   if (isTryingSettings(host, goal) && !isReady(nodeOf(host, view.nodes))) return false;
   return !settingsWaitReason(host, goal, view);

@@ -29,7 +29,7 @@ export function failingProbationWaitReason(host: HostRecord, view: FleetView): N
  * is ending it, so that a host that is unreachable or being removed does not hold up the fleet for ever.
  */
 function mayNeedRollback(host: HostRecord, now: number): boolean {
-  if (!isSuspect(host) || host.spec.held) return false;
+  if (!isSuspect(host)) return false;
   const probation = operationOf(host, 'Probation');
   return (!!probation && now < Date.parse(probation.until)) || (hasUpgradeRun(host) && !host.status.lastFailure);
 }

@@ -37,9 +37,6 @@ export const rolloutMembers = weakMemoize((view: FleetView): readonly HostRecord
   return view.hosts.filter((host) => host.status.target && !host.spec.retired && !isLeaving(host));
 });
 
-export const isMember = (host: HostRecord, view: FleetView) =>
-  rolloutMembers(view).some(({ name }) => name === host.name);
-
 /** Whether the host has been verified on the wanted revision, and its probation is over. */
 export const hasPassed = (host: HostRecord, goal: Goal) => isUpToDate(host, goal) && !host.status.operation;
 

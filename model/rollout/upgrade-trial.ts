@@ -8,7 +8,7 @@ import { isRebuilt, lostRecords } from '../reconcile/records.js';
 import { weakMemoize } from '../util/memoize.js';
 import { chooseFirstHost, type Trial } from './first-host.js';
 import { preflightError } from './preflight.js';
-import { hasUpgradeRun, isProvenOnNode, isMember, lastGoodRevision } from './rollout.js';
+import { hasUpgradeRun, isProvenOnNode, lastGoodRevision } from './rollout.js';
 
 /** Whether the host lost its Node in an unfinished rollout. Its probation starts again when it has joined. */
 function isRejoining(host: HostRecord, goal: Goal): boolean {
@@ -20,7 +20,7 @@ function hasBegun(host: HostRecord, goal: Goal, view: FleetView): boolean {
   // A probation on an earlier target counts too, since the edit since then may have kept the bad part.
   if (isOnProbation(host) || isRejoining(host, goal)) return true;
   const { tryingTarget } = host.status;
-  return !!tryingTarget && tryingTarget === targetOfHost(goal, host) && isMember(host, view);
+  return !!tryingTarget && tryingTarget === targetOfHost(goal, host) && !!nodeOf(host, view.nodes);
 }
 
 function holdsSlotForUpgrade(host: HostRecord, goal: Goal, { slotHolders }: FleetView): boolean {

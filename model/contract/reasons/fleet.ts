@@ -173,7 +173,8 @@ export const FLEET_REASONS = {
   FirstHostFirst: {
     category: 'waiting',
     retryable: true,
-    cause: 'The other hosts wait until one host has tried the change.',
+    cause:
+      'The other hosts wait until one host has proved the change. No drain starts while that node is on probation.',
   },
   OnProbation: { category: 'waiting', cause: 'A changed node is in service, and Casement still watches it.' },
   ProbationFailing: { category: 'waiting', cause: 'A node on probation is not Ready, so no other node starts.' },

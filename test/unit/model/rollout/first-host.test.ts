@@ -4,7 +4,7 @@ import { poolSlotWaitReason } from '../../../../model/pools/schedule.js';
 import { targetOfHost } from '../../../../model/reconcile/fleet-config.js';
 import { settingsAreDue, settingsWaitReason } from '../../../../model/rollout/live-settings.js';
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
-import { goal, joinedHost, listing, live, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { goal, joinedHost, listing, live, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const REST = [joinedHost(2), joinedHost(3)];
 const SETTLED = snapshot([joinedHost(1), ...REST]).fleet?.status;
@@ -47,12 +47,46 @@ describe('the first host of a change that needs no drain', () => {
           assert.deepEqual(awaited({ status }), ['win-2', undefined, 'win-2']);
       });
 
-      it('is replaced when it is unlisted or held', () => {
-        assert.deepEqual(awaited({ status: cutOff }, { instances: listing(...REST) }).slice(1), [undefined, 'win-2']);
-        assert.deepEqual(awaited({ status: cutOff, spec: { held: true } }).slice(1), [undefined, 'win-2']);
+      it('stays the first while it is unlisted or held', () => {
+        assert.deepEqual(awaited({ status: cutOff }, { instances: listing(...REST) }), [undefined, 'win-1', 'win-1']);
+        assert.deepEqual(awaited({ status: cutOff, spec: { held: true } }), [undefined, 'win-1', 'win-1']);
+      });
+
+      it('finishes its trial while it waits for its removal', () => {
+        const first = joinedHost(1, { status: begun });
+        const view = snapshot([first, ...REST], { goal: wanted, instances: listing() });
+        assert.deepEqual(
+          view.hosts.map((host) => startedOn(host, view)),
+          ['upgrade', undefined, undefined],
+        );
+      });
+
+      it('is replaced once its Node is gone', () => {
+        const nodes = REST.map((host) => nodeFor(host));
+        assert.deepEqual(awaited({ status: cutOff }, { nodes }).slice(1), [undefined, 'win-2']);
       });
     });
   }
+
+  it('keeps new settings from a joining host, also when no host is listed any more', () => {
+    const first = joinedHost(1, { status: { tryingSettings: NEW_SETTINGS.live.settings } });
+    const joining = joinedHost(2, { spec: { id: undefined }, status: { target: undefined, settings: undefined } });
+    const view = snapshot([first, joining], { goal: NEW_SETTINGS, instances: listing() });
+    assert.equal(awaitedHost(settingsWaitReason(joining, NEW_SETTINGS, view)), 'win-1');
+  });
+
+  it('undoes its trial of settings that another host has halted, and a host that joined with them gets the next ones', () => {
+    const settingsHalt = { target: NEW_SETTINGS.live.settings, host: 'win-3', message: '' };
+    const status = { settingsHalt, lastGoodSettings: live().settings };
+    const hosts = [
+      joinedHost(1, { status: { tryingSettings: settingsHalt.target } }),
+      joinedHost(2, { status: { settings: settingsHalt.target } }),
+      joinedHost(3),
+    ];
+    const started = (wanted) => hosts.map((host) => startedOn(host, snapshot(hosts, { goal: wanted })));
+    assert.deepEqual(started({ ...goal({}, status), live: NEW_SETTINGS.live }), ['upgrade', undefined, undefined]);
+    assert.deepEqual(started(goal({}, status)), ['upgrade', 'upgrade', undefined]);
+  });
 
   it('does not end its trial of new settings while its Node is down, unless they are withdrawn', () => {
     const first = joinedHost(1, { status: { tryingSettings: NEW_SETTINGS.live.settings } });
@@ -105,6 +139,13 @@ describe('the probation of the first node', () => {
       [waits('upgrade'), waits('rollback'), waits('upgrade', { holdsSlot: true })],
       ['win-1', undefined, undefined],
     );
+  });
+
+  it('holds the others back while that node is unlisted or held', () => {
+    const first = changed(1);
+    const held = { ...first, spec: { ...first.spec, held: true } };
+    for (const view of [fleet([first, ...REST], { instances: listing(...REST) }), fleet([held, ...REST])])
+      assert.deepEqual([lastWaits(view, 'advance'), lastWaits(view, 'vacate')], ['win-1', 'win-1']);
   });
 
   it('holds back nothing once another node has passed', () => {
