@@ -2,6 +2,7 @@ import { drainActivities } from './drain/drain.js';
 import { checkActivities } from './fleet/check-worker.js';
 import { fleetActivities } from './fleet/reconcile.js';
 import { hostActivities } from './host/apply.js';
+import { auditActivities } from './host/audit.js';
 import { commitActivities } from './host/commit.js';
 import { identityActivities } from './host/identify.js';
 import { liveSettingsActivities } from './host/live-settings.js';
@@ -25,6 +26,7 @@ export function createActivities(engine: Engine) {
   return {
     ...runActivities(engine),
     ...identityActivities(engine),
+    ...auditActivities(engine),
     ...hostActivities(engine),
     ...commitActivities(engine),
     ...haltActivities(engine),

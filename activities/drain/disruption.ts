@@ -1,6 +1,7 @@
 // The only way for an activity to stop a node's services.
 
 import type { WindowsHost } from '../../clients/windows/host.js';
+import { hostSettings, type HostSettings } from '../../model/api/host-settings.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import type { Permit } from '../../model/contract/progress.js';
 import { drainTerms } from '../../model/drain/terms.js';
@@ -14,9 +15,9 @@ import type { Engine } from '../shared/engine.js';
 import { whyNotDrained } from './read.js';
 
 /** A step under way outlives the fleet's deletion. The default policy, which it then has, overrides nothing. */
-export async function drainSettings({ cluster }: Engine) {
+export async function drainSettings({ cluster }: Engine, host: HostRecord): Promise<Pick<HostSettings, 'drain'>> {
   try {
-    return (await cluster.settings.fleet()).spec;
+    return hostSettings((await cluster.settings.fleet()).spec, host);
   } catch (error) {
     if (hasReason(error, 'FleetMissing', 'InvalidSettings')) return { drain: {} };
     throw error;
@@ -38,9 +39,13 @@ async function assertServesNoNode({ cluster }: Engine, host: HostRecord): Promis
 /** The node holds a slot or is down, is cordoned, and has no pod or volume that has to leave first. */
 export async function assertDrained(engine: Engine, work: LockedHost, permit: Permit): Promise<void> {
   const { step, host } = work;
-  const [fleet, node] = await Promise.all([drainSettings(engine), assertPermitted(engine, work, permit)]);
+  const [settings, node] = await Promise.all([drainSettings(engine, host), assertPermitted(engine, work, permit)]);
   if (!node) return assertServesNoNode(engine, host);
-  const why = await whyNotDrained(engine.cluster.kube, node, drainTerms(step, { host, node, now: Date.now() }, fleet));
+  const why = await whyNotDrained(
+    engine.cluster.kube,
+    node,
+    drainTerms(step, { host, node, now: Date.now() }, settings),
+  );
   if (why) throw new CasementError('NotDrained', `No service of ${displayName(host)} was stopped, because ${why}.`);
 }
 

@@ -165,9 +165,9 @@ export function drainActivities(engine: Engine) {
             checkedAt = Date.now();
             await assertStillAdvancing(engine, work, target);
           }
-          const [fleet] = await Promise.all([drainSettings(engine), assertPermitted(engine, work, permit)]);
+          const [settings] = await Promise.all([drainSettings(engine, host), assertPermitted(engine, work, permit)]);
           const node = await cluster.nodes.change(host, cordonPatch);
-          const policy = node ? drainTerms(step, { host, node, now: Date.now() }, fleet) : drainPolicy(fleet, {});
+          const policy = node ? drainTerms(step, { host, node, now: Date.now() }, settings) : drainPolicy(settings, {});
           return { node, policy };
         };
         const nodeName = host.status.nodeName ?? '';
@@ -185,9 +185,9 @@ export function drainActivities(engine: Engine) {
 
     /** Says which pods a drain by hand would not evict without consent to the loss of their data. */
     findEmptyDirs: withHostLock(engine, async ({ step, host }): Promise<string | undefined> => {
-      const [fleet, node] = await Promise.all([drainSettings(engine), cluster.nodes.of(host)]);
+      const [settings, node] = await Promise.all([drainSettings(engine, host), cluster.nodes.of(host)]);
       if (!node) return undefined;
-      const view = await viewForDrain(cluster.kube, node, drainTerms(step, { host, node, now: Date.now() }, fleet));
+      const view = await viewForDrain(cluster.kube, node, drainTerms(step, { host, node, now: Date.now() }, settings));
       const pods = view.pods.filter((pod) => classifyPod(pod, view) === 'emptyDir');
       return pods.length > 0 ? reportDrain(pods.map((pod) => holdoutOf(pod, 'emptyDir'))).message : undefined;
     }),

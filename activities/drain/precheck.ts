@@ -1,6 +1,7 @@
 // Whether a run that wants a slot could drain its node. The run and the mutex both ask.
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
+import { hostSettings } from '../../model/api/host-settings.js';
 import type { HostRecord } from '../../model/api/host.js';
 import type { Notice, Run, SlotNeed } from '../../model/contract/progress.js';
 import { drainTerms } from '../../model/drain/terms.js';
@@ -26,7 +27,7 @@ export async function obstacleToDrain(
   if (!node || !goal || request.purpose === 'liveUpgrade' || (operation && operation.type !== 'Probation'))
     return undefined;
   if (request.action === 'replace' && isDrainLeftToOwner(host, view)) return undefined;
-  const policy = drainTerms(request, { host, node, now }, goal.fleet.spec);
+  const policy = drainTerms(request, { host, node, now }, hostSettings(goal.fleet.spec, host));
   const obstacle = await drainObstacle(kube, node, policy);
   return obstacle && { ...obstacle, timeout: policy.timeout };
 }

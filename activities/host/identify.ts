@@ -12,13 +12,10 @@ import { belongsTo, hasAddressOf, recordOnNode } from '../../model/kubernetes/no
 import type { Node } from '../../model/kubernetes/objects.js';
 import { platformWarning } from '../../model/platforms/platforms.js';
 import type { Goal } from '../../model/reconcile/fleet-config.js';
-import { inspectedStatus, matchesRecord, planRun, type RunPlan } from '../../model/reconcile/inspection.js';
-import { isAtRest } from '../../model/reconcile/next-step.js';
+import { inspectedStatus, planRun, type RunPlan } from '../../model/reconcile/inspection.js';
 import { CasementError } from '../../model/util/errors.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { activity, cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { onHost } from './connect.js';
 import { contact } from './contact.js';
 import { findRival, moveOnto, noteClone, refuseNamesake, takeIdentity } from './duplicates.js';
 
@@ -27,7 +24,11 @@ export interface Inspection extends RunPlan {
   timeouts: Timeouts;
 }
 
-export type { Timeouts };
+type Redirect =
+  /** The machine already has a record, which has taken over this address. */
+  | { movedTo: string }
+  /** The machine was rebuilt under a new name. Its former Node must be deleted before it is inspected again. */
+  | { formerNode: string };
 
 export function identityActivities(engine: Engine) {
   const { cluster } = engine;
@@ -47,7 +48,7 @@ export function identityActivities(engine: Engine) {
     );
   }
 
-  /** Runs preflight, and records who the host is. Gives where its entry went, if the machine has a record already. */
+  /** Runs preflight and records who the host is, unless something else must happen first. */
   async function identify(reached: Awaited<ReturnType<typeof contact>>, goal: Goal) {
     const { host, observed, place } = reached;
     const [node, id] = [await cluster.nodes.of(host), hostIdOf(observed)];
@@ -59,11 +60,12 @@ export function identityActivities(engine: Engine) {
         : told;
     if (host.spec.id) assertNodeIsAbandoned(host, observed, node);
     await assertNameIsFree(host, observed, identity);
+    const hasFormerNode = host.spec.repinned && node && node.metadata.name !== identity.nodeName;
+    if (hasFormerNode && !node.metadata.deletionTimestamp && !(await findRival(cluster, host, id, identity.nodeName)))
+      return { formerNode: node.metadata.name };
     const rival = await takeIdentity(cluster, host, id, identity.nodeName);
     if (rival)
       return rival.spec.id === id ? moveOnto(cluster, rival, host, observed) : refuseNamesake(cluster, host, rival);
-    // A rebuilt machine with a new name leaves its old Node to nobody.
-    if (host.spec.repinned && host.status.nodeName !== identity.nodeName) await cluster.nodes.delete(host);
     return identity;
   }
 
@@ -75,8 +77,8 @@ export function identityActivities(engine: Engine) {
   }
 
   return {
-    /** Connects, identifies the host, runs preflight and chooses its target. It changes nothing there. */
-    inspectHost: withHostLock(engine, async (work): Promise<Inspection | { movedTo: string }> => {
+    /** Connects, runs preflight, records what it finds and plans the run. It changes neither the host nor a Node. */
+    inspectHost: withHostLock(engine, async (work): Promise<Inspection | Redirect> => {
       const [goal, key] = await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
       const notingClones = async (error: unknown): Promise<never> => {
         if (error instanceof CloneError) await noteClone(cluster, work.host, error);
@@ -85,7 +87,7 @@ export function identityActivities(engine: Engine) {
       const reached = await contact(cluster, work.host, goal.fleet.spec.ssh.retryFor, goal).catch(notingClones);
       const { host, observed, place, loggedInWith } = reached;
       const identity = await identify(reached, goal).catch(notingClones);
-      if ('movedTo' in identity) return identity;
+      if ('movedTo' in identity || 'formerNode' in identity) return identity;
 
       await cluster.hosts.updateStatus(host.name, {
         ...identity,
@@ -95,17 +97,6 @@ export function identityActivities(engine: Engine) {
         key: loggedInWith === key.fingerprint ? (host.status.key ?? loggedInWith) : loggedInWith,
       });
       return plan(work.step, await cluster.hosts.updateSpec(host.name, { repinned: undefined }), observed);
-    }),
-
-    /** Takes no claim and writes nothing. Any doubt is `false`, which leaves the reporting to a claimed run. */
-    isConverged: activity(async (run: Run): Promise<boolean> => {
-      const host = await cluster.hosts.get(run.host);
-      const view = await cluster.viewOf(host);
-      if (!view.goal || !isAtRest(run, host, view)) return false;
-      const observed = await onHost(cluster, host, cancellation(), (windows) => windows.inspect()).catch(
-        () => undefined,
-      );
-      return observed !== undefined && matchesRecord(host, observed, view.goal);
     }),
   };
 }

@@ -103,6 +103,16 @@ export function removalActivities(engine: Engine) {
       return LEFT_BY_FORCE;
     }),
 
+    /** Deletes the Node that a host had before it was rebuilt under a new name. */
+    deleteFormerNode: withHostLock(engine, async ({ host }) => {
+      if (!host.spec.repinned) return;
+      if (isReady(await cluster.nodes.of(host))) {
+        const message = `Node ${displayName(host)} is still Ready, so it was not deleted. Shut down the machine that serves it.`;
+        throw new CasementError('WrongHost', message, { retryable: true });
+      }
+      await cluster.nodes.delete(host);
+    }),
+
     /** The pin and the ID go with the Node, so that the address is free for another machine. */
     deleteNode: withHostLock(engine, async ({ host }) => {
       await cluster.nodes.delete(host);

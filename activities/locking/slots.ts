@@ -9,7 +9,7 @@ import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../.
 import type { SlotWait } from '../../model/contract/slots.js';
 import { mayOnlySeemDown } from '../../model/drain/terms.js';
 import { slotLabelPatch } from '../../model/kubernetes/node.js';
-import { hasWaitedForAudit } from '../../model/reconcile/audit.js';
+import { auditIntervalMs } from '../../model/reconcile/audit.js';
 import { isOutOfService, nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
 import { isWithdrawn } from '../../model/reconcile/next-step.js';
 import { isRollback } from '../../model/rollout/rollback.js';
@@ -30,6 +30,8 @@ export interface HostSlotWait extends SlotWait {
   isDown: boolean;
   /** In a large fleet the run asks again as seldom as if it had already waited this long. */
   headStartMs?: number;
+  /** The reconciler audits no host that has a run, so a run that may wait for weeks does it this often. */
+  auditEveryMs?: number;
 }
 
 export type SlotAnswer =
@@ -98,6 +100,11 @@ function releaseIfUnused(host: HostRecord, holds: boolean): SlotAnswer | undefin
   return holds && !isUnverified(host) && !host.spec.held ? { state: 'releaseDue' } : undefined;
 }
 
+function auditIntervalFor({ byHand }: Run, view: FleetView): number | undefined {
+  const ms = auditIntervalMs(view);
+  return !byHand && ms < Infinity ? ms : undefined;
+}
+
 export function slotActivities(engine: Engine) {
   const { cluster, runs } = engine;
 
@@ -140,8 +147,6 @@ export function slotActivities(engine: Engine) {
     const holds = view.slotHolders.includes(host.name);
     const answer = waitReason ? releaseIfUnused(host, holds) : await grantIfAllowed(host, holds, isDown);
     if (answer) return answer;
-    if (waitReason && !request.byHand && hasWaitedForAudit(host, view))
-      throw new CasementError(YIELDED, 'Starting over, to audit the host');
     await runs.requestSlot({ kind: 'host', ...request, ...currentRun(), seen, isBlocked: block !== undefined });
     return {
       state: 'waiting',
@@ -149,6 +154,7 @@ export function slotActivities(engine: Engine) {
       isDown,
       headStartMs: headStartMs(view.hosts.length),
       drainTimeout: block?.drainTimeout,
+      auditEveryMs: waitReason && auditIntervalFor(request, view),
     };
   }
 

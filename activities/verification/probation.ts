@@ -6,8 +6,9 @@ import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
 import { isOnProbation, operationOf } from '../../model/api/operation.js';
 import { targetOfFleet } from '../../model/desired-state/desired.js';
+import { hasOwnCordon, hasSlotLabel } from '../../model/kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../../model/kubernetes/objects.js';
-import { isUpToDate } from '../../model/reconcile/fleet-config.js';
+import { isUpToDate, type FleetView } from '../../model/reconcile/fleet-config.js';
 import { isRebuilt } from '../../model/reconcile/records.js';
 import { settingsAreDue } from '../../model/rollout/live-settings.js';
 import { canRollBack } from '../../model/rollout/preflight.js';
@@ -23,7 +24,6 @@ import {
 import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { countAsUnavailable } from '../locking/slots.js';
-import { returnToService } from '../node/return-to-service.js';
 import { recordHalt } from '../rollout/halt.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
@@ -38,9 +38,15 @@ const CONFIRM_MS = { reported: 3000, silent: 15_000 };
 const isRetry = () => Context.current().info.attempt > 1;
 
 export type ProbationReport =
-  | { state: 'passed' | 'superseded' | 'settingsDue' }
+  | { state: 'passed' | 'superseded' | 'settingsDue' | 'releaseDue' }
   | { state: 'watching'; message: string }
   | { state: 'failed'; cause: string };
+
+/** A run that was cut off after its commit may have left the cordon or the slot. A held node keeps both. */
+function isStillOut({ name, spec, status }: HostRecord, node: Node | undefined, { slotHolders }: FleetView): boolean {
+  if (spec.held) return false;
+  return !!status.daemonSets || slotHolders.includes(name) || (!!node && (hasOwnCordon(node) || hasSlotLabel(node)));
+}
 
 export function probationActivities(engine: Engine) {
   const { cluster } = engine;
@@ -104,10 +110,9 @@ export function probationActivities(engine: Engine) {
   return {
     /** Returns when the node has passed or failed, when there is something else to say or do, or after a while. */
     watchProbation: withHostLock(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
-      // A run that was cut off after the commit may have left the cordon.
-      if (isOnProbation(host)) await returnToService(engine, host);
       const view = await cluster.viewOf(host);
       const node = await cluster.nodes.of(host);
+      if (isOnProbation(host) && isStillOut(host, node, view)) return { state: 'releaseDue' };
       if (view.goal && canRollBack(host, node, view.goal)) return { state: 'superseded' };
       // A node that is down is judged first, since it may not answer over SSH.
       if (isReady(node) && settingsAreDue(step, host, view)) return { state: 'settingsDue' };

@@ -85,7 +85,7 @@ export function verifyActivities(engine: Engine) {
 
   return {
     /** Approves the host's certificates and adopts its Node as they come. Gives what is still awaited, if anything. */
-    checkNode: withHostLock(engine, async ({ step, host }, expected: Expectation, forMs: number) => {
+    admitAndCheckNode: withHostLock(engine, async ({ step, host }, expected: Expectation, forMs: number) => {
       await assertNoWayBack(cluster, host, expected.fingerprint);
       await assertStillWanted(cluster, host, expected.advancingTo);
       const nodeName = host.status.nodeName ?? '';

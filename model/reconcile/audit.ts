@@ -19,11 +19,6 @@ export interface Audited {
 export const auditIntervalMs = ({ goal }: Situation) =>
   Math.max(milliseconds(goal?.fleet.spec.auditInterval ?? '0s') || Infinity, 1000);
 
-/** A pause may last for weeks. The run that waits through it ends now and then, and the next one inspects the host. */
-export function hasWaitedForAudit({ status }: HostRecord, situation: Situation): boolean {
-  return situation.now - Date.parse(status.since ?? '') > auditIntervalMs(situation);
-}
-
 /** Each host has its own moment in the interval, so a large fleet is not audited all at once. */
 function isItsTime({ name }: HostRecord, since: number, snapshot: Snapshot): boolean {
   const offset = parseInt(fingerprint(name).slice(0, 10), 16);

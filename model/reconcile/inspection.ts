@@ -6,7 +6,7 @@ import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified, mayLackCredentials } from '../api/operation.js';
 import { NODE_MANAGER_SERVICE } from '../contract/names.js';
 import { hostIdOf, type Observation } from '../desired-state/observation.js';
-import { planChanges, previewChanges } from '../desired-state/plan.js';
+import { planChanges, previewChanges, type Change } from '../desired-state/plan.js';
 import { summaryOf, type TargetSummary } from '../desired-state/resources.js';
 import { changedMachineId } from '../identity/clones.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
@@ -14,7 +14,7 @@ import { isKeyChangeDue, isServiceSuperseded, mayApplySettings, settingsAreDue }
 import { canRollBack } from '../rollout/preflight.js';
 import { listSome } from '../util/text.js';
 import { beginProbation } from '../verification/probation.js';
-import { desiredOf, isUpToDate, nodeOf, type Goal } from './fleet-config.js';
+import { desiredOf, hasSettings, isUpToDate, nodeOf, type Goal } from './fleet-config.js';
 import { chooseCourse, type Bearings, type Course } from './revision-decision.js';
 import { KEY_CHANGE } from './ssh-keys.js';
 
@@ -53,8 +53,16 @@ export function inspectedStatus(host: HostRecord, observed: Observation, goal: G
   };
 }
 
-/** True if the host is as its record says. One that is behind the wanted revision is judged by the one that it has. */
-export function matchesRecord(host: HostRecord, observed: Observation, goal: Goal): boolean {
+/**
+ * True if the host is as its record says. One that is behind the wanted revision is judged by the one that it has.
+ * `select` picks the differences from that revision that count.
+ */
+export function matchesRecord(
+  host: HostRecord,
+  observed: Observation,
+  goal: Goal,
+  select = (changes: Change[]) => changes,
+): boolean {
   const committed = observed.manifest?.committed;
   if (!committed || committed.fingerprint !== host.status.target || hostIdOf(observed) !== host.spec.id) return false;
   const changes = isUpToDate(host, goal)
@@ -62,7 +70,8 @@ export function matchesRecord(host: HostRecord, observed: Observation, goal: Goa
     : planChanges(committed, observed);
   const { machineId, hasNodeManagerService, hasOldKey } = host.status;
   const isRecorded = isDeepStrictEqual(reportedFields(observed), { machineId, hasNodeManagerService, hasOldKey });
-  return isRecorded && changes.length + previewChanges(goal.live, observed).length === 0;
+  const settings = hasSettings(host, goal) ? previewChanges(goal.live, observed) : [];
+  return isRecorded && select(changes).length + settings.length === 0;
 }
 
 export interface RunPlan {

@@ -6,6 +6,7 @@ import {
   budget,
   driveContents,
   eventsOf,
+  findNode,
   hostAt,
   MINUTES,
   nodeOf,
@@ -14,6 +15,7 @@ import {
   runPod,
   stopTimers,
   succeed,
+  untilDown,
   untilGone,
   untilIdle,
   untilReason,
@@ -229,5 +231,18 @@ describe('a host whose identity is in doubt', function () {
     // Kubernetes collects such pods by itself, a minute after their Node.
     if ((await kubectl(lab, 'delete', 'pod', 'till', '--force')).code === 0) assert.deepEqual(stops, []);
     await untilGone(lab, successor);
+  });
+
+  it('loses its former Node when it is rebuilt under a new name and repinned', async () => {
+    const former = await lab.addHost({ containersInstalled: true });
+    const rebuilt = await lab.addHost({ containersInstalled: true, username: former.username });
+    await listHosts(lab, [former]);
+    await untilServing(lab, [former]);
+    await lab.swapAddresses(former, rebuilt);
+    await former.stop();
+    await untilDown(lab, former);
+    await casement(lab, 'repin', former.nodeName);
+    await untilServing(lab, [rebuilt]);
+    assert.equal(await findNode(lab, former), undefined);
   });
 });

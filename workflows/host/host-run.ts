@@ -73,9 +73,13 @@ export class HostRun extends WorkflowRun<HostResult> {
   }
 
   /** Shows the next step in the UI, the command's output and the host's status, and returns the activities for it. */
-  step(reason: Reason, message: string, taskQueue: Lane = 'hosts'): StepActivities<Step> {
+  step(
+    reason: Reason,
+    message: string,
+    taskQueue: Lane = 'hosts',
+    phase = phaseOf(this.request.action, reason, this.isRepair),
+  ): StepActivities<Step> {
     this.progress.say(message);
-    const phase = phaseOf(this.request.action, reason, this.isRepair);
     return stepActivities<Step>({ ...this.request, phase, reason, message }, { taskQueue: this.choose(taskQueue) });
   }
 

@@ -15,6 +15,10 @@ export async function provisionNode(input: InputOf<'provision'>): Promise<HostRe
       const inspection = await run.step('Inspecting', 'Connecting, and running preflight').inspectHost();
       if ('movedTo' in inspection)
         return run.result('moved', `${run.name} is the new address of ${inspection.movedTo}`);
+      if ('formerNode' in inspection) {
+        await run.step('DeletingNode', `Deleting the host's former Node ${inspection.formerNode}`).deleteFormerNode();
+        continue;
+      }
       run.rename(inspection.nodeName);
       if (inspection.hasSlot) run.hasPriority = true;
       if (inspection.course.purpose !== 'join') return converge(run, inspection);

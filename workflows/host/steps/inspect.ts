@@ -8,7 +8,7 @@ import type { HostRun } from '../host-run.js';
 /** Inspects a host, and fails unless it has joined the cluster. */
 export async function inspectNode(run: HostRun): Promise<Inspection> {
   const inspection = await run.step('Inspecting', 'Connecting, and inspecting the host').inspectHost();
-  if ('movedTo' in inspection || inspection.course.purpose === 'join') {
+  if (!('course' in inspection) || inspection.course.purpose === 'join') {
     const message = `${run.name} has not finished joining. "casement provision" does that.`;
     throw failure({ reason: 'NotJoined', message });
   }

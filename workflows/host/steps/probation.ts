@@ -22,6 +22,9 @@ export async function watchProbation(run: HostRun): Promise<'passed' | 'failed' 
       case 'settingsDue':
         await applySettings(run);
         break;
+      case 'releaseDue':
+        await run.step('Uncordoning', 'Returning the node to service', 'main').returnToService();
+        break;
       case 'superseded':
         return 'superseded';
       case 'failed':

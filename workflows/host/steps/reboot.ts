@@ -1,8 +1,8 @@
 // Restarting Windows. Only a new boot time proves a restart; a lost connection does not.
 
 import { isCancellation } from '@temporalio/workflow';
-import type { Timeouts } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
+import type { Timeouts } from '../../../model/api/host-settings.js';
 import { sliceMs } from '../../../model/contract/pacing.js';
 import type { Permit } from '../../../model/contract/progress.js';
 import type { Boot } from '../../../model/desired-state/boot.js';

@@ -3,8 +3,11 @@
 import { sleep } from '@temporalio/workflow';
 import type { HostSlotWait } from '../../../activities/locking/slots.js';
 import { sliceMs } from '../../../model/contract/pacing.js';
-import type { Notice, Permit, SlotNeed } from '../../../model/contract/progress.js';
+import { YIELDED, type Notice, type Permit, type SlotNeed } from '../../../model/contract/progress.js';
+import type { Lane } from '../../../model/contract/task-queues.js';
 import type { DrainSubject } from '../../shared/drain.js';
+import { failure } from '../../shared/failures.js';
+import { isHistoryFull } from '../../shared/history.js';
 import { waitForSlot, type WaitTimes } from '../../shared/slot.js';
 import type { HostRun } from '../host-run.js';
 import { applySettings } from './live-changes.js';
@@ -21,6 +24,7 @@ export const drainSubject = ({ name }: HostRun): DrainSubject => ({
 export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Permit | 'replan'> {
   const done = (outcome: Permit | 'replan') => ({ state: 'done' as const, outcome });
   let wasUp = false;
+  let auditedAt = Date.now();
 
   async function request(shown: Notice) {
     if (run.hasPriority && Date.now() >= (need.staleAt ?? Infinity)) return done('replan');
@@ -33,8 +37,11 @@ export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Per
     }
     if (wasUp && answer.isDown) return done('replan');
     wasUp = !answer.isDown;
-    const { reason, message } = answer.notice;
-    if (message !== shown.message) await run.step(reason, message, 'main').showStatus();
+    if (answer.notice.message !== shown.message) await waitingStep(run, answer.notice).showStatus();
+    if (Date.now() - auditedAt >= (answer.auditEveryMs ?? Infinity)) {
+      await audit(run, need, answer.notice);
+      auditedAt = Date.now();
+    }
     return answer;
   }
 
@@ -54,10 +61,21 @@ export async function waitForPermit(run: HostRun, purpose: SlotNeed['purpose']):
   }
 }
 
+/** A node that cannot be drained has not been cordoned yet, so its phase is not `Draining`. */
+function waitingStep(run: HostRun, { reason, message }: Notice, taskQueue: Lane = 'main') {
+  return run.step(reason, message, taskQueue, reason === 'DrainBlocked' ? 'Blocked' : undefined);
+}
+
+/** Audits the host under the step that it already shows. A run with a long history ends, and the next one inspects it. */
+function audit(run: HostRun, { purpose }: SlotNeed, shown: Notice): Promise<void> {
+  if (isHistoryFull()) throw failure({ reason: YIELDED, message: 'Starting over, to keep the history short' });
+  return run.interruptible(() => waitingStep(run, shown, 'hosts').auditWaitingHost(purpose));
+}
+
 /** Requests a slot once, after doing whatever the answer says must come first. */
-async function requestSlot(run: HostRun, need: SlotNeed, { reason, message }: Notice) {
+async function requestSlot(run: HostRun, need: SlotNeed, shown: Notice) {
   for (;;) {
-    const answer = await run.step(reason, message, 'main').requestSlot(need);
+    const answer = await waitingStep(run, shown).requestSlot(need);
     switch (answer.state) {
       case 'settingsDue':
         await applySettings(run);

@@ -35,7 +35,7 @@ async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: numbe
     const forMs = Math.min(sliceMs(waitedMs), MAX_CHECK_MS, timeoutMs - waitedMs);
     // The first checks ignore a change that has been taken back, so that a node that is about to pass may finish.
     const advancingTo = waitedMs < MAX_CHECK_MS ? undefined : expected.advancingTo;
-    missing = await run.step(missing.reason, missing.message).checkNode({ ...expected, advancingTo }, forMs);
+    missing = await run.step(missing.reason, missing.message).admitAndCheckNode({ ...expected, advancingTo }, forMs);
     waitedMs += Math.max(1, Math.min(Date.now() - started, forMs));
   } while (missing && waitedMs < timeoutMs);
   return missing;
