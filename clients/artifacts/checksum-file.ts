@@ -1,7 +1,7 @@
 import { inMiB, LIMITS } from '../../model/api/limits.js';
 import { fileNameOf, urlBeside } from '../../model/release/sources.js';
 import { CasementError } from '../../model/util/errors.js';
-import { decodeText } from '../../model/util/text.js';
+import { decodeText, isNotText, NOT_TEXT } from '../../model/util/text.js';
 import { displayUrl, readWhole } from './source.js';
 
 const DIGEST = /(?<![0-9a-z])[0-9a-f]{64}(?![0-9a-z])/i;
@@ -39,6 +39,7 @@ export function digestsFor(fileName: string, content: Buffer): string[] {
 async function readChecksumFile(url: string): Promise<Buffer> {
   const content = await readWhole(url, LIMITS.checksumFileBytes);
   if (!content) throw invalid(url, `is too big to be a checksum file: the limit is ${inMiB(LIMITS.checksumFileBytes)}`);
+  if (isNotText(decodeText(content))) throw invalid(url, NOT_TEXT);
   return content;
 }
 

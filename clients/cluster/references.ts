@@ -8,7 +8,7 @@ import { keyPairProblem, readBundle } from '../../model/desired-state/components
 import type { LiveInputs } from '../../model/desired-state/live.js';
 import type { Wishes } from '../../model/openshift/facts.js';
 import { CasementError } from '../../model/util/errors.js';
-import { decodeText } from '../../model/util/text.js';
+import { decodeText, isMisdecoded, isNotText, NOT_TEXT } from '../../model/util/text.js';
 import type { Kube } from '../kube/client.js';
 import { ConfigMaps, Secrets } from '../kube/resources.js';
 
@@ -17,6 +17,9 @@ const DOCKER_CONFIG = '.dockerconfigjson';
 function invalid(field: string, fault: string): CasementError {
   return new CasementError('InvalidSettings', `spec.${field}: ${fault}. Correct it; no host changes until then.`);
 }
+
+const inCodePage = (secret: string) =>
+  `a login in Secret ${secret} has a letter in a Windows code page; save it as UTF-8`;
 
 const decode = (base64: string) => decodeText(Buffer.from(base64, 'base64'));
 
@@ -41,12 +44,16 @@ export class References {
     if (!secret) throw invalid(field, `there is no Secret ${name} in namespace ${this.namespace}`);
     const lacking = keys.filter((key) => !secret.data?.[key]);
     if (lacking.length > 0) throw invalid(field, `Secret ${name} has no ${lacking.join(' and no ')}`);
-    return Object.fromEntries(keys.map((key) => [key, decode(secret.data?.[key] ?? '')])) as Record<Key, string>;
+    const values = keys.map((key) => [key, decode(secret.data?.[key] ?? '')] as const);
+    const [binary] = values.find(([, text]) => isNotText(text)) ?? [];
+    if (binary) throw invalid(field, `${binary} in Secret ${name} ${NOT_TEXT}`);
+    return Object.fromEntries(values) as Record<Key, string>;
   }
 
   private async proxy({ credentialsSecret: name, machineWide = false, ...urls }: SettingsSpec['proxy']) {
     if (!name) return proxyOf({ ...urls, machineWide });
     const { username, password } = await this.secret('proxy.credentialsSecret', name, ['username', 'password']);
+    if (isMisdecoded(username + password)) throw invalid('proxy.credentialsSecret', inCodePage(name));
     // `echo` and most editors end a file with a line break.
     const chomp = (text: string) => text.replace(/\n$/, '');
     return proxyOf({ ...urls, machineWide }, { username: chomp(username), password: chomp(password) });
@@ -76,6 +83,9 @@ export class References {
   private async logins(name: string): Promise<Registries['logins']> {
     const field = 'registries.pullSecret';
     const logins = readLogins((await this.secret(field, name, [DOCKER_CONFIG]))[DOCKER_CONFIG]);
+    const decoded = Object.values(logins ?? {}).map((login) => Buffer.from(login, 'base64'));
+    // A login from an "auth" field is passed on as bytes, so only one that was decoded can hold this mark.
+    if (decoded.some((login) => login.includes('\uFFFD'))) throw invalid(field, inCodePage(name));
     if (logins && Object.keys(logins).length > 0) return logins;
     const fault = logins ? 'has no entry with a user and password' : 'is not JSON with an "auths" object';
     throw invalid(field, `Secret ${name} ${fault}; "kubectl create secret docker-registry" makes one that does`);

@@ -8,7 +8,7 @@ import { z } from 'zod';
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import { withoutNulls } from '../../model/util/json.js';
 import { AS_WRITTEN, describeIssues } from '../../model/util/schema-errors.js';
-import { decodeText } from '../../model/util/text.js';
+import { decodeText, isNotText, NOT_TEXT } from '../../model/util/text.js';
 
 const text = z.string().default('');
 const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);
@@ -107,8 +107,10 @@ export class Entry<Fields> {
 
 function parseFile(path: string, bytes: Buffer): File {
   const invalid = (problem: string) => unusable(`Cannot read the kubeconfig ${path}: ${problem}. Correct the file.`);
+  const text = decodeText(bytes);
+  if (isNotText(text)) throw unusable(`The kubeconfig ${path} ${NOT_TEXT}.`);
   // kubectl reads only the first document, and takes the last of two equal keys.
-  const [document] = parseAllDocuments(decodeText(bytes), { merge: true, uniqueKeys: false, logLevel: 'silent' });
+  const [document] = parseAllDocuments(text, { merge: true, uniqueKeys: false, logLevel: 'silent' });
   const notYaml = (line?: number) => invalid(`it is not valid YAML${line ? ` at line ${line}` : ''}`);
   if (document?.errors[0]) throw notYaml(document.errors[0].linePos?.[0].line);
   let content: unknown;

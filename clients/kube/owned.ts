@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { API_GROUP } from '../../model/contract/names.js';
 import type { KubeObject, Metadata } from '../../model/kubernetes/objects.js';
 import { fingerprint } from '../../model/util/hash.js';
@@ -39,10 +40,10 @@ async function takeOverEdits(objects: Collection<KubeObject>, { metadata }: Kube
 
 /** Keeps objects as they are wanted, by server-side apply, and writes nothing while they are. */
 export class OwnedObjects {
-  private readonly absentUntil = new Map<string, number>();
+  private readonly absent = new LRUCache<string, true>({ max: 1000, ttl: ABSENCE_HOLDS_MS });
 
   async keep(objects: Collection<KubeObject>, name: string, body: object, ownLabels: Record<string, string> = {}) {
-    this.absentUntil.delete(`${objects.path}/${name}`);
+    this.absent.delete(`${objects.path}/${name}`);
     const labels = { ...ownLabels, [MANAGED_BY]: FIELD_MANAGER };
     const annotations = { [INTENT_ANNOTATION]: fingerprint([body, labels]) };
     const wanted = { metadata: { name, labels, annotations }, ...body };
@@ -55,11 +56,11 @@ export class OwnedObjects {
   /** Deletes only what Casement made. Most of these are never wanted, so an absence is believed for a while. */
   async drop(objects: Collection<KubeObject>, name: string): Promise<void> {
     const key = `${objects.path}/${name}`;
-    if ((this.absentUntil.get(key) ?? 0) > Date.now()) return;
+    if (this.absent.has(key)) return;
     const stored = await objects.get(name);
     if (stored?.metadata.labels?.[MANAGED_BY] === FIELD_MANAGER) {
       await objects.delete(name, { preconditions: { uid: stored.metadata.uid } });
     }
-    this.absentUntil.set(key, Date.now() + ABSENCE_HOLDS_MS);
+    this.absent.set(key, true);
   }
 }

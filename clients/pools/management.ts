@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { PoolRef } from '../../model/contract/pools.js';
 import type { Notice } from '../../model/contract/progress.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
@@ -29,7 +30,11 @@ export interface Write {
 
 /** The management cluster, which holds the pools' objects. Their kinds and API versions are found by discovery. */
 export class Management {
-  private readonly found = new Map<string, { resource: Resource<never>; at: number }>();
+  private readonly discovered = new LRUCache<string, Resource<never>, Kind>({
+    max: 1000,
+    ttl: DISCOVERY_LASTS_MS,
+    fetchMethod: (_key, _stale, { context }) => this.discover(context),
+  });
 
   constructor(readonly kube: Kube) {}
 
@@ -93,13 +98,9 @@ export class Management {
     await recordEvent(this.kube, { apiVersion, kind, namespace, name, uid: metadata.uid }, { type, reason, message });
   }
 
-  private async resolve(kind: Kind): Promise<Resource<never>> {
+  private resolve(kind: Kind): Promise<Resource<never>> {
     const key = JSON.stringify([kind.apiGroup, kind.apiVersion, kind.kind]);
-    const known = this.found.get(key);
-    if (known && Date.now() - known.at < DISCOVERY_LASTS_MS) return known.resource;
-    const found = await this.discover(kind);
-    this.found.set(key, { resource: found, at: Date.now() });
-    return found;
+    return this.discovered.forceFetch(key, { context: kind });
   }
 
   /**

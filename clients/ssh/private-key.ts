@@ -1,11 +1,12 @@
-import { createPrivateKey, randomBytes, type KeyObject } from 'node:crypto';
+import { createPrivateKey } from 'node:crypto';
 import ssh2 from 'ssh2';
+import sshpk from 'sshpk';
 import { formatKey, keyFingerprint } from '../../model/api/host-key.js';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
 import { KEY_SECRET, KEY_SECRET_FIELD } from '../../model/contract/names.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
 import { CasementError } from '../../model/util/errors.js';
-import { decodeText } from '../../model/util/text.js';
+import { decodeText, isNotText, NOT_TEXT } from '../../model/util/text.js';
 
 export interface PrivateKey {
   /** In a form that ssh2 reads. */
@@ -15,33 +16,11 @@ export interface PrivateKey {
   fingerprint: string;
 }
 
-function field(...parts: (Buffer | string)[]): Buffer {
-  const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
-  const length = Buffer.alloc(4);
-  length.writeUInt32BE(body.length);
-  return Buffer.concat([length, body]);
-}
-
-/** An Ed25519 key has no older PEM form to convert to, so it is written as OpenSSH's PROTOCOL.key describes. */
-function openSshForm(key: KeyObject): string {
-  const { d = '', x = '' } = key.export({ format: 'jwk' });
-  const [seed, point] = [Buffer.from(d, 'base64url'), Buffer.from(x, 'base64url')];
-  const publicKey = Buffer.concat([field('ssh-ed25519'), field(point)]);
-  const check = randomBytes(4);
-  const secret = Buffer.concat([check, check, publicKey, field(seed, point), field('')]);
-  const padding = Buffer.from([1, 2, 3, 4, 5, 6, 7]).subarray(0, (8 - (secret.length % 8)) % 8);
-  const header = [Buffer.from('openssh-key-v1\0'), field('none'), field('none'), field(''), Buffer.from([0, 0, 0, 1])];
-  const body = Buffer.concat([...header, field(publicKey), field(secret, padding)]).toString('base64');
-  return `-----BEGIN OPENSSH PRIVATE KEY-----\n${body}\n-----END OPENSSH PRIVATE KEY-----\n`;
-}
-
-/** ssh2 reads no PKCS#8, which OpenSSL 3 and most clouds write, and no curve given by its numbers, as macOS does. */
-function fromOpenSsl(pem: string): string {
-  const key = createPrivateKey(pem);
-  if (key.asymmetricKeyType === 'ed25519') return openSshForm(key);
-  if (key.asymmetricKeyType !== 'ec') return key.export({ format: 'pem', type: 'pkcs1' }).toString();
-  const onNamedCurve = createPrivateKey({ key: key.export({ format: 'jwk' }), format: 'jwk' });
-  return onNamedCurve.export({ format: 'pem', type: 'sec1' }).toString();
+/** Converts a key to OpenSSH's form, because ssh2 reads no PKCS#8, which OpenSSL 3 and most clouds write. */
+function toOpenSsh(pem: string): string {
+  // sshpk needs a curve's public point in full, and Java leaves it out. A JWK always has it.
+  const complete = createPrivateKey({ key: createPrivateKey(pem).export({ format: 'jwk' }), format: 'jwk' });
+  return sshpk.parsePrivateKey(complete.export({ format: 'pem', type: 'pkcs8' }), 'pem').toString('openssh');
 }
 
 const USE_ANOTHER = 'Put an RSA, ECDSA or Ed25519 private key there, in PEM or OpenSSH form and with no passphrase.';
@@ -73,7 +52,7 @@ function parseBlock(label: string, body: string): PrivateKey | string {
   if (label.startsWith('ENCRYPTED') || /Proc-Type:\s*4,\s*ENCRYPTED/.test(body)) return ENCRYPTED;
   try {
     const pem = rewrapped(label, body);
-    const text = /^(OPENSSH|DSA)/.test(label) ? pem : fromOpenSsl(pem);
+    const text = /^(OPENSSH|DSA)/.test(label) ? pem : toOpenSsh(pem);
     const key = ssh2.utils.parseKey(text);
     if (key instanceof Error) return key.message.includes('passphrase') ? ENCRYPTED : DAMAGED;
     const publicKey = formatKey(key.getPublicSSH());
@@ -90,6 +69,7 @@ function parse(bytes: Uint8Array): PrivateKey | string {
   const [block, ...others] = text.matchAll(PRIVATE_BLOCK);
   if (others.length > 0) return `holds ${others.length + 1} private keys. Keep the one that the hosts accept.`;
   if (block) return parseBlock(block[1] ?? '', block[2] ?? '');
+  if (isNotText(text)) return `${NOT_TEXT}. ${USE_ANOTHER}`;
   return MISTAKES.find(([sign]) => sign.test(text))?.[1] ?? `is not a private key. ${USE_ANOTHER}`;
 }
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
 import { weakMemoize } from '../util/memoize.js';
 import { describeIssues } from '../util/schema-errors.js';
-import { decodeText, spellingOf } from '../util/text.js';
+import { decodeText, isNotText, NOT_TEXT, spellingOf } from '../util/text.js';
 import { AddressSchema, isIPv4, normalizeAddress, PortSchema, UsernameSchema } from './address.js';
 import type { Problem } from './fleet.js';
 import { HostKeySchema } from './host-key.js';
@@ -101,6 +101,7 @@ function parseEntry(key: string, value: unknown): HostEntry | string[] {
   if (/^[^:]+:\d+$/.test(key)) return ['its key must be the address alone; write port=NUMBER in its value'];
   if (!address.success) return describeIssues(address.error, 'its key');
   if (typeof value !== 'string') return ['its value must be text, such as username=Administrator'];
+  if (isNotText(value)) return [`its value ${NOT_TEXT}`];
   const { fields, faults } = readFields(value);
   if (faults.length > 0) return faults;
   const parsed = FieldsSchema.safeParse(fields);

@@ -1,15 +1,13 @@
-import { TextDecoder } from 'node:util';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
-/** Reads text as Windows tools write it: UTF-8 or UTF-16, with or without a byte-order mark, with any line ending. */
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
-}
+/** Decodes UTF-8, or the UTF-16 that a byte-order mark announces. Every line ending becomes LF. */
+export const decodeText = (bytes: Uint8Array) => legacyHookDecode(bytes).replace(/\r\n?/g, '\n');
 
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
-  return 'utf-8';
-}
+/** Decoding leaves NUL characters in UTF-16 with no byte-order mark, in UTF-32, and in binary data. */
+export const isNotText = (text: string) => text.includes('\0');
+
+/** Follows the name of a file for which `isNotText` holds. */
+export const NOT_TEXT = 'is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8';
 
 /** Decoding leaves this mark where bytes were in another encoding, such as a Windows code page. */
 export const isMisdecoded = (text: string) => text.includes('\uFFFD');

@@ -1,12 +1,12 @@
 // Reads YAML and JSON as kubectl does, within the limits. No message quotes a value: the file may hold a Secret.
 
-import { Composer, isAlias, isCollection, isMap, isPair, isScalar, Lexer, LineCounter, Parser } from 'yaml';
-import type { Alias, CST, Document, ErrorCode, Node, Scalar, Tags, YAMLError, YAMLMap, YAMLSeq } from 'yaml';
-import { inMiB, LIMITS } from '../api/limits.js';
+import { Composer, isMap, isScalar, visit } from 'yaml';
+import type { Document, ErrorCode, Node, Tags, YAMLError, YAMLMap } from 'yaml';
 import type { Reason } from '../contract/reasons/index.js';
 import { CasementError } from './errors.js';
 import { isRecord } from './json.js';
-import { decodeText, isMisdecoded } from './text.js';
+import { decodeText, isMisdecoded, isNotText, NOT_TEXT } from './text.js';
+import { checkExpansion, checkSize, parseWithinLimits } from './yaml-limits.js';
 
 const ADVICE: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: 'it is indented with a tab; use spaces',
@@ -38,136 +38,75 @@ function kubectlTags(tags: Tags): Tags {
 // Keys stay as written, so that an address is never taken for a number. The parser's own search for duplicates is quadratic.
 const OPTIONS = { version: '1.1', customTags: kubectlTags, stringKeys: true, uniqueKeys: false } as const;
 
-const pastLimit = (what: string, remedy: string) =>
-  new CasementError('LimitExceeded', `It ${what}, which is the limit. ${remedy}.`);
+const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
 
-const tooDeep = () => pastLimit(`is nested more than ${LIMITS.nesting} levels deep`, 'Check its brackets and indents');
-
-const SPLIT = 'Check that it is the right file, or split it';
-
-/** What a node comes to with its aliases written out. */
-interface Extent {
-  size: number;
-  depth: number;
+function invalid(text: string, at: number | Node, why: string): CasementError {
+  const line = lineAt(text, typeof at === 'number' ? at : (at.range?.[0] ?? 0));
+  return new CasementError('InvalidObject', `It is not valid YAML at line ${line}: ${why}.`);
 }
 
-class YamlReader {
-  private readonly lines = new LineCounter();
-  /** An anchor has no extent until its node ends. */
-  private readonly anchors = new Map<string, Extent | undefined>();
-  private aliases = 0;
-  private size = 0;
+function syntaxError(text: string, { code, pos: [offset] }: YAMLError): CasementError {
+  const line = text.split('\n')[lineAt(text, offset) - 1] ?? '';
+  const why = PASTED.find(([sign]) => sign.test(line))?.[1] ?? ADVICE[code] ?? code.toLowerCase().replaceAll('_', ' ');
+  return invalid(text, offset, why);
+}
 
-  constructor(private readonly text: string) {}
-
-  read(): unknown[] {
-    return Array.from(new Composer(OPTIONS).compose(this.tokens(), true), (document) => this.valueOf(document));
-  }
-
-  /** Watches the parser at each step, so that it stops at a limit or a stray token and not after the whole file. */
-  private *tokens(): Generator<CST.Token> {
-    const parser = new Parser(this.lines.addNewLine);
-    this.lines.addNewLine(0);
-    let tokens = 0;
-    for (const lexeme of new Lexer().lex(this.text)) {
-      for (const token of parser.next(lexeme)) {
-        yield token;
-        if (token.type === 'error') return;
-      }
-      if (++tokens > LIMITS.yamlTokens) throw pastLimit(`has more than ${LIMITS.yamlTokens} YAML tokens`, SPLIT);
-      // The stack also holds the document and a scalar.
-      if (parser.stack.length > LIMITS.nesting + 2) throw tooDeep();
+function checkKeys(text: string, { items }: YAMLMap): void {
+  const seen = new Set<string>();
+  for (const { key } of items) {
+    if (!isScalar(key) || key.source === '<<') continue;
+    const written = key.source ?? '';
+    if (written.includes('\u00A0')) throw invalid(text, key, NO_BREAK_SPACE);
+    if (seen.has(written)) {
+      const name = /^[\w./-]{1,253}$/.test(written) ? written : 'it';
+      throw invalid(text, key, `${name} is a duplicate key; keep one, or put a line with "---" between two objects`);
     }
-    yield* parser.end();
-  }
-
-  private valueOf(document: Document.Parsed): unknown {
-    const [error] = document.errors;
-    if (error) throw this.invalid(error.pos[0], this.explain(error));
-    this.anchors.clear();
-    this.size += this.measure(document.contents).size;
-    if (this.size > LIMITS.fileBytes) {
-      throw pastLimit(`has aliases that expand it to more than ${inMiB(LIMITS.fileBytes)}`, 'Use fewer of them');
-    }
-    try {
-      return document.toJS({ maxAliasCount: -1 });
-    } catch {
-      throw this.invalid(document.range[0], 'in the document that starts there, "<<" merges what is not a map');
-    }
-  }
-
-  private measure(node: unknown): Extent {
-    if (isPair(node)) return sumOf([this.measure(node.key), this.measure(node.value)]);
-    if (isAlias(node)) return this.follow(node);
-    if (!isScalar(node) && !isCollection(node)) return { size: 0, depth: 0 };
-    if (node.anchor) this.countAlias().set(node.anchor, undefined);
-    const extent = isScalar(node) ? this.measureScalar(node) : this.measureCollection(node);
-    // An anchor of the same name further in has taken over.
-    if (node.anchor && !this.anchors.get(node.anchor)) this.anchors.set(node.anchor, extent);
-    return extent;
-  }
-
-  private measureScalar(node: Scalar): Extent {
-    const text = node.source ?? '';
-    if (isMisdecoded(text)) throw this.invalid(node, 'a letter is in a Windows code page; save the file as UTF-8');
-    return { size: Math.max(text.length, 1), depth: 0 };
-  }
-
-  private checkKeys({ items }: YAMLMap): void {
-    const seen = new Set<string>();
-    for (const { key } of items) {
-      if (!isScalar(key) || key.source === '<<') continue;
-      const written = key.source ?? '';
-      if (written.includes('\u00A0')) throw this.invalid(key, NO_BREAK_SPACE);
-      if (seen.has(written)) {
-        const name = /^[\w./-]{1,253}$/.test(written) ? written : 'it';
-        throw this.invalid(key, `${name} is a duplicate key; keep one, or put a line with "---" between two objects`);
-      }
-      seen.add(written);
-    }
-  }
-
-  private measureCollection(node: YAMLMap | YAMLSeq): Extent {
-    if (isMap(node)) this.checkKeys(node);
-    const { size, depth } = sumOf(node.items.map((item) => this.measure(item)));
-    if (depth >= LIMITS.nesting) throw tooDeep();
-    return { size: size + 1, depth: depth + 1 };
-  }
-
-  private follow(alias: Alias): Extent {
-    const extent = this.countAlias().get(alias.source);
-    if (extent) return extent;
-    const isCircular = this.anchors.has(alias.source);
-    const unknown = 'an alias has no anchor before it; a value that starts with "*" needs quotes';
-    throw this.invalid(alias, isCircular ? 'an alias stands inside its own anchor' : unknown);
-  }
-
-  private countAlias() {
-    if (++this.aliases <= LIMITS.aliases) return this.anchors;
-    throw pastLimit(`has more than ${LIMITS.aliases} YAML anchors and aliases`, 'Write the values out');
-  }
-
-  private explain({ code, pos }: YAMLError): string {
-    const line = this.text.split('\n')[this.lines.linePos(pos[0]).line - 1] ?? '';
-    return PASTED.find(([sign]) => sign.test(line))?.[1] ?? ADVICE[code] ?? code.toLowerCase().replaceAll('_', ' ');
-  }
-
-  private invalid(at: number | Node, why: string): CasementError {
-    const { line } = this.lines.linePos(typeof at === 'number' ? at : (at.range?.[0] ?? 0));
-    return new CasementError('InvalidObject', `It is not valid YAML at line ${line}: ${why}.`);
+    seen.add(written);
   }
 }
 
-function sumOf(extents: Extent[]): Extent {
-  const add = (a: Extent, b: Extent) => ({ size: a.size + b.size, depth: Math.max(a.depth, b.depth) });
-  return extents.reduce(add, { size: 0, depth: 0 });
+/** Finds the mistakes that the parser accepts, or reports without their line. */
+function checkNodes(text: string, document: Document): void {
+  const anchors = new Map<string, Node>();
+  visit(document, {
+    Value(_key, node) {
+      if (node.anchor) anchors.set(node.anchor, node);
+      if (isMap(node)) checkKeys(text, node);
+      if (isScalar(node) && isMisdecoded(node.source ?? '')) {
+        throw invalid(text, node, 'a letter is in a Windows code page; save the file as UTF-8');
+      }
+    },
+    Alias(_key, alias, ancestors) {
+      const anchor = anchors.get(alias.source);
+      if (!anchor)
+        throw invalid(text, alias, 'an alias has no anchor before it; a value that starts with "*" needs quotes');
+      if (ancestors.includes(anchor)) throw invalid(text, alias, 'an alias stands inside its own anchor');
+    },
+  });
+}
+
+function toValue(text: string, document: Document.Parsed): unknown {
+  checkNodes(text, document);
+  try {
+    return document.toJS({ maxAliasCount: -1 });
+  } catch {
+    throw invalid(text, document.range[0], 'in the document that starts there, "<<" merges what is not a map');
+  }
+}
+
+function parse(text: string): unknown[] {
+  const documents = [...new Composer(OPTIONS).compose(parseWithinLimits(text), true)];
+  const [error] = documents.flatMap(({ errors }) => errors);
+  if (error) throw syntaxError(text, error);
+  checkExpansion(documents);
+  return documents.map((document) => toValue(text, document));
 }
 
 function textOf(bytes: Uint8Array): string {
-  if (bytes.length > LIMITS.fileBytes) throw pastLimit(`is larger than ${inMiB(LIMITS.fileBytes)}`, SPLIT);
+  checkSize(bytes);
   // Files that were joined keep their byte-order marks.
   const text = decodeText(bytes).replace(/^\uFEFF/gm, '');
-  if (text.includes('\0')) throw new CasementError('InvalidObject', 'It is not text in UTF-8 or UTF-16. Save it so.');
+  if (isNotText(text)) throw new CasementError('InvalidObject', `It ${NOT_TEXT}.`);
   // kubectl takes one JSON object after another, as jq prints them.
   return /^\s*\{/.test(text) ? text.replace(/\}(\s*\n)\{/g, '}$1--- {') : text;
 }
@@ -186,7 +125,7 @@ function itemsOf(value: unknown): unknown[] {
 /** Each document and each item of a List, without the empty ones; or else why the file cannot be read. */
 export function readObjects(bytes: Uint8Array): { objects: unknown[]; unread: { reason: Reason; message: string }[] } {
   try {
-    return { objects: new YamlReader(textOf(bytes)).read().flatMap(itemsOf), unread: [] };
+    return { objects: parse(textOf(bytes)).flatMap(itemsOf), unread: [] };
   } catch (error) {
     if (!(error instanceof CasementError)) throw error;
     return { objects: [], unread: [{ reason: error.reason, message: error.message }] };

@@ -42,7 +42,7 @@ describe('limits', () => {
       const indented = (depth: number) => many(depth, (level) => `${' '.repeat(level)}a:`).join('\n');
       assert.deepEqual([nested(64), `${indented(64)} b`].map(faultOf), ['none', 'none']);
       const byAlias = `[&a ${nested(40)}, ${nested(40, '*a ')}]`;
-      for (const text of [nested(65), indented(65), '['.repeat(MIB), '- '.repeat(MIB), byAlias]) {
+      for (const text of [nested(65), nested(200_000), indented(65), '['.repeat(MIB), '- '.repeat(MIB), byAlias]) {
         assert.match(faultOf(text), /nested more than 64 levels/);
       }
     });
@@ -50,6 +50,8 @@ describe('limits', () => {
     it('bound aliases, by number and by what they expand to', () => {
       const doubling = many(40, (level) => `a${level + 1}: &a${level + 1} [*a${level}, *a${level}]`);
       assert.match(faultOf(['a0: &a0 []', ...doubling].join('\n')), /expand it to more than 8 MiB/);
+      const merging = many(30, (level) => `a${level + 1}: &a${level + 1} {<<: [*a${level}, *a${level}]}`);
+      assert.match(faultOf(['a0: &a0 {a: b}', ...merging].join('\n')), /expand it to more than 8 MiB/);
       assert.match(faultOf(`- &a ${'x'.repeat(MIB)}\n${'- *a\n'.repeat(8)}`), /expand it to more than 8 MiB/);
       assert.match(faultOf(`- &a x\n${'- *a\n'.repeat(LIMITS.aliases)}`), /more than 10000 YAML anchors and aliases/);
       assert.match(faultOf('&a {kind: List, items: [*a]}'), /inside its own anchor/);

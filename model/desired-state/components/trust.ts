@@ -1,6 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { messageOf } from '../../util/errors.js';
 import { memoize } from '../../util/memoize.js';
+import { isNotText, NOT_TEXT } from '../../util/text.js';
 
 const BLOCK = /-----BEGIN ([^-\n]*)-----[^]*?(?:-----END [^-\n]*-----|(?=-----BEGIN)|$)/g;
 
@@ -24,6 +25,7 @@ function parseBundle(text: string): Bundle {
       return refused(`${place} is damaged; copy that certificate again, whole`);
     }
   }
+  if (certificates.length === 0 && isNotText(text)) return refused(`it ${NOT_TEXT}, in PEM form`);
   if (certificates.length === 0) return refused('it holds no certificate; give one or more in PEM form');
   return {
     pem: [...new Set(certificates.map(String))].join(''),

@@ -1,6 +1,11 @@
 import assert from 'node:assert/strict';
-import { digestsFor } from '../../../../clients/artifacts/checksum-file.js';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { digestsFor, readChecksumList } from '../../../../clients/artifacts/checksum-file.js';
 import { sha256 } from '../../../../model/util/hash.js';
+import { NOT_TEXT, UNMARKED } from '../../../support/saved-as.js';
 
 const DIGEST = sha256('kubelet');
 const OTHER = sha256('kube-proxy');
@@ -39,4 +44,17 @@ describe('checksum files', () => {
   for (const [form, content] of Object.entries(useless)) {
     it(`finds nothing in ${form}`, () => assert.deepEqual(digestsFor('kubelet.exe', Buffer.from(content)), []));
   }
+
+  it('names an encoding that it does not guess', async () => {
+    const dir = mkdtempSync(join(tmpdir(), 'casement-checksums-'));
+    try {
+      for (const save of Object.values(UNMARKED)) {
+        writeFileSync(join(dir, 'SHA256SUMS'), save(`${DIGEST}  kubelet.exe\n`));
+        const read = readChecksumList(pathToFileURL(join(dir, 'SHA256SUMS')).href);
+        await assert.rejects(read, { reason: 'ChecksumInvalid', message: NOT_TEXT });
+      }
+    } finally {
+      rmSync(dir, { recursive: true });
+    }
+  });
 });

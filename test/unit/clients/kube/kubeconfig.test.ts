@@ -14,7 +14,7 @@ import { tool } from '../../../../lab/paths.js';
 import { createAuthority, type KeyPair } from '../../../../lab/util/pki.js';
 import { CasementError } from '../../../../model/util/errors.js';
 import { EchoServers, REVOKED_TOKEN } from '../../../support/kubeconfig-servers.js';
-import { SAVED_AS } from '../../../support/saved-as.js';
+import { NOT_TEXT, SAVED_AS } from '../../../support/saved-as.js';
 
 type Fields = Record<string, unknown>;
 
@@ -239,6 +239,7 @@ describe('a kubeconfig', () => {
     'a missing --kubeconfig': [() => ({ ...two({}), file: 'absent' }), /absent/],
     'a folder among the files': [() => ({ ...two({}), env: { KUBECONFIG: 'a.yaml:.' } }), /EISDIR/],
     'a broken file after a good one': [() => one(config('a'), { 'b.yaml': `token: "${SECRET}` }), /b\.yaml/],
+    'UTF-16 with no byte-order mark': [() => one(Buffer.from(stringify(config('a')), 'utf16le')), NOT_TEXT],
     'another kind of object': [() => one({ ...config('a'), kind: 'Secret' }), /kind/],
     'a name twice in one file': [
       () => one({ ...config('a'), clusters: [...config('a').clusters, ...config('a').clusters] }),

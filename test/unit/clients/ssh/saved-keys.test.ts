@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import ssh2 from 'ssh2';
 import { readPrivateKey } from '../../../../clients/ssh/private-key.js';
 import { tool } from '../../../../lab/paths.js';
-import { SAVED_AS } from '../../../support/saved-as.js';
+import { NOT_TEXT, SAVED_AS, UNMARKED } from '../../../support/saved-as.js';
 
 describe('a private key as people bring it', () => {
   const dir = mkdtempSync(join(tmpdir(), 'casement-keys-'));
@@ -57,6 +57,14 @@ describe('a private key as people bring it', () => {
     });
   }
 
+  for (const options of ['-no_public', '-conv_form compressed']) {
+    it(`is the same key after openssl ec ${options}`, () => {
+      const { path, publicKey } = keygen('-t ecdsa -m PEM');
+      run('openssl', 'ec', '-in', path, '-out', `${path}.new`, ...options.split(' '));
+      assert.equal(read(readFileSync(`${path}.new`)).publicKey, publicKey);
+    });
+  }
+
   it('is refused with what it is instead, and none of it is repeated', () => {
     const { path, text, publicKey } = keygen('-t ecdsa -m PEM');
     const locked = (type: 'sec1' | 'pkcs8') =>
@@ -79,6 +87,7 @@ describe('a private key as people bring it', () => {
         text.replace(/\n.*/, ''),
         generateKeyPairSync('x25519').privateKey.export({ format: 'pem', type: 'pkcs8' }),
       ],
+      [NOT_TEXT, ...Object.values(UNMARKED).map((save) => save(text))],
       [/is empty/, '', '\r\n'],
       [/larger than the limit of 1 MiB/, text.padEnd(2 ** 20 + 1)],
     ];

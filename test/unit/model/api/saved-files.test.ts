@@ -5,7 +5,7 @@ import { isListed, parseInstances } from '../../../../model/api/instances.js';
 import { REQUIRED_ARTIFACTS } from '../../../../model/api/release.js';
 import { checkFile } from '../../../../model/checks/documents.js';
 import { readObjects } from '../../../../model/util/yaml.js';
-import { SAVED_AS } from '../../../support/saved-as.js';
+import { NOT_TEXT, SAVED_AS, UNMARKED } from '../../../support/saved-as.js';
 
 const apiVersion = 'casement.dev/v1alpha1';
 const LIST = {
@@ -132,8 +132,7 @@ describe('a file of a host list, a fleet and a release', () => {
 
   it('guesses no letter of a Windows code page, and reads no other encoding', () => {
     assert.match(messages(Buffer.from(FILE.replace('admin', 'Zoë'), 'latin1')), /line 6: .*save the file as UTF-8/);
-    const utf32 = Buffer.from([...Buffer.from(FILE)].flatMap((byte) => [byte, 0, 0, 0]));
-    assert.match(messages(utf32), /not text in UTF-8 or UTF-16/);
+    for (const [how, save] of Object.entries(UNMARKED)) assert.match(messages(save(FILE)), NOT_TEXT, how);
   });
 
   it('quotes no password from a file that is broken', () => {
@@ -156,6 +155,17 @@ describe('an entry of a host list', () => {
     const entries = [{ address: 'win', username: 'a#1', port: 22, taints, nodeIP: '192.0.2.1' }];
     for (const [how, save] of Object.entries(SAVED_AS)) {
       assert.deepEqual(fromFile(save(text)), { entries, problems: [] }, how);
+    }
+  });
+
+  it('names an encoding that it does not guess, and its host stays listed', () => {
+    for (const [how, save] of Object.entries(UNMARKED)) {
+      const bytes = save('username=a');
+      // These bytes are also valid UTF-8, so kubectl stores them under data.
+      for (const instances of [fromFile(bytes), parseInstances({ data: { win: bytes.toString() } })]) {
+        assert.match(instances.problems[0]?.message ?? '', NOT_TEXT, how);
+        assert.ok(isListed(instances, 'win'));
+      }
     }
   });
 
