@@ -20,7 +20,9 @@ import { readBundle } from './components/trust.js';
 import { PATHS } from './paths.js';
 import {
   ancestry,
+  cniStateDirectory,
   directory,
+  logDirectory,
   MANAGED_TAG,
   program,
   textFile,
@@ -36,13 +38,29 @@ export interface Desired extends Omit<Target, 'resources'> {
   resources: DesiredResource[];
 }
 
+/** What the kubelet keeps in its root folder. The `_state` files are its managers' checkpoints. */
+const KUBELET_STATE = [
+  'pods',
+  'pods-api',
+  'pod-resources',
+  'plugins',
+  'plugins_registry',
+  'device-plugins',
+  'checkpoints',
+  'image_manager',
+  '*_manager_state',
+  '*_pods_state',
+];
+/** A pod's log folder ends in its UID, and a container's log in its ID. Both start with hexadecimal digits. */
+const ID_START = '[0-9a-f]'.repeat(8);
+
 function runtime({ facts, release, settings }: Revision): DesiredResource[] {
   const configuration = containerdConfiguration(release.containerdVersion, settings.pauseImage, !!facts.overlay);
   return [
     { kind: 'feature', name: 'Containers' },
     directory(PATHS.registries),
-    directory(PATHS.containerdState, { protect: true, sweep: ['*'] }),
-    directory(PATHS.containerdLogs, { protect: true, sweep: ['containerd*.log*'] }),
+    directory(PATHS.containerdState, { protect: true, sweep: ['io.containerd.*'] }),
+    logDirectory(PATHS.containerdLogs, 'containerd'),
     program(PATHS.containerd, release, ['containerd']),
     program(PATHS.shim, release, ['containerd']),
     textFile(PATHS.containerdConfig, configuration, ['containerd']),
@@ -61,12 +79,12 @@ function runtime({ facts, release, settings }: Revision): DesiredResource[] {
   ];
 }
 
-/** The cluster's own DaemonSets fill these folders, so their contents are never drift. */
+/** The cluster's own DaemonSets fill these folders, so their contents are never drift. Removal spares what comes after the join. */
 function podNetwork(): DesiredResource[] {
   return [
     directory(PATHS.cniBin, { protect: true, sweep: ['*.exe'] }),
     directory(PATHS.cniConfig, { protect: true, sweep: ['*.conf', '*.conflist', '*.json', '*kubeconfig*'] }),
-    directory(PATHS.cniState, { protect: true, stale: ['*'] }),
+    cniStateDirectory(PATHS.cniState),
   ];
 }
 
@@ -93,11 +111,11 @@ function kubelet(revision: Revision, node: NodeAddress): DesiredResource[] {
   return [
     directory(PATHS.staticPods),
     // Containers reach their volumes under this folder as an ordinary user, so only the keys are locked away.
-    directory(PATHS.kubeletRoot, { sweep: ['*'] }),
+    directory(PATHS.kubeletRoot, { sweep: KUBELET_STATE }),
     directory(PATHS.kubeletCertificates, { protect: true, stale: ['kubelet*'], dated }),
-    directory(PATHS.kubeletLogs, { protect: true, sweep: ['kubelet*.log*'] }),
-    directory(PATHS.podLogs, { protect: true, sweep: ['*_*_*'] }),
-    directory(PATHS.containerLogs, { protect: true, sweep: ['*_*_*.log'] }),
+    logDirectory(PATHS.kubeletLogs, 'kubelet'),
+    directory(PATHS.podLogs, { protect: true, sweep: [`*_*_${ID_START}*`] }),
+    directory(PATHS.containerLogs, { protect: true, sweep: [`*_*_*-${ID_START}*.log`] }),
     program(PATHS.kubelet, release, ['kubelet']),
     program(PATHS.logRunner, release, ['kubelet']),
     textFile(PATHS.kubeletConfig, kubeletConfiguration(facts, settings.kubelet), ['kubelet']),

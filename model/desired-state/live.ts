@@ -8,7 +8,7 @@ import { fingerprint, sha256 } from '../util/hash.js';
 import { cloudConfigPath } from './components/kubelet.js';
 import { registryResources, type Registries } from './components/registries.js';
 import { PATHS } from './paths.js';
-import { directory, textFile, type DesiredResource } from './resources.js';
+import { directory, logDirectory, textFile, type DesiredResource } from './resources.js';
 
 /** The firewall rule that lets Prometheus scrape Azure's cloud node manager. */
 export const NODE_MANAGER_RULE = 'Casement-cloud-node-manager';
@@ -42,7 +42,7 @@ function daemon({ daemonScript, logs }: LiveInputs): DesiredResource[] {
     logSeconds: Math.ceil(milliseconds(logs.maxAge) / 1000),
   };
   return [
-    directory(PATHS.daemonLogs, { protect: true, sweep: ['daemon*.log'] }),
+    logDirectory(PATHS.daemonLogs, 'daemon'),
     textFile(PATHS.daemon, daemonScript),
     { kind: 'task', name: DAEMON_TASK, script: PATHS.daemon, minutes: 2, limits },
   ];

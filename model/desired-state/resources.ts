@@ -160,6 +160,16 @@ export function directory(name: string, rules: Partial<DirectoryResource> = {}):
   return { kind: 'directory', name, protect: false, sweep: [], stale: [], ...rules };
 }
 
+/** A folder for one program's log, and for the copies that rotation names by their date. */
+export function logDirectory(name: string, log: string): DirectoryResource {
+  const dated = `${log}-2[0-9][0-9][0-9]*.log`;
+  return directory(name, { protect: true, sweep: [`${log}.log`, dated, `${dated}.gz`] });
+}
+
+/** The address leases of the CNI's plugins, and the results that containerd caches. */
+export const cniStateDirectory = (name: string) =>
+  directory(name, { protect: true, stale: ['networks', 'flannel', 'results', 'cache'] });
+
 export function textFile(name: string, text: string, restarts: string[] = []): DesiredFile {
   return { kind: 'file', name, source: sha256(text), text: true, restarts, content: { text } };
 }

@@ -6,7 +6,14 @@ import { commandLine } from '../desired-state/command-line.js';
 import { logRunner, type NodeAddress } from '../desired-state/components/kubelet.js';
 import { environmentOf } from '../desired-state/components/proxy.js';
 import { PATHS } from '../desired-state/paths.js';
-import { directory, MANAGED_TAG, program, type DesiredResource } from '../desired-state/resources.js';
+import {
+  cniStateDirectory,
+  directory,
+  logDirectory,
+  MANAGED_TAG,
+  program,
+  type DesiredResource,
+} from '../desired-state/resources.js';
 import type { Revision } from '../desired-state/revision.js';
 import { CasementError } from '../util/errors.js';
 import { jsonText } from '../util/json.js';
@@ -84,9 +91,9 @@ export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetw
   return [
     directory(PATHS.overlayCniBin),
     directory(PATHS.overlayCniConfig, { stale: ['cni.conf', 'ovnkube-client-*'], dated: ['ovnkube-client-2*.pem'] }),
-    directory(PATHS.cniState, { protect: true, stale: ['*'] }),
-    directory(PATHS.overlayLogs, { protect: true, sweep: ['hybrid-overlay*.log*'] }),
-    directory(PATHS.kubeProxyLogs, { protect: true, sweep: ['kube-proxy*.log*'] }),
+    cniStateDirectory(PATHS.cniState),
+    logDirectory(PATHS.overlayLogs, 'hybrid-overlay'),
+    logDirectory(PATHS.kubeProxyLogs, 'kube-proxy'),
     // containerd starts a plugin for each pod, so with it stopped none is in use.
     ...['win-overlay', 'host-local', ...(hasArtifact(release, BRIDGE_PLUGIN) ? [BRIDGE_PLUGIN] : [])].map((name) =>
       program(`${PATHS.overlayCniBin}\\${name}.exe`, release, ['containerd']),

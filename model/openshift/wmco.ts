@@ -65,7 +65,7 @@ const file = (name: string, restarts: string[] = []): Resource => ({
 const LEFT_BY_WMCO = [
   directory(`${PATHS.k8s}\\wicd-certs`, { sweep: ['wicd-*'] }),
   directory(`${PATHS.k8s}\\tls\\certs`),
-  directory('C:\\var\\log\\wicd', { sweep: ['*'] }),
+  directory('C:\\var\\log\\wicd', { sweep: ['windows-instance-config-daemon*'] }),
   ...[`${WICD_SERVICE}.exe`, 'wicd-kubeconfig', 'tls\\certs\\tls.crt', 'tls\\certs\\tls.key'].map((name) =>
     file(`${PATHS.k8s}\\${name}`),
   ),

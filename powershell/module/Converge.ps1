@@ -96,7 +96,7 @@ function Remove-Installed($Manifest, $Entry) {
     if (Test-Foreign $Manifest $resource) { return }
     switch ($resource.kind) {
         'service' { Remove-NodeService $resource }
-        'directory' { Remove-Directory $Entry }
+        'directory' { Remove-Directory $Manifest $Entry }
         'task' { Remove-Task $resource }
         'overlayNetwork' { foreach ($file in $resource.cni, $resource.proxy) { Remove-File $file.path } }
         'trustedRoots' { Remove-TrustedRoot $Manifest $resource }
@@ -260,6 +260,8 @@ function Invoke-Commit($Manifest, $Request) {
         $Manifest.starts = @()
         $Manifest.containersEndedAt = 0
         $Manifest.switching = $false
+        # A pod has just run, so the CNI's DaemonSet has written all that it needs.
+        if (-not $Manifest.committed) { $Manifest.cniFiles = @(Get-CniFile) }
         $Manifest.committed = $Request.target
         $Manifest.previous = $Request.previous
         $Manifest.staged = $null

@@ -37,12 +37,13 @@ function Get-DirectoryHistory($Directory) {
     @{ existed = $true; acl = [string](Get-Acl -LiteralPath $path).Sddl; kept = @(Select-MatchingEntry $path $Directory.sweep) }
 }
 
-function Remove-Directory($Entry) {
+function Remove-Directory($Manifest, $Entry) {
     $path = $Entry.resource.name
     if (-not (Test-Path -LiteralPath $path)) { return }
     Clear-StaleEntry $Entry.resource
     foreach ($name in Select-MatchingEntry $path $Entry.resource.sweep) {
-        if ($Entry.kept -notcontains $name) { Remove-Tree "$path\$name" }
+        $isOwners = $Entry.kept -contains $name -or (Test-ForeignCniFile $Manifest $path $name)
+        if (-not $isOwners) { Remove-Tree "$path\$name" }
     }
     if (-not $Entry.existed) { Remove-EmptyFolder $path }
     elseif ($Entry.resource.protect -and $Entry.acl) { Set-FolderAcl $path $Entry.acl }

@@ -41,7 +41,7 @@ function Read-Manifest {
 
 # Casement 0.1 wrote the same format without these.
 function Add-LaterField($Manifest) {
-    foreach ($name in 'staged', 'previous', 'previousLive') {
+    foreach ($name in 'staged', 'previous', 'previousLive', 'cniFiles') {
         if (-not $Manifest.PSObject.Properties[$name]) { $Manifest | Add-Member -NotePropertyName $name -NotePropertyValue $null }
     }
     $Manifest
@@ -76,6 +76,8 @@ function New-Manifest($Identity) {
         installed = @()
         # Put there by name and not by a target; only removal deletes these.
         looseFiles = @()
+        # What the CNI folders held when the join was verified. Anything later is the owner's.
+        cniFiles = $null
         keptNetworks = @(foreach ($network in Get-PodNetwork) { "$($network.Id)" })
         # Services have been stopped for a target that is not verified yet.
         switching = $false

@@ -14,6 +14,7 @@ function Remove-AllService($Manifest) {
 
 function Remove-Everything($Manifest) {
     Remove-AllService $Manifest
+    Save-MissingCniList $Manifest
     # If the owner now runs a kubelet or runtime of their own, the networks and the folders' contents are that one's.
     $services = @(foreach ($entry in Select-Entry $Manifest 'service') { $entry.resource })
     $isReplaced = [bool]($services | Where-Object { -not $_.addOn -and (Test-Foreign $Manifest $_) })

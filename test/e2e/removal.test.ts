@@ -109,6 +109,7 @@ describe('removing', function () {
   it("ends containers, deletes networks, leases and files, and leaves the owner's things as they were", async () => {
     const host = hostAt(lab, 0);
     host.machine.writeFile('C:\\var\\log\\kubelet\\mine.txt', 'mine');
+    host.machine.writeFile('C:\\opt\\cni\\bin\\later.exe', 'mine');
     assert.ok(Object.keys(driveContents(host)).some((name) => name.startsWith('var/lib/cni/')));
     await listHosts(lab, [hostAt(lab, 1)]);
     await untilGone(lab, host);
@@ -117,7 +118,7 @@ describe('removing', function () {
     const added = Object.keys(driveContents(host)).filter((name) => !pristine.includes(name));
     assert.deepEqual(
       added.filter((name) => !name.startsWith('ProgramData/containerd')),
-      ['var/log', 'var/log/kubelet', 'var/log/kubelet/mine.txt'],
+      ['opt/cni/bin/later.exe', 'var/log', 'var/log/kubelet', 'var/log/kubelet/mine.txt'],
     );
     for (const file of OWNERS_FILES) assert.equal(readDrive(host, file), 'mine');
     assert.deepEqual(

@@ -5,7 +5,7 @@ import { hasArtifact, type Release } from '../../api/release.js';
 import { jsonText } from '../../util/json.js';
 import { commandLine } from '../command-line.js';
 import { PATHS } from '../paths.js';
-import { directory, MANAGED_TAG, program, textFile, type DesiredResource } from '../resources.js';
+import { logDirectory, MANAGED_TAG, program, textFile, type DesiredResource } from '../resources.js';
 
 export const EXPORTER = 'windows_exporter';
 export const EXPORTER_PORT = 9182;
@@ -15,7 +15,7 @@ export function csiProxy(release: Release): DesiredResource[] {
   if (!hasArtifact(release, 'csi-proxy')) return [];
   const flags = ['-windows-service', `-log_file=${PATHS.csiProxyLog}`, '-logtostderr=false'];
   return [
-    directory(PATHS.csiProxyLogs, { protect: true, sweep: ['csi-proxy*.log*'] }),
+    logDirectory(PATHS.csiProxyLogs, 'csi-proxy'),
     program(PATHS.csiProxy, release, ['csi-proxy']),
     {
       kind: 'service',
@@ -40,7 +40,7 @@ export function exporter(release: Release, { collectors }: NodeSettings): Desire
     `--log.file=${PATHS.exporterLog}`,
   ];
   return [
-    directory(PATHS.exporterLogs, { protect: true, sweep: ['windows_exporter*.log*'] }),
+    logDirectory(PATHS.exporterLogs, 'windows_exporter'),
     program(PATHS.exporter, release, [EXPORTER]),
     { kind: 'firewallRule', name: 'Casement-windows_exporter', port: EXPORTER_PORT },
     {
