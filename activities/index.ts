@@ -20,6 +20,7 @@ import { haltActivities } from './rollout/halt.js';
 import type { Engine } from './shared/engine.js';
 import { probationActivities } from './verification/probation.js';
 import { probeActivities } from './verification/probe.js';
+import { pullActivities } from './verification/pulls.js';
 import { verifyActivities } from './verification/verify.js';
 
 export function createActivities(engine: Engine) {
@@ -31,6 +32,7 @@ export function createActivities(engine: Engine) {
     ...commitActivities(engine),
     ...haltActivities(engine),
     ...probeActivities(engine),
+    ...pullActivities(engine),
     ...probationActivities(engine),
     ...stageActivities(engine),
     ...liveSettingsActivities(engine),

@@ -26,7 +26,7 @@ import { settingsAreDue } from '../../model/rollout/live-settings.js';
 import { listSome } from '../../model/util/text.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
-import { assertStillAdvancing } from '../rollout/called-off.js';
+import { assertStillAdvancing } from '../rollout/withdrawn.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { assertDrained, drainSettings } from './disruption.js';

@@ -13,7 +13,7 @@ import { tokenIdOf } from '../../model/kubernetes/csr.js';
 import { CasementError } from '../../model/util/errors.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { assertStillAdvancing } from '../rollout/called-off.js';
+import { assertStillAdvancing } from '../rollout/withdrawn.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';

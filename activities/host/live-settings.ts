@@ -19,20 +19,21 @@ import { changesPulls } from '../../model/verification/pulls.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { notePulls, probeFault, pullFault } from '../verification/probe.js';
+import { probeFault } from '../verification/probe.js';
+import { notePulls, pullFault } from '../verification/pulls.js';
 import { onHost } from './connect.js';
 import { livePayloads } from './payloads.js';
 import { moveToPresentKey } from './ssh-key.js';
 
 const TRIAL_ENDED = { tryingSettings: undefined, pulls: undefined };
 
-const layerOf = ({ live }: Goal) => targetOf(live, ({ source }) => source);
+const wantedLayer = ({ live }: Goal) => targetOf(live, ({ source }) => source);
 
 export function liveSettingsActivities(engine: Engine) {
   const { cluster } = engine;
 
-  /** The host goes back first. If the run dies before the halt, this host is still the one to try the settings. */
-  async function undo(
+  /** Restores the previous settings, and then halts the new ones. If the run dies between the two, this host tries again. */
+  async function rollBackAndHalt(
     windows: ServingHost,
     host: HostRecord,
     previous: Layers,
@@ -45,27 +46,27 @@ export function liveSettingsActivities(engine: Engine) {
     return new CasementError('SettingsRolledBack', `${halt.message} It has its previous settings again.`);
   }
 
-  /** New mirrors, logins or trust must leave the node able to pull what it could before. */
-  async function prove(windows: ServingHost, host: HostRecord, goal: Goal): Promise<void> {
-    const [layer, { live, previousLive }] = [layerOf(goal), await windows.targets()];
+  /** Makes this the first host. With new mirrors, logins or trust, checks that it can still pull what it could before. */
+  async function proveSettings(windows: ServingHost, host: HostRecord, goal: Goal): Promise<void> {
+    const [layer, { live, previousLive }] = [wantedLayer(goal), await windows.targets()];
     const previous = previousLive ?? { settings: host.status.settings ?? 'unknown', resources: live };
-    const isRisky = changesPulls(previous.resources, layer.resources);
-    const before = isRisky && ((previousLive && host.status.pulls) ?? (await notePulls(cluster, host, goal)));
-    // Only now: a host that cannot be reached, or has no room for a probe, says nothing about the settings.
+    const affectsPulls = changesPulls(previous.resources, layer.resources);
+    const before = affectsPulls && ((previousLive && host.status.pulls) ?? (await notePulls(cluster, host, goal)));
+    // Other hosts wait for this one from here on, and so never for one that is unreachable or has no room for a probe.
     await cluster.hosts.updateStatus(host.name, { tryingSettings: layer.settings });
     if (!before) return;
     await windows.configureDaemon(layer, livePayloads(goal.live), [], previous);
-    // A node that could pull nothing before shows nothing by its pulls. It must at least run a pod.
-    const noPod = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(cluster, host));
-    if (noPod) {
+    // If the node could pull nothing before, its pulls prove nothing. It must at least run a pod.
+    const podFault = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(cluster, host));
+    if (podFault) {
       await windows.configureDaemon(previous, []);
       await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
-      throw new CasementError('ProbeFailed', `${displayName(host)} cannot try the new settings, since ${noPod}.`);
+      throw new CasementError('ProbeFailed', `${displayName(host)} cannot try the new settings, since ${podFault}.`);
     }
     const fault = await pullFault(cluster, host, goal, before);
     if (!fault) return;
     const message = `With the new registries or trustedCA, ${displayName(host)} ${fault}.`;
-    throw await undo(windows, host, previous, { target: layer.settings, message });
+    throw await rollBackAndHalt(windows, host, previous, { target: layer.settings, message });
   }
 
   /** Ends the trial of settings that are halted already, and restores the previous ones if the host has begun to apply them. */
@@ -79,8 +80,8 @@ export function liveSettingsActivities(engine: Engine) {
     const { settings } = goal.live;
     const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];
     const isTrial = !areSettingsProven(goal) && !hasSettings(host, goal) && isReady(nodeOf(host, view.nodes));
-    if (isTrial) await prove(windows, host, goal);
-    const { warning } = await windows.configureDaemon(layerOf(goal), livePayloads(goal.live), retire);
+    if (isTrial) await proveSettings(windows, host, goal);
+    const { warning } = await windows.configureDaemon(wantedLayer(goal), livePayloads(goal.live), retire);
     if (isTrial) {
       await cluster.settings.updateFleetStatus((status) => ({
         ...status,
@@ -97,7 +98,7 @@ export function liveSettingsActivities(engine: Engine) {
   }
 
   return {
-    /** Always applies the settings of this moment, so a run that has waited long brings back nothing old. */
+    /** Applies the settings that the fleet has now, so that a run that has waited long restores nothing old. */
     applySettings: withHostLock(engine, async ({ step, host }) => {
       const view = await cluster.viewOf(host);
       const goal = view.goal ?? (await cluster.settings.goal());

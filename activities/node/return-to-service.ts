@@ -1,7 +1,7 @@
 import type { HostRecord } from '../../model/api/host.js';
 import { isOnProbation, operationOf } from '../../model/api/operation.js';
 import { hasOwnCordon, uncordonPatch } from '../../model/kubernetes/node.js';
-import { postponed } from '../../model/verification/probation.js';
+import { restartProbation } from '../../model/verification/probation.js';
 import type { Engine } from '../shared/engine.js';
 
 /** Lifts Casement's own cordon, and then frees the slot. A held node keeps both. */
@@ -12,7 +12,7 @@ export async function returnToService({ cluster, runs }: Engine, host: HostRecor
   if (node && hasOwnCordon(node)) {
     await cluster.hosts.updateStatus(host.name, (now) => {
       const probation = operationOf(now, 'Probation');
-      return probation ? { operation: postponed(probation, Date.now()) } : {};
+      return probation ? { operation: restartProbation(probation, Date.now()) } : {};
     });
   }
   await cluster.nodes.change(host, (node) => uncordonPatch(node, 'own'));

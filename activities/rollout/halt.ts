@@ -4,12 +4,12 @@ import type { HostRecord } from '../../model/api/host.js';
 import { withHostLock } from '../locking/host-lock.js';
 import type { Engine } from '../shared/engine.js';
 
-/** A late failure on an earlier target must not lift the halt of the present one. */
+/** Records a halt in the fleet and in the host. A late failure on an earlier target does not replace the present halt. */
 export async function recordHalt(cluster: Cluster, host: HostRecord, halt: Halt): Promise<void> {
   await cluster.settings.updateFleetStatus((status) =>
     status.halt && status.halt.target === status.rollout?.target ? status : { ...status, halt },
   );
-  // Second, since the reconciler clears a copy that the fleet does not have.
+  // The host's copy comes second, since the reconciler clears a copy that the fleet does not have.
   await cluster.hosts.updateStatus(host.name, { halt });
 }
 

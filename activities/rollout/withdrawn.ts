@@ -1,4 +1,4 @@
-// Ends a verification that the fleet no longer asks for, so that the node does not wait out `node.readyTimeout`.
+// Ends an upgrade or a verification that the fleet no longer asks for. The next run starts from what it asks for now.
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { HostRecord } from '../../model/api/host.js';
@@ -6,20 +6,29 @@ import { YIELDED } from '../../model/contract/progress.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { targetOfHost } from '../../model/reconcile/fleet-config.js';
 import { canRollBack } from '../../model/rollout/preflight.js';
+import { isUpgradeWithdrawn } from '../../model/rollout/withdrawal.js';
 import { CasementError } from '../../model/util/errors.js';
+import type { LockedHost } from '../locking/host-lock.js';
+import type { Engine } from '../shared/engine.js';
 
-/** A repair of the state that has broken the node must not keep it from going back. */
-export async function assertNoWayBack(cluster: Cluster, host: HostRecord, fingerprint?: string): Promise<void> {
+/** Ends a repair when the node is down and the fleet asks for a rollback, since the repair would delay that. */
+export async function assertNoRollbackDue(cluster: Cluster, host: HostRecord, fingerprint?: string): Promise<void> {
   if (!fingerprint || !host.status.previousTarget || fingerprint !== host.status.target) return;
   const [{ goal }, node] = await Promise.all([cluster.settings.situation(), cluster.nodes.of(host)]);
   if (goal && !isReady(node) && canRollBack(host, node, goal))
-    throw new CasementError(YIELDED, 'Starting over, to go back');
+    throw new CasementError(YIELDED, 'Starting again, since the fleet asks for a rollback');
 }
 
-/** For a node that is slow to pass on a new target. The edit since may be what mends it. */
-export async function assertStillWanted(cluster: Cluster, host: HostRecord, advancingTo?: string): Promise<void> {
+/** Ends the wait for a node when the fleet asks for another target, which may be the one that repairs it. */
+export async function assertTargetWanted(cluster: Cluster, host: HostRecord, advancingTo?: string): Promise<void> {
   if (!advancingTo) return;
   const { goal } = await cluster.settings.situation();
   if (goal && targetOfHost(goal, host) !== advancingTo)
-    throw new CasementError(YIELDED, 'Starting over, since the fleet has changed');
+    throw new CasementError(YIELDED, 'Starting again, since the fleet has changed');
+}
+
+/** Ends an upgrade that is halted or withdrawn. Until its services stop, the node can return to service unchanged. */
+export async function assertStillAdvancing({ cluster }: Engine, { step, host }: LockedHost, target: string) {
+  if (target === host.status.target || !isUpgradeWithdrawn(step, host, target, await cluster.view('cached'))) return;
+  throw new CasementError(YIELDED, 'The rollout has stopped, so the node returns to service unchanged');
 }

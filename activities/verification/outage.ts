@@ -13,9 +13,9 @@ export async function sharesOutage(cluster: Cluster, host: HostRecord, node: Nod
     const names = new Set(hosts.filter(isLeftOut).map(({ status }) => status.nodeName));
     return nodes.filter((other) => !names.has(other.metadata.name) && !isJoining(other));
   };
-  const atRest = without(all, (one) => one.name === host.name || !!one.status.operation);
-  const unchanged = without(atRest, (one) => !!goal && isUpToDate(one, goal));
-  // The last node has only changed ones to compare with. They can still show that every kubelet lost the API server.
+  const idle = without(all, (one) => one.name === host.name || !!one.status.operation);
+  const unchanged = without(idle, (one) => !!goal && isUpToDate(one, goal));
+  // The last node is compared with the changed ones, which can still show that every kubelet lost the API server.
   const isLast = unchanged.length === 0 && readyCondition(node)?.status !== 'False';
-  return isSharedOutage(node, isLast ? atRest : unchanged, Date.now());
+  return isSharedOutage(node, isLast ? idle : unchanged, Date.now());
 }

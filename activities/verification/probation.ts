@@ -1,4 +1,4 @@
-// Watches a changed node after its uncordon, and ends its probation one way or the other.
+// Watches a changed node after its uncordon, and records whether it passes or fails its probation.
 
 import { Context } from '@temporalio/activity';
 import { changesIn, lookUntil } from '../../clients/kube/changes.js';
@@ -17,7 +17,7 @@ import {
   beginProbation,
   nodeFault,
   probationEnd,
-  probationFailure,
+  probationFailureMessage,
   serviceFault,
   type Probation,
 } from '../../model/verification/probation.js';
@@ -30,7 +30,7 @@ import type { Engine } from '../shared/engine.js';
 import { sharesOutage } from './outage.js';
 import { probeFault } from './probe.js';
 
-/** A crash leaves a new process behind, so a rare look at the services misses none. */
+/** A service that has crashed and restarted has a newer process, so infrequent checks miss no crash. */
 const SERVICES_EVERY_MS = 10_000;
 /** How long other nodes get to show the same outage. A silent kubelet is marked Unknown up to a Lease's renewal apart. */
 const CONFIRM_MS = { reported: 3000, silent: 15_000 };
@@ -50,39 +50,42 @@ function isStillOut({ name, spec, status }: HostRecord, node: Node | undefined, 
 
 export function probationActivities(engine: Engine) {
   const { cluster } = engine;
-  const healthOf = (host: HostRecord) => onHost(cluster, host, cancellation(), (windows) => windows.serviceHealth());
+  const readServiceHealth = (host: HostRecord) =>
+    onHost(cluster, host, cancellation(), (windows) => windows.serviceHealth());
 
-  async function startOver(host: HostRecord, node: Node): Promise<Probation> {
-    const [{ spec }, { now }] = await Promise.all([cluster.settings.fleet(), healthOf(host)]);
+  async function beginAgain(host: HostRecord, node: Node): Promise<Probation> {
+    const [{ spec }, { now }] = await Promise.all([cluster.settings.fleet(), readServiceHealth(host)]);
     const operation = beginProbation(hostSettings(spec, host), node, Date.parse(now), Date.now());
     await cluster.hosts.updateStatus(host.name, { operation });
     return operation;
   }
 
-  /** Gives the fault once it is clear that the node has it alone. */
-  async function judgeNode(host: HostRecord, node: Node, fault: string): Promise<ProbationReport> {
+  /** Reports the fault once it is clear that other nodes do not share it. A shared outage restarts the probation. */
+  async function confirmNodeFault(host: HostRecord, node: Node, fault: string): Promise<ProbationReport> {
     const { status, lastTransitionTime = '' } = readyCondition(node) ?? {};
     const waited = Date.now() - Date.parse(lastTransitionTime);
     // A retry may mean that the worker lost the API server too, which a fleet with no other node could not show.
-    const isExcused = status !== 'False' && isRetry();
-    if (!isExcused && !(await sharesOutage(cluster, host, node))) {
-      const isClear = waited >= (status === 'Unknown' ? CONFIRM_MS.silent : CONFIRM_MS.reported);
-      return isClear ? { state: 'failed', cause: fault } : { state: 'watching', message: `On probation, and ${fault}` };
+    const mayBeApiOutage = status !== 'False' && isRetry();
+    if (!mayBeApiOutage && !(await sharesOutage(cluster, host, node))) {
+      const isConfirmed = waited >= (status === 'Unknown' ? CONFIRM_MS.silent : CONFIRM_MS.reported);
+      return isConfirmed
+        ? { state: 'failed', cause: fault }
+        : { state: 'watching', message: `On probation, and ${fault}` };
     }
-    if (isReady(node)) await startOver(host, node);
+    if (isReady(node)) await beginAgain(host, node);
     return { state: 'watching', message: 'On probation, which starts over after an outage that it did not cause' };
   }
 
-  /** A host that cannot be asked says nothing against the change, but cannot pass either. */
-  async function judgeServices(host: HostRecord, probation: Probation, isLast: boolean): Promise<string | undefined> {
-    const health = await healthOf(host).catch((error: unknown) => {
+  /** Returns a fault of the host's services. An unreachable host does not fail, but cannot pass the last check either. */
+  async function checkServices(host: HostRecord, probation: Probation, isLast: boolean): Promise<string | undefined> {
+    const health = await readServiceHealth(host).catch((error: unknown) => {
       if (isLast || !(error instanceof CasementError)) throw error;
       return undefined;
     });
     return health && serviceFault(health, probation);
   }
 
-  function watcher(name: string) {
+  function probationCheck(name: string) {
     let servicesDueAt = 0;
     return async (): Promise<ProbationReport> => {
       const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleet()]);
@@ -91,16 +94,16 @@ export function probationActivities(engine: Engine) {
       if (!node) throw noNode(host);
       const rollingBack = operationOf(host, 'RollingBack');
       if (rollingBack) return { state: 'failed', cause: rollingBack.cause };
-      const probation = operationOf(host, 'Probation') ?? (await startOver(host, node));
+      const probation = operationOf(host, 'Probation') ?? (await beginAgain(host, node));
       const fault = nodeFault(node, probation);
-      if (fault) return judgeNode(host, node, fault);
+      if (fault) return confirmNodeFault(host, node, fault);
 
       const until = probationEnd(probation.since, hostSettings(spec, host));
       if (until !== probation.until) await cluster.hosts.updateStatus(name, { operation: { ...probation, until } });
       const isLast = Date.now() >= Date.parse(until);
       if (isLast || Date.now() >= servicesDueAt) {
         servicesDueAt = Date.now() + SERVICES_EVERY_MS;
-        const cause = await judgeServices(host, probation, isLast);
+        const cause = await checkServices(host, probation, isLast);
         if (cause) return { state: 'failed', cause };
       }
       return isLast ? { state: 'passed' } : { state: 'watching', message: `On probation until ${until}` };
@@ -108,15 +111,15 @@ export function probationActivities(engine: Engine) {
   }
 
   return {
-    /** Returns when the node has passed or failed, when there is something else to say or do, or after a while. */
+    /** Returns when the node has passed or failed, when its message changes or settings are due, or after `forMs`. */
     watchProbation: withHostLock(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
       const view = await cluster.viewOf(host);
       const node = await cluster.nodes.of(host);
       if (isOnProbation(host) && isStillOut(host, node, view)) return { state: 'releaseDue' };
       if (view.goal && canRollBack(host, node, view.goal)) return { state: 'superseded' };
-      // A node that is down is judged first, since it may not answer over SSH.
+      // A node that is down is checked first, since it may not answer over SSH.
       if (isReady(node) && settingsAreDue(step, host, view)) return { state: 'settingsDue' };
-      return lookUntil(watcher(host.name), {
+      return lookUntil(probationCheck(host.name), {
         watching: [changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === host.status.nodeName)],
         signal: cancellation(),
         forMs,
@@ -125,7 +128,7 @@ export function probationActivities(engine: Engine) {
       });
     }),
 
-    /** The node must still run a pod. Then the previous files go. Gives the cause if it has failed after all. */
+    /** Runs a last probe pod, and deletes the previous files. Returns the cause instead if the node fails now. */
     passProbation: withHostLock(engine, async ({ host }): Promise<string | undefined> => {
       const probation = operationOf(host, 'Probation');
       if (!probation) return undefined;
@@ -143,12 +146,12 @@ export function probationActivities(engine: Engine) {
       });
     }),
 
-    /** Halts the rollout, and marks the host to go back. A node that is down counts against the limit from now on. */
+    /** Halts the rollout, and marks the host for a rollback. A node that is down counts against the limit from now on. */
     failProbation: withHostLock(engine, async ({ host }, cause: string) => {
       const { goal } = await cluster.settings.situation();
       const wanted = goal ? isUpToDate(host, goal) && targetOfFleet(goal) : undefined;
       const target = wanted ?? (await cluster.settings.fleet()).status.rollout?.target;
-      const message = probationFailure(host, cause);
+      const message = probationFailureMessage(host, cause);
       if (target) await recordHalt(cluster, host, { target, host: displayName(host), message });
       const node = await cluster.nodes.of(host);
       if (node && !isReady(node)) await countAsUnavailable(cluster, host);

@@ -10,7 +10,7 @@ import { CasementError } from '../../model/util/errors.js';
 import {
   probeNamespace,
   probePod,
-  probesOn,
+  probeSelector,
   type ProbeContainer,
   type ProbePod,
 } from '../../model/verification/probe.js';
@@ -45,18 +45,18 @@ export class Probes {
     }
   }
 
-  /** Gives the pod as soon as it will do, or as it is when time is up. */
-  async waitFor(pod: ProbePod, forMs: number, willDo: (pod: ProbePod) => boolean): Promise<ProbePod> {
+  /** Returns the pod as soon as `isDone` holds, or as it is after `forMs`. */
+  async waitFor(pod: ProbePod, forMs: number, isDone: (pod: ProbePod) => boolean): Promise<ProbePod> {
     const { name } = pod.metadata;
     const last = await lookUntil(() => this.pods.get(name), {
       watching: [changesOf(this.pods, { fieldSelector: `metadata.name=${name}` })],
       signal: cancellation(),
       forMs,
       everyMs: 2000,
-      until: (now) => !now || willDo(now),
+      until: (now) => !now || isDone(now),
     });
     if (last) return last;
-    throw new CasementError('ProbeRefused', `Something deleted probe pod ${name}.`);
+    throw new CasementError('ProbeRefused', `Probe pod ${this.namespace}/${name} was deleted before it had run.`);
   }
 
   async lastWarning({ metadata }: ProbePod): Promise<string | undefined> {
@@ -64,13 +64,13 @@ export class Probes {
     return (await this.cluster.kube.of(PodEvents, this.namespace).list({ fieldSelector })).at(-1)?.message;
   }
 
-  /** Also removes those that a worker left when it died. */
+  /** Deletes the node's probe pods, including any that a worker left when it died. */
   async removeAll(): Promise<void> {
-    const left = await this.pods.list(probesOn(this.node));
+    const left = await this.pods.list(probeSelector(this.node));
     await Promise.all(left.map(({ metadata }) => this.pods.delete(metadata.name, { gracePeriodSeconds: 0 })));
   }
 
-  async during<T>(work: () => Promise<T>): Promise<T> {
+  async withCleanup<T>(work: () => Promise<T>): Promise<T> {
     await this.removeAll();
     try {
       return await work();

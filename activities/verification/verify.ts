@@ -1,3 +1,5 @@
+// Waits for a changed, restarted or joining node to be ready for workloads.
+
 import { podsOn } from '../../clients/cluster/nodes.js';
 import { changesIn, changesOf, lookUntil } from '../../clients/kube/changes.js';
 import { DaemonSets, Nodes, Pods } from '../../clients/kube/resources.js';
@@ -12,18 +14,18 @@ import {
   hasNetworkDaemonSet,
   mayWantPodOn,
   NO_POD_NETWORK,
-  readinessWait,
+  readinessWaitReason,
   type Expectation,
 } from '../../model/verification/readiness.js';
 import {
   NO_SERVING_CERTIFICATE,
-  servingCertificateWait,
+  servingCertificateWaitReason,
   unsignedRequest,
 } from '../../model/verification/serving-certificate.js';
 import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { approveFor, pendingRequests } from '../node/certificates.js';
-import { assertNoWayBack, assertStillWanted } from '../rollout/withdrawn.js';
+import { assertNoRollbackDue, assertTargetWanted } from '../rollout/withdrawn.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { sharesOutage } from './outage.js';
@@ -40,7 +42,8 @@ export function verifyActivities(engine: Engine) {
     for (const request of own) await approveFor(engine, host, request);
   }
 
-  async function admit(host: HostRecord, isNew: boolean): Promise<Node | undefined> {
+  /** Keeps the Node cordoned, approves its certificates, and gives a new Node its labels and taints. */
+  async function admitNode(host: HostRecord, isNew: boolean): Promise<Node | undefined> {
     // Someone may uncordon the node before it is verified.
     const node = await cluster.nodes.change(host, (now) =>
       isUnverified(host) && !isJoining(now) ? cordonPatch(now) : undefined,
@@ -54,10 +57,10 @@ export function verifyActivities(engine: Engine) {
 
   async function readiness(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
     const isNew = !expected.daemonSets;
-    const node = await admit(host, isNew);
+    const node = await admitNode(host, isNew);
     if (!node && !isNew) throw noNode(host);
     const pods = node ? await cluster.nodes.pods(node) : [];
-    const wait = readinessWait(node, pods, expected);
+    const wait = readinessWaitReason(node, pods, expected);
     const isFirstNetwork = awaitsNetworkDaemonSet(wait, expected);
     if (!isFirstNetwork && wait?.reason !== 'WaitingForDaemonSets') return wait;
     const all = await kube.of(DaemonSets).list();
@@ -65,31 +68,31 @@ export function verifyActivities(engine: Engine) {
     // One that has been deleted since the cordon, or is no longer for this node, is not coming back.
     const stillFor = all.filter((daemonSet) => node && mayWantPodOn(daemonSet, node, pods)).map(qualifiedName);
     const daemonSets = expected.daemonSets?.filter((name) => stillFor.includes(name));
-    return readinessWait(node, pods, { ...expected, daemonSets });
+    return readinessWaitReason(node, pods, { ...expected, daemonSets });
   }
 
   async function servingCertificate(host: HostRecord, { kubeletStartedAt }: Expectation): Promise<Notice | undefined> {
     const csr = unsignedRequest(await cluster.requests.read('cached'), host.status.nodeName ?? '', kubeletStartedAt);
     const request = csr && readNodeRequest(csr);
-    if (csr) return servingCertificateWait(csr, request && refusalOf(request, host, cluster.namespace));
+    if (csr) return servingCertificateWaitReason(csr, request && refusalOf(request, host, cluster.namespace));
     const hasIt = await onHost(cluster, host, cancellation(), (windows) =>
       windows.fileExists(PATHS.kubeletServingCertificate),
     );
     return hasIt ? undefined : NO_SERVING_CERTIFICATE;
   }
 
-  async function look(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
+  async function awaited(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
     const wait = await readiness(host, expected);
     return wait ?? (expected.overlay === 'toStart' ? undefined : servingCertificate(host, expected));
   }
 
   return {
-    /** Approves the host's certificates and adopts its Node as they come. Gives what is still awaited, if anything. */
+    /** Approves the host's certificates and admits its Node as they come. Returns what is still awaited, if anything. */
     admitAndCheckNode: withHostLock(engine, async ({ step, host }, expected: Expectation, forMs: number) => {
-      await assertNoWayBack(cluster, host, expected.fingerprint);
-      await assertStillWanted(cluster, host, expected.advancingTo);
+      await assertNoRollbackDue(cluster, host, expected.fingerprint);
+      await assertTargetWanted(cluster, host, expected.advancingTo);
       const nodeName = host.status.nodeName ?? '';
-      return lookUntil(() => look(host, expected), {
+      return lookUntil(() => awaited(host, expected), {
         watching: [
           changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === nodeName),
           changesIn(cluster.requests, (csr) => readNodeRequest(csr)?.nodeName === nodeName),
@@ -102,7 +105,7 @@ export function verifyActivities(engine: Engine) {
       });
     }),
 
-    /** For a node that was not ready in time. If unchanged nodes are down with it, the change is not the cause. */
+    /** Returns the reason and the logs of a node that was not ready in time. A shared outage is not the change's fault. */
     explainTimeout: withHostLock(engine, async ({ step, host }) => {
       const node = await cluster.nodes.of(host);
       const isShared = !!node && !isReady(node) && !!host.status.target && (await sharesOutage(cluster, host, node));

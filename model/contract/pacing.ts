@@ -16,3 +16,6 @@ export const lookGapMs = (hosts: number, leastMs: number) => Math.max(hosts * 40
 
 /** In a large fleet a wait for a slot is long from its start, so it is paced as one that is already this old. */
 export const headStartMs = (hosts: number) => Math.min(hosts * 8000, 60 * MINUTE_MS);
+
+/** While a node is verified, the run checks this often whether the fleet asks for a rollback or another revision. */
+export const FLEET_CHECK_MS = 15_000;

@@ -17,7 +17,7 @@ import { isRevisionAccepted, revisionForNewHost } from '../rollout/progress.js';
 import { scheduleWaitReason } from '../rollout/schedule.js';
 import { waitReason } from '../rollout/wait-reason.js';
 import { CasementError } from '../util/errors.js';
-import { probationFailure } from '../verification/probation.js';
+import { probationFailureMessage } from '../verification/probation.js';
 import { desiredOf, nodeOf, targetOfHost, type FleetView, type Goal } from './fleet-config.js';
 
 export interface Course {
@@ -53,7 +53,9 @@ function courseBack({ host, observed, goal }: Bearings): Course | undefined {
   const hasBegun = operationOf(host, 'Switching')?.target === target && target !== targetOfHost(goal, host);
   const fault = operationOf(host, 'RollingBack')?.cause;
   if (!target || !(fault ?? hasBegun)) return undefined;
-  const cause = fault ? probationFailure(host, fault) : (host.status.halt?.message ?? `${displayName(host)} failed.`);
+  const cause = fault
+    ? probationFailureMessage(host, fault)
+    : (host.status.halt?.message ?? `${displayName(host)} failed.`);
   return { purpose: 'rollback', target, cause };
 }
 

@@ -11,7 +11,7 @@ export type Probation = Extract<Operation, { type: 'Probation' }>;
 /** Nodes that lose the API server together are marked one by one, each a grace period after its last Lease. */
 const SAME_OUTAGE_MS = 60_000;
 
-const transitionOf = (node?: Node) => node && readyCondition(node)?.lastTransitionTime;
+const lastReadyTransition = (node?: Node) => node && readyCondition(node)?.lastTransitionTime;
 
 export function probationEnd(since: string, { probationMs }: HostSettings): string {
   return new Date(Date.parse(since) + probationMs).toISOString();
@@ -24,21 +24,29 @@ export function beginProbation(
   now: number,
 ): Probation {
   const since = new Date(now).toISOString();
-  return { type: 'Probation', since, until: probationEnd(since, settings), readySince: transitionOf(node), verifiedAt };
+  return {
+    type: 'Probation',
+    since,
+    until: probationEnd(since, settings),
+    readySince: lastReadyTransition(node),
+    verifiedAt,
+  };
 }
 
-export function postponed(probation: Probation, now: number): Probation {
+/** Starts the probation's period again from now. */
+export function restartProbation(probation: Probation, now: number): Probation {
   const until = new Date(now + Date.parse(probation.until) - Date.parse(probation.since)).toISOString();
   return { ...probation, since: new Date(now).toISOString(), until };
 }
 
-/** The time of its last transition also shows a spell of NotReady that has passed. */
+/** Returns how the Node has failed its probation. Its last transition also shows a NotReady period that is over. */
 export function nodeFault(node: Node, { readySince }: Probation): string | undefined {
   const ready = readyCondition(node);
   if (!isReady(node)) return `its Node turned NotReady (${ready?.message ?? 'it has no Ready condition'})`;
   return ready?.lastTransitionTime === readySince ? undefined : 'its Node was NotReady for a while';
 }
 
+/** Returns how the host's services have failed the probation. A service that was restarted has a newer process. */
 export function serviceFault({ services, bootTime }: ServiceHealth, { verifiedAt }: Probation): string | undefined {
   if (Date.parse(bootTime) > verifiedAt) return 'Windows restarted';
   const stopped = services.find(({ running }) => !running);
@@ -47,17 +55,20 @@ export function serviceFault({ services, bootTime }: ServiceHealth, { verifiedAt
   return restarted && `service ${restarted.name} stopped and was started again`;
 }
 
+/** Whether at least half of the other nodes had the same outage. Those that were down long before are left out. */
 function isSharedBy(node: Node, others: Node[], now: number): boolean {
-  const timeOf = (one: Node) => Date.parse(transitionOf(one) ?? '');
-  const isLate = (other: Node) => timeOf(node) - timeOf(other) <= SAME_OUTAGE_MS;
-  const isJustBack = (other: Node) => timeOf(other) >= timeOf(node) && now - timeOf(other) <= SAME_OUTAGE_MS;
-  const witnesses = others.filter((other) => isReady(other) || isLate(other));
-  const isHit = (other: Node) => !isReady(other) || (isReady(node) ? isLate(other) : isJustBack(other));
-  return witnesses.length > 0 && witnesses.filter(isHit).length * 2 >= witnesses.length;
+  const changedAt = (one: Node) => Date.parse(lastReadyTransition(one) ?? '');
+  const changedRecently = (other: Node) => changedAt(node) - changedAt(other) <= SAME_OUTAGE_MS;
+  const hasJustRecovered = (other: Node) =>
+    changedAt(other) >= changedAt(node) && now - changedAt(other) <= SAME_OUTAGE_MS;
+  const comparable = others.filter((other) => isReady(other) || changedRecently(other));
+  const isAffected = (other: Node) =>
+    !isReady(other) || (isReady(node) ? changedRecently(other) : hasJustRecovered(other));
+  return comparable.length > 0 && comparable.filter(isAffected).length * 2 >= comparable.length;
 }
 
 /**
- * Whether what befell this node also befell at least half of the nodes that the change has not reached, or of the
+ * Whether this node's outage also affected at least half of the nodes that the change has not reached, or of the
  * Windows nodes among them. A node that stays down for a minute after they are back has a fault of its own.
  */
 export function isSharedOutage(node: Node, unchanged: Node[], now: number): boolean {
@@ -65,5 +76,5 @@ export function isSharedOutage(node: Node, unchanged: Node[], now: number): bool
   return isSharedBy(node, unchanged, now) || isSharedBy(node, windows, now);
 }
 
-export const probationFailure = (host: HostRecord, fault: string) =>
+export const probationFailureMessage = (host: HostRecord, fault: string) =>
   `${displayName(host)} failed its probation: ${fault}.`;

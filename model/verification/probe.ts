@@ -5,20 +5,20 @@ import type { Node, Pod } from '../kubernetes/objects.js';
 import { fingerprint } from '../util/hash.js';
 
 const PROBE_LABEL = `${API_GROUP}/probe`;
-/** Ends a pod that every worker has lost sight of. */
+/** Ends a probe pod that no worker is left to delete. */
 const DEADLINE_SECONDS = 3600;
 
 export interface ProbePod extends Pod {
   status?: Pod['status'] & { reason?: string; message?: string; podIP?: string; hostIP?: string };
 }
 
-/** The chart makes it, with Pod Security's restricted level. */
+/** Returns the namespace of probe pods. The chart creates it, with Pod Security's restricted level. */
 export const probeNamespace = (namespace: string) => `${namespace.slice(0, 57)}-probe`;
 
-/** A Node's name may be too long for a label. */
-const labelOf = ({ metadata }: Node) => fingerprint(metadata.name);
+/** Returns a hash of the Node's name, which may itself be too long for a label. */
+const nodeLabel = ({ metadata }: Node) => fingerprint(metadata.name);
 
-export const probesOn = (node: Node) => ({ labelSelector: `${PROBE_LABEL}=${labelOf(node)}` });
+export const probeSelector = (node: Node) => ({ labelSelector: `${PROBE_LABEL}=${nodeLabel(node)}` });
 
 export interface ProbeContainer {
   image: string;
@@ -26,13 +26,13 @@ export interface ProbeContainer {
   command?: string[];
 }
 
-/** It names its node, so neither the scheduler nor the cordon has a say. The Node owns it, so a drain may evict it. */
+/** Builds a probe pod. It sets `nodeName`, so a cordon does not stop it. The Node owns it, so a drain may evict it. */
 export function probePod(node: Node, container: ProbeContainer) {
   const { name, uid } = node.metadata;
   return {
     metadata: {
       generateName: 'casement-probe-',
-      labels: { [PROBE_LABEL]: labelOf(node) },
+      labels: { [PROBE_LABEL]: nodeLabel(node) },
       ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid, controller: true }],
     },
     spec: {
@@ -51,18 +51,18 @@ export function probePod(node: Node, container: ProbeContainer) {
 }
 
 export const hasRun = ({ status }: ProbePod) =>
-  status?.phase === 'Running' && !!status.podIP && status.podIP !== status.hostIP && !waitingOf({ status });
+  status?.phase === 'Running' && !!status.podIP && status.podIP !== status.hostIP && !waitingState({ status });
 
 export const hasEnded = ({ status }: ProbePod) => status?.phase === 'Failed' || status?.phase === 'Succeeded';
 
-/** The kubelet has refused it with OutOfpods, OutOfmemory or the like. */
+/** Whether the kubelet has rejected the pod for lack of room, such as with OutOfpods or OutOfmemory. */
 export const foundNoRoom = ({ status }: ProbePod) => status?.reason?.startsWith('OutOf') === true;
 
-export const waitingOf = ({ status }: Pick<ProbePod, 'status'>) => status?.containerStatuses?.[0]?.state?.waiting;
+export const waitingState = ({ status }: Pick<ProbePod, 'status'>) => status?.containerStatuses?.[0]?.state?.waiting;
 
-/** What the kubelet says of a pod that does not run. It tells of a failed sandbox only in an Event. */
+/** Returns the kubelet's reason why a pod does not run. A failed sandbox shows only in an Event, hence `lastWarning`. */
 export function whyNotRunning(pod: ProbePod, lastWarning?: string): string {
-  const { reason, message } = waitingOf(pod) ?? pod.status ?? {};
+  const { reason, message } = waitingState(pod) ?? pod.status ?? {};
   if (pod.status?.phase === 'Running' && !reason) return 'it has no address of its own on the pod network';
   return [reason, message ?? lastWarning].filter(Boolean).join(': ') || 'the kubelet has not started it';
 }

@@ -1,3 +1,5 @@
+// What a changed, restarted or joining node must show before it is uncordoned.
+
 import { compareVersions } from '../api/versions.js';
 import { NODE_MANAGER } from '../contract/names.js';
 import type { Notice } from '../contract/progress.js';
@@ -17,11 +19,11 @@ import { listSome } from '../util/text.js';
 
 export interface Expectation {
   kubernetesVersion: string;
-  /** Of the target, for a wait that may be left off when the fleet names the way back. */
+  /** The target's fingerprint. If it is set, the wait ends when the fleet asks for a rollback. */
   fingerprint?: string;
-  /** Of a new target, for a wait that is left off when the fleet names another. */
+  /** The fingerprint of the upgrade's target. If it is set, the wait ends when the fleet asks for another. */
   advancingTo?: string;
-  /** In epoch milliseconds by the host's clock, as are the kubelet's reports. A "Ready" from before is old news. */
+  /** In epoch milliseconds by the host's clock, as the kubelet's reports are. An earlier report does not count. */
   kubeletStartedAt?: number;
   bootTime?: string;
   /** When Casement ended the node's containers, in epoch milliseconds. A pod that started earlier only seems ready. */
@@ -38,24 +40,26 @@ function isHostProcess(spec: PodSpec | undefined): boolean {
   return [spec, ...(spec?.containers ?? [])].some((part) => part?.securityContext?.windowsOptions?.hostProcess);
 }
 
-function daemonSetOf(pod: Pod): string | undefined {
+function ownerDaemonSet(pod: Pod): string | undefined {
   const owner = controllerOf(pod);
   return owner?.kind === 'DaemonSet' ? `${pod.metadata.namespace ?? ''}/${owner.name}` : undefined;
 }
 
 export function readyDaemonSets(pods: Pod[]): string[] {
-  return pods.filter(isReady).flatMap((pod) => daemonSetOf(pod) ?? []);
+  return pods.filter(isReady).flatMap((pod) => ownerDaemonSet(pod) ?? []);
 }
 
-/** Its controller's own count says when every node that should have a pod has one, whatever its affinity or tolerations. */
+/** Whether the DaemonSet may still put a pod on the node. Its status tells that, whatever its affinity or tolerations. */
 export function mayWantPodOn(daemonSet: DaemonSet, node: Node, podsThere: Pod[]): boolean {
   const { metadata, spec, status = {} } = daemonSet;
-  if (podsThere.some((pod) => daemonSetOf(pod) === qualifiedName(daemonSet))) return true;
+  if (podsThere.some((pod) => ownerDaemonSet(pod) === qualifiedName(daemonSet))) return true;
   const selector = Object.entries(spec.template.spec.nodeSelector ?? {});
   if (selector.some(([key, value]) => node.metadata.labels?.[key] !== value)) return false;
-  const isKeptOff = node.spec?.taints?.some(({ key }) => /^node\.kubernetes\.io\/(not-ready|unreachable)$/.test(key));
+  const isTaintedNotReady = node.spec?.taints?.some(({ key }) =>
+    /^node\.kubernetes\.io\/(not-ready|unreachable)$/.test(key),
+  );
   const isCurrent = status.observedGeneration === metadata.generation;
-  return !!isKeptOff || !isCurrent || status.currentNumberScheduled !== status.desiredNumberScheduled;
+  return !!isTaintedNotReady || !isCurrent || status.currentNumberScheduled !== status.desiredNumberScheduled;
 }
 
 export function hasNetworkDaemonSet(daemonSets: DaemonSet[]): boolean {
@@ -72,7 +76,7 @@ export const NO_POD_NETWORK: Notice = {
 /** The kubelet's times are cut to the second. */
 const isBefore = (reported: string | undefined, time: number) => Date.parse(reported ?? '') + 1000 <= time;
 
-function isOldNews({ lastHeartbeatTime }: Condition, { kubeletStartedAt = 0, bootTime = '' }: Expectation): boolean {
+function isStale({ lastHeartbeatTime }: Condition, { kubeletStartedAt = 0, bootTime = '' }: Expectation): boolean {
   return isBefore(lastHeartbeatTime, Math.max(kubeletStartedAt, Date.parse(bootTime) || 0));
 }
 
@@ -82,22 +86,22 @@ function isReadyAgain(pod: Pod, { bootTime = '', containersEndedAt = 0 }: Expect
   return isReady(pod) && !containers.some(({ state }) => isBefore(state?.running?.startedAt, ended));
 }
 
-/** The pods that are awaited, and the DaemonSets that have none here just now. */
+/** Names the awaited pods that are not ready, and the awaited DaemonSets that have no pod on the node. */
 function awaitedPods(pods: Pod[], expected: Expectation): string[] {
   const unready = pods.filter((pod) => {
-    const daemonSet = daemonSetOf(pod);
+    const daemonSet = ownerDaemonSet(pod);
     return (
       daemonSet && !isReadyAgain(pod, expected) && (expected.daemonSets?.includes(daemonSet) ?? isHostProcess(pod.spec))
     );
   });
-  const absent = expected.daemonSets?.filter((name) => !pods.some((pod) => daemonSetOf(pod) === name)) ?? [];
+  const absent = expected.daemonSets?.filter((name) => !pods.some((pod) => ownerDaemonSet(pod) === name)) ?? [];
   return [...unready.map(qualifiedName), ...absent];
 }
 
-function kubeletWait(node: Node, expected: Expectation): Notice | undefined {
+function kubeletWaitReason(node: Node, expected: Expectation): Notice | undefined {
   const ready = readyCondition(node);
   const reported = node.status?.nodeInfo?.kubeletVersion;
-  if (!ready || !reported || isOldNews(ready, expected)) {
+  if (!ready || !reported || isStale(ready, expected)) {
     return { reason: 'WaitingForKubelet', message: 'The restarted kubelet has not reported yet' };
   }
   if (compareVersions(reported, expected.kubernetesVersion) !== 0) {
@@ -110,17 +114,17 @@ function kubeletWait(node: Node, expected: Expectation): Notice | undefined {
   return { reason: 'NodeNotReady', message: `The Node is not Ready: ${ready.message ?? ready.status}` };
 }
 
-function registrationWait(node: Node, expected: Expectation): Notice | undefined {
-  const wait = kubeletWait(node, expected);
+function registrationWaitReason(node: Node, expected: Expectation): Notice | undefined {
+  const wait = kubeletWaitReason(node, expected);
   return wait?.reason === 'WaitingForKubelet' ? wait : undefined;
 }
 
-/** What still keeps the node from serving, or `undefined` when nothing does. */
-export function readinessWait(node: Node | undefined, pods: Pod[], expected: Expectation): Notice | undefined {
+/** Returns what still keeps the node from serving, or `undefined` when nothing does. */
+export function readinessWaitReason(node: Node | undefined, pods: Pod[], expected: Expectation): Notice | undefined {
   if (!node) return { reason: 'WaitingForKubelet', message: 'The kubelet has not registered its Node yet' };
-  if (expected.overlay === 'toStart') return registrationWait(node, expected);
+  if (expected.overlay === 'toStart') return registrationWaitReason(node, expected);
   const unready = awaitedPods(pods, expected);
-  const wait = cloudWait(node, pods, expected.platform) ?? kubeletWait(node, expected);
+  const wait = cloudWait(node, pods, expected.platform) ?? kubeletWaitReason(node, expected);
   if (wait || unready.length === 0) return wait;
   return {
     reason: 'WaitingForDaemonSets',

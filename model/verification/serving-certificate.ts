@@ -9,7 +9,7 @@ export const NO_SERVING_CERTIFICATE: Notice = { reason, message: 'The kubelet ha
 
 const createdAt = ({ metadata }: CertificateSigningRequest) => Date.parse(metadata.creationTimestamp ?? '');
 
-/** The kubelet's latest request since it started, unless that has been signed. The API server cuts times to the second. */
+/** Returns the kubelet's latest request since its start, unless it is signed. The API server cuts times to the second. */
 export function unsignedRequest(all: CertificateSigningRequest[], nodeName: string, kubeletStartedAt = Infinity) {
   const own = all
     .filter(({ spec }) => spec.signerName.endsWith('/kubelet-serving') && spec.username === `system:node:${nodeName}`)
@@ -18,12 +18,15 @@ export function unsignedRequest(all: CertificateSigningRequest[], nodeName: stri
   return latest.some(({ status }) => status?.certificate) ? undefined : latest[0];
 }
 
-export function servingCertificateWait({ metadata, status }: CertificateSigningRequest, refusal?: string): Notice {
+export function servingCertificateWaitReason(
+  { metadata, status }: CertificateSigningRequest,
+  notApprovedBecause?: string,
+): Notice {
   const ended = status?.conditions?.find(({ type }) => type === 'Denied' || type === 'Failed');
   const state = ended
     ? `is ${ended.type}: ${ended.message ?? ended.reason ?? 'no reason is given'}`
-    : refusal
-      ? `is not approved, since ${refusal}`
+    : notApprovedBecause
+      ? `is not approved, since ${notApprovedBecause}`
       : 'is not signed yet';
   return { reason, message: `The request for the kubelet's serving certificate (${metadata.name}) ${state}` };
 }

@@ -2,15 +2,12 @@
 
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
-import { sliceMs } from '../../../model/contract/pacing.js';
+import { FLEET_CHECK_MS, sliceMs } from '../../../model/contract/pacing.js';
 import type { Notice } from '../../../model/contract/progress.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import type { Expectation } from '../../../model/verification/readiness.js';
 import { failure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
-
-/** Each check is short, because it also checks whether the fleet now asks for the previous revision. */
-const MAX_CHECK_MS = 15_000;
 
 /** Waits until the node is Ready, with its serving certificate and its DaemonSets' pods, and then runs a pod on it. */
 export async function waitUntilReady(run: HostRun, expected: Expectation, timeoutMs: number): Promise<void> {
@@ -32,9 +29,9 @@ async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: numbe
   let waitedMs = 0;
   do {
     const started = Date.now();
-    const forMs = Math.min(sliceMs(waitedMs), MAX_CHECK_MS, timeoutMs - waitedMs);
+    const forMs = Math.min(sliceMs(waitedMs), FLEET_CHECK_MS, timeoutMs - waitedMs);
     // The first checks ignore a change that has been taken back, so that a node that is about to pass may finish.
-    const advancingTo = waitedMs < MAX_CHECK_MS ? undefined : expected.advancingTo;
+    const advancingTo = waitedMs < FLEET_CHECK_MS ? undefined : expected.advancingTo;
     missing = await run.step(missing.reason, missing.message).admitAndCheckNode({ ...expected, advancingTo }, forMs);
     waitedMs += Math.max(1, Math.min(Date.now() - started, forMs));
   } while (missing && waitedMs < timeoutMs);

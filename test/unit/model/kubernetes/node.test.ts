@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { preflight } from '../../../../model/checks/preflight.js';
 import type { Observation } from '../../../../model/desired-state/observation.js';
 import { belongsTo, marksPatch } from '../../../../model/kubernetes/node.js';
-import { readinessWait } from '../../../../model/verification/readiness.js';
+import { readinessWaitReason } from '../../../../model/verification/readiness.js';
 import { goal, joinedHost, nodeFor } from '../../../support/fixtures.js';
 
 const FLEET = goal().fleet.spec;
@@ -38,7 +38,8 @@ describe('a Node', () => {
   });
 
   it('is not ready on a report from before the restart, or at another version', () => {
-    const reason = (expected) => readinessWait(nodeFor(HOST), [], { kubernetesVersion: '1.34.3', ...expected })?.reason;
+    const reason = (expected) =>
+      readinessWaitReason(nodeFor(HOST), [], { kubernetesVersion: '1.34.3', ...expected })?.reason;
     assert.equal(reason({ kubeletStartedAt: Date.parse('2030-01-01T00:00:10.5Z') }), undefined);
     assert.equal(reason({ kubeletStartedAt: Date.parse('2030-01-01T00:00:11Z') }), 'WaitingForKubelet');
     assert.equal(reason({ kubernetesVersion: 'v1.35.0' }), 'WaitingForKubelet');
@@ -50,7 +51,7 @@ describe('a Node', () => {
       status: { conditions: [{ type: 'Ready', status: 'True' }], containerStatuses },
     });
     const waits = (pods, ended) =>
-      !!readinessWait(nodeFor(HOST), pods, {
+      !!readinessWaitReason(nodeFor(HOST), pods, {
         kubernetesVersion: 'v1.34.3',
         daemonSets: ['n/owner'],
         containersEndedAt: Date.parse(ended),
@@ -64,7 +65,7 @@ describe('a Node', () => {
       pod(ownedBy('DaemonSet'), { spec: { securityContext: { windowsOptions: { hostProcess } } } }),
     ];
     const waits = (pods, daemonSets?) =>
-      !!readinessWait(nodeFor(HOST), pods, { kubernetesVersion: 'v1.34.3', daemonSets });
+      !!readinessWaitReason(nodeFor(HOST), pods, { kubernetesVersion: 'v1.34.3', daemonSets });
     assert.deepEqual([waits(unready(true)), waits(unready(false))], [true, false]);
     assert.deepEqual([waits(unready(true), []), waits(unready(false), ['n/owner'])], [false, true]);
   });

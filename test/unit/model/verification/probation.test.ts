@@ -99,7 +99,7 @@ describe('probation', () => {
     );
   });
 
-  it('is watched again after a cancellation, which still stops the way back', () => {
+  it('is watched again after a cancellation, which still stops a rollback', () => {
     const lastFailure = { action: 'upgrade', reason: 'Cancelled', count: 1, inputs: '' };
     const host = upgraded(HOSTS[0], { operation: PROBATION, lastFailure });
     assert.equal(startedOn(host, rollout([host])), 'upgrade');
@@ -182,7 +182,7 @@ describe('probation', () => {
   });
 });
 
-describe('the way back', () => {
+describe('a rollback', () => {
   const gates = { maxUnhealthy: 0, canary: { approval: true }, windows: [{ schedule: '0 0 29 2 *', duration: '1m' }] };
   const hosts = HOSTS.map((host) => upgraded(host));
   const refusals = (view) =>

@@ -1,0 +1,112 @@
+// Checks that a node can still pull the images that it could pull before a change.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
+import { isUnverified } from '../../model/api/operation.js';
+import { isReady } from '../../model/kubernetes/objects.js';
+import type { Goal } from '../../model/reconcile/fleet-config.js';
+import { isProvenOnNode } from '../../model/rollout/rollout.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { foundNoRoom, whyNotRunning, type ProbePod } from '../../model/verification/probe.js';
+import {
+  imagesToPull,
+  isRegistryBusy,
+  lostPulls,
+  pullOnly,
+  pullResult,
+  type Pull,
+  type PullResult,
+} from '../../model/verification/pulls.js';
+import { withHostLock } from '../locking/host-lock.js';
+import { cancellation } from '../shared/activity.js';
+import type { Engine } from '../shared/engine.js';
+import { Probes } from './probe-pods.js';
+import { assertProbeAdmitted, pauseImageOn, readyTimeoutMs, requireNode } from './probe.js';
+
+const MAX_PULL_MS = 2 * 60_000;
+const BUSY_REGISTRY_WAITS_MS = [10_000, 30_000, 60_000];
+
+/** Pulls one image. Returns the pod if the node has no room for it, and nothing if a policy forbids the image. */
+async function pull(probes: Probes, image: string, forMs: number): Promise<PullResult | ProbePod | undefined> {
+  const created = await probes.create(pullOnly(image)).catch((error: unknown) => {
+    if (!hasReason(error, 'ProbeRefused')) throw error;
+  });
+  if (!created) return undefined;
+  const pod = await probes.waitFor(created, forMs, (now) => pullResult(image, now) !== undefined);
+  return foundNoRoom(pod) ? pod : (pullResult(image, pod) ?? { image, outcome: 'Unreachable' });
+}
+
+async function pullAll(cluster: Cluster, host: HostRecord, goal: Goal, images: string[]): Promise<PullResult[]> {
+  const probes = new Probes(cluster, await requireNode(cluster, host));
+  const forMs = Math.min(readyTimeoutMs(goal, host), MAX_PULL_MS);
+  const results: PullResult[] = [];
+  // The pulls run one by one, so the node needs room for only one more pod.
+  for (const image of images) {
+    const result = await probes.withCleanup(() => pull(probes, image, forMs));
+    if (result && 'metadata' in result) {
+      const message = `${displayName(host)} has no room for a probe pod (${whyNotRunning(result)}).`;
+      throw new CasementError('NoRoomForProbe', message);
+    }
+    if (result) results.push(result);
+  }
+  return results;
+}
+
+/** Records in the host's status what its node can pull now, for `pullFault` to compare with. */
+export async function notePulls(cluster: Cluster, host: HostRecord, goal: Goal): Promise<Pull[]> {
+  await assertProbeAdmitted(cluster, host, goal);
+  const images = imagesToPull(
+    await requireNode(cluster, host),
+    await pauseImageOn(cluster, host, goal),
+    goal.live.resources,
+  );
+  const pulls = (await pullAll(cluster, host, goal, images)).map(({ image, outcome }) => ({ image, outcome }));
+  await cluster.hosts.updateStatus(host.name, { pulls });
+  return pulls;
+}
+
+/** Describes what the node could pull before and cannot now. A failed pull is repeated, since registries fail at times. */
+export async function pullFault(cluster: Cluster, host: HostRecord, goal: Goal, before: Pull[]) {
+  const pullAgain = async (pulls: Pull[]) => {
+    const results = await pullAll(
+      cluster,
+      host,
+      goal,
+      pulls.map(({ image }) => image),
+    );
+    return results.filter((result) => lostPulls(before, [result]));
+  };
+  let lost = await pullAgain(await pullAgain(before.filter(({ outcome }) => outcome !== 'Unreachable')));
+  for (const waitMs of BUSY_REGISTRY_WAITS_MS) {
+    if (!lost.some(isRegistryBusy)) break;
+    await sleep(waitMs, undefined, { signal: cancellation() });
+    lost = await pullAgain(lost);
+  }
+  return lostPulls(before, lost);
+}
+
+export function pullActivities(engine: Engine) {
+  const { cluster } = engine;
+  return {
+    /** Records what the first node of a rollout can pull. Returns whether there is anything to compare with later. */
+    notePulls: withHostLock(engine, async ({ host }): Promise<boolean> => {
+      if (isUnverified(host)) return host.status.pulls !== undefined;
+      const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.viewOf(host)]);
+      if (isProvenOnNode(goal, view) || !isReady(await cluster.nodes.of(host))) return false;
+      // A node that is full even when drained can run no pod, and the change may repair that.
+      return notePulls(cluster, host, goal).then(
+        () => true,
+        (error: unknown) => {
+          if (hasReason(error, 'NoRoomForProbe')) return false;
+          throw error;
+        },
+      );
+    }),
+
+    comparePulls: withHostLock(engine, async ({ host }) => {
+      const fault = await pullFault(cluster, host, await cluster.settings.goal(), host.status.pulls ?? []);
+      if (fault) throw new CasementError('PullFailed', `${displayName(host)} ${fault}.`);
+    }),
+  };
+}
