@@ -9,6 +9,7 @@ import { CasementError, messageOf } from '../../model/util/errors.js';
 import { withoutNulls } from '../../model/util/json.js';
 import { AS_WRITTEN, describeIssues } from '../../model/util/schema-errors.js';
 import { decodeText, isNotText, NOT_TEXT } from '../../model/util/text.js';
+import { explainSyntaxError } from '../../model/util/yaml.js';
 
 const text = z.string().default('');
 const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);
@@ -111,13 +112,12 @@ function parseFile(path: string, bytes: Buffer): File {
   if (isNotText(text)) throw unusable(`The kubeconfig ${path} ${NOT_TEXT}.`);
   // kubectl reads only the first document, and takes the last of two equal keys.
   const [document] = parseAllDocuments(text, { merge: true, uniqueKeys: false, logLevel: 'silent' });
-  const notYaml = (line?: number) => invalid(`it is not valid YAML${line ? ` at line ${line}` : ''}`);
-  if (document?.errors[0]) throw notYaml(document.errors[0].linePos?.[0].line);
+  if (document?.errors[0]) throw invalid(`it is not valid YAML at ${explainSyntaxError(text, document.errors[0])}`);
   let content: unknown;
   try {
     content = document?.toJS();
   } catch {
-    throw notYaml();
+    throw invalid('it is not valid YAML: an alias has no anchor, or cannot be merged or expanded');
   }
   const { data, error } = FileSchema.safeParse(withoutNulls(content) ?? {}, AS_WRITTEN);
   if (error) throw invalid(describeIssues(error).join('; '));

@@ -45,10 +45,12 @@ function invalid(text: string, at: number | Node, why: string): CasementError {
   return new CasementError('InvalidObject', `It is not valid YAML at line ${line}: ${why}.`);
 }
 
-function syntaxError(text: string, { code, pos: [offset] }: YAMLError): CasementError {
-  const line = text.split('\n')[lineAt(text, offset) - 1] ?? '';
-  const why = PASTED.find(([sign]) => sign.test(line))?.[1] ?? ADVICE[code] ?? code.toLowerCase().replaceAll('_', ' ');
-  return invalid(text, offset, why);
+/** Says where a syntax error is and how to correct it. The parser's own message would quote the line. */
+export function explainSyntaxError(text: string, { code, pos: [offset] }: YAMLError): string {
+  const line = lineAt(text, offset);
+  const written = text.split('\n')[line - 1] ?? '';
+  const pasted = PASTED.find(([sign]) => sign.test(written))?.[1];
+  return `line ${line}: ${pasted ?? ADVICE[code] ?? code.toLowerCase().replaceAll('_', ' ')}`;
 }
 
 function checkKeys(text: string, { items }: YAMLMap): void {
@@ -97,7 +99,7 @@ function toValue(text: string, document: Document.Parsed): unknown {
 function parse(text: string): unknown[] {
   const documents = [...new Composer(OPTIONS).compose(parseWithinLimits(text), true)];
   const [error] = documents.flatMap(({ errors }) => errors);
-  if (error) throw syntaxError(text, error);
+  if (error) throw new CasementError('InvalidObject', `It is not valid YAML at ${explainSyntaxError(text, error)}.`);
   checkExpansion(documents);
   return documents.map((document) => toValue(text, document));
 }

@@ -240,6 +240,11 @@ describe('a kubeconfig', () => {
     'a folder among the files': [() => ({ ...two({}), env: { KUBECONFIG: 'a.yaml:.' } }), /EISDIR/],
     'a broken file after a good one': [() => one(config('a'), { 'b.yaml': `token: "${SECRET}` }), /b\.yaml/],
     'UTF-16 with no byte-order mark': [() => one(Buffer.from(stringify(config('a')), 'utf16le')), NOT_TEXT],
+    'a tab for an indent': [
+      () => one(stringify(config('a')).replace('\n  ', '\n\t')),
+      /line \d+: it is indented with a tab/,
+    ],
+    'a Markdown fence': [() => one(`\`\`\`yaml\n${stringify(config('a'))}`), /line 1: it is a Markdown fence/],
     'another kind of object': [() => one({ ...config('a'), kind: 'Secret' }), /kind/],
     'a name twice in one file': [
       () => one({ ...config('a'), clusters: [...config('a').clusters, ...config('a').clusters] }),
