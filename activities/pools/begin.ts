@@ -3,18 +3,18 @@
 import { discardFile, readStagedFile } from '../../clients/pools/files.js';
 import { readReport } from '../../clients/pools/report.js';
 import type { PoolAction, PoolRef } from '../../model/contract/pools.js';
-import { readPoolFile } from '../../model/pools/file.js';
+import { readPoolFile } from '../../model/pools/file/read.js';
 import { parsePoolInput, parsePoolRef } from '../../model/pools/inputs.js';
 import { needsRepointing } from '../../model/pools/pool.js';
 import { OptionsSchema, withOptions, type Operation } from '../../model/pools/record.js';
 import { CasementError } from '../../model/util/errors.js';
 import { activity } from '../shared/activity.js';
-import { Change } from './change.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { withPoolLock } from './lock.js';
-import { planApply } from './plan-apply.js';
-import { planScale } from './plan-scale.js';
-import { planRollback, planUpgrade } from './plan-upgrade.js';
+import { planApply } from './plan/apply.js';
+import { Change } from './plan/change.js';
+import { planScale } from './plan/scale.js';
+import { planRollback, planUpgrade } from './plan/upgrade.js';
 
 export type ChangingAction = Operation['action'];
 

@@ -1,9 +1,9 @@
 import { beginActivities } from './begin.js';
+import { turnActivities } from './delete-machine.js';
 import type { PoolEngine } from './engine.js';
 import { moveActivities } from './moves.js';
 import { runActivities } from './run.js';
 import { slotActivities } from './slot.js';
-import { turnActivities } from './turns.js';
 
 export function createPoolActivities(engine: PoolEngine) {
   return {

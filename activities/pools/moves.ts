@@ -7,9 +7,14 @@ import { ofPool, type Pools } from '../../clients/pools/pools.js';
 import { limitMs } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
 import type { Move, PoolRef } from '../../model/contract/pools.js';
-import { minReadyMs } from '../../model/pools/availability.js';
-import { repointPatch, strategyPatch } from '../../model/pools/cluster-api.js';
-import { settlingMove } from '../../model/pools/moves.js';
+import { minReadyMs } from '../../model/pools/cluster-api/availability.js';
+import { repointPatch, strategyPatch } from '../../model/pools/cluster-api/objects.js';
+import { finalStrategy } from '../../model/pools/cluster-api/strategy.js';
+import { halt } from '../../model/pools/moves/disruption.js';
+import { settlingMove } from '../../model/pools/moves/next-move.js';
+import { noteForRollout } from '../../model/pools/moves/rollback.js';
+import { poolObstacle } from '../../model/pools/moves/schedule.js';
+import { sizePatch } from '../../model/pools/moves/surge.js';
 import { needsRepointing, type Pool } from '../../model/pools/pool.js';
 import {
   DEFAULT_TIMEOUT,
@@ -18,17 +23,12 @@ import {
   type Operation,
   type PoolRecord,
 } from '../../model/pools/record.js';
-import { noteForRollout } from '../../model/pools/rollback.js';
-import { poolObstacle } from '../../model/pools/schedule.js';
-import { finalStrategy } from '../../model/pools/strategy.js';
-import { sizePatch } from '../../model/pools/surge.js';
-import { halt } from '../../model/pools/turn.js';
 import { mergeJson } from '../../model/util/json.js';
 import { cancellation } from '../shared/activity.js';
-import { decide } from './decide.js';
+import { settleTurn } from './end-disruption.js';
 import type { PoolEngine } from './engine.js';
 import { withPoolLock, type PoolLock } from './lock.js';
-import { settleTurn } from './settle.js';
+import { decide } from './next-move.js';
 import { readSchedule } from './slot.js';
 
 const LOOK_MS = 2000;

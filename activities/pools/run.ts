@@ -7,9 +7,9 @@ import type { PoolRecord } from '../../model/pools/record.js';
 import { messageOf } from '../../model/util/errors.js';
 import { isCurrentRun } from '../locking/lock.js';
 import { activity } from '../shared/activity.js';
+import { leaveQueue, settleTurn } from './end-disruption.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { acquirePoolLock, poolLock } from './lock.js';
-import { leaveQueue, settleTurn } from './settle.js';
 
 export function runActivities(engine: PoolEngine) {
   const { pools, log } = engine;

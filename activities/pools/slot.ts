@@ -9,18 +9,18 @@ import { limitMs } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
 import { holderOf, POOLS_CONFIG_MAP, type PoolRef } from '../../model/contract/pools.js';
 import type { SlotWait } from '../../model/contract/slots.js';
-import { drainTimeOf } from '../../model/pools/drain-rules.js';
-import { nextMove } from '../../model/pools/moves.js';
+import { drainTimeOf } from '../../model/pools/cluster-api/drain-rules.js';
+import { nextMove } from '../../model/pools/moves/next-move.js';
+import { poolDrainTerms, poolObstacle, poolSlotWaitReason, type Schedule } from '../../model/pools/moves/schedule.js';
 import type { PoolRecord } from '../../model/pools/record.js';
-import { poolDrainTerms, poolObstacle, poolSlotWaitReason, type Schedule } from '../../model/pools/schedule.js';
 import { waitingForSlot } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { drainObstacle } from '../drain/read.js';
 import { cancellation, currentRun } from '../shared/activity.js';
+import { leaveQueue } from './end-disruption.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { withPoolLock, type PoolLock } from './lock.js';
-import { leaveQueue } from './settle.js';
 
 /** The mutex may have lost its queue. */
 const ASK_AGAIN_MS = 60_000;

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { checkFile } from '../../model/checks/documents.js';
-import { checkPoolFile, type Finding } from '../../model/pools/file.js';
+import { checkPoolFile, type Finding } from '../../model/pools/file/read.js';
 import { count } from '../../model/util/text.js';
 import { readInput } from '../shared/input.js';
 import { withOutput, type OutputFlags } from '../shared/options.js';

@@ -2,8 +2,14 @@ import { LRUCache } from 'lru-cache';
 import type { PoolRef } from '../../model/contract/pools.js';
 import type { Notice } from '../../model/contract/progress.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
-import { BOOTSTRAP_GROUP, CAPI_GROUP, CAPI_VERSIONS, groupOf, versionOf } from '../../model/pools/cluster-api.js';
-import type { CapiVersion, MachineGroup, Ref } from '../../model/pools/cluster-api.js';
+import {
+  BOOTSTRAP_GROUP,
+  CAPI_GROUP,
+  CAPI_VERSIONS,
+  groupOf,
+  versionOf,
+} from '../../model/pools/cluster-api/objects.js';
+import type { CapiVersion, MachineGroup, Ref } from '../../model/pools/cluster-api/objects.js';
 import type { Manifest } from '../../model/pools/fields.js';
 import { hidePasswords } from '../../model/pools/providers/passwords.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';

@@ -2,22 +2,22 @@ import { holderOf, type PoolRef } from '../../model/contract/pools.js';
 import type { DrainRule } from '../../model/drain/eviction.js';
 import { slotLabelPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { CLUSTER_LABEL, DEPLOYMENT_LABEL, revisionOf } from '../../model/pools/cluster-api.js';
-import type { CapiCluster, Machine, MachineGroup, Ref, Revision } from '../../model/pools/cluster-api.js';
 import {
   drainRuleOf,
   rulesOfMachine,
   selectsNamespaces,
   type MachineDrainRule,
-} from '../../model/pools/drain-rules.js';
+} from '../../model/pools/cluster-api/drain-rules.js';
+import { CLUSTER_LABEL, DEPLOYMENT_LABEL, revisionOf } from '../../model/pools/cluster-api/objects.js';
+import type { CapiCluster, Machine, MachineGroup, Ref, Revision } from '../../model/pools/cluster-api/objects.js';
+import type { ControlPlane } from '../../model/pools/cluster-api/preflight.js';
+import { surgeOf } from '../../model/pools/cluster-api/strategy.js';
 import type { Manifest } from '../../model/pools/fields.js';
+import { configPoolRef, type Supply } from '../../model/pools/moves/machine-resources.js';
 import { WORKER_SELECTOR } from '../../model/pools/own-worker.js';
 import { nodeOfMachine, poolOf, type Member, type Pool } from '../../model/pools/pool.js';
-import type { ControlPlane } from '../../model/pools/preflight.js';
 import { findProvider } from '../../model/pools/providers/index.js';
 import { keepsSlot, type Victim } from '../../model/pools/record.js';
-import { surgeOf } from '../../model/pools/strategy.js';
-import { configPoolRef, type Supply } from '../../model/pools/supply.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import type { Cluster } from '../cluster/cluster.js';

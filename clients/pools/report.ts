@@ -1,6 +1,6 @@
 import { holderOf, type PoolRef } from '../../model/contract/pools.js';
 import { keepsSlot } from '../../model/pools/record.js';
-import { reportPool, type PoolReport } from '../../model/pools/report.js';
+import { reportPool, type PoolReport } from '../../model/pools/status/report.js';
 import type { Pools } from './pools.js';
 
 export async function readReport(pools: Pools, ref: PoolRef): Promise<PoolReport> {

@@ -3,10 +3,7 @@ import { PositiveDurationSchema } from '../api/duration.js';
 import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction, type PoolRef } from '../contract/pools.js';
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
-import { withPrefix } from './cluster-api.js';
-import { DEFAULT_PROVIDER } from './providers/index.js';
-import type { TemplateChanges } from './providers/provider.js';
-import { OptionsSchema } from './record.js';
+import { withPrefix } from './cluster-api/objects.js';
 import {
   KubernetesVersionSchema,
   LabelNameSchema,
@@ -15,7 +12,10 @@ import {
   ReplicasSchema,
   SizeSchema,
   TextSchema,
-} from './scalars.js';
+} from './field-schemas.js';
+import { DEFAULT_PROVIDER } from './providers/index.js';
+import type { TemplateChanges } from './providers/provider.js';
+import { OptionsSchema } from './record.js';
 
 const flag = z.boolean().optional();
 const named = { pool: ObjectNameSchema, namespace: LabelNameSchema.default(DEFAULT_POOL_NAMESPACE) };

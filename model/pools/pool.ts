@@ -3,7 +3,7 @@
 import { compareVersions } from '../api/versions.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { isReady, type KubeObject, type Node, type Pod } from '../kubernetes/objects.js';
-import { isAvailable } from './availability.js';
+import { isAvailable } from './cluster-api/availability.js';
 import {
   AUTOSCALER_ANNOTATION,
   DELETE_MARK,
@@ -17,7 +17,7 @@ import {
   type Machine,
   type MachineGroup,
   type Revision,
-} from './cluster-api.js';
+} from './cluster-api/objects.js';
 import { textAt, type Manifest } from './fields.js';
 import { ownWorkerOn, type OwnWorker } from './own-worker.js';
 import { rolloutNoteOf, type RolloutNote } from './record.js';

@@ -9,7 +9,7 @@ import { POOLS_CONFIG_MAP, type PoolRef } from '../contract/pools.js';
 import type { KubeObject } from '../kubernetes/objects.js';
 import { CasementError } from '../util/errors.js';
 import { mergeJson, parseJson } from '../util/json.js';
-import { RevisionSchema, StrategySchema } from './cluster-api.js';
+import { RevisionSchema, StrategySchema } from './cluster-api/objects.js';
 
 const ROLLOUT_ANNOTATION = `${API_GROUP}/rollout`;
 export const DEFAULT_TIMEOUT = '30m';

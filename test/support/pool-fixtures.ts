@@ -1,7 +1,12 @@
 // Pools as Cluster API would leave them, for the rules that need no cluster.
 
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
-import { revisionOf, type CapiCluster, type Machine, type MachineGroup } from '../../model/pools/cluster-api.js';
+import {
+  revisionOf,
+  type CapiCluster,
+  type Machine,
+  type MachineGroup,
+} from '../../model/pools/cluster-api/objects.js';
 import { poolOf } from '../../model/pools/pool.js';
 import type { Operation } from '../../model/pools/record.js';
 

@@ -1,5 +1,5 @@
 import type { PoolInput } from '../../model/pools/inputs.js';
-import type { PoolReport } from '../../model/pools/report.js';
+import type { PoolReport } from '../../model/pools/status/report.js';
 import { activities } from '../shared/activities.js';
 import { PoolRun } from './pool-run.js';
 

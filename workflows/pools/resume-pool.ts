@@ -2,7 +2,7 @@ import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import { activities } from '../shared/activities.js';
 import { PoolRun } from './pool-run.js';
-import { converge } from './steps/converge.js';
+import { converge } from './steps/reconcile.js';
 
 /** Ends a pause, and carries on with an operation that was halted, cancelled or terminated. */
 export async function resumePool(input: PoolInput<'resume'>): Promise<PoolResult> {

@@ -1,7 +1,7 @@
 import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import { PoolRun } from './pool-run.js';
-import { converge } from './steps/converge.js';
+import { converge } from './steps/reconcile.js';
 
 /**
  * Cleans up after another run: uncordons a node that was not deleted, and releases the slot when the replacement serves.

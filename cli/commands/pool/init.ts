@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import { stringify } from 'yaml';
 import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
-import { withPrefix } from '../../../model/pools/cluster-api.js';
-import { checkPoolObjects } from '../../../model/pools/file.js';
+import { withPrefix } from '../../../model/pools/cluster-api/objects.js';
+import { checkPoolObjects } from '../../../model/pools/file/read.js';
 import { DEFAULT_PROVIDER } from '../../../model/pools/providers/index.js';
 import type { StarterOptions } from '../../../model/pools/providers/provider.js';
 import { usage } from '../../shared/input.js';

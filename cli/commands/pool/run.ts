@@ -2,7 +2,7 @@
 
 import { Command } from 'commander';
 import type { PoolAction, PoolResult } from '../../../model/contract/pools.js';
-import { readPoolFile } from '../../../model/pools/file.js';
+import { readPoolFile } from '../../../model/pools/file/read.js';
 import { parsePoolInput, poolFieldsOf } from '../../../model/pools/inputs.js';
 import { readInput } from '../../shared/input.js';
 import { usingCluster, usingEngine } from '../../shared/options.js';

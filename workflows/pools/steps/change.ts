@@ -2,7 +2,7 @@ import type { ChangingAction } from '../../../activities/pools/begin.js';
 import type { PoolResult } from '../../../model/contract/pools.js';
 import { activities } from '../../shared/activities.js';
 import { PoolRun } from '../pool-run.js';
-import { converge } from './converge.js';
+import { converge } from './reconcile.js';
 
 /**
  * The steps of every change to a pool: check it and show the plan, write the objects that take no machine away, and

@@ -1,6 +1,6 @@
 // Huawei Cloud Stack (HCS).
 
-import { MACHINE_SPEC } from '../../cluster-api.js';
+import { MACHINE_SPEC } from '../../cluster-api/objects.js';
 import type { Provider } from '../provider.js';
 import * as configPool from './config-pool.js';
 import * as rules from './rules.js';

@@ -1,7 +1,7 @@
 // The rules and warnings of Huawei Cloud Stack's manual that a schema cannot express.
 
 import semver from 'semver';
-import { MACHINE_SPEC } from '../../cluster-api.js';
+import { MACHINE_SPEC } from '../../cluster-api/objects.js';
 import { duplicates, listAt, textAt, valueAt, type Fault } from '../../fields.js';
 import { dataPaths, IDENTITY_FIELDS, KUBELET_PATCH, mountPoint, needsPullPolicy, PULL_POLICY } from './templates.js';
 

@@ -3,7 +3,7 @@
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { isDnsName, isIPv4 } from '../../../api/address.js';
-import { ObjectNameSchema, PathSchema, required, SizeSchema, TextSchema } from '../../scalars.js';
+import { ObjectNameSchema, PathSchema, required, SizeSchema, TextSchema } from '../../field-schemas.js';
 
 export const HCS_API_VERSION = 'infrastructure.cluster.x-k8s.io/v1beta1';
 export const CONFIG_POOL_KIND = 'HCSMachineConfigPool';

@@ -1,7 +1,7 @@
 // The file that "casement pool init" writes.
 
 import { jsonText } from '../../../util/json.js';
-import { BOOTSTRAP_GROUP, CAPI_GROUP, CLUSTER_LABEL } from '../../cluster-api.js';
+import { BOOTSTRAP_GROUP, CAPI_GROUP, CLUSTER_LABEL } from '../../cluster-api/objects.js';
 import type { Manifest } from '../../fields.js';
 import type { StarterOptions } from '../provider.js';
 import { CONFIG_POOL_KIND, HCS_API_VERSION, TEMPLATE_KIND } from './schemas.js';

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import semver from 'semver';
 import { z } from 'zod';
 import { jsonText, mergeJson, parseJson } from '../../../util/json.js';
-import { MACHINE_SPEC } from '../../cluster-api.js';
+import { MACHINE_SPEC } from '../../cluster-api/objects.js';
 import { listAt, nested, recordAt, textAt, without, type Json } from '../../fields.js';
 import type { TemplateChanges } from '../provider.js';
 

@@ -3,18 +3,18 @@
 import assert from 'node:assert/strict';
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
 import { beginActivities } from '../../../../activities/pools/begin.js';
+import { turnActivities } from '../../../../activities/pools/delete-machine.js';
 import type { PoolEngine } from '../../../../activities/pools/engine.js';
 import { resolveLockConflict } from '../../../../activities/pools/lock.js';
-import { turnActivities } from '../../../../activities/pools/turns.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { RecordChange } from '../../../../clients/pools/records.js';
 import type { Runs } from '../../../../clients/temporal/runs.js';
 import { holderOf } from '../../../../model/contract/pools.js';
 import type { Pod } from '../../../../model/kubernetes/objects.js';
-import { drainRuleOf } from '../../../../model/pools/drain-rules.js';
+import { drainRuleOf } from '../../../../model/pools/cluster-api/drain-rules.js';
+import { turnFor } from '../../../../model/pools/moves/disruption.js';
 import type { Member } from '../../../../model/pools/pool.js';
 import type { Operation, PoolRecord, Victim } from '../../../../model/pools/record.js';
-import { turnFor } from '../../../../model/pools/turn.js';
 import { sweepFiles } from '../../../../workers/pool-keeper.js';
 import { poolWith, revision, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
 

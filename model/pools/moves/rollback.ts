@@ -1,8 +1,8 @@
 // Records what a rollback returns to, and decides what a rollback undoes.
 
-import { revisionKey, strategyOf, type Revision } from './cluster-api.js';
-import { hasOldMachines, type Pool } from './pool.js';
-import type { Operation, RolloutNote } from './record.js';
+import { revisionKey, strategyOf, type Revision } from '../cluster-api/objects.js';
+import { hasOldMachines, type Pool } from '../pool.js';
+import type { Operation, RolloutNote } from '../record.js';
 
 /**
  * Returns the state to store as a rollout begins. After failed attempts, `previous` stays the last revision that the

@@ -1,13 +1,13 @@
 // Decides from the cluster's state whether a machine's deletion has begun, and whether the disruption is over.
 
-import type { Halt, Move, Wait } from '../contract/pools.js';
-import type { Reason } from '../contract/reasons/index.js';
-import { isCordoned } from '../kubernetes/node.js';
-import { revisionKey } from './cluster-api.js';
-import { describeTroubles, failureOf, shortfallOf } from './diagnosis.js';
-import { drainTimeOf } from './drain-rules.js';
-import { isMarked, livingOf, serves, type Member, type Pool } from './pool.js';
-import type { Turn, Victim } from './record.js';
+import type { Halt, Move, Wait } from '../../contract/pools.js';
+import type { Reason } from '../../contract/reasons/index.js';
+import { isCordoned } from '../../kubernetes/node.js';
+import { drainTimeOf } from '../cluster-api/drain-rules.js';
+import { revisionKey } from '../cluster-api/objects.js';
+import { isMarked, livingOf, serves, type Member, type Pool } from '../pool.js';
+import type { Turn, Victim } from '../record.js';
+import { describeTroubles, failureOf, shortfallOf } from '../status/diagnosis.js';
 
 export const waitFor = (reason: Reason, what: string): Wait => ({ do: 'wait', reason, message: `Waiting for ${what}` });
 export const halt = (reason: Reason, message: string): Halt => ({ do: 'halt', reason, message });

@@ -1,9 +1,9 @@
 // Reads and patches Cluster API's objects, in both v1beta1 and v1beta2.
 
 import { z } from 'zod';
-import type { Condition, KubeObject } from '../kubernetes/objects.js';
-import { mergeJson } from '../util/json.js';
-import { nested, textAt, type Json } from './fields.js';
+import type { Condition, KubeObject } from '../../kubernetes/objects.js';
+import { mergeJson } from '../../util/json.js';
+import { nested, textAt, type Json } from '../fields.js';
 
 export const CAPI_GROUP = 'cluster.x-k8s.io';
 export const BOOTSTRAP_GROUP = `bootstrap.${CAPI_GROUP}`;

@@ -1,11 +1,11 @@
 // Cluster API's drain rules: pre-drain hooks, exclude-node-draining, the drain label and MachineDrainRules.
 
-import { selects } from '../drain/budgets.js';
-import type { DrainRule } from '../drain/eviction.js';
-import type { KubeObject, LabelSelector } from '../kubernetes/objects.js';
-import { hasFinished } from '../kubernetes/pods.js';
-import { CAPI_GROUP, type Machine } from './cluster-api.js';
-import type { Member } from './pool.js';
+import { selects } from '../../drain/budgets.js';
+import type { DrainRule } from '../../drain/eviction.js';
+import type { KubeObject, LabelSelector } from '../../kubernetes/objects.js';
+import { hasFinished } from '../../kubernetes/pods.js';
+import type { Member } from '../pool.js';
+import { CAPI_GROUP, type Machine } from './objects.js';
 
 const DRAIN_LABEL = `${CAPI_GROUP}/drain`;
 const NO_DRAIN_ANNOTATION = `machine.${CAPI_GROUP}/exclude-node-draining`;

@@ -1,17 +1,17 @@
 // What Cluster API's own settings mean for a pool's next move.
 
 import assert from 'node:assert/strict';
-import { decide } from '../../../../activities/pools/decide.js';
+import { decide } from '../../../../activities/pools/next-move.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
-import { troubleOf } from '../../../../model/pools/diagnosis.js';
 import { textAt, valueAt } from '../../../../model/pools/fields.js';
 import { parsePoolInput } from '../../../../model/pools/inputs.js';
-import { settlingMove } from '../../../../model/pools/moves.js';
+import { turnFor } from '../../../../model/pools/moves/disruption.js';
+import type { Supply } from '../../../../model/pools/moves/machine-resources.js';
+import { settlingMove } from '../../../../model/pools/moves/next-move.js';
 import type { Member, Pool } from '../../../../model/pools/pool.js';
 import { parseRecord, type Operation, type Turn } from '../../../../model/pools/record.js';
-import { reportPool } from '../../../../model/pools/report.js';
-import type { Supply } from '../../../../model/pools/supply.js';
-import { turnFor } from '../../../../model/pools/turn.js';
+import { troubleOf } from '../../../../model/pools/status/diagnosis.js';
+import { reportPool } from '../../../../model/pools/status/report.js';
 import {
   NEW,
   poolWith,

@@ -1,7 +1,7 @@
 // Normalizes a template's spec, so that it compares equal whichever release of Cluster API stored it.
 
-import { mergeJson } from '../util/json.js';
-import { listAt, nested, recordAt, textAt, valueAt, type Json, type Manifest } from './fields.js';
+import { mergeJson } from '../../util/json.js';
+import { listAt, nested, recordAt, textAt, valueAt, type Json, type Manifest } from '../fields.js';
 
 const CONFIG = 'template.spec';
 const REGISTRATIONS = ['init', 'join'].map((step) => `${CONFIG}.${step}Configuration.nodeRegistration`);

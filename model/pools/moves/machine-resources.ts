@@ -1,12 +1,12 @@
 // Checks that Cluster API could create a replacement, before a machine is deleted.
 
-import type { Notice } from '../contract/progress.js';
-import type { Ref, Revision } from './cluster-api.js';
-import { textAt, type Manifest } from './fields.js';
-import type { Pool } from './pool.js';
-import { skewOf, type ControlPlane } from './preflight.js';
-import { describeShortage } from './providers/entries.js';
-import { findProvider } from './providers/index.js';
+import type { Notice } from '../../contract/progress.js';
+import type { Ref, Revision } from '../cluster-api/objects.js';
+import { skewOf, type ControlPlane } from '../cluster-api/preflight.js';
+import { textAt, type Manifest } from '../fields.js';
+import type { Pool } from '../pool.js';
+import { describeShortage } from '../providers/entries.js';
+import { findProvider } from '../providers/index.js';
 
 /** Everything that a new machine is created from. An object that does not exist is unset. */
 export interface Supply {

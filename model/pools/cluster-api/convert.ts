@@ -1,18 +1,10 @@
 // Converts a pool file's objects to the API version that the cluster serves, and fills in the webhook's defaults.
 
-import { milliseconds } from '../api/duration.js';
-import { isRecord, mergeJson } from '../util/json.js';
-import {
-  CLUSTER_LABEL,
-  DEPLOYMENT_LABEL,
-  FIELDS,
-  groupOf,
-  MACHINE_SPEC,
-  versionOf,
-  withPrefix,
-} from './cluster-api.js';
-import type { CapiVersion, Ref } from './cluster-api.js';
-import { nested, recordAt, textAt, valueAt, without, type Manifest } from './fields.js';
+import { milliseconds } from '../../api/duration.js';
+import { isRecord, mergeJson } from '../../util/json.js';
+import { nested, recordAt, textAt, valueAt, without, type Manifest } from '../fields.js';
+import { CLUSTER_LABEL, DEPLOYMENT_LABEL, FIELDS, groupOf, MACHINE_SPEC, versionOf, withPrefix } from './objects.js';
+import type { CapiVersion, Ref } from './objects.js';
 
 /** Says where a v1beta1 field is in v1beta2. A field without `to` was removed from the API. */
 type FieldMove = [from: string, to?: string, convert?: (value: unknown) => unknown];

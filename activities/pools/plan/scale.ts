@@ -1,12 +1,18 @@
-import type { Manifest } from '../../model/pools/fields.js';
-import type { PoolInput } from '../../model/pools/inputs.js';
-import { isMidRollout, livingOf, type Pool } from '../../model/pools/pool.js';
-import { midRollout, skewOf } from '../../model/pools/preflight.js';
-import type { Entry } from '../../model/pools/providers/provider.js';
-import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
-import { ownBoundsOf } from '../../model/pools/strategy.js';
-import { diskFaultsOf, missingOf, providerFor, shortagesOf, type Supply } from '../../model/pools/supply.js';
-import { count, listSome } from '../../model/util/text.js';
+import { midRollout, skewOf } from '../../../model/pools/cluster-api/preflight.js';
+import { ownBoundsOf } from '../../../model/pools/cluster-api/strategy.js';
+import type { Manifest } from '../../../model/pools/fields.js';
+import type { PoolInput } from '../../../model/pools/inputs.js';
+import {
+  diskFaultsOf,
+  missingOf,
+  providerFor,
+  shortagesOf,
+  type Supply,
+} from '../../../model/pools/moves/machine-resources.js';
+import { isMidRollout, livingOf, type Pool } from '../../../model/pools/pool.js';
+import type { Entry } from '../../../model/pools/providers/provider.js';
+import { OptionsSchema, withReplicasAt, type Operation } from '../../../model/pools/record.js';
+import { count, listSome } from '../../../model/util/text.js';
 import type { Change } from './change.js';
 
 async function addEntries(change: Change, supply: Supply, entries: Entry[]): Promise<Manifest | undefined> {

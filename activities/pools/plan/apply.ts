@@ -1,23 +1,23 @@
-import { isSameJson } from '../../clients/cluster/update.js';
-import { readStagedFile } from '../../clients/pools/files.js';
-import { fieldsOf, MACHINE_SPEC, revisionOf, strategyOf, versionOf } from '../../model/pools/cluster-api.js';
-import type { MachineGroup } from '../../model/pools/cluster-api.js';
-import { inVersion, withDefaults } from '../../model/pools/convert.js';
-import { nested, textAt, valueAt, without, type Manifest } from '../../model/pools/fields.js';
-import type { PoolFile } from '../../model/pools/file-rules.js';
-import { readPoolFile } from '../../model/pools/file.js';
-import type { PoolInput } from '../../model/pools/inputs.js';
-import type { Pool } from '../../model/pools/pool.js';
-import { pauseOf, skewOf } from '../../model/pools/preflight.js';
-import { mergeEntries } from '../../model/pools/providers/entries.js';
-import type { Provider } from '../../model/pools/providers/provider.js';
-import { OptionsSchema, withReplicasAt, type Operation } from '../../model/pools/record.js';
-import { boundsOf, finalStrategy, surgeOf } from '../../model/pools/strategy.js';
-import { shortagesOf, type Supply } from '../../model/pools/supply.js';
-import { mergeJson } from '../../model/util/json.js';
-import { count, listSome } from '../../model/util/text.js';
+import { isSameJson } from '../../../clients/cluster/update.js';
+import { readStagedFile } from '../../../clients/pools/files.js';
+import { inVersion, withDefaults } from '../../../model/pools/cluster-api/convert.js';
+import { fieldsOf, MACHINE_SPEC, revisionOf, strategyOf, versionOf } from '../../../model/pools/cluster-api/objects.js';
+import type { MachineGroup } from '../../../model/pools/cluster-api/objects.js';
+import { pauseOf, skewOf } from '../../../model/pools/cluster-api/preflight.js';
+import { boundsOf, finalStrategy, surgeOf } from '../../../model/pools/cluster-api/strategy.js';
+import { nested, textAt, valueAt, without, type Manifest } from '../../../model/pools/fields.js';
+import { readPoolFile } from '../../../model/pools/file/read.js';
+import type { PoolFile } from '../../../model/pools/file/rules.js';
+import type { PoolInput } from '../../../model/pools/inputs.js';
+import { shortagesOf, type Supply } from '../../../model/pools/moves/machine-resources.js';
+import type { Pool } from '../../../model/pools/pool.js';
+import { mergeEntries } from '../../../model/pools/providers/entries.js';
+import type { Provider } from '../../../model/pools/providers/provider.js';
+import { OptionsSchema, withReplicasAt, type Operation } from '../../../model/pools/record.js';
+import { mergeJson } from '../../../model/util/json.js';
+import { count, listSome } from '../../../model/util/text.js';
 import type { Change } from './change.js';
-import { resize } from './plan-scale.js';
+import { resize } from './scale.js';
 
 /**
  * Changing these fields deletes machines, so a scale or an upgrade does it, and never a direct patch. The selector

@@ -1,12 +1,12 @@
 // Explains why a machine is not in service, quoting its provider where possible.
 
-import { isCordoned } from '../kubernetes/node.js';
-import { isReady, readyCondition, type Condition, type Node } from '../kubernetes/objects.js';
-import { conditionOf } from './availability.js';
-import type { Conditioned } from './cluster-api.js';
-import { listAt, textAt } from './fields.js';
-import { runsOtherVersion, type Member, type Pool } from './pool.js';
-import { hidePasswords } from './providers/passwords.js';
+import { isCordoned } from '../../kubernetes/node.js';
+import { isReady, readyCondition, type Condition, type Node } from '../../kubernetes/objects.js';
+import { conditionOf } from '../cluster-api/availability.js';
+import type { Conditioned } from '../cluster-api/objects.js';
+import { listAt, textAt } from '../fields.js';
+import { runsOtherVersion, type Member, type Pool } from '../pool.js';
+import { hidePasswords } from '../providers/passwords.js';
 
 const MAX_MESSAGE_LENGTH = 400;
 

@@ -1,16 +1,22 @@
 import assert from 'node:assert/strict';
-import { FleetSpecSchema } from '../../../../model/api/fleet.js';
-import type { KubeObject } from '../../../../model/kubernetes/objects.js';
-import { PAUSED_ANNOTATION, repointPatch } from '../../../../model/pools/cluster-api.js';
-import { shortfallOf, troubleOf } from '../../../../model/pools/diagnosis.js';
-import { textAt, valueAt } from '../../../../model/pools/fields.js';
-import { nextMove, settlingMove } from '../../../../model/pools/moves.js';
-import type { Member, Pool } from '../../../../model/pools/pool.js';
-import { instabilityOf, refusalOf, skewOf } from '../../../../model/pools/preflight.js';
-import { keepsSlot, parseRecord, withReplicasAt, type Operation, type Turn } from '../../../../model/pools/record.js';
-import { droppedByRollback, noteForRollout, rollbackTarget } from '../../../../model/pools/rollback.js';
-import { poolObstacle } from '../../../../model/pools/schedule.js';
-import { pendingOf, turnFor } from '../../../../model/pools/turn.js';
+import { FleetSpecSchema } from '../../../../../model/api/fleet.js';
+import type { KubeObject } from '../../../../../model/kubernetes/objects.js';
+import { PAUSED_ANNOTATION, repointPatch } from '../../../../../model/pools/cluster-api/objects.js';
+import { instabilityOf, refusalOf, skewOf } from '../../../../../model/pools/cluster-api/preflight.js';
+import { textAt, valueAt } from '../../../../../model/pools/fields.js';
+import { pendingOf, turnFor } from '../../../../../model/pools/moves/disruption.js';
+import { nextMove, settlingMove } from '../../../../../model/pools/moves/next-move.js';
+import { droppedByRollback, noteForRollout, rollbackTarget } from '../../../../../model/pools/moves/rollback.js';
+import { poolObstacle } from '../../../../../model/pools/moves/schedule.js';
+import type { Member, Pool } from '../../../../../model/pools/pool.js';
+import {
+  keepsSlot,
+  parseRecord,
+  withReplicasAt,
+  type Operation,
+  type Turn,
+} from '../../../../../model/pools/record.js';
+import { shortfallOf, troubleOf } from '../../../../../model/pools/status/diagnosis.js';
 import {
   NEW,
   NOW,
@@ -20,7 +26,7 @@ import {
   rolling,
   upgrade,
   type MachineState,
-} from '../../../support/pool-fixtures.js';
+} from '../../../../support/pool-fixtures.js';
 
 const scale = (replicas: number, remove?: string[]): Operation => ({ action: 'scale', replicas, remove, options: {} });
 

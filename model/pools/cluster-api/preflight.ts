@@ -2,9 +2,11 @@
 // checks only when it creates a machine, which is too late to keep the old one.
 
 import semver from 'semver';
-import { compareVersions, kubeletSkew } from '../api/versions.js';
-import type { Notice } from '../contract/progress.js';
-import type { KubeObject } from '../kubernetes/objects.js';
+import { compareVersions, kubeletSkew } from '../../api/versions.js';
+import type { Notice } from '../../contract/progress.js';
+import type { KubeObject } from '../../kubernetes/objects.js';
+import { listAt, textAt, valueAt } from '../fields.js';
+import type { Pool } from '../pool.js';
 import {
   AUTOSCALER_ANNOTATION,
   BOOTSTRAP_GROUP,
@@ -13,9 +15,7 @@ import {
   type CapiCluster,
   type Machine,
   type Revision,
-} from './cluster-api.js';
-import { listAt, textAt, valueAt } from './fields.js';
-import type { Pool } from './pool.js';
+} from './objects.js';
 
 const TOPOLOGY_LABEL = 'topology.cluster.x-k8s.io/owned';
 const UPGRADE_STEP_ANNOTATION = 'topology.internal.cluster.x-k8s.io/upgrade-step';

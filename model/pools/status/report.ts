@@ -1,16 +1,16 @@
 // Builds what "casement pool status" shows: a pool's machines, its entries, and why anything is stuck.
 
-import type { PoolRef } from '../contract/pools.js';
-import { isCordoned } from '../kubernetes/node.js';
-import { isReady } from '../kubernetes/objects.js';
-import { meets } from './availability.js';
-import { strategyOf } from './cluster-api.js';
+import type { PoolRef } from '../../contract/pools.js';
+import { isCordoned } from '../../kubernetes/node.js';
+import { isReady } from '../../kubernetes/objects.js';
+import { meets } from '../cluster-api/availability.js';
+import { strategyOf } from '../cluster-api/objects.js';
+import { instabilityOf, pauseOf } from '../cluster-api/preflight.js';
+import { providerFor, replacementFaultsOf, type Supply } from '../moves/machine-resources.js';
+import { rollbackTarget } from '../moves/rollback.js';
+import { isObserved, livingOf, type Member, type Pool } from '../pool.js';
+import type { PoolRecord } from '../record.js';
 import { shortfallOf, troubleOf } from './diagnosis.js';
-import { isObserved, livingOf, type Member, type Pool } from './pool.js';
-import { instabilityOf, pauseOf } from './preflight.js';
-import type { PoolRecord } from './record.js';
-import { rollbackTarget } from './rollback.js';
-import { providerFor, replacementFaultsOf, type Supply } from './supply.js';
 
 const isMachineReady = ({ machine, node, isDeleting }: Member) =>
   isReady(node) && !isDeleting && meets(machine, 'Ready');

@@ -1,14 +1,14 @@
 // A surge is one extra replica during a rollout. The strategy OnDelete has no surge, so Casement raises replicas
 // itself.
 
-import type { Move } from '../contract/pools.js';
-import type { Notice } from '../contract/progress.js';
-import { mergeJson } from '../util/json.js';
-import { isDown, type Member, type Pool } from './pool.js';
-import { rolloutNotePatch, type Operation } from './record.js';
-import { ownBoundsOf, type Bounds } from './strategy.js';
-import { shortagesOf, type Supply } from './supply.js';
-import { halt } from './turn.js';
+import type { Move } from '../../contract/pools.js';
+import type { Notice } from '../../contract/progress.js';
+import { mergeJson } from '../../util/json.js';
+import { ownBoundsOf, type Bounds } from '../cluster-api/strategy.js';
+import { isDown, type Member, type Pool } from '../pool.js';
+import { rolloutNotePatch, type Operation } from '../record.js';
+import { halt } from './disruption.js';
+import { shortagesOf, type Supply } from './machine-resources.js';
 
 /**
  * Returns an error if `maxUnavailable` is 0 and no entry is free for a surge. No available machine may then be deleted.

@@ -1,14 +1,14 @@
-import { isSameJson } from '../../clients/cluster/update.js';
-import { compareVersions } from '../../model/api/versions.js';
-import { isSameRevision, type Revision } from '../../model/pools/cluster-api.js';
-import type { Manifest } from '../../model/pools/fields.js';
-import { authored, findingOf } from '../../model/pools/file.js';
-import { TemplateChangesSchema, type PoolInput } from '../../model/pools/inputs.js';
-import { isMidRollout, type Pool } from '../../model/pools/pool.js';
-import { OptionsSchema, type Operation } from '../../model/pools/record.js';
-import { droppedByRollback, rollbackTarget } from '../../model/pools/rollback.js';
-import { providerFor, type Supply } from '../../model/pools/supply.js';
-import { CasementError } from '../../model/util/errors.js';
+import { isSameJson } from '../../../clients/cluster/update.js';
+import { compareVersions } from '../../../model/api/versions.js';
+import { isSameRevision, type Revision } from '../../../model/pools/cluster-api/objects.js';
+import type { Manifest } from '../../../model/pools/fields.js';
+import { authored, findingOf } from '../../../model/pools/file/read.js';
+import { TemplateChangesSchema, type PoolInput } from '../../../model/pools/inputs.js';
+import { providerFor, type Supply } from '../../../model/pools/moves/machine-resources.js';
+import { droppedByRollback, rollbackTarget } from '../../../model/pools/moves/rollback.js';
+import { isMidRollout, type Pool } from '../../../model/pools/pool.js';
+import { OptionsSchema, type Operation } from '../../../model/pools/record.js';
+import { CasementError } from '../../../model/util/errors.js';
 import type { Change } from './change.js';
 
 type Input = PoolInput<'upgrade'>;

@@ -1,12 +1,13 @@
 // Decides the next move of a pool's operation. It uses only the cluster's state and the pool's record, so any run can
 // continue where another stopped.
 
-import type { Move } from '../contract/pools.js';
-import { count } from '../util/text.js';
-import { DELETE_MARK, describeRevision, fieldsOf, strategyOf } from './cluster-api.js';
-import { describeTroubles, shortfallOf } from './diagnosis.js';
-import { awaitsOwnDrain, hasOwnHook } from './drain-rules.js';
-import { textAt } from './fields.js';
+import type { Move } from '../../contract/pools.js';
+import { count } from '../../util/text.js';
+import { awaitsOwnDrain, hasOwnHook } from '../cluster-api/drain-rules.js';
+import { DELETE_MARK, describeRevision, fieldsOf, strategyOf } from '../cluster-api/objects.js';
+import { midRollout, pauseOf } from '../cluster-api/preflight.js';
+import { finalStrategy } from '../cluster-api/strategy.js';
+import { textAt } from '../fields.js';
 import {
   areSetsReady,
   createdAt,
@@ -21,11 +22,19 @@ import {
   serves,
   type Member,
   type Pool,
-} from './pool.js';
-import { midRollout, pauseOf } from './preflight.js';
-import type { Operation, Turn } from './record.js';
-import { finalStrategy } from './strategy.js';
-import { awaitMembers, halt, isLeaving, memberOf, pendingOf, replacementsOf, stillbornOf, waitFor } from './turn.js';
+} from '../pool.js';
+import type { Operation, Turn } from '../record.js';
+import { describeTroubles, shortfallOf } from '../status/diagnosis.js';
+import {
+  awaitMembers,
+  halt,
+  isLeaving,
+  memberOf,
+  pendingOf,
+  replacementsOf,
+  stillbornOf,
+  waitFor,
+} from './disruption.js';
 
 const WAIT_FOR_CONTROLLER = waitFor(
   'WaitingForClusterApi',

@@ -1,8 +1,8 @@
 // Decides whether Cluster API counts a machine as ready, and as available.
 
-import { readyCondition, type Condition, type Node } from '../kubernetes/objects.js';
-import { fieldsOf, versionOf, type Machine, type MachineGroup } from './cluster-api.js';
-import { listAt, valueAt } from './fields.js';
+import { readyCondition, type Condition, type Node } from '../../kubernetes/objects.js';
+import { listAt, valueAt } from '../fields.js';
+import { fieldsOf, versionOf, type Machine, type MachineGroup } from './objects.js';
 
 /** Finds a condition that takes readiness gates into account. v1beta1 keeps those under `status.v1beta2`. */
 export function conditionOf(machine: Machine, type: string) {

@@ -1,12 +1,12 @@
 import type { Pools } from '../../clients/pools/pools.js';
 import type { Move, PoolRef } from '../../model/contract/pools.js';
-import { nextMove } from '../../model/pools/moves.js';
+import { instabilityOf, pauseOf, refusalOf } from '../../model/pools/cluster-api/preflight.js';
+import { halt } from '../../model/pools/moves/disruption.js';
+import { diskFaultsOf, replacementFaultsOf, type Supply } from '../../model/pools/moves/machine-resources.js';
+import { nextMove } from '../../model/pools/moves/next-move.js';
+import { surgeBefore } from '../../model/pools/moves/surge.js';
 import type { Member, Pool } from '../../model/pools/pool.js';
-import { instabilityOf, pauseOf, refusalOf } from '../../model/pools/preflight.js';
 import type { Operation, Turn } from '../../model/pools/record.js';
-import { diskFaultsOf, replacementFaultsOf, type Supply } from '../../model/pools/supply.js';
-import { surgeBefore } from '../../model/pools/surge.js';
-import { halt } from '../../model/pools/turn.js';
 
 interface State {
   operation: Operation;

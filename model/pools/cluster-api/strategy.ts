@@ -1,9 +1,9 @@
 // Reads a MachineDeployment's own strategy, which Casement follows while it has set the strategy OnDelete.
 
-import { fieldsOf, strategyOf, type Strategy } from './cluster-api.js';
-import { valueAt } from './fields.js';
-import type { Pool } from './pool.js';
-import type { Operation } from './record.js';
+import { valueAt } from '../fields.js';
+import type { Pool } from '../pool.js';
+import type { Operation } from '../record.js';
+import { fieldsOf, strategyOf, type Strategy } from './objects.js';
 
 export interface Bounds {
   maxSurge: number;

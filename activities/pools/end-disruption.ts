@@ -1,11 +1,11 @@
 // How a pool gives back its place in the queue, its machine and its slot.
 
 import { slotLabelPatch, uncordonPatch } from '../../model/kubernetes/node.js';
-import { DELETE_MARK } from '../../model/pools/cluster-api.js';
-import { hasOwnHook, OWN_HOOK } from '../../model/pools/drain-rules.js';
+import { hasOwnHook, OWN_HOOK } from '../../model/pools/cluster-api/drain-rules.js';
+import { DELETE_MARK } from '../../model/pools/cluster-api/objects.js';
+import { isLeaving, memberOf, pendingOf } from '../../model/pools/moves/disruption.js';
 import { isMarked, type Pool } from '../../model/pools/pool.js';
 import type { Victim } from '../../model/pools/record.js';
-import { isLeaving, memberOf, pendingOf } from '../../model/pools/turn.js';
 import type { PoolEngine } from './engine.js';
 import type { PoolLock } from './lock.js';
 

@@ -1,15 +1,15 @@
 // Reads a pool file and checks it offline.
 
-import { DEFAULT_POOL_NAMESPACE } from '../contract/pools.js';
-import type { Reason } from '../contract/reasons/index.js';
-import { CasementError } from '../util/errors.js';
-import { withoutNulls } from '../util/json.js';
-import { count } from '../util/text.js';
-import { readObjects } from '../util/yaml.js';
-import { recordAt, textAt, type Fault, type Manifest } from './fields.js';
-import { faultsOf, partKinds, PARTS, placeholdersOf, warningsOf, type Part, type PoolFile } from './file-rules.js';
-import { DEFAULT_PROVIDER, findProvider } from './providers/index.js';
-import type { Provider } from './providers/provider.js';
+import { DEFAULT_POOL_NAMESPACE } from '../../contract/pools.js';
+import type { Reason } from '../../contract/reasons/index.js';
+import { CasementError } from '../../util/errors.js';
+import { withoutNulls } from '../../util/json.js';
+import { count } from '../../util/text.js';
+import { readObjects } from '../../util/yaml.js';
+import { recordAt, textAt, type Fault, type Manifest } from '../fields.js';
+import { DEFAULT_PROVIDER, findProvider } from '../providers/index.js';
+import type { Provider } from '../providers/provider.js';
+import { faultsOf, partKinds, PARTS, placeholdersOf, warningsOf, type Part, type PoolFile } from './rules.js';
 
 export interface Finding {
   reason: Reason;

@@ -1,7 +1,7 @@
 // The rules for each of a pool file's four objects, and for the references between them.
 
 import { z } from 'zod';
-import { milliseconds } from '../api/duration.js';
+import { milliseconds } from '../../api/duration.js';
 import {
   BOOTSTRAP_GROUP,
   CAPI_GROUP,
@@ -11,14 +11,20 @@ import {
   MACHINE_SPEC,
   StrategySchema,
   versionOf,
-} from './cluster-api.js';
-import { textAt, textsOf, valueAt, type Fault, type Manifest } from './fields.js';
-import { describeShortage } from './providers/entries.js';
-import { isPasswordField } from './providers/passwords.js';
-import type { Provider } from './providers/provider.js';
-import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema, required } from './scalars.js';
+} from '../cluster-api/objects.js';
+import { surgeOf } from '../cluster-api/strategy.js';
+import {
+  KubernetesVersionSchema,
+  LabelNameSchema,
+  ObjectNameSchema,
+  ReplicasSchema,
+  required,
+} from '../field-schemas.js';
+import { textAt, textsOf, valueAt, type Fault, type Manifest } from '../fields.js';
+import { describeShortage } from '../providers/entries.js';
+import { isPasswordField } from '../providers/passwords.js';
+import type { Provider } from '../providers/provider.js';
 import { miscasedIn } from './spelling.js';
-import { surgeOf } from './strategy.js';
 
 /** The four objects of a pool file, in the order in which they are applied. */
 export const PARTS = ['configPool', 'template', 'bootstrap', 'deployment'] as const;

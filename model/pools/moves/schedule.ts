@@ -1,12 +1,12 @@
 // The fleet's settings that also apply to pools: its pause, its maintenance windows and its drain policy.
 
-import { drainPolicy, type DrainTerms } from '../api/drain-policy.js';
-import type { Notice } from '../contract/progress.js';
-import type { FleetView, Situation } from '../reconcile/fleet-config.js';
-import { firstProbationWaitReason } from '../rollout/probation.js';
-import { scheduleWaitReason } from '../rollout/schedule.js';
-import type { Member } from './pool.js';
-import type { Operation, PoolRecord } from './record.js';
+import { drainPolicy, type DrainTerms } from '../../api/drain-policy.js';
+import type { Notice } from '../../contract/progress.js';
+import type { FleetView, Situation } from '../../reconcile/fleet-config.js';
+import { firstProbationWaitReason } from '../../rollout/probation.js';
+import { scheduleWaitReason } from '../../rollout/schedule.js';
+import type { Member } from '../pool.js';
+import type { Operation, PoolRecord } from '../record.js';
 
 export type Schedule = Pick<Situation, 'fleet' | 'frozen' | 'now'>;
 

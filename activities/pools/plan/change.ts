@@ -1,26 +1,31 @@
 // Collects the plan of a change to a pool: the objects to write, the steps to show, the warnings and the problems.
 
-import { isSameJson } from '../../clients/cluster/update.js';
-import type { Write } from '../../clients/pools/management.js';
-import type { Pools } from '../../clients/pools/pools.js';
-import type { PoolRef } from '../../model/contract/pools.js';
-import type { Notice } from '../../model/contract/progress.js';
-import { comparableSpec } from '../../model/pools/bootstrap.js';
-import { describeRevision, isSameRevision } from '../../model/pools/cluster-api.js';
-import type { Manifest } from '../../model/pools/fields.js';
-import { findingOf, refusalFor } from '../../model/pools/file.js';
-import { livingOf, needsRepointing, outdatedOf, type Member, type Pool } from '../../model/pools/pool.js';
-import { autoscalerWarnings, downgradeOf, pauseOf, refusalOf } from '../../model/pools/preflight.js';
-import { conflictsWithConfigPool, conflictsWithNode, mergeEntries } from '../../model/pools/providers/entries.js';
-import { withoutPassword } from '../../model/pools/providers/passwords.js';
-import type { Entry, Provider } from '../../model/pools/providers/provider.js';
-import type { Operation } from '../../model/pools/record.js';
-import { ownBoundsOf, type Bounds } from '../../model/pools/strategy.js';
-import { providerFor, replacementFaultsOf, shortagesOf, type Supply } from '../../model/pools/supply.js';
-import { surgeShortageOf } from '../../model/pools/surge.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
-import { fingerprint } from '../../model/util/hash.js';
-import { listSome } from '../../model/util/text.js';
+import { isSameJson } from '../../../clients/cluster/update.js';
+import type { Write } from '../../../clients/pools/management.js';
+import type { Pools } from '../../../clients/pools/pools.js';
+import type { PoolRef } from '../../../model/contract/pools.js';
+import type { Notice } from '../../../model/contract/progress.js';
+import { comparableSpec } from '../../../model/pools/cluster-api/comparable-spec.js';
+import { describeRevision, isSameRevision } from '../../../model/pools/cluster-api/objects.js';
+import { autoscalerWarnings, downgradeOf, pauseOf, refusalOf } from '../../../model/pools/cluster-api/preflight.js';
+import { ownBoundsOf, type Bounds } from '../../../model/pools/cluster-api/strategy.js';
+import type { Manifest } from '../../../model/pools/fields.js';
+import { findingOf, refusalFor } from '../../../model/pools/file/read.js';
+import {
+  providerFor,
+  replacementFaultsOf,
+  shortagesOf,
+  type Supply,
+} from '../../../model/pools/moves/machine-resources.js';
+import { surgeShortageOf } from '../../../model/pools/moves/surge.js';
+import { livingOf, needsRepointing, outdatedOf, type Member, type Pool } from '../../../model/pools/pool.js';
+import { conflictsWithConfigPool, conflictsWithNode, mergeEntries } from '../../../model/pools/providers/entries.js';
+import { withoutPassword } from '../../../model/pools/providers/passwords.js';
+import type { Entry, Provider } from '../../../model/pools/providers/provider.js';
+import type { Operation } from '../../../model/pools/record.js';
+import { CasementError, hasReason } from '../../../model/util/errors.js';
+import { fingerprint } from '../../../model/util/hash.js';
+import { listSome } from '../../../model/util/text.js';
 
 const COPY_SUFFIX = /-[0-9a-f]{8}$/;
 /** A copy's name is cut to this length before its suffix, so that the whole name fits in a label. */

@@ -1,6 +1,6 @@
 // Finds fields that are written in the wrong case. Kubernetes treats them as unknown, and would use the default.
 
-import type { Fault } from './fields.js';
+import type { Fault } from '../fields.js';
 
 /** The optional fields of a pool's objects. A required field in the wrong case is already reported as missing. */
 const OPTIONAL_FIELDS = [
