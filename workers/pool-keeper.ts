@@ -6,7 +6,7 @@ import { discardFile, staleFiles } from '../clients/pools/files.js';
 import type { Pools } from '../clients/pools/pools.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import { POOL_WORKFLOWS, POOLS_CONFIG_MAP } from '../model/contract/pools.js';
-import { isUnsettled } from '../model/pools/record.js';
+import { needsCleanup } from '../model/pools/record.js';
 import { messageOf } from '../model/util/errors.js';
 
 const CHECK_MS = 3000;
@@ -28,10 +28,10 @@ export async function keepPools(pools: Pools, runs: Runs, log: Logger, signal: A
 
   async function check(): Promise<void> {
     state.isDue = false;
-    for (const { ref, record } of (await records.list()).filter((pool) => isUnsettled(pool.record))) {
+    for (const { ref, record } of (await records.list()).filter((pool) => needsCleanup(pool.record))) {
       state.isDue = true;
       // A run that has just ended has also just released its lock, so the record is read again.
-      if (!(await runs.isOpenOrContinued(record.run)) && isUnsettled(await records.get(ref))) await runs.tendPool(ref);
+      if (!(await runs.isOpenOrContinued(record.run)) && needsCleanup(await records.get(ref))) await runs.tendPool(ref);
     }
   }
 

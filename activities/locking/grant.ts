@@ -1,7 +1,7 @@
 // The mutex's one activity.
 
 import { isUnverified, operationOf } from '../../model/api/operation.js';
-import { poolOfHolder } from '../../model/contract/pools.js';
+import { parsePoolHolder } from '../../model/contract/pools.js';
 import { nextSignal, wakeSignal } from '../../model/contract/signals.js';
 import { slotHolderName, type HostSlotRequest, type SlotRequest } from '../../model/contract/slots.js';
 import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernetes/node.js';
@@ -36,7 +36,7 @@ const knowsItIsBlocked = (request: SlotRequest) => isForHost(request) && !!reque
 export function grantActivities({ cluster, runs }: Engine) {
   /** A slot is free again when its Node has gone, or when it was granted to a run that had just ended. */
   async function stillHolds(name: string, view: FleetView): Promise<boolean> {
-    const pool = poolOfHolder(name);
+    const pool = parsePoolHolder(name);
     return pool ? poolKeepsSlot(cluster, pool) : hostKeepsSlot(name, view);
   }
 

@@ -6,31 +6,31 @@ import type { PoolAction, PoolRef } from '../../model/contract/pools.js';
 import { readPoolFile } from '../../model/pools/file/read.js';
 import { parsePoolInput, parsePoolRef } from '../../model/pools/inputs.js';
 import { needsRepointing } from '../../model/pools/pool.js';
-import { OptionsSchema, withOptions, type Operation } from '../../model/pools/record.js';
+import { PoolOptionsSchema, withOptions, type PoolOperation } from '../../model/pools/record.js';
 import { CasementError } from '../../model/util/errors.js';
 import { activity } from '../shared/activity.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { withPoolLock } from './lock.js';
 import { planApply } from './plan/apply.js';
-import { Change } from './plan/change.js';
+import { PoolChange } from './plan/change.js';
 import { planScale } from './plan/scale.js';
 import { planRollback, planUpgrade } from './plan/upgrade.js';
 
-export type ChangingAction = Operation['action'];
+export type ChangingAction = PoolOperation['action'];
 
-const PLANNERS: Record<ChangingAction, (change: Change, argument: unknown) => Promise<Operation>> = {
+const PLANNERS: Record<ChangingAction, (change: PoolChange, argument: unknown) => Promise<PoolOperation>> = {
   apply: (change, argument) => planApply(change, parsePoolInput('apply', argument)),
   scale: (change, argument) => planScale(change, parsePoolInput('scale', argument)),
   upgrade: (change, argument) => planUpgrade(change, parsePoolInput('upgrade', argument)),
   rollback: (change, argument) => planRollback(change, parsePoolInput('rollback', argument)),
 };
 
-const optionsToResume = (argument: unknown) => OptionsSchema.parse(parsePoolInput('resume', argument));
+const optionsToResume = (argument: unknown) => PoolOptionsSchema.parse(parsePoolInput('resume', argument));
 
 export function beginActivities(engine: PoolEngine) {
   const { pools } = engine;
 
-  async function refOf(action: PoolAction, argument: unknown): Promise<PoolRef> {
+  async function findRef(action: PoolAction, argument: unknown): Promise<PoolRef> {
     if (action === 'apply') {
       const input = parsePoolInput(action, argument);
       return readPoolFile(await readStagedFile(pools.cluster, input), input.namespace).ref;
@@ -41,8 +41,8 @@ export function beginActivities(engine: PoolEngine) {
   }
 
   async function plan(locked: PoolRef, action: ChangingAction, argument: unknown) {
-    const ref = await refOf(action, argument);
-    // A file in a person's Secret may have been exchanged since the run began.
+    const ref = await findRef(action, argument);
+    // A user may have replaced the file in their Secret since the run began.
     if (ref.pool !== locked.pool || ref.namespace !== locked.namespace) {
       const [theirs, own] = [ref, locked].map(({ namespace, pool }) => `${namespace}/${pool}`);
       throw new CasementError(
@@ -50,7 +50,7 @@ export function beginActivities(engine: PoolEngine) {
         `The change is for pool ${theirs ?? ''}, and the lock is on ${own ?? ''}. Start a new run.`,
       );
     }
-    const change = new Change(pools, ref);
+    const change = new PoolChange(pools, ref);
     const operation = await PLANNERS[action](change, argument).catch(forbidden);
     return { change, operation };
   }
@@ -58,14 +58,14 @@ export function beginActivities(engine: PoolEngine) {
   return {
     /** Checks the workflow's argument and finds its pool. */
     findPool: activity(async (action: PoolAction, argument: unknown) => ({
-      ref: await refOf(action, argument),
+      ref: await findRef(action, argument),
       searchableIn: (await engine.searchable()) ? pools.cluster.name : undefined,
     })),
 
-    /** Changes nothing, and so needs no lock. */
+    /** Checks a change and returns its plan. It writes nothing, so it needs no lock. */
     checkPoolChange: activity(async (ref: PoolRef, action: ChangingAction, argument: unknown) => {
       const { change, operation } = await plan(ref, action, argument);
-      await change.rehearse();
+      await change.dryRun();
       const [dryRun, onlyDrops] = [
         !!parsePoolInput(action, argument).dryRun,
         action === 'rollback' && !operation.target,
@@ -73,33 +73,39 @@ export function beginActivities(engine: PoolEngine) {
       return { plan: change.plan, warnings: change.warnings, dryRun, onlyDrops };
     }),
 
-    /** Plans again, now under the lock; writes the objects in order; and records where the pool is to go. */
+    /** Plans the change again under the lock, writes its objects in order, and records the operation. */
     beginPoolChange: withPoolLock(
       engine,
       async (lock, action: ChangingAction, argument: unknown, onlyDrops?: boolean) => {
         const { change, operation } = await plan(lock.ref, action, argument);
-        // It must not go on to undo the upgrade before that change, which nobody has been shown.
+        // Do not undo the earlier upgrade instead, because the user has not been shown that plan.
         if (onlyDrops && operation.target)
-          throw new CasementError('NothingToRollBack', 'The change that was to be dropped has finished meanwhile.');
-        change.assertSound();
+          throw new CasementError(
+            'NothingToRollBack',
+            `The change to ${lock.ref.pool} finished before it could be dropped. Another rollback would undo the last upgrade.`,
+          );
+        change.throwIfRefused();
         for (const write of change.writes) await pools.management.write(write);
         for (const message of change.warnings)
-          await pools.management.tell(lock.ref, { reason: 'Caution', message }, 'Warning');
+          await pools.management.recordEvent(lock.ref, { reason: 'Caution', message }, 'Warning');
         await lock.update(({ run, paused }) => ({
           run: run && { ...run, drives: true },
           operation,
           stopped: undefined,
-          // A pause is how a rollout is held while somebody decides, and this is the decision.
+          // A rollback ends a pause, because a user pauses a rollout in order to decide whether to roll it back.
           paused: action === 'rollback' ? undefined : paused,
         }));
       },
     ),
 
-    /** False if nothing is unfinished. A rollout is known by the deployment's own note, even with the record lost. */
+    /**
+     * Takes over the unfinished operation, and returns false if there is none. If the record was lost, the
+     * MachineDeployment's annotation still shows an unfinished rollout.
+     */
     resumePoolChange: withPoolLock(engine, async (lock, argument: unknown): Promise<boolean> => {
       const [pool, record] = await Promise.all([pools.get(lock.ref), lock.read()]);
       const { revision: target, deployment } = pool;
-      const rollout: Operation | undefined = pool.note.restore && {
+      const rollout: PoolOperation | undefined = pool.rolloutState.restore && {
         ...{ action: 'upgrade', uid: deployment.metadata.uid, awaitsNodes: true, options: {} },
         ...{ target, repointed: !needsRepointing(pool, target) },
       };
@@ -114,7 +120,7 @@ export function beginActivities(engine: PoolEngine) {
       await discardFile(pools.cluster, parsePoolInput('apply', argument)).catch(forbidden);
     }),
 
-    /** A run that is at work takes up the options in the argument of a resume. */
+    /** Sets or clears the pause. A run that is still open starts to use the options in the argument of a resume. */
     setPoolPaused: activity(async (ref: PoolRef, paused: boolean, argument?: unknown) => {
       const options = argument === undefined ? {} : optionsToResume(argument);
       await pools.records

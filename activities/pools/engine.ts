@@ -8,10 +8,10 @@ export interface PoolEngine extends Pick<Engine, 'runs' | 'log' | 'searchable'> 
   pools: Pools;
 }
 
-/** Before anything has begun, a missing right is worth no retry. */
+/** Rethrows a 403 as an error that names the missing permission and is not retried. */
 export function forbidden(error: unknown): never {
   if (!hasCode(error, 403)) throw error;
   const remedy =
     "Set the chart's pools.enabled, and list the pool's namespace in pools.namespaces. Without Helm, apply deploy/pools.yaml with a RoleBinding there.";
-  throw new CasementError('Forbidden', `The worker lacks a right: ${error.status.message ?? ''}. ${remedy}`);
+  throw new CasementError('Forbidden', `The worker lacks a permission: ${error.status.message ?? ''}. ${remedy}`);
 }

@@ -1,17 +1,17 @@
 import { beginActivities } from './begin.js';
-import { turnActivities } from './delete-machine.js';
+import { deleteMachineActivities } from './delete-machine.js';
 import type { PoolEngine } from './engine.js';
 import { moveActivities } from './moves.js';
-import { runActivities } from './run.js';
-import { slotActivities } from './slot.js';
+import { poolRunActivities } from './run.js';
+import { poolSlotActivities } from './slot.js';
 
 export function createPoolActivities(engine: PoolEngine) {
   return {
     ...beginActivities(engine),
-    ...runActivities(engine),
+    ...poolRunActivities(engine),
     ...moveActivities(engine),
-    ...slotActivities(engine),
-    ...turnActivities(engine),
+    ...poolSlotActivities(engine),
+    ...deleteMachineActivities(engine),
   };
 }
 

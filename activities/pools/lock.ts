@@ -93,7 +93,7 @@ export function withPoolLock<Args extends unknown[], Result>(
     if (reason !== 'Inspecting' && before?.message !== message) {
       await lock.update(({ run }) => ({ run: run && { ...run, reason, message } }));
       if (before?.reason !== reason)
-        await engine.pools.management.tell(step, step, reason === 'DrainBlocked' ? 'Warning' : 'Normal');
+        await engine.pools.management.recordEvent(step, step, reason === 'DrainBlocked' ? 'Warning' : 'Normal');
     }
     return work({ ...lock, step }, ...args);
   });

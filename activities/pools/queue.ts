@@ -2,26 +2,26 @@
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { PoolRecords } from '../../clients/pools/records.js';
-import { holderOf, type PoolRef } from '../../model/contract/pools.js';
+import { poolHolder, type PoolRef } from '../../model/contract/pools.js';
 import type { PoolSlotRequest } from '../../model/contract/slots.js';
 import { poolSlotWaitReason } from '../../model/pools/moves/schedule.js';
 import { keepsSlot } from '../../model/pools/record.js';
 import type { FleetView } from '../../model/reconcile/fleet-config.js';
 
-const recordsOf = ({ kube, namespace }: Cluster) => new PoolRecords(kube, namespace);
+const poolRecords = ({ kube, namespace }: Cluster) => new PoolRecords(kube, namespace);
 
-/** The pools' requests that could be granted now. One that could not asks again when it can. */
+/** Returns the pools' requests that can be granted now. A pool that must wait asks again later. */
 export async function eligiblePools(
   cluster: Cluster,
   requests: PoolSlotRequest[],
   view: FleetView,
 ): Promise<PoolSlotRequest[]> {
   if (requests.length === 0) return [];
-  const pools = await recordsOf(cluster).list();
+  const pools = await poolRecords(cluster).list();
   return requests.filter((request) => {
-    const record = pools.find(({ ref }) => holderOf(ref) === holderOf(request))?.record;
+    const record = pools.find(({ ref }) => poolHolder(ref) === poolHolder(request))?.record;
     return record?.queued && record.run?.runId === request.runId && !poolSlotWaitReason(record, view);
   });
 }
 
-export const poolKeepsSlot = async (cluster: Cluster, ref: PoolRef) => keepsSlot(await recordsOf(cluster).find(ref));
+export const poolKeepsSlot = async (cluster: Cluster, ref: PoolRef) => keepsSlot(await poolRecords(cluster).find(ref));

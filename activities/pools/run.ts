@@ -7,20 +7,20 @@ import type { PoolRecord } from '../../model/pools/record.js';
 import { messageOf } from '../../model/util/errors.js';
 import { isCurrentRun } from '../locking/lock.js';
 import { activity } from '../shared/activity.js';
-import { leaveQueue, settleTurn } from './end-disruption.js';
+import { endDisruptionIfOver, leaveQueue } from './end-disruption.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { acquirePoolLock, poolLock } from './lock.js';
 
-export function runActivities(engine: PoolEngine) {
+export function poolRunActivities(engine: PoolEngine) {
   const { pools, log } = engine;
 
   /** Records the ending as an Event, and returns what it changes in the pool's record. */
   async function announce(ref: PoolRef, ending: Ending<PoolResult>): Promise<Partial<PoolRecord>> {
     if ('failure' in ending) {
-      await pools.management.tell(ref, ending.failure, 'Warning');
+      await pools.management.recordEvent(ref, ending.failure, 'Warning');
       return { stopped: ending.failure };
     }
-    await pools.management.tell(ref, { reason: 'Finished', message: ending.result.message });
+    await pools.management.recordEvent(ref, { reason: 'Finished', message: ending.result.message });
     return { operation: undefined };
   }
 
@@ -36,7 +36,7 @@ export function runActivities(engine: PoolEngine) {
       if (!record || !isCurrentRun(record.run)) return;
       const lock = poolLock(engine, ref);
       // If the management cluster is out of reach, the outage stays in the record and `tendPool` comes back to it.
-      await settleTurn(engine, lock).catch((error: unknown) =>
+      await endDisruptionIfOver(engine, lock).catch((error: unknown) =>
         log.warn(ref, `Cannot settle the pool: ${messageOf(error)}`),
       );
       await leaveQueue(engine, lock);

@@ -7,11 +7,11 @@ import { changesOf, lookUntil } from '../../clients/kube/changes.js';
 import { Leases, WindowsFleets } from '../../clients/kube/resources.js';
 import { limitMs } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
-import { holderOf, POOLS_CONFIG_MAP, type PoolRef } from '../../model/contract/pools.js';
+import { poolHolder, POOLS_CONFIG_MAP, type PoolRef } from '../../model/contract/pools.js';
 import type { SlotWait } from '../../model/contract/slots.js';
-import { drainTimeOf } from '../../model/pools/cluster-api/drain-rules.js';
+import { whenToDrain } from '../../model/pools/cluster-api/drain-rules.js';
 import { nextMove } from '../../model/pools/moves/next-move.js';
-import { poolDrainTerms, poolObstacle, poolSlotWaitReason, type Schedule } from '../../model/pools/moves/schedule.js';
+import { poolDrainTerms, poolSlotWaitReason, poolWaitReason, type Schedule } from '../../model/pools/moves/schedule.js';
 import type { PoolRecord } from '../../model/pools/record.js';
 import { waitingForSlot } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
@@ -22,11 +22,11 @@ import { leaveQueue } from './end-disruption.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { withPoolLock, type PoolLock } from './lock.js';
 
-/** The mutex may have lost its queue. */
+/** The request is repeated after this time, because the mutex may have lost its queue. */
 const ASK_AGAIN_MS = 60_000;
-/** A free slot comes within this, which is not worth a report. */
+/** A wait shorter than this is not reported. A slot that is free is granted within it. */
 const QUIET_MS = 1000;
-const LOOK_MS = 2000;
+const POLL_MS = 2000;
 
 type PoolSlotAnswer = { state: 'granted' } | SlotWait;
 
@@ -40,18 +40,18 @@ export async function readSchedule(cluster: Cluster): Promise<Schedule> {
   }
 }
 
-export function slotActivities(engine: PoolEngine) {
+export function poolSlotActivities(engine: PoolEngine) {
   const { pools, runs } = engine;
   const { cluster } = pools;
 
-  /** Gives a function that says whether the slot is granted, and asks the mutex again whenever that may help. */
+  /** Returns a function that says whether the slot is granted. It asks the mutex again whenever that may help. */
   function queueing(lock: PoolLock) {
     let asked = { seen: '', at: 0 };
     return async ({ queued, operation }: PoolRecord, { fleet }: Schedule): Promise<boolean> => {
-      // The record first: the mutex takes back a slot that nothing in it asks for.
+      // Write the record first, because the mutex takes back a slot that the record does not ask for.
       if (!queued) await lock.update({ queued: true });
       const holders = await cluster.slots.holders();
-      if (holders.includes(holderOf(lock.ref))) return true;
+      if (holders.includes(poolHolder(lock.ref))) return true;
       const seen = fingerprint([holders, fleet?.spec]);
       if (queued && seen === asked.seen && Date.now() - asked.at < ASK_AGAIN_MS) return false;
       asked = { seen, at: Date.now() };
@@ -63,14 +63,14 @@ export function slotActivities(engine: PoolEngine) {
   /** Finds what would block the drain of the next machine. The pool then waits for that without a slot. */
   async function findBlockedDrain(
     ref: PoolRef,
-    { operation, turn }: PoolRecord,
+    { operation, disruption }: PoolRecord,
     schedule: Schedule,
   ): Promise<SlotWait | undefined> {
     const pool = await pools.get(ref);
-    const move = operation && nextMove(pool, operation, turn);
+    const move = operation && nextMove(pool, operation, disruption);
     const member = pool.members.find(({ uid }) => move && 'uid' in move && uid === move.uid);
     // The owner of a pre-drain hook may be the one who moves such pods.
-    if (!member?.node || drainTimeOf(member) !== 'now') return undefined;
+    if (!member?.node || whenToDrain(member) !== 'now') return undefined;
     const terms = poolDrainTerms(schedule, operation, member);
     const rule = await pools.drainRule(pool, member).catch(forbidden);
     const notice = await drainObstacle(cluster.kube, member.node, terms, rule);
@@ -85,7 +85,7 @@ export function slotActivities(engine: PoolEngine) {
     const notice =
       hasNode && schedule.fleet
         ? poolSlotWaitReason(record, await cluster.view('cached'))
-        : poolObstacle(record, schedule);
+        : poolWaitReason(record, schedule);
     if (notice) return { state: 'waiting', notice } satisfies SlotWait;
     return hasNode ? findBlockedDrain(ref, record, schedule) : undefined;
   }
@@ -94,15 +94,16 @@ export function slotActivities(engine: PoolEngine) {
     /** Queues the pool for a slot. Returns when a machine may go, when what it waits for changes, or after a while. */
     awaitPoolSlot: withPoolLock(engine, (lock, hasNode: boolean, waitedMs: number): Promise<PoolSlotAnswer> => {
       const [isGranted, started] = [queueing(lock), Date.now() - waitedMs];
-      const look = async (): Promise<PoolSlotAnswer> => {
+      const check = async (): Promise<PoolSlotAnswer> => {
         const [record, schedule] = await Promise.all([lock.read(), readSchedule(cluster)]);
         const wait = await findWait(lock.ref, record, schedule, hasNode);
         if (wait) return leaveQueue(engine, lock).then(() => wait);
-        if (!hasNode || record.turn?.holdsSlot || (await isGranted(record, schedule))) return { state: 'granted' };
+        if (!hasNode || record.disruption?.holdsSlot || (await isGranted(record, schedule)))
+          return { state: 'granted' };
         return { state: 'waiting', notice: waitingForSlot(await cluster.view('cached')) };
       };
       const quietUntil = Date.now() + QUIET_MS;
-      return lookUntil(look, {
+      return lookUntil(check, {
         watching: [
           changesOf(cluster.kube.of(Leases, cluster.namespace), named(SLOTS_LEASE)),
           changesOf(pools.records.configMaps, named(POOLS_CONFIG_MAP)),
@@ -110,7 +111,7 @@ export function slotActivities(engine: PoolEngine) {
         ],
         signal: cancellation(),
         forMs: sliceMs(waitedMs),
-        everyMs: pollMs(waitedMs, LOOK_MS),
+        everyMs: pollMs(waitedMs, POLL_MS),
         until: (answer) => {
           if (answer.state === 'granted') return true;
           const { notice, drainTimeout } = answer;

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { checkFile } from '../../model/checks/documents.js';
-import { checkPoolFile, type Finding } from '../../model/pools/file/read.js';
+import { checkPoolFile, type FileProblem } from '../../model/pools/file/read.js';
 import { count } from '../../model/util/text.js';
 import { readInput } from '../shared/input.js';
 import { withOutput, type OutputFlags } from '../shared/options.js';
@@ -11,7 +11,7 @@ async function check(file: string) {
   const pool = checkPoolFile(bytes);
   const holdsPool = Object.keys(pool.parts).length > 0;
   const own = checkFile(bytes, { holdsPool });
-  const inFile = (findings: Finding[]) => findings.map((finding) => ({ ...finding, file }));
+  const inFile = (findings: FileProblem[]) => findings.map((finding) => ({ ...finding, file }));
   return {
     file,
     hosts: own.hosts,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { API_GROUP } from '../../model/contract/names.js';
-import { holderOf } from '../../model/contract/pools.js';
+import { poolHolder } from '../../model/contract/pools.js';
 import type { Lease } from '../../model/kubernetes/objects.js';
 import type { FleetView } from '../../model/reconcile/fleet-config.js';
 import { hostsWithSlots } from '../../model/rollout/slot-holders.js';
@@ -68,7 +68,7 @@ export class Slots {
     const pools = await this.pools.list();
     const holders = [
       ...hostsWithSlots(hosts, nodes),
-      ...pools.filter(({ record }) => record.turn?.holdsSlot).map(({ ref }) => holderOf(ref)),
+      ...pools.filter(({ record }) => record.disruption?.holdsSlot).map(({ ref }) => poolHolder(ref)),
     ];
     return [...new Set(holders)];
   }

@@ -6,10 +6,10 @@ import {
   BOOTSTRAP_GROUP,
   CAPI_GROUP,
   CAPI_VERSIONS,
-  groupOf,
-  versionOf,
+  capiVersion,
+  refGroup,
 } from '../../model/pools/cluster-api/objects.js';
-import type { CapiVersion, MachineGroup, Ref } from '../../model/pools/cluster-api/objects.js';
+import type { CapiVersion, MachineGroup, ObjectRef } from '../../model/pools/cluster-api/objects.js';
 import type { Manifest } from '../../model/pools/fields.js';
 import { hidePasswords } from '../../model/pools/providers/passwords.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';
@@ -25,7 +25,7 @@ export interface ManagementFlags {
   managementKubeconfig?: string;
 }
 
-type Kind = Omit<Ref, 'name'>;
+type Kind = Omit<ObjectRef, 'name'>;
 
 export interface Write {
   /** The object as it should be. */
@@ -52,12 +52,12 @@ export class Management {
     return this.of<T>({ apiGroup: CAPI_GROUP, kind }, namespace);
   }
 
-  async get(ref: Ref, namespace: string): Promise<Manifest | undefined> {
+  async get(ref: ObjectRef, namespace: string): Promise<Manifest | undefined> {
     return (await this.of(ref, namespace)).get(ref.name);
   }
 
-  async versionOf(kind: Kind): Promise<CapiVersion> {
-    return versionOf(await this.resolve(kind));
+  async servedVersion(kind: Kind): Promise<CapiVersion> {
+    return capiVersion(await this.resolve(kind));
   }
 
   /**
@@ -96,7 +96,11 @@ export class Management {
     }
   }
 
-  async tell({ pool: name, namespace }: PoolRef, { reason, message }: Notice, type: 'Normal' | 'Warning' = 'Normal') {
+  async recordEvent(
+    { pool: name, namespace }: PoolRef,
+    { reason, message }: Notice,
+    type: 'Normal' | 'Warning' = 'Normal',
+  ) {
     const reading = this.core('MachineDeployment', namespace).then((deployments) => deployments.get(name));
     const deployment = await reading.catch(() => undefined);
     if (!deployment) return;
@@ -116,7 +120,7 @@ export class Management {
   private async discover({ kind, ...named }: Kind): Promise<Resource<never>> {
     const ask = <T>(path: string) =>
       tolerating([404], this.kube.transport.json<T>({ method: 'GET', path: `/apis/${path}` }));
-    const group = groupOf(named);
+    const group = refGroup(named);
     const served = ((await ask<{ versions: { version: string }[] }>(group))?.versions ?? []).map(
       ({ version }) => version,
     );

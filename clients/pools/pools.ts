@@ -1,23 +1,29 @@
-import { holderOf, type PoolRef } from '../../model/contract/pools.js';
+import { poolHolder, type PoolRef } from '../../model/contract/pools.js';
 import type { DrainRule } from '../../model/drain/eviction.js';
 import { slotLabelPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import {
-  drainRuleOf,
-  rulesOfMachine,
+  buildDrainRule,
+  rulesForMachine,
   selectsNamespaces,
   type MachineDrainRule,
 } from '../../model/pools/cluster-api/drain-rules.js';
-import { CLUSTER_LABEL, DEPLOYMENT_LABEL, revisionOf } from '../../model/pools/cluster-api/objects.js';
-import type { CapiCluster, Machine, MachineGroup, Ref, Revision } from '../../model/pools/cluster-api/objects.js';
+import { CLUSTER_LABEL, DEPLOYMENT_LABEL, templateRevision } from '../../model/pools/cluster-api/objects.js';
+import type {
+  CapiCluster,
+  CapiMachine,
+  MachineGroup,
+  ObjectRef,
+  TemplateRevision,
+} from '../../model/pools/cluster-api/objects.js';
 import type { ControlPlane } from '../../model/pools/cluster-api/preflight.js';
-import { surgeOf } from '../../model/pools/cluster-api/strategy.js';
+import { resolvedMaxSurge } from '../../model/pools/cluster-api/strategy.js';
 import type { Manifest } from '../../model/pools/fields.js';
-import { configPoolRef, type Supply } from '../../model/pools/moves/machine-resources.js';
+import { configPoolRef, type MachineResources } from '../../model/pools/moves/machine-resources.js';
 import { WORKER_SELECTOR } from '../../model/pools/own-worker.js';
-import { nodeOfMachine, poolOf, type Member, type Pool } from '../../model/pools/pool.js';
+import { buildPool, findNode, type Member, type Pool } from '../../model/pools/pool.js';
 import { findProvider } from '../../model/pools/providers/index.js';
-import { keepsSlot, type Victim } from '../../model/pools/record.js';
+import { keepsSlot, type MachineToDelete } from '../../model/pools/record.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -28,7 +34,7 @@ import { Namespaces, Nodes, Pods } from '../kube/resources.js';
 import { Management } from './management.js';
 import { PoolRecords } from './records.js';
 
-export const ofPool = ({ pool }: PoolRef) => ({ labelSelector: `${DEPLOYMENT_LABEL}=${pool}` });
+export const poolSelector = ({ pool }: PoolRef) => ({ labelSelector: `${DEPLOYMENT_LABEL}=${pool}` });
 
 /**
  * Reads and changes pools. Their objects are in the management cluster and their Nodes in the workload cluster, which
@@ -58,15 +64,15 @@ export class Pools {
     const { namespace } = ref;
     const deployment = await (await this.management.core('MachineDeployment', namespace)).get(ref.pool);
     if (!deployment) return undefined;
-    const machines = await (await this.management.core<Machine>('Machine', namespace)).list(ofPool(ref));
+    const machines = await (await this.management.core<CapiMachine>('Machine', namespace)).list(poolSelector(ref));
     const [sets, cluster, nodes, workers] = await Promise.all([
-      (await this.management.core('MachineSet', namespace)).list(ofPool(ref)),
+      (await this.management.core('MachineSet', namespace)).list(poolSelector(ref)),
       this.capiCluster(deployment.spec.clusterName, namespace),
       this.nodes(),
       // A user who only reads a pool's status may not be allowed to list pods.
       tolerating([403], this.cluster.kube.of(Pods, this.cluster.namespace).list({ labelSelector: WORKER_SELECTOR })),
     ]);
-    const pool = poolOf({ deployment, cluster, sets, machines, nodes, workers, now: Date.now() });
+    const pool = buildPool({ deployment, cluster, sets, machines, nodes, workers, now: Date.now() });
     const [template, members] = await Promise.all([
       this.providerTemplate(pool.revision.infrastructure, namespace),
       Promise.all(pool.members.map((member) => this.withInfraMachine(member, namespace))),
@@ -111,11 +117,11 @@ export class Pools {
    */
   async assertServed(clusterName: string, namespace: string): Promise<void> {
     const all = await (
-      await this.management.core<Machine>('Machine', namespace)
+      await this.management.core<CapiMachine>('Machine', namespace)
     ).list({ labelSelector: `${CLUSTER_LABEL}=${clusterName}` });
     const joined = all.filter(({ status, metadata }) => status?.nodeRef && !metadata.deletionTimestamp);
     const nodes = await this.nodes();
-    if (joined.length === 0 || joined.some((machine) => nodeOfMachine(machine, nodes))) return;
+    if (joined.length === 0 || joined.some((machine) => findNode(machine, nodes))) return;
     const remedy = 'Use --cluster to name the cluster that has them.';
     throw new CasementError(
       'OtherCluster',
@@ -127,9 +133,9 @@ export class Pools {
   async demandOfOthers({ pool, namespace }: PoolRef, configPool: string): Promise<number> {
     const others = (await this.deployments(namespace)).filter(({ metadata }) => metadata.name !== pool);
     const demands = others.map(async (deployment) => {
-      const template = await this.providerTemplate(revisionOf(deployment).infrastructure, namespace);
+      const template = await this.providerTemplate(templateRevision(deployment).infrastructure, namespace);
       const { replicas = 1 } = deployment.spec;
-      return configPoolRef(template)?.name === configPool ? replicas + surgeOf(deployment, replicas) : 0;
+      return configPoolRef(template)?.name === configPool ? replicas + resolvedMaxSurge(deployment, replicas) : 0;
     });
     return (await Promise.all(demands)).reduce((sum, demand) => sum + demand, 0);
   }
@@ -137,14 +143,14 @@ export class Pools {
   /**
    * Reads everything that a new machine of this revision is created from. An object in `planned` need not exist yet.
    */
-  async supply(
+  async machineResources(
     ref: PoolRef,
     { cluster }: Pick<Pool, 'cluster'>,
-    revision: Revision,
-    planned: Partial<Supply> = {},
-  ): Promise<Supply> {
-    const read = (to?: Ref) => to && this.management.get(to, ref.namespace);
-    const [template, bootstrap, plane] = await Promise.all([
+    revision: TemplateRevision,
+    planned: Partial<MachineResources> = {},
+  ): Promise<MachineResources> {
+    const read = (to?: ObjectRef) => to && this.management.get(to, ref.namespace);
+    const [template, bootstrap, controlPlane] = await Promise.all([
       planned.template ?? read(revision.infrastructure),
       planned.bootstrap ?? read(revision.bootstrap),
       this.controlPlane(cluster),
@@ -153,7 +159,7 @@ export class Pools {
     const [configPool, others] = named
       ? await Promise.all([planned.configPool ?? read(named), this.demandOfOthers(ref, named.name)])
       : [];
-    return { revision, template, bootstrap, plane, configPool, others };
+    return { revision, template, bootstrap, controlPlane, configPool, others };
   }
 
   /**
@@ -168,8 +174,8 @@ export class Pools {
         throw error;
       },
     );
-    const rules = rulesOfMachine(all, machine, cluster);
-    return drainRuleOf(rules, rules.some(selectsNamespaces) ? await this.cluster.kube.of(Namespaces).list() : []);
+    const rules = rulesForMachine(all, machine, cluster);
+    return buildDrainRule(rules, rules.some(selectsNamespaces) ? await this.cluster.kube.of(Namespaces).list() : []);
   }
 
   /**
@@ -177,15 +183,15 @@ export class Pools {
    */
   async annotate(
     { namespace }: PoolRef,
-    { name, uid }: Pick<Victim, 'name' | 'uid'>,
+    { name, uid }: Pick<MachineToDelete, 'name' | 'uid'>,
     annotations: Record<string, string | null>,
   ) {
-    const machines = await this.management.core<Machine>('Machine', namespace);
+    const machines = await this.management.core<CapiMachine>('Machine', namespace);
     await tolerating([404], machines.patch(name, { metadata: { uid, annotations } }));
   }
 
   /** Patches the machine's Node. A new Node with the same name is not changed. */
-  changeNode({ node: own }: Victim, patchFor: PatchForNode): Promise<Node | undefined> {
+  changeNode({ node: own }: MachineToDelete, patchFor: PatchForNode): Promise<Node | undefined> {
     const nodes = this.cluster.kube.of(Nodes);
     const read = async () => {
       const node = own && (await nodes.get(own.name));
@@ -198,7 +204,7 @@ export class Pools {
    * Removes the pool from the slots Lease, unless its record still needs the slot. Returns true if that freed a slot.
    */
   async dropSlot(ref: PoolRef): Promise<boolean> {
-    const holder = holderOf(ref);
+    const holder = poolHolder(ref);
     if (!(await this.cluster.slots.holders()).includes(holder)) return false;
     const holders = await this.cluster.slots.update(async (before) =>
       keepsSlot(await this.records.find(ref)) ? before : before.filter((name) => name !== holder),
@@ -211,24 +217,25 @@ export class Pools {
    * not bring the slot back.
    */
   async releaseSlot(ref: PoolRef): Promise<void> {
-    const { turn } = await this.records.update(ref, (record) => ({
-      turn: record.turn && { ...record.turn, holdsSlot: false },
+    const { disruption } = await this.records.update(ref, (record) => ({
+      disruption: record.disruption && { ...record.disruption, holdsSlot: false },
     }));
-    if (turn?.victim) await this.changeNode(turn.victim, (node) => slotLabelPatch(node, false));
+    if (disruption?.machineToDelete)
+      await this.changeNode(disruption.machineToDelete, (node) => slotLabelPatch(node, false));
     await this.dropSlot(ref);
   }
 
   private async withInfraMachine(member: Member, namespace: string): Promise<Member> {
     if (member.works) return member;
-    const [server, template] = await Promise.all([
+    const [infraMachine, template] = await Promise.all([
       this.management.get(member.machine.spec.infrastructureRef, namespace),
       this.providerTemplate(member.revision.infrastructure, namespace),
     ]);
-    return { ...member, server, template };
+    return { ...member, infraMachine, template };
   }
 
   /** Reads a machine template, but only of a provider whose fields Casement knows. */
-  private async providerTemplate(ref: Ref, namespace: string): Promise<Manifest | undefined> {
+  private async providerTemplate(ref: ObjectRef, namespace: string): Promise<Manifest | undefined> {
     return findProvider(ref.kind) && this.management.get(ref, namespace);
   }
 }

@@ -1,6 +1,6 @@
 import { POOLS_CONFIG_MAP, type PoolRef } from '../../model/contract/pools.js';
 import type { ConfigMap } from '../../model/kubernetes/objects.js';
-import { parseRecord, tryRecord, type PoolRecord } from '../../model/pools/record.js';
+import { formatRecord, parseRecord, tryRecord, type PoolRecord } from '../../model/pools/record.js';
 import { isSameJson } from '../cluster/update.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
@@ -48,7 +48,7 @@ export class PoolRecords {
       const before = parseRecord(key, data?.[key]);
       const after = { ...before, ...(typeof change === 'function' ? change(before) : change) };
       if (isSameJson(before, after) && data?.[key] !== undefined) return before;
-      const patch = { metadata: { resourceVersion: metadata.resourceVersion }, data: { [key]: JSON.stringify(after) } };
+      const patch = { metadata: { resourceVersion: metadata.resourceVersion }, data: { [key]: formatRecord(after) } };
       await this.configMaps.patch(POOLS_CONFIG_MAP, patch);
       return after;
     });

@@ -3,9 +3,9 @@
 import { CANCELLED, type Notice } from './progress.js';
 
 export const DEFAULT_POOL_NAMESPACE = 'cpaas-system';
-/** In Casement's namespace: one record for each pool. */
+/** This ConfigMap in Casement's namespace holds one record for each pool. */
 export const POOLS_CONFIG_MAP = 'casement-pools';
-/** In Casement's namespace: files on their way to a workflow, whose argument must not hold a password. */
+/** This Secret in Casement's namespace passes files to `applyPool`, whose argument must not hold a password. */
 export const POOL_FILES_SECRET = 'casement-pool-files';
 
 export const POOL_WORKFLOWS = {
@@ -19,7 +19,7 @@ export const POOL_WORKFLOWS = {
   tend: 'tendPool',
 } as const;
 
-export const CANCELLATION: Notice = { reason: CANCELLED, message: 'It was cancelled.' };
+export const CANCELLATION: Notice = { reason: CANCELLED, message: 'The run was cancelled.' };
 
 export type PoolAction = keyof typeof POOL_WORKFLOWS;
 
@@ -31,16 +31,16 @@ export interface PoolRef {
 
 const HOLDER_PREFIX = 'pool/';
 
-/** How the slots Lease and the mutex call a pool. No WindowsHost has a slash in its name. */
-export const holderOf = ({ namespace, pool }: PoolRef) => `${HOLDER_PREFIX}${namespace}/${pool}`;
+/** Returns the pool's name in the slots Lease and the mutex. It cannot be a WindowsHost's, which has no slash. */
+export const poolHolder = ({ namespace, pool }: PoolRef) => `${HOLDER_PREFIX}${namespace}/${pool}`;
 
-export function poolOfHolder(holder: string): PoolRef | undefined {
+export function parsePoolHolder(holder: string): PoolRef | undefined {
   const [, namespace, pool] = holder.split('/');
   return holder.startsWith(HOLDER_PREFIX) && namespace && pool ? { namespace, pool } : undefined;
 }
 
 export const poolWorkflowId = (cluster: string, ref: PoolRef, action: PoolAction) =>
-  `${cluster}/${holderOf(ref)}/${action}`;
+  `${cluster}/${poolHolder(ref)}/${action}`;
 
 export const pausedMessage = ({ pool }: PoolRef) =>
   `${pool} is paused. A machine that is already out of service is finished first`;
@@ -51,20 +51,20 @@ export interface PoolStep extends PoolRef, Notice {}
 export interface PoolResult extends PoolRef {
   outcome: 'done' | 'unchanged' | 'planned' | 'paused' | 'resumed';
   message: string;
-  /** What the change consists of. */
+  /** The steps of the change. */
   plan?: string[];
   warnings?: string[];
-  /** The workflow that was already at work, and goes on. */
+  /** The ID of the workflow that was already changing the pool, and continues to. */
   leftTo?: string;
 }
 
-/** What to do next. A `patient` wait is for a person or the control plane, and has no deadline. */
+/** What a pool's run does next. A wait has `noDeadline` if it is for a user or for the control plane. */
 export type Move =
-  | ({ do: 'wait'; patient?: boolean } & Notice)
+  | ({ do: 'wait'; noDeadline?: boolean } & Notice)
   | ({ do: 'halt' } & Notice)
-  | { do: 'repoint' | 'surge' | 'restore' | 'unhook' | 'drain' | 'endTurn' | 'finish'; message: string }
+  | { do: 'repoint' | 'surge' | 'restore' | 'unhook' | 'drain' | 'endDisruption' | 'finish'; message: string }
   | { do: 'resize'; replicas: number; message: string }
   | { do: 'replace' | 'remove'; machine: string; uid: string; hasNode: boolean };
 
-export type Wait = Extract<Move, { do: 'wait' }>;
-export type Halt = Extract<Move, { do: 'halt' }>;
+export type WaitMove = Extract<Move, { do: 'wait' }>;
+export type HaltMove = Extract<Move, { do: 'halt' }>;

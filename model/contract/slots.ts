@@ -1,6 +1,6 @@
 // How hosts and pools ask for a slot, and what they are told while they wait. Workflows import this: no zod here.
 
-import { holderOf, type PoolAction, type PoolRef } from './pools.js';
+import { poolHolder, type PoolAction, type PoolRef } from './pools.js';
 import type { Notice, Run, SlotNeed } from './progress.js';
 
 interface Requester {
@@ -24,7 +24,7 @@ export interface PoolSlotRequest extends Requester, PoolRef {
 export type SlotRequest = HostSlotRequest | PoolSlotRequest;
 
 /** Returns the name under which the Lease of slots lists the host or the pool. */
-export const slotHolderName = (request: SlotRequest) => (request.kind === 'pool' ? holderOf(request) : request.host);
+export const slotHolderName = (request: SlotRequest) => (request.kind === 'pool' ? poolHolder(request) : request.host);
 
 /** The answer to a request for a slot when the run must wait. */
 export interface SlotWait {

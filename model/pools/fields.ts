@@ -11,7 +11,7 @@ export interface Manifest extends Json {
   metadata: Metadata;
 }
 
-export interface Fault {
+export interface FieldError {
   field: string;
   message: string;
 }
@@ -51,14 +51,14 @@ export function without<T extends object>(object: T, ...paths: string[]): T {
 }
 
 /** Lists every string inside a value, with the path of its field. */
-export function textsOf(value: unknown, path: string[] = []): { field: string; text: string }[] {
+export function listStrings(value: unknown, path: string[] = []): { field: string; text: string }[] {
   if (typeof value === 'string') return [{ field: path.join('.'), text: value }];
   if (typeof value !== 'object' || !value) return [];
-  return Object.entries(value).flatMap(([key, inner]) => textsOf(inner, [...path, key]));
+  return Object.entries(value).flatMap(([key, inner]) => listStrings(inner, [...path, key]));
 }
 
 /** Returns an error for each field whose value an earlier field already has. */
-export function duplicates(values: { field: string; value?: string }[], what: string): Fault[] {
+export function duplicates(values: { field: string; value?: string }[], what: string): FieldError[] {
   const firsts = new Map(values.toReversed().map(({ value, field }) => [value, field]));
   return values.flatMap(({ field, value }) => {
     const first = firsts.get(value) ?? field;

@@ -15,15 +15,15 @@ import {
 } from './field-schemas.js';
 import { DEFAULT_PROVIDER } from './providers/index.js';
 import type { TemplateChanges } from './providers/provider.js';
-import { OptionsSchema } from './record.js';
+import { PoolOptionsSchema } from './record.js';
 
 const flag = z.boolean().optional();
 const named = { pool: ObjectNameSchema, namespace: LabelNameSchema.default(DEFAULT_POOL_NAMESPACE) };
 /** These are stricter than the options in a stored record, which must stay readable. */
 const options = {
-  ...OptionsSchema.shape,
+  ...PoolOptionsSchema.shape,
   timeout: PositiveDurationSchema.optional(),
-  drain: OptionsSchema.shape.drain.refine(
+  drain: PoolOptionsSchema.shape.drain.refine(
     (drain) => drain?.volumeDetachTimeout === undefined,
     "volumeDetachTimeout does not apply to pools, because Cluster API waits for their volumes; set the deployment's nodeVolumeDetachTimeout",
   ),
@@ -78,7 +78,7 @@ const EXAMPLES: Partial<Record<PoolAction, string>> = {
 
 export type PoolInput<Action extends PoolAction> = z.output<(typeof INPUTS)[Action]>;
 
-export const poolFieldsOf = (action: PoolAction) => Object.keys(INPUTS[action].shape);
+export const poolInputFields = (action: PoolAction) => Object.keys(INPUTS[action].shape);
 
 /** Validates a pool's name and namespace. They go into API paths, and an activity's argument is not trusted. */
 export const parsePoolRef = ({ pool, namespace }: PoolRef): PoolRef => parsePoolInput('inspect', { pool, namespace });
@@ -87,9 +87,9 @@ export function parsePoolInput<Action extends PoolAction>(action: Action, input:
   const parsed = INPUTS[action].safeParse(input);
   if (parsed.success) return parsed.data as PoolInput<Action>;
   const usage = `one JSON object, such as ${EXAMPLES[action] ?? '{"pool": "workers"}'}`;
-  const faults = describeIssues(parsed.error).join('; ');
+  const errors = describeIssues(parsed.error).join('; ');
   throw new CasementError(
     'InvalidInput',
-    `The argument is invalid (${faults}). ${POOL_WORKFLOWS[action]} takes ${usage}. Its fields are ${poolFieldsOf(action).join(', ')}.`,
+    `The argument is invalid (${errors}). ${POOL_WORKFLOWS[action]} takes ${usage}. Its fields are ${poolInputFields(action).join(', ')}.`,
   );
 }

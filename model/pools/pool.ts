@@ -6,21 +6,21 @@ import { isReady, type KubeObject, type Node, type Pod } from '../kubernetes/obj
 import { isAvailable } from './cluster-api/availability.js';
 import {
   AUTOSCALER_ANNOTATION,
-  DELETE_MARK,
-  fieldsOf,
+  DELETE_MACHINE_ANNOTATION,
+  fieldPaths,
   isSameRevision,
   NO_CREATE_ANNOTATION,
-  revisionOf,
-  strategyOf,
+  strategyType,
+  templateRevision,
   type CapiCluster,
+  type CapiMachine,
   type Conditioned,
-  type Machine,
   type MachineGroup,
-  type Revision,
+  type TemplateRevision,
 } from './cluster-api/objects.js';
 import { textAt, type Manifest } from './fields.js';
 import { ownWorkerOn, type OwnWorker } from './own-worker.js';
-import { rolloutNoteOf, type RolloutNote } from './record.js';
+import { readRolloutState, type RolloutState } from './record.js';
 
 const UNINITIALIZED_TAINTS = ['node.cluster.x-k8s.io/uninitialized', 'node.cloudprovider.kubernetes.io/uninitialized'];
 
@@ -28,14 +28,14 @@ const UNINITIALIZED_TAINTS = ['node.cluster.x-k8s.io/uninitialized', 'node.cloud
 export interface Member {
   name: string;
   uid: string;
-  machine: Machine;
+  machine: CapiMachine;
   node?: Node;
   /** Set if one of Casement's own workers runs on its Node. */
   ownWorker?: OwnWorker;
   /** The infrastructure machine, such as an HCSMachine. It is read only for a machine that does not work. */
-  server?: Conditioned;
+  infraMachine?: Conditioned;
   /** The revision of its MachineSet. */
-  revision: Revision;
+  revision: TemplateRevision;
   /** Its machine template, which is read with `infraMachine` to hide the password that a message may quote. */
   template?: Manifest;
   isUpToDate: boolean;
@@ -54,10 +54,10 @@ export interface Pool {
   replicas: number;
   /** The deployment's `spec.replicas`, which is one more during Casement's surge. */
   size: number;
-  revision: Revision;
+  revision: TemplateRevision;
   /** The current machine template, which is read to hide the password that a message may quote. */
   template?: Manifest;
-  note: RolloutNote;
+  rolloutState: RolloutState;
   /** The MachineSet of the current template, once Cluster API has created it. */
   currentSet?: MachineGroup;
   /** The other MachineSets that still have replicas. */
@@ -69,7 +69,7 @@ export interface PoolObjects {
   deployment: MachineGroup;
   cluster?: CapiCluster;
   sets: MachineGroup[];
-  machines: Machine[];
+  machines: CapiMachine[];
   nodes: Node[];
   /** The pods of Casement's own workers. */
   workers?: Pod[];
@@ -85,7 +85,7 @@ export const createdAt = ({ metadata }: KubeObject) => Date.parse(metadata.creat
  * Finds a Machine's Node by name and provider ID. The name is not enough: a replacement may reuse it, and another
  * cluster may have it too.
  */
-export function nodeOfMachine({ spec, status }: Machine, nodes: Node[]): Node | undefined {
+export function findNode({ spec, status }: CapiMachine, nodes: Node[]): Node | undefined {
   return nodes.find(
     (node) => node.metadata.name === status?.nodeRef?.name && node.spec?.providerID === spec.providerID,
   );
@@ -96,20 +96,20 @@ export function nodeOfMachine({ spec, status }: Machine, nodes: Node[]): Node | 
  * oldest.
  */
 function findCurrentSet({ deployment, now }: PoolObjects, sets: MachineGroup[]): MachineGroup | undefined {
-  const after = Date.parse(textAt(deployment, fieldsOf(deployment).rolloutAfter) ?? '');
+  const after = Date.parse(textAt(deployment, fieldPaths(deployment).rolloutAfter) ?? '');
   const isExpired = (set: MachineGroup) => after <= now && createdAt(set) < after;
   return sets
-    .filter((set) => isSameRevision(revisionOf(set), revisionOf(deployment)) && !isExpired(set))
+    .filter((set) => isSameRevision(templateRevision(set), templateRevision(deployment)) && !isExpired(set))
     .sort((a, b) => (b.spec.replicas ?? 0) - (a.spec.replicas ?? 0) || createdAt(a) - createdAt(b))[0];
 }
 
-export const runsOtherVersion = ({ spec }: Machine, node: Node) =>
+export const runsOtherVersion = ({ spec }: CapiMachine, node: Node) =>
   compareVersions(node.status?.nodeInfo?.kubeletVersion, spec.version) !== 0;
 
 const isInitialized = (node: Node) => !node.spec?.taints?.some(({ key }) => UNINITIALIZED_TAINTS.includes(key));
 
-function machineState(machine: Machine, objects: PoolObjects) {
-  const node = nodeOfMachine(machine, objects.nodes);
+function machineState(machine: CapiMachine, objects: PoolObjects) {
+  const node = findNode(machine, objects.nodes);
   const isDeleting = machine.metadata.deletionTimestamp !== undefined;
   const available = node !== undefined && !isDeleting && isReady(node) && isAvailable(machine, node, objects);
   const works = available && isInitialized(node) && !runsOtherVersion(machine, node);
@@ -117,7 +117,7 @@ function machineState(machine: Machine, objects: PoolObjects) {
   return { node, ownWorker, isDeleting, isAvailable: available, works };
 }
 
-export function poolOf(objects: PoolObjects): Pool {
+export function buildPool(objects: PoolObjects): Pool {
   const { deployment, cluster, machines } = objects;
   const sets = objects.sets.filter((set) => isOwnedBy(set, deployment));
   const currentSet = findCurrentSet(objects, sets);
@@ -130,21 +130,21 @@ export function poolOf(objects: PoolObjects): Pool {
         name,
         uid,
         machine,
-        revision: revisionOf(set),
+        revision: templateRevision(set),
         isUpToDate: set === currentSet,
         ...machineState(machine, objects),
       },
     ];
   });
-  const [note, size] = [rolloutNoteOf(deployment), deployment.spec.replicas ?? 1];
+  const [rolloutState, size] = [readRolloutState(deployment), deployment.spec.replicas ?? 1];
   return {
     name: deployment.metadata.name,
     deployment,
     cluster,
-    replicas: note.surgedTo === size ? size - 1 : size,
+    replicas: rolloutState.surgedTo === size ? size - 1 : size,
     size,
-    revision: revisionOf(deployment),
-    note,
+    revision: templateRevision(deployment),
+    rolloutState,
     currentSet,
     oldSets: sets.filter((set) => set !== currentSet && (set.spec.replicas ?? 0) > 0),
     members,
@@ -152,28 +152,30 @@ export function poolOf(objects: PoolObjects): Pool {
 }
 
 export const isDown = ({ node }: Member) => !isReady(node);
-export const serves = ({ works: isWorking, node }: Member) => isWorking && node !== undefined && !isCordoned(node);
-export const isMarked = ({ machine }: Member) => machine.metadata.annotations?.[DELETE_MARK] !== undefined;
+export const isInService = ({ works: isWorking, node }: Member) => isWorking && node !== undefined && !isCordoned(node);
+export const isMarkedForDeletion = ({ machine }: Member) =>
+  machine.metadata.annotations?.[DELETE_MACHINE_ANNOTATION] !== undefined;
 
 /** Returns the machines that are not being deleted. */
-export const livingOf = ({ members }: Pool) => members.filter(({ isDeleting }) => !isDeleting);
-export const outdatedOf = (pool: Pool) => livingOf(pool).filter(({ isUpToDate }) => !isUpToDate);
+export const activeMembers = ({ members }: Pool) => members.filter(({ isDeleting }) => !isDeleting);
+export const outdatedMembers = (pool: Pool) => activeMembers(pool).filter(({ isUpToDate }) => !isUpToDate);
 
-export const hasOldMachines = (pool: Pool) => outdatedOf(pool).length > 0 || pool.oldSets.length > 0;
-export const isMidRollout = (pool: Pool) => pool.note.restore !== undefined || hasOldMachines(pool);
+export const hasOldMachines = (pool: Pool) => outdatedMembers(pool).length > 0 || pool.oldSets.length > 0;
+export const isMidRollout = (pool: Pool) => pool.rolloutState.restore !== undefined || hasOldMachines(pool);
 
 /** Says whether Casement has set the strategy OnDelete, under which Cluster API replaces no machine by itself. */
-const isRolloutManaged = (pool: Pool) => pool.note.restore !== undefined && strategyOf(pool.deployment) === 'OnDelete';
+const isRolloutManaged = (pool: Pool) =>
+  pool.rolloutState.restore !== undefined && strategyType(pool.deployment) === 'OnDelete';
 
 /**
  * Says whether something has lowered replicas during Casement's surge. Cluster API then deletes a machine without a
  * slot, so the surge must not be repeated. An autoscaler is exempt, because it removes only idle machines.
  */
-const isSurgeUndone = ({ note, size, deployment }: Pool) =>
-  size < (note.surgedTo ?? 0) && deployment.metadata.annotations?.[AUTOSCALER_ANNOTATION] === undefined;
+const isSurgeUndone = ({ rolloutState, size, deployment }: Pool) =>
+  size < (rolloutState.surgedTo ?? 0) && deployment.metadata.annotations?.[AUTOSCALER_ANNOTATION] === undefined;
 
 /** Says whether the MachineDeployment must be patched before its machines can be replaced with the target revision. */
-export const needsRepointing = (pool: Pool, target: Revision) =>
+export const needsRepointing = (pool: Pool, target: TemplateRevision) =>
   !isSameRevision(pool.revision, target) || (hasOldMachines(pool) && (!isRolloutManaged(pool) || isSurgeUndone(pool)));
 
 /** Says whether Cluster API's controller has seen the latest spec of the MachineDeployment. */

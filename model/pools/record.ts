@@ -8,15 +8,15 @@ import { API_GROUP } from '../contract/names.js';
 import { POOLS_CONFIG_MAP, type PoolRef } from '../contract/pools.js';
 import type { KubeObject } from '../kubernetes/objects.js';
 import { CasementError } from '../util/errors.js';
-import { mergeJson, parseJson } from '../util/json.js';
-import { RevisionSchema, StrategySchema } from './cluster-api/objects.js';
+import { isRecord, mergeJson, parseJson } from '../util/json.js';
+import { StrategySchema, TemplateRevisionSchema } from './cluster-api/objects.js';
 
 const ROLLOUT_ANNOTATION = `${API_GROUP}/rollout`;
 export const DEFAULT_TIMEOUT = '30m';
 
 const flag = z.boolean().optional();
 
-export const OptionsSchema = z.object({
+export const PoolOptionsSchema = z.object({
   timeout: DurationSchema.optional(),
   drain: DrainPolicySchema.partial().optional(),
   ignorePause: flag,
@@ -34,17 +34,17 @@ const OperationSchema = z.object({
   /** The UIDs of the machines to remove first. */
   remove: z.array(z.string()).optional(),
   /** The revision to roll out. It is unset when no machine is to be replaced. */
-  target: RevisionSchema.optional(),
+  target: TemplateRevisionSchema.optional(),
   /** Casement has set the target on the MachineDeployment, so any other template was set by something else. */
   repointed: flag,
   /** The strategy to end with, if a pool file sets one. */
   strategy: StrategySchema.optional(),
   /** The operation finishes only when every machine works. */
   awaitsNodes: flag,
-  options: OptionsSchema,
+  options: PoolOptionsSchema,
 });
 
-const VictimSchema = z.object({
+const MachineToDeleteSchema = z.object({
   name: z.string(),
   uid: z.string(),
   node: z.object({ name: z.string(), uid: z.string().optional() }).optional(),
@@ -62,9 +62,9 @@ const VictimSchema = z.object({
  * One disruption of a pool. It lasts from the choice of a machine until that is removed, or its replacement is in
  * service.
  */
-const TurnSchema = z.object({
+const DisruptionSchema = z.object({
   /** This is unset once Casement has decided to keep the machine after all. */
-  victim: VictimSchema.optional(),
+  machineToDelete: MachineToDeleteSchema.optional(),
   holdsSlot: z.boolean(),
   /** The UIDs of the machines from before the disruption. Any other machine is a replacement. */
   peers: z.array(z.string()),
@@ -89,19 +89,19 @@ const RecordSchema = z.object({
   paused: flag,
   /** The run is waiting for a slot. */
   queued: flag,
-  turn: TurnSchema.optional(),
+  disruption: DisruptionSchema.optional(),
 });
 
 /**
  * The state of a rollout. It is an annotation of the MachineDeployment, so that it is written in the same patch as the
  * change that it describes.
  */
-const RolloutNoteSchema = z.object({
+const RolloutStateSchema = z.object({
   version: z.literal(1),
   /** The MachineDeployment's own strategy. It is set only while a rollout is unfinished. */
   restore: StrategySchema.optional(),
   /** The revision that a rollback returns to. */
-  previous: RevisionSchema.optional(),
+  previous: TemplateRevisionSchema.optional(),
   /** The key of the revision that Casement last set. If the pool has any other, `previous` is out of date. */
   latest: z.string().optional(),
   /**
@@ -110,23 +110,23 @@ const RolloutNoteSchema = z.object({
   surgedTo: z.int().optional(),
 });
 
-export type Options = z.infer<typeof OptionsSchema>;
-export type Operation = z.infer<typeof OperationSchema>;
-export type Victim = z.infer<typeof VictimSchema>;
-export type Turn = z.infer<typeof TurnSchema>;
+export type PoolOptions = z.infer<typeof PoolOptionsSchema>;
+export type PoolOperation = z.infer<typeof OperationSchema>;
+export type MachineToDelete = z.infer<typeof MachineToDeleteSchema>;
+export type MachineDisruption = z.infer<typeof DisruptionSchema>;
 export type PoolRecord = z.infer<typeof RecordSchema>;
-export type RolloutNote = z.infer<typeof RolloutNoteSchema>;
+export type RolloutState = z.infer<typeof RolloutStateSchema>;
 
 const EMPTY_RECORD: PoolRecord = { version: 1 };
 
 /**
  * Clears the operation's replicas once the pool has them. After that, an autoscaler or a user may change them again.
  */
-export function withReplicasAt(operation: Operation, replicas: number): Operation {
+export function withReplicasAt(operation: PoolOperation, replicas: number): PoolOperation {
   return operation.replicas === replicas ? { ...operation, replicas: undefined } : operation;
 }
 
-export function withOptions(operation: Operation, options: Options): Operation {
+export function withOptions(operation: PoolOperation, options: PoolOptions): PoolOperation {
   return { ...operation, options: mergeJson(operation.options, options) };
 }
 
@@ -141,7 +141,26 @@ function unreadable(what: string): CasementError {
   return new CasementError('UnknownFormat', `${what} is damaged, or has a later format. ${remedy}`);
 }
 
-export const tryRecord = (text: string | undefined) => parseJson(RecordSchema, text);
+/** The keys that differ in the stored JSON. Version 0.1 reads and writes the same records, so they cannot change. */
+const STORED_KEYS = new Map([
+  ['disruption', 'turn'],
+  ['machineToDelete', 'victim'],
+]);
+const PARSED_KEYS = new Map([...STORED_KEYS].map(([parsed, stored]) => [stored, parsed]));
+
+function renameKeys(value: unknown, keys: Map<string, string>): unknown {
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [keys.get(key) ?? key, renameKeys(inner, keys)]),
+  );
+}
+
+const StoredRecordSchema = z.preprocess((stored) => renameKeys(stored, PARSED_KEYS), RecordSchema);
+
+export const formatRecord = (record: PoolRecord) => JSON.stringify(renameKeys(record, STORED_KEYS));
+
+/** Returns `undefined` for a record that is missing or cannot be read. */
+export const tryRecord = (text: string | undefined) => parseJson(StoredRecordSchema, text);
 
 export function parseRecord(key: string, text: string | undefined): PoolRecord {
   const record = text === undefined ? EMPTY_RECORD : tryRecord(text);
@@ -149,22 +168,23 @@ export function parseRecord(key: string, text: string | undefined): PoolRecord {
   return record;
 }
 
-export function rolloutNoteOf({ metadata }: KubeObject): RolloutNote {
+export function readRolloutState({ metadata }: KubeObject): RolloutState {
   const text = metadata.annotations?.[ROLLOUT_ANNOTATION];
-  const note = text === undefined ? { version: 1 as const } : parseJson(RolloutNoteSchema, text);
-  if (!note) throw unreadable(`Annotation ${ROLLOUT_ANNOTATION} of MachineDeployment ${metadata.name}`);
-  return note;
+  const rolloutState = text === undefined ? { version: 1 as const } : parseJson(RolloutStateSchema, text);
+  if (!rolloutState) throw unreadable(`Annotation ${ROLLOUT_ANNOTATION} of MachineDeployment ${metadata.name}`);
+  return rolloutState;
 }
 
-export const rolloutNotePatch = (note: RolloutNote) => ({
-  metadata: { annotations: { [ROLLOUT_ANNOTATION]: JSON.stringify(note) } },
+export const rolloutStatePatch = (rolloutState: RolloutState) => ({
+  metadata: { annotations: { [ROLLOUT_ANNOTATION]: JSON.stringify(rolloutState) } },
 });
 
 /**
  * Says whether the pool still needs its slot. A record that cannot be read does not show that the machine is back, so
  * the slot is kept until a run or a user releases it.
  */
-export const keepsSlot = (record: PoolRecord | undefined) => !record || !!record.turn?.holdsSlot || !!record.queued;
+export const keepsSlot = (record: PoolRecord | undefined) =>
+  !record || !!record.disruption?.holdsSlot || !!record.queued;
 
 /** Says whether the pool has a lock or a disruption. If its run has ended, `tendPool` must clean those up. */
-export const isUnsettled = ({ run, turn }: PoolRecord) => run !== undefined || turn !== undefined;
+export const needsCleanup = ({ run, disruption }: PoolRecord) => run !== undefined || disruption !== undefined;

@@ -2,7 +2,7 @@
 
 import { displayName, type HostRecord } from '../api/host.js';
 import { isReplacing } from '../api/operation.js';
-import { poolOfHolder } from '../contract/pools.js';
+import { parsePoolHolder } from '../contract/pools.js';
 import type { Notice } from '../contract/progress.js';
 import { hasOwnCordon, hasSlotLabel, recordOnNode } from '../kubernetes/node.js';
 import type { Node } from '../kubernetes/objects.js';
@@ -27,7 +27,7 @@ export function hostsWithSlots(hosts: HostRecord[], nodes: Node[]): string[] {
 /** Says that a run waits for a slot, and who holds the slots. */
 export function waitingForSlot(view: FleetView): Notice {
   const names = view.slotHolders.map((holder) => {
-    const [pool, host] = [poolOfHolder(holder), view.hosts.find(({ name }) => name === holder)];
+    const [pool, host] = [parsePoolHolder(holder), view.hosts.find(({ name }) => name === holder)];
     if (pool) return `pool ${pool.pool}`;
     return host ? displayName(host) : holder;
   });

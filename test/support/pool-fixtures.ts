@@ -2,13 +2,13 @@
 
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import {
-  revisionOf,
+  templateRevision,
   type CapiCluster,
-  type Machine,
+  type CapiMachine,
   type MachineGroup,
 } from '../../model/pools/cluster-api/objects.js';
-import { poolOf } from '../../model/pools/pool.js';
-import type { Operation } from '../../model/pools/record.js';
+import { buildPool } from '../../model/pools/pool.js';
+import type { PoolOperation } from '../../model/pools/record.js';
 
 export const NOW = Date.parse('2026-03-01T12:00:00Z');
 const VERSION = 'v1.34.1';
@@ -58,7 +58,7 @@ const groupSpec = (template: string, replicas: number) => ({
 });
 const ownedBy = (uid: string) => [{ apiVersion: '', kind: '', name: uid, uid }];
 
-export const revision = (template: string) => revisionOf({ spec: groupSpec(template, 0) });
+export const revision = (template: string) => templateRevision({ spec: groupSpec(template, 0) });
 
 const conditionsOf = (gated = false) =>
   ['Ready', 'Available'].map((type) => ({
@@ -88,7 +88,7 @@ function machineOf(
       failureMessage: failure,
       v1beta2: { conditions: conditionsOf(gated) },
     },
-  } as Machine;
+  } as CapiMachine;
 }
 
 function nodesOf([name, { node = 'ready', kubelet = VERSION }]: [string, MachineState]): Node[] {
@@ -133,7 +133,7 @@ export function poolWith(machines: Record<string, MachineState>, state: PoolStat
   }));
   const cluster: CapiCluster = { metadata: { name: 'c' }, ...state.cluster };
   const [nodes, workers] = [[...all.flatMap(nodesOf), ...(state.otherNodes ?? [])], state.workers];
-  return poolOf({ deployment, cluster, sets, machines: all.map(machineOf), nodes, workers, now: NOW });
+  return buildPool({ deployment, cluster, sets, machines: all.map(machineOf), nodes, workers, now: NOW });
 }
 
 export const NEW = { template: 'new' };
@@ -143,11 +143,11 @@ export const rolling = (machines: Record<string, MachineState>, state: PoolState
   poolWith(machines, { ...NEW, held: true, ...state });
 
 /** The operation of that rollout, and the one that undoes it. */
-export const upgrade: Operation = {
+export const upgrade: PoolOperation = {
   action: 'upgrade',
   target: revision('new'),
   repointed: true,
   awaitsNodes: true,
   options: {},
 };
-export const rollback: Operation = { ...upgrade, action: 'rollback', target: revision('old') };
+export const rollback: PoolOperation = { ...upgrade, action: 'rollback', target: revision('old') };

@@ -1,7 +1,7 @@
 import { isCancellation } from '@temporalio/workflow';
 import {
   CANCELLATION,
-  holderOf,
+  poolHolder,
   type PoolAction,
   type PoolRef,
   type PoolResult,
@@ -20,7 +20,7 @@ export class PoolRun extends WorkflowRun<PoolResult> {
     searchableIn?: string,
   ) {
     super(ref.pool, searchableIn);
-    this.makeSearchable(holderOf(ref));
+    this.makeSearchable(poolHolder(ref));
   }
 
   /** Checks the workflow's argument and finds its pool. */

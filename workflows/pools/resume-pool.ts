@@ -2,7 +2,7 @@ import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import { activities } from '../shared/activities.js';
 import { PoolRun } from './pool-run.js';
-import { converge } from './steps/reconcile.js';
+import { reconcilePool } from './steps/reconcile.js';
 
 /** Ends a pause, and carries on with an operation that was halted, cancelled or terminated. */
 export async function resumePool(input: PoolInput<'resume'>): Promise<PoolResult> {
@@ -11,6 +11,6 @@ export async function resumePool(input: PoolInput<'resume'>): Promise<PoolResult
   return run.withLock(async () => {
     const isUnfinished = await run.step('Inspecting', 'Finding what is unfinished').resumePoolChange(input);
     if (!isUnfinished) return run.result('resumed', `${run.ref.pool} is not paused, and has nothing unfinished`);
-    return run.result('done', await converge(run));
+    return run.result('done', await reconcilePool(run));
   });
 }

@@ -1,7 +1,7 @@
 import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
 import { PoolRun } from './pool-run.js';
-import { converge } from './steps/reconcile.js';
+import { reconcilePool } from './steps/reconcile.js';
 
 /**
  * Cleans up after another run: uncordons a node that was not deleted, and releases the slot when the replacement serves.
@@ -10,5 +10,5 @@ import { converge } from './steps/reconcile.js';
 export async function tendPool(input: PoolInput<'tend'>, linesSoFar = 0): Promise<PoolResult> {
   const run = await PoolRun.begin('tend', input);
   run.progress.continueAfter(linesSoFar);
-  return run.withLock(async () => run.result('done', await converge(run)));
+  return run.withLock(async () => run.result('done', await reconcilePool(run)));
 }

@@ -7,22 +7,27 @@ import type { PoolRef } from '../../../model/contract/pools.js';
 import type { Notice } from '../../../model/contract/progress.js';
 import { comparableSpec } from '../../../model/pools/cluster-api/comparable-spec.js';
 import { describeRevision, isSameRevision } from '../../../model/pools/cluster-api/objects.js';
-import { autoscalerWarnings, downgradeOf, pauseOf, refusalOf } from '../../../model/pools/cluster-api/preflight.js';
-import { ownBoundsOf, type Bounds } from '../../../model/pools/cluster-api/strategy.js';
-import type { Manifest } from '../../../model/pools/fields.js';
-import { findingOf, refusalFor } from '../../../model/pools/file/read.js';
 import {
+  autoscalerWarnings,
+  checkDowngrade,
+  checkMayChange,
+  findPause,
+} from '../../../model/pools/cluster-api/preflight.js';
+import { finalBounds, type RollingUpdateBounds } from '../../../model/pools/cluster-api/strategy.js';
+import type { Manifest } from '../../../model/pools/fields.js';
+import { fileProblem, invalidPoolError } from '../../../model/pools/file/read.js';
+import {
+  entryShortages,
   providerFor,
-  replacementFaultsOf,
-  shortagesOf,
-  type Supply,
+  replacementErrors,
+  type MachineResources,
 } from '../../../model/pools/moves/machine-resources.js';
-import { surgeShortageOf } from '../../../model/pools/moves/surge.js';
-import { livingOf, needsRepointing, outdatedOf, type Member, type Pool } from '../../../model/pools/pool.js';
+import { checkSurgeEntry } from '../../../model/pools/moves/surge.js';
+import { activeMembers, needsRepointing, outdatedMembers, type Member, type Pool } from '../../../model/pools/pool.js';
 import { conflictsWithConfigPool, conflictsWithNode, mergeEntries } from '../../../model/pools/providers/entries.js';
 import { withoutPassword } from '../../../model/pools/providers/passwords.js';
 import type { Entry, Provider } from '../../../model/pools/providers/provider.js';
-import type { Operation } from '../../../model/pools/record.js';
+import type { PoolOperation } from '../../../model/pools/record.js';
 import { CasementError, hasReason } from '../../../model/util/errors.js';
 import { fingerprint } from '../../../model/util/hash.js';
 import { listSome } from '../../../model/util/text.js';
@@ -47,16 +52,16 @@ const copyName = (template: Manifest, attempt: number) =>
 
 const isSameTemplate = (a: Manifest, b: Manifest) => isSameJson(comparableSpec(a), comparableSpec(b));
 
-type Rollout = Pick<Operation, 'target' | 'repointed'>;
+type Rollout = Pick<PoolOperation, 'target' | 'repointed'>;
 
 interface RolloutOptions {
   allowDowngrade?: boolean;
   isRollback?: boolean;
   replicas?: number;
-  bounds?: Bounds;
+  bounds?: RollingUpdateBounds;
 }
 
-export class Change {
+export class PoolChange {
   readonly writes: Write[] = [];
   readonly plan: string[] = [];
   readonly warnings: string[] = [];
@@ -75,28 +80,28 @@ export class Change {
   }
 
   /** Throws an error that lists every problem found so far. */
-  assertSound(): void {
+  throwIfRefused(): void {
     const [first] = this.problems;
     if (!first) return;
-    const { message } = refusalFor([
+    const { message } = invalidPoolError([
       ...new Set(this.problems.map((problem) => problem.message.replace(/(?<![.?])$/, '.'))),
     ]);
     throw new CasementError(first.reason, message);
   }
 
   /** Sends every write to the API server as a dry run, so that a late refusal does not leave a change half applied. */
-  async rehearse(): Promise<void> {
-    for (const write of this.writes) await this.tryOut(write);
-    this.assertSound();
+  async dryRun(): Promise<void> {
+    for (const write of this.writes) await this.dryRunWrite(write);
+    this.throwIfRefused();
   }
 
   /** Checks that Casement may change this pool at all. */
-  async admit(pool: Pool): Promise<void> {
+  async checkPool(pool: Pool): Promise<void> {
     const { clusterName } = pool.deployment.spec;
     await this.pools.assertServed(clusterName, this.ref.namespace);
     this.refuse(
-      refusalOf(pool),
-      pauseOf(pool),
+      checkMayChange(pool),
+      findPause(pool),
       !pool.cluster && `Cluster ${clusterName} does not exist. Create it first.`,
     );
     this.warnings.push(...autoscalerWarnings(pool));
@@ -106,14 +111,14 @@ export class Change {
    * Returns the name of a template with this spec, and plans to create it if there is none. If the name is taken by
    * another spec, it plans a copy: an edit in place would replace no machine, and would leave nothing to roll back to.
    */
-  async placeTemplate(template: Manifest, inUse?: string): Promise<string> {
+  async planTemplate(template: Manifest, inUse?: string): Promise<string> {
     const { name: own } = template.metadata;
     const names =
       inUse && COPY_SUFFIX.test(inUse) && baseName(inUse) === baseName(own) && !COPY_SUFFIX.test(own)
         ? [inUse, own]
         : [own];
     let stored: Promise<Manifest | undefined> | undefined;
-    const asStored = () => (stored ??= this.tryOut({ object: renamed(template, copyName(template, -1)) }, own));
+    const asStored = () => (stored ??= this.dryRunWrite({ object: renamed(template, copyName(template, -1)) }, own));
     for (let attempt = 0; ;) {
       const name = names.shift() ?? copyName(template, attempt++);
       const present = await this.pools.management.get({ ...template, name }, this.ref.namespace);
@@ -129,7 +134,7 @@ export class Change {
   }
 
   /** Plans to add or change entries, and returns the configuration pool as it will be. */
-  async extend(provider: Provider, configPool: Manifest, present: Manifest | undefined, entries: Entry[]) {
+  async planEntries(provider: Provider, configPool: Manifest, present: Manifest | undefined, entries: Entry[]) {
     const merged = mergeEntries(provider, present, entries);
     const object = provider.withEntries(configPool, merged.entries);
     const { name } = object.metadata;
@@ -140,7 +145,7 @@ export class Change {
     ]);
     this.refuse(
       ...merged.errors,
-      ...provider.configPoolErrors(object).map((fault) => findingOf(object, fault).message),
+      ...provider.configPoolErrors(object).map((error) => fileProblem(object, error).message),
     );
     this.refuse(...nodes.flatMap((node) => conflictsWithNode(merged.added, node)));
     // These are only warnings, because the namespace may serve several clusters with separate networks.
@@ -160,24 +165,24 @@ export class Change {
   }
 
   /** Plans the replacement of every machine that does not have the new revision. */
-  async rollTo(pool: Pool, supply: Supply, how: RolloutOptions): Promise<Rollout> {
-    const { replicas = pool.replicas, bounds = ownBoundsOf(pool) } = how;
-    const { revision: target } = supply;
+  async planRollout(pool: Pool, resources: MachineResources, how: RolloutOptions): Promise<Rollout> {
+    const { replicas = pool.replicas, bounds = finalBounds(pool) } = how;
+    const { revision: target } = resources;
     const isNew = !isSameRevision(pool.revision, target);
     const leaving = isNew
-      ? livingOf(pool).filter(({ revision }) => !isSameRevision(revision, target))
-      : outdatedOf(pool);
-    const surges = bounds.maxSurge > 0 && shortagesOf(supply, replicas, 1).length === 0;
+      ? activeMembers(pool).filter(({ revision }) => !isSameRevision(revision, target))
+      : outdatedMembers(pool);
+    const surges = bounds.maxSurge > 0 && entryShortages(resources, replicas, 1).length === 0;
     if (isNew || leaving.length > 0) {
-      this.refuse(...rolloutErrors(pool, supply, leaving, { ...how, replicas, bounds }));
+      this.refuse(...rolloutErrors(pool, resources, leaving, { ...how, replicas, bounds }));
       const order = surges ? ', each after its replacement is available' : '';
       this.plan.push(`Replace machines one at a time${order}, until all have ${describeRevision(target)}`);
-    } else if (pool.note.restore) this.plan.push('Finish the rollout');
-    if (leaving.length > 0) await this.warnOfLoss(pool, replicas === 1 && !surges);
+    } else if (pool.rolloutState.restore) this.plan.push('Finish the rollout');
+    if (leaving.length > 0) await this.warnAboutDataLoss(pool, replicas === 1 && !surges);
     return { target, repointed: !needsRepointing(pool, target) };
   }
 
-  async warnOfLoss({ name, revision }: Pool, isOnlyMachine = false): Promise<void> {
+  async warnAboutDataLoss({ name, revision }: Pool, isOnlyMachine = false): Promise<void> {
     const template = await this.pools.management.get(revision.infrastructure, this.ref.namespace);
     const paths = providerFor({ revision })?.describeTemplate(template).dataPaths ?? [];
     const disks = paths.length > 0 ? `its data disks (${paths.join(', ')})` : 'its data disks';
@@ -187,7 +192,7 @@ export class Change {
   }
 
   /** Sends one write as a dry run, and returns the object as it would be stored. A refusal is added to the problems. */
-  async tryOut(write: Write, calledAs = write.object.metadata.name): Promise<Manifest | undefined> {
+  async dryRunWrite(write: Write, calledAs = write.object.metadata.name): Promise<Manifest | undefined> {
     try {
       return await this.pools.management.write(write, { dryRun: true });
     } catch (error) {
@@ -201,18 +206,18 @@ export class Change {
 /** Lists what prevents a rollout. A rollback is refused only when it could not repair anything. */
 function rolloutErrors(
   pool: Pool,
-  supply: Supply,
+  resources: MachineResources,
   leaving: Member[],
   how: RolloutOptions & Required<Pick<RolloutOptions, 'replicas' | 'bounds'>>,
 ) {
   const { replicas, isRollback } = how;
-  const onlyEndsSurge = isRollback && pool.size > replicas && livingOf(pool).length - leaving.length >= replicas;
-  const faults = onlyEndsSurge ? [] : replacementFaultsOf({ ...pool, replicas, size: replicas }, supply);
-  const needsSurge = !isRollback && faults.length === 0 && leaving.some(({ isAvailable }) => isAvailable);
+  const onlyEndsSurge = isRollback && pool.size > replicas && activeMembers(pool).length - leaving.length >= replicas;
+  const errors = onlyEndsSurge ? [] : replacementErrors({ ...pool, replicas, size: replicas }, resources);
+  const needsSurge = !isRollback && errors.length === 0 && leaving.some(({ isAvailable }) => isAvailable);
   return [
-    ...faults,
-    needsSurge && surgeShortageOf(supply, replicas, how.bounds),
-    !how.allowDowngrade && downgradeOf(pool, supply.revision),
+    ...errors,
+    needsSurge && checkSurgeEntry(resources, replicas, how.bounds),
+    !how.allowDowngrade && checkDowngrade(pool, resources.revision),
     extraMachinesError(pool),
   ];
 }
@@ -222,7 +227,7 @@ function rolloutErrors(
  * drain them by its own rules.
  */
 function extraMachinesError(pool: Pool): Notice | undefined {
-  if (livingOf(pool).length <= pool.size) return undefined;
+  if (activeMembers(pool).length <= pool.size) return undefined;
   const message = `${pool.name} has more machines than replicas, probably because Cluster API is rolling it out. Wait until that has finished.`;
   return { reason: 'MidRollout', message };
 }

@@ -7,7 +7,7 @@ import { DEFAULT_PROVIDER } from '../../../model/pools/providers/index.js';
 import type { StarterOptions } from '../../../model/pools/providers/provider.js';
 import { usage } from '../../shared/input.js';
 import { warn } from '../../shared/output.js';
-import { entriesOfFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';
+import { entriesFromFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';
 import type { EntryFlags, PoolFlags } from './options.js';
 
 type InitFlags = Omit<StarterOptions, 'replicas'> &
@@ -25,7 +25,7 @@ export function poolInitCommand(): Command {
     .option('--zone <name>', 'the availability zone (default: the first)')
     .option('--replicas <number>', 'the number of machines (default: one for each entry)', wholeNumber);
   return withPoolNamespace(withDisks(withEntries(command))).action((name: string, flags: InitFlags) => {
-    const entries = entriesOfFlags(flags);
+    const entries = entriesFromFlags(flags);
     if (!entries) throw usage('Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
     const objects = DEFAULT_PROVIDER.starterFile({
       ...flags,
@@ -34,8 +34,8 @@ export function poolInitCommand(): Command {
       kubernetesVersion: withPrefix(flags.kubernetesVersion),
     });
     const { problems, warnings } = checkPoolObjects(objects);
-    const faults = problems.map(({ message }) => `\n- ${message}`).join('');
-    if (faults) throw usage(`These flags do not make a valid pool. Correct the following:${faults}`);
+    const errors = problems.map(({ message }) => `\n- ${message}`).join('');
+    if (errors) throw usage(`These flags do not make a valid pool. Correct the following:${errors}`);
     for (const { message } of warnings) warn(message);
     // Write YAML 1.1, which kubectl reads, so that a string such as 0644 is quoted.
     const documents = objects.map((object) =>

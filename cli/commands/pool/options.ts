@@ -74,7 +74,7 @@ export const withEntries = (command: Command) =>
     .option('--entry <host=address>', 'a host name and its address; repeat it for each machine', each(parseEntry))
     .option('--subnet <name>', 'the subnet of each entry that has no @SUBNET');
 
-export function entriesOfFlags({ entry, subnet }: EntryFlags): Entry[] | undefined {
+export function entriesFromFlags({ entry, subnet }: EntryFlags): Entry[] | undefined {
   if (subnet && !entry) throw usage('--subnet needs an --entry.');
   const inSubnet = ({ hostname, networks }: Entry) => ({
     hostname,

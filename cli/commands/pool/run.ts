@@ -3,20 +3,20 @@
 import { Command } from 'commander';
 import type { PoolAction, PoolResult } from '../../../model/contract/pools.js';
 import { readPoolFile } from '../../../model/pools/file/read.js';
-import { parsePoolInput, poolFieldsOf } from '../../../model/pools/inputs.js';
+import { parsePoolInput, poolInputFields } from '../../../model/pools/inputs.js';
 import { readInput } from '../../shared/input.js';
 import { usingCluster, usingEngine } from '../../shared/options.js';
 import { argumentOf, DRAIN_FLAGS, withRun, type RunFlags } from '../../shared/run-options.js';
 import type { PoolRequest } from '../../shared/start.js';
-import { each, entriesOfFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';
+import { each, entriesFromFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';
 import type { EntryFlags, PoolFlags } from './options.js';
 
 type Flags = RunFlags & PoolFlags & EntryFlags;
 
 function buildInput(action: PoolAction, flags: Flags, subject: object): object {
-  const input = argumentOf(poolFieldsOf(action), flags, {
+  const input = argumentOf(poolInputFields(action), flags, {
     namespace: flags.poolNamespace,
-    entries: entriesOfFlags(flags),
+    entries: entriesFromFlags(flags),
     machines: flags.machine,
     disks: flags.disk,
     ...subject,
@@ -48,9 +48,9 @@ async function run(flags: Flags, prepare: () => Promise<PoolRequest & { undo?: (
 }
 
 function withRunFlags(command: Command, action: PoolAction): Command {
-  if (poolFieldsOf(action).includes('allowDowngrade'))
+  if (poolInputFields(action).includes('allowDowngrade'))
     command.option('--allow-downgrade', 'allow an older Kubernetes version than the nodes run');
-  if (poolFieldsOf(action).includes('dryRun'))
+  if (poolInputFields(action).includes('dryRun'))
     command.option('--dry-run', 'check the change and print its plan, without changing anything');
   command.option(
     '--timeout <duration>',

@@ -1,20 +1,20 @@
 import type { Cluster } from '../../../clients/cluster/cluster.js';
 import { displayName, findHost, requireHost } from '../../../model/api/host.js';
-import { holderOf, poolOfHolder } from '../../../model/contract/pools.js';
+import { parsePoolHolder, poolHolder } from '../../../model/contract/pools.js';
 import { isOutOfService } from '../../../model/reconcile/fleet-config.js';
 import { CasementError } from '../../../model/util/errors.js';
 
 /** A pool goes by what "rollout status" shows, by its own name, or by that of the machine or node that is out. */
 async function releasePoolSlot(cluster: Cluster, text: string): Promise<string | undefined> {
   const pools = new (await import('../../../clients/pools/pools.js')).Pools(cluster);
-  const refs = (await cluster.slots.holders()).flatMap((holder) => poolOfHolder(holder) ?? []);
+  const refs = (await cluster.slots.holders()).flatMap((holder) => parsePoolHolder(holder) ?? []);
   const holders = await Promise.all(refs.map(async (ref) => ({ ref, record: await pools.records.find(ref) })));
   const { ref, record } =
     holders.find((one) => {
-      const { victim } = one.record?.turn ?? {};
-      return [holderOf(one.ref), one.ref.pool, victim?.name, victim?.node?.name].includes(text);
+      const { machineToDelete } = one.record?.disruption ?? {};
+      return [poolHolder(one.ref), one.ref.pool, machineToDelete?.name, machineToDelete?.node?.name].includes(text);
     }) ?? {};
-  if (!ref && poolOfHolder(text)) throw new CasementError('NoSlot', `${text} holds no slot.`);
+  if (!ref && parsePoolHolder(text)) throw new CasementError('NoSlot', `${text} holds no slot.`);
   if (!ref) return undefined;
   if (record?.run?.drives) {
     const remedy = `First stop it with "casement pool cancel ${ref.pool}".`;

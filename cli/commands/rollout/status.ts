@@ -4,7 +4,7 @@ import type { PoolRecords } from '../../../clients/pools/records.js';
 import { isPaused } from '../../../model/api/fleet.js';
 import { displayName, type HostRecord } from '../../../model/api/host.js';
 import { isOnProbation } from '../../../model/api/operation.js';
-import { holderOf, poolOfHolder } from '../../../model/contract/pools.js';
+import { parsePoolHolder, poolHolder } from '../../../model/contract/pools.js';
 import { keepsSlot } from '../../../model/pools/record.js';
 import { isUpToDate, slotLimitOf } from '../../../model/reconcile/fleet-config.js';
 import { currentHalt } from '../../../model/rollout/halt.js';
@@ -17,8 +17,10 @@ import { usingPools } from '../pool/options.js';
 
 /** A slot that was granted to a run that had just ended is as good as free. */
 async function poolSlots(records: PoolRecords, holders: string[]): Promise<string[]> {
-  const refs = holders.flatMap((holder) => poolOfHolder(holder) ?? []);
-  const held = await Promise.all(refs.map(async (ref) => (keepsSlot(await records.find(ref)) ? [holderOf(ref)] : [])));
+  const refs = holders.flatMap((holder) => parsePoolHolder(holder) ?? []);
+  const held = await Promise.all(
+    refs.map(async (ref) => (keepsSlot(await records.find(ref)) ? [poolHolder(ref)] : [])),
+  );
   return held.flat().sort();
 }
 

@@ -3,8 +3,8 @@
 import { milliseconds } from '../../api/duration.js';
 import { isRecord, mergeJson } from '../../util/json.js';
 import { nested, recordAt, textAt, valueAt, without, type Manifest } from '../fields.js';
-import { CLUSTER_LABEL, DEPLOYMENT_LABEL, FIELDS, groupOf, MACHINE_SPEC, versionOf, withPrefix } from './objects.js';
-import type { CapiVersion, Ref } from './objects.js';
+import { capiVersion, CLUSTER_LABEL, DEPLOYMENT_LABEL, FIELDS, MACHINE_SPEC, refGroup, withPrefix } from './objects.js';
+import type { CapiVersion, ObjectRef } from './objects.js';
 
 /** Says where a v1beta1 field is in v1beta2. A field without `to` was removed from the API. */
 type FieldMove = [from: string, to?: string, convert?: (value: unknown) => unknown];
@@ -17,8 +17,8 @@ const argumentList = (value: unknown) =>
   isRecord(value) ? Object.entries(value).map(([name, text]) => ({ name, value: text })) : value;
 
 function groupRef(value: unknown) {
-  const ref = value as Ref;
-  return { apiGroup: groupOf(ref), kind: ref.kind, name: ref.name };
+  const ref = value as ObjectRef;
+  return { apiGroup: refGroup(ref), kind: ref.kind, name: ref.name };
 }
 
 const inPlace = (path: string, convert: FieldMove[2]): FieldMove => [path, path, convert];
@@ -61,9 +61,9 @@ function moved(object: Manifest, [from, to, convert = (value) => value]: FieldMo
  * silently drop the fields that have moved.
  */
 export function inVersion(object: Manifest, version: CapiVersion): Manifest {
-  if (versionOf(object) === version || version === 'v1beta1') return object;
+  if (capiVersion(object) === version || version === 'v1beta1') return object;
   const converted = (MOVES[object.kind] ?? []).reduce(moved, object);
-  return { ...converted, apiVersion: `${groupOf(object)}/${version}` };
+  return { ...converted, apiVersion: `${refGroup(object)}/${version}` };
 }
 
 /** Adds the selector and its labels. The CRD requires them, but the provider's guide leaves them out. */

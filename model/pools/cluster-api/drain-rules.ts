@@ -5,7 +5,7 @@ import type { DrainRule } from '../../drain/eviction.js';
 import type { KubeObject, LabelSelector } from '../../kubernetes/objects.js';
 import { hasFinished } from '../../kubernetes/pods.js';
 import type { Member } from '../pool.js';
-import { CAPI_GROUP, type Machine } from './objects.js';
+import { CAPI_GROUP, type CapiMachine } from './objects.js';
 
 const DRAIN_LABEL = `${CAPI_GROUP}/drain`;
 const NO_DRAIN_ANNOTATION = `machine.${CAPI_GROUP}/exclude-node-draining`;
@@ -30,7 +30,7 @@ export const hasOwnHook = ({ machine }: Member) => machine.metadata.annotations?
  * Says when the machine's node may be drained. The owner of a pre-drain hook acts only after the Machine is deleted,
  * and no pod may be evicted before it has finished.
  */
-export function drainTimeOf({ machine, node }: Member): 'never' | 'afterHooks' | 'now' {
+export function whenToDrain({ machine, node }: Member): 'never' | 'afterHooks' | 'now' {
   const keys = Object.keys(machine.metadata.annotations ?? {});
   if (!node || keys.includes(NO_DRAIN_ANNOTATION)) return 'never';
   return keys.some((key) => key.startsWith(HOOK_PREFIX) && key !== OWN_HOOK) ? 'afterHooks' : 'now';
@@ -38,7 +38,7 @@ export function drainTimeOf({ machine, node }: Member): 'never' | 'afterHooks' |
 
 /** Says whether the Machine is being deleted and waits only for Casement to drain its node. */
 export const awaitsOwnDrain = (member: Member) =>
-  member.isDeleting && hasOwnHook(member) && drainTimeOf(member) !== 'afterHooks';
+  member.isDeleting && hasOwnHook(member) && whenToDrain(member) !== 'afterHooks';
 
 const matches = (selector: LabelSelector | undefined, object: KubeObject | undefined) =>
   selects(selector ?? {}, object?.metadata.labels ?? {});
@@ -48,7 +48,11 @@ const matchesAny = <T>(selectors: T[] | undefined, test: (selector: T) => boolea
   !selectors?.length || selectors.some(test);
 
 /** Returns the rules that apply to the Machine, in the order in which Cluster API tries them. */
-export function rulesOfMachine(rules: MachineDrainRule[], machine: Machine, cluster?: KubeObject): MachineDrainRule[] {
+export function rulesForMachine(
+  rules: MachineDrainRule[],
+  machine: CapiMachine,
+  cluster?: KubeObject,
+): MachineDrainRule[] {
   return rules
     .filter(({ spec }) =>
       matchesAny(spec.machines, (one) => matches(one.selector, machine) && matches(one.clusterSelector, cluster)),
@@ -59,7 +63,7 @@ export function rulesOfMachine(rules: MachineDrainRule[], machine: Machine, clus
 export const selectsNamespaces = ({ spec }: MachineDrainRule) => !!spec.pods?.some((one) => one.namespaceSelector);
 
 /** Returns a function that says how to drain a pod. The pod's label wins, and then the first rule that matches. */
-export function drainRuleOf(rules: MachineDrainRule[], namespaces: KubeObject[]): DrainRule {
+export function buildDrainRule(rules: MachineDrainRule[], namespaces: KubeObject[]): DrainRule {
   const declared: DrainRule = (pod) => {
     const label = pod.metadata.labels?.[DRAIN_LABEL]?.toLowerCase();
     if (label === 'skip') return { behavior: 'Skip' };

@@ -12,7 +12,7 @@ export const DEPLOYMENT_LABEL = `${CAPI_GROUP}/deployment-name`;
 /**
  * A MachineSet deletes a Machine with this annotation first when it scales down. The annotation alone deletes nothing.
  */
-export const DELETE_MARK = `${CAPI_GROUP}/delete-machine`;
+export const DELETE_MACHINE_ANNOTATION = `${CAPI_GROUP}/delete-machine`;
 export const PAUSED_ANNOTATION = `${CAPI_GROUP}/paused`;
 export const AUTOSCALER_ANNOTATION = `${CAPI_GROUP}/cluster-api-autoscaler-node-group-max-size`;
 export const NO_CREATE_ANNOTATION = `${CAPI_GROUP}/disable-machine-create`;
@@ -51,7 +51,7 @@ const RefSchema = z.object({
 });
 
 /** The fields of a MachineDeployment's template that cannot change without replacing machines. */
-export const RevisionSchema = z.object({
+export const TemplateRevisionSchema = z.object({
   version: z.string().optional(),
   infrastructure: RefSchema,
   bootstrap: RefSchema.optional(),
@@ -61,23 +61,23 @@ export const RevisionSchema = z.object({
 
 export const StrategySchema = z.enum(['RollingUpdate', 'OnDelete']);
 
-export type Ref = z.infer<typeof RefSchema>;
-export type Revision = z.infer<typeof RevisionSchema>;
+export type ObjectRef = z.infer<typeof RefSchema>;
+export type TemplateRevision = z.infer<typeof TemplateRevisionSchema>;
 export type Strategy = z.infer<typeof StrategySchema>;
 
 interface MachineSpec {
   version?: string;
   providerID?: string;
   failureDomain?: string;
-  bootstrap?: { configRef?: Ref; dataSecretName?: string };
-  infrastructureRef: Ref;
+  bootstrap?: { configRef?: ObjectRef; dataSecretName?: string };
+  infrastructureRef: ObjectRef;
 }
 
 export interface Conditioned extends KubeObject {
   status?: { conditions?: Condition[] };
 }
 
-export interface Machine extends KubeObject {
+export interface CapiMachine extends KubeObject {
   spec: MachineSpec;
   status?: { phase?: string; nodeRef?: { name: string }; conditions?: Condition[] };
 }
@@ -89,22 +89,22 @@ export interface MachineGroup extends KubeObject {
 }
 
 export interface CapiCluster extends KubeObject {
-  spec?: { paused?: boolean; controlPlaneRef?: Ref; topology?: { version?: string } };
+  spec?: { paused?: boolean; controlPlaneRef?: ObjectRef; topology?: { version?: string } };
 }
 
-export const groupOf = ({ apiGroup, apiVersion }: Partial<Ref>) => apiGroup ?? apiVersion?.split('/')[0] ?? '';
+export const refGroup = ({ apiGroup, apiVersion }: Partial<ObjectRef>) => apiGroup ?? apiVersion?.split('/')[0] ?? '';
 
-export const versionOf = ({ apiVersion }: { apiVersion?: string }): CapiVersion =>
+export const capiVersion = ({ apiVersion }: { apiVersion?: string }): CapiVersion =>
   apiVersion?.endsWith('/v1beta2') ? 'v1beta2' : 'v1beta1';
 
-export const fieldsOf = (deployment: { apiVersion?: string }) => FIELDS[versionOf(deployment)];
+export const fieldPaths = (deployment: { apiVersion?: string }) => FIELDS[capiVersion(deployment)];
 
 /** Adds the leading "v" to a Kubernetes version, as Cluster API's webhook does. */
 export const withPrefix = (version: string) => version.replace(/^v?/, 'v');
 
-export function revisionOf({ spec }: Pick<MachineGroup, 'spec'>): Revision {
+export function templateRevision({ spec }: Pick<MachineGroup, 'spec'>): TemplateRevision {
   const { version, infrastructureRef, bootstrap, failureDomain } = spec.template.spec;
-  return RevisionSchema.parse({
+  return TemplateRevisionSchema.parse({
     version: version && withPrefix(version),
     infrastructure: infrastructureRef,
     bootstrap: bootstrap?.configRef,
@@ -117,34 +117,40 @@ export function revisionOf({ spec }: Pick<MachineGroup, 'spec'>): Revision {
  * Returns a key that is equal for two revisions that Cluster API treats as the same. It ignores the API version of a
  * reference.
  */
-export function revisionKey({ version, infrastructure, bootstrap, dataSecretName, failureDomain }: Revision): string {
-  const refKey = (ref?: Ref) => ref && [groupOf(ref), ref.kind, ref.name].join('/');
+export function revisionKey({
+  version,
+  infrastructure,
+  bootstrap,
+  dataSecretName,
+  failureDomain,
+}: TemplateRevision): string {
+  const refKey = (ref?: ObjectRef) => ref && [refGroup(ref), ref.kind, ref.name].join('/');
   return [version, refKey(infrastructure), refKey(bootstrap), dataSecretName, failureDomain].join(' ');
 }
 
-export const isSameRevision = (a: Revision, b: Revision) => revisionKey(a) === revisionKey(b);
+export const isSameRevision = (a: TemplateRevision, b: TemplateRevision) => revisionKey(a) === revisionKey(b);
 
-export function describeRevision({ version, infrastructure, bootstrap }: Revision): string {
+export function describeRevision({ version, infrastructure, bootstrap }: TemplateRevision): string {
   const templates = [infrastructure, bootstrap].flatMap((ref) => (ref ? `${ref.kind} ${ref.name}` : []));
   return `${version ?? 'no set version'} with ${templates.join(' and ')}`;
 }
 
-export function strategyOf(deployment: { apiVersion?: string }): Strategy {
-  return textAt(deployment, `${fieldsOf(deployment).strategy}.type`) === 'OnDelete' ? 'OnDelete' : 'RollingUpdate';
+export function strategyType(deployment: { apiVersion?: string }): Strategy {
+  return textAt(deployment, `${fieldPaths(deployment).strategy}.type`) === 'OnDelete' ? 'OnDelete' : 'RollingUpdate';
 }
 
 /** Sets the strategy's type. It keeps the `rollingUpdate` settings, which apply again once the strategy is restored. */
 export const strategyPatch = (deployment: MachineGroup, type: Strategy) =>
-  nested(`${fieldsOf(deployment).strategy}.type`, type);
+  nested(`${fieldPaths(deployment).strategy}.type`, type);
 
 /**
  * Points the MachineDeployment at a revision and sets the strategy OnDelete. Both change in one patch, so that Cluster
  * API never starts a rollout of its own.
  */
-export function repointPatch(deployment: MachineGroup, target: Revision): Json {
+export function repointPatch(deployment: MachineGroup, target: TemplateRevision): Json {
   // A reference that was recorded under v1beta1 may be written under v1beta2.
-  const ref = (to: Ref) =>
-    versionOf(deployment) === 'v1beta2' ? { apiGroup: groupOf(to), kind: to.kind, name: to.name } : to;
+  const ref = (to: ObjectRef) =>
+    capiVersion(deployment) === 'v1beta2' ? { apiGroup: refGroup(to), kind: to.kind, name: to.name } : to;
   const spec = {
     version: target.version ?? null,
     failureDomain: target.failureDomain ?? null,

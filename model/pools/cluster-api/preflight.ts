@@ -10,11 +10,11 @@ import type { Pool } from '../pool.js';
 import {
   AUTOSCALER_ANNOTATION,
   BOOTSTRAP_GROUP,
-  groupOf,
   PAUSED_ANNOTATION,
+  refGroup,
   type CapiCluster,
-  type Machine,
-  type Revision,
+  type CapiMachine,
+  type TemplateRevision,
 } from './objects.js';
 
 const TOPOLOGY_LABEL = 'topology.cluster.x-k8s.io/owned';
@@ -35,22 +35,22 @@ const isPaused = (object?: Pausable) =>
   valueAt(object, 'spec.paused') === true || object?.metadata.annotations?.[PAUSED_ANNOTATION] !== undefined;
 
 /** Reports the first paused object. While it is paused, Cluster API would not delete or replace the machine. */
-export function pauseOf(
+export function findPause(
   {
     cluster,
     deployment,
     currentSet,
     oldSets = [],
   }: Partial<Pick<Pool, 'cluster' | 'deployment' | 'currentSet' | 'oldSets'>>,
-  victim?: Machine,
-  server?: Pausable,
+  machineToDelete?: CapiMachine,
+  infraMachine?: Pausable,
 ): Notice | undefined {
   const objects = {
     Cluster: [cluster],
     MachineDeployment: [deployment],
     MachineSet: [currentSet, ...oldSets],
-    Machine: [victim],
-    [server?.kind ?? 'Server']: [server],
+    Machine: [machineToDelete],
+    [infraMachine?.kind ?? 'Server']: [infraMachine],
   };
   const [what] = Object.entries(objects).flatMap(([kind, all]: [string, (Pausable | undefined)[]]) =>
     all.filter(isPaused).map((object) => `${kind} ${object?.metadata.name ?? ''}`),
@@ -62,7 +62,7 @@ export function pauseOf(
   };
 }
 
-export function midRollout({ name }: Pool): Notice {
+export function midRolloutError({ name }: Pool): Notice {
   const remedy = `First finish it ("casement pool upgrade ${name}") or undo it ("casement pool rollback ${name}").`;
   return {
     reason: 'MidRollout',
@@ -71,7 +71,7 @@ export function midRollout({ name }: Pool): Notice {
 }
 
 /** Returns the reason why Casement must not change this MachineDeployment, if there is one. */
-export function refusalOf({ name, cluster, deployment: { metadata } }: Pool): Notice | undefined {
+export function checkMayChange({ name, cluster, deployment: { metadata } }: Pool): Notice | undefined {
   if (cluster?.metadata.deletionTimestamp)
     return {
       reason: 'PoolDeleted',
@@ -105,11 +105,11 @@ const KUBELET_SKEW_RULES = {
 };
 
 /** Runs each of Cluster API's version checks. A check that fails has its rule and remedy as its value. */
-function versionChecks({ version, bootstrap }: Revision, { cluster, object, serverVersion }: ControlPlane) {
+function versionChecks({ version, bootstrap }: TemplateRevision, { cluster, object, serverVersion }: ControlPlane) {
   const declared = textAt(object, 'spec.version');
   const skew = kubeletSkew(version, declared ?? serverVersion);
   const behind = minorVersion(declared ?? serverVersion) - minorVersion(version);
-  const isKubeadm = bootstrap?.kind === 'KubeadmConfigTemplate' && groupOf(bootstrap) === BOOTSTRAP_GROUP;
+  const isKubeadm = bootstrap?.kind === 'KubeadmConfigTemplate' && refGroup(bootstrap) === BOOTSTRAP_GROUP;
   const or = (check: string) => `or annotate the deployment with ${SKIP_CHECKS_ANNOTATION}=${check}`;
   return {
     KubernetesVersionSkew: skew && KUBELET_SKEW_RULES[skew],
@@ -128,12 +128,16 @@ function versionChecks({ version, bootstrap }: Revision, { cluster, object, serv
 }
 
 /** Returns the version rule that would keep a machine of this revision from joining, if there is one. */
-export function skewOf(deployment: KubeObject, revision: Revision, plane: ControlPlane): Notice | undefined {
-  const [rule] = Object.entries(versionChecks(revision, plane)).flatMap(([check, broken]) =>
+export function checkVersionSkew(
+  deployment: KubeObject,
+  revision: TemplateRevision,
+  controlPlane: ControlPlane,
+): Notice | undefined {
+  const [rule] = Object.entries(versionChecks(revision, controlPlane)).flatMap(([check, broken]) =>
     broken && !skips(deployment, check) ? broken : [],
   );
   if (!rule) return undefined;
-  const theirs = textAt(plane.object, 'spec.version') ?? plane.serverVersion;
+  const theirs = textAt(controlPlane.object, 'spec.version') ?? controlPlane.serverVersion;
   return {
     reason: 'VersionSkew',
     message: `A machine at ${revision.version ?? ''} cannot join the control plane at ${theirs}: ${rule}.`,
@@ -164,15 +168,15 @@ function pendingVersion({ cluster }: ControlPlane, declared: string): string | u
 }
 
 /** Returns a wait while the control plane is provisioning or upgrading. Cluster API creates no machine in that time. */
-export function instabilityOf(deployment: KubeObject, plane: ControlPlane): Notice | undefined {
-  const declared = textAt(plane.object, 'spec.version');
+export function checkControlPlaneStable(deployment: KubeObject, controlPlane: ControlPlane): Notice | undefined {
+  const declared = textAt(controlPlane.object, 'spec.version');
   if (!declared || skips(deployment, 'ControlPlaneIsStable')) return undefined;
-  const awaited = hasReached(plane.object, declared) ? pendingVersion(plane, declared) : declared;
+  const awaited = hasReached(controlPlane.object, declared) ? pendingVersion(controlPlane, declared) : declared;
   if (!awaited) return undefined;
   return { reason: 'ControlPlaneUnstable', message: `Waiting for the control plane to reach ${awaited}` };
 }
 
-export function downgradeOf(pool: Pool, { version }: Revision): Notice | undefined {
+export function checkDowngrade(pool: Pool, { version }: TemplateRevision): Notice | undefined {
   const running = pool.members.flatMap(({ node, machine }) => (node && machine.spec.version) ?? []);
   const newer = running.find((theirs) => compareVersions(version, theirs) < 0);
   if (!newer) return undefined;

@@ -2,10 +2,10 @@
 
 import { valueAt } from '../fields.js';
 import type { Pool } from '../pool.js';
-import type { Operation } from '../record.js';
-import { fieldsOf, strategyOf, type Strategy } from './objects.js';
+import type { PoolOperation } from '../record.js';
+import { fieldPaths, strategyType, type Strategy } from './objects.js';
 
-export interface Bounds {
+export interface RollingUpdateBounds {
   maxSurge: number;
   maxUnavailable: number;
 }
@@ -14,14 +14,14 @@ export interface Bounds {
  * Resolves `maxSurge` and `maxUnavailable` as Cluster API does. A percentage rounds up for the first, and down for the
  * second.
  */
-export function boundsOf(
+export function rollingUpdateBounds(
   deployment: { apiVersion?: string },
   replicas: number,
-  strategy = strategyOf(deployment),
-): Bounds {
+  strategy = strategyType(deployment),
+): RollingUpdateBounds {
   if (strategy === 'OnDelete' || replicas === 0) return { maxSurge: 0, maxUnavailable: 1 };
-  const amount = (name: keyof Bounds, unset: number) => {
-    const value = valueAt(deployment, `${fieldsOf(deployment).strategy}.rollingUpdate.${name}`) ?? unset;
+  const amount = (name: keyof RollingUpdateBounds, unset: number) => {
+    const value = valueAt(deployment, `${fieldPaths(deployment).strategy}.rollingUpdate.${name}`) ?? unset;
     if (typeof value === 'number') return value;
     return typeof value === 'string' ? ((parseInt(value, 10) || 0) * replicas) / 100 : 0;
   };
@@ -30,12 +30,12 @@ export function boundsOf(
 }
 
 /** Returns how many machines above `replicas` a rollout by Cluster API itself would create. */
-export const surgeOf = (deployment: { apiVersion?: string }, replicas: number) =>
-  boundsOf(deployment, replicas).maxSurge;
+export const resolvedMaxSurge = (deployment: { apiVersion?: string }, replicas: number) =>
+  rollingUpdateBounds(deployment, replicas).maxSurge;
 
 /** Returns the strategy that the MachineDeployment will have once the rollout is finished. */
-export const finalStrategy = (pool: Pool, { strategy }: Pick<Operation, 'strategy'> = {}): Strategy =>
-  strategy ?? pool.note.restore ?? strategyOf(pool.deployment);
+export const finalStrategy = (pool: Pool, { strategy }: Pick<PoolOperation, 'strategy'> = {}): Strategy =>
+  strategy ?? pool.rolloutState.restore ?? strategyType(pool.deployment);
 
-export const ownBoundsOf = (pool: Pool, operation?: Pick<Operation, 'strategy'>) =>
-  boundsOf(pool.deployment, pool.replicas, finalStrategy(pool, operation));
+export const finalBounds = (pool: Pool, operation?: Pick<PoolOperation, 'strategy'>) =>
+  rollingUpdateBounds(pool.deployment, pool.replicas, finalStrategy(pool, operation));

@@ -6,13 +6,13 @@ import {
   BOOTSTRAP_GROUP,
   CAPI_GROUP,
   CAPI_VERSIONS,
-  fieldsOf,
-  groupOf,
+  capiVersion,
+  fieldPaths,
   MACHINE_SPEC,
+  refGroup,
   StrategySchema,
-  versionOf,
 } from '../cluster-api/objects.js';
-import { surgeOf } from '../cluster-api/strategy.js';
+import { resolvedMaxSurge } from '../cluster-api/strategy.js';
 import {
   KubernetesVersionSchema,
   LabelNameSchema,
@@ -20,11 +20,11 @@ import {
   ReplicasSchema,
   required,
 } from '../field-schemas.js';
-import { textAt, textsOf, valueAt, type Fault, type Manifest } from '../fields.js';
+import { listStrings, textAt, valueAt, type FieldError, type Manifest } from '../fields.js';
 import { describeShortage } from '../providers/entries.js';
 import { isPasswordField } from '../providers/passwords.js';
 import type { Provider } from '../providers/provider.js';
-import { miscasedIn } from './spelling.js';
+import { findMiscasedFields } from './spelling.js';
 
 /** The four objects of a pool file, in the order in which they are applied. */
 export const PARTS = ['configPool', 'template', 'bootstrap', 'deployment'] as const;
@@ -100,8 +100,8 @@ const partSchemas = ({ apiVersion, schemas }: Provider): Record<Part, z.ZodType>
  * Finds leftover placeholders such as <worker-ip>. Scripts, files and passwords may contain angle brackets of their
  * own, so the pattern is stricter there, and a password is never quoted.
  */
-export function placeholdersOf(manifestObject: Manifest): Fault[] {
-  return textsOf(manifestObject).flatMap(({ field, text }) => {
+export function findPlaceholders(manifestObject: Manifest): FieldError[] {
+  return listStrings(manifestObject).flatMap(({ field, text }) => {
     const isFreeText = /Commands\.|\.content$|\.annotations\./.test(field);
     const pattern = isFreeText ? /<[a-z0-9]+(-[a-z0-9]+)+>/g : /<[^<>\n]+>/g;
     const found = text.match(pattern)?.find((tag) => !text.includes(tag.replace('<', '</')));
@@ -111,7 +111,7 @@ export function placeholdersOf(manifestObject: Manifest): Fault[] {
 }
 
 /** Checks that a field names the object that this file has. */
-function danglingNameErrors(from: Manifest | undefined, field: string, part: Part, parts: Parts): Fault[] {
+function danglingNameErrors(from: Manifest | undefined, field: string, part: Part, parts: Parts): FieldError[] {
   const [name, target] = [textAt(from, field), parts[part]];
   if (name === undefined || name === textAt(target, 'metadata.name')) return [];
   const kind = partKinds(parts.provider)[part];
@@ -119,13 +119,13 @@ function danglingNameErrors(from: Manifest | undefined, field: string, part: Par
   return [{ field, message: `${name} is not in this file, ${has}` }];
 }
 
-function referenceErrors(parts: Parts, deployment: Manifest, field: string, part: Part): Fault[] {
+function referenceErrors(parts: Parts, deployment: Manifest, field: string, part: Part): FieldError[] {
   if (valueAt(deployment, field) === undefined) return [];
-  const group = part === 'bootstrap' ? BOOTSTRAP_GROUP : groupOf(parts.provider);
+  const group = part === 'bootstrap' ? BOOTSTRAP_GROUP : refGroup(parts.provider);
   const kind = partKinds(parts.provider)[part];
-  const groupField = `${field}.${versionOf(deployment) === 'v1beta2' ? 'apiGroup' : 'apiVersion'}`;
+  const groupField = `${field}.${capiVersion(deployment) === 'v1beta2' ? 'apiGroup' : 'apiVersion'}`;
   const namespace = textAt(deployment, `${field}.namespace`);
-  const faults = [
+  const errors = [
     textAt(deployment, `${field}.kind`) !== kind && {
       field: `${field}.kind`,
       message: `must be ${kind}`,
@@ -140,26 +140,26 @@ function referenceErrors(parts: Parts, deployment: Manifest, field: string, part
     },
   ];
   return [
-    ...faults.filter((fault) => fault !== false),
+    ...errors.filter((error) => error !== false),
     ...danglingNameErrors(deployment, `${field}.name`, part, parts),
   ];
 }
 
-function strategyErrors({ provider, configPool }: Parts, deployment: Manifest): Fault[] {
-  const { strategy: own } = fieldsOf(deployment);
+function strategyErrors({ provider, configPool }: Parts, deployment: Manifest): FieldError[] {
+  const { strategy: own } = fieldPaths(deployment);
   const other = own === 'spec.strategy' ? 'spec.rollout' : 'spec.strategy';
   if (valueAt(deployment, other) !== undefined)
-    return [{ field: other, message: `is not a field in ${versionOf(deployment)}; write ${own}` }];
+    return [{ field: other, message: `is not a field in ${capiVersion(deployment)}; write ${own}` }];
   const field = `${own}.rollingUpdate.maxSurge`;
   const isZero = (name: string, unset: number) =>
     [0, '0%'].includes((valueAt(deployment, `${own}.rollingUpdate.${name}`) ?? unset) as number);
   if (isZero('maxSurge', 1) && isZero('maxUnavailable', 0))
     return [{ field, message: 'cannot be 0 while maxUnavailable is 0 or unset' }];
-  const surges = provider.hasPersistentDisks(configPool) && surgeOf(deployment, 1) > 0;
+  const surges = provider.hasPersistentDisks(configPool) && resolvedMaxSurge(deployment, 1) > 0;
   return surges ? [{ field, message: 'must be 0, since the entries have persistent disks' }] : [];
 }
 
-function deploymentErrors(parts: Parts, deployment: Manifest): Fault[] {
+function deploymentErrors(parts: Parts, deployment: Manifest): FieldError[] {
   const [outer, inner] = ['spec', MACHINE_SPEC].map((path) => textAt(deployment, `${path}.clusterName`));
   return [
     ...(outer && inner && outer !== inner
@@ -171,15 +171,15 @@ function deploymentErrors(parts: Parts, deployment: Manifest): Fault[] {
   ];
 }
 
-function capacityErrors({ provider, configPool, deployment }: Parts): Fault[] {
+function capacityErrors({ provider, configPool, deployment }: Parts): FieldError[] {
   const [replicas, entries] = [valueAt(deployment, 'spec.replicas'), provider.entries(configPool).length];
   if (!deployment || typeof replicas !== 'number') return [];
-  const message = describeShortage(entries, { replicas, surge: surgeOf(deployment, replicas) });
+  const message = describeShortage(entries, { replicas, surge: resolvedMaxSurge(deployment, replicas) });
   return message ? [{ field: provider.entriesField, message }] : [];
 }
 
-function drainWarnings(deployment: Manifest): Fault[] {
-  const field = fieldsOf(deployment).drainTimeout;
+function drainWarnings(deployment: Manifest): FieldError[] {
+  const field = fieldPaths(deployment).drainTimeout;
   const value = valueAt(deployment, field);
   const timeout = typeof value === 'number' ? `${value}s` : textAt(deployment, field);
   const ms = milliseconds(timeout ?? '');
@@ -194,7 +194,7 @@ function drainWarnings(deployment: Manifest): Fault[] {
 }
 
 /** Checks one object of a pool file, alone and against the others. */
-export function faultsOf(part: Part, it: Manifest, parts: Parts): Fault[] {
+export function findErrors(part: Part, it: Manifest, parts: Parts): FieldError[] {
   const { provider } = parts;
   const shape = (partSchemas(provider)[part].safeParse(it).error?.issues ?? []).map(({ path, message }) => ({
     field: path.join('.'),
@@ -203,7 +203,7 @@ export function faultsOf(part: Part, it: Manifest, parts: Parts): Fault[] {
   const poolNamespace = textAt(parts.deployment, 'metadata.namespace');
   const isInOtherNamespace =
     poolNamespace !== undefined && (textAt(it, 'metadata.namespace') ?? poolNamespace) !== poolNamespace;
-  const crossChecks: Record<Part, () => Fault[]> = {
+  const crossChecks: Record<Part, () => FieldError[]> = {
     configPool: () => [...provider.configPoolErrors(it), ...capacityErrors(parts)],
     template: () => [
       ...provider.templateErrors(it, parts.configPool),
@@ -215,12 +215,12 @@ export function faultsOf(part: Part, it: Manifest, parts: Parts): Fault[] {
   const namespaceErrors = isInOtherNamespace
     ? [{ field: 'metadata.namespace', message: `must be the MachineDeployment's namespace, ${poolNamespace}` }]
     : [];
-  return [...shape, ...miscasedIn(it.spec, 'spec'), ...namespaceErrors, ...crossChecks[part]()];
+  return [...shape, ...findMiscasedFields(it.spec, 'spec'), ...namespaceErrors, ...crossChecks[part]()];
 }
 
-export function warningsOf(part: Part, it: Manifest, { provider, deployment }: Parts): Fault[] {
+export function findWarnings(part: Part, it: Manifest, { provider, deployment }: Parts): FieldError[] {
   const version = textAt(deployment, `${MACHINE_SPEC}.version`);
-  const warnings: Record<Part, () => Fault[]> = {
+  const warnings: Record<Part, () => FieldError[]> = {
     configPool: () => provider.configPoolWarnings(it),
     template: () => [...provider.imageWarnings(it, version), ...provider.templateWarnings(it)],
     bootstrap: () => provider.bootstrapWarnings(it, version),

@@ -1,6 +1,6 @@
 // Finds fields that are written in the wrong case. Kubernetes treats them as unknown, and would use the default.
 
-import type { Fault } from '../fields.js';
+import type { FieldError } from '../fields.js';
 
 /** The optional fields of a pool's objects. A required field in the wrong case is already reported as missing. */
 const OPTIONAL_FIELDS = [
@@ -19,11 +19,11 @@ const SPELLINGS = new Map(OPTIONAL_FIELDS.map((name) => [name.toLowerCase(), nam
 /** The keys of these maps are chosen by the user, so they are not checked. */
 const MAPS = ['labels', 'annotations', 'matchLabels', 'kubeletExtraArgs'];
 
-export function miscasedIn(value: unknown, path: string): Fault[] {
+export function findMiscasedFields(value: unknown, path: string): FieldError[] {
   if (typeof value !== 'object' || !value) return [];
   return Object.entries(value).flatMap(([key, inner]) => {
     const [field, right = key] = [`${path}.${key}`, SPELLINGS.get(key.toLowerCase())];
     if (right !== key) return { field, message: `is not a field; write ${right}` };
-    return MAPS.includes(key) ? [] : miscasedIn(inner, field);
+    return MAPS.includes(key) ? [] : findMiscasedFields(inner, field);
   });
 }

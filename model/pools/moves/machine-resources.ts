@@ -1,19 +1,19 @@
 // Checks that Cluster API could create a replacement, before a machine is deleted.
 
 import type { Notice } from '../../contract/progress.js';
-import type { Ref, Revision } from '../cluster-api/objects.js';
-import { skewOf, type ControlPlane } from '../cluster-api/preflight.js';
+import type { ObjectRef, TemplateRevision } from '../cluster-api/objects.js';
+import { checkVersionSkew, type ControlPlane } from '../cluster-api/preflight.js';
 import { textAt, type Manifest } from '../fields.js';
 import type { Pool } from '../pool.js';
 import { describeShortage } from '../providers/entries.js';
 import { findProvider } from '../providers/index.js';
 
 /** Everything that a new machine is created from. An object that does not exist is unset. */
-export interface Supply {
-  revision: Revision;
+export interface MachineResources {
+  revision: TemplateRevision;
   template?: Manifest;
   bootstrap?: Manifest;
-  plane: ControlPlane;
+  controlPlane: ControlPlane;
   /** The configuration pool, if the provider has one. */
   configPool?: Manifest;
   /** The number of its entries that other deployments need. */
@@ -21,21 +21,22 @@ export interface Supply {
 }
 
 /** Returns `undefined` for a provider whose objects Casement does not know. */
-export const providerFor = ({ revision }: Pick<Supply, 'revision'>) => findProvider(revision.infrastructure.kind);
+export const providerFor = ({ revision }: Pick<MachineResources, 'revision'>) =>
+  findProvider(revision.infrastructure.kind);
 
 /** Returns a reference to the configuration pool that a machine template names, if it names one. */
-export function configPoolRef(template: Manifest | undefined): Ref | undefined {
+export function configPoolRef(template: Manifest | undefined): ObjectRef | undefined {
   const provider = findProvider(template?.kind);
   const name = provider && textAt(template, provider.configPoolField);
   return provider && name ? { apiVersion: provider.apiVersion, kind: provider.configPoolKind, name } : undefined;
 }
 
-export function missingOf(supply: Supply): Notice[] {
-  const { revision, template, bootstrap, configPool, plane } = supply;
+export function missingObjects(resources: MachineResources): Notice[] {
+  const { revision, template, bootstrap, configPool, controlPlane } = resources;
   const missing = [
     !template && revision.infrastructure,
     !bootstrap && revision.bootstrap,
-    !plane.object && plane.cluster?.spec?.controlPlaneRef,
+    !controlPlane.object && controlPlane.cluster?.spec?.controlPlaneRef,
     !configPool && configPoolRef(template),
   ];
   return missing.flatMap((ref) =>
@@ -48,9 +49,9 @@ export function missingOf(supply: Supply): Notice[] {
   );
 }
 
-export function shortagesOf(supply: Supply, replicas: number, surge = 0): Notice[] {
-  const { configPool, others } = supply;
-  const provider = providerFor(supply);
+export function entryShortages(resources: MachineResources, replicas: number, surge = 0): Notice[] {
+  const { configPool, others } = resources;
+  const provider = providerFor(resources);
   if (!provider || !configPool) return [];
   const shortage = describeShortage(provider.entries(configPool).length, { replicas, surge, others });
   if (!shortage) return [];
@@ -63,8 +64,8 @@ export function shortagesOf(supply: Supply, replicas: number, surge = 0): Notice
   ];
 }
 
-export const diskFaultsOf = (supply: Supply): Notice[] =>
-  (providerFor(supply)?.diskErrors(supply.configPool) ?? []).map((message) => ({
+export const diskErrors = (resources: MachineResources): Notice[] =>
+  (providerFor(resources)?.diskErrors(resources.configPool) ?? []).map((message) => ({
     reason: 'DiskInError',
     message: `${message} Repair the disk at the provider first.`,
   }));
@@ -73,12 +74,12 @@ export const diskFaultsOf = (supply: Supply): Notice[] =>
  * Lists the reasons why a deleted machine would get no replacement. A replacement reuses the deleted machine's entry,
  * so it needs no free one.
  */
-export function replacementFaultsOf(pool: Pool, supply: Supply): Notice[] {
-  const skew = skewOf(pool.deployment, supply.revision, supply.plane);
+export function replacementErrors(pool: Pool, resources: MachineResources): Notice[] {
+  const skew = checkVersionSkew(pool.deployment, resources.revision, resources.controlPlane);
   return [
     ...(skew ? [skew] : []),
-    ...missingOf(supply),
-    ...shortagesOf(supply, pool.replicas, pool.size - pool.replicas),
-    ...diskFaultsOf(supply),
+    ...missingObjects(resources),
+    ...entryShortages(resources, pool.replicas, pool.size - pool.replicas),
+    ...diskErrors(resources),
   ];
 }

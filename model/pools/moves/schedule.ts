@@ -6,7 +6,7 @@ import type { FleetView, Situation } from '../../reconcile/fleet-config.js';
 import { firstProbationWaitReason } from '../../rollout/probation.js';
 import { scheduleWaitReason } from '../../rollout/schedule.js';
 import type { Member } from '../pool.js';
-import type { Operation, PoolRecord } from '../record.js';
+import type { PoolOperation, PoolRecord } from '../record.js';
 
 export type Schedule = Pick<Situation, 'fleet' | 'frozen' | 'now'>;
 
@@ -14,7 +14,7 @@ export type Schedule = Pick<Situation, 'fleet' | 'frozen' | 'now'>;
  * Returns the pause or the maintenance window that the pool must wait for. Without a fleet, only the pool's own pause
  * applies.
  */
-export function poolObstacle(record: PoolRecord, { fleet, frozen, now }: Schedule): Notice | undefined {
+export function poolWaitReason(record: PoolRecord, { fleet, frozen, now }: Schedule): Notice | undefined {
   const options = record.operation?.options ?? {};
   if (record.paused && !options.ignorePause) {
     return { reason: 'PoolPaused', message: 'The pool is paused. Run "casement pool resume" to continue' };
@@ -25,15 +25,15 @@ export function poolObstacle(record: PoolRecord, { fleet, frozen, now }: Schedul
 
 /** Returns what keeps a pool from taking a slot. A rollback does not wait for the probation of a rollout's first node. */
 export function poolSlotWaitReason(record: PoolRecord, view: FleetView): Notice | undefined {
-  const skipsProbation = record.operation?.action === 'rollback' || record.turn?.holdsSlot;
-  return poolObstacle(record, view) ?? (skipsProbation ? undefined : firstProbationWaitReason(view));
+  const skipsProbation = record.operation?.action === 'rollback' || record.disruption?.holdsSlot;
+  return poolWaitReason(record, view) ?? (skipsProbation ? undefined : firstProbationWaitReason(view));
 }
 
 /**
  * Returns the drain policy for a machine. In a rollback, pods that the failed template has broken do not block the
  * drain.
  */
-export function poolDrainTerms({ fleet }: Schedule, operation: Operation | undefined, member: Member): DrainTerms {
+export function poolDrainTerms({ fleet }: Schedule, operation: PoolOperation | undefined, member: Member): DrainTerms {
   const isMending = operation?.action === 'rollback' && !member.works && !member.isDeleting;
   return { ...drainPolicy(fleet?.spec ?? { drain: {} }, operation?.options.drain ?? {}), isMending };
 }

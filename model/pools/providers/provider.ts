@@ -5,7 +5,7 @@
 // To add one, implement `Provider` in a folder beside this file, and list it in index.ts.
 
 import type { z } from 'zod';
-import type { Fault, Json, Manifest } from '../fields.js';
+import type { FieldError, Json, Manifest } from '../fields.js';
 
 /** A host name and its addresses, reserved for one machine. A provider may keep further fields in it. */
 export interface Entry {
@@ -56,15 +56,15 @@ export interface Provider {
   /** Returns the four objects that "casement pool init" writes. */
   starterFile(options: StarterOptions): Manifest[];
   /** Checks the rules that the schema cannot express. */
-  templateErrors(template: unknown, configPool: unknown): Fault[];
+  templateErrors(template: unknown, configPool: unknown): FieldError[];
   /** Checks the rules that the schema cannot express. */
-  configPoolErrors(configPool: unknown): Fault[];
-  templateWarnings(template: unknown): Fault[];
-  configPoolWarnings(configPool: unknown): Fault[];
+  configPoolErrors(configPool: unknown): FieldError[];
+  templateWarnings(template: unknown): FieldError[];
+  configPoolWarnings(configPool: unknown): FieldError[];
   /** Warns if the template's image seems to hold another Kubernetes version. */
-  imageWarnings(template: unknown, version: string | undefined): Fault[];
+  imageWarnings(template: unknown, version: string | undefined): FieldError[];
   /** Warns if the bootstrap template does not suit the Kubernetes version. */
-  bootstrapWarnings(bootstrap: unknown, version: string | undefined): Fault[];
+  bootstrapWarnings(bootstrap: unknown, version: string | undefined): FieldError[];
 
   // Templates.
 

@@ -2,7 +2,7 @@
 
 import { isCordoned } from '../../kubernetes/node.js';
 import { isReady, readyCondition, type Condition, type Node } from '../../kubernetes/objects.js';
-import { conditionOf } from '../cluster-api/availability.js';
+import { findCondition } from '../cluster-api/availability.js';
 import type { Conditioned } from '../cluster-api/objects.js';
 import { listAt, textAt } from '../fields.js';
 import { runsOtherVersion, type Member, type Pool } from '../pool.js';
@@ -21,7 +21,7 @@ const oneLine = (text: string) => text.replace(/\s+/g, ' ').trim().replace(/\.$/
  * Returns the objects that hold a password which a message may quote. Cluster API copies the provider's messages to its
  * own objects, so those must be cleaned too.
  */
-const passwordSources = ({ server, template }: Member): unknown[] => [server, template];
+const passwordSources = ({ infraMachine, template }: Member): unknown[] => [infraMachine, template];
 
 const quote = (message: string, sources: unknown[]) => oneLine(hidePasswords(message, ...sources));
 
@@ -39,8 +39,8 @@ function conditionMessages(object: Conditioned | undefined, sources: unknown[]):
 }
 
 /** Returns the message of a terminal failure, which means that the provider has given up on the machine. */
-export function failureOf(member: Member): string | undefined {
-  const [message] = [member.server, member.machine].flatMap(
+export function terminalFailure(member: Member): string | undefined {
+  const [message] = [member.infraMachine, member.machine].flatMap(
     (object) =>
       textAt(object, 'status.failureMessage') ?? textAt(object, 'status.deprecated.v1beta1.failureMessage') ?? [],
   );
@@ -48,7 +48,7 @@ export function failureOf(member: Member): string | undefined {
 }
 
 function whyUnavailable(member: Member): string {
-  const ready = conditionOf(member.machine, 'Ready');
+  const ready = findCondition(member.machine, 'Ready');
   if (ready?.status !== 'True' && ready?.message) return quote(ready.message, passwordSources(member));
   return 'Cluster API has not reported it as available, or minReadySeconds has not passed';
 }
@@ -67,9 +67,9 @@ function diagnoseNode(member: Member, node: Node): string | undefined {
 }
 
 function diagnoseWithoutNode(member: Member): string {
-  const { machine, server } = member;
-  const [fromProvider] = conditionMessages(server, passwordSources(member));
-  if (fromProvider) return `${server?.kind ?? 'the provider'} says: ${fromProvider}`;
+  const { machine, infraMachine } = member;
+  const [fromProvider] = conditionMessages(infraMachine, passwordSources(member));
+  if (fromProvider) return `${infraMachine?.kind ?? 'the provider'} says: ${fromProvider}`;
   if (machine.status?.nodeRef) return `its Node ${machine.status.nodeRef.name} is not in this cluster`;
   const [fromMachine] = conditionMessages(machine, passwordSources(member));
   const state = machine.spec.providerID
@@ -79,27 +79,29 @@ function diagnoseWithoutNode(member: Member): string {
 }
 
 /** Explains why a machine is not in service. Returns `undefined` if it is. */
-export function troubleOf(member: Member): string | undefined {
+export function diagnose(member: Member): string | undefined {
   if (member.isDeleting) {
-    const deleting = conditionOf(member.machine, 'Deleting')?.message;
+    const deleting = findCondition(member.machine, 'Deleting')?.message;
     const why = deleting
       ? quote(deleting, passwordSources(member))
-      : [member.server, member.machine].flatMap((object) => conditionMessages(object, passwordSources(member)))[0];
+      : [member.infraMachine, member.machine].flatMap((object) =>
+          conditionMessages(object, passwordSources(member)),
+        )[0];
     return why ? `it is being deleted: ${why}` : 'it is being deleted';
   }
-  const failure = member.works ? undefined : failureOf(member);
+  const failure = member.works ? undefined : terminalFailure(member);
   if (failure) return `the provider has given up: ${failure}`;
   return member.node ? diagnoseNode(member, member.node) : diagnoseWithoutNode(member);
 }
 
 /** Names the first three machines, each with the reason why it is not in service. */
-export function describeTroubles(members: Member[]): string {
-  const shown = members.slice(0, 3).map((member) => `${member.name} (${troubleOf(member) ?? 'it is in service'})`);
+export function describeMachines(members: Member[]): string {
+  const shown = members.slice(0, 3).map((member) => `${member.name} (${diagnose(member) ?? 'it is in service'})`);
   return shown.join(', ') + (members.length > shown.length ? ` and ${members.length - shown.length} more` : '');
 }
 
 /** Describes the wait for a Machine that Cluster API has not created yet, in words that follow "Waiting for". */
-export function shortfallOf({ currentSet, deployment, template, members }: Pool): string {
+export function describeMissingMachine({ currentSet, deployment, template, members }: Pool): string {
   const messages = conditionMessages(currentSet ?? deployment, [template, ...members.flatMap(passwordSources)]).slice(
     0,
     2,

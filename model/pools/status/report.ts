@@ -4,13 +4,13 @@ import type { PoolRef } from '../../contract/pools.js';
 import { isCordoned } from '../../kubernetes/node.js';
 import { isReady } from '../../kubernetes/objects.js';
 import { meets } from '../cluster-api/availability.js';
-import { strategyOf } from '../cluster-api/objects.js';
-import { instabilityOf, pauseOf } from '../cluster-api/preflight.js';
-import { providerFor, replacementFaultsOf, type Supply } from '../moves/machine-resources.js';
+import { strategyType } from '../cluster-api/objects.js';
+import { checkControlPlaneStable, findPause } from '../cluster-api/preflight.js';
+import { providerFor, replacementErrors, type MachineResources } from '../moves/machine-resources.js';
 import { rollbackTarget } from '../moves/rollback.js';
-import { isObserved, livingOf, type Member, type Pool } from '../pool.js';
+import { activeMembers, isObserved, type Member, type Pool } from '../pool.js';
 import type { PoolRecord } from '../record.js';
-import { shortfallOf, troubleOf } from './diagnosis.js';
+import { describeMissingMachine, diagnose } from './diagnosis.js';
 
 const isMachineReady = ({ machine, node, isDeleting }: Member) =>
   isReady(node) && !isDeleting && meets(machine, 'Ready');
@@ -28,13 +28,17 @@ function machineRow(member: Member) {
     ready: isMachineReady(member),
     available: isAvailable,
     cordoned: node !== undefined && isCordoned(node),
-    message: troubleOf(member),
+    message: diagnose(member),
   };
 }
 
-function listProblems(pool: Pool, supply: Supply): string[] {
-  const notices = [pauseOf(pool), instabilityOf(pool.deployment, supply.plane), ...replacementFaultsOf(pool, supply)];
-  const images = providerFor(supply)?.imageWarnings(supply.template, pool.revision.version) ?? [];
+function listProblems(pool: Pool, resources: MachineResources): string[] {
+  const notices = [
+    findPause(pool),
+    checkControlPlaneStable(pool.deployment, resources.controlPlane),
+    ...replacementErrors(pool, resources),
+  ];
+  const images = providerFor(resources)?.imageWarnings(resources.template, pool.revision.version) ?? [];
   const available = pool.members.filter(({ isAvailable }) => isAvailable).length;
   return [
     ...(available < pool.replicas ? [`Only ${available} of ${pool.replicas} machines are available.`] : []),
@@ -44,29 +48,29 @@ function listProblems(pool: Pool, supply: Supply): string[] {
     ...(isObserved(pool)
       ? []
       : ['Cluster API has not observed the latest change. Check that its controller is running.']),
-    ...(livingOf(pool).length < pool.size ? [`Waiting for ${shortfallOf(pool)}.`] : []),
+    ...(activeMembers(pool).length < pool.size ? [`Waiting for ${describeMissingMachine(pool)}.`] : []),
   ];
 }
 
-function runStatus({ run, operation, stopped, paused, turn }: PoolRecord) {
+function runStatus({ run, operation, stopped, paused, disruption }: PoolRecord) {
   return {
     paused: !!paused,
     operation: operation?.action,
     run: run && { workflowId: run.workflowId, runId: run.runId, reason: run.reason, message: run.message },
     stopped,
-    outOfService: turn?.victim?.name,
+    outOfService: disruption?.machineToDelete?.name,
   };
 }
 
 export function reportPool(
   ref: PoolRef,
   pool: Pool,
-  supply: Supply,
+  resources: MachineResources,
   state: { record: PoolRecord; holdsSlot: boolean },
 ) {
-  const { deployment, revision, note } = pool;
-  const { template, configPool } = supply;
-  const provider = providerFor(supply);
+  const { deployment, revision, rolloutState } = pool;
+  const { template, configPool } = resources;
+  const provider = providerFor(resources);
   const described = provider?.describeTemplate(template);
   const machines = pool.members.map(machineRow);
   return {
@@ -82,8 +86,8 @@ export function reportPool(
     template: revision.infrastructure.name,
     image: described?.image,
     flavor: described?.flavor,
-    strategy: strategyOf(deployment),
-    ownStrategy: note.restore,
+    strategy: strategyType(deployment),
+    ownStrategy: rolloutState.restore,
     rollbackTo: rollbackTarget(pool),
     ...runStatus(state.record),
     holdsSlot: state.holdsSlot,
@@ -94,7 +98,7 @@ export function reportPool(
         free: provider.freeEntries(configPool).map(({ hostname }) => hostname),
       },
     machines,
-    problems: listProblems(pool, supply),
+    problems: listProblems(pool, resources),
   };
 }
 

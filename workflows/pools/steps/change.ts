@@ -2,7 +2,7 @@ import type { ChangingAction } from '../../../activities/pools/begin.js';
 import type { PoolResult } from '../../../model/contract/pools.js';
 import { activities } from '../../shared/activities.js';
 import { PoolRun } from '../pool-run.js';
-import { converge } from './reconcile.js';
+import { reconcilePool } from './reconcile.js';
 
 /**
  * The steps of every change to a pool: check it and show the plan, write the objects that take no machine away, and
@@ -24,7 +24,7 @@ export async function changePool(
   return run.withLock(async () => {
     await run.step('Beginning', `Beginning the ${action}`).beginPoolChange(action, input, onlyDrops);
     await onceWritten?.();
-    const state = await converge(run);
+    const state = await reconcilePool(run);
     return { ...run.result(plan.length > 0 ? 'done' : 'unchanged', state), plan, warnings };
   });
 }

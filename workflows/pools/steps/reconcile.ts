@@ -1,5 +1,5 @@
 import { makeContinueAsNewFunc } from '@temporalio/workflow';
-import { POOL_WORKFLOWS, type Move, type Wait } from '../../../model/contract/pools.js';
+import { POOL_WORKFLOWS, type Move, type WaitMove } from '../../../model/contract/pools.js';
 import type { Notice } from '../../../model/contract/progress.js';
 import { failure } from '../../shared/failures.js';
 import { isHistoryFull } from '../../shared/history.js';
@@ -15,29 +15,31 @@ async function keepHistoryShort({ ref, progress }: PoolRun): Promise<void> {
 }
 
 /** Waits until there is something to do, and shows meanwhile what the pool waits for. */
-async function waitForNextMove(run: PoolRun): Promise<Exclude<Move, Wait>> {
-  let shown: Notice & { patient?: boolean } = { reason: 'Inspecting', message: 'Inspecting the pool' };
+async function waitForNextMove(run: PoolRun): Promise<Exclude<Move, WaitMove>> {
+  let shown: Notice & { noDeadline?: boolean } = { reason: 'Inspecting', message: 'Inspecting the pool' };
   let since = Date.now();
   for (;;) {
     await keepHistoryShort(run);
-    const move: Move = await run.step(shown.reason, shown.message).awaitPoolMove(Date.now() - since, !!shown.patient);
+    const move: Move = await run
+      .step(shown.reason, shown.message)
+      .awaitPoolMove(Date.now() - since, !!shown.noDeadline);
     if (move.do !== 'wait') return move;
     // The time that a person or the control plane takes does not count against the deadline.
-    if (move.patient !== shown.patient) since = Date.now();
+    if (move.noDeadline !== shown.noDeadline) since = Date.now();
     shown = move;
   }
 }
 
 /** Makes one move after another until the pool is as its record asks. Returns a line that says how it stands then. */
-export async function converge(run: PoolRun): Promise<string> {
+export async function reconcilePool(run: PoolRun): Promise<string> {
   for (;;) {
     const move = await waitForNextMove(run);
     switch (move.do) {
       case 'finish':
         return move.message;
       case 'halt': {
-        const ways = `"casement pool status ${run.ref.pool}" shows more; "pool resume" goes on, and "pool rollback" undoes an open rollout, or else drops the rest of this change.`;
-        throw failure({ reason: move.reason, message: `${move.message} No further machine goes. ${ways}` });
+        const remedy = `See "casement pool status ${run.ref.pool}". Then run "pool resume" to continue, or "pool rollback" to undo an unfinished rollout or drop the rest of this change.`;
+        throw failure({ reason: move.reason, message: `${move.message} No more machines are deleted. ${remedy}` });
       }
       case 'replace':
       case 'remove':
@@ -53,8 +55,8 @@ export async function converge(run: PoolRun): Promise<string> {
       case 'unhook':
         await run.step('Unhooking', move.message).unhookPoolMachines();
         break;
-      case 'endTurn':
-        await run.step('BackInService', move.message).endPoolTurn();
+      case 'endDisruption':
+        await run.step('BackInService', move.message).endPoolDisruption();
         break;
       default:
         await run.step(REASONS[move.do], move.message).changeDeployment(move.do);

@@ -2,7 +2,7 @@
 
 import semver from 'semver';
 import { MACHINE_SPEC } from '../../cluster-api/objects.js';
-import { duplicates, listAt, textAt, valueAt, type Fault } from '../../fields.js';
+import { duplicates, listAt, textAt, valueAt, type FieldError } from '../../fields.js';
 import { dataPaths, IDENTITY_FIELDS, KUBELET_PATCH, mountPoint, needsPullPolicy, PULL_POLICY } from './templates.js';
 
 const LOCAL_PATHS = ['/var/lib/kubelet', '/var/lib/containerd'];
@@ -18,7 +18,7 @@ const entriesIn = (configPool: unknown) => located(configPool, 'spec.configs');
 const networksIn = (configPool: unknown) =>
   entriesIn(configPool).flatMap(({ item, field }) => located(item, 'networks', `${field}.`));
 
-function subnetErrors({ item, field }: { item: unknown; field: string }): Fault[] {
+function subnetErrors({ item, field }: { item: unknown; field: string }): FieldError[] {
   const [name, id, old] = ['subnetName', 'subnetId', 'subenetName'].map((key) => valueAt(item, key));
   if (name !== undefined && old !== undefined && name !== old) {
     return [{ field: `${field}.subenetName`, message: 'differs from subnetName; keep only subnetName' }];
@@ -28,7 +28,7 @@ function subnetErrors({ item, field }: { item: unknown; field: string }): Fault[
   return [{ field, message: `set ${isNamed ? 'only ' : ''}one of subnetName and subnetId` }];
 }
 
-export function configPoolErrors(configPool: unknown): Fault[] {
+export function configPoolErrors(configPool: unknown): FieldError[] {
   const [entries, networks] = [entriesIn(configPool), networksIn(configPool)];
   const slots = entries.flatMap(({ item, field }) => {
     const taken = listAt(item, 'persistentDisks').map((disk) => valueAt(disk, 'slot'));
@@ -52,7 +52,7 @@ export function configPoolErrors(configPool: unknown): Fault[] {
   ];
 }
 
-export function configPoolWarnings(configPool: unknown): Fault[] {
+export function configPoolWarnings(configPool: unknown): FieldError[] {
   return networksIn(configPool)
     .filter(({ item }) => valueAt(item, 'subenetName') !== undefined)
     .map(({ field }) => ({ field: `${field}.subenetName`, message: 'is deprecated; write subnetName' }));
@@ -60,7 +60,7 @@ export function configPoolWarnings(configPool: unknown): Fault[] {
 
 const persistentPaths = (entry: unknown) => listAt(entry, 'persistentDisks').flatMap((disk) => mountPoint(disk) ?? []);
 
-export function templateErrors(template: unknown, configPool: unknown): Fault[] {
+export function templateErrors(template: unknown, configPool: unknown): FieldError[] {
   const list = `${MACHINE_SPEC}.dataVolumes`;
   const volumes = located(template, list).map(({ item, field }) => ({
     field: `${field}.mountPath`,
@@ -91,7 +91,7 @@ export function templateErrors(template: unknown, configPool: unknown): Fault[] 
 }
 
 /** Warns if the image's name has another Kubernetes version. It is no error, because the name may be misleading. */
-export function imageWarnings(template: unknown, version: string | undefined): Fault[] {
+export function imageWarnings(template: unknown, version: string | undefined): FieldError[] {
   const field = `${MACHINE_SPEC}.imageName`;
   const seen = textAt(template, field)
     ?.match(/(?<![\d.])1\.\d\d\.\d+/g)
@@ -107,7 +107,7 @@ export function imageWarnings(template: unknown, version: string | undefined): F
 }
 
 /** Warns of an unusual volume type. It is no error, because each cloud names its own disk types. */
-export function volumeWarnings(template: unknown): Fault[] {
+export function volumeWarnings(template: unknown): FieldError[] {
   const volumes = located(template, `${MACHINE_SPEC}.dataVolumes`).map(({ field }) => field);
   return [`${MACHINE_SPEC}.rootVolume`, ...volumes].flatMap((volume) => {
     const [field, type] = [`${volume}.type`, textAt(template, `${volume}.type`)];
@@ -119,7 +119,7 @@ export function volumeWarnings(template: unknown): Fault[] {
   });
 }
 
-export function bootstrapWarnings(bootstrap: unknown, version: string | undefined): Fault[] {
+export function bootstrapWarnings(bootstrap: unknown, version: string | undefined): FieldError[] {
   const patch = located(bootstrap, `${MACHINE_SPEC}.files`).find(({ item }) => textAt(item, 'path') === KUBELET_PATCH);
   const [setting = ''] = Object.keys(PULL_POLICY);
   const content = textAt(patch?.item, 'content');

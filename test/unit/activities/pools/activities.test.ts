@@ -3,18 +3,18 @@
 import assert from 'node:assert/strict';
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
 import { beginActivities } from '../../../../activities/pools/begin.js';
-import { turnActivities } from '../../../../activities/pools/delete-machine.js';
+import { deleteMachineActivities } from '../../../../activities/pools/delete-machine.js';
 import type { PoolEngine } from '../../../../activities/pools/engine.js';
 import { resolveLockConflict } from '../../../../activities/pools/lock.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { RecordChange } from '../../../../clients/pools/records.js';
 import type { Runs } from '../../../../clients/temporal/runs.js';
-import { holderOf } from '../../../../model/contract/pools.js';
+import { poolHolder } from '../../../../model/contract/pools.js';
 import type { Pod } from '../../../../model/kubernetes/objects.js';
-import { drainRuleOf } from '../../../../model/pools/cluster-api/drain-rules.js';
-import { turnFor } from '../../../../model/pools/moves/disruption.js';
+import { buildDrainRule } from '../../../../model/pools/cluster-api/drain-rules.js';
+import { beginDisruption } from '../../../../model/pools/moves/disruption.js';
 import type { Member } from '../../../../model/pools/pool.js';
-import type { Operation, PoolRecord, Victim } from '../../../../model/pools/record.js';
+import type { MachineToDelete, PoolOperation, PoolRecord } from '../../../../model/pools/record.js';
 import { sweepFiles } from '../../../../workers/pool-keeper.js';
 import { poolWith, revision, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
 
@@ -28,13 +28,16 @@ const context = {
 } as unknown as Context;
 const asActivity = <T>(work: () => Promise<T>) => asyncLocalStorage.run(context, work);
 
-/** Three machines, of which `a` is drained and recorded as the victim. `writes` is what the cluster is asked to do. */
-function drainedPool(operation: Operation, state: PoolState = {}) {
+/** Three machines, of which `a` is drained and recorded as the machine to delete. `writes` is what the cluster is asked to do. */
+function drainedPool(operation: PoolOperation, state: PoolState = {}) {
   const machines: Record<string, MachineState> = { a: { node: 'cordoned' }, b: {}, c: {} };
   const spec = { replicas: 3 };
-  const look = () => poolWith(machines, { ...state, ...spec });
-  const turn = turnFor(look(), look().members[0] as Member, { removes: !operation.target, holdsSlot: true });
-  const record: PoolRecord = { version: 1, run, operation, turn };
+  const check = () => poolWith(machines, { ...state, ...spec });
+  const disruption = beginDisruption(check(), check().members[0] as Member, {
+    removes: !operation.target,
+    holdsSlot: true,
+  });
+  const record: PoolRecord = { version: 1, run, operation, disruption };
   const writes: string[] = [];
   const change = (write: string, object: object | undefined, fields: object) => {
     writes.push(write);
@@ -53,12 +56,17 @@ function drainedPool(operation: Operation, state: PoolState = {}) {
   const touched = new Set<string | undefined>();
   const kube = { of: ({ kind }: { kind: string }) => ({ list: () => (kind === 'Pod' ? pods : []) }) };
   const pools = {
-    changeNode: ({ node }: Victim) => Promise.resolve(void touched.add(node?.name)),
-    drainRule: () => Promise.resolve(drainRuleOf([], [])),
-    get: () => Promise.resolve(look()),
-    supply: () => ({ revision: look().revision, template: {}, bootstrap: {}, plane: { serverVersion: 'v1.34.1' } }),
-    management: { core: (kind: keyof typeof kinds) => kinds[kind], tell: () => undefined, get: () => undefined },
-    cluster: { kube, settings: { fleet: () => undefined }, slots: { holders: () => [holderOf(ref)] } },
+    changeNode: ({ node }: MachineToDelete) => Promise.resolve(void touched.add(node?.name)),
+    drainRule: () => Promise.resolve(buildDrainRule([], [])),
+    get: () => Promise.resolve(check()),
+    machineResources: () => ({
+      revision: check().revision,
+      template: {},
+      bootstrap: {},
+      controlPlane: { serverVersion: 'v1.34.1' },
+    }),
+    management: { core: (kind: keyof typeof kinds) => kinds[kind], recordEvent: () => undefined, get: () => undefined },
+    cluster: { kube, settings: { fleet: () => undefined }, slots: { holders: () => [poolHolder(ref)] } },
     records: {
       get: () => Promise.resolve({ ...record }),
       update: (_: unknown, to: RecordChange) =>
@@ -67,13 +75,13 @@ function drainedPool(operation: Operation, state: PoolState = {}) {
   };
   const engine = { pools } as unknown as PoolEngine;
   const step = { ...ref, reason: 'DeletingMachine', message: 'Deleting a' } as const;
-  const deleteMachine = () => asActivity(() => turnActivities(engine).deletePoolMachine(step));
+  const deleteMachine = () => asActivity(() => deleteMachineActivities(engine).deletePoolMachine(step));
   return { engine, machines, record, writes, pods, touched, deleteMachine };
 }
 
 describe("a pool's deletion that runs again on the same record", () => {
   it('replaces one machine, also when its replacement already serves', async () => {
-    const upgrade: Operation = { action: 'upgrade', target: revision('new'), repointed: true, options: {} };
+    const upgrade: PoolOperation = { action: 'upgrade', target: revision('new'), repointed: true, options: {} };
     const { machines, writes, deleteMachine } = drainedPool(upgrade, { template: 'new', held: true });
     await deleteMachine();
     await deleteMachine();
@@ -99,7 +107,7 @@ describe("a pool's deletion that runs again on the same record", () => {
 });
 
 describe("a pool's record", () => {
-  const shrink: Operation = { action: 'apply', replicas: 2, remove: ['a'], options: { drain: { timeout: '1h' } } };
+  const shrink: PoolOperation = { action: 'apply', replicas: 2, remove: ['a'], options: { drain: { timeout: '1h' } } };
 
   it('asks for no replicas once a shrink has reached them', async () => {
     const { record, writes, deleteMachine } = drainedPool(shrink);
@@ -140,12 +148,12 @@ describe('a staged pool file', () => {
 });
 
 describe("a pool's activity with forged arguments", () => {
-  const shrink: Operation = { action: 'scale', replicas: 2, remove: ['a'], options: {} };
+  const shrink: PoolOperation = { action: 'scale', replicas: 2, remove: ['a'], options: {} };
   const step = { ...ref, reason: 'Draining', message: 'Draining' } as const;
 
   it('drains only the machine in the record', async () => {
     const { engine, touched } = drainedPool(shrink);
-    const drain = turnActivities(engine).drainPoolMachine as (...args: unknown[]) => Promise<unknown>;
+    const drain = deleteMachineActivities(engine).drainPoolMachine as (...args: unknown[]) => Promise<unknown>;
     const stranger = { name: 'b', uid: 'b', node: { name: 'control-plane', uid: 'theirs' } };
     await asActivity(() => drain(step, { ...stranger, nodeName: stranger.node.name, elapsedMs: 0 })).catch(
       () => undefined,

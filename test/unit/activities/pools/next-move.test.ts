@@ -1,16 +1,16 @@
 // What Cluster API's own settings mean for a pool's next move.
 
 import assert from 'node:assert/strict';
-import { decide } from '../../../../activities/pools/next-move.js';
+import { readNextMove } from '../../../../activities/pools/next-move.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import { textAt, valueAt } from '../../../../model/pools/fields.js';
 import { parsePoolInput } from '../../../../model/pools/inputs.js';
-import { turnFor } from '../../../../model/pools/moves/disruption.js';
-import type { Supply } from '../../../../model/pools/moves/machine-resources.js';
-import { settlingMove } from '../../../../model/pools/moves/next-move.js';
+import { beginDisruption } from '../../../../model/pools/moves/disruption.js';
+import type { MachineResources } from '../../../../model/pools/moves/machine-resources.js';
+import { cleanupMove } from '../../../../model/pools/moves/next-move.js';
 import type { Member, Pool } from '../../../../model/pools/pool.js';
-import { parseRecord, type Operation, type Turn } from '../../../../model/pools/record.js';
-import { troubleOf } from '../../../../model/pools/status/diagnosis.js';
+import { parseRecord, type MachineDisruption, type PoolOperation } from '../../../../model/pools/record.js';
+import { diagnose } from '../../../../model/pools/status/diagnosis.js';
 import { reportPool } from '../../../../model/pools/status/report.js';
 import {
   NEW,
@@ -25,67 +25,71 @@ import {
 
 const ref = { pool: 'workers', namespace: 'pools' };
 const GATED = { ...NEW, gated: true };
-const turnOf = (pool: Pool) => turnFor(pool, pool.members[0] as Member, { removes: false, holdsSlot: true });
+const disrupt = (pool: Pool) => beginDisruption(pool, pool.members[0] as Member, { removes: false, holdsSlot: true });
 
 interface Facts {
-  operation?: Operation;
-  turn?: Turn;
+  operation?: PoolOperation;
+  disruption?: MachineDisruption;
   entries?: number;
   /** The control plane's object. `null` if it does not exist. */
-  plane?: object | null;
-  server?: object;
+  controlPlane?: object | null;
+  infraMachine?: object;
 }
 
 const planeAt = (version: string, status: object = { version }) => ({ spec: { version }, status });
 
-function supplyOf(pool: Pool, { entries = 9, plane = planeAt('v1.34.1') }: Facts = {}): Supply {
+function resourcesFor(pool: Pool, { entries = 9, controlPlane = planeAt('v1.34.1') }: Facts = {}): MachineResources {
   const metadata = { name: 'it' };
   const object = { apiVersion: '', kind: '', metadata };
   return {
     ...{ revision: pool.revision, template: object, bootstrap: object },
     configPool: { ...object, spec: { configs: Array(entries).fill({}) } },
-    plane: { cluster: pool.cluster, object: plane ? { metadata, ...plane } : undefined, serverVersion: 'v1.34.1' },
+    controlPlane: {
+      cluster: pool.cluster,
+      object: controlPlane ? { metadata, ...controlPlane } : undefined,
+      serverVersion: 'v1.34.1',
+    },
   };
 }
 
 /** A move in two words. */
 async function said(pool: Pool, facts: Facts = {}): Promise<string> {
-  const { operation = upgrade, turn, server } = facts;
+  const { operation = upgrade, disruption, infraMachine } = facts;
   const pools = {
-    supply: () => supplyOf(pool, facts),
+    machineResources: () => resourcesFor(pool, facts),
     assertServed: () => undefined,
-    management: { get: () => server },
+    management: { get: () => infraMachine },
   };
-  const move = await decide(pools as unknown as Pools, ref, pool, { operation, turn });
+  const move = await readNextMove(pools as unknown as Pools, ref, pool, { operation, disruption });
   return [move.do, textAt(move, 'machine') ?? textAt(move, 'reason') ?? valueAt(move, 'replicas')].join(' ').trim();
 }
 
 describe('a machine that Cluster API does not call available', () => {
-  const turn = turnOf(rolling({ a: {}, b: {} }));
+  const disruption = disrupt(rolling({ a: {}, b: {} }));
 
   it('ends no outage, and lets no further machine go', async () => {
     const pool = rolling({ b: {}, c: GATED });
     assert.deepEqual(
-      [await said(pool, { turn }), await said(pool)],
+      [await said(pool, { disruption }), await said(pool)],
       ['wait WaitingForReplacement', 'wait PoolUnhealthy'],
     );
-    assert.match(troubleOf(pool.members[1] as Member) ?? '', /not available: .*Proved: Condition not yet reported/);
+    assert.match(diagnose(pool.members[1] as Member) ?? '', /not available: .*Proved: Condition not yet reported/);
   });
 
   it('finishes no scale-up', async () => {
-    const operation: Operation = { action: 'scale', awaitsNodes: true, options: {} };
+    const operation: PoolOperation = { action: 'scale', awaitsNodes: true, options: {} };
     assert.equal(await said(poolWith({ a: {}, b: { gated: true } }), { operation }), 'wait WaitingForNodes');
   });
 
   it('goes before one that is available, and blocks no rollback', async () => {
     assert.equal(await said(rolling({ a: {}, b: { gated: true } })), 'replace b');
     const pool = poolWith({ b: {}, c: GATED }, { held: true });
-    assert.equal(await said(pool, { operation: rollback, turn }), 'replace c');
+    assert.equal(await said(pool, { operation: rollback, disruption }), 'replace c');
   });
 
   it('does not read as ready in the status', () => {
     const pool = poolWith({ a: {}, b: { gated: true } });
-    const { ready, available, problems } = reportPool(ref, pool, supplyOf(pool), {
+    const { ready, available, problems } = reportPool(ref, pool, resourcesFor(pool), {
       record: { version: 1 },
       holdsSlot: false,
     });
@@ -143,14 +147,14 @@ describe("a deployment's own strategy", () => {
     assert.equal(await said(surged({ ...two, c: NEW, d: NEW }, { replicas: 4 })), 'surge');
   });
 
-  it('waits for the end of a turn that the released version began with a deletion', async () => {
+  it('waits for the end of a disruption that the released version began with a deletion', async () => {
     const stored = `{"version":1,"turn":{"victim":{"name":"a","uid":"a","node":{"name":"a","uid":"node-a"}},"holdsSlot":true,"peers":["a","b"],"earlier":[],"revision":"v1.34.1"}}`;
-    const { turn } = parseRecord('pools_workers', stored);
+    const { disruption } = parseRecord('pools_workers', stored);
     const after = (machines: Record<string, MachineState>) =>
-      said(rolling(machines, { rollingUpdate, replicas: 2 }), { turn });
+      said(rolling(machines, { rollingUpdate, replicas: 2 }), { disruption });
     assert.equal(await after({ a: { deleting: true }, b: {} }), 'wait WaitingForDeletion');
     assert.equal(await after({ b: {} }), 'wait WaitingForReplacement');
-    assert.equal(await after({ b: {}, c: NEW }), 'endTurn');
+    assert.equal(await after({ b: {}, c: NEW }), 'endDisruption');
   });
 });
 
@@ -168,12 +172,12 @@ describe('a machine with pre-drain hooks', () => {
   const hooks = (...names: string[]) =>
     Object.fromEntries(names.map((name) => [`pre-drain.delete.hook.machine.cluster.x-k8s.io/${name}`, '']));
   const going = (...names: string[]) => rolling({ a: { deleting: true, annotations: hooks(...names) }, b: {} });
-  const turn = turnOf(rolling({ a: {}, b: {} }));
+  const disruption = disrupt(rolling({ a: {}, b: {} }));
 
   it("is drained once only Casement's is left, also after its run has stopped", async () => {
-    assert.equal(await said(going('backup', 'casement'), { turn }), 'wait WaitingForDeletion');
-    assert.equal(await said(going('casement'), { turn }), 'drain');
-    assert.equal(settlingMove(going('casement'), turn).do, 'drain');
+    assert.equal(await said(going('backup', 'casement'), { disruption }), 'wait WaitingForDeletion');
+    assert.equal(await said(going('casement'), { disruption }), 'drain');
+    assert.equal(cleanupMove(going('casement'), disruption).do, 'drain');
   });
 
   it("is not held for ever by Casement's when the record is lost", async () => {
@@ -184,14 +188,14 @@ describe('a machine with pre-drain hooks', () => {
 describe("Cluster API's preflight checks", () => {
   const controlPlaneRef = { kind: 'KubeadmControlPlane', name: 'cp' };
   const ofClass = (version: string) => ({ cluster: { spec: { controlPlaneRef, topology: { version } } } });
-  const plane = planeAt('v1.34.3');
+  const controlPlane = planeAt('v1.34.3');
 
   it("keep a machine whose replacement is not of a ClusterClass cluster's exact version, unless that is skipped", async () => {
     const pool = rolling({ a: {} }, ofClass('v1.34.3'));
-    assert.equal(await said(pool, { plane }), 'halt VersionSkew');
+    assert.equal(await said(pool, { controlPlane }), 'halt VersionSkew');
     const skip = { 'machineset.cluster.x-k8s.io/skip-preflight-checks': 'KubeadmVersionSkew, ControlPlaneVersionSkew' };
     Object.assign(pool.deployment.metadata.annotations ?? {}, skip);
-    assert.equal(await said(pool, { plane }), 'replace a');
+    assert.equal(await said(pool, { controlPlane }), 'replace a');
   });
 
   it('keep it while an upgrade of the control plane is pending, or any of its machines is behind', async () => {
@@ -200,16 +204,17 @@ describe("Cluster API's preflight checks", () => {
       planeAt('v1.34.3', { version: 'v1.34.3', versions: [{ version: 'v1.34.1' }, { version: 'v1.34.3' }] }),
       planeAt('v1.34.3+rke2r2', { version: 'v1.34.3+rke2r1' }),
     ];
-    for (const one of behind) assert.equal(await said(rolling({ a: {} }), { plane: one }), 'wait ControlPlaneUnstable');
+    for (const one of behind)
+      assert.equal(await said(rolling({ a: {} }), { controlPlane: one }), 'wait ControlPlaneUnstable');
     const whole = planeAt('v1.34.3', { versions: [{ version: 'v1.34.3' }] });
-    assert.equal(await said(rolling({ a: {} }), { plane: whole }), 'replace a');
+    assert.equal(await said(rolling({ a: {} }), { controlPlane: whole }), 'replace a');
   });
 
   it('keep it while the control plane is missing, the Cluster is being deleted, or its server is paused', async () => {
-    assert.equal(await said(rolling({ a: {} }, ofClass('v1.34.1')), { plane: null }), 'halt ObjectMissing');
+    assert.equal(await said(rolling({ a: {} }, ofClass('v1.34.1')), { controlPlane: null }), 'halt ObjectMissing');
     const cluster = { metadata: { name: 'c', deletionTimestamp: 'now' } };
     assert.equal(await said(rolling({ a: {} }, { cluster })), 'halt PoolDeleted');
-    const server = { metadata: { name: 'a', annotations: { 'cluster.x-k8s.io/paused': '' } } };
-    assert.equal(await said(rolling({ a: {} }), { server }), 'wait ClusterApiPaused');
+    const infraMachine = { metadata: { name: 'a', annotations: { 'cluster.x-k8s.io/paused': '' } } };
+    assert.equal(await said(rolling({ a: {} }), { infraMachine }), 'wait ClusterApiPaused');
   });
 });

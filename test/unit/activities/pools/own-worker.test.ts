@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { decide } from '../../../../activities/pools/next-move.js';
+import { readNextMove } from '../../../../activities/pools/next-move.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { Node, Pod } from '../../../../model/kubernetes/objects.js';
 import { revision, rolling, upgrade, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
@@ -20,10 +20,15 @@ const other = (labels: Record<string, string>, spec: Node['spec'] = {}, status =
 async function next(machines: Record<string, MachineState>, state: PoolState) {
   const pool = rolling(machines, state);
   const pools = {
-    supply: () => ({ revision: pool.revision, template: {}, bootstrap: {}, plane: { serverVersion: 'v1.34.1' } }),
+    machineResources: () => ({
+      revision: pool.revision,
+      template: {},
+      bootstrap: {},
+      controlPlane: { serverVersion: 'v1.34.1' },
+    }),
     management: { get: () => undefined },
   };
-  const move = await decide(pools as unknown as Pools, { pool: 'workers', namespace: 'pools' }, pool, {
+  const move = await readNextMove(pools as unknown as Pools, { pool: 'workers', namespace: 'pools' }, pool, {
     operation: upgrade,
   });
   return 'machine' in move ? move.machine : 'reason' in move ? move.reason : move.do;

@@ -7,7 +7,7 @@ import { guideExample } from '../../../../../lab/pools/examples.js';
 import { comparableSpec } from '../../../../../model/pools/cluster-api/comparable-spec.js';
 import { inVersion } from '../../../../../model/pools/cluster-api/convert.js';
 import { textAt, valueAt, type Json, type Manifest } from '../../../../../model/pools/fields.js';
-import { authored, checkPoolObjects, readPoolFile } from '../../../../../model/pools/file/read.js';
+import { checkPoolObjects, readPoolFile, withoutServerFields } from '../../../../../model/pools/file/read.js';
 import { mergeEntries } from '../../../../../model/pools/providers/entries.js';
 import { hcs } from '../../../../../model/pools/providers/hcs/index.js';
 import { hidePasswords } from '../../../../../model/pools/providers/passwords.js';
@@ -202,7 +202,7 @@ describe("changes to Huawei Cloud Stack's objects", () => {
       })[1],
       status: {},
     };
-    const copy = hcs.changeTemplate(authored(stored), {
+    const copy = hcs.changeTemplate(withoutServerFields(stored), {
       flavor: 'big',
       rootSize: 200,
       disks: [{ mountPath: '/data', size: 5 }],

@@ -2,21 +2,25 @@ import assert from 'node:assert/strict';
 import { FleetSpecSchema } from '../../../../../model/api/fleet.js';
 import type { KubeObject } from '../../../../../model/kubernetes/objects.js';
 import { PAUSED_ANNOTATION, repointPatch } from '../../../../../model/pools/cluster-api/objects.js';
-import { instabilityOf, refusalOf, skewOf } from '../../../../../model/pools/cluster-api/preflight.js';
+import {
+  checkControlPlaneStable,
+  checkMayChange,
+  checkVersionSkew,
+} from '../../../../../model/pools/cluster-api/preflight.js';
 import { textAt, valueAt } from '../../../../../model/pools/fields.js';
-import { pendingOf, turnFor } from '../../../../../model/pools/moves/disruption.js';
-import { nextMove, settlingMove } from '../../../../../model/pools/moves/next-move.js';
-import { droppedByRollback, noteForRollout, rollbackTarget } from '../../../../../model/pools/moves/rollback.js';
-import { poolObstacle } from '../../../../../model/pools/moves/schedule.js';
+import { beginDisruption, disruptionWait } from '../../../../../model/pools/moves/disruption.js';
+import { cleanupMove, nextMove } from '../../../../../model/pools/moves/next-move.js';
+import { droppedByRollback, initialRolloutState, rollbackTarget } from '../../../../../model/pools/moves/rollback.js';
+import { poolWaitReason } from '../../../../../model/pools/moves/schedule.js';
 import type { Member, Pool } from '../../../../../model/pools/pool.js';
 import {
   keepsSlot,
   parseRecord,
   withReplicasAt,
-  type Operation,
-  type Turn,
+  type MachineDisruption,
+  type PoolOperation,
 } from '../../../../../model/pools/record.js';
-import { shortfallOf, troubleOf } from '../../../../../model/pools/status/diagnosis.js';
+import { describeMissingMachine, diagnose } from '../../../../../model/pools/status/diagnosis.js';
 import {
   NEW,
   NOW,
@@ -28,19 +32,28 @@ import {
   type MachineState,
 } from '../../../../support/pool-fixtures.js';
 
-const scale = (replicas: number, remove?: string[]): Operation => ({ action: 'scale', replicas, remove, options: {} });
+const scale = (replicas: number, remove?: string[]): PoolOperation => ({
+  action: 'scale',
+  replicas,
+  remove,
+  options: {},
+});
 
 /** A move in two words. */
-function said(pool: Pool, operation: Operation, turn?: Turn): string {
-  const move = nextMove(pool, operation, turn);
+function said(pool: Pool, operation: PoolOperation, disruption?: MachineDisruption): string {
+  const move = nextMove(pool, operation, disruption);
   return [
     move.do,
     ...['machine', 'reason', 'replicas'].flatMap((field) => (valueAt(move, field) as string | undefined) ?? []),
   ].join(' ');
 }
 
-function turnOf(pool: Pool, name: string, how: { removes?: boolean; after?: Turn } = {}): Turn {
-  return turnFor(pool, pool.members.find((member) => member.name === name) as Member, {
+function disrupt(
+  pool: Pool,
+  name: string,
+  how: { removes?: boolean; after?: MachineDisruption } = {},
+): MachineDisruption {
+  return beginDisruption(pool, pool.members.find((member) => member.name === name) as Member, {
     removes: false,
     holdsSlot: true,
     ...how,
@@ -48,8 +61,9 @@ function turnOf(pool: Pool, name: string, how: { removes?: boolean; after?: Turn
 }
 
 describe("a pool's upgrade", () => {
-  const turn = turnOf(rolling({ a: {}, b: {} }), 'a');
-  const after = (machines: Record<string, MachineState>) => said(rolling(machines, { replicas: 2 }), upgrade, turn);
+  const disruption = disrupt(rolling({ a: {}, b: {} }), 'a');
+  const after = (machines: Record<string, MachineState>) =>
+    said(rolling(machines, { replicas: 2 }), upgrade, disruption);
 
   it('changes strategy and template in one patch, and remembers both', () => {
     const pool = poolWith({ a: {} });
@@ -59,18 +73,19 @@ describe("a pool's upgrade", () => {
       [valueAt(patch, 'spec.strategy'), valueAt(patch, 'spec.template.spec.infrastructureRef.name')],
       [{ type: 'OnDelete' }, 'new'],
     );
-    const { restore, previous } = noteForRollout(pool, upgrade);
+    const { restore, previous } = initialRolloutState(pool, upgrade);
     assert.deepEqual([restore, previous], ['RollingUpdate', revision('old')]);
   });
 
   it('keeps the last whole revision and the own strategy through a second attempt', () => {
-    const note = noteForRollout(rolling({ a: {}, b: NEW }), { ...upgrade, target: revision('newer') });
-    assert.deepEqual([note.restore, note.previous?.infrastructure.name], ['RollingUpdate', 'old']);
+    const rolloutState = initialRolloutState(rolling({ a: {}, b: NEW }), { ...upgrade, target: revision('newer') });
+    assert.deepEqual([rolloutState.restore, rolloutState.previous?.infrastructure.name], ['RollingUpdate', 'old']);
   });
 
   it('knows no way back once somebody else has changed the template', () => {
-    const note = { ...noteForRollout(poolWith({ a: {} }), upgrade), restore: undefined };
-    const backFrom = (template: string) => rollbackTarget({ ...poolWith({ a: { template } }, { template }), note });
+    const rolloutState = { ...initialRolloutState(poolWith({ a: {} }), upgrade), restore: undefined };
+    const backFrom = (template: string) =>
+      rollbackTarget({ ...poolWith({ a: { template } }, { template }), rolloutState });
     assert.deepEqual([backFrom('new'), backFrom('theirs')], [revision('old'), undefined]);
   });
 
@@ -107,13 +122,13 @@ describe("a pool's upgrade", () => {
     ] as const) {
       assert.equal(after({ b: {}, c: { ...NEW, ...unfit } }), 'wait WaitingForReplacement', JSON.stringify(unfit));
     }
-    assert.equal(after({ b: {}, c: NEW }), 'endTurn');
+    assert.equal(after({ b: {}, c: NEW }), 'endDisruption');
   });
 
   it("halts at once in the provider's words when that gives up", () => {
     const failed = rolling({ b: {}, c: { ...NEW, node: 'none', failure: 'Quota exceeded' } });
     assert.match(
-      JSON.stringify(nextMove(failed, upgrade, turn)),
+      JSON.stringify(nextMove(failed, upgrade, disruption)),
       /"halt".*c \(the provider has given up: Quota exceeded\)/,
     );
   });
@@ -135,10 +150,10 @@ describe("a pool's upgrade", () => {
   it('rolls back by replacing the stuck replacements, and waits for the same outage to end', () => {
     const stuck = { ...NEW, node: 'none' } as const;
     const pool = poolWith({ b: {}, c: stuck, d: stuck }, { held: true });
-    assert.equal(said(pool, rollback, turn), 'replace c');
-    const second = turnOf(pool, 'c', { after: turn });
+    assert.equal(said(pool, rollback, disruption), 'replace c');
+    const second = disrupt(pool, 'c', { after: disruption });
     assert.equal(said(poolWith({ b: {}, d: stuck, e: {} }, { held: true }), rollback, second), 'replace d');
-    assert.equal(settlingMove(pool, { ...second, victim: undefined }).do, 'wait');
+    assert.equal(cleanupMove(pool, { ...second, machineToDelete: undefined }).do, 'wait');
   });
 
   it('takes no serving machine while a new one is Ready but does not work', () => {
@@ -176,13 +191,13 @@ describe("a pool's upgrade", () => {
 
   it("keeps no slot for somebody else's newcomer once its own machine is spared", () => {
     const pool = rolling({ a: {}, b: {}, c: { ...NEW, node: 'none' } });
-    assert.equal(pendingOf(pool, { ...turn, victim: undefined }), undefined);
+    assert.equal(disruptionWait(pool, { ...disruption, machineToDelete: undefined }), undefined);
   });
 
   it('is not undone by the rollback of a later change that opened no rollout', () => {
     const [whole, open] = [poolWith({ a: NEW }, NEW), rolling({ a: {} })];
     const stopped = { ...upgrade, repointed: false };
-    const dropping: Operation = { action: 'rollback', options: {} };
+    const dropping: PoolOperation = { action: 'rollback', options: {} };
     for (const operation of [stopped, scale(1), dropping]) assert.equal(droppedByRollback(whole, operation), operation);
     assert.deepEqual(
       [
@@ -209,7 +224,7 @@ describe("a pool's upgrade", () => {
       metadata: { name: 't' },
       spec: { template: { spec: { adminPassword: 'pass word' } } },
     };
-    const server = { metadata: { name: 's' }, spec: { adminPassword: 'pass word' } };
+    const infraMachine = { metadata: { name: 's' }, spec: { adminPassword: 'pass word' } };
     const pool = poolWith({
       a: { node: 'none' },
       b: { deleting: true },
@@ -218,10 +233,10 @@ describe("a pool's upgrade", () => {
     for (const object of [...pool.members.map(({ machine }) => machine), pool.currentSet])
       Object.assign(object ?? {}, { status: { ...object?.status, ...status } });
     const messages = [
-      ...[{ server }, { template }].flatMap((source) =>
-        pool.members.map((member) => troubleOf({ ...member, ...source })),
+      ...[{ infraMachine }, { template }].flatMap((source) =>
+        pool.members.map((member) => diagnose({ ...member, ...source })),
       ),
-      shortfallOf({ ...pool, template }),
+      describeMissingMachine({ ...pool, template }),
     ];
     for (const message of messages) assert.match(message ?? '', /bad \[password\]!/);
   });
@@ -234,8 +249,8 @@ describe("a pool's upgrade", () => {
   });
 
   it('spares a machine that was chosen and not deleted, and frees the slot of a pool that has gone', () => {
-    assert.equal(after({ a: { node: 'cordoned' }, b: {} }), 'endTurn');
-    assert.equal(settlingMove(undefined, turn).do, 'endTurn');
+    assert.equal(after({ a: { node: 'cordoned' }, b: {} }), 'endDisruption');
+    assert.equal(cleanupMove(undefined, disruption).do, 'endDisruption');
   });
 });
 
@@ -272,9 +287,9 @@ describe("a pool's scaling", () => {
     assert.equal(said(poolWith(going), scale(1, ['a'])), 'resize 2');
   });
 
-  it("ends a removal's turn when its machine has gone, whoever has come since", () => {
-    const turn = turnOf(poolWith(three), 'c', { removes: true });
-    assert.equal(said(poolWith({ a: {}, b: {}, d: { node: 'none' } }), scale(2), turn), 'endTurn');
+  it("ends a removal's disruption when its machine has gone, whoever has come since", () => {
+    const disruption = disrupt(poolWith(three), 'c', { removes: true });
+    assert.equal(said(poolWith({ a: {}, b: {}, d: { node: 'none' } }), scale(2), disruption), 'endDisruption');
   });
 
   it('leaves machines that are added after the pool has had its replicas', () => {
@@ -283,16 +298,16 @@ describe("a pool's scaling", () => {
   });
 
   it('knows from the cluster alone whether replicas have been lowered for its machine', () => {
-    const turn = turnOf(poolWith(three), 'c', { removes: true });
+    const disruption = disrupt(poolWith(three), 'c', { removes: true });
     const marked = { ...three, c: { marked: true } };
-    assert.equal(said(poolWith(marked), scale(1), turn), 'endTurn');
-    assert.equal(said(poolWith(marked, { replicas: 2 }), scale(1), turn), 'wait WaitingForDeletion');
-    assert.equal(said(poolWith({ a: {}, b: {} }), scale(1), turn), 'endTurn');
+    assert.equal(said(poolWith(marked), scale(1), disruption), 'endDisruption');
+    assert.equal(said(poolWith(marked, { replicas: 2 }), scale(1), disruption), 'wait WaitingForDeletion');
+    assert.equal(said(poolWith({ a: {}, b: {} }), scale(1), disruption), 'endDisruption');
   });
 });
 
 describe('what a pool checks first', () => {
-  const plane = (version: string, present = version) => ({
+  const controlPlane = (version: string, present = version) => ({
     object: { metadata: { name: 'cp' }, spec: { version }, status: { version: present } },
     serverVersion: present,
   });
@@ -304,22 +319,24 @@ describe('what a pool checks first', () => {
   it('is the skew at which Cluster API would make no machine', () => {
     const allowed = (of: object, at: object) =>
       ['v1.33.9', 'v1.34.0', 'v1.35.0', 'v1.38.0'].map(
-        (version) => !skewOf(of as never, revision('old'), { ...plane(version), ...at }),
+        (version) => !checkVersionSkew(of as never, revision('old'), { ...controlPlane(version), ...at }),
       );
     assert.deepEqual(allowed(deployment, {}), [false, true, false, false]);
     assert.deepEqual(allowed(skipping, {}), [false, true, true, false]);
     assert.deepEqual(allowed(deployment, { object: undefined }), [false, true, true, false]);
     assert.deepEqual(
-      [plane('v1.34.3', 'v1.34.1'), plane('v1.34.3')].map((one) => !instabilityOf(deployment, one)),
+      [controlPlane('v1.34.3', 'v1.34.1'), controlPlane('v1.34.3')].map(
+        (one) => !checkControlPlaneStable(deployment, one),
+      ),
       [false, true],
     );
   });
 
   it("is that no topology owns it, and the fleet's pause if there is a fleet", () => {
     const owned = { ...deployment, metadata: { name: 'w', labels: { 'topology.cluster.x-k8s.io/owned': '' } } };
-    assert.equal(refusalOf({ ...poolWith({}), deployment: owned })?.reason, 'OwnedByTopology');
+    assert.equal(checkMayChange({ ...poolWith({}), deployment: owned })?.reason, 'OwnedByTopology');
     const fleet = { spec: FleetSpecSchema.parse({ release: 'r' }), status: { paused: true } };
-    const waits = (schedule: object) => poolObstacle({ version: 1 }, { frozen: [], now: NOW, ...schedule })?.reason;
+    const waits = (schedule: object) => poolWaitReason({ version: 1 }, { frozen: [], now: NOW, ...schedule })?.reason;
     const frozen = (reason: string) => ({ frozen: [{ reason, message: '' }] });
     assert.deepEqual([{ fleet }, frozen('FleetMissing'), frozen('InvalidSettings')].map(waits), [
       'RolloutPaused',
