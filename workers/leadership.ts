@@ -11,7 +11,7 @@ import type { WorkerId } from '../model/workers/worker-id.js';
 import { RunTakeover } from './takeover.js';
 
 const CHECK_MS = 5000;
-/** While another version polls. Well under the time for which a restarted run waits for its claim, and does nothing. */
+/** While another version polls. Well under the time for which a restarted run waits for its lock, and does nothing. */
 const SHARED_CHECK_MS = 1500;
 /** Temporal lists a run some seconds after its start. */
 const LISTING_LAG_MS = 10_000;

@@ -140,7 +140,7 @@ export class RunTakeover {
     const hasHost =
       isCancelled && (await this.cluster.hosts.list()).some(({ status }) => status.workflow?.id === workflowId);
     const takeover = takeoverOf({ ...begun, isCancelled, hasHost, drivesPool: !!pool?.record.run?.drives }, this.self);
-    // A pool's claim passes to the next run at once, but the last run's activity goes on until a heartbeat is refused.
+    // A pool's lock passes to the next run at once, but the last run's activity goes on until a heartbeat is refused.
     const startDelay = pool && HEARTBEAT_TIMEOUT_MS;
     if (takeover === 'terminate') await this.terminate(run, 'Another version, name or cluster has taken over');
     else if (takeover === 'endAsCancelled') await this.startAgain(run, beginning, { memo: { [CANCELLED_MEMO]: true } });

@@ -59,7 +59,7 @@ export class HostUpkeep {
     return view;
   }
 
-  /** Labels and taints are only in the cluster, so they need no SSH, no claim and no workflow. Gives all the Nodes. */
+  /** Labels and taints are only in the cluster, so they need no SSH, no lock and no workflow. Gives all the Nodes. */
   private async syncMarks({ goal, hosts, nodes }: Snapshot): Promise<Node[]> {
     const patched = new Map<string, Node>();
     const sound = hosts.filter((host) => this.mayRunOn(host));

@@ -26,7 +26,7 @@ export async function publishFleetStatus(cluster: Cluster, view: FleetView, erro
   );
 }
 
-/** For a run that has claimed its host. It may cordon the node before the reconciler looks again. */
+/** For a run that has locked its host. It may cordon the node before the reconciler looks again. */
 export async function withdrawReadiness(cluster: Cluster): Promise<void> {
   const fleet = await cluster.settings.fleet();
   if (!saysReady(fleet.status)) return;

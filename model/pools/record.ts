@@ -78,7 +78,7 @@ const NoticeSchema = z.object({ reason: ReasonSchema, message: z.string() });
 
 const RecordSchema = z.object({
   version: z.literal(1),
-  /** The claim: the one run that may change the pool. It `drives` once the operation is its own. */
+  /** The lock: the one run that may change the pool. It `drives` once the operation is its own. */
   run: z
     .object({ workflowId: z.string(), runId: z.string(), action: z.string(), drives: flag })
     .extend(NoticeSchema.partial().shape)
@@ -130,7 +130,7 @@ export function withOptions(operation: PoolOperation, options: PoolOptions): Poo
   return { ...operation, options: mergeJson(operation.options, options) };
 }
 
-/** For a run that finds another's claim. */
+/** For a run that finds another's lock. */
 export function poolBusy({ pool }: PoolRef, workflowId: string): CasementError {
   const remedy = `Wait for it, or end it with "casement pool cancel ${pool}".`;
   return new CasementError('PoolBusy', `${workflowId} is at work on ${pool}. ${remedy} Nothing was changed.`);
