@@ -9,7 +9,6 @@ import { hostIdOf, type Observation } from '../../model/desired-state/observatio
 import { CloneError } from '../../model/identity/clones.js';
 import { assertNodeIsAbandoned, hasLostManifest } from '../../model/identity/same-machine.js';
 import { belongsTo, hasAddressOf, recordOnNode } from '../../model/kubernetes/node.js';
-import type { Node } from '../../model/kubernetes/objects.js';
 import { platformWarning } from '../../model/platforms/platforms.js';
 import type { Goal } from '../../model/reconcile/fleet-config.js';
 import { inspectedStatus, planRun, type RunPlan } from '../../model/reconcile/inspection.js';

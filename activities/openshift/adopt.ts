@@ -104,7 +104,7 @@ export function adoptionActivities(engine: Engine) {
       content: () => Promise.resolve({ localPath: hns.path }),
     };
     const changes = planChanges(target, await windows.stage(target, [payload]));
-    const blocking = changes.find(({ id, cost }) => cost !== 'live' || id.startsWith('start '));
+    const blocking = changes.find(({ action, cost }) => cost !== 'live' || action === 'start');
     if (blocking || !target.resources.some(({ name }) => name === 'kubelet')) {
       throw notAdoptable(
         `${identity.nodeName} is not whole; it would need to ${blocking?.summary ?? 'have a kubelet'}. Let WMCO mend it first.`,
@@ -112,7 +112,7 @@ export function adoptionActivities(engine: Engine) {
     }
     await windows.applyLive(
       target,
-      changes.map(({ id }) => id).filter((id) => id.startsWith('set ')),
+      changes.filter(({ action }) => action === 'set').map(({ id }) => id),
     );
     await windows.commit(target);
     return target;
