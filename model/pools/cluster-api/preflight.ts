@@ -99,20 +99,19 @@ function skips({ metadata }: KubeObject, check: string): boolean {
 
 const minorVersion = (version?: string) => semver.coerce(version)?.minor ?? NaN;
 
-const KUBELET_SKEW_RULES = {
-  tooNew: 'a kubelet must not be newer than the control plane. Upgrade the control plane first',
-  tooOld: 'a kubelet may be three minor versions behind at most. Name a later version',
-};
+function checkKubeletSkew(version: string | undefined, serverVersion: string) {
+  const skew = kubeletSkew(version, serverVersion);
+  if (skew === 'tooNew') return 'a kubelet must not be newer than the control plane. Upgrade the control plane first';
+  return skew && 'a kubelet may be three minor versions behind at most. Name a later version';
+}
 
 /** Runs each of Cluster API's version checks. A check that fails has its rule and remedy as its value. */
 function versionChecks({ version, bootstrap }: TemplateRevision, { cluster, object, serverVersion }: ControlPlane) {
   const declared = textAt(object, 'spec.version');
-  const skew = kubeletSkew(version, declared ?? serverVersion);
-  const behind = minorVersion(declared ?? serverVersion) - minorVersion(version);
   const isKubeadm = bootstrap?.kind === 'KubeadmConfigTemplate' && refGroup(bootstrap) === BOOTSTRAP_GROUP;
   const or = (check: string) => `or annotate the deployment with ${SKIP_CHECKS_ANNOTATION}=${check}`;
   return {
-    KubernetesVersionSkew: skew && KUBELET_SKEW_RULES[skew],
+    KubernetesVersionSkew: checkKubeletSkew(version, declared ?? serverVersion),
     ...(declared &&
       version && {
         ControlPlaneVersionSkew:
@@ -121,7 +120,7 @@ function versionChecks({ version, bootstrap }: TemplateRevision, { cluster, obje
           `in a cluster with a ClusterClass, Cluster API creates machines only at exactly that version. Upgrade the pool to ${declared}, ${or('ControlPlaneVersionSkew')}`,
         KubeadmVersionSkew:
           isKubeadm &&
-          behind !== 0 &&
+          minorVersion(declared) !== minorVersion(version) &&
           `kubeadm joins only a control plane of the same minor version. Upgrade the pool to v1.${minorVersion(declared)}, ${or('KubeadmVersionSkew')}`,
       }),
   };

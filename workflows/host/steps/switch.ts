@@ -22,7 +22,7 @@ export async function switchOrRollBack(
 ): Promise<Committed> {
   const { course, fallback, timeouts } = inspection;
   const node = { ...outage, readyMs: timeouts.readyMs };
-  if (course.purpose === 'rollback') return rollBack(run, node, plan.target, course.cause ?? '');
+  if (course.purpose === 'rollback') return rollBack(run, node, plan.target, course.cause);
 
   const advancingTo = course.purpose === 'advance' ? course.target : undefined;
   // The first node on a revision also proves that it can still pull the images that it could pull before.
@@ -57,7 +57,7 @@ async function switchAndVerify(
   await waitUntilReady(run, expected, readyMs);
 }
 
-async function rollBack(run: HostRun, node: DrainedNode, previous: TargetSummary, cause: string): Promise<Committed> {
+async function rollBack(run: HostRun, node: DrainedNode, previous: TargetSummary, cause = ''): Promise<Committed> {
   try {
     await switchAndVerify(run, node, previous, { verb: 'Switching back to' });
     return await commit(run, previous);
