@@ -46,6 +46,12 @@ const rules = [
     to: { path: '^(activities|model)/|node_modules/zod/', pathNot: '^model/contract/', dependencyTypesNot: TYPES },
   },
   {
+    name: 'provider-behind-its-interface',
+    comment: "Use the Provider interface. Only model/pools/providers/index.ts may import from a provider's folder.",
+    from: { pathNot: '^test/|^model/pools/providers/(index\\.ts$|[^/]+/)' },
+    to: { path: '^model/pools/providers/[^/]+/' },
+  },
+  {
     name: 'lab-loads-on-demand',
     comment: 'Use import(), so that only `casement lab` loads the lab.',
     from: { path: '^cli/' },

@@ -17,6 +17,9 @@ const FILES: Record<string, [string, string?]> = {
   'workflows/good.ts': ["import type { All } from '../activities/index.js'; import '../model/contract/names.js';"],
   'lab/lab.ts': ["import { Kube } from '../clients/kube/client.js';"],
   'cli/good.ts': ["const lab: typeof import('../lab/lab.js') = await import('../lab/lab.js');"],
+  'model/pools/providers/index.ts': ["import { hcs } from './hcs/index.js';"],
+  'model/pools/providers/hcs/index.ts': ["import { rules } from './rules.js';"],
+  'model/pools/providers/hcs/rules.ts': [''],
   'test/support.ts': [''],
   'node_modules/zod/index.js': [''],
 
@@ -32,6 +35,7 @@ const FILES: Record<string, [string, string?]> = {
   'workflows/activity.ts': ["import { drain } from '../activities/index.js';", 'small-workflow-bundle'],
   'workflows/schema.ts': ["import { type Host, host } from '../model/schema.js';", 'small-workflow-bundle'],
   'model/contract/zod.ts': ["import { z } from 'zod';", 'small-workflow-bundle'],
+  'model/pools/report.ts': ["import type { Entry } from './providers/hcs/rules.js';", 'provider-behind-its-interface'],
   'cli/eager.ts': ["import { startLab } from '../lab/lab.js';", 'lab-loads-on-demand'],
   'lab/borrowing.ts': ["import { host } from '../model/schema.js';", 'lab-is-independent'],
 };
