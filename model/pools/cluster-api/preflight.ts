@@ -14,6 +14,7 @@ import {
   refGroup,
   type CapiCluster,
   type CapiMachine,
+  type ObjectRef,
   type TemplateRevision,
 } from './objects.js';
 
@@ -105,10 +106,12 @@ function checkKubeletSkew(version: string | undefined, serverVersion: string) {
   return skew && 'a kubelet may be three minor versions behind at most. Name a later version';
 }
 
+const isKubeadm = (bootstrap?: ObjectRef) =>
+  bootstrap?.kind === 'KubeadmConfigTemplate' && refGroup(bootstrap) === BOOTSTRAP_GROUP;
+
 /** Runs each of Cluster API's version checks. A check that fails has its rule and remedy as its value. */
 function versionChecks({ version, bootstrap }: TemplateRevision, { cluster, object, serverVersion }: ControlPlane) {
   const declared = textAt(object, 'spec.version');
-  const isKubeadm = bootstrap?.kind === 'KubeadmConfigTemplate' && refGroup(bootstrap) === BOOTSTRAP_GROUP;
   const or = (check: string) => `or annotate the deployment with ${SKIP_CHECKS_ANNOTATION}=${check}`;
   return {
     KubernetesVersionSkew: checkKubeletSkew(version, declared ?? serverVersion),
@@ -119,7 +122,7 @@ function versionChecks({ version, bootstrap }: TemplateRevision, { cluster, obje
           version !== declared &&
           `in a cluster with a ClusterClass, Cluster API creates machines only at exactly that version. Upgrade the pool to ${declared}, ${or('ControlPlaneVersionSkew')}`,
         KubeadmVersionSkew:
-          isKubeadm &&
+          isKubeadm(bootstrap) &&
           minorVersion(declared) !== minorVersion(version) &&
           `kubeadm joins only a control plane of the same minor version. Upgrade the pool to v1.${minorVersion(declared)}, ${or('KubeadmVersionSkew')}`,
       }),
