@@ -95,7 +95,7 @@ export class MachineSetController implements Controller<MachineSet> {
 
   private async clone(set: MachineSet, template: Template, name: string): Promise<Reference> {
     const { world } = this;
-    const kind = world.kindOf({ ...template, kind: template.kind?.replace(/Template$/, '') });
+    const kind = world.findKind({ ...template, kind: template.kind?.replace(/Template$/, '') });
     if (!kind) throw new Error(`${template.kind ?? ''} is not a template`);
     const annotations = {
       [`${CORE_GROUP}/cloned-from-name`]: template.metadata.name,

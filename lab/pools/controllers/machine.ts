@@ -49,10 +49,10 @@ async function gather(world: World, machine: Machine): Promise<MachineFacts> {
   const [config, infrastructure, set, nodes] = await Promise.all([
     world.resolve<ProviderObject>(machine, bootstrap.configRef),
     world.resolve<ProviderObject>(machine, infrastructureRef),
-    world.ownerOf(machine, world.kinds.sets),
+    world.findOwner(machine, world.kinds.sets),
     providerID ? (isDeleting(machine) ? world.lab.kube.of(Nodes) : world.nodes).list() : [],
   ]);
-  const deployment = set && (await world.ownerOf(set, world.kinds.deployments));
+  const deployment = set && (await world.findOwner(set, world.kinds.deployments));
   return { config, infrastructure, set, deployment, node: nodes.find(({ spec }) => spec?.providerID === providerID) };
 }
 

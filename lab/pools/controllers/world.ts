@@ -61,18 +61,18 @@ export class World {
     return this.management.of(kind, object.metadata.namespace);
   }
 
-  kindOf<T extends PoolObject>(reference: Omit<Reference, 'name' | 'kind'> & { kind?: string }) {
+  findKind<T extends PoolObject>(reference: Omit<Reference, 'name' | 'kind'> & { kind?: string }) {
     const matches = (known: Resource<unknown>) =>
       known.kind === reference.kind && apiGroupName(known) === apiGroupName(reference);
     return Object.values(this.kinds).find(matches) as Resource<T> | undefined;
   }
 
   async resolve<T extends PoolObject>(from: PoolObject, reference: Reference | undefined): Promise<T | undefined> {
-    const kind = reference && this.kindOf<T>(reference);
+    const kind = reference && this.findKind<T>(reference);
     return kind && this.find(from, kind, reference.name);
   }
 
-  async ownerOf<T extends PoolObject>(object: PoolObject, kind: Resource<T>): Promise<T | undefined> {
+  async findOwner<T extends PoolObject>(object: PoolObject, kind: Resource<T>): Promise<T | undefined> {
     const owner = object.metadata.ownerReferences?.find((candidate) => candidate.kind === kind.kind);
     return owner && this.find(object, kind, owner.name);
   }
@@ -86,7 +86,7 @@ export class World {
    * `undefined`.
    */
   async activeCluster(object: PoolObject & { spec: { clusterName: string } }): Promise<Cluster | undefined> {
-    const cluster = await this.clusterOf(object, object.spec.clusterName);
+    const cluster = await this.findCluster(object, object.spec.clusterName);
     if (!isPaused(cluster, object)) return cluster;
     await this.setStatus(object, pausedStatus(this.version, object));
     return undefined;
@@ -97,8 +97,8 @@ export class World {
    */
   async activeMachine(object: PoolObject): Promise<Machine | undefined> {
     const [cluster, machine] = await Promise.all([
-      this.clusterOf(object, object.metadata.labels?.[CLUSTER_LABEL] ?? ''),
-      this.ownerOf(object, this.kinds.machines),
+      this.findCluster(object, object.metadata.labels?.[CLUSTER_LABEL] ?? ''),
+      this.findOwner(object, this.kinds.machines),
     ]);
     return isPaused(cluster, object) ? undefined : machine;
   }
@@ -136,14 +136,14 @@ export class World {
     return this.everywhere(kind).get(from.metadata.namespace, name) ?? (await this.beside(from, kind).get(name));
   }
 
-  private async clusterOf(object: PoolObject, name: string): Promise<Cluster> {
+  private async findCluster(object: PoolObject, name: string): Promise<Cluster> {
     const cluster = name && (await this.find(object, this.kinds.clusters, name));
     if (!cluster) throw new Error(`there is no Cluster "${name}"`);
     return cluster;
   }
 
   private home<T extends PoolObject>(object: T): Collection<T> {
-    const kind = this.kindOf<T>(object);
+    const kind = this.findKind<T>(object);
     if (!kind) throw new Error(`${object.kind ?? ''} is not a kind of the pools`);
     return this.beside(object, kind);
   }
