@@ -10,26 +10,42 @@ import { statusOf } from '../model/status/status.js';
 const STEP_SECONDS = [0.1, 0.5, 2, 5, 15, 60, 300, 1800];
 
 export class Metrics {
-  private readonly registry = new Registry();
+  readonly registry = new Registry();
   readonly steps = new Histogram({
-    ...this.named('step_duration_seconds', 'How long each try of an activity took.'),
+    ...this.named('step_duration_seconds', 'How long each attempt of an activity took on this worker.'),
     labelNames: ['step', 'outcome'],
     buckets: STEP_SECONDS,
   });
-  readonly watchUp = this.gauge('bridge_watch_up', 'Whether a watch of the bridge is connected.', ['watch']);
-  readonly temporalUp = this.gauge('bridge_temporal_up', 'Whether the bridge last reached Temporal.', ['cluster']);
-  readonly wakeUps = new Counter(this.named('bridge_wakeups_total', 'Times that the bridge woke the reconciler.'));
+  readonly watchUp = this.gauge('bridge_watch_up', '1 if a watch of the bridge is connected to the API server.', [
+    'watch',
+  ]);
+  readonly temporalUp = this.gauge('bridge_temporal_up', '1 if the last call of the bridge reached Temporal.', [
+    'cluster',
+  ]);
+  readonly wakeUps = new Counter(
+    this.named('bridge_wakeups_total', 'How many times the bridge has woken the reconciler.'),
+  );
 
-  private readonly readable = this.gauge('cluster_readable', 'Whether this scrape could read the cluster.');
+  private readonly readable = this.gauge('cluster_readable', '1 if this scrape could read the cluster.');
   private readonly fleet = {
-    fleetReady: this.gauge('fleet_ready', "Whether the fleet's Ready condition is True.", ['reason']),
-    hostReady: this.gauge('host_ready', "Whether a host's Ready condition is True.", ['host', 'reason']),
-    hosts: this.gauge('hosts', 'Hosts by phase.', ['phase']),
-    stuck: this.gauge('host_stuck_seconds', 'How long a host has needed attention.', ['host', 'reason']),
-    slotWait: this.gauge('slot_wait_seconds', 'How long a host has been queued for a slot.', ['host']),
+    fleetReady: this.gauge('fleet_ready', "1 if the fleet's Ready condition is True.", ['reason']),
+    hostReady: this.gauge('host_ready', "1 if a host's Ready condition is True.", ['host', 'reason']),
+    hosts: this.gauge('hosts', 'How many hosts are in each phase.', ['phase']),
+    stuck: this.gauge(
+      'host_stuck_seconds',
+      'How long a host has been failed or down, or has waited more than 5 minutes for something that may never happen.',
+      ['host', 'reason'],
+    ),
+    slotWait: this.gauge('slot_wait_seconds', 'How long a host has waited for a slot.', ['host']),
     drainBlocked: this.gauge('drain_blocked_seconds', "How long a host's drain has been blocked.", ['host']),
-    slots: this.gauge('slots', 'Slots that are held, and their limit.', ['count']),
-    problems: this.gauge('fleet_problems', "Problems in the fleet's status, a halted rollout among them.", ['reason']),
+    slots: this.gauge(
+      'slots',
+      'How many slots nodes and pools hold (count="held"), and how many exist (count="limit").',
+      ['count'],
+    ),
+    problems: this.gauge('fleet_problems', "How many problems the fleet's status has. A halted rollout is one.", [
+      'reason',
+    ]),
   };
 
   constructor(private readonly cluster: Pick<Cluster, 'view'>) {}

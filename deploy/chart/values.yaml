@@ -1,110 +1,129 @@
-# This cluster's name in Temporal. Each cluster in one Temporal namespace needs its own.
+# The name of this cluster in Temporal. Each cluster in one Temporal namespace needs its own name.
 cluster: default
 
 image:
-  # No image is published. Build the Dockerfile, and push it to a registry of yours.
+  # The repository of Casement's image. No image is published, so build the Dockerfile and push it to your registry.
   repository: casement
-  # Default: the chart's appVersion.
+  # The tag of the image. If empty, it is the chart's appVersion.
   tag: ''
-  # sha256:…, instead of the tag.
+  # The digest of the image, which starts with `sha256:`. It is used instead of the tag.
   digest: ''
+  # When the kubelet pulls the image.
   pullPolicy: IfNotPresent
-  # Names of Secrets.
+  # The names of the pod's image pull Secrets. They also apply to the image of the built-in Temporal.
   pullSecrets: []
 
-# With temporal.address, each runs on another Linux node. The built-in Temporal has one worker at most.
-# 0 leaves running a worker to you.
+# How many workers run. Each needs its own Linux node, so set 1 if you have only one. Several workers get a disruption
+# budget. With the built-in Temporal, at most one runs. With 0, you run a worker yourself.
 replicas: 2
+# The lowest level that the worker logs: `debug`, `info`, `warn` or `error`.
 logLevel: info
 
 temporal:
-  # HOST:PORT of a Temporal of yours. Without one, the worker's pod runs its own, on loopback only.
+  # The `HOST:PORT` of your own Temporal. If empty, the worker's pod runs the built-in Temporal, on loopback only.
   address: ''
+  # The Temporal namespace.
   namespace: default
-  # A Secret with TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and any other of Temporal's variables, instead of the two above.
+  # A Secret with `TEMPORAL_ADDRESS`, `TEMPORAL_NAMESPACE` and any other variable of Temporal. It is used instead of
+  # `address` and `namespace`.
   envSecret: ''
-  # A Secret with the key `api-key`. It turns TLS on. With TLS and no address, the address is that of Temporal's own
-  # chart, temporal-frontend.temporal.svc:7233.
+  # A Secret with Temporal's API key, under `api-key`. It turns TLS on.
   apiKeySecret: ''
   tls:
-    # Each of the three below turns it on too.
+    # If true, the worker connects with TLS. Each other value under `tls` also turns TLS on. With TLS and no address,
+    # the address is that of Temporal's own chart, `temporal-frontend.temporal.svc:7233`.
     enabled: false
-    # A Secret with `ca.crt`. Default: the public roots.
+    # A Secret with the CA that verifies Temporal, under `ca.crt`. If empty, the public CAs are used.
     caSecret: ''
-    # For mTLS, a Secret with `tls.crt` and `tls.key`.
+    # A Secret with the client certificate for mTLS, under `tls.crt` and `tls.key`.
     clientSecret: ''
-    # The name in the server's certificate, if the address has another.
+    # The name in Temporal's certificate, if it differs from the address.
     serverName: ''
-  # Workers that already use temporal-frontend.temporal.svc:7233 stay there, with their open runs, until this is set.
+  # If true, workers that use `temporal-frontend.temporal.svc:7233` move to the built-in Temporal. Until then they stay
+  # there with their open runs.
   moveToBuiltIn: false
   builtIn:
-    # The pod's image.pullSecrets serve it too.
+    # The image of the built-in Temporal.
     image: temporalio/temporal:1.7.0
-    # Any volume source but NFS, for the history of runs. Default: an emptyDir, so a new pod starts with no history
-    # and carries on from the cluster. For example:
-    #   persistentVolumeClaim: { claimName: casement-history }
+    # The volume for the history of runs, such as `persistentVolumeClaim: { claimName: casement-history }`. Do not use
+    # NFS. If empty, it is an emptyDir, so a new pod starts with no history.
     volume: {}
+    # The resources of Temporal's container.
     resources:
       requests: { cpu: 100m, memory: 256Mi }
       limits: { memory: 2Gi }
 
-# For the worker's own downloads. The hosts' proxy is in the WindowsFleet.
 proxy:
+  # The proxy for the worker's downloads over HTTP. The proxy of the hosts is set in the WindowsFleet.
   httpProxy: ''
+  # The proxy for the worker's downloads over HTTPS. Connections to Temporal, the API server and SSH do not use it.
   httpsProxy: ''
+  # The servers that the worker downloads from directly, separated by commas.
   noProxy: ''
-  # For URLs with a password: a Secret with HTTP_PROXY and HTTPS_PROXY, instead of the values above.
+  # A Secret with `HTTP_PROXY` and `HTTPS_PROXY`. Use it instead of the values above if a URL has a password.
   envSecret: ''
 
-# A ConfigMap with `ca.crt`: more CAs for downloads, such as a mirror's or a proxy's.
+# A ConfigMap with more CAs for the worker's downloads, under `ca.crt`. Use it for the CA of a mirror or a proxy.
 downloadCAConfigMap: ''
 
 artifacts:
-  # Any volume source that every replica can mount, for a release's `file:` URLs. For example:
-  #   persistentVolumeClaim: { claimName: windows-artifacts }
+  # The volume for a release's `file:` URLs, such as `persistentVolumeClaim: { claimName: windows-artifacts }`. Every
+  # worker must be able to mount it.
   volume: {}
+  # Where that volume is mounted.
   mountPath: /artifacts
 
 cache:
-  # Any volume source, for downloaded artifacts. Default: an emptyDir.
+  # The volume for downloaded artifacts. If empty, it is an emptyDir.
   volume: {}
 
 crds:
-  # They are upgraded with the chart, and stay when it is uninstalled.
+  # If true, the chart installs and upgrades the CRDs. They stay when the chart is uninstalled.
   install: true
 
 azure:
+  # If true, the worker gets the rights to run Azure's node manager.
   enabled: false
 
 openshift:
+  # If true, the worker gets the rights that it needs on OpenShift.
   enabled: false
 
 pools:
+  # If true, the worker gets the rights to change machine pools.
   enabled: false
-  # Those that hold pools. They must exist.
+  # The namespaces that hold pools. They must exist.
   namespaces: [cpaas-system]
-  # Where the pools' objects are in another cluster: a Secret with the key `kubeconfig`. Give its account there the
-  # rights in deploy/pools.yaml that are labelled casement.dev/side=management.
+  # A Secret with the kubeconfig of a separate management cluster, under `kubeconfig`. Give its account the rights in
+  # `deploy/pools.yaml` that have the label `casement.dev/side=management`.
   managementKubeconfigSecret: ''
 
 metrics:
-  # Of /metrics and the probes.
+  # The port of `/metrics` and of the probes.
   port: 9464
+  # If true, the chart creates a Service for that port.
   service: false
-  # These two need the Prometheus operator. The monitor brings the Service along.
+  # If true, the chart creates a ServiceMonitor and the Service. This needs the Prometheus operator.
   serviceMonitor: false
+  # If true, the chart creates a PrometheusRule with Casement's alerts. This needs the Prometheus operator.
   prometheusRule: false
-  # For both, where a Prometheus selects by label.
+  # The labels of the ServiceMonitor and the PrometheusRule. Your Prometheus may select by them.
   labels: {}
 
+# The resources of the worker's container.
 resources:
   requests: { cpu: 100m, memory: 512Mi }
   limits: { memory: 2Gi }
 
+# More node labels that the pod selects. It always runs on Linux.
 nodeSelector: {}
+# The tolerations of the pod.
 tolerations: []
+# The priority class of the pod.
 priorityClassName: ''
+# More annotations for the pod.
 podAnnotations: {}
+# More labels for the pod.
 podLabels: {}
-# More variables for the worker, as in a container's `env`.
+# More variables for the worker, written as in a container's `env`.
 env: []

@@ -8,12 +8,12 @@ import type { Reason } from '../contract/reasons/index.js';
 export const ReasonSchema = z.string() as z.ZodType<Reason>;
 
 const ConditionSchema = z.object({
-  type: z.string(),
-  status: z.enum(['True', 'False', 'Unknown']),
-  reason: ReasonSchema,
-  message: z.string(),
-  lastTransitionTime: z.string().describe('When its status last changed.'),
-  observedGeneration: z.int().optional(),
+  type: z.string().describe('The name of the condition. Casement sets only Ready.'),
+  status: z.enum(['True', 'False', 'Unknown']).describe('Whether the condition holds.'),
+  reason: ReasonSchema.describe('The cause, as one word that a script can test.'),
+  message: z.string().describe('The cause, for a person to read.'),
+  lastTransitionTime: z.string().describe('When the status of the condition last changed.'),
+  observedGeneration: z.int().optional().describe('The metadata.generation that this condition describes.'),
 });
 
 export const CONDITION_FIELDS = {
@@ -22,7 +22,7 @@ export const CONDITION_FIELDS = {
     .array(ConditionSchema)
     .optional()
     .meta({
-      description: 'Ready is True when everything is up to date and serves.',
+      description: 'The condition Ready is True when everything is up to date and in service.',
       'x-kubernetes-list-type': 'map',
       'x-kubernetes-list-map-keys': ['type'],
     }),

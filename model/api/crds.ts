@@ -11,10 +11,22 @@ type JsonSchema = Record<string, unknown>;
 /** A tagged union becomes one object with the fields of all its variants, of which only `type` is required. */
 function mergeVariants(union: JsonSchema): void {
   const variants = (union.oneOf as { properties: Record<string, { enum?: string[] }> }[]).map((one) => one.properties);
-  const type = { type: 'string', enum: variants.flatMap((fields) => fields.type?.enum ?? []) };
+  const type = {
+    type: 'string',
+    description: 'Which kind this is. It decides which other fields are set.',
+    enum: variants.flatMap((fields) => fields.type?.enum ?? []),
+  };
   const properties = { ...Object.fromEntries(variants.flatMap((fields) => Object.entries(fields))), type };
   delete union.oneOf;
   Object.assign(union, { type: 'object', required: ['type'], properties });
+}
+
+/** Moves a field's default into its description, where `kubectl explain` shows it. */
+function describeDefault(field: JsonSchema): void {
+  const text = JSON.stringify(field.default ?? {});
+  if (typeof field.description === 'string' && text !== '{}' && text !== '[]')
+    field.description += ` The default is ${text}.`;
+  delete field.default;
 }
 
 /** Kubernetes takes only structural schemas. Defaults stay in the engine, so that stored objects hold only choices. */
@@ -23,7 +35,7 @@ function structural(schema: z.ZodType): JsonSchema {
     io: 'input',
     target: 'openapi-3.0',
     override: ({ jsonSchema }) => {
-      delete jsonSchema.default;
+      describeDefault(jsonSchema);
       delete jsonSchema.propertyNames;
       if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
       if (isDeepStrictEqual(jsonSchema.additionalProperties, {})) {
@@ -85,7 +97,7 @@ export function customResourceDefinitions() {
   return [
     crd({
       kind: 'WindowsFleet',
-      description: "The settings of a cluster's Windows nodes.",
+      description: 'A WindowsFleet holds the settings of all Windows nodes of a cluster. Its name must be default.',
       spec: structural(FleetSpecSchema),
       status: structural(FleetStatusSchema),
       objectRules: rules([`self.metadata.name == '${FLEET_NAME}'`, `the WindowsFleet must be named ${FLEET_NAME}`]),
@@ -99,7 +111,8 @@ export function customResourceDefinitions() {
     }),
     crd({
       kind: 'WindowsRelease',
-      description: 'The programs that a Windows node runs, by URL and hash.',
+      description:
+        'A WindowsRelease lists the programs that a Windows node runs, each by URL and hash. It cannot be changed.',
       spec: {
         ...structural(ReleaseSpecSchema),
         ...rules(
@@ -118,7 +131,7 @@ export function customResourceDefinitions() {
     }),
     crd({
       kind: 'WindowsHost',
-      description: "Casement's record of one host. The engine writes it; people read it.",
+      description: "A WindowsHost is Casement's record of one host. Casement writes it, so do not edit it.",
       spec: structural(HostSpecSchema),
       status: structural(StoredHostStatusSchema),
       columns: [

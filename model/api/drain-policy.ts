@@ -2,23 +2,32 @@ import { z } from 'zod';
 import { DurationSchema, LimitSchema } from './duration.js';
 
 export const DrainPolicySchema = z.strictObject({
-  timeout: LimitSchema.describe(
-    'How long a drain may take before it gives up and backs off; 0s for no limit. Default 30m.',
+  timeout: LimitSchema.meta({
+    description:
+      'How long a drain may take. After that Casement uncordons the node, and tries again later. 0s means no limit.',
+    default: '30m',
+  }),
+  gracePeriod: DurationSchema.optional().describe(
+    'How long each pod gets to stop. 0s counts as 1s. If unset, each pod gets its own termination grace period.',
   ),
-  gracePeriod: DurationSchema.optional().describe("Replaces each pod's own termination grace period. 0s counts as 1s."),
   volumeDetachTimeout: LimitSchema.optional().describe(
-    'Go on after this long although volumes are still attached. By default, and with 0s, they hold the drain up.',
+    'How long a drain waits for volumes to detach before it continues without them. If unset or 0s, an attached volume blocks the drain.',
   ),
-  evictUnmanaged: z.boolean().describe('Also evict pods that no controller would recreate. Default false.'),
-  ignoreBudgets: z.boolean().describe('Delete pods whose disruption budget refuses the eviction. Default false.'),
-  ignoreTerminating: z
+  evictUnmanaged: z
     .boolean()
-    .optional()
-    .describe('Do not wait for pods that are still Terminating after their grace period. Default false.'),
-  ignorePinned: z
-    .boolean()
-    .optional()
-    .describe('Stop services under pods that their controller puts back on the cordoned node. Default false.'),
+    .meta({ description: 'If true, a drain also evicts pods that no controller would recreate.', default: false }),
+  ignoreBudgets: z.boolean().meta({
+    description: 'If true, a drain deletes a pod whose disruption budget refuses the eviction.',
+    default: false,
+  }),
+  ignoreTerminating: z.boolean().optional().meta({
+    description: 'If true, a drain does not wait for pods that are still Terminating after their grace period.',
+    default: false,
+  }),
+  ignorePinned: z.boolean().optional().meta({
+    description: 'If true, Casement stops the services although a controller puts its pod back on the cordoned node.',
+    default: false,
+  }),
 });
 
 export type DrainPolicy = z.infer<typeof DrainPolicySchema>;

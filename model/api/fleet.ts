@@ -20,127 +20,187 @@ const shareSchema = (least: number) =>
   );
 
 const CanarySchema = z.strictObject({
-  count: z.int().min(1).default(1).describe('How many nodes go first. Default 1.'),
-  selector: LabelsSchema.default({}).describe('Labels that a canary must have. Default: any node.'),
-  soak: DurationSchema.default('0s').describe('How long they must stay Ready before the rest follow. Default 0s.'),
-  approval: z.boolean().default(false).describe('Then also wait for "casement rollout approve". Default false.'),
+  count: z.int().min(1).default(1).describe('How many nodes are canaries.'),
+  selector: LabelsSchema.default({}).describe(
+    'The labels that a canary must have. If it is empty, any node can be a canary.',
+  ),
+  soak: DurationSchema.default('0s').describe(
+    'How long the canaries must stay Ready before the other nodes are upgraded.',
+  ),
+  approval: z.boolean().default(false).describe('If true, the other nodes also wait for "casement rollout approve".'),
 });
 
 const RolloutSettingsSchema = z.strictObject({
   maxUnavailable: shareSchema(1)
     .default(1)
-    .describe('How many nodes Casement may have out of service at once: a count or a percentage. Default 1.'),
+    .describe(
+      'How many nodes Casement may have out of service at once. Give a count, or a percentage of the nodes. A percentage is rounded down, but never below 1.',
+    ),
   maxUnhealthy: shareSchema(0)
     .default('40%')
-    .describe('A rollout waits while more nodes than this are down for other reasons. Default 40%.'),
-  paused: z.boolean().default(false).describe('Start nothing that takes a node out of service. Default false.'),
+    .describe('A rollout waits while more nodes than this are down for other reasons. Give a count or a percentage.'),
+  paused: z
+    .boolean()
+    .default(false)
+    .describe('If true, Casement starts nothing that takes a node out of service. Joins and uploads continue.'),
   probation: DurationSchema.default('5m').describe(
-    'How long a changed node is watched after its uncordon. If it fails, it goes back and the rollout halts. Default 5m.',
+    'How long Casement watches a changed node after it is uncordoned. If the node fails in that time, it is rolled back and the rollout halts. 0s turns this off.',
   ),
-  canary: CanarySchema.optional().describe('Nodes that go first.'),
-  windows: z.array(WindowSchema).default([]).describe('If any is given, nothing disruptive starts outside them.'),
-  timeZone: TimeZoneSchema.default('UTC').describe("The windows' time zone, such as Europe/Berlin. Default UTC."),
+  canary: CanarySchema.optional().describe(
+    'Canaries are nodes that are upgraded before the others. If unset, there are none.',
+  ),
+  windows: z
+    .array(WindowSchema)
+    .default([])
+    .describe(
+      'The maintenance windows. A drain starts only inside one. If there are none, a drain can start at any time.',
+    ),
+  timeZone: TimeZoneSchema.default('UTC').describe('The time zone of the maintenance windows, such as Europe/Berlin.'),
 });
 
 const BastionSchema = z.strictObject({
-  address: AddressSchema.describe('An IPv4 address or a DNS name.'),
-  port: PortSchema.default(22).describe('Default 22.'),
-  username: z.string().min(1).max(256).describe('The user on the bastion. It needs no shell, only TCP forwarding.'),
-  keySecret: z.string().min(1).max(253).describe("The Secret whose private-key.pem is that user's key."),
-  hostKey: HostKeySchema.describe("The bastion's public host key, or its SHA256: fingerprint."),
+  address: AddressSchema.describe('The IPv4 address or DNS name of the bastion.'),
+  port: PortSchema.default(22).describe('The SSH port of the bastion.'),
+  username: z
+    .string()
+    .min(1)
+    .max(256)
+    .describe('The user on the bastion. This user needs TCP forwarding, but no shell.'),
+  keySecret: z
+    .string()
+    .min(1)
+    .max(253)
+    .describe("The Secret that holds this user's private key, under private-key.pem or ssh-privatekey."),
+  hostKey: HostKeySchema.describe('The public host key of the bastion, or its SHA256: fingerprint.'),
 });
 
 const SshSchema = z.strictObject({
-  port: PortSchema.default(22).describe('For entries with no port of their own. Default 22.'),
+  port: PortSchema.default(22).describe('The SSH port of each host whose entry gives no port.'),
   retryFor: DurationSchema.default('30s').describe(
-    'How long a run keeps trying a host that is unreachable or refuses the key at first contact. Default 30s.',
+    'How long a run keeps trying a host that is unreachable or refuses the key. After that the run fails, and is started again later.',
   ),
-  bastion: BastionSchema.optional().describe('Every connection to a host goes through it.'),
+  bastion: BastionSchema.optional().describe(
+    'A jump host, through which every connection to a host goes. If unset, connections are direct.',
+  ),
   strictHostKeys: z
     .boolean()
     .default(false)
-    .describe('Never pin a host key at first contact: it must be given in advance. Default false.'),
+    .describe('If true, Casement does not pin a host key at first contact. You must give each host key in advance.'),
 });
 
 const NodeSchema = z.strictObject({
-  labels: LabelsSchema.default({}).describe('Labels for every node.'),
+  labels: LabelsSchema.default({}).describe('The labels that every node gets.'),
   taints: z
     .array(TaintSchema)
     .default([{ key: 'os', value: 'Windows', effect: 'NoSchedule' }])
-    .describe('Taints for every node. Default os=Windows:NoSchedule; an empty list gives none.'),
+    .describe('The taints that every node gets. An empty list gives none.'),
   readyTimeout: PositiveDurationSchema.default('15m').describe(
-    'How long a node may take to become Ready. Default 15m.',
+    'How long a node may take to become Ready and pass verification. It must be at least 1s.',
   ),
-  rebootTimeout: PositiveDurationSchema.default('30m').describe('How long a restart of Windows may take. Default 30m.'),
+  rebootTimeout: PositiveDurationSchema.default('30m').describe(
+    'How long a restart of Windows may take. It must be at least 1s.',
+  ),
   settleFor: DurationSchema.default('10s').describe(
-    'How long a restarted node must be Ready, with no further restart, before it is uncordoned. Default 10s.',
+    'How long a restarted node must stay Ready, with no further restart, before it is uncordoned.',
   ),
 });
 
 export const FleetSpecSchema = z.strictObject({
-  release: z.string('must name a WindowsRelease').min(1).max(253).describe('The WindowsRelease that nodes should run.'),
-  rollout: RolloutSettingsSchema.prefault({}),
-  drain: DrainPolicySchema.partial().default({}),
-  ssh: SshSchema.prefault({}),
-  node: NodeSchema.prefault({}),
+  release: z
+    .string('must name a WindowsRelease')
+    .min(1)
+    .max(253)
+    .describe('The name of the WindowsRelease that the nodes should run.'),
+  rollout: RolloutSettingsSchema.prefault({}).describe('How fast and when a change reaches the nodes.'),
+  drain: DrainPolicySchema.partial().default({}).describe('How Casement drains a node.'),
+  ssh: SshSchema.prefault({}).describe('How Casement connects to the hosts.'),
+  node: NodeSchema.prefault({}).describe('The labels, taints and timeouts of every node.'),
   ...SETTINGS_FIELDS,
   auditInterval: DurationSchema.default('1h').describe(
-    'How often each host is checked for drift. With 0s, only when its Node turns NotReady. Default 1h.',
+    'How often Casement checks each host for drift. With 0s, it checks a host only when its Node becomes NotReady.',
   ),
   removalGrace: DurationSchema.default('10m').describe(
-    'How long removal waits when windows-instances is deleted, or one edit unlists most hosts. Default 10m.',
+    'How long removals wait after windows-instances is deleted, or after one edit removes most of its entries.',
   ),
   allowManualHosts: z
     .boolean()
     .default(false)
-    .describe('Let a workflow provision a host that windows-instances does not list. Default false.'),
+    .describe(
+      'If true, provisionNode may join a host that windows-instances does not list. That gives the host the credentials of a node.',
+    ),
 });
 
 const ProblemSchema = z.object({
-  reason: ReasonSchema,
-  message: z.string(),
-  entry: z.string().optional(),
-  host: z.string().optional().describe('The WindowsHost, if the problem is with one alone.'),
+  reason: ReasonSchema.describe('The cause, as one word that a script can test.'),
+  message: z.string().describe('The cause and the next step, for a person to read.'),
+  entry: z.string().optional().describe('The entry of windows-instances, if this is about one entry.'),
+  host: z.string().optional().describe('The name of the WindowsHost, if this is about one host.'),
 });
 
-export const HaltSchema = z.object({ target: z.string(), host: z.string(), message: z.string() });
+export const HaltSchema = z.object({
+  target: z.string().describe('The hash of the revision or of the live settings that failed.'),
+  host: z.string().describe('The host on which the change failed.'),
+  message: z.string().describe('How the change failed.'),
+});
 
 const RolloutSchema = z.object({
-  target: z.string().describe('Fingerprint of the desired state that is wanted.'),
-  release: z.string(),
-  asked: z.string().optional().describe('Fingerprint of the release, settings and cluster facts behind the target.'),
-  canaries: z.array(z.string()).optional().describe('By WindowsHost.'),
-  soakingSince: z.string().optional(),
-  approved: z.boolean().optional(),
-  canaryPassed: z.boolean().optional(),
-  from: VersionsSchema.optional().describe('The last good versions when it began.'),
-  to: VersionsSchema.optional(),
-  downgradeFrom: VersionsSchema.optional().describe('Nodes with versions up to these may go down to the release.'),
+  target: z.string().describe('The hash of the revision that the nodes should have.'),
+  release: z.string().describe('The name of the WindowsRelease of that revision.'),
+  asked: z
+    .string()
+    .optional()
+    .describe('The hash of the release, the settings and the cluster facts from which the revision was made.'),
+  canaries: z.array(z.string()).optional().describe('The names of the WindowsHosts that are canaries.'),
+  soakingSince: z.string().optional().describe('When the soak time of the canaries began.'),
+  approved: z
+    .boolean()
+    .optional()
+    .describe('True after "casement rollout approve" has let the rollout continue past the canaries.'),
+  canaryPassed: z
+    .boolean()
+    .optional()
+    .describe('True when the canaries have passed, so that the other nodes may be upgraded.'),
+  from: VersionsSchema.optional().describe('The last good versions when the rollout began.'),
+  to: VersionsSchema.optional().describe('The versions that the rollout installs.'),
+  downgradeFrom: VersionsSchema.optional().describe(
+    'A node with these versions or older ones may be downgraded. "casement rollout approve" sets this.',
+  ),
 });
 
 const LastGoodSchema = z.object({
-  target: z.string(),
-  release: ReleaseSpecSchema.extend({ name: z.string() }),
-  facts: ClusterFactsSchema,
-  settings: NodeSettingsSchema.optional(),
+  target: z.string().describe('The hash of the revision.'),
+  release: ReleaseSpecSchema.extend({ name: z.string().describe('The name of the WindowsRelease.') }).describe(
+    'A copy of the WindowsRelease.',
+  ),
+  facts: ClusterFactsSchema.describe('What Casement read from the cluster for this revision.'),
+  settings: NodeSettingsSchema.optional().describe('The settings of the nodes in this revision.'),
 });
 
 export const FleetStatusSchema = z.object({
   ...CONDITION_FIELDS,
-  hosts: z.int().optional(),
-  ready: z.int().optional(),
-  upToDate: z.int().optional(),
-  reason: ReasonSchema.optional(),
-  message: z.string().optional(),
-  problems: z.array(ProblemSchema).optional(),
-  warnings: z.array(ProblemSchema).optional().describe('Where nodes do not do all that the settings ask.'),
-  paused: z.boolean().optional().describe('Set by "casement rollout pause".'),
-  rollout: RolloutSchema.optional(),
-  lastGood: LastGoodSchema.optional().describe('What the last finished rollout brought. New hosts get it meanwhile.'),
-  removals: z.array(RemovalSchema).optional().describe('Hosts that are no longer listed.'),
-  halt: HaltSchema.optional().describe('Set when a node failed on this target; no other node is moved to it.'),
-  lastGoodSettings: z.string().optional().describe('Fingerprint of the live settings that a first host last proved.'),
-  settingsHalt: HaltSchema.optional().describe('Set when the first host failed on these live settings.'),
+  hosts: z.int().optional().describe('How many hosts there are.'),
+  ready: z
+    .int()
+    .optional()
+    .describe(
+      'How many nodes accept pods, and are not failed, in the middle of a change or on probation. Such a node may be out of date.',
+    ),
+  upToDate: z.int().optional().describe('How many hosts have the wanted revision and live settings.'),
+  reason: ReasonSchema.optional().describe('The state of the fleet, as one word that a script can test.'),
+  message: z.string().optional().describe('The state of the fleet, for a person to read.'),
+  problems: z.array(ProblemSchema).optional().describe('The errors that need your attention.'),
+  warnings: z.array(ProblemSchema).optional().describe('Things that you should know, but that stop nothing.'),
+  paused: z.boolean().optional().describe('True after "casement rollout pause", until "casement rollout resume".'),
+  rollout: RolloutSchema.optional().describe('The current rollout.'),
+  lastGood: LastGoodSchema.optional().describe(
+    'The revision of the last finished rollout. A new host gets it until the current rollout is proved.',
+  ),
+  removals: z.array(RemovalSchema).optional().describe('The hosts that windows-instances no longer lists.'),
+  halt: HaltSchema.optional().describe('Set when a node has failed on a revision. No other node gets that revision.'),
+  lastGoodSettings: z.string().optional().describe('The hash of the live settings that a first host last proved.'),
+  settingsHalt: HaltSchema.optional().describe(
+    'Set when the first host has failed with new live settings. No other host gets them.',
+  ),
 });
 
 export type FleetSpec = z.infer<typeof FleetSpecSchema>;

@@ -12,75 +12,133 @@ import { isReplacing, OperationSchema } from './operation.js';
 import { PhaseSchema } from './phase.js';
 
 export const HostSpecSchema = z.object({
-  address: z.string().min(1),
-  source: z.enum(['byoh', 'machine', 'manual']),
-  username: z.string().min(1),
-  port: PortSchema,
-  machine: z.object({ name: z.string(), uid: z.string() }).optional().describe("OpenShift's Machine."),
-  labels: LabelsSchema.optional(),
-  taints: z.array(TaintSchema).optional(),
-  nodeIP: z.string().optional().describe('The address that the entry declares for the Node.'),
-  declaredHostKey: z.string().optional().describe("The entry's hostKey; it outranks the pin."),
-  hostKey: z.string().optional().describe('The SSH host key, pinned at first contact.'),
-  id: z.string().optional().describe('Which machine this is, whatever its address. Unset until preflight passes.'),
-  repinned: z.boolean().optional().describe('The next contact may find a rebuilt machine with another ID.'),
-  held: z.boolean().optional().describe('Drained for work by hand: it keeps its slot, and is not repaired.'),
-  retired: z.boolean().optional().describe('Deconfigured by hand; stays out of the cluster although it is listed.'),
+  address: z.string().min(1).describe('The IPv4 address or DNS name at which Casement connects to the host.'),
+  source: z
+    .enum(['byoh', 'machine', 'manual'])
+    .describe(
+      'Where the host comes from: byoh for an entry of windows-instances, machine for an OpenShift Machine, and manual for provisionNode.',
+    ),
+  username: z.string().min(1).describe('The administrator that Casement logs in as.'),
+  port: PortSchema.describe('The SSH port of the host.'),
+  machine: z
+    .object({
+      name: z.string().describe('The name of the Machine.'),
+      uid: z.string().describe('The UID of the Machine.'),
+    })
+    .optional()
+    .describe('The OpenShift Machine of this host.'),
+  labels: LabelsSchema.optional().describe("The labels that the host's entry gives its Node."),
+  taints: z.array(TaintSchema).optional().describe("The taints that the host's entry gives its Node."),
+  nodeIP: z.string().optional().describe("The address that the host's entry gives its Node."),
+  declaredHostKey: z
+    .string()
+    .optional()
+    .describe("The SSH host key in the host's entry. It is used instead of the pinned key."),
+  hostKey: z.string().optional().describe('The SSH host key that was pinned at first contact.'),
+  id: z
+    .string()
+    .optional()
+    .describe('The identity of the machine, which stays when its address changes. It is unset until preflight passes.'),
+  repinned: z
+    .boolean()
+    .optional()
+    .describe('True after "casement repin". The next connection may find a rebuilt machine with another ID.'),
+  held: z
+    .boolean()
+    .optional()
+    .describe('True after "casement drain --hold". The host keeps its slot, and Casement does not repair it.'),
+  retired: z
+    .boolean()
+    .optional()
+    .describe('True after "casement deconfigure". The host stays out of the cluster although it is listed.'),
 });
 
 export const HostStatusSchema = z.object({
   ...CONDITION_FIELDS,
-  phase: PhaseSchema.optional(),
-  reason: ReasonSchema.optional(),
-  message: z.string().optional(),
-  since: z.string().optional().describe('When the phase or reason last changed.'),
-  nodeName: z.string().optional(),
-  nodeIP: z.string().optional(),
+  phase: PhaseSchema.optional().describe('A summary of the state of the host.'),
+  reason: ReasonSchema.optional().describe('The current step or problem, as one word that a script can test.'),
+  message: z.string().optional().describe('The current step or problem, for a person to read.'),
+  since: z.string().optional().describe('When the phase or the reason last changed.'),
+  nodeName: z.string().optional().describe('The name of the Node.'),
+  nodeIP: z.string().optional().describe('The IP address of the Node.'),
   movedFrom: z
     .string()
     .optional()
-    .describe('The address that the host has left. Set until it is inspected at the new one.'),
-  names: z.array(z.string()).optional().describe('The DNS names that a serving certificate may hold.'),
-  addresses: z.array(z.string()).optional().describe('The IP addresses that a serving certificate may hold.'),
+    .describe('The previous address of the host. It is set until Casement has inspected the host at the new one.'),
+  names: z.array(z.string()).optional().describe("The DNS names that the kubelet's serving certificate may hold."),
+  addresses: z
+    .array(z.string())
+    .optional()
+    .describe("The IP addresses that the kubelet's serving certificate may hold."),
   machineId: z
     .string()
     .optional()
-    .describe("The machine's hardware UUID and MachineGuid, if they differ from spec.id."),
-  conflictsWith: z.string().optional().describe('The WindowsHost whose name this machine has, or whose clone it is.'),
-  release: z.string().optional().describe('The release last verified on the host.'),
-  kubernetesVersion: z.string().optional(),
-  containerdVersion: z.string().optional(),
-  target: z.string().optional().describe('Fingerprint of the desired state last verified on the host.'),
-  previousTarget: z.string().optional().describe('Fingerprint of the desired state that it may go back to.'),
-  settings: z.string().optional().describe('Fingerprint of the settings that need no restart, as last applied.'),
-  tryingSettings: z.string().optional().describe('Fingerprint of the live settings that this host tries first.'),
-  tryingTarget: z
+    .describe('The hardware UUID and MachineGuid of the machine, if they differ from spec.id.'),
+  conflictsWith: z
     .string()
     .optional()
-    .describe('Fingerprint of the desired state that this host is applying with no drain.'),
-  warning: z.string().optional(),
-  imageWarning: z.string().optional(),
-  key: z.string().optional().describe('Fingerprint of the SSH key that it has been moved to.'),
-  hasOldKey: z.boolean().optional().describe('A key that Casement has stopped using can still log in.'),
-  hasNodeManagerService: z.boolean().optional().describe("Azure's node manager is still a Windows service there."),
-  operation: OperationSchema.optional().describe('What has begun on the host and is not finished.'),
-  daemonSets: z.array(z.string()).optional().describe('Those whose pods were ready when the node was cordoned.'),
-  pulls: z.array(PullSchema).optional().describe('What the node could pull before the change that it tries first.'),
+    .describe('The other WindowsHost, if this machine has the same name or is its clone.'),
+  release: z.string().optional().describe('The release that was last verified on the host.'),
+  kubernetesVersion: z.string().optional().describe('The version of the kubelet in that release.'),
+  containerdVersion: z.string().optional().describe('The version of containerd in that release.'),
+  target: z.string().optional().describe('The hash of the revision that was last verified on the host.'),
+  previousTarget: z.string().optional().describe('The hash of the revision that the host can be rolled back to.'),
+  settings: z.string().optional().describe('The hash of the live settings that the host has.'),
+  tryingSettings: z
+    .string()
+    .optional()
+    .describe('The hash of the live settings that this host is applying as the first host.'),
+  tryingTarget: z.string().optional().describe('The hash of the revision that this host is applying with no drain.'),
+  warning: z.string().optional().describe('A warning that the host gave when it last applied the live settings.'),
+  imageWarning: z.string().optional().describe("A warning about the host's Windows image, such as an old EC2Launch."),
+  key: z.string().optional().describe("The fingerprint of Casement's SSH key on this host."),
+  hasOldKey: z.boolean().optional().describe('True if an SSH key that Casement no longer uses can still log in.'),
+  hasNodeManagerService: z
+    .boolean()
+    .optional()
+    .describe("True if Azure's node manager is still a Windows service on the host."),
+  operation: OperationSchema.optional().describe('The operation that has begun on the host and is not finished.'),
+  daemonSets: z
+    .array(z.string())
+    .optional()
+    .describe('The DaemonSets that had a ready pod on the node when it was cordoned.'),
+  pulls: z
+    .array(PullSchema)
+    .optional()
+    .describe('Which images the node could pull before the change. Only the first host records this.'),
   halt: HaltSchema.optional().describe('A copy of the last halt that this host caused.'),
-  uncleaned: z.boolean().optional().describe('It was removed by force, so its machine still has the services.'),
-  bootstrapTokenIds: z.array(z.string()).optional().describe('IDs, not values, of tokens given to a joining host.'),
-  workflow: z.object({ id: z.string(), runId: z.string(), type: z.string() }).optional(),
+  uncleaned: z
+    .boolean()
+    .optional()
+    .describe('True if the host was removed by force, so that the machine still has the services.'),
+  bootstrapTokenIds: z
+    .array(z.string())
+    .optional()
+    .describe('The IDs of the tokens that the host got for its join. The tokens themselves are not stored.'),
+  workflow: z
+    .object({
+      id: z.string().describe('The workflow ID.'),
+      runId: z.string().describe('The run ID.'),
+      type: z.string().describe('The workflow type, such as upgradeNode.'),
+    })
+    .optional()
+    .describe('The Temporal workflow that is working on the host.'),
   lastFailure: z
     .object({
-      action: z.enum(Object.keys(HOST_WORKFLOWS) as HostAction[]),
-      reason: ReasonSchema.optional(),
-      message: z.string().optional(),
-      count: z.int(),
-      since: z.string().optional().describe('When the first of the failures in a row happened.'),
-      inputs: z.string().describe('Fingerprint of what the run was given; a change allows a new try at once.'),
-      retryAt: z.string().optional().describe('When the run is tried again. A cancelled run is not.'),
+      action: z.enum(Object.keys(HOST_WORKFLOWS) as HostAction[]).describe('The operation that failed.'),
+      reason: ReasonSchema.optional().describe('The cause, as one word that a script can test.'),
+      message: z.string().optional().describe('The cause and the next step, for a person to read.'),
+      count: z.int().describe('How many runs have failed in a row.'),
+      since: z.string().optional().describe('When the first of those runs failed.'),
+      inputs: z
+        .string()
+        .describe(
+          'The hash of the settings with which the run failed. When they change, Casement tries again at once.',
+        ),
+      retryAt: z.string().optional().describe('When Casement tries again. It is unset after a cancellation.'),
     })
-    .optional(),
+    .optional()
+    .describe('The last failure. It stays until a run gets past it.'),
 });
 
 export type HostSpec = z.infer<typeof HostSpecSchema>;

@@ -6,36 +6,72 @@ import { PortSchema, UsernameSchema } from './address.js';
 import { DrainPolicySchema } from './drain-policy.js';
 
 const HOST_RULE = 'must be a node name or an address';
-const host = z.string(HOST_RULE).trim().min(1, HOST_RULE).max(253, HOST_RULE);
+const host = z
+  .string(HOST_RULE)
+  .trim()
+  .min(1, HOST_RULE)
+  .max(253, HOST_RULE)
+  .describe('The node name or the address of the host.');
 
-const flag = z.boolean().optional();
+const flag = (description: string) => z.boolean().optional().describe(description);
 
-const drain = DrainPolicySchema.partial().optional();
+const drain = DrainPolicySchema.partial()
+  .optional()
+  .describe("Fields that replace those of the fleet's spec.drain for this run.");
 
-const disruption = { host, drain, ignorePause: flag, ignoreWindow: flag, ignoreCanary: flag };
-const reboot = { ...disruption, ignoreUnhealthy: flag };
-const upgrade = { ...reboot, ignoreHalt: flag, allowDowngrade: flag };
+const disruption = {
+  host,
+  drain,
+  ignorePause: flag('Continue although the rollout is paused.'),
+  ignoreWindow: flag('Continue outside the maintenance windows.'),
+  ignoreCanary: flag("Do not wait for the canaries, or for the probation of a rollout's first node."),
+};
+const reboot = {
+  ...disruption,
+  ignoreUnhealthy: flag('Continue although more nodes are down than rollout.maxUnhealthy allows.'),
+};
+const upgrade = {
+  ...reboot,
+  ignoreHalt: flag('Continue although the rollout is halted. If the upgrade succeeds, the halt ends.'),
+  allowDowngrade: flag('Allow an older version than the host runs.'),
+};
 
-const INPUTS = {
-  provision: z.strictObject({ ...upgrade, username: UsernameSchema.optional(), port: PortSchema.optional() }),
+export const HOST_INPUTS = {
+  provision: z.strictObject({
+    ...upgrade,
+    username: UsernameSchema.optional().describe(
+      'The user for a host that is not listed. If unset, it is Administrator.',
+    ),
+    port: PortSchema.optional().describe(
+      "The SSH port of a host that is not listed. If unset, it is the fleet's ssh.port.",
+    ),
+  }),
   upgrade: z.strictObject(upgrade),
-  drain: z.strictObject({ ...disruption, hold: flag, deleteEmptydirData: flag }),
+  drain: z.strictObject({
+    ...disruption,
+    hold: flag('Keep the slot, and repair nothing on the host, until uncordonNode runs.'),
+    deleteEmptydirData: flag('Also evict pods that have an emptyDir. Its data is lost.'),
+  }),
   uncordon: z.strictObject({ host, drain }),
   reboot: z.strictObject(reboot),
-  deconfigure: z.strictObject({ ...disruption, force: flag }),
+  deconfigure: z.strictObject({
+    ...disruption,
+    force: flag('Delete the Node even if the host cannot be reached or cleaned. A dead Node is deleted with no drain.'),
+  }),
   adopt: z.strictObject({ host }),
   replace: z.strictObject(reboot),
 } satisfies Record<HostAction, z.ZodType>;
 
-export type InputOf<Action extends HostAction> = z.infer<(typeof INPUTS)[Action]>;
+export type InputOf<Action extends HostAction> = z.infer<(typeof HOST_INPUTS)[Action]>;
 
 /** The fields of every host workflow's argument together. */
 export type HostInput = InputOf<'provision'> & InputOf<'drain'> & InputOf<'deconfigure'>;
 
-export const fieldsOf = (action: HostAction) => Object.keys(INPUTS[action].shape).filter((field) => field !== 'host');
+export const fieldsOf = (action: HostAction) =>
+  Object.keys(HOST_INPUTS[action].shape).filter((field) => field !== 'host');
 
 export function parseInput(action: HostAction, input: unknown): HostInput {
-  const parsed = INPUTS[action].safeParse(input);
+  const parsed = HOST_INPUTS[action].safeParse(input);
   if (parsed.success) return parsed.data;
   const optional = fieldsOf(action);
   const usage = `one JSON object, such as {"host": "win-1"}${optional.length ? `, with optional ${optional.join(', ')}` : ''}`;

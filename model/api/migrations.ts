@@ -7,7 +7,7 @@ import { BootSchema } from '../desired-state/boot.js';
 import { HostStatusSchema, type HostStatus } from './host.js';
 import { ReplacementSchema, type Operation } from './operation.js';
 
-const REPLACED = 'Written by Casement 0.1. It is read as status.operation.';
+const REPLACED = 'Only Casement 0.1 writes this field. Later versions read it as status.operation.';
 
 /** The CRD keeps the earlier fields, since the API server drops any that it does not know as it reads an object. */
 export const StoredHostStatusSchema = HostStatusSchema.extend({

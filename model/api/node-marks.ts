@@ -19,7 +19,9 @@ const ValueSchema = z
 export const LabelsSchema = z.record(KeySchema, ValueSchema);
 
 export const TaintSchema = z.strictObject({
-  key: KeySchema,
-  value: ValueSchema.optional(),
-  effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute'], 'must be NoSchedule, PreferNoSchedule or NoExecute'),
+  key: KeySchema.describe('The key of the taint.'),
+  value: ValueSchema.optional().describe('The value of the taint.'),
+  effect: z
+    .enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute'], 'must be NoSchedule, PreferNoSchedule or NoExecute')
+    .describe('What the taint does to pods that do not tolerate it.'),
 });

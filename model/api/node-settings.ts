@@ -6,16 +6,23 @@ import { KubeletOverridesSchema, PlatformSchema, SETTINGS_FIELDS, type SettingsS
 
 /** As the fleet's status keeps them. Parsing drops the proxy's credentials. */
 export const NodeSettingsSchema = z.object({
-  platform: PlatformSchema,
-  proxy: PublicProxySchema.optional(),
-  pauseImage: z.string().optional(),
-  kubelet: KubeletOverridesSchema,
-  logSizeMiB: z.int(),
-  collectors: z.array(z.string()),
-  /** These three come from OpenShift's Linux workers. The cloud's configuration may hold a password. */
-  cloudProvider: z.string().optional(),
-  cloudConfig: z.object({ name: z.string(), hash: z.string() }).optional(),
-  credentialProviders: z.string().optional(),
+  platform: PlatformSchema.describe('Where the hosts run.'),
+  proxy: PublicProxySchema.optional().describe('The proxy of the services, without its login.'),
+  pauseImage: z.string().optional().describe("The image of each pod's sandbox."),
+  kubelet: KubeletOverridesSchema.describe('The fields that are merged over the KubeletConfiguration.'),
+  logSizeMiB: z.int().describe('The size at which the log of a service is rotated.'),
+  collectors: z.array(z.string()).describe('The collectors that windows_exporter runs.'),
+  cloudProvider: z.string().optional().describe("On OpenShift, the cloud provider of the Linux workers' kubelet."),
+  cloudConfig: z
+    .object({ name: z.string().describe('The name of the file.'), hash: z.string().describe('The hash of its text.') })
+    .optional()
+    .describe(
+      "On OpenShift, the Linux workers' cloud configuration file. Its text is not stored, because it may hold a password.",
+    ),
+  credentialProviders: z
+    .string()
+    .optional()
+    .describe("On OpenShift, the configuration of the kubelet's image credential providers."),
 });
 
 export type NodeSettings = Omit<z.infer<typeof NodeSettingsSchema>, 'proxy'> & { proxy?: Proxy };

@@ -7,27 +7,38 @@ const operation = <Type extends string, Fields extends z.ZodRawShape>(type: Type
   z.object({ type: z.literal(type), ...fields });
 
 export const ReplacementSchema = z.object({
-  machineSet: z.string(),
-  others: z.array(z.string()).describe("UIDs of the set's Machines when this one was deleted."),
+  machineSet: z.string().describe('For Replacing, the MachineSet of the deleted Machine.'),
+  others: z
+    .array(z.string())
+    .describe("For Replacing, the UIDs of the MachineSet's Machines at the time of the deletion."),
 });
 
 export const OperationSchema = z.discriminatedUnion('type', [
   // The node may have no credentials in these two.
   operation('Joining', {}),
   operation('Removing', {}),
-  operation('Switching', { target: z.string().describe('Fingerprint of the desired state that it switches to.') }),
-  operation('Restarting', { boot: BootSchema.describe('The boot that the restart is to end.') }),
+  operation('Switching', {
+    target: z.string().describe('For Switching, the hash of the revision that the host switches to.'),
+  }),
+  operation('Restarting', { boot: BootSchema.describe('For Restarting, the boot of Windows that the restart ends.') }),
   operation('Verifying', {}),
   // The Machine has been deleted, and keeps its slot until another serves.
   operation('Replacing', ReplacementSchema.shape),
   operation('Probation', {
-    since: z.string().describe('When the probation began.'),
-    until: z.string().describe('When the probation ends.'),
-    readySince: z.string().optional().describe("The Ready condition's last transition when the probation began."),
-    verifiedAt: z.number().describe("In epoch milliseconds by the host's clock. No service may start later."),
+    since: z.string().describe('For Probation, when it began.'),
+    until: z.string().describe('For Probation, when it ends.'),
+    readySince: z
+      .string()
+      .optional()
+      .describe("For Probation, the last transition time of the Node's Ready condition when it began."),
+    verifiedAt: z
+      .number()
+      .describe(
+        "For Probation, when the node was verified, in epoch milliseconds by the host's clock. A service that starts later fails the probation.",
+      ),
   }),
   // The node has failed its probation, and has not begun to switch back.
-  operation('RollingBack', { cause: z.string().describe('How the node failed its probation.') }),
+  operation('RollingBack', { cause: z.string().describe('For RollingBack, how the node failed its probation.') }),
 ]);
 
 export type Operation = z.infer<typeof OperationSchema>;

@@ -18,20 +18,29 @@ export const ArtifactSchema = z.object({
     .string()
     .max(63)
     .regex(/^[a-z0-9][a-z0-9_.-]*$/, 'must be a lower-case program name, such as kubelet')
-    .describe('Which program this is, without .exe.'),
+    .describe('The name of the program, without .exe.'),
   url: z
     .string()
     .max(2048)
     .regex(/^(https?:\/\/[^/@ ]+|file:\/\/)\/.+$/, 'must be an http, https or file URL with no password in it')
-    .describe('Where workers get it: an http, https or file URL.'),
-  sha256: sha256.describe('SHA-256 of what the URL serves; for an archive, of the whole archive.'),
-  member: z.string().min(1).max(255).optional().describe('Path of the program inside a tar archive.'),
+    .describe('The http, https or file URL from which workers get the program. It must hold no password.'),
+  sha256: sha256.describe('The SHA-256 of the file at that URL. For an archive, it is the hash of the whole archive.'),
+  member: z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .describe('The path of the program inside the file, if the file is a tar archive.'),
 });
 
 export const ReleaseSpecSchema = z.object({
-  kubernetesVersion: version('v1.34.3').describe('The version that this kubelet reports.'),
-  containerdVersion: version('2.1.5').describe('Decides which configuration format containerd gets.'),
-  artifacts: z.array(ArtifactSchema).min(1).max(64).describe('The programs that go on each host.'),
+  kubernetesVersion: version('v1.34.3').describe(
+    'The version that the kubelet of this release reports, such as v1.34.3.',
+  ),
+  containerdVersion: version('2.1.5').describe(
+    'The version of containerd, such as 2.1.5. It decides the format of the configuration file.',
+  ),
+  artifacts: z.array(ArtifactSchema).min(1).max(64).describe('The programs that Casement installs on each host.'),
 });
 
 export type Artifact = z.infer<typeof ArtifactSchema>;

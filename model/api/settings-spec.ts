@@ -1,6 +1,7 @@
 // The part of a WindowsFleet's spec that says what is on its nodes.
 
 import { z } from 'zod';
+import { PAUSE_IMAGE } from '../desired-state/components/containerd.js';
 import { endpointOf, IMAGE_LOCATION, REGISTRY_HOST, whyInexpressible } from '../desired-state/components/mirrors.js';
 import { PROXY_URL } from '../desired-state/components/proxy.js';
 import { readBundle } from '../desired-state/components/trust.js';
@@ -32,16 +33,23 @@ const proxyUrl = z
   .refine((url) => URL.canParse(url), PROXY_RULE);
 
 const ProxySchema = z.strictObject({
-  httpProxy: proxyUrl.optional(),
-  httpsProxy: proxyUrl.optional(),
+  httpProxy: proxyUrl.optional().describe('The URL of the proxy for HTTP. The services get it as HTTP_PROXY.'),
+  httpsProxy: proxyUrl.optional().describe('The URL of the proxy for HTTPS. The services get it as HTTPS_PROXY.'),
   noProxy: z
     .string()
     .max(8192)
     .regex(/^[ ,A-Za-z0-9.*:/_[\]-]*$/, 'must be names, addresses and networks on one line, with commas between them')
     .optional()
-    .describe('What is reached directly, with commas between.'),
-  credentialsSecret: objectName.optional().describe('A Secret with the keys username and password.'),
-  machineWide: z.boolean().optional().describe('Also set machine variables, without credentials.'),
+    .describe('The names, addresses and networks that are reached directly, separated by commas.'),
+  credentialsSecret: objectName
+    .optional()
+    .describe('The Secret that holds the login for the proxy, under username and password.'),
+  machineWide: z
+    .boolean()
+    .optional()
+    .describe(
+      'If true, Casement also sets the variables for the whole machine, without the login. If unset, it is true on OpenShift and false elsewhere.',
+    ),
 });
 
 const CertificatesSchema = z
@@ -53,9 +61,9 @@ const CertificatesSchema = z
         if (problem) context.addIssue(problem);
       })
       .optional()
-      .describe('The certificates themselves.'),
-    configMap: objectName.optional().describe("A ConfigMap in Casement's namespace that holds them."),
-    key: z.string().max(253).default('ca-bundle.crt').describe('Its key. Default ca-bundle.crt.'),
+      .describe('The certificates in PEM form. Give either pem or configMap.'),
+    configMap: objectName.optional().describe('The ConfigMap that holds the certificates.'),
+    key: z.string().max(253).default('ca-bundle.crt').describe('The key of the certificates in that ConfigMap.'),
   })
   .refine(({ pem, configMap }) => (pem === undefined) !== (configMap === undefined), 'needs either pem or configMap');
 
@@ -66,29 +74,43 @@ const location = z
 
 const MirrorRuleSchema = z
   .strictObject({
-    source: location,
-    mirrors: z.array(location).min(1).describe('Tried in this order.'),
-    digestOnly: z.boolean().default(false).describe('Use them only for images named by digest. Default false.'),
-    neverContactSource: z.boolean().default(false).describe('Do not fall back on the source. Default false.'),
+    source: location.describe(
+      'The registry whose images are mirrored, such as docker.io. Use lower case, and no wildcard.',
+    ),
+    mirrors: z
+      .array(location)
+      .min(1)
+      .describe('The mirrors, each a registry with an optional path. They are tried in this order.'),
+    digestOnly: z
+      .boolean()
+      .default(false)
+      .describe('If true, the mirrors are used only for images that are named by digest.'),
+    neverContactSource: z.boolean().default(false).describe('If true, the source is not tried when the mirrors fail.'),
   })
   .superRefine((rule, context) => {
     for (const mirror of rule.mirrors) if (!endpointOf(rule, mirror)) context.addIssue(whyInexpressible(rule, mirror));
   });
 
 const RegistryHostSchema = z.strictObject({
-  name: z.string().max(253).regex(REGISTRY_HOST, 'must be a host name with an optional port, in lower case'),
-  ca: CertificatesSchema.optional(),
+  name: z
+    .string()
+    .max(253)
+    .regex(REGISTRY_HOST, 'must be a host name with an optional port, in lower case')
+    .describe('The host name of the registry in lower case, with an optional port.'),
+  ca: CertificatesSchema.optional().describe("The CAs that verify this registry's certificate."),
 });
 
 const RegistriesSchema = z.strictObject({
-  mirrors: z.array(MirrorRuleSchema).default([]),
+  mirrors: z.array(MirrorRuleSchema).default([]).describe('The rules that send pulls to mirrors.'),
   hosts: z
     .array(RegistryHostSchema)
     .refine((hosts) => new Set(hosts.map(({ name }) => name)).size === hosts.length, 'lists a registry twice')
     .default([])
-    .describe('Registries and mirrors that need a CA, or a login when they are pulled from directly.'),
-  pullSecret: objectName.optional().describe('A Secret of type kubernetes.io/dockerconfigjson, with their logins.'),
-  pauseImage: image.optional(),
+    .describe('The registries and mirrors that need a CA, and the registries that need a login for direct pulls.'),
+  pullSecret: objectName
+    .optional()
+    .describe('The Secret of type kubernetes.io/dockerconfigjson that holds the logins.'),
+  pauseImage: image.optional().describe(`The image of each pod's sandbox. If unset, it is ${PAUSE_IMAGE}.`),
 });
 
 export const KubeletOverridesSchema = z.record(z.string(), z.unknown());
@@ -99,43 +121,80 @@ const KubeletSchema = z.strictObject({
       context.addIssue(`Casement depends on ${field}; leave it out`);
   })
     .default({})
-    .describe('Fields of KubeletConfiguration, merged over those that Casement sets.'),
+    .describe('Fields of KubeletConfiguration. They are merged over the fields that Casement sets, at every depth.'),
 });
 
 const LogsSchema = z.strictObject({
-  maxSizeMiB: z.int().min(1).max(10_240).default(100).describe("Where a service's log is rotated. Default 100."),
-  maxFiles: z.int().min(1).max(1000).default(5).describe('How many rotated logs each service keeps. Default 5.'),
-  maxAge: DurationSchema.default('168h').describe('How long they are kept. Default 168h.'),
+  maxSizeMiB: z.int().min(1).max(10_240).default(100).describe('The size at which the log of a service is rotated.'),
+  maxFiles: z.int().min(1).max(1000).default(5).describe('How many rotated logs each service keeps.'),
+  maxAge: DurationSchema.default('168h').describe('How long rotated logs are kept.'),
 });
 
 const ExporterSchema = z.strictObject({
   collectors: z
     .array(z.string().regex(/^[a-z0-9_]{1,64}$/, "must be a collector's name, such as logical_disk"))
     .min(1)
-    .default(['cpu', 'logical_disk', 'net', 'os', 'service', 'system', 'container', 'memory', 'cpu_info']),
-  tlsSecret: objectName.optional().describe("A Secret with tls.crt, tls.key and ca.crt. Default: the kubelet's own."),
-  serverName: objectName.optional().describe('The name in that certificate, for Prometheus to check.'),
+    .default(['cpu', 'logical_disk', 'net', 'os', 'service', 'system', 'container', 'memory', 'cpu_info'])
+    .describe('The collectors that windows_exporter runs.'),
+  tlsSecret: objectName
+    .optional()
+    .describe(
+      "The Secret that holds the exporter's tls.crt and tls.key, and ca.crt for Prometheus. If unset, the exporter uses the kubelet's serving certificate.",
+    ),
+  serverName: objectName
+    .optional()
+    .describe("The name that Prometheus expects in that certificate. If unset, it expects the node's address."),
 });
 
 const NodeManagerSchema = z.strictObject({
-  enabled: z.boolean().default(true).describe('Default true, on platform azure.'),
-  image: image.optional().describe("Default: Microsoft's, for the cluster's minor version."),
-  port: z.int().min(1).max(65535).default(10263).describe('For probes and metrics. Default 10263.'),
-  exposeMetrics: z.boolean().optional().describe('Open that port. Default: only where the PodMonitor CRD exists.'),
-  useInstanceMetadata: z.boolean().default(true).describe('If false, it asks the Azure API. Default true.'),
-  cloudConfigSecret: objectName.default('azure-cloud-config').describe('Mounted if it exists; key cloud-config.'),
+  enabled: z
+    .boolean()
+    .default(true)
+    .describe(
+      'If false, Casement deletes the DaemonSet, its ConfigMap and its PodMonitor. Something else must then initialise new nodes.',
+    ),
+  image: image
+    .optional()
+    .describe(
+      "The image of the node manager. If unset, Casement uses Microsoft's image for the API server's minor version. An image that you set does not follow the cluster's version.",
+    ),
+  port: z.int().min(1).max(65535).default(10263).describe('The port of the probes and of /metrics.'),
+  exposeMetrics: z
+    .boolean()
+    .optional()
+    .describe(
+      "If true, the port is opened in each host's firewall. If unset, it is opened only where the PodMonitor CRD exists.",
+    ),
+  useInstanceMetadata: z
+    .boolean()
+    .default(true)
+    .describe(
+      'If false, the node manager asks the Azure API instead of instance metadata, and needs cloudConfigSecret.',
+    ),
+  cloudConfigSecret: objectName
+    .default('azure-cloud-config')
+    .describe('The Secret that holds azure.json, under cloud-config. It is mounted if it exists.'),
 });
 
 export const SETTINGS_FIELDS = {
-  platform: PlatformSchema.optional().describe('Where the hosts run. Default none.'),
-  proxy: ProxySchema.prefault({}),
-  trustedCA: CertificatesSchema.optional().describe("Certificates for the hosts' root store."),
-  registries: RegistriesSchema.prefault({}),
-  kubelet: KubeletSchema.prefault({}),
-  logs: LogsSchema.prefault({}),
-  exporter: ExporterSchema.prefault({}),
-  azure: z.strictObject({ nodeManager: NodeManagerSchema.prefault({}) }).prefault({}),
-  monitorLabels: LabelsSchema.default({}).describe('Labels by which Prometheus selects the monitors.'),
+  platform: PlatformSchema.optional().describe(
+    'Where the hosts run. If unset, it is none, or on OpenShift the platform of the cluster.',
+  ),
+  proxy: ProxySchema.prefault({}).describe("The proxy that the nodes' services use."),
+  trustedCA: CertificatesSchema.optional().describe('The CAs that Casement adds to the root store of each host.'),
+  registries: RegistriesSchema.prefault({}).describe('Where the nodes pull images from.'),
+  kubelet: KubeletSchema.prefault({}).describe('The configuration of the kubelet.'),
+  logs: LogsSchema.prefault({}).describe("How the logs of the nodes' services are rotated."),
+  exporter: ExporterSchema.prefault({}).describe('The settings of windows_exporter. They apply if the release has it.'),
+  azure: z
+    .strictObject({
+      nodeManager: NodeManagerSchema.prefault({}).describe('The DaemonSet that initialises each Node on Azure.'),
+    })
+    .prefault({})
+    .describe('The settings that apply on the platform azure.'),
+  monitorLabels: LabelsSchema.default({}).describe(
+    'The labels of the ServiceMonitor and PodMonitor that Casement creates. Your Prometheus may select monitors by them.',
+  ),
 };
 
 export type SettingsSpec = z.infer<z.ZodObject<typeof SETTINGS_FIELDS>>;

@@ -6,8 +6,8 @@ import type { Notice } from '../contract/progress.js';
 const MAX_MINORS_BEHIND = 3;
 
 export const VersionsSchema = z.object({
-  kubernetesVersion: z.string().optional(),
-  containerdVersion: z.string().optional(),
+  kubernetesVersion: z.string().optional().describe('The version of the kubelet.'),
+  containerdVersion: z.string().optional().describe('The version of containerd.'),
 });
 
 export type Versions = z.infer<typeof VersionsSchema>;

@@ -1,7 +1,10 @@
 import { z } from 'zod';
 
 /** One boot of a host, as seen at `now`. Both times are by its own clock. */
-export const BootSchema = z.object({ bootTime: z.string(), now: z.string() });
+export const BootSchema = z.object({
+  bootTime: z.string().describe("When Windows started, by the host's clock."),
+  now: z.string().describe("When Casement read that time, by the host's clock."),
+});
 
 export type Boot = z.infer<typeof BootSchema>;
 

@@ -7,15 +7,22 @@ import type { ConfigMap } from './objects.js';
 
 /** What a node must know about its cluster, whichever distribution supplied it. */
 export const ClusterFactsSchema = z.object({
-  id: z.string(),
-  server: z.string(),
-  caBundle: z.string(),
-  clusterDNS: z.array(z.string()),
-  clusterDomain: z.string(),
-  /** Where the API server's client certificate has other CAs than its serving certificate. */
-  kubeletClientCa: z.string().optional(),
-  /** Set on OpenShift, whose pod network for Windows is OVN's hybrid overlay. */
-  overlay: z.object({ serviceNetwork: z.string(), vxlanPort: z.int().optional() }).optional(),
+  id: z.string().describe('The UID of the namespace kube-system, which identifies the cluster.'),
+  server: z.string().describe('The URL of the API server.'),
+  caBundle: z.string().describe('The CAs that verify the API server.'),
+  clusterDNS: z.array(z.string()).describe("The addresses of the cluster's DNS service."),
+  clusterDomain: z.string().describe('The DNS domain of the cluster.'),
+  kubeletClientCa: z
+    .string()
+    .optional()
+    .describe("The CAs that verify the API server's client certificate, if they differ from caBundle."),
+  overlay: z
+    .object({
+      serviceNetwork: z.string().describe('The network of the Services.'),
+      vxlanPort: z.int().optional().describe('The VXLAN port, if the cluster sets one.'),
+    })
+    .optional()
+    .describe("On OpenShift, the settings of OVN's hybrid overlay, which is the pod network for Windows."),
 });
 
 export type ClusterFacts = z.infer<typeof ClusterFactsSchema>;

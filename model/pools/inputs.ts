@@ -15,52 +15,76 @@ import {
 } from './field-schemas.js';
 import { DEFAULT_PROVIDER } from './providers/index.js';
 import type { TemplateChanges } from './providers/provider.js';
-import { PoolOptionsSchema } from './record.js';
+import { DEFAULT_TIMEOUT, PoolOptionsSchema } from './record.js';
 
-const flag = z.boolean().optional();
-const named = { pool: ObjectNameSchema, namespace: LabelNameSchema.default(DEFAULT_POOL_NAMESPACE) };
+const allowDowngrade = z.boolean().optional().describe('Allow an older Kubernetes version than the nodes run.');
+const named = {
+  pool: ObjectNameSchema.describe('The name of the MachineDeployment.'),
+  namespace: LabelNameSchema.default(DEFAULT_POOL_NAMESPACE).describe('The namespace of the MachineDeployment.'),
+};
 /** These are stricter than the options in a stored record, which must stay readable. */
 const options = {
   ...PoolOptionsSchema.shape,
-  timeout: PositiveDurationSchema.optional(),
-  drain: PoolOptionsSchema.shape.drain.refine(
-    (drain) => drain?.volumeDetachTimeout === undefined,
-    "volumeDetachTimeout does not apply to pools, because Cluster API waits for their volumes; set the deployment's nodeVolumeDetachTimeout",
-  ),
+  timeout: PositiveDurationSchema.optional().meta({
+    description:
+      "How long a machine's deletion and its replacement may take. The pool's minReadySeconds is added to it.",
+    default: DEFAULT_TIMEOUT,
+  }),
+  drain: PoolOptionsSchema.shape.drain
+    .refine(
+      (drain) => drain?.volumeDetachTimeout === undefined,
+      "volumeDetachTimeout does not apply to pools, because Cluster API waits for their volumes; set the deployment's nodeVolumeDetachTimeout",
+    )
+    .describe(
+      "Fields that replace those of the fleet's spec.drain for this change. volumeDetachTimeout is not allowed.",
+    ),
 };
-const changing = { ...options, dryRun: flag };
+const changing = {
+  ...options,
+  dryRun: z.boolean().optional().describe('Check the change, and return its plan and warnings. Nothing is changed.'),
+};
 
 export const TemplateChangesSchema = z.object({
-  image: TextSchema.optional(),
-  flavor: TextSchema.optional(),
-  rootSize: SizeSchema.optional(),
-  disks: z.array(z.strictObject({ mountPath: PathSchema, size: SizeSchema, type: TextSchema.optional() })).optional(),
+  image: TextSchema.optional().describe('The new machine image.'),
+  flavor: TextSchema.optional().describe('The new flavor.'),
+  rootSize: SizeSchema.optional().describe('The new size of the system disk, in GB.'),
+  disks: z
+    .array(z.strictObject({ mountPath: PathSchema, size: SizeSchema, type: TextSchema.optional() }))
+    .optional()
+    .describe('The data disks to resize or add. Each has a mountPath, a size in GB, and an optional type.'),
 }) satisfies z.ZodType<TemplateChanges>;
 
-const INPUTS = {
+export const POOL_INPUTS = {
   apply: z.strictObject({
-    secret: ObjectNameSchema,
-    key: z.string().min(1).optional(),
-    namespace: LabelNameSchema.optional(),
-    allowDowngrade: flag,
+    secret: ObjectNameSchema.describe("The Secret in Casement's namespace that holds the pool file."),
+    key: z.string().min(1).optional().describe('The key of the file in that Secret, if the Secret has several.'),
+    namespace: LabelNameSchema.optional().describe('The namespace of the objects in the file that name none.'),
+    allowDowngrade,
     ...changing,
   }),
   scale: z
     .strictObject({
       ...named,
-      replicas: ReplicasSchema.optional(),
-      entries: z.array(DEFAULT_PROVIDER.schemas.entry).optional(),
-      machines: z.array(ObjectNameSchema).min(1).optional(),
+      replicas: ReplicasSchema.optional().describe(
+        'How many machines the pool should have. Give replicas or machines.',
+      ),
+      entries: z
+        .array(DEFAULT_PROVIDER.schemas.entry)
+        .optional()
+        .describe('The entries to add, written as in the pool file.'),
+      machines: z.array(ObjectNameSchema).min(1).optional().describe('The names of the Machines or nodes to remove.'),
       ...changing,
     })
     .refine(({ replicas, machines }) => (replicas ?? machines) !== undefined, 'give replicas, or machines to remove'),
   upgrade: z.strictObject({
     ...named,
-    kubernetesVersion: KubernetesVersionSchema.transform(withPrefix).optional(),
+    kubernetesVersion: KubernetesVersionSchema.transform(withPrefix)
+      .optional()
+      .describe('The new Kubernetes version, which the image must have.'),
     ...TemplateChangesSchema.shape,
-    template: ObjectNameSchema.optional(),
-    bootstrapTemplate: ObjectNameSchema.optional(),
-    allowDowngrade: flag,
+    template: ObjectNameSchema.optional().describe('The name of an existing machine template to use.'),
+    bootstrapTemplate: ObjectNameSchema.optional().describe('The name of an existing bootstrap template to use.'),
+    allowDowngrade,
     ...changing,
   }),
   rollback: z.strictObject({ ...named, ...changing }),
@@ -76,15 +100,15 @@ const EXAMPLES: Partial<Record<PoolAction, string>> = {
   upgrade: '{"pool": "workers", "flavor": "c6.2xlarge.4"}',
 };
 
-export type PoolInput<Action extends PoolAction> = z.output<(typeof INPUTS)[Action]>;
+export type PoolInput<Action extends PoolAction> = z.output<(typeof POOL_INPUTS)[Action]>;
 
-export const poolInputFields = (action: PoolAction) => Object.keys(INPUTS[action].shape);
+export const poolInputFields = (action: PoolAction) => Object.keys(POOL_INPUTS[action].shape);
 
 /** Validates a pool's name and namespace. They go into API paths, and an activity's argument is not trusted. */
 export const parsePoolRef = ({ pool, namespace }: PoolRef): PoolRef => parsePoolInput('inspect', { pool, namespace });
 
 export function parsePoolInput<Action extends PoolAction>(action: Action, input: unknown): PoolInput<Action> {
-  const parsed = INPUTS[action].safeParse(input);
+  const parsed = POOL_INPUTS[action].safeParse(input);
   if (parsed.success) return parsed.data as PoolInput<Action>;
   const usage = `one JSON object, such as ${EXAMPLES[action] ?? '{"pool": "workers"}'}`;
   const errors = describeIssues(parsed.error).join('; ');

@@ -19,9 +19,11 @@ const flag = z.boolean().optional();
 export const PoolOptionsSchema = z.object({
   timeout: DurationSchema.optional(),
   drain: DrainPolicySchema.partial().optional(),
-  ignorePause: flag,
-  ignoreWindow: flag,
-  ignoreUnhealthy: flag,
+  ignorePause: flag.describe('Continue even if the pool or the fleet is paused.'),
+  ignoreWindow: flag.describe("Continue outside the fleet's maintenance windows, which also apply to pools."),
+  ignoreUnhealthy: flag.describe(
+    'Delete a machine that is in service even if another one of its pool is down, or is new and does not work.',
+  ),
 });
 
 /** The state that a pool is being changed to. Any run can continue from this and the cluster's state. */

@@ -18,7 +18,10 @@ const ABSENT_IMAGE = 'casement/probe:absent';
 /** From worst to best. */
 const OUTCOMES = ['Unreachable', 'Refused', 'Pulled'] as const;
 
-export const PullSchema = z.object({ image: z.string(), outcome: z.enum(OUTCOMES) });
+export const PullSchema = z.object({
+  image: z.string().describe('The image that a probe pod pulled.'),
+  outcome: z.enum(OUTCOMES).describe('The result of the pull.'),
+});
 
 export type Pull = z.infer<typeof PullSchema>;
 export type PullResult = Pull & { message?: string };

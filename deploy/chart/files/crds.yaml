@@ -37,7 +37,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: The settings of a cluster's Windows nodes.
+          description: A WindowsFleet holds the settings of all Windows nodes of a cluster. Its name must be default.
           required:
             - spec
           properties:
@@ -48,124 +48,127 @@ spec:
                   type: string
                   minLength: 1
                   maxLength: 253
-                  description: The WindowsRelease that nodes should run.
+                  description: The name of the WindowsRelease that the nodes should run.
                 rollout:
+                  description: How fast and when a change reaches the nodes.
                   type: object
                   properties:
                     maxUnavailable:
-                      description: "How many nodes Casement may have out of service at once: a count or a percentage. Default 1."
+                      description: How many nodes Casement may have out of service at once. Give a count, or a percentage of the nodes. A percentage is rounded down, but never below 1. The default is 1.
                       x-kubernetes-int-or-string: true
                       minimum: 1
                       pattern: ^(100|[1-9][0-9]?)%$
                     maxUnhealthy:
-                      description: A rollout waits while more nodes than this are down for other reasons. Default 40%.
+                      description: A rollout waits while more nodes than this are down for other reasons. Give a count or a percentage. The default is "40%".
                       x-kubernetes-int-or-string: true
                       minimum: 0
                       pattern: ^(100|[1-9][0-9]?)%$
                     paused:
-                      description: Start nothing that takes a node out of service. Default false.
+                      description: If true, Casement starts nothing that takes a node out of service. Joins and uploads continue. The default is false.
                       type: boolean
                     probation:
-                      description: How long a changed node is watched after its uncordon. If it fails, it goes back and the rollout halts. Default 5m.
+                      description: How long Casement watches a changed node after it is uncordoned. If the node fails in that time, it is rolled back and the rollout halts. 0s turns this off. The default is "5m".
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                     canary:
-                      description: Nodes that go first.
+                      description: Canaries are nodes that are upgraded before the others. If unset, there are none.
                       type: object
                       properties:
                         count:
-                          description: How many nodes go first. Default 1.
+                          description: How many nodes are canaries. The default is 1.
                           type: integer
                           minimum: 1
                           maximum: 9007199254740991
                         selector:
-                          description: "Labels that a canary must have. Default: any node."
+                          description: The labels that a canary must have. If it is empty, any node can be a canary.
                           type: object
                           additionalProperties:
                             type: string
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
                         soak:
-                          description: How long they must stay Ready before the rest follow. Default 0s.
+                          description: How long the canaries must stay Ready before the other nodes are upgraded. The default is "0s".
                           type: string
                           maxLength: 32
                           pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                         approval:
-                          description: Then also wait for "casement rollout approve". Default false.
+                          description: If true, the other nodes also wait for "casement rollout approve". The default is false.
                           type: boolean
                     windows:
-                      description: If any is given, nothing disruptive starts outside them.
+                      description: The maintenance windows. A drain starts only inside one. If there are none, a drain can start at any time.
                       type: array
                       items:
                         type: object
                         properties:
                           schedule:
                             type: string
-                            description: When the window opens, as five cron fields.
+                            description: When the window opens, as five cron fields. For example, "0 22 * * MON-FRI".
                           duration:
                             type: string
                             maxLength: 32
                             pattern: ^([0-9]{1,6}(ms|s|m|h))+$
-                            description: How long it stays open.
+                            description: How long the window stays open. It must be at least 1s.
                         required:
                           - schedule
                           - duration
                     timeZone:
-                      description: The windows' time zone, such as Europe/Berlin. Default UTC.
+                      description: The time zone of the maintenance windows, such as Europe/Berlin. The default is "UTC".
                       type: string
                 drain:
+                  description: How Casement drains a node.
                   type: object
                   properties:
                     timeout:
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
-                      description: How long a drain may take before it gives up and backs off; 0s for no limit. Default 30m.
+                      description: How long a drain may take. After that Casement uncordons the node, and tries again later. 0s means no limit. The default is "30m".
                     gracePeriod:
-                      description: Replaces each pod's own termination grace period. 0s counts as 1s.
+                      description: How long each pod gets to stop. 0s counts as 1s. If unset, each pod gets its own termination grace period.
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                     volumeDetachTimeout:
-                      description: Go on after this long although volumes are still attached. By default, and with 0s, they hold the drain up.
+                      description: How long a drain waits for volumes to detach before it continues without them. If unset or 0s, an attached volume blocks the drain.
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                     evictUnmanaged:
                       type: boolean
-                      description: Also evict pods that no controller would recreate. Default false.
+                      description: If true, a drain also evicts pods that no controller would recreate. The default is false.
                     ignoreBudgets:
                       type: boolean
-                      description: Delete pods whose disruption budget refuses the eviction. Default false.
+                      description: If true, a drain deletes a pod whose disruption budget refuses the eviction. The default is false.
                     ignoreTerminating:
-                      description: Do not wait for pods that are still Terminating after their grace period. Default false.
+                      description: If true, a drain does not wait for pods that are still Terminating after their grace period. The default is false.
                       type: boolean
                     ignorePinned:
-                      description: Stop services under pods that their controller puts back on the cordoned node. Default false.
+                      description: If true, Casement stops the services although a controller puts its pod back on the cordoned node. The default is false.
                       type: boolean
                 ssh:
+                  description: How Casement connects to the hosts.
                   type: object
                   properties:
                     port:
-                      description: For entries with no port of their own. Default 22.
+                      description: The SSH port of each host whose entry gives no port. The default is 22.
                       type: integer
                       minimum: 1
                       maximum: 65535
                     retryFor:
-                      description: How long a run keeps trying a host that is unreachable or refuses the key at first contact. Default 30s.
+                      description: How long a run keeps trying a host that is unreachable or refuses the key. After that the run fails, and is started again later. The default is "30s".
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                     bastion:
-                      description: Every connection to a host goes through it.
+                      description: A jump host, through which every connection to a host goes. If unset, connections are direct.
                       type: object
                       properties:
                         address:
-                          description: An IPv4 address or a DNS name.
+                          description: The IPv4 address or DNS name of the bastion.
                           type: string
                         port:
-                          description: Default 22.
+                          description: The SSH port of the bastion. The default is 22.
                           type: integer
                           minimum: 1
                           maximum: 65535
@@ -173,14 +176,14 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 256
-                          description: The user on the bastion. It needs no shell, only TCP forwarding.
+                          description: The user on the bastion. This user needs TCP forwarding, but no shell.
                         keySecret:
                           type: string
                           minLength: 1
                           maxLength: 253
-                          description: The Secret whose private-key.pem is that user's key.
+                          description: The Secret that holds this user's private key, under private-key.pem or ssh-privatekey.
                         hostKey:
-                          description: "The bastion's public host key, or its SHA256: fingerprint."
+                          description: "The public host key of the bastion, or its SHA256: fingerprint."
                           type: string
                       required:
                         - address
@@ -188,20 +191,21 @@ spec:
                         - keySecret
                         - hostKey
                     strictHostKeys:
-                      description: "Never pin a host key at first contact: it must be given in advance. Default false."
+                      description: If true, Casement does not pin a host key at first contact. You must give each host key in advance. The default is false.
                       type: boolean
                 node:
+                  description: The labels, taints and timeouts of every node.
                   type: object
                   properties:
                     labels:
-                      description: Labels for every node.
+                      description: The labels that every node gets.
                       type: object
                       additionalProperties:
                         type: string
                         maxLength: 63
                         pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
                     taints:
-                      description: Taints for every node. Default os=Windows:NoSchedule; an empty list gives none.
+                      description: The taints that every node gets. An empty list gives none. The default is [{"key":"os","value":"Windows","effect":"NoSchedule"}].
                       type: array
                       items:
                         type: object
@@ -210,7 +214,9 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^([a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*\/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$
+                            description: The key of the taint.
                           value:
+                            description: The value of the taint.
                             type: string
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
@@ -220,26 +226,27 @@ spec:
                               - NoSchedule
                               - PreferNoSchedule
                               - NoExecute
+                            description: What the taint does to pods that do not tolerate it.
                         required:
                           - key
                           - effect
                     readyTimeout:
-                      description: How long a node may take to become Ready. Default 15m.
+                      description: How long a node may take to become Ready and pass verification. It must be at least 1s. The default is "15m".
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                     rebootTimeout:
-                      description: How long a restart of Windows may take. Default 30m.
+                      description: How long a restart of Windows may take. It must be at least 1s. The default is "30m".
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                     settleFor:
-                      description: How long a restarted node must be Ready, with no further restart, before it is uncordoned. Default 10s.
+                      description: How long a restarted node must stay Ready, with no further restart, before it is uncordoned. The default is "10s".
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                 platform:
-                  description: Where the hosts run. Default none.
+                  description: Where the hosts run. If unset, it is none, or on OpenShift the platform of the cluster.
                   type: string
                   enum:
                     - none
@@ -249,49 +256,54 @@ spec:
                     - vsphere
                     - nutanix
                 proxy:
+                  description: The proxy that the nodes' services use.
                   type: object
                   properties:
                     httpProxy:
+                      description: The URL of the proxy for HTTP. The services get it as HTTP_PROXY.
                       type: string
                       maxLength: 2048
                       pattern: ^https?:\/\/(([A-Za-z0-9._~!$&'()*+,;=:-]|%[0-9A-Fa-f]{2})+@)?([A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?\/?$
                     httpsProxy:
+                      description: The URL of the proxy for HTTPS. The services get it as HTTPS_PROXY.
                       type: string
                       maxLength: 2048
                       pattern: ^https?:\/\/(([A-Za-z0-9._~!$&'()*+,;=:-]|%[0-9A-Fa-f]{2})+@)?([A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?\/?$
                     noProxy:
-                      description: What is reached directly, with commas between.
+                      description: The names, addresses and networks that are reached directly, separated by commas.
                       type: string
                       maxLength: 8192
                       pattern: ^[ ,A-Za-z0-9.*:/_[\]-]*$
                     credentialsSecret:
-                      description: A Secret with the keys username and password.
+                      description: The Secret that holds the login for the proxy, under username and password.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                     machineWide:
-                      description: Also set machine variables, without credentials.
+                      description: If true, Casement also sets the variables for the whole machine, without the login. If unset, it is true on OpenShift and false elsewhere.
                       type: boolean
                 trustedCA:
-                  description: Certificates for the hosts' root store.
+                  description: The CAs that Casement adds to the root store of each host.
                   type: object
                   properties:
                     pem:
-                      description: The certificates themselves.
+                      description: The certificates in PEM form. Give either pem or configMap.
                       type: string
                     configMap:
-                      description: A ConfigMap in Casement's namespace that holds them.
+                      description: The ConfigMap that holds the certificates.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                     key:
-                      description: Its key. Default ca-bundle.crt.
+                      description: The key of the certificates in that ConfigMap. The default is "ca-bundle.crt".
                       type: string
                       maxLength: 253
                 registries:
+                  description: Where the nodes pull images from.
                   type: object
                   properties:
                     mirrors:
+                      description: The rules that send pulls to mirrors.
                       type: array
                       items:
                         type: object
@@ -300,6 +312,7 @@ spec:
                             type: string
                             maxLength: 512
                             pattern: ^(https?:\/\/)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]{1,5})?(\/[a-z0-9]([a-z0-9._-]*[a-z0-9])?)*\/?$
+                            description: The registry whose images are mirrored, such as docker.io. Use lower case, and no wildcard.
                           mirrors:
                             minItems: 1
                             type: array
@@ -307,18 +320,18 @@ spec:
                               type: string
                               maxLength: 512
                               pattern: ^(https?:\/\/)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]{1,5})?(\/[a-z0-9]([a-z0-9._-]*[a-z0-9])?)*\/?$
-                            description: Tried in this order.
+                            description: The mirrors, each a registry with an optional path. They are tried in this order.
                           digestOnly:
-                            description: Use them only for images named by digest. Default false.
+                            description: If true, the mirrors are used only for images that are named by digest. The default is false.
                             type: boolean
                           neverContactSource:
-                            description: Do not fall back on the source. Default false.
+                            description: If true, the source is not tried when the mirrors fail. The default is false.
                             type: boolean
                         required:
                           - source
                           - mirrors
                     hosts:
-                      description: Registries and mirrors that need a CA, or a login when they are pulled from directly.
+                      description: The registries and mirrors that need a CA, and the registries that need a login for direct pulls.
                       type: array
                       items:
                         type: object
@@ -327,125 +340,134 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]{1,5})?$
+                            description: The host name of the registry in lower case, with an optional port.
                           ca:
+                            description: The CAs that verify this registry's certificate.
                             type: object
                             properties:
                               pem:
-                                description: The certificates themselves.
+                                description: The certificates in PEM form. Give either pem or configMap.
                                 type: string
                               configMap:
-                                description: A ConfigMap in Casement's namespace that holds them.
+                                description: The ConfigMap that holds the certificates.
                                 type: string
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                               key:
-                                description: Its key. Default ca-bundle.crt.
+                                description: The key of the certificates in that ConfigMap. The default is "ca-bundle.crt".
                                 type: string
                                 maxLength: 253
                         required:
                           - name
                     pullSecret:
-                      description: A Secret of type kubernetes.io/dockerconfigjson, with their logins.
+                      description: The Secret of type kubernetes.io/dockerconfigjson that holds the logins.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                     pauseImage:
+                      description: The image of each pod's sandbox. If unset, it is registry.k8s.io/pause:3.10.2.
                       type: string
                       maxLength: 512
                       pattern: ^[a-z0-9][a-z0-9._:/-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?(@sha256:[0-9a-f]{64})?$
                 kubelet:
+                  description: The configuration of the kubelet.
                   type: object
                   properties:
                     config:
-                      description: Fields of KubeletConfiguration, merged over those that Casement sets.
+                      description: Fields of KubeletConfiguration. They are merged over the fields that Casement sets, at every depth.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                 logs:
+                  description: How the logs of the nodes' services are rotated.
                   type: object
                   properties:
                     maxSizeMiB:
-                      description: Where a service's log is rotated. Default 100.
+                      description: The size at which the log of a service is rotated. The default is 100.
                       type: integer
                       minimum: 1
                       maximum: 10240
                     maxFiles:
-                      description: How many rotated logs each service keeps. Default 5.
+                      description: How many rotated logs each service keeps. The default is 5.
                       type: integer
                       minimum: 1
                       maximum: 1000
                     maxAge:
-                      description: How long they are kept. Default 168h.
+                      description: How long rotated logs are kept. The default is "168h".
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                 exporter:
+                  description: The settings of windows_exporter. They apply if the release has it.
                   type: object
                   properties:
                     collectors:
+                      description: The collectors that windows_exporter runs. The default is ["cpu","logical_disk","net","os","service","system","container","memory","cpu_info"].
                       minItems: 1
                       type: array
                       items:
                         type: string
                         pattern: ^[a-z0-9_]{1,64}$
                     tlsSecret:
-                      description: "A Secret with tls.crt, tls.key and ca.crt. Default: the kubelet's own."
+                      description: The Secret that holds the exporter's tls.crt and tls.key, and ca.crt for Prometheus. If unset, the exporter uses the kubelet's serving certificate.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                     serverName:
-                      description: The name in that certificate, for Prometheus to check.
+                      description: The name that Prometheus expects in that certificate. If unset, it expects the node's address.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                 azure:
+                  description: The settings that apply on the platform azure.
                   type: object
                   properties:
                     nodeManager:
+                      description: The DaemonSet that initialises each Node on Azure.
                       type: object
                       properties:
                         enabled:
-                          description: Default true, on platform azure.
+                          description: If false, Casement deletes the DaemonSet, its ConfigMap and its PodMonitor. Something else must then initialise new nodes. The default is true.
                           type: boolean
                         image:
-                          description: "Default: Microsoft's, for the cluster's minor version."
+                          description: The image of the node manager. If unset, Casement uses Microsoft's image for the API server's minor version. An image that you set does not follow the cluster's version.
                           type: string
                           maxLength: 512
                           pattern: ^[a-z0-9][a-z0-9._:/-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?(@sha256:[0-9a-f]{64})?$
                         port:
-                          description: For probes and metrics. Default 10263.
+                          description: The port of the probes and of /metrics. The default is 10263.
                           type: integer
                           minimum: 1
                           maximum: 65535
                         exposeMetrics:
-                          description: "Open that port. Default: only where the PodMonitor CRD exists."
+                          description: If true, the port is opened in each host's firewall. If unset, it is opened only where the PodMonitor CRD exists.
                           type: boolean
                         useInstanceMetadata:
-                          description: If false, it asks the Azure API. Default true.
+                          description: If false, the node manager asks the Azure API instead of instance metadata, and needs cloudConfigSecret. The default is true.
                           type: boolean
                         cloudConfigSecret:
-                          description: Mounted if it exists; key cloud-config.
+                          description: The Secret that holds azure.json, under cloud-config. It is mounted if it exists. The default is "azure-cloud-config".
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                 monitorLabels:
-                  description: Labels by which Prometheus selects the monitors.
+                  description: The labels of the ServiceMonitor and PodMonitor that Casement creates. Your Prometheus may select monitors by them.
                   type: object
                   additionalProperties:
                     type: string
                     maxLength: 63
                     pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
                 auditInterval:
-                  description: How often each host is checked for drift. With 0s, only when its Node turns NotReady. Default 1h.
+                  description: How often Casement checks each host for drift. With 0s, it checks a host only when its Node becomes NotReady. The default is "1h".
                   type: string
                   maxLength: 32
                   pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                 removalGrace:
-                  description: How long removal waits when windows-instances is deleted, or one edit unlists most hosts. Default 10m.
+                  description: How long removals wait after windows-instances is deleted, or after one edit removes most of its entries. The default is "10m".
                   type: string
                   maxLength: 32
                   pattern: ^([0-9]{1,6}(ms|s|m|h))+$
                 allowManualHosts:
-                  description: Let a workflow provision a host that windows-instances does not list. Default false.
+                  description: If true, provisionNode may join a host that windows-instances does not list. That gives the host the credentials of a node. The default is false.
                   type: boolean
               required:
                 - release
@@ -458,7 +480,7 @@ spec:
                   minimum: -9007199254740991
                   maximum: 9007199254740991
                 conditions:
-                  description: Ready is True when everything is up to date and serves.
+                  description: The condition Ready is True when everything is up to date and in service.
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -468,20 +490,25 @@ spec:
                     properties:
                       type:
                         type: string
+                        description: The name of the condition. Casement sets only Ready.
                       status:
                         type: string
                         enum:
                           - "True"
                           - "False"
                           - Unknown
+                        description: Whether the condition holds.
                       reason:
                         type: string
+                        description: The cause, as one word that a script can test.
                       message:
                         type: string
+                        description: The cause, for a person to read.
                       lastTransitionTime:
                         type: string
-                        description: When its status last changed.
+                        description: When the status of the condition last changed.
                       observedGeneration:
+                        description: The metadata.generation that this condition describes.
                         type: integer
                         minimum: -9007199254740991
                         maximum: 9007199254740991
@@ -492,124 +519,149 @@ spec:
                       - message
                       - lastTransitionTime
                 hosts:
+                  description: How many hosts there are.
                   type: integer
                   minimum: -9007199254740991
                   maximum: 9007199254740991
                 ready:
+                  description: How many nodes accept pods, and are not failed, in the middle of a change or on probation. Such a node may be out of date.
                   type: integer
                   minimum: -9007199254740991
                   maximum: 9007199254740991
                 upToDate:
+                  description: How many hosts have the wanted revision and live settings.
                   type: integer
                   minimum: -9007199254740991
                   maximum: 9007199254740991
                 reason:
+                  description: The state of the fleet, as one word that a script can test.
                   type: string
                 message:
+                  description: The state of the fleet, for a person to read.
                   type: string
                 problems:
+                  description: The errors that need your attention.
                   type: array
                   items:
                     type: object
                     properties:
                       reason:
                         type: string
+                        description: The cause, as one word that a script can test.
                       message:
                         type: string
+                        description: The cause and the next step, for a person to read.
                       entry:
+                        description: The entry of windows-instances, if this is about one entry.
                         type: string
                       host:
-                        description: The WindowsHost, if the problem is with one alone.
+                        description: The name of the WindowsHost, if this is about one host.
                         type: string
                     required:
                       - reason
                       - message
                 warnings:
-                  description: Where nodes do not do all that the settings ask.
+                  description: Things that you should know, but that stop nothing.
                   type: array
                   items:
                     type: object
                     properties:
                       reason:
                         type: string
+                        description: The cause, as one word that a script can test.
                       message:
                         type: string
+                        description: The cause and the next step, for a person to read.
                       entry:
+                        description: The entry of windows-instances, if this is about one entry.
                         type: string
                       host:
-                        description: The WindowsHost, if the problem is with one alone.
+                        description: The name of the WindowsHost, if this is about one host.
                         type: string
                     required:
                       - reason
                       - message
                 paused:
-                  description: Set by "casement rollout pause".
+                  description: True after "casement rollout pause", until "casement rollout resume".
                   type: boolean
                 rollout:
+                  description: The current rollout.
                   type: object
                   properties:
                     target:
                       type: string
-                      description: Fingerprint of the desired state that is wanted.
+                      description: The hash of the revision that the nodes should have.
                     release:
                       type: string
+                      description: The name of the WindowsRelease of that revision.
                     asked:
-                      description: Fingerprint of the release, settings and cluster facts behind the target.
+                      description: The hash of the release, the settings and the cluster facts from which the revision was made.
                       type: string
                     canaries:
-                      description: By WindowsHost.
+                      description: The names of the WindowsHosts that are canaries.
                       type: array
                       items:
                         type: string
                     soakingSince:
+                      description: When the soak time of the canaries began.
                       type: string
                     approved:
+                      description: True after "casement rollout approve" has let the rollout continue past the canaries.
                       type: boolean
                     canaryPassed:
+                      description: True when the canaries have passed, so that the other nodes may be upgraded.
                       type: boolean
                     from:
-                      description: The last good versions when it began.
+                      description: The last good versions when the rollout began.
                       type: object
                       properties:
                         kubernetesVersion:
+                          description: The version of the kubelet.
                           type: string
                         containerdVersion:
+                          description: The version of containerd.
                           type: string
                     to:
+                      description: The versions that the rollout installs.
                       type: object
                       properties:
                         kubernetesVersion:
+                          description: The version of the kubelet.
                           type: string
                         containerdVersion:
+                          description: The version of containerd.
                           type: string
                     downgradeFrom:
-                      description: Nodes with versions up to these may go down to the release.
+                      description: A node with these versions or older ones may be downgraded. "casement rollout approve" sets this.
                       type: object
                       properties:
                         kubernetesVersion:
+                          description: The version of the kubelet.
                           type: string
                         containerdVersion:
+                          description: The version of containerd.
                           type: string
                   required:
                     - target
                     - release
                 lastGood:
-                  description: What the last finished rollout brought. New hosts get it meanwhile.
+                  description: The revision of the last finished rollout. A new host gets it until the current rollout is proved.
                   type: object
                   properties:
                     target:
                       type: string
+                      description: The hash of the revision.
                     release:
                       type: object
                       properties:
                         kubernetesVersion:
                           type: string
                           pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$
-                          description: The version that this kubelet reports.
+                          description: The version that the kubelet of this release reports, such as v1.34.3.
                         containerdVersion:
                           type: string
                           pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$
-                          description: Decides which configuration format containerd gets.
+                          description: The version of containerd, such as 2.1.5. It decides the format of the configuration file.
                         artifacts:
                           minItems: 1
                           maxItems: 64
@@ -621,18 +673,18 @@ spec:
                                 type: string
                                 maxLength: 63
                                 pattern: ^[a-z0-9][a-z0-9_.-]*$
-                                description: Which program this is, without .exe.
+                                description: The name of the program, without .exe.
                               url:
                                 type: string
                                 maxLength: 2048
                                 pattern: ^(https?:\/\/[^/@ ]+|file:\/\/)\/.+$
-                                description: "Where workers get it: an http, https or file URL."
+                                description: The http, https or file URL from which workers get the program. It must hold no password.
                               sha256:
                                 type: string
                                 pattern: ^[0-9a-f]{64}$
-                                description: SHA-256 of what the URL serves; for an archive, of the whole archive.
+                                description: The SHA-256 of the file at that URL. For an archive, it is the hash of the whole archive.
                               member:
-                                description: Path of the program inside a tar archive.
+                                description: The path of the program inside the file, if the file is a tar archive.
                                 type: string
                                 minLength: 1
                                 maxLength: 255
@@ -640,37 +692,48 @@ spec:
                               - name
                               - url
                               - sha256
-                          description: The programs that go on each host.
+                          description: The programs that Casement installs on each host.
                         name:
                           type: string
+                          description: The name of the WindowsRelease.
                       required:
                         - kubernetesVersion
                         - containerdVersion
                         - artifacts
                         - name
+                      description: A copy of the WindowsRelease.
                     facts:
                       type: object
                       properties:
                         id:
                           type: string
+                          description: The UID of the namespace kube-system, which identifies the cluster.
                         server:
                           type: string
+                          description: The URL of the API server.
                         caBundle:
                           type: string
+                          description: The CAs that verify the API server.
                         clusterDNS:
                           type: array
                           items:
                             type: string
+                          description: The addresses of the cluster's DNS service.
                         clusterDomain:
                           type: string
+                          description: The DNS domain of the cluster.
                         kubeletClientCa:
+                          description: The CAs that verify the API server's client certificate, if they differ from caBundle.
                           type: string
                         overlay:
+                          description: On OpenShift, the settings of OVN's hybrid overlay, which is the pod network for Windows.
                           type: object
                           properties:
                             serviceNetwork:
                               type: string
+                              description: The network of the Services.
                             vxlanPort:
+                              description: The VXLAN port, if the cluster sets one.
                               type: integer
                               minimum: -9007199254740991
                               maximum: 9007199254740991
@@ -682,7 +745,9 @@ spec:
                         - caBundle
                         - clusterDNS
                         - clusterDomain
+                      description: What Casement read from the cluster for this revision.
                     settings:
+                      description: The settings of the nodes in this revision.
                       type: object
                       properties:
                         platform:
@@ -694,47 +759,63 @@ spec:
                             - gcp
                             - vsphere
                             - nutanix
+                          description: Where the hosts run.
                         proxy:
+                          description: The proxy of the services, without its login.
                           type: object
                           properties:
                             httpProxy:
+                              description: The URL of the proxy for HTTP.
                               type: string
                             httpsProxy:
+                              description: The URL of the proxy for HTTPS.
                               type: string
                             noProxy:
+                              description: What is reached directly.
                               type: string
                             machineWide:
                               type: boolean
+                              description: True if the variables are also set for the whole machine.
                             needsCredentials:
+                              description: True if the proxy has a login. The Secret casement-proxy-credentials holds it.
                               type: boolean
                           required:
                             - machineWide
                         pauseImage:
+                          description: The image of each pod's sandbox.
                           type: string
                         kubelet:
                           type: object
+                          description: The fields that are merged over the KubeletConfiguration.
                           x-kubernetes-preserve-unknown-fields: true
                         logSizeMiB:
                           type: integer
                           minimum: -9007199254740991
                           maximum: 9007199254740991
+                          description: The size at which the log of a service is rotated.
                         collectors:
                           type: array
                           items:
                             type: string
+                          description: The collectors that windows_exporter runs.
                         cloudProvider:
+                          description: On OpenShift, the cloud provider of the Linux workers' kubelet.
                           type: string
                         cloudConfig:
+                          description: On OpenShift, the Linux workers' cloud configuration file. Its text is not stored, because it may hold a password.
                           type: object
                           properties:
                             name:
                               type: string
+                              description: The name of the file.
                             hash:
                               type: string
+                              description: The hash of its text.
                           required:
                             - name
                             - hash
                         credentialProviders:
+                          description: On OpenShift, the configuration of the kubelet's image credential providers.
                           type: string
                       required:
                         - platform
@@ -746,54 +827,63 @@ spec:
                     - release
                     - facts
                 removals:
-                  description: Hosts that are no longer listed.
+                  description: The hosts that windows-instances no longer lists.
                   type: array
                   items:
                     type: object
                     properties:
                       host:
                         type: string
+                        description: The name of the WindowsHost.
                       since:
                         type: string
+                        description: When Casement first saw that the host is not listed.
                       graced:
                         type: boolean
+                        description: True if the removal waits for spec.removalGrace.
                       suspect:
-                        description: It waits for an entry that may be its own, mistyped.
+                        description: True if the removal waits for an unidentified entry, which may be this host's address with a typing error.
                         type: boolean
                       entries:
-                        description: The entries that it waits for.
+                        description: The unidentified entries that the removal waits for.
                         type: string
                     required:
                       - host
                       - since
                       - graced
                 halt:
-                  description: Set when a node failed on this target; no other node is moved to it.
+                  description: Set when a node has failed on a revision. No other node gets that revision.
                   type: object
                   properties:
                     target:
                       type: string
+                      description: The hash of the revision or of the live settings that failed.
                     host:
                       type: string
+                      description: The host on which the change failed.
                     message:
                       type: string
+                      description: How the change failed.
                   required:
                     - target
                     - host
                     - message
                 lastGoodSettings:
-                  description: Fingerprint of the live settings that a first host last proved.
+                  description: The hash of the live settings that a first host last proved.
                   type: string
                 settingsHalt:
-                  description: Set when the first host failed on these live settings.
+                  description: Set when the first host has failed with new live settings. No other host gets them.
                   type: object
                   properties:
                     target:
                       type: string
+                      description: The hash of the revision or of the live settings that failed.
                     host:
                       type: string
+                      description: The host on which the change failed.
                     message:
                       type: string
+                      description: How the change failed.
                   required:
                     - target
                     - host
@@ -834,7 +924,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: The programs that a Windows node runs, by URL and hash.
+          description: A WindowsRelease lists the programs that a Windows node runs, each by URL and hash. It cannot be changed.
           required:
             - spec
           properties:
@@ -844,11 +934,11 @@ spec:
                 kubernetesVersion:
                   type: string
                   pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$
-                  description: The version that this kubelet reports.
+                  description: The version that the kubelet of this release reports, such as v1.34.3.
                 containerdVersion:
                   type: string
                   pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?$
-                  description: Decides which configuration format containerd gets.
+                  description: The version of containerd, such as 2.1.5. It decides the format of the configuration file.
                 artifacts:
                   minItems: 1
                   maxItems: 64
@@ -860,18 +950,18 @@ spec:
                         type: string
                         maxLength: 63
                         pattern: ^[a-z0-9][a-z0-9_.-]*$
-                        description: Which program this is, without .exe.
+                        description: The name of the program, without .exe.
                       url:
                         type: string
                         maxLength: 2048
                         pattern: ^(https?:\/\/[^/@ ]+|file:\/\/)\/.+$
-                        description: "Where workers get it: an http, https or file URL."
+                        description: The http, https or file URL from which workers get the program. It must hold no password.
                       sha256:
                         type: string
                         pattern: ^[0-9a-f]{64}$
-                        description: SHA-256 of what the URL serves; for an archive, of the whole archive.
+                        description: The SHA-256 of the file at that URL. For an archive, it is the hash of the whole archive.
                       member:
-                        description: Path of the program inside a tar archive.
+                        description: The path of the program inside the file, if the file is a tar archive.
                         type: string
                         minLength: 1
                         maxLength: 255
@@ -879,7 +969,7 @@ spec:
                       - name
                       - url
                       - sha256
-                  description: The programs that go on each host.
+                  description: The programs that Casement installs on each host.
               required:
                 - kubernetesVersion
                 - containerdVersion
@@ -937,7 +1027,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: Casement's record of one host. The engine writes it; people read it.
+          description: A WindowsHost is Casement's record of one host. Casement writes it, so do not edit it.
           required:
             - spec
           properties:
@@ -947,37 +1037,45 @@ spec:
                 address:
                   type: string
                   minLength: 1
+                  description: The IPv4 address or DNS name at which Casement connects to the host.
                 source:
                   type: string
                   enum:
                     - byoh
                     - machine
                     - manual
+                  description: "Where the host comes from: byoh for an entry of windows-instances, machine for an OpenShift Machine, and manual for provisionNode."
                 username:
                   type: string
                   minLength: 1
+                  description: The administrator that Casement logs in as.
                 port:
                   type: integer
                   minimum: 1
                   maximum: 65535
+                  description: The SSH port of the host.
                 machine:
-                  description: OpenShift's Machine.
+                  description: The OpenShift Machine of this host.
                   type: object
                   properties:
                     name:
                       type: string
+                      description: The name of the Machine.
                     uid:
                       type: string
+                      description: The UID of the Machine.
                   required:
                     - name
                     - uid
                 labels:
+                  description: The labels that the host's entry gives its Node.
                   type: object
                   additionalProperties:
                     type: string
                     maxLength: 63
                     pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
                 taints:
+                  description: The taints that the host's entry gives its Node.
                   type: array
                   items:
                     type: object
@@ -986,7 +1084,9 @@ spec:
                         type: string
                         maxLength: 253
                         pattern: ^([a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*\/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$
+                        description: The key of the taint.
                       value:
+                        description: The value of the taint.
                         type: string
                         maxLength: 63
                         pattern: ^([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?$
@@ -996,29 +1096,30 @@ spec:
                           - NoSchedule
                           - PreferNoSchedule
                           - NoExecute
+                        description: What the taint does to pods that do not tolerate it.
                     required:
                       - key
                       - effect
                 nodeIP:
-                  description: The address that the entry declares for the Node.
+                  description: The address that the host's entry gives its Node.
                   type: string
                 declaredHostKey:
-                  description: The entry's hostKey; it outranks the pin.
+                  description: The SSH host key in the host's entry. It is used instead of the pinned key.
                   type: string
                 hostKey:
-                  description: The SSH host key, pinned at first contact.
+                  description: The SSH host key that was pinned at first contact.
                   type: string
                 id:
-                  description: Which machine this is, whatever its address. Unset until preflight passes.
+                  description: The identity of the machine, which stays when its address changes. It is unset until preflight passes.
                   type: string
                 repinned:
-                  description: The next contact may find a rebuilt machine with another ID.
+                  description: True after "casement repin". The next connection may find a rebuilt machine with another ID.
                   type: boolean
                 held:
-                  description: "Drained for work by hand: it keeps its slot, and is not repaired."
+                  description: True after "casement drain --hold". The host keeps its slot, and Casement does not repair it.
                   type: boolean
                 retired:
-                  description: Deconfigured by hand; stays out of the cluster although it is listed.
+                  description: True after "casement deconfigure". The host stays out of the cluster although it is listed.
                   type: boolean
               required:
                 - address
@@ -1034,7 +1135,7 @@ spec:
                   minimum: -9007199254740991
                   maximum: 9007199254740991
                 conditions:
-                  description: Ready is True when everything is up to date and serves.
+                  description: The condition Ready is True when everything is up to date and in service.
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -1044,20 +1145,25 @@ spec:
                     properties:
                       type:
                         type: string
+                        description: The name of the condition. Casement sets only Ready.
                       status:
                         type: string
                         enum:
                           - "True"
                           - "False"
                           - Unknown
+                        description: Whether the condition holds.
                       reason:
                         type: string
+                        description: The cause, as one word that a script can test.
                       message:
                         type: string
+                        description: The cause, for a person to read.
                       lastTransitionTime:
                         type: string
-                        description: When its status last changed.
+                        description: When the status of the condition last changed.
                       observedGeneration:
+                        description: The metadata.generation that this condition describes.
                         type: integer
                         minimum: -9007199254740991
                         maximum: 9007199254740991
@@ -1068,6 +1174,7 @@ spec:
                       - message
                       - lastTransitionTime
                 phase:
+                  description: A summary of the state of the host.
                   type: string
                   enum:
                     - Pending
@@ -1084,78 +1191,87 @@ spec:
                     - Failed
                     - Retired
                 reason:
+                  description: The current step or problem, as one word that a script can test.
                   type: string
                 message:
+                  description: The current step or problem, for a person to read.
                   type: string
                 since:
-                  description: When the phase or reason last changed.
+                  description: When the phase or the reason last changed.
                   type: string
                 nodeName:
+                  description: The name of the Node.
                   type: string
                 nodeIP:
+                  description: The IP address of the Node.
                   type: string
                 movedFrom:
-                  description: The address that the host has left. Set until it is inspected at the new one.
+                  description: The previous address of the host. It is set until Casement has inspected the host at the new one.
                   type: string
                 names:
-                  description: The DNS names that a serving certificate may hold.
+                  description: The DNS names that the kubelet's serving certificate may hold.
                   type: array
                   items:
                     type: string
                 addresses:
-                  description: The IP addresses that a serving certificate may hold.
+                  description: The IP addresses that the kubelet's serving certificate may hold.
                   type: array
                   items:
                     type: string
                 machineId:
-                  description: The machine's hardware UUID and MachineGuid, if they differ from spec.id.
+                  description: The hardware UUID and MachineGuid of the machine, if they differ from spec.id.
                   type: string
                 conflictsWith:
-                  description: The WindowsHost whose name this machine has, or whose clone it is.
+                  description: The other WindowsHost, if this machine has the same name or is its clone.
                   type: string
                 release:
-                  description: The release last verified on the host.
+                  description: The release that was last verified on the host.
                   type: string
                 kubernetesVersion:
+                  description: The version of the kubelet in that release.
                   type: string
                 containerdVersion:
+                  description: The version of containerd in that release.
                   type: string
                 target:
-                  description: Fingerprint of the desired state last verified on the host.
+                  description: The hash of the revision that was last verified on the host.
                   type: string
                 previousTarget:
-                  description: Fingerprint of the desired state that it may go back to.
+                  description: The hash of the revision that the host can be rolled back to.
                   type: string
                 settings:
-                  description: Fingerprint of the settings that need no restart, as last applied.
+                  description: The hash of the live settings that the host has.
                   type: string
                 tryingSettings:
-                  description: Fingerprint of the live settings that this host tries first.
+                  description: The hash of the live settings that this host is applying as the first host.
                   type: string
                 tryingTarget:
-                  description: Fingerprint of the desired state that this host is applying with no drain.
+                  description: The hash of the revision that this host is applying with no drain.
                   type: string
                 warning:
+                  description: A warning that the host gave when it last applied the live settings.
                   type: string
                 imageWarning:
+                  description: A warning about the host's Windows image, such as an old EC2Launch.
                   type: string
                 key:
-                  description: Fingerprint of the SSH key that it has been moved to.
+                  description: The fingerprint of Casement's SSH key on this host.
                   type: string
                 hasOldKey:
-                  description: A key that Casement has stopped using can still log in.
+                  description: True if an SSH key that Casement no longer uses can still log in.
                   type: boolean
                 hasNodeManagerService:
-                  description: Azure's node manager is still a Windows service there.
+                  description: True if Azure's node manager is still a Windows service on the host.
                   type: boolean
                 operation:
-                  description: What has begun on the host and is not finished.
+                  description: The operation that has begun on the host and is not finished.
                   type: object
                   required:
                     - type
                   properties:
                     type:
                       type: string
+                      description: Which kind this is. It decides which other fields are set.
                       enum:
                         - Joining
                         - Removing
@@ -1167,59 +1283,64 @@ spec:
                         - RollingBack
                     target:
                       type: string
-                      description: Fingerprint of the desired state that it switches to.
+                      description: For Switching, the hash of the revision that the host switches to.
                     boot:
                       type: object
                       properties:
                         bootTime:
                           type: string
+                          description: When Windows started, by the host's clock.
                         now:
                           type: string
+                          description: When Casement read that time, by the host's clock.
                       required:
                         - bootTime
                         - now
-                      description: The boot that the restart is to end.
+                      description: For Restarting, the boot of Windows that the restart ends.
                     machineSet:
                       type: string
+                      description: For Replacing, the MachineSet of the deleted Machine.
                     others:
                       type: array
                       items:
                         type: string
-                      description: UIDs of the set's Machines when this one was deleted.
+                      description: For Replacing, the UIDs of the MachineSet's Machines at the time of the deletion.
                     since:
                       type: string
-                      description: When the probation began.
+                      description: For Probation, when it began.
                     until:
                       type: string
-                      description: When the probation ends.
+                      description: For Probation, when it ends.
                     readySince:
-                      description: The Ready condition's last transition when the probation began.
+                      description: For Probation, the last transition time of the Node's Ready condition when it began.
                       type: string
                     verifiedAt:
                       type: number
-                      description: In epoch milliseconds by the host's clock. No service may start later.
+                      description: For Probation, when the node was verified, in epoch milliseconds by the host's clock. A service that starts later fails the probation.
                     cause:
                       type: string
-                      description: How the node failed its probation.
+                      description: For RollingBack, how the node failed its probation.
                 daemonSets:
-                  description: Those whose pods were ready when the node was cordoned.
+                  description: The DaemonSets that had a ready pod on the node when it was cordoned.
                   type: array
                   items:
                     type: string
                 pulls:
-                  description: What the node could pull before the change that it tries first.
+                  description: Which images the node could pull before the change. Only the first host records this.
                   type: array
                   items:
                     type: object
                     properties:
                       image:
                         type: string
+                        description: The image that a probe pod pulled.
                       outcome:
                         type: string
                         enum:
                           - Unreachable
                           - Refused
                           - Pulled
+                        description: The result of the pull.
                     required:
                       - image
                       - outcome
@@ -1229,36 +1350,44 @@ spec:
                   properties:
                     target:
                       type: string
+                      description: The hash of the revision or of the live settings that failed.
                     host:
                       type: string
+                      description: The host on which the change failed.
                     message:
                       type: string
+                      description: How the change failed.
                   required:
                     - target
                     - host
                     - message
                 uncleaned:
-                  description: It was removed by force, so its machine still has the services.
+                  description: True if the host was removed by force, so that the machine still has the services.
                   type: boolean
                 bootstrapTokenIds:
-                  description: IDs, not values, of tokens given to a joining host.
+                  description: The IDs of the tokens that the host got for its join. The tokens themselves are not stored.
                   type: array
                   items:
                     type: string
                 workflow:
+                  description: The Temporal workflow that is working on the host.
                   type: object
                   properties:
                     id:
                       type: string
+                      description: The workflow ID.
                     runId:
                       type: string
+                      description: The run ID.
                     type:
                       type: string
+                      description: The workflow type, such as upgradeNode.
                   required:
                     - id
                     - runId
                     - type
                 lastFailure:
+                  description: The last failure. It stays until a run gets past it.
                   type: object
                   properties:
                     action:
@@ -1272,55 +1401,62 @@ spec:
                         - deconfigure
                         - adopt
                         - replace
+                      description: The operation that failed.
                     reason:
+                      description: The cause, as one word that a script can test.
                       type: string
                     message:
+                      description: The cause and the next step, for a person to read.
                       type: string
                     count:
                       type: integer
                       minimum: -9007199254740991
                       maximum: 9007199254740991
+                      description: How many runs have failed in a row.
                     since:
-                      description: When the first of the failures in a row happened.
+                      description: When the first of those runs failed.
                       type: string
                     inputs:
                       type: string
-                      description: Fingerprint of what the run was given; a change allows a new try at once.
+                      description: The hash of the settings with which the run failed. When they change, Casement tries again at once.
                     retryAt:
-                      description: When the run is tried again. A cancelled run is not.
+                      description: When Casement tries again. It is unset after a cancellation.
                       type: string
                   required:
                     - action
                     - count
                     - inputs
                 unverified:
-                  description: Written by Casement 0.1. It is read as status.operation.
+                  description: Only Casement 0.1 writes this field. Later versions read it as status.operation.
                   type: boolean
                 switchingTo:
-                  description: Written by Casement 0.1. It is read as status.operation.
+                  description: Only Casement 0.1 writes this field. Later versions read it as status.operation.
                   type: string
                 restartingFrom:
-                  description: Written by Casement 0.1. It is read as status.operation.
+                  description: Only Casement 0.1 writes this field. Later versions read it as status.operation.
                   type: object
                   properties:
                     bootTime:
                       type: string
+                      description: When Windows started, by the host's clock.
                     now:
                       type: string
+                      description: When Casement read that time, by the host's clock.
                   required:
                     - bootTime
                     - now
                 replacing:
-                  description: Written by Casement 0.1. It is read as status.operation.
+                  description: Only Casement 0.1 writes this field. Later versions read it as status.operation.
                   type: object
                   properties:
                     machineSet:
                       type: string
+                      description: For Replacing, the MachineSet of the deleted Machine.
                     others:
                       type: array
                       items:
                         type: string
-                      description: UIDs of the set's Machines when this one was deleted.
+                      description: For Replacing, the UIDs of the MachineSet's Machines at the time of the deletion.
                   required:
                     - machineSet
                     - others

@@ -11,11 +11,14 @@ export const ProxyCredentialsSchema = z.object({ http: z.string().optional(), ht
 
 /** What may be shown and stored: its URLs have no user or password in them. */
 export const PublicProxySchema = z.object({
-  httpProxy: z.string().optional(),
-  httpsProxy: z.string().optional(),
-  noProxy: z.string().optional(),
-  machineWide: z.boolean(),
-  needsCredentials: z.boolean().optional(),
+  httpProxy: z.string().optional().describe('The URL of the proxy for HTTP.'),
+  httpsProxy: z.string().optional().describe('The URL of the proxy for HTTPS.'),
+  noProxy: z.string().optional().describe('What is reached directly.'),
+  machineWide: z.boolean().describe('True if the variables are also set for the whole machine.'),
+  needsCredentials: z
+    .boolean()
+    .optional()
+    .describe('True if the proxy has a login. The Secret casement-proxy-credentials holds it.'),
 });
 
 export type ProxyCredentials = z.infer<typeof ProxyCredentialsSchema>;
