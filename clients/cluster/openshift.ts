@@ -126,7 +126,7 @@ export class OpenShift {
     const running = deployments.find(({ spec, status }) => (spec?.replicas ?? 1) + (status?.replicas ?? 0) > 0);
     if (!running) return;
     const where = `Deployment ${running.metadata.namespace ?? ''}/${WMCO}`;
-    const remedy = 'Uninstall it, but keep its namespace; docs/wmco.md has the steps.';
+    const remedy = 'Uninstall it, but keep its namespace; docs/how-to/migrate-from-wmco.md has the steps.';
     throw new CasementError('WmcoRunning', `WMCO is running (${where}), so Casement touches nothing. ${remedy}`);
   }
 

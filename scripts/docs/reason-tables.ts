@@ -5,11 +5,7 @@ import { HOST_REASONS } from '../../model/contract/reasons/host.js';
 import { NODE_REASONS } from '../../model/contract/reasons/node.js';
 import { POOL_REASONS } from '../../model/contract/reasons/pool.js';
 import { STEP_REASONS } from '../../model/contract/reasons/steps.js';
-
-function table(headings: string[], rows: string[][]): string {
-  const line = (cells: string[]) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
-  return [headings, headings.map(() => '---'), ...rows].map(line).join('\n');
-}
+import { table } from './markdown.js';
 
 function reasonTable(reasons: Record<string, ReasonEntry>): string {
   const rows = Object.entries(reasons).map(([reason, { cause, remedy = 'Nothing.', category, retryable }]) => [

@@ -59,12 +59,14 @@ export const COMMAND_REASONS = {
   WrongCluster: {
     category: 'error',
     cause: 'The kubeconfig leads to another cluster than the one that is named.',
-    remedy: 'Choose the cluster with `--context`. Give each cluster [its own name](operations.md#the-clusters-name).',
+    remedy:
+      'Choose the cluster with `--context`. Give each cluster [its own name](how-to/choose-a-cluster.md#the-clusters-name).',
   },
   ClusterNameTaken: {
     category: 'error',
     cause: 'Another cluster uses this name in Temporal.',
-    remedy: 'Choose the cluster with `--context`. Give each cluster [its own name](operations.md#the-clusters-name).',
+    remedy:
+      'Choose the cluster with `--context`. Give each cluster [its own name](how-to/choose-a-cluster.md#the-clusters-name).',
   },
   NoWorker: {
     category: 'error',
@@ -92,7 +94,7 @@ export const COMMAND_REASONS = {
     category: 'error',
     retryable: true,
     cause: "The cluster does not have Casement's CRDs.",
-    remedy: '[Install Casement](install.md) in that cluster.',
+    remedy: '[Install Casement](how-to/install.md) in that cluster.',
   },
   WorkerCheckFailed: {
     category: 'error',

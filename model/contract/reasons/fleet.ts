@@ -35,12 +35,13 @@ export const FLEET_REASONS = {
   ClusterFactsMissing: {
     category: 'settings',
     cause: 'The cluster lacks an object that Casement reads to configure a node.',
-    remedy: 'Give the cluster what [Casement needs](install.md), or what it needs [on OpenShift](openshift.md).',
+    remedy:
+      'Give the cluster what [Casement needs](how-to/install.md), or what it needs [on OpenShift](how-to/install-on-openshift.md).',
   },
   UnsupportedNetwork: {
     category: 'settings',
     cause: 'The network of the OpenShift cluster cannot carry Windows nodes.',
-    remedy: 'Set up the network as [OpenShift](openshift.md) describes.',
+    remedy: 'Set up the network as [OpenShift](how-to/install-on-openshift.md) describes.',
   },
   NamespaceTerminating: {
     category: 'settings',
@@ -50,7 +51,7 @@ export const FLEET_REASONS = {
   WmcoRunning: {
     category: 'notApplicable',
     cause: 'The Windows Machine Config Operator (WMCO) is running. No host is changed.',
-    remedy: '[Uninstall WMCO](wmco.md).',
+    remedy: '[Uninstall WMCO](how-to/migrate-from-wmco.md).',
   },
   InvalidEntry: {
     category: 'error',

@@ -107,7 +107,7 @@ export const HOST_REASONS = {
     category: 'blocked',
     cause: 'The machine is a copy of a host that has already joined.',
     remedy:
-      'Correct the address, or build the host from an image that has never been a node. See [moves and clones](configuration.md#moves-and-clones).',
+      'Correct the address, or build the host from an image that has never been a node. See [moves and clones](how-to/move-or-recover-a-host.md#if-a-host-shows-clonedhost).',
   },
   DuplicateHost: {
     category: 'blocked',
@@ -147,18 +147,18 @@ export const HOST_REASONS = {
   NotAdopted: {
     category: 'blocked',
     cause: 'WMCO built this node, and Casement has not adopted it.',
-    remedy: '[Adopt the node](wmco.md) after WMCO has finished with it.',
+    remedy: '[Adopt the node](how-to/migrate-from-wmco.md) after WMCO has finished with it.',
     nextCommand: 'casement adopt --dry-run',
   },
   NotAdoptable: {
     category: 'notApplicable',
     cause: 'Casement cannot adopt the node in its present state. The message says why.',
-    remedy: '[Adopt the node](wmco.md) after WMCO has finished with it.',
+    remedy: '[Adopt the node](how-to/migrate-from-wmco.md) after WMCO has finished with it.',
   },
   NotBuiltByWmco: {
     category: 'notApplicable',
     cause: 'WMCO did not build this node.',
-    remedy: '[Adopt](wmco.md) only nodes that WMCO has finished building.',
+    remedy: '[Adopt](how-to/migrate-from-wmco.md) only nodes that WMCO has finished building.',
   },
   MachineLeftAlone: {
     category: 'blocked',

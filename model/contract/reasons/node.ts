@@ -81,7 +81,7 @@ export const NODE_REASONS = {
     category: 'error',
     needsAttention: 'always',
     cause: 'The cluster has no pod network for Windows nodes. The node stays cordoned.',
-    remedy: '[Install a CNI and kube-proxy](install.md).',
+    remedy: '[Install a CNI and kube-proxy](how-to/install.md#3-install-a-pod-network-and-kube-proxy).',
     nextCommand: 'casement check HOST',
   },
   WaitingForServingCertificate: {
@@ -114,7 +114,7 @@ export const NODE_REASONS = {
     category: 'waiting',
     needsAttention: 'ifItLasts',
     cause: 'The cloud provider has not initialised the Node. The node stays cordoned.',
-    remedy: 'See [Platform](nodes.md#platform).',
+    remedy: 'See [Platform](reference/platforms.md#platforms).',
     nextCommand: 'kubectl get pods -A --field-selector spec.nodeName=HOST',
   },
   WaitingForReplacement: {
@@ -194,7 +194,7 @@ export const NODE_REASONS = {
   Cancelled: {
     category: 'blocked',
     cause:
-      'An operator cancelled the run. [Cancelling and terminating](rollouts.md#cancelling-and-terminating) says what state the node is in.',
+      'An operator cancelled the run. [Cancel a run](how-to/run-a-workflow.md#cancel-a-run) says what state the node is in.',
     remedy: 'Run `casement rollout retry`.',
     nextCommand: 'casement rollout retry',
   },

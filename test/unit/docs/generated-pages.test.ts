@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { specTable } from '../../../scripts/docs/field-tables.js';
 import { renderPages, replacePart } from '../../../scripts/docs/pages.js';
 
 describe('the generated parts of the manual', () => {
@@ -15,6 +17,20 @@ describe('the generated parts of the manual', () => {
     assert.match(fresh, /^Before\n\n<!-- BEGIN flags.*\ncosts \$& more\n.*<!-- END flags -->\n\nAfter\n$/s);
     assert.doesNotMatch(fresh, /stale/);
     assert.equal(replacePart(fresh, 'flags', 'costs $& more'), fresh);
+  });
+
+  it('give the path, type, default and description of a nested field', () => {
+    const window = z.object({ port: z.int().default(22).describe('The port.') });
+    const rows = specTable(z.object({ windows: z.array(window).describe('The windows.') })).split('\n');
+    assert.deepEqual(rows.slice(2), [
+      '| `windows` | list of objects | required | The windows. |',
+      '| `windows[].port` | integer | `22` | The port. |',
+    ]);
+  });
+
+  it('refuse a field that has no description', () => {
+    const schema = z.object({ ssh: z.object({ port: z.int() }).describe('SSH.') });
+    assert.throws(() => specTable(schema), /ssh\.port has no description/);
   });
 
   it('are never dropped because a page has no place for one', () => {

@@ -10,6 +10,8 @@ const filesIn = (folder: string) =>
     /\.\w+$/.test(name) ? join(folder, name) : [],
   );
 
+const pages = filesIn('docs').filter((page) => page.endsWith('.md'));
+
 const everyCommand = (command) => [command, ...command.commands.flatMap(everyCommand)];
 
 describe('the manual', () => {
@@ -21,17 +23,30 @@ describe('the manual', () => {
           .replace(/[^\w -]/g, '')
           .replaceAll(' ', '-'),
       );
-    const broken = ['README.md', 'CONTRIBUTING.md', ...filesIn('docs')]
-      .filter((page) => page.endsWith('.md'))
-      .flatMap((page) =>
-        [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
-          const target = file ? join(dirname(page), file) : page;
-          const isThere =
-            existsSync(join(PACKAGE_ROOT, target)) && (!anchor || anchorsOf(read(target)).includes(anchor));
-          return isThere ? [] : `${page} ${link}`;
-        }),
-      );
+    const broken = ['README.md', 'CONTRIBUTING.md', 'CHANGELOG.md', ...pages].flatMap((page) =>
+      [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
+        const target = file ? join(dirname(page), file) : page;
+        const isThere = existsSync(join(PACKAGE_ROOT, target)) && (!anchor || anchorsOf(read(target)).includes(anchor));
+        return isThere ? [] : `${page} ${link}`;
+      }),
+    );
     assert.deepEqual(broken, []);
+  });
+
+  it('has every page that a message or a comment names', () => {
+    const missing = ['activities', 'cli', 'clients', 'deploy', 'model', 'powershell', 'workers', 'workflows']
+      .flatMap(filesIn)
+      .flatMap((file) =>
+        (read(file).match(/(?<![\w/])docs\/[\w/-]+\.md/g) ?? []).flatMap((page) =>
+          pages.includes(page) ? [] : `${file}: ${page}`,
+        ),
+      );
+    assert.deepEqual(missing, []);
+  });
+
+  it('lists every how-to and reference page in the README', () => {
+    const unlisted = pages.filter((page) => dirname(page) !== 'docs' && !read('README.md').includes(`(${page})`));
+    assert.deepEqual(unlisted, []);
   });
 
   it("shows one example in every command's help", () => {
