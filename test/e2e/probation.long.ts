@@ -36,6 +36,7 @@ import {
   type LabHost,
 } from '../support/lab.js';
 import { midSwitch } from '../support/moments.js';
+import { workflowOf } from '../support/temporal.js';
 
 const { current, next } = RELEASES;
 const RBAC_FILE = fileURLToPath(new URL('../../deploy/rbac.yaml', import.meta.url));
@@ -119,12 +120,15 @@ describe('a change that is proved by use', function () {
     await patchFleet(lab, { release: next.name, rollout: { probation: null } });
     const first = await firstOnProbation();
     const other = lab.hosts.find((host) => host !== first) as LabHost;
-    await succeed(lab, 'drain', other.nodeName, '--detach');
+    const { workflowId } = await succeed(lab, 'drain', other.nodeName, '--detach');
     await eventually('the drain waits', async () => {
       const { message = '' } = (await recordOf(lab, other))?.status ?? {};
       return message.includes(`${first.nodeName}, the first node of a rollout, to end its probation`);
     });
     assert.ok(isServing(await nodeOf(lab, other)));
+    const waiting = workflowOf(lab, workflowId);
+    await waiting.cancel();
+    await assert.rejects(waiting.result());
     assert.equal((await succeed(lab, 'drain', other.nodeName, '--ignore-canary')).outcome, 'drained');
     await succeed(lab, 'uncordon', other.nodeName);
     await patchFleet(lab, { release: current.name, rollout: { probation: '10s' } });
