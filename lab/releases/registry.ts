@@ -4,11 +4,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { base64 } from '../cluster/kubeconfig.js';
+import { imageManifest, MEDIA_TYPE } from '../programs/registries/manifest.js';
 import { digestOf } from '../programs/registries/pull.js';
 import { createAuthority } from '../util/pki.js';
 import { LOOPBACK } from '../util/ports.js';
-
-const MEDIA_TYPE = 'application/vnd.oci.image.manifest.v1+json';
 
 interface Login {
   username: string;
@@ -51,8 +50,7 @@ export async function startRegistry({ login }: { login?: Login } = {}): Promise<
     requests: [],
     login,
     push(repository, tag = 'latest') {
-      const annotations = { name: `${repository.replace(/.*\//, '')}:${tag}` };
-      const manifest = JSON.stringify({ schemaVersion: 2, mediaType: MEDIA_TYPE, layers: [], annotations });
+      const manifest = imageManifest(repository, tag);
       for (const object of [tag, digestOf(manifest)]) manifests.set(`/v2/${repository}/manifests/${object}`, manifest);
       return digestOf(manifest);
     },

@@ -1,4 +1,5 @@
 // Windows' own curl, as far as a GET over HTTPS. Only loopback addresses are ever dialled.
+// Any other is taken to be a registry that needs no login, as the kubelet's pulls take it to have every image.
 import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { isIPv4 } from 'node:net';
@@ -30,8 +31,11 @@ export const curl: SystemProgram = async ({ process, system, output }) => {
   const url = new URL(positionals.join(' '));
   if (url.protocol !== 'https:') throw notSimulated(`curl.exe with ${url.protocol}`);
   const hostname = url.hostname === 'localhost' ? '127.0.0.1' : url.hostname;
+  if (!isIPv4(hostname) || !hostname.startsWith('127.')) {
+    if (values.include) output.stdout(crlf(['HTTP/1.1 200 OK', '']));
+    return 0;
+  }
   try {
-    if (!isIPv4(hostname) || !hostname.startsWith('127.')) throw new Error('not dialled');
     const signal = AbortSignal.timeout(1000 * Number(values['max-time'] ?? 300));
     const trust = { ca: system.machine.rootCertificates(), rejectUnauthorized: !values.insecure };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {

@@ -1,30 +1,58 @@
 // The kubelet's pulls. A registry beyond loopback is never dialled, and is taken to have every image.
 
 import { once } from 'node:events';
-import { connect } from 'node:net';
+import { request, type IncomingMessage } from 'node:http';
 import { messageOf } from '../../errors.js';
 import type { Cri } from '../cri.js';
 import { isLoopback } from '../listening.js';
 import { perMachine, type Process } from '../process.js';
-import type { Attempt } from '../registries/pull.js';
+import { imageManifest } from '../registries/manifest.js';
+import { digestOf, type Attempt } from '../registries/pull.js';
+import { parseReference } from '../registries/reference.js';
 
 const BACKOFF_MS = 1000;
+const PROXY_TIMEOUT_MS = 10_000;
 
-/** containerd's content store, which outlasts its restarts. */
-export const storedImages = perMachine<string, true>();
+/** containerd's content store, which outlasts its restarts. It has the digest of each image that was pulled. */
+const storedImages = perMachine<string, string>();
 
-/** Only a proxy on loopback is dialled, and only to see whether it listens. */
-async function proxyError(proxy: string | undefined): Promise<string | undefined> {
-  const url = proxy === undefined ? undefined : new URL(proxy);
-  if (!url || !isLoopback(url.hostname)) return undefined;
-  const socket = connect(Number(url.port || 80), url.hostname);
+/** Lists the images for a Node's status. The kubelet puts an image's digest before its tags, and gives full names. */
+export function nodeImages({ machine }: Process): { names: string[] }[] {
+  const tagsByDigest = new Map<string, Set<string>>();
+  for (const [image, storedDigest] of storedImages(machine)) {
+    const { registry, repository, tag, digest } = parseReference(image);
+    const name = `${registry}/${repository}@${storedDigest}`;
+    const tags = tagsByDigest.get(name) ?? new Set();
+    if (!digest) tags.add(`${registry}/${repository}:${tag}`);
+    tagsByDigest.set(name, tags);
+  }
+  return [...tagsByDigest].map(([name, tags]) => ({ names: [name, ...tags] }));
+}
+
+/**
+ * Asks the proxy for a tunnel as Go's transport does, which reports a refusal by its status text alone.
+ * Only a proxy on loopback is dialled, and nothing is sent through the tunnel.
+ */
+async function proxyError({ proxy, url }: Attempt): Promise<string | undefined> {
+  const via = proxy === undefined ? undefined : new URL(proxy);
+  if (!via || !isLoopback(via.hostname)) return undefined;
+  const { hostname, port } = new URL(url);
+  const login = Buffer.from(decodeURIComponent(`${via.username}:${via.password}`)).toString('base64');
+  const tunnel = request({
+    method: 'CONNECT',
+    host: via.hostname,
+    port: via.port,
+    path: `${hostname}:${port || 443}`,
+    headers: via.username ? { 'proxy-authorization': `Basic ${login}` } : {},
+    agent: false,
+    signal: AbortSignal.timeout(PROXY_TIMEOUT_MS),
+  });
   try {
-    await once(socket, 'connect');
-    return undefined;
+    const [{ statusCode, statusMessage, socket }] = (await once(tunnel.end(), 'connect')) as [IncomingMessage];
+    socket.destroy();
+    return statusCode === 200 ? undefined : (statusMessage ?? 'unknown status code');
   } catch (error) {
     return `proxyconnect tcp: ${messageOf(error)}`;
-  } finally {
-    socket.destroy();
   }
 }
 
@@ -37,15 +65,17 @@ function describe(image: string, attempts: Attempt[]): string {
   return `failed to do request: Head "${failed.url}": ${failed.outcome}`;
 }
 
-async function pullError(runtime: Cri, image: string): Promise<string | undefined> {
+/** Pulls an image, and returns its digest. */
+async function pull(runtime: Cri, image: string): Promise<string> {
   const { from, attempts } = await runtime.pull(image);
-  if (from) return undefined;
+  if (from) return from.slice(from.lastIndexOf('/') + 1);
+  const { repository, tag, digest } = parseReference(image);
   for (const attempt of attempts.filter(({ outcome }) => outcome === 'not dialled')) {
-    const error = await proxyError(attempt.proxy);
-    if (!error) return undefined;
+    const error = await proxyError(attempt);
+    if (!error) return digest ?? digestOf(imageManifest(repository, tag));
     attempt.outcome = error;
   }
-  return `failed to resolve reference "${image}": ${describe(image, attempts)}`;
+  throw new Error(`failed to resolve reference "${image}": ${describe(image, attempts)}`);
 }
 
 export class ImageManager {
@@ -60,13 +90,13 @@ export class ImageManager {
     const key = `${podId} ${image}`;
     const last = this.failures.get(key);
     if (last && Date.now() < last.at + BACKOFF_MS) return last.error;
-    const cause = await pullError(runtime, image).catch(messageOf);
-    if (cause === undefined) {
-      stored.set(image, true);
+    try {
+      stored.set(image, await pull(runtime, image));
       return undefined;
+    } catch (cause) {
+      const error = `failed to pull and unpack image "${image}": ${messageOf(cause)}`;
+      this.failures.set(key, { error, at: Date.now() });
+      return error;
     }
-    const error = `failed to pull and unpack image "${image}": ${cause}`;
-    this.failures.set(key, { error, at: Date.now() });
-    return error;
   }
 }

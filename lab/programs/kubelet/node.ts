@@ -8,7 +8,7 @@ import { pause } from '../../util/waiting.js';
 import { pipes, type Cri } from '../cri.js';
 import type { Process } from '../process.js';
 import { mergeConditions, timestamp } from './conditions.js';
-import { storedImages } from './image-manager.js';
+import { nodeImages } from './image-manager.js';
 import type { KubeletOptions } from './options.js';
 import { nodeResources } from './resources.js';
 
@@ -162,7 +162,7 @@ export class OwnNode {
     const { config } = this.options;
     return {
       ...nodeResources(config),
-      images: [...storedImages(machine).keys()].map((name) => ({ names: [name] })),
+      images: nodeImages(this.self),
       daemonEndpoints: { kubeletEndpoint: { Port: config.port } },
       nodeInfo: {
         kubeletVersion: identity.version,
