@@ -37,7 +37,7 @@ const FileSchema = z.object({
   text: z.boolean(),
   /** Services that must stop for it to change. */
   restarts: names,
-  /** The registries whose logins it holds. The host refuses it if one of them would pass its login on in clear text. */
+  /** The registries whose logins it holds. The host writes it once none of them would pass its login on in clear text. */
   logsInTo: names.optional(),
 });
 

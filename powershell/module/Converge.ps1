@@ -170,8 +170,8 @@ function Start-WantedService($Manifest, $Request, $Touched) {
 
 function Invoke-Apply($Manifest, $Request) {
     Assert-NoConflict $Manifest $Request.target
+    $unchecked = @(Remove-UncheckedLogin $Manifest $Request)
     $work = Get-ApplyWork $Manifest $Request
-    Assert-SecureTokenRealm $Manifest $Request @(Select-Kind $work.allowed 'file')
     Add-Installed $Manifest $work.allowed
     foreach ($directory in Select-Kind $work.allowed 'directory') { Set-Directory $directory }
     foreach ($rule in Select-Kind $work.allowed 'firewallRule') { Set-FirewallRule $rule }
@@ -205,7 +205,7 @@ function Invoke-Apply($Manifest, $Request) {
     $started = @(Start-WantedService $Manifest $Request $touched)
     foreach ($name in $bystanders) { $null = sc.exe start $name }
     foreach ($route in Select-Kind $work.allowed 'metadataRoute') { Set-MetadataRoute $route }
-    @{ started = $started; starts = @($Manifest.starts); containersEndedAt = $Manifest.containersEndedAt }
+    @{ started = $started; starts = @($Manifest.starts); containersEndedAt = $Manifest.containersEndedAt; unchecked = $unchecked }
 }
 
 # Stages, applies and records the live layer in one call. It stops nothing, but for the services that it is to retire.
@@ -219,14 +219,14 @@ function Invoke-Configure($Manifest, $Request) {
         Save-Manifest $Manifest
     }
     $earlierWarning = $Manifest.warning
-    $null = Invoke-Apply $Manifest $Request
+    $unchecked = (Invoke-Apply $Manifest $Request).unchecked -join ', '
     foreach ($name in $Request.retire) { Remove-WmcoService $name }
 
     if ($Manifest.previousLive -and -not $Request.previous) {
         $Manifest.previousLive = $null
         Save-Manifest $Manifest
     }
-    $kept = @($resources) + @($Request.previous.resources) + @($Manifest.committed.resources)
+    $kept = @($resources) + @(Select-Live $Manifest) + @($Request.previous.resources) + @($Manifest.committed.resources)
     $inUse = @(foreach ($file in Select-Kind $kept 'file') { $file.sha256 })
     foreach ($file in $before) { if ($inUse -notcontains $file.sha256) { Remove-File "$StateFolder\store\$($file.sha256)" } }
 
@@ -236,7 +236,9 @@ function Invoke-Configure($Manifest, $Request) {
         $Manifest.settings = $Request.target.settings
         Save-Manifest $Manifest
     }
-    @{ missing = @(); warning = "$($Manifest.warning) $(Get-ConflictText $Manifest $resources)".Trim() }
+    $noLogin = if ($unchecked) { "Registry $unchecked did not answer, so its token server is unchecked and its new login is not written. Each audit tries again." }
+    $warnings = @($Manifest.warning, (Get-ConflictText $Manifest $resources), $noLogin) | Where-Object { $_ }
+    @{ missing = @(); warning = $warnings -join ' ' }
 }
 
 # One that had to wait for another's files is started now.

@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { payloadOf } from '../../../clients/windows/inbox.js';
 import { hostSetupScript } from '../../../clients/windows/scripts.js';
 import { startRegistry, type Registry } from '../../../lab/releases/registry.js';
 import { registryResources } from '../../../model/desired-state/components/registries.js';
 import { filesOf, targetOf } from '../../../model/desired-state/desired.js';
+import { PATHS } from '../../../model/desired-state/paths.js';
+import type { Layers } from '../../../model/desired-state/resources.js';
 import { KEY } from '../../support/lab-host.js';
 import type { WindowsHosts } from '../../support/windows-host.js';
 
@@ -28,6 +31,41 @@ export function loginsTests({ start }: WindowsHosts) {
     await configure();
     assert.equal(exists(name), true);
     assert.ok(mirror.requests.every(({ authorization }) => authorization === undefined));
+  });
+
+  it('writes all but a new login while its registry does not answer, and still goes back to an old one', async () => {
+    const { host, windows, install } = await start();
+    await install();
+    const registry = await startRegistry();
+    const configure = async (password: string, other: string, previous?: Layers) => {
+      const rules = [
+        { source: 'source.invalid', mirrors: [registry.host], neverContactSource: true },
+        { source: 'other.invalid', mirrors: [other] },
+      ];
+      const logins = { [registry.host]: btoa(`nodes:${password}`) };
+      const resources = registryResources({ rules, hosts: [], logins }).map((one) => ({ ...one, live: true as const }));
+      const layer = targetOf({ settings: password, resources }, ({ source }) => source);
+      const payloads = filesOf({ resources }).map(({ name, content }) => payloadOf(name, Buffer.from(content['text'])));
+      return { layer, ...(await windows.configureDaemon(layer, payloads, [], previous)) };
+    };
+    const read = (source: string) =>
+      readFileSync(host.machine.realPath(`${PATHS.registries}\\${source}\\hosts.toml`), 'utf8');
+
+    const { layer: first } = await configure('first', 'one.invalid');
+    await configure('second', 'one.invalid', first);
+    await registry.stop();
+    await windows.configureDaemon(first, []);
+    assert.ok(read('source.invalid').includes(btoa('nodes:first')));
+
+    const { warning } = await configure('third', 'two.invalid');
+    assert.ok(read('source.invalid').includes(btoa('nodes:first')));
+    assert.match(read('other.invalid'), /two\.invalid/);
+    assert.match(warning, new RegExp(`${registry.host} did not answer`));
+
+    await windows.configureDaemon({ settings: 'none', resources: [] }, []);
+    await configure('fourth', 'two.invalid');
+    assert.doesNotMatch(read('source.invalid'), /Basic/);
+    assert.ok(read('source.invalid').includes(`server = "https://${registry.host}/v2"`));
   });
 
   it("turns password login off where host-setup starts sshd, and leaves a running one's alone", async () => {
