@@ -1338,7 +1338,9 @@ spec:
                         type: string
                         enum:
                           - Unreachable
-                          - Refused
+                          - LoginRefused
+                          - Denied
+                          - NotFound
                           - Pulled
                         description: The result of the pull.
                     required:

@@ -41,7 +41,8 @@ export function commitActivities(engine: Engine) {
         const [stored, situation] = await Promise.all([windows.targets(), cluster.settings.situation()]);
         const target = targetIn(stored, summary, host);
         const fallback = mayFallBack ? fallbackOf(target, stored) : undefined;
-        const settings = fallback && hostSettings((situation.fleet ?? (await cluster.settings.fleet())).spec, host);
+        const settings =
+          fallback && hostSettings((situation.fleet ?? (await cluster.settings.fleetOrLastValid())).spec, host);
         const isWatched = settings && settings.probationMs > 0;
         const previous = isWatched ? fallback : undefined;
         const verifiedAt = await windows.commit(target, { keepHold: host.spec.held, previous });

@@ -10,22 +10,7 @@ import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
 import { wantedResources } from '../../model/identity/conflicts.js';
 import { needsProbe, type Place } from '../../model/platforms/platforms.js';
 import type { Goal } from '../../model/reconcile/fleet-config.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
-
-const lastSshSettings = new WeakMap<Cluster, SshSettings>();
-
-/** A step under way outlives the fleet's deletion, and still goes the way that the fleet last named. */
-async function sshSettings(cluster: Cluster): Promise<SshSettings> {
-  try {
-    const { ssh } = (await cluster.settings.fleet()).spec;
-    lastSshSettings.set(cluster, ssh);
-    return ssh;
-  } catch (error) {
-    const last = lastSshSettings.get(cluster);
-    if (last && hasReason(error, 'FleetMissing', 'InvalidSettings')) return last;
-    throw error;
-  }
-}
+import { CasementError } from '../../model/util/errors.js';
 
 function expectedHostKey({ name, spec }: HostRecord, { strictHostKeys }: SshSettings): string | undefined {
   const hostKey = spec.declaredHostKey ?? spec.hostKey;
@@ -42,7 +27,8 @@ function expectedHostKey({ name, spec }: HostRecord, { strictHostKeys }: SshSett
 
 /** The one way to a host, by the fleet's SSH settings. Tries the present key, and then each that it replaced. */
 export async function logIn<T>(cluster: Cluster, host: HostRecord, open: (target: SshTarget) => Promise<T>) {
-  const [present, ssh] = await Promise.all([cluster.settings.privateKey(), sshSettings(cluster)]);
+  const [present, fleet] = await Promise.all([cluster.settings.privateKey(), cluster.settings.fleetOrLastValid()]);
+  const { ssh } = fleet.spec;
   const { address, port, username } = host.spec;
   const hostKey = expectedHostKey(host, ssh);
   const bastion = await bastionOf(cluster, ssh);

@@ -11,9 +11,9 @@ import { assertNodeIsAbandoned, hasLostManifest } from '../../model/identity/sam
 import { belongsTo, hasAddressOf, recordOnNode } from '../../model/kubernetes/node.js';
 import { platformWarning } from '../../model/platforms/platforms.js';
 import type { Goal } from '../../model/reconcile/fleet-config.js';
-import { inspectedStatus, planRun, type RunPlan } from '../../model/reconcile/inspection.js';
+import { inspectedStatus, planRun, planRunWithoutGoal, type RunPlan } from '../../model/reconcile/inspection.js';
 import { CasementError } from '../../model/util/errors.js';
-import { withHostLock } from '../locking/host-lock.js';
+import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import type { Engine } from '../shared/engine.js';
 import { contact } from './contact.js';
 import { findRival, moveOnto, noteClone, refuseNamesake, takeIdentity } from './duplicates.js';
@@ -75,10 +75,22 @@ export function identityActivities(engine: Engine) {
     return { nodeName: displayName(host), timeouts, ...planRun({ run, host, observed, goal, view }) };
   }
 
+  /** Plans a rollback if the goal cannot be read. It needs only the machine's identity and its manifest. */
+  async function planRollback({ step, host }: LockedHost): Promise<Inspection | undefined> {
+    if (step.action !== 'upgrade') return undefined;
+    const { spec } = await cluster.settings.fleetOrLastValid();
+    const { observed } = await contact(cluster, host, spec.ssh.retryFor);
+    const rollback = planRunWithoutGoal(host, observed, await cluster.viewOf(host));
+    return rollback && { nodeName: displayName(host), timeouts: hostSettings(spec, host).timeouts, ...rollback };
+  }
+
   return {
     /** Connects, runs preflight, records what it finds and plans the run. It changes neither the host nor a Node. */
     inspectHost: withHostLock(engine, async (work): Promise<Inspection | Redirect> => {
-      const [goal, key] = await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
+      const wanted = await cluster.settings.goalUnlessRollingBack(work.host);
+      const rollback = wanted ? undefined : await planRollback(work);
+      if (rollback) return rollback;
+      const [goal, key] = [wanted ?? (await cluster.settings.goal()), await cluster.settings.privateKey()];
       const notingClones = async (error: unknown): Promise<never> => {
         if (error instanceof CloneError) await noteClone(cluster, work.host, error);
         throw error;

@@ -3,11 +3,13 @@
 import type { ServingHost } from '../../clients/windows/host.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
+import type { Run } from '../../model/contract/progress.js';
 import { targetOf } from '../../model/desired-state/desired.js';
 import type { Layers } from '../../model/desired-state/resources.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { hasSettings, nodeOf, type FleetView, type Goal } from '../../model/reconcile/fleet-config.js';
 import { isKeyDue } from '../../model/reconcile/ssh-keys.js';
+import { settingsHaltError } from '../../model/rollout/halt.js';
 import {
   areSettingsProven,
   isServiceSuperseded,
@@ -16,11 +18,11 @@ import {
 } from '../../model/rollout/live-settings.js';
 import { CasementError } from '../../model/util/errors.js';
 import { changesPulls } from '../../model/verification/pulls.js';
-import { withHostLock } from '../locking/host-lock.js';
+import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { probeFault } from '../verification/probe.js';
-import { notePulls, pullFault } from '../verification/pulls.js';
+import { acceptedLoss, notePulls, pullFault } from '../verification/pulls.js';
 import { onHost } from './connect.js';
 import { livePayloads } from './payloads.js';
 import { moveToPresentKey } from './ssh-key.js';
@@ -28,6 +30,9 @@ import { moveToPresentKey } from './ssh-key.js';
 const TRIAL_ENDED = { tryingSettings: undefined, pulls: undefined };
 
 const wantedLayer = ({ live }: Goal) => targetOf(live, ({ source }) => source);
+
+/** Only lost pulls halt the settings, so an operator who overrides their halt has read of the loss. */
+const overridesHalt = ({ options }: Run, goal: Goal) => !!options.ignoreHalt && !!settingsHaltError(goal);
 
 export function liveSettingsActivities(engine: Engine) {
   const { cluster } = engine;
@@ -46,15 +51,18 @@ export function liveSettingsActivities(engine: Engine) {
     return new CasementError('SettingsRolledBack', `${halt.message} It has its previous settings again.`);
   }
 
-  /** Makes this the first host. With new mirrors, logins or trust, checks that it can still pull what it could before. */
-  async function proveSettings(windows: ServingHost, host: HostRecord, goal: Goal): Promise<void> {
+  /**
+   * Makes this the first host. With new mirrors, logins or trust, checks that it can still pull what it could before.
+   * Returns a warning if it cannot, and the run accepts that.
+   */
+  async function proveSettings(windows: ServingHost, { step, host }: LockedHost, goal: Goal) {
     const [layer, { live, previousLive }] = [wantedLayer(goal), await windows.targets()];
     const previous = previousLive ?? { settings: host.status.settings ?? 'unknown', resources: live };
     const affectsPulls = changesPulls(previous.resources, layer.resources);
     const before = affectsPulls && ((previousLive && host.status.pulls) ?? (await notePulls(cluster, host, goal)));
     // Other hosts wait for this one from here on, and so never for one that is unreachable or has no room for a probe.
     await cluster.hosts.updateStatus(host.name, { tryingSettings: layer.settings });
-    if (!before) return;
+    if (!before) return undefined;
     await windows.configureDaemon(layer, livePayloads(goal.live), [], previous);
     // If the node could pull nothing before, its pulls prove nothing. It must at least run a pod.
     const podFault = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(cluster, host));
@@ -63,8 +71,9 @@ export function liveSettingsActivities(engine: Engine) {
       await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
       throw new CasementError('ProbeFailed', `${displayName(host)} cannot try the new settings, since ${podFault}.`);
     }
-    const fault = await pullFault(cluster, host, goal, before);
-    if (!fault) return;
+    const fault = await pullFault(cluster, host, before, goal);
+    if (!fault) return undefined;
+    if (overridesHalt(step, goal)) return acceptedLoss(fault);
     const message = `With the new registries or trustedCA, ${displayName(host)} ${fault}.`;
     throw await rollBackAndHalt(windows, host, previous, { target: layer.settings, message });
   }
@@ -76,11 +85,12 @@ export function liveSettingsActivities(engine: Engine) {
     await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
   }
 
-  async function apply(windows: ServingHost, host: HostRecord, goal: Goal, view: FleetView): Promise<void> {
+  async function apply(windows: ServingHost, work: LockedHost, goal: Goal, view: FleetView): Promise<void> {
+    const { host } = work;
     const { settings } = goal.live;
     const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];
     const isTrial = !areSettingsProven(goal) && !hasSettings(host, goal) && isReady(nodeOf(host, view.nodes));
-    if (isTrial) await proveSettings(windows, host, goal);
+    const loss = isTrial ? await proveSettings(windows, work, goal) : undefined;
     const { warning } = await windows.configureDaemon(wantedLayer(goal), livePayloads(goal.live), retire);
     if (isTrial) {
       await cluster.settings.updateFleetStatus((status) => ({
@@ -92,7 +102,7 @@ export function liveSettingsActivities(engine: Engine) {
     await cluster.hosts.updateStatus(host.name, {
       settings,
       ...(host.status.tryingSettings || isTrial ? TRIAL_ENDED : {}),
-      warning: warning || undefined,
+      warning: [warning, loss].filter(Boolean).join(' ') || undefined,
       ...(retire.length > 0 && { hasNodeManagerService: undefined }),
     });
   }
@@ -105,7 +115,7 @@ export function liveSettingsActivities(engine: Engine) {
       if (isKeyDue(host, view)) await moveToPresentKey(cluster, host);
       if (!mayApplySettings(step, host, { ...view, goal })) return;
       await onHost(cluster, host, cancellation(), (windows) =>
-        mustUndoSettings(step, host, goal) ? undoTrial(windows, host) : apply(windows, host, goal, view),
+        mustUndoSettings(step, host, goal) ? undoTrial(windows, host) : apply(windows, { step, host }, goal, view),
       );
     }),
   };

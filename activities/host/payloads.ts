@@ -7,7 +7,7 @@ import type { LiveLayer } from '../../model/desired-state/live.js';
 import type { StoredTargets } from '../../model/desired-state/observation.js';
 import type { DesiredFile, Target } from '../../model/desired-state/resources.js';
 import type { Revision } from '../../model/desired-state/revision.js';
-import { desiredOf, hasSettings, targetOfHost } from '../../model/reconcile/fleet-config.js';
+import { desiredOf, hasSettings, targetOfHost, type Goal } from '../../model/reconcile/fleet-config.js';
 import { settingsWaitReason } from '../../model/rollout/live-settings.js';
 import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { CasementError } from '../../model/util/errors.js';
@@ -28,6 +28,8 @@ function withLiveLayer({ target, payloads }: { target: Target; payloads: Payload
     payloads: [...payloads, ...livePayloads(live)],
   };
 }
+
+const knownRevisions = (goal?: Goal) => [goal, goal && lastGoodRevision(goal)].filter((one) => one !== undefined);
 
 export function targetResolver({ cluster, artifacts }: Engine) {
   /** An artifact that is new to the host is fetched and checked now, before the host is touched. */
@@ -79,14 +81,14 @@ export function targetResolver({ cluster, artifacts }: Engine) {
   /** Gives `undefined` if that target is neither wanted any more nor the last good one. */
   return async (host: HostRecord, fingerprint: string, stored: StoredTargets | undefined, joins?: boolean) => {
     const committed = stored?.committed ?? null;
-    const goal = await cluster.settings.goal();
-    const lastGood = lastGoodRevision(goal);
-    const revisions = [goal, ...(lastGood ? [lastGood] : [])];
+    const goal = await (joins ? cluster.settings.goal() : cluster.settings.goalUnlessRollingBack(host));
+    const revisions = knownRevisions(goal);
     const revision = revisions.find((one) => targetOfHost(one, host) === fingerprint);
     const had = [committed, stored?.previous].find((one) => one?.fingerprint === fingerprint);
     const kept = had && fromCommitted(had, host, revisions);
     const found = kept ?? (revision && (await fromDesired(desiredOf(revision, host), committed)));
-    const bringsSettings = found && joins && (await mayJoinWithSettings(host, stored));
-    return found && { goal, ...(bringsSettings ? withLiveLayer(found, goal.live) : found) };
+    if (!found) return undefined;
+    const bringsSettings = goal && joins && (await mayJoinWithSettings(host, stored));
+    return { goal, ...(bringsSettings ? withLiveLayer(found, goal.live) : found) };
   };
 }

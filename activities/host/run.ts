@@ -48,6 +48,13 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
   };
 }
 
+/** Fails if the fleet's settings or the SSH key cannot be read. An uncordon needs neither, and a rollback only the key. */
+async function assertSettingsAllow({ settings }: Cluster, action: HostAction, host?: HostRecord): Promise<void> {
+  if (action === 'uncordon') return;
+  const goal = action === 'upgrade' && host ? settings.goalUnlessRollingBack(host) : settings.goal();
+  await Promise.all([goal, settings.privateKey()]);
+}
+
 /** What starting a run by hand decides about its host. */
 function specChangeOf({ action, options }: Run, { spec }: HostRecord): Partial<HostSpec> {
   if (action === 'deconfigure') return { retired: true };
@@ -122,7 +129,7 @@ export function runActivities(engine: Engine) {
       let host = byHand ? findHost(hosts, text) : hosts.find(({ name }) => name === text);
       if (!host && (action !== 'provision' || !byHand)) throw unknownHost(text, hosts);
       if (host?.invalid) throw new CasementError('InvalidHost', host.invalid);
-      if (action !== 'uncordon') await Promise.all([cluster.settings.goal(), cluster.settings.privateKey()]);
+      await assertSettingsAllow(cluster, action, host);
       host ??= await cluster.hosts.create(newRecord(await specFor(cluster, { host: text, ...options }), hosts));
       const run: Run = { host: host.name, action, byHand, options };
       return { run, name: displayName(host), searchableIn: (await engine.searchable()) ? cluster.name : undefined };

@@ -38,9 +38,9 @@ interface Prepared {
   restartingFrom?: Boot;
 }
 
-function planOf(target: Target, changes: Change[], host: HostRecord, committed: Target | null) {
+function planOf(target: Target, changes: Change[], host: HostRecord, committed?: Target | null) {
   const [cost, unverified] = [costOf(changes), isUnverified(host)];
-  const isAdvance = committed !== null && committed.fingerprint !== target.fingerprint;
+  const isAdvance = !!committed && committed.fingerprint !== target.fingerprint;
   // No part of a new target goes ahead of its drain, and nothing is started outside a switch that can be undone.
   const live = unverified || (isAdvance && cost !== 'live') ? [] : liveChanges(changes);
   return {
@@ -83,7 +83,9 @@ export function stageActivities(engine: Engine) {
         if (!found) return undefined;
         const { goal, target, payloads } = found;
         const changes = planChanges(target, await windows.stage(target, payloads));
-        const { plan, isLiveAdvance } = planOf(target, changes, host, stored?.committed ?? null);
+        const { plan, isLiveAdvance } = planOf(target, changes, host, stored?.committed);
+        // With no goal, the target is one that the host had before. A rollback waits for no first host and halts nothing.
+        if (!goal) return { ...plan, fleetTarget: fingerprint, isUnproven: false };
         if (willBeProbed(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, goal);
         const view = await cluster.view('cached');
         const wanted = view.goal ?? goal;

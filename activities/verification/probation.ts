@@ -54,7 +54,7 @@ export function probationActivities(engine: Engine) {
     onHost(cluster, host, cancellation(), (windows) => windows.serviceHealth());
 
   async function beginAgain(host: HostRecord, node: Node): Promise<Probation> {
-    const [{ spec }, { now }] = await Promise.all([cluster.settings.fleet(), readServiceHealth(host)]);
+    const [{ spec }, { now }] = await Promise.all([cluster.settings.fleetOrLastValid(), readServiceHealth(host)]);
     const operation = beginProbation(hostSettings(spec, host), node, Date.parse(now), Date.now());
     await cluster.hosts.updateStatus(host.name, { operation });
     return operation;
@@ -88,7 +88,7 @@ export function probationActivities(engine: Engine) {
   function probationCheck(name: string) {
     let servicesDueAt = 0;
     return async (): Promise<ProbationReport> => {
-      const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleet()]);
+      const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleetOrLastValid()]);
       if (isRebuilt(host)) return { state: 'superseded' };
       const node = await cluster.nodes.of(host);
       if (!node) throw noNode(host);
@@ -150,7 +150,7 @@ export function probationActivities(engine: Engine) {
     failProbation: withHostLock(engine, async ({ host }, cause: string) => {
       const { goal } = await cluster.settings.situation();
       const wanted = goal ? isUpToDate(host, goal) && targetOfFleet(goal) : undefined;
-      const target = wanted ?? (await cluster.settings.fleet()).status.rollout?.target;
+      const target = wanted ?? (await cluster.settings.fleetOrLastValid()).status.rollout?.target;
       const message = probationFailureMessage(host, cause);
       if (target) await recordHalt(cluster, host, { target, host: displayName(host), message });
       const node = await cluster.nodes.of(host);

@@ -22,7 +22,9 @@ import { Probes } from './probe-pods.js';
 const MAX_ATTEMPTS = 3;
 const RETRY_MS = 1000;
 
-export const readyTimeoutMs = (goal: Goal, host: HostRecord) => hostSettings(goal.fleet.spec, host).timeouts.readyMs;
+export async function readyTimeoutMs(cluster: Cluster, host: HostRecord): Promise<number> {
+  return hostSettings((await cluster.settings.fleetOrLastValid()).spec, host).timeouts.readyMs;
+}
 
 export async function requireNode(cluster: Cluster, host: HostRecord): Promise<Node> {
   const node = await cluster.nodes.of(host);
@@ -31,9 +33,9 @@ export async function requireNode(cluster: Cluster, host: HostRecord): Promise<N
 }
 
 /** Returns the pause image in the host's containerd configuration. After a rollback that differs from the fleet's. */
-export async function pauseImageOn(cluster: Cluster, host: HostRecord, goal: Goal): Promise<string> {
+export async function pauseImageOn(cluster: Cluster, host: HostRecord): Promise<string> {
   const configured = await onHost(cluster, host, cancellation(), (windows) => windows.pauseImage());
-  return configured ?? goal.settings.pauseImage ?? PAUSE_IMAGE;
+  return configured ?? (await cluster.settings.situation()).goal?.settings.pauseImage ?? PAUSE_IMAGE;
 }
 
 /** Fails if the cluster would refuse a probe pod, so that this is known before the node is drained. */
@@ -49,12 +51,12 @@ export async function probeFault(
   host: HostRecord,
   advancingTo?: string,
 ): Promise<string | undefined> {
-  const [goal, node] = await Promise.all([cluster.settings.goal(), requireNode(cluster, host)]);
-  const container = { image: await pauseImageOn(cluster, host, goal), imagePullPolicy: 'IfNotPresent' } as const;
+  const [timeoutMs, node] = await Promise.all([readyTimeoutMs(cluster, host), requireNode(cluster, host)]);
+  const container = { image: await pauseImageOn(cluster, host), imagePullPolicy: 'IfNotPresent' } as const;
   const probes = new Probes(cluster, node);
   const isOver = (pod: ProbePod) => hasRun(pod) || hasEnded(pod);
   const runOnce = async () => {
-    const [created, end] = [await probes.create(container), Date.now() + readyTimeoutMs(goal, host)];
+    const [created, end] = [await probes.create(container), Date.now() + timeoutMs];
     for (;;) {
       const pod = await probes.waitFor(created, Math.min(end - Date.now(), FLEET_CHECK_MS), isOver);
       if (isOver(pod) || Date.now() >= end) return pod;

@@ -6,11 +6,13 @@ import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import type { Goal } from '../../model/reconcile/fleet-config.js';
+import { currentHalt } from '../../model/rollout/halt.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { foundNoRoom, whyNotRunning, type ProbePod } from '../../model/verification/probe.js';
 import {
   imagesToPull,
+  isForLostPulls,
   isRegistryBusy,
   lostPulls,
   pullOnly,
@@ -37,9 +39,9 @@ async function pull(probes: Probes, image: string, forMs: number): Promise<PullR
   return foundNoRoom(pod) ? pod : (pullResult(image, pod) ?? { image, outcome: 'Unreachable' });
 }
 
-async function pullAll(cluster: Cluster, host: HostRecord, goal: Goal, images: string[]): Promise<PullResult[]> {
+async function pullAll(cluster: Cluster, host: HostRecord, images: string[]): Promise<PullResult[]> {
   const probes = new Probes(cluster, await requireNode(cluster, host));
-  const forMs = Math.min(readyTimeoutMs(goal, host), MAX_PULL_MS);
+  const forMs = Math.min(await readyTimeoutMs(cluster, host), MAX_PULL_MS);
   const results: PullResult[] = [];
   // The pulls run one by one, so the node needs room for only one more pod.
   for (const image of images) {
@@ -56,26 +58,22 @@ async function pullAll(cluster: Cluster, host: HostRecord, goal: Goal, images: s
 /** Records in the host's status what its node can pull now, for `pullFault` to compare with. */
 export async function notePulls(cluster: Cluster, host: HostRecord, goal: Goal): Promise<Pull[]> {
   await assertProbeAdmitted(cluster, host, goal);
-  const images = imagesToPull(
-    await requireNode(cluster, host),
-    await pauseImageOn(cluster, host, goal),
-    goal.live.resources,
-  );
-  const pulls = (await pullAll(cluster, host, goal, images)).map(({ image, outcome }) => ({ image, outcome }));
+  const images = imagesToPull(await requireNode(cluster, host), await pauseImageOn(cluster, host), goal.live.resources);
+  const pulls = (await pullAll(cluster, host, images)).map(({ image, outcome }) => ({ image, outcome }));
   await cluster.hosts.updateStatus(host.name, { pulls });
   return pulls;
 }
 
 /** Describes what the node could pull before and cannot now. A failed pull is repeated, since registries fail at times. */
-export async function pullFault(cluster: Cluster, host: HostRecord, goal: Goal, before: Pull[]) {
+export async function pullFault(cluster: Cluster, host: HostRecord, before: Pull[], goal?: Goal) {
+  const live = goal?.live.resources ?? [];
   const pullAgain = async (pulls: Pull[]) => {
     const results = await pullAll(
       cluster,
       host,
-      goal,
       pulls.map(({ image }) => image),
     );
-    return results.filter((result) => lostPulls(before, [result]));
+    return results.filter((result) => lostPulls(before, [result], live));
   };
   let lost = await pullAgain(await pullAgain(before.filter(({ outcome }) => outcome !== 'Unreachable')));
   for (const waitMs of BUSY_REGISTRY_WAITS_MS) {
@@ -83,8 +81,11 @@ export async function pullFault(cluster: Cluster, host: HostRecord, goal: Goal, 
     await sleep(waitMs, undefined, { signal: cancellation() });
     lost = await pullAgain(lost);
   }
-  return lostPulls(before, lost);
+  return lostPulls(before, lost, live);
 }
+
+/** Describes a loss of pulls that an operator has accepted, for the host's status. */
+export const acceptedLoss = (fault: string) => `It ${fault}. An upgrade with ignoreHalt has accepted that.`;
 
 export function pullActivities(engine: Engine) {
   const { cluster } = engine;
@@ -104,9 +105,14 @@ export function pullActivities(engine: Engine) {
       );
     }),
 
-    comparePulls: withHostLock(engine, async ({ host }) => {
-      const fault = await pullFault(cluster, host, await cluster.settings.goal(), host.status.pulls ?? []);
-      if (fault) throw new CasementError('PullFailed', `${displayName(host)} ${fault}.`);
+    /** Fails if the node has lost a pull, unless that is what halted the rollout and the run overrides the halt. */
+    comparePulls: withHostLock(engine, async ({ step, host }) => {
+      const goal = await cluster.settings.goalUnlessRollingBack(host);
+      const fault = await pullFault(cluster, host, host.status.pulls ?? [], goal);
+      if (!fault) return;
+      const isAccepted = step.options.ignoreHalt && goal && isForLostPulls(currentHalt(goal));
+      if (!isAccepted) throw new CasementError('PullFailed', `${displayName(host)} ${fault}.`);
+      await cluster.hosts.updateStatus(host.name, { warning: acceptedLoss(fault) });
     }),
   };
 }

@@ -6,6 +6,7 @@ import {
   type FleetStatus,
   type Problem,
 } from '../../model/api/fleet.js';
+import type { HostRecord } from '../../model/api/host.js';
 import { parseInstances, type Instances } from '../../model/api/instances.js';
 import { releaseProblems, ReleaseSpecSchema, type Release } from '../../model/api/release.js';
 import {
@@ -24,7 +25,8 @@ import { openShiftFacts, withOpenShift, type OpenShiftObjects } from '../../mode
 import { assertHasNoOverlay, assertHasOverlay } from '../../model/openshift/overlay.js';
 import { scrapedPort } from '../../model/platforms/azure.js';
 import type { Fleet, Goal, Situation } from '../../model/reconcile/fleet-config.js';
-import { CasementError } from '../../model/util/errors.js';
+import { mayRollBackDespite } from '../../model/rollout/rollback.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { cacheFor, memoize } from '../../model/util/memoize.js';
 import { describeIssues } from '../../model/util/schema-errors.js';
@@ -59,6 +61,7 @@ function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
 export class Settings {
   readonly openShift: OpenShift;
   private readonly backup: FleetBackup;
+  private lastValidFleet?: Fleet;
   private readonly serverVersion = cacheFor(CACHE_MS, () => this.kube.version());
   private readonly systemNamespace = cacheFor(CACHE_MS, () => this.kube.of(Namespaces).get('kube-system'));
 
@@ -77,7 +80,19 @@ export class Settings {
       throw new CasementError('FleetMissing', message);
     }
     const spec = parseSpec(FleetSpecSchema, fleet.spec, `WindowsFleet ${FLEET_NAME}`);
-    return { spec, status: await this.backup.restore(fleet.status), generation: fleet.metadata.generation };
+    const status = await this.backup.restore(fleet.status);
+    this.lastValidFleet = { spec, status, generation: fleet.metadata.generation };
+    return this.lastValidFleet;
+  }
+
+  /** Returns the fleet, or the one that this process last read if it is missing or invalid. It is for work under way. */
+  async fleetOrLastValid(): Promise<Fleet> {
+    try {
+      return await this.fleet();
+    } catch (error) {
+      if (this.lastValidFleet && hasReason(error, 'FleetMissing', 'InvalidSettings')) return this.lastValidFleet;
+      throw error;
+    }
   }
 
   async updateFleetStatus(
@@ -104,6 +119,16 @@ export class Settings {
     // Whatever else is wrong, this comes first.
     await Promise.all([this.openShift.assertWmcoIsStopped(), goal.catch(() => undefined)]);
     return goal;
+  }
+
+  /** Returns the goal, or nothing if it cannot be read and the host may have to roll back, which needs none. */
+  async goalUnlessRollingBack(host: HostRecord): Promise<Goal | undefined> {
+    try {
+      return await this.goal();
+    } catch (error) {
+      if (error instanceof CasementError && mayRollBackDespite(host, [error])) return undefined;
+      throw error;
+    }
   }
 
   /** Only for looking. */

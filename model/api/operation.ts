@@ -72,6 +72,10 @@ export const isOnProbation = (host: Host) => operationOf(host, 'Probation') !== 
 /** It is on probation, or has failed it. If it is down, the change is the likely cause. */
 export const isSuspect = (host: Host) => isOnProbation(host) || operationOf(host, 'RollingBack') !== undefined;
 
+/** It has a change that has not passed yet, and so may have to be rolled back. */
+export const hasUnprovenChange = (host: Host & { status: { tryingTarget?: string } }) =>
+  isSuspect(host) || operationOf(host, 'Switching') !== undefined || !!host.status.tryingTarget;
+
 export const isReplacing = (host: Host) => operationOf(host, 'Replacing') !== undefined;
 
 /** A join or a removal was cut off, so the node has to join again. */

@@ -14,8 +14,8 @@ import { isKeyChangeDue, isServiceSuperseded, mayApplySettings, settingsAreDue }
 import { canRollBack } from '../rollout/preflight.js';
 import { listSome } from '../util/text.js';
 import { beginProbation } from '../verification/probation.js';
-import { desiredOf, hasSettings, isUpToDate, nodeOf, type Goal } from './fleet-config.js';
-import { chooseCourse, type Bearings, type Course } from './revision-decision.js';
+import { desiredOf, hasSettings, isUpToDate, nodeOf, type FleetView, type Goal } from './fleet-config.js';
+import { chooseCourse, courseWithoutGoal, type Bearings, type Course } from './revision-decision.js';
 import { KEY_CHANGE } from './ssh-keys.js';
 
 /** The fields of the status that only repeat what the host says. */
@@ -122,6 +122,21 @@ export function planRun(input: Bearings): RunPlan {
     isOnProbation: !!previous && course.purpose !== 'rollback' && !isUnverified(host) && !goesBack,
     settings: dueSettings(input),
     mayYield: course.purpose === 'advance' && !isUnverified(host),
+    hasSlot: view.slotHolders.includes(host.name),
+  };
+}
+
+/** Plans a rollback from the host's manifest alone. Returns nothing if the host has no reason to go back. */
+export function planRunWithoutGoal(host: HostRecord, observed: Observation, view: FleetView): RunPlan | undefined {
+  const [course, node] = [courseWithoutGoal(host, observed), nodeOf(host, view.nodes)];
+  const committed = observed.manifest?.committed;
+  if (!course || !committed || !node) return undefined;
+  return {
+    course,
+    hasNode: true,
+    isDown: !isReady(node),
+    committed: summaryOf(committed),
+    isOnProbation: false,
     hasSlot: view.slotHolders.includes(host.name),
   };
 }

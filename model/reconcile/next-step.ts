@@ -13,6 +13,7 @@ import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from '../open
 import { NOT_ADOPTED, wmcoNodeOf } from '../openshift/wmco.js';
 import { settingsAreDue } from '../rollout/live-settings.js';
 import { canRollBack, hostPreflightError } from '../rollout/preflight.js';
+import { mayRollBackDespite } from '../rollout/rollback.js';
 import { restingStatus } from '../status/resting-status.js';
 import { causedHalt, retryTime } from './failures.js';
 import {
@@ -37,17 +38,21 @@ export type NextStep =
 const NO_RUN = { lastFailure: undefined, workflow: undefined };
 
 export function nextStep(host: HostRecord, snapshot: Snapshot, isAuditDue = false): NextStep {
-  const { goal, now } = snapshot;
+  const { goal } = snapshot;
   const isBusy = snapshot.busy.includes(host.name);
   const notOurs = goal && whyNotManaged(host, snapshot);
   const action = goal && !notOurs ? neededAction(host, goal, snapshot) : undefined;
 
   if (isBusy && !startsBesideOpenRun(action, host)) return { do: 'wait' };
-  if (!goal) return waitWhileFrozen(host, snapshot);
+  if (!goal) return stepWhileFrozen(host, snapshot);
   if (notOurs) return { do: 'wait', status: { phase: 'Blocked', ...notOurs, ...NO_RUN } };
   if (!action) return rest(host, goal, snapshot, isAuditDue);
+  return startAfterBackoff(host, action, snapshot);
+}
+
+function startAfterBackoff(host: HostRecord, action: HostAction, snapshot: Snapshot): NextStep {
   const until = retryTime(host, action, snapshot);
-  return until > now ? { do: 'wait', until } : { do: 'start', action };
+  return until > snapshot.now ? { do: 'wait', until } : { do: 'start', action };
 }
 
 /** Says why a host is not Casement's to change: its Machine is going, or WMCO built it and it is not adopted. */
@@ -117,9 +122,12 @@ function startsBesideOpenRun(action: HostAction | undefined, { status }: HostRec
   return (action === 'deconfigure' && open !== action) || (action === 'reboot' && open === 'upgrade');
 }
 
-/** A host that has not begun to join shows what is wrong with the fleet. */
-function waitWhileFrozen({ status }: HostRecord, { frozen: [problem] }: Snapshot): NextStep {
-  return { do: 'wait', status: status.phase === 'Pending' ? problem : undefined };
+/** Only a probation and a rollback go on. A host that has not begun to join shows what is wrong with the fleet. */
+function stepWhileFrozen(host: HostRecord, snapshot: Snapshot): NextStep {
+  const { frozen, nodes } = snapshot;
+  const serves = lifecycle(host, snapshot) === 'serve' && hasJoined(host, nodeOf(host, nodes));
+  if (serves && mayRollBackDespite(host, frozen)) return startAfterBackoff(host, 'upgrade', snapshot);
+  return { do: 'wait', status: host.status.phase === 'Pending' ? frozen[0] : undefined };
 }
 
 /** For a host that needs no run. Its failure stays on show until its backoff, or the halt that it caused, is over. */

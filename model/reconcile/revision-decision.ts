@@ -1,7 +1,7 @@
 // Which target a run takes its host to. Only the rollout advances a host; all else keeps it on its last verified state.
 
 import { displayName, type HostRecord } from '../api/host.js';
-import { isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
+import { isOnProbation, isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
 import { skewOf } from '../api/versions.js';
 import { OPERATIONS } from '../contract/operations.js';
 import type { Notice, Run, SlotNeed } from '../contract/progress.js';
@@ -51,12 +51,24 @@ function hasDrifted({ host, observed, goal }: Bearings): boolean {
 function courseBack({ host, observed, goal }: Bearings): Course | undefined {
   const target = observed.manifest?.previous?.fingerprint;
   const hasBegun = operationOf(host, 'Switching')?.target === target && target !== targetOfHost(goal, host);
+  return target && (operationOf(host, 'RollingBack') ?? hasBegun) ? rollbackTo(target, host) : undefined;
+}
+
+function rollbackTo(target: string, host: HostRecord, otherCause = `${displayName(host)} failed.`): Course {
   const fault = operationOf(host, 'RollingBack')?.cause;
-  if (!target || !(fault ?? hasBegun)) return undefined;
-  const cause = fault
-    ? probationFailureMessage(host, fault)
-    : (host.status.halt?.message ?? `${displayName(host)} failed.`);
+  const cause = fault ? probationFailureMessage(host, fault) : (host.status.halt?.message ?? otherCause);
   return { purpose: 'rollback', target, cause };
+}
+
+/** While the goal cannot be read, a node that has failed or is in mid-change goes to the last state that has passed. */
+export function courseWithoutGoal(host: HostRecord, { manifest }: Observation): Course | undefined {
+  const target = (manifest?.previous ?? manifest?.committed)?.fingerprint;
+  if (!target || isOnProbation(host)) return undefined;
+  return rollbackTo(
+    target,
+    host,
+    `${displayName(host)} cannot finish its change, since the fleet's settings are faulty.`,
+  );
 }
 
 /** A join has no way back, so it advances a host only once the state that it had has failed it too. */

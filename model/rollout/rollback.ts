@@ -1,10 +1,24 @@
 // A rollback takes a host to the state that it had before. It waits for no approval, window or other node's health.
 
 import type { HostRecord } from '../api/host.js';
-import { operationOf } from '../api/operation.js';
+import { hasUnprovenChange, operationOf } from '../api/operation.js';
 import { targetOfFleet } from '../desired-state/desired.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { isUpToDate, targetOfHost, type Goal } from '../reconcile/fleet-config.js';
+
+/** Faults in what the fleet asks for. A rollback needs none of that, but it does need the SSH key, and WMCO stopped. */
+const FAULTS_OF_THE_GOAL = [
+  'FleetMissing',
+  'ReleaseMissing',
+  'InvalidSettings',
+  'InvalidRelease',
+  'ClusterFactsMissing',
+  'UnsupportedNetwork',
+];
+
+/** Whether the host is still watched and rolled back, although these problems keep every other host unchanged. */
+export const mayRollBackDespite = (host: HostRecord, problems: { reason: string }[]) =>
+  hasUnprovenChange(host) && problems.every(({ reason }) => FAULTS_OF_THE_GOAL.includes(reason));
 
 /** Whether the fleet asks for the revision of its last finished rollout. */
 export const wantsLastGood = (goal: Goal) => goal.fleet.status.lastGood?.target === targetOfFleet(goal);

@@ -3,20 +3,18 @@
 import { win32 } from 'node:path';
 import { z } from 'zod';
 import { REGISTRY_HOST } from '../desired-state/components/mirrors.js';
+import { contactsSource } from '../desired-state/components/registries.js';
 import { PATHS } from '../desired-state/paths.js';
-import { keyOf, type Resource } from '../desired-state/resources.js';
+import { keyOf, type DesiredResource, type Resource } from '../desired-state/resources.js';
 import type { Node } from '../kubernetes/objects.js';
 import { hasEnded, waitingState, type ProbeContainer, type ProbePod } from './probe.js';
 
 const MAX_IMAGES = 16;
-/**
- * Pulled from a registry of which the node has no image. Any answer shows that the registry is reachable. It cannot
- * prove a login, because many registries refuse a valid login too when the repository does not exist.
- */
+/** Pulled from a registry of which the node has no image. "Not found" is then the best answer that it can get. */
 const ABSENT_IMAGE = 'casement/probe:absent';
 
-/** From worst to best. */
-const OUTCOMES = ['Unreachable', 'Refused', 'Pulled'] as const;
+/** From worst to best. `LoginRefused` is a token server's answer, and `Denied` is the registry's own. */
+const OUTCOMES = ['Unreachable', 'LoginRefused', 'Denied', 'NotFound', 'Pulled'] as const;
 
 export const PullSchema = z.object({
   image: z.string().describe('The image that a probe pod pulled.'),
@@ -65,7 +63,11 @@ export const pullOnly = (image: string): ProbeContainer => ({
 
 const PULL_ERRORS = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'RegistryUnavailable'];
 /** The kubelet gives one reason for all failed pulls. These are containerd's words for an answer from a registry. */
-const REGISTRY_ANSWERED = /: not found|\b40[134]\b|access denied|authorization failed/i;
+const ANSWERS: [RegExp, Pull['outcome']][] = [
+  [/failed to fetch (anonymous|oauth) token: .*: 401\b/, 'LoginRefused'],
+  [/: 40[13]\b|pull access denied|authorization failed/, 'Denied'],
+  [/: not found|: 404\b/, 'NotFound'],
+];
 
 const isPastPull = ({ status }: ProbePod, waitingReason: string) =>
   waitingReason
@@ -76,7 +78,7 @@ const isPastPull = ({ status }: ProbePod, waitingReason: string) =>
 export function pullResult(image: string, pod: ProbePod): PullResult | undefined {
   const { reason = '', message = '' } = waitingState(pod) ?? {};
   if (PULL_ERRORS.includes(reason))
-    return { image, outcome: REGISTRY_ANSWERED.test(message) ? 'Refused' : 'Unreachable', message };
+    return { image, outcome: ANSWERS.find(([words]) => words.test(message))?.[1] ?? 'Unreachable', message };
   if (isPastPull(pod, reason)) return { image, outcome: 'Pulled' };
   return hasEnded(pod) ? { image, outcome: 'Unreachable', message: pod.status?.message } : undefined;
 }
@@ -84,17 +86,32 @@ export function pullResult(image: string, pod: ProbePod): PullResult | undefined
 export const isRegistryBusy = ({ message = '' }: PullResult) => /: (429|50[0-4])\b|toomanyrequests/.test(message);
 
 function outcomeRank({ image, outcome }: Pull): number {
-  return OUTCOMES.indexOf(outcome === 'Pulled' && image.endsWith(ABSENT_IMAGE) ? 'Refused' : outcome);
+  return OUTCOMES.indexOf(outcome === 'Pulled' && image.endsWith(ABSENT_IMAGE) ? 'NotFound' : outcome);
 }
 
-/** Describes the pulls that went better before the change, if there are any. */
-export function lostPulls(before: Pull[], after: PullResult[]): string | undefined {
-  const lost = after.filter((pull) =>
-    before.some((old) => old.image === pull.image && outcomeRank(old) > outcomeRank(pull)),
-  );
+function isLoss(before: Pull, after: Pull, live: DesiredResource[]): boolean {
+  const { image, outcome } = after;
+  // The node has an image that it may not pull itself, so pods bring their own login. That cannot help at a mirror that
+  // lacks the image. While the source is still asked it can, although containerd 2 then reports only the mirror's 404.
+  if (outcome === 'NotFound' && ['LoginRefused', 'Denied'].includes(before.outcome))
+    return !image.endsWith(ABSENT_IMAGE) && !contactsSource(imageRegistry(image), live);
+  return outcomeRank(before) > outcomeRank(after);
+}
+
+/** Leaves out the start of containerd's error, which only repeats the image's name. The cause is at its end. */
+const pullCause = (message: string) => message.replace(/^.*failed to resolve reference "[^"]*": /, '').slice(-300);
+
+const LOSS = 'can no longer pull';
+
+/** Whether lost pulls caused this halt. An operator who overrides it has read of the loss, and accepts it. */
+export const isForLostPulls = (halt?: { message: string }) => !!halt?.message.includes(` ${LOSS} `);
+
+/** Describes the pulls that went better before the change, if there are any. `live` has the new settings. */
+export function lostPulls(before: Pull[], after: PullResult[], live: DesiredResource[]): string | undefined {
+  const lost = after.filter((pull) => before.some((old) => old.image === pull.image && isLoss(old, pull, live)));
   const describe = ({ image, message = 'the pull did not end' }: PullResult) =>
-    `${image.endsWith(ABSENT_IMAGE) ? `from ${imageRegistry(image)}` : image} (${message.slice(0, 300)})`;
-  return lost.length > 0 ? `can no longer pull ${lost.slice(0, 3).map(describe).join('; ')}` : undefined;
+    `${image.endsWith(ABSENT_IMAGE) ? `from ${imageRegistry(image)}` : image} (${pullCause(message)})`;
+  return lost.length > 0 ? `${LOSS} ${lost.slice(0, 3).map(describe).join('; ')}` : undefined;
 }
 
 const PULL_SETTINGS = [PATHS.registries, PATHS.registryCas, PATHS.trustedCa];

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import { readdirSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { Nodes, Pods, Secrets, WindowsFleets, WindowsHosts } from '../../clients/kube/resources.js';
+import { Nodes, Pods, Secrets, WindowsFleets, WindowsHosts, WindowsReleases } from '../../clients/kube/resources.js';
 import { pauseImage, pull } from '../../lab/judges/observe.js';
 import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/releases/defects.js';
-import { startRegistry } from '../../lab/releases/registry.js';
+import { startRegistry, type Registry } from '../../lab/releases/registry.js';
+import { PATHS } from '../../model/desired-state/paths.js';
+import { putSecret } from '../support/costs.js';
 import {
   eventsOf,
   fleetStatus,
@@ -14,6 +16,7 @@ import {
   nodeOf,
   onDrive,
   recordOf,
+  runPod,
   slotHolders,
   stopTimers,
   succeed,
@@ -21,6 +24,7 @@ import {
   untilIdle,
   untilReason,
 } from '../support/engine.js';
+import { startProxy } from '../support/http-proxy.js';
 import {
   casement,
   eventually,
@@ -54,6 +58,11 @@ describe('a change that is proved by use', function () {
   const lab = useLab({ hosts: [1, 2, 3].map(() => ({ containersInstalled: true })), probation: '10s' });
   const allOn = (version) => lab.hosts.map(() => version);
   const untilHalted = () => eventually('the rollout halts', async () => (await fleetStatus(lab)).halt, 2 * MINUTES);
+
+  async function untilConverged() {
+    await eventually('the fleet converges', async () => (await fleetStatus(lab)).reason === 'Converged');
+    await untilIdle(lab);
+  }
 
   const firstOut = (watch) =>
     eventually('a node is out', () => lab.hosts.find(({ nodeName }) => nodeName === watch.verdict().outages[0]));
@@ -172,6 +181,27 @@ describe('a change that is proved by use', function () {
     await untilIdle(lab);
   });
 
+  it('rolls a node back although the bad release has been deleted, and its run with it', async () => {
+    const releases = lab.kube.of(WindowsReleases, 'casement');
+    const { spec } = (await releases.get(next.name)) as { spec: object };
+    await patchFleet(lab, { release: next.name, rollout: { probation: null } });
+    const host = await firstOnProbation();
+    await releases.delete(next.name);
+    try {
+      await untilFleetSays(lab, /WindowsRelease .* does not exist/);
+      const { workflow } = (await recordOf(lab, host))?.status ?? {};
+      await workflowOf(lab, workflow?.id ?? '').terminate();
+      crashKubeletBriefly(host);
+      await untilReason(lab, host, 'RolledBack');
+      await untilServing(lab, lab.hosts, current.kubernetes);
+      assert.equal((await fleetStatus(lab)).halt.host, host.nodeName);
+    } finally {
+      await patchFleet(lab, { release: current.name, rollout: { probation: '10s' } });
+      await releases.create({ metadata: { name: next.name }, spec });
+    }
+    await untilConverged();
+  });
+
   it('fails a node that can run no pod', async () => {
     const message = await halts({ kubelet: { config: { maxPods: 2 } } }, { kubelet: null });
     assert.match(message, /a probe pod did not run on it \(OutOfpods: /);
@@ -196,6 +226,14 @@ describe('a change that is proved by use', function () {
   it('fails a node that can no longer pull through its proxy', async () => {
     const message = await halts({ proxy: { httpsProxy: `http://${CLOSED_PORT}` } }, { proxy: null });
     assert.match(message, /can no longer pull registry\.k8s\.io\/pause.*proxyconnect/);
+  });
+
+  it('costs one node when the password of the proxy is wrong', async () => {
+    const proxy = await startProxy('nodes:right');
+    const message = await halts({ proxy: { httpsProxy: `http://nodes:wrong@${proxy.host}` } }, { proxy: null });
+    proxy.stop();
+    assert.match(message, /can no longer pull registry\.k8s\.io\/pause.*Proxy Authentication Required/);
+    assert.deepEqual([...new Set(proxy.answers)], [407]);
   });
 
   it('goes back at once when a setting that keeps a node from passing is taken back, although its mark is deleted', async () => {
@@ -228,6 +266,69 @@ describe('a change that is proved by use', function () {
     await untilIdle(lab);
     await patchFleet(lab, { rollout: { probation: '10s' } });
     assert.deepEqual([watch.verdict().breaches, watch.verdict().outages], [[], [host.nodeName, host.nodeName]]);
+  });
+
+  it('takes a wrong login, wrong trust and an empty mirror back from one host, and accepts an intended loss', async () => {
+    const login = { username: 'nodes', password: 'right' };
+    const registries = await Promise.all([startRegistry({ login }), startRegistry(), startRegistry()]);
+    const [own, pods, mirror] = registries;
+    const trusting = (ca = (registry: Registry) => registry.ca) => ({
+      registries: { hosts: registries.map((one) => ({ name: one.host, ca: { pem: ca(one) } })), pullSecret: 'pull' },
+    });
+    const logIn = (password: string) => {
+      const auths = { [own.host]: { ...login, password } };
+      return putSecret(lab, 'pull', { '.dockerconfigjson': JSON.stringify({ auths }) });
+    };
+    const whoPulls = () => Promise.all(lab.hosts.map(async (host) => !!(await pull(host, `${own.host}/app`)).from));
+
+    /** Makes a change, and returns the message of its halt, or `accepted`. */
+    async function verdictOn(change: () => Promise<unknown>): Promise<string> {
+      const before = await fleetStatus(lab);
+      await change();
+      const verdict = await eventually('a host has tried it', async () => {
+        const { lastGoodSettings, settingsHalt } = await fleetStatus(lab);
+        if (lastGoodSettings !== before.lastGoodSettings) return 'accepted';
+        return settingsHalt?.target !== before.settingsHalt?.target && settingsHalt?.message;
+      });
+      await (verdict === 'accepted' ? untilConverged() : untilIdle(lab));
+      return verdict;
+    }
+
+    try {
+      for (const registry of [own, pods]) registry.push('app');
+      await logIn('right');
+      assert.equal(await verdictOn(() => patchFleet(lab, trusting())), 'accepted');
+      const wrongCa = trusting(() => mirror.ca);
+      assert.match(await verdictOn(() => patchFleet(lab, wrongCa)), /can no longer pull from 127.*certificate/);
+      assert.deepEqual(await whoPulls(), allOn(true));
+      await patchFleet(lab, trusting());
+      assert.match(await verdictOn(() => logIn('wrong')), /can no longer pull from 127.*401/);
+      assert.deepEqual(await whoPulls(), allOn(true));
+      await logIn('right');
+
+      for (const host of lab.hosts) {
+        await runPod(lab, host, `app-${host.nodeName}`, { containers: [{ name: 'app', image: `${pods.host}/app` }] });
+        await eventually('it lists the image', async () => JSON.stringify(await nodeOf(lab, host)).includes('/app@'));
+      }
+      pods.login = { username: 'pod', password: 'own' };
+      const mirrors = [{ source: pods.host, mirrors: [mirror.host], neverContactSource: true }];
+      assert.match(await verdictOn(() => patchFleet(lab, { registries: { mirrors } })), /app@sha256:.*not found/);
+      const digest = mirror.push('app');
+      assert.equal(await verdictOn(() => succeedQuietly('rollout', 'retry').then(untilConverged)), 'accepted');
+      assert.ok(mirror.requests.some(({ url, status }) => url.includes(digest) && status === 200));
+
+      assert.match(await verdictOn(() => patchFleet(lab, { registries: { pullSecret: null } })), /can no longer pull/);
+      await succeed(lab, 'upgrade', hostAt(lab, 0).nodeName, '--ignore-halt');
+      await untilConverged();
+      assert.match((await recordOf(lab, hostAt(lab, 0)))?.status.warning ?? '', /can no longer pull/);
+      assert.deepEqual(await whoPulls(), allOn(false));
+    } finally {
+      await kubectl(lab, 'delete', 'pod', '--force', ...lab.hosts.map(({ nodeName }) => `app-${nodeName}`));
+      await Promise.all(registries.map((registry) => registry.stop()));
+      await patchFleet(lab, { registries: null });
+    }
+    await eventually('the settings are gone', () => lab.hosts.every((host) => !onDrive(host, PATHS.registryCas)));
+    await untilConverged();
   });
 
   it('gives a dead mirror to one host and takes it back, even while the rollout is paused', async () => {

@@ -1,6 +1,6 @@
 // One hosts.toml for each registry. containerd reads them at every pull, so they change with no restart.
 
-import { stringify } from 'smol-toml';
+import { parse, stringify } from 'smol-toml';
 import { z } from 'zod';
 import { parseJson } from '../../util/json.js';
 import { listSome } from '../../util/text.js';
@@ -144,6 +144,15 @@ export function registryResources(registries: Registries): DesiredResource[] {
   const cas = registries.hosts.flatMap(({ name, ca }) => (ca ? [textFile(caFile(name), ca)] : []));
   const files = hostsFiles({ ...registries, rules: registries.rules.map(inLowerCase) });
   return [...(cas.length > 0 ? [directory(PATHS.registryCas), ...cas] : []), ...files];
+}
+
+/** Whether containerd, with these files, asks a registry itself when its mirrors lack an image. */
+export function contactsSource(host: string, resources: DesiredResource[]): boolean {
+  const [file] = [folderName(host), '_default'].flatMap((folder) =>
+    resources.filter(({ name }) => name === `${PATHS.registries}\\${folder}\\hosts.toml`),
+  );
+  if (file?.kind !== 'file' || !('text' in file.content)) return true;
+  return parse(file.content.text).server === urlOf({ scheme: 'https', host, prefix: [], resolvesTags: true });
 }
 
 /** Where nodes will not do just what the rules say. */

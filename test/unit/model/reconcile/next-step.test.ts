@@ -31,6 +31,8 @@ function failed(host, action, changes = {}, reason: Reason = 'HostUnreachable') 
 describe('the next step for a host', () => {
   const having = (status: HostStatus, spec = {}) => joinedHost(1, { status, spec });
   const down = { nodes: [nodeFor(HOST, { ready: 'Unknown' })], now: 1e6 };
+  const frozen = (reason: Reason) => ({ goal: undefined, frozen: [{ reason, message: '' }] });
+  const rollingBack = having({ operation: { type: 'RollingBack', cause: 'a' } });
   const asksForReboot = nodeFor(HOST);
   Object.assign(asksForReboot.metadata.annotations ?? {}, { [REBOOT_ANNOTATION]: '' });
   const rebootWanted = { nodes: [asksForReboot] };
@@ -78,6 +80,12 @@ describe('the next step for a host', () => {
     ['has a malformed entry', HOST, { instances: parseInstances({ data: { [HOST.name]: 'a' } }) }, 'wait as Serving'],
     ['is manual and unlisted', having({}, { source: 'manual' }), unlisted, 'wait as Serving'],
     ['is unlisted in a frozen fleet', HOST, { ...unlisted, goal: undefined }, 'wait'],
+    ['is behind a deleted release', having({ target: 'old' }), frozen('ReleaseMissing'), 'wait'],
+    ['is on probation on a deleted release', having({ operation: probation }), frozen('ReleaseMissing'), 'upgrade'],
+    ['must roll back while the settings are invalid', rollingBack, frozen('InvalidSettings'), 'upgrade'],
+    ['must roll back while the fleet is deleted', rollingBack, frozen('FleetMissing'), 'upgrade'],
+    ['must roll back while WMCO runs', rollingBack, frozen('WmcoRunning'), 'wait'],
+    ['must roll back with no SSH key', rollingBack, frozen('KeyMissing'), 'wait'],
     ['has an open run', open('upgradeNode'), { ...newRelease, ...busy }, 'wait'],
     ['has an open upgrade and is unlisted', open('upgradeNode'), { ...unlisted, ...busy }, 'deconfigure'],
     ['has an open removal', open('deconfigureNode'), { ...unlisted, ...busy }, 'wait'],

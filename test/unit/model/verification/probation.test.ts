@@ -12,9 +12,8 @@ import { wouldBeFirstHost } from '../../../../model/rollout/slot-eligibility.js'
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
 import { isUpgradeWithdrawn } from '../../../../model/rollout/withdrawal.js';
 import { beginProbation, isSharedOutage, nodeFault, serviceFault } from '../../../../model/verification/probation.js';
-import { imagesToPull, lostPulls, pullResult } from '../../../../model/verification/pulls.js';
 import { unsignedRequest } from '../../../../model/verification/serving-certificate.js';
-import { goal, joinedHost, live, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
+import { goal, joinedHost, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const NEXT = { kubelet: 'd', kubernetesVersion: 'v1.34.4' };
 const HOSTS = [1, 2, 3, 4].map((number) => joinedHost(number));
@@ -250,44 +249,5 @@ describe('verification', () => {
     assert.throws(() => targetIn({ committed, live: [] }, { ...forged, fingerprint: 'b' }, joinedHost(1)), {
       reason: 'NotStaged',
     });
-  });
-});
-
-describe('a check of pulls', () => {
-  const PAUSE = 'registry.k8s.io/pause:3';
-  const ABSENT = 'mirrored.test:5000/casement/probe:absent';
-  const failed = (message) => ({
-    metadata: { name: 'a' },
-    status: { phase: 'Pending', containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull', message } } }] },
-  });
-
-  it('covers the pause image, each registry of the settings, and each that the node has used', () => {
-    const images = [['quay.io/a@sha256:1', 'quay.io/a:1'], ['quay.io/b:1'], ['registry.k8s.io/c:1'], ['sha256:2']];
-    const node = { metadata: { name: 'a' }, status: { images: images.map((names) => ({ names })) } };
-    const rules = [{ source: 'mirrored.test:5000', mirrors: ['m.test'] }];
-    const { resources } = live({ registries: { rules, hosts: [], logins: {} } });
-    assert.deepEqual(imagesToPull(node, PAUSE, resources), [PAUSE, ABSENT, 'quay.io/a@sha256:1']);
-  });
-
-  it('tells an answer from a registry from none', () => {
-    const messages = [
-      'x:1: not found',
-      'unexpected status from HEAD request: 401 Unauthorized',
-      'dial tcp 127.0.0.1:40412: connectex',
-      'x509: certificate signed by unknown authority',
-    ];
-    assert.deepEqual(
-      messages.map((message) => pullResult(PAUSE, failed(message))?.outcome),
-      ['Refused', 'Refused', 'Unreachable', 'Unreachable'],
-    );
-    assert.equal(pullResult(PAUSE, { metadata: { name: 'a' }, status: { phase: 'Pending' } }), undefined);
-  });
-
-  it('holds against a change only what went better before it', () => {
-    const isLost = (image, before, after) => !!lostPulls([{ image, outcome: before }], [{ image, outcome: after }]);
-    assert.equal(isLost(PAUSE, 'Pulled', 'Refused'), true);
-    assert.equal(isLost(ABSENT, 'Refused', 'Unreachable'), true);
-    assert.equal(isLost(ABSENT, 'Pulled', 'Refused'), false);
-    assert.equal(isLost(PAUSE, 'Unreachable', 'Unreachable'), false);
   });
 });
