@@ -158,6 +158,10 @@ describe('the status', function () {
       );
       await kubectl(lab, 'cordon', second().nodeName);
       await untilReason(lab, second(), 'Cordoned');
+      // Only a run's inspection writes the names.
+      const records = lab.kube.of(WindowsHosts, 'casement');
+      await records.patch(second().address, { status: { names: null } }, 'status');
+      await eventually('a run inspects the other host', async () => (await recordOf(lab, second()))?.status.names);
       const { hosts } = await succeed(lab, 'status', nodeName);
       assert.deepEqual([hosts[0].ready, readyOf(hosts[0]).reason], [false, 'ReconcileFailed']);
     } finally {

@@ -44,7 +44,7 @@ export function addOnsTests({ lab, hosts, first, changing, secrets }: Fleet) {
     const since = Date.now();
     const marks: unknown[] = [];
     const unhook = first().onChange(async ({ cmdlet }) => {
-      if (cmdlet === 'Stop-Service') marks.push((await recordOf(lab, first()))?.status.tryingTarget);
+      if (cmdlet === 'Set-Service') marks.push((await recordOf(lab, first()))?.status.tryingTarget);
     });
     await patchFleet(lab, { exporter: { collectors: ['no_such_collector'] } });
     const { message, tryingTarget } = await untilReason(lab, first(), 'RolledBack');

@@ -72,6 +72,16 @@ describe('the Helm chart', () => {
     await assert.rejects(render({ 'metrics.port': 8233 }), /metrics\.port/);
   });
 
+  it('lets the built-in Temporal listen on loopback only', async () => {
+    const { args, ports } = (await deploymentOf({})).containers[1];
+    assert.deepEqual(
+      args.filter((arg) => /^--(ui-)?ip\b/.test(arg) && !arg.endsWith('=127.0.0.1')),
+      [],
+    );
+    assert.ok(args.includes('--ip=127.0.0.1'));
+    assert.ok(!ports?.some(({ hostPort }) => hostPort));
+  });
+
   it("keeps the built-in Temporal's history on the volume that it is given", async () => {
     const volume = { persistentVolumeClaim: { claimName: 'history' } };
     const { containers, volumes } = await deploymentOf({ 'temporal.builtIn.volume': volume });
