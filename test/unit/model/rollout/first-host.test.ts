@@ -131,8 +131,8 @@ describe('the probation of the first node', () => {
   });
 
   it("holds back a pool's next machine, but not its rollback or an outage that has begun", () => {
-    const waits = (action, turn?) => {
-      const record = { version: 1, operation: { action, options: {} }, turn } as const;
+    const waits = (action, disruption?) => {
+      const record = { version: 1, operation: { action, options: {} }, disruption } as const;
       return awaitedHost(poolSlotWaitReason(record, fleet([changed(1), ...REST])));
     };
     assert.deepEqual(
