@@ -19,7 +19,7 @@ import { messageOf } from '../model/util/errors.js';
 import type { Metrics } from './metrics.js';
 
 const COALESCE_MS = 50;
-/** Between two wake-ups. What a person has edited waits the least; hosts and Nodes change all through a rollout. */
+/** The minimum time between wake-ups. A user's edit waits less than hosts and Nodes, which churn during a rollout. */
 const GAP_MS = { edit: 200, churn: 700 };
 const RETRY_MS = 2000;
 /** How soon the reconciler is started again if it was terminated, or if Temporal has lost it. */
@@ -27,19 +27,19 @@ const CHECK_MS = 3000;
 
 const version = ({ metadata }: KubeObject) => metadata.resourceVersion;
 
-function hostMilestones({ spec, status }: CustomObject): unknown {
+function relevantHostFields({ spec, status }: CustomObject): unknown {
   const { workflow, lastFailure, operation, target, settings, nodeIP, key } =
     HostStatusSchema.safeParse(status).data ?? {};
   return [spec, workflow, lastFailure, operation?.type, target, settings, nodeIP, key];
 }
 
-const nodeMilestones = (node: Node) => [node.spec, node.metadata.labels, node.metadata.annotations, isReady(node)];
+const relevantNodeFields = (node: Node) => [node.spec, node.metadata.labels, node.metadata.annotations, isReady(node)];
 
-function machineMilestones({ metadata, status }: Machine): unknown {
+function relevantMachineFields({ metadata, status }: Machine): unknown {
   return [metadata.labels, metadata.deletionTimestamp, status?.phase, status?.addresses];
 }
 
-function fleetDecisions({ metadata, status }: CustomObject): unknown {
+function relevantFleetFields({ metadata, status }: CustomObject): unknown {
   const { halt, paused, rollout, settingsHalt, lastGoodSettings } = FleetStatusSchema.safeParse(status).data ?? {};
   return [metadata.uid, metadata.generation, halt, paused, rollout, settingsHalt, lastGoodSettings];
 }
@@ -52,12 +52,12 @@ interface BridgeSetup {
   signal: AbortSignal;
 }
 
-/** Turns changes in the cluster into wake-ups for the reconciler. It decides nothing, so two of them are harmless. */
+/** Watches the cluster and wakes the reconciler on changes. It decides nothing, so running two bridges is harmless. */
 export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeSetup): Promise<void> {
   const { kube, namespace } = cluster;
   let [changed, edited] = [new AbortController(), new AbortController()];
   const pause = (ms: number, until = signal) => sleep(ms, undefined, { signal: until }).catch(() => undefined);
-  // Each watch listens to it.
+  // Every watch adds a listener to this signal.
   setMaxListeners(0, signal);
 
   /** Wakes the reconciler when the `relevant` part of an object changes. That part leaves out heartbeats. */
@@ -97,24 +97,24 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
       const hasMachines = await kube.serves(Machines).catch(() => undefined);
       if (hasMachines === undefined) continue;
       if (!hasMachines) return;
-      follow(cache(Machines, MACHINE_NAMESPACE, WINDOWS_MACHINES), machineMilestones, 'churn');
+      follow(cache(Machines, MACHINE_NAMESPACE, WINDOWS_MACHINES), relevantMachineFields, 'churn');
       follow(cache(kinds.Secrets, MACHINE_NAMESPACE, named(USER_DATA_SECRET)), version);
       return;
     }
   }
 
   void followMachines();
-  // All of them, since the fleet may refer to any.
+  // Every ConfigMap and Secret is watched, because the fleet may refer to any of them.
   follow(cache(kinds.ConfigMaps, namespace), version);
   follow(cache(kinds.Secrets, namespace), version);
   follow(cache(kinds.DaemonSets, namespace, named(NODE_MANAGER)), version, 'churn');
   follow(cache(kinds.ConfigMaps, 'kube-public', named('cluster-info')), ({ data }) => data?.kubeconfig);
   follow(cache(kinds.ConfigMaps, 'kube-system', named('kubelet-config')), version);
-  follow(cache(kinds.WindowsFleets, namespace), fleetDecisions);
+  follow(cache(kinds.WindowsFleets, namespace), relevantFleetFields);
   follow(cache(kinds.WindowsReleases, namespace), version);
-  follow(cluster.hosts.objects, hostMilestones, 'churn');
+  follow(cluster.hosts.objects, relevantHostFields, 'churn');
   follow(cluster.requests, ({ metadata }) => metadata.uid, 'churn');
-  follow(cluster.nodes.objects, nodeMilestones, 'churn');
+  follow(cluster.nodes.objects, relevantNodeFields, 'churn');
 
   signal.addEventListener('abort', () => [changed, edited].forEach((wait) => wait.abort()));
   for (await pause(COALESCE_MS); !signal.aborted; await pause(COALESCE_MS)) {

@@ -1,4 +1,4 @@
-// Run by the build, so that a worker starts without a bundler.
+// The build runs this script, so that a worker can start without a bundler.
 
 import { writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';

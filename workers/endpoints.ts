@@ -8,7 +8,7 @@ export interface Listen {
   port: number;
 }
 
-/** Serves probes and metrics until the function that it gives is called. No probe depends on another server. */
+/** Serves probes and metrics, and returns a function that stops the server. No probe depends on another server. */
 export async function serveEndpoints(listen: Listen, metrics: Metrics, isReady: () => boolean): Promise<() => void> {
   async function answer(path: string, response: ServerResponse): Promise<void> {
     if (path === '/metrics') {

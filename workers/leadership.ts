@@ -1,4 +1,4 @@
-// Which of a cluster's workers do its work: those of the build that started last. The others stand by.
+// Decides which of a cluster's workers are active: those of the build that started last. The others stand by.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
@@ -11,12 +11,15 @@ import type { WorkerId } from '../model/workers/worker-id.js';
 import { RunTakeover } from './takeover.js';
 
 const CHECK_MS = 5000;
-/** While another version polls. Well under the time for which a restarted run waits for its lock, and does nothing. */
-const SHARED_CHECK_MS = 1500;
+/** The interval while another build also polls. It is well below the time that a restarted run waits for its lock. */
+const MIXED_BUILDS_CHECK_MS = 1500;
 /** Temporal lists a run some seconds after its start. */
 const LISTING_LAG_MS = 10_000;
 const SWEEP_MS = 60_000;
-/** A build that has just recorded itself needs a moment before it polls. */
+/**
+ * How long a build may have no pollers before it counts as gone. A build that has just registered needs a moment to
+ * poll.
+ */
 const ABSENCE_MS = 15_000;
 const HAND_OVER_MS = 3000;
 
@@ -39,7 +42,10 @@ export class Leadership {
     this.takeover = new RunTakeover(cluster, name.client, self, log);
   }
 
-  /** The Lease comes last, so that a name that is refused is not recorded. */
+  /**
+   * Registers this build as the leader. The Lease is written after the cluster name is accepted, so that a rejected
+   * name is not recorded.
+   */
   async begin(): Promise<void> {
     await this.setup.name.take();
     this.temporal = await this.setup.name.temporalId();
@@ -47,7 +53,7 @@ export class Leadership {
     await this.tolerating(() => this.takeover.sweep());
   }
 
-  /** Takes over other versions' runs as they appear. Ends when another build has started, or the worker stops. */
+  /** Takes over other builds' runs as they appear. Returns when another build has started, or the worker stops. */
   async lead(signal: AbortSignal): Promise<void> {
     const { cluster, name, self } = this.setup;
     let [sweptAt, sharedAt] = [Date.now(), Date.now()];
@@ -62,12 +68,15 @@ export class Leadership {
       sweptAt = Date.now();
       return 'leading';
     };
-    while (await pause(isShared() ? SHARED_CHECK_MS : CHECK_MS, signal)) {
+    while (await pause(isShared() ? MIXED_BUILDS_CHECK_MS : CHECK_MS, signal)) {
       if ((await this.tolerating(check)) === 'superseded') return;
     }
   }
 
-  /** True when this build is the recorded one again. It records itself once no worker of the other build is left. */
+  /**
+   * Waits until this build leads again, or returns false if the worker stops. It takes the lead once the other build
+   * has no workers left.
+   */
   async standBy(): Promise<boolean> {
     const { cluster, name, self, log, signal } = this.setup;
     log.info('A worker of another version has taken over. This one stands by');
@@ -85,13 +94,13 @@ export class Leadership {
     return false;
   }
 
-  /** For a worker that was leading, and has stopped polling for good. */
+  /** Hands over the reconciler and mutex. A leading worker calls this after it has stopped polling for good. */
   async end(): Promise<void> {
     const { cluster, name, self, log } = this.setup;
     const handOver = async () => {
       const workers = await workersOf(name.client, cluster.name);
       const isShared = workers.some((worker) => worker && worker.build !== self.build);
-      // Temporal still lists a worker that has gone. One that has taken over starts again whatever it must.
+      // Temporal still lists workers that have gone, so the Lease decides. A build that took over restarts runs itself.
       if (isShared && (await this.registration.read()).holder?.build !== self.build) return;
       await this.takeover.handOver();
     };
@@ -105,7 +114,10 @@ export class Leadership {
     return this.registration.record(name, { build: self.build, temporal: this.temporal }, other);
   }
 
-  /** Refuses to go on beside workers on another Temporal, which have a mutex of their own and see none of these runs. */
+  /**
+   * Returns the leading build. Throws if that uses another Temporal, whose workers have a separate mutex and cannot see
+   * these runs.
+   */
   private async recordedBuild(): Promise<string> {
     const { build, temporal } = await this.record('keep');
     // The ID also changes when Temporal loses its database.
@@ -118,7 +130,7 @@ export class Leadership {
     );
   }
 
-  /** A server that is down is waited for. The loss of the name ends the worker. */
+  /** Logs errors such as an outage, so that the caller retries. Losing the cluster name still stops the worker. */
   private async tolerating<T>(work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
@@ -130,5 +142,5 @@ export class Leadership {
   }
 }
 
-/** False once the signal has aborted. */
+/** Sleeps, and returns false if the signal aborts. */
 const pause = (ms: number, signal: AbortSignal) => sleep(ms, true, { signal }).catch(() => false);

@@ -1,4 +1,4 @@
-// What Prometheus is told. The fleet's figures are read from the cluster at each scrape, so every replica gives the same.
+// Prometheus metrics. Fleet metrics are read from the cluster at each scrape, so every replica reports the same values.
 
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cluster } from '../clients/cluster/cluster.js';
@@ -50,23 +50,23 @@ export class Metrics {
 
   constructor(private readonly cluster: Pick<Cluster, 'view'>) {}
 
-  /** Apart, since measuring the event loop wakes an idle process a hundred times a second. */
+  /** Process metrics are opt-in, because measuring the event loop wakes an idle process 100 times a second. */
   includeProcess(): void {
     collectDefaultMetrics({ register: this.registry });
   }
 
   async scrape(): Promise<{ type: string; body: string }> {
-    const view = await this.cluster.view('cached').catch(() => undefined);
-    this.readable.set(view ? 1 : 0);
+    const snapshot = await this.cluster.view('cached').catch(() => undefined);
+    this.readable.set(snapshot ? 1 : 0);
     for (const gauge of Object.values(this.fleet)) gauge.reset();
-    if (view) this.describe(view);
+    if (snapshot) this.describe(snapshot);
     return { type: this.registry.contentType, body: await this.registry.metrics() };
   }
 
-  private describe(view: FleetView): void {
+  private describe(snapshot: FleetView): void {
     const { fleetReady, hostReady, hosts, stuck, slotWait, drainBlocked, slots, problems } = this.fleet;
-    const status = statusOf(view);
-    const secondsSince = (time: number) => Math.max(0, view.now - (time || view.now)) / 1000;
+    const status = statusOf(snapshot);
+    const secondsSince = (time: number) => Math.max(0, snapshot.now - (time || snapshot.now)) / 1000;
     fleetReady.set({ reason: status.condition.reason }, Number(status.condition.status === 'True'));
     for (const phase of PhaseSchema.options) hosts.set({ phase }, 0);
     for (const { host: record, condition, stuckSince } of status.hosts) {
@@ -78,8 +78,8 @@ export class Metrics {
       if (reason === 'WaitingForSlot') slotWait.set({ host }, secondsSince(Date.parse(since)));
       if (reason === 'DrainBlocked') drainBlocked.set({ host }, secondsSince(stuckSince ?? 0));
     }
-    slots.set({ count: 'held' }, view.slotHolders.length);
-    slots.set({ count: 'limit' }, slotLimitOf(view));
+    slots.set({ count: 'held' }, snapshot.slotHolders.length);
+    slots.set({ count: 'limit' }, slotLimitOf(snapshot));
     for (const { reason } of status.problems) problems.inc({ reason });
   }
 

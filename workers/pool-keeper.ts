@@ -12,14 +12,17 @@ import { messageOf } from '../model/util/errors.js';
 const CHECK_MS = 3000;
 const SWEEP_MS = 10 * 60_000;
 
-/** A terminated `applyPool` discards nothing. An open one may have waited long for a worker, and still need its file. */
+/**
+ * Deletes the pool files that a terminated `applyPool` left. It waits while any is open, because that run may have
+ * waited long for a worker and still need its file.
+ */
 export async function sweepFiles({ cluster }: Pools, runs: Runs): Promise<void> {
   const stale = await staleFiles(cluster);
   if (stale.length === 0 || (await runs.isAnyOpen(POOL_WORKFLOWS.apply))) return;
   for (const file of stale) await discardFile(cluster, file);
 }
 
-/** Starts `tendPool` for each pool that a run has left unsettled, and removes files that a run has left. */
+/** Starts `tendPool` for each pool whose run ended without cleaning up, and deletes leftover files. */
 export async function keepPools(pools: Pools, runs: Runs, log: Logger, signal: AbortSignal): Promise<void> {
   const { records } = pools;
   const state = { isDue: true, sweptAt: 0 };

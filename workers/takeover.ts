@@ -1,4 +1,4 @@
-// Starts again the open runs that this worker cannot continue: those of another build, or of a former name.
+// Restarts the open runs that this worker cannot continue: those of another build, or of a former cluster name.
 
 import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
 import pLimit from 'p-limit';
@@ -24,13 +24,13 @@ import { takeoverOf, type OpenRun, type Takeover } from '../model/workers/takeov
 import { clusterIn, parseIdentity, type WorkerId } from '../model/workers/worker-id.js';
 
 const RUNS_AT_ONCE = 10;
-const ANSWER_MS = 20_000;
-/** How long after its failure a run is still given another start. */
+const CALL_TIMEOUT_MS = 20_000;
+/** How long after its failure a run is still restarted. */
 const FAILED_WITHIN_MS = 10 * 60_000;
 const OPEN = 'ExecutionStatus = "Running"';
 const FAILED = 'ExecutionStatus = "Failed"';
 
-function kindOf({
+function classifyRun({
   type,
   memo,
   parentExecution: parent,
@@ -41,7 +41,7 @@ function kindOf({
 }
 
 export class RunTakeover {
-  /** The runs that this build has begun or replaced. They need no second look. */
+  /** The runs that this build has started or replaced, which need not be checked again. */
   private settled = new Set<string>();
   private readonly taskQueue: string;
 
@@ -54,7 +54,9 @@ export class RunTakeover {
     this.taskQueue = taskQueueOf(cluster.name);
   }
 
-  /** Safe to repeat, and to break off anywhere. One run's trouble holds up no other. */
+  /**
+   * Takes over every such run. It is safe to repeat or interrupt, and an error in one run does not block the others.
+   */
   async sweep(): Promise<void> {
     const open = [...(await this.openRuns()), ...(await this.failedRestarts())];
     this.settled = new Set(open.map(({ runId }) => runId).filter((runId) => this.settled.has(runId)));
@@ -62,16 +64,19 @@ export class RunTakeover {
     const failures: unknown[] = [];
     // The mutex goes first, so that no restarted run queues at it. The reconciler goes last, and finds the rest gone.
     for (const kinds of [['mutex'], ['byHand', 'child'], ['reconciler']]) {
-      // A former name's runs are found by its reconciler, so that stays until they have all been moved.
+      // Runs under a former name are found through its reconciler, so that is kept until they have all moved.
       const mayGo = (run: WorkflowExecutionInfo) => failures.length === 0 || run.taskQueue === this.taskQueue;
-      const due = open.filter((run) => kinds.includes(kindOf(run)) && !this.settled.has(run.runId) && mayGo(run));
+      const due = open.filter((run) => kinds.includes(classifyRun(run)) && !this.settled.has(run.runId) && mayGo(run));
       const takeOver = (run: WorkflowExecutionInfo) => limit(() => this.inTime(() => this.takeOver(run)));
       await Promise.all(due.map((run) => takeOver(run).catch((error: unknown) => failures.push(error))));
     }
     if (failures.length > 0) throw failures[0];
   }
 
-  /** Leaves no reconciler or mutex that only this build could run, in case a version that restarts none comes next. */
+  /**
+   * Clears away the reconciler and mutex runs that only this build can continue, in case the next version does not
+   * restart them.
+   */
   async handOver(): Promise<void> {
     const describe = (id: string) => unlessGone(this.client.workflow.getHandle(id).describe());
     const reconciler = await describe(reconcilerId(this.cluster.name));
@@ -89,10 +94,13 @@ export class RunTakeover {
   private async failedRestarts(): Promise<WorkflowExecutionInfo[]> {
     const since = new Date(Date.now() - FAILED_WITHIN_MS).toISOString();
     const failed = await this.list(`TaskQueue = "${this.taskQueue}" AND CloseTime > "${since}"`, FAILED);
-    return failed.filter((run) => run.memo?.[RESTART_MEMO] && kindOf(run) === 'byHand');
+    return failed.filter((run) => run.memo?.[RESTART_MEMO] && classifyRun(run) === 'byHand');
   }
 
-  /** One that is still polled is left alone: this cluster may be a restored copy of one that lives on. */
+  /**
+   * Lists the task queues of this cluster's former names. One that is still polled is skipped, because this cluster may
+   * be a restored copy of one that is still running.
+   */
   private async formerQueues(): Promise<string[]> {
     const queues = [];
     for (const { memo, taskQueue } of await this.list('WorkflowType = "reconcileCluster"')) {
@@ -111,13 +119,13 @@ export class RunTakeover {
   }
 
   private async takeOver({ workflowId, runId }: WorkflowExecutionInfo): Promise<void> {
-    // The list lags behind.
+    // Temporal's list may be out of date, so the run is read again.
     const run = await unlessGone(this.client.workflow.getHandle(workflowId, runId).describe());
     if (!run || (run.status.name !== 'RUNNING' && !(await failedOnEarlierVersion(this.client, run)))) return;
     const beginning = await beginningOf(this.client, { workflowId, runId });
     const { identity } = beginning;
     const begun: OpenRun = {
-      kind: kindOf(run),
+      kind: classifyRun(run),
       startedFor: clusterIn(run.memo),
       begunBy: identity === undefined ? undefined : (parseIdentity(identity) ?? 'unknown'),
       hasFormerName: run.taskQueue !== this.taskQueue,
@@ -140,7 +148,7 @@ export class RunTakeover {
     const hasHost =
       isCancelled && (await this.cluster.hosts.list()).some(({ status }) => status.workflow?.id === workflowId);
     const takeover = takeoverOf({ ...begun, isCancelled, hasHost, drivesPool: !!pool?.record.run?.drives }, this.self);
-    // A pool's lock passes to the next run at once, but the last run's activity goes on until a heartbeat is refused.
+    // A pool's lock passes to the next run at once, but the old run's activity continues until a heartbeat is rejected.
     const startDelay = pool && HEARTBEAT_TIMEOUT_MS;
     if (takeover === 'terminate') await this.terminate(run, 'Another version, name or cluster has taken over');
     else if (takeover === 'endAsCancelled') await this.startAgain(run, beginning, { memo: { [CANCELLED_MEMO]: true } });
@@ -154,8 +162,8 @@ export class RunTakeover {
     { args, summary }: Beginning,
     { type = run.type, ...options }: { type?: string; memo?: Record<string, unknown>; startDelay?: number } = {},
   ): Promise<void> {
-    // The reconciler's input is only what it carried over, in a form that is its version's own.
-    const input = kindOf(run) === 'reconciler' ? [] : args;
+    // The reconciler's input is only continue-as-new state, whose format is specific to its version, so it is dropped.
+    const input = classifyRun(run) === 'reconciler' ? [] : args;
     return restart(this.client, run, type, {
       ...options,
       taskQueue: this.taskQueue,
@@ -169,6 +177,6 @@ export class RunTakeover {
   }
 
   private inTime<T>(call: () => Promise<T>): Promise<T> {
-    return this.client.withDeadline(Date.now() + ANSWER_MS, call);
+    return this.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
   }
 }

@@ -3,7 +3,7 @@ import { Worker, type WorkerOptions } from '@temporalio/worker';
 import { LANE_WIDTHS, laneQueue, type Admission, type Lane } from '../model/contract/task-queues.js';
 import { formatWorkerId, identityOf, type WorkerId } from '../model/workers/worker-id.js';
 
-const LANES = Object.keys(LANE_WIDTHS) as Lane[];
+const TASK_QUEUES = Object.keys(LANE_WIDTHS) as Lane[];
 
 interface WorkersSetup extends WorkerOptions {
   self: WorkerId;
@@ -12,34 +12,34 @@ interface WorkersSetup extends WorkerOptions {
   owns: (memo?: Record<string, unknown>) => Promise<boolean>;
 }
 
-/** One of Temporal's workers for the workflows, and one for each lane of activities. */
-export function createWorkers(setup: WorkersSetup, widths = LANE_WIDTHS): Promise<Worker[]> {
+/** Creates one Temporal worker for workflows, and one for each activity task queue. */
+export function createWorkers(setup: WorkersSetup, concurrency = LANE_WIDTHS): Promise<Worker[]> {
   const { self, workflowCode, owns, activities, ...rest } = setup;
   const id = formatWorkerId(self);
   const options = { ...rest, identity: identityOf(`${process.pid}@${hostname()}`, self) };
   const admission: Admission = { admitRun: async (memo) => ((await owns(memo)) ? id : null) };
   const forWorkflows = Worker.create({
     ...options,
-    // On the first line, so that the source map still holds.
+    // The ID goes on the bundle's first line, so that the source map stays valid.
     workflowBundle: { code: `globalThis.casementWorkerId = ${JSON.stringify(id)}; ${workflowCode}` },
     activities: admission,
     enableNonLocalActivities: false,
     // How long a dead worker's workflows wait before another worker gets them.
     stickyQueueScheduleToStartTimeout: '2s',
   });
-  const forLane = (lane: Lane) =>
+  const forTaskQueue = (queue: Lane) =>
     Worker.create({
       ...options,
       activities,
-      taskQueue: laneQueue(options.taskQueue, lane, id),
-      maxConcurrentActivityTaskExecutions: widths[lane],
+      taskQueue: laneQueue(options.taskQueue, queue, id),
+      maxConcurrentActivityTaskExecutions: concurrency[queue],
       // A cancellation reaches an activity only with a heartbeat.
       maxHeartbeatThrottleInterval: '1s',
     });
-  return Promise.all([forWorkflows, ...LANES.map(forLane)]);
+  return Promise.all([forWorkflows, ...TASK_QUEUES.map(forTaskQueue)]);
 }
 
-/** Runs them until the work ends, or one of them fails, and stops them side by side. */
+/** Runs the workers until `work` ends or one of them fails, then shuts them all down in parallel. */
 export async function runUntil(workers: Worker[], work: () => Promise<unknown>): Promise<void> {
   const running = workers.map((worker) => worker.run());
   try {

@@ -41,7 +41,7 @@ function temporalLogger(log: Logger): TemporalLogger {
     (level: 'debug' | 'warn' | 'error') =>
     (message: string, meta: LogMetadata = {}) => {
       const error: unknown = meta.error;
-      // The lanes for activities alone say this at each start.
+      // Activity-only workers log this at every start.
       const isExpected = message.startsWith('No workflows registered');
       log[isExpected ? 'debug' : level](
         { ...meta, taskToken: undefined, error: error instanceof Error ? error.message : error },
@@ -68,9 +68,9 @@ export async function runWorker(setup: WorkerSetup) {
   const options = temporalOptions(temporal);
   const connection = await NativeConnection.connect(options.connection);
   const runs = new Runs(client, cluster.name);
-  // A wake-up that is lost costs only time.
+  // A lost wake-up only delays the reconciler, so errors are ignored.
   cluster.settings.openShift.watch(signal, () => void runs.wakeReconciler().catch(() => undefined));
-  // Asked for each run, since Temporal's database may be replaced under a running worker.
+  // This is checked for each run, because Temporal's database may be replaced while the worker runs.
   const searchable = () => ensureSearchAttributes(client);
   const artifacts = new ArtifactCache(cacheDir);
   const management = temporal.managementKubeconfig ? Kube.load(temporal.managementKubeconfig) : undefined;
@@ -89,13 +89,13 @@ export async function runWorker(setup: WorkerSetup) {
     activities: observed(activities, metrics, log),
     shutdownGraceTime: '2s',
   } as const;
-  const widths = { ...LANE_WIDTHS, hosts: setup.maxConnections, uploads: setup.maxUploads };
+  const concurrency = { ...LANE_WIDTHS, hosts: setup.maxConnections, uploads: setup.maxUploads };
 
   /** Does the cluster's work until another build takes over, or the worker stops. */
   async function work(): Promise<void> {
     const superseded = new AbortController();
     const working = AbortSignal.any([signal, superseded.signal]);
-    await runUntil(await createWorkers(workersSetup, widths), () => {
+    await runUntil(await createWorkers(workersSetup, concurrency), () => {
       onReady();
       return Promise.all([
         leadership.lead(working).finally(() => superseded.abort()),

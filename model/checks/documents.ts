@@ -28,8 +28,8 @@ type KubeDocument = z.infer<typeof ObjectSchema>;
 
 const anything = z.unknown().optional();
 
-/** As strict as kubectl: a stray field is most often one that lost its indent. */
-const objectOf = <Shape extends z.ZodRawShape>(apiVersion: string, shape: Shape) =>
+/** Rejects unknown fields, as kubectl does. Such a field has usually lost its indentation. */
+const strictKubeObject = <Shape extends z.ZodRawShape>(apiVersion: string, shape: Shape) =>
   z.strictObject({
     apiVersion: z.literal(apiVersion, `must be ${apiVersion}`),
     kind: anything,
@@ -37,17 +37,17 @@ const objectOf = <Shape extends z.ZodRawShape>(apiVersion: string, shape: Shape)
     ...shape,
   });
 
-const InstancesSchema = objectOf('v1', {
+const InstancesSchema = strictKubeObject('v1', {
   data: z.record(z.string(), z.unknown(), 'must map addresses to text').nullish(),
   binaryData: z.record(z.string(), z.string(), 'must map addresses to base64').nullish(),
   immutable: anything,
 });
 
-const FleetSchema = objectOf(API_VERSION, { spec: FleetSpecSchema, status: anything });
+const FleetSchema = strictKubeObject(API_VERSION, { spec: FleetSpecSchema, status: anything });
 
 const ARTIFACTS = ReleaseSpecSchema.shape.artifacts;
 
-const ReleaseSchema = objectOf(API_VERSION, {
+const ReleaseSchema = strictKubeObject(API_VERSION, {
   spec: ReleaseSpecSchema.extend({
     artifacts: ARTIFACTS.clone({ ...ARTIFACTS.def, element: ArtifactSchema.strict() }),
   }).strict(),
@@ -58,15 +58,16 @@ const faults = (subject: string, list: string[]): Findings => ({
   problems: list.map((fault) => ({ reason: 'InvalidObject', message: `${subject}: ${fault}.` })),
 });
 
-const subjectOf = ({ kind, metadata }: KubeDocument) =>
+const describeObject = ({ kind, metadata }: KubeDocument) =>
   `${kind} ${metadata?.name ?? ''}`.replace(/\p{C}/gu, '?').trim();
 
 function checkInstances(object: KubeDocument): Findings | undefined {
   const name = object.metadata?.name ?? '';
   if (!spellingOf(name, [INSTANCES_CONFIG_MAP])) return undefined;
-  if (name !== INSTANCES_CONFIG_MAP) return faults(subjectOf(object), [`it must be named ${INSTANCES_CONFIG_MAP}`]);
+  if (name !== INSTANCES_CONFIG_MAP)
+    return faults(describeObject(object), [`it must be named ${INSTANCES_CONFIG_MAP}`]);
   const parsed = InstancesSchema.safeParse(object, AS_WRITTEN);
-  if (!parsed.success) return faults(subjectOf(object), describeIssues(parsed.error));
+  if (!parsed.success) return faults(describeObject(object), describeIssues(parsed.error));
   const { entries, problems } = parseInstances(parsed.data);
   return { hosts: entries, problems };
 }
@@ -74,14 +75,14 @@ function checkInstances(object: KubeDocument): Findings | undefined {
 function checkFleet(object: KubeDocument): Findings {
   const { error } = FleetSchema.safeParse(withoutNulls(object), AS_WRITTEN);
   const misnamed = object.metadata?.name === FLEET_NAME ? [] : [`it must be named ${FLEET_NAME}`];
-  return faults(subjectOf(object), [...misnamed, ...(error ? describeIssues(error) : [])]);
+  return faults(describeObject(object), [...misnamed, ...(error ? describeIssues(error) : [])]);
 }
 
 function checkRelease(object: KubeDocument): Findings {
   const parsed = ReleaseSchema.safeParse(withoutNulls(object), AS_WRITTEN);
   const unnamed = object.metadata?.name ? [] : ['metadata.name: is missing'];
   const wrong = parsed.success ? releaseProblems(parsed.data.spec) : describeIssues(parsed.error);
-  return faults(subjectOf(object), [...unnamed, ...wrong]);
+  return faults(describeObject(object), [...unnamed, ...wrong]);
 }
 
 const CHECKS = new Map([
@@ -90,7 +91,7 @@ const CHECKS = new Map([
   ['WindowsRelease', checkRelease],
 ]);
 
-/** In any object, Kubernetes would take these for other fields. */
+/** Reports keys with the wrong letter case, which Kubernetes would treat as different fields. */
 function miscasedKeys(value: unknown): string[] {
   const among = (record: unknown, known: string[]) => {
     const keys = Object.keys(isRecord(record) ? record : {});
@@ -101,7 +102,7 @@ function miscasedKeys(value: unknown): string[] {
   return [...among(value, ['apiVersion', 'kind', 'metadata', 'items']), ...among(metadata, ['name', 'namespace'])];
 }
 
-/** Objects that are not Casement's give nothing. */
+/** Checks one object. Returns `undefined` if it is not one of Casement's. */
 function checkObject(value: unknown, seen: Set<string>): Findings | undefined {
   const unusable = (list: string[]) => faults('A document cannot be used', [list.join('; ')]);
   const miscased = miscasedKeys(value);
@@ -113,25 +114,27 @@ function checkObject(value: unknown, seen: Set<string>): Findings | undefined {
   const findings = CHECKS.get(kind)?.(object);
   if (!findings) {
     const isMistyped = object.apiVersion === API_VERSION && object.kind !== 'WindowsHost';
-    return isMistyped ? faults(subjectOf(object), ['kind: must be WindowsFleet or WindowsRelease']) : undefined;
+    return isMistyped ? faults(describeObject(object), ['kind: must be WindowsFleet or WindowsRelease']) : undefined;
   }
-  if (kind !== object.kind) return faults(subjectOf(object), [`kind: must be written ${kind}`]);
-  const identity = `${object.metadata?.namespace ?? ''}/${subjectOf(object)}`;
+  if (kind !== object.kind) return faults(describeObject(object), [`kind: must be written ${kind}`]);
+  const identity = `${object.metadata?.namespace ?? ''}/${describeObject(object)}`;
   if (seen.has(identity)) {
-    return faults(subjectOf(object), ['the file holds it twice, and the second would replace the first; keep one']);
+    return faults(describeObject(object), [
+      'the file holds it twice, and the second would replace the first; keep one',
+    ]);
   }
   seen.add(identity);
   return findings;
 }
 
-/** A file with none of these objects is a fault, unless it `holdsPool`, which has checks of its own. */
+/** Checks a file. It must hold one of Casement's objects, unless it holds a pool, which is checked elsewhere. */
 export function checkFile(bytes: Uint8Array, { holdsPool = false } = {}): Findings {
   const { objects, unread } = readObjects(bytes);
   if (unread.length > 0) return { hosts: [], problems: unread };
   const seen = new Set<string>();
   const findings = objects.flatMap((object) => checkObject(object, seen) ?? []);
   if (findings.length === 0 && !holdsPool) {
-    const others = listSome(objects.map((object) => subjectOf(ObjectSchema.parse(object))));
+    const others = listSome(objects.map((object) => describeObject(ObjectSchema.parse(object))));
     const wanted = `ConfigMap named ${INSTANCES_CONFIG_MAP}, WindowsFleet or WindowsRelease`;
     return faults('Nothing to check', [`it holds no ${wanted}${others && `, only ${others}`}`]);
   }

@@ -3,7 +3,7 @@ import { CasementError } from '../util/errors.js';
 
 export const CLUSTER_SUBJECT = 'cluster';
 
-/** One line of "casement check". Only `failed` fails it. */
+/** One line of the output of "casement check". Only the outcome `failed` makes the command fail. */
 export interface Finding {
   /** `cluster`, or a host's name. */
   subject: string;
@@ -12,7 +12,7 @@ export interface Finding {
   message: string;
   found?: string;
   required?: string;
-  /** Of the error behind it, as in a status. */
+  /** The reason of the underlying error, as a status would show it. */
   reason?: Reason;
 }
 
@@ -21,7 +21,7 @@ export type Result = Omit<Finding, 'subject'>;
 interface Comparison {
   found: string;
   required: string;
-  /** Told only if the outcome is not `ok`. */
+  /** Shown only if the outcome is not `ok`. */
   remedy?: string;
 }
 
@@ -41,7 +41,7 @@ export function failed(check: string, error: unknown): Result {
   return { check, outcome: 'failed', message: error.message, reason: error.reason };
 }
 
-/** So that one check's error hides no other's result. */
+/** Runs a check and turns its error into a failed result, so that the other checks still report. */
 export async function attempt(check: string, work: () => Result[] | Promise<Result[]>): Promise<Result[]> {
   try {
     return await work();

@@ -15,7 +15,7 @@ const REPLACES_KUBE_PROXY = /antrea|cilium/;
 
 export const ReadinessSchema = z.object({
   restartReasons: z.array(z.string()),
-  /** The file of each containerd that runs. */
+  /** The path of each running containerd. */
   runtimes: z.array(z.string()),
   reachesApi: z.boolean(),
 });
@@ -43,7 +43,7 @@ export function restartResult({ restartReasons }: Readiness): Result {
   });
 }
 
-/** Preflight knows only services by that name. Docker, for one, starts a containerd of its own. */
+/** Looks for another containerd process, such as Docker's. Preflight finds only services that are named containerd. */
 export function runtimeResult({ runtimes }: Readiness): Result {
   const foreign = runtimes.filter((path) => path.toLowerCase() !== PATHS.containerd.toLowerCase());
   return compared('containerd', foreign.length > 0 ? 'failed' : 'ok', {
@@ -64,7 +64,7 @@ export function routeResult({ reachesApi }: Readiness, endpoint: string, hasProx
   });
 }
 
-/** Nothing marks a DaemonSet as a CNI, so this goes by names. */
+/** Checks for a CNI and kube-proxy. Nothing marks a DaemonSet as a CNI, so they are recognised by name. */
 export function networkResults(daemonSets: DaemonSet[]): Result[] {
   const names = daemonSets.filter((one) => hasNetworkDaemonSet([one])).map(qualifiedName);
   const proxies = names.filter((name) => name.includes('kube-proxy'));
@@ -86,9 +86,9 @@ export function networkResults(daemonSets: DaemonSet[]): Result[] {
   ];
 }
 
-/** A look at one moment cannot wait to see whether a pod that has outlived its grace period goes after all. */
-export function drainResult(view: DrainView, budgets: PodDisruptionBudget[]): Result {
-  const holdouts = foreseenHoldouts({ ...view, now: view.now + (view.ready ? STUCK_AFTER_MS : 0) }, budgets);
+/** Predicts whether a drain would be blocked. A check cannot wait, so a pod past its grace period counts as stuck. */
+export function drainResult(state: DrainView, budgets: PodDisruptionBudget[]): Result {
+  const holdouts = foreseenHoldouts({ ...state, now: state.now + (state.ready ? STUCK_AFTER_MS : 0) }, budgets);
   return compared('drain', holdouts.length > 0 ? 'failed' : 'ok', {
     found: holdouts.length > 0 ? reportDrain(holdouts).message : 'nothing would block one now',
     required: 'pods that can be evicted',

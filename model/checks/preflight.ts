@@ -16,6 +16,7 @@ const REQUIRED_GIB = 5;
 const CLOCK_TOLERANCE_MS = 5 * 60_000;
 const NODE_NAME = /^(?=.{1,63}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 
+/** What one connection to a host has found out, which preflight then judges. */
 export interface Contact {
   host: HostRecord;
   observed: Observation;
@@ -28,24 +29,24 @@ export interface Contact {
   now: number;
 }
 
-/** Who a host is to its cluster. `names` and `addresses` are all that its serving certificate may hold. */
+/** A host's identity in its cluster. Its serving certificate may hold only these `names` and `addresses`. */
 export interface NodeIdentity extends NodeAddress {
   names: string[];
   addresses: string[];
 }
 
-/** How a host measures up to one rule. */
+/** The result of checking a host against one preflight rule. */
 export interface Verdict {
   check: string;
   found: string;
   required: string;
-  /** Why it cannot be a node, if the rule is not met. */
+  /** Why the host cannot be a node, or `false` if the rule is met. */
   problem: string | false;
-  /** A node that has joined is not refused its repairs for this. */
+  /** The host has already joined, so this problem does not block its repairs. */
   waived?: boolean;
 }
 
-/** A node cannot even be repaired around someone else's service in the place of one that pods depend on. */
+/** Lists services that Casement did not install but that have the name of an essential one. They block even repairs. */
 function foreignServices({ observed, wanted = [] }: Contact): Facts['services'] {
   const essential = wanted.filter((resource) => resource.kind === 'service' && !resource.addOn);
   const names = ['kubelet', 'containerd', ...essential.map(({ name }) => name)];
@@ -54,7 +55,7 @@ function foreignServices({ observed, wanted = [] }: Contact): Facts['services'] 
   );
 }
 
-function machineVerdicts({ isServer, isAmd64, build }: Facts): Verdict[] {
+function checkMachine({ isServer, isAmd64, build }: Facts): Verdict[] {
   const oldest = `${OLDEST_BUILD} (Server 2019) or later`;
   return [
     {
@@ -78,7 +79,7 @@ function machineVerdicts({ isServer, isAmd64, build }: Facts): Verdict[] {
   ];
 }
 
-function serviceVerdicts(foreign: Facts['services']): Verdict[] {
+function checkServices(foreign: Facts['services']): Verdict[] {
   const rule = { check: 'services', required: "no kubelet or containerd but Casement's" };
   if (foreign.length === 0) return [{ ...rule, found: 'none from elsewhere', problem: false }];
   return foreign.map(({ name, description }) => ({
@@ -90,18 +91,18 @@ function serviceVerdicts(foreign: Facts['services']): Verdict[] {
   }));
 }
 
-function conflictVerdicts(contact: Contact): Verdict[] {
-  const { observed, wanted = [] } = contact;
-  // Another node's services bring its files and ports with them, and are reported already.
-  const conflicts = foreignServices(contact).length > 0 ? [] : conflictsOf(wanted, observed);
+function checkConflicts(input: Contact): Verdict[] {
+  const { observed, wanted = [] } = input;
+  // A foreign node's services are already reported, and its files and ports would only repeat that.
+  const conflicts = foreignServices(input).length > 0 ? [] : conflictsOf(wanted, observed);
   if (conflicts.length === 0) return [];
   const required = 'no service, port, pipe or file where Casement needs its own';
   const [problem, waived] = [conflictProblem(conflicts), !!observed.manifest?.committed];
   return [{ check: 'conflicts', found: conflicts.join('; '), required, problem, waived }];
 }
 
-function joinVerdicts({ facts, manifest }: Observation, engineNow: number): Verdict[] {
-  const skew = Math.abs(Date.parse(facts.now) - engineNow);
+function checkDiskAndClock({ facts, manifest }: Observation, workerNow: number): Verdict[] {
+  const skew = Math.abs(Date.parse(facts.now) - workerNow);
   const free = `${(facts.freeBytes / GIB).toFixed(1)} GiB is free on C:`;
   const waived = !!manifest?.committed;
   return [
@@ -123,19 +124,19 @@ function joinVerdicts({ facts, manifest }: Observation, engineNow: number): Verd
   ];
 }
 
-function platformVerdicts({ facts, manifest }: Observation, place: Place): Verdict[] {
+function checkPlatform({ facts, manifest }: Observation, place: Place): Verdict[] {
   const rule = { check: 'platform', required: `what platform ${place.platform} and the pod network need` };
   const problems = manifest?.committed ? [] : platformProblems(facts, place).filter((problem) => problem !== false);
   return problems.map((problem) => ({ ...rule, found: problem, problem }));
 }
 
-function nameVerdict(name: string): Verdict {
+function checkNodeName(name: string): Verdict {
   const required = 'at most 63 letters, digits and "-"';
   const problem = !NODE_NAME.test(name) && `its name ${name} cannot name a Node; use ${required}`;
   return { check: 'name', found: name, required, problem };
 }
 
-/** Never depends on the order of adapters, and keeps an address that the Node already has. */
+/** Chooses the node IP. It keeps the Node's current address, and never depends on the order of network adapters. */
 function chooseNodeIP({ host, observed, reachedAt }: Contact): string | undefined {
   const own = observed.facts.addresses;
   const candidates = host.spec.nodeIP
@@ -153,7 +154,10 @@ function nodeIPProblem({ host, observed }: Contact): string {
 
 const namesIn = (text = '') => text.toLowerCase().split(/\s+/).filter(Boolean);
 
-/** A cloud's controller gives the Node names and addresses that Windows does not have, and the kubelet asks for them. */
+/**
+ * Builds a node's identity. It includes the names and addresses that a cloud controller gives the Node, because the
+ * kubelet requests those too.
+ */
 export function identityOf(facts: Facts, node: NodeAddress, place: Place, known: HostStatus = {}): NodeIdentity {
   const hostname = computerNameOf(facts, place);
   const fqdn = facts.dnsSuffix ? [`${hostname}.${facts.dnsSuffix.toLowerCase()}`] : [];
@@ -169,36 +173,36 @@ export function identityOf(facts: Facts, node: NodeAddress, place: Place, known:
   };
 }
 
-/** Every rule, met or not. They rest on what the host says, never on DNS. */
-export function measureHost(contact: Contact) {
-  const { observed, place = { platform: 'none' } } = contact;
+/** Evaluates every preflight rule. The rules use only what the host reports, never DNS. */
+export function measureHost(input: Contact) {
+  const { observed, place = { platform: 'none' } } = input;
   const nodeName = observed.manifest?.nodeName ?? nodeNameOf(observed.facts, place);
-  const nodeIP = chooseNodeIP(contact);
+  const nodeIP = chooseNodeIP(input);
   const verdicts: Verdict[] = [
-    ...machineVerdicts(observed.facts),
-    ...serviceVerdicts(foreignServices(contact)),
-    ...conflictVerdicts(contact),
-    ...joinVerdicts(observed, contact.now),
-    ...platformVerdicts(observed, place),
-    nameVerdict(nodeName),
+    ...checkMachine(observed.facts),
+    ...checkServices(foreignServices(input)),
+    ...checkConflicts(input),
+    ...checkDiskAndClock(observed, input.now),
+    ...checkPlatform(observed, place),
+    checkNodeName(nodeName),
     {
       check: 'address',
       found: nodeIP ?? 'none',
       required: 'one of its own, for the Node',
-      problem: !nodeIP && nodeIPProblem(contact),
+      problem: !nodeIP && nodeIPProblem(input),
     },
   ];
   return { nodeName, nodeIP, verdicts };
 }
 
-/** Names every reason at once why this host cannot be a node. */
-export function preflight(contact: Contact): NodeIdentity {
-  const { host, observed, place = { platform: 'none' } } = contact;
-  assertOwnCluster(observed, host.spec.address, contact.clusterId);
-  if (foreignServices(contact).some(({ description }) => description.startsWith(WMCO_TAG))) {
+/** Returns the host's node identity, or throws one error that lists every reason why it cannot be a node. */
+export function preflight(input: Contact): NodeIdentity {
+  const { host, observed, place = { platform: 'none' } } = input;
+  assertOwnCluster(observed, host.spec.address, input.clusterId);
+  if (foreignServices(input).some(({ description }) => description.startsWith(WMCO_TAG))) {
     throw new CasementError(NOT_ADOPTED.reason, NOT_ADOPTED.message);
   }
-  const { nodeName, nodeIP, verdicts } = measureHost(contact);
+  const { nodeName, nodeIP, verdicts } = measureHost(input);
   const problems = verdicts.flatMap(({ problem, waived }) => (problem && !waived ? [problem] : []));
   if (nodeIP && problems.length === 0) return identityOf(observed.facts, { nodeName, nodeIP }, place, host.status);
   throw new CasementError('PreflightFailed', `${host.spec.address} cannot be a node: ${problems.join('; and ')}.`);

@@ -1,6 +1,6 @@
-// What Casement and its lab take for granted about Windows. powershell/selftest has the probes, under the same IDs.
+// The assumptions that Casement and its lab make about Windows. powershell/selftest has a probe for each ID.
 
-/** Has what a shell, PowerShell or a code page might change. */
+/** Contains characters that a shell, PowerShell or a code page might alter. */
 export const AWKWARD_TEXT = `ü 日本 "a" 'b' $env:OS %OS% & | ^ \` \\`;
 
 type Group = Record<string, [claim: string, expected: string | RegExp]>;
@@ -59,11 +59,11 @@ export interface Assessment {
   claim: string;
   outcome: 'held' | 'notHeld' | 'notTried';
   expected: string;
-  /** What was seen, or why nothing was. */
+  /** What the probe saw, or why it did not run. */
   found: string;
 }
 
-/** Takes what each probe saw, or why the whole group was not tried. */
+/** Compares each probe's result with its assumption. A string in `seen` says why the whole group was skipped. */
 export function assess(group: GroupName, seen: Record<string, string | undefined> | string): Assessment[] {
   return Object.entries<Group[string]>(ASSUMPTIONS[group]).map(([id, [claim, expected]]) => {
     const base = { id: `${group}.${id}`, claim, expected: String(expected) };

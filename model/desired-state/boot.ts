@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** One boot of a host, as seen at `now`. Both times are by its own clock. */
+/** The boot time that a host reported, and when it reported it. Both are by the host's clock. */
 export const BootSchema = z.object({
   bootTime: z.string().describe("When Windows started, by the host's clock."),
   now: z.string().describe("When Casement read that time, by the host's clock."),
@@ -8,15 +8,15 @@ export const BootSchema = z.object({
 
 export type Boot = z.infer<typeof BootSchema>;
 
-const MOST_DRIFT_MS = 60_000;
+const MAX_DRIFT_MS = 60_000;
 
 /**
- * The boot times, in epoch milliseconds, that still mean this boot. Windows works the time out from its clock, so it
- * shifts when that is adjusted; a restart moves it by at least the uptime.
+ * Returns the range of boot times, in epoch milliseconds, that count as this boot. Windows derives the boot time from
+ * its clock, so the value shifts when the clock is adjusted. A restart moves it by at least the uptime.
  */
 export function bootRange({ bootTime, now }: Boot): { earliest: number; latest: number } {
   const booted = Date.parse(bootTime);
-  const drift = Math.min(Math.ceil(Math.max(Date.parse(now) - booted, 2) / 2), MOST_DRIFT_MS);
+  const drift = Math.min(Math.ceil(Math.max(Date.parse(now) - booted, 2) / 2), MAX_DRIFT_MS);
   return { earliest: booted - drift, latest: booted + drift };
 }
 

@@ -33,7 +33,7 @@ import {
 } from './resources.js';
 import type { Revision } from './revision.js';
 
-/** Computed without any download, so the hash of a file that comes out of an archive is not known yet. */
+/** A host's desired state, computed without any download. Files inside archives therefore have no hash yet. */
 export interface Desired extends Omit<Target, 'resources'> {
   resources: DesiredResource[];
 }
@@ -79,7 +79,10 @@ function runtime({ facts, release, settings }: Revision): DesiredResource[] {
   ];
 }
 
-/** The cluster's own DaemonSets fill these folders, so their contents are never drift. Removal spares what comes after the join. */
+/**
+ * The cluster's DaemonSets fill these folders, so their contents are never drift. Removal spares files added
+ * after the join.
+ */
 function podNetwork(): DesiredResource[] {
   return [
     directory(PATHS.cniBin, { protect: true, sweep: ['*.exe'] }),
@@ -88,14 +91,20 @@ function podNetwork(): DesiredResource[] {
   ];
 }
 
-/** OpenShift's bundle has other signers too, one of which is renewed under a new name every fortnight. */
+/**
+ * Lists the CAs that sign the API server's client certificate. Other signers in OpenShift's bundle are left out,
+ * because one of them is renewed under a new name every two weeks.
+ */
 function apiServerSigners({ kubeletClientCa, caBundle }: ClusterFacts): string[] {
   const { subjects } = readBundle(kubeletClientCa ?? caBundle);
   const own = subjects.filter((subject) => subject.includes('kube-apiserver-to-kubelet-signer'));
   return own.length > 0 ? own : subjects;
 }
 
-/** Before 1.36 a kubelet reloads its client CA, but goes on asking clients for the subjects that it started with. */
+/**
+ * Lists what the kubelet reads only at start. Before 1.36 it reloads its client CA, but keeps asking clients for the CA
+ * subjects that it started with.
+ */
 function loadedAtStart({ release, facts, settings: { cloudConfig } }: Revision) {
   const reloads = compareVersions(release.kubernetesVersion, '1.36.0') >= 0;
   const subjects = reloads ? [] : apiServerSigners(facts).map(fingerprint).sort();
@@ -110,7 +119,7 @@ function kubelet(revision: Revision, node: NodeAddress): DesiredResource[] {
   const dated = ['kubelet-client-2*.pem', 'kubelet-server-2*.pem'];
   return [
     directory(PATHS.staticPods),
-    // Containers reach their volumes under this folder as an ordinary user, so only the keys are locked away.
+    // Containers reach their volumes under this folder as an ordinary user, so only the key folder is protected.
     directory(PATHS.kubeletRoot, { sweep: KUBELET_STATE }),
     directory(PATHS.kubeletCertificates, { protect: true, stale: ['kubelet*'], dated }),
     logDirectory(PATHS.kubeletLogs, 'kubelet'),
@@ -136,7 +145,7 @@ function kubelet(revision: Revision, node: NodeAddress): DesiredResource[] {
   ];
 }
 
-/** Lists every folder above the others too, parents first, so that removal knows which ones Casement made. */
+/** Adds every ancestor folder, parents first, so that removal knows which folders Casement created. */
 function withParents(resources: DesiredResource[]): DesiredResource[] {
   const declared = new Map(resources.filter(({ kind }) => kind === 'directory').map((folder) => [folder.name, folder]));
   const others = resources.filter(({ kind }) => kind !== 'directory');
@@ -169,12 +178,15 @@ export function desiredHost(given: Revision, node: NodeAddress): Desired {
   return { fingerprint: fingerprint(state), ...state };
 }
 
-/** Fingerprints outlast a revision's objects, which are read anew for each step. They are all that is kept of a fleet. */
+/**
+ * Caches fingerprints by a revision's content, because each step reads the revision's objects again. Only the
+ * fingerprints are kept, not each host's desired state.
+ */
 const fingerprintsByContent = memoize<string, Map<string, string>>(() => new Map());
-const contentOf = weakMemoize((part: object) => fingerprint(part));
+const contentFingerprint = weakMemoize((part: object) => fingerprint(part));
 
-function remembered({ release, facts, settings }: Revision, key: string, compute: () => string): string {
-  const known = fingerprintsByContent([release, facts, settings].map(contentOf).join());
+function cachedFingerprint({ release, facts, settings }: Revision, key: string, compute: () => string): string {
+  const known = fingerprintsByContent([release, facts, settings].map(contentFingerprint).join());
   const answer = known.get(key) ?? compute();
   known.set(key, answer);
   return answer;
@@ -182,15 +194,15 @@ function remembered({ release, facts, settings }: Revision, key: string, compute
 
 export function targetOfNode(revision: Revision, node: NodeAddress): string {
   const key = [node.nodeName, node.nodeIP, node.machine].join();
-  return remembered(revision, key, () => desiredHost(revision, node).fingerprint);
+  return cachedFingerprint(revision, key, () => desiredHost(revision, node).fingerprint);
 }
 
 /**
- * Names the desired state of the fleet as a whole, apart from what differs between its hosts. A restart for a rotated CA
- * is no new rollout, or it would lift a halt and void an approval.
+ * Fingerprints the desired state that all hosts share. It ignores `loadsAtStart`: if a rotated CA counted as a new
+ * rollout, it would lift a halt and void an approval.
  */
 export function targetOfFleet(revision: Revision): string {
-  return remembered(revision, 'fleet', () => {
+  return cachedFingerprint(revision, 'fleet', () => {
     const desired = desiredHost(revision, { nodeName: '', nodeIP: '' });
     const resources = desired.resources.map((resource) => ({ ...resource, loadsAtStart: undefined }));
     return fingerprint({ ...desired, fingerprint: undefined, resources });
@@ -201,13 +213,16 @@ export function filesOf({ resources }: Pick<Desired, 'resources'>): DesiredFile[
   return resources.filter((resource) => resource.kind === 'file');
 }
 
-/** A file's hash, where it needs no download: either the source is the hash, or the host has had that member. */
+/**
+ * Returns a file's hash if that needs no download. An archive member's hash is known only if the host already has it.
+ */
 export function knownHash(file: DesiredFile, committed: Target | null): string | undefined {
   if (!('artifact' in file.content && file.content.artifact.member)) return file.source;
   const files = committed?.resources.filter((resource) => resource.kind === 'file');
   return files?.find(({ source }) => source === file.source)?.sha256;
 }
 
+/** Turns a desired state into a target by replacing each file's content with its hash. */
 export function targetOf<T extends Pick<Desired, 'resources'>>(desired: T, hashOf: (file: DesiredFile) => string) {
   const resources = desired.resources.map((resource): Resource => {
     if (resource.kind !== 'file') return resource;

@@ -1,5 +1,5 @@
-// The part of a host's desired state that needs no restart. It follows the cluster at once, apart from any rollout,
-// so a rotated CA or password neither waits for a halted release nor clears its halt.
+// The live layer is the part of a host's desired state that needs no restart. It is applied outside any rollout, so a
+// rotated CA or password neither waits for a halted release nor clears its halt.
 
 import { win32 } from 'node:path';
 import { milliseconds } from '../api/duration.js';
@@ -18,7 +18,7 @@ const DAEMON_TASK = 'Casement config daemon';
 export interface LiveInputs {
   daemonScript: string;
   kubeletClientCa: string;
-  /** For the overlay, which has no kubeconfig of its own. */
+  /** The hybrid overlay needs this file because it has no kubeconfig of its own. */
   apiServerCa?: string;
   cloudConfig?: { name: string; text: string };
   trustedCa?: string;
@@ -30,7 +30,7 @@ export interface LiveInputs {
 }
 
 export interface LiveLayer {
-  /** Its fingerprint. */
+  /** The fingerprint of the resources. */
   settings: string;
   resources: DesiredResource[];
 }
@@ -54,9 +54,11 @@ function trust(bundle?: string): DesiredResource[] {
   return [textFile(PATHS.trustedCa, bundle), { kind: 'trustedRoots', ...roots }];
 }
 
-/** The exporter reads these at each connection. They are there before it is, and outlast it through any rollback. */
+/**
+ * The exporter reads these files at each connection. They are written before it is installed, and survive a rollback.
+ */
 function exporterTls(own: LiveInputs['exporterTls']): DesiredResource[] {
-  // One file, so that the certificate never changes without its key.
+  // The certificate and key share one file, so that neither changes without the other.
   const file = own ? PATHS.exporterKeyPair : PATHS.kubeletServingCertificate;
   const configuration = JSON.stringify({ tls_server_config: { cert_file: file, key_file: file } }, null, 2);
   return [

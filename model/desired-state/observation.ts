@@ -1,4 +1,4 @@
-// What a host says about itself.
+// The schemas of what a host reports about itself.
 
 import { z } from 'zod';
 import { ResourceSchema, TargetSchema } from './resources.js';
@@ -14,13 +14,16 @@ export const FactsSchema = z.object({
   now: z.string(),
   freeBytes: z.number(),
   addresses: z.array(z.string()),
-  /** The services that could be a node's, whoever made them, and WMCO's cloud-node-manager; each with what it runs from `C:\k`. */
+  /**
+   * The services that a node might run, whoever created them, and WMCO's cloud-node-manager. `programs` lists what each
+   * runs from `C:\k`.
+   */
   services: z.array(z.object({ name: z.string(), description: z.string(), programs: z.array(z.string()) })),
-  /** Each TCP port that is listened on, with the process's file if Windows names one. */
+  /** The listening TCP ports, each with its executable if Windows reports one. */
   listeners: z.array(z.object({ port: z.int(), program: z.string() })),
   /** The named pipes of any containerd or CSI Proxy. */
   pipes: z.array(z.string()),
-  /** The files under `C:\k` that are running. */
+  /** The executables under `C:\k` that are running. */
   ownPrograms: z.array(z.string()),
 });
 
@@ -33,15 +36,18 @@ const IdentitySchema = z.object({
 const ManifestSchema = IdentitySchema.extend({
   /** The last state that was verified. */
   committed: TargetSchema.nullable(),
-  /** The state before that, while the node is on probation. */
+  /** The state before `committed`, kept while the node is on probation. */
   previous: TargetSchema.nullish(),
-  /** All that removal must undo, written before each change. */
+  /** Everything that removal must undo. Each entry is written before its change is made. */
   installed: z.array(z.object({ resource: ResourceSchema, existed: z.boolean(), since: z.number().optional() })),
-  /** When a change was made that only a restart of Windows completes, in epoch milliseconds. */
+  /** The time, in epoch milliseconds, of a change that takes effect only after Windows restarts. */
   restartAfter: z.number(),
 });
 
-/** The targets in a manifest. `previousLive` is the live layer from before the one that the host tries first. */
+/**
+ * The targets in a manifest. `previousLive` is the layer to roll back to while this host is the canary for live
+ * settings.
+ */
 export const StoredTargetsSchema = ManifestSchema.pick({ committed: true, previous: true, installed: true })
   .extend({
     staged: TargetSchema.nullish(),
@@ -58,9 +64,9 @@ export type StoredTargets = z.infer<typeof StoredTargetsSchema>;
 const StateSchema = z.object({
   key: z.string(),
   exists: z.boolean(),
-  /** The component that would hold it is absent or switched off. */
+  /** The Windows component that would hold the resource is absent or disabled. */
   inapplicable: z.boolean().optional(),
-  /** Something of the owner's has its name. */
+  /** Something that Casement did not create has the same name. */
   foreign: z.boolean().optional(),
   isProtected: z.boolean().optional(),
   sha256: z.string().optional(),
@@ -69,9 +75,9 @@ const StateSchema = z.object({
   dependsOn: z.array(z.string()).optional(),
   description: z.string().optional(),
   environment: z.string().optional(),
-  /** A task or the overlay is as it should be; or the root store has the bundle, and no other import. */
+  /** A task or the overlay matches its spec. For the root store: it holds the bundle, and no other imported CA. */
   isRight: z.boolean().optional(),
-  /** Starts at boot, and again after a crash. */
+  /** The service starts at boot, and restarts after a crash. */
   keptRunning: z.boolean().optional(),
   running: z.boolean().optional(),
 });
@@ -89,5 +95,5 @@ export type Identity = z.infer<typeof IdentitySchema>;
 export type ResourceState = z.infer<typeof StateSchema>;
 export type Observation = z.infer<typeof ObservationSchema>;
 
-/** The manifest's word outlasts a move to other hardware. */
+/** Prefers the ID in the manifest, because it survives a move to other hardware. */
 export const hostIdOf = ({ manifest, facts }: Observation) => manifest?.hostId ?? facts.machineId;

@@ -1,4 +1,4 @@
-// Where things are on a host. These are WMCO's paths, but for the CNI folders that plain Kubernetes DaemonSets fix.
+// The paths on a host. They match WMCO's, except for the CNI folders that plain Kubernetes DaemonSets hard-code.
 
 const K8S = 'C:\\k';
 const CONTAINERD = `${K8S}\\containerd`;

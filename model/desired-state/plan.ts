@@ -4,11 +4,11 @@ import type { LiveLayer } from './live.js';
 import type { Observation, ResourceState } from './observation.js';
 import { keyOf, type FileResource, type Layers, type Resource, type ServiceResource } from './resources.js';
 
-/** `live`: no workload notices. `drain`: a service that workloads depend on restarts. */
+/** How disruptive a change is. `live`: no workload notices. `drain`: a service that workloads depend on restarts. */
 export type Cost = 'live' | 'drain' | 'reboot';
 
 export interface Change {
-  /** What the host is told to do when it may make only some changes: `ACTION KIND:NAME`. */
+  /** `ACTION KIND:NAME`. The host is sent these IDs when it may make only some of the changes. */
   id: string;
   action: 'set' | 'tune' | 'start' | 'remove' | 'restart';
   /** The key of the resource that it changes. */
@@ -17,21 +17,21 @@ export interface Change {
   summary: string;
 }
 
-/** The host as it is, and what stopping each of its services costs. */
-interface Present extends Pick<Observation, 'manifest'> {
-  stateOf: (resource: Pick<Resource, 'kind' | 'name'>) => ResourceState | undefined;
+/** The observed state of the host, and the cost of stopping each of its services. */
+interface CurrentState extends Pick<Observation, 'manifest'> {
+  findState: (resource: Pick<Resource, 'kind' | 'name'>) => ResourceState | undefined;
   costOfStopping: (service: string) => Cost;
   bootedAt: number;
 }
 
-function presentOf(target: Layers, { facts, manifest, states }: Observation): Present {
+function indexObservation(target: Layers, { facts, manifest, states }: Observation): CurrentState {
   const byKey = new Map(states.map((state) => [state.key, state]));
   const known = [...target.resources, ...(manifest?.installed ?? []).map(({ resource }) => resource)];
   const services = known.filter((resource) => resource.kind === 'service');
   return {
     manifest,
     bootedAt: Date.parse(facts.bootTime),
-    stateOf: (resource) => byKey.get(keyOf(resource)),
+    findState: (resource) => byKey.get(keyOf(resource)),
     costOfStopping: (name) => {
       const addOn = services.find((service) => service.name === name)?.addOn;
       if (!addOn) return 'drain';
@@ -44,22 +44,22 @@ function change(action: Change['action'], resource: Resource, cost: Cost, summar
   return [{ id: `${action} ${keyOf(resource)}`, action, resource: keyOf(resource), cost, summary }];
 }
 
-const costOfFile = (file: FileResource, { costOfStopping }: Present): Cost =>
+const costOfFile = (file: FileResource, { costOfStopping }: CurrentState): Cost =>
   file.restarts.some((service) => costOfStopping(service) === 'drain') ? 'drain' : 'live';
 
-function fileChanges(file: FileResource, present: Present): Change[] {
-  const state = present.stateOf(file);
+function fileChanges(file: FileResource, current: CurrentState): Change[] {
+  const state = current.findState(file);
   if (state?.sha256 === file.sha256) return [];
-  return change('set', file, costOfFile(file, present), `${state?.exists ? 'replace' : 'write'} ${file.name}`);
+  return change('set', file, costOfFile(file, current), `${state?.exists ? 'replace' : 'write'} ${file.name}`);
 }
 
-function hasMoreToLoad({ name, loadsAtStart = [] }: ServiceResource, manifest: Present['manifest']): boolean {
+function hasMoreToLoad({ name, loadsAtStart = [] }: ServiceResource, manifest: CurrentState['manifest']): boolean {
   const services = manifest?.committed?.resources.filter((resource) => resource.kind === 'service');
   const verified = services?.find((service) => service.name === name);
   return !!verified && loadsAtStart.some((one) => !verified.loadsAtStart?.includes(one));
 }
 
-function whyRestart(service: ServiceResource, state: ResourceState, { manifest }: Present): string | undefined {
+function whyRestart(service: ServiceResource, state: ResourceState, { manifest }: CurrentState): string | undefined {
   const sameDependencies = state.dependsOn?.toSorted().join() === service.dependsOn.toSorted().join();
   if (state.commandLine !== service.commandLine || !sameDependencies) return `redefine service ${service.name}`;
   if ((state.environment ?? '') !== (service.environment ?? '')) return `change the proxy of service ${service.name}`;
@@ -68,10 +68,10 @@ function whyRestart(service: ServiceResource, state: ResourceState, { manifest }
     : undefined;
 }
 
-function serviceChanges(service: ServiceResource, present: Present): Change[] {
-  const state = present.stateOf(service);
-  const restart = state?.exists ? whyRestart(service, state, present) : `create service ${service.name}`;
-  if (restart) return change('set', service, present.costOfStopping(service.name), restart);
+function serviceChanges(service: ServiceResource, current: CurrentState): Change[] {
+  const state = current.findState(service);
+  const restart = state?.exists ? whyRestart(service, state, current) : `create service ${service.name}`;
+  if (restart) return change('set', service, current.costOfStopping(service.name), restart);
   const tuned = state?.keptRunning && state.description === service.description;
   return [
     ...(tuned ? [] : change('tune', service, 'live', `restore the start-up settings of service ${service.name}`)),
@@ -79,9 +79,9 @@ function serviceChanges(service: ServiceResource, present: Present): Change[] {
   ];
 }
 
-type Plain = Exclude<Resource, FileResource | ServiceResource>;
+type SimpleResource = Exclude<Resource, FileResource | ServiceResource>;
 
-function isRight(resource: Plain, state: ResourceState): boolean {
+function isRight(resource: SimpleResource, state: ResourceState): boolean {
   switch (resource.kind) {
     case 'directory':
       return !resource.protect || state.isProtected === true;
@@ -102,7 +102,7 @@ const VERBS = {
   metadataRoute: 'restore the route to',
 };
 
-function summaryOf(resource: Plain, state?: ResourceState): string {
+function describeChange(resource: SimpleResource, state?: ResourceState): string {
   switch (resource.kind) {
     case 'feature':
       return `enable feature ${resource.name}${state ? '' : ', unless it is on'}`;
@@ -123,16 +123,19 @@ function summaryOf(resource: Plain, state?: ResourceState): string {
   }
 }
 
-function changesOf(resource: Resource, present: Present): Change[] {
-  if (resource.kind === 'file') return fileChanges(resource, present);
-  if (resource.kind === 'service') return serviceChanges(resource, present);
-  const state = present.stateOf(resource);
+function resourceChanges(resource: Resource, current: CurrentState): Change[] {
+  if (resource.kind === 'file') return fileChanges(resource, current);
+  if (resource.kind === 'service') return serviceChanges(resource, current);
+  const state = current.findState(resource);
   if (state?.exists ? isRight(resource, state) : state?.inapplicable) return [];
   const cost = ['feature', 'computerName'].includes(resource.kind) ? 'reboot' : 'live';
-  return change('set', resource, cost, summaryOf(resource, state));
+  return change('set', resource, cost, describeChange(resource, state));
 }
 
-function removalOf({ resource, since = 0 }: { resource: Resource; since?: number }, present: Present): Change[] {
+function removalChanges(
+  { resource, since = 0 }: { resource: Resource; since?: number },
+  current: CurrentState,
+): Change[] {
   const remove = (cost: Cost, summary = `remove ${keyOf(resource)}`) => change('remove', resource, cost, summary);
   switch (resource.kind) {
     case 'feature':
@@ -141,12 +144,12 @@ function removalOf({ resource, since = 0 }: { resource: Resource; since?: number
       // A service's folder may hold its last logs, so it stays until the host is removed.
       return resource.live ? remove('live', `delete ${resource.name}`) : [];
     case 'file':
-      return remove(costOfFile(resource, present), `delete ${resource.name}`);
+      return remove(costOfFile(resource, current), `delete ${resource.name}`);
     case 'service':
-      return remove(present.costOfStopping(resource.name));
+      return remove(current.costOfStopping(resource.name));
     case 'machineVariable':
       // Services inherit machine variables as they were at boot.
-      return remove(since < present.bootedAt ? 'reboot' : 'live', `clear machine variable ${resource.name}`);
+      return remove(since < current.bootedAt ? 'reboot' : 'live', `clear machine variable ${resource.name}`);
     case 'trustedRoots':
       return remove('live', 'take the imported certificates out of the root store');
     default:
@@ -161,22 +164,24 @@ const PENDING_RESTART: Change = {
   summary: 'restart Windows, for a cleared variable',
 };
 
-/** Removes only from the layers that the target covers. */
+/**
+ * Lists the changes that bring the host to the target. It removes resources only from layers that the target covers.
+ */
 export function planChanges(target: Layers, observed: Observation): Change[] {
-  const present = presentOf(target, observed);
+  const current = indexObservation(target, observed);
   const wanted = new Set(target.resources.map(keyOf));
   const unwanted = (observed.manifest?.installed ?? []).filter(
     ({ resource }) => (resource.live ? target.settings : target.fingerprint) && !wanted.has(keyOf(resource)),
   );
-  const awaitsRestart = target.fingerprint && (observed.manifest?.restartAfter ?? 0) > present.bootedAt;
+  const awaitsRestart = target.fingerprint && (observed.manifest?.restartAfter ?? 0) > current.bootedAt;
   return [
-    ...target.resources.flatMap((resource) => changesOf(resource, present)),
-    ...unwanted.flatMap((entry) => removalOf(entry, present)),
+    ...target.resources.flatMap((resource) => resourceChanges(resource, current)),
+    ...unwanted.flatMap((entry) => removalChanges(entry, current)),
     ...(awaitsRestart ? [PENDING_RESTART] : []),
   ];
 }
 
-/** The plan as far as it can be told with no download: a member of an archive new to the host counts as changed. */
+/** Plans without downloading anything. An archive member that is new to the host counts as changed. */
 export function previewChanges(desired: Desired | LiveLayer, observed: Observation): Change[] {
   const committed = observed.manifest?.committed ?? null;
   return planChanges(
@@ -185,11 +190,15 @@ export function previewChanges(desired: Desired | LiveLayer, observed: Observati
   );
 }
 
+/** Returns the highest cost among the changes. */
 export function costOf(changes: Pick<Change, 'cost'>[]): Cost | undefined {
   return (['reboot', 'drain', 'live'] as const).find((cost) => changes.some((change) => change.cost === cost));
 }
 
-/** What can be done at once. While more is to come, a stopped service stays so: its files may be half switched. */
+/**
+ * Selects the changes that need no drain. While others remain, a stopped service stays stopped, because its files may
+ * be only partly switched.
+ */
 export function liveChanges(changes: Change[]): Change[] {
   if (costOf(changes) === 'live') return changes;
   return changes.filter(({ cost, action }) => cost === 'live' && action !== 'start' && action !== 'tune');

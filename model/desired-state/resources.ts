@@ -1,4 +1,4 @@
-// What a host can be asked to have. These shapes are stored in its manifest, so fields may only be added.
+// The resources that Casement manages on a host. They are stored in the host's manifest, so fields may only be added.
 
 import { win32 } from 'node:path';
 import { z } from 'zod';
@@ -11,17 +11,17 @@ const names = z.array(z.string());
 /** `live` marks what belongs to the live layer, which only a target with `settings` may change. */
 const common = { name: z.string(), live: z.boolean().optional() };
 
-/** Taken over from WMCO with whatever content it had. */
+/** The resource was adopted from WMCO, so its content is accepted as it is. */
 const asFound = z.boolean().optional();
 
 const DirectorySchema = z.object({
   kind: z.literal('directory'),
   ...common,
-  /** Open to SYSTEM and Administrators only. */
+  /** Restricts access to SYSTEM and Administrators. */
   protect: z.boolean(),
   /** Patterns of what the node itself writes here. Removal deletes these, unless they were there before the join. */
   sweep: names,
-  /** Patterns of what must not follow the host into another cluster. A join deletes these, and so does removal. */
+  /** Patterns of files that must not be carried into another cluster. Both a join and a removal delete them. */
   stale: names,
   /** Patterns of dated files. The daemon keeps the last two of each, and any that is in use. */
   dated: names.optional(),
@@ -31,13 +31,15 @@ const FileSchema = z.object({
   kind: z.literal('file'),
   ...common,
   sha256: z.string(),
-  /** Names the content without downloading it: a hash, and for an archive the member too. */
+  /** Identifies the content without downloading it: a hash, followed for an archive by the member's path. */
   source: z.string(),
-  /** Compared with CRLF read as LF. */
+  /** A text file is compared with CRLF read as LF. */
   text: z.boolean(),
-  /** Services that must stop for it to change. */
+  /** The services that must stop before the file can change. */
   restarts: names,
-  /** The registries whose logins it holds. The host writes it once none of them would pass its login on in clear text. */
+  /**
+   * The registries whose logins the file holds. The host writes it only if none would forward a login in clear text.
+   */
   logsInTo: names.optional(),
 });
 
@@ -47,20 +49,20 @@ const ServiceSchema = z.object({
   commandLine: z.string(),
   description: z.string(),
   dependsOn: names,
-  /** Files whose processes are awaited, then ended, when it stops. */
+  /** When the service stops, Casement waits for these executables to exit, then kills them. */
   programs: names,
-  /** Files whose processes outlive it by design, and are ended with their children when it stops. */
+  /** These executables outlive the service by design, so Casement kills them and their children when it stops. */
   leftovers: names,
   logFile: z.string(),
-  /** The hash of the file of the same target whose lines are its environment. */
+  /** The hash of the file, in the same target, that holds the service's environment variables. */
   environment: z.string().optional(),
-  /** Names what it reads only as it starts. One more needs a restart; one fewer does not. */
+  /** Fingerprints of what the service reads only at start. Adding one needs a restart; removing one does not. */
   loadsAtStart: names.optional(),
-  /** Files that another service writes, and that it cannot start without. */
+  /** Files that another service must write before this one can start. */
   waitsFor: names.optional(),
-  /** The config daemon starts it after a boot, once what it needs is there. */
+  /** After a boot, the config daemon starts the service once its prerequisites exist. */
   manualStart: z.boolean().optional(),
-  /** Set where no workload notices its coming. */
+  /** Set for a service that can be added without a drain. `restart` is the cost of restarting it once it runs. */
   addOn: z.object({ restart: z.enum(['live', 'drain']) }).optional(),
 });
 
@@ -70,7 +72,7 @@ const TrustedRootsSchema = z.object({
   /** The file of certificates to trust, and its hash. */
   bundle: z.string(),
   sha256: z.string(),
-  /** The file that lists those that were imported, which alone are ever taken out. */
+  /** The file that lists the certificates that Casement imported. Only those are ever removed. */
   record: z.string(),
 });
 
@@ -87,7 +89,7 @@ const TemplateSchema = z.object({ path: z.string(), template: z.string() });
 const OverlayNetworkSchema = z.object({
   kind: z.literal('overlayNetwork'),
   ...common,
-  /** The services that make the network, and that need its source address. */
+  /** `madeBy` is the service that creates the network, and `usedBy` the one that needs its source address. */
   madeBy: z.string(),
   usedBy: z.string(),
   hnsModule: z.string(),
@@ -111,7 +113,7 @@ export const ResourceSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('defenderExclusion'), ...common }),
 ]);
 
-/** A desired state with the hash of every file known, and no file's content. */
+/** A target is a desired state in which every file is represented by its hash instead of its content. */
 export const TargetSchema = z.object({
   fingerprint: z.string(),
   release: z.string(),
@@ -120,7 +122,7 @@ export const TargetSchema = z.object({
   platform: z.string().optional(),
   /** The fingerprint of the live layer, if that is among the resources, as it is for a join. */
   settings: z.string().optional(),
-  /** It is what WMCO left, so all of it becomes Casement's to remove; and so do the live layer's parts named here. */
+  /** Set if WMCO installed these resources. Casement may then remove all of them, and the live ones listed here. */
   adopted: z.object({ live: z.array(ResourceSchema), registries: z.string() }).optional(),
   /** Services come after those that they depend on. */
   resources: z.array(ResourceSchema),
@@ -132,7 +134,7 @@ export type FileResource = z.infer<typeof FileSchema>;
 export type ServiceResource = z.infer<typeof ServiceSchema>;
 export type Target = z.infer<typeof TargetSchema>;
 
-/** All that a workflow knows of a target. */
+/** The part of a target that is passed to workflows. */
 export interface TargetSummary extends Pick<Target, 'fingerprint' | 'release' | 'kubernetesVersion' | 'platform'> {
   hasOverlay: boolean;
 }
@@ -142,7 +144,7 @@ export function summaryOf({ fingerprint, release, kubernetesVersion, platform, r
   return { fingerprint, release, kubernetesVersion, platform, hasOverlay };
 }
 
-/** The live layer alone has `settings` and no `fingerprint`. */
+/** A target, the live layer, or both. The live layer alone has `settings` and no `fingerprint`. */
 export type Layers = Pick<Target, 'resources' | 'settings'> & { fingerprint?: string };
 
 export interface DesiredFile extends Omit<FileResource, 'sha256'> {
@@ -153,7 +155,7 @@ export type DesiredResource = Exclude<Resource, FileResource> | DesiredFile;
 
 export const keyOf = ({ kind, name }: { kind: string; name: string }) => `${kind}:${name}`;
 
-/** Starts the description of every service that Casement owns. */
+/** The prefix of the description of every service that Casement owns. */
 export const MANAGED_TAG = 'Casement managed';
 
 export function directory(name: string, rules: Partial<DirectoryResource> = {}): DirectoryResource {
@@ -166,7 +168,7 @@ export function logDirectory(name: string, log: string): DirectoryResource {
   return directory(name, { protect: true, sweep: [`${log}.log`, dated, `${dated}.gz`] });
 }
 
-/** The address leases of the CNI's plugins, and the results that containerd caches. */
+/** A folder for the address leases of CNI plugins, and the results that containerd caches. */
 export const cniStateDirectory = (name: string) =>
   directory(name, { protect: true, stale: ['networks', 'flannel', 'results', 'cache'] });
 
@@ -182,7 +184,7 @@ export function program(name: string, release: Release, restarts: string[]): Des
   return { kind: 'file', name, source, text: false, restarts, content: { artifact } };
 }
 
-/** A folder and those above it, without the drive's root. */
+/** Lists a folder and its ancestors, outermost first, without the drive's root. */
 export function ancestry(path: string): string[] {
   const parent = win32.dirname(path);
   return parent === path ? [] : [...ancestry(parent), path];

@@ -2,7 +2,7 @@ import type { NodeSettings } from '../api/node-settings.js';
 import type { Release } from '../api/release.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 
-/** All that a rollout brings to a host. */
+/** Everything that a rollout applies to a host. */
 export interface Revision {
   release: Release;
   facts: ClusterFacts;

@@ -1,4 +1,4 @@
-// The objects that Casement keeps in its own namespace on the nodes' behalf.
+// The Kubernetes objects that Casement maintains for the nodes in its own namespace.
 
 import { hasArtifact } from '../api/release.js';
 import { NODE_MANAGER } from '../contract/names.js';
@@ -7,13 +7,13 @@ import { nodeManagerObjects, runsNodeManager } from '../platforms/azure.js';
 import type { Goal } from '../reconcile/fleet-config.js';
 
 const EXPORTER_JOB = 'windows-exporter';
-/** Where OpenShift's own Prometheus has it. */
+/** The path of the service CA in OpenShift's own Prometheus pods. */
 const OPENSHIFT_SERVICE_CA = '/etc/prometheus/configmaps/serving-certs-ca-bundle/service-ca.crt';
 
 export interface AddOn {
   kind: 'ConfigMap' | 'DaemonSet' | 'PodMonitor' | 'Secret' | 'ServiceMonitor';
   name: string;
-  /** Casement's own, unless given. */
+  /** Defaults to Casement's namespace. */
   namespace?: string;
   /** Unset when the object is not wanted. */
   body?: object;
@@ -29,7 +29,7 @@ function exporterTls({ fleet, facts }: Goal, namespace: string) {
   return { ca: { secret: { name: tlsSecret, key: 'ca.crt' } }, ...(serverName && { serverName }) };
 }
 
-/** The Prometheus operator lists every node behind its Service for kubelets, so that serves as the list of targets. */
+/** Finds its targets through the Prometheus operator's kubelet Service, which lists every node. */
 function exporterMonitor(tlsConfig: object) {
   const relabelings = [
     { action: 'keep', sourceLabels: ['__meta_kubernetes_node_label_kubernetes_io_os'], regex: 'windows' },
@@ -55,10 +55,12 @@ function exporterMonitor(tlsConfig: object) {
   };
 }
 
-export function clusterAddOns(goal: Goal, namespace: string): AddOn[] {
-  const { spec } = goal.fleet;
-  const azure = runsNodeManager(goal.settings.platform, spec) ? nodeManagerObjects(goal) : undefined;
-  const exporter = hasArtifact(goal.release, EXPORTER) ? exporterMonitor(exporterTls(goal, namespace)) : undefined;
+export function clusterAddOns(desired: Goal, namespace: string): AddOn[] {
+  const { spec } = desired.fleet;
+  const azure = runsNodeManager(desired.settings.platform, spec) ? nodeManagerObjects(desired) : undefined;
+  const exporter = hasArtifact(desired.release, EXPORTER)
+    ? exporterMonitor(exporterTls(desired, namespace))
+    : undefined;
   return [
     { kind: 'ConfigMap', name: NODE_MANAGER, body: azure?.configMap },
     { kind: 'DaemonSet', name: NODE_MANAGER, body: azure?.daemonSet },

@@ -50,7 +50,7 @@ function read<T>(schema: z.ZodType<T>, text: string | undefined, needed: string)
   }
 }
 
-/** The rest of kubeadm's kubelet configuration was written for Linux, and is not used. */
+/** Reads the facts from kubeadm's ConfigMaps. Only DNS is taken from its kubelet config, which is written for Linux. */
 export function kubeadmFacts(id: string, clusterInfo?: ConfigMap, kubeletConfig?: ConfigMap): ClusterFacts {
   const [{ cluster }] = read(
     ClusterInfoSchema,

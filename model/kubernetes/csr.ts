@@ -11,7 +11,7 @@ const NODES_GROUP = 'system:nodes';
 const NODE_USER_PREFIX = 'system:node:';
 const CREDENTIAL_ID = 'authentication.kubernetes.io/credential-id';
 
-/** Stands for the ID of a token from Kubernetes before 1.30, whose tokens have none. */
+/** The placeholder ID for tokens from Kubernetes before 1.30, which have none. */
 const UNNAMED_TOKEN = 'unnamed';
 
 export interface NodeRequest {
@@ -25,9 +25,9 @@ function isPending({ status }: CertificateSigningRequest): boolean {
   return !status?.conditions?.some(({ type }) => ['Approved', 'Denied', 'Failed'].includes(type));
 }
 
-const valuesOf = (subject: NodeRequest['subject'], field: string) => subject.flatMap((part) => part[field] ?? []);
+const fieldValues = (subject: NodeRequest['subject'], field: string) => subject.flatMap((part) => part[field] ?? []);
 
-/** Gives `undefined` for all but an undecided request for a kubelet's certificate. */
+/** Parses a pending request for a kubelet certificate. Returns `undefined` for any other request. */
 export const readNodeRequest = weakMemoize((csr: CertificateSigningRequest): NodeRequest | undefined => {
   if (!isPending(csr) || ![CLIENT_SIGNER, SERVING_SIGNER].includes(csr.spec.signerName)) return undefined;
   try {
@@ -36,7 +36,7 @@ export const readNodeRequest = weakMemoize((csr: CertificateSigningRequest): Nod
     if (pem.split('-----BEGIN').length !== 2) return undefined;
     const request = new Pkcs10CertificateRequest(pem);
     const subject = request.subjectName.toJSON();
-    const [commonName] = valuesOf(subject, 'CN');
+    const [commonName] = fieldValues(subject, 'CN');
     if (!commonName?.startsWith(NODE_USER_PREFIX)) return undefined;
     const alternativeNames = request.extensions
       .filter((extension) => extension instanceof SubjectAlternativeNameExtension)
@@ -73,14 +73,14 @@ function comesFromToken({ csr }: NodeRequest, host: HostRecord, namespace: strin
   return csr.spec.username === account && (host.status.bootstrapTokenIds ?? []).includes(tokenId);
 }
 
-function clientRefusal(request: NodeRequest, host: HostRecord, namespace: string): string | undefined {
+function whyNotClientCsr(request: NodeRequest, host: HostRecord, namespace: string): string | undefined {
   if (!hasOnlyUsage(request, 'client auth')) return 'its usages are not those of a client certificate';
   if (request.alternativeNames.length > 0) return 'a client certificate has no alternative names';
   if (comesFromNode(request) || comesFromToken(request, host, namespace)) return undefined;
   return 'it comes neither from the node nor from the token that its host was given';
 }
 
-function servingRefusal(request: NodeRequest, { status }: HostRecord): string | undefined {
+function whyNotServingCsr(request: NodeRequest, { status }: HostRecord): string | undefined {
   if (!hasOnlyUsage(request, 'server auth')) return 'its usages are not those of a serving certificate';
   if (!comesFromNode(request)) return 'it does not come from the node';
   if (request.alternativeNames.length === 0) return 'it names no address';
@@ -89,13 +89,13 @@ function servingRefusal(request: NodeRequest, { status }: HostRecord): string | 
   return foreign && `${foreign.value} is not one of the host's own names and addresses`;
 }
 
-/** Why the request must not be approved for this host, or `undefined` if it may be. */
+/** Returns why the request must not be approved for this host, or `undefined` if it may be. */
 export function refusalOf(request: NodeRequest, host: HostRecord, namespace: string): string | undefined {
   if (request.nodeName !== host.status.nodeName) return 'it is for another node';
   if (!hasExactSubject(request)) return `its subject is not exactly the node's name and O=${NODES_GROUP}`;
   return request.csr.spec.signerName === CLIENT_SIGNER
-    ? clientRefusal(request, host, namespace)
-    : servingRefusal(request, host);
+    ? whyNotClientCsr(request, host, namespace)
+    : whyNotServingCsr(request, host);
 }
 
 export function tokenIdOf(token: string): string {

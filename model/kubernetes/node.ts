@@ -1,4 +1,4 @@
-// What Casement writes on a Node, and what it reads back from that.
+// The labels, annotations, taints and cordon that Casement sets on a Node and reads back.
 
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
@@ -23,7 +23,7 @@ import type { Metadata, Node, Taint } from './objects.js';
 /** The kubelet sets it, and Casement lists Nodes by it. */
 export const OS_LABEL = 'kubernetes.io/os';
 
-/** Many more may read a Node than a WindowsHost, so the copy has this for the user's name. No account can be called so. */
+/** Replaces the username in the copy, because Nodes are more widely readable. No account can have this name. */
 const WITHHELD = '*';
 
 const CopySchema = z.object({
@@ -42,7 +42,7 @@ export interface NodePatch {
   spec?: { unschedulable?: true | null; taints?: Taint[] };
 }
 
-/** The WindowsHost as it was last copied to its Node. */
+/** Reads the copy of the WindowsHost from the Node's annotation. */
 export const recordOnNode = weakMemoize((node: Node) =>
   parseJson(CopySchema, node.metadata.annotations?.[HOST_ANNOTATION]),
 );
@@ -59,8 +59,8 @@ export function hasAddressOf(node: Node, addresses: (string | undefined)[]): boo
 }
 
 /**
- * Whether the Node is the host's own. Anyone can remove or garble a mark, so the host's node name with one of its
- * addresses is proof too. A Node of the same name that another machine registered is never touched.
+ * Whether the Node belongs to this host. Anyone can remove or corrupt an annotation, so a matching node name and
+ * address also count as proof. A Node of the same name that another machine registered is never touched.
  */
 export function belongsTo(node: Node, host: HostRecord): boolean {
   const { name, spec, status } = host;
@@ -73,7 +73,7 @@ export function belongsTo(node: Node, host: HostRecord): boolean {
   );
 }
 
-/** Casement cordons under a field manager of its own, so that the API server also records whose the cordon is. */
+/** Casement cordons under a separate field manager, so that the API server also records who set the cordon. */
 export const CORDON_MANAGER = 'casement-cordon';
 
 const SetsCordonSchema = z.object({ 'f:spec': z.object({ 'f:unschedulable': z.object({}) }) });
@@ -87,7 +87,7 @@ export function hasOwnCordon(node: Node): boolean {
   return owners.length === 1 && owners[0]?.manager === CORDON_MANAGER;
 }
 
-/** A node that is already cordoned stays its operator's, and is not uncordoned afterwards. */
+/** Cordons the node. An existing cordon still belongs to the operator who set it, and is not lifted afterwards. */
 export function cordonPatch(node: Node): NodePatch | undefined {
   return isCordoned(node) ? undefined : ownCordonPatch();
 }
@@ -103,7 +103,7 @@ export function uncordonPatch(node: Node, whose: 'own' | 'any'): NodePatch | und
   return wanted ? { metadata: DISOWN, spec: { unschedulable: null } } : undefined;
 }
 
-/** Leaves the cordon to the operator, by removing both signs that it is Casement's. */
+/** Hands the cordon to the operator, by removing Casement's annotation and field manager. */
 export function disownCordonPatch(node: Node): NodePatch | undefined {
   const managedFields = node.metadata.managedFields?.filter(({ manager }) => manager !== CORDON_MANAGER);
   return hasOwnCordon(node) ? { metadata: { ...DISOWN, managedFields } } : undefined;
@@ -134,7 +134,9 @@ function mergeTaints(present: Taint[], wanted: Map<string, Taint>, applied: stri
   return [...kept, ...[...wanted.values()].filter((taint) => !present.map(taintId).includes(taintId(taint)))];
 }
 
-/** Sets the labels and taints that are asked for, takes away only its own, and swaps the joining taint for a cordon. */
+/**
+ * Sets the wanted labels and taints, removes only those that Casement set, and swaps the joining taint for a cordon.
+ */
 export function marksPatch(node: Node, host: HostRecord, fleet: FleetSpec): NodePatch | undefined {
   const settings = hostSettings(fleet, host);
   const before = parseJson(AppliedSchema, node.metadata.annotations?.[APPLIED_ANNOTATION]);

@@ -1,4 +1,4 @@
-// What a worker cannot do without. The shipped RBAC grants all of it, and a little more for optional add-ons.
+// The permissions that a worker requires. The shipped RBAC grants these, and a few more for optional add-ons.
 
 import {
   API_GROUP,
@@ -21,7 +21,7 @@ export interface Permission {
   name?: string;
 }
 
-/** `kind` reads as kubectl takes it: `RESOURCE[.GROUP][/SUBRESOURCE]`. */
+/** Builds one permission for each verb. `kind` has kubectl's form: `RESOURCE[.GROUP][/SUBRESOURCE]`. */
 function may(verbs: string, kind: string, where: { namespace?: string; name?: string } = {}): Permission[] {
   const [qualified = '', subresource] = kind.split('/');
   const [resource = '', ...group] = qualified.split('.');

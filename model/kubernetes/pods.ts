@@ -1,4 +1,4 @@
-// What a pod's own fields tell a drain.
+// The properties of a pod that a drain depends on.
 
 import { z } from 'zod';
 import type { Pod } from './objects.js';
@@ -6,7 +6,7 @@ import type { Pod } from './objects.js';
 const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
 const HOSTNAME_LABEL = 'kubernetes.io/hostname';
 
-/** These make the same pod again at once. */
+/** These controllers recreate an evicted pod at once. */
 const REPLACING_KINDS = ['ReplicaSet', 'ReplicationController', 'StatefulSet', 'Job'];
 
 const SetsNodeNameSchema = z.object({ 'f:spec': z.object({ 'f:nodeName': z.object({}) }) });
@@ -21,7 +21,7 @@ export const isMirror = (pod: Pod) => pod.metadata.annotations?.['kubernetes.io/
 
 export const hasEmptyDir = (pod: Pod) => (pod.spec?.volumes ?? []).some(({ emptyDir }) => emptyDir);
 
-/** As `namespace/name`. Kubernetes names the claim of an ephemeral volume after the pod and the volume. */
+/** Lists a pod's PersistentVolumeClaims as `namespace/name`. An ephemeral volume's is named `POD-VOLUME`. */
 export function claimsOf({ metadata, spec }: Pod): string[] {
   return (spec?.volumes ?? [])
     .flatMap(({ name, persistentVolumeClaim, ephemeral }) =>
@@ -40,10 +40,10 @@ const toleratesCordon = ({ spec }: Pod) =>
       (!effect || effect === 'NoSchedule') && (!key || key === CORDON_TAINT) && (operator === 'Exists' || !value),
   );
 
-/** A pod like this one can land on a cordoned node. */
+/** Whether a pod like this one can be placed on a cordoned node. */
 export const ignoresCordon = (pod: Pod) => namesItsNode(pod) || toleratesCordon(pod);
 
-/** Its replacement is certain to land on the same node, cordoned or not. */
+/** Whether the pod's replacement is certain to run on the same node, even if that is cordoned. */
 export function isPinned(pod: Pod): boolean {
   const hasOneNode = pod.spec?.nodeSelector?.[HOSTNAME_LABEL] !== undefined;
   const isReplaced = REPLACING_KINDS.includes(controllerOf(pod)?.kind ?? '');

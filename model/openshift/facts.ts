@@ -1,4 +1,4 @@
-// Turns OpenShift's own configuration into the inputs of the one desired state. The fleet's settings go on top.
+// Turns OpenShift's configuration into inputs of the desired state. The fleet's settings override them.
 
 import type { NodeSettings } from '../api/node-settings.js';
 import { PlatformSchema, type Platform, type SettingsSpec } from '../api/settings-spec.js';
@@ -23,7 +23,7 @@ import {
   unusable,
 } from './objects.js';
 
-/** What WMCO's nodes have, and what mirrors for them hold. */
+/** WMCO's nodes use this image, so existing registry mirrors already hold it. */
 const PAUSE_IMAGE = 'mcr.microsoft.com/oss/kubernetes/pause:3.9';
 const KUBELET_DEFAULTS = {
   maxPods: 250,
@@ -51,7 +51,7 @@ export interface OpenShiftObjects {
   exporterTls?: Secret;
 }
 
-/** What the fleet's spec asks for, with all that it refers to read. */
+/** The fleet's spec, with the Secrets and ConfigMaps that it refers to resolved. */
 export interface Wishes {
   settings: NodeSettings;
   live: Pick<LiveInputs, 'trustedCa' | 'registries' | 'exporterTls' | 'cloudConfig'>;
@@ -66,17 +66,17 @@ function certificates(what: string, pem: string | undefined): string {
   return bundle.pem;
 }
 
-const infrastructureOf = (objects: OpenShiftObjects) =>
+const readInfrastructure = (objects: OpenShiftObjects) =>
   readObject(InfrastructureSchema, objects.infrastructure, 'Infrastructure cluster').status;
-const controllerConfigOf = (objects: OpenShiftObjects) =>
+const readControllerConfig = (objects: OpenShiftObjects) =>
   readObject(ControllerConfigSchema, objects.controllerConfig, CONTROLLER_CONFIG).spec;
 
 export function openShiftFacts(id: string, objects: OpenShiftObjects): ClusterFacts {
   const { clusterDNS, overlay } = networkFacts(objects.network, objects.operatorNetwork);
-  const clientCa = text(controllerConfigOf(objects).kubeAPIServerServingCAData);
+  const clientCa = text(readControllerConfig(objects).kubeAPIServerServingCAData);
   return {
     id,
-    server: infrastructureOf(objects).apiServerInternalURI,
+    server: readInfrastructure(objects).apiServerInternalURI,
     caBundle: certificates('ca.crt in ConfigMap kube-root-ca.crt', objects.rootCa?.data?.['ca.crt']),
     clusterDNS,
     clusterDomain: 'cluster.local',
@@ -85,10 +85,10 @@ export function openShiftFacts(id: string, objects: OpenShiftObjects): ClusterFa
   };
 }
 
-/** Bare metal and the platforms that WMCO does not know have no cloud that Casement could ask. */
-function platformOf(objects: OpenShiftObjects, asked?: Platform): Platform {
+/** Reads the cluster's platform. Bare metal, and platforms that WMCO does not support, count as `none`. */
+function readPlatform(objects: OpenShiftObjects, asked?: Platform): Platform {
   const platform =
-    PlatformSchema.safeParse(infrastructureOf(objects).platformStatus?.type?.toLowerCase()).data ?? 'none';
+    PlatformSchema.safeParse(readInfrastructure(objects).platformStatus?.type?.toLowerCase()).data ?? 'none';
   if (!asked || asked === platform) return platform;
   throw unusable(
     'spec.platform',
@@ -111,7 +111,7 @@ function proxyAndTrust(objects: OpenShiftObjects, machineWide: boolean) {
   return { proxy, trustedCa: certificates(what, objects.trustedCa?.data?.['ca-bundle.crt']) };
 }
 
-function rulesOf(set: KubeObject): MirrorRule[] {
+function readMirrorRules(set: KubeObject): MirrorRule[] {
   const { imageDigestMirrors = [], imageTagMirrors = [] } = readObject(
     MirrorSetSchema,
     set,
@@ -125,27 +125,27 @@ function rulesOf(set: KubeObject): MirrorRule[] {
   }));
 }
 
-function registriesOf(objects: OpenShiftObjects, own: Registries): Registries {
+function readRegistries(objects: OpenShiftObjects, own: Registries): Registries {
   const what = 'Secret openshift-config/pull-secret';
   if (!objects.pullSecret) throw unusable(what, 'does not exist');
   const logins = readLogins(text(objects.pullSecret.data?.['.dockerconfigjson']));
   if (!logins) throw unusable(what, 'has no Docker configuration in .dockerconfigjson');
   return {
     ...own,
-    rules: [...own.rules, ...objects.mirrorSets.flatMap(rulesOf)],
+    rules: [...own.rules, ...objects.mirrorSets.flatMap(readMirrorRules)],
     logins: { ...logins, ...own.logins },
   };
 }
 
-/** For the root store, as WMCO has them: a registry may send its blobs from another server, under another CA. */
+/** Lists registry CAs for the root store, as WMCO does: a registry may serve blobs from another server and CA. */
 function registryCas(objects: OpenShiftObjects): string[] {
-  const { imageRegistryBundleData, imageRegistryBundleUserData } = controllerConfigOf(objects);
+  const { imageRegistryBundleData, imageRegistryBundleUserData } = readControllerConfig(objects);
   return [...(imageRegistryBundleData ?? []), ...(imageRegistryBundleUserData ?? [])].map(({ file, data }) =>
     certificates(`The CA of registry ${file} in ${CONTROLLER_CONFIG}`, text(data)),
   );
 }
 
-function exporterTlsOf({ exporterTls }: OpenShiftObjects): LiveInputs['exporterTls'] {
+function readExporterTls({ exporterTls }: OpenShiftObjects): LiveInputs['exporterTls'] {
   if (!exporterTls) return undefined;
   const [certificate, key] = [text(exporterTls.data?.['tls.crt']), text(exporterTls.data?.['tls.key'])];
   const problem = keyPairProblem(certificate, key);
@@ -162,7 +162,7 @@ export function withOpenShift({ settings, live }: Wishes, spec: SettingsSpec, ob
   return {
     settings: {
       ...settings,
-      platform: platformOf(objects, spec.platform),
+      platform: readPlatform(objects, spec.platform),
       proxy: settings.proxy ? { ...settings.proxy, machineWide } : proxy,
       pauseImage,
       kubelet: mergeJson(KUBELET_DEFAULTS, settings.kubelet),
@@ -172,8 +172,8 @@ export function withOpenShift({ settings, live }: Wishes, spec: SettingsSpec, ob
     },
     live: {
       trustedCa: readBundle([trustedCa, ...registryCas(objects), live.trustedCa].join('')).pem || undefined,
-      registries: { ...registriesOf(objects, live.registries), pauseImage },
-      exporterTls: live.exporterTls ?? exporterTlsOf(objects),
+      registries: { ...readRegistries(objects, live.registries), pauseImage },
+      exporterTls: live.exporterTls ?? readExporterTls(objects),
       cloudConfig,
     },
   };

@@ -1,4 +1,4 @@
-// What a Windows kubelet takes over from the Linux workers' Ignition configuration.
+// Reads the settings that a Windows kubelet shares with Linux workers from their Ignition configuration.
 
 import { posix } from 'node:path';
 import { unescape } from 'node:querystring';
@@ -10,43 +10,43 @@ import { jsonText } from '../util/json.js';
 import { MachineConfigSchema, readObject, unusable } from './objects.js';
 
 const ECR_CONFIG = '/etc/kubernetes/credential-providers/ecr-credential-provider.yaml';
-const MOST_FILE_BYTES = 2 ** 20;
+const MAX_FILE_BYTES = 2 ** 20;
 
 export interface Ignition {
-  /** Empty for none. */
+  /** Empty if there is no cloud provider. */
   cloudProvider: string;
   cloudConfig?: { name: string; text: string };
   credentialProviders?: string;
 }
 
-/** Throws for anything but a data URL. */
+/** Decodes an Ignition file's contents. Throws unless the source is a data URL. */
 function decode({ source = '', compression }: { source?: string; compression?: string | null }): string {
   const [, type = '', data] = /^data:([^,]*),(.*)$/s.exec(source) ?? [];
   if (data === undefined) throw new Error('it is not a data URL');
-  const byteOf = (_: string, hex: string) => String.fromCharCode(parseInt(hex, 16));
+  const decodeByte = (_: string, hex: string) => String.fromCharCode(parseInt(hex, 16));
   const bytes = type.endsWith(';base64')
     ? Buffer.from(unescape(data), 'base64')
     : Buffer.from(
         Buffer.from(data)
           .toString('latin1')
-          .replace(/%([0-9a-f]{2})/gi, byteOf),
+          .replace(/%([0-9a-f]{2})/gi, decodeByte),
         'latin1',
       );
   if (compression && compression !== 'gzip') throw new Error(`its compression is ${compression}`);
-  const plain = compression ? gunzipSync(bytes, { maxOutputLength: MOST_FILE_BYTES }) : bytes;
+  const plain = compression ? gunzipSync(bytes, { maxOutputLength: MAX_FILE_BYTES }) : bytes;
   return plain.toString().replaceAll('\r\n', '\n');
 }
 
 const ProvidersSchema = z.looseObject({ providers: z.array(z.looseObject({ name: z.string() })).min(1) });
 
-/** A provider is named after its program's file. */
+/** Appends `.exe` to each credential provider's name, because the name must match its executable. */
 function forWindows(text: string): string {
   const config = ProvidersSchema.parse(parse(text, { logLevel: 'error' }));
   const providers = config.providers.map((one) => ({ ...one, name: one.name.replace(/(\.exe)?$/, '.exe') }));
   return jsonText({ ...config, providers });
 }
 
-function flagOf(unit: string, name: string): string | undefined {
+function readFlag(unit: string, name: string): string | undefined {
   const uncommented = unit.replace(/^\s*[#;].*$/gm, '');
   return new RegExp(`\\s--${name}=["']?([^\\s"'\\\\]*)`).exec(uncommented)?.[1];
 }
@@ -73,11 +73,11 @@ export function readIgnition(object: KubeObject | undefined): Ignition {
     }
   }
 
-  const path = flagOf(unit, 'cloud-config');
+  const path = readFlag(unit, 'cloud-config');
   const text = path ? file(path) : undefined;
   if (path && text === undefined) throw unusable(what, `gives the kubelet ${path}, but has no such file`);
   return {
-    cloudProvider: flagOf(unit, 'cloud-provider') ?? '',
+    cloudProvider: readFlag(unit, 'cloud-provider') ?? '',
     cloudConfig: path && text !== undefined ? { name: posix.basename(path), text } : undefined,
     credentialProviders: file(ECR_CONFIG, forWindows),
   };

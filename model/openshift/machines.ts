@@ -1,4 +1,4 @@
-// OpenShift's Windows Machines, as hosts. The Machine API makes and deletes them; Casement only configures them.
+// Treats OpenShift's Windows Machines as hosts. The Machine API creates and deletes them; Casement configures them.
 
 import { isIPv4 } from '../api/address.js';
 import { recordNameFor, type HostRecord, type HostSpec } from '../api/host.js';
@@ -12,8 +12,8 @@ import { hasJoined, nodeOf, type FleetView, type Goal, type Situation } from '..
 import { newRecord } from '../reconcile/records.js';
 import type { Machine } from './objects.js';
 
-/** Runs, not tries: each run keeps trying for `ssh.retryFor`. */
-const REFUSALS_BEFORE_REPLACING = 2;
+/** This counts workflow runs, not attempts: each run retries for `ssh.retryFor`. */
+const KEY_FAILURES_BEFORE_REPLACING = 2;
 
 const NO_DRAIN_ANNOTATION = 'machine.openshift.io/exclude-node-draining';
 
@@ -25,15 +25,18 @@ export const isAlive = ({ metadata, status }: Machine) =>
 
 const isManaged = (machine: Machine) => isAlive(machine) && machine.metadata.labels?.[IGNORE_LABEL] !== 'true';
 
-/** By UID, since a later Machine may have an earlier one's name or address. */
+/** Finds the host's Machine by UID, because a later Machine may reuse a name or address. */
 export function machineOf({ spec }: Pick<HostRecord, 'spec'>, { machines = [] }: Situation): Machine | undefined {
   return machines.find((machine) => machine.metadata.uid === spec.machine?.uid && isManaged(machine));
 }
 
-export const hasLostItsMachine = (host: HostRecord, situation: Situation) =>
-  host.spec.source === 'machine' && !machineOf(host, situation) && !isReplacing(host);
+export const hasLostItsMachine = (host: HostRecord, config: Situation) =>
+  host.spec.source === 'machine' && !machineOf(host, config) && !isReplacing(host);
 
-/** Its record goes, with no word to the host, which may have lost its address already. */
+/**
+ * Whether the host's Machine no longer exists. The record is then deleted without contacting the host, which may have
+ * lost its address already.
+ */
 export function isMachineGone({ spec, status }: HostRecord, { goal, machines }: Situation): boolean {
   const isListed = machines?.some(({ metadata }) => metadata.uid === spec.machine?.uid) ?? true;
   return !!goal && spec.source === 'machine' && !isListed && !isReplacing({ status });
@@ -44,7 +47,7 @@ export const MACHINE_LEFT_ALONE: Notice = {
   message: `Its Machine is being deleted, has failed, or has the label ${IGNORE_LABEL}=true`,
 };
 
-/** Unset until the Machine has been provisioned. */
+/** Builds a host spec from a Machine. Returns `undefined` until the Machine is provisioned. */
 export function specOfMachine(machine: Machine, { fleet, settings }: Goal): HostSpec | undefined {
   const { metadata, spec, status } = machine;
   const address = status?.addresses?.find(({ type, address }) => type === 'InternalIP' && isIPv4(address))?.address;
@@ -65,23 +68,23 @@ export function newMachineRecord(spec: HostSpec, hosts: HostRecord[]): HostRecor
 }
 
 /**
- * Only a change of key that a Machine has missed is mended by replacing it. One that was made for the present key, or once
- * accepted it, refuses it for a cause that its replacement may share, such as a group policy.
- * One without a MachineSet would have none.
+ * Whether to replace a Machine that refuses the SSH key. That helps only if the Machine missed a key rotation. If it
+ * was created with the current key, or once accepted it, its replacement may share the cause, such as a group policy. A
+ * Machine without a MachineSet would not be replaced at all.
  */
-export function needsReplacement(host: HostRecord, situation: Situation, keyChangedAt = 0): boolean {
+export function needsReplacement(host: HostRecord, config: Situation, keyChangedAt = 0): boolean {
   const { lastFailure, key } = host.status;
-  const machine = machineOf(host, situation);
+  const machine = machineOf(host, config);
   if (!machine || !setOf(machine) || lastFailure?.reason !== 'KeyRefused') return false;
   const hadAnotherKey = key
-    ? key !== situation.keyFingerprint
+    ? key !== config.keyFingerprint
     : Date.parse(machine.metadata.creationTimestamp ?? '') <= keyChangedAt;
-  return hadAnotherKey && lastFailure.count >= REFUSALS_BEFORE_REPLACING;
+  return hadAnotherKey && lastFailure.count >= KEY_FAILURES_BEFORE_REPLACING;
 }
 
 /**
- * Whether Casement may evict pods before it deletes the Machine. The owner of a preDrain hook acts only after the deletion,
- * and the Machine API then drains. It passes over those hooks, and the drain, if it has not linked the Node.
+ * Whether Casement may evict pods before it deletes the Machine. The owner of a preDrain hook acts only after the
+ * deletion, and the Machine API then drains. The API skips both the hooks and the drain if it has not linked the Node.
  */
 export function mayDrainFirst({ metadata, spec, status }: Machine): boolean {
   const isHooked = !!status?.nodeRef && !!spec?.lifecycleHooks?.preDrain?.length;
@@ -95,22 +98,29 @@ function describeHooks({ spec }: Machine): string {
   return hooks.length > 0 ? `, after its ${hooks.join(' and ')}` : '';
 }
 
-/** Such a host keeps its slot with no Node. */
+/** A host that is being replaced keeps its slot even though it has no Node. */
 export const isBeingReplaced = ({ status }: HostRecord) =>
   isReplacing({ status }) || status.workflow?.type === HOST_WORKFLOWS.replace;
 
-/** What keeps a deleted Machine's slot: its set must be whole again, and each Machine made since must serve. */
-export function replacementWait({ spec, status }: HostRecord, view: FleetView, replicas: number): Notice | undefined {
+/**
+ * Returns why a deleted Machine still holds its slot. The slot is released once the MachineSet has all its replicas and
+ * each new Machine is a Ready, uncordoned node.
+ */
+export function replacementWait(
+  { spec, status }: HostRecord,
+  snapshot: FleetView,
+  replicas: number,
+): Notice | undefined {
   const { machineSet = '', others = [] } = operationOf({ status }, 'Replacing') ?? {};
   const wait = (message: string): Notice => ({ reason: 'WaitingForReplacement', message });
-  const machines = view.machines ?? [];
+  const machines = snapshot.machines ?? [];
   const old = machines.find(({ metadata }) => metadata.uid === spec.machine?.uid);
   if (old) return wait(`Waiting for the Machine to go${describeHooks(old)}`);
   const members = machines.filter((machine) => setOf(machine) === machineSet && !machine.metadata.deletionTimestamp);
   if (members.length < replicas) return wait(`Waiting for MachineSet ${machineSet} to make another Machine`);
   const serves = ({ metadata }: Machine) => {
-    const host = view.hosts.find((one) => one.spec.machine?.uid === metadata.uid);
-    const node = host && nodeOf(host, view.nodes);
+    const host = snapshot.hosts.find((one) => one.spec.machine?.uid === metadata.uid);
+    const node = host && nodeOf(host, snapshot.nodes);
     return host && hasJoined(host, node) && isReady(node) && !isCordoned(node);
   };
   const pending = members.find((one) => !others.includes(one.metadata.uid ?? '') && !serves(one));

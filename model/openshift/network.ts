@@ -5,7 +5,7 @@ import { NetworkSchema, OperatorNetworkSchema, readObject, unusable } from './ob
 const NETWORK = 'Network.config.openshift.io cluster';
 const OPERATOR = 'Network.operator.openshift.io cluster';
 const RESERVED = ipaddr.IPv4.parseCIDR('240.0.0.0/4');
-const DNS_PLACE = 10;
+const DNS_ADDRESS_OFFSET = 10;
 
 const refuse = (what: string, fault: string) => unusable(what, fault, 'UnsupportedNetwork');
 
@@ -17,7 +17,7 @@ function readNetwork(what: string, cidr: string): ipaddr.IPv4 {
   return first;
 }
 
-/** Refuses a cluster without OVN's hybrid overlay, which is the only pod network that OpenShift has for Windows. */
+/** Reads the DNS address and overlay. Throws without OVN's hybrid overlay, OpenShift's only pod network for Windows. */
 export function networkFacts(network: unknown, operator: unknown): Pick<ClusterFacts, 'clusterDNS' | 'overlay'> {
   const {
     networkType = 'unset',
@@ -34,6 +34,6 @@ export function networkFacts(network: unknown, operator: unknown): Pick<ClusterF
   }
   for (const { cidr } of hybridClusterNetwork) readNetwork(OPERATOR, cidr);
   const dns = Buffer.from(readNetwork(NETWORK, serviceNetwork).toByteArray());
-  dns.writeUInt32BE(dns.readUInt32BE() + DNS_PLACE);
+  dns.writeUInt32BE(dns.readUInt32BE() + DNS_ADDRESS_OFFSET);
   return { clusterDNS: [dns.join('.')], overlay: { serviceNetwork, vxlanPort: hybridOverlayVXLANPort } };
 }

@@ -1,4 +1,4 @@
-// OpenShift's objects, as far as Casement reads them.
+// The fields of OpenShift objects that Casement reads.
 
 import { z } from 'zod';
 import type { Reason } from '../contract/reasons/index.js';

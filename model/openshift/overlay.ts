@@ -1,4 +1,4 @@
-// OVN's hybrid overlay: a pod network that runs as Windows services, where plain Kubernetes has DaemonSets.
+// OVN's hybrid overlay is a pod network that runs as Windows services. Plain Kubernetes uses DaemonSets instead.
 
 import { BRIDGE_PLUGIN, hasArtifact, isOfOverlay, OVERLAY_ARTIFACTS, type Release } from '../api/release.js';
 import { compareVersions } from '../api/versions.js';
@@ -27,7 +27,7 @@ export function assertHasOverlay(release: Release): void {
   throw new CasementError('InvalidSettings', `${fault}. "casement release import" makes one from WMCO's payload.`);
 }
 
-/** Elsewhere the pod network is a DaemonSet's, so these programs would be of no use. */
+/** Rejects overlay programs outside OpenShift, where a DaemonSet provides the pod network. */
 export function assertHasNoOverlay({ name, artifacts }: Release): void {
   const unused = artifacts.map((artifact) => artifact.name).filter(isOfOverlay);
   if (unused.length === 0) return;
@@ -35,7 +35,7 @@ export function assertHasNoOverlay({ name, artifacts }: Release): void {
   throw new CasementError('InvalidSettings', `${fault}. Make a new one without them.`);
 }
 
-/** The host fills in `{{…}}` from the network as it is after each boot. */
+/** Builds the CNI config. After each boot, the host fills in `{{…}}` from the current network. */
 function cniTemplate(serviceNetwork: string): string {
   const policy = (type: string, settings: object) => ({ name: 'EndpointPolicy', value: { type, settings } });
   return jsonText({
@@ -53,7 +53,7 @@ function cniTemplate(serviceNetwork: string): string {
   });
 }
 
-/** Direct Server Return avoids a fault of Server 2019 that drops packets between containers. */
+/** Builds kube-proxy's config. Direct Server Return avoids a Server 2019 bug that drops packets between containers. */
 export function kubeProxyTemplate(nodeName: string, kubernetesVersion: string): string {
   return jsonText({
     apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
@@ -86,7 +86,7 @@ function overlayArguments({ facts }: Revision, { nodeName }: NodeAddress): strin
 export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetwork: string): DesiredResource[] {
   const { release, settings } = revision;
   const logged = logRunner(PATHS.kubeProxyLog, release.kubernetesVersion, settings.logSizeMiB);
-  // Both log in as the kubelet, at least at first.
+  // Both services authenticate as the kubelet, at least at first, so they wait for its certificate.
   const common = { leftovers: [], waitsFor: [PATHS.kubeletClientCertificate], ...environmentOf(settings.proxy) };
   return [
     directory(PATHS.overlayCniBin),
@@ -94,7 +94,7 @@ export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetw
     cniStateDirectory(PATHS.cniState),
     logDirectory(PATHS.overlayLogs, 'hybrid-overlay'),
     logDirectory(PATHS.kubeProxyLogs, 'kube-proxy'),
-    // containerd starts a plugin for each pod, so with it stopped none is in use.
+    // containerd runs these plugins for each pod, so they can be replaced safely once it has stopped.
     ...['win-overlay', 'host-local', ...(hasArtifact(release, BRIDGE_PLUGIN) ? [BRIDGE_PLUGIN] : [])].map((name) =>
       program(`${PATHS.overlayCniBin}\\${name}.exe`, release, ['containerd']),
     ),

@@ -1,4 +1,4 @@
-// Nodes that WMCO built, and the state in which Casement takes one over.
+// Recognises nodes that WMCO built, and describes their state so that Casement can adopt them.
 
 import { formatKey } from '../api/host-key.js';
 import type { HostRecord } from '../api/host.js';
@@ -36,14 +36,14 @@ export function isWmcoNode(node: Node): boolean {
   return ['version', 'desired-version', 'pub-key-hash'].some((name) => annotation(node, name)) && !isAdopted;
 }
 
-/** `addresses` are the host's own, for an entry that names it in a way that its Node does not. */
-export function wmcoNodeOf(host: HostRecord, view: FleetView, addresses: string[] = []): Node | undefined {
-  const names = [host.spec.address, machineOf(host, view)?.status?.nodeRef?.name, ...addresses];
-  const namesOf = ({ metadata, status }: Node) => [
+/** Finds the host's WMCO Node. `addresses` are the host's own, in case its entry uses a name that the Node lacks. */
+export function wmcoNodeOf(host: HostRecord, snapshot: FleetView, addresses: string[] = []): Node | undefined {
+  const names = [host.spec.address, machineOf(host, snapshot)?.status?.nodeRef?.name, ...addresses];
+  const nodeNames = ({ metadata, status }: Node) => [
     metadata.name,
     ...(status?.addresses ?? []).map(({ address }) => address.toLowerCase()),
   ];
-  return view.nodes.find((node) => isWmcoNode(node) && namesOf(node).some((name) => names.includes(name)));
+  return snapshot.nodes.find((node) => isWmcoNode(node) && nodeNames(node).some((name) => names.includes(name)));
 }
 
 export function whyNotAdoptable(node: Node): string | undefined {
@@ -61,7 +61,7 @@ const file = (name: string, restarts: string[] = []): Resource => ({
   restarts,
 });
 
-/** No target wants these, so the first rollout deletes them. */
+/** No target includes these, so the first rollout deletes them. */
 const LEFT_BY_WMCO = [
   directory(`${PATHS.k8s}\\wicd-certs`, { sweep: ['wicd-*'] }),
   directory(`${PATHS.k8s}\\tls\\certs`),
@@ -78,13 +78,13 @@ const LEFT_BY_WMCO = [
   })),
 ];
 
-/** The live layer replaces these, or takes them away. */
+/** The live layer replaces or removes these. */
 const LIVE_OF_WMCO: Resource[] = [
   { kind: 'trustedRoots', name: 'Root', bundle: PATHS.trustedCa, sha256: '', record: PATHS.importedCa, live: true },
   { ...file(PATHS.trustedCa), live: true },
 ];
 
-/** What to look for on the host: all that Casement would put there, and what only WMCO does. */
+/** Lists the resources to inspect on the host: all that Casement would install, and those that only WMCO installs. */
 export function surveyOf({ resources }: Desired): Resource[] {
   const own = resources.flatMap((resource): Resource[] => {
     if (resource.kind === 'machineVariable') return [];
@@ -103,16 +103,18 @@ function asFound(resource: Resource, state?: ResourceState): Resource[] {
       : [resource];
   if (resource.kind === 'file') return [{ ...resource, sha256, source: sha256 }];
   if (resource.kind !== 'service') return [resource];
-  // WICD restarts a service whose description changes, so that stays too.
+  // WICD restarts a service whose description changes, so the description is kept too.
   return [{ ...resource, commandLine, dependsOn, description, environment: undefined, loadsAtStart: undefined }];
 }
 
-/** The host as it is, as a target: what the daemon keeps running, and where a failed first rollout goes back to. */
-export function adoptedTarget(survey: Resource[], { states }: Observation, node: Node, added: Resource[]): Target {
-  const stateOf = (resource: Resource) => states.find(({ key }) => key === keyOf(resource));
-  const found = survey
+/**
+ * Describes the host's current state as a target. The daemon maintains it, and a failed first rollout returns to it.
+ */
+export function adoptedTarget(inspected: Resource[], { states }: Observation, node: Node, added: Resource[]): Target {
+  const findState = (resource: Resource) => states.find(({ key }) => key === keyOf(resource));
+  const found = inspected
     .filter((one) => !added.map(keyOf).includes(keyOf(one)))
-    .flatMap((resource) => asFound(resource, stateOf(resource)));
+    .flatMap((resource) => asFound(resource, findState(resource)));
   const { kubeletVersion = '', containerRuntimeVersion } = node.status?.nodeInfo ?? {};
   const state = {
     release: `wmco-${annotation(node, 'version') ?? ''}`,

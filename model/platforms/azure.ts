@@ -20,7 +20,7 @@ const CLOUD_FOLDER = 'C:\\etc\\azure-cloud-config';
 export const runsNodeManager = (platform: Platform, { azure }: SettingsSpec) =>
   platform === 'azure' && azure.nodeManager.enabled;
 
-/** The port to open in each host's firewall. It asks for no login, so it stays closed unless something scrapes it. */
+/** Returns the metrics port to open in each host's firewall. It has no authentication, so it opens only if scraped. */
 export async function scrapedPort(platform: Platform, spec: SettingsSpec, hasPodMonitors: () => Promise<boolean>) {
   const { port, exposeMetrics } = spec.azure.nodeManager;
   return runsNodeManager(platform, spec) && (exposeMetrics ?? (await hasPodMonitors())) ? port : undefined;
@@ -34,7 +34,10 @@ export function nodeManagerImage(serverVersion: string): string {
   return `${repository}:v1.${minor}.${PATCHES[minor] ?? 0}`;
 }
 
-/** The API's Service address needs kube-proxy, which may be waiting for this very node to be initialised. */
+/**
+ * Points at the API server directly. Its Service address needs kube-proxy, which may be waiting for this node to be
+ * initialised.
+ */
 function kubeconfig({ server }: ClusterFacts): string {
   return JSON.stringify({
     apiVersion: 'v1',
@@ -46,13 +49,13 @@ function kubeconfig({ server }: ClusterFacts): string {
   });
 }
 
-function container(goal: Goal) {
-  const { image, port, useInstanceMetadata } = goal.fleet.spec.azure.nodeManager;
+function container(desired: Goal) {
+  const { image, port, useInstanceMetadata } = desired.fleet.spec.azure.nodeManager;
   // The pod has no address of its own until the Node is initialised.
   const probe = { httpGet: { host: '127.0.0.1', port, path: '/healthz', scheme: 'HTTPS' }, timeoutSeconds: 5 };
   return {
     name: 'cloud-node-manager',
-    image: image ?? nodeManagerImage(goal.serverVersion),
+    image: image ?? nodeManagerImage(desired.serverVersion),
     command: ['%CONTAINER_SANDBOX_MOUNT_POINT%/cloud-node-manager.exe'],
     args: [
       '--node-name=$(NODE_NAME)',
@@ -61,8 +64,8 @@ function container(goal: Goal) {
       ...(useInstanceMetadata ? [] : [`--cloud-config=${CLOUD_FOLDER}\\cloud-config`]),
       '--wait-routes=false',
       `--secure-port=${port}`,
-      ...(isScraped(goal) ? [] : ['--bind-address=127.0.0.1']),
-      // Its metrics tell nothing secret, and checking callers would need rights far beyond its Node.
+      ...(isScraped(desired) ? [] : ['--bind-address=127.0.0.1']),
+      // The metrics hold no secrets, and authenticating callers would need permissions far beyond the Node.
       '--authentication-skip-lookup=true',
       '--authorization-always-allow-paths=/healthz,/metrics',
       '--v=2',
@@ -80,8 +83,8 @@ function container(goal: Goal) {
   };
 }
 
-function daemonSet(goal: Goal) {
-  const { fleet, facts } = goal;
+function daemonSet(desired: Goal) {
+  const { fleet, facts } = desired;
   const manager = fleet.spec.azure.nodeManager;
   const annotations = {
     'cluster-autoscaler.kubernetes.io/daemonset-pod': 'true',
@@ -95,7 +98,7 @@ function daemonSet(goal: Goal) {
     tolerations: [{ operator: 'Exists' }],
     hostNetwork: true,
     securityContext: { windowsOptions: { hostProcess: true, runAsUserName: 'NT AUTHORITY\\system' } },
-    containers: [container(goal)],
+    containers: [container(desired)],
     volumes: [
       { name: 'kubeconfig', configMap: { name: NODE_MANAGER } },
       { name: 'cloud-config', secret: { secretName: manager.cloudConfigSecret, optional: true } },
@@ -105,13 +108,13 @@ function daemonSet(goal: Goal) {
   return { spec: { selector: { matchLabels: NODE_MANAGER_LABELS }, template } };
 }
 
-export function nodeManagerObjects(goal: Goal) {
-  // Each pod makes a certificate for itself, which nobody can check.
+export function nodeManagerObjects(desired: Goal) {
+  // Each pod generates a self-signed certificate, which cannot be verified.
   const endpoint = { port: 'https-metrics', scheme: 'https', tlsConfig: { insecureSkipVerify: true } };
   const monitor = { selector: { matchLabels: NODE_MANAGER_LABELS }, podMetricsEndpoints: [endpoint] };
   return {
-    configMap: { data: { kubeconfig: kubeconfig(goal.facts) } },
-    daemonSet: daemonSet(goal),
-    podMonitor: isScraped(goal) ? { spec: monitor } : undefined,
+    configMap: { data: { kubeconfig: kubeconfig(desired.facts) } },
+    daemonSet: daemonSet(desired),
+    podMonitor: isScraped(desired) ? { spec: monitor } : undefined,
   };
 }

@@ -1,4 +1,4 @@
-// A new node on a cloud takes work only once the cloud's own controller has said what it is.
+// On a cloud, a new node can run workloads only after the cloud controller has initialised it.
 
 import { NODE_MANAGER } from '../contract/names.js';
 import type { Notice } from '../contract/progress.js';
@@ -24,7 +24,10 @@ function whyNoManager(pods: Pod[]): string {
   return `pod ${qualifiedName(pod)} ${state}. Its log says why`;
 }
 
-/** Casement never lifts the taint itself: the controller initialises only a Node that has it. */
+/**
+ * Returns why the cloud has not initialised the Node yet. Casement never removes the taint itself, because the
+ * controller initialises only a Node that has it.
+ */
 export function cloudWait(node: Node, pods: Pod[], platform = 'none'): Notice | undefined {
   if (platform === 'none') return undefined;
   const waitFor = (message: string): Notice => ({ reason: 'WaitingForCloud', message });

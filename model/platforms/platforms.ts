@@ -1,4 +1,4 @@
-// What each platform asks of a host, and what it calls it.
+// Each platform's requirements for a host, and its rules for naming the Node.
 
 import { z } from 'zod';
 import type { NodeSettings } from '../api/node-settings.js';
@@ -9,11 +9,11 @@ import type { DesiredResource } from '../desired-state/resources.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 
 const SERVER_2022 = 20348;
-/** KB5012637. */
-const LEAST_2022_REVISION = 681;
-const LEAST_EC2_LAUNCH = '2.0.2107';
-const LONGEST_NODE_NAME = 63;
-const LONGEST_COMPUTER_NAME = 15;
+/** The revision that KB5012637 installs. */
+const MIN_2022_REVISION = 681;
+const MIN_EC2_LAUNCH = '2.0.2107';
+const MAX_NODE_NAME = 63;
+const MAX_COMPUTER_NAME = 15;
 
 export const PlatformFactsSchema = z.object({
   /** Empty where instance metadata did not answer. */
@@ -35,25 +35,30 @@ export interface Place {
   probed?: PlatformFacts;
 }
 
-/** It costs a start of PowerShell, so a host that has joined is asked only where its cloud may give it new addresses. */
+/**
+ * Whether to query platform facts. That starts PowerShell, so a joined host is asked only if its cloud may change its
+ * addresses.
+ */
 export function needsProbe({ platform, overlay }: Place, hasJoined: boolean): boolean {
   return ['aws', 'azure', 'gcp'].includes(platform) || (!hasJoined && (platform !== 'none' || !!overlay));
 }
 
 export const machineUser = (platform: Platform) => (platform === 'azure' ? 'capi' : 'Administrator');
 
-/** These clone a template, name and all, and find a node's VM by its name. */
+/**
+ * vSphere and Nutanix clone a template with its computer name, yet find a node's VM by name, so the host is renamed.
+ */
 const newComputerName = ({ platform, machine }: Place) =>
   ['vsphere', 'nutanix'].includes(platform) ? machine : undefined;
 
 function gcpName(name: string): string {
-  if (name.length <= LONGEST_NODE_NAME) return name;
-  return (name.split('.')[0] ?? '').slice(0, LONGEST_NODE_NAME);
+  if (name.length <= MAX_NODE_NAME) return name;
+  return (name.split('.')[0] ?? '').slice(0, MAX_NODE_NAME);
 }
 
 export const computerNameOf = (facts: Facts, place: Place) => (newComputerName(place) ?? facts.hostname).toLowerCase();
 
-/** The name by which the platform's controller will look for the node. */
+/** Returns the node name that the platform's cloud controller expects. */
 export function nodeNameOf(facts: Facts, place: Place): string {
   const own = computerNameOf(facts, place);
   // A VPC with several search domains lists a name in each.
@@ -67,7 +72,7 @@ function overlayProblems({ build }: Facts, vxlanPort: number | undefined, probed
   return [
     build < SERVER_2022 && !!vxlanPort && `the cluster has VXLAN port ${vxlanPort}, which needs Server 2022 or later`,
     build === SERVER_2022 &&
-      probed.revision < LEAST_2022_REVISION &&
+      probed.revision < MIN_2022_REVISION &&
       `it is at ${build}.${probed.revision}; install KB5012637 or a later update`,
     build < SERVER_2022 &&
       probed.hasStaticAddress &&
@@ -84,17 +89,17 @@ export function platformProblems(facts: Facts, place: Place): (string | false)[]
     ['aws', 'gcp'].includes(platform) &&
       !probed.cloudHostname &&
       `instance metadata, which names its Node on ${platform}, does not answer; check the platform, and its route to 169.254.169.254`,
-    renamed.length > LONGEST_COMPUTER_NAME &&
-      `on ${platform} it must be called ${renamed}, but Windows allows ${LONGEST_COMPUTER_NAME} characters; give the MachineSet a name of at most 9`,
+    renamed.length > MAX_COMPUTER_NAME &&
+      `on ${platform} it must be called ${renamed}, but Windows allows ${MAX_COMPUTER_NAME} characters; give the MachineSet a name of at most 9`,
     ...(overlay ? overlayProblems(facts, overlay.vxlanPort, probed) : []),
   ];
 }
 
 export function platformWarning({ platform, probed }: Place): string | undefined {
   if (platform !== 'aws' || !probed) return undefined;
-  if (probed.ec2Launch && compareVersions(probed.ec2Launch, LEAST_EC2_LAUNCH) >= 0) return undefined;
+  if (probed.ec2Launch && compareVersions(probed.ec2Launch, MIN_EC2_LAUNCH) >= 0) return undefined;
   const found = probed.ec2Launch ? `EC2Launch is at ${probed.ec2Launch}` : 'EC2Launch v2 is not installed';
-  return `${found}. Before ${LEAST_EC2_LAUNCH} a boot loses the route to instance metadata until the config daemon runs. Update the image.`;
+  return `${found}. Before ${MIN_EC2_LAUNCH} a boot loses the route to instance metadata until the config daemon runs. Update the image.`;
 }
 
 export function platformResources(place: Place): DesiredResource[] {
@@ -105,7 +110,7 @@ export function platformResources(place: Place): DesiredResource[] {
 
 const METADATA_ADDRESS = '169.254.169.254';
 
-/** Only the host itself can reach its instance metadata. A proxy would answer with its own machine's credentials. */
+/** Adds instance metadata to `noProxy`. A proxy would answer with the credentials of its own machine. */
 export function withDirectMetadata(settings: NodeSettings): NodeSettings {
   const { platform, proxy } = settings;
   if (!proxy || !['aws', 'azure', 'gcp'].includes(platform)) return settings;

@@ -5,11 +5,11 @@ import { chooseVersions, type ReleaseVersions } from './sources.js';
 export interface PayloadFile {
   artifact: string;
   fileName: string;
-  /** Where it may be under the payload folder, in either layout. */
+  /** Its possible paths under the payload folder, compressed or not. */
   paths: string[];
 }
 
-/** What a payload's programs say of themselves, or what the user does. */
+/** Versions that were read from a payload's programs, or given as flags. */
 export interface PayloadVersions {
   kubernetes?: string;
   containerd?: string;
@@ -42,7 +42,7 @@ const SOURCES = [
   { flag: 'containerd', program: 'containerd.exe' },
 ] as const;
 
-/** A flag wins over what the program says. */
+/** Chooses the release's versions. A flag overrides the version found in the program. */
 export function payloadVersions(found: PayloadVersions, given: PayloadVersions): ReleaseVersions {
   const kubernetes = given.kubernetes ?? found.kubernetes;
   const containerd = given.containerd ?? found.containerd;

@@ -1,17 +1,17 @@
-// What a program's own bytes say about it.
+// Reads a Windows executable's integrity and version from its bytes.
 
 const PE_OFFSET_AT = 0x3c;
 const PE_HEADER_SIZE = 24;
 const SECTION_HEADER_SIZE = 40;
 
-/** Why these bytes are no whole Windows program, if that shows without a checksum. */
+/** Returns why the bytes are not a complete Windows executable, as far as that shows without a checksum. */
 export function programFault(content: Buffer): string | undefined {
   if (content.length === 0) return 'is empty';
   if (content.toString('latin1', 0, 2) !== 'MZ') return 'is not a Windows program';
   return content.length < declaredSize(content) ? 'is cut short' : undefined;
 }
 
-/** Where the last section ends, by the PE headers; 0 without them. */
+/** Returns the offset at which the PE headers say that the last section ends, or 0 if there are no headers. */
 function declaredSize(content: Buffer): number {
   if (content.length < PE_OFFSET_AT + 4) return 0;
   const header = content.readUInt32LE(PE_OFFSET_AT);

@@ -6,7 +6,7 @@ type Environment = Partial<Record<string, string>>;
 export interface DownloadProxy {
   /** The environment variable that names it. */
   variable: string;
-  /** Holds no credentials, so it may be shown. */
+  /** The proxy's URL without credentials, which is safe to show. */
   origin: string;
   /** `user:password`, decoded. */
   credentials?: string;
@@ -15,8 +15,8 @@ export interface DownloadProxy {
 const NEVER_PROXIED = ['localhost', '127.0.0.0/8', '::1'];
 
 /**
- * The proxy for a URL by Go's rules, which a cluster's variables are written for. Not proxy-from-env: it knows
- * no address ranges, and takes a domain in NO_PROXY without its subdomains.
+ * Chooses the proxy for a URL by Go's rules, which a cluster's variables are written for. The proxy-from-env package
+ * would not do: it has no address ranges, and a domain in its NO_PROXY does not cover subdomains.
  */
 export function proxyFor(url: URL, env: Environment): DownloadProxy | undefined {
   const proxy = setting(env, url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');
@@ -28,7 +28,7 @@ export function proxyFor(url: URL, env: Environment): DownloadProxy | undefined 
   return parseProxy(proxy.variable, proxy.value);
 }
 
-/** A URL's host as a socket wants it: an IPv6 address has no brackets. */
+/** Returns a URL's host in the form that a socket needs, without the brackets of an IPv6 address. */
 export const hostOf = (url: URL) => withoutBrackets(url.hostname);
 
 const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, '$1');

@@ -16,15 +16,15 @@ export interface ReleaseVersions {
   containerdVersion: string;
 }
 
-/** The versions of programs that a release may go without, as the user typed them. */
+/** The versions of a release's optional programs, as the user typed them. */
 export interface OptionalVersions {
   windowsExporter?: string;
   ecrCredentialProvider?: string;
 }
 
 /**
- * The long-term line, supported until April 2028. The lines that the table below lists for older versions of Kubernetes
- * have ended, but for 2.0, which cannot log in to a token registry with the fleet's pull secret.
+ * The long-term line, supported until April 2028. The lines that the table below lists for older Kubernetes have
+ * reached end of life, except 2.0, which cannot log in to a token registry with the fleet's pull secret.
  */
 const DEFAULT_CONTAINERD = '2.3.4';
 
@@ -51,12 +51,12 @@ const END_OF_LIFE: Partial<Record<string, string>> = {
 /** The containerd versions whose configuration Casement can write. */
 const CONFIGURABLE_CONTAINERD = '>=1.7.0-0 <3.0.0-0';
 
-const minorOf = (version: string) => `${semver.major(version)}.${semver.minor(version)}`;
+const majorMinor = (version: string) => `${semver.major(version)}.${semver.minor(version)}`;
 
-/** Spells each version as its project does, and fills in containerd's. */
+/** Normalises each version to its project's spelling, and applies the default for containerd. */
 export function chooseVersions(kubernetes: string, containerd?: string): ReleaseVersions {
   const kubernetesVersion = `v${fullVersion('--kubernetes', kubernetes, 'v1.34.3')}`;
-  const minor = minorOf(kubernetesVersion);
+  const minor = majorMinor(kubernetesVersion);
   const containerdVersion =
     containerd === undefined
       ? CONTAINERD_SUPPORT[minor] && DEFAULT_CONTAINERD
@@ -74,28 +74,33 @@ export function chooseVersions(kubernetes: string, containerd?: string): Release
   return { kubernetesVersion, containerdVersion };
 }
 
-/** By line, where containerd's RELEASES.md allows no direct upgrade to the default: one minor at a time, or LTS to LTS. */
+/**
+ * The intermediate version for each line that cannot upgrade directly to the default. containerd's RELEASES.md allows
+ * only one minor at a time, or LTS to LTS.
+ */
 const STEP_TO_DEFAULT: Partial<Record<string, string>> = { '2.0': '2.1.9', '2.1': '2.2.7' };
 
-/** The furthest towards the default that nodes on each of these versions may go, and never back. */
+/** Returns the furthest step towards the default that all running versions allow. A newer one is never stepped back. */
 export function containerdAfter(running: string[]): string | undefined {
   const next = (version: string) =>
-    STEP_TO_DEFAULT[minorOf(version)] ?? (semver.gt(version, DEFAULT_CONTAINERD) ? version : DEFAULT_CONTAINERD);
+    STEP_TO_DEFAULT[majorMinor(version)] ?? (semver.gt(version, DEFAULT_CONTAINERD) ? version : DEFAULT_CONTAINERD);
   return semver.sort(running.flatMap((version) => semver.valid(version) ?? []).map(next))[0];
 }
 
-/** A distribution's suffix, as in v1.34.3+k3s1, is dropped: the official download has none. */
+/** Validates a version and drops a distribution's suffix, as in v1.34.3+k3s1, which the official download lacks. */
 function fullVersion(flag: string, text: string, example: string): string {
   const version = semver.valid(text.trim());
   if (version) return version;
   throw new CasementError('Usage', `${flag} "${text}" is not a full version. Give three numbers, as in ${example}.`);
 }
 
-/** A warning, not a refusal: the table says what was tested, and it grows after Casement is released. */
+/**
+ * Warns of an unlisted or end-of-life containerd. It is no error, because the table grows after Casement is released.
+ */
 export function supportWarning(versions: ReleaseVersions, now = Date.now()): string | undefined {
   const { kubernetesVersion, containerdVersion } = versions;
-  const [minor, line] = [minorOf(kubernetesVersion), minorOf(containerdVersion)];
-  const listed = line === minorOf(DEFAULT_CONTAINERD) ? undefined : CONTAINERD_SUPPORT[minor];
+  const [minor, line] = [majorMinor(kubernetesVersion), majorMinor(containerdVersion)];
+  const listed = line === majorMinor(DEFAULT_CONTAINERD) ? undefined : CONTAINERD_SUPPORT[minor];
   if (listed && !listed.some((first) => semver.satisfies(containerdVersion, `~${first}`))) {
     const lines = listed.map((first) => `${first}+`).join(', ');
     return `containerd's support table lists ${lines} for Kubernetes ${minor}, not ${containerdVersion}.`;
@@ -105,12 +110,12 @@ export function supportWarning(versions: ReleaseVersions, now = Date.now()): str
   return `containerd ${line} reached its end of life on ${end}, and gets no security fixes. Choose a later one.`;
 }
 
-/** Holds both versions, because a release cannot be changed once it is applied. */
+/** The name includes both versions, because a release cannot be changed once it is applied. */
 export function defaultReleaseName({ kubernetesVersion, containerdVersion }: ReleaseVersions): string {
   return `${kubernetesVersion}-containerd-${containerdVersion}`.toLowerCase();
 }
 
-/** For a release that its versions do not describe: other contents give another name. */
+/** Names a release by a hash of its contents, for when its versions alone do not identify it. */
 export function nameByContents(prefix: string, spec: ReleaseSpec): string {
   return `${prefix}-${fingerprint(spec).slice(0, 8)}`.toLowerCase();
 }
@@ -162,7 +167,7 @@ export const urlUnder = (base: string, path: string) =>
 
 export const fileNameOf = (url: string) => url.slice(url.lastIndexOf('/') + 1);
 
-/** Where a mirror or folder may keep its copy. The bare name comes last, since kubelet.exe's has no version in it. */
+/** Lists where a mirror or folder may keep a download. The bare name is last, as kubelet.exe's has no version. */
 export function copyUrls(url: string, base: string): string[] {
   const { host, pathname } = new URL(url);
   const root = base.replace(/\/$/, '');

@@ -1,4 +1,4 @@
-// What a node gets besides its runtime and kubelet, where the release has the program.
+// The optional programs on a node. Each is installed only if the release includes it.
 
 import type { NodeSettings } from '../../api/node-settings.js';
 import { hasArtifact, type Release } from '../../api/release.js';
@@ -26,7 +26,7 @@ export function csiProxy(release: Release): DesiredResource[] {
       programs: [PATHS.csiProxy],
       leftovers: [],
       logFile: PATHS.csiProxyLog,
-      // Pods' volumes are mounted and unmounted through it.
+      // A restart needs a drain, because pods' volumes are mounted and unmounted through this service.
       addOn: { restart: 'drain' },
     },
   ];

@@ -4,20 +4,19 @@ import { z } from 'zod';
 import { PATHS } from '../paths.js';
 
 export const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10.2';
-/** Unpacking one Windows layer can take longer than the default allows. */
-const patience = { image_pull_progress_timeout: '30m0s' };
+/** Unpacking one Windows layer can take longer than the default timeout. */
+const pullTimeout = { image_pull_progress_timeout: '30m0s' };
 const RUNTIME = 'runhcs-wcow-process';
 
 /** Without a path, containerd prefers any shim on the PATH to the one beside it. */
 const shim = { runtime_type: 'io.containerd.runhcs.v1', runtime_path: PATHS.shim };
 const runtimes = { default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim } };
-/** containerd 2 has this runtime too, with these options, whether or not its configuration names it. */
+/** containerd 2 defines this runtime with these options even if the configuration does not mention it. */
 const hyperV = {
   'runhcs-wcow-hypervisor': { ...shim, options: { SandboxIsolation: 1, ScaleCpuLimitsToSandbox: true } },
 };
 const registry = { config_path: PATHS.registries };
 
-/** The folders of the CNI's programs and of its configuration. */
 interface Cni {
   bin: string;
   config: string;
@@ -26,7 +25,7 @@ interface Cni {
 function version2(pauseImage: string, { bin, config }: Cni) {
   const cri = {
     sandbox_image: pauseImage,
-    ...patience,
+    ...pullTimeout,
     containerd: { snapshotter: 'windows', ...runtimes },
     cni: { bin_dir: bin, conf_dir: config },
     registry,
@@ -39,7 +38,7 @@ function version3(pauseImage: string, { bin, config }: Cni, hasBinDirs: boolean)
   const plugins = {
     'io.containerd.cri.v1.images': {
       snapshotter: 'windows',
-      ...patience,
+      ...pullTimeout,
       pinned_images: { sandbox: pauseImage },
       registry,
     },
@@ -48,7 +47,7 @@ function version3(pauseImage: string, { bin, config }: Cni, hasBinDirs: boolean)
   return { version: 3, plugins };
 }
 
-/** containerd 2.0 split the CRI plugin in two, and 2.1 replaced `bin_dir` with a list. */
+/** Builds containerd's config file. Version 2.0 split the CRI plugin in two, and 2.1 made `bin_dir` a list. */
 export function containerdConfiguration(
   containerdVersion: string,
   pauseImage = PAUSE_IMAGE,

@@ -10,7 +10,7 @@ export const KUBELET_PORT = 10250;
 export interface NodeAddress {
   nodeName: string;
   nodeIP: string;
-  /** The name of its Machine, if it has one. */
+  /** The name of the host's OpenShift Machine, if it has one. */
   machine?: string;
 }
 
@@ -37,14 +37,14 @@ export function kubeletConfiguration({ clusterDNS, clusterDomain }: ClusterFacts
     resolvConf: '',
     evictionHard: { 'nodefs.available': '10%', 'imagefs.available': '15%' },
     systemReserved: { cpu: '500m', memory: '2Gi', 'ephemeral-storage': '1Gi' },
-    // Windows images are large: one pull must not hold up the rest, nor time out a container's start.
+    // Windows images are large, so one pull must not block the others or time out a container's start.
     serializeImagePulls: false,
     runtimeRequestTimeout: '10m',
   };
   return jsonText(mergeJson(own, overrides));
 }
 
-/** What a logged program's command line starts with. Before 1.34 the runner cannot rotate, and the daemon does. */
+/** Returns the kube-log-runner prefix of a command. Before 1.34 it cannot rotate logs, so the config daemon does. */
 export function logRunner(logFile: string, kubernetesVersion: string, sizeMiB: number): string[] {
   const rotates = compareVersions(kubernetesVersion, '1.34.0') >= 0;
   return [PATHS.logRunner, `-log-file=${logFile}`, ...(rotates ? [`-log-file-size=${sizeMiB}Mi`] : [])];

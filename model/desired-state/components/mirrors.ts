@@ -1,4 +1,4 @@
-// Mirror rules, and how far containerd can follow them.
+// Parses registry mirror rules, and decides which of them containerd can express.
 
 const HOST = '[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]{1,5})?';
 const PATH = '(/[a-z0-9]([a-z0-9._-]*[a-z0-9])?)*';
@@ -16,7 +16,7 @@ export interface MirrorRule {
 export interface Endpoint {
   scheme: string;
   host: string;
-  /** What goes before the repository's own name. */
+  /** The path segments that go before the repository name. */
   prefix: string[];
   resolvesTags: boolean;
 }
@@ -27,7 +27,7 @@ export function readLocation(text: string) {
   return { scheme, host, path };
 }
 
-/** OpenShift's mirror sets may have capitals, which mean nothing in a host name. */
+/** OpenShift's mirror sets may contain capitals, but host names are case-insensitive. */
 export const inLowerCase = (rule: MirrorRule): MirrorRule => ({
   ...rule,
   source: rule.source.toLowerCase(),
@@ -36,7 +36,7 @@ export const inLowerCase = (rule: MirrorRule): MirrorRule => ({
 
 export const isWildcard = (source: string) => source.startsWith('*.');
 
-/** The registry's own rules, and then each wildcard that covers it at any depth and port, as a rule of its own. */
+/** Returns a registry's own rules, then a copy of each wildcard rule that matches it at any depth and port. */
 export function rulesFor(host: string, rules: MirrorRule[]): MirrorRule[] {
   const covers = (source: string) => isWildcard(source) && host.replace(/:\d+$/, '').endsWith(source.slice(1));
   return [
@@ -47,7 +47,10 @@ export function rulesFor(host: string, rules: MirrorRule[]): MirrorRule[] {
 
 export const registryOfImage = (image: string) => /^([^/]*[.:][^/]*|localhost)\//.exec(image)?.[1] ?? 'docker.io';
 
-/** containerd puts a repository's whole name after the mirror's path, so the mirror must end as the source does. */
+/**
+ * Returns a mirror's endpoint, or `undefined` if containerd cannot express it. containerd appends the whole repository
+ * name to the mirror's path, so that path must end with the source's path.
+ */
 export function endpointOf({ source, digestOnly }: MirrorRule, mirror: string): Endpoint | undefined {
   if (!IMAGE_LOCATION.test(source) || !IMAGE_LOCATION.test(mirror)) return undefined;
   const ending = readLocation(source).path;

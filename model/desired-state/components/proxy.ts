@@ -9,7 +9,7 @@ export const PROXY_URL =
 
 export const ProxyCredentialsSchema = z.object({ http: z.string().optional(), https: z.string().optional() });
 
-/** What may be shown and stored: its URLs have no user or password in them. */
+/** The proxy settings that are safe to show and store. The URLs contain no user or password. */
 export const PublicProxySchema = z.object({
   httpProxy: z.string().optional().describe('The URL of the proxy for HTTP.'),
   httpsProxy: z.string().optional().describe('The URL of the proxy for HTTPS.'),
@@ -26,7 +26,7 @@ export type Proxy = z.infer<typeof PublicProxySchema> & { credentials?: ProxyCre
 
 const USER_INFO = /(?<=:\/\/)(.*)@/;
 
-/** Takes the credentials out of the URLs. A login from a Secret serves each URL that has none of its own. */
+/** Moves the credentials out of the URLs. `login`, from a Secret, is used for each URL that has none of its own. */
 export function proxyOf(given: Proxy, login?: { username: string; password: string }): Proxy | undefined {
   const { httpProxy, httpsProxy, noProxy, machineWide } = given;
   if (!httpProxy && !httpsProxy) return undefined;
@@ -41,25 +41,25 @@ export function proxyOf(given: Proxy, login?: { username: string; password: stri
   };
 }
 
-function variablesOf({ httpProxy, httpsProxy, noProxy }: Proxy, { http, https }: ProxyCredentials = {}) {
+function proxyVariables({ httpProxy, httpsProxy, noProxy }: Proxy, { http, https }: ProxyCredentials = {}) {
   const withUser = (url?: string, user?: string) => (user ? url?.replace('://', () => `://${user}@`) : url);
   const all = { HTTP_PROXY: withUser(httpProxy, http), HTTPS_PROXY: withUser(httpsProxy, https), NO_PROXY: noProxy };
   return Object.entries(all).flatMap(([name, value]) => (value ? [{ name, value }] : []));
 }
 
 function environmentText(proxy: Proxy): string {
-  return variablesOf(proxy, proxy.credentials)
+  return proxyVariables(proxy, proxy.credentials)
     .map(({ name, value }) => `${name}=${value}`)
     .join('\n');
 }
 
-/** For a service that goes out to the network. The values travel as a file, so that a target holds only their hash. */
+/** Gives a service the proxy variables. They are sent as a file, so that a target holds only their hash. */
 export const environmentOf = (proxy?: Proxy) => (proxy ? { environment: sha256(environmentText(proxy)) } : {});
 
 export function proxyResources(proxy?: Proxy): DesiredResource[] {
   if (!proxy) return [];
   // Every user can read machine variables, so they get no credentials.
-  const shared = proxy.machineWide ? variablesOf(proxy) : [];
+  const shared = proxy.machineWide ? proxyVariables(proxy) : [];
   return [
     textFile(PATHS.serviceEnvironment, environmentText(proxy)),
     ...shared.map((variable) => ({ kind: 'machineVariable', ...variable }) as const),

@@ -1,4 +1,4 @@
-// One hosts.toml for each registry. containerd reads them at every pull, so they change with no restart.
+// Builds one hosts.toml for each registry. containerd reads these at every pull, so a change needs no restart.
 
 import { parse, stringify } from 'smol-toml';
 import { z } from 'zod';
@@ -22,11 +22,11 @@ import {
 
 export interface Registries {
   rules: MirrorRule[];
-  /** Registries that are also pulled from under their own name, each with its CA if it has one. */
+  /** The registries that nodes pull from directly, each with its CA if it has one. */
   hosts: { name: string; ca?: string }[];
-  /** The base64 of `user:password`, by registry with any path. */
+  /** The base64 of `user:password`, keyed by registry and optional path. */
   logins: Record<string, string>;
-  /** Its registry stays open under a wildcard rule that does not cover it. */
+  /** This image's registry stays allowed when a wildcard rule forbids other sources. */
   pauseImage?: string;
 }
 
@@ -37,7 +37,7 @@ const DockerConfigSchema = z.object({
   ),
 });
 
-/** Gives `undefined` for what is not a Docker configuration. An entry that is no `user:password` is left out. */
+/** Parses a Docker config, or returns `undefined` if it is not one. Entries without `user:password` are skipped. */
 export function readLogins(dockerConfig: string): Registries['logins'] | undefined {
   const auths = parseJson(DockerConfigSchema, dockerConfig.replace(/^\ufeff/, ''))?.auths;
   if (!auths) return undefined;
@@ -51,20 +51,20 @@ export function readLogins(dockerConfig: string): Registries['logins'] | undefin
   return Object.fromEntries(logins);
 }
 
-/** Windows allows no colon in a name. */
+/** Windows allows no colon in a folder name. */
 const folderName = (host: string) => host.replace(/:(\d+)$/, '_$1_');
 const caFile = (host: string) => `${PATHS.registryCas}\\${folderName(host)}.crt`;
 
-const urlOf = ({ scheme, host, prefix }: Endpoint) =>
+const endpointUrl = ({ scheme, host, prefix }: Endpoint) =>
   [`${scheme}://${host === 'docker.io' ? 'registry-1.docker.io' : host}`, 'v2', ...prefix].join('/');
 
-/** The entry with the longest path wins, as it does for Docker. */
+/** Finds the login for an endpoint. The entry with the longest path wins, as it does for Docker. */
 function loginFor({ host, prefix }: Endpoint, { logins }: Registries): string | undefined {
   const places = [host, ...prefix].map((_, index, all) => all.slice(0, all.length - index).join('/'));
   return places.map((place) => (Object.hasOwn(logins, place) ? logins[place] : undefined)).find(Boolean);
 }
 
-function settingsOf(endpoint: Endpoint, registries: Registries, mayLogIn: boolean) {
+function endpointSettings(endpoint: Endpoint, registries: Registries, mayLogIn: boolean) {
   const login = mayLogIn && endpoint.scheme === 'https' ? loginFor(endpoint, registries) : undefined;
   return {
     capabilities: endpoint.resolvesTags ? ['pull', 'resolve'] : ['pull'],
@@ -74,34 +74,36 @@ function settingsOf(endpoint: Endpoint, registries: Registries, mayLogIn: boolea
   };
 }
 
-function mirrorsOf(rules: MirrorRule[]): Endpoint[] {
+function listMirrors(rules: MirrorRule[]): Endpoint[] {
   const byUrl = new Map<string, Endpoint>();
   for (const endpoint of rules.flatMap((rule) => rule.mirrors.flatMap((mirror) => endpointOf(rule, mirror) ?? []))) {
-    const resolvesTags = endpoint.resolvesTags || !!byUrl.get(urlOf(endpoint))?.resolvesTags;
-    byUrl.set(urlOf(endpoint), { ...endpoint, resolvesTags });
+    const resolvesTags = endpoint.resolvesTags || !!byUrl.get(endpointUrl(endpoint))?.resolvesTags;
+    byUrl.set(endpointUrl(endpoint), { ...endpoint, resolvesTags });
   }
   return [...byUrl.values()];
 }
 
-/** Stands last where the source is forbidden and has no mirror. It cannot pull, so containerd never dials it. */
-const NOWHERE = ['https://forbidden.invalid/v2', { capabilities: ['push'], override_path: true }] as const;
+/** The `server` for a forbidden source that has no mirror. It lacks the pull capability, so it is never dialled. */
+const UNUSABLE_SERVER = ['https://forbidden.invalid/v2', { capabilities: ['push'], override_path: true }] as const;
 
-/** Where the source is forbidden and no mirror can be expressed, a pull fails at a mirror rather than go to the source. */
-function lastResortOf(rules: MirrorRule[]): Endpoint | undefined {
+/** Picks the `server` for a forbidden source. If no mirror can be expressed, pulls fail at a mirror instead. */
+function findLastResort(rules: MirrorRule[]): Endpoint | undefined {
   const mirror = rules.flatMap(({ mirrors }) => mirrors).find((one) => IMAGE_LOCATION.test(one));
-  return mirrorsOf(rules).at(-1) ?? (mirror ? { ...readLocation(mirror), prefix: [], resolvesTags: false } : undefined);
+  return (
+    listMirrors(rules).at(-1) ?? (mirror ? { ...readLocation(mirror), prefix: [], resolvesTags: false } : undefined)
+  );
 }
 
 function hostsFile(host: string, rules: MirrorRule[], registries: Registries): DesiredResource[] {
   const entry = (endpoint: Endpoint, mayLogIn = true) =>
-    [urlOf(endpoint), settingsOf(endpoint, registries, mayLogIn)] as const;
-  const mirrors = mirrorsOf(rules).map((mirror) => entry(mirror));
-  const lastResort = lastResortOf(rules);
+    [endpointUrl(endpoint), endpointSettings(endpoint, registries, mayLogIn)] as const;
+  const mirrors = listMirrors(rules).map((mirror) => entry(mirror));
+  const lastResort = findLastResort(rules);
   const source = entry({ scheme: 'https', host, prefix: [], resolvesTags: true }, isListed(host, registries));
-  // containerd always tries `server` last, and takes the source for it unless it is told otherwise.
-  const last = rules.some(isForbidding) ? (lastResort ? entry(lastResort) : NOWHERE) : source;
+  // containerd always tries `server` last, and defaults it to the source registry.
+  const last = rules.some(isForbidding) ? (lastResort ? entry(lastResort) : UNUSABLE_SERVER) : source;
   const [server, settings] = last;
-  // Before 2.0 it ignores a file with no `host` table.
+  // containerd before 2.0 ignores a file with no `host` table.
   const hosts = Object.fromEntries<object>(mirrors.length > 0 ? mirrors : [last]);
   const folder = `${PATHS.registries}\\${folderName(host)}`;
   const file = textFile(`${folder}\\hosts.toml`, `${stringify({ server, ...settings, host: hosts }).trimEnd()}\n`);
@@ -113,15 +115,16 @@ const isListed = (host: string, { hosts }: Registries) => hosts.some(({ name }) 
 const isForbidding = ({ neverContactSource }: MirrorRule) => neverContactSource === true;
 const isForbiddingWildcard = (rule: MirrorRule) => isForbidding(rule) && isWildcard(rule.source);
 
-/** Those that the settings name as a place to pull from. */
+/** Lists the registries that the settings pull from: the mirrors, and the pause image's registry. */
 function namedRegistries({ rules, pauseImage }: Registries): string[] {
   const mirrors = rules.flatMap((rule) => rule.mirrors.map((mirror) => readLocation(mirror).host));
   return [...mirrors, ...(pauseImage ? [registryOfImage(pauseImage)] : [])];
 }
 
 /**
- * containerd knows no wildcards, only one file for every registry that has none of its own. So a wildcard that forbids
- * its sources forbids all of those, and its mirrors serve only digests, which cannot mean another registry's image.
+ * Builds every hosts.toml. containerd has no wildcards, only a `_default` file for registries without their own. So a
+ * wildcard that forbids its sources forbids all such registries. Its mirrors then serve only digests, because a tag
+ * could match another registry's image.
  */
 function hostsFiles(registries: Registries): DesiredResource[] {
   const { rules } = registries;
@@ -133,7 +136,7 @@ function hostsFiles(registries: Registries): DesiredResource[] {
   ];
   const files = [...new Set(names.filter((name) => REGISTRY_HOST.test(name)))].sort().flatMap((host) => {
     const own = rulesFor(host, rules);
-    const isNeeded = mirrorsOf(own).length > 0 || own.some(isForbidding) || isListed(host, registries);
+    const isNeeded = listMirrors(own).length > 0 || own.some(isForbidding) || isListed(host, registries);
     return isNeeded || wildcards.length > 0 ? hostsFile(host, own, registries) : [];
   });
   const forAll = wildcards.map((rule) => ({ ...rule, source: rule.source.replace('*.', ''), digestOnly: true }));
@@ -146,16 +149,16 @@ export function registryResources(registries: Registries): DesiredResource[] {
   return [...(cas.length > 0 ? [directory(PATHS.registryCas), ...cas] : []), ...files];
 }
 
-/** Whether containerd, with these files, asks a registry itself when its mirrors lack an image. */
+/** Whether these files let containerd fall back to the registry itself when its mirrors lack an image. */
 export function contactsSource(host: string, resources: DesiredResource[]): boolean {
   const [file] = [folderName(host), '_default'].flatMap((folder) =>
     resources.filter(({ name }) => name === `${PATHS.registries}\\${folder}\\hosts.toml`),
   );
   if (file?.kind !== 'file' || !('text' in file.content)) return true;
-  return parse(file.content.text).server === urlOf({ scheme: 'https', host, prefix: [], resolvesTags: true });
+  return parse(file.content.text).server === endpointUrl({ scheme: 'https', host, prefix: [], resolvesTags: true });
 }
 
-/** Where nodes will not do just what the rules say. */
+/** Describes each way in which nodes will deviate from the mirror rules. */
 export function registryWarnings(registries: Registries): string[] {
   const all = registries.rules.map(inLowerCase);
   const [wildcards, rules] = [all.filter(isForbiddingWildcard), all.filter((rule) => !isForbiddingWildcard(rule))];
@@ -164,8 +167,8 @@ export function registryWarnings(registries: Registries): string[] {
   );
   const widened = rules
     .filter((rule) => IMAGE_LOCATION.test(rule.source) && readLocation(rule.source).path.length > 0)
-    .filter((rule) => mirrorsOf([rule]).length > 0);
-  const unprotected = mirrorsOf(rules).filter((mirror) => mirror.scheme === 'http' && loginFor(mirror, registries));
+    .filter((rule) => listMirrors([rule]).length > 0);
+  const unprotected = listMirrors(rules).filter((mirror) => mirror.scheme === 'http' && loginFor(mirror, registries));
   const names = (some: MirrorRule[]) => listSome([...new Set(some.map(({ source }) => source))]);
   return [
     wildcards.length > 0 &&

@@ -6,9 +6,9 @@ import { isNotText, NOT_TEXT } from '../../util/text.js';
 const BLOCK = /-----BEGIN ([^-\n]*)-----[^]*?(?:-----END [^-\n]*-----|(?=-----BEGIN)|$)/g;
 
 export interface Bundle {
-  /** Each certificate once, in order, with nothing between them. */
+  /** The certificates in their original order, without duplicates or other text. */
   pem: string;
-  /** Each distinct one. */
+  /** The distinct subjects, sorted. */
   subjects: string[];
   problem?: string;
 }
