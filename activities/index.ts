@@ -50,5 +50,5 @@ export function createActivities(engine: Engine) {
   };
 }
 
-/** All that a workflow can call. */
+/** Every activity that a workflow can call. */
 export type Activities = ReturnType<typeof createActivities> & PoolActivities;

@@ -1,4 +1,4 @@
-// What happens around every workflow.
+// The interceptors that wrap every workflow.
 
 import {
   CancellationScope,

@@ -14,7 +14,7 @@ import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { whyNotDrained } from './read.js';
 
-/** A step under way outlives the fleet's deletion. The default policy, which it then has, overrides nothing. */
+/** Reads the drain settings. If the fleet is missing or invalid, it returns the defaults, which override nothing. */
 export async function drainSettings({ cluster }: Engine, host: HostRecord): Promise<Pick<HostSettings, 'drain'>> {
   try {
     return hostSettings((await cluster.settings.fleet()).spec, host);
@@ -24,7 +24,7 @@ export async function drainSettings({ cluster }: Engine, host: HostRecord): Prom
   }
 }
 
-/** A Node that has lost the marks of its host still runs pods on that host. */
+/** Throws if a Ready Node has the host's name and address. One that has lost its annotations still runs pods. */
 async function assertServesNoNode({ cluster }: Engine, host: HostRecord): Promise<void> {
   const { nodeName, nodeIP } = host.status;
   const namesake = nodeName ? await cluster.nodes.objects.get(nodeName) : undefined;
@@ -36,7 +36,7 @@ async function assertServesNoNode({ cluster }: Engine, host: HostRecord): Promis
   throw new CasementError('NodeNameTaken', message, { retryable: true });
 }
 
-/** The node holds a slot or is down, is cordoned, and has no pod or volume that has to leave first. */
+/** Throws unless the node holds a slot or is down, is cordoned, and has no pod or volume that must leave first. */
 export async function assertDrained(engine: Engine, work: LockedHost, permit: Permit): Promise<void> {
   const { step, host } = work;
   const [settings, node] = await Promise.all([drainSettings(engine, host), assertPermitted(engine, work, permit)]);
@@ -49,7 +49,7 @@ export async function assertDrained(engine: Engine, work: LockedHost, permit: Pe
   if (why) throw new CasementError('NotDrained', `No service of ${displayName(host)} was stopped, because ${why}.`);
 }
 
-/** Looks once it is connected, since connecting can take long enough for a pod to land. */
+/** Connects to a drained host. The drain is checked after connecting, which can take long enough for a pod to land. */
 export function onDrainedHost<T>(
   engine: Engine,
   work: LockedHost,

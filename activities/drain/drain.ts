@@ -38,18 +38,18 @@ const CHECK_ROLLOUT_MS = 3000;
 const hasCause = ({ status }: KubeError, wanted: string) =>
   status.details?.causes?.some(({ reason }) => reason === wanted);
 
-/** The budgets that stand behind a refusal: one that allows nothing now, or several, which is an error of its own. */
+/** Returns the budgets that caused a refusal: one that allows no disruption, or several that match the same pod. */
 async function refusingBudgets(kube: Kube, pod: Pod, error: KubeError) {
   if (!hasCode(error, 429, 500)) return undefined;
   const budgets = budgetsOf(pod, await kube.of(PodDisruptionBudgets, pod.metadata.namespace).list());
   return budgets.length > 1 || hasCause(error, 'DisruptionBudget') ? budgets : undefined;
 }
 
-/** With none at all, the API server would forget the pod while its containers still ran. */
+/** Returns at least one second, because with zero the API server forgets a pod while its containers still run. */
 const graceSeconds = ({ gracePeriod }: DrainTerms) =>
   gracePeriod === undefined ? undefined : Math.max(1, Math.ceil(milliseconds(gracePeriod) / 1000));
 
-/** Gives why the pod stays, or `undefined` once it is on its way out. */
+/** Evicts a pod. Returns why it stays, or `undefined` once it is terminating. */
 async function evict(kube: Kube, pod: Pod, policy: DrainTerms): Promise<Objection | undefined> {
   const { name, namespace, uid } = pod.metadata;
   const pods = kube.of(Pods, namespace);
@@ -59,7 +59,7 @@ async function evict(kube: Kube, pod: Pod, policy: DrainTerms): Promise<Objectio
     return undefined;
   } catch (error) {
     if (!hasCode(error, 400, 403, 404, 409, 429, 500)) throw error;
-    // It has gone, a namesake has taken its place, or its namespace is taking it along. The next look tells.
+    // The pod is gone, replaced by one of the same name, or going with its namespace. The next pass shows which.
     if ([404, 409].includes(error.code) || hasCause(error, 'NamespaceTerminating')) return undefined;
     const budgets = await refusingBudgets(kube, pod, error);
     if (!budgets)
@@ -70,7 +70,7 @@ async function evict(kube: Kube, pod: Pod, policy: DrainTerms): Promise<Objectio
   }
 }
 
-/** Evicting a pod that is already shutting down shortens its grace period. */
+/** Evicts the pods that are due. A terminating pod is evicted again only to shorten its grace period. */
 function evictDue(kube: Kube, { due }: Pass, policy: DrainTerms): Promise<Holdout[]> {
   const hasTooLong = ({ metadata }: Pod) =>
     (metadata.deletionGracePeriodSeconds ?? 0) > (graceSeconds(policy) ?? Infinity);
@@ -86,7 +86,7 @@ export interface DrainProgress {
   elapsedMs: number;
   /** The UIDs of the pods that the drain has seen so far. */
   uids?: string[];
-  /** Since when only volumes are waited for, in epoch milliseconds. */
+  /** When the last pod left and the wait for volumes began, in epoch milliseconds. */
   emptySince?: number;
 }
 
@@ -105,7 +105,7 @@ export interface HostEvictionReport extends EvictionReport {
 
 interface Draining extends DrainProgress {
   nodeName: string;
-  /** What the run says now. */
+  /** The reason and message that the run shows now. */
   shown: Notice;
   rule?: DrainRule;
   /** Checks the permit and cordons the node. Called for each pass, since both may change in a long drain. */
@@ -131,13 +131,13 @@ export async function drainAWhile(kube: Kube, draining: Draining): Promise<Evict
     return { state: 'draining', message: `Waiting for volume ${listSome(volumes)} to be detached (${override})` };
   }
 
-  const look = async () => {
+  const check = async () => {
     const { node, policy } = await prepare();
     const report = node ? await drainOnce(node, policy) : reportDrain([]);
     const overdue = Date.now() - started >= limitMs(policy.timeout);
     return { ...report, uids, emptySince, timeout: policy.timeout, overdue };
   };
-  return lookUntil(look, {
+  return lookUntil(check, {
     watching: [changesOf(kube.of(Pods), podsOn(nodeName))],
     signal: cancellation(),
     forMs: sliceMs(elapsedMs),
@@ -180,10 +180,10 @@ export function drainActivities(engine: Engine) {
       },
     ),
 
-    /** The last look, for a step that takes a node away without connecting to its host. */
+    /** Checks the drain a last time, for a step that removes a node without connecting to its host. */
     confirmDrained: withHostLock(engine, (work, permit: Permit) => assertDrained(engine, work, permit)),
 
-    /** Says which pods a drain by hand would not evict without consent to the loss of their data. */
+    /** Names the pods that a manual drain would not evict without consent to the loss of their emptyDir data. */
     findEmptyDirs: withHostLock(engine, async ({ step, host }): Promise<string | undefined> => {
       const [settings, node] = await Promise.all([drainSettings(engine, host), cluster.nodes.of(host)]);
       if (!node) return undefined;

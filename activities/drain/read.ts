@@ -1,4 +1,4 @@
-// Looks at a node for a drain, before it, during it and after it. Nothing here changes anything.
+// Reads a node's pods and volumes before, during and after a drain. Nothing here writes.
 
 import { podsOn } from '../../clients/cluster/nodes.js';
 import type { Kube } from '../../clients/kube/client.js';
@@ -28,7 +28,7 @@ export async function viewForDrain(kube: Kube, node: Node, policy: DrainTerms, r
   return { pods, daemonSets, ready: isReady(node), now: Date.now(), policy, rule };
 }
 
-/** For a node whose remaining pods all stay. A kubelet that is silent unmounts nothing, so there none is waited for. */
+/** Lists the volumes that must still detach. It lists none for a silent kubelet, which unmounts nothing. */
 export async function attachedVolumes(kube: Kube, node: Node, { pods, policy }: DrainView): Promise<string[]> {
   if (!policy.awaitsVolumes || readyCondition(node)?.status === 'Unknown') return [];
   const own = (await kube.of(VolumeAttachments).list()).filter(({ spec }) => spec.nodeName === node.metadata.name);
@@ -39,7 +39,7 @@ export async function attachedVolumes(kube: Kube, node: Node, { pods, policy }: 
   return awaitedVolumes(node, await Promise.all(attached), pods);
 }
 
-/** The look before a slot is asked for. Says why a drain could not succeed, however long it waited. */
+/** Returns why a drain could not succeed however long it waited. It is checked before a slot is requested. */
 export async function drainObstacle(
   kube: Kube,
   node: Node,
@@ -53,7 +53,7 @@ export async function drainObstacle(
   return lasting.length > 0 ? { reason: 'DrainBlocked', message: reportDrain(lasting).message } : undefined;
 }
 
-/** The last look before services stop. Gives `undefined` if the drain still holds. */
+/** Returns why the node is not drained, or `undefined` if it is. It is the last check before services stop. */
 export async function whyNotDrained(
   kube: Kube,
   node: Node,
@@ -64,7 +64,7 @@ export async function whyNotDrained(
   const view = await viewForDrain(kube, node, policy, rule);
   const pods = podsInTheWay(view).map(qualifiedName);
   if (pods.length > 0) return `it has pods: ${listSome(pods)}`;
-  // With a limit, the drain has waited for as long as was asked.
+  // If the wait for volumes has a limit, the drain has already waited that long.
   const volumes = limitMs(policy.volumeDetachTimeout) === Infinity ? await attachedVolumes(kube, node, view) : [];
   return volumes.length > 0 ? `it has volumes attached: ${listSome(volumes)}` : undefined;
 }

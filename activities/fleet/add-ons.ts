@@ -1,4 +1,4 @@
-// The reconciler's care of Casement's own objects in the cluster.
+// Keeps Casement's own objects in the cluster up to date, for the reconciler.
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { hasCode } from '../../clients/kube/errors.js';
@@ -29,9 +29,9 @@ const KINDS: Record<AddOn['kind'], Resource<KubeObject>> = {
   ServiceMonitor: ServiceMonitors,
 };
 
-function refusal({ kind, name, body }: AddOn, error: unknown): Error {
-  const ofAzure = name === NODE_MANAGER && kind !== 'PodMonitor';
-  const file = name === USER_DATA_SECRET ? 'openshift' : ofAzure ? 'azure' : 'rbac';
+function addOnError({ kind, name, body }: AddOn, error: unknown): Error {
+  const isForAzure = name === NODE_MANAGER && kind !== 'PodMonitor';
+  const file = name === USER_DATA_SECRET ? 'openshift' : isForAzure ? 'azure' : 'rbac';
   const remedy = hasCode(error, 403) ? `Apply deploy/${file}.yaml` : 'Delete it, if something else made it';
   const cause = hasCode(error, 400, 403, 404, 422) ? `${error.status.message ?? ''}. ${remedy}.` : messageOf(error);
   return new Error(`${kind} ${name} cannot be ${body ? 'applied' : 'deleted'}: ${cause}`);
@@ -41,7 +41,7 @@ interface Kept {
   /** What could not be done. None of it stops the fleet. */
   problems: Problem[];
   keyChangedAt: number;
-  /** Unless they are stored, the wanted target must not become the last good one. */
+  /** Whether the proxy credentials are stored. Until they are, the desired target must not become the last good one. */
   hasCredentials: boolean;
 }
 
@@ -51,8 +51,8 @@ export class AddOns {
 
   constructor(private readonly cluster: Cluster) {}
 
-  /** A key is kept before any Machine is made with it. */
-  async keep(goal: Goal, view: FleetView): Promise<Kept> {
+  /** Applies the add-ons. The SSH key is stored before the user data, so no Machine is created with an unknown key. */
+  async keep(desired: Goal, snapshot: FleetView): Promise<Kept> {
     const { settings, keyring, namespace } = this.cluster;
     const problems: Problem[] = [];
     const report = (message: string) => void problems.push({ reason: 'AddOnFailed', message });
@@ -61,14 +61,18 @@ export class AddOns {
       if (error !== undefined) report(error);
       return error === undefined;
     };
-    const areKept = await attempt(CREDENTIALS_SECRET, () => this.keepCredentials(goal));
+    const areKept = await attempt(CREDENTIALS_SECRET, () => this.keepCredentials(desired));
     const key = await settings.privateKey();
-    const keyChangedAt = await keyring.update(key, view).catch((error: unknown) => report(messageOf(error)));
-    const userData = await this.userData(goal, key.publicKey).catch((error: unknown) => report(messageOf(error)));
+    const keyChangedAt = await keyring.update(key, snapshot).catch((error: unknown) => report(messageOf(error)));
+    const userData = await this.userData(desired, key.publicKey).catch((error: unknown) => report(messageOf(error)));
     const keepOne = (addOn: AddOn) =>
       attempt(`${addOn.kind} ${addOn.namespace ?? ''}/${addOn.name}`, () => this.keepOne(addOn));
-    await Promise.all([...clusterAddOns(goal, namespace), ...(userData ?? [])].map(keepOne));
-    return { problems, keyChangedAt: keyChangedAt ?? 0, hasCredentials: areKept || !goal.settings.proxy?.credentials };
+    await Promise.all([...clusterAddOns(desired, namespace), ...(userData ?? [])].map(keepOne));
+    return {
+      problems,
+      keyChangedAt: keyChangedAt ?? 0,
+      hasCredentials: areKept || !desired.settings.proxy?.credentials,
+    };
   }
 
   private async userData({ facts, fleet, settings: { platform } }: Goal, publicKey: string): Promise<AddOn[]> {
@@ -78,10 +82,13 @@ export class AddOns {
     return namespaces.map((namespace) => ({ kind: 'Secret', name: USER_DATA_SECRET, namespace, body: { data } }));
   }
 
-  /** A target's credentials are stored before it can become the last good one, and go once it no longer is. */
-  private async keepCredentials(goal: Goal): Promise<void> {
-    const lastGood = goal.fleet.status.lastGood?.target ?? '';
-    const all = { [lastGood]: goal.keptCredentials[lastGood], [targetOfFleet(goal)]: goal.settings.proxy?.credentials };
+  /** Stores the proxy credentials of the desired target and of the last good one, and drops all others. */
+  private async keepCredentials(desired: Goal): Promise<void> {
+    const lastGood = desired.fleet.status.lastGood?.target ?? '';
+    const all = {
+      [lastGood]: desired.keptCredentials[lastGood],
+      [targetOfFleet(desired)]: desired.settings.proxy?.credentials,
+    };
     const kept = Object.entries(all).filter(([, credentials]) => credentials);
     const secrets = this.cluster.kube.of(Secrets, this.cluster.namespace);
     if (kept.length === 0) return this.owned.drop(secrets, CREDENTIALS_SECRET);
@@ -98,8 +105,8 @@ export class AddOns {
       else if (!kind.endsWith('Monitor') || (await kube.serves(KINDS[kind])))
         await this.owned.keep(objects, name, body, labels);
     } catch (error) {
-      // With a conflict someone has just changed it, which brings another look.
-      if (!hasCode(error, 409)) throw refusal(addOn, error);
+      // A conflict means that someone has just changed the object, which triggers another reconcile.
+      if (!hasCode(error, 409)) throw addOnError(addOn, error);
     }
   }
 }

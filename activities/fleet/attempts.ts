@@ -4,11 +4,11 @@ import { messageOf } from '../../model/util/errors.js';
 /** A webhook that hangs holds each request for up to 30 seconds. */
 const WAIT_FOR_RETRY_MS = 300;
 
-/** Work that the reconciler repeats at every look. What failed last time is tried again without holding up the look. */
+/** Runs work that every reconcile repeats. Work that failed last time is retried without delaying the reconcile. */
 export class Attempts {
   private readonly failures = new Map<string, { message: string; retry?: Promise<void> }>();
 
-  /** Gives the message of the last error, until the work with that key has succeeded. */
+  /** Runs the work. Returns the message of its last error, until the work with that key has succeeded. */
   async run(key: string, work: () => Promise<unknown>): Promise<string | undefined> {
     const attempt = () =>
       work().then(

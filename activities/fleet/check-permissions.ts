@@ -8,7 +8,7 @@ import { count, listSome } from '../../model/util/text.js';
 const REVIEWS_AT_ONCE = 8;
 const API_VERSION = 'authorization.k8s.io/v1';
 
-/** A review is a question: the API server stores nothing. */
+/** Asks the API server whether an action is allowed. An access review stores nothing. */
 async function isAllowed({ kube, namespace }: Cluster, resourceAttributes: Permission, account?: string) {
   const kind = account ? 'SubjectAccessReview' : 'SelfSubjectAccessReview';
   const subject = account && {
@@ -23,7 +23,7 @@ async function isAllowed({ kube, namespace }: Cluster, resourceAttributes: Permi
   return status.allowed;
 }
 
-/** Whether the caller itself, or else this ServiceAccount, may do all that a worker must. */
+/** Checks that the ServiceAccount, or the caller if none is given, has every permission that a worker needs. */
 export async function checkPermissions(cluster: Cluster, account?: string): Promise<Result> {
   const who = account ? `ServiceAccount ${cluster.namespace}/${account}` : 'the worker';
   try {

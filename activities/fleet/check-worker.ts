@@ -14,7 +14,7 @@ const CHECK = 'artifacts';
 async function checkArtifact(cache: ArtifactCache, artifact: Artifact): Promise<Result[]> {
   const signal = cancellation();
   await cache.ensure(artifact, { signal });
-  // The cache would hide a source that has gone, which the next worker needs.
+  // The source is read too, because the cache would hide that it has gone, and the next worker needs it.
   const source = readUrl(artifact.url, { signal });
   try {
     await source.next();

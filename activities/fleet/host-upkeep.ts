@@ -1,4 +1,4 @@
-// What one look of the reconciler writes for each host. An error on one host is noted, and stops no other.
+// Makes one reconcile's writes for each host. An error on one host is recorded, and stops no other.
 
 import pLimit from 'p-limit';
 import { isSameJson } from '../../clients/cluster/update.js';
@@ -34,18 +34,18 @@ export class HostUpkeep {
     private readonly attempts: Attempts,
   ) {}
 
-  /** A run needs a record that says what is asked for, and that it can write to. */
+  /** Reports whether a run may start on the host, which needs a WindowsHost that is valid and writable. */
   mayRunOn({ name, invalid }: HostRecord): boolean {
     return !invalid && !this.unwritable.has(name);
   }
 
-  syncRecords(view: FleetView): Promise<HostRecord[]> {
-    return syncRecords(this.engine.cluster, view, (host, error) => {
+  syncRecords(snapshot: FleetView): Promise<HostRecord[]> {
+    return syncRecords(this.engine.cluster, snapshot, (host, error) => {
       if (!host.invalid) this.note(host, 'record', messageOf(error));
     });
   }
 
-  /** Labels the Nodes, approves certificates and writes each host's status. Gives the fleet as that leaves it. */
+  /** Labels the Nodes, approves certificates and writes each host's status. Returns the updated snapshot. */
   async maintain(snapshot: Snapshot, steps: Map<HostRecord, NextStep>): Promise<FleetView> {
     const [nodes] = await Promise.all([this.syncMarks(snapshot), this.approveRenewals(snapshot)]);
     const hosts = snapshot.hosts.map((host) => {
@@ -53,19 +53,19 @@ export class HostUpkeep {
       const shown = step?.do === 'start' ? undefined : step?.status;
       return { ...host, status: { ...host.status, ...shown, observedGeneration: host.generation } };
     });
-    const view = { ...snapshot, hosts, nodes };
-    const summaries = new Map(statusOf(view, sortErrors(this.errors)).hosts.map((one) => [one.host.name, one]));
+    const updated = { ...snapshot, hosts, nodes };
+    const summaries = new Map(statusOf(updated, sortErrors(this.errors)).hosts.map((one) => [one.host.name, one]));
     await this.each(snapshot.hosts, 'status', (host) => this.writeStatus(host, summaries.get(host.name), snapshot));
-    return view;
+    return updated;
   }
 
-  /** Labels and taints are only in the cluster, so they need no SSH, no lock and no workflow. Gives all the Nodes. */
-  private async syncMarks({ goal, hosts, nodes }: Snapshot): Promise<Node[]> {
+  /** Sets the Nodes' labels and taints, which needs no SSH, lock or workflow. Returns all the Nodes. */
+  private async syncMarks({ goal: desired, hosts, nodes }: Snapshot): Promise<Node[]> {
     const patched = new Map<string, Node>();
-    const sound = hosts.filter((host) => this.mayRunOn(host));
-    await this.each(sound, 'marks', async (host) => {
+    const writable = hosts.filter((host) => this.mayRunOn(host));
+    await this.each(writable, 'marks', async (host) => {
       const patchFor = (node?: Node) =>
-        goal && node && host.spec.id && !isJoining(node) ? marksPatch(node, host, goal.fleet.spec) : undefined;
+        desired && node && host.spec.id && !isJoining(node) ? marksPatch(node, host, desired.fleet.spec) : undefined;
       const node = patchFor(nodeOf(host, nodes)) && (await this.engine.cluster.nodes.change(host, patchFor));
       if (node) patched.set(node.metadata.name, node);
     });
@@ -82,11 +82,15 @@ export class HostUpkeep {
     }
   }
 
-  private async writeStatus(host: HostRecord, summary: HostSummary | undefined, { goal }: Snapshot): Promise<void> {
+  private async writeStatus(
+    host: HostRecord,
+    summary: HostSummary | undefined,
+    { goal: desired }: Snapshot,
+  ): Promise<void> {
     const { hosts } = this.engine.cluster;
     if (summary) await unlessDeleted(hosts.publish(host, summary));
-    // A host's copy of a halt serves only to outlast the fleet's status.
-    const [{ rollout, halt }, copy] = [goal?.fleet.status ?? {}, host.status.halt];
+    // A host's copy of a halt only guards against the loss of the fleet's status, so it is cleared with the halt.
+    const [{ rollout, halt }, copy] = [desired?.fleet.status ?? {}, host.status.halt];
     if (!copy || !rollout || halt?.target === copy.target || host.invalid) return;
     await unlessDeleted(
       hosts.updateStatus(host.name, (now) => (isSameJson(now.status.halt, copy) ? { halt: undefined } : {})),

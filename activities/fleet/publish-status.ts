@@ -1,4 +1,4 @@
-// Writes what `statusOf` says into the WindowsFleet.
+// Writes the WindowsFleet's status.
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { isSameJson } from '../../clients/cluster/update.js';
@@ -10,30 +10,30 @@ import { describeFleet, statusOf } from '../../model/status/status.js';
 
 const saysReady = (status: FleetStatus = {}) => storedReadiness(status)?.status === 'True';
 
-/** For the reconciler. Gives the status as it is stored afterwards. */
-export async function publishFleetStatus(cluster: Cluster, view: FleetView, errors: Problem[]) {
+/** Writes the status that the reconciler has computed, and returns it as it is stored afterwards. */
+export async function publishFleetStatus(cluster: Cluster, snapshot: FleetView, errors: Problem[]) {
   const describe = (stored: FleetStatus, generation?: number) => {
-    const fleet = view.fleet && { ...view.fleet, generation };
-    const observed = withStatus({ ...view, fleet }, { ...stored, observedGeneration: generation });
-    return describeFleet(stored, statusOf(observed, errors), generation, view.now);
+    const fleet = snapshot.fleet && { ...snapshot.fleet, generation };
+    const observed = withStatus({ ...snapshot, fleet }, { ...stored, observedGeneration: generation });
+    return describeFleet(stored, statusOf(observed, errors), generation, snapshot.now);
   };
-  const next = describe(view.fleet?.status ?? {}, view.fleet?.generation);
-  if (view.fleet && isSameJson(next, view.fleet.status)) return next;
-  // A run that has begun since the view was read brings another look, as does a new spec.
+  const next = describe(snapshot.fleet?.status ?? {}, snapshot.fleet?.generation);
+  if (snapshot.fleet && isSameJson(next, snapshot.fleet.status)) return next;
+  // A run that began after the snapshot was read triggers another reconcile, and so does a new spec.
   const hasNewRun = saysReady(next) && (await cluster.hosts.list()).some(({ status }) => status.workflow);
   return cluster.settings.updateFleetStatus((stored, spec, generation) =>
-    hasNewRun || !isSameJson(spec, view.fleet?.spec) ? stored : describe(stored, generation),
+    hasNewRun || !isSameJson(spec, snapshot.fleet?.spec) ? stored : describe(stored, generation),
   );
 }
 
-/** For a run that has locked its host. It may cordon the node before the reconciler looks again. */
+/** Updates a Ready fleet's status when a run locks its host, since it may cordon the node before the next reconcile. */
 export async function withdrawReadiness(cluster: Cluster): Promise<void> {
   const fleet = await cluster.settings.fleet();
   if (!saysReady(fleet.status)) return;
-  const view = await cluster.view('cached');
+  const snapshot = await cluster.view('cached');
   await cluster.settings.updateFleetStatus((stored) =>
     saysReady(stored)
-      ? describeFleet(stored, statusOf(withStatus(view, stored)), stored.observedGeneration, view.now)
+      ? describeFleet(stored, statusOf(withStatus(snapshot, stored)), stored.observedGeneration, snapshot.now)
       : stored,
   );
 }

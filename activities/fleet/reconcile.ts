@@ -22,20 +22,20 @@ import { HostUpkeep } from './host-upkeep.js';
 import { publishFleetStatus } from './publish-status.js';
 
 const IDLE_MS = 60_000;
-/** A run that is terminated changes nothing in the cluster, so only looking finds it. */
+/** The interval while runs are open. A terminated run changes nothing in the cluster, so only polling finds it. */
 const BUSY_MS = 5000;
 const SOON_MS = 2000;
-/** No watch tells when a right has been granted, or a webhook has been mended. */
+/** The interval after an error. No watch reports that a permission has been granted or a webhook repaired. */
 const AFTER_ERROR_MS = 10_000;
 /** Temporal refuses a workflow more than 2,000 open children, and these count until it continues as new. */
-const MOST_STARTS = 250;
+const MAX_STARTS = 250;
 
 export interface Start {
   host: string;
   name: string;
   action: HostAction;
   workflowId: string;
-  /** Nothing is known to differ. */
+  /** The run only checks for drift; nothing is known to differ. */
   isAudit?: boolean;
 }
 
@@ -46,13 +46,13 @@ export interface Review {
   audited?: Audited;
 }
 
-function soakLeft({ goal, now }: FleetView): number {
-  const canary = goal?.fleet.spec.rollout.canary;
-  const left = goal && canary ? soakEnd(currentRollout(goal), canary) - now : 0;
+function soakLeftMs({ goal: desired, now }: FleetView): number {
+  const canary = desired?.fleet.spec.rollout.canary;
+  const left = desired && canary ? soakEnd(currentRollout(desired), canary) - now : 0;
   return left > 0 ? left : Infinity;
 }
 
-const runsOf = (hosts: HostRecord[]) =>
+const listRecordedRuns = (hosts: HostRecord[]) =>
   hosts.flatMap(({ name, status: { workflow } }) =>
     workflow ? [{ host: name, workflowId: workflow.id, runId: workflow.runId }] : [],
   );
@@ -65,9 +65,9 @@ export function fleetActivities(engine: Engine) {
   let lastProblems = '';
 
   async function busyHosts({ hosts, slotHolders }: FleetView): Promise<string[]> {
-    const recorded = runsOf(hosts);
+    const recorded = listRecordedRuns(hosts);
     const open = await recordedRuns.among(recorded, ({ host }) => slotHolders.includes(host));
-    // If one ended since the list was read, that list is out of date, and the change brings another look.
+    // A run that ended after the hosts were listed still counts as busy. Its end triggers another reconcile.
     const isBusy = async (run: (typeof recorded)[number]) =>
       open.has(run) ||
       (await cluster.hosts.find(run.host).catch(() => undefined))?.status.workflow?.runId !== run.runId;
@@ -75,16 +75,20 @@ export function fleetActivities(engine: Engine) {
   }
 
   async function takeSnapshot(read: FleetView, hosts: HostRecord[]) {
-    const view = { ...read, hosts };
-    const busy = await busyHosts(view);
-    const { problems = [], keyChangedAt, hasCredentials } = view.goal ? await addOns.keep(view.goal, view) : {};
-    // A spec that has changed since the view was read brings another look, and must not be judged by this one.
+    const snapshot = { ...read, hosts };
+    const busy = await busyHosts(snapshot);
+    const {
+      problems = [],
+      keyChangedAt,
+      hasCredentials,
+    } = snapshot.goal ? await addOns.keep(snapshot.goal, snapshot) : {};
+    // If the spec changed after the snapshot was read, the status is left to the reconcile that this triggers.
     const status = await cluster.settings.updateFleetStatus((present, spec) =>
-      isSameJson(spec, view.fleet?.spec)
-        ? { ...nextFleetStatus(view, present), ...(!hasCredentials && { lastGood: present.lastGood }) }
+      isSameJson(spec, snapshot.fleet?.spec)
+        ? { ...nextFleetStatus(snapshot, present), ...(!hasCredentials && { lastGood: present.lastGood }) }
         : present,
     );
-    return { snapshot: { ...withStatus(view, status ?? {}), busy, keyChangedAt }, problems };
+    return { snapshot: { ...withStatus(snapshot, status ?? {}), busy, keyChangedAt }, problems };
   }
 
   function runToStart(host: HostRecord, step: NextStep): Start[] {
@@ -94,14 +98,14 @@ export function fleetActivities(engine: Engine) {
     return [{ host: host.name, name: displayName(host), action, workflowId, isAudit: step.do === 'audit' }];
   }
 
-  /** Leaves out those that have begun. What is over the limit starts at the next look, or at its next audit. */
+  /** Picks the runs that have not started yet. Those over the limit wait for the next reconcile or their next audit. */
   async function toStart(due: Start[], { busy, hosts }: Snapshot) {
     const begun = await dueRuns.among(due);
     const missing = due.filter((start) => !begun.has(start)).sort((a, b) => Number(a.isAudit) - Number(b.isAudit));
-    const [starts, putOff] = [missing.slice(0, MOST_STARTS), missing.slice(MOST_STARTS)];
+    const [starts, deferred] = [missing.slice(0, MAX_STARTS), missing.slice(MAX_STARTS)];
     const isSoon = [...begun].some(({ host }) => !busy.includes(host));
     const waitMs = due.length + busy.length > 0 ? lookGapMs(hosts.length, isSoon ? SOON_MS : BUSY_MS) : IDLE_MS;
-    return { starts, putOff, waitMs: putOff.length > 0 ? 0 : waitMs };
+    return { starts, deferred, waitMs: deferred.length > 0 ? 0 : waitMs };
   }
 
   function logProblems(problems: Problem[]): void {
@@ -112,9 +116,9 @@ export function fleetActivities(engine: Engine) {
 
   /** Writes the labels, the certificates' approvals and every status. An error on one object stops no other. */
   async function publish(upkeep: HostUpkeep, snapshot: Snapshot, steps: Map<HostRecord, NextStep>, found: Problem[]) {
-    const view = await upkeep.maintain(snapshot, steps);
+    const updated = await upkeep.maintain(snapshot, steps);
     const errors = sortErrors([...found, ...upkeep.errors]);
-    const status = await publishFleetStatus(cluster, view, errors).catch((error: unknown) => {
+    const status = await publishFleetStatus(cluster, updated, errors).catch((error: unknown) => {
       log.warn(`Cannot write the fleet's status: ${messageOf(error)}`);
       return undefined;
     });
@@ -141,14 +145,14 @@ export function fleetActivities(engine: Engine) {
       // A host whose status could not be written just now gets no run.
       const open = [...steps].filter(([host]) => upkeep.mayRunOn(host));
       const dueStarts = open.flatMap(([host, step]) => runToStart(host, step));
-      const { starts, putOff, waitMs } = await toStart(dueStarts, snapshot);
+      const { starts, deferred, waitMs } = await toStart(dueStarts, snapshot);
       const hostWaits = open.flatMap(([, step]) => (step.do === 'wait' && step.until ? step.until - snapshot.now : []));
-      const waits = [waitMs, soakLeft(snapshot), auditIntervalMs(snapshot), ...hostWaits];
+      const waits = [waitMs, soakLeftMs(snapshot), auditIntervalMs(snapshot), ...hostWaits];
       if (hasErrors) waits.push(lookGapMs(snapshot.hosts.length, AFTER_ERROR_MS));
-      const recorded = runsOf(snapshot.hosts);
+      const recorded = listRecordedRuns(snapshot.hosts);
       if (recorded.length > 0) await runs.ensureMutex(recorded);
       const skipped = snapshot.hosts.filter((host) => !upkeep.mayRunOn(host)).map(({ name }) => name);
-      const unaudited = [...putOff.map(({ host }) => host), ...skipped];
+      const unaudited = [...deferred.map(({ host }) => host), ...skipped];
       return {
         starts,
         audited: { ...audited, down: audited.down.filter((name) => !unaudited.includes(name)) },

@@ -11,7 +11,7 @@ import { hasReason } from '../../model/util/errors.js';
 
 export const RECORDS_AT_ONCE = 8;
 
-/** A run may delete its host's record at any moment. */
+/** Ignores the error for a deleted WindowsHost, because a run may delete its own at any moment. */
 export function unlessDeleted<T>(update: Promise<T>): Promise<T | undefined> {
   return update.catch((error: unknown) => {
     if (hasReason(error, 'UnknownHost')) return undefined;
@@ -19,8 +19,8 @@ export function unlessDeleted<T>(update: Promise<T>): Promise<T | undefined> {
   });
 }
 
-/** A Machine that has only lost the label by which Machines are listed keeps its record and its slot. */
-async function forget(cluster: Cluster, host: HostRecord): Promise<HostRecord | undefined> {
+/** Deletes the host of a Machine that is gone. One that has only lost its label keeps its host and its slot. */
+async function deleteIfMachineGone(cluster: Cluster, host: HostRecord): Promise<HostRecord | undefined> {
   if (host.spec.machine && (await cluster.settings.openShift.mayHaveMachine(host.spec.machine))) return host;
   await cluster.releaseSlot(host);
   await cluster.hosts.delete(host.name);
@@ -34,32 +34,39 @@ async function restoreStatus(cluster: Cluster, wanted: HostRecord, stored: HostR
   return (await unlessDeleted(cluster.hosts.updateStatus(stored.name, restore))) ?? stored;
 }
 
-/** Reads the kept user names only when a record is to be rebuilt. */
-async function recordsFor(cluster: Cluster, view: FleetView, stored: Map<string, HostRecord>): Promise<HostRecord[]> {
-  const records = wantedRecords(view);
+/** Returns the WindowsHosts that should exist. It reads the stored user names only if one must be rebuilt. */
+async function recordsFor(
+  cluster: Cluster,
+  snapshot: FleetView,
+  stored: Map<string, HostRecord>,
+): Promise<HostRecord[]> {
+  const records = wantedRecords(snapshot);
   const isAnyLost = records.some(({ name, spec }) => spec.id && !stored.has(name));
-  return isAnyLost ? wantedRecords(view, await cluster.keyring.usernames()) : records;
+  return isAnyLost ? wantedRecords(snapshot, await cluster.keyring.usernames()) : records;
 }
 
-async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | undefined, view: FleetView) {
-  if (isMachineGone(wanted, view)) return forget(cluster, wanted);
+async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | undefined, snapshot: FleetView) {
+  if (isMachineGone(wanted, snapshot)) return deleteIfMachineGone(cluster, wanted);
   if (!stored) return cluster.hosts.create(wanted);
   const host = await restoreStatus(cluster, wanted, stored);
   if (isSameJson(wanted.spec, stored.spec)) return host;
   return (await unlessDeleted(cluster.hosts.updateSpec(stored.name, differences(stored.spec, wanted.spec)))) ?? host;
 }
 
-/** A record that cannot be written stops no other. It is given as it is stored, or as it is wanted if it is new. */
+/**
+ * Creates, updates and deletes WindowsHosts, and returns them. One that cannot be written stops no other, and is
+ * returned as it is stored or, if it is new, as it should be.
+ */
 export async function syncRecords(
   cluster: Cluster,
-  view: FleetView,
+  snapshot: FleetView,
   onError?: (host: HostRecord, error: unknown) => void,
 ): Promise<HostRecord[]> {
-  if (view.frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return view.hosts;
-  const stored = new Map(view.hosts.map((host) => [host.name, host]));
+  if (snapshot.frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return snapshot.hosts;
+  const stored = new Map(snapshot.hosts.map((host) => [host.name, host]));
   const limit = pLimit(RECORDS_AT_ONCE);
-  const syncs = (await recordsFor(cluster, view, stored)).map((wanted) =>
-    limit(() => sync(cluster, wanted, stored.get(wanted.name), view)).catch((error: unknown) => {
+  const syncs = (await recordsFor(cluster, snapshot, stored)).map((wanted) =>
+    limit(() => sync(cluster, wanted, stored.get(wanted.name), snapshot)).catch((error: unknown) => {
       onError?.(wanted, error);
       return stored.get(wanted.name) ?? wanted;
     }),
@@ -67,7 +74,7 @@ export async function syncRecords(
   return (await Promise.all(syncs)).filter((host) => host !== undefined);
 }
 
-/** Only these are written, since a run may have changed the rest meanwhile. */
+/** Returns the fields that differ. Only these are written, because a run may have changed the others meanwhile. */
 function differences(stored: HostSpec, wanted: HostSpec): Partial<HostSpec> {
   const before = new Map<string, unknown>(Object.entries(stored));
   return Object.fromEntries(

@@ -19,7 +19,7 @@ import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
 import { storedTarget } from './stored-target.js';
 
-/** The shortest life that Kubernetes gives a token. */
+/** Requests a token with the shortest lifetime that Kubernetes allows. */
 const TOKEN_REQUEST = {
   apiVersion: 'authentication.k8s.io/v1',
   kind: 'TokenRequest',
@@ -32,8 +32,8 @@ const OVERLAY_VERBS: Record<string, string | undefined> = {
   metadataRoute: 'set',
 };
 
-/** Gives what verification needs so as not to take a "Ready" from before the work for a new one. */
-function restartOf({ starts, containersEndedAt }: Applied) {
+/** Returns the restart's times, which let verification tell a new Ready condition from one before the change. */
+function restartTimes({ starts, containersEndedAt }: Applied) {
   return { containersEndedAt, kubeletStartedAt: starts.find(({ name }) => name === 'kubelet')?.at };
 }
 
@@ -61,7 +61,7 @@ export function hostActivities(engine: Engine) {
   }
 
   return {
-    /** Makes those of the named changes that still cost no drain. */
+    /** Applies those of the named changes that still need no drain. */
     applyLiveChanges: withHostLock(engine, ({ host }, summary: TargetSummary, changes: string[]) =>
       on(host, async (windows) => {
         const target = await storedTarget(windows, summary, host);
@@ -70,19 +70,21 @@ export function hostActivities(engine: Engine) {
         // From here on other hosts wait for this one, even if the change cuts its connection.
         if (target.fingerprint !== host.status.target)
           await cluster.hosts.updateStatus(host.name, { tryingTarget: target.fingerprint });
-        return restartOf(await windows.applyLive(target, allowed));
+        return restartTimes(await windows.applyLive(target, allowed));
       }),
     ),
 
-    /** The token goes from the API server straight to the host. Only its ID is kept. */
+    /**
+     * Starts containerd and the kubelet. The token goes from the API server straight to the host; only its ID is kept.
+     */
     bootstrapNode: withHostLock(engine, (work, permit: Permit, summary: TargetSummary) =>
       onDrainedHost(engine, work, permit, async (windows) => {
         const target = await storedTarget(windows, summary, work.host);
-        return restartOf(await windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)));
+        return restartTimes(await windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)));
       }),
     ),
 
-    /** Making the network cuts the connection, and the next try finds it made. */
+    /** Starts the hybrid overlay. Creating its network cuts the connection, and the retry finds that it exists. */
     startOverlay: withHostLock(engine, async ({ host }, summary: TargetSummary) => {
       if (host.status.operation?.type !== 'Joining') {
         throw new CasementError('NotJoined', `${displayName(host)} is not joining. "casement provision" starts over.`);
@@ -97,21 +99,22 @@ export function hostActivities(engine: Engine) {
       });
     }),
 
-    /** Once its ID is forgotten the token is worth nothing, so a host that cannot be reached fails nothing here. */
+    /** Discards the bootstrap token. It is useless once its ID is forgotten, so an unreachable host is no error. */
     discardToken: withHostLock(engine, async ({ host }) => {
       await cluster.hosts.updateStatus(host.name, { bootstrapTokenIds: undefined });
       await on(host, (windows) => windows.discardBootstrap()).catch(() => undefined);
     }),
 
+    /** Switches a drained host to a staged target, and restarts the services that this affects. */
     switchHost: withHostLock(engine, (work, permit: Permit, summary: TargetSummary) =>
       onDrainedHost(engine, work, permit, async (windows) => {
         const target = await storedTarget(windows, summary, work.host);
         await assertStillAdvancing(engine, work, target.fingerprint);
-        // Only once connected: a host that was never reached is as it was, and may go back into service.
+        // This is recorded only once connected, because a host that was never reached can return to service unchanged.
         await cluster.hosts.updateStatus(work.host.name, (host) => ({
           operation: switching(host, target.fingerprint),
         }));
-        return restartOf(await windows.apply(target));
+        return restartTimes(await windows.apply(target));
       }),
     ),
   };

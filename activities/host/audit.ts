@@ -16,33 +16,33 @@ import { onHost } from './connect.js';
 export function auditActivities(engine: Engine) {
   const { cluster } = engine;
 
-  /** Returns `undefined` if the host cannot be inspected. The next run reports why. */
+  /** Inspects the host. Returns `undefined` if that fails, and leaves it to the next run to report why. */
   const observe = (host: HostRecord): Promise<Observation | undefined> =>
     onHost(cluster, host, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
 
-  async function isAsRunFoundIt({ action }: Run, purpose: SlotNeed['purpose'], host: HostRecord): Promise<boolean> {
-    const [observed, { goal }] = await Promise.all([observe(host), cluster.settings.situation()]);
-    // A Machine is replaced because it cannot be reached.
+  async function isUnchanged({ action }: Run, purpose: SlotNeed['purpose'], host: HostRecord): Promise<boolean> {
+    const [observed, { goal: desired }] = await Promise.all([observe(host), cluster.settings.situation()]);
+    // A Machine is replaced because it cannot be reached, so nothing has changed while it stays unreachable.
     if (action === 'replace') return !observed;
     if (!observed) return false;
-    if (!goal || !OPERATIONS[action].changesRevision || purpose === 'join') return true;
-    // A repair plans again when it gets its slot, so only what needs no drain is news to it.
-    return matchesRecord(host, observed, goal, purpose === 'repair' ? liveChanges : undefined);
+    if (!desired || !OPERATIONS[action].changesRevision || purpose === 'join') return true;
+    // A repair plans again when it gets its slot, so only drift that needs no drain is a reason to start over.
+    return matchesRecord(host, observed, desired, purpose === 'repair' ? liveChanges : undefined);
   }
 
   return {
-    /** Takes no lock. Any doubt is `false`, which leaves the reporting to a run that holds the lock. */
+    /** Checks, without the lock, that the host needs nothing. In doubt it returns false, and a locked run reports why. */
     isConverged: activity(async (run: Run): Promise<boolean> => {
       const host = await cluster.hosts.get(run.host);
-      const view = await cluster.viewOf(host);
-      if (!view.goal || !isAtRest(run, host, view)) return false;
+      const snapshot = await cluster.viewOf(host);
+      if (!snapshot.goal || !isAtRest(run, host, snapshot)) return false;
       const observed = await observe(host);
-      return observed !== undefined && matchesRecord(host, observed, view.goal);
+      return observed !== undefined && matchesRecord(host, observed, snapshot.goal);
     }),
 
     /** Ends a waiting run whose host has changed meanwhile, so that the next run repairs or reports that. */
     auditWaitingHost: withHostLock(engine, async ({ step, host }, purpose: SlotNeed['purpose']) => {
-      if (await isAsRunFoundIt(step, purpose, host)) return;
+      if (await isUnchanged(step, purpose, host)) return;
       cancellation().throwIfAborted();
       throw new CasementError(YIELDED, 'Starting over, because an audit found that the host has changed');
     }),

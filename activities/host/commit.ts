@@ -1,4 +1,4 @@
-// Records a verified state: on the host, and then in the cluster.
+// Records a verified state, first on the host and then in the cluster.
 
 import { isDeepStrictEqual } from 'node:util';
 import { hostSettings } from '../../model/api/host-settings.js';
@@ -14,19 +14,24 @@ import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
 import { targetIn } from './stored-target.js';
 
-/** The state to go back to if the node fails its probation. There is none if it needs no probation. */
-function fallbackOf(target: Target, { committed, previous }: StoredTargets): Target | undefined {
+/** Returns the target to roll back to if the node fails its probation, or nothing if it needs no probation. */
+function findFallback(target: Target, { committed, previous }: StoredTargets): Target | undefined {
   const fallback = previous ?? committed ?? undefined;
   if (fallback?.fingerprint === target.fingerprint) return undefined;
   return isDeepStrictEqual(fallback?.resources, target.resources) ? undefined : fallback;
 }
 
-/** The last state that a rollout finished, if the host has had it; otherwise the one that it leaves. */
-function previousTargetOf(host: HostRecord, target: Target, { previous }: StoredTargets, { goal }: Situation) {
+/** Returns the last target that a rollout finished, if the host has had it, and otherwise the one that it leaves. */
+function choosePreviousTarget(
+  host: HostRecord,
+  target: Target,
+  { previous }: StoredTargets,
+  { goal: desired }: Situation,
+) {
   const { target: leaving, previousTarget } = host.status;
   if (leaving === target.fingerprint || !leaving) return previousTarget;
   if (previous?.fingerprint === target.fingerprint) return undefined;
-  const lastGood = goal && lastGoodRevision(goal);
+  const lastGood = desired && lastGoodRevision(desired);
   const cameFromLastGood = lastGood && previousTarget === targetOfHost(lastGood, host);
   if (!cameFromLastGood) return leaving;
   return previousTarget === target.fingerprint ? undefined : previousTarget;
@@ -35,21 +40,21 @@ function previousTargetOf(host: HostRecord, target: Target, { previous }: Stored
 export function commitActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    /** Gives whether the node is on probation. The host keeps its previous files for that. */
+    /** Commits the target, and returns whether the node is on probation. If it is, the host keeps its previous files. */
     commitHost: withHostLock(engine, ({ host }, summary: TargetSummary, mayFallBack: boolean): Promise<boolean> =>
       onHost(cluster, host, cancellation(), async (windows) => {
-        const [stored, situation] = await Promise.all([windows.targets(), cluster.settings.situation()]);
+        const [stored, config] = await Promise.all([windows.targets(), cluster.settings.situation()]);
         const target = targetIn(stored, summary, host);
-        const fallback = mayFallBack ? fallbackOf(target, stored) : undefined;
+        const fallback = mayFallBack ? findFallback(target, stored) : undefined;
         const settings =
-          fallback && hostSettings((situation.fleet ?? (await cluster.settings.fleetOrLastValid())).spec, host);
+          fallback && hostSettings((config.fleet ?? (await cluster.settings.fleetOrLastValid())).spec, host);
         const isWatched = settings && settings.probationMs > 0;
         const previous = isWatched ? fallback : undefined;
         const verifiedAt = await windows.commit(target, { keepHold: host.spec.held, previous });
         const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
         await cluster.hosts.updateStatus(host.name, {
           target: fingerprint,
-          previousTarget: previousTargetOf(host, target, stored, situation),
+          previousTarget: choosePreviousTarget(host, target, stored, config),
           release,
           kubernetesVersion,
           containerdVersion,

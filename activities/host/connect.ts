@@ -25,7 +25,7 @@ function expectedHostKey({ name, spec }: HostRecord, { strictHostKeys }: SshSett
   );
 }
 
-/** The one way to a host, by the fleet's SSH settings. Tries the present key, and then each that it replaced. */
+/** Logs in to a host with the fleet's SSH settings. It tries the present key, and then each earlier one. */
 export async function logIn<T>(cluster: Cluster, host: HostRecord, open: (target: SshTarget) => Promise<T>) {
   const [present, fleet] = await Promise.all([cluster.settings.privateKey(), cluster.settings.fleetOrLastValid()]);
   const { ssh } = fleet.spec;
@@ -46,7 +46,7 @@ export async function logIn<T>(cluster: Cluster, host: HostRecord, open: (target
   throw first;
 }
 
-/** Opens one connection for the work, and always closes it. The signal cuts it short. */
+/** Opens one connection for the work, and always closes it. The signal aborts it. */
 export async function withConnection<T>(
   cluster: Cluster,
   host: HostRecord,
@@ -67,7 +67,7 @@ export async function withConnection<T>(
   }
 }
 
-/** For work that stops no service of the node. */
+/** Like `withConnection`, but its type offers no method that stops a service of the node. */
 export const onHost: <T>(
   cluster: Cluster,
   host: HostRecord,
@@ -75,15 +75,19 @@ export const onHost: <T>(
   work: (windows: ServingHost) => Promise<T>,
 ) => Promise<T> = withConnection;
 
-export function placeOf({ spec }: HostRecord, goal?: Goal): Place {
-  return { platform: goal?.settings.platform ?? 'none', overlay: goal?.facts.overlay, machine: spec.machine?.name };
+export function placeOf({ spec }: HostRecord, desired?: Goal): Place {
+  return {
+    platform: desired?.settings.platform ?? 'none',
+    overlay: desired?.facts.overlay,
+    machine: spec.machine?.name,
+  };
 }
 
-/** All that preflight asks of a host. */
-export async function examine(windows: ServingHost, host: HostRecord, goal?: Goal) {
-  const wanted = goal ? wantedResources(goal) : [];
+/** Gathers everything that preflight needs to know about a host. */
+export async function examine(windows: ServingHost, host: HostRecord, desired?: Goal) {
+  const wanted = desired ? wantedResources(desired) : [];
   const observed = await windows.inspect(wanted);
-  const place = placeOf(host, goal);
+  const place = placeOf(host, desired);
   if (needsProbe(place, !!observed.manifest?.committed)) place.probed = await windows.platformFacts(place.platform);
   return { observed, place, wanted, reachedAt: windows.address };
 }

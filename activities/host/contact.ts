@@ -1,4 +1,4 @@
-// Reaching a host at the start of a run, and making sure that it is the one that is meant.
+// Connects to a host at the start of a run, and verifies that it is the expected machine.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../clients/cluster/cluster.js';
@@ -19,8 +19,8 @@ import { assertOriginalIsGone, findRival } from './duplicates.js';
 
 const RETRY_MS = 1000;
 
-/** If another of the fleet's machines, proved by its own pin and ID, answers at this address, the two change places. */
-async function tradeAddresses(cluster: Cluster, host: HostRecord, offered: string): Promise<boolean> {
+/** Swaps two hosts' addresses if another host of the fleet, verified by its host key and ID, answers at this one. */
+async function swapAddresses(cluster: Cluster, host: HostRecord, offered: string): Promise<boolean> {
   const isPinned = ({ spec }: HostRecord) => spec.source === 'byoh' && spec.id && !spec.declaredHostKey;
   const hosts = isPinned(host) ? (await cluster.hosts.list()).filter(isPinned) : [];
   const other = hosts.find(({ spec }) => spec.hostKey && keyFingerprint(spec.hostKey) === offered);
@@ -32,18 +32,18 @@ async function tradeAddresses(cluster: Cluster, host: HostRecord, offered: strin
   await assertOriginalIsGone(cluster, other, host.spec.address, observed);
   await cluster.hosts.updateSpec(other.name, entryPartOf(host.spec));
   await cluster.hosts.updateSpec(host.name, entryPartOf(other.spec));
-  // Its kubelet may have to follow, so it must be inspected.
+  // This gets the other host inspected, because its kubelet may need the new address.
   await cluster.hosts.updateStatus(other.name, { movedFrom: other.spec.address, lastFailure: undefined });
   return true;
 }
 
-async function contactOnce(cluster: Cluster, { name }: HostRecord, goal?: Goal) {
+async function connectOnce(cluster: Cluster, { name }: HostRecord, desired?: Goal) {
   const known = await cluster.hosts.get(name);
   return onHost(cluster, known, cancellation(), async (windows) => {
     const pin = { hostKey: windows.hostKey };
-    // A host that has joined keeps its pin until the machine has proved to be its own.
+    // A host that has joined keeps its pinned key until the machine's identity has been verified.
     if (!known.spec.id) await cluster.hosts.updateSpec(name, pin);
-    const examined = await examine(windows, known, goal);
+    const examined = await examine(windows, known, desired);
     const id = hostIdOf(examined.observed);
     const original = id === known.spec.id ? undefined : await findRival(cluster, known, id);
     assertSameMachine({ ...known, spec: { ...known.spec, ...pin } }, examined.observed, original);
@@ -51,19 +51,19 @@ async function contactOnce(cluster: Cluster, { name }: HostRecord, goal?: Goal) 
   });
 }
 
-/** Pins the host key at first contact. A host that is unreachable or refuses the key is tried for a bounded time. */
-export async function contact(cluster: Cluster, host: HostRecord, retryFor: string, goal?: Goal) {
+/** Connects, and pins the host key the first time. An unreachable host or a refused key is retried for `retryFor`. */
+export async function contact(cluster: Cluster, host: HostRecord, retryFor: string, desired?: Goal) {
   for (
     const deadline = Date.now() + milliseconds(retryFor);
     ;
     await sleep(RETRY_MS, undefined, { signal: cancellation() })
   ) {
     try {
-      return await contactOnce(cluster, host, goal);
+      return await connectOnce(cluster, host, desired);
     } catch (error) {
       if (
         error instanceof HostKeyError &&
-        (await tradeAddresses(cluster, await cluster.hosts.get(host.name), error.offered))
+        (await swapAddresses(cluster, await cluster.hosts.get(host.name), error.offered))
       )
         continue;
       if (!(error instanceof CasementError) || !hasCategory(error.reason, 'unreachable')) throw error;

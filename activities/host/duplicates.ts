@@ -1,4 +1,4 @@
-// What to do when a machine has the ID or the name of another host.
+// Handles a machine that has the ID or the name of another host.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../clients/cluster/cluster.js';
@@ -15,7 +15,7 @@ import { onHost } from './connect.js';
 
 const IDENTITY_ATTEMPTS = 4;
 
-/** The other record that has this ID, or else this node name. */
+/** Finds another host that has this ID, or else this node name. */
 export async function findRival(cluster: Cluster, host: HostRecord, id: string, nodeName?: string) {
   const others = (await cluster.hosts.list('cached')).filter((one) => one.name !== host.name && !isReplacing(one));
   return (
@@ -24,7 +24,7 @@ export async function findRival(cluster: Cluster, host: HostRecord, id: string, 
   );
 }
 
-/** Records the host's ID and node name, unless another record has either; then it gives that record. */
+/** Records the host's ID and node name. If another host has either, it returns that host instead. */
 export async function takeIdentity(cluster: Cluster, host: HostRecord, id: string, nodeName: string) {
   const write = async (newId?: string, newName?: string) => {
     await cluster.hosts.updateStatus(host.name, { nodeName: newName });
@@ -34,20 +34,20 @@ export async function takeIdentity(cluster: Cluster, host: HostRecord, id: strin
   const before = isSettled(host) ? host : undefined;
   if (before?.spec.id === id && before.status.nodeName === nodeName) return undefined;
   for (let attempt = 1; ; attempt++) {
-    // Two runs may both write. Each looks again afterwards, so at most one goes on; both may step back and try again.
-    let rival = await findRival(cluster, host, id, nodeName);
-    if (!rival) {
+    // Two runs may both write. Each checks again afterwards, so at most one continues; both may undo and retry.
+    let duplicate = await findRival(cluster, host, id, nodeName);
+    if (!duplicate) {
       await write(id, nodeName);
-      rival = await findRival(cluster, host, id, nodeName);
-      if (!rival) return undefined;
+      duplicate = await findRival(cluster, host, id, nodeName);
+      if (!duplicate) return undefined;
     }
     await write(before?.spec.id, before?.status.nodeName);
-    if (isSettled(rival) || attempt === IDENTITY_ATTEMPTS) return rival;
+    if (isSettled(duplicate) || attempt === IDENTITY_ATTEMPTS) return duplicate;
     await sleep(200 + Math.random() * 800);
   }
 }
 
-/** An exact clone looks like a host that has moved, except that the original still answers where it was. */
+/** Throws if the original still answers at its address. Only that tells an exact clone from a host that has moved. */
 export async function assertOriginalIsGone(cluster: Cluster, original: HostRecord, at: string, observed: Observation) {
   const there = await onHost(cluster, original, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
   cancellation().throwIfAborted();
@@ -55,34 +55,35 @@ export async function assertOriginalIsGone(cluster: Cluster, original: HostRecor
   throw new CloneError(at, observed, `the original still answers at ${original.spec.address}`, original);
 }
 
-/** A clone that was listed beside its original is no mistyped entry of it. One that came in its place may be. */
+/** Records the conflict if a clone is listed beside its original. One listed in its place may be a mistyped entry. */
 export async function noteClone(cluster: Cluster, host: HostRecord, { original }: CloneError): Promise<void> {
   if (!original || host.spec.id || isUnlisted(original, await cluster.settings.instances())) return;
   await cluster.hosts.updateStatus(host.name, { conflictsWith: original.name });
 }
 
-/** Another machine with a host's name is meant to succeed it, and joins once that host has been removed. */
-export async function refuseNamesake(cluster: Cluster, host: HostRecord, rival: HostRecord): Promise<never> {
-  await cluster.hosts.updateStatus(host.name, { conflictsWith: rival.name });
-  const fault = `${host.spec.address} calls itself ${displayName(rival)}, as ${rival.spec.address} does`;
+/** Refuses a machine that has another host's name, and records the conflict so that it joins once that host is gone. */
+export async function refuseNamesake(cluster: Cluster, host: HostRecord, duplicate: HostRecord): Promise<never> {
+  await cluster.hosts.updateStatus(host.name, { conflictsWith: duplicate.name });
+  const fault = `${host.spec.address} calls itself ${displayName(duplicate)}, as ${duplicate.spec.address} does`;
   throw new CasementError('NodeNameTaken', `${fault}. Rename one of them, or remove the one that has joined.`);
 }
 
-/** A new entry that is a known machine takes over its record, pin included, and keeps its Node. */
-export async function moveOnto(cluster: Cluster, rival: HostRecord, host: HostRecord, observed: Observation) {
+/** Gives a known host the address of a new entry for the same machine. It keeps its pinned key and its Node. */
+export async function moveOnto(cluster: Cluster, duplicate: HostRecord, host: HostRecord, observed: Observation) {
   const { address, source, id } = host.spec;
-  const hasMoved = rival.spec.address === address;
-  if (!hasMoved) await assertOriginalIsGone(cluster, rival, address, observed);
-  const isFree = hasMoved || rival.spec.source === 'manual' || isUnlisted(rival, await cluster.settings.instances());
+  const hasMoved = duplicate.spec.address === address;
+  if (!hasMoved) await assertOriginalIsGone(cluster, duplicate, address, observed);
+  const isFree =
+    hasMoved || duplicate.spec.source === 'manual' || isUnlisted(duplicate, await cluster.settings.instances());
   // A record with a Node of its own must not be dropped for another.
-  const hasJoined = id !== undefined && id !== rival.spec.id && host.status.target !== undefined;
-  if (!isFree || hasJoined || source !== 'byoh' || rival.spec.machine) {
+  const hasJoined = id !== undefined && id !== duplicate.spec.id && host.status.target !== undefined;
+  if (!isFree || hasJoined || source !== 'byoh' || duplicate.spec.machine) {
     const remedy = `Keep one of the two in ${INSTANCES_CONFIG_MAP}.`;
-    throw new CasementError('DuplicateHost', `${address} is the same machine as ${rival.spec.address}. ${remedy}`);
+    throw new CasementError('DuplicateHost', `${address} is the same machine as ${duplicate.spec.address}. ${remedy}`);
   }
-  // Its kubelet has to follow now, not at the next audit.
-  if (!observed.facts.addresses.includes(rival.status.nodeIP ?? ''))
-    await cluster.hosts.updateStatus(rival.name, { movedFrom: rival.status.nodeIP ?? rival.spec.address });
-  await cluster.hosts.updateSpec(rival.name, entryPartOf(host.spec));
-  return { movedTo: displayName(rival) };
+  // This gets the kubelet its new address now, and not at the next audit.
+  if (!observed.facts.addresses.includes(duplicate.status.nodeIP ?? ''))
+    await cluster.hosts.updateStatus(duplicate.name, { movedFrom: duplicate.status.nodeIP ?? duplicate.spec.address });
+  await cluster.hosts.updateSpec(duplicate.name, entryPartOf(host.spec));
+  return { movedTo: displayName(duplicate) };
 }

@@ -1,4 +1,4 @@
-// First contact: who a host is, and whether it can be a node.
+// Finds out which machine a host is, and whether it can be a node.
 
 import { Nodes } from '../../clients/kube/resources.js';
 import { hostSettings, type Timeouts } from '../../model/api/host-settings.js';
@@ -32,14 +32,14 @@ type Redirect =
 export function identityActivities(engine: Engine) {
   const { cluster } = engine;
 
-  /** A Node of that name must be this machine's: by its marks, or by its address if the machine has been that node. */
+  /** Throws if a Node of that name is another machine's, judged by its annotations or, for a former node, its address. */
   async function assertNameIsFree(host: HostRecord, observed: Observation, identity: NodeIdentity): Promise<void> {
     const [node, id] = [await cluster.kube.of(Nodes).get(identity.nodeName), hostIdOf(observed)];
     if (!node || belongsTo(node, host) || recordOnNode(node)?.spec.id === id) return;
     if ((observed.manifest ?? hasLostManifest(observed)) && hasAddressOf(node, identity.addresses)) return;
-    const rival = await findRival(cluster, host, id, identity.nodeName);
-    if (rival?.spec.id === id) return;
-    if (rival) await refuseNamesake(cluster, host, rival);
+    const duplicate = await findRival(cluster, host, id, identity.nodeName);
+    if (duplicate?.spec.id === id) return;
+    if (duplicate) await refuseNamesake(cluster, host, duplicate);
     const remedy = 'Rename the host, or delete that Node if its machine has gone.';
     throw new CasementError(
       'NodeNameTaken',
@@ -48,34 +48,40 @@ export function identityActivities(engine: Engine) {
   }
 
   /** Runs preflight and records who the host is, unless something else must happen first. */
-  async function identify(reached: Awaited<ReturnType<typeof contact>>, goal: Goal) {
+  async function identify(reached: Awaited<ReturnType<typeof contact>>, desired: Goal) {
     const { host, observed, place } = reached;
     const [node, id] = [await cluster.nodes.of(host), hostIdOf(observed)];
-    const told = preflight({ ...reached, clusterId: goal.facts.id, now: Date.now() });
+    const reported = preflight({ ...reached, clusterId: desired.facts.id, now: Date.now() });
     // Only the manifest remembers the name under which a renamed computer joined.
     const identity =
       node && hasLostManifest(observed)
-        ? identityOf(observed.facts, { ...told, nodeName: node.metadata.name }, place, host.status)
-        : told;
+        ? identityOf(observed.facts, { ...reported, nodeName: node.metadata.name }, place, host.status)
+        : reported;
     if (host.spec.id) assertNodeIsAbandoned(host, observed, node);
     await assertNameIsFree(host, observed, identity);
     const hasFormerNode = host.spec.repinned && node && node.metadata.name !== identity.nodeName;
     if (hasFormerNode && !node.metadata.deletionTimestamp && !(await findRival(cluster, host, id, identity.nodeName)))
       return { formerNode: node.metadata.name };
-    const rival = await takeIdentity(cluster, host, id, identity.nodeName);
-    if (rival)
-      return rival.spec.id === id ? moveOnto(cluster, rival, host, observed) : refuseNamesake(cluster, host, rival);
+    const duplicate = await takeIdentity(cluster, host, id, identity.nodeName);
+    if (duplicate)
+      return duplicate.spec.id === id
+        ? moveOnto(cluster, duplicate, host, observed)
+        : refuseNamesake(cluster, host, duplicate);
     return identity;
   }
 
   async function plan(run: Run, host: HostRecord, observed: Observation): Promise<Inspection> {
-    const view = await cluster.viewOf(host);
-    const goal = view.goal ?? (await cluster.settings.goal());
-    const { timeouts } = hostSettings(goal.fleet.spec, host);
-    return { nodeName: displayName(host), timeouts, ...planRun({ run, host, observed, goal, view }) };
+    const snapshot = await cluster.viewOf(host);
+    const desired = snapshot.goal ?? (await cluster.settings.goal());
+    const { timeouts } = hostSettings(desired.fleet.spec, host);
+    return {
+      nodeName: displayName(host),
+      timeouts,
+      ...planRun({ run, host, observed, goal: desired, view: snapshot }),
+    };
   }
 
-  /** Plans a rollback if the goal cannot be read. It needs only the machine's identity and its manifest. */
+  /** Plans a rollback when the desired configuration cannot be read. It needs only the host's ID and manifest. */
   async function planRollback({ step, host }: LockedHost): Promise<Inspection | undefined> {
     if (step.action !== 'upgrade') return undefined;
     const { spec } = await cluster.settings.fleetOrLastValid();
@@ -90,21 +96,21 @@ export function identityActivities(engine: Engine) {
       const wanted = await cluster.settings.goalUnlessRollingBack(work.host);
       const rollback = wanted ? undefined : await planRollback(work);
       if (rollback) return rollback;
-      const [goal, key] = [wanted ?? (await cluster.settings.goal()), await cluster.settings.privateKey()];
+      const [desired, key] = [wanted ?? (await cluster.settings.goal()), await cluster.settings.privateKey()];
       const notingClones = async (error: unknown): Promise<never> => {
         if (error instanceof CloneError) await noteClone(cluster, work.host, error);
         throw error;
       };
-      const reached = await contact(cluster, work.host, goal.fleet.spec.ssh.retryFor, goal).catch(notingClones);
+      const reached = await contact(cluster, work.host, desired.fleet.spec.ssh.retryFor, desired).catch(notingClones);
       const { host, observed, place, loggedInWith } = reached;
-      const identity = await identify(reached, goal).catch(notingClones);
+      const identity = await identify(reached, desired).catch(notingClones);
       if ('movedTo' in identity || 'formerNode' in identity) return identity;
 
       await cluster.hosts.updateStatus(host.name, {
         ...identity,
-        ...inspectedStatus(host, observed, goal, await cluster.nodes.of(host)),
+        ...inspectedStatus(host, observed, desired, await cluster.nodes.of(host)),
         imageWarning: platformWarning(place),
-        // That the present key works does not yet mean that the one before it has been dealt with.
+        // A login with the present key does not finish a rotation, since the old key may still have to be removed.
         key: loggedInWith === key.fingerprint ? (host.status.key ?? loggedInWith) : loggedInWith,
       });
       return plan(work.step, await cluster.hosts.updateSpec(host.name, { repinned: undefined }), observed);

@@ -31,13 +31,13 @@ const TRIAL_ENDED = { tryingSettings: undefined, pulls: undefined };
 
 const wantedLayer = ({ live }: Goal) => targetOf(live, ({ source }) => source);
 
-/** Only lost pulls halt the settings, so an operator who overrides their halt has read of the loss. */
-const overridesHalt = ({ options }: Run, goal: Goal) => !!options.ignoreHalt && !!settingsHaltError(goal);
+/** Reports whether the run overrides a halt of the settings. Only lost pulls cause one, so it accepts that loss. */
+const overridesHalt = ({ options }: Run, desired: Goal) => !!options.ignoreHalt && !!settingsHaltError(desired);
 
 export function liveSettingsActivities(engine: Engine) {
   const { cluster } = engine;
 
-  /** Restores the previous settings, and then halts the new ones. If the run dies between the two, this host tries again. */
+  /** Restores the previous settings and then halts the new ones. If the run dies in between, this host tries again. */
   async function rollBackAndHalt(
     windows: ServingHost,
     host: HostRecord,
@@ -52,18 +52,18 @@ export function liveSettingsActivities(engine: Engine) {
   }
 
   /**
-   * Makes this the first host. With new mirrors, logins or trust, checks that it can still pull what it could before.
-   * Returns a warning if it cannot, and the run accepts that.
+   * Tries new settings on this host first. With new mirrors, logins or CAs, it checks that the node can still pull what
+   * it could before. Returns a warning if it cannot and the run accepts that.
    */
-  async function proveSettings(windows: ServingHost, { step, host }: LockedHost, goal: Goal) {
-    const [layer, { live, previousLive }] = [wantedLayer(goal), await windows.targets()];
+  async function proveSettings(windows: ServingHost, { step, host }: LockedHost, desired: Goal) {
+    const [layer, { live, previousLive }] = [wantedLayer(desired), await windows.targets()];
     const previous = previousLive ?? { settings: host.status.settings ?? 'unknown', resources: live };
     const affectsPulls = changesPulls(previous.resources, layer.resources);
-    const before = affectsPulls && ((previousLive && host.status.pulls) ?? (await notePulls(cluster, host, goal)));
+    const before = affectsPulls && ((previousLive && host.status.pulls) ?? (await notePulls(cluster, host, desired)));
     // Other hosts wait for this one from here on, and so never for one that is unreachable or has no room for a probe.
     await cluster.hosts.updateStatus(host.name, { tryingSettings: layer.settings });
     if (!before) return undefined;
-    await windows.configureDaemon(layer, livePayloads(goal.live), [], previous);
+    await windows.configureDaemon(layer, livePayloads(desired.live), [], previous);
     // If the node could pull nothing before, its pulls prove nothing. It must at least run a pod.
     const podFault = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(cluster, host));
     if (podFault) {
@@ -71,27 +71,27 @@ export function liveSettingsActivities(engine: Engine) {
       await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
       throw new CasementError('ProbeFailed', `${displayName(host)} cannot try the new settings, since ${podFault}.`);
     }
-    const fault = await pullFault(cluster, host, before, goal);
+    const fault = await pullFault(cluster, host, before, desired);
     if (!fault) return undefined;
-    if (overridesHalt(step, goal)) return acceptedLoss(fault);
+    if (overridesHalt(step, desired)) return acceptedLoss(fault);
     const message = `With the new registries or trustedCA, ${displayName(host)} ${fault}.`;
     throw await rollBackAndHalt(windows, host, previous, { target: layer.settings, message });
   }
 
-  /** Ends the trial of settings that are halted already, and restores the previous ones if the host has begun to apply them. */
+  /** Ends the trial of halted settings, and restores the previous ones if the host has begun to apply them. */
   async function undoTrial(windows: ServingHost, host: HostRecord): Promise<void> {
     const { previousLive } = await windows.targets();
     if (previousLive) await windows.configureDaemon(previousLive, []);
     await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
   }
 
-  async function apply(windows: ServingHost, work: LockedHost, goal: Goal, view: FleetView): Promise<void> {
+  async function apply(windows: ServingHost, work: LockedHost, desired: Goal, snapshot: FleetView): Promise<void> {
     const { host } = work;
-    const { settings } = goal.live;
-    const retire = isServiceSuperseded(host, view) ? [NODE_MANAGER_SERVICE] : [];
-    const isTrial = !areSettingsProven(goal) && !hasSettings(host, goal) && isReady(nodeOf(host, view.nodes));
-    const loss = isTrial ? await proveSettings(windows, work, goal) : undefined;
-    const { warning } = await windows.configureDaemon(wantedLayer(goal), livePayloads(goal.live), retire);
+    const { settings } = desired.live;
+    const retire = isServiceSuperseded(host, snapshot) ? [NODE_MANAGER_SERVICE] : [];
+    const isTrial = !areSettingsProven(desired) && !hasSettings(host, desired) && isReady(nodeOf(host, snapshot.nodes));
+    const loss = isTrial ? await proveSettings(windows, work, desired) : undefined;
+    const { warning } = await windows.configureDaemon(wantedLayer(desired), livePayloads(desired.live), retire);
     if (isTrial) {
       await cluster.settings.updateFleetStatus((status) => ({
         ...status,
@@ -110,12 +110,14 @@ export function liveSettingsActivities(engine: Engine) {
   return {
     /** Applies the settings that the fleet has now, so that a run that has waited long restores nothing old. */
     applySettings: withHostLock(engine, async ({ step, host }) => {
-      const view = await cluster.viewOf(host);
-      const goal = view.goal ?? (await cluster.settings.goal());
-      if (isKeyDue(host, view)) await moveToPresentKey(cluster, host);
-      if (!mayApplySettings(step, host, { ...view, goal })) return;
+      const snapshot = await cluster.viewOf(host);
+      const desired = snapshot.goal ?? (await cluster.settings.goal());
+      if (isKeyDue(host, snapshot)) await moveToPresentKey(cluster, host);
+      if (!mayApplySettings(step, host, { ...snapshot, goal: desired })) return;
       await onHost(cluster, host, cancellation(), (windows) =>
-        mustUndoSettings(step, host, goal) ? undoTrial(windows, host) : apply(windows, { step, host }, goal, view),
+        mustUndoSettings(step, host, desired)
+          ? undoTrial(windows, host)
+          : apply(windows, { step, host }, desired, snapshot),
       );
     }),
   };

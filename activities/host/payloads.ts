@@ -1,4 +1,4 @@
-// From a target's fingerprint to the target itself, and the files that a host needs for it.
+// Resolves a fingerprint to its target, and to the files that a host needs for it.
 
 import { payloadOf, type Payload } from '../../clients/windows/inbox.js';
 import type { HostRecord } from '../../model/api/host.js';
@@ -20,7 +20,7 @@ export function livePayloads(live: LiveLayer): Payload[] {
   );
 }
 
-/** A new node needs the live layer before its first start, and gets it in the same calls. */
+/** Adds the live settings to a target, because a new node needs them before its first start. */
 function withLiveLayer({ target, payloads }: { target: Target; payloads: Payload[] }, live: LiveLayer) {
   const { settings, resources } = targetOf(live, ({ source }) => source);
   return {
@@ -29,10 +29,11 @@ function withLiveLayer({ target, payloads }: { target: Target; payloads: Payload
   };
 }
 
-const knownRevisions = (goal?: Goal) => [goal, goal && lastGoodRevision(goal)].filter((one) => one !== undefined);
+const knownRevisions = (desired?: Goal) =>
+  [desired, desired && lastGoodRevision(desired)].filter((one) => one !== undefined);
 
 export function targetResolver({ cluster, artifacts }: Engine) {
-  /** An artifact that is new to the host is fetched and checked now, before the host is touched. */
+  /** Returns a file's payload. An artifact that is new to the host is fetched and verified before the host is touched. */
   async function payloadFor(file: DesiredFile, committed: Target | null): Promise<Payload> {
     const { name, content, source } = file;
     if ('text' in content) return { name, sha256: source, content: () => Promise.resolve(Buffer.from(content.text)) };
@@ -42,15 +43,15 @@ export function targetResolver({ cluster, artifacts }: Engine) {
     return { name, sha256, content: async () => ({ localPath: (await fetch()).path }) };
   }
 
-  async function fromDesired(desired: Desired, committed: Target | null) {
-    const payloads = await Promise.all(filesOf(desired).map((file) => payloadFor(file, committed)));
+  async function fromDesired(desiredState: Desired, committed: Target | null) {
+    const payloads = await Promise.all(filesOf(desiredState).map((file) => payloadFor(file, committed)));
     return {
       payloads,
-      target: targetOf(desired, (file) => payloads.find(({ name }) => name === file.name)?.sha256 ?? ''),
+      target: targetOf(desiredState, (file) => payloads.find(({ name }) => name === file.name)?.sha256 ?? ''),
     };
   }
 
-  /** The host keeps a copy of each file. Only if that is damaged too must a revision that has the file be found. */
+  /** Returns the payloads of a stored target. A file is fetched only if the host's own copy of it is damaged too. */
   function fromCommitted(target: Target, host: HostRecord, revisions: Revision[]) {
     const lookUp = async (name: string, source: string) => {
       const own = await cluster.settings.release(target.release).catch(() => undefined);
@@ -69,26 +70,27 @@ export function targetResolver({ cluster, artifacts }: Engine) {
     };
   }
 
-  /** Until a first host has proved new live settings, a node that joins again keeps its own, and a new host waits. */
+  /** Checks the live settings for a join. While they are unproven, a former node keeps its own and a new host waits. */
   async function mayJoinWithSettings(host: HostRecord, stored: StoredTargets | undefined): Promise<boolean> {
-    const view = await cluster.view('cached');
-    const obstacle = view.goal && !hasSettings(host, view.goal) && settingsWaitReason(host, view.goal, view);
-    if (!obstacle) return true;
+    const snapshot = await cluster.view('cached');
+    const waitReason =
+      snapshot.goal && !hasSettings(host, snapshot.goal) && settingsWaitReason(host, snapshot.goal, snapshot);
+    if (!waitReason) return true;
     if (stored?.committed && stored.live.length > 0) return false;
-    throw new CasementError(obstacle.reason, obstacle.message);
+    throw new CasementError(waitReason.reason, waitReason.message);
   }
 
-  /** Gives `undefined` if that target is neither wanted any more nor the last good one. */
+  /** Returns `undefined` if the target is not the desired one, the last good one or one that the host has stored. */
   return async (host: HostRecord, fingerprint: string, stored: StoredTargets | undefined, joins?: boolean) => {
     const committed = stored?.committed ?? null;
-    const goal = await (joins ? cluster.settings.goal() : cluster.settings.goalUnlessRollingBack(host));
-    const revisions = knownRevisions(goal);
+    const desired = await (joins ? cluster.settings.goal() : cluster.settings.goalUnlessRollingBack(host));
+    const revisions = knownRevisions(desired);
     const revision = revisions.find((one) => targetOfHost(one, host) === fingerprint);
-    const had = [committed, stored?.previous].find((one) => one?.fingerprint === fingerprint);
-    const kept = had && fromCommitted(had, host, revisions);
+    const storedTarget = [committed, stored?.previous].find((one) => one?.fingerprint === fingerprint);
+    const kept = storedTarget && fromCommitted(storedTarget, host, revisions);
     const found = kept ?? (revision && (await fromDesired(desiredOf(revision, host), committed)));
     if (!found) return undefined;
-    const bringsSettings = goal && joins && (await mayJoinWithSettings(host, stored));
-    return { goal, ...(bringsSettings ? withLiveLayer(found, goal.live) : found) };
+    const bringsSettings = desired && joins && (await mayJoinWithSettings(host, stored));
+    return { goal: desired, ...(bringsSettings ? withLiveLayer(found, desired.live) : found) };
   };
 }

@@ -17,7 +17,7 @@ import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { contact } from './contact.js';
 
-const LEFT_BY_FORCE = [
+const LEFT_BY_FORCED_REMOVAL = [
   'services kubelet and containerd, which start at boot',
   `the node's credentials in ${PATHS.kubeconfig} and ${PATHS.kubeletCertificates}, valid until they expire`,
   `all else that ${PATHS.manifest} lists, and the pod network`,
@@ -31,14 +31,14 @@ const isWorkload = (pod: Pod) =>
 export function removalActivities(engine: Engine) {
   const { cluster } = engine;
 
-  /** A record that has lost its status learns from the manifest which Node is its own. */
-  async function recallNode(host: HostRecord, { manifest, facts }: Observation): Promise<HostRecord> {
+  /** Restores the node name and addresses from the host's manifest, if its WindowsHost has lost its status. */
+  async function restoreNodeName(host: HostRecord, { manifest, facts }: Observation): Promise<HostRecord> {
     if (!manifest || (host.status.nodeName && host.status.addresses)) return host;
     const { nodeName = manifest.nodeName, target = manifest.committed?.fingerprint } = host.status;
     return cluster.hosts.updateStatus(host.name, { nodeName, target, addresses: facts.addresses });
   }
 
-  /** While the host's kubelet runs, a Ready Node of its name must not pass for absent, whatever that Node shows. */
+  /** Throws if the host's kubelet runs and a Ready Node has its name, even though that Node seems to be another's. */
   async function assertNoNodeInDoubt(host: HostRecord, nodeName: string, { states }: Observation): Promise<void> {
     if (!states.some(({ key, running }) => key === 'service:kubelet' && running)) return;
     const node = await cluster.kube.of(Nodes).get(nodeName);
@@ -48,14 +48,14 @@ export function removalActivities(engine: Engine) {
     throw new CasementError('NodeNameTaken', `${fault}. ${remedy}`);
   }
 
-  /** The kubelet of a deleted Node goes on running its pods, until Kubernetes collects them about a minute later. */
+  /** Waits for the pods of a deleted Node. Its kubelet runs them until Kubernetes collects them, about a minute later. */
   async function waitForOrphanedPods(host: HostRecord): Promise<void> {
     const { nodeName } = host.status;
     if (!nodeName) return;
     const pods = cluster.kube.of(Pods);
-    const look = async () =>
+    const check = async () =>
       (await cluster.kube.of(Nodes).get(nodeName)) ? [] : (await pods.list(podsOn(nodeName))).filter(isWorkload);
-    const left = await lookUntil(look, {
+    const left = await lookUntil(check, {
       watching: [changesOf(pods, podsOn(nodeName))],
       signal: cancellation(),
       forMs: POD_COLLECTION_MS,
@@ -73,7 +73,7 @@ export function removalActivities(engine: Engine) {
       return { exists: node !== undefined, ready: isReady(node) };
     }),
 
-    /** Proves SSH before a removal queues. False if nothing of Casement's can be on the machine. */
+    /** Checks SSH before a removal queues for a slot. Returns false if nothing of Casement's can be on the machine. */
     reachHost: withHostLock(engine, async ({ host }): Promise<boolean> => {
       if (!host.spec.id) return false;
       const { fleet, facts } = await cluster.settings.goal();
@@ -84,7 +84,7 @@ export function removalActivities(engine: Engine) {
         throw new CasementError('ManifestMissing', `${displayName(host)} has lost its manifest. ${remedy}`);
       }
       if (hostIdOf(observed) !== host.spec.id) return false;
-      const known = await recallNode(host, observed);
+      const known = await restoreNodeName(host, observed);
       if (known.status.nodeName) await assertNoNodeInDoubt(known, known.status.nodeName, observed);
       return known.status.nodeName !== undefined;
     }),
@@ -97,10 +97,10 @@ export function removalActivities(engine: Engine) {
       });
     }),
 
-    /** Gives what a forced removal leaves on the machine. */
+    /** Records that a forced removal skipped the cleanup, and returns what is left on the machine. */
     noteUncleaned: withHostLock(engine, async ({ host }): Promise<string[]> => {
       await cluster.hosts.updateStatus(host.name, { uncleaned: true });
-      return LEFT_BY_FORCE;
+      return LEFT_BY_FORCED_REMOVAL;
     }),
 
     /** Deletes the Node that a host had before it was rebuilt under a new name. */
@@ -113,7 +113,7 @@ export function removalActivities(engine: Engine) {
       await cluster.nodes.delete(host);
     }),
 
-    /** The pin and the ID go with the Node, so that the address is free for another machine. */
+    /** Deletes the Node, and clears the host's pinned key and ID so that another machine can use the address. */
     deleteNode: withHostLock(engine, async ({ host }) => {
       await cluster.nodes.delete(host);
       await cluster.hosts.updateStatus(host.name, ({ status }) => {

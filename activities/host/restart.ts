@@ -14,7 +14,7 @@ import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
 import { storedTarget } from './stored-target.js';
 
-/** A try costs a host that is down nothing, and one that is up a start of PowerShell. */
+/** A host that is down is polled more often, because only one that is up pays for a start of PowerShell. */
 const POLL_MS = { down: 300, up: 1000 };
 
 export function restartActivities(engine: Engine) {
@@ -27,7 +27,9 @@ export function restartActivities(engine: Engine) {
       }),
     ),
 
-    /** Gives the boot that is to end. A run that takes over finds it in the cluster, and so restarts nothing twice. */
+    /**
+     * Returns the boot that is to end. A run that takes over reads it from the status, so the host restarts only once.
+     */
     noteBoot: withHostLock(engine, async (work, permit: Permit): Promise<Boot> => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
@@ -35,7 +37,7 @@ export function restartActivities(engine: Engine) {
       return begun?.boot ?? BootSchema.parse(await onHost(cluster, host, cancellation(), (windows) => windows.facts()));
     }),
 
-    /** The host is marked only after the last look, so a node whose restart never begins goes back into service. */
+    /** Restarts Windows. The operation is recorded after the last drain check, so a node that fails it serves again. */
     requestReboot: withHostLock(engine, async (work, permit: Permit, boot: Boot) => {
       const { step, host } = work;
       const operation = step.action === 'reboot' ? ({ type: 'Restarting', boot } as const) : verifying(host);
@@ -45,14 +47,15 @@ export function restartActivities(engine: Engine) {
       }).catch(async (error: unknown) => {
         if (hasReason(error, 'RebootFailed'))
           await cluster.hosts.updateStatus(host.name, { operation: host.status.operation });
-        // The restart itself may have cut the reply off. If it was not that, the wait for it asks again.
+        // The restart itself may have cut off the reply. If not, the workflow requests the restart again.
         if (!hasReason(error, 'ConnectionLost', 'NoReply', 'HostUnreachable')) throw error;
       });
     }),
 
     /**
-     * Gives the host's boot as soon as that is another, or else when time is up: `known` itself, or `undefined` if down.
-     * Nothing else proves a restart: sshd answers for a while before one, and a quick one is never seen down.
+     * Returns the host's boot as soon as it differs from `known`. After `forMs` it returns `known`, or `undefined` if
+     * the host is down. Only a new boot proves a restart: sshd answers for a while before one, and a quick one is never
+     * seen down.
      */
     watchBoot: withHostLock(
       engine,

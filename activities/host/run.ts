@@ -25,7 +25,7 @@ import type { Engine } from '../shared/engine.js';
 /** About half a minute of tries. */
 const RETURN_ATTEMPTS = 6;
 
-/** For a host with no record yet: its entry's spec, or that of a manual host where those are allowed. */
+/** Builds the spec of a host that has no WindowsHost yet, from its entry or, if allowed, as a manual host. */
 async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
   const [{ fleet }, instances] = await Promise.all([cluster.settings.goal(), cluster.settings.instances()]);
   const address = normalizeAddress(input.host);
@@ -51,43 +51,44 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
 /** Fails if the fleet's settings or the SSH key cannot be read. An uncordon needs neither, and a rollback only the key. */
 async function assertSettingsAllow({ settings }: Cluster, action: HostAction, host?: HostRecord): Promise<void> {
   if (action === 'uncordon') return;
-  const goal = action === 'upgrade' && host ? settings.goalUnlessRollingBack(host) : settings.goal();
-  await Promise.all([goal, settings.privateKey()]);
+  const desired = action === 'upgrade' && host ? settings.goalUnlessRollingBack(host) : settings.goal();
+  await Promise.all([desired, settings.privateKey()]);
 }
 
-/** What starting a run by hand decides about its host. */
-function specChangeOf({ action, options }: Run, { spec }: HostRecord): Partial<HostSpec> {
+/** Returns the change that a manual run makes to its host's spec. */
+function manualSpecChange({ action, options }: Run, { spec }: HostRecord): Partial<HostSpec> {
   if (action === 'deconfigure') return { retired: true };
   if (action !== 'provision') return {};
   const login = { username: options.username ?? spec.username, port: options.port ?? spec.port };
   return { retired: undefined, ...(spec.source === 'manual' && login) };
 }
 
-/** A record goes when nothing lists it and nothing of Casement's is on its machine. */
-function isForgotten(host: HostRecord, ending: Ending, situation: Situation): boolean {
+/** Reports whether to delete the WindowsHost: nothing lists it, and nothing of Casement's is on its machine. */
+function shouldDeleteRecord(host: HostRecord, ending: Ending, config: Situation): boolean {
   const outcome = 'result' in ending ? ending.result.outcome : undefined;
   if (outcome === 'moved' || outcome === 'replaced') return true;
   if (host.spec.id) return false;
   if (host.spec.source === 'manual') return true;
   if (outcome !== 'removed') return false;
-  return (
-    !host.spec.retired || (situation.instances ? isUnlisted(host, situation.instances) : isRemovalDue(host, situation))
-  );
+  return !host.spec.retired || (config.instances ? isUnlisted(host, config.instances) : isRemovalDue(host, config));
 }
 
-/** A run that the API server kept from its lock would otherwise start again and again, and show nowhere. */
+/** Records that the API server refused a run its lock. The run would otherwise restart forever, and show nowhere. */
 async function recordRefusedLock(cluster: Cluster, run: Run, ending: Ending): Promise<void> {
   if (run.byHand || !('failure' in ending) || ending.failure.reason !== 'KubernetesApiError') return;
-  const situation = await cluster.settings.situation();
+  const config = await cluster.settings.situation();
   await cluster.hosts.updateStatus(run.host, (host) =>
-    failedStatus(host, run.action, ending.failure, { inputs: inputsOf(host, situation), now: situation.now }),
+    failedStatus(host, run.action, ending.failure, { inputs: inputsOf(host, config), now: config.now }),
   );
 }
 
 export function runActivities(engine: Engine) {
   const { cluster } = engine;
 
-  /** If the API server keeps refusing, the run ends as failed. The node keeps its slot, and the next run tries again. */
+  /**
+   * Returns the node to service. If the API server keeps refusing, the run fails and the node keeps its slot for the
+   * next run.
+   */
   async function leaveInService(host: HostRecord, ending: Ending): Promise<Ending> {
     try {
       if (!isUnverified(host) && !operationOf(host, 'RollingBack')) await returnToService(engine, host);
@@ -101,19 +102,20 @@ export function runActivities(engine: Engine) {
 
   async function recordEnding(host: HostRecord, run: Run, ended: Ending, inputs: string): Promise<void> {
     const ending = await leaveInService(host, ended);
-    const calledOff = run.action === 'deconfigure' && 'failure' in ending && ending.failure.reason === CANCELLED;
-    if (calledOff && !isUnverified(host)) await cluster.hosts.updateSpec(host.name, { retired: undefined });
-    const [node, situation] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);
-    if (isForgotten(host, ending, situation)) return cluster.hosts.delete(host.name);
+    const isRemovalCancelled =
+      run.action === 'deconfigure' && 'failure' in ending && ending.failure.reason === CANCELLED;
+    if (isRemovalCancelled && !isUnverified(host)) await cluster.hosts.updateSpec(host.name, { retired: undefined });
+    const [node, config] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);
+    if (shouldDeleteRecord(host, ending, config)) return cluster.hosts.delete(host.name);
     await cluster.hosts.updateStatus(host.name, (present) =>
-      // Another's or unset if this is a repeat, or if the run never began its work.
+      // The status names another run, or none, if this activity is a retry or the run never began its work.
       present.status.workflow?.runId === currentRun().runId
-        ? statusAfterRun({ run, ending, inputs }, present, node, situation)
+        ? statusAfterRun({ run, ending, inputs }, present, node, config)
         : {},
     );
   }
 
-  /** The reconciler names its host by the record's own name. */
+  /** Returns the hosts that the argument may name. The reconciler uses the WindowsHost's name, which needs no list. */
   async function candidatesFor(action: HostAction, text: string, byHand: boolean): Promise<HostRecord[]> {
     // WMCO may have stopped a moment ago, and Machines get no record while it runs.
     if (action === 'adopt') return syncRecords(cluster, await cluster.view());
@@ -139,20 +141,20 @@ export function runActivities(engine: Engine) {
     lockHost: activity(async (run: Run, waitedMs: number): Promise<{ heldBy: string } | { inputs: string }> => {
       const heldBy = await acquireHostLock(engine, run, waitedMs);
       if (heldBy !== undefined) return { heldBy };
-      const [found, situation] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.situation()]);
-      if (!run.byHand && !isStillWanted(run.action, found, situation))
+      const [found, config] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.situation()]);
+      if (!run.byHand && !isStillWanted(run.action, found, config))
         throw new CasementError(YIELDED, 'This run is no longer wanted');
-      const host = run.byHand ? await cluster.hosts.updateSpec(run.host, specChangeOf(run, found)) : found;
+      const host = run.byHand ? await cluster.hosts.updateSpec(run.host, manualSpecChange(run, found)) : found;
       await cluster.hosts.updateStatus(run.host, { workflow: workflowOf(run), lastFailure: failureAtStart(run, host) });
-      // The reconciler's next look does the same, and reports what prevents it.
+      // An error is ignored, because the next reconcile does the same and reports what prevents it.
       await withdrawReadiness(cluster).catch(() => undefined);
-      return { inputs: inputsOf(host, situation) };
+      return { inputs: inputsOf(host, config) };
     }),
 
-    /** Has no effect but the status that every step shows. */
+    /** Only shows the step in the host's status, which `withHostLock` does. */
     showStatus: withHostLock(engine, () => Promise.resolve()),
 
-    /** Leaves the node as it was found, unless it is broken; records how the run ended; releases the lock. */
+    /** Returns the node to service unless it is broken, records how the run ended, and releases the lock. */
     endRun: activity(async (run: Run, ending: Ending, inputs: string) => {
       const { runId } = currentRun();
       const holder = await cluster.locks.holder(run.host);

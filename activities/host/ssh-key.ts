@@ -4,7 +4,7 @@ import { CasementError, hasReason } from '../../model/util/errors.js';
 import { cancellation } from '../shared/activity.js';
 import { onHost } from './connect.js';
 
-/** Authorises the present key over whichever one works, proves it with a login of its own, and only then withdraws any. */
+/** Rotates the host's SSH key: adds the present key, verifies it with a new login, and only then removes old ones. */
 export async function moveToPresentKey(cluster: Cluster, host: HostRecord): Promise<void> {
   const key = await cluster.settings.privateKey();
   const earlier = (await cluster.keyring.earlierThan(key)).map(({ publicKey }) => publicKey);

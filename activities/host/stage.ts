@@ -19,17 +19,17 @@ import { targetResolver } from './payloads.js';
 
 export interface Plan {
   target: TargetSummary;
-  /** No node has passed its probation on it yet. */
+  /** No node has passed its probation on this target yet. */
   isUnproven: boolean;
-  /** What a halt would name. */
+  /** The fleet-wide fingerprint of the target, which is what a halt names. */
   fleetTarget: string;
   changes: Change[];
   cost?: Cost;
   /** The changes that need not wait for a drain. */
   live: Change[];
-  /** An earlier run left the node in mid-change. */
+  /** An earlier run left a change unfinished. */
   unverified: boolean;
-  /** Set where the node can go to a new target with no drain: at once, or after a first host has. */
+  /** Set if the node can reach a new target without a drain: `now`, or `later` if another host must try it first. */
   liveAdvance?: 'now' | 'later';
 }
 
@@ -38,10 +38,10 @@ interface Prepared {
   restartingFrom?: Boot;
 }
 
-function planOf(target: Target, changes: Change[], host: HostRecord, committed?: Target | null) {
+function buildPlan(target: Target, changes: Change[], host: HostRecord, committed?: Target | null) {
   const [cost, unverified] = [costOf(changes), isUnverified(host)];
   const isAdvance = !!committed && committed.fingerprint !== target.fingerprint;
-  // No part of a new target goes ahead of its drain, and nothing is started outside a switch that can be undone.
+  // No part of a new target is applied before its drain, and no service starts outside a switch that can be undone.
   const live = unverified || (isAdvance && cost !== 'live') ? [] : liveChanges(changes);
   return {
     plan: { target: summaryOf(target), changes, cost, live, unverified },
@@ -56,12 +56,12 @@ export function stageActivities(engine: Engine) {
   const { cluster } = engine;
   const resolve = targetResolver(engine);
 
-  /** A node that is out of service or has failed has nothing to lose, so only its uncordon waits for the probe. */
+  /** Reports whether the node serves. One that does not has nothing to lose, so only its uncordon waits for a probe. */
   const serves = async (host: HostRecord) =>
     !operationOf(host, 'RollingBack') && !isOutOfService(host, await cluster.nodes.of(host));
 
   return {
-    /** For a host that has never been a node: uploads, enables features, and begins the restart that they may need. */
+    /** Prepares a host that has never been a node: uploads files, enables features, and restarts it if they need that. */
     prepareHost: withHostLock(engine, async (work, fingerprint: string): Promise<Prepared | undefined> => {
       const found = await resolve(work.host, fingerprint, undefined, true);
       if (!found) return undefined;
@@ -75,25 +75,25 @@ export function stageActivities(engine: Engine) {
       });
     }),
 
-    /** Puts a target's files on the host, verified, beside those in use, and plans the switch. */
+    /** Uploads and verifies a target's files beside those in use, and plans the switch. */
     stageFiles: withHostLock(engine, ({ step, host }, fingerprint: string, joins?: boolean) =>
       onHost(cluster, host, cancellation(), async (windows): Promise<Plan | undefined> => {
         const stored = (await windows.fileExists(PATHS.manifest)) ? await windows.targets() : undefined;
         const found = await resolve(host, fingerprint, stored, joins);
         if (!found) return undefined;
-        const { goal, target, payloads } = found;
+        const { goal: desired, target, payloads } = found;
         const changes = planChanges(target, await windows.stage(target, payloads));
-        const { plan, isLiveAdvance } = planOf(target, changes, host, stored?.committed);
-        // With no goal, the target is one that the host had before. A rollback waits for no first host and halts nothing.
-        if (!goal) return { ...plan, fleetTarget: fingerprint, isUnproven: false };
-        if (willBeProbed(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, goal);
-        const view = await cluster.view('cached');
-        const wanted = view.goal ?? goal;
-        const waits = isLiveAdvance && !step.byHand && liveUpgradeWaitReason(host, wanted, view);
+        const { plan, isLiveAdvance } = buildPlan(target, changes, host, stored?.committed);
+        // With no desired configuration this is a rollback, which waits for no other host and halts nothing.
+        if (!desired) return { ...plan, fleetTarget: fingerprint, isUnproven: false };
+        if (willBeProbed(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, desired);
+        const snapshot = await cluster.view('cached');
+        const wanted = snapshot.goal ?? desired;
+        const waits = isLiveAdvance && !step.byHand && liveUpgradeWaitReason(host, wanted, snapshot);
         return {
           ...plan,
-          fleetTarget: targetOfFleet(goal),
-          isUnproven: !isProvenOnNode(wanted, view),
+          fleetTarget: targetOfFleet(desired),
+          isUnproven: !isProvenOnNode(wanted, snapshot),
           ...(isLiveAdvance && { liveAdvance: waits ? 'later' : 'now' }),
         };
       }),

@@ -1,5 +1,5 @@
-// A workflow only names a target. What it holds is read from the host, where staging put it from the cluster's objects,
-// so nobody who can reach Temporal can choose what runs there.
+// A workflow only names a target. Its content is read from the host, where staging put it from the cluster's objects,
+// so access to Temporal does not let anyone choose what runs on a host.
 
 import type { ServingHost } from '../../clients/windows/host.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';

@@ -1,4 +1,4 @@
-// The mutex's one activity.
+// The activity with which the mutex workflow grants slots.
 
 import { isUnverified, operationOf } from '../../model/api/operation.js';
 import { parsePoolHolder } from '../../model/contract/pools.js';
@@ -15,18 +15,18 @@ import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
 import { activity } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
-/** For each request whose run still has its host. */
-function eligibilityByRequest(queue: HostSlotRequest[], view: FleetView) {
-  const byRun = new Map(view.hosts.map((host) => [host.status.workflow?.runId, host]));
+/** Works out the eligibility of each request whose run is still the one that its host's status names. */
+function eligibilityByRequest(queue: HostSlotRequest[], snapshot: FleetView) {
+  const byRun = new Map(snapshot.hosts.map((host) => [host.status.workflow?.runId, host]));
   return new Map(
     queue.flatMap((request) => {
       const host = byRun.get(request.runId);
-      return host && !host.invalid ? [[request, slotEligibility(request, host, view)] as const] : [];
+      return host && !host.invalid ? [[request, slotEligibility(request, host, snapshot)] as const] : [];
     }),
   );
 }
 
-const mayGo = (eligibility?: SlotEligibility) =>
+const isEligible = (eligibility?: SlotEligibility) =>
   !!eligibility && !eligibility.waitReason && !eligibility.isDown && !eligibility.outdated && !eligibility.settingsDue;
 
 const isForHost = (request: SlotRequest) => request.kind === 'host';
@@ -34,10 +34,10 @@ const isForPool = (request: SlotRequest) => request.kind === 'pool';
 const knowsItIsBlocked = (request: SlotRequest) => isForHost(request) && !!request.isBlocked;
 
 export function grantActivities({ cluster, runs }: Engine) {
-  /** A slot is free again when its Node has gone, or when it was granted to a run that had just ended. */
-  async function stillHolds(name: string, view: FleetView): Promise<boolean> {
+  /** Reports whether a holder keeps its slot. It does not if its Node is gone, or if its run ended before using it. */
+  async function stillHolds(name: string, snapshot: FleetView): Promise<boolean> {
     const pool = parsePoolHolder(name);
-    return pool ? poolKeepsSlot(cluster, pool) : hostKeepsSlot(name, view);
+    return pool ? poolKeepsSlot(cluster, pool) : hostKeepsSlot(name, snapshot);
   }
 
   async function hostKeepsSlot(name: string, { hosts, nodes }: FleetView): Promise<boolean> {
@@ -55,59 +55,60 @@ export function grantActivities({ cluster, runs }: Engine) {
     return node !== undefined && hasOwnCordon(node);
   }
 
-  async function isBlocked(request: SlotRequest, view: FleetView): Promise<boolean> {
+  async function isBlocked(request: SlotRequest, snapshot: FleetView): Promise<boolean> {
     // A pool checks its own drain before it joins the queue.
     if (request.kind === 'pool') return false;
-    const host = view.hosts.find(({ name }) => name === request.host);
-    // A run that cannot look fails by itself, and says why, once it has the slot.
-    return !!host && !!(await obstacleToDrain(cluster, request, host, view).catch(() => undefined));
+    const host = snapshot.hosts.find(({ name }) => name === request.host);
+    // If the check fails, the run gets the slot, and then reports the same error itself.
+    return !!host && !!(await obstacleToDrain(cluster, request, host, snapshot).catch(() => undefined));
   }
 
-  /** A node that cannot be drained keeps its place in the queue, and those behind it go first. */
-  async function fillSlots(eligible: SlotRequest[], limit: number, view: FleetView) {
+  /** Grants the free slots. A node that cannot be drained keeps its place in the queue, but later ones go first. */
+  async function fillSlots(eligible: SlotRequest[], limit: number, snapshot: FleetView) {
     const [closed, blocked] = [new Set<SlotRequest>(), new Set<SlotRequest>()];
-    const firsts = eligible.filter((request) => request.kind === 'host' && wouldBeFirstHost(request, view));
+    const firsts = eligible.filter((request) => request.kind === 'host' && wouldBeFirstHost(request, snapshot));
     const holders = await cluster.slots.update(async (before) => {
       // A holder whose Node cannot be read or written keeps its slot, and the other slots are still given out.
-      const kept = await Promise.all(before.map((name) => stillHolds(name, view).catch(() => true)));
+      const kept = await Promise.all(before.map((name) => stillHolds(name, snapshot).catch(() => true)));
       const after = before.filter((_, index) => kept[index]);
       const holds = (request: SlotRequest) => after.includes(slotHolderName(request));
       for (const request of eligible) {
         if (after.length >= limit || holds(request) || (firsts.includes(request) && firsts.some(holds))) continue;
         if (!(await runs.isOpen(request))) closed.add(request);
-        else if (await isBlocked(request, view)) blocked.add(request);
+        else if (await isBlocked(request, snapshot)) blocked.add(request);
         else after.push(slotHolderName(request));
       }
       return after;
     });
     const granted = eligible.filter((request) => holders.includes(slotHolderName(request)));
-    const isPassed = (request: SlotRequest) => closed.has(request) || blocked.has(request) || knowsItIsBlocked(request);
-    const next = eligible.filter((request) => !granted.includes(request) && !isPassed(request)).slice(0, limit);
+    const isSkipped = (request: SlotRequest) =>
+      closed.has(request) || blocked.has(request) || knowsItIsBlocked(request);
+    const next = eligible.filter((request) => !granted.includes(request) && !isSkipped(request)).slice(0, limit);
     return { granted, closed, next, newlyBlocked: [...blocked].filter((request) => !knowsItIsBlocked(request)) };
   }
 
   return {
     /** Grants free slots in the queue's order. Returns the runs that have left the queue, granted or gone. */
     grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
-      const view = await cluster.view('cached');
-      const eligibilities = eligibilityByRequest(queue.filter(isForHost), view);
-      const pools = await eligiblePools(cluster, queue.filter(isForPool), view);
+      const snapshot = await cluster.view('cached');
+      const eligibilities = eligibilityByRequest(queue.filter(isForHost), snapshot);
+      const pools = await eligiblePools(cluster, queue.filter(isForPool), snapshot);
       const eligible = queue.filter((request) =>
-        isForPool(request) ? pools.includes(request) : mayGo(eligibilities.get(request)),
+        isForPool(request) ? pools.includes(request) : isEligible(eligibilities.get(request)),
       );
       // With no fleet only pools are eligible, and they have one slot.
-      const limit = Math.max(0, slotLimitOf(view) - downOnProbation(view).length);
-      const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, view);
+      const limit = Math.max(0, slotLimitOf(snapshot) - downOnProbation(snapshot).length);
+      const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, snapshot);
       const gone = queue.filter((request) =>
         isForPool(request) ? !pools.includes(request) : !eligibilities.has(request),
       );
       // A pool watches the Lease itself. A host that seems gone may only have lost its record, and then asks again.
-      const hasNews = (request: HostSlotRequest) =>
+      const needsWaking = (request: HostSlotRequest) =>
         granted.includes(request) ||
         newlyBlocked.includes(request) ||
         eligibilities.get(request)?.seen !== request.seen;
-      const toWake = queue.filter(isForHost).filter(hasNews);
-      const toReplan = next.filter(isForHost).filter(({ staleAt = Infinity }) => staleAt <= view.now);
+      const toWake = queue.filter(isForHost).filter(needsWaking);
+      const toReplan = next.filter(isForHost).filter(({ staleAt = Infinity }) => staleAt <= snapshot.now);
       await Promise.all([
         ...toWake.map((run) => runs.signal(run, wakeSignal)),
         ...toReplan.map((run) => runs.signal(run, nextSignal)),

@@ -48,7 +48,7 @@ export interface LockedHost {
   host: HostRecord;
 }
 
-/** A record that was deleted comes back from its Node in a moment, and the run then goes on. */
+/** Throws a retryable error while a deleted WindowsHost is about to be rebuilt from its Node. */
 async function assertNotBeingRebuilt({ nodes }: Engine['cluster'], name: string): Promise<void> {
   if (!(await nodes.list()).some((node) => recordOnNode(node)?.name === name)) return;
   throw new CasementError('UnknownHost', `WindowsHost ${name} has been deleted, and is not rebuilt yet.`, {
@@ -64,7 +64,7 @@ export function withHostLock<Args extends unknown[], Result>(
   return activity(async (step: Step, ...args: Args) => {
     assertLockHeld(await cluster.locks.holder(step.host), step.host);
     const isRetry = attempt() > 1;
-    // Each time, since a record that was deleted is rebuilt without it.
+    // This is written at every step, because a WindowsHost that was deleted is rebuilt without it.
     const workflow = workflowOf(step);
     try {
       const host = await cluster.hosts.updateStatus(step.host, ({ status }) => ({
@@ -72,7 +72,7 @@ export function withHostLock<Args extends unknown[], Result>(
         ...(isRetry && { message: status.message }),
         workflow,
       }));
-      // Its spec comes back before its status. A join would mend a record that stayed so.
+      // A rebuilt WindowsHost gets its spec before its status. A join is let through, because it repairs the status.
       const isHalfRebuilt = host.spec.id && !host.status.nodeName && step.action !== 'provision';
       if (isHalfRebuilt) await assertNotBeingRebuilt(cluster, step.host);
       return await work({ step, host }, ...args);

@@ -1,4 +1,4 @@
-// Asking for a slot, and checking that it is still held.
+// Requests a slot for a host, and checks that it is still held.
 
 import { limitMs } from '../../model/api/duration.js';
 import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
@@ -28,16 +28,16 @@ const CONFIRMING_DOWN: Notice = {
 
 export interface HostSlotWait extends SlotWait {
   isDown: boolean;
-  /** In a large fleet the run asks again as seldom as if it had already waited this long. */
+  /** In a large fleet, the run repeats its request as seldom as if it had already waited this long. */
   headStartMs?: number;
-  /** The reconciler audits no host that has a run, so a run that may wait for weeks does it this often. */
+  /** How often the waiting run audits its host. The reconciler does not, and the wait may last for weeks. */
   auditEveryMs?: number;
 }
 
 export type SlotAnswer =
   | { state: 'granted'; permit: Permit }
   | HostSlotWait
-  /** Another revision is wanted now, so the run must plan again. */
+  /** The desired revision has changed, so the run must plan again. */
   | { state: 'outdated' }
   /** The run must apply the settings that need no restart, and then ask again. */
   | { state: 'settingsDue' }
@@ -54,18 +54,18 @@ function needsNode({ action }: Run, permit: Permit): boolean {
   return need === 'always' || (need === 'forSlot' && permit === 'slot');
 }
 
-const withdrawal = () => new CasementError(YIELDED, 'What this run was started for is no longer asked for');
+const withdrawnError = () => new CasementError(YIELDED, 'What this run was started for is no longer asked for');
 
 /**
- * Every disruptive activity begins with this. A node that was down and has come back needs a slot like any other.
- * Gives the Node as it was just read.
+ * Throws unless the node may be out of service, and returns the Node as just read. Every disruptive activity begins
+ * with this. A node that was down and has come back needs a slot like any other.
  */
 export async function assertPermitted({ cluster }: Engine, { step, host }: LockedHost, permit: Permit) {
-  // In this order, so that a lost Lease is made up from a Node that is no older.
+  // The Node is read first, so that a lost Lease is rebuilt from a Node that is at least as recent.
   const [node, holders] = [await cluster.nodes.of(host), await cluster.slots.holders()];
   if (OPERATIONS[step.action].canBeWithdrawn) {
     if (isWithdrawn(step, host, { ...(await cluster.settings.situation()), nodes: node ? [node] : [] }))
-      throw withdrawal();
+      throw withdrawnError();
   }
   if (!node && needsNode(step, permit)) throw noNode(host);
   const needsSlot = node && !(permit === 'down' && isOutOfService(host, node));
@@ -73,35 +73,35 @@ export async function assertPermitted({ cluster }: Engine, { step, host }: Locke
   return node;
 }
 
-/** A run by hand gives up on a blocked drain at its timeout. The reconciler's run holds nothing, and waits without one. */
+/** Returns when a manual run gives up on a blocked drain. The reconciler's run holds no slot, so it never does. */
 function timeoutForBlockedDrain({ byHand }: Run, { timeout }: { timeout: string }): SlotWait['drainTimeout'] {
   const ms = limitMs(timeout);
   return byHand && ms < Infinity ? { text: timeout, ms } : undefined;
 }
 
-/** Whether to wait before treating the node as down. A few missed heartbeats must not let a restart pass the limit. */
-function mustConfirmDown({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord, view: FleetView): boolean {
-  const { nodes, slotHolders, goal, now } = view;
+/** Reports whether to wait before treating the node as down, so that missed heartbeats do not bypass the limit. */
+function mustConfirmDown({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord, snapshot: FleetView): boolean {
+  const { nodes, slotHolders, goal: desired, now } = snapshot;
   const node = nodeOf(host, nodes);
-  const goesOn = purpose === 'advance' && !(goal && isRollback(host, node, goal));
-  const canWait = goesOn || purpose === 'reboot' || action === 'deconfigure';
+  const isUpgrade = purpose === 'advance' && !(desired && isRollback(host, node, desired));
+  const canWait = isUpgrade || purpose === 'reboot' || action === 'deconfigure';
   const passesNobody = slotHolders.includes(host.name) || (byHand && slotHolders.length === 0);
   return canWait && !passesNobody && node !== undefined && mayOnlySeemDown(host, node, now);
 }
 
-/** Gives a slot past the limit to a node that a change has taken down, so that it counts until it is back. */
+/** Gives a slot, even beyond the limit, to a node that a change has taken down, so that it counts until it is back. */
 export async function countAsUnavailable(cluster: Engine['cluster'], host: HostRecord): Promise<void> {
   await cluster.nodes.change(host, (node) => slotLabelPatch(node, true));
   await cluster.slots.update((holders) => [...new Set([...holders, host.name])]);
 }
 
-/** A slot from an earlier run is no way past a gate that has closed since. A held or half-changed node keeps its slot. */
+/** Has a run release an earlier run's slot if a gate has closed since. A held or unverified node keeps its slot. */
 function releaseIfUnused(host: HostRecord, holds: boolean): SlotAnswer | undefined {
   return holds && !isUnverified(host) && !host.spec.held ? { state: 'releaseDue' } : undefined;
 }
 
-function auditIntervalFor({ byHand }: Run, view: FleetView): number | undefined {
-  const ms = auditIntervalMs(view);
+function auditIntervalFor({ byHand }: Run, snapshot: FleetView): number | undefined {
+  const ms = auditIntervalMs(snapshot);
   return !byHand && ms < Infinity ? ms : undefined;
 }
 
@@ -114,21 +114,21 @@ export function slotActivities(engine: Engine) {
     return (await cluster.slots.holders()).includes(host.name);
   }
 
-  /** Returns the answer for a node that nothing but the number of slots keeps waiting, unless it must queue. */
+  /** Grants the permit if the node holds a slot or is down. Returns nothing if it must queue. */
   async function grantIfAllowed(host: HostRecord, holds: boolean, isDown: boolean): Promise<SlotAnswer | undefined> {
     if (holds && (await takeUpSlot(host))) return { state: 'granted', permit: 'slot' };
     return isDown ? { state: 'granted', permit: 'down' } : undefined;
   }
 
-  /** A node that cannot be drained says so even while it waits for the canaries, so that it is not made one. */
-  async function findBlock(
+  /** Finds what blocks the drain. It also checks a node that waits for the canaries, so that it is not chosen as one. */
+  async function findBlockedDrain(
     request: Run & SlotNeed,
     host: HostRecord,
-    view: FleetView,
+    snapshot: FleetView,
     { isDown, waitReason }: SlotEligibility,
   ) {
     if (isDown || (waitReason && waitReason.reason !== 'CanaryFirst')) return undefined;
-    const found = await obstacleToDrain(cluster, request, host, view);
+    const found = await obstacleToDrain(cluster, request, host, snapshot);
     if (!found) return undefined;
     const notice = { reason: found.reason, message: `${found.message}. The node takes no slot until that is resolved` };
     return { notice, drainTimeout: timeoutForBlockedDrain(request, found) };
@@ -137,38 +137,38 @@ export function slotActivities(engine: Engine) {
   async function takeOrQueue(
     request: Run & SlotNeed,
     host: HostRecord,
-    view: FleetView,
+    snapshot: FleetView,
     eligibility: SlotEligibility,
   ): Promise<SlotAnswer> {
     const { isDown, waitReason: gate, seen } = eligibility;
-    if (!gate && mustConfirmDown(request, host, view)) return { state: 'waiting', notice: CONFIRMING_DOWN, isDown };
-    const block = await findBlock(request, host, view, eligibility);
+    if (!gate && mustConfirmDown(request, host, snapshot)) return { state: 'waiting', notice: CONFIRMING_DOWN, isDown };
+    const block = await findBlockedDrain(request, host, snapshot, eligibility);
     const waitReason = block?.notice ?? gate;
-    const holds = view.slotHolders.includes(host.name);
+    const holds = snapshot.slotHolders.includes(host.name);
     const answer = waitReason ? releaseIfUnused(host, holds) : await grantIfAllowed(host, holds, isDown);
     if (answer) return answer;
     await runs.requestSlot({ kind: 'host', ...request, ...currentRun(), seen, isBlocked: block !== undefined });
     return {
       state: 'waiting',
-      notice: waitReason ?? waitingForSlot(view),
+      notice: waitReason ?? waitingForSlot(snapshot),
       isDown,
-      headStartMs: headStartMs(view.hosts.length),
+      headStartMs: headStartMs(snapshot.hosts.length),
       drainTimeout: block?.drainTimeout,
-      auditEveryMs: waitReason && auditIntervalFor(request, view),
+      auditEveryMs: waitReason && auditIntervalFor(request, snapshot),
     };
   }
 
   return {
     /** Says whether the node may go out of service now, and otherwise queues it with the mutex. */
     requestSlot: withHostLock(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
-      const view = await cluster.viewOf(host);
+      const snapshot = await cluster.viewOf(host);
       const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
-      const eligibility = slotEligibility(request, host, view);
+      const eligibility = slotEligibility(request, host, snapshot);
       const { hasNode, outdated, settingsDue, withdrawn } = eligibility;
-      if (withdrawn) throw withdrawal();
+      if (withdrawn) throw withdrawnError();
       if (!hasNode && SLOT_PURPOSES[need.purpose].needsNode) throw noNode(host);
       if (settingsDue) return { state: 'settingsDue' };
-      return outdated ? { state: 'outdated' } : takeOrQueue(request, host, view, eligibility);
+      return outdated ? { state: 'outdated' } : takeOrQueue(request, host, snapshot, eligibility);
     }),
   };
 }

@@ -17,8 +17,8 @@ export async function pendingRequests({ cluster }: Engine, read: ReadMode): Prom
 }
 
 /**
- * Approves a request that is strictly the host's own, and otherwise gives the reason. It never denies one, since
- * another approver may know better; and one that has been decided meanwhile is left alone.
+ * Approves a request that is strictly the host's own, and otherwise returns why not. It never denies one, because
+ * another approver may know better. A request that has been decided meanwhile is left alone.
  */
 export function approveFor({ cluster }: Engine, host: HostRecord, { csr: { metadata } }: NodeRequest) {
   const requests = cluster.kube.of(CertificateSigningRequests);
@@ -34,7 +34,7 @@ export function approveFor({ cluster }: Engine, host: HostRecord, { csr: { metad
   });
 }
 
-/** For a host that has a Node. A joining host's first certificate is its own workflow's business. */
+/** Approves the requests of a host that has a Node. A joining host's workflow approves its first certificate. */
 export async function approveRenewals(engine: Engine, host: HostRecord, requests: NodeRequest[]): Promise<void> {
   const own = requests.filter(({ nodeName }) => host.spec.id && nodeName === host.status.nodeName);
   if (own.length === 0 || !(await engine.cluster.nodes.of(host))) return;

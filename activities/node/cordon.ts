@@ -1,4 +1,4 @@
-// Cordons and holds.
+// The activities that cordon, hold and uncordon a node.
 
 import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, noNode } from '../../model/api/host.js';
@@ -19,7 +19,9 @@ const OPERATOR_HOLD_MINUTES = 7 * 24 * 60;
 export function cordonActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    /** Gives the DaemonSets whose pods were ready when the node first went out, and so must be again afterwards. */
+    /**
+     * Cordons the node. Returns the DaemonSets whose pods were ready at the first cordon, and must be ready afterwards.
+     */
     cordonNode: withHostLock(engine, async (work, permit: Permit) => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
@@ -32,13 +34,13 @@ export function cordonActivities(engine: Engine) {
 
     returnToService: withHostLock(engine, ({ host }) => returnToService(engine, host)),
 
-    /** From here on the cordon is the operator's. Without a hold it no longer counts against the limit. */
+    /** Hands the cordon over to the operator. Without a hold, the node no longer counts against the limit. */
     leaveCordoned: withHostLock(engine, async ({ step, host }) => {
       if (step.options.hold) await cluster.hosts.updateSpec(host.name, { held: true });
       await cluster.nodes.change(host, disownCordonPatch);
     }),
 
-    /** Gives why the config daemon could not be told, since a drain itself needs no SSH. */
+    /** Pauses the config daemon. An error is returned as text and not thrown, because a drain itself needs no SSH. */
     holdDaemon: withHostLock(engine, ({ host }) =>
       onHost(cluster, host, cancellation(), (windows) => windows.holdDaemon(OPERATOR_HOLD_MINUTES)).catch(messageOf),
     ),
@@ -53,7 +55,7 @@ export function cordonActivities(engine: Engine) {
       };
     }),
 
-    /** The node becomes Casement's again, to be verified before it serves. Gives the DaemonSets to wait for. */
+    /** Takes the cordon back, so that the node is verified before it serves. Returns the DaemonSets to wait for. */
     endHold: withHostLock(engine, async ({ host }): Promise<string[]> => {
       await cluster.hosts.updateStatus(host.name, { operation: verifying(host) });
       await cluster.nodes.change(host, ownCordonPatch);

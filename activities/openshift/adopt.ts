@@ -1,4 +1,4 @@
-// Taking over a node that WMCO built, as it is: no service that a pod depends on is stopped.
+// Takes over a node that WMCO built, as it is. No service that a pod depends on is stopped.
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { decryptUser } from '../../clients/cluster/wmco-user.js';
@@ -37,10 +37,10 @@ const notAdoptable = (message: string) => new CasementError('NotAdoptable', mess
 
 export const NOT_WMCOS = 'NotBuiltByWmco';
 
-/** An entry may name its host in a way that the Node does not. Then the host is asked for its addresses. */
-async function findNode(cluster: Cluster, view: FleetView, host: HostRecord, signal?: AbortSignal): Promise<Node> {
+/** Finds the Node that WMCO built for a host. If the entry's address matches none, the host is asked for its own. */
+async function findNode(cluster: Cluster, snapshot: FleetView, host: HostRecord, signal?: AbortSignal): Promise<Node> {
   const ask = async () => (await onHost(cluster, host, signal, (windows) => windows.facts())).addresses;
-  const node = wmcoNodeOf(host, view) ?? wmcoNodeOf(host, view, await ask());
+  const node = wmcoNodeOf(host, snapshot) ?? wmcoNodeOf(host, snapshot, await ask());
   if (node) return node;
   throw new CasementError(NOT_WMCOS, `${displayName(host)} is no node that WMCO built, or has been adopted already.`);
 }
@@ -51,9 +51,9 @@ async function loginFromNode(cluster: Cluster, { spec }: HostRecord, node: Node)
   return { username, hostKey: pinnedKeyOf(node) ?? spec.hostKey };
 }
 
-/** Finds the host's Node, and proves the login under WMCO's pin. It changes nothing. */
-export async function recognise(cluster: Cluster, view: FleetView, host: HostRecord, signal?: AbortSignal) {
-  const node = await findNode(cluster, view, host, signal);
+/** Finds the host's Node, and verifies the login against the host key that WMCO pinned. It changes nothing. */
+export async function recognise(cluster: Cluster, snapshot: FleetView, host: HostRecord, signal?: AbortSignal) {
+  const node = await findNode(cluster, snapshot, host, signal);
   const why = whyNotAdoptable(node);
   if (why) throw notAdoptable(why);
   const nodeName = node.metadata.name;
@@ -61,11 +61,11 @@ export async function recognise(cluster: Cluster, view: FleetView, host: HostRec
   const notItsMachine = (why: string) =>
     notAdoptable(`${spec.address} is not the machine of Node ${nodeName}: ${why}. Correct the address.`);
   return onHost(cluster, { ...host, spec }, signal, async (windows) => {
-    const { observed, place } = await examine(windows, host, view.goal);
+    const { observed, place } = await examine(windows, host, snapshot.goal);
     assertOwnCluster(observed, spec.address, await cluster.settings.clusterId());
-    const twin = view.hosts.find((one) => one.name !== host.name && one.spec.id === hostIdOf(observed));
-    assertNotClone(spec.address, { observed, hostKey: windows.hostKey }, twin);
-    if (twin) throw notItsMachine(`it has the ID of ${displayName(twin)}`);
+    const duplicate = snapshot.hosts.find((one) => one.name !== host.name && one.spec.id === hostIdOf(observed));
+    assertNotClone(spec.address, { observed, hostKey: windows.hostKey }, duplicate);
+    if (duplicate) throw notItsMachine(`it has the ID of ${displayName(duplicate)}`);
     if (observed.manifest && observed.manifest.nodeName !== nodeName)
       throw notItsMachine(`its manifest is that of ${observed.manifest.nodeName}`);
     const nodeIP = node.status?.addresses?.find(
@@ -86,15 +86,15 @@ export async function recognise(cluster: Cluster, view: FleetView, host: HostRec
 export function adoptionActivities(engine: Engine) {
   const { cluster, artifacts } = engine;
 
-  /** Records what is there as the verified state. Only what the daemon needs besides is added. */
-  async function recordAsItIs(windows: ServingHost, goal: Goal, identity: NodeAddress, node: Node): Promise<Target> {
-    const desired = desiredHost(goal, identity);
-    const survey = surveyOf(desired);
-    const { content } = filesOf(desired).find(({ name }) => name === PATHS.hnsModule) ?? {};
+  /** Records what is on the host as its verified state. Only what the config daemon needs is added. */
+  async function recordAsItIs(windows: ServingHost, desired: Goal, identity: NodeAddress, node: Node): Promise<Target> {
+    const desiredState = desiredHost(desired, identity);
+    const survey = surveyOf(desiredState);
+    const { content } = filesOf(desiredState).find(({ name }) => name === PATHS.hnsModule) ?? {};
     if (!content || !('artifact' in content)) throw notAdoptable('Only nodes of an OpenShift cluster can be adopted.');
     const hns = await artifacts.ensure(content.artifact, { signal: cancellation() });
     const added = targetOf(
-      { resources: desired.resources.filter(({ name }) => name === PATHS.hnsModule) },
+      { resources: desiredState.resources.filter(({ name }) => name === PATHS.hnsModule) },
       () => hns.sha256,
     );
     const target = adoptedTarget(survey, await windows.survey(survey), node, added.resources);
@@ -119,23 +119,23 @@ export function adoptionActivities(engine: Engine) {
   }
 
   return {
-    /** So that nothing is drained before someone has read the plan. */
+    /** Pauses the rollout, so that no adopted node is drained before someone has read the plan. */
     pauseRollout: withHostLock(engine, async ({ host }) => {
       await recognise(cluster, await cluster.view(), host, cancellation());
       await cluster.settings.updateFleetStatus((status) => ({ ...status, paused: true }));
     }),
 
-    /** WICD alone starts the node's services at a boot, so it goes only once the daemon is in its place. */
+    /** Replaces WICD with the config daemon. WICD starts the services at boot, so it is removed only afterwards. */
     takeOverHost: withHostLock(engine, async ({ host }) => {
-      const view = await cluster.view();
-      const goal = view.goal ?? (await cluster.settings.goal());
-      const { node, identity, spec, committed } = await recognise(cluster, view, host, cancellation());
+      const snapshot = await cluster.view();
+      const desired = snapshot.goal ?? (await cluster.settings.goal());
+      const { node, identity, spec, committed } = await recognise(cluster, snapshot, host, cancellation());
       return onHost(cluster, { ...host, spec, status: identity }, cancellation(), async (windows) => {
         const target =
-          committed ?? (await recordAsItIs(windows, goal, { ...identity, machine: spec.machine?.name }, node));
+          committed ?? (await recordAsItIs(windows, desired, { ...identity, machine: spec.machine?.name }, node));
         await windows.configureDaemon(
-          targetOf(goal.live, ({ source }) => source),
-          livePayloads(goal.live),
+          targetOf(desired.live, ({ source }) => source),
+          livePayloads(desired.live),
           [WICD_SERVICE],
         );
         await windows.applyLive(
@@ -148,7 +148,7 @@ export function adoptionActivities(engine: Engine) {
           release,
           kubernetesVersion,
           containerdVersion,
-          settings: goal.live.settings,
+          settings: desired.live.settings,
         };
         const { username, hostKey } = spec;
         await cluster.hosts.updateSpec(host.name, { username, hostKey });
@@ -157,7 +157,9 @@ export function adoptionActivities(engine: Engine) {
       });
     }),
 
-    /** The Node first: a record with an ID and no Node of its own could be removed without a drain. */
+    /**
+     * Marks the Node as Casement's, then stores the ID. A host with an ID and no Node could be removed without a drain.
+     */
     claimNode: withHostLock(engine, async ({ host }) => {
       const [nodes, { spec }] = [cluster.kube.of(Nodes), await cluster.settings.fleet()];
       const { manifest } = await onHost(cluster, host, cancellation(), (windows) => windows.inspect());

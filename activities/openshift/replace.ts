@@ -1,4 +1,4 @@
-// Replacing a Machine that cannot be reached any more.
+// The activities that replace a Machine that can no longer be reached.
 
 import { named } from '../../clients/cluster/nodes.js';
 import { Machines, MachineSets, WINDOWS_MACHINES } from '../../clients/cluster/openshift.js';
@@ -23,11 +23,11 @@ export function replacementActivities(engine: Engine) {
   const machines = cluster.kube.of(Machines, MACHINE_NAMESPACE);
   const sets = cluster.kube.of(MachineSets, MACHINE_NAMESPACE);
 
-  /** Gives its MachineSet. The reconciler's run goes on only while the host itself still refuses every key. */
+  /** Returns the Machine's MachineSet. A run that the reconciler started ends here if the host accepts a key again. */
   async function confirm({ step, host }: LockedHost): Promise<string> {
-    const situation = await cluster.settings.situation();
-    const goal = situation.goal ?? (await cluster.settings.goal());
-    const machine = machineOf(host, situation);
+    const config = await cluster.settings.situation();
+    const desired = config.goal ?? (await cluster.settings.goal());
+    const machine = machineOf(host, config);
     const machineSet = machine && setOf(machine);
     if (!machineSet)
       throw new CasementError(
@@ -36,7 +36,7 @@ export function replacementActivities(engine: Engine) {
       );
     if (step.byHand) return machineSet;
     try {
-      await contact(cluster, host, goal.fleet.spec.ssh.retryFor);
+      await contact(cluster, host, desired.fleet.spec.ssh.retryFor);
     } catch (error) {
       if (hasReason(error, 'KeyRefused')) return machineSet;
       throw error;
@@ -51,7 +51,7 @@ export function replacementActivities(engine: Engine) {
   }
 
   return {
-    /** False if there is no Node, or the Machine's own rules leave its drain to the Machine API or forbid it. */
+    /** Returns false if there is no Node, or the Machine's rules forbid a drain or leave it to the Machine API. */
     isDrainDue: withHostLock(engine, async (work) => (await nodeToDrain(work)) !== undefined),
 
     /** Checks that the Machine must be replaced, unless an earlier run has already begun to delete it. */
@@ -61,7 +61,7 @@ export function replacementActivities(engine: Engine) {
       return 'toDelete';
     }),
 
-    /** A Machine whose record says `Replacing` is deleted with no further question. */
+    /** Deletes the Machine. Once the host's operation is `Replacing`, a retry skips the checks. */
     deleteMachine: withHostLock(engine, async (work) => {
       const { name, spec } = work.host;
       if (!isReplacing(work.host)) {
@@ -75,16 +75,16 @@ export function replacementActivities(engine: Engine) {
       await tolerating([409], machines.delete(spec.machine?.name ?? '', { preconditions: { uid: spec.machine?.uid } }));
     }),
 
-    /** Gives what is still awaited. */
+    /** Waits for the replacement for up to `forMs`, and returns what is still awaited. */
     checkReplacement: withHostLock(engine, ({ step, host }, forMs: number) => {
       const setName = operationOf(host, 'Replacing')?.machineSet ?? '';
-      const look = async () => {
-        const [view, set] = await Promise.all([cluster.view('cached'), sets.get(setName)]);
-        return view.machines
-          ? replacementWait(host, view, set?.spec?.replicas ?? 0)
+      const check = async () => {
+        const [snapshot, set] = await Promise.all([cluster.view('cached'), sets.get(setName)]);
+        return snapshot.machines
+          ? replacementWait(host, snapshot, set?.spec?.replicas ?? 0)
           : { reason: step.reason, message: step.message };
       };
-      return lookUntil(look, {
+      return lookUntil(check, {
         watching: [
           changesOf(machines, WINDOWS_MACHINES),
           changesOf(sets, named(setName)),

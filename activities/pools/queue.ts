@@ -14,13 +14,13 @@ const poolRecords = ({ kube, namespace }: Cluster) => new PoolRecords(kube, name
 export async function eligiblePools(
   cluster: Cluster,
   requests: PoolSlotRequest[],
-  view: FleetView,
+  snapshot: FleetView,
 ): Promise<PoolSlotRequest[]> {
   if (requests.length === 0) return [];
   const pools = await poolRecords(cluster).list();
   return requests.filter((request) => {
     const record = pools.find(({ ref }) => poolHolder(ref) === poolHolder(request))?.record;
-    return record?.queued && record.run?.runId === request.runId && !poolSlotWaitReason(record, view);
+    return record?.queued && record.run?.runId === request.runId && !poolSlotWaitReason(record, snapshot);
   });
 }
 

@@ -35,7 +35,7 @@ export function poolRunActivities(engine: PoolEngine) {
       const record = await pools.records.find(ref);
       if (!record || !isCurrentRun(record.run)) return;
       const lock = poolLock(engine, ref);
-      // If the management cluster is out of reach, the outage stays in the record and `tendPool` comes back to it.
+      // If the management cluster is unreachable, the disruption stays in the record, and `tendPool` ends it later.
       await endDisruptionIfOver(engine, lock).catch((error: unknown) =>
         log.warn(ref, `Cannot settle the pool: ${messageOf(error)}`),
       );

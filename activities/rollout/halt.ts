@@ -4,7 +4,7 @@ import type { HostRecord } from '../../model/api/host.js';
 import { withHostLock } from '../locking/host-lock.js';
 import type { Engine } from '../shared/engine.js';
 
-/** Records a halt in the fleet and in the host. A late failure on an earlier target does not replace the present halt. */
+/** Records a halt in the fleet and in the host. A late failure on an earlier target does not replace a current halt. */
 export async function recordHalt(cluster: Cluster, host: HostRecord, halt: Halt): Promise<void> {
   await cluster.settings.updateFleetStatus((status) =>
     status.halt && status.halt.target === status.rollout?.target ? status : { ...status, halt },

@@ -14,16 +14,16 @@ import type { Engine } from '../shared/engine.js';
 /** Ends a repair when the node is down and the fleet asks for a rollback, since the repair would delay that. */
 export async function assertNoRollbackDue(cluster: Cluster, host: HostRecord, fingerprint?: string): Promise<void> {
   if (!fingerprint || !host.status.previousTarget || fingerprint !== host.status.target) return;
-  const [{ goal }, node] = await Promise.all([cluster.settings.situation(), cluster.nodes.of(host)]);
-  if (goal && !isReady(node) && canRollBack(host, node, goal))
+  const [{ goal: desired }, node] = await Promise.all([cluster.settings.situation(), cluster.nodes.of(host)]);
+  if (desired && !isReady(node) && canRollBack(host, node, desired))
     throw new CasementError(YIELDED, 'Starting again, since the fleet asks for a rollback');
 }
 
 /** Ends the wait for a node when the fleet asks for another target, which may be the one that repairs it. */
 export async function assertTargetWanted(cluster: Cluster, host: HostRecord, advancingTo?: string): Promise<void> {
   if (!advancingTo) return;
-  const { goal } = await cluster.settings.situation();
-  if (goal && targetOfHost(goal, host) !== advancingTo)
+  const { goal: desired } = await cluster.settings.situation();
+  if (desired && targetOfHost(desired, host) !== advancingTo)
     throw new CasementError(YIELDED, 'Starting again, since the fleet has changed');
 }
 

@@ -1,4 +1,4 @@
-// What every activity does around its own effect.
+// The wrapper of every activity, and helpers that read its context.
 
 import { setMaxListeners } from 'node:events';
 import { ApplicationFailure, Context } from '@temporalio/activity';
@@ -18,7 +18,7 @@ export function currentRun(): { workflowId: string; runId: string } {
 export function activity<Args extends unknown[], Result>(work: (...args: Args) => Promise<Result>) {
   return async (...args: Args): Promise<Result> => {
     const context = Context.current();
-    // Each of a release's downloads listens to it.
+    // Each download of a release's artifacts listens to this signal.
     setMaxListeners(0, context.cancellationSignal);
     const heartbeats = setInterval(() => context.heartbeat(), HEARTBEAT_EVERY_MS);
     try {

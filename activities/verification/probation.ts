@@ -32,7 +32,7 @@ import { probeFault } from './probe.js';
 
 /** A service that has crashed and restarted has a newer process, so infrequent checks miss no crash. */
 const SERVICES_EVERY_MS = 10_000;
-/** How long other nodes get to show the same outage. A silent kubelet is marked Unknown up to a Lease's renewal apart. */
+/** How long other nodes get to show the same outage. Silent kubelets turn Unknown up to one Lease renewal apart. */
 const CONFIRM_MS = { reported: 3000, silent: 15_000 };
 
 const isRetry = () => Context.current().info.attempt > 1;
@@ -42,7 +42,7 @@ export type ProbationReport =
   | { state: 'watching'; message: string }
   | { state: 'failed'; cause: string };
 
-/** A run that was cut off after its commit may have left the cordon or the slot. A held node keeps both. */
+/** Reports whether a run that ended after its commit left the cordon or the slot. A held node is meant to keep both. */
 function isStillOut({ name, spec, status }: HostRecord, node: Node | undefined, { slotHolders }: FleetView): boolean {
   if (spec.held) return false;
   return !!status.daemonSets || slotHolders.includes(name) || (!!node && (hasOwnCordon(node) || hasSlotLabel(node)));
@@ -53,7 +53,7 @@ export function probationActivities(engine: Engine) {
   const readServiceHealth = (host: HostRecord) =>
     onHost(cluster, host, cancellation(), (windows) => windows.serviceHealth());
 
-  async function beginAgain(host: HostRecord, node: Node): Promise<Probation> {
+  async function beginNewProbation(host: HostRecord, node: Node): Promise<Probation> {
     const [{ spec }, { now }] = await Promise.all([cluster.settings.fleetOrLastValid(), readServiceHealth(host)]);
     const operation = beginProbation(hostSettings(spec, host), node, Date.parse(now), Date.now());
     await cluster.hosts.updateStatus(host.name, { operation });
@@ -72,7 +72,7 @@ export function probationActivities(engine: Engine) {
         ? { state: 'failed', cause: fault }
         : { state: 'watching', message: `On probation, and ${fault}` };
     }
-    if (isReady(node)) await beginAgain(host, node);
+    if (isReady(node)) await beginNewProbation(host, node);
     return { state: 'watching', message: 'On probation, which starts over after an outage that it did not cause' };
   }
 
@@ -94,7 +94,7 @@ export function probationActivities(engine: Engine) {
       if (!node) throw noNode(host);
       const rollingBack = operationOf(host, 'RollingBack');
       if (rollingBack) return { state: 'failed', cause: rollingBack.cause };
-      const probation = operationOf(host, 'Probation') ?? (await beginAgain(host, node));
+      const probation = operationOf(host, 'Probation') ?? (await beginNewProbation(host, node));
       const fault = nodeFault(node, probation);
       if (fault) return confirmNodeFault(host, node, fault);
 
@@ -113,12 +113,12 @@ export function probationActivities(engine: Engine) {
   return {
     /** Returns when the node has passed or failed, when its message changes or settings are due, or after `forMs`. */
     watchProbation: withHostLock(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
-      const view = await cluster.viewOf(host);
+      const snapshot = await cluster.viewOf(host);
       const node = await cluster.nodes.of(host);
-      if (isOnProbation(host) && isStillOut(host, node, view)) return { state: 'releaseDue' };
-      if (view.goal && canRollBack(host, node, view.goal)) return { state: 'superseded' };
+      if (isOnProbation(host) && isStillOut(host, node, snapshot)) return { state: 'releaseDue' };
+      if (snapshot.goal && canRollBack(host, node, snapshot.goal)) return { state: 'superseded' };
       // A node that is down is checked first, since it may not answer over SSH.
-      if (isReady(node) && settingsAreDue(step, host, view)) return { state: 'settingsDue' };
+      if (isReady(node) && settingsAreDue(step, host, snapshot)) return { state: 'settingsDue' };
       return lookUntil(probationCheck(host.name), {
         watching: [changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === host.status.nodeName)],
         signal: cancellation(),
@@ -148,8 +148,8 @@ export function probationActivities(engine: Engine) {
 
     /** Halts the rollout, and marks the host for a rollback. A node that is down counts against the limit from now on. */
     failProbation: withHostLock(engine, async ({ host }, cause: string) => {
-      const { goal } = await cluster.settings.situation();
-      const wanted = goal ? isUpToDate(host, goal) && targetOfFleet(goal) : undefined;
+      const { goal: desired } = await cluster.settings.situation();
+      const wanted = desired ? isUpToDate(host, desired) && targetOfFleet(desired) : undefined;
       const target = wanted ?? (await cluster.settings.fleetOrLastValid()).status.rollout?.target;
       const message = probationFailureMessage(host, cause);
       if (target) await recordHalt(cluster, host, { target, host: displayName(host), message });

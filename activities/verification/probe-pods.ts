@@ -31,7 +31,7 @@ export class Probes {
     this.pods = cluster.kube.of(ProbePods, this.namespace);
   }
 
-  /** With `dryRun`, the API server only says whether it would admit the pod. */
+  /** Creates a probe pod. With `dryRun`, the API server only says whether it would admit the pod. */
   async create(container: ProbeContainer, { dryRun = false } = {}): Promise<ProbePod> {
     const body = { apiVersion: 'v1', kind: 'Pod', ...probePod(this.node, container) };
     const query = dryRun ? { dryRun: 'All' } : {};

@@ -39,13 +39,13 @@ export async function pauseImageOn(cluster: Cluster, host: HostRecord): Promise<
 }
 
 /** Fails if the cluster would refuse a probe pod, so that this is known before the node is drained. */
-export async function assertProbeAdmitted(cluster: Cluster, host: HostRecord, goal: Goal): Promise<void> {
+export async function assertProbeAdmitted(cluster: Cluster, host: HostRecord, desired: Goal): Promise<void> {
   const node = await cluster.nodes.of(host);
-  const container = { image: goal.settings.pauseImage ?? PAUSE_IMAGE, imagePullPolicy: 'IfNotPresent' } as const;
+  const container = { image: desired.settings.pauseImage ?? PAUSE_IMAGE, imagePullPolicy: 'IfNotPresent' } as const;
   if (node) await new Probes(cluster, node).create(container, { dryRun: true });
 }
 
-/** Runs a probe pod, and returns why it did not run. A serving node that is full has no fault. */
+/** Runs a probe pod, and returns why it did not run. It is no fault if a serving node has no room for it. */
 export async function probeFault(
   cluster: Cluster,
   host: HostRecord,

@@ -56,17 +56,21 @@ async function pullAll(cluster: Cluster, host: HostRecord, images: string[]): Pr
 }
 
 /** Records in the host's status what its node can pull now, for `pullFault` to compare with. */
-export async function notePulls(cluster: Cluster, host: HostRecord, goal: Goal): Promise<Pull[]> {
-  await assertProbeAdmitted(cluster, host, goal);
-  const images = imagesToPull(await requireNode(cluster, host), await pauseImageOn(cluster, host), goal.live.resources);
+export async function notePulls(cluster: Cluster, host: HostRecord, desired: Goal): Promise<Pull[]> {
+  await assertProbeAdmitted(cluster, host, desired);
+  const images = imagesToPull(
+    await requireNode(cluster, host),
+    await pauseImageOn(cluster, host),
+    desired.live.resources,
+  );
   const pulls = (await pullAll(cluster, host, images)).map(({ image, outcome }) => ({ image, outcome }));
   await cluster.hosts.updateStatus(host.name, { pulls });
   return pulls;
 }
 
 /** Describes what the node could pull before and cannot now. A failed pull is repeated, since registries fail at times. */
-export async function pullFault(cluster: Cluster, host: HostRecord, before: Pull[], goal?: Goal) {
-  const live = goal?.live.resources ?? [];
+export async function pullFault(cluster: Cluster, host: HostRecord, before: Pull[], desired?: Goal) {
+  const live = desired?.live.resources ?? [];
   const pullAgain = async (pulls: Pull[]) => {
     const results = await pullAll(
       cluster,
@@ -93,10 +97,10 @@ export function pullActivities(engine: Engine) {
     /** Records what the first node of a rollout can pull. Returns whether there is anything to compare with later. */
     notePulls: withHostLock(engine, async ({ host }): Promise<boolean> => {
       if (isUnverified(host)) return host.status.pulls !== undefined;
-      const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.viewOf(host)]);
-      if (isProvenOnNode(goal, view) || !isReady(await cluster.nodes.of(host))) return false;
+      const [desired, snapshot] = await Promise.all([cluster.settings.goal(), cluster.viewOf(host)]);
+      if (isProvenOnNode(desired, snapshot) || !isReady(await cluster.nodes.of(host))) return false;
       // A node that is full even when drained can run no pod, and the change may repair that.
-      return notePulls(cluster, host, goal).then(
+      return notePulls(cluster, host, desired).then(
         () => true,
         (error: unknown) => {
           if (hasReason(error, 'NoRoomForProbe')) return false;
@@ -107,10 +111,10 @@ export function pullActivities(engine: Engine) {
 
     /** Fails if the node has lost a pull, unless that is what halted the rollout and the run overrides the halt. */
     comparePulls: withHostLock(engine, async ({ step, host }) => {
-      const goal = await cluster.settings.goalUnlessRollingBack(host);
-      const fault = await pullFault(cluster, host, host.status.pulls ?? [], goal);
+      const desired = await cluster.settings.goalUnlessRollingBack(host);
+      const fault = await pullFault(cluster, host, host.status.pulls ?? [], desired);
       if (!fault) return;
-      const isAccepted = step.options.ignoreHalt && goal && isForLostPulls(currentHalt(goal));
+      const isAccepted = step.options.ignoreHalt && desired && isForLostPulls(currentHalt(desired));
       if (!isAccepted) throw new CasementError('PullFailed', `${displayName(host)} ${fault}.`);
       await cluster.hosts.updateStatus(host.name, { warning: acceptedLoss(fault) });
     }),

@@ -6,9 +6,10 @@ import type { Bastion } from '../ssh/connection.js';
 import { readPrivateKey } from '../ssh/private-key.js';
 import type { Cluster } from './cluster.js';
 
-/** Where a Secret of type kubernetes.io/ssh-auth has its key. */
+/** The field in which a Secret of type kubernetes.io/ssh-auth has its key. */
 const STANDARD_FIELD = 'ssh-privatekey';
 
+/** Reads the bastion's login and private key, if the fleet's SSH settings name a bastion. */
 export async function bastionOf({ kube, namespace }: Cluster, ssh: SshSettings): Promise<Bastion | undefined> {
   if (!ssh.bastion) return undefined;
   const { keySecret, ...login } = ssh.bastion;

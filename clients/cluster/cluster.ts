@@ -13,7 +13,7 @@ import { HostNodes } from './nodes.js';
 import { Settings } from './settings.js';
 import { Slots } from './slots.js';
 
-/** Casement's state in one cluster. */
+/** Gives access to all of Casement's state in one cluster. */
 export class Cluster {
   readonly settings: Settings;
   readonly keyring: Keyring;
@@ -37,36 +37,40 @@ export class Cluster {
     this.requests = new InformerCache(kube, CertificateSigningRequests);
   }
 
-  /** Starts the caches of the objects that there is one of for each host. They run until the signal aborts. */
+  /** Starts the informer caches of WindowsHosts, Nodes and certificate requests. They run until the signal aborts. */
   async follow(signal: AbortSignal): Promise<void> {
     await Promise.all([this.hosts.objects, this.nodes.objects, this.requests].map((cache) => cache.start(signal)));
   }
 
-  /** A step on one host takes the `cached` one, so that its cost does not grow with the fleet. */
+  /** Reads a snapshot of the fleet. A step on one host reads it `cached`, so its cost does not grow with the fleet. */
   async view(read: ReadMode = 'live'): Promise<FleetView> {
-    // Records first: a removal deletes the Node and then the record, and the other order would show a lost record.
+    // Hosts are read before Nodes. A removal deletes the Node first, so the other order could show a Node with no host.
     const hosts = await this.hosts.list(read);
-    const [situation, nodes] = await Promise.all([this.settings.situation(), this.nodes.list(read, hosts)]);
+    const [config, nodes] = await Promise.all([this.settings.situation(), this.nodes.list(read, hosts)]);
     const slotHolders = await this.slots.holders({ hosts, nodes });
-    return { ...situation, hosts, nodes, slotHolders, managedNodes: await this.managedNodes(situation, hosts) };
+    return { ...config, hosts, nodes, slotHolders, managedNodes: await this.managedNodes(config, hosts) };
   }
 
-  /** The cached view, in which this host's own Node is as the API server has it now. */
+  /** Reads a cached snapshot of the fleet, after refreshing this host's Node from the API server. */
   async viewOf(host: HostRecord): Promise<FleetView> {
     await this.nodes.of(host);
     return this.view('cached');
   }
 
-  private async managedNodes({ goal }: Situation, hosts: HostRecord[]): Promise<string[]> {
+  /** Lists the nodes on which Azure's node manager runs as a ready pod, if a host still has it as a service. */
+  private async managedNodes({ goal: desired }: Situation, hosts: HostRecord[]): Promise<string[]> {
     const matters = hosts.some(({ status }) => status.hasNodeManagerService);
-    if (!matters || !goal || !runsNodeManager(goal.settings.platform, goal.fleet.spec)) return [];
+    if (!matters || !desired || !runsNodeManager(desired.settings.platform, desired.fleet.spec)) return [];
     const pods = await this.kube
       .of(Pods, this.namespace)
       .list({ labelSelector: `k8s-app=${NODE_MANAGER_LABELS['k8s-app']}` });
     return pods.flatMap((pod) => (isReady(pod) && !pod.metadata.deletionTimestamp && pod.spec?.nodeName) || []);
   }
 
-  /** The label goes first, so that a Lease rebuilt from the labels does not bring the slot back. True if it was held. */
+  /**
+   * Releases the host's slot, and returns whether it held one. The Node's label is removed first, so that a Lease that
+   * is rebuilt from the labels does not bring the slot back.
+   */
   async releaseSlot(host: HostRecord): Promise<boolean> {
     const held = (await this.slots.holders()).includes(host.name);
     await this.nodes.change(host, (node) => slotLabelPatch(node, false));

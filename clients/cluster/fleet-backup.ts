@@ -1,4 +1,4 @@
-// A copy of what a fleet's status decides. A fleet that is deleted and applied again, or restored, has no status.
+// Backs up the decisions in a fleet's status, because a fleet that is recreated or restored has no status.
 
 import { z } from 'zod';
 import { FleetStatusSchema, type FleetStatus } from '../../model/api/fleet.js';
@@ -27,7 +27,7 @@ export class FleetBackup {
     this.configMaps = kube.of(ConfigMaps, namespace);
   }
 
-  /** Only a status that neither the reconciler nor a command has written yet is filled in. */
+  /** Returns the stored status, or the backup if neither the reconciler nor a command has written a status yet. */
   async restore(stored: unknown): Promise<FleetStatus> {
     const status = FleetStatusSchema.parse(stored ?? {});
     // The CRD gives a new object an observedGeneration of -1.
@@ -35,7 +35,7 @@ export class FleetBackup {
     return isWritten ? status : ((await this.read()) ?? status);
   }
 
-  /** An operator may lack the right to write it. The reconciler then does, when it sees the change. */
+  /** Saves the backup. If an operator lacks the permission, the reconciler saves it when it sees the change. */
   async save(status: FleetStatus): Promise<void> {
     const decisions = DecisionsSchema.parse(status);
     if (isSameJson(await tolerating([403], this.read()), decisions)) return;

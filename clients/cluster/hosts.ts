@@ -14,11 +14,11 @@ import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
 import { WindowsHosts } from '../kube/resources.js';
 import { isSameJson, updateObject } from './update.js';
 
-const recordOf = weakMemoize(readHost);
+const parseHost = weakMemoize(readHost);
 
-/** The error is retryable, so that an open run goes on if someone corrects the object. */
-function validRecordOf(object: CustomObject): HostRecord {
-  const host = recordOf(object);
+/** Parses a host, or throws if it is invalid. The error is retryable, so a run continues once it is corrected. */
+function parseValidHost(object: CustomObject): HostRecord {
+  const host = parseHost(object);
   if (host.invalid) throw new CasementError('InvalidHost', host.invalid, { retryable: true });
   return host;
 }
@@ -28,7 +28,7 @@ function withSince(before: HostStatus, status: HostStatus): HostStatus {
   return moved && status.since === before.since ? { ...status, since: new Date().toISOString() } : status;
 }
 
-/** Ready turns False in the same write as what ends it. Only the reconciler, which sees the Node, sets it to True. */
+/** Sets Ready to False in the same write as its cause. Only the reconciler, which sees the Node, sets it to True. */
 function withReadiness(before: HostRecord, status: HostStatus): HostStatus {
   const notice = whyNotReady({ status });
   const isKnown = storedReadiness(status)?.status === 'False' && isSameJson(notice, whyNotReady(before));
@@ -44,7 +44,7 @@ function existing(object: CustomObject | undefined, name: string): CustomObject 
 /** A change to a status. A field set to `undefined` is cleared. */
 type StatusChange = HostStatus | ((host: HostRecord) => HostStatus);
 
-/** The WindowsHost objects. */
+/** Reads and writes the WindowsHost objects. */
 export class Hosts {
   readonly objects: InformerCache<CustomObject>;
 
@@ -57,7 +57,7 @@ export class Hosts {
 
   async list(read: ReadMode = 'live'): Promise<HostRecord[]> {
     const objects = await tolerating([404], this.objects.read(read));
-    if (objects) return objects.map(recordOf);
+    if (objects) return objects.map(parseHost);
     throw new CasementError(
       'NotInstalled',
       `${this.kube.transport.server} lacks Casement's CRDs. Install Casement there.`,
@@ -66,14 +66,14 @@ export class Hosts {
 
   async find(name: string): Promise<HostRecord | undefined> {
     const object = await this.objects.get(name);
-    return object && recordOf(object);
+    return object && parseHost(object);
   }
 
   async get(name: string): Promise<HostRecord> {
-    return validRecordOf(existing(await this.objects.get(name), name));
+    return parseValidHost(existing(await this.objects.get(name), name));
   }
 
-  /** Leaves a record of that name as it is. */
+  /** Creates a WindowsHost. If one of that name exists, its spec and the status fields that it has are kept. */
   async create({ name, spec, status }: HostRecord): Promise<HostRecord> {
     await tolerating([409], this.objects.create({ metadata: { name }, spec }));
     return this.updateStatus(name, (present) => ({ ...status, ...present.status }));
@@ -81,27 +81,27 @@ export class Hosts {
 
   async updateSpec(name: string, change: Partial<HostSpec>): Promise<HostRecord> {
     const updated = await updateObject(this.objects, name, 'spec', (object) => ({
-      ...validRecordOf(object).spec,
+      ...parseValidHost(object).spec,
       ...change,
     }));
-    return recordOf(existing(updated, name));
+    return parseHost(existing(updated, name));
   }
 
   updateStatus(name: string, change: StatusChange): Promise<HostRecord> {
     return this.writeStatus(name, (object) => {
-      const host = validRecordOf(object);
+      const host = parseValidHost(object);
       const status = { ...host.status, ...(typeof change === 'function' ? change(host) : change) };
       return withReadiness(host, withSince(host.status, status));
     });
   }
 
-  /** Stores what `statusOf` says of a host, unless that is stored already, or the record has changed since it was read. */
+  /** Writes a host's computed status, unless it is stored already or the object has changed since it was read. */
   async publish(read: HostRecord, { host, condition }: HostSummary): Promise<void> {
     const ready = setReadiness(read.status, condition, read.generation, Date.now());
     const status = { ...withSince(read.status, host.status), ...ready };
     if (isSameJson(status, read.status)) return;
     await this.writeStatus(read.name, (object) => {
-      const [present, stored] = [recordOf(object), object.status ?? {}];
+      const [present, stored] = [parseHost(object), object.status ?? {}];
       if (present.generation !== read.generation || !isSameJson(present.status, read.status)) return stored;
       // The fields that could not be read stay as they are.
       return present.invalid ? { ...stored, ...status } : status;
@@ -112,20 +112,23 @@ export class Hosts {
     return this.objects.delete(name);
   }
 
-  /** A new reason is also told as an Event. */
+  /** Writes the status, and records an Event if its reason has changed. */
   private async writeStatus(name: string, change: (object: CustomObject) => object): Promise<HostRecord> {
     let before: string | undefined;
     const updated = await updateObject(this.objects, name, 'status', (object) => {
-      before = recordOf(object).status.reason;
+      before = parseHost(object).status.reason;
       return change(object);
     });
     const object = existing(updated, name);
-    const host = recordOf(object);
-    if (host.status.reason !== before) await this.tell(object, host.status);
+    const host = parseHost(object);
+    if (host.status.reason !== before) await this.recordStatusEvent(object, host.status);
     return host;
   }
 
-  private async tell({ metadata: { name, uid } }: CustomObject, { phase, reason, message, since }: HostStatus) {
+  private async recordStatusEvent(
+    { metadata: { name, uid } }: CustomObject,
+    { phase, reason, message, since }: HostStatus,
+  ) {
     const subject = { apiVersion: API_VERSION, kind: 'WindowsHost', namespace: this.namespace, name, uid };
     const isWarning = ['Failed', 'Blocked', 'NotReady'].includes(phase ?? '') || hasCategory(reason, 'warning');
     await recordEvent(this.kube, subject, { type: isWarning ? 'Warning' : 'Normal', reason, message, at: since });

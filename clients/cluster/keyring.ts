@@ -14,7 +14,7 @@ import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';
 const encoded = (value: object) => Buffer.from(JSON.stringify(value)).toString('base64');
 const decoded = (field = '') => Buffer.from(field, 'base64').toString();
 
-function keysIn(secret: Secret | undefined): KeptKey[] {
+function readKeys(secret: Secret | undefined): KeptKey[] {
   if (!secret) return [];
   const kept = parseJson(KeyringSchema, decoded(secret.data?.keys));
   if (kept) return kept.keys;
@@ -22,7 +22,7 @@ function keysIn(secret: Secret | undefined): KeptKey[] {
   throw new CasementError('KeyringDamaged', `Secret ${KEYRING_SECRET} is damaged, or a later Casement's. ${remedy}`);
 }
 
-function usernamesIn(secret: Secret | undefined): Usernames {
+function readUsernames(secret: Secret | undefined): Usernames {
   return new Map(Object.entries(parseJson(UsernamesSchema, decoded(secret?.data?.usernames))?.hosts ?? {}));
 }
 
@@ -33,22 +33,23 @@ export class Keyring {
     private readonly namespace: string,
   ) {}
 
+  /** Returns the keys that the present key has replaced. */
   async earlierThan(present: PrivateKey): Promise<PrivateKey[]> {
-    const others = keysIn(await this.read()).filter(({ fingerprint }) => fingerprint !== present.fingerprint);
+    const others = readKeys(await this.read()).filter(({ fingerprint }) => fingerprint !== present.fingerprint);
     return others.map(({ text }) => readPrivateKey(Buffer.from(text)));
   }
 
   async usernames(): Promise<Usernames> {
-    return usernamesIn(await this.read());
+    return readUsernames(await this.read());
   }
 
-  /** Gives when the key last changed, if any host may not have followed. */
-  async update({ fingerprint, text }: PrivateKey, view: FleetView): Promise<number> {
+  /** Stores the keys and user names still needed. Returns when the key last changed, or 0 if no old key is kept. */
+  async update({ fingerprint, text }: PrivateKey, snapshot: FleetView): Promise<number> {
     const secret = await this.read();
-    const [before, namesBefore] = [keysIn(secret), usernamesIn(secret)];
+    const [before, namesBefore] = [readKeys(secret), readUsernames(secret)];
     // An Ed25519 key is written differently each time that it is converted.
     const present = { fingerprint, text: before.find((key) => key.fingerprint === fingerprint)?.text ?? text };
-    const [keys, names] = [keysToKeep(before, present, view), usernamesToKeep(namesBefore, view)];
+    const [keys, names] = [keysToKeep(before, present, snapshot), usernamesToKeep(namesBefore, snapshot)];
     if (JSON.stringify(keys) !== JSON.stringify(before) || !isDeepStrictEqual(names, namesBefore)) {
       const usernames = encoded({ version: 1, hosts: Object.fromEntries(names) });
       const data = { keys: encoded({ version: 1, keys }), usernames };

@@ -20,7 +20,7 @@ function readHolder({ metadata: { annotations = {} }, spec }: Lease): LockHolder
   return { workflowId, runId: spec?.holderIdentity ?? '', rank: Number(annotations[RANK_ANNOTATION] ?? 0) };
 }
 
-/** One Lease for each busy host, naming the one run that may change it. */
+/** The hosts' locks. Each busy host has a Lease that names the one run that may change it. */
 export class HostLocks {
   private readonly leases: Collection<Lease>;
 
@@ -33,7 +33,7 @@ export class HostLocks {
     return lease && readHolder(lease);
   }
 
-  /** Takes the lock if it is free or held by the run `replacing`, and gives whoever holds it afterwards. */
+  /** Takes the lock if it is free or held by the run `replacing`, and returns whoever holds it afterwards. */
   async take(host: string, run: LockHolder, replacing?: string): Promise<LockHolder> {
     const name = leaseName(host);
     const annotations = { [WORKFLOW_ANNOTATION]: run.workflowId, [RANK_ANNOTATION]: String(run.rank) };

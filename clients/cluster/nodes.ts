@@ -29,7 +29,7 @@ export function patchNode(nodes: Collection<Node>, read: () => Promise<Node | un
   });
 }
 
-/** Nodes as they relate to hosts. A namesake that is not the host's own is as good as absent. */
+/** Reads and writes the hosts' Nodes. A Node with a host's name that belongs to another machine counts as absent. */
 export class HostNodes {
   readonly objects: InformerCache<Node>;
 
@@ -37,7 +37,7 @@ export class HostNodes {
     this.objects = new InformerCache(kube, Nodes, WINDOWS_NODES);
   }
 
-  /** The Windows Nodes, and that of each of these hosts which has lost the label by which they are listed. */
+  /** Lists the Windows Nodes, including any Node of these hosts that has lost its OS label. */
   async list(read: ReadMode = 'live', hosts: HostRecord[] = []): Promise<Node[]> {
     const listed = await this.objects.read(read);
     const names = new Set(listed.map(({ metadata }) => metadata.name));

@@ -31,9 +31,9 @@ export const Machines = resource<Machine>(MACHINE, 'Machine', 'machines');
 export const WINDOWS_MACHINES = { labelSelector: 'machine.openshift.io/os-id=Windows' };
 
 const WMCO = 'windows-machine-config-operator';
-const PLAIN_HOLDS_MS = 60_000;
+const DETECT_AGAIN_MS = 60_000;
 
-function explainRefusal(error: unknown): never {
+function explainForbidden(error: unknown): never {
   if (!hasCode(error, 403)) throw error;
   throw new CasementError(
     'ClusterFactsMissing',
@@ -41,7 +41,7 @@ function explainRefusal(error: unknown): never {
   );
 }
 
-/** What only OpenShift has. */
+/** Reads the objects that only OpenShift has. */
 export class OpenShift {
   private readonly caches = new Map<string, unknown>();
   private watching?: { signal: AbortSignal; onChange: () => void };
@@ -58,10 +58,10 @@ export class OpenShift {
     this.watching = { signal, onChange };
   }
 
-  /** By discovery, which needs no rights. An OpenShift never turns into anything else. */
+  /** Detects OpenShift by API discovery, which needs no permissions. Only a negative answer is checked again. */
   async isDetected(): Promise<boolean> {
     if (!this.detected.is && this.detected.until < Date.now()) {
-      this.detected = { is: await this.kube.serves(Infrastructures), until: Date.now() + PLAIN_HOLDS_MS };
+      this.detected = { is: await this.kube.serves(Infrastructures), until: Date.now() + DETECT_AGAIN_MS };
     }
     return this.detected.is;
   }
@@ -98,22 +98,22 @@ export class OpenShift {
     };
   }
 
-  /** Always afresh, since a Machine that is missing from the list is forgotten. */
+  /** Lists the Windows Machines. It uses no cache, because a host is deleted when its Machine is not in the list. */
   async machines(): Promise<Machine[] | undefined> {
     return (await this.isDetected()) ? this.machinesIfServed(WINDOWS_MACHINES) : undefined;
   }
 
-  /** False only if the API server says that this Machine is gone, whatever its labels. */
+  /** Returns false only if the API server says that this Machine is gone, whatever its labels. */
   async mayHaveMachine({ name, uid }: { name: string; uid: string }): Promise<boolean> {
     return (await this.machinesIfServed(named(name)))?.some(({ metadata }) => metadata.uid === uid) ?? true;
   }
 
-  /** A cluster may be installed without Machines, and their CRD may be away for a moment. Neither is an empty list. */
+  /** Lists Machines, or returns nothing if their CRD is not installed or briefly missing. That is not an empty list. */
   private machinesIfServed(selector: Selector): Promise<Machine[] | undefined> {
-    return tolerating([404], this.kube.of(Machines, MACHINE_NAMESPACE).list(selector)).catch(explainRefusal);
+    return tolerating([404], this.kube.of(Machines, MACHINE_NAMESPACE).list(selector)).catch(explainForbidden);
   }
 
-  /** Those in which Machines look for their user data. */
+  /** Lists the namespaces in which Machines look for their user data. */
   async machineNamespaces(): Promise<string[]> {
     const found = await Promise.all(
       [MACHINE_NAMESPACE, 'openshift-cluster-api'].map((name) => this.all(Namespaces, named(name))),
@@ -130,12 +130,12 @@ export class OpenShift {
     throw new CasementError('WmcoRunning', `WMCO is running (${where}), so Casement touches nothing. ${remedy}`);
   }
 
-  /** Every OpenShift has these kinds. To read a missing one as empty would take its settings off the hosts. */
+  /** Lists a kind that every OpenShift has. A missing CRD throws, since an empty list would remove hosts' settings. */
   private all<T extends KubeObject>(kind: Resource<T>, selector?: Selector, namespace?: string): Promise<T[]> {
     return this.cache(kind, { ...selector, namespace })
       .read('cached')
       .catch((error: unknown) => {
-        if (!hasCode(error, 404)) return explainRefusal(error);
+        if (!hasCode(error, 404)) return explainForbidden(error);
         const remedy = 'No host changes until its CRD is back.';
         throw new CasementError(
           'ClusterFactsMissing',
@@ -144,7 +144,7 @@ export class OpenShift {
       });
   }
 
-  /** Casement never writes these objects, so a cache of them is not listed again while its watch is connected. */
+  /** Returns a kind's cache. Casement never writes these objects, so it does not relist while the watch is connected. */
   private cache<T extends KubeObject>(kind: Resource<T>, scope: CacheOptions): InformerCache<T> {
     const key = JSON.stringify([kind, scope]);
     const known = this.caches.get(key) as InformerCache<T> | undefined;

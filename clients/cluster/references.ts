@@ -1,4 +1,5 @@
-// Reads what the fleet's settings refer to. Whatever is missing or malformed is named, and changes no host.
+// Reads the Secrets and ConfigMaps that the fleet's settings refer to. A missing or malformed one is an error that
+// names the field, and no host changes until it is corrected.
 
 import { nodeSettingsOf } from '../../model/api/node-settings.js';
 import type { CertificatesSpec, SettingsSpec } from '../../model/api/settings-spec.js';
@@ -84,7 +85,7 @@ export class References {
     const field = 'registries.pullSecret';
     const logins = readLogins((await this.secret(field, name, [DOCKER_CONFIG]))[DOCKER_CONFIG]);
     const decoded = Object.values(logins ?? {}).map((login) => Buffer.from(login, 'base64'));
-    // A login from an "auth" field is passed on as bytes, so only one that was decoded can hold this mark.
+    // A login from an "auth" field is passed on as bytes, so only a decoded one can hold a replacement character.
     if (decoded.some((login) => login.includes('\uFFFD'))) throw invalid(field, inCodePage(name));
     if (logins && Object.keys(logins).length > 0) return logins;
     const fault = logins ? 'has no entry with a user and password' : 'is not JSON with an "auths" object';

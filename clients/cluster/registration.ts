@@ -11,25 +11,25 @@ const NAME_ANNOTATION = `${API_GROUP}/cluster`;
 const TEMPORAL_ANNOTATION = `${API_GROUP}/temporal`;
 const KEY_ANNOTATION = `${API_GROUP}/cluster-key`;
 
-/** The workers that do the cluster's work. */
+/** Identifies the workers that serve the cluster. */
 export interface Holder {
   build: string;
   /** The ID of their Temporal namespace. */
   temporal: string;
 }
 
-const holderOf = ({ metadata, spec }: Lease): Holder => ({
+const readHolder = ({ metadata, spec }: Lease): Holder => ({
   build: spec?.holderIdentity ?? '',
   temporal: metadata.annotations?.[TEMPORAL_ANNOTATION] ?? '',
 });
 
-/** The key is written with the Lease's UID, so a copy that is restored in another cluster has none. */
-function keyIn(lease: Lease | undefined): string | undefined {
+/** Reads the cluster's key. It is stored with the Lease's UID, so a copy restored in another cluster has none. */
+function readKey(lease: Lease | undefined): string | undefined {
   const [key, uid] = lease?.metadata.annotations?.[KEY_ANNOTATION]?.split(' ') ?? [];
   return uid === lease?.metadata.uid ? key : undefined;
 }
 
-/** The Lease in which workers record the cluster's name in Temporal. It also says which of them do the work. */
+/** The Lease in which workers record the cluster's name in Temporal, and which of them serve the cluster. */
 export class Registration {
   private readonly leases: Collection<Lease>;
 
@@ -40,24 +40,24 @@ export class Registration {
     this.leases = kube.of(Leases, namespace);
   }
 
-  /** Unset until a worker has started. Refuses an `expected` name that differs. */
+  /** Returns the cluster's name, which is unset until a worker has started. Throws if it is not the `expected` one. */
   async name(expected?: string): Promise<string | undefined> {
     return this.nameIn(await this.leases.get(LEASE), expected);
   }
 
-  /** What workers have recorded besides the name. */
+  /** Returns the cluster's key and the workers that serve it. */
   async read(): Promise<{ key?: string; holder?: Holder }> {
     const lease = await this.leases.get(LEASE);
-    return { key: keyIn(lease), holder: lease && holderOf(lease) };
+    return { key: readKey(lease), holder: lease && readHolder(lease) };
   }
 
-  /** Records the cluster and the holder, and gives the holder that is recorded then. With `keep`, another holder stays. */
+  /** Records the cluster and the holder, and returns the holder afterwards. With `keep`, an existing holder stays. */
   record({ name, key }: { name: string; key: string }, holder: Holder, other: 'replace' | 'keep'): Promise<Holder> {
     return retryingConflicts(async () => {
       const found = await this.leases.get(LEASE);
-      const present = found && this.nameIn(found, name) ? holderOf(found) : undefined;
+      const present = found && this.nameIn(found, name) ? readHolder(found) : undefined;
       const next = present && other === 'keep' ? present : holder;
-      if (isDeepStrictEqual(present, next) && keyIn(found) === key) return next;
+      if (isDeepStrictEqual(present, next) && readKey(found) === key) return next;
       const named = { [NAME_ANNOTATION]: name, [TEMPORAL_ANNOTATION]: next.temporal };
       const spec = { holderIdentity: next.build };
       const lease = found ?? (await this.leases.create({ metadata: { name: LEASE, annotations: named }, spec }));

@@ -44,7 +44,7 @@ const KeptSchema = z.object({ version: z.literal(1), targets: z.record(z.string(
 
 const readKey = memoize((encoded: string) => readPrivateKey(Buffer.from(encoded, 'base64')), { max: 1 });
 const readInstances = memoize(parseInstances, { max: 1, key: JSON.stringify });
-/** How long to keep what no user edits and no watch follows. */
+/** How long to cache values that no user edits and no watch follows. */
 const CACHE_MS = 10_000;
 
 function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
@@ -57,7 +57,7 @@ function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
   );
 }
 
-/** What users have written for Casement, and what the cluster says about itself. What users can edit is read afresh. */
+/** Reads the users' settings and the cluster's own configuration. Nothing that users can edit is cached. */
 export class Settings {
   readonly openShift: OpenShift;
   private readonly backup: FleetBackup;
@@ -85,7 +85,7 @@ export class Settings {
     return this.lastValidFleet;
   }
 
-  /** Returns the fleet, or the one that this process last read if it is missing or invalid. It is for work under way. */
+  /** Returns the fleet or, if it is missing or invalid, the last valid one, so that work under way can finish. */
   async fleetOrLastValid(): Promise<Fleet> {
     try {
       return await this.fleet();
@@ -114,14 +114,15 @@ export class Settings {
     return status;
   }
 
+  /** Reads the desired configuration. Throws if the settings are invalid, or if WMCO is running. */
   async goal(fleetRead = this.fleet()): Promise<Goal> {
-    const goal = this.goalBesideWmco(fleetRead);
-    // Whatever else is wrong, this comes first.
-    await Promise.all([this.openShift.assertWmcoIsStopped(), goal.catch(() => undefined)]);
-    return goal;
+    const desired = this.goalBesideWmco(fleetRead);
+    // A running WMCO is reported before any other error.
+    await Promise.all([this.openShift.assertWmcoIsStopped(), desired.catch(() => undefined)]);
+    return desired;
   }
 
-  /** Returns the goal, or nothing if it cannot be read and the host may have to roll back, which needs none. */
+  /** Returns the desired configuration, or nothing if it is unreadable and the host may roll back without it. */
   async goalUnlessRollingBack(host: HostRecord): Promise<Goal | undefined> {
     try {
       return await this.goal();
@@ -131,13 +132,13 @@ export class Settings {
     }
   }
 
-  /** Only for looking. */
+  /** Reads the desired configuration even while WMCO runs. The caller must not change a host with it. */
   async goalBesideWmco(fleetRead = this.fleet()): Promise<Goal> {
     const [fleet, { facts, objects }, serverVersion] = await Promise.all([
       fleetRead,
       this.facts(),
       this.serverVersion(),
-      this.assertNamespaceLives(),
+      this.assertNamespaceNotTerminating(),
     ]);
     const [release, asked, keptCredentials] = await Promise.all([
       this.release(fleet.spec.release),
@@ -172,7 +173,7 @@ export class Settings {
     return parseJson(KeptSchema, Buffer.from(secret?.data?.credentials ?? '', 'base64').toString())?.targets ?? {};
   }
 
-  /** Reads everything, and turns what a user must correct into `frozen`. A failed read still throws. */
+  /** Reads the fleet's configuration. Errors that a user must correct go into `frozen`; a failed read still throws. */
   async situation(): Promise<Situation> {
     const frozen: Problem[] = [];
     const orFreeze = <T>(read: Promise<T>) =>
@@ -183,7 +184,7 @@ export class Settings {
         return undefined;
       });
     const fleetRead = this.fleet();
-    const [fleet, goal, key, instances, machines] = await Promise.all([
+    const [fleet, desired, key, instances, machines] = await Promise.all([
       orFreeze(fleetRead),
       orFreeze(this.goal(fleetRead)),
       orFreeze(this.privateKey()),
@@ -193,7 +194,7 @@ export class Settings {
     frozen.sort((a, b) => a.reason.localeCompare(b.reason));
     return {
       fleet,
-      goal: frozen.length > 0 ? undefined : goal,
+      goal: frozen.length > 0 ? undefined : desired,
       keyFingerprint: key?.fingerprint,
       instances,
       machines,
@@ -202,7 +203,7 @@ export class Settings {
     };
   }
 
-  /** `undefined` when the ConfigMap is missing, which is not the same as listing no host. */
+  /** Reads the list of hosts. Returns `undefined` if the ConfigMap is missing, which differs from an empty list. */
   async instances(): Promise<Instances | undefined> {
     const configMap = await this.kube.of(ConfigMaps, this.namespace).get(INSTANCES_CONFIG_MAP);
     return configMap && readInstances(configMap);
@@ -262,14 +263,14 @@ export class Settings {
     return { name, ...spec };
   }
 
-  /** Also of a release that is no longer valid. */
+  /** Returns a release's containerd version, even if the release is no longer valid. */
   async containerdOf(name: string): Promise<string | undefined> {
     const release = await this.kube.of(WindowsReleases, this.namespace).get(name);
     return z.object({ containerdVersion: z.string() }).safeParse(release?.spec).data?.containerdVersion;
   }
 
-  /** Objects vanish one by one from a terminating namespace, and none of that is a request. */
-  private async assertNamespaceLives(): Promise<void> {
+  /** Throws if the namespace is terminating, so that its vanishing objects are not taken as requests for removal. */
+  private async assertNamespaceNotTerminating(): Promise<void> {
     if (!(await this.kube.of(Namespaces).get(this.namespace))?.metadata.deletionTimestamp) return;
     throw new CasementError(
       'NamespaceTerminating',

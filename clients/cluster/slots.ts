@@ -19,11 +19,12 @@ const HOLDERS_ANNOTATION = `${API_GROUP}/holders`;
 
 const HoldersSchema = z.object({ version: z.literal(1), hosts: z.array(z.string()) });
 
-const storedIn = (lease?: Lease) => parseJson(HoldersSchema, lease?.metadata.annotations?.[HOLDERS_ANNOTATION])?.hosts;
+const readHolders = (lease?: Lease) =>
+  parseJson(HoldersSchema, lease?.metadata.annotations?.[HOLDERS_ANNOTATION])?.hosts;
 
 type Members = Pick<FleetView, 'hosts' | 'nodes'>;
 
-/** The one Lease that lists, by WindowsHost or by pool, the nodes with leave to be out of service. It never expires. */
+/** The Lease that lists the hosts and pools that hold a slot, and so may be out of service. It never expires. */
 export class Slots {
   private readonly leases: Collection<Lease>;
   private readonly pools: PoolRecords;
@@ -38,16 +39,16 @@ export class Slots {
     this.pools = new PoolRecords(kube, namespace);
   }
 
-  /** A caller that has just read the fleet passes it, in case there is no Lease. */
+  /** Lists the holders. A caller that has just read the fleet passes it, in case the Lease must be rebuilt. */
   async holders(fleet?: Members): Promise<string[]> {
-    return storedIn(await this.leases.get(SLOTS_LEASE)) ?? this.rebuild(fleet ?? (await this.members('cached')));
+    return readHolders(await this.leases.get(SLOTS_LEASE)) ?? this.rebuild(fleet ?? (await this.members('cached')));
   }
 
-  /** A compare-and-swap: `change` runs again if anyone else got there first. */
+  /** Updates the holders by compare-and-swap. `change` runs again after a conflict. */
   update(change: (holders: string[]) => Promise<string[]> | string[]): Promise<string[]> {
     return retryingConflicts(async () => {
       const lease = await this.leases.get(SLOTS_LEASE);
-      const before = storedIn(lease) ?? (await this.rebuild(await this.members('live')));
+      const before = readHolders(lease) ?? (await this.rebuild(await this.members('live')));
       const hosts = await change(before);
       const annotations = { [HOLDERS_ANNOTATION]: JSON.stringify({ version: 1, hosts }) };
       if (lease && isSameJson(lease.metadata.annotations, annotations)) return hosts;
@@ -63,7 +64,7 @@ export class Slots {
     return { hosts, nodes: await this.nodes.list(read, hosts) };
   }
 
-  /** The Nodes and the records of hosts and pools show who holds a slot, so a lost Lease loses nothing. */
+  /** Works out the holders from the Nodes and the records of hosts and pools, for when the Lease has been lost. */
   private async rebuild({ nodes, hosts }: Members): Promise<string[]> {
     const pools = await this.pools.list();
     const holders = [

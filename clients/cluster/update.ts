@@ -3,13 +3,13 @@ import type { CustomObject } from '../../model/kubernetes/objects.js';
 import type { Collection } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
 
-/** Compares as the API server would: an unset field and an absent one are the same. */
+/** Compares two values as the API server would: an undefined field equals an absent one. */
 export function isSameJson(a: unknown, b: unknown): boolean {
   const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? {}));
   return isDeepStrictEqual(plain(a), plain(b));
 }
 
-/** A compare-and-swap of an object's spec or status that writes nothing if nothing differs. */
+/** Updates an object's spec or status by compare-and-swap. It writes nothing if nothing differs. */
 export function updateObject(
   collection: Collection<CustomObject>,
   name: string,

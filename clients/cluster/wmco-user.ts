@@ -3,7 +3,7 @@ import { KEY_SECRET, KEY_SECRET_FIELD } from '../../model/contract/names.js';
 import { Secrets } from '../kube/resources.js';
 import type { Cluster } from './cluster.js';
 
-/** WMCO encrypts a node's user name with the key file's exact bytes. Gives `undefined` if another key did. */
+/** Decrypts a user name that WMCO encrypted with the key file's exact bytes. Returns nothing if the key differs. */
 export async function decryptUser({ kube, namespace }: Cluster, annotation: string): Promise<string | undefined> {
   const [secret, { decrypt, readMessage }] = await Promise.all([
     kube.of(Secrets, namespace).get(KEY_SECRET),

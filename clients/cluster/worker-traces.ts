@@ -1,4 +1,4 @@
-// A worker of Casement 0.1 does not say which cluster it serves, so only what it leaves in a cluster tells.
+// Detects a worker of Casement 0.1 by what it leaves in a cluster, because it does not register the cluster it serves.
 
 import { FleetStatusSchema } from '../../model/api/fleet.js';
 import { FLEET_NAME } from '../../model/contract/names.js';
@@ -8,10 +8,13 @@ import type { Cluster } from './cluster.js';
 import { Registration } from './registration.js';
 import { SLOTS_LEASE } from './slots.js';
 
-/** Only a worker writes these. The CRD gives every fleet a status, and a command may pause it. */
+/** The status fields that only a worker writes. The CRD's defaults and a pause command write others. */
 const ReportSchema = FleetStatusSchema.pick({ hosts: true, reason: true, problems: true });
 
-/** `identities` are those of the workers that poll. The SDK makes them as PID@HOSTNAME, and a pod's hostname is its name. */
+/**
+ * Reports whether a worker has ever served this cluster. `identities` are those of the workers that poll Temporal. The
+ * SDK formats them as PID@HOSTNAME, and a pod's hostname is its name.
+ */
 export async function hasHadWorker({ kube, namespace }: Cluster, identities: string[]): Promise<boolean> {
   if (await new Registration(kube, namespace).name()) return true;
   const hostnames = identities.flatMap((identity) => /^\d+@([a-z0-9][a-z0-9.-]*)$/.exec(identity)?.[1] ?? []);

@@ -35,7 +35,7 @@ export async function clusterMutex(carried: { queue?: SlotRequest[] } = {}): Pro
   return continueAsNew<typeof clusterMutex>({ queue });
 }
 
-/** Adds a request at the end. A host or a pool that asks again keeps its place. */
+/** Adds a request at the end of the queue. A host or a pool that asks again keeps its place. */
 function enqueue(queue: SlotRequest[], request: SlotRequest): SlotRequest[] {
   const place = queue.findIndex((queued) => slotHolderName(queued) === slotHolderName(request));
   return place < 0 ? [...queue, request] : queue.map((queued, index) => (index === place ? request : queued));

@@ -14,18 +14,18 @@ import { isHistoryFull } from '../shared/history.js';
 import { Wakeups } from '../shared/wakeups.js';
 
 /**
- * Compares the fleet with what is asked for each time it is woken, and starts a run for each host that needs one.
- * It keeps no state but the times of its audits.
+ * Reconciles the fleet each time it is woken, and starts a run for each host that needs one. It keeps no state but the
+ * times of its audits.
  */
 export async function reconcileCluster(carried: { audited?: Audited } = {}): Promise<never> {
   let { audited } = carried;
   const wakeups = new Wakeups();
   while (!isHistoryFull()) {
-    const review = await activities('Reconcile the fleet', { retries: 'endless' }).reconcileFleet(audited);
-    audited = review.audited;
-    await Promise.all(review.starts.map(start));
-    setCurrentDetails(review.summary);
-    await wakeups.next(review.lookAgainMs);
+    const result = await activities('Reconcile the fleet', { retries: 'endless' }).reconcileFleet(audited);
+    audited = result.audited;
+    await Promise.all(result.starts.map(start));
+    setCurrentDetails(result.summary);
+    await wakeups.next(result.lookAgainMs);
   }
   return continueAsNew<typeof reconcileCluster>({ audited });
 }

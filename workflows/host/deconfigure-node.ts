@@ -6,7 +6,7 @@ import { unwrapFailure } from '../shared/failures.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService, whileDrained } from './steps/drain.js';
 
-/** Whether the host is cleaned before its Node is deleted. Only --force skips a cleaning that is due. */
+/** Whether the host is cleaned before its Node is deleted. Only --force skips a cleanup that is needed. */
 type Cleaning = { state: 'due' | 'done' | 'notNeeded' } | { state: 'skipped'; why: string };
 
 /**

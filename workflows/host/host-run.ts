@@ -53,7 +53,7 @@ export class HostRun extends WorkflowRun<HostResult> {
 
   /** Checks the workflow's argument and finds its host. */
   static async begin(action: HostAction, argument: unknown): Promise<HostRun> {
-    // A person can type the memo but not give a run a parent. The mark grants nothing: it only adds checks.
+    // A user can set the memo, but cannot give a run a parent. The memo grants nothing: it only adds checks.
     const { parent, memo } = workflowInfo();
     const byHand = !(parent && memo?.[RECONCILER_MEMO]);
     const { beginRun } = activities('Check the argument and find the host', { taskQueue: byHand ? 'main' : 'hosts' });
@@ -80,12 +80,15 @@ export class HostRun extends WorkflowRun<HostResult> {
     phase = phaseOf(this.request.action, reason, this.isRepair),
   ): StepActivities<Step> {
     this.progress.say(message);
-    return stepActivities<Step>({ ...this.request, phase, reason, message }, { taskQueue: this.choose(taskQueue) });
+    return stepActivities<Step>(
+      { ...this.request, phase, reason, message },
+      { taskQueue: this.chooseTaskQueue(taskQueue) },
+    );
   }
 
   /** Returns the activities for a call that needs no lock and shows no step. */
   activities(summary: string): Activities {
-    return activities(summary, { taskQueue: this.choose('hosts') });
+    return activities(summary, { taskQueue: this.chooseTaskQueue('hosts') });
   }
 
   /** Runs a wait that a run of higher priority may interrupt. This run then ends with the outcome `yielded`. */
@@ -107,7 +110,7 @@ export class HostRun extends WorkflowRun<HostResult> {
     return this.interruptible(() => this.wakeups.next(timeoutMs));
   }
 
-  /** Makes a run by hand fail when it ends. Nothing is wrong with the host, so its status records no failure. */
+  /** Makes a manual run fail when it ends. Nothing is wrong with the host, so its status records no failure. */
   refuse(refusal: Notice): void {
     if (this.request.byHand) this.refusal = refusal;
   }
@@ -148,7 +151,7 @@ export class HostRun extends WorkflowRun<HostResult> {
   }
 
   /** Moves urgent work to the main task queue, where it does not wait behind the rest of the fleet. */
-  private choose(taskQueue: Lane): Lane {
+  private chooseTaskQueue(taskQueue: Lane): Lane {
     return this.hasPriority || OPERATIONS[this.request.action].taskQueue === 'main' ? 'main' : taskQueue;
   }
 }

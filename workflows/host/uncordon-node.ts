@@ -5,7 +5,7 @@ import { HostRun } from './host-run.js';
 import { stageCurrentState } from './steps/inspect.js';
 import { verifyAfterReboot, waitForHost } from './steps/reboot.js';
 
-/** Returns a drained node to service, whoever cordoned it. A node that was held for work by hand is verified first. */
+/** Returns a drained node to service, whoever cordoned it. A node that was held for manual work is verified first. */
 export async function uncordonNode(input: InputOf<'uncordon'>): Promise<HostResult> {
   const run = await HostRun.begin('uncordon', input);
   return run.withLock(async () => {
@@ -16,7 +16,7 @@ export async function uncordonNode(input: InputOf<'uncordon'>): Promise<HostResu
   });
 }
 
-/** Verifies a held node and uncordons it. The work by hand may have ended with a restart, so the host may be down. */
+/** Verifies a held node and uncordons it. The manual work may have ended with a restart, so the host may be down. */
 async function endHold(run: HostRun, rebootTimeoutMs: number): Promise<void> {
   const boot = await run.interruptible(() => waitForHost(run, rebootTimeoutMs));
   const { target, timeouts } = await stageCurrentState(run);

@@ -21,7 +21,7 @@ export async function applyPool(input: PoolInput<'apply'>): Promise<PoolResult> 
   }
 }
 
-/** Ignores its own failure: a wrong argument names no file to discard, and is itself the failure to report. */
+/** Discards the file and ignores errors: an invalid argument names no file, and is itself the failure to report. */
 function discardFile(input: PoolInput<'apply'>): Promise<void> {
   const discard = () => activities('Discard the copy of the file').discardPoolFile(input);
   return CancellationScope.nonCancellable(discard).catch(() => undefined);

@@ -18,7 +18,7 @@ export class ProgressLog {
     return this.skipped + this.lines.length;
   }
 
-  /** Counts on from the run that this one continues, so that a command that follows both misses no line. */
+  /** Continues the line count of the previous run, so that a command that follows both runs misses no line. */
   continueAfter(lines: number): void {
     this.skipped = lines;
   }

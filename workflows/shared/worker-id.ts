@@ -1,4 +1,4 @@
 declare const casementWorkerId: string;
 
-/** The cluster and the build of the worker that runs this code. The worker writes it at the head of the bundle. */
+/** Returns the cluster and the build of the worker that runs this code. The worker writes them into the bundle. */
 export const workerId = () => casementWorkerId;

@@ -15,11 +15,11 @@ import { waitForPermitOrReplan } from './slot.js';
 import { switchOrRollBack } from './switch.js';
 import { commitChange, rolledBack, type Committed } from './verify.js';
 
-/** A plan older than this is made again once the slot is granted, which also proves that the host still answers. */
+/** A plan older than this is made again once the slot is granted, which also checks that the host still answers. */
 const PLAN_LIFE_MS = 60_000;
-/** The run that is next for a slot plans again before that, so that no time is lost between two nodes. */
+/** The run that is next for a slot plans again after this time, so that no time is lost between two nodes. */
 const STALE_AFTER_MS = 40_000;
-/** It stops planning ahead after this many plans, because the node before it may be blocked for days. */
+/** That run stops planning ahead after this many plans, because the node before it may be blocked for days. */
 const MAX_EARLY_PLANS = 15;
 const MAX_REPAIRS = 3;
 
@@ -46,7 +46,7 @@ export async function converge(run: HostRun, first: Inspection): Promise<HostRes
     if (course.purpose === 'rollback') throw rolledBack(course.cause, plan.target);
     hasChanged ||= plan.changes.length > 0;
     if (course.thenAdvance) {
-      assertRepairsLast(run, ++repairs);
+      assertNotDriftingAgain(run, ++repairs);
       continue;
     }
     if (applied.isOnProbation && (await watchProbation(run)) !== 'passed') continue;
@@ -91,7 +91,7 @@ async function stageAndApply(
   return { plan, ...(await drainAndSwitch(run, plan, inspection, permit)) };
 }
 
-/** A node is drained, and so verified, for a disruptive change, after an unfinished one, and to roll it back when down. */
+/** Reports whether the plan is disruptive, follows an unfinished change, or rolls back a node that is down. */
 function needsDrain({ cost, unverified }: Plan, { course, isDown }: Inspection): boolean {
   return unverified || (cost ?? 'live') !== 'live' || (course.purpose === 'rollback' && isDown);
 }
@@ -110,7 +110,7 @@ async function drainAndSwitch(run: HostRun, plan: Plan, inspection: Inspection, 
 }
 
 /** Fails the run if something undoes each repair at once. The reconciler's backoff then slows the next tries down. */
-function assertRepairsLast({ name }: HostRun, repairs: number): void {
+function assertNotDriftingAgain({ name }: HostRun, repairs: number): void {
   if (repairs <= MAX_REPAIRS) return;
   const message = `Something on ${name} undoes its repairs. "casement plan" shows what.`;
   throw failure({ reason: 'KeepsDrifting', message });

@@ -18,14 +18,14 @@ export interface Outage {
 /** How long a drain keeps its slot while it is blocked by something that waiting will not cure. */
 const MAX_WASTED_MS = 120_000;
 
-/** Waits for a slot and drains the node, for work that does not depend on the wanted revision. */
+/** Waits for a slot and drains the node, for work that does not depend on the desired revision. */
 export async function takeOutOfService(run: HostRun, purpose: SlotNeed['purpose']): Promise<Outage> {
   return drain(run, await waitForPermit(run, purpose));
 }
 
 /**
- * Cordons the node, and waits until its pods have gone and its volumes are detached.
- * If the drain is for a `target`, it stops when the rollout to that target is called off.
+ * Cordons the node, and waits until its pods have gone and its volumes are detached. If the drain is for a `target`, it
+ * stops when the rollout to that target is halted or withdrawn.
  */
 export async function drain(run: HostRun, permit: Permit, target?: string): Promise<Outage> {
   const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);

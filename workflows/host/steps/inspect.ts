@@ -16,7 +16,7 @@ export async function inspectNode(run: HostRun): Promise<Inspection> {
   return inspection;
 }
 
-/** Uploads the files and plans the changes. It returns `outdated` if another revision is wanted since the inspection. */
+/** Uploads the files and plans the changes. Returns `outdated` if the desired revision changed after the inspection. */
 export async function stage(run: HostRun, { course, mayYield }: Inspection): Promise<Plan | 'outdated'> {
   const joins = course.purpose === 'join';
   // A repair or a restart finds its files on the host, so it does not queue behind the whole fleet's uploads.
@@ -27,7 +27,7 @@ export async function stage(run: HostRun, { course, mayYield }: Inspection): Pro
   return plan ?? 'outdated';
 }
 
-/** Checks that SSH works, and that the files of the node's last verified state are whole on its disk. */
+/** Checks that SSH works, and that the files of the node's last verified state are intact on its disk. */
 export async function stageCurrentState(run: HostRun) {
   for (;;) {
     const inspection = await inspectNode(run);

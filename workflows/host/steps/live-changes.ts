@@ -27,7 +27,7 @@ export async function applyLiveChanges(run: HostRun, { target, live, unverified 
   await run.interruptible(() => waitUntilReady(run, expected, timeouts.readyMs));
 }
 
-/** Takes a serving node to a new revision. If that fails, it halts the rollout and rolls back, also without a drain. */
+/** Upgrades a node while it serves. If that fails, it halts the rollout and rolls back, also without a drain. */
 export function upgradeWithoutDrain(
   run: HostRun,
   plan: Plan,
@@ -50,7 +50,7 @@ export function upgradeWithoutDrain(
   });
 }
 
-/** If the rollback needs a drain after all, this run ends and the next one does it. */
+/** Rolls a live change back. If that needs a drain after all, this run ends and the next one does it. */
 async function rollBackWithoutDrain(run: HostRun, inspection: Inspection, previous: TargetSummary): Promise<void> {
   const plan = await run.step('Staging', 'Planning the rollback').stageFiles(previous.fingerprint);
   if (!plan || (plan.cost ?? 'live') !== 'live')

@@ -18,8 +18,8 @@ export const drainSubject = ({ name }: HostRun): DrainSubject => ({
 });
 
 /**
- * Waits until the node may go out of service. It returns `replan` if the run must inspect the host again first: another
- * revision is wanted, the node went down during the wait, or the run is next and its plan is stale.
+ * Waits until the node may go out of service. Returns `replan` if the run must inspect the host again first: the
+ * desired revision has changed, the node went down during the wait, or the run is next and its plan is stale.
  */
 export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Permit | 'replan'> {
   const done = (outcome: Permit | 'replan') => ({ state: 'done' as const, outcome });
@@ -61,12 +61,12 @@ export async function waitForPermit(run: HostRun, purpose: SlotNeed['purpose']):
   }
 }
 
-/** A node that cannot be drained has not been cordoned yet, so its phase is not `Draining`. */
+/** Shows why the run waits. A node that cannot be drained is not cordoned yet, so its phase is not `Draining`. */
 function waitingStep(run: HostRun, { reason, message }: Notice, taskQueue: Lane = 'main') {
   return run.step(reason, message, taskQueue, reason === 'DrainBlocked' ? 'Blocked' : undefined);
 }
 
-/** Audits the host under the step that it already shows. A run with a long history ends, and the next one inspects it. */
+/** Audits the host without changing the step shown. A run with a long history ends instead, and a new one starts. */
 function audit(run: HostRun, { purpose }: SlotNeed, shown: Notice): Promise<void> {
   if (isHistoryFull()) throw failure({ reason: YIELDED, message: 'Starting over, to keep the history short' });
   return run.interruptible(() => waitingStep(run, shown, 'hosts').auditWaitingHost(purpose));
@@ -91,7 +91,8 @@ async function requestSlot(run: HostRun, need: SlotNeed, shown: Notice) {
 
 /** Sleeps until the mutex wakes the run, or until the drain's timeout. Older waits ask less often. */
 function sleepInQueue(run: HostRun, { notice, headStartMs = 0 }: HostSlotWait, times: WaitTimes): Promise<void> {
-  // The head start is for a long queue, which says nothing about when a blocking pod will go.
+  // The head start slows the requests of a long queue. It does not apply to a blocked drain, which may clear at any
+  // time.
   const timeoutMs = sliceMs(notice.reason === 'DrainBlocked' ? times.reasonMs : times.totalMs + headStartMs);
   return times.leftMs < timeoutMs ? run.interruptible(() => sleep(times.leftMs)) : run.sleepUntilWoken(timeoutMs);
 }

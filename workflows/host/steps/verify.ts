@@ -30,7 +30,7 @@ async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: numbe
   do {
     const started = Date.now();
     const forMs = Math.min(sliceMs(waitedMs), FLEET_CHECK_MS, timeoutMs - waitedMs);
-    // The first checks ignore a change that has been taken back, so that a node that is about to pass may finish.
+    // The first checks ignore that the change may have been withdrawn, so that a node that is about to pass can finish.
     const advancingTo = waitedMs < FLEET_CHECK_MS ? undefined : expected.advancingTo;
     missing = await run.step(missing.reason, missing.message).admitAndCheckNode({ ...expected, advancingTo }, forMs);
     waitedMs += Math.max(1, Math.min(Date.now() - started, forMs));
@@ -48,7 +48,7 @@ export async function commit(run: HostRun, target: TargetSummary, { mayFallBack 
   return { isOnProbation: await step.commitHost(target, mayFallBack) };
 }
 
-/** Commits a plan. A node that the fleet has sent back to its previous revision has nothing older to fall back on. */
+/** Commits a plan. A node that the fleet has rolled back has no older revision to fall back on. */
 export function commitChange(run: HostRun, plan: Plan, { course, fallback }: Inspection): Promise<Committed> {
   return commit(run, plan.target, { mayFallBack: course.purpose !== 'advance' || !!fallback });
 }

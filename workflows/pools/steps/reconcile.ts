@@ -30,7 +30,7 @@ async function waitForNextMove(run: PoolRun): Promise<Exclude<Move, WaitMove>> {
   }
 }
 
-/** Makes one move after another until the pool is as its record asks. Returns a line that says how it stands then. */
+/** Makes one move after another until the pool matches its record. Returns a line that describes the pool's state. */
 export async function reconcilePool(run: PoolRun): Promise<string> {
   for (;;) {
     const move = await waitForNextMove(run);
