@@ -3,7 +3,6 @@
 import type { HostRecord } from '../../model/api/host.js';
 import { OPERATIONS } from '../../model/contract/operations.js';
 import { YIELDED, type Run, type SlotNeed } from '../../model/contract/progress.js';
-import type { Observation } from '../../model/desired-state/observation.js';
 import { liveChanges } from '../../model/desired-state/plan.js';
 import { matchesRecord } from '../../model/reconcile/inspection.js';
 import { isAtRest } from '../../model/reconcile/next-step.js';
@@ -11,14 +10,13 @@ import { CasementError } from '../../model/util/errors.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { activity, cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { onHost } from './connect.js';
+import { tryInspect } from './connect.js';
 
 export function auditActivities(engine: Engine) {
   const { cluster } = engine;
 
   /** Inspects the host. Returns `undefined` if that fails, and leaves it to the next run to report why. */
-  const observe = (host: HostRecord): Promise<Observation | undefined> =>
-    onHost(cluster, host, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
+  const observe = (host: HostRecord) => tryInspect(cluster, host, cancellation());
 
   async function isUnchanged({ action }: Run, purpose: SlotNeed['purpose'], host: HostRecord): Promise<boolean> {
     const [observed, { goal: desired }] = await Promise.all([observe(host), cluster.settings.situation()]);

@@ -75,6 +75,10 @@ export const onHost: <T>(
   work: (windows: ServingHost) => Promise<T>,
 ) => Promise<T> = withConnection;
 
+/** Inspects a host, or returns `undefined` if that fails for any reason. */
+export const tryInspect = (cluster: Cluster, host: HostRecord, signal: AbortSignal) =>
+  onHost(cluster, host, signal, (windows) => windows.inspect()).catch(() => undefined);
+
 export function placeOf({ spec }: HostRecord, desired?: Goal): Place {
   return {
     platform: desired?.settings.platform ?? 'none',

@@ -14,7 +14,7 @@ import type { Goal } from '../../model/reconcile/fleet-config.js';
 import { entryPartOf } from '../../model/reconcile/records.js';
 import { CasementError } from '../../model/util/errors.js';
 import { cancellation } from '../shared/activity.js';
-import { examine, onHost } from './connect.js';
+import { examine, onHost, tryInspect } from './connect.js';
 import { assertOriginalIsGone, findRival } from './duplicates.js';
 
 const RETRY_MS = 1000;
@@ -26,7 +26,7 @@ async function swapAddresses(cluster: Cluster, host: HostRecord, offered: string
   const other = hosts.find(({ spec }) => spec.hostKey && keyFingerprint(spec.hostKey) === offered);
   if (!other) return false;
   const there = { ...other, spec: { ...other.spec, ...entryPartOf(host.spec) } };
-  const observed = await onHost(cluster, there, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
+  const observed = await tryInspect(cluster, there, cancellation());
   if (!observed || hostIdOf(observed) !== other.spec.id) return false;
   assertNotClone(host.spec.address, { observed }, other);
   await assertOriginalIsGone(cluster, other, host.spec.address, observed);

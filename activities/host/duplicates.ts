@@ -11,7 +11,7 @@ import { entryPartOf } from '../../model/reconcile/records.js';
 import { isUnlisted } from '../../model/reconcile/removals.js';
 import { CasementError } from '../../model/util/errors.js';
 import { cancellation } from '../shared/activity.js';
-import { onHost } from './connect.js';
+import { tryInspect } from './connect.js';
 
 const IDENTITY_ATTEMPTS = 4;
 
@@ -49,7 +49,7 @@ export async function takeIdentity(cluster: Cluster, host: HostRecord, id: strin
 
 /** Throws if the original still answers at its address. Only that tells an exact clone from a host that has moved. */
 export async function assertOriginalIsGone(cluster: Cluster, original: HostRecord, at: string, observed: Observation) {
-  const there = await onHost(cluster, original, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
+  const there = await tryInspect(cluster, original, cancellation());
   cancellation().throwIfAborted();
   if (!there || hostIdOf(there) !== hostIdOf(observed) || !areTwoMachines(there.facts, observed.facts)) return;
   throw new CloneError(at, observed, `the original still answers at ${original.spec.address}`, original);

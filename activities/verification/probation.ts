@@ -1,9 +1,8 @@
 // Watches a changed node after its uncordon, and records whether it passes or fails its probation.
 
-import { Context } from '@temporalio/activity';
 import { changesIn, lookUntil } from '../../clients/kube/changes.js';
 import { hostSettings } from '../../model/api/host-settings.js';
-import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isOnProbation, operationOf } from '../../model/api/operation.js';
 import { targetOfFleet } from '../../model/desired-state/desired.js';
 import { hasOwnCordon, hasSlotLabel } from '../../model/kubernetes/node.js';
@@ -25,17 +24,17 @@ import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { countAsUnavailable } from '../locking/slots.js';
 import { recordHalt } from '../rollout/halt.js';
-import { cancellation } from '../shared/activity.js';
+import { attempt, cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { sharesOutage } from './outage.js';
-import { probeFault } from './probe.js';
+import { probeFault, requireNode } from './probe.js';
 
 /** A service that has crashed and restarted has a newer process, so infrequent checks miss no crash. */
 const SERVICES_EVERY_MS = 10_000;
 /** How long other nodes get to show the same outage. Silent kubelets turn Unknown up to one Lease renewal apart. */
 const CONFIRM_MS = { reported: 3000, silent: 15_000 };
 
-const isRetry = () => Context.current().info.attempt > 1;
+const isRetry = () => attempt() > 1;
 
 export type ProbationReport =
   | { state: 'passed' | 'superseded' | 'settingsDue' | 'releaseDue' }
@@ -90,8 +89,7 @@ export function probationActivities(engine: Engine) {
     return async (): Promise<ProbationReport> => {
       const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleetOrLastValid()]);
       if (isRebuilt(host)) return { state: 'superseded' };
-      const node = await cluster.nodes.of(host);
-      if (!node) throw noNode(host);
+      const node = await requireNode(cluster, host);
       const rollingBack = operationOf(host, 'RollingBack');
       if (rollingBack) return { state: 'failed', cause: rollingBack.cause };
       const probation = operationOf(host, 'Probation') ?? (await beginNewProbation(host, node));
