@@ -6,7 +6,7 @@ const DNS_LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
 export const isIPv4 = (text: string) => ipaddr.IPv4.isValidFourPartDecimal(text);
 
-/** A last label of digits is refused: resolvers read `10.1.2` or `010.0.0.1` as some other IP address. */
+/** Checks a DNS name. It refuses a numeric last label, since resolvers read `10.1.2` or `010.0.0.1` as an address. */
 export function isDnsName(text: string): boolean {
   const labels = text.split('.');
   return (
@@ -26,7 +26,7 @@ export const AddressSchema = z
 export const UsernameSchema = z
   .string()
   .trim()
-  // macOS may save an accent apart from its letter, which to Windows is another name.
+  // macOS may store an accent apart from its letter, and Windows would take that for another name.
   .normalize('NFC')
   .min(1, 'must not be empty')
   .max(256)

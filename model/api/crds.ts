@@ -8,7 +8,7 @@ import { ReleaseSpecSchema, REQUIRED_ARTIFACTS } from './release.js';
 
 type JsonSchema = Record<string, unknown>;
 
-/** A tagged union becomes one object with the fields of all its variants, of which only `type` is required. */
+/** Turns a tagged union into one object with the fields of all its variants, of which only `type` is required. */
 function mergeVariants(union: JsonSchema): void {
   const variants = (union.oneOf as { properties: Record<string, { enum?: string[] }> }[]).map((one) => one.properties);
   const type = {
@@ -29,8 +29,8 @@ function describeDefault(field: JsonSchema): void {
   delete field.default;
 }
 
-/** Kubernetes takes only structural schemas. Defaults stay in the engine, so that stored objects hold only choices. */
-function structural(schema: z.ZodType): JsonSchema {
+/** Builds the structural schema that Kubernetes requires. It has no defaults, so objects store only what users set. */
+function structuralSchema(schema: z.ZodType): JsonSchema {
   return z.toJSONSchema(schema, {
     io: 'input',
     target: 'openapi-3.0',
@@ -98,8 +98,8 @@ export function customResourceDefinitions() {
     crd({
       kind: 'WindowsFleet',
       description: 'A WindowsFleet holds the settings of all Windows nodes of a cluster. Its name must be default.',
-      spec: structural(FleetSpecSchema),
-      status: structural(FleetStatusSchema),
+      spec: structuralSchema(FleetSpecSchema),
+      status: structuralSchema(FleetStatusSchema),
       objectRules: rules([`self.metadata.name == '${FLEET_NAME}'`, `the WindowsFleet must be named ${FLEET_NAME}`]),
       columns: [
         column('Release', '.spec.release'),
@@ -114,7 +114,7 @@ export function customResourceDefinitions() {
       description:
         'A WindowsRelease lists the programs that a Windows node runs, each by URL and hash. It cannot be changed.',
       spec: {
-        ...structural(ReleaseSpecSchema),
+        ...structuralSchema(ReleaseSpecSchema),
         ...rules(
           ['self == oldSelf', 'a WindowsRelease is immutable: apply it under a new name and point the fleet at that'],
           ...REQUIRED_ARTIFACTS.map((name): [string, string] => [
@@ -132,8 +132,8 @@ export function customResourceDefinitions() {
     crd({
       kind: 'WindowsHost',
       description: "A WindowsHost is Casement's record of one host. Casement writes it, so do not edit it.",
-      spec: structural(HostSpecSchema),
-      status: structural(StoredHostStatusSchema),
+      spec: structuralSchema(HostSpecSchema),
+      status: structuralSchema(StoredHostStatusSchema),
       columns: [
         column('Address', '.spec.address'),
         column('Node', '.status.nodeName'),

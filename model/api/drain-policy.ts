@@ -32,13 +32,13 @@ export const DrainPolicySchema = z.strictObject({
 
 export type DrainPolicy = z.infer<typeof DrainPolicySchema>;
 
-/** A policy, and what follows from the run that drains. */
+/** A drain policy, with the options that depend on the run that drains. */
 export interface DrainTerms extends DrainPolicy {
-  /** Unset where the owner of the Machine waits for its volumes itself. */
+  /** The drain waits for volumes to detach. Unset if the Machine's owner waits for them itself. */
   awaitsVolumes?: boolean;
   /** A pod with an `emptyDir` is not evicted. */
   keepsEmptyDirs?: boolean;
-  /** The node is broken, and the drain comes before its repair or its way back. */
+  /** The node is broken, and is being drained for its repair or its rollback. */
   isMending?: boolean;
 }
 

@@ -211,7 +211,7 @@ export type Canary = z.infer<typeof CanarySchema>;
 export type Rollout = z.infer<typeof RolloutSchema>;
 export type Halt = z.infer<typeof HaltSchema>;
 
-/** A count, or a percentage of `total` rounded down. */
+/** Resolves a count or a percentage to a number. A percentage of `total` is rounded down. */
 export function shareOf(share: number | string, total: number): number {
   return typeof share === 'number' ? share : Math.floor((parseInt(share, 10) * total) / 100);
 }

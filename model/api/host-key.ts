@@ -3,17 +3,17 @@ import { z } from 'zod';
 
 const FINGERPRINT = /^SHA256:[A-Za-z0-9+/]{43}$/;
 
-/** The key's type is the first field of its wire form. */
-function typeOf(wire: Buffer): string {
+/** Reads the key's type, which is the first field of its wire format. */
+function keyType(wire: Buffer): string {
   return wire.length < 4 ? '' : wire.subarray(4, 4 + wire.readUInt32BE(0)).toString('latin1');
 }
 
-/** `TYPE BASE64`, as in a .pub file. */
+/** Formats a key as `TYPE BASE64`, as in a .pub file. */
 export function formatKey(wire: Buffer): string {
-  return `${typeOf(wire)} ${wire.toString('base64')}`;
+  return `${keyType(wire)} ${wire.toString('base64')}`;
 }
 
-/** What `ssh-keygen -l` prints. Takes `TYPE BASE64`, or a fingerprint itself. */
+/** Returns the fingerprint that `ssh-keygen -l` prints. It accepts `TYPE BASE64`, or a fingerprint. */
 export function keyFingerprint(key: string): string {
   if (FINGERPRINT.test(key)) return key;
   const wire = Buffer.from(key.split(' ')[1] ?? '', 'base64');
@@ -23,11 +23,11 @@ export function keyFingerprint(key: string): string {
 function isPublicKey(key: string): boolean {
   const [type, body = ''] = key.split(' ');
   const wire = Buffer.from(body, 'base64');
-  return wire.length > 32 && typeOf(wire) === type && wire.toString('base64') === body;
+  return wire.length > 32 && keyType(wire) === type && wire.toString('base64') === body;
 }
 
-/** Drops the comment, and what ssh-keyscan and `ssh-keygen -l` print first: the host's name and the key's size. */
-function keyIn(line: string): string {
+/** Extracts the key from a line. It drops the comment, and the host or size that ssh-keyscan and ssh-keygen print. */
+function extractKey(line: string): string {
   const [first = '', second = '', third = ''] = line.trim().split(/\s+/, 3);
   const fingerprints = [first, second].map((word) => word.replace(/^sha256:/i, 'SHA256:').replace(/=$/, ''));
   const keys = [`${first.toLowerCase()} ${second}`, `${second.toLowerCase()} ${third}`];
@@ -36,5 +36,5 @@ function keyIn(line: string): string {
 
 export const HostKeySchema = z
   .string()
-  .transform(keyIn)
+  .transform(extractKey)
   .refine((key) => key !== '', "must be the line in the host's ssh_host_ed25519_key.pub, or its SHA256: fingerprint");

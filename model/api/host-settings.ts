@@ -1,4 +1,4 @@
-// The settings that hold for one host. Code that acts on a host takes them from here, not from the fleet's spec.
+// The settings that apply to one host. Code that acts on a host takes them from here, not from the fleet's spec.
 
 import type { DrainPolicy } from './drain-policy.js';
 import { milliseconds } from './duration.js';
@@ -13,14 +13,14 @@ export interface Timeouts {
 
 export interface HostSettings {
   labels: FleetSpec['node']['labels'];
-  /** Of two with the same key and effect, the later one counts. */
+  /** If two taints have the same key and effect, the later one wins. */
   taints: FleetSpec['node']['taints'];
   timeouts: Timeouts;
   probationMs: number;
   drain: Partial<DrainPolicy>;
 }
 
-/** Combines the fleet's settings with the host's own, which outrank them. */
+/** Combines the fleet's settings with the host's own, which win. */
 export function hostSettings({ node, rollout, drain }: FleetSpec, { spec }: HostRecord): HostSettings {
   return {
     labels: { ...node.labels, ...spec.labels },

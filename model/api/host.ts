@@ -150,7 +150,7 @@ export interface HostRecord {
   spec: HostSpec;
   status: HostStatus;
   generation?: number;
-  /** Why the stored object is not valid. The fields at fault are left out, and nothing changes such a host. */
+  /** Why the stored object is not valid. Its invalid fields are left out, and Casement does not change the host. */
   invalid?: string;
 }
 
@@ -190,16 +190,16 @@ export function requireHost(hosts: HostRecord[], text: string): HostRecord {
   return host;
 }
 
-/** The one that is named, or all. */
+/** Returns the named host, or all hosts if none is named. */
 export function selectHosts(hosts: HostRecord[], text?: string): HostRecord[] {
   return text === undefined ? [...hosts] : [requireHost(hosts, text)];
 }
 
-const LONGEST_PLAIN_NAME = 200;
+const MAX_NAME_LENGTH = 200;
 
-/** The address itself, unless a host that has since moved elsewhere already has that name. */
+/** Names a new WindowsHost after its address. It adds a suffix if a host that has since moved has that name. */
 export function recordNameFor(address: string, hosts: HostRecord[]): string {
-  const stem = address.slice(0, LONGEST_PLAIN_NAME).replace(/[.-]+$/, '');
+  const stem = address.slice(0, MAX_NAME_LENGTH).replace(/[.-]+$/, '');
   let name = stem;
   while (hosts.some((host) => host.name === name)) name = `${stem}-${fingerprint(name).slice(0, 5)}`;
   return name;

@@ -9,8 +9,8 @@ import { HostKeySchema } from './host-key.js';
 import { LIMITS } from './limits.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 
-/** An entry's message goes into the fleet's status, however long the entry is. */
-const MOST_FAULTS_SHOWN = 5;
+/** Limits an entry's message, which goes into the fleet's status however long the entry is. */
+const MAX_FAULTS_SHOWN = 5;
 
 const items = (text: string) => text.split(',').flatMap((item) => item.trim() || []);
 
@@ -19,7 +19,7 @@ function splitAt(text: string, separator: string): [string, string | undefined] 
   return at < 0 ? [text.trim(), undefined] : [text.slice(0, at).trim(), text.slice(at + 1).trim()];
 }
 
-function taintOf(text: string): unknown {
+function parseTaint(text: string): unknown {
   const [pair, effect = ''] = splitAt(text, ':');
   const [key, value] = splitAt(pair, '=');
   return { key, ...(value && { value }), effect: spellingOf(effect, TaintSchema.shape.effect.options) };
@@ -40,7 +40,7 @@ const FieldsSchema = z.object({
     .optional(),
   taints: z
     .string()
-    .transform((text) => items(text).map(taintOf))
+    .transform((text) => items(text).map(parseTaint))
     .pipe(z.array(TaintSchema))
     .optional(),
   nodeIP: z.string().refine(isIPv4, 'must be an IPv4 address').optional(),
@@ -55,7 +55,7 @@ export interface HostEntry extends z.infer<typeof FieldsSchema> {
 
 export interface Instances {
   entries: HostEntry[];
-  /** Each names its entry, whose host is neither changed by it nor taken for unlisted. */
+  /** One problem for each invalid entry. The host of such an entry is neither changed nor removed. */
   problems: Problem[];
   /** Set when the list is refused as a whole, so that it says nothing about any host. */
   refused?: true;
@@ -63,7 +63,7 @@ export interface Instances {
 
 const FOLDED_FIELD = new RegExp(`[\\s,;](${FIELD_NAMES.join('|')}) ?=`, 'i');
 
-/** Never quotes a line that it does not know: people put passwords there. */
+/** Parses a line, or returns what is wrong with it. It never quotes an unknown line, which may hold a password. */
 function readLine(line: string): { name: string; value: string } | string {
   const [written, rest] = splitAt(line.replace(/\s#(\s.*)?$/s, ''), '=');
   if (rest === undefined) return 'has no "="; write NAME=VALUE, such as username=Administrator';
@@ -89,7 +89,7 @@ function readFields(text: string): { fields: Record<string, string>; faults: str
     if (typeof field === 'string') faults.push(`line ${index + 1} ${field}`);
     else if (field.name in fields) faults.push(`${field.name} is given twice; keep one`);
     else fields[field.name] = field.value;
-    if (faults.length === MOST_FAULTS_SHOWN) break;
+    if (faults.length === MAX_FAULTS_SHOWN) break;
   }
   return { fields, faults };
 }
@@ -114,7 +114,7 @@ function tooMany(listed: number): Instances {
   return { entries: [], problems: [{ reason: 'LimitExceeded', message }], refused: true };
 }
 
-/** `kubectl create configmap --from-file` puts a UTF-16 file under `binaryData`. */
+/** Parses windows-instances, including `binaryData`, where `kubectl create configmap` puts a UTF-16 file. */
 export function parseInstances(configMap: {
   data?: Record<string, unknown> | null;
   binaryData?: Record<string, string> | null;
@@ -130,7 +130,7 @@ export function parseInstances(configMap: {
     const entry = normalizeAddress(key);
     const parsed = used.has(entry) ? [`it lists ${entry} a second time; keep one`] : parseEntry(key, value);
     if (Array.isArray(parsed)) {
-      const message = `Entry ${key} of ${INSTANCES_CONFIG_MAP} is not used: ${parsed.slice(0, MOST_FAULTS_SHOWN).join('; ')}.`;
+      const message = `Entry ${key} of ${INSTANCES_CONFIG_MAP} is not used: ${parsed.slice(0, MAX_FAULTS_SHOWN).join('; ')}.`;
       instances.problems.push({ reason: 'InvalidEntry', entry, message });
     } else {
       instances.entries.push(parsed);
@@ -140,12 +140,12 @@ export function parseInstances(configMap: {
   return instances;
 }
 
-const addressesOf = weakMemoize(
+const listedAddresses = weakMemoize(
   ({ entries, problems }: Instances) =>
     new Set([...entries.map(({ address }) => address), ...problems.map(({ entry }) => entry)]),
 );
 
-/** True for a malformed entry and a refused list too, which never mean "remove". */
+/** Whether the address is listed. An invalid entry and a refused list count, so that they never remove a host. */
 export function isListed(instances: Instances, address: string): boolean {
-  return !!instances.refused || addressesOf(instances).has(address);
+  return !!instances.refused || listedAddresses(instances).has(address);
 }

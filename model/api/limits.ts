@@ -5,10 +5,10 @@ const MIB = 2 ** 20;
 export const LIMITS = {
   /** A ConfigMap holds 1 MiB, which kubectl may print twice and PowerShell may save as UTF-16. */
   fileBytes: 8 * MIB,
-  /** The parser's time and memory go by these, not by bytes. */
+  /** The parser's time and memory depend on tokens, not on bytes. */
   yamlTokens: 500_000,
   nesting: 64,
-  /** Anchors count too. Each host of the longest list may have an alias. */
+  /** Anchors count too. The limit lets each host of the longest list have an alias. */
   aliases: 10_000,
   /** As many nodes as Kubernetes supports. */
   hosts: 5000,

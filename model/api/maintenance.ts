@@ -33,9 +33,9 @@ interface Calendar {
   timeZone: string;
 }
 
-/** When the next window opens, or `undefined` while one is open or none is set. */
+/** Returns when the next window opens, or `undefined` if one is open now or there are none. */
 export function closedUntil({ windows, timeZone }: Calendar, now: number): number | undefined {
-  // The first opening that has not closed yet: in the past if that window is open now.
+  // Find each window's first opening that has not closed yet. It is in the past if the window is open now.
   const openings = windows.flatMap(({ schedule, duration }) => {
     const opening = new Cron(schedule, { timezone: timeZone }).nextRun(new Date(now - milliseconds(duration)));
     return opening?.getTime() ?? [];

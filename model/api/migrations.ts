@@ -9,7 +9,7 @@ import { ReplacementSchema, type Operation } from './operation.js';
 
 const REPLACED = 'Only Casement 0.1 writes this field. Later versions read it as status.operation.';
 
-/** The CRD keeps the earlier fields, since the API server drops any that it does not know as it reads an object. */
+/** The CRD keeps the old fields, since the API server drops unknown fields when it reads an object. */
 export const StoredHostStatusSchema = HostStatusSchema.extend({
   unverified: z.boolean().optional().describe(REPLACED),
   switchingTo: z.string().optional().describe(REPLACED),
@@ -29,7 +29,7 @@ function earlierOperation(status: z.infer<typeof StoredHostStatusSchema>): Opera
   return switchingTo ? { type: 'Switching', target: switchingTo } : { type: 'Verifying' };
 }
 
-/** A failure's reason and message stood only in the status itself, and a cancellation was one with no `retryAt`. */
+/** Adds the reason to `lastFailure`. Casement 0.1 kept it only in the status, and gave a cancellation no `retryAt`. */
 function withReason({ lastFailure, phase, reason, message }: HostStatus): HostStatus['lastFailure'] {
   const isShown = phase === 'Failed' || phase === 'Blocked';
   if (!lastFailure || lastFailure.reason) return lastFailure;
@@ -43,7 +43,7 @@ export function migrateHostStatus(stored: unknown): HostStatus {
   return { ...status, ...(operation && { operation }), ...(lastFailure && { lastFailure }) };
 }
 
-/** Casement 0.1 put no mark in the memo of the reconciler's runs. Only their parent's ID tells them from other runs. */
+/** Marks the runs of Casement 0.1's reconciler, which had no mark in their memo. Their parent's ID identifies them. */
 export function migrateRunMemo(memo: Record<string, unknown> = {}, parentId = ''): Record<string, unknown> {
   return parentId.endsWith('/reconcile') ? { ...memo, [RECONCILER_MEMO]: true } : memo;
 }

@@ -1,10 +1,10 @@
-// The settings that only a rollout can change, because they shape a service.
+// The settings that only a rollout can change, because they are part of a service's configuration.
 
 import { z } from 'zod';
 import { PublicProxySchema, type Proxy } from '../desired-state/components/proxy.js';
 import { KubeletOverridesSchema, PlatformSchema, SETTINGS_FIELDS, type SettingsSpec } from './settings-spec.js';
 
-/** As the fleet's status keeps them. Parsing drops the proxy's credentials. */
+/** The settings as the fleet's status stores them. Parsing drops the proxy's credentials. */
 export const NodeSettingsSchema = z.object({
   platform: PlatformSchema.describe('Where the hosts run.'),
   proxy: PublicProxySchema.optional().describe('The proxy of the services, without its login.'),

@@ -1,4 +1,4 @@
-// What has begun on a host and is not finished. It is kept in the host's status, so any run can carry it on.
+// The operation that has begun on a host and is not finished. It is in the host's status, so any run can continue it.
 
 import { z } from 'zod';
 import { BootSchema } from '../desired-state/boot.js';
@@ -14,7 +14,7 @@ export const ReplacementSchema = z.object({
 });
 
 export const OperationSchema = z.discriminatedUnion('type', [
-  // The node may have no credentials in these two.
+  // During a join or a removal, the node may have no credentials.
   operation('Joining', {}),
   operation('Removing', {}),
   operation('Switching', {
@@ -22,7 +22,7 @@ export const OperationSchema = z.discriminatedUnion('type', [
   }),
   operation('Restarting', { boot: BootSchema.describe('For Restarting, the boot of Windows that the restart ends.') }),
   operation('Verifying', {}),
-  // The Machine has been deleted, and keeps its slot until another serves.
+  // The Machine has been deleted. Its host keeps the slot until the new Machine is in service.
   operation('Replacing', ReplacementSchema.shape),
   operation('Probation', {
     since: z.string().describe('For Probation, when it began.'),
@@ -47,7 +47,7 @@ interface Host {
   status: { operation?: Operation };
 }
 
-/** The host's operation, if it is of this type. */
+/** Returns the host's operation, if it is of this type. */
 export function operationOf<Type extends Operation['type']>({ status: { operation } }: Host, type: Type) {
   return operation?.type === type ? (operation as Extract<Operation, { type: Type }>) : undefined;
 }
@@ -63,31 +63,31 @@ const TOUCHES_SERVICES: Record<Operation['type'], boolean> = {
   RollingBack: false,
 };
 
-/** Its services were touched, and the node has not been verified since. It keeps its cordon and its slot. */
+/** Whether the node's services have changed since it was last verified. Such a node keeps its cordon and its slot. */
 export const isUnverified = ({ status: { operation } }: Host) => !!operation && TOUCHES_SERVICES[operation.type];
 
-/** It was changed and verified, and serves while it is watched. */
+/** Whether the node has been changed and verified, and is now watched while it serves. */
 export const isOnProbation = (host: Host) => operationOf(host, 'Probation') !== undefined;
 
-/** It is on probation, or has failed it. If it is down, the change is the likely cause. */
+/** Whether the node is on probation or has failed it. If it is down, the change is the likely cause. */
 export const isSuspect = (host: Host) => isOnProbation(host) || operationOf(host, 'RollingBack') !== undefined;
 
-/** It has a change that has not passed yet, and so may have to be rolled back. */
+/** Whether the host has a change that has not passed yet, and so may have to be rolled back. */
 export const hasUnprovenChange = (host: Host & { status: { tryingTarget?: string } }) =>
   isSuspect(host) || operationOf(host, 'Switching') !== undefined || !!host.status.tryingTarget;
 
 export const isReplacing = (host: Host) => operationOf(host, 'Replacing') !== undefined;
 
-/** A join or a removal was cut off, so the node has to join again. */
+/** Whether a join or a removal was cut off, so that the node has to join again. */
 export const mayLackCredentials = ({ status: { operation } }: Host) =>
   operation?.type === 'Joining' || operation?.type === 'Removing';
 
-/** For a step that touches services on the way of a larger operation, which it must not overwrite. */
+/** Returns the operation to store before a step changes services. It keeps a larger operation that is under way. */
 export function verifying(host: Host): Operation {
   return (isUnverified(host) && host.status.operation) || { type: 'Verifying' };
 }
 
-/** A restart ends with a switch to the state that the host has, and is not over until that is verified. */
+/** Returns the operation for a switch. A restart ends with a switch to the same state, and stays `Restarting`. */
 export function switching(host: Host & { status: { target?: string } }, target: string): Operation {
   return (host.status.target === target && operationOf(host, 'Restarting')) || { type: 'Switching', target };
 }

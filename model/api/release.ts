@@ -1,11 +1,11 @@
 import { z } from 'zod';
 
-/** What a node cannot run without. */
+/** The programs that every node needs. */
 export const REQUIRED_ARTIFACTS = ['kubelet', 'kube-log-runner', 'containerd', 'containerd-shim-runhcs-v1'] as const;
 
-/** OpenShift's pod network, which is installed whole or not at all. */
+/** The programs of OpenShift's pod network. Casement installs all of them or none. */
 export const OVERLAY_ARTIFACTS = ['hybrid-overlay-node', 'kube-proxy', 'win-overlay', 'host-local', 'hns.psm1'];
-/** A CNI plugin that comes with the overlay, though that does not need it. */
+/** A CNI plugin that ships with the overlay, although the overlay does not need it. */
 export const BRIDGE_PLUGIN = 'win-bridge';
 const ADD_ON_ARTIFACTS = ['csi-proxy', 'windows_exporter', 'ecr-credential-provider'];
 
@@ -65,7 +65,7 @@ function neverInstalled(names: string[]): string[] {
   ].filter((problem) => problem !== false);
 }
 
-/** What the schema cannot say: each required program is there, none that is never installed, and no name twice. */
+/** Checks what the schema cannot: that no required program is missing, none is unusable, and no name is repeated. */
 export function releaseProblems({ artifacts }: ReleaseSpec): string[] {
   const names = artifacts.map((artifact) => artifact.name);
   const doubled = new Set(names.filter((name, index) => names.indexOf(name) !== index));

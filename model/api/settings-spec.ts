@@ -1,4 +1,4 @@
-// The part of a WindowsFleet's spec that says what is on its nodes.
+// The part of a WindowsFleet's spec that configures its nodes.
 
 import { z } from 'zod';
 import { PAUSE_IMAGE } from '../desired-state/components/containerd.js';

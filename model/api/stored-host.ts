@@ -1,4 +1,4 @@
-// Reads a WindowsHost. One that is not valid still counts as a host, so that nothing takes it for absent.
+// Reads a WindowsHost. An invalid one still counts as a host, so that nothing treats it as deleted.
 
 import type { z } from 'zod';
 import type { CustomObject } from '../kubernetes/objects.js';

@@ -12,7 +12,7 @@ export const VersionsSchema = z.object({
 
 export type Versions = z.infer<typeof VersionsSchema>;
 
-/** Negative if `a` is older; 0 if either is unknown. Suffixes such as +k3s1 do not count. */
+/** Returns a negative number if `a` is older, and 0 if either is unknown. It ignores suffixes such as +k3s1. */
 export function compareVersions(a: string | undefined, b: string | undefined): number {
   const [left, right] = [semver.coerce(a), semver.coerce(b)];
   return left && right ? semver.compare(left, right) : 0;

@@ -6,18 +6,18 @@ export const KEY_SECRET = 'cloud-private-key';
 export const KEY_SECRET_FIELD = 'private-key.pem';
 export const FLEET_NAME = 'default';
 export const BOOTSTRAP_SERVICE_ACCOUNT = 'casement-bootstrap';
-/** Casement's own. It holds the proxy credentials of the last good target. */
+/** Casement writes this Secret. It holds the proxy credentials of the last good revision. */
 export const CREDENTIALS_SECRET = 'casement-proxy-credentials';
 
-/** Casement's own too. It holds every SSH key that a host may still need. */
+/** Casement writes this Secret. It holds every SSH key that a host may still need. */
 export const KEYRING_SECRET = 'casement-ssh-keys';
 
-/** Casement's own. It holds a copy of what the fleet's status decides. */
+/** Casement writes this ConfigMap. It holds a copy of the decisions in the fleet's status. */
 export const FLEET_STATUS_CONFIG_MAP = 'casement-fleet-status';
 
 export const MACHINE_NAMESPACE = 'openshift-machine-api';
 export const USER_DATA_SECRET = 'windows-user-data';
-/** OpenShift's service CA issues it, under the name that it had for WMCO. */
+/** OpenShift's service CA issues this Secret, under the name that it had for WMCO. */
 export const EXPORTER_TLS_SECRET = 'windows-machine-config-operator-tls';
 
 /** Azure's node manager as a DaemonSet, and the Windows service that it replaces. */
@@ -33,7 +33,7 @@ export const WORKER_LABEL = 'node-role.kubernetes.io/worker';
 
 /** Holds a copy of the WindowsHost's spec, from which a lost one is rebuilt. */
 export const HOST_ANNOTATION = `${API_GROUP}/host`;
-/** Lists the labels and taints that Casement set, so that it takes away no others. */
+/** Lists the labels and taints that Casement set, so that it removes no others. */
 export const APPLIED_ANNOTATION = `${API_GROUP}/applied`;
 export const OWN_CORDON_ANNOTATION = `${API_GROUP}/cordoned`;
 /** The kubelet registers with this taint, so that nothing is scheduled before Casement can cordon the Node. */
@@ -42,13 +42,13 @@ export const JOINING_TAINT = `${API_GROUP}/joining`;
 export const CLUSTER_ATTRIBUTE = 'CasementCluster';
 export const HOST_ATTRIBUTE = 'CasementHost';
 
-/** In a run's memo: the cluster that it was started for. */
+/** This memo key names the cluster that a run was started for. */
 export const CLUSTER_MEMO = 'casementCluster';
-/** In the memo of a run that was started again: the ID of the first run. */
+/** This memo key holds the ID of the first run, in a run that was started again. */
 export const RESTART_MEMO = 'casementRestartOf';
-/** In the memo of a run that only finishes the cancellation of the one before. */
+/** This memo key marks a run that only finishes the cancellation of the previous run. */
 export const CANCELLED_MEMO = 'casementCancelled';
-/** In the memo of a run that the reconciler started as its child. */
+/** This memo key marks a run that the reconciler started as its child. */
 export const RECONCILER_MEMO = 'casementByReconciler';
 
 export const DEFAULT_CLUSTER = 'default';

@@ -1,4 +1,4 @@
-// How the operations on a host differ from each other. Workflows import this: no zod here.
+// How the operations on a host differ from each other. Workflows import this file, so it must not import zod.
 
 import type { Phase } from '../api/phase.js';
 import type { HostAction } from './names.js';
@@ -20,7 +20,7 @@ interface OperationTraits {
   appliesSettings: boolean;
   /** It repeats the work that has failed on the host, so its success clears any earlier failure. */
   clearsAnyFailure: boolean;
-  /** What asked for it can be taken back, so it checks that again before each disruptive step. */
+  /** The request for it can be withdrawn, so it checks again before each disruptive step. */
   canBeWithdrawn: boolean;
 }
 
@@ -118,7 +118,7 @@ interface PurposeTraits {
   appliesSettings: boolean;
 }
 
-/** Why a run asks for a slot. An upgrade asks for one of several purposes, by what its inspection has found. */
+/** The reasons for which a run asks for a slot. An upgrade chooses one by what its inspection has found. */
 export const SLOT_PURPOSES: Record<SlotNeed['purpose'], PurposeTraits> = {
   join: { needsNode: false, followsRollout: false, isForWantedRevision: false, appliesSettings: false },
   advance: { needsNode: true, followsRollout: true, isForWantedRevision: true, appliesSettings: true },

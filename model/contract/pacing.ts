@@ -1,20 +1,20 @@
-// How often a waiting workflow comes up for air. It slows down, so that a wait of weeks keeps a short history.
-// Workflows import this: no zod here.
+// How often a waiting workflow wakes up. It slows down, so that a wait of weeks keeps a short history. Workflows import
+// this file, so it must not import zod.
 
 const MINUTE_MS = 60_000;
 
-const clamp = (value: number, least: number, most: number) => Math.min(Math.max(value, least), most);
+const clamp = (value: number, min: number, max: number) => Math.min(Math.max(value, min), max);
 
-/** How long one waiting activity, or one sleep between wake-ups, may last once the wait is this old. */
+/** Returns how long one waiting activity, or one sleep, may last after a wait of `waitedMs`. */
 export const sliceMs = (waitedMs: number) => clamp(waitedMs / 4, 10_000, 120 * MINUTE_MS);
 
-/** How often to ask again within that, where no watch can tell. */
-export const pollMs = (waitedMs: number, leastMs: number) => clamp(waitedMs / 60, leastMs, 15_000);
+/** Returns how often such an activity polls for something that it cannot watch. */
+export const pollMs = (waitedMs: number, minMs: number) => clamp(waitedMs / 60, minMs, 15_000);
 
-/** A look at the whole fleet costs more the larger it is. Looks this far apart take a fixed share of a worker. */
-export const lookGapMs = (hosts: number, leastMs: number) => Math.max(hosts * 40, leastMs);
+/** Returns the gap between reconciles. It grows with the fleet, so that they take a fixed share of a worker's time. */
+export const lookGapMs = (hosts: number, minMs: number) => Math.max(hosts * 40, minMs);
 
-/** In a large fleet a wait for a slot is long from its start, so it is paced as one that is already this old. */
+/** Returns the age at which a wait for a slot starts. In a large fleet the wait will be long, so it starts slowly. */
 export const headStartMs = (hosts: number) => Math.min(hosts * 8000, 60 * MINUTE_MS);
 
 /** While a node is verified, the run checks this often whether the fleet asks for a rollback or another revision. */

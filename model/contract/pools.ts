@@ -1,4 +1,5 @@
-// Names, and what passes between a pool's workflow and its activities. Workflows import this: no zod here.
+// The names of pools, and what passes between a pool's workflow and its activities. Workflows import this file, so it
+// must not import zod.
 
 import { CANCELLED, type Notice } from './progress.js';
 

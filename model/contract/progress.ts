@@ -1,4 +1,5 @@
-// What passes between a host's workflow, its activities and whoever follows it. Workflows import this: no zod here.
+// What passes between a host's workflow, its activities and its clients. Workflows import this file, so it must not
+// import zod.
 
 import type { HostInput } from '../api/inputs.js';
 import type { Phase } from '../api/phase.js';
@@ -9,7 +10,7 @@ export interface Run {
   /** The name of the WindowsHost. */
   host: string;
   action: HostAction;
-  /** Started by a person or a script, not by the reconciler. */
+  /** A person or a script started the run, not the reconciler. */
   byHand: boolean;
   options: Omit<HostInput, 'host'>;
 }
@@ -43,11 +44,11 @@ export interface HostResult {
     | 'adopted'
     | 'replaced';
   message: string;
-  /** What a forced removal could not take off the machine. */
+  /** What a forced removal could not remove from the machine. */
   leftovers?: string[];
 }
 
-/** What a run is doing, is waiting for, or failed of. Programs branch on the reason; people read the message. */
+/** What a run is doing, what it waits for, or why it failed. Programs test the reason, and people read the message. */
 export interface Notice {
   reason: Reason;
   message: string;
@@ -56,7 +57,7 @@ export interface Notice {
 export type Ending<Result = HostResult> = { result: Result } | { failure: Notice };
 
 export const CANCELLED = 'Cancelled';
-/** The run gave way to another, or is no longer wanted. That is no fault of the host. */
+/** The run gave way to another, or is no longer wanted. This does not count as a failure of the host. */
 export const YIELDED = 'Yielded';
 
 /** Why a node may be taken out of service: it holds a slot, or it is not serving anyway. */
@@ -65,8 +66,8 @@ export type Permit = 'slot' | 'down';
 export interface SlotNeed {
   /** `liveUpgrade` asks for no slot. It only waits until a first host has proved an upgrade that needs no drain. */
   purpose: 'join' | 'advance' | 'repair' | 'rollback' | 'reboot' | 'vacate' | 'replace' | 'liveUpgrade';
-  /** The fingerprint of the desired state that the run has staged. */
+  /** The hash of the desired state that the run has staged. */
   target?: string;
-  /** From then on its plan is old enough to be made again, if the run is next for a slot. In epoch milliseconds. */
+  /** When the run's plan becomes stale, in epoch milliseconds. It then plans again if it is next for a slot. */
   staleAt?: number;
 }

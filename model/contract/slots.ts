@@ -1,4 +1,5 @@
-// How hosts and pools ask for a slot, and what they are told while they wait. Workflows import this: no zod here.
+// How hosts and pools ask for a slot, and what they are told while they wait. Workflows import this file, so it must
+// not import zod.
 
 import { poolHolder, type PoolAction, type PoolRef } from './pools.js';
 import type { Notice, Run, SlotNeed } from './progress.js';

@@ -1,5 +1,5 @@
-// A cluster's activities go by three task queues, so that no amount of one kind of work keeps another waiting.
-// Workflows import this: no zod here.
+// A cluster's activities use three task queues, so that one kind of work never keeps another waiting. Workflows import
+// this file, so it must not import zod.
 
 /**
  * - `main`: the reconciler, the mutex, pools, drains, and all that a run does while it has or is next for a slot.
@@ -8,14 +8,14 @@
  */
 export type Lane = 'main' | 'hosts' | 'uploads';
 
-/** How many activities of each lane one worker runs at once. The rest wait in Temporal, for any worker. */
+/** How many activities one worker runs at once from each task queue. The rest wait in Temporal for any worker. */
 export const LANE_WIDTHS: Record<Lane, number> = { main: 500, hosts: 100, uploads: 16 };
 
-/** Only workers of one cluster and one build poll it, so no other is ever given a run's activity. */
+/** Names a task queue that only workers of one cluster and build poll, so that no other gets a run's activity. */
 export const laneQueue = (taskQueue: string, lane: Lane, workerId: string) => `${taskQueue}/${lane}/${workerId}`;
 
 /** The local activity with which every run begins. */
 export interface Admission {
-  /** Gives the worker's ID, or `null` if a run with this memo is another cluster's. */
+  /** Returns the worker's ID, or `null` if a run with this memo belongs to another cluster. */
   admitRun: (memo?: Record<string, unknown>) => Promise<string | null>;
 }

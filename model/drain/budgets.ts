@@ -1,4 +1,4 @@
-// What disruption budgets say of a pod, as the Eviction API decides it.
+// Predicts whether disruption budgets allow a pod's eviction, by the rules of the Eviction API.
 
 import {
   isReady,
@@ -32,11 +32,11 @@ export function budgetsOf(pod: Pod, budgets: PodDisruptionBudget[]): PodDisrupti
 /** Why a pod stays on its node. */
 export interface Objection {
   cause: string;
-  /** Waiting will not help: someone has to change something. */
+  /** Waiting will not help, and someone has to change something. */
   isLasting: boolean;
 }
 
-/** Why a budget will not allow a disruption later either. A status that is out of date tells nothing. */
+/** Says why a budget will never allow a disruption, if so. A status that is out of date is ignored. */
 function whyNever({ metadata, status = {} }: PodDisruptionBudget): string | undefined {
   const { expectedPods = 0, desiredHealthy = 0, conditions = [], observedGeneration } = status;
   const failed = conditions.some(({ reason }) => reason === 'SyncFailed');
@@ -67,7 +67,7 @@ function refuses({ spec, status = {} }: PodDisruptionBudget, pod: Pod): boolean 
   return disruptionsAllowed === 0 && !goesAnyway;
 }
 
-/** Gives `undefined` if the pod's eviction would be granted now. */
+/** Returns why the pod's eviction would be refused now, or `undefined` if it would be allowed. */
 export function foreseenObjection(pod: Pod, budgets: PodDisruptionBudget[]): Objection | undefined {
   if (pod.status?.phase !== 'Running' || pod.metadata.deletionTimestamp) return undefined;
   const covering = budgetsOf(pod, budgets);

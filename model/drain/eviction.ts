@@ -6,13 +6,13 @@ import { controllerOf, hasEmptyDir, hasFinished, ignoresCordon, isMirror, isPinn
 import { listSome } from '../util/text.js';
 import { foreseenObjection, type Objection } from './budgets.js';
 
-/** A kubelet needs a moment after the grace period to kill a pod and to say so. */
+/** After the grace period, a kubelet needs this long to kill a pod and to report it. */
 export const STUCK_AFTER_MS = 10_000;
 
-/** What the owner of a Machine says of a pod, as Cluster API's drain rules do. A lower order goes first; the default is 0. */
+/** Applies the drain rules of a Machine's owner, such as Cluster API. A lower order goes first; the default is 0. */
 export type DrainRule = (pod: Pod) => { behavior: 'Drain' | 'Skip' | 'WaitCompleted'; order?: number };
 
-/** A node as one pass of a drain finds it. */
+/** The state of a node at the start of one pass of a drain. */
 export interface DrainView {
   pods: Pod[];
   /** The UIDs of the cluster's DaemonSets. */
@@ -25,7 +25,7 @@ export interface DrainView {
 
 const overriddenBy = (flag: string, field: string) => `(${flag}, or ${field}, overrides this)`;
 
-/** Why a pod that has to go is not evicted. */
+/** The reasons why a pod that must leave the node is not evicted. */
 const OBJECTIONS = {
   unmanaged: {
     cause: `no controller would recreate it ${overriddenBy('--evict-unmanaged', 'drain.evictUnmanaged')}`,
@@ -48,13 +48,13 @@ const OBJECTIONS = {
   completing: { cause: 'its drain rule says to wait until it completes', isLasting: false },
 } satisfies Record<string, Objection>;
 
-/** `skip`: stays on the node. `wait`: is on its way out. */
+/** What a drain does with a pod. With `skip` the pod stays on the node, and with `wait` it is already terminating. */
 export type PodVerdict = 'skip' | 'evict' | 'wait' | keyof typeof OBJECTIONS;
 
-/** On a node that is being mended, a pod that is not ready serves nobody, and must not keep the remedy away. */
+/** Whether the pod is not ready on a broken node. It serves nobody, so it must not block the repair. */
 export const isCasualty = (pod: Pod, policy: DrainTerms) => !!policy.isMending && !isReady(pod);
 
-/** Another API group's DaemonSet cannot be looked up, and is taken to exist. */
+/** Whether the pod's DaemonSet is gone. One of another API group cannot be looked up, and is assumed to exist. */
 function isOrphan(pod: Pod, { daemonSets }: DrainView): boolean {
   const owner = controllerOf(pod);
   return owner?.kind === 'DaemonSet' && owner.apiVersion.startsWith('apps/') && !daemonSets.includes(owner.uid);
@@ -67,27 +67,27 @@ function classifyTerminating(pod: Pod, deadline: number, { ready, now, policy }:
   return policy.ignoreTerminating || policy.isMending ? 'skip' : 'stuck';
 }
 
-function classifyRunning(pod: Pod, view: DrainView): PodVerdict {
-  const { policy, rule } = view;
+function classifyRunning(pod: Pod, state: DrainView): PodVerdict {
+  const { policy, rule } = state;
   if (rule?.(pod).behavior === 'WaitCompleted') return 'completing';
   if (isPinned(pod)) return policy.ignorePinned ? 'skip' : 'pinned';
-  if ((!controllerOf(pod) || isOrphan(pod, view)) && !policy.evictUnmanaged) return 'unmanaged';
+  if ((!controllerOf(pod) || isOrphan(pod, state)) && !policy.evictUnmanaged) return 'unmanaged';
   return policy.keepsEmptyDirs && hasEmptyDir(pod) ? 'emptyDir' : 'evict';
 }
 
-const belongsToNode = (pod: Pod, view: DrainView) =>
-  isMirror(pod) || (controllerOf(pod)?.kind === 'DaemonSet' && !isOrphan(pod, view));
+const belongsToNode = (pod: Pod, state: DrainView) =>
+  isMirror(pod) || (controllerOf(pod)?.kind === 'DaemonSet' && !isOrphan(pod, state));
 
-export function classifyPod(pod: Pod, view: DrainView): PodVerdict {
-  const [{ deletionTimestamp }, behavior] = [pod.metadata, view.rule?.(pod).behavior];
-  if (belongsToNode(pod, view) || behavior === 'Skip') return 'skip';
-  if (deletionTimestamp) return classifyTerminating(pod, Date.parse(deletionTimestamp), view);
+export function classifyPod(pod: Pod, state: DrainView): PodVerdict {
+  const [{ deletionTimestamp }, behavior] = [pod.metadata, state.rule?.(pod).behavior];
+  if (belongsToNode(pod, state) || behavior === 'Skip') return 'skip';
+  if (deletionTimestamp) return classifyTerminating(pod, Date.parse(deletionTimestamp), state);
   if (hasFinished(pod)) return behavior === 'WaitCompleted' ? 'skip' : 'evict';
-  const verdict = classifyRunning(pod, view);
-  return verdict !== 'evict' && isCasualty(pod, view.policy) ? 'skip' : verdict;
+  const verdict = classifyRunning(pod, state);
+  return verdict !== 'evict' && isCasualty(pod, state.policy) ? 'skip' : verdict;
 }
 
-/** It would only come back if it were evicted, and it may stay when it has. */
+/** Whether the pod would come back if it were evicted, and is then allowed to stay. */
 const mayComeBack = (pod: Pod, { policy }: DrainView) =>
   ignoresCordon(pod) && (!!policy.ignorePinned || isCasualty(pod, policy));
 
@@ -95,23 +95,23 @@ export interface Holdout extends Partial<Objection> {
   pod: string;
 }
 
-/** One with no cause is merely shutting down. */
+/** Describes a pod that is still on the node. It has no `cause` if it is only shutting down. */
 export function holdoutOf(pod: Pod, verdict: PodVerdict): Holdout {
   const hasNoCause = verdict === 'skip' || verdict === 'evict' || verdict === 'wait';
   return { pod: qualifiedName(pod), ...(!hasNoCause && OBJECTIONS[verdict]) };
 }
 
 export interface Pass {
-  /** The pods to evict or wait for now. Unless all of them may go, it has only those that may not. */
+  /** The pods to evict or wait for now. If any pod may not be evicted, this lists only such pods. */
   due: { pod: Pod; verdict: PodVerdict }[];
-  /** The pods that this drain has taken on, and a controller once for each round of its pods that ignore the cordon. */
+  /** The UIDs of the pods taken on so far, and a controller's for each round of its pods that ignore the cordon. */
   uids: string[];
 }
 
-/** The scheduler may have had no better node the first time that a replacement landed. */
-const MOST_ROUNDS = 2;
+/** Allows a second round, since the scheduler may have had no better node for the first replacement. */
+const MAX_ROUNDS = 2;
 
-/** The UIDs of the pods that are new to the drain, and once that of each of their controllers. */
+/** Returns the UIDs of the pods that are new to the drain, and of the controllers of those that ignore the cordon. */
 function newUids(pods: Pod[], known: string[]): string[] {
   const fresh = pods.filter(({ metadata }) => !known.includes(metadata.uid ?? ''));
   const controllers = new Set(fresh.filter(ignoresCordon).flatMap((pod) => controllerOf(pod)?.uid ?? []));
@@ -122,40 +122,40 @@ function newUids(pods: Pod[], known: string[]): string[] {
  * Plans one pass of a drain, whose earlier passes gave the `known` UIDs. A pod that lands late is evicted like any
  * other, until its controller has shown that it puts each replacement on the cordoned node.
  */
-export function planPass(view: DrainView, known: string[] = []): Pass {
-  const roundsOf = (pod: Pod) => known.filter((uid) => uid === controllerOf(pod)?.uid).length;
+export function planPass(state: DrainView, known: string[] = []): Pass {
+  const countRounds = (pod: Pod) => known.filter((uid) => uid === controllerOf(pod)?.uid).length;
   const hasComeBack = (pod: Pod) =>
-    !known.includes(pod.metadata.uid ?? '') && ignoresCordon(pod) && roundsOf(pod) >= MOST_ROUNDS;
-  const verdictOf = (pod: Pod): PodVerdict => {
-    const verdict = classifyPod(pod, view);
+    !known.includes(pod.metadata.uid ?? '') && ignoresCordon(pod) && countRounds(pod) >= MAX_ROUNDS;
+  const classify = (pod: Pod): PodVerdict => {
+    const verdict = classifyPod(pod, state);
     if (verdict !== 'evict' || !hasComeBack(pod)) return verdict;
-    return hasFinished(pod) || mayComeBack(pod, view) ? 'skip' : 'pinned';
+    return hasFinished(pod) || mayComeBack(pod, state) ? 'skip' : 'pinned';
   };
-  const leaving = view.pods.map((pod) => ({ pod, verdict: verdictOf(pod) })).filter((one) => one.verdict !== 'skip');
+  const leaving = state.pods.map((pod) => ({ pod, verdict: classify(pod) })).filter((one) => one.verdict !== 'skip');
   const refused = leaving.filter(({ verdict }) => ['unmanaged', 'emptyDir', 'pinned'].includes(verdict));
-  const orderOf = ({ pod }: { pod: Pod }) => view.rule?.(pod).order ?? 0;
-  const lowest = Math.min(...leaving.map(orderOf));
+  const drainOrder = ({ pod }: { pod: Pod }) => state.rule?.(pod).order ?? 0;
+  const lowest = Math.min(...leaving.map(drainOrder));
   const taken = leaving.filter(({ verdict }) => verdict === 'evict').map(({ pod }) => pod);
   return {
-    due: refused.length > 0 ? refused : leaving.filter((one) => orderOf(one) === lowest),
+    due: refused.length > 0 ? refused : leaving.filter((one) => drainOrder(one) === lowest),
     uids: [...known, ...newUids(taken, known)],
   };
 }
 
-/** The pods under which no service may be stopped. */
-export function podsInTheWay(view: DrainView): Pod[] {
-  return view.pods.filter((pod) => {
-    const verdict = classifyPod(pod, view);
-    return verdict === 'evict' ? !hasFinished(pod) && !mayComeBack(pod, view) : verdict !== 'skip';
+/** Returns the pods that must be gone before any service is stopped. */
+export function podsInTheWay(state: DrainView): Pod[] {
+  return state.pods.filter((pod) => {
+    const verdict = classifyPod(pod, state);
+    return verdict === 'evict' ? !hasFinished(pod) && !mayComeBack(pod, state) : verdict !== 'skip';
   });
 }
 
-/** The pods that would hold up a drain that began now. It evicts nothing. */
-export function foreseenHoldouts(view: DrainView, budgets: PodDisruptionBudget[]): Holdout[] {
-  return view.pods
+/** Returns the pods that would block a drain that began now. It evicts nothing. */
+export function foreseenHoldouts(state: DrainView, budgets: PodDisruptionBudget[]): Holdout[] {
+  return state.pods
     .map((pod) => {
-      const verdict = classifyPod(pod, view);
-      const obeysBudget = verdict === 'evict' && !view.policy.ignoreBudgets && !isCasualty(pod, view.policy);
+      const verdict = classifyPod(pod, state);
+      const obeysBudget = verdict === 'evict' && !state.policy.ignoreBudgets && !isCasualty(pod, state.policy);
       return { ...holdoutOf(pod, verdict), ...(obeysBudget && foreseenObjection(pod, budgets)) };
     })
     .filter(({ cause }) => cause);
@@ -164,7 +164,7 @@ export function foreseenHoldouts(view: DrainView, budgets: PodDisruptionBudget[]
 export interface DrainReport {
   state: 'drained' | 'draining' | 'blocked';
   message: string;
-  /** It is blocked by something that waiting will not cure. */
+  /** The drain is blocked by something that waiting will not resolve. */
   isLasting?: boolean;
 }
 

@@ -1,4 +1,4 @@
-// The terms on which a run drains its host's node. They follow from the cluster, so every step comes to the same ones.
+// The options with which a run drains its node. They are derived from the cluster, so every step gets the same ones.
 
 import { drainPolicy, type DrainPolicy, type DrainTerms } from '../api/drain-policy.js';
 import type { HostRecord } from '../api/host.js';
@@ -9,9 +9,9 @@ import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
 
 const DOWN_AFTER_MS = 30_000;
 /** What broke the node may also keep its volumes attached. */
-const MENDING_DETACH_TIMEOUT = '2m';
+const REPAIR_DETACH_TIMEOUT = '2m';
 
-/** The Node has only just turned NotReady. It may have missed some heartbeats, with its pods still running. */
+/** Whether the Node has only just become NotReady. It may have missed some heartbeats while its pods still run. */
 export function mayOnlySeemDown({ status }: HostRecord, node: Node, now: number): boolean {
   const since = Date.parse(readyCondition(node)?.lastTransitionTime ?? '');
   // The kubelet writes that time by its own clock, which may be ahead.
@@ -30,7 +30,7 @@ export function drainTerms(
 ): DrainTerms {
   const isMending = OPERATIONS[action].changesRevision && isBroken(host, node, now);
   return {
-    ...(isMending && { volumeDetachTimeout: MENDING_DETACH_TIMEOUT }),
+    ...(isMending && { volumeDetachTimeout: REPAIR_DETACH_TIMEOUT }),
     ...drainPolicy(fleet, options.drain ?? {}),
     awaitsVolumes: true,
     keepsEmptyDirs: action === 'drain' && !options.deleteEmptydirData,

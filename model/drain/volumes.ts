@@ -16,7 +16,7 @@ export interface Attached {
   volume?: PersistentVolume;
 }
 
-/** Names each by its claim where it has one. The volumes of the pods that stay on the node stay too. */
+/** Names the volumes to wait for, by their claims if they have any. It skips those of pods that stay on the node. */
 export function awaitedVolumes(node: Node, attached: Attached[], staying: Pod[]): string[] {
   const kept = staying.filter((pod) => !hasFinished(pod)).flatMap(claimsOf);
   const names = attached.map(({ attachment: { metadata, spec }, volume }) => {

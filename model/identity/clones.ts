@@ -6,13 +6,13 @@ import { hostIdOf, type Facts, type Observation } from '../desired-state/observa
 import { PATHS } from '../desired-state/paths.js';
 import { CasementError } from '../util/errors.js';
 
-/** A machine that has answered, with the SSH host key that it showed. */
+/** A machine that has answered over SSH, with the host key that it showed. */
 export interface Sighting {
   observed: Observation;
   hostKey?: string;
 }
 
-/** What was last seen of the machine with this ID. `original` is the record with that ID, if there is one. */
+/** Returns what was last seen of the machine with this ID. `original` is the record with that ID, if there is one. */
 function knownTraits(observed: Observation, original?: HostRecord) {
   const { machineId = hostIdOf(observed), nodeName = observed.manifest?.nodeName, names } = original?.status ?? {};
   return { machineId, names: names ?? nodeName?.split('.'), pin: original?.spec.hostKey };
@@ -46,19 +46,19 @@ export class CloneError extends CasementError {
   }
 }
 
-/** A host may move to other hardware, be renamed, or get a new key. Two such differences at once make it another machine. */
+/** Throws if two or more traits differ. With one, the host may just have new hardware, a new name or a new key. */
 export function assertNotClone(address: string, sighting: Sighting, original?: HostRecord): void {
   const traits = differences(sighting, original);
   if (traits.length < 2) return;
   throw new CloneError(address, sighting.observed, `it has that host's ID, but its own ${traits.join(', ')}`, original);
 }
 
-/** For two machines with one ID that both answer. One machine under two addresses gives the same facts at each. */
+/** Whether two answers with one ID come from two machines. One machine gives the same facts at each address. */
 export function areTwoMachines(one: Facts, other: Facts): boolean {
   return one.machineId !== other.machineId || !one.addresses.some((address) => other.addresses.includes(address));
 }
 
-/** What `status.machineId` should hold. */
+/** Returns the value for `status.machineId`, which is set only if it differs from the host's ID. */
 export function changedMachineId(observed: Observation): string | undefined {
   return observed.facts.machineId === hostIdOf(observed) ? undefined : observed.facts.machineId;
 }

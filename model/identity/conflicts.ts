@@ -1,4 +1,5 @@
-// What a host already has in the place of something that Casement would install. Ownership.ps1 enforces the names.
+// Finds what a host already has in the place of something that Casement would install. On the host, Ownership.ps1
+// enforces the same for names.
 
 import type { Notice } from '../contract/progress.js';
 import { EXPORTER, EXPORTER_PORT } from '../desired-state/components/add-on-services.js';
@@ -9,8 +10,6 @@ import { keyOf, MANAGED_TAG, type DesiredResource, type ServiceResource } from '
 import { WMCO_TAG } from '../openshift/wmco.js';
 import type { Goal } from '../reconcile/fleet-config.js';
 import { listSome } from '../util/text.js';
-
-export const HOST_CONFLICT = 'HostConflict';
 
 /** What each service listens on, and the names under which others install the same program. */
 const NEEDS: Record<string, { port?: number; pipes?: RegExp; otherName?: string } | undefined> = {
@@ -24,13 +23,16 @@ const KINDS: Record<string, string | undefined> = { file: 'file', firewallRule: 
 
 export const isSameText = (one: string, other: string) => one.toLowerCase() === other.toLowerCase();
 
-/** All that the fleet would put on a host. Its names are the same on every host. */
-export const wantedResources = (goal: Goal): DesiredResource[] => [
-  ...desiredHost(goal, { nodeName: '', nodeIP: '' }).resources,
-  ...goal.live.resources,
+/** Lists everything that the fleet would put on a host. The names are the same on every host. */
+export const wantedResources = (desired: Goal): DesiredResource[] => [
+  ...desiredHost(desired, { nodeName: '', nodeIP: '' }).resources,
+  ...desired.live.resources,
 ];
 
-/** A listed service may have been adopted, or have had its description edited. An installer changes its program too. */
+/**
+ * Whether Casement owns the service. One that the manifest lists may have been adopted, or have an edited description.
+ * It is someone else's only if its program has changed too, as after an installer has run.
+ */
 export function isOwnService({ name, description, programs }: Facts['services'][number], { manifest }: Observation) {
   if (description.startsWith(MANAGED_TAG)) return true;
   const services = manifest?.installed.flatMap(({ resource }) => (resource.kind === 'service' ? resource : []));
@@ -39,7 +41,7 @@ export function isOwnService({ name, description, programs }: Facts['services'][
   return !!listed && (description.startsWith(WMCO_TAG) || listed.programs.some(runs));
 }
 
-/** The files that would be the owner's if they existed. */
+/** Returns the wanted files that the manifest does not list. If they exist, they belong to the host's owner. */
 export function unlistedFiles(wanted: DesiredResource[], { facts, manifest }: Observation): DesiredResource[] {
   // The manifest cannot list all that WMCO left, nor what Casement installed before the manifest was lost.
   const isMarked = facts.services.some(({ description }) => description.startsWith(MANAGED_TAG));
@@ -64,7 +66,7 @@ function serviceConflicts({ name, programs }: ServiceResource, observed: Observa
   return pipe ? [`the process that has named pipe ${pipe} of ${name}`] : [];
 }
 
-/** Names each thing of the owner's that is in the way of these resources. */
+/** Names each thing that the host's owner installed and that is in the way of these resources. */
 export function conflictsOf(wanted: DesiredResource[], observed: Observation): string[] {
   return wanted.flatMap((resource) => {
     if (resource.kind === 'service') return serviceConflicts(resource, observed);
@@ -78,10 +80,10 @@ export function conflictProblem(conflicts: string[]): string {
   return `Casement did not install ${listSome(conflicts, 10)}, and changes nothing that is not its own; ${remedy}`;
 }
 
-/** Why a node that has joined must stay on its last verified state. */
-export function conflictRefusal(goal: Goal, observed: Observation): Notice | undefined {
-  const conflicts = conflictsOf(wantedResources(goal), observed);
+/** Returns the conflict that keeps a joined node on its last verified state, if there is one. */
+export function conflictRefusal(desired: Goal, observed: Observation): Notice | undefined {
+  const conflicts = conflictsOf(wantedResources(desired), observed);
   if (conflicts.length === 0) return undefined;
   const message = `On ${observed.manifest?.nodeName ?? observed.facts.hostname}, ${conflictProblem(conflicts)}.`;
-  return { reason: HOST_CONFLICT, message };
+  return { reason: 'HostConflict', message };
 }

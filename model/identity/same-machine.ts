@@ -1,4 +1,4 @@
-// Whether the machine that answers is the one that is meant.
+// Checks that the machine which answers at an address is the expected one.
 
 import type { HostRecord } from '../api/host.js';
 import { hostIdOf, type Observation } from '../desired-state/observation.js';
@@ -14,7 +14,7 @@ export function assertOwnCluster({ manifest }: Observation, address: string, clu
   throw new CasementError('OtherCluster', `${address} is ${owner}. Remove it from that cluster first.`);
 }
 
-/** `original` is the other record that has the machine's ID, if there is one. A repin lets in no clone. */
+/** Throws for another machine, or for a clone even after a repin. `original` is another record with its ID. */
 export function assertSameMachine(host: HostRecord, observed: Observation, original?: HostRecord): void {
   const { id, repinned, address, hostKey } = host.spec;
   const isKnown = id === hostIdOf(observed);
@@ -25,13 +25,13 @@ export function assertSameMachine(host: HostRecord, observed: Observation, origi
   assertNotClone(address, { observed, hostKey }, isKnown ? host : original);
 }
 
-/** The machine has a node's services, but no manifest that lists them. An adopted service has WMCO's description. */
+/** Whether the machine has a node's services but no manifest. An adopted service has WMCO's description. */
 export function hasLostManifest({ manifest, facts }: Observation): boolean {
   const isTagged = (description: string) => [MANAGED_TAG, WMCO_TAG].some((tag) => description.startsWith(tag));
   return !manifest && facts.services.some(({ description }) => isTagged(description));
 }
 
-/** A rebuilt machine runs no kubelet, so a Node that is still Ready is served by a machine elsewhere. */
+/** Throws if a rebuilt host's Node is still Ready. A rebuilt machine runs no kubelet, so another one serves it. */
 export function assertNodeIsAbandoned({ spec }: HostRecord, observed: Observation, node: Node | undefined): void {
   if (!node || !isReady(node) || spec.id === hostIdOf(observed) || hasLostManifest(observed)) return;
   const fault = `${spec.address} is another machine than the one that joined, and Node ${node.metadata.name} is still Ready`;

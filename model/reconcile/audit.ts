@@ -1,4 +1,4 @@
-// When a host that seems well is looked at. Nothing of this is written to the cluster, which keeps a converged fleet quiet.
+// Decides when a healthy host is audited for drift. None of this is stored, so a converged fleet causes no writes.
 
 import { milliseconds } from '../api/duration.js';
 import type { HostRecord } from '../api/host.js';
@@ -9,18 +9,18 @@ import { retryTime } from './failures.js';
 import { hasJoined, nodeOf, type Situation, type Snapshot } from './fleet-config.js';
 import { isUnlisted } from './removals.js';
 
-/** What the reconciler carries from one look to the next. Losing it costs one extra audit, or one late one. */
+/** The audit state that one reconcile passes to the next. Losing it costs one extra audit, or one late one. */
 export interface Audited {
   at: number;
-  /** Hosts whose Node is not Ready, and that have been looked at since it turned so. */
+  /** The hosts whose Node is not Ready, and that have been audited since it went down. */
   down: string[];
 }
 
-export const auditIntervalMs = ({ goal }: Situation) =>
-  Math.max(milliseconds(goal?.fleet.spec.auditInterval ?? '0s') || Infinity, 1000);
+export const auditIntervalMs = ({ goal: desired }: Situation) =>
+  Math.max(milliseconds(desired?.fleet.spec.auditInterval ?? '0s') || Infinity, 1000);
 
-/** Each host has its own moment in the interval, so a large fleet is not audited all at once. */
-function isItsTime({ name }: HostRecord, since: number, snapshot: Snapshot): boolean {
+/** Whether the host's audit time has come. Each host has its own offset, so a fleet is not audited all at once. */
+function isAuditTime({ name }: HostRecord, since: number, snapshot: Snapshot): boolean {
   const offset = parseInt(fingerprint(name).slice(0, 10), 16);
   const round = (time: number) => Math.floor((time + offset) / auditIntervalMs(snapshot));
   return round(snapshot.now) > round(since);
@@ -35,12 +35,13 @@ function mayBeAudited(host: HostRecord, snapshot: Snapshot): boolean {
   return hasJoined(host, nodeOf(host, snapshot.nodes)) && !isUnlisted(host, snapshot.instances);
 }
 
+/** Returns the hosts to audit now, and the state to pass to the next call. */
 export function planAudits(snapshot: Snapshot, before: Audited = { at: snapshot.now, down: [] }) {
   const isDown = (host: HostRecord) => !isReady(nodeOf(host, snapshot.nodes));
   const wasSeen = ({ name }: HostRecord) => before.down.includes(name);
   const due = snapshot.hosts.filter(
     (host) =>
-      ((isDown(host) && !wasSeen(host)) || isItsTime(host, before.at, snapshot)) && mayBeAudited(host, snapshot),
+      ((isDown(host) && !wasSeen(host)) || isAuditTime(host, before.at, snapshot)) && mayBeAudited(host, snapshot),
   );
   const down = snapshot.hosts.filter((host) => isDown(host) && (wasSeen(host) || due.includes(host)));
   return { due: due.map(({ name }) => name), audited: { at: snapshot.now, down: down.map(({ name }) => name) } };

@@ -9,10 +9,11 @@ import { currentHalt } from '../rollout/halt.js';
 import { inputsOf, targetOfHost, type Goal, type Situation } from './fleet-config.js';
 
 const FIRST_BACKOFF_MS = 30_000;
-const LONGEST_BACKOFF_MS = 30 * 60_000;
+const MAX_BACKOFF_MS = 30 * 60_000;
 
 export const failedPhase = ({ reason }: Partial<Notice>) => (hasCategory(reason, 'blocked') ? 'Blocked' : 'Failed');
 
+/** Builds the status after a failed run. The backoff doubles while the same operation fails with the same inputs. */
 export function failedStatus(
   host: HostRecord,
   action: HostAction,
@@ -21,35 +22,35 @@ export function failedStatus(
 ) {
   const previous = host.status.lastFailure;
   const count = previous?.action === action && previous.inputs === run.inputs ? previous.count + 1 : 1;
-  const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), LONGEST_BACKOFF_MS);
+  const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), MAX_BACKOFF_MS);
   const retryAt = failure.reason === CANCELLED ? undefined : new Date(run.now + backoff).toISOString();
   const since = previous?.since ?? new Date(run.now).toISOString();
   const lastFailure = { action, ...failure, count, since, inputs: run.inputs, retryAt };
   return { phase: failedPhase(failure), ...failure, lastFailure } satisfies HostStatus;
 }
 
-/** Nothing but the watch of its probation is due, and that does no harm. */
-const isOnlyWatched = (host: HostRecord, { goal }: Situation) =>
-  isOnProbation(host) && !!goal && host.status.previousTarget !== targetOfHost(goal, host);
+/** Whether the host's next upgrade run would only watch its probation, and so would change nothing. */
+const isOnlyWatched = (host: HostRecord, { goal: desired }: Situation) =>
+  isOnProbation(host) && !!desired && host.status.previousTarget !== targetOfHost(desired, host);
 
 /**
  * Returns when the reconciler may start this operation, in epoch milliseconds.
  * A cancelled host waits for its operator, unless it is to be removed and removal is not what was cancelled.
  */
-export function retryTime(host: HostRecord, action: HostAction, situation: Situation): number {
+export function retryTime(host: HostRecord, action: HostAction, config: Situation): number {
   const failure = host.status.lastFailure;
   if (!failure) return 0;
   if (failure.reason === CANCELLED) {
     const isNewRemoval = action === 'deconfigure' && failure.action !== action;
-    return isNewRemoval || (action === 'upgrade' && isOnlyWatched(host, situation)) ? 0 : Infinity;
+    return isNewRemoval || (action === 'upgrade' && isOnlyWatched(host, config)) ? 0 : Infinity;
   }
-  const isSameRun = failure.action === action && failure.inputs === inputsOf(host, situation);
+  const isSameRun = failure.action === action && failure.inputs === inputsOf(host, config);
   return isSameRun && failure.retryAt ? Date.parse(failure.retryAt) : 0;
 }
 
-/** True if this host's rollback is what halts the rollout now. The host shows why until someone answers. */
-export function causedHalt(host: HostRecord, goal: Goal): boolean {
-  const halt = currentHalt(goal);
+/** Whether this host's rollback halts the rollout now. The host shows its failure until the halt is lifted. */
+export function causedHalt(host: HostRecord, desired: Goal): boolean {
+  const halt = currentHalt(desired);
   if (!halt || host.status.lastFailure?.reason !== 'RolledBack') return false;
   // The halt names only the first host that failed on its target.
   return halt.host === displayName(host) || host.status.halt?.target === halt.target;

@@ -1,4 +1,4 @@
-// What users have asked for, and where each host stands against that.
+// The configuration that users have asked for, and how each host compares with it.
 
 import { slotLimit, type FleetSpec, type FleetStatus, type Problem } from '../api/fleet.js';
 import { hostSettings } from '../api/host-settings.js';
@@ -23,31 +23,33 @@ export interface Fleet {
   generation?: number;
 }
 
-/** The revision that is wanted now. */
+/** The revision and the live settings that every host should have now. */
 export interface Goal extends Revision {
   fleet: Fleet;
   serverVersion: string;
   live: LiveLayer;
-  /** Where nodes will not do all that the settings ask. */
+  /** The settings that Casement cannot apply exactly as they are written. */
   warnings: Problem[];
-  /** The proxy credentials of earlier targets, which a status must not hold. */
+  /** The proxy credentials of earlier revisions, by target. They are kept apart because a status must not hold them. */
   keptCredentials: Record<string, ProxyCredentials | undefined>;
 }
 
+/** What Casement reads from the cluster to learn what the hosts should be. */
 export interface Situation {
   fleet?: Fleet;
-  /** Unset while anything is `frozen`. */
+  /** Unset while `frozen` has a problem. */
   goal?: Goal;
   keyFingerprint?: string;
   /** OpenShift's Windows Machines. Unset on other clusters, and when they cannot be read. */
   machines?: Machine[];
   /** Unset when the API server says that there is no such ConfigMap. */
   instances?: Instances;
-  /** Why no host may be changed now. */
+  /** The problems that forbid any change to a host, such as a missing release or SSH key. */
   frozen: Problem[];
   now: number;
 }
 
+/** The fleet's configuration, with its hosts, Nodes and slots as they were read. */
 export interface FleetView extends Situation {
   hosts: HostRecord[];
   nodes: Node[];
@@ -56,21 +58,22 @@ export interface FleetView extends Situation {
   managedNodes?: string[];
 }
 
+/** A snapshot with the extra facts that only the reconciler needs. */
 export interface Snapshot extends FleetView {
-  /** Hosts whose recorded workflow is still open. */
+  /** The hosts whose recorded workflow is still open. */
   busy: string[];
-  /** When the SSH key last changed, if any host may not have followed. */
+  /** When the SSH key last changed. Set only if a host may still have the old key. */
   keyChangedAt?: number;
 }
 
-function addressOf({ spec, status }: HostRecord): NodeAddress {
+function nodeAddress({ spec, status }: HostRecord): NodeAddress {
   return { nodeName: status.nodeName ?? '', nodeIP: status.nodeIP ?? '', machine: spec.machine?.name };
 }
 
-export const desiredOf = (revision: Revision, host: HostRecord): Desired => desiredHost(revision, addressOf(host));
+export const desiredOf = (revision: Revision, host: HostRecord): Desired => desiredHost(revision, nodeAddress(host));
 
-/** As `desiredOf(…).fingerprint`, for decisions that ask it of the whole fleet. */
-export const targetOfHost = (revision: Revision, host: HostRecord) => targetOfNode(revision, addressOf(host));
+/** Returns the hash of the host's desired state. It is cheap enough to call for every host of the fleet. */
+export const targetOfHost = (revision: Revision, host: HostRecord) => targetOfNode(revision, nodeAddress(host));
 
 const nodesByName = weakMemoize((nodes: Node[]) => new Map(nodes.map((node) => [node.metadata.name, node])));
 
@@ -87,19 +90,19 @@ export function hasJoined(host: HostRecord, node: Node | undefined): node is Nod
   return node !== undefined && !isJoining(node) && host.status.target !== undefined && !host.spec.repinned;
 }
 
-export function isUpToDate(host: HostRecord, goal: Revision): boolean {
+export function isUpToDate(host: HostRecord, desired: Revision): boolean {
   const { nodeIP = host.status.nodeIP } = host.spec;
-  return host.status.target === targetOfHost(goal, host) && nodeIP === host.status.nodeIP;
+  return host.status.target === targetOfHost(desired, host) && nodeIP === host.status.nodeIP;
 }
 
 export const hasSettings = ({ status }: HostRecord, { live }: Goal) => status.settings === live.settings;
 
-/** The Node reports another kubelet than the record has, as it may after a restore from a backup. */
+/** Whether the Node reports another kubelet version than the WindowsHost, as it may after a restore from a backup. */
 export function isBelied({ status }: HostRecord, node: Node | undefined): boolean {
   return isReady(node) && compareVersions(node?.status?.nodeInfo?.kubeletVersion, status.kubernetesVersion) !== 0;
 }
 
-/** A run has died, the node is still out of service, or the record cannot be trusted until the host is inspected. */
+/** Whether a run was cut off, the node is still out of service, or the host must be inspected to trust its record. */
 export function hasLooseEnds(host: HostRecord, node: Node): boolean {
   const { operation, workflow, names, movedFrom, tryingTarget } = host.status;
   const needsInspection = !names || !!movedFrom || isBelied(host, node);
@@ -107,28 +110,28 @@ export function hasLooseEnds(host: HostRecord, node: Node): boolean {
   return needsInspection || isUnfinished || hasOwnCordon(node) || hasSlotLabel(node);
 }
 
-/** A run has begun to change it and has not verified it since. */
+/** Whether a run has cordoned the node and begun to change it, and has not verified it since. */
 export function isInMidChange(host: HostRecord, node: Node | undefined): boolean {
   return isUnverified(host) && node !== undefined && isCordoned(node);
 }
 
-/** Such a node serves nothing, so working on it takes no slot. */
+/** Whether the node serves no workload, so that work on it needs no slot. */
 export function isOutOfService(host: HostRecord, node: Node | undefined): boolean {
   return !node || !isReady(node) || isJoining(node) || isInMidChange(host, node);
 }
 
-/** Changes with anything that could make a failed run succeed, so that a correction is tried at once. */
-export function inputsOf(host: HostRecord, { goal, instances, keyFingerprint }: Situation): string {
+/** Hashes everything that could make a failed run succeed, so that a correction is tried at once. */
+export function inputsOf(host: HostRecord, { goal: desired, instances, keyFingerprint }: Situation): string {
   const { spec } = host;
   return fingerprint([
     [spec.address, spec.username, spec.port, spec.nodeIP, spec.declaredHostKey, spec.retired],
-    goal && [
-      targetOfFleet(goal),
-      goal.live.settings,
-      goal.release.artifacts,
-      goal.serverVersion,
-      hostSettings(goal.fleet.spec, host),
-      goal.fleet.spec.ssh,
+    desired && [
+      targetOfFleet(desired),
+      desired.live.settings,
+      desired.release.artifacts,
+      desired.serverVersion,
+      hostSettings(desired.fleet.spec, host),
+      desired.fleet.spec.ssh,
     ],
     instances?.entries.map(({ address }) => address),
     keyFingerprint,

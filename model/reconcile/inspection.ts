@@ -1,4 +1,4 @@
-// What follows from an inspection of a host: what its record says now, whether it has drifted, and what its run does.
+// Turns the inspection of a host into its new status, a check for drift, and the plan of its run.
 
 import { isDeepStrictEqual } from 'node:util';
 import { hostSettings } from '../api/host-settings.js';
@@ -18,7 +18,7 @@ import { desiredOf, hasSettings, isUpToDate, nodeOf, type FleetView, type Goal }
 import { chooseCourse, courseWithoutGoal, type Bearings, type Course } from './revision-decision.js';
 import { KEY_CHANGE } from './ssh-keys.js';
 
-/** The fields of the status that only repeat what the host says. */
+/** Returns the status fields that are copied from what the host reports. */
 function reportedFields(observed: Observation): HostStatus {
   return {
     machineId: changedMachineId(observed),
@@ -27,19 +27,19 @@ function reportedFields(observed: Observation): HostStatus {
   };
 }
 
-/** The host keeps its previous state until its probation ends, so a rebuilt record gets both back. */
-function lostProbation(host: HostRecord, { manifest, facts }: Observation, goal: Goal, node?: Node): HostStatus {
+/** Restores a rebuilt record's probation and `previousTarget`. The host keeps its previous state until it passes. */
+function lostProbation(host: HostRecord, { manifest, facts }: Observation, desired: Goal, node?: Node): HostStatus {
   if (!manifest?.previous) return {};
   const { status } = host;
-  const settings = hostSettings(goal.fleet.spec, host);
+  const settings = hostSettings(desired.fleet.spec, host);
   return {
     ...(!status.previousTarget && { previousTarget: manifest.previous.fingerprint }),
     ...(!status.operation && { operation: beginProbation(settings, node, Date.parse(facts.now), Date.now()) }),
   };
 }
 
-/** Returns what to record. The host's manifest outranks its record, which may be rebuilt or come from a backup. */
-export function inspectedStatus(host: HostRecord, observed: Observation, goal: Goal, node?: Node): HostStatus {
+/** Returns the status to store. The manifest wins over the record, which may have been rebuilt or restored. */
+export function inspectedStatus(host: HostRecord, observed: Observation, desired: Goal, node?: Node): HostStatus {
   const { fingerprint, release, kubernetesVersion, containerdVersion } = observed.manifest?.committed ?? {};
   return {
     target: mayLackCredentials(host) ? undefined : fingerprint,
@@ -49,94 +49,94 @@ export function inspectedStatus(host: HostRecord, observed: Observation, goal: G
     conflictsWith: undefined,
     movedFrom: undefined,
     ...reportedFields(observed),
-    ...lostProbation(host, observed, goal, node),
+    ...lostProbation(host, observed, desired, node),
   };
 }
 
 /**
- * True if the host is as its record says. One that is behind the wanted revision is judged by the one that it has.
- * `select` picks the differences from that revision that count.
+ * Whether the host is as its record says. A host that is out of date is compared with the revision that it has.
+ * `select` picks the differences that count.
  */
 export function matchesRecord(
   host: HostRecord,
   observed: Observation,
-  goal: Goal,
+  desired: Goal,
   select = (changes: Change[]) => changes,
 ): boolean {
   const committed = observed.manifest?.committed;
   if (!committed || committed.fingerprint !== host.status.target || hostIdOf(observed) !== host.spec.id) return false;
-  const changes = isUpToDate(host, goal)
-    ? previewChanges(desiredOf(goal, host), observed)
+  const changes = isUpToDate(host, desired)
+    ? previewChanges(desiredOf(desired, host), observed)
     : planChanges(committed, observed);
   const { machineId, hasNodeManagerService, hasOldKey } = host.status;
   const isRecorded = isDeepStrictEqual(reportedFields(observed), { machineId, hasNodeManagerService, hasOldKey });
-  const settings = hasSettings(host, goal) ? previewChanges(goal.live, observed) : [];
+  const settings = hasSettings(host, desired) ? previewChanges(desired.live, observed) : [];
   return isRecorded && select(changes).length + settings.length === 0;
 }
 
 export interface RunPlan {
   course: Course;
-  /** A Node from before may still have pods, even if the host must join afresh. */
+  /** The host has a Node. That Node may still have pods, even if the host must join again. */
   hasNode: boolean;
-  /** Its Node is not Ready. */
+  /** The host's Node is not Ready. */
   isDown: boolean;
   committed: TargetSummary | null;
-  /** What it goes back to if a change fails: the last state that has passed. */
+  /** The state to roll back to if a change fails, which is the last one that passed. */
   fallback?: TargetSummary;
-  /** Its probation is not over, and comes before anything else. */
+  /** The host's probation is not over. The run finishes it before anything else. */
   isOnProbation: boolean;
-  /** Set when the settings that need no restart are to be applied now. It names what differs, if anything does. */
+  /** Set when the live settings are to be applied now. `changes` names what differs, if anything does. */
   settings?: { changes?: string; isNew?: boolean };
-  /** Nothing on it is half done, so the run may be left off while it stages. */
+  /** Nothing on the host is half done, so the run may be interrupted while it stages files. */
   mayYield?: boolean;
-  /** It may have one from an earlier run. */
+  /** The host already holds a slot, which an earlier run may have taken. */
   hasSlot?: boolean;
 }
 
-function dueSettings({ run, host, observed, view }: Bearings): RunPlan['settings'] {
-  const key = isKeyChangeDue(run, host, view) ? [KEY_CHANGE] : [];
-  if (!view.goal || !mayApplySettings(run, host, view))
+function dueSettings({ run, host, observed, view: snapshot }: Bearings): RunPlan['settings'] {
+  const key = isKeyChangeDue(run, host, snapshot) ? [KEY_CHANGE] : [];
+  if (!snapshot.goal || !mayApplySettings(run, host, snapshot))
     return key.length > 0 ? { changes: KEY_CHANGE, isNew: true } : undefined;
-  const changes = [...previewChanges(view.goal.live, observed).map(({ summary }) => summary), ...key];
-  if (isServiceSuperseded(host, view)) changes.push(`remove service ${NODE_MANAGER_SERVICE}`);
-  const isDue = settingsAreDue(run, host, view);
+  const changes = [...previewChanges(snapshot.goal.live, observed).map(({ summary }) => summary), ...key];
+  if (isServiceSuperseded(host, snapshot)) changes.push(`remove service ${NODE_MANAGER_SERVICE}`);
+  const isDue = settingsAreDue(run, host, snapshot);
   if (changes.length > 0) return { changes: listSome(changes), isNew: isDue };
   return isDue ? {} : undefined;
 }
 
 /** Says what a run does with the host that it has just inspected. */
 export function planRun(input: Bearings): RunPlan {
-  const { host, observed, goal, view } = input;
-  const node = nodeOf(host, view.nodes);
+  const { host, observed, goal: desired, view: snapshot } = input;
+  const node = nodeOf(host, snapshot.nodes);
   const { committed, previous } = observed.manifest ?? {};
-  const goesBack = canRollBack(host, node, goal);
-  // The state that it is leaving is no place to return to.
-  const fallback = goesBack ? undefined : (previous ?? committed);
-  const course = chooseCourse(input);
+  const rollsBack = canRollBack(host, node, desired);
+  // A host that is rolling back must not return to the state that it is leaving.
+  const fallback = rollsBack ? undefined : (previous ?? committed);
+  const decision = chooseCourse(input);
   return {
-    course,
+    course: decision,
     hasNode: node !== undefined,
     isDown: !isReady(node),
     committed: committed ? summaryOf(committed) : null,
     fallback: fallback ? summaryOf(fallback) : undefined,
-    isOnProbation: !!previous && course.purpose !== 'rollback' && !isUnverified(host) && !goesBack,
+    isOnProbation: !!previous && decision.purpose !== 'rollback' && !isUnverified(host) && !rollsBack,
     settings: dueSettings(input),
-    mayYield: course.purpose === 'advance' && !isUnverified(host),
-    hasSlot: view.slotHolders.includes(host.name),
+    mayYield: decision.purpose === 'advance' && !isUnverified(host),
+    hasSlot: snapshot.slotHolders.includes(host.name),
   };
 }
 
 /** Plans a rollback from the host's manifest alone. Returns nothing if the host has no reason to go back. */
-export function planRunWithoutGoal(host: HostRecord, observed: Observation, view: FleetView): RunPlan | undefined {
-  const [course, node] = [courseWithoutGoal(host, observed), nodeOf(host, view.nodes)];
+export function planRunWithoutGoal(host: HostRecord, observed: Observation, snapshot: FleetView): RunPlan | undefined {
+  const [decision, node] = [courseWithoutGoal(host, observed), nodeOf(host, snapshot.nodes)];
   const committed = observed.manifest?.committed;
-  if (!course || !committed || !node) return undefined;
+  if (!decision || !committed || !node) return undefined;
   return {
-    course,
+    course: decision,
     hasNode: true,
     isDown: !isReady(node),
     committed: summaryOf(committed),
     isOnProbation: false,
-    hasSlot: view.slotHolders.includes(host.name),
+    hasSlot: snapshot.slotHolders.includes(host.name),
   };
 }

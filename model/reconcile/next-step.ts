@@ -1,5 +1,5 @@
-// Decides what is next for a host, from the present state of the cluster alone.
-// The reconciler asks `nextStep`. A run asks the functions at the end whether its work is still needed.
+// Decides what is next for a host, from the present state of the cluster alone. The reconciler calls `nextStep`. A run
+// calls the functions at the end of the file to learn whether its work is still needed.
 
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isReplacing, isSuspect, isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
@@ -29,7 +29,7 @@ import {
 } from './fleet-config.js';
 import { isUnlisted, removalTime, wantsRemoval } from './removals.js';
 
-/** `status` replaces what the host shows. `until` is when the passing of time alone may change the answer. */
+/** `status` replaces the host's status. `until` is when the answer may change with no change in the cluster. */
 export type NextStep =
   | { do: 'start'; action: HostAction }
   | { do: 'audit'; status?: HostStatus }
@@ -38,15 +38,15 @@ export type NextStep =
 const NO_RUN = { lastFailure: undefined, workflow: undefined };
 
 export function nextStep(host: HostRecord, snapshot: Snapshot, isAuditDue = false): NextStep {
-  const { goal } = snapshot;
+  const { goal: desired } = snapshot;
   const isBusy = snapshot.busy.includes(host.name);
-  const notOurs = goal && whyNotManaged(host, snapshot);
-  const action = goal && !notOurs ? neededAction(host, goal, snapshot) : undefined;
+  const unmanaged = desired && whyNotManaged(host, snapshot);
+  const action = desired && !unmanaged ? neededAction(host, desired, snapshot) : undefined;
 
   if (isBusy && !startsBesideOpenRun(action, host)) return { do: 'wait' };
-  if (!goal) return stepWhileFrozen(host, snapshot);
-  if (notOurs) return { do: 'wait', status: { phase: 'Blocked', ...notOurs, ...NO_RUN } };
-  if (!action) return rest(host, goal, snapshot, isAuditDue);
+  if (!desired) return stepWhileFrozen(host, snapshot);
+  if (unmanaged) return { do: 'wait', status: { phase: 'Blocked', ...unmanaged, ...NO_RUN } };
+  if (!action) return stepWhileIdle(host, desired, snapshot, isAuditDue);
   return startAfterBackoff(host, action, snapshot);
 }
 
@@ -55,74 +55,75 @@ function startAfterBackoff(host: HostRecord, action: HostAction, snapshot: Snaps
   return until > snapshot.now ? { do: 'wait', until } : { do: 'start', action };
 }
 
-/** Says why a host is not Casement's to change: its Machine is going, or WMCO built it and it is not adopted. */
-function whyNotManaged(host: HostRecord, view: FleetView): Notice | undefined {
-  if (hasLostItsMachine(host, view)) return MACHINE_LEFT_ALONE;
-  return !host.spec.id && !wantsRemoval(host, view) && wmcoNodeOf(host, view) ? NOT_ADOPTED : undefined;
+/** Says why Casement may not change a host: it has lost its Machine, or WMCO built it and it is not adopted. */
+function whyNotManaged(host: HostRecord, snapshot: FleetView): Notice | undefined {
+  if (hasLostItsMachine(host, snapshot)) return MACHINE_LEFT_ALONE;
+  return !host.spec.id && !wantsRemoval(host, snapshot) && wmcoNodeOf(host, snapshot) ? NOT_ADOPTED : undefined;
 }
 
-/** What is to become of the host, whatever state it is in. */
-function lifecycle(host: HostRecord, situation: Situation): 'deconfigure' | 'replace' | 'leaveAlone' | 'serve' {
-  if (wantsRemoval(host, situation)) return 'deconfigure';
+/** Returns what should become of the host, whatever its present state. */
+function lifecycle(host: HostRecord, config: Situation): 'deconfigure' | 'replace' | 'leaveAlone' | 'serve' {
+  if (wantsRemoval(host, config)) return 'deconfigure';
   if (isReplacing(host)) return 'replace';
-  return host.spec.retired || host.spec.held || hasLostItsMachine(host, situation) ? 'leaveAlone' : 'serve';
+  return host.spec.retired || host.spec.held || hasLostItsMachine(host, config) ? 'leaveAlone' : 'serve';
 }
 
 /** Returns the operation that the host needs. The first rule that applies wins. */
-function neededAction(host: HostRecord, goal: Goal, snapshot: Snapshot): HostAction | undefined {
+function neededAction(host: HostRecord, desired: Goal, snapshot: Snapshot): HostAction | undefined {
   const wanted = lifecycle(host, snapshot);
   if (wanted === 'leaveAlone') return undefined;
   if (wanted !== 'serve') return wanted;
   if (needsReplacement(host, snapshot, snapshot.keyChangedAt)) return 'replace';
 
   const node = nodeOf(host, snapshot.nodes);
-  if (hasJoined(host, node) && !needsBootstrap(host, node)) return actionForNode(host, node, goal, snapshot);
+  if (hasJoined(host, node) && !needsBootstrap(host, node)) return actionForNode(host, node, desired, snapshot);
   return isUnlisted(host, snapshot.instances) ? undefined : 'provision';
 }
 
-function actionForNode(host: HostRecord, node: Node, goal: Goal, view: FleetView): HostAction | undefined {
+function actionForNode(host: HostRecord, node: Node, desired: Goal, snapshot: FleetView): HostAction | undefined {
   if (operationOf(host, 'Restarting')) return 'reboot';
   // A host that waits for its removal gets no new change, but it finishes or undoes one that it has begun.
-  if (isUnlisted(host, view.instances)) {
-    const endsTrial = !!host.status.tryingSettings && settingsAreDue({ action: 'upgrade', byHand: false }, host, view);
-    return endsTrial || hasUnfinishedWork(host, node, view) ? 'upgrade' : undefined;
+  if (isUnlisted(host, snapshot.instances)) {
+    const endsTrial =
+      !!host.status.tryingSettings && settingsAreDue({ action: 'upgrade', byHand: false }, host, snapshot);
+    return endsTrial || hasUnfinishedWork(host, node, snapshot) ? 'upgrade' : undefined;
   }
-  if (isRebootDue(host, node, goal)) return 'reboot';
-  return needsUpgrade(host, node, goal, view) ? 'upgrade' : undefined;
+  if (isRebootDue(host, node, desired)) return 'reboot';
+  return needsUpgrade(host, node, desired, snapshot) ? 'upgrade' : undefined;
 }
 
-/** Restarting its kubelet has not brought the node back, which is how lost or expired credentials look. */
+/** Whether a restart of the kubelet has failed to bring the node back, as with lost or expired credentials. */
 function needsBootstrap(host: HostRecord, node: Node): boolean {
   const failure = host.status.lastFailure;
   if (!failure || isReady(node) || isSuspect(host)) return false;
   return failure.action === 'provision' || !!lookUpReason(failure.reason).isKubeletDown;
 }
 
-/** A restart may have to wait for a window, so a change that is under way, and a rollback, come first. */
-function isRebootDue(host: HostRecord, node: Node | undefined, goal: Goal | undefined): boolean {
+/** Whether to restart the host now. A restart may wait for a window, so a begun change or a rollback goes first. */
+function isRebootDue(host: HostRecord, node: Node | undefined, desired: Goal | undefined): boolean {
   if (!wantsReboot(node) || operationOf(host, 'Switching') || isSuspect(host)) return false;
-  return !goal || isReady(node) || !canRollBack(host, node, goal);
+  return !desired || isReady(node) || !canRollBack(host, node, desired);
 }
 
 const hasUnfinishedWork = (host: HostRecord, node: Node, { slotHolders }: FleetView) =>
   hasLooseEnds(host, node) || slotHolders.includes(host.name);
 
-/** An upgrade also repairs, applies new settings, and finishes what another run has left. */
-function needsUpgrade(host: HostRecord, node: Node, goal: Goal, view: FleetView): boolean {
-  if (hasUnfinishedWork(host, node, view)) return true;
-  if (settingsAreDue({ action: 'upgrade', byHand: false }, host, view)) return true;
+/** Whether the host needs an upgrade run, which also repairs, applies settings and finishes an interrupted run. */
+function needsUpgrade(host: HostRecord, node: Node, desired: Goal, snapshot: FleetView): boolean {
+  if (hasUnfinishedWork(host, node, snapshot)) return true;
+  if (settingsAreDue({ action: 'upgrade', byHand: false }, host, snapshot)) return true;
   const failure = host.status.lastFailure;
-  if (failure && OPERATIONS[failure.action].changesRevision && !causedHalt(host, goal)) return true;
-  return !isUpToDate(host, goal) && !hostPreflightError(host, node, goal);
+  if (failure && OPERATIONS[failure.action].changesRevision && !causedHalt(host, desired)) return true;
+  return !isUpToDate(host, desired) && !hostPreflightError(host, node, desired);
 }
 
-/** A removal or a restart starts while another run is open, and that run yields to it if it is waiting. */
+/** Whether a removal or a restart may start although another run is open. That run yields if it is waiting. */
 function startsBesideOpenRun(action: HostAction | undefined, { status }: HostRecord): boolean {
   const open = actionOfWorkflow(status.workflow?.type);
   return (action === 'deconfigure' && open !== action) || (action === 'reboot' && open === 'upgrade');
 }
 
-/** Only a probation and a rollback go on. A host that has not begun to join shows what is wrong with the fleet. */
+/** Lets only a probation or a rollback continue. A host that has not begun to join shows the fleet's problem. */
 function stepWhileFrozen(host: HostRecord, snapshot: Snapshot): NextStep {
   const { frozen, nodes } = snapshot;
   const serves = lifecycle(host, snapshot) === 'serve' && hasJoined(host, nodeOf(host, nodes));
@@ -130,38 +131,43 @@ function stepWhileFrozen(host: HostRecord, snapshot: Snapshot): NextStep {
   return { do: 'wait', status: host.status.phase === 'Pending' ? frozen[0] : undefined };
 }
 
-/** For a host that needs no run. Its failure stays on show until its backoff, or the halt that it caused, is over. */
-function rest(host: HostRecord, goal: Goal, snapshot: Snapshot, isAuditDue: boolean): NextStep {
+/** Handles a host that needs no run. It shows its failure until its backoff, or the halt that it caused, is over. */
+function stepWhileIdle(host: HostRecord, desired: Goal, snapshot: Snapshot, isAuditDue: boolean): NextStep {
   const failure = host.status.lastFailure;
   const retryAt = failure ? retryTime(host, failure.action, snapshot) : 0;
   const removalAt = removalTime(host, snapshot);
   if (retryAt > snapshot.now) return { do: 'wait', until: Math.min(retryAt, removalAt ?? Infinity) };
   const node = nodeOf(host, snapshot.nodes);
-  const status = causedHalt(host, goal) ? undefined : { ...restingStatus(host, node, snapshot), ...NO_RUN };
+  const status = causedHalt(host, desired) ? undefined : { ...restingStatus(host, node, snapshot), ...NO_RUN };
   return isAuditDue ? { do: 'audit', status } : { do: 'wait', status, until: removalAt };
 }
 
-/** True if the cluster shows nothing for an upgrade to do. Unless the host has drifted, the run then takes no lock. */
-export function isAtRest({ byHand }: Run, host: HostRecord, view: FleetView): boolean {
-  const { goal } = view;
-  const node = nodeOf(host, view.nodes);
-  if (!goal || !hasJoined(host, node) || needsUpgrade(host, node, goal, view) || !hasSettings(host, goal)) return false;
-  if (isUpToDate(host, goal)) return !host.status.lastFailure;
-  // The rollout keeps the host behind. A person's run goes on, to override that or to say why.
-  return !byHand && (!host.status.lastFailure || causedHalt(host, goal));
+/** Whether the cluster shows nothing for an upgrade to do. Unless the host has drifted, the run then takes no lock. */
+export function isAtRest({ byHand }: Run, host: HostRecord, snapshot: FleetView): boolean {
+  const { goal: desired } = snapshot;
+  const node = nodeOf(host, snapshot.nodes);
+  if (!desired || !hasJoined(host, node) || needsUpgrade(host, node, desired, snapshot) || !hasSettings(host, desired))
+    return false;
+  if (isUpToDate(host, desired)) return !host.status.lastFailure;
+  // The rollout keeps the host on its old revision. A manual run continues, to override that or to report why.
+  return !byHand && (!host.status.lastFailure || causedHalt(host, desired));
 }
 
-/** True if the reconciler may still have a run of this kind. It is asked when the run has waited for the host's lock. */
-export function isStillWanted(action: HostAction, host: HostRecord, situation: Situation): boolean {
-  const wanted = lifecycle(host, situation);
+/** Whether the reconciler still wants this operation. A run checks this after it has waited for the host's lock. */
+export function isStillWanted(action: HostAction, host: HostRecord, config: Situation): boolean {
+  const wanted = lifecycle(host, config);
   const fits = wanted === 'serve' ? action !== 'deconfigure' : action === wanted;
-  return fits && retryTime(host, action, situation) <= situation.now;
+  return fits && retryTime(host, action, config) <= config.now;
 }
 
-/** True if what asked for the run has been taken back while it waited. A run that has touched its host goes on. */
-export function isWithdrawn({ action, byHand }: Run, host: HostRecord, view: Omit<FleetView, 'hosts' | 'slotHolders'>) {
-  if (view.machines && hasLostItsMachine(host, view)) return !byHand;
-  if (action === 'deconfigure') return !mayLackCredentials(host) && !(view.goal && wantsRemoval(host, view));
+/** Whether the request for the run was withdrawn while it waited. A run that has changed its host continues. */
+export function isWithdrawn(
+  { action, byHand }: Run,
+  host: HostRecord,
+  snapshot: Omit<FleetView, 'hosts' | 'slotHolders'>,
+) {
+  if (snapshot.machines && hasLostItsMachine(host, snapshot)) return !byHand;
+  if (action === 'deconfigure') return !mayLackCredentials(host) && !(snapshot.goal && wantsRemoval(host, snapshot));
   if (action !== 'reboot' || byHand || isUnverified(host)) return false;
-  return !isRebootDue(host, nodeOf(host, view.nodes), view.goal);
+  return !isRebootDue(host, nodeOf(host, snapshot.nodes), snapshot.goal);
 }

@@ -6,13 +6,13 @@ import type { HostEntry } from '../api/instances.js';
 import { hasOwnCordon, recordOnNode } from '../kubernetes/node.js';
 import type { Node } from '../kubernetes/objects.js';
 
-/** The part of a spec that its entry decides. What the entry leaves out is `undefined`, and so is cleared. */
+/** Builds the part of a WindowsHost's spec that its entry decides. An omitted field is `undefined`, which clears it. */
 export function specOfEntry(entry: HostEntry, fleet: FleetSpec): HostSpec {
   const { address, username, port = fleet.ssh.port, labels, taints, nodeIP, hostKey } = entry;
   return { address, source: 'byoh', username, port, labels, taints, nodeIP, declaredHostKey: hostKey };
 }
 
-/** What moves with an entry when it turns out to be another record's. */
+/** Picks the fields that move to another WindowsHost when an entry turns out to belong to that host. */
 export function entryPartOf({ address, source, username, port, labels, taints, nodeIP, declaredHostKey }: HostSpec) {
   return { address, source, username, port, labels, taints, nodeIP, declaredHostKey };
 }
@@ -24,21 +24,24 @@ export function newRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
 
 const UNKNOWN = 'unknown';
 
-/** It has been rebuilt, and its host has not been inspected since. */
+/** Whether the record was rebuilt from its Node, and the host has not been inspected since. */
 export const isRebuilt = ({ status }: HostRecord) => status.target === UNKNOWN;
 
-/** The next inspection reads the real target from the host's manifest. */
-function statusFrom(node: Node): HostStatus {
+/** Builds a status from the Node alone. The next inspection reads the real target from the host's manifest. */
+function statusFromNode(node: Node): HostStatus {
   const operation = hasOwnCordon(node) ? ({ type: 'Verifying' } as const) : undefined;
   return { nodeName: node.metadata.name, target: UNKNOWN, operation };
 }
 
-/** A kubelet can write its own Node's annotations, so a copy never displaces a record or lets in a manual host. */
+/**
+ * Rebuilds lost WindowsHosts from the copies on their Nodes. A kubelet can write its own Node's annotations, so a copy
+ * never replaces a record, and adds a manual host only if the fleet allows those.
+ */
 export function lostRecords(
   nodes: Node[],
   hosts: HostRecord[],
   fleet: FleetSpec,
-  usernameOf: (record: { name: string; spec: Pick<HostSpec, 'source'> }) => string,
+  findUsername: (record: { name: string; spec: Pick<HostSpec, 'source'> }) => string,
 ): HostRecord[] {
   return nodes.flatMap((node) => {
     const copy = recordOnNode(node);
@@ -48,16 +51,16 @@ export function lostRecords(
         name === copy.name || spec.id === copy.spec.id || status.nodeName === node.metadata.name,
     );
     if (known) return [];
-    const spec = { ...copy.spec, username: copy.spec.username ?? usernameOf(copy) };
-    return [{ name: copy.name, spec, status: statusFrom(node) }];
+    const spec = { ...copy.spec, username: copy.spec.username ?? findUsername(copy) };
+    return [{ name: copy.name, spec, status: statusFromNode(node) }];
   });
 }
 
-/** Gives a record that has lost its status, as in a restore from a backup, back its Node. */
+/** Links a record to its Node again after it has lost its status, as in a restore from a backup. */
 export function withLostStatus(host: HostRecord, nodes: Node[]): HostRecord {
   if (!host.spec.id || host.status.nodeName) return host;
   const node = nodes.find(
     (one) => recordOnNode(one)?.name === host.name && recordOnNode(one)?.spec.id === host.spec.id,
   );
-  return node ? { ...host, status: { ...host.status, ...statusFrom(node) } } : host;
+  return node ? { ...host, status: { ...host.status, ...statusFromNode(node) } } : host;
 }

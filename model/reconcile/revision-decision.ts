@@ -1,4 +1,5 @@
-// Which target a run takes its host to. Only the rollout advances a host; all else keeps it on its last verified state.
+// Decides which revision a run takes its host to. Only the rollout advances a host to a new revision. Every other
+// operation keeps it on its last verified one.
 
 import { displayName, type HostRecord } from '../api/host.js';
 import { isOnProbation, isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
@@ -21,14 +22,14 @@ import { probationFailureMessage } from '../verification/probation.js';
 import { desiredOf, nodeOf, targetOfHost, type FleetView, type Goal } from './fleet-config.js';
 
 export interface Course {
-  /** The fingerprint of the desired state to go to. */
+  /** The hash of the desired state to go to. */
   target: string;
   purpose: 'join' | 'advance' | 'repair' | 'rollback';
-  /** Why a node goes back. */
+  /** Why the node is rolled back. */
   cause?: string;
-  /** The host is being mended first, and is to advance afterwards. */
+  /** The host is repaired first, and advances afterwards. */
   thenAdvance?: boolean;
-  /** Why it stays behind the wanted revision. */
+  /** Why the host may not go to the wanted revision. */
   refusal?: Notice;
 }
 
@@ -40,17 +41,17 @@ export interface Bearings {
   view: FleetView;
 }
 
-/** A difference from the committed target is no drift if it is a live change that the wanted one has already made. */
-function hasDrifted({ host, observed, goal }: Bearings): boolean {
+/** Whether the host differs from its committed state. A difference that matches the wanted revision is not drift. */
+function hasDrifted({ host, observed, goal: desired }: Bearings): boolean {
   const committed = observed.manifest?.committed;
-  const toWanted = previewChanges(desiredOf(goal, host), observed).map(({ resource }) => resource);
+  const toWanted = previewChanges(desiredOf(desired, host), observed).map(({ resource }) => resource);
   return !!committed && planChanges(committed, observed).some(({ resource }) => toWanted.includes(resource));
 }
 
-/** For a node that has failed its probation, also once it has begun to switch back. */
-function courseBack({ host, observed, goal }: Bearings): Course | undefined {
+/** Chooses a rollback for a node that has failed its probation, or has already begun to switch back. */
+function decideRollback({ host, observed, goal: desired }: Bearings): Course | undefined {
   const target = observed.manifest?.previous?.fingerprint;
-  const hasBegun = operationOf(host, 'Switching')?.target === target && target !== targetOfHost(goal, host);
+  const hasBegun = operationOf(host, 'Switching')?.target === target && target !== targetOfHost(desired, host);
   return target && (operationOf(host, 'RollingBack') ?? hasBegun) ? rollbackTo(target, host) : undefined;
 }
 
@@ -60,7 +61,7 @@ function rollbackTo(target: string, host: HostRecord, otherCause = `${displayNam
   return { purpose: 'rollback', target, cause };
 }
 
-/** While the goal cannot be read, a node that has failed or is in mid-change goes to the last state that has passed. */
+/** Rolls a failed or half-changed node back to its last good state while the desired configuration cannot be read. */
 export function courseWithoutGoal(host: HostRecord, { manifest }: Observation): Course | undefined {
   const target = (manifest?.previous ?? manifest?.committed)?.fingerprint;
   if (!target || isOnProbation(host)) return undefined;
@@ -71,56 +72,65 @@ export function courseWithoutGoal(host: HostRecord, { manifest }: Observation): 
   );
 }
 
-/** A join has no way back, so it advances a host only once the state that it had has failed it too. */
-function mayAdvanceInJoin(committed: Target, { run, host, goal, view }: Bearings): boolean {
-  const node = nodeOf(host, view.nodes);
-  if (node && !isReady(node) && canRollBack(host, node, goal)) return true;
-  const isFree = !preflightError(committed, goal, run.options) && !scheduleWaitReason(goal, view.now, run.options);
-  return host.status.lastFailure?.action === 'provision' && isFree && isRevisionAccepted(goal, view);
+/** Whether a join may advance the host. A join cannot be rolled back, so the host's present state must fail first. */
+function mayAdvanceInJoin(committed: Target, { run, host, goal: desired, view: snapshot }: Bearings): boolean {
+  const node = nodeOf(host, snapshot.nodes);
+  if (node && !isReady(node) && canRollBack(host, node, desired)) return true;
+  const isFree =
+    !preflightError(committed, desired, run.options) && !scheduleWaitReason(desired, snapshot.now, run.options);
+  return host.status.lastFailure?.action === 'provision' && isFree && isRevisionAccepted(desired, snapshot);
 }
 
-function courseToJoin(bearings: Bearings): Course {
-  const { run, host, observed, goal, view } = bearings;
+function decideJoin(input: Bearings): Course {
+  const { run, host, observed, goal: desired, view: snapshot } = input;
   const committed = observed.manifest?.committed;
   if (committed) {
-    const target = mayAdvanceInJoin(committed, bearings) ? targetOfHost(goal, host) : committed.fingerprint;
+    const target = mayAdvanceInJoin(committed, input) ? targetOfHost(desired, host) : committed.fingerprint;
     return { purpose: 'join', target };
   }
-  const revision = revisionForNewHost(goal, view);
-  const isWanted = targetOfFleet(revision) === targetOfFleet(goal);
-  const refusal = isWanted ? preflightError({}, goal, run.options) : skewOf(revision.release, goal.serverVersion);
+  const revision = revisionForNewHost(desired, snapshot);
+  const isWanted = targetOfFleet(revision) === targetOfFleet(desired);
+  const refusal = isWanted ? preflightError({}, desired, run.options) : skewOf(revision.release, desired.serverVersion);
   if (refusal) throw new CasementError(refusal.reason, refusal.message);
   return { purpose: 'join', target: targetOfHost(revision, host) };
 }
 
-function refusalToLeave(committed: Target, { run, host, goal, view }: Bearings): Notice | undefined {
-  return preflightError(committed, goal, withRollbackOverrides(host, nodeOf(host, view.nodes), goal, run.options));
+function advancePreflightError(
+  committed: Target,
+  { run, host, goal: desired, view: snapshot }: Bearings,
+): Notice | undefined {
+  return preflightError(
+    committed,
+    desired,
+    withRollbackOverrides(host, nodeOf(host, snapshot.nodes), desired, run.options),
+  );
 }
 
-/** The wait for an advance may be long, and a node must not stay broken through it. */
-function needsRepairFirst(advance: SlotNeed, bearings: Bearings): boolean {
-  const { run, host, view } = bearings;
+/** Whether to repair the node before it advances. The wait to advance may be long, and it must not stay broken. */
+function needsRepairFirst(advance: SlotNeed, input: Bearings): boolean {
+  const { run, host, view: snapshot } = input;
   if (operationOf(host, 'Switching')?.target === advance.target) return false;
-  if (!waitReason({ ...advance, options: run.options }, host, view)) return false;
-  return isUnverified(host) || hasDrifted(bearings);
+  if (!waitReason({ ...advance, options: run.options }, host, snapshot)) return false;
+  return isUnverified(host) || hasDrifted(input);
 }
 
-function courseOnward(bearings: Bearings): Course {
-  const { run, host, observed, goal } = bearings;
-  const wanted = targetOfHost(goal, host);
+function decideAdvanceOrRepair(input: Bearings): Course {
+  const { run, host, observed, goal: desired } = input;
+  const wanted = targetOfHost(desired, host);
   const committed = observed.manifest?.committed;
   const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
   if (!committed || !OPERATIONS[run.action].changesRevision) return repair;
-  const isThere = committed.fingerprint === wanted;
-  const refusal = (isThere ? undefined : refusalToLeave(committed, bearings)) ?? conflictRefusal(goal, observed);
-  if (isThere || refusal) return { ...repair, refusal };
+  const isCurrent = committed.fingerprint === wanted;
+  const refusal =
+    (isCurrent ? undefined : advancePreflightError(committed, input)) ?? conflictRefusal(desired, observed);
+  if (isCurrent || refusal) return { ...repair, refusal };
 
   const advance = { purpose: 'advance', target: wanted } as const;
-  return needsRepairFirst(advance, bearings) ? { ...repair, thenAdvance: true } : advance;
+  return needsRepairFirst(advance, input) ? { ...repair, thenAdvance: true } : advance;
 }
 
-function mustJoin({ run, host, observed, view }: Bearings): boolean {
-  const node = nodeOf(host, view.nodes);
+function mustJoin({ run, host, observed, view: snapshot }: Bearings): boolean {
+  const node = nodeOf(host, snapshot.nodes);
   if (!observed.manifest?.committed || !node || isJoining(node)) return true;
   if (mayLackCredentials(host)) return true;
   return (
@@ -131,6 +141,6 @@ function mustJoin({ run, host, observed, view }: Bearings): boolean {
   );
 }
 
-export function chooseCourse(bearings: Bearings): Course {
-  return mustJoin(bearings) ? courseToJoin(bearings) : (courseBack(bearings) ?? courseOnward(bearings));
+export function chooseCourse(input: Bearings): Course {
+  return mustJoin(input) ? decideJoin(input) : (decideRollback(input) ?? decideAdvanceOrRepair(input));
 }

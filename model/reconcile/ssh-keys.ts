@@ -13,7 +13,7 @@ export const KeyringSchema = z.object({
 
 export type KeptKey = z.infer<typeof KeyringSchema>['keys'][number];
 
-/** A Machine's user data may put its first key back at any boot, so that key lasts as long as the Machine. */
+/** Whether a host may still need this key. A Machine's user data may restore its first key at any boot. */
 function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines }: FleetView): boolean {
   if (!machines && hosts.some(({ spec }) => spec.machine)) return true;
   const hostsNeedIt = hosts.some(
@@ -25,15 +25,15 @@ function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines }:
   );
 }
 
-/** The present key first. */
-export function keysToKeep(kept: KeptKey[], present: KeptKey, view: FleetView): KeptKey[] {
+/** Returns the present key, followed by the earlier keys that are still needed. */
+export function keysToKeep(kept: KeptKey[], present: KeptKey, snapshot: FleetView): KeptKey[] {
   const earlier = kept
     .filter(({ fingerprint }) => fingerprint !== present.fingerprint)
-    .map((key) => ({ ...key, replacedAt: key.replacedAt ?? view.now }));
-  return [present, ...earlier.filter((key) => isNeeded(key, view))];
+    .map((key) => ({ ...key, replacedAt: key.replacedAt ?? snapshot.now }));
+  return [present, ...earlier.filter((key) => isNeeded(key, snapshot))];
 }
 
-/** Casement withdraws an old key from a Machine; a BYOH host's owner does that. */
+/** Whether the host needs a key change. Casement removes an old key from a Machine, but not from a BYOH host. */
 export function isKeyDue({ spec, status }: HostRecord, { keyFingerprint }: Pick<Situation, 'keyFingerprint'>): boolean {
   return (status.key ?? keyFingerprint) !== keyFingerprint || (spec.source === 'machine' && !!status.hasOldKey);
 }

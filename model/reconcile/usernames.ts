@@ -1,26 +1,26 @@
-// The hosts' user names. They are kept beside the SSH keys, so that a lost record can be rebuilt from a Node that has none.
+// The hosts' user names. They are stored with the SSH keys, because the copy of a record on its Node has none.
 
 import { z } from 'zod';
 import { recordOnNode } from '../kubernetes/node.js';
 import { machineUser } from '../platforms/platforms.js';
 import type { FleetView } from './fleet-config.js';
 
-/** By WindowsHost. */
+/** Maps the name of a WindowsHost to its user name. */
 export type Usernames = Map<string, string>;
 
 export const UsernamesSchema = z.object({ version: z.literal(1), hosts: z.record(z.string(), z.string()) });
 
-/** The name that a host has unless another is kept for it. */
-export function usualUsername(source: string, { goal }: FleetView): string {
-  return source === 'machine' ? machineUser(goal?.settings.platform ?? 'none') : 'Administrator';
+/** Returns the user name that a host has unless another is stored for it. */
+export function usualUsername(source: string, { goal: desired }: FleetView): string {
+  return source === 'machine' ? machineUser(desired?.settings.platform ?? 'none') : 'Administrator';
 }
 
-/** Each name that is not the usual one, for as long as its host has a record or a Node. */
-export function usernamesToKeep(kept: Usernames, view: FleetView): Usernames {
+/** Returns the user names to store: those that are not the default, of hosts that have a record or a Node. */
+export function usernamesToKeep(kept: Usernames, snapshot: FleetView): Usernames {
   const names = new Map<string, string>();
-  for (const { name, spec } of [...view.nodes.flatMap((node) => recordOnNode(node) ?? []), ...view.hosts]) {
+  for (const { name, spec } of [...snapshot.nodes.flatMap((node) => recordOnNode(node) ?? []), ...snapshot.hosts]) {
     const username = spec.username ?? kept.get(name);
-    if (spec.id && username && username !== usualUsername(spec.source, view)) names.set(name, username);
+    if (spec.id && username && username !== usualUsername(spec.source, snapshot)) names.set(name, username);
     else names.delete(name);
   }
   return names;

@@ -5,23 +5,23 @@ import type { FleetView } from './fleet-config.js';
 import { lostRecords, newRecord, specOfEntry, withLostStatus } from './records.js';
 import { usualUsername, type Usernames } from './usernames.js';
 
-/** The stored records, and those that their Nodes remember. */
-function knownRecords(view: FleetView, fleet: FleetSpec, usernames: Usernames): HostRecord[] {
-  const stored = view.hosts.map((host) => withLostStatus(host, view.nodes));
+/** Returns the stored records, and the lost ones that can be rebuilt from their Nodes. */
+function knownRecords(snapshot: FleetView, fleet: FleetSpec, usernames: Usernames): HostRecord[] {
+  const stored = snapshot.hosts.map((host) => withLostStatus(host, snapshot.nodes));
   const lost = lostRecords(
-    view.nodes,
+    snapshot.nodes,
     stored,
     fleet,
-    ({ name, spec }) => usernames.get(name) ?? usualUsername(spec.source, view),
+    ({ name, spec }) => usernames.get(name) ?? usualUsername(spec.source, snapshot),
   );
-  return [...stored, ...lost.filter((host) => !hasLostItsMachine(host, view))];
+  return [...stored, ...lost.filter((host) => !hasLostItsMachine(host, snapshot))];
 }
 
-/** The records as windows-instances and the Machines ask for them, before any is written. */
-export function wantedRecords(view: FleetView, usernames: Usernames = new Map()): HostRecord[] {
-  const { fleet, goal, instances, machines = [] } = view;
-  if (!fleet) return view.hosts;
-  const hosts = knownRecords(view, fleet.spec, usernames);
+/** Returns the records that windows-instances and the Machines ask for. It writes nothing. */
+export function wantedRecords(snapshot: FleetView, usernames: Usernames = new Map()): HostRecord[] {
+  const { fleet, goal: desired, instances, machines = [] } = snapshot;
+  if (!fleet) return snapshot.hosts;
+  const hosts = knownRecords(snapshot, fleet.spec, usernames);
   function put(index: number, change: Partial<HostSpec>, make: () => HostRecord): void {
     const host = hosts[index];
     // A mistyped port may have led to another machine, whose key must not stay pinned.
@@ -37,7 +37,7 @@ export function wantedRecords(view: FleetView, usernames: Usernames = new Map())
       () => newRecord(spec, hosts),
     );
   }
-  for (const spec of machines.flatMap((machine) => (goal && specOfMachine(machine, goal)) ?? [])) {
+  for (const spec of machines.flatMap((machine) => (desired && specOfMachine(machine, desired)) ?? [])) {
     // An adopted Machine keeps the user that WMCO had for it.
     const { address, port, machine } = spec;
     put(

@@ -13,9 +13,9 @@ import { currentRollout, hasPassed, rolloutMembers } from './rollout.js';
 import { formatTime } from './schedule.js';
 
 /** Whether nodes other than canaries may go to the wanted target. */
-export function isPastCanaries(goal: Goal, status = goal.fleet.status): boolean {
-  const rollout = currentRollout(goal, status);
-  return !goal.fleet.spec.rollout.canary || !!rollout.canaryPassed || status.lastGood?.target === rollout.target;
+export function isPastCanaries(desired: Goal, status = desired.fleet.status): boolean {
+  const rollout = currentRollout(desired, status);
+  return !desired.fleet.spec.rollout.canary || !!rollout.canaryPassed || status.lastGood?.target === rollout.target;
 }
 
 /** Returns when the soak ends, in epoch milliseconds, or `Infinity` if it has not begun. */
@@ -29,35 +29,35 @@ export function matchesCanarySelector({ selector }: Canary, host: HostRecord, { 
 }
 
 /** Chooses the canaries. A host that has begun its upgrade stays one, and a host that cannot begin is replaced. */
-function chooseCanaries(canary: Canary, goal: Goal, view: FleetView, chosen: string[] = []): HostRecord[] {
+function chooseCanaries(canary: Canary, desired: Goal, snapshot: FleetView, chosen: string[] = []): HostRecord[] {
   const rank = (host: HostRecord) => {
-    if (isUpToDate(host, goal) || operationOf(host, 'Switching')?.target === targetOfHost(goal, host)) return 0;
-    const isHealthy = isReady(nodeOf(host, view.nodes)) && !host.status.lastFailure && !host.spec.held;
-    if (!isHealthy || hasError(host, view) || host.status.reason === 'DrainBlocked') return 3;
+    if (isUpToDate(host, desired) || operationOf(host, 'Switching')?.target === targetOfHost(desired, host)) return 0;
+    const isHealthy = isReady(nodeOf(host, snapshot.nodes)) && !host.status.lastFailure && !host.spec.held;
+    if (!isHealthy || hasError(host, snapshot) || host.status.reason === 'DrainBlocked') return 3;
     return chosen.includes(host.name) ? 1 : 2;
   };
-  return rolloutMembers(view)
-    .filter((host) => matchesCanarySelector(canary, host, view))
+  return rolloutMembers(snapshot)
+    .filter((host) => matchesCanarySelector(canary, host, snapshot))
     .sort((a, b) => rank(a) - rank(b) || byName(a, b))
     .slice(0, canary.count);
 }
 
 /** Updates the canaries and their soak in the rollout's record. The soak starts again when a canary is not Ready. */
-export function updateCanaries(rollout: Rollout, canary: Canary, goal: Goal, view: FleetView): Rollout {
-  const canaries = chooseCanaries(canary, goal, view, rollout.canaries);
+export function updateCanaries(rollout: Rollout, canary: Canary, desired: Goal, snapshot: FleetView): Rollout {
+  const canaries = chooseCanaries(canary, desired, snapshot, rollout.canaries);
   const areHealthy =
-    canaries.length > 0 && canaries.every((host) => hasPassed(host, goal) && isReady(nodeOf(host, view.nodes)));
-  const soakingSince = areHealthy ? (rollout.soakingSince ?? new Date(view.now).toISOString()) : undefined;
+    canaries.length > 0 && canaries.every((host) => hasPassed(host, desired) && isReady(nodeOf(host, snapshot.nodes)));
+  const soakingSince = areHealthy ? (rollout.soakingSince ?? new Date(snapshot.now).toISOString()) : undefined;
   const next = { ...rollout, canaries: canaries.map(({ name }) => name).sort(), soakingSince };
-  const passed = soakEnd(next, canary) <= view.now && (!canary.approval || !!rollout.approved);
+  const passed = soakEnd(next, canary) <= snapshot.now && (!canary.approval || !!rollout.approved);
   return { ...next, canaryPassed: passed || undefined };
 }
 
 /** Returns what the nodes other than the canaries wait for. */
-export function canaryWaitReason(goal: Goal, { hosts, now }: FleetView): Notice | undefined {
-  const { canary } = goal.fleet.spec.rollout;
-  if (!canary || isPastCanaries(goal)) return undefined;
-  const rollout = currentRollout(goal);
+export function canaryWaitReason(desired: Goal, { hosts, now }: FleetView): Notice | undefined {
+  const { canary } = desired.fleet.spec.rollout;
+  if (!canary || isPastCanaries(desired)) return undefined;
+  const rollout = currentRollout(desired);
   if (rollout.canaries?.length === 0) {
     return {
       reason: 'NoCanary',

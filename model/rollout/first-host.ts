@@ -27,10 +27,10 @@ export function firstHostWaitReason(host: HostRecord, trial: Trial, { hosts }: F
 }
 
 /** Returns the rollout's hosts in the order in which they may go first: possible canaries, and then by name. */
-export const firstHostCandidates = weakMemoize((view: FleetView) => {
-  const canary = view.fleet?.spec.rollout.canary;
-  const rank = (host: HostRecord) => (canary && matchesCanarySelector(canary, host, view) ? 0 : 1);
-  return rolloutMembers(view)
+export const firstHostCandidates = weakMemoize((snapshot: FleetView) => {
+  const canary = snapshot.fleet?.spec.rollout.canary;
+  const rank = (host: HostRecord) => (canary && matchesCanarySelector(canary, host, snapshot) ? 0 : 1);
+  return rolloutMembers(snapshot)
     .filter((host) => !host.spec.held)
     .sort((a, b) => rank(a) - rank(b) || byName(a, b));
 });
@@ -39,11 +39,11 @@ export const firstHostCandidates = weakMemoize((view: FleetView) => {
  * Chooses the first host of a change that needs no slot. A node that is down cannot prove a change. A host that has
  * failed or holds a slot is chosen only if there is no other, and a node that is down does not wait for such a host.
  */
-export function chooseFirstHost(asking: HostRecord, view: FleetView, needsChange: (host: HostRecord) => boolean) {
-  const isUp = (host: HostRecord) => isReady(nodeOf(host, view.nodes));
-  const canTry = (host: HostRecord) => isUp(host) && needsChange(host) && !hasError(host, view);
-  const isHealthy = (host: HostRecord) => !host.status.lastFailure && !view.slotHolders.includes(host.name);
-  const candidates = firstHostCandidates(view);
+export function chooseFirstHost(asking: HostRecord, snapshot: FleetView, needsChange: (host: HostRecord) => boolean) {
+  const isUp = (host: HostRecord) => isReady(nodeOf(host, snapshot.nodes));
+  const canTry = (host: HostRecord) => isUp(host) && needsChange(host) && !hasError(host, snapshot);
+  const isHealthy = (host: HostRecord) => !host.status.lastFailure && !snapshot.slotHolders.includes(host.name);
+  const candidates = firstHostCandidates(snapshot);
   return (
     candidates.find((host) => isHealthy(host) && canTry(host)) ?? (isUp(asking) ? candidates.find(canTry) : undefined)
   );

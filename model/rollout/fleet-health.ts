@@ -9,15 +9,17 @@ import { weakMemoize } from '../util/memoize.js';
 import { listSome } from '../util/text.js';
 import { rolloutMembers } from './rollout.js';
 
-const downWithoutSlot = weakMemoize((view: FleetView) =>
-  rolloutMembers(view).filter((host) => !isReady(nodeOf(host, view.nodes)) && !view.slotHolders.includes(host.name)),
+const downWithoutSlot = weakMemoize((snapshot: FleetView) =>
+  rolloutMembers(snapshot).filter(
+    (host) => !isReady(nodeOf(host, snapshot.nodes)) && !snapshot.slotHolders.includes(host.name),
+  ),
 );
 
 /** Names the nodes that are down, if they are too many. The waiting host is not counted, since the change may repair it. */
-export function healthWaitReason({ fleet }: Goal, view: FleetView, waiting?: HostRecord): Notice | undefined {
-  const down = downWithoutSlot(view).filter(({ name }) => name !== waiting?.name);
+export function healthWaitReason({ fleet }: Goal, snapshot: FleetView, waiting?: HostRecord): Notice | undefined {
+  const down = downWithoutSlot(snapshot).filter(({ name }) => name !== waiting?.name);
   const { maxUnhealthy } = fleet.spec.rollout;
-  if (down.length <= shareOf(maxUnhealthy, rolloutMembers(view).length)) return undefined;
+  if (down.length <= shareOf(maxUnhealthy, rolloutMembers(snapshot).length)) return undefined;
   const message = `More nodes are down than rollout.maxUnhealthy (${maxUnhealthy}) allows: ${listSome(down.map(displayName))}`;
   return { reason: 'FleetUnhealthy', message };
 }

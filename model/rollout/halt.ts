@@ -14,23 +14,24 @@ export const specFingerprint = ({ release, facts, settings }: Revision) => finge
  * Moves a halt to the present target if the operator still asks for the same. A new version of Casement may give the
  * same release another target, and that must not lift the halt. Casement 0.1 recorded only the release.
  */
-export function withHaltCarried(goal: Revision, status: FleetStatus): FleetStatus {
+export function withHaltCarried(desired: Revision, status: FleetStatus): FleetStatus {
   const { halt, rollout } = status;
-  const target = targetOfFleet(goal);
+  const target = targetOfFleet(desired);
   if (!halt || rollout?.target !== halt.target || halt.target === target) return status;
-  if (!(rollout.asked ? rollout.asked === specFingerprint(goal) : rollout.release === goal.release.name)) return status;
+  if (!(rollout.asked ? rollout.asked === specFingerprint(desired) : rollout.release === desired.release.name))
+    return status;
   const { release, from, to, downgradeFrom } = rollout;
   return { ...status, halt: { ...halt, target }, rollout: { target, release, from, to, downgradeFrom } };
 }
 
 /** Returns the halt of the wanted revision, if it has one. */
-export function currentHalt(goal: Goal): Halt | undefined {
-  const { halt } = withHaltCarried(goal, goal.fleet.status);
-  return halt?.target === targetOfFleet(goal) ? halt : undefined;
+export function currentHalt(desired: Goal): Halt | undefined {
+  const { halt } = withHaltCarried(desired, desired.fleet.status);
+  return halt?.target === targetOfFleet(desired) ? halt : undefined;
 }
 
-export function rolloutHaltError(goal: Goal): Notice | undefined {
-  const halt = currentHalt(goal);
+export function rolloutHaltError(desired: Goal): Notice | undefined {
+  const halt = currentHalt(desired);
   if (!halt) return undefined;
   const remedy = 'Name another release, or run "casement rollout retry".';
   return {

@@ -17,25 +17,27 @@ export const areSettingsProven = ({ fleet, live }: Goal) => fleet.status.lastGoo
 const isTryingSettings = ({ status }: HostRecord, { live }: Goal) => status.tryingSettings === live.settings;
 
 /** Chooses one host when every node is down, as they all seem to be after the API server has been away for a minute. */
-function chooseFirstWhileAllDown(asking: HostRecord, goal: Goal, view: FleetView): HostRecord | undefined {
-  if (!asking.status.target || rolloutMembers(view).some((host) => isReady(nodeOf(host, view.nodes)))) return undefined;
-  const candidates = firstHostCandidates(view).filter((host) => !host.status.lastFailure);
-  return candidates.find((host) => hasSettings(host, goal)) ?? candidates[0];
+function chooseFirstWhileAllDown(asking: HostRecord, desired: Goal, snapshot: FleetView): HostRecord | undefined {
+  if (!asking.status.target || rolloutMembers(snapshot).some((host) => isReady(nodeOf(host, snapshot.nodes))))
+    return undefined;
+  const candidates = firstHostCandidates(snapshot).filter((host) => !host.status.lastFailure);
+  return candidates.find((host) => hasSettings(host, desired)) ?? candidates[0];
 }
 
-function settingsTrial(goal: Goal, view: FleetView): Trial {
+function settingsTrial(desired: Goal, snapshot: FleetView): Trial {
   return {
-    isProven: areSettingsProven(goal),
-    hasBegun: (host) => isTryingSettings(host, goal) && !!nodeOf(host, view.nodes),
+    isProven: areSettingsProven(desired),
+    hasBegun: (host) => isTryingSettings(host, desired) && !!nodeOf(host, snapshot.nodes),
     chooseFirst: (asking) =>
-      chooseFirstHost(asking, view, (host) => !hasSettings(host, goal)) ?? chooseFirstWhileAllDown(asking, goal, view),
+      chooseFirstHost(asking, snapshot, (host) => !hasSettings(host, desired)) ??
+      chooseFirstWhileAllDown(asking, desired, snapshot),
   };
 }
 
 /** Returns why this host may not get the wanted settings yet. */
-export function settingsWaitReason(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
-  const halt = areSettingsProven(goal) ? undefined : settingsHaltError(goal);
-  return halt ?? firstHostWaitReason(host, settingsTrial(goal, view), view);
+export function settingsWaitReason(host: HostRecord, desired: Goal, snapshot: FleetView): Notice | undefined {
+  const halt = areSettingsProven(desired) ? undefined : settingsHaltError(desired);
+  return halt ?? firstHostWaitReason(host, settingsTrial(desired, snapshot), snapshot);
 }
 
 /** Whether the pod of Azure's node manager is ready on the node, so that the Windows service can be removed. */
@@ -47,34 +49,34 @@ const appliesSettings = ({ action }: RunKind, { status }: HostRecord) =>
   OPERATIONS[action].appliesSettings && !!status.target;
 
 /** An upgrade by hand does not wait for the first host. It passes a halt only with `ignoreHalt`. */
-const overridesFirstHost = ({ action, byHand, options }: RunKind, goal: Goal) =>
-  byHand && OPERATIONS[action].changesRevision && (!settingsHaltError(goal) || !!options?.ignoreHalt);
+const overridesFirstHost = ({ action, byHand, options }: RunKind, desired: Goal) =>
+  byHand && OPERATIONS[action].changesRevision && (!settingsHaltError(desired) || !!options?.ignoreHalt);
 
 /** Whether the host is still trying settings that have been halted, and so must get its previous ones back. */
-export function mustUndoSettings(run: RunKind, host: HostRecord, goal: Goal): boolean {
-  const isTrying = isTryingSettings(host, goal) && !hasSettings(host, goal) && !areSettingsProven(goal);
-  return isTrying && !!settingsHaltError(goal) && !overridesFirstHost(run, goal);
+export function mustUndoSettings(run: RunKind, host: HostRecord, desired: Goal): boolean {
+  const isTrying = isTryingSettings(host, desired) && !hasSettings(host, desired) && !areSettingsProven(desired);
+  return isTrying && !!settingsHaltError(desired) && !overridesFirstHost(run, desired);
 }
 
 /** Whether this run may change the host's live settings now. */
-export function mayApplySettings(run: RunKind, host: HostRecord, view: FleetView): boolean {
-  const { goal } = view;
-  if (!goal || !appliesSettings(run, host)) return false;
-  if (overridesFirstHost(run, goal) || hasSettings(host, goal) || areSettingsProven(goal)) return true;
-  if (mustUndoSettings(run, host, goal)) return true;
+export function mayApplySettings(run: RunKind, host: HostRecord, snapshot: FleetView): boolean {
+  const { goal: desired } = snapshot;
+  if (!desired || !appliesSettings(run, host)) return false;
+  if (overridesFirstHost(run, desired) || hasSettings(host, desired) || areSettingsProven(desired)) return true;
+  if (mustUndoSettings(run, host, desired)) return true;
   // A first host that has gone down cannot prove the settings. Ending its trial would give them to the next host.
-  if (isTryingSettings(host, goal) && !isReady(nodeOf(host, view.nodes))) return false;
-  return !settingsWaitReason(host, goal, view);
+  if (isTryingSettings(host, desired) && !isReady(nodeOf(host, snapshot.nodes))) return false;
+  return !settingsWaitReason(host, desired, snapshot);
 }
 
 /** Whether the host is to get a new SSH key now. The key does not wait for the other settings, which may be halted. */
-export const isKeyChangeDue = (run: RunKind, host: HostRecord, view: FleetView) =>
-  !!view.goal && appliesSettings(run, host) && isKeyDue(host, view);
+export const isKeyChangeDue = (run: RunKind, host: HostRecord, snapshot: FleetView) =>
+  !!snapshot.goal && appliesSettings(run, host) && isKeyDue(host, snapshot);
 
 /** Whether the host lacks a setting that this run may apply now. */
-export function settingsAreDue(run: RunKind, host: HostRecord, view: FleetView): boolean {
-  const { goal } = view;
-  if (!goal) return false;
-  const differ = !hasSettings(host, goal) || !!host.status.tryingSettings || isServiceSuperseded(host, view);
-  return (differ && mayApplySettings(run, host, view)) || isKeyChangeDue(run, host, view);
+export function settingsAreDue(run: RunKind, host: HostRecord, snapshot: FleetView): boolean {
+  const { goal: desired } = snapshot;
+  if (!desired) return false;
+  const differ = !hasSettings(host, desired) || !!host.status.tryingSettings || isServiceSuperseded(host, snapshot);
+  return (differ && mayApplySettings(run, host, snapshot)) || isKeyChangeDue(run, host, snapshot);
 }

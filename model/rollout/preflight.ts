@@ -11,20 +11,20 @@ import { currentRollout } from './rollout.js';
 
 type Options = Run['options'];
 
-function downgradeError(from: Versions, goal: Goal): Notice | undefined {
-  const { downgradeFrom } = currentRollout(goal);
+function downgradeError(from: Versions, desired: Goal): Notice | undefined {
+  const { downgradeFrom } = currentRollout(desired);
   const isApproved = downgradeFrom && !isDowngrade(from, downgradeFrom);
-  if (isApproved || !isDowngrade(from, goal.release)) return undefined;
-  const message = `Release ${goal.release.name} is older than what nodes run. "casement rollout approve" allows the downgrade.`;
+  if (isApproved || !isDowngrade(from, desired.release)) return undefined;
+  const message = `Release ${desired.release.name} is older than what nodes run. "casement rollout approve" allows the downgrade.`;
   return { reason: 'DowngradeNeedsConsent', message };
 }
 
 /** Returns why a node with these versions may not go to the wanted revision. */
-export function preflightError(from: Versions, goal: Goal, options: Options = {}): Notice | undefined {
+export function preflightError(from: Versions, desired: Goal, options: Options = {}): Notice | undefined {
   return (
-    skewOf(goal.release, goal.serverVersion) ??
-    (options.ignoreHalt ? undefined : rolloutHaltError(goal)) ??
-    (options.allowDowngrade ? undefined : downgradeError(from, goal))
+    skewOf(desired.release, desired.serverVersion) ??
+    (options.ignoreHalt ? undefined : rolloutHaltError(desired)) ??
+    (options.allowDowngrade ? undefined : downgradeError(from, desired))
   );
 }
 
@@ -32,16 +32,16 @@ export function preflightError(from: Versions, goal: Goal, options: Options = {}
 export function withRollbackOverrides(
   host: HostRecord,
   node: Node | undefined,
-  goal: Goal,
+  desired: Goal,
   options: Options = {},
 ): Options {
-  if (!isRollback(host, node, goal)) return options;
+  if (!isRollback(host, node, desired)) return options;
   return { ...options, allowDowngrade: true, ignoreHalt: !!options.ignoreHalt || !isReady(node) };
 }
 
-export const hostPreflightError = (host: HostRecord, node: Node | undefined, goal: Goal, options?: Options) =>
-  preflightError(host.status, goal, withRollbackOverrides(host, node, goal, options));
+export const hostPreflightError = (host: HostRecord, node: Node | undefined, desired: Goal, options?: Options) =>
+  preflightError(host.status, desired, withRollbackOverrides(host, node, desired, options));
 
 /** Whether the fleet asks this host to roll back, and nothing forbids that. */
-export const canRollBack = (host: HostRecord, node: Node | undefined, goal: Goal) =>
-  isRollback(host, node, goal) && !hostPreflightError(host, node, goal);
+export const canRollBack = (host: HostRecord, node: Node | undefined, desired: Goal) =>
+  isRollback(host, node, desired) && !hostPreflightError(host, node, desired);

@@ -18,8 +18,8 @@ export const downOnProbation = weakMemoize(({ hosts, nodes, slotHolders }: Fleet
 );
 
 /** Holds an upgrade back while another node is down on probation, since the change is the likely cause. */
-export function failingProbationWaitReason(host: HostRecord, view: FleetView): Notice | undefined {
-  const down = downOnProbation(view).filter(({ name }) => name !== host.name);
+export function failingProbationWaitReason(host: HostRecord, snapshot: FleetView): Notice | undefined {
+  const down = downOnProbation(snapshot).filter(({ name }) => name !== host.name);
   if (down.length === 0) return undefined;
   return { reason: 'ProbationFailing', message: `Not Ready on probation: ${listSome(down.map(displayName))}` };
 }
@@ -38,9 +38,9 @@ function mayNeedRollback(host: HostRecord, now: number): boolean {
  * Holds every outage back while the first node of a rollout is on probation. That node is the most likely to fail, and
  * would then be out of service beside the other. A host on probation does not wait, so two never wait for each other.
  */
-export function firstProbationWaitReason(view: FleetView, waiting?: HostRecord): Notice | undefined {
-  if (!view.goal || isProvenOnNode(view.goal, view) || (waiting && isSuspect(waiting))) return undefined;
-  const first = view.hosts.find((host) => mayNeedRollback(host, view.now));
+export function firstProbationWaitReason(snapshot: FleetView, waiting?: HostRecord): Notice | undefined {
+  if (!snapshot.goal || isProvenOnNode(snapshot.goal, snapshot) || (waiting && isSuspect(waiting))) return undefined;
+  const first = snapshot.hosts.find((host) => mayNeedRollback(host, snapshot.now));
   if (!first) return undefined;
   const until = operationOf(first, 'Probation')?.until;
   const event = until ? `end its probation at ${until}` : 'be rolled back';

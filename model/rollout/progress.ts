@@ -15,31 +15,33 @@ import { specFingerprint, withHaltCarried } from './halt.js';
 import { currentRollout, hasPassed, lastGoodRevision, rolloutMembers } from './rollout.js';
 
 /** Whether the wanted revision may go to any host: it is not halted, and a node and the canaries have passed on it. */
-export function isRevisionAccepted(goal: Goal, view: FleetView, status = goal.fleet.status): boolean {
-  if (status.halt?.target === targetOfFleet(goal)) return false;
-  if (status.lastGood?.target === targetOfFleet(goal)) return true;
-  return isPastCanaries(goal, status) && rolloutMembers(view).some((host) => hasPassed(host, goal));
+export function isRevisionAccepted(desired: Goal, snapshot: FleetView, status = desired.fleet.status): boolean {
+  if (status.halt?.target === targetOfFleet(desired)) return false;
+  if (status.lastGood?.target === targetOfFleet(desired)) return true;
+  return isPastCanaries(desired, status) && rolloutMembers(snapshot).some((host) => hasPassed(host, desired));
 }
 
 /** Returns the last good revision until the wanted one is accepted, unless the fleet has no node to try that on. */
-export function revisionForNewHost(goal: Goal, view: FleetView): Revision {
-  const lastGood = lastGoodRevision(goal);
-  return lastGood && rolloutMembers(view).length > 0 && !isRevisionAccepted(goal, view) ? lastGood : goal;
+export function revisionForNewHost(desired: Goal, snapshot: FleetView): Revision {
+  const lastGood = lastGoodRevision(desired);
+  return lastGood && rolloutMembers(snapshot).length > 0 && !isRevisionAccepted(desired, snapshot) ? lastGood : desired;
 }
 
 /** Whether every host has passed, apart from a few dead ones. A node that is down for its upgrade is not dead. */
-function isComplete(goal: Goal, view: FleetView, status: FleetStatus): boolean {
-  const members = rolloutMembers(view);
-  const behind = members.filter((host) => !hasPassed(host, goal));
+function isComplete(desired: Goal, snapshot: FleetView, status: FleetStatus): boolean {
+  const members = rolloutMembers(snapshot);
+  const behind = members.filter((host) => !hasPassed(host, desired));
   // Before the first host joins, the wanted revision is the only one to fall back on.
-  if (members.length === 0) return view.hosts.every(({ spec }) => !spec.id) && !view.nodes.some(isWmcoNode);
+  if (members.length === 0) return snapshot.hosts.every(({ spec }) => !spec.id) && !snapshot.nodes.some(isWmcoNode);
   if (status.halt) return false;
   const isDead = (host: HostRecord) =>
-    !isReady(nodeOf(host, view.nodes)) && !host.status.operation && !view.slotHolders.includes(host.name);
+    !isReady(nodeOf(host, snapshot.nodes)) && !host.status.operation && !snapshot.slotHolders.includes(host.name);
   // Every node seems dead after the API server has been away for a minute, so their number is limited.
-  const areFew = behind.length <= shareOf(goal.fleet.spec.rollout.maxUnhealthy, members.length);
-  const serves = members.some((host) => isUpToDate(host, goal) && isReady(nodeOf(host, view.nodes)));
-  return behind.length === 0 || (serves && areFew && isRevisionAccepted(goal, view, status) && behind.every(isDead));
+  const areFew = behind.length <= shareOf(desired.fleet.spec.rollout.maxUnhealthy, members.length);
+  const serves = members.some((host) => isUpToDate(host, desired) && isReady(nodeOf(host, snapshot.nodes)));
+  return (
+    behind.length === 0 || (serves && areFew && isRevisionAccepted(desired, snapshot, status) && behind.every(isDead))
+  );
 }
 
 /** Returns the failed host's copy of a halt, for a fleet that was deleted and applied again and so lost its status. */
@@ -48,22 +50,22 @@ function haltKeptByHost({ hosts }: FleetView, target: string) {
 }
 
 /** Drops the consent to a downgrade once no host needs it, so that a restored backup cannot start another. */
-function withoutUsedConsent(rollout: Rollout, goal: Goal, view: FleetView): Rollout {
-  const isNeeded = view.hosts.some((host) => isUnverified(host) || isDowngrade(host.status, goal.release));
+function withoutUsedConsent(rollout: Rollout, desired: Goal, snapshot: FleetView): Rollout {
+  const isNeeded = snapshot.hosts.some((host) => isUnverified(host) || isDowngrade(host.status, desired.release));
   return isNeeded ? rollout : { ...rollout, downgradeFrom: undefined };
 }
 
 /** Brings the rollout's part of the fleet's status up to date: its record, the halts and the last good revision. */
-export function advanceRollout(goal: Goal, view: FleetView, stored: FleetStatus): FleetStatus {
-  const present = withHaltCarried(goal, stored);
-  const { canary } = goal.fleet.spec.rollout;
-  let rollout = withoutUsedConsent(currentRollout(goal, present), goal, view);
-  if (canary && !isPastCanaries(goal, present)) rollout = updateCanaries(rollout, canary, goal, view);
-  rollout = { ...rollout, asked: specFingerprint(goal) };
-  const halt = present.rollout ? present.halt : (present.halt ?? haltKeptByHost(view, rollout.target));
-  const settingsHalt = present.settingsHalt?.target === goal.live.settings ? present.settingsHalt : undefined;
+export function advanceRollout(desired: Goal, snapshot: FleetView, stored: FleetStatus): FleetStatus {
+  const present = withHaltCarried(desired, stored);
+  const { canary } = desired.fleet.spec.rollout;
+  let rollout = withoutUsedConsent(currentRollout(desired, present), desired, snapshot);
+  if (canary && !isPastCanaries(desired, present)) rollout = updateCanaries(rollout, canary, desired, snapshot);
+  rollout = { ...rollout, asked: specFingerprint(desired) };
+  const halt = present.rollout ? present.halt : (present.halt ?? haltKeptByHost(snapshot, rollout.target));
+  const settingsHalt = present.settingsHalt?.target === desired.live.settings ? present.settingsHalt : undefined;
   const status = { ...present, rollout, settingsHalt, halt: halt?.target === rollout.target ? halt : undefined };
-  const settings = NodeSettingsSchema.parse(goal.settings);
-  const lastGood = { target: rollout.target, release: goal.release, facts: goal.facts, settings };
-  return isComplete(goal, view, status) ? { ...status, lastGood } : status;
+  const settings = NodeSettingsSchema.parse(desired.settings);
+  const lastGood = { target: rollout.target, release: desired.release, facts: desired.facts, settings };
+  return isComplete(desired, snapshot, status) ? { ...status, lastGood } : status;
 }

@@ -6,8 +6,8 @@ import { targetOfFleet } from '../desired-state/desired.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { isUpToDate, targetOfHost, type Goal } from '../reconcile/fleet-config.js';
 
-/** Faults in what the fleet asks for. A rollback needs none of that, but it does need the SSH key, and WMCO stopped. */
-const FAULTS_OF_THE_GOAL = [
+/** The problems that do not stop a rollback. It needs no desired configuration, only the SSH key and WMCO stopped. */
+const CONFIG_PROBLEMS = [
   'FleetMissing',
   'ReleaseMissing',
   'InvalidSettings',
@@ -18,19 +18,19 @@ const FAULTS_OF_THE_GOAL = [
 
 /** Whether the host is still watched and rolled back, although these problems keep every other host unchanged. */
 export const mayRollBackDespite = (host: HostRecord, problems: { reason: string }[]) =>
-  hasUnprovenChange(host) && problems.every(({ reason }) => FAULTS_OF_THE_GOAL.includes(reason));
+  hasUnprovenChange(host) && problems.every(({ reason }) => CONFIG_PROBLEMS.includes(reason));
 
 /** Whether the fleet asks for the revision of its last finished rollout. */
-export const wantsLastGood = (goal: Goal) => goal.fleet.status.lastGood?.target === targetOfFleet(goal);
+export const wantsLastGood = (desired: Goal) => desired.fleet.status.lastGood?.target === targetOfFleet(desired);
 
 /**
  * Whether going to the wanted revision is a rollback for this host. It is if the host came from that revision, and
  * either the rollout since has not finished or its node is down. Otherwise it is an upgrade like any other.
  */
-export function isRollback(host: HostRecord, node: Node | undefined, goal: Goal): boolean {
-  const wanted = targetOfHost(goal, host);
-  if (isUpToDate(host, goal) || host.status.previousTarget !== wanted) return false;
+export function isRollback(host: HostRecord, node: Node | undefined, desired: Goal): boolean {
+  const wanted = targetOfHost(desired, host);
+  if (isUpToDate(host, desired) || host.status.previousTarget !== wanted) return false;
   // The switch may have brought up a node that was down when it began.
-  const hasBegun = operationOf(host, 'Switching')?.target === wanted && !goal.fleet.status.halt;
-  return wantsLastGood(goal) || !isReady(node) || hasBegun;
+  const hasBegun = operationOf(host, 'Switching')?.target === wanted && !desired.fleet.status.halt;
+  return wantsLastGood(desired) || !isReady(node) || hasBegun;
 }

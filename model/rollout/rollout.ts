@@ -1,4 +1,4 @@
-// What a rollout is about: its record in the fleet's status, its hosts, and the last good revision.
+// The basics of a rollout: its record in the fleet's status, its hosts, and the last good revision.
 
 import type { Rollout } from '../api/fleet.js';
 import type { HostRecord } from '../api/host.js';
@@ -16,29 +16,29 @@ import { isUnlisted } from '../reconcile/removals.js';
 import { weakMemoize } from '../util/memoize.js';
 
 /** Returns the record for the wanted target, or a new one. It holds the approvals, so none carries over to another target. */
-export function currentRollout(goal: Goal, status = goal.fleet.status): Rollout {
-  const target = targetOfFleet(goal);
+export function currentRollout(desired: Goal, status = desired.fleet.status): Rollout {
+  const target = targetOfFleet(desired);
   if (status.rollout?.target === target) return status.rollout;
   const wasHalted = status.halt !== undefined && status.halt.target !== target;
   const { from, to } = status.rollout ?? {};
-  const undoesHaltedRollout = wasHalted && from !== undefined && !isDowngrade(from, goal.release);
+  const undoesHaltedRollout = wasHalted && from !== undefined && !isDowngrade(from, desired.release);
   return {
     target,
-    release: goal.release.name,
+    release: desired.release.name,
     from: wasHalted ? from : status.lastGood && newestOf([status.lastGood.release]),
-    to: newestOf([goal.release]),
+    to: newestOf([desired.release]),
     downgradeFrom: undoesHaltedRollout ? to : undefined,
   };
 }
 
 /** Returns the hosts that have joined and are not being removed. */
-export const rolloutMembers = weakMemoize((view: FleetView): readonly HostRecord[] => {
-  const isLeaving = (host: HostRecord) => isUnlisted(host, view.instances) || hasLostItsMachine(host, view);
-  return view.hosts.filter((host) => host.status.target && !host.spec.retired && !isLeaving(host));
+export const rolloutMembers = weakMemoize((snapshot: FleetView): readonly HostRecord[] => {
+  const isLeaving = (host: HostRecord) => isUnlisted(host, snapshot.instances) || hasLostItsMachine(host, snapshot);
+  return snapshot.hosts.filter((host) => host.status.target && !host.spec.retired && !isLeaving(host));
 });
 
 /** Whether the host has been verified on the wanted revision, and its probation is over. */
-export const hasPassed = (host: HostRecord, goal: Goal) => isUpToDate(host, goal) && !host.status.operation;
+export const hasPassed = (host: HostRecord, desired: Goal) => isUpToDate(host, desired) && !host.status.operation;
 
 /** Whether the host's open run is one that upgrades it, and so also watches its probation. */
 export function hasUpgradeRun({ status }: HostRecord): boolean {
@@ -46,16 +46,16 @@ export function hasUpgradeRun({ status }: HostRecord): boolean {
   return action !== undefined && OPERATIONS[action].changesRevision;
 }
 
-const hasPassingNode = weakMemoize(({ goal, hosts, nodes }: FleetView) =>
+const hasPassingNode = weakMemoize(({ goal: desired, hosts, nodes }: FleetView) =>
   hosts.some((host) => {
     const node = nodeOf(host, nodes);
-    return goal && node && isReady(node) && !isCordoned(node) && hasPassed(host, goal);
+    return desired && node && isReady(node) && !isCordoned(node) && hasPassed(host, desired);
   }),
 );
 
 /** Whether a serving node has passed on the wanted revision. A cordoned node has run no workload, so it proves nothing. */
-export function isProvenOnNode(goal: Goal, view: FleetView): boolean {
-  return hasPassingNode(view.goal === goal ? view : { ...view, goal });
+export function isProvenOnNode(desired: Goal, snapshot: FleetView): boolean {
+  return hasPassingNode(snapshot.goal === desired ? snapshot : { ...snapshot, goal: desired });
 }
 
 /** Returns the revision of the last finished rollout, unless there is none or its proxy credentials are lost. */

@@ -30,32 +30,32 @@ export interface SlotEligibility {
 function isOutdated(
   { purpose, target, options }: Run & SlotNeed,
   host: HostRecord,
-  { goal, nodes }: FleetView,
+  { goal: desired, nodes }: FleetView,
 ): boolean {
-  if (!SLOT_PURPOSES[purpose].isForWantedRevision || !goal) return false;
+  if (!SLOT_PURPOSES[purpose].isForWantedRevision || !desired) return false;
   if (host.status.movedFrom) return true;
-  return target !== targetOfHost(goal, host) || !!hostPreflightError(host, nodeOf(host, nodes), goal, options);
+  return target !== targetOfHost(desired, host) || !!hostPreflightError(host, nodeOf(host, nodes), desired, options);
 }
 
-export function slotEligibility(request: Run & SlotNeed, host: HostRecord, view: FleetView): SlotEligibility {
-  const node = nodeOf(host, view.nodes);
+export function slotEligibility(request: Run & SlotNeed, host: HostRecord, snapshot: FleetView): SlotEligibility {
+  const node = nodeOf(host, snapshot.nodes);
   // A change that has begun is finished, whatever has come up since.
-  const wait = isInMidChange(host, node) ? undefined : waitReason(request, host, view);
+  const wait = isInMidChange(host, node) ? undefined : waitReason(request, host, snapshot);
   const eligibility = {
     hasNode: node !== undefined,
-    isDown: !needsSlot(request, host, view),
+    isDown: !needsSlot(request, host, snapshot),
     waitReason: wait,
-    outdated: isOutdated(request, host, view) || (request.purpose === 'liveUpgrade' && !wait),
-    settingsDue: SLOT_PURPOSES[request.purpose].appliesSettings && settingsAreDue(request, host, view),
-    withdrawn: isWithdrawn(request, host, view),
+    outdated: isOutdated(request, host, snapshot) || (request.purpose === 'liveUpgrade' && !wait),
+    settingsDue: SLOT_PURPOSES[request.purpose].appliesSettings && settingsAreDue(request, host, snapshot),
+    withdrawn: isWithdrawn(request, host, snapshot),
   };
   return { ...eligibility, seen: fingerprint(eligibility) };
 }
 
 /** Whether the run would take its node to a revision that no node has proved. The mutex grants one such run at a time. */
-export function wouldBeFirstHost({ purpose, options, host: name }: Run & SlotNeed, view: FleetView): boolean {
-  const { goal } = view;
-  if (!goal || purpose !== 'advance' || options.ignoreCanary || isProvenOnNode(goal, view)) return false;
-  const host = view.hosts.find((one) => one.name === name);
-  return !!host && !isRollback(host, nodeOf(host, view.nodes), goal);
+export function wouldBeFirstHost({ purpose, options, host: name }: Run & SlotNeed, snapshot: FleetView): boolean {
+  const { goal: desired } = snapshot;
+  if (!desired || purpose !== 'advance' || options.ignoreCanary || isProvenOnNode(desired, snapshot)) return false;
+  const host = snapshot.hosts.find((one) => one.name === name);
+  return !!host && !isRollback(host, nodeOf(host, snapshot.nodes), desired);
 }

@@ -25,12 +25,12 @@ export function hostsWithSlots(hosts: HostRecord[], nodes: Node[]): string[] {
 }
 
 /** Says that a run waits for a slot, and who holds the slots. */
-export function waitingForSlot(view: FleetView): Notice {
-  const names = view.slotHolders.map((holder) => {
-    const [pool, host] = [parsePoolHolder(holder), view.hosts.find(({ name }) => name === holder)];
+export function waitingForSlot(snapshot: FleetView): Notice {
+  const names = snapshot.slotHolders.map((holder) => {
+    const [pool, host] = [parsePoolHolder(holder), snapshot.hosts.find(({ name }) => name === holder)];
     if (pool) return `pool ${pool.pool}`;
     return host ? displayName(host) : holder;
   });
-  const inUse = names.length > 0 ? ` (${names.length} of ${slotLimitOf(view)} in use, by ${listSome(names)})` : '';
+  const inUse = names.length > 0 ? ` (${names.length} of ${slotLimitOf(snapshot)} in use, by ${listSome(names)})` : '';
   return { reason: 'WaitingForSlot', message: `Waiting for a slot${inUse}` };
 }

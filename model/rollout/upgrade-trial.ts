@@ -11,22 +11,22 @@ import { preflightError } from './preflight.js';
 import { hasUpgradeRun, isProvenOnNode, lastGoodRevision } from './rollout.js';
 
 /** Whether the host lost its Node in an unfinished rollout. Its probation starts again when it has joined. */
-function isRejoining(host: HostRecord, goal: Goal): boolean {
-  const lastGood = operationOf(host, 'Joining') && lastGoodRevision(goal);
+function isRejoining(host: HostRecord, desired: Goal): boolean {
+  const lastGood = operationOf(host, 'Joining') && lastGoodRevision(desired);
   return !!lastGood && host.status.previousTarget === targetOfHost(lastGood, host);
 }
 
-function hasBegun(host: HostRecord, goal: Goal, view: FleetView): boolean {
+function hasBegun(host: HostRecord, desired: Goal, snapshot: FleetView): boolean {
   // A probation on an earlier target counts too, since the edit since then may have kept the bad part.
-  if (isOnProbation(host) || isRejoining(host, goal)) return true;
+  if (isOnProbation(host) || isRejoining(host, desired)) return true;
   const { tryingTarget } = host.status;
-  return !!tryingTarget && tryingTarget === targetOfHost(goal, host) && !!nodeOf(host, view.nodes);
+  return !!tryingTarget && tryingTarget === targetOfHost(desired, host) && !!nodeOf(host, snapshot.nodes);
 }
 
-function holdsSlotForUpgrade(host: HostRecord, goal: Goal, { slotHolders }: FleetView): boolean {
+function holdsSlotForUpgrade(host: HostRecord, desired: Goal, { slotHolders }: FleetView): boolean {
   if (host.spec.held || !slotHolders.includes(host.name)) return false;
-  const isSwitching = operationOf(host, 'Switching')?.target === targetOfHost(goal, host);
-  return hasUpgradeRun(host) || isSwitching || isUpToDate(host, goal);
+  const isSwitching = operationOf(host, 'Switching')?.target === targetOfHost(desired, host);
+  return hasUpgradeRun(host) || isSwitching || isUpToDate(host, desired);
 }
 
 /** Returns the Ready nodes whose WindowsHost was lost. Until it is inspected, each of them may be on probation. */
@@ -40,14 +40,14 @@ const hostsWithLostRecords = weakMemoize(({ fleet, hosts, nodes }: FleetView): H
 });
 
 /** With a drain, the first host is the one to which the mutex grants a slot. With none, it is chosen here. */
-export function upgradeTrial(goal: Goal, view: FleetView, cost: 'drain' | 'live'): Trial {
-  const needsUpgrade = (host: HostRecord) => !isUpToDate(host, goal) && !preflightError(host.status, goal);
+export function upgradeTrial(desired: Goal, snapshot: FleetView, cost: 'drain' | 'live'): Trial {
+  const needsUpgrade = (host: HostRecord) => !isUpToDate(host, desired) && !preflightError(host.status, desired);
   return {
-    isProven: isProvenOnNode(goal, view),
-    hasBegun: (host) => hasBegun(host, goal, view),
+    isProven: isProvenOnNode(desired, snapshot),
+    hasBegun: (host) => hasBegun(host, desired, snapshot),
     chooseFirst: (asking) =>
-      view.hosts.find((host) => host.name !== asking.name && holdsSlotForUpgrade(host, goal, view)) ??
-      hostsWithLostRecords(view).find((host) => host.name !== asking.name) ??
-      (cost === 'live' ? chooseFirstHost(asking, view, needsUpgrade) : undefined),
+      snapshot.hosts.find((host) => host.name !== asking.name && holdsSlotForUpgrade(host, desired, snapshot)) ??
+      hostsWithLostRecords(snapshot).find((host) => host.name !== asking.name) ??
+      (cost === 'live' ? chooseFirstHost(asking, snapshot, needsUpgrade) : undefined),
   };
 }

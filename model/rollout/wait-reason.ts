@@ -19,27 +19,31 @@ type Need = Pick<Run, 'options'> & SlotNeed;
 
 interface Request extends Need {
   host: HostRecord;
-  goal: Goal;
-  view: FleetView;
+  desired: Goal;
+  snapshot: FleetView;
 }
 
 /** Returns what keeps a run from taking its node out of service, apart from the number of slots and a blocked drain. */
-export function waitReason(need: Need, host: HostRecord, view: FleetView): Notice | undefined {
-  const { goal } = view;
+export function waitReason(need: Need, host: HostRecord, snapshot: FleetView): Notice | undefined {
+  const { goal: desired } = snapshot;
   if (need.purpose === 'rollback') return undefined;
-  if (!goal) return view.frozen[0];
-  if (need.purpose === 'liveUpgrade') return liveUpgradeWaitReason(host, goal, view);
-  const request = { ...need, host, goal, view };
-  if (need.purpose === 'advance' && isRollback(host, nodeOf(host, view.nodes), goal)) return checkRollback(request);
+  if (!desired) return snapshot.frozen[0];
+  if (need.purpose === 'liveUpgrade') return liveUpgradeWaitReason(host, desired, snapshot);
+  const request = { ...need, host, desired, snapshot };
+  if (need.purpose === 'advance' && isRollback(host, nodeOf(host, snapshot.nodes), desired))
+    return checkRollback(request);
   return checkSchedule(request) ?? checkUpgrade(request) ?? checkFirstProbation(request) ?? checkFleetHealth(request);
 }
 
 /** Returns what a host waits for before an upgrade that needs no drain. A pause and the windows do not apply to it. */
-export function liveUpgradeWaitReason(host: HostRecord, goal: Goal, view: FleetView): Notice | undefined {
-  const node = nodeOf(host, view.nodes);
+export function liveUpgradeWaitReason(host: HostRecord, desired: Goal, snapshot: FleetView): Notice | undefined {
+  const node = nodeOf(host, snapshot.nodes);
   // A node that is down has no workload to lose, and the change may repair it.
-  if (!isReady(node) || isRollback(host, node, goal)) return undefined;
-  return failingProbationWaitReason(host, view) ?? firstHostWaitReason(host, upgradeTrial(goal, view, 'live'), view);
+  if (!isReady(node) || isRollback(host, node, desired)) return undefined;
+  return (
+    failingProbationWaitReason(host, snapshot) ??
+    firstHostWaitReason(host, upgradeTrial(desired, snapshot, 'live'), snapshot)
+  );
 }
 
 /** Whether the run needs a slot. A Machine is deleted only under a slot, since its node may only seem to be down. */
@@ -49,9 +53,9 @@ export function needsSlot({ purpose }: SlotNeed, host: HostRecord, { nodes }: Fl
 
 /** A rollback that the fleet asks for waits only for a pause, and only if its node is serving. */
 function checkRollback(request: Request): Notice | undefined {
-  const { options, host, goal, view } = request;
-  if (!needsSlot(request, host, view)) return undefined;
-  return scheduleWaitReason(goal, view.now, { ...options, ignoreWindow: true });
+  const { options, host, desired, snapshot } = request;
+  if (!needsSlot(request, host, snapshot)) return undefined;
+  return scheduleWaitReason(desired, snapshot.now, { ...options, ignoreWindow: true });
 }
 
 /**
@@ -59,35 +63,39 @@ function checkRollback(request: Request): Notice | undefined {
  * upgraded or restarted, because every node seems down after the API server has been away for a minute.
  */
 function checkSchedule(request: Request): Notice | undefined {
-  const { purpose, options, host, goal, view } = request;
-  if (!SLOT_PURPOSES[purpose].followsRollout && !needsSlot(request, host, view)) return undefined;
-  return scheduleWaitReason(goal, view.now, options);
+  const { purpose, options, host, desired, snapshot } = request;
+  if (!SLOT_PURPOSES[purpose].followsRollout && !needsSlot(request, host, snapshot)) return undefined;
+  return scheduleWaitReason(desired, snapshot.now, options);
 }
 
 /** An upgrade waits for the live settings, the canaries, nodes that are down on probation, and the first host. */
 function checkUpgrade(request: Request): Notice | undefined {
-  const { purpose, options, host, goal, view } = request;
+  const { purpose, options, host, desired, snapshot } = request;
   if (purpose !== 'advance') return undefined;
   // The settings come first, since a service may be restarted only to load their certificates.
-  const settings = hasSettings(host, goal) ? undefined : settingsWaitReason(host, goal, view);
+  const settings = hasSettings(host, desired) ? undefined : settingsWaitReason(host, desired, snapshot);
   if (settings || options.ignoreCanary) return settings;
-  const isCanary = currentRollout(goal).canaries?.includes(host.name);
+  const isCanary = currentRollout(desired).canaries?.includes(host.name);
   return (
-    (isCanary ? undefined : canaryWaitReason(goal, view)) ??
-    failingProbationWaitReason(host, view) ??
-    (needsSlot(request, host, view) ? firstHostWaitReason(host, upgradeTrial(goal, view, 'drain'), view) : undefined)
+    (isCanary ? undefined : canaryWaitReason(desired, snapshot)) ??
+    failingProbationWaitReason(host, snapshot) ??
+    (needsSlot(request, host, snapshot)
+      ? firstHostWaitReason(host, upgradeTrial(desired, snapshot, 'drain'), snapshot)
+      : undefined)
   );
 }
 
 /** No outage starts while the first node of a rollout is on probation. */
 function checkFirstProbation(request: Request): Notice | undefined {
-  const { options, host, view } = request;
-  return options.ignoreCanary || !needsSlot(request, host, view) ? undefined : firstProbationWaitReason(view, host);
+  const { options, host, snapshot } = request;
+  return options.ignoreCanary || !needsSlot(request, host, snapshot)
+    ? undefined
+    : firstProbationWaitReason(snapshot, host);
 }
 
 /** Upgrades, restarts and replacements wait for a healthy fleet. A node that is down may go to the last good revision. */
-function checkFleetHealth({ purpose, options, host, goal, view }: Request): Notice | undefined {
+function checkFleetHealth({ purpose, options, host, desired, snapshot }: Request): Notice | undefined {
   if (!SLOT_PURPOSES[purpose].followsRollout || options.ignoreUnhealthy) return undefined;
-  const isRepair = purpose === 'advance' && wantsLastGood(goal) && !isReady(nodeOf(host, view.nodes));
-  return isRepair ? undefined : healthWaitReason(goal, view, host);
+  const isRepair = purpose === 'advance' && wantsLastGood(desired) && !isReady(nodeOf(host, snapshot.nodes));
+  return isRepair ? undefined : healthWaitReason(desired, snapshot, host);
 }

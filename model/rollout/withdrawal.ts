@@ -9,11 +9,11 @@ import { failingProbationWaitReason } from './probation.js';
 import { isRollback } from './rollback.js';
 
 /** Whether an upgrade that has its slot must stop, because its target has failed elsewhere or is no longer wanted. */
-export function isUpgradeWithdrawn({ options }: Run, host: HostRecord, target: string, view: FleetView): boolean {
-  const { goal } = view;
-  if (!goal || isUnverified(host) || operationOf(host, 'RollingBack')) return false;
-  if (target !== targetOfHost(goal, host)) return isUpToDate(host, goal);
-  const node = nodeOf(host, view.nodes);
-  if (hostPreflightError(host, node, goal, options)?.reason === 'RolloutHalted') return true;
-  return !options.ignoreCanary && !isRollback(host, node, goal) && !!failingProbationWaitReason(host, view);
+export function isUpgradeWithdrawn({ options }: Run, host: HostRecord, target: string, snapshot: FleetView): boolean {
+  const { goal: desired } = snapshot;
+  if (!desired || isUnverified(host) || operationOf(host, 'RollingBack')) return false;
+  if (target !== targetOfHost(desired, host)) return isUpToDate(host, desired);
+  const node = nodeOf(host, snapshot.nodes);
+  if (hostPreflightError(host, node, desired, options)?.reason === 'RolloutHalted') return true;
+  return !options.ignoreCanary && !isRollback(host, node, desired) && !!failingProbationWaitReason(host, snapshot);
 }

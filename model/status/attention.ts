@@ -1,17 +1,17 @@
-// Which hosts need a person, since when, and what that person should type.
+// Which hosts need an operator, since when, and which command to suggest.
 
 import type { HostRecord } from '../api/host.js';
 import { isOnProbation } from '../api/operation.js';
 import { lookUpReason, type Reason } from '../contract/reasons/index.js';
 
-/** Every run passes through some waits, but one that lasts this long may well last for ever. */
+/** Every run has short waits. One that lasts this long may never end. */
 const LONG_WAIT_MS = 5 * 60_000;
 
 export function nextCommand(reason: Reason, host = 'HOST'): string | undefined {
   return lookUpReason(reason).nextCommand?.replace('HOST', host);
 }
 
-/** A host that keeps failing stays so through each new try. */
+/** Whether the host needs an operator. A host that keeps failing also counts while it is being retried. */
 export function isStuck(host: HostRecord, now: number): boolean {
   const { phase = 'Pending', reason, lastFailure } = host.status;
   const { needsAttention } = lookUpReason(reason);
@@ -20,7 +20,7 @@ export function isStuck(host: HostRecord, now: number): boolean {
   return needsAttention === 'ifItLasts' && now - stuckSince(host) > LONG_WAIT_MS;
 }
 
-/** In epoch milliseconds. */
+/** Returns when the host's problem began, in epoch milliseconds, or 0 if that is unknown. */
 export function stuckSince({ status: { since, lastFailure } }: HostRecord): number {
   return Date.parse(lastFailure?.since ?? since ?? '') || 0;
 }

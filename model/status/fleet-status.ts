@@ -15,60 +15,67 @@ import { rolloutMembers } from '../rollout/rollout.js';
 import { scheduleWaitReason } from '../rollout/schedule.js';
 import { count } from '../util/text.js';
 
-export function withStatus<View extends FleetView>(view: View, status: FleetStatus): View {
-  const fleet = view.fleet && { ...view.fleet, status };
-  return { ...view, fleet, goal: view.goal && fleet && { ...view.goal, fleet } };
+export function withStatus<T extends FleetView>(snapshot: T, status: FleetStatus): T {
+  const fleet = snapshot.fleet && { ...snapshot.fleet, status };
+  return { ...snapshot, fleet, goal: snapshot.goal && fleet && { ...snapshot.goal, fleet } };
 }
 
-/** Why some node, or a new one, may not go to the wanted revision at all. */
-function refusalOf(goal: Goal, view: FleetView): Notice | undefined {
-  const behind = rolloutMembers(view).filter((host) => !isUpToDate(host, goal));
+/** Returns why some node, or a new one, may not go to the wanted revision at all. */
+function fleetPreflightError(desired: Goal, snapshot: FleetView): Notice | undefined {
+  const behind = rolloutMembers(snapshot).filter((host) => !isUpToDate(host, desired));
   return (
-    preflightError({}, goal) ??
-    behind.map((host) => hostPreflightError(host, nodeOf(host, view.nodes), goal)).find(Boolean) ??
-    settingsHaltError(goal)
+    preflightError({}, desired) ??
+    behind.map((host) => hostPreflightError(host, nodeOf(host, snapshot.nodes), desired)).find(Boolean) ??
+    settingsHaltError(desired)
   );
 }
 
-const isCurrent = (host: HostRecord, goal: Goal) => isUpToDate(host, goal) && hasSettings(host, goal);
+export const isCurrent = (host: HostRecord, desired: Goal) => isUpToDate(host, desired) && hasSettings(host, desired);
 
-/** What stops nothing, and so is never the headline. */
-export function warningsOf({ goal, hosts }: FleetView): Problem[] {
-  const ofHosts = hosts.flatMap((host): Problem[] =>
+/** Lists the warnings of the fleet and its hosts. They stop nothing, so they are never the fleet's reason. */
+export function warningsOf({ goal: desired, hosts }: FleetView): Problem[] {
+  const hostWarnings = hosts.flatMap((host): Problem[] =>
     [host.status.warning, host.status.imageWarning, oldKeyWarning(host)].flatMap((warning) =>
       warning ? [{ reason: 'HostWarning', message: `${displayName(host)}: ${warning}` }] : [],
     ),
   );
-  return [...(goal?.warnings ?? []), ...ofHosts];
+  return [...(desired?.warnings ?? []), ...hostWarnings];
 }
 
-/** Everything that a person must act on, apart from single hosts' failures. */
-export function problemsOf(view: FleetView): Problem[] {
-  const notices = [view.goal && refusalOf(view.goal, view), removalWarning(view.hosts, view)];
-  return [...view.frozen, ...notices.filter((notice) => notice !== undefined), ...(view.instances?.problems ?? [])];
+/** Lists the problems that an operator must act on, apart from the failures of single hosts. */
+export function problemsOf(snapshot: FleetView): Problem[] {
+  const notices = [
+    snapshot.goal && fleetPreflightError(snapshot.goal, snapshot),
+    removalWarning(snapshot.hosts, snapshot),
+  ];
+  return [
+    ...snapshot.frozen,
+    ...notices.filter((notice) => notice !== undefined),
+    ...(snapshot.instances?.problems ?? []),
+  ];
 }
 
-/** What the rollout is doing or waiting for, in one line. */
-export function rolloutState(goal: Goal, view: FleetView): Notice {
-  const behind = view.hosts.filter(
-    (host) => !host.spec.retired && !hasLostItsMachine(host, view) && !isCurrent(host, goal),
+/** Says in one line what the rollout is doing or waiting for. */
+export function rolloutState(desired: Goal, snapshot: FleetView): Notice {
+  const behind = snapshot.hosts.filter(
+    (host) => !host.spec.retired && !hasLostItsMachine(host, snapshot) && !isCurrent(host, desired),
   ).length;
-  const toRestart = view.hosts.filter((host) => wantsReboot(nodeOf(host, view.nodes))).length;
-  const refusal = refusalOf(goal, view);
-  if (refusal) return refusal;
+  const toRestart = snapshot.hosts.filter((host) => wantsReboot(nodeOf(host, snapshot.nodes))).length;
+  const error = fleetPreflightError(desired, snapshot);
+  if (error) return error;
   if (behind + toRestart === 0) return { reason: 'Converged', message: 'Every host is up to date' };
-  const obstacle = scheduleWaitReason(goal, view.now) ?? healthWaitReason(goal, view);
-  const canary = behind > 0 && rolloutMembers(view).length > 0 ? canaryWaitReason(goal, view) : undefined;
+  const wait = scheduleWaitReason(desired, snapshot.now) ?? healthWaitReason(desired, snapshot);
+  const canary = behind > 0 && rolloutMembers(snapshot).length > 0 ? canaryWaitReason(desired, snapshot) : undefined;
   const left =
     behind > 0 ? `${count(behind, 'host')} not up to date yet` : `${count(toRestart, 'host')} still to restart`;
-  return obstacle ?? canary ?? { reason: 'Progressing', message: left };
+  return wait ?? canary ?? { reason: 'Progressing', message: left };
 }
 
 export const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined);
 
 /**
- * Moves the rollout on, and notes removals. Takes the status as it is now, since a run or an operator may have written
- * it after the view was read.
+ * Advances the rollout and records removals. `present` is the status as it is now, since a run or an operator may have
+ * written it after the snapshot was read.
  */
 export function nextFleetStatus(seen: FleetView, present: FleetStatus): FleetStatus {
   if (!seen.goal) return present;

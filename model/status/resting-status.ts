@@ -1,4 +1,4 @@
-// What a host shows while no run is open on it and no failure is on show.
+// The status of a host that has no open run and no failure to show.
 
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified, operationOf } from '../api/operation.js';
@@ -19,7 +19,7 @@ export function probationNotice(host: Pick<HostRecord, 'status'>): Notice | unde
   return probation && { reason: 'OnProbation', message: `Serving, and on probation until ${probation.until}` };
 }
 
-function memberStatus(host: HostRecord, node: Node | undefined, { goal }: Situation): HostStatus {
+function memberStatus(host: HostRecord, node: Node | undefined, { goal: desired }: Situation): HostStatus {
   if (!node) return { phase: 'NotReady', reason: 'NodeMissing', message: 'The host has joined, but its Node is gone' };
   if (host.spec.held) {
     const message = 'Held for its operator; "casement uncordon" verifies and returns it';
@@ -35,18 +35,18 @@ function memberStatus(host: HostRecord, node: Node | undefined, { goal }: Situat
   const probation = probationNotice(host);
   if (probation) return { phase: 'Upgrading', ...probation };
   const serving = `Serving on release ${host.status.release ?? ''}`;
-  const refusal = goal && !isUpToDate(host, goal) && hostPreflightError(host, node, goal);
-  return refusal
-    ? { phase: 'Ready', reason: refusal.reason, message: `${serving}; see the fleet's status` }
+  const error = desired && !isUpToDate(host, desired) && hostPreflightError(host, node, desired);
+  return error
+    ? { phase: 'Ready', reason: error.reason, message: `${serving}; see the fleet's status` }
     : { phase: 'Ready', reason: 'Serving', message: serving };
 }
 
-export function restingStatus(host: HostRecord, node: Node | undefined, situation: Situation): HostStatus {
+export function restingStatus(host: HostRecord, node: Node | undefined, config: Situation): HostStatus {
   if (host.spec.retired) {
     const how = host.status.uncleaned ? 'Removed by force, and its machine was not cleaned' : 'Deconfigured by hand';
     return { phase: 'Retired', reason: 'Retired', message: `${how}; "casement provision" brings it back` };
   }
-  const warning = removalWarning([host], situation);
-  if (host.status.target) return { ...memberStatus(host, node, situation), ...warning };
+  const warning = removalWarning([host], config);
+  if (host.status.target) return { ...memberStatus(host, node, config), ...warning };
   return { phase: 'Pending', ...(warning ?? { reason: 'New', message: 'Waiting to be provisioned' }) };
 }

@@ -1,4 +1,4 @@
-// What a run writes into its host's status. A failure stays on show until a run has got past it.
+// What a run writes into its host's status. A failure stays there until a run has got past it.
 
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified } from '../api/operation.js';
@@ -10,12 +10,12 @@ import { causedHalt, failedPhase, failedStatus } from '../reconcile/failures.js'
 import { isBelied, type Situation } from '../reconcile/fleet-config.js';
 import { restingStatus } from './resting-status.js';
 
-const STRANGE_KUBELET: Notice = {
+const VERSION_MISMATCH: Notice = {
   reason: 'VersionMismatch',
   message: 'The Node reports another kubelet than the one on its host. "casement reboot" starts the right one.',
 };
 
-/** An inspection changes nothing, so until a run has got past it the host is as down or as failed as before. */
+/** Whether the step leaves the status as it is. An inspection changes nothing, so a down or failed host stays so. */
 export function keepsStatus({ reason }: Step, { phase, lastFailure }: HostStatus): boolean {
   return reason === 'Inspecting' && (phase === 'NotReady' || (!!lastFailure && phase === failedPhase(lastFailure)));
 }
@@ -25,12 +25,15 @@ export function statusOfStep(step: Step, present: HostStatus): HostStatus {
   return keepsStatus(step, present) ? {} : { phase, reason, message };
 }
 
-/** An operator's run answers a cancellation, even if it dies itself. The end of a hold verifies the host afresh. */
+/**
+ * Returns the failure to keep when a run starts. An operator's run clears a cancellation, even if that run dies. An
+ * uncordon that ends a hold clears any failure, since it verifies the host again.
+ */
 export function failureAtStart({ action }: Run, { spec, status: { lastFailure } }: HostRecord) {
   return lastFailure?.reason === CANCELLED || (action === 'uncordon' && spec.held) ? undefined : lastFailure;
 }
 
-/** The host has a failure that this run neither tries to mend nor could have caused. */
+/** Whether the host has a failure that this run neither tries to fix nor could have caused. */
 function hasOtherFailure({ action }: Run, { status: { lastFailure } }: HostRecord): boolean {
   if (!lastFailure || OPERATIONS[action].clearsAnyFailure) return false;
   return OPERATIONS[lastFailure.action].clearsAnyFailure && lastFailure.reason !== 'DrainBlocked';
@@ -41,31 +44,31 @@ function isHostsFault({ reason }: Notice, run: Run, host: HostRecord): boolean {
   return !hasCategory(reason, 'notApplicable') && (isUnverified(host) || !hasOtherFailure(run, host));
 }
 
-function mendsFailure(ending: Ending, run: Run, host: HostRecord, { goal }: Situation): boolean {
+function clearsFailure(ending: Ending, run: Run, host: HostRecord, { goal: desired }: Situation): boolean {
   if ('failure' in ending || ending.result.outcome === 'yielded' || isUnverified(host)) return false;
-  // It was refused after it had begun.
+  // The run was refused after it had begun.
   if (ending.result.outcome === 'unchanged' && !OPERATIONS[run.action].clearsAnyFailure) return false;
-  if (goal && causedHalt(host, goal)) return false;
+  if (desired && causedHalt(host, desired)) return false;
   return run.action === 'adopt' || !hasOtherFailure(run, host);
 }
 
 interface Ended {
   run: Run;
   ending: Ending;
-  /** The fingerprint of what the run was given. */
+  /** The hash of the run's inputs, from `hashRunInputs`. */
   inputs: string;
 }
 
-export function statusAfterRun(ended: Ended, host: HostRecord, node: Node | undefined, situation: Situation) {
+export function statusAfterRun(ended: Ended, host: HostRecord, node: Node | undefined, config: Situation) {
   const { run, ending, inputs } = ended;
-  // Without a backoff, a look that finds nothing to mend would be followed by another at once.
-  const mismatch = run.action === 'upgrade' && isBelied(host, node) ? STRANGE_KUBELET : undefined;
+  // A mismatch counts as a failure. With no backoff, a run that finds nothing to repair would be repeated at once.
+  const mismatch = run.action === 'upgrade' && isBelied(host, node) ? VERSION_MISMATCH : undefined;
   const fault = 'failure' in ending ? ending.failure : mismatch;
   if (fault && isHostsFault(fault, run, host))
-    return { ...failedStatus(host, run.action, fault, { inputs, now: situation.now }), workflow: undefined };
-  const lastFailure = mendsFailure(ending, run, host, situation) ? undefined : host.status.lastFailure;
+    return { ...failedStatus(host, run.action, fault, { inputs, now: config.now }), workflow: undefined };
+  const lastFailure = clearsFailure(ending, run, host, config) ? undefined : host.status.lastFailure;
   const shown: HostStatus = lastFailure?.reason
     ? { phase: failedPhase(lastFailure), reason: lastFailure.reason, message: lastFailure.message }
-    : restingStatus(host, node, situation);
+    : restingStatus(host, node, config);
   return { ...shown, lastFailure, workflow: undefined } satisfies HostStatus;
 }

@@ -1,4 +1,4 @@
-// The status of the fleet and of each host. The objects, the commands and the metrics all take it from `statusOf`.
+// The status of the fleet and its hosts. The objects, the commands and the metrics all get it from `computeStatus`.
 
 import { readiness, setReadiness, type Readiness } from '../api/conditions.js';
 import type { FleetStatus, Problem } from '../api/fleet.js';
@@ -7,10 +7,10 @@ import { isOnProbation } from '../api/operation.js';
 import type { Notice } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
 import { isCordoned } from '../kubernetes/node.js';
-import { hasSettings, isUpToDate, type FleetView } from '../reconcile/fleet-config.js';
+import type { FleetView } from '../reconcile/fleet-config.js';
 import { wantedRecords } from '../reconcile/wanted-records.js';
 import { listSome } from '../util/text.js';
-import { problemsOf, rolloutState, unlessEmpty, warningsOf } from './fleet-status.js';
+import { isCurrent, problemsOf, rolloutState, unlessEmpty, warningsOf } from './fleet-status.js';
 import { invalidHostError, storedErrors } from './host-errors.js';
 import { NOT_OBSERVED, summarizeHost, type HostSummary } from './host-status.js';
 
@@ -18,7 +18,7 @@ export interface Status {
   /** True only with the reason `Converged`. */
   condition: Readiness;
   counts: Pick<FleetStatus, 'hosts' | 'ready' | 'upToDate'>;
-  /** All that a person must act on. */
+  /** Everything that an operator must act on. */
   problems: Problem[];
   warnings: Problem[];
   hosts: HostSummary[];
@@ -26,37 +26,39 @@ export interface Status {
 
 const CONVERGED: Notice = { reason: 'Converged', message: 'Every host is up to date, and serves' };
 
-const namesOf = (hosts: HostSummary[]) => listSome(hosts.map(({ host }) => displayName(host)));
+const listNames = (hosts: HostSummary[]) => listSome(hosts.map(({ host }) => displayName(host)));
 
-/** Leaves out the hosts that another problem already names. */
+/** Builds the problem that names the stuck hosts. It leaves out those that another problem already covers. */
 function attentionProblem(hosts: HostSummary[], others: Problem[]): Problem[] {
-  const told = new Set(others.map(({ reason }) => reason));
-  const stuck = hosts.filter(({ stuckSince, condition }) => stuckSince !== undefined && !told.has(condition.reason));
+  const reported = new Set(others.map(({ reason }) => reason));
+  const stuck = hosts.filter(
+    ({ stuckSince, condition }) => stuckSince !== undefined && !reported.has(condition.reason),
+  );
   const names = listSome(stuck.map(({ host, condition }) => `${displayName(host)} (${condition.reason})`));
   const message = `${names} ${stuck.length === 1 ? 'needs' : 'need'} attention. "casement status" gives the cause`;
   return stuck.length > 0 ? [{ reason: 'HostsNeedAttention', message }] : [];
 }
 
-/** Why a fleet that has no problem, and nothing left to roll out, is not Ready yet. It names no step, so it seldom changes. */
+/** Says why a fleet with no problem and no rollout is not Ready yet. It names no step, so it seldom changes. */
 function unfinishedWork(hosts: HostSummary[]): Notice | undefined {
   const unready = hosts.filter(({ condition, isExempt }) => !isExempt && condition.status !== 'True');
   const out = unready.filter(
     ({ host, node }) => !host.status.workflow && (!!host.spec.held || (node && isCordoned(node))),
   );
   if (out.length > 0)
-    return { reason: 'NodesOutOfService', message: `Cordoned: ${namesOf(out)}. "casement uncordon" returns a node` };
+    return { reason: 'NodesOutOfService', message: `Cordoned: ${listNames(out)}. "casement uncordon" returns a node` };
   if (unready.length === 0) return undefined;
   if (unready.every(({ condition }) => condition.reason === NOT_OBSERVED.reason)) return NOT_OBSERVED;
   return unready.every(({ host }) => isOnProbation(host))
-    ? { reason: 'OnProbation', message: `On probation: ${namesOf(unready)}` }
-    : { reason: 'Progressing', message: `Not finished with ${namesOf(unready)} yet` };
+    ? { reason: 'OnProbation', message: `On probation: ${listNames(unready)}` }
+    : { reason: 'Progressing', message: `Not finished with ${listNames(unready)} yet` };
 }
 
-/** What the rollout waits for comes first, and names the other problems. */
-function headline(view: FleetView, hosts: HostSummary[], problems: Problem[]): Notice {
-  const { goal, fleet } = view;
-  if (!goal) return problems[0] ?? NOT_OBSERVED;
-  const state = rolloutState(goal, view);
+/** Chooses the fleet's reason and message. The rollout's wait reason comes first, and names the other problems. */
+function headline(snapshot: FleetView, hosts: HostSummary[], problems: Problem[]): Notice {
+  const { goal: desired, fleet } = snapshot;
+  if (!desired) return problems[0] ?? NOT_OBSERVED;
+  const state = rolloutState(desired, snapshot);
   if (!hasCategory(state.reason, 'progress')) {
     const others = [...new Set(problems.map(({ reason }) => reason))].filter((reason) => reason !== state.reason);
     return others.length > 0 ? { ...state, message: `${state.message} (also ${listSome(others)})` } : state;
@@ -65,29 +67,29 @@ function headline(view: FleetView, hosts: HostSummary[], problems: Problem[]): N
   return unfinished ?? (fleet?.generation === fleet?.status.observedGeneration ? CONVERGED : NOT_OBSERVED);
 }
 
-function countsOf(summaries: HostSummary[], { goal }: FleetView): Status['counts'] {
+function countHosts(summaries: HostSummary[], { goal: desired }: FleetView): Status['counts'] {
   const hosts = summaries.filter(({ host }) => !host.spec.retired);
-  const upToDate = goal && hosts.filter(({ host }) => isUpToDate(host, goal) && hasSettings(host, goal)).length;
+  const upToDate = desired && hosts.filter(({ host }) => isCurrent(host, desired)).length;
   return { hosts: hosts.length, ready: hosts.filter(({ ready }) => ready).length, upToDate };
 }
 
 /**
- * Works from the cluster's objects alone, so it is true with no worker running.
- * The reconciler passes the errors that it has just met; everyone else takes those that it last stored.
+ * Computes the status from the cluster's objects alone, so it is correct with no worker running. The reconciler passes
+ * the errors that it has just seen. Other callers get those that it last stored.
  */
 export function statusOf(read: FleetView, workerErrors = storedErrors(read)): Status {
-  const view = { ...read, hosts: wantedRecords(read) };
-  const errors = [...view.hosts.flatMap((host) => invalidHostError(host) ?? []), ...workerErrors];
+  const snapshot = { ...read, hosts: wantedRecords(read) };
+  const errors = [...snapshot.hosts.flatMap((host) => invalidHostError(host) ?? []), ...workerErrors];
   const firstErrors = new Map(errors.toReversed().map((error) => [error.host, error]));
-  const hosts = view.hosts.map((host) => summarizeHost(host, view, firstErrors.get(host.name)));
-  const ofFleet = [...problemsOf(view), ...errors];
-  const problems = [...ofFleet, ...attentionProblem(hosts, ofFleet)];
-  const notice = headline(view, hosts, problems);
+  const hosts = snapshot.hosts.map((host) => summarizeHost(host, snapshot, firstErrors.get(host.name)));
+  const fleetProblems = [...problemsOf(snapshot), ...errors];
+  const problems = [...fleetProblems, ...attentionProblem(hosts, fleetProblems)];
+  const notice = headline(snapshot, hosts, problems);
   const condition = readiness(notice === CONVERGED ? 'True' : 'False', notice);
-  return { condition, counts: countsOf(hosts, view), problems, warnings: warningsOf(view), hosts };
+  return { condition, counts: countHosts(hosts, snapshot), problems, warnings: warningsOf(snapshot), hosts };
 }
 
-/** The fleet's stored status, with all that describes the fleet replaced. */
+/** Returns the fleet's stored status with its counts, condition, problems and warnings brought up to date. */
 export function describeFleet(stored: FleetStatus, status: Status, generation: number | undefined, now: number) {
   const { condition, counts, problems, warnings } = status;
   return {

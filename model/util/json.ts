@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 
-/** Gives `undefined` for anything but JSON of that shape. */
+/** Parses JSON that matches the schema, and returns `undefined` for anything else. */
 export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
   try {
     return schema.parse(JSON.parse(text ?? ''));
@@ -12,7 +12,7 @@ export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** Objects are merged at every depth; anything else in `over` replaces what is under it. */
+/** Merges objects at every depth. Any other value in `over` replaces the one in `under`. */
 export function mergeJson(under: object, over: object): Record<string, unknown> {
   const below = new Map<string, unknown>(Object.entries(under));
   const merged = Object.entries(over).map(([key, value]: [string, unknown]) => {
@@ -22,7 +22,7 @@ export function mergeJson(under: object, over: object): Record<string, unknown> 
   return { ...under, ...Object.fromEntries(merged) };
 }
 
-/** As the API server does, takes an empty field for an absent one. */
+/** Drops the fields that are null, as the API server does. */
 export function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isRecord(value)) return value;
@@ -30,5 +30,5 @@ export function withoutNulls(value: unknown): unknown {
   return Object.fromEntries(filled.map(([key, inner]) => [key, withoutNulls(inner)]));
 }
 
-/** Files on hosts are written with this: another layout would change their hashes, and so upgrade every node. */
+/** Formats JSON for files on hosts. Another layout would change their hashes, and so upgrade every node. */
 export const jsonText = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 interface MemoizeOptions<Input> {
   /** How many results to keep. */
   max?: number;
-  /** Tells inputs apart. A string is its own key. */
+  /** Returns the cache key of an input. A string is its own key. */
   key?: (input: Input) => string;
 }
 
@@ -28,7 +28,7 @@ export function weakMemoize<Input extends object, T>(compute: (input: Input) => 
   };
 }
 
-/** Repeats the result of a read for `ttl` milliseconds. A failure is not kept. */
+/** Caches the result of a read for `ttl` milliseconds. A failure is not cached. */
 export function cacheFor<T>(ttl: number, read: () => Promise<T>): () => Promise<T> {
   const cache = new LRUCache<string, { result: T }>({
     max: 1,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { listSome, spellingOf } from './text.js';
 
-/** One line a fault, each with the path of its field. */
+/** Returns one line for each issue, with the path of its field. */
 export function describeIssues(error: z.ZodError, root?: string): string[] {
   return error.issues.map((issue) => {
     const path = [...(root ? [root] : []), ...issue.path.map(String)].join('.');
@@ -15,13 +15,13 @@ export function describeStrayKeys(keys: string[], known: string[]): string {
     const right = spellingOf(key, known);
     return right ? [`"${key}" must be written ${right}, since Kubernetes takes no other spelling`] : [];
   });
-  // A key that is no plain word may be a line that lost its place, with a password in it.
+  // A key that is not a plain word may be a misplaced line with a password in it, so it is cut short.
   const unknown = keys.filter((key) => !spellingOf(key, known)).map((key) => key.replace(/(?<=^.{64}|[\s=:]).+/s, '…'));
   const remedy = `check the spelling and the indent, or use ${known.join(', ')}`;
   return [...miscased, ...(unknown.length > 0 ? [`unknown field ${listSome(unknown)}; ${remedy}`] : [])].join('; ');
 }
 
-/** For parsing what a person wrote in YAML: says how to write it instead. */
+/** Parse options for YAML that a person wrote. Their messages say how to write it instead. */
 export const AS_WRITTEN: z.core.ParseContext<z.core.$ZodIssue> = {
   error(issue) {
     if (issue.code === 'unrecognized_keys' && issue.inst instanceof z.ZodObject) {

@@ -1,4 +1,4 @@
-// Holds a YAML file to the limits in docs/limits.md, for which the parser has no options.
+// Enforces the limits of docs/limits.md on a YAML file. The parser has no options for them.
 
 import { isAlias, isCollection, isPair, isScalar, Lexer, Parser, type CST, type Document } from 'yaml';
 import { inMiB, LIMITS } from '../api/limits.js';

@@ -19,7 +19,7 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
 
 const NO_BREAK_SPACE = 'it has a no-break space, as text from a web page may; type a plain one';
 
-/** What pasting brings along, and the parser would call something else. */
+/** Signs of pasted text, for which the parser's own error would be misleading. */
 const PASTED: [RegExp, string][] = [
   [/^\s*```/, 'it is a Markdown fence; delete it'],
   [/^\s*\/[/*]/, 'a comment must start with "#", and JSON has none'],
@@ -104,7 +104,7 @@ function parse(text: string): unknown[] {
   return documents.map((document) => toValue(text, document));
 }
 
-function textOf(bytes: Uint8Array): string {
+function decodeFile(bytes: Uint8Array): string {
   checkSize(bytes);
   // Files that were joined keep their byte-order marks.
   const text = decodeText(bytes).replace(/^\uFEFF/gm, '');
@@ -113,7 +113,7 @@ function textOf(bytes: Uint8Array): string {
   return /^\s*\{/.test(text) ? text.replace(/\}(\s*\n)\{/g, '}$1--- {') : text;
 }
 
-function itemsOf(value: unknown): unknown[] {
+function flattenLists(value: unknown): unknown[] {
   if (value === null) return [];
   if (!isRecord(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List')) return [value];
   const { apiVersion, kind, items } = value;
@@ -121,13 +121,13 @@ function itemsOf(value: unknown): unknown[] {
   if (!Array.isArray(items)) return [value];
   // The API's own lists, such as ConfigMapList, state the type once.
   const type = kind === 'List' ? {} : { apiVersion, kind: kind.replace(/List$/, '') };
-  return items.flatMap((item: unknown) => itemsOf(isRecord(item) ? { ...type, ...item } : item));
+  return items.flatMap((item: unknown) => flattenLists(isRecord(item) ? { ...type, ...item } : item));
 }
 
-/** Each document and each item of a List, without the empty ones; or else why the file cannot be read. */
+/** Returns each document and each item of a List, without the empty ones. `unread` says why a file cannot be read. */
 export function readObjects(bytes: Uint8Array): { objects: unknown[]; unread: { reason: Reason; message: string }[] } {
   try {
-    return { objects: parse(textOf(bytes)).flatMap(itemsOf), unread: [] };
+    return { objects: parse(decodeFile(bytes)).flatMap(flattenLists), unread: [] };
   } catch (error) {
     if (!(error instanceof CasementError)) throw error;
     return { objects: [], unread: [{ reason: error.reason, message: error.message }] };

@@ -1,19 +1,19 @@
-// What a worker does about an open run that it may not be able to continue.
+// Decides what a worker does with an open run that it may not be able to continue.
 
 import type { WorkerId } from './worker-id.js';
 
 export interface OpenRun {
   kind: 'reconciler' | 'mutex' | 'child' | 'byHand';
-  /** The cluster in its memo. */
+  /** The cluster in the run's memo. */
   startedFor?: string;
-  /** The worker that completed its first task. `unknown` is one of Casement 0.1. */
+  /** The worker that completed the run's first task. It is `unknown` for a worker of Casement 0.1. */
   begunBy?: WorkerId | 'unknown';
-  /** It is on the task queue of a name that the cluster no longer has. */
+  /** The run is on the task queue of a name that the cluster no longer has. */
   hasFormerName: boolean;
   isCancelled: boolean;
-  /** A WindowsHost names it as its workflow. */
+  /** A WindowsHost names the run as its workflow. */
   hasHost: boolean;
-  /** A pool's record holds its change, and it is carrying that out. */
+  /** The run is carrying out the change that a pool's record holds. */
   drivesPool: boolean;
 }
 
@@ -26,12 +26,12 @@ export interface OpenRun {
 export type Takeover = 'keep' | 'restart' | 'terminate' | 'endAsCancelled' | 'tendPool';
 
 function canContinue({ kind, startedFor, begunBy, hasFormerName }: OpenRun, self: WorkerId): boolean {
-  // The reconciler's memo is what keeps the cluster's name from other clusters.
+  // A reconciler needs its memo, which stops other clusters from using this cluster's name.
   if (hasFormerName || (kind === 'reconciler' && !startedFor)) return false;
   return !begunBy || (begunBy !== 'unknown' && begunBy.build === self.build);
 }
 
-function replacementOf(run: OpenRun): Takeover {
+function chooseReplacement(run: OpenRun): Takeover {
   if (run.kind === 'reconciler') return run.hasFormerName ? 'terminate' : 'restart';
   if (run.isCancelled) return run.hasHost ? 'endAsCancelled' : 'terminate';
   if (run.kind !== 'byHand') return 'terminate';
@@ -41,5 +41,5 @@ function replacementOf(run: OpenRun): Takeover {
 export function takeoverOf(run: OpenRun, self: WorkerId): Takeover {
   const cluster = run.startedFor ?? (typeof run.begunBy === 'object' ? run.begunBy.cluster : self.cluster);
   if (cluster !== self.cluster) return 'terminate';
-  return canContinue(run, self) ? 'keep' : replacementOf(run);
+  return canContinue(run, self) ? 'keep' : chooseReplacement(run);
 }

@@ -5,13 +5,13 @@ import { CLUSTER_MEMO } from '../contract/names.js';
 import { fingerprint } from '../util/hash.js';
 
 export interface WorkerId {
-  /** From `clusterKeyOf`. */
+  /** The key from `buildClusterKey`. */
   cluster: string;
   /** A hash of the worker's code. */
   build: string;
 }
 
-/** Tells one install from all others, whatever name it has in Temporal. */
+/** Builds a key that tells one installation from all others, whatever name it has in Temporal. */
 export const clusterKeyOf = (systemNamespaceUid: string, namespace: string) =>
   fingerprint([systemNamespaceUid, namespace]);
 
@@ -19,11 +19,11 @@ export const formatWorkerId = ({ cluster, build }: WorkerId) => `${cluster}.${bu
 
 export const identityOf = (process: string, id: WorkerId) => `${process} casement/${formatWorkerId(id)}`;
 
-/** Unset for a worker of Casement 0.1, which says neither. */
+/** Parses a worker's identity. It returns `undefined` for Casement 0.1, whose identity has no cluster or build. */
 export function parseIdentity(identity: string): WorkerId | undefined {
   const [, cluster, build] = / casement\/(\w+)\.(\w+)$/.exec(identity) ?? [];
   return cluster && build ? { cluster, build } : undefined;
 }
 
-/** The cluster that a run was started for. Unset for one from the Temporal UI. */
+/** Returns the cluster that a run was started for. A run that was started in the Temporal UI has none. */
 export const clusterIn = (memo?: Record<string, unknown>) => z.string().safeParse(memo?.[CLUSTER_MEMO]).data;

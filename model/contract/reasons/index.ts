@@ -33,7 +33,7 @@ export const isKnownReason = (text: string): text is KnownReason => Object.hasOw
 /** Accepts a reason that was read from a stored object or from Temporal, and keeps it even if it is unknown. */
 export const toReason = (text: string) => text as Reason;
 
-/** Gives the catalogue's entry for a reason. An unknown reason has an empty entry. */
+/** Returns the catalogue's entry for a reason. An unknown reason has an empty entry. */
 export function lookUpReason(reason: Reason | undefined): Partial<ReasonEntry> {
   return reason !== undefined && isKnownReason(reason) ? REASONS[reason] : {};
 }
