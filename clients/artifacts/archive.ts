@@ -9,7 +9,7 @@ import { codeOf } from './failure.js';
 
 const FILE_TYPES = ['File', 'OldFile', 'ContiguousFile'];
 
-/** Goes by what the headers announce, so an archive is refused before the excess is unpacked. */
+/** Enforces the archive limits from the sizes in the headers, so that it refuses before it unpacks too much. */
 function watchLimits(parser: Parser, refuse: (what: string) => void): void {
   let [members, bytes] = [0, 0];
   function add(size: number): void {
@@ -29,7 +29,7 @@ export async function* readMember(archivePath: string, member: string): AsyncGen
     content.destroy(new CasementError('LimitExceeded', `its archive ${what}, which is the limit.`));
   let found = false;
 
-  // The limits are on size: how well an archive compresses says nothing.
+  // The ratio is not limited, because the limits on size already guard against an archive that expands too far.
   const parser = new Parser({ strict: true, maxDecompressionRatio: Infinity });
   watchLimits(parser, (what) => found || refuse(what));
   parser.on('entry', (entry: ReadEntry) => {
@@ -61,7 +61,7 @@ export function findMember(archive: Buffer, fileName: string, maxBytes: number):
   const found: { member: string; chunks: Buffer[] }[] = [];
   const damaged = (what: string) => new CasementError('ArtifactDamaged', what);
   const pastLimit = (what: string) => damaged(`${what}, which is the limit`);
-  // It gets plain tar, so whatever still expands was compressed twice.
+  // The parser is given plain tar, so anything that still expands was compressed twice.
   const parser = new Parser({ strict: true, maxDecompressionRatio: 1 });
   watchLimits(parser, (what) => {
     throw pastLimit(what);

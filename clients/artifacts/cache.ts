@@ -10,8 +10,6 @@ import { SharedWork } from './shared-work.js';
 import { displayUrl, readUrl } from './source.js';
 import { FileStore, type StoredFile } from './store.js';
 
-export type CachedArtifact = StoredFile;
-
 const SHA256 = /^[0-9a-f]{64}$/;
 
 const REMEDIES: Partial<Record<Reason, string>> = {
@@ -35,8 +33,8 @@ export class ArtifactCache {
     this.store = new FileStore(this.dir);
   }
 
-  /** Gives the program file itself: for an archive, the path, hash and size are those of the member. */
-  async ensure(artifact: Artifact, { signal }: { signal?: AbortSignal } = {}): Promise<CachedArtifact> {
+  /** Returns the program's cached file, and downloads it if needed. For an archive, that is the extracted member. */
+  async ensure(artifact: Artifact, { signal }: { signal?: AbortSignal } = {}): Promise<StoredFile> {
     const { member } = artifact;
     try {
       return await (member === undefined ? this.download(artifact, signal) : this.extract(artifact, member, signal));
@@ -54,11 +52,11 @@ export class ArtifactCache {
     };
     const findOrFetch = async (signal: AbortSignal) =>
       (await this.store.find(sha256, signal)) ?? (await this.store.add(this.read(url, signal), signal, check));
-    // The URL is in the key so that one release's dead address cannot fail another's good one.
+    // The key includes the URL, so that one release's dead URL cannot fail another release with a good one.
     return this.work.run(JSON.stringify([sha256, url]), findOrFetch, callerSignal);
   }
 
-  /** The checksum comes only at the end, which a wrong URL may never reach. */
+  /** Streams a download up to the size limit. The checksum is known only at the end, which a wrong URL may not have. */
   private async *read(url: string, signal: AbortSignal): AsyncGenerator<Buffer> {
     const { stallTimeoutMs, maxDownloadBytes = LIMITS.artifactBytes } = this.options;
     let size = 0;
@@ -73,7 +71,7 @@ export class ArtifactCache {
   }
 
   private extract(artifact: Artifact, member: string, callerSignal?: AbortSignal): Promise<StoredFile> {
-    // Holds the member's own hash. A torn or lost note costs only another extraction.
+    // This file records the member's own hash. If it is damaged or lost, the member is only extracted again.
     const note = join(this.dir, 'members', hashOf(`${artifact.sha256}/${member}`));
     const findOrExtract = async (signal: AbortSignal) => {
       const noted = await readFile(note, 'utf8').catch(() => '');
@@ -88,7 +86,7 @@ export class ArtifactCache {
     return this.work.run(JSON.stringify([artifact.sha256, artifact.url, member]), findOrExtract, callerSignal);
   }
 
-  /** Artifacts share downloads, so the name goes on here, once for each caller. */
+  /** Adds the artifact's name and a remedy to an error. It is done per caller, because artifacts share downloads. */
   private explain({ name }: Artifact, cause: unknown): CasementError {
     if (cause instanceof CasementError) {
       const message = `Artifact ${name}: ${cause.message} ${REMEDIES[cause.reason] ?? ''}`;

@@ -6,7 +6,7 @@ import { displayUrl, readWhole } from './source.js';
 
 const DIGEST = /(?<![0-9a-z])[0-9a-f]{64}(?![0-9a-z])/i;
 
-/** The SHA-256 for the file at `url`, from the checksum file beside it. */
+/** Reads the SHA-256 of the file at `url` from the checksum file beside it. */
 export async function readChecksum(url: string, checksumFile: string): Promise<string> {
   const checksumUrl = urlBeside(url, checksumFile);
   const name = fileNameOf(url);
@@ -16,9 +16,9 @@ export async function readChecksum(url: string, checksumFile: string): Promise<s
   return digest;
 }
 
-/** Reads a list of many files' digests, and gives a way to look one up by name. A file need not be listed. */
+/** Reads a list of digests, and returns a function that finds one by file name. A file need not be listed. */
 export async function readChecksumList(url: string): Promise<(fileName: string) => string | undefined> {
-  const lines = linesOf(await readChecksumFile(url));
+  const lines = splitLines(await readChecksumFile(url));
   if (!lines.some((line) => DIGEST.test(line))) throw invalid(url, 'holds no SHA-256');
   return (fileName) => {
     const digests = new Set(lines.filter((line) => mentions(line, fileName)).map(digestIn));
@@ -32,7 +32,7 @@ export async function readChecksumList(url: string): Promise<(fileName: string) 
 export function digestsFor(fileName: string, content: Buffer): string[] {
   // sha256sum calls its standard input "-".
   const isBare = (line: string) => /^[\s*-]*$/.test(line.replace(DIGEST, ''));
-  const lines = linesOf(content).filter((line) => isBare(line) || mentions(line, fileName));
+  const lines = splitLines(content).filter((line) => isBare(line) || mentions(line, fileName));
   return [...new Set(lines.flatMap((line) => digestIn(line) ?? []))];
 }
 
@@ -54,7 +54,7 @@ function mentions(line: string, fileName: string): boolean {
     .includes(fileName.toLowerCase());
 }
 
-function linesOf(content: Buffer): string[] {
+function splitLines(content: Buffer): string[] {
   return decodeText(content)
     .split('\n')
     .filter((line) => !line.trim().startsWith('#'));

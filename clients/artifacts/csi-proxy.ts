@@ -6,7 +6,7 @@ import { explain, isMissing } from './release-builder.js';
 
 const NAME = 'csi-proxy';
 
-/** CSI Proxy publishes no program and no checksum, so the first of `urls` that exists is hashed as it is. */
+/** Pins the first of `urls` that exists by hashing it, because CSI Proxy publishes no program and no checksum. */
 export async function pinCsiProxy(urls: string[]): Promise<Artifact> {
   const misses: string[] = [];
   for (const url of new Set(urls)) {

@@ -6,7 +6,7 @@ export const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code 
 
 export const mayPass = (status: number) => status >= 500 || status === 408 || status === 429;
 
-/** Why a connection failed, in words that fit in brackets. */
+/** Describes why a connection failed, as a phrase to put in brackets. */
 export function describeFailure(error: unknown): string {
   const code = codeOf(error);
   if (code === 'ECONNRESET') return 'the connection was cut';

@@ -31,16 +31,16 @@ export async function readPayload(dir: string, base: string): Promise<Payload> {
     return undefined;
   };
   const list = await firstPresent(dir, [prefix + CHECKSUM_LIST]);
-  const digestOf = list ? await readChecksumList(fileUrl(dir, list)).catch(noteProblem(list)) : undefined;
+  const findDigest = list ? await readChecksumList(fileUrl(dir, list)).catch(noteProblem(list)) : undefined;
 
   const payload: Payload = { artifacts: [], versions: {}, unverified: [] };
   for (const file of PAYLOAD_FILES) {
-    const path = await firstPresent(dir, pathsOf(file, prefix));
+    const path = await firstPresent(dir, candidatePaths(file, prefix));
     if (!path) {
-      problems.add(`${pathsOf(file, prefix)[1] ?? ''} is missing, and so is its .tar.gz.`);
+      problems.add(`${candidatePaths(file, prefix)[1] ?? ''} is missing, and so is its .tar.gz.`);
       continue;
     }
-    const read = await readVerified(fileUrl(dir, path), file, digestOf).catch(noteProblem(path));
+    const read = await readVerified(fileUrl(dir, path), file, findDigest).catch(noteProblem(path));
     if (!read) continue;
     payload.artifacts.push({ name: file.artifact, url: urlUnder(base, path), ...read.pin });
     Object.assign(payload.versions, versionsIn(file, read.content));
@@ -51,9 +51,9 @@ export async function readPayload(dir: string, base: string): Promise<Payload> {
   throw new CasementError('PayloadDamaged', `The payload in ${dir} cannot be used:\n${lines}${REMEDY}`);
 }
 
-async function readVerified(url: string, { fileName }: PayloadFile, digestOf?: (name: string) => string | undefined) {
+async function readVerified(url: string, { fileName }: PayloadFile, findDigest?: (name: string) => string | undefined) {
   const { pin, content } = await readProgram(url, fileName);
-  const expected = digestOf?.(fileName);
+  const expected = findDigest?.(fileName);
   const fault = expected ? mismatch(content, expected) : visibleFault(fileName, content);
   if (fault) throw new CasementError('ArtifactDamaged', pin.member ? `holds a file that ${fault}` : fault);
   return { pin, content, verified: expected !== undefined };
@@ -73,9 +73,9 @@ function versionsIn({ artifact }: PayloadFile, content: Buffer): PayloadVersions
   return artifact === 'containerd' ? { containerd: containerdVersionIn(content) } : {};
 }
 
-/** The way from `dir` to the payload folder. */
+/** Returns the relative path from `dir` to the payload folder. */
 async function findPayload(dir: string): Promise<string> {
-  const pathsUnder = (prefix: string) => PAYLOAD_FILES.flatMap((file) => pathsOf(file, prefix));
+  const pathsUnder = (prefix: string) => PAYLOAD_FILES.flatMap((file) => candidatePaths(file, prefix));
   for (const prefix of ['payload/', '']) {
     if (await firstPresent(dir, pathsUnder(prefix))) return prefix;
   }
@@ -86,11 +86,11 @@ async function findPayload(dir: string): Promise<string> {
   );
 }
 
-const pathsOf = ({ paths }: PayloadFile, prefix: string) => paths.map((path) => prefix + path);
+const candidatePaths = ({ paths }: PayloadFile, prefix: string) => paths.map((path) => prefix + path);
 
 const fileUrl = (dir: string, path: string) => pathToFileURL(join(dir, path)).href;
 
-/** A file that may not be looked at counts as present, so that reading it gives the true reason. */
+/** Returns the first path that exists. An inaccessible file counts, so that reading it reports the real error. */
 async function firstPresent(dir: string, paths: string[]): Promise<string | undefined> {
   for (const path of paths) {
     const isAbsent = (error: unknown) => ['ENOENT', 'ENOTDIR'].includes(codeOf(error));

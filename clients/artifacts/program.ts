@@ -11,7 +11,7 @@ export interface Program {
   content: Buffer;
 }
 
-/** Reads a program that comes plain or in a .tar.gz. ArtifactDamaged says what is wrong, to follow the file's name. */
+/** Reads a program, plain or from a .tar.gz. The caller puts the file's name before an ArtifactDamaged message. */
 export async function readProgram(url: string, fileName: string): Promise<Program> {
   const served = await readWhole(url, LIMITS.artifactBytes);
   if (!served)

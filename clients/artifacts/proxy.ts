@@ -7,7 +7,7 @@ import { hostOf, type DownloadProxy } from '../../model/release/proxy.js';
 import { CasementError } from '../../model/util/errors.js';
 import { describeFailure, mayPass } from './failure.js';
 
-/** One request's way through a proxy. It tells the proxy's faults from the server's. */
+/** Routes one request through a proxy, and tells the proxy's failures from the server's. */
 export class ProxyRoute {
   readonly options: RequestOptions;
   readonly label: string;
@@ -21,7 +21,7 @@ export class ProxyRoute {
   ) {
     const { origin, variable, credentials } = proxy;
     this.label = `the proxy ${origin} from ${variable}`;
-    // As a header, because the agents print their URL when DEBUG is set.
+    // Send the credentials as a header, because the agents print their URL when DEBUG is set.
     const headers = credentials
       ? { 'Proxy-Authorization': `Basic ${Buffer.from(credentials).toString('base64')}` }
       : {};
@@ -33,7 +33,7 @@ export class ProxyRoute {
     };
   }
 
-  /** A request has no socket until the proxy answers, so its own timeout and signal cannot end that wait. */
+  /** Limits the wait for the proxy. Until then the request has no socket, and ignores its timeout and signal. */
   watch(request: ClientRequest, timeoutMs: number, signal?: AbortSignal): void {
     const hangUp = () => this.connection.abort();
     const timer = setTimeout(hangUp, timeoutMs);
@@ -49,7 +49,7 @@ export class ProxyRoute {
     });
   }
 
-  /** The proxy's part in a failed request, if it has one. */
+  /** Returns the proxy's error, if the proxy caused the request to fail. */
   faultBehind(error: Error): CasementError | undefined {
     if (this.reached) return this.refusalBehind();
     const why = this.connection.signal.aborted ? 'it does not answer' : describeFailure(error);
@@ -57,7 +57,7 @@ export class ProxyRoute {
     return new CasementError('ProxyUnreachable', message);
   }
 
-  /** The answer to a refused tunnel looks like the server's, and must not be followed as one. */
+  /** Returns an error if the proxy refused. Its response looks like the server's, and must not be followed as one. */
   refusalBehind(responseStatus?: number): CasementError | undefined {
     const status = this.tunnelStatus ?? (responseStatus === 407 ? 407 : 200);
     if (status === 200) return undefined;

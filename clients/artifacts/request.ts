@@ -11,7 +11,8 @@ export interface ReadOptions {
   stallTimeoutMs?: number;
 }
 
-// Not fetch: it unpacks a .tar.gz that a mirror labels `Content-Encoding: gzip`, which changes the checksum.
+// Sends a GET. It does not use fetch, which unpacks a .tar.gz that a mirror labels `Content-Encoding: gzip`, and so
+// changes the checksum.
 export function get(url: URL, options: ReadOptions, route?: ProxyRoute): Promise<IncomingMessage> {
   const { signal, stallTimeoutMs = DEFAULT_STALL_TIMEOUT_MS } = options;
   signal?.throwIfAborted();
@@ -33,7 +34,7 @@ export function get(url: URL, options: ReadOptions, route?: ProxyRoute): Promise
   });
 }
 
-/** With DEBUG set, http-proxy-agent prints a request that is waiting to be sent, with the proxy's password. */
+/** Sends only once connected. With DEBUG set, http-proxy-agent prints a queued request, with the proxy's password. */
 function sendWhenConnected(url: URL, options: RequestOptions, onResponse: (response: IncomingMessage) => void) {
   const request = http.request(url, options, onResponse);
   return request.once('socket', () => request.end());

@@ -4,7 +4,7 @@ interface Job<T> {
   waiting: number;
 }
 
-/** Runs one job per key for all who ask at the same time, and stops it only when the last of them has given up. */
+/** Shares one job per key among concurrent callers, and aborts it only when the last of them has left. */
 export class SharedWork<T> {
   private readonly jobs = new Map<string, Job<T>>();
 

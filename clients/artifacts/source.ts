@@ -28,7 +28,7 @@ export async function* readUrl(address: string, options: ReadOptions = {}): Asyn
   }
 }
 
-/** All that a URL serves, or nothing if that is more than `maxBytes`. */
+/** Reads all that a URL serves. Returns `undefined` if that is more than `maxBytes`. */
 export async function readWhole(address: string, maxBytes: number): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -40,7 +40,7 @@ export async function readWhole(address: string, maxBytes: number): Promise<Buff
   return Buffer.concat(chunks);
 }
 
-/** A signed URL carries its secret in the query, so messages leave that out. */
+/** Strips the query from a URL for use in messages, because a signed URL carries its secret there. */
 export function displayUrl(address: string): string {
   return address.replace(/\?.*/s, '');
 }

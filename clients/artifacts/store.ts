@@ -15,9 +15,9 @@ export interface StoredFile {
   size: number;
 }
 
-/** Files named by their SHA-256. Processes share the folder without locks: all that they could race on is equal. */
+/** Stores files by SHA-256. Processes share the folder without locks, since racing writers write the same bytes. */
 export class FileStore {
-  /** How each file looked when this process last hashed it. */
+  /** Each file's inode, size and times when this process last hashed it. */
   private readonly verified = new Map<string, string>();
   private readonly filesDir: string;
   private readonly partialDir: string;
@@ -27,7 +27,7 @@ export class FileStore {
     this.partialDir = join(dir, 'partial');
   }
 
-  /** Gives nothing for a file that is absent or damaged. */
+  /** Finds a file by its hash. Returns `undefined` if it is absent or damaged. */
   async find(sha256: string, signal: AbortSignal): Promise<StoredFile | undefined> {
     const path = join(this.filesDir, sha256);
     const stats = await stat(path).catch(() => undefined);
@@ -44,7 +44,7 @@ export class FileStore {
     return { path, sha256, size: stats.size };
   }
 
-  /** The file gets its name only after `check` has seen its hash and not thrown. */
+  /** Stores a file. It gets its final name only after `check` has accepted its hash. */
   async add(content: AsyncIterable<Buffer>, signal: AbortSignal, check?: (sha256: string) => void) {
     await mkdir(this.filesDir, { recursive: true });
     await mkdir(this.partialDir, { recursive: true });

@@ -22,7 +22,7 @@ export interface Access {
 export function loadAccess(file?: string, context?: string, accountFolder = ACCOUNT_FOLDER): Access {
   const config = new Kubeconfig(file);
   const name = [context, config.currentContext].find(Boolean);
-  if (name) return accessOf(config, name);
+  if (name) return contextAccess(config, name);
   const account = podAccount(accountFolder);
   if (account) return account;
   const names = listSome(config.contextNames);
@@ -33,7 +33,7 @@ export function loadAccess(file?: string, context?: string, accountFolder = ACCO
   );
 }
 
-function accessOf(config: Kubeconfig, name: string): Access {
+function contextAccess(config: Kubeconfig, name: string): Access {
   const context = config.context(name);
   if (!context) {
     const names = listSome(config.contextNames);
@@ -44,14 +44,14 @@ function accessOf(config: Kubeconfig, name: string): Access {
     unusable(`Context "${name}" names ${kind} "${context[kind]}", which is not in ${config.sources}. Add it there.`);
   const cluster = config.cluster(context.cluster);
   if (!cluster) throw lacks('cluster');
-  const endpoint = endpointOf(cluster);
+  const endpoint = buildEndpoint(cluster);
   const user = config.user(context.user);
   if (user) return { context: name, endpoint, login: loginOf(user, context.user, { ...cluster.fields, endpoint }) };
   if (endpoint.server.startsWith('http:')) return { context: name, endpoint, login: fixed({}) };
   throw lacks('user');
 }
 
-function endpointOf(cluster: Entry<ClusterFields>): Endpoint {
+function buildEndpoint(cluster: Entry<ClusterFields>): Endpoint {
   const { fields } = cluster;
   const url = URL.parse(fields.server);
   if (!url || !['https:', 'http:'].includes(url.protocol)) throw cluster.fault('its server must be https://HOST:PORT');
@@ -69,17 +69,17 @@ function endpointOf(cluster: Entry<ClusterFields>): Endpoint {
     throw cluster.fault('its certificate-authority is no PEM certificate. Correct it');
   }
   const server = url.origin + url.pathname.replace(/\/+$/, '');
-  const proxy = fields['proxy-url'] ? proxyOf(cluster) : proxyFromEnvironment(url);
+  const proxy = fields['proxy-url'] ? parseProxyUrl(cluster) : proxyFromEnvironment(url);
   return { server, ca, skipsVerification, serverName: fields['tls-server-name'] || undefined, proxy };
 }
 
-function proxyOf(cluster: Entry<ClusterFields>): URL {
+function parseProxyUrl(cluster: Entry<ClusterFields>): URL {
   const url = URL.parse(cluster.fields['proxy-url']);
   if (url && ['http:', 'https:', 'socks5:'].includes(url.protocol)) return url;
   throw cluster.fault('its proxy-url must be a URL that starts with http://, https:// or socks5://');
 }
 
-/** In a worker's pod, HTTPS_PROXY is the chart's proxy for downloads, and so not the way to a cluster. */
+/** Reads the proxy variables, except in a worker's pod, where the chart sets HTTPS_PROXY only for downloads. */
 function proxyFromEnvironment(server: URL): URL | undefined {
   const { KUBERNETES_SERVICE_HOST, CASEMENT_LISTEN } = process.env;
   const proxy = KUBERNETES_SERVICE_HOST && CASEMENT_LISTEN ? undefined : proxyFor(server, process.env);

@@ -4,21 +4,24 @@ import type { Collection, Selector } from './client.js';
 import type { Change, InformerCache } from './informer-cache.js';
 import { watch } from './watch.js';
 
-/** Lets a burst of events become one look. */
+/** How long to wait after an event, so that a burst of events causes one check. */
 const SETTLE_MS = 25;
 
-/** Calls back once it has begun, and then for each change, until the signal aborts. */
-type Watching = (signal: AbortSignal, onChange: () => void) => void;
+/** Calls `onChange` once it has started, and then for each change, until the signal aborts. */
+type ChangeSource = (signal: AbortSignal, onChange: () => void) => void;
 
-/** Opens a watch of its own. */
-export function changesOf(collection: Collection<KubeObject>, selector: Selector): Watching {
+/** Reports changes from a new watch on the collection. */
+export function changesOf(collection: Collection<KubeObject>, selector: Selector): ChangeSource {
   return (signal, onEvent) => void watch(collection, { ...selector, signal, onEvent, fromCache: true });
 }
 
-export function changesIn<T extends KubeObject>(cache: InformerCache<T>, matters: (object: T) => boolean): Watching {
+export function changesIn<T extends KubeObject>(
+  cache: InformerCache<T>,
+  isRelevant: (object: T) => boolean,
+): ChangeSource {
   return (signal, onChange) => {
     const listener = (changes: Change<T>[]) => {
-      if (changes.some(({ object }) => matters(object))) onChange();
+      if (changes.some(({ object }) => isRelevant(object))) onChange();
     };
     cache.events.on('change', listener);
     signal.addEventListener('abort', () => cache.events.off('change', listener), { once: true });
@@ -26,19 +29,19 @@ export function changesIn<T extends KubeObject>(cache: InformerCache<T>, matters
   };
 }
 
-export interface Looking<T> {
-  watching: Watching[];
+interface WaitOptions<T> {
+  watching: ChangeSource[];
   signal: AbortSignal;
-  /** How long to go on. */
+  /** How long to keep checking. */
   forMs: number;
-  /** Look this often even if nothing that is watched has changed. */
+  /** Check this often even if nothing that is watched has changed. */
   everyMs: number;
   until: (result: T) => boolean;
 }
 
-/** Looks at once and after each change, and gives the first result that will do, or the last one when time is up. */
-export async function lookUntil<T>(look: () => Promise<T>, options: Looking<T>): Promise<T> {
-  let result = await look();
+/** Checks now and after each change. Returns the first result that passes `until`, or the last when time is up. */
+export async function lookUntil<T>(check: () => Promise<T>, options: WaitOptions<T>): Promise<T> {
+  let result = await check();
   if (options.until(result)) return result;
 
   const deadline = Date.now() + options.forMs;
@@ -52,7 +55,7 @@ export async function lookUntil<T>(look: () => Promise<T>, options: Looking<T>):
       await sleep(options.everyMs, undefined, { signal: changed.signal }).catch(() => sleep(SETTLE_MS));
       options.signal.throwIfAborted();
       changed = new AbortController();
-      result = await look();
+      result = await check();
     }
     return result;
   } finally {

@@ -37,16 +37,16 @@ export class Collection<T extends KubeObject> {
     this.path = `${root}/${resource.apiVersion}${scope}/${resource.plural}`;
   }
 
-  /** Gives `undefined` only when the API server says that there is no such object. */
+  /** Returns `undefined` only when the API server says that there is no such object. */
   get(name: string): Promise<T | undefined> {
-    return tolerating([404], this.transport.json<T>({ method: 'GET', path: this.pathOf(name) }));
+    return tolerating([404], this.transport.json<T>({ method: 'GET', path: this.objectPath(name) }));
   }
 
   async list(selector: Selector = {}): Promise<T[]> {
     return (await this.snapshot(selector)).items;
   }
 
-  /** With `resourceVersion` 0 it comes from the API server's cache, which may lag but need not read all of etcd. */
+  /** Lists every page. `resourceVersion` 0 uses the API server's cache, which may lag but spares etcd. */
   async snapshot(selector: Selector & { resourceVersion?: '0' }): Promise<Listing<T>> {
     const items: T[] = [];
     for (let next: string | undefined; ;) {
@@ -59,43 +59,43 @@ export class Collection<T extends KubeObject> {
   }
 
   create(object: object): Promise<T> {
-    return this.transport.json({ method: 'POST', path: this.path, body: this.typed(object) });
+    return this.transport.json({ method: 'POST', path: this.path, body: this.withKind(object) });
   }
 
   /** Fails with 409 when the object has changed since it was read. */
   replace(object: T, subresource?: string): Promise<T> {
-    const path = this.pathOf(object.metadata.name, subresource);
-    return this.transport.json({ method: 'PUT', path, body: this.typed(object) });
+    const path = this.objectPath(object.metadata.name, subresource);
+    return this.transport.json({ method: 'PUT', path, body: this.withKind(object) });
   }
 
   /** A JSON merge patch. One that carries `metadata.resourceVersion` is a compare-and-swap. */
   patch(name: string, body: object, subresource?: string, fieldManager?: string): Promise<T> {
     const contentType = 'application/merge-patch+json';
-    const path = this.pathOf(name, subresource);
+    const path = this.objectPath(name, subresource);
     return this.transport.json({ method: 'PATCH', path, query: { fieldManager }, body, contentType });
   }
 
   /** A server-side apply that wins every conflict. */
   apply(object: { metadata: { name: string } }): Promise<T> {
-    const [path, query] = [this.pathOf(object.metadata.name), { fieldManager: FIELD_MANAGER, force: 'true' }];
+    const [path, query] = [this.objectPath(object.metadata.name), { fieldManager: FIELD_MANAGER, force: 'true' }];
     const contentType = 'application/apply-patch+yaml';
-    return this.transport.json({ method: 'PATCH', path, query, body: this.typed(object), contentType });
+    return this.transport.json({ method: 'PATCH', path, query, body: this.withKind(object), contentType });
   }
 
   post<Reply>(name: string, subresource: string, body: object): Promise<Reply> {
-    return this.transport.json({ method: 'POST', path: this.pathOf(name, subresource), body });
+    return this.transport.json({ method: 'POST', path: this.objectPath(name, subresource), body });
   }
 
   /** An object that is already gone counts as deleted. */
   async delete(name: string, options: object = {}): Promise<void> {
-    await tolerating([404], this.transport.json({ method: 'DELETE', path: this.pathOf(name), body: options }));
+    await tolerating([404], this.transport.json({ method: 'DELETE', path: this.objectPath(name), body: options }));
   }
 
-  private pathOf(name: string, subresource?: string): string {
+  private objectPath(name: string, subresource?: string): string {
     return `${this.path}/${encodeURIComponent(name)}${subresource ? `/${subresource}` : ''}`;
   }
 
-  private typed(object: object): object {
+  private withKind(object: object): object {
     return { apiVersion: this.resource.apiVersion, kind: this.resource.kind, ...object };
   }
 }
@@ -110,7 +110,7 @@ export class Kube {
     this.transport = new Transport(access);
   }
 
-  /** The cluster and the user that kubectl would take, given these as `--kubeconfig` and `--context`. */
+  /** Loads the cluster and user that kubectl would choose with this `--kubeconfig` and `--context`. */
   static load(file?: string, context?: string): Kube {
     return new Kube(loadAccess(file, context));
   }
@@ -128,7 +128,7 @@ export class Kube {
     return (await tolerating([404], request))?.resources.some(({ name }) => name === plural) ?? false;
   }
 
-  /** Of Kubernetes, such as v1.34.1. */
+  /** Returns the API server's version, such as v1.34.1. */
   async version(): Promise<string> {
     return (await this.transport.json<{ gitVersion: string }>({ method: 'GET', path: '/version' })).gitVersion;
   }

@@ -25,7 +25,7 @@ export function hasCode(error: unknown, ...codes: number[]): error is KubeError 
   return error instanceof KubeError && codes.includes(error.code);
 }
 
-/** Gives `undefined` where the request fails with one of these HTTP codes. */
+/** Returns `undefined` if the request fails with one of these HTTP codes. */
 export async function tolerating<T>(codes: number[], request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
@@ -37,7 +37,7 @@ export async function tolerating<T>(codes: number[], request: Promise<T>): Promi
 
 const CONFLICT_ATTEMPTS = 10;
 
-/** Repeats a read-then-write until no other writer has come between the two. */
+/** Repeats a read and its write while the write conflicts with another writer's. */
 export async function retryingConflicts<T>(readThenWrite: () => Promise<T>): Promise<T> {
   for (let attempt = 1; ; attempt++) {
     try {

@@ -3,9 +3,9 @@ import type { Reason } from '../../model/contract/reasons/index.js';
 import type { Kube } from './client.js';
 import { Events } from './resources.js';
 
-const MOST_EVENT_CHARS = 1024;
+const MAX_EVENT_CHARS = 1024;
 
-interface Subject {
+interface ObjectReference {
   apiVersion?: string;
   kind?: string;
   namespace: string;
@@ -13,18 +13,18 @@ interface Subject {
   uid?: string;
 }
 
-interface News {
+interface EventDetails {
   type: 'Normal' | 'Warning';
   reason?: Reason;
   message?: string;
   at?: string;
 }
 
-/** Events are a courtesy, so this never fails: a quota on them must not stop the work. */
+/** Records an Event, and ignores any failure, because a quota on Events must not stop the work. */
 export async function recordEvent(
   kube: Kube,
-  involvedObject: Subject,
-  { type, reason, message, at }: News,
+  involvedObject: ObjectReference,
+  { type, reason, message, at }: EventDetails,
 ): Promise<void> {
   const time = at ?? new Date().toISOString();
   const event = {
@@ -32,7 +32,7 @@ export async function recordEvent(
     involvedObject,
     type,
     reason,
-    message: message?.slice(0, MOST_EVENT_CHARS),
+    message: message?.slice(0, MAX_EVENT_CHARS),
     source: { component: 'casement' },
     firstTimestamp: time,
     lastTimestamp: time,

@@ -15,7 +15,7 @@ import type { Endpoint } from './route.js';
 const GROUP = 'client.authentication.k8s.io';
 const [V1, V1BETA1] = [`${GROUP}/v1`, `${GROUP}/v1beta1`];
 /** Long enough for a person to log in with a browser. A worker must not wait for ever on a plugin that hangs. */
-const LONGEST_RUN_MS = 300_000;
+const PLUGIN_TIMEOUT_MS = 300_000;
 
 export type PluginCluster = ClusterFields & { endpoint: Endpoint };
 type User = Entry<UserFields>;
@@ -43,7 +43,7 @@ function isInteractive(user: User, { apiVersion, interactiveMode }: ExecFields):
   return mode !== 'Never' && hasTerminal;
 }
 
-function clusterInfoOf(cluster: PluginCluster): object {
+function buildClusterInfo(cluster: PluginCluster): object {
   return {
     server: cluster.server,
     'tls-server-name': cluster.endpoint.serverName,
@@ -54,11 +54,11 @@ function clusterInfoOf(cluster: PluginCluster): object {
   };
 }
 
-/** Its prompts and complaints go to stderr, as under kubectl, and so never into an error's message. */
-async function outputOf(user: User, exec: ExecFields, cluster: PluginCluster): Promise<string> {
+/** Runs the plugin and returns its stdout. Its stderr is passed through, as kubectl does, and never put in an error. */
+async function spawnPlugin(user: User, exec: ExecFields, cluster: PluginCluster): Promise<string> {
   const { apiVersion, command, args, installHint } = exec;
   const interactive = isInteractive(user, exec);
-  const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfoOf(cluster) : undefined };
+  const spec = { interactive, cluster: exec.provideClusterInfo ? buildClusterInfo(cluster) : undefined };
   const env = {
     ...process.env,
     ...Object.fromEntries(exec.env.map(({ name, value }) => [name, value])),
@@ -66,7 +66,7 @@ async function outputOf(user: User, exec: ExecFields, cluster: PluginCluster): P
   };
   const program = basename(command) === command ? command : user.pathOf(command);
   const child = spawn(program, args, { env, stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'] });
-  const deadline = setTimeout(() => child.kill('SIGKILL'), LONGEST_RUN_MS);
+  const deadline = setTimeout(() => child.kill('SIGKILL'), PLUGIN_TIMEOUT_MS);
   const [output] = await Promise.all([text(child.stdout), once(child, 'exit')])
     .catch((error: unknown) => {
       const remedy = installHint.trim().replace(/\.$/, '') || 'Install it';
@@ -82,7 +82,7 @@ export async function runPlugin(user: User, exec: ExecFields, cluster: PluginClu
   const { apiVersion, command } = exec;
   if (!command) throw user.fault('its exec has no command. Add it');
   if (![V1, V1BETA1].includes(apiVersion)) throw user.fault(`its exec.apiVersion must be ${V1} or ${V1BETA1}`);
-  const reply = parseJson(ReplySchema, await outputOf(user, exec, cluster));
+  const reply = parseJson(ReplySchema, await spawnPlugin(user, exec, cluster));
   if (reply?.apiVersion !== apiVersion) {
     const wanted = `an ExecCredential of ${apiVersion} with a token, or a certificate and its key`;
     throw user.fault(`its exec plugin ${command} did not print ${wanted}, as JSON. Check exec.apiVersion`);

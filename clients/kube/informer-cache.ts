@@ -30,8 +30,8 @@ interface CacheEvents<T> {
   disconnect: [error: unknown];
 }
 
-const keyOf = ({ name, namespace = '' }: Pick<Metadata, 'name' | 'namespace'>) => `${namespace}/${name}`;
-const versionOf = ({ metadata }: KubeObject) => Number(metadata.resourceVersion);
+const cacheKey = ({ name, namespace = '' }: Pick<Metadata, 'name' | 'namespace'>) => `${namespace}/${name}`;
+const parseVersion = ({ metadata }: KubeObject) => Number(metadata.resourceVersion);
 
 /**
  * A collection that keeps its objects in memory, fed by a watch, so that a step on one host need not list the fleet.
@@ -122,7 +122,7 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
 
   override async get(name: string): Promise<T | undefined> {
     const object = await super.get(name);
-    if (!object && this.objects.has(keyOf({ name, namespace: this.options.namespace }))) this.invalidate();
+    if (!object && this.objects.has(cacheKey({ name, namespace: this.options.namespace }))) this.invalidate();
     return object && this.noteVersion(object);
   }
 
@@ -154,25 +154,25 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
   }
 
   private noteVersion(object: T): T {
-    this.versions.seen = Math.max(this.versions.seen, versionOf(object));
+    this.versions.seen = Math.max(this.versions.seen, parseVersion(object));
     return object;
   }
 
   /** Returns the cached object if it is unchanged, so that results memoized on it stay valid. */
   private reuse(object: T): T {
     const cached = this.find(object);
-    return cached && versionOf(cached) === versionOf(object) ? cached : object;
+    return cached && parseVersion(cached) === parseVersion(object) ? cached : object;
   }
 
   /** A cached object of the same name with another UID is another object. */
   private find({ metadata }: T): T | undefined {
-    const cached = this.objects.get(keyOf(metadata));
+    const cached = this.objects.get(cacheKey(metadata));
     return cached?.metadata.uid === metadata.uid ? cached : undefined;
   }
 
   /** Reports the differences itself, since the watch's events for them will be older than the cache, and ignored. */
   private replaceAll(items: T[], version: number): void {
-    const objects = new Map(items.map((item) => [keyOf(item.metadata), item]));
+    const objects = new Map(items.map((item) => [cacheKey(item.metadata), item]));
     const listed = items.map((object) => ({ object, previous: this.find(object) }));
     const deleted = [...this.objects].flatMap(([key, object]) => (objects.has(key) ? [] : { object }));
     this.objects = objects;
@@ -186,12 +186,12 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
       return;
     }
     const { type, object } = event;
-    if (versionOf(object) <= this.versions.cached) return;
+    if (parseVersion(object) <= this.versions.cached) return;
     const previous = type === 'DELETED' ? undefined : this.find(object);
-    if (type === 'DELETED') this.objects.delete(keyOf(object.metadata));
-    else this.objects.set(keyOf(object.metadata), object);
+    if (type === 'DELETED') this.objects.delete(cacheKey(object.metadata));
+    else this.objects.set(cacheKey(object.metadata), object);
     this.times.lastEvent = performance.now();
-    this.advance(versionOf(object), [{ object, previous }]);
+    this.advance(parseVersion(object), [{ object, previous }]);
   }
 
   private advance(version: number, changes: Change<T>[]): void {
@@ -201,7 +201,7 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
     this.events.emit('change', changes);
   }
 
-  /** In order of name, as the API server lists them. */
+  /** Returns the objects sorted by name, as the API server lists them. */
   private contents(): T[] {
     return (this.sorted ??= [...this.objects].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object));
   }

@@ -12,8 +12,8 @@ import { decodeText, isNotText, NOT_TEXT } from '../../model/util/text.js';
 import { explainSyntaxError } from '../../model/util/yaml.js';
 
 const text = z.string().default('');
-const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);
-/** kubectl's YAML has these words for booleans too. */
+const optionalList = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);
+/** A boolean. kubectl's YAML also accepts words such as "yes" and "off". */
 const flag = z
   .union(
     [z.boolean(), z.stringbool({ truthy: ['yes', 'y', 'on'], falsy: ['no', 'n', 'off'] })],
@@ -28,14 +28,14 @@ const ClusterSchema = z.object({
   'tls-server-name': text,
   'insecure-skip-tls-verify': flag,
   'proxy-url': text,
-  extensions: listOf(z.object({ name: text, extension: z.unknown().optional() })),
+  extensions: optionalList(z.object({ name: text, extension: z.unknown().optional() })),
 });
 
 const ExecSchema = z.object({
   apiVersion: text,
   command: text,
-  args: listOf(z.string()),
-  env: listOf(z.object({ name: text, value: text })),
+  args: optionalList(z.string()),
+  env: optionalList(z.object({ name: text, value: text })),
   installHint: text,
   interactiveMode: text,
   provideClusterInfo: flag,
@@ -52,7 +52,7 @@ const UserSchema = z.object({
   password: text,
   as: text,
   'as-uid': text,
-  'as-groups': listOf(z.string()),
+  'as-groups': optionalList(z.string()),
   'as-user-extra': z.record(z.string(), z.array(z.string())).default({}),
   'auth-provider': z.object({ name: text, config: z.record(z.string(), z.string()).default({}) }).optional(),
   exec: ExecSchema.optional(),
@@ -62,9 +62,9 @@ const FileSchema = z.object({
   apiVersion: z.enum(['v1', ''], 'must be v1').optional(),
   kind: z.enum(['Config', ''], 'must be Config').optional(),
   'current-context': text,
-  clusters: listOf(z.object({ name: text, cluster: ClusterSchema.prefault({}) })),
-  users: listOf(z.object({ name: text, user: UserSchema.prefault({}) })),
-  contexts: listOf(z.object({ name: text, context: z.object({ cluster: text, user: text }).prefault({}) })),
+  clusters: optionalList(z.object({ name: text, cluster: ClusterSchema.prefault({}) })),
+  users: optionalList(z.object({ name: text, user: UserSchema.prefault({}) })),
+  contexts: optionalList(z.object({ name: text, context: z.object({ cluster: text, user: text }).prefault({}) })),
 });
 
 export type ClusterFields = z.infer<typeof ClusterSchema>;
@@ -98,7 +98,7 @@ export class Entry<Fields> {
     }
   }
 
-  /** The PEM that is either in the file of `field`, or in `field-data`. */
+  /** Reads the PEM from the file that `field` names, or from `field-data`. */
   pem(field: string, path: string, data: string): Buffer | undefined {
     if (path && data) throw this.fault(`it has both ${field} and ${field}-data. Keep one`);
     if (path) return this.read(field, path);
@@ -139,9 +139,9 @@ function readFile(path: string, mayBeMissing: boolean): File[] {
   return [parseFile(path, bytes)];
 }
 
-/** The files as one: the first that has a name, or a current context, wins. */
+/** The merged kubeconfig files. The first file that has a name, or a current context, wins. */
 export class Kubeconfig {
-  /** Where it looked, for messages. */
+  /** The paths that were searched, for use in messages. */
   readonly sources: string;
   private readonly files: File[];
 

@@ -1,9 +1,9 @@
 /** As long as kubectl keeps a token that it read from a file. */
-const KEPT_MS = 60_000;
+const DEFAULT_TTL_MS = 60_000;
 
 export type Headers = Record<string, string | string[]>;
 
-/** What one request shows the API server. */
+/** The credentials that one request presents to the API server. */
 export interface Credentials {
   headers?: Headers;
   cert?: Buffer | string;
@@ -12,11 +12,11 @@ export interface Credentials {
 
 export interface Login {
   credentials(): Promise<Credentials>;
-  /** Called when the API server has refused them, so that the next request gets new ones. */
+  /** Drops the credentials after the API server has refused them, so that the next request gets new ones. */
   forget(): void;
 }
 
-/** Without `expiresAt`, in epoch milliseconds, they are fetched again after a minute. */
+/** Credentials that expire at `expiresAt`, in epoch milliseconds, or else after a minute. */
 export type Expiring = Credentials & { expiresAt?: number };
 
 export const bearer = (token: string): Headers => ({ authorization: `Bearer ${token.trim()}` });
@@ -25,14 +25,14 @@ export function fixed(credentials: Credentials): Login {
   return { credentials: () => Promise.resolve(credentials), forget: () => undefined };
 }
 
-/** Requests that come during a fetch share it. A failure is not kept. */
+/** Caches credentials until they expire. Concurrent requests share one fetch, and a failure is not cached. */
 export function cached(fetch: () => Expiring | Promise<Expiring>): Login {
   let latest: Promise<Credentials> | undefined;
   let keptUntil = 0;
   async function renew(): Promise<Credentials> {
     keptUntil = Infinity;
     try {
-      const { expiresAt = Date.now() + KEPT_MS, ...credentials } = await fetch();
+      const { expiresAt = Date.now() + DEFAULT_TTL_MS, ...credentials } = await fetch();
       keptUntil = expiresAt;
       return credentials;
     } catch (error) {

@@ -6,13 +6,13 @@ import { isRecord, mergeJson } from '../../model/util/json.js';
 import { FIELD_MANAGER, type Collection } from './client.js';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
-/** Tells whether the object was last applied from the same intent, which may since have dropped a field. */
+/** A hash of what was last applied. It shows when a field has been dropped, which `contains` cannot see. */
 const INTENT_ANNOTATION = `${API_GROUP}/intent`;
-const ABSENCE_HOLDS_MS = 60_000;
+const ABSENCE_TTL_MS = 60_000;
 
 type FieldsEntry = NonNullable<Metadata['managedFields']>[number];
 
-/** The API server adds defaults, so what is stored may have more fields, but no more items in a list. */
+/** Whether `stored` has all of `wanted`. The API server's defaults may add fields, but not items of a list. */
 function contains(stored: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted)) {
     return (
@@ -23,12 +23,12 @@ function contains(stored: unknown, wanted: unknown): boolean {
   return isRecord(stored) && Object.entries(wanted).every(([key, value]) => contains(stored[key], value));
 }
 
-/** Others may label and annotate the object; only its content is Casement's alone. */
+/** Whether another manager has edited the object's content. Others may add labels and annotations. */
 function isEdit({ manager, subresource, fieldsV1 = {} }: FieldsEntry): boolean {
   return manager !== FIELD_MANAGER && !subresource && Object.keys(fieldsV1).some((field) => field !== 'f:metadata');
 }
 
-/** An apply removes only its own manager's fields, so those that others added are first made its own. */
+/** Takes ownership of the fields that others added, because an apply removes only its own manager's fields. */
 async function takeOverEdits(objects: Collection<KubeObject>, { metadata }: KubeObject): Promise<void> {
   const entries = metadata.managedFields ?? [];
   const taken = entries.filter((entry) => isEdit(entry) || entry.manager === FIELD_MANAGER);
@@ -38,9 +38,9 @@ async function takeOverEdits(objects: Collection<KubeObject>, { metadata }: Kube
   await objects.patch(metadata.name, { metadata: { resourceVersion: metadata.resourceVersion, managedFields } });
 }
 
-/** Keeps objects as they are wanted, by server-side apply, and writes nothing while they are. */
+/** Keeps objects in their desired state by server-side apply, and writes nothing while they match it. */
 export class OwnedObjects {
-  private readonly absent = new LRUCache<string, true>({ max: 1000, ttl: ABSENCE_HOLDS_MS });
+  private readonly absent = new LRUCache<string, true>({ max: 1000, ttl: ABSENCE_TTL_MS });
 
   async keep(objects: Collection<KubeObject>, name: string, body: object, ownLabels: Record<string, string> = {}) {
     this.absent.delete(`${objects.path}/${name}`);
@@ -53,7 +53,7 @@ export class OwnedObjects {
     await objects.apply(wanted);
   }
 
-  /** Deletes only what Casement made. Most of these are never wanted, so an absence is believed for a while. */
+  /** Deletes the object if Casement made it. Most are never wanted, so their absence is cached for a while. */
   async drop(objects: Collection<KubeObject>, name: string): Promise<void> {
     const key = `${objects.path}/${name}`;
     if (this.absent.has(key)) return;

@@ -8,12 +8,12 @@ import { Pods } from './resources.js';
 import { REQUEST_TIMEOUT_MS } from './transport.js';
 
 const PROTOCOL = 'v4.channel.k8s.io';
-/** A message's first byte is its channel. The other channel has the node's complaints. */
+/** A message's first byte is its channel. The other channel carries the kubelet's errors. */
 const DATA_CHANNEL = 0;
 /** Each channel starts with the port's number. */
 const PORT_BYTES = 2;
 
-export interface PodPort {
+interface PodPort {
   namespace: string;
   pod: string;
   port: number;
@@ -28,7 +28,7 @@ export async function connectToPod(kube: Kube, { namespace, pod, port }: PodPort
   try {
     return await new Promise<Duplex>((resolve, reject) => {
       deadline = setTimeout(() => reject(transport.unreachable('it did not answer in time')), REQUEST_TIMEOUT_MS);
-      socket.on('open', () => resolve(streamOf(socket)));
+      socket.on('open', () => resolve(toStream(socket)));
       socket.on('error', (error) => reject(transport.unreachable(error)));
       socket.on('unexpected-response', (_request, response: IncomingMessage) => {
         transport.refusal({ method: 'GET', path }, response).then(reject, reject);
@@ -42,7 +42,7 @@ export async function connectToPod(kube: Kube, { namespace, pod, port }: PodPort
   }
 }
 
-function streamOf(socket: WebSocket): Duplex {
+function toStream(socket: WebSocket): Duplex {
   const stream = new Duplex({
     read: () => socket.resume(),
     write: (chunk: Buffer, _encoding, done) => socket.send(Buffer.concat([Buffer.of(DATA_CHANNEL), chunk]), done),
@@ -66,6 +66,6 @@ function streamOf(socket: WebSocket): Duplex {
     else if (!stream.push(content)) socket.pause();
   });
   socket.on('close', () => stream.push(null));
-  // Whoever takes the stream listens a moment later.
+  // Keep an early error from being unhandled, since the caller adds its listener a moment later.
   return stream.on('error', () => undefined);
 }

@@ -20,7 +20,7 @@ export interface Endpoint {
   proxy?: URL;
 }
 
-/** The signal ends connections that still wait for a proxy's answer, which the agent's `destroy` does not. */
+/** Builds the agent. The signal ends connections that still wait for a proxy, which `destroy` does not. */
 export function agentFor({ server, proxy }: Endpoint, signal: AbortSignal): http.Agent {
   const isSecure = server.startsWith('https:');
   if (!proxy) return isSecure ? new https.Agent(KEEP_ALIVE) : new http.Agent(KEEP_ALIVE);

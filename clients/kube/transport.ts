@@ -34,7 +34,7 @@ export class Transport {
   }
 
   async json<T>(request: ApiRequest): Promise<T> {
-    // A person may take longer to log in than a request may take.
+    // Get the credentials before the timeout starts, because an interactive login may take longer than a request.
     const options = await this.prepare();
     return JSON.parse(await text(await this.send(request, options, AbortSignal.timeout(REQUEST_TIMEOUT_MS)))) as T;
   }
@@ -43,7 +43,7 @@ export class Transport {
     return this.send(request, await this.prepare(), signal);
   }
 
-  /** The route and the credentials for one request. */
+  /** Returns the agent, TLS options and credentials for one request. */
   async prepare(): Promise<Prepared> {
     const { headers, cert, key } = await this.access.login.credentials().catch((cause: unknown) => {
       // A file or a plugin that fails now may work at the next attempt.

@@ -9,13 +9,13 @@ import { bearer, cached, fixed, type Credentials, type Expiring, type Headers, t
 
 type User = Entry<UserFields>;
 
-/** Node writes a header's letters as Latin-1, and the API server reads them as UTF-8. */
+/** Encodes a header's value. Node writes headers as Latin-1, and the API server reads them as UTF-8. */
 const asHeader = (text: string) => Buffer.from(text).toString('latin1');
 
-/** A command may open several clients, and a person should log in only once. */
+/** Shares exec plugin logins among a command's clients, so that a person logs in only once. */
 const pluginLogins = new Map<string, Login>();
 
-/** `name` is the user's own. */
+/** Builds the login for the kubeconfig's user called `name`. */
 export function loginOf(user: User, name: string, cluster: PluginCluster): Login {
   if (!user.fields.exec) return newLogin(user, name, cluster);
   const key = JSON.stringify([user.file, user.fields, cluster]);
@@ -25,10 +25,10 @@ export function loginOf(user: User, name: string, cluster: PluginCluster): Login
 }
 
 function newLogin(user: User, name: string, cluster: PluginCluster): Login {
-  const impersonation = impersonationOf(user);
-  // kubectl sends no credential in clear text. Such a server is "kubectl proxy", which has its own.
+  const impersonation = impersonationHeaders(user);
+  // Like kubectl, send no credentials over plain HTTP. Such a server is "kubectl proxy", which has its own.
   if (cluster.endpoint.server.startsWith('http:')) return fixed({ headers: impersonation });
-  const fetch = sourceOf(user, name, cluster);
+  const fetch = credentialSource(user, name, cluster);
   return cached(async () => {
     const own = await fetch();
     if (/[^\t -~]/.test(String(own.headers?.authorization))) {
@@ -38,21 +38,21 @@ function newLogin(user: User, name: string, cluster: PluginCluster): Login {
   });
 }
 
-function sourceOf(user: User, name: string, cluster: PluginCluster): () => Expiring | Promise<Expiring> {
+function credentialSource(user: User, name: string, cluster: PluginCluster): () => Expiring | Promise<Expiring> {
   const { exec, 'auth-provider': provider } = user.fields;
   if (exec && provider) throw user.fault('it has both exec and auth-provider. Keep one');
-  const read = () => ({ headers: authorizationOf(user), ...certificateOf(user) });
+  const read = () => ({ headers: readAuthorization(user), ...readCertificate(user) });
   const { headers, cert } = read();
   if (provider && provider.name !== 'oidc') {
     throw user.fault(`kubectl no longer has the auth-provider "${provider.name}". Use your cloud's exec plugin`);
   }
-  if (provider && !headers) return () => ({ ...read(), ...idTokenOf(user, name) });
+  if (provider && !headers) return () => ({ ...read(), ...readIdToken(user, name) });
   if (headers ?? cert) return read;
   if (exec) return () => runPlugin(user, exec, cluster);
   throw user.fault('it has no credentials. Give it a token, a client certificate or an exec plugin');
 }
 
-function authorizationOf(user: User): Headers | undefined {
+function readAuthorization(user: User): Headers | undefined {
   const { token, tokenFile, username, password } = user.fields;
   const hasPassword = Boolean(username || password);
   if (hasPassword && (token || tokenFile)) throw user.fault('it has both a token and a username or password. Keep one');
@@ -65,7 +65,7 @@ function authorizationOf(user: User): Headers | undefined {
   return token ? bearer(token) : undefined;
 }
 
-function certificateOf(user: User): Credentials {
+function readCertificate(user: User): Credentials {
   const { fields } = user;
   const cert = user.pem('client-certificate', fields['client-certificate'], fields['client-certificate-data']);
   if (!cert) return {};
@@ -79,8 +79,8 @@ function certificateOf(user: User): Credentials {
   return { cert, key };
 }
 
-/** Only kubectl renews this token, since the refresh token may work once and the file must then be rewritten. */
-function idTokenOf(user: User, name: string): Credentials {
+/** Reads the OIDC token. Renewal is left to kubectl, since a refresh token may work once and must then be saved. */
+function readIdToken(user: User, name: string): Credentials {
   const token = new Kubeconfig(user.file).user(name)?.fields['auth-provider']?.config['id-token'] ?? '';
   const claims = parseJson(
     z.object({ exp: z.number() }),
@@ -90,7 +90,7 @@ function idTokenOf(user: User, name: string): Credentials {
   throw user.fault('the id-token of its auth-provider has expired. Run "kubectl version" to renew it, or use exec');
 }
 
-function impersonationOf(user: User): Headers {
+function impersonationHeaders(user: User): Headers {
   const { as, 'as-uid': uid, 'as-groups': groups, 'as-user-extra': extra } = user.fields;
   const headers = Object.entries({
     user: as ? [as] : [],

@@ -8,7 +8,7 @@ const WATCH_SECONDS = 120;
 /** A connection that died silently never ends, so it is cut this long after the server should have ended it. */
 const WATCHDOG_MS = (WATCH_SECONDS + 15) * 1000;
 const FIRST_BACKOFF_MS = 250;
-const LONGEST_BACKOFF_MS = 10_000;
+const MAX_BACKOFF_MS = 10_000;
 
 export type WatchEvent<T> = { type: 'LISTED'; items: T[] } | { type: 'ADDED' | 'MODIFIED' | 'DELETED'; object: T };
 
@@ -22,7 +22,7 @@ export interface WatchOptions<T> extends Selector {
   /** `LISTED` comes first, and again whenever events may have been missed. */
   onEvent: (event: WatchEvent<T>) => void;
   onError?: (error: unknown) => void;
-  /** `LISTED` may then be a little old, and the events since follow it. */
+  /** Lists from the API server's cache. `LISTED` may then be a little old, and the later events follow it. */
   fromCache?: boolean;
 }
 
@@ -43,12 +43,12 @@ export async function watch<T extends KubeObject>(collection: Collection<T>, opt
       if (stopped()) return;
       if (!hasCode(error, 410)) options.onError?.(error);
       await sleep(backoff, undefined, { signal }).catch(() => undefined);
-      backoff = Math.min(backoff * 2, LONGEST_BACKOFF_MS);
+      backoff = Math.min(backoff * 2, MAX_BACKOFF_MS);
     }
   }
 }
 
-/** Follows one connection to its end, and gives the version at which the next one starts. */
+/** Follows one connection to its end, and returns the version at which the next one starts. */
 async function follow<T extends KubeObject>(collection: Collection<T>, from: string, options: WatchOptions<T>) {
   const { labelSelector, fieldSelector } = options;
   const query = {

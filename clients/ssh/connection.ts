@@ -34,7 +34,7 @@ export interface SshTarget {
 
 export type Bastion = Required<Omit<SshTarget, 'bastion'>>;
 
-/** With a key in hand, ask for its type, or a host that has several would show another. */
+/** Asks for the pinned key's type, because a host with several keys might otherwise present another. */
 function hostKeyAlgorithms(hostKey = ''): ssh2.ServerHostKeyAlgorithm[] | undefined {
   const [type = ''] = hostKey.split(' ');
   if (type === 'ssh-rsa') return ['rsa-sha2-512', 'rsa-sha2-256', 'ssh-rsa'];
@@ -43,7 +43,7 @@ function hostKeyAlgorithms(hostKey = ''): ssh2.ServerHostKeyAlgorithm[] | undefi
 
 /** One SSH connection. Every call on it has a deadline, and fails as soon as the connection does. */
 export class SshConnection {
-  /** The key that the host showed. */
+  /** The host key that the host presented. */
   hostKey = '';
   /** The IP address that the connection reached. Empty for a name that a bastion resolved. */
   remoteAddress = '';
@@ -79,7 +79,7 @@ export class SshConnection {
     });
   }
 
-  /** As the target names it. */
+  /** The address as the target gives it, which may be a DNS name. */
   get address(): string {
     return this.target.address;
   }
@@ -102,7 +102,7 @@ export class SshConnection {
     this.lose('it was closed');
   }
 
-  /** The bastion only forwards. The host's own handshake runs inside, so the bastion never sees its key or traffic. */
+  /** Opens a tunnel through the bastion. The handshake runs inside it, so the bastion sees no key or traffic. */
   private async tunnel(bastion: Bastion, signal?: AbortSignal): Promise<Duplex> {
     const { address, port } = this.target;
     const hop = (this.hop = await SshConnection.openBastion(bastion, signal));
@@ -181,7 +181,7 @@ export class SshConnection {
     this.client.end();
     this.hop?.close();
     this.socket.destroySoon();
-    // A dead peer never takes the last bytes.
+    // `destroySoon` waits to flush, which never ends if the peer is dead.
     setTimeout(() => this.socket.destroy(), 1000).unref();
   }
 }

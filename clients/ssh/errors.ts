@@ -1,7 +1,7 @@
 import { keyFingerprint } from '../../model/api/host-key.js';
 import { CasementError } from '../../model/util/errors.js';
 
-/** A host on its first boot may answer before its key is written, so this is worth retrying, though not for ever. */
+/** The host refused the key. It is retried for a while, since on its first boot a host may not have the key yet. */
 export class AuthError extends CasementError {
   constructor(address: string, username: string, fingerprint: string) {
     super(
@@ -38,7 +38,7 @@ export class UnreachableError extends CasementError {
   }
 }
 
-/** Whatever was asked of the host may or may not have happened. */
+/** The connection ended during a call, which may or may not have taken effect on the host. */
 export class ConnectionLostError extends CasementError {
   constructor(address: string, cause: string) {
     super('ConnectionLost', `The connection to ${address} ended in mid-call: ${cause}.`);
@@ -66,8 +66,8 @@ export function bastionForbids({ address, username }: BastionLogin, destination:
 }
 
 /**
- * Gives a failed login at the bastion a reason of its own: a host's would have a Machine replaced, or its pin doubted.
- * A refused key is not retried, since bastions ban those who keep failing.
+ * Gives a failure at the bastion its own reason. A host's reason would get a Machine replaced, or put the host's pinned
+ * key in doubt. A refused key is not retried, because bastions ban clients that keep failing.
  */
 export function bastionFault(bastion: BastionLogin, error: unknown): unknown {
   const { address, username, key, hostKey } = bastion;

@@ -27,7 +27,7 @@ const USE_ANOTHER = 'Put an RSA, ECDSA or Ed25519 private key there, in PEM or O
 const ENCRYPTED = 'is encrypted: it has a passphrase. Take that off a copy with "ssh-keygen -p -N \'\' -f COPY".';
 const DAMAGED = `is not a private key that SSH can use: it is damaged, or of another type. ${USE_ANOTHER}`;
 
-/** What a file with no private key in it may be instead. */
+/** The files that people give by mistake in place of a private key, each with its advice. */
 const MISTAKES: [RegExp, string][] = [
   [/PuTTY-User-Key-File/, 'is a PuTTY key. Convert it with "puttygen KEY.ppk -O private-openssh -o KEY".'],
   [/PRIVATE KEY/, 'is not a private key in full: its BEGIN or END line is missing or damaged. Copy it again, whole.'],
@@ -42,8 +42,8 @@ const MISTAKES: [RegExp, string][] = [
 
 const PRIVATE_BLOCK = /-----BEGIN ((?:[A-Z]+ )?PRIVATE KEY)-----((?:(?!-----)[^])*)-----END \1-----/g;
 
-/** Pasting indents a key, joins its lines, or leaves "\n" for their ends. */
-function rewrapped(label: string, body: string): string {
+/** Rebuilds a PEM block, because pasting may indent a key, join its lines, or leave a literal "\n" in it. */
+function rewrapPem(label: string, body: string): string {
   const lines = body.replace(/\s|\\[rn]/g, '').replace(/.{1,64}/g, '$&\n');
   return `-----BEGIN ${label}-----\n${lines}-----END ${label}-----\n`;
 }
@@ -51,7 +51,7 @@ function rewrapped(label: string, body: string): string {
 function parseBlock(label: string, body: string): PrivateKey | string {
   if (label.startsWith('ENCRYPTED') || /Proc-Type:\s*4,\s*ENCRYPTED/.test(body)) return ENCRYPTED;
   try {
-    const pem = rewrapped(label, body);
+    const pem = rewrapPem(label, body);
     const text = /^(OPENSSH|DSA)/.test(label) ? pem : toOpenSsh(pem);
     const key = ssh2.utils.parseKey(text);
     if (key instanceof Error) return key.message.includes('passphrase') ? ENCRYPTED : DAMAGED;
@@ -62,7 +62,7 @@ function parseBlock(label: string, body: string): PrivateKey | string {
   }
 }
 
-/** Passes over whatever stands around the key: comments, a curve's parameters, a certificate, the public half. */
+/** Parses the key, or says what is wrong. It skips comments, curve parameters, certificates and public keys. */
 function parse(bytes: Uint8Array): PrivateKey | string {
   if (bytes.length > LIMITS.keyBytes) return `is larger than the limit of ${inMiB(LIMITS.keyBytes)}. ${USE_ANOTHER}`;
   const text = decodeText(bytes);
@@ -73,7 +73,7 @@ function parse(bytes: Uint8Array): PrivateKey | string {
   return MISTAKES.find(([sign]) => sign.test(text))?.[1] ?? `is not a private key. ${USE_ANOTHER}`;
 }
 
-/** A refusal names `source`. */
+/** Reads a private key. An error names `source` as the place where the key came from. */
 export function readPrivateKey(
   bytes: Uint8Array,
   source = `${KEY_SECRET_FIELD} in Secret ${KEY_SECRET}`,

@@ -36,7 +36,7 @@ export class Sftp {
     const [what, to] = [`write ${path}`, sftpPath(path)];
     if (!('localPath' in content))
       return this.transfer(what, UPLOAD_TIMEOUT_MS, (sftp, done) => sftp.writeFile(to, content, done));
-    // A channel carries one window of 2 MiB each round trip, so a program gets its own.
+    // A channel carries one 2 MiB window per round trip, so each large file gets its own channel.
     const own = await this.extraChannel();
     try {
       // fastPut keeps many writes in flight; a stream waits a round trip for each.
@@ -69,13 +69,13 @@ export class Sftp {
     return (this.shared ??= this.openChannel());
   }
 
-  /** Returns nothing if the host allows no further channel. */
+  /** Opens another SFTP channel. Returns `undefined` if the host allows no more. */
   private async extraChannel(): Promise<{ sftp: SFTPWrapper; close: () => Promise<unknown> } | undefined> {
     const [, opened] = await Promise.allSettled([this.sharedChannel(), this.openChannel()]);
     if (opened.status === 'rejected') return undefined;
     const sftp = opened.value;
     const closed = new Promise((resolve) => sftp.once('close', resolve));
-    // Until the host has closed it too, it counts against MaxSessions, and could leave no room for a command.
+    // Wait for the host to close it too. Until then it counts against MaxSessions, and could block a command.
     const close = () =>
       this.calls
         .run(SFTP_TIMEOUT_MS, (done) => {

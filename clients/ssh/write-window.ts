@@ -1,20 +1,20 @@
 /** ssh2 writes 32 KiB at a time, so this many fill a channel's window of 2 MiB. */
-const MOST_WRITES = 64;
-const LEAST_WRITES = 8;
+const MAX_WRITES = 64;
+const MIN_WRITES = 8;
 /** Enough for one host's programs to go at full speed. */
-const SHARED_WRITES = 4 * MOST_WRITES;
+const SHARED_WRITES = 4 * MAX_WRITES;
 
-let underWay = 0;
+let activeUploads = 0;
 
 /**
- * Tells an upload how many writes it may have in flight. Each is held in memory until the host answers, so a process's
- * uploads share them. None waits for its share, or a slow host could hold up the others.
+ * Tells an upload how many writes it may have in flight. Each write stays in memory until the host answers, so all
+ * uploads share one budget. No upload waits for its share, because a slow host would then hold up the others.
  */
 export async function withWriteWindow<T>(upload: (writes: number) => Promise<T>): Promise<T> {
-  const share = Math.floor(SHARED_WRITES / ++underWay);
+  const share = Math.floor(SHARED_WRITES / ++activeUploads);
   try {
-    return await upload(Math.max(LEAST_WRITES, Math.min(MOST_WRITES, share)));
+    return await upload(Math.max(MIN_WRITES, Math.min(MAX_WRITES, share)));
   } finally {
-    underWay--;
+    activeUploads--;
   }
 }

@@ -8,7 +8,7 @@ import { hasCode } from '../kube/errors.js';
 import { connectToPod } from '../kube/port-forward.js';
 import { resource } from '../kube/resources.js';
 
-/** As in the chart's templates. */
+/** These must match the ports in the chart's templates. */
 export const PORTS = { frontend: 7233, ui: 8233 };
 const WORKERS = 'app.kubernetes.io/name=casement,app.kubernetes.io/component=worker';
 const CONTAINER = 'temporal';
@@ -24,20 +24,20 @@ interface WorkerPod extends KubeObject {
 
 const WorkerPods = resource<WorkerPod>('v1', 'Pod', 'pods');
 
-const variableOf = ({ spec }: WorkerPod, variable: string) =>
+const readEnv = ({ spec }: WorkerPod, variable: string) =>
   spec.containers.flatMap(({ env = [] }) => env).findLast(({ name }) => name === variable)?.value;
 
-const containerOf = ({ status }: WorkerPod) => status?.containerStatuses?.find(({ name }) => name === CONTAINER);
+const temporalStatus = ({ status }: WorkerPod) => status?.containerStatuses?.find(({ name }) => name === CONTAINER);
 
-/** The worker need not be ready: its runs are worth reading most when it is not. */
+/** Whether the Temporal container is ready. The worker need not be, since its runs matter most when it is not. */
 const isReady = (pod: WorkerPod) =>
-  !pod.metadata.deletionTimestamp && pod.status?.phase === 'Running' && containerOf(pod)?.ready;
+  !pod.metadata.deletionTimestamp && pod.status?.phase === 'Running' && temporalStatus(pod)?.ready;
 
 function whyNotReady(pod: WorkerPod): string {
   if (pod.metadata.deletionTimestamp) return 'Terminating';
   const { phase = 'Pending', conditions = [] } = pod.status ?? {};
   const unscheduled = conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
-  const reason = containerOf(pod)?.state?.waiting?.reason ?? unscheduled?.reason;
+  const reason = temporalStatus(pod)?.state?.waiting?.reason ?? unscheduled?.reason;
   return reason ?? (phase === 'Running' ? 'its readiness probe has not passed' : phase);
 }
 
@@ -47,19 +47,19 @@ export class BuiltInTemporal {
     private readonly namespace: string,
   ) {}
 
-  /** For messages. */
+  /** Describes where this Temporal runs, for use in messages. */
   get place(): string {
     return `namespace ${this.namespace} of context "${this.kube.context}"`;
   }
 
-  /** Looks for the pod each time, since it may have been replaced. Also gives the Temporal namespace of its worker. */
+  /** Finds the pod anew, in case it was replaced, and connects to a port. Also returns its Temporal namespace. */
   async connect(port: number): Promise<{ stream: Duplex; temporalNamespace: string }> {
     try {
       const pod = await this.readyPod();
       const stream = await connectToPod(this.kube, { namespace: this.namespace, pod: pod.metadata.name, port });
-      // The node's complaint may come with the handshake.
+      // The kubelet's error may arrive together with the handshake.
       if (stream.errored) throw this.doesNotServe(stream.errored.message);
-      return { stream, temporalNamespace: variableOf(pod, 'TEMPORAL_NAMESPACE') ?? 'default' };
+      return { stream, temporalNamespace: readEnv(pod, 'TEMPORAL_NAMESPACE') ?? 'default' };
     } catch (error) {
       if (hasCode(error, 403)) throw this.forbidden(error.status.message);
       if (!hasCode(error, 400, 404, 500, 502, 503)) throw error;
@@ -101,7 +101,7 @@ export class BuiltInTemporal {
         'Check --context and --namespace, or install the chart. For another Temporal, set TEMPORAL_ADDRESS.';
       return `No worker's pod, and so no built-in Temporal, is in ${this.place}. ${remedy}`;
     }
-    const address = variableOf(worker, 'TEMPORAL_ADDRESS') ?? 'the address in their Secret';
+    const address = readEnv(worker, 'TEMPORAL_ADDRESS') ?? 'the address in their Secret';
     const remedy = 'Set TEMPORAL_ADDRESS to where this machine reaches it. That Temporal has its own UI.';
     return `The workers in ${this.place} have no built-in Temporal, and use the one at ${address}. ${remedy}`;
   }

@@ -1,4 +1,4 @@
-// A name in Temporal belongs to one cluster: the one in the memo of the open reconciler of that name.
+// Keeps two clusters from sharing a name in Temporal. The memo of the open reconciler says which cluster owns it.
 
 import { Client, type WorkflowClientInterceptor } from '@temporalio/client';
 import { CLUSTER_MEMO, reconcilerId, taskQueueOf } from '../../model/contract/names.js';
@@ -10,16 +10,16 @@ import { hasHadWorker } from '../cluster/worker-traces.js';
 import { hasWorker, identitiesOn } from './pollers.js';
 import { reconcilerOptions, unlessGone } from './runs.js';
 
-const ANSWER_MS = 20_000;
+const CALL_TIMEOUT_MS = 20_000;
 
-function unanswered(error: unknown): never {
+function throwUnanswered(error: unknown): never {
   const message = `Temporal does not tell which cluster has the name: ${messageOf(error)}`;
   throw new CasementError('TemporalRefused', `${message}. Check TEMPORAL_NAMESPACE and the credentials.`);
 }
 
 /** One cluster's name in one Temporal namespace. */
 export class ClusterName {
-  /** Every run that this client starts says which cluster it is for. */
+  /** A client that records the cluster's key in the memo of every run that it starts. */
   readonly client: Client;
 
   private constructor(
@@ -27,23 +27,23 @@ export class ClusterName {
     readonly name: string,
     readonly key: string,
   ) {
-    const marked = <T extends { options: { memo?: object } }>(input: T): T => ({
+    const withClusterMemo = <T extends { options: { memo?: object } }>(input: T): T => ({
       ...input,
       options: { ...input.options, memo: { ...input.options.memo, [CLUSTER_MEMO]: key } },
     });
-    const marker: WorkflowClientInterceptor = {
-      startWithDetails: (input, next) => next(marked(input)),
-      signalWithStart: (input, next) => next(marked(input)),
+    const interceptor: WorkflowClientInterceptor = {
+      startWithDetails: (input, next) => next(withClusterMemo(input)),
+      signalWithStart: (input, next) => next(withClusterMemo(input)),
     };
-    this.client = new Client({ connection, namespace, interceptors: { workflow: [marker] } });
+    this.client = new Client({ connection, namespace, interceptors: { workflow: [interceptor] } });
   }
 
-  /** Refuses a name that another cluster has, or under which another cluster's workers poll. */
+  /** Checks the cluster's name. Fails if another cluster owns it, or another cluster's workers poll under it. */
   static async of(cluster: Cluster, client: Client): Promise<ClusterName> {
     return ClusterName.withKey(cluster, client, clusterKeyOf(await cluster.settings.clusterId(), cluster.namespace));
   }
 
-  /** The same for a command, which needs no right outside Casement's namespace once a worker has recorded the key. */
+  /** Like `of`, but uses the key that a worker recorded, so that a command needs no rights outside the namespace. */
   static async recorded(cluster: Cluster, client: Client): Promise<ClusterName> {
     const { key } = await new Registration(cluster.kube, cluster.namespace).read();
     return key ? ClusterName.withKey(cluster, client, key) : ClusterName.of(cluster, client);
@@ -52,18 +52,18 @@ export class ClusterName {
   private static async withKey(cluster: Cluster, client: Client, key: string): Promise<ClusterName> {
     const name = new ClusterName(client, cluster.name, key);
     const polling = identitiesOn(client, taskQueueOf(cluster.name));
-    const [isOwn, identities] = await Promise.all([name.owns(), polling]).catch(unanswered);
+    const [isOwn, identities] = await Promise.all([name.owns(), polling]).catch(throwUnanswered);
     const workers = identities.map(parseIdentity);
     if (!isOwn || workers.some((worker) => worker && worker.cluster !== key)) throw name.taken();
     if (workers.includes(undefined) && !(await hasHadWorker(cluster, identities))) throw name.taken();
     return name;
   }
 
-  /** A run in a Temporal that the workers do not use would begin whenever they moved there. */
+  /** Fails if the workers use another Temporal. A run started in this one would begin whenever they moved to it. */
   async assertIsServed({ kube, namespace }: Cluster): Promise<void> {
     const { holder } = await new Registration(kube, namespace).read();
-    if (!holder?.temporal || (await hasWorker(this.client, this.name).catch(unanswered))) return;
-    if (holder.temporal === (await this.temporalId().catch(unanswered))) return;
+    if (!holder?.temporal || (await hasWorker(this.client, this.name).catch(throwUnanswered))) return;
+    if (holder.temporal === (await this.temporalId().catch(throwUnanswered))) return;
     throw new CasementError(
       'OtherTemporal',
       `The workers of cluster ${this.name} last used another Temporal server or namespace, and none polls this one. ` +
@@ -72,14 +72,16 @@ export class ClusterName {
     );
   }
 
-  /** The ID of the Temporal namespace. */
+  /** Returns the ID of the Temporal namespace. */
   async temporalId(): Promise<string> {
     const { workflowService, options } = this.client;
-    const described = await this.inTime(() => workflowService.describeNamespace({ namespace: options.namespace }));
+    const described = await this.withDeadline(() =>
+      workflowService.describeNamespace({ namespace: options.namespace }),
+    );
     return described.namespaceInfo?.id ?? '';
   }
 
-  /** Whether a run with this memo is this cluster's. One from the Temporal UI is for whichever cluster has the name. */
+  /** Whether a run with this memo is this cluster's. A run from the Temporal UI belongs to the name's owner. */
   async owns(memo?: Record<string, unknown>): Promise<boolean> {
     return (clusterIn(memo) ?? clusterIn((await this.openReconciler())?.memo) ?? this.key) === this.key;
   }
@@ -88,7 +90,7 @@ export class ClusterName {
   async take(): Promise<void> {
     const start = async () => {
       const options = { ...reconcilerOptions(this.name), workflowIdConflictPolicy: 'USE_EXISTING' } as const;
-      await this.inTime(() => this.client.workflow.start('reconcileCluster', options));
+      await this.withDeadline(() => this.client.workflow.start('reconcileCluster', options));
       return this.openReconciler();
     };
     const reconciler = (await this.openReconciler()) ?? (await start());
@@ -107,11 +109,13 @@ export class ClusterName {
   }
 
   private async openReconciler() {
-    const run = await unlessGone(this.inTime(() => this.client.workflow.getHandle(reconcilerId(this.name)).describe()));
+    const run = await unlessGone(
+      this.withDeadline(() => this.client.workflow.getHandle(reconcilerId(this.name)).describe()),
+    );
     return run?.status.name === 'RUNNING' ? run : undefined;
   }
 
-  private inTime<T>(call: () => Promise<T>): Promise<T> {
-    return this.client.withDeadline(Date.now() + ANSWER_MS, call);
+  private withDeadline<T>(call: () => Promise<T>): Promise<T> {
+    return this.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
   }
 }

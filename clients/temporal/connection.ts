@@ -14,13 +14,13 @@ export interface TemporalFlags {
   temporalAddress?: string;
   temporalNamespace?: string;
   temporalProfile?: string;
-  /** These three say where the built-in Temporal is. */
+  /** These three locate the built-in Temporal. */
   kubeconfig?: string;
   context?: string;
   namespace?: string;
 }
 
-/** Temporal's own variables and profiles, with flags on top. A worker with no address takes Temporal's default. */
+/** Reads Temporal's variables and profiles, which flags override. With no address, a worker uses the default one. */
 export function temporalOptions(flags: TemporalFlags) {
   try {
     const profile = loadClientConfigProfile({ profile: flags.temporalProfile });
@@ -47,13 +47,14 @@ export async function connectTemporal(flags: TemporalFlags): Promise<Client> {
   return temporalOptions(flags).hasAddress ? connectDirectly(flags) : connectBuiltIn(flags);
 }
 
-/** For workers, whose SDK makes a second connection from `temporalOptions`. */
+/** Connects without a port-forward, as workers must, since their SDK connects again from `temporalOptions`. */
 export async function connectDirectly(flags: TemporalFlags): Promise<Client> {
   const { connection: options, namespace } = temporalOptions(flags);
   try {
     return await connect(options, namespace);
   } catch (error) {
-    const answer = answerIn(error) ?? (await diagnose(options, namespace)) ?? { code: 0, details: messageOf(error) };
+    const answer = findGrpcError(error) ??
+      (await diagnose(options, namespace)) ?? { code: 0, details: messageOf(error) };
     const { address, tls, apiKey } = options;
     throw explain(answer, { address, namespace, usesTls: Boolean(tls), hasApiKey: Boolean(apiKey) });
   }
@@ -77,7 +78,9 @@ async function connectBuiltIn(flags: TemporalFlags): Promise<Client> {
   } catch (error) {
     const cause = tunnel?.fault ?? error;
     closeTunnel();
-    throw cause instanceof CasementError ? cause : temporal.doesNotServe(answerIn(cause)?.details ?? messageOf(cause));
+    throw cause instanceof CasementError
+      ? cause
+      : temporal.doesNotServe(findGrpcError(cause)?.details ?? messageOf(cause));
   }
 }
 
@@ -97,22 +100,22 @@ function askForNamespace(connection: Connection, namespace: string, withinMs: nu
   return connection.withDeadline(Date.now() + withinMs, ask);
 }
 
-function answerIn(error: unknown): Answer | undefined {
+function findGrpcError(error: unknown): Answer | undefined {
   if (isGrpcServiceError(error)) return error;
-  return error instanceof Error ? answerIn(error.cause) : undefined;
+  return error instanceof Error ? findGrpcError(error.cause) : undefined;
 }
 
-/** Connecting says only that its time ran out. A call that is not retried says why. */
+/** Finds out why connecting failed, with one call that is not retried. The SDK itself reports only a timeout. */
 async function diagnose(options: ConnectionOptions, namespace: string): Promise<Answer | undefined> {
   let connection: Connection | undefined;
   try {
-    // A socket that is shared with the first attempt has forgotten its error.
+    // Use a new socket, because one that is shared with the first attempt no longer has its error.
     const channelArgs = { 'grpc.use_local_subchannel_pool': 1 };
     connection = Connection.lazy({ ...options, channelArgs, interceptors: [] });
     await askForNamespace(connection, namespace, DIAGNOSE_MS);
     return undefined;
   } catch (error) {
-    return answerIn(error);
+    return findGrpcError(error);
   } finally {
     await connection?.close();
   }

@@ -1,19 +1,22 @@
-// The SDK takes broken credentials in silence, and then only fails to connect.
+// Validates Temporal credentials. The SDK accepts broken ones silently, and then only fails to connect.
 
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import type { TLSConfig } from '@temporalio/client';
 import type { ClientConfigProfile } from '@temporalio/envconfig';
 
-function parsed<T>(parse: () => T, complaint: string): T {
+function parseOrThrow<T>(parse: () => T, errorMessage: string): T {
   try {
     return parse();
   } catch (cause) {
-    throw new Error(complaint, { cause });
+    throw new Error(errorMessage, { cause });
   }
 }
 
 const certificate = (pem: Uint8Array, what: string, variable: string) =>
-  parsed(() => new X509Certificate(Buffer.from(pem).toString()), `${what} is no PEM certificate. Correct ${variable}.`);
+  parseOrThrow(
+    () => new X509Certificate(Buffer.from(pem).toString()),
+    `${what} is no PEM certificate. Correct ${variable}.`,
+  );
 
 export function checkTls({ tls: asked }: ClientConfigProfile, tls: TLSConfig): void {
   if (!asked?.clientCert !== !asked?.clientKey) {
@@ -26,7 +29,7 @@ export function checkTls({ tls: asked }: ClientConfigProfile, tls: TLSConfig): v
   const { crt, key } = tls.clientCertPair;
   const client = certificate(crt, 'the client certificate', 'TEMPORAL_TLS_CLIENT_CERT_PATH');
   const remedy = 'Correct TEMPORAL_TLS_CLIENT_KEY_PATH.';
-  const privateKey = parsed(
+  const privateKey = parseOrThrow(
     () => createPrivateKey({ key: Buffer.from(key), passphrase: '' }),
     `the client key is no PEM key, or has a passphrase. ${remedy}`,
   );
@@ -36,7 +39,7 @@ export function checkTls({ tls: asked }: ClientConfigProfile, tls: TLSConfig): v
   }
 }
 
-/** A key from a file ends in a line break, which no header may hold. gRPC's own complaint would quote the key. */
+/** Trims and checks an API key. A header may not hold a file's final newline, and gRPC's error would quote the key. */
 export function cleanApiKey(text = ''): string | undefined {
   const key = text.trim();
   if (/[^!-~]/.test(key)) throw new Error('the API key has a space or a special character. Correct TEMPORAL_API_KEY.');

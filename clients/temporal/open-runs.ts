@@ -1,25 +1,25 @@
 import type { RunId, Runs } from './runs.js';
 
-const MOST_ASKED_AGAIN = 25;
+const MAX_RECHECKS = 25;
 
 /**
- * Tells again and again which of many runs are open. Each time it asks Temporal about those that are new to it and a
- * few others in turn, so in a large fleet it may take a run for open some looks after its end, but never for closed.
+ * Tracks which of many runs are open. Each call asks Temporal about the new and urgent runs, and rotates through the
+ * rest. In a large fleet it may report an ended run as open for a few calls, but never an open run as closed.
  */
 export class OpenRuns {
-  /** Those that it has asked about longest ago come first. */
+  /** The runs known to be open, with the least recently checked first. */
   private open: string[] = [];
 
   constructor(private readonly runs: Pick<Runs, 'isOpen'>) {}
 
-  async among<T extends RunId>(all: T[], isPressing: (run: T) => boolean = () => false): Promise<Set<T>> {
-    const keyOf = ({ workflowId, runId = '' }: RunId) => `${workflowId} ${runId}`;
-    const unhurried = new Set(all.filter((run) => !isPressing(run)).map(keyOf));
-    const trusted = new Set(this.open.filter((key) => unhurried.has(key)).slice(MOST_ASKED_AGAIN));
-    const asked = all.filter((run) => !trusted.has(keyOf(run)));
+  async among<T extends RunId>(all: T[], isUrgent: (run: T) => boolean = () => false): Promise<Set<T>> {
+    const runKey = ({ workflowId, runId = '' }: RunId) => `${workflowId} ${runId}`;
+    const notUrgent = new Set(all.filter((run) => !isUrgent(run)).map(runKey));
+    const trusted = new Set(this.open.filter((key) => notUrgent.has(key)).slice(MAX_RECHECKS));
+    const asked = all.filter((run) => !trusted.has(runKey(run)));
     const answers = await Promise.all(asked.map((run) => this.runs.isOpen(run)));
     const confirmed = asked.filter((_, index) => answers[index]);
-    this.open = [...trusted, ...confirmed.map(keyOf)];
-    return new Set([...all.filter((run) => trusted.has(keyOf(run))), ...confirmed]);
+    this.open = [...trusted, ...confirmed.map(runKey)];
+    return new Set([...all.filter((run) => trusted.has(runKey(run))), ...confirmed]);
   }
 }

@@ -2,14 +2,14 @@ import type { Client } from '@temporalio/client';
 import { taskQueueOf } from '../../model/contract/names.js';
 import { parseIdentity, type WorkerId } from '../../model/workers/worker-id.js';
 
-const ANSWER_MS = 5000;
-/** A worker's poll lasts a minute, and Temporal remembers a worker that has gone for five. */
+const CALL_TIMEOUT_MS = 5000;
+/** A worker silent for this long is gone. A poll lasts a minute, but Temporal lists a dead worker for five. */
 const SILENCE_MS = 90_000;
 
-/** Of the workers that have lately polled a task queue. */
+/** Lists the identities of the workers that have recently polled a task queue. */
 export async function identitiesOn(client: Client, taskQueue: string): Promise<string[]> {
   const request = { namespace: client.options.namespace, taskQueue: { name: taskQueue } };
-  const { pollers } = await client.withDeadline(Date.now() + ANSWER_MS, () =>
+  const { pollers } = await client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
     client.workflowService.describeTaskQueue(request),
   );
   return pollers
@@ -17,7 +17,7 @@ export async function identitiesOn(client: Client, taskQueue: string): Promise<s
     .map(({ identity }) => identity ?? '');
 }
 
-/** One of Casement 0.1 is `undefined`. */
+/** Lists the workers that poll a task queue. A worker of Casement 0.1 appears as `undefined`. */
 export async function pollersOf(client: Client, taskQueue: string): Promise<(WorkerId | undefined)[]> {
   return (await identitiesOn(client, taskQueue)).map(parseIdentity);
 }

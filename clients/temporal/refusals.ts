@@ -15,7 +15,7 @@ export interface Answer {
   details: string;
 }
 
-/** By the words of OpenSSL and Node, which gRPC passes on with no code. They choose only the advice. */
+/** Advice by the text of OpenSSL's and Node's errors, which gRPC passes on with no code. No logic depends on it. */
 const TLS_REMEDIES: [RegExp, string][] = [
   [/altnames|does not match/i, 'Its certificate is for another name: set TEMPORAL_TLS_SERVER_NAME.'],
   [/self.signed|unable to (verify|get)/i, 'Its CA is not trusted: set TEMPORAL_TLS_SERVER_CA_CERT_PATH.'],

@@ -1,4 +1,4 @@
-// Starting an open run again.
+// Restarts an open run.
 
 import {
   WorkflowExecutionAlreadyStartedError,
@@ -37,7 +37,7 @@ export async function restart(
   }
 }
 
-/** A worker of Casement 0.1 may begin a run that was started again for a later version, and fail on what that stores. */
+/** Whether a restarted run failed after a worker of Casement 0.1 began it. That version cannot read newer state. */
 export async function failedOnEarlierVersion(client: Client, run: WorkflowExecutionDescription): Promise<boolean> {
   if (run.status.name !== 'FAILED' || !run.memo?.[RESTART_MEMO]) return false;
   const { identity } = await beginningOf(client, { workflowId: run.workflowId, runId: run.runId });

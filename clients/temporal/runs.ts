@@ -10,7 +10,7 @@ import { POOL_WORKFLOWS, poolWorkflowId, type PoolRef } from '../../model/contra
 import { requestSlotSignal, wakeSignal } from '../../model/contract/signals.js';
 import type { SlotRequest } from '../../model/contract/slots.js';
 
-const ANSWER_MS = 20_000;
+const CALL_TIMEOUT_MS = 20_000;
 /** A `tendPool` that has just failed would fail again, so the next one waits this long. */
 const TEND_AGAIN_MS = 60_000;
 
@@ -141,7 +141,7 @@ export class Runs {
 
   /** Limits the time of a call, so that a Temporal that hangs shows as one that is down. */
   private withDeadline<T>(call: () => Promise<T>): Promise<T> {
-    return this.client.withDeadline(Date.now() + ANSWER_MS, call);
+    return this.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
   }
 
   private mutexOptions() {

@@ -6,10 +6,10 @@ const NAMES = [CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE];
 /** `temporal.api.enums.v1.IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD` */
 const KEYWORD = 2;
 /** A server's caches take some seconds to learn of a new attribute. */
-const LOOKS_AFTER_REGISTERING = 15;
-const LOOK_EVERY_MS = 1000;
+const CHECKS_AFTER_REGISTERING = 15;
+const CHECK_INTERVAL_MS = 1000;
 
-/** It takes its server and namespace from the same TEMPORAL_* variables as the worker. */
+/** The command that registers them by hand. It reads the same TEMPORAL_* variables as the worker. */
 export const REGISTER_COMMAND = `temporal operator search-attribute create ${NAMES.map((name) => `--name ${name} --type Keyword`).join(' ')}`;
 
 const succeeds = (request: Promise<unknown>) =>
@@ -18,18 +18,18 @@ const succeeds = (request: Promise<unknown>) =>
     () => false,
   );
 
-/** A workflow that sets an unregistered attribute is stuck, so this is true only once the server accepts them. */
+/** Registers the attributes, and returns true once the server accepts them. Setting an unknown one blocks a run. */
 export async function ensureSearchAttributes(client: Client): Promise<boolean> {
   const usable = () => succeeds(client.workflow.count(NAMES.map((name) => `${name} = ""`).join(' AND ')));
   if (await usable()) return true;
-  for (let looks = (await register(client)) ? LOOKS_AFTER_REGISTERING : 1; !(await usable());) {
-    if (--looks === 0) return false;
-    await sleep(LOOK_EVERY_MS);
+  for (let checksLeft = (await register(client)) ? CHECKS_AFTER_REGISTERING : 1; !(await usable());) {
+    if (--checksLeft === 0) return false;
+    await sleep(CHECK_INTERVAL_MS);
   }
   return true;
 }
 
-/** True if it added any. Temporal Cloud refuses, and so does a server on which another worker has just done it. */
+/** Returns true if it added any. Temporal Cloud refuses, and so does a server where another worker just added them. */
 function register({ connection, options: { namespace } }: Client): Promise<boolean> {
   if (!(connection instanceof Connection)) return Promise.resolve(false);
   const { operatorService } = connection;

@@ -1,4 +1,4 @@
-// A port on loopback that leads to the built-in Temporal, whichever pod has it at the time.
+// A loopback port that forwards to the built-in Temporal, in whichever pod currently runs it.
 
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
@@ -9,8 +9,8 @@ import { PORTS, type BuiltInTemporal } from './built-in.js';
 
 const LOOPBACK = '127.0.0.1';
 const RETRY_MS = 1000;
-/** For a new pod to be scheduled, to pull its images and to start. */
-const REPLACEMENT_MS = 600_000;
+/** How long to wait for a new pod to be scheduled, pull its images and start. */
+const POD_REPLACEMENT_MS = 600_000;
 
 export class Tunnel {
   /** Why the last connection through it failed, if it did. */
@@ -22,16 +22,16 @@ export class Tunnel {
 
   private constructor(
     private readonly temporal: BuiltInTemporal,
-    /** The connection that proved the way, until a client takes it. */
+    /** The connection that `open` tested, kept for the first client. */
     private first: Duplex | undefined,
     readonly temporalNamespace: string,
-    private readonly tell: (line: string) => void,
+    private readonly report: (line: string) => void,
   ) {}
 
-  /** Fails at once if Temporal cannot be reached now. Later outages are waited out, and told. */
-  static async open(temporal: BuiltInTemporal, tell: (line: string) => void): Promise<Tunnel> {
+  /** Opens the tunnel, and fails if Temporal cannot be reached now. Later outages are reported and waited out. */
+  static async open(temporal: BuiltInTemporal, report: (line: string) => void): Promise<Tunnel> {
     const { stream, temporalNamespace } = await temporal.connect(PORTS.frontend);
-    const tunnel = new Tunnel(temporal, stream, temporalNamespace, tell);
+    const tunnel = new Tunnel(temporal, stream, temporalNamespace, report);
     tunnel.track(stream);
     await once(tunnel.server.listen(0, LOOPBACK), 'listening');
     return tunnel;
@@ -62,7 +62,7 @@ export class Tunnel {
     pipeline(socket, stream, socket, () => (this.fault = stream.errored ?? this.fault));
   }
 
-  /** While a connection is held open unanswered, gRPC keeps its calls waiting instead of failing them. */
+  /** Retries while it holds the client's socket open, so that gRPC keeps its calls waiting instead of failing them. */
   private async connect(socket: Socket): Promise<Duplex | undefined> {
     const { signal } = this.closing;
     for (; !socket.destroyed; await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined)) {
@@ -71,19 +71,19 @@ export class Tunnel {
         this.downSince = undefined;
         return this.track(stream);
       } catch (error) {
-        if (signal.aborted || !this.waitsOut(error)) break;
+        if (signal.aborted || !this.shouldRetry(error)) break;
       }
     }
     return undefined;
   }
 
-  private waitsOut(error: unknown): boolean {
+  private shouldRetry(error: unknown): boolean {
     const isRefused = hasReason(error, 'TemporalRefused');
     if (this.downSince === undefined) {
-      this.tell(isRefused ? messageOf(error) : `Waiting for Temporal to come back in ${this.temporal.place}.`);
+      this.report(isRefused ? messageOf(error) : `Waiting for Temporal to come back in ${this.temporal.place}.`);
     }
     this.fault = error;
     this.downSince ??= Date.now();
-    return !isRefused && Date.now() - this.downSince < REPLACEMENT_MS;
+    return !isRefused && Date.now() - this.downSince < POD_REPLACEMENT_MS;
   }
 }

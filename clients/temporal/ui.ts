@@ -22,7 +22,7 @@ class PodAgent extends http.Agent {
     );
   }
 
-  // These two would set options of a TCP socket.
+  // These two do nothing, because the defaults set TCP options that a port-forward does not have.
   override keepSocketAlive(): boolean {
     return true;
   }
@@ -32,7 +32,7 @@ class PodAgent extends http.Agent {
   }
 }
 
-/** The UI has no login, and any site in the user's browser can send requests to loopback, even under its own name. */
+/** Checks Host and Origin. The UI has no login, and any web page can reach loopback, even under its own DNS name. */
 function isFromOwnPage({ headers: { host = '', origin } }: IncomingMessage): boolean {
   return /^(localhost|127\.0\.0\.1)(:\d+)?$/.test(host) && [undefined, `http://${host}`].includes(origin);
 }

@@ -8,7 +8,10 @@ import { hasWorker } from './pollers.js';
 
 const ANSWER_WITHIN_MS = 15_000;
 
-/** Temporal lists a poller for minutes after its death, and a worker of an earlier version lacks this workflow. */
+/**
+ * Returns the result, or `undefined` if no worker begins the run. Temporal lists a dead worker for minutes, and an
+ * older worker lacks this workflow.
+ */
 async function resultIfTaken(handle: WorkflowHandle<() => Promise<Result[]>>): Promise<Result[] | undefined> {
   const result = handle.result();
   const early = await Promise.race([result, sleep(ANSWER_WITHIN_MS, undefined, { ref: false })]);
@@ -19,7 +22,7 @@ async function resultIfTaken(handle: WorkflowHandle<() => Promise<Result[]>>): P
   return undefined;
 }
 
-/** Gives what a worker finds, or `undefined` if none answers. */
+/** Runs a worker's own checks. Returns `undefined` if no worker answers. */
 export async function askWorker(client: Client, cluster: string): Promise<Result[] | undefined> {
   try {
     if (!(await hasWorker(client, cluster))) return undefined;

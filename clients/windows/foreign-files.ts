@@ -3,10 +3,10 @@ import { keyOf, type DesiredResource } from '../../model/desired-state/resources
 import { unlistedFiles } from '../../model/identity/conflicts.js';
 import type { SshConnection } from '../ssh/connection.js';
 
-/** Adds the owner's files that lie where wanted ones would go. It asks by SFTP, so nothing is uploaded or run. */
+/** Adds the files that are not Casement's but lie at wanted paths. It uses SFTP, so nothing is uploaded or run. */
 export async function withForeignFiles(ssh: SshConnection, observed: Observation, wanted: DesiredResource[]) {
-  const look = async (file: DesiredResource) =>
+  const check = async (file: DesiredResource) =>
     (await ssh.files.exists(file.name)) ? [{ key: keyOf(file), exists: false, foreign: true }] : [];
-  const foreign = await Promise.all(unlistedFiles(wanted, observed).map(look));
+  const foreign = await Promise.all(unlistedFiles(wanted, observed).map(check));
   return { ...observed, states: [...observed.states, ...foreign.flat()] };
 }

@@ -38,7 +38,7 @@ export class WindowsHostReader {
     return this.session.ssh.hostKey;
   }
 
-  /** Of the key that logged in. */
+  /** The fingerprint of the key that logged in. */
   get keyFingerprint(): string {
     return this.session.key.fingerprint;
   }
@@ -47,7 +47,7 @@ export class WindowsHostReader {
     return this.session.shell.inline(platformCommand(platform), PlatformFactsSchema);
   }
 
-  /** The state of resources that no manifest lists. */
+  /** Inspects resources that no manifest lists. */
   survey(resources: Resource[]): Promise<Observation> {
     return this.session.shell.call({ operation: 'inspect', request: { resources } }, ObservationSchema);
   }
@@ -56,13 +56,13 @@ export class WindowsHostReader {
     return this.session.shell.inline(PROBE_COMMAND, FactsSchema);
   }
 
-  /** With the DNS suffix, if there is one. */
+  /** Returns the host name, with its DNS suffix if it has one. */
   async hostname(): Promise<string> {
     const { hostname, dnsSuffix } = await this.facts();
     return dnsSuffix ? `${hostname}.${dnsSuffix}` : hostname;
   }
 
-  /** Also looks for the owner's files in the way of `wanted`. Leaves no trace on a host that Casement has not changed. */
+  /** Inspects the host, and finds foreign files at `wanted` paths. It writes nothing to a host with no manifest. */
   async inspect(wanted: DesiredResource[] = []): Promise<Observation> {
     const observed = (await this.session.ssh.files.exists(PATHS.manifest))
       ? await this.session.shell.call({ operation: 'inspect' }, ObservationSchema)
@@ -70,12 +70,12 @@ export class WindowsHostReader {
     return withForeignFiles(this.session.ssh, observed, wanted);
   }
 
-  /** Which services run, and since when. It hashes no file, and does not wait for the host's lock. */
+  /** Returns which services run, and since when. It hashes no file, and does not wait for the host's lock. */
   serviceHealth(): Promise<ServiceHealth> {
     return this.session.shell.call({ operation: 'health' }, ServiceHealthSchema);
   }
 
-  /** Read as a file, with no start of PowerShell. */
+  /** Reads the stored targets from the manifest by SFTP, without starting PowerShell. */
   async targets(): Promise<StoredTargets> {
     const targets = parseJson(StoredTargetsSchema, decodeText(await this.session.ssh.files.read(PATHS.manifest)));
     if (targets) return targets;
@@ -83,7 +83,7 @@ export class WindowsHostReader {
     throw new CasementError('ManifestDamaged', message);
   }
 
-  /** The one in containerd's configuration. */
+  /** Reads the pause image from containerd's configuration. */
   async pauseImage(): Promise<string | undefined> {
     return pauseImageIn(decodeText(await this.session.ssh.files.read(PATHS.containerdConfig)));
   }
@@ -94,12 +94,12 @@ export class WindowsHostReader {
     return (await this.session.shell.call({ operation: 'hash', request: { path } }, z.string())) === expectedSha256;
   }
 
-  /** The last lines of each service's log. */
+  /** Returns the last lines of the services' logs as one short text, for an error message. */
   async logTails(): Promise<string> {
     return tidyHostText(await this.session.shell.call({ operation: 'logs' }, z.string()));
   }
 
-  /** The end of each service's log, and of the config daemon's. */
+  /** Returns the last lines of each service's log, and of the config daemon's. */
   async logs(lines: number): Promise<z.infer<typeof LogsSchema>['logs']> {
     if (!(await this.session.ssh.files.exists(PATHS.manifest))) return [];
     const { logs } = await this.session.shell.call({ operation: 'readLogs', request: { lines } }, LogsSchema);

@@ -29,7 +29,7 @@ const FeaturesSchema = z.object({ restartNeeded: z.boolean(), boot: BootSchema }
 
 const OutputSchema = z.object({ exitCode: z.int(), stdout: z.string(), stderr: z.string() });
 
-/** The services that this call started; and, since the last commit, when each was started and containers were ended. */
+/** The services that this call started, and the times of service starts and container stops since the last commit. */
 export type Applied = z.infer<typeof AppliedSchema>;
 
 type Features = z.infer<typeof FeaturesSchema>;
@@ -47,7 +47,7 @@ export class WindowsHost extends WindowsHostReader {
     return this.session.reconnect(key);
   }
 
-  /** Adds the wanted public key beside the earlier ones, or in their place. True if an earlier one is left. */
+  /** Authorizes the wanted key, and with `withdraw` removes earlier ones. Returns true if an earlier one remains. */
   authorize(keys: { wanted: string; earlier: string[]; withdraw: boolean }): Promise<boolean> {
     return this.session.change({ operation: 'authorize', request: keys }, z.boolean());
   }
@@ -60,7 +60,7 @@ export class WindowsHost extends WindowsHostReader {
     return ObservationSchema.parse(observed);
   }
 
-  /** For a host that runs nothing yet: enables its features while its files travel. `bootstrap` verifies those. */
+  /** Enables a new host's Windows features while its files upload. `bootstrap` verifies the files later. */
   async prepare(target: Target, files: Payload[]): Promise<Features> {
     await this.session.shell.install();
     const call = { operation: 'prepare', request: { target, features: featuresOf(target) }, timeoutMinutes: 45 };
@@ -68,14 +68,14 @@ export class WindowsHost extends WindowsHostReader {
       this.session.change(call, FeaturesSchema),
       new Inbox(this.session.ssh).sendLacking(files, false),
     ] as const;
-    // Neither is left running on the host when the other fails.
+    // Wait for both, so that neither is left running on the host when the other fails.
     await Promise.allSettled(both);
     return (await Promise.all(both))[0];
   }
 
   /**
-   * Only after a call on this connection has said that a restart is due. No connection outlasts a boot, so that call's
-   * checks still hold, and PowerShell need not start again. Whether it worked shows only in the boot time.
+   * Restarts Windows without starting PowerShell. Call it only after a call on this connection said that a restart is
+   * due: no connection survives a boot, so that call's checks still hold. Only the boot time shows if it worked.
    */
   async restartNow(): Promise<void> {
     await this.session.ssh.exec(RESTART_COMMAND, RESTART_TIMEOUT_MS, () => false).catch(() => undefined);
@@ -95,12 +95,12 @@ export class WindowsHost extends WindowsHostReader {
     return this.session.deliver(files, false, () => this.session.change(call, ConfiguredSchema));
   }
 
-  /** Keeps the config daemon back until the next commit, or for this long. */
+  /** Pauses the config daemon until the next commit, or for this many minutes. */
   async holdDaemon(minutes: number): Promise<void> {
     await this.session.change({ operation: 'hold', request: { minutes } }, z.unknown());
   }
 
-  /** With a target, it also clears the machine variables that this does not want, which may need a restart too. */
+  /** Enables Windows features. With a target, it also clears unwanted machine variables, which may need a restart. */
   enableFeatures(features: string[], target?: Target) {
     return this.session.change(
       { operation: 'features', request: { features, target }, timeoutMinutes: 45 },
@@ -108,7 +108,7 @@ export class WindowsHost extends WindowsHostReader {
     );
   }
 
-  /** Does nothing once that boot has ended. The restart may cut off the reply. */
+  /** Restarts the host, unless it has restarted since `boot`. The restart may cut off the reply. */
   async requestReboot(boot: Boot): Promise<void> {
     await this.session.change({ operation: 'reboot', request: bootRange(boot) }, z.unknown());
   }
@@ -134,20 +134,20 @@ export class WindowsHost extends WindowsHostReader {
     return this.session.change(call, AppliedSchema);
   }
 
-  /** Makes just these changes, none of which may cost a drain. */
+  /** Makes only these changes, none of which may need a drain. */
   applyLive(target: Target, changes: string[]): Promise<Applied> {
     return this.apply(target, changes);
   }
 
-  /** Like `apply`, for a node that starts afresh: earlier credentials and address leases go, and this kubeconfig comes. */
+  /** Like `apply`, for a new node. It deletes old credentials and IP leases, and writes the bootstrap kubeconfig. */
   bootstrap(target: Target, kubeconfig: string): Promise<Applied> {
     const request = { target, bootstrap: { path: PATHS.bootstrapKubeconfig, content: kubeconfig } };
     return this.session.change({ operation: 'apply', request, secret: true, timeoutMinutes: 15 }, AppliedSchema);
   }
 
   /**
-   * Records the target as verified, and deletes the bootstrap kubeconfig and all else that is no longer needed, but for
-   * the files of `previous`. Gives the host's time, in epoch milliseconds.
+   * Records the target as verified. Deletes the bootstrap kubeconfig and everything else that is no longer needed,
+   * except the files of `previous`. Returns the host's time, in epoch milliseconds.
    */
   commit(
     whole: Target,
@@ -180,7 +180,7 @@ export class WindowsHost extends WindowsHostReader {
     return replaceFolder(this.session, path, files);
   }
 
-  /** Runs a program with exactly these arguments, and gives its own exit code under either default shell. */
+  /** Runs a program with exactly these arguments, and returns its own exit code under either default shell. */
   run(program: string, args: string[] = []) {
     return this.session.change({ operation: 'run', request: { program, arguments: commandLine(args) } }, OutputSchema);
   }
@@ -211,7 +211,7 @@ type Disruptive =
 /** A host whose node may have pods. Only `onDrainedHost` gives an activity the other calls. */
 export type ServingHost = Omit<WindowsHost, Disruptive>;
 
-/** While Windows goes down or comes up, any call may fail in any way. Only these mean something else. */
+/** Whether a restart could explain the error. During one, a call may fail with any reason but these three. */
 export function mayBeRestarting(error: unknown): boolean {
   return error instanceof CasementError && !hasReason(error, 'HostKeyMismatch', 'WrongHost', 'RebootFailed');
 }

@@ -10,18 +10,18 @@ const FILES_AT_ONCE = 4;
 
 type Content = Buffer | { localPath: string };
 
-/** Its content is asked for only if it is sent. */
+/** Content with its hash. The content is loaded only if it is sent. */
 interface Blob {
   sha256: string;
   content: () => Promise<Content>;
 }
 
-/** A file for the host, which is sent only if the host turns out not to have it. */
+/** A file for the host, which is sent only if the host does not have it. */
 export interface Payload extends Blob {
   name: string;
 }
 
-/** The hashes of the files that a host has not got whole. */
+/** The hashes of the files that are missing or damaged on a host. */
 export const MissingSchema = z.object({ missing: z.array(z.string()) });
 export type Missing = z.infer<typeof MissingSchema>;
 
@@ -38,7 +38,7 @@ export class Inbox {
     private readonly folder: string = PATHS.incoming,
   ) {}
 
-  /** Sends what the host plainly lacks. With `tryInPlace`, a file that is where it is to go may be the right one. */
+  /** Uploads the files that the host lacks. With `tryInPlace`, it also skips a file whose destination exists. */
   async sendLacking(files: Payload[], tryInPlace: boolean): Promise<void> {
     const hasIt = async (file: Payload) => {
       const copies = [PATHS.store, this.folder].map((folder) => `${folder}\\${file.sha256}`);
@@ -50,7 +50,7 @@ export class Inbox {
     await this.send(blobs.filter((_, index) => !found[index]));
   }
 
-  /** Lets the host verify, and sends once more what it then reports missing. */
+  /** Has the host verify the files, and uploads once more those that it reports missing. */
   async untilWhole<T extends Missing>(files: Payload[], verify: () => Promise<T>): Promise<T> {
     const first = await verify();
     if (first.missing.length === 0) return first;
@@ -61,7 +61,7 @@ export class Inbox {
     throw new CasementError('TransferFailed', message);
   }
 
-  /** Each is named by its hash. */
+  /** Uploads the blobs, each under its hash. */
   async send(blobs: Blob[]): Promise<void> {
     const limit = pLimit({ concurrency: FILES_AT_ONCE, rejectOnClear: true });
     const sendOne = async (blob: Blob) => {
@@ -78,14 +78,14 @@ export class Inbox {
     await Promise.all(uploads);
   }
 
-  /** The name appears only once the whole file is there. */
+  /** Uploads under a temporary name and then renames, so that `path` never holds a partial file. */
   async sendAs(path: string, content: Content): Promise<void> {
     const partial = `${this.folder}\\${randomUUID()}.part`;
     try {
       await this.ssh.files.write(partial, content);
       await this.ssh.files.rename(partial, path);
     } catch (error) {
-      // On a full disk, each try would otherwise leave less room for the node.
+      // Delete the partial file, or on a full disk each retry would leave less room for the node.
       await this.ssh.files.remove(partial).catch(() => undefined);
       throw error;
     }

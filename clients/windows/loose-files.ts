@@ -7,7 +7,7 @@ import { CasementError } from '../../model/util/errors.js';
 import { MissingSchema, payloadOf, type Payload } from './inbox.js';
 import type { HostSession } from './session.js';
 
-/** The host also deletes everything else in the folder `exclusive`. */
+/** Puts the files on the host, and deletes everything else in the folder `exclusive`. */
 export async function putFiles(session: HostSession, files: Payload[], exclusive?: string): Promise<void> {
   const folders = [...files.map(({ name }) => win32.dirname(name)), ...(exclusive ? [exclusive] : [])];
   const request = {

@@ -10,7 +10,7 @@ import { redactTokens } from '../../model/util/text.js';
 // A console may wrap the line anywhere, also inside the marks.
 const REPLY = /<casement>([A-Za-z0-9+/=]*)<\/casement>/;
 const END_MARK = new RegExp('</casement>'.split('').join('\\s*'));
-const MOST_DETAIL_CHARS = 900;
+const MAX_DETAIL_CHARS = 900;
 
 const ReplySchema = z.object({
   value: z.unknown().optional(),
@@ -33,40 +33,44 @@ const EXPLANATIONS: Partial<Record<Reason, (detail: string) => string>> = {
 
 const encodedReply = (stdout: string) => REPLY.exec(stdout.replace(/\s/g, ''))?.[1];
 
-const isFlood = (text: string) => text.length >= LIMITS.replyBytes;
+const isTooLarge = (text: string) => text.length >= LIMITS.replyBytes;
 
-/** Whether to stop listening. It is asked after every packet, so the cheap tests come first. */
+/** Whether the output is complete or too large. It runs after every packet, so the cheap tests come first. */
 export const hasReply = (stdout: string) =>
-  isFlood(stdout) || (END_MARK.test(stdout) && encodedReply(stdout) !== undefined);
+  isTooLarge(stdout) || (END_MARK.test(stdout) && encodedReply(stdout) !== undefined);
 
 export function tidyHostText(text: string): string {
-  return redactTokens(text).replace(/\s+/g, ' ').trim().slice(0, MOST_DETAIL_CHARS);
+  return redactTokens(text).replace(/\s+/g, ' ').trim().slice(0, MAX_DETAIL_CHARS);
 }
 
-function faultOf(address: string, reason: Reason, detail: string): CasementError {
+function hostError(address: string, reason: Reason, detail: string): CasementError {
   const explained = EXPLANATIONS[reason]?.(tidyHostText(detail)) ?? tidyHostText(detail);
   return new CasementError(reason, `On ${address}, ${explained}`);
 }
 
 export function readReply<T>(address: string, output: { stdout: string; stderr: string }, schema: z.ZodType<T>): T {
-  if (isFlood(output.stdout) || isFlood(output.stderr)) {
+  if (isTooLarge(output.stdout) || isTooLarge(output.stderr)) {
     const fault = `PowerShell on ${address} reached the limit of ${inMiB(LIMITS.replyBytes)} for one reply`;
     const remedy = "Ask for fewer lines of a log, or check what the user's login shell and profile print.";
     throw new CasementError('LimitExceeded', `${fault}. ${remedy}`);
   }
   const reply = parseJson(ReplySchema, Buffer.from(encodedReply(output.stdout) ?? '', 'base64').toString());
   if (!reply) {
-    const said = tidyHostText(`${output.stderr} ${output.stdout}`) || 'nothing';
-    const message = `PowerShell on ${address} gave no whole reply, and printed: ${said}. Check that it is a Windows host.`;
+    const printed = tidyHostText(`${output.stderr} ${output.stdout}`) || 'nothing';
+    const message = `PowerShell on ${address} gave no whole reply, and printed: ${printed}. Check that it is a Windows host.`;
     throw new CasementError('NoReply', message);
   }
   const { value, reason, error } = reply;
   if (error !== undefined) {
-    if (!reason) throw faultOf(address, 'HostCommandFailed', `PowerShell failed: ${error}`);
-    if (isKnownReason(reason)) throw faultOf(address, reason, error);
-    throw faultOf(address, 'UnexpectedReply', `the reply has the unknown reason ${reason}: ${error}`);
+    if (!reason) throw hostError(address, 'HostCommandFailed', `PowerShell failed: ${error}`);
+    if (isKnownReason(reason)) throw hostError(address, reason, error);
+    throw hostError(address, 'UnexpectedReply', `the reply has the unknown reason ${reason}: ${error}`);
   }
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  throw faultOf(address, 'UnexpectedReply', `the reply is not as expected: ${describeIssues(parsed.error).join('; ')}`);
+  throw hostError(
+    address,
+    'UnexpectedReply',
+    `the reply is not as expected: ${describeIssues(parsed.error).join('; ')}`,
+  );
 }

@@ -9,7 +9,7 @@ const FOLDER = [new URL('../../powershell/', import.meta.url), new URL('../../..
 
 const readWhole = (name: string) => readFileSync(new URL(name, FOLDER), 'utf8').replaceAll('\r\n', '\n');
 
-/** Drops whole-line comments and indentation, since a command line has room for under 3,000 characters of script. */
+/** Reads a script without comments and indentation, since a command line fits under 3,000 characters of script. */
 function read(name: string): string {
   const lines = readWhole(name).split('\n');
   return lines.flatMap((line) => (/^\s*(#|$)/.test(line) ? [] : [line.trim()])).join('\n');
@@ -29,7 +29,7 @@ const moduleText = [...moduleHead, ...moduleBody];
 export const MODULE = Buffer.from(moduleText.join('\n'));
 export const MODULE_SHA256 = sha256(MODULE);
 
-/** The same module, whole in one file, for the scheduled task. */
+/** The same module as one self-contained script, for the scheduled task. */
 export const DAEMON_SCRIPT = `${[read('Reply.ps1'), read('Load.ps1'), ...moduleText].join('\n')}
 if (-not (Invoke-Daemon)) { exit 1 }
 `;
@@ -40,7 +40,7 @@ export const PROBE_COMMAND = command('Facts.ps1', 'Get-HostFact');
 export const platformCommand = (platform: Platform) => command('Platform.ps1', `Get-PlatformFact '${platform}'`);
 export const PREPARE_COMMAND = command('StateFolder.ps1', 'Initialize-StateFolder');
 
-/** JSON in base64, whose alphabet has nothing that a shell or PowerShell would act on. */
+/** Encodes an argument as JSON in base64, whose alphabet has nothing that a shell or PowerShell would interpret. */
 const argument = (value: object) => `'${Buffer.from(JSON.stringify(value)).toString('base64')}'`;
 
 export function moduleCommand(call: object): string {
@@ -51,13 +51,13 @@ export function readinessCommand(api?: { host: string; port: number }): string {
   return command('Readiness.ps1', `Get-Readiness ${argument(api ?? {})}`);
 }
 
-/** A Machine's first-boot script. Only GCP's agent takes one with no tags. A public key has no quote in it. */
+/** Builds a Machine's first-boot script. Only GCP takes it without tags. A public key has no quote to escape. */
 export function userData(platform: Platform, publicKey: string, sshPort: number): string {
   const script = `${USER_DATA}\nInitialize-Machine '${publicKey}' '${sshPort}'\n`;
   return platform === 'gcp' ? script : `<powershell>\n${script}</powershell>\n<persist>true</persist>\n`;
 }
 
-/** For a person to read and run, so it keeps its comments, and holds no function that it does not call. */
+/** Builds the script that a person reads and runs. It keeps its comments, and has no function that it does not call. */
 export function hostSetupScript(publicKey: string, { disablePasswordLogin = false }): string {
   const parts = ['OpenSsh.ps1', 'KeysOnly.ps1', 'HostSetup.ps1'];
   return [
@@ -69,7 +69,7 @@ export function hostSetupScript(publicKey: string, { disablePasswordLogin = fals
 
 const LONG_COMMAND = 8000;
 
-/** The module, with a scratch folder in place of Casement's own. The name is of letters, digits and hyphens. */
+/** Builds the selftest's scripts, which use a scratch folder. `name` must have only letters, digits and hyphens. */
 export function selftestScripts(name: string) {
   const folder = `C:\\${name}`;
   const moved = `$StateFolder = '${folder}'`;

@@ -10,16 +10,16 @@ import { PROBE_COMMAND, selftestScripts } from './scripts.js';
 import { PowerShell } from './shell.js';
 
 const GROUPS: GroupName[] = ['ssh', 'shell', 'files', 'services', 'processes', 'system'];
-/** More than one SFTP packet. */
+/** Large enough to need more than one SFTP packet. */
 const BLOB_BYTES = 200_000;
 const SeenSchema = z.record(z.string(), z.string());
 const LeftSchema = z.object({ left: z.array(z.string()), why: z.string() });
 
 export interface SelftestOptions {
-  /** For the throwaway service, in place of one that is compiled on the host. */
+  /** The program for the temporary service. If unset, one is compiled on the host. */
   program?: Buffer;
   programArguments?: string;
-  /** Ends the probes, but not the cleaning up. */
+  /** Aborts the probes, but not the clean-up. */
   signal: AbortSignal;
   onGroup: (assessments: Assessment[]) => void;
 }
@@ -28,12 +28,12 @@ export interface SelftestReport {
   build: number;
   hostKey: string;
   assumptions: Assessment[];
-  /** Set if cleaning up failed: what to remove by hand. */
+  /** What to remove by hand, if the clean-up failed. */
   leftovers?: string;
 }
 
-/** A fault of the host is what a probe saw. Without a connection there is nothing to see. */
-function asSeen(error: unknown): string {
+/** Turns a host's error into a probe's result. A lost connection is rethrown, because nothing was observed. */
+function errorAsResult(error: unknown): string {
   if (!(error instanceof CasementError) || error.reason === 'ConnectionLost') throw error;
   return `error: ${error.message}`;
 }
@@ -73,7 +73,7 @@ class Probes {
       return assess(group, await this.shell.inline(command, SeenSchema));
     } catch (error) {
       const why = 'no service program can be compiled there; give one with --service-program';
-      return assess(group, hasReason(error, 'NoProgram') ? `${why}. ${error.message}` : asSeen(error));
+      return assess(group, hasReason(error, 'NoProgram') ? `${why}. ${error.message}` : errorAsResult(error));
     }
   }
 
@@ -88,22 +88,22 @@ class Probes {
     const missingFile = async () => ((await this.ssh.files.exists(this.incoming('absent'))) ? 'present' : 'missing');
     return {
       facts: `build ${facts.build}`,
-      bootTime: await sameBoot().catch(asSeen),
-      longCommand: await longCommand().catch(asSeen),
-      missingFile: await missingFile().catch(asSeen),
-      rename: await this.renameOver().catch(asSeen),
+      bootTime: await sameBoot().catch(errorAsResult),
+      longCommand: await longCommand().catch(errorAsResult),
+      missingFile: await missingFile().catch(errorAsResult),
+      rename: await this.renameOver().catch(errorAsResult),
     };
   }
 
   private async renameOver(): Promise<string> {
     const [one, other] = [this.incoming('one'), this.incoming('other')];
     for (const path of [one, other]) await this.ssh.files.write(path, Buffer.from(path));
-    await this.ssh.files.rename(one, other).catch(asSeen);
+    await this.ssh.files.rename(one, other).catch(errorAsResult);
     return (await this.ssh.files.read(other)).toString() === other ? 'refused' : 'replaced';
   }
 }
 
-/** Over a connection of its own, since the first may be what failed. Gives what is left, if anything. */
+/** Cleans up over a new connection, since the first may have failed. Returns a message if anything is left. */
 async function cleanUp(target: SshTarget, name: string, command: string): Promise<string | undefined> {
   const remedy = `Delete C:\\${name}, and any service, scheduled task or firewall rule whose name starts with ${name}.`;
   let ssh: SshConnection | undefined;
@@ -131,7 +131,7 @@ async function runGroups(probes: Probes, facts: Facts, onGroup: SelftestOptions[
   return all;
 }
 
-/** Throws only while it has changed nothing. It never reads or writes Casement's own folder, so a node is safe. */
+/** Runs the selftest. It throws only before it changes anything, and never touches Casement's own folder. */
 export async function selftest(target: SshTarget, options: SelftestOptions): Promise<SelftestReport> {
   const name = `casement-selftest-${randomBytes(4).toString('hex')}`;
   const scripts = selftestScripts(name);

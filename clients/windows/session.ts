@@ -6,7 +6,7 @@ import { Inbox, type Missing, type Payload } from './inbox.js';
 import { PowerShell, type Call } from './shell.js';
 
 export interface SessionOptions {
-  /** Which host of which cluster this must be. Only calls that change the host need it. */
+  /** The host and cluster that this is expected to be. Only calls that change the host need it. */
   identity?: Identity;
   signal?: AbortSignal;
 }

@@ -38,7 +38,7 @@ export class PowerShell {
       return await this.callOnce(call, schema);
     } catch (error) {
       if (!hasReason(error, 'UploadDamaged')) throw error;
-      // Nothing has run yet, so a fresh copy of the module and the request is safe.
+      // Nothing has run yet, so it is safe to upload the module and the request again.
       if (await this.ssh.files.exists(MODULE_PATH)) await this.ssh.files.remove(MODULE_PATH);
       this.installed = false;
       return this.callOnce(call, schema);
@@ -57,7 +57,7 @@ export class PowerShell {
     this.installed = true;
   }
 
-  /** Runs without the host's lock, so a removal that outlived its connection may take the folder away under it. */
+  /** Creates the folder, without the host's lock. A failure is retryable: an orphaned removal may be deleting it. */
   private async prepare(): Promise<void> {
     await this.inline(PREPARE_COMMAND, z.unknown()).catch((error: unknown) => {
       if (!hasReason(error, 'HostCommandFailed')) throw error;
