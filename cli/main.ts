@@ -4,10 +4,10 @@ import { CasementError, messageOf } from '../model/util/errors.js';
 import { buildProgram } from './program.js';
 
 const FAILED = 1;
-const WRONG_USE = 2;
+const USAGE_ERROR = 2;
 
-/** By the SDK's names for its errors, since a command that needs no Temporal does not load the SDK. */
-function explained(error: unknown): unknown {
+/** Explains the Temporal SDK's errors. It matches them by name, so that offline commands need not load the SDK. */
+function explainSdkError(error: unknown): unknown {
   if (!(error instanceof Error)) return error;
   const next = 'The worker carries on from the cluster: see "casement status", and repeat the command if need be.';
   if (error.name === 'WorkflowNotFoundError') {
@@ -17,7 +17,7 @@ function explained(error: unknown): unknown {
   return new CasementError('TemporalUnreachable', `Temporal failed: ${messageOf(error.cause ?? error)}. ${next}`);
 }
 
-// A reader such as `head` may leave early.
+// A reader such as `head` may close the pipe early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
@@ -25,10 +25,10 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 try {
   await buildProgram().parseAsync();
 } catch (thrown) {
-  const error = explained(thrown);
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : WRONG_USE;
+  const error = explainSdkError(thrown);
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_ERROR;
   else if (error instanceof CasementError) {
     process.stderr.write(`✗ ${error.message}\n`);
-    process.exitCode = hasCategory(error.reason, 'usage') ? WRONG_USE : FAILED;
+    process.exitCode = hasCategory(error.reason, 'usage') ? USAGE_ERROR : FAILED;
   } else throw error;
 }

@@ -20,7 +20,7 @@ import { validateCommand } from './commands/validate.js';
 import { bridgeCommand, workerCommand } from './commands/worker.js';
 import { addExamples } from './shared/examples.js';
 
-/** From `dist/` it is one folder further up. */
+/** The path of package.json, which is one folder further up when this runs from `dist/`. */
 const PACKAGE =
   ['../package.json', '../../package.json'].map((path) => new URL(path, import.meta.url)).find(existsSync) ?? '';
 

@@ -10,7 +10,7 @@ import {
 } from '../shared/options.js';
 import { printJson } from '../shared/output.js';
 
-/** One node after another. */
+/** Adopts the adoptable nodes, one after another. */
 async function adoptAll(findings: Adoption[], flags: EngineFlags): Promise<Adoption[]> {
   const [{ notAdopted }, { startOnHost }, { follow }] = await Promise.all([
     import('../diagnostics/adopt-survey.js'),
@@ -35,19 +35,19 @@ async function adoptAll(findings: Adoption[], flags: EngineFlags): Promise<Adopt
 export function adoptCommand(): Command {
   const command = new Command('adopt')
     .description('take over the nodes that WMCO built, with no drain, and pause the rollout')
-    .argument('[host]', 'only this one')
-    .option('--dry-run', 'log in to each, say what would happen, and change nothing');
+    .argument('[host]', 'adopt only this host')
+    .option('--dry-run', 'log in to each host and print what would happen, without changing anything');
   return withOutput(withTemporal(command)).action(
     async (host: string | undefined, flags: EngineFlags & OutputFlags & { dryRun?: boolean }) => {
       const { surveyWmcoNodes } = await import('../diagnostics/adopt-survey.js');
       const { findings, problems } = await usingCluster(flags, (cluster) => surveyWmcoNodes(cluster, host));
-      const goesAhead =
+      const shouldAdopt =
         !flags.dryRun && problems.length === 0 && findings.some(({ outcome }) => outcome === 'adoptable');
-      const nodes = goesAhead ? await adoptAll(findings, flags) : findings;
+      const nodes = shouldAdopt ? await adoptAll(findings, flags) : findings;
       const lines = [
         ...nodes.map(({ node, outcome, message }) => `${outcome === 'failed' ? '✗' : '✔'} ${node}: ${message}`),
         ...problems.map(({ message }) => `✗ ${message}`),
-        ...(goesAhead
+        ...(shouldAdopt
           ? [
               'The rollout is paused. "casement plan" shows what still differs, and "casement rollout resume" brings it.',
             ]

@@ -32,14 +32,14 @@ interface EngineReport {
   hasWorker: boolean;
 }
 
-const reached = (namespace: string) =>
+const temporalReached = (namespace: string) =>
   compared('Temporal', 'ok', { found: `namespace ${namespace} answers`, required: 'a connection' });
 
-/** Without the cluster there is no telling which worker is its own. */
+/** Checks only the connection to Temporal. Without the cluster, its worker cannot be told from another's. */
 async function checkTemporalAlone(flags: Flags): Promise<Result[]> {
-  const temporal = await usingTemporal(flags, (client) => Promise.resolve(reached(client.options.namespace))).catch(
-    (error: unknown) => failed('Temporal', error),
-  );
+  const temporal = await usingTemporal(flags, (client) =>
+    Promise.resolve(temporalReached(client.options.namespace)),
+  ).catch((error: unknown) => failed('Temporal', error));
   return [temporal, skipped('worker', 'it needs both the cluster and Temporal')];
 }
 
@@ -56,7 +56,7 @@ async function checkEngine(flags: Flags): Promise<EngineReport> {
       required: 'one',
       remedy: 'Start a worker of this version in this cluster',
     });
-    const results = [reached(namespace), worker, ...(answer ?? [])];
+    const results = [temporalReached(namespace), worker, ...(answer ?? [])];
     return { results, hasWorker: !!answer };
   } catch (error) {
     if (hasReason(error, 'TemporalRefused', 'TemporalUnreachable'))
@@ -82,29 +82,32 @@ async function checkCluster(cluster: Cluster, host: string | undefined, flags: F
 
 async function checkAll(host: string | undefined, flags: Flags): Promise<Finding[]> {
   const engine = checkEngine(flags);
-  const ofCluster = usingCluster(flags, (cluster) => checkCluster(cluster, host, flags, engine)).catch(
+  const clusterFindings = usingCluster(flags, (cluster) => checkCluster(cluster, host, flags, engine)).catch(
     (error: unknown) => {
       if (!hasReason(error, 'NoCluster', 'WrongCluster')) throw error;
       return about(CLUSTER_SUBJECT, [failed('Kubernetes', error)]);
     },
   );
-  const [{ results, hasWorker }, findings] = await Promise.all([engine, ofCluster]);
+  const [{ results, hasWorker }, findings] = await Promise.all([engine, clusterFindings]);
   return [...about(CLUSTER_SUBJECT, hasWorker ? results : [...results, NO_ARTIFACTS]), ...findings];
 }
 
-const lineOf = ({ subject, check, outcome, message }: Finding) =>
+const formatFinding = ({ subject, check, outcome, message }: Finding) =>
   `${MARKS[outcome]} ${subject}: ${check}: ${message.replace(/\s+/g, ' ')}`;
 
-/** A fleet's passed checks would bury its problems, so each host gets one line for them. */
+/** Formats a subject's findings. A host's passed checks share one line, so that they do not bury problems. */
 function formatSubject(subject: string, findings: Finding[], showsAll: boolean): string[] {
-  if (showsAll || subject === CLUSTER_SUBJECT) return findings.map(lineOf);
+  if (showsAll || subject === CLUSTER_SUBJECT) return findings.map(formatFinding);
   const rest = findings.filter(({ outcome }) => outcome !== 'ok');
   const passed = findings.length - rest.length;
-  return [...(passed > 0 ? [`${MARKS.ok} ${subject}: ${count(passed, 'check')} passed`] : []), ...rest.map(lineOf)];
+  return [
+    ...(passed > 0 ? [`${MARKS.ok} ${subject}: ${count(passed, 'check')} passed`] : []),
+    ...rest.map(formatFinding),
+  ];
 }
 
 function format(findings: Finding[], showsAll: boolean): string {
-  const those = (wanted: Finding['outcome']) => findings.filter(({ outcome }) => outcome === wanted).length;
+  const countWith = (wanted: Finding['outcome']) => findings.filter(({ outcome }) => outcome === wanted).length;
   const lines = [...new Set(findings.map(({ subject }) => subject))].flatMap((subject) =>
     formatSubject(
       subject,
@@ -112,16 +115,16 @@ function format(findings: Finding[], showsAll: boolean): string {
       showsAll,
     ),
   );
-  const tally = `${count(those('failed'), 'problem')}, ${count(those('warning'), 'warning')}, ${those('skipped')} not checked`;
+  const tally = `${count(countWith('failed'), 'problem')}, ${count(countWith('warning'), 'warning')}, ${countWith('skipped')} not checked`;
   return `${[...lines, tally].join('\n')}\n`;
 }
 
 export function checkCommand(): Command {
   const command = new Command('check')
-    .description('find all that would stop a join, an upgrade or a drain; changes nothing, and exits with 1 if any')
-    .argument('[host]', 'the cluster and only this host')
+    .description('find what would stop a join, upgrade or drain, without changing anything; exit with 1 on a problem')
+    .argument('[host]', 'check the cluster and only this host')
     .option('--verbose', "also list each host's passed checks")
-    .option('--service-account <name>', 'whose RBAC is checked while no worker answers', 'casement');
+    .option('--service-account <name>', 'the ServiceAccount whose RBAC is checked if no worker answers', 'casement');
   return withOutput(withTemporal(command)).action(async (host: string | undefined, flags: Flags) => {
     const findings = await checkAll(host, flags);
     const ok = findings.every(({ outcome }) => outcome !== 'failed');

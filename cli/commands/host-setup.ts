@@ -9,8 +9,8 @@ interface Flags extends ClusterFlags {
   disablePasswordLogin?: boolean;
 }
 
-/** Written anew from the parsed key, so that no text of the file's reaches the script. */
-async function publicKeyIn(file: string): Promise<string> {
+/** Returns the public key of a key file. It is formatted anew, so that none of the file's text reaches the script. */
+async function readPublicKey(file: string): Promise<string> {
   const [{ default: ssh2 }, { readPrivateKey }] = await Promise.all([
     import('ssh2'),
     import('../../clients/ssh/private-key.js'),
@@ -29,10 +29,10 @@ export function hostSetupCommand(): Command {
   const command = new Command('host-setup')
     .description('print the PowerShell script that prepares a host for SSH; it holds only the public key')
     .option('--key <file>', "a public or private key (default: the cluster's cloud-private-key)")
-    .option('--disable-password-login', 'turn password login off even where sshd runs already');
+    .option('--disable-password-login', 'turn off password login even if sshd is already running');
   return withCluster(command).action(async (flags: Flags) => {
     const publicKey = flags.key
-      ? await publicKeyIn(flags.key)
+      ? await readPublicKey(flags.key)
       : (await usingCluster(flags, ({ settings }) => settings.privateKey())).publicKey;
     const { hostSetupScript } = await import('../../clients/windows/scripts.js');
     process.stdout.write(hostSetupScript(publicKey, flags));

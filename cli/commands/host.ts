@@ -4,33 +4,33 @@ import type { HostAction } from '../../model/contract/names.js';
 import { usingEngine } from '../shared/options.js';
 import { argumentOf, DRAIN_FLAGS, withRun, type Flag, type RunFlags } from '../shared/run-options.js';
 
-/** `adopt` is a command of its own, which finds its hosts. */
+/** `adopt` is left out because it finds its hosts itself, and so has its own command. */
 type Action = Exclude<HostAction, 'adopt'>;
 
 const DESCRIPTIONS: Record<Action, string> = {
-  provision: 'make a host a node',
-  upgrade: 'bring a node to its desired state, whatever differs',
-  drain: 'empty a node, and leave it cordoned',
+  provision: 'join a host to the cluster as a node',
+  upgrade: 'bring a node to its desired release and settings',
+  drain: 'evict the pods of a node, and leave it cordoned',
   uncordon: 'return a drained node to service',
   reboot: 'drain a node, restart Windows, and return it to service',
   deconfigure: 'drain a node, clean its host, and delete the Node',
   replace: "drain an OpenShift Machine's node, delete the Machine, and wait for its replacement",
 };
 
-/** By the input field that each one sets. */
+/** The flags for each field of a workflow's input. */
 const FLAGS: Record<string, Flag[] | undefined> = {
   drain: DRAIN_FLAGS,
-  ignorePause: [['--ignore-pause', 'go ahead although the rollout is paused']],
-  ignoreWindow: [['--ignore-window', 'go ahead outside the maintenance windows']],
-  ignoreUnhealthy: [['--ignore-unhealthy', 'go ahead although much of the fleet is down']],
-  ignoreHalt: [['--ignore-halt', 'go ahead although the rollout is halted']],
+  ignorePause: [['--ignore-pause', 'continue even if the rollout is paused']],
+  ignoreWindow: [['--ignore-window', 'continue outside the maintenance windows']],
+  ignoreUnhealthy: [['--ignore-unhealthy', 'continue even if too many nodes are unhealthy']],
+  ignoreHalt: [['--ignore-halt', 'continue even if the rollout is halted']],
   ignoreCanary: [['--ignore-canary', "do not wait for the canaries, or for the probation of a rollout's first node"]],
-  allowDowngrade: [['--allow-downgrade', 'go to an older version']],
-  hold: [['--hold', 'keep the slot and suspend repair until uncordon, for work by hand']],
+  allowDowngrade: [['--allow-downgrade', 'allow an older version than the node runs']],
+  hold: [['--hold', 'keep the slot and suspend repair until uncordon, for manual maintenance']],
   deleteEmptydirData: [['--delete-emptydir-data', 'also evict pods with an emptyDir, whose data is then lost']],
   force: [['--force', 'delete the Node even if the host cannot be reached or cleaned']],
-  username: [['--username <name>', 'for a host that is not listed (default: Administrator)']],
-  port: [['--port <number>', "for a host that is not listed (default: the fleet's)"]],
+  username: [['--username <name>', 'the SSH user of a host that is not listed (default: Administrator)']],
+  port: [['--port <number>', "the SSH port of a host that is not listed (default: the fleet's)"]],
 };
 
 function hostCommand(action: Action): Command {

@@ -4,7 +4,7 @@ import { toReason } from '../../model/contract/reasons/index.js';
 import { CasementError } from '../../model/util/errors.js';
 import { say } from '../shared/output.js';
 
-const MOST_HOSTS = 200;
+const MAX_HOSTS = 200;
 const DISTRIBUTIONS = ['kubernetes', 'openshift'];
 const PLATFORMS = ['none', 'aws', 'azure', 'gcp', 'vsphere', 'nutanix'];
 const POOL_API_VERSIONS = ['v1beta1', 'v1beta2'] as const;
@@ -14,16 +14,16 @@ const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const dirOption = () => new Option('--dir <folder>', "the lab's folder").default('.lab');
 
 export function labCommand(): Command {
-  const lab = new Command('lab').description('Run a local cluster with simulated Windows hosts');
+  const lab = new Command('lab').description('run a local cluster with simulated Windows hosts');
   lab
     .command('up')
-    .description('Start a lab and leave it running')
+    .description('start a lab and leave it running')
     .addOption(dirOption())
-    .option('--hosts <count>', 'how many Windows hosts to simulate', hostCount, 3)
+    .option('--hosts <count>', 'how many Windows hosts to simulate', parseHostCount, 3)
     .addOption(
-      new Option('--distribution <name>', 'what the cluster seems to be').choices(DISTRIBUTIONS).default('kubernetes'),
+      new Option('--distribution <name>', 'the distribution to simulate').choices(DISTRIBUTIONS).default('kubernetes'),
     )
-    .addOption(new Option('--platform <name>', 'where the hosts seem to run').choices(PLATFORMS).default('none'))
+    .addOption(new Option('--platform <name>', 'the platform to simulate').choices(PLATFORMS).default('none'))
     .option('--pools', 'add Cluster API and Huawei Cloud Stack')
     .addOption(
       new Option('--pools-api-version <version>', "Cluster API's version (default: v1beta1)")
@@ -33,28 +33,28 @@ export function labCommand(): Command {
     .addOption(
       new Option('--pools-separate-management', "keep the pools' objects in a second cluster").implies({ pools: true }),
     )
-    .option('--no-engine', 'leave starting `casement worker` to you')
+    .option('--no-engine', 'do not start `casement worker`')
     .option('--temporal-on-disk', "keep Temporal's history in a file, so that it can be restarted", false)
-    .action(translating(up));
-  lab.command('down').description('Stop a lab').addOption(dirOption()).action(translating(down));
+    .action(withLabErrors(up));
+  lab.command('down').description('stop a lab').addOption(dirOption()).action(withLabErrors(down));
   lab
     .command('fault')
-    .description('Do something to a simulated host or a server')
+    .description('inject a fault into a simulated host or a server')
     .argument('<host>', 'a node name or an address; or temporal or api-server')
     .argument(
       '<fault>',
       'power-off, power-on, reboot, stop-service NAME, new-host-key, cut-ssh, fill-disk, free-disk, limit-uploads KB_PER_SECOND, ' +
         'restart-again TIMES or swap-address HOST; for a server, restart; for temporal also replace',
     )
-    .argument('[argument]', 'for the faults that take one')
+    .argument('[argument]', 'the argument of a fault that takes one')
     .addOption(dirOption())
-    .action(translating(fault));
+    .action(withLabErrors(fault));
   lab
     .command('demo')
-    .description('Watch three hosts join and upgrade, and one leave')
+    .description('watch three hosts join and upgrade, and one leave')
     .option('--dir <folder>', "the lab's folder (default: a temporary one)")
-    .option('--once', 'exit when the story ends, with 0 only if it all held', false)
-    .action(translating(demo));
+    .option('--once', 'exit when the demo ends, with 0 only if every step succeeded', false)
+    .action(withLabErrors(demo));
   return lab;
 }
 
@@ -97,7 +97,7 @@ async function fault(host: string, name: string, argument: string | undefined, {
 async function demo({ dir, once }: { dir?: string; once: boolean }): Promise<void> {
   const interruption = new AbortController();
   const interrupt = () => interruption.abort();
-  // Not `once`: npm passes Ctrl-C on a second time, which must not cut the clean-up short.
+  // This uses `on`, not `once`, because npm forwards Ctrl-C a second time, which must not interrupt the clean-up.
   for (const signal of ENDING_SIGNALS) process.on(signal, interrupt);
   try {
     const { runDemo } = await import('../../lab/demo/demo.js');
@@ -108,13 +108,13 @@ async function demo({ dir, once }: { dir?: string; once: boolean }): Promise<voi
   }
 }
 
-function hostCount(text: string): number {
-  if (/^[0-9]+$/.test(text) && Number(text) <= MOST_HOSTS) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from 0 to ${MOST_HOSTS}.`);
+function parseHostCount(text: string): number {
+  if (/^[0-9]+$/.test(text) && Number(text) <= MAX_HOSTS) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 0 to ${MAX_HOSTS}.`);
 }
 
-/** The lab shares no code with the product, so it has an error class of its own. */
-function translating<Args extends unknown[]>(action: (...args: Args) => Promise<void>) {
+/** Wraps an action to turn a LabError into a CasementError. The lab shares no code with the product. */
+function withLabErrors<Args extends unknown[]>(action: (...args: Args) => Promise<void>) {
   return async (...args: Args) => {
     try {
       await action(...args);

@@ -5,21 +5,21 @@ import { usage } from '../shared/input.js';
 import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../shared/options.js';
 import { printJson } from '../shared/output.js';
 
-const MOST_LINES = 5000;
+const MAX_LINES = 5000;
 
 type Flags = ClusterFlags & OutputFlags & { service?: string; lines: number };
 
-function lineCount(text: string): number {
-  if (/^[1-9][0-9]*$/.test(text) && Number(text) <= MOST_LINES) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from 1 to ${MOST_LINES}.`);
+function parseLineCount(text: string): number {
+  if (/^[1-9][0-9]*$/.test(text) && Number(text) <= MAX_LINES) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 1 to ${MAX_LINES}.`);
 }
 
 export function logsCommand(): Command {
   const command = new Command('logs')
-    .description("fetch the ends of a host's service logs over SSH")
+    .description("fetch the last lines of a host's service logs over SSH")
     .argument('<host>', 'a node name or an address')
-    .option('--service <name>', 'only this one, such as kubelet or daemon')
-    .option('--lines <count>', 'of each log', lineCount, 50);
+    .option('--service <name>', 'show only this service, such as kubelet or daemon')
+    .option('--lines <count>', 'how many lines of each log to show', parseLineCount, 50);
   return withOutput(withCluster(command)).action(async (text: string, flags: Flags) => {
     const { onHost } = await import('../../activities/host/connect.js');
     const logs = await usingCluster(flags, async (cluster) => {

@@ -15,8 +15,8 @@ function formatPreview({ host, action, cost, changes, error }: Preview): string[
 
 export function planCommand(): Command {
   const command = new Command('plan')
-    .description('inspect hosts over SSH, and show what would change; exits with 1 if anything would')
-    .argument('[host]', 'only this one');
+    .description('inspect hosts over SSH, and show what would change; exit with 1 if anything would')
+    .argument('[host]', 'inspect only this host');
   return withOutput(withCluster(command)).action(
     async (host: string | undefined, flags: ClusterFlags & OutputFlags) => {
       const { previewFleet } = await import('../diagnostics/preview.js');

@@ -8,7 +8,10 @@ export function repinCommand(): Command {
   const command = new Command('repin')
     .description('accept a new SSH host key for a host that was rebuilt')
     .argument('<host>', 'a node name or an address')
-    .option('--host-key <key>', 'the new public key or its SHA256: fingerprint (default: whichever it shows next)');
+    .option(
+      '--host-key <key>',
+      'the new public key or its SHA256: fingerprint (default: the next key that the host presents)',
+    );
   return withCluster(command).action(async (text: string, flags: ClusterFlags & { hostKey?: string }) => {
     const hostKey = valid(HostKeySchema.optional(), flags.hostKey, '--host-key');
     await usingCluster(flags, async ({ hosts }) => {

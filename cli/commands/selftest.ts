@@ -36,25 +36,30 @@ function formatGroup(assessments: Assessment[]): string[] {
 }
 
 function formatSummary({ build, hostKey, assumptions, leftovers }: SelftestReport): string[] {
-  const those = (wanted: Assessment['outcome']) => assumptions.filter(({ outcome }) => outcome === wanted).length;
-  const tally = `${those('held')} held, ${those('notHeld')} did not, ${those('notTried')} not tried`;
+  const countWith = (wanted: Assessment['outcome']) => assumptions.filter(({ outcome }) => outcome === wanted).length;
+  const tally = `${countWith('held')} held, ${countWith('notHeld')} did not, ${countWith('notTried')} not tried`;
   return [
     leftovers ? `✗ ${leftovers}` : '✔ Nothing is left on the host',
     `Build ${build}, host key ${keyFingerprint(hostKey)}: ${tally}`,
   ];
 }
 
-/** With no key file it goes the way that a worker would, and an entry or a pin fills in what the flags leave out. */
-async function throughCluster<T>(flags: Flags, login: Login, open: (target: SshTarget) => Promise<T>): Promise<T> {
+/** Logs in as a worker would, with the cluster's key. The host's entry or pinned key fills in for missing flags. */
+async function logInWithClusterKey<T>(flags: Flags, login: Login, open: (target: SshTarget) => Promise<T>): Promise<T> {
   const [{ logIn }, { wantedRecords }] = await Promise.all([
     import('../../activities/host/connect.js'),
     import('../../model/reconcile/wanted-records.js'),
   ]);
   return usingCluster(flags, async (cluster) => {
-    const view = await cluster.view();
+    const snapshot = await cluster.view();
     const { address } = login;
-    const fresh = { ...DEFAULTS, address, source: 'manual', port: view.fleet?.spec.ssh.port ?? DEFAULTS.port } as const;
-    const known: HostRecord = findHost(wantedRecords(view), address) ?? { name: address, spec: fresh, status: {} };
+    const fresh = {
+      ...DEFAULTS,
+      address,
+      source: 'manual',
+      port: snapshot.fleet?.spec.ssh.port ?? DEFAULTS.port,
+    } as const;
+    const known: HostRecord = findHost(wantedRecords(snapshot), address) ?? { name: address, spec: fresh, status: {} };
     const { username = known.spec.username, port = known.spec.port, hostKey = known.spec.declaredHostKey } = login;
     return logIn(cluster, { ...known, spec: { ...known.spec, username, port, declaredHostKey: hostKey } }, open);
   });
@@ -77,7 +82,7 @@ async function run(address: string, flags: Flags, signal: AbortSignal): Promise<
     signal,
     onGroup: (assessments) => (flags.output === 'json' ? undefined : print(formatGroup(assessments))),
   };
-  if (!flags.key) return throughCluster(flags, login, (target) => selftest(target, options));
+  if (!flags.key) return logInWithClusterKey(flags, login, (target) => selftest(target, options));
   const { username = DEFAULTS.username, port = DEFAULTS.port } = login;
   const key = readPrivateKey(await readInput(flags.key), flags.key, 'Usage');
   return selftest({ ...login, username, port, key }, options);
@@ -85,17 +90,20 @@ async function run(address: string, flags: Flags, signal: AbortSignal): Promise<
 
 export function selftestCommand(): Command {
   const command = new Command('selftest')
-    .description('try what Casement assumes about Windows on one machine, in a scratch folder')
+    .description('test the assumptions that Casement makes about Windows on one machine, in a scratch folder')
     .argument('<address>', 'an IPv4 address or a DNS name')
     .option('--key <file>', "a private key; no cluster is then needed (default: the cluster's key and SSH settings)")
     .option('--user <name>', 'an administrator (default: Administrator)')
     .option('--port <number>', "sshd's port (default: 22)", Number)
-    .option('--host-key <key>', 'its public host key or SHA256: fingerprint (default: whichever it shows)')
-    .option('--service-program <file>', 'a program to run twice as a service (default: compile an idle one there)')
+    .option('--host-key <key>', 'the public host key or its SHA256: fingerprint (default: accept any)')
+    .option(
+      '--service-program <file>',
+      'a program to run twice as a service (default: compile an idle one on the host)',
+    )
     .option('--service-arguments <text>', "that program's arguments");
   return withOutput(withCluster(command)).action(async (address: string, flags: Flags) => {
     const stop = new AbortController();
-    // Once only, so that a second Ctrl-C ends the command at once.
+    // The handler runs only once, so that a second Ctrl-C ends the command immediately.
     for (const name of SIGNALS) process.once(name, () => stop.abort(new CasementError('Interrupted', 'Interrupted.')));
     const report = await run(address, flags, stop.signal);
     if (flags.output === 'json') printJson(report);

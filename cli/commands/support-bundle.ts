@@ -46,10 +46,10 @@ async function pack(files: [string, string][], file: string): Promise<void> {
 
 export function supportBundleCommand(): Command {
   const command = new Command('support-bundle')
-    .description('gather state, histories and logs in one archive, with no secret in it')
-    .argument('[host...]', "also these hosts' logs, besides those of the hosts that are stuck")
-    .option('--all-hosts', "every host's logs")
-    .option('--file <path>', 'the archive to make (default: casement-support-TIME.tar.gz)');
+    .description('collect state, histories and logs in one archive, with secrets removed')
+    .argument('[host...]', "include these hosts' logs, as well as those of stuck hosts")
+    .option('--all-hosts', "include every host's logs")
+    .option('--file <path>', 'the archive to write (default: casement-support-TIME.tar.gz)');
   return withTemporal(command).action(async (names: string[], flags: Flags) => {
     const file = flags.file ?? `${FOLDER}-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.tar.gz`;
     const bundle = await usingCluster(flags, (cluster) => gather(cluster, names, flags));

@@ -3,7 +3,7 @@ import { Command, InvalidArgumentError } from 'commander';
 import { withCluster, type ClusterFlags } from '../shared/options.js';
 import { print, say } from '../shared/output.js';
 
-function portNumber(text: string): number {
+function parsePort(text: string): number {
   if (/^[0-9]{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
   throw new InvalidArgumentError('Give a whole number up to 65535.');
 }
@@ -30,6 +30,6 @@ async function showUi(flags: ClusterFlags & { port: number }): Promise<void> {
 
 export function uiCommand(): Command {
   return withCluster(new Command('ui').description("serve the built-in Temporal's UI on this machine's loopback"))
-    .option('--port <number>', 'to listen on; 0 takes a free one', portNumber, 8233)
+    .option('--port <number>', 'the port to listen on; 0 picks a free one', parsePort, 8233)
     .action(showUi);
 }

@@ -28,8 +28,10 @@ function format({ file, hosts, problems, warnings }: Awaited<ReturnType<typeof c
 
 export function validateCommand(): Command {
   const command = new Command('validate')
-    .description('check windows-instances, WindowsFleet, WindowsRelease and pool files, with no connection')
-    .argument('<file...>', 'YAML or JSON; - is standard input');
+    .description(
+      'check windows-instances, WindowsFleet, WindowsRelease and pool files, without connecting to a cluster',
+    )
+    .argument('<file...>', 'YAML or JSON files, or - for standard input');
   return withOutput(command).action(async (files: string[], flags: OutputFlags) => {
     const results = await Promise.all(files.map(check));
     const [problems, warnings] = [results.flatMap((one) => one.problems), results.flatMap((one) => one.warnings)];

@@ -33,17 +33,17 @@ interface Service {
   log: Logger;
   metrics: Metrics;
   signal: AbortSignal;
-  /** Call it once the process does its work. */
+  /** Marks the process as ready, and logs the message. */
   ready: (message: string) => void;
 }
 
-function listenAddress(text: string): Listen {
+function parseListenAddress(text: string): Listen {
   const [, host, port] = /^(?:\[?(.*?)\]?:)?([0-9]{1,5})$/.exec(text) ?? [];
   if (Number(port) <= 65535) return { host: host === '' ? undefined : host, port: Number(port) };
   throw new InvalidArgumentError('Give HOST:PORT, or :PORT for every address.');
 }
 
-function limit(flag: string, what: string, variable: string): Option {
+function limitOption(flag: string, what: string, variable: string): Option {
   return new Option(`${flag} <number>`, `how many ${what} this worker runs at once`).env(variable).argParser((text) => {
     if (/^[1-9][0-9]{0,3}$/.test(text)) return Number(text);
     throw new InvalidArgumentError('Give a whole number from 1 to 9999.');
@@ -51,19 +51,19 @@ function limit(flag: string, what: string, variable: string): Option {
 }
 
 function serviceCommand(name: string, description: string): Command {
-  const level = new Option('--log-level <level>', 'of the JSON lines on stderr').choices([
+  const level = new Option('--log-level <level>', 'the lowest level to log, as JSON lines on stderr').choices([
     'debug',
     'info',
     'warn',
     'error',
   ]);
-  const listen = new Option('--listen <host:port>', 'serve /healthz, /readyz and /metrics there');
+  const listen = new Option('--listen <host:port>', 'serve /healthz, /readyz and /metrics on this address');
   return withTemporal(new Command(name).description(description))
     .addOption(level.env('CASEMENT_LOG_LEVEL').default('info'))
-    .addOption(listen.env('CASEMENT_LISTEN').argParser(listenAddress));
+    .addOption(listen.env('CASEMENT_LISTEN').argParser(parseListenAddress));
 }
 
-/** One that is probed waits for a Temporal that is down: as a pod it would be restarted ever later, and say nothing. */
+/** Connects to Temporal. With --listen it waits out an outage, since a pod in CrashLoopBackOff reports nothing. */
 async function connect(flags: ServiceFlags, { cluster, log, metrics, signal }: Omit<Service, 'name' | 'ready'>) {
   const { connectDirectly } = await import('../../clients/temporal/connection.js');
   for (; !signal.aborted; await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined)) {
@@ -124,10 +124,14 @@ export function workerCommand(): Command {
   const cacheDir = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'casement');
   const cache = new Option('--cache-dir <dir>', 'where downloaded artifacts are kept').env('CASEMENT_CACHE_DIR');
   return serviceCommand('worker', "run this cluster's workflows, and watch the cluster for changes")
-    .option('--no-bridge', 'leave the watching to "casement bridge"')
+    .option('--no-bridge', 'do not watch the cluster; "casement bridge" must do that')
     .addOption(cache.default(cacheDir, '~/.cache/casement'))
-    .addOption(limit('--max-connections', 'steps on hosts', 'CASEMENT_MAX_CONNECTIONS').default(LANE_WIDTHS.hosts))
-    .addOption(limit('--max-uploads', 'uploads of a release', 'CASEMENT_MAX_UPLOADS').default(LANE_WIDTHS.uploads))
+    .addOption(
+      limitOption('--max-connections', 'steps on hosts', 'CASEMENT_MAX_CONNECTIONS').default(LANE_WIDTHS.hosts),
+    )
+    .addOption(
+      limitOption('--max-uploads', 'uploads of a release', 'CASEMENT_MAX_UPLOADS').default(LANE_WIDTHS.uploads),
+    )
     .action((flags: WorkerFlags) =>
       serve(flags, async (service) => {
         const { runWorker } = await import('../../workers/worker.js');

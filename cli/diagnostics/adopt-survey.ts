@@ -24,49 +24,50 @@ export function notAdopted(node: string, error: unknown): Adoption {
   return { node, outcome: 'failed', message: error.message };
 }
 
-async function unlisted(cluster: Cluster, node: Node): Promise<Adoption> {
+async function describeUnlisted(cluster: Cluster, node: Node): Promise<Adoption> {
   const address = node.status?.addresses?.find(({ type }) => type === 'InternalIP')?.address;
   const username = await decryptUser(cluster, encryptedUserOf(node) ?? '');
   const message = `It is neither a Machine nor in ${INSTANCES_CONFIG_MAP}. Add "${address ?? 'ADDRESS'}: username=${username ?? 'NAME'}" there.`;
   return { node: node.metadata.name, address, username, outcome: 'failed', message };
 }
 
-/** Logs in to each host that may be one of WMCO's, and changes nothing. */
+/** Finds the nodes that can be adopted. It logs in to each host that WMCO may have built, and changes nothing. */
 export async function surveyWmcoNodes(cluster: Cluster, only?: string) {
-  const view = await cluster.view();
-  // A dry run is of most use while WMCO still runs.
-  const hosts = wantedRecords({ ...view, goal: await cluster.settings.goalBesideWmco() });
-  const nameOf = (host: HostRecord) => wmcoNodeOf(host, view)?.metadata.name;
-  const isMeant = (...names: (string | undefined)[]) => only === undefined || names.includes(only.trim().toLowerCase());
-  const unmatched = view.nodes.filter(
-    (node) => isWmcoNode(node) && !hosts.some((host) => nameOf(host) === node.metadata.name),
+  const snapshot = await cluster.view();
+  // Read the configuration even if WMCO still runs, because that is when a dry run is most useful.
+  const hosts = wantedRecords({ ...snapshot, goal: await cluster.settings.goalBesideWmco() });
+  const findNodeName = (host: HostRecord) => wmcoNodeOf(host, snapshot)?.metadata.name;
+  const isSelected = (...names: (string | undefined)[]) =>
+    only === undefined || names.includes(only.trim().toLowerCase());
+  const unmatched = snapshot.nodes.filter(
+    (node) => isWmcoNode(node) && !hosts.some((host) => findNodeName(host) === node.metadata.name),
   );
-  const mayBeMeant = (host: HostRecord) =>
-    nameOf(host) ? isMeant(host.name, host.spec.address, nameOf(host)) : unmatched.length > 0;
-  const look = async (host: HostRecord): Promise<Adoption[]> => {
+  const mayBeSelected = (host: HostRecord) =>
+    findNodeName(host) ? isSelected(host.name, host.spec.address, findNodeName(host)) : unmatched.length > 0;
+  const inspect = async (host: HostRecord): Promise<Adoption[]> => {
     const { address } = host.spec;
     try {
-      const { identity, spec } = await recognise(cluster, view, host);
+      const { identity, spec } = await recognise(cluster, snapshot, host);
       const [node, { username }] = [identity.nodeName, spec];
       const message = `It can be adopted, as ${username} at ${address}`;
-      return isMeant(host.name, address, node) ? [{ node, address, username, outcome: 'adoptable', message }] : [];
+      return isSelected(host.name, address, node) ? [{ node, address, username, outcome: 'adoptable', message }] : [];
     } catch (error) {
-      return hasReason(error, NOT_WMCOS) || !isMeant(host.name, address, nameOf(host))
+      return hasReason(error, NOT_WMCOS) || !isSelected(host.name, address, findNodeName(host))
         ? []
-        : [notAdopted(nameOf(host) ?? address, error)];
+        : [notAdopted(findNodeName(host) ?? address, error)];
     }
   };
-  const candidates = hosts.filter((host) => !host.spec.id && mayBeMeant(host));
-  const findings = (await eachHost(candidates, look)).flat();
-  const strays = view.nodes.filter(
+  const candidates = hosts.filter((host) => !host.spec.id && mayBeSelected(host));
+  const findings = (await eachHost(candidates, inspect)).flat();
+  const unlistedNodes = snapshot.nodes.filter(
     (node) =>
-      isWmcoNode(node) && isMeant(node.metadata.name) && !findings.some((one) => one.node === node.metadata.name),
+      isWmcoNode(node) && isSelected(node.metadata.name) && !findings.some((one) => one.node === node.metadata.name),
   );
-  findings.push(...(await Promise.all(strays.map((node) => unlisted(cluster, node)))));
+  findings.push(...(await Promise.all(unlistedNodes.map((node) => describeUnlisted(cluster, node)))));
   if (only !== undefined && findings.length === 0)
     throw new CasementError(
       'UnknownHost',
       `No node that WMCO built is called "${only}". "casement adopt --dry-run" lists them.`,
     );
-  return { findings, problems: view.frozen };
+  return { findings, problems: snapshot.frozen };
 }

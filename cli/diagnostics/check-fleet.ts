@@ -29,13 +29,13 @@ import { hasReason } from '../../model/util/errors.js';
 import { checkHost, type Surroundings } from './check-host.js';
 import { eachHost, isOutOfUse } from './each-host.js';
 
-interface Survey extends Surroundings {
-  view: FleetView;
+interface CheckContext extends Surroundings {
+  snapshot: FleetView;
   serverVersion: string;
   budgets: () => Promise<PodDisruptionBudget[]>;
 }
 
-/** For what a check of its own reports. */
+/** Ignores a failed read, because another check reports that failure. */
 const ifPossible = <T>(read: Promise<T>) => read.catch(() => undefined);
 
 async function kubeadmServer({ kube }: Cluster): Promise<string> {
@@ -44,85 +44,95 @@ async function kubeadmServer({ kube }: Cluster): Promise<string> {
   return kubeadmFacts('', ...(await Promise.all([info, kubelet]))).server;
 }
 
-async function survey(cluster: Cluster): Promise<Survey> {
+async function readContext(cluster: Cluster): Promise<CheckContext> {
   const { kube, settings } = cluster;
   const gitVersion = await kube.version();
-  const view = await cluster.view();
-  // A missing key, or WMCO, freezes the engine but hides nothing from a check.
-  const goal = view.goal ?? (await ifPossible(settings.goalBesideWmco()));
-  const server = goal?.facts.server ?? (await ifPossible(kubeadmServer(cluster)));
+  const snapshot = await cluster.view();
+  // A missing key or a running WMCO stops the reconciler, but the checks can still read the configuration.
+  const desired = snapshot.goal ?? (await ifPossible(settings.goalBesideWmco()));
+  const server = desired?.facts.server ?? (await ifPossible(kubeadmServer(cluster)));
   let budgets: Promise<PodDisruptionBudget[]> | undefined;
   const readBudgets = () => (budgets ??= kube.of(PodDisruptionBudgets).list());
-  return { cluster, view, goal, server, serverVersion: gitVersion, budgets: readBudgets };
+  return { cluster, snapshot, desired, server, serverVersion: gitVersion, budgets: readBudgets };
 }
 
-async function checkKey({ cluster }: Survey): Promise<Result[]> {
+async function checkKey({ cluster }: CheckContext): Promise<Result[]> {
   const { fingerprint } = await cluster.settings.privateKey();
   return [compared('key', 'ok', { found: fingerprint, required: 'a private key with no passphrase' })];
 }
 
-async function checkBastion({ cluster, view }: Survey): Promise<Result[]> {
-  const bastion = view.fleet && (await bastionOf(cluster, view.fleet.spec.ssh));
+async function checkBastion({ cluster, snapshot }: CheckContext): Promise<Result[]> {
+  const bastion = snapshot.fleet && (await bastionOf(cluster, snapshot.fleet.spec.ssh));
   if (!bastion) return [];
   (await SshConnection.openBastion(bastion)).close();
   const found = `${bastion.username} logs in to ${bastion.address}`;
   return [compared('bastion', 'ok', { found, required: 'a login under its pinned host key' })];
 }
 
-async function checkRelease({ cluster, view, serverVersion }: Survey): Promise<Result[]> {
-  if (!view.fleet) return [skipped('release', 'there is no valid fleet')];
-  return [skewResult(await cluster.settings.release(view.fleet.spec.release), serverVersion)];
+async function checkRelease({ cluster, snapshot, serverVersion }: CheckContext): Promise<Result[]> {
+  if (!snapshot.fleet) return [skipped('release', 'there is no valid fleet')];
+  return [skewResult(await cluster.settings.release(snapshot.fleet.spec.release), serverVersion)];
 }
 
-async function checkNetwork({ cluster }: Survey): Promise<Result[]> {
+async function checkNetwork({ cluster }: CheckContext): Promise<Result[]> {
   if (!(await cluster.settings.openShift.isDetected())) return networkResults(await cluster.kube.of(DaemonSets).list());
   const { facts } = await cluster.settings.goalBesideWmco().catch(() => ({ facts: undefined }));
   if (!facts?.overlay) return [skipped('pod network', 'the settings must be corrected first')];
   return [compared('pod network', 'ok', { found: "OVN's hybrid overlay", required: 'that, on OpenShift' })];
 }
 
-/** What the engine itself would report, less what another check has told. */
-function checkSettings({ view }: Survey, told: Result[]): Result[] {
+/** Returns the problems and warnings that the reconciler would report, except those already reported. */
+function checkSettings({ snapshot }: CheckContext, reported: Result[]): Result[] {
   const as = (outcome: Result['outcome']) => (problem: { reason: Reason; message: string }) => {
     return { check: 'settings', outcome, reason: problem.reason, message: problem.message };
   };
-  const problems = problemsOf(view).filter(({ message }) => !told.some((one) => one.message === message));
-  const results = [...problems.map(as('failed')), ...warningsOf(view).map(as('warning'))];
-  if (problems.length > 0 || !view.goal) return results;
+  const problems = problemsOf(snapshot).filter(({ message }) => !reported.some((one) => one.message === message));
+  const results = [...problems.map(as('failed')), ...warningsOf(snapshot).map(as('warning'))];
+  if (problems.length > 0 || !snapshot.goal) return results;
   return [compared('settings', 'ok', { found: 'valid', required: 'a valid fleet and host list' }), ...results];
 }
 
-async function checkNode({ cluster, view, budgets, serverVersion }: Survey, host: HostRecord): Promise<Result[]> {
-  const node = nodeOf(host, view.nodes);
-  if (!node || !view.fleet) return [];
+async function checkNode(
+  { cluster, snapshot, budgets, serverVersion }: CheckContext,
+  host: HostRecord,
+): Promise<Result[]> {
+  const node = nodeOf(host, snapshot.nodes);
+  if (!node || !snapshot.fleet) return [];
   const running = { name: host.status.release ?? 'unknown', kubernetesVersion: node.status?.nodeInfo?.kubeletVersion };
-  const found = await viewForDrain(cluster.kube, node, drainPolicy(hostSettings(view.fleet.spec, host), {}));
+  const found = await viewForDrain(cluster.kube, node, drainPolicy(hostSettings(snapshot.fleet.spec, host), {}));
   return [skewResult(running, serverVersion), drainResult(found, await budgets())];
 }
 
-function checkHosts(all: Survey, only: string | undefined, canConnect: boolean): Promise<Finding[][]> {
-  const { view, goal } = all;
-  const hosts = selectHosts(wantedRecords({ ...view, goal }), only).filter((host) => only ?? !isOutOfUse(host, view));
+function checkHosts(context: CheckContext, only: string | undefined, canConnect: boolean): Promise<Finding[][]> {
+  const { snapshot, desired } = context;
+  const hosts = selectHosts(wantedRecords({ ...snapshot, goal: desired }), only).filter(
+    (host) => only ?? !isOutOfUse(host, snapshot),
+  );
   return eachHost(hosts.sort(byName), async (host) => {
-    const overSsh = canConnect ? await checkHost(all, host) : [skipped('SSH', 'it needs the fleet, key and bastion')];
-    return about(displayName(host), [...overSsh, ...(await attempt('drain', () => checkNode(all, host)))]);
+    const overSsh = canConnect
+      ? await checkHost(context, host)
+      : [skipped('SSH', 'it needs the fleet, key and bastion')];
+    return about(displayName(host), [...overSsh, ...(await attempt('drain', () => checkNode(context, host)))]);
   });
 }
 
 export async function checkFleet(cluster: Cluster, only?: string): Promise<Finding[]> {
   try {
-    const all = await survey(cluster);
+    const context = await readContext(cluster);
     const [key, bastion, ...others] = await Promise.all([
-      attempt('key', () => checkKey(all)),
-      attempt('bastion', () => checkBastion(all)),
-      attempt('release', () => checkRelease(all)),
-      attempt('pod network', () => checkNetwork(all)),
+      attempt('key', () => checkKey(context)),
+      attempt('bastion', () => checkBastion(context)),
+      attempt('release', () => checkRelease(context)),
+      attempt('pod network', () => checkNetwork(context)),
     ]);
-    const told = [key, bastion, ...others].flat();
-    const canConnect = !!all.view.fleet && [...key, ...bastion].every(({ outcome }) => outcome === 'ok');
-    const api = compared('Kubernetes', 'ok', { found: all.serverVersion, required: "a cluster with Casement's CRDs" });
-    const ofHosts = await checkHosts(all, only, canConnect);
-    return [...about(CLUSTER_SUBJECT, [api, ...checkSettings(all, told), ...told]), ...ofHosts.flat()];
+    const reported = [key, bastion, ...others].flat();
+    const canConnect = !!context.snapshot.fleet && [...key, ...bastion].every(({ outcome }) => outcome === 'ok');
+    const api = compared('Kubernetes', 'ok', {
+      found: context.serverVersion,
+      required: "a cluster with Casement's CRDs",
+    });
+    const hostFindings = await checkHosts(context, only, canConnect);
+    return [...about(CLUSTER_SUBJECT, [api, ...checkSettings(context, reported), ...reported]), ...hostFindings.flat()];
   } catch (error) {
     if (hasReason(error, 'UnknownHost')) throw error;
     return about(CLUSTER_SUBJECT, [failed('Kubernetes', error), skipped('hosts', 'they are listed in the cluster')]);

@@ -1,4 +1,4 @@
-// Looks at one host. It uploads nothing, not even the module that an inspection of a node would bring.
+// Checks one host over SSH. It uploads nothing, not even the PowerShell module that a normal inspection installs.
 
 import { z } from 'zod';
 import { logIn, placeOf } from '../../activities/host/connect.js';
@@ -30,8 +30,8 @@ import { decodeText } from '../../model/util/text.js';
 
 export interface Surroundings {
   cluster: Cluster;
-  /** Unset while the fleet or its release is faulty. */
-  goal?: Goal;
+  /** Unset while the fleet or its release is invalid. */
+  desired?: Goal;
   /** The API server's URL, as nodes get it. */
   server?: string;
 }
@@ -52,7 +52,7 @@ async function readManifest(ssh: SshConnection): Promise<Observation['manifest']
   throw new CasementError('ManifestDamaged', message);
 }
 
-async function checkPreflight({ cluster, goal }: Surroundings, session: Session, facts: Observation['facts']) {
+async function checkPreflight({ cluster, desired }: Surroundings, session: Session, facts: Observation['facts']) {
   const { host, ssh, shell } = session;
   const now = Date.now();
   const observed: Observation = { facts, manifest: null, states: [] };
@@ -63,11 +63,11 @@ async function checkPreflight({ cluster, goal }: Surroundings, session: Session,
     assertSameMachine(host, observed);
     return [];
   });
-  const place = placeOf(host, goal);
+  const place = placeOf(host, desired);
   if (needsProbe(place, !!observed.manifest?.committed)) {
     place.probed = await shell.inline(platformCommand(place.platform), PlatformFactsSchema);
   }
-  const wanted = goal ? wantedResources(goal) : [];
+  const wanted = desired ? wantedResources(desired) : [];
   const contact = { host, place, wanted, reachedAt: ssh.remoteAddress, clusterId, now };
   const { verdicts } = measureHost({ ...contact, observed: await withForeignFiles(ssh, observed, wanted) });
   const message = platformWarning(place);
@@ -75,12 +75,12 @@ async function checkPreflight({ cluster, goal }: Surroundings, session: Session,
   return [...identity, ...verdicts.map(fromVerdict), ...warnings];
 }
 
-async function checkReadiness({ goal, server }: Surroundings, { shell }: Session): Promise<Result[]> {
+async function checkReadiness({ desired, server }: Surroundings, { shell }: Session): Promise<Result[]> {
   const url = server && URL.canParse(server) ? new URL(server) : undefined;
   const api = url && { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 443) };
   const readiness = await shell.inline(readinessCommand(api), ReadinessSchema);
   const route = api
-    ? routeResult(readiness, `${api.host}:${api.port}`, !!goal?.settings.proxy?.httpsProxy)
+    ? routeResult(readiness, `${api.host}:${api.port}`, !!desired?.settings.proxy?.httpsProxy)
     : skipped('API server', "the cluster's address for nodes is not known");
   return [restartResult(readiness), runtimeResult(readiness), route];
 }

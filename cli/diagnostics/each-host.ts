@@ -1,4 +1,4 @@
-// For the commands that look at the whole fleet over SSH.
+// Helpers for the commands that connect to every host over SSH.
 
 import pLimit from 'p-limit';
 import type { HostRecord } from '../../model/api/host.js';
@@ -8,11 +8,11 @@ import type { FleetView } from '../../model/reconcile/fleet-config.js';
 
 const HOSTS_AT_ONCE = 20;
 
-/** Nothing is wanted of its machine any more. */
-export const isOutOfUse = (host: HostRecord, view: FleetView) =>
-  !!host.spec.retired || isReplacing(host) || hasLostItsMachine(host, view);
+/** Whether the host is retired, is being replaced or has lost its Machine, and so needs no check. */
+export const isOutOfUse = (host: HostRecord, snapshot: FleetView) =>
+  !!host.spec.retired || isReplacing(host) || hasLostItsMachine(host, snapshot);
 
-/** Gives the results in the hosts' order. After a failure no further host is begun, so that the command can end. */
+/** Runs `work` on each host, with results in order. After a failure it starts no more, so that the command can end. */
 export function eachHost<T>(hosts: HostRecord[], work: (host: HostRecord) => Promise<T>): Promise<T[]> {
   const failure = new AbortController();
   const unlessFailed = async (host: HostRecord) => {

@@ -1,4 +1,4 @@
-// The dry run. It walks the same path as a real one as far as the plan, and writes nothing in the cluster.
+// The dry run of "casement plan". It follows a real run's path as far as the plan, and writes nothing to the cluster.
 
 import { examine, onHost } from '../../activities/host/connect.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
@@ -27,55 +27,55 @@ export interface Preview {
   error?: Notice;
 }
 
-async function previewHost(cluster: Cluster, goal: Goal, host: HostRecord, view: FleetView) {
-  const contact = await onHost(cluster, host, undefined, (windows) => examine(windows, host, goal));
-  const identity = preflight({ host, ...contact, clusterId: goal.facts.id, now: Date.now() });
-  const refusal = conflictRefusal(goal, contact.observed);
-  if (refusal) throw new CasementError(refusal.reason, refusal.message);
+async function previewHost(cluster: Cluster, desired: Goal, host: HostRecord, snapshot: FleetView) {
+  const contact = await onHost(cluster, host, undefined, (windows) => examine(windows, host, desired));
+  const identity = preflight({ host, ...contact, clusterId: desired.facts.id, now: Date.now() });
+  const conflict = conflictRefusal(desired, contact.observed);
+  if (conflict) throw new CasementError(conflict.reason, conflict.message);
   const live = (summary: string) => ({ cost: 'live', summary }) as const;
   const changes = [
-    ...previewChanges(desiredHost(goal, { ...identity, machine: host.spec.machine?.name }), contact.observed),
-    ...previewChanges(goal.live, contact.observed),
-    ...(isServiceSuperseded(host, view) ? [live(`remove service ${NODE_MANAGER_SERVICE}`)] : []),
-    ...(isKeyDue(host, view) ? [live(KEY_CHANGE)] : []),
+    ...previewChanges(desiredHost(desired, { ...identity, machine: host.spec.machine?.name }), contact.observed),
+    ...previewChanges(desired.live, contact.observed),
+    ...(isServiceSuperseded(host, snapshot) ? [live(`remove service ${NODE_MANAGER_SERVICE}`)] : []),
+    ...(isKeyDue(host, snapshot) ? [live(KEY_CHANGE)] : []),
   ];
   const joinedAction = changes.length > 0 ? 'upgrade' : 'none';
   return {
     host: identity.nodeName,
-    action: hasJoined(host, nodeOf(host, view.nodes)) ? joinedAction : 'provision',
+    action: hasJoined(host, nodeOf(host, snapshot.nodes)) ? joinedAction : 'provision',
     cost: costOf(changes),
     changes: changes.map(({ cost, summary }) => ({ cost, summary })),
   } as const;
 }
 
 export async function previewFleet(cluster: Cluster, only?: string) {
-  const view = await cluster.view();
-  const { goal, instances } = view;
-  const problems = problemsOf(view);
-  if (!goal) return { hosts: [], problems, warnings: [] };
+  const snapshot = await cluster.view();
+  const { goal: desired, instances } = snapshot;
+  const problems = problemsOf(snapshot);
+  if (!desired) return { hosts: [], problems, warnings: [] };
 
-  // Entries count as they are written now, even if no worker has seen them yet.
-  const hosts = wantedRecords(view);
+  // Use the entries as they are written now, even if no worker has seen them yet.
+  const hosts = wantedRecords(snapshot);
 
   const preview = async (host: HostRecord): Promise<Preview> => {
-    const nothing: Preview = { host: displayName(host), address: host.spec.address, action: 'none', changes: [] };
-    if (isUnlisted(host, instances) || wantsRemoval(host, view)) {
+    const unchanged: Preview = { host: displayName(host), address: host.spec.address, action: 'none', changes: [] };
+    if (isUnlisted(host, instances) || wantsRemoval(host, snapshot)) {
       return {
-        ...nothing,
+        ...unchanged,
         action: 'deconfigure',
         cost: 'drain',
         changes: [{ cost: 'drain', summary: 'remove the node' }],
       };
     }
-    if (isOutOfUse(host, view)) return nothing;
+    if (isOutOfUse(host, snapshot)) return unchanged;
     try {
-      return { ...nothing, ...(await previewHost(cluster, goal, host, view)) };
+      return { ...unchanged, ...(await previewHost(cluster, desired, host, snapshot)) };
     } catch (error) {
       if (!(error instanceof CasementError)) throw error;
-      return { ...nothing, error: { reason: error.reason, message: error.message } };
+      return { ...unchanged, error: { reason: error.reason, message: error.message } };
     }
   };
 
   const previews = await eachHost(selectHosts(hosts, only), preview);
-  return { hosts: previews, problems: only ? [] : problems, warnings: warningsOf(view) };
+  return { hosts: previews, problems: only ? [] : problems, warnings: warningsOf(snapshot) };
 }

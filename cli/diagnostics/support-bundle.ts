@@ -1,4 +1,4 @@
-// Gathers what someone needs who is to help from afar. A part that cannot be had says why, and stops no other.
+// Collects what someone needs to diagnose a cluster remotely. A part that fails is listed, and stops no other.
 
 import { text } from 'node:stream/consumers';
 import type { Client } from '@temporalio/client';
@@ -15,21 +15,21 @@ import { jsonText } from '../../model/util/json.js';
 import { redact, secretsIn } from '../../model/util/redaction.js';
 import { eachHost } from './each-host.js';
 
-const MOST_HISTORIES = 100;
+const MAX_HISTORIES = 100;
 const HOST_LINES = 300;
 const WORKER_LINES = '5000';
 const WORKER_LOG_MS = 30_000;
 
 const fileName = (name: string) => name.replace(/[^\w.-]+/g, '_');
 
-/** kubectl's own annotation repeats the whole spec. */
+/** Drops managedFields and kubectl's last-applied annotation, which repeats the whole spec. */
 function tidy({ metadata, ...rest }: KubeObject) {
   const annotations = { ...metadata.annotations, 'kubectl.kubernetes.io/last-applied-configuration': undefined };
   return { ...rest, metadata: { ...metadata, annotations, managedFields: undefined } };
 }
 
-/** Payloads become text, so that people can read them and secrets can be looked for. */
-function readable(history: unknown): unknown {
+/** Decodes a history's payloads to text, so that people can read them and secrets can be redacted. */
+function decodePayloads(history: unknown): unknown {
   return JSON.parse(JSON.stringify(history), (field, value: unknown) =>
     field === 'data' && typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value,
   );
@@ -43,7 +43,7 @@ export class SupportBundle {
 
   constructor(private readonly cluster: Cluster) {}
 
-  /** By path, with no secret in them. */
+  /** Returns each file's path and content, with secrets redacted. */
   files(): [string, string][] {
     const all = new Map([...this.parts, ['missing.txt', this.missing.map((line) => `${line}\n`).join('')]]);
     return [...all].map(([path, content]) => [path, redact(content, this.secrets)]);
@@ -53,7 +53,7 @@ export class SupportBundle {
     return this.attempt(path, async () => this.parts.set(path, jsonText(await read())));
   }
 
-  /** The host list goes in as it was understood, since people write passwords into the ConfigMap. */
+  /** Adds the cluster's objects. The host list is added as parsed, since people write passwords into the ConfigMap. */
   async addState(): Promise<void> {
     const { kube, namespace, settings } = this.cluster;
     await this.attempt("the values of the namespace's Secrets, to look for", async () => {
@@ -80,7 +80,7 @@ export class SupportBundle {
     ]);
   }
 
-  /** Every open run, and the latest of the others. */
+  /** Adds the histories of the latest open runs and the latest closed ones. */
   addHistories(usingClient: (work: (client: Client) => Promise<void>) => Promise<void>): Promise<void> {
     return this.attempt('histories', () =>
       usingClient(async (client) => {
@@ -125,18 +125,20 @@ export class SupportBundle {
           this.parts.set(path, await text(await pods.transport.open(request, AbortSignal.timeout(WORKER_LOG_MS))));
         };
         await this.attempt(`the log of ${name}`, () => add(`workers/${name}.log`));
-        // There is one only after a restart.
+        // A previous log exists only after a restart.
         await add(`workers/${name}.previous.log`, 'true').catch(() => undefined);
       }
     });
   }
 
   private async addRuns(client: Client, query: string): Promise<void> {
-    let left = MOST_HISTORIES;
+    let left = MAX_HISTORIES;
     for await (const { workflowId, runId } of client.workflow.list({ query })) {
-      if (left-- === 0) return void this.missing.push(`histories beyond the latest ${MOST_HISTORIES} where ${query}`);
+      if (left-- === 0) return void this.missing.push(`histories beyond the latest ${MAX_HISTORIES} where ${query}`);
       const history = () => client.workflow.getHandle(workflowId, runId).fetchHistory();
-      await this.addJson(`histories/${fileName(workflowId)}_${runId}.json`, async () => readable(await history()));
+      await this.addJson(`histories/${fileName(workflowId)}_${runId}.json`, async () =>
+        decodePayloads(await history()),
+      );
     }
   }
 

@@ -45,7 +45,7 @@ const EXAMPLES = [
   'lab demo --once',
 ];
 
-/** A group of commands shows the example of its first. */
+/** Adds an example to each command's help. A group of commands shows its first example. */
 export function addExamples(command: Command, path = ''): void {
   const example = EXAMPLES.find((line) => `${line} `.startsWith(path));
   if (example) command.addHelpText('after', `\nExample:\n  casement ${example}`);

@@ -22,7 +22,7 @@ import { howToCancel, type Started } from './start.js';
 const POLL_MS = 300;
 const QUERY_TIMEOUT_MS = 3000;
 const NO_WORKER_AFTER_MS = 5000;
-/** The start, and a first task that no worker has taken. */
+/** The length of a history that has only the start and a first task that no worker has taken. */
 const UNTOUCHED_HISTORY = 2;
 const SUCCESSOR_MS = 30_000;
 const INTERRUPTED = 130;
@@ -30,7 +30,7 @@ const INTERRUPTED = 130;
 const isTermination = (error: unknown) =>
   error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure;
 
-function failureOf(error: unknown, workflowId: string): Error {
+function explainFailure(error: unknown, workflowId: string): Error {
   if (error instanceof WorkflowNotFoundError) return error;
   if (!(error instanceof WorkflowFailedError)) {
     const remedy = '"casement status" shows whether it goes on.';
@@ -78,13 +78,13 @@ async function followRun<Result>(client: Client, { handle, runId, cluster }: Sta
   );
   for (let done: boolean | 'terminated' = false; !done;) {
     done = await Promise.race([ended, sleep(POLL_MS, false)]);
-    // Progress is a courtesy: no worker may be there to answer.
+    // A failure to show progress is ignored, because no worker may be there to answer the query.
     if (done !== 'terminated') await printProgress().catch(() => undefined);
   }
   return result;
 }
 
-/** A terminated run has its successor at once. One that an earlier version failed gets it at a worker's next look. */
+/** Finds the run that replaced this one. If an older worker failed it, this waits for a new worker to restart it. */
 async function awaitSuccessor(client: Client, workflowId: string, runId: string) {
   const isDue = await failedOnEarlierVersion(client, await client.workflow.getHandle(workflowId, runId).describe());
   for (const end = Date.now() + (isDue ? SUCCESSOR_MS : 0); ; await sleep(POLL_MS)) {
@@ -99,13 +99,13 @@ async function followAcrossRestarts<Result>(client: Client, started: Started<Res
     return await followRun(client, started);
   } catch (error) {
     const successor = error instanceof WorkflowFailedError && (await awaitSuccessor(client, workflowId, started.runId));
-    if (!successor) throw failureOf(error, workflowId);
+    if (!successor) throw explainFailure(error, workflowId);
     say(`◎ A new worker has started ${workflowId} again, and it goes on from where the cluster is`);
     return followAcrossRestarts(client, { ...started, runId: successor.runId });
   }
 }
 
-/** Follows a run to its end. Ctrl-C leaves the run going. */
+/** Follows a run to its end. Ctrl-C ends the command, but not the run. */
 export async function follow<Result>(client: Client, started: Started<Result>): Promise<Result> {
   process.once('SIGINT', () => {
     say(`\nThe workflow goes on. To stop it, ${howToCancel(started.handle.workflowId)}`);
@@ -115,8 +115,8 @@ export async function follow<Result>(client: Client, started: Started<Result>): 
   return followAcrossRestarts(client, started);
 }
 
-/** Temporal lists a worker for a while after its death, so only the run itself can tell that one has taken it. */
-async function isTaken(client: Client, { handle, cluster }: Started<unknown>): Promise<boolean> {
+/** Whether a worker has begun the run. It reads the history, since Temporal lists a dead worker for a while. */
+async function isPickedUp(client: Client, { handle, cluster }: Started<unknown>): Promise<boolean> {
   if (!(await hasWorker(client, cluster))) return false;
   for (const end = Date.now() + NO_WORKER_AFTER_MS; Date.now() < end; await sleep(POLL_MS / 3)) {
     if ((await handle.describe()).historyLength > UNTOUCHED_HISTORY) return true;
@@ -124,7 +124,7 @@ async function isTaken(client: Client, { handle, cluster }: Started<unknown>): P
   return false;
 }
 
-/** With --detach it prints only the workflow's ID. */
+/** Follows a run and prints its result. With --detach it prints only the workflow's ID. */
 export async function followAndPrint<Result extends object>(
   client: Client,
   started: Started<Result>,
@@ -132,7 +132,7 @@ export async function followAndPrint<Result extends object>(
   format: (result: Result) => string[],
 ): Promise<void> {
   const { workflowId } = started.handle;
-  if (flags.detach && !(await isTaken(client, started).catch(() => false))) sayNoWorker(started.cluster);
+  if (flags.detach && !(await isPickedUp(client, started).catch(() => false))) sayNoWorker(started.cluster);
   const result = flags.detach ? undefined : await follow(client, started);
   if (flags.output === 'json') printJson({ ...result, workflowId, runId: started.runId });
   else print(result ? format(result) : [workflowId]);

@@ -1,4 +1,4 @@
-// What a command is given: files, and the values of flags.
+// Reads and validates a command's input: files, and the values of flags.
 
 import { createReadStream } from 'node:fs';
 import type { z } from 'zod';
@@ -6,7 +6,7 @@ import { LIMITS } from '../../model/api/limits.js';
 import { CasementError, messageOf } from '../../model/util/errors.js';
 import { describeIssues } from '../../model/util/schema-errors.js';
 
-/** It ends the command with exit code 2. */
+/** Builds a usage error, which ends the command with exit code 2. */
 export const usage = (message: string) => new CasementError('Usage', message);
 
 export function valid<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
@@ -15,7 +15,7 @@ export function valid<T>(schema: z.ZodType<T>, value: unknown, name: string): T 
   throw usage(`${describeIssues(parsed.error, name).join('; ')}.`);
 }
 
-/** Stops just past the limit on a file's size, for the parser to refuse. */
+/** Reads a file, or stdin for `-`. It stops just past the size limit, so that the parser refuses the file. */
 export async function readInput(file: string): Promise<Uint8Array> {
   const input: AsyncIterable<Buffer> = file === '-' ? process.stdin : createReadStream(file);
   const chunks: Buffer[] = [];

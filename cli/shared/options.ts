@@ -9,7 +9,7 @@ import { sayOnce } from './output.js';
 
 type Effect = 'reads' | 'serves' | 'changes';
 
-/** By a command's own name. One that is not listed changes its cluster. */
+/** What each command does to its cluster, by name. A command that is not listed changes it. */
 const EFFECTS: Record<string, Effect | undefined> = {
   bridge: 'serves',
   build: 'reads',
@@ -27,7 +27,7 @@ const EFFECTS: Record<string, Effect | undefined> = {
 export interface ClusterFlags {
   kubeconfig?: string;
   context?: string;
-  /** What the user expects. `Cluster.name` is the cluster's name. */
+  /** The name that the user expects. The actual name is `Cluster.name`. */
   cluster?: string;
   namespace: string;
   /** Set by `withCluster`, not by the user. */
@@ -50,39 +50,44 @@ export function withCluster(command: Command): Command {
     new Option(flags, description).env(variable).argParser(dnsLabel);
   const [effect, name] = [EFFECTS[command.name()] ?? 'changes', "this cluster's name in Temporal"];
   const meaning =
-    effect === 'serves' ? `${name} (default: the one that it has, or "default")` : `${name}; refuse any other`;
+    effect === 'serves' ? `${name} (default: its recorded name, or "default")` : `${name}; refuse any other`;
   return command
-    .option('--kubeconfig <file>', 'instead of KUBECONFIG, ~/.kube/config or the in-cluster account')
-    .option('--context <name>', "instead of the kubeconfig's current context")
+    .option('--kubeconfig <file>', 'the kubeconfig to use (default: KUBECONFIG, ~/.kube/config or in-cluster)')
+    .option('--context <name>', "the kubeconfig's context to use (default: the current one)")
     .addOption(named('--cluster <name>', meaning, 'CASEMENT_CLUSTER'))
-    .addOption(named('--namespace <name>', "where Casement's objects are", 'CASEMENT_NAMESPACE').default('casement'))
+    .addOption(
+      named('--namespace <name>', "the namespace of Casement's objects", 'CASEMENT_NAMESPACE').default('casement'),
+    )
     .setOptionValue('effect', effect);
 }
 
 export function withTemporal(command: Command): Command {
   return withCluster(command)
-    .option('--temporal-address <host:port>', 'instead of TEMPORAL_ADDRESS')
-    .option('--temporal-namespace <name>', 'instead of TEMPORAL_NAMESPACE')
-    .option('--temporal-profile <name>', 'instead of TEMPORAL_PROFILE');
+    .option('--temporal-address <host:port>', 'override TEMPORAL_ADDRESS')
+    .option('--temporal-namespace <name>', 'override TEMPORAL_NAMESPACE')
+    .option('--temporal-profile <name>', 'override TEMPORAL_PROFILE');
 }
 
 export function withOutput(command: Command): Command {
-  return command.addOption(new Option('-o, --output <format>', 'what goes to stdout').choices(['text', 'json']));
+  return command.addOption(new Option('-o, --output <format>', 'the output format').choices(['text', 'json']));
 }
 
-/** The name that the cluster's workers have recorded in it, or else the one that the user gave. */
-async function nameOf(kube: Kube, { cluster, namespace, effect }: ClusterFlags): Promise<string | undefined> {
+/** Returns the name that the cluster's workers have recorded, or else the one that the user gave. */
+async function resolveClusterName(
+  kube: Kube,
+  { cluster, namespace, effect }: ClusterFlags,
+): Promise<string | undefined> {
   const { Registration } = await import('../../clients/cluster/registration.js');
   try {
     return (await new Registration(kube, namespace).name(cluster)) ?? cluster;
   } catch (error) {
-    // A command that only reads reports a cluster that cannot be read in its own way.
+    // A read-only command reports an unreadable cluster itself.
     if (effect !== 'reads' || hasReason(error, 'WrongCluster')) throw error;
     return cluster;
   }
 }
 
-/** The clients are loaded only now, so that help and offline commands start quickly. */
+/** Runs `work` with the cluster. The clients load only now, so that help and offline commands start quickly. */
 export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Cluster) => Promise<T>): Promise<T> {
   const [{ Kube }, clients] = await Promise.all([
     import('../../clients/kube/client.js'),
@@ -90,7 +95,7 @@ export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Clust
   ]);
   const kube = Kube.load(flags.kubeconfig, flags.context);
   try {
-    const name = await nameOf(kube, flags);
+    const name = await resolveClusterName(kube, flags);
     if (flags.effect === 'changes')
       sayOnce(`► Acting on ${name ? `cluster ${name}` : 'the cluster'} (context ${kube.context})`);
     return await work(new clients.Cluster(kube, name ?? DEFAULT_CLUSTER, flags.namespace));
@@ -108,10 +113,10 @@ export async function usingTemporal<T>(flags: TemporalFlags, work: (client: Clie
   }
 }
 
-/** Until a worker has recorded the cluster's name, it must be given, and no worker of an unknown cluster may poll under it. */
+/** Fails if no worker has recorded the cluster's name, unless --cluster names one that no unknown worker polls. */
 async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: Client): Promise<void> {
   const { workersOf } = await import('../../clients/temporal/pollers.js');
-  if (await nameOf(cluster.kube, { ...flags, cluster: undefined })) return;
+  if (await resolveClusterName(cluster.kube, { ...flags, cluster: undefined })) return;
   if (flags.cluster && !(await workersOf(client, cluster.name)).includes(undefined)) return;
   const fault = `No worker of this version has run in namespace ${cluster.namespace} of context ${cluster.kube.context}.`;
   throw new CasementError(
@@ -120,7 +125,7 @@ async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: 
   );
 }
 
-/** For a command that uses the cluster's runs. Those that the client starts are for this cluster's workers alone. */
+/** Runs `work` with both the cluster and Temporal. Only this cluster's workers accept the runs that it starts. */
 export function usingEngine<T>(flags: EngineFlags, work: (client: Client, cluster: Cluster) => Promise<T>): Promise<T> {
   return usingCluster(flags, (cluster) =>
     usingTemporal(flags, async (client) => {

@@ -31,6 +31,6 @@ export function columns(rows: string[][]): string {
   return table.toString().replace(/ +$/gm, '');
 }
 
-/** The READY column of hosts and of a pool's machines. */
+/** Formats the READY column for hosts and for a pool's machines. */
 export const readiness = ({ ready, cordoned }: { ready: boolean; cordoned: boolean }) =>
   `${ready ? 'True' : 'False'}${cordoned ? ', cordoned' : ''}`;

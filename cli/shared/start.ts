@@ -1,4 +1,4 @@
-// Starting a workflow. Asking twice for the same thing follows the run under way; another is refused, not ignored.
+// Starts workflows. Repeating a request follows the open run. A different request is refused, not ignored.
 
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';

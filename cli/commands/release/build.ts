@@ -49,7 +49,7 @@ async function build(options: BuildOptions): Promise<void> {
   const write = releaseWriter(options);
   const asked = chooseVersions(options.kubernetes, options.containerd);
   const optional = optionalDownloads(options);
-  const copyBase = await copyBaseOf(options);
+  const copyBase = await resolveCopyBase(options);
   const csiProxy = options.csiProxy === undefined ? undefined : csiProxyUrls(options.csiProxy, copyBase);
   const containerd = options.containerd ?? (await containerdForFleet(options, asked.containerdVersion));
   const versions = chooseVersions(options.kubernetes, containerd);
@@ -72,18 +72,18 @@ async function build(options: BuildOptions): Promise<void> {
 }
 
 function pathWarnings(artifacts: Artifact[], kubernetesVersion: string): string[] {
-  const urlOf = (program: string) => artifacts.find(({ name }) => name === program)?.url ?? '';
+  const findUrl = (program: string) => artifacts.find(({ name }) => name === program)?.url ?? '';
   const warnings: string[] = [];
-  if (!urlOf('kubelet').includes(`/${kubernetesVersion}/`)) {
+  if (!findUrl('kubelet').includes(`/${kubernetesVersion}/`)) {
     warnings.push(`kubelet.exe's path names no version. Make sure that it is ${kubernetesVersion}.`);
   }
-  if (urlOf('csi-proxy').startsWith('file:') && !urlOf('kubelet').startsWith('file:')) {
+  if (findUrl('csi-proxy').startsWith('file:') && !findUrl('kubelet').startsWith('file:')) {
     warnings.push('csi-proxy is a file on this machine. Every worker must see it at the same path.');
   }
   return warnings;
 }
 
-async function copyBaseOf({ mirror, from }: BuildOptions): Promise<string | undefined> {
+async function resolveCopyBase({ mirror, from }: BuildOptions): Promise<string | undefined> {
   if (mirror !== undefined && from !== undefined) throw usage('Give either --mirror or --from, not both.');
   if (from !== undefined) {
     return folderUrl(from, `--from "${from}" is not a folder. Give the one that holds the downloads.`);
@@ -94,7 +94,7 @@ async function copyBaseOf({ mirror, from }: BuildOptions): Promise<string | unde
   return url;
 }
 
-/** Where to look, in order. A mirror or folder may have a copy of a download, or a file by a relative path. */
+/** Lists the URLs to try, in order. A mirror or folder may have a copy of the download, or the relative path. */
 function csiProxyUrls(text: string, copyBase?: string): string[] {
   const unusable = usage('--csi-proxy must be a path, or an http, https or file URL.');
   if (!text) throw unusable;

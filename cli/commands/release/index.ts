@@ -4,7 +4,7 @@ import { releaseImportCommand } from './import.js';
 
 export function releaseCommand(): Command {
   return new Command('release')
-    .description('make the releases that nodes run')
+    .description('create a WindowsRelease, which lists the programs that nodes run')
     .addCommand(releaseBuildCommand())
     .addCommand(releaseImportCommand());
 }

@@ -1,4 +1,4 @@
-// The folders and addresses that the release commands are given. No message repeats an address: it may hold a password.
+// Checks the folders and URLs given to the release commands. No message repeats a URL, which may hold a password.
 
 import { stat } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
@@ -6,14 +6,14 @@ import { usage } from '../../shared/input.js';
 
 export const looksLikeUrl = (text: string) => /^(file:|https?:|[a-z][a-z0-9+.-]+:\/\/)/i.test(text);
 
-/** The URL of a folder that must exist on this machine. */
-export async function folderUrl(dir: string, complaint: string): Promise<string> {
+/** Returns the URL of a folder that must exist on this machine. */
+export async function folderUrl(dir: string, errorMessage: string): Promise<string> {
   const stats = await stat(dir).catch(() => undefined);
-  if (!stats?.isDirectory()) throw usage(complaint);
+  if (!stats?.isDirectory()) throw usage(errorMessage);
   return pathToFileURL(dir).href;
 }
 
-/** An address that may go into a release; nothing if it has none of the `protocols`. */
+/** Checks that a URL is safe to publish in a release. Returns `undefined` if it has none of the `protocols`. */
 export function publicUrl(flag: string, text: string, protocols: string[]): string | undefined {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !protocols.includes(url.protocol) || (url.protocol === 'file:' && url.host)) return undefined;

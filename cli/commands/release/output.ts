@@ -21,7 +21,7 @@ export interface OutputOptions {
 
 export const reportPinned = ({ name, url }: Artifact) => say(`✔ ${name}: ${url}`);
 
-/** Checks the options now, before the slow work, and gives the function that writes the release to stdout. */
+/** Checks the options now, before the slow work, and returns a function that writes the release to stdout. */
 export function releaseWriter(options: OutputOptions): (spec: ReleaseSpec, defaultName: string) => void {
   const format = FORMATS.get(options.output);
   if (!format) throw usage(`--output "${options.output}" is not a format. Use yaml or json.`);

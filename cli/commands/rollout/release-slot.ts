@@ -4,7 +4,7 @@ import { parsePoolHolder, poolHolder } from '../../../model/contract/pools.js';
 import { isOutOfService } from '../../../model/reconcile/fleet-config.js';
 import { CasementError } from '../../../model/util/errors.js';
 
-/** A pool goes by what "rollout status" shows, by its own name, or by that of the machine or node that is out. */
+/** Releases a pool's slot. `text` is its name in "rollout status", or names the pool or its drained machine or node. */
 async function releasePoolSlot(cluster: Cluster, text: string): Promise<string | undefined> {
   const pools = new (await import('../../../clients/pools/pools.js')).Pools(cluster);
   const refs = (await cluster.slots.holders()).flatMap((holder) => parsePoolHolder(holder) ?? []);
@@ -26,8 +26,8 @@ async function releasePoolSlot(cluster: Cluster, text: string): Promise<string |
 
 export async function releaseSlot(cluster: Cluster, text = ''): Promise<string> {
   const hosts = await cluster.hosts.list();
-  const ofPool = findHost(hosts, text) ? undefined : await releasePoolSlot(cluster, text);
-  if (ofPool) return ofPool;
+  const poolMessage = findHost(hosts, text) ? undefined : await releasePoolSlot(cluster, text);
+  if (poolMessage) return poolMessage;
   const host = requireHost(hosts, text);
   const name = displayName(host);
   const { workflow } = host.status;

@@ -15,7 +15,7 @@ import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '..
 import { printJson } from '../../shared/output.js';
 import { usingPools } from '../pool/options.js';
 
-/** A slot that was granted to a run that had just ended is as good as free. */
+/** Lists the pools that hold a slot. A slot that was granted to a run that had just ended counts as free. */
 async function poolSlots(records: PoolRecords, holders: string[]): Promise<string[]> {
   const refs = holders.flatMap((holder) => parsePoolHolder(holder) ?? []);
   const held = await Promise.all(
@@ -24,38 +24,41 @@ async function poolSlots(records: PoolRecords, holders: string[]): Promise<strin
   return held.flat().sort();
 }
 
-/** A cluster with pools needs no fleet, and has slots all the same. */
-async function readSlotsAlone({ cluster, records }: Pools) {
-  const view = await cluster.view();
-  const missing = view.frozen.find(({ reason }) => reason === 'FleetMissing');
+/** Reports the slots of a cluster that has pools but no WindowsFleet. Returns `undefined` for any other cluster. */
+async function readSlotsWithoutFleet({ cluster, records }: Pools) {
+  const snapshot = await cluster.view();
+  const missing = snapshot.frozen.find(({ reason }) => reason === 'FleetMissing');
   if (!missing) return undefined;
-  const pools = await poolSlots(records, view.slotHolders);
+  const pools = await poolSlots(records, snapshot.slotHolders);
   if (pools.length === 0 && (await records.list()).length === 0) return undefined;
-  const hosts = view.hosts.filter(({ name }) => view.slotHolders.includes(name)).map(displayName);
+  const hosts = snapshot.hosts.filter(({ name }) => snapshot.slotHolders.includes(name)).map(displayName);
   return { ...missing, maxUnavailable: 1, slots: [...hosts.sort(), ...pools] };
 }
 
 export async function readRollout({ cluster, records }: Pools) {
-  const view = await cluster.view();
-  const goal = view.goal ?? (await cluster.settings.goal());
-  const { condition, hosts } = statusOf(view);
-  const { status } = goal.fleet;
-  const rollout = currentRollout(goal);
+  const snapshot = await cluster.view();
+  const desired = snapshot.goal ?? (await cluster.settings.goal());
+  const { condition, hosts } = statusOf(snapshot);
+  const { status } = desired.fleet;
+  const rollout = currentRollout(desired);
   const names = (keep: (host: HostRecord) => unknown) =>
     hosts.flatMap(({ host }) => (keep(host) ? displayName(host) : [])).sort();
   return {
-    release: goal.release.name,
+    release: desired.release.name,
     target: rollout.target,
     lastGood: status.lastGood?.release.name,
     reason: condition.reason,
     message: condition.message,
-    paused: isPaused(goal.fleet),
-    halt: currentHalt(goal),
-    maxUnavailable: slotLimitOf(view),
-    slots: [...names(({ name }) => view.slotHolders.includes(name)), ...(await poolSlots(records, view.slotHolders))],
+    paused: isPaused(desired.fleet),
+    halt: currentHalt(desired),
+    maxUnavailable: slotLimitOf(snapshot),
+    slots: [
+      ...names(({ name }) => snapshot.slotHolders.includes(name)),
+      ...(await poolSlots(records, snapshot.slotHolders)),
+    ],
     canaries: names(({ name }) => rollout.canaries?.includes(name)),
-    upToDate: names((host) => !host.spec.retired && isUpToDate(host, goal)),
-    remaining: names((host) => !host.spec.retired && !isUpToDate(host, goal)),
+    upToDate: names((host) => !host.spec.retired && isUpToDate(host, desired)),
+    remaining: names((host) => !host.spec.retired && !isUpToDate(host, desired)),
     onProbation: names(isOnProbation),
     failed: names(({ status }) => status.lastFailure ?? status.phase === 'Failed'),
   };
@@ -82,9 +85,12 @@ function formatRollout(rollout: Partial<Rollout> & Pick<Rollout, 'reason' | 'mes
 }
 
 export function rolloutStatusCommand(): Command {
-  const command = new Command('status').description('show how far it has come, and what it waits for');
+  const command = new Command('status').description('show the progress of the rollout, and what it waits for');
   return withOutput(withCluster(command)).action(async (flags: ClusterFlags & OutputFlags) => {
-    const rollout = await usingPools(flags, async (pools) => (await readSlotsAlone(pools)) ?? readRollout(pools));
+    const rollout = await usingPools(
+      flags,
+      async (pools) => (await readSlotsWithoutFleet(pools)) ?? readRollout(pools),
+    );
     if (flags.output === 'json') printJson(rollout);
     else process.stdout.write(formatRollout(rollout));
   });

@@ -1,4 +1,4 @@
-// An operator's decisions about the rollout. None goes into the fleet's spec, which a GitOps tool would revert.
+// The commands that control the rollout. None writes to the fleet's spec, because a GitOps tool would revert it.
 
 import { Command } from 'commander';
 import type { Cluster } from '../../../clients/cluster/cluster.js';
@@ -24,23 +24,23 @@ async function setPaused({ settings }: Cluster, paused: true | undefined): Promi
 }
 
 async function approve(cluster: Cluster, expected?: string): Promise<string> {
-  const [goal, view] = await Promise.all([cluster.settings.goal(), cluster.view()]);
-  const { target, release } = currentRollout(goal);
+  const [desired, snapshot] = await Promise.all([cluster.settings.goal(), cluster.view()]);
+  const { target, release } = currentRollout(desired);
   if (expected !== undefined && ![target, release].includes(expected)) {
     throw new CasementError('OtherTarget', `The fleet now wants ${release} (target ${target}), not ${expected}.`);
   }
-  const { reason, message } = rolloutState(goal, view);
+  const { reason, message } = rolloutState(desired, snapshot);
   const isDowngrade = reason === 'DowngradeNeedsConsent';
-  const canaryWait = canaryWaitReason(goal, view)?.reason;
-  const canariesAreWell = canaryWait === 'CanarySoaking' || canaryWait === 'AwaitingApproval';
-  const asksApproval = goal.fleet.spec.rollout.canary?.approval && canariesAreWell && !currentHalt(goal);
+  const canaryWait = canaryWaitReason(desired, snapshot)?.reason;
+  const canariesAreHealthy = canaryWait === 'CanarySoaking' || canaryWait === 'AwaitingApproval';
+  const asksApproval = desired.fleet.spec.rollout.canary?.approval && canariesAreHealthy && !currentHalt(desired);
   if (!isDowngrade && !asksApproval) throw new CasementError('NothingToApprove', `Nothing awaits approval. ${message}`);
   const consent = isDowngrade
-    ? { downgradeFrom: newestOf(view.hosts.map(({ status }) => status)) }
+    ? { downgradeFrom: newestOf(snapshot.hosts.map(({ status }) => status)) }
     : { approved: true };
   await cluster.settings.updateFleetStatus((status) => ({
     ...status,
-    rollout: { ...currentRollout(goal, status), ...consent },
+    rollout: { ...currentRollout(desired, status), ...consent },
   }));
   return isDowngrade ? `The downgrade to ${release} may go ahead` : `${release} may go on past its canaries`;
 }
@@ -58,38 +58,38 @@ async function retry({ hosts: records, settings }: Cluster, only?: string): Prom
   return liftsHalt ? `The halt is lifted. ${again}` : again;
 }
 
-/** The request is an annotation on each Node, so it outlives this command and Temporal. */
+/** Requests a reboot of every node. The request is a Node annotation, so it outlives this command and Temporal. */
 async function rebootAll(cluster: Cluster): Promise<string> {
   const members = rolloutMembers(await cluster.view());
   for (const host of members) await cluster.nodes.change(host, (node) => rebootRequestPatch(node, true));
   return `${count(members.length, 'node')} will restart, within the rollout's limits`;
 }
 
-function decision(
+function controlCommand(
   usage: string,
   description: string,
-  decide: (cluster: Cluster, argument?: string) => Promise<string>,
+  action: (cluster: Cluster, argument?: string) => Promise<string>,
 ) {
   const [name, argument] = usage.split(' ');
   const command = withCluster(new Command(name).description(description));
   if (argument) command.argument(argument);
   return command.action(async () => {
-    const said = await usingCluster(command.opts<ClusterFlags>(), (cluster) => decide(cluster, command.args[0]));
-    process.stdout.write(`✔ ${said}\n`);
+    const output = await usingCluster(command.opts<ClusterFlags>(), (cluster) => action(cluster, command.args[0]));
+    process.stdout.write(`✔ ${output}\n`);
   });
 }
 
 export function rolloutSteerCommands(): Command[] {
   return [
-    decision('pause', 'start nothing that takes a node out of service', (cluster) => setPaused(cluster, true)),
-    decision('resume', 'end a pause', (cluster) => setPaused(cluster, undefined)),
-    decision('approve [release]', 'allow the downgrade, or the step past the canaries, that it awaits', approve),
-    decision('retry [host]', 'lift a halt, and try failed and cancelled hosts again now', retry),
-    decision(
+    controlCommand('pause', 'take no more nodes out of service', (cluster) => setPaused(cluster, true)),
+    controlCommand('resume', 'end a pause', (cluster) => setPaused(cluster, undefined)),
+    controlCommand('approve [release]', 'approve a downgrade, or let the rollout continue past its canaries', approve),
+    controlCommand('retry [host]', 'clear a halt, and retry failed and cancelled hosts now', retry),
+    controlCommand(
       'release-slot <host>',
-      "let the rollout go on although a node or a pool's machine is still out",
+      "let the rollout continue while a node or a pool's machine is still out of service",
       releaseSlot,
     ),
-    decision('reboot', 'restart every node, in turn', rebootAll),
+    controlCommand('reboot', 'restart every node, within the limits of the rollout', rebootAll),
   ];
 }

@@ -25,7 +25,7 @@ export function formatStatus(report: StatusReport): string {
   ].join('\n');
 }
 
-async function workflowsUrlOf({ temporalUi, ...flags }: Flags): Promise<string | undefined> {
+async function buildWorkflowsUrl({ temporalUi, ...flags }: Flags): Promise<string | undefined> {
   if (!temporalUi) return undefined;
   const { namespace } = (await import('../../../clients/temporal/connection.js')).temporalOptions(flags);
   return `${temporalUi.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows`;
@@ -33,13 +33,15 @@ async function workflowsUrlOf({ temporalUi, ...flags }: Flags): Promise<string |
 
 export function statusCommand(): Command {
   const command = new Command('status')
-    .description('show each host, and what is wrong')
-    .argument('[host]', 'only this one')
-    .option('-w, --watch', 'keep one screen up to date: what is stuck, since when, and what to type next')
-    .addOption(new Option('--temporal-ui <url>', 'for links to the runs').env('CASEMENT_TEMPORAL_UI'));
+    .description('show the state of each host, and any problems')
+    .argument('[host]', 'show only this host')
+    .option('-w, --watch', 'keep one screen up to date: what is stuck, since when, and which command to run next')
+    .addOption(
+      new Option('--temporal-ui <url>', 'the URL of the Temporal UI, for links to runs').env('CASEMENT_TEMPORAL_UI'),
+    );
   return withOutput(withTemporal(command)).action((only: string | undefined, flags: Flags) =>
     usingCluster(flags, async (cluster) => {
-      const workflowsUrl = await workflowsUrlOf(flags);
+      const workflowsUrl = await buildWorkflowsUrl(flags);
       const read = () => readStatus(cluster, { only, workflowsUrl });
       if (flags.watch) await (await import('./watch.js')).watchStatus(read, { ...flags, cluster: cluster.name });
       else if (flags.output === 'json') printJson(await read());

@@ -1,4 +1,4 @@
-// What `status` knows. It reads the cluster alone, so it works while the worker or Temporal is down.
+// Builds the report of `status`. It reads only the cluster, so it works while the worker or Temporal is down.
 
 import type { Cluster } from '../../../clients/cluster/cluster.js';
 import { isPaused, type Problem } from '../../../model/api/fleet.js';
@@ -10,7 +10,7 @@ import { nextCommand } from '../../../model/status/attention.js';
 import type { HostSummary } from '../../../model/status/host-status.js';
 import { statusOf } from '../../../model/status/status.js';
 
-/** Its open run, or else the list of its runs. `workflowsUrl` is the UI's list of all. */
+/** Links to the host's open run, or else to the list of its runs. `workflowsUrl` is the UI's list of all runs. */
 function linkTo(host: HostRecord, cluster: string, workflowsUrl: string): string {
   const { workflow } = host.status;
   if (workflow) return `${workflowsUrl}/${encodeURIComponent(workflow.id)}/${workflow.runId}`;
@@ -18,7 +18,7 @@ function linkTo(host: HostRecord, cluster: string, workflowsUrl: string): string
   return `${workflowsUrl}?query=${encodeURIComponent(query)}`;
 }
 
-function rowOf({ host, node, condition, ready, holdsSlot, stuckSince }: HostSummary) {
+function buildRow({ host, node, condition, ready, holdsSlot, stuckSince }: HostSummary) {
   const { nodeName, release, phase = 'Pending', reason, message, since, workflow, lastFailure } = host.status;
   return {
     name: displayName(host),
@@ -46,19 +46,19 @@ export async function readStatus(
   cluster: Pick<Cluster, 'name' | 'view'>,
   { only, workflowsUrl }: { only?: string; workflowsUrl?: string } = {},
 ) {
-  const view = await cluster.view();
-  const { condition, hosts, problems, warnings } = statusOf(view);
+  const snapshot = await cluster.view();
+  const { condition, hosts, problems, warnings } = statusOf(snapshot);
   const records = hosts.map(({ host }) => host);
   const named = only === undefined ? undefined : requireHost(records, only);
   return {
-    release: view.fleet?.spec.release,
-    paused: isPaused(view.fleet),
+    release: snapshot.fleet?.spec.release,
+    paused: isPaused(snapshot.fleet),
     rollout: { reason: condition.reason, message: condition.message },
     conditions: [condition] as const,
     hosts: hosts
       .filter(({ host }) => !named || host === named)
       .sort((a, b) => byName(a.host, b.host))
-      .map((one) => ({ ...rowOf(one), url: workflowsUrl && linkTo(one.host, cluster.name, workflowsUrl) })),
+      .map((one) => ({ ...buildRow(one), url: workflowsUrl && linkTo(one.host, cluster.name, workflowsUrl) })),
     problems,
     warnings,
   };
@@ -67,7 +67,7 @@ export async function readStatus(
 export type StatusReport = Awaited<ReturnType<typeof readStatus>>;
 export type HostRow = StatusReport['hosts'][number];
 
-/** The problems that neither the headline nor a host's own line shows. */
+/** Returns the problems that neither the headline nor a host's own line shows. */
 export function otherProblems({ problems, rollout, hosts }: StatusReport): Problem[] {
   const headline = problems.find(({ reason }) => reason === rollout.reason);
   const isOnHostLine = ({ reason, message }: Problem) =>

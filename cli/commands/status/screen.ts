@@ -1,12 +1,12 @@
-// The one screen of `status --watch`: hosts that are well are only counted, and those in the same state share a line.
+// The screen of `status --watch`. Healthy hosts are only counted, and hosts with the same reason share a line.
 
 import type { Reason } from '../../../model/contract/reasons/index.js';
 import { nextCommand } from '../../../model/status/attention.js';
 import { count, listSome } from '../../../model/util/text.js';
 import { otherProblems, type HostRow, type StatusReport } from './report.js';
 
-const MOST_GROUPS = 6;
-const MOST_NOTICES = 3;
+const MAX_GROUPS = 6;
+const MAX_MESSAGES = 3;
 const MINUTE_MS = 60_000;
 
 function age(since: string | undefined, now: number): string {
@@ -16,14 +16,14 @@ function age(since: string | undefined, now: number): string {
   return minutes < 48 * 60 ? count(Math.floor(minutes / 60), 'hour') : count(Math.floor(minutes / 1440), 'day');
 }
 
-const reasonOf = ({ conditions: [ready] }: HostRow) => ready.reason;
-const sinceOf = (row: HostRow) => row.stuckSince ?? row.since ?? '';
+const readyReason = ({ conditions: [ready] }: HostRow) => ready.reason;
+const waitingSince = (row: HostRow) => row.stuckSince ?? row.since ?? '';
 
-/** The longest wait comes first, and speaks for its group. */
-function groupsOf(rows: HostRow[]): HostRow[][] {
+/** Groups hosts by reason. The host that has waited longest comes first, and its details are shown for the group. */
+function groupByReason(rows: HostRow[]): HostRow[][] {
   const groups = new Map<string, HostRow[]>();
-  for (const row of rows.toSorted((a, b) => sinceOf(a).localeCompare(sinceOf(b)))) {
-    groups.set(reasonOf(row), [...(groups.get(reasonOf(row)) ?? []), row]);
+  for (const row of rows.toSorted((a, b) => waitingSince(a).localeCompare(waitingSince(b)))) {
+    groups.set(readyReason(row), [...(groups.get(readyReason(row)) ?? []), row]);
   }
   return [...groups.values()];
 }
@@ -34,7 +34,7 @@ function describeGroup(rows: HostRow[], now: number): string[] {
   const { conditions, next, url, retryAt, stuckSince } = first;
   const [{ reason, message }] = conditions;
   const names = listSome(rows.map(({ name }) => name));
-  const headline = `${stuckSince ? '✗' : '►'} ${names}: ${reason} for ${age(sinceOf(first), now)}`;
+  const headline = `${stuckSince ? '✗' : '►'} ${names}: ${reason} for ${age(waitingSince(first), now)}`;
   const details = [
     rows.length > 1 ? `${first.name}: ${message}` : message,
     retryAt && `Next try at ${retryAt}`,
@@ -44,9 +44,9 @@ function describeGroup(rows: HostRow[], now: number): string[] {
   return [headline, ...details.flatMap((line) => (line ? `    ${line}` : []))];
 }
 
-function some<T>(items: T[], most: number, describe: (item: T) => string[]): string[] {
-  const rest = items.length - most;
-  return [...items.slice(0, most).flatMap(describe), ...(rest > 0 ? [`  and ${rest} more: casement status`] : [])];
+function describeFirst<T>(items: T[], limit: number, describe: (item: T) => string[]): string[] {
+  const rest = items.length - limit;
+  return [...items.slice(0, limit).flatMap(describe), ...(rest > 0 ? [`  and ${rest} more: casement status`] : [])];
 }
 
 function summary({ release = 'unset', paused, hosts, rollout }: StatusReport): string[] {
@@ -63,15 +63,15 @@ function summary({ release = 'unset', paused, hosts, rollout }: StatusReport): s
 
 export function formatScreen(report: StatusReport, now: number, engineFault?: string): string {
   const { hosts, warnings, rollout } = report;
-  const stuck = groupsOf(hosts.filter(({ stuckSince }) => stuckSince));
+  const stuck = groupByReason(hosts.filter(({ stuckSince }) => stuckSince));
   const unremarkable: Reason[] = ['Serving', 'Retired', rollout.reason];
-  const others = groupsOf(hosts.filter((row) => !row.stuckSince && !unremarkable.includes(reasonOf(row))));
+  const others = groupByReason(hosts.filter((row) => !row.stuckSince && !unremarkable.includes(readyReason(row))));
   const lines = [
     ...summary(report),
     ...(engineFault ? [`✗ Nothing moves: ${engineFault}`] : []),
-    ...some(otherProblems(report), MOST_NOTICES, ({ message }) => [`✗ ${message}`]),
-    ...some([...stuck, ...others], MOST_GROUPS, (group) => describeGroup(group, now)),
-    ...some(warnings, MOST_NOTICES, ({ message }) => [`⚠ ${message}`]),
+    ...describeFirst(otherProblems(report), MAX_MESSAGES, ({ message }) => [`✗ ${message}`]),
+    ...describeFirst([...stuck, ...others], MAX_GROUPS, (group) => describeGroup(group, now)),
+    ...describeFirst(warnings, MAX_MESSAGES, ({ message }) => [`⚠ ${message}`]),
   ];
   return `${lines.join('\n')}\n`;
 }

@@ -13,11 +13,11 @@ const CLEAR_SCREEN = '\x1b[H\x1b[J';
 
 type Flags = EngineFlags & OutputFlags & { cluster: string };
 
-/** Asks in the background, so that a Temporal that hangs never holds up the screen. Gives the latest fault, if any. */
-function followEngine(flags: Flags, signal: AbortSignal): () => string | undefined {
+/** Polls Temporal in the background, so that a hang cannot block the screen. Returns a getter for the last error. */
+function monitorTemporal(flags: Flags, signal: AbortSignal): () => string | undefined {
   let client: Client | undefined;
   let fault: string | undefined;
-  async function look(): Promise<string | undefined> {
+  async function check(): Promise<string | undefined> {
     try {
       client ??= await connectTemporal(flags);
       if (await hasWorker(client, flags.cluster)) return undefined;
@@ -29,17 +29,17 @@ function followEngine(flags: Flags, signal: AbortSignal): () => string | undefin
     }
   }
   void (async () => {
-    for (; !signal.aborted; await sleep(REFRESH_MS)) fault = await look();
+    for (; !signal.aborted; await sleep(REFRESH_MS)) fault = await check();
     await client?.connection.close();
   })();
   return () => fault;
 }
 
-/** Goes on until Ctrl-C, also while the cluster cannot be read. Into a pipe it writes only what has changed. */
+/** Redraws until Ctrl-C, even while the cluster cannot be read. It writes only when the screen has changed. */
 export async function watchStatus(read: () => Promise<StatusReport>, flags: Flags): Promise<void> {
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
-  const engineFault = followEngine(flags, stop.signal);
+  const engineFault = monitorTemporal(flags, stop.signal);
   const asJson = flags.output === 'json';
 
   async function render(): Promise<string> {
