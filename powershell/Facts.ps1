@@ -1,4 +1,4 @@
-# Reads only. A new host gets this on the command line, which is why it must stay short.
+# Collects a host's facts and changes nothing. It is sent on the command line, so it must stay short.
 
 function Get-MachineId {
     $guid = (Get-ItemProperty HKLM:\SOFTWARE\Microsoft\Cryptography).MachineGuid
@@ -6,7 +6,7 @@ function Get-MachineId {
 }
 
 function Get-HostFact {
-    # The high integrity level, which only an elevated administrator has. Group names are translated; SIDs are not.
+    # Only an elevated administrator has the high integrity level. SIDs are matched because group names are localised.
     if ("$(whoami.exe /groups /fo csv /nh)" -notmatch 'S-1-16-(12288|16384)') { Stop-Call NotAdministrator '' }
     $os = Get-CimInstance Win32_OperatingSystem
     $tcp = Get-ItemProperty HKLM:\SYSTEM\CurrentControlSet\Services\Tcpip\Parameters
@@ -28,7 +28,7 @@ function Get-HostFact {
         now = (Get-Date).ToUniversalTime().ToString('o')
         freeBytes = (Get-CimInstance Win32_LogicalDisk -Filter "DeviceID='C:'").FreeSpace
         addresses = @(foreach ($ip in $ips) { $ip.IPAddress })
-        # Not whole command lines, since the owner's may hold a password.
+        # Whole command lines are not reported, because those of other software may hold a password.
         services = @(foreach ($s in Get-CimInstance Win32_Service -Filter $filter) { @{ name = $s.Name; description = "$($s.Description)"; programs = @(@($s.PathName -split '[" ]') -like 'C:\k\*.exe') } })
         listeners = @(foreach ($c in Get-NetTCPConnection -State Listen -ErrorAction Ignore) { @{ port = $c.LocalPort; program = "$($paths["$($c.OwningProcess)"])" } })
         pipes = @(@($pipes) -match '^(containerd-containerd$|csi-proxy-)')

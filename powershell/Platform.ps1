@@ -1,4 +1,4 @@
-# Reads only, and goes on the command line. It needs no cloud's own module.
+# Collects platform facts without any cloud's PowerShell module. It changes nothing, and is sent on the command line.
 
 function Get-Metadata($Path, $Headers, $Method = 'Get') {
     try { "$(Invoke-RestMethod -UseBasicParsing -TimeoutSec 10 -Method $Method -Headers $Headers -Uri "http://169.254.169.254/$Path")" }

@@ -1,4 +1,4 @@
-# What "casement check" asks beyond preflight. Reads only, and goes on the command line.
+# Collects what "casement check" needs beyond preflight. It changes nothing, and is sent on the command line.
 
 function Get-RestartReason {
     $key = 'HKLM:\SOFTWARE\Microsoft\Windows\CurrentVersion'

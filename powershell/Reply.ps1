@@ -1,4 +1,4 @@
-# Starts every command. Exit codes and stderr mean nothing under some shells, so one marked reply carries the outcome.
+# Every command starts with this. Some shells lose exit codes and stderr, so one marked reply carries the outcome.
 
 $ProgressPreference = 'SilentlyContinue'
 $ErrorActionPreference = 'Stop'

@@ -1,4 +1,4 @@
-# Makes the folder that everything else is uploaded into. A new host gets this on the command line.
+# Creates the folder that everything else is uploaded into. It is sent to a new host on the command line.
 
 $StateFolder = 'C:\k\casement'
 
@@ -8,7 +8,7 @@ function Set-FolderAcl($Path, $Sddl) {
     Set-Acl -LiteralPath $Path -AclObject $acl
 }
 
-# Full control for SYSTEM and Administrators, and nothing inherited.
+# Gives full control to SYSTEM and Administrators, and turns off inheritance.
 function Protect-Folder($Path) {
     Set-FolderAcl $Path 'O:BAG:SYD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)'
 }

@@ -1,17 +1,17 @@
-# A new Machine's first-boot script, which some clouds run again at every boot. It only opens the way for SSH.
+# A new Machine's first-boot script, which some clouds run again at every boot. It only sets up SSH access.
 
 function Enable-Administrator {
-    # Azure's image has a user of its own. The built-in one's name is translated, but its SID always ends in 500.
+    # Azure's image has its own user. Elsewhere, the built-in administrator's name is localised but its SID ends in 500.
     if (Get-LocalUser | Where-Object { $_.Name -eq 'capi' }) { return }
     $user = Get-LocalUser | Where-Object { "$($_.SID)" -like '*-500' }
     if ($user.Enabled) { return }
-    # Nobody is to know it; the prefix meets the rule on complexity.
+    # The password is random and never used. The prefix satisfies the complexity policy.
     $password = ConvertTo-SecureString "Aa1!$([guid]::NewGuid())$([guid]::NewGuid())" -AsPlainText -Force
     Set-LocalUser -Name $user.Name -Password $password
     Enable-LocalUser -Name $user.Name
 }
 
-# Naming any port turns the default off, so that is named too.
+# Listing any port in sshd_config disables the default one, so that is listed too.
 function Add-SshPort($Port) {
     $path = 'C:\ProgramData\ssh\sshd_config'
     $lines = @(Get-Content -LiteralPath $path)
@@ -26,7 +26,7 @@ function Initialize-Machine($Key, $SshPort) {
     Enable-Administrator
     Install-OpenSsh 30
     Set-Service -Name sshd -StartupType Automatic
-    # Its first start writes sshd_config.
+    # sshd writes sshd_config when it first starts.
     Start-Service -Name sshd
     Add-SshPort $SshPort
     Disable-PasswordLogin

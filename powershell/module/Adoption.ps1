@@ -1,4 +1,4 @@
-# What WMCO made is Casement's from its adoption on, so removal spares none of it, the pod networks included.
+# After adoption Casement owns everything that WMCO created, so removal deletes all of it, including pod networks.
 
 function Get-RegistryResource($Folder) {
     foreach ($name in Get-EntryName $Folder) {
@@ -11,7 +11,7 @@ function Add-Inherited($Manifest, $Target) {
     $resources = @($Target.resources) + @($Target.adopted.live) + @(Get-RegistryResource $Target.adopted.registries)
     $Manifest.installed = @(foreach ($resource in $resources) { [pscustomobject]@{ resource = $resource; existed = $false } })
     $Manifest.keptNetworks = @()
-    # For the way back. They may hold a password, and so are in no target.
+    # The values are saved for rollback. They may hold a password, so they are kept out of targets.
     $variables = @(Select-Kind $Target.resources 'machineVariable')
     $Manifest.foundVariables = @(foreach ($variable in $variables) { @{ name = $variable.name; value = Get-MachineVariable $variable } })
     Save-Manifest $Manifest

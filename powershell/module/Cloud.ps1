@@ -1,10 +1,10 @@
-# What a platform asks of a host: its name, and a route to instance metadata.
+# The settings that some platforms need: the computer name, and a route to instance metadata.
 
 function Get-ComputerNameState($Name) {
     @{ exists = "$((Get-ItemProperty HKLM:\SYSTEM\CurrentControlSet\Services\Tcpip\Parameters).Hostname)" -eq $Name.name }
 }
 
-# True if a restart must follow.
+# Renames the computer, and returns true if Windows must restart.
 function Set-ComputerName($Name) {
     if ((Get-ComputerNameState $Name).exists) { return $false }
     $next = "$((Get-ItemProperty HKLM:\SYSTEM\CurrentControlSet\Services\Tcpip\Parameters).'NV Hostname')"
@@ -16,7 +16,7 @@ function Get-DefaultRoute {
     Get-NetRoute -DestinationPrefix '0.0.0.0/0' -ErrorAction SilentlyContinue | Sort-Object RouteMetric | Select-Object -First 1
 }
 
-# HNS moves the host's address to another adapter, and a route on the old one then leads nowhere.
+# HNS moves the host's address to another adapter, which breaks a route on the old one.
 function Get-MetadataRouteState($Route) {
     $adapter = (Get-DefaultRoute).ifIndex
     @{ exists = [bool](Get-NetRoute -DestinationPrefix $Route.name -ErrorAction SilentlyContinue | Where-Object { $_.ifIndex -eq $adapter }) }

@@ -1,4 +1,4 @@
-# Tells the files that the cluster's CNI DaemonSet has written from those that the owner has put in the same folders.
+# Distinguishes the CNI DaemonSet's files from those that the host's owner put in the same folders.
 
 $CniBinFolder = 'C:\opt\cni\bin'
 $CniConfigFolder = 'C:\etc\cni\net.d'
@@ -10,7 +10,7 @@ function Get-CniFile {
 }
 
 # Lists the configuration that containerd loads, which is the first by name, and the programs and files that it names.
-# A configuration that was there before the join is passed over.
+# A configuration that existed before the join is skipped.
 function Get-LoadedCniFile($Manifest) {
     $entry = Select-Entry $Manifest 'directory' | Where-Object { $_.resource.name -eq $CniConfigFolder }
     $configs = Select-MatchingEntry $CniConfigFolder '*.conf', '*.conflist', '*.json' |
@@ -23,7 +23,7 @@ function Get-LoadedCniFile($Manifest) {
     foreach ($file in [regex]::Matches($text, 'net\.d[\\/]+([^"\\/]+)"')) { "$CniConfigFolder\$($file.Groups[1].Value)" }
 }
 
-# The first commit lists the DaemonSet's files. A join that never finished has no list, nor has one by Casement 0.1.
+# Records the DaemonSet's files if the first commit did not: the join never finished, or Casement 0.1 made it.
 function Save-MissingCniList($Manifest) {
     if ($null -ne $Manifest.cniFiles) { return }
     $Manifest.cniFiles = @(Get-LoadedCniFile $Manifest)

@@ -1,4 +1,4 @@
-# Brings the host to a target. Each step reads first, so a call that was cut off can simply be repeated.
+# Brings the host to a target. Each step checks before it changes, so an interrupted call can be repeated.
 
 function Protect-StateFolder {
     if (-not (Test-FolderProtected $StateFolder)) { Protect-Folder $StateFolder }
@@ -10,7 +10,7 @@ function Add-TargetDirectory($Manifest, $Request) {
     foreach ($directory in $directories) { Set-Directory $directory }
 }
 
-# The engine later only names the target, and takes it from here.
+# Stores the target on the host, so that the worker's later calls only need to name it.
 function Set-StagedTarget($Manifest, $Target) {
     $staged = if ($Target.settings -or $Target.fingerprint -ne $Manifest.committed.fingerprint) { $Target } else { $null }
     if ($staged.fingerprint -eq $Manifest.staged.fingerprint -and $staged.settings -eq $Manifest.staged.settings) { return }
@@ -18,7 +18,7 @@ function Set-StagedTarget($Manifest, $Target) {
     Save-Manifest $Manifest
 }
 
-# For a new host, while its files are still on their way.
+# Prepares a new host while its files are still uploading.
 function Invoke-Prepare($Manifest, $Request) {
     Protect-StateFolder
     Assert-NoConflict $Manifest $Request.target
@@ -36,12 +36,12 @@ function Invoke-Stage($Manifest, $Request) {
     Assert-NoConflict $Manifest $Request.target
     Add-TargetDirectory $Manifest $Request
     Set-StagedTarget $Manifest $Request.target
-    # A release that was staged and then replaced by another, as in a paused rollout, would stay for ever.
+    # Without this, a staged release that another replaced, as in a paused rollout, would never be deleted.
     if ($Manifest.committed -and $Manifest.committed.fingerprint -ne $Request.target.fingerprint) { Clear-UnusedBlob $Manifest $Request }
     @{ missing = @(); observed = Get-Observation $Manifest $resources }
 }
 
-# With a list of changes the host makes only those; with none it makes all.
+# Selects the resources that the request allows to change. A request with no list of changes allows all.
 function Select-Allowed($Request, $Action, $Resources) {
     foreach ($resource in $Resources) {
         if ($null -eq $Request.only -or $Request.only -contains "$Action $(Get-ResourceKey $resource)") { $resource }
@@ -58,7 +58,7 @@ function Clear-UnusedBlob($Manifest, $Request) {
     Clear-Store (@($Request.module) + @(foreach ($file in Select-Kind $resources 'file') { $file.sha256 }))
 }
 
-# Only from the layers that the target covers, and folders after what is in them.
+# Selects what to remove from the layers that the target covers. Folders come after their contents.
 function Select-Unwanted($Manifest, $Request) {
     $target = $Request.target
     $wanted = @(foreach ($resource in $target.resources) { Get-ResourceKey $resource })
@@ -77,7 +77,7 @@ function Remove-Unwanted($Manifest, $Entries) {
     Save-Manifest $Manifest
 }
 
-# The named services and those that depend on them, dependants first.
+# Lists the named services and their dependants, dependants first.
 function Get-StopOrder($Manifest, $Names) {
     $services = @(Select-Kind @(foreach ($entry in $Manifest.installed) { $entry.resource }) 'service')
     $order = New-Object Collections.ArrayList
@@ -121,7 +121,7 @@ function Test-RestartNeeded($Manifest, $Service) {
     $verified -and @($Service.loadsAtStart | Where-Object { $_ -and $verified.loadsAtStart -notcontains $_ }).Count -gt 0
 }
 
-# While a node is drained, no time goes into hashing a program that is about to be replaced whatever it holds.
+# To keep the downtime short, this does not hash a program that is about to be replaced anyway.
 function Test-FileDiffers($Manifest, $Request, $File) {
     $verified = Select-Kind $Manifest.committed.resources 'file' | Where-Object { $_.name -eq $File.name }
     $isFirstSwitch = $null -eq $Request.only -and -not $Manifest.switching
@@ -141,7 +141,8 @@ function Get-ApplyWork($Manifest, $Request) {
     @{ allowed = $allowed; files = $files; services = $services; unwanted = $unwanted; toStop = $toStop }
 }
 
-# The daemon would take the work for drift. If the engine never returns, the daemon undoes a switch when the hold ends.
+# Pauses the daemon, which would see the change as drift. If the worker never returns, the daemon rolls back when the
+# hold ends.
 function Start-Change($Manifest, $Request, $Work) {
     if (-not $Work.toStop -or -not $Request.identity) { return }
     Set-Hold $HoldMinutes
@@ -179,7 +180,7 @@ function Invoke-Apply($Manifest, $Request) {
     if ($Request.bootstrap) { foreach ($file in Select-Kind $work.allowed 'file') { Move-UploadToStore $file } }
     foreach ($file in $work.files) { Copy-BlobBeside $file }
 
-    # Every new file now lies verified beside the old one. Only from here on is anything taken down.
+    # Every new file is now verified and lies beside the old one. Nothing is stopped before this point.
     Start-Change $Manifest $Request $work
     $stopping = @(Get-StopOrder $Manifest $work.toStop)
     if ($stopping | Where-Object { $_.leftovers }) {
@@ -208,7 +209,7 @@ function Invoke-Apply($Manifest, $Request) {
     @{ started = $started; starts = @($Manifest.starts); containersEndedAt = $Manifest.containersEndedAt; unchecked = $unchecked }
 }
 
-# Stages, applies and records the live layer in one call. It stops nothing, but for the services that it is to retire.
+# Stages, applies and records the live layer in one call. It stops only the services that it is told to retire.
 function Invoke-Configure($Manifest, $Request) {
     $resources = $Request.target.resources
     $missing = @(Get-MissingBlob @(Select-Kind $resources 'file'))
@@ -230,7 +231,7 @@ function Invoke-Configure($Manifest, $Request) {
     $inUse = @(foreach ($file in Select-Kind $kept 'file') { $file.sha256 })
     foreach ($file in $before) { if ($inUse -notcontains $file.sha256) { Remove-File "$StateFolder\store\$($file.sha256)" } }
 
-    # A warning stands until the settings change again, so that a repeat of this call gives it too.
+    # A warning is kept until the settings change again, so that a retry of this call also returns it.
     if ($Manifest.settings -ne $Request.target.settings) {
         if ($Manifest.warning -eq $earlierWarning) { $Manifest.warning = '' }
         $Manifest.settings = $Request.target.settings
@@ -241,7 +242,7 @@ function Invoke-Configure($Manifest, $Request) {
     @{ missing = @(); warning = $warnings -join ' ' }
 }
 
-# One that had to wait for another's files is started now.
+# Checks that a service runs, and starts one that was waiting for another service's files.
 function Assert-ServiceRunning($Manifest, $Service) {
     if ((Get-ServiceStatus $Service.name) -eq 'Running') { return }
     $wasStarted = @($Manifest.starts | Where-Object { $_.name -eq $Service.name }).Count -gt 0

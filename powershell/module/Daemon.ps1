@@ -1,4 +1,4 @@
-# The config daemon: a scheduled task that keeps the committed services right while the engine is away.
+# The config daemon is a scheduled task that repairs the committed services without a worker.
 
 $HoldPath = "$StateFolder\hold"
 $HoldMinutes = 60
@@ -8,14 +8,14 @@ function Get-HoldEnd {
     try { [long][IO.File]::ReadAllText((Convert-Path -LiteralPath $HoldPath)) } catch { 0 }
 }
 
-# Never shortens a hold, since an operator's lasts longer than a workflow's.
+# Pauses the daemon. It never shortens a hold, because an operator's lasts longer than a workflow's.
 function Set-Hold($Minutes) {
     $end = (Get-EpochTime) + [long]$Minutes * 60000
     if ($end -gt (Get-HoldEnd)) { Write-TextFile $HoldPath "$end" }
 }
 
 function Write-DaemonLog($Text) {
-    # A full disk must not keep a service down.
+    # Errors are ignored, so that a full disk does not stop the daemon from starting a service.
     try { Add-Content -LiteralPath $DaemonLog -Encoding UTF8 -Value "$((Get-Date).ToUniversalTime().ToString('o')) $Text" }
     catch { Write-Verbose "$_" }
 }
@@ -28,7 +28,7 @@ function Invoke-DaemonStep($What, [scriptblock]$Step) {
     }
 }
 
-# Restarts a service only if it runs with something else than it should, and never ends a container.
+# Restarts a service only if it runs with the wrong definition, and never kills a container.
 function Restore-ServiceDefinition($Manifest, $Service) {
     $state = Get-ServiceState $Service
     if (Test-ServiceDefinition $Service $state) { return }
@@ -77,7 +77,7 @@ function Restore-Committed($Manifest) {
     $outcomes -notcontains $false
 }
 
-# True unless something could not be put right. A run that finds the host held or busy leaves it to the next one.
+# Returns false if a repair failed. If the host is on hold or locked, the work is left to the next run.
 function Invoke-Daemon {
     if ((Get-HoldEnd) -gt (Get-EpochTime)) { return $true }
     try { $lock = Lock-Host 0 } catch { return $true }

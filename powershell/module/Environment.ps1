@@ -1,4 +1,4 @@
-# A service's own variables, which apply at its next start, and the machine's, which services get at the next boot.
+# Manages environment variables. A service's own apply at its next start, and machine variables at the next boot.
 
 function Get-TextHash($Text) { Get-BytesHash ([Text.Encoding]::UTF8.GetBytes($Text)) }
 
@@ -13,7 +13,7 @@ function Set-ServiceEnvironment($Service) {
     }
     $stored = "$StateFolder\store\$($Service.environment)"
     if ((Get-ContentHash $stored) -ne $Service.environment) { Stop-Call NotStaged "the environment of $($Service.name) is missing or damaged" }
-    # Every user may read a service's key unless it is closed, and a proxy's URL may hold a password.
+    # By default every user can read a service's registry key, and a proxy URL may hold a password.
     $acl = Get-Acl -Path $key
     $acl.SetSecurityDescriptorSddlForm('O:BAG:SYD:P(A;CI;KA;;;SY)(A;CI;KA;;;BA)')
     Set-Acl -Path $key -AclObject $acl
@@ -33,7 +33,7 @@ function Set-MachineVariable($Manifest, $Variable) {
     if ((Get-MachineVariable $Variable) -cne $value) { [Environment]::SetEnvironmentVariable($Variable.name, $value, 'Machine') }
 }
 
-# Gives the owner's own value back, if there was one.
+# Restores the variable's original value, if it had one.
 function Remove-MachineVariable($Manifest, $Entry) {
     if ("$(Get-MachineVariable $Entry.resource)" -ceq "$($Entry.previous)") { return }
     if ($Entry.since -lt (Get-BootTime)) {

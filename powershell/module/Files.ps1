@@ -1,22 +1,22 @@
-# Files reach their place through a store in which each is named by its SHA-256.
+# Installs files through a store in which each is named by its SHA-256.
 
 function Wait-Until([scriptblock]$Condition, $Seconds) {
     $clock = [Diagnostics.Stopwatch]::StartNew()
     while (-not (& $Condition)) {
         if ($clock.Elapsed.TotalSeconds -ge $Seconds) { return $false }
-        # Most waits are over in a moment, and a node may be out of service for them.
+        # Polling starts fast, because most waits are short and the node may be out of service.
         Start-Sleep -Milliseconds ([Math]::Min(200, 20 + [int]($clock.ElapsedMilliseconds / 50)))
     }
     $true
 }
 
-# Virus scanners and ending processes hold files for a moment.
+# Retries an action, because virus scanners and exiting processes lock files briefly.
 function Invoke-Patiently([scriptblock]$Action) {
     $succeeded = Wait-Until { try { $null = & $Action; $true } catch { $false } } 5
     if (-not $succeeded) { $null = & $Action }
 }
 
-# .NET knows nothing of PowerShell's drives and locations. The folder must exist; the file need not.
+# Resolves a path for .NET, which ignores PowerShell's drives and location. Only the folder must exist.
 function Get-NativePath($Path) {
     $at = $Path.LastIndexOf('\')
     [IO.Path]::Combine((Convert-Path -LiteralPath $Path.Substring(0, $at + 1)), $Path.Substring($at + 1))
@@ -31,7 +31,7 @@ function Get-ContentHash($Path, $IsText) {
     Get-BytesHash $latin1.GetBytes($text.Replace("`r`n", "`n"))
 }
 
-# A power cut leaves either the old text or the new.
+# Writes atomically, so that a power cut leaves either the old text or the new.
 function Write-TextFile($Path, $Text) {
     $native = Get-NativePath $Path
     $bytes = [Text.Encoding]::UTF8.GetBytes($Text)
@@ -51,7 +51,7 @@ function Remove-File($Path) {
     Invoke-Patiently { if (Test-Path -LiteralPath $Path) { Remove-Item -LiteralPath $Path -Force } }
 }
 
-# Not Remove-Item -Recurse, which follows links, and a pod's volumes are links to data that is not ours.
+# Deletes a tree without following links. Remove-Item -Recurse would follow a pod's volume links and delete its data.
 function Remove-Tree($Path) {
     $item = Get-Item -LiteralPath $Path -Force -ErrorAction SilentlyContinue
     if (-not $item) { return }
@@ -67,7 +67,7 @@ function Get-EntryName($Folder) {
     foreach ($item in Get-ChildItem -LiteralPath $Folder -Force) { [string]$item.Name }
 }
 
-# True once the store holds the file, verified: from before, from an upload, or from where it is to go.
+# Returns true if the store has a verified copy. It imports one from an upload or from the destination if needed.
 function Import-Blob($File) {
     $stored = "$StateFolder\store\$($File.sha256)"
     $uploaded = "$StateFolder\incoming\$($File.sha256)"
@@ -84,7 +84,7 @@ function Import-Blob($File) {
     $true
 }
 
-# Hashes nothing, since every use of the store does.
+# The upload is not hashed here, because every use of the store verifies the hash.
 function Move-UploadToStore($File) {
     $uploaded = "$StateFolder\incoming\$($File.sha256)"
     if (-not (Test-Path -LiteralPath $uploaded)) { return }
@@ -95,7 +95,7 @@ function Get-MissingBlob($Files) {
     foreach ($file in $Files) { if (-not (Import-Blob $file)) { $file.sha256 } }
 }
 
-# A copy, unlike a move, takes on the ACL of the folder that it lands in.
+# The file is copied because a copy, unlike a move, inherits the ACL of its new folder.
 function Copy-BlobBeside($File) {
     $stored = "$StateFolder\store\$($File.sha256)"
     $copy = "$($File.name).casement-new"

@@ -1,4 +1,4 @@
-# Folders, their ACLs, and what the node leaves in them.
+# Manages folders, their ACLs, and the files that the node leaves in them.
 
 function Test-FolderProtected($Path) {
     $sddl = (Get-Acl -LiteralPath $Path).Sddl
@@ -28,7 +28,7 @@ function Clear-StaleEntry($Directory) {
     foreach ($name in Select-MatchingEntry $Directory.name $Directory.stale) { Remove-Tree "$($Directory.name)\$name" }
 }
 
-# What the owner had here before Casement came, so that removal can leave it so.
+# Records a folder's original state, so that removal can restore it.
 function Get-DirectoryHistory($Directory) {
     $path = $Directory.name
     $entries = @(Get-EntryName $path)

@@ -1,4 +1,4 @@
-# Says which services run, and since when. A recovery action hides a crash from a poll, but not the new process.
+# Reports which services run, and since when. A poll can miss a crash that Windows recovers, but sees the new process.
 
 # A service's program may be the child of a log runner, and Windows may name either one as the service's process.
 function Select-ServiceProcess($Service, $ProcessId, $Processes) {

@@ -1,4 +1,4 @@
-# The keys that may log in. Lines that are not Casement's stay as they are, and so does each file's ACL.
+# Manages authorised SSH keys. It preserves each file's ACL, and every line that Casement did not write.
 
 $AdministratorKeys = 'C:\ProgramData\ssh\administrators_authorized_keys'
 
@@ -19,14 +19,15 @@ function Sync-AuthorizedKey($Keys) {
         $before = @(Get-KeyLine $path)
         $lines = @($before | Where-Object { -not ($Keys.withdraw -and (Test-KeyLine $_ $Keys.earlier)) })
         if (-not @($lines | Where-Object { Test-KeyLine $_ @($Keys.wanted) })) {
-            # Restrictions such as from= hold for the new key too.
+            # Restrictions such as from= are copied to the new key.
             $options = foreach ($line in $before) {
                 foreach ($key in $Keys.earlier) { if (Test-KeyLine $line @($key)) { $line.Substring(0, $line.IndexOf($key)) } }
             }
             $lines += "$(@($options)[0])$($Keys.wanted)"
         }
         if (($lines -join "`n") -ceq ($before -join "`n")) { continue }
-        # A temporary file would have its folder's ACL, and sshd ignores a file that others may read.
+        # The file is written in place: a temporary one would inherit the folder's ACL, and sshd ignores one that others
+        # can read.
         $stream = [IO.File]::Open((Get-NativePath $path), 'Open', 'Write', 'Read')
         try {
             $bytes = [Text.Encoding]::UTF8.GetBytes(($lines -join "`n") + "`n")
@@ -38,7 +39,7 @@ function Sync-AuthorizedKey($Keys) {
     }
 }
 
-# The daemon keeps a withdrawal up, since user data may put a Machine's first key back at any boot.
+# Records withdrawn keys so that the daemon keeps removing them, because user data may restore a key at any boot.
 function Set-AuthorizedKey($Manifest, $Request) {
     $earlier = @(@($Manifest.sshKeys.earlier) + @($Manifest.sshKeys.wanted) + @($Request.earlier) | Where-Object { $_ -and $_ -cne $Request.wanted } | Select-Object -Unique)
     $known = $earlier + $Request.wanted

@@ -1,4 +1,4 @@
-# Reads the ends of logs.
+# Reads the last lines of logs.
 
 function Get-LogTail($Service) {
     if (-not $Service.logFile) { return }
@@ -7,7 +7,7 @@ function Get-LogTail($Service) {
     "$($Service.logFile) ends: $($lines -join ' | ')"
 }
 
-# Get-Content's lines carry their whole provider, which 5.1 would write into the JSON.
+# Get-Content attaches provider objects to each line, which PowerShell 5.1 would write into the JSON.
 function Read-NodeLog($Manifest, $Count) {
     $services = @(foreach ($entry in Select-Entry $Manifest 'service') { $entry.resource }) + @{ name = 'daemon'; logFile = $DaemonLog }
     foreach ($service in $services | Where-Object { $_.logFile }) {

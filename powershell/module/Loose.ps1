@@ -1,6 +1,6 @@
-# Files that are put in place by name, apart from any target.
+# Installs individual files that belong to no target.
 
-# An exclusive folder keeps nothing else.
+# Puts files in place. If the folder is exclusive, everything else in it is deleted.
 function Invoke-Put($Manifest, $Request) {
     $files = @($Request.files | Where-Object { (Get-ContentHash $_.name) -ne $_.sha256 })
     $missing = @(Get-MissingBlob $files)

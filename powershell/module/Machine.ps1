@@ -1,4 +1,4 @@
-# Windows features, restarts, the firewall, Defender and pod networks.
+# Manages Windows features, restarts, the firewall, Defender and pod networks.
 
 function Get-FeatureState($Feature) {
     @{ exists = "$((Get-WindowsFeature -Name $Feature.name).InstallState)" -eq 'Installed' }
@@ -8,7 +8,7 @@ function Get-EpochTime { ([DateTimeOffset](Get-Date)).ToUnixTimeMilliseconds() }
 
 function Get-BootTime { ([DateTimeOffset](Get-CimInstance Win32_OperatingSystem).LastBootUpTime).ToUnixTimeMilliseconds() }
 
-# Makes the changes that only a restart completes.
+# Makes the changes that take effect only after a restart.
 function Initialize-Restart($Manifest, $Request) {
     Remove-Unwanted $Manifest @(Select-Unwanted $Manifest $Request | Where-Object { $_.resource.kind -eq 'machineVariable' })
     $restartNeeded = $Manifest.restartAfter -gt (Get-BootTime)
@@ -26,12 +26,13 @@ function Initialize-Restart($Manifest, $Request) {
     @{ restartNeeded = $restartNeeded; boot = Get-HostFact }
 }
 
-# The request names the boot that is to end, so repeating it never restarts the host twice.
+# The request identifies the boot to end, so a retry never restarts the host twice.
 function Restart-Once($Request) {
     $booted = Get-BootTime
     if ($booted -lt $Request.earliest -or $booted -gt $Request.latest) { return }
     $null = shutdown.exe /r /f /t 0
-    # 1190: a shutdown is scheduled, perhaps for hours later. It could not outlast this restart, which takes its place.
+    # 1190: a shutdown is already scheduled, perhaps for hours later. This restart would void it anyway, so it is
+    # replaced.
     if ($LASTEXITCODE -eq 1190) {
         $null = shutdown.exe /a
         $null = shutdown.exe /r /f /t 0
@@ -65,7 +66,7 @@ function Set-FirewallRule($Rule) {
 
 function Get-DefenderExclusionState($Exclusion) {
     if ((Get-ServiceStatus 'WinDefend') -ne 'Running') { return @{ exists = $false; inapplicable = $true } }
-    # Its commands can fail while its service runs, and the exclusion only saves time.
+    # Defender's commands can fail even while it runs. That is tolerated, because the exclusion is only for speed.
     try { @{ exists = (Get-MpPreference).ExclusionProcess -contains $Exclusion.name } }
     catch { @{ exists = $false; inapplicable = $true } }
 }
@@ -79,14 +80,14 @@ function Remove-DefenderExclusion($Exclusion) {
     if ((Get-DefenderExclusionState $Exclusion).exists) { Remove-MpPreference -ExclusionProcess $Exclusion.name -Force }
 }
 
-# The kinds of network that CNI plugins make. Without a feature that brings HNS there are none.
+# Lists the HNS networks of the types that CNI plugins create. There are none unless a feature has installed HNS.
 function Get-PodNetwork {
     $features = @('Containers', 'Hyper-V' | Where-Object { (Get-FeatureState @{ name = $_ }).exists })
     if (-not $features -or -not (Get-Command Get-HnsNetwork -ErrorAction SilentlyContinue)) { return }
     Get-HnsNetwork | Where-Object { "$($_.Type)" -in 'Overlay', 'L2Bridge' }
 }
 
-# This may cut the connection, and may return with a network still there.
+# This may drop the SSH connection, and may return before every network is gone.
 function Remove-PodNetwork($KeptIds) {
     $gone = Wait-Until {
         $networks = @(Get-PodNetwork | Where-Object { $KeptIds -notcontains "$($_.Id)" })

@@ -1,4 +1,4 @@
-# The manifest says whose host this is, and lists each thing before it is installed, so that removal finds everything.
+# The manifest records the host's cluster, and lists each resource before it is installed so that removal finds it.
 
 $ManifestVersion = 1
 $ManifestPath = "$StateFolder\manifest.json"
@@ -39,7 +39,7 @@ function Read-Manifest {
     Add-LaterField $manifest
 }
 
-# Casement 0.1 wrote the same format without these.
+# Adds the fields that a manifest from Casement 0.1 lacks.
 function Add-LaterField($Manifest) {
     foreach ($name in 'staged', 'previous', 'previousLive', 'cniFiles') {
         if (-not $Manifest.PSObject.Properties[$name]) { $Manifest | Add-Member -NotePropertyName $name -NotePropertyValue $null }
@@ -66,17 +66,17 @@ function New-Manifest($Identity) {
         cluster = $Identity.cluster
         nodeName = $Identity.nodeName
         committed = $null
-        # The target whose files wait in the store; and what to go back to, from a probation and from new live settings.
+        # The target whose files wait in the store, and the rollback targets for probation and for live settings.
         staged = $null
         previous = $null
         previousLive = $null
-        # Until the next commit, so that a retry can still tell a new report from one made before the change.
+        # These are kept until the next commit, so that a retry can tell a new report from one made before the change.
         containersEndedAt = 0
         starts = @()
         installed = @()
-        # Put there by name and not by a target; only removal deletes these.
+        # Files that belong to no target. Only removal deletes them.
         looseFiles = @()
-        # What the CNI folders held when the join was verified. Anything later is the owner's.
+        # The contents of the CNI folders when the join was verified. Later files belong to the host's owner.
         cniFiles = $null
         keptNetworks = @(foreach ($network in Get-PodNetwork) { "$($network.Id)" })
         # Services have been stopped for a target that is not verified yet.
@@ -114,7 +114,7 @@ function Add-Installed($Manifest, $Resources) {
         $key = Get-ResourceKey $resource
         if (-not $entries.Contains($key)) {
             $entries[$key] = New-LedgerEntry $resource
-            # Such a folder was WMCO's, not the owner's.
+            # On an adopted host, WMCO created this folder, so removal may delete it.
             if ($Manifest.committed.adopted -and $resource.live) { $entries[$key].existed = $false }
         }
         elseif ($resource.live -or -not $entries[$key].resource.live) { $entries[$key].resource = $resource }
@@ -123,7 +123,7 @@ function Add-Installed($Manifest, $Resources) {
     if ((ConvertTo-Json @($Manifest.installed) -Depth 20 -Compress) -cne $before) { Save-Manifest $Manifest }
 }
 
-# A manifest that replaces a lost one does not list the services from before. Its description gives it away.
+# Adds the services that a lost manifest listed. They are recognised by the tag in their description.
 function Add-MarkedService($Manifest) {
     if (-not $Manifest) { return }
     $known = @(foreach ($entry in $Manifest.installed) { Get-ResourceKey $entry.resource })

@@ -2,7 +2,7 @@
 
 $LockWaitSeconds = 30
 
-# A command can outlive its connection, so the host itself keeps a retry from overlapping it.
+# Takes the host's lock. A command can outlive its SSH connection, and a retry must not overlap it.
 function Lock-Host($Seconds) {
     $held = @{}
     $locked = Wait-Until {
@@ -14,7 +14,7 @@ function Lock-Host($Seconds) {
     $held.stream
 }
 
-# A request that is large or secret comes as a file, which is gone before any work starts.
+# A large or secret request arrives as a file, which is deleted before any work starts.
 function Read-Request($Call) {
     if (-not $Call.file) { return $Call.request }
     $path = "$StateFolder\incoming\$($Call.file)"
@@ -39,7 +39,7 @@ function Invoke-Change($Operation, $Manifest, $Request) {
         'commit' { Invoke-Commit $Manifest $Request }
         'dropPrevious' { Remove-Previous $Manifest $Request }
         'discard' {
-            # A request whose command never started holds the secret too.
+            # Request files of commands that never started may also hold the secret.
             foreach ($name in Select-MatchingEntry "$StateFolder\incoming" '*.json') { Remove-File "$StateFolder\incoming\$name" }
             Remove-File $Request.discard
         }

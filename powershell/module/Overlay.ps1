@@ -1,4 +1,4 @@
-# The hybrid overlay's network does not outlast a boot, and the CNI's and kube-proxy's configuration depend on it.
+# Manages the hybrid overlay's network. It is lost at each boot, and the CNI and kube-proxy configs depend on it.
 
 $VipEndpoint = 'VIPEndpoint'
 
@@ -11,7 +11,7 @@ function Find-VipEndpoint($Network) {
     Get-HnsEndpoint | Where-Object { $_.Name -eq $VipEndpoint -and $_.VirtualNetwork -eq $Network.ID } | Select-Object -First 1
 }
 
-# Only an endpoint that is attached gives the host its address.
+# The endpoint provides an address only while it is attached to the host.
 function Get-SourceVip($Network) {
     $address = "$((Find-VipEndpoint $Network).IPAddress)"
     if ($address -and (Get-NetIPAddress -AddressFamily IPv4 | Where-Object { $_.IPAddress -eq $address })) { $address }
@@ -44,7 +44,7 @@ function Expand-OverlayTemplate($File, $Values) {
     $text
 }
 
-# A file that was found there counts as right while it has the network's present values.
+# An adopted file is accepted as long as it has the network's current values.
 function Test-OverlayFile($Overlay, $File, $Values) {
     if ((Get-ContentHash $File.path $true) -eq (Get-TextHash (Expand-OverlayTemplate $File $Values))) { return $true }
     if (-not $Overlay.asFound -or -not (Test-Path -LiteralPath $File.path)) { return $false }
@@ -64,13 +64,13 @@ function Wait-OverlayNetwork($Overlay, $Resources) {
     $null = Wait-Until { (Find-OverlayNetwork $Overlay) -or (Get-ServiceStatus $Overlay.madeBy) -ne 'Running' } $ServiceTimeoutSeconds
     $network = Find-OverlayNetwork $Overlay
     if ($network) { return $network }
-    # It makes the network only as it starts, so the next try must start it again.
+    # The overlay service creates the network only at start, so it is stopped here for the next attempt to restart.
     foreach ($name in $Overlay.usedBy, $Overlay.madeBy) { Stop-AnyService $name }
     $maker = Select-Kind $Resources 'service' | Where-Object { $_.name -eq $Overlay.madeBy }
     Stop-Call ServiceFailed "service $($Overlay.madeBy) has not made the pod network. $(Get-LogTail $maker)"
 }
 
-# Leaves the service that uses the network stopped if it must start again.
+# Writes the network's config files. If the service that uses the network needs a restart, it is left stopped.
 function Set-OverlayNetwork($Overlay, $Resources) {
     $network = Wait-OverlayNetwork $Overlay $Resources
     if (-not (Get-SourceVip $network)) {
@@ -78,7 +78,7 @@ function Set-OverlayNetwork($Overlay, $Resources) {
         New-SourceVip $Overlay $network
     }
     $values = Get-OverlayValue $network
-    # containerd reloads its CNI configuration at every write, so a file that is right is left alone.
+    # containerd reloads its CNI configuration at every write, so a correct file is not rewritten.
     foreach ($file in $Overlay.cni, $Overlay.proxy) {
         if (Test-OverlayFile $Overlay $file $values) { continue }
         if ($file.path -eq $Overlay.proxy.path) { Stop-AnyService $Overlay.usedBy }

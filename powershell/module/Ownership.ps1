@@ -1,4 +1,4 @@
-# Tells Casement's services, rules, tasks and files from the owner's of the same name, which are never changed.
+# Distinguishes Casement's services, rules, tasks and files from others of the same name, which are never changed.
 
 $ManagedTag = 'Casement managed'
 $WmcoTag = 'OpenShift managed'
@@ -10,7 +10,7 @@ function Test-Listed($Manifest, $Resource) {
     $Manifest.looseFiles -contains $Resource.name
 }
 
-# The manifest cannot list all that WMCO left, nor what Casement installed before the manifest was lost.
+# Whether Casement may own things that the manifest does not list: what WMCO left, or what a lost manifest listed.
 function Test-Inheriting($Manifest) {
     if ($Manifest.committed) { return [bool]$Manifest.committed.adopted }
     [bool](Get-CimInstance Win32_Service -Property Name, Description | Where-Object { $_.Description -like "$ManagedTag*" })
@@ -20,7 +20,8 @@ function Test-ForeignService($Manifest, $Service) {
     $found = Find-Service $Service.name
     if (-not $found -or $found.Description -like "$ManagedTag*") { return $false }
     if (-not (Test-Listed $Manifest $Service)) { return $true }
-    # A listed one may have been adopted, or have had its description edited. An installer changes its program too.
+    # A listed service may lack the tag after adoption or an edit. Another installer would also have changed its
+    # program.
     $commandLine = "$($found.PathName)".ToLowerInvariant()
     $runsOurs = $Service.programs | Where-Object { $_ -and $commandLine.Contains($_.ToLowerInvariant()) }
     -not $runsOurs -and $found.Description -notlike "$WmcoTag*"
@@ -55,7 +56,7 @@ function Select-Own($Manifest, $Resources) {
     foreach ($resource in $Resources) { if (-not (Test-Foreign $Manifest $resource)) { $resource } }
 }
 
-# Empty unless something of the owner's has the name of one of these resources.
+# Describes the resources whose names the host's owner already uses. It is empty if there are none.
 function Get-ConflictText($Manifest, $Resources) {
     $names = foreach ($resource in $Resources) {
         if (Test-Foreign $Manifest $resource) { "$($resource.kind -replace 'Rule', ' rule') $($resource.name)" }
@@ -63,7 +64,7 @@ function Get-ConflictText($Manifest, $Resources) {
     if ($names) { "Casement did not install $($names -join ', '), and changes nothing that is not its own. Rename or remove each." }
 }
 
-# Only a new target is refused. A repair, the way back and the live settings go on around what is the owner's.
+# Rejects only a new target. Repairs, rollbacks and live settings proceed and skip the conflicting resources.
 function Assert-NoConflict($Manifest, $Target) {
     if (-not $Target.fingerprint -or $Target.fingerprint -in $Manifest.committed.fingerprint, $Manifest.previous.fingerprint) { return }
     $conflict = Get-ConflictText $Manifest $Target.resources

@@ -1,4 +1,4 @@
-# Processes are found by the file that they run, so a namesake of the owner's is never ended.
+# Processes are found by their executable's path, so that an unrelated process of the same name is never killed.
 
 function Get-ProgramProcess($Paths) {
     Get-CimInstance Win32_Process | Where-Object { $_.ExecutablePath -and $Paths -contains $_.ExecutablePath }
@@ -22,7 +22,7 @@ function Stop-Program($Paths, $GraceSeconds) {
     }
 }
 
-# The arguments come already quoted, since 5.1 loses quotes when it builds a command line itself.
+# The arguments arrive already quoted, because PowerShell 5.1 loses quotes when it builds a command line.
 function Invoke-Program($Request) {
     $capture = "$StateFolder\incoming\$([guid]::NewGuid())"
     $options = @{ RedirectStandardOutput = "$capture.out"; RedirectStandardError = "$capture.err" }

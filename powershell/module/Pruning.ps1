@@ -5,7 +5,7 @@ function Limit-Log($Path, $Limits) {
     if (-not $log) { return }
     $folder = $Path.Substring(0, $Path.LastIndexOf('\'))
     $stem = $log.Name -replace '\.log$'
-    # A program holds its log open, so it cannot be renamed. The margin lets one that rotates by itself do so first.
+    # An open log cannot be renamed, so it is copied. The margin lets a program that rotates its own log do so first.
     if ($log.Length -gt $Limits.logBytes * 1.25) {
         Copy-Item -LiteralPath $Path -Destination "$folder\$stem-$((Get-Date).ToString('yyyyMMdd-HHmmss', [cultureinfo]::InvariantCulture)).log"
         $stream = [IO.File]::Open((Get-NativePath $Path), 'Open', 'ReadWrite', 'ReadWrite')
@@ -19,7 +19,7 @@ function Limit-Log($Path, $Limits) {
     }
 }
 
-# The one in use is the last, unless the clock has been set back.
+# Keeps the last two dated files, and the one in use, which may be older if the clock has been set back.
 function Limit-DatedFile($Folder, $Pattern) {
     $older = @(Select-MatchingEntry $Folder @($Pattern) | Sort-Object -Descending | Select-Object -Skip 2)
     if (-not $older) { return }

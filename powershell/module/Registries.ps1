@@ -2,7 +2,7 @@
 
 $Curl = 'C:\Windows\System32\curl.exe'
 
-# So that a registry is asked by the route that containerd takes.
+# Applies containerd's proxy variables, so that a registry is checked over the route that containerd takes.
 function Use-RuntimeProxy($Manifest, $Request) {
     $services = @(Select-Kind (@($Request.target.resources) + @($Manifest.committed.resources)) 'service')
     $stored = "$StateFolder\store\$(($services | Where-Object { $_.name -eq 'containerd' } | Select-Object -First 1).environment)"
@@ -21,7 +21,8 @@ function Get-SilentRegistry($Manifest, $Request, $Files) {
     foreach ($registry in $registries) {
         $answer = @(& $Curl --disable --silent --insecure --include --max-time 5 "https://$registry/v2/")
         if ($answer -match '^www-authenticate:.*\bbearer\b.*\brealm\s*=\s*"?http:') { Stop-Call InsecureTokenRealm $registry }
-        # A proxy's own 200 comes first, so only the last status counts. A server's error names no token server.
+        # A proxy's own 200 comes first, so only the last status counts. A server error names no token server, so it is
+        # no answer.
         $status = $answer | Where-Object { $_ -match '^HTTP/' } | Select-Object -Last 1
         if ($LASTEXITCODE -ne 0 -or $status -notmatch '^HTTP/\S+ (2\d\d|3\d\d|40[134])') { $registry }
     }
@@ -37,7 +38,7 @@ function New-FileWithoutLogin($File) {
 }
 
 # Takes new logins out of the request while their registry cannot be checked, and returns those registries.
-# A file with an earlier login stays as it is. The next audit finds the difference, and so tries again.
+# A file with an earlier login is left unchanged. The next audit sees the difference and tries again.
 function Remove-UncheckedLogin($Manifest, $Request) {
     $installed = @(Select-Kind @(Select-Live $Manifest) 'file')
     $known = @(foreach ($file in $installed + @(Select-Kind $Manifest.previousLive.resources 'file')) { $file.sha256 })

@@ -1,4 +1,4 @@
-# Undoes what the manifest lists. The manifest goes last, so removal can resume from any step.
+# Undoes what the manifest lists. The manifest is deleted last, so removal can resume from any step.
 
 function Select-Entry($Manifest, $Kinds) {
     foreach ($entry in $Manifest.installed) { if ($Kinds -contains $entry.resource.kind) { $entry } }
@@ -15,10 +15,10 @@ function Remove-AllService($Manifest) {
 function Remove-Everything($Manifest) {
     Remove-AllService $Manifest
     Save-MissingCniList $Manifest
-    # If the owner now runs a kubelet or runtime of their own, the networks and the folders' contents are that one's.
+    # If the host's owner now runs their own kubelet or runtime, the networks and the folders' contents belong to that.
     $services = @(foreach ($entry in Select-Entry $Manifest 'service') { $entry.resource })
     $isReplaced = [bool]($services | Where-Object { -not $_.addOn -and (Test-Foreign $Manifest $_) })
-    # A host on which no service was ever installed has no network of the node's.
+    # If no service was ever installed, the node created no network.
     if ($services -and -not $isReplaced) { Remove-PodNetwork $Manifest.keptNetworks }
     foreach ($entry in Select-Entry $Manifest 'metadataRoute') { Set-MetadataRoute $entry.resource }
     $loose = foreach ($path in $Manifest.looseFiles) { @{ resource = @{ kind = 'file'; name = $path } } }
@@ -32,7 +32,7 @@ function Remove-Everything($Manifest) {
 }
 
 function Remove-StateFolder($Manifest) {
-    # The lock is in this folder, so it has been let go, and a retry of this call may be deleting the folder too.
+    # The lock lives in this folder and is already released, so a retry of this call may be deleting the folder too.
     Invoke-Patiently { Remove-Tree $StateFolder }
     $parent = $StateFolder.Substring(0, $StateFolder.LastIndexOf('\'))
     $ownersFolder = Select-Entry $Manifest 'directory' | Where-Object { $_.resource.name -eq $parent -and $_.existed }

@@ -1,4 +1,4 @@
-# Every service operation returns before it is finished, so each change of state is awaited.
+# Manages Windows services. Their operations are asynchronous, so each change of state is awaited.
 
 $ServiceTimeoutSeconds = 120
 $StopGraceSeconds = 30
@@ -13,7 +13,7 @@ function Get-ServiceStatus($Name) {
     "$((Get-Service -Name $Name -ErrorAction SilentlyContinue).Status)"
 }
 
-# Only for arguments with no quote in them. Its text is translated, so only the exit code counts.
+# Runs sc.exe with arguments that contain no quotes. Its output is localised, so only the exit code is used.
 function Invoke-Sc([string[]]$Arguments, [int[]]$Tolerated) {
     $null = sc.exe @Arguments
     if ($LASTEXITCODE -ne 0 -and $Tolerated -notcontains $LASTEXITCODE) {
@@ -90,10 +90,10 @@ function Stop-AnyService($Name) {
     }
 }
 
-# Gives the names of the owner's services that had to stop because they depend on this one.
+# Stops a service, and returns the names of the owner's services that had to stop because they depend on it.
 function Stop-NodeService($Service, [switch]$KeepLeftovers) {
     if ((Get-ServiceState $Service).exists) {
-        # Or a recovery action could start it again while its files are half replaced.
+        # The service is disabled first, or a recovery action could restart it while its files are half replaced.
         Set-Service -Name $Service.name -StartupType Disabled
         foreach ($dependant in (Get-Service -Name $Service.name).DependentServices) {
             if ("$($dependant.Status)" -eq 'Stopped') { continue }
@@ -132,7 +132,7 @@ function Remove-NodeService($Service) {
     Wait-ServiceGone $Service.name
 }
 
-# For a service of WMCO's whose work something else has taken over. Its files stay.
+# Removes a WMCO service that something else has replaced, and keeps its files.
 function Remove-WmcoService($Name) {
     if ((Find-Service $Name).Description -notlike "$WmcoTag*") { return }
     $null = Stop-NodeService @{ name = $Name }

@@ -1,8 +1,8 @@
-# A task that runs a script as SYSTEM, at boot and then at an interval.
+# Manages a scheduled task that runs a script as SYSTEM, at boot and then at an interval.
 
 $TaskProgram = 'C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe'
 
-# As a script block, to which no execution policy applies.
+# The script runs as a script block, to which no execution policy applies.
 function Get-TaskArgument($Task) {
     $command = "& ([scriptblock]::Create((Get-Content -Raw -LiteralPath '$($Task.script)')))"
     "-NoProfile -NonInteractive -ExecutionPolicy Bypass -Command `"$command`""
@@ -33,7 +33,7 @@ function Set-Task($Task) {
             New-ScheduledTaskTrigger -Once -At ((Get-Date) + $interval) -RepetitionInterval $interval
         )
         Principal = New-ScheduledTaskPrincipal -UserId 'S-1-5-18' -LogonType ServiceAccount -RunLevel Highest
-        # Unless told otherwise a task runs below normal priority, and not at all on a UPS's battery.
+        # By default a task runs below normal priority, and not at all on a UPS's battery.
         Settings = New-ScheduledTaskSettingsSet -MultipleInstances IgnoreNew -ExecutionTimeLimit (New-TimeSpan -Minutes 20) -Priority 4 -StartWhenAvailable -AllowStartIfOnBatteries -DontStopIfGoingOnBatteries
     }
     $null = Register-ScheduledTask -TaskPath '\' -TaskName $Task.name @definition -Force

@@ -1,4 +1,4 @@
-# The machine's root store. Each import is recorded before it is made, and only what is recorded ever comes out.
+# Manages the machine's root store. Each import is recorded first, and only recorded certificates are ever removed.
 
 function Read-CertificateFile($Path) {
     $text = if (Test-Path -LiteralPath $Path) { [IO.File]::ReadAllText((Convert-Path -LiteralPath $Path)) } else { '' }

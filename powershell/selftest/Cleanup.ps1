@@ -1,4 +1,4 @@
-# Goes on the command line, so that it works when an upload has not. All that a selftest makes is named after its folder.
+# Removes everything named after a selftest's folder. It is sent on the command line, so it works even if uploads fail.
 
 function Get-Leftover($Name) {
     if (Get-ScheduledTask -TaskName $Name -ErrorAction SilentlyContinue) { 'task' }
@@ -22,7 +22,7 @@ function Remove-Leftover($Name, $Kind) {
     Remove-Item -LiteralPath "C:\$Name" -Recurse -Force
 }
 
-# A probe that outlived its connection keeps a file in the folder open, so this goes on until that has ended too.
+# Retries, because a probe that outlived its connection keeps a file in the folder open until it exits.
 function Clear-Selftest($Name) {
     foreach ($attempt in 1..60) {
         $left = @(Get-Leftover $Name)

@@ -1,5 +1,6 @@
-# Each probe uses the module as a workflow would, and says what it saw. model/checks/selftest.ts has what is expected.
-# None may read or write a manifest: that would take the services of a real node for this test's own.
+# Each probe uses the module as a workflow would, and reports what it saw. model/checks/selftest.ts has the
+# expectations.
+# No probe may read or write a manifest, because that would treat a real node's services as this test's own.
 
 $TestName = $StateFolder.Substring(3)
 $Program = "$StateFolder\bin dir\service.exe"
@@ -107,7 +108,7 @@ function Test-ServiceManager {
     })
 }
 
-# Windows brings no service program that is safe to run twice, so one is compiled, unless one was given.
+# Compiles a service program unless one was given, because Windows has none that is safe to run twice.
 function Initialize-Program($Request) {
     $null = New-Item -ItemType Directory -Path "$StateFolder\bin dir"
     if ($Request.program) { return Copy-Item -LiteralPath "$StateFolder\incoming\$($Request.program)" -Destination $Program }
