@@ -74,9 +74,7 @@ export function hostActivities(engine: Engine) {
       }),
     ),
 
-    /**
-     * Starts containerd and the kubelet. The token goes from the API server straight to the host; only its ID is kept.
-     */
+    /** Starts the kubelet. The bootstrap token goes from the API server straight to the host; only its ID is kept. */
     bootstrapNode: withHostLock(engine, (work, permit: Permit, summary: TargetSummary) =>
       onDrainedHost(engine, work, permit, async (windows) => {
         const target = await storedTarget(windows, summary, work.host);

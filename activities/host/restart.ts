@@ -27,9 +27,7 @@ export function restartActivities(engine: Engine) {
       }),
     ),
 
-    /**
-     * Returns the boot that is to end. A run that takes over reads it from the status, so the host restarts only once.
-     */
+    /** Returns the boot that is to end. A run that takes over reads it from the status, so nothing restarts twice. */
     noteBoot: withHostLock(engine, async (work, permit: Permit): Promise<Boot> => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
@@ -53,9 +51,8 @@ export function restartActivities(engine: Engine) {
     }),
 
     /**
-     * Returns the host's boot as soon as it differs from `known`. After `forMs` it returns `known`, or `undefined` if
-     * the host is down. Only a new boot proves a restart: sshd answers for a while before one, and a quick one is never
-     * seen down.
+     * Returns the host's new boot as soon as it has one. After `forMs` it returns `known`, or `undefined` if down.
+     * Only that proves a restart: sshd answers for a while before one, and a quick one is never seen down.
      */
     watchBoot: withHostLock(
       engine,

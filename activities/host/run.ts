@@ -85,10 +85,7 @@ async function recordRefusedLock(cluster: Cluster, run: Run, ending: Ending): Pr
 export function runActivities(engine: Engine) {
   const { cluster } = engine;
 
-  /**
-   * Returns the node to service. If the API server keeps refusing, the run fails and the node keeps its slot for the
-   * next run.
-   */
+  /** Returns the node to service. If the API server keeps refusing, the run fails and leaves that to the next one. */
   async function leaveInService(host: HostRecord, ending: Ending): Promise<Ending> {
     try {
       if (!isUnverified(host) && !operationOf(host, 'RollingBack')) await returnToService(engine, host);

@@ -19,9 +19,7 @@ const OPERATOR_HOLD_MINUTES = 7 * 24 * 60;
 export function cordonActivities(engine: Engine) {
   const { cluster } = engine;
   return {
-    /**
-     * Cordons the node. Returns the DaemonSets whose pods were ready at the first cordon, and must be ready afterwards.
-     */
+    /** Cordons the node. Returns the DaemonSets whose pods were ready at the first cordon, and must be ready again. */
     cordonNode: withHostLock(engine, async (work, permit: Permit) => {
       const { host } = work;
       await assertPermitted(engine, work, permit);

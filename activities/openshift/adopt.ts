@@ -157,9 +157,7 @@ export function adoptionActivities(engine: Engine) {
       });
     }),
 
-    /**
-     * Marks the Node as Casement's, then stores the ID. A host with an ID and no Node could be removed without a drain.
-     */
+    /** Marks the Node, and then stores the ID, since a host with an ID and no Node could be removed without a drain. */
     claimNode: withHostLock(engine, async ({ host }) => {
       const [nodes, { spec }] = [cluster.kube.of(Nodes), await cluster.settings.fleet()];
       const { manifest } = await onHost(cluster, host, cancellation(), (windows) => windows.inspect());
