@@ -16,10 +16,7 @@ const MIXED_BUILDS_CHECK_MS = 1500;
 /** Temporal lists a run some seconds after its start. */
 const LISTING_LAG_MS = 10_000;
 const SWEEP_MS = 60_000;
-/**
- * How long a build may have no pollers before it counts as gone. A build that has just registered needs a moment to
- * poll.
- */
+/** A build with no pollers for this long counts as gone. One that has just registered needs a moment to poll. */
 const ABSENCE_MS = 15_000;
 const HAND_OVER_MS = 3000;
 
@@ -42,10 +39,7 @@ export class Leadership {
     this.takeover = new RunTakeover(cluster, name.client, self, log);
   }
 
-  /**
-   * Registers this build as the leader. The Lease is written after the cluster name is accepted, so that a rejected
-   * name is not recorded.
-   */
+  /** Makes this build the leader. The Lease is written last, so that a rejected cluster name is not recorded. */
   async begin(): Promise<void> {
     await this.setup.name.take();
     this.temporal = await this.setup.name.temporalId();
@@ -73,10 +67,7 @@ export class Leadership {
     }
   }
 
-  /**
-   * Waits until this build leads again, or returns false if the worker stops. It takes the lead once the other build
-   * has no workers left.
-   */
+  /** Returns true once this build leads again. It takes the lead itself when the other build has no workers left. */
   async standBy(): Promise<boolean> {
     const { cluster, name, self, log, signal } = this.setup;
     log.info('A worker of another version has taken over. This one stands by');
@@ -114,10 +105,7 @@ export class Leadership {
     return this.registration.record(name, { build: self.build, temporal: this.temporal }, other);
   }
 
-  /**
-   * Returns the leading build. Throws if that uses another Temporal, whose workers have a separate mutex and cannot see
-   * these runs.
-   */
+  /** Returns the leading build. Throws if it uses another Temporal, which has its own mutex and none of these runs. */
   private async recordedBuild(): Promise<string> {
     const { build, temporal } = await this.record('keep');
     // The ID also changes when Temporal loses its database.

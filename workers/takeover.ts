@@ -54,9 +54,7 @@ export class RunTakeover {
     this.taskQueue = taskQueueOf(cluster.name);
   }
 
-  /**
-   * Takes over every such run. It is safe to repeat or interrupt, and an error in one run does not block the others.
-   */
+  /** Takes over each run that needs it. It is safe to repeat or interrupt, and one run's error blocks no other. */
   async sweep(): Promise<void> {
     const open = [...(await this.openRuns()), ...(await this.failedRestarts())];
     this.settled = new Set(open.map(({ runId }) => runId).filter((runId) => this.settled.has(runId)));
@@ -73,10 +71,7 @@ export class RunTakeover {
     if (failures.length > 0) throw failures[0];
   }
 
-  /**
-   * Clears away the reconciler and mutex runs that only this build can continue, in case the next version does not
-   * restart them.
-   */
+  /** Leaves no reconciler or mutex that only this build can continue, in case the next version restarts none. */
   async handOver(): Promise<void> {
     const describe = (id: string) => unlessGone(this.client.workflow.getHandle(id).describe());
     const reconciler = await describe(reconcilerId(this.cluster.name));

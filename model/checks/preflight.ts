@@ -154,10 +154,7 @@ function nodeIPProblem({ host, observed }: Contact): string {
 
 const namesIn = (text = '') => text.toLowerCase().split(/\s+/).filter(Boolean);
 
-/**
- * Builds a node's identity. It includes the names and addresses that a cloud controller gives the Node, because the
- * kubelet requests those too.
- */
+/** Includes the names and addresses that a cloud controller gives the Node, because the kubelet requests them too. */
 export function identityOf(facts: Facts, node: NodeAddress, place: Place, known: HostStatus = {}): NodeIdentity {
   const hostname = computerNameOf(facts, place);
   const fqdn = facts.dnsSuffix ? [`${hostname}.${facts.dnsSuffix.toLowerCase()}`] : [];

@@ -79,10 +79,7 @@ function runtime({ facts, release, settings }: Revision): DesiredResource[] {
   ];
 }
 
-/**
- * The cluster's DaemonSets fill these folders, so their contents are never drift. Removal spares files added
- * after the join.
- */
+/** DaemonSets fill these folders, so their contents are never drift. Removal spares files added after the join. */
 function podNetwork(): DesiredResource[] {
   return [
     directory(PATHS.cniBin, { protect: true, sweep: ['*.exe'] }),
@@ -156,11 +153,8 @@ function withParents(resources: DesiredResource[]): DesiredResource[] {
 
 export function desiredHost(given: Revision, node: NodeAddress): Desired {
   const revision = { ...given, settings: withDirectMetadata(given.settings) };
-  const {
-    facts: { overlay },
-    release,
-    settings,
-  } = revision;
+  const { release, settings } = revision;
+  const { overlay } = revision.facts;
   const credentials = [PATHS.kubeconfig, PATHS.bootstrapKubeconfig].map((path) => win32.basename(path));
   const resources = withParents([
     directory(PATHS.k8s, { protect: true, stale: credentials }),
@@ -213,9 +207,7 @@ export function filesOf({ resources }: Pick<Desired, 'resources'>): DesiredFile[
   return resources.filter((resource) => resource.kind === 'file');
 }
 
-/**
- * Returns a file's hash if that needs no download. An archive member's hash is known only if the host already has it.
- */
+/** Returns a file's hash if that needs no download. An archive member's is known only if the host already has it. */
 export function knownHash(file: DesiredFile, committed: Target | null): string | undefined {
   if (!('artifact' in file.content && file.content.artifact.member)) return file.source;
   const files = committed?.resources.filter((resource) => resource.kind === 'file');

@@ -54,9 +54,7 @@ function trust(bundle?: string): DesiredResource[] {
   return [textFile(PATHS.trustedCa, bundle), { kind: 'trustedRoots', ...roots }];
 }
 
-/**
- * The exporter reads these files at each connection. They are written before it is installed, and survive a rollback.
- */
+/** The exporter reads these files at each connection. They are written before it is installed, and survive rollback. */
 function exporterTls(own: LiveInputs['exporterTls']): DesiredResource[] {
   // The certificate and key share one file, so that neither changes without the other.
   const file = own ? PATHS.exporterKeyPair : PATHS.kubeletServingCertificate;

@@ -14,10 +14,7 @@ export const FactsSchema = z.object({
   now: z.string(),
   freeBytes: z.number(),
   addresses: z.array(z.string()),
-  /**
-   * The services that a node might run, whoever created them, and WMCO's cloud-node-manager. `programs` lists what each
-   * runs from `C:\k`.
-   */
+  /** Any service that a node might run, and WMCO's cloud-node-manager, each with the programs it runs from `C:\k`. */
   services: z.array(z.object({ name: z.string(), description: z.string(), programs: z.array(z.string()) })),
   /** The listening TCP ports, each with its executable if Windows reports one. */
   listeners: z.array(z.object({ port: z.int(), program: z.string() })),
@@ -44,10 +41,7 @@ const ManifestSchema = IdentitySchema.extend({
   restartAfter: z.number(),
 });
 
-/**
- * The targets in a manifest. `previousLive` is the layer to roll back to while this host is the canary for live
- * settings.
- */
+/** The targets in a manifest. `previousLive` is the rollback layer while this host is the canary for live settings. */
 export const StoredTargetsSchema = ManifestSchema.pick({ committed: true, previous: true, installed: true })
   .extend({
     staged: TargetSchema.nullish(),

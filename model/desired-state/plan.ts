@@ -164,9 +164,7 @@ const PENDING_RESTART: Change = {
   summary: 'restart Windows, for a cleared variable',
 };
 
-/**
- * Lists the changes that bring the host to the target. It removes resources only from layers that the target covers.
- */
+/** Lists the changes that bring the host to the target. It removes only from layers that the target covers. */
 export function planChanges(target: Layers, observed: Observation): Change[] {
   const current = indexObservation(target, observed);
   const wanted = new Set(target.resources.map(keyOf));

@@ -37,9 +37,7 @@ const FileSchema = z.object({
   text: z.boolean(),
   /** The services that must stop before the file can change. */
   restarts: names,
-  /**
-   * The registries whose logins the file holds. The host writes it only if none would forward a login in clear text.
-   */
+  /** The registries whose logins the file holds. It is written only if none would forward a login in clear text. */
   logsInTo: names.optional(),
 });
 

@@ -134,9 +134,7 @@ function mergeTaints(present: Taint[], wanted: Map<string, Taint>, applied: stri
   return [...kept, ...[...wanted.values()].filter((taint) => !present.map(taintId).includes(taintId(taint)))];
 }
 
-/**
- * Sets the wanted labels and taints, removes only those that Casement set, and swaps the joining taint for a cordon.
- */
+/** Sets the wanted labels and taints, removes only Casement's own, and swaps the joining taint for a cordon. */
 export function marksPatch(node: Node, host: HostRecord, fleet: FleetSpec): NodePatch | undefined {
   const settings = hostSettings(fleet, host);
   const before = parseJson(AppliedSchema, node.metadata.annotations?.[APPLIED_ANNOTATION]);

@@ -33,10 +33,7 @@ export function machineOf({ spec }: Pick<HostRecord, 'spec'>, { machines = [] }:
 export const hasLostItsMachine = (host: HostRecord, config: Situation) =>
   host.spec.source === 'machine' && !machineOf(host, config) && !isReplacing(host);
 
-/**
- * Whether the host's Machine no longer exists. The record is then deleted without contacting the host, which may have
- * lost its address already.
- */
+/** If this is true, the record is deleted without contacting the host, which may have lost its address already. */
 export function isMachineGone({ spec, status }: HostRecord, { goal, machines }: Situation): boolean {
   const isListed = machines?.some(({ metadata }) => metadata.uid === spec.machine?.uid) ?? true;
   return !!goal && spec.source === 'machine' && !isListed && !isReplacing({ status });

@@ -107,9 +107,7 @@ function asFound(resource: Resource, state?: ResourceState): Resource[] {
   return [{ ...resource, commandLine, dependsOn, description, environment: undefined, loadsAtStart: undefined }];
 }
 
-/**
- * Describes the host's current state as a target. The daemon maintains it, and a failed first rollout returns to it.
- */
+/** Describes the host as it is, as a target. The daemon maintains it, and a failed first rollout returns to it. */
 export function adoptedTarget(inspected: Resource[], { states }: Observation, node: Node, added: Resource[]): Target {
   const findState = (resource: Resource) => states.find(({ key }) => key === keyOf(resource));
   const found = inspected

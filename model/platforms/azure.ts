@@ -34,10 +34,7 @@ export function nodeManagerImage(serverVersion: string): string {
   return `${repository}:v1.${minor}.${PATCHES[minor] ?? 0}`;
 }
 
-/**
- * Points at the API server directly. Its Service address needs kube-proxy, which may be waiting for this node to be
- * initialised.
- */
+/** Bypasses the API's Service address, which needs kube-proxy, which may be waiting for this node to be initialised. */
 function kubeconfig({ server }: ClusterFacts): string {
   return JSON.stringify({
     apiVersion: 'v1',

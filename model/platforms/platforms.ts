@@ -35,19 +35,14 @@ export interface Place {
   probed?: PlatformFacts;
 }
 
-/**
- * Whether to query platform facts. That starts PowerShell, so a joined host is asked only if its cloud may change its
- * addresses.
- */
+/** A probe starts PowerShell, so a joined host is probed only if its cloud may change its addresses. */
 export function needsProbe({ platform, overlay }: Place, hasJoined: boolean): boolean {
   return ['aws', 'azure', 'gcp'].includes(platform) || (!hasJoined && (platform !== 'none' || !!overlay));
 }
 
 export const machineUser = (platform: Platform) => (platform === 'azure' ? 'capi' : 'Administrator');
 
-/**
- * vSphere and Nutanix clone a template with its computer name, yet find a node's VM by name, so the host is renamed.
- */
+/** vSphere and Nutanix clones keep the template's name, but a node's VM is found by name, so the host is renamed. */
 const newComputerName = ({ platform, machine }: Place) =>
   ['vsphere', 'nutanix'].includes(platform) ? machine : undefined;
 

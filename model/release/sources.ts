@@ -94,9 +94,7 @@ function fullVersion(flag: string, text: string, example: string): string {
   throw new CasementError('Usage', `${flag} "${text}" is not a full version. Give three numbers, as in ${example}.`);
 }
 
-/**
- * Warns of an unlisted or end-of-life containerd. It is no error, because the table grows after Casement is released.
- */
+/** Warns of an unlisted or end-of-life containerd. It is not an error, since the table grows after our release. */
 export function supportWarning(versions: ReleaseVersions, now = Date.now()): string | undefined {
   const { kubernetesVersion, containerdVersion } = versions;
   const [minor, line] = [majorMinor(kubernetesVersion), majorMinor(containerdVersion)];
