@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { hasCategory } from '../model/contract/reasons/index.js';
-import { CasementError, messageOf } from '../model/util/errors.js';
+import { CasementError, errorMessage } from '../model/util/errors.js';
 import { buildProgram } from './program.js';
 
 const FAILED = 1;
@@ -14,7 +14,7 @@ function explainSdkError(error: unknown): unknown {
     return new CasementError('Interrupted', `Temporal no longer has the run, as after a loss of its history. ${next}`);
   }
   if (error.name !== 'ServiceError') return error;
-  return new CasementError('TemporalUnreachable', `Temporal failed: ${messageOf(error.cause ?? error)}. ${next}`);
+  return new CasementError('TemporalUnreachable', `Temporal failed: ${errorMessage(error.cause ?? error)}. ${next}`);
 }
 
 // A reader such as `head` may close the pipe early.

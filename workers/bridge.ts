@@ -6,16 +6,16 @@ import type { Cluster } from '../clients/cluster/cluster.js';
 import { named } from '../clients/cluster/nodes.js';
 import { Machines, WINDOWS_MACHINES } from '../clients/cluster/openshift.js';
 import type { Selector } from '../clients/kube/client.js';
-import { InformerCache, type Change } from '../clients/kube/informer-cache.js';
+import { InformerCache, type CacheChange } from '../clients/kube/informer-cache.js';
 import * as kinds from '../clients/kube/resources.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import { FleetStatusSchema } from '../model/api/fleet.js';
 import { HostStatusSchema } from '../model/api/host.js';
 import { MACHINE_NAMESPACE, NODE_MANAGER, reconcilerId, USER_DATA_SECRET } from '../model/contract/names.js';
-import { lookGapMs } from '../model/contract/pacing.js';
+import { requeueAfterMs } from '../model/contract/pacing.js';
 import { isReady, type CustomObject, type KubeObject, type Node } from '../model/kubernetes/objects.js';
 import type { Machine } from '../model/openshift/objects.js';
-import { messageOf } from '../model/util/errors.js';
+import { errorMessage } from '../model/util/errors.js';
 import type { Metrics } from './metrics.js';
 
 const COALESCE_MS = 50;
@@ -67,7 +67,7 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
     pace: keyof typeof GAP_MS = 'edit',
   ) {
     const labels = { watch: cache.path };
-    const matters = ({ object, previous }: Change<T>) =>
+    const matters = ({ object, previous }: CacheChange<T>) =>
       !previous || !isDeepStrictEqual(relevant(previous), relevant(object));
     const wake = () => {
       changed.abort();
@@ -82,14 +82,14 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
     });
     cache.events.on('disconnect', (error) => {
       metrics.watchUp.set(labels, 0);
-      log.warn(labels, messageOf(error));
+      log.warn(labels, errorMessage(error));
     });
     // The worker in this process may have started the cache already.
     if (cache.isConnected) metrics.watchUp.set(labels, 1);
     void cache.start(signal);
   }
 
-  const cache = <T extends KubeObject>(kind: kinds.Resource<T>, namespace: string, selector?: Selector) =>
+  const cache = <T extends KubeObject>(kind: kinds.ApiResource<T>, namespace: string, selector?: Selector) =>
     new InformerCache(kube, kind, { namespace, ...selector });
 
   async function followMachines(): Promise<void> {
@@ -125,13 +125,13 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
       metrics.temporalUp.set({ cluster: cluster.name }, 1);
       await Promise.all([
         pause(GAP_MS.edit),
-        pause(lookGapMs(cluster.hosts.objects.size, GAP_MS.churn), edited.signal),
+        pause(requeueAfterMs(cluster.hosts.objects.size, GAP_MS.churn), edited.signal),
       ]);
       do await pause(CHECK_MS, changed.signal);
       while (!changed.signal.aborted && (await runs.isOpen({ workflowId: reconcilerId(cluster.name) })));
     } catch (error) {
       metrics.temporalUp.set({ cluster: cluster.name }, 0);
-      log.warn(`Cannot wake the reconciler: ${messageOf(error)}`);
+      log.warn(`Cannot wake the reconciler: ${errorMessage(error)}`);
       await pause(RETRY_MS);
     }
   }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
-import { CasementError, messageOf } from '../model/util/errors.js';
+import { CasementError, errorMessage } from '../model/util/errors.js';
 import type { Metrics } from './metrics.js';
 
 export interface Listen {
@@ -22,7 +22,7 @@ export async function serveEndpoints(listen: Listen, metrics: Metrics, isReady: 
     answer(url.replace(/\?.*/, ''), response).catch(() => response.writeHead(500).end());
   });
   await once(server.listen(listen), 'listening').catch((error: unknown) => {
-    throw new CasementError('Usage', `Cannot listen on port ${listen.port}: ${messageOf(error)}. Change --listen.`);
+    throw new CasementError('Usage', `Cannot listen on port ${listen.port}: ${errorMessage(error)}. Change --listen.`);
   });
   return () => server.close().closeAllConnections();
 }

@@ -3,10 +3,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { Registration, type Holder } from '../clients/cluster/registration.js';
+import { Registration, type WorkerIdentity } from '../clients/cluster/registration.js';
 import type { ClusterName } from '../clients/temporal/cluster-name.js';
-import { workersOf } from '../clients/temporal/pollers.js';
-import { CasementError, hasReason, messageOf } from '../model/util/errors.js';
+import { listWorkers } from '../clients/temporal/pollers.js';
+import { CasementError, hasReason, errorMessage } from '../model/util/errors.js';
 import type { WorkerId } from '../model/workers/worker-id.js';
 import { RunTakeover } from './takeover.js';
 
@@ -44,7 +44,7 @@ export class Leadership {
     await this.setup.name.take();
     this.temporal = await this.setup.name.temporalId();
     await this.record('replace');
-    await this.tolerating(() => this.takeover.sweep());
+    await this.logErrors(() => this.takeover.sweep());
   }
 
   /** Takes over other builds' runs as they appear. Returns when another build has started, or the worker stops. */
@@ -55,7 +55,7 @@ export class Leadership {
     const check = async () => {
       await name.take();
       if ((await this.recordedBuild()) !== self.build) return 'superseded';
-      const workers = await workersOf(name.client, cluster.name);
+      const workers = await listWorkers(name.client, cluster.name);
       if (workers.some((worker) => worker?.build !== self.build)) sharedAt = Date.now();
       if (!isShared() && Date.now() - sweptAt < SWEEP_MS) return 'leading';
       await this.takeover.sweep();
@@ -63,7 +63,7 @@ export class Leadership {
       return 'leading';
     };
     while (await pause(isShared() ? MIXED_BUILDS_CHECK_MS : CHECK_MS, signal)) {
-      if ((await this.tolerating(check)) === 'superseded') return;
+      if ((await this.logErrors(check)) === 'superseded') return;
     }
   }
 
@@ -76,12 +76,12 @@ export class Leadership {
       await name.take();
       const build = await this.recordedBuild();
       if (build === self.build) return true;
-      if ((await workersOf(name.client, cluster.name)).some((worker) => worker?.build === build)) seenAt = Date.now();
+      if ((await listWorkers(name.client, cluster.name)).some((worker) => worker?.build === build)) seenAt = Date.now();
       if (Date.now() - seenAt < ABSENCE_MS) return false;
       await this.record('replace');
       return true;
     };
-    while (await pause(CHECK_MS, signal)) if (await this.tolerating(check)) return true;
+    while (await pause(CHECK_MS, signal)) if (await this.logErrors(check)) return true;
     return false;
   }
 
@@ -89,18 +89,18 @@ export class Leadership {
   async end(): Promise<void> {
     const { cluster, name, self, log } = this.setup;
     const handOver = async () => {
-      const workers = await workersOf(name.client, cluster.name);
+      const workers = await listWorkers(name.client, cluster.name);
       const isShared = workers.some((worker) => worker && worker.build !== self.build);
       // Temporal still lists workers that have gone, so the Lease decides. A build that took over restarts runs itself.
       if (isShared && (await this.registration.read()).holder?.build !== self.build) return;
       await this.takeover.handOver();
     };
     await name.client.withDeadline(Date.now() + HAND_OVER_MS, handOver).catch((error: unknown) => {
-      log.warn(`Cannot hand over the reconciler: ${messageOf(error)}`);
+      log.warn(`Cannot hand over the reconciler: ${errorMessage(error)}`);
     });
   }
 
-  private record(other: 'replace' | 'keep'): Promise<Holder> {
+  private record(other: 'replace' | 'keep'): Promise<WorkerIdentity> {
     const { name, self } = this.setup;
     return this.registration.record(name, { build: self.build, temporal: this.temporal }, other);
   }
@@ -119,12 +119,12 @@ export class Leadership {
   }
 
   /** Logs errors such as an outage, so that the caller retries. Losing the cluster name still stops the worker. */
-  private async tolerating<T>(work: () => Promise<T>): Promise<T | undefined> {
+  private async logErrors<T>(work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
     } catch (error) {
       if (hasReason(error, 'WrongCluster', 'ClusterNameTaken', 'OtherTemporal')) throw error;
-      if (!this.setup.signal.aborted) this.setup.log.warn(`Cannot look for runs to take over: ${messageOf(error)}`);
+      if (!this.setup.signal.aborted) this.setup.log.warn(`Cannot look for runs to take over: ${errorMessage(error)}`);
       return undefined;
     }
   }

@@ -4,8 +4,8 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { displayName } from '../model/api/host.js';
 import { PhaseSchema } from '../model/api/phase.js';
-import { slotLimitOf, type FleetView } from '../model/reconcile/fleet-config.js';
-import { statusOf } from '../model/status/status.js';
+import { fleetSlotLimit, type FleetSnapshot } from '../model/reconcile/fleet-config.js';
+import { computeStatus } from '../model/status/status.js';
 
 const STEP_SECONDS = [0.1, 0.5, 2, 5, 15, 60, 300, 1800];
 
@@ -56,16 +56,16 @@ export class Metrics {
   }
 
   async scrape(): Promise<{ type: string; body: string }> {
-    const snapshot = await this.cluster.view('cached').catch(() => undefined);
+    const snapshot = await this.cluster.snapshot('cached').catch(() => undefined);
     this.readable.set(snapshot ? 1 : 0);
     for (const gauge of Object.values(this.fleet)) gauge.reset();
     if (snapshot) this.describe(snapshot);
     return { type: this.registry.contentType, body: await this.registry.metrics() };
   }
 
-  private describe(snapshot: FleetView): void {
+  private describe(snapshot: FleetSnapshot): void {
     const { fleetReady, hostReady, hosts, stuck, slotWait, drainBlocked, slots, problems } = this.fleet;
-    const status = statusOf(snapshot);
+    const status = computeStatus(snapshot);
     const secondsSince = (time: number) => Math.max(0, snapshot.now - (time || snapshot.now)) / 1000;
     fleetReady.set({ reason: status.condition.reason }, Number(status.condition.status === 'True'));
     for (const phase of PhaseSchema.options) hosts.set({ phase }, 0);
@@ -79,7 +79,7 @@ export class Metrics {
       if (reason === 'DrainBlocked') drainBlocked.set({ host }, secondsSince(stuckSince ?? 0));
     }
     slots.set({ count: 'held' }, snapshot.slotHolders.length);
-    slots.set({ count: 'limit' }, slotLimitOf(snapshot));
+    slots.set({ count: 'limit' }, fleetSlotLimit(snapshot));
     for (const { reason } of status.problems) problems.inc({ reason });
   }
 

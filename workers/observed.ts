@@ -5,7 +5,11 @@ import type { Metrics } from './metrics.js';
 type Activity = (...args: never[]) => Promise<unknown>;
 
 /** Times every activity, and logs those that are a step on a host. */
-export function observed<T extends Record<string, Activity>>(activities: T, metrics: Metrics, log: Logger): T {
+export function instrumentActivities<T extends Record<string, Activity>>(
+  activities: T,
+  metrics: Metrics,
+  log: Logger,
+): T {
   const wrap =
     (step: string, activity: Activity): Activity =>
     async (...args) => {

@@ -7,7 +7,7 @@ import type { Pools } from '../clients/pools/pools.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import { POOL_WORKFLOWS, POOLS_CONFIG_MAP } from '../model/contract/pools.js';
 import { needsCleanup } from '../model/pools/record.js';
-import { messageOf } from '../model/util/errors.js';
+import { errorMessage } from '../model/util/errors.js';
 
 const CHECK_MS = 3000;
 const SWEEP_MS = 10 * 60_000;
@@ -23,7 +23,7 @@ export async function sweepFiles({ cluster }: Pools, runs: Runs): Promise<void> 
 }
 
 /** Starts `tendPool` for each pool whose run ended without cleaning up, and deletes leftover files. */
-export async function keepPools(pools: Pools, runs: Runs, log: Logger, signal: AbortSignal): Promise<void> {
+export async function runPoolCleanup(pools: Pools, runs: Runs, log: Logger, signal: AbortSignal): Promise<void> {
   const { records } = pools;
   const state = { isDue: true, sweptAt: 0 };
   const onEvent = () => (state.isDue = true);
@@ -42,13 +42,13 @@ export async function keepPools(pools: Pools, runs: Runs, log: Logger, signal: A
     if (state.isDue) {
       await check().catch((error: unknown) => {
         state.isDue = true;
-        if (!signal.aborted) log.warn(`Cannot look after the pools: ${messageOf(error)}`);
+        if (!signal.aborted) log.warn(`Cannot look after the pools: ${errorMessage(error)}`);
       });
     }
     if (Date.now() - state.sweptAt > SWEEP_MS) {
       state.sweptAt = Date.now();
       await sweepFiles(pools, runs).catch((error: unknown) => {
-        if (!signal.aborted) log.warn(`Cannot remove stale pool files: ${messageOf(error)}`);
+        if (!signal.aborted) log.warn(`Cannot remove stale pool files: ${errorMessage(error)}`);
       });
     }
     await sleep(CHECK_MS, undefined, { signal }).catch(() => undefined);

@@ -5,8 +5,8 @@ import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { PoolRecords } from '../clients/pools/records.js';
-import { beginningOf, isCancelRequested, type Beginning } from '../clients/temporal/history.js';
-import { pollersOf } from '../clients/temporal/pollers.js';
+import { readRunStart, isCancelRequested, type RunStart } from '../clients/temporal/history.js';
+import { listPollers } from '../clients/temporal/pollers.js';
 import { failedOnEarlierVersion, restart } from '../clients/temporal/restart.js';
 import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
 import { migrateRunMemo } from '../model/api/migrations.js';
@@ -17,11 +17,11 @@ import {
   RECONCILER_MEMO,
   reconcilerId,
   RESTART_MEMO,
-  taskQueueOf,
+  clusterTaskQueue,
 } from '../model/contract/names.js';
 import { POOL_WORKFLOWS } from '../model/contract/pools.js';
-import { takeoverOf, type OpenRun, type Takeover } from '../model/workers/takeover.js';
-import { clusterIn, parseIdentity, type WorkerId } from '../model/workers/worker-id.js';
+import { decideTakeover, type OpenRun, type Takeover } from '../model/workers/takeover.js';
+import { clusterFromMemo, parseIdentity, type WorkerId } from '../model/workers/worker-id.js';
 
 const RUNS_AT_ONCE = 10;
 const CALL_TIMEOUT_MS = 20_000;
@@ -51,7 +51,7 @@ export class RunTakeover {
     private readonly self: WorkerId,
     private readonly log: Logger,
   ) {
-    this.taskQueue = taskQueueOf(cluster.name);
+    this.taskQueue = clusterTaskQueue(cluster.name);
   }
 
   /** Takes over each run that needs it. It is safe to repeat or interrupt, and one run's error blocks no other. */
@@ -65,7 +65,7 @@ export class RunTakeover {
       // Runs under a former name are found through its reconciler, so that is kept until they have all moved.
       const mayGo = (run: WorkflowExecutionInfo) => failures.length === 0 || run.taskQueue === this.taskQueue;
       const due = open.filter((run) => kinds.includes(classifyRun(run)) && !this.settled.has(run.runId) && mayGo(run));
-      const takeOver = (run: WorkflowExecutionInfo) => limit(() => this.inTime(() => this.takeOver(run)));
+      const takeOver = (run: WorkflowExecutionInfo) => limit(() => this.withTimeout(() => this.takeOver(run)));
       await Promise.all(due.map((run) => takeOver(run).catch((error: unknown) => failures.push(error))));
     }
     if (failures.length > 0) throw failures[0];
@@ -75,7 +75,7 @@ export class RunTakeover {
   async handOver(): Promise<void> {
     const describe = (id: string) => unlessGone(this.client.workflow.getHandle(id).describe());
     const reconciler = await describe(reconcilerId(this.cluster.name));
-    if (!reconciler || clusterIn(reconciler.memo) !== this.self.cluster) return;
+    if (!reconciler || clusterFromMemo(reconciler.memo) !== this.self.cluster) return;
     await this.startAgain(reconciler, { args: [], summary: reconcilerOptions(this.cluster.name).staticSummary });
     const mutex = await describe(mutexId(this.cluster.name));
     if (mutex?.status.name === 'RUNNING') await this.terminate(mutex, 'A worker stopped. The next one starts it again');
@@ -99,14 +99,14 @@ export class RunTakeover {
   private async formerQueues(): Promise<string[]> {
     const queues = [];
     for (const { memo, taskQueue } of await this.list('WorkflowType = "reconcileCluster"')) {
-      const isFormer = taskQueue !== this.taskQueue && clusterIn(memo) === this.self.cluster;
-      if (isFormer && (await pollersOf(this.client, taskQueue)).length === 0) queues.push(taskQueue);
+      const isFormer = taskQueue !== this.taskQueue && clusterFromMemo(memo) === this.self.cluster;
+      if (isFormer && (await listPollers(this.client, taskQueue)).length === 0) queues.push(taskQueue);
     }
     return queues;
   }
 
   private list(query: string, status = OPEN): Promise<WorkflowExecutionInfo[]> {
-    return this.inTime(async () => {
+    return this.withTimeout(async () => {
       const runs = [];
       for await (const run of this.client.workflow.list({ query: `${query} AND ${status}` })) runs.push(run);
       return runs;
@@ -117,16 +117,16 @@ export class RunTakeover {
     // Temporal's list may be out of date, so the run is read again.
     const run = await unlessGone(this.client.workflow.getHandle(workflowId, runId).describe());
     if (!run || (run.status.name !== 'RUNNING' && !(await failedOnEarlierVersion(this.client, run)))) return;
-    const beginning = await beginningOf(this.client, { workflowId, runId });
+    const beginning = await readRunStart(this.client, { workflowId, runId });
     const { identity } = beginning;
     const begun: OpenRun = {
       kind: classifyRun(run),
-      startedFor: clusterIn(run.memo),
+      startedFor: clusterFromMemo(run.memo),
       begunBy: identity === undefined ? undefined : (parseIdentity(identity) ?? 'unknown'),
       hasFormerName: run.taskQueue !== this.taskQueue,
       ...{ isCancelled: false, hasHost: false, drivesPool: false },
     };
-    if (takeoverOf(begun, this.self) === 'keep') {
+    if (decideTakeover(begun, this.self) === 'keep') {
       if (begun.begunBy) this.settled.add(runId);
       return;
     }
@@ -135,14 +135,17 @@ export class RunTakeover {
     this.log.info({ workflowId, runId, takeover }, 'Took over a run that this worker cannot continue');
   }
 
-  private async replace(run: WorkflowExecutionDescription, beginning: Beginning, begun: OpenRun): Promise<Takeover> {
+  private async replace(run: WorkflowExecutionDescription, beginning: RunStart, begun: OpenRun): Promise<Takeover> {
     const { workflowId, runId } = run;
     const pools = await new PoolRecords(this.cluster.kube, this.cluster.namespace).list();
     const pool = pools.find(({ record }) => record.run?.workflowId === workflowId);
     const isCancelled = !!run.memo?.[CANCELLED_MEMO] || (await isCancelRequested(this.client, { workflowId, runId }));
     const hasHost =
       isCancelled && (await this.cluster.hosts.list()).some(({ status }) => status.workflow?.id === workflowId);
-    const takeover = takeoverOf({ ...begun, isCancelled, hasHost, drivesPool: !!pool?.record.run?.drives }, this.self);
+    const takeover = decideTakeover(
+      { ...begun, isCancelled, hasHost, drivesPool: !!pool?.record.run?.drives },
+      this.self,
+    );
     // A pool's lock passes to the next run at once, but the old run's activity continues until a heartbeat is rejected.
     const startDelay = pool && HEARTBEAT_TIMEOUT_MS;
     if (takeover === 'terminate') await this.terminate(run, 'Another version, name or cluster has taken over');
@@ -154,7 +157,7 @@ export class RunTakeover {
 
   private startAgain(
     run: WorkflowExecutionDescription,
-    { args, summary }: Beginning,
+    { args, summary }: RunStart,
     { type = run.type, ...options }: { type?: string; memo?: Record<string, unknown>; startDelay?: number } = {},
   ): Promise<void> {
     // The reconciler's input is only continue-as-new state, whose format is specific to its version, so it is dropped.
@@ -171,7 +174,7 @@ export class RunTakeover {
     await unlessGone(this.client.workflow.getHandle(workflowId, runId).terminate(reason));
   }
 
-  private inTime<T>(call: () => Promise<T>): Promise<T> {
+  private withTimeout<T>(call: () => Promise<T>): Promise<T> {
     return this.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
   }
 }

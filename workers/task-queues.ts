@@ -1,9 +1,14 @@
 import { hostname } from 'node:os';
 import { Worker, type WorkerOptions } from '@temporalio/worker';
-import { LANE_WIDTHS, laneQueue, type Admission, type Lane } from '../model/contract/task-queues.js';
-import { formatWorkerId, identityOf, type WorkerId } from '../model/workers/worker-id.js';
+import {
+  TASK_QUEUE_CONCURRENCY,
+  workerTaskQueue,
+  type Admission,
+  type TaskQueue,
+} from '../model/contract/task-queues.js';
+import { formatWorkerId, formatIdentity, type WorkerId } from '../model/workers/worker-id.js';
 
-const TASK_QUEUES = Object.keys(LANE_WIDTHS) as Lane[];
+const TASK_QUEUES = Object.keys(TASK_QUEUE_CONCURRENCY) as TaskQueue[];
 
 interface WorkersSetup extends WorkerOptions {
   self: WorkerId;
@@ -13,10 +18,10 @@ interface WorkersSetup extends WorkerOptions {
 }
 
 /** Creates one Temporal worker for workflows, and one for each activity task queue. */
-export function createWorkers(setup: WorkersSetup, concurrency = LANE_WIDTHS): Promise<Worker[]> {
+export function createWorkers(setup: WorkersSetup, concurrency = TASK_QUEUE_CONCURRENCY): Promise<Worker[]> {
   const { self, workflowCode, owns, activities, ...rest } = setup;
   const id = formatWorkerId(self);
-  const options = { ...rest, identity: identityOf(`${process.pid}@${hostname()}`, self) };
+  const options = { ...rest, identity: formatIdentity(`${process.pid}@${hostname()}`, self) };
   const admission: Admission = { admitRun: async (memo) => ((await owns(memo)) ? id : null) };
   const forWorkflows = Worker.create({
     ...options,
@@ -27,11 +32,11 @@ export function createWorkers(setup: WorkersSetup, concurrency = LANE_WIDTHS): P
     // How long a dead worker's workflows wait before another worker gets them.
     stickyQueueScheduleToStartTimeout: '2s',
   });
-  const forTaskQueue = (queue: Lane) =>
+  const forTaskQueue = (queue: TaskQueue) =>
     Worker.create({
       ...options,
       activities,
-      taskQueue: laneQueue(options.taskQueue, queue, id),
+      taskQueue: workerTaskQueue(options.taskQueue, queue, id),
       maxConcurrentActivityTaskExecutions: concurrency[queue],
       // A cancellation reaches an activity only with a heartbeat.
       maxHeartbeatThrottleInterval: '1s',

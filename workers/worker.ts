@@ -12,13 +12,13 @@ import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { temporalOptions, type TemporalFlags } from '../clients/temporal/connection.js';
 import { Runs } from '../clients/temporal/runs.js';
 import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
-import { taskQueueOf } from '../model/contract/names.js';
-import { LANE_WIDTHS } from '../model/contract/task-queues.js';
+import { clusterTaskQueue } from '../model/contract/names.js';
+import { TASK_QUEUE_CONCURRENCY } from '../model/contract/task-queues.js';
 import { readBuild } from './build.js';
 import { Leadership } from './leadership.js';
 import type { Metrics } from './metrics.js';
-import { observed } from './observed.js';
-import { keepPools } from './pool-keeper.js';
+import { instrumentActivities } from './observed.js';
+import { runPoolCleanup } from './pool-keeper.js';
 import { createWorkers, runUntil } from './task-queues.js';
 
 export interface WorkerSetup {
@@ -82,14 +82,14 @@ export async function runWorker(setup: WorkerSetup) {
   const workersSetup = {
     connection,
     namespace: options.namespace,
-    taskQueue: taskQueueOf(cluster.name),
+    taskQueue: clusterTaskQueue(cluster.name),
     self,
     workflowCode: build.workflowCode,
     owns: (memo?: Record<string, unknown>) => name.owns(memo),
-    activities: observed(activities, metrics, log),
+    activities: instrumentActivities(activities, metrics, log),
     shutdownGraceTime: '2s',
   } as const;
-  const concurrency = { ...LANE_WIDTHS, hosts: setup.maxConnections, uploads: setup.maxUploads };
+  const concurrency = { ...TASK_QUEUE_CONCURRENCY, hosts: setup.maxConnections, uploads: setup.maxUploads };
 
   /** Does the cluster's work until another build takes over, or the worker stops. */
   async function work(): Promise<void> {
@@ -99,7 +99,7 @@ export async function runWorker(setup: WorkerSetup) {
       onReady();
       return Promise.all([
         leadership.lead(working).finally(() => superseded.abort()),
-        keepPools(pools, runs, log, working),
+        runPoolCleanup(pools, runs, log, working),
       ]);
     });
     if (signal.aborted) await leadership.end();
@@ -110,7 +110,7 @@ export async function runWorker(setup: WorkerSetup) {
   }
 
   try {
-    await Promise.all([cluster.follow(signal), workOrStandBy()]);
+    await Promise.all([cluster.startCaches(signal), workOrStandBy()]);
   } finally {
     management?.close();
     await connection.close();

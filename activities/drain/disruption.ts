@@ -3,8 +3,8 @@
 import type { WindowsHost } from '../../clients/windows/host.js';
 import { hostSettings, type HostSettings } from '../../model/api/host-settings.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
-import type { Permit } from '../../model/contract/progress.js';
-import { drainTerms } from '../../model/drain/terms.js';
+import type { DisruptionGrant } from '../../model/contract/progress.js';
+import { buildDrainOptions } from '../../model/drain/terms.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { withConnection } from '../host/connect.js';
@@ -37,14 +37,14 @@ async function assertServesNoNode({ cluster }: Engine, host: HostRecord): Promis
 }
 
 /** Throws unless the node holds a slot or is down, is cordoned, and has no pod or volume that must leave first. */
-export async function assertDrained(engine: Engine, work: LockedHost, permit: Permit): Promise<void> {
+export async function assertDrained(engine: Engine, work: LockedHost, permit: DisruptionGrant): Promise<void> {
   const { step, host } = work;
   const [settings, node] = await Promise.all([drainSettings(engine, host), assertPermitted(engine, work, permit)]);
   if (!node) return assertServesNoNode(engine, host);
   const why = await whyNotDrained(
     engine.cluster.kube,
     node,
-    drainTerms(step, { host, node, now: Date.now() }, settings),
+    buildDrainOptions(step, { host, node, now: Date.now() }, settings),
   );
   if (why) throw new CasementError('NotDrained', `No service of ${displayName(host)} was stopped, because ${why}.`);
 }
@@ -53,7 +53,7 @@ export async function assertDrained(engine: Engine, work: LockedHost, permit: Pe
 export function onDrainedHost<T>(
   engine: Engine,
   work: LockedHost,
-  permit: Permit,
+  permit: DisruptionGrant,
   disrupt: (windows: WindowsHost) => Promise<T>,
 ): Promise<T> {
   return withConnection(engine.cluster, work.host, cancellation(), async (windows) => {

@@ -1,25 +1,25 @@
 import { podsOn } from '../../clients/cluster/nodes.js';
-import { changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import type { Kube } from '../../clients/kube/client.js';
 import { hasCode, type KubeError } from '../../clients/kube/errors.js';
 import { PodDisruptionBudgets, Pods } from '../../clients/kube/resources.js';
-import { drainPolicy, type DrainTerms } from '../../model/api/drain-policy.js';
+import { drainPolicy, type DrainOptions } from '../../model/api/drain-policy.js';
 import { limitMs, milliseconds } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
-import type { Notice, Permit } from '../../model/contract/progress.js';
-import { budgetsOf, objectionOf, type Objection } from '../../model/drain/budgets.js';
+import type { ReasonAndMessage, DisruptionGrant } from '../../model/contract/progress.js';
+import { findBudgets, describeBudgetBlocker, type EvictionBlocker } from '../../model/drain/budgets.js';
 import {
   classifyPod,
-  holdoutOf,
-  isCasualty,
+  describeRemainingPod,
+  isUnreadyOnBrokenNode,
   planPass,
   reportDrain,
   type DrainReport,
   type DrainRule,
-  type Holdout,
-  type Pass,
+  type RemainingPod,
+  type DrainPass,
 } from '../../model/drain/eviction.js';
-import { drainTerms } from '../../model/drain/terms.js';
+import { buildDrainOptions } from '../../model/drain/terms.js';
 import { cordonPatch } from '../../model/kubernetes/node.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import { settingsAreDue } from '../../model/rollout/live-settings.js';
@@ -30,7 +30,7 @@ import { assertStillAdvancing } from '../rollout/withdrawn.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { assertDrained, drainSettings } from './disruption.js';
-import { attachedVolumes, viewForDrain } from './read.js';
+import { attachedVolumes, readDrainView } from './read.js';
 
 const RETRY_EVICTION_MS = 1000;
 const CHECK_ROLLOUT_MS = 3000;
@@ -41,16 +41,16 @@ const hasCause = ({ status }: KubeError, wanted: string) =>
 /** Returns the budgets that caused a refusal: one that allows no disruption, or several that match the same pod. */
 async function refusingBudgets(kube: Kube, pod: Pod, error: KubeError) {
   if (!hasCode(error, 429, 500)) return undefined;
-  const budgets = budgetsOf(pod, await kube.of(PodDisruptionBudgets, pod.metadata.namespace).list());
+  const budgets = findBudgets(pod, await kube.of(PodDisruptionBudgets, pod.metadata.namespace).list());
   return budgets.length > 1 || hasCause(error, 'DisruptionBudget') ? budgets : undefined;
 }
 
 /** Returns at least one second, because with zero the API server forgets a pod while its containers still run. */
-const graceSeconds = ({ gracePeriod }: DrainTerms) =>
+const graceSeconds = ({ gracePeriod }: DrainOptions) =>
   gracePeriod === undefined ? undefined : Math.max(1, Math.ceil(milliseconds(gracePeriod) / 1000));
 
 /** Evicts a pod. Returns why it stays, or `undefined` once it is terminating. */
-async function evict(kube: Kube, pod: Pod, policy: DrainTerms): Promise<Objection | undefined> {
+async function evict(kube: Kube, pod: Pod, policy: DrainOptions): Promise<EvictionBlocker | undefined> {
   const { name, namespace, uid } = pod.metadata;
   const pods = kube.of(Pods, namespace);
   const deleteOptions = { preconditions: { uid }, gracePeriodSeconds: graceSeconds(policy) };
@@ -64,19 +64,19 @@ async function evict(kube: Kube, pod: Pod, policy: DrainTerms): Promise<Objectio
     const budgets = await refusingBudgets(kube, pod, error);
     if (!budgets)
       return { cause: error.status.message ?? `the eviction was refused with ${error.code}`, isLasting: false };
-    if (!policy.ignoreBudgets && !isCasualty(pod, policy)) return objectionOf(budgets);
+    if (!policy.ignoreBudgets && !isUnreadyOnBrokenNode(pod, policy)) return describeBudgetBlocker(budgets);
     await pods.delete(name, deleteOptions);
     return undefined;
   }
 }
 
 /** Evicts the pods that are due. A terminating pod is evicted again only to shorten its grace period. */
-function evictDue(kube: Kube, { due }: Pass, policy: DrainTerms): Promise<Holdout[]> {
+function evictDue(kube: Kube, { due }: DrainPass, policy: DrainOptions): Promise<RemainingPod[]> {
   const hasTooLong = ({ metadata }: Pod) =>
     (metadata.deletionGracePeriodSeconds ?? 0) > (graceSeconds(policy) ?? Infinity);
   const holdouts = due.map(async ({ pod, verdict }) => {
     const objection = verdict === 'evict' || hasTooLong(pod) ? await evict(kube, pod, policy) : undefined;
-    return { ...holdoutOf(pod, verdict), ...objection };
+    return { ...describeRemainingPod(pod, verdict), ...objection };
   });
   return Promise.all(holdouts);
 }
@@ -106,20 +106,20 @@ export interface HostEvictionReport extends EvictionReport {
 interface Draining extends DrainProgress {
   nodeName: string;
   /** The reason and message that the run shows now. */
-  shown: Notice;
+  shown: ReasonAndMessage;
   rule?: DrainRule;
   /** Checks the permit and cordons the node. Called for each pass, since both may change in a long drain. */
-  prepare: () => Promise<{ node?: Node; policy: DrainTerms }>;
+  prepare: () => Promise<{ node?: Node; policy: DrainOptions }>;
 }
 
 /** Evicts what it can, and returns when the node is drained, when what holds it up changes, or after a while. */
-export async function drainAWhile(kube: Kube, draining: Draining): Promise<EvictionReport> {
+export async function evictForAWhile(kube: Kube, draining: Draining): Promise<EvictionReport> {
   const { nodeName, shown, elapsedMs, rule, prepare } = draining;
   const started = Date.now() - elapsedMs;
   let { uids = [], emptySince } = draining;
 
-  async function drainOnce(node: Node, policy: DrainTerms): Promise<DrainReport> {
-    const view = await viewForDrain(kube, node, policy, rule);
+  async function drainOnce(node: Node, policy: DrainOptions): Promise<DrainReport> {
+    const view = await readDrainView(kube, node, policy, rule);
     const pass = planPass(view, uids);
     uids = pass.uids;
     emptySince = pass.due.length > 0 ? undefined : (emptySince ?? view.now);
@@ -137,8 +137,8 @@ export async function drainAWhile(kube: Kube, draining: Draining): Promise<Evict
     const overdue = Date.now() - started >= limitMs(policy.timeout);
     return { ...report, uids, emptySince, timeout: policy.timeout, overdue };
   };
-  return lookUntil(check, {
-    watching: [changesOf(kube.of(Pods), podsOn(nodeName))],
+  return waitForResult(check, {
+    watching: [watchChanges(kube.of(Pods), podsOn(nodeName))],
     signal: cancellation(),
     forMs: sliceMs(elapsedMs),
     everyMs: pollMs(elapsedMs, RETRY_EVICTION_MS),
@@ -157,7 +157,7 @@ export function drainActivities(engine: Engine) {
     /** Evicts the pods of a host's node for a while, and reports what remains. */
     evictPods: withHostLock(
       engine,
-      async (work, permit: Permit, progress: DrainProgress, target?: string): Promise<HostEvictionReport> => {
+      async (work, permit: DisruptionGrant, progress: DrainProgress, target?: string): Promise<HostEvictionReport> => {
         const { step, host } = work;
         let checkedAt = Date.now();
         const prepare = async () => {
@@ -167,29 +167,37 @@ export function drainActivities(engine: Engine) {
           }
           const [settings] = await Promise.all([drainSettings(engine, host), assertPermitted(engine, work, permit)]);
           const node = await cluster.nodes.change(host, cordonPatch);
-          const policy = node ? drainTerms(step, { host, node, now: Date.now() }, settings) : drainPolicy(settings, {});
+          const policy = node
+            ? buildDrainOptions(step, { host, node, now: Date.now() }, settings)
+            : drainPolicy(settings, {});
           return { node, policy };
         };
         const nodeName = host.status.nodeName ?? '';
-        const report = await drainAWhile(cluster.kube, { ...progress, nodeName, shown: step, prepare });
+        const report = await evictForAWhile(cluster.kube, { ...progress, nodeName, shown: step, prepare });
         return {
           ...report,
-          settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.view('cached')),
+          settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.snapshot('cached')),
           wastesSlot: !!report.isLasting && permit === 'slot' && !host.spec.held && !host.status.operation,
         };
       },
     ),
 
     /** Checks the drain a last time, for a step that removes a node without connecting to its host. */
-    confirmDrained: withHostLock(engine, (work, permit: Permit) => assertDrained(engine, work, permit)),
+    confirmDrained: withHostLock(engine, (work, permit: DisruptionGrant) => assertDrained(engine, work, permit)),
 
     /** Names the pods that a manual drain would not evict without consent to the loss of their emptyDir data. */
     findEmptyDirs: withHostLock(engine, async ({ step, host }): Promise<string | undefined> => {
       const [settings, node] = await Promise.all([drainSettings(engine, host), cluster.nodes.of(host)]);
       if (!node) return undefined;
-      const view = await viewForDrain(cluster.kube, node, drainTerms(step, { host, node, now: Date.now() }, settings));
+      const view = await readDrainView(
+        cluster.kube,
+        node,
+        buildDrainOptions(step, { host, node, now: Date.now() }, settings),
+      );
       const pods = view.pods.filter((pod) => classifyPod(pod, view) === 'emptyDir');
-      return pods.length > 0 ? reportDrain(pods.map((pod) => holdoutOf(pod, 'emptyDir'))).message : undefined;
+      return pods.length > 0
+        ? reportDrain(pods.map((pod) => describeRemainingPod(pod, 'emptyDir'))).message
+        : undefined;
     }),
   };
 }

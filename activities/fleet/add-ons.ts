@@ -9,19 +9,19 @@ import {
   PodMonitors,
   Secrets,
   ServiceMonitors,
-  type Resource,
+  type ApiResource,
 } from '../../clients/kube/resources.js';
 import { userData } from '../../clients/windows/scripts.js';
 import type { Problem } from '../../model/api/fleet.js';
 import { CREDENTIALS_SECRET, NODE_MANAGER, USER_DATA_SECRET } from '../../model/contract/names.js';
-import { targetOfFleet } from '../../model/desired-state/desired.js';
+import { fleetFingerprint } from '../../model/desired-state/desired.js';
 import { clusterAddOns, type AddOn } from '../../model/kubernetes/cluster-add-ons.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
-import type { FleetView, Goal } from '../../model/reconcile/fleet-config.js';
-import { messageOf } from '../../model/util/errors.js';
+import type { FleetSnapshot, DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import { errorMessage } from '../../model/util/errors.js';
 import { Attempts } from './attempts.js';
 
-const KINDS: Record<AddOn['kind'], Resource<KubeObject>> = {
+const KINDS: Record<AddOn['kind'], ApiResource<KubeObject>> = {
   ConfigMap: ConfigMaps,
   DaemonSet: DaemonSets,
   PodMonitor: PodMonitors,
@@ -33,7 +33,7 @@ function addOnError({ kind, name, body }: AddOn, error: unknown): Error {
   const isForAzure = name === NODE_MANAGER && kind !== 'PodMonitor';
   const file = name === USER_DATA_SECRET ? 'openshift' : isForAzure ? 'azure' : 'rbac';
   const remedy = hasCode(error, 403) ? `Apply deploy/${file}.yaml` : 'Delete it, if something else made it';
-  const cause = hasCode(error, 400, 403, 404, 422) ? `${error.status.message ?? ''}. ${remedy}.` : messageOf(error);
+  const cause = hasCode(error, 400, 403, 404, 422) ? `${error.status.message ?? ''}. ${remedy}.` : errorMessage(error);
   return new Error(`${kind} ${name} cannot be ${body ? 'applied' : 'deleted'}: ${cause}`);
 }
 
@@ -52,7 +52,7 @@ export class AddOns {
   constructor(private readonly cluster: Cluster) {}
 
   /** Applies the add-ons. The SSH key is stored before the user data, so no Machine is created with an unknown key. */
-  async keep(desired: Goal, snapshot: FleetView): Promise<Kept> {
+  async keep(desired: DesiredConfig, snapshot: FleetSnapshot): Promise<Kept> {
     const { settings, keyring, namespace } = this.cluster;
     const problems: Problem[] = [];
     const report = (message: string) => void problems.push({ reason: 'AddOnFailed', message });
@@ -63,8 +63,8 @@ export class AddOns {
     };
     const areKept = await attempt(CREDENTIALS_SECRET, () => this.keepCredentials(desired));
     const key = await settings.privateKey();
-    const keyChangedAt = await keyring.update(key, snapshot).catch((error: unknown) => report(messageOf(error)));
-    const userData = await this.userData(desired, key.publicKey).catch((error: unknown) => report(messageOf(error)));
+    const keyChangedAt = await keyring.update(key, snapshot).catch((error: unknown) => report(errorMessage(error)));
+    const userData = await this.userData(desired, key.publicKey).catch((error: unknown) => report(errorMessage(error)));
     const keepOne = (addOn: AddOn) =>
       attempt(`${addOn.kind} ${addOn.namespace ?? ''}/${addOn.name}`, () => this.keepOne(addOn));
     await Promise.all([...clusterAddOns(desired, namespace), ...(userData ?? [])].map(keepOne));
@@ -75,7 +75,7 @@ export class AddOns {
     };
   }
 
-  private async userData({ facts, fleet, settings: { platform } }: Goal, publicKey: string): Promise<AddOn[]> {
+  private async userData({ facts, fleet, settings: { platform } }: DesiredConfig, publicKey: string): Promise<AddOn[]> {
     if (!facts.overlay || platform === 'none') return [];
     const data = { userData: Buffer.from(userData(platform, publicKey, fleet.spec.ssh.port)).toString('base64') };
     const namespaces = await this.cluster.settings.openShift.machineNamespaces();
@@ -83,11 +83,11 @@ export class AddOns {
   }
 
   /** Stores the proxy credentials of the desired target and of the last good one, and drops all others. */
-  private async keepCredentials(desired: Goal): Promise<void> {
+  private async keepCredentials(desired: DesiredConfig): Promise<void> {
     const lastGood = desired.fleet.status.lastGood?.target ?? '';
     const all = {
       [lastGood]: desired.keptCredentials[lastGood],
-      [targetOfFleet(desired)]: desired.settings.proxy?.credentials,
+      [fleetFingerprint(desired)]: desired.settings.proxy?.credentials,
     };
     const kept = Object.entries(all).filter(([, credentials]) => credentials);
     const secrets = this.cluster.kube.of(Secrets, this.cluster.namespace);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../model/util/errors.js';
+import { errorMessage } from '../../model/util/errors.js';
 
 /** A webhook that hangs holds each request for up to 30 seconds. */
 const WAIT_FOR_RETRY_MS = 300;
@@ -13,7 +13,7 @@ export class Attempts {
     const attempt = () =>
       work().then(
         () => void this.failures.delete(key),
-        (error: unknown) => void this.failures.set(key, { message: messageOf(error) }),
+        (error: unknown) => void this.failures.set(key, { message: errorMessage(error) }),
       );
     const failure = this.failures.get(key);
     await (failure ? Promise.race([(failure.retry ??= attempt()), sleep(WAIT_FOR_RETRY_MS)]) : attempt());

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { hasCode } from '../../clients/kube/errors.js';
-import { compared, failed, skipped, type Result } from '../../model/checks/findings.js';
+import { comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/findings.js';
 import { describePermission, workerPermissions, type Permission } from '../../model/kubernetes/permissions.js';
 import { count, listSome } from '../../model/util/text.js';
 
@@ -24,13 +24,13 @@ async function isAllowed({ kube, namespace }: Cluster, resourceAttributes: Permi
 }
 
 /** Checks that the ServiceAccount, or the caller if none is given, has every permission that a worker needs. */
-export async function checkPermissions(cluster: Cluster, account?: string): Promise<Result> {
+export async function checkPermissions(cluster: Cluster, account?: string): Promise<CheckResult> {
   const who = account ? `ServiceAccount ${cluster.namespace}/${account}` : 'the worker';
   try {
     const needed = workerPermissions(cluster.namespace, await cluster.settings.openShift.isDetected());
     const allowed = await pLimit(REVIEWS_AT_ONCE).map(needed, (one) => isAllowed(cluster, one, account));
     const denied = needed.filter((_, index) => !allowed[index]).map(describePermission);
-    return compared('RBAC', denied.length > 0 ? 'failed' : 'ok', {
+    return comparisonResult('RBAC', denied.length > 0 ? 'failed' : 'ok', {
       found: denied.length > 0 ? `${who} may not ${listSome(denied, 8)}` : `${who} has them all`,
       required: count(needed.length, 'permission'),
       remedy: "Install Casement's RBAC again",

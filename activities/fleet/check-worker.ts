@@ -3,7 +3,7 @@
 import type { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { readUrl } from '../../clients/artifacts/source.js';
 import type { Artifact } from '../../model/api/release.js';
-import { attempt, compared, failed, skipped, type Result } from '../../model/checks/findings.js';
+import { attempt, comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/findings.js';
 import { count } from '../../model/util/text.js';
 import { activity, cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
@@ -11,7 +11,7 @@ import { checkPermissions } from './check-permissions.js';
 
 const CHECK = 'artifacts';
 
-async function checkArtifact(cache: ArtifactCache, artifact: Artifact): Promise<Result[]> {
+async function checkArtifact(cache: ArtifactCache, artifact: Artifact): Promise<CheckResult[]> {
   const signal = cancellation();
   await cache.ensure(artifact, { signal });
   // The source is read too, because the cache would hide that it has gone, and the next worker needs it.
@@ -29,7 +29,7 @@ async function checkArtifact(cache: ArtifactCache, artifact: Artifact): Promise<
 }
 
 export function checkActivities({ cluster, artifacts }: Engine) {
-  async function checkArtifacts(): Promise<Result[]> {
+  async function checkArtifacts(): Promise<CheckResult[]> {
     const { settings } = cluster;
     const release = await settings
       .fleet()
@@ -39,11 +39,11 @@ export function checkActivities({ cluster, artifacts }: Engine) {
     const each = release.artifacts.map((one) => attempt(CHECK, () => checkArtifact(artifacts, one)));
     const faults = (await Promise.all(each)).flat();
     const found = `a worker has read and verified ${count(each.length, 'artifact')} of ${release.name}`;
-    return faults.length > 0 ? faults : [compared(CHECK, 'ok', { found, required: 'all' })];
+    return faults.length > 0 ? faults : [comparisonResult(CHECK, 'ok', { found, required: 'all' })];
   }
 
   return {
-    checkAsWorker: activity(async (): Promise<Result[]> =>
+    checkAsWorker: activity(async (): Promise<CheckResult[]> =>
       (await Promise.all([checkPermissions(cluster), checkArtifacts()])).flat(),
     ),
   };

@@ -4,14 +4,14 @@ import pLimit from 'p-limit';
 import { isSameJson } from '../../clients/cluster/update.js';
 import type { Problem } from '../../model/api/fleet.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
-import { isJoining, marksPatch } from '../../model/kubernetes/node.js';
+import { isJoining, labelsAndTaintsPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { nodeOf, type FleetView, type Snapshot } from '../../model/reconcile/fleet-config.js';
+import { findHostNode, type FleetSnapshot, type ReconcilerSnapshot } from '../../model/reconcile/fleet-config.js';
 import type { NextStep } from '../../model/reconcile/next-step.js';
 import { sortErrors } from '../../model/status/host-errors.js';
 import type { HostSummary } from '../../model/status/host-status.js';
-import { statusOf } from '../../model/status/status.js';
-import { messageOf } from '../../model/util/errors.js';
+import { computeStatus } from '../../model/status/status.js';
+import { errorMessage } from '../../model/util/errors.js';
 import { approveRenewals, pendingRequests } from '../node/certificates.js';
 import type { Engine } from '../shared/engine.js';
 import type { Attempts } from './attempts.js';
@@ -39,14 +39,14 @@ export class HostUpkeep {
     return !invalid && !this.unwritable.has(name);
   }
 
-  syncRecords(snapshot: FleetView): Promise<HostRecord[]> {
+  syncRecords(snapshot: FleetSnapshot): Promise<HostRecord[]> {
     return syncRecords(this.engine.cluster, snapshot, (host, error) => {
-      if (!host.invalid) this.note(host, 'record', messageOf(error));
+      if (!host.invalid) this.note(host, 'record', errorMessage(error));
     });
   }
 
   /** Labels the Nodes, approves certificates and writes each host's status. Returns the updated snapshot. */
-  async maintain(snapshot: Snapshot, steps: Map<HostRecord, NextStep>): Promise<FleetView> {
+  async maintain(snapshot: ReconcilerSnapshot, steps: Map<HostRecord, NextStep>): Promise<FleetSnapshot> {
     const [nodes] = await Promise.all([this.syncMarks(snapshot), this.approveRenewals(snapshot)]);
     const hosts = snapshot.hosts.map((host) => {
       const step = steps.get(host);
@@ -54,30 +54,32 @@ export class HostUpkeep {
       return { ...host, status: { ...host.status, ...shown, observedGeneration: host.generation } };
     });
     const updated = { ...snapshot, hosts, nodes };
-    const summaries = new Map(statusOf(updated, sortErrors(this.errors)).hosts.map((one) => [one.host.name, one]));
+    const summaries = new Map(computeStatus(updated, sortErrors(this.errors)).hosts.map((one) => [one.host.name, one]));
     await this.each(snapshot.hosts, 'status', (host) => this.writeStatus(host, summaries.get(host.name), snapshot));
     return updated;
   }
 
   /** Sets the Nodes' labels and taints, which needs no SSH, lock or workflow. Returns all the Nodes. */
-  private async syncMarks({ goal: desired, hosts, nodes }: Snapshot): Promise<Node[]> {
+  private async syncMarks({ desired, hosts, nodes }: ReconcilerSnapshot): Promise<Node[]> {
     const patched = new Map<string, Node>();
     const writable = hosts.filter((host) => this.mayRunOn(host));
     await this.each(writable, 'marks', async (host) => {
       const patchFor = (node?: Node) =>
-        desired && node && host.spec.id && !isJoining(node) ? marksPatch(node, host, desired.fleet.spec) : undefined;
-      const node = patchFor(nodeOf(host, nodes)) && (await this.engine.cluster.nodes.change(host, patchFor));
+        desired && node && host.spec.id && !isJoining(node)
+          ? labelsAndTaintsPatch(node, host, desired.fleet.spec)
+          : undefined;
+      const node = patchFor(findHostNode(host, nodes)) && (await this.engine.cluster.nodes.change(host, patchFor));
       if (node) patched.set(node.metadata.name, node);
     });
     return nodes.map((node) => patched.get(node.metadata.name) ?? node);
   }
 
-  private async approveRenewals({ hosts }: Snapshot): Promise<void> {
+  private async approveRenewals({ hosts }: ReconcilerSnapshot): Promise<void> {
     try {
       const requests = await pendingRequests(this.engine, 'live');
       await this.each(hosts, 'certificates', (host) => approveRenewals(this.engine, host, requests));
     } catch (error) {
-      const message = `Cannot list the certificate requests: ${messageOf(error)}`;
+      const message = `Cannot list the certificate requests: ${errorMessage(error)}`;
       this.errors.push({ reason: 'CertificateApprovalFailed', message });
     }
   }
@@ -85,7 +87,7 @@ export class HostUpkeep {
   private async writeStatus(
     host: HostRecord,
     summary: HostSummary | undefined,
-    { goal: desired }: Snapshot,
+    { desired }: ReconcilerSnapshot,
   ): Promise<void> {
     const { hosts } = this.engine.cluster;
     if (summary) await unlessDeleted(hosts.publish(host, summary));

@@ -4,18 +4,18 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import { isSameJson } from '../../clients/cluster/update.js';
 import { storedReadiness } from '../../model/api/conditions.js';
 import type { FleetStatus, Problem } from '../../model/api/fleet.js';
-import type { FleetView } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { withStatus } from '../../model/status/fleet-status.js';
-import { describeFleet, statusOf } from '../../model/status/status.js';
+import { describeFleet, computeStatus } from '../../model/status/status.js';
 
 const saysReady = (status: FleetStatus = {}) => storedReadiness(status)?.status === 'True';
 
 /** Writes the status that the reconciler has computed, and returns it as it is stored afterwards. */
-export async function publishFleetStatus(cluster: Cluster, snapshot: FleetView, errors: Problem[]) {
+export async function publishFleetStatus(cluster: Cluster, snapshot: FleetSnapshot, errors: Problem[]) {
   const describe = (stored: FleetStatus, generation?: number) => {
     const fleet = snapshot.fleet && { ...snapshot.fleet, generation };
     const observed = withStatus({ ...snapshot, fleet }, { ...stored, observedGeneration: generation });
-    return describeFleet(stored, statusOf(observed, errors), generation, snapshot.now);
+    return describeFleet(stored, computeStatus(observed, errors), generation, snapshot.now);
   };
   const next = describe(snapshot.fleet?.status ?? {}, snapshot.fleet?.generation);
   if (snapshot.fleet && isSameJson(next, snapshot.fleet.status)) return next;
@@ -30,10 +30,10 @@ export async function publishFleetStatus(cluster: Cluster, snapshot: FleetView, 
 export async function withdrawReadiness(cluster: Cluster): Promise<void> {
   const fleet = await cluster.settings.fleet();
   if (!saysReady(fleet.status)) return;
-  const snapshot = await cluster.view('cached');
+  const snapshot = await cluster.snapshot('cached');
   await cluster.settings.updateFleetStatus((stored) =>
     saysReady(stored)
-      ? describeFleet(stored, statusOf(withStatus(snapshot, stored)), stored.observedGeneration, snapshot.now)
+      ? describeFleet(stored, computeStatus(withStatus(snapshot, stored)), stored.observedGeneration, snapshot.now)
       : stored,
   );
 }

@@ -5,15 +5,15 @@ import { OpenRuns } from '../../clients/temporal/open-runs.js';
 import type { Problem } from '../../model/api/fleet.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { hostWorkflowId, type HostAction } from '../../model/contract/names.js';
-import { lookGapMs } from '../../model/contract/pacing.js';
-import { auditIntervalMs, planAudits, type Audited } from '../../model/reconcile/audit.js';
-import type { FleetView, Snapshot } from '../../model/reconcile/fleet-config.js';
+import { requeueAfterMs } from '../../model/contract/pacing.js';
+import { auditIntervalMs, planAudits, type AuditState } from '../../model/reconcile/audit.js';
+import type { FleetSnapshot, ReconcilerSnapshot } from '../../model/reconcile/fleet-config.js';
 import { nextStep, type NextStep } from '../../model/reconcile/next-step.js';
 import { soakEnd } from '../../model/rollout/canaries.js';
 import { currentRollout } from '../../model/rollout/rollout.js';
 import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 import { sortErrors } from '../../model/status/host-errors.js';
-import { messageOf } from '../../model/util/errors.js';
+import { errorMessage } from '../../model/util/errors.js';
 import { activity } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { AddOns } from './add-ons.js';
@@ -30,7 +30,7 @@ const AFTER_ERROR_MS = 10_000;
 /** Temporal refuses a workflow more than 2,000 open children, and these count until it continues as new. */
 const MAX_STARTS = 250;
 
-export interface Start {
+export interface RunToStart {
   host: string;
   name: string;
   action: HostAction;
@@ -39,14 +39,14 @@ export interface Start {
   isAudit?: boolean;
 }
 
-export interface Review {
-  starts: Start[];
+export interface ReconcileResult {
+  starts: RunToStart[];
   lookAgainMs: number;
   summary: string;
-  audited?: Audited;
+  audited?: AuditState;
 }
 
-function soakLeftMs({ goal: desired, now }: FleetView): number {
+function soakLeftMs({ desired, now }: FleetSnapshot): number {
   const canary = desired?.fleet.spec.rollout.canary;
   const left = desired && canary ? soakEnd(currentRollout(desired), canary) - now : 0;
   return left > 0 ? left : Infinity;
@@ -64,9 +64,9 @@ export function fleetActivities(engine: Engine) {
   const attempts = new Attempts();
   let lastProblems = '';
 
-  async function busyHosts({ hosts, slotHolders }: FleetView): Promise<string[]> {
+  async function busyHosts({ hosts, slotHolders }: FleetSnapshot): Promise<string[]> {
     const recorded = listRecordedRuns(hosts);
-    const open = await recordedRuns.among(recorded, ({ host }) => slotHolders.includes(host));
+    const open = await recordedRuns.filterOpen(recorded, ({ host }) => slotHolders.includes(host));
     // A run that ended after the hosts were listed still counts as busy. Its end triggers another reconcile.
     const isBusy = async (run: (typeof recorded)[number]) =>
       open.has(run) ||
@@ -74,14 +74,14 @@ export function fleetActivities(engine: Engine) {
     return (await Promise.all(recorded.map(async (run) => ((await isBusy(run)) ? run.host : [])))).flat();
   }
 
-  async function takeSnapshot(read: FleetView, hosts: HostRecord[]) {
+  async function takeSnapshot(read: FleetSnapshot, hosts: HostRecord[]) {
     const snapshot = { ...read, hosts };
     const busy = await busyHosts(snapshot);
     const {
       problems = [],
       keyChangedAt,
       hasCredentials,
-    } = snapshot.goal ? await addOns.keep(snapshot.goal, snapshot) : {};
+    } = snapshot.desired ? await addOns.keep(snapshot.desired, snapshot) : {};
     // If the spec changed after the snapshot was read, the status is left to the reconcile that this triggers.
     const status = await cluster.settings.updateFleetStatus((present, spec) =>
       isSameJson(spec, snapshot.fleet?.spec)
@@ -91,7 +91,7 @@ export function fleetActivities(engine: Engine) {
     return { snapshot: { ...withStatus(snapshot, status ?? {}), busy, keyChangedAt }, problems };
   }
 
-  function runToStart(host: HostRecord, step: NextStep): Start[] {
+  function runToStart(host: HostRecord, step: NextStep): RunToStart[] {
     if (step.do === 'wait') return [];
     const action = step.do === 'start' ? step.action : 'upgrade';
     const workflowId = hostWorkflowId(cluster.name, host.name, action);
@@ -99,12 +99,12 @@ export function fleetActivities(engine: Engine) {
   }
 
   /** Picks the runs that have not started yet. Those over the limit wait for the next reconcile or their next audit. */
-  async function toStart(due: Start[], { busy, hosts }: Snapshot) {
-    const begun = await dueRuns.among(due);
+  async function toStart(due: RunToStart[], { busy, hosts }: ReconcilerSnapshot) {
+    const begun = await dueRuns.filterOpen(due);
     const missing = due.filter((start) => !begun.has(start)).sort((a, b) => Number(a.isAudit) - Number(b.isAudit));
     const [starts, deferred] = [missing.slice(0, MAX_STARTS), missing.slice(MAX_STARTS)];
     const isSoon = [...begun].some(({ host }) => !busy.includes(host));
-    const waitMs = due.length + busy.length > 0 ? lookGapMs(hosts.length, isSoon ? SOON_MS : BUSY_MS) : IDLE_MS;
+    const waitMs = due.length + busy.length > 0 ? requeueAfterMs(hosts.length, isSoon ? SOON_MS : BUSY_MS) : IDLE_MS;
     return { starts, deferred, waitMs: deferred.length > 0 ? 0 : waitMs };
   }
 
@@ -115,11 +115,16 @@ export function fleetActivities(engine: Engine) {
   }
 
   /** Writes the labels, the certificates' approvals and every status. An error on one object stops no other. */
-  async function publish(upkeep: HostUpkeep, snapshot: Snapshot, steps: Map<HostRecord, NextStep>, found: Problem[]) {
+  async function publish(
+    upkeep: HostUpkeep,
+    snapshot: ReconcilerSnapshot,
+    steps: Map<HostRecord, NextStep>,
+    found: Problem[],
+  ) {
     const updated = await upkeep.maintain(snapshot, steps);
     const errors = sortErrors([...found, ...upkeep.errors]);
     const status = await publishFleetStatus(cluster, updated, errors).catch((error: unknown) => {
-      log.warn(`Cannot write the fleet's status: ${messageOf(error)}`);
+      log.warn(`Cannot write the fleet's status: ${errorMessage(error)}`);
       return undefined;
     });
     logProblems(status?.problems ?? snapshot.frozen);
@@ -132,9 +137,9 @@ export function fleetActivities(engine: Engine) {
      * and returns the runs to start. It is one activity because all of that must come from one read of the fleet,
      * which is too large for a workflow's history and holds secrets.
      */
-    reconcileFleet: activity(async (before?: Audited): Promise<Review> => {
+    reconcileFleet: activity(async (before?: AuditState): Promise<ReconcileResult> => {
       const upkeep = new HostUpkeep(engine, attempts);
-      const read = await cluster.view();
+      const read = await cluster.snapshot();
       const { snapshot, problems } = await takeSnapshot(read, await upkeep.syncRecords(read));
 
       const { due, audited } = planAudits(snapshot, before);
@@ -148,7 +153,7 @@ export function fleetActivities(engine: Engine) {
       const { starts, deferred, waitMs } = await toStart(dueStarts, snapshot);
       const hostWaits = open.flatMap(([, step]) => (step.do === 'wait' && step.until ? step.until - snapshot.now : []));
       const waits = [waitMs, soakLeftMs(snapshot), auditIntervalMs(snapshot), ...hostWaits];
-      if (hasErrors) waits.push(lookGapMs(snapshot.hosts.length, AFTER_ERROR_MS));
+      if (hasErrors) waits.push(requeueAfterMs(snapshot.hosts.length, AFTER_ERROR_MS));
       const recorded = listRecordedRuns(snapshot.hosts);
       if (recorded.length > 0) await runs.ensureMutex(recorded);
       const skipped = snapshot.hosts.filter((host) => !upkeep.mayRunOn(host)).map(({ name }) => name);

@@ -5,7 +5,7 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import { isSameJson } from '../../clients/cluster/update.js';
 import type { HostRecord, HostSpec } from '../../model/api/host.js';
 import { isMachineGone } from '../../model/openshift/machines.js';
-import type { FleetView } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { wantedRecords } from '../../model/reconcile/wanted-records.js';
 import { hasReason } from '../../model/util/errors.js';
 
@@ -37,7 +37,7 @@ async function restoreStatus(cluster: Cluster, wanted: HostRecord, stored: HostR
 /** Returns the WindowsHosts that should exist. It reads the stored user names only if one must be rebuilt. */
 async function recordsFor(
   cluster: Cluster,
-  snapshot: FleetView,
+  snapshot: FleetSnapshot,
   stored: Map<string, HostRecord>,
 ): Promise<HostRecord[]> {
   const records = wantedRecords(snapshot);
@@ -45,7 +45,7 @@ async function recordsFor(
   return isAnyLost ? wantedRecords(snapshot, await cluster.keyring.usernames()) : records;
 }
 
-async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | undefined, snapshot: FleetView) {
+async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | undefined, snapshot: FleetSnapshot) {
   if (isMachineGone(wanted, snapshot)) return deleteIfMachineGone(cluster, wanted);
   if (!stored) return cluster.hosts.create(wanted);
   const host = await restoreStatus(cluster, wanted, stored);
@@ -59,7 +59,7 @@ async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | u
  */
 export async function syncRecords(
   cluster: Cluster,
-  snapshot: FleetView,
+  snapshot: FleetSnapshot,
   onError?: (host: HostRecord, error: unknown) => void,
 ): Promise<HostRecord[]> {
   if (snapshot.frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return snapshot.hosts;

@@ -3,13 +3,13 @@
 import { ServiceAccounts } from '../../clients/kube/resources.js';
 import type { Applied, ServingHost } from '../../clients/windows/host.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
-import { switching } from '../../model/api/operation.js';
+import { switchingOperation } from '../../model/api/operation.js';
 import { BOOTSTRAP_SERVICE_ACCOUNT } from '../../model/contract/names.js';
-import type { Permit } from '../../model/contract/progress.js';
+import type { DisruptionGrant } from '../../model/contract/progress.js';
 import { bootstrapKubeconfig } from '../../model/desired-state/components/kubelet.js';
 import { liveChanges, planChanges } from '../../model/desired-state/plan.js';
-import { keyOf, type TargetSummary } from '../../model/desired-state/resources.js';
-import { tokenIdOf } from '../../model/kubernetes/csr.js';
+import { resourceKey, type TargetSummary } from '../../model/desired-state/resources.js';
+import { readTokenId } from '../../model/kubernetes/csr.js';
 import { CasementError } from '../../model/util/errors.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock } from '../locking/host-lock.js';
@@ -17,7 +17,7 @@ import { assertStillAdvancing } from '../rollout/withdrawn.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
-import { storedTarget } from './stored-target.js';
+import { readStoredTarget } from './stored-target.js';
 
 /** Requests a token with the shortest lifetime that Kubernetes allows. */
 const TOKEN_REQUEST = {
@@ -43,14 +43,14 @@ export function hostActivities(engine: Engine) {
     onHost(cluster, host, cancellation(), work);
 
   async function issueBootstrapKubeconfig(host: HostRecord): Promise<string> {
-    const { facts } = await cluster.settings.goal();
+    const { facts } = await cluster.settings.desiredConfig();
     const accounts = cluster.kube.of(ServiceAccounts, cluster.namespace);
     const { status } = await accounts.post<{ status: { token: string } }>(
       BOOTSTRAP_SERVICE_ACCOUNT,
       'token',
       TOKEN_REQUEST,
     );
-    const bootstrapTokenIds = [tokenIdOf(status.token)];
+    const bootstrapTokenIds = [readTokenId(status.token)];
     await cluster.hosts.updateStatus(host.name, {
       operation: { type: 'Joining' },
       target: undefined,
@@ -64,8 +64,10 @@ export function hostActivities(engine: Engine) {
     /** Applies those of the named changes that still need no drain. */
     applyLiveChanges: withHostLock(engine, ({ host }, summary: TargetSummary, changes: string[]) =>
       on(host, async (windows) => {
-        const target = await storedTarget(windows, summary, host);
-        const live = liveChanges(planChanges(target, await windows.survey(target.resources))).map(({ id }) => id);
+        const target = await readStoredTarget(windows, summary, host);
+        const live = liveChanges(planChanges(target, await windows.inspectResources(target.resources))).map(
+          ({ id }) => id,
+        );
         const allowed = changes.filter((id) => live.includes(id));
         // From here on other hosts wait for this one, even if the change cuts its connection.
         if (target.fingerprint !== host.status.target)
@@ -75,9 +77,9 @@ export function hostActivities(engine: Engine) {
     ),
 
     /** Starts the kubelet. The bootstrap token goes from the API server straight to the host; only its ID is kept. */
-    bootstrapNode: withHostLock(engine, (work, permit: Permit, summary: TargetSummary) =>
+    bootstrapNode: withHostLock(engine, (work, permit: DisruptionGrant, summary: TargetSummary) =>
       onDrainedHost(engine, work, permit, async (windows) => {
-        const target = await storedTarget(windows, summary, work.host);
+        const target = await readStoredTarget(windows, summary, work.host);
         return restartTimes(await windows.bootstrap(target, await issueBootstrapKubeconfig(work.host)));
       }),
     ),
@@ -88,10 +90,10 @@ export function hostActivities(engine: Engine) {
         throw new CasementError('NotJoined', `${displayName(host)} is not joining. "casement provision" starts over.`);
       }
       await on(host, async (windows) => {
-        const target = await storedTarget(windows, summary, host);
+        const target = await readStoredTarget(windows, summary, host);
         const changes = target.resources.flatMap((one) => {
           const verb = OVERLAY_VERBS[one.kind];
-          return verb ? `${verb} ${keyOf(one)}` : [];
+          return verb ? `${verb} ${resourceKey(one)}` : [];
         });
         await windows.applyLive(target, changes);
       });
@@ -104,13 +106,13 @@ export function hostActivities(engine: Engine) {
     }),
 
     /** Switches a drained host to a staged target, and restarts the services that this affects. */
-    switchHost: withHostLock(engine, (work, permit: Permit, summary: TargetSummary) =>
+    switchHost: withHostLock(engine, (work, permit: DisruptionGrant, summary: TargetSummary) =>
       onDrainedHost(engine, work, permit, async (windows) => {
-        const target = await storedTarget(windows, summary, work.host);
+        const target = await readStoredTarget(windows, summary, work.host);
         await assertStillAdvancing(engine, work, target.fingerprint);
         // This is recorded only once connected, because a host that was never reached can return to service unchanged.
         await cluster.hosts.updateStatus(work.host.name, (host) => ({
-          operation: switching(host, target.fingerprint),
+          operation: switchingOperation(host, target.fingerprint),
         }));
         return restartTimes(await windows.apply(target));
       }),

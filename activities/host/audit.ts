@@ -19,7 +19,7 @@ export function auditActivities(engine: Engine) {
   const observe = (host: HostRecord) => tryInspect(cluster, host, cancellation());
 
   async function isUnchanged({ action }: Run, purpose: SlotNeed['purpose'], host: HostRecord): Promise<boolean> {
-    const [observed, { goal: desired }] = await Promise.all([observe(host), cluster.settings.situation()]);
+    const [observed, { desired }] = await Promise.all([observe(host), cluster.settings.fleetConfig()]);
     // A Machine is replaced because it cannot be reached, so nothing has changed while it stays unreachable.
     if (action === 'replace') return !observed;
     if (!observed) return false;
@@ -32,10 +32,10 @@ export function auditActivities(engine: Engine) {
     /** Checks, without the lock, that the host needs nothing. In doubt it returns false, and a locked run reports why. */
     isConverged: activity(async (run: Run): Promise<boolean> => {
       const host = await cluster.hosts.get(run.host);
-      const snapshot = await cluster.viewOf(host);
-      if (!snapshot.goal || !isAtRest(run, host, snapshot)) return false;
+      const snapshot = await cluster.snapshotForHost(host);
+      if (!snapshot.desired || !isAtRest(run, host, snapshot)) return false;
       const observed = await observe(host);
-      return observed !== undefined && matchesRecord(host, observed, snapshot.goal);
+      return observed !== undefined && matchesRecord(host, observed, snapshot.desired);
     }),
 
     /** Ends a waiting run whose host has changed meanwhile, so that the next run repairs or reports that. */

@@ -5,14 +5,14 @@ import { hostSettings } from '../../model/api/host-settings.js';
 import type { HostRecord } from '../../model/api/host.js';
 import type { StoredTargets } from '../../model/desired-state/observation.js';
 import type { Target, TargetSummary } from '../../model/desired-state/resources.js';
-import { targetOfHost, type Situation } from '../../model/reconcile/fleet-config.js';
+import { targetOfHost, type FleetConfig } from '../../model/reconcile/fleet-config.js';
 import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { beginProbation } from '../../model/verification/probation.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
-import { targetIn } from './stored-target.js';
+import { findStoredTarget } from './stored-target.js';
 
 /** Returns the target to roll back to if the node fails its probation, or nothing if it needs no probation. */
 function findFallback(target: Target, { committed, previous }: StoredTargets): Target | undefined {
@@ -22,12 +22,7 @@ function findFallback(target: Target, { committed, previous }: StoredTargets): T
 }
 
 /** Returns the last target that a rollout finished, if the host has had it, and otherwise the one that it leaves. */
-function choosePreviousTarget(
-  host: HostRecord,
-  target: Target,
-  { previous }: StoredTargets,
-  { goal: desired }: Situation,
-) {
+function choosePreviousTarget(host: HostRecord, target: Target, { previous }: StoredTargets, { desired }: FleetConfig) {
   const { target: leaving, previousTarget } = host.status;
   if (leaving === target.fingerprint || !leaving) return previousTarget;
   if (previous?.fingerprint === target.fingerprint) return undefined;
@@ -43,8 +38,8 @@ export function commitActivities(engine: Engine) {
     /** Commits the target, and returns whether the node is on probation. If it is, the host keeps its previous files. */
     commitHost: withHostLock(engine, ({ host }, summary: TargetSummary, mayFallBack: boolean): Promise<boolean> =>
       onHost(cluster, host, cancellation(), async (windows) => {
-        const [stored, config] = await Promise.all([windows.targets(), cluster.settings.situation()]);
-        const target = targetIn(stored, summary, host);
+        const [stored, config] = await Promise.all([windows.targets(), cluster.settings.fleetConfig()]);
+        const target = findStoredTarget(stored, summary, host);
         const fallback = mayFallBack ? findFallback(target, stored) : undefined;
         const settings =
           fallback && hostSettings((config.fleet ?? (await cluster.settings.fleetOrLastValid())).spec, host);

@@ -1,4 +1,4 @@
-import { bastionOf } from '../../clients/cluster/bastion.js';
+import { readBastion } from '../../clients/cluster/bastion.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { SshTarget } from '../../clients/ssh/connection.js';
 import { AuthError } from '../../clients/ssh/errors.js';
@@ -8,8 +8,8 @@ import type { SshSettings } from '../../model/api/fleet.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
 import { wantedResources } from '../../model/identity/conflicts.js';
-import { needsProbe, type Place } from '../../model/platforms/platforms.js';
-import type { Goal } from '../../model/reconcile/fleet-config.js';
+import { needsProbe, type HostPlatform } from '../../model/platforms/platforms.js';
+import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { CasementError } from '../../model/util/errors.js';
 
 function expectedHostKey({ name, spec }: HostRecord, { strictHostKeys }: SshSettings): string | undefined {
@@ -31,7 +31,7 @@ export async function logIn<T>(cluster: Cluster, host: HostRecord, open: (target
   const { ssh } = fleet.spec;
   const { address, port, username } = host.spec;
   const hostKey = expectedHostKey(host, ssh);
-  const bastion = await bastionOf(cluster, ssh);
+  const bastion = await readBastion(cluster, ssh);
   const attempt = (key: PrivateKey) =>
     open({ address, port, username, hostKey, bastion, key }).catch((error: unknown) => {
       if (error instanceof AuthError) return error;
@@ -39,7 +39,7 @@ export async function logIn<T>(cluster: Cluster, host: HostRecord, open: (target
     });
   const first = await attempt(present);
   if (!(first instanceof AuthError)) return first;
-  for (const key of await cluster.keyring.earlierThan(present)) {
+  for (const key of await cluster.keyring.earlierKeys(present)) {
     const opened = await attempt(key);
     if (!(opened instanceof AuthError)) return opened;
   }
@@ -79,7 +79,7 @@ export const onHost: <T>(
 export const tryInspect = (cluster: Cluster, host: HostRecord, signal: AbortSignal) =>
   onHost(cluster, host, signal, (windows) => windows.inspect()).catch(() => undefined);
 
-export function placeOf({ spec }: HostRecord, desired?: Goal): Place {
+export function buildHostPlatform({ spec }: HostRecord, desired?: DesiredConfig): HostPlatform {
   return {
     platform: desired?.settings.platform ?? 'none',
     overlay: desired?.facts.overlay,
@@ -88,10 +88,10 @@ export function placeOf({ spec }: HostRecord, desired?: Goal): Place {
 }
 
 /** Gathers everything that preflight needs to know about a host. */
-export async function examine(windows: ServingHost, host: HostRecord, desired?: Goal) {
+export async function gatherFacts(windows: ServingHost, host: HostRecord, desired?: DesiredConfig) {
   const wanted = desired ? wantedResources(desired) : [];
   const observed = await windows.inspect(wanted);
-  const place = placeOf(host, desired);
+  const place = buildHostPlatform(host, desired);
   if (needsProbe(place, !!observed.manifest?.committed)) place.probed = await windows.platformFacts(place.platform);
   return { observed, place, wanted, reachedAt: windows.address };
 }

@@ -7,15 +7,15 @@ import { milliseconds } from '../../model/api/duration.js';
 import { keyFingerprint } from '../../model/api/host-key.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { hasCategory } from '../../model/contract/reasons/index.js';
-import { hostIdOf } from '../../model/desired-state/observation.js';
+import { readHostId } from '../../model/desired-state/observation.js';
 import { assertNotClone } from '../../model/identity/clones.js';
 import { assertSameMachine } from '../../model/identity/same-machine.js';
-import type { Goal } from '../../model/reconcile/fleet-config.js';
-import { entryPartOf } from '../../model/reconcile/records.js';
+import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import { pickEntryFields } from '../../model/reconcile/records.js';
 import { CasementError } from '../../model/util/errors.js';
 import { cancellation } from '../shared/activity.js';
-import { examine, onHost, tryInspect } from './connect.js';
-import { assertOriginalIsGone, findRival } from './duplicates.js';
+import { gatherFacts, onHost, tryInspect } from './connect.js';
+import { assertOriginalIsGone, findDuplicate } from './duplicates.js';
 
 const RETRY_MS = 1000;
 
@@ -25,34 +25,34 @@ async function swapAddresses(cluster: Cluster, host: HostRecord, offered: string
   const hosts = isPinned(host) ? (await cluster.hosts.list()).filter(isPinned) : [];
   const other = hosts.find(({ spec }) => spec.hostKey && keyFingerprint(spec.hostKey) === offered);
   if (!other) return false;
-  const there = { ...other, spec: { ...other.spec, ...entryPartOf(host.spec) } };
+  const there = { ...other, spec: { ...other.spec, ...pickEntryFields(host.spec) } };
   const observed = await tryInspect(cluster, there, cancellation());
-  if (!observed || hostIdOf(observed) !== other.spec.id) return false;
+  if (!observed || readHostId(observed) !== other.spec.id) return false;
   assertNotClone(host.spec.address, { observed }, other);
   await assertOriginalIsGone(cluster, other, host.spec.address, observed);
-  await cluster.hosts.updateSpec(other.name, entryPartOf(host.spec));
-  await cluster.hosts.updateSpec(host.name, entryPartOf(other.spec));
+  await cluster.hosts.updateSpec(other.name, pickEntryFields(host.spec));
+  await cluster.hosts.updateSpec(host.name, pickEntryFields(other.spec));
   // This gets the other host inspected, because its kubelet may need the new address.
   await cluster.hosts.updateStatus(other.name, { movedFrom: other.spec.address, lastFailure: undefined });
   return true;
 }
 
-async function connectOnce(cluster: Cluster, { name }: HostRecord, desired?: Goal) {
+async function connectOnce(cluster: Cluster, { name }: HostRecord, desired?: DesiredConfig) {
   const known = await cluster.hosts.get(name);
   return onHost(cluster, known, cancellation(), async (windows) => {
     const pin = { hostKey: windows.hostKey };
     // A host that has joined keeps its pinned key until the machine's identity has been verified.
     if (!known.spec.id) await cluster.hosts.updateSpec(name, pin);
-    const examined = await examine(windows, known, desired);
-    const id = hostIdOf(examined.observed);
-    const original = id === known.spec.id ? undefined : await findRival(cluster, known, id);
+    const examined = await gatherFacts(windows, known, desired);
+    const id = readHostId(examined.observed);
+    const original = id === known.spec.id ? undefined : await findDuplicate(cluster, known, id);
     assertSameMachine({ ...known, spec: { ...known.spec, ...pin } }, examined.observed, original);
     return { host: await cluster.hosts.updateSpec(name, pin), ...examined, loggedInWith: windows.keyFingerprint };
   });
 }
 
 /** Connects, and pins the host key the first time. An unreachable host or a refused key is retried for `retryFor`. */
-export async function contact(cluster: Cluster, host: HostRecord, retryFor: string, desired?: Goal) {
+export async function connectAndVerify(cluster: Cluster, host: HostRecord, retryFor: string, desired?: DesiredConfig) {
   for (
     const deadline = Date.now() + milliseconds(retryFor);
     ;

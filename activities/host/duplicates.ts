@@ -5,9 +5,9 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isReplacing } from '../../model/api/operation.js';
 import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
-import { hostIdOf, type Observation } from '../../model/desired-state/observation.js';
+import { readHostId, type Observation } from '../../model/desired-state/observation.js';
 import { areTwoMachines, CloneError } from '../../model/identity/clones.js';
-import { entryPartOf } from '../../model/reconcile/records.js';
+import { pickEntryFields } from '../../model/reconcile/records.js';
 import { isUnlisted } from '../../model/reconcile/removals.js';
 import { CasementError } from '../../model/util/errors.js';
 import { cancellation } from '../shared/activity.js';
@@ -16,7 +16,7 @@ import { tryInspect } from './connect.js';
 const IDENTITY_ATTEMPTS = 4;
 
 /** Finds another host that has this ID, or else this node name. */
-export async function findRival(cluster: Cluster, host: HostRecord, id: string, nodeName?: string) {
+export async function findDuplicate(cluster: Cluster, host: HostRecord, id: string, nodeName?: string) {
   const others = (await cluster.hosts.list('cached')).filter((one) => one.name !== host.name && !isReplacing(one));
   return (
     others.find(({ spec }) => spec.id === id) ??
@@ -25,7 +25,7 @@ export async function findRival(cluster: Cluster, host: HostRecord, id: string, 
 }
 
 /** Records the host's ID and node name. If another host has either, it returns that host instead. */
-export async function takeIdentity(cluster: Cluster, host: HostRecord, id: string, nodeName: string) {
+export async function recordIdentity(cluster: Cluster, host: HostRecord, id: string, nodeName: string) {
   const write = async (newId?: string, newName?: string) => {
     await cluster.hosts.updateStatus(host.name, { nodeName: newName });
     await cluster.hosts.updateSpec(host.name, { id: newId });
@@ -35,10 +35,10 @@ export async function takeIdentity(cluster: Cluster, host: HostRecord, id: strin
   if (before?.spec.id === id && before.status.nodeName === nodeName) return undefined;
   for (let attempt = 1; ; attempt++) {
     // Two runs may both write. Each checks again afterwards, so at most one continues; both may undo and retry.
-    let duplicate = await findRival(cluster, host, id, nodeName);
+    let duplicate = await findDuplicate(cluster, host, id, nodeName);
     if (!duplicate) {
       await write(id, nodeName);
-      duplicate = await findRival(cluster, host, id, nodeName);
+      duplicate = await findDuplicate(cluster, host, id, nodeName);
       if (!duplicate) return undefined;
     }
     await write(before?.spec.id, before?.status.nodeName);
@@ -51,25 +51,25 @@ export async function takeIdentity(cluster: Cluster, host: HostRecord, id: strin
 export async function assertOriginalIsGone(cluster: Cluster, original: HostRecord, at: string, observed: Observation) {
   const there = await tryInspect(cluster, original, cancellation());
   cancellation().throwIfAborted();
-  if (!there || hostIdOf(there) !== hostIdOf(observed) || !areTwoMachines(there.facts, observed.facts)) return;
+  if (!there || readHostId(there) !== readHostId(observed) || !areTwoMachines(there.facts, observed.facts)) return;
   throw new CloneError(at, observed, `the original still answers at ${original.spec.address}`, original);
 }
 
 /** Records the conflict if a clone is listed beside its original. One listed in its place may be a mistyped entry. */
-export async function noteClone(cluster: Cluster, host: HostRecord, { original }: CloneError): Promise<void> {
+export async function recordCloneConflict(cluster: Cluster, host: HostRecord, { original }: CloneError): Promise<void> {
   if (!original || host.spec.id || isUnlisted(original, await cluster.settings.instances())) return;
   await cluster.hosts.updateStatus(host.name, { conflictsWith: original.name });
 }
 
 /** Refuses a machine that has another host's name, and records the conflict so that it joins once that host is gone. */
-export async function refuseNamesake(cluster: Cluster, host: HostRecord, duplicate: HostRecord): Promise<never> {
+export async function refuseDuplicateName(cluster: Cluster, host: HostRecord, duplicate: HostRecord): Promise<never> {
   await cluster.hosts.updateStatus(host.name, { conflictsWith: duplicate.name });
   const fault = `${host.spec.address} calls itself ${displayName(duplicate)}, as ${duplicate.spec.address} does`;
   throw new CasementError('NodeNameTaken', `${fault}. Rename one of them, or remove the one that has joined.`);
 }
 
 /** Gives a known host the address of a new entry for the same machine. It keeps its pinned key and its Node. */
-export async function moveOnto(cluster: Cluster, duplicate: HostRecord, host: HostRecord, observed: Observation) {
+export async function moveKnownHost(cluster: Cluster, duplicate: HostRecord, host: HostRecord, observed: Observation) {
   const { address, source, id } = host.spec;
   const hasMoved = duplicate.spec.address === address;
   if (!hasMoved) await assertOriginalIsGone(cluster, duplicate, address, observed);
@@ -84,6 +84,6 @@ export async function moveOnto(cluster: Cluster, duplicate: HostRecord, host: Ho
   // This gets the kubelet its new address now, and not at the next audit.
   if (!observed.facts.addresses.includes(duplicate.status.nodeIP ?? ''))
     await cluster.hosts.updateStatus(duplicate.name, { movedFrom: duplicate.status.nodeIP ?? duplicate.spec.address });
-  await cluster.hosts.updateSpec(duplicate.name, entryPartOf(host.spec));
+  await cluster.hosts.updateSpec(duplicate.name, pickEntryFields(host.spec));
   return { movedTo: displayName(duplicate) };
 }

@@ -4,10 +4,15 @@ import type { ServingHost } from '../../clients/windows/host.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
 import type { Run } from '../../model/contract/progress.js';
-import { targetOf } from '../../model/desired-state/desired.js';
+import { resolveTarget } from '../../model/desired-state/desired.js';
 import type { Layers } from '../../model/desired-state/resources.js';
 import { isReady } from '../../model/kubernetes/objects.js';
-import { hasSettings, nodeOf, type FleetView, type Goal } from '../../model/reconcile/fleet-config.js';
+import {
+  hasSettings,
+  findHostNode,
+  type FleetSnapshot,
+  type DesiredConfig,
+} from '../../model/reconcile/fleet-config.js';
 import { isKeyDue } from '../../model/reconcile/ssh-keys.js';
 import { settingsHaltError } from '../../model/rollout/halt.js';
 import {
@@ -29,10 +34,11 @@ import { moveToPresentKey } from './ssh-key.js';
 
 const TRIAL_ENDED = { tryingSettings: undefined, pulls: undefined };
 
-const wantedLayer = ({ live }: Goal) => targetOf(live, ({ source }) => source);
+const wantedLayer = ({ live }: DesiredConfig) => resolveTarget(live, ({ source }) => source);
 
 /** Reports whether the run overrides a halt of the settings. Only lost pulls cause one, so it accepts that loss. */
-const overridesHalt = ({ options }: Run, desired: Goal) => !!options.ignoreHalt && !!settingsHaltError(desired);
+const overridesHalt = ({ options }: Run, desired: DesiredConfig) =>
+  !!options.ignoreHalt && !!settingsHaltError(desired);
 
 export function liveSettingsActivities(engine: Engine) {
   const { cluster } = engine;
@@ -55,7 +61,7 @@ export function liveSettingsActivities(engine: Engine) {
    * Tries new settings on this host first. With new mirrors, logins or CAs, it checks that the node can still pull what
    * it could before. Returns a warning if it cannot and the run accepts that.
    */
-  async function proveSettings(windows: ServingHost, { step, host }: LockedHost, desired: Goal) {
+  async function proveSettings(windows: ServingHost, { step, host }: LockedHost, desired: DesiredConfig) {
     const [layer, { live, previousLive }] = [wantedLayer(desired), await windows.targets()];
     const previous = previousLive ?? { settings: host.status.settings ?? 'unknown', resources: live };
     const affectsPulls = changesPulls(previous.resources, layer.resources);
@@ -85,11 +91,17 @@ export function liveSettingsActivities(engine: Engine) {
     await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
   }
 
-  async function apply(windows: ServingHost, work: LockedHost, desired: Goal, snapshot: FleetView): Promise<void> {
+  async function apply(
+    windows: ServingHost,
+    work: LockedHost,
+    desired: DesiredConfig,
+    snapshot: FleetSnapshot,
+  ): Promise<void> {
     const { host } = work;
     const { settings } = desired.live;
     const retire = isServiceSuperseded(host, snapshot) ? [NODE_MANAGER_SERVICE] : [];
-    const isTrial = !areSettingsProven(desired) && !hasSettings(host, desired) && isReady(nodeOf(host, snapshot.nodes));
+    const isTrial =
+      !areSettingsProven(desired) && !hasSettings(host, desired) && isReady(findHostNode(host, snapshot.nodes));
     const loss = isTrial ? await proveSettings(windows, work, desired) : undefined;
     const { warning } = await windows.configureDaemon(wantedLayer(desired), livePayloads(desired.live), retire);
     if (isTrial) {
@@ -110,10 +122,10 @@ export function liveSettingsActivities(engine: Engine) {
   return {
     /** Applies the settings that the fleet has now, so that a run that has waited long restores nothing old. */
     applySettings: withHostLock(engine, async ({ step, host }) => {
-      const snapshot = await cluster.viewOf(host);
-      const desired = snapshot.goal ?? (await cluster.settings.goal());
+      const snapshot = await cluster.snapshotForHost(host);
+      const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
       if (isKeyDue(host, snapshot)) await moveToPresentKey(cluster, host);
-      if (!mayApplySettings(step, host, { ...snapshot, goal: desired })) return;
+      if (!mayApplySettings(step, host, { ...snapshot, desired })) return;
       await onHost(cluster, host, cancellation(), (windows) =>
         mustUndoSettings(step, host, desired)
           ? undoTrial(windows, host)

@@ -1,13 +1,18 @@
 // Resolves a fingerprint to its target, and to the files that a host needs for it.
 
-import { payloadOf, type Payload } from '../../clients/windows/inbox.js';
+import { buildPayload, type Payload } from '../../clients/windows/inbox.js';
 import type { HostRecord } from '../../model/api/host.js';
-import { filesOf, knownHash, targetOf, type Desired } from '../../model/desired-state/desired.js';
+import { listDesiredFiles, knownHash, resolveTarget, type DesiredHost } from '../../model/desired-state/desired.js';
 import type { LiveLayer } from '../../model/desired-state/live.js';
 import type { StoredTargets } from '../../model/desired-state/observation.js';
 import type { DesiredFile, Target } from '../../model/desired-state/resources.js';
 import type { Revision } from '../../model/desired-state/revision.js';
-import { desiredOf, hasSettings, targetOfHost, type Goal } from '../../model/reconcile/fleet-config.js';
+import {
+  buildDesiredState,
+  hasSettings,
+  targetOfHost,
+  type DesiredConfig,
+} from '../../model/reconcile/fleet-config.js';
 import { settingsWaitReason } from '../../model/rollout/live-settings.js';
 import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { CasementError } from '../../model/util/errors.js';
@@ -15,21 +20,21 @@ import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
 export function livePayloads(live: LiveLayer): Payload[] {
-  return filesOf(live).flatMap(({ name, content }) =>
-    'text' in content ? payloadOf(name, Buffer.from(content.text)) : [],
+  return listDesiredFiles(live).flatMap(({ name, content }) =>
+    'text' in content ? buildPayload(name, Buffer.from(content.text)) : [],
   );
 }
 
 /** Adds the live settings to a target, because a new node needs them before its first start. */
 function withLiveLayer({ target, payloads }: { target: Target; payloads: Payload[] }, live: LiveLayer) {
-  const { settings, resources } = targetOf(live, ({ source }) => source);
+  const { settings, resources } = resolveTarget(live, ({ source }) => source);
   return {
     target: { ...target, settings, resources: [...target.resources, ...resources] },
     payloads: [...payloads, ...livePayloads(live)],
   };
 }
 
-const knownRevisions = (desired?: Goal) =>
+const knownRevisions = (desired?: DesiredConfig) =>
   [desired, desired && lastGoodRevision(desired)].filter((one) => one !== undefined);
 
 export function targetResolver({ cluster, artifacts }: Engine) {
@@ -43,11 +48,11 @@ export function targetResolver({ cluster, artifacts }: Engine) {
     return { name, sha256, content: async () => ({ localPath: (await fetch()).path }) };
   }
 
-  async function fromDesired(desiredState: Desired, committed: Target | null) {
-    const payloads = await Promise.all(filesOf(desiredState).map((file) => payloadFor(file, committed)));
+  async function fromDesired(desiredState: DesiredHost, committed: Target | null) {
+    const payloads = await Promise.all(listDesiredFiles(desiredState).map((file) => payloadFor(file, committed)));
     return {
       payloads,
-      target: targetOf(desiredState, (file) => payloads.find(({ name }) => name === file.name)?.sha256 ?? ''),
+      target: resolveTarget(desiredState, (file) => payloads.find(({ name }) => name === file.name)?.sha256 ?? ''),
     };
   }
 
@@ -57,7 +62,7 @@ export function targetResolver({ cluster, artifacts }: Engine) {
       const own = await cluster.settings.release(target.release).catch(() => undefined);
       const all = [...revisions, ...revisions.flatMap((revision) => (own ? [{ ...revision, release: own }] : []))];
       const file = all
-        .flatMap((revision) => filesOf(desiredOf(revision, host)))
+        .flatMap((revision) => listDesiredFiles(buildDesiredState(revision, host)))
         .find((known) => known.source === source);
       if (file) return (await payloadFor(file, target)).content();
       const remedy = `Apply WindowsRelease ${target.release} again, or let the node go to the fleet's release.`;
@@ -72,9 +77,9 @@ export function targetResolver({ cluster, artifacts }: Engine) {
 
   /** Checks the live settings for a join. While they are unproven, a former node keeps its own and a new host waits. */
   async function mayJoinWithSettings(host: HostRecord, stored: StoredTargets | undefined): Promise<boolean> {
-    const snapshot = await cluster.view('cached');
+    const snapshot = await cluster.snapshot('cached');
     const waitReason =
-      snapshot.goal && !hasSettings(host, snapshot.goal) && settingsWaitReason(host, snapshot.goal, snapshot);
+      snapshot.desired && !hasSettings(host, snapshot.desired) && settingsWaitReason(host, snapshot.desired, snapshot);
     if (!waitReason) return true;
     if (stored?.committed && stored.live.length > 0) return false;
     throw new CasementError(waitReason.reason, waitReason.message);
@@ -83,14 +88,14 @@ export function targetResolver({ cluster, artifacts }: Engine) {
   /** Returns `undefined` if the target is not the desired one, the last good one or one that the host has stored. */
   return async (host: HostRecord, fingerprint: string, stored: StoredTargets | undefined, joins?: boolean) => {
     const committed = stored?.committed ?? null;
-    const desired = await (joins ? cluster.settings.goal() : cluster.settings.goalUnlessRollingBack(host));
+    const desired = await (joins ? cluster.settings.desiredConfig() : cluster.settings.desiredUnlessRollingBack(host));
     const revisions = knownRevisions(desired);
     const revision = revisions.find((one) => targetOfHost(one, host) === fingerprint);
     const storedTarget = [committed, stored?.previous].find((one) => one?.fingerprint === fingerprint);
     const kept = storedTarget && fromCommitted(storedTarget, host, revisions);
-    const found = kept ?? (revision && (await fromDesired(desiredOf(revision, host), committed)));
+    const found = kept ?? (revision && (await fromDesired(buildDesiredState(revision, host), committed)));
     if (!found) return undefined;
     const bringsSettings = desired && joins && (await mayJoinWithSettings(host, stored));
-    return { goal: desired, ...(bringsSettings ? withLiveLayer(found, desired.live) : found) };
+    return { desired, ...(bringsSettings ? withLiveLayer(found, desired.live) : found) };
   };
 }

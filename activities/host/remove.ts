@@ -1,21 +1,21 @@
 import { podsOn } from '../../clients/cluster/nodes.js';
-import { changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { Nodes, Pods } from '../../clients/kube/resources.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
-import type { Permit } from '../../model/contract/progress.js';
-import { hostIdOf, type Observation } from '../../model/desired-state/observation.js';
+import type { DisruptionGrant } from '../../model/contract/progress.js';
+import { readHostId, type Observation } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { assertOwnCluster, hasLostManifest } from '../../model/identity/same-machine.js';
 import { belongsTo } from '../../model/kubernetes/node.js';
 import { isReady, qualifiedName, type Pod } from '../../model/kubernetes/objects.js';
-import { controllerOf } from '../../model/kubernetes/pods.js';
+import { findController } from '../../model/kubernetes/pods.js';
 import { CasementError } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
-import { contact } from './contact.js';
+import { connectAndVerify } from './contact.js';
 
 const LEFT_BY_FORCED_REMOVAL = [
   'services kubelet and containerd, which start at boot',
@@ -26,7 +26,7 @@ const LEFT_BY_FORCED_REMOVAL = [
 const POD_COLLECTION_MS = 3 * 60_000;
 
 const isWorkload = (pod: Pod) =>
-  pod.status?.phase === 'Running' && !pod.metadata.deletionTimestamp && controllerOf(pod)?.kind !== 'DaemonSet';
+  pod.status?.phase === 'Running' && !pod.metadata.deletionTimestamp && findController(pod)?.kind !== 'DaemonSet';
 
 export function removalActivities(engine: Engine) {
   const { cluster } = engine;
@@ -55,8 +55,8 @@ export function removalActivities(engine: Engine) {
     const pods = cluster.kube.of(Pods);
     const check = async () =>
       (await cluster.kube.of(Nodes).get(nodeName)) ? [] : (await pods.list(podsOn(nodeName))).filter(isWorkload);
-    const left = await lookUntil(check, {
-      watching: [changesOf(pods, podsOn(nodeName))],
+    const left = await waitForResult(check, {
+      watching: [watchChanges(pods, podsOn(nodeName))],
       signal: cancellation(),
       forMs: POD_COLLECTION_MS,
       everyMs: 5000,
@@ -76,20 +76,20 @@ export function removalActivities(engine: Engine) {
     /** Checks SSH before a removal queues for a slot. Returns false if nothing of Casement's can be on the machine. */
     reachHost: withHostLock(engine, async ({ host }): Promise<boolean> => {
       if (!host.spec.id) return false;
-      const { fleet, facts } = await cluster.settings.goal();
-      const { observed } = await contact(cluster, host, fleet.spec.ssh.retryFor);
+      const { fleet, facts } = await cluster.settings.desiredConfig();
+      const { observed } = await connectAndVerify(cluster, host, fleet.spec.ssh.retryFor);
       assertOwnCluster(observed, host.spec.address, facts.id);
       if (hasLostManifest(observed)) {
         const remedy = 'Provision it again, which writes a new one, and then remove it.';
         throw new CasementError('ManifestMissing', `${displayName(host)} has lost its manifest. ${remedy}`);
       }
-      if (hostIdOf(observed) !== host.spec.id) return false;
+      if (readHostId(observed) !== host.spec.id) return false;
       const known = await restoreNodeName(host, observed);
       if (known.status.nodeName) await assertNoNodeInDoubt(known, known.status.nodeName, observed);
       return known.status.nodeName !== undefined;
     }),
 
-    cleanHost: withHostLock(engine, async (work, permit: Permit) => {
+    cleanHost: withHostLock(engine, async (work, permit: DisruptionGrant) => {
       await waitForOrphanedPods(work.host);
       await onDrainedHost(engine, work, permit, async (windows) => {
         await cluster.hosts.updateStatus(work.host.name, { operation: { type: 'Removing' }, target: undefined });

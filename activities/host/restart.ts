@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mayBeRestarting } from '../../clients/windows/host.js';
-import { operationOf, verifying } from '../../model/api/operation.js';
-import type { Permit } from '../../model/contract/progress.js';
+import { findOperation, verifyingOperation } from '../../model/api/operation.js';
+import type { DisruptionGrant } from '../../model/contract/progress.js';
 import { BootSchema, isSameBoot, type Boot } from '../../model/desired-state/boot.js';
-import { featuresOf, type TargetSummary } from '../../model/desired-state/resources.js';
+import { listFeatures, type TargetSummary } from '../../model/desired-state/resources.js';
 import { rebootRequestPatch } from '../../model/kubernetes/node.js';
 import { hasReason } from '../../model/util/errors.js';
 import { onDrainedHost } from '../drain/disruption.js';
@@ -12,7 +12,7 @@ import { assertPermitted } from '../locking/slots.js';
 import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { onHost } from './connect.js';
-import { storedTarget } from './stored-target.js';
+import { readStoredTarget } from './stored-target.js';
 
 /** A host that is down is polled more often, because only one that is up pays for a start of PowerShell. */
 const POLL_MS = { down: 300, up: 1000 };
@@ -22,23 +22,23 @@ export function restartActivities(engine: Engine) {
   return {
     enableFeatures: withHostLock(engine, ({ host }, summary: TargetSummary) =>
       onHost(cluster, host, cancellation(), async (windows) => {
-        const target = await storedTarget(windows, summary, host);
-        return windows.enableFeatures(featuresOf(target), target);
+        const target = await readStoredTarget(windows, summary, host);
+        return windows.enableFeatures(listFeatures(target), target);
       }),
     ),
 
     /** Returns the boot that is to end. A run that takes over reads it from the status, so nothing restarts twice. */
-    noteBoot: withHostLock(engine, async (work, permit: Permit): Promise<Boot> => {
+    noteBoot: withHostLock(engine, async (work, permit: DisruptionGrant): Promise<Boot> => {
       const { host } = work;
       await assertPermitted(engine, work, permit);
-      const begun = operationOf(host, 'Restarting');
+      const begun = findOperation(host, 'Restarting');
       return begun?.boot ?? BootSchema.parse(await onHost(cluster, host, cancellation(), (windows) => windows.facts()));
     }),
 
     /** Restarts Windows. The operation is recorded after the last drain check, so a node that fails it serves again. */
-    requestReboot: withHostLock(engine, async (work, permit: Permit, boot: Boot) => {
+    requestReboot: withHostLock(engine, async (work, permit: DisruptionGrant, boot: Boot) => {
       const { step, host } = work;
-      const operation = step.action === 'reboot' ? ({ type: 'Restarting', boot } as const) : verifying(host);
+      const operation = step.action === 'reboot' ? ({ type: 'Restarting', boot } as const) : verifyingOperation(host);
       await onDrainedHost(engine, work, permit, async (windows) => {
         await cluster.hosts.updateStatus(host.name, { operation });
         await windows.requestReboot(boot);

@@ -3,21 +3,21 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { KubeError } from '../../clients/kube/errors.js';
 import { AddressSchema, normalizeAddress } from '../../model/api/address.js';
-import { displayName, findHost, unknownHost, type HostRecord, type HostSpec } from '../../model/api/host.js';
+import { displayName, findHost, unknownHostError, type HostRecord, type HostSpec } from '../../model/api/host.js';
 import { parseInput, type HostInput } from '../../model/api/inputs.js';
-import { isUnverified, operationOf } from '../../model/api/operation.js';
+import { isUnverified, findOperation } from '../../model/api/operation.js';
 import { INSTANCES_CONFIG_MAP, type HostAction } from '../../model/contract/names.js';
 import { CANCELLED, YIELDED, type Ending, type Run } from '../../model/contract/progress.js';
 import { failedStatus } from '../../model/reconcile/failures.js';
-import { inputsOf, type Situation } from '../../model/reconcile/fleet-config.js';
+import { hashRunInputs, type FleetConfig } from '../../model/reconcile/fleet-config.js';
 import { isStillWanted } from '../../model/reconcile/next-step.js';
-import { newRecord, specOfEntry } from '../../model/reconcile/records.js';
+import { newRecord, specFromEntry } from '../../model/reconcile/records.js';
 import { isRemovalDue, isUnlisted } from '../../model/reconcile/removals.js';
 import { failureAtStart, statusAfterRun } from '../../model/status/run-status.js';
 import { CasementError } from '../../model/util/errors.js';
 import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
-import { acquireHostLock, withHostLock, workflowOf } from '../locking/host-lock.js';
+import { acquireHostLock, withHostLock, currentWorkflow } from '../locking/host-lock.js';
 import { returnToService } from '../node/return-to-service.js';
 import { activity, attempt, currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
@@ -27,10 +27,10 @@ const RETURN_ATTEMPTS = 6;
 
 /** Builds the spec of a host that has no WindowsHost yet, from its entry or, if allowed, as a manual host. */
 async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
-  const [{ fleet }, instances] = await Promise.all([cluster.settings.goal(), cluster.settings.instances()]);
+  const [{ fleet }, instances] = await Promise.all([cluster.settings.desiredConfig(), cluster.settings.instances()]);
   const address = normalizeAddress(input.host);
   const entry = instances?.entries.find((candidate) => candidate.address === address);
-  if (entry) return specOfEntry(entry, fleet.spec);
+  if (entry) return specFromEntry(entry, fleet.spec);
   const problem = instances?.problems.find((candidate) => instances.refused ?? candidate.entry === address);
   if (problem) throw new CasementError(problem.reason, problem.message);
   if (!AddressSchema.safeParse(address).success) {
@@ -51,7 +51,7 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
 /** Fails if the fleet's settings or the SSH key cannot be read. An uncordon needs neither, and a rollback only the key. */
 async function assertSettingsAllow({ settings }: Cluster, action: HostAction, host?: HostRecord): Promise<void> {
   if (action === 'uncordon') return;
-  const desired = action === 'upgrade' && host ? settings.goalUnlessRollingBack(host) : settings.goal();
+  const desired = action === 'upgrade' && host ? settings.desiredUnlessRollingBack(host) : settings.desiredConfig();
   await Promise.all([desired, settings.privateKey()]);
 }
 
@@ -64,7 +64,7 @@ function manualSpecChange({ action, options }: Run, { spec }: HostRecord): Parti
 }
 
 /** Reports whether to delete the WindowsHost: nothing lists it, and nothing of Casement's is on its machine. */
-function shouldDeleteRecord(host: HostRecord, ending: Ending, config: Situation): boolean {
+function shouldDeleteRecord(host: HostRecord, ending: Ending, config: FleetConfig): boolean {
   const outcome = 'result' in ending ? ending.result.outcome : undefined;
   if (outcome === 'moved' || outcome === 'replaced') return true;
   if (host.spec.id) return false;
@@ -76,9 +76,9 @@ function shouldDeleteRecord(host: HostRecord, ending: Ending, config: Situation)
 /** Records that the API server refused a run its lock. The run would otherwise restart forever, and show nowhere. */
 async function recordRefusedLock(cluster: Cluster, run: Run, ending: Ending): Promise<void> {
   if (run.byHand || !('failure' in ending) || ending.failure.reason !== 'KubernetesApiError') return;
-  const config = await cluster.settings.situation();
+  const config = await cluster.settings.fleetConfig();
   await cluster.hosts.updateStatus(run.host, (host) =>
-    failedStatus(host, run.action, ending.failure, { inputs: inputsOf(host, config), now: config.now }),
+    failedStatus(host, run.action, ending.failure, { inputs: hashRunInputs(host, config), now: config.now }),
   );
 }
 
@@ -88,7 +88,7 @@ export function runActivities(engine: Engine) {
   /** Returns the node to service. If the API server keeps refusing, the run fails and leaves that to the next one. */
   async function leaveInService(host: HostRecord, ending: Ending): Promise<Ending> {
     try {
-      if (!isUnverified(host) && !operationOf(host, 'RollingBack')) await returnToService(engine, host);
+      if (!isUnverified(host) && !findOperation(host, 'RollingBack')) await returnToService(engine, host);
       return ending;
     } catch (error) {
       if (!(error instanceof KubeError) || (error.retryable && attempt() < RETURN_ATTEMPTS)) throw error;
@@ -102,7 +102,7 @@ export function runActivities(engine: Engine) {
     const isRemovalCancelled =
       run.action === 'deconfigure' && 'failure' in ending && ending.failure.reason === CANCELLED;
     if (isRemovalCancelled && !isUnverified(host)) await cluster.hosts.updateSpec(host.name, { retired: undefined });
-    const [node, config] = await Promise.all([cluster.nodes.of(host), cluster.settings.situation()]);
+    const [node, config] = await Promise.all([cluster.nodes.of(host), cluster.settings.fleetConfig()]);
     if (shouldDeleteRecord(host, ending, config)) return cluster.hosts.delete(host.name);
     await cluster.hosts.updateStatus(host.name, (present) =>
       // The status names another run, or none, if this activity is a retry or the run never began its work.
@@ -115,7 +115,7 @@ export function runActivities(engine: Engine) {
   /** Returns the hosts that the argument may name. The reconciler uses the WindowsHost's name, which needs no list. */
   async function candidatesFor(action: HostAction, text: string, byHand: boolean): Promise<HostRecord[]> {
     // WMCO may have stopped a moment ago, and Machines get no record while it runs.
-    if (action === 'adopt') return syncRecords(cluster, await cluster.view());
+    if (action === 'adopt') return syncRecords(cluster, await cluster.snapshot());
     const named = byHand ? undefined : await cluster.hosts.find(text);
     return named ? [named] : cluster.hosts.list();
   }
@@ -126,7 +126,7 @@ export function runActivities(engine: Engine) {
       const { host: text, ...options } = parseInput(action, argument);
       const hosts = await candidatesFor(action, text, byHand);
       let host = byHand ? findHost(hosts, text) : hosts.find(({ name }) => name === text);
-      if (!host && (action !== 'provision' || !byHand)) throw unknownHost(text, hosts);
+      if (!host && (action !== 'provision' || !byHand)) throw unknownHostError(text, hosts);
       if (host?.invalid) throw new CasementError('InvalidHost', host.invalid);
       await assertSettingsAllow(cluster, action, host);
       host ??= await cluster.hosts.create(newRecord(await specFor(cluster, { host: text, ...options }), hosts));
@@ -138,14 +138,17 @@ export function runActivities(engine: Engine) {
     lockHost: activity(async (run: Run, waitedMs: number): Promise<{ heldBy: string } | { inputs: string }> => {
       const heldBy = await acquireHostLock(engine, run, waitedMs);
       if (heldBy !== undefined) return { heldBy };
-      const [found, config] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.situation()]);
+      const [found, config] = await Promise.all([cluster.hosts.get(run.host), cluster.settings.fleetConfig()]);
       if (!run.byHand && !isStillWanted(run.action, found, config))
         throw new CasementError(YIELDED, 'This run is no longer wanted');
       const host = run.byHand ? await cluster.hosts.updateSpec(run.host, manualSpecChange(run, found)) : found;
-      await cluster.hosts.updateStatus(run.host, { workflow: workflowOf(run), lastFailure: failureAtStart(run, host) });
+      await cluster.hosts.updateStatus(run.host, {
+        workflow: currentWorkflow(run),
+        lastFailure: failureAtStart(run, host),
+      });
       // An error is ignored, because the next reconcile does the same and reports what prevents it.
       await withdrawReadiness(cluster).catch(() => undefined);
-      return { inputs: inputsOf(host, config) };
+      return { inputs: hashRunInputs(host, config) };
     }),
 
     /** Only shows the step in the host's status, which `withHostLock` does. */

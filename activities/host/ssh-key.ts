@@ -7,7 +7,7 @@ import { onHost } from './connect.js';
 /** Rotates the host's SSH key: adds the present key, verifies it with a new login, and only then removes old ones. */
 export async function moveToPresentKey(cluster: Cluster, host: HostRecord): Promise<void> {
   const key = await cluster.settings.privateKey();
-  const earlier = (await cluster.keyring.earlierThan(key)).map(({ publicKey }) => publicKey);
+  const earlier = (await cluster.keyring.earlierKeys(key)).map(({ publicKey }) => publicKey);
   const keys = { wanted: key.publicKey, earlier };
   const hasOldKey = await onHost(cluster, host, cancellation(), async (windows) => {
     if (windows.keyFingerprint !== key.fingerprint) {

@@ -1,11 +1,17 @@
 import type { HostRecord } from '../../model/api/host.js';
-import { isUnverified, operationOf } from '../../model/api/operation.js';
+import { isUnverified, findOperation } from '../../model/api/operation.js';
 import type { Run } from '../../model/contract/progress.js';
 import type { Boot } from '../../model/desired-state/boot.js';
-import { targetOfFleet } from '../../model/desired-state/desired.js';
+import { fleetFingerprint } from '../../model/desired-state/desired.js';
 import { PATHS } from '../../model/desired-state/paths.js';
-import { costOf, liveChanges, planChanges, type Change, type Cost } from '../../model/desired-state/plan.js';
-import { summaryOf, type Target, type TargetSummary } from '../../model/desired-state/resources.js';
+import {
+  highestCost,
+  liveChanges,
+  planChanges,
+  type PlannedChange,
+  type Cost,
+} from '../../model/desired-state/plan.js';
+import { summarizeTarget, type Target, type TargetSummary } from '../../model/desired-state/resources.js';
 import { isOutOfService } from '../../model/reconcile/fleet-config.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
 import { liveUpgradeWaitReason } from '../../model/rollout/wait-reason.js';
@@ -23,10 +29,10 @@ export interface Plan {
   isUnproven: boolean;
   /** The fleet-wide fingerprint of the target, which is what a halt names. */
   fleetTarget: string;
-  changes: Change[];
+  changes: PlannedChange[];
   cost?: Cost;
   /** The changes that need not wait for a drain. */
-  live: Change[];
+  live: PlannedChange[];
   /** An earlier run left a change unfinished. */
   unverified: boolean;
   /** Set if the node can reach a new target without a drain: `now`, or `later` if another host must try it first. */
@@ -38,14 +44,14 @@ interface Prepared {
   restartingFrom?: Boot;
 }
 
-function buildPlan(target: Target, changes: Change[], host: HostRecord, committed?: Target | null) {
-  const [cost, unverified] = [costOf(changes), isUnverified(host)];
+function buildPlan(target: Target, changes: PlannedChange[], host: HostRecord, committed?: Target | null) {
+  const [cost, unverified] = [highestCost(changes), isUnverified(host)];
   const isAdvance = !!committed && committed.fingerprint !== target.fingerprint;
   // No part of a new target is applied before its drain, and no service starts outside a switch that can be undone.
   const live = unverified || (isAdvance && cost !== 'live') ? [] : liveChanges(changes);
   return {
-    plan: { target: summaryOf(target), changes, cost, live, unverified },
-    isLiveAdvance: isAdvance && live.length > 0 && !operationOf(host, 'RollingBack'),
+    plan: { target: summarizeTarget(target), changes, cost, live, unverified },
+    isLiveAdvance: isAdvance && live.length > 0 && !findOperation(host, 'RollingBack'),
   };
 }
 
@@ -58,7 +64,7 @@ export function stageActivities(engine: Engine) {
 
   /** Reports whether the node serves. One that does not has nothing to lose, so only its uncordon waits for a probe. */
   const serves = async (host: HostRecord) =>
-    !operationOf(host, 'RollingBack') && !isOutOfService(host, await cluster.nodes.of(host));
+    !findOperation(host, 'RollingBack') && !isOutOfService(host, await cluster.nodes.of(host));
 
   return {
     /** Prepares a host that has never been a node: uploads files, enables features, and restarts it if they need that. */
@@ -68,10 +74,10 @@ export function stageActivities(engine: Engine) {
       const { target, payloads } = found;
       return onDrainedHost(engine, work, 'down', async (windows) => {
         const { restartNeeded, boot } = await windows.prepare(target, payloads);
-        if (!restartNeeded) return { target: summaryOf(target) };
+        if (!restartNeeded) return { target: summarizeTarget(target) };
         await assertDrained(engine, work, 'down');
         await windows.restartNow();
-        return { target: summaryOf(target), restartingFrom: boot };
+        return { target: summarizeTarget(target), restartingFrom: boot };
       });
     }),
 
@@ -81,18 +87,18 @@ export function stageActivities(engine: Engine) {
         const stored = (await windows.fileExists(PATHS.manifest)) ? await windows.targets() : undefined;
         const found = await resolve(host, fingerprint, stored, joins);
         if (!found) return undefined;
-        const { goal: desired, target, payloads } = found;
+        const { desired, target, payloads } = found;
         const changes = planChanges(target, await windows.stage(target, payloads));
         const { plan, isLiveAdvance } = buildPlan(target, changes, host, stored?.committed);
         // With no desired configuration this is a rollback, which waits for no other host and halts nothing.
         if (!desired) return { ...plan, fleetTarget: fingerprint, isUnproven: false };
         if (willBeProbed(plan, step) && (await serves(host))) await assertProbeAdmitted(cluster, host, desired);
-        const snapshot = await cluster.view('cached');
-        const wanted = snapshot.goal ?? desired;
+        const snapshot = await cluster.snapshot('cached');
+        const wanted = snapshot.desired ?? desired;
         const waits = isLiveAdvance && !step.byHand && liveUpgradeWaitReason(host, wanted, snapshot);
         return {
           ...plan,
-          fleetTarget: targetOfFleet(desired),
+          fleetTarget: fleetFingerprint(desired),
           isUnproven: !isProvenOnNode(wanted, snapshot),
           ...(isLiveAdvance && { liveAdvance: waits ? 'later' : 'now' }),
         };

@@ -9,13 +9,17 @@ import { CasementError } from '../../model/util/errors.js';
 
 type Named = Pick<TargetSummary, 'fingerprint'>;
 
-export function targetIn({ staged, committed, previous }: StoredTargets, named: Named, host: HostRecord): Target {
+export function findStoredTarget(
+  { staged, committed, previous }: StoredTargets,
+  named: Named,
+  host: HostRecord,
+): Target {
   const target = [staged, committed, previous].find((one) => one?.fingerprint === named.fingerprint);
   if (target) return target;
   const message = `${displayName(host)} has not staged the desired state that this run names. The next run stages it.`;
   throw new CasementError('NotStaged', message);
 }
 
-export async function storedTarget(windows: ServingHost, named: Named, host: HostRecord): Promise<Target> {
-  return targetIn(await windows.targets(), named, host);
+export async function readStoredTarget(windows: ServingHost, named: Named, host: HostRecord): Promise<Target> {
+  return findStoredTarget(await windows.targets(), named, host);
 }

@@ -1,22 +1,22 @@
 // The activity with which the mutex workflow grants slots.
 
-import { isUnverified, operationOf } from '../../model/api/operation.js';
+import { isUnverified, findOperation } from '../../model/api/operation.js';
 import { parsePoolHolder } from '../../model/contract/pools.js';
 import { nextSignal, wakeSignal } from '../../model/contract/signals.js';
 import { slotHolderName, type HostSlotRequest, type SlotRequest } from '../../model/contract/slots.js';
 import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { isBeingReplaced } from '../../model/openshift/machines.js';
-import { slotLimitOf, type FleetView } from '../../model/reconcile/fleet-config.js';
+import { fleetSlotLimit, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { downOnProbation } from '../../model/rollout/probation.js';
 import { slotEligibility, wouldBeFirstHost, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
-import { obstacleToDrain } from '../drain/precheck.js';
+import { precheckDrain } from '../drain/precheck.js';
 import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
 import { activity } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 
 /** Works out the eligibility of each request whose run is still the one that its host's status names. */
-function eligibilityByRequest(queue: HostSlotRequest[], snapshot: FleetView) {
+function eligibilityByRequest(queue: HostSlotRequest[], snapshot: FleetSnapshot) {
   const byRun = new Map(snapshot.hosts.map((host) => [host.status.workflow?.runId, host]));
   return new Map(
     queue.flatMap((request) => {
@@ -35,12 +35,12 @@ const knowsItIsBlocked = (request: SlotRequest) => isForHost(request) && !!reque
 
 export function grantActivities({ cluster, runs }: Engine) {
   /** Reports whether a holder keeps its slot. It does not if its Node is gone, or if its run ended before using it. */
-  async function stillHolds(name: string, snapshot: FleetView): Promise<boolean> {
+  async function stillHolds(name: string, snapshot: FleetSnapshot): Promise<boolean> {
     const pool = parsePoolHolder(name);
     return pool ? poolKeepsSlot(cluster, pool) : hostKeepsSlot(name, snapshot);
   }
 
-  async function hostKeepsSlot(name: string, { hosts, nodes }: FleetView): Promise<boolean> {
+  async function hostKeepsSlot(name: string, { hosts, nodes }: FleetSnapshot): Promise<boolean> {
     if (hosts.some((host) => host.name === name && isBeingReplaced(host))) return true;
     const hasNode = (among: Node[]) => among.some((node) => recordOnNode(node)?.name === name);
     const recorded = hosts.find((host) => host.name === name);
@@ -48,23 +48,23 @@ export function grantActivities({ cluster, runs }: Engine) {
     if (!exists && !hasNode(await cluster.nodes.list())) return false;
     if (await cluster.locks.holder(name)) return true;
     const host = await cluster.hosts.find(name);
-    if (!host || isUnverified(host) || operationOf(host, 'RollingBack') || host.spec.held) return true;
+    if (!host || isUnverified(host) || findOperation(host, 'RollingBack') || host.spec.held) return true;
     const node = await cluster.nodes.change(host, (now) =>
       hasOwnCordon(now) ? undefined : slotLabelPatch(now, false),
     );
     return node !== undefined && hasOwnCordon(node);
   }
 
-  async function isBlocked(request: SlotRequest, snapshot: FleetView): Promise<boolean> {
+  async function isBlocked(request: SlotRequest, snapshot: FleetSnapshot): Promise<boolean> {
     // A pool checks its own drain before it joins the queue.
     if (request.kind === 'pool') return false;
     const host = snapshot.hosts.find(({ name }) => name === request.host);
     // If the check fails, the run gets the slot, and then reports the same error itself.
-    return !!host && !!(await obstacleToDrain(cluster, request, host, snapshot).catch(() => undefined));
+    return !!host && !!(await precheckDrain(cluster, request, host, snapshot).catch(() => undefined));
   }
 
   /** Grants the free slots. A node that cannot be drained keeps its place in the queue, but later ones go first. */
-  async function fillSlots(eligible: SlotRequest[], limit: number, snapshot: FleetView) {
+  async function fillSlots(eligible: SlotRequest[], limit: number, snapshot: FleetSnapshot) {
     const [closed, blocked] = [new Set<SlotRequest>(), new Set<SlotRequest>()];
     const firsts = eligible.filter((request) => request.kind === 'host' && wouldBeFirstHost(request, snapshot));
     const holders = await cluster.slots.update(async (before) => {
@@ -90,14 +90,14 @@ export function grantActivities({ cluster, runs }: Engine) {
   return {
     /** Grants free slots in the queue's order. Returns the runs that have left the queue, granted or gone. */
     grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
-      const snapshot = await cluster.view('cached');
+      const snapshot = await cluster.snapshot('cached');
       const eligibilities = eligibilityByRequest(queue.filter(isForHost), snapshot);
       const pools = await eligiblePools(cluster, queue.filter(isForPool), snapshot);
       const eligible = queue.filter((request) =>
         isForPool(request) ? pools.includes(request) : isEligible(eligibilities.get(request)),
       );
       // With no fleet only pools are eligible, and they have one slot.
-      const limit = Math.max(0, slotLimitOf(snapshot) - downOnProbation(snapshot).length);
+      const limit = Math.max(0, fleetSlotLimit(snapshot) - downOnProbation(snapshot).length);
       const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, snapshot);
       const gone = queue.filter((request) =>
         isForPool(request) ? !pools.includes(request) : !eligibilities.has(request),

@@ -16,7 +16,7 @@ import { acquireLock, assertLockHeld } from './lock.js';
 
 const RETRY_MS = 200;
 
-export function workflowOf({ action }: Run): HostStatus['workflow'] {
+export function currentWorkflow({ action }: Run): HostStatus['workflow'] {
   const { workflowId: id, runId } = currentRun();
   return { id, runId, type: HOST_WORKFLOWS[action] };
 }
@@ -65,7 +65,7 @@ export function withHostLock<Args extends unknown[], Result>(
     assertLockHeld(await cluster.locks.holder(step.host), step.host);
     const isRetry = attempt() > 1;
     // This is written at every step, because a WindowsHost that was deleted is rebuilt without it.
-    const workflow = workflowOf(step);
+    const workflow = currentWorkflow(step);
     try {
       const host = await cluster.hosts.updateStatus(step.host, ({ status }) => ({
         ...statusOfStep(step, status),

@@ -1,27 +1,33 @@
 // Requests a slot for a host, and checks that it is still held.
 
 import { limitMs } from '../../model/api/duration.js';
-import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
+import { displayName, noNodeError, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { OPERATIONS, SLOT_PURPOSES } from '../../model/contract/operations.js';
 import { headStartMs } from '../../model/contract/pacing.js';
-import { YIELDED, type Notice, type Permit, type Run, type SlotNeed } from '../../model/contract/progress.js';
+import {
+  YIELDED,
+  type ReasonAndMessage,
+  type DisruptionGrant,
+  type Run,
+  type SlotNeed,
+} from '../../model/contract/progress.js';
 import type { SlotWait } from '../../model/contract/slots.js';
 import { mayOnlySeemDown } from '../../model/drain/terms.js';
 import { slotLabelPatch } from '../../model/kubernetes/node.js';
 import { auditIntervalMs } from '../../model/reconcile/audit.js';
-import { isOutOfService, nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
+import { isOutOfService, findHostNode, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { isWithdrawn } from '../../model/reconcile/next-step.js';
 import { isRollback } from '../../model/rollout/rollback.js';
 import { slotEligibility, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { waitingForSlot } from '../../model/rollout/slot-holders.js';
 import { CasementError } from '../../model/util/errors.js';
-import { obstacleToDrain } from '../drain/precheck.js';
+import { precheckDrain } from '../drain/precheck.js';
 import { currentRun } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { withHostLock, type LockedHost } from './host-lock.js';
 
-const CONFIRMING_DOWN: Notice = {
+const CONFIRMING_DOWN: ReasonAndMessage = {
   reason: 'WaitingForSlot',
   message: 'Its Node has only just turned NotReady. Waiting to see whether it is down, and so needs no slot',
 };
@@ -35,7 +41,7 @@ export interface HostSlotWait extends SlotWait {
 }
 
 export type SlotAnswer =
-  | { state: 'granted'; permit: Permit }
+  | { state: 'granted'; permit: DisruptionGrant }
   | HostSlotWait
   /** The desired revision has changed, so the run must plan again. */
   | { state: 'outdated' }
@@ -49,7 +55,7 @@ function assertHolds(host: HostRecord, holders: string[]): void {
   throw new CasementError('SlotLost', `${displayName(host)} holds no slot now, so it must queue again.`);
 }
 
-function needsNode({ action }: Run, permit: Permit): boolean {
+function needsNode({ action }: Run, permit: DisruptionGrant): boolean {
   const need = OPERATIONS[action].needsNode;
   return need === 'always' || (need === 'forSlot' && permit === 'slot');
 }
@@ -60,14 +66,14 @@ const withdrawnError = () => new CasementError(YIELDED, 'What this run was start
  * Throws unless the node may be out of service, and returns the Node as just read. Every disruptive activity begins
  * with this. A node that was down and has come back needs a slot like any other.
  */
-export async function assertPermitted({ cluster }: Engine, { step, host }: LockedHost, permit: Permit) {
+export async function assertPermitted({ cluster }: Engine, { step, host }: LockedHost, permit: DisruptionGrant) {
   // The Node is read first, so that a lost Lease is rebuilt from a Node that is at least as recent.
   const [node, holders] = [await cluster.nodes.of(host), await cluster.slots.holders()];
   if (OPERATIONS[step.action].canBeWithdrawn) {
-    if (isWithdrawn(step, host, { ...(await cluster.settings.situation()), nodes: node ? [node] : [] }))
+    if (isWithdrawn(step, host, { ...(await cluster.settings.fleetConfig()), nodes: node ? [node] : [] }))
       throw withdrawnError();
   }
-  if (!node && needsNode(step, permit)) throw noNode(host);
+  if (!node && needsNode(step, permit)) throw noNodeError(host);
   const needsSlot = node && !(permit === 'down' && isOutOfService(host, node));
   if (needsSlot || step.action === 'replace') assertHolds(host, holders);
   return node;
@@ -80,9 +86,13 @@ function timeoutForBlockedDrain({ byHand }: Run, { timeout }: { timeout: string 
 }
 
 /** Reports whether to wait before treating the node as down, so that missed heartbeats do not bypass the limit. */
-function mustConfirmDown({ purpose, action, byHand }: Run & SlotNeed, host: HostRecord, snapshot: FleetView): boolean {
-  const { nodes, slotHolders, goal: desired, now } = snapshot;
-  const node = nodeOf(host, nodes);
+function mustConfirmDown(
+  { purpose, action, byHand }: Run & SlotNeed,
+  host: HostRecord,
+  snapshot: FleetSnapshot,
+): boolean {
+  const { nodes, slotHolders, desired, now } = snapshot;
+  const node = findHostNode(host, nodes);
   const isUpgrade = purpose === 'advance' && !(desired && isRollback(host, node, desired));
   const canWait = isUpgrade || purpose === 'reboot' || action === 'deconfigure';
   const passesNobody = slotHolders.includes(host.name) || (byHand && slotHolders.length === 0);
@@ -100,7 +110,7 @@ function releaseIfUnused(host: HostRecord, holds: boolean): SlotAnswer | undefin
   return holds && !isUnverified(host) && !host.spec.held ? { state: 'releaseDue' } : undefined;
 }
 
-function auditIntervalFor({ byHand }: Run, snapshot: FleetView): number | undefined {
+function auditIntervalFor({ byHand }: Run, snapshot: FleetSnapshot): number | undefined {
   const ms = auditIntervalMs(snapshot);
   return !byHand && ms < Infinity ? ms : undefined;
 }
@@ -124,11 +134,11 @@ export function slotActivities(engine: Engine) {
   async function findBlockedDrain(
     request: Run & SlotNeed,
     host: HostRecord,
-    snapshot: FleetView,
+    snapshot: FleetSnapshot,
     { isDown, waitReason }: SlotEligibility,
   ) {
     if (isDown || (waitReason && waitReason.reason !== 'CanaryFirst')) return undefined;
-    const found = await obstacleToDrain(cluster, request, host, snapshot);
+    const found = await precheckDrain(cluster, request, host, snapshot);
     if (!found) return undefined;
     const notice = { reason: found.reason, message: `${found.message}. The node takes no slot until that is resolved` };
     return { notice, drainTimeout: timeoutForBlockedDrain(request, found) };
@@ -137,7 +147,7 @@ export function slotActivities(engine: Engine) {
   async function takeOrQueue(
     request: Run & SlotNeed,
     host: HostRecord,
-    snapshot: FleetView,
+    snapshot: FleetSnapshot,
     eligibility: SlotEligibility,
   ): Promise<SlotAnswer> {
     const { isDown, waitReason: gate, seen } = eligibility;
@@ -161,12 +171,12 @@ export function slotActivities(engine: Engine) {
   return {
     /** Says whether the node may go out of service now, and otherwise queues it with the mutex. */
     requestSlot: withHostLock(engine, async ({ step, host }, need: SlotNeed): Promise<SlotAnswer> => {
-      const snapshot = await cluster.viewOf(host);
+      const snapshot = await cluster.snapshotForHost(host);
       const request = { host: step.host, action: step.action, byHand: step.byHand, options: step.options, ...need };
       const eligibility = slotEligibility(request, host, snapshot);
       const { hasNode, outdated, settingsDue, withdrawn } = eligibility;
       if (withdrawn) throw withdrawnError();
-      if (!hasNode && SLOT_PURPOSES[need.purpose].needsNode) throw noNode(host);
+      if (!hasNode && SLOT_PURPOSES[need.purpose].needsNode) throw noNodeError(host);
       if (settingsDue) return { state: 'settingsDue' };
       return outdated ? { state: 'outdated' } : takeOrQueue(request, host, snapshot, eligibility);
     }),

@@ -2,7 +2,7 @@ import { retryingConflicts, tolerating } from '../../clients/kube/errors.js';
 import type { ReadMode } from '../../clients/kube/informer-cache.js';
 import { CertificateSigningRequests } from '../../clients/kube/resources.js';
 import type { HostRecord } from '../../model/api/host.js';
-import { readNodeRequest, refusalOf, type NodeRequest } from '../../model/kubernetes/csr.js';
+import { readNodeRequest, whyNotApprovable, type NodeRequest } from '../../model/kubernetes/csr.js';
 import type { Engine } from '../shared/engine.js';
 
 const APPROVED = {
@@ -26,7 +26,7 @@ export function approveFor({ cluster }: Engine, host: HostRecord, { csr: { metad
     const csr = await requests.get(metadata.name);
     const request = csr && readNodeRequest(csr);
     if (!request) return undefined;
-    const refusal = refusalOf(request, host, cluster.namespace);
+    const refusal = whyNotApprovable(request, host, cluster.namespace);
     if (refusal) return refusal;
     const status = { conditions: [...(csr.status?.conditions ?? []), APPROVED] };
     await tolerating([404], requests.replace({ ...csr, status }, 'approval'));

@@ -1,5 +1,5 @@
 import type { HostRecord } from '../../model/api/host.js';
-import { isOnProbation, operationOf } from '../../model/api/operation.js';
+import { isOnProbation, findOperation } from '../../model/api/operation.js';
 import { hasOwnCordon, uncordonPatch } from '../../model/kubernetes/node.js';
 import { restartProbation } from '../../model/verification/probation.js';
 import type { Engine } from '../shared/engine.js';
@@ -11,7 +11,7 @@ export async function returnToService({ cluster, runs }: Engine, host: HostRecor
   // The probation counts from the uncordon, however long ago the node was verified.
   if (node && hasOwnCordon(node)) {
     await cluster.hosts.updateStatus(host.name, (now) => {
-      const probation = operationOf(now, 'Probation');
+      const probation = findOperation(now, 'Probation');
       return probation ? { operation: restartProbation(probation, Date.now()) } : {};
     });
   }

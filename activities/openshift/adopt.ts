@@ -5,29 +5,29 @@ import { decryptUser } from '../../clients/cluster/wmco-user.js';
 import { Nodes } from '../../clients/kube/resources.js';
 import type { ServingHost } from '../../clients/windows/host.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
-import { identityOf } from '../../model/checks/preflight.js';
+import { buildNodeIdentity } from '../../model/checks/preflight.js';
 import type { NodeAddress } from '../../model/desired-state/components/kubelet.js';
-import { desiredHost, filesOf, targetOf } from '../../model/desired-state/desired.js';
-import { hostIdOf } from '../../model/desired-state/observation.js';
+import { desiredHost, listDesiredFiles, resolveTarget } from '../../model/desired-state/desired.js';
+import { readHostId } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { planChanges } from '../../model/desired-state/plan.js';
 import type { Target } from '../../model/desired-state/resources.js';
 import { assertNotClone } from '../../model/identity/clones.js';
 import { assertOwnCluster } from '../../model/identity/same-machine.js';
-import { marksPatch } from '../../model/kubernetes/node.js';
+import { labelsAndTaintsPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import {
   adoptedTarget,
-  encryptedUserOf,
-  pinnedKeyOf,
-  surveyOf,
+  readEncryptedUser,
+  readPinnedKey,
+  resourcesToInspect,
   whyNotAdoptable,
   WICD_SERVICE,
-  wmcoNodeOf,
+  findWmcoNode,
 } from '../../model/openshift/wmco.js';
-import type { FleetView, Goal } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot, DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { examine, onHost } from '../host/connect.js';
+import { gatherFacts, onHost } from '../host/connect.js';
 import { livePayloads } from '../host/payloads.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { cancellation } from '../shared/activity.js';
@@ -35,24 +35,32 @@ import type { Engine } from '../shared/engine.js';
 
 const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);
 
-export const NOT_WMCOS = 'NotBuiltByWmco';
+export const NOT_BUILT_BY_WMCO = 'NotBuiltByWmco';
 
 /** Finds the Node that WMCO built for a host. If the entry's address matches none, the host is asked for its own. */
-async function findNode(cluster: Cluster, snapshot: FleetView, host: HostRecord, signal?: AbortSignal): Promise<Node> {
+async function findNode(
+  cluster: Cluster,
+  snapshot: FleetSnapshot,
+  host: HostRecord,
+  signal?: AbortSignal,
+): Promise<Node> {
   const ask = async () => (await onHost(cluster, host, signal, (windows) => windows.facts())).addresses;
-  const node = wmcoNodeOf(host, snapshot) ?? wmcoNodeOf(host, snapshot, await ask());
+  const node = findWmcoNode(host, snapshot) ?? findWmcoNode(host, snapshot, await ask());
   if (node) return node;
-  throw new CasementError(NOT_WMCOS, `${displayName(host)} is no node that WMCO built, or has been adopted already.`);
+  throw new CasementError(
+    NOT_BUILT_BY_WMCO,
+    `${displayName(host)} is no node that WMCO built, or has been adopted already.`,
+  );
 }
 
 async function loginFromNode(cluster: Cluster, { spec }: HostRecord, node: Node) {
-  const encrypted = spec.source === 'machine' ? encryptedUserOf(node) : undefined;
+  const encrypted = spec.source === 'machine' ? readEncryptedUser(node) : undefined;
   const username = (encrypted && (await decryptUser(cluster, encrypted))) ?? spec.username;
-  return { username, hostKey: pinnedKeyOf(node) ?? spec.hostKey };
+  return { username, hostKey: readPinnedKey(node) ?? spec.hostKey };
 }
 
 /** Finds the host's Node, and verifies the login against the host key that WMCO pinned. It changes nothing. */
-export async function recognise(cluster: Cluster, snapshot: FleetView, host: HostRecord, signal?: AbortSignal) {
+export async function matchWmcoNode(cluster: Cluster, snapshot: FleetSnapshot, host: HostRecord, signal?: AbortSignal) {
   const node = await findNode(cluster, snapshot, host, signal);
   const why = whyNotAdoptable(node);
   if (why) throw notAdoptable(why);
@@ -61,9 +69,9 @@ export async function recognise(cluster: Cluster, snapshot: FleetView, host: Hos
   const notItsMachine = (why: string) =>
     notAdoptable(`${spec.address} is not the machine of Node ${nodeName}: ${why}. Correct the address.`);
   return onHost(cluster, { ...host, spec }, signal, async (windows) => {
-    const { observed, place } = await examine(windows, host, snapshot.goal);
+    const { observed, place } = await gatherFacts(windows, host, snapshot.desired);
     assertOwnCluster(observed, spec.address, await cluster.settings.clusterId());
-    const duplicate = snapshot.hosts.find((one) => one.name !== host.name && one.spec.id === hostIdOf(observed));
+    const duplicate = snapshot.hosts.find((one) => one.name !== host.name && one.spec.id === readHostId(observed));
     assertNotClone(spec.address, { observed, hostKey: windows.hostKey }, duplicate);
     if (duplicate) throw notItsMachine(`it has the ID of ${displayName(duplicate)}`);
     if (observed.manifest && observed.manifest.nodeName !== nodeName)
@@ -74,8 +82,8 @@ export async function recognise(cluster: Cluster, snapshot: FleetView, host: Hos
     if (!nodeIP) throw notItsMachine('it has none of its addresses');
     return {
       node,
-      identity: identityOf(observed.facts, { nodeName, nodeIP }, place),
-      spec: { ...spec, hostKey: windows.hostKey, id: hostIdOf(observed) },
+      identity: buildNodeIdentity(observed.facts, { nodeName, nodeIP }, place),
+      spec: { ...spec, hostKey: windows.hostKey, id: readHostId(observed) },
       committed: observed.manifest?.committed,
     };
   }).catch((error: unknown) => {
@@ -87,17 +95,22 @@ export function adoptionActivities(engine: Engine) {
   const { cluster, artifacts } = engine;
 
   /** Records what is on the host as its verified state. Only what the config daemon needs is added. */
-  async function recordAsItIs(windows: ServingHost, desired: Goal, identity: NodeAddress, node: Node): Promise<Target> {
+  async function recordAsItIs(
+    windows: ServingHost,
+    desired: DesiredConfig,
+    identity: NodeAddress,
+    node: Node,
+  ): Promise<Target> {
     const desiredState = desiredHost(desired, identity);
-    const survey = surveyOf(desiredState);
-    const { content } = filesOf(desiredState).find(({ name }) => name === PATHS.hnsModule) ?? {};
+    const survey = resourcesToInspect(desiredState);
+    const { content } = listDesiredFiles(desiredState).find(({ name }) => name === PATHS.hnsModule) ?? {};
     if (!content || !('artifact' in content)) throw notAdoptable('Only nodes of an OpenShift cluster can be adopted.');
     const hns = await artifacts.ensure(content.artifact, { signal: cancellation() });
-    const added = targetOf(
+    const added = resolveTarget(
       { resources: desiredState.resources.filter(({ name }) => name === PATHS.hnsModule) },
       () => hns.sha256,
     );
-    const target = adoptedTarget(survey, await windows.survey(survey), node, added.resources);
+    const target = adoptedTarget(survey, await windows.inspectResources(survey), node, added.resources);
     const payload = {
       name: PATHS.hnsModule,
       sha256: hns.sha256,
@@ -121,20 +134,20 @@ export function adoptionActivities(engine: Engine) {
   return {
     /** Pauses the rollout, so that no adopted node is drained before someone has read the plan. */
     pauseRollout: withHostLock(engine, async ({ host }) => {
-      await recognise(cluster, await cluster.view(), host, cancellation());
+      await matchWmcoNode(cluster, await cluster.snapshot(), host, cancellation());
       await cluster.settings.updateFleetStatus((status) => ({ ...status, paused: true }));
     }),
 
     /** Replaces WICD with the config daemon. WICD starts the services at boot, so it is removed only afterwards. */
     takeOverHost: withHostLock(engine, async ({ host }) => {
-      const snapshot = await cluster.view();
-      const desired = snapshot.goal ?? (await cluster.settings.goal());
-      const { node, identity, spec, committed } = await recognise(cluster, snapshot, host, cancellation());
+      const snapshot = await cluster.snapshot();
+      const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
+      const { node, identity, spec, committed } = await matchWmcoNode(cluster, snapshot, host, cancellation());
       return onHost(cluster, { ...host, spec, status: identity }, cancellation(), async (windows) => {
         const target =
           committed ?? (await recordAsItIs(windows, desired, { ...identity, machine: spec.machine?.name }, node));
         await windows.configureDaemon(
-          targetOf(desired.live, ({ source }) => source),
+          resolveTarget(desired.live, ({ source }) => source),
           livePayloads(desired.live),
           [WICD_SERVICE],
         );
@@ -165,7 +178,7 @@ export function adoptionActivities(engine: Engine) {
         manifest?.committed && manifest.nodeName === host.status.nodeName && (await nodes.get(manifest.nodeName));
       if (!node) throw notAdoptable(`${displayName(host)} has not been taken over, or its Node has been deleted.`);
       const id = manifest.hostId;
-      const patch = marksPatch(node, { ...host, spec: { ...host.spec, id } }, spec);
+      const patch = labelsAndTaintsPatch(node, { ...host, spec: { ...host.spec, id } }, spec);
       const { name, resourceVersion } = node.metadata;
       if (patch) await nodes.patch(name, { ...patch, metadata: { ...patch.metadata, resourceVersion } });
       await cluster.hosts.updateSpec(host.name, { id });

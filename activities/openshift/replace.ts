@@ -2,16 +2,21 @@
 
 import { named } from '../../clients/cluster/nodes.js';
 import { Machines, MachineSets, WINDOWS_MACHINES } from '../../clients/cluster/openshift.js';
-import { changesIn, changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { cacheChanges, watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { tolerating } from '../../clients/kube/errors.js';
 import { displayName } from '../../model/api/host.js';
-import { isReplacing, operationOf } from '../../model/api/operation.js';
+import { isReplacing, findOperation } from '../../model/api/operation.js';
 import { MACHINE_NAMESPACE } from '../../model/contract/names.js';
 import { YIELDED } from '../../model/contract/progress.js';
-import { machineOf, mayDrainFirst, replacementWait, setOf } from '../../model/openshift/machines.js';
+import {
+  findHostMachine,
+  mayDrainFirst,
+  replacementWaitReason,
+  findMachineSetName,
+} from '../../model/openshift/machines.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { assertDrained } from '../drain/disruption.js';
-import { contact } from '../host/contact.js';
+import { connectAndVerify } from '../host/contact.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
 import { returnToService } from '../node/return-to-service.js';
@@ -25,10 +30,10 @@ export function replacementActivities(engine: Engine) {
 
   /** Returns the Machine's MachineSet. A run that the reconciler started ends here if the host accepts a key again. */
   async function confirm({ step, host }: LockedHost): Promise<string> {
-    const config = await cluster.settings.situation();
-    const desired = config.goal ?? (await cluster.settings.goal());
-    const machine = machineOf(host, config);
-    const machineSet = machine && setOf(machine);
+    const config = await cluster.settings.fleetConfig();
+    const desired = config.desired ?? (await cluster.settings.desiredConfig());
+    const machine = findHostMachine(host, config);
+    const machineSet = machine && findMachineSetName(machine);
     if (!machineSet)
       throw new CasementError(
         'NotReplaceable',
@@ -36,7 +41,7 @@ export function replacementActivities(engine: Engine) {
       );
     if (step.byHand) return machineSet;
     try {
-      await contact(cluster, host, desired.fleet.spec.ssh.retryFor);
+      await connectAndVerify(cluster, host, desired.fleet.spec.ssh.retryFor);
     } catch (error) {
       if (hasReason(error, 'KeyRefused')) return machineSet;
       throw error;
@@ -67,7 +72,7 @@ export function replacementActivities(engine: Engine) {
       if (!isReplacing(work.host)) {
         const machineSet = await confirm(work);
         await ((await nodeToDrain(work)) ? assertDrained : assertPermitted)(engine, work, 'slot');
-        const known = (await machines.list(WINDOWS_MACHINES)).filter((one) => setOf(one) === machineSet);
+        const known = (await machines.list(WINDOWS_MACHINES)).filter((one) => findMachineSetName(one) === machineSet);
         const replacing = { machineSet, others: known.flatMap(({ metadata }) => metadata.uid ?? []) };
         await cluster.hosts.updateStatus(name, { operation: { type: 'Replacing', ...replacing }, target: undefined });
       }
@@ -77,18 +82,18 @@ export function replacementActivities(engine: Engine) {
 
     /** Waits for the replacement for up to `forMs`, and returns what is still awaited. */
     checkReplacement: withHostLock(engine, ({ step, host }, forMs: number) => {
-      const setName = operationOf(host, 'Replacing')?.machineSet ?? '';
+      const setName = findOperation(host, 'Replacing')?.machineSet ?? '';
       const check = async () => {
-        const [snapshot, set] = await Promise.all([cluster.view('cached'), sets.get(setName)]);
+        const [snapshot, set] = await Promise.all([cluster.snapshot('cached'), sets.get(setName)]);
         return snapshot.machines
-          ? replacementWait(host, snapshot, set?.spec?.replicas ?? 0)
+          ? replacementWaitReason(host, snapshot, set?.spec?.replicas ?? 0)
           : { reason: step.reason, message: step.message };
       };
-      return lookUntil(check, {
+      return waitForResult(check, {
         watching: [
-          changesOf(machines, WINDOWS_MACHINES),
-          changesOf(sets, named(setName)),
-          changesIn(cluster.nodes.objects, () => true),
+          watchChanges(machines, WINDOWS_MACHINES),
+          watchChanges(sets, named(setName)),
+          cacheChanges(cluster.nodes.objects, () => true),
         ],
         signal: cancellation(),
         forMs,

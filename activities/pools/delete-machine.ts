@@ -20,7 +20,7 @@ import { sizePatch } from '../../model/pools/moves/surge.js';
 import type { Member, Pool } from '../../model/pools/pool.js';
 import type { MachineDisruption, MachineToDelete, PoolRecord } from '../../model/pools/record.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { drainAWhile, type DrainProgress } from '../drain/drain.js';
+import { evictForAWhile, type DrainProgress } from '../drain/drain.js';
 import { whyNotDrained } from '../drain/read.js';
 import { cancellation } from '../shared/activity.js';
 import { leaveQueue } from './end-disruption.js';
@@ -174,7 +174,7 @@ export function deleteMachineActivities(engine: PoolEngine) {
       };
       const rule: DrainRule = (pod) => latest?.(pod) ?? { behavior: 'Skip' };
       const draining = { ...progress, nodeName: machineToDelete.node?.name ?? '', shown: lock.step, rule, prepare };
-      return drainAWhile(cluster.kube, draining).catch((error: unknown) => {
+      return evictForAWhile(cluster.kube, draining).catch((error: unknown) => {
         if (hasReason(error, 'SlotLost')) return SLOT_LOST;
         throw error;
       });

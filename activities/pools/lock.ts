@@ -3,7 +3,7 @@
 import type { RecordChange } from '../../clients/pools/records.js';
 import type { RunState } from '../../clients/temporal/runs.js';
 import type { PoolAction, PoolRef, PoolStep } from '../../model/contract/pools.js';
-import type { Notice } from '../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
 import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
 import { acquireLock, assertLockHeld } from '../locking/lock.js';
@@ -11,7 +11,7 @@ import { activity, currentRun } from '../shared/activity.js';
 import type { PoolEngine } from './engine.js';
 
 const RETRY_MS = 300;
-const TERMINATED: Notice = { reason: 'Terminated', message: 'Its workflow was terminated.' };
+const TERMINATED: ReasonAndMessage = { reason: 'Terminated', message: 'Its workflow was terminated.' };
 
 type Holder = NonNullable<PoolRecord['run']>;
 

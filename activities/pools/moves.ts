@@ -1,7 +1,7 @@
 // The activities that find a pool's next move, and that make the moves which take no machine out of service.
 
 import { named } from '../../clients/cluster/nodes.js';
-import { changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { retryingConflicts } from '../../clients/kube/errors.js';
 import { poolSelector, type Pools } from '../../clients/pools/pools.js';
 import { limitMs } from '../../model/api/duration.js';
@@ -91,10 +91,10 @@ export function moveActivities(engine: PoolEngine) {
         return unlessOverdue(move, record, hadNoDeadline ? 0 : Date.now() - started - minReadyMs(pool.deployment));
       };
       const quietUntil = Date.now() + QUIET_MS;
-      return lookUntil(check, {
+      return waitForResult(check, {
         watching: [
-          changesOf(await pools.management.core('MachineDeployment', ref.namespace), named(ref.pool)),
-          changesOf(await pools.management.core('Machine', ref.namespace), poolSelector(ref)),
+          watchChanges(await pools.management.core('MachineDeployment', ref.namespace), named(ref.pool)),
+          watchChanges(await pools.management.core('Machine', ref.namespace), poolSelector(ref)),
         ],
         signal: cancellation(),
         forMs: sliceMs(waitedMs),

@@ -6,7 +6,7 @@ import { poolHolder, type PoolRef } from '../../model/contract/pools.js';
 import type { PoolSlotRequest } from '../../model/contract/slots.js';
 import { poolSlotWaitReason } from '../../model/pools/moves/schedule.js';
 import { keepsSlot } from '../../model/pools/record.js';
-import type { FleetView } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 
 const poolRecords = ({ kube, namespace }: Cluster) => new PoolRecords(kube, namespace);
 
@@ -14,7 +14,7 @@ const poolRecords = ({ kube, namespace }: Cluster) => new PoolRecords(kube, name
 export async function eligiblePools(
   cluster: Cluster,
   requests: PoolSlotRequest[],
-  snapshot: FleetView,
+  snapshot: FleetSnapshot,
 ): Promise<PoolSlotRequest[]> {
   if (requests.length === 0) return [];
   const pools = await poolRecords(cluster).list();

@@ -4,7 +4,7 @@ import type { PoolAction, PoolRef, PoolResult } from '../../model/contract/pools
 import type { Ending } from '../../model/contract/progress.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
 import type { PoolRecord } from '../../model/pools/record.js';
-import { messageOf } from '../../model/util/errors.js';
+import { errorMessage } from '../../model/util/errors.js';
 import { isCurrentRun } from '../locking/lock.js';
 import { activity } from '../shared/activity.js';
 import { endDisruptionIfOver, leaveQueue } from './end-disruption.js';
@@ -37,7 +37,7 @@ export function poolRunActivities(engine: PoolEngine) {
       const lock = poolLock(engine, ref);
       // If the management cluster is unreachable, the disruption stays in the record, and `tendPool` ends it later.
       await endDisruptionIfOver(engine, lock).catch((error: unknown) =>
-        log.warn(ref, `Cannot settle the pool: ${messageOf(error)}`),
+        log.warn(ref, `Cannot settle the pool: ${errorMessage(error)}`),
       );
       await leaveQueue(engine, lock);
       const outcome = record.run?.drives ? await announce(ref, ending) : {};

@@ -3,7 +3,7 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { named } from '../../clients/cluster/nodes.js';
 import { SLOTS_LEASE } from '../../clients/cluster/slots.js';
-import { changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { Leases, WindowsFleets } from '../../clients/kube/resources.js';
 import { limitMs } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
@@ -16,7 +16,7 @@ import type { PoolRecord } from '../../model/pools/record.js';
 import { waitingForSlot } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
-import { drainObstacle } from '../drain/read.js';
+import { findDrainBlocker } from '../drain/read.js';
 import { cancellation, currentRun } from '../shared/activity.js';
 import { leaveQueue } from './end-disruption.js';
 import { forbidden, type PoolEngine } from './engine.js';
@@ -73,7 +73,7 @@ export function poolSlotActivities(engine: PoolEngine) {
     if (!member?.node || whenToDrain(member) !== 'now') return undefined;
     const terms = poolDrainTerms(schedule, operation, member);
     const rule = await pools.drainRule(pool, member).catch(forbidden);
-    const notice = await drainObstacle(cluster.kube, member.node, terms, rule);
+    const notice = await findDrainBlocker(cluster.kube, member.node, terms, rule);
     const ms = limitMs(terms.timeout);
     return (
       notice && { state: 'waiting', notice, drainTimeout: ms < Infinity ? { text: terms.timeout, ms } : undefined }
@@ -84,7 +84,7 @@ export function poolSlotActivities(engine: PoolEngine) {
   async function findWait(ref: PoolRef, record: PoolRecord, schedule: Schedule, hasNode: boolean) {
     const notice =
       hasNode && schedule.fleet
-        ? poolSlotWaitReason(record, await cluster.view('cached'))
+        ? poolSlotWaitReason(record, await cluster.snapshot('cached'))
         : poolWaitReason(record, schedule);
     if (notice) return { state: 'waiting', notice } satisfies SlotWait;
     return hasNode ? findBlockedDrain(ref, record, schedule) : undefined;
@@ -100,14 +100,14 @@ export function poolSlotActivities(engine: PoolEngine) {
         if (wait) return leaveQueue(engine, lock).then(() => wait);
         if (!hasNode || record.disruption?.holdsSlot || (await isGranted(record, schedule)))
           return { state: 'granted' };
-        return { state: 'waiting', notice: waitingForSlot(await cluster.view('cached')) };
+        return { state: 'waiting', notice: waitingForSlot(await cluster.snapshot('cached')) };
       };
       const quietUntil = Date.now() + QUIET_MS;
-      return lookUntil(check, {
+      return waitForResult(check, {
         watching: [
-          changesOf(cluster.kube.of(Leases, cluster.namespace), named(SLOTS_LEASE)),
-          changesOf(pools.records.configMaps, named(POOLS_CONFIG_MAP)),
-          changesOf(cluster.kube.of(WindowsFleets, cluster.namespace), {}),
+          watchChanges(cluster.kube.of(Leases, cluster.namespace), named(SLOTS_LEASE)),
+          watchChanges(pools.records.configMaps, named(POOLS_CONFIG_MAP)),
+          watchChanges(cluster.kube.of(WindowsFleets, cluster.namespace), {}),
         ],
         signal: cancellation(),
         forMs: sliceMs(waitedMs),

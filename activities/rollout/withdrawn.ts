@@ -14,7 +14,7 @@ import type { Engine } from '../shared/engine.js';
 /** Ends a repair when the node is down and the fleet asks for a rollback, since the repair would delay that. */
 export async function assertNoRollbackDue(cluster: Cluster, host: HostRecord, fingerprint?: string): Promise<void> {
   if (!fingerprint || !host.status.previousTarget || fingerprint !== host.status.target) return;
-  const [{ goal: desired }, node] = await Promise.all([cluster.settings.situation(), cluster.nodes.of(host)]);
+  const [{ desired }, node] = await Promise.all([cluster.settings.fleetConfig(), cluster.nodes.of(host)]);
   if (desired && !isReady(node) && canRollBack(host, node, desired))
     throw new CasementError(YIELDED, 'Starting again, since the fleet asks for a rollback');
 }
@@ -22,13 +22,14 @@ export async function assertNoRollbackDue(cluster: Cluster, host: HostRecord, fi
 /** Ends the wait for a node when the fleet asks for another target, which may be the one that repairs it. */
 export async function assertTargetWanted(cluster: Cluster, host: HostRecord, advancingTo?: string): Promise<void> {
   if (!advancingTo) return;
-  const { goal: desired } = await cluster.settings.situation();
+  const { desired } = await cluster.settings.fleetConfig();
   if (desired && targetOfHost(desired, host) !== advancingTo)
     throw new CasementError(YIELDED, 'Starting again, since the fleet has changed');
 }
 
 /** Ends an upgrade that is halted or withdrawn. Until its services stop, the node can return to service unchanged. */
 export async function assertStillAdvancing({ cluster }: Engine, { step, host }: LockedHost, target: string) {
-  if (target === host.status.target || !isUpgradeWithdrawn(step, host, target, await cluster.view('cached'))) return;
+  if (target === host.status.target || !isUpgradeWithdrawn(step, host, target, await cluster.snapshot('cached')))
+    return;
   throw new CasementError(YIELDED, 'The rollout has stopped, so the node returns to service unchanged');
 }

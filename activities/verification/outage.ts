@@ -8,7 +8,7 @@ import { isSharedOutage } from '../../model/verification/probation.js';
 
 /** Reports whether the nodes that the change has not reached, Linux ones included, share this node's outage. */
 export async function sharesOutage(cluster: Cluster, host: HostRecord, node: Node): Promise<boolean> {
-  const [{ hosts, goal: desired }, all] = await Promise.all([cluster.view('cached'), cluster.kube.of(Nodes).list()]);
+  const [{ hosts, desired }, all] = await Promise.all([cluster.snapshot('cached'), cluster.kube.of(Nodes).list()]);
   const without = (nodes: Node[], isLeftOut: (one: HostRecord) => boolean) => {
     const names = new Set(hosts.filter(isLeftOut).map(({ status }) => status.nodeName));
     return nodes.filter((other) => !names.has(other.metadata.name) && !isJoining(other));

@@ -1,13 +1,13 @@
 // Watches a changed node after its uncordon, and records whether it passes or fails its probation.
 
-import { changesIn, lookUntil } from '../../clients/kube/changes.js';
+import { cacheChanges, waitForResult } from '../../clients/kube/changes.js';
 import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
-import { isOnProbation, operationOf } from '../../model/api/operation.js';
-import { targetOfFleet } from '../../model/desired-state/desired.js';
+import { isOnProbation, findOperation } from '../../model/api/operation.js';
+import { fleetFingerprint } from '../../model/desired-state/desired.js';
 import { hasOwnCordon, hasSlotLabel } from '../../model/kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../../model/kubernetes/objects.js';
-import { isUpToDate, type FleetView } from '../../model/reconcile/fleet-config.js';
+import { isUpToDate, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { isRebuilt } from '../../model/reconcile/records.js';
 import { settingsAreDue } from '../../model/rollout/live-settings.js';
 import { canRollBack } from '../../model/rollout/preflight.js';
@@ -42,7 +42,11 @@ export type ProbationReport =
   | { state: 'failed'; cause: string };
 
 /** Reports whether a run that ended after its commit left the cordon or the slot. A held node is meant to keep both. */
-function isStillOut({ name, spec, status }: HostRecord, node: Node | undefined, { slotHolders }: FleetView): boolean {
+function isStillOut(
+  { name, spec, status }: HostRecord,
+  node: Node | undefined,
+  { slotHolders }: FleetSnapshot,
+): boolean {
   if (spec.held) return false;
   return !!status.daemonSets || slotHolders.includes(name) || (!!node && (hasOwnCordon(node) || hasSlotLabel(node)));
 }
@@ -90,9 +94,9 @@ export function probationActivities(engine: Engine) {
       const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleetOrLastValid()]);
       if (isRebuilt(host)) return { state: 'superseded' };
       const node = await requireNode(cluster, host);
-      const rollingBack = operationOf(host, 'RollingBack');
+      const rollingBack = findOperation(host, 'RollingBack');
       if (rollingBack) return { state: 'failed', cause: rollingBack.cause };
-      const probation = operationOf(host, 'Probation') ?? (await beginNewProbation(host, node));
+      const probation = findOperation(host, 'Probation') ?? (await beginNewProbation(host, node));
       const fault = nodeFault(node, probation);
       if (fault) return confirmNodeFault(host, node, fault);
 
@@ -111,14 +115,14 @@ export function probationActivities(engine: Engine) {
   return {
     /** Returns when the node has passed or failed, when its message changes or settings are due, or after `forMs`. */
     watchProbation: withHostLock(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
-      const snapshot = await cluster.viewOf(host);
+      const snapshot = await cluster.snapshotForHost(host);
       const node = await cluster.nodes.of(host);
       if (isOnProbation(host) && isStillOut(host, node, snapshot)) return { state: 'releaseDue' };
-      if (snapshot.goal && canRollBack(host, node, snapshot.goal)) return { state: 'superseded' };
+      if (snapshot.desired && canRollBack(host, node, snapshot.desired)) return { state: 'superseded' };
       // A node that is down is checked first, since it may not answer over SSH.
       if (isReady(node) && settingsAreDue(step, host, snapshot)) return { state: 'settingsDue' };
-      return lookUntil(probationCheck(host.name), {
-        watching: [changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === host.status.nodeName)],
+      return waitForResult(probationCheck(host.name), {
+        watching: [cacheChanges(cluster.nodes.objects, ({ metadata }) => metadata.name === host.status.nodeName)],
         signal: cancellation(),
         forMs,
         everyMs: 2000,
@@ -128,7 +132,7 @@ export function probationActivities(engine: Engine) {
 
     /** Runs a last probe pod, and deletes the previous files. Returns the cause instead if the node fails now. */
     passProbation: withHostLock(engine, async ({ host }): Promise<string | undefined> => {
-      const probation = operationOf(host, 'Probation');
+      const probation = findOperation(host, 'Probation');
       if (!probation) return undefined;
       if (Date.now() < Date.parse(probation.until)) {
         throw new CasementError('OnProbation', `${displayName(host)} is on probation until ${probation.until}.`);
@@ -146,8 +150,8 @@ export function probationActivities(engine: Engine) {
 
     /** Halts the rollout, and marks the host for a rollback. A node that is down counts against the limit from now on. */
     failProbation: withHostLock(engine, async ({ host }, cause: string) => {
-      const { goal: desired } = await cluster.settings.situation();
-      const wanted = desired ? isUpToDate(host, desired) && targetOfFleet(desired) : undefined;
+      const { desired } = await cluster.settings.fleetConfig();
+      const wanted = desired ? isUpToDate(host, desired) && fleetFingerprint(desired) : undefined;
       const target = wanted ?? (await cluster.settings.fleetOrLastValid()).status.rollout?.target;
       const message = probationFailureMessage(host, cause);
       if (target) await recordHalt(cluster, host, { target, host: displayName(host), message });

@@ -1,7 +1,7 @@
 // Runs probe pods on a node, and leaves none behind.
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
-import { changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import type { Collection } from '../../clients/kube/client.js';
 import { hasCode } from '../../clients/kube/errors.js';
 import { resource } from '../../clients/kube/resources.js';
@@ -48,8 +48,8 @@ export class Probes {
   /** Returns the pod as soon as `isDone` holds, or as it is after `forMs`. */
   async waitFor(pod: ProbePod, forMs: number, isDone: (pod: ProbePod) => boolean): Promise<ProbePod> {
     const { name } = pod.metadata;
-    const last = await lookUntil(() => this.pods.get(name), {
-      watching: [changesOf(this.pods, { fieldSelector: `metadata.name=${name}` })],
+    const last = await waitForResult(() => this.pods.get(name), {
+      watching: [watchChanges(this.pods, { fieldSelector: `metadata.name=${name}` })],
       signal: cancellation(),
       forMs,
       everyMs: 2000,

@@ -3,12 +3,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { hostSettings } from '../../model/api/host-settings.js';
-import { displayName, noNode, type HostRecord } from '../../model/api/host.js';
+import { displayName, noNodeError, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { FLEET_CHECK_MS } from '../../model/contract/pacing.js';
 import { PAUSE_IMAGE } from '../../model/desired-state/components/containerd.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import type { Goal } from '../../model/reconcile/fleet-config.js';
+import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { CasementError } from '../../model/util/errors.js';
 import { foundNoRoom, hasEnded, hasRun, whyNotRunning, type ProbePod } from '../../model/verification/probe.js';
 import { onHost } from '../host/connect.js';
@@ -28,18 +28,18 @@ export async function readyTimeoutMs(cluster: Cluster, host: HostRecord): Promis
 
 export async function requireNode(cluster: Cluster, host: HostRecord): Promise<Node> {
   const node = await cluster.nodes.of(host);
-  if (!node) throw noNode(host);
+  if (!node) throw noNodeError(host);
   return node;
 }
 
 /** Returns the pause image in the host's containerd configuration. After a rollback that differs from the fleet's. */
 export async function pauseImageOn(cluster: Cluster, host: HostRecord): Promise<string> {
   const configured = await onHost(cluster, host, cancellation(), (windows) => windows.pauseImage());
-  return configured ?? (await cluster.settings.situation()).goal?.settings.pauseImage ?? PAUSE_IMAGE;
+  return configured ?? (await cluster.settings.fleetConfig()).desired?.settings.pauseImage ?? PAUSE_IMAGE;
 }
 
 /** Fails if the cluster would refuse a probe pod, so that this is known before the node is drained. */
-export async function assertProbeAdmitted(cluster: Cluster, host: HostRecord, desired: Goal): Promise<void> {
+export async function assertProbeAdmitted(cluster: Cluster, host: HostRecord, desired: DesiredConfig): Promise<void> {
   const node = await cluster.nodes.of(host);
   const container = { image: desired.settings.pauseImage ?? PAUSE_IMAGE, imagePullPolicy: 'IfNotPresent' } as const;
   if (node) await new Probes(cluster, node).create(container, { dryRun: true });

@@ -5,7 +5,7 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { isReady } from '../../model/kubernetes/objects.js';
-import type { Goal } from '../../model/reconcile/fleet-config.js';
+import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { currentHalt } from '../../model/rollout/halt.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
@@ -56,7 +56,7 @@ async function pullAll(cluster: Cluster, host: HostRecord, images: string[]): Pr
 }
 
 /** Records in the host's status what its node can pull now, for `pullFault` to compare with. */
-export async function notePulls(cluster: Cluster, host: HostRecord, desired: Goal): Promise<Pull[]> {
+export async function notePulls(cluster: Cluster, host: HostRecord, desired: DesiredConfig): Promise<Pull[]> {
   await assertProbeAdmitted(cluster, host, desired);
   const images = imagesToPull(
     await requireNode(cluster, host),
@@ -69,7 +69,7 @@ export async function notePulls(cluster: Cluster, host: HostRecord, desired: Goa
 }
 
 /** Describes what the node could pull before and cannot now. A failed pull is repeated, since registries fail at times. */
-export async function pullFault(cluster: Cluster, host: HostRecord, before: Pull[], desired?: Goal) {
+export async function pullFault(cluster: Cluster, host: HostRecord, before: Pull[], desired?: DesiredConfig) {
   const live = desired?.live.resources ?? [];
   const pullAgain = async (pulls: Pull[]) => {
     const results = await pullAll(
@@ -97,7 +97,7 @@ export function pullActivities(engine: Engine) {
     /** Records what the first node of a rollout can pull. Returns whether there is anything to compare with later. */
     notePulls: withHostLock(engine, async ({ host }): Promise<boolean> => {
       if (isUnverified(host)) return host.status.pulls !== undefined;
-      const [desired, snapshot] = await Promise.all([cluster.settings.goal(), cluster.viewOf(host)]);
+      const [desired, snapshot] = await Promise.all([cluster.settings.desiredConfig(), cluster.snapshotForHost(host)]);
       if (isProvenOnNode(desired, snapshot) || !isReady(await cluster.nodes.of(host))) return false;
       // A node that is full even when drained can run no pod, and the change may repair that.
       return notePulls(cluster, host, desired).then(
@@ -111,7 +111,7 @@ export function pullActivities(engine: Engine) {
 
     /** Fails if the node has lost a pull, unless that is what halted the rollout and the run overrides the halt. */
     comparePulls: withHostLock(engine, async ({ step, host }) => {
-      const desired = await cluster.settings.goalUnlessRollingBack(host);
+      const desired = await cluster.settings.desiredUnlessRollingBack(host);
       const fault = await pullFault(cluster, host, host.status.pulls ?? [], desired);
       if (!fault) return;
       const isAccepted = step.options.ignoreHalt && desired && isForLostPulls(currentHalt(desired));

@@ -1,14 +1,14 @@
 // Waits for a changed, restarted or joining node to be ready for workloads.
 
 import { podsOn } from '../../clients/cluster/nodes.js';
-import { changesIn, changesOf, lookUntil } from '../../clients/kube/changes.js';
+import { cacheChanges, watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { DaemonSets, Nodes, Pods } from '../../clients/kube/resources.js';
-import { noNode, type HostRecord } from '../../model/api/host.js';
+import { noNodeError, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
-import type { Notice } from '../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import { PATHS } from '../../model/desired-state/paths.js';
-import { readNodeRequest, refusalOf } from '../../model/kubernetes/csr.js';
-import { cordonPatch, isJoining, marksPatch } from '../../model/kubernetes/node.js';
+import { readNodeRequest, whyNotApprovable } from '../../model/kubernetes/csr.js';
+import { cordonPatch, isJoining, labelsAndTaintsPatch } from '../../model/kubernetes/node.js';
 import { isReady, qualifiedName, type Node } from '../../model/kubernetes/objects.js';
 import {
   hasNetworkDaemonSet,
@@ -30,7 +30,7 @@ import { cancellation } from '../shared/activity.js';
 import type { Engine } from '../shared/engine.js';
 import { sharesOutage } from './outage.js';
 
-const awaitsNetworkDaemonSet = (wait: Notice | undefined, { daemonSets, overlay }: Expectation) =>
+const awaitsNetworkDaemonSet = (wait: ReasonAndMessage | undefined, { daemonSets, overlay }: Expectation) =>
   wait?.reason === 'NodeNotReady' && !daemonSets && !overlay;
 
 export function verifyActivities(engine: Engine) {
@@ -52,13 +52,13 @@ export function verifyActivities(engine: Engine) {
     if (node || !(await kube.of(Nodes).get(host.status.nodeName ?? ''))) await approveRequests(host);
     if (!node || !(isJoining(node) || isNew)) return node;
     const { spec } = await cluster.settings.fleet();
-    return cluster.nodes.change(host, (present) => marksPatch(present, host, spec));
+    return cluster.nodes.change(host, (present) => labelsAndTaintsPatch(present, host, spec));
   }
 
-  async function readiness(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
+  async function readiness(host: HostRecord, expected: Expectation): Promise<ReasonAndMessage | undefined> {
     const isNew = !expected.daemonSets;
     const node = await admitNode(host, isNew);
-    if (!node && !isNew) throw noNode(host);
+    if (!node && !isNew) throw noNodeError(host);
     const pods = node ? await cluster.nodes.pods(node) : [];
     const wait = readinessWaitReason(node, pods, expected);
     const isFirstNetwork = awaitsNetworkDaemonSet(wait, expected);
@@ -71,17 +71,20 @@ export function verifyActivities(engine: Engine) {
     return readinessWaitReason(node, pods, { ...expected, daemonSets });
   }
 
-  async function servingCertificate(host: HostRecord, { kubeletStartedAt }: Expectation): Promise<Notice | undefined> {
+  async function servingCertificate(
+    host: HostRecord,
+    { kubeletStartedAt }: Expectation,
+  ): Promise<ReasonAndMessage | undefined> {
     const csr = unsignedRequest(await cluster.requests.read('cached'), host.status.nodeName ?? '', kubeletStartedAt);
     const request = csr && readNodeRequest(csr);
-    if (csr) return servingCertificateWaitReason(csr, request && refusalOf(request, host, cluster.namespace));
+    if (csr) return servingCertificateWaitReason(csr, request && whyNotApprovable(request, host, cluster.namespace));
     const hasIt = await onHost(cluster, host, cancellation(), (windows) =>
       windows.fileExists(PATHS.kubeletServingCertificate),
     );
     return hasIt ? undefined : NO_SERVING_CERTIFICATE;
   }
 
-  async function awaited(host: HostRecord, expected: Expectation): Promise<Notice | undefined> {
+  async function awaited(host: HostRecord, expected: Expectation): Promise<ReasonAndMessage | undefined> {
     const wait = await readiness(host, expected);
     return wait ?? (expected.overlay === 'toStart' ? undefined : servingCertificate(host, expected));
   }
@@ -92,11 +95,11 @@ export function verifyActivities(engine: Engine) {
       await assertNoRollbackDue(cluster, host, expected.fingerprint);
       await assertTargetWanted(cluster, host, expected.advancingTo);
       const nodeName = host.status.nodeName ?? '';
-      return lookUntil(() => awaited(host, expected), {
+      return waitForResult(() => awaited(host, expected), {
         watching: [
-          changesIn(cluster.nodes.objects, ({ metadata }) => metadata.name === nodeName),
-          changesIn(cluster.requests, (csr) => readNodeRequest(csr)?.nodeName === nodeName),
-          changesOf(kube.of(Pods), podsOn(nodeName)),
+          cacheChanges(cluster.nodes.objects, ({ metadata }) => metadata.name === nodeName),
+          cacheChanges(cluster.requests, (csr) => readNodeRequest(csr)?.nodeName === nodeName),
+          watchChanges(kube.of(Pods), podsOn(nodeName)),
         ],
         signal: cancellation(),
         forMs,

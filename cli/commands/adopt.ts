@@ -2,22 +2,22 @@ import { Command } from 'commander';
 import type { Adoption } from '../diagnostics/adopt-survey.js';
 import {
   usingCluster,
-  usingEngine,
+  usingClusterAndTemporal,
   withOutput,
   withTemporal,
-  type EngineFlags,
+  type ClusterAndTemporalFlags,
   type OutputFlags,
 } from '../shared/options.js';
 import { printJson } from '../shared/output.js';
 
 /** Adopts the adoptable nodes, one after another. */
-async function adoptAll(findings: Adoption[], flags: EngineFlags): Promise<Adoption[]> {
+async function adoptAll(findings: Adoption[], flags: ClusterAndTemporalFlags): Promise<Adoption[]> {
   const [{ notAdopted }, { startOnHost }, { follow }] = await Promise.all([
     import('../diagnostics/adopt-survey.js'),
     import('../shared/start.js'),
     import('../shared/follow.js'),
   ]);
-  return usingEngine(flags, async (client, cluster) => {
+  return usingClusterAndTemporal(flags, async (client, cluster) => {
     const adopt = async (finding: Adoption): Promise<Adoption> => {
       try {
         const started = await startOnHost(client, cluster.name, 'adopt', { host: finding.address ?? '' });
@@ -38,8 +38,8 @@ export function adoptCommand(): Command {
     .argument('[host]', 'adopt only this host')
     .option('--dry-run', 'log in to each host and print what would happen, without changing anything');
   return withOutput(withTemporal(command)).action(
-    async (host: string | undefined, flags: EngineFlags & OutputFlags & { dryRun?: boolean }) => {
-      const { surveyWmcoNodes } = await import('../diagnostics/adopt-survey.js');
+    async (host: string | undefined, flags: ClusterAndTemporalFlags & OutputFlags & { dryRun?: boolean }) => {
+      const { findAdoptableNodes: surveyWmcoNodes } = await import('../diagnostics/adopt-survey.js');
       const { findings, problems } = await usingCluster(flags, (cluster) => surveyWmcoNodes(cluster, host));
       const shouldAdopt =
         !flags.dryRun && problems.length === 0 && findings.some(({ outcome }) => outcome === 'adoptable');

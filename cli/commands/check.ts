@@ -1,42 +1,42 @@
 import { Command } from 'commander';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import {
-  about,
+  withSubject,
   CLUSTER_SUBJECT,
-  compared,
+  comparisonResult,
   failed,
   skipped,
-  type Finding,
-  type Result,
+  type SubjectCheckResult,
+  type CheckResult,
 } from '../../model/checks/findings.js';
-import { taskQueueOf } from '../../model/contract/names.js';
+import { clusterTaskQueue } from '../../model/contract/names.js';
 import { hasReason } from '../../model/util/errors.js';
 import { count } from '../../model/util/text.js';
 import {
   usingCluster,
-  usingEngine,
+  usingClusterAndTemporal,
   usingTemporal,
   withOutput,
   withTemporal,
-  type EngineFlags,
+  type ClusterAndTemporalFlags,
   type OutputFlags,
 } from '../shared/options.js';
 import { printJson } from '../shared/output.js';
 
 const MARKS = { ok: '✔', warning: '⚠', failed: '✗', skipped: '-' };
 
-type Flags = EngineFlags & OutputFlags & { serviceAccount: string; verbose?: boolean };
+type Flags = ClusterAndTemporalFlags & OutputFlags & { serviceAccount: string; verbose?: boolean };
 
 interface EngineReport {
-  results: Result[];
+  results: CheckResult[];
   hasWorker: boolean;
 }
 
 const temporalReached = (namespace: string) =>
-  compared('Temporal', 'ok', { found: `namespace ${namespace} answers`, required: 'a connection' });
+  comparisonResult('Temporal', 'ok', { found: `namespace ${namespace} answers`, required: 'a connection' });
 
 /** Checks only the connection to Temporal. Without the cluster, its worker cannot be told from another's. */
-async function checkTemporalAlone(flags: Flags): Promise<Result[]> {
+async function checkTemporalAlone(flags: Flags): Promise<CheckResult[]> {
   const temporal = await usingTemporal(flags, (client) =>
     Promise.resolve(temporalReached(client.options.namespace)),
   ).catch((error: unknown) => failed('Temporal', error));
@@ -46,13 +46,13 @@ async function checkTemporalAlone(flags: Flags): Promise<Result[]> {
 async function checkEngine(flags: Flags): Promise<EngineReport> {
   const { askWorker } = await import('../../clients/temporal/worker-check.js');
   try {
-    const { namespace, name, answer } = await usingEngine(flags, async (client, cluster) => ({
+    const { namespace, name, answer } = await usingClusterAndTemporal(flags, async (client, cluster) => ({
       namespace: client.options.namespace,
       name: cluster.name,
       answer: await askWorker(client, cluster.name),
     }));
-    const worker = compared('worker', answer ? 'ok' : 'failed', {
-      found: `${answer ? 'one' : 'none'} answers on task queue ${taskQueueOf(name)}`,
+    const worker = comparisonResult('worker', answer ? 'ok' : 'failed', {
+      found: `${answer ? 'one' : 'none'} answers on task queue ${clusterTaskQueue(name)}`,
       required: 'one',
       remedy: 'Start a worker of this version in this cluster',
     });
@@ -77,26 +77,26 @@ async function checkCluster(cluster: Cluster, host: string | undefined, flags: F
   const findings = await checkFleet(cluster, host);
   const isUnread = findings.some(({ check, outcome }) => check === 'Kubernetes' && outcome === 'failed');
   if (isUnread || (await engine).hasWorker) return findings;
-  return [...about(CLUSTER_SUBJECT, [await checkPermissions(cluster, flags.serviceAccount)]), ...findings];
+  return [...withSubject(CLUSTER_SUBJECT, [await checkPermissions(cluster, flags.serviceAccount)]), ...findings];
 }
 
-async function checkAll(host: string | undefined, flags: Flags): Promise<Finding[]> {
+async function checkAll(host: string | undefined, flags: Flags): Promise<SubjectCheckResult[]> {
   const engine = checkEngine(flags);
   const clusterFindings = usingCluster(flags, (cluster) => checkCluster(cluster, host, flags, engine)).catch(
     (error: unknown) => {
       if (!hasReason(error, 'NoCluster', 'WrongCluster')) throw error;
-      return about(CLUSTER_SUBJECT, [failed('Kubernetes', error)]);
+      return withSubject(CLUSTER_SUBJECT, [failed('Kubernetes', error)]);
     },
   );
   const [{ results, hasWorker }, findings] = await Promise.all([engine, clusterFindings]);
-  return [...about(CLUSTER_SUBJECT, hasWorker ? results : [...results, NO_ARTIFACTS]), ...findings];
+  return [...withSubject(CLUSTER_SUBJECT, hasWorker ? results : [...results, NO_ARTIFACTS]), ...findings];
 }
 
-const formatFinding = ({ subject, check, outcome, message }: Finding) =>
+const formatFinding = ({ subject, check, outcome, message }: SubjectCheckResult) =>
   `${MARKS[outcome]} ${subject}: ${check}: ${message.replace(/\s+/g, ' ')}`;
 
 /** Formats a subject's findings. A host's passed checks share one line, so that they do not bury problems. */
-function formatSubject(subject: string, findings: Finding[], showsAll: boolean): string[] {
+function formatSubject(subject: string, findings: SubjectCheckResult[], showsAll: boolean): string[] {
   if (showsAll || subject === CLUSTER_SUBJECT) return findings.map(formatFinding);
   const rest = findings.filter(({ outcome }) => outcome !== 'ok');
   const passed = findings.length - rest.length;
@@ -106,8 +106,9 @@ function formatSubject(subject: string, findings: Finding[], showsAll: boolean):
   ];
 }
 
-function format(findings: Finding[], showsAll: boolean): string {
-  const countWith = (wanted: Finding['outcome']) => findings.filter(({ outcome }) => outcome === wanted).length;
+function format(findings: SubjectCheckResult[], showsAll: boolean): string {
+  const countWith = (wanted: SubjectCheckResult['outcome']) =>
+    findings.filter(({ outcome }) => outcome === wanted).length;
   const lines = [...new Set(findings.map(({ subject }) => subject))].flatMap((subject) =>
     formatSubject(
       subject,

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { formatKey } from '../../model/api/host-key.js';
 import { decodeText } from '../../model/util/text.js';
-import { readInput, usage } from '../shared/input.js';
+import { readInput, usageError } from '../shared/input.js';
 import { usingCluster, withCluster, type ClusterFlags } from '../shared/options.js';
 
 interface Flags extends ClusterFlags {
@@ -20,7 +20,7 @@ async function readPublicKey(file: string): Promise<string> {
   if (!/^(ssh-|ecdsa-)/.test(text)) return readPrivateKey(bytes, file, 'Usage').publicKey;
   const key = ssh2.utils.parseKey(text);
   if (key instanceof Error || text.includes('\n')) {
-    throw usage(`${file} is not one whole public key. Give the .pub file that ssh-keygen wrote.`);
+    throw usageError(`${file} is not one whole public key. Give the .pub file that ssh-keygen wrote.`);
   }
   return formatKey(key.getPublicSSH());
 }

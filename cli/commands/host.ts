@@ -1,8 +1,8 @@
 import { Command } from 'commander';
-import { fieldsOf, parseInput } from '../../model/api/inputs.js';
+import { optionalFields, parseInput } from '../../model/api/inputs.js';
 import type { HostAction } from '../../model/contract/names.js';
-import { usingEngine } from '../shared/options.js';
-import { argumentOf, DRAIN_FLAGS, withRun, type Flag, type RunFlags } from '../shared/run-options.js';
+import { usingClusterAndTemporal } from '../shared/options.js';
+import { buildWorkflowInput, DRAIN_FLAGS, withRun, type Flag, type RunFlags } from '../shared/run-options.js';
 
 /** `adopt` is left out because it finds its hosts itself, and so has its own command. */
 type Action = Exclude<HostAction, 'adopt'>;
@@ -35,15 +35,15 @@ const FLAGS: Record<string, Flag[] | undefined> = {
 
 function hostCommand(action: Action): Command {
   const command = new Command(action).description(DESCRIPTIONS[action]).argument('<host>', 'a node name or an address');
-  for (const flag of fieldsOf(action).flatMap((field) => FLAGS[field] ?? [])) command.option(...flag);
+  for (const flag of optionalFields(action).flatMap((field) => FLAGS[field] ?? [])) command.option(...flag);
   return withRun(command).action(async (host: string, flags: RunFlags) => {
     const values = { host, port: flags.port && Number(flags.port) };
-    const input = parseInput(action, argumentOf(['host', ...fieldsOf(action)], flags, values));
+    const input = parseInput(action, buildWorkflowInput(['host', ...optionalFields(action)], flags, values));
     const [{ startOnHost }, { followAndPrint }] = await Promise.all([
       import('../shared/start.js'),
       import('../shared/follow.js'),
     ]);
-    await usingEngine(flags, async (client, cluster) => {
+    await usingClusterAndTemporal(flags, async (client, cluster) => {
       const started = await startOnHost(client, cluster.name, action, input);
       await followAndPrint(client, started, flags, ({ message }) => [`✔ ${message}`]);
     });

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { displayName, requireHost } from '../../model/api/host.js';
 import { CasementError } from '../../model/util/errors.js';
-import { usage } from '../shared/input.js';
+import { usageError } from '../shared/input.js';
 import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../shared/options.js';
 import { printJson } from '../shared/output.js';
 
@@ -29,7 +29,7 @@ export function logsCommand(): Command {
       if (chosen.length > 0) return chosen;
       if (all.length === 0)
         throw new CasementError('NotJoined', `Casement has put no service on ${displayName(host)} yet.`);
-      throw usage(`It has no such service. Name one of ${all.map(({ service }) => service).join(', ')}.`);
+      throw usageError(`It has no such service. Name one of ${all.map(({ service }) => service).join(', ')}.`);
     });
     if (flags.output === 'json') printJson({ logs });
     else

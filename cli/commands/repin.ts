@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { HostKeySchema } from '../../model/api/host-key.js';
 import { displayName, requireHost } from '../../model/api/host.js';
-import { valid } from '../shared/input.js';
+import { parseFlag } from '../shared/input.js';
 import { usingCluster, withCluster, type ClusterFlags } from '../shared/options.js';
 
 export function repinCommand(): Command {
@@ -13,7 +13,7 @@ export function repinCommand(): Command {
       'the new public key or its SHA256: fingerprint (default: the next key that the host presents)',
     );
   return withCluster(command).action(async (text: string, flags: ClusterFlags & { hostKey?: string }) => {
-    const hostKey = valid(HostKeySchema.optional(), flags.hostKey, '--host-key');
+    const hostKey = parseFlag(HostKeySchema.optional(), flags.hostKey, '--host-key');
     await usingCluster(flags, async ({ hosts }) => {
       const host = requireHost(await hosts.list(), text);
       const name = displayName(host);

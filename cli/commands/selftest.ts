@@ -5,9 +5,9 @@ import type { SelftestOptions, SelftestReport } from '../../clients/windows/self
 import { AddressSchema, PortSchema, UsernameSchema } from '../../model/api/address.js';
 import { HostKeySchema, keyFingerprint } from '../../model/api/host-key.js';
 import { findHost, type HostRecord } from '../../model/api/host.js';
-import type { Assessment } from '../../model/checks/selftest.js';
+import type { AssumptionResult } from '../../model/checks/selftest.js';
 import { CasementError } from '../../model/util/errors.js';
-import { readInput, valid } from '../shared/input.js';
+import { readInput, parseFlag } from '../shared/input.js';
 import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../shared/options.js';
 import { print, printJson } from '../shared/output.js';
 
@@ -25,7 +25,7 @@ interface Flags extends ClusterFlags, OutputFlags {
   serviceArguments?: string;
 }
 
-function formatGroup(assessments: Assessment[]): string[] {
+function formatGroup(assessments: AssumptionResult[]): string[] {
   const [first] = assessments;
   if (first?.outcome === 'notTried') {
     return [...assessments.map(({ claim }) => `- ${claim}: not tried`), `  ${first.found}`];
@@ -36,7 +36,8 @@ function formatGroup(assessments: Assessment[]): string[] {
 }
 
 function formatSummary({ build, hostKey, assumptions, leftovers }: SelftestReport): string[] {
-  const countWith = (wanted: Assessment['outcome']) => assumptions.filter(({ outcome }) => outcome === wanted).length;
+  const countWith = (wanted: AssumptionResult['outcome']) =>
+    assumptions.filter(({ outcome }) => outcome === wanted).length;
   const tally = `${countWith('held')} held, ${countWith('notHeld')} did not, ${countWith('notTried')} not tried`;
   return [
     leftovers ? `✗ ${leftovers}` : '✔ Nothing is left on the host',
@@ -51,7 +52,7 @@ async function logInWithClusterKey<T>(flags: Flags, login: Login, open: (target:
     import('../../model/reconcile/wanted-records.js'),
   ]);
   return usingCluster(flags, async (cluster) => {
-    const snapshot = await cluster.view();
+    const snapshot = await cluster.snapshot();
     const { address } = login;
     const fresh = {
       ...DEFAULTS,
@@ -71,13 +72,13 @@ async function run(address: string, flags: Flags, signal: AbortSignal): Promise<
     import('../../clients/ssh/private-key.js'),
   ]);
   const login: Login = {
-    address: valid(AddressSchema, address, 'the address'),
-    port: valid(PortSchema.optional(), flags.port, '--port'),
-    username: valid(UsernameSchema.optional(), flags.user, '--user'),
-    hostKey: valid(HostKeySchema.optional(), flags.hostKey, '--host-key'),
+    address: parseFlag(AddressSchema, address, 'the address'),
+    port: parseFlag(PortSchema.optional(), flags.port, '--port'),
+    username: parseFlag(UsernameSchema.optional(), flags.user, '--user'),
+    hostKey: parseFlag(HostKeySchema.optional(), flags.hostKey, '--host-key'),
   };
   const options: SelftestOptions = {
-    programArguments: valid(z.string().max(200).optional(), flags.serviceArguments, '--service-arguments'),
+    programArguments: parseFlag(z.string().max(200).optional(), flags.serviceArguments, '--service-arguments'),
     program: flags.serviceProgram ? Buffer.from(await readInput(flags.serviceProgram)) : undefined,
     signal,
     onGroup: (assessments) => (flags.output === 'json' ? undefined : print(formatGroup(assessments))),

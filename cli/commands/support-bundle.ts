@@ -4,14 +4,19 @@ import { dirname, join } from 'node:path';
 import { Command } from 'commander';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { requireHost } from '../../model/api/host.js';
-import { messageOf } from '../../model/util/errors.js';
-import { usage } from '../shared/input.js';
-import { usingCluster, usingEngine, withTemporal, type EngineFlags } from '../shared/options.js';
+import { errorMessage } from '../../model/util/errors.js';
+import { usageError } from '../shared/input.js';
+import {
+  usingCluster,
+  usingClusterAndTemporal,
+  withTemporal,
+  type ClusterAndTemporalFlags,
+} from '../shared/options.js';
 import { readStatus } from './status/report.js';
 
 const FOLDER = 'casement-support';
 
-type Flags = EngineFlags & { file?: string; allHosts?: boolean };
+type Flags = ClusterAndTemporalFlags & { file?: string; allHosts?: boolean };
 
 async function gather(cluster: Cluster, names: string[], flags: Flags) {
   const { SupportBundle } = await import('../diagnostics/support-bundle.js');
@@ -21,7 +26,7 @@ async function gather(cluster: Cluster, names: string[], flags: Flags) {
   await Promise.all([
     bundle.addState(),
     bundle.addJson('status.json', () => readStatus(cluster)),
-    bundle.addHistories((work) => usingEngine(flags, work)),
+    bundle.addHistories((work) => usingClusterAndTemporal(flags, work)),
     bundle.addHostLogs((host) => !!flags.allHosts || named.includes(host.name)),
     bundle.addWorkerLogs(),
   ]);
@@ -38,7 +43,7 @@ async function pack(files: [string, string][], file: string): Promise<void> {
     }
     await writeFile(file, create({ cwd: scratch, gzip: true, portable: true }, [FOLDER]), { flag: 'wx', mode: 0o600 });
   } catch (error) {
-    throw usage(`Cannot write ${file}: ${messageOf(error)}. Name another with --file.`);
+    throw usageError(`Cannot write ${file}: ${errorMessage(error)}. Name another with --file.`);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }

@@ -6,16 +6,16 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Logger } from 'pino';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { ClusterName } from '../../clients/temporal/cluster-name.js';
-import { taskQueueOf } from '../../model/contract/names.js';
-import { LANE_WIDTHS } from '../../model/contract/task-queues.js';
+import { clusterTaskQueue } from '../../model/contract/names.js';
+import { TASK_QUEUE_CONCURRENCY } from '../../model/contract/task-queues.js';
 import { hasReason } from '../../model/util/errors.js';
 import type { Listen } from '../../workers/endpoints.js';
 import type { Metrics } from '../../workers/metrics.js';
-import { usingCluster, withTemporal, type EngineFlags } from '../shared/options.js';
+import { usingCluster, withTemporal, type ClusterAndTemporalFlags } from '../shared/options.js';
 
 const RETRY_MS = 2000;
 
-interface ServiceFlags extends EngineFlags {
+interface ServiceFlags extends ClusterAndTemporalFlags {
   logLevel: string;
   listen?: Listen;
 }
@@ -96,7 +96,7 @@ function serve(flags: ServiceFlags, work: (service: Service) => Promise<unknown>
     let [isReady, closeEndpoints]: [boolean, (() => void)?] = [false];
     const ready = (message: string) => {
       isReady = true;
-      log.info({ taskQueue: taskQueueOf(cluster.name) }, message);
+      log.info({ taskQueue: clusterTaskQueue(cluster.name) }, message);
     };
     try {
       if (flags.listen)
@@ -127,10 +127,14 @@ export function workerCommand(): Command {
     .option('--no-bridge', 'do not watch the cluster; "casement bridge" must do that')
     .addOption(cache.default(cacheDir, '~/.cache/casement'))
     .addOption(
-      limitOption('--max-connections', 'steps on hosts', 'CASEMENT_MAX_CONNECTIONS').default(LANE_WIDTHS.hosts),
+      limitOption('--max-connections', 'steps on hosts', 'CASEMENT_MAX_CONNECTIONS').default(
+        TASK_QUEUE_CONCURRENCY.hosts,
+      ),
     )
     .addOption(
-      limitOption('--max-uploads', 'uploads of a release', 'CASEMENT_MAX_UPLOADS').default(LANE_WIDTHS.uploads),
+      limitOption('--max-uploads', 'uploads of a release', 'CASEMENT_MAX_UPLOADS').default(
+        TASK_QUEUE_CONCURRENCY.uploads,
+      ),
     )
     .action((flags: WorkerFlags) =>
       serve(flags, async (service) => {

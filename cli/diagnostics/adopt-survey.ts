@@ -1,12 +1,12 @@
 // The part of "casement adopt" that finds the nodes to take over.
 
-import { NOT_WMCOS, recognise } from '../../activities/openshift/adopt.js';
+import { NOT_BUILT_BY_WMCO, matchWmcoNode } from '../../activities/openshift/adopt.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { decryptUser } from '../../clients/cluster/wmco-user.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { encryptedUserOf, isWmcoNode, wmcoNodeOf } from '../../model/openshift/wmco.js';
+import { readEncryptedUser, isWmcoNode, findWmcoNode } from '../../model/openshift/wmco.js';
 import { wantedRecords } from '../../model/reconcile/wanted-records.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { eachHost } from './each-host.js';
@@ -26,17 +26,17 @@ export function notAdopted(node: string, error: unknown): Adoption {
 
 async function describeUnlisted(cluster: Cluster, node: Node): Promise<Adoption> {
   const address = node.status?.addresses?.find(({ type }) => type === 'InternalIP')?.address;
-  const username = await decryptUser(cluster, encryptedUserOf(node) ?? '');
+  const username = await decryptUser(cluster, readEncryptedUser(node) ?? '');
   const message = `It is neither a Machine nor in ${INSTANCES_CONFIG_MAP}. Add "${address ?? 'ADDRESS'}: username=${username ?? 'NAME'}" there.`;
   return { node: node.metadata.name, address, username, outcome: 'failed', message };
 }
 
 /** Finds the nodes that can be adopted. It logs in to each host that WMCO may have built, and changes nothing. */
-export async function surveyWmcoNodes(cluster: Cluster, only?: string) {
-  const snapshot = await cluster.view();
+export async function findAdoptableNodes(cluster: Cluster, only?: string) {
+  const snapshot = await cluster.snapshot();
   // Read the configuration even if WMCO still runs, because that is when a dry run is most useful.
-  const hosts = wantedRecords({ ...snapshot, goal: await cluster.settings.goalBesideWmco() });
-  const findNodeName = (host: HostRecord) => wmcoNodeOf(host, snapshot)?.metadata.name;
+  const hosts = wantedRecords({ ...snapshot, desired: await cluster.settings.desiredDespiteWmco() });
+  const findNodeName = (host: HostRecord) => findWmcoNode(host, snapshot)?.metadata.name;
   const isSelected = (...names: (string | undefined)[]) =>
     only === undefined || names.includes(only.trim().toLowerCase());
   const unmatched = snapshot.nodes.filter(
@@ -47,12 +47,12 @@ export async function surveyWmcoNodes(cluster: Cluster, only?: string) {
   const inspect = async (host: HostRecord): Promise<Adoption[]> => {
     const { address } = host.spec;
     try {
-      const { identity, spec } = await recognise(cluster, snapshot, host);
+      const { identity, spec } = await matchWmcoNode(cluster, snapshot, host);
       const [node, { username }] = [identity.nodeName, spec];
       const message = `It can be adopted, as ${username} at ${address}`;
       return isSelected(host.name, address, node) ? [{ node, address, username, outcome: 'adoptable', message }] : [];
     } catch (error) {
-      return hasReason(error, NOT_WMCOS) || !isSelected(host.name, address, findNodeName(host))
+      return hasReason(error, NOT_BUILT_BY_WMCO) || !isSelected(host.name, address, findNodeName(host))
         ? []
         : [notAdopted(findNodeName(host) ?? address, error)];
     }

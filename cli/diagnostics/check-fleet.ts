@@ -1,7 +1,7 @@
 // The part of "casement check" that reads the cluster and the hosts. It writes to neither.
 
-import { viewForDrain } from '../../activities/drain/read.js';
-import { bastionOf } from '../../clients/cluster/bastion.js';
+import { readDrainView } from '../../activities/drain/read.js';
+import { readBastion } from '../../clients/cluster/bastion.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { ConfigMaps, DaemonSets, PodDisruptionBudgets } from '../../clients/kube/resources.js';
 import { SshConnection } from '../../clients/ssh/connection.js';
@@ -9,28 +9,28 @@ import { drainPolicy } from '../../model/api/drain-policy.js';
 import { hostSettings } from '../../model/api/host-settings.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../../model/api/host.js';
 import {
-  about,
+  withSubject,
   attempt,
   CLUSTER_SUBJECT,
-  compared,
+  comparisonResult,
   failed,
   skipped,
-  type Finding,
-  type Result,
+  type SubjectCheckResult,
+  type CheckResult,
 } from '../../model/checks/findings.js';
 import { drainResult, networkResults, skewResult } from '../../model/checks/host-checks.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
 import { kubeadmFacts } from '../../model/kubernetes/cluster-facts.js';
 import type { PodDisruptionBudget } from '../../model/kubernetes/objects.js';
-import { nodeOf, type FleetView } from '../../model/reconcile/fleet-config.js';
+import { findHostNode, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { wantedRecords } from '../../model/reconcile/wanted-records.js';
-import { problemsOf, warningsOf } from '../../model/status/fleet-status.js';
+import { listFleetProblems, listFleetWarnings } from '../../model/status/fleet-status.js';
 import { hasReason } from '../../model/util/errors.js';
-import { checkHost, type Surroundings } from './check-host.js';
+import { checkHost, type HostCheckContext } from './check-host.js';
 import { eachHost, isOutOfUse } from './each-host.js';
 
-interface CheckContext extends Surroundings {
-  snapshot: FleetView;
+interface CheckContext extends HostCheckContext {
+  snapshot: FleetSnapshot;
   serverVersion: string;
   budgets: () => Promise<PodDisruptionBudget[]>;
 }
@@ -47,76 +47,82 @@ async function kubeadmServer({ kube }: Cluster): Promise<string> {
 async function readContext(cluster: Cluster): Promise<CheckContext> {
   const { kube, settings } = cluster;
   const gitVersion = await kube.version();
-  const snapshot = await cluster.view();
+  const snapshot = await cluster.snapshot();
   // A missing key or a running WMCO stops the reconciler, but the checks can still read the configuration.
-  const desired = snapshot.goal ?? (await ifPossible(settings.goalBesideWmco()));
+  const desired = snapshot.desired ?? (await ifPossible(settings.desiredDespiteWmco()));
   const server = desired?.facts.server ?? (await ifPossible(kubeadmServer(cluster)));
   let budgets: Promise<PodDisruptionBudget[]> | undefined;
   const readBudgets = () => (budgets ??= kube.of(PodDisruptionBudgets).list());
   return { cluster, snapshot, desired, server, serverVersion: gitVersion, budgets: readBudgets };
 }
 
-async function checkKey({ cluster }: CheckContext): Promise<Result[]> {
+async function checkKey({ cluster }: CheckContext): Promise<CheckResult[]> {
   const { fingerprint } = await cluster.settings.privateKey();
-  return [compared('key', 'ok', { found: fingerprint, required: 'a private key with no passphrase' })];
+  return [comparisonResult('key', 'ok', { found: fingerprint, required: 'a private key with no passphrase' })];
 }
 
-async function checkBastion({ cluster, snapshot }: CheckContext): Promise<Result[]> {
-  const bastion = snapshot.fleet && (await bastionOf(cluster, snapshot.fleet.spec.ssh));
+async function checkBastion({ cluster, snapshot }: CheckContext): Promise<CheckResult[]> {
+  const bastion = snapshot.fleet && (await readBastion(cluster, snapshot.fleet.spec.ssh));
   if (!bastion) return [];
   (await SshConnection.openBastion(bastion)).close();
   const found = `${bastion.username} logs in to ${bastion.address}`;
-  return [compared('bastion', 'ok', { found, required: 'a login under its pinned host key' })];
+  return [comparisonResult('bastion', 'ok', { found, required: 'a login under its pinned host key' })];
 }
 
-async function checkRelease({ cluster, snapshot, serverVersion }: CheckContext): Promise<Result[]> {
+async function checkRelease({ cluster, snapshot, serverVersion }: CheckContext): Promise<CheckResult[]> {
   if (!snapshot.fleet) return [skipped('release', 'there is no valid fleet')];
   return [skewResult(await cluster.settings.release(snapshot.fleet.spec.release), serverVersion)];
 }
 
-async function checkNetwork({ cluster }: CheckContext): Promise<Result[]> {
+async function checkNetwork({ cluster }: CheckContext): Promise<CheckResult[]> {
   if (!(await cluster.settings.openShift.isDetected())) return networkResults(await cluster.kube.of(DaemonSets).list());
-  const { facts } = await cluster.settings.goalBesideWmco().catch(() => ({ facts: undefined }));
+  const { facts } = await cluster.settings.desiredDespiteWmco().catch(() => ({ facts: undefined }));
   if (!facts?.overlay) return [skipped('pod network', 'the settings must be corrected first')];
-  return [compared('pod network', 'ok', { found: "OVN's hybrid overlay", required: 'that, on OpenShift' })];
+  return [comparisonResult('pod network', 'ok', { found: "OVN's hybrid overlay", required: 'that, on OpenShift' })];
 }
 
 /** Returns the problems and warnings that the reconciler would report, except those already reported. */
-function checkSettings({ snapshot }: CheckContext, reported: Result[]): Result[] {
-  const as = (outcome: Result['outcome']) => (problem: { reason: Reason; message: string }) => {
+function checkSettings({ snapshot }: CheckContext, reported: CheckResult[]): CheckResult[] {
+  const as = (outcome: CheckResult['outcome']) => (problem: { reason: Reason; message: string }) => {
     return { check: 'settings', outcome, reason: problem.reason, message: problem.message };
   };
-  const problems = problemsOf(snapshot).filter(({ message }) => !reported.some((one) => one.message === message));
-  const results = [...problems.map(as('failed')), ...warningsOf(snapshot).map(as('warning'))];
-  if (problems.length > 0 || !snapshot.goal) return results;
-  return [compared('settings', 'ok', { found: 'valid', required: 'a valid fleet and host list' }), ...results];
+  const problems = listFleetProblems(snapshot).filter(
+    ({ message }) => !reported.some((one) => one.message === message),
+  );
+  const results = [...problems.map(as('failed')), ...listFleetWarnings(snapshot).map(as('warning'))];
+  if (problems.length > 0 || !snapshot.desired) return results;
+  return [comparisonResult('settings', 'ok', { found: 'valid', required: 'a valid fleet and host list' }), ...results];
 }
 
 async function checkNode(
   { cluster, snapshot, budgets, serverVersion }: CheckContext,
   host: HostRecord,
-): Promise<Result[]> {
-  const node = nodeOf(host, snapshot.nodes);
+): Promise<CheckResult[]> {
+  const node = findHostNode(host, snapshot.nodes);
   if (!node || !snapshot.fleet) return [];
   const running = { name: host.status.release ?? 'unknown', kubernetesVersion: node.status?.nodeInfo?.kubeletVersion };
-  const found = await viewForDrain(cluster.kube, node, drainPolicy(hostSettings(snapshot.fleet.spec, host), {}));
+  const found = await readDrainView(cluster.kube, node, drainPolicy(hostSettings(snapshot.fleet.spec, host), {}));
   return [skewResult(running, serverVersion), drainResult(found, await budgets())];
 }
 
-function checkHosts(context: CheckContext, only: string | undefined, canConnect: boolean): Promise<Finding[][]> {
+function checkHosts(
+  context: CheckContext,
+  only: string | undefined,
+  canConnect: boolean,
+): Promise<SubjectCheckResult[][]> {
   const { snapshot, desired } = context;
-  const hosts = selectHosts(wantedRecords({ ...snapshot, goal: desired }), only).filter(
+  const hosts = selectHosts(wantedRecords({ ...snapshot, desired }), only).filter(
     (host) => only ?? !isOutOfUse(host, snapshot),
   );
   return eachHost(hosts.sort(byName), async (host) => {
     const overSsh = canConnect
       ? await checkHost(context, host)
       : [skipped('SSH', 'it needs the fleet, key and bastion')];
-    return about(displayName(host), [...overSsh, ...(await attempt('drain', () => checkNode(context, host)))]);
+    return withSubject(displayName(host), [...overSsh, ...(await attempt('drain', () => checkNode(context, host)))]);
   });
 }
 
-export async function checkFleet(cluster: Cluster, only?: string): Promise<Finding[]> {
+export async function checkFleet(cluster: Cluster, only?: string): Promise<SubjectCheckResult[]> {
   try {
     const context = await readContext(cluster);
     const [key, bastion, ...others] = await Promise.all([
@@ -127,14 +133,20 @@ export async function checkFleet(cluster: Cluster, only?: string): Promise<Findi
     ]);
     const reported = [key, bastion, ...others].flat();
     const canConnect = !!context.snapshot.fleet && [...key, ...bastion].every(({ outcome }) => outcome === 'ok');
-    const api = compared('Kubernetes', 'ok', {
+    const api = comparisonResult('Kubernetes', 'ok', {
       found: context.serverVersion,
       required: "a cluster with Casement's CRDs",
     });
     const hostFindings = await checkHosts(context, only, canConnect);
-    return [...about(CLUSTER_SUBJECT, [api, ...checkSettings(context, reported), ...reported]), ...hostFindings.flat()];
+    return [
+      ...withSubject(CLUSTER_SUBJECT, [api, ...checkSettings(context, reported), ...reported]),
+      ...hostFindings.flat(),
+    ];
   } catch (error) {
     if (hasReason(error, 'UnknownHost')) throw error;
-    return about(CLUSTER_SUBJECT, [failed('Kubernetes', error), skipped('hosts', 'they are listed in the cluster')]);
+    return withSubject(CLUSTER_SUBJECT, [
+      failed('Kubernetes', error),
+      skipped('hosts', 'they are listed in the cluster'),
+    ]);
   }
 }

@@ -1,7 +1,7 @@
 // Checks one host over SSH. It uploads nothing, not even the PowerShell module that a normal inspection installs.
 
 import { z } from 'zod';
-import { logIn, placeOf } from '../../activities/host/connect.js';
+import { logIn, buildHostPlatform } from '../../activities/host/connect.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { SshConnection } from '../../clients/ssh/connection.js';
 import { withForeignFiles } from '../../clients/windows/foreign-files.js';
@@ -9,29 +9,29 @@ import { platformCommand, PROBE_COMMAND, readinessCommand } from '../../clients/
 import { PowerShell } from '../../clients/windows/shell.js';
 import { keyFingerprint } from '../../model/api/host-key.js';
 import type { HostRecord } from '../../model/api/host.js';
-import { attempt, compared, failed, skipped, type Result } from '../../model/checks/findings.js';
+import { attempt, comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/findings.js';
 import {
-  fromVerdict,
-  ReadinessSchema,
+  fromPreflightResult,
+  HostReadinessSchema,
   restartResult,
   routeResult,
   runtimeResult,
 } from '../../model/checks/host-checks.js';
-import { measureHost } from '../../model/checks/preflight.js';
-import { FactsSchema, ObservationSchema, type Observation } from '../../model/desired-state/observation.js';
+import { evaluatePreflight } from '../../model/checks/preflight.js';
+import { HostFactsSchema, ObservationSchema, type Observation } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { wantedResources } from '../../model/identity/conflicts.js';
 import { assertOwnCluster, assertSameMachine } from '../../model/identity/same-machine.js';
 import { needsProbe, PlatformFactsSchema, platformWarning } from '../../model/platforms/platforms.js';
-import type { Goal } from '../../model/reconcile/fleet-config.js';
+import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { decodeText } from '../../model/util/text.js';
 
-export interface Surroundings {
+export interface HostCheckContext {
   cluster: Cluster;
   /** Unset while the fleet or its release is invalid. */
-  desired?: Goal;
+  desired?: DesiredConfig;
   /** The API server's URL, as nodes get it. */
   server?: string;
 }
@@ -52,7 +52,7 @@ async function readManifest(ssh: SshConnection): Promise<Observation['manifest']
   throw new CasementError('ManifestDamaged', message);
 }
 
-async function checkPreflight({ cluster, desired }: Surroundings, session: Session, facts: Observation['facts']) {
+async function checkPreflight({ cluster, desired }: HostCheckContext, session: Session, facts: Observation['facts']) {
   const { host, ssh, shell } = session;
   const now = Date.now();
   const observed: Observation = { facts, manifest: null, states: [] };
@@ -63,34 +63,34 @@ async function checkPreflight({ cluster, desired }: Surroundings, session: Sessi
     assertSameMachine(host, observed);
     return [];
   });
-  const place = placeOf(host, desired);
+  const place = buildHostPlatform(host, desired);
   if (needsProbe(place, !!observed.manifest?.committed)) {
     place.probed = await shell.inline(platformCommand(place.platform), PlatformFactsSchema);
   }
   const wanted = desired ? wantedResources(desired) : [];
   const contact = { host, place, wanted, reachedAt: ssh.remoteAddress, clusterId, now };
-  const { verdicts } = measureHost({ ...contact, observed: await withForeignFiles(ssh, observed, wanted) });
+  const { verdicts } = evaluatePreflight({ ...contact, observed: await withForeignFiles(ssh, observed, wanted) });
   const message = platformWarning(place);
-  const warnings: Result[] = message ? [{ check: 'platform', outcome: 'warning', message }] : [];
-  return [...identity, ...verdicts.map(fromVerdict), ...warnings];
+  const warnings: CheckResult[] = message ? [{ check: 'platform', outcome: 'warning', message }] : [];
+  return [...identity, ...verdicts.map(fromPreflightResult), ...warnings];
 }
 
-async function checkReadiness({ desired, server }: Surroundings, { shell }: Session): Promise<Result[]> {
+async function checkReadiness({ desired, server }: HostCheckContext, { shell }: Session): Promise<CheckResult[]> {
   const url = server && URL.canParse(server) ? new URL(server) : undefined;
   const api = url && { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 443) };
-  const readiness = await shell.inline(readinessCommand(api), ReadinessSchema);
+  const readiness = await shell.inline(readinessCommand(api), HostReadinessSchema);
   const route = api
     ? routeResult(readiness, `${api.host}:${api.port}`, !!desired?.settings.proxy?.httpsProxy)
     : skipped('API server', "the cluster's address for nodes is not known");
   return [restartResult(readiness), runtimeResult(readiness), route];
 }
 
-async function checkWindows(surroundings: Surroundings, session: Session): Promise<Result[]> {
+async function checkWindows(surroundings: HostCheckContext, session: Session): Promise<CheckResult[]> {
   const rights = { found: `${session.host.spec.username} is an elevated administrator`, required: 'one' };
   try {
-    const facts = await session.shell.inline(PROBE_COMMAND, FactsSchema);
+    const facts = await session.shell.inline(PROBE_COMMAND, HostFactsSchema);
     return [
-      compared('administrator', 'ok', rights),
+      comparisonResult('administrator', 'ok', rights),
       ...(await attempt('preflight', () => checkPreflight(surroundings, session, facts))),
       ...(await attempt('readiness', () => checkReadiness(surroundings, session))),
     ];
@@ -100,12 +100,12 @@ async function checkWindows(surroundings: Surroundings, session: Session): Promi
   }
 }
 
-export function checkHost(surroundings: Surroundings, host: HostRecord): Promise<Result[]> {
+export function checkHost(surroundings: HostCheckContext, host: HostRecord): Promise<CheckResult[]> {
   const { address, username, declaredHostKey, hostKey } = host.spec;
   return attempt('SSH', async () => {
     const ssh = await logIn(surroundings.cluster, host, (target) => SshConnection.open(target));
     try {
-      const login = compared('SSH', 'ok', {
+      const login = comparisonResult('SSH', 'ok', {
         found: `${username} logs in, and it shows ${keyFingerprint(ssh.hostKey)}`,
         required: (declaredHostKey ?? hostKey) ? 'that host key' : 'any host key, until one is pinned',
       });

@@ -1,20 +1,20 @@
 // The dry run of "casement plan". It follows a real run's path as far as the plan, and writes nothing to the cluster.
 
-import { examine, onHost } from '../../activities/host/connect.js';
+import { gatherFacts, onHost } from '../../activities/host/connect.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { displayName, selectHosts, type HostRecord } from '../../model/api/host.js';
 import { preflight } from '../../model/checks/preflight.js';
 import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
-import type { Notice } from '../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import { desiredHost } from '../../model/desired-state/desired.js';
-import { costOf, previewChanges, type Change, type Cost } from '../../model/desired-state/plan.js';
-import { conflictRefusal } from '../../model/identity/conflicts.js';
-import { hasJoined, nodeOf, type FleetView, type Goal } from '../../model/reconcile/fleet-config.js';
+import { highestCost, previewChanges, type PlannedChange, type Cost } from '../../model/desired-state/plan.js';
+import { conflictError } from '../../model/identity/conflicts.js';
+import { hasJoined, findHostNode, type FleetSnapshot, type DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { isUnlisted, wantsRemoval } from '../../model/reconcile/removals.js';
 import { isKeyDue, KEY_CHANGE } from '../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../model/reconcile/wanted-records.js';
 import { isServiceSuperseded } from '../../model/rollout/live-settings.js';
-import { problemsOf, warningsOf } from '../../model/status/fleet-status.js';
+import { listFleetProblems, listFleetWarnings } from '../../model/status/fleet-status.js';
 import { CasementError } from '../../model/util/errors.js';
 import { eachHost, isOutOfUse } from './each-host.js';
 
@@ -23,14 +23,14 @@ export interface Preview {
   address: string;
   action: 'none' | 'provision' | 'upgrade' | 'deconfigure';
   cost?: Cost;
-  changes: Pick<Change, 'cost' | 'summary'>[];
-  error?: Notice;
+  changes: Pick<PlannedChange, 'cost' | 'summary'>[];
+  error?: ReasonAndMessage;
 }
 
-async function previewHost(cluster: Cluster, desired: Goal, host: HostRecord, snapshot: FleetView) {
-  const contact = await onHost(cluster, host, undefined, (windows) => examine(windows, host, desired));
+async function previewHost(cluster: Cluster, desired: DesiredConfig, host: HostRecord, snapshot: FleetSnapshot) {
+  const contact = await onHost(cluster, host, undefined, (windows) => gatherFacts(windows, host, desired));
   const identity = preflight({ host, ...contact, clusterId: desired.facts.id, now: Date.now() });
-  const conflict = conflictRefusal(desired, contact.observed);
+  const conflict = conflictError(desired, contact.observed);
   if (conflict) throw new CasementError(conflict.reason, conflict.message);
   const live = (summary: string) => ({ cost: 'live', summary }) as const;
   const changes = [
@@ -42,16 +42,16 @@ async function previewHost(cluster: Cluster, desired: Goal, host: HostRecord, sn
   const joinedAction = changes.length > 0 ? 'upgrade' : 'none';
   return {
     host: identity.nodeName,
-    action: hasJoined(host, nodeOf(host, snapshot.nodes)) ? joinedAction : 'provision',
-    cost: costOf(changes),
+    action: hasJoined(host, findHostNode(host, snapshot.nodes)) ? joinedAction : 'provision',
+    cost: highestCost(changes),
     changes: changes.map(({ cost, summary }) => ({ cost, summary })),
   } as const;
 }
 
 export async function previewFleet(cluster: Cluster, only?: string) {
-  const snapshot = await cluster.view();
-  const { goal: desired, instances } = snapshot;
-  const problems = problemsOf(snapshot);
+  const snapshot = await cluster.snapshot();
+  const { desired, instances } = snapshot;
+  const problems = listFleetProblems(snapshot);
   if (!desired) return { hosts: [], problems, warnings: [] };
 
   // Use the entries as they are written now, even if no worker has seen them yet.
@@ -77,5 +77,5 @@ export async function previewFleet(cluster: Cluster, only?: string) {
   };
 
   const previews = await eachHost(selectHosts(hosts, only), preview);
-  return { hosts: previews, problems: only ? [] : problems, warnings: warningsOf(snapshot) };
+  return { hosts: previews, problems: only ? [] : problems, warnings: listFleetWarnings(snapshot) };
 }

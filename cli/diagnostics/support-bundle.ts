@@ -7,10 +7,10 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import { WINDOWS_NODES } from '../../clients/cluster/nodes.js';
 import * as kinds from '../../clients/kube/resources.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
-import { taskQueueOf } from '../../model/contract/names.js';
+import { clusterTaskQueue } from '../../model/contract/names.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
-import { statusOf } from '../../model/status/status.js';
-import { messageOf } from '../../model/util/errors.js';
+import { computeStatus } from '../../model/status/status.js';
+import { errorMessage } from '../../model/util/errors.js';
 import { jsonText } from '../../model/util/json.js';
 import { redact, secretsIn } from '../../model/util/redaction.js';
 import { eachHost } from './each-host.js';
@@ -85,7 +85,7 @@ export class SupportBundle {
     return this.attempt('histories', () =>
       usingClient(async (client) => {
         for (const status of ['=', '!=']) {
-          const query = `TaskQueue = "${taskQueueOf(this.cluster.name)}" AND ExecutionStatus ${status} "Running"`;
+          const query = `TaskQueue = "${clusterTaskQueue(this.cluster.name)}" AND ExecutionStatus ${status} "Running"`;
           await this.addRuns(client, query);
         }
       }),
@@ -103,7 +103,7 @@ export class SupportBundle {
         }),
       );
     await this.attempt("the hosts' logs", async () => {
-      const hosts = statusOf(await this.cluster.view()).hosts.flatMap(({ host, stuckSince }) =>
+      const hosts = computeStatus(await this.cluster.snapshot()).hosts.flatMap(({ host, stuckSince }) =>
         isWanted(host) || stuckSince !== undefined ? host : [],
       );
       await eachHost(hosts, add);
@@ -143,6 +143,6 @@ export class SupportBundle {
   }
 
   private async attempt(what: string, work: () => Promise<unknown>): Promise<void> {
-    await work().catch((error: unknown) => this.missing.push(`${what}: ${messageOf(error)}`));
+    await work().catch((error: unknown) => this.missing.push(`${what}: ${errorMessage(error)}`));
   }
 }

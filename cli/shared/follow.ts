@@ -10,11 +10,11 @@ import {
 } from '@temporalio/client';
 import { hasWorker } from '../../clients/temporal/pollers.js';
 import { failedOnEarlierVersion } from '../../clients/temporal/restart.js';
-import { successorOf } from '../../clients/temporal/runs.js';
-import { taskQueueOf } from '../../model/contract/names.js';
+import { findSuccessor } from '../../clients/temporal/runs.js';
+import { clusterTaskQueue } from '../../model/contract/names.js';
 import { toReason } from '../../model/contract/reasons/index.js';
 import { progressQuery } from '../../model/contract/signals.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { print, printJson, say, sayOnce } from './output.js';
 import type { RunFlags } from './run-options.js';
 import { howToCancel, type Started } from './start.js';
@@ -34,18 +34,18 @@ function explainFailure(error: unknown, workflowId: string): Error {
   if (error instanceof WorkflowNotFoundError) return error;
   if (!(error instanceof WorkflowFailedError)) {
     const remedy = '"casement status" shows whether it goes on.';
-    return new CasementError('TemporalUnreachable', `Lost sight of ${workflowId}: ${messageOf(error)}. ${remedy}`);
+    return new CasementError('TemporalUnreachable', `Lost sight of ${workflowId}: ${errorMessage(error)}. ${remedy}`);
   }
   const { cause } = error;
   if (cause instanceof ApplicationFailure)
     return new CasementError(toReason(cause.type ?? 'ActivityFailed'), cause.message);
-  const how = cause instanceof CancelledFailure ? 'was cancelled' : `ended early: ${messageOf(cause ?? error)}`;
+  const how = cause instanceof CancelledFailure ? 'was cancelled' : `ended early: ${errorMessage(cause ?? error)}`;
   return new CasementError('Interrupted', `${workflowId} ${how}.`);
 }
 
 function sayNoWorker(cluster: string): void {
   const remedy = 'Start "casement worker", or see why the worker\'s pod is not ready.';
-  sayOnce(`◎ No worker takes work from ${taskQueueOf(cluster)}, so the run waits for one. ${remedy}`);
+  sayOnce(`◎ No worker takes work from ${clusterTaskQueue(cluster)}, so the run waits for one. ${remedy}`);
 }
 
 /** Prints each step once, and each new reason for which a step is being retried. */
@@ -88,7 +88,7 @@ async function followRun<Result>(client: Client, { handle, runId, cluster }: Sta
 async function awaitSuccessor(client: Client, workflowId: string, runId: string) {
   const isDue = await failedOnEarlierVersion(client, await client.workflow.getHandle(workflowId, runId).describe());
   for (const end = Date.now() + (isDue ? SUCCESSOR_MS : 0); ; await sleep(POLL_MS)) {
-    const successor = await successorOf(client, { workflowId, runId });
+    const successor = await findSuccessor(client, { workflowId, runId });
     if (successor || Date.now() >= end) return successor;
   }
 }

@@ -3,16 +3,16 @@
 import { createReadStream } from 'node:fs';
 import type { z } from 'zod';
 import { LIMITS } from '../../model/api/limits.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { describeIssues } from '../../model/util/schema-errors.js';
 
 /** Builds a usage error, which ends the command with exit code 2. */
-export const usage = (message: string) => new CasementError('Usage', message);
+export const usageError = (message: string) => new CasementError('Usage', message);
 
-export function valid<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
+export function parseFlag<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  throw usage(`${describeIssues(parsed.error, name).join('; ')}.`);
+  throw usageError(`${describeIssues(parsed.error, name).join('; ')}.`);
 }
 
 /** Reads a file, or stdin for `-`. It stops just past the size limit, so that the parser refuses the file. */
@@ -27,7 +27,7 @@ export async function readInput(file: string): Promise<Uint8Array> {
       if (size > LIMITS.fileBytes) break;
     }
   } catch (error) {
-    throw usage(`Cannot read ${file}: ${messageOf(error)}`);
+    throw usageError(`Cannot read ${file}: ${errorMessage(error)}`);
   }
   return Buffer.concat(chunks);
 }

@@ -34,7 +34,7 @@ export interface ClusterFlags {
   effect?: Effect;
 }
 
-export type EngineFlags = ClusterFlags & TemporalFlags;
+export type ClusterAndTemporalFlags = ClusterFlags & TemporalFlags;
 
 export interface OutputFlags {
   output?: 'text' | 'json';
@@ -115,7 +115,7 @@ export async function usingTemporal<T>(flags: TemporalFlags, work: (client: Clie
 
 /** Fails if no worker has recorded the cluster's name, unless --cluster names one that no unknown worker polls. */
 async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: Client): Promise<void> {
-  const { workersOf } = await import('../../clients/temporal/pollers.js');
+  const { listWorkers: workersOf } = await import('../../clients/temporal/pollers.js');
   if (await resolveClusterName(cluster.kube, { ...flags, cluster: undefined })) return;
   if (flags.cluster && !(await workersOf(client, cluster.name)).includes(undefined)) return;
   const fault = `No worker of this version has run in namespace ${cluster.namespace} of context ${cluster.kube.context}.`;
@@ -126,7 +126,10 @@ async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: 
 }
 
 /** Runs `work` with both the cluster and Temporal. Only this cluster's workers accept the runs that it starts. */
-export function usingEngine<T>(flags: EngineFlags, work: (client: Client, cluster: Cluster) => Promise<T>): Promise<T> {
+export function usingClusterAndTemporal<T>(
+  flags: ClusterAndTemporalFlags,
+  work: (client: Client, cluster: Cluster) => Promise<T>,
+): Promise<T> {
   return usingCluster(flags, (cluster) =>
     usingTemporal(flags, async (client) => {
       const { ClusterName } = await import('../../clients/temporal/cluster-name.js');

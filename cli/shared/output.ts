@@ -32,5 +32,5 @@ export function columns(rows: string[][]): string {
 }
 
 /** Formats the READY column for hosts and for a pool's machines. */
-export const readiness = ({ ready, cordoned }: { ready: boolean; cordoned: boolean }) =>
+export const formatReadyColumn = ({ ready, cordoned }: { ready: boolean; cordoned: boolean }) =>
   `${ready ? 'True' : 'False'}${cordoned ? ', cordoned' : ''}`;

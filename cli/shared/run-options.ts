@@ -2,9 +2,9 @@
 
 import type { Command } from 'commander';
 import { DrainPolicySchema } from '../../model/api/drain-policy.js';
-import { withOutput, withTemporal, type EngineFlags, type OutputFlags } from './options.js';
+import { withOutput, withTemporal, type ClusterAndTemporalFlags, type OutputFlags } from './options.js';
 
-export type RunFlags = EngineFlags & OutputFlags & { detach?: boolean } & Record<string, unknown>;
+export type RunFlags = ClusterAndTemporalFlags & OutputFlags & { detach?: boolean } & Record<string, unknown>;
 
 export type Flag = [flags: string, description: string];
 
@@ -24,7 +24,7 @@ export const withRun = (command: Command) =>
 const definedEntries = (fields: object) => Object.entries(fields).filter(([, value]) => value !== undefined);
 
 /** Builds a workflow's input, as it would be typed in the Temporal UI. `values` override flags of the same name. */
-export function argumentOf(fields: string[], flags: RunFlags, values: object): object {
+export function buildWorkflowInput(fields: string[], flags: RunFlags, values: object): object {
   const named = { ...flags, timeout: flags.drainTimeout };
   const drain = definedEntries(named).filter(([field]) => field in DrainPolicySchema.shape);
   const all = { ...flags, ...values, drain: drain.length > 0 ? Object.fromEntries(drain) : undefined };

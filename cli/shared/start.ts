@@ -9,9 +9,9 @@ import {
   type WorkflowHandle,
   type WorkflowStartOptions,
 } from '@temporalio/client';
-import { beginningOf } from '../../clients/temporal/history.js';
+import { readRunStart } from '../../clients/temporal/history.js';
 import type { HostInput } from '../../model/api/inputs.js';
-import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../../model/contract/names.js';
+import { HOST_WORKFLOWS, hostWorkflowId, clusterTaskQueue, type HostAction } from '../../model/contract/names.js';
 import {
   POOL_WORKFLOWS,
   poolWorkflowId,
@@ -21,7 +21,7 @@ import {
 } from '../../model/contract/pools.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { poolBusy } from '../../model/pools/record.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { isRecord } from '../../model/util/json.js';
 import { say } from './output.js';
@@ -51,11 +51,15 @@ interface StartRequest extends Pick<WorkflowStartOptions, 'workflowId' | 'memo' 
 async function startOrAttach<Result>(client: Client, cluster: string, request: StartRequest): Promise<Started<Result>> {
   const { type, input, assertSameRequest, ...options } = request;
   try {
-    const handle = await client.workflow.start(type, { ...options, taskQueue: taskQueueOf(cluster), args: [input] });
+    const handle = await client.workflow.start(type, {
+      ...options,
+      taskQueue: clusterTaskQueue(cluster),
+      args: [input],
+    });
     return { handle, runId: handle.firstExecutionRunId, cluster };
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) {
-      const cause = messageOf((error as Error).cause ?? error);
+      const cause = errorMessage((error as Error).cause ?? error);
       throw new CasementError('TemporalRefused', `Temporal did not start the workflow: ${cause}`);
     }
   }
@@ -79,7 +83,7 @@ export function startOnHost(client: Client, cluster: string, action: HostAction,
     input,
     staticSummary: `${action} ${input.host}`,
     assertSameRequest: async ({ runId }) => {
-      const theirs = optionsIn((await beginningOf(client, { workflowId, runId })).args[0]);
+      const theirs = optionsIn((await readRunStart(client, { workflowId, runId })).args[0]);
       if (isDeepStrictEqual(theirs, optionsIn(input))) return;
       const options = Object.keys(theirs).length > 0 ? `the options ${JSON.stringify(theirs)}` : 'no options';
       const remedy = `Give the same options to follow it, or first ${howToCancel(workflowId)}`;

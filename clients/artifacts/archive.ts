@@ -4,8 +4,8 @@ import { PassThrough } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
-import { codeOf } from './failure.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
+import { errorCode } from './failure.js';
 
 const FILE_TYPES = ['File', 'OldFile', 'ContiguousFile'];
 
@@ -57,7 +57,11 @@ export async function* readMember(archivePath: string, member: string): AsyncGen
 export const isGzip = (content: Buffer) => content.toString('hex', 0, 2) === '1f8b';
 
 /** Finds the one file of this name in a .tar.gz, in any folder. It reads to the end, where gzip keeps its checksum. */
-export function findMember(archive: Buffer, fileName: string, maxBytes: number): { member: string; content: Buffer } {
+export function findArchiveMember(
+  archive: Buffer,
+  fileName: string,
+  maxBytes: number,
+): { member: string; content: Buffer } {
   const found: { member: string; chunks: Buffer[] }[] = [];
   const damaged = (what: string) => new CasementError('ArtifactDamaged', what);
   const pastLimit = (what: string) => damaged(`${what}, which is the limit`);
@@ -78,8 +82,8 @@ export function findMember(archive: Buffer, fileName: string, maxBytes: number):
     parser.end(gunzipSync(archive, { maxOutputLength: maxBytes }));
   } catch (error) {
     if (error instanceof CasementError) throw error;
-    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw pastLimit(`unpacks to more than ${inMiB(maxBytes)}`);
-    throw damaged(`cannot be read as a .tar.gz archive (${messageOf(error)})`);
+    if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') throw pastLimit(`unpacks to more than ${inMiB(maxBytes)}`);
+    throw damaged(`cannot be read as a .tar.gz archive (${errorMessage(error)})`);
   }
   const [only, ...others] = found;
   if (!only) throw damaged(`holds no ${fileName}`);

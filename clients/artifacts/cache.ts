@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
 import type { Artifact } from '../../model/api/release.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { sha256 as hashOf } from '../../model/util/hash.js';
 import { readMember } from './archive.js';
 import { SharedWork } from './shared-work.js';
@@ -94,7 +94,7 @@ export class ArtifactCache {
     }
     return new CasementError(
       'CacheUnusable',
-      `Artifact ${name}: the cache in ${this.dir} cannot be used (${messageOf(cause)}). ` +
+      `Artifact ${name}: the cache in ${this.dir} cannot be used (${errorMessage(cause)}). ` +
         'Free space there, or give the worker a writable folder with --cache-dir.',
       { cause },
     );

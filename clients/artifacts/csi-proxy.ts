@@ -2,7 +2,7 @@ import type { Artifact } from '../../model/api/release.js';
 import { programFault } from '../../model/release/programs.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { readProgram } from './program.js';
-import { explain, isMissing } from './release-builder.js';
+import { explainDownloadError, isMissing } from './release-builder.js';
 
 const NAME = 'csi-proxy';
 
@@ -34,5 +34,5 @@ function withUrl(url: string, error: unknown): unknown {
 function failure(error: unknown, misses: string[]): unknown {
   const remedy = `Give --csi-proxy the path or URL of ${NAME}.exe, or of a .tar.gz that holds it.`;
   const elsewhere = misses.length > 0 ? ` Tried first:\n${misses.join('').trimEnd()}` : '';
-  return explain({ programs: [{ name: NAME }] }, error, remedy + elsewhere);
+  return explainDownloadError({ programs: [{ name: NAME }] }, error, remedy + elsewhere);
 }

@@ -8,13 +8,13 @@ import { urlUnder } from '../../model/release/sources.js';
 import { CasementError } from '../../model/util/errors.js';
 import { sha256 } from '../../model/util/hash.js';
 import { readChecksumList } from './checksum-file.js';
-import { codeOf } from './failure.js';
+import { errorCode } from './failure.js';
 import { readProgram } from './program.js';
 
 const CHECKSUM_LIST = 'sha256sum';
 const REMEDY = "Copy /payload out of WMCO's image again, whole, as `podman cp CONTAINER:/payload .` does.";
 
-export interface Payload {
+export interface WmcoPayload {
   artifacts: Artifact[];
   versions: PayloadVersions;
   /** The files for which the payload has no checksum. */
@@ -22,7 +22,7 @@ export interface Payload {
 }
 
 /** Reads WMCO's payload from `dir`, which is that folder or the image's root, and which workers find at `base`. */
-export async function readPayload(dir: string, base: string): Promise<Payload> {
+export async function readPayload(dir: string, base: string): Promise<WmcoPayload> {
   const prefix = await findPayload(dir);
   const problems = new Set<string>();
   const noteProblem = (path: string) => (error: unknown) => {
@@ -33,7 +33,7 @@ export async function readPayload(dir: string, base: string): Promise<Payload> {
   const list = await firstPresent(dir, [prefix + CHECKSUM_LIST]);
   const findDigest = list ? await readChecksumList(fileUrl(dir, list)).catch(noteProblem(list)) : undefined;
 
-  const payload: Payload = { artifacts: [], versions: {}, unverified: [] };
+  const payload: WmcoPayload = { artifacts: [], versions: {}, unverified: [] };
   for (const file of PAYLOAD_FILES) {
     const path = await firstPresent(dir, candidatePaths(file, prefix));
     if (!path) {
@@ -93,7 +93,7 @@ const fileUrl = (dir: string, path: string) => pathToFileURL(join(dir, path)).hr
 /** Returns the first path that exists. An inaccessible file counts, so that reading it reports the real error. */
 async function firstPresent(dir: string, paths: string[]): Promise<string | undefined> {
   for (const path of paths) {
-    const isAbsent = (error: unknown) => ['ENOENT', 'ENOTDIR'].includes(codeOf(error));
+    const isAbsent = (error: unknown) => ['ENOENT', 'ENOTDIR'].includes(errorCode(error));
     if (!(await stat(join(dir, path)).then(() => false, isAbsent))) return path;
   }
   return undefined;

@@ -1,7 +1,7 @@
 import { inMiB, LIMITS } from '../../model/api/limits.js';
 import { CasementError } from '../../model/util/errors.js';
 import { sha256 } from '../../model/util/hash.js';
-import { findMember, isGzip } from './archive.js';
+import { findArchiveMember, isGzip } from './archive.js';
 import { readWhole } from './source.js';
 
 export interface Program {
@@ -21,6 +21,6 @@ export async function readProgram(url: string, fileName: string): Promise<Progra
     );
   const pin = { sha256: sha256(served) };
   if (!isGzip(served) && !url.endsWith('.tar.gz')) return { pin, content: served };
-  const { member, content } = findMember(served, fileName, LIMITS.artifactBytes);
+  const { member, content } = findArchiveMember(served, fileName, LIMITS.artifactBytes);
   return { pin: { ...pin, member }, content };
 }

@@ -3,9 +3,9 @@ import type { RequestOptions } from 'node:https';
 import { checkServerIdentity } from 'node:tls';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
-import { hostOf, type DownloadProxy } from '../../model/release/proxy.js';
+import { socketHost, type DownloadProxy } from '../../model/release/proxy.js';
 import { CasementError } from '../../model/util/errors.js';
-import { describeFailure, mayPass } from './failure.js';
+import { describeFailure, isRetryableStatus } from './failure.js';
 
 /** Routes one request through a proxy, and tells the proxy's failures from the server's. */
 export class ProxyRoute {
@@ -29,7 +29,7 @@ export class ProxyRoute {
     this.options = {
       agent: url.protocol === 'https:' ? new HttpsProxyAgent(origin, settings) : new HttpProxyAgent(origin, settings),
       // In a tunnel to an IP address, Node would otherwise compare the certificate with the proxy's name.
-      checkServerIdentity: (_host, certificate) => checkServerIdentity(hostOf(url), certificate),
+      checkServerIdentity: (_host, certificate) => checkServerIdentity(socketHost(url), certificate),
     };
   }
 
@@ -50,15 +50,15 @@ export class ProxyRoute {
   }
 
   /** Returns the proxy's error, if the proxy caused the request to fail. */
-  faultBehind(error: Error): CasementError | undefined {
-    if (this.reached) return this.refusalBehind();
+  findProxyError(error: Error): CasementError | undefined {
+    if (this.reached) return this.findProxyRefusal();
     const why = this.connection.signal.aborted ? 'it does not answer' : describeFailure(error);
     const message = `${this.label} cannot be reached (${why}). Correct the variable, or ${this.exempt}.`;
     return new CasementError('ProxyUnreachable', message);
   }
 
   /** Returns an error if the proxy refused. Its response looks like the server's, and must not be followed as one. */
-  refusalBehind(responseStatus?: number): CasementError | undefined {
+  findProxyRefusal(responseStatus?: number): CasementError | undefined {
     const status = this.tunnelStatus ?? (responseStatus === 407 ? 407 : 200);
     if (status === 200) return undefined;
     if (status === 407) {
@@ -68,11 +68,11 @@ export class ProxyRoute {
     }
     const message = `${this.label} does not connect to ${this.url.host} (HTTP ${status}).`;
     return new CasementError('ProxyRefused', `${message} Have the proxy allow it, or ${this.exempt}.`, {
-      retryable: mayPass(status),
+      retryable: isRetryableStatus(status),
     });
   }
 
   private get exempt(): string {
-    return `add ${hostOf(this.url)} to NO_PROXY`;
+    return `add ${socketHost(this.url)} to NO_PROXY`;
   }
 }

@@ -4,7 +4,7 @@ import { copyUrls, type Download } from '../../model/release/sources.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { readChecksum } from './checksum-file.js';
 import { readUrl } from './source.js';
-import { sha256Of } from './store.js';
+import { hashStream } from './store.js';
 
 /**
  * Pins a download to its published checksum. With `copyBase`, a mirror's or folder's URL, the copy there is used,
@@ -22,14 +22,14 @@ async function pinOfficial(download: Download) {
     const remedy = isMissing(error)
       ? 'Check that this version has been released.'
       : 'Check the connection and HTTPS_PROXY; where the internet is closed, use --mirror or --from.';
-    throw explain(download, error, remedy);
+    throw explainDownloadError(download, error, remedy);
   }
 }
 
 async function pinCopy(download: Download, base: string) {
   try {
     const { url, sha256 } = await findChecksum(download, base);
-    const actual = await sha256Of(readUrl(url));
+    const actual = await hashStream(readUrl(url));
     if (actual !== sha256) {
       throw new CasementError(
         'ChecksumMismatch',
@@ -42,7 +42,7 @@ async function pinCopy(download: Download, base: string) {
       error instanceof CasementError && error.retryable
         ? 'Check the address, and that this machine may read it.'
         : `Copy ${download.url} and its ${download.checksumFile} file there, side by side.`;
-    throw explain(download, error, remedy);
+    throw explainDownloadError(download, error, remedy);
   }
 }
 
@@ -61,7 +61,11 @@ async function findChecksum(download: Download, base: string) {
 
 export const isMissing = (error: unknown) => hasReason(error, 'ArtifactMissing');
 
-export function explain({ programs }: Pick<Download, 'programs'>, error: unknown, remedy: string): unknown {
+export function explainDownloadError(
+  { programs }: Pick<Download, 'programs'>,
+  error: unknown,
+  remedy: string,
+): unknown {
   if (!(error instanceof CasementError)) return error;
   const names = programs.map(({ name }) => name).join(' and ');
   const gap = error.message.endsWith('\n') ? '' : ' ';

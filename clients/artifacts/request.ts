@@ -22,14 +22,14 @@ export function get(url: URL, options: ReadOptions, route?: ProxyRoute): Promise
       url,
       { signal, timeout: stallTimeoutMs, headers: HEADERS, ...route?.options },
       (received) => {
-        const refusal = route?.refusalBehind(received.statusCode);
+        const refusal = route?.findProxyRefusal(received.statusCode);
         if (!refusal) return resolve((response = received));
         received.destroy();
         reject(refusal);
       },
     );
     route?.watch(request, stallTimeoutMs, signal);
-    request.on('error', (error) => reject(route?.faultBehind(error) ?? error));
+    request.on('error', (error) => reject(route?.findProxyError(error) ?? error));
     request.on('timeout', () => (response ?? request).destroy(new Error(`no data for ${stallTimeoutMs / 1000}s`)));
   });
 }

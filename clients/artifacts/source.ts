@@ -1,7 +1,7 @@
 import { open } from 'node:fs/promises';
 import { proxyFor } from '../../model/release/proxy.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
-import { codeOf, describeFailure, mayPass } from './failure.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
+import { errorCode, describeFailure, isRetryableStatus } from './failure.js';
 import { ProxyRoute } from './proxy.js';
 import { get, type ReadOptions } from './request.js';
 
@@ -69,7 +69,7 @@ async function followRedirects(attempt: Attempt, options: ReadOptions): Promise<
 }
 
 function refusal(attempt: Attempt, status: number): CasementError {
-  if (mayPass(status)) return unreachable(attempt, `HTTP ${status}`);
+  if (isRetryableStatus(status)) return unreachable(attempt, `HTTP ${status}`);
   if (status === 404) return missing(attempt, 'does not exist (HTTP 404)');
   const orProxy = attempt.route ? ` or by ${attempt.route.label}` : '';
   return missing(attempt, `is refused by its server${orProxy} (HTTP ${status})`);
@@ -77,9 +77,9 @@ function refusal(attempt: Attempt, status: number): CasementError {
 
 function explain(attempt: Attempt, error: unknown): CasementError {
   if (error instanceof CasementError) return error;
-  const code = codeOf(error);
+  const code = errorCode(error);
   if (NO_SUCH_FILE_CODES.includes(code)) return missing(attempt, 'is not a file on this machine');
-  if (code.startsWith('ERR_INVALID_')) return missing(attempt, `cannot be used (${messageOf(error)})`);
+  if (code.startsWith('ERR_INVALID_')) return missing(attempt, `cannot be used (${errorMessage(error)})`);
   return unreachable(attempt, describeFailure(error));
 }
 

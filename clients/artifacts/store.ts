@@ -35,7 +35,7 @@ export class FileStore {
     const fingerprint = [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join();
     if (this.verified.get(sha256) !== fingerprint) {
       const settled = Date.now() - stats.ctimeMs > CLOCK_GRAIN_MS;
-      const actual = await sha256Of(createReadStream(path, { signal, highWaterMark: 2 ** 20 })).catch(() =>
+      const actual = await hashStream(createReadStream(path, { signal, highWaterMark: 2 ** 20 })).catch(() =>
         signal.throwIfAborted(),
       );
       if (actual !== sha256) return undefined;
@@ -85,7 +85,7 @@ export class FileStore {
   }
 }
 
-export async function sha256Of(content: AsyncIterable<Buffer>): Promise<string> {
+export async function hashStream(content: AsyncIterable<Buffer>): Promise<string> {
   const hash = createHash('sha256');
   for await (const chunk of content) hash.update(chunk);
   return hash.digest('hex');

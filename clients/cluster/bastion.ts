@@ -10,7 +10,7 @@ import type { Cluster } from './cluster.js';
 const STANDARD_FIELD = 'ssh-privatekey';
 
 /** Reads the bastion's login and private key, if the fleet's SSH settings name a bastion. */
-export async function bastionOf({ kube, namespace }: Cluster, ssh: SshSettings): Promise<Bastion | undefined> {
+export async function readBastion({ kube, namespace }: Cluster, ssh: SshSettings): Promise<Bastion | undefined> {
   if (!ssh.bastion) return undefined;
   const { keySecret, ...login } = ssh.bastion;
   const secret = await kube.of(Secrets, namespace).get(keySecret);

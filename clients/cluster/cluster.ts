@@ -2,7 +2,7 @@ import type { HostRecord } from '../../model/api/host.js';
 import { slotLabelPatch } from '../../model/kubernetes/node.js';
 import { isReady, type CertificateSigningRequest } from '../../model/kubernetes/objects.js';
 import { NODE_MANAGER_LABELS, runsNodeManager } from '../../model/platforms/azure.js';
-import type { FleetView, Situation } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot, FleetConfig } from '../../model/reconcile/fleet-config.js';
 import type { Kube } from '../kube/client.js';
 import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
 import { CertificateSigningRequests, Pods } from '../kube/resources.js';
@@ -38,27 +38,27 @@ export class Cluster {
   }
 
   /** Starts the informer caches of WindowsHosts, Nodes and certificate requests. They run until the signal aborts. */
-  async follow(signal: AbortSignal): Promise<void> {
+  async startCaches(signal: AbortSignal): Promise<void> {
     await Promise.all([this.hosts.objects, this.nodes.objects, this.requests].map((cache) => cache.start(signal)));
   }
 
   /** Reads a snapshot of the fleet. A step on one host reads it `cached`, so its cost does not grow with the fleet. */
-  async view(read: ReadMode = 'live'): Promise<FleetView> {
+  async snapshot(read: ReadMode = 'live'): Promise<FleetSnapshot> {
     // Hosts are read before Nodes. A removal deletes the Node first, so the other order could show a Node with no host.
     const hosts = await this.hosts.list(read);
-    const [config, nodes] = await Promise.all([this.settings.situation(), this.nodes.list(read, hosts)]);
+    const [config, nodes] = await Promise.all([this.settings.fleetConfig(), this.nodes.list(read, hosts)]);
     const slotHolders = await this.slots.holders({ hosts, nodes });
     return { ...config, hosts, nodes, slotHolders, managedNodes: await this.managedNodes(config, hosts) };
   }
 
   /** Reads a cached snapshot of the fleet, after refreshing this host's Node from the API server. */
-  async viewOf(host: HostRecord): Promise<FleetView> {
+  async snapshotForHost(host: HostRecord): Promise<FleetSnapshot> {
     await this.nodes.of(host);
-    return this.view('cached');
+    return this.snapshot('cached');
   }
 
   /** Lists the nodes on which Azure's node manager runs as a ready pod, if a host still has it as a service. */
-  private async managedNodes({ goal: desired }: Situation, hosts: HostRecord[]): Promise<string[]> {
+  private async managedNodes({ desired }: FleetConfig, hosts: HostRecord[]): Promise<string[]> {
     const matters = hosts.some(({ status }) => status.hasNodeManagerService);
     if (!matters || !desired || !runsNodeManager(desired.settings.platform, desired.fleet.spec)) return [];
     const pods = await this.kube

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { KEYRING_SECRET } from '../../model/contract/names.js';
 import type { Secret } from '../../model/kubernetes/objects.js';
-import type { FleetView } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { KeyringSchema, keysToKeep, type KeptKey } from '../../model/reconcile/ssh-keys.js';
 import { UsernamesSchema, usernamesToKeep, type Usernames } from '../../model/reconcile/usernames.js';
 import { CasementError } from '../../model/util/errors.js';
@@ -34,7 +34,7 @@ export class Keyring {
   ) {}
 
   /** Returns the keys that the present key has replaced. */
-  async earlierThan(present: PrivateKey): Promise<PrivateKey[]> {
+  async earlierKeys(present: PrivateKey): Promise<PrivateKey[]> {
     const others = readKeys(await this.read()).filter(({ fingerprint }) => fingerprint !== present.fingerprint);
     return others.map(({ text }) => readPrivateKey(Buffer.from(text)));
   }
@@ -44,7 +44,7 @@ export class Keyring {
   }
 
   /** Stores the keys and user names still needed. Returns when the key last changed, or 0 if no old key is kept. */
-  async update({ fingerprint, text }: PrivateKey, snapshot: FleetView): Promise<number> {
+  async update({ fingerprint, text }: PrivateKey, snapshot: FleetSnapshot): Promise<number> {
     const secret = await this.read();
     const [before, namesBefore] = [readKeys(secret), readUsernames(secret)];
     // An Ed25519 key is written differently each time that it is converted.

@@ -8,7 +8,7 @@ import { CasementError } from '../../model/util/errors.js';
 import type { Kube, Selector } from '../kube/client.js';
 import { hasCode, tolerating } from '../kube/errors.js';
 import { InformerCache, type CacheOptions } from '../kube/informer-cache.js';
-import { ConfigMaps, Namespaces, resource, Secrets, type Resource } from '../kube/resources.js';
+import { ConfigMaps, Namespaces, resource, Secrets, type ApiResource } from '../kube/resources.js';
 import { named } from './nodes.js';
 
 const CONFIG = 'config.openshift.io/v1';
@@ -67,7 +67,7 @@ export class OpenShift {
   }
 
   async objects(): Promise<OpenShiftObjects> {
-    const one = async <T extends KubeObject>(kind: Resource<T>, name: string, namespace?: string) =>
+    const one = async <T extends KubeObject>(kind: ApiResource<T>, name: string, namespace?: string) =>
       (await this.all(kind, named(name), namespace))[0];
     const [infrastructure, network, operatorNetwork, proxy] = await Promise.all(
       [Infrastructures, Networks, OperatorNetworks, Proxies].map((kind) => one(kind, 'cluster')),
@@ -131,7 +131,7 @@ export class OpenShift {
   }
 
   /** Lists a kind that every OpenShift has. A missing CRD throws, since an empty list would remove hosts' settings. */
-  private all<T extends KubeObject>(kind: Resource<T>, selector?: Selector, namespace?: string): Promise<T[]> {
+  private all<T extends KubeObject>(kind: ApiResource<T>, selector?: Selector, namespace?: string): Promise<T[]> {
     return this.cache(kind, { ...selector, namespace })
       .read('cached')
       .catch((error: unknown) => {
@@ -145,7 +145,7 @@ export class OpenShift {
   }
 
   /** Returns a kind's cache. Casement never writes these objects, so it does not relist while the watch is connected. */
-  private cache<T extends KubeObject>(kind: Resource<T>, scope: CacheOptions): InformerCache<T> {
+  private cache<T extends KubeObject>(kind: ApiResource<T>, scope: CacheOptions): InformerCache<T> {
     const key = JSON.stringify([kind, scope]);
     const known = this.caches.get(key) as InformerCache<T> | undefined;
     if (known) return known;

@@ -1,13 +1,13 @@
 // Reads the Secrets and ConfigMaps that the fleet's settings refer to. A missing or malformed one is an error that
 // names the field, and no host changes until it is corrected.
 
-import { nodeSettingsOf } from '../../model/api/node-settings.js';
+import { buildNodeSettings } from '../../model/api/node-settings.js';
 import type { CertificatesSpec, SettingsSpec } from '../../model/api/settings-spec.js';
-import { proxyOf } from '../../model/desired-state/components/proxy.js';
+import { splitProxyCredentials } from '../../model/desired-state/components/proxy.js';
 import { readLogins, type Registries } from '../../model/desired-state/components/registries.js';
 import { keyPairProblem, readBundle } from '../../model/desired-state/components/trust.js';
 import type { LiveInputs } from '../../model/desired-state/live.js';
-import type { Wishes } from '../../model/openshift/facts.js';
+import type { ResolvedSpec } from '../../model/openshift/facts.js';
 import { CasementError } from '../../model/util/errors.js';
 import { decodeText, isMisdecoded, isNotText, NOT_TEXT } from '../../model/util/text.js';
 import type { Kube } from '../kube/client.js';
@@ -30,14 +30,14 @@ export class References {
     private readonly namespace: string,
   ) {}
 
-  async resolve(spec: SettingsSpec): Promise<Wishes> {
+  async resolve(spec: SettingsSpec): Promise<ResolvedSpec> {
     const [proxy, trustedCa, registries, exporterTls] = await Promise.all([
       this.proxy(spec.proxy),
       spec.trustedCA && this.certificates('trustedCA', spec.trustedCA),
       this.registries(spec.registries),
       this.exporterTls(spec.exporter.tlsSecret),
     ]);
-    return { settings: nodeSettingsOf(spec, proxy), live: { trustedCa, registries, exporterTls } };
+    return { settings: buildNodeSettings(spec, proxy), live: { trustedCa, registries, exporterTls } };
   }
 
   private async secret<Key extends string>(field: string, name: string, keys: Key[]): Promise<Record<Key, string>> {
@@ -52,12 +52,12 @@ export class References {
   }
 
   private async proxy({ credentialsSecret: name, machineWide = false, ...urls }: SettingsSpec['proxy']) {
-    if (!name) return proxyOf({ ...urls, machineWide });
+    if (!name) return splitProxyCredentials({ ...urls, machineWide });
     const { username, password } = await this.secret('proxy.credentialsSecret', name, ['username', 'password']);
     if (isMisdecoded(username + password)) throw invalid('proxy.credentialsSecret', inCodePage(name));
     // `echo` and most editors end a file with a line break.
     const chomp = (text: string) => text.replace(/\n$/, '');
-    return proxyOf({ ...urls, machineWide }, { username: chomp(username), password: chomp(password) });
+    return splitProxyCredentials({ ...urls, machineWide }, { username: chomp(username), password: chomp(password) });
   }
 
   private async certificates(field: string, { pem, configMap: name = '', key }: CertificatesSpec): Promise<string> {

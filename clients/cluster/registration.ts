@@ -12,13 +12,13 @@ const TEMPORAL_ANNOTATION = `${API_GROUP}/temporal`;
 const KEY_ANNOTATION = `${API_GROUP}/cluster-key`;
 
 /** Identifies the workers that serve the cluster. */
-export interface Holder {
+export interface WorkerIdentity {
   build: string;
   /** The ID of their Temporal namespace. */
   temporal: string;
 }
 
-const readHolder = ({ metadata, spec }: Lease): Holder => ({
+const readHolder = ({ metadata, spec }: Lease): WorkerIdentity => ({
   build: spec?.holderIdentity ?? '',
   temporal: metadata.annotations?.[TEMPORAL_ANNOTATION] ?? '',
 });
@@ -46,13 +46,17 @@ export class Registration {
   }
 
   /** Returns the cluster's key and the workers that serve it. */
-  async read(): Promise<{ key?: string; holder?: Holder }> {
+  async read(): Promise<{ key?: string; holder?: WorkerIdentity }> {
     const lease = await this.leases.get(LEASE);
     return { key: readKey(lease), holder: lease && readHolder(lease) };
   }
 
   /** Records the cluster and the holder, and returns the holder afterwards. With `keep`, an existing holder stays. */
-  record({ name, key }: { name: string; key: string }, holder: Holder, other: 'replace' | 'keep'): Promise<Holder> {
+  record(
+    { name, key }: { name: string; key: string },
+    holder: WorkerIdentity,
+    other: 'replace' | 'keep',
+  ): Promise<WorkerIdentity> {
     return retryingConflicts(async () => {
       const found = await this.leases.get(LEASE);
       const present = found && this.nameIn(found, name) ? readHolder(found) : undefined;

@@ -24,7 +24,7 @@ import { kubeadmFacts, type ClusterFacts } from '../../model/kubernetes/cluster-
 import { openShiftFacts, withOpenShift, type OpenShiftObjects } from '../../model/openshift/facts.js';
 import { assertHasNoOverlay, assertHasOverlay } from '../../model/openshift/overlay.js';
 import { scrapedPort } from '../../model/platforms/azure.js';
-import type { Fleet, Goal, Situation } from '../../model/reconcile/fleet-config.js';
+import type { Fleet, DesiredConfig, FleetConfig } from '../../model/reconcile/fleet-config.js';
 import { mayRollBackDespite } from '../../model/rollout/rollback.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
@@ -115,17 +115,17 @@ export class Settings {
   }
 
   /** Reads the desired configuration. Throws if the settings are invalid, or if WMCO is running. */
-  async goal(fleetRead = this.fleet()): Promise<Goal> {
-    const desired = this.goalBesideWmco(fleetRead);
+  async desiredConfig(fleetRead = this.fleet()): Promise<DesiredConfig> {
+    const desired = this.desiredDespiteWmco(fleetRead);
     // A running WMCO is reported before any other error.
     await Promise.all([this.openShift.assertWmcoIsStopped(), desired.catch(() => undefined)]);
     return desired;
   }
 
   /** Returns the desired configuration, or nothing if it is unreadable and the host may roll back without it. */
-  async goalUnlessRollingBack(host: HostRecord): Promise<Goal | undefined> {
+  async desiredUnlessRollingBack(host: HostRecord): Promise<DesiredConfig | undefined> {
     try {
-      return await this.goal();
+      return await this.desiredConfig();
     } catch (error) {
       if (error instanceof CasementError && mayRollBackDespite(host, [error])) return undefined;
       throw error;
@@ -133,7 +133,7 @@ export class Settings {
   }
 
   /** Reads the desired configuration even while WMCO runs. The caller must not change a host with it. */
-  async goalBesideWmco(fleetRead = this.fleet()): Promise<Goal> {
+  async desiredDespiteWmco(fleetRead = this.fleet()): Promise<DesiredConfig> {
     const [fleet, { facts, objects }, serverVersion] = await Promise.all([
       fleetRead,
       this.facts(),
@@ -167,14 +167,14 @@ export class Settings {
     };
   }
 
-  private async keptCredentials({ lastGood }: FleetStatus): Promise<Goal['keptCredentials']> {
+  private async keptCredentials({ lastGood }: FleetStatus): Promise<DesiredConfig['keptCredentials']> {
     if (!lastGood?.settings?.proxy?.needsCredentials) return {};
     const secret = await this.kube.of(Secrets, this.namespace).get(CREDENTIALS_SECRET);
     return parseJson(KeptSchema, Buffer.from(secret?.data?.credentials ?? '', 'base64').toString())?.targets ?? {};
   }
 
   /** Reads the fleet's configuration. Errors that a user must correct go into `frozen`; a failed read still throws. */
-  async situation(): Promise<Situation> {
+  async fleetConfig(): Promise<FleetConfig> {
     const frozen: Problem[] = [];
     const orFreeze = <T>(read: Promise<T>) =>
       read.catch((error: unknown) => {
@@ -186,7 +186,7 @@ export class Settings {
     const fleetRead = this.fleet();
     const [fleet, desired, key, instances, machines] = await Promise.all([
       orFreeze(fleetRead),
-      orFreeze(this.goal(fleetRead)),
+      orFreeze(this.desiredConfig(fleetRead)),
       orFreeze(this.privateKey()),
       this.instances(),
       orFreeze(this.openShift.machines()),
@@ -194,7 +194,7 @@ export class Settings {
     frozen.sort((a, b) => a.reason.localeCompare(b.reason));
     return {
       fleet,
-      goal: frozen.length > 0 ? undefined : desired,
+      desired: frozen.length > 0 ? undefined : desired,
       keyFingerprint: key?.fingerprint,
       instances,
       machines,
@@ -264,7 +264,7 @@ export class Settings {
   }
 
   /** Returns a release's containerd version, even if the release is no longer valid. */
-  async containerdOf(name: string): Promise<string | undefined> {
+  async containerdVersion(name: string): Promise<string | undefined> {
     const release = await this.kube.of(WindowsReleases, this.namespace).get(name);
     return z.object({ containerdVersion: z.string() }).safeParse(release?.spec).data?.containerdVersion;
   }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { API_GROUP } from '../../model/contract/names.js';
 import { poolHolder } from '../../model/contract/pools.js';
 import type { Lease } from '../../model/kubernetes/objects.js';
-import type { FleetView } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { hostsWithSlots } from '../../model/rollout/slot-holders.js';
 import { parseJson } from '../../model/util/json.js';
 import type { Collection, Kube } from '../kube/client.js';
@@ -22,7 +22,7 @@ const HoldersSchema = z.object({ version: z.literal(1), hosts: z.array(z.string(
 const readHolders = (lease?: Lease) =>
   parseJson(HoldersSchema, lease?.metadata.annotations?.[HOLDERS_ANNOTATION])?.hosts;
 
-type Members = Pick<FleetView, 'hosts' | 'nodes'>;
+type Members = Pick<FleetSnapshot, 'hosts' | 'nodes'>;
 
 /** The Lease that lists the hosts and pools that hold a slot, and so may be out of service. It never expires. */
 export class Slots {

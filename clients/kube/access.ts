@@ -6,16 +6,16 @@ import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { proxyFor } from '../../model/release/proxy.js';
 import { listSome } from '../../model/util/text.js';
-import { Kubeconfig, unusable, type ClusterFields, type Entry } from './kubeconfig.js';
-import { bearer, cached, fixed, type Login } from './login.js';
-import type { Endpoint } from './route.js';
-import { loginOf } from './user.js';
+import { Kubeconfig, kubeconfigError, type ClusterFields, type KubeconfigEntry } from './kubeconfig.js';
+import { bearer, cachedLogin, staticLogin, type Login } from './login.js';
+import type { ApiEndpoint } from './route.js';
+import { buildLogin } from './user.js';
 
 const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface Access {
   context: string;
-  endpoint: Endpoint;
+  endpoint: ApiEndpoint;
   login: Login;
 }
 
@@ -26,7 +26,7 @@ export function loadAccess(file?: string, context?: string, accountFolder = ACCO
   const account = podAccount(accountFolder);
   if (account) return account;
   const names = listSome(config.contextNames);
-  throw unusable(
+  throw kubeconfigError(
     names
       ? `There is no current context in ${config.sources}. Pass --context, or run "kubectl config use-context", with one of: ${names}.`
       : `No Kubernetes cluster is configured in ${config.sources}. Set KUBECONFIG or pass --kubeconfig.`,
@@ -38,20 +38,22 @@ function contextAccess(config: Kubeconfig, name: string): Access {
   if (!context) {
     const names = listSome(config.contextNames);
     const remedy = names ? `Pass --context with one of: ${names}` : 'Check KUBECONFIG or --kubeconfig';
-    throw unusable(`There is no context "${name}" in ${config.sources}. ${remedy}.`);
+    throw kubeconfigError(`There is no context "${name}" in ${config.sources}. ${remedy}.`);
   }
   const lacks = (kind: 'cluster' | 'user') =>
-    unusable(`Context "${name}" names ${kind} "${context[kind]}", which is not in ${config.sources}. Add it there.`);
+    kubeconfigError(
+      `Context "${name}" names ${kind} "${context[kind]}", which is not in ${config.sources}. Add it there.`,
+    );
   const cluster = config.cluster(context.cluster);
   if (!cluster) throw lacks('cluster');
   const endpoint = buildEndpoint(cluster);
   const user = config.user(context.user);
-  if (user) return { context: name, endpoint, login: loginOf(user, context.user, { ...cluster.fields, endpoint }) };
-  if (endpoint.server.startsWith('http:')) return { context: name, endpoint, login: fixed({}) };
+  if (user) return { context: name, endpoint, login: buildLogin(user, context.user, { ...cluster.fields, endpoint }) };
+  if (endpoint.server.startsWith('http:')) return { context: name, endpoint, login: staticLogin({}) };
   throw lacks('user');
 }
 
-function buildEndpoint(cluster: Entry<ClusterFields>): Endpoint {
+function buildEndpoint(cluster: KubeconfigEntry<ClusterFields>): ApiEndpoint {
   const { fields } = cluster;
   const url = URL.parse(fields.server);
   if (!url || !['https:', 'http:'].includes(url.protocol)) throw cluster.fault('its server must be https://HOST:PORT');
@@ -73,7 +75,7 @@ function buildEndpoint(cluster: Entry<ClusterFields>): Endpoint {
   return { server, ca, skipsVerification, serverName: fields['tls-server-name'] || undefined, proxy };
 }
 
-function parseProxyUrl(cluster: Entry<ClusterFields>): URL {
+function parseProxyUrl(cluster: KubeconfigEntry<ClusterFields>): URL {
   const url = URL.parse(cluster.fields['proxy-url']);
   if (url && ['http:', 'https:', 'socks5:'].includes(url.protocol)) return url;
   throw cluster.fault('its proxy-url must be a URL that starts with http://, https:// or socks5://');
@@ -96,6 +98,6 @@ function podAccount(folder: string): Access | undefined {
   return {
     context: 'in-cluster',
     endpoint: { server, ca: existsSync(ca) ? readFileSync(ca) : undefined },
-    login: cached(() => ({ headers: bearer(readFileSync(token, 'utf8')) })),
+    login: cachedLogin(() => ({ headers: bearer(readFileSync(token, 'utf8')) })),
   };
 }

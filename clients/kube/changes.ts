@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
 import type { Collection, Selector } from './client.js';
-import type { Change, InformerCache } from './informer-cache.js';
+import type { CacheChange, InformerCache } from './informer-cache.js';
 import { watch } from './watch.js';
 
 /** How long to wait after an event, so that a burst of events causes one check. */
@@ -11,16 +11,16 @@ const SETTLE_MS = 25;
 type ChangeSource = (signal: AbortSignal, onChange: () => void) => void;
 
 /** Reports changes from a new watch on the collection. */
-export function changesOf(collection: Collection<KubeObject>, selector: Selector): ChangeSource {
+export function watchChanges(collection: Collection<KubeObject>, selector: Selector): ChangeSource {
   return (signal, onEvent) => void watch(collection, { ...selector, signal, onEvent, fromCache: true });
 }
 
-export function changesIn<T extends KubeObject>(
+export function cacheChanges<T extends KubeObject>(
   cache: InformerCache<T>,
   isRelevant: (object: T) => boolean,
 ): ChangeSource {
   return (signal, onChange) => {
-    const listener = (changes: Change<T>[]) => {
+    const listener = (changes: CacheChange<T>[]) => {
       if (changes.some(({ object }) => isRelevant(object))) onChange();
     };
     cache.events.on('change', listener);
@@ -40,7 +40,7 @@ interface WaitOptions<T> {
 }
 
 /** Checks now and after each change. Returns the first result that passes `until`, or the last when time is up. */
-export async function lookUntil<T>(check: () => Promise<T>, options: WaitOptions<T>): Promise<T> {
+export async function waitForResult<T>(check: () => Promise<T>, options: WaitOptions<T>): Promise<T> {
   let result = await check();
   if (options.until(result)) return result;
 

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../model/kubernetes/objects.js';
 import { loadAccess, type Access } from './access.js';
 import { tolerating } from './errors.js';
-import type { Resource } from './resources.js';
+import type { ApiResource } from './resources.js';
 import { Transport } from './transport.js';
 
 const PAGE_SIZE = 500;
@@ -29,7 +29,7 @@ export class Collection<T extends KubeObject> {
 
   constructor(
     readonly transport: Transport,
-    private readonly resource: Resource<T>,
+    private readonly resource: ApiResource<T>,
     namespace?: string,
   ) {
     const root = resource.apiVersion === 'v1' ? '/api' : '/apis';
@@ -115,12 +115,12 @@ export class Kube {
     return new Kube(loadAccess(file, context));
   }
 
-  of<T extends KubeObject>(resource: Resource<T>, namespace?: string): Collection<T> {
+  of<T extends KubeObject>(resource: ApiResource<T>, namespace?: string): Collection<T> {
     return new Collection(this.transport, resource, namespace);
   }
 
   /** Whether the cluster has this custom kind. */
-  async serves({ apiVersion, plural }: Resource<unknown>): Promise<boolean> {
+  async serves({ apiVersion, plural }: ApiResource<unknown>): Promise<boolean> {
     const request = this.transport.json<{ resources: { name: string }[] }>({
       method: 'GET',
       path: `/apis/${apiVersion}`,

@@ -6,19 +6,19 @@ import { basename } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { z } from 'zod';
-import { messageOf } from '../../model/util/errors.js';
+import { errorMessage } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
-import type { ClusterFields, Entry, ExecFields, UserFields } from './kubeconfig.js';
-import { bearer, type Expiring } from './login.js';
-import type { Endpoint } from './route.js';
+import type { ClusterFields, KubeconfigEntry, ExecFields, UserFields } from './kubeconfig.js';
+import { bearer, type ExpiringCredentials } from './login.js';
+import type { ApiEndpoint } from './route.js';
 
 const GROUP = 'client.authentication.k8s.io';
 const [V1, V1BETA1] = [`${GROUP}/v1`, `${GROUP}/v1beta1`];
 /** Long enough for a person to log in with a browser. A worker must not wait for ever on a plugin that hangs. */
 const PLUGIN_TIMEOUT_MS = 300_000;
 
-export type PluginCluster = ClusterFields & { endpoint: Endpoint };
-type User = Entry<UserFields>;
+export type PluginCluster = ClusterFields & { endpoint: ApiEndpoint };
+type User = KubeconfigEntry<UserFields>;
 
 const ReplySchema = z.object({
   apiVersion: z.string(),
@@ -64,13 +64,13 @@ async function spawnPlugin(user: User, exec: ExecFields, cluster: PluginCluster)
     ...Object.fromEntries(exec.env.map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ kind: 'ExecCredential', apiVersion, spec }),
   };
-  const program = basename(command) === command ? command : user.pathOf(command);
+  const program = basename(command) === command ? command : user.resolvePath(command);
   const child = spawn(program, args, { env, stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'] });
   const deadline = setTimeout(() => child.kill('SIGKILL'), PLUGIN_TIMEOUT_MS);
   const [output] = await Promise.all([text(child.stdout), once(child, 'exit')])
     .catch((error: unknown) => {
       const remedy = installHint.trim().replace(/\.$/, '') || 'Install it';
-      throw user.fault(`its exec plugin ${command} does not start (${messageOf(error)}). ${remedy}`);
+      throw user.fault(`its exec plugin ${command} does not start (${errorMessage(error)}). ${remedy}`);
     })
     .finally(() => clearTimeout(deadline));
   if (child.exitCode === 0) return output;
@@ -78,7 +78,7 @@ async function spawnPlugin(user: User, exec: ExecFields, cluster: PluginCluster)
   throw user.fault(`its exec plugin ${command} ended with ${ending}. See what it printed`);
 }
 
-export async function runPlugin(user: User, exec: ExecFields, cluster: PluginCluster): Promise<Expiring> {
+export async function runPlugin(user: User, exec: ExecFields, cluster: PluginCluster): Promise<ExpiringCredentials> {
   const { apiVersion, command } = exec;
   if (!command) throw user.fault('its exec has no command. Add it');
   if (![V1, V1BETA1].includes(apiVersion)) throw user.fault(`its exec.apiVersion must be ${V1} or ${V1BETA1}`);

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { KubeObject, Metadata } from '../../model/kubernetes/objects.js';
 import { Collection, type Kube, type Listing, type Selector } from './client.js';
-import type { Resource } from './resources.js';
+import type { ApiResource } from './resources.js';
 import { watch, type WatchEvent } from './watch.js';
 
 /** How long a read waits for the watch to catch up before it lists instead. */
@@ -17,14 +17,14 @@ export interface CacheOptions extends Selector {
   maxSilenceMs?: number;
 }
 
-export interface Change<T> {
+export interface CacheChange<T> {
   object: T;
   /** Unset when the object was added or deleted. */
   previous?: T;
 }
 
 interface CacheEvents<T> {
-  change: [changes: Change<T>[]];
+  change: [changes: CacheChange<T>[]];
   /** The watch has listed the objects, at its start or after a gap. */
   connect: [];
   disconnect: [error: unknown];
@@ -51,7 +51,7 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
 
   constructor(
     kube: Kube,
-    resource: Resource<T>,
+    resource: ApiResource<T>,
     private readonly options: CacheOptions = {},
   ) {
     super(kube.transport, resource, options.namespace);
@@ -194,7 +194,7 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
     this.advance(parseVersion(object), [{ object, previous }]);
   }
 
-  private advance(version: number, changes: Change<T>[]): void {
+  private advance(version: number, changes: CacheChange<T>[]): void {
     this.versions.cached = version;
     if (changes.length === 0) return;
     this.sorted = undefined;

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { withoutNulls } from '../../model/util/json.js';
 import { AS_WRITTEN, describeIssues } from '../../model/util/schema-errors.js';
 import { decodeText, isNotText, NOT_TEXT } from '../../model/util/text.js';
@@ -72,10 +72,10 @@ export type UserFields = z.infer<typeof UserSchema>;
 export type ExecFields = z.infer<typeof ExecSchema>;
 type File = z.infer<typeof FileSchema> & { path: string };
 
-export const unusable = (problem: string) => new CasementError('NoCluster', problem);
+export const kubeconfigError = (problem: string) => new CasementError('NoCluster', problem);
 
 /** A cluster or a user, with the file that its paths are relative to. */
-export class Entry<Fields> {
+export class KubeconfigEntry<Fields> {
   constructor(
     private readonly label: string,
     readonly file: string,
@@ -83,18 +83,18 @@ export class Entry<Fields> {
   ) {}
 
   fault(problem: string): CasementError {
-    return unusable(`The ${this.label} in ${this.file} cannot be used: ${problem}.`);
+    return kubeconfigError(`The ${this.label} in ${this.file} cannot be used: ${problem}.`);
   }
 
-  pathOf(path: string): string {
+  resolvePath(path: string): string {
     return resolve(dirname(this.file), path);
   }
 
   read(field: string, path: string): Buffer {
     try {
-      return readFileSync(this.pathOf(path));
+      return readFileSync(this.resolvePath(path));
     } catch (error) {
-      throw this.fault(`its ${field} cannot be read (${messageOf(error)}). Correct that path`);
+      throw this.fault(`its ${field} cannot be read (${errorMessage(error)}). Correct that path`);
     }
   }
 
@@ -107,9 +107,10 @@ export class Entry<Fields> {
 }
 
 function parseFile(path: string, bytes: Buffer): File {
-  const invalid = (problem: string) => unusable(`Cannot read the kubeconfig ${path}: ${problem}. Correct the file.`);
+  const invalid = (problem: string) =>
+    kubeconfigError(`Cannot read the kubeconfig ${path}: ${problem}. Correct the file.`);
   const text = decodeText(bytes);
-  if (isNotText(text)) throw unusable(`The kubeconfig ${path} ${NOT_TEXT}.`);
+  if (isNotText(text)) throw kubeconfigError(`The kubeconfig ${path} ${NOT_TEXT}.`);
   // kubectl reads only the first document, and takes the last of two equal keys.
   const [document] = parseAllDocuments(text, { merge: true, uniqueKeys: false, logLevel: 'silent' });
   if (document?.errors[0]) throw invalid(`it is not valid YAML at ${explainSyntaxError(text, document.errors[0])}`);
@@ -134,7 +135,9 @@ function readFile(path: string, mayBeMissing: boolean): File[] {
     bytes = readFileSync(path);
   } catch (error) {
     if (mayBeMissing && (error as NodeJS.ErrnoException).code === 'ENOENT') return [];
-    throw unusable(`Cannot read the kubeconfig ${path}: ${messageOf(error)}. Check KUBECONFIG or --kubeconfig.`);
+    throw kubeconfigError(
+      `Cannot read the kubeconfig ${path}: ${errorMessage(error)}. Check KUBECONFIG or --kubeconfig.`,
+    );
   }
   return [parseFile(path, bytes)];
 }
@@ -165,18 +168,18 @@ export class Kubeconfig {
     return this.files.flatMap(({ contexts }) => contexts).find((entry) => entry.name === name)?.context;
   }
 
-  cluster(name: string): Entry<ClusterFields> | undefined {
+  cluster(name: string): KubeconfigEntry<ClusterFields> | undefined {
     return this.first(`cluster "${name}"`, (file) => file.clusters.find((entry) => entry.name === name)?.cluster);
   }
 
-  user(name: string): Entry<UserFields> | undefined {
+  user(name: string): KubeconfigEntry<UserFields> | undefined {
     return this.first(`user "${name}"`, (file) => file.users.find((entry) => entry.name === name)?.user);
   }
 
-  private first<Fields>(label: string, find: (file: File) => Fields | undefined): Entry<Fields> | undefined {
+  private first<Fields>(label: string, find: (file: File) => Fields | undefined): KubeconfigEntry<Fields> | undefined {
     for (const file of this.files) {
       const fields = find(file);
-      if (fields) return new Entry(label, file.path, fields);
+      if (fields) return new KubeconfigEntry(label, file.path, fields);
     }
     return undefined;
   }

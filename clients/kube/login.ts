@@ -17,16 +17,16 @@ export interface Login {
 }
 
 /** Credentials that expire at `expiresAt`, in epoch milliseconds, or else after a minute. */
-export type Expiring = Credentials & { expiresAt?: number };
+export type ExpiringCredentials = Credentials & { expiresAt?: number };
 
 export const bearer = (token: string): Headers => ({ authorization: `Bearer ${token.trim()}` });
 
-export function fixed(credentials: Credentials): Login {
+export function staticLogin(credentials: Credentials): Login {
   return { credentials: () => Promise.resolve(credentials), forget: () => undefined };
 }
 
 /** Caches credentials until they expire. Concurrent requests share one fetch, and a failure is not cached. */
-export function cached(fetch: () => Expiring | Promise<Expiring>): Login {
+export function cachedLogin(fetch: () => ExpiringCredentials | Promise<ExpiringCredentials>): Login {
   let latest: Promise<Credentials> | undefined;
   let keptUntil = 0;
   async function renew(): Promise<Credentials> {

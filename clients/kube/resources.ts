@@ -2,7 +2,7 @@ import { API_VERSION } from '../../model/contract/names.js';
 import type * as objects from '../../model/kubernetes/objects.js';
 
 /** Where the API serves one kind of object, and that object's type. */
-export interface Resource<T> {
+export interface ApiResource<T> {
   apiVersion: string;
   kind: string;
   plural: string;
@@ -10,7 +10,7 @@ export interface Resource<T> {
   readonly object?: T;
 }
 
-export function resource<T = objects.KubeObject>(apiVersion: string, kind: string, plural: string): Resource<T> {
+export function resource<T = objects.KubeObject>(apiVersion: string, kind: string, plural: string): ApiResource<T> {
   return { apiVersion, kind, plural };
 }
 

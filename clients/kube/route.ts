@@ -7,11 +7,11 @@ import { checkServerIdentity, type SecureContextOptions } from 'node:tls';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { SocksProxyAgent } from 'socks-proxy-agent';
-import { hostOf } from '../../model/release/proxy.js';
+import { socketHost } from '../../model/release/proxy.js';
 
 const KEEP_ALIVE = { keepAlive: true, timeout: 30_000 };
 
-export interface Endpoint {
+export interface ApiEndpoint {
   /** A URL with no slash at its end. */
   server: string;
   ca?: Buffer | string;
@@ -21,7 +21,7 @@ export interface Endpoint {
 }
 
 /** Builds the agent. The signal ends connections that still wait for a proxy, which `destroy` does not. */
-export function agentFor({ server, proxy }: Endpoint, signal: AbortSignal): http.Agent {
+export function agentFor({ server, proxy }: ApiEndpoint, signal: AbortSignal): http.Agent {
   const isSecure = server.startsWith('https:');
   if (!proxy) return isSecure ? new https.Agent(KEEP_ALIVE) : new http.Agent(KEEP_ALIVE);
   // With the "h", the proxy resolves the server's name, as it does for kubectl.
@@ -29,8 +29,8 @@ export function agentFor({ server, proxy }: Endpoint, signal: AbortSignal): http
   return isSecure ? new HttpsProxyAgent(proxy, { keepAlive: true, signal }) : new HttpProxyAgent(proxy, { signal });
 }
 
-export function tlsOptionsFor(endpoint: Endpoint): https.RequestOptions & SecureContextOptions {
-  const name = endpoint.serverName ?? hostOf(new URL(endpoint.server));
+export function tlsOptionsFor(endpoint: ApiEndpoint): https.RequestOptions & SecureContextOptions {
+  const name = endpoint.serverName ?? socketHost(new URL(endpoint.server));
   return {
     ca: endpoint.ca,
     // As kubectl does, trust any certificate that is given as the CA, and not only a root.

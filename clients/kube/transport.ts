@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import type { Access } from './access.js';
 import { KubeError, type ApiStatus } from './errors.js';
 import { agentFor, tlsOptionsFor } from './route.js';
@@ -47,7 +47,7 @@ export class Transport {
   async prepare(): Promise<Prepared> {
     const { headers, cert, key } = await this.access.login.credentials().catch((cause: unknown) => {
       // A file or a plugin that fails now may work at the next attempt.
-      throw new CasementError('KubernetesUnreachable', messageOf(cause), { cause });
+      throw new CasementError('KubernetesUnreachable', errorMessage(cause), { cause });
     });
     return { ...this.tls, agent: this.agent, cert, key, headers: { ...headers, 'user-agent': 'casement' } };
   }
@@ -55,7 +55,7 @@ export class Transport {
   unreachable(cause: unknown): CasementError {
     const { proxy } = this.access.endpoint;
     const way = proxy ? ` through the proxy ${proxy.host}` : '';
-    const message = `Cannot reach Kubernetes at ${this.server}${way}: ${messageOf(cause)}. Check the kubeconfig.`;
+    const message = `Cannot reach Kubernetes at ${this.server}${way}: ${errorMessage(cause)}. Check the kubeconfig.`;
     return new CasementError('KubernetesUnreachable', message, { cause });
   }
 

@@ -4,10 +4,18 @@ import { createSecureContext } from 'node:tls';
 import { z } from 'zod';
 import { parseJson } from '../../model/util/json.js';
 import { runPlugin, type PluginCluster } from './exec-plugin.js';
-import { Kubeconfig, type Entry, type UserFields } from './kubeconfig.js';
-import { bearer, cached, fixed, type Credentials, type Expiring, type Headers, type Login } from './login.js';
+import { Kubeconfig, type KubeconfigEntry, type UserFields } from './kubeconfig.js';
+import {
+  bearer,
+  cachedLogin,
+  staticLogin,
+  type Credentials,
+  type ExpiringCredentials,
+  type Headers,
+  type Login,
+} from './login.js';
 
-type User = Entry<UserFields>;
+type User = KubeconfigEntry<UserFields>;
 
 /** Encodes a header's value. Node writes headers as Latin-1, and the API server reads them as UTF-8. */
 const asHeader = (text: string) => Buffer.from(text).toString('latin1');
@@ -16,7 +24,7 @@ const asHeader = (text: string) => Buffer.from(text).toString('latin1');
 const pluginLogins = new Map<string, Login>();
 
 /** Builds the login for the kubeconfig's user called `name`. */
-export function loginOf(user: User, name: string, cluster: PluginCluster): Login {
+export function buildLogin(user: User, name: string, cluster: PluginCluster): Login {
   if (!user.fields.exec) return newLogin(user, name, cluster);
   const key = JSON.stringify([user.file, user.fields, cluster]);
   const login = pluginLogins.get(key) ?? newLogin(user, name, cluster);
@@ -27,9 +35,9 @@ export function loginOf(user: User, name: string, cluster: PluginCluster): Login
 function newLogin(user: User, name: string, cluster: PluginCluster): Login {
   const impersonation = impersonationHeaders(user);
   // Like kubectl, send no credentials over plain HTTP. Such a server is "kubectl proxy", which has its own.
-  if (cluster.endpoint.server.startsWith('http:')) return fixed({ headers: impersonation });
+  if (cluster.endpoint.server.startsWith('http:')) return staticLogin({ headers: impersonation });
   const fetch = credentialSource(user, name, cluster);
-  return cached(async () => {
+  return cachedLogin(async () => {
     const own = await fetch();
     if (/[^\t -~]/.test(String(own.headers?.authorization))) {
       throw user.fault('its token has a line break or a special character. Correct it');
@@ -38,7 +46,11 @@ function newLogin(user: User, name: string, cluster: PluginCluster): Login {
   });
 }
 
-function credentialSource(user: User, name: string, cluster: PluginCluster): () => Expiring | Promise<Expiring> {
+function credentialSource(
+  user: User,
+  name: string,
+  cluster: PluginCluster,
+): () => ExpiringCredentials | Promise<ExpiringCredentials> {
   const { exec, 'auth-provider': provider } = user.fields;
   if (exec && provider) throw user.fault('it has both exec and auth-provider. Keep one');
   const read = () => ({ headers: readAuthorization(user), ...readCertificate(user) });

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { PoolRef } from '../../model/contract/pools.js';
-import type { Notice } from '../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
 import {
   BOOTSTRAP_GROUP,
@@ -12,11 +12,11 @@ import {
 import type { CapiVersion, MachineGroup, ObjectRef } from '../../model/pools/cluster-api/objects.js';
 import type { Manifest } from '../../model/pools/fields.js';
 import { hidePasswords } from '../../model/pools/providers/passwords.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { FIELD_MANAGER, type Collection, type Kube } from '../kube/client.js';
 import { hasCode, KubeError, tolerating } from '../kube/errors.js';
 import { recordEvent } from '../kube/events.js';
-import { resource, type Resource } from '../kube/resources.js';
+import { resource, type ApiResource } from '../kube/resources.js';
 
 /** Discovery is repeated after this time, because Cluster API may be upgraded while a worker runs. */
 const DISCOVERY_LASTS_MS = 60_000;
@@ -36,7 +36,7 @@ export interface Write {
 
 /** The management cluster, which holds the pools' objects. Their kinds and API versions are found by discovery. */
 export class Management {
-  private readonly discovered = new LRUCache<string, Resource<never>, Kind>({
+  private readonly discovered = new LRUCache<string, ApiResource<never>, Kind>({
     max: 1000,
     ttl: DISCOVERY_LASTS_MS,
     fetchMethod: (_key, _stale, { context }) => this.discover(context),
@@ -83,7 +83,7 @@ export class Management {
     } catch (error) {
       // The original error may quote the password, and a history stores causes, so it is not kept as the `cause`.
       const detail = hidePasswords(
-        error instanceof KubeError ? (error.status.message ?? '') : messageOf(error),
+        error instanceof KubeError ? (error.status.message ?? '') : errorMessage(error),
         object,
       );
       if (hasCode(error, 400, 403, 404, 422)) {
@@ -98,7 +98,7 @@ export class Management {
 
   async recordEvent(
     { pool: name, namespace }: PoolRef,
-    { reason, message }: Notice,
+    { reason, message }: ReasonAndMessage,
     type: 'Normal' | 'Warning' = 'Normal',
   ) {
     const reading = this.core('MachineDeployment', namespace).then((deployments) => deployments.get(name));
@@ -108,7 +108,7 @@ export class Management {
     await recordEvent(this.kube, { apiVersion, kind, namespace, name, uid: metadata.uid }, { type, reason, message });
   }
 
-  private resolve(kind: Kind): Promise<Resource<never>> {
+  private resolve(kind: Kind): Promise<ApiResource<never>> {
     const key = JSON.stringify([kind.apiGroup, kind.apiVersion, kind.kind]);
     return this.discovered.forceFetch(key, { context: kind });
   }
@@ -117,7 +117,7 @@ export class Management {
    * Finds the API version that serves a kind. Providers share one API group, so the group's preferred version may not
    * have it.
    */
-  private async discover({ kind, ...named }: Kind): Promise<Resource<never>> {
+  private async discover({ kind, ...named }: Kind): Promise<ApiResource<never>> {
     const ask = <T>(path: string) =>
       tolerating([404], this.kube.transport.json<T>({ method: 'GET', path: `/apis/${path}` }));
     const group = refGroup(named);

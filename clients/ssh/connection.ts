@@ -5,7 +5,7 @@ import ssh2 from 'ssh2';
 import { formatKey, keyFingerprint } from '../../model/api/host-key.js';
 import {
   AuthError,
-  bastionFault,
+  toBastionError,
   bastionForbids,
   ConnectionLostError,
   HostKeyError,
@@ -75,7 +75,7 @@ export class SshConnection {
 
   static async openBastion(bastion: Bastion, signal?: AbortSignal): Promise<SshConnection> {
     return limitBastionLogins(() => SshConnection.open(bastion, signal)).catch((error: unknown) => {
-      throw bastionFault(bastion, error);
+      throw toBastionError(bastion, error);
     });
   }
 
@@ -120,7 +120,7 @@ export class SshConnection {
         });
       });
     } catch (error) {
-      throw error instanceof ConnectionLostError ? bastionFault(bastion, error) : error;
+      throw error instanceof ConnectionLostError ? toBastionError(bastion, error) : error;
     } finally {
       clearTimeout(silence);
     }
@@ -132,7 +132,9 @@ export class SshConnection {
     const fail = (cause: string) => (ready ? this.lose(cause) : this.end(new UnreachableError(address, port, cause)));
     if (bastion) {
       this.hop?.calls.onEnd((error) =>
-        ready ? this.lose(`the bastion ${bastion.address} went away`) : this.end(bastionFault(bastion, error) as Error),
+        ready
+          ? this.lose(`the bastion ${bastion.address} went away`)
+          : this.end(toBastionError(bastion, error) as Error),
       );
     }
     this.client.on('close', () => fail('the host closed the connection'));

@@ -69,7 +69,7 @@ export function bastionForbids({ address, username }: BastionLogin, destination:
  * Gives a failure at the bastion its own reason. A host's reason would get a Machine replaced, or put the host's pinned
  * key in doubt. A refused key is not retried, because bastions ban clients that keep failing.
  */
-export function bastionFault(bastion: BastionLogin, error: unknown): unknown {
+export function toBastionError(bastion: BastionLogin, error: unknown): unknown {
   const { address, username, key, hostKey } = bastion;
   if (error instanceof AuthError) {
     const remedy = "Check spec.ssh.bastion, and that the public key is in that user's authorized_keys there.";

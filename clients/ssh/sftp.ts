@@ -1,5 +1,5 @@
 import type { Client, SFTPWrapper } from 'ssh2';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import type { Done, PendingCalls } from './pending-calls.js';
 import { withWriteWindow } from './write-window.js';
 
@@ -93,7 +93,7 @@ export class Sftp {
     } catch (cause) {
       if (this.calls.endedBy) throw this.calls.endedBy;
       const remedy = 'Check that its disk has room and that sshd offers SFTP.';
-      const message = `Cannot ${what} on ${this.address}: ${messageOf(cause)}. ${remedy}`;
+      const message = `Cannot ${what} on ${this.address}: ${errorMessage(cause)}. ${remedy}`;
       throw new CasementError('TransferFailed', message);
     }
   }

@@ -2,7 +2,7 @@
 
 import type { Duplex } from 'node:stream';
 import type { Condition, KubeObject } from '../../model/kubernetes/objects.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import type { Kube } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { connectToPod } from '../kube/port-forward.js';
@@ -64,7 +64,7 @@ export class BuiltInTemporal {
       if (hasCode(error, 403)) throw this.forbidden(error.status.message);
       if (!hasCode(error, 400, 404, 500, 502, 503)) throw error;
       const remedy = "Check that the API server reaches the kubelet of the pod's node.";
-      const message = `Cannot port-forward to Temporal in ${this.place}: ${messageOf(error)} ${remedy}`;
+      const message = `Cannot port-forward to Temporal in ${this.place}: ${errorMessage(error)} ${remedy}`;
       throw new CasementError('TemporalUnreachable', message, { cause: error });
     }
   }

@@ -1,19 +1,19 @@
 // Keeps two clusters from sharing a name in Temporal. The memo of the open reconciler says which cluster owns it.
 
 import { Client, type WorkflowClientInterceptor } from '@temporalio/client';
-import { CLUSTER_MEMO, reconcilerId, taskQueueOf } from '../../model/contract/names.js';
-import { CasementError, messageOf } from '../../model/util/errors.js';
-import { clusterIn, clusterKeyOf, parseIdentity } from '../../model/workers/worker-id.js';
+import { CLUSTER_MEMO, reconcilerId, clusterTaskQueue } from '../../model/contract/names.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
+import { clusterFromMemo, buildClusterKey, parseIdentity } from '../../model/workers/worker-id.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { Registration } from '../cluster/registration.js';
 import { hasHadWorker } from '../cluster/worker-traces.js';
-import { hasWorker, identitiesOn } from './pollers.js';
+import { hasWorker, listPollerIdentities } from './pollers.js';
 import { reconcilerOptions, unlessGone } from './runs.js';
 
 const CALL_TIMEOUT_MS = 20_000;
 
 function throwUnanswered(error: unknown): never {
-  const message = `Temporal does not tell which cluster has the name: ${messageOf(error)}`;
+  const message = `Temporal does not tell which cluster has the name: ${errorMessage(error)}`;
   throw new CasementError('TemporalRefused', `${message}. Check TEMPORAL_NAMESPACE and the credentials.`);
 }
 
@@ -40,7 +40,7 @@ export class ClusterName {
 
   /** Checks the cluster's name. Fails if another cluster owns it, or another cluster's workers poll under it. */
   static async of(cluster: Cluster, client: Client): Promise<ClusterName> {
-    return ClusterName.withKey(cluster, client, clusterKeyOf(await cluster.settings.clusterId(), cluster.namespace));
+    return ClusterName.withKey(cluster, client, buildClusterKey(await cluster.settings.clusterId(), cluster.namespace));
   }
 
   /** Like `of`, but uses the key that a worker recorded, so that a command needs no rights outside the namespace. */
@@ -51,7 +51,7 @@ export class ClusterName {
 
   private static async withKey(cluster: Cluster, client: Client, key: string): Promise<ClusterName> {
     const name = new ClusterName(client, cluster.name, key);
-    const polling = identitiesOn(client, taskQueueOf(cluster.name));
+    const polling = listPollerIdentities(client, clusterTaskQueue(cluster.name));
     const [isOwn, identities] = await Promise.all([name.owns(), polling]).catch(throwUnanswered);
     const workers = identities.map(parseIdentity);
     if (!isOwn || workers.some((worker) => worker && worker.cluster !== key)) throw name.taken();
@@ -83,7 +83,7 @@ export class ClusterName {
 
   /** Whether a run with this memo is this cluster's. A run from the Temporal UI belongs to the name's owner. */
   async owns(memo?: Record<string, unknown>): Promise<boolean> {
-    return (clusterIn(memo) ?? clusterIn((await this.openReconciler())?.memo) ?? this.key) === this.key;
+    return (clusterFromMemo(memo) ?? clusterFromMemo((await this.openReconciler())?.memo) ?? this.key) === this.key;
   }
 
   /** Takes the name by starting the reconciler, which only one cluster can do. Refuses if another has. */
@@ -94,7 +94,7 @@ export class ClusterName {
       return this.openReconciler();
     };
     const reconciler = (await this.openReconciler()) ?? (await start());
-    if ((clusterIn(reconciler?.memo) ?? this.key) !== this.key) throw this.taken();
+    if ((clusterFromMemo(reconciler?.memo) ?? this.key) !== this.key) throw this.taken();
   }
 
   private taken(): CasementError {

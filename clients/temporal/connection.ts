@@ -1,10 +1,10 @@
 import { Client, Connection, isGrpcServiceError, type ConnectionOptions } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { Kube } from '../kube/client.js';
 import { BuiltInTemporal } from './built-in.js';
 import { checkTls, cleanApiKey } from './credentials.js';
-import { explain, type Answer } from './refusals.js';
+import { explainConnectionError, type GrpcStatus } from './refusals.js';
 import { Tunnel } from './tunnel.js';
 
 const CONNECT_MS = 5000;
@@ -35,7 +35,7 @@ export function temporalOptions(flags: TemporalFlags) {
       namespace: flags.temporalNamespace ?? namespace ?? 'default',
     };
   } catch (cause) {
-    throw new CasementError('Usage', `Cannot read Temporal's configuration: ${messageOf(cause)}`);
+    throw new CasementError('Usage', `Cannot read Temporal's configuration: ${errorMessage(cause)}`);
   }
 }
 
@@ -54,9 +54,9 @@ export async function connectDirectly(flags: TemporalFlags): Promise<Client> {
     return await connect(options, namespace);
   } catch (error) {
     const answer = findGrpcError(error) ??
-      (await diagnose(options, namespace)) ?? { code: 0, details: messageOf(error) };
+      (await diagnose(options, namespace)) ?? { code: 0, details: errorMessage(error) };
     const { address, tls, apiKey } = options;
-    throw explain(answer, { address, namespace, usesTls: Boolean(tls), hasApiKey: Boolean(apiKey) });
+    throw explainConnectionError(answer, { address, namespace, usesTls: Boolean(tls), hasApiKey: Boolean(apiKey) });
   }
 }
 
@@ -80,7 +80,7 @@ async function connectBuiltIn(flags: TemporalFlags): Promise<Client> {
     closeTunnel();
     throw cause instanceof CasementError
       ? cause
-      : temporal.doesNotServe(findGrpcError(cause)?.details ?? messageOf(cause));
+      : temporal.doesNotServe(findGrpcError(cause)?.details ?? errorMessage(cause));
   }
 }
 
@@ -100,13 +100,13 @@ function askForNamespace(connection: Connection, namespace: string, withinMs: nu
   return connection.withDeadline(Date.now() + withinMs, ask);
 }
 
-function findGrpcError(error: unknown): Answer | undefined {
+function findGrpcError(error: unknown): GrpcStatus | undefined {
   if (isGrpcServiceError(error)) return error;
   return error instanceof Error ? findGrpcError(error.cause) : undefined;
 }
 
 /** Finds out why connecting failed, with one call that is not retried. The SDK itself reports only a timeout. */
-async function diagnose(options: ConnectionOptions, namespace: string): Promise<Answer | undefined> {
+async function diagnose(options: ConnectionOptions, namespace: string): Promise<GrpcStatus | undefined> {
   let connection: Connection | undefined;
   try {
     // Use a new socket, because one that is shared with the first attempt no longer has its error.

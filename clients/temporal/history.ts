@@ -4,15 +4,15 @@ import { arrayFromPayloads, defaultPayloadConverter } from '@temporalio/common';
 import type { Client } from '@temporalio/client';
 import type { RunId } from './runs.js';
 
-export interface Beginning {
+export interface RunStart {
   args: unknown[];
   summary?: string;
   /** The identity of the worker that completed the run's first task, if any has. */
   identity?: string;
 }
 
-export async function beginningOf(client: Client, execution: RunId): Promise<Beginning> {
-  const start: Beginning = { args: [] };
+export async function readRunStart(client: Client, execution: RunId): Promise<RunStart> {
+  const start: RunStart = { args: [] };
   const request = { namespace: client.options.namespace, execution, maximumPageSize: 10 };
   let nextPageToken: Uint8Array | undefined;
   do {

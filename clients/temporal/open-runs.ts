@@ -12,7 +12,7 @@ export class OpenRuns {
 
   constructor(private readonly runs: Pick<Runs, 'isOpen'>) {}
 
-  async among<T extends RunId>(all: T[], isUrgent: (run: T) => boolean = () => false): Promise<Set<T>> {
+  async filterOpen<T extends RunId>(all: T[], isUrgent: (run: T) => boolean = () => false): Promise<Set<T>> {
     const runKey = ({ workflowId, runId = '' }: RunId) => `${workflowId} ${runId}`;
     const notUrgent = new Set(all.filter((run) => !isUrgent(run)).map(runKey));
     const trusted = new Set(this.open.filter((key) => notUrgent.has(key)).slice(MAX_RECHECKS));

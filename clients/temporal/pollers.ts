@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { taskQueueOf } from '../../model/contract/names.js';
+import { clusterTaskQueue } from '../../model/contract/names.js';
 import { parseIdentity, type WorkerId } from '../../model/workers/worker-id.js';
 
 const CALL_TIMEOUT_MS = 5000;
@@ -7,7 +7,7 @@ const CALL_TIMEOUT_MS = 5000;
 const SILENCE_MS = 90_000;
 
 /** Lists the identities of the workers that have recently polled a task queue. */
-export async function identitiesOn(client: Client, taskQueue: string): Promise<string[]> {
+export async function listPollerIdentities(client: Client, taskQueue: string): Promise<string[]> {
   const request = { namespace: client.options.namespace, taskQueue: { name: taskQueue } };
   const { pollers } = await client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
     client.workflowService.describeTaskQueue(request),
@@ -18,12 +18,12 @@ export async function identitiesOn(client: Client, taskQueue: string): Promise<s
 }
 
 /** Lists the workers that poll a task queue. A worker of Casement 0.1 appears as `undefined`. */
-export async function pollersOf(client: Client, taskQueue: string): Promise<(WorkerId | undefined)[]> {
-  return (await identitiesOn(client, taskQueue)).map(parseIdentity);
+export async function listPollers(client: Client, taskQueue: string): Promise<(WorkerId | undefined)[]> {
+  return (await listPollerIdentities(client, taskQueue)).map(parseIdentity);
 }
 
-export const workersOf = (client: Client, cluster: string) => pollersOf(client, taskQueueOf(cluster));
+export const listWorkers = (client: Client, cluster: string) => listPollers(client, clusterTaskQueue(cluster));
 
 export async function hasWorker(client: Client, cluster: string): Promise<boolean> {
-  return (await workersOf(client, cluster)).length > 0;
+  return (await listWorkers(client, cluster)).length > 0;
 }

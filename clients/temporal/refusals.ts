@@ -10,7 +10,7 @@ export interface Attempt {
   hasApiKey: boolean;
 }
 
-export interface Answer {
+export interface GrpcStatus {
   code: number;
   details: string;
 }
@@ -31,7 +31,7 @@ function remedyFor(details: string, { usesTls }: Attempt): string {
   return known?.[1] ?? 'If it needs mTLS, name a certificate that it accepts in TEMPORAL_TLS_CLIENT_CERT_PATH.';
 }
 
-export function explain({ code, details }: Answer, attempt: Attempt): CasementError {
+export function explainConnectionError({ code, details }: GrpcStatus, attempt: Attempt): CasementError {
   const { address, namespace, hasApiKey } = attempt;
   if (code === CODES.notFound) {
     const remedy = `Correct TEMPORAL_NAMESPACE, or run: temporal operator namespace create --namespace ${namespace}`;

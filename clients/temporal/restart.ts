@@ -8,8 +8,8 @@ import {
 } from '@temporalio/client';
 import { RESTART_MEMO } from '../../model/contract/names.js';
 import { parseIdentity } from '../../model/workers/worker-id.js';
-import { beginningOf } from './history.js';
-import { originOf } from './runs.js';
+import { readRunStart } from './history.js';
+import { originalRunId } from './runs.js';
 
 /**
  * Terminates the run and starts another under its workflow ID. Temporal does both in one request, so no crash comes
@@ -28,7 +28,7 @@ export async function restart(
     await client.workflow.start(type, {
       ...options,
       workflowId,
-      memo: { ...run.memo, ...options.memo, [RESTART_MEMO]: originOf(run) },
+      memo: { ...run.memo, ...options.memo, [RESTART_MEMO]: originalRunId(run) },
       workflowIdConflictPolicy: 'TERMINATE_EXISTING',
       workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
     });
@@ -40,6 +40,6 @@ export async function restart(
 /** Whether a restarted run failed after a worker of Casement 0.1 began it. That version cannot read newer state. */
 export async function failedOnEarlierVersion(client: Client, run: WorkflowExecutionDescription): Promise<boolean> {
   if (run.status.name !== 'FAILED' || !run.memo?.[RESTART_MEMO]) return false;
-  const { identity } = await beginningOf(client, { workflowId: run.workflowId, runId: run.runId });
+  const { identity } = await readRunStart(client, { workflowId: run.workflowId, runId: run.runId });
   return identity !== undefined && !parseIdentity(identity);
 }

@@ -5,7 +5,7 @@ import {
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
 import type { SignalDefinition } from '@temporalio/common';
-import { mutexId, reconcilerId, RESTART_MEMO, taskQueueOf } from '../../model/contract/names.js';
+import { mutexId, reconcilerId, RESTART_MEMO, clusterTaskQueue } from '../../model/contract/names.js';
 import { POOL_WORKFLOWS, poolWorkflowId, type PoolRef } from '../../model/contract/pools.js';
 import { requestSlotSignal, wakeSignal } from '../../model/contract/signals.js';
 import type { SlotRequest } from '../../model/contract/slots.js';
@@ -36,20 +36,20 @@ export async function unlessGone<T>(request: Promise<T>): Promise<T | undefined>
 }
 
 /** Returns the ID of the first run in a line of runs, each of which continued or restarted the one before. */
-export const originOf = ({ memo, raw, runId }: WorkflowExecutionDescription): unknown =>
+export const originalRunId = ({ memo, raw, runId }: WorkflowExecutionDescription): unknown =>
   memo?.[RESTART_MEMO] ?? raw.workflowExecutionInfo?.firstRunId ?? runId;
 
 /** Returns the latest run that took this one's place, if it was started again. */
-export async function successorOf(client: Client, { workflowId, runId }: RunId) {
+export async function findSuccessor(client: Client, { workflowId, runId }: RunId) {
   const describe = (id?: string) => unlessGone(client.workflow.getHandle(workflowId, id).describe());
   const [run, latest] = await Promise.all([describe(runId), describe()]);
-  const isSuccessor = run && latest && latest.runId !== run.runId && latest.memo?.[RESTART_MEMO] === originOf(run);
+  const isSuccessor = run && latest && latest.runId !== run.runId && latest.memo?.[RESTART_MEMO] === originalRunId(run);
   return isSuccessor ? latest : undefined;
 }
 
 export const reconcilerOptions = (cluster: string) => ({
   workflowId: reconcilerId(cluster),
-  taskQueue: taskQueueOf(cluster),
+  taskQueue: clusterTaskQueue(cluster),
   staticSummary: `Keeps the Windows nodes of ${cluster} as they are asked for`,
 });
 
@@ -70,7 +70,7 @@ export class Runs {
     if (status === undefined) return 'lost';
     if (status === 'RUNNING') return 'open';
     if (status === 'CONTINUED_AS_NEW') return (await this.isOpen({ workflowId })) ? 'continued' : 'closed';
-    const successor = status === 'TERMINATED' ? await successorOf(this.client, { workflowId, runId }) : undefined;
+    const successor = status === 'TERMINATED' ? await findSuccessor(this.client, { workflowId, runId }) : undefined;
     return successor?.status.name === 'RUNNING' ? 'continued' : 'closed';
   }
 
@@ -80,7 +80,7 @@ export class Runs {
 
   /** Whether any workflow of this type is running for the cluster. */
   async isAnyOpen(type: string): Promise<boolean> {
-    const query = `WorkflowType = '${type}' AND TaskQueue = '${taskQueueOf(this.cluster)}' AND ExecutionStatus = 'Running'`;
+    const query = `WorkflowType = '${type}' AND TaskQueue = '${clusterTaskQueue(this.cluster)}' AND ExecutionStatus = 'Running'`;
     return (await this.client.workflow.count(query)).count > 0;
   }
 
@@ -126,7 +126,7 @@ export class Runs {
     try {
       await this.client.workflow.start(POOL_WORKFLOWS.tend, {
         workflowId,
-        taskQueue: taskQueueOf(this.cluster),
+        taskQueue: clusterTaskQueue(this.cluster),
         args: [ref],
         staticSummary: `Looks after what a run has left of pool ${ref.pool}`,
       });
@@ -147,7 +147,7 @@ export class Runs {
   private mutexOptions() {
     return {
       workflowId: mutexId(this.cluster),
-      taskQueue: taskQueueOf(this.cluster),
+      taskQueue: clusterTaskQueue(this.cluster),
       staticSummary: `Queues the nodes of ${this.cluster} that wait to go out of service`,
     };
   }

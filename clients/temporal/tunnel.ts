@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasReason, messageOf } from '../../model/util/errors.js';
+import { hasReason, errorMessage } from '../../model/util/errors.js';
 import { PORTS, type BuiltInTemporal } from './built-in.js';
 
 const LOOPBACK = '127.0.0.1';
@@ -80,7 +80,7 @@ export class Tunnel {
   private shouldRetry(error: unknown): boolean {
     const isRefused = hasReason(error, 'TemporalRefused');
     if (this.downSince === undefined) {
-      this.report(isRefused ? messageOf(error) : `Waiting for Temporal to come back in ${this.temporal.place}.`);
+      this.report(isRefused ? errorMessage(error) : `Waiting for Temporal to come back in ${this.temporal.place}.`);
     }
     this.fault = error;
     this.downSince ??= Date.now();

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
-import { CasementError, messageOf } from '../../model/util/errors.js';
+import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { PORTS, type BuiltInTemporal } from './built-in.js';
 
 const LOOPBACK = '127.0.0.1';
@@ -58,7 +58,10 @@ export async function serveUi(temporal: BuiltInTemporal, port: number): Promise<
   const agent = new PodAgent(temporal);
   const server = http.createServer((request, response) => relay(agent, request, response));
   await once(server.listen(port, LOOPBACK), 'listening').catch((error: unknown) => {
-    throw new CasementError('Usage', `Cannot listen on port ${port}: ${messageOf(error)}. Give another with --port.`);
+    throw new CasementError(
+      'Usage',
+      `Cannot listen on port ${port}: ${errorMessage(error)}. Give another with --port.`,
+    );
   });
   const origin = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
   return {

@@ -2,15 +2,15 @@ import { z } from 'zod';
 import type { Platform } from '../../model/api/settings-spec.js';
 import { pauseImageIn } from '../../model/desired-state/components/containerd.js';
 import {
-  FactsSchema,
+  HostFactsSchema,
   ObservationSchema,
   StoredTargetsSchema,
-  type Facts,
+  type HostFacts,
   type Observation,
   type StoredTargets,
 } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
-import type { DesiredResource, Resource } from '../../model/desired-state/resources.js';
+import type { DesiredResource, HostResource } from '../../model/desired-state/resources.js';
 import { PlatformFactsSchema, type PlatformFacts } from '../../model/platforms/platforms.js';
 import { CasementError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
@@ -48,12 +48,12 @@ export class WindowsHostReader {
   }
 
   /** Inspects resources that no manifest lists. */
-  survey(resources: Resource[]): Promise<Observation> {
+  inspectResources(resources: HostResource[]): Promise<Observation> {
     return this.session.shell.call({ operation: 'inspect', request: { resources } }, ObservationSchema);
   }
 
-  facts(): Promise<Facts> {
-    return this.session.shell.inline(PROBE_COMMAND, FactsSchema);
+  facts(): Promise<HostFacts> {
+    return this.session.shell.inline(PROBE_COMMAND, HostFactsSchema);
   }
 
   /** Returns the host name, with its DNS suffix if it has one. */

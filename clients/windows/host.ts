@@ -4,12 +4,12 @@ import { bootRange, BootSchema, isSameBoot, type Boot } from '../../model/desire
 import { commandLine } from '../../model/desired-state/command-line.js';
 import { ObservationSchema, type Observation } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
-import { featuresOf, type Layers, type Target } from '../../model/desired-state/resources.js';
+import { listFeatures, type Layers, type Target } from '../../model/desired-state/resources.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import type { SshTarget } from '../ssh/connection.js';
 import type { PrivateKey } from '../ssh/private-key.js';
 import { WindowsHostReader } from './host-reader.js';
-import { Inbox, MissingSchema, payloadOf, type Payload } from './inbox.js';
+import { Inbox, MissingSchema, buildPayload, type Payload } from './inbox.js';
 import { putFiles, replaceFolder } from './loose-files.js';
 import { MODULE_SHA256 } from './scripts.js';
 import { HostSession, type SessionOptions } from './session.js';
@@ -63,10 +63,10 @@ export class WindowsHost extends WindowsHostReader {
   /** Enables a new host's Windows features while its files upload. `bootstrap` verifies the files later. */
   async prepare(target: Target, files: Payload[]): Promise<Features> {
     await this.session.shell.install();
-    const call = { operation: 'prepare', request: { target, features: featuresOf(target) }, timeoutMinutes: 45 };
+    const call = { operation: 'prepare', request: { target, features: listFeatures(target) }, timeoutMinutes: 45 };
     const both = [
       this.session.change(call, FeaturesSchema),
-      new Inbox(this.session.ssh).sendLacking(files, false),
+      new Inbox(this.session.ssh).sendMissing(files, false),
     ] as const;
     // Wait for both, so that neither is left running on the host when the other fails.
     await Promise.allSettled(both);
@@ -172,7 +172,7 @@ export class WindowsHost extends WindowsHostReader {
   }
 
   ensureContent(path: string, content: Buffer): Promise<void> {
-    return putFiles(this.session, [payloadOf(path, content)]);
+    return putFiles(this.session, [buildPayload(path, content)]);
   }
 
   /** Leaves the folder with these files, named relative to it, and nothing else. */

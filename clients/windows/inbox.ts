@@ -25,7 +25,7 @@ export interface Payload extends Blob {
 export const MissingSchema = z.object({ missing: z.array(z.string()) });
 export type Missing = z.infer<typeof MissingSchema>;
 
-export function payloadOf(name: string, content: Buffer): Payload {
+export function buildPayload(name: string, content: Buffer): Payload {
   return { name, sha256: sha256(content), content: () => Promise.resolve(content) };
 }
 
@@ -39,7 +39,7 @@ export class Inbox {
   ) {}
 
   /** Uploads the files that the host lacks. With `tryInPlace`, it also skips a file whose destination exists. */
-  async sendLacking(files: Payload[], tryInPlace: boolean): Promise<void> {
+  async sendMissing(files: Payload[], tryInPlace: boolean): Promise<void> {
     const hasIt = async (file: Payload) => {
       const copies = [PATHS.store, this.folder].map((folder) => `${folder}\\${file.sha256}`);
       const places = tryInPlace ? [...copies, file.name] : copies;
@@ -51,7 +51,7 @@ export class Inbox {
   }
 
   /** Has the host verify the files, and uploads once more those that it reports missing. */
-  async untilWhole<T extends Missing>(files: Payload[], verify: () => Promise<T>): Promise<T> {
+  async verifyAndResend<T extends Missing>(files: Payload[], verify: () => Promise<T>): Promise<T> {
     const first = await verify();
     if (first.missing.length === 0) return first;
     await this.send(distinct(files).filter((file) => first.missing.includes(file.sha256)));

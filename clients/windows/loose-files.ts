@@ -4,7 +4,7 @@ import { win32 } from 'node:path';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { ancestry, directory } from '../../model/desired-state/resources.js';
 import { CasementError } from '../../model/util/errors.js';
-import { MissingSchema, payloadOf, type Payload } from './inbox.js';
+import { MissingSchema, buildPayload, type Payload } from './inbox.js';
 import type { HostSession } from './session.js';
 
 /** Puts the files on the host, and deletes everything else in the folder `exclusive`. */
@@ -20,7 +20,7 @@ export async function putFiles(session: HostSession, files: Payload[], exclusive
 
 export async function replaceFolder(session: HostSession, path: string, files: Record<string, Buffer>): Promise<void> {
   const folder = win32.resolve(path);
-  const payloads = Object.entries(files).map(([name, content]) => payloadOf(win32.join(folder, name), content));
+  const payloads = Object.entries(files).map(([name, content]) => buildPayload(win32.join(folder, name), content));
   const hasFileOutside = payloads.some(({ name }) => !name.startsWith(`${folder}\\`));
   const holdsStateFolder = `${PATHS.state}\\`.startsWith(win32.join(folder, '\\'));
   if (hasFileOutside || holdsStateFolder) {

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { assess, AWKWARD_TEXT, type Assessment, type GroupName } from '../../model/checks/selftest.js';
+import { checkAssumptions, AWKWARD_TEXT, type AssumptionResult, type GroupName } from '../../model/checks/selftest.js';
 import { isSameBoot } from '../../model/desired-state/boot.js';
-import { FactsSchema, type Facts } from '../../model/desired-state/observation.js';
-import { CasementError, hasReason, messageOf } from '../../model/util/errors.js';
+import { HostFactsSchema, type HostFacts } from '../../model/desired-state/observation.js';
+import { CasementError, hasReason, errorMessage } from '../../model/util/errors.js';
 import { sha256 } from '../../model/util/hash.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import { PROBE_COMMAND, selftestScripts } from './scripts.js';
@@ -21,13 +21,13 @@ export interface SelftestOptions {
   programArguments?: string;
   /** Aborts the probes, but not the clean-up. */
   signal: AbortSignal;
-  onGroup: (assessments: Assessment[]) => void;
+  onGroup: (assessments: AssumptionResult[]) => void;
 }
 
 export interface SelftestReport {
   build: number;
   hostKey: string;
-  assumptions: Assessment[];
+  assumptions: AssumptionResult[];
   /** What to remove by hand, if the clean-up failed. */
   leftovers?: string;
 }
@@ -52,8 +52,8 @@ class Probes {
     this.shell = new PowerShell(ssh, address);
   }
 
-  facts(): Promise<Facts> {
-    return this.shell.inline(PROBE_COMMAND, FactsSchema);
+  facts(): Promise<HostFacts> {
+    return this.shell.inline(PROBE_COMMAND, HostFactsSchema);
   }
 
   async prepare(): Promise<void> {
@@ -64,16 +64,16 @@ class Probes {
     }
   }
 
-  async run(group: GroupName, facts: Facts): Promise<Assessment[]> {
-    if (group === 'ssh') return assess(group, await this.overSsh(facts));
+  async run(group: GroupName, facts: HostFacts): Promise<AssumptionResult[]> {
+    if (group === 'ssh') return checkAssumptions(group, await this.overSsh(facts));
     const { program, programArguments } = this.options;
     const inputs = { text: AWKWARD_TEXT, blob: sha256(this.blob), program: program && sha256(program) };
     try {
       const command = this.scripts.probe({ group, ...inputs, programArguments });
-      return assess(group, await this.shell.inline(command, SeenSchema));
+      return checkAssumptions(group, await this.shell.inline(command, SeenSchema));
     } catch (error) {
       const why = 'no service program can be compiled there; give one with --service-program';
-      return assess(group, hasReason(error, 'NoProgram') ? `${why}. ${error.message}` : errorAsResult(error));
+      return checkAssumptions(group, hasReason(error, 'NoProgram') ? `${why}. ${error.message}` : errorAsResult(error));
     }
   }
 
@@ -81,7 +81,7 @@ class Probes {
     return `${this.scripts.folder}\\incoming\\${name}`;
   }
 
-  private async overSsh(facts: Facts): Promise<Record<string, string>> {
+  private async overSsh(facts: HostFacts): Promise<Record<string, string>> {
     const { command, length } = this.scripts.long;
     const sameBoot = async () => (isSameBoot(facts, await this.facts()) ? 'same' : 'another');
     const longCommand = async () => ((await this.shell.inline(command, z.int())) === length ? 'whole' : 'cut');
@@ -112,19 +112,23 @@ async function cleanUp(target: SshTarget, name: string, command: string): Promis
     const { left, why } = await new PowerShell(ssh, target.address).inline(command, LeftSchema);
     return left.length > 0 ? `Left on the host: ${left.join(', ')} (${why}). ${remedy}` : undefined;
   } catch (error) {
-    return `Cleaning up failed: ${messageOf(error)} ${remedy}`;
+    return `Cleaning up failed: ${errorMessage(error)} ${remedy}`;
   } finally {
     ssh?.close();
   }
 }
 
-async function runGroups(probes: Probes, facts: Facts, onGroup: SelftestOptions['onGroup']): Promise<Assessment[]> {
-  const all: Assessment[] = [];
-  let stopped = await probes.prepare().then(() => undefined, messageOf);
+async function runGroups(
+  probes: Probes,
+  facts: HostFacts,
+  onGroup: SelftestOptions['onGroup'],
+): Promise<AssumptionResult[]> {
+  const all: AssumptionResult[] = [];
+  let stopped = await probes.prepare().then(() => undefined, errorMessage);
   for (const group of GROUPS) {
-    const tried = stopped ?? (await probes.run(group, facts).catch(messageOf));
+    const tried = stopped ?? (await probes.run(group, facts).catch(errorMessage));
     if (typeof tried === 'string') stopped = tried;
-    const assessments = typeof tried === 'string' ? assess(group, tried) : tried;
+    const assessments = typeof tried === 'string' ? checkAssumptions(group, tried) : tried;
     onGroup(assessments);
     all.push(...assessments);
   }

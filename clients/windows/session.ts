@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Identity } from '../../model/desired-state/observation.js';
+import type { ManifestIdentity } from '../../model/desired-state/observation.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import type { PrivateKey } from '../ssh/private-key.js';
 import { Inbox, type Missing, type Payload } from './inbox.js';
@@ -7,7 +7,7 @@ import { PowerShell, type Call } from './shell.js';
 
 export interface SessionOptions {
   /** The host and cluster that this is expected to be. Only calls that change the host need it. */
-  identity?: Identity;
+  identity?: ManifestIdentity;
   signal?: AbortSignal;
 }
 
@@ -50,7 +50,7 @@ export class HostSession {
   async deliver<T extends Missing>(files: Payload[], tryInPlace: boolean, use: () => Promise<T>): Promise<T> {
     await this.shell.install();
     const inbox = new Inbox(this.ssh);
-    await inbox.sendLacking(files, tryInPlace);
-    return inbox.untilWhole(files, use);
+    await inbox.sendMissing(files, tryInPlace);
+    return inbox.verifyAndResend(files, use);
   }
 }

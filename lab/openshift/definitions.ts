@@ -1,4 +1,4 @@
-import type { Resource } from '../../clients/kube/resources.js';
+import type { ApiResource } from '../../clients/kube/resources.js';
 import { ANY_OBJECT, type ForeignKind } from '../cluster/definitions.js';
 import { MONITORS } from '../cluster/monitoring.js';
 import * as kinds from './resources.js';
@@ -7,7 +7,7 @@ const NEEDS_SPEC = { type: 'object', required: ['spec'], properties: { spec: ANY
 const STATUS = { status: {} };
 const SCALE = { scale: { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' } };
 
-function foreign({ apiVersion, kind, plural }: Resource<unknown>, more: Partial<ForeignKind> = {}): ForeignKind {
+function foreign({ apiVersion, kind, plural }: ApiResource<unknown>, more: Partial<ForeignKind> = {}): ForeignKind {
   const [group = '', version = ''] = apiVersion.split('/');
   const usual = { project: 'openshift', scope: 'Cluster', schema: NEEDS_SPEC, subresources: STATUS } as const;
   return { group, version, kind, plural, ...usual, ...more };

@@ -1,6 +1,6 @@
 // OpenShift's kinds and fixed names, spelled out here so that a slip in the product is noticed.
 
-import { resource, type Resource } from '../../clients/kube/resources.js';
+import { resource, type ApiResource } from '../../clients/kube/resources.js';
 import type { Condition, KubeObject, Metadata, Taint } from '../../model/kubernetes/objects.js';
 
 export const CONFIG_NAMESPACE = 'openshift-config';
@@ -88,7 +88,7 @@ export const Machines = resource<MachineObject>(MACHINE_API, 'Machine', 'machine
 export const MachineSets = resource<MachineSet>(MACHINE_API, 'MachineSet', 'machinesets');
 export const Services = resource('v1', 'Service', 'services');
 
-export function manifest({ apiVersion, kind }: Resource<unknown>, metadata: Metadata, fields: object = {}) {
+export function manifest({ apiVersion, kind }: ApiResource<unknown>, metadata: Metadata, fields: object = {}) {
   return { apiVersion, kind, metadata, ...fields };
 }
 

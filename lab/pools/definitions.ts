@@ -1,4 +1,4 @@
-import type { Resource } from '../../clients/kube/resources.js';
+import type { ApiResource } from '../../clients/kube/resources.js';
 import type { Manifest } from '../cluster/apply.js';
 import { ANY_OBJECT, definitionOf, type ForeignKind } from '../cluster/definitions.js';
 import { CORE_GROUP, poolKinds, type ApiVersion } from './kinds.js';
@@ -25,7 +25,7 @@ const SCALE = { ...STATUS, scale: { specReplicasPath: '.spec.replicas', statusRe
 
 export function poolDefinitions(apiVersion: ApiVersion, upstreamFolder: string | undefined): Manifest[] {
   const [kinds, specs] = [poolKinds(apiVersion), clusterApiSpecs(apiVersion)];
-  const define = (resource: Resource<unknown>, spec: object, subresources: object = STATUS) => {
+  const define = (resource: ApiResource<unknown>, spec: object, subresources: object = STATUS) => {
     const [group = '', version = ''] = resource.apiVersion.split('/');
     const usual = { project: PROJECTS[apiVersion], scope: 'Namespaced', schema: withSpec(spec) } as const;
     const kind: ForeignKind = { ...resource, group, version, subresources, ...usual };

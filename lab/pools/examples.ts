@@ -1,7 +1,7 @@
 // Pools as an operator would write them.
 
 import { createHash } from 'node:crypto';
-import type { Resource } from '../../clients/kube/resources.js';
+import type { ApiResource } from '../../clients/kube/resources.js';
 import type { Manifest } from '../cluster/apply.js';
 import { CLUSTER } from '../names.js';
 import { manifest } from '../openshift/resources.js';
@@ -102,7 +102,7 @@ function bootstrapTemplate({ apiVersion, metadata, kinds }: Example): Manifest {
 }
 
 /** Builds a MachineDeployment. As in the guide, it leaves the selector to the webhook. */
-function deployment(example: Example, infrastructure: Resource<unknown>): Manifest {
+function deployment(example: Example, infrastructure: ApiResource<unknown>): Manifest {
   const { name, replicas, version, apiVersion, metadata, kinds } = example;
   const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
   const isOld = apiVersion === 'v1beta1';

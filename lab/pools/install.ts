@@ -1,7 +1,7 @@
 // The objects of a management cluster that has made one workload cluster, with no workers yet.
 
 import type { Kube } from '../../clients/kube/client.js';
-import { Secrets, type Resource } from '../../clients/kube/resources.js';
+import { Secrets, type ApiResource } from '../../clients/kube/resources.js';
 import { apply } from '../cluster/apply.js';
 import { base64 } from '../cluster/kubeconfig.js';
 import { CLUSTER } from '../names.js';
@@ -35,7 +35,7 @@ export async function installCluster(kube: Kube, version: ApiVersion, workload: 
     manifest(kinds.clusters, metadata, { spec }),
     manifest(Secrets, { ...metadata, name: `${CLUSTER}-kubeconfig` }, credentials),
   ]);
-  const patchStatus = (kind: Resource<PoolObject>, status: object) =>
+  const patchStatus = (kind: ApiResource<PoolObject>, status: object) =>
     kube.of(kind, POOL_NAMESPACE).patch(CLUSTER, { status }, 'status');
   await patchStatus(kinds.hcsClusters, { ready: true });
   await patchStatus(kinds.controlPlanes, controlPlaneStatus(version, workload.version, 1));

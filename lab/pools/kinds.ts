@@ -1,6 +1,6 @@
 // Cluster API's and the providers' kinds and fixed names, spelled out here so that a slip in the product is noticed.
 
-import { resource, type Resource } from '../../clients/kube/resources.js';
+import { resource, type ApiResource } from '../../clients/kube/resources.js';
 import type * as objects from './objects.js';
 
 export type ApiVersion = 'v1beta1' | 'v1beta2';
@@ -48,6 +48,6 @@ export function apiGroupName({ apiVersion = '', apiGroup }: { apiVersion?: strin
 }
 
 /** Builds a reference to an object, in the form that this API version uses. */
-export function referenceTo(version: ApiVersion, { apiVersion, kind }: Resource<unknown>, name: string) {
+export function referenceTo(version: ApiVersion, { apiVersion, kind }: ApiResource<unknown>, name: string) {
   return version === 'v1beta1' ? { apiVersion, kind, name } : { apiGroup: apiGroupName({ apiVersion }), kind, name };
 }

@@ -1,7 +1,7 @@
 // The Ready condition and the observed generation, as Kubernetes' API conventions define them.
 
 import { z } from 'zod';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import type { Reason } from '../contract/reasons/index.js';
 
 /** Accepts any string, since another version of Casement may have stored a reason that is not in the catalogue. */
@@ -34,12 +34,12 @@ export interface Conditions {
 }
 
 /** The Ready condition, without its time and generation. */
-export interface Readiness extends Notice {
+export interface Readiness extends ReasonAndMessage {
   type: 'Ready';
   status: 'True' | 'False' | 'Unknown';
 }
 
-export function readiness(status: Readiness['status'], { reason, message }: Notice): Readiness {
+export function readiness(status: Readiness['status'], { reason, message }: ReasonAndMessage): Readiness {
   return { type: 'Ready', status, reason, message };
 }
 

@@ -33,7 +33,7 @@ export const DrainPolicySchema = z.strictObject({
 export type DrainPolicy = z.infer<typeof DrainPolicySchema>;
 
 /** A drain policy, with the options that depend on the run that drains. */
-export interface DrainTerms extends DrainPolicy {
+export interface DrainOptions extends DrainPolicy {
   /** The drain waits for volumes to detach. Unset if the Machine's owner waits for them itself. */
   awaitsVolumes?: boolean;
   /** A pod with an `emptyDir` is not evicted. */

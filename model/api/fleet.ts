@@ -212,7 +212,7 @@ export type Rollout = z.infer<typeof RolloutSchema>;
 export type Halt = z.infer<typeof HaltSchema>;
 
 /** Resolves a count or a percentage to a number. A percentage of `total` is rounded down. */
-export function shareOf(share: number | string, total: number): number {
+export function resolveShare(share: number | string, total: number): number {
   return typeof share === 'number' ? share : Math.floor((parseInt(share, 10) * total) / 100);
 }
 
@@ -220,5 +220,5 @@ export const isPaused = (fleet?: { spec: FleetSpec; status: FleetStatus }) =>
   !!fleet?.spec.rollout.paused || !!fleet?.status.paused;
 
 export function slotLimit({ rollout }: FleetSpec, nodeCount: number): number {
-  return Math.max(1, shareOf(rollout.maxUnavailable, nodeCount));
+  return Math.max(1, resolveShare(rollout.maxUnavailable, nodeCount));
 }

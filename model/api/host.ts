@@ -172,7 +172,7 @@ export function findHost(hosts: HostRecord[], text: string): HostRecord | undefi
   );
 }
 
-export function unknownHost(text: string, hosts: HostRecord[]): CasementError {
+export function unknownHostError(text: string, hosts: HostRecord[]): CasementError {
   const known = hosts.length > 0 ? `Name one of ${listSome(hosts.map(displayName), 10)}` : 'There is none yet';
   return new CasementError(
     'UnknownHost',
@@ -180,13 +180,13 @@ export function unknownHost(text: string, hosts: HostRecord[]): CasementError {
   );
 }
 
-export function noNode(host: HostRecord): CasementError {
+export function noNodeError(host: HostRecord): CasementError {
   return new CasementError('NotJoined', `${displayName(host)} has no Node. "casement provision" makes it one.`);
 }
 
 export function requireHost(hosts: HostRecord[], text: string): HostRecord {
   const host = findHost(hosts, text);
-  if (!host) throw unknownHost(text, hosts);
+  if (!host) throw unknownHostError(text, hosts);
   return host;
 }
 

@@ -62,18 +62,18 @@ export const HOST_INPUTS = {
   replace: z.strictObject(reboot),
 } satisfies Record<HostAction, z.ZodType>;
 
-export type InputOf<Action extends HostAction> = z.infer<(typeof HOST_INPUTS)[Action]>;
+export type ActionInput<Action extends HostAction> = z.infer<(typeof HOST_INPUTS)[Action]>;
 
 /** The fields of every host workflow's argument together. */
-export type HostInput = InputOf<'provision'> & InputOf<'drain'> & InputOf<'deconfigure'>;
+export type HostInput = ActionInput<'provision'> & ActionInput<'drain'> & ActionInput<'deconfigure'>;
 
-export const fieldsOf = (action: HostAction) =>
+export const optionalFields = (action: HostAction) =>
   Object.keys(HOST_INPUTS[action].shape).filter((field) => field !== 'host');
 
 export function parseInput(action: HostAction, input: unknown): HostInput {
   const parsed = HOST_INPUTS[action].safeParse(input);
   if (parsed.success) return parsed.data;
-  const optional = fieldsOf(action);
+  const optional = optionalFields(action);
   const usage = `one JSON object, such as {"host": "win-1"}${optional.length ? `, with optional ${optional.join(', ')}` : ''}`;
   const faults = describeIssues(parsed.error).join('; ');
   throw new CasementError('InvalidInput', `Wrong argument (${faults}). ${HOST_WORKFLOWS[action]} takes ${usage}.`);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
 import { weakMemoize } from '../util/memoize.js';
 import { describeIssues } from '../util/schema-errors.js';
-import { decodeText, isNotText, NOT_TEXT, spellingOf } from '../util/text.js';
+import { decodeText, isNotText, NOT_TEXT, findSpelling } from '../util/text.js';
 import { AddressSchema, isIPv4, normalizeAddress, PortSchema, UsernameSchema } from './address.js';
 import type { Problem } from './fleet.js';
 import { HostKeySchema } from './host-key.js';
@@ -22,7 +22,7 @@ function splitAt(text: string, separator: string): [string, string | undefined] 
 function parseTaint(text: string): unknown {
   const [pair, effect = ''] = splitAt(text, ':');
   const [key, value] = splitAt(pair, '=');
-  return { key, ...(value && { value }), effect: spellingOf(effect, TaintSchema.shape.effect.options) };
+  return { key, ...(value && { value }), effect: findSpelling(effect, TaintSchema.shape.effect.options) };
 }
 
 const FieldsSchema = z.object({
@@ -67,7 +67,7 @@ const FOLDED_FIELD = new RegExp(`[\\s,;](${FIELD_NAMES.join('|')}) ?=`, 'i');
 function readLine(line: string): { name: string; value: string } | string {
   const [written, rest] = splitAt(line.replace(/\s#(\s.*)?$/s, ''), '=');
   if (rest === undefined) return 'has no "="; write NAME=VALUE, such as username=Administrator';
-  const name = spellingOf(written, FIELD_NAMES);
+  const name = findSpelling(written, FIELD_NAMES);
   if (!name) return `sets ${describeUnknown(written)}; use ${FIELD_NAMES.join(', ')}`;
   const value = rest.replace(/\s#.*/s, '').trim();
   if (/^["“]/.test(value)) return 'has its value in quotes; leave them out';

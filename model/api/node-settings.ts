@@ -27,7 +27,7 @@ export const NodeSettingsSchema = z.object({
 
 export type NodeSettings = Omit<z.infer<typeof NodeSettingsSchema>, 'proxy'> & { proxy?: Proxy };
 
-export function nodeSettingsOf(spec: SettingsSpec, proxy?: Proxy): NodeSettings {
+export function buildNodeSettings(spec: SettingsSpec, proxy?: Proxy): NodeSettings {
   return {
     platform: spec.platform ?? 'none',
     proxy,
@@ -38,4 +38,4 @@ export function nodeSettingsOf(spec: SettingsSpec, proxy?: Proxy): NodeSettings 
   };
 }
 
-export const DEFAULT_NODE_SETTINGS = nodeSettingsOf(z.object(SETTINGS_FIELDS).parse({}));
+export const DEFAULT_NODE_SETTINGS = buildNodeSettings(z.object(SETTINGS_FIELDS).parse({}));

@@ -48,7 +48,7 @@ interface Host {
 }
 
 /** Returns the host's operation, if it is of this type. */
-export function operationOf<Type extends Operation['type']>({ status: { operation } }: Host, type: Type) {
+export function findOperation<Type extends Operation['type']>({ status: { operation } }: Host, type: Type) {
   return operation?.type === type ? (operation as Extract<Operation, { type: Type }>) : undefined;
 }
 
@@ -67,27 +67,28 @@ const TOUCHES_SERVICES: Record<Operation['type'], boolean> = {
 export const isUnverified = ({ status: { operation } }: Host) => !!operation && TOUCHES_SERVICES[operation.type];
 
 /** Whether the node has been changed and verified, and is now watched while it serves. */
-export const isOnProbation = (host: Host) => operationOf(host, 'Probation') !== undefined;
+export const isOnProbation = (host: Host) => findOperation(host, 'Probation') !== undefined;
 
 /** Whether the node is on probation or has failed it. If it is down, the change is the likely cause. */
-export const isSuspect = (host: Host) => isOnProbation(host) || operationOf(host, 'RollingBack') !== undefined;
+export const isOnOrFailedProbation = (host: Host) =>
+  isOnProbation(host) || findOperation(host, 'RollingBack') !== undefined;
 
 /** Whether the host has a change that has not passed yet, and so may have to be rolled back. */
 export const hasUnprovenChange = (host: Host & { status: { tryingTarget?: string } }) =>
-  isSuspect(host) || operationOf(host, 'Switching') !== undefined || !!host.status.tryingTarget;
+  isOnOrFailedProbation(host) || findOperation(host, 'Switching') !== undefined || !!host.status.tryingTarget;
 
-export const isReplacing = (host: Host) => operationOf(host, 'Replacing') !== undefined;
+export const isReplacing = (host: Host) => findOperation(host, 'Replacing') !== undefined;
 
 /** Whether a join or a removal was cut off, so that the node has to join again. */
 export const mayLackCredentials = ({ status: { operation } }: Host) =>
   operation?.type === 'Joining' || operation?.type === 'Removing';
 
 /** Returns the operation to store before a step changes services. It keeps a larger operation that is under way. */
-export function verifying(host: Host): Operation {
+export function verifyingOperation(host: Host): Operation {
   return (isUnverified(host) && host.status.operation) || { type: 'Verifying' };
 }
 
 /** Returns the operation for a switch. A restart ends with a switch to the same state, and stays `Restarting`. */
-export function switching(host: Host & { status: { target?: string } }, target: string): Operation {
-  return (host.status.target === target && operationOf(host, 'Restarting')) || { type: 'Switching', target };
+export function switchingOperation(host: Host & { status: { target?: string } }, target: string): Operation {
+  return (host.status.target === target && findOperation(host, 'Restarting')) || { type: 'Switching', target };
 }

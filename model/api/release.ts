@@ -50,12 +50,12 @@ export interface Release extends ReleaseSpec {
   name: string;
 }
 
-export const isOfOverlay = (name: string) => OVERLAY_ARTIFACTS.includes(name) || name === BRIDGE_PLUGIN;
+export const isOverlayArtifact = (name: string) => OVERLAY_ARTIFACTS.includes(name) || name === BRIDGE_PLUGIN;
 
 function neverInstalled(names: string[]): string[] {
   const known = [...REQUIRED_ARTIFACTS, ...ADD_ON_ARTIFACTS];
-  const unknown = names.filter((name) => !known.includes(name) && !isOfOverlay(name));
-  const [parts, lacking] = [names.filter(isOfOverlay), OVERLAY_ARTIFACTS.filter((name) => !names.includes(name))];
+  const unknown = names.filter((name) => !known.includes(name) && !isOverlayArtifact(name));
+  const [parts, lacking] = [names.filter(isOverlayArtifact), OVERLAY_ARTIFACTS.filter((name) => !names.includes(name))];
   return [
     unknown.length > 0 &&
       `Casement installs no artifact named ${unknown.join(' or ')}, only ${known.join(', ')} and OpenShift's overlay`,

@@ -2,7 +2,12 @@
 
 import { z } from 'zod';
 import { PAUSE_IMAGE } from '../desired-state/components/containerd.js';
-import { endpointOf, IMAGE_LOCATION, REGISTRY_HOST, whyInexpressible } from '../desired-state/components/mirrors.js';
+import {
+  mirrorEndpoint,
+  IMAGE_LOCATION,
+  REGISTRY_HOST,
+  whyUnsupportedMirror,
+} from '../desired-state/components/mirrors.js';
 import { PROXY_URL } from '../desired-state/components/proxy.js';
 import { readBundle } from '../desired-state/components/trust.js';
 import { DurationSchema } from './duration.js';
@@ -88,7 +93,8 @@ const MirrorRuleSchema = z
     neverContactSource: z.boolean().default(false).describe('If true, the source is not tried when the mirrors fail.'),
   })
   .superRefine((rule, context) => {
-    for (const mirror of rule.mirrors) if (!endpointOf(rule, mirror)) context.addIssue(whyInexpressible(rule, mirror));
+    for (const mirror of rule.mirrors)
+      if (!mirrorEndpoint(rule, mirror)) context.addIssue(whyUnsupportedMirror(rule, mirror));
   });
 
 const RegistryHostSchema = z.strictObject({

@@ -1,6 +1,6 @@
 import semver from 'semver';
 import { z } from 'zod';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 
 /** Kubernetes supports a kubelet this many minor versions behind its API server, and none ahead. */
 const MAX_MINORS_BEHIND = 3;
@@ -18,7 +18,7 @@ export function compareVersions(a: string | undefined, b: string | undefined): n
   return left && right ? semver.compare(left, right) : 0;
 }
 
-export function newestOf(all: Versions[]): Versions {
+export function newestVersions(all: Versions[]): Versions {
   const newest = (part: keyof Versions) =>
     all
       .flatMap((one) => one[part] ?? [])
@@ -43,10 +43,10 @@ export function kubeletSkew(kubeletVersion?: string, serverVersion?: string): 't
 }
 
 /** Says why a release's kubelet may not join this API server, if it may not. */
-export function skewOf(
+export function versionSkewError(
   { name, kubernetesVersion }: Versions & { name: string },
   serverVersion: string,
-): Notice | undefined {
+): ReasonAndMessage | undefined {
   const [kubelet, server] = [semver.coerce(kubernetesVersion), semver.coerce(serverVersion)];
   const skew = kubeletSkew(kubernetesVersion, serverVersion);
   if (!kubelet || !server || !skew) return undefined;

@@ -7,10 +7,10 @@ import { ArtifactSchema, releaseProblems, ReleaseSpecSchema } from '../api/relea
 import { API_VERSION, FLEET_NAME, INSTANCES_CONFIG_MAP } from '../contract/names.js';
 import { isRecord, withoutNulls } from '../util/json.js';
 import { AS_WRITTEN, describeIssues, describeStrayKeys } from '../util/schema-errors.js';
-import { listSome, spellingOf } from '../util/text.js';
+import { listSome, findSpelling } from '../util/text.js';
 import { readObjects } from '../util/yaml.js';
 
-export interface Findings {
+export interface FileCheckResult {
   hosts: HostEntry[];
   problems: Problem[];
 }
@@ -53,7 +53,7 @@ const ReleaseSchema = strictKubeObject(API_VERSION, {
   }).strict(),
 });
 
-const faults = (subject: string, list: string[]): Findings => ({
+const faults = (subject: string, list: string[]): FileCheckResult => ({
   hosts: [],
   problems: list.map((fault) => ({ reason: 'InvalidObject', message: `${subject}: ${fault}.` })),
 });
@@ -61,9 +61,9 @@ const faults = (subject: string, list: string[]): Findings => ({
 const describeObject = ({ kind, metadata }: KubeDocument) =>
   `${kind} ${metadata?.name ?? ''}`.replace(/\p{C}/gu, '?').trim();
 
-function checkInstances(object: KubeDocument): Findings | undefined {
+function checkInstances(object: KubeDocument): FileCheckResult | undefined {
   const name = object.metadata?.name ?? '';
-  if (!spellingOf(name, [INSTANCES_CONFIG_MAP])) return undefined;
+  if (!findSpelling(name, [INSTANCES_CONFIG_MAP])) return undefined;
   if (name !== INSTANCES_CONFIG_MAP)
     return faults(describeObject(object), [`it must be named ${INSTANCES_CONFIG_MAP}`]);
   const parsed = InstancesSchema.safeParse(object, AS_WRITTEN);
@@ -72,13 +72,13 @@ function checkInstances(object: KubeDocument): Findings | undefined {
   return { hosts: entries, problems };
 }
 
-function checkFleet(object: KubeDocument): Findings {
+function checkFleet(object: KubeDocument): FileCheckResult {
   const { error } = FleetSchema.safeParse(withoutNulls(object), AS_WRITTEN);
   const misnamed = object.metadata?.name === FLEET_NAME ? [] : [`it must be named ${FLEET_NAME}`];
   return faults(describeObject(object), [...misnamed, ...(error ? describeIssues(error) : [])]);
 }
 
-function checkRelease(object: KubeDocument): Findings {
+function checkRelease(object: KubeDocument): FileCheckResult {
   const parsed = ReleaseSchema.safeParse(withoutNulls(object), AS_WRITTEN);
   const unnamed = object.metadata?.name ? [] : ['metadata.name: is missing'];
   const wrong = parsed.success ? releaseProblems(parsed.data.spec) : describeIssues(parsed.error);
@@ -95,7 +95,7 @@ const CHECKS = new Map([
 function miscasedKeys(value: unknown): string[] {
   const among = (record: unknown, known: string[]) => {
     const keys = Object.keys(isRecord(record) ? record : {});
-    const miscased = keys.filter((key) => (spellingOf(key, known) ?? key) !== key);
+    const miscased = keys.filter((key) => (findSpelling(key, known) ?? key) !== key);
     return miscased.length > 0 ? [describeStrayKeys(miscased, known)] : [];
   };
   const metadata = isRecord(value) ? value.metadata : undefined;
@@ -103,14 +103,14 @@ function miscasedKeys(value: unknown): string[] {
 }
 
 /** Checks one object. Returns `undefined` if it is not one of Casement's. */
-function checkObject(value: unknown, seen: Set<string>): Findings | undefined {
+function checkObject(value: unknown, seen: Set<string>): FileCheckResult | undefined {
   const unusable = (list: string[]) => faults('A document cannot be used', [list.join('; ')]);
   const miscased = miscasedKeys(value);
   if (miscased.length > 0) return unusable(miscased);
   const parsed = ObjectSchema.safeParse(value, AS_WRITTEN);
   if (!parsed.success) return unusable(describeIssues(parsed.error));
   const object = parsed.data;
-  const kind = spellingOf(object.kind, [...CHECKS.keys()]) ?? '';
+  const kind = findSpelling(object.kind, [...CHECKS.keys()]) ?? '';
   const findings = CHECKS.get(kind)?.(object);
   if (!findings) {
     const isMistyped = object.apiVersion === API_VERSION && object.kind !== 'WindowsHost';
@@ -128,7 +128,7 @@ function checkObject(value: unknown, seen: Set<string>): Findings | undefined {
 }
 
 /** Checks a file. It must hold one of Casement's objects, unless it holds a pool, which is checked elsewhere. */
-export function checkFile(bytes: Uint8Array, { holdsPool = false } = {}): Findings {
+export function checkFile(bytes: Uint8Array, { holdsPool = false } = {}): FileCheckResult {
   const { objects, unread } = readObjects(bytes);
   if (unread.length > 0) return { hosts: [], problems: unread };
   const seen = new Set<string>();

@@ -4,7 +4,7 @@ import { CasementError } from '../util/errors.js';
 export const CLUSTER_SUBJECT = 'cluster';
 
 /** One line of the output of "casement check". Only the outcome `failed` makes the command fail. */
-export interface Finding {
+export interface SubjectCheckResult {
   /** `cluster`, or a host's name. */
   subject: string;
   check: string;
@@ -16,7 +16,7 @@ export interface Finding {
   reason?: Reason;
 }
 
-export type Result = Omit<Finding, 'subject'>;
+export type CheckResult = Omit<SubjectCheckResult, 'subject'>;
 
 interface Comparison {
   found: string;
@@ -25,24 +25,31 @@ interface Comparison {
   remedy?: string;
 }
 
-export function compared(check: string, outcome: Result['outcome'], { found, required, remedy }: Comparison): Result {
+export function comparisonResult(
+  check: string,
+  outcome: CheckResult['outcome'],
+  { found, required, remedy }: Comparison,
+): CheckResult {
   const advice = remedy && outcome !== 'ok' ? `. ${remedy}` : '';
   return { check, outcome, message: `${found} (required: ${required})${advice}`, found, required };
 }
 
-export const skipped = (check: string, why: string): Result => ({
+export const skipped = (check: string, why: string): CheckResult => ({
   check,
   outcome: 'skipped',
   message: `not checked: ${why}`,
 });
 
-export function failed(check: string, error: unknown): Result {
+export function failed(check: string, error: unknown): CheckResult {
   if (!(error instanceof CasementError)) throw error;
   return { check, outcome: 'failed', message: error.message, reason: error.reason };
 }
 
 /** Runs a check and turns its error into a failed result, so that the other checks still report. */
-export async function attempt(check: string, work: () => Result[] | Promise<Result[]>): Promise<Result[]> {
+export async function attempt(
+  check: string,
+  work: () => CheckResult[] | Promise<CheckResult[]>,
+): Promise<CheckResult[]> {
   try {
     return await work();
   } catch (error) {
@@ -50,4 +57,5 @@ export async function attempt(check: string, work: () => Result[] | Promise<Resu
   }
 }
 
-export const about = (subject: string, results: Result[]): Finding[] => results.map((one) => ({ subject, ...one }));
+export const withSubject = (subject: string, results: CheckResult[]): SubjectCheckResult[] =>
+  results.map((one) => ({ subject, ...one }));

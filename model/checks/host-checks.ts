@@ -1,42 +1,45 @@
 // The rules of "casement check" that go beyond preflight.
 
 import { z } from 'zod';
-import { skewOf } from '../api/versions.js';
+import { versionSkewError } from '../api/versions.js';
 import { PATHS } from '../desired-state/paths.js';
-import { foreseenHoldouts, reportDrain, STUCK_AFTER_MS, type DrainView } from '../drain/eviction.js';
+import { predictBlockedPods, reportDrain, STUCK_AFTER_MS, type DrainSnapshot } from '../drain/eviction.js';
 import { qualifiedName, type DaemonSet, type PodDisruptionBudget } from '../kubernetes/objects.js';
 import { listSome } from '../util/text.js';
 import { hasNetworkDaemonSet } from '../verification/readiness.js';
-import { compared, type Result } from './findings.js';
-import type { Verdict } from './preflight.js';
+import { comparisonResult, type CheckResult } from './findings.js';
+import type { PreflightResult } from './preflight.js';
 
 const KNOWN_CNI = /calico|flannel|antrea|cilium|cni|ovn/;
 const REPLACES_KUBE_PROXY = /antrea|cilium/;
 
-export const ReadinessSchema = z.object({
+export const HostReadinessSchema = z.object({
   restartReasons: z.array(z.string()),
   /** The path of each running containerd. */
   runtimes: z.array(z.string()),
   reachesApi: z.boolean(),
 });
 
-export type Readiness = z.infer<typeof ReadinessSchema>;
+export type HostReadiness = z.infer<typeof HostReadinessSchema>;
 
-export function fromVerdict({ check, found, required, problem, waived }: Verdict): Result {
-  if (!problem) return compared(check, 'ok', { found, required });
+export function fromPreflightResult({ check, found, required, problem, waived }: PreflightResult): CheckResult {
+  if (!problem) return comparisonResult(check, 'ok', { found, required });
   return { check, outcome: waived ? 'warning' : 'failed', message: problem, found, required };
 }
 
-export function skewResult(release: { name: string; kubernetesVersion?: string }, serverVersion: string): Result {
-  const skew = skewOf(release, serverVersion);
+export function skewResult(release: { name: string; kubernetesVersion?: string }, serverVersion: string): CheckResult {
+  const skew = versionSkewError(release, serverVersion);
   const found = `kubelet ${release.kubernetesVersion ?? 'unknown'}`;
-  const result = compared('version skew', 'ok', { found, required: `one that API server ${serverVersion} supports` });
+  const result = comparisonResult('version skew', 'ok', {
+    found,
+    required: `one that API server ${serverVersion} supports`,
+  });
   return skew ? { ...result, ...skew, outcome: 'failed' } : result;
 }
 
-export function restartResult({ restartReasons }: Readiness): Result {
+export function restartResult({ restartReasons }: HostReadiness): CheckResult {
   const isPending = restartReasons.length > 0;
-  return compared('restart', isPending ? 'warning' : 'ok', {
+  return comparisonResult('restart', isPending ? 'warning' : 'ok', {
     found: isPending ? `pending for ${restartReasons.join(' and ')}` : 'none is pending',
     required: 'none',
     remedy: 'Restart it; "casement reboot" drains a node first',
@@ -44,20 +47,20 @@ export function restartResult({ restartReasons }: Readiness): Result {
 }
 
 /** Looks for another containerd process, such as Docker's. Preflight finds only services that are named containerd. */
-export function runtimeResult({ runtimes }: Readiness): Result {
+export function runtimeResult({ runtimes }: HostReadiness): CheckResult {
   const foreign = runtimes.filter((path) => path.toLowerCase() !== PATHS.containerd.toLowerCase());
-  return compared('containerd', foreign.length > 0 ? 'failed' : 'ok', {
+  return comparisonResult('containerd', foreign.length > 0 ? 'failed' : 'ok', {
     found: foreign.length > 0 ? `${listSome(foreign)} runs` : 'none from elsewhere runs',
     required: "none but Casement's",
     remedy: 'Remove whatever starts it',
   });
 }
 
-export function routeResult({ reachesApi }: Readiness, endpoint: string, hasProxy: boolean): Result {
+export function routeResult({ reachesApi }: HostReadiness, endpoint: string, hasProxy: boolean): CheckResult {
   const [outcome, remedy] = hasProxy
     ? (['warning', 'That is fine only if the proxy carries it, and noProxy does not name it'] as const)
     : (['failed', 'Check its DNS, its routes and the firewalls between'] as const);
-  return compared('API server', reachesApi ? 'ok' : outcome, {
+  return comparisonResult('API server', reachesApi ? 'ok' : outcome, {
     found: `${reachesApi ? 'it connects' : 'it cannot connect'} to ${endpoint}`,
     required: 'a TCP connection',
     remedy,
@@ -65,7 +68,7 @@ export function routeResult({ reachesApi }: Readiness, endpoint: string, hasProx
 }
 
 /** Checks for a CNI and kube-proxy. Nothing marks a DaemonSet as a CNI, so they are recognised by name. */
-export function networkResults(daemonSets: DaemonSet[]): Result[] {
+export function networkResults(daemonSets: DaemonSet[]): CheckResult[] {
   const names = daemonSets.filter((one) => hasNetworkDaemonSet([one])).map(qualifiedName);
   const proxies = names.filter((name) => name.includes('kube-proxy'));
   const others = names.filter((name) => !proxies.includes(name));
@@ -73,12 +76,12 @@ export function networkResults(daemonSets: DaemonSet[]): Result[] {
   const serving = [...proxies, ...known.filter((name) => REPLACES_KUBE_PROXY.test(name))];
   const doubt = others.length > 0 ? 'warning' : 'failed';
   return [
-    compared('pod network', known.length > 0 ? 'ok' : doubt, {
+    comparisonResult('pod network', known.length > 0 ? 'ok' : doubt, {
       found: listSome(known) || (others.length > 0 ? `only ${listSome(others)}` : 'none'),
       required: "a CNI's Windows hostProcess DaemonSet",
       remedy: 'Install Calico for Windows, or another CNI',
     }),
-    compared('kube-proxy', serving.length > 0 ? 'ok' : 'failed', {
+    comparisonResult('kube-proxy', serving.length > 0 ? 'ok' : 'failed', {
       found: listSome(serving) || 'none',
       required: 'a Windows hostProcess DaemonSet',
       remedy: 'Install kube-proxy for Windows, or pods reach no Service',
@@ -87,9 +90,9 @@ export function networkResults(daemonSets: DaemonSet[]): Result[] {
 }
 
 /** Predicts whether a drain would be blocked. A check cannot wait, so a pod past its grace period counts as stuck. */
-export function drainResult(state: DrainView, budgets: PodDisruptionBudget[]): Result {
-  const holdouts = foreseenHoldouts({ ...state, now: state.now + (state.ready ? STUCK_AFTER_MS : 0) }, budgets);
-  return compared('drain', holdouts.length > 0 ? 'failed' : 'ok', {
+export function drainResult(state: DrainSnapshot, budgets: PodDisruptionBudget[]): CheckResult {
+  const holdouts = predictBlockedPods({ ...state, now: state.now + (state.ready ? STUCK_AFTER_MS : 0) }, budgets);
+  return comparisonResult('drain', holdouts.length > 0 ? 'failed' : 'ok', {
     found: holdouts.length > 0 ? reportDrain(holdouts).message : 'nothing would block one now',
     required: 'pods that can be evicted',
   });

@@ -1,12 +1,12 @@
 import { isDnsName, isIPv4 } from '../api/address.js';
 import type { HostRecord, HostStatus } from '../api/host.js';
 import type { NodeAddress } from '../desired-state/components/kubelet.js';
-import type { Facts, Observation } from '../desired-state/observation.js';
+import type { HostFacts, Observation } from '../desired-state/observation.js';
 import type { DesiredResource } from '../desired-state/resources.js';
-import { conflictProblem, conflictsOf, isOwnService, isSameText } from '../identity/conflicts.js';
+import { describeConflicts, findConflicts, isOwnService, isSameText } from '../identity/conflicts.js';
 import { assertOwnCluster } from '../identity/same-machine.js';
 import { NOT_ADOPTED, WMCO_TAG } from '../openshift/wmco.js';
-import { computerNameOf, nodeNameOf, platformProblems, type Place } from '../platforms/platforms.js';
+import { chooseComputerName, chooseNodeName, platformProblems, type HostPlatform } from '../platforms/platforms.js';
 import { CasementError } from '../util/errors.js';
 
 const OLDEST_BUILD = 17763;
@@ -17,13 +17,13 @@ const CLOCK_TOLERANCE_MS = 5 * 60_000;
 const NODE_NAME = /^(?=.{1,63}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 
 /** What one connection to a host has found out, which preflight then judges. */
-export interface Contact {
+export interface PreflightInput {
   host: HostRecord;
   observed: Observation;
   /** The IP address that the connection reached. */
   reachedAt: string;
   clusterId: string;
-  place?: Place;
+  place?: HostPlatform;
   /** What the fleet would install, if its settings and release can be read. */
   wanted?: DesiredResource[];
   now: number;
@@ -36,7 +36,7 @@ export interface NodeIdentity extends NodeAddress {
 }
 
 /** The result of checking a host against one preflight rule. */
-export interface Verdict {
+export interface PreflightResult {
   check: string;
   found: string;
   required: string;
@@ -47,7 +47,7 @@ export interface Verdict {
 }
 
 /** Lists services that Casement did not install but that have the name of an essential one. They block even repairs. */
-function foreignServices({ observed, wanted = [] }: Contact): Facts['services'] {
+function foreignServices({ observed, wanted = [] }: PreflightInput): HostFacts['services'] {
   const essential = wanted.filter((resource) => resource.kind === 'service' && !resource.addOn);
   const names = ['kubelet', 'containerd', ...essential.map(({ name }) => name)];
   return observed.facts.services.filter(
@@ -55,7 +55,7 @@ function foreignServices({ observed, wanted = [] }: Contact): Facts['services'] 
   );
 }
 
-function checkMachine({ isServer, isAmd64, build }: Facts): Verdict[] {
+function checkMachine({ isServer, isAmd64, build }: HostFacts): PreflightResult[] {
   const oldest = `${OLDEST_BUILD} (Server 2019) or later`;
   return [
     {
@@ -79,7 +79,7 @@ function checkMachine({ isServer, isAmd64, build }: Facts): Verdict[] {
   ];
 }
 
-function checkServices(foreign: Facts['services']): Verdict[] {
+function checkServices(foreign: HostFacts['services']): PreflightResult[] {
   const rule = { check: 'services', required: "no kubelet or containerd but Casement's" };
   if (foreign.length === 0) return [{ ...rule, found: 'none from elsewhere', problem: false }];
   return foreign.map(({ name, description }) => ({
@@ -91,17 +91,17 @@ function checkServices(foreign: Facts['services']): Verdict[] {
   }));
 }
 
-function checkConflicts(input: Contact): Verdict[] {
+function checkConflicts(input: PreflightInput): PreflightResult[] {
   const { observed, wanted = [] } = input;
   // A foreign node's services are already reported, and its files and ports would only repeat that.
-  const conflicts = foreignServices(input).length > 0 ? [] : conflictsOf(wanted, observed);
+  const conflicts = foreignServices(input).length > 0 ? [] : findConflicts(wanted, observed);
   if (conflicts.length === 0) return [];
   const required = 'no service, port, pipe or file where Casement needs its own';
-  const [problem, waived] = [conflictProblem(conflicts), !!observed.manifest?.committed];
+  const [problem, waived] = [describeConflicts(conflicts), !!observed.manifest?.committed];
   return [{ check: 'conflicts', found: conflicts.join('; '), required, problem, waived }];
 }
 
-function checkDiskAndClock({ facts, manifest }: Observation, workerNow: number): Verdict[] {
+function checkDiskAndClock({ facts, manifest }: Observation, workerNow: number): PreflightResult[] {
   const skew = Math.abs(Date.parse(facts.now) - workerNow);
   const free = `${(facts.freeBytes / GIB).toFixed(1)} GiB is free on C:`;
   const waived = !!manifest?.committed;
@@ -124,20 +124,20 @@ function checkDiskAndClock({ facts, manifest }: Observation, workerNow: number):
   ];
 }
 
-function checkPlatform({ facts, manifest }: Observation, place: Place): Verdict[] {
+function checkPlatform({ facts, manifest }: Observation, place: HostPlatform): PreflightResult[] {
   const rule = { check: 'platform', required: `what platform ${place.platform} and the pod network need` };
   const problems = manifest?.committed ? [] : platformProblems(facts, place).filter((problem) => problem !== false);
   return problems.map((problem) => ({ ...rule, found: problem, problem }));
 }
 
-function checkNodeName(name: string): Verdict {
+function checkNodeName(name: string): PreflightResult {
   const required = 'at most 63 letters, digits and "-"';
   const problem = !NODE_NAME.test(name) && `its name ${name} cannot name a Node; use ${required}`;
   return { check: 'name', found: name, required, problem };
 }
 
 /** Chooses the node IP. It keeps the Node's current address, and never depends on the order of network adapters. */
-function chooseNodeIP({ host, observed, reachedAt }: Contact): string | undefined {
+function chooseNodeIP({ host, observed, reachedAt }: PreflightInput): string | undefined {
   const own = observed.facts.addresses;
   const candidates = host.spec.nodeIP
     ? [host.spec.nodeIP]
@@ -145,7 +145,7 @@ function chooseNodeIP({ host, observed, reachedAt }: Contact): string | undefine
   return candidates.find((address): address is string => typeof address === 'string' && own.includes(address));
 }
 
-function nodeIPProblem({ host, observed }: Contact): string {
+function nodeIPProblem({ host, observed }: PreflightInput): string {
   const own = observed.facts.addresses.toSorted().join(', ');
   return host.spec.nodeIP
     ? `nodeIP=${host.spec.nodeIP} is not one of its addresses (${own}); correct the entry`
@@ -155,8 +155,13 @@ function nodeIPProblem({ host, observed }: Contact): string {
 const namesIn = (text = '') => text.toLowerCase().split(/\s+/).filter(Boolean);
 
 /** Includes the names and addresses that a cloud controller gives the Node, because the kubelet requests them too. */
-export function identityOf(facts: Facts, node: NodeAddress, place: Place, known: HostStatus = {}): NodeIdentity {
-  const hostname = computerNameOf(facts, place);
+export function buildNodeIdentity(
+  facts: HostFacts,
+  node: NodeAddress,
+  place: HostPlatform,
+  known: HostStatus = {},
+): NodeIdentity {
+  const hostname = chooseComputerName(facts, place);
   const fqdn = facts.dnsSuffix ? [`${hostname}.${facts.dnsSuffix.toLowerCase()}`] : [];
   const { cloudHostname, publicAddresses = [] } = place.probed ?? {};
   const told = [cloudHostname, ...publicAddresses].flatMap(namesIn);
@@ -171,11 +176,11 @@ export function identityOf(facts: Facts, node: NodeAddress, place: Place, known:
 }
 
 /** Evaluates every preflight rule. The rules use only what the host reports, never DNS. */
-export function measureHost(input: Contact) {
+export function evaluatePreflight(input: PreflightInput) {
   const { observed, place = { platform: 'none' } } = input;
-  const nodeName = observed.manifest?.nodeName ?? nodeNameOf(observed.facts, place);
+  const nodeName = observed.manifest?.nodeName ?? chooseNodeName(observed.facts, place);
   const nodeIP = chooseNodeIP(input);
-  const verdicts: Verdict[] = [
+  const verdicts: PreflightResult[] = [
     ...checkMachine(observed.facts),
     ...checkServices(foreignServices(input)),
     ...checkConflicts(input),
@@ -193,14 +198,15 @@ export function measureHost(input: Contact) {
 }
 
 /** Returns the host's node identity, or throws one error that lists every reason why it cannot be a node. */
-export function preflight(input: Contact): NodeIdentity {
+export function preflight(input: PreflightInput): NodeIdentity {
   const { host, observed, place = { platform: 'none' } } = input;
   assertOwnCluster(observed, host.spec.address, input.clusterId);
   if (foreignServices(input).some(({ description }) => description.startsWith(WMCO_TAG))) {
     throw new CasementError(NOT_ADOPTED.reason, NOT_ADOPTED.message);
   }
-  const { nodeName, nodeIP, verdicts } = measureHost(input);
+  const { nodeName, nodeIP, verdicts } = evaluatePreflight(input);
   const problems = verdicts.flatMap(({ problem, waived }) => (problem && !waived ? [problem] : []));
-  if (nodeIP && problems.length === 0) return identityOf(observed.facts, { nodeName, nodeIP }, place, host.status);
+  if (nodeIP && problems.length === 0)
+    return buildNodeIdentity(observed.facts, { nodeName, nodeIP }, place, host.status);
   throw new CasementError('PreflightFailed', `${host.spec.address} cannot be a node: ${problems.join('; and ')}.`);
 }

@@ -54,7 +54,7 @@ const ASSUMPTIONS = {
 
 export type GroupName = keyof typeof ASSUMPTIONS;
 
-export interface Assessment {
+export interface AssumptionResult {
   id: string;
   claim: string;
   outcome: 'held' | 'notHeld' | 'notTried';
@@ -64,7 +64,10 @@ export interface Assessment {
 }
 
 /** Compares each probe's result with its assumption. A string in `seen` says why the whole group was skipped. */
-export function assess(group: GroupName, seen: Record<string, string | undefined> | string): Assessment[] {
+export function checkAssumptions(
+  group: GroupName,
+  seen: Record<string, string | undefined> | string,
+): AssumptionResult[] {
   return Object.entries<Group[string]>(ASSUMPTIONS[group]).map(([id, [claim, expected]]) => {
     const base = { id: `${group}.${id}`, claim, expected: String(expected) };
     if (typeof seen === 'string') return { ...base, outcome: 'notTried', found: seen };

@@ -70,7 +70,7 @@ export type HostAction = keyof typeof HOST_WORKFLOWS;
 export const actionOfWorkflow = (type?: string) =>
   (Object.keys(HOST_WORKFLOWS) as HostAction[]).find((action) => HOST_WORKFLOWS[action] === type);
 
-export const taskQueueOf = (cluster: string) => `casement-${cluster}`;
+export const clusterTaskQueue = (cluster: string) => `casement-${cluster}`;
 export const hostWorkflowId = (cluster: string, host: string, action: HostAction) => `${cluster}/${host}/${action}`;
 export const reconcilerId = (cluster: string) => `${cluster}/reconcile`;
 export const mutexId = (cluster: string) => `${cluster}/mutex`;

@@ -139,6 +139,6 @@ export function runPriority({ action, byHand, options }: Run): number {
   return priority.byHand + (GATE_OVERRIDES.some((name) => options[name]) ? 1 : 0);
 }
 
-export function phaseOf(action: HostAction, reason: Reason, isRepair = false): Phase {
+export function phaseForStep(action: HostAction, reason: Reason, isRepair = false): Phase {
   return lookUpReason(reason).phase ?? (isRepair && action === 'upgrade' ? 'Repairing' : OPERATIONS[action].phase);
 }

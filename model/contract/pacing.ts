@@ -12,7 +12,7 @@ export const sliceMs = (waitedMs: number) => clamp(waitedMs / 4, 10_000, 120 * M
 export const pollMs = (waitedMs: number, minMs: number) => clamp(waitedMs / 60, minMs, 15_000);
 
 /** Returns the gap between reconciles. It grows with the fleet, so that they take a fixed share of a worker's time. */
-export const lookGapMs = (hosts: number, minMs: number) => Math.max(hosts * 40, minMs);
+export const requeueAfterMs = (hosts: number, minMs: number) => Math.max(hosts * 40, minMs);
 
 /** Returns the age at which a wait for a slot starts. In a large fleet the wait will be long, so it starts slowly. */
 export const headStartMs = (hosts: number) => Math.min(hosts * 8000, 60 * MINUTE_MS);

@@ -1,7 +1,7 @@
 // The names of pools, and what passes between a pool's workflow and its activities. Workflows import this file, so it
 // must not import zod.
 
-import { CANCELLED, type Notice } from './progress.js';
+import { CANCELLED, type ReasonAndMessage } from './progress.js';
 
 export const DEFAULT_POOL_NAMESPACE = 'cpaas-system';
 /** This ConfigMap in Casement's namespace holds one record for each pool. */
@@ -20,7 +20,7 @@ export const POOL_WORKFLOWS = {
   tend: 'tendPool',
 } as const;
 
-export const CANCELLATION: Notice = { reason: CANCELLED, message: 'The run was cancelled.' };
+export const CANCELLATION: ReasonAndMessage = { reason: CANCELLED, message: 'The run was cancelled.' };
 
 export type PoolAction = keyof typeof POOL_WORKFLOWS;
 
@@ -47,7 +47,7 @@ export const pausedMessage = ({ pool }: PoolRef) =>
   `${pool} is paused. A machine that is already out of service is finished first`;
 
 /** The first argument of each activity under a pool's lock: the pool, and what its status should say meanwhile. */
-export interface PoolStep extends PoolRef, Notice {}
+export interface PoolStep extends PoolRef, ReasonAndMessage {}
 
 export interface PoolResult extends PoolRef {
   outcome: 'done' | 'unchanged' | 'planned' | 'paused' | 'resumed';
@@ -61,8 +61,8 @@ export interface PoolResult extends PoolRef {
 
 /** What a pool's run does next. A wait has `noDeadline` if it is for a user or for the control plane. */
 export type Move =
-  | ({ do: 'wait'; noDeadline?: boolean } & Notice)
-  | ({ do: 'halt' } & Notice)
+  | ({ do: 'wait'; noDeadline?: boolean } & ReasonAndMessage)
+  | ({ do: 'halt' } & ReasonAndMessage)
   | { do: 'repoint' | 'surge' | 'restore' | 'unhook' | 'drain' | 'endDisruption' | 'finish'; message: string }
   | { do: 'resize'; replicas: number; message: string }
   | { do: 'replace' | 'remove'; machine: string; uid: string; hasNode: boolean };

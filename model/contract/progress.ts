@@ -49,19 +49,19 @@ export interface HostResult {
 }
 
 /** What a run is doing, what it waits for, or why it failed. Programs test the reason, and people read the message. */
-export interface Notice {
+export interface ReasonAndMessage {
   reason: Reason;
   message: string;
 }
 
-export type Ending<Result = HostResult> = { result: Result } | { failure: Notice };
+export type Ending<Result = HostResult> = { result: Result } | { failure: ReasonAndMessage };
 
 export const CANCELLED = 'Cancelled';
 /** The run gave way to another, or is no longer wanted. This does not count as a failure of the host. */
 export const YIELDED = 'Yielded';
 
 /** Why a node may be taken out of service: it holds a slot, or it is not serving anyway. */
-export type Permit = 'slot' | 'down';
+export type DisruptionGrant = 'slot' | 'down';
 
 export interface SlotNeed {
   /** `liveUpgrade` asks for no slot. It only waits until a first host has proved an upgrade that needs no drain. */

@@ -2,7 +2,7 @@
 // not import zod.
 
 import { poolHolder, type PoolAction, type PoolRef } from './pools.js';
-import type { Notice, Run, SlotNeed } from './progress.js';
+import type { ReasonAndMessage, Run, SlotNeed } from './progress.js';
 
 interface Requester {
   workflowId: string;
@@ -30,7 +30,7 @@ export const slotHolderName = (request: SlotRequest) => (request.kind === 'pool'
 /** The answer to a request for a slot when the run must wait. */
 export interface SlotWait {
   state: 'waiting';
-  notice: Notice;
+  notice: ReasonAndMessage;
   /** Set when the node cannot be drained, and the run gives up on that after the drain's timeout. */
   drainTimeout?: { text: string; ms: number };
 }

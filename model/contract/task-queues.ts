@@ -6,13 +6,14 @@
  * - `hosts`: the other steps on hosts. Each has at most one SSH connection.
  * - `uploads`: staging a release's files.
  */
-export type Lane = 'main' | 'hosts' | 'uploads';
+export type TaskQueue = 'main' | 'hosts' | 'uploads';
 
 /** How many activities one worker runs at once from each task queue. The rest wait in Temporal for any worker. */
-export const LANE_WIDTHS: Record<Lane, number> = { main: 500, hosts: 100, uploads: 16 };
+export const TASK_QUEUE_CONCURRENCY: Record<TaskQueue, number> = { main: 500, hosts: 100, uploads: 16 };
 
 /** Names a task queue that only workers of one cluster and build poll, so that no other gets a run's activity. */
-export const laneQueue = (taskQueue: string, lane: Lane, workerId: string) => `${taskQueue}/${lane}/${workerId}`;
+export const workerTaskQueue = (taskQueue: string, lane: TaskQueue, workerId: string) =>
+  `${taskQueue}/${lane}/${workerId}`;
 
 /** The local activity with which every run begins. */
 export interface Admission {

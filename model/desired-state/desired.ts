@@ -15,7 +15,7 @@ import {
   logRunner,
   type NodeAddress,
 } from './components/kubelet.js';
-import { environmentOf, proxyResources } from './components/proxy.js';
+import { proxyEnvironment, proxyResources } from './components/proxy.js';
 import { readBundle } from './components/trust.js';
 import { PATHS } from './paths.js';
 import {
@@ -28,13 +28,13 @@ import {
   textFile,
   type DesiredFile,
   type DesiredResource,
-  type Resource,
+  type HostResource,
   type Target,
 } from './resources.js';
 import type { Revision } from './revision.js';
 
 /** A host's desired state, computed without any download. Files inside archives therefore have no hash yet. */
-export interface Desired extends Omit<Target, 'resources'> {
+export interface DesiredHost extends Omit<Target, 'resources'> {
   resources: DesiredResource[];
 }
 
@@ -74,7 +74,7 @@ function runtime({ facts, release, settings }: Revision): DesiredResource[] {
       programs: [PATHS.containerd],
       leftovers: [PATHS.shim],
       logFile: PATHS.containerdLog,
-      ...environmentOf(settings.proxy),
+      ...proxyEnvironment(settings.proxy),
     },
   ];
 }
@@ -136,7 +136,7 @@ function kubelet(revision: Revision, node: NodeAddress): DesiredResource[] {
       programs: [PATHS.kubelet],
       leftovers: [],
       logFile: PATHS.kubeletLog,
-      ...environmentOf(settings.proxy),
+      ...proxyEnvironment(settings.proxy),
       ...loadedAtStart(revision),
     },
   ];
@@ -151,7 +151,7 @@ function withParents(resources: DesiredResource[]): DesiredResource[] {
   return [...[...paths].sort().map((path) => declared.get(path) ?? directory(path)), ...others];
 }
 
-export function desiredHost(given: Revision, node: NodeAddress): Desired {
+export function desiredHost(given: Revision, node: NodeAddress): DesiredHost {
   const revision = { ...given, settings: withDirectMetadata(given.settings) };
   const { release, settings } = revision;
   const { overlay } = revision.facts;
@@ -186,7 +186,7 @@ function cachedFingerprint({ release, facts, settings }: Revision, key: string, 
   return answer;
 }
 
-export function targetOfNode(revision: Revision, node: NodeAddress): string {
+export function nodeFingerprint(revision: Revision, node: NodeAddress): string {
   const key = [node.nodeName, node.nodeIP, node.machine].join();
   return cachedFingerprint(revision, key, () => desiredHost(revision, node).fingerprint);
 }
@@ -195,7 +195,7 @@ export function targetOfNode(revision: Revision, node: NodeAddress): string {
  * Fingerprints the desired state that all hosts share. It ignores `loadsAtStart`: if a rotated CA counted as a new
  * rollout, it would lift a halt and void an approval.
  */
-export function targetOfFleet(revision: Revision): string {
+export function fleetFingerprint(revision: Revision): string {
   return cachedFingerprint(revision, 'fleet', () => {
     const desired = desiredHost(revision, { nodeName: '', nodeIP: '' });
     const resources = desired.resources.map((resource) => ({ ...resource, loadsAtStart: undefined }));
@@ -203,7 +203,7 @@ export function targetOfFleet(revision: Revision): string {
   });
 }
 
-export function filesOf({ resources }: Pick<Desired, 'resources'>): DesiredFile[] {
+export function listDesiredFiles({ resources }: Pick<DesiredHost, 'resources'>): DesiredFile[] {
   return resources.filter((resource) => resource.kind === 'file');
 }
 
@@ -215,8 +215,11 @@ export function knownHash(file: DesiredFile, committed: Target | null): string |
 }
 
 /** Turns a desired state into a target by replacing each file's content with its hash. */
-export function targetOf<T extends Pick<Desired, 'resources'>>(desired: T, hashOf: (file: DesiredFile) => string) {
-  const resources = desired.resources.map((resource): Resource => {
+export function resolveTarget<T extends Pick<DesiredHost, 'resources'>>(
+  desired: T,
+  hashOf: (file: DesiredFile) => string,
+) {
+  const resources = desired.resources.map((resource): HostResource => {
     if (resource.kind !== 'file') return resource;
     const { kind, name, source, text, restarts, live, logsInTo } = resource;
     return {

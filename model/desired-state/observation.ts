@@ -1,9 +1,9 @@
 // The schemas of what a host reports about itself.
 
 import { z } from 'zod';
-import { ResourceSchema, TargetSchema } from './resources.js';
+import { HostResourceSchema, TargetSchema } from './resources.js';
 
-export const FactsSchema = z.object({
+export const HostFactsSchema = z.object({
   machineId: z.string(),
   hostname: z.string(),
   dnsSuffix: z.string(),
@@ -36,7 +36,7 @@ const ManifestSchema = IdentitySchema.extend({
   /** The state before `committed`, kept while the node is on probation. */
   previous: TargetSchema.nullish(),
   /** Everything that removal must undo. Each entry is written before its change is made. */
-  installed: z.array(z.object({ resource: ResourceSchema, existed: z.boolean(), since: z.number().optional() })),
+  installed: z.array(z.object({ resource: HostResourceSchema, existed: z.boolean(), since: z.number().optional() })),
   /** The time, in epoch milliseconds, of a change that takes effect only after Windows restarts. */
   restartAfter: z.number(),
 });
@@ -77,17 +77,17 @@ const StateSchema = z.object({
 });
 
 export const ObservationSchema = z.object({
-  facts: FactsSchema,
+  facts: HostFactsSchema,
   manifest: ManifestSchema.nullable(),
   states: z.array(StateSchema),
   /** An SSH key that Casement has stopped using can still log in. */
   hasOldKey: z.boolean().optional(),
 });
 
-export type Facts = z.infer<typeof FactsSchema>;
-export type Identity = z.infer<typeof IdentitySchema>;
+export type HostFacts = z.infer<typeof HostFactsSchema>;
+export type ManifestIdentity = z.infer<typeof IdentitySchema>;
 export type ResourceState = z.infer<typeof StateSchema>;
 export type Observation = z.infer<typeof ObservationSchema>;
 
 /** Prefers the ID in the manifest, because it survives a move to other hardware. */
-export const hostIdOf = ({ manifest, facts }: Observation) => manifest?.hostId ?? facts.machineId;
+export const readHostId = ({ manifest, facts }: Observation) => manifest?.hostId ?? facts.machineId;

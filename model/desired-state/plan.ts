@@ -1,13 +1,13 @@
 import { sha256 } from '../util/hash.js';
-import { knownHash, targetOf, type Desired } from './desired.js';
+import { knownHash, resolveTarget, type DesiredHost } from './desired.js';
 import type { LiveLayer } from './live.js';
 import type { Observation, ResourceState } from './observation.js';
-import { keyOf, type FileResource, type Layers, type Resource, type ServiceResource } from './resources.js';
+import { resourceKey, type FileResource, type Layers, type HostResource, type ServiceResource } from './resources.js';
 
 /** How disruptive a change is. `live`: no workload notices. `drain`: a service that workloads depend on restarts. */
 export type Cost = 'live' | 'drain' | 'reboot';
 
-export interface Change {
+export interface PlannedChange {
   /** `ACTION KIND:NAME`. The host is sent these IDs when it may make only some of the changes. */
   id: string;
   action: 'set' | 'tune' | 'start' | 'remove' | 'restart';
@@ -19,7 +19,7 @@ export interface Change {
 
 /** The observed state of the host, and the cost of stopping each of its services. */
 interface CurrentState extends Pick<Observation, 'manifest'> {
-  findState: (resource: Pick<Resource, 'kind' | 'name'>) => ResourceState | undefined;
+  findState: (resource: Pick<HostResource, 'kind' | 'name'>) => ResourceState | undefined;
   costOfStopping: (service: string) => Cost;
   bootedAt: number;
 }
@@ -31,7 +31,7 @@ function indexObservation(target: Layers, { facts, manifest, states }: Observati
   return {
     manifest,
     bootedAt: Date.parse(facts.bootTime),
-    findState: (resource) => byKey.get(keyOf(resource)),
+    findState: (resource) => byKey.get(resourceKey(resource)),
     costOfStopping: (name) => {
       const addOn = services.find((service) => service.name === name)?.addOn;
       if (!addOn) return 'drain';
@@ -40,14 +40,14 @@ function indexObservation(target: Layers, { facts, manifest, states }: Observati
   };
 }
 
-function change(action: Change['action'], resource: Resource, cost: Cost, summary: string): Change[] {
-  return [{ id: `${action} ${keyOf(resource)}`, action, resource: keyOf(resource), cost, summary }];
+function change(action: PlannedChange['action'], resource: HostResource, cost: Cost, summary: string): PlannedChange[] {
+  return [{ id: `${action} ${resourceKey(resource)}`, action, resource: resourceKey(resource), cost, summary }];
 }
 
 const costOfFile = (file: FileResource, { costOfStopping }: CurrentState): Cost =>
   file.restarts.some((service) => costOfStopping(service) === 'drain') ? 'drain' : 'live';
 
-function fileChanges(file: FileResource, current: CurrentState): Change[] {
+function fileChanges(file: FileResource, current: CurrentState): PlannedChange[] {
   const state = current.findState(file);
   if (state?.sha256 === file.sha256) return [];
   return change('set', file, costOfFile(file, current), `${state?.exists ? 'replace' : 'write'} ${file.name}`);
@@ -68,7 +68,7 @@ function whyRestart(service: ServiceResource, state: ResourceState, { manifest }
     : undefined;
 }
 
-function serviceChanges(service: ServiceResource, current: CurrentState): Change[] {
+function serviceChanges(service: ServiceResource, current: CurrentState): PlannedChange[] {
   const state = current.findState(service);
   const restart = state?.exists ? whyRestart(service, state, current) : `create service ${service.name}`;
   if (restart) return change('set', service, current.costOfStopping(service.name), restart);
@@ -79,7 +79,7 @@ function serviceChanges(service: ServiceResource, current: CurrentState): Change
   ];
 }
 
-type SimpleResource = Exclude<Resource, FileResource | ServiceResource>;
+type SimpleResource = Exclude<HostResource, FileResource | ServiceResource>;
 
 function isRight(resource: SimpleResource, state: ResourceState): boolean {
   switch (resource.kind) {
@@ -123,7 +123,7 @@ function describeChange(resource: SimpleResource, state?: ResourceState): string
   }
 }
 
-function resourceChanges(resource: Resource, current: CurrentState): Change[] {
+function resourceChanges(resource: HostResource, current: CurrentState): PlannedChange[] {
   if (resource.kind === 'file') return fileChanges(resource, current);
   if (resource.kind === 'service') return serviceChanges(resource, current);
   const state = current.findState(resource);
@@ -133,10 +133,10 @@ function resourceChanges(resource: Resource, current: CurrentState): Change[] {
 }
 
 function removalChanges(
-  { resource, since = 0 }: { resource: Resource; since?: number },
+  { resource, since = 0 }: { resource: HostResource; since?: number },
   current: CurrentState,
-): Change[] {
-  const remove = (cost: Cost, summary = `remove ${keyOf(resource)}`) => change('remove', resource, cost, summary);
+): PlannedChange[] {
+  const remove = (cost: Cost, summary = `remove ${resourceKey(resource)}`) => change('remove', resource, cost, summary);
   switch (resource.kind) {
     case 'feature':
       return [];
@@ -157,7 +157,7 @@ function removalChanges(
   }
 }
 
-const PENDING_RESTART: Change = {
+const PENDING_RESTART: PlannedChange = {
   id: 'restart',
   action: 'restart',
   cost: 'reboot',
@@ -165,11 +165,11 @@ const PENDING_RESTART: Change = {
 };
 
 /** Lists the changes that bring the host to the target. It removes only from layers that the target covers. */
-export function planChanges(target: Layers, observed: Observation): Change[] {
+export function planChanges(target: Layers, observed: Observation): PlannedChange[] {
   const current = indexObservation(target, observed);
-  const wanted = new Set(target.resources.map(keyOf));
+  const wanted = new Set(target.resources.map(resourceKey));
   const unwanted = (observed.manifest?.installed ?? []).filter(
-    ({ resource }) => (resource.live ? target.settings : target.fingerprint) && !wanted.has(keyOf(resource)),
+    ({ resource }) => (resource.live ? target.settings : target.fingerprint) && !wanted.has(resourceKey(resource)),
   );
   const awaitsRestart = target.fingerprint && (observed.manifest?.restartAfter ?? 0) > current.bootedAt;
   return [
@@ -180,16 +180,16 @@ export function planChanges(target: Layers, observed: Observation): Change[] {
 }
 
 /** Plans without downloading anything. An archive member that is new to the host counts as changed. */
-export function previewChanges(desired: Desired | LiveLayer, observed: Observation): Change[] {
+export function previewChanges(desired: DesiredHost | LiveLayer, observed: Observation): PlannedChange[] {
   const committed = observed.manifest?.committed ?? null;
   return planChanges(
-    targetOf(desired, (file) => knownHash(file, committed) ?? 'unknown'),
+    resolveTarget(desired, (file) => knownHash(file, committed) ?? 'unknown'),
     observed,
   );
 }
 
 /** Returns the highest cost among the changes. */
-export function costOf(changes: Pick<Change, 'cost'>[]): Cost | undefined {
+export function highestCost(changes: Pick<PlannedChange, 'cost'>[]): Cost | undefined {
   return (['reboot', 'drain', 'live'] as const).find((cost) => changes.some((change) => change.cost === cost));
 }
 
@@ -197,7 +197,7 @@ export function costOf(changes: Pick<Change, 'cost'>[]): Cost | undefined {
  * Selects the changes that need no drain. While others remain, a stopped service stays stopped, because its files may
  * be only partly switched.
  */
-export function liveChanges(changes: Change[]): Change[] {
-  if (costOf(changes) === 'live') return changes;
+export function liveChanges(changes: PlannedChange[]): PlannedChange[] {
+  if (highestCost(changes) === 'live') return changes;
   return changes.filter(({ cost, action }) => cost === 'live' && action !== 'start' && action !== 'tune');
 }

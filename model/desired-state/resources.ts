@@ -96,7 +96,7 @@ const OverlayNetworkSchema = z.object({
   asFound,
 });
 
-export const ResourceSchema = z.discriminatedUnion('kind', [
+export const HostResourceSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('feature'), ...common }),
   DirectorySchema,
   FileSchema,
@@ -121,12 +121,12 @@ export const TargetSchema = z.object({
   /** The fingerprint of the live layer, if that is among the resources, as it is for a join. */
   settings: z.string().optional(),
   /** Set if WMCO installed these resources. Casement may then remove all of them, and the live ones listed here. */
-  adopted: z.object({ live: z.array(ResourceSchema), registries: z.string() }).optional(),
+  adopted: z.object({ live: z.array(HostResourceSchema), registries: z.string() }).optional(),
   /** Services come after those that they depend on. */
-  resources: z.array(ResourceSchema),
+  resources: z.array(HostResourceSchema),
 });
 
-export type Resource = z.infer<typeof ResourceSchema>;
+export type HostResource = z.infer<typeof HostResourceSchema>;
 export type DirectoryResource = z.infer<typeof DirectorySchema>;
 export type FileResource = z.infer<typeof FileSchema>;
 export type ServiceResource = z.infer<typeof ServiceSchema>;
@@ -137,7 +137,13 @@ export interface TargetSummary extends Pick<Target, 'fingerprint' | 'release' | 
   hasOverlay: boolean;
 }
 
-export function summaryOf({ fingerprint, release, kubernetesVersion, platform, resources }: Target): TargetSummary {
+export function summarizeTarget({
+  fingerprint,
+  release,
+  kubernetesVersion,
+  platform,
+  resources,
+}: Target): TargetSummary {
   const hasOverlay = resources.some(({ kind }) => kind === 'overlayNetwork');
   return { fingerprint, release, kubernetesVersion, platform, hasOverlay };
 }
@@ -149,9 +155,9 @@ export interface DesiredFile extends Omit<FileResource, 'sha256'> {
   content: { text: string } | { artifact: Artifact };
 }
 
-export type DesiredResource = Exclude<Resource, FileResource> | DesiredFile;
+export type DesiredResource = Exclude<HostResource, FileResource> | DesiredFile;
 
-export const keyOf = ({ kind, name }: { kind: string; name: string }) => `${kind}:${name}`;
+export const resourceKey = ({ kind, name }: { kind: string; name: string }) => `${kind}:${name}`;
 
 /** The prefix of the description of every service that Casement owns. */
 export const MANAGED_TAG = 'Casement managed';
@@ -188,5 +194,5 @@ export function ancestry(path: string): string[] {
   return parent === path ? [] : [...ancestry(parent), path];
 }
 
-export const featuresOf = ({ resources }: Target) =>
+export const listFeatures = ({ resources }: Target) =>
   resources.flatMap(({ kind, name }) => (kind === 'feature' ? name : []));

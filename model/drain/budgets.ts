@@ -22,7 +22,7 @@ export function selects(
   );
 }
 
-export function budgetsOf(pod: Pod, budgets: PodDisruptionBudget[]): PodDisruptionBudget[] {
+export function findBudgets(pod: Pod, budgets: PodDisruptionBudget[]): PodDisruptionBudget[] {
   const { namespace, labels = {} } = pod.metadata;
   return budgets.filter(
     ({ metadata, spec }) => metadata.namespace === namespace && spec?.selector && selects(spec.selector, labels),
@@ -30,7 +30,7 @@ export function budgetsOf(pod: Pod, budgets: PodDisruptionBudget[]): PodDisrupti
 }
 
 /** Why a pod stays on its node. */
-export interface Objection {
+export interface EvictionBlocker {
   cause: string;
   /** Waiting will not help, and someone has to change something. */
   isLasting: boolean;
@@ -46,7 +46,7 @@ function whyNever({ metadata, status = {} }: PodDisruptionBudget): string | unde
 }
 
 /** Says why these budgets, which are all that cover a pod, refuse its eviction. */
-export function objectionOf(covering: PodDisruptionBudget[]): Objection {
+export function describeBudgetBlocker(covering: PodDisruptionBudget[]): EvictionBlocker {
   const names = covering.map(qualifiedName).sort();
   if (names.length > 1) {
     return {
@@ -68,8 +68,10 @@ function refuses({ spec, status = {} }: PodDisruptionBudget, pod: Pod): boolean 
 }
 
 /** Returns why the pod's eviction would be refused now, or `undefined` if it would be allowed. */
-export function foreseenObjection(pod: Pod, budgets: PodDisruptionBudget[]): Objection | undefined {
+export function predictBudgetBlocker(pod: Pod, budgets: PodDisruptionBudget[]): EvictionBlocker | undefined {
   if (pod.status?.phase !== 'Running' || pod.metadata.deletionTimestamp) return undefined;
-  const covering = budgetsOf(pod, budgets);
-  return covering.length > 1 || covering.some((budget) => refuses(budget, pod)) ? objectionOf(covering) : undefined;
+  const covering = findBudgets(pod, budgets);
+  return covering.length > 1 || covering.some((budget) => refuses(budget, pod))
+    ? describeBudgetBlocker(covering)
+    : undefined;
 }

@@ -1,10 +1,10 @@
 // What a drain does with each pod, and what it says about those that stay.
 
-import type { DrainTerms } from '../api/drain-policy.js';
+import type { DrainOptions } from '../api/drain-policy.js';
 import { isReady, qualifiedName, type Pod, type PodDisruptionBudget } from '../kubernetes/objects.js';
-import { controllerOf, hasEmptyDir, hasFinished, ignoresCordon, isMirror, isPinned } from '../kubernetes/pods.js';
+import { findController, hasEmptyDir, hasFinished, ignoresCordon, isMirrorPod, isPinned } from '../kubernetes/pods.js';
 import { listSome } from '../util/text.js';
-import { foreseenObjection, type Objection } from './budgets.js';
+import { predictBudgetBlocker, type EvictionBlocker } from './budgets.js';
 
 /** After the grace period, a kubelet needs this long to kill a pod and to report it. */
 export const STUCK_AFTER_MS = 10_000;
@@ -13,13 +13,13 @@ export const STUCK_AFTER_MS = 10_000;
 export type DrainRule = (pod: Pod) => { behavior: 'Drain' | 'Skip' | 'WaitCompleted'; order?: number };
 
 /** The state of a node at the start of one pass of a drain. */
-export interface DrainView {
+export interface DrainSnapshot {
   pods: Pod[];
   /** The UIDs of the cluster's DaemonSets. */
   daemonSets: string[];
   ready: boolean;
   now: number;
-  policy: DrainTerms;
+  policy: DrainOptions;
   rule?: DrainRule;
 }
 
@@ -46,64 +46,64 @@ const OBJECTIONS = {
     isLasting: true,
   },
   completing: { cause: 'its drain rule says to wait until it completes', isLasting: false },
-} satisfies Record<string, Objection>;
+} satisfies Record<string, EvictionBlocker>;
 
 /** What a drain does with a pod. With `skip` the pod stays on the node, and with `wait` it is already terminating. */
-export type PodVerdict = 'skip' | 'evict' | 'wait' | keyof typeof OBJECTIONS;
+export type PodAction = 'skip' | 'evict' | 'wait' | keyof typeof OBJECTIONS;
 
 /** Whether the pod is not ready on a broken node. It serves nobody, so it must not block the repair. */
-export const isCasualty = (pod: Pod, policy: DrainTerms) => !!policy.isMending && !isReady(pod);
+export const isUnreadyOnBrokenNode = (pod: Pod, policy: DrainOptions) => !!policy.isMending && !isReady(pod);
 
 /** Whether the pod's DaemonSet is gone. One of another API group cannot be looked up, and is assumed to exist. */
-function isOrphan(pod: Pod, { daemonSets }: DrainView): boolean {
-  const owner = controllerOf(pod);
+function isOrphan(pod: Pod, { daemonSets }: DrainSnapshot): boolean {
+  const owner = findController(pod);
   return owner?.kind === 'DaemonSet' && owner.apiVersion.startsWith('apps/') && !daemonSets.includes(owner.uid);
 }
 
-function classifyTerminating(pod: Pod, deadline: number, { ready, now, policy }: DrainView): PodVerdict {
+function classifyTerminating(pod: Pod, deadline: number, { ready, now, policy }: DrainSnapshot): PodAction {
   // A dead node never confirms that a pod has gone, so there the wait ends with the pod's grace period.
   if (hasFinished(pod) || (!ready && deadline <= now)) return 'skip';
   if (now < deadline + STUCK_AFTER_MS) return 'wait';
   return policy.ignoreTerminating || policy.isMending ? 'skip' : 'stuck';
 }
 
-function classifyRunning(pod: Pod, state: DrainView): PodVerdict {
+function classifyRunning(pod: Pod, state: DrainSnapshot): PodAction {
   const { policy, rule } = state;
   if (rule?.(pod).behavior === 'WaitCompleted') return 'completing';
   if (isPinned(pod)) return policy.ignorePinned ? 'skip' : 'pinned';
-  if ((!controllerOf(pod) || isOrphan(pod, state)) && !policy.evictUnmanaged) return 'unmanaged';
+  if ((!findController(pod) || isOrphan(pod, state)) && !policy.evictUnmanaged) return 'unmanaged';
   return policy.keepsEmptyDirs && hasEmptyDir(pod) ? 'emptyDir' : 'evict';
 }
 
-const belongsToNode = (pod: Pod, state: DrainView) =>
-  isMirror(pod) || (controllerOf(pod)?.kind === 'DaemonSet' && !isOrphan(pod, state));
+const belongsToNode = (pod: Pod, state: DrainSnapshot) =>
+  isMirrorPod(pod) || (findController(pod)?.kind === 'DaemonSet' && !isOrphan(pod, state));
 
-export function classifyPod(pod: Pod, state: DrainView): PodVerdict {
+export function classifyPod(pod: Pod, state: DrainSnapshot): PodAction {
   const [{ deletionTimestamp }, behavior] = [pod.metadata, state.rule?.(pod).behavior];
   if (belongsToNode(pod, state) || behavior === 'Skip') return 'skip';
   if (deletionTimestamp) return classifyTerminating(pod, Date.parse(deletionTimestamp), state);
   if (hasFinished(pod)) return behavior === 'WaitCompleted' ? 'skip' : 'evict';
   const verdict = classifyRunning(pod, state);
-  return verdict !== 'evict' && isCasualty(pod, state.policy) ? 'skip' : verdict;
+  return verdict !== 'evict' && isUnreadyOnBrokenNode(pod, state.policy) ? 'skip' : verdict;
 }
 
 /** Whether the pod would come back if it were evicted, and is then allowed to stay. */
-const mayComeBack = (pod: Pod, { policy }: DrainView) =>
-  ignoresCordon(pod) && (!!policy.ignorePinned || isCasualty(pod, policy));
+const mayComeBack = (pod: Pod, { policy }: DrainSnapshot) =>
+  ignoresCordon(pod) && (!!policy.ignorePinned || isUnreadyOnBrokenNode(pod, policy));
 
-export interface Holdout extends Partial<Objection> {
+export interface RemainingPod extends Partial<EvictionBlocker> {
   pod: string;
 }
 
 /** Describes a pod that is still on the node. It has no `cause` if it is only shutting down. */
-export function holdoutOf(pod: Pod, verdict: PodVerdict): Holdout {
+export function describeRemainingPod(pod: Pod, verdict: PodAction): RemainingPod {
   const hasNoCause = verdict === 'skip' || verdict === 'evict' || verdict === 'wait';
   return { pod: qualifiedName(pod), ...(!hasNoCause && OBJECTIONS[verdict]) };
 }
 
-export interface Pass {
+export interface DrainPass {
   /** The pods to evict or wait for now. If any pod may not be evicted, this lists only such pods. */
-  due: { pod: Pod; verdict: PodVerdict }[];
+  due: { pod: Pod; verdict: PodAction }[];
   /** The UIDs of the pods taken on so far, and a controller's for each round of its pods that ignore the cordon. */
   uids: string[];
 }
@@ -114,7 +114,7 @@ const MAX_ROUNDS = 2;
 /** Returns the UIDs of the pods that are new to the drain, and of the controllers of those that ignore the cordon. */
 function newUids(pods: Pod[], known: string[]): string[] {
   const fresh = pods.filter(({ metadata }) => !known.includes(metadata.uid ?? ''));
-  const controllers = new Set(fresh.filter(ignoresCordon).flatMap((pod) => controllerOf(pod)?.uid ?? []));
+  const controllers = new Set(fresh.filter(ignoresCordon).flatMap((pod) => findController(pod)?.uid ?? []));
   return [...fresh.flatMap(({ metadata }) => metadata.uid ?? []), ...controllers];
 }
 
@@ -122,11 +122,11 @@ function newUids(pods: Pod[], known: string[]): string[] {
  * Plans one pass of a drain, whose earlier passes gave the `known` UIDs. A pod that lands late is evicted like any
  * other, until its controller has shown that it puts each replacement on the cordoned node.
  */
-export function planPass(state: DrainView, known: string[] = []): Pass {
-  const countRounds = (pod: Pod) => known.filter((uid) => uid === controllerOf(pod)?.uid).length;
+export function planPass(state: DrainSnapshot, known: string[] = []): DrainPass {
+  const countRounds = (pod: Pod) => known.filter((uid) => uid === findController(pod)?.uid).length;
   const hasComeBack = (pod: Pod) =>
     !known.includes(pod.metadata.uid ?? '') && ignoresCordon(pod) && countRounds(pod) >= MAX_ROUNDS;
-  const classify = (pod: Pod): PodVerdict => {
+  const classify = (pod: Pod): PodAction => {
     const verdict = classifyPod(pod, state);
     if (verdict !== 'evict' || !hasComeBack(pod)) return verdict;
     return hasFinished(pod) || mayComeBack(pod, state) ? 'skip' : 'pinned';
@@ -143,7 +143,7 @@ export function planPass(state: DrainView, known: string[] = []): Pass {
 }
 
 /** Returns the pods that must be gone before any service is stopped. */
-export function podsInTheWay(state: DrainView): Pod[] {
+export function podsInTheWay(state: DrainSnapshot): Pod[] {
   return state.pods.filter((pod) => {
     const verdict = classifyPod(pod, state);
     return verdict === 'evict' ? !hasFinished(pod) && !mayComeBack(pod, state) : verdict !== 'skip';
@@ -151,12 +151,13 @@ export function podsInTheWay(state: DrainView): Pod[] {
 }
 
 /** Returns the pods that would block a drain that began now. It evicts nothing. */
-export function foreseenHoldouts(state: DrainView, budgets: PodDisruptionBudget[]): Holdout[] {
+export function predictBlockedPods(state: DrainSnapshot, budgets: PodDisruptionBudget[]): RemainingPod[] {
   return state.pods
     .map((pod) => {
       const verdict = classifyPod(pod, state);
-      const obeysBudget = verdict === 'evict' && !state.policy.ignoreBudgets && !isCasualty(pod, state.policy);
-      return { ...holdoutOf(pod, verdict), ...(obeysBudget && foreseenObjection(pod, budgets)) };
+      const obeysBudget =
+        verdict === 'evict' && !state.policy.ignoreBudgets && !isUnreadyOnBrokenNode(pod, state.policy);
+      return { ...describeRemainingPod(pod, verdict), ...(obeysBudget && predictBudgetBlocker(pod, budgets)) };
     })
     .filter(({ cause }) => cause);
 }
@@ -168,7 +169,7 @@ export interface DrainReport {
   isLasting?: boolean;
 }
 
-export function reportDrain(holdouts: Holdout[]): DrainReport {
+export function reportDrain(holdouts: RemainingPod[]): DrainReport {
   if (holdouts.length === 0) return { state: 'drained', message: 'Drained' };
   const causes = [...new Set(holdouts.flatMap(({ cause }) => cause ?? []))].sort();
   const podsWith = (wanted?: string) =>

@@ -1,6 +1,6 @@
 // The options with which a run drains its node. They are derived from the cluster, so every step gets the same ones.
 
-import { drainPolicy, type DrainPolicy, type DrainTerms } from '../api/drain-policy.js';
+import { drainPolicy, type DrainPolicy, type DrainOptions } from '../api/drain-policy.js';
 import type { HostRecord } from '../api/host.js';
 import { isOnProbation } from '../api/operation.js';
 import { OPERATIONS } from '../contract/operations.js';
@@ -23,11 +23,11 @@ function isBroken(host: HostRecord, node: Node, now: number): boolean {
   return host.status.operation !== undefined && !isOnProbation(host);
 }
 
-export function drainTerms(
+export function buildDrainOptions(
   { action, options }: Pick<Run, 'action' | 'options'>,
   { host, node, now }: { host: HostRecord; node: Node; now: number },
   fleet: { drain: Partial<DrainPolicy> },
-): DrainTerms {
+): DrainOptions {
   const isMending = OPERATIONS[action].changesRevision && isBroken(host, node, now);
   return {
     ...(isMending && { volumeDetachTimeout: REPAIR_DETACH_TIMEOUT }),

@@ -1,7 +1,7 @@
 // Which of a node's volumes a drain waits for.
 
 import type { KubeObject, Node, Pod } from '../kubernetes/objects.js';
-import { claimsOf, hasFinished } from '../kubernetes/pods.js';
+import { listVolumeClaims, hasFinished } from '../kubernetes/pods.js';
 
 export interface VolumeAttachment extends KubeObject {
   spec: { nodeName: string; source: { persistentVolumeName?: string } };
@@ -18,7 +18,7 @@ export interface Attached {
 
 /** Names the volumes to wait for, by their claims if they have any. It skips those of pods that stay on the node. */
 export function awaitedVolumes(node: Node, attached: Attached[], staying: Pod[]): string[] {
-  const kept = staying.filter((pod) => !hasFinished(pod)).flatMap(claimsOf);
+  const kept = staying.filter((pod) => !hasFinished(pod)).flatMap(listVolumeClaims);
   const names = attached.map(({ attachment: { metadata, spec }, volume }) => {
     const { namespace = '', name } = volume?.spec?.claimRef ?? {};
     return name ? `${namespace}/${name}` : (spec.source.persistentVolumeName ?? metadata.name);

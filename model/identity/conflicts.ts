@@ -1,14 +1,14 @@
 // Finds what a host already has in the place of something that Casement would install. On the host, Ownership.ps1
 // enforces the same for names.
 
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { EXPORTER, EXPORTER_PORT } from '../desired-state/components/add-on-services.js';
 import { KUBELET_PORT } from '../desired-state/components/kubelet.js';
 import { desiredHost } from '../desired-state/desired.js';
-import type { Facts, Observation } from '../desired-state/observation.js';
-import { keyOf, MANAGED_TAG, type DesiredResource, type ServiceResource } from '../desired-state/resources.js';
+import type { HostFacts, Observation } from '../desired-state/observation.js';
+import { resourceKey, MANAGED_TAG, type DesiredResource, type ServiceResource } from '../desired-state/resources.js';
 import { WMCO_TAG } from '../openshift/wmco.js';
-import type { Goal } from '../reconcile/fleet-config.js';
+import type { DesiredConfig } from '../reconcile/fleet-config.js';
 import { listSome } from '../util/text.js';
 
 /** What each service listens on, and the names under which others install the same program. */
@@ -24,7 +24,7 @@ const KINDS: Record<string, string | undefined> = { file: 'file', firewallRule: 
 export const isSameText = (one: string, other: string) => one.toLowerCase() === other.toLowerCase();
 
 /** Lists everything that the fleet would put on a host. The names are the same on every host. */
-export const wantedResources = (desired: Goal): DesiredResource[] => [
+export const wantedResources = (desired: DesiredConfig): DesiredResource[] => [
   ...desiredHost(desired, { nodeName: '', nodeIP: '' }).resources,
   ...desired.live.resources,
 ];
@@ -33,7 +33,10 @@ export const wantedResources = (desired: Goal): DesiredResource[] => [
  * Whether Casement owns the service. One that the manifest lists may have been adopted, or have an edited description.
  * It is someone else's only if its program has changed too, as after an installer has run.
  */
-export function isOwnService({ name, description, programs }: Facts['services'][number], { manifest }: Observation) {
+export function isOwnService(
+  { name, description, programs }: HostFacts['services'][number],
+  { manifest }: Observation,
+) {
   if (description.startsWith(MANAGED_TAG)) return true;
   const services = manifest?.installed.flatMap(({ resource }) => (resource.kind === 'service' ? resource : []));
   const listed = services?.find((service) => isSameText(service.name, name));
@@ -46,8 +49,8 @@ export function unlistedFiles(wanted: DesiredResource[], { facts, manifest }: Ob
   // The manifest cannot list all that WMCO left, nor what Casement installed before the manifest was lost.
   const isMarked = facts.services.some(({ description }) => description.startsWith(MANAGED_TAG));
   if (manifest?.committed ? manifest.committed.adopted : isMarked) return [];
-  const listed = new Set(manifest?.installed.map(({ resource }) => keyOf(resource).toLowerCase()));
-  return wanted.filter((resource) => resource.kind === 'file' && !listed.has(keyOf(resource).toLowerCase()));
+  const listed = new Set(manifest?.installed.map(({ resource }) => resourceKey(resource).toLowerCase()));
+  return wanted.filter((resource) => resource.kind === 'file' && !listed.has(resourceKey(resource).toLowerCase()));
 }
 
 function serviceConflicts({ name, programs }: ServiceResource, observed: Observation): string[] {
@@ -67,23 +70,23 @@ function serviceConflicts({ name, programs }: ServiceResource, observed: Observa
 }
 
 /** Names each thing that the host's owner installed and that is in the way of these resources. */
-export function conflictsOf(wanted: DesiredResource[], observed: Observation): string[] {
+export function findConflicts(wanted: DesiredResource[], observed: Observation): string[] {
   return wanted.flatMap((resource) => {
     if (resource.kind === 'service') return serviceConflicts(resource, observed);
-    const isForeign = observed.states.some(({ key, foreign }) => foreign && key === keyOf(resource));
+    const isForeign = observed.states.some(({ key, foreign }) => foreign && key === resourceKey(resource));
     return isForeign ? [`${KINDS[resource.kind] ?? resource.kind} ${resource.name}`] : [];
   });
 }
 
-export function conflictProblem(conflicts: string[]): string {
+export function describeConflicts(conflicts: string[]): string {
   const remedy = 'remove each, or leave that program or setting out of the release and the fleet';
   return `Casement did not install ${listSome(conflicts, 10)}, and changes nothing that is not its own; ${remedy}`;
 }
 
 /** Returns the conflict that keeps a joined node on its last verified state, if there is one. */
-export function conflictRefusal(desired: Goal, observed: Observation): Notice | undefined {
-  const conflicts = conflictsOf(wantedResources(desired), observed);
+export function conflictError(desired: DesiredConfig, observed: Observation): ReasonAndMessage | undefined {
+  const conflicts = findConflicts(wantedResources(desired), observed);
   if (conflicts.length === 0) return undefined;
-  const message = `On ${observed.manifest?.nodeName ?? observed.facts.hostname}, ${conflictProblem(conflicts)}.`;
+  const message = `On ${observed.manifest?.nodeName ?? observed.facts.hostname}, ${describeConflicts(conflicts)}.`;
   return { reason: 'HostConflict', message };
 }

@@ -1,7 +1,7 @@
 // Checks that the machine which answers at an address is the expected one.
 
 import type { HostRecord } from '../api/host.js';
-import { hostIdOf, type Observation } from '../desired-state/observation.js';
+import { readHostId, type Observation } from '../desired-state/observation.js';
 import { MANAGED_TAG } from '../desired-state/resources.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { WMCO_TAG } from '../openshift/wmco.js';
@@ -17,7 +17,7 @@ export function assertOwnCluster({ manifest }: Observation, address: string, clu
 /** Throws for another machine, or for a clone even after a repin. `original` is another record with its ID. */
 export function assertSameMachine(host: HostRecord, observed: Observation, original?: HostRecord): void {
   const { id, repinned, address, hostKey } = host.spec;
-  const isKnown = id === hostIdOf(observed);
+  const isKnown = id === readHostId(observed);
   if (id && !repinned && !isKnown) {
     const remedy = `If it was rebuilt, run "casement repin ${address}"; if not, correct the address.`;
     throw new CasementError('WrongHost', `${address} is now another machine than the one that joined. ${remedy}`);
@@ -33,7 +33,7 @@ export function hasLostManifest({ manifest, facts }: Observation): boolean {
 
 /** Throws if a rebuilt host's Node is still Ready. A rebuilt machine runs no kubelet, so another one serves it. */
 export function assertNodeIsAbandoned({ spec }: HostRecord, observed: Observation, node: Node | undefined): void {
-  if (!node || !isReady(node) || spec.id === hostIdOf(observed) || hasLostManifest(observed)) return;
+  if (!node || !isReady(node) || spec.id === readHostId(observed) || hasLostManifest(observed)) return;
   const fault = `${spec.address} is another machine than the one that joined, and Node ${node.metadata.name} is still Ready`;
   const remedy = 'List the machine that joined under its present address, or shut it down.';
   throw new CasementError('WrongHost', `${fault}. ${remedy}`);

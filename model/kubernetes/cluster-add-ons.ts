@@ -4,7 +4,7 @@ import { hasArtifact } from '../api/release.js';
 import { NODE_MANAGER } from '../contract/names.js';
 import { EXPORTER, EXPORTER_PORT } from '../desired-state/components/add-on-services.js';
 import { nodeManagerObjects, runsNodeManager } from '../platforms/azure.js';
-import type { Goal } from '../reconcile/fleet-config.js';
+import type { DesiredConfig } from '../reconcile/fleet-config.js';
 
 const EXPORTER_JOB = 'windows-exporter';
 /** The path of the service CA in OpenShift's own Prometheus pods. */
@@ -20,7 +20,7 @@ export interface AddOn {
   labels?: Record<string, string>;
 }
 
-function exporterTls({ fleet, facts }: Goal, namespace: string) {
+function exporterTls({ fleet, facts }: DesiredConfig, namespace: string) {
   const { tlsSecret, serverName } = fleet.spec.exporter;
   if (!tlsSecret && facts.overlay)
     return { caFile: OPENSHIFT_SERVICE_CA, serverName: `${EXPORTER_JOB}.${namespace}.svc` };
@@ -55,7 +55,7 @@ function exporterMonitor(tlsConfig: object) {
   };
 }
 
-export function clusterAddOns(desired: Goal, namespace: string): AddOn[] {
+export function clusterAddOns(desired: DesiredConfig, namespace: string): AddOn[] {
   const { spec } = desired.fleet;
   const azure = runsNodeManager(desired.settings.platform, spec) ? nodeManagerObjects(desired) : undefined;
   const exporter = hasArtifact(desired.release, EXPORTER)

@@ -90,7 +90,7 @@ function whyNotServingCsr(request: NodeRequest, { status }: HostRecord): string 
 }
 
 /** Returns why the request must not be approved for this host, or `undefined` if it may be. */
-export function refusalOf(request: NodeRequest, host: HostRecord, namespace: string): string | undefined {
+export function whyNotApprovable(request: NodeRequest, host: HostRecord, namespace: string): string | undefined {
   if (request.nodeName !== host.status.nodeName) return 'it is for another node';
   if (!hasExactSubject(request)) return `its subject is not exactly the node's name and O=${NODES_GROUP}`;
   return request.csr.spec.signerName === CLIENT_SIGNER
@@ -98,7 +98,7 @@ export function refusalOf(request: NodeRequest, host: HostRecord, namespace: str
     : whyNotServingCsr(request, host);
 }
 
-export function tokenIdOf(token: string): string {
+export function readTokenId(token: string): string {
   const claims = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString()) as { jti?: string };
   return claims.jti ?? UNNAMED_TOKEN;
 }

@@ -52,9 +52,9 @@ export const isCordoned = (node: Node) => node.spec?.unschedulable === true;
 export const hasSlotLabel = (node: Node) => node.metadata.labels?.[SLOT_LABEL] === 'true';
 export const wantsReboot = (node: Node | undefined) => node?.metadata.annotations?.[REBOOT_ANNOTATION] !== undefined;
 
-export const hasAppliedMark = (node: Node) => node.metadata.annotations?.[APPLIED_ANNOTATION] !== undefined;
+export const hasAppliedAnnotation = (node: Node) => node.metadata.annotations?.[APPLIED_ANNOTATION] !== undefined;
 
-export function hasAddressOf(node: Node, addresses: (string | undefined)[]): boolean {
+export function hasAnyAddress(node: Node, addresses: (string | undefined)[]): boolean {
   return (node.status?.addresses ?? []).some(({ address }) => addresses.includes(address));
 }
 
@@ -69,7 +69,8 @@ export function belongsTo(node: Node, host: HostRecord): boolean {
   // A Machine's replacement may have both its name and its address.
   if (!spec.id || isReplacing(host) || status.nodeName !== node.metadata.name) return false;
   return (
-    (!copy && hasAppliedMark(node)) || hasAddressOf(node, [status.nodeIP, spec.address, ...(status.addresses ?? [])])
+    (!copy && hasAppliedAnnotation(node)) ||
+    hasAnyAddress(node, [status.nodeIP, spec.address, ...(status.addresses ?? [])])
   );
 }
 
@@ -135,7 +136,7 @@ function mergeTaints(present: Taint[], wanted: Map<string, Taint>, applied: stri
 }
 
 /** Sets the wanted labels and taints, removes only Casement's own, and swaps the joining taint for a cordon. */
-export function marksPatch(node: Node, host: HostRecord, fleet: FleetSpec): NodePatch | undefined {
+export function labelsAndTaintsPatch(node: Node, host: HostRecord, fleet: FleetSpec): NodePatch | undefined {
   const settings = hostSettings(fleet, host);
   const before = parseJson(AppliedSchema, node.metadata.annotations?.[APPLIED_ANNOTATION]);
   const byoh: Record<string, string> = host.spec.machine ? {} : { [BYOH_LABEL]: 'true' };

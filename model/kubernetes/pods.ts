@@ -11,18 +11,18 @@ const REPLACING_KINDS = ['ReplicaSet', 'ReplicationController', 'StatefulSet', '
 
 const SetsNodeNameSchema = z.object({ 'f:spec': z.object({ 'f:nodeName': z.object({}) }) });
 
-export function controllerOf(pod: Pod) {
+export function findController(pod: Pod) {
   return pod.metadata.ownerReferences?.find((owner) => owner.controller);
 }
 
 export const hasFinished = (pod: Pod) => ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '');
 
-export const isMirror = (pod: Pod) => pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
+export const isMirrorPod = (pod: Pod) => pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
 
 export const hasEmptyDir = (pod: Pod) => (pod.spec?.volumes ?? []).some(({ emptyDir }) => emptyDir);
 
 /** Lists a pod's PersistentVolumeClaims as `namespace/name`. An ephemeral volume's is named `POD-VOLUME`. */
-export function claimsOf({ metadata, spec }: Pod): string[] {
+export function listVolumeClaims({ metadata, spec }: Pod): string[] {
   return (spec?.volumes ?? [])
     .flatMap(({ name, persistentVolumeClaim, ephemeral }) =>
       ephemeral ? `${metadata.name}-${name}` : (persistentVolumeClaim?.claimName ?? []),
@@ -46,6 +46,6 @@ export const ignoresCordon = (pod: Pod) => namesItsNode(pod) || toleratesCordon(
 /** Whether the pod's replacement is certain to run on the same node, even if that is cordoned. */
 export function isPinned(pod: Pod): boolean {
   const hasOneNode = pod.spec?.nodeSelector?.[HOSTNAME_LABEL] !== undefined;
-  const isReplaced = REPLACING_KINDS.includes(controllerOf(pod)?.kind ?? '');
+  const isReplaced = REPLACING_KINDS.includes(findController(pod)?.kind ?? '');
   return isReplaced && (namesItsNode(pod) || (hasOneNode && toleratesCordon(pod)));
 }

@@ -4,7 +4,7 @@ import type { NodeSettings } from '../api/node-settings.js';
 import { PlatformSchema, type Platform, type SettingsSpec } from '../api/settings-spec.js';
 import { EXPORTER_TLS_SECRET } from '../contract/names.js';
 import type { MirrorRule } from '../desired-state/components/mirrors.js';
-import { PROXY_URL, proxyOf } from '../desired-state/components/proxy.js';
+import { PROXY_URL, splitProxyCredentials } from '../desired-state/components/proxy.js';
 import { readLogins, type Registries } from '../desired-state/components/registries.js';
 import { keyPairProblem, readBundle } from '../desired-state/components/trust.js';
 import type { LiveInputs } from '../desired-state/live.js';
@@ -20,7 +20,7 @@ import {
   InfrastructureSchema,
   MirrorSetSchema,
   readObject,
-  unusable,
+  unusableObjectError,
 } from './objects.js';
 
 /** WMCO's nodes use this image, so existing registry mirrors already hold it. */
@@ -52,7 +52,7 @@ export interface OpenShiftObjects {
 }
 
 /** The fleet's spec, with the Secrets and ConfigMaps that it refers to resolved. */
-export interface Wishes {
+export interface ResolvedSpec {
   settings: NodeSettings;
   live: Pick<LiveInputs, 'trustedCa' | 'registries' | 'exporterTls' | 'cloudConfig'>;
 }
@@ -60,9 +60,9 @@ export interface Wishes {
 const text = (base64 = '') => Buffer.from(base64, 'base64').toString();
 
 function certificates(what: string, pem: string | undefined): string {
-  if (pem === undefined) throw unusable(what, 'does not exist');
+  if (pem === undefined) throw unusableObjectError(what, 'does not exist');
   const bundle = readBundle(pem);
-  if (bundle.problem) throw unusable(what, `is not usable: ${bundle.problem}`);
+  if (bundle.problem) throw unusableObjectError(what, `is not usable: ${bundle.problem}`);
   return bundle.pem;
 }
 
@@ -90,7 +90,7 @@ function readPlatform(objects: OpenShiftObjects, asked?: Platform): Platform {
   const platform =
     PlatformSchema.safeParse(readInfrastructure(objects).platformStatus?.type?.toLowerCase()).data ?? 'none';
   if (!asked || asked === platform) return platform;
-  throw unusable(
+  throw unusableObjectError(
     'spec.platform',
     `is ${asked}, but this OpenShift runs on ${platform}: leave it out`,
     'InvalidSettings',
@@ -103,8 +103,11 @@ function proxyAndTrust(objects: OpenShiftObjects, machineWide: boolean) {
     (field) => status[field] && !PROXY_URL.test(status[field]),
   );
   if (malformed)
-    throw unusable('Proxy cluster', `has a status.${malformed} that is not a URL, with any password percent-encoded`);
-  const proxy = proxyOf({ ...status, machineWide });
+    throw unusableObjectError(
+      'Proxy cluster',
+      `has a status.${malformed} that is not a URL, with any password percent-encoded`,
+    );
+  const proxy = splitProxyCredentials({ ...status, machineWide });
   if (!proxy && !spec?.trustedCA?.name) return {};
   const what =
     "ca-bundle.crt in ConfigMap trusted-ca, which the chart's openshift.enabled or deploy/openshift.yaml makes and the cluster fills,";
@@ -127,9 +130,9 @@ function readMirrorRules(set: KubeObject): MirrorRule[] {
 
 function readRegistries(objects: OpenShiftObjects, own: Registries): Registries {
   const what = 'Secret openshift-config/pull-secret';
-  if (!objects.pullSecret) throw unusable(what, 'does not exist');
+  if (!objects.pullSecret) throw unusableObjectError(what, 'does not exist');
   const logins = readLogins(text(objects.pullSecret.data?.['.dockerconfigjson']));
-  if (!logins) throw unusable(what, 'has no Docker configuration in .dockerconfigjson');
+  if (!logins) throw unusableObjectError(what, 'has no Docker configuration in .dockerconfigjson');
   return {
     ...own,
     rules: [...own.rules, ...objects.mirrorSets.flatMap(readMirrorRules)],
@@ -150,11 +153,18 @@ function readExporterTls({ exporterTls }: OpenShiftObjects): LiveInputs['exporte
   const [certificate, key] = [text(exporterTls.data?.['tls.crt']), text(exporterTls.data?.['tls.key'])];
   const problem = keyPairProblem(certificate, key);
   if (problem)
-    throw unusable(`Secret ${EXPORTER_TLS_SECRET}`, `is not usable (${problem}): delete it, and another is issued`);
+    throw unusableObjectError(
+      `Secret ${EXPORTER_TLS_SECRET}`,
+      `is not usable (${problem}): delete it, and another is issued`,
+    );
   return { certificate, key };
 }
 
-export function withOpenShift({ settings, live }: Wishes, spec: SettingsSpec, objects: OpenShiftObjects): Wishes {
+export function withOpenShift(
+  { settings, live }: ResolvedSpec,
+  spec: SettingsSpec,
+  objects: OpenShiftObjects,
+): ResolvedSpec {
   const machineWide = spec.proxy.machineWide ?? true;
   const { proxy, trustedCa = '' } = proxyAndTrust(objects, machineWide);
   const { cloudProvider, cloudConfig, credentialProviders } = objects.ignition;

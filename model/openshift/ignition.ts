@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import type { KubeObject } from '../kubernetes/objects.js';
 import { jsonText } from '../util/json.js';
-import { MachineConfigSchema, readObject, unusable } from './objects.js';
+import { MachineConfigSchema, readObject, unusableObjectError } from './objects.js';
 
 const ECR_CONFIG = '/etc/kubernetes/credential-providers/ecr-credential-provider.yaml';
 const MAX_FILE_BYTES = 2 ** 20;
@@ -61,7 +61,7 @@ export function readIgnition(object: KubeObject | undefined): Ignition {
   const what = `MachineConfig ${object?.metadata.name ?? 'rendered-worker-*'}`;
   const { storage, systemd } = readObject(MachineConfigSchema, object, what).spec.config;
   const unit = systemd.units.find(({ name }) => name === 'kubelet.service')?.contents;
-  if (!unit) throw unusable(what, 'has no kubelet.service');
+  if (!unit) throw unusableObjectError(what, 'has no kubelet.service');
 
   function file(path: string, convert = (text: string) => text): string | undefined {
     const contents = storage?.files?.find((one) => one.path === path)?.contents;
@@ -69,13 +69,16 @@ export function readIgnition(object: KubeObject | undefined): Ignition {
       return contents && convert(decode(contents));
     } catch {
       // A parser's message may quote the file, which may hold a cloud's password.
-      throw unusable(what, `has a ${path} that is not a readable data URL, plain or gzip, of the expected content`);
+      throw unusableObjectError(
+        what,
+        `has a ${path} that is not a readable data URL, plain or gzip, of the expected content`,
+      );
     }
   }
 
   const path = readFlag(unit, 'cloud-config');
   const text = path ? file(path) : undefined;
-  if (path && text === undefined) throw unusable(what, `gives the kubelet ${path}, but has no such file`);
+  if (path && text === undefined) throw unusableObjectError(what, `gives the kubelet ${path}, but has no such file`);
   return {
     cloudProvider: readFlag(unit, 'cloud-provider') ?? '',
     cloudConfig: path && text !== undefined ? { name: posix.basename(path), text } : undefined,

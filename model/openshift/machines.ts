@@ -2,13 +2,19 @@
 
 import { isIPv4 } from '../api/address.js';
 import { recordNameFor, type HostRecord, type HostSpec } from '../api/host.js';
-import { isReplacing, operationOf } from '../api/operation.js';
+import { isReplacing, findOperation } from '../api/operation.js';
 import { HOST_WORKFLOWS, IGNORE_LABEL } from '../contract/names.js';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { isReady } from '../kubernetes/objects.js';
 import { machineUser } from '../platforms/platforms.js';
-import { hasJoined, nodeOf, type FleetView, type Goal, type Situation } from '../reconcile/fleet-config.js';
+import {
+  hasJoined,
+  findHostNode,
+  type FleetSnapshot,
+  type DesiredConfig,
+  type FleetConfig,
+} from '../reconcile/fleet-config.js';
 import { newRecord } from '../reconcile/records.js';
 import type { Machine } from './objects.js';
 
@@ -17,7 +23,7 @@ const KEY_FAILURES_BEFORE_REPLACING = 2;
 
 const NO_DRAIN_ANNOTATION = 'machine.openshift.io/exclude-node-draining';
 
-export const setOf = ({ metadata }: Machine) =>
+export const findMachineSetName = ({ metadata }: Machine) =>
   metadata.ownerReferences?.find(({ kind }) => kind === 'MachineSet')?.name;
 
 export const isAlive = ({ metadata, status }: Machine) =>
@@ -26,26 +32,29 @@ export const isAlive = ({ metadata, status }: Machine) =>
 const isManaged = (machine: Machine) => isAlive(machine) && machine.metadata.labels?.[IGNORE_LABEL] !== 'true';
 
 /** Finds the host's Machine by UID, because a later Machine may reuse a name or address. */
-export function machineOf({ spec }: Pick<HostRecord, 'spec'>, { machines = [] }: Situation): Machine | undefined {
+export function findHostMachine(
+  { spec }: Pick<HostRecord, 'spec'>,
+  { machines = [] }: FleetConfig,
+): Machine | undefined {
   return machines.find((machine) => machine.metadata.uid === spec.machine?.uid && isManaged(machine));
 }
 
-export const hasLostItsMachine = (host: HostRecord, config: Situation) =>
-  host.spec.source === 'machine' && !machineOf(host, config) && !isReplacing(host);
+export const hasLostItsMachine = (host: HostRecord, config: FleetConfig) =>
+  host.spec.source === 'machine' && !findHostMachine(host, config) && !isReplacing(host);
 
 /** If this is true, the record is deleted without contacting the host, which may have lost its address already. */
-export function isMachineGone({ spec, status }: HostRecord, { goal, machines }: Situation): boolean {
+export function isMachineGone({ spec, status }: HostRecord, { desired, machines }: FleetConfig): boolean {
   const isListed = machines?.some(({ metadata }) => metadata.uid === spec.machine?.uid) ?? true;
-  return !!goal && spec.source === 'machine' && !isListed && !isReplacing({ status });
+  return !!desired && spec.source === 'machine' && !isListed && !isReplacing({ status });
 }
 
-export const MACHINE_LEFT_ALONE: Notice = {
+export const MACHINE_LEFT_ALONE: ReasonAndMessage = {
   reason: 'MachineLeftAlone',
   message: `Its Machine is being deleted, has failed, or has the label ${IGNORE_LABEL}=true`,
 };
 
 /** Builds a host spec from a Machine. Returns `undefined` until the Machine is provisioned. */
-export function specOfMachine(machine: Machine, { fleet, settings }: Goal): HostSpec | undefined {
+export function specOfMachine(machine: Machine, { fleet, settings }: DesiredConfig): HostSpec | undefined {
   const { metadata, spec, status } = machine;
   const address = status?.addresses?.find(({ type, address }) => type === 'InternalIP' && isIPv4(address))?.address;
   if (!address || !spec?.providerID || !isManaged(machine) || !['Provisioned', 'Running'].includes(status.phase ?? ''))
@@ -69,10 +78,10 @@ export function newMachineRecord(spec: HostSpec, hosts: HostRecord[]): HostRecor
  * was created with the current key, or once accepted it, its replacement may share the cause, such as a group policy. A
  * Machine without a MachineSet would not be replaced at all.
  */
-export function needsReplacement(host: HostRecord, config: Situation, keyChangedAt = 0): boolean {
+export function needsReplacement(host: HostRecord, config: FleetConfig, keyChangedAt = 0): boolean {
   const { lastFailure, key } = host.status;
-  const machine = machineOf(host, config);
-  if (!machine || !setOf(machine) || lastFailure?.reason !== 'KeyRefused') return false;
+  const machine = findHostMachine(host, config);
+  if (!machine || !findMachineSetName(machine) || lastFailure?.reason !== 'KeyRefused') return false;
   const hadAnotherKey = key
     ? key !== config.keyFingerprint
     : Date.parse(machine.metadata.creationTimestamp ?? '') <= keyChangedAt;
@@ -103,21 +112,23 @@ export const isBeingReplaced = ({ status }: HostRecord) =>
  * Returns why a deleted Machine still holds its slot. The slot is released once the MachineSet has all its replicas and
  * each new Machine is a Ready, uncordoned node.
  */
-export function replacementWait(
+export function replacementWaitReason(
   { spec, status }: HostRecord,
-  snapshot: FleetView,
+  snapshot: FleetSnapshot,
   replicas: number,
-): Notice | undefined {
-  const { machineSet = '', others = [] } = operationOf({ status }, 'Replacing') ?? {};
-  const wait = (message: string): Notice => ({ reason: 'WaitingForReplacement', message });
+): ReasonAndMessage | undefined {
+  const { machineSet = '', others = [] } = findOperation({ status }, 'Replacing') ?? {};
+  const wait = (message: string): ReasonAndMessage => ({ reason: 'WaitingForReplacement', message });
   const machines = snapshot.machines ?? [];
   const old = machines.find(({ metadata }) => metadata.uid === spec.machine?.uid);
   if (old) return wait(`Waiting for the Machine to go${describeHooks(old)}`);
-  const members = machines.filter((machine) => setOf(machine) === machineSet && !machine.metadata.deletionTimestamp);
+  const members = machines.filter(
+    (machine) => findMachineSetName(machine) === machineSet && !machine.metadata.deletionTimestamp,
+  );
   if (members.length < replicas) return wait(`Waiting for MachineSet ${machineSet} to make another Machine`);
   const serves = ({ metadata }: Machine) => {
     const host = snapshot.hosts.find((one) => one.spec.machine?.uid === metadata.uid);
-    const node = host && nodeOf(host, snapshot.nodes);
+    const node = host && findHostNode(host, snapshot.nodes);
     return host && hasJoined(host, node) && isReady(node) && !isCordoned(node);
   };
   const pending = members.find((one) => !others.includes(one.metadata.uid ?? '') && !serves(one));

@@ -6,15 +6,19 @@ import type { KubeObject } from '../kubernetes/objects.js';
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
 
-export function unusable(what: string, fault: string, reason: Reason = 'ClusterFactsMissing'): CasementError {
+export function unusableObjectError(
+  what: string,
+  fault: string,
+  reason: Reason = 'ClusterFactsMissing',
+): CasementError {
   return new CasementError(reason, `${what} ${fault}. No host changes until that is put right.`);
 }
 
 export function readObject<T>(schema: z.ZodType<T>, object: unknown, what: string): T {
-  if (object === undefined) throw unusable(what, 'does not exist');
+  if (object === undefined) throw unusableObjectError(what, 'does not exist');
   const parsed = schema.safeParse(object);
   if (parsed.success) return parsed.data;
-  throw unusable(what, `is not as expected (${describeIssues(parsed.error).join('; ')})`);
+  throw unusableObjectError(what, `is not as expected (${describeIssues(parsed.error).join('; ')})`);
 }
 
 const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).optional();

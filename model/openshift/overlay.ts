@@ -1,10 +1,10 @@
 // OVN's hybrid overlay is a pod network that runs as Windows services. Plain Kubernetes uses DaemonSets instead.
 
-import { BRIDGE_PLUGIN, hasArtifact, isOfOverlay, OVERLAY_ARTIFACTS, type Release } from '../api/release.js';
+import { BRIDGE_PLUGIN, hasArtifact, isOverlayArtifact, OVERLAY_ARTIFACTS, type Release } from '../api/release.js';
 import { compareVersions } from '../api/versions.js';
 import { commandLine } from '../desired-state/command-line.js';
 import { logRunner, type NodeAddress } from '../desired-state/components/kubelet.js';
-import { environmentOf } from '../desired-state/components/proxy.js';
+import { proxyEnvironment } from '../desired-state/components/proxy.js';
 import { PATHS } from '../desired-state/paths.js';
 import {
   cniStateDirectory,
@@ -29,7 +29,7 @@ export function assertHasOverlay(release: Release): void {
 
 /** Rejects overlay programs outside OpenShift, where a DaemonSet provides the pod network. */
 export function assertHasNoOverlay({ name, artifacts }: Release): void {
-  const unused = artifacts.map((artifact) => artifact.name).filter(isOfOverlay);
+  const unused = artifacts.map((artifact) => artifact.name).filter(isOverlayArtifact);
   if (unused.length === 0) return;
   const fault = `WindowsRelease ${name} has ${unused.join(', ')}, which Casement installs only on OpenShift`;
   throw new CasementError('InvalidSettings', `${fault}. Make a new one without them.`);
@@ -87,7 +87,7 @@ export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetw
   const { release, settings } = revision;
   const logged = logRunner(PATHS.kubeProxyLog, release.kubernetesVersion, settings.logSizeMiB);
   // Both services authenticate as the kubelet, at least at first, so they wait for its certificate.
-  const common = { leftovers: [], waitsFor: [PATHS.kubeletClientCertificate], ...environmentOf(settings.proxy) };
+  const common = { leftovers: [], waitsFor: [PATHS.kubeletClientCertificate], ...proxyEnvironment(settings.proxy) };
   return [
     directory(PATHS.overlayCniBin),
     directory(PATHS.overlayCniConfig, { stale: ['cni.conf', 'ovnkube-client-*'], dated: ['ovnkube-client-2*.pem'] }),

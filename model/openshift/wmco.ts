@@ -3,42 +3,42 @@
 import { formatKey } from '../api/host-key.js';
 import type { HostRecord } from '../api/host.js';
 import { WMCO_PREFIX } from '../contract/names.js';
-import type { Notice } from '../contract/progress.js';
-import type { Desired } from '../desired-state/desired.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
+import type { DesiredHost } from '../desired-state/desired.js';
 import type { Observation, ResourceState } from '../desired-state/observation.js';
 import { PATHS } from '../desired-state/paths.js';
-import { directory, keyOf, type Resource, type Target } from '../desired-state/resources.js';
-import { hasAppliedMark, hasSlotLabel, recordOnNode } from '../kubernetes/node.js';
+import { directory, resourceKey, type HostResource, type Target } from '../desired-state/resources.js';
+import { hasAppliedAnnotation, hasSlotLabel, recordOnNode } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import type { FleetView } from '../reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../reconcile/fleet-config.js';
 import { fingerprint } from '../util/hash.js';
-import { machineOf } from './machines.js';
+import { findHostMachine } from './machines.js';
 
 export const WICD_SERVICE = 'windows-instance-config-daemon';
 export const WMCO_TAG = 'OpenShift managed';
 
-export const NOT_ADOPTED: Notice = {
+export const NOT_ADOPTED: ReasonAndMessage = {
   reason: 'NotAdopted',
   message: 'WMCO built this node, so it is left alone. "casement adopt" takes it over',
 };
 
 const annotation = (node: Node, name: string) => node.metadata.annotations?.[`${WMCO_PREFIX}/${name}`];
 
-export const encryptedUserOf = (node: Node) => annotation(node, 'username');
+export const readEncryptedUser = (node: Node) => annotation(node, 'username');
 
-export function pinnedKeyOf(node: Node): string | undefined {
+export function readPinnedKey(node: Node): string | undefined {
   const wire = annotation(node, 'ssh-host-key');
   return wire ? formatKey(Buffer.from(wire, 'base64')) : undefined;
 }
 
 export function isWmcoNode(node: Node): boolean {
-  const isAdopted = recordOnNode(node) !== undefined || hasAppliedMark(node);
+  const isAdopted = recordOnNode(node) !== undefined || hasAppliedAnnotation(node);
   return ['version', 'desired-version', 'pub-key-hash'].some((name) => annotation(node, name)) && !isAdopted;
 }
 
 /** Finds the host's WMCO Node. `addresses` are the host's own, in case its entry uses a name that the Node lacks. */
-export function wmcoNodeOf(host: HostRecord, snapshot: FleetView, addresses: string[] = []): Node | undefined {
-  const names = [host.spec.address, machineOf(host, snapshot)?.status?.nodeRef?.name, ...addresses];
+export function findWmcoNode(host: HostRecord, snapshot: FleetSnapshot, addresses: string[] = []): Node | undefined {
+  const names = [host.spec.address, findHostMachine(host, snapshot)?.status?.nodeRef?.name, ...addresses];
   const nodeNames = ({ metadata, status }: Node) => [
     metadata.name,
     ...(status?.addresses ?? []).map(({ address }) => address.toLowerCase()),
@@ -52,7 +52,7 @@ export function whyNotAdoptable(node: Node): string | undefined {
   return `Node ${node.metadata.name} ${isSettled ? 'is not Ready' : 'is in the middle of a change by WMCO'}. Let WMCO finish or remove it first.`;
 }
 
-const file = (name: string, restarts: string[] = []): Resource => ({
+const file = (name: string, restarts: string[] = []): HostResource => ({
   kind: 'file',
   name,
   sha256: '',
@@ -70,7 +70,7 @@ const LEFT_BY_WMCO = [
     file(`${PATHS.k8s}\\${name}`),
   ),
   file(`${PATHS.overlayCniBin}\\win-bridge.exe`),
-  ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].map((name): Resource => ({
+  ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].map((name): HostResource => ({
     kind: 'machineVariable',
     name,
     value: '',
@@ -79,21 +79,21 @@ const LEFT_BY_WMCO = [
 ];
 
 /** The live layer replaces or removes these. */
-const LIVE_OF_WMCO: Resource[] = [
+const LIVE_OF_WMCO: HostResource[] = [
   { kind: 'trustedRoots', name: 'Root', bundle: PATHS.trustedCa, sha256: '', record: PATHS.importedCa, live: true },
   { ...file(PATHS.trustedCa), live: true },
 ];
 
 /** Lists the resources to inspect on the host: all that Casement would install, and those that only WMCO installs. */
-export function surveyOf({ resources }: Desired): Resource[] {
-  const own = resources.flatMap((resource): Resource[] => {
+export function resourcesToInspect({ resources }: DesiredHost): HostResource[] {
+  const own = resources.flatMap((resource): HostResource[] => {
     if (resource.kind === 'machineVariable') return [];
     return [resource.kind === 'file' ? file(resource.name, resource.restarts) : resource];
   });
   return [...own, ...LEFT_BY_WMCO];
 }
 
-function asFound(resource: Resource, state?: ResourceState): Resource[] {
+function asFound(resource: HostResource, state?: ResourceState): HostResource[] {
   const { exists, sha256 = '', commandLine = '', dependsOn = [], description = '' } = state ?? {};
   if (resource.kind === 'overlayNetwork') return [{ ...resource, asFound: true }];
   if (!exists)
@@ -108,10 +108,15 @@ function asFound(resource: Resource, state?: ResourceState): Resource[] {
 }
 
 /** Describes the host as it is, as a target. The daemon maintains it, and a failed first rollout returns to it. */
-export function adoptedTarget(inspected: Resource[], { states }: Observation, node: Node, added: Resource[]): Target {
-  const findState = (resource: Resource) => states.find(({ key }) => key === keyOf(resource));
+export function adoptedTarget(
+  inspected: HostResource[],
+  { states }: Observation,
+  node: Node,
+  added: HostResource[],
+): Target {
+  const findState = (resource: HostResource) => states.find(({ key }) => key === resourceKey(resource));
   const found = inspected
-    .filter((one) => !added.map(keyOf).includes(keyOf(one)))
+    .filter((one) => !added.map(resourceKey).includes(resourceKey(one)))
     .flatMap((resource) => asFound(resource, findState(resource)));
   const { kubeletVersion = '', containerRuntimeVersion } = node.status?.nodeInfo ?? {};
   const state = {

@@ -5,7 +5,7 @@ import type { Platform, SettingsSpec } from '../api/settings-spec.js';
 import { NODE_MANAGER } from '../contract/names.js';
 import { NODE_MANAGER_RULE } from '../desired-state/live.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
-import type { Goal } from '../reconcile/fleet-config.js';
+import type { DesiredConfig } from '../reconcile/fleet-config.js';
 import { fingerprint } from '../util/hash.js';
 
 export const NODE_MANAGER_LABELS = { 'k8s-app': NODE_MANAGER };
@@ -26,7 +26,7 @@ export async function scrapedPort(platform: Platform, spec: SettingsSpec, hasPod
   return runsNodeManager(platform, spec) && (exposeMetrics ?? (await hasPodMonitors())) ? port : undefined;
 }
 
-const isScraped = ({ live }: Goal) => live.resources.some(({ name }) => name === NODE_MANAGER_RULE);
+const isScraped = ({ live }: DesiredConfig) => live.resources.some(({ name }) => name === NODE_MANAGER_RULE);
 
 export function nodeManagerImage(serverVersion: string): string {
   const minor = semver.coerce(serverVersion)?.minor ?? 0;
@@ -46,7 +46,7 @@ function kubeconfig({ server }: ClusterFacts): string {
   });
 }
 
-function container(desired: Goal) {
+function container(desired: DesiredConfig) {
   const { image, port, useInstanceMetadata } = desired.fleet.spec.azure.nodeManager;
   // The pod has no address of its own until the Node is initialised.
   const probe = { httpGet: { host: '127.0.0.1', port, path: '/healthz', scheme: 'HTTPS' }, timeoutSeconds: 5 };
@@ -80,7 +80,7 @@ function container(desired: Goal) {
   };
 }
 
-function daemonSet(desired: Goal) {
+function daemonSet(desired: DesiredConfig) {
   const { fleet, facts } = desired;
   const manager = fleet.spec.azure.nodeManager;
   const annotations = {
@@ -105,7 +105,7 @@ function daemonSet(desired: Goal) {
   return { spec: { selector: { matchLabels: NODE_MANAGER_LABELS }, template } };
 }
 
-export function nodeManagerObjects(desired: Goal) {
+export function nodeManagerObjects(desired: DesiredConfig) {
   // Each pod generates a self-signed certificate, which cannot be verified.
   const endpoint = { port: 'https-metrics', scheme: 'https', tlsConfig: { insecureSkipVerify: true } };
   const monitor = { selector: { matchLabels: NODE_MANAGER_LABELS }, podMetricsEndpoints: [endpoint] };

@@ -1,9 +1,9 @@
 // On a cloud, a new node can run workloads only after the cloud controller has initialised it.
 
 import { NODE_MANAGER } from '../contract/names.js';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { isReady, qualifiedName, type Node, type Pod } from '../kubernetes/objects.js';
-import { controllerOf } from '../kubernetes/pods.js';
+import { findController } from '../kubernetes/pods.js';
 
 const UNINITIALIZED_TAINT = 'node.cloudprovider.kubernetes.io/uninitialized';
 const AZURE_LABELS = [
@@ -13,7 +13,7 @@ const AZURE_LABELS = [
 ];
 
 function whyNoManager(pods: Pod[]): string {
-  const pod = pods.find((one) => controllerOf(one)?.name.startsWith('cloud-node-manager'));
+  const pod = pods.find((one) => findController(one)?.name.startsWith('cloud-node-manager'));
   if (!pod) {
     const remedy =
       'Check that the chart has azure.enabled or deploy/azure.yaml is applied, that azure.nodeManager is enabled, and the events of';
@@ -28,9 +28,9 @@ function whyNoManager(pods: Pod[]): string {
  * Returns why the cloud has not initialised the Node yet. Casement never removes the taint itself, because the
  * controller initialises only a Node that has it.
  */
-export function cloudWait(node: Node, pods: Pod[], platform = 'none'): Notice | undefined {
+export function cloudWaitReason(node: Node, pods: Pod[], platform = 'none'): ReasonAndMessage | undefined {
   if (platform === 'none') return undefined;
-  const waitFor = (message: string): Notice => ({ reason: 'WaitingForCloud', message });
+  const waitFor = (message: string): ReasonAndMessage => ({ reason: 'WaitingForCloud', message });
   if (node.spec?.taints?.some(({ key }) => key === UNINITIALIZED_TAINT)) {
     const why = platform === 'azure' ? whyNoManager(pods) : `check that the ${platform} cloud controller manager runs`;
     return waitFor(`The Node still has the taint ${UNINITIALIZED_TAINT}: ${why}`);

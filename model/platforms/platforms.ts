@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { NodeSettings } from '../api/node-settings.js';
 import type { Platform } from '../api/settings-spec.js';
 import { compareVersions } from '../api/versions.js';
-import type { Facts } from '../desired-state/observation.js';
+import type { HostFacts } from '../desired-state/observation.js';
 import type { DesiredResource } from '../desired-state/resources.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 
@@ -27,7 +27,7 @@ export const PlatformFactsSchema = z.object({
 
 export type PlatformFacts = z.infer<typeof PlatformFactsSchema>;
 
-export interface Place {
+export interface HostPlatform {
   platform: Platform;
   overlay?: ClusterFacts['overlay'];
   /** The name of the host's Machine. */
@@ -36,14 +36,14 @@ export interface Place {
 }
 
 /** A probe starts PowerShell, so a joined host is probed only if its cloud may change its addresses. */
-export function needsProbe({ platform, overlay }: Place, hasJoined: boolean): boolean {
+export function needsProbe({ platform, overlay }: HostPlatform, hasJoined: boolean): boolean {
   return ['aws', 'azure', 'gcp'].includes(platform) || (!hasJoined && (platform !== 'none' || !!overlay));
 }
 
 export const machineUser = (platform: Platform) => (platform === 'azure' ? 'capi' : 'Administrator');
 
 /** vSphere and Nutanix clones keep the template's name, but a node's VM is found by name, so the host is renamed. */
-const newComputerName = ({ platform, machine }: Place) =>
+const newComputerName = ({ platform, machine }: HostPlatform) =>
   ['vsphere', 'nutanix'].includes(platform) ? machine : undefined;
 
 function gcpName(name: string): string {
@@ -51,11 +51,12 @@ function gcpName(name: string): string {
   return (name.split('.')[0] ?? '').slice(0, MAX_NODE_NAME);
 }
 
-export const computerNameOf = (facts: Facts, place: Place) => (newComputerName(place) ?? facts.hostname).toLowerCase();
+export const chooseComputerName = (facts: HostFacts, place: HostPlatform) =>
+  (newComputerName(place) ?? facts.hostname).toLowerCase();
 
 /** Returns the node name that the platform's cloud controller expects. */
-export function nodeNameOf(facts: Facts, place: Place): string {
-  const own = computerNameOf(facts, place);
+export function chooseNodeName(facts: HostFacts, place: HostPlatform): string {
+  const own = chooseComputerName(facts, place);
   // A VPC with several search domains lists a name in each.
   const [fromCloud = ''] = (place.probed?.cloudHostname ?? '').trim().toLowerCase().split(/\s+/);
   if (place.platform === 'aws') return fromCloud || own;
@@ -63,7 +64,11 @@ export function nodeNameOf(facts: Facts, place: Place): string {
   return place.platform === 'vsphere' && facts.dnsSuffix ? `${own}.${facts.dnsSuffix.toLowerCase()}` : own;
 }
 
-function overlayProblems({ build }: Facts, vxlanPort: number | undefined, probed: PlatformFacts): (string | false)[] {
+function overlayProblems(
+  { build }: HostFacts,
+  vxlanPort: number | undefined,
+  probed: PlatformFacts,
+): (string | false)[] {
   return [
     build < SERVER_2022 && !!vxlanPort && `the cluster has VXLAN port ${vxlanPort}, which needs Server 2022 or later`,
     build === SERVER_2022 &&
@@ -76,7 +81,7 @@ function overlayProblems({ build }: Facts, vxlanPort: number | undefined, probed
   ];
 }
 
-export function platformProblems(facts: Facts, place: Place): (string | false)[] {
+export function platformProblems(facts: HostFacts, place: HostPlatform): (string | false)[] {
   const { platform, overlay, probed } = place;
   const renamed = newComputerName(place) ?? '';
   if (!probed) return [];
@@ -90,14 +95,14 @@ export function platformProblems(facts: Facts, place: Place): (string | false)[]
   ];
 }
 
-export function platformWarning({ platform, probed }: Place): string | undefined {
+export function platformWarning({ platform, probed }: HostPlatform): string | undefined {
   if (platform !== 'aws' || !probed) return undefined;
   if (probed.ec2Launch && compareVersions(probed.ec2Launch, MIN_EC2_LAUNCH) >= 0) return undefined;
   const found = probed.ec2Launch ? `EC2Launch is at ${probed.ec2Launch}` : 'EC2Launch v2 is not installed';
   return `${found}. Before ${MIN_EC2_LAUNCH} a boot loses the route to instance metadata until the config daemon runs. Update the image.`;
 }
 
-export function platformResources(place: Place): DesiredResource[] {
+export function platformResources(place: HostPlatform): DesiredResource[] {
   const name = newComputerName(place);
   if (name) return [{ kind: 'computerName', name }];
   return place.platform === 'aws' ? [{ kind: 'metadataRoute', name: '169.254.169.254/32' }] : [];

@@ -6,38 +6,38 @@ import { isReady } from '../kubernetes/objects.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
 import { fingerprint } from '../util/hash.js';
 import { retryTime } from './failures.js';
-import { hasJoined, nodeOf, type Situation, type Snapshot } from './fleet-config.js';
+import { hasJoined, findHostNode, type FleetConfig, type ReconcilerSnapshot } from './fleet-config.js';
 import { isUnlisted } from './removals.js';
 
 /** The audit state that one reconcile passes to the next. Losing it costs one extra audit, or one late one. */
-export interface Audited {
+export interface AuditState {
   at: number;
   /** The hosts whose Node is not Ready, and that have been audited since it went down. */
   down: string[];
 }
 
-export const auditIntervalMs = ({ goal: desired }: Situation) =>
+export const auditIntervalMs = ({ desired }: FleetConfig) =>
   Math.max(milliseconds(desired?.fleet.spec.auditInterval ?? '0s') || Infinity, 1000);
 
 /** Whether the host's audit time has come. Each host has its own offset, so a fleet is not audited all at once. */
-function isAuditTime({ name }: HostRecord, since: number, snapshot: Snapshot): boolean {
+function isAuditTime({ name }: HostRecord, since: number, snapshot: ReconcilerSnapshot): boolean {
   const offset = parseInt(fingerprint(name).slice(0, 10), 16);
   const round = (time: number) => Math.floor((time + offset) / auditIntervalMs(snapshot));
   return round(snapshot.now) > round(since);
 }
 
-function mayBeAudited(host: HostRecord, snapshot: Snapshot): boolean {
+function mayBeAudited(host: HostRecord, snapshot: ReconcilerSnapshot): boolean {
   const { held, retired } = host.spec;
-  if (!snapshot.goal || held || retired || snapshot.busy.includes(host.name)) return false;
+  if (!snapshot.desired || held || retired || snapshot.busy.includes(host.name)) return false;
   const failure = host.status.lastFailure;
   if (hasLostItsMachine(host, snapshot)) return false;
   if (failure && retryTime(host, failure.action, snapshot) > snapshot.now) return false;
-  return hasJoined(host, nodeOf(host, snapshot.nodes)) && !isUnlisted(host, snapshot.instances);
+  return hasJoined(host, findHostNode(host, snapshot.nodes)) && !isUnlisted(host, snapshot.instances);
 }
 
 /** Returns the hosts to audit now, and the state to pass to the next call. */
-export function planAudits(snapshot: Snapshot, before: Audited = { at: snapshot.now, down: [] }) {
-  const isDown = (host: HostRecord) => !isReady(nodeOf(host, snapshot.nodes));
+export function planAudits(snapshot: ReconcilerSnapshot, before: AuditState = { at: snapshot.now, down: [] }) {
+  const isDown = (host: HostRecord) => !isReady(findHostNode(host, snapshot.nodes));
   const wasSeen = ({ name }: HostRecord) => before.down.includes(name);
   const due = snapshot.hosts.filter(
     (host) =>

@@ -3,21 +3,22 @@
 import { displayName, type HostRecord, type HostStatus } from '../api/host.js';
 import { isOnProbation } from '../api/operation.js';
 import type { HostAction } from '../contract/names.js';
-import { CANCELLED, type Notice } from '../contract/progress.js';
+import { CANCELLED, type ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
 import { currentHalt } from '../rollout/halt.js';
-import { inputsOf, targetOfHost, type Goal, type Situation } from './fleet-config.js';
+import { hashRunInputs, targetOfHost, type DesiredConfig, type FleetConfig } from './fleet-config.js';
 
 const FIRST_BACKOFF_MS = 30_000;
 const MAX_BACKOFF_MS = 30 * 60_000;
 
-export const failedPhase = ({ reason }: Partial<Notice>) => (hasCategory(reason, 'blocked') ? 'Blocked' : 'Failed');
+export const failedPhase = ({ reason }: Partial<ReasonAndMessage>) =>
+  hasCategory(reason, 'blocked') ? 'Blocked' : 'Failed';
 
 /** Builds the status after a failed run. The backoff doubles while the same operation fails with the same inputs. */
 export function failedStatus(
   host: HostRecord,
   action: HostAction,
-  failure: Notice,
+  failure: ReasonAndMessage,
   run: { inputs: string; now: number },
 ) {
   const previous = host.status.lastFailure;
@@ -30,26 +31,26 @@ export function failedStatus(
 }
 
 /** Whether the host's next upgrade run would only watch its probation, and so would change nothing. */
-const isOnlyWatched = (host: HostRecord, { goal: desired }: Situation) =>
+const isOnlyWatched = (host: HostRecord, { desired }: FleetConfig) =>
   isOnProbation(host) && !!desired && host.status.previousTarget !== targetOfHost(desired, host);
 
 /**
  * Returns when the reconciler may start this operation, in epoch milliseconds.
  * A cancelled host waits for its operator, unless it is to be removed and removal is not what was cancelled.
  */
-export function retryTime(host: HostRecord, action: HostAction, config: Situation): number {
+export function retryTime(host: HostRecord, action: HostAction, config: FleetConfig): number {
   const failure = host.status.lastFailure;
   if (!failure) return 0;
   if (failure.reason === CANCELLED) {
     const isNewRemoval = action === 'deconfigure' && failure.action !== action;
     return isNewRemoval || (action === 'upgrade' && isOnlyWatched(host, config)) ? 0 : Infinity;
   }
-  const isSameRun = failure.action === action && failure.inputs === inputsOf(host, config);
+  const isSameRun = failure.action === action && failure.inputs === hashRunInputs(host, config);
   return isSameRun && failure.retryAt ? Date.parse(failure.retryAt) : 0;
 }
 
 /** Whether this host's rollback halts the rollout now. The host shows its failure until the halt is lifted. */
-export function causedHalt(host: HostRecord, desired: Goal): boolean {
+export function causedHalt(host: HostRecord, desired: DesiredConfig): boolean {
   const halt = currentHalt(desired);
   if (!halt || host.status.lastFailure?.reason !== 'RolledBack') return false;
   // The halt names only the first host that failed on its target.

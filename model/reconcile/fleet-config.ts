@@ -8,7 +8,7 @@ import { isUnverified } from '../api/operation.js';
 import { compareVersions } from '../api/versions.js';
 import type { NodeAddress } from '../desired-state/components/kubelet.js';
 import type { ProxyCredentials } from '../desired-state/components/proxy.js';
-import { desiredHost, targetOfFleet, targetOfNode, type Desired } from '../desired-state/desired.js';
+import { desiredHost, fleetFingerprint, nodeFingerprint, type DesiredHost } from '../desired-state/desired.js';
 import type { LiveLayer } from '../desired-state/live.js';
 import type { Revision } from '../desired-state/revision.js';
 import { belongsTo, hasOwnCordon, hasSlotLabel, isCordoned, isJoining } from '../kubernetes/node.js';
@@ -24,7 +24,7 @@ export interface Fleet {
 }
 
 /** The revision and the live settings that every host should have now. */
-export interface Goal extends Revision {
+export interface DesiredConfig extends Revision {
   fleet: Fleet;
   serverVersion: string;
   live: LiveLayer;
@@ -35,10 +35,10 @@ export interface Goal extends Revision {
 }
 
 /** What Casement reads from the cluster to learn what the hosts should be. */
-export interface Situation {
+export interface FleetConfig {
   fleet?: Fleet;
   /** Unset while `frozen` has a problem. */
-  goal?: Goal;
+  desired?: DesiredConfig;
   keyFingerprint?: string;
   /** OpenShift's Windows Machines. Unset on other clusters, and when they cannot be read. */
   machines?: Machine[];
@@ -50,7 +50,7 @@ export interface Situation {
 }
 
 /** The fleet's configuration, with its hosts, Nodes and slots as they were read. */
-export interface FleetView extends Situation {
+export interface FleetSnapshot extends FleetConfig {
   hosts: HostRecord[];
   nodes: Node[];
   slotHolders: string[];
@@ -59,7 +59,7 @@ export interface FleetView extends Situation {
 }
 
 /** A snapshot with the extra facts that only the reconciler needs. */
-export interface Snapshot extends FleetView {
+export interface ReconcilerSnapshot extends FleetSnapshot {
   /** The hosts whose recorded workflow is still open. */
   busy: string[];
   /** When the SSH key last changed. Set only if a host may still have the old key. */
@@ -70,20 +70,21 @@ function nodeAddress({ spec, status }: HostRecord): NodeAddress {
   return { nodeName: status.nodeName ?? '', nodeIP: status.nodeIP ?? '', machine: spec.machine?.name };
 }
 
-export const desiredOf = (revision: Revision, host: HostRecord): Desired => desiredHost(revision, nodeAddress(host));
+export const buildDesiredState = (revision: Revision, host: HostRecord): DesiredHost =>
+  desiredHost(revision, nodeAddress(host));
 
 /** Returns the hash of the host's desired state. It is cheap enough to call for every host of the fleet. */
-export const targetOfHost = (revision: Revision, host: HostRecord) => targetOfNode(revision, nodeAddress(host));
+export const targetOfHost = (revision: Revision, host: HostRecord) => nodeFingerprint(revision, nodeAddress(host));
 
 const nodesByName = weakMemoize((nodes: Node[]) => new Map(nodes.map((node) => [node.metadata.name, node])));
 
-export function nodeOf(host: HostRecord, nodes: Node[]): Node | undefined {
+export function findHostNode(host: HostRecord, nodes: Node[]): Node | undefined {
   const node = nodesByName(nodes).get(host.status.nodeName ?? '');
   return node && belongsTo(node, host) ? node : undefined;
 }
 
-export function slotLimitOf({ fleet, hosts, nodes }: FleetView): number {
-  return fleet ? slotLimit(fleet.spec, hosts.filter((host) => nodeOf(host, nodes)).length) : 1;
+export function fleetSlotLimit({ fleet, hosts, nodes }: FleetSnapshot): number {
+  return fleet ? slotLimit(fleet.spec, hosts.filter((host) => findHostNode(host, nodes)).length) : 1;
 }
 
 export function hasJoined(host: HostRecord, node: Node | undefined): node is Node {
@@ -95,17 +96,17 @@ export function isUpToDate(host: HostRecord, desired: Revision): boolean {
   return host.status.target === targetOfHost(desired, host) && nodeIP === host.status.nodeIP;
 }
 
-export const hasSettings = ({ status }: HostRecord, { live }: Goal) => status.settings === live.settings;
+export const hasSettings = ({ status }: HostRecord, { live }: DesiredConfig) => status.settings === live.settings;
 
 /** Whether the Node reports another kubelet version than the WindowsHost, as it may after a restore from a backup. */
-export function isBelied({ status }: HostRecord, node: Node | undefined): boolean {
+export function hasVersionMismatch({ status }: HostRecord, node: Node | undefined): boolean {
   return isReady(node) && compareVersions(node?.status?.nodeInfo?.kubeletVersion, status.kubernetesVersion) !== 0;
 }
 
 /** Whether a run was cut off, the node is still out of service, or the host must be inspected to trust its record. */
-export function hasLooseEnds(host: HostRecord, node: Node): boolean {
+export function needsRecovery(host: HostRecord, node: Node): boolean {
   const { operation, workflow, names, movedFrom, tryingTarget } = host.status;
-  const needsInspection = !names || !!movedFrom || isBelied(host, node);
+  const needsInspection = !names || !!movedFrom || hasVersionMismatch(host, node);
   const isUnfinished = !!operation || !!workflow || !!tryingTarget;
   return needsInspection || isUnfinished || hasOwnCordon(node) || hasSlotLabel(node);
 }
@@ -121,12 +122,12 @@ export function isOutOfService(host: HostRecord, node: Node | undefined): boolea
 }
 
 /** Hashes everything that could make a failed run succeed, so that a correction is tried at once. */
-export function inputsOf(host: HostRecord, { goal: desired, instances, keyFingerprint }: Situation): string {
+export function hashRunInputs(host: HostRecord, { desired, instances, keyFingerprint }: FleetConfig): string {
   const { spec } = host;
   return fingerprint([
     [spec.address, spec.username, spec.port, spec.nodeIP, spec.declaredHostKey, spec.retired],
     desired && [
-      targetOfFleet(desired),
+      fleetFingerprint(desired),
       desired.live.settings,
       desired.release.artifacts,
       desired.serverVersion,

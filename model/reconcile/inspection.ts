@@ -5,17 +5,29 @@ import { hostSettings } from '../api/host-settings.js';
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified, mayLackCredentials } from '../api/operation.js';
 import { NODE_MANAGER_SERVICE } from '../contract/names.js';
-import { hostIdOf, type Observation } from '../desired-state/observation.js';
-import { planChanges, previewChanges, type Change } from '../desired-state/plan.js';
-import { summaryOf, type TargetSummary } from '../desired-state/resources.js';
+import { readHostId, type Observation } from '../desired-state/observation.js';
+import { planChanges, previewChanges, type PlannedChange } from '../desired-state/plan.js';
+import { summarizeTarget, type TargetSummary } from '../desired-state/resources.js';
 import { changedMachineId } from '../identity/clones.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { isKeyChangeDue, isServiceSuperseded, mayApplySettings, settingsAreDue } from '../rollout/live-settings.js';
 import { canRollBack } from '../rollout/preflight.js';
 import { listSome } from '../util/text.js';
 import { beginProbation } from '../verification/probation.js';
-import { desiredOf, hasSettings, isUpToDate, nodeOf, type FleetView, type Goal } from './fleet-config.js';
-import { chooseCourse, courseWithoutGoal, type Bearings, type Course } from './revision-decision.js';
+import {
+  buildDesiredState,
+  hasSettings,
+  isUpToDate,
+  findHostNode,
+  type FleetSnapshot,
+  type DesiredConfig,
+} from './fleet-config.js';
+import {
+  decideRevision,
+  decideRevisionWhileFrozen,
+  type DecisionInput,
+  type RevisionDecision,
+} from './revision-decision.js';
 import { KEY_CHANGE } from './ssh-keys.js';
 
 /** Returns the status fields that are copied from what the host reports. */
@@ -28,7 +40,12 @@ function reportedFields(observed: Observation): HostStatus {
 }
 
 /** Restores a rebuilt record's probation and `previousTarget`. The host keeps its previous state until it passes. */
-function lostProbation(host: HostRecord, { manifest, facts }: Observation, desired: Goal, node?: Node): HostStatus {
+function lostProbation(
+  host: HostRecord,
+  { manifest, facts }: Observation,
+  desired: DesiredConfig,
+  node?: Node,
+): HostStatus {
   if (!manifest?.previous) return {};
   const { status } = host;
   const settings = hostSettings(desired.fleet.spec, host);
@@ -39,7 +56,12 @@ function lostProbation(host: HostRecord, { manifest, facts }: Observation, desir
 }
 
 /** Returns the status to store. The manifest wins over the record, which may have been rebuilt or restored. */
-export function inspectedStatus(host: HostRecord, observed: Observation, desired: Goal, node?: Node): HostStatus {
+export function inspectedStatus(
+  host: HostRecord,
+  observed: Observation,
+  desired: DesiredConfig,
+  node?: Node,
+): HostStatus {
   const { fingerprint, release, kubernetesVersion, containerdVersion } = observed.manifest?.committed ?? {};
   return {
     target: mayLackCredentials(host) ? undefined : fingerprint,
@@ -60,13 +82,13 @@ export function inspectedStatus(host: HostRecord, observed: Observation, desired
 export function matchesRecord(
   host: HostRecord,
   observed: Observation,
-  desired: Goal,
-  select = (changes: Change[]) => changes,
+  desired: DesiredConfig,
+  select = (changes: PlannedChange[]) => changes,
 ): boolean {
   const committed = observed.manifest?.committed;
-  if (!committed || committed.fingerprint !== host.status.target || hostIdOf(observed) !== host.spec.id) return false;
+  if (!committed || committed.fingerprint !== host.status.target || readHostId(observed) !== host.spec.id) return false;
   const changes = isUpToDate(host, desired)
-    ? previewChanges(desiredOf(desired, host), observed)
+    ? previewChanges(buildDesiredState(desired, host), observed)
     : planChanges(committed, observed);
   const { machineId, hasNodeManagerService, hasOldKey } = host.status;
   const isRecorded = isDeepStrictEqual(reportedFields(observed), { machineId, hasNodeManagerService, hasOldKey });
@@ -75,7 +97,7 @@ export function matchesRecord(
 }
 
 export interface RunPlan {
-  course: Course;
+  course: RevisionDecision;
   /** The host has a Node. That Node may still have pods, even if the host must join again. */
   hasNode: boolean;
   /** The host's Node is not Ready. */
@@ -93,11 +115,11 @@ export interface RunPlan {
   hasSlot?: boolean;
 }
 
-function dueSettings({ run, host, observed, view: snapshot }: Bearings): RunPlan['settings'] {
+function dueSettings({ run, host, observed, snapshot }: DecisionInput): RunPlan['settings'] {
   const key = isKeyChangeDue(run, host, snapshot) ? [KEY_CHANGE] : [];
-  if (!snapshot.goal || !mayApplySettings(run, host, snapshot))
+  if (!snapshot.desired || !mayApplySettings(run, host, snapshot))
     return key.length > 0 ? { changes: KEY_CHANGE, isNew: true } : undefined;
-  const changes = [...previewChanges(snapshot.goal.live, observed).map(({ summary }) => summary), ...key];
+  const changes = [...previewChanges(snapshot.desired.live, observed).map(({ summary }) => summary), ...key];
   if (isServiceSuperseded(host, snapshot)) changes.push(`remove service ${NODE_MANAGER_SERVICE}`);
   const isDue = settingsAreDue(run, host, snapshot);
   if (changes.length > 0) return { changes: listSome(changes), isNew: isDue };
@@ -105,20 +127,20 @@ function dueSettings({ run, host, observed, view: snapshot }: Bearings): RunPlan
 }
 
 /** Says what a run does with the host that it has just inspected. */
-export function planRun(input: Bearings): RunPlan {
-  const { host, observed, goal: desired, view: snapshot } = input;
-  const node = nodeOf(host, snapshot.nodes);
+export function planRun(input: DecisionInput): RunPlan {
+  const { host, observed, desired, snapshot } = input;
+  const node = findHostNode(host, snapshot.nodes);
   const { committed, previous } = observed.manifest ?? {};
   const rollsBack = canRollBack(host, node, desired);
   // A host that is rolling back must not return to the state that it is leaving.
   const fallback = rollsBack ? undefined : (previous ?? committed);
-  const decision = chooseCourse(input);
+  const decision = decideRevision(input);
   return {
     course: decision,
     hasNode: node !== undefined,
     isDown: !isReady(node),
-    committed: committed ? summaryOf(committed) : null,
-    fallback: fallback ? summaryOf(fallback) : undefined,
+    committed: committed ? summarizeTarget(committed) : null,
+    fallback: fallback ? summarizeTarget(fallback) : undefined,
     isOnProbation: !!previous && decision.purpose !== 'rollback' && !isUnverified(host) && !rollsBack,
     settings: dueSettings(input),
     mayYield: decision.purpose === 'advance' && !isUnverified(host),
@@ -127,15 +149,19 @@ export function planRun(input: Bearings): RunPlan {
 }
 
 /** Plans a rollback from the host's manifest alone. Returns nothing if the host has no reason to go back. */
-export function planRunWithoutGoal(host: HostRecord, observed: Observation, snapshot: FleetView): RunPlan | undefined {
-  const [decision, node] = [courseWithoutGoal(host, observed), nodeOf(host, snapshot.nodes)];
+export function planRunWhileFrozen(
+  host: HostRecord,
+  observed: Observation,
+  snapshot: FleetSnapshot,
+): RunPlan | undefined {
+  const [decision, node] = [decideRevisionWhileFrozen(host, observed), findHostNode(host, snapshot.nodes)];
   const committed = observed.manifest?.committed;
   if (!decision || !committed || !node) return undefined;
   return {
     course: decision,
     hasNode: true,
     isDown: !isReady(node),
-    committed: summaryOf(committed),
+    committed: summarizeTarget(committed),
     isOnProbation: false,
     hasSlot: snapshot.slotHolders.includes(host.name),
   };

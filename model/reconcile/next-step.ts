@@ -2,15 +2,21 @@
 // calls the functions at the end of the file to learn whether its work is still needed.
 
 import type { HostRecord, HostStatus } from '../api/host.js';
-import { isReplacing, isSuspect, isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
+import {
+  isReplacing,
+  isOnOrFailedProbation,
+  isUnverified,
+  mayLackCredentials,
+  findOperation,
+} from '../api/operation.js';
 import { actionOfWorkflow, type HostAction } from '../contract/names.js';
 import { OPERATIONS } from '../contract/operations.js';
-import type { Notice, Run } from '../contract/progress.js';
+import type { ReasonAndMessage, Run } from '../contract/progress.js';
 import { lookUpReason } from '../contract/reasons/index.js';
 import { wantsReboot } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from '../openshift/machines.js';
-import { NOT_ADOPTED, wmcoNodeOf } from '../openshift/wmco.js';
+import { NOT_ADOPTED, findWmcoNode } from '../openshift/wmco.js';
 import { settingsAreDue } from '../rollout/live-settings.js';
 import { canRollBack, hostPreflightError } from '../rollout/preflight.js';
 import { mayRollBackDespite } from '../rollout/rollback.js';
@@ -18,14 +24,14 @@ import { restingStatus } from '../status/resting-status.js';
 import { causedHalt, retryTime } from './failures.js';
 import {
   hasJoined,
-  hasLooseEnds,
+  needsRecovery,
   hasSettings,
   isUpToDate,
-  nodeOf,
-  type FleetView,
-  type Goal,
-  type Situation,
-  type Snapshot,
+  findHostNode,
+  type FleetSnapshot,
+  type DesiredConfig,
+  type FleetConfig,
+  type ReconcilerSnapshot,
 } from './fleet-config.js';
 import { isUnlisted, removalTime, wantsRemoval } from './removals.js';
 
@@ -37,8 +43,8 @@ export type NextStep =
 
 const NO_RUN = { lastFailure: undefined, workflow: undefined };
 
-export function nextStep(host: HostRecord, snapshot: Snapshot, isAuditDue = false): NextStep {
-  const { goal: desired } = snapshot;
+export function nextStep(host: HostRecord, snapshot: ReconcilerSnapshot, isAuditDue = false): NextStep {
+  const { desired } = snapshot;
   const isBusy = snapshot.busy.includes(host.name);
   const unmanaged = desired && whyNotManaged(host, snapshot);
   const action = desired && !unmanaged ? neededAction(host, desired, snapshot) : undefined;
@@ -50,38 +56,43 @@ export function nextStep(host: HostRecord, snapshot: Snapshot, isAuditDue = fals
   return startAfterBackoff(host, action, snapshot);
 }
 
-function startAfterBackoff(host: HostRecord, action: HostAction, snapshot: Snapshot): NextStep {
+function startAfterBackoff(host: HostRecord, action: HostAction, snapshot: ReconcilerSnapshot): NextStep {
   const until = retryTime(host, action, snapshot);
   return until > snapshot.now ? { do: 'wait', until } : { do: 'start', action };
 }
 
 /** Says why Casement may not change a host: it has lost its Machine, or WMCO built it and it is not adopted. */
-function whyNotManaged(host: HostRecord, snapshot: FleetView): Notice | undefined {
+function whyNotManaged(host: HostRecord, snapshot: FleetSnapshot): ReasonAndMessage | undefined {
   if (hasLostItsMachine(host, snapshot)) return MACHINE_LEFT_ALONE;
-  return !host.spec.id && !wantsRemoval(host, snapshot) && wmcoNodeOf(host, snapshot) ? NOT_ADOPTED : undefined;
+  return !host.spec.id && !wantsRemoval(host, snapshot) && findWmcoNode(host, snapshot) ? NOT_ADOPTED : undefined;
 }
 
 /** Returns what should become of the host, whatever its present state. */
-function lifecycle(host: HostRecord, config: Situation): 'deconfigure' | 'replace' | 'leaveAlone' | 'serve' {
+function lifecycle(host: HostRecord, config: FleetConfig): 'deconfigure' | 'replace' | 'leaveAlone' | 'serve' {
   if (wantsRemoval(host, config)) return 'deconfigure';
   if (isReplacing(host)) return 'replace';
   return host.spec.retired || host.spec.held || hasLostItsMachine(host, config) ? 'leaveAlone' : 'serve';
 }
 
 /** Returns the operation that the host needs. The first rule that applies wins. */
-function neededAction(host: HostRecord, desired: Goal, snapshot: Snapshot): HostAction | undefined {
+function neededAction(host: HostRecord, desired: DesiredConfig, snapshot: ReconcilerSnapshot): HostAction | undefined {
   const wanted = lifecycle(host, snapshot);
   if (wanted === 'leaveAlone') return undefined;
   if (wanted !== 'serve') return wanted;
   if (needsReplacement(host, snapshot, snapshot.keyChangedAt)) return 'replace';
 
-  const node = nodeOf(host, snapshot.nodes);
+  const node = findHostNode(host, snapshot.nodes);
   if (hasJoined(host, node) && !needsBootstrap(host, node)) return actionForNode(host, node, desired, snapshot);
   return isUnlisted(host, snapshot.instances) ? undefined : 'provision';
 }
 
-function actionForNode(host: HostRecord, node: Node, desired: Goal, snapshot: FleetView): HostAction | undefined {
-  if (operationOf(host, 'Restarting')) return 'reboot';
+function actionForNode(
+  host: HostRecord,
+  node: Node,
+  desired: DesiredConfig,
+  snapshot: FleetSnapshot,
+): HostAction | undefined {
+  if (findOperation(host, 'Restarting')) return 'reboot';
   // A host that waits for its removal gets no new change, but it finishes or undoes one that it has begun.
   if (isUnlisted(host, snapshot.instances)) {
     const endsTrial =
@@ -95,21 +106,21 @@ function actionForNode(host: HostRecord, node: Node, desired: Goal, snapshot: Fl
 /** Whether a restart of the kubelet has failed to bring the node back, as with lost or expired credentials. */
 function needsBootstrap(host: HostRecord, node: Node): boolean {
   const failure = host.status.lastFailure;
-  if (!failure || isReady(node) || isSuspect(host)) return false;
+  if (!failure || isReady(node) || isOnOrFailedProbation(host)) return false;
   return failure.action === 'provision' || !!lookUpReason(failure.reason).isKubeletDown;
 }
 
 /** Whether to restart the host now. A restart may wait for a window, so a begun change or a rollback goes first. */
-function isRebootDue(host: HostRecord, node: Node | undefined, desired: Goal | undefined): boolean {
-  if (!wantsReboot(node) || operationOf(host, 'Switching') || isSuspect(host)) return false;
+function isRebootDue(host: HostRecord, node: Node | undefined, desired: DesiredConfig | undefined): boolean {
+  if (!wantsReboot(node) || findOperation(host, 'Switching') || isOnOrFailedProbation(host)) return false;
   return !desired || isReady(node) || !canRollBack(host, node, desired);
 }
 
-const hasUnfinishedWork = (host: HostRecord, node: Node, { slotHolders }: FleetView) =>
-  hasLooseEnds(host, node) || slotHolders.includes(host.name);
+const hasUnfinishedWork = (host: HostRecord, node: Node, { slotHolders }: FleetSnapshot) =>
+  needsRecovery(host, node) || slotHolders.includes(host.name);
 
 /** Whether the host needs an upgrade run, which also repairs, applies settings and finishes an interrupted run. */
-function needsUpgrade(host: HostRecord, node: Node, desired: Goal, snapshot: FleetView): boolean {
+function needsUpgrade(host: HostRecord, node: Node, desired: DesiredConfig, snapshot: FleetSnapshot): boolean {
   if (hasUnfinishedWork(host, node, snapshot)) return true;
   if (settingsAreDue({ action: 'upgrade', byHand: false }, host, snapshot)) return true;
   const failure = host.status.lastFailure;
@@ -124,28 +135,33 @@ function startsBesideOpenRun(action: HostAction | undefined, { status }: HostRec
 }
 
 /** Lets only a probation or a rollback continue. A host that has not begun to join shows the fleet's problem. */
-function stepWhileFrozen(host: HostRecord, snapshot: Snapshot): NextStep {
+function stepWhileFrozen(host: HostRecord, snapshot: ReconcilerSnapshot): NextStep {
   const { frozen, nodes } = snapshot;
-  const serves = lifecycle(host, snapshot) === 'serve' && hasJoined(host, nodeOf(host, nodes));
+  const serves = lifecycle(host, snapshot) === 'serve' && hasJoined(host, findHostNode(host, nodes));
   if (serves && mayRollBackDespite(host, frozen)) return startAfterBackoff(host, 'upgrade', snapshot);
   return { do: 'wait', status: host.status.phase === 'Pending' ? frozen[0] : undefined };
 }
 
 /** Handles a host that needs no run. It shows its failure until its backoff, or the halt that it caused, is over. */
-function stepWhileIdle(host: HostRecord, desired: Goal, snapshot: Snapshot, isAuditDue: boolean): NextStep {
+function stepWhileIdle(
+  host: HostRecord,
+  desired: DesiredConfig,
+  snapshot: ReconcilerSnapshot,
+  isAuditDue: boolean,
+): NextStep {
   const failure = host.status.lastFailure;
   const retryAt = failure ? retryTime(host, failure.action, snapshot) : 0;
   const removalAt = removalTime(host, snapshot);
   if (retryAt > snapshot.now) return { do: 'wait', until: Math.min(retryAt, removalAt ?? Infinity) };
-  const node = nodeOf(host, snapshot.nodes);
+  const node = findHostNode(host, snapshot.nodes);
   const status = causedHalt(host, desired) ? undefined : { ...restingStatus(host, node, snapshot), ...NO_RUN };
   return isAuditDue ? { do: 'audit', status } : { do: 'wait', status, until: removalAt };
 }
 
 /** Whether the cluster shows nothing for an upgrade to do. Unless the host has drifted, the run then takes no lock. */
-export function isAtRest({ byHand }: Run, host: HostRecord, snapshot: FleetView): boolean {
-  const { goal: desired } = snapshot;
-  const node = nodeOf(host, snapshot.nodes);
+export function isAtRest({ byHand }: Run, host: HostRecord, snapshot: FleetSnapshot): boolean {
+  const { desired } = snapshot;
+  const node = findHostNode(host, snapshot.nodes);
   if (!desired || !hasJoined(host, node) || needsUpgrade(host, node, desired, snapshot) || !hasSettings(host, desired))
     return false;
   if (isUpToDate(host, desired)) return !host.status.lastFailure;
@@ -154,7 +170,7 @@ export function isAtRest({ byHand }: Run, host: HostRecord, snapshot: FleetView)
 }
 
 /** Whether the reconciler still wants this operation. A run checks this after it has waited for the host's lock. */
-export function isStillWanted(action: HostAction, host: HostRecord, config: Situation): boolean {
+export function isStillWanted(action: HostAction, host: HostRecord, config: FleetConfig): boolean {
   const wanted = lifecycle(host, config);
   const fits = wanted === 'serve' ? action !== 'deconfigure' : action === wanted;
   return fits && retryTime(host, action, config) <= config.now;
@@ -164,10 +180,10 @@ export function isStillWanted(action: HostAction, host: HostRecord, config: Situ
 export function isWithdrawn(
   { action, byHand }: Run,
   host: HostRecord,
-  snapshot: Omit<FleetView, 'hosts' | 'slotHolders'>,
+  snapshot: Omit<FleetSnapshot, 'hosts' | 'slotHolders'>,
 ) {
   if (snapshot.machines && hasLostItsMachine(host, snapshot)) return !byHand;
-  if (action === 'deconfigure') return !mayLackCredentials(host) && !(snapshot.goal && wantsRemoval(host, snapshot));
+  if (action === 'deconfigure') return !mayLackCredentials(host) && !(snapshot.desired && wantsRemoval(host, snapshot));
   if (action !== 'reboot' || byHand || isUnverified(host)) return false;
-  return !isRebootDue(host, nodeOf(host, snapshot.nodes), snapshot.goal);
+  return !isRebootDue(host, findHostNode(host, snapshot.nodes), snapshot.desired);
 }

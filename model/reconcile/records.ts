@@ -7,13 +7,22 @@ import { hasOwnCordon, recordOnNode } from '../kubernetes/node.js';
 import type { Node } from '../kubernetes/objects.js';
 
 /** Builds the part of a WindowsHost's spec that its entry decides. An omitted field is `undefined`, which clears it. */
-export function specOfEntry(entry: HostEntry, fleet: FleetSpec): HostSpec {
+export function specFromEntry(entry: HostEntry, fleet: FleetSpec): HostSpec {
   const { address, username, port = fleet.ssh.port, labels, taints, nodeIP, hostKey } = entry;
   return { address, source: 'byoh', username, port, labels, taints, nodeIP, declaredHostKey: hostKey };
 }
 
 /** Picks the fields that move to another WindowsHost when an entry turns out to belong to that host. */
-export function entryPartOf({ address, source, username, port, labels, taints, nodeIP, declaredHostKey }: HostSpec) {
+export function pickEntryFields({
+  address,
+  source,
+  username,
+  port,
+  labels,
+  taints,
+  nodeIP,
+  declaredHostKey,
+}: HostSpec) {
   return { address, source, username, port, labels, taints, nodeIP, declaredHostKey };
 }
 

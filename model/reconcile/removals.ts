@@ -4,25 +4,25 @@ import { milliseconds } from '../api/duration.js';
 import type { FleetStatus, Problem } from '../api/fleet.js';
 import { displayName, type HostRecord } from '../api/host.js';
 import { isListed, type Instances } from '../api/instances.js';
-import { operationOf } from '../api/operation.js';
+import { findOperation } from '../api/operation.js';
 import type { Removal } from '../api/removal-status.js';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
-import { wmcoNodeOf } from '../openshift/wmco.js';
+import { findWmcoNode } from '../openshift/wmco.js';
 import { listSome } from '../util/text.js';
-import type { FleetView, Situation } from './fleet-config.js';
+import type { FleetSnapshot, FleetConfig } from './fleet-config.js';
 
 export function isUnlisted({ spec }: HostRecord, instances: Instances | undefined): boolean {
   return spec.source === 'byoh' && !(instances && isListed(instances, spec.address));
 }
 
 /** Returns the entries, valid or not, whose machine is not known yet. Each may be a known host's mistyped address. */
-function unidentifiedEntries(snapshot: FleetView): string[] {
+function unidentifiedEntries(snapshot: FleetSnapshot): string[] {
   const { hosts, instances } = snapshot;
   const listed = new Set(hosts.filter((host) => !isUnlisted(host, instances)).map(({ name }) => name));
   const isIdentified = (host: HostRecord) => {
     const { spec, status } = host;
     const succeedsAnother = status.conflictsWith !== undefined && !listed.has(status.conflictsWith);
-    return !spec.machine && (!!spec.id || !!spec.retired || succeedsAnother || !!wmcoNodeOf(host, snapshot));
+    return !spec.machine && (!!spec.id || !!spec.retired || succeedsAnother || !!findWmcoNode(host, snapshot));
   };
   const identified = new Set(hosts.filter(isIdentified).map(({ spec }) => spec.address));
   const malformed = instances?.problems.flatMap(({ entry }) => entry ?? []) ?? [];
@@ -34,7 +34,7 @@ function unidentifiedEntries(snapshot: FleetView): string[] {
  * Builds `status.removals`. A host that was unlisted with most of the fleet gets a grace period. A host also waits
  * while any entry is unidentified, whether that entry was added before, with or after the host's deletion.
  */
-export function noteRemovals(snapshot: FleetView, { removals: noted = [] }: FleetStatus): Removal[] {
+export function buildRemovals(snapshot: FleetSnapshot, { removals: noted = [] }: FleetStatus): Removal[] {
   const { hosts, instances, now } = snapshot;
   const unlisted = hosts.filter((host) => isUnlisted(host, instances));
   const unidentified = unlisted.length > 0 ? unidentifiedEntries(snapshot) : [];
@@ -45,29 +45,29 @@ export function noteRemovals(snapshot: FleetView, { removals: noted = [] }: Flee
   return unlisted.map((host) => {
     const matters = !!(host.spec.id ?? host.spec.retired ?? host.status.target);
     const { since, graced } = findRemoval(host) ?? { since: new Date(now).toISOString(), graced: isMass && matters };
-    const waits = matters && unidentified.length > 0 && !operationOf(host, 'Removing');
+    const waits = matters && unidentified.length > 0 && !findOperation(host, 'Removing');
     return { host: host.name, since, graced, ...(waits && { suspect: true, entries: listSome(unidentified) }) };
   });
 }
 
 /** Returns when the host may be removed, or `undefined` if it is listed or not in `status.removals` yet. */
-export function removalTime(host: HostRecord, { fleet, instances }: Situation): number | undefined {
+export function removalTime(host: HostRecord, { fleet, instances }: FleetConfig): number | undefined {
   const removal = isUnlisted(host, instances) && fleet?.status.removals?.find((noted) => noted.host === host.name);
   if (!removal || !fleet) return undefined;
   if (removal.suspect) return Infinity;
   return removal.graced ? Date.parse(removal.since) + milliseconds(fleet.spec.removalGrace) : 0;
 }
 
-export function isRemovalDue(host: HostRecord, config: Situation): boolean {
+export function isRemovalDue(host: HostRecord, config: FleetConfig): boolean {
   return (removalTime(host, config) ?? Infinity) <= config.now;
 }
 
-export function wantsRemoval(host: HostRecord, config: Situation): boolean {
+export function wantsRemoval(host: HostRecord, config: FleetConfig): boolean {
   const { retired, id, source } = host.spec;
   return isRemovalDue(host, config) || (retired === true && (id !== undefined || source === 'manual'));
 }
 
-export function removalWarning(hosts: HostRecord[], config: Situation): Problem | undefined {
+export function removalWarning(hosts: HostRecord[], config: FleetConfig): Problem | undefined {
   const pending = hosts.filter((host) => (removalTime(host, config) ?? 0) > config.now && !wantsRemoval(host, config));
   if (pending.length === 0) return undefined;
   const names = listSome(pending.map(displayName));

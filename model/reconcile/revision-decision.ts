@@ -2,15 +2,15 @@
 // operation keeps it on its last verified one.
 
 import { displayName, type HostRecord } from '../api/host.js';
-import { isOnProbation, isUnverified, mayLackCredentials, operationOf } from '../api/operation.js';
-import { skewOf } from '../api/versions.js';
+import { isOnProbation, isUnverified, mayLackCredentials, findOperation } from '../api/operation.js';
+import { versionSkewError } from '../api/versions.js';
 import { OPERATIONS } from '../contract/operations.js';
-import type { Notice, Run, SlotNeed } from '../contract/progress.js';
-import { targetOfFleet } from '../desired-state/desired.js';
+import type { ReasonAndMessage, Run, SlotNeed } from '../contract/progress.js';
+import { fleetFingerprint } from '../desired-state/desired.js';
 import type { Observation } from '../desired-state/observation.js';
 import { planChanges, previewChanges } from '../desired-state/plan.js';
 import type { Target } from '../desired-state/resources.js';
-import { conflictRefusal } from '../identity/conflicts.js';
+import { conflictError } from '../identity/conflicts.js';
 import { isJoining } from '../kubernetes/node.js';
 import { isReady } from '../kubernetes/objects.js';
 import { canRollBack, preflightError, withRollbackOverrides } from '../rollout/preflight.js';
@@ -19,9 +19,15 @@ import { scheduleWaitReason } from '../rollout/schedule.js';
 import { waitReason } from '../rollout/wait-reason.js';
 import { CasementError } from '../util/errors.js';
 import { probationFailureMessage } from '../verification/probation.js';
-import { desiredOf, nodeOf, targetOfHost, type FleetView, type Goal } from './fleet-config.js';
+import {
+  buildDesiredState,
+  findHostNode,
+  targetOfHost,
+  type FleetSnapshot,
+  type DesiredConfig,
+} from './fleet-config.js';
 
-export interface Course {
+export interface RevisionDecision {
   /** The hash of the desired state to go to. */
   target: string;
   purpose: 'join' | 'advance' | 'repair' | 'rollback';
@@ -30,39 +36,39 @@ export interface Course {
   /** The host is repaired first, and advances afterwards. */
   thenAdvance?: boolean;
   /** Why the host may not go to the wanted revision. */
-  refusal?: Notice;
+  refusal?: ReasonAndMessage;
 }
 
-export interface Bearings {
+export interface DecisionInput {
   run: Run;
   host: HostRecord;
   observed: Observation;
-  goal: Goal;
-  view: FleetView;
+  desired: DesiredConfig;
+  snapshot: FleetSnapshot;
 }
 
 /** Whether the host differs from its committed state. A difference that matches the wanted revision is not drift. */
-function hasDrifted({ host, observed, goal: desired }: Bearings): boolean {
+function hasDrifted({ host, observed, desired }: DecisionInput): boolean {
   const committed = observed.manifest?.committed;
-  const toWanted = previewChanges(desiredOf(desired, host), observed).map(({ resource }) => resource);
+  const toWanted = previewChanges(buildDesiredState(desired, host), observed).map(({ resource }) => resource);
   return !!committed && planChanges(committed, observed).some(({ resource }) => toWanted.includes(resource));
 }
 
 /** Chooses a rollback for a node that has failed its probation, or has already begun to switch back. */
-function decideRollback({ host, observed, goal: desired }: Bearings): Course | undefined {
+function decideRollback({ host, observed, desired }: DecisionInput): RevisionDecision | undefined {
   const target = observed.manifest?.previous?.fingerprint;
-  const hasBegun = operationOf(host, 'Switching')?.target === target && target !== targetOfHost(desired, host);
-  return target && (operationOf(host, 'RollingBack') ?? hasBegun) ? rollbackTo(target, host) : undefined;
+  const hasBegun = findOperation(host, 'Switching')?.target === target && target !== targetOfHost(desired, host);
+  return target && (findOperation(host, 'RollingBack') ?? hasBegun) ? rollbackTo(target, host) : undefined;
 }
 
-function rollbackTo(target: string, host: HostRecord, otherCause = `${displayName(host)} failed.`): Course {
-  const fault = operationOf(host, 'RollingBack')?.cause;
+function rollbackTo(target: string, host: HostRecord, otherCause = `${displayName(host)} failed.`): RevisionDecision {
+  const fault = findOperation(host, 'RollingBack')?.cause;
   const cause = fault ? probationFailureMessage(host, fault) : (host.status.halt?.message ?? otherCause);
   return { purpose: 'rollback', target, cause };
 }
 
 /** Rolls a failed or half-changed node back to its last good state while the desired configuration cannot be read. */
-export function courseWithoutGoal(host: HostRecord, { manifest }: Observation): Course | undefined {
+export function decideRevisionWhileFrozen(host: HostRecord, { manifest }: Observation): RevisionDecision | undefined {
   const target = (manifest?.previous ?? manifest?.committed)?.fingerprint;
   if (!target || isOnProbation(host)) return undefined;
   return rollbackTo(
@@ -73,74 +79,75 @@ export function courseWithoutGoal(host: HostRecord, { manifest }: Observation): 
 }
 
 /** Whether a join may advance the host. A join cannot be rolled back, so the host's present state must fail first. */
-function mayAdvanceInJoin(committed: Target, { run, host, goal: desired, view: snapshot }: Bearings): boolean {
-  const node = nodeOf(host, snapshot.nodes);
+function mayAdvanceInJoin(committed: Target, { run, host, desired, snapshot }: DecisionInput): boolean {
+  const node = findHostNode(host, snapshot.nodes);
   if (node && !isReady(node) && canRollBack(host, node, desired)) return true;
   const isFree =
     !preflightError(committed, desired, run.options) && !scheduleWaitReason(desired, snapshot.now, run.options);
   return host.status.lastFailure?.action === 'provision' && isFree && isRevisionAccepted(desired, snapshot);
 }
 
-function decideJoin(input: Bearings): Course {
-  const { run, host, observed, goal: desired, view: snapshot } = input;
+function decideJoin(input: DecisionInput): RevisionDecision {
+  const { run, host, observed, desired, snapshot } = input;
   const committed = observed.manifest?.committed;
   if (committed) {
     const target = mayAdvanceInJoin(committed, input) ? targetOfHost(desired, host) : committed.fingerprint;
     return { purpose: 'join', target };
   }
   const revision = revisionForNewHost(desired, snapshot);
-  const isWanted = targetOfFleet(revision) === targetOfFleet(desired);
-  const refusal = isWanted ? preflightError({}, desired, run.options) : skewOf(revision.release, desired.serverVersion);
+  const isWanted = fleetFingerprint(revision) === fleetFingerprint(desired);
+  const refusal = isWanted
+    ? preflightError({}, desired, run.options)
+    : versionSkewError(revision.release, desired.serverVersion);
   if (refusal) throw new CasementError(refusal.reason, refusal.message);
   return { purpose: 'join', target: targetOfHost(revision, host) };
 }
 
 function advancePreflightError(
   committed: Target,
-  { run, host, goal: desired, view: snapshot }: Bearings,
-): Notice | undefined {
+  { run, host, desired, snapshot }: DecisionInput,
+): ReasonAndMessage | undefined {
   return preflightError(
     committed,
     desired,
-    withRollbackOverrides(host, nodeOf(host, snapshot.nodes), desired, run.options),
+    withRollbackOverrides(host, findHostNode(host, snapshot.nodes), desired, run.options),
   );
 }
 
 /** Whether to repair the node before it advances. The wait to advance may be long, and it must not stay broken. */
-function needsRepairFirst(advance: SlotNeed, input: Bearings): boolean {
-  const { run, host, view: snapshot } = input;
-  if (operationOf(host, 'Switching')?.target === advance.target) return false;
+function needsRepairFirst(advance: SlotNeed, input: DecisionInput): boolean {
+  const { run, host, snapshot } = input;
+  if (findOperation(host, 'Switching')?.target === advance.target) return false;
   if (!waitReason({ ...advance, options: run.options }, host, snapshot)) return false;
   return isUnverified(host) || hasDrifted(input);
 }
 
-function decideAdvanceOrRepair(input: Bearings): Course {
-  const { run, host, observed, goal: desired } = input;
+function decideAdvanceOrRepair(input: DecisionInput): RevisionDecision {
+  const { run, host, observed, desired } = input;
   const wanted = targetOfHost(desired, host);
   const committed = observed.manifest?.committed;
   const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
   if (!committed || !OPERATIONS[run.action].changesRevision) return repair;
   const isCurrent = committed.fingerprint === wanted;
-  const refusal =
-    (isCurrent ? undefined : advancePreflightError(committed, input)) ?? conflictRefusal(desired, observed);
+  const refusal = (isCurrent ? undefined : advancePreflightError(committed, input)) ?? conflictError(desired, observed);
   if (isCurrent || refusal) return { ...repair, refusal };
 
   const advance = { purpose: 'advance', target: wanted } as const;
   return needsRepairFirst(advance, input) ? { ...repair, thenAdvance: true } : advance;
 }
 
-function mustJoin({ run, host, observed, view: snapshot }: Bearings): boolean {
-  const node = nodeOf(host, snapshot.nodes);
+function mustJoin({ run, host, observed, snapshot }: DecisionInput): boolean {
+  const node = findHostNode(host, snapshot.nodes);
   if (!observed.manifest?.committed || !node || isJoining(node)) return true;
   if (mayLackCredentials(host)) return true;
   return (
     run.action === 'provision' &&
-    !operationOf(host, 'RollingBack') &&
+    !findOperation(host, 'RollingBack') &&
     !isReady(node) &&
     (run.byHand || host.status.lastFailure !== undefined)
   );
 }
 
-export function chooseCourse(input: Bearings): Course {
+export function decideRevision(input: DecisionInput): RevisionDecision {
   return mustJoin(input) ? decideJoin(input) : (decideRollback(input) ?? decideAdvanceOrRepair(input));
 }

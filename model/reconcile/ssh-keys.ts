@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { HostRecord } from '../api/host.js';
 import { isReplacing } from '../api/operation.js';
 import { isAlive } from '../openshift/machines.js';
-import type { FleetView, Situation } from './fleet-config.js';
+import type { FleetSnapshot, FleetConfig } from './fleet-config.js';
 
 export const KeyringSchema = z.object({
   version: z.literal(1),
@@ -14,7 +14,7 @@ export const KeyringSchema = z.object({
 export type KeptKey = z.infer<typeof KeyringSchema>['keys'][number];
 
 /** Whether a host may still need this key. A Machine's user data may restore its first key at any boot. */
-function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines }: FleetView): boolean {
+function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines }: FleetSnapshot): boolean {
   if (!machines && hosts.some(({ spec }) => spec.machine)) return true;
   const hostsNeedIt = hosts.some(
     ({ status }) => !isReplacing({ status }) && (status.key ?? fingerprint) === fingerprint,
@@ -26,7 +26,7 @@ function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines }:
 }
 
 /** Returns the present key, followed by the earlier keys that are still needed. */
-export function keysToKeep(kept: KeptKey[], present: KeptKey, snapshot: FleetView): KeptKey[] {
+export function keysToKeep(kept: KeptKey[], present: KeptKey, snapshot: FleetSnapshot): KeptKey[] {
   const earlier = kept
     .filter(({ fingerprint }) => fingerprint !== present.fingerprint)
     .map((key) => ({ ...key, replacedAt: key.replacedAt ?? snapshot.now }));
@@ -34,7 +34,10 @@ export function keysToKeep(kept: KeptKey[], present: KeptKey, snapshot: FleetVie
 }
 
 /** Whether the host needs a key change. Casement removes an old key from a Machine, but not from a BYOH host. */
-export function isKeyDue({ spec, status }: HostRecord, { keyFingerprint }: Pick<Situation, 'keyFingerprint'>): boolean {
+export function isKeyDue(
+  { spec, status }: HostRecord,
+  { keyFingerprint }: Pick<FleetConfig, 'keyFingerprint'>,
+): boolean {
   return (status.key ?? keyFingerprint) !== keyFingerprint || (spec.source === 'machine' && !!status.hasOldKey);
 }
 

@@ -1,25 +1,25 @@
 import type { FleetSpec } from '../api/fleet.js';
 import type { HostRecord, HostSpec } from '../api/host.js';
 import { hasLostItsMachine, newMachineRecord, specOfMachine } from '../openshift/machines.js';
-import type { FleetView } from './fleet-config.js';
-import { lostRecords, newRecord, specOfEntry, withLostStatus } from './records.js';
-import { usualUsername, type Usernames } from './usernames.js';
+import type { FleetSnapshot } from './fleet-config.js';
+import { lostRecords, newRecord, specFromEntry, withLostStatus } from './records.js';
+import { defaultUsername, type Usernames } from './usernames.js';
 
 /** Returns the stored records, and the lost ones that can be rebuilt from their Nodes. */
-function knownRecords(snapshot: FleetView, fleet: FleetSpec, usernames: Usernames): HostRecord[] {
+function knownRecords(snapshot: FleetSnapshot, fleet: FleetSpec, usernames: Usernames): HostRecord[] {
   const stored = snapshot.hosts.map((host) => withLostStatus(host, snapshot.nodes));
   const lost = lostRecords(
     snapshot.nodes,
     stored,
     fleet,
-    ({ name, spec }) => usernames.get(name) ?? usualUsername(spec.source, snapshot),
+    ({ name, spec }) => usernames.get(name) ?? defaultUsername(spec.source, snapshot),
   );
   return [...stored, ...lost.filter((host) => !hasLostItsMachine(host, snapshot))];
 }
 
 /** Returns the records that windows-instances and the Machines ask for. It writes nothing. */
-export function wantedRecords(snapshot: FleetView, usernames: Usernames = new Map()): HostRecord[] {
-  const { fleet, goal: desired, instances, machines = [] } = snapshot;
+export function wantedRecords(snapshot: FleetSnapshot, usernames: Usernames = new Map()): HostRecord[] {
+  const { fleet, desired, instances, machines = [] } = snapshot;
   if (!fleet) return snapshot.hosts;
   const hosts = knownRecords(snapshot, fleet.spec, usernames);
   function put(index: number, change: Partial<HostSpec>, make: () => HostRecord): void {
@@ -30,7 +30,7 @@ export function wantedRecords(snapshot: FleetView, usernames: Usernames = new Ma
     else hosts.push(make());
   }
   for (const entry of instances?.entries ?? []) {
-    const spec = specOfEntry(entry, fleet.spec);
+    const spec = specFromEntry(entry, fleet.spec);
     put(
       hosts.findIndex((host) => host.spec.address === entry.address && !host.spec.machine),
       spec,

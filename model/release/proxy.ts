@@ -29,7 +29,7 @@ export function proxyFor(url: URL, env: Environment): DownloadProxy | undefined 
 }
 
 /** Returns a URL's host in the form that a socket needs, without the brackets of an IPv6 address. */
-export const hostOf = (url: URL) => withoutBrackets(url.hostname);
+export const socketHost = (url: URL) => withoutBrackets(url.hostname);
 
 const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, '$1');
 
@@ -43,7 +43,7 @@ function covers(entry: string, url: URL): boolean {
   if (entry === '*') return true;
   const [, name = entry, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
   if (port && port !== (url.port || (url.protocol === 'https:' ? '443' : '80'))) return false;
-  const host = hostOf(url);
+  const host = socketHost(url);
   if (ipaddr.isValid(host)) return coversAddress(withoutBrackets(name), host);
   const domain = name.replace(/^\*\./, '.');
   return domain.startsWith('.') ? host.endsWith(domain) : host === domain || host.endsWith(`.${domain}`);

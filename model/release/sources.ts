@@ -163,11 +163,11 @@ export const urlBeside = (url: string, name: string) => url.slice(0, url.lastInd
 export const urlUnder = (base: string, path: string) =>
   `${base.replace(/\/$/, '')}/${path.split('/').map(encodeURIComponent).join('/')}`;
 
-export const fileNameOf = (url: string) => url.slice(url.lastIndexOf('/') + 1);
+export const urlFileName = (url: string) => url.slice(url.lastIndexOf('/') + 1);
 
 /** Lists where a mirror or folder may keep a download. The bare name is last, as kubelet.exe's has no version. */
 export function copyUrls(url: string, base: string): string[] {
   const { host, pathname } = new URL(url);
   const root = base.replace(/\/$/, '');
-  return [`${root}${pathname}`, `${root}/${host}${pathname}`, `${root}/${fileNameOf(url)}`];
+  return [`${root}${pathname}`, `${root}/${host}${pathname}`, `${root}/${urlFileName(url)}`];
 }

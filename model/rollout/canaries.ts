@@ -3,17 +3,23 @@
 import { milliseconds } from '../api/duration.js';
 import type { Canary, Rollout } from '../api/fleet.js';
 import { byName, displayName, type HostRecord } from '../api/host.js';
-import { operationOf } from '../api/operation.js';
-import type { Notice } from '../contract/progress.js';
+import { findOperation } from '../api/operation.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { isReady } from '../kubernetes/objects.js';
-import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from '../reconcile/fleet-config.js';
+import {
+  isUpToDate,
+  findHostNode,
+  targetOfHost,
+  type FleetSnapshot,
+  type DesiredConfig,
+} from '../reconcile/fleet-config.js';
 import { hasError } from '../status/host-errors.js';
 import { listSome } from '../util/text.js';
 import { currentRollout, hasPassed, rolloutMembers } from './rollout.js';
 import { formatTime } from './schedule.js';
 
 /** Whether nodes other than canaries may go to the wanted target. */
-export function isPastCanaries(desired: Goal, status = desired.fleet.status): boolean {
+export function isPastCanaries(desired: DesiredConfig, status = desired.fleet.status): boolean {
   const rollout = currentRollout(desired, status);
   return !desired.fleet.spec.rollout.canary || !!rollout.canaryPassed || status.lastGood?.target === rollout.target;
 }
@@ -23,16 +29,21 @@ export function soakEnd({ soakingSince }: Rollout, canary: Canary): number {
   return soakingSince ? Date.parse(soakingSince) + milliseconds(canary.soak) : Infinity;
 }
 
-export function matchesCanarySelector({ selector }: Canary, host: HostRecord, { nodes }: FleetView): boolean {
-  const labels = nodeOf(host, nodes)?.metadata.labels ?? {};
+export function matchesCanarySelector({ selector }: Canary, host: HostRecord, { nodes }: FleetSnapshot): boolean {
+  const labels = findHostNode(host, nodes)?.metadata.labels ?? {};
   return Object.entries(selector).every(([key, value]) => labels[key] === value);
 }
 
 /** Chooses the canaries. A host that has begun its upgrade stays one, and a host that cannot begin is replaced. */
-function chooseCanaries(canary: Canary, desired: Goal, snapshot: FleetView, chosen: string[] = []): HostRecord[] {
+function chooseCanaries(
+  canary: Canary,
+  desired: DesiredConfig,
+  snapshot: FleetSnapshot,
+  chosen: string[] = [],
+): HostRecord[] {
   const rank = (host: HostRecord) => {
-    if (isUpToDate(host, desired) || operationOf(host, 'Switching')?.target === targetOfHost(desired, host)) return 0;
-    const isHealthy = isReady(nodeOf(host, snapshot.nodes)) && !host.status.lastFailure && !host.spec.held;
+    if (isUpToDate(host, desired) || findOperation(host, 'Switching')?.target === targetOfHost(desired, host)) return 0;
+    const isHealthy = isReady(findHostNode(host, snapshot.nodes)) && !host.status.lastFailure && !host.spec.held;
     if (!isHealthy || hasError(host, snapshot) || host.status.reason === 'DrainBlocked') return 3;
     return chosen.includes(host.name) ? 1 : 2;
   };
@@ -43,10 +54,16 @@ function chooseCanaries(canary: Canary, desired: Goal, snapshot: FleetView, chos
 }
 
 /** Updates the canaries and their soak in the rollout's record. The soak starts again when a canary is not Ready. */
-export function updateCanaries(rollout: Rollout, canary: Canary, desired: Goal, snapshot: FleetView): Rollout {
+export function updateCanaries(
+  rollout: Rollout,
+  canary: Canary,
+  desired: DesiredConfig,
+  snapshot: FleetSnapshot,
+): Rollout {
   const canaries = chooseCanaries(canary, desired, snapshot, rollout.canaries);
   const areHealthy =
-    canaries.length > 0 && canaries.every((host) => hasPassed(host, desired) && isReady(nodeOf(host, snapshot.nodes)));
+    canaries.length > 0 &&
+    canaries.every((host) => hasPassed(host, desired) && isReady(findHostNode(host, snapshot.nodes)));
   const soakingSince = areHealthy ? (rollout.soakingSince ?? new Date(snapshot.now).toISOString()) : undefined;
   const next = { ...rollout, canaries: canaries.map(({ name }) => name).sort(), soakingSince };
   const passed = soakEnd(next, canary) <= snapshot.now && (!canary.approval || !!rollout.approved);
@@ -54,7 +71,7 @@ export function updateCanaries(rollout: Rollout, canary: Canary, desired: Goal, 
 }
 
 /** Returns what the nodes other than the canaries wait for. */
-export function canaryWaitReason(desired: Goal, { hosts, now }: FleetView): Notice | undefined {
+export function canaryWaitReason(desired: DesiredConfig, { hosts, now }: FleetSnapshot): ReasonAndMessage | undefined {
   const { canary } = desired.fleet.spec.rollout;
   if (!canary || isPastCanaries(desired)) return undefined;
   const rollout = currentRollout(desired);

@@ -1,10 +1,10 @@
 // A change that has failed on one host is halted, and goes to no other host.
 
 import type { FleetStatus, Halt } from '../api/fleet.js';
-import type { Notice } from '../contract/progress.js';
-import { targetOfFleet } from '../desired-state/desired.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
+import { fleetFingerprint } from '../desired-state/desired.js';
 import type { Revision } from '../desired-state/revision.js';
-import type { Goal } from '../reconcile/fleet-config.js';
+import type { DesiredConfig } from '../reconcile/fleet-config.js';
 import { fingerprint } from '../util/hash.js';
 
 /** Identifies what the operator asks for. Unlike a target, it is the same in every version of Casement. */
@@ -16,7 +16,7 @@ export const specFingerprint = ({ release, facts, settings }: Revision) => finge
  */
 export function withHaltCarried(desired: Revision, status: FleetStatus): FleetStatus {
   const { halt, rollout } = status;
-  const target = targetOfFleet(desired);
+  const target = fleetFingerprint(desired);
   if (!halt || rollout?.target !== halt.target || halt.target === target) return status;
   if (!(rollout.asked ? rollout.asked === specFingerprint(desired) : rollout.release === desired.release.name))
     return status;
@@ -25,12 +25,12 @@ export function withHaltCarried(desired: Revision, status: FleetStatus): FleetSt
 }
 
 /** Returns the halt of the wanted revision, if it has one. */
-export function currentHalt(desired: Goal): Halt | undefined {
+export function currentHalt(desired: DesiredConfig): Halt | undefined {
   const { halt } = withHaltCarried(desired, desired.fleet.status);
-  return halt?.target === targetOfFleet(desired) ? halt : undefined;
+  return halt?.target === fleetFingerprint(desired) ? halt : undefined;
 }
 
-export function rolloutHaltError(desired: Goal): Notice | undefined {
+export function rolloutHaltError(desired: DesiredConfig): ReasonAndMessage | undefined {
   const halt = currentHalt(desired);
   if (!halt) return undefined;
   const remedy = 'Name another release, or run "casement rollout retry".';
@@ -40,7 +40,7 @@ export function rolloutHaltError(desired: Goal): Notice | undefined {
   };
 }
 
-export function settingsHaltError({ fleet, live }: Goal): Notice | undefined {
+export function settingsHaltError({ fleet, live }: DesiredConfig): ReasonAndMessage | undefined {
   const halt = fleet.status.settingsHalt;
   if (halt?.target !== live.settings) return undefined;
   const remedy = 'No other host gets them. Correct the settings, or run "casement rollout retry".';

@@ -2,9 +2,9 @@
 
 import type { HostRecord } from '../api/host.js';
 import { OPERATIONS } from '../contract/operations.js';
-import type { Notice, Run } from '../contract/progress.js';
+import type { ReasonAndMessage, Run } from '../contract/progress.js';
 import { isReady } from '../kubernetes/objects.js';
-import { hasSettings, nodeOf, type FleetView, type Goal } from '../reconcile/fleet-config.js';
+import { hasSettings, findHostNode, type FleetSnapshot, type DesiredConfig } from '../reconcile/fleet-config.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { chooseFirstHost, firstHostCandidates, firstHostWaitReason, type Trial } from './first-host.js';
 import { settingsHaltError } from './halt.js';
@@ -12,22 +12,26 @@ import { rolloutMembers } from './rollout.js';
 
 type RunKind = Pick<Run, 'action' | 'byHand'> & Partial<Pick<Run, 'options'>>;
 
-export const areSettingsProven = ({ fleet, live }: Goal) => fleet.status.lastGoodSettings === live.settings;
+export const areSettingsProven = ({ fleet, live }: DesiredConfig) => fleet.status.lastGoodSettings === live.settings;
 
-const isTryingSettings = ({ status }: HostRecord, { live }: Goal) => status.tryingSettings === live.settings;
+const isTryingSettings = ({ status }: HostRecord, { live }: DesiredConfig) => status.tryingSettings === live.settings;
 
 /** Chooses one host when every node is down, as they all seem to be after the API server has been away for a minute. */
-function chooseFirstWhileAllDown(asking: HostRecord, desired: Goal, snapshot: FleetView): HostRecord | undefined {
-  if (!asking.status.target || rolloutMembers(snapshot).some((host) => isReady(nodeOf(host, snapshot.nodes))))
+function chooseFirstWhileAllDown(
+  asking: HostRecord,
+  desired: DesiredConfig,
+  snapshot: FleetSnapshot,
+): HostRecord | undefined {
+  if (!asking.status.target || rolloutMembers(snapshot).some((host) => isReady(findHostNode(host, snapshot.nodes))))
     return undefined;
   const candidates = firstHostCandidates(snapshot).filter((host) => !host.status.lastFailure);
   return candidates.find((host) => hasSettings(host, desired)) ?? candidates[0];
 }
 
-function settingsTrial(desired: Goal, snapshot: FleetView): Trial {
+function settingsTrial(desired: DesiredConfig, snapshot: FleetSnapshot): Trial {
   return {
     isProven: areSettingsProven(desired),
-    hasBegun: (host) => isTryingSettings(host, desired) && !!nodeOf(host, snapshot.nodes),
+    hasBegun: (host) => isTryingSettings(host, desired) && !!findHostNode(host, snapshot.nodes),
     chooseFirst: (asking) =>
       chooseFirstHost(asking, snapshot, (host) => !hasSettings(host, desired)) ??
       chooseFirstWhileAllDown(asking, desired, snapshot),
@@ -35,13 +39,17 @@ function settingsTrial(desired: Goal, snapshot: FleetView): Trial {
 }
 
 /** Returns why this host may not get the wanted settings yet. */
-export function settingsWaitReason(host: HostRecord, desired: Goal, snapshot: FleetView): Notice | undefined {
+export function settingsWaitReason(
+  host: HostRecord,
+  desired: DesiredConfig,
+  snapshot: FleetSnapshot,
+): ReasonAndMessage | undefined {
   const halt = areSettingsProven(desired) ? undefined : settingsHaltError(desired);
   return halt ?? firstHostWaitReason(host, settingsTrial(desired, snapshot), snapshot);
 }
 
 /** Whether the pod of Azure's node manager is ready on the node, so that the Windows service can be removed. */
-export function isServiceSuperseded({ status }: HostRecord, { managedNodes = [] }: FleetView): boolean {
+export function isServiceSuperseded({ status }: HostRecord, { managedNodes = [] }: FleetSnapshot): boolean {
   return !!status.hasNodeManagerService && managedNodes.includes(status.nodeName ?? '');
 }
 
@@ -49,33 +57,33 @@ const appliesSettings = ({ action }: RunKind, { status }: HostRecord) =>
   OPERATIONS[action].appliesSettings && !!status.target;
 
 /** An upgrade by hand does not wait for the first host. It passes a halt only with `ignoreHalt`. */
-const overridesFirstHost = ({ action, byHand, options }: RunKind, desired: Goal) =>
+const overridesFirstHost = ({ action, byHand, options }: RunKind, desired: DesiredConfig) =>
   byHand && OPERATIONS[action].changesRevision && (!settingsHaltError(desired) || !!options?.ignoreHalt);
 
 /** Whether the host is still trying settings that have been halted, and so must get its previous ones back. */
-export function mustUndoSettings(run: RunKind, host: HostRecord, desired: Goal): boolean {
+export function mustUndoSettings(run: RunKind, host: HostRecord, desired: DesiredConfig): boolean {
   const isTrying = isTryingSettings(host, desired) && !hasSettings(host, desired) && !areSettingsProven(desired);
   return isTrying && !!settingsHaltError(desired) && !overridesFirstHost(run, desired);
 }
 
 /** Whether this run may change the host's live settings now. */
-export function mayApplySettings(run: RunKind, host: HostRecord, snapshot: FleetView): boolean {
-  const { goal: desired } = snapshot;
+export function mayApplySettings(run: RunKind, host: HostRecord, snapshot: FleetSnapshot): boolean {
+  const { desired } = snapshot;
   if (!desired || !appliesSettings(run, host)) return false;
   if (overridesFirstHost(run, desired) || hasSettings(host, desired) || areSettingsProven(desired)) return true;
   if (mustUndoSettings(run, host, desired)) return true;
   // A first host that has gone down cannot prove the settings. Ending its trial would give them to the next host.
-  if (isTryingSettings(host, desired) && !isReady(nodeOf(host, snapshot.nodes))) return false;
+  if (isTryingSettings(host, desired) && !isReady(findHostNode(host, snapshot.nodes))) return false;
   return !settingsWaitReason(host, desired, snapshot);
 }
 
 /** Whether the host is to get a new SSH key now. The key does not wait for the other settings, which may be halted. */
-export const isKeyChangeDue = (run: RunKind, host: HostRecord, snapshot: FleetView) =>
-  !!snapshot.goal && appliesSettings(run, host) && isKeyDue(host, snapshot);
+export const isKeyChangeDue = (run: RunKind, host: HostRecord, snapshot: FleetSnapshot) =>
+  !!snapshot.desired && appliesSettings(run, host) && isKeyDue(host, snapshot);
 
 /** Whether the host lacks a setting that this run may apply now. */
-export function settingsAreDue(run: RunKind, host: HostRecord, snapshot: FleetView): boolean {
-  const { goal: desired } = snapshot;
+export function settingsAreDue(run: RunKind, host: HostRecord, snapshot: FleetSnapshot): boolean {
+  const { desired } = snapshot;
   if (!desired) return false;
   const differ = !hasSettings(host, desired) || !!host.status.tryingSettings || isServiceSuperseded(host, snapshot);
   return (differ && mayApplySettings(run, host, snapshot)) || isKeyChangeDue(run, host, snapshot);

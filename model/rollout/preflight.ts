@@ -1,17 +1,17 @@
 // Why a node may not go to the wanted revision at all. A preflight error ends a run; a wait reason only delays it.
 
 import type { HostRecord } from '../api/host.js';
-import { isDowngrade, skewOf, type Versions } from '../api/versions.js';
-import type { Notice, Run } from '../contract/progress.js';
+import { isDowngrade, versionSkewError, type Versions } from '../api/versions.js';
+import type { ReasonAndMessage, Run } from '../contract/progress.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import type { Goal } from '../reconcile/fleet-config.js';
+import type { DesiredConfig } from '../reconcile/fleet-config.js';
 import { rolloutHaltError } from './halt.js';
 import { isRollback } from './rollback.js';
 import { currentRollout } from './rollout.js';
 
 type Options = Run['options'];
 
-function downgradeError(from: Versions, desired: Goal): Notice | undefined {
+function downgradeError(from: Versions, desired: DesiredConfig): ReasonAndMessage | undefined {
   const { downgradeFrom } = currentRollout(desired);
   const isApproved = downgradeFrom && !isDowngrade(from, downgradeFrom);
   if (isApproved || !isDowngrade(from, desired.release)) return undefined;
@@ -20,9 +20,13 @@ function downgradeError(from: Versions, desired: Goal): Notice | undefined {
 }
 
 /** Returns why a node with these versions may not go to the wanted revision. */
-export function preflightError(from: Versions, desired: Goal, options: Options = {}): Notice | undefined {
+export function preflightError(
+  from: Versions,
+  desired: DesiredConfig,
+  options: Options = {},
+): ReasonAndMessage | undefined {
   return (
-    skewOf(desired.release, desired.serverVersion) ??
+    versionSkewError(desired.release, desired.serverVersion) ??
     (options.ignoreHalt ? undefined : rolloutHaltError(desired)) ??
     (options.allowDowngrade ? undefined : downgradeError(from, desired))
   );
@@ -32,16 +36,20 @@ export function preflightError(from: Versions, desired: Goal, options: Options =
 export function withRollbackOverrides(
   host: HostRecord,
   node: Node | undefined,
-  desired: Goal,
+  desired: DesiredConfig,
   options: Options = {},
 ): Options {
   if (!isRollback(host, node, desired)) return options;
   return { ...options, allowDowngrade: true, ignoreHalt: !!options.ignoreHalt || !isReady(node) };
 }
 
-export const hostPreflightError = (host: HostRecord, node: Node | undefined, desired: Goal, options?: Options) =>
-  preflightError(host.status, desired, withRollbackOverrides(host, node, desired, options));
+export const hostPreflightError = (
+  host: HostRecord,
+  node: Node | undefined,
+  desired: DesiredConfig,
+  options?: Options,
+) => preflightError(host.status, desired, withRollbackOverrides(host, node, desired, options));
 
 /** Whether the fleet asks this host to roll back, and nothing forbids that. */
-export const canRollBack = (host: HostRecord, node: Node | undefined, desired: Goal) =>
+export const canRollBack = (host: HostRecord, node: Node | undefined, desired: DesiredConfig) =>
   isRollback(host, node, desired) && !hostPreflightError(host, node, desired);

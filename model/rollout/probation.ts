@@ -1,24 +1,24 @@
 // What waits for another node's probation. The rules by which a node passes it are in `../verification/probation.ts`.
 
 import { displayName, type HostRecord } from '../api/host.js';
-import { isSuspect, operationOf } from '../api/operation.js';
-import type { Notice } from '../contract/progress.js';
+import { isOnOrFailedProbation, findOperation } from '../api/operation.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { isReady } from '../kubernetes/objects.js';
-import { nodeOf, type FleetView } from '../reconcile/fleet-config.js';
+import { findHostNode, type FleetSnapshot } from '../reconcile/fleet-config.js';
 import { weakMemoize } from '../util/memoize.js';
 import { listSome } from '../util/text.js';
 import { hasUpgradeRun, isProvenOnNode } from './rollout.js';
 
 /** Returns the hosts that went down on probation. They count against `maxUnavailable`, although they hold no slot yet. */
-export const downOnProbation = weakMemoize(({ hosts, nodes, slotHolders }: FleetView): readonly HostRecord[] =>
+export const downOnProbation = weakMemoize(({ hosts, nodes, slotHolders }: FleetSnapshot): readonly HostRecord[] =>
   hosts.filter((host) => {
-    const node = nodeOf(host, nodes);
-    return isSuspect(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
+    const node = findHostNode(host, nodes);
+    return isOnOrFailedProbation(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
   }),
 );
 
 /** Holds an upgrade back while another node is down on probation, since the change is the likely cause. */
-export function failingProbationWaitReason(host: HostRecord, snapshot: FleetView): Notice | undefined {
+export function failingProbationWaitReason(host: HostRecord, snapshot: FleetSnapshot): ReasonAndMessage | undefined {
   const down = downOnProbation(snapshot).filter(({ name }) => name !== host.name);
   if (down.length === 0) return undefined;
   return { reason: 'ProbationFailing', message: `Not Ready on probation: ${listSome(down.map(displayName))}` };
@@ -29,8 +29,8 @@ export function failingProbationWaitReason(host: HostRecord, snapshot: FleetView
  * is ending it, so that a host that is unreachable or being removed does not hold up the fleet for ever.
  */
 function mayNeedRollback(host: HostRecord, now: number): boolean {
-  if (!isSuspect(host)) return false;
-  const probation = operationOf(host, 'Probation');
+  if (!isOnOrFailedProbation(host)) return false;
+  const probation = findOperation(host, 'Probation');
   return (!!probation && now < Date.parse(probation.until)) || (hasUpgradeRun(host) && !host.status.lastFailure);
 }
 
@@ -38,11 +38,12 @@ function mayNeedRollback(host: HostRecord, now: number): boolean {
  * Holds every outage back while the first node of a rollout is on probation. That node is the most likely to fail, and
  * would then be out of service beside the other. A host on probation does not wait, so two never wait for each other.
  */
-export function firstProbationWaitReason(snapshot: FleetView, waiting?: HostRecord): Notice | undefined {
-  if (!snapshot.goal || isProvenOnNode(snapshot.goal, snapshot) || (waiting && isSuspect(waiting))) return undefined;
+export function firstProbationWaitReason(snapshot: FleetSnapshot, waiting?: HostRecord): ReasonAndMessage | undefined {
+  if (!snapshot.desired || isProvenOnNode(snapshot.desired, snapshot) || (waiting && isOnOrFailedProbation(waiting)))
+    return undefined;
   const first = snapshot.hosts.find((host) => mayNeedRollback(host, snapshot.now));
   if (!first) return undefined;
-  const until = operationOf(first, 'Probation')?.until;
+  const until = findOperation(first, 'Probation')?.until;
   const event = until ? `end its probation at ${until}` : 'be rolled back';
   return {
     reason: 'FirstHostFirst',

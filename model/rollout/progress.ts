@@ -1,62 +1,66 @@
 // How far the rollout has come. All of it is kept in the fleet's status, so it does not depend on Temporal's history.
 
-import { shareOf, type FleetStatus, type Rollout } from '../api/fleet.js';
+import { resolveShare, type FleetStatus, type Rollout } from '../api/fleet.js';
 import type { HostRecord } from '../api/host.js';
 import { NodeSettingsSchema } from '../api/node-settings.js';
 import { isUnverified } from '../api/operation.js';
 import { isDowngrade } from '../api/versions.js';
-import { targetOfFleet } from '../desired-state/desired.js';
+import { fleetFingerprint } from '../desired-state/desired.js';
 import type { Revision } from '../desired-state/revision.js';
 import { isReady } from '../kubernetes/objects.js';
 import { isWmcoNode } from '../openshift/wmco.js';
-import { isUpToDate, nodeOf, type FleetView, type Goal } from '../reconcile/fleet-config.js';
+import { isUpToDate, findHostNode, type FleetSnapshot, type DesiredConfig } from '../reconcile/fleet-config.js';
 import { isPastCanaries, updateCanaries } from './canaries.js';
 import { specFingerprint, withHaltCarried } from './halt.js';
 import { currentRollout, hasPassed, lastGoodRevision, rolloutMembers } from './rollout.js';
 
 /** Whether the wanted revision may go to any host: it is not halted, and a node and the canaries have passed on it. */
-export function isRevisionAccepted(desired: Goal, snapshot: FleetView, status = desired.fleet.status): boolean {
-  if (status.halt?.target === targetOfFleet(desired)) return false;
-  if (status.lastGood?.target === targetOfFleet(desired)) return true;
+export function isRevisionAccepted(
+  desired: DesiredConfig,
+  snapshot: FleetSnapshot,
+  status = desired.fleet.status,
+): boolean {
+  if (status.halt?.target === fleetFingerprint(desired)) return false;
+  if (status.lastGood?.target === fleetFingerprint(desired)) return true;
   return isPastCanaries(desired, status) && rolloutMembers(snapshot).some((host) => hasPassed(host, desired));
 }
 
 /** Returns the last good revision until the wanted one is accepted, unless the fleet has no node to try that on. */
-export function revisionForNewHost(desired: Goal, snapshot: FleetView): Revision {
+export function revisionForNewHost(desired: DesiredConfig, snapshot: FleetSnapshot): Revision {
   const lastGood = lastGoodRevision(desired);
   return lastGood && rolloutMembers(snapshot).length > 0 && !isRevisionAccepted(desired, snapshot) ? lastGood : desired;
 }
 
 /** Whether every host has passed, apart from a few dead ones. A node that is down for its upgrade is not dead. */
-function isComplete(desired: Goal, snapshot: FleetView, status: FleetStatus): boolean {
+function isComplete(desired: DesiredConfig, snapshot: FleetSnapshot, status: FleetStatus): boolean {
   const members = rolloutMembers(snapshot);
   const behind = members.filter((host) => !hasPassed(host, desired));
   // Before the first host joins, the wanted revision is the only one to fall back on.
   if (members.length === 0) return snapshot.hosts.every(({ spec }) => !spec.id) && !snapshot.nodes.some(isWmcoNode);
   if (status.halt) return false;
   const isDead = (host: HostRecord) =>
-    !isReady(nodeOf(host, snapshot.nodes)) && !host.status.operation && !snapshot.slotHolders.includes(host.name);
+    !isReady(findHostNode(host, snapshot.nodes)) && !host.status.operation && !snapshot.slotHolders.includes(host.name);
   // Every node seems dead after the API server has been away for a minute, so their number is limited.
-  const areFew = behind.length <= shareOf(desired.fleet.spec.rollout.maxUnhealthy, members.length);
-  const serves = members.some((host) => isUpToDate(host, desired) && isReady(nodeOf(host, snapshot.nodes)));
+  const areFew = behind.length <= resolveShare(desired.fleet.spec.rollout.maxUnhealthy, members.length);
+  const serves = members.some((host) => isUpToDate(host, desired) && isReady(findHostNode(host, snapshot.nodes)));
   return (
     behind.length === 0 || (serves && areFew && isRevisionAccepted(desired, snapshot, status) && behind.every(isDead))
   );
 }
 
 /** Returns the failed host's copy of a halt, for a fleet that was deleted and applied again and so lost its status. */
-function haltKeptByHost({ hosts }: FleetView, target: string) {
+function haltKeptByHost({ hosts }: FleetSnapshot, target: string) {
   return hosts.find(({ status }) => status.halt?.target === target)?.status.halt;
 }
 
 /** Drops the consent to a downgrade once no host needs it, so that a restored backup cannot start another. */
-function withoutUsedConsent(rollout: Rollout, desired: Goal, snapshot: FleetView): Rollout {
+function withoutUsedConsent(rollout: Rollout, desired: DesiredConfig, snapshot: FleetSnapshot): Rollout {
   const isNeeded = snapshot.hosts.some((host) => isUnverified(host) || isDowngrade(host.status, desired.release));
   return isNeeded ? rollout : { ...rollout, downgradeFrom: undefined };
 }
 
 /** Brings the rollout's part of the fleet's status up to date: its record, the halts and the last good revision. */
-export function advanceRollout(desired: Goal, snapshot: FleetView, stored: FleetStatus): FleetStatus {
+export function advanceRollout(desired: DesiredConfig, snapshot: FleetSnapshot, stored: FleetStatus): FleetStatus {
   const present = withHaltCarried(desired, stored);
   const { canary } = desired.fleet.spec.rollout;
   let rollout = withoutUsedConsent(currentRollout(desired, present), desired, snapshot);

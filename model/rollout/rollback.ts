@@ -1,10 +1,10 @@
 // A rollback takes a host to the state that it had before. It waits for no approval, window or other node's health.
 
 import type { HostRecord } from '../api/host.js';
-import { hasUnprovenChange, operationOf } from '../api/operation.js';
-import { targetOfFleet } from '../desired-state/desired.js';
+import { hasUnprovenChange, findOperation } from '../api/operation.js';
+import { fleetFingerprint } from '../desired-state/desired.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import { isUpToDate, targetOfHost, type Goal } from '../reconcile/fleet-config.js';
+import { isUpToDate, targetOfHost, type DesiredConfig } from '../reconcile/fleet-config.js';
 
 /** The problems that do not stop a rollback. It needs no desired configuration, only the SSH key and WMCO stopped. */
 const CONFIG_PROBLEMS = [
@@ -21,16 +21,17 @@ export const mayRollBackDespite = (host: HostRecord, problems: { reason: string 
   hasUnprovenChange(host) && problems.every(({ reason }) => CONFIG_PROBLEMS.includes(reason));
 
 /** Whether the fleet asks for the revision of its last finished rollout. */
-export const wantsLastGood = (desired: Goal) => desired.fleet.status.lastGood?.target === targetOfFleet(desired);
+export const wantsLastGood = (desired: DesiredConfig) =>
+  desired.fleet.status.lastGood?.target === fleetFingerprint(desired);
 
 /**
  * Whether going to the wanted revision is a rollback for this host. It is if the host came from that revision, and
  * either the rollout since has not finished or its node is down. Otherwise it is an upgrade like any other.
  */
-export function isRollback(host: HostRecord, node: Node | undefined, desired: Goal): boolean {
+export function isRollback(host: HostRecord, node: Node | undefined, desired: DesiredConfig): boolean {
   const wanted = targetOfHost(desired, host);
   if (isUpToDate(host, desired) || host.status.previousTarget !== wanted) return false;
   // The switch may have brought up a node that was down when it began.
-  const hasBegun = operationOf(host, 'Switching')?.target === wanted && !desired.fleet.status.halt;
+  const hasBegun = findOperation(host, 'Switching')?.target === wanted && !desired.fleet.status.halt;
   return wantsLastGood(desired) || !isReady(node) || hasBegun;
 }

@@ -2,17 +2,17 @@
 
 import { isPaused } from '../api/fleet.js';
 import { closedUntil } from '../api/maintenance.js';
-import type { Notice, Run } from '../contract/progress.js';
-import type { Goal } from '../reconcile/fleet-config.js';
+import type { ReasonAndMessage, Run } from '../contract/progress.js';
+import type { DesiredConfig } from '../reconcile/fleet-config.js';
 
 /** Formats epoch milliseconds for a message, in UTC and to the second. */
 export const formatTime = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 
 export function scheduleWaitReason(
-  { fleet }: Pick<Goal, 'fleet'>,
+  { fleet }: Pick<DesiredConfig, 'fleet'>,
   now: number,
   options: Run['options'] = {},
-): Notice | undefined {
+): ReasonAndMessage | undefined {
   const { rollout } = fleet.spec;
   if (isPaused(fleet) && !options.ignorePause) {
     const until = rollout.paused ? 'rollout.paused is unset' : '"casement rollout resume"';

@@ -2,8 +2,8 @@
 
 import type { HostRecord } from '../api/host.js';
 import { SLOT_PURPOSES } from '../contract/operations.js';
-import type { Notice, Run, SlotNeed } from '../contract/progress.js';
-import { isInMidChange, nodeOf, targetOfHost, type FleetView } from '../reconcile/fleet-config.js';
+import type { ReasonAndMessage, Run, SlotNeed } from '../contract/progress.js';
+import { isInMidChange, findHostNode, targetOfHost, type FleetSnapshot } from '../reconcile/fleet-config.js';
 import { isWithdrawn } from '../reconcile/next-step.js';
 import { fingerprint } from '../util/hash.js';
 import { settingsAreDue } from './live-settings.js';
@@ -16,7 +16,7 @@ export interface SlotEligibility {
   hasNode: boolean;
   /** The node is out of service already, so the run needs no slot. */
   isDown: boolean;
-  waitReason?: Notice;
+  waitReason?: ReasonAndMessage;
   /** The run must plan again. */
   outdated: boolean;
   /** The run must apply the live settings first. */
@@ -30,15 +30,17 @@ export interface SlotEligibility {
 function isOutdated(
   { purpose, target, options }: Run & SlotNeed,
   host: HostRecord,
-  { goal: desired, nodes }: FleetView,
+  { desired, nodes }: FleetSnapshot,
 ): boolean {
   if (!SLOT_PURPOSES[purpose].isForWantedRevision || !desired) return false;
   if (host.status.movedFrom) return true;
-  return target !== targetOfHost(desired, host) || !!hostPreflightError(host, nodeOf(host, nodes), desired, options);
+  return (
+    target !== targetOfHost(desired, host) || !!hostPreflightError(host, findHostNode(host, nodes), desired, options)
+  );
 }
 
-export function slotEligibility(request: Run & SlotNeed, host: HostRecord, snapshot: FleetView): SlotEligibility {
-  const node = nodeOf(host, snapshot.nodes);
+export function slotEligibility(request: Run & SlotNeed, host: HostRecord, snapshot: FleetSnapshot): SlotEligibility {
+  const node = findHostNode(host, snapshot.nodes);
   // A change that has begun is finished, whatever has come up since.
   const wait = isInMidChange(host, node) ? undefined : waitReason(request, host, snapshot);
   const eligibility = {
@@ -53,9 +55,9 @@ export function slotEligibility(request: Run & SlotNeed, host: HostRecord, snaps
 }
 
 /** Whether the run would take its node to a revision that no node has proved. The mutex grants one such run at a time. */
-export function wouldBeFirstHost({ purpose, options, host: name }: Run & SlotNeed, snapshot: FleetView): boolean {
-  const { goal: desired } = snapshot;
+export function wouldBeFirstHost({ purpose, options, host: name }: Run & SlotNeed, snapshot: FleetSnapshot): boolean {
+  const { desired } = snapshot;
   if (!desired || purpose !== 'advance' || options.ignoreCanary || isProvenOnNode(desired, snapshot)) return false;
   const host = snapshot.hosts.find((one) => one.name === name);
-  return !!host && !isRollback(host, nodeOf(host, snapshot.nodes), desired);
+  return !!host && !isRollback(host, findHostNode(host, snapshot.nodes), desired);
 }

@@ -3,10 +3,10 @@
 import { displayName, type HostRecord } from '../api/host.js';
 import { isReplacing } from '../api/operation.js';
 import { parsePoolHolder } from '../contract/pools.js';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasOwnCordon, hasSlotLabel, recordOnNode } from '../kubernetes/node.js';
 import type { Node } from '../kubernetes/objects.js';
-import { nodeOf, slotLimitOf, type FleetView } from '../reconcile/fleet-config.js';
+import { findHostNode, fleetSlotLimit, type FleetSnapshot } from '../reconcile/fleet-config.js';
 import { listSome } from '../util/text.js';
 
 /** The label may be lost too. A node that had ready pods when Casement cordoned it was serving, and so needed a slot. */
@@ -17,7 +17,7 @@ function showsSlot({ spec, status }: HostRecord, node: Node): boolean {
 /** Works out which hosts hold a slot, when the Lease that lists them has been lost. */
 export function hostsWithSlots(hosts: HostRecord[], nodes: Node[]): string[] {
   const recorded = hosts.filter((host) => {
-    const node = nodeOf(host, nodes);
+    const node = findHostNode(host, nodes);
     return isReplacing(host) || (node !== undefined && showsSlot(host, node));
   });
   const labelled = nodes.filter(hasSlotLabel).flatMap((node) => recordOnNode(node) ?? []);
@@ -25,12 +25,13 @@ export function hostsWithSlots(hosts: HostRecord[], nodes: Node[]): string[] {
 }
 
 /** Says that a run waits for a slot, and who holds the slots. */
-export function waitingForSlot(snapshot: FleetView): Notice {
+export function waitingForSlot(snapshot: FleetSnapshot): ReasonAndMessage {
   const names = snapshot.slotHolders.map((holder) => {
     const [pool, host] = [parsePoolHolder(holder), snapshot.hosts.find(({ name }) => name === holder)];
     if (pool) return `pool ${pool.pool}`;
     return host ? displayName(host) : holder;
   });
-  const inUse = names.length > 0 ? ` (${names.length} of ${slotLimitOf(snapshot)} in use, by ${listSome(names)})` : '';
+  const inUse =
+    names.length > 0 ? ` (${names.length} of ${fleetSlotLimit(snapshot)} in use, by ${listSome(names)})` : '';
   return { reason: 'WaitingForSlot', message: `Waiting for a slot${inUse}` };
 }

@@ -1,9 +1,15 @@
 // The trial of a new revision. It begins when a host is changed, and is proved when that host passes its probation.
 
 import type { HostRecord } from '../api/host.js';
-import { isOnProbation, operationOf } from '../api/operation.js';
+import { isOnProbation, findOperation } from '../api/operation.js';
 import { isReady } from '../kubernetes/objects.js';
-import { isUpToDate, nodeOf, targetOfHost, type FleetView, type Goal } from '../reconcile/fleet-config.js';
+import {
+  isUpToDate,
+  findHostNode,
+  targetOfHost,
+  type FleetSnapshot,
+  type DesiredConfig,
+} from '../reconcile/fleet-config.js';
 import { isRebuilt, lostRecords } from '../reconcile/records.js';
 import { weakMemoize } from '../util/memoize.js';
 import { chooseFirstHost, type Trial } from './first-host.js';
@@ -11,36 +17,36 @@ import { preflightError } from './preflight.js';
 import { hasUpgradeRun, isProvenOnNode, lastGoodRevision } from './rollout.js';
 
 /** Whether the host lost its Node in an unfinished rollout. Its probation starts again when it has joined. */
-function isRejoining(host: HostRecord, desired: Goal): boolean {
-  const lastGood = operationOf(host, 'Joining') && lastGoodRevision(desired);
+function isRejoining(host: HostRecord, desired: DesiredConfig): boolean {
+  const lastGood = findOperation(host, 'Joining') && lastGoodRevision(desired);
   return !!lastGood && host.status.previousTarget === targetOfHost(lastGood, host);
 }
 
-function hasBegun(host: HostRecord, desired: Goal, snapshot: FleetView): boolean {
+function hasBegun(host: HostRecord, desired: DesiredConfig, snapshot: FleetSnapshot): boolean {
   // A probation on an earlier target counts too, since the edit since then may have kept the bad part.
   if (isOnProbation(host) || isRejoining(host, desired)) return true;
   const { tryingTarget } = host.status;
-  return !!tryingTarget && tryingTarget === targetOfHost(desired, host) && !!nodeOf(host, snapshot.nodes);
+  return !!tryingTarget && tryingTarget === targetOfHost(desired, host) && !!findHostNode(host, snapshot.nodes);
 }
 
-function holdsSlotForUpgrade(host: HostRecord, desired: Goal, { slotHolders }: FleetView): boolean {
+function holdsSlotForUpgrade(host: HostRecord, desired: DesiredConfig, { slotHolders }: FleetSnapshot): boolean {
   if (host.spec.held || !slotHolders.includes(host.name)) return false;
-  const isSwitching = operationOf(host, 'Switching')?.target === targetOfHost(desired, host);
+  const isSwitching = findOperation(host, 'Switching')?.target === targetOfHost(desired, host);
   return hasUpgradeRun(host) || isSwitching || isUpToDate(host, desired);
 }
 
 /** Returns the Ready nodes whose WindowsHost was lost. Until it is inspected, each of them may be on probation. */
-const hostsWithLostRecords = weakMemoize(({ fleet, hosts, nodes }: FleetView): HostRecord[] => {
+const hostsWithLostRecords = weakMemoize(({ fleet, hosts, nodes }: FleetSnapshot): HostRecord[] => {
   const names = new Set(hosts.map(({ status }) => status.nodeName));
   const unrecorded = nodes.filter(({ metadata }) => !names.has(metadata.name));
   const lost = fleet ? lostRecords(unrecorded, hosts, fleet.spec, () => '') : [];
   return [...hosts, ...lost].filter(
-    (host) => isRebuilt(host) && !host.status.lastFailure && !host.spec.held && isReady(nodeOf(host, nodes)),
+    (host) => isRebuilt(host) && !host.status.lastFailure && !host.spec.held && isReady(findHostNode(host, nodes)),
   );
 });
 
 /** With a drain, the first host is the one to which the mutex grants a slot. With none, it is chosen here. */
-export function upgradeTrial(desired: Goal, snapshot: FleetView, cost: 'drain' | 'live'): Trial {
+export function upgradeTrial(desired: DesiredConfig, snapshot: FleetSnapshot, cost: 'drain' | 'live'): Trial {
   const needsUpgrade = (host: HostRecord) => !isUpToDate(host, desired) && !preflightError(host.status, desired);
   return {
     isProven: isProvenOnNode(desired, snapshot),

@@ -2,9 +2,15 @@
 
 import type { HostRecord } from '../api/host.js';
 import { SLOT_PURPOSES } from '../contract/operations.js';
-import type { Notice, Run, SlotNeed } from '../contract/progress.js';
+import type { ReasonAndMessage, Run, SlotNeed } from '../contract/progress.js';
 import { isReady } from '../kubernetes/objects.js';
-import { hasSettings, isOutOfService, nodeOf, type FleetView, type Goal } from '../reconcile/fleet-config.js';
+import {
+  hasSettings,
+  isOutOfService,
+  findHostNode,
+  type FleetSnapshot,
+  type DesiredConfig,
+} from '../reconcile/fleet-config.js';
 import { canaryWaitReason } from './canaries.js';
 import { firstHostWaitReason } from './first-host.js';
 import { healthWaitReason } from './fleet-health.js';
@@ -19,25 +25,29 @@ type Need = Pick<Run, 'options'> & SlotNeed;
 
 interface Request extends Need {
   host: HostRecord;
-  desired: Goal;
-  snapshot: FleetView;
+  desired: DesiredConfig;
+  snapshot: FleetSnapshot;
 }
 
 /** Returns what keeps a run from taking its node out of service, apart from the number of slots and a blocked drain. */
-export function waitReason(need: Need, host: HostRecord, snapshot: FleetView): Notice | undefined {
-  const { goal: desired } = snapshot;
+export function waitReason(need: Need, host: HostRecord, snapshot: FleetSnapshot): ReasonAndMessage | undefined {
+  const { desired } = snapshot;
   if (need.purpose === 'rollback') return undefined;
   if (!desired) return snapshot.frozen[0];
   if (need.purpose === 'liveUpgrade') return liveUpgradeWaitReason(host, desired, snapshot);
   const request = { ...need, host, desired, snapshot };
-  if (need.purpose === 'advance' && isRollback(host, nodeOf(host, snapshot.nodes), desired))
+  if (need.purpose === 'advance' && isRollback(host, findHostNode(host, snapshot.nodes), desired))
     return checkRollback(request);
   return checkSchedule(request) ?? checkUpgrade(request) ?? checkFirstProbation(request) ?? checkFleetHealth(request);
 }
 
 /** Returns what a host waits for before an upgrade that needs no drain. A pause and the windows do not apply to it. */
-export function liveUpgradeWaitReason(host: HostRecord, desired: Goal, snapshot: FleetView): Notice | undefined {
-  const node = nodeOf(host, snapshot.nodes);
+export function liveUpgradeWaitReason(
+  host: HostRecord,
+  desired: DesiredConfig,
+  snapshot: FleetSnapshot,
+): ReasonAndMessage | undefined {
+  const node = findHostNode(host, snapshot.nodes);
   // A node that is down has no workload to lose, and the change may repair it.
   if (!isReady(node) || isRollback(host, node, desired)) return undefined;
   return (
@@ -47,12 +57,12 @@ export function liveUpgradeWaitReason(host: HostRecord, desired: Goal, snapshot:
 }
 
 /** Whether the run needs a slot. A Machine is deleted only under a slot, since its node may only seem to be down. */
-export function needsSlot({ purpose }: SlotNeed, host: HostRecord, { nodes }: FleetView): boolean {
-  return purpose === 'replace' || !isOutOfService(host, nodeOf(host, nodes));
+export function needsSlot({ purpose }: SlotNeed, host: HostRecord, { nodes }: FleetSnapshot): boolean {
+  return purpose === 'replace' || !isOutOfService(host, findHostNode(host, nodes));
 }
 
 /** A rollback that the fleet asks for waits only for a pause, and only if its node is serving. */
-function checkRollback(request: Request): Notice | undefined {
+function checkRollback(request: Request): ReasonAndMessage | undefined {
   const { options, host, desired, snapshot } = request;
   if (!needsSlot(request, host, snapshot)) return undefined;
   return scheduleWaitReason(desired, snapshot.now, { ...options, ignoreWindow: true });
@@ -62,14 +72,14 @@ function checkRollback(request: Request): Notice | undefined {
  * A pause and the windows hold back every outage. A node that is down may be repaired or removed at any time, but not
  * upgraded or restarted, because every node seems down after the API server has been away for a minute.
  */
-function checkSchedule(request: Request): Notice | undefined {
+function checkSchedule(request: Request): ReasonAndMessage | undefined {
   const { purpose, options, host, desired, snapshot } = request;
   if (!SLOT_PURPOSES[purpose].followsRollout && !needsSlot(request, host, snapshot)) return undefined;
   return scheduleWaitReason(desired, snapshot.now, options);
 }
 
 /** An upgrade waits for the live settings, the canaries, nodes that are down on probation, and the first host. */
-function checkUpgrade(request: Request): Notice | undefined {
+function checkUpgrade(request: Request): ReasonAndMessage | undefined {
   const { purpose, options, host, desired, snapshot } = request;
   if (purpose !== 'advance') return undefined;
   // The settings come first, since a service may be restarted only to load their certificates.
@@ -86,7 +96,7 @@ function checkUpgrade(request: Request): Notice | undefined {
 }
 
 /** No outage starts while the first node of a rollout is on probation. */
-function checkFirstProbation(request: Request): Notice | undefined {
+function checkFirstProbation(request: Request): ReasonAndMessage | undefined {
   const { options, host, snapshot } = request;
   return options.ignoreCanary || !needsSlot(request, host, snapshot)
     ? undefined
@@ -94,8 +104,8 @@ function checkFirstProbation(request: Request): Notice | undefined {
 }
 
 /** Upgrades, restarts and replacements wait for a healthy fleet. A node that is down may go to the last good revision. */
-function checkFleetHealth({ purpose, options, host, desired, snapshot }: Request): Notice | undefined {
+function checkFleetHealth({ purpose, options, host, desired, snapshot }: Request): ReasonAndMessage | undefined {
   if (!SLOT_PURPOSES[purpose].followsRollout || options.ignoreUnhealthy) return undefined;
-  const isRepair = purpose === 'advance' && wantsLastGood(desired) && !isReady(nodeOf(host, snapshot.nodes));
+  const isRepair = purpose === 'advance' && wantsLastGood(desired) && !isReady(findHostNode(host, snapshot.nodes));
   return isRepair ? undefined : healthWaitReason(desired, snapshot, host);
 }

@@ -1,10 +1,16 @@
 import type { FleetStatus, Problem } from '../api/fleet.js';
 import { displayName, type HostRecord } from '../api/host.js';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { wantsReboot } from '../kubernetes/node.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
-import { hasSettings, isUpToDate, nodeOf, type FleetView, type Goal } from '../reconcile/fleet-config.js';
-import { noteRemovals, removalWarning } from '../reconcile/removals.js';
+import {
+  hasSettings,
+  isUpToDate,
+  findHostNode,
+  type FleetSnapshot,
+  type DesiredConfig,
+} from '../reconcile/fleet-config.js';
+import { buildRemovals, removalWarning } from '../reconcile/removals.js';
 import { oldKeyWarning } from '../reconcile/ssh-keys.js';
 import { canaryWaitReason } from '../rollout/canaries.js';
 import { healthWaitReason } from '../rollout/fleet-health.js';
@@ -15,25 +21,26 @@ import { rolloutMembers } from '../rollout/rollout.js';
 import { scheduleWaitReason } from '../rollout/schedule.js';
 import { count } from '../util/text.js';
 
-export function withStatus<T extends FleetView>(snapshot: T, status: FleetStatus): T {
+export function withStatus<T extends FleetSnapshot>(snapshot: T, status: FleetStatus): T {
   const fleet = snapshot.fleet && { ...snapshot.fleet, status };
-  return { ...snapshot, fleet, goal: snapshot.goal && fleet && { ...snapshot.goal, fleet } };
+  return { ...snapshot, fleet, desired: snapshot.desired && fleet && { ...snapshot.desired, fleet } };
 }
 
 /** Returns why some node, or a new one, may not go to the wanted revision at all. */
-function fleetPreflightError(desired: Goal, snapshot: FleetView): Notice | undefined {
+function fleetPreflightError(desired: DesiredConfig, snapshot: FleetSnapshot): ReasonAndMessage | undefined {
   const behind = rolloutMembers(snapshot).filter((host) => !isUpToDate(host, desired));
   return (
     preflightError({}, desired) ??
-    behind.map((host) => hostPreflightError(host, nodeOf(host, snapshot.nodes), desired)).find(Boolean) ??
+    behind.map((host) => hostPreflightError(host, findHostNode(host, snapshot.nodes), desired)).find(Boolean) ??
     settingsHaltError(desired)
   );
 }
 
-export const isCurrent = (host: HostRecord, desired: Goal) => isUpToDate(host, desired) && hasSettings(host, desired);
+export const isCurrent = (host: HostRecord, desired: DesiredConfig) =>
+  isUpToDate(host, desired) && hasSettings(host, desired);
 
 /** Lists the warnings of the fleet and its hosts. They stop nothing, so they are never the fleet's reason. */
-export function warningsOf({ goal: desired, hosts }: FleetView): Problem[] {
+export function listFleetWarnings({ desired, hosts }: FleetSnapshot): Problem[] {
   const hostWarnings = hosts.flatMap((host): Problem[] =>
     [host.status.warning, host.status.imageWarning, oldKeyWarning(host)].flatMap((warning) =>
       warning ? [{ reason: 'HostWarning', message: `${displayName(host)}: ${warning}` }] : [],
@@ -43,9 +50,9 @@ export function warningsOf({ goal: desired, hosts }: FleetView): Problem[] {
 }
 
 /** Lists the problems that an operator must act on, apart from the failures of single hosts. */
-export function problemsOf(snapshot: FleetView): Problem[] {
+export function listFleetProblems(snapshot: FleetSnapshot): Problem[] {
   const notices = [
-    snapshot.goal && fleetPreflightError(snapshot.goal, snapshot),
+    snapshot.desired && fleetPreflightError(snapshot.desired, snapshot),
     removalWarning(snapshot.hosts, snapshot),
   ];
   return [
@@ -56,11 +63,11 @@ export function problemsOf(snapshot: FleetView): Problem[] {
 }
 
 /** Says in one line what the rollout is doing or waiting for. */
-export function rolloutState(desired: Goal, snapshot: FleetView): Notice {
+export function rolloutState(desired: DesiredConfig, snapshot: FleetSnapshot): ReasonAndMessage {
   const behind = snapshot.hosts.filter(
     (host) => !host.spec.retired && !hasLostItsMachine(host, snapshot) && !isCurrent(host, desired),
   ).length;
-  const toRestart = snapshot.hosts.filter((host) => wantsReboot(nodeOf(host, snapshot.nodes))).length;
+  const toRestart = snapshot.hosts.filter((host) => wantsReboot(findHostNode(host, snapshot.nodes))).length;
   const error = fleetPreflightError(desired, snapshot);
   if (error) return error;
   if (behind + toRestart === 0) return { reason: 'Converged', message: 'Every host is up to date' };
@@ -77,7 +84,7 @@ export const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined
  * Advances the rollout and records removals. `present` is the status as it is now, since a run or an operator may have
  * written it after the snapshot was read.
  */
-export function nextFleetStatus(seen: FleetView, present: FleetStatus): FleetStatus {
-  if (!seen.goal) return present;
-  return { ...advanceRollout(seen.goal, seen, present), removals: unlessEmpty(noteRemovals(seen, present)) };
+export function nextFleetStatus(seen: FleetSnapshot, present: FleetStatus): FleetStatus {
+  if (!seen.desired) return present;
+  return { ...advanceRollout(seen.desired, seen, present), removals: unlessEmpty(buildRemovals(seen, present)) };
 }

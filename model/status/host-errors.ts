@@ -3,7 +3,7 @@
 import type { Problem } from '../api/fleet.js';
 import type { HostRecord } from '../api/host.js';
 import { hasCategory } from '../contract/reasons/index.js';
-import type { FleetView } from '../reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../reconcile/fleet-config.js';
 import { weakMemoize } from '../util/memoize.js';
 
 /** These keep the fleet's object under etcd's limit when every host has an error. */
@@ -20,14 +20,16 @@ export function sortErrors(errors: Problem[]): Problem[] {
 }
 
 /** Returns the errors of the last reconcile. An invalid host is left out, since its record shows that directly. */
-export const storedErrors = ({ fleet }: FleetView) =>
+export const storedErrors = ({ fleet }: FleetSnapshot) =>
   (fleet?.status.problems ?? []).filter(({ reason }) => hasCategory(reason, 'reconcile') && reason !== 'InvalidHost');
 
 export const invalidHostError = ({ name, invalid }: HostRecord): Problem | undefined =>
   invalid === undefined ? undefined : { reason: 'InvalidHost', message: invalid, host: name };
 
-const hostsWithErrors = weakMemoize((snapshot: FleetView) => new Set(storedErrors(snapshot).map(({ host }) => host)));
+const hostsWithErrors = weakMemoize(
+  (snapshot: FleetSnapshot) => new Set(storedErrors(snapshot).map(({ host }) => host)),
+);
 
 /** Whether the host is invalid or could not be reconciled. No other host should wait for it to go first. */
-export const hasError = (host: HostRecord, snapshot: FleetView) =>
+export const hasError = (host: HostRecord, snapshot: FleetSnapshot) =>
   !!host.invalid || hostsWithErrors(snapshot).has(host.name);

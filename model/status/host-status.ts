@@ -4,24 +4,24 @@ import { readiness, type Readiness } from '../api/conditions.js';
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified } from '../api/operation.js';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
-import { isCordoned, marksPatch, wantsReboot } from '../kubernetes/node.js';
+import { isCordoned, labelsAndTaintsPatch, wantsReboot } from '../kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
 import {
   hasJoined,
-  hasLooseEnds,
+  needsRecovery,
   hasSettings,
   isUpToDate,
-  nodeOf,
-  type FleetView,
-  type Goal,
+  findHostNode,
+  type FleetSnapshot,
+  type DesiredConfig,
 } from '../reconcile/fleet-config.js';
 import { isUnlisted, wantsRemoval } from '../reconcile/removals.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { isStuck, stuckSince } from './attention.js';
-import { NODE_NOT_READY, probationNotice, restingStatus } from './resting-status.js';
+import { NODE_NOT_READY, probationReason, restingStatus } from './resting-status.js';
 
 export interface HostSummary {
   /** The host with its current phase, reason and message, whether or not a worker has stored them. */
@@ -37,15 +37,15 @@ export interface HostSummary {
   isExempt: boolean;
 }
 
-export const NOT_OBSERVED: Notice = {
+export const NOT_OBSERVED: ReasonAndMessage = {
   reason: 'NotObserved',
   message: 'No worker has seen the latest spec yet. If this lasts, run "casement check"',
 };
 
 /** Returns why the host is not Ready, judging by its record alone. */
-export function whyNotReady({ status }: Pick<HostRecord, 'status'>): Notice | undefined {
+export function whyNotReady({ status }: Pick<HostRecord, 'status'>): ReasonAndMessage | undefined {
   const { phase, reason = 'New', message = '', workflow, operation, lastFailure } = status;
-  const probation = probationNotice({ status });
+  const probation = probationReason({ status });
   if (probation && !['Failed', 'Blocked', 'NotReady'].includes(phase ?? '')) return probation;
   if (phase !== 'Ready' || reason !== 'Serving') return { reason, message };
   if (!workflow && !operation && !lastFailure) return undefined;
@@ -61,7 +61,12 @@ function followsNode({ status }: HostRecord, node: Node | undefined): boolean {
   return !['Pending', 'Blocked', 'Failed'].includes(phase ?? '');
 }
 
-function presentStatus(host: HostRecord, node: Node | undefined, snapshot: FleetView, error?: Notice): HostStatus {
+function presentStatus(
+  host: HostRecord,
+  node: Node | undefined,
+  snapshot: FleetSnapshot,
+  error?: ReasonAndMessage,
+): HostStatus {
   if (!followsNode(host, node)) return host.status;
   const resting = restingStatus(host, node, snapshot);
   const phase = resting.phase === 'Ready' ? 'Failed' : resting.phase;
@@ -71,37 +76,43 @@ function presentStatus(host: HostRecord, node: Node | undefined, snapshot: Fleet
   return { ...host.status, ...shown, since };
 }
 
-function describeDueWork(host: HostRecord, node: Node, desired: Goal, snapshot: FleetView): string | undefined {
+function describeDueWork(
+  host: HostRecord,
+  node: Node,
+  desired: DesiredConfig,
+  snapshot: FleetSnapshot,
+): string | undefined {
   if (!isUpToDate(host, desired))
     return `It does not run release ${desired.release.name} with the present settings yet`;
   if (!hasSettings(host, desired) || isKeyDue(host, snapshot))
     return 'It does not have the present settings or SSH key yet';
   if (wantsReboot(node)) return 'It is to be restarted';
-  if (marksPatch(node, host, desired.fleet.spec)) return 'Its Node does not have the present labels and taints yet';
-  return hasJoined(host, node) && !hasLooseEnds(host, node) ? undefined : 'It is to be inspected';
+  if (labelsAndTaintsPatch(node, host, desired.fleet.spec))
+    return 'Its Node does not have the present labels and taints yet';
+  return hasJoined(host, node) && !needsRecovery(host, node) ? undefined : 'It is to be inspected';
 }
 
 /** Returns the Ready condition of a host whose record says that it is serving. */
-function conditionAtRest(host: HostRecord, node: Node, snapshot: FleetView): Readiness {
-  const no = (notice: Notice) => readiness('False', notice);
+function conditionAtRest(host: HostRecord, node: Node, snapshot: FleetSnapshot): Readiness {
+  const no = (notice: ReasonAndMessage) => readiness('False', notice);
   if (snapshot.slotHolders.includes(host.name)) return no({ reason: 'HoldsSlot', message: 'It still holds a slot' });
   if (isUnlisted(host, snapshot.instances))
     return no({ reason: 'Unlisted', message: `It is no longer in ${INSTANCES_CONFIG_MAP}, and is to be removed` });
-  if (!snapshot.goal) return readiness('Unknown', snapshot.frozen[0] ?? NOT_OBSERVED);
-  const due = describeDueWork(host, node, snapshot.goal, snapshot);
+  if (!snapshot.desired) return readiness('Unknown', snapshot.frozen[0] ?? NOT_OBSERVED);
+  const due = describeDueWork(host, node, snapshot.desired, snapshot);
   if (due) return no({ reason: 'Outdated', message: due });
   if (host.generation !== host.status.observedGeneration) return no(NOT_OBSERVED);
   return readiness('True', { reason: 'Serving', message: host.status.message ?? '' });
 }
 
 /** Whether the node is down, and not because of Casement. The step of a waiting run would otherwise hide this. */
-function isDownByItself(host: HostRecord, node: Node | undefined, snapshot: FleetView): boolean {
+function isDownByItself(host: HostRecord, node: Node | undefined, snapshot: FleetSnapshot): boolean {
   const isExpected = !!host.spec.held || isUnverified(host) || snapshot.slotHolders.includes(host.name);
   return hasJoined(host, node) && !isReady(node) && !isExpected;
 }
 
 /** Returns the problem that needs an operator, and when it began. */
-function findProblem(host: HostRecord, node: Node | undefined, snapshot: FleetView, error?: Notice) {
+function findProblem(host: HostRecord, node: Node | undefined, snapshot: FleetSnapshot, error?: ReasonAndMessage) {
   const since = stuckSince(host) || snapshot.now;
   if (error) return { notice: error, since };
   if (isStuck(host, snapshot.now)) return { notice: whyNotReady(host), since };
@@ -109,7 +120,7 @@ function findProblem(host: HostRecord, node: Node | undefined, snapshot: FleetVi
   return { notice: NODE_NOT_READY, since: Date.parse(readyCondition(node)?.lastTransitionTime ?? '') || since };
 }
 
-function isExempt(host: HostRecord, node: Node | undefined, snapshot: FleetView): boolean {
+function isExempt(host: HostRecord, node: Node | undefined, snapshot: FleetSnapshot): boolean {
   if (host.status.workflow ?? host.status.lastFailure) return false;
   if (host.spec.retired) return !wantsRemoval(host, snapshot);
   return !!snapshot.machines && hasLostItsMachine(host, snapshot) && (!node || (isReady(node) && !isCordoned(node)));
@@ -120,8 +131,8 @@ function takesPods(host: HostRecord, node: Node | undefined): boolean {
   return hasJoined(host, node) && isReady(node) && !isCordoned(node) && !host.spec.held && !operation && !lastFailure;
 }
 
-export function summarizeHost(stored: HostRecord, snapshot: FleetView, error?: Notice): HostSummary {
-  const node = nodeOf(stored, snapshot.nodes);
+export function summarizeHost(stored: HostRecord, snapshot: FleetSnapshot, error?: ReasonAndMessage): HostSummary {
+  const node = findHostNode(stored, snapshot.nodes);
   const host = { ...stored, status: presentStatus(stored, node, snapshot, error) };
   const exempt = !error && isExempt(host, node, snapshot);
   const problem = exempt ? undefined : findProblem(host, node, snapshot, error);

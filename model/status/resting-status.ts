@@ -1,25 +1,25 @@
 // The status of a host that has no open run and no failure to show.
 
 import type { HostRecord, HostStatus } from '../api/host.js';
-import { isUnverified, operationOf } from '../api/operation.js';
-import type { Notice } from '../contract/progress.js';
+import { isUnverified, findOperation } from '../api/operation.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import { isUpToDate, type Situation } from '../reconcile/fleet-config.js';
+import { isUpToDate, type FleetConfig } from '../reconcile/fleet-config.js';
 import { removalWarning } from '../reconcile/removals.js';
 import { hostPreflightError } from '../rollout/preflight.js';
 
-export const NODE_NOT_READY: Notice = {
+export const NODE_NOT_READY: ReasonAndMessage = {
   reason: 'NodeNotReady',
   message: 'The host is configured, but its Node is not Ready',
 };
 
-export function probationNotice(host: Pick<HostRecord, 'status'>): Notice | undefined {
-  const probation = operationOf(host, 'Probation');
+export function probationReason(host: Pick<HostRecord, 'status'>): ReasonAndMessage | undefined {
+  const probation = findOperation(host, 'Probation');
   return probation && { reason: 'OnProbation', message: `Serving, and on probation until ${probation.until}` };
 }
 
-function memberStatus(host: HostRecord, node: Node | undefined, { goal: desired }: Situation): HostStatus {
+function memberStatus(host: HostRecord, node: Node | undefined, { desired }: FleetConfig): HostStatus {
   if (!node) return { phase: 'NotReady', reason: 'NodeMissing', message: 'The host has joined, but its Node is gone' };
   if (host.spec.held) {
     const message = 'Held for its operator; "casement uncordon" verifies and returns it';
@@ -32,7 +32,7 @@ function memberStatus(host: HostRecord, node: Node | undefined, { goal: desired 
     const message = 'Cordoned by an operator; "casement uncordon" returns it to service';
     return { phase: 'Cordoned', reason: 'Cordoned', message };
   }
-  const probation = probationNotice(host);
+  const probation = probationReason(host);
   if (probation) return { phase: 'Upgrading', ...probation };
   const serving = `Serving on release ${host.status.release ?? ''}`;
   const error = desired && !isUpToDate(host, desired) && hostPreflightError(host, node, desired);
@@ -41,7 +41,7 @@ function memberStatus(host: HostRecord, node: Node | undefined, { goal: desired 
     : { phase: 'Ready', reason: 'Serving', message: serving };
 }
 
-export function restingStatus(host: HostRecord, node: Node | undefined, config: Situation): HostStatus {
+export function restingStatus(host: HostRecord, node: Node | undefined, config: FleetConfig): HostStatus {
   if (host.spec.retired) {
     const how = host.status.uncleaned ? 'Removed by force, and its machine was not cleaned' : 'Deconfigured by hand';
     return { phase: 'Retired', reason: 'Retired', message: `${how}; "casement provision" brings it back` };

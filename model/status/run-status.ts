@@ -3,14 +3,14 @@
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { isUnverified } from '../api/operation.js';
 import { OPERATIONS } from '../contract/operations.js';
-import { CANCELLED, type Ending, type Notice, type Run, type Step } from '../contract/progress.js';
+import { CANCELLED, type Ending, type ReasonAndMessage, type Run, type Step } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
 import type { Node } from '../kubernetes/objects.js';
 import { causedHalt, failedPhase, failedStatus } from '../reconcile/failures.js';
-import { isBelied, type Situation } from '../reconcile/fleet-config.js';
+import { hasVersionMismatch, type FleetConfig } from '../reconcile/fleet-config.js';
 import { restingStatus } from './resting-status.js';
 
-const VERSION_MISMATCH: Notice = {
+const VERSION_MISMATCH: ReasonAndMessage = {
   reason: 'VersionMismatch',
   message: 'The Node reports another kubelet than the one on its host. "casement reboot" starts the right one.',
 };
@@ -39,12 +39,12 @@ function hasOtherFailure({ action }: Run, { status: { lastFailure } }: HostRecor
   return OPERATIONS[lastFailure.action].clearsAnyFailure && lastFailure.reason !== 'DrainBlocked';
 }
 
-function isHostsFault({ reason }: Notice, run: Run, host: HostRecord): boolean {
+function isHostsFault({ reason }: ReasonAndMessage, run: Run, host: HostRecord): boolean {
   if (!run.byHand || reason === CANCELLED) return true;
   return !hasCategory(reason, 'notApplicable') && (isUnverified(host) || !hasOtherFailure(run, host));
 }
 
-function clearsFailure(ending: Ending, run: Run, host: HostRecord, { goal: desired }: Situation): boolean {
+function clearsFailure(ending: Ending, run: Run, host: HostRecord, { desired }: FleetConfig): boolean {
   if ('failure' in ending || ending.result.outcome === 'yielded' || isUnverified(host)) return false;
   // The run was refused after it had begun.
   if (ending.result.outcome === 'unchanged' && !OPERATIONS[run.action].clearsAnyFailure) return false;
@@ -59,10 +59,10 @@ interface Ended {
   inputs: string;
 }
 
-export function statusAfterRun(ended: Ended, host: HostRecord, node: Node | undefined, config: Situation) {
+export function statusAfterRun(ended: Ended, host: HostRecord, node: Node | undefined, config: FleetConfig) {
   const { run, ending, inputs } = ended;
   // A mismatch counts as a failure. With no backoff, a run that finds nothing to repair would be repeated at once.
-  const mismatch = run.action === 'upgrade' && isBelied(host, node) ? VERSION_MISMATCH : undefined;
+  const mismatch = run.action === 'upgrade' && hasVersionMismatch(host, node) ? VERSION_MISMATCH : undefined;
   const fault = 'failure' in ending ? ending.failure : mismatch;
   if (fault && isHostsFault(fault, run, host))
     return { ...failedStatus(host, run.action, fault, { inputs, now: config.now }), workflow: undefined };

@@ -4,13 +4,13 @@ import { readiness, setReadiness, type Readiness } from '../api/conditions.js';
 import type { FleetStatus, Problem } from '../api/fleet.js';
 import { displayName } from '../api/host.js';
 import { isOnProbation } from '../api/operation.js';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
 import { isCordoned } from '../kubernetes/node.js';
-import type { FleetView } from '../reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../reconcile/fleet-config.js';
 import { wantedRecords } from '../reconcile/wanted-records.js';
 import { listSome } from '../util/text.js';
-import { isCurrent, problemsOf, rolloutState, unlessEmpty, warningsOf } from './fleet-status.js';
+import { isCurrent, listFleetProblems, rolloutState, unlessEmpty, listFleetWarnings } from './fleet-status.js';
 import { invalidHostError, storedErrors } from './host-errors.js';
 import { NOT_OBSERVED, summarizeHost, type HostSummary } from './host-status.js';
 
@@ -24,7 +24,7 @@ export interface Status {
   hosts: HostSummary[];
 }
 
-const CONVERGED: Notice = { reason: 'Converged', message: 'Every host is up to date, and serves' };
+const CONVERGED: ReasonAndMessage = { reason: 'Converged', message: 'Every host is up to date, and serves' };
 
 const listNames = (hosts: HostSummary[]) => listSome(hosts.map(({ host }) => displayName(host)));
 
@@ -40,7 +40,7 @@ function attentionProblem(hosts: HostSummary[], others: Problem[]): Problem[] {
 }
 
 /** Says why a fleet with no problem and no rollout is not Ready yet. It names no step, so it seldom changes. */
-function unfinishedWork(hosts: HostSummary[]): Notice | undefined {
+function unfinishedWork(hosts: HostSummary[]): ReasonAndMessage | undefined {
   const unready = hosts.filter(({ condition, isExempt }) => !isExempt && condition.status !== 'True');
   const out = unready.filter(
     ({ host, node }) => !host.status.workflow && (!!host.spec.held || (node && isCordoned(node))),
@@ -55,8 +55,8 @@ function unfinishedWork(hosts: HostSummary[]): Notice | undefined {
 }
 
 /** Chooses the fleet's reason and message. The rollout's wait reason comes first, and names the other problems. */
-function headline(snapshot: FleetView, hosts: HostSummary[], problems: Problem[]): Notice {
-  const { goal: desired, fleet } = snapshot;
+function headline(snapshot: FleetSnapshot, hosts: HostSummary[], problems: Problem[]): ReasonAndMessage {
+  const { desired, fleet } = snapshot;
   if (!desired) return problems[0] ?? NOT_OBSERVED;
   const state = rolloutState(desired, snapshot);
   if (!hasCategory(state.reason, 'progress')) {
@@ -67,7 +67,7 @@ function headline(snapshot: FleetView, hosts: HostSummary[], problems: Problem[]
   return unfinished ?? (fleet?.generation === fleet?.status.observedGeneration ? CONVERGED : NOT_OBSERVED);
 }
 
-function countHosts(summaries: HostSummary[], { goal: desired }: FleetView): Status['counts'] {
+function countHosts(summaries: HostSummary[], { desired }: FleetSnapshot): Status['counts'] {
   const hosts = summaries.filter(({ host }) => !host.spec.retired);
   const upToDate = desired && hosts.filter(({ host }) => isCurrent(host, desired)).length;
   return { hosts: hosts.length, ready: hosts.filter(({ ready }) => ready).length, upToDate };
@@ -77,16 +77,16 @@ function countHosts(summaries: HostSummary[], { goal: desired }: FleetView): Sta
  * Computes the status from the cluster's objects alone, so it is correct with no worker running. The reconciler passes
  * the errors that it has just seen. Other callers get those that it last stored.
  */
-export function statusOf(read: FleetView, workerErrors = storedErrors(read)): Status {
+export function computeStatus(read: FleetSnapshot, workerErrors = storedErrors(read)): Status {
   const snapshot = { ...read, hosts: wantedRecords(read) };
   const errors = [...snapshot.hosts.flatMap((host) => invalidHostError(host) ?? []), ...workerErrors];
   const firstErrors = new Map(errors.toReversed().map((error) => [error.host, error]));
   const hosts = snapshot.hosts.map((host) => summarizeHost(host, snapshot, firstErrors.get(host.name)));
-  const fleetProblems = [...problemsOf(snapshot), ...errors];
+  const fleetProblems = [...listFleetProblems(snapshot), ...errors];
   const problems = [...fleetProblems, ...attentionProblem(hosts, fleetProblems)];
   const notice = headline(snapshot, hosts, problems);
   const condition = readiness(notice === CONVERGED ? 'True' : 'False', notice);
-  return { condition, counts: countHosts(hosts, snapshot), problems, warnings: warningsOf(snapshot), hosts };
+  return { condition, counts: countHosts(hosts, snapshot), problems, warnings: listFleetWarnings(snapshot), hosts };
 }
 
 /** Returns the fleet's stored status with its counts, condition, problems and warnings brought up to date. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { listSome, spellingOf } from './text.js';
+import { listSome, findSpelling } from './text.js';
 
 /** Returns one line for each issue, with the path of its field. */
 export function describeIssues(error: z.ZodError, root?: string): string[] {
@@ -12,11 +12,13 @@ export function describeIssues(error: z.ZodError, root?: string): string[] {
 
 export function describeStrayKeys(keys: string[], known: string[]): string {
   const miscased = keys.flatMap((key) => {
-    const right = spellingOf(key, known);
+    const right = findSpelling(key, known);
     return right ? [`"${key}" must be written ${right}, since Kubernetes takes no other spelling`] : [];
   });
   // A key that is not a plain word may be a misplaced line with a password in it, so it is cut short.
-  const unknown = keys.filter((key) => !spellingOf(key, known)).map((key) => key.replace(/(?<=^.{64}|[\s=:]).+/s, '…'));
+  const unknown = keys
+    .filter((key) => !findSpelling(key, known))
+    .map((key) => key.replace(/(?<=^.{64}|[\s=:]).+/s, '…'));
   const remedy = `check the spelling and the indent, or use ${known.join(', ')}`;
   return [...miscased, ...(unknown.length > 0 ? [`unknown field ${listSome(unknown)}; ${remedy}`] : [])].join('; ');
 }

@@ -13,7 +13,7 @@ export const NOT_TEXT = 'is not text in UTF-8, or in UTF-16 with a byte-order ma
 export const isMisdecoded = (text: string) => text.includes('\uFFFD');
 
 /** Finds the known word that matches `written`, ignoring letter case and the spaces around it. */
-export function spellingOf(written: string, known: readonly string[]): string | undefined {
+export function findSpelling(written: string, known: readonly string[]): string | undefined {
   return known.find((word) => word.toLowerCase() === written.trim().toLowerCase());
 }
 

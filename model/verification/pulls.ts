@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { REGISTRY_HOST } from '../desired-state/components/mirrors.js';
 import { contactsSource } from '../desired-state/components/registries.js';
 import { PATHS } from '../desired-state/paths.js';
-import { keyOf, type DesiredResource, type Resource } from '../desired-state/resources.js';
+import { resourceKey, type DesiredResource, type HostResource } from '../desired-state/resources.js';
 import type { Node } from '../kubernetes/objects.js';
 import { hasEnded, waitingState, type ProbeContainer, type ProbePod } from './probe.js';
 
@@ -117,11 +117,13 @@ export function lostPulls(before: Pull[], after: PullResult[], live: DesiredReso
 const PULL_SETTINGS = [PATHS.registries, PATHS.registryCas, PATHS.trustedCa];
 
 /** Whether two live layers differ in mirrors, logins or trust. */
-export function changesPulls(before: Resource[], after: Resource[]): boolean {
-  const summarize = (resources: Resource[]) =>
+export function changesPulls(before: HostResource[], after: HostResource[]): boolean {
+  const summarize = (resources: HostResource[]) =>
     resources
       .flatMap((one) =>
-        one.kind === 'file' && PULL_SETTINGS.some((path) => one.name.startsWith(path)) ? keyOf(one) + one.sha256 : [],
+        one.kind === 'file' && PULL_SETTINGS.some((path) => one.name.startsWith(path))
+          ? resourceKey(one) + one.sha256
+          : [],
       )
       .sort()
       .join();

@@ -2,7 +2,7 @@
 
 import { compareVersions } from '../api/versions.js';
 import { NODE_MANAGER } from '../contract/names.js';
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import {
   isReady,
   qualifiedName,
@@ -13,8 +13,8 @@ import {
   type Pod,
   type PodSpec,
 } from '../kubernetes/objects.js';
-import { controllerOf } from '../kubernetes/pods.js';
-import { cloudWait } from '../platforms/cloud.js';
+import { findController } from '../kubernetes/pods.js';
+import { cloudWaitReason } from '../platforms/cloud.js';
 import { listSome } from '../util/text.js';
 
 export interface Expectation {
@@ -41,7 +41,7 @@ function isHostProcess(spec: PodSpec | undefined): boolean {
 }
 
 function ownerDaemonSet(pod: Pod): string | undefined {
-  const owner = controllerOf(pod);
+  const owner = findController(pod);
   return owner?.kind === 'DaemonSet' ? `${pod.metadata.namespace ?? ''}/${owner.name}` : undefined;
 }
 
@@ -66,7 +66,7 @@ export function hasNetworkDaemonSet(daemonSets: DaemonSet[]): boolean {
   return daemonSets.some(({ metadata, spec }) => metadata.name !== NODE_MANAGER && isHostProcess(spec.template.spec));
 }
 
-export const NO_POD_NETWORK: Notice = {
+export const NO_POD_NETWORK: ReasonAndMessage = {
   reason: 'NoPodNetwork',
   message:
     'The Node is not Ready, and this cluster has no Windows hostProcess DaemonSet to give it a pod network. ' +
@@ -98,7 +98,7 @@ function awaitedPods(pods: Pod[], expected: Expectation): string[] {
   return [...unready.map(qualifiedName), ...absent];
 }
 
-function kubeletWaitReason(node: Node, expected: Expectation): Notice | undefined {
+function kubeletWaitReason(node: Node, expected: Expectation): ReasonAndMessage | undefined {
   const ready = readyCondition(node);
   const reported = node.status?.nodeInfo?.kubeletVersion;
   if (!ready || !reported || isStale(ready, expected)) {
@@ -114,17 +114,21 @@ function kubeletWaitReason(node: Node, expected: Expectation): Notice | undefine
   return { reason: 'NodeNotReady', message: `The Node is not Ready: ${ready.message ?? ready.status}` };
 }
 
-function registrationWaitReason(node: Node, expected: Expectation): Notice | undefined {
+function registrationWaitReason(node: Node, expected: Expectation): ReasonAndMessage | undefined {
   const wait = kubeletWaitReason(node, expected);
   return wait?.reason === 'WaitingForKubelet' ? wait : undefined;
 }
 
 /** Returns what still keeps the node from serving, or `undefined` when nothing does. */
-export function readinessWaitReason(node: Node | undefined, pods: Pod[], expected: Expectation): Notice | undefined {
+export function readinessWaitReason(
+  node: Node | undefined,
+  pods: Pod[],
+  expected: Expectation,
+): ReasonAndMessage | undefined {
   if (!node) return { reason: 'WaitingForKubelet', message: 'The kubelet has not registered its Node yet' };
   if (expected.overlay === 'toStart') return registrationWaitReason(node, expected);
   const unready = awaitedPods(pods, expected);
-  const wait = cloudWait(node, pods, expected.platform) ?? kubeletWaitReason(node, expected);
+  const wait = cloudWaitReason(node, pods, expected.platform) ?? kubeletWaitReason(node, expected);
   if (wait || unready.length === 0) return wait;
   return {
     reason: 'WaitingForDaemonSets',

@@ -1,11 +1,14 @@
 // Without its serving certificate a node runs pods, but nobody can read their logs or exec into them.
 
-import type { Notice } from '../contract/progress.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
 import type { CertificateSigningRequest } from '../kubernetes/objects.js';
 
 const reason = 'WaitingForServingCertificate';
 
-export const NO_SERVING_CERTIFICATE: Notice = { reason, message: 'The kubelet has no serving certificate yet' };
+export const NO_SERVING_CERTIFICATE: ReasonAndMessage = {
+  reason,
+  message: 'The kubelet has no serving certificate yet',
+};
 
 const createdAt = ({ metadata }: CertificateSigningRequest) => Date.parse(metadata.creationTimestamp ?? '');
 
@@ -21,7 +24,7 @@ export function unsignedRequest(all: CertificateSigningRequest[], nodeName: stri
 export function servingCertificateWaitReason(
   { metadata, status }: CertificateSigningRequest,
   notApprovedBecause?: string,
-): Notice {
+): ReasonAndMessage {
   const ended = status?.conditions?.find(({ type }) => type === 'Denied' || type === 'Failed');
   const state = ended
     ? `is ${ended.type}: ${ended.message ?? ended.reason ?? 'no reason is given'}`

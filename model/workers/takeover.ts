@@ -38,7 +38,7 @@ function chooseReplacement(run: OpenRun): Takeover {
   return run.drivesPool ? 'tendPool' : 'restart';
 }
 
-export function takeoverOf(run: OpenRun, self: WorkerId): Takeover {
+export function decideTakeover(run: OpenRun, self: WorkerId): Takeover {
   const cluster = run.startedFor ?? (typeof run.begunBy === 'object' ? run.begunBy.cluster : self.cluster);
   if (cluster !== self.cluster) return 'terminate';
   return canContinue(run, self) ? 'keep' : chooseReplacement(run);

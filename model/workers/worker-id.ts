@@ -12,12 +12,12 @@ export interface WorkerId {
 }
 
 /** Builds a key that tells one installation from all others, whatever name it has in Temporal. */
-export const clusterKeyOf = (systemNamespaceUid: string, namespace: string) =>
+export const buildClusterKey = (systemNamespaceUid: string, namespace: string) =>
   fingerprint([systemNamespaceUid, namespace]);
 
 export const formatWorkerId = ({ cluster, build }: WorkerId) => `${cluster}.${build}`;
 
-export const identityOf = (process: string, id: WorkerId) => `${process} casement/${formatWorkerId(id)}`;
+export const formatIdentity = (process: string, id: WorkerId) => `${process} casement/${formatWorkerId(id)}`;
 
 /** Parses a worker's identity. It returns `undefined` for Casement 0.1, whose identity has no cluster or build. */
 export function parseIdentity(identity: string): WorkerId | undefined {
@@ -26,4 +26,4 @@ export function parseIdentity(identity: string): WorkerId | undefined {
 }
 
 /** Returns the cluster that a run was started for. A run that was started in the Temporal UI has none. */
-export const clusterIn = (memo?: Record<string, unknown>) => z.string().safeParse(memo?.[CLUSTER_MEMO]).data;
+export const clusterFromMemo = (memo?: Record<string, unknown>) => z.string().safeParse(memo?.[CLUSTER_MEMO]).data;

@@ -11,7 +11,7 @@ interface Metric {
 
 /** Lists every metric of Casement's own that a worker serves. */
 export function metricsTable(): string {
-  const { registry } = new Metrics({ view: () => Promise.reject(new Error('The manual reads no cluster.')) });
+  const { registry } = new Metrics({ snapshot: () => Promise.reject(new Error('The manual reads no cluster.')) });
   const rows = registry
     .getMetricsAsArray()
     .map(({ name, type, help, labelNames = [] }: Metric) => [

@@ -3,7 +3,7 @@ import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { Runs } from '../../clients/temporal/runs.js';
 import { CLUSTER } from '../../lab/names.js';
-import { mutexId, reconcilerId, taskQueueOf } from '../../model/contract/names.js';
+import { mutexId, reconcilerId, clusterTaskQueue } from '../../model/contract/names.js';
 import { sliceMs } from '../../model/contract/pacing.js';
 import type { SlotRequest } from '../../model/contract/slots.js';
 import { wakeSignal } from '../../model/contract/signals.js';
@@ -54,7 +54,10 @@ describe('the length of histories', function () {
   it("stays far below the limit in a week's wait for a lock, for a slot or on a blocked drain", async () => {
     let roundsInAWeek = 0;
     for (let waited = 0; waited < WEEK_MS; waited += sliceMs(waited)) roundsInAWeek++;
-    const drain = await client.workflow.start('drainNode', { workflowId: 'drain', taskQueue: taskQueueOf(CLUSTER) });
+    const drain = await client.workflow.start('drainNode', {
+      workflowId: 'drain',
+      taskQueue: clusterTaskQueue(CLUSTER),
+    });
     await drain.result();
     const events = (await drain.fetchHistory()).events ?? [];
     for (const activity of ['lockHost', 'requestSlot', 'evictPods']) {

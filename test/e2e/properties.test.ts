@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import fc from 'fast-check';
-import { payloadOf } from '../../clients/windows/inbox.js';
+import { buildPayload } from '../../clients/windows/inbox.js';
 import { commandLine } from '../../model/desired-state/command-line.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { liveChanges, planChanges } from '../../model/desired-state/plan.js';
-import { directory, MANAGED_TAG, type Resource, type Target } from '../../model/desired-state/resources.js';
+import { directory, MANAGED_TAG, type HostResource, type Target } from '../../model/desired-state/resources.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { MINUTES } from '../support/engine.js';
 import { type DrivenHost } from '../support/lab-host.js';
@@ -45,17 +45,17 @@ function targetFor(wish: Wish) {
   const programs = present.map((name) => ({ name: programOf(name), content: 'daemon', text: false, restarts: [name] }));
   const files = [...programs, ...wish.files].map(({ name, content, text, restarts }) => ({
     // A target's text has Unix line endings.
-    payload: payloadOf(name, Buffer.from(text ? content.replace(/\r+\n/g, '\n') : content)),
+    payload: buildPayload(name, Buffer.from(text ? content.replace(/\r+\n/g, '\n') : content)),
     settings: { text, restarts: restarts.filter((service) => present.includes(service)) },
   }));
-  const resources: Resource[] = [
+  const resources: HostResource[] = [
     ...FOLDERS.map((name) => directory(name, { protect: wish.protect.includes(name) })),
-    ...files.map(({ payload: { name, sha256 }, settings }): Resource => {
+    ...files.map(({ payload: { name, sha256 }, settings }): HostResource => {
       return { kind: 'file', name, sha256, source: sha256, ...settings };
     }),
-    ...wish.rules.map((rule): Resource => ({ kind: 'firewallRule', ...rule })),
-    ...wish.exclusions.map((name): Resource => ({ kind: 'defenderExclusion', name })),
-    ...wish.services.map(({ name, args, needs }, index): Resource => ({
+    ...wish.rules.map((rule): HostResource => ({ kind: 'firewallRule', ...rule })),
+    ...wish.exclusions.map((name): HostResource => ({ kind: 'defenderExclusion', name })),
+    ...wish.services.map(({ name, args, needs }, index): HostResource => ({
       kind: 'service',
       name,
       description: MANAGED_TAG,
@@ -114,7 +114,7 @@ describe('properties of the PowerShell module, on a simulated Windows', function
       // A running program's file is locked, so nobody could have changed it.
       const exposed = before.target.resources.filter(({ kind, name }) => kind !== 'file' || FILES.includes(name));
       for (const [which, how] of picks) {
-        const { kind, name } = exposed[which % exposed.length] as Resource;
+        const { kind, name } = exposed[which % exposed.length] as HostResource;
         const ways = DRIFTS[kind] ?? [];
         if (kind !== 'service' || machine.service(name)) await ways[how % ways.length]?.(machine, name);
       }

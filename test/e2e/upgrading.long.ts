@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Pods, WindowsFleets } from '../../clients/kube/resources.js';
-import { beginningOf } from '../../clients/temporal/history.js';
+import { readRunStart } from '../../clients/temporal/history.js';
 import { readManifests } from '../../lab/cluster/apply.js';
 import { applyDefinitions } from '../../lab/cluster/definitions.js';
 import { installCasement } from '../../lab/cluster/install.js';
@@ -29,7 +29,7 @@ describe('upgrading Casement', function () {
   const lab = useLab({ hosts, engine: false, pools: { apiVersion: 'v1beta2' } });
   const byHand = (host: LabHost, action: string) => `lab/${host.nodeName}/${action}/by-hand`;
   const isBegunBy = async ({ pid }: Child, workflowId: string) =>
-    (await beginningOf(temporalClient(lab), { workflowId })).identity?.startsWith(`${pid}@`);
+    (await readRunStart(temporalClient(lab), { workflowId })).identity?.startsWith(`${pid}@`);
   const untilBegunBy = (worker: Child, ...ids: string[]) =>
     Promise.all(ids.map((id) => eventually(`${worker.name} has ${id}`, () => isBegunBy(worker, id), 2 * MINUTES)));
   const kubeletStops = (host: LabHost, since: number) =>

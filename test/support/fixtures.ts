@@ -5,7 +5,7 @@ import { DEFAULT_NODE_SETTINGS } from '../../model/api/node-settings.js';
 import type { Release } from '../../model/api/release.js';
 import { liveLayer } from '../../model/desired-state/live.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { desiredOf, type Snapshot } from '../../model/reconcile/fleet-config.js';
+import { buildDesiredState, type ReconcilerSnapshot } from '../../model/reconcile/fleet-config.js';
 import { nextStep } from '../../model/reconcile/next-step.js';
 import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 
@@ -63,7 +63,12 @@ export function joinedHost(number: number, { spec = {}, status = {} } = {}): Hos
   };
   return {
     ...host,
-    status: { ...host.status, target: desiredOf(goal(), host).fingerprint, kubernetesVersion: 'v1.34.3', ...status },
+    status: {
+      ...host.status,
+      target: buildDesiredState(goal(), host).fingerprint,
+      kubernetesVersion: 'v1.34.3',
+      ...status,
+    },
   };
 }
 
@@ -83,10 +88,10 @@ export const listing = (...hosts: HostRecord[]) =>
   parseInstances({ data: Object.fromEntries(hosts.map(({ spec }) => [spec.address, 'username=admin'])) });
 
 /** As the reconciler has it when it decides: with the fleet's status brought up to date. */
-export function snapshot(hosts: HostRecord[], changes: Partial<Snapshot> = {}): Snapshot {
+export function snapshot(hosts: HostRecord[], changes: Partial<ReconcilerSnapshot> = {}): ReconcilerSnapshot {
   const nodes = hosts.filter(({ spec }) => spec.id).map((host) => nodeFor(host));
   const seen = {
-    goal: goal(),
+    desired: goal(),
     instances: listing(...hosts),
     frozen: [],
     hosts,
@@ -96,12 +101,12 @@ export function snapshot(hosts: HostRecord[], changes: Partial<Snapshot> = {}): 
     now: 0,
     ...changes,
   };
-  const view = { ...seen, fleet: (changes.goal ?? goal()).fleet };
+  const view = { ...seen, fleet: (changes.desired ?? goal()).fleet };
   return withStatus(view, nextFleetStatus(view, view.fleet.status));
 }
 
 /** The operation that the reconciler starts on the host, if any. */
-export function startedOn(host: HostRecord, view: Snapshot) {
+export function startedOn(host: HostRecord, view: ReconcilerSnapshot) {
   const step = nextStep(host, view);
   return step.do === 'start' ? step.action : undefined;
 }

@@ -3,12 +3,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { CLUSTER } from '../../lab/names.js';
-import { taskQueueOf } from '../../model/contract/names.js';
+import { clusterTaskQueue } from '../../model/contract/names.js';
 import { progressQuery } from '../../model/contract/signals.js';
 import { eventually } from './eventually.js';
 
 export function startPool(client: Client, type: string, input: object): Promise<WorkflowHandle> {
-  return client.workflow.start(type, { workflowId: randomUUID(), taskQueue: taskQueueOf(CLUSTER), args: [input] });
+  return client.workflow.start(type, { workflowId: randomUUID(), taskQueue: clusterTaskQueue(CLUSTER), args: [input] });
 }
 
 /** A run's outcome, or the reason and message of its failure. */

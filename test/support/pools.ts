@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { stringify } from 'yaml';
-import { Nodes, type Resource } from '../../clients/kube/resources.js';
+import { Nodes, type ApiResource } from '../../clients/kube/resources.js';
 import { apply } from '../../lab/cluster/apply.js';
 import { isServing } from '../../lab/judges/judge.js';
 import type { Lab } from '../../lab/lab.js';
@@ -24,7 +24,7 @@ function poolsOf({ info, servers }: Lab) {
 
 export function poolObjects(lab: Lab) {
   const kinds = poolKinds(poolsOf(lab).apiVersion);
-  const of = <T extends PoolObject>(kind: Resource<T>) => lab.management.of(kind, POOL_NAMESPACE);
+  const of = <T extends PoolObject>(kind: ApiResource<T>) => lab.management.of(kind, POOL_NAMESPACE);
   return {
     clusters: of(kinds.clusters),
     controlPlanes: of(kinds.controlPlanes),

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import type { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { CLUSTER } from '../../lab/names.js';
-import { HOST_WORKFLOWS, hostWorkflowId, taskQueueOf, type HostAction } from '../../model/contract/names.js';
+import { HOST_WORKFLOWS, hostWorkflowId, clusterTaskQueue, type HostAction } from '../../model/contract/names.js';
 import { readBuild } from '../../workers/build.js';
 import { createWorkers, runUntil } from '../../workers/task-queues.js';
 
@@ -35,7 +35,7 @@ export async function startSdkWorker(
   const connection = await NativeConnection.connect({ address });
   const { id, workflowCode } = readBuild(BUILT);
   const [self, owns] = [{ cluster: clusterKey, build: id }, () => Promise.resolve(true)];
-  const taskQueue = taskQueueOf(CLUSTER);
+  const taskQueue = clusterTaskQueue(CLUSTER);
   const workers = await createWorkers({ connection, taskQueue, self, workflowCode, owns, activities });
   const stop = new AbortController();
   const stopped = runUntil(workers, () => once(stop.signal, 'abort')).finally(() => connection.close());
@@ -51,7 +51,7 @@ let runsStarted = 0;
 export function startByHand(client: Client, action: HostAction, host: string, options = {}) {
   return client.workflow.start(HOST_WORKFLOWS[action], {
     workflowId: `${hostWorkflowId(CLUSTER, host, action)}-${++runsStarted}`,
-    taskQueue: taskQueueOf(CLUSTER),
+    taskQueue: clusterTaskQueue(CLUSTER),
     args: [{ host, ...options }],
   });
 }

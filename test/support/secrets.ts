@@ -3,7 +3,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Client } from '@temporalio/client';
-import { Events, Leases, Nodes, WindowsFleets, WindowsHosts, type Resource } from '../../clients/kube/resources.js';
+import { Events, Leases, Nodes, WindowsFleets, WindowsHosts, type ApiResource } from '../../clients/kube/resources.js';
 import { follow } from '../../lab/judges/follow.js';
 import { NAMESPACE } from '../../lab/names.js';
 import { labPaths } from '../../lab/paths.js';
@@ -73,7 +73,7 @@ export async function recordPlaces(lab: Lab, client: Client) {
   // Each change shows all the objects again, and only one of them is new.
   const seen = new WeakSet<KubeObject>();
   const isNew = (object: KubeObject) => !seen.has(object) && seen.add(object);
-  const watch = (resource: Resource<KubeObject>, namespace: string | undefined, take: (object) => void) =>
+  const watch = (resource: ApiResource<KubeObject>, namespace: string | undefined, take: (object) => void) =>
     follow(lab.kube.of(resource, namespace), {}, { observe: (objects) => objects.filter(isNew).forEach(take) });
   const keepMarks = ({ status, metadata }) => {
     keep(statuses, status);

@@ -19,7 +19,7 @@ export async function startStumblingWorker(lab: Lab, client: Client, { address }
   const { KUBECONFIG, TEMPORAL_ADDRESS, CASEMENT_CLUSTER, CASEMENT_NAMESPACE } = lab.info.workerEnv;
   const kube = Kube.load(KUBECONFIG);
   const [cluster, stopped] = [new Cluster(kube, CASEMENT_CLUSTER, CASEMENT_NAMESPACE), new AbortController()];
-  void cluster.follow(stopped.signal);
+  void cluster.startCaches(stopped.signal);
   const name = await ClusterName.of(cluster, client);
   const activities = createActivities({
     cluster,

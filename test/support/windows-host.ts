@@ -1,6 +1,6 @@
 import { readPrivateKey } from '../../clients/ssh/private-key.js';
 import { WindowsHost } from '../../clients/windows/host.js';
-import { payloadOf } from '../../clients/windows/inbox.js';
+import { buildPayload } from '../../clients/windows/inbox.js';
 import { planChanges } from '../../model/desired-state/plan.js';
 import { directory, type Target } from '../../model/desired-state/resources.js';
 import { sha256 } from '../../model/util/hash.js';
@@ -13,9 +13,9 @@ export const CONFIG = 'C:\\k\\agent.conf';
 /** Two services, one depending on the other. `daemon` and `wrapper` are programs that the simulated host knows. */
 export function plan({ runtime = 'daemon', config = 'one\ntwo\n', flag = '--a="b c"' } = {}) {
   const files = [
-    { ...payloadOf(RUNTIME, Buffer.from(runtime)), text: false, restarts: ['runtime'] },
-    { ...payloadOf(AGENT, Buffer.from('daemon')), text: false, restarts: ['agent'] },
-    { ...payloadOf(CONFIG, Buffer.from(config)), text: true, restarts: ['agent'] },
+    { ...buildPayload(RUNTIME, Buffer.from(runtime)), text: false, restarts: ['runtime'] },
+    { ...buildPayload(AGENT, Buffer.from('daemon')), text: false, restarts: ['agent'] },
+    { ...buildPayload(CONFIG, Buffer.from(config)), text: true, restarts: ['agent'] },
   ];
   const service = { kind: 'service' as const, description: 'Casement managed', leftovers: [], logFile: 'C:\\k\\log' };
   const target: Target = {

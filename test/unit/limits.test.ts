@@ -6,13 +6,13 @@ import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { Header, type HeaderData } from 'tar';
 import { z } from 'zod';
-import { findMember } from '../../clients/artifacts/archive.js';
+import { findArchiveMember } from '../../clients/artifacts/archive.js';
 import { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { hasReply, readReply } from '../../clients/windows/reply.js';
 import { parseInstances } from '../../model/api/instances.js';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
 import { checkFile } from '../../model/checks/documents.js';
-import { statusOf } from '../../model/status/status.js';
+import { computeStatus } from '../../model/status/status.js';
 import { sha256 } from '../../model/util/hash.js';
 import { readObjects } from '../../model/util/yaml.js';
 import { joinedHost, snapshot } from '../support/fixtures.js';
@@ -72,7 +72,7 @@ describe('limits', () => {
         const data = Object.fromEntries(many(length, (index) => [`other-${index}`, 'username=a']));
         const instances = parseInstances({ data });
         const view = snapshot([host], { instances });
-        const { message } = statusOf(view).condition;
+        const { message } = computeStatus(view).condition;
         return { removes: !!view.fleet?.status.removals?.length, used: instances.entries.length, message };
       }
       assert.ok(outcomeOf(LIMITS.hosts).removes);
@@ -139,9 +139,9 @@ describe('limits', () => {
 
     it('bound what the release commands unpack, also when it was compressed twice', () => {
       const padded = archiveOf([member({ path: 'a' }, 'MZ'), Buffer.alloc(2 * MIB)]);
-      assert.equal(findMember(padded, 'a', 3 * MIB).content.toString(), 'MZ');
-      assert.throws(() => findMember(padded, 'a', MIB), { message: /unpacks to more than 1 MiB/ });
-      assert.throws(() => findMember(gzipSync(padded), 'a', MIB), { reason: 'ArtifactDamaged' });
+      assert.equal(findArchiveMember(padded, 'a', 3 * MIB).content.toString(), 'MZ');
+      assert.throws(() => findArchiveMember(padded, 'a', MIB), { message: /unpacks to more than 1 MiB/ });
+      assert.throws(() => findArchiveMember(gzipSync(padded), 'a', MIB), { reason: 'ArtifactDamaged' });
     });
 
     it('keep a member by its hash whatever its name, and follow no link', async () => {

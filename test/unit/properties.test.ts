@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { digestsFor } from '../../clients/artifacts/checksum-file.js';
 import { readPrivateKey } from '../../clients/ssh/private-key.js';
 import { readReply } from '../../clients/windows/reply.js';
-import { fieldsOf, parseInput } from '../../model/api/inputs.js';
+import { optionalFields, parseInput } from '../../model/api/inputs.js';
 import { parseInstances } from '../../model/api/instances.js';
 import { checkFile } from '../../model/checks/documents.js';
 import { API_VERSION, HOST_WORKFLOWS, type HostAction } from '../../model/contract/names.js';
@@ -160,7 +160,7 @@ describe('parsers, on any text or bytes', () => {
     const actions = Object.keys(HOST_WORKFLOWS) as HostAction[];
     const drain = fc.record({ timeout: damaged('10m'), gracePeriod: fc.jsonValue() }, { requiredKeys: [] });
     const options = fc.dictionary(
-      fc.constantFrom(...actions.flatMap(fieldsOf)),
+      fc.constantFrom(...actions.flatMap(optionalFields)),
       fc.oneof(fc.jsonValue(), anyText, drain),
       { maxKeys: 2 },
     );

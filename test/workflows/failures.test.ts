@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { ApplicationFailure } from '@temporalio/activity';
 import { CLUSTER } from '../../lab/names.js';
-import { taskQueueOf } from '../../model/contract/names.js';
+import { clusterTaskQueue } from '../../model/contract/names.js';
 import { useMockedActivities } from '../support/mocked-activities.js';
 import { endOf } from '../support/pool-runs.js';
 
@@ -36,7 +36,10 @@ describe('a failed activity', function () {
   ] as const;
   for (const [type, when, what] of cases) {
     it(`gives its own reason and message to a workflow ${when}`, async () => {
-      const run = await temporal.client.workflow.start(type, { workflowId: type, taskQueue: taskQueueOf(CLUSTER) });
+      const run = await temporal.client.workflow.start(type, {
+        workflowId: type,
+        taskQueue: clusterTaskQueue(CLUSTER),
+      });
       assert.equal(await endOf(run), `KubernetesApiError: Cannot ${what}.`);
     });
   }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { CLUSTER } from '../../lab/names.js';
-import { taskQueueOf } from '../../model/contract/names.js';
+import { clusterTaskQueue } from '../../model/contract/names.js';
 import { useMockedActivities } from '../support/mocked-activities.js';
 import { endOf } from '../support/pool-runs.js';
 
@@ -39,7 +39,9 @@ describe('the wait for a slot', function () {
 
   async function run(type: string, ...given: object[]) {
     [answers, calls] = [given, []];
-    return endOf(await temporal.client.workflow.start(type, { workflowId: type, taskQueue: taskQueueOf(CLUSTER) }));
+    return endOf(
+      await temporal.client.workflow.start(type, { workflowId: type, taskQueue: clusterTaskQueue(CLUSTER) }),
+    );
   }
 
   it('releases a slot that the node may not use now, and then asks again', async () => {

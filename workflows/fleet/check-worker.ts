@@ -1,7 +1,7 @@
-import type { Result } from '../../model/checks/findings.js';
+import type { CheckResult } from '../../model/checks/findings.js';
 import { activities } from '../shared/activities.js';
 
 /** Checks a worker's permissions and its access to the release's artifacts, for "casement check". It changes nothing. */
-export function checkWorker(): Promise<Result[]> {
+export function checkWorker(): Promise<CheckResult[]> {
   return activities("Checking this worker's permissions and artifacts").checkAsWorker();
 }

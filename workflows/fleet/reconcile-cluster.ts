@@ -6,9 +6,9 @@ import {
   setCurrentDetails,
   startChild,
 } from '@temporalio/workflow';
-import type { Start } from '../../activities/fleet/reconcile.js';
+import type { RunToStart } from '../../activities/fleet/reconcile.js';
 import { HOST_WORKFLOWS, RECONCILER_MEMO } from '../../model/contract/names.js';
-import type { Audited } from '../../model/reconcile/audit.js';
+import type { AuditState } from '../../model/reconcile/audit.js';
 import { activities } from '../shared/activities.js';
 import { isHistoryFull } from '../shared/history.js';
 import { Wakeups } from '../shared/wakeups.js';
@@ -17,7 +17,7 @@ import { Wakeups } from '../shared/wakeups.js';
  * Reconciles the fleet each time it is woken, and starts a run for each host that needs one. It keeps no state but the
  * times of its audits.
  */
-export async function reconcileCluster(carried: { audited?: Audited } = {}): Promise<never> {
+export async function reconcileCluster(carried: { audited?: AuditState } = {}): Promise<never> {
   let { audited } = carried;
   const wakeups = new Wakeups();
   while (!isHistoryFull()) {
@@ -31,7 +31,7 @@ export async function reconcileCluster(carried: { audited?: Audited } = {}): Pro
 }
 
 /** Starts a host's run as a child that outlives this workflow. A run that is already open is left alone. */
-async function start({ host, name, action, workflowId, isAudit }: Start): Promise<void> {
+async function start({ host, name, action, workflowId, isAudit }: RunToStart): Promise<void> {
   try {
     await startChild(HOST_WORKFLOWS[action], {
       workflowId,

@@ -1,10 +1,10 @@
 import { CancellationScope } from '@temporalio/workflow';
-import type { InputOf } from '../../model/api/inputs.js';
+import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 
 /** Takes over a node that WMCO built, without a drain. The rollout stays paused, so nothing on the node changes yet. */
-export async function adoptNode(input: InputOf<'adopt'>): Promise<HostResult> {
+export async function adoptNode(input: ActionInput<'adopt'>): Promise<HostResult> {
   const run = await HostRun.begin('adopt', input);
   return run.withLock(async () => {
     await run.step('Inspecting', 'Reaching the host, and pausing the rollout').pauseRollout();

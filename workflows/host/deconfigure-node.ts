@@ -1,6 +1,6 @@
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
-import type { InputOf } from '../../model/api/inputs.js';
-import type { HostResult, Permit } from '../../model/contract/progress.js';
+import type { ActionInput } from '../../model/api/inputs.js';
+import type { HostResult, DisruptionGrant } from '../../model/contract/progress.js';
 import { lookUpReason } from '../../model/contract/reasons/index.js';
 import { unwrapFailure } from '../shared/failures.js';
 import { HostRun } from './host-run.js';
@@ -13,7 +13,7 @@ type Cleaning = { state: 'due' | 'done' | 'notNeeded' } | { state: 'skipped'; wh
  * Removes a node: drains it, removes from its host what Casement put there, and deletes the Node.
  * With `force`, the Node is deleted even if the host cannot be reached or cleaned.
  */
-export async function deconfigureNode(input: InputOf<'deconfigure'>): Promise<HostResult> {
+export async function deconfigureNode(input: ActionInput<'deconfigure'>): Promise<HostResult> {
   const run = await HostRun.begin('deconfigure', input);
   return run.withLock(async () => {
     let cleaning = await reachHost(run);
@@ -46,7 +46,7 @@ async function reachHost(run: HostRun): Promise<Cleaning> {
   }
 }
 
-async function cleanHost(run: HostRun, permit: Permit): Promise<Cleaning> {
+async function cleanHost(run: HostRun, permit: DisruptionGrant): Promise<Cleaning> {
   try {
     await run.step('Cleaning', 'Removing services, containers, networks and files').cleanHost(permit);
     return { state: 'done' };

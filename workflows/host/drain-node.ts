@@ -1,4 +1,4 @@
-import type { InputOf } from '../../model/api/inputs.js';
+import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService } from './steps/drain.js';
@@ -7,7 +7,7 @@ import { takeOutOfService } from './steps/drain.js';
  * Waits for a slot, drains a node, and leaves it cordoned until an operator uncordons it. It needs no SSH.
  * With `hold`, the node also keeps its slot, and its config daemon stops repairing services.
  */
-export async function drainNode(input: InputOf<'drain'>): Promise<HostResult> {
+export async function drainNode(input: ActionInput<'drain'>): Promise<HostResult> {
   const run = await HostRun.begin('drain', input);
   return run.withLock(async () => {
     await run.step('Inspecting', 'Finding the Node').findNode();

@@ -1,18 +1,18 @@
 import { CancellationScope, isCancellation, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import { RECONCILER_MEMO, type HostAction } from '../../model/contract/names.js';
-import { OPERATIONS, phaseOf } from '../../model/contract/operations.js';
+import { OPERATIONS, phaseForStep } from '../../model/contract/operations.js';
 import {
   YIELDED,
   type Ending,
   type HostResult,
-  type Notice,
+  type ReasonAndMessage,
   type Run,
   type Step,
 } from '../../model/contract/progress.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
 import { nextSignal, yieldSignal } from '../../model/contract/signals.js';
-import type { Lane } from '../../model/contract/task-queues.js';
+import type { TaskQueue } from '../../model/contract/task-queues.js';
 import { activities, stepActivities, type StepActivities } from '../shared/activities.js';
 import { failure, unwrapFailure } from '../shared/failures.js';
 import { Wakeups } from '../shared/wakeups.js';
@@ -27,7 +27,7 @@ export class HostRun extends WorkflowRun<HostResult> {
   private readonly wakeups = new Wakeups();
   private isAskedToYield = false;
   private interruptibleWait?: CancellationScope;
-  private refusal?: Notice;
+  private refusal?: ReasonAndMessage;
   /** A hash of the settings that the run started with. It is empty until the run has the lock. */
   private inputs = '';
 
@@ -76,8 +76,8 @@ export class HostRun extends WorkflowRun<HostResult> {
   step(
     reason: Reason,
     message: string,
-    taskQueue: Lane = 'hosts',
-    phase = phaseOf(this.request.action, reason, this.isRepair),
+    taskQueue: TaskQueue = 'hosts',
+    phase = phaseForStep(this.request.action, reason, this.isRepair),
   ): StepActivities<Step> {
     this.progress.say(message);
     return stepActivities<Step>(
@@ -111,7 +111,7 @@ export class HostRun extends WorkflowRun<HostResult> {
   }
 
   /** Makes a manual run fail when it ends. Nothing is wrong with the host, so its status records no failure. */
-  refuse(refusal: Notice): void {
+  refuse(refusal: ReasonAndMessage): void {
     if (this.request.byHand) this.refusal = refusal;
   }
 
@@ -151,7 +151,7 @@ export class HostRun extends WorkflowRun<HostResult> {
   }
 
   /** Moves urgent work to the main task queue, where it does not wait behind the rest of the fleet. */
-  private chooseTaskQueue(taskQueue: Lane): Lane {
+  private chooseTaskQueue(taskQueue: TaskQueue): TaskQueue {
     return this.hasPriority || OPERATIONS[this.request.action].taskQueue === 'main' ? 'main' : taskQueue;
   }
 }

@@ -1,4 +1,4 @@
-import type { InputOf } from '../../model/api/inputs.js';
+import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { converge } from './steps/converge.js';
@@ -8,7 +8,7 @@ import { join, prepareFormerNode, prepareNewHost } from './steps/join.js';
  * Makes a host a node: checks it, uploads the release, starts the kubelet, verifies the node and uncordons it.
  * On a host that is already a node, it does what `upgradeNode` does.
  */
-export async function provisionNode(input: InputOf<'provision'>): Promise<HostResult> {
+export async function provisionNode(input: ActionInput<'provision'>): Promise<HostResult> {
   const run = await HostRun.begin('provision', input);
   return run.withLock(async () => {
     for (;;) {

@@ -1,5 +1,5 @@
 import { CancellationScope } from '@temporalio/workflow';
-import type { InputOf } from '../../model/api/inputs.js';
+import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService, whileDrained } from './steps/drain.js';
@@ -7,7 +7,7 @@ import { stageCurrentState } from './steps/inspect.js';
 import { verifyAfterReboot, waitForNewBoot } from './steps/reboot.js';
 
 /** Waits for a slot, drains a node, restarts Windows once, and verifies the node before it serves again. */
-export async function rebootNode(input: InputOf<'reboot'>): Promise<HostResult> {
+export async function rebootNode(input: ActionInput<'reboot'>): Promise<HostResult> {
   const run = await HostRun.begin('reboot', input);
   return run.withLock(async () => {
     await run.step('Inspecting', 'Finding the Node').findNode();

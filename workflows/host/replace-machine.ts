@@ -1,6 +1,6 @@
-import type { InputOf } from '../../model/api/inputs.js';
+import type { ActionInput } from '../../model/api/inputs.js';
 import { sliceMs } from '../../model/contract/pacing.js';
-import type { HostResult, Notice } from '../../model/contract/progress.js';
+import type { HostResult, ReasonAndMessage } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { drain, whileDrained } from './steps/drain.js';
 import { waitForPermit } from './steps/slot.js';
@@ -9,7 +9,7 @@ import { waitForPermit } from './steps/slot.js';
  * Replaces an OpenShift Machine: waits for a slot, drains the node and deletes the Machine.
  * It keeps the slot until the MachineSet's new Machine serves.
  */
-export async function replaceMachine(input: InputOf<'replace'>): Promise<HostResult> {
+export async function replaceMachine(input: ActionInput<'replace'>): Promise<HostResult> {
   const run = await HostRun.begin('replace', input);
   return run.withLock(async () => {
     const machine = await run.step('Inspecting', 'Checking that the Machine must be replaced').confirmReplacement();
@@ -27,7 +27,10 @@ export async function replaceMachine(input: InputOf<'replace'>): Promise<HostRes
 
 async function waitForReplacement(run: HostRun): Promise<void> {
   const started = Date.now();
-  let awaited: Notice | undefined = { reason: 'WaitingForReplacement', message: 'Waiting for its replacement' };
+  let awaited: ReasonAndMessage | undefined = {
+    reason: 'WaitingForReplacement',
+    message: 'Waiting for its replacement',
+  };
   while (awaited) {
     awaited = await run.step(awaited.reason, awaited.message).checkReplacement(sliceMs(Date.now() - started));
   }

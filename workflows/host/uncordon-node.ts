@@ -1,12 +1,12 @@
 import { CancellationScope } from '@temporalio/workflow';
-import type { InputOf } from '../../model/api/inputs.js';
+import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { stageCurrentState } from './steps/inspect.js';
 import { verifyAfterReboot, waitForHost } from './steps/reboot.js';
 
 /** Returns a drained node to service, whoever cordoned it. A node that was held for manual work is verified first. */
-export async function uncordonNode(input: InputOf<'uncordon'>): Promise<HostResult> {
+export async function uncordonNode(input: ActionInput<'uncordon'>): Promise<HostResult> {
   const run = await HostRun.begin('uncordon', input);
   return run.withLock(async () => {
     const { held, rebootTimeoutMs } = await run.step('Inspecting', 'Finding the Node').findNode();

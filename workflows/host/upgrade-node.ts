@@ -1,4 +1,4 @@
-import type { InputOf } from '../../model/api/inputs.js';
+import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { converge } from './steps/converge.js';
@@ -9,7 +9,7 @@ import { watchProbation } from './steps/probation.js';
  * Brings a node to its desired state, whether its release or settings have changed or the host has drifted.
  * `converge` has the steps: stage, wait for a slot, drain, switch, verify, uncordon and watch the probation.
  */
-export async function upgradeNode(input: InputOf<'upgrade'>): Promise<HostResult> {
+export async function upgradeNode(input: ActionInput<'upgrade'>): Promise<HostResult> {
   const run = await HostRun.begin('upgrade', input);
   const isConverged = await run.activities('Check whether anything differs').isConverged(run.request);
   if (isConverged) return run.result('unchanged', `${run.name} is up to date`);

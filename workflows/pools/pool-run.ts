@@ -7,7 +7,7 @@ import {
   type PoolResult,
   type PoolStep,
 } from '../../model/contract/pools.js';
-import type { Ending, Notice } from '../../model/contract/progress.js';
+import type { Ending, ReasonAndMessage } from '../../model/contract/progress.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
 import { activities, stepActivities, type StepActivities } from '../shared/activities.js';
 import { WorkflowRun } from '../shared/workflow-run.js';
@@ -51,7 +51,7 @@ export class PoolRun extends WorkflowRun<PoolResult> {
     return activities(summary, { retries: 'endless' }).endPoolRun(this.ref, ending);
   }
 
-  protected override describeFailure(error: unknown): Notice {
+  protected override describeFailure(error: unknown): ReasonAndMessage {
     return isCancellation(error) ? CANCELLATION : super.describeFailure(error);
   }
 }

@@ -1,7 +1,7 @@
 import { ActivityCancellationType, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/contract/names.js';
-import { laneQueue, type Lane } from '../../model/contract/task-queues.js';
+import { workerTaskQueue, type TaskQueue } from '../../model/contract/task-queues.js';
 import { workerId } from './worker-id.js';
 
 const MAX_SUMMARY_CHARS = 80;
@@ -11,13 +11,13 @@ const BOUNDED_ATTEMPTS = 9;
 
 interface CallOptions {
   retries?: 'bounded' | 'endless';
-  taskQueue?: Lane;
+  taskQueue?: TaskQueue;
 }
 
 /** Returns the activities, ready to call. The summary labels the call on the timeline in the Temporal UI. */
 export function activities(summary: string, { retries = 'bounded', taskQueue = 'main' }: CallOptions = {}): Activities {
   return proxyActivities<Activities>({
-    taskQueue: laneQueue(workflowInfo().taskQueue, taskQueue, workerId()),
+    taskQueue: workerTaskQueue(workflowInfo().taskQueue, taskQueue, workerId()),
     summary: summary.length > MAX_SUMMARY_CHARS ? `${summary.slice(0, MAX_SUMMARY_CHARS)}…` : summary,
     startToCloseTimeout: '3 hours',
     heartbeatTimeout: HEARTBEAT_TIMEOUT_MS,

@@ -2,7 +2,7 @@
 
 import type { ApplicationFailure } from '@temporalio/workflow';
 import type { DrainProgress, EvictionReport } from '../../activities/drain/drain.js';
-import type { Notice } from '../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import { failure } from './failures.js';
 
 /** How often a node is drained again for one step when pods keep landing on it. */
@@ -26,7 +26,7 @@ interface Drain<Report> {
   firstMessage: string;
   /** The drain's timeout counts from this time. */
   startedAt: number;
-  evict: (shown: Notice, progress: DrainProgress) => Promise<Report | { state: 'slotLost' }>;
+  evict: (shown: ReasonAndMessage, progress: DrainProgress) => Promise<Report | { state: 'slotLost' }>;
   /** Called with each report that still has pods or volumes to wait for. */
   onWaiting?: (report: Report) => Promise<void>;
 }
@@ -35,7 +35,7 @@ interface Drain<Report> {
 export async function evictUntilDrained<Report extends EvictionReport>(
   drain: Drain<Report>,
 ): Promise<'drained' | 'slotLost'> {
-  let shown: Notice = { reason: 'Draining', message: drain.firstMessage };
+  let shown: ReasonAndMessage = { reason: 'Draining', message: drain.firstMessage };
   let carried: Omit<DrainProgress, 'elapsedMs'> = {};
   for (;;) {
     const report = await drain.evict(shown, { ...carried, elapsedMs: Date.now() - drain.startedAt });

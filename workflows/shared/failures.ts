@@ -1,16 +1,16 @@
 // How a workflow reports a failure: always as a reason and a message.
 
 import { ActivityFailure, ApplicationFailure, isCancellation, TimeoutFailure } from '@temporalio/workflow';
-import { CANCELLED, type Notice } from '../../model/contract/progress.js';
+import { CANCELLED, type ReasonAndMessage } from '../../model/contract/progress.js';
 import { toReason } from '../../model/contract/reasons/index.js';
 
 /** Creates an error that fails the workflow. Any other kind of error fails only the task, which Temporal retries. */
-export function failure({ reason, message }: Notice): ApplicationFailure {
+export function failure({ reason, message }: ReasonAndMessage): ApplicationFailure {
   return ApplicationFailure.nonRetryable(message, reason);
 }
 
 /** Returns the reason and message behind an error. For a failed activity, these are the activity's own. */
-export function unwrapFailure(error: unknown): Notice {
+export function unwrapFailure(error: unknown): ReasonAndMessage {
   if (isCancellation(error)) {
     return {
       reason: CANCELLED,

@@ -1,6 +1,6 @@
 // The wait for a slot, for hosts and for pools.
 
-import type { Notice } from '../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import type { SlotWait } from '../../model/contract/slots.js';
 import { drainGaveUp, type DrainSubject } from './drain.js';
 
@@ -16,9 +16,9 @@ export interface WaitTimes {
 interface SlotWaiter<Outcome, Wait> {
   subject: DrainSubject;
   /** What the run shows before the first answer. */
-  first: Notice;
+  first: ReasonAndMessage;
   /** Asks once, while the run shows this notice. Any answer but a wait ends the loop. */
-  request: (shown: Notice, reasonMs: number) => Promise<Wait | { state: 'done'; outcome: Outcome }>;
+  request: (shown: ReasonAndMessage, reasonMs: number) => Promise<Wait | { state: 'done'; outcome: Outcome }>;
   /** Waits before the next request. It is unset if the request's activity does the waiting. */
   sleep?: (wait: Wait, times: WaitTimes) => Promise<void>;
 }

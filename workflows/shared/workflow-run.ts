@@ -1,7 +1,7 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { CancellationScope, isCancellation, TemporalFailure, upsertSearchAttributes } from '@temporalio/workflow';
 import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE } from '../../model/contract/names.js';
-import type { Ending, Notice } from '../../model/contract/progress.js';
+import type { Ending, ReasonAndMessage } from '../../model/contract/progress.js';
 import { unwrapFailure } from './failures.js';
 import { ProgressLog } from './progress.js';
 
@@ -23,7 +23,7 @@ export abstract class WorkflowRun<Result extends { message: string }> {
   protected abstract unlock(ending: Ending<Result>, summary: string): Promise<void>;
 
   /** Returns what is recorded for a run that failed or was cancelled. */
-  protected describeFailure(error: unknown): Notice {
+  protected describeFailure(error: unknown): ReasonAndMessage {
     return unwrapFailure(error);
   }
 

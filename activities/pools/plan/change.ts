@@ -4,7 +4,7 @@ import { isSameJson } from '../../../clients/cluster/update.js';
 import type { Write } from '../../../clients/pools/management.js';
 import type { Pools } from '../../../clients/pools/pools.js';
 import type { PoolRef } from '../../../model/contract/pools.js';
-import type { Notice } from '../../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../../model/contract/progress.js';
 import { comparableSpec } from '../../../model/pools/cluster-api/comparable-spec.js';
 import { describeRevision, isSameRevision } from '../../../model/pools/cluster-api/objects.js';
 import {
@@ -65,14 +65,14 @@ export class PoolChange {
   readonly writes: Write[] = [];
   readonly plan: string[] = [];
   readonly warnings: string[] = [];
-  private readonly problems: Notice[] = [];
+  private readonly problems: ReasonAndMessage[] = [];
 
   constructor(
     readonly pools: Pools,
     readonly ref: PoolRef,
   ) {}
 
-  refuse(...problems: (Notice | string | undefined | false)[]): void {
+  refuse(...problems: (ReasonAndMessage | string | undefined | false)[]): void {
     for (const problem of problems) {
       if (problem)
         this.problems.push(typeof problem === 'string' ? { reason: 'InvalidPool', message: problem } : problem);
@@ -226,7 +226,7 @@ function rolloutErrors(
  * Refuses a pool with more machines than replicas. Under OnDelete, Cluster API would delete the extra ones at once, and
  * drain them by its own rules.
  */
-function extraMachinesError(pool: Pool): Notice | undefined {
+function extraMachinesError(pool: Pool): ReasonAndMessage | undefined {
   if (activeMembers(pool).length <= pool.size) return undefined;
   const message = `${pool.name} has more machines than replicas, probably because Cluster API is rolling it out. Wait until that has finished.`;
   return { reason: 'MidRollout', message };

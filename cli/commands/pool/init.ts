@@ -5,9 +5,9 @@ import { withPrefix } from '../../../model/pools/cluster-api/objects.js';
 import { checkPoolObjects } from '../../../model/pools/file/read.js';
 import { DEFAULT_PROVIDER } from '../../../model/pools/providers/index.js';
 import type { StarterOptions } from '../../../model/pools/providers/provider.js';
-import { usage } from '../../shared/input.js';
+import { usageError } from '../../shared/input.js';
 import { warn } from '../../shared/output.js';
-import { entriesFromFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';
+import { entriesFromFlags, wholeNumber, withDiskFlags, withEntryFlags, withPoolNamespace } from './options.js';
 import type { EntryFlags, PoolFlags } from './options.js';
 
 type InitFlags = Omit<StarterOptions, 'replicas'> &
@@ -24,9 +24,9 @@ export function poolInitCommand(): Command {
     .requiredOption('--flavor <name>', "the flavor, as the provider's API names it")
     .option('--zone <name>', 'the availability zone (default: the first)')
     .option('--replicas <number>', 'the number of machines (default: one for each entry)', wholeNumber);
-  return withPoolNamespace(withDisks(withEntries(command))).action((name: string, flags: InitFlags) => {
+  return withPoolNamespace(withDiskFlags(withEntryFlags(command))).action((name: string, flags: InitFlags) => {
     const entries = entriesFromFlags(flags);
-    if (!entries) throw usage('Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
+    if (!entries) throw usageError('Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
     const objects = DEFAULT_PROVIDER.starterFile({
       ...flags,
       ...{ name, entries, disks: flags.disk, replicas: flags.replicas ?? entries.length },
@@ -35,7 +35,7 @@ export function poolInitCommand(): Command {
     });
     const { problems, warnings } = checkPoolObjects(objects);
     const errors = problems.map(({ message }) => `\n- ${message}`).join('');
-    if (errors) throw usage(`These flags do not make a valid pool. Correct the following:${errors}`);
+    if (errors) throw usageError(`These flags do not make a valid pool. Correct the following:${errors}`);
     for (const { message } of warnings) warn(message);
     // Write YAML 1.1, which kubectl reads, so that a string such as 0644 is quoted.
     const documents = objects.map((object) =>

@@ -3,7 +3,7 @@ import type { ManagementFlags } from '../../../clients/pools/management.js';
 import type { Pools } from '../../../clients/pools/pools.js';
 import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
 import type { Entry, TemplateChanges } from '../../../model/pools/providers/provider.js';
-import { usage } from '../../shared/input.js';
+import { usageError } from '../../shared/input.js';
 import { usingCluster, type ClusterFlags } from '../../shared/options.js';
 
 export interface PoolFlags {
@@ -69,13 +69,13 @@ export interface EntryFlags {
   subnet?: string;
 }
 
-export const withEntries = (command: Command) =>
+export const withEntryFlags = (command: Command) =>
   command
     .option('--entry <host=address>', 'a host name and its address; repeat it for each machine', each(parseEntry))
     .option('--subnet <name>', 'the subnet of each entry that has no @SUBNET');
 
 export function entriesFromFlags({ entry, subnet }: EntryFlags): Entry[] | undefined {
-  if (subnet && !entry) throw usage('--subnet needs an --entry.');
+  if (subnet && !entry) throw usageError('--subnet needs an --entry.');
   const inSubnet = ({ hostname, networks }: Entry) => ({
     hostname,
     networks: networks.map((one) => ({ subnetName: subnet, ...one })),
@@ -83,7 +83,7 @@ export function entriesFromFlags({ entry, subnet }: EntryFlags): Entry[] | undef
   return subnet ? entry?.map(inSubnet) : entry;
 }
 
-export const withDisks = (command: Command) =>
+export const withDiskFlags = (command: Command) =>
   command
     .option('--root-size <gb>', 'the size of the system disk', wholeNumber)
     .option('--disk <path=gb>', 'resize or add a data disk; repeat it for each disk', each(parseDisk));

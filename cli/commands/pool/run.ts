@@ -5,16 +5,16 @@ import type { PoolAction, PoolResult } from '../../../model/contract/pools.js';
 import { readPoolFile } from '../../../model/pools/file/read.js';
 import { parsePoolInput, poolInputFields } from '../../../model/pools/inputs.js';
 import { readInput } from '../../shared/input.js';
-import { usingCluster, usingEngine } from '../../shared/options.js';
-import { argumentOf, DRAIN_FLAGS, withRun, type RunFlags } from '../../shared/run-options.js';
+import { usingCluster, usingClusterAndTemporal } from '../../shared/options.js';
+import { buildWorkflowInput, DRAIN_FLAGS, withRun, type RunFlags } from '../../shared/run-options.js';
 import type { PoolRequest } from '../../shared/start.js';
-import { each, entriesFromFlags, wholeNumber, withDisks, withEntries, withPoolNamespace } from './options.js';
+import { each, entriesFromFlags, wholeNumber, withDiskFlags, withEntryFlags, withPoolNamespace } from './options.js';
 import type { EntryFlags, PoolFlags } from './options.js';
 
 type Flags = RunFlags & PoolFlags & EntryFlags;
 
 function buildInput(action: PoolAction, flags: Flags, subject: object): object {
-  const input = argumentOf(poolInputFields(action), flags, {
+  const input = buildWorkflowInput(poolInputFields(action), flags, {
     namespace: flags.poolNamespace,
     entries: entriesFromFlags(flags),
     machines: flags.machine,
@@ -37,7 +37,7 @@ async function run(flags: Flags, prepare: () => Promise<PoolRequest & { undo?: (
     import('../../shared/start.js'),
     import('../../shared/follow.js'),
   ]);
-  await usingEngine(flags, async (client, cluster) => {
+  await usingClusterAndTemporal(flags, async (client, cluster) => {
     const request = await prepare();
     const started = await startOnPool(client, cluster.name, request).catch(async (error: unknown) => {
       await request.undo?.();
@@ -95,14 +95,14 @@ export function poolRunCommands(): Command[] {
   return [
     applyCommand(),
     namedCommand('scale', 'add machines, or remove them one at a time', (command) =>
-      withEntries(command.option('--replicas <number>', 'how many machines it should have', wholeNumber)).option(
+      withEntryFlags(command.option('--replicas <number>', 'how many machines it should have', wholeNumber)).option(
         '--machine <name>',
         'a machine or node to remove; repeat it for each',
         each(String),
       ),
     ),
     namedCommand('upgrade', "replace a pool's machines one at a time, with a new version or template", (command) =>
-      withDisks(command.option('--image <name>', 'the new image').option('--flavor <name>', 'the new flavor'))
+      withDiskFlags(command.option('--image <name>', 'the new image').option('--flavor <name>', 'the new flavor'))
         .option('--kubernetes-version <version>', 'the new version, which the image must have')
         .option('--template <name>', 'use this existing machine template; works with any provider')
         .option('--bootstrap-template <name>', 'use this existing bootstrap template'),

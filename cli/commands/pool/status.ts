@@ -6,7 +6,7 @@ import { describeRevision } from '../../../model/pools/cluster-api/objects.js';
 import type { PoolReport } from '../../../model/pools/status/report.js';
 import { listSome } from '../../../model/util/text.js';
 import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../shared/options.js';
-import { columns, printJson, readiness } from '../../shared/output.js';
+import { columns, printJson, formatReadyColumn } from '../../shared/output.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
 
 function machineTable({ machines }: PoolReport): string {
@@ -14,7 +14,7 @@ function machineTable({ machines }: PoolReport): string {
   const rows = machines.map(({ name, phase = '-', node = '-', address = '-', version = '-', ...machine }) => [
     ...[name, phase, node, address],
     `${machine.kubeletVersion ?? version}${machine.upToDate ? '' : ' (outdated)'}`,
-    readiness(machine),
+    formatReadyColumn(machine),
     machine.message ?? '',
   ]);
   return columns([['MACHINE', 'PHASE', 'NODE', 'ADDRESS', 'VERSION', 'READY', 'MESSAGE'], ...rows]);

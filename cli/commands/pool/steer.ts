@@ -9,13 +9,18 @@ import { CANCELLATION, pausedMessage, type PoolRef } from '../../../model/contra
 import { parsePoolInput } from '../../../model/pools/inputs.js';
 import type { PoolRecord } from '../../../model/pools/record.js';
 import { CasementError } from '../../../model/util/errors.js';
-import { usingEngine, withCluster, withTemporal, type EngineFlags } from '../../shared/options.js';
+import {
+  usingClusterAndTemporal,
+  withCluster,
+  withTemporal,
+  type ClusterAndTemporalFlags,
+} from '../../shared/options.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
 
 const POLL_MS = 250;
 const CANCEL_TIMEOUT_MS = 30_000;
 
-type SteerFlags = EngineFlags & ManagementFlags & PoolFlags;
+type SteerFlags = ClusterAndTemporalFlags & ManagementFlags & PoolFlags;
 
 type Run = PoolRecord['run'];
 
@@ -45,7 +50,7 @@ async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<st
   if (!isChanging((await pools.records.get(ref)).run))
     throw new CasementError('NotRunning', `No workflow is changing pool ${ref.pool}, so there is nothing to cancel.`);
   const clients = await import('../../../clients/temporal/runs.js');
-  return usingEngine(flags, async (client, cluster) => {
+  return usingClusterAndTemporal(flags, async (client, cluster) => {
     const runs = new clients.Runs(client, cluster.name);
     for (const end = Date.now() + CANCEL_TIMEOUT_MS; Date.now() < end; await sleep(POLL_MS)) {
       if (await stop(pools, runs, ref))
@@ -66,7 +71,7 @@ function steering(name: string, description: string, steer: typeof cancel): Comm
   });
 }
 
-export function poolSteerCommands(): Command[] {
+export function poolControlCommands(): Command[] {
   return [
     withManagement(withCluster(steering('pause', 'delete no more machines until "pool resume"', pause))),
     withTemporal(steering('cancel', 'stop the run, and return a machine that is not yet deleted to service', cancel)),

@@ -15,7 +15,7 @@ import {
   urlUnder,
   type OptionalVersions,
 } from '../../../model/release/sources.js';
-import { usage } from '../../shared/input.js';
+import { usageError } from '../../shared/input.js';
 import { withCluster, type ClusterFlags } from '../../shared/options.js';
 import { warn } from '../../shared/output.js';
 import { containerdForFleet } from './containerd.js';
@@ -84,19 +84,19 @@ function pathWarnings(artifacts: Artifact[], kubernetesVersion: string): string[
 }
 
 async function resolveCopyBase({ mirror, from }: BuildOptions): Promise<string | undefined> {
-  if (mirror !== undefined && from !== undefined) throw usage('Give either --mirror or --from, not both.');
+  if (mirror !== undefined && from !== undefined) throw usageError('Give either --mirror or --from, not both.');
   if (from !== undefined) {
     return folderUrl(from, `--from "${from}" is not a folder. Give the one that holds the downloads.`);
   }
   if (mirror === undefined) return undefined;
   const url = publicUrl('--mirror', mirror, ['http:', 'https:']);
-  if (!url) throw usage('--mirror must start with https:// or http://. For a folder, use --from.');
+  if (!url) throw usageError('--mirror must start with https:// or http://. For a folder, use --from.');
   return url;
 }
 
 /** Lists the URLs to try, in order. A mirror or folder may have a copy of the download, or the relative path. */
 function csiProxyUrls(text: string, copyBase?: string): string[] {
-  const unusable = usage('--csi-proxy must be a path, or an http, https or file URL.');
+  const unusable = usageError('--csi-proxy must be a path, or an http, https or file URL.');
   if (!text) throw unusable;
   if (!looksLikeUrl(text)) {
     const inCopies =

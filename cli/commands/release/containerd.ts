@@ -2,14 +2,14 @@
 
 import type { Cluster } from '../../../clients/cluster/cluster.js';
 import { containerdAfter } from '../../../model/release/sources.js';
-import { hasReason, messageOf } from '../../../model/util/errors.js';
+import { hasReason, errorMessage } from '../../../model/util/errors.js';
 import { usingCluster, type ClusterFlags } from '../../shared/options.js';
 import { say } from '../../shared/output.js';
 
 /** Reads the containerd versions of the fleet's release, and of the one that nodes run until its rollout ends. */
 async function readContainerdVersions({ settings }: Cluster): Promise<string[]> {
   const { spec, status } = await settings.fleet();
-  const versions = [status.lastGood?.release.containerdVersion, await settings.containerdOf(spec.release)];
+  const versions = [status.lastGood?.release.containerdVersion, await settings.containerdVersion(spec.release)];
   return [...new Set(versions)].flatMap((version) => version ?? []);
 }
 
@@ -26,7 +26,7 @@ export async function containerdForFleet(flags: ClusterFlags, defaultVersion: st
     if (hasReason(error, 'FleetMissing')) return undefined;
     say(
       `► No fleet was read, so this release has containerd ${defaultVersion}. Nodes on 2.0 or 2.1 cannot go there in one step: ` +
-        `for those, build it with their cluster's --context. ${messageOf(error)}`,
+        `for those, build it with their cluster's --context. ${errorMessage(error)}`,
     );
     return undefined;
   }

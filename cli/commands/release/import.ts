@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import { readPayload } from '../../../clients/artifacts/payload.js';
 import { overrideWarnings, payloadVersions, type PayloadVersions } from '../../../model/release/payload.js';
 import { nameByContents } from '../../../model/release/sources.js';
-import { usage } from '../../shared/input.js';
+import { usageError } from '../../shared/input.js';
 import { warn } from '../../shared/output.js';
 import { folderUrl, publicUrl } from './locations.js';
 import { releaseWriter, reportPinned, type OutputOptions } from './output.js';
@@ -43,6 +43,6 @@ async function importPayload(dir: string, options: ImportOptions): Promise<void>
 
 function baseUrl(text: string): string {
   const url = isAbsolute(text) ? pathToFileURL(text).href : publicUrl('--url', text, ['http:', 'https:', 'file:']);
-  if (!url) throw usage('--url must be an absolute path, or start with https://, http:// or file:///.');
+  if (!url) throw usageError('--url must be an absolute path, or start with https://, http:// or file:///.');
   return url;
 }

@@ -2,14 +2,14 @@
 
 import { stat } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
-import { usage } from '../../shared/input.js';
+import { usageError } from '../../shared/input.js';
 
 export const looksLikeUrl = (text: string) => /^(file:|https?:|[a-z][a-z0-9+.-]+:\/\/)/i.test(text);
 
 /** Returns the URL of a folder that must exist on this machine. */
 export async function folderUrl(dir: string, errorMessage: string): Promise<string> {
   const stats = await stat(dir).catch(() => undefined);
-  if (!stats?.isDirectory()) throw usage(errorMessage);
+  if (!stats?.isDirectory()) throw usageError(errorMessage);
   return pathToFileURL(dir).href;
 }
 
@@ -18,7 +18,7 @@ export function publicUrl(flag: string, text: string, protocols: string[]): stri
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !protocols.includes(url.protocol) || (url.protocol === 'file:' && url.host)) return undefined;
   if (url.username || url.password || url.search || url.hash) {
-    throw usage(
+    throw usageError(
       `${flag} must have no user, password, "?" or "#", since anyone who may read the release sees it. ` +
         'Allow anonymous downloads, or use a folder that every worker can read.',
     );

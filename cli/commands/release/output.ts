@@ -3,7 +3,7 @@ import { ReleaseSpecSchema, type Artifact, type ReleaseSpec } from '../../../mod
 import { API_VERSION } from '../../../model/contract/names.js';
 import { jsonText } from '../../../model/util/json.js';
 import { describeIssues } from '../../../model/util/schema-errors.js';
-import { usage } from '../../shared/input.js';
+import { usageError } from '../../shared/input.js';
 import { say } from '../../shared/output.js';
 
 const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
@@ -24,11 +24,12 @@ export const reportPinned = ({ name, url }: Artifact) => say(`✔ ${name}: ${url
 /** Checks the options now, before the slow work, and returns a function that writes the release to stdout. */
 export function releaseWriter(options: OutputOptions): (spec: ReleaseSpec, defaultName: string) => void {
   const format = FORMATS.get(options.output);
-  if (!format) throw usage(`--output "${options.output}" is not a format. Use yaml or json.`);
+  if (!format) throw usageError(`--output "${options.output}" is not a format. Use yaml or json.`);
   if (options.name !== undefined) checkedName(options.name);
   return (draft, defaultName) => {
     const spec = ReleaseSpecSchema.safeParse(draft);
-    if (!spec.success) throw usage(`The release would be refused: ${describeIssues(spec.error, 'spec').join('; ')}.`);
+    if (!spec.success)
+      throw usageError(`The release would be refused: ${describeIssues(spec.error, 'spec').join('; ')}.`);
     const metadata = { name: checkedName(options.name ?? defaultName) };
     process.stdout.write(format({ apiVersion: API_VERSION, kind: 'WindowsRelease', metadata, spec: spec.data }));
   };
@@ -36,5 +37,5 @@ export function releaseWriter(options: OutputOptions): (spec: ReleaseSpec, defau
 
 function checkedName(name: string): string {
   if (OBJECT_NAME.test(name)) return name;
-  throw usage(`"${name}" cannot name a release. Give --name lower-case letters and digits, joined by "-" or ".".`);
+  throw usageError(`"${name}" cannot name a release. Give --name lower-case letters and digits, joined by "-" or ".".`);
 }

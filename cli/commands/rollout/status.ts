@@ -6,10 +6,10 @@ import { displayName, type HostRecord } from '../../../model/api/host.js';
 import { isOnProbation } from '../../../model/api/operation.js';
 import { parsePoolHolder, poolHolder } from '../../../model/contract/pools.js';
 import { keepsSlot } from '../../../model/pools/record.js';
-import { isUpToDate, slotLimitOf } from '../../../model/reconcile/fleet-config.js';
+import { isUpToDate, fleetSlotLimit } from '../../../model/reconcile/fleet-config.js';
 import { currentHalt } from '../../../model/rollout/halt.js';
 import { currentRollout } from '../../../model/rollout/rollout.js';
-import { statusOf } from '../../../model/status/status.js';
+import { computeStatus } from '../../../model/status/status.js';
 import { listSome } from '../../../model/util/text.js';
 import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../shared/options.js';
 import { printJson } from '../../shared/output.js';
@@ -26,7 +26,7 @@ async function poolSlots(records: PoolRecords, holders: string[]): Promise<strin
 
 /** Reports the slots of a cluster that has pools but no WindowsFleet. Returns `undefined` for any other cluster. */
 async function readSlotsWithoutFleet({ cluster, records }: Pools) {
-  const snapshot = await cluster.view();
+  const snapshot = await cluster.snapshot();
   const missing = snapshot.frozen.find(({ reason }) => reason === 'FleetMissing');
   if (!missing) return undefined;
   const pools = await poolSlots(records, snapshot.slotHolders);
@@ -36,9 +36,9 @@ async function readSlotsWithoutFleet({ cluster, records }: Pools) {
 }
 
 export async function readRollout({ cluster, records }: Pools) {
-  const snapshot = await cluster.view();
-  const desired = snapshot.goal ?? (await cluster.settings.goal());
-  const { condition, hosts } = statusOf(snapshot);
+  const snapshot = await cluster.snapshot();
+  const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
+  const { condition, hosts } = computeStatus(snapshot);
   const { status } = desired.fleet;
   const rollout = currentRollout(desired);
   const names = (keep: (host: HostRecord) => unknown) =>
@@ -51,7 +51,7 @@ export async function readRollout({ cluster, records }: Pools) {
     message: condition.message,
     paused: isPaused(desired.fleet),
     halt: currentHalt(desired),
-    maxUnavailable: slotLimitOf(snapshot),
+    maxUnavailable: fleetSlotLimit(snapshot),
     slots: [
       ...names(({ name }) => snapshot.slotHolders.includes(name)),
       ...(await poolSlots(records, snapshot.slotHolders)),

@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import type { Cluster } from '../../../clients/cluster/cluster.js';
 import type { Halt } from '../../../model/api/fleet.js';
 import { displayName, selectHosts } from '../../../model/api/host.js';
-import { newestOf } from '../../../model/api/versions.js';
+import { newestVersions } from '../../../model/api/versions.js';
 import { rebootRequestPatch } from '../../../model/kubernetes/node.js';
 import { canaryWaitReason } from '../../../model/rollout/canaries.js';
 import { currentHalt } from '../../../model/rollout/halt.js';
@@ -24,7 +24,7 @@ async function setPaused({ settings }: Cluster, paused: true | undefined): Promi
 }
 
 async function approve(cluster: Cluster, expected?: string): Promise<string> {
-  const [desired, snapshot] = await Promise.all([cluster.settings.goal(), cluster.view()]);
+  const [desired, snapshot] = await Promise.all([cluster.settings.desiredConfig(), cluster.snapshot()]);
   const { target, release } = currentRollout(desired);
   if (expected !== undefined && ![target, release].includes(expected)) {
     throw new CasementError('OtherTarget', `The fleet now wants ${release} (target ${target}), not ${expected}.`);
@@ -36,7 +36,7 @@ async function approve(cluster: Cluster, expected?: string): Promise<string> {
   const asksApproval = desired.fleet.spec.rollout.canary?.approval && canariesAreHealthy && !currentHalt(desired);
   if (!isDowngrade && !asksApproval) throw new CasementError('NothingToApprove', `Nothing awaits approval. ${message}`);
   const consent = isDowngrade
-    ? { downgradeFrom: newestOf(snapshot.hosts.map(({ status }) => status)) }
+    ? { downgradeFrom: newestVersions(snapshot.hosts.map(({ status }) => status)) }
     : { approved: true };
   await cluster.settings.updateFleetStatus((status) => ({
     ...status,
@@ -60,7 +60,7 @@ async function retry({ hosts: records, settings }: Cluster, only?: string): Prom
 
 /** Requests a reboot of every node. The request is a Node annotation, so it outlives this command and Temporal. */
 async function rebootAll(cluster: Cluster): Promise<string> {
-  const members = rolloutMembers(await cluster.view());
+  const members = rolloutMembers(await cluster.snapshot());
   for (const host of members) await cluster.nodes.change(host, (node) => rebootRequestPatch(node, true));
   return `${count(members.length, 'node')} will restart, within the rollout's limits`;
 }
@@ -79,7 +79,7 @@ function controlCommand(
   });
 }
 
-export function rolloutSteerCommands(): Command[] {
+export function rolloutControlCommands(): Command[] {
   return [
     controlCommand('pause', 'take no more nodes out of service', (cluster) => setPaused(cluster, true)),
     controlCommand('resume', 'end a pause', (cluster) => setPaused(cluster, undefined)),

@@ -1,15 +1,21 @@
 import { Command, Option } from 'commander';
-import { usingCluster, withOutput, withTemporal, type EngineFlags, type OutputFlags } from '../../shared/options.js';
-import { columns, printJson, readiness } from '../../shared/output.js';
+import {
+  usingCluster,
+  withOutput,
+  withTemporal,
+  type ClusterAndTemporalFlags,
+  type OutputFlags,
+} from '../../shared/options.js';
+import { columns, printJson, formatReadyColumn } from '../../shared/output.js';
 import { otherProblems, readStatus, type StatusReport } from './report.js';
 
-type Flags = EngineFlags & OutputFlags & { watch?: boolean; temporalUi?: string };
+type Flags = ClusterAndTemporalFlags & OutputFlags & { watch?: boolean; temporalUi?: string };
 
 export function formatStatus(report: StatusReport): string {
   const { release, paused, hosts, problems, warnings } = report;
   const [ready] = report.conditions;
   const rows = hosts.map(({ name, address, phase, conditions: [{ message }], retryAt, ...host }) => [
-    ...[name, address, host.release ?? '-', phase, readiness(host)],
+    ...[name, address, host.release ?? '-', phase, formatReadyColumn(host)],
     retryAt ? `${message} (next look at ${retryAt})` : message,
   ]);
   return [

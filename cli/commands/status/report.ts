@@ -8,7 +8,7 @@ import { isCordoned } from '../../../model/kubernetes/node.js';
 import { isReady } from '../../../model/kubernetes/objects.js';
 import { nextCommand } from '../../../model/status/attention.js';
 import type { HostSummary } from '../../../model/status/host-status.js';
-import { statusOf } from '../../../model/status/status.js';
+import { computeStatus } from '../../../model/status/status.js';
 
 /** Links to the host's open run, or else to the list of its runs. `workflowsUrl` is the UI's list of all runs. */
 function linkTo(host: HostRecord, cluster: string, workflowsUrl: string): string {
@@ -46,8 +46,8 @@ export async function readStatus(
   cluster: Pick<Cluster, 'name' | 'view'>,
   { only, workflowsUrl }: { only?: string; workflowsUrl?: string } = {},
 ) {
-  const snapshot = await cluster.view();
-  const { condition, hosts, problems, warnings } = statusOf(snapshot);
+  const snapshot = await cluster.snapshot();
+  const { condition, hosts, problems, warnings } = computeStatus(snapshot);
   const records = hosts.map(({ host }) => host);
   const named = only === undefined ? undefined : requireHost(records, only);
   return {

@@ -2,16 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { connectTemporal, temporalOptions } from '../../../clients/temporal/connection.js';
 import { hasWorker } from '../../../clients/temporal/pollers.js';
-import { taskQueueOf } from '../../../model/contract/names.js';
+import { clusterTaskQueue } from '../../../model/contract/names.js';
 import { CasementError } from '../../../model/util/errors.js';
-import type { EngineFlags, OutputFlags } from '../../shared/options.js';
+import type { ClusterAndTemporalFlags, OutputFlags } from '../../shared/options.js';
 import type { StatusReport } from './report.js';
 import { formatScreen } from './screen.js';
 
 const REFRESH_MS = 2000;
 const CLEAR_SCREEN = '\x1b[H\x1b[J';
 
-type Flags = EngineFlags & OutputFlags & { cluster: string };
+type Flags = ClusterAndTemporalFlags & OutputFlags & { cluster: string };
 
 /** Polls Temporal in the background, so that a hang cannot block the screen. Returns a getter for the last error. */
 function monitorTemporal(flags: Flags, signal: AbortSignal): () => string | undefined {
@@ -21,7 +21,7 @@ function monitorTemporal(flags: Flags, signal: AbortSignal): () => string | unde
     try {
       client ??= await connectTemporal(flags);
       if (await hasWorker(client, flags.cluster)) return undefined;
-      return `no worker polls ${taskQueueOf(flags.cluster)}. Start "casement worker".`;
+      return `no worker polls ${clusterTaskQueue(flags.cluster)}. Start "casement worker".`;
     } catch (error) {
       const { hasAddress, connection } = temporalOptions(flags);
       if (hasAddress) return `Temporal at ${connection.address} does not answer.`;

@@ -1,6 +1,6 @@
 // What every infrastructure provider does, around the steps that are its own.
 
-import type { Resource } from '../../../clients/kube/resources.js';
+import type { ApiResource } from '../../../clients/kube/resources.js';
 import type { Controller } from '../../controllers/loop.js';
 import { apiGroupName } from '../kinds.js';
 import type { NodeIdentity } from '../linux-node.js';
@@ -24,8 +24,8 @@ export interface Order {
 }
 
 export interface Provider<T extends ProviderObject> {
-  kind: Resource<T>;
-  alsoOn?: Resource<PoolObject>[];
+  kind: ApiResource<T>;
+  alsoOn?: ApiResource<PoolObject>[];
   order(object: T, machine: Machine): Promise<Order | Problem> | Order;
   /** Frees what was reserved for the server. Throws if the server cannot be deleted yet. */
   free?(object: T): Promise<void>;

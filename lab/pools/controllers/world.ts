@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Collection, Kube } from '../../../clients/kube/client.js';
 import { tolerating } from '../../../clients/kube/errors.js';
-import { Nodes, type Resource } from '../../../clients/kube/resources.js';
+import { Nodes, type ApiResource } from '../../../clients/kube/resources.js';
 import type { Node } from '../../../model/kubernetes/objects.js';
 import type { Surroundings } from '../../controllers/loop.js';
 import { CLUSTER_LABEL, CORE_GROUP, apiGroupName, poolKinds, type ApiVersion, type PoolKinds } from '../kinds.js';
@@ -51,20 +51,20 @@ export class World {
     this.nodes = new Mirror(lab.kube.of(Nodes), lab.signal);
   }
 
-  everywhere<T extends PoolObject>(kind: Resource<T>): Mirror<T> {
+  everywhere<T extends PoolObject>(kind: ApiResource<T>): Mirror<T> {
     const mirror = this.mirrors.get(kind.kind) ?? new Mirror<PoolObject>(this.management.of(kind), this.lab.signal);
     this.mirrors.set(kind.kind, mirror);
     return mirror as Mirror<T>;
   }
 
-  beside<T extends PoolObject>(object: PoolObject, kind: Resource<T>): Collection<T> {
+  beside<T extends PoolObject>(object: PoolObject, kind: ApiResource<T>): Collection<T> {
     return this.management.of(kind, object.metadata.namespace);
   }
 
   findKind<T extends PoolObject>(reference: Omit<Reference, 'name' | 'kind'> & { kind?: string }) {
-    const matches = (known: Resource<unknown>) =>
+    const matches = (known: ApiResource<unknown>) =>
       known.kind === reference.kind && apiGroupName(known) === apiGroupName(reference);
-    return Object.values(this.kinds).find(matches) as Resource<T> | undefined;
+    return Object.values(this.kinds).find(matches) as ApiResource<T> | undefined;
   }
 
   async resolve<T extends PoolObject>(from: PoolObject, reference: Reference | undefined): Promise<T | undefined> {
@@ -72,12 +72,12 @@ export class World {
     return kind && this.find(from, kind, reference.name);
   }
 
-  async findOwner<T extends PoolObject>(object: PoolObject, kind: Resource<T>): Promise<T | undefined> {
+  async findOwner<T extends PoolObject>(object: PoolObject, kind: ApiResource<T>): Promise<T | undefined> {
     const owner = object.metadata.ownerReferences?.find((candidate) => candidate.kind === kind.kind);
     return owner && this.find(object, kind, owner.name);
   }
 
-  async ownedBy<T extends PoolObject>(owner: PoolObject, kind: Resource<T>): Promise<T[]> {
+  async ownedBy<T extends PoolObject>(owner: PoolObject, kind: ApiResource<T>): Promise<T[]> {
     return (await this.beside(owner, kind).list()).filter(isOwnedBy(owner));
   }
 
@@ -132,7 +132,11 @@ export class World {
   }
 
   /** Reads an object. If the cache does not have it, it asks the API server. */
-  private async find<T extends PoolObject>(from: PoolObject, kind: Resource<T>, name: string): Promise<T | undefined> {
+  private async find<T extends PoolObject>(
+    from: PoolObject,
+    kind: ApiResource<T>,
+    name: string,
+  ): Promise<T | undefined> {
     return this.everywhere(kind).get(from.metadata.namespace, name) ?? (await this.beside(from, kind).get(name));
   }
 

@@ -1,5 +1,5 @@
 import { win32 } from 'node:path';
-import { changesOf, lookUntil } from '../../../clients/kube/changes.js';
+import { watchChanges, waitForResult } from '../../../clients/kube/changes.js';
 import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests } from '../../../clients/kube/resources.js';
 import { base64 } from '../../cluster/kubeconfig.js';
@@ -70,7 +70,7 @@ export class CertificateStore {
       spec: { request: base64(request), signerName, usages: ['digital signature', usage] },
     });
     this.self.log(`Waiting for ${this.kind} certificate request ${metadata.name} to be approved`);
-    const changes = changesOf(requests, { fieldSelector: `metadata.name=${metadata.name}` });
+    const changes = watchChanges(requests, { fieldSelector: `metadata.name=${metadata.name}` });
     const waiting = { watching: [changes], signal: this.self.signal, forMs: Infinity, everyMs: LOOK_AGAIN_MS };
     const look = async () => {
       const found = await requests.get(metadata.name);
@@ -81,7 +81,7 @@ export class CertificateStore {
       if (refusal) throw new Error(`${metadata.name} is ${refusal.type}: ${refusal.message ?? ''}`);
       return '';
     };
-    return { cert: await lookUntil(look, { ...waiting, until: Boolean }), key };
+    return { cert: await waitForResult(look, { ...waiting, until: Boolean }), key };
   }
 
   private file(suffix: string): string {

@@ -13,7 +13,7 @@ export interface MirrorRule {
   neverContactSource?: boolean;
 }
 
-export interface Endpoint {
+export interface RegistryEndpoint {
   scheme: string;
   host: string;
   /** The path segments that go before the repository name. */
@@ -51,7 +51,7 @@ export const registryOfImage = (image: string) => /^([^/]*[.:][^/]*|localhost)\/
  * Returns a mirror's endpoint, or `undefined` if containerd cannot express it. containerd appends the whole repository
  * name to the mirror's path, so that path must end with the source's path.
  */
-export function endpointOf({ source, digestOnly }: MirrorRule, mirror: string): Endpoint | undefined {
+export function mirrorEndpoint({ source, digestOnly }: MirrorRule, mirror: string): RegistryEndpoint | undefined {
   if (!IMAGE_LOCATION.test(source) || !IMAGE_LOCATION.test(mirror)) return undefined;
   const ending = readLocation(source).path;
   const { scheme, host, path } = readLocation(mirror);
@@ -60,7 +60,7 @@ export function endpointOf({ source, digestOnly }: MirrorRule, mirror: string): 
   return { scheme, host, prefix: path.slice(0, cut), resolvesTags: !digestOnly };
 }
 
-export function whyInexpressible({ source }: MirrorRule, mirror: string): string {
+export function whyUnsupportedMirror({ source }: MirrorRule, mirror: string): string {
   if (!IMAGE_LOCATION.test(source)) return `containerd takes one registry as a source, not ${source}`;
   if (!IMAGE_LOCATION.test(mirror)) return `${mirror} is not a registry with an optional path`;
   const ending = readLocation(source).path.join('/');

@@ -27,7 +27,7 @@ export type Proxy = z.infer<typeof PublicProxySchema> & { credentials?: ProxyCre
 const USER_INFO = /(?<=:\/\/)(.*)@/;
 
 /** Moves the credentials out of the URLs. `login`, from a Secret, is used for each URL that has none of its own. */
-export function proxyOf(given: Proxy, login?: { username: string; password: string }): Proxy | undefined {
+export function splitProxyCredentials(given: Proxy, login?: { username: string; password: string }): Proxy | undefined {
   const { httpProxy, httpsProxy, noProxy, machineWide } = given;
   if (!httpProxy && !httpsProxy) return undefined;
   const shared = login && `${encodeURIComponent(login.username)}:${encodeURIComponent(login.password)}`;
@@ -54,7 +54,7 @@ function environmentText(proxy: Proxy): string {
 }
 
 /** Gives a service the proxy variables. They are sent as a file, so that a target holds only their hash. */
-export const environmentOf = (proxy?: Proxy) => (proxy ? { environment: sha256(environmentText(proxy)) } : {});
+export const proxyEnvironment = (proxy?: Proxy) => (proxy ? { environment: sha256(environmentText(proxy)) } : {});
 
 export function proxyResources(proxy?: Proxy): DesiredResource[] {
   if (!proxy) return [];

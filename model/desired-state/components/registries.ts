@@ -7,7 +7,7 @@ import { listSome } from '../../util/text.js';
 import { PATHS } from '../paths.js';
 import { directory, textFile, type DesiredResource } from '../resources.js';
 import {
-  endpointOf,
+  mirrorEndpoint,
   IMAGE_LOCATION,
   inLowerCase,
   isWildcard,
@@ -15,8 +15,8 @@ import {
   REGISTRY_HOST,
   registryOfImage,
   rulesFor,
-  whyInexpressible,
-  type Endpoint,
+  whyUnsupportedMirror,
+  type RegistryEndpoint,
   type MirrorRule,
 } from './mirrors.js';
 
@@ -55,16 +55,16 @@ export function readLogins(dockerConfig: string): Registries['logins'] | undefin
 const folderName = (host: string) => host.replace(/:(\d+)$/, '_$1_');
 const caFile = (host: string) => `${PATHS.registryCas}\\${folderName(host)}.crt`;
 
-const endpointUrl = ({ scheme, host, prefix }: Endpoint) =>
+const endpointUrl = ({ scheme, host, prefix }: RegistryEndpoint) =>
   [`${scheme}://${host === 'docker.io' ? 'registry-1.docker.io' : host}`, 'v2', ...prefix].join('/');
 
 /** Finds the login for an endpoint. The entry with the longest path wins, as it does for Docker. */
-function loginFor({ host, prefix }: Endpoint, { logins }: Registries): string | undefined {
+function loginFor({ host, prefix }: RegistryEndpoint, { logins }: Registries): string | undefined {
   const places = [host, ...prefix].map((_, index, all) => all.slice(0, all.length - index).join('/'));
   return places.map((place) => (Object.hasOwn(logins, place) ? logins[place] : undefined)).find(Boolean);
 }
 
-function endpointSettings(endpoint: Endpoint, registries: Registries, mayLogIn: boolean) {
+function endpointSettings(endpoint: RegistryEndpoint, registries: Registries, mayLogIn: boolean) {
   const login = mayLogIn && endpoint.scheme === 'https' ? loginFor(endpoint, registries) : undefined;
   return {
     capabilities: endpoint.resolvesTags ? ['pull', 'resolve'] : ['pull'],
@@ -74,9 +74,11 @@ function endpointSettings(endpoint: Endpoint, registries: Registries, mayLogIn: 
   };
 }
 
-function listMirrors(rules: MirrorRule[]): Endpoint[] {
-  const byUrl = new Map<string, Endpoint>();
-  for (const endpoint of rules.flatMap((rule) => rule.mirrors.flatMap((mirror) => endpointOf(rule, mirror) ?? []))) {
+function listMirrors(rules: MirrorRule[]): RegistryEndpoint[] {
+  const byUrl = new Map<string, RegistryEndpoint>();
+  for (const endpoint of rules.flatMap((rule) =>
+    rule.mirrors.flatMap((mirror) => mirrorEndpoint(rule, mirror) ?? []),
+  )) {
     const resolvesTags = endpoint.resolvesTags || !!byUrl.get(endpointUrl(endpoint))?.resolvesTags;
     byUrl.set(endpointUrl(endpoint), { ...endpoint, resolvesTags });
   }
@@ -87,7 +89,7 @@ function listMirrors(rules: MirrorRule[]): Endpoint[] {
 const UNUSABLE_SERVER = ['https://forbidden.invalid/v2', { capabilities: ['push'], override_path: true }] as const;
 
 /** Picks the `server` for a forbidden source. If no mirror can be expressed, pulls fail at a mirror instead. */
-function findLastResort(rules: MirrorRule[]): Endpoint | undefined {
+function findLastResort(rules: MirrorRule[]): RegistryEndpoint | undefined {
   const mirror = rules.flatMap(({ mirrors }) => mirrors).find((one) => IMAGE_LOCATION.test(one));
   return (
     listMirrors(rules).at(-1) ?? (mirror ? { ...readLocation(mirror), prefix: [], resolvesTags: false } : undefined)
@@ -95,7 +97,7 @@ function findLastResort(rules: MirrorRule[]): Endpoint | undefined {
 }
 
 function hostsFile(host: string, rules: MirrorRule[], registries: Registries): DesiredResource[] {
-  const entry = (endpoint: Endpoint, mayLogIn = true) =>
+  const entry = (endpoint: RegistryEndpoint, mayLogIn = true) =>
     [endpointUrl(endpoint), endpointSettings(endpoint, registries, mayLogIn)] as const;
   const mirrors = listMirrors(rules).map((mirror) => entry(mirror));
   const lastResort = findLastResort(rules);
@@ -163,7 +165,7 @@ export function registryWarnings(registries: Registries): string[] {
   const all = registries.rules.map(inLowerCase);
   const [wildcards, rules] = [all.filter(isForbiddingWildcard), all.filter((rule) => !isForbiddingWildcard(rule))];
   const skipped = rules.flatMap((rule) =>
-    rule.mirrors.flatMap((mirror) => (endpointOf(rule, mirror) ? [] : whyInexpressible(rule, mirror))),
+    rule.mirrors.flatMap((mirror) => (mirrorEndpoint(rule, mirror) ? [] : whyUnsupportedMirror(rule, mirror))),
   );
   const widened = rules
     .filter((rule) => IMAGE_LOCATION.test(rule.source) && readLocation(rule.source).path.length > 0)

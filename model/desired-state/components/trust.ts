@@ -1,11 +1,11 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { messageOf } from '../../util/errors.js';
+import { errorMessage } from '../../util/errors.js';
 import { memoize } from '../../util/memoize.js';
 import { isNotText, NOT_TEXT } from '../../util/text.js';
 
 const BLOCK = /-----BEGIN ([^-\n]*)-----[^]*?(?:-----END [^-\n]*-----|(?=-----BEGIN)|$)/g;
 
-export interface Bundle {
+export interface CertificateBundle {
   /** The certificates in their original order, without duplicates or other text. */
   pem: string;
   /** The distinct subjects, sorted. */
@@ -13,7 +13,7 @@ export interface Bundle {
   problem?: string;
 }
 
-function parseBundle(text: string): Bundle {
+function parseBundle(text: string): CertificateBundle {
   const certificates: X509Certificate[] = [];
   const refused = (problem: string) => ({ pem: '', subjects: [], problem });
   for (const [block, label = ''] of text.replace(/\r\n?/g, '\n').matchAll(BLOCK)) {
@@ -42,6 +42,6 @@ export function keyPairProblem(certificate: string, key: string): string | undef
     const matches = new X509Certificate(certificate).checkPrivateKey(createPrivateKey(key));
     return matches ? undefined : 'tls.key is not the key of the first certificate in tls.crt';
   } catch (error) {
-    return `tls.key is not an unencrypted private key in PEM form (${messageOf(error)})`;
+    return `tls.key is not an unencrypted private key in PEM form (${errorMessage(error)})`;
   }
 }

@@ -3,7 +3,7 @@
 
 import semver from 'semver';
 import { compareVersions, kubeletSkew } from '../../api/versions.js';
-import type { Notice } from '../../contract/progress.js';
+import type { ReasonAndMessage } from '../../contract/progress.js';
 import type { KubeObject } from '../../kubernetes/objects.js';
 import { listAt, textAt, valueAt } from '../fields.js';
 import type { Pool } from '../pool.js';
@@ -45,7 +45,7 @@ export function findPause(
   }: Partial<Pick<Pool, 'cluster' | 'deployment' | 'currentSet' | 'oldSets'>>,
   machineToDelete?: CapiMachine,
   infraMachine?: Pausable,
-): Notice | undefined {
+): ReasonAndMessage | undefined {
   const objects = {
     Cluster: [cluster],
     MachineDeployment: [deployment],
@@ -63,7 +63,7 @@ export function findPause(
   };
 }
 
-export function midRolloutError({ name }: Pool): Notice {
+export function midRolloutError({ name }: Pool): ReasonAndMessage {
   const remedy = `First finish it ("casement pool upgrade ${name}") or undo it ("casement pool rollback ${name}").`;
   return {
     reason: 'MidRollout',
@@ -72,7 +72,7 @@ export function midRolloutError({ name }: Pool): Notice {
 }
 
 /** Returns the reason why Casement must not change this MachineDeployment, if there is one. */
-export function checkMayChange({ name, cluster, deployment: { metadata } }: Pool): Notice | undefined {
+export function checkMayChange({ name, cluster, deployment: { metadata } }: Pool): ReasonAndMessage | undefined {
   if (cluster?.metadata.deletionTimestamp)
     return {
       reason: 'PoolDeleted',
@@ -134,7 +134,7 @@ export function checkVersionSkew(
   deployment: KubeObject,
   revision: TemplateRevision,
   controlPlane: ControlPlane,
-): Notice | undefined {
+): ReasonAndMessage | undefined {
   const [rule] = Object.entries(versionChecks(revision, controlPlane)).flatMap(([check, broken]) =>
     broken && !skips(deployment, check) ? broken : [],
   );
@@ -170,7 +170,10 @@ function pendingVersion({ cluster }: ControlPlane, declared: string): string | u
 }
 
 /** Returns a wait while the control plane is provisioning or upgrading. Cluster API creates no machine in that time. */
-export function checkControlPlaneStable(deployment: KubeObject, controlPlane: ControlPlane): Notice | undefined {
+export function checkControlPlaneStable(
+  deployment: KubeObject,
+  controlPlane: ControlPlane,
+): ReasonAndMessage | undefined {
   const declared = textAt(controlPlane.object, 'spec.version');
   if (!declared || skips(deployment, 'ControlPlaneIsStable')) return undefined;
   const awaited = hasReached(controlPlane.object, declared) ? pendingVersion(controlPlane, declared) : declared;
@@ -178,7 +181,7 @@ export function checkControlPlaneStable(deployment: KubeObject, controlPlane: Co
   return { reason: 'ControlPlaneUnstable', message: `Waiting for the control plane to reach ${awaited}` };
 }
 
-export function checkDowngrade(pool: Pool, { version }: TemplateRevision): Notice | undefined {
+export function checkDowngrade(pool: Pool, { version }: TemplateRevision): ReasonAndMessage | undefined {
   const running = pool.members.flatMap(({ node, machine }) => (node && machine.spec.version) ?? []);
   const newer = running.find((theirs) => compareVersions(version, theirs) < 0);
   if (!newer) return undefined;

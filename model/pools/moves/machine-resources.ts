@@ -1,6 +1,6 @@
 // Checks that Cluster API could create a replacement, before a machine is deleted.
 
-import type { Notice } from '../../contract/progress.js';
+import type { ReasonAndMessage } from '../../contract/progress.js';
 import type { ObjectRef, TemplateRevision } from '../cluster-api/objects.js';
 import { checkVersionSkew, type ControlPlane } from '../cluster-api/preflight.js';
 import { textAt, type Manifest } from '../fields.js';
@@ -31,7 +31,7 @@ export function configPoolRef(template: Manifest | undefined): ObjectRef | undef
   return provider && name ? { apiVersion: provider.apiVersion, kind: provider.configPoolKind, name } : undefined;
 }
 
-export function missingObjects(resources: MachineResources): Notice[] {
+export function missingObjects(resources: MachineResources): ReasonAndMessage[] {
   const { revision, template, bootstrap, configPool, controlPlane } = resources;
   const missing = [
     !template && revision.infrastructure,
@@ -49,7 +49,7 @@ export function missingObjects(resources: MachineResources): Notice[] {
   );
 }
 
-export function entryShortages(resources: MachineResources, replicas: number, surge = 0): Notice[] {
+export function entryShortages(resources: MachineResources, replicas: number, surge = 0): ReasonAndMessage[] {
   const { configPool, others } = resources;
   const provider = providerFor(resources);
   if (!provider || !configPool) return [];
@@ -64,7 +64,7 @@ export function entryShortages(resources: MachineResources, replicas: number, su
   ];
 }
 
-export const diskErrors = (resources: MachineResources): Notice[] =>
+export const diskErrors = (resources: MachineResources): ReasonAndMessage[] =>
   (providerFor(resources)?.diskErrors(resources.configPool) ?? []).map((message) => ({
     reason: 'DiskInError',
     message: `${message} Repair the disk at the provider first.`,
@@ -74,7 +74,7 @@ export const diskErrors = (resources: MachineResources): Notice[] =>
  * Lists the reasons why a deleted machine would get no replacement. A replacement reuses the deleted machine's entry,
  * so it needs no free one.
  */
-export function replacementErrors(pool: Pool, resources: MachineResources): Notice[] {
+export function replacementErrors(pool: Pool, resources: MachineResources): ReasonAndMessage[] {
   const skew = checkVersionSkew(pool.deployment, resources.revision, resources.controlPlane);
   return [
     ...(skew ? [skew] : []),

@@ -1,20 +1,20 @@
 // The fleet's settings that also apply to pools: its pause, its maintenance windows and its drain policy.
 
-import { drainPolicy, type DrainTerms } from '../../api/drain-policy.js';
-import type { Notice } from '../../contract/progress.js';
-import type { FleetView, Situation } from '../../reconcile/fleet-config.js';
+import { drainPolicy, type DrainOptions } from '../../api/drain-policy.js';
+import type { ReasonAndMessage } from '../../contract/progress.js';
+import type { FleetSnapshot, FleetConfig } from '../../reconcile/fleet-config.js';
 import { firstProbationWaitReason } from '../../rollout/probation.js';
 import { scheduleWaitReason } from '../../rollout/schedule.js';
 import type { Member } from '../pool.js';
 import type { PoolOperation, PoolRecord } from '../record.js';
 
-export type Schedule = Pick<Situation, 'fleet' | 'frozen' | 'now'>;
+export type Schedule = Pick<FleetConfig, 'fleet' | 'frozen' | 'now'>;
 
 /**
  * Returns the pause or the maintenance window that the pool must wait for. Without a fleet, only the pool's own pause
  * applies.
  */
-export function poolWaitReason(record: PoolRecord, { fleet, frozen, now }: Schedule): Notice | undefined {
+export function poolWaitReason(record: PoolRecord, { fleet, frozen, now }: Schedule): ReasonAndMessage | undefined {
   const options = record.operation?.options ?? {};
   if (record.paused && !options.ignorePause) {
     return { reason: 'PoolPaused', message: 'The pool is paused. Run "casement pool resume" to continue' };
@@ -24,7 +24,7 @@ export function poolWaitReason(record: PoolRecord, { fleet, frozen, now }: Sched
 }
 
 /** Returns what keeps a pool from taking a slot. A rollback does not wait for the probation of a rollout's first node. */
-export function poolSlotWaitReason(record: PoolRecord, view: FleetView): Notice | undefined {
+export function poolSlotWaitReason(record: PoolRecord, view: FleetSnapshot): ReasonAndMessage | undefined {
   const skipsProbation = record.operation?.action === 'rollback' || record.disruption?.holdsSlot;
   return poolWaitReason(record, view) ?? (skipsProbation ? undefined : firstProbationWaitReason(view));
 }
@@ -33,7 +33,11 @@ export function poolSlotWaitReason(record: PoolRecord, view: FleetView): Notice 
  * Returns the drain policy for a machine. In a rollback, pods that the failed template has broken do not block the
  * drain.
  */
-export function poolDrainTerms({ fleet }: Schedule, operation: PoolOperation | undefined, member: Member): DrainTerms {
+export function poolDrainTerms(
+  { fleet }: Schedule,
+  operation: PoolOperation | undefined,
+  member: Member,
+): DrainOptions {
   const isMending = operation?.action === 'rollback' && !member.works && !member.isDeleting;
   return { ...drainPolicy(fleet?.spec ?? { drain: {} }, operation?.options.drain ?? {}), isMending };
 }

@@ -2,7 +2,7 @@
 // itself.
 
 import type { Move } from '../../contract/pools.js';
-import type { Notice } from '../../contract/progress.js';
+import type { ReasonAndMessage } from '../../contract/progress.js';
 import { mergeJson } from '../../util/json.js';
 import { finalBounds, type RollingUpdateBounds } from '../cluster-api/strategy.js';
 import { isDown, type Member, type Pool } from '../pool.js';
@@ -17,7 +17,7 @@ export function checkSurgeEntry(
   resources: MachineResources,
   replicas: number,
   { maxUnavailable }: RollingUpdateBounds,
-): Notice | undefined {
+): ReasonAndMessage | undefined {
   const [shortage] = maxUnavailable === 0 ? entryShortages(resources, replicas, 1) : [];
   const why =
     "The deployment's maxUnavailable is 0, so each replacement must be created before the old machine is deleted.";

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
-import { changesIn } from '../../../clients/kube/changes.js';
+import { cacheChanges } from '../../../clients/kube/changes.js';
 import { InformerCache } from '../../../clients/kube/informer-cache.js';
 import { ConfigMaps } from '../../../clients/kube/resources.js';
 import type { ConfigMap } from '../../../model/kubernetes/objects.js';
@@ -75,7 +75,7 @@ export function describeInformerCache(lab: Lab): void {
       const { cache, others, object, names, nameOf } = await start({ isDeaf: true });
       const told = { a: 0, b: 0 };
       for (const name of ['a', 'b'] as const)
-        changesIn(cache, ({ metadata }) => metadata.name === nameOf(name))(stop.signal, () => told[name]++);
+        cacheChanges(cache, ({ metadata }) => metadata.name === nameOf(name))(stop.signal, () => told[name]++);
       assert.deepEqual(told, { a: 1, b: 1 });
       await others.create(object('b'));
       await eventually('it has listed again', async () => (await names()) === 'ab');

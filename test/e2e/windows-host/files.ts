@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { payloadOf } from '../../../clients/windows/inbox.js';
+import { buildPayload } from '../../../clients/windows/inbox.js';
 import { sha256 } from '../../../model/util/hash.js';
 import { driveContents, eventsOf } from '../../support/engine.js';
 import { AGENT, changesOf, CONFIG, plan, type WindowsHosts } from '../../support/windows-host.js';
@@ -28,8 +28,8 @@ export function filesTests({ start }: WindowsHosts) {
     const { host, windows, write, read } = await start();
     write('C:\\k\\right.exe', 'right');
     write('C:\\k\\wrong.exe', 'trunc');
-    await windows.ensureFile(payloadOf('C:\\k\\right.exe', Buffer.from('right')));
-    await windows.ensureFile(payloadOf('C:\\k\\wrong.exe', Buffer.from('truncated no more')));
+    await windows.ensureFile(buildPayload('C:\\k\\right.exe', Buffer.from('right')));
+    await windows.ensureFile(buildPayload('C:\\k\\wrong.exe', Buffer.from('truncated no more')));
     assert.equal(read('C:\\k\\wrong.exe').toString(), 'truncated no more');
     assert.deepEqual(
       host
@@ -42,7 +42,7 @@ export function filesTests({ start }: WindowsHosts) {
 
   it('never puts a file in place that arrived damaged', async () => {
     const { windows, exists } = await start();
-    const damaged = { ...payloadOf('C:\\k\\a.exe', Buffer.from('sent')), sha256: sha256('promised') };
+    const damaged = { ...buildPayload('C:\\k\\a.exe', Buffer.from('sent')), sha256: sha256('promised') };
     await assert.rejects(windows.ensureFile(damaged), { reason: 'TransferFailed' });
     assert.ok(!exists('C:\\k\\a.exe'));
   });

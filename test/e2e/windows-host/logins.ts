@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { payloadOf } from '../../../clients/windows/inbox.js';
+import { buildPayload } from '../../../clients/windows/inbox.js';
 import { hostSetupScript } from '../../../clients/windows/scripts.js';
 import { startRegistry, type Registry } from '../../../lab/releases/registry.js';
 import { registryResources } from '../../../model/desired-state/components/registries.js';
-import { filesOf, targetOf } from '../../../model/desired-state/desired.js';
+import { listDesiredFiles, resolveTarget } from '../../../model/desired-state/desired.js';
 import { PATHS } from '../../../model/desired-state/paths.js';
 import type { Layers } from '../../../model/desired-state/resources.js';
 import { KEY } from '../../support/lab-host.js';
@@ -20,9 +20,9 @@ export function loginsTests({ start }: WindowsHosts) {
     await install();
     const rules = [{ source: 'source.invalid', mirrors: [mirror.host] }];
     const resources = registryResources({ rules, hosts: [], logins: { [mirror.host]: btoa('nodes:hunter2') } });
-    const layer = targetOf({ settings: 'one', resources }, ({ source }) => source);
-    const [{ name, content }] = filesOf({ resources });
-    const configure = () => windows.configureDaemon(layer, [payloadOf(name, Buffer.from(content['text']))]);
+    const layer = resolveTarget({ settings: 'one', resources }, ({ source }) => source);
+    const [{ name, content }] = listDesiredFiles({ resources });
+    const configure = () => windows.configureDaemon(layer, [buildPayload(name, Buffer.from(content['text']))]);
 
     mirror.tokenRealm = `http://${mirror.host}/token`;
     await assert.rejects(configure(), { reason: 'InsecureTokenRealm', message: new RegExp(mirror.host) });
@@ -44,8 +44,10 @@ export function loginsTests({ start }: WindowsHosts) {
       ];
       const logins = { [registry.host]: btoa(`nodes:${password}`) };
       const resources = registryResources({ rules, hosts: [], logins }).map((one) => ({ ...one, live: true as const }));
-      const layer = targetOf({ settings: password, resources }, ({ source }) => source);
-      const payloads = filesOf({ resources }).map(({ name, content }) => payloadOf(name, Buffer.from(content['text'])));
+      const layer = resolveTarget({ settings: password, resources }, ({ source }) => source);
+      const payloads = listDesiredFiles({ resources }).map(({ name, content }) =>
+        buildPayload(name, Buffer.from(content['text'])),
+      );
       return { layer, ...(await windows.configureDaemon(layer, payloads, [], previous)) };
     };
     const read = (source: string) =>

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { payloadOf } from '../../../clients/windows/inbox.js';
+import { buildPayload } from '../../../clients/windows/inbox.js';
 import { DAEMON_SCRIPT } from '../../../clients/windows/scripts.js';
 import { PATHS } from '../../../model/desired-state/paths.js';
-import type { Resource } from '../../../model/desired-state/resources.js';
+import type { HostResource } from '../../../model/desired-state/resources.js';
 import { eventsOf } from '../../support/engine.js';
 import type { DrivenHost } from '../../support/lab-host.js';
 import { AGENT, CONFIG, plan, type WindowsHosts } from '../../support/windows-host.js';
@@ -12,10 +12,10 @@ const TASK = 'Casement config daemon';
 /** The live layer: the config daemon, and any further files. */
 function daemonLayer(more: Record<string, string> = {}) {
   const texts = Object.entries({ [PATHS.daemon]: DAEMON_SCRIPT, ...more });
-  const files = texts.map(([name, text]) => payloadOf(name, Buffer.from(text)));
+  const files = texts.map(([name, text]) => buildPayload(name, Buffer.from(text)));
   const limits = { logBytes: 2 ** 20, logFiles: 1, logSeconds: 60 };
-  const resources: Resource[] = [
-    ...files.map(({ name, sha256 }): Resource => ({
+  const resources: HostResource[] = [
+    ...files.map(({ name, sha256 }): HostResource => ({
       kind: 'file',
       name,
       sha256,

@@ -19,7 +19,7 @@ describe('the status screen', () => {
       joinedHost(at + 1, { status: { phase: 'Upgrading', reason: 'WaitingForSlot', since, workflow } }),
     );
     const report = await readStatus(
-      { name: 'prod', view: () => snapshot([...queued, failing]) },
+      { name: 'prod', snapshot: () => snapshot([...queued, failing]) },
       { workflowsUrl: 'http://ui' },
     );
     const lines = formatScreen(report, 3 * HOUR_MS).split('\n');
@@ -39,11 +39,11 @@ describe('the status screen', () => {
   it('shows a Node that went down, a new entry and a pause, although no worker has written them down', async () => {
     const [down, unseen] = [joinedHost(1, { status: { reason: 'Serving' } }), joinedHost(2)];
     const view = snapshot([down], {
-      goal: goal({}, { paused: true }),
+      desired: goal({}, { paused: true }),
       nodes: [nodeFor(down, { ready: 'Unknown' })],
       instances: listing(down, unseen),
     });
-    const screen = formatScreen(await readStatus({ view: () => view }), 0);
+    const screen = formatScreen(await readStatus({ snapshot: () => view }), 0);
     assert.match(screen, /^Release any, rollout paused; 2 hosts: 1 NotReady, 1 Pending\n/);
     assert.match(screen, /✗ win-1: NodeNotReady/);
   });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { mock } from 'node:test';
-import { identityOf } from '../../../model/workers/worker-id.js';
+import { formatIdentity } from '../../../model/workers/worker-id.js';
 import { Leadership } from '../../../workers/leadership.js';
 import { RunTakeover } from '../../../workers/takeover.js';
 
@@ -11,7 +11,7 @@ describe('a worker that stops while Temporal still lists one of another build', 
 
   async function handsOver(holderIdentity: string): Promise<boolean> {
     const handOver = mock.method(RunTakeover.prototype, 'handOver', () => Promise.resolve());
-    const identity = identityOf('1@pod', { cluster: 'c', build: 'other' });
+    const identity = formatIdentity('1@pod', { cluster: 'c', build: 'other' });
     const pollers = [{ identity, lastAccessTime: { seconds: Date.now() / 1000 } }];
     const client = {
       options: {},

@@ -3,7 +3,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
-import type { HostResult, Permit } from '../../../model/contract/progress.js';
+import type { HostResult, DisruptionGrant } from '../../../model/contract/progress.js';
 import { failure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
 import { drain } from './drain.js';
@@ -96,7 +96,12 @@ function needsDrain({ cost, unverified }: Plan, { course, isDown }: Inspection):
   return unverified || (cost ?? 'live') !== 'live' || (course.purpose === 'rollback' && isDown);
 }
 
-async function drainAndSwitch(run: HostRun, plan: Plan, inspection: Inspection, permit: Permit): Promise<Committed> {
+async function drainAndSwitch(
+  run: HostRun,
+  plan: Plan,
+  inspection: Inspection,
+  permit: DisruptionGrant,
+): Promise<Committed> {
   const outage = await drain(run, permit, plan.target.fingerprint);
   // Cancelling has no effect after this point, because it would leave the node half changed.
   return CancellationScope.nonCancellable(async () => {

@@ -1,7 +1,7 @@
 // Draining a host's node, and keeping it drained while services stop.
 
 import type { HostEvictionReport } from '../../../activities/drain/drain.js';
-import type { Permit, SlotNeed } from '../../../model/contract/progress.js';
+import type { DisruptionGrant, SlotNeed } from '../../../model/contract/progress.js';
 import { drainGaveUp, evictUntilDrained, MAX_DRAINS } from '../../shared/drain.js';
 import { failure, unwrapFailure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
@@ -10,7 +10,7 @@ import { drainSubject, waitForPermit } from './slot.js';
 
 /** A node that is cordoned and empty. */
 export interface Outage {
-  permit: Permit;
+  permit: DisruptionGrant;
   /** The DaemonSets whose pods were ready on the node before. */
   daemonSets: string[];
 }
@@ -27,7 +27,7 @@ export async function takeOutOfService(run: HostRun, purpose: SlotNeed['purpose'
  * Cordons the node, and waits until its pods have gone and its volumes are detached. If the drain is for a `target`, it
  * stops when the rollout to that target is halted or withdrawn.
  */
-export async function drain(run: HostRun, permit: Permit, target?: string): Promise<Outage> {
+export async function drain(run: HostRun, permit: DisruptionGrant, target?: string): Promise<Outage> {
   const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
   const subject = drainSubject(run);
   let wastedSince: number | undefined;
@@ -52,7 +52,11 @@ export async function drain(run: HostRun, permit: Permit, target?: string): Prom
 }
 
 /** Runs a step that stops services. If the step finds a pod or no cordon, the node is drained again and it is retried. */
-export async function whileDrained<T>(run: HostRun, permit: Permit, stopServices: () => Promise<T>): Promise<T> {
+export async function whileDrained<T>(
+  run: HostRun,
+  permit: DisruptionGrant,
+  stopServices: () => Promise<T>,
+): Promise<T> {
   for (let drains = 0; ; drains++) {
     try {
       return await stopServices();

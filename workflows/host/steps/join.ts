@@ -2,7 +2,7 @@
 
 import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
-import type { Permit } from '../../../model/contract/progress.js';
+import type { DisruptionGrant } from '../../../model/contract/progress.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import { unwrapFailure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
@@ -14,7 +14,7 @@ import { commit, waitUntilReady } from './verify.js';
 /** A host that has its files and its Windows features. */
 interface PreparedHost {
   target: TargetSummary;
-  permit: Permit;
+  permit: DisruptionGrant;
   /** False if the files were uploaded, but their hashes are first checked when the services start. */
   areFilesVerified: boolean;
 }

@@ -4,7 +4,7 @@ import { isCancellation } from '@temporalio/workflow';
 import type { Plan } from '../../../activities/host/stage.js';
 import type { Timeouts } from '../../../model/api/host-settings.js';
 import { sliceMs } from '../../../model/contract/pacing.js';
-import type { Permit } from '../../../model/contract/progress.js';
+import type { DisruptionGrant } from '../../../model/contract/progress.js';
 import type { Boot } from '../../../model/desired-state/boot.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import { failure, unwrapFailure } from '../../shared/failures.js';
@@ -18,7 +18,7 @@ const MAX_EXTRA_RESTARTS = 8;
 const MAX_WATCH_MS = 3_600_000;
 
 interface Reboot {
-  permit: Permit;
+  permit: DisruptionGrant;
   oldBoot: Boot;
   timeoutMs: number;
 }
@@ -48,7 +48,12 @@ export async function waitForNewBoot(run: HostRun, reboot: Reboot): Promise<Boot
 }
 
 /** Makes the plan's changes that need a restart, such as enabling a Windows feature, and restarts the host. */
-export async function enableFeatures(run: HostRun, permit: Permit, plan: Plan, timeoutMs: number): Promise<void> {
+export async function enableFeatures(
+  run: HostRun,
+  permit: DisruptionGrant,
+  plan: Plan,
+  timeoutMs: number,
+): Promise<void> {
   if (plan.cost !== 'reboot') return;
   const summaries = plan.changes.filter(({ cost }) => cost === 'reboot').map(({ summary }) => summary);
   const step = run.step('EnablingFeatures', `Before a restart: ${summaries.join('; ')}`);

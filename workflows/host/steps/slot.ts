@@ -3,8 +3,13 @@
 import { sleep } from '@temporalio/workflow';
 import type { HostSlotWait } from '../../../activities/locking/slots.js';
 import { sliceMs } from '../../../model/contract/pacing.js';
-import { YIELDED, type Notice, type Permit, type SlotNeed } from '../../../model/contract/progress.js';
-import type { Lane } from '../../../model/contract/task-queues.js';
+import {
+  YIELDED,
+  type ReasonAndMessage,
+  type DisruptionGrant,
+  type SlotNeed,
+} from '../../../model/contract/progress.js';
+import type { TaskQueue } from '../../../model/contract/task-queues.js';
 import type { DrainSubject } from '../../shared/drain.js';
 import { failure } from '../../shared/failures.js';
 import { isHistoryFull } from '../../shared/history.js';
@@ -21,12 +26,12 @@ export const drainSubject = ({ name }: HostRun): DrainSubject => ({
  * Waits until the node may go out of service. Returns `replan` if the run must inspect the host again first: the
  * desired revision has changed, the node went down during the wait, or the run is next and its plan is stale.
  */
-export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Permit | 'replan'> {
-  const done = (outcome: Permit | 'replan') => ({ state: 'done' as const, outcome });
+export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<DisruptionGrant | 'replan'> {
+  const done = (outcome: DisruptionGrant | 'replan') => ({ state: 'done' as const, outcome });
   let wasUp = false;
   let auditedAt = Date.now();
 
-  async function request(shown: Notice) {
+  async function request(shown: ReasonAndMessage) {
     if (run.hasPriority && Date.now() >= (need.staleAt ?? Infinity)) return done('replan');
     run.hasPriority = false;
     const answer = await requestSlot(run, need, shown);
@@ -45,7 +50,7 @@ export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Per
     return answer;
   }
 
-  return waitForSlot<Permit | 'replan', HostSlotWait>({
+  return waitForSlot<DisruptionGrant | 'replan', HostSlotWait>({
     subject: drainSubject(run),
     first: { reason: 'RequestingSlot', message: 'Requesting a slot' },
     request,
@@ -54,7 +59,7 @@ export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Per
 }
 
 /** Waits until the node may go out of service, for work that has no plan to make again. */
-export async function waitForPermit(run: HostRun, purpose: SlotNeed['purpose']): Promise<Permit> {
+export async function waitForPermit(run: HostRun, purpose: SlotNeed['purpose']): Promise<DisruptionGrant> {
   for (;;) {
     const permit = await waitForPermitOrReplan(run, { purpose });
     if (permit !== 'replan') return permit;
@@ -62,18 +67,18 @@ export async function waitForPermit(run: HostRun, purpose: SlotNeed['purpose']):
 }
 
 /** Shows why the run waits. A node that cannot be drained is not cordoned yet, so its phase is not `Draining`. */
-function waitingStep(run: HostRun, { reason, message }: Notice, taskQueue: Lane = 'main') {
+function waitingStep(run: HostRun, { reason, message }: ReasonAndMessage, taskQueue: TaskQueue = 'main') {
   return run.step(reason, message, taskQueue, reason === 'DrainBlocked' ? 'Blocked' : undefined);
 }
 
 /** Audits the host without changing the step shown. A run with a long history ends instead, and a new one starts. */
-function audit(run: HostRun, { purpose }: SlotNeed, shown: Notice): Promise<void> {
+function audit(run: HostRun, { purpose }: SlotNeed, shown: ReasonAndMessage): Promise<void> {
   if (isHistoryFull()) throw failure({ reason: YIELDED, message: 'Starting over, to keep the history short' });
   return run.interruptible(() => waitingStep(run, shown, 'hosts').auditWaitingHost(purpose));
 }
 
 /** Requests a slot once, after doing whatever the answer says must come first. */
-async function requestSlot(run: HostRun, need: SlotNeed, shown: Notice) {
+async function requestSlot(run: HostRun, need: SlotNeed, shown: ReasonAndMessage) {
   for (;;) {
     const answer = await waitingStep(run, shown).requestSlot(need);
     switch (answer.state) {

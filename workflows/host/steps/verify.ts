@@ -3,7 +3,7 @@
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { FLEET_CHECK_MS, sliceMs } from '../../../model/contract/pacing.js';
-import type { Notice } from '../../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../../model/contract/progress.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import type { Expectation } from '../../../model/verification/readiness.js';
 import { failure } from '../../shared/failures.js';
@@ -24,8 +24,12 @@ export async function waitUntilReady(run: HostRun, expected: Expectation, timeou
  * Returns what is still missing at the timeout, or nothing once the node is as expected.
  * Time in which no check was possible, such as an outage of the API server, does not count.
  */
-async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: number): Promise<Notice | undefined> {
-  let missing: Notice | undefined = { reason: 'Verifying', message: 'Checking the Node' };
+async function waitForNode(
+  run: HostRun,
+  expected: Expectation,
+  timeoutMs: number,
+): Promise<ReasonAndMessage | undefined> {
+  let missing: ReasonAndMessage | undefined = { reason: 'Verifying', message: 'Checking the Node' };
   let waitedMs = 0;
   do {
     const started = Date.now();

@@ -2,7 +2,7 @@
 
 import type { DrainProgress } from '../../../activities/drain/drain.js';
 import type { Move } from '../../../model/contract/pools.js';
-import type { Notice } from '../../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../../model/contract/progress.js';
 import { drainGaveUp, evictUntilDrained, MAX_DRAINS, type DrainSubject } from '../../shared/drain.js';
 import { waitForSlot } from '../../shared/slot.js';
 import type { PoolRun } from '../pool-run.js';
@@ -44,7 +44,7 @@ export function waitForPoolSlot(run: PoolRun, { machine, hasNode }: { machine?: 
 export async function drainAndDelete(run: PoolRun, messages: { draining?: string; deleting: string }): Promise<void> {
   const { draining, deleting } = messages;
   const [subject, startedAt] = [drainSubject(draining), Date.now()];
-  const evict = ({ reason, message }: Notice, progress: DrainProgress) =>
+  const evict = ({ reason, message }: ReasonAndMessage, progress: DrainProgress) =>
     run.step(reason, message).drainPoolMachine(progress);
 
   for (let drains = 0; drains < MAX_DRAINS; drains++) {

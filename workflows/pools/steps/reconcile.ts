@@ -1,6 +1,6 @@
 import { makeContinueAsNewFunc } from '@temporalio/workflow';
 import { POOL_WORKFLOWS, type Move, type WaitMove } from '../../../model/contract/pools.js';
-import type { Notice } from '../../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../../model/contract/progress.js';
 import { failure } from '../../shared/failures.js';
 import { isHistoryFull } from '../../shared/history.js';
 import type { PoolRun } from '../pool-run.js';
@@ -16,7 +16,7 @@ async function keepHistoryShort({ ref, progress }: PoolRun): Promise<void> {
 
 /** Waits until there is something to do, and shows meanwhile what the pool waits for. */
 async function waitForNextMove(run: PoolRun): Promise<Exclude<Move, WaitMove>> {
-  let shown: Notice & { noDeadline?: boolean } = { reason: 'Inspecting', message: 'Inspecting the pool' };
+  let shown: ReasonAndMessage & { noDeadline?: boolean } = { reason: 'Inspecting', message: 'Inspecting the pool' };
   let since = Date.now();
   for (;;) {
     await keepHistoryShort(run);

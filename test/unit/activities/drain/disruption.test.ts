@@ -3,7 +3,7 @@ import { ApplicationFailure } from '@temporalio/activity';
 import { hostActivities } from '../../../../activities/host/apply.js';
 import { removalActivities } from '../../../../activities/host/remove.js';
 import { restartActivities } from '../../../../activities/host/restart.js';
-import { messageOf } from '../../../../model/util/errors.js';
+import { errorMessage } from '../../../../model/util/errors.js';
 import { joinedHost, nodeFor } from '../../../support/fixtures.js';
 import { mockedEngine } from '../../../support/mocked-engine.js';
 
@@ -32,7 +32,7 @@ for (const [name, disrupt] of Object.entries(DISRUPTIONS)) {
       const windows = { targets: stop, requestReboot: stop, removeFilesAndNetworks: stop };
       const { engine, call } = mockedEngine(HOST, { windows, ...world });
       return call((step) => disrupt(engine, step, permit), 'provision').catch((error: unknown) =>
-        error instanceof ApplicationFailure ? error.type : messageOf(error),
+        error instanceof ApplicationFailure ? error.type : errorMessage(error),
       );
     }
 

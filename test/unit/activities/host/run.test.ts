@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { runActivities } from '../../../../activities/host/run.js';
 import { storedReadiness } from '../../../../model/api/conditions.js';
-import { marksPatch } from '../../../../model/kubernetes/node.js';
-import { describeFleet, statusOf } from '../../../../model/status/status.js';
+import { labelsAndTaintsPatch } from '../../../../model/kubernetes/node.js';
+import { describeFleet, computeStatus } from '../../../../model/status/status.js';
 import { goal, joinedHost, nodeFor, snapshot } from '../../../support/fixtures.js';
 import { mockedEngine } from '../../../support/mocked-engine.js';
 
@@ -10,11 +10,11 @@ describe('a run that locks its host', () => {
   it("withdraws the fleet's readiness itself, with no reconciler", async () => {
     const host = joinedHost(1, { status: { reason: 'Serving', message: 'Serving on release one', release: 'one' } });
     const plain = nodeFor(host);
-    const { metadata, spec } = marksPatch(plain, host, goal().fleet.spec);
+    const { metadata, spec } = labelsAndTaintsPatch(plain, host, goal().fleet.spec);
     const annotations = { ...plain.metadata.annotations, ...metadata.annotations };
     const node = { ...plain, metadata: { ...plain.metadata, ...metadata, annotations }, spec };
     const view = snapshot([host], { nodes: [node] });
-    let stored = describeFleet(view.fleet?.status ?? {}, statusOf(view), undefined, 0);
+    let stored = describeFleet(view.fleet?.status ?? {}, computeStatus(view), undefined, 0);
     assert.equal(storedReadiness(stored)?.status, 'True', stored.message);
     const { engine, cluster, call } = mockedEngine(host, { node });
     Object.assign(cluster.settings, {

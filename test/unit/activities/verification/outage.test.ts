@@ -19,7 +19,7 @@ describe('the outage of a changed node', () => {
     }));
     const hosts = all.map(([host]) => host);
     const cluster = {
-      view: () => Promise.resolve({ hosts, goal: goal() }),
+      snapshot: () => Promise.resolve({ hosts, desired: goal() }),
       kube: { of: () => ({ list: () => Promise.resolve(nodes) }) },
     };
     return sharesOutage(cluster as unknown as Cluster, hosts[0], nodes[0]);

@@ -9,7 +9,7 @@ import { KubeError } from '../../../../clients/kube/errors.js';
 import { readManifests } from '../../../../lab/cluster/apply.js';
 import { PACKAGE_ROOT } from '../../../../lab/paths.js';
 import { ObservationSchema } from '../../../../model/desired-state/observation.js';
-import { marksPatch, recordOnNode } from '../../../../model/kubernetes/node.js';
+import { labelsAndTaintsPatch, recordOnNode } from '../../../../model/kubernetes/node.js';
 import { KeyringSchema } from '../../../../model/reconcile/ssh-keys.js';
 import { isRecord, parseJson } from '../../../../model/util/json.js';
 
@@ -83,7 +83,7 @@ describe('what Casement 0.1 stored', () => {
           assert.equal(host.status.nodeName, node.metadata.name);
           assert.equal(recordOnNode(node)?.spec.id, host.spec.id);
           assert.equal(
-            marksPatch(node, host, { ...spec, node: { ...spec.node, labels: {} } })?.metadata?.labels?.tier,
+            labelsAndTaintsPatch(node, host, { ...spec, node: { ...spec.node, labels: {} } })?.metadata?.labels?.tier,
             null,
           );
         }

@@ -3,9 +3,9 @@ import type { Client } from '@temporalio/client';
 import type { Cluster } from '../../../../clients/cluster/cluster.js';
 import { Registration } from '../../../../clients/cluster/registration.js';
 import { ClusterName } from '../../../../clients/temporal/cluster-name.js';
-import { clusterKeyOf, identityOf } from '../../../../model/workers/worker-id.js';
+import { buildClusterKey, formatIdentity } from '../../../../model/workers/worker-id.js';
 
-const KEY = clusterKeyOf('system-uid', 'casement');
+const KEY = buildClusterKey('system-uid', 'casement');
 const NOT_FOUND = Object.assign(new Error('not found'), { code: 5, details: 'not found', metadata: { get: () => [] } });
 const holder = { build: 'b', temporal: 'theirs' };
 
@@ -75,7 +75,7 @@ describe("a command's cluster", () => {
     const objects = await registered();
     objects['Lease/casement-cluster'].metadata.uid = 'second';
     const restored = clusterWith(objects, () => Promise.resolve('other-uid'));
-    const original = temporalWith([identityOf('1@pod', { cluster: KEY, build: 'b' })]);
+    const original = temporalWith([formatIdentity('1@pod', { cluster: KEY, build: 'b' })]);
     await assert.rejects(ClusterName.recorded(restored, original), { reason: 'ClusterNameTaken' });
   });
 
@@ -84,6 +84,6 @@ describe("a command's cluster", () => {
     const check = async (client: Client) => (await ClusterName.recorded(cluster, client)).assertIsServed(cluster);
     await assert.rejects(check(temporalWith([], 'mine')), { reason: 'OtherTemporal', message: /TEMPORAL_NAMESPACE/ });
     await check(temporalWith([]));
-    await check(temporalWith([identityOf('1@pod', { cluster: KEY, build: 'b' })], 'mine'));
+    await check(temporalWith([formatIdentity('1@pod', { cluster: KEY, build: 'b' })], 'mine'));
   });
 });

@@ -14,7 +14,7 @@ describe('asking again and again which of 100 runs are open', () => {
     });
     const look = async (isPressing?) => {
       asked.length = 0;
-      const open = await runs.among(all, isPressing);
+      const open = await runs.filterOpen(all, isPressing);
       return all.filter((run) => !open.has(run)).map(({ workflowId }) => workflowId);
     };
     return { closed, asked, look };

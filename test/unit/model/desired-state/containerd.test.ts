@@ -9,7 +9,7 @@ import {
   registryWarnings,
   type Registries,
 } from '../../../../model/desired-state/components/registries.js';
-import { filesOf } from '../../../../model/desired-state/desired.js';
+import { listDesiredFiles } from '../../../../model/desired-state/desired.js';
 import { FakeMachine } from '../../../support/fake-machine.js';
 import * as node from '../../../support/hand-made-node.js';
 
@@ -45,7 +45,7 @@ describe("containerd, with Casement's settings", () => {
     /** Gives, for each image, the registries that a pull would ask. The lab dials none of them. */
     async function asked(given: Partial<Registries>, ...images: string[]) {
       const resources = registryResources({ rules: [], hosts: [], logins: {}, ...given });
-      for (const { name, content } of filesOf({ resources })) machine.writeFile(name, content['text']);
+      for (const { name, content } of listDesiredFiles({ resources })) machine.writeFile(name, content['text']);
       await start();
       return Promise.all(images.map(async (image) => (await pull({ machine }, image)).contacted));
     }

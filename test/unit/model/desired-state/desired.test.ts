@@ -10,24 +10,24 @@ import { tool } from '../../../../lab/paths.js';
 import { customResourceDefinitions } from '../../../../model/api/crds.js';
 import { containerdConfiguration } from '../../../../model/desired-state/components/containerd.js';
 import { kubeletConfiguration } from '../../../../model/desired-state/components/kubelet.js';
-import { desiredHost, targetOf } from '../../../../model/desired-state/desired.js';
+import { desiredHost, resolveTarget } from '../../../../model/desired-state/desired.js';
 import type { Observation } from '../../../../model/desired-state/observation.js';
-import { costOf, liveChanges, planChanges, previewChanges } from '../../../../model/desired-state/plan.js';
-import { keyOf, type Target } from '../../../../model/desired-state/resources.js';
+import { highestCost, liveChanges, planChanges, previewChanges } from '../../../../model/desired-state/plan.js';
+import { resourceKey, type Target } from '../../../../model/desired-state/resources.js';
 import { sha256 } from '../../../../model/util/hash.js';
 import { FACTS, goal } from '../../../support/fixtures.js';
 
 const NODE = { nodeName: 'win-1', nodeIP: '127.0.0.1' };
 const desired = (options = {}, facts = FACTS) => desiredHost({ ...goal(options), facts }, NODE);
 const target = (options = {}, facts = FACTS) =>
-  targetOf(desired(options, facts), ({ source }) => (source.includes('/') ? sha256(source) : source));
+  resolveTarget(desired(options, facts), ({ source }) => (source.includes('/') ? sha256(source) : source));
 
 /** What a host reports when it has exactly this target, but for the given states. */
 function observed(has: Target, differences = {}) {
   const states = has.resources.map((resource) => {
     const port = 'port' in resource ? String(resource.port) : undefined;
     const healthy = { exists: true, isProtected: true, keptRunning: true, running: true, port };
-    return { ...resource, ...healthy, key: keyOf(resource), ...differences[keyOf(resource)] };
+    return { ...resource, ...healthy, key: resourceKey(resource), ...differences[resourceKey(resource)] };
   });
   const installed = has.resources.map((resource) => ({ resource, existed: false }));
   return {
@@ -75,7 +75,7 @@ describe('planning', () => {
       'live: open TCP port 10250',
       'drain: redefine service kubelet',
     ]);
-    assert.equal(costOf(changes), 'reboot');
+    assert.equal(highestCost(changes), 'reboot');
     assert.deepEqual(summaries(liveChanges(changes)), ['live: tighten the ACL of C:\\k', 'live: open TCP port 10250']);
   });
 

@@ -4,14 +4,14 @@ import fc from 'fast-check';
 import { parse as parseToml } from 'smol-toml';
 import { releaseProblems } from '../../../../model/api/release.js';
 import { checkFile } from '../../../../model/checks/documents.js';
-import { proxyOf } from '../../../../model/desired-state/components/proxy.js';
+import { splitProxyCredentials } from '../../../../model/desired-state/components/proxy.js';
 import {
   readLogins,
   registryResources,
   registryWarnings,
 } from '../../../../model/desired-state/components/registries.js';
 import { readBundle } from '../../../../model/desired-state/components/trust.js';
-import { desiredHost, filesOf, targetOf } from '../../../../model/desired-state/desired.js';
+import { desiredHost, listDesiredFiles, resolveTarget } from '../../../../model/desired-state/desired.js';
 import { nodeManagerImage } from '../../../../model/platforms/azure.js';
 import { planAudits } from '../../../../model/reconcile/audit.js';
 import { settingsWaitReason } from '../../../../model/rollout/live-settings.js';
@@ -72,10 +72,13 @@ describe("a fleet's node settings", () => {
   });
 
   it("keep a proxy's login out of targets, the status and quoted logs", () => {
-    const proxy = proxyOf({ httpProxy: 'http://me:hunter2@proxy.test', machineWide: true });
+    const proxy = splitProxyCredentials({ httpProxy: 'http://me:hunter2@proxy.test', machineWide: true });
     const wanted = { ...goal(), settings: { ...goal().settings, proxy } };
-    const target = targetOf(desiredHost(wanted, { nodeName: 'win-1', nodeIP: '127.0.0.1' }), ({ source }) => source);
-    const status = nextFleetStatus(snapshot([], { goal: wanted }), {});
+    const target = resolveTarget(
+      desiredHost(wanted, { nodeName: 'win-1', nodeIP: '127.0.0.1' }),
+      ({ source }) => source,
+    );
+    const status = nextFleetStatus(snapshot([], { desired: wanted }), {});
     const shown = JSON.stringify([target, status, redactTokens('dial http://me:hunter2@proxy.test failed')]);
     assert.doesNotMatch(shown, /hunter2/);
 
@@ -91,7 +94,7 @@ describe("a fleet's node settings", () => {
         { ...goal(), settings: { ...goal().settings, platform, proxy } },
         { nodeName: '', nodeIP: '' },
       );
-      return filesOf(desired)
+      return listDesiredFiles(desired)
         .find(({ name }) => name.endsWith('environment'))
         ?.content['text'].split('\n')[1];
     };
@@ -144,7 +147,7 @@ describe("a release's artifacts", () => {
     assert.deepEqual(releaseProblems(release), []);
     const facts = { ...FACTS, overlay: { serviceNetwork: '172.30.0.0/16' } };
     const settings = { ...goal().settings, platform: 'aws' as const };
-    const files = filesOf(desiredHost({ release, facts, settings }, { nodeName: '', nodeIP: '' }));
+    const files = listDesiredFiles(desiredHost({ release, facts, settings }, { nodeName: '', nodeIP: '' }));
     const installed = files.flatMap(({ content }) => ('artifact' in content ? content.artifact.name : []));
     assert.deepEqual(installed.sort(), release.artifacts.map(({ name }) => name).sort());
   });
@@ -185,7 +188,7 @@ describe('mirror rules', () => {
 describe('a live change', () => {
   const changed = { ...goal(), live: live({ trustedCa: CA }) };
   const starts = (hosts, more = {}) => {
-    const view = snapshot(hosts, { goal: changed, ...more });
+    const view = snapshot(hosts, { desired: changed, ...more });
     return hosts.map((host) => startedOn(host, view) !== undefined);
   };
   const failure = { action: 'drain', count: 1, inputs: '', retryAt: '2030-01-01T00:00:00Z' };
@@ -194,7 +197,7 @@ describe('a live change', () => {
     assert.deepEqual(starts(HOSTS), [true, false, false]);
     const done = joinedHost(1, { status: { settings: changed.live.settings } });
     const proved = { ...goal({}, { lastGoodSettings: changed.live.settings }), live: changed.live };
-    assert.deepEqual(starts([done, ...HOSTS.slice(1)], { goal: proved }), [false, true, true]);
+    assert.deepEqual(starts([done, ...HOSTS.slice(1)], { desired: proved }), [false, true, true]);
   });
 
   it('is not proved by a host that merely has it, as one that has just joined', () => {
@@ -210,12 +213,12 @@ describe('a live change', () => {
   it('goes to no host once it has failed on the first', () => {
     const settingsHalt = { target: changed.live.settings, host: 'win-1', message: '' };
     const halted = { ...goal({}, { settingsHalt }), live: changed.live };
-    assert.deepEqual(starts(HOSTS, { goal: halted }), [false, false, false]);
+    assert.deepEqual(starts(HOSTS, { desired: halted }), [false, false, false]);
   });
 
   it('passes over a first host that has other trouble, but waits for one that failed on it', () => {
     const waits = (status) => {
-      const view = snapshot([joinedHost(1, { status }), ...HOSTS.slice(1)], { goal: changed });
+      const view = snapshot([joinedHost(1, { status }), ...HOSTS.slice(1)], { desired: changed });
       return view.hosts.slice(1).map((host) => settingsWaitReason(host, changed, view)?.message);
     };
     assert.deepEqual(waits({ lastFailure: failure }), [undefined, 'Waiting for win-2 to try the change first']);

@@ -2,15 +2,15 @@ import assert from 'node:assert/strict';
 import { drainPolicy, DrainPolicySchema } from '../../../../model/api/drain-policy.js';
 import { limitMs } from '../../../../model/api/duration.js';
 import { WindowSchema } from '../../../../model/api/maintenance.js';
-import { budgetsOf, foreseenObjection } from '../../../../model/drain/budgets.js';
+import { findBudgets, predictBudgetBlocker } from '../../../../model/drain/budgets.js';
 import {
   classifyPod,
-  foreseenHoldouts,
+  predictBlockedPods,
   planPass,
   podsInTheWay,
   reportDrain,
 } from '../../../../model/drain/eviction.js';
-import { drainTerms } from '../../../../model/drain/terms.js';
+import { buildDrainOptions } from '../../../../model/drain/terms.js';
 import { awaitedVolumes } from '../../../../model/drain/volumes.js';
 import { qualifiedName } from '../../../../model/kubernetes/objects.js';
 import { joinedHost } from '../../../support/fixtures.js';
@@ -136,12 +136,12 @@ describe('disruption budgets', () => {
       other: { matchLabels: { app: 'db' } },
     };
     const budgets = Object.entries(selectors).map(([name, selector]) => pod({ name }, { spec: { selector } }));
-    const matching = budgetsOf(pod({ labels: { app: 'web' } }), budgets);
+    const matching = findBudgets(pod({ labels: { app: 'web' } }), budgets);
     assert.deepEqual(matching.map(qualifiedName), ['n/all', 'n/in', 'n/not-in-absent', 'n/exists']);
   });
 
   it('are worth waiting for only if a healthy pod more would satisfy them', () => {
-    const lasts = (...budgets) => foreseenObjection(replica('a'), budgets)?.isLasting;
+    const lasts = (...budgets) => predictBudgetBlocker(replica('a'), budgets)?.isLasting;
     const roomy = { expectedPods: 2, desiredHealthy: 1, disruptionsAllowed: 1 };
     assert.equal(lasts(budget(roomy)), undefined);
     assert.equal(lasts(budget({ expectedPods: 2, desiredHealthy: 1 })), false);
@@ -159,7 +159,7 @@ describe('the terms of a drain', () => {
       { ...joinedHost(1), status: { operation } },
       { metadata: { name: 'w' }, status: { conditions } },
     ];
-    return drainTerms({ action, options }, { host, node, now: NOW }, { drain: {} });
+    return buildDrainOptions({ action, options }, { host, node, now: NOW }, { drain: {} });
   };
 
   it('keep the data in an emptyDir only in a drain by hand without consent', () => {
@@ -173,7 +173,7 @@ describe('the terms of a drain', () => {
     const terms = termsOf('upgrade', { operation: { type: 'RollingBack' } });
     const stuck = pod({ name: 'stuck', deletionTimestamp: secondsAgo(60) });
     const pods = [replica('down', UNREADY), pod({ name: 'bare' }, UNREADY), stuck, replica('up')];
-    const holdouts = foreseenHoldouts(viewOf(pods, terms), [budget({ expectedPods: 3, desiredHealthy: 2 })]);
+    const holdouts = predictBlockedPods(viewOf(pods, terms), [budget({ expectedPods: 3, desiredHealthy: 2 })]);
     assert.deepEqual(
       holdouts.map((one) => one.pod),
       ['n/up'],

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { preflight } from '../../../../model/checks/preflight.js';
 import type { Observation } from '../../../../model/desired-state/observation.js';
 import { PATHS } from '../../../../model/desired-state/paths.js';
-import { conflictRefusal, unlistedFiles, wantedResources } from '../../../../model/identity/conflicts.js';
+import { conflictError, unlistedFiles, wantedResources } from '../../../../model/identity/conflicts.js';
 import { goal, joinedHost } from '../../../support/fixtures.js';
 
 describe("what is the owner's on a host", () => {
@@ -39,8 +39,8 @@ describe("what is the owner's on a host", () => {
 
       const joined = observe({ ...facts, manifest: JOINED });
       assert.equal(check(joined).nodeName, 'win-1');
-      assert.match(conflictRefusal(withAddOns, joined)?.message ?? '', new RegExp(`^On win-1, .*${named}`));
-      assert.equal(conflictRefusal(plain, joined), undefined);
+      assert.match(conflictError(withAddOns, joined)?.message ?? '', new RegExp(`^On win-1, .*${named}`));
+      assert.equal(conflictError(plain, joined), undefined);
     });
   }
 
@@ -64,7 +64,7 @@ describe("what is the owner's on a host", () => {
       ownPrograms: [PATHS.csiProxy, PATHS.containerd],
       manifest: JOINED,
     });
-    assert.equal(conflictRefusal(withAddOns, own), undefined);
+    assert.equal(conflictError(withAddOns, own), undefined);
   });
 
   it("takes unlisted files for Casement's only on an adopted node, or where its manifest is lost", () => {

@@ -3,11 +3,11 @@ import type { HostRecord } from '../../../../model/api/host.js';
 import { parseInstances } from '../../../../model/api/instances.js';
 import type { Observation } from '../../../../model/desired-state/observation.js';
 import { assertSameMachine } from '../../../../model/identity/same-machine.js';
-import { belongsTo, marksPatch } from '../../../../model/kubernetes/node.js';
+import { belongsTo, labelsAndTaintsPatch } from '../../../../model/kubernetes/node.js';
 import type { Node } from '../../../../model/kubernetes/objects.js';
 import { isWmcoNode } from '../../../../model/openshift/wmco.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
-import { inputsOf } from '../../../../model/reconcile/fleet-config.js';
+import { hashRunInputs } from '../../../../model/reconcile/fleet-config.js';
 import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
@@ -45,11 +45,15 @@ describe("a host's Node", () => {
   });
 
   it('gets back the label by which it is listed', () => {
-    assert.equal(marksPatch(nodeFor(HOST), HOST, SETTINGS)?.metadata?.labels?.['kubernetes.io/os'], 'windows');
+    assert.equal(
+      labelsAndTaintsPatch(nodeFor(HOST), HOST, SETTINGS)?.metadata?.labels?.['kubernetes.io/os'],
+      'windows',
+    );
   });
 
   it("loses the user's name that an earlier version put there", () => {
-    const mark = marksPatch(nodeFor(HOST), HOST, SETTINGS)?.metadata?.annotations?.['casement.dev/host'] ?? '';
+    const mark =
+      labelsAndTaintsPatch(nodeFor(HOST), HOST, SETTINGS)?.metadata?.annotations?.['casement.dev/host'] ?? '';
     assert.deepEqual([mark.includes('id-1'), mark.includes('admin')], [true, false]);
   });
 
@@ -60,14 +64,14 @@ describe("a host's Node", () => {
 
 describe('a WindowsHost', () => {
   const manual = joinedHost(1, { spec: { source: 'manual' } });
-  const emptied = (node: Node) => snapshot([], { nodes: [node], goal: goal({}, {}, { allowManualHosts: true }) });
+  const emptied = (node: Node) => snapshot([], { nodes: [node], desired: goal({}, {}, { allowManualHosts: true }) });
 
   it("is rebuilt from an earlier version's mark, which has the user's name", () => {
     assert.deepEqual(wantedRecords(emptied(nodeFor(manual)))[0]?.spec, manual.spec);
   });
 
   it('is rebuilt with the name that was kept for it', () => {
-    const marks = marksPatch(nodeWith({}), manual, SETTINGS)?.metadata?.annotations as Record<string, string>;
+    const marks = labelsAndTaintsPatch(nodeWith({}), manual, SETTINGS)?.metadata?.annotations as Record<string, string>;
     const [rebuilt] = wantedRecords(emptied(nodeWith(marks)), new Map([[manual.name, 'kept']]));
     assert.deepEqual(rebuilt?.spec, { ...manual.spec, username: 'kept' });
   });
@@ -111,7 +115,7 @@ describe('an unlisted host', () => {
     let [status, decision] = [{}, nextStep(host, snapshot([host]))];
     for (const entries of edits) {
       const instances = listing(...entries);
-      const inputs = (entry) => inputsOf(entry, snapshot([entry], { instances }));
+      const inputs = (entry) => hashRunInputs(entry, snapshot([entry], { instances }));
       const tried = entries.map((entry) => {
         const failure = { reason: 'HostUnreachable', message: '' } as const;
         const failed = failedStatus(entry, 'provision', failure, { inputs: inputs(entry), now: 0 });
@@ -119,7 +123,7 @@ describe('an unlisted host', () => {
       });
       const view = snapshot([host, ...tried.filter(({ name }) => name !== host.name)], {
         instances,
-        goal: goal({}, status),
+        desired: goal({}, status),
       });
       [status, decision] = [view.fleet?.status ?? {}, nextStep(host, view)];
     }
@@ -137,7 +141,7 @@ describe('an unlisted host', () => {
   it('stays for a malformed entry that came in an earlier edit', () => {
     const data = { '127.0.0.01': 'username=a' };
     const first = snapshot([HOST], { instances: parseInstances({ data: { ...data, [HOST.name]: 'username=a' } }) });
-    const second = snapshot([HOST], { instances: parseInstances({ data }), goal: goal({}, first.fleet?.status) });
+    const second = snapshot([HOST], { instances: parseInstances({ data }), desired: goal({}, first.fleet?.status) });
     assert.equal(startedOn(HOST, second), undefined);
   });
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { approveFor } from '../../../../activities/node/certificates.js';
 import type { Engine } from '../../../../activities/shared/engine.js';
 import { KubeError } from '../../../../clients/kube/errors.js';
-import { readNodeRequest, refusalOf, type NodeRequest } from '../../../../model/kubernetes/csr.js';
+import { readNodeRequest, whyNotApprovable, type NodeRequest } from '../../../../model/kubernetes/csr.js';
 import { certificateRequest, CLIENT, SERVING } from '../../../support/csr.js';
 import { joinedHost } from '../../../support/fixtures.js';
 
@@ -25,7 +25,7 @@ async function csr({ subject = SUBJECT, names = [], ...spec }) {
 
 async function isApproved(options) {
   const request = readNodeRequest(await csr(options));
-  return request !== undefined && refusalOf(request, HOST, 'casement') === undefined;
+  return request !== undefined && whyNotApprovable(request, HOST, 'casement') === undefined;
 }
 
 describe('certificate requests', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { preflight } from '../../../../model/checks/preflight.js';
 import type { Observation } from '../../../../model/desired-state/observation.js';
-import { belongsTo, marksPatch } from '../../../../model/kubernetes/node.js';
+import { belongsTo, labelsAndTaintsPatch } from '../../../../model/kubernetes/node.js';
 import { readinessWaitReason } from '../../../../model/verification/readiness.js';
 import { goal, joinedHost, nodeFor } from '../../../support/fixtures.js';
 
@@ -19,7 +19,7 @@ describe('a Node', () => {
   };
 
   it('loses its joining taint and gains a cordon in one write', () => {
-    const patch = marksPatch(joining, HOST, FLEET);
+    const patch = labelsAndTaintsPatch(joining, HOST, FLEET);
     assert.deepEqual(patch?.spec, {
       taints: [{ key: 'os', value: 'Windows', effect: 'NoSchedule' }],
       unschedulable: true,

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { isMachineGone, mayDrainFirst, replacementWait } from '../../../../model/openshift/machines.js';
+import { isMachineGone, mayDrainFirst, replacementWaitReason } from '../../../../model/openshift/machines.js';
 import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
@@ -109,7 +109,7 @@ describe('Machines', () => {
 
     it('keep it until a new Machine serves, whatever the older ones do', () => {
       const host = hostOf(1, { operation: { type: 'Replacing', machineSet: 'set', others: ['uid-1', 'uid-2'] } });
-      const awaited = (hosts, machines) => replacementWait(host, view(hosts, machines), 2)?.message;
+      const awaited = (hosts, machines) => replacementWaitReason(host, view(hosts, machines), 2)?.message;
       assert.match(awaited([], [machine(1), machine(2)]), /Machine to go/);
       assert.match(awaited([], [machine(2)]), /to make another/);
       assert.match(awaited([], [machine(2), machine(3)]), /m-3 \(Running\) to serve/);

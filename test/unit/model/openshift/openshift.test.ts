@@ -7,17 +7,17 @@ import { gzipSync } from 'node:zlib';
 import { platformCommand } from '../../../../clients/windows/scripts.js';
 import { tool } from '../../../../lab/paths.js';
 import { createAuthority } from '../../../../lab/util/pki.js';
-import { identityOf } from '../../../../model/checks/preflight.js';
+import { buildNodeIdentity } from '../../../../model/checks/preflight.js';
 import { WMCO_PREFIX } from '../../../../model/contract/names.js';
 import { readLogins, registryResources } from '../../../../model/desired-state/components/registries.js';
-import { desiredHost, targetOfFleet } from '../../../../model/desired-state/desired.js';
+import { desiredHost, fleetFingerprint } from '../../../../model/desired-state/desired.js';
 import { liveLayer } from '../../../../model/desired-state/live.js';
 import { newestWorkerConfig, readIgnition } from '../../../../model/openshift/ignition.js';
 import { networkFacts } from '../../../../model/openshift/network.js';
 import { assertHasOverlay, kubeProxyTemplate } from '../../../../model/openshift/overlay.js';
 import { whyNotAdoptable } from '../../../../model/openshift/wmco.js';
 import { nodeManagerObjects } from '../../../../model/platforms/azure.js';
-import { nodeNameOf, platformProblems } from '../../../../model/platforms/platforms.js';
+import { chooseNodeName, platformProblems } from '../../../../model/platforms/platforms.js';
 import { goal, release } from '../../../support/fixtures.js';
 
 const CLOUD_CONFIG = '/etc/kubernetes/cloud.conf';
@@ -168,17 +168,17 @@ describe('platforms', () => {
   ];
   for (const [place, name] of NAMES) {
     it(`${place.platform} names a node ${JSON.stringify(name)}, and allows that name in its certificate`, () => {
-      assert.equal(nodeNameOf(facts, place), name);
-      assert.ok(identityOf(facts, { nodeName: name, nodeIP: '10.0.0.5' }, place).names.includes(name));
+      assert.equal(chooseNodeName(facts, place), name);
+      assert.ok(buildNodeIdentity(facts, { nodeName: name, nodeIP: '10.0.0.5' }, place).names.includes(name));
     });
   }
 
   it("allow a cloud's public name and address in a certificate, and keep them while its metadata is silent", () => {
     const node = { nodeName: 'win-a', nodeIP: '10.0.0.5' };
     const probed = probe('win-a', { publicAddresses: ['public.example', '198.51.100.7'] });
-    const told = identityOf(facts, node, { platform: 'aws', probed });
+    const told = buildNodeIdentity(facts, node, { platform: 'aws', probed });
     assert.deepEqual([told.names.at(-1), told.addresses], ['public.example', ['10.0.0.5', '198.51.100.7']]);
-    assert.deepEqual(identityOf(facts, node, { platform: 'aws', probed: probe() }, told), told);
+    assert.deepEqual(buildNodeIdentity(facts, node, { platform: 'aws', probed: probe() }, told), told);
   });
 
   it('refuse a host whose metadata does not answer, and let a static address through once HNS keeps it', () => {
@@ -215,7 +215,7 @@ describe('a rotated kubelet client CA', () => {
       later.map((one) => one === first),
       [true, false],
     );
-    assert.equal(targetOfFleet(renewed), targetOfFleet(before));
+    assert.equal(fleetFingerprint(renewed), fleetFingerprint(before));
   });
 });
 

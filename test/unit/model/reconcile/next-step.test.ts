@@ -4,9 +4,9 @@ import type { HostRecord, HostStatus } from '../../../../model/api/host.js';
 import { parseInstances } from '../../../../model/api/instances.js';
 import { REBOOT_ANNOTATION } from '../../../../model/contract/names.js';
 import type { Reason } from '../../../../model/contract/reasons/index.js';
-import { targetOfFleet } from '../../../../model/desired-state/desired.js';
+import { fleetFingerprint } from '../../../../model/desired-state/desired.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
-import { inputsOf } from '../../../../model/reconcile/fleet-config.js';
+import { hashRunInputs } from '../../../../model/reconcile/fleet-config.js';
 import { isStillWanted, nextStep, type NextStep } from '../../../../model/reconcile/next-step.js';
 import { goal, joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
@@ -21,7 +21,7 @@ const started = (host, changes = {}, others: HostRecord[] = []) =>
   startedOn(host, snapshot([host, ...others], changes));
 
 function failed(host, action, changes = {}, reason: Reason = 'HostUnreachable') {
-  const inputs = inputsOf(host, snapshot([host], changes));
+  const inputs = hashRunInputs(host, snapshot([host], changes));
   return {
     ...host,
     status: { ...host.status, ...failedStatus(host, action, { reason, message: '' }, { inputs, now: 0 }) },
@@ -31,16 +31,16 @@ function failed(host, action, changes = {}, reason: Reason = 'HostUnreachable') 
 describe('the next step for a host', () => {
   const having = (status: HostStatus, spec = {}) => joinedHost(1, { status, spec });
   const down = { nodes: [nodeFor(HOST, { ready: 'Unknown' })], now: 1e6 };
-  const frozen = (reason: Reason) => ({ goal: undefined, frozen: [{ reason, message: '' }] });
+  const frozen = (reason: Reason) => ({ desired: undefined, frozen: [{ reason, message: '' }] });
   const rollingBack = having({ operation: { type: 'RollingBack', cause: 'a' } });
   const asksForReboot = nodeFor(HOST);
   Object.assign(asksForReboot.metadata.annotations ?? {}, { [REBOOT_ANNOTATION]: '' });
   const rebootWanted = { nodes: [asksForReboot] };
   const busy = { busy: [HOST.name] };
   const unlisted = { instances: listing() };
-  const newRelease = { goal: goal(NEXT) };
-  const halt = { target: targetOfFleet(goal(NEXT)), message: 'It failed.' };
-  const haltedBy = (host: string) => ({ goal: goal(NEXT, { halt: { ...halt, host } }), now: 1e6 });
+  const newRelease = { desired: goal(NEXT) };
+  const halt = { target: fleetFingerprint(goal(NEXT)), message: 'It failed.' };
+  const haltedBy = (host: string) => ({ desired: goal(NEXT, { halt: { ...halt, host } }), now: 1e6 });
   const open = (type: string) => having({ workflow: { id: 'a', runId: 'b', type } });
   const probation = { type: 'Probation', since: '', until: '', verifiedAt: 0 } as const;
   const boot = { bootTime: '2030-01-01T00:00:00Z', now: '2030-01-01T00:00:00Z' };
@@ -79,7 +79,7 @@ describe('the next step for a host', () => {
     ['has lost the whole list', HOST, { instances: undefined }, 'wait until 600000 as RemovalPending'],
     ['has a malformed entry', HOST, { instances: parseInstances({ data: { [HOST.name]: 'a' } }) }, 'wait as Serving'],
     ['is manual and unlisted', having({}, { source: 'manual' }), unlisted, 'wait as Serving'],
-    ['is unlisted in a frozen fleet', HOST, { ...unlisted, goal: undefined }, 'wait'],
+    ['is unlisted in a frozen fleet', HOST, { ...unlisted, desired: undefined }, 'wait'],
     ['is behind a deleted release', having({ target: 'old' }), frozen('ReleaseMissing'), 'wait'],
     ['is on probation on a deleted release', having({ operation: probation }), frozen('ReleaseMissing'), 'upgrade'],
     ['must roll back while the settings are invalid', rollingBack, frozen('InvalidSettings'), 'upgrade'],
@@ -151,9 +151,9 @@ describe('the reconciler', () => {
   });
 
   it('forgets a halt with its target', () => {
-    const status = { halt: { target: targetOfFleet(goal(NEXT)), host: 'win-2', message: 'It failed.' } };
-    assert.deepEqual(snapshot([HOST], { goal: goal(NEXT, status) }).fleet?.status.halt, status.halt);
-    assert.deepEqual(snapshot([HOST], { goal: goal({}, status) }).fleet?.status.halt, undefined);
+    const status = { halt: { target: fleetFingerprint(goal(NEXT)), host: 'win-2', message: 'It failed.' } };
+    assert.deepEqual(snapshot([HOST], { desired: goal(NEXT, status) }).fleet?.status.halt, status.halt);
+    assert.deepEqual(snapshot([HOST], { desired: goal({}, status) }).fleet?.status.halt, undefined);
   });
 
   describe('when hosts are unlisted', () => {
@@ -163,8 +163,8 @@ describe('the reconciler', () => {
     function removed(edits, wait = 0) {
       let status = {};
       for (const instances of edits)
-        status = snapshot(FLEET, { instances, goal: goal({}, status) }).fleet?.status ?? {};
-      const later = snapshot(FLEET, { instances: edits.at(-1), goal: goal({}, status), now: wait });
+        status = snapshot(FLEET, { instances, desired: goal({}, status) }).fleet?.status ?? {};
+      const later = snapshot(FLEET, { instances: edits.at(-1), desired: goal({}, status), now: wait });
       return FLEET.filter((host) => startedOn(host, later) === 'deconfigure').length;
     }
     const keeping = (count, more = {}) =>

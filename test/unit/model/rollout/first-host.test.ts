@@ -25,14 +25,14 @@ describe('the first host of a change that needs no drain', () => {
     'new settings': {
       wanted: NEW_SETTINGS,
       begun: { tryingSettings: NEW_SETTINGS.live.settings },
-      wait: (host, view) => settingsWaitReason(host, view.goal, view),
+      wait: (host, view) => settingsWaitReason(host, view.desired, view),
     },
   };
 
   for (const [name, { wanted, begun, wait }] of Object.entries(changes)) {
     describe(name, () => {
       const awaited = (first, more = {}) => {
-        const view = snapshot([joinedHost(1, first), ...REST], { goal: wanted, ...more });
+        const view = snapshot([joinedHost(1, first), ...REST], { desired: wanted, ...more });
         return view.hosts.map((host) => awaitedHost(wait(host, view)));
       };
       const cutOff = { ...begun, ...UNREACHABLE };
@@ -54,7 +54,7 @@ describe('the first host of a change that needs no drain', () => {
 
       it('finishes its trial while it waits for its removal', () => {
         const first = joinedHost(1, { status: begun });
-        const view = snapshot([first, ...REST], { goal: wanted, instances: listing() });
+        const view = snapshot([first, ...REST], { desired: wanted, instances: listing() });
         assert.deepEqual(
           view.hosts.map((host) => startedOn(host, view)),
           ['upgrade', undefined, undefined],
@@ -71,7 +71,7 @@ describe('the first host of a change that needs no drain', () => {
   it('keeps new settings from a joining host, also when no host is listed any more', () => {
     const first = joinedHost(1, { status: { tryingSettings: NEW_SETTINGS.live.settings } });
     const joining = joinedHost(2, { spec: { id: undefined }, status: { target: undefined, settings: undefined } });
-    const view = snapshot([first, joining], { goal: NEW_SETTINGS, instances: listing() });
+    const view = snapshot([first, joining], { desired: NEW_SETTINGS, instances: listing() });
     assert.equal(awaitedHost(settingsWaitReason(joining, NEW_SETTINGS, view)), 'win-1');
   });
 
@@ -83,7 +83,7 @@ describe('the first host of a change that needs no drain', () => {
       joinedHost(2, { status: { settings: settingsHalt.target } }),
       joinedHost(3),
     ];
-    const started = (wanted) => hosts.map((host) => startedOn(host, snapshot(hosts, { goal: wanted })));
+    const started = (wanted) => hosts.map((host) => startedOn(host, snapshot(hosts, { desired: wanted })));
     assert.deepEqual(started({ ...goal({}, status), live: NEW_SETTINGS.live }), ['upgrade', undefined, undefined]);
     assert.deepEqual(started(goal({}, status)), ['upgrade', 'upgrade', undefined]);
   });
@@ -95,7 +95,7 @@ describe('the first host of a change that needs no drain', () => {
       return settingsAreDue(
         { action: 'upgrade', byHand: false },
         first,
-        snapshot([first, ...REST], { goal: wanted, nodes }),
+        snapshot([first, ...REST], { desired: wanted, nodes }),
       );
     };
     const withdrawn = goal({}, { lastGoodSettings: live().settings });
@@ -113,7 +113,7 @@ describe('the probation of the first node', () => {
   const watcher = { id: '', runId: '', type: 'upgradeNode' };
   const changed = (number: number, status = {}) =>
     joinedHost(number, { status: { target: targetOfHost(NEXT, joinedHost(number)), operation: probation, ...status } });
-  const fleet = (hosts, more = {}) => snapshot(hosts, { goal: NEXT, ...more });
+  const fleet = (hosts, more = {}) => snapshot(hosts, { desired: NEXT, ...more });
   const lastWaits = (view, purpose: SlotNeed['purpose'], options = {}) =>
     awaitedHost(waitReason({ purpose, options }, view.hosts.at(-1), view));
 

@@ -1,11 +1,15 @@
 import assert from 'node:assert/strict';
 import { FleetSpecSchema } from '../../../../model/api/fleet.js';
 import { closedUntil } from '../../../../model/api/maintenance.js';
-import { skewOf } from '../../../../model/api/versions.js';
+import { versionSkewError } from '../../../../model/api/versions.js';
 import { isSameBoot } from '../../../../model/desired-state/boot.js';
-import { targetOfFleet } from '../../../../model/desired-state/desired.js';
-import { desiredOf, type Goal, type Snapshot } from '../../../../model/reconcile/fleet-config.js';
-import { chooseCourse } from '../../../../model/reconcile/revision-decision.js';
+import { fleetFingerprint } from '../../../../model/desired-state/desired.js';
+import {
+  buildDesiredState,
+  type DesiredConfig,
+  type ReconcilerSnapshot,
+} from '../../../../model/reconcile/fleet-config.js';
+import { decideRevision } from '../../../../model/reconcile/revision-decision.js';
 import { preflightError } from '../../../../model/rollout/preflight.js';
 import { revisionForNewHost } from '../../../../model/rollout/progress.js';
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
@@ -13,10 +17,13 @@ import { goal, joinedHost, nodeFor, snapshot } from '../../../support/fixtures.j
 
 const NEXT = { kubelet: 'd' };
 const HOSTS = [1, 2, 3].map((number) => joinedHost(number));
-const upgraded = (host) => ({ ...host, status: { ...host.status, target: desiredOf(goal(NEXT), host).fingerprint } });
-const goalOf = (view: Snapshot) => view.goal as Goal;
-const statusOf = (view: Snapshot) => goalOf(view).fleet.status;
-const waits = (view: Snapshot, purpose = 'advance', options = {}) =>
+const upgraded = (host) => ({
+  ...host,
+  status: { ...host.status, target: buildDesiredState(goal(NEXT), host).fingerprint },
+});
+const goalOf = (view: ReconcilerSnapshot) => view.desired as DesiredConfig;
+const statusOf = (view: ReconcilerSnapshot) => goalOf(view).fleet.status;
+const waits = (view: ReconcilerSnapshot, purpose = 'advance', options = {}) =>
   view.hosts.map((host) => waitReason({ purpose: purpose as 'advance', options }, host, view)?.reason);
 const nodesWithDown = (hosts, ...down) =>
   hosts.map((host, index) => nodeFor(host, { ready: down.includes(index) ? 'Unknown' : 'True' }));
@@ -49,7 +56,7 @@ describe('maintenance windows', () => {
 
 describe('versions', () => {
   it('allows a kubelet up to three minor versions behind the API server, and none ahead', () => {
-    const fits = (minor) => !skewOf({ name: 'a', kubernetesVersion: `v1.${minor}.9` }, 'v1.34.3+k3s1');
+    const fits = (minor) => !versionSkewError({ name: 'a', kubernetesVersion: `v1.${minor}.9` }, 'v1.34.3+k3s1');
     assert.deepEqual([30, 31, 34, 35].map(fits), [false, true, true, false]);
   });
 
@@ -61,7 +68,7 @@ describe('versions', () => {
     assert.equal(refusal(older, {}), 'DowngradeNeedsConsent');
     assert.equal(refusal({ containerdVersion: '1.7.29' }, {}), 'DowngradeNeedsConsent');
     const consent = {
-      rollout: { target: targetOfFleet(goal(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } },
+      rollout: { target: fleetFingerprint(goal(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } },
     };
     assert.equal(refusal(older, consent), undefined);
     assert.ok(
@@ -93,7 +100,8 @@ describe('versions', () => {
 describe('a rollout', () => {
   const settled = statusOf(snapshot(HOSTS));
   const rollout = { canary: { soak: '10m', approval: true } };
-  const step = (hosts, status, changes = {}) => snapshot(hosts, { goal: goal(NEXT, status, { rollout }), ...changes });
+  const step = (hosts, status, changes = {}) =>
+    snapshot(hosts, { desired: goal(NEXT, status, { rollout }), ...changes });
   const afterCanary = [upgraded(HOSTS[0]), ...HOSTS.slice(1)];
 
   it('sends its canary first, soaks, waits for approval, and only then lets the rest and new hosts follow', () => {
@@ -110,7 +118,7 @@ describe('a rollout', () => {
     assert.deepEqual(waits(approved), [undefined, undefined, undefined]);
     assert.equal(revisionForNewHost(goalOf(approved), approved).release.name, 'release-d');
     assert.equal(
-      waits(snapshot(HOSTS, { goal: goal({ kubelet: 'e' }, statusOf(approved), { rollout }) }))[1],
+      waits(snapshot(HOSTS, { desired: goal({ kubelet: 'e' }, statusOf(approved), { rollout }) }))[1],
       'CanaryFirst',
     );
   });
@@ -134,19 +142,19 @@ describe('a rollout', () => {
   it('is done without a dead host', () => {
     const hosts = [HOSTS[0], ...HOSTS.slice(1).map(upgraded)];
     const lastGood = (changes) =>
-      statusOf(snapshot(hosts, { goal: goal(NEXT, settled), ...changes })).lastGood?.release.name;
+      statusOf(snapshot(hosts, { desired: goal(NEXT, settled), ...changes })).lastGood?.release.name;
     assert.deepEqual([lastGood({}), lastGood({ nodes: nodesWithDown(hosts, 0) })], ['release-a', 'release-d']);
   });
 
   it('is not done while its last node is down in its own turn', () => {
     const hosts = [joinedHost(1, { status: { operation: { type: 'Verifying' } } }), ...HOSTS.slice(1).map(upgraded)];
-    const view = snapshot(hosts, { goal: goal(NEXT, settled), nodes: nodesWithDown(hosts, 0) });
+    const view = snapshot(hosts, { desired: goal(NEXT, settled), nodes: nodesWithDown(hosts, 0) });
     assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
   });
 
   it('has a last good release from before its first host, and keeps it once one is joining', () => {
     const joining = [joinedHost(1, { status: { target: undefined } })];
-    const view = snapshot(joining, { goal: goal(NEXT, statusOf(snapshot([]))) });
+    const view = snapshot(joining, { desired: goal(NEXT, statusOf(snapshot([]))) });
     assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
   });
 
@@ -158,30 +166,32 @@ describe('a rollout', () => {
   });
 
   it('stays halted when its fleet is deleted and applied again', () => {
-    const halt = { target: targetOfFleet(goal(NEXT)), host: 'win-1', message: 'It failed.' };
-    const view = snapshot([joinedHost(1, { status: { halt } })], { goal: goal(NEXT) });
+    const halt = { target: fleetFingerprint(goal(NEXT)), host: 'win-1', message: 'It failed.' };
+    const view = snapshot([joinedHost(1, { status: { halt } })], { desired: goal(NEXT) });
     assert.deepEqual(statusOf(view).halt, halt);
 
     const newcomer = { run: { action: 'provision', options: {} }, host: joinedHost(2), observed: { manifest: null } };
-    assert.throws(() => chooseCourse({ ...newcomer, goal: goalOf(view), view }), { reason: 'RolloutHalted' });
+    assert.throws(() => decideRevision({ ...newcomer, desired: goalOf(view), snapshot: view }), {
+      reason: 'RolloutHalted',
+    });
   });
 
   it('is not done because every node seems dead', () => {
-    const view = snapshot(afterCanary, { goal: goal(NEXT, settled), nodes: nodesWithDown(afterCanary, 0, 1, 2) });
+    const view = snapshot(afterCanary, { desired: goal(NEXT, settled), nodes: nodesWithDown(afterCanary, 0, 1, 2) });
     assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
   });
 
   it('forgets consent to a downgrade once no node needs it, so that a restored backup brings none', () => {
     const older = { kubernetesVersion: 'v1.33.7' };
-    const rollout = { target: targetOfFleet(goal(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } };
+    const rollout = { target: fleetFingerprint(goal(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } };
     const consentWith = (status) =>
-      statusOf(snapshot([joinedHost(1, { status })], { goal: goal(older, { rollout }) })).rollout?.downgradeFrom;
+      statusOf(snapshot([joinedHost(1, { status })], { desired: goal(older, { rollout }) })).rollout?.downgradeFrom;
     assert.deepEqual([consentWith({}), consentWith(older)], [rollout.downgradeFrom, undefined]);
   });
 
   it('waits while too many nodes are down by no doing of its own, but lets those be mended', () => {
     const view = (down, changes = {}) =>
-      snapshot(HOSTS, { goal: goal(NEXT), nodes: nodesWithDown(HOSTS, ...down), ...changes });
+      snapshot(HOSTS, { desired: goal(NEXT), nodes: nodesWithDown(HOSTS, ...down), ...changes });
     assert.deepEqual(waits(view([0])), [undefined, undefined, undefined]);
     assert.deepEqual(waits(view([0, 1])), [undefined, undefined, 'FleetUnhealthy']);
     for (const purpose of ['advance', 'reboot'])
@@ -192,7 +202,7 @@ describe('a rollout', () => {
   });
 
   it('holds a serving node in a pause, and a dead one only from advancing', () => {
-    const paused = snapshot(HOSTS, { goal: goal(NEXT, { paused: true }), nodes: nodesWithDown(HOSTS, 0) });
+    const paused = snapshot(HOSTS, { desired: goal(NEXT, { paused: true }), nodes: nodesWithDown(HOSTS, 0) });
     assert.deepEqual(waits(paused, 'repair'), [undefined, 'RolloutPaused', 'RolloutPaused']);
     assert.equal(waits(paused)[0], 'RolloutPaused');
   });

@@ -9,13 +9,13 @@ import type { Cluster } from '../../../../clients/cluster/cluster.js';
 import { KubeError } from '../../../../clients/kube/errors.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import { readHost } from '../../../../model/api/stored-host.js';
-import { phaseOf } from '../../../../model/contract/operations.js';
+import { phaseForStep } from '../../../../model/contract/operations.js';
 import type { Reason } from '../../../../model/contract/reasons/index.js';
-import { marksPatch } from '../../../../model/kubernetes/node.js';
+import { labelsAndTaintsPatch } from '../../../../model/kubernetes/node.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { withStatus } from '../../../../model/status/fleet-status.js';
 import { statusAfterRun, statusOfStep } from '../../../../model/status/run-status.js';
-import { describeFleet, statusOf } from '../../../../model/status/status.js';
+import { describeFleet, computeStatus } from '../../../../model/status/status.js';
 import { Metrics } from '../../../../workers/metrics.js';
 import { goal, joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
 
@@ -31,7 +31,7 @@ const failed = (reason: string, action = 'upgrade') =>
 
 function markedNode(record, options = {}) {
   const node = nodeFor(record, options);
-  const { metadata, spec } = marksPatch(node, record, goal().fleet.spec);
+  const { metadata, spec } = labelsAndTaintsPatch(node, record, goal().fleet.spec);
   const annotations = { ...node.metadata.annotations, ...metadata.annotations };
   return { ...node, metadata: { ...node.metadata, ...metadata, annotations }, spec: { ...node.spec, ...spec } };
 }
@@ -42,7 +42,7 @@ function fleetWhere({ spec, status, record, node = {}, view, fleet = {}, fleetSt
   const nodes = [markedNode(hosts[0]), ...(node === 'missing' ? [] : [markedNode(hosts[1], node)])];
   const wanted = goal({}, { reason: 'Converged', ...fleetStatus }, fleetSpec);
   Object.assign(wanted.fleet, fleet);
-  return { ...snapshot(hosts, { goal: wanted, nodes }), ...view };
+  return { ...snapshot(hosts, { desired: wanted, nodes }), ...view };
 }
 
 const REFUSED = { reason: 'ReconcileFailed', message: 'Cannot write it', host: '127.0.0.2' };
@@ -127,7 +127,7 @@ const CASES = [
   ],
   [
     'the key is missing',
-    { view: { goal: undefined, frozen: [{ reason: 'KeyMissing', message: 'No key' }] } },
+    { view: { desired: undefined, frozen: [{ reason: 'KeyMissing', message: 'No key' }] } },
     'KeyMissing 2',
     'Ready KeyMissing',
   ],
@@ -145,12 +145,12 @@ describe('the status, in the objects, the commands and the metrics', () => {
       const view = fleetWhere(changes);
       const [[reason, ready], [phase, hostReason]] = [ofFleet.split(' '), ofHost.split(' ')];
       const [isReady, hostIsReady] = [reason === 'Converged', hostReason === 'Serving'];
-      const cluster = { view: () => Promise.resolve(view), settings: { goal } };
+      const cluster = { snapshot: () => Promise.resolve(view), settings: { desiredConfig: goal } };
 
-      const object = describeFleet(view.fleet.status, statusOf(view), 1, 0);
+      const object = describeFleet(view.fleet.status, computeStatus(view), 1, 0);
       assert.deepEqual([object.reason, object.ready], [reason, Number(ready)]);
       assert.equal(object.conditions[0].status, isReady ? 'True' : 'False');
-      assert.deepEqual(describeFleet(object, statusOf(view), 1, 60_000), object);
+      assert.deepEqual(describeFleet(object, computeStatus(view), 1, 60_000), object);
 
       const report = await readStatus(cluster);
       const row = report.hosts.find(({ name }) => name === 'win-2');
@@ -177,7 +177,7 @@ describe('the status, in the objects, the commands and the metrics', () => {
   }
 
   it('names a node that is down beside what the rollout waits for', () => {
-    const { condition, problems } = statusOf(
+    const { condition, problems } = computeStatus(
       fleetWhere({ status: waiting, node: DOWN, fleetStatus: { paused: true } }),
     );
     assert.match(condition.message, /paused .* \(also HostsNeedAttention\)$/);
@@ -186,7 +186,7 @@ describe('the status, in the objects, the commands and the metrics', () => {
 
   it("moves the condition's time only when its status changes", () => {
     const timeAfter = (stored, changes, now: number) => {
-      const status = describeFleet(stored, statusOf(withStatus(fleetWhere(changes), {})), 1, now);
+      const status = describeFleet(stored, computeStatus(withStatus(fleetWhere(changes), {})), 1, now);
       return [status, status.conditions[0].lastTransitionTime] as const;
     };
     const [down, first] = timeAfter({}, { node: DOWN }, 1000);
@@ -245,7 +245,7 @@ describe("a run's mark on its host", () => {
   });
 
   it('shows a failure until the next try has got past its inspection, and then shows a repair as one', () => {
-    const step = (reason: Reason) => ({ phase: phaseOf('upgrade', reason, true), reason, message: '' });
+    const step = (reason: Reason) => ({ phase: phaseForStep('upgrade', reason, true), reason, message: '' });
     assert.deepEqual(statusOfStep(step('Inspecting'), failed('ServiceFailed')), {});
     assert.equal(statusOfStep(step('Staging'), failed('ServiceFailed')).phase, 'Repairing');
   });

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { targetIn } from '../../../../activities/host/stored-target.js';
+import { findStoredTarget } from '../../../../activities/host/stored-target.js';
 import { FleetSpecSchema } from '../../../../model/api/fleet.js';
 import { hostSettings } from '../../../../model/api/host-settings.js';
 import { hasCategory, toReason } from '../../../../model/contract/reasons/index.js';
-import { targetOfFleet } from '../../../../model/desired-state/desired.js';
-import { desiredOf } from '../../../../model/reconcile/fleet-config.js';
+import { fleetFingerprint } from '../../../../model/desired-state/desired.js';
+import { buildDesiredState } from '../../../../model/reconcile/fleet-config.js';
 import { hostPreflightError } from '../../../../model/rollout/preflight.js';
 import { downOnProbation } from '../../../../model/rollout/probation.js';
 import { revisionForNewHost } from '../../../../model/rollout/progress.js';
@@ -25,7 +25,7 @@ const upgraded = (host, more = {}) => ({
   status: {
     ...host.status,
     previousTarget: host.status.target,
-    target: desiredOf(goal(NEXT), host).fingerprint,
+    target: buildDesiredState(goal(NEXT), host).fingerprint,
     kubernetesVersion: NEXT.kubernetesVersion,
     ...more,
   },
@@ -37,7 +37,7 @@ const waits = (view, purpose = 'advance') =>
   view.hosts.map((host) => waitReason({ purpose: purpose as 'advance', options: {} }, host, view)?.reason);
 
 describe('probation', () => {
-  const rollout = (hosts, more = {}) => snapshot(hosts, { goal: goal(NEXT, SETTLED), ...more });
+  const rollout = (hosts, more = {}) => snapshot(hosts, { desired: goal(NEXT, SETTLED), ...more });
 
   it('lasts five minutes by default', () => {
     const { since, until } = beginProbation(
@@ -102,28 +102,28 @@ describe('probation', () => {
     const lastFailure = { action: 'upgrade', reason: 'Cancelled', count: 1, inputs: '' };
     const host = upgraded(HOSTS[0], { operation: PROBATION, lastFailure });
     assert.equal(startedOn(host, rollout([host])), 'upgrade');
-    assert.equal(startedOn(host, snapshot([host], { goal: goal({}, SETTLED) })), undefined);
+    assert.equal(startedOn(host, snapshot([host], { desired: goal({}, SETTLED) })), undefined);
   });
 
   it('of a cordoned node proves nothing, and that on an earlier target still holds the others back', () => {
     const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), ...HOSTS.slice(2)];
     const nodes = hosts.map((host, index) => nodeFor(host, { unschedulable: index === 0 }));
     assert.equal(waits(rollout(hosts, { nodes }))[2], 'FirstHostFirst');
-    assert.equal(waits(rollout(hosts, { goal: goal({ ...NEXT, kubelet: 'e' }, SETTLED) }))[2], 'FirstHostFirst');
+    assert.equal(waits(rollout(hosts, { desired: goal({ ...NEXT, kubelet: 'e' }, SETTLED) }))[2], 'FirstHostFirst');
   });
 
   it('calls off a node that is draining when another fails, or when the release is taken back', () => {
     const [draining, run] = [joinedHost(3), { host: '', action: 'upgrade', byHand: false, options: {} } as const];
     const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), draining];
-    const halt = { target: targetOfFleet(goal(NEXT)), host: 'win-2', message: '' };
+    const halt = { target: fleetFingerprint(goal(NEXT)), host: 'win-2', message: '' };
     const views = [
       rollout(hosts),
-      rollout(hosts, { goal: goal({ kubelet: 'e' }, SETTLED) }),
+      rollout(hosts, { desired: goal({ kubelet: 'e' }, SETTLED) }),
       rollout(hosts, { nodes: nodesOf(hosts, 1) }),
-      rollout(hosts, { goal: goal(NEXT, { ...SETTLED, halt }) }),
-      rollout(hosts, { goal: goal({}, SETTLED) }),
+      rollout(hosts, { desired: goal(NEXT, { ...SETTLED, halt }) }),
+      rollout(hosts, { desired: goal({}, SETTLED) }),
     ];
-    const { fingerprint } = desiredOf(goal(NEXT), draining);
+    const { fingerprint } = buildDesiredState(goal(NEXT), draining);
     assert.deepEqual(
       views.map((view) => isUpgradeWithdrawn(run, draining, fingerprint, view)),
       [false, false, true, true, true],
@@ -135,7 +135,7 @@ describe('probation', () => {
     assert.equal(lastGood([...HOSTS.slice(0, 3).map((host) => upgraded(host)), onProbation(HOSTS[3])]), 'release-a');
     assert.equal(lastGood(HOSTS.map((host) => upgraded(host))), 'release-d');
     const view = rollout([onProbation(HOSTS[0]), ...HOSTS.slice(1)]);
-    assert.equal(revisionForNewHost(view.goal as never, view).release.name, 'release-a');
+    assert.equal(revisionForNewHost(view.desired as never, view).release.name, 'release-a');
   });
 
   it('is carried on by a new run, and is not put off by a request for a restart', () => {
@@ -185,37 +185,37 @@ describe('a rollback', () => {
   const gates = { maxUnhealthy: 0, canary: { approval: true }, windows: [{ schedule: '0 0 29 2 *', duration: '1m' }] };
   const hosts = HOSTS.map((host) => upgraded(host));
   const refusals = (view) =>
-    view.hosts.map((host, index) => hostPreflightError(host, view.nodes[index], view.goal)?.reason);
+    view.hosts.map((host, index) => hostPreflightError(host, view.nodes[index], view.desired)?.reason);
 
   it('is open to nodes that are down after a finished rollout, also in a pause, and to no others', () => {
-    const finished = snapshot(hosts, { goal: goal(NEXT, SETTLED) }).fleet?.status;
+    const finished = snapshot(hosts, { desired: goal(NEXT, SETTLED) }).fleet?.status;
     const back = goal({}, finished, { rollout: { ...gates, paused: true } });
-    const view = snapshot(hosts, { goal: back, nodes: nodesOf(hosts, 0, 1, 2) });
+    const view = snapshot(hosts, { desired: back, nodes: nodesOf(hosts, 0, 1, 2) });
     assert.deepEqual(waits(view), [undefined, undefined, undefined, 'RolloutPaused']);
     assert.deepEqual(refusals(view), [undefined, undefined, undefined, 'DowngradeNeedsConsent']);
   });
 
   it('is open to serving nodes when the rollout never finished, unless it is paused', () => {
     const view = (paused) =>
-      snapshot(hosts, { goal: goal({}, SETTLED, { rollout: { ...gates, paused } }), nodes: nodesOf(hosts, 0) });
+      snapshot(hosts, { desired: goal({}, SETTLED, { rollout: { ...gates, paused } }), nodes: nodesOf(hosts, 0) });
     assert.deepEqual([...waits(view(false)), ...refusals(view(false))], Array(8).fill(undefined));
     assert.deepEqual(waits(view(true)), [undefined, 'RolloutPaused', 'RolloutPaused', 'RolloutPaused']);
   });
 
   it('stays open to nodes that are down when another has failed on it', () => {
-    const halt = { target: targetOfFleet(goal()), host: 'win-4', message: '' };
-    const view = snapshot(hosts, { goal: goal({}, { ...SETTLED, halt }), nodes: nodesOf(hosts, 0, 1) });
+    const halt = { target: fleetFingerprint(goal()), host: 'win-4', message: '' };
+    const view = snapshot(hosts, { desired: goal({}, { ...SETTLED, halt }), nodes: nodesOf(hosts, 0, 1) });
     assert.deepEqual(refusals(view), [undefined, undefined, 'RolloutHalted', 'RolloutHalted']);
   });
 
   it('is not what a restored backup asks for', () => {
     const restored = hosts.map((host) => ({ ...host, status: { ...host.status, previousTarget: undefined } }));
-    const view = snapshot(restored, { goal: goal({}, SETTLED), nodes: nodesOf(restored, 0) });
+    const view = snapshot(restored, { desired: goal({}, SETTLED), nodes: nodesOf(restored, 0) });
     assert.deepEqual(refusals(view), Array(4).fill('DowngradeNeedsConsent'));
   });
 
   it('waits for nothing after a failed probation', () => {
-    const view = snapshot(hosts, { goal: goal(NEXT, SETTLED, { rollout: { ...gates, paused: true } }) });
+    const view = snapshot(hosts, { desired: goal(NEXT, SETTLED, { rollout: { ...gates, paused: true } }) });
     assert.deepEqual(waits(view, 'rollback'), Array(4).fill(undefined));
   });
 });
@@ -245,8 +245,8 @@ describe('verification', () => {
   it('takes a target from the host, whatever an argument holds beside its fingerprint', () => {
     const committed = { fingerprint: 'a', release: 'a', kubernetesVersion: '', resources: [] };
     const forged = { fingerprint: 'a', resources: [{ kind: 'service', name: 'x', commandLine: 'x.exe' }] };
-    assert.equal(targetIn({ committed, live: [] }, forged, joinedHost(1)), committed);
-    assert.throws(() => targetIn({ committed, live: [] }, { ...forged, fingerprint: 'b' }, joinedHost(1)), {
+    assert.equal(findStoredTarget({ committed, live: [] }, forged, joinedHost(1)), committed);
+    assert.throws(() => findStoredTarget({ committed, live: [] }, { ...forged, fingerprint: 'b' }, joinedHost(1)), {
       reason: 'NotStaged',
     });
   });

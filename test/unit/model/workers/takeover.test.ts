@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { takeoverOf, type OpenRun, type Takeover } from '../../../../model/workers/takeover.js';
-import { identityOf, parseIdentity } from '../../../../model/workers/worker-id.js';
+import { decideTakeover, type OpenRun, type Takeover } from '../../../../model/workers/takeover.js';
+import { formatIdentity, parseIdentity } from '../../../../model/workers/worker-id.js';
 
 const SELF = { cluster: 'ours', build: 'new' };
 const EARLIER = { cluster: 'ours', build: 'old' };
@@ -29,11 +29,11 @@ describe('a worker that finds an open run', () => {
     ["ends one that another cluster's worker began", { begunBy: { ...SELF, cluster: 'theirs' } }, 'terminate'],
   ];
   for (const [behaviour, run, takeover] of cases) {
-    it(behaviour, () => assert.equal(takeoverOf({ ...PLAIN, ...run }, SELF), takeover));
+    it(behaviour, () => assert.equal(decideTakeover({ ...PLAIN, ...run }, SELF), takeover));
   }
 
   it("reads the cluster and the build from a worker's identity", () => {
-    assert.deepEqual(parseIdentity(identityOf('7@pod.example', SELF)), SELF);
+    assert.deepEqual(parseIdentity(formatIdentity('7@pod.example', SELF)), SELF);
     assert.equal(parseIdentity('7@pod.example'), undefined);
   });
 });
