@@ -15,10 +15,10 @@ import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/se
 import { clusterTaskQueue } from '../model/contract/names.js';
 import { TASK_QUEUE_CONCURRENCY } from '../model/contract/task-queues.js';
 import { readBuild } from './build.js';
+import { instrumentActivities } from './instrument-activities.js';
 import { Leadership } from './leadership.js';
 import type { Metrics } from './metrics.js';
-import { instrumentActivities } from './observed.js';
-import { runPoolCleanup } from './pool-keeper.js';
+import { runPoolCleanup } from './pool-cleanup.js';
 import { createWorkers, runUntil } from './task-queues.js';
 
 export interface WorkerSetup {

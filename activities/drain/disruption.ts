@@ -4,7 +4,7 @@ import type { WindowsHost } from '../../clients/windows/host.js';
 import { hostSettings, type HostSettings } from '../../model/api/host-settings.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import type { DisruptionGrant } from '../../model/contract/progress.js';
-import { buildDrainOptions } from '../../model/drain/terms.js';
+import { buildDrainOptions } from '../../model/drain/options.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { withConnection } from '../host/connect.js';

@@ -19,7 +19,7 @@ import {
   type RemainingPod,
   type DrainPass,
 } from '../../model/drain/eviction.js';
-import { buildDrainOptions } from '../../model/drain/terms.js';
+import { buildDrainOptions } from '../../model/drain/options.js';
 import { cordonPatch } from '../../model/kubernetes/node.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import { settingsAreDue } from '../../model/rollout/live-settings.js';

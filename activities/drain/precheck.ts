@@ -4,7 +4,7 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import { hostSettings } from '../../model/api/host-settings.js';
 import type { HostRecord } from '../../model/api/host.js';
 import type { ReasonAndMessage, Run, SlotNeed } from '../../model/contract/progress.js';
-import { buildDrainOptions } from '../../model/drain/terms.js';
+import { buildDrainOptions } from '../../model/drain/options.js';
 import { findHostMachine, mayDrainFirst } from '../../model/openshift/machines.js';
 import { findHostNode, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { findDrainBlocker } from './read.js';

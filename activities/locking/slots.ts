@@ -13,7 +13,7 @@ import {
   type SlotNeed,
 } from '../../model/contract/progress.js';
 import type { SlotWait } from '../../model/contract/slots.js';
-import { mayOnlySeemDown } from '../../model/drain/terms.js';
+import { mayOnlySeemDown } from '../../model/drain/options.js';
 import { slotLabelPatch } from '../../model/kubernetes/node.js';
 import { auditIntervalMs } from '../../model/reconcile/audit.js';
 import { isOutOfService, findHostNode, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { Adoption } from '../diagnostics/adopt-survey.js';
+import type { Adoption } from '../diagnostics/adoptable-nodes.js';
 import {
   usingCluster,
   usingClusterAndTemporal,
@@ -13,7 +13,7 @@ import { printJson } from '../shared/output.js';
 /** Adopts the adoptable nodes, one after another. */
 async function adoptAll(findings: Adoption[], flags: ClusterAndTemporalFlags): Promise<Adoption[]> {
   const [{ notAdopted }, { startOnHost }, { follow }] = await Promise.all([
-    import('../diagnostics/adopt-survey.js'),
+    import('../diagnostics/adoptable-nodes.js'),
     import('../shared/start.js'),
     import('../shared/follow.js'),
   ]);
@@ -39,7 +39,7 @@ export function adoptCommand(): Command {
     .option('--dry-run', 'log in to each host and print what would happen, without changing anything');
   return withOutput(withTemporal(command)).action(
     async (host: string | undefined, flags: ClusterAndTemporalFlags & OutputFlags & { dryRun?: boolean }) => {
-      const { findAdoptableNodes: surveyWmcoNodes } = await import('../diagnostics/adopt-survey.js');
+      const { findAdoptableNodes: surveyWmcoNodes } = await import('../diagnostics/adoptable-nodes.js');
       const { findings, problems } = await usingCluster(flags, (cluster) => surveyWmcoNodes(cluster, host));
       const shouldAdopt =
         !flags.dryRun && problems.length === 0 && findings.some(({ outcome }) => outcome === 'adoptable');

@@ -4,7 +4,7 @@ import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { Kube } from '../kube/client.js';
 import { BuiltInTemporal } from './built-in.js';
 import { checkTls, cleanApiKey } from './credentials.js';
-import { explainConnectionError, type GrpcStatus } from './refusals.js';
+import { explainConnectionError, type GrpcStatus } from './errors.js';
 import { Tunnel } from './tunnel.js';
 
 const CONNECT_MS = 5000;

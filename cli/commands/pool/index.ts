@@ -1,8 +1,8 @@
 import { Command } from 'commander';
+import { poolControlCommands } from './control.js';
 import { poolInitCommand } from './init.js';
 import { poolRunCommands } from './run.js';
 import { poolStatusCommand } from './status.js';
-import { poolControlCommands } from './steer.js';
 
 export function poolCommand(): Command {
   const pool = new Command('pool').description("create, scale and upgrade Cluster API's machine pools");

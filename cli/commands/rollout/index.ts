@@ -1,6 +1,6 @@
 import { Command } from 'commander';
+import { rolloutControlCommands } from './control.js';
 import { rolloutStatusCommand } from './status.js';
-import { rolloutControlCommands } from './steer.js';
 
 export function rolloutCommand(): Command {
   const rollout = new Command('rollout').description('show and control the rollout of a change to the fleet');

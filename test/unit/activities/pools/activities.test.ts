@@ -15,7 +15,7 @@ import { buildDrainRule } from '../../../../model/pools/cluster-api/drain-rules.
 import { beginDisruption } from '../../../../model/pools/moves/disruption.js';
 import type { Member } from '../../../../model/pools/pool.js';
 import type { MachineToDelete, PoolOperation, PoolRecord } from '../../../../model/pools/record.js';
-import { sweepFiles } from '../../../../workers/pool-keeper.js';
+import { sweepFiles } from '../../../../workers/pool-cleanup.js';
 import { poolWith, revision, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
 
 const ref = { pool: 'workers', namespace: 'pools' };

@@ -10,7 +10,7 @@ import {
   podsInTheWay,
   reportDrain,
 } from '../../../../model/drain/eviction.js';
-import { buildDrainOptions } from '../../../../model/drain/terms.js';
+import { buildDrainOptions } from '../../../../model/drain/options.js';
 import { awaitedVolumes } from '../../../../model/drain/volumes.js';
 import { qualifiedName } from '../../../../model/kubernetes/objects.js';
 import { joinedHost } from '../../../support/fixtures.js';
