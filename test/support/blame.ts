@@ -8,7 +8,7 @@ const WATCH_LAG_MS = 1000;
 /** How long a call that stops services may go on after its last look at the Node. */
 const SWITCH_MS = 15_000;
 
-type IsExcused = (nodeName?: string) => boolean;
+type IsExcused = (nodeName?: string, readySince?: number) => boolean;
 type Report = (breach: string) => void;
 
 /**
@@ -86,7 +86,11 @@ export class BudgetBlame {
     const lost = this.ready.filter((pod) => !has(ready, pod));
     this.ready = ready;
     if (ready.length >= this.minAvailable) return;
-    for (const pod of lost.filter((one) => !has(staying, one) || !this.isExcused(one.spec?.nodeName))) {
+    const failedWithNode = ({ spec, status }: Pod) => {
+      const since = status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
+      return this.isExcused(spec?.nodeName, Date.parse(since ?? ''));
+    };
+    for (const pod of lost.filter((one) => !has(staying, one) || !failedWithNode(one))) {
       const left = `${ready.length} pods were ready; the budget asks for ${this.minAvailable}`;
       this.report(`without ${pod.metadata.name} on ${pod.spec?.nodeName ?? ''} only ${left}`);
     }

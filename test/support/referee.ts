@@ -78,6 +78,14 @@ export async function startReferee(lab: Lab, options: { budget: Budget; limit?: 
   const excuses = new Set<{ nodeName: string }>();
   const isExcused = (name?: string) => [...excuses].some(({ nodeName }) => nodeName === name);
   const [faultedAt, uncordonedAt] = [new Map<LabHost, number>(), new Map<LabHost, number[]>()];
+  /** A pod that died in a fault's reboot reads as ready until its kubelet is back, which may be after the excuse ends. */
+  const isPodExcused = (name?: string, readySince = Infinity) =>
+    isExcused(name) ||
+    [...faultedAt].some(
+      ([host, endedAt]) =>
+        host.nodeName === name &&
+        hostLog(host).some(({ kind, at }) => kind === 'boot' && readySince < at && at < endedAt),
+    );
   // A Machine's host comes later, and has no owner.
   const owned = [...lab.hosts];
   const outages = new OutageBlame(limit, isExcused, report);
@@ -91,7 +99,7 @@ export async function startReferee(lab: Lab, options: { budget: Budget; limit?: 
   }
   const followers = await Promise.all([
     follow(lab.kube.of(Nodes), {}, outages),
-    follow(lab.kube.of(Pods, budget.namespace), budget, new BudgetBlame(budget.minAvailable, isExcused, report)),
+    follow(lab.kube.of(Pods, budget.namespace), budget, new BudgetBlame(budget.minAvailable, isPodExcused, report)),
   ]);
   lab.signal.addEventListener('abort', () => followers.forEach((follower) => void follower.stop()));
 
