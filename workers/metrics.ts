@@ -48,7 +48,7 @@ export class Metrics {
     ]),
   };
 
-  constructor(private readonly cluster: Pick<Cluster, 'view'>) {}
+  constructor(private readonly cluster: Pick<Cluster, 'snapshot'>) {}
 
   /** Process metrics are opt-in, because measuring the event loop wakes an idle process 100 times a second. */
   includeProcess(): void {

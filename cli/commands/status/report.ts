@@ -43,7 +43,7 @@ function buildRow({ host, node, condition, ready, holdsSlot, stuckSince }: HostS
 }
 
 export async function readStatus(
-  cluster: Pick<Cluster, 'name' | 'view'>,
+  cluster: Pick<Cluster, 'name' | 'snapshot'>,
   { only, workflowsUrl }: { only?: string; workflowsUrl?: string } = {},
 ) {
   const snapshot = await cluster.snapshot();
