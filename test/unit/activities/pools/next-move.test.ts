@@ -15,7 +15,6 @@ import { reportPool } from '../../../../model/pools/status/report.js';
 import {
   NEW,
   poolWith,
-  revision,
   rollback,
   rolling,
   upgrade,

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readNextMove } from '../../../../activities/pools/next-move.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { Node, Pod } from '../../../../model/kubernetes/objects.js';
-import { revision, rolling, upgrade, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
+import { rolling, upgrade, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
 
 const LINUX = { 'kubernetes.io/os': 'linux' };
 const TAINT = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' } as const;
