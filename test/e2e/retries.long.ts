@@ -4,7 +4,7 @@ import { Events, Nodes, WindowsFleets } from '../../clients/kube/resources.js';
 import { connectTemporal } from '../../clients/temporal/connection.js';
 import { moduleCommand } from '../../clients/windows/scripts.js';
 import { podNetworkObjects } from '../../lab/cluster/pod-network.js';
-import { failAfterUncordon, hasKubelet, loseCniFile } from '../../lab/releases/defects.js';
+import { loseCniFile } from '../../lab/releases/defects.js';
 import { createAuthority } from '../../lab/util/pki.js';
 import { FleetStatusSchema } from '../../model/api/fleet.js';
 import type { HostAction } from '../../model/contract/names.js';
@@ -141,10 +141,12 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
 
   it('rolls both back alike when they fail their probation', async () => {
     const late = { ...RELEASES.next, name: 'late', kubernetes: 'v1.34.1' };
-    const stop = await failAfterUncordon(lab, { isOnRelease: hasKubelet('v1.34.1'), afterMs: 0, strike: loseCniFile });
     await patchFleet(lab, { release: await addRelease(lab, late), rollout: { probation: '5m' } });
-    assert.deepEqual(await onBoth('upgrade', TOGETHER), ['RolledBack', 'RolledBack']);
-    await stop();
+    const outcomes = onBoth('upgrade', TOGETHER);
+    // Neither fails before both serve, since the slower upgrade would lift the halt that the faster one caused.
+    await untilServing(lab, lab.hosts, late.kubernetes);
+    for (const host of lab.hosts) loseCniFile(host);
+    assert.deepEqual(await outcomes, ['RolledBack', 'RolledBack']);
     await assertServingAlike(RELEASES.current, 1);
     await patchFleet(lab, { release: RELEASES.current.name, rollout: { probation: '1s' } });
     for (const host of lab.hosts) await untilReason(lab, host, 'Serving');
