@@ -82,8 +82,8 @@ export async function moveKnownHost(cluster: Cluster, duplicate: HostRecord, hos
     throw new CasementError('DuplicateHost', `${address} is the same machine as ${duplicate.spec.address}. ${remedy}`);
   }
   // This gets the kubelet its new address now, and not at the next audit.
-  if (!observed.facts.addresses.includes(duplicate.status.nodeIP ?? ''))
-    await cluster.hosts.updateStatus(duplicate.name, { movedFrom: duplicate.status.nodeIP ?? duplicate.spec.address });
+  const movedFrom = duplicate.status.nodeIP ?? duplicate.spec.address;
+  if (!observed.facts.addresses.includes(movedFrom)) await cluster.hosts.updateStatus(duplicate.name, { movedFrom });
   await cluster.hosts.updateSpec(duplicate.name, pickEntryFields(host.spec));
   return { movedTo: displayName(duplicate) };
 }
