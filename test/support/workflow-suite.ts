@@ -1,0 +1,37 @@
+// Gathers the tests in the folders of test/workflows/ into one suite, so that they share one Temporal server.
+
+import { readdirSync } from 'node:fs';
+import { useWorkflowRuns, type Tests } from './workflow-runs.js';
+
+const FOLDER = new URL('../workflows/', import.meta.url);
+/** A run spends most of its time waiting for the server, so this many tests run at once. */
+const AT_ONCE = 16;
+
+async function readTests(name: string) {
+  const { tests } = (await import(new URL(`${name}.js`, FOLDER).href)) as { tests: Tests };
+  return Object.entries(tests).map(([title, run], index) => ({ title: `${name} ${title}`, run, isFirst: index === 0 }));
+}
+
+const paths = readdirSync(FOLDER, { recursive: true, encoding: 'utf8' });
+const names = paths.flatMap((path) => /^(.+\/.+)\.ts$/.exec(path)?.[1] ?? []).sort();
+
+/** Each title begins with its file's path, so `-g host/drain-node` selects one file. */
+export const WORKFLOW_TESTS = (await Promise.all(names.map(readTests))).flat();
+
+export function describeWorkflows(title: string, tests: typeof WORKFLOW_TESTS): void {
+  describe(title, function () {
+    this.timeout(120_000);
+    const started = new Map<object, Promise<void>>();
+    after(() => Promise.allSettled(started.values()));
+    useWorkflowRuns();
+
+    for (const [index, test] of tests.entries()) {
+      it(test.title, () => {
+        for (const next of tests.slice(index, index + AT_ONCE)) if (!started.has(next)) started.set(next, next.run());
+        // A later test's failure is reported when mocha reaches it, not as an unhandled rejection.
+        void Promise.allSettled(started.values());
+        return started.get(test);
+      });
+    }
+  });
+}

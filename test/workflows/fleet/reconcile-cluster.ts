@@ -1,0 +1,28 @@
+import assert from 'node:assert/strict';
+import { GRANTED, PADDING, WAITING } from '../../support/workflow-answers.js';
+import { cancelThen, inOrder, MockedRun, runWorkflow, signalThen, type Tests } from '../../support/workflow-runs.js';
+
+const IDLE = { starts: [], summary: '', lookAgainMs: 3_600_000 };
+
+export const tests: Tests = {
+  async "starts a host's run once, as the reconciler's, and lets it outlive the reconciler"() {
+    const child = new MockedRun({ requestSlot: inOrder(WAITING, GRANTED) });
+    const due = { ...IDLE, starts: [{ host: 'win-1', name: 'win-1', action: 'drain', workflowId: child.workflowId }] };
+    const reconcileFleet = inOrder(signalThen('wake', due), signalThen('wake', due), cancelThen(IDLE));
+    const run = await runWorkflow('reconcileCluster', { reconcileFleet });
+    run.assert('Cancelled', 'reconcileFleet reconcileFleet reconcileFleet');
+
+    await child.workflow.signal('wake');
+    (await child.waitForEnd()).assert('drained', '... leaveCordoned endRun');
+    assert.deepEqual(child.args('beginRun', 2), [false]);
+  },
+
+  async 'reconciles again when it is due, and keeps the times of its audits when it continues as new'() {
+    const audited = (time: number) => ({ ...IDLE, lookAgainMs: 0, audited: { 'win-1': time }, PADDING });
+    const run = await runWorkflow('reconcileCluster', {
+      reconcileFleet: inOrder(audited(1), audited(2), cancelThen(IDLE)),
+    });
+    assert.deepEqual(run.args('reconcileFleet', 0, 'win-1'), [undefined, 1, 2]);
+    assert.ok(await run.hasContinuedAsNew());
+  },
+};
