@@ -118,7 +118,7 @@ describe('on the worst day', function () {
     const get = (path: string) => fetch(`http://${endpoint}${path}`);
     assert.deepEqual([(await get('/healthz')).status, (await get('/readyz')).status], [200, 200]);
     const metrics = await (await get('/metrics')).text();
-    assert.match(metrics, /^casement_hosts\{phase="Draining"\} 1$/m);
+    assert.match(metrics, /^casement_hosts\{phase="Blocked"\} 1$/m);
     assert.match(metrics, /^casement_drain_blocked_seconds\{host="win-1"\} [0-9]/m);
     assert.match(metrics, /^casement_step_duration_seconds_count\{step="bootstrapNode",outcome="done"\} 1$/m);
     assert.match(metrics, /^casement_bridge_temporal_up\{cluster="lab"\} 1$/m);
