@@ -1,7 +1,8 @@
-import { CancellationScope, isCancellation } from '@temporalio/workflow';
+import { isCancellation } from '@temporalio/workflow';
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult, DisruptionGrant } from '../../model/contract/progress.js';
 import { lookUpReason } from '../../model/contract/reasons/index.js';
+import { finishOnceBegun } from '../shared/cancellation.js';
 import { unwrapFailure } from '../shared/failures.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService, whileDrained } from './steps/drain.js';
@@ -25,7 +26,7 @@ export async function deconfigureNode(input: ActionInput<'deconfigure'>): Promis
 
     // These steps cannot be cancelled, because a node with half of its services gone is of no use.
     return whileDrained(run, permit, () =>
-      CancellationScope.nonCancellable(async () => {
+      finishOnceBegun(async () => {
         const outcome = cleaning.state === 'due' ? await cleanHost(run, permit) : cleaning;
         if (outcome.state === 'skipped') cleaning = outcome;
         // The kubelet may still run, and deleting the Node would delete any pod that has landed on it.

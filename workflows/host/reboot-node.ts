@@ -1,6 +1,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
+import { finishOnceBegun } from '../shared/cancellation.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService, whileDrained } from './steps/drain.js';
 import { stageCurrentState } from './steps/inspect.js';
@@ -18,7 +19,7 @@ export async function rebootNode(input: ActionInput<'reboot'>): Promise<HostResu
 
     // A restart cannot be taken back, so cancelling has no effect once it has been requested.
     const requestReboot = () => run.step('Rebooting', 'Restarting Windows').requestReboot(permit, oldBoot);
-    await whileDrained(run, permit, () => CancellationScope.nonCancellable(requestReboot));
+    await whileDrained(run, permit, () => finishOnceBegun(requestReboot));
     await CancellationScope.nonCancellable(async () => {
       const newBoot = await waitForNewBoot(run, { permit, oldBoot, timeoutMs: timeouts.rebootMs });
       await run.step('Rebooting', 'Clearing the request for a restart').clearRebootRequest();

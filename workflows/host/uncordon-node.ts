@@ -1,6 +1,6 @@
-import { CancellationScope } from '@temporalio/workflow';
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
+import { finishOnceBegun } from '../shared/cancellation.js';
 import { HostRun } from './host-run.js';
 import { stageCurrentState } from './steps/inspect.js';
 import { verifyAfterReboot, waitForHost } from './steps/reboot.js';
@@ -20,7 +20,7 @@ export async function uncordonNode(input: ActionInput<'uncordon'>): Promise<Host
 async function endHold(run: HostRun, rebootTimeoutMs: number): Promise<void> {
   const boot = await run.interruptible(() => waitForHost(run, rebootTimeoutMs));
   const { target, timeouts } = await stageCurrentState(run);
-  await CancellationScope.nonCancellable(async () => {
+  await finishOnceBegun(async () => {
     const daemonSets = await run.step('Verifying', 'Ending the hold').endHold();
     await verifyAfterReboot(run, boot, { permit: 'down', daemonSets, target, timeouts });
     await run.step('Uncordoning', 'Returning the node to service').returnToService();

@@ -20,6 +20,11 @@ export const tests: Tests = {
     run.assert('Cancelled', '... pauseRollout endRun');
   },
 
+  async 'takes nothing over when it is cancelled during a last step that still succeeds'() {
+    const run = await runWorkflow('adoptNode', { pauseRollout: cancelThen() });
+    run.assert('Cancelled', '... pauseRollout endRun');
+  },
+
   async 'finishes when it is cancelled during the takeover'() {
     const run = await runWorkflow('adoptNode', { takeOverHost: cancelThen('adopted-1') });
     run.assert('adopted', ALL);

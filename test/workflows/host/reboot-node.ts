@@ -21,6 +21,11 @@ export const tests: Tests = {
     run.assert('Cancelled', '... noteBoot endRun');
   },
 
+  async 'does not restart when it is cancelled during a last step that still succeeds'() {
+    const run = await runWorkflow('rebootNode', { noteBoot: cancelThen(boot(1)) });
+    run.assert('Cancelled', '... noteBoot endRun');
+  },
+
   async 'finishes when it is cancelled once the restart is requested'() {
     const run = await runWorkflow('rebootNode', { requestReboot: cancelThen() });
     run.assert('rebooted', `... ${RESTART}`);

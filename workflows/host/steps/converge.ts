@@ -1,9 +1,9 @@
 // The steps of an upgrade, a repair and a rollback.
 
-import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import type { HostResult, DisruptionGrant } from '../../../model/contract/progress.js';
+import { finishOnceBegun } from '../../shared/cancellation.js';
 import { failure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
 import { drain } from './drain.js';
@@ -104,7 +104,7 @@ async function drainAndSwitch(
 ): Promise<Committed> {
   const outage = await drain(run, permit, plan.target.fingerprint);
   // Cancelling has no effect after this point, because it would leave the node half changed.
-  return CancellationScope.nonCancellable(async () => {
+  return finishOnceBegun(async () => {
     await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
     const committed = await switchOrRollBack(run, plan, inspection, outage);
     const overrodeHalt = run.options.ignoreHalt && inspection.course.purpose === 'advance';

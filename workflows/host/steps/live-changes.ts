@@ -1,11 +1,11 @@
 // Changes that need no drain.
 
-import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { YIELDED } from '../../../model/contract/progress.js';
 import { hasCategory } from '../../../model/contract/reasons/index.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
+import { finishOnceBegun } from '../../shared/cancellation.js';
 import { failure, unwrapFailure } from '../../shared/failures.js';
 import type { HostRun } from '../host-run.js';
 import { commit, haltRollout, rolledBack, waitUntilReady, type Committed } from './verify.js';
@@ -34,7 +34,7 @@ export function upgradeWithoutDrain(
   inspection: Inspection,
   previous: TargetSummary,
 ): Promise<Committed> {
-  return CancellationScope.nonCancellable(async () => {
+  return finishOnceBegun(async () => {
     try {
       await applyLiveChanges(run, plan, inspection);
       const committed = await commit(run, plan.target);
