@@ -22,9 +22,17 @@ function isRejoining(host: HostRecord, desired: DesiredConfig): boolean {
   return !!lastGood && host.status.previousTarget === targetOfHost(lastGood, host);
 }
 
+/**
+ * Whether the host's probation holds the other hosts back. One on an earlier target does too, since the edit since then
+ * may have kept the bad part. But no run ends a probation while the host is held, or has no Node and cannot join again.
+ */
+function hasOpenProbation(host: HostRecord, desired: DesiredConfig, { nodes }: FleetSnapshot): boolean {
+  if (!isOnProbation(host) || (host.status.lastFailure && !findHostNode(host, nodes))) return false;
+  return !host.spec.held || isUpToDate(host, desired);
+}
+
 function hasBegun(host: HostRecord, desired: DesiredConfig, snapshot: FleetSnapshot): boolean {
-  // A probation on an earlier target counts too, since the edit since then may have kept the bad part.
-  if (isOnProbation(host) || isRejoining(host, desired)) return true;
+  if (hasOpenProbation(host, desired, snapshot) || isRejoining(host, desired)) return true;
   const { tryingTarget } = host.status;
   return !!tryingTarget && tryingTarget === targetOfHost(desired, host) && !!findHostNode(host, snapshot.nodes);
 }

@@ -148,6 +148,14 @@ describe('the probation of the first node', () => {
       assert.deepEqual([lastWaits(view, 'advance'), lastWaits(view, 'vacate')], ['win-1', 'win-1']);
   });
 
+  it('holds back no later change if that node is held, or has lost its Node and cannot join again', () => {
+    const held = joinedHost(1, { spec: { held: true }, status: { operation: probation } });
+    assert.equal(lastWaits(fleet([held, ...REST]), 'liveUpgrade'), 'win-2');
+    const nodes = REST.map((host) => nodeFor(host));
+    const withNoNode = (status) => lastWaits(fleet([changed(1, status), ...REST], { nodes }), 'liveUpgrade');
+    assert.deepEqual([withNoNode({}), withNoNode(UNREACHABLE)], ['win-1', 'win-2']);
+  });
+
   it('holds back nothing once another node has passed', () => {
     const view = fleet([changed(1), changed(2, { operation: undefined }), joinedHost(3)]);
     assert.deepEqual(
