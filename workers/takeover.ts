@@ -9,12 +9,11 @@ import { readRunStart, isCancelRequested, type RunStart } from '../clients/tempo
 import { listPollers } from '../clients/temporal/pollers.js';
 import { failedOnEarlierVersion, restart } from '../clients/temporal/restart.js';
 import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
-import { migrateRunMemo } from '../model/api/migrations.js';
 import {
   CANCELLED_MEMO,
   HEARTBEAT_TIMEOUT_MS,
+  isStartedByReconciler,
   mutexId,
-  RECONCILER_MEMO,
   reconcilerId,
   RESTART_MEMO,
   clusterTaskQueue,
@@ -37,7 +36,7 @@ function classifyRun({
 }: Pick<WorkflowExecutionInfo, 'type' | 'memo' | 'parentExecution'>): OpenRun['kind'] {
   if (type === 'reconcileCluster') return 'reconciler';
   if (type === 'clusterMutex') return 'mutex';
-  return parent?.workflowId && migrateRunMemo(memo, parent.workflowId)[RECONCILER_MEMO] ? 'child' : 'byHand';
+  return isStartedByReconciler(memo, parent?.workflowId ?? undefined) ? 'child' : 'byHand';
 }
 
 export class RunTakeover {

@@ -1,7 +1,7 @@
 // Reads what an earlier release stored. The next write of an object stores it in today's form.
 
 import { z } from 'zod';
-import { HOST_WORKFLOWS, RECONCILER_MEMO } from '../contract/names.js';
+import { HOST_WORKFLOWS } from '../contract/names.js';
 import { CANCELLED } from '../contract/progress.js';
 import { BootSchema } from '../desired-state/boot.js';
 import { HostStatusSchema, type HostStatus } from './host.js';
@@ -41,9 +41,4 @@ export function migrateHostStatus(stored: unknown): HostStatus {
   const operation = status.operation ?? earlierOperation(StoredHostStatusSchema.parse(stored ?? {}));
   const lastFailure = withReason(status);
   return { ...status, ...(operation && { operation }), ...(lastFailure && { lastFailure }) };
-}
-
-/** Marks the runs of Casement 0.1's reconciler, which had no mark in their memo. Their parent's ID identifies them. */
-export function migrateRunMemo(memo: Record<string, unknown> = {}, parentId = ''): Record<string, unknown> {
-  return parentId.endsWith('/reconcile') ? { ...memo, [RECONCILER_MEMO]: true } : memo;
 }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { migrateHostStatus, migrateRunMemo } from '../../../../model/api/migrations.js';
-import { RECONCILER_MEMO } from '../../../../model/contract/names.js';
+import { migrateHostStatus } from '../../../../model/api/migrations.js';
+import { isStartedByReconciler } from '../../../../model/contract/names.js';
 
 const boot = { bootTime: '2026-01-01T00:00:00Z', now: '2026-01-02T00:00:00Z' };
 const replacing = { machineSet: 'set', others: ['uid'] };
@@ -46,7 +46,7 @@ describe("a host's status as Casement 0.1 stored it", () => {
 
 describe('a run that Casement 0.1 started', () => {
   it("is marked as the reconciler's only if that is its parent", () => {
-    assert.deepEqual(migrateRunMemo(undefined, 'lab/reconcile'), { [RECONCILER_MEMO]: true });
-    assert.deepEqual(migrateRunMemo({ note: 'a' }, 'nightly-patching'), { note: 'a' });
+    assert.equal(isStartedByReconciler(undefined, 'lab/reconcile'), true);
+    assert.equal(isStartedByReconciler({ note: 'a' }, 'nightly-patching'), false);
   });
 });
