@@ -20,7 +20,7 @@ import { isOutOfService, findHostNode, type FleetSnapshot } from '../../model/re
 import { isWithdrawn } from '../../model/reconcile/next-step.js';
 import { isRollback } from '../../model/rollout/rollback.js';
 import { slotEligibility, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
-import { waitingForSlot } from '../../model/rollout/slot-holders.js';
+import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { CasementError } from '../../model/util/errors.js';
 import { precheckDrain } from '../drain/precheck.js';
 import { currentRun } from '../shared/activity.js';
@@ -160,7 +160,7 @@ export function slotActivities(engine: Engine) {
     await runs.requestSlot({ kind: 'host', ...request, ...currentRun(), seen, isBlocked: block !== undefined });
     return {
       state: 'waiting',
-      notice: waitReason ?? waitingForSlot(snapshot),
+      notice: waitReason ?? WAITING_FOR_SLOT,
       isDown,
       headStartMs: headStartMs(snapshot.hosts.length),
       drainTimeout: block?.drainTimeout,

@@ -13,7 +13,7 @@ import { whenToDrain } from '../../model/pools/cluster-api/drain-rules.js';
 import { nextMove } from '../../model/pools/moves/next-move.js';
 import { poolDrainTerms, poolSlotWaitReason, poolWaitReason, type Schedule } from '../../model/pools/moves/schedule.js';
 import type { PoolRecord } from '../../model/pools/record.js';
-import { waitingForSlot } from '../../model/rollout/slot-holders.js';
+import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { findDrainBlocker } from '../drain/read.js';
@@ -100,7 +100,7 @@ export function poolSlotActivities(engine: PoolEngine) {
         if (wait) return leaveQueue(engine, lock).then(() => wait);
         if (!hasNode || record.disruption?.holdsSlot || (await isGranted(record, schedule)))
           return { state: 'granted' };
-        return { state: 'waiting', notice: waitingForSlot(await cluster.snapshot('cached')) };
+        return { state: 'waiting', notice: WAITING_FOR_SLOT };
       };
       const quietUntil = Date.now() + QUIET_MS;
       return waitForResult(check, {

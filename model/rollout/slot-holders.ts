@@ -1,13 +1,11 @@
 // Who holds the slots.
 
-import { displayName, type HostRecord } from '../api/host.js';
+import type { HostRecord } from '../api/host.js';
 import { isReplacing } from '../api/operation.js';
-import { parsePoolHolder } from '../contract/pools.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasOwnCordon, hasSlotLabel, recordOnNode } from '../kubernetes/node.js';
 import type { Node } from '../kubernetes/objects.js';
-import { findHostNode, fleetSlotLimit, type FleetSnapshot } from '../reconcile/fleet-config.js';
-import { listSome } from '../util/text.js';
+import { findHostNode } from '../reconcile/fleet-config.js';
 
 /** The label may be lost too. A node that had ready pods when Casement cordoned it was serving, and so needed a slot. */
 function showsSlot({ spec, status }: HostRecord, node: Node): boolean {
@@ -24,14 +22,8 @@ export function hostsWithSlots(hosts: HostRecord[], nodes: Node[]): string[] {
   return [...new Set([...recorded, ...labelled].map(({ name }) => name))];
 }
 
-/** Says that a run waits for a slot, and who holds the slots. */
-export function waitingForSlot(snapshot: FleetSnapshot): ReasonAndMessage {
-  const names = snapshot.slotHolders.map((holder) => {
-    const [pool, host] = [parsePoolHolder(holder), snapshot.hosts.find(({ name }) => name === holder)];
-    if (pool) return `pool ${pool.pool}`;
-    return host ? displayName(host) : holder;
-  });
-  const inUse =
-    names.length > 0 ? ` (${names.length} of ${fleetSlotLimit(snapshot)} in use, by ${listSome(names)})` : '';
-  return { reason: 'WaitingForSlot', message: `Waiting for a slot${inUse}` };
-}
+/** It names no holder: a waiting run would have to write its status again whenever a slot changes hands. */
+export const WAITING_FOR_SLOT: ReasonAndMessage = {
+  reason: 'WaitingForSlot',
+  message: 'Waiting for a slot. "casement rollout status" shows who holds the slots',
+};

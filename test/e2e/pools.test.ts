@@ -198,7 +198,7 @@ describe('machine pools on v1beta2, in a management cluster of their own', funct
     const switching = midSwitch([host]);
     letGo();
     const moment = await switching;
-    await untilSays(upgrade, 'Waiting for a slot (1 of 1 in use, by ');
+    await untilSays(upgrade, 'Waiting for a slot');
     assert.deepEqual([await survivors(lab, before), await slotHolders(lab)], [1, [host.address]]);
     moment.goOn();
     assert.equal(await endOf(upgrade), 'done');
