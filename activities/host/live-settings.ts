@@ -3,7 +3,6 @@
 import type { ServingHost } from '../../clients/windows/host.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
-import type { Run } from '../../model/contract/progress.js';
 import { resolveTarget } from '../../model/desired-state/desired.js';
 import type { Layers } from '../../model/desired-state/resources.js';
 import { isReady } from '../../model/kubernetes/objects.js';
@@ -14,7 +13,6 @@ import {
   type DesiredConfig,
 } from '../../model/reconcile/fleet-config.js';
 import { isKeyDue } from '../../model/reconcile/ssh-keys.js';
-import { settingsHaltError } from '../../model/rollout/halt.js';
 import {
   areSettingsProven,
   isServiceSuperseded,
@@ -36,9 +34,13 @@ const TRIAL_ENDED = { tryingSettings: undefined, pulls: undefined };
 
 const wantedLayer = ({ live }: DesiredConfig) => resolveTarget(live, ({ source }) => source);
 
-/** Reports whether the run overrides a halt of the settings. Only lost pulls cause one, so it accepts that loss. */
-const overridesHalt = ({ options }: Run, desired: DesiredConfig) =>
-  !!options.ignoreHalt && !!settingsHaltError(desired);
+/** A host writes no new login for a registry that does not answer, so its pulls say nothing about that login. */
+function assertLoginsWritten(host: HostRecord, unchecked: string): undefined {
+  if (!unchecked) return;
+  const cause = `${displayName(host)} cannot try the new login, since ${unchecked} does not answer`;
+  const remedy = 'The other hosts wait. Bring the registry back, or take it out of the settings.';
+  throw new CasementError('RegistryUnreachable', `${cause}. ${remedy}`);
+}
 
 export function liveSettingsActivities(engine: Engine) {
   const { cluster } = engine;
@@ -69,7 +71,7 @@ export function liveSettingsActivities(engine: Engine) {
     // Other hosts wait for this one from here on, and so never for one that is unreachable or has no room for a probe.
     await cluster.hosts.updateStatus(host.name, { tryingSettings: layer.settings });
     if (!before) return undefined;
-    await windows.configureDaemon(layer, livePayloads(desired.live), [], previous);
+    const { unchecked } = await windows.configureDaemon(layer, livePayloads(desired.live), [], previous);
     // If the node could pull nothing before, its pulls prove nothing. It must at least run a pod.
     const podFault = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(cluster, host));
     if (podFault) {
@@ -78,8 +80,8 @@ export function liveSettingsActivities(engine: Engine) {
       throw new CasementError('ProbeFailed', `${displayName(host)} cannot try the new settings, since ${podFault}.`);
     }
     const fault = await pullFault(cluster, host, before, desired);
-    if (!fault) return undefined;
-    if (overridesHalt(step, desired)) return acceptedLoss(fault);
+    if (step.options.acceptLostPulls) return fault && acceptedLoss(fault);
+    if (!fault) return assertLoginsWritten(host, unchecked);
     const message = `With the new registries or trustedCA, ${displayName(host)} ${fault}.`;
     throw await rollBackAndHalt(windows, host, previous, { target: layer.settings, message });
   }

@@ -6,13 +6,11 @@ import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
-import { currentHalt } from '../../model/rollout/halt.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { foundNoRoom, whyNotRunning, type ProbePod } from '../../model/verification/probe.js';
 import {
   imagesToPull,
-  isForLostPulls,
   isRegistryBusy,
   lostPulls,
   pullOnly,
@@ -89,7 +87,7 @@ export async function pullFault(cluster: Cluster, host: HostRecord, before: Pull
 }
 
 /** Describes a loss of pulls that an operator has accepted, for the host's status. */
-export const acceptedLoss = (fault: string) => `It ${fault}. An upgrade with ignoreHalt has accepted that.`;
+export const acceptedLoss = (fault: string) => `It ${fault}. An upgrade with acceptLostPulls has accepted that.`;
 
 export function pullActivities(engine: Engine) {
   const { cluster } = engine;
@@ -109,13 +107,12 @@ export function pullActivities(engine: Engine) {
       );
     }),
 
-    /** Fails if the node has lost a pull, unless that is what halted the rollout and the run overrides the halt. */
+    /** Fails if the node has lost a pull, unless the run accepts that. */
     comparePulls: withHostLock(engine, async ({ step, host }) => {
       const desired = await cluster.settings.desiredUnlessRollingBack(host);
       const fault = await pullFault(cluster, host, host.status.pulls ?? [], desired);
       if (!fault) return;
-      const isAccepted = step.options.ignoreHalt && desired && isForLostPulls(currentHalt(desired));
-      if (!isAccepted) throw new CasementError('PullFailed', `${displayName(host)} ${fault}.`);
+      if (!step.options.acceptLostPulls) throw new CasementError('PullFailed', `${displayName(host)} ${fault}.`);
       await cluster.hosts.updateStatus(host.name, { warning: acceptedLoss(fault) });
     }),
   };

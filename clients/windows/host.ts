@@ -19,7 +19,7 @@ const RESTART_COMMAND = 'shutdown.exe /r /f /t 0';
 const RESTART_TIMEOUT_MS = 60_000;
 
 const StagedSchema = MissingSchema.extend({ observed: ObservationSchema.nullable() });
-const ConfiguredSchema = MissingSchema.extend({ warning: z.string() });
+const ConfiguredSchema = MissingSchema.extend({ warning: z.string(), unchecked: z.string() });
 const AppliedSchema = z.object({
   started: z.array(z.string()),
   starts: z.array(z.object({ name: z.string(), at: z.number() })),
@@ -83,14 +83,15 @@ export class WindowsHost extends WindowsHostReader {
 
   /**
    * Installs the config daemon with the rest of the live layer, and deletes those of WMCO's services that `retire` names.
-   * The host keeps the files of `previous` until the next such call.
+   * The host keeps the files of `previous` until the next such call. `unchecked` names the registries that did not
+   * answer, whose new logins are not written.
    */
   configureDaemon(
     layer: Layers,
     files: Payload[],
     retire: string[] = [],
     previous?: Layers,
-  ): Promise<{ warning: string }> {
+  ): Promise<{ warning: string; unchecked: string }> {
     const call = { operation: 'configure', request: { target: layer, retire, previous }, timeoutMinutes: 15 };
     return this.session.deliver(files, false, () => this.session.change(call, ConfiguredSchema));
   }

@@ -33,6 +33,9 @@ const reboot = {
 const upgrade = {
   ...reboot,
   ignoreHalt: flag('Continue although the rollout is halted. If the upgrade succeeds, the halt ends.'),
+  acceptLostPulls: flag(
+    'Keep the change although the node can no longer pull an image. The other hosts then get it too.',
+  ),
   allowDowngrade: flag('Allow an older version than the host runs.'),
 };
 

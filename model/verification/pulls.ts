@@ -101,17 +101,12 @@ function isLoss(before: Pull, after: Pull, live: DesiredResource[]): boolean {
 /** Leaves out the start of containerd's error, which only repeats the image's name. The cause is at its end. */
 const pullCause = (message: string) => message.replace(/^.*failed to resolve reference "[^"]*": /, '').slice(-300);
 
-const LOSS = 'can no longer pull';
-
-/** Whether lost pulls caused this halt. An operator who overrides it has read of the loss, and accepts it. */
-export const isForLostPulls = (halt?: { message: string }) => !!halt?.message.includes(` ${LOSS} `);
-
 /** Describes the pulls that went better before the change, if there are any. `live` has the new settings. */
 export function lostPulls(before: Pull[], after: PullResult[], live: DesiredResource[]): string | undefined {
   const lost = after.filter((pull) => before.some((old) => old.image === pull.image && isLoss(old, pull, live)));
   const describe = ({ image, message = 'the pull did not end' }: PullResult) =>
     `${image.endsWith(ABSENT_IMAGE) ? `from ${imageRegistry(image)}` : image} (${pullCause(message)})`;
-  return lost.length > 0 ? `${LOSS} ${lost.slice(0, 3).map(describe).join('; ')}` : undefined;
+  return lost.length > 0 ? `can no longer pull ${lost.slice(0, 3).map(describe).join('; ')}` : undefined;
 }
 
 const PULL_SETTINGS = [PATHS.registries, PATHS.registryCas, PATHS.trustedCa];

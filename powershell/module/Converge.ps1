@@ -213,7 +213,7 @@ function Invoke-Apply($Manifest, $Request) {
 function Invoke-Configure($Manifest, $Request) {
     $resources = $Request.target.resources
     $missing = @(Get-MissingBlob @(Select-Kind $resources 'file'))
-    if ($missing) { return @{ missing = $missing; warning = '' } }
+    if ($missing) { return @{ missing = $missing; warning = ''; unchecked = '' } }
     $before = @(Select-Kind (@(Select-Live $Manifest) + @($Manifest.previousLive.resources)) 'file' | Where-Object { $_.sha256 })
     if ($Request.previous) {
         $Manifest.previousLive = $Request.previous
@@ -239,7 +239,7 @@ function Invoke-Configure($Manifest, $Request) {
     }
     $noLogin = if ($unchecked) { "Registry $unchecked did not answer, so its token server is unchecked and its new login is not written. Each audit tries again." }
     $warnings = @($Manifest.warning, (Get-ConflictText $Manifest $resources), $noLogin) | Where-Object { $_ }
-    @{ missing = @(); warning = $warnings -join ' ' }
+    @{ missing = @(); warning = $warnings -join ' '; unchecked = $unchecked }
 }
 
 # Checks that a service runs, and starts one that was waiting for another service's files.

@@ -28,10 +28,17 @@ function Get-SilentRegistry($Manifest, $Request, $Files) {
     }
 }
 
-# Stores a copy of a hosts.toml that has its mirrors and no login, and returns it as a resource.
-function New-FileWithoutLogin($File) {
+# Stores a copy of a hosts.toml with only the logins of the registries that answered, and returns it as a resource.
+function New-FileWithoutLogin($File, $Silent) {
     Move-UploadToStore $File
-    $text = [IO.File]::ReadAllText((Convert-Path -LiteralPath "$StateFolder\store\$($File.sha256)")) -replace '(?m)^Authorization = .*$', ''
+    $checked = @($File.logsInTo | Where-Object { $Silent -notcontains $_ })
+    $registry = ''
+    # A login belongs to the last URL before it: the server's, or that of a [host] table.
+    $lines = foreach ($line in [IO.File]::ReadAllText((Convert-Path -LiteralPath "$StateFolder\store\$($File.sha256)")).Split("`n")) {
+        if ($line -match '^(server = |\[host\.)"https?://([^/"]+)') { $registry = $Matches[2] }
+        if ($line -notmatch '^Authorization = ' -or $checked -contains $registry) { $line }
+    }
+    $text = $lines -join "`n"
     $sha256 = Get-BytesHash ([Text.Encoding]::UTF8.GetBytes($text))
     Write-TextFile "$StateFolder\store\$sha256" $text
     [pscustomobject]@{ kind = 'file'; name = $File.name; live = $true; sha256 = $sha256; source = $sha256; text = $true; restarts = @() }
@@ -48,7 +55,7 @@ function Remove-UncheckedLogin($Manifest, $Request) {
     $Request.target.resources = @(foreach ($resource in $Request.target.resources) {
             if ($new -notcontains $resource -or -not ($resource.logsInTo | Where-Object { $silent -contains $_ })) { $resource; continue }
             $earlier = $installed | Where-Object { $_.name -eq $resource.name -and $_.logsInTo }
-            if ($earlier) { $earlier } else { New-FileWithoutLogin $resource }
+            if ($earlier) { $earlier } else { New-FileWithoutLogin $resource $silent }
         })
     $silent
 }

@@ -16,6 +16,7 @@ import {
   nodeOf,
   onDrive,
   recordOf,
+  refuse,
   runPod,
   slotHolders,
   stopTimers,
@@ -306,6 +307,20 @@ describe('a change that is proved by use', function () {
       assert.deepEqual(await whoPulls(), allOn(true));
       await logIn('right');
 
+      const proved = (await fleetStatus(lab)).lastGoodSettings;
+      const auths = { [own.host]: { ...login, password: 'right' }, '127.0.0.1:1': login };
+      await putSecret(lab, 'pull', { '.dockerconfigjson': JSON.stringify({ auths }) });
+      await patchFleet(lab, { registries: { mirrors: [{ source: 'silent.invalid', mirrors: ['127.0.0.1:1'] }] } });
+      await eventually('a new login cannot be tried', async () => {
+        const records = await Promise.all(lab.hosts.map((host) => recordOf(lab, host)));
+        return records.some((record) => record?.status.message?.includes('cannot try the new login'));
+      });
+      const reached = lab.hosts.filter((host) => onDrive(host, `${PATHS.registries}\\silent.invalid`));
+      assert.deepEqual([reached.length, (await fleetStatus(lab)).lastGoodSettings], [1, proved]);
+      await patchFleet(lab, { registries: { mirrors: null } });
+      await logIn('right');
+      await untilConverged();
+
       for (const host of lab.hosts) {
         await runPod(lab, host, `app-${host.nodeName}`, { containers: [{ name: 'app', image: `${pods.host}/app` }] });
         await eventually('it lists the image', async () => JSON.stringify(await nodeOf(lab, host)).includes('/app@'));
@@ -318,7 +333,10 @@ describe('a change that is proved by use', function () {
       assert.ok(mirror.requests.some(({ url, status }) => url.includes(digest) && status === 200));
 
       assert.match(await verdictOn(() => patchFleet(lab, { registries: { pullSecret: null } })), /can no longer pull/);
-      await succeed(lab, 'upgrade', hostAt(lab, 0).nodeName, '--ignore-halt');
+      const pastHalt = ['upgrade', hostAt(lab, 0).nodeName, '--ignore-halt'];
+      assert.match(await refuse(lab, ...pastHalt), /can no longer pull/);
+      assert.deepEqual(await whoPulls(), allOn(true));
+      await succeed(lab, ...pastHalt, '--accept-lost-pulls');
       await untilConverged();
       assert.match((await recordOf(lab, hostAt(lab, 0)))?.status.warning ?? '', /can no longer pull/);
       assert.deepEqual(await whoPulls(), allOn(false));

@@ -131,6 +131,12 @@ export const HOST_REASONS = {
     cause: "A registry's token server uses `http://`, so it would get the password in clear text.",
     remedy: 'Give the registry an `https://` token server, or remove its login from the pull secret.',
   },
+  RegistryUnreachable: {
+    category: 'error',
+    retryable: true,
+    cause: 'A registry does not answer, so the first host cannot try its new login. The other hosts wait.',
+    remedy: 'Bring the registry back, or take it out of the settings.',
+  },
   ProbeRefused: {
     category: 'error',
     retryable: true,

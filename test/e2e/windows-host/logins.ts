@@ -70,6 +70,24 @@ export function loginsTests({ start }: WindowsHosts) {
     assert.ok(read('source.invalid').includes(`server = "https://${registry.host}/v2"`));
   });
 
+  it('writes the login of a mirror that answers, beside one that does not', async () => {
+    const { host, windows, install } = await start();
+    await install();
+    mirror.tokenRealm = `https://${mirror.host}/token`;
+    const rules = [{ source: 'source.invalid', mirrors: [mirror.host, '127.0.0.1:1'], neverContactSource: true }];
+    const logins = { [mirror.host]: btoa('nodes:answers'), '127.0.0.1:1': btoa('nodes:silent') };
+    const resources = registryResources({ rules, hosts: [], logins });
+    const layer = resolveTarget({ settings: 'one', resources }, ({ source }) => source);
+    const [{ name, content }] = listDesiredFiles({ resources });
+
+    const { unchecked } = await windows.configureDaemon(layer, [buildPayload(name, Buffer.from(content['text']))]);
+    const written = readFileSync(host.machine.realPath(name), 'utf8');
+    assert.deepEqual(
+      [unchecked, ...Object.values(logins).map((login) => written.includes(login))],
+      ['127.0.0.1:1', true, false],
+    );
+  });
+
   it("turns password login off where host-setup starts sshd, and leaves a running one's alone", async () => {
     const { host } = await start();
     const setUp = async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { imagesToPull, isForLostPulls, lostPulls, pullResult } from '../../../../model/verification/pulls.js';
+import { imagesToPull, lostPulls, pullResult } from '../../../../model/verification/pulls.js';
 import { live } from '../../../support/fixtures.js';
 
 const PAUSE = 'registry.k8s.io/pause:3';
@@ -80,10 +80,5 @@ describe('a check of pulls', () => {
       assert.ok(loss(PRESENT, before, 'NotFound', withMirror({ source: '*.other.test', neverContactSource: true })));
       assert.equal(loss(PRESENT, before, 'NotFound'), undefined);
     }
-  });
-
-  it('knows a halt that lost pulls have caused from any other', () => {
-    assert.equal(isForLostPulls({ message: `win-1 ${loss(PAUSE, 'Pulled', 'Denied')}.` }), true);
-    assert.equal(isForLostPulls({ message: 'win-1 was not ready in time.' }), false);
   });
 });
