@@ -250,6 +250,9 @@ describe('the status', function () {
     assert.deepEqual(changes, ['NotReady NodeNotReady', 'Failed HostUnreachable']);
     await succeed(lab, 'uncordon', second().nodeName);
     assert.equal((await recordOf(lab, second()))?.status.reason, 'HostUnreachable');
+    // The fleet's reason was the same during that run, so it does not show that the reconciler has seen the run end.
+    const isCurrent = async () => (await fleetStatus(lab)).message?.includes('HostUnreachable');
+    await eventually('the fleet names the failure again', isCurrent);
     await assertAllSay('HostsNeedAttention', 1);
   });
 });
