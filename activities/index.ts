@@ -17,7 +17,7 @@ import { adoptionActivities } from './openshift/adopt.js';
 import { replacementActivities } from './openshift/replace.js';
 import type { PoolActivities } from './pools/index.js';
 import { haltActivities } from './rollout/halt.js';
-import type { Engine } from './shared/engine.js';
+import type { Engine } from './common/engine.js';
 import { probationActivities } from './verification/probation.js';
 import { probeActivities } from './verification/probe.js';
 import { pullActivities } from './verification/pulls.js';

@@ -18,7 +18,7 @@ import { supportBundleCommand } from './commands/support-bundle.js';
 import { uiCommand } from './commands/ui.js';
 import { validateCommand } from './commands/validate.js';
 import { bridgeCommand, workerCommand } from './commands/worker.js';
-import { addExamples } from './shared/examples.js';
+import { addExamples } from './common/examples.js';
 
 /** The path of package.json, which is one folder further up when this runs from `dist/`. */
 const PACKAGE =

@@ -8,8 +8,8 @@ import {
 } from '@temporalio/workflow';
 import { CANCELLED_MEMO } from '../model/contract/names.js';
 import type { Admission } from '../model/contract/task-queues.js';
-import { rethrowUnwrapped } from './shared/failures.js';
-import { workerId } from './shared/worker-id.js';
+import { rethrowUnwrapped } from './common/failures.js';
+import { workerId } from './common/worker-id.js';
 
 const { admitRun } = proxyLocalActivities<Admission>({
   summary: 'Check the cluster and the version',

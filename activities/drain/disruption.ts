@@ -10,8 +10,8 @@ import { CasementError, hasReason } from '../../model/util/errors.js';
 import { withConnection } from '../host/connect.js';
 import type { LockedHost } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { whyNotDrained } from './read.js';
 
 /** Reads the drain settings. If the fleet is missing or invalid, it returns the defaults, which override nothing. */

@@ -27,8 +27,8 @@ import { listSome } from '../../model/util/text.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
 import { assertStillAdvancing } from '../rollout/withdrawn.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { assertDrained, drainSettings } from './disruption.js';
 import { attachedVolumes, readDrainView } from './read.js';
 

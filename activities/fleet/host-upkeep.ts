@@ -13,7 +13,7 @@ import type { HostSummary } from '../../model/status/host-status.js';
 import { computeStatus } from '../../model/status/status.js';
 import { errorMessage } from '../../model/util/errors.js';
 import { approveRenewals, pendingRequests } from '../node/certificates.js';
-import type { Engine } from '../shared/engine.js';
+import type { Engine } from '../common/engine.js';
 import type { Attempts } from './attempts.js';
 import { RECORDS_AT_ONCE, syncRecords, unlessDeleted } from './records.js';
 

@@ -8,8 +8,8 @@ import { matchesRecord } from '../../model/reconcile/inspection.js';
 import { isAtRest } from '../../model/reconcile/next-step.js';
 import { CasementError } from '../../model/util/errors.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { activity, cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { activity, cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { tryInspect } from './connect.js';
 
 export function auditActivities(engine: Engine) {

@@ -9,8 +9,8 @@ import { targetOfHost, type FleetConfig } from '../../model/reconcile/fleet-conf
 import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { beginProbation } from '../../model/verification/probation.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { onHost } from './connect.js';
 import { findStoredTarget } from './stored-target.js';
 

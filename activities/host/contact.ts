@@ -13,7 +13,7 @@ import { assertSameMachine } from '../../model/identity/same-machine.js';
 import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { pickEntryFields } from '../../model/reconcile/records.js';
 import { CasementError } from '../../model/util/errors.js';
-import { cancellation } from '../shared/activity.js';
+import { cancellation } from '../common/activity.js';
 import { gatherFacts, onHost, tryInspect } from './connect.js';
 import { assertOriginalIsGone, findDuplicate } from './duplicates.js';
 

@@ -10,7 +10,7 @@ import { areTwoMachines, CloneError } from '../../model/identity/clones.js';
 import { pickEntryFields } from '../../model/reconcile/records.js';
 import { isUnlisted } from '../../model/reconcile/removals.js';
 import { CasementError } from '../../model/util/errors.js';
-import { cancellation } from '../shared/activity.js';
+import { cancellation } from '../common/activity.js';
 import { tryInspect } from './connect.js';
 
 const IDENTITY_ATTEMPTS = 4;

@@ -14,7 +14,7 @@ import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { inspectedStatus, planRun, planRunWhileFrozen, type RunPlan } from '../../model/reconcile/inspection.js';
 import { CasementError } from '../../model/util/errors.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import type { Engine } from '../shared/engine.js';
+import type { Engine } from '../common/engine.js';
 import { connectAndVerify } from './contact.js';
 import {
   findDuplicate,

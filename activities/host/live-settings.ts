@@ -22,8 +22,8 @@ import {
 import { CasementError } from '../../model/util/errors.js';
 import { changesPulls } from '../../model/verification/pulls.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { probeFault } from '../verification/probe.js';
 import { acceptedLoss, notePulls, pullFault } from '../verification/pulls.js';
 import { onHost } from './connect.js';

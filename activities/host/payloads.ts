@@ -16,8 +16,8 @@ import {
 import { settingsWaitReason } from '../../model/rollout/live-settings.js';
 import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { CasementError } from '../../model/util/errors.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 
 export function livePayloads(live: LiveLayer): Payload[] {
   return listDesiredFiles(live).flatMap(({ name, content }) =>

@@ -13,8 +13,8 @@ import { CasementError } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { connectAndVerify } from './contact.js';
 
 const LEFT_BY_FORCED_REMOVAL = [

@@ -9,8 +9,8 @@ import { hasReason } from '../../model/util/errors.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { onHost } from './connect.js';
 import { readStoredTarget } from './stored-target.js';
 

@@ -19,8 +19,8 @@ import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
 import { acquireHostLock, withHostLock, currentWorkflow } from '../locking/host-lock.js';
 import { returnToService } from '../node/return-to-service.js';
-import { activity, attempt, currentRun } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { activity, attempt, currentRun } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 
 /** About half a minute of tries. */
 const RETURN_ATTEMPTS = 6;

@@ -1,7 +1,7 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { cancellation } from '../shared/activity.js';
+import { cancellation } from '../common/activity.js';
 import { onHost } from './connect.js';
 
 /** Rotates the host's SSH key: adds the present key, verifies it with a new login, and only then removes old ones. */

@@ -12,8 +12,8 @@ import { downOnProbation } from '../../model/rollout/probation.js';
 import { slotEligibility, wouldBeFirstHost, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { precheckDrain } from '../drain/precheck.js';
 import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
-import { activity } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { activity } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 
 /** Works out the eligibility of each request whose run is still the one that its host's status names. */
 function eligibilityByRequest(queue: HostSlotRequest[], snapshot: FleetSnapshot) {

@@ -10,8 +10,8 @@ import { yieldSignal } from '../../model/contract/signals.js';
 import { recordOnNode } from '../../model/kubernetes/node.js';
 import { keepsStatus, statusOfStep } from '../../model/status/run-status.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { activity, attempt, cancellation, currentRun } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { activity, attempt, cancellation, currentRun } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { acquireLock, assertLockHeld } from './lock.js';
 
 const RETRY_MS = 200;

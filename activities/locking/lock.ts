@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunId, RunState } from '../../clients/temporal/runs.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/contract/names.js';
 import { CasementError } from '../../model/util/errors.js';
-import { cancellation, currentRun } from '../shared/activity.js';
+import { cancellation, currentRun } from '../common/activity.js';
 
 /** A holder that will never release its lock, and what has become of it. */
 export interface FormerHolder {

@@ -23,8 +23,8 @@ import { slotEligibility, type SlotEligibility } from '../../model/rollout/slot-
 import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { CasementError } from '../../model/util/errors.js';
 import { precheckDrain } from '../drain/precheck.js';
-import { currentRun } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { currentRun } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { withHostLock, type LockedHost } from './host-lock.js';
 
 const CONFIRMING_DOWN: ReasonAndMessage = {

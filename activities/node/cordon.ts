@@ -10,8 +10,8 @@ import { readyDaemonSets } from '../../model/verification/readiness.js';
 import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertPermitted, countAsUnavailable } from '../locking/slots.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { returnToService } from './return-to-service.js';
 
 const OPERATOR_HOLD_MINUTES = 7 * 24 * 60;

@@ -2,7 +2,7 @@ import type { HostRecord } from '../../model/api/host.js';
 import { isOnProbation, findOperation } from '../../model/api/operation.js';
 import { hasOwnCordon, uncordonPatch } from '../../model/kubernetes/node.js';
 import { restartProbation } from '../../model/verification/probation.js';
-import type { Engine } from '../shared/engine.js';
+import type { Engine } from '../common/engine.js';
 
 /** Lifts Casement's own cordon, and then frees the slot. A held node keeps both. */
 export async function returnToService({ cluster, runs }: Engine, host: HostRecord): Promise<void> {

@@ -30,8 +30,8 @@ import { CasementError, hasReason } from '../../model/util/errors.js';
 import { gatherFacts, onHost } from '../host/connect.js';
 import { livePayloads } from '../host/payloads.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 
 const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);
 

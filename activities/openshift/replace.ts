@@ -20,8 +20,8 @@ import { connectAndVerify } from '../host/contact.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertPermitted } from '../locking/slots.js';
 import { returnToService } from '../node/return-to-service.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 
 export function replacementActivities(engine: Engine) {
   const { cluster } = engine;

@@ -8,7 +8,7 @@ import { parsePoolInput, parsePoolRef } from '../../model/pools/inputs.js';
 import { needsRepointing } from '../../model/pools/pool.js';
 import { PoolOptionsSchema, withOptions, type PoolOperation } from '../../model/pools/record.js';
 import { CasementError } from '../../model/util/errors.js';
-import { activity } from '../shared/activity.js';
+import { activity } from '../common/activity.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { withPoolLock } from './lock.js';
 import { planApply } from './plan/apply.js';

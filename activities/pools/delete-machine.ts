@@ -22,7 +22,7 @@ import type { MachineDisruption, MachineToDelete, PoolRecord } from '../../model
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { evictForAWhile, type DrainProgress } from '../drain/drain.js';
 import { whyNotDrained } from '../drain/read.js';
-import { cancellation } from '../shared/activity.js';
+import { cancellation } from '../common/activity.js';
 import { leaveQueue } from './end-disruption.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { withPoolLock, type PoolLock } from './lock.js';

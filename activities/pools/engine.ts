@@ -1,7 +1,7 @@
 import { hasCode } from '../../clients/kube/errors.js';
 import type { Pools } from '../../clients/pools/pools.js';
 import { CasementError } from '../../model/util/errors.js';
-import type { Engine } from '../shared/engine.js';
+import type { Engine } from '../common/engine.js';
 
 /** What the worker gives the pools' activity factories. */
 export interface PoolEngine extends Pick<Engine, 'runs' | 'log' | 'searchable'> {

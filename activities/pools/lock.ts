@@ -7,7 +7,7 @@ import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
 import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
 import { acquireLock, assertLockHeld } from '../locking/lock.js';
-import { activity, currentRun } from '../shared/activity.js';
+import { activity, currentRun } from '../common/activity.js';
 import type { PoolEngine } from './engine.js';
 
 const RETRY_MS = 300;

@@ -24,7 +24,7 @@ import {
   type PoolRecord,
 } from '../../model/pools/record.js';
 import { mergeJson } from '../../model/util/json.js';
-import { cancellation } from '../shared/activity.js';
+import { cancellation } from '../common/activity.js';
 import { endDisruptionIfOver } from './end-disruption.js';
 import type { PoolEngine } from './engine.js';
 import { withPoolLock, type PoolLock } from './lock.js';

@@ -6,7 +6,7 @@ import { parsePoolRef } from '../../model/pools/inputs.js';
 import type { PoolRecord } from '../../model/pools/record.js';
 import { errorMessage } from '../../model/util/errors.js';
 import { isCurrentRun } from '../locking/lock.js';
-import { activity } from '../shared/activity.js';
+import { activity } from '../common/activity.js';
 import { endDisruptionIfOver, leaveQueue } from './end-disruption.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { acquirePoolLock, poolLock } from './lock.js';

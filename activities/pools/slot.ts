@@ -17,7 +17,7 @@ import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { findDrainBlocker } from '../drain/read.js';
-import { cancellation, currentRun } from '../shared/activity.js';
+import { cancellation, currentRun } from '../common/activity.js';
 import { leaveQueue } from './end-disruption.js';
 import { forbidden, type PoolEngine } from './engine.js';
 import { withPoolLock, type PoolLock } from './lock.js';

@@ -9,7 +9,7 @@ import { canRollBack } from '../../model/rollout/preflight.js';
 import { isUpgradeWithdrawn } from '../../model/rollout/withdrawal.js';
 import { CasementError } from '../../model/util/errors.js';
 import type { LockedHost } from '../locking/host-lock.js';
-import type { Engine } from '../shared/engine.js';
+import type { Engine } from '../common/engine.js';
 
 /** Ends a repair when the node is down and the fleet asks for a rollback, since the repair would delay that. */
 export async function assertNoRollbackDue(cluster: Cluster, host: HostRecord, fingerprint?: string): Promise<void> {

@@ -14,7 +14,7 @@ import {
   type ProbeContainer,
   type ProbePod,
 } from '../../model/verification/probe.js';
-import { cancellation } from '../shared/activity.js';
+import { cancellation } from '../common/activity.js';
 
 const ProbePods = resource<ProbePod>('v1', 'Pod', 'pods');
 const PodEvents = resource<KubeObject & { message?: string }>('v1', 'Event', 'events');

@@ -14,8 +14,8 @@ import { foundNoRoom, hasEnded, hasRun, whyNotRunning, type ProbePod } from '../
 import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertTargetWanted } from '../rollout/withdrawn.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { Probes } from './probe-pods.js';
 
 /** A kubelet that has just started may refuse a pod that it takes a moment later. */

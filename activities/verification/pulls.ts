@@ -19,8 +19,8 @@ import {
   type PullResult,
 } from '../../model/verification/pulls.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { Probes } from './probe-pods.js';
 import { assertProbeAdmitted, pauseImageOn, readyTimeoutMs, requireNode } from './probe.js';
 

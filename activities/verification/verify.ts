@@ -26,8 +26,8 @@ import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { approveFor, pendingRequests } from '../node/certificates.js';
 import { assertNoRollbackDue, assertTargetWanted } from '../rollout/withdrawn.js';
-import { cancellation } from '../shared/activity.js';
-import type { Engine } from '../shared/engine.js';
+import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { sharesOutage } from './outage.js';
 
 const awaitsNetworkDaemonSet = (wait: ReasonAndMessage | undefined, { daemonSets, overlay }: Expectation) =>

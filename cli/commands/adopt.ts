@@ -7,15 +7,15 @@ import {
   withTemporal,
   type ClusterAndTemporalFlags,
   type OutputFlags,
-} from '../shared/options.js';
-import { printJson } from '../shared/output.js';
+} from '../common/options.js';
+import { printJson } from '../common/output.js';
 
 /** Adopts the adoptable nodes, one after another. */
 async function adoptAll(findings: Adoption[], flags: ClusterAndTemporalFlags): Promise<Adoption[]> {
   const [{ notAdopted }, { startOnHost }, { follow }] = await Promise.all([
     import('../diagnostics/adoptable-nodes.js'),
-    import('../shared/start.js'),
-    import('../shared/follow.js'),
+    import('../common/start.js'),
+    import('../common/follow.js'),
   ]);
   return usingClusterAndTemporal(flags, async (client, cluster) => {
     const adopt = async (finding: Adoption): Promise<Adoption> => {

@@ -20,8 +20,8 @@ import {
   withTemporal,
   type ClusterAndTemporalFlags,
   type OutputFlags,
-} from '../shared/options.js';
-import { printJson } from '../shared/output.js';
+} from '../common/options.js';
+import { printJson } from '../common/output.js';
 
 const MARKS = { ok: '✔', warning: '⚠', failed: '✗', skipped: '-' };
 

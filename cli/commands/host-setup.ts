@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import { formatKey } from '../../model/api/host-key.js';
 import { decodeText } from '../../model/util/text.js';
-import { readInput, usageError } from '../shared/input.js';
-import { usingCluster, withCluster, type ClusterFlags } from '../shared/options.js';
+import { readInput, usageError } from '../common/input.js';
+import { usingCluster, withCluster, type ClusterFlags } from '../common/options.js';
 
 interface Flags extends ClusterFlags {
   key?: string;

@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import { optionalFields, parseInput } from '../../model/api/inputs.js';
 import type { HostAction } from '../../model/contract/names.js';
-import { usingClusterAndTemporal } from '../shared/options.js';
-import { buildWorkflowInput, DRAIN_FLAGS, withRun, type Flag, type RunFlags } from '../shared/run-options.js';
+import { usingClusterAndTemporal } from '../common/options.js';
+import { buildWorkflowInput, DRAIN_FLAGS, withRun, type Flag, type RunFlags } from '../common/run-options.js';
 
 /** `adopt` is left out because it finds its hosts itself, and so has its own command. */
 type Action = Exclude<HostAction, 'adopt'>;
@@ -41,8 +41,8 @@ function hostCommand(action: Action): Command {
     const values = { host, port: flags.port && Number(flags.port) };
     const input = parseInput(action, buildWorkflowInput(['host', ...optionalFields(action)], flags, values));
     const [{ startOnHost }, { followAndPrint }] = await Promise.all([
-      import('../shared/start.js'),
-      import('../shared/follow.js'),
+      import('../common/start.js'),
+      import('../common/follow.js'),
     ]);
     await usingClusterAndTemporal(flags, async (client, cluster) => {
       const started = await startOnHost(client, cluster.name, action, input);

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { toReason } from '../../model/contract/reasons/index.js';
 import { CasementError } from '../../model/util/errors.js';
-import { say } from '../shared/output.js';
+import { say } from '../common/output.js';
 
 const MAX_HOSTS = 200;
 const DISTRIBUTIONS = ['kubernetes', 'openshift'];

@@ -1,9 +1,9 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { displayName, requireHost } from '../../model/api/host.js';
 import { CasementError } from '../../model/util/errors.js';
-import { usageError } from '../shared/input.js';
-import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../shared/options.js';
-import { printJson } from '../shared/output.js';
+import { usageError } from '../common/input.js';
+import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../common/options.js';
+import { printJson } from '../common/output.js';
 
 const MAX_LINES = 5000;
 

@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import { count } from '../../model/util/text.js';
 import type { Preview } from '../diagnostics/preview.js';
-import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../shared/options.js';
-import { printJson } from '../shared/output.js';
+import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../common/options.js';
+import { printJson } from '../common/output.js';
 
 const COSTS = { live: 'no workload notices', drain: 'needs a drain', reboot: 'needs a reboot' };
 

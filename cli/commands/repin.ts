@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import { HostKeySchema } from '../../model/api/host-key.js';
 import { displayName, requireHost } from '../../model/api/host.js';
-import { parseFlag } from '../shared/input.js';
-import { usingCluster, withCluster, type ClusterFlags } from '../shared/options.js';
+import { parseFlag } from '../common/input.js';
+import { usingCluster, withCluster, type ClusterFlags } from '../common/options.js';
 
 export function repinCommand(): Command {
   const command = new Command('repin')

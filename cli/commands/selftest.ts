@@ -7,9 +7,9 @@ import { HostKeySchema, keyFingerprint } from '../../model/api/host-key.js';
 import { findHost, type HostRecord } from '../../model/api/host.js';
 import type { AssumptionResult } from '../../model/checks/selftest.js';
 import { CasementError } from '../../model/util/errors.js';
-import { readInput, parseFlag } from '../shared/input.js';
-import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../shared/options.js';
-import { print, printJson } from '../shared/output.js';
+import { readInput, parseFlag } from '../common/input.js';
+import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../common/options.js';
+import { print, printJson } from '../common/output.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 const DEFAULTS = { username: 'Administrator', port: 22 };

@@ -5,13 +5,13 @@ import { Command } from 'commander';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { requireHost } from '../../model/api/host.js';
 import { errorMessage } from '../../model/util/errors.js';
-import { usageError } from '../shared/input.js';
+import { usageError } from '../common/input.js';
 import {
   usingCluster,
   usingClusterAndTemporal,
   withTemporal,
   type ClusterAndTemporalFlags,
-} from '../shared/options.js';
+} from '../common/options.js';
 import { readStatus } from './status/report.js';
 
 const FOLDER = 'casement-support';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Command, InvalidArgumentError } from 'commander';
-import { withCluster, type ClusterFlags } from '../shared/options.js';
-import { print, say } from '../shared/output.js';
+import { withCluster, type ClusterFlags } from '../common/options.js';
+import { print, say } from '../common/output.js';
 
 function parsePort(text: string): number {
   if (/^[0-9]{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);

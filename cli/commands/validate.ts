@@ -2,9 +2,9 @@ import { Command } from 'commander';
 import { checkFile } from '../../model/checks/documents.js';
 import { checkPoolFile, type FileProblem } from '../../model/pools/file/read.js';
 import { count } from '../../model/util/text.js';
-import { readInput } from '../shared/input.js';
-import { withOutput, type OutputFlags } from '../shared/options.js';
-import { printJson } from '../shared/output.js';
+import { readInput } from '../common/input.js';
+import { withOutput, type OutputFlags } from '../common/options.js';
+import { printJson } from '../common/output.js';
 
 async function check(file: string) {
   const bytes = await readInput(file);

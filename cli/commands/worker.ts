@@ -11,7 +11,7 @@ import { TASK_QUEUE_CONCURRENCY } from '../../model/contract/task-queues.js';
 import { hasReason } from '../../model/util/errors.js';
 import type { Listen } from '../../workers/endpoints.js';
 import type { Metrics } from '../../workers/metrics.js';
-import { usingCluster, withTemporal, type ClusterAndTemporalFlags } from '../shared/options.js';
+import { usingCluster, withTemporal, type ClusterAndTemporalFlags } from '../common/options.js';
 
 const RETRY_MS = 2000;
 

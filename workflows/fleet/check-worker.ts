@@ -1,5 +1,5 @@
 import type { CheckResult } from '../../model/checks/findings.js';
-import { activities } from '../shared/activities.js';
+import { activities } from '../common/activities.js';
 
 /** Checks a worker's permissions and its access to the release's artifacts, for "casement check". It changes nothing. */
 export function checkWorker(): Promise<CheckResult[]> {

@@ -1,9 +1,9 @@
 import { continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
 import { requestSlotSignal } from '../../model/contract/signals.js';
 import { slotHolderName, type SlotRequest } from '../../model/contract/slots.js';
-import { activities } from '../shared/activities.js';
-import { isHistoryFull } from '../shared/history.js';
-import { Wakeups } from '../shared/wakeups.js';
+import { activities } from '../common/activities.js';
+import { isHistoryFull } from '../common/history.js';
+import { Wakeups } from '../common/wakeups.js';
 
 const MAX_SHOWN = 100;
 const WAITING_MS = 60_000;

@@ -9,9 +9,9 @@ import {
 import type { RunToStart } from '../../activities/fleet/reconcile.js';
 import { HOST_WORKFLOWS, RECONCILER_MEMO } from '../../model/contract/names.js';
 import type { AuditState } from '../../model/reconcile/audit.js';
-import { activities } from '../shared/activities.js';
-import { isHistoryFull } from '../shared/history.js';
-import { Wakeups } from '../shared/wakeups.js';
+import { activities } from '../common/activities.js';
+import { isHistoryFull } from '../common/history.js';
+import { Wakeups } from '../common/wakeups.js';
 
 /**
  * Reconciles the fleet each time it is woken, and starts a run for each host that needs one. It keeps no state but the

@@ -1,6 +1,6 @@
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
-import { finishOnceBegun } from '../shared/cancellation.js';
+import { finishOnceBegun } from '../common/cancellation.js';
 import { HostRun } from './host-run.js';
 
 /** Takes over a node that WMCO built, without a drain. The rollout stays paused, so nothing on the node changes yet. */

@@ -2,8 +2,8 @@ import { isCancellation } from '@temporalio/workflow';
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult, DisruptionGrant } from '../../model/contract/progress.js';
 import { lookUpReason } from '../../model/contract/reasons/index.js';
-import { finishOnceBegun } from '../shared/cancellation.js';
-import { unwrapFailure } from '../shared/failures.js';
+import { finishOnceBegun } from '../common/cancellation.js';
+import { unwrapFailure } from '../common/failures.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService, whileDrained } from './steps/drain.js';
 

@@ -13,10 +13,10 @@ import {
 import type { Reason } from '../../model/contract/reasons/index.js';
 import { nextSignal, yieldSignal } from '../../model/contract/signals.js';
 import type { TaskQueue } from '../../model/contract/task-queues.js';
-import { activities, stepActivities, type StepActivities } from '../shared/activities.js';
-import { failure, unwrapFailure } from '../shared/failures.js';
-import { Wakeups } from '../shared/wakeups.js';
-import { WorkflowRun } from '../shared/workflow-run.js';
+import { activities, stepActivities, type StepActivities } from '../common/activities.js';
+import { failure, unwrapFailure } from '../common/failures.js';
+import { Wakeups } from '../common/wakeups.js';
+import { WorkflowRun } from '../common/workflow-run.js';
 
 /** A workflow's run on one host. Unlike a pool's run, it waits for a busy lock, and it can be asked to yield its own. */
 export class HostRun extends WorkflowRun<HostResult> {

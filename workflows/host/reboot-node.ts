@@ -1,7 +1,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
-import { finishOnceBegun } from '../shared/cancellation.js';
+import { finishOnceBegun } from '../common/cancellation.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService, whileDrained } from './steps/drain.js';
 import { stageCurrentState } from './steps/inspect.js';

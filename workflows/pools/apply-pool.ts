@@ -1,7 +1,7 @@
 import { CancellationScope, TemporalFailure } from '@temporalio/workflow';
 import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
-import { activities } from '../shared/activities.js';
+import { activities } from '../common/activities.js';
 import { changePool } from './steps/change.js';
 
 /**

@@ -1,6 +1,6 @@
 import type { PoolInput } from '../../model/pools/inputs.js';
 import type { PoolReport } from '../../model/pools/status/report.js';
-import { activities } from '../shared/activities.js';
+import { activities } from '../common/activities.js';
 import { PoolRun } from './pool-run.js';
 
 /** Returns what "casement pool status" shows, and changes nothing. */

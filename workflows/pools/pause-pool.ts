@@ -1,6 +1,6 @@
 import { pausedMessage, type PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
-import { activities } from '../shared/activities.js';
+import { activities } from '../common/activities.js';
 import { PoolRun } from './pool-run.js';
 
 /** Stops further machines from going out of service. The pause is stored in the pool's record, so it outlasts every run. */

@@ -9,8 +9,8 @@ import {
 } from '../../model/contract/pools.js';
 import type { Ending, ReasonAndMessage } from '../../model/contract/progress.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
-import { activities, stepActivities, type StepActivities } from '../shared/activities.js';
-import { WorkflowRun } from '../shared/workflow-run.js';
+import { activities, stepActivities, type StepActivities } from '../common/activities.js';
+import { WorkflowRun } from '../common/workflow-run.js';
 
 /** A workflow's run on one pool. Unlike a host's run, it does not wait for a busy lock. */
 export class PoolRun extends WorkflowRun<PoolResult> {

@@ -1,6 +1,6 @@
 import type { PoolResult } from '../../model/contract/pools.js';
 import type { PoolInput } from '../../model/pools/inputs.js';
-import { activities } from '../shared/activities.js';
+import { activities } from '../common/activities.js';
 import { PoolRun } from './pool-run.js';
 import { reconcilePool } from './steps/reconcile.js';
 

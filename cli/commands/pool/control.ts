@@ -14,7 +14,7 @@ import {
   withCluster,
   withTemporal,
   type ClusterAndTemporalFlags,
-} from '../../shared/options.js';
+} from '../../common/options.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
 
 const POLL_MS = 250;

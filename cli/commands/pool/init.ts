@@ -5,8 +5,8 @@ import { withPrefix } from '../../../model/pools/cluster-api/objects.js';
 import { checkPoolObjects } from '../../../model/pools/file/read.js';
 import { DEFAULT_PROVIDER } from '../../../model/pools/providers/index.js';
 import type { StarterOptions } from '../../../model/pools/providers/provider.js';
-import { usageError } from '../../shared/input.js';
-import { warn } from '../../shared/output.js';
+import { usageError } from '../../common/input.js';
+import { warn } from '../../common/output.js';
 import { entriesFromFlags, wholeNumber, withDiskFlags, withEntryFlags, withPoolNamespace } from './options.js';
 import type { EntryFlags, PoolFlags } from './options.js';
 

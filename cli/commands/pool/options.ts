@@ -3,8 +3,8 @@ import type { ManagementFlags } from '../../../clients/pools/management.js';
 import type { Pools } from '../../../clients/pools/pools.js';
 import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
 import type { Entry, TemplateChanges } from '../../../model/pools/providers/provider.js';
-import { usageError } from '../../shared/input.js';
-import { usingCluster, type ClusterFlags } from '../../shared/options.js';
+import { usageError } from '../../common/input.js';
+import { usingCluster, type ClusterFlags } from '../../common/options.js';
 
 export interface PoolFlags {
   poolNamespace?: string;

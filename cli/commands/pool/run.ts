@@ -4,10 +4,10 @@ import { Command } from 'commander';
 import type { PoolAction, PoolResult } from '../../../model/contract/pools.js';
 import { readPoolFile } from '../../../model/pools/file/read.js';
 import { parsePoolInput, poolInputFields } from '../../../model/pools/inputs.js';
-import { readInput } from '../../shared/input.js';
-import { usingCluster, usingClusterAndTemporal } from '../../shared/options.js';
-import { buildWorkflowInput, DRAIN_FLAGS, withRun, type RunFlags } from '../../shared/run-options.js';
-import type { PoolRequest } from '../../shared/start.js';
+import { readInput } from '../../common/input.js';
+import { usingCluster, usingClusterAndTemporal } from '../../common/options.js';
+import { buildWorkflowInput, DRAIN_FLAGS, withRun, type RunFlags } from '../../common/run-options.js';
+import type { PoolRequest } from '../../common/start.js';
 import { each, entriesFromFlags, wholeNumber, withDiskFlags, withEntryFlags, withPoolNamespace } from './options.js';
 import type { EntryFlags, PoolFlags } from './options.js';
 
@@ -34,8 +34,8 @@ function formatResult({ outcome, message, plan = [], warnings = [] }: PoolResult
 /** `prepare` runs once Temporal is known to answer, and its `undo` if the workflow does not start. */
 async function run(flags: Flags, prepare: () => Promise<PoolRequest & { undo?: () => Promise<void> }>): Promise<void> {
   const [{ startOnPool }, { followAndPrint }] = await Promise.all([
-    import('../../shared/start.js'),
-    import('../../shared/follow.js'),
+    import('../../common/start.js'),
+    import('../../common/follow.js'),
   ]);
   await usingClusterAndTemporal(flags, async (client, cluster) => {
     const request = await prepare();

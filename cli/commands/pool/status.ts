@@ -5,8 +5,8 @@ import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
 import { describeRevision } from '../../../model/pools/cluster-api/objects.js';
 import type { PoolReport } from '../../../model/pools/status/report.js';
 import { listSome } from '../../../model/util/text.js';
-import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../shared/options.js';
-import { columns, printJson, formatReadyColumn } from '../../shared/output.js';
+import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../common/options.js';
+import { columns, printJson, formatReadyColumn } from '../../common/output.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
 
 function machineTable({ machines }: PoolReport): string {

@@ -15,9 +15,9 @@ import {
   urlUnder,
   type OptionalVersions,
 } from '../../../model/release/sources.js';
-import { usageError } from '../../shared/input.js';
-import { withCluster, type ClusterFlags } from '../../shared/options.js';
-import { warn } from '../../shared/output.js';
+import { usageError } from '../../common/input.js';
+import { withCluster, type ClusterFlags } from '../../common/options.js';
+import { warn } from '../../common/output.js';
 import { containerdForFleet } from './containerd.js';
 import { folderUrl, looksLikeUrl, publicUrl } from './locations.js';
 import { releaseWriter, reportPinned, type OutputOptions } from './output.js';

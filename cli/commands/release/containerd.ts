@@ -3,8 +3,8 @@
 import type { Cluster } from '../../../clients/cluster/cluster.js';
 import { containerdAfter } from '../../../model/release/sources.js';
 import { hasReason, errorMessage } from '../../../model/util/errors.js';
-import { usingCluster, type ClusterFlags } from '../../shared/options.js';
-import { say } from '../../shared/output.js';
+import { usingCluster, type ClusterFlags } from '../../common/options.js';
+import { say } from '../../common/output.js';
 
 /** Reads the containerd versions of the fleet's release, and of the one that nodes run until its rollout ends. */
 async function readContainerdVersions({ settings }: Cluster): Promise<string[]> {

@@ -4,8 +4,8 @@ import { Command } from 'commander';
 import { readPayload } from '../../../clients/artifacts/payload.js';
 import { overrideWarnings, payloadVersions, type PayloadVersions } from '../../../model/release/payload.js';
 import { nameByContents } from '../../../model/release/sources.js';
-import { usageError } from '../../shared/input.js';
-import { warn } from '../../shared/output.js';
+import { usageError } from '../../common/input.js';
+import { warn } from '../../common/output.js';
 import { folderUrl, publicUrl } from './locations.js';
 import { releaseWriter, reportPinned, type OutputOptions } from './output.js';
 

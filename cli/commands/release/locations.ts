@@ -2,7 +2,7 @@
 
 import { stat } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
-import { usageError } from '../../shared/input.js';
+import { usageError } from '../../common/input.js';
 
 export const looksLikeUrl = (text: string) => /^(file:|https?:|[a-z][a-z0-9+.-]+:\/\/)/i.test(text);
 

@@ -3,8 +3,8 @@ import { ReleaseSpecSchema, type Artifact, type ReleaseSpec } from '../../../mod
 import { API_VERSION } from '../../../model/contract/names.js';
 import { jsonText } from '../../../model/util/json.js';
 import { describeIssues } from '../../../model/util/schema-errors.js';
-import { usageError } from '../../shared/input.js';
-import { say } from '../../shared/output.js';
+import { usageError } from '../../common/input.js';
+import { say } from '../../common/output.js';
 
 const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 

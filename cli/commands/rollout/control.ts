@@ -12,7 +12,7 @@ import { currentRollout, rolloutMembers } from '../../../model/rollout/rollout.j
 import { rolloutState } from '../../../model/status/fleet-status.js';
 import { CasementError } from '../../../model/util/errors.js';
 import { count, listSome } from '../../../model/util/text.js';
-import { usingCluster, withCluster, type ClusterFlags } from '../../shared/options.js';
+import { usingCluster, withCluster, type ClusterFlags } from '../../common/options.js';
 import { releaseSlot } from './release-slot.js';
 
 async function setPaused({ settings }: Cluster, paused: true | undefined): Promise<string> {

@@ -11,8 +11,8 @@ import { currentHalt } from '../../../model/rollout/halt.js';
 import { currentRollout } from '../../../model/rollout/rollout.js';
 import { computeStatus } from '../../../model/status/status.js';
 import { listSome } from '../../../model/util/text.js';
-import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../shared/options.js';
-import { printJson } from '../../shared/output.js';
+import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../common/options.js';
+import { printJson } from '../../common/output.js';
 import { usingPools } from '../pool/options.js';
 
 /** Lists the pools that hold a slot. A slot that was granted to a run that had just ended counts as free. */

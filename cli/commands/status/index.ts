@@ -5,8 +5,8 @@ import {
   withTemporal,
   type ClusterAndTemporalFlags,
   type OutputFlags,
-} from '../../shared/options.js';
-import { columns, printJson, formatReadyColumn } from '../../shared/output.js';
+} from '../../common/options.js';
+import { columns, printJson, formatReadyColumn } from '../../common/output.js';
 import { otherProblems, readStatus, type StatusReport } from './report.js';
 
 type Flags = ClusterAndTemporalFlags & OutputFlags & { watch?: boolean; temporalUi?: string };

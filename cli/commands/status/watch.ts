@@ -4,7 +4,7 @@ import { connectTemporal, temporalOptions } from '../../../clients/temporal/conn
 import { hasWorker } from '../../../clients/temporal/pollers.js';
 import { clusterTaskQueue } from '../../../model/contract/names.js';
 import { CasementError } from '../../../model/util/errors.js';
-import type { ClusterAndTemporalFlags, OutputFlags } from '../../shared/options.js';
+import type { ClusterAndTemporalFlags, OutputFlags } from '../../common/options.js';
 import type { StatusReport } from './report.js';
 import { formatScreen } from './screen.js';
 

@@ -3,8 +3,8 @@
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import type { HostResult, DisruptionGrant } from '../../../model/contract/progress.js';
-import { finishOnceBegun } from '../../shared/cancellation.js';
-import { failure } from '../../shared/failures.js';
+import { finishOnceBegun } from '../../common/cancellation.js';
+import { failure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { drain } from './drain.js';
 import { inspectNode, stage } from './inspect.js';

@@ -2,8 +2,8 @@
 
 import type { HostEvictionReport } from '../../../activities/drain/drain.js';
 import type { DisruptionGrant, SlotNeed } from '../../../model/contract/progress.js';
-import { drainGaveUp, evictUntilDrained, MAX_DRAINS } from '../../shared/drain.js';
-import { failure, unwrapFailure } from '../../shared/failures.js';
+import { drainGaveUp, evictUntilDrained, MAX_DRAINS } from '../../common/drain.js';
+import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { applySettings } from './live-changes.js';
 import { drainSubject, waitForPermit } from './slot.js';

@@ -2,7 +2,7 @@
 
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
-import { failure } from '../../shared/failures.js';
+import { failure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 
 /** Inspects a host, and fails unless it has joined the cluster. */

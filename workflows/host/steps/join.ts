@@ -4,7 +4,7 @@ import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { DisruptionGrant } from '../../../model/contract/progress.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
-import { unwrapFailure } from '../../shared/failures.js';
+import { unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { takeOutOfService, whileDrained } from './drain.js';
 import { stage } from './inspect.js';

@@ -5,8 +5,8 @@ import type { Plan } from '../../../activities/host/stage.js';
 import { YIELDED } from '../../../model/contract/progress.js';
 import { hasCategory } from '../../../model/contract/reasons/index.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
-import { finishOnceBegun } from '../../shared/cancellation.js';
-import { failure, unwrapFailure } from '../../shared/failures.js';
+import { finishOnceBegun } from '../../common/cancellation.js';
+import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { commit, haltRollout, rolledBack, waitUntilReady, type Committed } from './verify.js';
 

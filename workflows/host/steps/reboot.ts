@@ -7,7 +7,7 @@ import { sliceMs } from '../../../model/contract/pacing.js';
 import type { DisruptionGrant } from '../../../model/contract/progress.js';
 import type { Boot } from '../../../model/desired-state/boot.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
-import { failure, unwrapFailure } from '../../shared/failures.js';
+import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { whileDrained, type Outage } from './drain.js';
 import { commit, waitUntilReady } from './verify.js';

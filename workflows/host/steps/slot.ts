@@ -10,10 +10,10 @@ import {
   type SlotNeed,
 } from '../../../model/contract/progress.js';
 import type { TaskQueue } from '../../../model/contract/task-queues.js';
-import type { DrainSubject } from '../../shared/drain.js';
-import { failure } from '../../shared/failures.js';
-import { isHistoryFull } from '../../shared/history.js';
-import { waitForSlot, type WaitTimes } from '../../shared/slot.js';
+import type { DrainSubject } from '../../common/drain.js';
+import { failure } from '../../common/failures.js';
+import { isHistoryFull } from '../../common/history.js';
+import { waitForSlot, type WaitTimes } from '../../common/slot.js';
 import type { HostRun } from '../host-run.js';
 import { applySettings } from './live-changes.js';
 

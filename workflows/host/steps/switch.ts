@@ -4,7 +4,7 @@ import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { hasCategory } from '../../../model/contract/reasons/index.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
-import { failure, unwrapFailure } from '../../shared/failures.js';
+import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { whileDrained, type Outage } from './drain.js';
 import { commit, commitChange, haltRollout, rolledBack, waitUntilReady, type Committed } from './verify.js';

@@ -6,7 +6,7 @@ import { FLEET_CHECK_MS, sliceMs } from '../../../model/contract/pacing.js';
 import type { ReasonAndMessage } from '../../../model/contract/progress.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import type { Expectation } from '../../../model/verification/readiness.js';
-import { failure } from '../../shared/failures.js';
+import { failure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 
 /** Waits until the node is Ready, with its serving certificate and its DaemonSets' pods, and then runs a pod on it. */

@@ -1,6 +1,6 @@
 import type { ChangingAction } from '../../../activities/pools/begin.js';
 import type { PoolResult } from '../../../model/contract/pools.js';
-import { activities } from '../../shared/activities.js';
+import { activities } from '../../common/activities.js';
 import { PoolRun } from '../pool-run.js';
 import { reconcilePool } from './reconcile.js';
 

@@ -3,8 +3,8 @@
 import type { DrainProgress } from '../../../activities/drain/drain.js';
 import type { Move } from '../../../model/contract/pools.js';
 import type { ReasonAndMessage } from '../../../model/contract/progress.js';
-import { drainGaveUp, evictUntilDrained, MAX_DRAINS, type DrainSubject } from '../../shared/drain.js';
-import { waitForSlot } from '../../shared/slot.js';
+import { drainGaveUp, evictUntilDrained, MAX_DRAINS, type DrainSubject } from '../../common/drain.js';
+import { waitForSlot } from '../../common/slot.js';
 import type { PoolRun } from '../pool-run.js';
 
 const drainSubject = (title = 'The drain'): DrainSubject => ({

@@ -1,8 +1,8 @@
 import { makeContinueAsNewFunc } from '@temporalio/workflow';
 import { POOL_WORKFLOWS, type Move, type WaitMove } from '../../../model/contract/pools.js';
 import type { ReasonAndMessage } from '../../../model/contract/progress.js';
-import { failure } from '../../shared/failures.js';
-import { isHistoryFull } from '../../shared/history.js';
+import { failure } from '../../common/failures.js';
+import { isHistoryFull } from '../../common/history.js';
 import type { PoolRun } from '../pool-run.js';
 import { drainAndDelete, takeOutMachine, waitForPoolSlot } from './delete-machine.js';
 
