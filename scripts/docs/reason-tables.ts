@@ -1,15 +1,16 @@
 import { COMMAND_REASONS } from '../../model/contract/reasons/command.js';
-import { CATEGORIES, type ReasonEntry } from '../../model/contract/reasons/entry.js';
+import { CATEGORIES, type ReasonsByCategory } from '../../model/contract/reasons/entry.js';
 import { FLEET_REASONS } from '../../model/contract/reasons/fleet.js';
 import { HOST_REASONS } from '../../model/contract/reasons/host.js';
+import { listReasons } from '../../model/contract/reasons/index.js';
 import { NODE_REASONS } from '../../model/contract/reasons/node.js';
 import { POOL_REASONS } from '../../model/contract/reasons/pool.js';
 import { STEP_REASONS } from '../../model/contract/reasons/steps.js';
-import { table } from './markdown.js';
+import { code, table } from './markdown.js';
 
-function reasonTable(reasons: Record<string, ReasonEntry>): string {
-  const rows = Object.entries(reasons).map(([reason, { cause, remedy = 'Nothing.', category, retryable }]) => [
-    `\`${reason}\``,
+function reasonTable(subject: ReasonsByCategory): string {
+  const rows = listReasons(subject).map(([reason, { cause, remedy = 'Nothing.', category, retryable }]) => [
+    code(reason),
     cause,
     remedy,
     retryable ? `${category}, retried` : category,
@@ -19,7 +20,7 @@ function reasonTable(reasons: Record<string, ReasonEntry>): string {
 
 /** Gives the tables of docs/troubleshooting.md, from the catalogue of reasons. */
 export function reasonTables(): Record<string, string> {
-  const steps = Object.entries(STEP_REASONS).map(([reason, { cause }]) => [`\`${reason}\``, cause]);
+  const steps = listReasons(STEP_REASONS).map(([reason, { cause }]) => [code(reason), cause]);
   return {
     categories: table(['Category', 'Meaning'], Object.entries(CATEGORIES)),
     'fleet reasons': reasonTable(FLEET_REASONS),

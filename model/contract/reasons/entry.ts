@@ -36,3 +36,6 @@ export interface ReasonEntry {
   /** The command that `casement status` suggests. `HOST` is replaced by the host's name. */
   nextCommand?: string;
 }
+
+/** The reasons of one subject. Each entry stands under its category. */
+export type ReasonsByCategory = Partial<Record<Category, Record<string, Omit<ReasonEntry, 'category'>>>>;

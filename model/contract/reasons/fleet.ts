@@ -1,184 +1,161 @@
-import type { ReasonEntry } from './entry.js';
+import type { ReasonsByCategory } from './entry.js';
+
+const ALLOW_WRITES = {
+  remedy: "Grant the permission that the message names, or let the webhook accept Casement's writes.",
+  nextCommand: 'casement check',
+};
 
 /** The reasons that the WindowsFleet shows. */
 export const FLEET_REASONS = {
-  FleetMissing: {
-    category: 'settings',
-    cause: 'The namespace has no WindowsFleet.',
-    remedy: 'Create the WindowsFleet that the message names.',
+  settings: {
+    FleetMissing: {
+      cause: 'The namespace has no WindowsFleet.',
+      remedy: 'Create the WindowsFleet that the message names.',
+    },
+    ReleaseMissing: {
+      cause: 'The fleet names a WindowsRelease that does not exist.',
+      remedy: 'Create that WindowsRelease.',
+    },
+    KeyMissing: {
+      cause: 'The Secret with the SSH private key is missing, or has no key in it.',
+      remedy: 'Create the Secret. The message has the command.',
+    },
+    InvalidSettings: {
+      cause: 'A field of the fleet, or an object that the fleet names, is not valid.',
+      remedy: 'Correct the field. `casement validate` checks a file before you apply it.',
+    },
+    InvalidRelease: {
+      cause: 'The WindowsRelease lacks an artifact that the hosts need.',
+      remedy: 'Make a release that has it. `casement validate` checks a file before you apply it.',
+    },
+    InvalidKey: {
+      cause: 'The SSH private key cannot be used.',
+      remedy: 'Put a key in the Secret that meets the rule in the message.',
+    },
+    ClusterFactsMissing: {
+      cause: 'The cluster lacks an object that Casement reads to configure a node.',
+      remedy:
+        'Give the cluster what [Casement needs](how-to/install.md), or what it needs [on OpenShift](how-to/install-on-openshift.md).',
+    },
+    UnsupportedNetwork: {
+      cause: 'The network of the OpenShift cluster cannot carry Windows nodes.',
+      remedy: 'Set up the network as [OpenShift](how-to/install-on-openshift.md) describes.',
+    },
+    NamespaceTerminating: {
+      cause: "Casement's namespace is being deleted. The nodes are not changed.",
+      remedy: 'Create the namespace and its objects again.',
+    },
   },
-  ReleaseMissing: {
-    category: 'settings',
-    cause: 'The fleet names a WindowsRelease that does not exist.',
-    remedy: 'Create that WindowsRelease.',
+  notApplicable: {
+    WmcoRunning: {
+      cause: 'The Windows Machine Config Operator (WMCO) is running. No host is changed.',
+      remedy: '[Uninstall WMCO](how-to/migrate-from-wmco.md).',
+    },
   },
-  KeyMissing: {
-    category: 'settings',
-    cause: 'The Secret with the SSH private key is missing, or has no key in it.',
-    remedy: 'Create the Secret. The message has the command.',
+  error: {
+    InvalidEntry: {
+      cause: 'An entry of `windows-instances` is not valid. Its host is neither changed nor removed.',
+      remedy: 'Correct the entry.',
+    },
+    LimitExceeded: {
+      cause: 'An input is larger than Casement accepts.',
+      remedy: 'Stay within [the limit](limits.md) that the message names.',
+    },
+    KeyringDamaged: {
+      cause: 'The Secret `casement-ssh-keys` is damaged, or a later version of Casement wrote it.',
+      remedy: 'Restore the Secret. Or delete it, if every host accepts the present key.',
+    },
+    VersionSkew: {
+      cause: 'The control plane does not allow the Kubernetes version of the release, or of the pool.',
+      remedy: 'Name a release or a version that the control plane allows.',
+      nextCommand: 'casement check',
+    },
+    HostsNeedAttention: {
+      cause: 'Some hosts have failed or are down. The message names each host with its reason.',
+      remedy: 'Run `casement status`. It gives the cause and the next command.',
+    },
   },
-  InvalidSettings: {
-    category: 'settings',
-    cause: 'A field of the fleet, or an object that the fleet names, is not valid.',
-    remedy: 'Correct the field. `casement validate` checks a file before you apply it.',
+  reconcile: {
+    InvalidHost: {
+      cause: 'A field of a WindowsHost is not valid.',
+      remedy: 'Correct the field that the message names. Or delete the WindowsHost, and Casement rebuilds it.',
+    },
+    AddOnFailed: {
+      cause: 'Casement cannot write an object that it keeps in the cluster for the nodes.',
+      remedy: 'Grant the permission that the message names, or repair that object.',
+    },
+    ReconcileFailed: { cause: 'Casement cannot write a WindowsHost or its Node.', ...ALLOW_WRITES },
+    CertificateApprovalFailed: {
+      cause: 'Casement cannot approve the certificate request of a kubelet.',
+      ...ALLOW_WRITES,
+    },
   },
-  InvalidRelease: {
-    category: 'settings',
-    cause: 'The WindowsRelease lacks an artifact that the hosts need.',
-    remedy: 'Make a release that has it. `casement validate` checks a file before you apply it.',
+  waiting: {
+    DowngradeNeedsConsent: {
+      cause: 'The wanted version is older than the version that runs now.',
+      remedy: 'For the fleet, run `casement rollout approve`. For a pool, add `--allow-downgrade`.',
+      nextCommand: 'casement rollout approve',
+    },
+    AwaitingApproval: {
+      cause: 'The canaries are upgraded. The other nodes wait for approval.',
+      remedy: 'Run `casement rollout approve`.',
+      nextCommand: 'casement rollout approve',
+    },
+    RolloutHalted: {
+      cause: 'The change failed on one node, so no other node gets it.',
+      remedy: 'Name another release, or run `casement rollout retry`.',
+      nextCommand: 'casement rollout retry',
+    },
+    SettingsHalted: {
+      cause: 'New registry settings failed on the first host, so no other host gets them.',
+      remedy: 'Correct `registries` or `trustedCA`, or run `casement rollout retry`.',
+      nextCommand: 'casement rollout retry',
+    },
+    RolloutPaused: {
+      cause: 'The rollout is paused.',
+      remedy: 'Run `casement rollout resume`, or unset `rollout.paused`.',
+      nextCommand: 'casement rollout resume',
+    },
+    NoCanary: { cause: 'No node matches `rollout.canary.selector`.', remedy: 'Correct the selector.' },
+    FleetUnhealthy: {
+      cause: 'Too many nodes are down for the rollout to continue.',
+      remedy: 'Repair or remove the nodes that are down, or raise `rollout.maxUnhealthy`.',
+    },
+    NodesOutOfService: {
+      cause: 'Some nodes are cordoned or held. The message names them.',
+      remedy: 'When your work on a node is done, run `casement uncordon HOST`.',
+    },
+    NotObserved: {
+      cause: 'No worker has seen the latest spec yet.',
+      remedy: 'Wait a moment. If this lasts, no worker is running, and `casement check` says why.',
+      nextCommand: 'casement check',
+    },
+    CanaryFirst: { cause: 'The other nodes wait until the canaries are upgraded and Ready.' },
+    CanarySoaking: { cause: 'The other nodes wait until the soak time of the canaries ends.' },
+    OutsideWindow: { cause: 'The rollout waits for the next maintenance window.' },
+    FirstHostFirst: {
+      retryable: true,
+      cause:
+        'The other hosts wait until one host has proved the change. No drain starts while that node is on probation.',
+    },
+    OnProbation: { cause: 'A changed node is in service, and Casement still watches it.' },
+    ProbationFailing: { cause: 'A node on probation is not Ready, so no other node starts.' },
   },
-  InvalidKey: {
-    category: 'settings',
-    cause: 'The SSH private key cannot be used.',
-    remedy: 'Put a key in the Secret that meets the rule in the message.',
+  warning: {
+    RemovalPending: {
+      needsAttention: 'always',
+      cause: 'Hosts are no longer listed, but Casement waits before it removes them, in case that is a mistake.',
+      remedy:
+        'Put the entries back, or correct or delete the entry that the message names. To remove a host now, run `casement deconfigure HOST`.',
+    },
+    NotAsAsked: {
+      cause:
+        'Casement cannot apply a setting exactly as it is written. The message says what happens instead. This stops nothing.',
+    },
+    HostWarning: { cause: 'One host has a warning. The message names the host. This stops nothing.' },
   },
-  ClusterFactsMissing: {
-    category: 'settings',
-    cause: 'The cluster lacks an object that Casement reads to configure a node.',
-    remedy:
-      'Give the cluster what [Casement needs](how-to/install.md), or what it needs [on OpenShift](how-to/install-on-openshift.md).',
+  progress: {
+    Progressing: { cause: 'A host is not up to date yet, or a run is open.' },
+    Converged: { cause: 'Every host is up to date and in service.' },
   },
-  UnsupportedNetwork: {
-    category: 'settings',
-    cause: 'The network of the OpenShift cluster cannot carry Windows nodes.',
-    remedy: 'Set up the network as [OpenShift](how-to/install-on-openshift.md) describes.',
-  },
-  NamespaceTerminating: {
-    category: 'settings',
-    cause: "Casement's namespace is being deleted. The nodes are not changed.",
-    remedy: 'Create the namespace and its objects again.',
-  },
-  WmcoRunning: {
-    category: 'notApplicable',
-    cause: 'The Windows Machine Config Operator (WMCO) is running. No host is changed.',
-    remedy: '[Uninstall WMCO](how-to/migrate-from-wmco.md).',
-  },
-  InvalidEntry: {
-    category: 'error',
-    cause: 'An entry of `windows-instances` is not valid. Its host is neither changed nor removed.',
-    remedy: 'Correct the entry.',
-  },
-  LimitExceeded: {
-    category: 'error',
-    cause: 'An input is larger than Casement accepts.',
-    remedy: 'Stay within [the limit](limits.md) that the message names.',
-  },
-  RemovalPending: {
-    category: 'warning',
-    needsAttention: 'always',
-    cause: 'Hosts are no longer listed, but Casement waits before it removes them, in case that is a mistake.',
-    remedy:
-      'Put the entries back, or correct or delete the entry that the message names. To remove a host now, run `casement deconfigure HOST`.',
-  },
-  KeyringDamaged: {
-    category: 'error',
-    cause: 'The Secret `casement-ssh-keys` is damaged, or a later version of Casement wrote it.',
-    remedy: 'Restore the Secret. Or delete it, if every host accepts the present key.',
-  },
-  VersionSkew: {
-    category: 'error',
-    cause: 'The control plane does not allow the Kubernetes version of the release, or of the pool.',
-    remedy: 'Name a release or a version that the control plane allows.',
-    nextCommand: 'casement check',
-  },
-  DowngradeNeedsConsent: {
-    category: 'waiting',
-    cause: 'The wanted version is older than the version that runs now.',
-    remedy: 'For the fleet, run `casement rollout approve`. For a pool, add `--allow-downgrade`.',
-    nextCommand: 'casement rollout approve',
-  },
-  AwaitingApproval: {
-    category: 'waiting',
-    cause: 'The canaries are upgraded. The other nodes wait for approval.',
-    remedy: 'Run `casement rollout approve`.',
-    nextCommand: 'casement rollout approve',
-  },
-  RolloutHalted: {
-    category: 'waiting',
-    cause: 'The change failed on one node, so no other node gets it.',
-    remedy: 'Name another release, or run `casement rollout retry`.',
-    nextCommand: 'casement rollout retry',
-  },
-  SettingsHalted: {
-    category: 'waiting',
-    cause: 'New registry settings failed on the first host, so no other host gets them.',
-    remedy: 'Correct `registries` or `trustedCA`, or run `casement rollout retry`.',
-    nextCommand: 'casement rollout retry',
-  },
-  RolloutPaused: {
-    category: 'waiting',
-    cause: 'The rollout is paused.',
-    remedy: 'Run `casement rollout resume`, or unset `rollout.paused`.',
-    nextCommand: 'casement rollout resume',
-  },
-  NoCanary: {
-    category: 'waiting',
-    cause: 'No node matches `rollout.canary.selector`.',
-    remedy: 'Correct the selector.',
-  },
-  FleetUnhealthy: {
-    category: 'waiting',
-    cause: 'Too many nodes are down for the rollout to continue.',
-    remedy: 'Repair or remove the nodes that are down, or raise `rollout.maxUnhealthy`.',
-  },
-  HostsNeedAttention: {
-    category: 'error',
-    cause: 'Some hosts have failed or are down. The message names each host with its reason.',
-    remedy: 'Run `casement status`. It gives the cause and the next command.',
-  },
-  InvalidHost: {
-    category: 'reconcile',
-    cause: 'A field of a WindowsHost is not valid.',
-    remedy: 'Correct the field that the message names. Or delete the WindowsHost, and Casement rebuilds it.',
-  },
-  AddOnFailed: {
-    category: 'reconcile',
-    cause: 'Casement cannot write an object that it keeps in the cluster for the nodes.',
-    remedy: 'Grant the permission that the message names, or repair that object.',
-  },
-  ReconcileFailed: {
-    category: 'reconcile',
-    cause: 'Casement cannot write a WindowsHost or its Node.',
-    remedy: "Grant the permission that the message names, or let the webhook accept Casement's writes.",
-    nextCommand: 'casement check',
-  },
-  CertificateApprovalFailed: {
-    category: 'reconcile',
-    cause: 'Casement cannot approve the certificate request of a kubelet.',
-    remedy: "Grant the permission that the message names, or let the webhook accept Casement's writes.",
-    nextCommand: 'casement check',
-  },
-  NodesOutOfService: {
-    category: 'waiting',
-    cause: 'Some nodes are cordoned or held. The message names them.',
-    remedy: 'When your work on a node is done, run `casement uncordon HOST`.',
-  },
-  NotObserved: {
-    category: 'waiting',
-    cause: 'No worker has seen the latest spec yet.',
-    remedy: 'Wait a moment. If this lasts, no worker is running, and `casement check` says why.',
-    nextCommand: 'casement check',
-  },
-  NotAsAsked: {
-    category: 'warning',
-    cause:
-      'Casement cannot apply a setting exactly as it is written. The message says what happens instead. This stops nothing.',
-  },
-  HostWarning: {
-    category: 'warning',
-    cause: 'One host has a warning. The message names the host. This stops nothing.',
-  },
-  CanaryFirst: { category: 'waiting', cause: 'The other nodes wait until the canaries are upgraded and Ready.' },
-  CanarySoaking: { category: 'waiting', cause: 'The other nodes wait until the soak time of the canaries ends.' },
-  OutsideWindow: { category: 'waiting', cause: 'The rollout waits for the next maintenance window.' },
-  FirstHostFirst: {
-    category: 'waiting',
-    retryable: true,
-    cause:
-      'The other hosts wait until one host has proved the change. No drain starts while that node is on probation.',
-  },
-  OnProbation: { category: 'waiting', cause: 'A changed node is in service, and Casement still watches it.' },
-  ProbationFailing: { category: 'waiting', cause: 'A node on probation is not Ready, so no other node starts.' },
-  Progressing: { category: 'progress', cause: 'A host is not up to date yet, or a run is open.' },
-  Converged: { category: 'progress', cause: 'Every host is up to date and in service.' },
-} satisfies Record<string, ReasonEntry>;
+} satisfies ReasonsByCategory;

@@ -3,18 +3,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../../../lab/paths.js';
 import { HostStatusSchema } from '../../../../model/api/host.js';
-import { COMMAND_REASONS } from '../../../../model/contract/reasons/command.js';
-import type { ReasonEntry } from '../../../../model/contract/reasons/entry.js';
-import { FLEET_REASONS } from '../../../../model/contract/reasons/fleet.js';
-import { HOST_REASONS } from '../../../../model/contract/reasons/host.js';
-import { isKnownReason, lookUpReason } from '../../../../model/contract/reasons/index.js';
-import { NODE_REASONS } from '../../../../model/contract/reasons/node.js';
-import { POOL_REASONS } from '../../../../model/contract/reasons/pool.js';
-import { STEP_REASONS } from '../../../../model/contract/reasons/steps.js';
+import { isKnownReason, listReasons, lookUpReason, SUBJECTS } from '../../../../model/contract/reasons/index.js';
 import { CasementError } from '../../../../model/util/errors.js';
 
-const SUBJECTS = [FLEET_REASONS, HOST_REASONS, NODE_REASONS, STEP_REASONS, POOL_REASONS, COMMAND_REASONS];
-const entries = SUBJECTS.flatMap((subject) => Object.entries<ReasonEntry>(subject));
+const entries = SUBJECTS.flatMap(listReasons);
 const reasons = entries.map(([reason]) => reason);
 
 function readSource(...folders: string[]): string {
@@ -47,7 +39,7 @@ describe('the catalogue of reasons', () => {
     );
   });
 
-  it('has each reason in only one of its files', () => {
+  it('has each reason in only one file, under only one category', () => {
     assert.deepEqual(
       reasons.filter((reason, index) => reasons.indexOf(reason) !== index),
       [],
