@@ -24,87 +24,35 @@ interface OperationTraits {
   canBeWithdrawn: boolean;
 }
 
+const DEFAULTS: Omit<OperationTraits, 'phase'> = {
+  priority: { reconciler: 0, byHand: 2 },
+  taskQueue: 'hosts',
+  needsNode: 'always',
+  changesRevision: false,
+  appliesSettings: false,
+  clearsAnyFailure: false,
+  canBeWithdrawn: false,
+};
+
+/** The traits of an operation that brings its host to a desired state. */
+const CONVERGING = { ...DEFAULTS, appliesSettings: true, clearsAnyFailure: true };
+
 export const OPERATIONS: Record<HostAction, OperationTraits> = {
-  provision: {
-    phase: 'Provisioning',
-    priority: { reconciler: 0, byHand: 2 },
-    taskQueue: 'hosts',
-    needsNode: 'forSlot',
-    changesRevision: true,
-    appliesSettings: true,
-    clearsAnyFailure: true,
-    canBeWithdrawn: false,
-  },
-  upgrade: {
-    phase: 'Upgrading',
-    priority: { reconciler: 0, byHand: 2 },
-    taskQueue: 'hosts',
-    needsNode: 'always',
-    changesRevision: true,
-    appliesSettings: true,
-    clearsAnyFailure: true,
-    canBeWithdrawn: false,
-  },
-  reboot: {
-    phase: 'Rebooting',
-    priority: { reconciler: 1, byHand: 2 },
-    taskQueue: 'hosts',
-    needsNode: 'always',
-    changesRevision: false,
-    appliesSettings: true,
-    clearsAnyFailure: true,
-    canBeWithdrawn: true,
-  },
-  drain: {
-    phase: 'Draining',
-    priority: { reconciler: 0, byHand: 2 },
-    taskQueue: 'main',
-    needsNode: 'always',
-    changesRevision: false,
-    appliesSettings: false,
-    clearsAnyFailure: false,
-    canBeWithdrawn: false,
-  },
-  uncordon: {
-    phase: 'Cordoned',
-    priority: { reconciler: 0, byHand: 2 },
-    taskQueue: 'main',
-    needsNode: 'always',
-    changesRevision: false,
-    appliesSettings: false,
-    clearsAnyFailure: false,
-    canBeWithdrawn: false,
-  },
+  provision: { ...CONVERGING, phase: 'Provisioning', changesRevision: true, needsNode: 'forSlot' },
+  upgrade: { ...CONVERGING, phase: 'Upgrading', changesRevision: true },
+  reboot: { ...CONVERGING, phase: 'Rebooting', priority: { reconciler: 1, byHand: 2 }, canBeWithdrawn: true },
+  drain: { ...DEFAULTS, phase: 'Draining', taskQueue: 'main' },
+  uncordon: { ...DEFAULTS, phase: 'Cordoned', taskQueue: 'main' },
   deconfigure: {
+    ...DEFAULTS,
     phase: 'Deconfiguring',
     priority: { reconciler: 4, byHand: 6 },
-    taskQueue: 'hosts',
     needsNode: 'never',
-    changesRevision: false,
-    appliesSettings: false,
     clearsAnyFailure: true,
     canBeWithdrawn: true,
   },
-  adopt: {
-    phase: 'Provisioning',
-    priority: { reconciler: 0, byHand: 2 },
-    taskQueue: 'hosts',
-    needsNode: 'always',
-    changesRevision: false,
-    appliesSettings: false,
-    clearsAnyFailure: false,
-    canBeWithdrawn: false,
-  },
-  replace: {
-    phase: 'Deconfiguring',
-    priority: { reconciler: 0, byHand: 2 },
-    taskQueue: 'hosts',
-    needsNode: 'never',
-    changesRevision: false,
-    appliesSettings: false,
-    clearsAnyFailure: false,
-    canBeWithdrawn: false,
-  },
+  adopt: { ...DEFAULTS, phase: 'Provisioning' },
+  replace: { ...DEFAULTS, phase: 'Deconfiguring', needsNode: 'never' },
 };
 
 interface PurposeTraits {
