@@ -12,14 +12,14 @@ import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
 import {
   CANCELLED_MEMO,
   HEARTBEAT_TIMEOUT_MS,
-  isStartedByReconciler,
   mutexId,
+  RECONCILER_MEMO,
   reconcilerId,
   RESTART_MEMO,
   clusterTaskQueue,
 } from '../model/contract/names.js';
 import { POOL_WORKFLOWS } from '../model/contract/pools.js';
-import { decideTakeover, type OpenRun, type Takeover } from '../model/workers/takeover.js';
+import { decideTakeover, isUnmarkedChild, type OpenRun, type Takeover } from '../model/workers/takeover.js';
 import { clusterFromMemo, parseIdentity, type WorkerId } from '../model/workers/worker-id.js';
 
 const RUNS_AT_ONCE = 10;
@@ -29,15 +29,7 @@ const FAILED_WITHIN_MS = 10 * 60_000;
 const OPEN = 'ExecutionStatus = "Running"';
 const FAILED = 'ExecutionStatus = "Failed"';
 
-function classifyRun({
-  type,
-  memo,
-  parentExecution: parent,
-}: Pick<WorkflowExecutionInfo, 'type' | 'memo' | 'parentExecution'>): OpenRun['kind'] {
-  if (type === 'reconcileCluster') return 'reconciler';
-  if (type === 'clusterMutex') return 'mutex';
-  return isStartedByReconciler(memo, parent?.workflowId ?? undefined) ? 'child' : 'byHand';
-}
+type ListedRun = Omit<WorkflowExecutionInfo, 'raw'>;
 
 export class RunTakeover {
   /** The runs that this build has started or replaced, which need not be checked again. */
@@ -63,7 +55,9 @@ export class RunTakeover {
     for (const kinds of [['mutex'], ['byHand', 'child'], ['reconciler']]) {
       // Runs under a former name are found through its reconciler, so that is kept until they have all moved.
       const mayGo = (run: WorkflowExecutionInfo) => failures.length === 0 || run.taskQueue === this.taskQueue;
-      const due = open.filter((run) => kinds.includes(classifyRun(run)) && !this.settled.has(run.runId) && mayGo(run));
+      const due = open.filter(
+        (run) => kinds.includes(this.classify(run)) && !this.settled.has(run.runId) && mayGo(run),
+      );
       const takeOver = (run: WorkflowExecutionInfo) => limit(() => this.withTimeout(() => this.takeOver(run)));
       await Promise.all(due.map((run) => takeOver(run).catch((error: unknown) => failures.push(error))));
     }
@@ -80,6 +74,13 @@ export class RunTakeover {
     if (mutex?.status.name === 'RUNNING') await this.terminate(mutex, 'A worker stopped. The next one starts it again');
   }
 
+  private classify({ type, memo, parentExecution: parent }: ListedRun): OpenRun['kind'] {
+    if (type === 'reconcileCluster') return 'reconciler';
+    if (type === 'clusterMutex') return 'mutex';
+    const isChild = (parent && memo?.[RECONCILER_MEMO]) || isUnmarkedChild(this.cluster.name, memo, parent?.workflowId);
+    return isChild ? 'child' : 'byHand';
+  }
+
   private async openRuns(): Promise<WorkflowExecutionInfo[]> {
     const queues = [this.taskQueue, ...(await this.formerQueues())];
     return (await Promise.all(queues.map((queue) => this.list(`TaskQueue = "${queue}"`)))).flat();
@@ -88,7 +89,7 @@ export class RunTakeover {
   private async failedRestarts(): Promise<WorkflowExecutionInfo[]> {
     const since = new Date(Date.now() - FAILED_WITHIN_MS).toISOString();
     const failed = await this.list(`TaskQueue = "${this.taskQueue}" AND CloseTime > "${since}"`, FAILED);
-    return failed.filter((run) => run.memo?.[RESTART_MEMO] && classifyRun(run) === 'byHand');
+    return failed.filter((run) => run.memo?.[RESTART_MEMO] && this.classify(run) === 'byHand');
   }
 
   /**
@@ -118,12 +119,13 @@ export class RunTakeover {
     if (!run || (run.status.name !== 'RUNNING' && !(await failedOnEarlierVersion(this.client, run)))) return;
     const beginning = await readRunStart(this.client, { workflowId, runId });
     const { identity } = beginning;
+    const worker = identity === undefined ? undefined : (parseIdentity(identity) ?? '0.1');
     const begun: OpenRun = {
-      kind: classifyRun(run),
+      kind: this.classify(run),
       startedFor: clusterFromMemo(run.memo),
-      begunBy: identity === undefined ? undefined : (parseIdentity(identity) ?? 'unknown'),
+      begunBy: isUnmarkedChild(this.cluster.name, run.memo, run.parentExecution?.workflowId) ? '0.1' : worker,
       hasFormerName: run.taskQueue !== this.taskQueue,
-      ...{ isCancelled: false, hasHost: false, drivesPool: false },
+      ...{ isCancelled: false, hasHost: false, changesPool: false },
     };
     if (decideTakeover(begun, this.self) === 'keep') {
       if (begun.begunBy) this.settled.add(runId);
@@ -142,7 +144,7 @@ export class RunTakeover {
     const hasHost =
       isCancelled && (await this.cluster.hosts.list()).some(({ status }) => status.workflow?.id === workflowId);
     const takeover = decideTakeover(
-      { ...begun, isCancelled, hasHost, drivesPool: !!pool?.record.run?.drives },
+      { ...begun, isCancelled, hasHost, changesPool: !!pool?.record.run?.drives },
       this.self,
     );
     // A pool's lock passes to the next run at once, but the old run's activity continues until a heartbeat is rejected.
@@ -160,7 +162,7 @@ export class RunTakeover {
     { type = run.type, ...options }: { type?: string; memo?: Record<string, unknown>; startDelay?: number } = {},
   ): Promise<void> {
     // The reconciler's input is only continue-as-new state, whose format is specific to its version, so it is dropped.
-    const input = classifyRun(run) === 'reconciler' ? [] : args;
+    const input = this.classify(run) === 'reconciler' ? [] : args;
     return restart(this.client, run, type, {
       ...options,
       taskQueue: this.taskQueue,

@@ -13,8 +13,8 @@ const TASK_QUEUES = Object.keys(TASK_QUEUE_CONCURRENCY) as TaskQueue[];
 interface WorkersSetup extends WorkerOptions {
   self: WorkerId;
   workflowCode: string;
-  /** Whether a run with this memo is this cluster's. */
-  owns: (memo?: Record<string, unknown>) => Promise<boolean>;
+  /** Whether this worker may begin the run. */
+  owns: (memo?: Record<string, unknown>, parentId?: string) => Promise<boolean>;
 }
 
 /** Creates one Temporal worker for workflows, and one for each activity task queue. */
@@ -22,7 +22,7 @@ export function createWorkers(setup: WorkersSetup, concurrency = TASK_QUEUE_CONC
   const { self, workflowCode, owns, activities, ...rest } = setup;
   const id = formatWorkerId(self);
   const options = { ...rest, identity: formatIdentity(`${process.pid}@${hostname()}`, self) };
-  const admission: Admission = { admitRun: async (memo) => ((await owns(memo)) ? id : null) };
+  const admission: Admission = { admitRun: async (memo, parentId) => ((await owns(memo, parentId)) ? id : null) };
   const forWorkflows = Worker.create({
     ...options,
     // The ID goes on the bundle's first line, so that the source map stays valid.

@@ -14,6 +14,7 @@ import { Runs } from '../clients/temporal/runs.js';
 import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
 import { clusterTaskQueue } from '../model/contract/names.js';
 import { TASK_QUEUE_CONCURRENCY } from '../model/contract/task-queues.js';
+import { isUnmarkedChild } from '../model/workers/takeover.js';
 import { readBuild } from './build.js';
 import { instrumentActivities } from './instrument-activities.js';
 import { Leadership } from './leadership.js';
@@ -85,7 +86,8 @@ export async function runWorker(setup: WorkerSetup) {
     taskQueue: clusterTaskQueue(cluster.name),
     self,
     workflowCode: build.workflowCode,
-    owns: (memo?: Record<string, unknown>) => name.owns(memo),
+    owns: async (memo?: Record<string, unknown>, parentId?: string) =>
+      !isUnmarkedChild(cluster.name, memo, parentId) && name.owns(memo),
     activities: instrumentActivities(activities, metrics, log),
     shutdownGraceTime: '2s',
   } as const;

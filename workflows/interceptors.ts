@@ -22,7 +22,8 @@ const { admitRun } = proxyLocalActivities<Admission>({
  * answer, so any other stops here on replay. A plain error fails only the task, which Temporal offers to another worker.
  */
 async function assertOwnRun(): Promise<void> {
-  const admittedBy = await CancellationScope.nonCancellable(() => admitRun(workflowInfo().memo));
+  const { memo, parent } = workflowInfo();
+  const admittedBy = await CancellationScope.nonCancellable(() => admitRun(memo, parent?.workflowId));
   if (admittedBy !== workerId()) throw new Error('This run is for a worker of another cluster or version.');
 }
 

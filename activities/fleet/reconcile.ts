@@ -41,7 +41,7 @@ export interface RunToStart {
 
 export interface ReconcileResult {
   starts: RunToStart[];
-  lookAgainMs: number;
+  requeueMs: number;
   summary: string;
   audited?: AuditState;
 }
@@ -161,7 +161,7 @@ export function fleetActivities(engine: Engine) {
       return {
         starts,
         audited: { ...audited, down: audited.down.filter((name) => !unaudited.includes(name)) },
-        lookAgainMs: Math.min(...waits),
+        requeueMs: Math.min(...waits),
         summary,
       };
     }),

@@ -51,11 +51,6 @@ export const CANCELLED_MEMO = 'casementCancelled';
 /** This memo key marks a run that the reconciler started as its child. */
 export const RECONCILER_MEMO = 'casementByReconciler';
 
-/** Whether the reconciler started a run. Casement 0.1's left no memo, so its open runs are known by their parent's ID. */
-export function isStartedByReconciler(memo: Record<string, unknown> | undefined, parentId?: string): boolean {
-  return !!parentId && (!!memo?.[RECONCILER_MEMO] || parentId.endsWith('/reconcile'));
-}
-
 export const DEFAULT_CLUSTER = 'default';
 
 export const HOST_WORKFLOWS = {

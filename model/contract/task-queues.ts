@@ -17,6 +17,6 @@ export const workerTaskQueue = (taskQueue: string, lane: TaskQueue, workerId: st
 
 /** The local activity with which every run begins. */
 export interface Admission {
-  /** Returns the worker's ID, or `null` if a run with this memo belongs to another cluster. */
-  admitRun: (memo?: Record<string, unknown>) => Promise<string | null>;
+  /** Returns the worker's ID, or `null` if the run belongs to another cluster or is to be taken over. */
+  admitRun: (memo?: Record<string, unknown>, parentId?: string) => Promise<string | null>;
 }

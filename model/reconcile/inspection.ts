@@ -97,7 +97,7 @@ export function matchesRecord(
 }
 
 export interface RunPlan {
-  course: RevisionDecision;
+  decision: RevisionDecision;
   /** The host has a Node. That Node may still have pods, even if the host must join again. */
   hasNode: boolean;
   /** The host's Node is not Ready. */
@@ -136,7 +136,7 @@ export function planRun(input: DecisionInput): RunPlan {
   const fallback = rollsBack ? undefined : (previous ?? committed);
   const decision = decideRevision(input);
   return {
-    course: decision,
+    decision,
     hasNode: node !== undefined,
     isDown: !isReady(node),
     committed: committed ? summarizeTarget(committed) : null,
@@ -158,7 +158,7 @@ export function planRunWhileFrozen(
   const committed = observed.manifest?.committed;
   if (!decision || !committed || !node) return undefined;
   return {
-    course: decision,
+    decision,
     hasNode: true,
     isDown: !isReady(node),
     committed: summarizeTarget(committed),

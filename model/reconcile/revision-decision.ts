@@ -36,7 +36,7 @@ export interface RevisionDecision {
   /** The host is repaired first, and advances afterwards. */
   thenAdvance?: boolean;
   /** Why the host may not go to the wanted revision. */
-  refusal?: ReasonAndMessage;
+  blockedBy?: ReasonAndMessage;
 }
 
 export interface DecisionInput {
@@ -96,10 +96,10 @@ function decideJoin(input: DecisionInput): RevisionDecision {
   }
   const revision = revisionForNewHost(desired, snapshot);
   const isWanted = fleetFingerprint(revision) === fleetFingerprint(desired);
-  const refusal = isWanted
+  const error = isWanted
     ? preflightError({}, desired, run.options)
     : versionSkewError(revision.release, desired.serverVersion);
-  if (refusal) throw new CasementError(refusal.reason, refusal.message);
+  if (error) throw new CasementError(error.reason, error.message);
   return { purpose: 'join', target: targetOfHost(revision, host) };
 }
 
@@ -129,8 +129,9 @@ function decideAdvanceOrRepair(input: DecisionInput): RevisionDecision {
   const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
   if (!committed || !OPERATIONS[run.action].changesRevision) return repair;
   const isCurrent = committed.fingerprint === wanted;
-  const refusal = (isCurrent ? undefined : advancePreflightError(committed, input)) ?? conflictError(desired, observed);
-  if (isCurrent || refusal) return { ...repair, refusal };
+  const blockedBy =
+    (isCurrent ? undefined : advancePreflightError(committed, input)) ?? conflictError(desired, observed);
+  if (isCurrent || blockedBy) return { ...repair, blockedBy };
 
   const advance = { purpose: 'advance', target: wanted } as const;
   return needsRepairFirst(advance, input) ? { ...repair, thenAdvance: true } : advance;

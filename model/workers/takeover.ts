@@ -1,20 +1,21 @@
 // Decides what a worker does with an open run that it may not be able to continue.
 
+import { RECONCILER_MEMO, reconcilerId } from '../contract/names.js';
 import type { WorkerId } from './worker-id.js';
 
 export interface OpenRun {
   kind: 'reconciler' | 'mutex' | 'child' | 'byHand';
   /** The cluster in the run's memo. */
   startedFor?: string;
-  /** The worker that completed the run's first task. It is `unknown` for a worker of Casement 0.1. */
-  begunBy?: WorkerId | 'unknown';
+  /** The worker that completed the run's first task. It is `0.1` for a run of Casement 0.1. */
+  begunBy?: WorkerId | '0.1';
   /** The run is on the task queue of a name that the cluster no longer has. */
   hasFormerName: boolean;
   isCancelled: boolean;
   /** A WindowsHost names the run as its workflow. */
   hasHost: boolean;
   /** The run is carrying out the change that a pool's record holds. */
-  drivesPool: boolean;
+  changesPool: boolean;
 }
 
 /**
@@ -25,17 +26,24 @@ export interface OpenRun {
  */
 export type Takeover = 'keep' | 'restart' | 'terminate' | 'endAsCancelled' | 'tendPool';
 
+/**
+ * Whether the reconciler of Casement 0.1 started the run. It set no memo, so the run would count as a person's and skip
+ * the first host. No worker begins such a run. The takeover terminates it, and the reconciler starts it again.
+ */
+export const isUnmarkedChild = (cluster: string, memo?: Record<string, unknown>, parentId?: string | null) =>
+  parentId === reconcilerId(cluster) && !memo?.[RECONCILER_MEMO];
+
 function canContinue({ kind, startedFor, begunBy, hasFormerName }: OpenRun, self: WorkerId): boolean {
   // A reconciler needs its memo, which stops other clusters from using this cluster's name.
   if (hasFormerName || (kind === 'reconciler' && !startedFor)) return false;
-  return !begunBy || (begunBy !== 'unknown' && begunBy.build === self.build);
+  return !begunBy || (begunBy !== '0.1' && begunBy.build === self.build);
 }
 
 function chooseReplacement(run: OpenRun): Takeover {
   if (run.kind === 'reconciler') return run.hasFormerName ? 'terminate' : 'restart';
   if (run.isCancelled) return run.hasHost ? 'endAsCancelled' : 'terminate';
   if (run.kind !== 'byHand') return 'terminate';
-  return run.drivesPool ? 'tendPool' : 'restart';
+  return run.changesPool ? 'tendPool' : 'restart';
 }
 
 export function decideTakeover(run: OpenRun, self: WorkerId): Takeover {

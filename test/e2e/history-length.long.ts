@@ -45,7 +45,7 @@ describe('the length of histories', function () {
   };
   const temporal = useMockedActivities((client) => ({
     ...slowDrain(client),
-    reconcileFleet: stub('reconcileFleet', { starts: [], lookAgainMs: 60_000, summary: '' }),
+    reconcileFleet: stub('reconcileFleet', { starts: [], requeueMs: 60_000, summary: '' }),
     grantSlots: stub('grantSlots', []),
   }));
   let client: Client;

@@ -12,7 +12,7 @@ export const TIMEOUTS = { readyMs: HOUR_MS, rebootMs: HOUR_MS, settleMs: 0 };
 export const INSPECTION = {
   nodeName: 'win-1',
   hasNode: true,
-  course: { purpose: 'advance', target: NEW.fingerprint },
+  decision: { purpose: 'advance', target: NEW.fingerprint },
   committed: OLD,
   fallback: OLD,
   timeouts: TIMEOUTS,
@@ -20,7 +20,7 @@ export const INSPECTION = {
 /** A node that already has the wanted revision. */
 export const UP_TO_DATE = {
   ...INSPECTION,
-  course: { purpose: 'repair', target: NEW.fingerprint },
+  decision: { purpose: 'repair', target: NEW.fingerprint },
   committed: NEW,
   fallback: NEW,
 };

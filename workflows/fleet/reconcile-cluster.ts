@@ -25,7 +25,7 @@ export async function reconcileCluster(carried: { audited?: AuditState } = {}): 
     audited = result.audited;
     await Promise.all(result.starts.map(start));
     setCurrentDetails(result.summary);
-    await wakeups.next(result.lookAgainMs);
+    await wakeups.next(result.requeueMs);
   }
   return continueAsNew<typeof reconcileCluster>({ audited });
 }

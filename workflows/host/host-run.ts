@@ -1,6 +1,6 @@
 import { CancellationScope, isCancellation, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { isStartedByReconciler, type HostAction } from '../../model/contract/names.js';
+import { RECONCILER_MEMO, type HostAction } from '../../model/contract/names.js';
 import { OPERATIONS, phaseForStep } from '../../model/contract/operations.js';
 import {
   YIELDED,
@@ -55,7 +55,7 @@ export class HostRun extends WorkflowRun<HostResult> {
   static async begin(action: HostAction, argument: unknown): Promise<HostRun> {
     // A user can set the memo, but cannot give a run a parent. The memo grants nothing: it only adds checks.
     const { parent, memo } = workflowInfo();
-    const byHand = !isStartedByReconciler(memo, parent?.workflowId);
+    const byHand = !(parent && memo?.[RECONCILER_MEMO]);
     const { beginRun } = activities('Check the argument and find the host', { taskQueue: byHand ? 'main' : 'hosts' });
     const { run, name, searchableIn } = await beginRun(action, argument, byHand);
     return new HostRun(run, name, searchableIn);

@@ -21,7 +21,7 @@ export async function provisionNode(input: ActionInput<'provision'>): Promise<Ho
       }
       run.rename(inspection.nodeName);
       if (inspection.hasSlot) run.hasPriority = true;
-      if (inspection.course.purpose !== 'join') return converge(run, inspection);
+      if (inspection.decision.purpose !== 'join') return converge(run, inspection);
 
       const isNew = !inspection.committed && !inspection.hasNode;
       const prepared = isNew ? await prepareNewHost(run, inspection) : await prepareFormerNode(run, inspection);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { GRANTED, PADDING, WAITING } from '../../support/workflow-answers.js';
 import { cancelThen, inOrder, MockedRun, runWorkflow, signalThen, type Tests } from '../../support/workflow-runs.js';
 
-const IDLE = { starts: [], summary: '', lookAgainMs: 3_600_000 };
+const IDLE = { starts: [], summary: '', requeueMs: 3_600_000 };
 
 export const tests: Tests = {
   async "starts a host's run once, as the reconciler's, and lets it outlive the reconciler"() {
@@ -18,7 +18,7 @@ export const tests: Tests = {
   },
 
   async 'reconciles again when it is due, and keeps the times of its audits when it continues as new'() {
-    const audited = (time: number) => ({ ...IDLE, lookAgainMs: 0, audited: { 'win-1': time }, PADDING });
+    const audited = (time: number) => ({ ...IDLE, requeueMs: 0, audited: { 'win-1': time }, PADDING });
     const run = await runWorkflow('reconcileCluster', {
       reconcileFleet: inOrder(audited(1), audited(2), cancelThen(IDLE)),
     });

@@ -10,7 +10,7 @@ import {
   type Tests,
 } from '../../support/workflow-runs.js';
 
-const NEW_HOST = { ...INSPECTION, course: { purpose: 'join', target: 'new' }, hasNode: false, committed: undefined };
+const NEW_HOST = { ...INSPECTION, decision: { purpose: 'join', target: 'new' }, hasNode: false, committed: undefined };
 const JOIN = 'bootstrapNode admitAndCheckNode probeNode commitHost returnToService endRun';
 
 const provision = (answers: Answers = {}) => runWorkflow('provisionNode', { inspectHost: NEW_HOST, ...answers });

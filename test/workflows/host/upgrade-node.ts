@@ -23,7 +23,7 @@ export const tests: Tests = {
   },
 
   async 'refuses a host that has not joined'() {
-    const run = await runWorkflow('upgradeNode', { inspectHost: { ...INSPECTION, course: { purpose: 'join' } } });
+    const run = await runWorkflow('upgradeNode', { inspectHost: { ...INSPECTION, decision: { purpose: 'join' } } });
     run.assert('NotJoined', '... inspectHost endRun');
   },
 

@@ -32,7 +32,7 @@ export async function converge(run: HostRun, first: Inspection): Promise<HostRes
   let hasChanged = false;
   let [plans, repairs] = [0, 0];
   for (let inspection = first; ; inspection = await inspectNode(run)) {
-    const { course } = inspection;
+    const { decision } = inspection;
     const { settingsChanged } = await applyDueSettings(run, inspection);
     hasChanged ||= settingsChanged;
     if (inspection.isOnProbation) {
@@ -43,20 +43,20 @@ export async function converge(run: HostRun, first: Inspection): Promise<HostRes
     const applied = await stageAndApply(run, inspection, plans++);
     if (applied === 'replan') continue;
     const { plan } = applied;
-    if (course.purpose === 'rollback') throw rolledBack(course.cause, plan.target);
+    if (decision.purpose === 'rollback') throw rolledBack(decision.cause, plan.target);
     hasChanged ||= plan.changes.length > 0;
-    if (course.thenAdvance) {
+    if (decision.thenAdvance) {
       assertNotDriftingAgain(run, ++repairs);
       continue;
     }
     if (applied.isOnProbation && (await watchProbation(run)) !== 'passed') continue;
-    return finish(run, describeOutcome(first, plan, hasChanged), course, plan);
+    return finish(run, describeOutcome(first, plan, hasChanged), decision, plan);
   }
 }
 
 /** Applies the settings that need no restart. They come first, so that they never wait for a slot or a halt. */
-async function applyDueSettings(run: HostRun, { course, settings, isOnProbation }: Inspection) {
-  run.isRepair = course.purpose === 'repair' && !settings?.isNew && !isOnProbation;
+async function applyDueSettings(run: HostRun, { decision, settings, isOnProbation }: Inspection) {
+  run.isRepair = decision.purpose === 'repair' && !settings?.isNew && !isOnProbation;
   if (settings) await applySettings(run, settings.changes);
   return { settingsChanged: settings?.changes !== undefined };
 }
@@ -67,7 +67,7 @@ async function stageAndApply(
   inspection: Inspection,
   plansSoFar: number,
 ): Promise<(Committed & { plan: Plan }) | 'replan'> {
-  const { course, fallback } = inspection;
+  const { decision, fallback } = inspection;
   const plan = await stage(run, inspection);
   if (plan === 'outdated') return 'replan';
 
@@ -83,7 +83,7 @@ async function stageAndApply(
 
   const plannedAt = Date.now();
   const permit = await waitForPermitOrReplan(run, {
-    purpose: course.purpose,
+    purpose: decision.purpose,
     target: plan.target.fingerprint,
     staleAt: plansSoFar < MAX_EARLY_PLANS ? plannedAt + STALE_AFTER_MS : undefined,
   });
@@ -92,8 +92,8 @@ async function stageAndApply(
 }
 
 /** Reports whether the plan is disruptive, follows an unfinished change, or rolls back a node that is down. */
-function needsDrain({ cost, unverified }: Plan, { course, isDown }: Inspection): boolean {
-  return unverified || (cost ?? 'live') !== 'live' || (course.purpose === 'rollback' && isDown);
+function needsDrain({ cost, unverified }: Plan, { decision, isDown }: Inspection): boolean {
+  return unverified || (cost ?? 'live') !== 'live' || (decision.purpose === 'rollback' && isDown);
 }
 
 async function drainAndSwitch(
@@ -107,7 +107,7 @@ async function drainAndSwitch(
   return finishOnceBegun(async () => {
     await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
     const committed = await switchOrRollBack(run, plan, inspection, outage);
-    const overrodeHalt = run.options.ignoreHalt && inspection.course.purpose === 'advance';
+    const overrodeHalt = run.options.ignoreHalt && inspection.decision.purpose === 'advance';
     if (overrodeHalt) await run.step('Committing', 'Letting the rollout go on').liftHalt(plan.fleetTarget);
     await run.step('Uncordoning', 'Returning the node to service').returnToService();
     return committed;
@@ -127,9 +127,9 @@ function describeOutcome(first: Inspection, { target }: Plan, hasChanged: boolea
 }
 
 /** Returns the run's result, and reports why the node stays on an older revision if it does. */
-function finish(run: HostRun, outcome: HostResult['outcome'], { refusal }: Inspection['course'], { target }: Plan) {
+function finish(run: HostRun, outcome: HostResult['outcome'], { blockedBy }: Inspection['decision'], { target }: Plan) {
   // Unlike a halt, a conflict shows nowhere but on the host, so the reconciler's run fails for it too.
-  if (refusal?.reason === 'HostConflict') throw failure(refusal);
-  if (refusal) run.refuse(refusal);
-  return run.result(outcome, `${run.name} ${refusal ? 'stays' : 'is up to date'} on release ${target.release}`);
+  if (blockedBy?.reason === 'HostConflict') throw failure(blockedBy);
+  if (blockedBy) run.refuse(blockedBy);
+  return run.result(outcome, `${run.name} ${blockedBy ? 'stays' : 'is up to date'} on release ${target.release}`);
 }

@@ -8,7 +8,7 @@ import type { HostRun } from '../host-run.js';
 /** Inspects a host, and fails unless it has joined the cluster. */
 export async function inspectNode(run: HostRun): Promise<Inspection> {
   const inspection = await run.step('Inspecting', 'Connecting, and inspecting the host').inspectHost();
-  if (!('course' in inspection) || inspection.course.purpose === 'join') {
+  if (!('decision' in inspection) || inspection.decision.purpose === 'join') {
     const message = `${run.name} has not finished joining. "casement provision" does that.`;
     throw failure({ reason: 'NotJoined', message });
   }
@@ -17,11 +17,12 @@ export async function inspectNode(run: HostRun): Promise<Inspection> {
 }
 
 /** Uploads the files and plans the changes. Returns `outdated` if the desired revision changed after the inspection. */
-export async function stage(run: HostRun, { course, mayYield }: Inspection): Promise<Plan | 'outdated'> {
-  const joins = course.purpose === 'join';
+export async function stage(run: HostRun, { decision, mayYield }: Inspection): Promise<Plan | 'outdated'> {
+  const joins = decision.purpose === 'join';
   // A repair or a restart finds its files on the host, so it does not queue behind the whole fleet's uploads.
   const taskQueue = joins || mayYield ? 'uploads' : 'hosts';
-  const upload = () => run.step('Staging', 'Uploading and verifying files', taskQueue).stageFiles(course.target, joins);
+  const upload = () =>
+    run.step('Staging', 'Uploading and verifying files', taskQueue).stageFiles(decision.target, joins);
   // Staging can be interrupted, so that a manual drain does not wait for an upload.
   const plan = await (mayYield ? run.interruptible(upload) : upload());
   return plan ?? 'outdated';

@@ -21,9 +21,9 @@ interface PreparedHost {
 
 /** Prepares a host that has never been a node. Nothing runs on it yet, so it needs no plan and no slot. */
 export async function prepareNewHost(run: HostRun, inspection: Inspection): Promise<PreparedHost | 'outdated'> {
-  const { course, timeouts } = inspection;
+  const { decision, timeouts } = inspection;
   const prepare = () =>
-    run.step('Staging', 'Uploading files, and enabling features', 'uploads').prepareHost(course.target);
+    run.step('Staging', 'Uploading files, and enabling features', 'uploads').prepareHost(decision.target);
   const prepared = await prepare().catch(async (error: unknown) => {
     if (unwrapFailure(error).reason !== 'HostUnreachable') throw error;
     // An attempt whose result was lost may have begun the restart, which can last longer than all the retries.

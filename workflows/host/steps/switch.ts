@@ -20,11 +20,11 @@ export async function switchOrRollBack(
   inspection: Inspection,
   outage: Outage,
 ): Promise<Committed> {
-  const { course, fallback, timeouts } = inspection;
+  const { decision, fallback, timeouts } = inspection;
   const node = { ...outage, readyMs: timeouts.readyMs };
-  if (course.purpose === 'rollback') return rollBack(run, node, plan.target, course.cause);
+  if (decision.purpose === 'rollback') return rollBack(run, node, plan.target, decision.cause);
 
-  const advancingTo = course.purpose === 'advance' ? course.target : undefined;
+  const advancingTo = decision.purpose === 'advance' ? decision.target : undefined;
   // The first node on a revision also proves that it can still pull the images that it could pull before.
   const mayBeFirst = advancingTo !== undefined && plan.isUnproven;
   const hasPulls = mayBeFirst && (await run.step('Switching', 'Noting what the node can pull').notePulls());

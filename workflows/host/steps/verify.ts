@@ -53,8 +53,8 @@ export async function commit(run: HostRun, target: TargetSummary, { mayFallBack 
 }
 
 /** Commits a plan. A node that the fleet has rolled back has no older revision to fall back on. */
-export function commitChange(run: HostRun, plan: Plan, { course, fallback }: Inspection): Promise<Committed> {
-  return commit(run, plan.target, { mayFallBack: course.purpose !== 'advance' || !!fallback });
+export function commitChange(run: HostRun, plan: Plan, { decision, fallback }: Inspection): Promise<Committed> {
+  return commit(run, plan.target, { mayFallBack: decision.purpose !== 'advance' || !!fallback });
 }
 
 export async function haltRollout(run: HostRun, plan: Plan, message: string): Promise<void> {

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { migrateHostStatus } from '../../../../model/api/migrations.js';
-import { isStartedByReconciler } from '../../../../model/contract/names.js';
 
 const boot = { bootTime: '2026-01-01T00:00:00Z', now: '2026-01-02T00:00:00Z' };
 const replacing = { machineSet: 'set', others: ['uid'] };
@@ -41,12 +40,5 @@ describe("a host's status as Casement 0.1 stored it", () => {
       migrateHostStatus({ phase: 'Upgrading', reason: 'Staging', lastFailure: { ...lastFailure, ...more } }).lastFailure
         ?.reason;
     assert.deepEqual([reasonFor({}), reasonFor({ retryAt: boot.now })], ['Cancelled', undefined]);
-  });
-});
-
-describe('a run that Casement 0.1 started', () => {
-  it("is marked as the reconciler's only if that is its parent", () => {
-    assert.equal(isStartedByReconciler(undefined, 'lab/reconcile'), true);
-    assert.equal(isStartedByReconciler({ note: 'a' }, 'nightly-patching'), false);
   });
 });

@@ -4,7 +4,7 @@ import { inOrder, runWorkflow, type Answers, type Tests } from '../../../support
 const SWITCH = 'switchHost admitAndCheckNode probeNode commitHost';
 const DRAIN = 'requestSlot cordonNode evictPods';
 
-const upToDate = (course: object) => ({ ...UP_TO_DATE, course: { ...UP_TO_DATE.course, ...course } });
+const upToDate = (decision: object) => ({ ...UP_TO_DATE, decision: { ...UP_TO_DATE.decision, ...decision } });
 const upgrade = (answers: Answers, options = {}) => runWorkflow('upgradeNode', answers, options);
 
 export const tests: Tests = {
@@ -44,13 +44,13 @@ export const tests: Tests = {
   },
 
   async 'reports a halt to the user, and records no failure on the host'() {
-    const inspectHost = upToDate({ refusal: { reason: 'RolloutHalted', message: 'Halted' } });
+    const inspectHost = upToDate({ blockedBy: { reason: 'RolloutHalted', message: 'Halted' } });
     const run = await upgrade({ inspectHost, stageFiles: EMPTY_PLAN });
     run.assert('RolloutHalted', '... commitHost endRun', 'unchanged');
   },
 
   async "records a conflict as the host's failure"() {
-    const inspectHost = upToDate({ refusal: { reason: 'HostConflict', message: 'In conflict' } });
+    const inspectHost = upToDate({ blockedBy: { reason: 'HostConflict', message: 'In conflict' } });
     const run = await upgrade({ inspectHost, stageFiles: EMPTY_PLAN });
     run.assert('HostConflict', '... commitHost endRun');
   },

@@ -10,7 +10,7 @@ import {
 } from '../../../support/workflow-runs.js';
 
 const ON_PROBATION = { isOnProbation: true };
-const ROLLING_BACK = { ...INSPECTION, course: { purpose: 'rollback', target: 'old' } };
+const ROLLING_BACK = { ...INSPECTION, decision: { purpose: 'rollback', target: 'old' } };
 
 /** Upgrades a node without a drain, which puts it on probation. A second inspection finds it marked for a rollback. */
 const upgrade = (answers: Answers) =>

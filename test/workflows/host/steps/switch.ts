@@ -3,7 +3,7 @@ import { EMPTY_PLAN, GRANTED, INSPECTION, NEW, OLD, PLAN, UP_TO_DATE } from '../
 import { cancelThen, fails, inOrder, runWorkflow, type Answers, type Tests } from '../../../support/workflow-runs.js';
 
 const SWITCH = 'switchHost admitAndCheckNode probeNode';
-const ROLLING_BACK = { ...INSPECTION, course: { purpose: 'rollback', target: 'old', cause: 'It failed.' } };
+const ROLLING_BACK = { ...INSPECTION, decision: { purpose: 'rollback', target: 'old', cause: 'It failed.' } };
 
 const failsOnce = (reason: string) => inOrder(fails(reason), undefined);
 const upgrade = (answers: Answers) => runWorkflow('upgradeNode', answers);
