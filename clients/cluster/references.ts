@@ -4,7 +4,8 @@
 import { buildNodeSettings } from '../../model/api/node-settings.js';
 import type { CertificatesSpec, SettingsSpec } from '../../model/api/settings-spec.js';
 import { splitProxyCredentials } from '../../model/desired-state/components/proxy.js';
-import { readLogins, type Registries } from '../../model/desired-state/components/registries.js';
+import { readLogins } from '../../model/desired-state/components/pull-secret.js';
+import type { Registries } from '../../model/desired-state/components/registries.js';
 import { keyPairProblem, readBundle } from '../../model/desired-state/components/trust.js';
 import type { LiveInputs } from '../../model/desired-state/live.js';
 import type { ResolvedSpec } from '../../model/openshift/facts.js';
@@ -83,12 +84,13 @@ export class References {
 
   private async logins(name: string): Promise<Registries['logins']> {
     const field = 'registries.pullSecret';
-    const logins = readLogins((await this.secret(field, name, [DOCKER_CONFIG]))[DOCKER_CONFIG]);
-    const decoded = Object.values(logins ?? {}).map((login) => Buffer.from(login, 'base64'));
+    const { logins, problem } = readLogins((await this.secret(field, name, [DOCKER_CONFIG]))[DOCKER_CONFIG]);
+    if (problem) throw invalid(field, `Secret ${name} ${problem}`);
+    const decoded = Object.values(logins).map((login) => Buffer.from(login, 'base64'));
     // A login from an "auth" field is passed on as bytes, so only a decoded one can hold a replacement character.
     if (decoded.some((login) => login.includes('\uFFFD'))) throw invalid(field, inCodePage(name));
-    if (logins && Object.keys(logins).length > 0) return logins;
-    const fault = logins ? 'has no entry with a user and password' : 'is not JSON with an "auths" object';
+    if (decoded.length > 0) return logins;
+    const fault = 'has no entry with a user and password';
     throw invalid(field, `Secret ${name} ${fault}; "kubectl create secret docker-registry" makes one that does`);
   }
 

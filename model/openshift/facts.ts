@@ -5,7 +5,8 @@ import { PlatformSchema, type Platform, type SettingsSpec } from '../api/setting
 import { EXPORTER_TLS_SECRET } from '../contract/names.js';
 import type { MirrorRule } from '../desired-state/components/mirrors.js';
 import { PROXY_URL, splitProxyCredentials } from '../desired-state/components/proxy.js';
-import { readLogins, type Registries } from '../desired-state/components/registries.js';
+import { readLogins } from '../desired-state/components/pull-secret.js';
+import type { Registries } from '../desired-state/components/registries.js';
 import { keyPairProblem, readBundle } from '../desired-state/components/trust.js';
 import type { LiveInputs } from '../desired-state/live.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
@@ -131,8 +132,8 @@ function readMirrorRules(set: KubeObject): MirrorRule[] {
 function readRegistries(objects: OpenShiftObjects, own: Registries): Registries {
   const what = 'Secret openshift-config/pull-secret';
   if (!objects.pullSecret) throw unusableObjectError(what, 'does not exist');
-  const logins = readLogins(text(objects.pullSecret.data?.['.dockerconfigjson']));
-  if (!logins) throw unusableObjectError(what, 'has no Docker configuration in .dockerconfigjson');
+  const { logins, problem } = readLogins(text(objects.pullSecret.data?.['.dockerconfigjson']));
+  if (problem) throw unusableObjectError(what, problem);
   return {
     ...own,
     rules: [...own.rules, ...objects.mirrorSets.flatMap(readMirrorRules)],

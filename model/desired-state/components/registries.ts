@@ -1,8 +1,6 @@
 // Builds one hosts.toml for each registry. containerd reads these at every pull, so a change needs no restart.
 
 import { parse, stringify } from 'smol-toml';
-import { z } from 'zod';
-import { parseJson } from '../../util/json.js';
 import { listSome } from '../../util/text.js';
 import { PATHS } from '../paths.js';
 import { directory, textFile, type DesiredResource } from '../resources.js';
@@ -28,27 +26,6 @@ export interface Registries {
   logins: Record<string, string>;
   /** This image's registry stays allowed when a wildcard rule forbids other sources. */
   pauseImage?: string;
-}
-
-const DockerConfigSchema = z.object({
-  auths: z.record(
-    z.string(),
-    z.object({ auth: z.string().optional(), username: z.string().optional(), password: z.string().optional() }),
-  ),
-});
-
-/** Parses a Docker config, or returns `undefined` if it is not one. Entries without `user:password` are skipped. */
-export function readLogins(dockerConfig: string): Registries['logins'] | undefined {
-  const auths = parseJson(DockerConfigSchema, dockerConfig.replace(/^\ufeff/, ''))?.auths;
-  if (!auths) return undefined;
-  const logins = Object.entries(auths).flatMap(([place, { auth, username, password = '' }]) => {
-    const login = auth ? Buffer.from(auth, 'base64') : username && Buffer.from(`${username}:${password}`);
-    const name = place.toLowerCase().replace(/^https?:\/\/|(\/v[12])?\/?$/g, '');
-    return login && login.includes(':')
-      ? [[name.replace(/^index\.docker\.io$/, 'docker.io'), login.toString('base64')] as const]
-      : [];
-  });
-  return Object.fromEntries(logins);
 }
 
 /** Windows allows no colon in a folder name. */

@@ -55,6 +55,42 @@ describe('a Docker config in a pull secret', () => {
     for (const save of Object.values(UNMARKED)) await assert.rejects(read(save(config('a'))), refused(NOT_TEXT));
     await assert.rejects(read(Buffer.from(config('Zoë'), 'latin1')), refused(IN_CODE_PAGE));
   });
+
+  const GOOD = { 'good.invalid': { auth: btoa('me:hunter2') } };
+  const readBesideGood = (auths: object) => read(Buffer.from(JSON.stringify({ auths: { ...GOOD, ...auths } })));
+
+  it('is refused whole for one damaged entry, so that no host loses that login', async () => {
+    const message =
+      'spec.registries.pullSecret: Secret login has a damaged entry for registry bad.invalid: "auth" must be the base64 of user:password; "kubectl create secret docker-registry" makes a valid one. Correct it; no host changes until then.';
+    const damaged = [
+      { auth: 'me:hunter2' },
+      { auth: btoa('hunter2') },
+      { auth: `${btoa('me:hun')}*ter2` },
+      { auth: btoa('hunter2'), username: 'me', password: 'hunter2' },
+      { auth: 2 },
+      'me:hunter2',
+    ];
+    for (const entry of damaged) {
+      await assert.rejects(readBesideGood({ 'bad.invalid': entry }), { reason: 'InvalidSettings', message });
+    }
+    await assert.rejects(readBesideGood({ 'https://me:hunter2@bad.invalid': { auth: '?' } }), { message });
+  });
+
+  it('may have entries with no password', async () => {
+    const logins = await readBesideGood({
+      'helper.invalid': {},
+      'empty.invalid': { auth: '', username: null },
+      'token.invalid': { identitytoken: 'token' },
+      'user.invalid': { auth: btoa('me:'), identitytoken: 'token' },
+    });
+    assert.deepEqual(logins, { 'good.invalid': btoa('me:hunter2'), 'user.invalid': btoa('me:') });
+  });
+
+  it('may have an "auth" that is unpadded, wrapped or URL-safe', async () => {
+    for (const auth of ['bWU6Pz8/Pw', 'bWU6\r\nPz8/Pw==\n', 'bWU6Pz8_Pw==']) {
+      assert.equal((await readBesideGood({ 'other.invalid': { auth } }))['other.invalid'], btoa('me:????'));
+    }
+  });
 });
 
 describe("a proxy's password in a Secret", () => {

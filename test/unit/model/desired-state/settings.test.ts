@@ -5,11 +5,8 @@ import { parse as parseToml } from 'smol-toml';
 import { releaseProblems } from '../../../../model/api/release.js';
 import { checkFile } from '../../../../model/checks/documents.js';
 import { splitProxyCredentials } from '../../../../model/desired-state/components/proxy.js';
-import {
-  readLogins,
-  registryResources,
-  registryWarnings,
-} from '../../../../model/desired-state/components/registries.js';
+import { registryResources, registryWarnings } from '../../../../model/desired-state/components/registries.js';
+import { readLogins } from '../../../../model/desired-state/components/pull-secret.js';
 import { readBundle } from '../../../../model/desired-state/components/trust.js';
 import { desiredHost, listDesiredFiles, resolveTarget } from '../../../../model/desired-state/desired.js';
 import { nodeManagerImage } from '../../../../model/platforms/azure.js';
@@ -177,7 +174,7 @@ describe('mirror rules', () => {
       'https://m.test/v1/': { auth: btoa('wide:1') },
       'm.test/team': { username: 'narrow', password: '2' },
     };
-    const logins = readLogins(JSON.stringify({ auths })) ?? {};
+    const { logins } = readLogins(JSON.stringify({ auths }));
     const rules = [{ source: 'r.test', mirrors: ['m.test/team/a', 'm.test/other', 'http://m.test'] }];
     const sent = Object.values<{ header? }>(hostsFile(rules, logins).host).map(({ header }) => header?.Authorization);
     assert.deepEqual(sent, [`Basic ${btoa('narrow:2')}`, `Basic ${btoa('wide:1')}`, undefined]);

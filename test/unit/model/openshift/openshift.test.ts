@@ -9,9 +9,10 @@ import { tool } from '../../../../lab/paths.js';
 import { createAuthority } from '../../../../lab/util/pki.js';
 import { buildNodeIdentity } from '../../../../model/checks/preflight.js';
 import { WMCO_PREFIX } from '../../../../model/contract/names.js';
-import { readLogins, registryResources } from '../../../../model/desired-state/components/registries.js';
+import { registryResources } from '../../../../model/desired-state/components/registries.js';
 import { desiredHost, fleetFingerprint } from '../../../../model/desired-state/desired.js';
 import { liveLayer } from '../../../../model/desired-state/live.js';
+import { withOpenShift } from '../../../../model/openshift/facts.js';
 import { newestWorkerConfig, readIgnition } from '../../../../model/openshift/ignition.js';
 import { networkFacts } from '../../../../model/openshift/network.js';
 import { assertHasOverlay, kubeProxyTemplate } from '../../../../model/openshift/overlay.js';
@@ -227,9 +228,28 @@ describe("OpenShift's registries", () => {
     assert.doesNotMatch(text, /quay\.io/);
   });
 
+  function logins(auths: object) {
+    const { settings, fleet } = goal();
+    const objects = {
+      infrastructure: { status: { apiServerInternalURI: 'https://api.example' } },
+      network: {},
+      operatorNetwork: {},
+      proxy: {},
+      controllerConfig: { spec: { kubeAPIServerServingCAData: 'any' } },
+      ignition: { cloudProvider: '' },
+      mirrorSets: [],
+      pullSecret: { metadata: { name: 'pull-secret' }, data: { '.dockerconfigjson': btoa(JSON.stringify({ auths })) } },
+    };
+    const live = { registries: { rules: [], hosts: [], logins: {} } };
+    return withOpenShift({ settings, live }, fleet.spec, objects).live.registries.logins;
+  }
+
   it('send no login that is not a user and a password', () => {
-    const auths = { 'a.example': { auth: 'u:p' }, 'b.example': {}, 'c.example': { auth: btoa('u:p') } };
-    assert.deepEqual(readLogins(JSON.stringify({ auths })), { 'c.example': btoa('u:p') });
+    assert.deepEqual(logins({ 'b.example': {}, 'c.example': { auth: btoa('u:p') } }), { 'c.example': btoa('u:p') });
+    assert.throws(() => logins({ 'a.example': { auth: 'u:p' }, 'c.example': { auth: btoa('u:p') } }), {
+      reason: 'ClusterFactsMissing',
+      message: /^Secret openshift-config\/pull-secret has a damaged entry for registry a\.example: .*No host changes/,
+    });
   });
 });
 
