@@ -1,4 +1,3 @@
-import { readBastion } from '../../clients/cluster/bastion.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { SshTarget } from '../../clients/ssh/connection.js';
 import { AuthError } from '../../clients/ssh/errors.js';
@@ -31,7 +30,7 @@ export async function logIn<T>(cluster: Cluster, host: HostRecord, open: (target
   const { ssh } = fleet.spec;
   const { address, port, username } = host.spec;
   const hostKey = expectedHostKey(host, ssh);
-  const bastion = await readBastion(cluster, ssh);
+  const bastion = await cluster.settings.bastion(ssh);
   const attempt = (key: PrivateKey) =>
     open({ address, port, username, hostKey, bastion, key }).catch((error: unknown) => {
       if (error instanceof AuthError) return error;

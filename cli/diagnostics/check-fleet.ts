@@ -1,7 +1,6 @@
 // The part of "casement check" that reads the cluster and the hosts. It writes to neither.
 
 import { readDrainView } from '../../activities/drain/read.js';
-import { readBastion } from '../../clients/cluster/bastion.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { ConfigMaps, DaemonSets, PodDisruptionBudgets } from '../../clients/kube/resources.js';
 import { SshConnection } from '../../clients/ssh/connection.js';
@@ -62,7 +61,7 @@ async function checkKey({ cluster }: CheckContext): Promise<CheckResult[]> {
 }
 
 async function checkBastion({ cluster, snapshot }: CheckContext): Promise<CheckResult[]> {
-  const bastion = snapshot.fleet && (await readBastion(cluster, snapshot.fleet.spec.ssh));
+  const bastion = snapshot.fleet && (await cluster.settings.bastion(snapshot.fleet.spec.ssh));
   if (!bastion) return [];
   (await SshConnection.openBastion(bastion)).close();
   const found = `${bastion.username} logs in to ${bastion.address}`;

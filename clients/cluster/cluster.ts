@@ -5,7 +5,7 @@ import { NODE_MANAGER_LABELS, runsNodeManager } from '../../model/platforms/azur
 import type { FleetSnapshot, FleetConfig } from '../../model/reconcile/fleet-config.js';
 import type { Kube } from '../kube/client.js';
 import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
-import { CertificateSigningRequests, Pods } from '../kube/resources.js';
+import { CertificateSigningRequests, Leases, Pods, Secrets } from '../kube/resources.js';
 import { Hosts } from './hosts.js';
 import { Keyring } from './keyring.js';
 import { HostLocks } from './locks.js';
@@ -29,10 +29,10 @@ export class Cluster {
     readonly namespace: string,
   ) {
     this.settings = new Settings(kube, namespace);
-    this.keyring = new Keyring(kube, namespace);
+    this.keyring = new Keyring(kube.of(Secrets, namespace));
     this.hosts = new Hosts(kube, namespace);
     this.nodes = new HostNodes(kube);
-    this.locks = new HostLocks(kube, namespace);
+    this.locks = new HostLocks(kube.of(Leases, namespace));
     this.slots = new Slots(kube, namespace, this.nodes, this.hosts);
     this.requests = new InformerCache(kube, CertificateSigningRequests);
   }
@@ -61,9 +61,8 @@ export class Cluster {
   private async managedNodes({ desired }: FleetConfig, hosts: HostRecord[]): Promise<string[]> {
     const matters = hosts.some(({ status }) => status.hasNodeManagerService);
     if (!matters || !desired || !runsNodeManager(desired.settings.platform, desired.fleet.spec)) return [];
-    const pods = await this.kube
-      .of(Pods, this.namespace)
-      .list({ labelSelector: `k8s-app=${NODE_MANAGER_LABELS['k8s-app']}` });
+    const labelSelector = `k8s-app=${NODE_MANAGER_LABELS['k8s-app']}`;
+    const pods = await this.kube.of(Pods, this.namespace).list({ labelSelector });
     return pods.flatMap((pod) => (isReady(pod) && !pod.metadata.deletionTimestamp && pod.spec?.nodeName) || []);
   }
 

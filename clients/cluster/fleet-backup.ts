@@ -5,9 +5,8 @@ import { FleetStatusSchema, type FleetStatus } from '../../model/api/fleet.js';
 import { FLEET_STATUS_CONFIG_MAP } from '../../model/contract/names.js';
 import type { ConfigMap } from '../../model/kubernetes/objects.js';
 import { parseJson } from '../../model/util/json.js';
-import type { Collection, Kube } from '../kube/client.js';
+import type { Collection } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
-import { ConfigMaps } from '../kube/resources.js';
 import { isSameJson } from './update.js';
 
 const DecisionsSchema = FleetStatusSchema.pick({
@@ -21,11 +20,7 @@ const DecisionsSchema = FleetStatusSchema.pick({
 const BackupSchema = z.object({ version: z.literal(1), status: DecisionsSchema });
 
 export class FleetBackup {
-  private readonly configMaps: Collection<ConfigMap>;
-
-  constructor(kube: Kube, namespace: string) {
-    this.configMaps = kube.of(ConfigMaps, namespace);
-  }
+  constructor(private readonly configMaps: Collection<ConfigMap>) {}
 
   /** Returns the stored status, or the backup if neither the reconciler nor a command has written a status yet. */
   async restore(stored: unknown): Promise<FleetStatus> {
@@ -39,10 +34,8 @@ export class FleetBackup {
   async save(status: FleetStatus): Promise<void> {
     const decisions = DecisionsSchema.parse(status);
     if (isSameJson(await tolerating([403], this.read()), decisions)) return;
-    const backup = {
-      metadata: { name: FLEET_STATUS_CONFIG_MAP },
-      data: { status: JSON.stringify({ version: 1, status: decisions }) },
-    };
+    const data = { status: JSON.stringify({ version: 1, status: decisions }) };
+    const backup = { metadata: { name: FLEET_STATUS_CONFIG_MAP }, data };
     await tolerating([403], this.configMaps.apply(backup));
   }
 

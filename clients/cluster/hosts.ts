@@ -30,10 +30,10 @@ function withSince(before: HostStatus, status: HostStatus): HostStatus {
 
 /** Sets Ready to False in the same write as its cause. Only the reconciler, which sees the Node, sets it to True. */
 function withReadiness(before: HostRecord, status: HostStatus): HostStatus {
-  const notice = whyNotReady({ status });
-  const isKnown = storedReadiness(status)?.status === 'False' && isSameJson(notice, whyNotReady(before));
-  if (!notice || isKnown) return status;
-  return { ...status, ...setReadiness(status, readiness('False', notice), before.generation, Date.now()) };
+  const cause = whyNotReady({ status });
+  const isKnown = storedReadiness(status)?.status === 'False' && isSameJson(cause, whyNotReady(before));
+  if (!cause || isKnown) return status;
+  return { ...status, ...setReadiness(status, readiness('False', cause), before.generation, Date.now()) };
 }
 
 function existing(object: CustomObject | undefined, name: string): CustomObject {
@@ -58,10 +58,8 @@ export class Hosts {
   async list(read: ReadMode = 'live'): Promise<HostRecord[]> {
     const objects = await tolerating([404], this.objects.read(read));
     if (objects) return objects.map(parseHost);
-    throw new CasementError(
-      'NotInstalled',
-      `${this.kube.transport.server} lacks Casement's CRDs. Install Casement there.`,
-    );
+    const { server } = this.kube.transport;
+    throw new CasementError('NotInstalled', `${server} lacks Casement's CRDs. Install Casement there.`);
   }
 
   async find(name: string): Promise<HostRecord | undefined> {
@@ -80,11 +78,8 @@ export class Hosts {
   }
 
   async updateSpec(name: string, change: Partial<HostSpec>): Promise<HostRecord> {
-    const updated = await updateObject(this.objects, name, 'spec', (object) => ({
-      ...parseValidHost(object).spec,
-      ...change,
-    }));
-    return parseHost(existing(updated, name));
+    const merge = (object: CustomObject) => ({ ...parseValidHost(object).spec, ...change });
+    return parseHost(existing(await updateObject(this.objects, name, 'spec', merge), name));
   }
 
   updateStatus(name: string, change: StatusChange): Promise<HostRecord> {
@@ -101,7 +96,8 @@ export class Hosts {
     const status = { ...withSince(read.status, host.status), ...ready };
     if (isSameJson(status, read.status)) return;
     await this.writeStatus(read.name, (object) => {
-      const [present, stored] = [parseHost(object), object.status ?? {}];
+      const present = parseHost(object);
+      const stored = object.status ?? {};
       if (present.generation !== read.generation || !isSameJson(present.status, read.status)) return stored;
       // The fields that could not be read stay as they are.
       return present.invalid ? { ...stored, ...status } : status;
@@ -121,16 +117,13 @@ export class Hosts {
     });
     const object = existing(updated, name);
     const host = parseHost(object);
-    if (host.status.reason !== before) await this.recordStatusEvent(object, host.status);
-    return host;
-  }
+    const { phase, reason, message, since } = host.status;
+    if (reason === before) return host;
 
-  private async recordStatusEvent(
-    { metadata: { name, uid } }: CustomObject,
-    { phase, reason, message, since }: HostStatus,
-  ) {
+    const { uid } = object.metadata;
     const subject = { apiVersion: API_VERSION, kind: 'WindowsHost', namespace: this.namespace, name, uid };
     const isWarning = ['Failed', 'Blocked', 'NotReady'].includes(phase ?? '') || hasCategory(reason, 'warning');
     await recordEvent(this.kube, subject, { type: isWarning ? 'Warning' : 'Normal', reason, message, at: since });
+    return host;
   }
 }

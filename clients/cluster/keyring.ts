@@ -6,9 +6,8 @@ import { KeyringSchema, keysToKeep, type KeptKey } from '../../model/reconcile/s
 import { UsernamesSchema, usernamesToKeep, type Usernames } from '../../model/reconcile/usernames.js';
 import { CasementError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
-import type { Kube } from '../kube/client.js';
+import type { Collection } from '../kube/client.js';
 import { OwnedObjects } from '../kube/owned.js';
-import { Secrets } from '../kube/resources.js';
 import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';
 
 const encoded = (value: object) => Buffer.from(JSON.stringify(value)).toString('base64');
@@ -28,37 +27,33 @@ function readUsernames(secret: Secret | undefined): Usernames {
 
 /** Casement's own Secret, with every SSH key that a host may still need, and the hosts' user names. */
 export class Keyring {
-  constructor(
-    private readonly kube: Kube,
-    private readonly namespace: string,
-  ) {}
+  constructor(private readonly secrets: Collection<Secret>) {}
 
   /** Returns the keys that the present key has replaced. */
   async earlierKeys(present: PrivateKey): Promise<PrivateKey[]> {
-    const others = readKeys(await this.read()).filter(({ fingerprint }) => fingerprint !== present.fingerprint);
+    const keys = readKeys(await this.secrets.get(KEYRING_SECRET));
+    const others = keys.filter(({ fingerprint }) => fingerprint !== present.fingerprint);
     return others.map(({ text }) => readPrivateKey(Buffer.from(text)));
   }
 
   async usernames(): Promise<Usernames> {
-    return readUsernames(await this.read());
+    return readUsernames(await this.secrets.get(KEYRING_SECRET));
   }
 
   /** Stores the keys and user names still needed. Returns when the key last changed, or 0 if no old key is kept. */
   async update({ fingerprint, text }: PrivateKey, snapshot: FleetSnapshot): Promise<number> {
-    const secret = await this.read();
-    const [before, namesBefore] = [readKeys(secret), readUsernames(secret)];
+    const secret = await this.secrets.get(KEYRING_SECRET);
+    const before = readKeys(secret);
+    const namesBefore = readUsernames(secret);
     // An Ed25519 key is written differently each time that it is converted.
     const present = { fingerprint, text: before.find((key) => key.fingerprint === fingerprint)?.text ?? text };
-    const [keys, names] = [keysToKeep(before, present, snapshot), usernamesToKeep(namesBefore, snapshot)];
+    const keys = keysToKeep(before, present, snapshot);
+    const names = usernamesToKeep(namesBefore, snapshot);
     if (JSON.stringify(keys) !== JSON.stringify(before) || !isDeepStrictEqual(names, namesBefore)) {
       const usernames = encoded({ version: 1, hosts: Object.fromEntries(names) });
       const data = { keys: encoded({ version: 1, keys }), usernames };
-      await new OwnedObjects().keep(this.kube.of(Secrets, this.namespace), KEYRING_SECRET, { data });
+      await new OwnedObjects().keep(this.secrets, KEYRING_SECRET, { data });
     }
     return Math.max(...keys.map(({ replacedAt = 0 }) => replacedAt));
-  }
-
-  private read(): Promise<Secret | undefined> {
-    return this.kube.of(Secrets, this.namespace).get(KEYRING_SECRET);
   }
 }

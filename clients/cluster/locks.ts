@@ -1,8 +1,7 @@
 import { API_GROUP } from '../../model/contract/names.js';
 import type { Lease } from '../../model/kubernetes/objects.js';
-import type { Collection, Kube } from '../kube/client.js';
+import type { Collection } from '../kube/client.js';
 import { tolerating } from '../kube/errors.js';
-import { Leases } from '../kube/resources.js';
 
 const WORKFLOW_ANNOTATION = `${API_GROUP}/workflow`;
 const RANK_ANNOTATION = `${API_GROUP}/rank`;
@@ -22,11 +21,7 @@ function readHolder({ metadata: { annotations = {} }, spec }: Lease): LockHolder
 
 /** The hosts' locks. Each busy host has a Lease that names the one run that may change it. */
 export class HostLocks {
-  private readonly leases: Collection<Lease>;
-
-  constructor(kube: Kube, namespace: string) {
-    this.leases = kube.of(Leases, namespace);
-  }
+  constructor(private readonly leases: Collection<Lease>) {}
 
   async holder(host: string): Promise<LockHolder | undefined> {
     const lease = await this.leases.get(leaseName(host));

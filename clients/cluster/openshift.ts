@@ -5,6 +5,7 @@ import type { OpenShiftObjects } from '../../model/openshift/facts.js';
 import { newestWorkerConfig, readIgnition } from '../../model/openshift/ignition.js';
 import type { Machine } from '../../model/openshift/objects.js';
 import { CasementError } from '../../model/util/errors.js';
+import { cacheFor } from '../../model/util/memoize.js';
 import type { Kube, Selector } from '../kube/client.js';
 import { hasCode, tolerating } from '../kube/errors.js';
 import { InformerCache, type CacheOptions } from '../kube/informer-cache.js';
@@ -15,19 +16,19 @@ const CONFIG = 'config.openshift.io/v1';
 const MACHINE_CONFIG = 'machineconfiguration.openshift.io/v1';
 const MACHINE = 'machine.openshift.io/v1beta1';
 
-const Infrastructures = resource(CONFIG, 'Infrastructure', 'infrastructures');
-const Networks = resource(CONFIG, 'Network', 'networks');
-const OperatorNetworks = resource('operator.openshift.io/v1', 'Network', 'networks');
+const Infrastructures = resource(CONFIG, 'Infrastructure');
+const Networks = resource(CONFIG, 'Network');
+const OperatorNetworks = resource('operator.openshift.io/v1', 'Network');
 const Proxies = resource(CONFIG, 'Proxy', 'proxies');
-const DigestMirrorSets = resource(CONFIG, 'ImageDigestMirrorSet', 'imagedigestmirrorsets');
-const TagMirrorSets = resource(CONFIG, 'ImageTagMirrorSet', 'imagetagmirrorsets');
-const ControllerConfigs = resource(MACHINE_CONFIG, 'ControllerConfig', 'controllerconfigs');
-const MachineConfigs = resource(MACHINE_CONFIG, 'MachineConfig', 'machineconfigs');
+const DigestMirrorSets = resource(CONFIG, 'ImageDigestMirrorSet');
+const TagMirrorSets = resource(CONFIG, 'ImageTagMirrorSet');
+const ControllerConfigs = resource(MACHINE_CONFIG, 'ControllerConfig');
+const MachineConfigs = resource(MACHINE_CONFIG, 'MachineConfig');
 
 type Scaled = KubeObject & { spec?: { replicas?: number }; status?: { replicas?: number } };
-const Deployments = resource<Scaled>('apps/v1', 'Deployment', 'deployments');
-export const MachineSets = resource<Scaled>(MACHINE, 'MachineSet', 'machinesets');
-export const Machines = resource<Machine>(MACHINE, 'Machine', 'machines');
+const Deployments = resource<Scaled>('apps/v1', 'Deployment');
+export const MachineSets = resource<Scaled>(MACHINE, 'MachineSet');
+export const Machines = resource<Machine>(MACHINE, 'Machine');
 export const WINDOWS_MACHINES = { labelSelector: 'machine.openshift.io/os-id=Windows' };
 
 const WMCO = 'windows-machine-config-operator';
@@ -45,7 +46,8 @@ function explainForbidden(error: unknown): never {
 export class OpenShift {
   private readonly caches = new Map<string, unknown>();
   private watching?: { signal: AbortSignal; onChange: () => void };
-  private detected = { is: false, until: 0 };
+  private detected = false;
+  private readonly detect = cacheFor(DETECT_AGAIN_MS, () => this.kube.serves(Infrastructures));
 
   constructor(
     private readonly kube: Kube,
@@ -60,10 +62,7 @@ export class OpenShift {
 
   /** Detects OpenShift by API discovery, which needs no permissions. Only a negative answer is checked again. */
   async isDetected(): Promise<boolean> {
-    if (!this.detected.is && this.detected.until < Date.now()) {
-      this.detected = { is: await this.kube.serves(Infrastructures), until: Date.now() + DETECT_AGAIN_MS };
-    }
-    return this.detected.is;
+    return (this.detected ||= await this.detect());
   }
 
   async objects(): Promise<OpenShiftObjects> {
@@ -82,15 +81,14 @@ export class OpenShift {
       one(ConfigMaps, 'trusted-ca', this.namespace),
       one(Secrets, EXPORTER_TLS_SECRET, this.namespace),
     ]);
-    const [ignition, mirrorSets] = [readIgnition(newestWorkerConfig(configs)), [...byDigest, ...byTag]];
     return {
       infrastructure,
       network,
       operatorNetwork,
       proxy,
       controllerConfig,
-      ignition,
-      mirrorSets,
+      ignition: readIgnition(newestWorkerConfig(configs)),
+      mirrorSets: [...byDigest, ...byTag],
       pullSecret,
       rootCa,
       trustedCa,
@@ -115,9 +113,8 @@ export class OpenShift {
 
   /** Lists the namespaces in which Machines look for their user data. */
   async machineNamespaces(): Promise<string[]> {
-    const found = await Promise.all(
-      [MACHINE_NAMESPACE, 'openshift-cluster-api'].map((name) => this.all(Namespaces, named(name))),
-    );
+    const names = [MACHINE_NAMESPACE, 'openshift-cluster-api'];
+    const found = await Promise.all(names.map((name) => this.all(Namespaces, named(name))));
     return found.flat().flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.name));
   }
 
@@ -131,17 +128,12 @@ export class OpenShift {
   }
 
   /** Lists a kind that every OpenShift has. A missing CRD throws, since an empty list would remove hosts' settings. */
-  private all<T extends KubeObject>(kind: ApiResource<T>, selector?: Selector, namespace?: string): Promise<T[]> {
-    return this.cache(kind, { ...selector, namespace })
-      .read('cached')
-      .catch((error: unknown) => {
-        if (!hasCode(error, 404)) return explainForbidden(error);
-        const remedy = 'No host changes until its CRD is back.';
-        throw new CasementError(
-          'ClusterFactsMissing',
-          `The cluster does not serve ${kind.plural} (${kind.apiVersion}). ${remedy}`,
-        );
-      });
+  private async all<T extends KubeObject>(kind: ApiResource<T>, selector?: Selector, namespace?: string): Promise<T[]> {
+    const cache = this.cache(kind, { ...selector, namespace });
+    const objects = await tolerating([404], cache.read('cached')).catch(explainForbidden);
+    if (objects) return objects;
+    const fault = `The cluster does not serve ${kind.plural} (${kind.apiVersion}).`;
+    throw new CasementError('ClusterFactsMissing', `${fault} No host changes until its CRD is back.`);
   }
 
   /** Returns a kind's cache. Casement never writes these objects, so it does not relist while the watch is connected. */

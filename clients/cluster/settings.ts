@@ -4,7 +4,7 @@ import {
   FleetStatusSchema,
   type FleetSpec,
   type FleetStatus,
-  type Problem,
+  type SshSettings,
 } from '../../model/api/fleet.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { parseInstances, type Instances } from '../../model/api/instances.js';
@@ -33,6 +33,7 @@ import { describeIssues } from '../../model/util/schema-errors.js';
 import { listSome } from '../../model/util/text.js';
 import type { Kube } from '../kube/client.js';
 import { ConfigMaps, Namespaces, PodMonitors, Secrets, WindowsFleets, WindowsReleases } from '../kube/resources.js';
+import type { Bastion } from '../ssh/connection.js';
 import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';
 import { DAEMON_SCRIPT } from '../windows/scripts.js';
 import { FleetBackup } from './fleet-backup.js';
@@ -46,15 +47,14 @@ const readKey = memoize((encoded: string) => readPrivateKey(Buffer.from(encoded,
 const readInstances = memoize(parseInstances, { max: 1, key: JSON.stringify });
 /** How long to cache values that no user edits and no watch follows. */
 const CACHE_MS = 10_000;
+/** The field in which a Secret of type kubernetes.io/ssh-auth has its key. */
+const SSH_AUTH_FIELD = 'ssh-privatekey';
 
 function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
-  const parsed = schema.safeParse(spec);
-  if (parsed.success) return parsed.data;
-  const faults = describeIssues(parsed.error, 'spec').join('; ');
-  throw new CasementError(
-    'InvalidSettings',
-    `${what} is not valid (${faults}). Correct it; no host changes until then.`,
-  );
+  const { data, error } = schema.safeParse(spec);
+  if (!error) return data;
+  const fault = `${what} is not valid (${describeIssues(error, 'spec').join('; ')}).`;
+  throw new CasementError('InvalidSettings', `${fault} Correct it; no host changes until then.`);
 }
 
 /** Reads the users' settings and the cluster's own configuration. Nothing that users can edit is cached. */
@@ -69,7 +69,7 @@ export class Settings {
     private readonly kube: Kube,
     private readonly namespace: string,
   ) {
-    this.backup = new FleetBackup(kube, namespace);
+    this.backup = new FleetBackup(kube.of(ConfigMaps, namespace));
     this.openShift = new OpenShift(kube, namespace);
   }
 
@@ -95,19 +95,10 @@ export class Settings {
     }
   }
 
-  async updateFleetStatus(
-    change: (status: FleetStatus, spec: FleetSpec | undefined, generation: number | undefined) => FleetStatus,
-  ) {
-    const updated = await updateObject(
-      this.kube.of(WindowsFleets, this.namespace),
-      FLEET_NAME,
-      'status',
-      async (fleet) =>
-        change(
-          await this.backup.restore(fleet.status),
-          FleetSpecSchema.safeParse(fleet.spec).data,
-          fleet.metadata.generation,
-        ),
+  async updateFleetStatus(change: (status: FleetStatus, spec?: FleetSpec, generation?: number) => FleetStatus) {
+    const fleets = this.kube.of(WindowsFleets, this.namespace);
+    const updated = await updateObject(fleets, FLEET_NAME, 'status', async ({ metadata, spec, status }) =>
+      change(await this.backup.restore(status), FleetSpecSchema.safeParse(spec).data, metadata.generation),
     );
     const status = updated && FleetStatusSchema.parse(updated.status ?? {});
     if (status) await this.backup.save(status);
@@ -150,10 +141,8 @@ export class Settings {
     else assertHasNoOverlay(release);
     const { logs } = fleet.spec;
     const nodeManagerPort = await scrapedPort(settings.platform, fleet.spec, () => this.kube.serves(PodMonitors));
-    const cas = {
-      kubeletClientCa: facts.kubeletClientCa ?? facts.caBundle,
-      apiServerCa: facts.overlay && facts.caBundle,
-    };
+    const kubeletClientCa = facts.kubeletClientCa ?? facts.caBundle;
+    const apiServerCa = facts.overlay && facts.caBundle;
     const warnings = [...registryWarnings(live.registries), ...ecrWarning(release, settings)];
     return {
       fleet,
@@ -162,7 +151,7 @@ export class Settings {
       settings,
       keptCredentials,
       serverVersion,
-      live: liveLayer({ ...live, ...cas, logs, nodeManagerPort, daemonScript: DAEMON_SCRIPT }),
+      live: liveLayer({ ...live, kubeletClientCa, apiServerCa, logs, nodeManagerPort, daemonScript: DAEMON_SCRIPT }),
       warnings: warnings.map((message) => ({ reason: 'NotAsAsked', message })),
     };
   }
@@ -175,7 +164,7 @@ export class Settings {
 
   /** Reads the fleet's configuration. Errors that a user must correct go into `frozen`; a failed read still throws. */
   async fleetConfig(): Promise<FleetConfig> {
-    const frozen: Problem[] = [];
+    const frozen: FleetConfig['frozen'] = [];
     const orFreeze = <T>(read: Promise<T>) =>
       read.catch((error: unknown) => {
         if (!(error instanceof CasementError) || error.retryable) throw error;
@@ -213,9 +202,23 @@ export class Settings {
     const secret = await this.kube.of(Secrets, this.namespace).get(KEY_SECRET);
     const encoded = secret?.data?.[KEY_SECRET_FIELD];
     if (encoded) return readKey(encoded);
-    const create = `kubectl -n ${this.namespace} create secret generic ${KEY_SECRET} --from-file=${KEY_SECRET_FIELD}=FILE`;
-    const fault = secret ? `has no ${KEY_SECRET_FIELD}` : 'does not exist';
-    throw new CasementError('KeyMissing', `Secret ${KEY_SECRET} ${fault}. Make it with: ${create}`);
+    throw new CasementError('KeyMissing', this.explainMissingKey(KEY_SECRET, secret));
+  }
+
+  /** Reads the bastion's login and private key, if the fleet's SSH settings name a bastion. */
+  async bastion(ssh: SshSettings): Promise<Bastion | undefined> {
+    if (!ssh.bastion) return undefined;
+    const { keySecret, ...login } = ssh.bastion;
+    const secret = await this.kube.of(Secrets, this.namespace).get(keySecret);
+    const encoded = secret?.data?.[KEY_SECRET_FIELD] ?? secret?.data?.[SSH_AUTH_FIELD];
+    const source = `The bastion's key in Secret ${keySecret}`;
+    if (encoded) return { ...login, key: readPrivateKey(Buffer.from(encoded, 'base64'), source, 'BastionKeyInvalid') };
+    throw new CasementError('BastionKeyMissing', `The bastion's ${this.explainMissingKey(keySecret, secret)}`);
+  }
+
+  private explainMissingKey(name: string, secret?: object): string {
+    const create = `kubectl -n ${this.namespace} create secret generic ${name} --from-file=${KEY_SECRET_FIELD}=FILE`;
+    return `Secret ${name} ${secret ? `has no ${KEY_SECRET_FIELD}` : 'does not exist'}. Make it with: ${create}`;
   }
 
   async clusterId(): Promise<string> {
@@ -225,42 +228,31 @@ export class Settings {
   }
 
   private async facts(): Promise<{ facts: ClusterFacts; objects?: OpenShiftObjects }> {
-    if (!(await this.openShift.isDetected())) return { facts: await this.kubeadmFacts() };
-    const [id, objects] = await Promise.all([this.clusterId(), this.openShift.objects()]);
-    return { facts: openShiftFacts(id, objects), objects };
-  }
-
-  private async kubeadmFacts(): Promise<ClusterFacts> {
-    const read = (namespace: string, name: string) => this.kube.of(ConfigMaps, namespace).get(name);
-    return kubeadmFacts(
-      ...(await Promise.all([
-        this.clusterId(),
-        read('kube-public', 'cluster-info'),
-        read('kube-system', 'kubelet-config'),
-      ])),
-    );
+    if (await this.openShift.isDetected()) {
+      const [id, objects] = await Promise.all([this.clusterId(), this.openShift.objects()]);
+      return { facts: openShiftFacts(id, objects), objects };
+    }
+    const [id, clusterInfo, kubeletConfig] = await Promise.all([
+      this.clusterId(),
+      this.kube.of(ConfigMaps, 'kube-public').get('cluster-info'),
+      this.kube.of(ConfigMaps, 'kube-system').get('kubelet-config'),
+    ]);
+    return { facts: kubeadmFacts(id, clusterInfo, kubeletConfig) };
   }
 
   async release(name: string): Promise<Release> {
     const releases = this.kube.of(WindowsReleases, this.namespace);
     const release = await releases.get(name);
     if (!release) {
-      const known =
-        listSome(
-          (await releases.list()).map(({ metadata }) => metadata.name),
-          10,
-        ) || 'none';
-      const remedy = `Apply it ("casement release build" writes one), or name one that exists: ${known}.`;
-      throw new CasementError(
-        'ReleaseMissing',
-        `The fleet names WindowsRelease ${name}, which does not exist. ${remedy}`,
-      );
+      const names = (await releases.list()).map(({ metadata }) => metadata.name);
+      const fault = `The fleet names WindowsRelease ${name}, which does not exist.`;
+      const remedy = 'Apply it ("casement release build" writes one), or name one that exists';
+      throw new CasementError('ReleaseMissing', `${fault} ${remedy}: ${listSome(names, 10) || 'none'}.`);
     }
     const spec = parseSpec(ReleaseSpecSchema, release.spec, `WindowsRelease ${name}`);
     const [problem] = releaseProblems(spec);
-    if (problem)
-      throw new CasementError('InvalidSettings', `WindowsRelease ${name} is not valid: ${problem}. Make a new one.`);
-    return { name, ...spec };
+    if (!problem) return { name, ...spec };
+    throw new CasementError('InvalidSettings', `WindowsRelease ${name} is not valid: ${problem}. Make a new one.`);
   }
 
   /** Returns a release's containerd version, even if the release is no longer valid. */
@@ -272,9 +264,7 @@ export class Settings {
   /** Throws if the namespace is terminating, so that its vanishing objects are not taken as requests for removal. */
   private async assertNamespaceNotTerminating(): Promise<void> {
     if (!(await this.kube.of(Namespaces).get(this.namespace))?.metadata.deletionTimestamp) return;
-    throw new CasementError(
-      'NamespaceTerminating',
-      `Namespace ${this.namespace} is being deleted, so no host is changed.`,
-    );
+    const message = `Namespace ${this.namespace} is being deleted, so no host is changed.`;
+    throw new CasementError('NamespaceTerminating', message);
   }
 }

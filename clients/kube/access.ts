@@ -6,26 +6,24 @@ import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { proxyFor } from '../../model/release/proxy.js';
 import { listSome } from '../../model/util/text.js';
-import { Kubeconfig, kubeconfigError, type ClusterFields, type KubeconfigEntry } from './kubeconfig.js';
-import { bearer, cachedLogin, staticLogin, type Login } from './login.js';
-import type { ApiEndpoint } from './route.js';
-import { buildLogin } from './user.js';
+import { kubeconfigError, loadKubeconfig, type ClusterFields, type KubeconfigEntry } from './kubeconfig.js';
+import { bearer, cachedLogin } from './login.js';
+import type { Access, ApiEndpoint } from './transport.js';
+import { buildLogin, impersonationHeaders } from './user.js';
 
 const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-export interface Access {
-  context: string;
-  endpoint: ApiEndpoint;
-  login: Login;
-}
+export function loadAccess(file?: string, contextName?: string, accountFolder = ACCOUNT_FOLDER): Access {
+  const config = loadKubeconfig(file);
+  const name = [contextName, config.currentContext].find(Boolean);
+  const access = name ? contextAccess(config, name) : podAccount(accountFolder);
+  if (access) return access;
 
-export function loadAccess(file?: string, context?: string, accountFolder = ACCOUNT_FOLDER): Access {
-  const config = new Kubeconfig(file);
-  const name = [context, config.currentContext].find(Boolean);
-  if (name) return contextAccess(config, name);
-  const account = podAccount(accountFolder);
-  if (account) return account;
-  const names = listSome(config.contextNames);
+  const names = listSome([...new Set(config.contexts.map((entry) => entry.name))]);
+  if (name) {
+    const remedy = names ? `Pass --context with one of: ${names}` : 'Check KUBECONFIG or --kubeconfig';
+    throw kubeconfigError(`There is no context "${name}" in ${config.sources}. ${remedy}.`);
+  }
   throw kubeconfigError(
     names
       ? `There is no current context in ${config.sources}. Pass --context, or run "kubectl config use-context", with one of: ${names}.`
@@ -33,42 +31,37 @@ export function loadAccess(file?: string, context?: string, accountFolder = ACCO
   );
 }
 
-function contextAccess(config: Kubeconfig, name: string): Access {
-  const context = config.context(name);
-  if (!context) {
-    const names = listSome(config.contextNames);
-    const remedy = names ? `Pass --context with one of: ${names}` : 'Check KUBECONFIG or --kubeconfig';
-    throw kubeconfigError(`There is no context "${name}" in ${config.sources}. ${remedy}.`);
-  }
+function contextAccess(config: ReturnType<typeof loadKubeconfig>, name: string): Access | undefined {
+  const context = config.contexts.find((entry) => entry.name === name)?.context;
+  if (!context) return undefined;
   const lacks = (kind: 'cluster' | 'user') =>
     kubeconfigError(
       `Context "${name}" names ${kind} "${context[kind]}", which is not in ${config.sources}. Add it there.`,
     );
-  const cluster = config.cluster(context.cluster);
+  const cluster = config.clusters.find((entry) => entry.name === context.cluster);
   if (!cluster) throw lacks('cluster');
   const endpoint = buildEndpoint(cluster);
-  const user = config.user(context.user);
-  if (user) return { context: name, endpoint, login: buildLogin(user, context.user, { ...cluster.fields, endpoint }) };
-  if (endpoint.server.startsWith('http:')) return { context: name, endpoint, login: staticLogin({}) };
-  throw lacks('user');
+  const user = config.users.find((entry) => entry.name === context.user);
+  const access = { context: name, endpoint, impersonation: user && impersonationHeaders(user) };
+  // Like kubectl, send no credentials over plain HTTP. Such a server is "kubectl proxy", which has its own.
+  if (endpoint.server.startsWith('http:')) return { ...access, login: cachedLogin(() => ({})) };
+  if (!user) throw lacks('user');
+  return { ...access, login: buildLogin(user, { ...cluster.fields, endpoint }) };
 }
 
 function buildEndpoint(cluster: KubeconfigEntry<ClusterFields>): ApiEndpoint {
   const { fields } = cluster;
   const url = URL.parse(fields.server);
   if (!url || !['https:', 'http:'].includes(url.protocol)) throw cluster.fault('its server must be https://HOST:PORT');
-  if (url.username) throw cluster.fault('its server has a login in it. Give that to the user');
-  const ca = cluster.pem(
-    'certificate-authority',
-    fields['certificate-authority'],
-    fields['certificate-authority-data'],
-  );
+  if (url.username)
+    throw cluster.fault('its server URL contains a user name. Move the credentials to the entry in users');
+  const ca = cluster.pem('certificate-authority');
   const skipsVerification = fields['insecure-skip-tls-verify'];
   if (ca && skipsVerification) throw cluster.fault('it has both a CA and insecure-skip-tls-verify. Keep the CA');
   try {
     if (ca) new X509Certificate(ca.toString());
   } catch {
-    throw cluster.fault('its certificate-authority is no PEM certificate. Correct it');
+    throw cluster.fault('its certificate-authority is not a PEM certificate. Correct it');
   }
   const server = url.origin + url.pathname.replace(/\/+$/, '');
   const proxy = fields['proxy-url'] ? parseProxyUrl(cluster) : proxyFromEnvironment(url);
@@ -92,12 +85,13 @@ function proxyFromEnvironment(server: URL): URL | undefined {
 
 function podAccount(folder: string): Access | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
-  const [token, ca] = [join(folder, 'token'), join(folder, 'ca.crt')];
+  const token = join(folder, 'token');
   if (!host || !port || !existsSync(token)) return undefined;
+  const ca = join(folder, 'ca.crt');
   const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
   return {
     context: 'in-cluster',
     endpoint: { server, ca: existsSync(ca) ? readFileSync(ca) : undefined },
-    login: cachedLogin(() => ({ headers: bearer(readFileSync(token, 'utf8')) })),
+    login: cachedLogin(() => ({ authorization: bearer(readFileSync(token, 'utf8')) })),
   };
 }

@@ -1,8 +1,8 @@
 import type { KubeObject } from '../../model/kubernetes/objects.js';
-import { loadAccess, type Access } from './access.js';
+import { loadAccess } from './access.js';
 import { tolerating } from './errors.js';
 import type { ApiResource } from './resources.js';
-import { Transport } from './transport.js';
+import { Transport, type Access } from './transport.js';
 
 const PAGE_SIZE = 500;
 
@@ -11,11 +11,6 @@ export const FIELD_MANAGER = 'casement';
 export interface Selector {
   labelSelector?: string;
   fieldSelector?: string;
-}
-
-export interface Listing<T> {
-  items: T[];
-  resourceVersion: string;
 }
 
 interface Page<T> {
@@ -47,7 +42,7 @@ export class Collection<T extends KubeObject> {
   }
 
   /** Lists every page. `resourceVersion` 0 uses the API server's cache, which may lag but spares etcd. */
-  async snapshot(selector: Selector & { resourceVersion?: '0' }): Promise<Listing<T>> {
+  async snapshot(selector: Selector & { resourceVersion?: '0' }): Promise<{ items: T[]; resourceVersion: string }> {
     const items: T[] = [];
     for (let next: string | undefined; ;) {
       const query = { ...selector, limit: String(PAGE_SIZE), continue: next };
@@ -77,7 +72,8 @@ export class Collection<T extends KubeObject> {
 
   /** A server-side apply that wins every conflict. */
   apply(object: { metadata: { name: string } }): Promise<T> {
-    const [path, query] = [this.objectPath(object.metadata.name), { fieldManager: FIELD_MANAGER, force: 'true' }];
+    const path = this.objectPath(object.metadata.name);
+    const query = { fieldManager: FIELD_MANAGER, force: 'true' };
     const contentType = 'application/apply-patch+yaml';
     return this.transport.json({ method: 'PATCH', path, query, body: this.withKind(object), contentType });
   }
@@ -102,7 +98,6 @@ export class Collection<T extends KubeObject> {
 
 export class Kube {
   readonly transport: Transport;
-  /** The name of the kubeconfig's context, or `in-cluster` for a pod's ServiceAccount. */
   readonly context: string;
 
   constructor(access: Access) {
@@ -121,11 +116,9 @@ export class Kube {
 
   /** Whether the cluster has this custom kind. */
   async serves({ apiVersion, plural }: ApiResource<unknown>): Promise<boolean> {
-    const request = this.transport.json<{ resources: { name: string }[] }>({
-      method: 'GET',
-      path: `/apis/${apiVersion}`,
-    });
-    return (await tolerating([404], request))?.resources.some(({ name }) => name === plural) ?? false;
+    const request = { method: 'GET', path: `/apis/${apiVersion}` } as const;
+    const group = await tolerating([404], this.transport.json<{ resources: { name: string }[] }>(request));
+    return group?.resources.some(({ name }) => name === plural) ?? false;
   }
 
   /** Returns the API server's version, such as v1.34.1. */

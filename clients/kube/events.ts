@@ -1,17 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Reason } from '../../model/contract/reasons/index.js';
+import type { KubeObject, Metadata } from '../../model/kubernetes/objects.js';
 import type { Kube } from './client.js';
 import { Events } from './resources.js';
 
 const MAX_EVENT_CHARS = 1024;
 
-interface ObjectReference {
-  apiVersion?: string;
-  kind?: string;
-  namespace: string;
-  name: string;
-  uid?: string;
-}
+type ObjectReference = Omit<KubeObject, 'metadata'> & Pick<Metadata, 'namespace' | 'name' | 'uid'>;
 
 interface EventDetails {
   type: 'Normal' | 'Warning';
@@ -21,12 +16,8 @@ interface EventDetails {
 }
 
 /** Records an Event, and ignores any failure, because a quota on Events must not stop the work. */
-export async function recordEvent(
-  kube: Kube,
-  involvedObject: ObjectReference,
-  { type, reason, message, at }: EventDetails,
-): Promise<void> {
-  const time = at ?? new Date().toISOString();
+export async function recordEvent(kube: Kube, involvedObject: ObjectReference, details: EventDetails): Promise<void> {
+  const { type, reason, message, at = new Date().toISOString() } = details;
   const event = {
     metadata: { name: `${involvedObject.name}.${randomUUID().slice(0, 13)}` },
     involvedObject,
@@ -34,12 +25,10 @@ export async function recordEvent(
     reason,
     message: message?.slice(0, MAX_EVENT_CHARS),
     source: { component: 'casement' },
-    firstTimestamp: time,
-    lastTimestamp: time,
+    firstTimestamp: at,
+    lastTimestamp: at,
     count: 1,
   };
-  await kube
-    .of(Events, involvedObject.namespace)
-    .create(event)
-    .catch(() => undefined);
+  const events = kube.of(Events, involvedObject.namespace);
+  await events.create(event).catch(() => undefined);
 }

@@ -8,17 +8,17 @@ import { isatty } from 'node:tty';
 import { z } from 'zod';
 import { errorMessage } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
-import type { ClusterFields, KubeconfigEntry, ExecFields, UserFields } from './kubeconfig.js';
-import { bearer, type ExpiringCredentials } from './login.js';
-import type { ApiEndpoint } from './route.js';
+import type { ClusterFields, ExecFields, User } from './kubeconfig.js';
+import { bearer, type Credentials } from './login.js';
+import type { ApiEndpoint } from './transport.js';
 
 const GROUP = 'client.authentication.k8s.io';
-const [V1, V1BETA1] = [`${GROUP}/v1`, `${GROUP}/v1beta1`];
+const V1 = `${GROUP}/v1`;
+const V1BETA1 = `${GROUP}/v1beta1`;
 /** Long enough for a person to log in with a browser. A worker must not wait for ever on a plugin that hangs. */
 const PLUGIN_TIMEOUT_MS = 300_000;
 
 export type PluginCluster = ClusterFields & { endpoint: ApiEndpoint };
-type User = KubeconfigEntry<UserFields>;
 
 const ReplySchema = z.object({
   apiVersion: z.string(),
@@ -78,7 +78,7 @@ async function spawnPlugin(user: User, exec: ExecFields, cluster: PluginCluster)
   throw user.fault(`its exec plugin ${command} ended with ${ending}. See what it printed`);
 }
 
-export async function runPlugin(user: User, exec: ExecFields, cluster: PluginCluster): Promise<ExpiringCredentials> {
+export async function runPlugin(user: User, exec: ExecFields, cluster: PluginCluster): Promise<Credentials> {
   const { apiVersion, command } = exec;
   if (!command) throw user.fault('its exec has no command. Add it');
   if (![V1, V1BETA1].includes(apiVersion)) throw user.fault(`its exec.apiVersion must be ${V1} or ${V1BETA1}`);
@@ -89,7 +89,7 @@ export async function runPlugin(user: User, exec: ExecFields, cluster: PluginClu
   }
   const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp } = reply.status;
   return {
-    ...(token && { headers: bearer(token) }),
+    ...(token && { authorization: bearer(token) }),
     ...(cert && key && { cert, key }),
     expiresAt: expirationTimestamp ? Date.parse(expirationTimestamp) : Number.MAX_SAFE_INTEGER,
   };

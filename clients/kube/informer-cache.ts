@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { KubeObject, Metadata } from '../../model/kubernetes/objects.js';
-import { Collection, type Kube, type Listing, type Selector } from './client.js';
+import { Collection, type Kube, type Selector } from './client.js';
 import type { ApiResource } from './resources.js';
 import { watch, type WatchEvent } from './watch.js';
 
@@ -39,13 +39,13 @@ const parseVersion = ({ metadata }: KubeObject) => Number(metadata.resourceVersi
  */
 export class InformerCache<T extends KubeObject> extends Collection<T> {
   readonly events = new EventEmitter<CacheEvents<T>>().setMaxListeners(0);
+  isConnected = false;
   private readonly selector: Selector;
   private objects = new Map<string, T>();
   private sorted?: T[];
   private started?: Promise<void>;
-  private connected = false;
   /** The version that the cache has reached, and the newest one that a call on a single object has returned. */
-  private versions = { cached: 0, seen: 0 };
+  private versions = { cached: 0, returned: 0 };
   private times = { listed: 0, lastEvent: 0, invalidated: 0 };
   private relisting?: Promise<T[]>;
 
@@ -62,10 +62,6 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
     return this.objects.size;
   }
 
-  get isConnected(): boolean {
-    return this.connected;
-  }
-
   /** Starts the watch, unless it runs already. Resolves when the first list has succeeded or failed. */
   start(signal: AbortSignal): Promise<void> {
     return (this.started ??= new Promise((resolve) => {
@@ -74,12 +70,12 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
         resolve();
       };
       const onError = (error: unknown) => {
-        this.connected = false;
+        this.isConnected = false;
         this.events.emit('disconnect', error);
         resolve();
       };
       void watch(this, { ...this.selector, signal, onEvent, onError }).then(() => {
-        this.connected = false;
+        this.isConnected = false;
         resolve();
       });
     }));
@@ -91,9 +87,9 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
    */
   async read(mode: ReadMode): Promise<T[]> {
     if (mode === 'cached') await this.started;
-    if (mode === 'live' || !this.connected) return this.list(this.selector);
-    const { seen } = this.versions;
-    const isCurrent = () => this.isTrusted() && this.versions.cached >= seen;
+    if (mode === 'live' || !this.isConnected) return this.list(this.selector);
+    const { returned } = this.versions;
+    const isCurrent = () => this.isTrusted() && this.versions.cached >= returned;
     if (isCurrent()) return this.contents();
     const timeout = AbortSignal.timeout(CATCH_UP_MS);
     while (this.isTrusted() && !isCurrent() && !timeout.aborted) {
@@ -106,15 +102,16 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
   }
 
   /** Also refreshes the cache, if the selector is the cache's own. */
-  override async snapshot(selector: Selector): Promise<Listing<T>> {
-    const [began, before] = [performance.now(), Math.max(this.versions.cached, this.versions.seen)];
+  override async snapshot(selector: Selector) {
+    const began = performance.now();
+    const before = Math.max(this.versions.cached, this.versions.returned);
     const listing = await super.snapshot(selector);
     const { labelSelector, fieldSelector } = this.selector;
     if (selector.labelSelector !== labelSelector || selector.fieldSelector !== fieldSelector) return listing;
     const items = listing.items.map((item) => this.reuse(item));
     const version = Number(listing.resourceVersion);
     // Versions go back when etcd is restored from a backup.
-    if (version < before) this.versions = { cached: 0, seen: 0 };
+    if (version < before) this.versions = { cached: 0, returned: 0 };
     if (version > this.versions.cached) this.replaceAll(items, version);
     this.times.listed = Math.max(this.times.listed, began);
     return { ...listing, items };
@@ -122,7 +119,8 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
 
   override async get(name: string): Promise<T | undefined> {
     const object = await super.get(name);
-    if (!object && this.objects.has(cacheKey({ name, namespace: this.options.namespace }))) this.invalidate();
+    const isCached = this.objects.has(cacheKey({ name, namespace: this.options.namespace }));
+    if (!object && isCached) this.times.invalidated = performance.now();
     return object && this.noteVersion(object);
   }
 
@@ -140,21 +138,17 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
 
   /** Invalidates the cache, because the answer to a deletion names no version to wait for. */
   override async delete(name: string, options?: object): Promise<void> {
-    await super.delete(name, options).finally(() => this.invalidate());
+    await super.delete(name, options).finally(() => (this.times.invalidated = performance.now()));
   }
 
   private isTrusted(): boolean {
     const { listed, lastEvent, invalidated } = this.times;
     const silenceMs = performance.now() - Math.max(listed, lastEvent);
-    return this.connected && listed > invalidated && silenceMs < (this.options.maxSilenceMs ?? MAX_SILENCE_MS);
-  }
-
-  private invalidate(): void {
-    this.times.invalidated = performance.now();
+    return this.isConnected && listed > invalidated && silenceMs < (this.options.maxSilenceMs ?? MAX_SILENCE_MS);
   }
 
   private noteVersion(object: T): T {
-    this.versions.seen = Math.max(this.versions.seen, parseVersion(object));
+    this.versions.returned = Math.max(this.versions.returned, parseVersion(object));
     return object;
   }
 
@@ -181,7 +175,7 @@ export class InformerCache<T extends KubeObject> extends Collection<T> {
 
   private handle(event: WatchEvent<T>): void {
     if (event.type === 'LISTED') {
-      this.connected = true;
+      this.isConnected = true;
       this.events.emit('connect');
       return;
     }

@@ -68,22 +68,22 @@ const FileSchema = z.object({
 });
 
 export type ClusterFields = z.infer<typeof ClusterSchema>;
-export type UserFields = z.infer<typeof UserSchema>;
 export type ExecFields = z.infer<typeof ExecSchema>;
-type File = z.infer<typeof FileSchema> & { path: string };
+export type User = KubeconfigEntry<z.infer<typeof UserSchema>>;
 
 export const kubeconfigError = (problem: string) => new CasementError('NoCluster', problem);
 
 /** A cluster or a user, with the file that its paths are relative to. */
 export class KubeconfigEntry<Fields> {
   constructor(
-    private readonly label: string,
+    private readonly kind: 'cluster' | 'user',
+    readonly name: string,
     readonly file: string,
     readonly fields: Fields,
   ) {}
 
   fault(problem: string): CasementError {
-    return kubeconfigError(`The ${this.label} in ${this.file} cannot be used: ${problem}.`);
+    return kubeconfigError(`The ${this.kind} "${this.name}" in ${this.file} cannot be used: ${problem}.`);
   }
 
   resolvePath(path: string): string {
@@ -99,14 +99,16 @@ export class KubeconfigEntry<Fields> {
   }
 
   /** Reads the PEM from the file that `field` names, or from `field-data`. */
-  pem(field: string, path: string, data: string): Buffer | undefined {
+  pem<Field extends string>(this: KubeconfigEntry<Record<Field | `${Field}-data`, string>>, field: Field) {
+    const path: string = this.fields[field];
+    const data: string = this.fields[`${field}-data`];
     if (path && data) throw this.fault(`it has both ${field} and ${field}-data. Keep one`);
     if (path) return this.read(field, path);
     return data ? Buffer.from(data, 'base64') : undefined;
   }
 }
 
-function parseFile(path: string, bytes: Buffer): File {
+function parseFile(path: string, bytes: Buffer) {
   const invalid = (problem: string) =>
     kubeconfigError(`Cannot read the kubeconfig ${path}: ${problem}. Correct the file.`);
   const text = decodeText(bytes);
@@ -126,61 +128,34 @@ function parseFile(path: string, bytes: Buffer): File {
     const repeated = data[list].map(({ name }) => name).find((name, at, names) => names.indexOf(name) < at);
     if (repeated !== undefined) throw invalid(`two of its ${list} are named "${repeated}"`);
   }
-  return { ...data, path };
+  const clusters = data.clusters.map(({ name, cluster }) => new KubeconfigEntry('cluster', name, path, cluster));
+  const users = data.users.map(({ name, user }) => new KubeconfigEntry('user', name, path, user));
+  return { ...data, clusters, users };
 }
 
-function readFile(path: string, mayBeMissing: boolean): File[] {
-  let bytes: Buffer;
+function readFile(path: string, mayBeMissing: boolean): Buffer {
   try {
-    bytes = readFileSync(path);
+    return readFileSync(path);
   } catch (error) {
-    if (mayBeMissing && (error as NodeJS.ErrnoException).code === 'ENOENT') return [];
-    throw kubeconfigError(
-      `Cannot read the kubeconfig ${path}: ${errorMessage(error)}. Check KUBECONFIG or --kubeconfig.`,
-    );
+    // A missing file means the same as an empty one.
+    if (mayBeMissing && (error as NodeJS.ErrnoException).code === 'ENOENT') return Buffer.alloc(0);
+    const remedy = 'Check KUBECONFIG or --kubeconfig.';
+    throw kubeconfigError(`Cannot read the kubeconfig ${path}: ${errorMessage(error)}. ${remedy}`);
   }
-  return [parseFile(path, bytes)];
 }
 
-/** The merged kubeconfig files. The first file that has a name, or a current context, wins. */
-export class Kubeconfig {
-  /** The paths that were searched, for use in messages. */
-  readonly sources: string;
-  private readonly files: File[];
-
-  constructor(file?: string) {
-    const { KUBECONFIG, HOME = homedir() } = process.env;
-    const listed = KUBECONFIG ? KUBECONFIG.split(delimiter).filter(Boolean) : [join(HOME, '.kube', 'config')];
-    const paths = (file ? [file] : listed).map((path) => resolve(path));
-    this.sources = paths.join(', ') || 'KUBECONFIG';
-    this.files = paths.flatMap((path) => readFile(path, !file));
-  }
-
-  get currentContext(): string | undefined {
-    return this.files.map((file) => file['current-context']).find(Boolean);
-  }
-
-  get contextNames(): string[] {
-    return [...new Set(this.files.flatMap(({ contexts }) => contexts.map(({ name }) => name)))];
-  }
-
-  context(name: string): { cluster: string; user: string } | undefined {
-    return this.files.flatMap(({ contexts }) => contexts).find((entry) => entry.name === name)?.context;
-  }
-
-  cluster(name: string): KubeconfigEntry<ClusterFields> | undefined {
-    return this.first(`cluster "${name}"`, (file) => file.clusters.find((entry) => entry.name === name)?.cluster);
-  }
-
-  user(name: string): KubeconfigEntry<UserFields> | undefined {
-    return this.first(`user "${name}"`, (file) => file.users.find((entry) => entry.name === name)?.user);
-  }
-
-  private first<Fields>(label: string, find: (file: File) => Fields | undefined): KubeconfigEntry<Fields> | undefined {
-    for (const file of this.files) {
-      const fields = find(file);
-      if (fields) return new KubeconfigEntry(label, file.path, fields);
-    }
-    return undefined;
-  }
+/** Merges the kubeconfig files. The entries stay in order, because the first one with a name wins. */
+export function loadKubeconfig(file?: string) {
+  const { KUBECONFIG, HOME = homedir() } = process.env;
+  const listed = KUBECONFIG ? KUBECONFIG.split(delimiter).filter(Boolean) : [join(HOME, '.kube', 'config')];
+  const paths = (file ? [file] : listed).map((path) => resolve(path));
+  const files = paths.map((path) => parseFile(path, readFile(path, !file)));
+  return {
+    /** The paths that were searched, for use in messages. */
+    sources: paths.join(', ') || 'KUBECONFIG',
+    currentContext: files.map((one) => one['current-context']).find(Boolean),
+    contexts: files.flatMap(({ contexts }) => contexts),
+    clusters: files.flatMap(({ clusters }) => clusters),
+    users: files.flatMap(({ users }) => users),
+  };
 }

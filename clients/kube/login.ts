@@ -1,13 +1,13 @@
 /** As long as kubectl keeps a token that it read from a file. */
 const DEFAULT_TTL_MS = 60_000;
 
-export type Headers = Record<string, string | string[]>;
-
 /** The credentials that one request presents to the API server. */
 export interface Credentials {
-  headers?: Headers;
+  authorization?: string;
   cert?: Buffer | string;
   key?: Buffer | string;
+  /** In epoch milliseconds. Without it, they are cached for a minute. */
+  expiresAt?: number;
 }
 
 export interface Login {
@@ -16,24 +16,17 @@ export interface Login {
   forget(): void;
 }
 
-/** Credentials that expire at `expiresAt`, in epoch milliseconds, or else after a minute. */
-export type ExpiringCredentials = Credentials & { expiresAt?: number };
-
-export const bearer = (token: string): Headers => ({ authorization: `Bearer ${token.trim()}` });
-
-export function staticLogin(credentials: Credentials): Login {
-  return { credentials: () => Promise.resolve(credentials), forget: () => undefined };
-}
+export const bearer = (token: string) => `Bearer ${token.trim()}`;
 
 /** Caches credentials until they expire. Concurrent requests share one fetch, and a failure is not cached. */
-export function cachedLogin(fetch: () => ExpiringCredentials | Promise<ExpiringCredentials>): Login {
+export function cachedLogin(fetch: () => Credentials | Promise<Credentials>): Login {
   let latest: Promise<Credentials> | undefined;
   let keptUntil = 0;
   async function renew(): Promise<Credentials> {
     keptUntil = Infinity;
     try {
-      const { expiresAt = Date.now() + DEFAULT_TTL_MS, ...credentials } = await fetch();
-      keptUntil = expiresAt;
+      const credentials = await fetch();
+      keptUntil = credentials.expiresAt ?? Date.now() + DEFAULT_TTL_MS;
       return credentials;
     } catch (error) {
       keptUntil = 0;

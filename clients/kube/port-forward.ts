@@ -1,8 +1,8 @@
 // One TCP connection to a pod's port, through the API server's port-forward over a WebSocket.
 
-import type { IncomingMessage } from 'node:http';
 import { Duplex } from 'node:stream';
 import { WebSocket } from 'ws';
+import type { Metadata } from '../../model/kubernetes/objects.js';
 import type { Kube } from './client.js';
 import { Pods } from './resources.js';
 import { REQUEST_TIMEOUT_MS } from './transport.js';
@@ -13,15 +13,9 @@ const DATA_CHANNEL = 0;
 /** Each channel starts with the port's number. */
 const PORT_BYTES = 2;
 
-interface PodPort {
-  namespace: string;
-  pod: string;
-  port: number;
-}
-
-export async function connectToPod(kube: Kube, { namespace, pod, port }: PodPort): Promise<Duplex> {
+export async function connectToPod(kube: Kube, { namespace, name }: Metadata, port: number): Promise<Duplex> {
   const { transport } = kube;
-  const path = `${kube.of(Pods, namespace).path}/${encodeURIComponent(pod)}/portforward`;
+  const path = `${kube.of(Pods, namespace).path}/${encodeURIComponent(name)}/portforward`;
   const options = { ...(await transport.prepare()), perMessageDeflate: false };
   const socket = new WebSocket(`${transport.server}${path}?ports=${port}`, PROTOCOL, options);
   let deadline: NodeJS.Timeout | undefined;
@@ -30,8 +24,8 @@ export async function connectToPod(kube: Kube, { namespace, pod, port }: PodPort
       deadline = setTimeout(() => reject(transport.unreachable('it did not answer in time')), REQUEST_TIMEOUT_MS);
       socket.on('open', () => resolve(toStream(socket)));
       socket.on('error', (error) => reject(transport.unreachable(error)));
-      socket.on('unexpected-response', (_request, response: IncomingMessage) => {
-        transport.refusal({ method: 'GET', path }, response).then(reject, reject);
+      socket.on('unexpected-response', (_request, response) => {
+        transport.readError({ method: 'GET', path }, response).then(reject, reject);
       });
     });
   } catch (error) {

@@ -10,12 +10,9 @@ const WATCHDOG_MS = (WATCH_SECONDS + 15) * 1000;
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 10_000;
 
-export type WatchEvent<T> = { type: 'LISTED'; items: T[] } | { type: 'ADDED' | 'MODIFIED' | 'DELETED'; object: T };
-
-type WireEvent<T> =
-  | { type: 'ADDED' | 'MODIFIED' | 'DELETED'; object: T }
-  | { type: 'BOOKMARK'; object: T }
-  | { type: 'ERROR'; object: ApiStatus };
+export type WatchEvent<T> = { type: 'LISTED'; items: T[] } | ObjectEvent<T>;
+type ObjectEvent<T> = { type: 'ADDED' | 'MODIFIED' | 'DELETED'; object: T };
+type WireEvent<T> = ObjectEvent<T> | { type: 'BOOKMARK'; object: T } | { type: 'ERROR'; object: ApiStatus };
 
 export interface WatchOptions<T> extends Selector {
   signal: AbortSignal;
@@ -49,23 +46,20 @@ export async function watch<T extends KubeObject>(collection: Collection<T>, opt
 }
 
 /** Follows one connection to its end, and returns the version at which the next one starts. */
-async function follow<T extends KubeObject>(collection: Collection<T>, from: string, options: WatchOptions<T>) {
+async function follow<T extends KubeObject>(collection: Collection<T>, version: string, options: WatchOptions<T>) {
   const { labelSelector, fieldSelector } = options;
   const query = {
     labelSelector,
     fieldSelector,
     watch: 'true',
     allowWatchBookmarks: 'true',
-    resourceVersion: from,
+    resourceVersion: version,
     timeoutSeconds: String(WATCH_SECONDS),
   };
   const connection = new AbortController();
-  const cut = () => {
-    connection.abort();
-  };
+  const cut = () => connection.abort();
   const watchdog = setTimeout(cut, WATCHDOG_MS);
   options.signal.addEventListener('abort', cut);
-  let version = from;
   try {
     const input = await collection.transport.open({ method: 'GET', path: collection.path, query }, connection.signal);
     // Cutting the connection raises an error, which may come after the reader has stopped listening.

@@ -1,39 +1,28 @@
 // The Temporal that the chart runs in the worker's pod. It listens on loopback, so the only way in is a port-forward.
 
 import type { Duplex } from 'node:stream';
-import type { Condition, KubeObject } from '../../model/kubernetes/objects.js';
+import type { Pod } from '../../model/kubernetes/objects.js';
 import { CasementError, errorMessage } from '../../model/util/errors.js';
 import type { Kube } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { connectToPod } from '../kube/port-forward.js';
-import { resource } from '../kube/resources.js';
+import { Pods } from '../kube/resources.js';
 
 /** These must match the ports in the chart's templates. */
 export const PORTS = { frontend: 7233, ui: 8233 };
 const WORKERS = 'app.kubernetes.io/name=casement,app.kubernetes.io/component=worker';
 const CONTAINER = 'temporal';
 
-interface WorkerPod extends KubeObject {
-  spec: { containers: { name: string; env?: { name: string; value?: string }[] }[] };
-  status?: {
-    phase?: string;
-    conditions?: Condition[];
-    containerStatuses?: { name: string; ready?: boolean; state?: { waiting?: { reason?: string } } }[];
-  };
-}
+const readEnv = ({ spec }: Pod, variable: string) =>
+  spec?.containers?.flatMap(({ env = [] }) => env).findLast(({ name }) => name === variable)?.value;
 
-const WorkerPods = resource<WorkerPod>('v1', 'Pod', 'pods');
-
-const readEnv = ({ spec }: WorkerPod, variable: string) =>
-  spec.containers.flatMap(({ env = [] }) => env).findLast(({ name }) => name === variable)?.value;
-
-const temporalStatus = ({ status }: WorkerPod) => status?.containerStatuses?.find(({ name }) => name === CONTAINER);
+const temporalStatus = ({ status }: Pod) => status?.containerStatuses?.find(({ name }) => name === CONTAINER);
 
 /** Whether the Temporal container is ready. The worker need not be, since its runs matter most when it is not. */
-const isReady = (pod: WorkerPod) =>
+const isReady = (pod: Pod) =>
   !pod.metadata.deletionTimestamp && pod.status?.phase === 'Running' && temporalStatus(pod)?.ready;
 
-function whyNotReady(pod: WorkerPod): string {
+function whyNotReady(pod: Pod): string {
   if (pod.metadata.deletionTimestamp) return 'Terminating';
   const { phase = 'Pending', conditions = [] } = pod.status ?? {};
   const unscheduled = conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
@@ -56,12 +45,16 @@ export class BuiltInTemporal {
   async connect(port: number): Promise<{ stream: Duplex; temporalNamespace: string }> {
     try {
       const pod = await this.readyPod();
-      const stream = await connectToPod(this.kube, { namespace: this.namespace, pod: pod.metadata.name, port });
+      const stream = await connectToPod(this.kube, pod.metadata, port);
       // The kubelet's error may arrive together with the handshake.
       if (stream.errored) throw this.doesNotServe(stream.errored.message);
       return { stream, temporalNamespace: readEnv(pod, 'TEMPORAL_NAMESPACE') ?? 'default' };
     } catch (error) {
-      if (hasCode(error, 403)) throw this.forbidden(error.status.message);
+      if (hasCode(error, 403)) {
+        const fault = `You may not reach Temporal in ${this.place}: ${error.status.message ?? ''}.`;
+        const remedy = 'Ask for a Role there with list on pods, and get and create on pods/portforward.';
+        throw new CasementError('TemporalRefused', `${fault} ${remedy}`);
+      }
       if (!hasCode(error, 400, 404, 500, 502, 503)) throw error;
       const remedy = "Check that the API server reaches the kubelet of the pod's node.";
       const message = `Cannot port-forward to Temporal in ${this.place}: ${errorMessage(error)} ${remedy}`;
@@ -74,28 +67,23 @@ export class BuiltInTemporal {
     return new CasementError('TemporalUnreachable', `Temporal in ${this.place} does not serve (${why}). ${remedy}`);
   }
 
-  private forbidden(answer = ''): CasementError {
-    const remedy = 'Ask for a Role there with list on pods, and get and create on pods/portforward.';
-    return new CasementError('TemporalRefused', `You may not reach Temporal in ${this.place}: ${answer}. ${remedy}`);
-  }
-
-  private async readyPod(): Promise<WorkerPod> {
-    const workers = await this.kube.of(WorkerPods, this.namespace).list({ labelSelector: WORKERS });
+  private async readyPod(): Promise<Pod> {
+    const workers = await this.kube.of(Pods, this.namespace).list({ labelSelector: WORKERS });
     const pods = workers
-      .filter(({ spec }) => spec.containers.some(({ name }) => name === CONTAINER))
+      .filter(({ spec }) => spec?.containers?.some(({ name }) => name === CONTAINER))
       .sort((a, b) => (b.metadata.creationTimestamp ?? '').localeCompare(a.metadata.creationTimestamp ?? ''));
     const ready = pods.find(isReady);
     if (ready) return ready;
     throw new CasementError('TemporalUnreachable', pods[0] ? this.notReady(pods[0]) : this.absent(workers[0]));
   }
 
-  private notReady(pod: WorkerPod): string {
+  private notReady(pod: Pod): string {
     const { name } = pod.metadata;
     const remedy = `Wait for it, or see: kubectl -n ${this.namespace} describe pod ${name}`;
     return `Temporal in pod ${name}, in ${this.place}, is not ready: ${whyNotReady(pod)}. ${remedy}`;
   }
 
-  private absent(worker?: WorkerPod): string {
+  private absent(worker?: Pod): string {
     if (!worker) {
       const remedy =
         'Check --context and --namespace, or install the chart. For another Temporal, set TEMPORAL_ADDRESS.';

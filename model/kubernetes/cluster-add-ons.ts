@@ -30,7 +30,8 @@ function exporterTls({ fleet, facts }: DesiredConfig, namespace: string) {
 }
 
 /** Finds its targets through the Prometheus operator's kubelet Service, which lists every node. */
-function exporterMonitor(tlsConfig: object) {
+function exporterMonitor(desired: DesiredConfig, namespace: string) {
+  const tlsConfig = exporterTls(desired, namespace);
   const relabelings = [
     { action: 'keep', sourceLabels: ['__meta_kubernetes_node_label_kubernetes_io_os'], regex: 'windows' },
     { action: 'replace', sourceLabels: ['__meta_kubernetes_node_name'], targetLabel: 'instance' },
@@ -58,9 +59,7 @@ function exporterMonitor(tlsConfig: object) {
 export function clusterAddOns(desired: DesiredConfig, namespace: string): AddOn[] {
   const { spec } = desired.fleet;
   const azure = runsNodeManager(desired.settings.platform, spec) ? nodeManagerObjects(desired) : undefined;
-  const exporter = hasArtifact(desired.release, EXPORTER)
-    ? exporterMonitor(exporterTls(desired, namespace))
-    : undefined;
+  const exporter = hasArtifact(desired.release, EXPORTER) ? exporterMonitor(desired, namespace) : undefined;
   return [
     { kind: 'ConfigMap', name: NODE_MANAGER, body: azure?.configMap },
     { kind: 'DaemonSet', name: NODE_MANAGER, body: azure?.daemonSet },

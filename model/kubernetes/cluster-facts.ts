@@ -27,6 +27,7 @@ export const ClusterFactsSchema = z.object({
 
 export type ClusterFacts = z.infer<typeof ClusterFactsSchema>;
 
+const CLUSTER_INFO = 'its address and CA in ConfigMap kube-public/cluster-info, key kubeconfig';
 const ClusterInfoSchema = z.object({
   clusters: z.tuple(
     [z.object({ cluster: z.object({ server: z.string(), 'certificate-authority-data': z.string().min(1) }) })],
@@ -34,6 +35,7 @@ const ClusterInfoSchema = z.object({
   ),
 });
 
+const KUBELET_CONFIG = 'clusterDNS in ConfigMap kube-system/kubelet-config, key kubelet';
 const KubeletConfigSchema = z.object({
   clusterDNS: z.array(z.string()).min(1),
   clusterDomain: z.string().default('cluster.local'),
@@ -52,19 +54,10 @@ function read<T>(schema: z.ZodType<T>, text: string | undefined, needed: string)
 
 /** Reads the facts from kubeadm's ConfigMaps. Only DNS is taken from its kubelet config, which is written for Linux. */
 export function kubeadmFacts(id: string, clusterInfo?: ConfigMap, kubeletConfig?: ConfigMap): ClusterFacts {
-  const [{ cluster }] = read(
-    ClusterInfoSchema,
-    clusterInfo?.data?.kubeconfig,
-    'its address and CA in ConfigMap kube-public/cluster-info, key kubeconfig',
-  ).clusters;
-  const dns = read(
-    KubeletConfigSchema,
-    kubeletConfig?.data?.kubelet,
-    'clusterDNS in ConfigMap kube-system/kubelet-config, key kubelet',
-  );
+  const [{ cluster }] = read(ClusterInfoSchema, clusterInfo?.data?.kubeconfig, CLUSTER_INFO).clusters;
+  const dns = read(KubeletConfigSchema, kubeletConfig?.data?.kubelet, KUBELET_CONFIG);
   const caBundle = Buffer.from(cluster['certificate-authority-data'], 'base64').toString().replaceAll('\r\n', '\n');
   const { problem } = readBundle(caBundle);
-  if (problem)
-    throw new CasementError('ClusterFactsMissing', `The CA in kube-public/cluster-info is not valid: ${problem}.`);
-  return { id, server: cluster.server, caBundle, ...dns };
+  if (!problem) return { id, server: cluster.server, caBundle, ...dns };
+  throw new CasementError('ClusterFactsMissing', `The CA in kube-public/cluster-info is not valid: ${problem}.`);
 }

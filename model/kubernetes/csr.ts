@@ -1,4 +1,5 @@
 import 'reflect-metadata';
+import { isDeepStrictEqual } from 'node:util';
 import { Pkcs10CertificateRequest, SubjectAlternativeNameExtension } from '@peculiar/x509';
 import type { HostRecord } from '../api/host.js';
 import { BOOTSTRAP_SERVICE_ACCOUNT } from '../contract/names.js';
@@ -25,8 +26,6 @@ function isPending({ status }: CertificateSigningRequest): boolean {
   return !status?.conditions?.some(({ type }) => ['Approved', 'Denied', 'Failed'].includes(type));
 }
 
-const fieldValues = (subject: NodeRequest['subject'], field: string) => subject.flatMap((part) => part[field] ?? []);
-
 /** Parses a pending request for a kubelet certificate. Returns `undefined` for any other request. */
 export const readNodeRequest = weakMemoize((csr: CertificateSigningRequest): NodeRequest | undefined => {
   if (!isPending(csr) || ![CLIENT_SIGNER, SERVING_SIGNER].includes(csr.spec.signerName)) return undefined;
@@ -36,7 +35,7 @@ export const readNodeRequest = weakMemoize((csr: CertificateSigningRequest): Nod
     if (pem.split('-----BEGIN').length !== 2) return undefined;
     const request = new Pkcs10CertificateRequest(pem);
     const subject = request.subjectName.toJSON();
-    const [commonName] = fieldValues(subject, 'CN');
+    const [commonName] = subject.flatMap((part) => part.CN ?? []);
     if (!commonName?.startsWith(NODE_USER_PREFIX)) return undefined;
     const alternativeNames = request.extensions
       .filter((extension) => extension instanceof SubjectAlternativeNameExtension)
@@ -48,12 +47,9 @@ export const readNodeRequest = weakMemoize((csr: CertificateSigningRequest): Nod
 });
 
 function hasExactSubject({ subject, nodeName }: NodeRequest): boolean {
-  const fields = subject.flatMap((part) =>
-    Object.entries(part).flatMap(([field, all]) => all.map((v) => `${field}=${v}`)),
-  );
-  return (
-    fields.length === 2 && fields.includes(`CN=${NODE_USER_PREFIX}${nodeName}`) && fields.includes(`O=${NODES_GROUP}`)
-  );
+  const fields = subject.flatMap((part) => Object.entries(part));
+  const written = fields.flatMap(([field, values]) => values.map((value) => `${field}=${value}`));
+  return isDeepStrictEqual(written.sort(), [`CN=${NODE_USER_PREFIX}${nodeName}`, `O=${NODES_GROUP}`]);
 }
 
 function hasOnlyUsage({ csr }: NodeRequest, purpose: string): boolean {

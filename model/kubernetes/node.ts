@@ -16,7 +16,7 @@ import {
   SLOT_LABEL,
   WORKER_LABEL,
 } from '../contract/names.js';
-import { parseJson } from '../util/json.js';
+import { mergeJson, parseJson } from '../util/json.js';
 import { weakMemoize } from '../util/memoize.js';
 import type { Metadata, Node, Taint } from './objects.js';
 
@@ -115,9 +115,8 @@ export function slotLabelPatch(node: Node, holds: boolean): NodePatch | undefine
 }
 
 export function rebootRequestPatch(node: Node, wanted: boolean): NodePatch | undefined {
-  return wantsReboot(node) === wanted
-    ? undefined
-    : { metadata: { annotations: { [REBOOT_ANNOTATION]: wanted ? '' : null } } };
+  if (wantsReboot(node) === wanted) return undefined;
+  return { metadata: { annotations: { [REBOOT_ANNOTATION]: wanted ? '' : null } } };
 }
 
 const taintId = ({ key, effect }: Taint) => `${key}:${effect}`;
@@ -146,25 +145,12 @@ export function labelsAndTaintsPatch(node: Node, host: HostRecord, fleet: FleetS
 
   const dropped = Object.fromEntries((before?.labels ?? []).map((key) => [key, null]));
   const labels = differing({ ...dropped, ...wantedLabels, [OS_LABEL]: 'windows' }, node.metadata.labels);
-  const annotations = differing(
-    {
-      [HOST_ANNOTATION]: JSON.stringify({
-        version: 1,
-        name: host.name,
-        spec: HostSpecSchema.parse({ ...host.spec, username: WITHHELD }),
-      }),
-      [APPLIED_ANNOTATION]: JSON.stringify(applied),
-    },
-    node.metadata.annotations,
-  );
+  const copy = { version: 1, name: host.name, spec: HostSpecSchema.parse({ ...host.spec, username: WITHHELD }) };
+  const wantedAnnotations = { [HOST_ANNOTATION]: JSON.stringify(copy), [APPLIED_ANNOTATION]: JSON.stringify(applied) };
+  const annotations = differing(wantedAnnotations, node.metadata.annotations);
   const present = node.spec?.taints ?? [];
   const taints = mergeTaints(present, wantedTaints, before?.taints ?? []);
   if (Object.keys({ ...labels, ...annotations }).length === 0 && isDeepStrictEqual(taints, present)) return undefined;
-  return withJoinCordon(node, { metadata: { labels, annotations }, spec: { taints } });
-}
-
-function withJoinCordon(node: Node, { metadata, spec }: Required<NodePatch>): NodePatch {
-  const cordon = isJoining(node) ? cordonPatch(node) : undefined;
-  const annotations = { ...metadata.annotations, ...cordon?.metadata?.annotations };
-  return { metadata: { ...metadata, annotations }, spec: { ...spec, ...cordon?.spec } };
+  const patch = { metadata: { labels, annotations }, spec: { taints } };
+  return isJoining(node) ? mergeJson(patch, cordonPatch(node) ?? {}) : patch;
 }

@@ -1,13 +1,5 @@
 // The fields of Kubernetes objects that Casement reads, as they are on the wire: timestamps are strings.
 
-export interface OwnerReference {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-  controller?: boolean;
-}
-
 export interface Metadata {
   name: string;
   namespace?: string;
@@ -19,7 +11,7 @@ export interface Metadata {
   deletionGracePeriodSeconds?: number;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
-  ownerReferences?: OwnerReference[];
+  ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string; controller?: boolean }[];
   managedFields?: { manager?: string; operation?: string; subresource?: string; fieldsV1?: object }[];
 }
 
@@ -54,6 +46,8 @@ export interface Node extends KubeObject {
   };
 }
 
+type SecurityContext = { windowsOptions?: { hostProcess?: boolean } };
+
 export interface PodSpec {
   nodeName?: string;
   nodeSelector?: Record<string, string>;
@@ -61,8 +55,8 @@ export interface PodSpec {
   volumes?: { name: string; emptyDir?: object; ephemeral?: object; persistentVolumeClaim?: { claimName: string } }[];
   os?: { name: string };
   hostNetwork?: boolean;
-  securityContext?: { windowsOptions?: { hostProcess?: boolean } };
-  containers?: { name: string; securityContext?: { windowsOptions?: { hostProcess?: boolean } } }[];
+  securityContext?: SecurityContext;
+  containers?: { name: string; env?: { name: string; value?: string }[]; securityContext?: SecurityContext }[];
 }
 
 export interface Pod extends KubeObject {
@@ -71,6 +65,8 @@ export interface Pod extends KubeObject {
     phase?: string;
     conditions?: Condition[];
     containerStatuses?: {
+      name?: string;
+      ready?: boolean;
       state?: { running?: { startedAt?: string }; waiting?: { reason?: string; message?: string } };
     }[];
   };
@@ -108,7 +104,7 @@ export interface Secret extends KubeObject {
 }
 
 export interface Lease extends KubeObject {
-  spec?: { holderIdentity?: string; acquireTime?: string; renewTime?: string; leaseDurationSeconds?: number };
+  spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
 }
 
 export interface CertificateSigningRequest extends KubeObject {

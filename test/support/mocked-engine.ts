@@ -57,6 +57,7 @@ export function mockedEngine(host: HostRecord, changes: Partial<World> = {}) {
       fleet,
       fleetOrLastValid: fleet,
       fleetConfig: view,
+      bastion: () => Promise.resolve(undefined),
       privateKey: () => Promise.resolve({}),
       clusterId: () => Promise.resolve(FACTS.id),
     },

@@ -88,7 +88,7 @@ export class Connection {
   private credentials: Credentials;
 
   constructor({ endpoint: { server, ca }, token, pair }: Access) {
-    this.credentials = { ...pair, ...(token && { headers: bearer(token) }) };
+    this.credentials = { ...pair, ...(token && { authorization: bearer(token) }) };
     const login = { credentials: () => Promise.resolve(this.credentials), forget: () => undefined };
     this.kube = new Kube({ context: 'kubelet', endpoint: { server: server.replace(/\/$/, ''), ca }, login });
   }
