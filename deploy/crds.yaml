@@ -141,11 +141,11 @@ spec:
                       type: boolean
                       description: If true, a drain deletes a pod whose disruption budget refuses the eviction. The default is false.
                     ignoreTerminating:
+                      type: boolean
                       description: If true, a drain does not wait for pods that are still Terminating after their grace period. The default is false.
-                      type: boolean
                     ignorePinned:
-                      description: If true, Casement stops the services although a controller puts its pod back on the cordoned node. The default is false.
                       type: boolean
+                      description: If true, Casement stops the services although a controller puts its pod back on the cordoned node. The default is false.
                 ssh:
                   description: How Casement connects to the hosts.
                   type: object

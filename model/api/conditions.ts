@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import type { Reason } from '../contract/reasons/index.js';
+import { optionalInt } from './fields.js';
 
 /** Accepts any string, since another version of Casement may have stored a reason that is not in the catalogue. */
 export const ReasonSchema = z.string() as z.ZodType<Reason>;
@@ -13,11 +14,11 @@ const ConditionSchema = z.object({
   reason: ReasonSchema.describe('The cause, as one word that a script can test.'),
   message: z.string().describe('The cause, for a person to read.'),
   lastTransitionTime: z.string().describe('When the status of the condition last changed.'),
-  observedGeneration: z.int().optional().describe('The metadata.generation that this condition describes.'),
+  observedGeneration: optionalInt('The metadata.generation that this condition describes.'),
 });
 
 export const CONDITION_FIELDS = {
-  observedGeneration: z.int().optional().describe('The metadata.generation that this status describes.'),
+  observedGeneration: optionalInt('The metadata.generation that this status describes.'),
   conditions: z
     .array(ConditionSchema)
     .optional()
@@ -28,10 +29,7 @@ export const CONDITION_FIELDS = {
     }),
 };
 
-export interface Conditions {
-  observedGeneration?: number;
-  conditions?: z.infer<typeof ConditionSchema>[];
-}
+type Conditions = z.infer<z.ZodObject<typeof CONDITION_FIELDS>>;
 
 /** The Ready condition, without its time and generation. */
 export interface Readiness extends ReasonAndMessage {

@@ -9,7 +9,8 @@ import { ReleaseSpecSchema, REQUIRED_ARTIFACTS } from './release.js';
 type JsonSchema = Record<string, unknown>;
 
 /** Turns a tagged union into one object with the fields of all its variants, of which only `type` is required. */
-function mergeVariants(union: JsonSchema): void {
+export function mergeVariants(union: JsonSchema): void {
+  if (!union.oneOf) return;
   const variants = (union.oneOf as { properties: Record<string, { enum?: string[] }> }[]).map((one) => one.properties);
   const type = {
     type: 'string',
@@ -42,7 +43,7 @@ function structuralSchema(schema: z.ZodType): JsonSchema {
         delete jsonSchema.additionalProperties;
         jsonSchema['x-kubernetes-preserve-unknown-fields'] = true;
       }
-      if (jsonSchema.oneOf) mergeVariants(jsonSchema);
+      mergeVariants(jsonSchema);
       if (!jsonSchema.anyOf) return;
       const [integer, text] = jsonSchema.anyOf;
       delete jsonSchema.anyOf;

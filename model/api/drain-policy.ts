@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { DurationSchema, LimitSchema } from './duration.js';
 
+/** The default is only for the CRD and the manual. If parsing set it, a run's input would undo the fleet's setting. */
+const override = (description: string) => z.boolean().meta({ description, default: false });
+
 export const DrainPolicySchema = z.strictObject({
   timeout: LimitSchema.meta({
     description:
@@ -13,21 +16,14 @@ export const DrainPolicySchema = z.strictObject({
   volumeDetachTimeout: LimitSchema.optional().describe(
     'How long a drain waits for volumes to detach before it continues without them. If unset or 0s, an attached volume blocks the drain.',
   ),
-  evictUnmanaged: z
-    .boolean()
-    .meta({ description: 'If true, a drain also evicts pods that no controller would recreate.', default: false }),
-  ignoreBudgets: z.boolean().meta({
-    description: 'If true, a drain deletes a pod whose disruption budget refuses the eviction.',
-    default: false,
-  }),
-  ignoreTerminating: z.boolean().optional().meta({
-    description: 'If true, a drain does not wait for pods that are still Terminating after their grace period.',
-    default: false,
-  }),
-  ignorePinned: z.boolean().optional().meta({
-    description: 'If true, Casement stops the services although a controller puts its pod back on the cordoned node.',
-    default: false,
-  }),
+  evictUnmanaged: override('If true, a drain also evicts pods that no controller would recreate.'),
+  ignoreBudgets: override('If true, a drain deletes a pod whose disruption budget refuses the eviction.'),
+  ignoreTerminating: override(
+    'If true, a drain does not wait for pods that are still Terminating after their grace period.',
+  ).optional(),
+  ignorePinned: override(
+    'If true, Casement stops the services although a controller puts its pod back on the cordoned node.',
+  ).optional(),
 });
 
 export type DrainPolicy = z.infer<typeof DrainPolicySchema>;

@@ -4,12 +4,12 @@ import { AddressSchema, PortSchema } from './address.js';
 import { CONDITION_FIELDS, ReasonSchema } from './conditions.js';
 import { DrainPolicySchema } from './drain-policy.js';
 import { DurationSchema, PositiveDurationSchema } from './duration.js';
+import { offByDefault, optionalBoolean, optionalInt, optionalString, optionalStrings } from './fields.js';
 import { HostKeySchema } from './host-key.js';
 import { TimeZoneSchema, WindowSchema } from './maintenance.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 import { NodeSettingsSchema } from './node-settings.js';
 import { ReleaseSpecSchema } from './release.js';
-import { RemovalSchema } from './removal-status.js';
 import { SETTINGS_FIELDS } from './settings-spec.js';
 import { VersionsSchema } from './versions.js';
 
@@ -27,7 +27,7 @@ const CanarySchema = z.strictObject({
   soak: DurationSchema.default('0s').describe(
     'How long the canaries must stay Ready before the other nodes are upgraded.',
   ),
-  approval: z.boolean().default(false).describe('If true, the other nodes also wait for "casement rollout approve".'),
+  approval: offByDefault('If true, the other nodes also wait for "casement rollout approve".'),
 });
 
 const RolloutSettingsSchema = z.strictObject({
@@ -39,10 +39,9 @@ const RolloutSettingsSchema = z.strictObject({
   maxUnhealthy: shareSchema(0)
     .default('40%')
     .describe('A rollout waits while more nodes than this are down for other reasons. Give a count or a percentage.'),
-  paused: z
-    .boolean()
-    .default(false)
-    .describe('If true, Casement starts nothing that takes a node out of service. Joins and uploads continue.'),
+  paused: offByDefault(
+    'If true, Casement starts nothing that takes a node out of service. Joins and uploads continue.',
+  ),
   probation: DurationSchema.default('5m').describe(
     'How long Casement watches a changed node after it is uncordoned. If the node fails in that time, it is rolled back and the rollout halts. 0s turns this off.',
   ),
@@ -82,10 +81,9 @@ const SshSchema = z.strictObject({
   bastion: BastionSchema.optional().describe(
     'A jump host, through which every connection to a host goes. If unset, connections are direct.',
   ),
-  strictHostKeys: z
-    .boolean()
-    .default(false)
-    .describe('If true, Casement does not pin a host key at first contact. You must give each host key in advance.'),
+  strictHostKeys: offByDefault(
+    'If true, Casement does not pin a host key at first contact. You must give each host key in advance.',
+  ),
 });
 
 const NodeSchema = z.strictObject({
@@ -122,19 +120,16 @@ export const FleetSpecSchema = z.strictObject({
   removalGrace: DurationSchema.default('10m').describe(
     'How long removals wait after windows-instances is deleted, or after one edit removes most of its entries.',
   ),
-  allowManualHosts: z
-    .boolean()
-    .default(false)
-    .describe(
-      'If true, provisionNode may join a host that windows-instances does not list. That gives the host the credentials of a node.',
-    ),
+  allowManualHosts: offByDefault(
+    'If true, provisionNode may join a host that windows-instances does not list. That gives the host the credentials of a node.',
+  ),
 });
 
 const ProblemSchema = z.object({
   reason: ReasonSchema.describe('The cause, as one word that a script can test.'),
   message: z.string().describe('The cause and the next step, for a person to read.'),
-  entry: z.string().optional().describe('The entry of windows-instances, if this is about one entry.'),
-  host: z.string().optional().describe('The name of the WindowsHost, if this is about one host.'),
+  entry: optionalString('The entry of windows-instances, if this is about one entry.'),
+  host: optionalString('The name of the WindowsHost, if this is about one host.'),
 });
 
 export const HaltSchema = z.object({
@@ -146,20 +141,13 @@ export const HaltSchema = z.object({
 const RolloutSchema = z.object({
   target: z.string().describe('The hash of the revision that the nodes should have.'),
   release: z.string().describe('The name of the WindowsRelease of that revision.'),
-  asked: z
-    .string()
-    .optional()
-    .describe('The hash of the release, the settings and the cluster facts from which the revision was made.'),
-  canaries: z.array(z.string()).optional().describe('The names of the WindowsHosts that are canaries.'),
-  soakingSince: z.string().optional().describe('When the soak time of the canaries began.'),
-  approved: z
-    .boolean()
-    .optional()
-    .describe('True after "casement rollout approve" has let the rollout continue past the canaries.'),
-  canaryPassed: z
-    .boolean()
-    .optional()
-    .describe('True when the canaries have passed, so that the other nodes may be upgraded.'),
+  asked: optionalString(
+    'The hash of the release, the settings and the cluster facts from which the revision was made.',
+  ),
+  canaries: optionalStrings('The names of the WindowsHosts that are canaries.'),
+  soakingSince: optionalString('When the soak time of the canaries began.'),
+  approved: optionalBoolean('True after "casement rollout approve" has let the rollout continue past the canaries.'),
+  canaryPassed: optionalBoolean('True when the canaries have passed, so that the other nodes may be upgraded.'),
   from: VersionsSchema.optional().describe('The last good versions when the rollout began.'),
   to: VersionsSchema.optional().describe('The versions that the rollout installs.'),
   downgradeFrom: VersionsSchema.optional().describe(
@@ -176,28 +164,35 @@ const LastGoodSchema = z.object({
   settings: NodeSettingsSchema.optional().describe('The settings of the nodes in this revision.'),
 });
 
+const RemovalSchema = z.object({
+  host: z.string().describe('The name of the WindowsHost.'),
+  since: z.string().describe('When Casement first saw that the host is not listed.'),
+  graced: z.boolean().describe('True if the removal waits for spec.removalGrace.'),
+  suspect: optionalBoolean(
+    "True if the removal waits for an unidentified entry, which may be this host's address with a typing error.",
+  ),
+  entries: optionalString('The unidentified entries that the removal waits for.'),
+});
+
 export const FleetStatusSchema = z.object({
   ...CONDITION_FIELDS,
-  hosts: z.int().optional().describe('How many hosts there are.'),
-  ready: z
-    .int()
-    .optional()
-    .describe(
-      'How many nodes accept pods, and are not failed, in the middle of a change or on probation. Such a node may be out of date.',
-    ),
-  upToDate: z.int().optional().describe('How many hosts have the wanted revision and live settings.'),
+  hosts: optionalInt('How many hosts there are.'),
+  ready: optionalInt(
+    'How many nodes accept pods, and are not failed, in the middle of a change or on probation. Such a node may be out of date.',
+  ),
+  upToDate: optionalInt('How many hosts have the wanted revision and live settings.'),
   reason: ReasonSchema.optional().describe('The state of the fleet, as one word that a script can test.'),
-  message: z.string().optional().describe('The state of the fleet, for a person to read.'),
+  message: optionalString('The state of the fleet, for a person to read.'),
   problems: z.array(ProblemSchema).optional().describe('The errors that need your attention.'),
   warnings: z.array(ProblemSchema).optional().describe('Things that you should know, but that stop nothing.'),
-  paused: z.boolean().optional().describe('True after "casement rollout pause", until "casement rollout resume".'),
+  paused: optionalBoolean('True after "casement rollout pause", until "casement rollout resume".'),
   rollout: RolloutSchema.optional().describe('The current rollout.'),
   lastGood: LastGoodSchema.optional().describe(
     'The revision of the last finished rollout. A new host gets it until the current rollout is proved.',
   ),
   removals: z.array(RemovalSchema).optional().describe('The hosts that windows-instances no longer lists.'),
   halt: HaltSchema.optional().describe('Set when a node has failed on a revision. No other node gets that revision.'),
-  lastGoodSettings: z.string().optional().describe('The hash of the live settings that a first host last proved.'),
+  lastGoodSettings: optionalString('The hash of the live settings that a first host last proved.'),
   settingsHalt: HaltSchema.optional().describe(
     'Set when the first host has failed with new live settings. No other host gets them.',
   ),
@@ -209,6 +204,7 @@ export type FleetStatus = z.infer<typeof FleetStatusSchema>;
 export type Problem = z.infer<typeof ProblemSchema>;
 export type Canary = z.infer<typeof CanarySchema>;
 export type Rollout = z.infer<typeof RolloutSchema>;
+export type Removal = z.infer<typeof RemovalSchema>;
 export type Halt = z.infer<typeof HaltSchema>;
 
 /** Resolves a count or a percentage to a number. A percentage of `total` is rounded down. */

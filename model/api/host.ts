@@ -6,10 +6,16 @@ import { listSome } from '../util/text.js';
 import { PullSchema } from '../verification/pulls.js';
 import { PortSchema } from './address.js';
 import { CONDITION_FIELDS, ReasonSchema } from './conditions.js';
+import { optionalBoolean, optionalString, optionalStrings } from './fields.js';
 import { HaltSchema } from './fleet.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
 import { isReplacing, OperationSchema } from './operation.js';
 import { PhaseSchema } from './phase.js';
+
+const MachineSchema = z.object({
+  name: z.string().describe('The name of the Machine.'),
+  uid: z.string().describe('The UID of the Machine.'),
+});
 
 export const HostSpecSchema = z.object({
   address: z.string().min(1).describe('The IPv4 address or DNS name at which Casement connects to the host.'),
@@ -20,125 +26,85 @@ export const HostSpecSchema = z.object({
     ),
   username: z.string().min(1).describe('The administrator that Casement logs in as.'),
   port: PortSchema.describe('The SSH port of the host.'),
-  machine: z
-    .object({
-      name: z.string().describe('The name of the Machine.'),
-      uid: z.string().describe('The UID of the Machine.'),
-    })
-    .optional()
-    .describe('The OpenShift Machine of this host.'),
+  machine: MachineSchema.optional().describe('The OpenShift Machine of this host.'),
   labels: LabelsSchema.optional().describe("The labels that the host's entry gives its Node."),
   taints: z.array(TaintSchema).optional().describe("The taints that the host's entry gives its Node."),
-  nodeIP: z.string().optional().describe("The address that the host's entry gives its Node."),
-  declaredHostKey: z
+  nodeIP: optionalString("The address that the host's entry gives its Node."),
+  declaredHostKey: optionalString("The SSH host key in the host's entry. It is used instead of the pinned key."),
+  hostKey: optionalString('The SSH host key that was pinned at first contact.'),
+  id: optionalString(
+    'The identity of the machine, which stays when its address changes. It is unset until preflight passes.',
+  ),
+  repinned: optionalBoolean(
+    'True after "casement repin". The next connection may find a rebuilt machine with another ID.',
+  ),
+  held: optionalBoolean(
+    'True after "casement drain --hold". The host keeps its slot, and Casement does not repair it.',
+  ),
+  retired: optionalBoolean(
+    'True after "casement deconfigure". The host stays out of the cluster although it is listed.',
+  ),
+});
+
+const WorkflowSchema = z.object({
+  id: z.string().describe('The workflow ID.'),
+  runId: z.string().describe('The run ID.'),
+  type: z.string().describe('The workflow type, such as upgradeNode.'),
+});
+
+const FailureSchema = z.object({
+  action: z.enum(Object.keys(HOST_WORKFLOWS) as HostAction[]).describe('The operation that failed.'),
+  reason: ReasonSchema.optional().describe('The cause, as one word that a script can test.'),
+  message: optionalString('The cause and the next step, for a person to read.'),
+  count: z.int().describe('How many runs have failed in a row.'),
+  since: optionalString('When the first of those runs failed.'),
+  inputs: z
     .string()
-    .optional()
-    .describe("The SSH host key in the host's entry. It is used instead of the pinned key."),
-  hostKey: z.string().optional().describe('The SSH host key that was pinned at first contact.'),
-  id: z
-    .string()
-    .optional()
-    .describe('The identity of the machine, which stays when its address changes. It is unset until preflight passes.'),
-  repinned: z
-    .boolean()
-    .optional()
-    .describe('True after "casement repin". The next connection may find a rebuilt machine with another ID.'),
-  held: z
-    .boolean()
-    .optional()
-    .describe('True after "casement drain --hold". The host keeps its slot, and Casement does not repair it.'),
-  retired: z
-    .boolean()
-    .optional()
-    .describe('True after "casement deconfigure". The host stays out of the cluster although it is listed.'),
+    .describe('The hash of the settings with which the run failed. When they change, Casement tries again at once.'),
+  retryAt: optionalString('When Casement tries again. It is unset after a cancellation.'),
 });
 
 export const HostStatusSchema = z.object({
   ...CONDITION_FIELDS,
   phase: PhaseSchema.optional().describe('A summary of the state of the host.'),
   reason: ReasonSchema.optional().describe('The current step or problem, as one word that a script can test.'),
-  message: z.string().optional().describe('The current step or problem, for a person to read.'),
-  since: z.string().optional().describe('When the phase or the reason last changed.'),
-  nodeName: z.string().optional().describe('The name of the Node.'),
-  nodeIP: z.string().optional().describe('The IP address of the Node.'),
-  movedFrom: z
-    .string()
-    .optional()
-    .describe('The previous address of the host. It is set until Casement has inspected the host at the new one.'),
-  names: z.array(z.string()).optional().describe("The DNS names that the kubelet's serving certificate may hold."),
-  addresses: z
-    .array(z.string())
-    .optional()
-    .describe("The IP addresses that the kubelet's serving certificate may hold."),
-  machineId: z
-    .string()
-    .optional()
-    .describe('The hardware UUID and MachineGuid of the machine, if they differ from spec.id.'),
-  conflictsWith: z
-    .string()
-    .optional()
-    .describe('The other WindowsHost, if this machine has the same name or is its clone.'),
-  release: z.string().optional().describe('The release that was last verified on the host.'),
-  kubernetesVersion: z.string().optional().describe('The version of the kubelet in that release.'),
-  containerdVersion: z.string().optional().describe('The version of containerd in that release.'),
-  target: z.string().optional().describe('The hash of the revision that was last verified on the host.'),
-  previousTarget: z.string().optional().describe('The hash of the revision that the host can be rolled back to.'),
-  settings: z.string().optional().describe('The hash of the live settings that the host has.'),
-  tryingSettings: z
-    .string()
-    .optional()
-    .describe('The hash of the live settings that this host is applying as the first host.'),
-  tryingTarget: z.string().optional().describe('The hash of the revision that this host is applying with no drain.'),
-  warning: z.string().optional().describe('A warning that the host gave when it last applied the live settings.'),
-  imageWarning: z.string().optional().describe("A warning about the host's Windows image, such as an old EC2Launch."),
-  key: z.string().optional().describe("The fingerprint of Casement's SSH key on this host."),
-  hasOldKey: z.boolean().optional().describe('True if an SSH key that Casement no longer uses can still log in.'),
-  hasNodeManagerService: z
-    .boolean()
-    .optional()
-    .describe("True if Azure's node manager is still a Windows service on the host."),
+  message: optionalString('The current step or problem, for a person to read.'),
+  since: optionalString('When the phase or the reason last changed.'),
+  nodeName: optionalString('The name of the Node.'),
+  nodeIP: optionalString('The IP address of the Node.'),
+  movedFrom: optionalString(
+    'The previous address of the host. It is set until Casement has inspected the host at the new one.',
+  ),
+  names: optionalStrings("The DNS names that the kubelet's serving certificate may hold."),
+  addresses: optionalStrings("The IP addresses that the kubelet's serving certificate may hold."),
+  machineId: optionalString('The hardware UUID and MachineGuid of the machine, if they differ from spec.id.'),
+  conflictsWith: optionalString('The other WindowsHost, if this machine has the same name or is its clone.'),
+  release: optionalString('The release that was last verified on the host.'),
+  kubernetesVersion: optionalString('The version of the kubelet in that release.'),
+  containerdVersion: optionalString('The version of containerd in that release.'),
+  target: optionalString('The hash of the revision that was last verified on the host.'),
+  previousTarget: optionalString('The hash of the revision that the host can be rolled back to.'),
+  settings: optionalString('The hash of the live settings that the host has.'),
+  tryingSettings: optionalString('The hash of the live settings that this host is applying as the first host.'),
+  tryingTarget: optionalString('The hash of the revision that this host is applying with no drain.'),
+  warning: optionalString('A warning that the host gave when it last applied the live settings.'),
+  imageWarning: optionalString("A warning about the host's Windows image, such as an old EC2Launch."),
+  key: optionalString("The fingerprint of Casement's SSH key on this host."),
+  hasOldKey: optionalBoolean('True if an SSH key that Casement no longer uses can still log in.'),
+  hasNodeManagerService: optionalBoolean("True if Azure's node manager is still a Windows service on the host."),
   operation: OperationSchema.optional().describe('The operation that has begun on the host and is not finished.'),
-  daemonSets: z
-    .array(z.string())
-    .optional()
-    .describe('The DaemonSets that had a ready pod on the node when it was cordoned.'),
+  daemonSets: optionalStrings('The DaemonSets that had a ready pod on the node when it was cordoned.'),
   pulls: z
     .array(PullSchema)
     .optional()
     .describe('Which images the node could pull before the change. Only the first host records this.'),
   halt: HaltSchema.optional().describe('A copy of the last halt that this host caused.'),
-  uncleaned: z
-    .boolean()
-    .optional()
-    .describe('True if the host was removed by force, so that the machine still has the services.'),
-  bootstrapTokenIds: z
-    .array(z.string())
-    .optional()
-    .describe('The IDs of the tokens that the host got for its join. The tokens themselves are not stored.'),
-  workflow: z
-    .object({
-      id: z.string().describe('The workflow ID.'),
-      runId: z.string().describe('The run ID.'),
-      type: z.string().describe('The workflow type, such as upgradeNode.'),
-    })
-    .optional()
-    .describe('The Temporal workflow that is working on the host.'),
-  lastFailure: z
-    .object({
-      action: z.enum(Object.keys(HOST_WORKFLOWS) as HostAction[]).describe('The operation that failed.'),
-      reason: ReasonSchema.optional().describe('The cause, as one word that a script can test.'),
-      message: z.string().optional().describe('The cause and the next step, for a person to read.'),
-      count: z.int().describe('How many runs have failed in a row.'),
-      since: z.string().optional().describe('When the first of those runs failed.'),
-      inputs: z
-        .string()
-        .describe(
-          'The hash of the settings with which the run failed. When they change, Casement tries again at once.',
-        ),
-      retryAt: z.string().optional().describe('When Casement tries again. It is unset after a cancellation.'),
-    })
-    .optional()
-    .describe('The last failure. It stays until a run gets past it.'),
+  uncleaned: optionalBoolean('True if the host was removed by force, so that the machine still has the services.'),
+  bootstrapTokenIds: optionalStrings(
+    'The IDs of the tokens that the host got for its join. The tokens themselves are not stored.',
+  ),
+  workflow: WorkflowSchema.optional().describe('The Temporal workflow that is working on the host.'),
+  lastFailure: FailureSchema.optional().describe('The last failure. It stays until a run gets past it.'),
 });
 
 export type HostSpec = z.infer<typeof HostSpecSchema>;
@@ -173,15 +139,12 @@ export function findHost(hosts: HostRecord[], text: string): HostRecord | undefi
 }
 
 export function unknownHostError(text: string, hosts: HostRecord[]): CasementError {
-  const known = hosts.length > 0 ? `Name one of ${listSome(hosts.map(displayName), 10)}` : 'There is none yet';
-  return new CasementError(
-    'UnknownHost',
-    `No host is called "${text}". ${known}, or list it in ${INSTANCES_CONFIG_MAP}.`,
-  );
+  const known = hosts.length > 0 ? `Name one of ${listSome(hosts.map(displayName), 10)}, or list` : 'List';
+  return new CasementError('UnknownHost', `No host is called "${text}". ${known} it in ${INSTANCES_CONFIG_MAP}.`);
 }
 
 export function noNodeError(host: HostRecord): CasementError {
-  return new CasementError('NotJoined', `${displayName(host)} has no Node. "casement provision" makes it one.`);
+  return new CasementError('NotJoined', `${displayName(host)} has no Node. To join it, run "casement provision".`);
 }
 
 export function requireHost(hosts: HostRecord[], text: string): HostRecord {

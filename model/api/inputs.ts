@@ -4,6 +4,7 @@ import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
 import { PortSchema, UsernameSchema } from './address.js';
 import { DrainPolicySchema } from './drain-policy.js';
+import { optionalBoolean } from './fields.js';
 
 const HOST_RULE = 'must be a node name or an address';
 const host = z
@@ -13,8 +14,6 @@ const host = z
   .max(253, HOST_RULE)
   .describe('The node name or the address of the host.');
 
-const flag = (description: string) => z.boolean().optional().describe(description);
-
 const drain = DrainPolicySchema.partial()
   .optional()
   .describe("Fields that replace those of the fleet's spec.drain for this run.");
@@ -22,21 +21,21 @@ const drain = DrainPolicySchema.partial()
 const disruption = {
   host,
   drain,
-  ignorePause: flag('Continue although the rollout is paused.'),
-  ignoreWindow: flag('Continue outside the maintenance windows.'),
-  ignoreCanary: flag("Do not wait for the canaries, or for the probation of a rollout's first node."),
+  ignorePause: optionalBoolean('Continue although the rollout is paused.'),
+  ignoreWindow: optionalBoolean('Continue outside the maintenance windows.'),
+  ignoreCanary: optionalBoolean("Do not wait for the canaries, or for the probation of a rollout's first node."),
 };
 const reboot = {
   ...disruption,
-  ignoreUnhealthy: flag('Continue although more nodes are down than rollout.maxUnhealthy allows.'),
+  ignoreUnhealthy: optionalBoolean('Continue although more nodes are down than rollout.maxUnhealthy allows.'),
 };
 const upgrade = {
   ...reboot,
-  ignoreHalt: flag('Continue although the rollout is halted. If the upgrade succeeds, the halt ends.'),
-  acceptLostPulls: flag(
-    'Keep the change although the node can no longer pull an image. The other hosts then get it too.',
+  ignoreHalt: optionalBoolean('Continue although the rollout is halted. If the upgrade succeeds, the halt ends.'),
+  acceptLostPulls: optionalBoolean(
+    'Keep the change although the node can no longer pull an image, or although a new login could not be written because its registry does not answer. The other hosts then get the change too.',
   ),
-  allowDowngrade: flag('Allow an older version than the host runs.'),
+  allowDowngrade: optionalBoolean('Allow an older version than the host runs.'),
 };
 
 export const HOST_INPUTS = {
@@ -52,14 +51,16 @@ export const HOST_INPUTS = {
   upgrade: z.strictObject(upgrade),
   drain: z.strictObject({
     ...disruption,
-    hold: flag('Keep the slot, and repair nothing on the host, until uncordonNode runs.'),
-    deleteEmptydirData: flag('Also evict pods that have an emptyDir. Its data is lost.'),
+    hold: optionalBoolean('Keep the slot, and repair nothing on the host, until uncordonNode runs.'),
+    deleteEmptydirData: optionalBoolean('Also evict pods that have an emptyDir. Its data is lost.'),
   }),
   uncordon: z.strictObject({ host, drain }),
   reboot: z.strictObject(reboot),
   deconfigure: z.strictObject({
     ...disruption,
-    force: flag('Delete the Node even if the host cannot be reached or cleaned. A dead Node is deleted with no drain.'),
+    force: optionalBoolean(
+      'Delete the Node even if the host cannot be reached or cleaned. A dead Node is deleted with no drain.',
+    ),
   }),
   adopt: z.strictObject({ host }),
   replace: z.strictObject(reboot),

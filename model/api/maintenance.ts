@@ -15,7 +15,7 @@ export const WindowSchema = z.strictObject({
     .string()
     .refine(
       (text) => text.trim().split(/\s+/).length === 5 && succeeds(() => new Cron(text).nextRun()),
-      'must be five cron fields that come to pass, such as "0 22 * * MON-FRI"',
+      'must be five cron fields that name a real time, such as "0 22 * * MON-FRI"',
     )
     .describe('When the window opens, as five cron fields. For example, "0 22 * * MON-FRI".'),
   duration: PositiveDurationSchema.describe('How long the window stays open. It must be at least 1s.'),

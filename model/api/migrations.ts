@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { HOST_WORKFLOWS } from '../contract/names.js';
 import { CANCELLED } from '../contract/progress.js';
 import { BootSchema } from '../desired-state/boot.js';
+import { optionalBoolean, optionalString } from './fields.js';
 import { HostStatusSchema, type HostStatus } from './host.js';
 import { ReplacementSchema, type Operation } from './operation.js';
 
@@ -11,8 +12,8 @@ const REPLACED = 'Only Casement 0.1 writes this field. Later versions read it as
 
 /** The CRD keeps the old fields, since the API server drops unknown fields when it reads an object. */
 export const StoredHostStatusSchema = HostStatusSchema.extend({
-  unverified: z.boolean().optional().describe(REPLACED),
-  switchingTo: z.string().optional().describe(REPLACED),
+  unverified: optionalBoolean(REPLACED),
+  switchingTo: optionalString(REPLACED),
   restartingFrom: BootSchema.optional().describe(REPLACED),
   replacing: ReplacementSchema.optional().describe(REPLACED),
 });

@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { BootSchema } from '../desired-state/boot.js';
+import { optionalString } from './fields.js';
 
 const operation = <Type extends string, Fields extends z.ZodRawShape>(type: Type, fields: Fields) =>
   z.object({ type: z.literal(type), ...fields });
@@ -27,10 +28,7 @@ export const OperationSchema = z.discriminatedUnion('type', [
   operation('Probation', {
     since: z.string().describe('For Probation, when it began.'),
     until: z.string().describe('For Probation, when it ends.'),
-    readySince: z
-      .string()
-      .optional()
-      .describe("For Probation, the last transition time of the Node's Ready condition when it began."),
+    readySince: optionalString("For Probation, the last transition time of the Node's Ready condition when it began."),
     verifiedAt: z
       .number()
       .describe(
@@ -44,27 +42,13 @@ export const OperationSchema = z.discriminatedUnion('type', [
 export type Operation = z.infer<typeof OperationSchema>;
 
 interface Host {
-  status: { operation?: Operation };
+  status: { operation?: Operation; target?: string; tryingTarget?: string };
 }
 
 /** Returns the host's operation, if it is of this type. */
 export function findOperation<Type extends Operation['type']>({ status: { operation } }: Host, type: Type) {
   return operation?.type === type ? (operation as Extract<Operation, { type: Type }>) : undefined;
 }
-
-const TOUCHES_SERVICES: Record<Operation['type'], boolean> = {
-  Joining: true,
-  Removing: true,
-  Switching: true,
-  Restarting: true,
-  Verifying: true,
-  Replacing: true,
-  Probation: false,
-  RollingBack: false,
-};
-
-/** Whether the node's services have changed since it was last verified. Such a node keeps its cordon and its slot. */
-export const isUnverified = ({ status: { operation } }: Host) => !!operation && TOUCHES_SERVICES[operation.type];
 
 /** Whether the node has been changed and verified, and is now watched while it serves. */
 export const isOnProbation = (host: Host) => findOperation(host, 'Probation') !== undefined;
@@ -73,8 +57,11 @@ export const isOnProbation = (host: Host) => findOperation(host, 'Probation') !=
 export const isOnOrFailedProbation = (host: Host) =>
   isOnProbation(host) || findOperation(host, 'RollingBack') !== undefined;
 
+/** Whether the node's services have changed since it was last verified. Such a node keeps its cordon and its slot. */
+export const isUnverified = (host: Host) => !!host.status.operation && !isOnOrFailedProbation(host);
+
 /** Whether the host has a change that has not passed yet, and so may have to be rolled back. */
-export const hasUnprovenChange = (host: Host & { status: { tryingTarget?: string } }) =>
+export const hasUnprovenChange = (host: Host) =>
   isOnOrFailedProbation(host) || findOperation(host, 'Switching') !== undefined || !!host.status.tryingTarget;
 
 export const isReplacing = (host: Host) => findOperation(host, 'Replacing') !== undefined;
@@ -89,6 +76,6 @@ export function verifyingOperation(host: Host): Operation {
 }
 
 /** Returns the operation for a switch. A restart ends with a switch to the same state, and stays `Restarting`. */
-export function switchingOperation(host: Host & { status: { target?: string } }, target: string): Operation {
+export function switchingOperation(host: Host, target: string): Operation {
   return (host.status.target === target && findOperation(host, 'Restarting')) || { type: 'Switching', target };
 }

@@ -7,7 +7,8 @@ export const REQUIRED_ARTIFACTS = ['kubelet', 'kube-log-runner', 'containerd', '
 export const OVERLAY_ARTIFACTS = ['hybrid-overlay-node', 'kube-proxy', 'win-overlay', 'host-local', 'hns.psm1'];
 /** A CNI plugin that ships with the overlay, although the overlay does not need it. */
 export const BRIDGE_PLUGIN = 'win-bridge';
-const ADD_ON_ARTIFACTS = ['csi-proxy', 'windows_exporter', 'ecr-credential-provider'];
+/** The required programs and the add-ons. A release may hold only these and the overlay's. */
+const KNOWN_ARTIFACTS = [...REQUIRED_ARTIFACTS, 'csi-proxy', 'windows_exporter', 'ecr-credential-provider'];
 
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/, 'must be 64 lower-case hexadecimal digits');
 const version = (example: string) =>
@@ -52,28 +53,22 @@ export interface Release extends ReleaseSpec {
 
 export const isOverlayArtifact = (name: string) => OVERLAY_ARTIFACTS.includes(name) || name === BRIDGE_PLUGIN;
 
-function neverInstalled(names: string[]): string[] {
-  const known = [...REQUIRED_ARTIFACTS, ...ADD_ON_ARTIFACTS];
-  const unknown = names.filter((name) => !known.includes(name) && !isOverlayArtifact(name));
-  const [parts, lacking] = [names.filter(isOverlayArtifact), OVERLAY_ARTIFACTS.filter((name) => !names.includes(name))];
-  return [
-    unknown.length > 0 &&
-      `Casement installs no artifact named ${unknown.join(' or ')}, only ${known.join(', ')} and OpenShift's overlay`,
-    parts.length > 0 &&
-      lacking.length > 0 &&
-      `Casement installs ${parts.join(', ')} on OpenShift alone, and only with ${lacking.join(', ')}`,
-  ].filter((problem) => problem !== false);
-}
-
 /** Checks what the schema cannot: that no required program is missing, none is unusable, and no name is repeated. */
 export function releaseProblems({ artifacts }: ReleaseSpec): string[] {
   const names = artifacts.map((artifact) => artifact.name);
   const doubled = new Set(names.filter((name, index) => names.indexOf(name) !== index));
+  const unknown = names.filter((name) => !KNOWN_ARTIFACTS.includes(name) && !isOverlayArtifact(name));
+  const overlay = names.filter(isOverlayArtifact);
+  const lacking = OVERLAY_ARTIFACTS.filter((name) => !names.includes(name));
   return [
     ...REQUIRED_ARTIFACTS.filter((name) => !names.includes(name)).map((name) => `it has no artifact named ${name}`),
     ...[...doubled].map((name) => `it has more than one artifact named ${name}`),
-    ...neverInstalled(names),
-  ];
+    unknown.length > 0 &&
+      `Casement installs no artifact named ${unknown.join(' or ')}, only ${KNOWN_ARTIFACTS.join(', ')} and OpenShift's overlay`,
+    overlay.length > 0 &&
+      lacking.length > 0 &&
+      `Casement installs ${overlay.join(', ')} on OpenShift alone, and only with ${lacking.join(', ')}`,
+  ].filter((problem) => problem !== false);
 }
 
 export const hasArtifact = ({ artifacts }: ReleaseSpec, name: string) => artifacts.some((one) => one.name === name);

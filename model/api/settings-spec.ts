@@ -11,7 +11,7 @@ import {
 import { PROXY_URL } from '../desired-state/components/proxy.js';
 import { readBundle } from '../desired-state/components/trust.js';
 import { DurationSchema } from './duration.js';
-import { reservedKubeletFields } from './kubelet-overrides.js';
+import { offByDefault, onByDefault, optionalBoolean } from './fields.js';
 import { LabelsSchema } from './node-marks.js';
 
 export const PlatformSchema = z.enum(['none', 'aws', 'azure', 'gcp', 'vsphere', 'nutanix']);
@@ -49,12 +49,9 @@ const ProxySchema = z.strictObject({
   credentialsSecret: objectName
     .optional()
     .describe('The Secret that holds the login for the proxy, under username and password.'),
-  machineWide: z
-    .boolean()
-    .optional()
-    .describe(
-      'If true, Casement also sets the variables for the whole machine, without the login. If unset, it is true on OpenShift and false elsewhere.',
-    ),
+  machineWide: optionalBoolean(
+    'If true, Casement also sets the variables for the whole machine, without the login. If unset, it is true on OpenShift and false elsewhere.',
+  ),
 });
 
 const CertificatesSchema = z
@@ -86,11 +83,8 @@ const MirrorRuleSchema = z
       .array(location)
       .min(1)
       .describe('The mirrors, each a registry with an optional path. They are tried in this order.'),
-    digestOnly: z
-      .boolean()
-      .default(false)
-      .describe('If true, the mirrors are used only for images that are named by digest.'),
-    neverContactSource: z.boolean().default(false).describe('If true, the source is not tried when the mirrors fail.'),
+    digestOnly: offByDefault('If true, the mirrors are used only for images that are named by digest.'),
+    neverContactSource: offByDefault('If true, the source is not tried when the mirrors fail.'),
   })
   .superRefine((rule, context) => {
     for (const mirror of rule.mirrors)
@@ -119,12 +113,27 @@ const RegistriesSchema = z.strictObject({
   pauseImage: image.optional().describe(`The image of each pod's sandbox. If unset, it is ${PAUSE_IMAGE}.`),
 });
 
+/** A node would not join, or would not stay joined, with another value in one of these. */
+const RESERVED_KUBELET_FIELDS = [
+  'apiVersion',
+  'kind',
+  'authentication.x509',
+  'containerRuntimeEndpoint',
+  'registerNode',
+  'registerWithTaints',
+  'rotateCertificates',
+  'serverTLSBootstrap',
+  'tlsCertFile',
+  'tlsPrivateKeyFile',
+];
+
 export const KubeletOverridesSchema = z.record(z.string(), z.unknown());
 
 const KubeletSchema = z.strictObject({
   config: KubeletOverridesSchema.superRefine((overrides, context) => {
-    for (const field of reservedKubeletFields(overrides))
-      context.addIssue(`Casement depends on ${field}; leave it out`);
+    const inner = Object.keys(overrides.authentication ?? {}).map((field) => `authentication.${field}`);
+    for (const field of [...Object.keys(overrides), ...inner])
+      if (RESERVED_KUBELET_FIELDS.includes(field)) context.addIssue(`Casement depends on ${field}; leave it out`);
   })
     .default({})
     .describe('Fields of KubeletConfiguration. They are merged over the fields that Casement sets, at every depth.'),
@@ -153,30 +162,21 @@ const ExporterSchema = z.strictObject({
 });
 
 const NodeManagerSchema = z.strictObject({
-  enabled: z
-    .boolean()
-    .default(true)
-    .describe(
-      'If false, Casement deletes the DaemonSet, its ConfigMap and its PodMonitor. Something else must then initialise new nodes.',
-    ),
+  enabled: onByDefault(
+    'If false, Casement deletes the DaemonSet, its ConfigMap and its PodMonitor. Something else must then initialise new nodes.',
+  ),
   image: image
     .optional()
     .describe(
       "The image of the node manager. If unset, Casement uses Microsoft's image for the API server's minor version. An image that you set does not follow the cluster's version.",
     ),
   port: z.int().min(1).max(65535).default(10263).describe('The port of the probes and of /metrics.'),
-  exposeMetrics: z
-    .boolean()
-    .optional()
-    .describe(
-      "If true, the port is opened in each host's firewall. If unset, it is opened only where the PodMonitor CRD exists.",
-    ),
-  useInstanceMetadata: z
-    .boolean()
-    .default(true)
-    .describe(
-      'If false, the node manager asks the Azure API instead of instance metadata, and needs cloudConfigSecret.',
-    ),
+  exposeMetrics: optionalBoolean(
+    "If true, the port is opened in each host's firewall. If unset, it is opened only where the PodMonitor CRD exists.",
+  ),
+  useInstanceMetadata: onByDefault(
+    'If false, the node manager asks the Azure API instead of instance metadata, and needs cloudConfigSecret.',
+  ),
   cloudConfigSecret: objectName
     .default('azure-cloud-config')
     .describe('The Secret that holds azure.json, under cloud-config. It is mounted if it exists.'),

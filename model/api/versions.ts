@@ -1,20 +1,22 @@
 import semver from 'semver';
 import { z } from 'zod';
 import type { ReasonAndMessage } from '../contract/progress.js';
+import { optionalString } from './fields.js';
 
 /** Kubernetes supports a kubelet this many minor versions behind its API server, and none ahead. */
 const MAX_MINORS_BEHIND = 3;
 
 export const VersionsSchema = z.object({
-  kubernetesVersion: z.string().optional().describe('The version of the kubelet.'),
-  containerdVersion: z.string().optional().describe('The version of containerd.'),
+  kubernetesVersion: optionalString('The version of the kubelet.'),
+  containerdVersion: optionalString('The version of containerd.'),
 });
 
 export type Versions = z.infer<typeof VersionsSchema>;
 
 /** Returns a negative number if `a` is older, and 0 if either is unknown. It ignores suffixes such as +k3s1. */
 export function compareVersions(a: string | undefined, b: string | undefined): number {
-  const [left, right] = [semver.coerce(a), semver.coerce(b)];
+  const left = semver.coerce(a);
+  const right = semver.coerce(b);
   return left && right ? semver.compare(left, right) : 0;
 }
 
@@ -28,14 +30,14 @@ export function newestVersions(all: Versions[]): Versions {
 }
 
 export function isDowngrade(from: Versions, to: Versions): boolean {
-  return (['kubernetesVersion', 'containerdVersion'] as const).some(
-    (part) => compareVersions(to[part], from[part]) < 0,
-  );
+  const isOlder = (part: keyof Versions) => compareVersions(to[part], from[part]) < 0;
+  return isOlder('kubernetesVersion') || isOlder('containerdVersion');
 }
 
 /** Checks a kubelet's version against Kubernetes' skew policy. A version that cannot be read passes. */
 export function kubeletSkew(kubeletVersion?: string, serverVersion?: string): 'tooNew' | 'tooOld' | undefined {
-  const [kubelet, server] = [semver.coerce(kubeletVersion), semver.coerce(serverVersion)];
+  const kubelet = semver.coerce(kubeletVersion);
+  const server = semver.coerce(serverVersion);
   if (!kubelet || !server) return undefined;
   if (kubelet.major !== server.major) return kubelet.major > server.major ? 'tooNew' : 'tooOld';
   if (kubelet.minor > server.minor) return 'tooNew';
@@ -47,7 +49,8 @@ export function versionSkewError(
   { name, kubernetesVersion }: Versions & { name: string },
   serverVersion: string,
 ): ReasonAndMessage | undefined {
-  const [kubelet, server] = [semver.coerce(kubernetesVersion), semver.coerce(serverVersion)];
+  const kubelet = semver.coerce(kubernetesVersion);
+  const server = semver.coerce(serverVersion);
   const skew = kubeletSkew(kubernetesVersion, serverVersion);
   if (!kubelet || !server || !skew) return undefined;
   const allowed = `${server.major}.${server.minor - MAX_MINORS_BEHIND} to ${server.major}.${server.minor}`;

@@ -1,4 +1,4 @@
-// How the operations on a host differ from each other. Workflows import this file, so it must not import zod.
+// How the operations on a host differ from each other.
 
 import type { Phase } from '../api/phase.js';
 import type { HostAction } from './names.js';

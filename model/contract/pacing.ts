@@ -1,5 +1,4 @@
-// How often a waiting workflow wakes up. It slows down, so that a wait of weeks keeps a short history. Workflows import
-// this file, so it must not import zod.
+// How often a waiting workflow wakes up. It slows down, so that a wait of weeks keeps a short history.
 
 const MINUTE_MS = 60_000;
 

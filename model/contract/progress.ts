@@ -1,5 +1,4 @@
-// What passes between a host's workflow, its activities and its clients. Workflows import this file, so it must not
-// import zod.
+// What passes between a host's workflow, its activities and its clients.
 
 import type { HostInput } from '../api/inputs.js';
 import type { Phase } from '../api/phase.js';

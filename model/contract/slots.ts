@@ -1,5 +1,4 @@
-// How hosts and pools ask for a slot, and what they are told while they wait. Workflows import this file, so it must
-// not import zod.
+// How hosts and pools ask for a slot, and what they are told while they wait.
 
 import { poolHolder, type PoolAction, type PoolRef } from './pools.js';
 import type { ReasonAndMessage, Run, SlotNeed } from './progress.js';

@@ -1,5 +1,4 @@
-// A cluster's activities use three task queues, so that one kind of work never keeps another waiting. Workflows import
-// this file, so it must not import zod.
+// A cluster's activities use three task queues, so that one kind of work never keeps another waiting.
 
 /**
  * - `main`: the reconciler, the mutex, pools, drains, and all that a run does while it has or is next for a slot.

@@ -1,11 +1,10 @@
 // Decides which hosts are removed, and when. A mistaken edit must not empty the cluster before anyone can notice.
 
 import { milliseconds } from '../api/duration.js';
-import type { FleetStatus, Problem } from '../api/fleet.js';
+import type { FleetStatus, Problem, Removal } from '../api/fleet.js';
 import { displayName, type HostRecord } from '../api/host.js';
 import { isListed, type Instances } from '../api/instances.js';
 import { findOperation } from '../api/operation.js';
-import type { Removal } from '../api/removal-status.js';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
 import { findWmcoNode } from '../openshift/wmco.js';
 import { listSome } from '../util/text.js';

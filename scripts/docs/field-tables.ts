@@ -1,12 +1,18 @@
 // The tables of the CRDs' fields and of the workflows' inputs, from their zod schemas.
 
 import { z } from 'zod';
+import { mergeVariants } from '../../model/api/crds.js';
 import { DurationSchema } from '../../model/api/duration.js';
 import { code, defaultCell, escapeText, table } from './markdown.js';
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-const toJsonSchema = (schema: z.ZodType) => z.toJSONSchema(schema, { io: 'input' });
+const toJsonSchema = (schema: z.ZodType) =>
+  z.toJSONSchema(schema, {
+    io: 'input',
+    target: 'openapi-3.0',
+    override: ({ jsonSchema }) => mergeVariants(jsonSchema),
+  });
 
 const DURATION_PATTERN = toJsonSchema(DurationSchema).pattern;
 
@@ -15,20 +21,11 @@ function typeName(field: JsonSchema): string {
   if (field.anyOf) return field.anyOf.map(typeName).join(' or ');
   if (field.pattern === DURATION_PATTERN) return 'duration';
   if (field.items) return `list of ${typeName(field.items as JsonSchema)}s`;
-  if (field.propertyNames) return 'map';
+  if (field.type === 'object' && !field.properties) return 'map';
   return String(field.type ?? 'object');
 }
 
-/** Returns the fields of an object. For a tagged union these are its tag and the fields of all its variants. */
-function childFields({ properties = {}, oneOf }: JsonSchema): Record<string, JsonSchema> {
-  if (!oneOf) return properties as Record<string, JsonSchema>;
-  const variants = oneOf.map(childFields);
-  const type = {
-    enum: variants.map((fields) => fields.type?.const ?? ''),
-    description: 'Which kind this is. It decides which other fields are set.',
-  };
-  return { ...Object.fromEntries(variants.flatMap((fields) => Object.entries(fields))), type };
-}
+const childFields = ({ properties = {} }: JsonSchema) => Object.entries(properties as Record<string, JsonSchema>);
 
 function cells(path: string, field: JsonSchema, isRequired = false): string[] {
   if (!field.description) throw new Error(`The field ${path} has no description. Add .describe() to its schema.`);
@@ -41,7 +38,7 @@ function cells(path: string, field: JsonSchema, isRequired = false): string[] {
 }
 
 function rows(parent: JsonSchema, prefix: string): string[][] {
-  return Object.entries(childFields(parent)).flatMap(([name, field]) => [
+  return childFields(parent).flatMap(([name, field]) => [
     cells(prefix + name, field, parent.required?.includes(name)),
     ...(field.items ? rows(field.items as JsonSchema, `${prefix}${name}[].`) : rows(field, `${prefix}${name}.`)),
   ]);
@@ -67,7 +64,7 @@ export function inputTable<Action extends string>(
   const fields = new Map<string, { row: string[]; takenBy: string[] }>();
   for (const action of actions) {
     const input = toJsonSchema(inputs[action]);
-    for (const [name, field] of Object.entries(childFields(input))) {
+    for (const [name, field] of childFields(input)) {
       const row = cells(name, field, input.required?.includes(name));
       const takenBy = fields.get(row.join())?.takenBy ?? [];
       fields.set(row.join(), { row, takenBy: [...takenBy, code(workflows[action])] });
