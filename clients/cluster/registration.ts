@@ -1,15 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
-import { API_GROUP } from '../../model/contract/names.js';
+import { FleetStatusSchema } from '../../model/api/fleet.js';
+import { API_GROUP, FLEET_NAME } from '../../model/contract/names.js';
+import { POOLS_CONFIG_MAP } from '../../model/contract/pools.js';
 import type { Lease } from '../../model/kubernetes/objects.js';
 import { CasementError } from '../../model/util/errors.js';
 import type { Collection, Kube } from '../kube/client.js';
 import { retryingConflicts } from '../kube/errors.js';
-import { Leases } from '../kube/resources.js';
+import { ConfigMaps, Leases, Pods, WindowsFleets } from '../kube/resources.js';
+import { SLOTS_LEASE } from './slots.js';
 
 const LEASE = 'casement-cluster';
 const NAME_ANNOTATION = `${API_GROUP}/cluster`;
 const TEMPORAL_ANNOTATION = `${API_GROUP}/temporal`;
 const KEY_ANNOTATION = `${API_GROUP}/cluster-key`;
+
+/** The fleet's status fields that only a worker writes. The CRD's defaults and a pause command write others. */
+const ReportSchema = FleetStatusSchema.pick({ hosts: true, reason: true, problems: true });
 
 /** Identifies the workers that serve the cluster. */
 export interface WorkerIdentity {
@@ -52,11 +58,7 @@ export class Registration {
   }
 
   /** Records the cluster and the holder, and returns the holder afterwards. With `keep`, an existing holder stays. */
-  record(
-    { name, key }: { name: string; key: string },
-    holder: WorkerIdentity,
-    other: 'replace' | 'keep',
-  ): Promise<WorkerIdentity> {
+  record({ name, key }: { name: string; key: string }, holder: WorkerIdentity, other: 'replace' | 'keep') {
     return retryingConflicts(async () => {
       const found = await this.leases.get(LEASE);
       const present = found && this.nameIn(found, name) ? readHolder(found) : undefined;
@@ -70,6 +72,22 @@ export class Registration {
       await this.leases.replace({ metadata: { name: LEASE, annotations, resourceVersion }, spec });
       return next;
     });
+  }
+
+  /**
+   * Whether a worker has ever served this cluster. One of Casement 0.1 does not register, so it is known by what it
+   * leaves. `identities` are those of Temporal's pollers, as PID@HOSTNAME, and a pod's hostname is its name.
+   */
+  async hasHadWorker(identities: string[]): Promise<boolean> {
+    if (await this.name()) return true;
+    const hostnames = identities.flatMap((identity) => /^\d+@([a-z0-9][a-z0-9.-]*)$/.exec(identity)?.[1] ?? []);
+    const [fleet, ...traces] = await Promise.all([
+      this.kube.of(WindowsFleets, this.namespace).get(FLEET_NAME),
+      this.kube.of(ConfigMaps, this.namespace).get(POOLS_CONFIG_MAP),
+      this.leases.get(SLOTS_LEASE),
+      ...hostnames.map((name) => this.kube.of(Pods, this.namespace).get(name)),
+    ]);
+    return traces.some(Boolean) || Object.keys(ReportSchema.safeParse(fleet?.status).data ?? {}).length > 0;
   }
 
   private nameIn(lease: Lease | undefined, expected?: string): string | undefined {

@@ -10,6 +10,7 @@ import { Pods } from '../kube/resources.js';
 
 /** These must match the ports in the chart's templates. */
 export const PORTS = { frontend: 7233, ui: 8233 };
+export const LOOPBACK = '127.0.0.1';
 const WORKERS = 'app.kubernetes.io/name=casement,app.kubernetes.io/component=worker';
 const CONTAINER = 'temporal';
 
@@ -74,23 +75,21 @@ export class BuiltInTemporal {
       .sort((a, b) => (b.metadata.creationTimestamp ?? '').localeCompare(a.metadata.creationTimestamp ?? ''));
     const ready = pods.find(isReady);
     if (ready) return ready;
-    throw new CasementError('TemporalUnreachable', pods[0] ? this.notReady(pods[0]) : this.absent(workers[0]));
+    throw new CasementError('TemporalUnreachable', this.explainAbsence(pods[0], workers[0]));
   }
 
-  private notReady(pod: Pod): string {
-    const { name } = pod.metadata;
-    const remedy = `Wait for it, or see: kubectl -n ${this.namespace} describe pod ${name}`;
-    return `Temporal in pod ${name}, in ${this.place}, is not ready: ${whyNotReady(pod)}. ${remedy}`;
-  }
-
-  private absent(worker?: Pod): string {
-    if (!worker) {
-      const remedy =
-        'Check --context and --namespace, or install the chart. For another Temporal, set TEMPORAL_ADDRESS.';
-      return `No worker's pod, and so no built-in Temporal, is in ${this.place}. ${remedy}`;
+  private explainAbsence(withTemporal?: Pod, worker?: Pod): string {
+    if (withTemporal) {
+      const { name } = withTemporal.metadata;
+      const remedy = `Wait for it, or see: kubectl -n ${this.namespace} describe pod ${name}`;
+      return `Temporal in pod ${name}, in ${this.place}, is not ready: ${whyNotReady(withTemporal)}. ${remedy}`;
     }
-    const address = readEnv(worker, 'TEMPORAL_ADDRESS') ?? 'the address in their Secret';
-    const remedy = 'Set TEMPORAL_ADDRESS to where this machine reaches it. That Temporal has its own UI.';
-    return `The workers in ${this.place} have no built-in Temporal, and use the one at ${address}. ${remedy}`;
+    if (worker) {
+      const address = readEnv(worker, 'TEMPORAL_ADDRESS') ?? 'the address in their Secret';
+      const remedy = 'Set TEMPORAL_ADDRESS to where this machine reaches it. That Temporal has its own UI.';
+      return `The workers in ${this.place} have no built-in Temporal, and use the one at ${address}. ${remedy}`;
+    }
+    const remedy = 'Check --context and --namespace, or install the chart. For another Temporal, set TEMPORAL_ADDRESS.';
+    return `No worker's pod, and so no built-in Temporal, is in ${this.place}. ${remedy}`;
   }
 }

@@ -6,14 +6,11 @@ import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { clusterFromMemo, buildClusterKey, parseIdentity } from '../../model/workers/worker-id.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { Registration } from '../cluster/registration.js';
-import { hasHadWorker } from '../cluster/worker-traces.js';
 import { hasWorker, listPollerIdentities } from './pollers.js';
-import { reconcilerOptions, unlessGone } from './runs.js';
-
-const CALL_TIMEOUT_MS = 20_000;
+import { describeRun, reconcilerOptions, withDeadline } from './runs.js';
 
 function throwUnanswered(error: unknown): never {
-  const message = `Temporal does not tell which cluster has the name: ${errorMessage(error)}`;
+  const message = `Cannot ask Temporal which cluster has this name: ${errorMessage(error)}`;
   throw new CasementError('TemporalRefused', `${message}. Check TEMPORAL_NAMESPACE and the credentials.`);
 }
 
@@ -39,24 +36,22 @@ export class ClusterName {
   }
 
   /** Checks the cluster's name. Fails if another cluster owns it, or another cluster's workers poll under it. */
-  static async of(cluster: Cluster, client: Client): Promise<ClusterName> {
-    return ClusterName.withKey(cluster, client, buildClusterKey(await cluster.settings.clusterId(), cluster.namespace));
-  }
-
-  /** Like `of`, but uses the key that a worker recorded, so that a command needs no rights outside the namespace. */
-  static async recorded(cluster: Cluster, client: Client): Promise<ClusterName> {
-    const { key } = await new Registration(cluster.kube, cluster.namespace).read();
-    return key ? ClusterName.withKey(cluster, client, key) : ClusterName.of(cluster, client);
-  }
-
-  private static async withKey(cluster: Cluster, client: Client, key: string): Promise<ClusterName> {
+  static async of(cluster: Cluster, client: Client, recordedKey?: string): Promise<ClusterName> {
+    const key = recordedKey || buildClusterKey(await cluster.settings.clusterId(), cluster.namespace);
     const name = new ClusterName(client, cluster.name, key);
     const polling = listPollerIdentities(client, clusterTaskQueue(cluster.name));
     const [isOwn, identities] = await Promise.all([name.owns(), polling]).catch(throwUnanswered);
     const workers = identities.map(parseIdentity);
     if (!isOwn || workers.some((worker) => worker && worker.cluster !== key)) throw name.taken();
-    if (workers.includes(undefined) && !(await hasHadWorker(cluster, identities))) throw name.taken();
+    const registration = new Registration(cluster.kube, cluster.namespace);
+    if (workers.includes(undefined) && !(await registration.hasHadWorker(identities))) throw name.taken();
     return name;
+  }
+
+  /** Like `of`, but uses the key that a worker recorded, so that a command needs no rights outside the namespace. */
+  static async recorded(cluster: Cluster, client: Client): Promise<ClusterName> {
+    const { key } = await new Registration(cluster.kube, cluster.namespace).read();
+    return ClusterName.of(cluster, client, key);
   }
 
   /** Fails if the workers use another Temporal. A run started in this one would begin whenever they moved to it. */
@@ -75,10 +70,8 @@ export class ClusterName {
   /** Returns the ID of the Temporal namespace. */
   async temporalId(): Promise<string> {
     const { workflowService, options } = this.client;
-    const described = await this.withDeadline(() =>
-      workflowService.describeNamespace({ namespace: options.namespace }),
-    );
-    return described.namespaceInfo?.id ?? '';
+    const describe = () => workflowService.describeNamespace({ namespace: options.namespace });
+    return (await withDeadline(this.client, describe)).namespaceInfo?.id ?? '';
   }
 
   /** Whether a run with this memo is this cluster's. A run from the Temporal UI belongs to the name's owner. */
@@ -88,12 +81,12 @@ export class ClusterName {
 
   /** Takes the name by starting the reconciler, which only one cluster can do. Refuses if another has. */
   async take(): Promise<void> {
-    const start = async () => {
+    let reconciler = await this.openReconciler();
+    if (!reconciler) {
       const options = { ...reconcilerOptions(this.name), workflowIdConflictPolicy: 'USE_EXISTING' } as const;
-      await this.withDeadline(() => this.client.workflow.start('reconcileCluster', options));
-      return this.openReconciler();
-    };
-    const reconciler = (await this.openReconciler()) ?? (await start());
+      await withDeadline(this.client, () => this.client.workflow.start('reconcileCluster', options));
+      reconciler = await this.openReconciler();
+    }
     if ((clusterFromMemo(reconciler?.memo) ?? this.key) !== this.key) throw this.taken();
   }
 
@@ -109,13 +102,7 @@ export class ClusterName {
   }
 
   private async openReconciler() {
-    const run = await unlessGone(
-      this.withDeadline(() => this.client.workflow.getHandle(reconcilerId(this.name)).describe()),
-    );
+    const run = await describeRun(this.client, { workflowId: reconcilerId(this.name) });
     return run?.status.name === 'RUNNING' ? run : undefined;
-  }
-
-  private withDeadline<T>(call: () => Promise<T>): Promise<T> {
-    return this.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
   }
 }

@@ -4,11 +4,21 @@ import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { Kube } from '../kube/client.js';
 import { BuiltInTemporal } from './built-in.js';
 import { checkTls, cleanApiKey } from './credentials.js';
-import { explainConnectionError, type GrpcStatus } from './errors.js';
 import { Tunnel } from './tunnel.js';
 
 const CONNECT_MS = 5000;
 const DIAGNOSE_MS = 2000;
+/** gRPC's status codes. */
+const CODES = { notFound: 5, permissionDenied: 7, unauthenticated: 16 };
+
+/** Advice by the text of OpenSSL's and Node's errors, which gRPC passes on with no code. No logic depends on it. */
+const TLS_REMEDIES: [RegExp, string][] = [
+  [/altnames|does not match/i, 'Its certificate is for another name: set TEMPORAL_TLS_SERVER_NAME.'],
+  [/self.signed|unable to (verify|get)/i, 'Its CA is not trusted: set TEMPORAL_TLS_SERVER_CA_CERT_PATH.'],
+  [/certificate (has expired|is not yet valid)/i, "Renew its certificate, or correct this machine's clock."],
+  [/wrong version number|packet length too long/i, 'It does not speak TLS: set TEMPORAL_TLS=false.'],
+];
+const NO_LISTENER = /ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|ENETUNREACH|ETIMEDOUT|resolution failed|deadline/i;
 
 export interface TemporalFlags {
   temporalAddress?: string;
@@ -53,34 +63,32 @@ export async function connectDirectly(flags: TemporalFlags): Promise<Client> {
   try {
     return await connect(options, namespace);
   } catch (error) {
-    const answer = findGrpcError(error) ??
-      (await diagnose(options, namespace)) ?? { code: 0, details: errorMessage(error) };
-    const { address, tls, apiKey } = options;
-    throw explainConnectionError(answer, { address, namespace, usesTls: Boolean(tls), hasApiKey: Boolean(apiKey) });
+    const answer = findGrpcError(error) ?? (await diagnose(options, namespace));
+    throw explain(answer?.code, answer?.details ?? errorMessage(error), options, namespace);
   }
 }
 
 async function connectBuiltIn(flags: TemporalFlags): Promise<Client> {
   const kube = Kube.load(flags.kubeconfig, flags.context);
   const temporal = new BuiltInTemporal(kube, flags.namespace ?? 'casement');
-  let tunnel: Tunnel | undefined;
+  const closing = new AbortController();
+  const tunnel = new Tunnel(temporal, closing.signal);
   const closeTunnel = () => {
-    tunnel?.close();
+    closing.abort();
     kube.close();
   };
   try {
-    tunnel = await Tunnel.open(temporal, (line) => process.stderr.write(`◎ ${line}\n`));
-    const options = { address: tunnel.address, channelArgs: { 'grpc.enable_http_proxy': 0 } };
-    const client = await connect(options, flags.temporalNamespace ?? tunnel.temporalNamespace);
+    const { address, temporalNamespace } = await tunnel.open();
+    const options = { address, channelArgs: { 'grpc.enable_http_proxy': 0 } };
+    const client = await connect(options, flags.temporalNamespace ?? temporalNamespace);
     const close = client.connection.close.bind(client.connection);
     client.connection.close = () => close().finally(closeTunnel);
     return client;
   } catch (error) {
-    const cause = tunnel?.fault ?? error;
+    const cause = tunnel.fault ?? error;
     closeTunnel();
-    throw cause instanceof CasementError
-      ? cause
-      : temporal.doesNotServe(findGrpcError(cause)?.details ?? errorMessage(cause));
+    if (cause instanceof CasementError) throw cause;
+    throw temporal.doesNotServe(findGrpcError(cause)?.details ?? errorMessage(cause));
   }
 }
 
@@ -100,13 +108,13 @@ function askForNamespace(connection: Connection, namespace: string, withinMs: nu
   return connection.withDeadline(Date.now() + withinMs, ask);
 }
 
-function findGrpcError(error: unknown): GrpcStatus | undefined {
+function findGrpcError(error: unknown): { code: number; details: string } | undefined {
   if (isGrpcServiceError(error)) return error;
   return error instanceof Error ? findGrpcError(error.cause) : undefined;
 }
 
 /** Finds out why connecting failed, with one call that is not retried. The SDK itself reports only a timeout. */
-async function diagnose(options: ConnectionOptions, namespace: string): Promise<GrpcStatus | undefined> {
+async function diagnose(options: ConnectionOptions, namespace: string) {
   let connection: Connection | undefined;
   try {
     // Use a new socket, because one that is shared with the first attempt no longer has its error.
@@ -119,4 +127,29 @@ async function diagnose(options: ConnectionOptions, namespace: string): Promise<
   } finally {
     await connection?.close();
   }
+}
+
+function remedyFor(details: string, { tls }: ConnectionOptions): string {
+  if (NO_LISTENER.test(details)) return 'Check that it runs, and set TEMPORAL_ADDRESS or --temporal-address.';
+  if (!tls) return 'If it needs TLS, set TEMPORAL_TLS=true. Otherwise check TEMPORAL_ADDRESS.';
+  const known = TLS_REMEDIES.find(([words]) => words.test(details));
+  return known?.[1] ?? 'If it needs mTLS, name a certificate that it accepts in TEMPORAL_TLS_CLIENT_CERT_PATH.';
+}
+
+function explain(code: number | undefined, details: string, options: ConnectionOptions, namespace: string): Error {
+  const { address = '', apiKey } = options;
+  if (code === CODES.notFound) {
+    const remedy = `Correct TEMPORAL_NAMESPACE, or run: temporal operator namespace create --namespace ${namespace}`;
+    return new CasementError('TemporalRefused', `Temporal at ${address} has no namespace "${namespace}". ${remedy}`);
+  }
+  if (code === CODES.unauthenticated || code === CODES.permissionDenied) {
+    const remedy = apiKey
+      ? 'Check that TEMPORAL_API_KEY is right, has not expired, and may use that namespace.'
+      : 'Check TEMPORAL_NAMESPACE, and set TEMPORAL_API_KEY or a client certificate that may use it.';
+    const message = `Temporal at ${address} refuses access to namespace "${namespace}" (${details}). ${remedy}`;
+    return new CasementError('TemporalRefused', message);
+  }
+  const why = details.replace(/^No connection established\. Last error: (null)?|\.? Resolution note:.*$/gs, '').trim();
+  const message = `Cannot reach Temporal at ${address}. ${remedyFor(details, options)}${why && ` (${why})`}`;
+  return new CasementError('TemporalUnreachable', message);
 }

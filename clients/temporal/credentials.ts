@@ -1,39 +1,37 @@
 // Validates Temporal credentials. The SDK accepts broken ones silently, and then only fails to connect.
 
-import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
 import type { TLSConfig } from '@temporalio/client';
 import type { ClientConfigProfile } from '@temporalio/envconfig';
 
-function parseOrThrow<T>(parse: () => T, errorMessage: string): T {
+const CORRECT_KEY = 'Correct TEMPORAL_TLS_CLIENT_KEY_PATH.';
+
+function parseCertificate(pem: Uint8Array, what: string, variable: string): X509Certificate {
   try {
-    return parse();
-  } catch (cause) {
-    throw new Error(errorMessage, { cause });
+    return new X509Certificate(Buffer.from(pem).toString());
+  } catch {
+    throw new Error(`${what} is not a PEM certificate. Correct ${variable}.`);
   }
 }
 
-const certificate = (pem: Uint8Array, what: string, variable: string) =>
-  parseOrThrow(
-    () => new X509Certificate(Buffer.from(pem).toString()),
-    `${what} is no PEM certificate. Correct ${variable}.`,
-  );
+function parseKey(pem: Uint8Array): KeyObject {
+  try {
+    return createPrivateKey({ key: Buffer.from(pem), passphrase: '' });
+  } catch {
+    throw new Error(`the client key is not a PEM key, or has a passphrase. ${CORRECT_KEY}`);
+  }
+}
 
 export function checkTls({ tls: asked }: ClientConfigProfile, tls: TLSConfig): void {
   if (!asked?.clientCert !== !asked?.clientKey) {
     throw new Error('mTLS needs both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH.');
   }
-  if (tls.serverRootCACertificate) {
-    certificate(tls.serverRootCACertificate, 'the CA', 'TEMPORAL_TLS_SERVER_CA_CERT_PATH');
-  }
-  if (!tls.clientCertPair) return;
-  const { crt, key } = tls.clientCertPair;
-  const client = certificate(crt, 'the client certificate', 'TEMPORAL_TLS_CLIENT_CERT_PATH');
-  const remedy = 'Correct TEMPORAL_TLS_CLIENT_KEY_PATH.';
-  const privateKey = parseOrThrow(
-    () => createPrivateKey({ key: Buffer.from(key), passphrase: '' }),
-    `the client key is no PEM key, or has a passphrase. ${remedy}`,
-  );
-  if (!client.checkPrivateKey(privateKey)) throw new Error(`the client key is not the certificate's. ${remedy}`);
+  const { serverRootCACertificate: ca, clientCertPair: pair } = tls;
+  if (ca) parseCertificate(ca, 'the CA', 'TEMPORAL_TLS_SERVER_CA_CERT_PATH');
+  if (!pair) return;
+  const client = parseCertificate(pair.crt, 'the client certificate', 'TEMPORAL_TLS_CLIENT_CERT_PATH');
+  const key = parseKey(pair.key);
+  if (!client.checkPrivateKey(key)) throw new Error(`the client key is not the certificate's. ${CORRECT_KEY}`);
   if (Date.parse(client.validTo) < Date.now()) {
     throw new Error(`the client certificate expired on ${client.validTo}. Renew it.`);
   }

@@ -1,5 +1,3 @@
-// Reads from a run's history how it started, and whether it was asked to cancel.
-
 import { arrayFromPayloads, defaultPayloadConverter } from '@temporalio/common';
 import type { Client } from '@temporalio/client';
 import type { RunId } from './runs.js';

@@ -24,6 +24,4 @@ export async function listPollers(client: Client, taskQueue: string): Promise<(W
 
 export const listWorkers = (client: Client, cluster: string) => listPollers(client, clusterTaskQueue(cluster));
 
-export async function hasWorker(client: Client, cluster: string): Promise<boolean> {
-  return (await listWorkers(client, cluster)).length > 0;
-}
+export const hasWorker = async (client: Client, cluster: string) => (await listWorkers(client, cluster)).length > 0;

@@ -1,15 +1,8 @@
-// Restarts an open run.
-
-import {
-  WorkflowExecutionAlreadyStartedError,
-  type Client,
-  type WorkflowExecutionDescription,
-  type WorkflowStartOptions,
-} from '@temporalio/client';
+import type { Client, WorkflowExecutionDescription, WorkflowStartOptions } from '@temporalio/client';
 import { RESTART_MEMO } from '../../model/contract/names.js';
 import { parseIdentity } from '../../model/workers/worker-id.js';
 import { readRunStart } from './history.js';
-import { originalRunId } from './runs.js';
+import { originalRunId, startUnlessTaken } from './runs.js';
 
 /**
  * Terminates the run and starts another under its workflow ID. Temporal does both in one request, so no crash comes
@@ -24,17 +17,13 @@ export async function restart(
   const { workflowId } = run;
   const latest = await client.workflow.getHandle(workflowId).describe();
   if (latest.runId !== run.runId || latest.status.name !== run.status.name) return;
-  try {
-    await client.workflow.start(type, {
-      ...options,
-      workflowId,
-      memo: { ...run.memo, ...options.memo, [RESTART_MEMO]: originalRunId(run) },
-      workflowIdConflictPolicy: 'TERMINATE_EXISTING',
-      workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
-    });
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  }
+  await startUnlessTaken(client, type, {
+    ...options,
+    workflowId,
+    memo: { ...run.memo, ...options.memo, [RESTART_MEMO]: originalRunId(run) },
+    workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+    workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
+  });
 }
 
 /** Whether a restarted run failed after a worker of Casement 0.1 began it. That version cannot read newer state. */

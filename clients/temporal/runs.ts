@@ -3,6 +3,7 @@ import {
   WorkflowNotFoundError,
   type Client,
   type WorkflowExecutionDescription,
+  type WorkflowStartOptions,
 } from '@temporalio/client';
 import type { SignalDefinition } from '@temporalio/common';
 import { mutexId, reconcilerId, RESTART_MEMO, clusterTaskQueue } from '../../model/contract/names.js';
@@ -35,6 +36,20 @@ export async function unlessGone<T>(request: Promise<T>): Promise<T | undefined>
   }
 }
 
+/** Limits the time of a call, so that a Temporal that hangs shows as one that is down. */
+export const withDeadline = <T>(client: Client, call: () => Promise<T>) =>
+  client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
+
+export const describeRun = (client: Client, { workflowId, runId }: RunId) =>
+  unlessGone(withDeadline(client, () => client.workflow.getHandle(workflowId, runId).describe()));
+
+/** Starts a workflow, and does nothing if Temporal refuses because its ID is in use. */
+export async function startUnlessTaken(client: Client, type: string, options: WorkflowStartOptions): Promise<void> {
+  await client.workflow.start(type, options).catch((error: unknown) => {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  });
+}
+
 /** Returns the ID of the first run in a line of runs, each of which continued or restarted the one before. */
 export const originalRunId = ({ memo, raw, runId }: WorkflowExecutionDescription): unknown =>
   memo?.[RESTART_MEMO] ?? raw.workflowExecutionInfo?.firstRunId ?? runId;
@@ -62,11 +77,11 @@ export class Runs {
 
   /** Whether this very run is running. A run that Temporal does not know is not open. */
   async isOpen(run: RunId): Promise<boolean> {
-    return !!run.workflowId && (await this.describe(run))?.status.name === 'RUNNING';
+    return !!run.workflowId && (await describeRun(this.client, run))?.status.name === 'RUNNING';
   }
 
   async state({ workflowId, runId }: RunId): Promise<RunState> {
-    const status = (await this.describe({ workflowId, runId }))?.status.name;
+    const status = (await describeRun(this.client, { workflowId, runId }))?.status.name;
     if (status === undefined) return 'lost';
     if (status === 'RUNNING') return 'open';
     if (status === 'CONTINUED_AS_NEW') return (await this.isOpen({ workflowId })) ? 'continued' : 'closed';
@@ -95,15 +110,12 @@ export class Runs {
 
   async wakeReconciler(): Promise<void> {
     const options = { ...reconcilerOptions(this.cluster), signal: wakeSignal };
-    await this.withDeadline(() => this.client.workflow.signalWithStart('reconcileCluster', options));
+    await withDeadline(this.client, () => this.client.workflow.signalWithStart('reconcileCluster', options));
   }
 
   async requestSlot(request: SlotRequest): Promise<void> {
-    await this.client.workflow.signalWithStart('clusterMutex', {
-      ...this.mutexOptions(),
-      signal: requestSlotSignal,
-      signalArgs: [request],
-    });
+    const options = { ...this.mutexOptions(), signal: requestSlotSignal };
+    await this.client.workflow.signalWithStart('clusterMutex', { ...options, signalArgs: [request] });
   }
 
   wakeMutex(): Promise<void> {
@@ -120,28 +132,15 @@ export class Runs {
   /** Starts `tendPool`, unless it is running or has just failed. */
   async tendPool(ref: PoolRef): Promise<void> {
     const workflowId = poolWorkflowId(this.cluster, ref, 'tend');
-    const last = await this.describe({ workflowId });
+    const last = await describeRun(this.client, { workflowId });
     const hasJustFailed = last?.status.name === 'FAILED' && Date.now() - Number(last.closeTime) < TEND_AGAIN_MS;
     if (hasJustFailed || last?.status.name === 'RUNNING') return;
-    try {
-      await this.client.workflow.start(POOL_WORKFLOWS.tend, {
-        workflowId,
-        taskQueue: clusterTaskQueue(this.cluster),
-        args: [ref],
-        staticSummary: `Looks after what a run has left of pool ${ref.pool}`,
-      });
-    } catch (error) {
-      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    }
-  }
-
-  private describe({ workflowId, runId }: RunId) {
-    return unlessGone(this.withDeadline(() => this.client.workflow.getHandle(workflowId, runId).describe()));
-  }
-
-  /** Limits the time of a call, so that a Temporal that hangs shows as one that is down. */
-  private withDeadline<T>(call: () => Promise<T>): Promise<T> {
-    return this.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
+    await startUnlessTaken(this.client, POOL_WORKFLOWS.tend, {
+      workflowId,
+      taskQueue: clusterTaskQueue(this.cluster),
+      args: [ref],
+      staticSummary: `Looks after what a run has left of pool ${ref.pool}`,
+    });
   }
 
   private mutexOptions() {

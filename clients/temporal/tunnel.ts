@@ -1,13 +1,12 @@
 // A loopback port that forwards to the built-in Temporal, in whichever pod currently runs it.
 
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
-import { pipeline, type Duplex } from 'node:stream';
+import { addAbortSignal, pipeline, type Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasReason, errorMessage } from '../../model/util/errors.js';
-import { PORTS, type BuiltInTemporal } from './built-in.js';
+import { LOOPBACK, PORTS, type BuiltInTemporal } from './built-in.js';
 
-const LOOPBACK = '127.0.0.1';
 const RETRY_MS = 1000;
 /** How long to wait for a new pod to be scheduled, pull its images and start. */
 const POD_REPLACEMENT_MS = 600_000;
@@ -15,46 +14,29 @@ const POD_REPLACEMENT_MS = 600_000;
 export class Tunnel {
   /** Why the last connection through it failed, if it did. */
   fault: unknown;
-  private readonly server = createServer({ noDelay: true }, (socket) => void this.serve(socket));
-  private readonly closing = new AbortController();
-  private readonly open = new Set<Duplex>();
-  private downSince: number | undefined;
+  private downSince?: number;
+  /** The connection that `open` tested, kept for the first client. */
+  private first?: Duplex;
 
-  private constructor(
+  /** The signal closes the port and every connection. */
+  constructor(
     private readonly temporal: BuiltInTemporal,
-    /** The connection that `open` tested, kept for the first client. */
-    private first: Duplex | undefined,
-    readonly temporalNamespace: string,
-    private readonly report: (line: string) => void,
-  ) {}
+    private readonly signal: AbortSignal,
+  ) {
+    setMaxListeners(0, signal);
+  }
 
   /** Opens the tunnel, and fails if Temporal cannot be reached now. Later outages are reported and waited out. */
-  static async open(temporal: BuiltInTemporal, report: (line: string) => void): Promise<Tunnel> {
-    const { stream, temporalNamespace } = await temporal.connect(PORTS.frontend);
-    const tunnel = new Tunnel(temporal, stream, temporalNamespace, report);
-    tunnel.track(stream);
-    await once(tunnel.server.listen(0, LOOPBACK), 'listening');
-    return tunnel;
-  }
-
-  get address(): string {
-    return `${LOOPBACK}:${(this.server.address() as AddressInfo).port}`;
-  }
-
-  close(): void {
-    this.closing.abort();
-    this.server.close();
-    for (const stream of this.open) stream.destroy();
-  }
-
-  private track(stream: Duplex): Duplex {
-    this.open.add(stream.on('close', () => this.open.delete(stream)));
-    if (this.closing.signal.aborted) stream.destroy();
-    return stream;
+  async open(): Promise<{ address: string; temporalNamespace: string }> {
+    const { stream, temporalNamespace } = await this.temporal.connect(PORTS.frontend);
+    this.first = addAbortSignal(this.signal, stream);
+    const server = createServer({ noDelay: true }, (socket) => void this.serve(socket));
+    await once(server.listen({ host: LOOPBACK, port: 0, signal: this.signal }), 'listening');
+    return { address: `${LOOPBACK}:${(server.address() as AddressInfo).port}`, temporalNamespace };
   }
 
   private async serve(socket: Socket): Promise<void> {
-    this.track(socket.on('error', () => undefined));
+    addAbortSignal(this.signal, socket).on('error', () => undefined);
     const { first } = this;
     this.first = undefined;
     const stream = first ?? (await this.connect(socket));
@@ -64,12 +46,12 @@ export class Tunnel {
 
   /** Retries while it holds the client's socket open, so that gRPC keeps its calls waiting instead of failing them. */
   private async connect(socket: Socket): Promise<Duplex | undefined> {
-    const { signal } = this.closing;
+    const { signal } = this;
     for (; !socket.destroyed; await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined)) {
       try {
         const { stream } = await this.temporal.connect(PORTS.frontend);
         this.downSince = undefined;
-        return this.track(stream);
+        return addAbortSignal(signal, stream);
       } catch (error) {
         if (signal.aborted || !this.shouldRetry(error)) break;
       }
@@ -79,9 +61,8 @@ export class Tunnel {
 
   private shouldRetry(error: unknown): boolean {
     const isRefused = hasReason(error, 'TemporalRefused');
-    if (this.downSince === undefined) {
-      this.report(isRefused ? errorMessage(error) : `Waiting for Temporal to come back in ${this.temporal.place}.`);
-    }
+    const report = isRefused ? errorMessage(error) : `Waiting for Temporal to come back in ${this.temporal.place}.`;
+    if (this.downSince === undefined) process.stderr.write(`◎ ${report}\n`);
     this.fault = error;
     this.downSince ??= Date.now();
     return !isRefused && Date.now() - this.downSince < POD_REPLACEMENT_MS;

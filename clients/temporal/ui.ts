@@ -5,9 +5,7 @@ import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
 import { CasementError, errorMessage } from '../../model/util/errors.js';
-import { PORTS, type BuiltInTemporal } from './built-in.js';
-
-const LOOPBACK = '127.0.0.1';
+import { LOOPBACK, PORTS, type BuiltInTemporal } from './built-in.js';
 
 /** Keeps its port-forwards open between requests, since a page makes dozens. */
 class PodAgent extends http.Agent {
@@ -23,13 +21,8 @@ class PodAgent extends http.Agent {
   }
 
   // These two do nothing, because the defaults set TCP options that a port-forward does not have.
-  override keepSocketAlive(): boolean {
-    return true;
-  }
-
-  override reuseSocket(): void {
-    return undefined;
-  }
+  override keepSocketAlive = () => true;
+  override reuseSocket = () => undefined;
 }
 
 /** Checks Host and Origin. The UI has no login, and any web page can reach loopback, even under its own DNS name. */
@@ -58,10 +51,8 @@ export async function serveUi(temporal: BuiltInTemporal, port: number): Promise<
   const agent = new PodAgent(temporal);
   const server = http.createServer((request, response) => relay(agent, request, response));
   await once(server.listen(port, LOOPBACK), 'listening').catch((error: unknown) => {
-    throw new CasementError(
-      'Usage',
-      `Cannot listen on port ${port}: ${errorMessage(error)}. Give another with --port.`,
-    );
+    const fault = `Cannot listen on port ${port}: ${errorMessage(error)}.`;
+    throw new CasementError('Usage', `${fault} Give another with --port.`);
   });
   const origin = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
   return {
