@@ -6,9 +6,9 @@ import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { PoolRecords } from '../clients/pools/records.js';
 import { readRunStart, isCancelRequested, type RunStart } from '../clients/temporal/history.js';
-import { listPollers } from '../clients/temporal/pollers.js';
+import { listPollerIdentities } from '../clients/temporal/pollers.js';
 import { failedOnEarlierVersion, restart } from '../clients/temporal/restart.js';
-import { reconcilerOptions, unlessGone } from '../clients/temporal/runs.js';
+import { reconcilerOptions, unlessGone, withDeadline } from '../clients/temporal/runs.js';
 import {
   CANCELLED_MEMO,
   HEARTBEAT_TIMEOUT_MS,
@@ -23,7 +23,6 @@ import { decideTakeover, isUnmarkedChild, type OpenRun, type Takeover } from '..
 import { clusterFromMemo, parseIdentity, type WorkerId } from '../model/workers/worker-id.js';
 
 const RUNS_AT_ONCE = 10;
-const CALL_TIMEOUT_MS = 20_000;
 /** How long after its failure a run is still restarted. */
 const FAILED_WITHIN_MS = 10 * 60_000;
 const OPEN = 'ExecutionStatus = "Running"';
@@ -58,7 +57,7 @@ export class RunTakeover {
       const due = open.filter(
         (run) => kinds.includes(this.classify(run)) && !this.settled.has(run.runId) && mayGo(run),
       );
-      const takeOver = (run: WorkflowExecutionInfo) => limit(() => this.withTimeout(() => this.takeOver(run)));
+      const takeOver = (run: WorkflowExecutionInfo) => limit(() => withDeadline(this.client, () => this.takeOver(run)));
       await Promise.all(due.map((run) => takeOver(run).catch((error: unknown) => failures.push(error))));
     }
     if (failures.length > 0) throw failures[0];
@@ -100,13 +99,13 @@ export class RunTakeover {
     const queues = [];
     for (const { memo, taskQueue } of await this.list('WorkflowType = "reconcileCluster"')) {
       const isFormer = taskQueue !== this.taskQueue && clusterFromMemo(memo) === this.self.cluster;
-      if (isFormer && (await listPollers(this.client, taskQueue)).length === 0) queues.push(taskQueue);
+      if (isFormer && (await listPollerIdentities(this.client, taskQueue)).length === 0) queues.push(taskQueue);
     }
     return queues;
   }
 
   private list(query: string, status = OPEN): Promise<WorkflowExecutionInfo[]> {
-    return this.withTimeout(async () => {
+    return withDeadline(this.client, async () => {
       const runs = [];
       for await (const run of this.client.workflow.list({ query: `${query} AND ${status}` })) runs.push(run);
       return runs;
@@ -173,9 +172,5 @@ export class RunTakeover {
 
   private async terminate({ workflowId, runId }: WorkflowExecutionDescription, reason: string): Promise<void> {
     await unlessGone(this.client.workflow.getHandle(workflowId, runId).terminate(reason));
-  }
-
-  private withTimeout<T>(call: () => Promise<T>): Promise<T> {
-    return this.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
   }
 }

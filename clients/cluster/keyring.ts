@@ -18,7 +18,10 @@ function readKeys(secret: Secret | undefined): KeptKey[] {
   const kept = parseJson(KeyringSchema, decoded(secret.data?.keys));
   if (kept) return kept.keys;
   const remedy = 'Restore it, or delete it if every host accepts the present key.';
-  throw new CasementError('KeyringDamaged', `Secret ${KEYRING_SECRET} is damaged, or a later Casement's. ${remedy}`);
+  throw new CasementError(
+    'KeyringDamaged',
+    `Secret ${KEYRING_SECRET} is damaged, or a later version of Casement wrote it. ${remedy}`,
+  );
 }
 
 function readUsernames(secret: Secret | undefined): Usernames {

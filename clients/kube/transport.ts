@@ -66,11 +66,13 @@ export class Transport {
   readonly server: string;
   private readonly closing = new AbortController();
   private readonly agent: http.Agent;
+  private readonly tls: https.RequestOptions;
 
   constructor(private readonly access: Access) {
     this.server = access.endpoint.server;
     setMaxListeners(0, this.closing.signal);
     this.agent = agentFor(access.endpoint, this.closing.signal);
+    this.tls = tlsOptionsFor(access.endpoint);
   }
 
   async json<T>(request: ApiRequest): Promise<T> {
@@ -115,7 +117,7 @@ export class Transport {
       throw new CasementError('KubernetesUnreachable', errorMessage(cause), { cause });
     });
     const headers = { ...(authorization && { authorization }), ...this.access.impersonation, 'user-agent': 'casement' };
-    return { ...tlsOptionsFor(this.access.endpoint), agent: this.agent, cert, key, headers };
+    return { ...this.tls, agent: this.agent, cert, key, headers };
   }
 
   unreachable(cause: unknown): CasementError {

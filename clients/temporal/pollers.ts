@@ -17,11 +17,9 @@ export async function listPollerIdentities(client: Client, taskQueue: string): P
     .map(({ identity }) => identity ?? '');
 }
 
-/** Lists the workers that poll a task queue. A worker of Casement 0.1 appears as `undefined`. */
-export async function listPollers(client: Client, taskQueue: string): Promise<(WorkerId | undefined)[]> {
-  return (await listPollerIdentities(client, taskQueue)).map(parseIdentity);
+/** Lists a cluster's workers. A worker of Casement 0.1 appears as `undefined`. */
+export async function listWorkers(client: Client, cluster: string): Promise<(WorkerId | undefined)[]> {
+  return (await listPollerIdentities(client, clusterTaskQueue(cluster))).map(parseIdentity);
 }
-
-export const listWorkers = (client: Client, cluster: string) => listPollers(client, clusterTaskQueue(cluster));
 
 export const hasWorker = async (client: Client, cluster: string) => (await listWorkers(client, cluster)).length > 0;
