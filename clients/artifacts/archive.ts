@@ -4,14 +4,20 @@ import { PassThrough } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
-import { CasementError, errorMessage } from '../../model/util/errors.js';
-import { errorCode } from './failure.js';
+import { CasementError, errorMessage, hasReason } from '../../model/util/errors.js';
+import { sha256 } from '../../model/util/hash.js';
+import { errorCode } from './request.js';
+import { readWhole } from './source.js';
 
 const FILE_TYPES = ['File', 'OldFile', 'ContiguousFile'];
+const GZIP_MAGIC = '1f8b';
+
+type FaultFinder = (content: Buffer) => string | undefined;
 
 /** Enforces the archive limits from the sizes in the headers, so that it refuses before it unpacks too much. */
 function watchLimits(parser: Parser, refuse: (what: string) => void): void {
-  let [members, bytes] = [0, 0];
+  let members = 0;
+  let bytes = 0;
   function add(size: number): void {
     bytes += size;
     if (++members > LIMITS.archiveMembers) refuse(`has more than ${LIMITS.archiveMembers} members`);
@@ -33,10 +39,8 @@ export async function* readMember(archivePath: string, member: string): AsyncGen
   const parser = new Parser({ strict: true, maxDecompressionRatio: Infinity });
   watchLimits(parser, (what) => found || refuse(what));
   parser.on('entry', (entry: ReadEntry) => {
-    if (found || !FILE_TYPES.includes(entry.type) || posix.normalize(entry.path) !== posix.normalize(member)) {
-      entry.resume();
-      return;
-    }
+    const matches = FILE_TYPES.includes(entry.type) && posix.normalize(entry.path) === posix.normalize(member);
+    if (found || !matches) return entry.resume();
     found = true;
     if (entry.size > LIMITS.artifactBytes) refuse(`has a ${member} of more than ${inMiB(LIMITS.artifactBytes)}`);
     else entry.pipe(content);
@@ -54,16 +58,11 @@ export async function* readMember(archivePath: string, member: string): AsyncGen
   }
 }
 
-export const isGzip = (content: Buffer) => content.toString('hex', 0, 2) === '1f8b';
+const damaged = (what: string) => new CasementError('ArtifactDamaged', what);
 
 /** Finds the one file of this name in a .tar.gz, in any folder. It reads to the end, where gzip keeps its checksum. */
-export function findArchiveMember(
-  archive: Buffer,
-  fileName: string,
-  maxBytes: number,
-): { member: string; content: Buffer } {
+export function findArchiveMember(archive: Buffer, fileName: string, maxBytes: number) {
   const found: { member: string; chunks: Buffer[] }[] = [];
-  const damaged = (what: string) => new CasementError('ArtifactDamaged', what);
   const pastLimit = (what: string) => damaged(`${what}, which is the limit`);
   // The parser is given plain tar, so anything that still expands was compressed twice.
   const parser = new Parser({ strict: true, maxDecompressionRatio: 1 });
@@ -87,7 +86,22 @@ export function findArchiveMember(
   }
   const [only, ...others] = found;
   if (!only) throw damaged(`holds no ${fileName}`);
-  if (others.length > 0)
-    throw damaged(`holds more than one ${fileName}: ${found.map(({ member }) => member).join(', ')}`);
+  if (others.length > 0) throw damaged(`holds more than one ${fileName}: ${found.map((one) => one.member).join(', ')}`);
   return { member: only.member, content: Buffer.concat(only.chunks) };
+}
+
+/** Reads and checks a program, plain or from a .tar.gz. Returns its content, and what a release pins for the URL. */
+export async function readProgram(url: string, fileName: string, findFault: FaultFinder, label = url) {
+  try {
+    const served = await readWhole(url, LIMITS.artifactBytes);
+    if (!served) throw damaged(`is too big to be ${fileName}: the limit is ${inMiB(LIMITS.artifactBytes)}`);
+    const isArchive = served.toString('hex', 0, 2) === GZIP_MAGIC || url.endsWith('.tar.gz');
+    const unpacked = isArchive ? findArchiveMember(served, fileName, LIMITS.artifactBytes) : undefined;
+    const content = unpacked?.content ?? served;
+    const fault = findFault(content);
+    if (fault) throw damaged(unpacked ? `holds a ${unpacked.member} that ${fault}` : fault);
+    return { content, pin: { sha256: sha256(served), member: unpacked?.member } };
+  } catch (error) {
+    throw hasReason(error, 'ArtifactDamaged') ? damaged(`${label} ${error.message}.`) : error;
+  }
 }

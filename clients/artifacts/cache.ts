@@ -1,10 +1,10 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { inMiB, LIMITS } from '../../model/api/limits.js';
+import { LIMITS } from '../../model/api/limits.js';
 import type { Artifact } from '../../model/api/release.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
 import { CasementError, errorMessage } from '../../model/util/errors.js';
-import { sha256 as hashOf } from '../../model/util/hash.js';
+import { sha256 as hash } from '../../model/util/hash.js';
 import { readMember } from './archive.js';
 import { SharedWork } from './shared-work.js';
 import { displayUrl, readUrl } from './source.js';
@@ -21,16 +21,14 @@ const REMEDIES: Partial<Record<Reason, string>> = {
 
 /** Keeps the programs of releases on the worker's disk, by hash. */
 export class ArtifactCache {
-  private readonly dir: string;
   private readonly store: FileStore;
   private readonly work = new SharedWork<StoredFile>();
 
   constructor(
-    dir: string,
+    private readonly dir: string,
     private readonly options: { stallTimeoutMs?: number; maxDownloadBytes?: number } = {},
   ) {
-    this.dir = resolve(dir);
-    this.store = new FileStore(this.dir);
+    this.store = new FileStore(resolve(dir));
   }
 
   /** Returns the program's cached file, and downloads it if needed. For an archive, that is the extracted member. */
@@ -45,34 +43,22 @@ export class ArtifactCache {
   }
 
   private download({ url, sha256 }: Artifact, callerSignal?: AbortSignal): Promise<StoredFile> {
+    const { stallTimeoutMs, maxDownloadBytes: maxBytes = LIMITS.artifactBytes } = this.options;
     const check = (actual: string) => {
       if (actual === sha256) return;
       const message = `${displayUrl(url)} has SHA-256 ${actual}, but the release says ${sha256}.`;
       throw new CasementError('ChecksumMismatch', message);
     };
     const findOrFetch = async (signal: AbortSignal) =>
-      (await this.store.find(sha256, signal)) ?? (await this.store.add(this.read(url, signal), signal, check));
+      (await this.store.find(sha256, signal)) ??
+      this.store.add(readUrl(url, { stallTimeoutMs, maxBytes, signal }), signal, check);
     // The key includes the URL, so that one release's dead URL cannot fail another release with a good one.
     return this.work.run(JSON.stringify([sha256, url]), findOrFetch, callerSignal);
   }
 
-  /** Streams a download up to the size limit. The checksum is known only at the end, which a wrong URL may not have. */
-  private async *read(url: string, signal: AbortSignal): AsyncGenerator<Buffer> {
-    const { stallTimeoutMs, maxDownloadBytes = LIMITS.artifactBytes } = this.options;
-    let size = 0;
-    for await (const chunk of readUrl(url, { stallTimeoutMs, signal })) {
-      size += chunk.length;
-      if (size > maxDownloadBytes) {
-        const message = `${displayUrl(url)} is larger than ${inMiB(maxDownloadBytes)}, which is the limit.`;
-        throw new CasementError('LimitExceeded', message);
-      }
-      yield chunk;
-    }
-  }
-
   private extract(artifact: Artifact, member: string, callerSignal?: AbortSignal): Promise<StoredFile> {
     // This file records the member's own hash. If it is damaged or lost, the member is only extracted again.
-    const note = join(this.dir, 'members', hashOf(`${artifact.sha256}/${member}`));
+    const note = join(this.dir, 'members', hash(`${artifact.sha256}/${member}`));
     const findOrExtract = async (signal: AbortSignal) => {
       const noted = await readFile(note, 'utf8').catch(() => '');
       const cached = SHA256.test(noted) ? await this.store.find(noted, signal) : undefined;
@@ -92,11 +78,8 @@ export class ArtifactCache {
       const message = `Artifact ${name}: ${cause.message} ${REMEDIES[cause.reason] ?? ''}`;
       return new CasementError(cause.reason, message.trimEnd(), { retryable: cause.retryable });
     }
-    return new CasementError(
-      'CacheUnusable',
-      `Artifact ${name}: the cache in ${this.dir} cannot be used (${errorMessage(cause)}). ` +
-        'Free space there, or give the worker a writable folder with --cache-dir.',
-      { cause },
-    );
+    const fault = `the cache in ${resolve(this.dir)} cannot be used (${errorMessage(cause)}).`;
+    const remedy = 'Free space there, or give the worker a writable folder with --cache-dir.';
+    return new CasementError('CacheUnusable', `Artifact ${name}: ${fault} ${remedy}`, { cause });
   }
 }

@@ -1,5 +1,5 @@
+import { posix } from 'node:path';
 import { inMiB, LIMITS } from '../../model/api/limits.js';
-import { urlFileName, urlBeside } from '../../model/release/sources.js';
 import { CasementError } from '../../model/util/errors.js';
 import { decodeText, isNotText, NOT_TEXT } from '../../model/util/text.js';
 import { displayUrl, readWhole } from './source.js';
@@ -8,8 +8,8 @@ const DIGEST = /(?<![0-9a-z])[0-9a-f]{64}(?![0-9a-z])/i;
 
 /** Reads the SHA-256 of the file at `url` from the checksum file beside it. */
 export async function readChecksum(url: string, checksumFile: string): Promise<string> {
-  const checksumUrl = urlBeside(url, checksumFile);
-  const name = urlFileName(url);
+  const checksumUrl = `${posix.dirname(url)}/${checksumFile}`;
+  const name = posix.basename(url);
   const [digest, ...others] = digestsFor(name, await readChecksumFile(checksumUrl));
   if (!digest) throw invalid(checksumUrl, `holds no SHA-256 for ${name}`);
   if (others.length > 0) throw invalid(checksumUrl, `holds more than one SHA-256 for ${name}`);
@@ -48,10 +48,8 @@ const invalid = (url: string, what: string) => new CasementError('ChecksumInvali
 const digestIn = (line: string) => DIGEST.exec(line)?.[0].toLowerCase();
 
 function mentions(line: string, fileName: string): boolean {
-  return line
-    .toLowerCase()
-    .split(/[^\w.+-]+/)
-    .includes(fileName.toLowerCase());
+  const words = line.toLowerCase().split(/[^\w.+-]+/);
+  return words.includes(fileName.toLowerCase());
 }
 
 function splitLines(content: Buffer): string[] {

@@ -1,16 +1,12 @@
-interface Job<T> {
-  result: Promise<T>;
-  stop: AbortController;
-  waiting: number;
-}
-
 /** Shares one job per key among concurrent callers, and aborts it only when the last of them has left. */
 export class SharedWork<T> {
-  private readonly jobs = new Map<string, Job<T>>();
+  private readonly jobs = new Map<string, { result: Promise<T>; stop: AbortController; waiting: number }>();
 
   async run(key: string, work: (signal: AbortSignal) => Promise<T>, signal?: AbortSignal): Promise<T> {
     signal?.throwIfAborted();
-    const job = this.jobs.get(key) ?? this.start(key, work);
+    const stop = new AbortController();
+    const job = this.jobs.get(key) ?? { result: work(stop.signal), stop, waiting: 0 };
+    this.jobs.set(key, job);
     job.waiting++;
     let giveUp = () => {};
     try {
@@ -26,12 +22,5 @@ export class SharedWork<T> {
         job.stop.abort();
       }
     }
-  }
-
-  private start(key: string, work: (signal: AbortSignal) => Promise<T>): Job<T> {
-    const stop = new AbortController();
-    const job = { result: work(stop.signal), stop, waiting: 0 };
-    this.jobs.set(key, job);
-    return job;
   }
 }

@@ -1,9 +1,9 @@
 import { open } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { inMiB } from '../../model/api/limits.js';
 import { proxyFor } from '../../model/release/proxy.js';
-import { CasementError, errorMessage } from '../../model/util/errors.js';
-import { errorCode, describeFailure, isRetryableStatus } from './failure.js';
-import { ProxyRoute } from './proxy.js';
-import { get, type ReadOptions } from './request.js';
+import { CasementError, errorMessage, hasReason } from '../../model/util/errors.js';
+import { describeFailure, errorCode, get, isRetryableStatus, ProxyRoute, type ReadOptions } from './request.js';
 
 const MAX_REDIRECTS = 10;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
@@ -15,42 +15,40 @@ interface Attempt {
   route?: ProxyRoute;
 }
 
-/** Streams what an http, https or file URL serves. Fails with ArtifactMissing, ArtifactUnreachable or Proxy…. */
+/** Strips the query from a URL for use in messages, because a signed URL carries its secret there. */
+export const displayUrl = (address: string) => address.replace(/\?.*/s, '');
+
+/** Streams what an http, https or file URL serves. Fails with LimitExceeded, Artifact… or Proxy…. */
 export async function* readUrl(address: string, options: ReadOptions = {}): AsyncGenerator<Buffer> {
+  const { signal, maxBytes = Infinity } = options;
   const attempt: Attempt = { address };
-  if (!URL.canParse(address)) throw missing(attempt, 'is not a valid URL');
-  const url = new URL(address);
+  let size = 0;
   try {
-    yield* url.protocol === 'file:' ? await openFile(url, options) : await followRedirects(attempt, options);
+    for await (const chunk of await openUrl(attempt, options)) {
+      size += chunk.length;
+      if (size > maxBytes) {
+        const message = `${displayUrl(address)} is larger than ${inMiB(maxBytes)}, which is the limit.`;
+        throw new CasementError('LimitExceeded', message);
+      }
+      yield chunk;
+    }
   } catch (error) {
-    options.signal?.throwIfAborted();
+    signal?.throwIfAborted();
     throw explain(attempt, error);
   }
 }
 
 /** Reads all that a URL serves. Returns `undefined` if that is more than `maxBytes`. */
-export async function readWhole(address: string, maxBytes: number): Promise<Buffer | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of readUrl(address)) {
-    size += chunk.length;
-    if (size > maxBytes) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+export function readWhole(address: string, maxBytes: number): Promise<Buffer | undefined> {
+  return buffer(readUrl(address, { maxBytes })).catch((error: unknown) => {
+    if (hasReason(error, 'LimitExceeded')) return undefined;
+    throw error;
+  });
 }
 
-/** Strips the query from a URL for use in messages, because a signed URL carries its secret there. */
-export function displayUrl(address: string): string {
-  return address.replace(/\?.*/s, '');
-}
-
-async function openFile(url: URL, { signal }: ReadOptions): Promise<AsyncIterable<Buffer>> {
-  return (await open(url)).createReadStream({ signal });
-}
-
-async function followRedirects(attempt: Attempt, options: ReadOptions): Promise<AsyncIterable<Buffer>> {
+async function openUrl(attempt: Attempt, options: ReadOptions): Promise<AsyncIterable<Buffer>> {
   let url = new URL(attempt.address);
+  if (url.protocol === 'file:') return (await open(url)).createReadStream({ signal: options.signal });
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const proxy = proxyFor(url, process.env);
     attempt.route = proxy && new ProxyRoute(proxy, url);
@@ -58,7 +56,7 @@ async function followRedirects(attempt: Attempt, options: ReadOptions): Promise<
     const { statusCode = 0, headers } = response;
     if (statusCode === 200) return response;
     response.destroy();
-    if (!REDIRECT_STATUSES.includes(statusCode) || !headers.location) throw refusal(attempt, statusCode);
+    if (!REDIRECT_STATUSES.includes(statusCode) || !headers.location) throw statusError(attempt, statusCode);
     const next = new URL(headers.location, url);
     if (next.protocol !== 'https:' && next.protocol !== url.protocol) {
       throw missing(attempt, `redirects from ${url.protocol} to ${next.protocol}, which is not safe to follow`);
@@ -68,7 +66,7 @@ async function followRedirects(attempt: Attempt, options: ReadOptions): Promise<
   throw missing(attempt, `redirects more than ${MAX_REDIRECTS} times`);
 }
 
-function refusal(attempt: Attempt, status: number): CasementError {
+function statusError(attempt: Attempt, status: number): CasementError {
   if (isRetryableStatus(status)) return unreachable(attempt, `HTTP ${status}`);
   if (status === 404) return missing(attempt, 'does not exist (HTTP 404)');
   const orProxy = attempt.route ? ` or by ${attempt.route.label}` : '';

@@ -35,9 +35,8 @@ export class FileStore {
     const fingerprint = [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join();
     if (this.verified.get(sha256) !== fingerprint) {
       const settled = Date.now() - stats.ctimeMs > CLOCK_GRAIN_MS;
-      const actual = await hashStream(createReadStream(path, { signal, highWaterMark: 2 ** 20 })).catch(() =>
-        signal.throwIfAborted(),
-      );
+      const content = createReadStream(path, { signal, highWaterMark: 2 ** 20 });
+      const actual = await hashStream(content).catch(() => signal.throwIfAborted());
       if (actual !== sha256) return undefined;
       if (settled) this.verified.set(sha256, fingerprint);
     }
@@ -51,23 +50,21 @@ export class FileStore {
     await this.removeAbandoned();
     const partial = join(this.partialDir, randomUUID());
     const hash = createHash('sha256');
-    let size = 0;
-    async function* measured() {
+    async function* hashed() {
       for await (const chunk of content) {
         hash.update(chunk);
-        size += chunk.length;
         yield chunk;
       }
     }
     const output = createWriteStream(partial);
     const closed = new Promise<void>((resolve) => output.once('close', resolve));
     try {
-      await pipeline(measured, output, { signal });
+      await pipeline(hashed, output, { signal });
       const sha256 = hash.digest('hex');
       check?.(sha256);
       const path = join(this.filesDir, sha256);
       await rename(partial, path);
-      return { path, sha256, size } satisfies StoredFile;
+      return { path, sha256, size: output.bytesWritten } satisfies StoredFile;
     } finally {
       // After an early failure the file may not have been created yet.
       output.destroy();

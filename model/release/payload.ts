@@ -1,13 +1,7 @@
 import { CasementError } from '../util/errors.js';
+import { sha256 } from '../util/hash.js';
+import { programFault } from './programs.js';
 import { chooseVersions, type ReleaseVersions } from './sources.js';
-
-/** A file of WMCO's payload that goes into a release. */
-export interface PayloadFile {
-  artifact: string;
-  fileName: string;
-  /** Its possible paths under the payload folder, compressed or not. */
-  paths: string[];
-}
 
 /** Versions that were read from a payload's programs, or given as flags. */
 export interface PayloadVersions {
@@ -15,9 +9,10 @@ export interface PayloadVersions {
   containerd?: string;
 }
 
-function file(fileName: string, ...folders: string[]): PayloadFile {
+/** Describes a file of WMCO's payload, with each path that it may have there, compressed or not. */
+function file(fileName: string, ...folders: string[]) {
   const paths = folders.flatMap((folder) => [`${folder}${fileName}.tar.gz`, `${folder}${fileName}`]);
-  return { artifact: fileName.replace(/\.exe$/, ''), fileName, paths };
+  return { name: fileName.replace(/\.exe$/, ''), fileName, paths };
 }
 
 export const PAYLOAD_FILES = [
@@ -36,6 +31,13 @@ export const PAYLOAD_FILES = [
   file('ecr-credential-provider.exe', ''),
   file('hns.psm1', 'powershell/'),
 ];
+
+/** Checks a file against its digest. With no digest, it finds only the damage that shows. */
+export function payloadFileFault(fileName: string, content: Buffer, digest?: string): string | undefined {
+  if (!digest) return fileName.endsWith('.exe') || content.length === 0 ? programFault(content) : undefined;
+  const actual = sha256(content);
+  return actual === digest ? undefined : `has SHA-256 ${actual}, but sha256sum says ${digest}`;
+}
 
 const SOURCES = [
   { flag: 'kubernetes', program: 'kubelet.exe' },
@@ -59,7 +61,8 @@ export function payloadVersions(found: PayloadVersions, given: PayloadVersions):
 export function overrideWarnings(found: PayloadVersions, given: PayloadVersions): string[] {
   const numbers = (version: string) => /\d+\.\d+\.\d+/.exec(version)?.[0];
   return SOURCES.flatMap(({ flag, program }) => {
-    const [own, typed] = [found[flag], given[flag]];
+    const own = found[flag];
+    const typed = given[flag];
     if (!own || !typed || numbers(own) === numbers(typed)) return [];
     return `${program} says that it is ${own}, but the release will say ${typed}, as --${flag} asks.`;
   });

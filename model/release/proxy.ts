@@ -1,8 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import { CasementError } from '../util/errors.js';
 
-type Environment = Partial<Record<string, string>>;
-
 export interface DownloadProxy {
   /** The environment variable that names it. */
   variable: string;
@@ -18,13 +16,11 @@ const NEVER_PROXIED = ['localhost', '127.0.0.0/8', '::1'];
  * Chooses the proxy for a URL by Go's rules, which a cluster's variables are written for. The proxy-from-env package
  * would not do: it has no address ranges, and a domain in its NO_PROXY does not cover subdomains.
  */
-export function proxyFor(url: URL, env: Environment): DownloadProxy | undefined {
+export function proxyFor(url: URL, env: NodeJS.ProcessEnv): DownloadProxy | undefined {
   const proxy = setting(env, url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');
-  const exceptions =
-    setting(env, 'NO_PROXY')
-      ?.value.toLowerCase()
-      .match(/[^\s,]+/g) ?? [];
-  if (!proxy || [...NEVER_PROXIED, ...exceptions].some((entry) => covers(entry, url))) return undefined;
+  const noProxy = setting(env, 'NO_PROXY')?.value.toLowerCase() ?? '';
+  const exceptions = [...NEVER_PROXIED, ...(noProxy.match(/[^\s,]+/g) ?? [])];
+  if (!proxy || exceptions.some((entry) => covers(entry, url))) return undefined;
   return parseProxy(proxy.variable, proxy.value);
 }
 
@@ -33,7 +29,7 @@ export const socketHost = (url: URL) => withoutBrackets(url.hostname);
 
 const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, '$1');
 
-function setting(env: Environment, name: string) {
+function setting(env: NodeJS.ProcessEnv, name: string) {
   return [name, name.toLowerCase()]
     .map((variable) => ({ variable, value: env[variable]?.trim() ?? '' }))
     .find(({ value }) => value);
@@ -59,12 +55,10 @@ function coversAddress(entry: string, host: string): boolean {
 
 // No message repeats the value, which may hold a password.
 function parseProxy(variable: string, value: string): DownloadProxy {
-  const invalid = (what: string) =>
-    new CasementError(
-      'ProxyInvalid',
-      `${variable} ${what}. Set it to http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, ` +
-        'with any "/", "?", "#" or "%" in the user and password percent-encoded.',
-    );
+  const remedy =
+    'Set it to http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, ' +
+    'with any "/", "?", "#" or "%" in the user and password percent-encoded.';
+  const invalid = (what: string) => new CasementError('ProxyInvalid', `${variable} ${what}. ${remedy}`);
   const address = value.includes('://') ? value : `http://${value}`;
   if (!URL.canParse(address)) throw invalid('is not a valid URL');
   const { protocol, origin, username, password, pathname, search, hash } = new URL(address);

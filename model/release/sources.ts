@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import semver from 'semver';
 import type { ReleaseSpec } from '../api/release.js';
 import { CasementError } from '../util/errors.js';
@@ -11,10 +12,7 @@ export interface Download {
   programs: { name: string; member?: string }[];
 }
 
-export interface ReleaseVersions {
-  kubernetesVersion: string;
-  containerdVersion: string;
-}
+export type ReleaseVersions = Omit<ReleaseSpec, 'artifacts'>;
 
 /** The versions of a release's optional programs, as the user typed them. */
 export interface OptionalVersions {
@@ -62,11 +60,8 @@ export function chooseVersions(kubernetes: string, containerd?: string): Release
       ? CONTAINERD_SUPPORT[minor] && DEFAULT_CONTAINERD
       : fullVersion('--containerd', containerd, DEFAULT_CONTAINERD);
   if (!containerdVersion) {
-    throw new CasementError(
-      'Usage',
-      `Casement has no default containerd for Kubernetes ${minor}. ` +
-        'Choose one from the table at https://containerd.io/releases/ and pass it as --containerd.',
-    );
+    const remedy = 'Choose one from the table at https://containerd.io/releases/ and pass it as --containerd.';
+    throw new CasementError('Usage', `Casement has no default containerd for Kubernetes ${minor}. ${remedy}`);
   }
   if (!semver.satisfies(containerdVersion, CONFIGURABLE_CONTAINERD, { includePrerelease: true })) {
     throw new CasementError('Usage', `Casement cannot configure containerd ${containerdVersion}. Choose 1.7 or 2.x.`);
@@ -97,7 +92,8 @@ function fullVersion(flag: string, text: string, example: string): string {
 /** Warns of an unlisted or end-of-life containerd. It is not an error, since the table grows after our release. */
 export function supportWarning(versions: ReleaseVersions, now = Date.now()): string | undefined {
   const { kubernetesVersion, containerdVersion } = versions;
-  const [minor, line] = [majorMinor(kubernetesVersion), majorMinor(containerdVersion)];
+  const minor = majorMinor(kubernetesVersion);
+  const line = majorMinor(containerdVersion);
   const listed = line === majorMinor(DEFAULT_CONTAINERD) ? undefined : CONTAINERD_SUPPORT[minor];
   if (listed && !listed.some((first) => semver.satisfies(containerdVersion, `~${first}`))) {
     const lines = listed.map((first) => `${first}+`).join(', ');
@@ -106,11 +102,6 @@ export function supportWarning(versions: ReleaseVersions, now = Date.now()): str
   const end = END_OF_LIFE[line];
   if (!end || Date.parse(end) > now) return undefined;
   return `containerd ${line} reached its end of life on ${end}, and gets no security fixes. Choose a later one.`;
-}
-
-/** The name includes both versions, because a release cannot be changed once it is applied. */
-export function defaultReleaseName({ kubernetesVersion, containerdVersion }: ReleaseVersions): string {
-  return `${kubernetesVersion}-containerd-${containerdVersion}`.toLowerCase();
 }
 
 /** Names a release by a hash of its contents, for when its versions alone do not identify it. */
@@ -158,16 +149,12 @@ export function optionalDownloads({ windowsExporter, ecrCredentialProvider }: Op
   return downloads;
 }
 
-export const urlBeside = (url: string, name: string) => url.slice(0, url.lastIndexOf('/') + 1) + name;
-
 export const urlUnder = (base: string, path: string) =>
   `${base.replace(/\/$/, '')}/${path.split('/').map(encodeURIComponent).join('/')}`;
-
-export const urlFileName = (url: string) => url.slice(url.lastIndexOf('/') + 1);
 
 /** Lists where a mirror or folder may keep a download. The bare name is last, as kubelet.exe's has no version. */
 export function copyUrls(url: string, base: string): string[] {
   const { host, pathname } = new URL(url);
   const root = base.replace(/\/$/, '');
-  return [`${root}${pathname}`, `${root}/${host}${pathname}`, `${root}/${urlFileName(url)}`];
+  return [`${root}${pathname}`, `${root}/${host}${pathname}`, `${root}/${posix.basename(url)}`];
 }

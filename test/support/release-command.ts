@@ -1,12 +1,16 @@
 // Runs "casement release" in the test's own process, where its downloads can be answered.
 
+import assert from 'node:assert/strict';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
-import { devNull } from 'node:os';
-import { basename } from 'node:path';
+import { devNull, tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
 import { mock } from 'node:test';
 import { parse } from 'yaml';
 import { releaseCommand } from '../../cli/commands/release/index.js';
+import { ArtifactCache } from '../../clients/artifacts/cache.js';
+import type { Artifact } from '../../model/api/release.js';
 import { serve, type Files, type TestServer } from './downloads.js';
 
 /** Of the latest run, also one that failed. */
@@ -31,13 +35,47 @@ export async function runRelease(...args: string[]) {
   return parse(printed.stdout, { version: '1.1' });
 }
 
-/** Answers for every https site, at /HOST/PATH, until the mocks are restored. So no test can dial one. */
-export async function serveOfficialSites(files: Files): Promise<TestServer> {
-  const server = await serve({ ...files });
-  mock.method(https, 'get', (url: URL, options, answer) =>
-    http.get(`${server.url}/${url.host}${url.pathname}`, { ...options, agent: undefined }, answer),
-  );
-  return server;
+export const build = (...args: string[]) => runRelease('build', '--kubernetes', 'v1.34.3', ...args);
+
+export async function assertFails(args: string[], reason: string, message: RegExp) {
+  await assert.rejects(build(...args), { reason, message });
+  assert.equal(printed.stdout, '');
+}
+
+/** The present test's folder and server. */
+export let dir: string;
+export let server: TestServer;
+
+/** Gives each test a folder, and a server that answers for every https site at /HOST/PATH. So no test can dial one. */
+export function useOfficialSites(files: Files) {
+  beforeEach(async () => {
+    dir = mkdtempSync(join(tmpdir(), 'casement-release-'));
+    server = await serve({ ...files });
+    mock.method(https, 'get', (url: URL, options, answer) =>
+      http.get(`${server.url}/${url.host}${url.pathname}`, { ...options, agent: undefined }, answer),
+    );
+  });
+
+  afterEach(() => {
+    mock.restoreAll();
+    server.close();
+    rmSync(dir, { recursive: true });
+  });
+}
+
+/** Returns the program that a worker would get for the artifact. */
+export async function fetchProgram(artifact: Artifact): Promise<string> {
+  return readFileSync((await new ArtifactCache(join(dir, 'cache')).ensure(artifact)).path, 'utf8');
+}
+
+/** Adds a test for each wrong command line. */
+export function itRefuses(wrongUses: [args: string, message: RegExp][]) {
+  for (const [args, message] of wrongUses) {
+    it(`refuses ${args} before any download`, async () => {
+      await assertFails(args.split(' '), 'Usage', message);
+      assert.deepEqual(server.requests, []);
+    });
+  }
 }
 
 export const LAYOUTS = {

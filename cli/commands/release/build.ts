@@ -1,13 +1,12 @@
 import { isAbsolute, normalize } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Command } from 'commander';
-import { pinCsiProxy } from '../../../clients/artifacts/csi-proxy.js';
-import { pinDownload } from '../../../clients/artifacts/release-builder.js';
+import { pinCsiProxy, pinDownload } from '../../../clients/artifacts/release-builder.js';
 import { REQUIRED_ARTIFACTS, type Artifact } from '../../../model/api/release.js';
 import {
   chooseVersions,
+  containerdAfter,
   copyUrls,
-  defaultReleaseName,
   nameByContents,
   officialDownloads,
   optionalDownloads,
@@ -15,14 +14,15 @@ import {
   urlUnder,
   type OptionalVersions,
 } from '../../../model/release/sources.js';
+import { errorMessage, hasReason } from '../../../model/util/errors.js';
 import { usageError } from '../../common/input.js';
-import { withCluster, type ClusterFlags } from '../../common/options.js';
-import { warn } from '../../common/output.js';
-import { containerdForFleet } from './containerd.js';
-import { folderUrl, looksLikeUrl, publicUrl } from './locations.js';
-import { releaseWriter, reportPinned, type OutputOptions } from './output.js';
+import { usingCluster, withCluster, type ClusterFlags } from '../../common/options.js';
+import { say, warn } from '../../common/output.js';
+import { folderUrl, publicUrl, releaseWriter, reportPinned, type ReleaseFlags } from './common.js';
 
-interface BuildOptions extends OutputOptions, OptionalVersions, ClusterFlags {
+const LOOKS_LIKE_URL = /^(file:|https?:|[a-z][a-z0-9+.-]+:\/\/)/i;
+
+interface Flags extends ReleaseFlags, OptionalVersions, ClusterFlags {
   kubernetes: string;
   containerd?: string;
   csiProxy?: string;
@@ -45,15 +45,14 @@ export function releaseBuildCommand(): Command {
   return withCluster(command).action(build);
 }
 
-async function build(options: BuildOptions): Promise<void> {
-  const write = releaseWriter(options);
-  const asked = chooseVersions(options.kubernetes, options.containerd);
-  const optional = optionalDownloads(options);
-  const copyBase = await resolveCopyBase(options);
-  const csiProxy = options.csiProxy === undefined ? undefined : csiProxyUrls(options.csiProxy, copyBase);
-  const containerd = options.containerd ?? (await containerdForFleet(options, asked.containerdVersion));
-  const versions = chooseVersions(options.kubernetes, containerd);
-  const downloads = [...officialDownloads(versions), ...optional];
+async function build(flags: Flags): Promise<void> {
+  const write = releaseWriter(flags);
+  const asked = chooseVersions(flags.kubernetes, flags.containerd);
+  const optional = optionalDownloads(flags);
+  const copyBase = await resolveCopyBase(flags);
+  const csiProxy = flags.csiProxy === undefined ? undefined : csiProxyUrls(flags.csiProxy, copyBase);
+  const containerd = flags.containerd ?? (await containerdForFleet(flags, asked.containerdVersion));
+  const versions = chooseVersions(flags.kubernetes, containerd);
   const warning = supportWarning(versions);
   if (warning) warn(warning);
 
@@ -62,49 +61,64 @@ async function build(options: BuildOptions): Promise<void> {
     reportPinned(artifact);
     artifacts.push(artifact);
   };
-  for (const download of downloads) (await pinDownload(download, copyBase)).forEach(add);
+  for (const one of [...officialDownloads(versions), ...optional]) (await pinDownload(one, copyBase)).forEach(add);
   if (csiProxy) add(await pinCsiProxy(csiProxy));
-  pathWarnings(artifacts, versions.kubernetesVersion).forEach(warn);
+  warnOfPaths(artifacts, versions.kubernetesVersion);
 
   const spec = { ...versions, artifacts };
-  const name = defaultReleaseName(versions);
+  // The name includes both versions, because a release cannot be changed once it is applied.
+  const name = `${versions.kubernetesVersion}-containerd-${versions.containerdVersion}`.toLowerCase();
   write(spec, artifacts.length > REQUIRED_ARTIFACTS.length ? nameByContents(name, spec) : name);
 }
 
-function pathWarnings(artifacts: Artifact[], kubernetesVersion: string): string[] {
-  const findUrl = (program: string) => artifacts.find(({ name }) => name === program)?.url ?? '';
-  const warnings: string[] = [];
-  if (!findUrl('kubelet').includes(`/${kubernetesVersion}/`)) {
-    warnings.push(`kubelet.exe's path names no version. Make sure that it is ${kubernetesVersion}.`);
+/** Returns the containerd version that the fleet can upgrade to, or `undefined` to keep the default. */
+async function containerdForFleet(flags: Flags, defaultVersion: string): Promise<string | undefined> {
+  try {
+    // Until a rollout ends, some nodes still run the last good release.
+    const versions = await usingCluster(flags, async ({ settings }) => {
+      const { spec, status } = await settings.fleet();
+      return [status.lastGood?.release.containerdVersion, await settings.containerdVersion(spec.release)];
+    });
+    const running = [...new Set(versions)].filter((version) => version !== undefined);
+    const next = containerdAfter(running);
+    if (next && next !== defaultVersion)
+      say(`► The fleet has containerd ${running.join(' and ')}, so this release has ${next}, not ${defaultVersion}`);
+    return next;
+  } catch (error) {
+    if (hasReason(error, 'WrongCluster')) throw error;
+    if (hasReason(error, 'FleetMissing')) return undefined;
+    const remedy =
+      "Nodes on 2.0 or 2.1 cannot go there in one step: for those, build it with their cluster's --context.";
+    say(`► No fleet was read, so this release has containerd ${defaultVersion}. ${remedy} ${errorMessage(error)}`);
+    return undefined;
   }
-  if (findUrl('csi-proxy').startsWith('file:') && !findUrl('kubelet').startsWith('file:')) {
-    warnings.push('csi-proxy is a file on this machine. Every worker must see it at the same path.');
-  }
-  return warnings;
 }
 
-async function resolveCopyBase({ mirror, from }: BuildOptions): Promise<string | undefined> {
+function warnOfPaths(artifacts: Artifact[], version: string): void {
+  const findUrl = (program: string) => artifacts.find(({ name }) => name === program)?.url ?? '';
+  if (!findUrl('kubelet').includes(`/${version}/`))
+    warn(`kubelet.exe's path names no version. Make sure that it is ${version}.`);
+  if (findUrl('csi-proxy').startsWith('file:') && !findUrl('kubelet').startsWith('file:'))
+    warn('csi-proxy is a file on this machine. Every worker must see it at the same path.');
+}
+
+async function resolveCopyBase({ mirror, from }: Flags): Promise<string | undefined> {
   if (mirror !== undefined && from !== undefined) throw usageError('Give either --mirror or --from, not both.');
-  if (from !== undefined) {
-    return folderUrl(from, `--from "${from}" is not a folder. Give the one that holds the downloads.`);
-  }
+  if (from !== undefined) return folderUrl(from, `--from "${from}" is not a folder. Give the one with the downloads.`);
   if (mirror === undefined) return undefined;
-  const url = publicUrl('--mirror', mirror, ['http:', 'https:']);
-  if (!url) throw usageError('--mirror must start with https:// or http://. For a folder, use --from.');
-  return url;
+  const url = publicUrl('--mirror', mirror);
+  if (url?.startsWith('http')) return url;
+  throw usageError('--mirror must start with https:// or http://. For a folder, use --from.');
 }
 
 /** Lists the URLs to try, in order. A mirror or folder may have a copy of the download, or the relative path. */
 function csiProxyUrls(text: string, copyBase?: string): string[] {
-  const unusable = usageError('--csi-proxy must be a path, or an http, https or file URL.');
-  if (!text) throw unusable;
-  if (!looksLikeUrl(text)) {
-    const inCopies =
-      copyBase && !isAbsolute(text) && !text.startsWith('.') ? [urlUnder(copyBase, normalize(text))] : [];
-    return [...inCopies, pathToFileURL(text).href];
+  if (text && !LOOKS_LIKE_URL.test(text)) {
+    const isInCopies = copyBase && !isAbsolute(text) && !text.startsWith('.');
+    return [...(isInCopies ? [urlUnder(copyBase, normalize(text))] : []), pathToFileURL(text).href];
   }
-  const url = publicUrl('--csi-proxy', text, ['http:', 'https:', 'file:']);
-  if (!url) throw unusable;
+  const url = publicUrl('--csi-proxy', text);
+  if (!url) throw usageError('--csi-proxy must be a path, or an http, https or file URL.');
   if (!copyBase || url.startsWith('file:') || url.startsWith(urlUnder(copyBase, ''))) return [url];
   return [...copyUrls(url, copyBase), url];
 }

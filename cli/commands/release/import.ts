@@ -6,12 +6,7 @@ import { overrideWarnings, payloadVersions, type PayloadVersions } from '../../.
 import { nameByContents } from '../../../model/release/sources.js';
 import { usageError } from '../../common/input.js';
 import { warn } from '../../common/output.js';
-import { folderUrl, publicUrl } from './locations.js';
-import { releaseWriter, reportPinned, type OutputOptions } from './output.js';
-
-interface ImportOptions extends OutputOptions, PayloadVersions {
-  url?: string;
-}
+import { folderUrl, publicUrl, releaseWriter, reportPinned, type ReleaseFlags } from './common.js';
 
 export function releaseImportCommand(): Command {
   return new Command('import')
@@ -25,15 +20,17 @@ export function releaseImportCommand(): Command {
     .action(importPayload);
 }
 
-async function importPayload(dir: string, options: ImportOptions): Promise<void> {
-  const write = releaseWriter(options);
+async function importPayload(dir: string, flags: ReleaseFlags & PayloadVersions & { url?: string }): Promise<void> {
+  const write = releaseWriter(flags);
   const here = await folderUrl(dir, `"${dir}" is not a folder. Copy /payload out of WMCO's image, and give the copy.`);
-  const payload = await readPayload(dir, options.url === undefined ? here : baseUrl(options.url));
-  const { artifacts, unverified } = payload;
-  const spec = { ...payloadVersions(payload.versions, options), artifacts };
+  const { artifacts, versions, unverified } = await readPayload(
+    dir,
+    flags.url === undefined ? here : baseUrl(flags.url),
+  );
+  const spec = { ...payloadVersions(versions, flags), artifacts };
 
   artifacts.forEach(reportPinned);
-  overrideWarnings(payload.versions, options).forEach(warn);
+  overrideWarnings(versions, flags).forEach(warn);
   if (unverified.length > 0) {
     const files = unverified.length === artifacts.length ? 'its files' : unverified.join(', ');
     warn(`The payload has no checksum for ${files}. The release pins what is there now.`);
@@ -42,7 +39,7 @@ async function importPayload(dir: string, options: ImportOptions): Promise<void>
 }
 
 function baseUrl(text: string): string {
-  const url = isAbsolute(text) ? pathToFileURL(text).href : publicUrl('--url', text, ['http:', 'https:', 'file:']);
+  const url = isAbsolute(text) ? pathToFileURL(text).href : publicUrl('--url', text);
   if (!url) throw usageError('--url must be an absolute path, or start with https://, http:// or file:///.');
   return url;
 }

@@ -1,15 +1,23 @@
 import assert from 'node:assert/strict';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { rmSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
-import { mock } from 'node:test';
-import { ArtifactCache } from '../../../../clients/artifacts/cache.js';
 import { releaseProblems, ReleaseSpecSchema } from '../../../../model/api/release.js';
 import { chooseVersions, containerdAfter, supportWarning } from '../../../../model/release/sources.js';
 import { hasReason } from '../../../../model/util/errors.js';
 import { sha256 } from '../../../../model/util/hash.js';
-import { tarball, writeFiles, type Files, type TestServer } from '../../../support/downloads.js';
-import { laidOut, LAYOUTS, printed, runRelease, serveOfficialSites } from '../../../support/release-command.js';
+import { tarball, writeFiles, type Files } from '../../../support/downloads.js';
+import {
+  assertFails,
+  build,
+  dir,
+  fetchProgram,
+  itRefuses,
+  laidOut,
+  LAYOUTS,
+  printed,
+  server,
+  useOfficialSites,
+} from '../../../support/release-command.js';
 
 const KUBELET = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kubelet.exe';
 const RUNNER = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kube-log-runner.exe';
@@ -28,34 +36,12 @@ const PUBLISHED: Files = {
 };
 
 describe('casement release build', () => {
-  let dir: string;
-  let server: TestServer;
-
-  beforeEach(async () => {
-    dir = mkdtempSync(join(tmpdir(), 'casement-release-'));
-    server = await serveOfficialSites(PUBLISHED);
-  });
-
-  afterEach(() => {
-    mock.restoreAll();
-    server.close();
-    rmSync(dir, { recursive: true });
-  });
-
-  const build = (...args: string[]) => runRelease('build', '--kubernetes', 'v1.34.3', ...args);
+  useOfficialSites(PUBLISHED);
 
   async function assertUsable(release) {
     const spec = ReleaseSpecSchema.parse(release.spec);
     assert.deepEqual(releaseProblems(spec), []);
-    for (const artifact of spec.artifacts) {
-      const { path } = await new ArtifactCache(join(dir, 'cache')).ensure(artifact);
-      assert.equal(readFileSync(path, 'utf8'), `I am ${artifact.name}`);
-    }
-  }
-
-  async function assertFails(args: string[], reason: string, message: RegExp) {
-    await assert.rejects(build(...args), { reason, message });
-    assert.equal(printed.stdout, '');
+    for (const artifact of spec.artifacts) assert.equal(await fetchProgram(artifact), `I am ${artifact.name}`);
   }
 
   it('pins the official downloads, reading only their checksums', async () => {
@@ -148,7 +134,7 @@ describe('casement release build', () => {
     });
   }
 
-  const wrongUses: [string, RegExp][] = [
+  itRefuses([
     ['--kubernetes 1.34', /--kubernetes "1.34" is not a full version/],
     ['--kubernetes 1.99.0', /no default containerd for Kubernetes 1.99.*--containerd/],
     ['--containerd latest', /--containerd "latest" is not a full version/],
@@ -159,13 +145,7 @@ describe('casement release build', () => {
     ['--mirror https://me:hunter2@127.0.0.1', /^(?!.*hunter2).*no user, password/],
     ['--from package.json', /is not a folder/],
     ['--from . --mirror https://127.0.0.1', /not both/],
-  ];
-  for (const [args, message] of wrongUses) {
-    it(`refuses ${args} before any download`, async () => {
-      await assertFails(args.split(' '), 'Usage', message);
-      assert.deepEqual(server.requests, []);
-    });
-  }
+  ]);
 
   it('takes versions with or without v, and drops a distribution suffix', () => {
     const expected = { kubernetesVersion: 'v1.34.3', containerdVersion: '1.7.28' };

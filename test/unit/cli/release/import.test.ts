@@ -130,7 +130,7 @@ describe('casement release import', () => {
     });
     rmSync(join(payload, 'powershell'), { recursive: true });
     const lines = [
-      `kube-node/kube-proxy.exe.tar.gz holds a file that has SHA-256 ${sha256('MZ altered')}, but sha256sum says`,
+      `kube-node/kube-proxy.exe.tar.gz holds a kube-proxy.exe that has SHA-256 ${sha256('MZ altered')}, but sha256sum says`,
       'cni/host-local.exe.tar.gz holds no host-local.exe',
       'cni/win-bridge.exe.tar.gz cannot be read as a .tar.gz',
       'cni/win-overlay.exe.tar.gz cannot be read as a .tar.gz',

@@ -1,14 +1,22 @@
 import assert from 'node:assert/strict';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { mock } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { ArtifactCache } from '../../../../clients/artifacts/cache.js';
 import { chooseVersions, officialDownloads } from '../../../../model/release/sources.js';
 import { sha256 } from '../../../../model/util/hash.js';
-import { tarball, writeFiles, type Files, type TestServer } from '../../../support/downloads.js';
-import { laidOut, LAYOUTS, printed, runRelease, serveOfficialSites } from '../../../support/release-command.js';
+import { tarball, writeFiles, type Files } from '../../../support/downloads.js';
+import {
+  assertFails,
+  build,
+  dir,
+  fetchProgram,
+  itRefuses,
+  laidOut,
+  LAYOUTS,
+  printed,
+  server,
+  useOfficialSites,
+} from '../../../support/release-command.js';
 
 const EXPORTER =
   '/github.com/prometheus-community/windows_exporter/releases/download/v0.31.8/windows_exporter-0.31.8-amd64.exe';
@@ -36,37 +44,17 @@ const PUBLISHED: Files = {
 const ALL = ['--windows-exporter', 'v0.31.8', '--ecr-credential-provider', '1.36.2', '--csi-proxy', `https:/${CSI}`];
 
 describe('casement release build with optional programs', () => {
-  let dir: string;
-  let server: TestServer;
-
-  beforeEach(async () => {
-    dir = mkdtempSync(join(tmpdir(), 'casement-optional-'));
-    server = await serveOfficialSites(PUBLISHED);
-  });
-
-  afterEach(() => {
-    mock.restoreAll();
-    server.close();
-    rmSync(dir, { recursive: true });
-  });
-
-  const build = (...args: string[]) => runRelease('build', '--kubernetes', 'v1.34.3', ...args);
+  useOfficialSites(PUBLISHED);
 
   async function assertAdds(release, names = ['windows_exporter', 'ecr-credential-provider', 'csi-proxy']) {
     const contents: string[] = [];
     for (const artifact of release.spec.artifacts.slice(4)) {
-      const { path } = await new ArtifactCache(join(dir, 'cache')).ensure(artifact);
-      contents.push(`${artifact.name}: ${readFileSync(path, 'utf8')}`);
+      contents.push(`${artifact.name}: ${await fetchProgram(artifact)}`);
     }
     assert.deepEqual(
       contents,
       names.map((name) => `${name}: MZ ${name}`),
     );
-  }
-
-  async function assertFails(args: string[], reason: string, message: RegExp) {
-    await assert.rejects(build(...args), { reason, message });
-    assert.equal(printed.stdout, '');
   }
 
   it('pins the official downloads by their checksums, and csi-proxy by its bytes', async () => {
@@ -120,6 +108,16 @@ describe('casement release build with optional programs', () => {
     await assertFails(args, 'ArtifactMissing', /^csi-proxy: it was not found.\n( {2}http.*404.*\n){4}Give --csi-proxy/);
   });
 
+  it('names the copies that it tried before an address that is out of reach', async () => {
+    server.routes[CSI] = (_request, response) => response.writeHead(503).end();
+    const args = ['--mirror', `${server.url}/mirror`, '--csi-proxy', `https:/${CSI}`];
+    Object.assign(
+      server.routes,
+      laidOut(PUBLISHED, (path) => (path === CSI ? '/elsewhere' : `/mirror${path}`)),
+    );
+    await assertFails(args, 'ArtifactUnreachable', /HTTP 503.* Tried first:\n( {2}http.*404.*\n){3}Give --csi-proxy/);
+  });
+
   const badFiles = {
     'is not a Windows program': '<html>Please log in</html>',
     'holds no csi-proxy.exe': tarball({ 'csi-proxy-1.3.0/main.go': 'package main' }),
@@ -142,16 +140,10 @@ describe('casement release build with optional programs', () => {
     await assertFails([...ALL, '--from', dir], 'ArtifactMissing', /Copy https:.* and its sha256sums.txt file there/);
   });
 
-  const wrongUses: [string, RegExp][] = [
+  itRefuses([
     ['--windows-exporter latest', /--windows-exporter "latest" is not a full version/],
     ['--ecr-credential-provider 1.36', /--ecr-credential-provider "1.36" is not a full version/],
     ['--csi-proxy gs://bucket/csi-proxy.exe', /must be a path, or an http, https or file URL/],
     ['--csi-proxy https://me:hunter2@127.0.0.1/csi', /^(?!.*hunter2).*no user, password/],
-  ];
-  for (const [args, message] of wrongUses) {
-    it(`refuses ${args} before any download`, async () => {
-      await assertFails(args.split(' '), 'Usage', message);
-      assert.deepEqual(server.requests, []);
-    });
-  }
+  ]);
 });
