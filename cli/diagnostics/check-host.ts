@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { logIn, buildHostPlatform } from '../../activities/host/connect.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { SshConnection } from '../../clients/ssh/connection.js';
-import { withForeignFiles } from '../../clients/windows/foreign-files.js';
+import { withForeignFiles } from '../../clients/windows/host-reader.js';
 import { platformCommand, PROBE_COMMAND, readinessCommand } from '../../clients/windows/scripts.js';
 import { PowerShell } from '../../clients/windows/shell.js';
 import { keyFingerprint } from '../../model/api/host-key.js';
@@ -101,7 +101,7 @@ async function checkWindows(surroundings: HostCheckContext, session: Session): P
 }
 
 export function checkHost(surroundings: HostCheckContext, host: HostRecord): Promise<CheckResult[]> {
-  const { address, username, declaredHostKey, hostKey } = host.spec;
+  const { username, declaredHostKey, hostKey } = host.spec;
   return attempt('SSH', async () => {
     const ssh = await logIn(surroundings.cluster, host, (target) => SshConnection.open(target));
     try {
@@ -109,7 +109,7 @@ export function checkHost(surroundings: HostCheckContext, host: HostRecord): Pro
         found: `${username} logs in, and it shows ${keyFingerprint(ssh.hostKey)}`,
         required: (declaredHostKey ?? hostKey) ? 'that host key' : 'any host key, until one is pinned',
       });
-      return [login, ...(await checkWindows(surroundings, { host, ssh, shell: new PowerShell(ssh, address) }))];
+      return [login, ...(await checkWindows(surroundings, { host, ssh, shell: new PowerShell(ssh) }))];
     } finally {
       ssh.close();
     }

@@ -3,21 +3,17 @@ import type { Duplex } from 'node:stream';
 import pLimit from 'p-limit';
 import ssh2 from 'ssh2';
 import { formatKey, keyFingerprint } from '../../model/api/host-key.js';
-import {
-  AuthError,
-  toBastionError,
-  bastionForbids,
-  ConnectionLostError,
-  HostKeyError,
-  UnreachableError,
-} from './errors.js';
-import { collectOutput, type Output } from './exec.js';
+import { LIMITS } from '../../model/api/limits.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
+import { AuthError, bastionForbids, HostKeyError, toBastionError, UnreachableError } from './errors.js';
 import { PendingCalls } from './pending-calls.js';
 import type { PrivateKey } from './private-key.js';
 import { Sftp } from './sftp.js';
 
 const HANDSHAKE_TIMEOUT_MS = 15_000;
 const ADMINISTRATIVELY_PROHIBITED = 1;
+/** A longer output is read to its end, because searching it after every packet would hold up the worker. */
+const MAX_SEARCHED_CHARS = 2 ** 20;
 
 /** By default sshd drops connections at random once ten have not logged in yet, and two workers may share a bastion. */
 const limitBastionLogins = pLimit(4);
@@ -54,7 +50,7 @@ export class SshConnection {
   /** The connection to the bastion, which carries this one. */
   private hop?: SshConnection;
 
-  private constructor(private readonly target: SshTarget) {
+  private constructor(readonly target: SshTarget) {
     this.files = new Sftp(this.client, this.calls, target.address);
   }
 
@@ -84,16 +80,35 @@ export class SshConnection {
     return this.target.address;
   }
 
-  /** Runs a command, and returns its output as soon as `isComplete` accepts it. */
-  exec(command: string, timeoutMs: number, isComplete: (stdout: string) => boolean): Promise<Output> {
-    return this.calls.run<Output>(timeoutMs, (done) => {
+  /**
+   * Runs a command, and returns its output when it ends, `isComplete` accepts it, or it has printed too much. The exit
+   * code is left out, because a host's shell may change it.
+   */
+  exec(command: string, timeoutMs: number, isComplete: (stdout: string) => boolean) {
+    const output = { stdout: '', stderr: '' };
+    return this.calls.run<typeof output>(timeoutMs, (done) => {
       this.client.exec(command, (error, channel) => {
         if (error) return this.lose(error.message);
-        collectOutput(channel, {
-          isComplete,
-          onOutput: (output) => done(null, output),
-          onCutOff: () => this.lose('the command gave no exit status'),
+        const finishEarly = () => {
+          done(null, output);
+          channel.close();
+        };
+        const collect = (stream: keyof typeof output) => (chunk: Buffer) => {
+          if (output[stream].length >= LIMITS.replyBytes) return;
+          output[stream] += chunk.toString('latin1');
+          // The caller refuses a reply of this size.
+          if (output[stream].length >= LIMITS.replyBytes) finishEarly();
+        };
+        channel.stderr.on('data', collect('stderr'));
+        channel.on('data', collect('stdout')).on('data', () => {
+          // A detached child can hold the pipe open long after the answer has come.
+          if (output.stdout.length <= MAX_SEARCHED_CHARS && isComplete(output.stdout)) finishEarly();
         });
+        channel.on('close', (code?: number | null) => {
+          if (typeof code === 'number') done(null, output);
+          else if (!isComplete(output.stdout)) this.lose('the command gave no exit status');
+        });
+        channel.end();
       });
     });
   }
@@ -120,7 +135,7 @@ export class SshConnection {
         });
       });
     } catch (error) {
-      throw error instanceof ConnectionLostError ? toBastionError(bastion, error) : error;
+      throw hasReason(error, 'ConnectionLost') ? toBastionError(bastion, error) : error;
     } finally {
       clearTimeout(silence);
     }
@@ -131,11 +146,10 @@ export class SshConnection {
     let ready = false;
     const fail = (cause: string) => (ready ? this.lose(cause) : this.end(new UnreachableError(address, port, cause)));
     if (bastion) {
-      this.hop?.calls.onEnd((error) =>
-        ready
-          ? this.lose(`the bastion ${bastion.address} went away`)
-          : this.end(toBastionError(bastion, error) as Error),
-      );
+      this.hop?.calls.onEnd((error) => {
+        if (ready) this.lose(`the bastion ${bastion.address} went away`);
+        else this.end(toBastionError(bastion, error) as Error);
+      });
     }
     this.client.on('close', () => fail('the host closed the connection'));
     this.client.on('error', (error) => {
@@ -173,8 +187,9 @@ export class SshConnection {
     return false;
   }
 
+  /** Ends the connection. A call in flight may or may not have taken effect on the host. */
   private lose(cause: string): void {
-    this.end(new ConnectionLostError(this.target.address, cause));
+    this.end(new CasementError('ConnectionLost', `The connection to ${this.address} ended in mid-call: ${cause}.`));
   }
 
   private end(error: Error): void {

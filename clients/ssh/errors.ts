@@ -1,5 +1,5 @@
 import { keyFingerprint } from '../../model/api/host-key.js';
-import { CasementError } from '../../model/util/errors.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
 
 /** The host refused the key. It is retried for a while, since on its first boot a host may not have the key yet. */
 export class AuthError extends CasementError {
@@ -38,25 +38,12 @@ export class UnreachableError extends CasementError {
   }
 }
 
-/** The connection ended during a call, which may or may not have taken effect on the host. */
-export class ConnectionLostError extends CasementError {
-  constructor(address: string, cause: string) {
-    super('ConnectionLost', `The connection to ${address} ended in mid-call: ${cause}.`);
-  }
-}
-
 interface BastionLogin {
   address: string;
   port: number;
   username: string;
   key: { fingerprint: string };
   hostKey: string;
-}
-
-function bastionUnreachable({ address, port }: BastionLogin, detail: string): CasementError {
-  const remedy = 'Check spec.ssh.bastion, and that its sshd runs.';
-  const message = `Cannot reach the bastion ${address} on port ${port}: ${detail}. ${remedy}`;
-  return new CasementError('BastionUnreachable', message);
 }
 
 export function bastionForbids({ address, username }: BastionLogin, destination: string): CasementError {
@@ -69,8 +56,7 @@ export function bastionForbids({ address, username }: BastionLogin, destination:
  * Gives a failure at the bastion its own reason. A host's reason would get a Machine replaced, or put the host's pinned
  * key in doubt. A refused key is not retried, because bastions ban clients that keep failing.
  */
-export function toBastionError(bastion: BastionLogin, error: unknown): unknown {
-  const { address, username, key, hostKey } = bastion;
+export function toBastionError({ address, port, username, key, hostKey }: BastionLogin, error: unknown): unknown {
   if (error instanceof AuthError) {
     const remedy = "Check spec.ssh.bastion, and that the public key is in that user's authorized_keys there.";
     const message = `The bastion ${address} refused the key ${key.fingerprint} for user ${username}. ${remedy}`;
@@ -82,6 +68,9 @@ export function toBastionError(bastion: BastionLogin, error: unknown): unknown {
     const message = `The bastion ${address} ${fault}, so nothing was sent to it. ${remedy}`;
     return new CasementError('BastionHostKeyMismatch', message);
   }
-  if (error instanceof UnreachableError) return bastionUnreachable(bastion, error.detail);
-  return error instanceof ConnectionLostError ? bastionUnreachable(bastion, 'the connection ended') : error;
+  if (!hasReason(error, 'HostUnreachable', 'ConnectionLost')) return error;
+  const detail = error instanceof UnreachableError ? error.detail : 'the connection ended';
+  const remedy = 'Check spec.ssh.bastion, and that its sshd runs.';
+  const message = `Cannot reach the bastion ${address} on port ${port}: ${detail}. ${remedy}`;
+  return new CasementError('BastionUnreachable', message);
 }

@@ -24,7 +24,7 @@ function toOpenSsh(pem: string): string {
 }
 
 const USE_ANOTHER = 'Put an RSA, ECDSA or Ed25519 private key there, in PEM or OpenSSH form and with no passphrase.';
-const ENCRYPTED = 'is encrypted: it has a passphrase. Take that off a copy with "ssh-keygen -p -N \'\' -f COPY".';
+const ENCRYPTED = 'is encrypted: it has a passphrase. Remove it from a copy with "ssh-keygen -p -N \'\' -f COPY".';
 const DAMAGED = `is not a private key that SSH can use: it is damaged, or of another type. ${USE_ANOTHER}`;
 
 /** The files that people give by mistake in place of a private key, each with its advice. */
@@ -33,7 +33,7 @@ const MISTAKES: [RegExp, string][] = [
   [/PRIVATE KEY/, 'is not a private key in full: its BEGIN or END line is missing or damaged. Copy it again, whole.'],
   [
     /(ssh|ecdsa)-\S{1,64}\s+AAAA|BEGIN [\w ]{0,8}PUBLIC KEY/,
-    'is a public key. Put its private half there: most often the file of the same name without .pub.',
+    'is a public key. Put the private key there. That is usually the file of the same name without .pub.',
   ],
   [/BEGIN CERTIFICATE/, `is a certificate. ${USE_ANOTHER}`],
   [/^\s*LS0tLS1CRUdJT/, 'is encoded in base64 once too often. Give the key itself to stringData or --from-file.'],

@@ -1,11 +1,32 @@
 import type { Client, SFTPWrapper } from 'ssh2';
 import { CasementError, errorMessage } from '../../model/util/errors.js';
 import type { Done, PendingCalls } from './pending-calls.js';
-import { withWriteWindow } from './write-window.js';
 
 const SFTP_TIMEOUT_MS = 60_000;
 const UPLOAD_TIMEOUT_MS = 60 * 60_000;
 const NO_SUCH_FILE = 2;
+/** ssh2 writes 32 KiB at a time, so this many fill a channel's window of 2 MiB. */
+const MAX_WRITES = 64;
+const MIN_WRITES = 8;
+/** Enough for one host's programs to go at full speed. */
+const SHARED_WRITES = 4 * MAX_WRITES;
+
+let activeUploads = 0;
+
+/**
+ * Tells an upload how many writes it may have in flight. Each write stays in memory until the host answers, so all
+ * uploads share one budget. No upload waits for its share, because a slow host would then hold up the others.
+ */
+export async function withWriteWindow<T>(upload: (writes: number) => Promise<T>): Promise<T> {
+  const share = Math.floor(SHARED_WRITES / ++activeUploads);
+  try {
+    return await upload(Math.max(MIN_WRITES, Math.min(MAX_WRITES, share)));
+  } finally {
+    activeUploads--;
+  }
+}
+
+type Transfer<T> = (sftp: SFTPWrapper, done: Done<T>) => void;
 
 const sftpPath = (windowsPath: string) => `/${windowsPath.replaceAll('\\', '/')}`;
 
@@ -19,8 +40,8 @@ export class Sftp {
     private readonly address: string,
   ) {}
 
-  async exists(path: string): Promise<boolean> {
-    return this.transfer<boolean>(`look for ${path}`, SFTP_TIMEOUT_MS, (sftp, done) => {
+  exists(path: string): Promise<boolean> {
+    return this.transfer<boolean>(`look for ${path}`, (sftp, done) => {
       sftp.stat(sftpPath(path), (error) => {
         if (error && (error as { code?: unknown }).code !== NO_SUCH_FILE) done(error);
         else done(null, !error);
@@ -29,21 +50,19 @@ export class Sftp {
   }
 
   read(path: string): Promise<Buffer> {
-    return this.transfer<Buffer>(`read ${path}`, SFTP_TIMEOUT_MS, (sftp, done) => sftp.readFile(sftpPath(path), done));
+    return this.transfer<Buffer>(`read ${path}`, (sftp, done) => sftp.readFile(sftpPath(path), done));
   }
 
   async write(path: string, content: Buffer | { localPath: string }): Promise<void> {
-    const [what, to] = [`write ${path}`, sftpPath(path)];
-    if (!('localPath' in content))
-      return this.transfer(what, UPLOAD_TIMEOUT_MS, (sftp, done) => sftp.writeFile(to, content, done));
+    const to = sftpPath(path);
+    const upload = (start: Transfer<void>) => this.transfer(`write ${path}`, start, UPLOAD_TIMEOUT_MS);
+    if (!('localPath' in content)) return upload((sftp, done) => sftp.writeFile(to, content, done));
     // A channel carries one 2 MiB window per round trip, so each large file gets its own channel.
     const own = await this.extraChannel();
     try {
       // fastPut keeps many writes in flight; a stream waits a round trip for each.
       await withWriteWindow((concurrency) =>
-        this.transfer(what, UPLOAD_TIMEOUT_MS, (shared, done) =>
-          (own?.sftp ?? shared).fastPut(content.localPath, to, { concurrency }, done),
-        ),
+        upload((shared, done) => (own?.sftp ?? shared).fastPut(content.localPath, to, { concurrency }, done)),
       );
     } finally {
       await own?.close();
@@ -52,13 +71,11 @@ export class Sftp {
 
   /** Does not replace an existing file. */
   async rename(from: string, to: string): Promise<void> {
-    await this.transfer(`rename ${from}`, SFTP_TIMEOUT_MS, (sftp, done) =>
-      sftp.rename(sftpPath(from), sftpPath(to), done),
-    );
+    await this.transfer(`rename ${from}`, (sftp, done) => sftp.rename(sftpPath(from), sftpPath(to), done));
   }
 
   async remove(path: string): Promise<void> {
-    await this.transfer(`delete ${path}`, SFTP_TIMEOUT_MS, (sftp, done) => sftp.unlink(sftpPath(path), done));
+    await this.transfer(`delete ${path}`, (sftp, done) => sftp.unlink(sftpPath(path), done));
   }
 
   private openChannel(): Promise<SFTPWrapper> {
@@ -76,17 +93,14 @@ export class Sftp {
     const sftp = opened.value;
     const closed = new Promise((resolve) => sftp.once('close', resolve));
     // Wait for the host to close it too. Until then it counts against MaxSessions, and could block a command.
-    const close = () =>
-      this.calls
-        .run(SFTP_TIMEOUT_MS, (done) => {
-          void closed.then(() => done());
-          sftp.end();
-        })
-        .catch(() => undefined);
-    return { sftp, close };
+    const close = (done: Done<void>) => {
+      void closed.then(() => done());
+      sftp.end();
+    };
+    return { sftp, close: () => this.calls.run(SFTP_TIMEOUT_MS, close).catch(() => undefined) };
   }
 
-  private async transfer<T>(what: string, timeoutMs: number, start: (sftp: SFTPWrapper, done: Done<T>) => void) {
+  private async transfer<T>(what: string, start: Transfer<T>, timeoutMs = SFTP_TIMEOUT_MS) {
     try {
       const sftp = await this.sharedChannel();
       return await this.calls.run<T>(timeoutMs, (done) => start(sftp, done));

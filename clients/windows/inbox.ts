@@ -10,20 +10,15 @@ const FILES_AT_ONCE = 4;
 
 type Content = Buffer | { localPath: string };
 
-/** Content with its hash. The content is loaded only if it is sent. */
-interface Blob {
+/** A file for the host. Its content is loaded and sent only if the host does not have it. */
+export interface Payload {
+  name: string;
   sha256: string;
   content: () => Promise<Content>;
 }
 
-/** A file for the host, which is sent only if the host does not have it. */
-export interface Payload extends Blob {
-  name: string;
-}
-
 /** The hashes of the files that are missing or damaged on a host. */
 export const MissingSchema = z.object({ missing: z.array(z.string()) });
-export type Missing = z.infer<typeof MissingSchema>;
 
 export function buildPayload(name: string, content: Buffer): Payload {
   return { name, sha256: sha256(content), content: () => Promise.resolve(content) };
@@ -51,7 +46,7 @@ export class Inbox {
   }
 
   /** Has the host verify the files, and uploads once more those that it reports missing. */
-  async verifyAndResend<T extends Missing>(files: Payload[], verify: () => Promise<T>): Promise<T> {
+  async verifyAndResend<T extends { missing: string[] }>(files: Payload[], verify: () => Promise<T>): Promise<T> {
     const first = await verify();
     if (first.missing.length === 0) return first;
     await this.send(distinct(files).filter((file) => first.missing.includes(file.sha256)));
@@ -62,9 +57,9 @@ export class Inbox {
   }
 
   /** Uploads the blobs, each under its hash. */
-  async send(blobs: Blob[]): Promise<void> {
+  async send(blobs: Omit<Payload, 'name'>[]): Promise<void> {
     const limit = pLimit({ concurrency: FILES_AT_ONCE, rejectOnClear: true });
-    const sendOne = async (blob: Blob) => {
+    const sendOne = async (blob: Omit<Payload, 'name'>) => {
       try {
         await this.sendAs(`${this.folder}\\${blob.sha256}`, await blob.content());
       } catch (error) {

@@ -24,7 +24,7 @@ const EXPLANATIONS: Partial<Record<Reason, (detail: string) => string>> = {
   OtherCluster: (detail) => `${detail}. Remove it from that cluster first.`,
   ManifestTooNew: (detail) => `a later Casement wrote ${PATHS.manifest} (${detail}). Upgrade Casement.`,
   ManifestDamaged: (path) => `${path} cannot be read. Delete it, and provision the host again.`,
-  UploadDamaged: (path) => `${path} did not arrive whole.`,
+  UploadDamaged: (path) => `${path} was damaged during its upload. Check the disk and the virus scanner.`,
   InsecureTokenRealm: (registry) =>
     `no login is written for registry ${registry}, since its token server has an http:// address and would get the password in clear text. ` +
     'Give the registry an https:// token realm, or take its login out of the pull secret.',
@@ -57,7 +57,7 @@ export function readReply<T>(address: string, output: { stdout: string; stderr: 
   const reply = parseJson(ReplySchema, Buffer.from(encodedReply(output.stdout) ?? '', 'base64').toString());
   if (!reply) {
     const printed = tidyHostText(`${output.stderr} ${output.stdout}`) || 'nothing';
-    const message = `PowerShell on ${address} gave no whole reply, and printed: ${printed}. Check that it is a Windows host.`;
+    const message = `PowerShell on ${address} gave no complete reply, and printed: ${printed}. Check that it is a Windows host.`;
     throw new CasementError('NoReply', message);
   }
   const { value, reason, error } = reply;
@@ -68,9 +68,6 @@ export function readReply<T>(address: string, output: { stdout: string; stderr: 
   }
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  throw hostError(
-    address,
-    'UnexpectedReply',
-    `the reply is not as expected: ${describeIssues(parsed.error).join('; ')}`,
-  );
+  const issues = describeIssues(parsed.error).join('; ');
+  throw hostError(address, 'UnexpectedReply', `the reply is not as expected: ${issues}`);
 }

@@ -24,13 +24,12 @@ function command(script: string, call: string): string {
 const moduleFiles = readdirSync(new URL('module/', FOLDER)).filter((name) => name.endsWith('.ps1'));
 const moduleHead = ['Facts.ps1', 'StateFolder.ps1'].map(read);
 const moduleBody = moduleFiles.sort().map((name) => read(`module/${name}`));
-const moduleText = [...moduleHead, ...moduleBody];
 
-export const MODULE = Buffer.from(moduleText.join('\n'));
+export const MODULE = Buffer.from([...moduleHead, ...moduleBody].join('\n'));
 export const MODULE_SHA256 = sha256(MODULE);
 
 /** The same module as one self-contained script, for the scheduled task. */
-export const DAEMON_SCRIPT = `${[read('Reply.ps1'), read('Load.ps1'), ...moduleText].join('\n')}
+export const DAEMON_SCRIPT = `${[read('Reply.ps1'), read('Load.ps1'), ...moduleHead, ...moduleBody].join('\n')}
 if (-not (Invoke-Daemon)) { exit 1 }
 `;
 
@@ -59,10 +58,9 @@ export function userData(platform: Platform, publicKey: string, sshPort: number)
 
 /** Builds the script that a person reads and runs. It keeps its comments, and has no function that it does not call. */
 export function hostSetupScript(publicKey: string, { disablePasswordLogin = false }): string {
-  const parts = ['OpenSsh.ps1', 'KeysOnly.ps1', 'HostSetup.ps1'];
   return [
     '# Prepares this host for Casement. Run it in an elevated Windows PowerShell; it is safe to run again.\n',
-    ...parts.map(readWhole),
+    ...['OpenSsh.ps1', 'KeysOnly.ps1', 'HostSetup.ps1'].map(readWhole),
     `Initialize-Host '${publicKey}'${disablePasswordLogin ? ' -KeysOnly' : ''}\n`,
   ].join('\n');
 }
@@ -74,12 +72,13 @@ export function selftestScripts(name: string) {
   const folder = `C:\\${name}`;
   const moved = `$StateFolder = '${folder}'`;
   const module = Buffer.from([...moduleHead, moved, ...moduleBody, read('selftest/Probes.ps1')].join('\n'));
-  const load = `. ([scriptblock]::Create((Read-Upload '${folder}\\incoming\\${sha256(module)}' '${sha256(module)}')))`;
+  const incoming = (file: string) => `${folder}\\incoming\\${file}`;
+  const load = `. ([scriptblock]::Create((Read-Upload '${incoming(sha256(module))}' '${sha256(module)}')))`;
   const padded = (length: number) => command('StateFolder.ps1', `'${'x'.repeat(length)}'.Length`);
   // Three characters of script take eight of the command line.
   const length = Math.floor(((LONG_COMMAND - padded(0).length) * 3) / 8);
   return {
-    folder,
+    incoming,
     module,
     prepare: command('StateFolder.ps1', `${moved}; Initialize-StateFolder`),
     probe: (request: object) => command('Load.ps1', `${load}; Invoke-Selftest ${argument(request)}`),

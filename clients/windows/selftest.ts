@@ -12,8 +12,10 @@ import { PowerShell } from './shell.js';
 const GROUPS: GroupName[] = ['ssh', 'shell', 'files', 'services', 'processes', 'system'];
 /** Large enough to need more than one SFTP packet. */
 const BLOB_BYTES = 200_000;
-const SeenSchema = z.record(z.string(), z.string());
+const ResultsSchema = z.record(z.string(), z.string());
 const LeftSchema = z.object({ left: z.array(z.string()), why: z.string() });
+
+type Scripts = ReturnType<typeof selftestScripts>;
 
 export interface SelftestOptions {
   /** The program for the temporary service. If unset, one is compiled on the host. */
@@ -21,16 +23,10 @@ export interface SelftestOptions {
   programArguments?: string;
   /** Aborts the probes, but not the clean-up. */
   signal: AbortSignal;
-  onGroup: (assessments: AssumptionResult[]) => void;
+  onGroup: (results: AssumptionResult[]) => void;
 }
 
-export interface SelftestReport {
-  build: number;
-  hostKey: string;
-  assumptions: AssumptionResult[];
-  /** What to remove by hand, if the clean-up failed. */
-  leftovers?: string;
-}
+export type SelftestReport = Awaited<ReturnType<typeof selftest>>;
 
 /** Turns a host's error into a probe's result. A lost connection is rethrown, because nothing was observed. */
 function errorAsResult(error: unknown): string {
@@ -38,78 +34,71 @@ function errorAsResult(error: unknown): string {
   return `error: ${error.message}`;
 }
 
-/** One run's probes, all inside a folder of its own. */
-class Probes {
-  private readonly blob = randomBytes(BLOB_BYTES);
-  private readonly shell: PowerShell;
+async function probeSsh(ssh: SshConnection, { incoming, long }: Scripts, facts: HostFacts) {
+  const shell = new PowerShell(ssh);
+  const sameBoot = async () =>
+    isSameBoot(facts, await shell.inline(PROBE_COMMAND, HostFactsSchema)) ? 'same' : 'another';
+  const longCommand = async () => ((await shell.inline(long.command, z.int())) === long.length ? 'whole' : 'cut');
+  const missingFile = async () => ((await ssh.files.exists(incoming('absent'))) ? 'present' : 'missing');
+  const renameOver = async () => {
+    const one = incoming('one');
+    const other = incoming('other');
+    for (const path of [one, other]) await ssh.files.write(path, Buffer.from(path));
+    await ssh.files.rename(one, other).catch(errorAsResult);
+    return (await ssh.files.read(other)).toString() === other ? 'refused' : 'replaced';
+  };
+  return {
+    facts: `build ${facts.build}`,
+    bootTime: await sameBoot().catch(errorAsResult),
+    longCommand: await longCommand().catch(errorAsResult),
+    missingFile: await missingFile().catch(errorAsResult),
+    rename: await renameOver().catch(errorAsResult),
+  };
+}
 
-  constructor(
-    private readonly ssh: SshConnection,
-    address: string,
-    private readonly scripts: ReturnType<typeof selftestScripts>,
-    private readonly options: SelftestOptions,
-  ) {
-    this.shell = new PowerShell(ssh, address);
-  }
+/** Runs each group of probes. Once the upload or the connection has failed, the other groups are not tried. */
+async function runGroups(ssh: SshConnection, scripts: Scripts, facts: HostFacts, options: SelftestOptions) {
+  const { program, programArguments, onGroup } = options;
+  const shell = new PowerShell(ssh);
+  const blob = randomBytes(BLOB_BYTES);
+  const inputs = { text: AWKWARD_TEXT, blob: sha256(blob), program: program && sha256(program), programArguments };
 
-  facts(): Promise<HostFacts> {
-    return this.shell.inline(PROBE_COMMAND, HostFactsSchema);
-  }
-
-  async prepare(): Promise<void> {
-    const { prepare, module } = this.scripts;
-    await this.shell.inline(prepare, z.unknown());
-    for (const file of [module, this.blob, this.options.program]) {
-      if (file) await this.ssh.files.write(this.incoming(sha256(file)), file);
+  async function upload() {
+    await shell.inline(scripts.prepare, z.unknown());
+    for (const file of [scripts.module, blob, program]) {
+      if (file) await ssh.files.write(scripts.incoming(sha256(file)), file);
     }
   }
 
-  async run(group: GroupName, facts: HostFacts): Promise<AssumptionResult[]> {
-    if (group === 'ssh') return checkAssumptions(group, await this.overSsh(facts));
-    const { program, programArguments } = this.options;
-    const inputs = { text: AWKWARD_TEXT, blob: sha256(this.blob), program: program && sha256(program) };
+  async function run(group: GroupName): Promise<AssumptionResult[]> {
+    if (group === 'ssh') return checkAssumptions(group, await probeSsh(ssh, scripts, facts));
     try {
-      const command = this.scripts.probe({ group, ...inputs, programArguments });
-      return checkAssumptions(group, await this.shell.inline(command, SeenSchema));
+      return checkAssumptions(group, await shell.inline(scripts.probe({ group, ...inputs }), ResultsSchema));
     } catch (error) {
       const why = 'no service program can be compiled there; give one with --service-program';
       return checkAssumptions(group, hasReason(error, 'NoProgram') ? `${why}. ${error.message}` : errorAsResult(error));
     }
   }
 
-  private incoming(name: string): string {
-    return `${this.scripts.folder}\\incoming\\${name}`;
+  const all: AssumptionResult[] = [];
+  let stopped = await upload().then(() => undefined, errorMessage);
+  for (const group of GROUPS) {
+    const tried = stopped ?? (await run(group).catch(errorMessage));
+    if (typeof tried === 'string') stopped = tried;
+    const results = typeof tried === 'string' ? checkAssumptions(group, tried) : tried;
+    onGroup(results);
+    all.push(...results);
   }
-
-  private async overSsh(facts: HostFacts): Promise<Record<string, string>> {
-    const { command, length } = this.scripts.long;
-    const sameBoot = async () => (isSameBoot(facts, await this.facts()) ? 'same' : 'another');
-    const longCommand = async () => ((await this.shell.inline(command, z.int())) === length ? 'whole' : 'cut');
-    const missingFile = async () => ((await this.ssh.files.exists(this.incoming('absent'))) ? 'present' : 'missing');
-    return {
-      facts: `build ${facts.build}`,
-      bootTime: await sameBoot().catch(errorAsResult),
-      longCommand: await longCommand().catch(errorAsResult),
-      missingFile: await missingFile().catch(errorAsResult),
-      rename: await this.renameOver().catch(errorAsResult),
-    };
-  }
-
-  private async renameOver(): Promise<string> {
-    const [one, other] = [this.incoming('one'), this.incoming('other')];
-    for (const path of [one, other]) await this.ssh.files.write(path, Buffer.from(path));
-    await this.ssh.files.rename(one, other).catch(errorAsResult);
-    return (await this.ssh.files.read(other)).toString() === other ? 'refused' : 'replaced';
-  }
+  return all;
 }
 
-/** Cleans up over a new connection, since the first may have failed. Returns a message if anything is left. */
+/** Cleans up over a new connection, since the first may have failed. Returns what to remove by hand. */
 async function cleanUp(target: SshTarget, name: string, command: string): Promise<string | undefined> {
   const remedy = `Delete C:\\${name}, and any service, scheduled task or firewall rule whose name starts with ${name}.`;
   let ssh: SshConnection | undefined;
   try {
     ssh = await SshConnection.open(target);
-    const { left, why } = await new PowerShell(ssh, target.address).inline(command, LeftSchema);
+    const { left, why } = await new PowerShell(ssh).inline(command, LeftSchema);
     return left.length > 0 ? `Left on the host: ${left.join(', ')} (${why}). ${remedy}` : undefined;
   } catch (error) {
     return `Cleaning up failed: ${errorMessage(error)} ${remedy}`;
@@ -118,32 +107,14 @@ async function cleanUp(target: SshTarget, name: string, command: string): Promis
   }
 }
 
-async function runGroups(
-  probes: Probes,
-  facts: HostFacts,
-  onGroup: SelftestOptions['onGroup'],
-): Promise<AssumptionResult[]> {
-  const all: AssumptionResult[] = [];
-  let stopped = await probes.prepare().then(() => undefined, errorMessage);
-  for (const group of GROUPS) {
-    const tried = stopped ?? (await probes.run(group, facts).catch(errorMessage));
-    if (typeof tried === 'string') stopped = tried;
-    const assessments = typeof tried === 'string' ? checkAssumptions(group, tried) : tried;
-    onGroup(assessments);
-    all.push(...assessments);
-  }
-  return all;
-}
-
 /** Runs the selftest. It throws only before it changes anything, and never touches Casement's own folder. */
-export async function selftest(target: SshTarget, options: SelftestOptions): Promise<SelftestReport> {
+export async function selftest(target: SshTarget, options: SelftestOptions) {
   const name = `casement-selftest-${randomBytes(4).toString('hex')}`;
   const scripts = selftestScripts(name);
   const ssh = await SshConnection.open(target, options.signal);
-  const probes = new Probes(ssh, target.address, scripts, options);
   try {
-    const facts = await probes.facts();
-    const assumptions = await runGroups(probes, facts, options.onGroup);
+    const facts = await new PowerShell(ssh).inline(PROBE_COMMAND, HostFactsSchema);
+    const assumptions = await runGroups(ssh, scripts, facts, options);
     const leftovers = await cleanUp({ ...target, hostKey: ssh.hostKey }, name, scripts.cleanUp);
     return { build: facts.build, hostKey: ssh.hostKey, assumptions, leftovers };
   } finally {

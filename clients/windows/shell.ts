@@ -8,50 +8,52 @@ import { Inbox } from './inbox.js';
 import { hasReply, readReply } from './reply.js';
 import { MODULE, MODULE_SHA256, moduleCommand, PREPARE_COMMAND } from './scripts.js';
 
-const MINUTE_MS = 60_000;
 const LONGEST_INLINE_REQUEST = 400;
 const MODULE_PATH = `${PATHS.store}\\${MODULE_SHA256}`;
 
-export interface Call {
-  operation: string;
-  request?: object;
-  /** Keeps the request off the command line, which every process listing and audit log shows. */
-  secret?: boolean;
-  timeoutMinutes?: number;
-}
+/** The operations that need more than the usual five minutes. */
+const TIMEOUT_MINUTES: Partial<Record<string, number>> = {
+  stage: 15,
+  configure: 15,
+  apply: 15,
+  removeServices: 15,
+  remove: 30,
+  prepare: 45,
+  features: 45,
+};
 
-/** Runs Casement's PowerShell on one host: one start of powershell.exe a call, with one typed reply. */
+/** Runs Casement's PowerShell on one host. Each call starts powershell.exe once, and gets one typed reply. */
 export class PowerShell {
   private installed = false;
 
-  constructor(
-    private readonly ssh: SshConnection,
-    private readonly address: string,
-  ) {}
+  constructor(private readonly ssh: SshConnection) {}
 
   async inline<T>(command: string, schema: z.ZodType<T>, timeoutMinutes = 5): Promise<T> {
-    return readReply(this.address, await this.ssh.exec(command, timeoutMinutes * MINUTE_MS, hasReply), schema);
+    return readReply(this.ssh.address, await this.ssh.exec(command, timeoutMinutes * 60_000, hasReply), schema);
   }
 
-  async call<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
-    try {
-      return await this.callOnce(call, schema);
-    } catch (error) {
+  /** Calls the module. A `secret` request stays off the command line, which process listings and audit logs show. */
+  async call<T>(operation: string, request: object, schema: z.ZodType<T>, { secret = false } = {}): Promise<T> {
+    const attempt = async () => {
+      await this.install();
+      const json = Buffer.from(JSON.stringify(request));
+      const given = secret || json.length > LONGEST_INLINE_REQUEST ? await this.uploadRequest(json) : { request };
+      return this.inline(moduleCommand({ operation, ...given }), schema, TIMEOUT_MINUTES[operation]);
+    };
+    return attempt().catch(async (error: unknown) => {
       if (!hasReason(error, 'UploadDamaged')) throw error;
       // Nothing has run yet, so it is safe to upload the module and the request again.
       if (await this.ssh.files.exists(MODULE_PATH)) await this.ssh.files.remove(MODULE_PATH);
       this.installed = false;
-      return this.callOnce(call, schema);
-    }
+      return attempt();
+    });
   }
 
   /** Makes the protected folder, and puts this version's module in it. */
   async install(): Promise<void> {
     if (this.installed) return;
-    const [hasModule, hasFolder] = await Promise.all([
-      this.ssh.files.exists(MODULE_PATH),
-      this.ssh.files.exists(PATHS.incoming),
-    ]);
+    const { files } = this.ssh;
+    const [hasModule, hasFolder] = await Promise.all([files.exists(MODULE_PATH), files.exists(PATHS.incoming)]);
     if (!hasModule || !hasFolder) await this.prepare();
     if (!hasModule) await new Inbox(this.ssh).sendAs(MODULE_PATH, MODULE);
     this.installed = true;
@@ -65,14 +67,9 @@ export class PowerShell {
     });
   }
 
-  private async callOnce<T>({ operation, request = {}, secret, timeoutMinutes }: Call, schema: z.ZodType<T>) {
-    await this.install();
-    const json = Buffer.from(JSON.stringify(request));
-    if (!secret && json.length <= LONGEST_INLINE_REQUEST) {
-      return this.inline(moduleCommand({ operation, request }), schema, timeoutMinutes);
-    }
+  private async uploadRequest(json: Buffer) {
     const file = `${randomUUID()}.json`;
     await this.ssh.files.write(`${PATHS.incoming}\\${file}`, json);
-    return this.inline(moduleCommand({ operation, file, sha256: sha256(json) }), schema, timeoutMinutes);
+    return { file, sha256: sha256(json) };
   }
 }

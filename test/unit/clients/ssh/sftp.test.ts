@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { withWriteWindow } from '../../../../clients/ssh/write-window.js';
+import { withWriteWindow } from '../../../../clients/ssh/sftp.js';
 
 const windowsOf = (uploads: number) =>
   Promise.all(Array.from({ length: uploads }, () => withWriteWindow((writes) => Promise.resolve(writes))));
