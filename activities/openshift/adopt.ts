@@ -11,7 +11,6 @@ import { desiredHost, listDesiredFiles, resolveTarget } from '../../model/desire
 import { readHostId } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { planChanges } from '../../model/desired-state/plan.js';
-import type { Target } from '../../model/desired-state/resources.js';
 import { assertNotClone } from '../../model/identity/clones.js';
 import { assertOwnCluster } from '../../model/identity/same-machine.js';
 import { labelsAndTaintsPatch } from '../../model/kubernetes/node.js';
@@ -38,19 +37,12 @@ const notAdoptable = (message: string) => new CasementError('NotAdoptable', mess
 export const NOT_BUILT_BY_WMCO = 'NotBuiltByWmco';
 
 /** Finds the Node that WMCO built for a host. If the entry's address matches none, the host is asked for its own. */
-async function findNode(
-  cluster: Cluster,
-  snapshot: FleetSnapshot,
-  host: HostRecord,
-  signal?: AbortSignal,
-): Promise<Node> {
+async function findNode(cluster: Cluster, snapshot: FleetSnapshot, host: HostRecord, signal?: AbortSignal) {
   const ask = async () => (await onHost(cluster, host, signal, (windows) => windows.facts())).addresses;
   const node = findWmcoNode(host, snapshot) ?? findWmcoNode(host, snapshot, await ask());
   if (node) return node;
-  throw new CasementError(
-    NOT_BUILT_BY_WMCO,
-    `${displayName(host)} is no node that WMCO built, or has been adopted already.`,
-  );
+  const message = `${displayName(host)} is not a node that WMCO built, or it has been adopted already.`;
+  throw new CasementError(NOT_BUILT_BY_WMCO, message);
 }
 
 async function loginFromNode(cluster: Cluster, { spec }: HostRecord, node: Node) {
@@ -95,38 +87,23 @@ export function adoptionActivities(engine: Engine) {
   const { cluster, artifacts } = engine;
 
   /** Records what is on the host as its verified state. Only what the config daemon needs is added. */
-  async function recordAsItIs(
-    windows: ServingHost,
-    desired: DesiredConfig,
-    identity: NodeAddress,
-    node: Node,
-  ): Promise<Target> {
+  async function recordAsItIs(windows: ServingHost, desired: DesiredConfig, identity: NodeAddress, node: Node) {
     const desiredState = desiredHost(desired, identity);
-    const survey = resourcesToInspect(desiredState);
-    const { content } = listDesiredFiles(desiredState).find(({ name }) => name === PATHS.hnsModule) ?? {};
-    if (!content || !('artifact' in content)) throw notAdoptable('Only nodes of an OpenShift cluster can be adopted.');
-    const hns = await artifacts.ensure(content.artifact, { signal: cancellation() });
-    const added = resolveTarget(
-      { resources: desiredState.resources.filter(({ name }) => name === PATHS.hnsModule) },
-      () => hns.sha256,
-    );
-    const target = adoptedTarget(survey, await windows.inspectResources(survey), node, added.resources);
-    const payload = {
-      name: PATHS.hnsModule,
-      sha256: hns.sha256,
-      content: () => Promise.resolve({ localPath: hns.path }),
-    };
+    const hns = listDesiredFiles(desiredState).find(({ name }) => name === PATHS.hnsModule);
+    if (!hns || !('artifact' in hns.content)) throw notAdoptable('Only nodes of an OpenShift cluster can be adopted.');
+    const { sha256, path } = await artifacts.ensure(hns.content.artifact, { signal: cancellation() });
+    const added = resolveTarget({ resources: [hns] }, () => sha256).resources;
+    const inspected = resourcesToInspect(desiredState);
+    const target = adoptedTarget(inspected, await windows.inspectResources(inspected), node, added);
+    const payload = { name: hns.name, sha256, content: () => Promise.resolve({ localPath: path }) };
     const changes = planChanges(target, await windows.stage(target, [payload]));
     const blocking = changes.find(({ action, cost }) => cost !== 'live' || action === 'start');
     if (blocking || !target.resources.some(({ name }) => name === 'kubelet')) {
-      throw notAdoptable(
-        `${identity.nodeName} is not whole; it would need to ${blocking?.summary ?? 'have a kubelet'}. Let WMCO mend it first.`,
-      );
+      const need = blocking?.summary ?? 'install a kubelet';
+      throw notAdoptable(`Node ${identity.nodeName} needs a repair (${need}). Let WMCO repair it first.`);
     }
-    await windows.applyLive(
-      target,
-      changes.filter(({ action }) => action === 'set').map(({ id }) => id),
-    );
+    const additions = changes.filter(({ action }) => action === 'set').map(({ id }) => id);
+    await windows.applyLive(target, additions);
     await windows.commit(target);
     return target;
   }
@@ -146,25 +123,19 @@ export function adoptionActivities(engine: Engine) {
       return onHost(cluster, { ...host, spec, status: identity }, cancellation(), async (windows) => {
         const target =
           committed ?? (await recordAsItIs(windows, desired, { ...identity, machine: spec.machine?.name }, node));
-        await windows.configureDaemon(
-          resolveTarget(desired.live, ({ source }) => source),
-          livePayloads(desired.live),
-          [WICD_SERVICE],
-        );
-        await windows.applyLive(
-          target,
-          target.resources.filter(({ kind }) => kind === 'service').map(({ name }) => `tune service:${name}`),
-        );
+        const live = resolveTarget(desired.live, ({ source }) => source);
+        await windows.configureDaemon(live, livePayloads(desired.live), [WICD_SERVICE]);
+        const tuning = target.resources.flatMap(({ kind, name }) => (kind === 'service' ? `tune service:${name}` : []));
+        await windows.applyLive(target, tuning);
         const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
         const verified = {
           target: fingerprint,
           release,
           kubernetesVersion,
           containerdVersion,
-          settings: desired.live.settings,
+          settings: live.settings,
         };
-        const { username, hostKey } = spec;
-        await cluster.hosts.updateSpec(host.name, { username, hostKey });
+        await cluster.hosts.updateSpec(host.name, { username: spec.username, hostKey: spec.hostKey });
         await cluster.hosts.updateStatus(host.name, { ...identity, ...verified, key: windows.keyFingerprint });
         return identity.nodeName;
       });
@@ -172,7 +143,8 @@ export function adoptionActivities(engine: Engine) {
 
     /** Marks the Node, and then stores the ID, since a host with an ID and no Node could be removed without a drain. */
     claimNode: withHostLock(engine, async ({ host }) => {
-      const [nodes, { spec }] = [cluster.kube.of(Nodes), await cluster.settings.fleet()];
+      const nodes = cluster.kube.of(Nodes);
+      const { spec } = await cluster.settings.fleet();
       const { manifest } = await onHost(cluster, host, cancellation(), (windows) => windows.inspect());
       const node =
         manifest?.committed && manifest.nodeName === host.status.nodeName && (await nodes.get(manifest.nodeName));

@@ -34,11 +34,10 @@ export function replacementActivities(engine: Engine) {
     const desired = config.desired ?? (await cluster.settings.desiredConfig());
     const machine = findHostMachine(host, config);
     const machineSet = machine && findMachineSetName(machine);
-    if (!machineSet)
-      throw new CasementError(
-        'NotReplaceable',
-        `${displayName(host)} is no Machine of a MachineSet, so nothing would replace it.`,
-      );
+    if (!machineSet) {
+      const message = `${displayName(host)} does not belong to a MachineSet, so nothing would replace it.`;
+      throw new CasementError('NotReplaceable', message);
+    }
     if (step.byHand) return machineSet;
     try {
       await connectAndVerify(cluster, host, desired.fleet.spec.ssh.retryFor);
@@ -47,7 +46,7 @@ export function replacementActivities(engine: Engine) {
       throw error;
     }
     await cluster.hosts.updateStatus(host.name, { lastFailure: undefined });
-    throw new CasementError(YIELDED, `${displayName(host)} accepts a key again, so it stays`);
+    throw new CasementError(YIELDED, `${displayName(host)} accepts an SSH key again, so it is not replaced`);
   }
 
   async function nodeToDrain({ host }: LockedHost) {

@@ -5,9 +5,8 @@ import { hybridOverlay } from '../openshift/overlay.js';
 import { platformResources, withDirectMetadata } from '../platforms/platforms.js';
 import { fingerprint } from '../util/hash.js';
 import { memoize, weakMemoize } from '../util/memoize.js';
-import { commandLine } from './command-line.js';
-import { csiProxy, ecrProvider, exporter, usesEcr } from './components/add-on-services.js';
-import { CONTAINERD_ARGUMENTS, containerdConfiguration } from './components/containerd.js';
+import { csiProxy, ecrProvider, exporter } from './components/add-on-services.js';
+import { containerdConfiguration } from './components/containerd.js';
 import {
   KUBELET_PORT,
   kubeletArguments,
@@ -20,11 +19,10 @@ import { readBundle } from './components/trust.js';
 import { PATHS } from './paths.js';
 import {
   ancestry,
-  cniStateDirectory,
+  CNI_STATE,
   directory,
-  logDirectory,
-  MANAGED_TAG,
   program,
+  service,
   textFile,
   type DesiredFile,
   type DesiredResource,
@@ -33,10 +31,12 @@ import {
 } from './resources.js';
 import type { Revision } from './revision.js';
 
-/** A host's desired state, computed without any download. Files inside archives therefore have no hash yet. */
-export interface DesiredHost extends Omit<Target, 'resources'> {
+interface DesiredResources {
   resources: DesiredResource[];
 }
+
+/** A host's desired state, computed without any download. Files inside archives therefore have no hash yet. */
+export type DesiredHost = Omit<Target, 'resources'> & DesiredResources;
 
 /** What the kubelet keeps in its root folder. The `_state` files are its managers' checkpoints. */
 const KUBELET_STATE = [
@@ -56,37 +56,31 @@ const ID_START = '[0-9a-f]'.repeat(8);
 
 function runtime({ facts, release, settings }: Revision): DesiredResource[] {
   const configuration = containerdConfiguration(release.containerdVersion, settings.pauseImage, !!facts.overlay);
+  const flags = ['--config', PATHS.containerdConfig, '--log-file', PATHS.containerdLog, '--run-service'];
   return [
     { kind: 'feature', name: 'Containers' },
     directory(PATHS.registries),
     directory(PATHS.containerdState, { protect: true, sweep: ['io.containerd.*'] }),
-    logDirectory(PATHS.containerdLogs, 'containerd'),
     program(PATHS.containerd, release, ['containerd']),
     program(PATHS.shim, release, ['containerd']),
     textFile(PATHS.containerdConfig, configuration, ['containerd']),
     { kind: 'defenderExclusion', name: PATHS.containerd },
-    {
-      kind: 'service',
-      name: 'containerd',
-      commandLine: commandLine([PATHS.containerd, ...CONTAINERD_ARGUMENTS]),
-      description: `${MANAGED_TAG} container runtime`,
+    ...service('containerd', 'container runtime', [PATHS.containerd, ...flags], {
       dependsOn: [],
       programs: [PATHS.containerd],
       leftovers: [PATHS.shim],
       logFile: PATHS.containerdLog,
       ...proxyEnvironment(settings.proxy),
-    },
+    }),
   ];
 }
 
 /** DaemonSets fill these folders, so their contents are never drift. Removal spares files added after the join. */
-function podNetwork(): DesiredResource[] {
-  return [
-    directory(PATHS.cniBin, { protect: true, sweep: ['*.exe'] }),
-    directory(PATHS.cniConfig, { protect: true, sweep: ['*.conf', '*.conflist', '*.json', '*kubeconfig*'] }),
-    cniStateDirectory(PATHS.cniState),
-  ];
-}
+const POD_NETWORK = [
+  directory(PATHS.cniBin, { protect: true, sweep: ['*.exe'] }),
+  directory(PATHS.cniConfig, { protect: true, sweep: ['*.conf', '*.conflist', '*.json', '*kubeconfig*'] }),
+  CNI_STATE,
+];
 
 /**
  * Lists the CAs that sign the API server's client certificate. Other signers in OpenShift's bundle are left out,
@@ -111,15 +105,13 @@ function loadedAtStart({ release, facts, settings: { cloudConfig } }: Revision) 
 
 function kubelet(revision: Revision, node: NodeAddress): DesiredResource[] {
   const { facts, release, settings } = revision;
-  const logged = logRunner(PATHS.kubeletLog, release.kubernetesVersion, settings.logSizeMiB);
-  const flags = kubeletArguments(node, settings, { openShift: !!facts.overlay, ecr: usesEcr(release, settings) });
+  const command = [...logRunner(PATHS.kubeletLog, revision), PATHS.kubelet, ...kubeletArguments(revision, node)];
   const dated = ['kubelet-client-2*.pem', 'kubelet-server-2*.pem'];
   return [
     directory(PATHS.staticPods),
     // Containers reach their volumes under this folder as an ordinary user, so only the key folder is protected.
     directory(PATHS.kubeletRoot, { sweep: KUBELET_STATE }),
     directory(PATHS.kubeletCertificates, { protect: true, stale: ['kubelet*'], dated }),
-    logDirectory(PATHS.kubeletLogs, 'kubelet'),
     directory(PATHS.podLogs, { protect: true, sweep: [`*_*_${ID_START}*`] }),
     directory(PATHS.containerLogs, { protect: true, sweep: [`*_*_*-${ID_START}*.log`] }),
     program(PATHS.kubelet, release, ['kubelet']),
@@ -127,18 +119,14 @@ function kubelet(revision: Revision, node: NodeAddress): DesiredResource[] {
     textFile(PATHS.kubeletConfig, kubeletConfiguration(facts, settings.kubelet), ['kubelet']),
     ...ecrProvider(release, settings),
     { kind: 'firewallRule', name: 'Casement-kubelet', port: KUBELET_PORT },
-    {
-      kind: 'service',
-      name: 'kubelet',
-      commandLine: commandLine([...logged, PATHS.kubelet, ...flags]),
-      description: `${MANAGED_TAG} kubelet`,
+    ...service('kubelet', 'kubelet', command, {
       dependsOn: ['containerd'],
       programs: [PATHS.kubelet],
       leftovers: [],
       logFile: PATHS.kubeletLog,
       ...proxyEnvironment(settings.proxy),
       ...loadedAtStart(revision),
-    },
+    }),
   ];
 }
 
@@ -160,9 +148,8 @@ export function desiredHost(given: Revision, node: NodeAddress): DesiredHost {
     directory(PATHS.k8s, { protect: true, stale: credentials }),
     ...proxyResources(settings.proxy),
     ...runtime(revision),
-    ...(overlay ? [] : podNetwork()),
     ...kubelet(revision, node),
-    ...(overlay ? hybridOverlay(revision, node, overlay.serviceNetwork) : []),
+    ...(overlay ? hybridOverlay(revision, node, overlay.serviceNetwork) : POD_NETWORK),
     ...platformResources({ platform: settings.platform, machine: node.machine }),
     ...csiProxy(release),
     ...exporter(release, settings),
@@ -203,7 +190,7 @@ export function fleetFingerprint(revision: Revision): string {
   });
 }
 
-export function listDesiredFiles({ resources }: Pick<DesiredHost, 'resources'>): DesiredFile[] {
+export function listDesiredFiles({ resources }: DesiredResources): DesiredFile[] {
   return resources.filter((resource) => resource.kind === 'file');
 }
 
@@ -215,23 +202,11 @@ export function knownHash(file: DesiredFile, committed: Target | null): string |
 }
 
 /** Turns a desired state into a target by replacing each file's content with its hash. */
-export function resolveTarget<T extends Pick<DesiredHost, 'resources'>>(
-  desired: T,
-  hashOf: (file: DesiredFile) => string,
-) {
+export function resolveTarget<T extends DesiredResources>(desired: T, getHash: (file: DesiredFile) => string) {
   const resources = desired.resources.map((resource): HostResource => {
     if (resource.kind !== 'file') return resource;
     const { kind, name, source, text, restarts, live, logsInTo } = resource;
-    return {
-      kind,
-      name,
-      source,
-      text,
-      restarts,
-      sha256: hashOf(resource),
-      ...(live && { live }),
-      ...(logsInTo && { logsInTo }),
-    };
+    return { kind, name, source, text, restarts, sha256: getHash(resource), live, logsInTo };
   });
   const rest: Omit<T, 'resources'> = desired;
   return { ...rest, resources };

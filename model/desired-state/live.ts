@@ -5,6 +5,7 @@ import { win32 } from 'node:path';
 import { milliseconds } from '../api/duration.js';
 import type { SettingsSpec } from '../api/settings-spec.js';
 import { fingerprint, sha256 } from '../util/hash.js';
+import { jsonText } from '../util/json.js';
 import { cloudConfigPath } from './components/kubelet.js';
 import { registryResources, type Registries } from './components/registries.js';
 import { PATHS } from './paths.js';
@@ -12,8 +13,6 @@ import { directory, logDirectory, textFile, type DesiredResource } from './resou
 
 /** The firewall rule that lets Prometheus scrape Azure's cloud node manager. */
 export const NODE_MANAGER_RULE = 'Casement-cloud-node-manager';
-
-const DAEMON_TASK = 'Casement config daemon';
 
 export interface LiveInputs {
   daemonScript: string;
@@ -42,9 +41,9 @@ function daemon({ daemonScript, logs }: LiveInputs): DesiredResource[] {
     logSeconds: Math.ceil(milliseconds(logs.maxAge) / 1000),
   };
   return [
-    logDirectory(PATHS.daemonLogs, 'daemon'),
+    logDirectory(PATHS.daemonLog),
     textFile(PATHS.daemon, daemonScript),
-    { kind: 'task', name: DAEMON_TASK, script: PATHS.daemon, minutes: 2, limits },
+    { kind: 'task', name: 'Casement config daemon', script: PATHS.daemon, minutes: 2, limits },
   ];
 }
 
@@ -58,11 +57,10 @@ function trust(bundle?: string): DesiredResource[] {
 function exporterTls(own: LiveInputs['exporterTls']): DesiredResource[] {
   // The certificate and key share one file, so that neither changes without the other.
   const file = own ? PATHS.exporterKeyPair : PATHS.kubeletServingCertificate;
-  const configuration = JSON.stringify({ tls_server_config: { cert_file: file, key_file: file } }, null, 2);
   return [
     directory(win32.dirname(PATHS.exporterWebConfig)),
     ...(own ? [textFile(file, `${own.certificate.trim()}\n${own.key.trim()}\n`.replace(/\r\n?/g, '\n'))] : []),
-    textFile(PATHS.exporterWebConfig, `${configuration}\n`),
+    textFile(PATHS.exporterWebConfig, jsonText({ tls_server_config: { cert_file: file, key_file: file } })),
   ];
 }
 

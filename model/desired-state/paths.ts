@@ -35,7 +35,6 @@ export const PATHS = {
   exporterWebConfig: `${K8S}\\tls\\windows-exporter-webconfig.yaml`,
   exporterKeyPair: `${K8S}\\tls\\windows-exporter.pem`,
 
-  containerdDir: CONTAINERD,
   containerd: `${CONTAINERD}\\containerd.exe`,
   shim: `${CONTAINERD}\\containerd-shim-runhcs-v1.exe`,
   containerdConfig: `${CONTAINERD}\\containerd_conf.toml`,
@@ -56,19 +55,13 @@ export const PATHS = {
   kubeProxyConfig: `${K8S}\\kube-proxy.conf`,
   apiServerCa: `${K8S}\\bootstrap-ca.crt`,
 
-  overlayLogs: `${LOGS}\\hybrid-overlay`,
   overlayLog: `${LOGS}\\hybrid-overlay\\hybrid-overlay.log`,
-  kubeProxyLogs: `${LOGS}\\kube-proxy`,
   kubeProxyLog: `${LOGS}\\kube-proxy\\kube-proxy.log`,
-  kubeletLogs: `${LOGS}\\kubelet`,
   kubeletLog: `${LOGS}\\kubelet\\kubelet.log`,
-  containerdLogs: `${LOGS}\\containerd`,
   containerdLog: `${LOGS}\\containerd\\containerd.log`,
-  csiProxyLogs: `${LOGS}\\csi-proxy`,
   csiProxyLog: `${LOGS}\\csi-proxy\\csi-proxy.log`,
-  exporterLogs: `${LOGS}\\windows_exporter`,
   exporterLog: `${LOGS}\\windows_exporter\\windows_exporter.log`,
-  daemonLogs: `${LOGS}\\casement`,
+  daemonLog: `${LOGS}\\casement\\daemon.log`,
   podLogs: `${LOGS}\\pods`,
   containerLogs: `${LOGS}\\containers`,
 } as const;

@@ -17,22 +17,18 @@ export interface PlannedChange {
   summary: string;
 }
 
-/** The observed state of the host, and the cost of stopping each of its services. */
-interface CurrentState extends Pick<Observation, 'manifest'> {
-  findState: (resource: Pick<HostResource, 'kind' | 'name'>) => ResourceState | undefined;
-  costOfStopping: (service: string) => Cost;
-  bootedAt: number;
-}
+type CurrentState = ReturnType<typeof indexObservation>;
 
-function indexObservation(target: Layers, { facts, manifest, states }: Observation): CurrentState {
+/** Returns the observed state of the host, and the cost of stopping each of its services. */
+function indexObservation(target: Layers, { facts, manifest, states }: Observation) {
   const byKey = new Map(states.map((state) => [state.key, state]));
   const known = [...target.resources, ...(manifest?.installed ?? []).map(({ resource }) => resource)];
   const services = known.filter((resource) => resource.kind === 'service');
   return {
     manifest,
     bootedAt: Date.parse(facts.bootTime),
-    findState: (resource) => byKey.get(resourceKey(resource)),
-    costOfStopping: (name) => {
+    findState: (resource: HostResource) => byKey.get(resourceKey(resource)),
+    costOfStopping: (name: string): Cost => {
       const addOn = services.find((service) => service.name === name)?.addOn;
       if (!addOn) return 'drain';
       return byKey.get(`service:${name}`)?.running ? addOn.restart : 'live';
@@ -53,19 +49,18 @@ function fileChanges(file: FileResource, current: CurrentState): PlannedChange[]
   return change('set', file, costOfFile(file, current), `${state?.exists ? 'replace' : 'write'} ${file.name}`);
 }
 
-function hasMoreToLoad({ name, loadsAtStart = [] }: ServiceResource, manifest: CurrentState['manifest']): boolean {
+function hasMoreToLoad({ name, loadsAtStart = [] }: ServiceResource, { manifest }: CurrentState): boolean {
   const services = manifest?.committed?.resources.filter((resource) => resource.kind === 'service');
   const verified = services?.find((service) => service.name === name);
   return !!verified && loadsAtStart.some((one) => !verified.loadsAtStart?.includes(one));
 }
 
-function whyRestart(service: ServiceResource, state: ResourceState, { manifest }: CurrentState): string | undefined {
+function whyRestart(service: ServiceResource, state: ResourceState, current: CurrentState): string | undefined {
   const sameDependencies = state.dependsOn?.toSorted().join() === service.dependsOn.toSorted().join();
   if (state.commandLine !== service.commandLine || !sameDependencies) return `redefine service ${service.name}`;
   if ((state.environment ?? '') !== (service.environment ?? '')) return `change the proxy of service ${service.name}`;
-  return hasMoreToLoad(service, manifest)
-    ? `restart service ${service.name} for a new CA or cloud configuration`
-    : undefined;
+  if (hasMoreToLoad(service, current)) return `restart service ${service.name} for a new CA or cloud configuration`;
+  return undefined;
 }
 
 function serviceChanges(service: ServiceResource, current: CurrentState): PlannedChange[] {
@@ -96,31 +91,20 @@ function isRight(resource: SimpleResource, state: ResourceState): boolean {
   }
 }
 
-const VERBS = {
-  overlayNetwork: 'configure the CNI and kube-proxy for',
-  computerName: 'rename the host to',
-  metadataRoute: 'restore the route to',
-};
-
 function describeChange(resource: SimpleResource, state?: ResourceState): string {
-  switch (resource.kind) {
-    case 'feature':
-      return `enable feature ${resource.name}${state ? '' : ', unless it is on'}`;
-    case 'directory':
-      return `${state?.exists ? 'tighten the ACL of' : 'create'} ${resource.name}`;
-    case 'firewallRule':
-      return `open TCP port ${resource.port}`;
-    case 'defenderExclusion':
-      return `exclude ${resource.name} from Defender, where that runs`;
-    case 'machineVariable':
-      return `set machine variable ${resource.name}`;
-    case 'trustedRoots':
-      return `bring the root store in line with ${resource.bundle}`;
-    case 'task':
-      return `schedule task "${resource.name}"`;
-    default:
-      return `${VERBS[resource.kind]} ${resource.name}`;
-  }
+  if (resource.kind === 'firewallRule') return `open TCP port ${resource.port}`;
+  if (resource.kind === 'trustedRoots') return `bring the root store in line with ${resource.bundle}`;
+  const { kind, name } = resource;
+  return {
+    feature: `enable feature ${name}${state ? '' : ', unless it is on'}`,
+    directory: `${state?.exists ? 'tighten the ACL of' : 'create'} ${name}`,
+    defenderExclusion: `exclude ${name} from Defender, where that runs`,
+    machineVariable: `set machine variable ${name}`,
+    task: `schedule task "${name}"`,
+    overlayNetwork: `configure the CNI and kube-proxy for ${name}`,
+    computerName: `rename the host to ${name}`,
+    metadataRoute: `restore the route to ${name}`,
+  }[kind];
 }
 
 function resourceChanges(resource: HostResource, current: CurrentState): PlannedChange[] {
@@ -132,10 +116,7 @@ function resourceChanges(resource: HostResource, current: CurrentState): Planned
   return change('set', resource, cost, describeChange(resource, state));
 }
 
-function removalChanges(
-  { resource, since = 0 }: { resource: HostResource; since?: number },
-  current: CurrentState,
-): PlannedChange[] {
+function removalChanges(resource: HostResource, current: CurrentState, since = 0): PlannedChange[] {
   const remove = (cost: Cost, summary = `remove ${resourceKey(resource)}`) => change('remove', resource, cost, summary);
   switch (resource.kind) {
     case 'feature':
@@ -174,7 +155,7 @@ export function planChanges(target: Layers, observed: Observation): PlannedChang
   const awaitsRestart = target.fingerprint && (observed.manifest?.restartAfter ?? 0) > current.bootedAt;
   return [
     ...target.resources.flatMap((resource) => resourceChanges(resource, current)),
-    ...unwanted.flatMap((entry) => removalChanges(entry, current)),
+    ...unwanted.flatMap(({ resource, since }) => removalChanges(resource, current, since)),
     ...(awaitsRestart ? [PENDING_RESTART] : []),
   ];
 }
@@ -182,13 +163,10 @@ export function planChanges(target: Layers, observed: Observation): PlannedChang
 /** Plans without downloading anything. An archive member that is new to the host counts as changed. */
 export function previewChanges(desired: DesiredHost | LiveLayer, observed: Observation): PlannedChange[] {
   const committed = observed.manifest?.committed ?? null;
-  return planChanges(
-    resolveTarget(desired, (file) => knownHash(file, committed) ?? 'unknown'),
-    observed,
-  );
+  const target = resolveTarget(desired, (file) => knownHash(file, committed) ?? 'unknown');
+  return planChanges(target, observed);
 }
 
-/** Returns the highest cost among the changes. */
 export function highestCost(changes: Pick<PlannedChange, 'cost'>[]): Cost | undefined {
   return (['reboot', 'drain', 'live'] as const).find((cost) => changes.some((change) => change.cost === cost));
 }

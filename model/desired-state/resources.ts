@@ -5,18 +5,20 @@ import { z } from 'zod';
 import type { Artifact, Release } from '../api/release.js';
 import { CasementError } from '../util/errors.js';
 import { sha256 } from '../util/hash.js';
+import { commandLine } from './command-line.js';
+import { PATHS } from './paths.js';
 
 const names = z.array(z.string());
 
 /** `live` marks what belongs to the live layer, which only a target with `settings` may change. */
-const common = { name: z.string(), live: z.boolean().optional() };
+function resource<Kind extends string, Fields extends z.ZodRawShape>(kind: Kind, fields: Fields) {
+  return z.object({ kind: z.literal(kind), name: z.string(), live: z.boolean().optional() }).extend(fields);
+}
 
 /** The resource was adopted from WMCO, so its content is accepted as it is. */
 const asFound = z.boolean().optional();
 
-const DirectorySchema = z.object({
-  kind: z.literal('directory'),
-  ...common,
+const DirectorySchema = resource('directory', {
   /** Restricts access to SYSTEM and Administrators. */
   protect: z.boolean(),
   /** Patterns of what the node itself writes here. Removal deletes these, unless they were there before the join. */
@@ -27,9 +29,7 @@ const DirectorySchema = z.object({
   dated: names.optional(),
 });
 
-const FileSchema = z.object({
-  kind: z.literal('file'),
-  ...common,
+const FileSchema = resource('file', {
   sha256: z.string(),
   /** Identifies the content without downloading it: a hash, followed for an archive by the member's path. */
   source: z.string(),
@@ -41,9 +41,7 @@ const FileSchema = z.object({
   logsInTo: names.optional(),
 });
 
-const ServiceSchema = z.object({
-  kind: z.literal('service'),
-  ...common,
+const ServiceSchema = resource('service', {
   commandLine: z.string(),
   description: z.string(),
   dependsOn: names,
@@ -64,51 +62,39 @@ const ServiceSchema = z.object({
   addOn: z.object({ restart: z.enum(['live', 'drain']) }).optional(),
 });
 
-const TrustedRootsSchema = z.object({
-  kind: z.literal('trustedRoots'),
-  ...common,
-  /** The file of certificates to trust, and its hash. */
-  bundle: z.string(),
-  sha256: z.string(),
-  /** The file that lists the certificates that Casement imported. Only those are ever removed. */
-  record: z.string(),
-});
-
-const TaskSchema = z.object({
-  kind: z.literal('task'),
-  ...common,
-  script: z.string(),
-  minutes: z.int(),
-  limits: z.object({ logBytes: z.number(), logFiles: z.int(), logSeconds: z.int() }),
-});
-
 const TemplateSchema = z.object({ path: z.string(), template: z.string() });
 
-const OverlayNetworkSchema = z.object({
-  kind: z.literal('overlayNetwork'),
-  ...common,
-  /** `madeBy` is the service that creates the network, and `usedBy` the one that needs its source address. */
-  madeBy: z.string(),
-  usedBy: z.string(),
-  hnsModule: z.string(),
-  cni: TemplateSchema,
-  proxy: TemplateSchema,
-  asFound,
-});
-
 export const HostResourceSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('feature'), ...common }),
+  resource('feature', {}),
   DirectorySchema,
   FileSchema,
   ServiceSchema,
-  TrustedRootsSchema,
-  TaskSchema,
-  OverlayNetworkSchema,
-  z.object({ kind: z.literal('computerName'), ...common }),
-  z.object({ kind: z.literal('metadataRoute'), ...common }),
-  z.object({ kind: z.literal('machineVariable'), ...common, value: z.string(), asFound }),
-  z.object({ kind: z.literal('firewallRule'), ...common, port: z.int() }),
-  z.object({ kind: z.literal('defenderExclusion'), ...common }),
+  resource('trustedRoots', {
+    /** The file of certificates to trust, and its hash. */
+    bundle: z.string(),
+    sha256: z.string(),
+    /** The file that lists the certificates that Casement imported. Only those are ever removed. */
+    record: z.string(),
+  }),
+  resource('task', {
+    script: z.string(),
+    minutes: z.int(),
+    limits: z.object({ logBytes: z.number(), logFiles: z.int(), logSeconds: z.int() }),
+  }),
+  resource('overlayNetwork', {
+    /** `madeBy` is the service that creates the network, and `usedBy` the one that needs its source address. */
+    madeBy: z.string(),
+    usedBy: z.string(),
+    hnsModule: z.string(),
+    cni: TemplateSchema,
+    proxy: TemplateSchema,
+    asFound,
+  }),
+  resource('computerName', {}),
+  resource('metadataRoute', {}),
+  resource('machineVariable', { value: z.string(), asFound }),
+  resource('firewallRule', { port: z.int() }),
+  resource('defenderExclusion', {}),
 ]);
 
 /** A target is a desired state in which every file is represented by its hash instead of its content. */
@@ -127,23 +113,18 @@ export const TargetSchema = z.object({
 });
 
 export type HostResource = z.infer<typeof HostResourceSchema>;
-export type DirectoryResource = z.infer<typeof DirectorySchema>;
+type DirectoryResource = z.infer<typeof DirectorySchema>;
 export type FileResource = z.infer<typeof FileSchema>;
 export type ServiceResource = z.infer<typeof ServiceSchema>;
 export type Target = z.infer<typeof TargetSchema>;
 
-/** The part of a target that is passed to workflows. */
 export interface TargetSummary extends Pick<Target, 'fingerprint' | 'release' | 'kubernetesVersion' | 'platform'> {
   hasOverlay: boolean;
 }
 
-export function summarizeTarget({
-  fingerprint,
-  release,
-  kubernetesVersion,
-  platform,
-  resources,
-}: Target): TargetSummary {
+/** Returns the part of a target that is passed to workflows. */
+export function summarizeTarget(target: Target): TargetSummary {
+  const { fingerprint, release, kubernetesVersion, platform, resources } = target;
   const hasOverlay = resources.some(({ kind }) => kind === 'overlayNetwork');
   return { fingerprint, release, kubernetesVersion, platform, hasOverlay };
 }
@@ -166,15 +147,28 @@ export function directory(name: string, rules: Partial<DirectoryResource> = {}):
   return { kind: 'directory', name, protect: false, sweep: [], stale: [], ...rules };
 }
 
-/** A folder for one program's log, and for the copies that rotation names by their date. */
-export function logDirectory(name: string, log: string): DirectoryResource {
-  const dated = `${log}-2[0-9][0-9][0-9]*.log`;
-  return directory(name, { protect: true, sweep: [`${log}.log`, dated, `${dated}.gz`] });
+/** The folder of one program's log, and of the copies that rotation names by their date. */
+export function logDirectory(logFile: string): DirectoryResource {
+  const { dir, base, name } = win32.parse(logFile);
+  const dated = `${name}-2[0-9][0-9][0-9]*.log`;
+  return directory(dir, { protect: true, sweep: [base, dated, `${dated}.gz`] });
+}
+
+type ServiceDetails = Omit<ServiceResource, 'kind' | 'name' | 'commandLine' | 'description'>;
+
+/** A service, and the folder of its log. The order of the keys in `details` is part of the revision's hash. */
+export function service(name: string, title: string, command: string[], details: ServiceDetails): DesiredResource[] {
+  return [
+    logDirectory(details.logFile),
+    { kind: 'service', name, commandLine: commandLine(command), description: `${MANAGED_TAG} ${title}`, ...details },
+  ];
 }
 
 /** A folder for the address leases of CNI plugins, and the results that containerd caches. */
-export const cniStateDirectory = (name: string) =>
-  directory(name, { protect: true, stale: ['networks', 'flannel', 'results', 'cache'] });
+export const CNI_STATE = directory(PATHS.cniState, {
+  protect: true,
+  stale: ['networks', 'flannel', 'results', 'cache'],
+});
 
 export function textFile(name: string, text: string, restarts: string[] = []): DesiredFile {
   return { kind: 'file', name, source: sha256(text), text: true, restarts, content: { text } };

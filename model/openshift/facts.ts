@@ -21,7 +21,7 @@ import {
   InfrastructureSchema,
   MirrorSetSchema,
   readObject,
-  unusableObjectError,
+  unusable,
 } from './objects.js';
 
 /** WMCO's nodes use this image, so existing registry mirrors already hold it. */
@@ -58,12 +58,12 @@ export interface ResolvedSpec {
   live: Pick<LiveInputs, 'trustedCa' | 'registries' | 'exporterTls' | 'cloudConfig'>;
 }
 
-const text = (base64 = '') => Buffer.from(base64, 'base64').toString();
+const fromBase64 = (base64 = '') => Buffer.from(base64, 'base64').toString();
 
 function certificates(what: string, pem: string | undefined): string {
-  if (pem === undefined) throw unusableObjectError(what, 'does not exist');
+  if (pem === undefined) throw unusable(what, 'does not exist');
   const bundle = readBundle(pem);
-  if (bundle.problem) throw unusableObjectError(what, `is not usable: ${bundle.problem}`);
+  if (bundle.problem) throw unusable(what, `is not usable: ${bundle.problem}`);
   return bundle.pem;
 }
 
@@ -74,7 +74,7 @@ const readControllerConfig = (objects: OpenShiftObjects) =>
 
 export function openShiftFacts(id: string, objects: OpenShiftObjects): ClusterFacts {
   const { clusterDNS, overlay } = networkFacts(objects.network, objects.operatorNetwork);
-  const clientCa = text(readControllerConfig(objects).kubeAPIServerServingCAData);
+  const clientCa = fromBase64(readControllerConfig(objects).kubeAPIServerServingCAData);
   return {
     id,
     server: readInfrastructure(objects).apiServerInternalURI,
@@ -91,23 +91,15 @@ function readPlatform(objects: OpenShiftObjects, asked?: Platform): Platform {
   const platform =
     PlatformSchema.safeParse(readInfrastructure(objects).platformStatus?.type?.toLowerCase()).data ?? 'none';
   if (!asked || asked === platform) return platform;
-  throw unusableObjectError(
-    'spec.platform',
-    `is ${asked}, but this OpenShift runs on ${platform}: leave it out`,
-    'InvalidSettings',
-  );
+  throw unusable('spec.platform', `is ${asked}, but this OpenShift runs on ${platform}: remove it`, 'InvalidSettings');
 }
 
 function proxyAndTrust(objects: OpenShiftObjects, machineWide: boolean) {
   const { spec, status = {} } = readObject(ClusterProxySchema, objects.proxy, 'Proxy cluster');
-  const malformed = (['httpProxy', 'httpsProxy'] as const).find(
-    (field) => status[field] && !PROXY_URL.test(status[field]),
-  );
-  if (malformed)
-    throw unusableObjectError(
-      'Proxy cluster',
-      `has a status.${malformed} that is not a URL, with any password percent-encoded`,
-    );
+  for (const field of ['httpProxy', 'httpsProxy'] as const) {
+    if (status[field] && !PROXY_URL.test(status[field]))
+      throw unusable('Proxy cluster', `has a status.${field} that is not a URL, with any password percent-encoded`);
+  }
   const proxy = splitProxyCredentials({ ...status, machineWide });
   if (!proxy && !spec?.trustedCA?.name) return {};
   const what =
@@ -116,11 +108,8 @@ function proxyAndTrust(objects: OpenShiftObjects, machineWide: boolean) {
 }
 
 function readMirrorRules(set: KubeObject): MirrorRule[] {
-  const { imageDigestMirrors = [], imageTagMirrors = [] } = readObject(
-    MirrorSetSchema,
-    set,
-    `Mirror set ${set.metadata.name}`,
-  ).spec;
+  const what = `Mirror set ${set.metadata.name}`;
+  const { imageDigestMirrors, imageTagMirrors } = readObject(MirrorSetSchema, set, what).spec;
   return [...imageDigestMirrors, ...imageTagMirrors].map((rule) => ({
     source: rule.source,
     mirrors: rule.mirrors,
@@ -131,34 +120,31 @@ function readMirrorRules(set: KubeObject): MirrorRule[] {
 
 function readRegistries(objects: OpenShiftObjects, own: Registries): Registries {
   const what = 'Secret openshift-config/pull-secret';
-  if (!objects.pullSecret) throw unusableObjectError(what, 'does not exist');
-  const { logins, problem } = readLogins(text(objects.pullSecret.data?.['.dockerconfigjson']));
-  if (problem) throw unusableObjectError(what, problem);
-  return {
-    ...own,
-    rules: [...own.rules, ...objects.mirrorSets.flatMap(readMirrorRules)],
-    logins: { ...logins, ...own.logins },
-  };
+  if (!objects.pullSecret) throw unusable(what, 'does not exist');
+  const { logins, problem } = readLogins(fromBase64(objects.pullSecret.data?.['.dockerconfigjson']));
+  if (problem) throw unusable(what, problem);
+  const rules = [...own.rules, ...objects.mirrorSets.flatMap(readMirrorRules)];
+  return { ...own, rules, logins: { ...logins, ...own.logins } };
 }
 
 /** Lists registry CAs for the root store, as WMCO does: a registry may serve blobs from another server and CA. */
 function registryCas(objects: OpenShiftObjects): string[] {
   const { imageRegistryBundleData, imageRegistryBundleUserData } = readControllerConfig(objects);
   return [...(imageRegistryBundleData ?? []), ...(imageRegistryBundleUserData ?? [])].map(({ file, data }) =>
-    certificates(`The CA of registry ${file} in ${CONTROLLER_CONFIG}`, text(data)),
+    certificates(`The CA of registry ${file} in ${CONTROLLER_CONFIG}`, fromBase64(data)),
   );
 }
 
 function readExporterTls({ exporterTls }: OpenShiftObjects): LiveInputs['exporterTls'] {
   if (!exporterTls) return undefined;
-  const [certificate, key] = [text(exporterTls.data?.['tls.crt']), text(exporterTls.data?.['tls.key'])];
+  const certificate = fromBase64(exporterTls.data?.['tls.crt']);
+  const key = fromBase64(exporterTls.data?.['tls.key']);
   const problem = keyPairProblem(certificate, key);
-  if (problem)
-    throw unusableObjectError(
-      `Secret ${EXPORTER_TLS_SECRET}`,
-      `is not usable (${problem}): delete it, and another is issued`,
-    );
-  return { certificate, key };
+  if (!problem) return { certificate, key };
+  throw unusable(
+    `Secret ${EXPORTER_TLS_SECRET}`,
+    `is not usable (${problem}). Delete it, and OpenShift issues another`,
+  );
 }
 
 export function withOpenShift(

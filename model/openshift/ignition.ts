@@ -1,16 +1,16 @@
 // Reads the settings that a Windows kubelet shares with Linux workers from their Ignition configuration.
 
 import { posix } from 'node:path';
-import { unescape } from 'node:querystring';
 import { gunzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import type { KubeObject } from '../kubernetes/objects.js';
 import { jsonText } from '../util/json.js';
-import { MachineConfigSchema, readObject, unusableObjectError } from './objects.js';
+import { MachineConfigSchema, readObject, unusable } from './objects.js';
 
 const ECR_CONFIG = '/etc/kubernetes/credential-providers/ecr-credential-provider.yaml';
 const MAX_FILE_BYTES = 2 ** 20;
+const PERCENT_ESCAPE = /%([0-9a-f]{2})/gi;
 
 export interface Ignition {
   /** Empty if there is no cloud provider. */
@@ -24,14 +24,8 @@ function decode({ source = '', compression }: { source?: string; compression?: s
   const [, type = '', data] = /^data:([^,]*),(.*)$/s.exec(source) ?? [];
   if (data === undefined) throw new Error('it is not a data URL');
   const decodeByte = (_: string, hex: string) => String.fromCharCode(parseInt(hex, 16));
-  const bytes = type.endsWith(';base64')
-    ? Buffer.from(unescape(data), 'base64')
-    : Buffer.from(
-        Buffer.from(data)
-          .toString('latin1')
-          .replace(/%([0-9a-f]{2})/gi, decodeByte),
-        'latin1',
-      );
+  const unescaped = Buffer.from(data).toString('latin1').replace(PERCENT_ESCAPE, decodeByte);
+  const bytes = Buffer.from(unescaped, type.endsWith(';base64') ? 'base64' : 'latin1');
   if (compression && compression !== 'gzip') throw new Error(`its compression is ${compression}`);
   const plain = compression ? gunzipSync(bytes, { maxOutputLength: MAX_FILE_BYTES }) : bytes;
   return plain.toString().replaceAll('\r\n', '\n');
@@ -61,7 +55,7 @@ export function readIgnition(object: KubeObject | undefined): Ignition {
   const what = `MachineConfig ${object?.metadata.name ?? 'rendered-worker-*'}`;
   const { storage, systemd } = readObject(MachineConfigSchema, object, what).spec.config;
   const unit = systemd.units.find(({ name }) => name === 'kubelet.service')?.contents;
-  if (!unit) throw unusableObjectError(what, 'has no kubelet.service');
+  if (!unit) throw unusable(what, 'has no kubelet.service');
 
   function file(path: string, convert = (text: string) => text): string | undefined {
     const contents = storage?.files?.find((one) => one.path === path)?.contents;
@@ -69,16 +63,13 @@ export function readIgnition(object: KubeObject | undefined): Ignition {
       return contents && convert(decode(contents));
     } catch {
       // A parser's message may quote the file, which may hold a cloud's password.
-      throw unusableObjectError(
-        what,
-        `has a ${path} that is not a readable data URL, plain or gzip, of the expected content`,
-      );
+      throw unusable(what, `has a ${path} that cannot be read. It must be a data URL, plain or gzip, of a valid file`);
     }
   }
 
   const path = readFlag(unit, 'cloud-config');
   const text = path ? file(path) : undefined;
-  if (path && text === undefined) throw unusableObjectError(what, `gives the kubelet ${path}, but has no such file`);
+  if (path && text === undefined) throw unusable(what, `gives the kubelet ${path}, but has no such file`);
   return {
     cloudProvider: readFlag(unit, 'cloud-provider') ?? '',
     cloudConfig: path && text !== undefined ? { name: posix.basename(path), text } : undefined,

@@ -32,10 +32,7 @@ export const isAlive = ({ metadata, status }: Machine) =>
 const isManaged = (machine: Machine) => isAlive(machine) && machine.metadata.labels?.[IGNORE_LABEL] !== 'true';
 
 /** Finds the host's Machine by UID, because a later Machine may reuse a name or address. */
-export function findHostMachine(
-  { spec }: Pick<HostRecord, 'spec'>,
-  { machines = [] }: FleetConfig,
-): Machine | undefined {
+export function findHostMachine({ spec }: Pick<HostRecord, 'spec'>, { machines = [] }: FleetConfig) {
   return machines.find((machine) => machine.metadata.uid === spec.machine?.uid && isManaged(machine));
 }
 
@@ -60,13 +57,8 @@ export function specOfMachine(machine: Machine, { fleet, settings }: DesiredConf
   if (!address || !spec?.providerID || !isManaged(machine) || !['Provisioned', 'Running'].includes(status.phase ?? ''))
     return undefined;
   const own = { name: metadata.name, uid: metadata.uid ?? '' };
-  return {
-    address,
-    source: 'machine',
-    username: machineUser(settings.platform),
-    port: fleet.spec.ssh.port,
-    machine: own,
-  };
+  const username = machineUser(settings.platform);
+  return { address, source: 'machine', username, port: fleet.spec.ssh.port, machine: own };
 }
 
 export function newMachineRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
@@ -112,16 +104,12 @@ export const isBeingReplaced = ({ status }: HostRecord) =>
  * Returns why a deleted Machine still holds its slot. The slot is released once the MachineSet has all its replicas and
  * each new Machine is a Ready, uncordoned node.
  */
-export function replacementWaitReason(
-  { spec, status }: HostRecord,
-  snapshot: FleetSnapshot,
-  replicas: number,
-): ReasonAndMessage | undefined {
+export function replacementWaitReason({ spec, status }: HostRecord, snapshot: FleetSnapshot, replicas: number) {
   const { machineSet = '', others = [] } = findOperation({ status }, 'Replacing') ?? {};
   const wait = (message: string): ReasonAndMessage => ({ reason: 'WaitingForReplacement', message });
   const machines = snapshot.machines ?? [];
   const old = machines.find(({ metadata }) => metadata.uid === spec.machine?.uid);
-  if (old) return wait(`Waiting for the Machine to go${describeHooks(old)}`);
+  if (old) return wait(`Waiting for the Machine to be deleted${describeHooks(old)}`);
   const members = machines.filter(
     (machine) => findMachineSetName(machine) === machineSet && !machine.metadata.deletionTimestamp,
   );

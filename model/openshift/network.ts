@@ -1,13 +1,13 @@
 import ipaddr from 'ipaddr.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
-import { NetworkSchema, OperatorNetworkSchema, readObject, unusableObjectError } from './objects.js';
+import { NetworkSchema, OperatorNetworkSchema, readObject, unusable } from './objects.js';
 
 const NETWORK = 'Network.config.openshift.io cluster';
 const OPERATOR = 'Network.operator.openshift.io cluster';
 const RESERVED = ipaddr.IPv4.parseCIDR('240.0.0.0/4');
 const DNS_ADDRESS_OFFSET = 10;
 
-const refuse = (what: string, fault: string) => unusableObjectError(what, fault, 'UnsupportedNetwork');
+const refuse = (what: string, fault: string) => unusable(what, fault, 'UnsupportedNetwork');
 
 function readNetwork(what: string, cidr: string): ipaddr.IPv4 {
   if (!ipaddr.IPv4.isValidCIDRFourPartDecimal(cidr))
@@ -19,10 +19,8 @@ function readNetwork(what: string, cidr: string): ipaddr.IPv4 {
 
 /** Reads the DNS address and overlay. Throws without OVN's hybrid overlay, OpenShift's only pod network for Windows. */
 export function networkFacts(network: unknown, operator: unknown): Pick<ClusterFacts, 'clusterDNS' | 'overlay'> {
-  const {
-    networkType = 'unset',
-    serviceNetwork: [serviceNetwork = ''],
-  } = readObject(NetworkSchema, network, NETWORK).spec;
+  const { networkType = 'unset', serviceNetwork: networks } = readObject(NetworkSchema, network, NETWORK).spec;
+  const [serviceNetwork = ''] = networks;
   if (networkType !== 'OVNKubernetes')
     throw refuse(NETWORK, `has networkType ${networkType}, but Windows nodes need OVNKubernetes`);
   const { spec } = readObject(OperatorNetworkSchema, operator, OPERATOR);

@@ -6,19 +6,15 @@ import type { KubeObject } from '../kubernetes/objects.js';
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
 
-export function unusableObjectError(
-  what: string,
-  fault: string,
-  reason: Reason = 'ClusterFactsMissing',
-): CasementError {
-  return new CasementError(reason, `${what} ${fault}. No host changes until that is put right.`);
+export function unusable(what: string, fault: string, reason: Reason = 'ClusterFactsMissing'): CasementError {
+  return new CasementError(reason, `${what} ${fault}. No host changes until that is corrected.`);
 }
 
 export function readObject<T>(schema: z.ZodType<T>, object: unknown, what: string): T {
-  if (object === undefined) throw unusableObjectError(what, 'does not exist');
+  if (object === undefined) throw unusable(what, 'does not exist');
   const parsed = schema.safeParse(object);
   if (parsed.success) return parsed.data;
-  throw unusableObjectError(what, `is not as expected (${describeIssues(parsed.error).join('; ')})`);
+  throw unusable(what, `is not as expected (${describeIssues(parsed.error).join('; ')})`);
 }
 
 const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).optional();
@@ -66,15 +62,12 @@ export const ControllerConfigSchema = z.object({
   }),
 });
 
-const MirrorsSchema = z
-  .array(
-    z.object({
-      source: z.string(),
-      mirrors: z.array(z.string()).default([]),
-      mirrorSourcePolicy: z.string().optional(),
-    }),
-  )
-  .optional();
+const MirrorSchema = z.object({
+  source: z.string(),
+  mirrors: z.array(z.string()).default([]),
+  mirrorSourcePolicy: z.string().optional(),
+});
+const MirrorsSchema = z.array(MirrorSchema).default([]);
 
 export const MirrorSetSchema = z.object({
   spec: z.object({ imageDigestMirrors: MirrorsSchema, imageTagMirrors: MirrorsSchema }),

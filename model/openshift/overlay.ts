@@ -2,18 +2,10 @@
 
 import { BRIDGE_PLUGIN, hasArtifact, isOverlayArtifact, OVERLAY_ARTIFACTS, type Release } from '../api/release.js';
 import { compareVersions } from '../api/versions.js';
-import { commandLine } from '../desired-state/command-line.js';
 import { logRunner, type NodeAddress } from '../desired-state/components/kubelet.js';
 import { proxyEnvironment } from '../desired-state/components/proxy.js';
 import { PATHS } from '../desired-state/paths.js';
-import {
-  cniStateDirectory,
-  directory,
-  logDirectory,
-  MANAGED_TAG,
-  program,
-  type DesiredResource,
-} from '../desired-state/resources.js';
+import { CNI_STATE, directory, program, service, type DesiredResource } from '../desired-state/resources.js';
 import type { Revision } from '../desired-state/revision.js';
 import { CasementError } from '../util/errors.js';
 import { jsonText } from '../util/json.js';
@@ -32,7 +24,7 @@ export function assertHasNoOverlay({ name, artifacts }: Release): void {
   const unused = artifacts.map((artifact) => artifact.name).filter(isOverlayArtifact);
   if (unused.length === 0) return;
   const fault = `WindowsRelease ${name} has ${unused.join(', ')}, which Casement installs only on OpenShift`;
-  throw new CasementError('InvalidSettings', `${fault}. Make a new one without them.`);
+  throw new CasementError('InvalidSettings', `${fault}. Make a new release without them.`);
 }
 
 /** Builds the CNI config. After each boot, the host fills in `{{…}}` from the current network. */
@@ -85,15 +77,13 @@ function overlayArguments({ facts }: Revision, { nodeName }: NodeAddress): strin
 
 export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetwork: string): DesiredResource[] {
   const { release, settings } = revision;
-  const logged = logRunner(PATHS.kubeProxyLog, release.kubernetesVersion, settings.logSizeMiB);
+  const kubeProxy = [PATHS.kubeProxy, '--windows-service', `--config=${PATHS.kubeProxyConfig}`];
   // Both services authenticate as the kubelet, at least at first, so they wait for its certificate.
   const common = { leftovers: [], waitsFor: [PATHS.kubeletClientCertificate], ...proxyEnvironment(settings.proxy) };
   return [
     directory(PATHS.overlayCniBin),
     directory(PATHS.overlayCniConfig, { stale: ['cni.conf', 'ovnkube-client-*'], dated: ['ovnkube-client-2*.pem'] }),
-    cniStateDirectory(PATHS.cniState),
-    logDirectory(PATHS.overlayLogs, 'hybrid-overlay'),
-    logDirectory(PATHS.kubeProxyLogs, 'kube-proxy'),
+    CNI_STATE,
     // containerd runs these plugins for each pod, so they can be replaced safely once it has stopped.
     ...['win-overlay', 'host-local', ...(hasArtifact(release, BRIDGE_PLUGIN) ? [BRIDGE_PLUGIN] : [])].map((name) =>
       program(`${PATHS.overlayCniBin}\\${name}.exe`, release, ['containerd']),
@@ -101,16 +91,12 @@ export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetw
     program(PATHS.hnsModule, release, []),
     program(PATHS.hybridOverlay, release, ['hybrid-overlay-node']),
     program(PATHS.kubeProxy, release, ['kube-proxy']),
-    {
-      kind: 'service',
-      name: 'hybrid-overlay-node',
-      commandLine: commandLine([PATHS.hybridOverlay, ...overlayArguments(revision, node)]),
-      description: `${MANAGED_TAG} hybrid overlay`,
+    ...service('hybrid-overlay-node', 'hybrid overlay', [PATHS.hybridOverlay, ...overlayArguments(revision, node)], {
       dependsOn: ['kubelet'],
       programs: [PATHS.hybridOverlay],
       logFile: PATHS.overlayLog,
       ...common,
-    },
+    }),
     {
       kind: 'overlayNetwork',
       name: OVERLAY_NETWORK,
@@ -120,17 +106,13 @@ export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetw
       cni: { path: `${PATHS.overlayCniConfig}\\cni.conf`, template: cniTemplate(serviceNetwork) },
       proxy: { path: PATHS.kubeProxyConfig, template: kubeProxyTemplate(node.nodeName, release.kubernetesVersion) },
     },
-    {
-      kind: 'service',
-      name: 'kube-proxy',
-      commandLine: commandLine([...logged, PATHS.kubeProxy, '--windows-service', `--config=${PATHS.kubeProxyConfig}`]),
-      description: `${MANAGED_TAG} kube-proxy`,
+    ...service('kube-proxy', 'kube-proxy', [...logRunner(PATHS.kubeProxyLog, revision), ...kubeProxy], {
       dependsOn: ['hybrid-overlay-node'],
       programs: [PATHS.kubeProxy],
       logFile: PATHS.kubeProxyLog,
       // After a boot its source address is stale until the config daemon has made another.
       manualStart: true,
       ...common,
-    },
+    }),
   ];
 }

@@ -39,11 +39,9 @@ export function isWmcoNode(node: Node): boolean {
 /** Finds the host's WMCO Node. `addresses` are the host's own, in case its entry uses a name that the Node lacks. */
 export function findWmcoNode(host: HostRecord, snapshot: FleetSnapshot, addresses: string[] = []): Node | undefined {
   const names = [host.spec.address, findHostMachine(host, snapshot)?.status?.nodeRef?.name, ...addresses];
-  const nodeNames = ({ metadata, status }: Node) => [
-    metadata.name,
-    ...(status?.addresses ?? []).map(({ address }) => address.toLowerCase()),
-  ];
-  return snapshot.nodes.find((node) => isWmcoNode(node) && nodeNames(node).some((name) => names.includes(name)));
+  const isHost = ({ metadata, status }: Node) =>
+    names.includes(metadata.name) || status?.addresses?.some(({ address }) => names.includes(address.toLowerCase()));
+  return snapshot.nodes.find((node) => isWmcoNode(node) && isHost(node));
 }
 
 export function whyNotAdoptable(node: Node): string | undefined {
@@ -52,14 +50,11 @@ export function whyNotAdoptable(node: Node): string | undefined {
   return `Node ${node.metadata.name} ${isSettled ? 'is not Ready' : 'is in the middle of a change by WMCO'}. Let WMCO finish or remove it first.`;
 }
 
-const file = (name: string, restarts: string[] = []): HostResource => ({
-  kind: 'file',
-  name,
-  sha256: '',
-  source: '',
-  text: false,
-  restarts,
-});
+function file(name: string, restarts: string[] = []): HostResource {
+  return { kind: 'file', name, sha256: '', source: '', text: false, restarts };
+}
+
+const variable = (name: string): HostResource => ({ kind: 'machineVariable', name, value: '', asFound: true });
 
 /** No target includes these, so the first rollout deletes them. */
 const LEFT_BY_WMCO = [
@@ -70,12 +65,7 @@ const LEFT_BY_WMCO = [
     file(`${PATHS.k8s}\\${name}`),
   ),
   file(`${PATHS.overlayCniBin}\\win-bridge.exe`),
-  ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].map((name): HostResource => ({
-    kind: 'machineVariable',
-    name,
-    value: '',
-    asFound: true,
-  })),
+  ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].map(variable),
 ];
 
 /** The live layer replaces or removes these. */
@@ -96,11 +86,8 @@ export function resourcesToInspect({ resources }: DesiredHost): HostResource[] {
 function asFound(resource: HostResource, state?: ResourceState): HostResource[] {
   const { exists, sha256 = '', commandLine = '', dependsOn = [], description = '' } = state ?? {};
   if (resource.kind === 'overlayNetwork') return [{ ...resource, asFound: true }];
-  if (!exists)
-    return ['file', 'service', 'machineVariable', 'computerName'].includes(resource.kind) ||
-      LEFT_BY_WMCO.includes(resource)
-      ? []
-      : [resource];
+  const isOnlyIfFound = ['file', 'service', 'computerName'].includes(resource.kind) || LEFT_BY_WMCO.includes(resource);
+  if (!exists) return isOnlyIfFound ? [] : [resource];
   if (resource.kind === 'file') return [{ ...resource, sha256, source: sha256 }];
   if (resource.kind !== 'service') return [resource];
   // WICD restarts a service whose description changes, so the description is kept too.

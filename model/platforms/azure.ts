@@ -3,6 +3,7 @@
 import semver from 'semver';
 import type { Platform, SettingsSpec } from '../api/settings-spec.js';
 import { NODE_MANAGER } from '../contract/names.js';
+import { buildKubeconfig } from '../desired-state/components/kubelet.js';
 import { NODE_MANAGER_RULE } from '../desired-state/live.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 import type { DesiredConfig } from '../reconcile/fleet-config.js';
@@ -36,14 +37,8 @@ export function nodeManagerImage(serverVersion: string): string {
 
 /** Bypasses the API's Service address, which needs kube-proxy, which may be waiting for this node to be initialised. */
 function kubeconfig({ server }: ClusterFacts): string {
-  return JSON.stringify({
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [{ name: 'cluster', cluster: { server, 'certificate-authority': `${ACCOUNT_FOLDER}\\ca.crt` } }],
-    users: [{ name: 'pod', user: { tokenFile: `${ACCOUNT_FOLDER}\\token` } }],
-    contexts: [{ name: 'pod', context: { cluster: 'cluster', user: 'pod' } }],
-    'current-context': 'pod',
-  });
+  const cluster = { server, 'certificate-authority': `${ACCOUNT_FOLDER}\\ca.crt` };
+  return JSON.stringify(buildKubeconfig('pod', cluster, { tokenFile: `${ACCOUNT_FOLDER}\\token` }));
 }
 
 function container(desired: DesiredConfig) {
@@ -81,12 +76,11 @@ function container(desired: DesiredConfig) {
 }
 
 function daemonSet(desired: DesiredConfig) {
-  const { fleet, facts } = desired;
-  const manager = fleet.spec.azure.nodeManager;
+  const { cloudConfigSecret } = desired.fleet.spec.azure.nodeManager;
   const annotations = {
     'cluster-autoscaler.kubernetes.io/daemonset-pod': 'true',
     // It reads its kubeconfig once, so a new API address must replace its pods.
-    'casement.dev/kubeconfig': fingerprint(kubeconfig(facts)),
+    'casement.dev/kubeconfig': fingerprint(kubeconfig(desired.facts)),
   };
   const pod = {
     serviceAccountName: NODE_MANAGER,
@@ -98,7 +92,7 @@ function daemonSet(desired: DesiredConfig) {
     containers: [container(desired)],
     volumes: [
       { name: 'kubeconfig', configMap: { name: NODE_MANAGER } },
-      { name: 'cloud-config', secret: { secretName: manager.cloudConfigSecret, optional: true } },
+      { name: 'cloud-config', secret: { secretName: cloudConfigSecret, optional: true } },
     ],
   };
   const template = { metadata: { labels: NODE_MANAGER_LABELS, annotations }, spec: pod };

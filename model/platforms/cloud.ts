@@ -15,13 +15,12 @@ const AZURE_LABELS = [
 function whyNoManager(pods: Pod[]): string {
   const pod = pods.find((one) => findController(one)?.name.startsWith('cloud-node-manager'));
   if (!pod) {
-    const remedy =
-      'Check that the chart has azure.enabled or deploy/azure.yaml is applied, that azure.nodeManager is enabled, and the events of';
-    return `no pod of Azure's node manager is on it. ${remedy} DaemonSet ${NODE_MANAGER}`;
+    const remedy = "Check azure.enabled in the chart (or deploy/azure.yaml), and the fleet's azure.nodeManager";
+    return `no pod of Azure's node manager is on it. ${remedy}. Then read the events of DaemonSet ${NODE_MANAGER}`;
   }
   const waiting = pod.status?.containerStatuses?.[0]?.state?.waiting?.reason;
   const state = isReady(pod) ? 'runs, but has not initialised it' : `is not ready${waiting ? ` (${waiting})` : ''}`;
-  return `pod ${qualifiedName(pod)} ${state}. Its log says why`;
+  return `pod ${qualifiedName(pod)} ${state}. Read its log`;
 }
 
 /**
@@ -40,6 +39,6 @@ export function cloudWaitReason(node: Node, pods: Pod[], platform = 'none'): Rea
     ...AZURE_LABELS.filter((label) => !node.metadata.labels?.[label]),
   ];
   if (platform !== 'azure' || lacking.length === 0) return undefined;
-  const remedy = 'Delete the Node, so that it registers with that taint again';
-  return waitFor(`The Node lacks ${lacking.join(', ')}, and without ${UNINITIALIZED_TAINT} never gets them. ${remedy}`);
+  const remedy = `Only a Node with the taint ${UNINITIALIZED_TAINT} gets them. Delete the Node, and it registers with that taint again`;
+  return waitFor(`The Node lacks ${lacking.join(', ')}. ${remedy}`);
 }

@@ -14,6 +14,8 @@ const MIN_2022_REVISION = 681;
 const MIN_EC2_LAUNCH = '2.0.2107';
 const MAX_NODE_NAME = 63;
 const MAX_COMPUTER_NAME = 15;
+const METADATA_ADDRESS = '169.254.169.254';
+const PUBLIC_CLOUDS = ['aws', 'azure', 'gcp'];
 
 export const PlatformFactsSchema = z.object({
   /** Empty where instance metadata did not answer. */
@@ -25,7 +27,7 @@ export const PlatformFactsSchema = z.object({
   keepsStaticAddress: z.boolean(),
 });
 
-export type PlatformFacts = z.infer<typeof PlatformFactsSchema>;
+type PlatformFacts = z.infer<typeof PlatformFactsSchema>;
 
 export interface HostPlatform {
   platform: Platform;
@@ -37,7 +39,7 @@ export interface HostPlatform {
 
 /** A probe starts PowerShell, so a joined host is probed only if its cloud may change its addresses. */
 export function needsProbe({ platform, overlay }: HostPlatform, hasJoined: boolean): boolean {
-  return ['aws', 'azure', 'gcp'].includes(platform) || (!hasJoined && (platform !== 'none' || !!overlay));
+  return PUBLIC_CLOUDS.includes(platform) || (!hasJoined && (platform !== 'none' || !!overlay));
 }
 
 export const machineUser = (platform: Platform) => (platform === 'azure' ? 'capi' : 'Administrator');
@@ -64,11 +66,7 @@ export function chooseNodeName(facts: HostFacts, place: HostPlatform): string {
   return place.platform === 'vsphere' && facts.dnsSuffix ? `${own}.${facts.dnsSuffix.toLowerCase()}` : own;
 }
 
-function overlayProblems(
-  { build }: HostFacts,
-  vxlanPort: number | undefined,
-  probed: PlatformFacts,
-): (string | false)[] {
+function overlayProblems({ build }: HostFacts, probed: PlatformFacts, vxlanPort?: number): (string | false)[] {
   return [
     build < SERVER_2022 && !!vxlanPort && `the cluster has VXLAN port ${vxlanPort}, which needs Server 2022 or later`,
     build === SERVER_2022 &&
@@ -88,10 +86,10 @@ export function platformProblems(facts: HostFacts, place: HostPlatform): (string
   return [
     ['aws', 'gcp'].includes(platform) &&
       !probed.cloudHostname &&
-      `instance metadata, which names its Node on ${platform}, does not answer; check the platform, and its route to 169.254.169.254`,
+      `instance metadata, which names its Node on ${platform}, does not answer; check the platform, and its route to ${METADATA_ADDRESS}`,
     renamed.length > MAX_COMPUTER_NAME &&
       `on ${platform} it must be called ${renamed}, but Windows allows ${MAX_COMPUTER_NAME} characters; give the MachineSet a name of at most 9`,
-    ...(overlay ? overlayProblems(facts, overlay.vxlanPort, probed) : []),
+    ...(overlay ? overlayProblems(facts, probed, overlay.vxlanPort) : []),
   ];
 }
 
@@ -105,15 +103,13 @@ export function platformWarning({ platform, probed }: HostPlatform): string | un
 export function platformResources(place: HostPlatform): DesiredResource[] {
   const name = newComputerName(place);
   if (name) return [{ kind: 'computerName', name }];
-  return place.platform === 'aws' ? [{ kind: 'metadataRoute', name: '169.254.169.254/32' }] : [];
+  return place.platform === 'aws' ? [{ kind: 'metadataRoute', name: `${METADATA_ADDRESS}/32` }] : [];
 }
-
-const METADATA_ADDRESS = '169.254.169.254';
 
 /** Adds instance metadata to `noProxy`. A proxy would answer with the credentials of its own machine. */
 export function withDirectMetadata(settings: NodeSettings): NodeSettings {
   const { platform, proxy } = settings;
-  if (!proxy || !['aws', 'azure', 'gcp'].includes(platform)) return settings;
+  if (!proxy || !PUBLIC_CLOUDS.includes(platform)) return settings;
   if (proxy.noProxy?.split(',').some((entry) => entry.trim() === METADATA_ADDRESS)) return settings;
   return { ...settings, proxy: { ...proxy, noProxy: [proxy.noProxy, METADATA_ADDRESS].filter(Boolean).join(',') } };
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { win32 } from 'node:path';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Secrets, ServiceMonitors } from '../../clients/kube/resources.js';
@@ -202,6 +203,6 @@ describe('OpenShift with no platform', function () {
         .filter(({ builtIn }) => !builtIn),
       [],
     );
-    assert.ok(!onDrive(host(), PATHS.overlayLogs));
+    assert.ok(!onDrive(host(), win32.dirname(PATHS.overlayLog)));
   });
 });

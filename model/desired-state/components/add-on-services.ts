@@ -3,9 +3,8 @@
 import type { NodeSettings } from '../../api/node-settings.js';
 import { hasArtifact, type Release } from '../../api/release.js';
 import { jsonText } from '../../util/json.js';
-import { commandLine } from '../command-line.js';
 import { PATHS } from '../paths.js';
-import { logDirectory, MANAGED_TAG, program, textFile, type DesiredResource } from '../resources.js';
+import { program, service, textFile, type DesiredResource } from '../resources.js';
 
 export const EXPORTER = 'windows_exporter';
 export const EXPORTER_PORT = 9182;
@@ -15,20 +14,15 @@ export function csiProxy(release: Release): DesiredResource[] {
   if (!hasArtifact(release, 'csi-proxy')) return [];
   const flags = ['-windows-service', `-log_file=${PATHS.csiProxyLog}`, '-logtostderr=false'];
   return [
-    logDirectory(PATHS.csiProxyLogs, 'csi-proxy'),
     program(PATHS.csiProxy, release, ['csi-proxy']),
-    {
-      kind: 'service',
-      name: 'csi-proxy',
-      commandLine: commandLine([PATHS.csiProxy, ...flags]),
-      description: `${MANAGED_TAG} CSI Proxy`,
+    ...service('csi-proxy', 'CSI Proxy', [PATHS.csiProxy, ...flags], {
       dependsOn: [],
       programs: [PATHS.csiProxy],
       leftovers: [],
       logFile: PATHS.csiProxyLog,
       // A restart needs a drain, because pods' volumes are mounted and unmounted through this service.
       addOn: { restart: 'drain' },
-    },
+    }),
   ];
 }
 
@@ -40,21 +34,16 @@ export function exporter(release: Release, { collectors }: NodeSettings): Desire
     `--log.file=${PATHS.exporterLog}`,
   ];
   return [
-    logDirectory(PATHS.exporterLogs, 'windows_exporter'),
     program(PATHS.exporter, release, [EXPORTER]),
     { kind: 'firewallRule', name: 'Casement-windows_exporter', port: EXPORTER_PORT },
-    {
-      kind: 'service',
-      name: EXPORTER,
-      commandLine: commandLine([PATHS.exporter, ...flags]),
-      description: `${MANAGED_TAG} metrics exporter`,
+    ...service(EXPORTER, 'metrics exporter', [PATHS.exporter, ...flags], {
       dependsOn: [],
       programs: [PATHS.exporter],
       leftovers: [],
       logFile: PATHS.exporterLog,
       addOn: { restart: 'live' },
       waitsFor: [PATHS.kubeletServingCertificate],
-    },
+    }),
   ];
 }
 
@@ -79,14 +68,10 @@ export function ecrProvider(release: Release, settings: NodeSettings): DesiredRe
     matchImages: ECR_HOSTS,
     defaultCacheDuration: '12h',
   };
-  const configuration = {
-    apiVersion: 'kubelet.config.k8s.io/v1',
-    kind: 'CredentialProviderConfig',
-    providers: [provider],
-  };
+  const config = { apiVersion: 'kubelet.config.k8s.io/v1', kind: 'CredentialProviderConfig', providers: [provider] };
   return [
     program(PATHS.ecrProvider, release, ['kubelet']),
-    textFile(PATHS.credentialProviders, settings.credentialProviders ?? jsonText(configuration), ['kubelet']),
+    textFile(PATHS.credentialProviders, settings.credentialProviders ?? jsonText(config), ['kubelet']),
   ];
 }
 

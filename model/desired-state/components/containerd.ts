@@ -10,67 +10,35 @@ const RUNTIME = 'runhcs-wcow-process';
 
 /** Without a path, containerd prefers any shim on the PATH to the one beside it. */
 const shim = { runtime_type: 'io.containerd.runhcs.v1', runtime_path: PATHS.shim };
-const runtimes = { default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim } };
 /** containerd 2 defines this runtime with these options even if the configuration does not mention it. */
-const hyperV = {
-  'runhcs-wcow-hypervisor': { ...shim, options: { SandboxIsolation: 1, ScaleCpuLimitsToSandbox: true } },
-};
+const hyperV = { ...shim, options: { SandboxIsolation: 1, ScaleCpuLimitsToSandbox: true } };
 const registry = { config_path: PATHS.registries };
 
-interface Cni {
-  bin: string;
-  config: string;
-}
-
-function version2(pauseImage: string, { bin, config }: Cni) {
-  const cri = {
-    sandbox_image: pauseImage,
-    ...pullTimeout,
-    containerd: { snapshotter: 'windows', ...runtimes },
-    cni: { bin_dir: bin, conf_dir: config },
-    registry,
-  };
+function version2(pauseImage: string, cni: object) {
+  const containerd = { snapshotter: 'windows', default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim } };
+  const cri = { sandbox_image: pauseImage, ...pullTimeout, containerd, cni, registry };
   return { version: 2, plugins: { 'io.containerd.grpc.v1.cri': cri } };
 }
 
-function version3(pauseImage: string, { bin, config }: Cni, hasBinDirs: boolean) {
-  const cni = { ...(hasBinDirs ? { bin_dirs: [bin] } : { bin_dir: bin }), conf_dir: config };
-  const plugins = {
-    'io.containerd.cri.v1.images': {
-      snapshotter: 'windows',
-      ...pullTimeout,
-      pinned_images: { sandbox: pauseImage },
-      registry,
-    },
-    'io.containerd.cri.v1.runtime': { containerd: { ...runtimes, runtimes: { ...runtimes.runtimes, ...hyperV } }, cni },
-  };
+function version3(pauseImage: string, cni: object) {
+  const images = { snapshotter: 'windows', ...pullTimeout, pinned_images: { sandbox: pauseImage }, registry };
+  const containerd = { default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim, 'runhcs-wcow-hypervisor': hyperV } };
+  const plugins = { 'io.containerd.cri.v1.images': images, 'io.containerd.cri.v1.runtime': { containerd, cni } };
   return { version: 3, plugins };
 }
 
 /** Builds containerd's config file. Version 2.0 split the CRI plugin in two, and 2.1 made `bin_dir` a list. */
-export function containerdConfiguration(
-  containerdVersion: string,
-  pauseImage = PAUSE_IMAGE,
-  hasOverlay = false,
-): string {
-  const cni = hasOverlay
-    ? { bin: PATHS.overlayCniBin, config: PATHS.overlayCniConfig }
-    : { bin: PATHS.cniBin, config: PATHS.cniConfig };
+export function containerdConfiguration(containerdVersion: string, pauseImage = PAUSE_IMAGE, hasOverlay = false) {
   const version = semver.coerce(containerdVersion) ?? '0.0.0';
-  const format = semver.lt(version, '2.0.0')
-    ? version2(pauseImage, cni)
-    : version3(pauseImage, cni, semver.gte(version, '2.1.0'));
+  const bin = hasOverlay ? PATHS.overlayCniBin : PATHS.cniBin;
+  const cni = {
+    ...(semver.gte(version, '2.1.0') ? { bin_dirs: [bin] } : { bin_dir: bin }),
+    conf_dir: hasOverlay ? PATHS.overlayCniConfig : PATHS.cniConfig,
+  };
+  const format = semver.lt(version, '2.0.0') ? version2(pauseImage, cni) : version3(pauseImage, cni);
   const grpc = { address: '\\\\.\\pipe\\containerd-containerd' };
   return `${stringify({ root: PATHS.containerdRoot, state: PATHS.containerdState, grpc, ...format }).trimEnd()}\n`;
 }
-
-export const CONTAINERD_ARGUMENTS = [
-  '--config',
-  PATHS.containerdConfig,
-  '--log-file',
-  PATHS.containerdLog,
-  '--run-service',
-];
 
 const PauseImageSchema = z.object({
   plugins: z.object({

@@ -1,9 +1,10 @@
-import type { NodeSettings } from '../../api/node-settings.js';
 import { compareVersions } from '../../api/versions.js';
 import { JOINING_TAINT } from '../../contract/names.js';
 import type { ClusterFacts } from '../../kubernetes/cluster-facts.js';
 import { jsonText, mergeJson } from '../../util/json.js';
 import { PATHS } from '../paths.js';
+import type { Revision } from '../revision.js';
+import { usesEcr } from './add-on-services.js';
 
 export const KUBELET_PORT = 10250;
 
@@ -45,29 +46,15 @@ export function kubeletConfiguration({ clusterDNS, clusterDomain }: ClusterFacts
 }
 
 /** Returns the kube-log-runner prefix of a command. Before 1.34 it cannot rotate logs, so the config daemon does. */
-export function logRunner(logFile: string, kubernetesVersion: string, sizeMiB: number): string[] {
-  const rotates = compareVersions(kubernetesVersion, '1.34.0') >= 0;
-  return [PATHS.logRunner, `-log-file=${logFile}`, ...(rotates ? [`-log-file-size=${sizeMiB}Mi`] : [])];
+export function logRunner(logFile: string, { release, settings }: Revision): string[] {
+  const rotates = compareVersions(release.kubernetesVersion, '1.34.0') >= 0;
+  return [PATHS.logRunner, `-log-file=${logFile}`, ...(rotates ? [`-log-file-size=${settings.logSizeMiB}Mi`] : [])];
 }
 
 export const cloudConfigPath = (name: string) => `${PATHS.k8s}\\${name}`;
 
-function cloudArguments({
-  platform,
-  cloudProvider = platform === 'none' ? '' : 'external',
-  cloudConfig,
-}: NodeSettings) {
-  return [
-    ...(cloudProvider ? [`--cloud-provider=${cloudProvider}`] : []),
-    ...(cloudConfig ? [`--cloud-config=${cloudConfigPath(cloudConfig.name)}`] : []),
-  ];
-}
-
-export function kubeletArguments(
-  { nodeName, nodeIP }: NodeAddress,
-  settings: NodeSettings,
-  uses: { openShift: boolean; ecr: boolean },
-): string[] {
+export function kubeletArguments({ facts, release, settings }: Revision, { nodeName, nodeIP }: NodeAddress): string[] {
+  const { platform, cloudProvider = platform === 'none' ? '' : 'external', cloudConfig } = settings;
   const credentialProvider = [
     `--image-credential-provider-bin-dir=${PATHS.k8s}`,
     `--image-credential-provider-config=${PATHS.credentialProviders}`,
@@ -82,20 +69,24 @@ export function kubeletArguments(
     `--cert-dir=${PATHS.kubeletCertificates}`,
     `--hostname-override=${nodeName}`,
     `--node-ip=${nodeIP}`,
-    ...(uses.openShift ? ['--node-labels=node.openshift.io/os_id=Windows'] : []),
-    ...cloudArguments(settings),
-    ...(uses.ecr ? credentialProvider : []),
+    ...(facts.overlay ? ['--node-labels=node.openshift.io/os_id=Windows'] : []),
+    ...(cloudProvider ? [`--cloud-provider=${cloudProvider}`] : []),
+    ...(cloudConfig ? [`--cloud-config=${cloudConfigPath(cloudConfig.name)}`] : []),
+    ...(usesEcr(release, settings) ? credentialProvider : []),
   ];
 }
 
+/** Builds a kubeconfig with one cluster and one user. */
+export const buildKubeconfig = (name: string, cluster: object, user: object) => ({
+  apiVersion: 'v1',
+  kind: 'Config',
+  clusters: [{ name: 'cluster', cluster }],
+  users: [{ name, user }],
+  contexts: [{ name, context: { cluster: 'cluster', user: name } }],
+  'current-context': name,
+});
+
 export function bootstrapKubeconfig({ server, caBundle }: ClusterFacts, token: string): string {
   const cluster = { server, 'certificate-authority-data': Buffer.from(caBundle).toString('base64') };
-  return jsonText({
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [{ name: 'cluster', cluster }],
-    users: [{ name: 'bootstrap', user: { token } }],
-    contexts: [{ name: 'bootstrap', context: { cluster: 'cluster', user: 'bootstrap' } }],
-    'current-context': 'bootstrap',
-  });
+  return jsonText(buildKubeconfig('bootstrap', cluster, { token }));
 }

@@ -35,6 +35,8 @@ const caFile = (host: string) => `${PATHS.registryCas}\\${folderName(host)}.crt`
 const endpointUrl = ({ scheme, host, prefix }: RegistryEndpoint) =>
   [`${scheme}://${host === 'docker.io' ? 'registry-1.docker.io' : host}`, 'v2', ...prefix].join('/');
 
+const sourceEndpoint = (host: string) => ({ scheme: 'https', host, prefix: [], resolvesTags: true });
+
 /** Finds the login for an endpoint. The entry with the longest path wins, as it does for Docker. */
 function loginFor({ host, prefix }: RegistryEndpoint, { logins }: Registries): string | undefined {
   const places = [host, ...prefix].map((_, index, all) => all.slice(0, all.length - index).join('/'));
@@ -53,9 +55,8 @@ function endpointSettings(endpoint: RegistryEndpoint, registries: Registries, ma
 
 function listMirrors(rules: MirrorRule[]): RegistryEndpoint[] {
   const byUrl = new Map<string, RegistryEndpoint>();
-  for (const endpoint of rules.flatMap((rule) =>
-    rule.mirrors.flatMap((mirror) => mirrorEndpoint(rule, mirror) ?? []),
-  )) {
+  const endpoints = rules.flatMap((rule) => rule.mirrors.flatMap((mirror) => mirrorEndpoint(rule, mirror) ?? []));
+  for (const endpoint of endpoints) {
     const resolvesTags = endpoint.resolvesTags || !!byUrl.get(endpointUrl(endpoint))?.resolvesTags;
     byUrl.set(endpointUrl(endpoint), { ...endpoint, resolvesTags });
   }
@@ -68,9 +69,8 @@ const UNUSABLE_SERVER = ['https://forbidden.invalid/v2', { capabilities: ['push'
 /** Picks the `server` for a forbidden source. If no mirror can be expressed, pulls fail at a mirror instead. */
 function findLastResort(rules: MirrorRule[]): RegistryEndpoint | undefined {
   const mirror = rules.flatMap(({ mirrors }) => mirrors).find((one) => IMAGE_LOCATION.test(one));
-  return (
-    listMirrors(rules).at(-1) ?? (mirror ? { ...readLocation(mirror), prefix: [], resolvesTags: false } : undefined)
-  );
+  const failing = mirror ? { ...readLocation(mirror), prefix: [], resolvesTags: false } : undefined;
+  return listMirrors(rules).at(-1) ?? failing;
 }
 
 function hostsFile(host: string, rules: MirrorRule[], registries: Registries): DesiredResource[] {
@@ -78,7 +78,7 @@ function hostsFile(host: string, rules: MirrorRule[], registries: Registries): D
     [endpointUrl(endpoint), endpointSettings(endpoint, registries, mayLogIn)] as const;
   const mirrors = listMirrors(rules).map((mirror) => entry(mirror));
   const lastResort = findLastResort(rules);
-  const source = entry({ scheme: 'https', host, prefix: [], resolvesTags: true }, isListed(host, registries));
+  const source = entry(sourceEndpoint(host), isListed(host, registries));
   // containerd always tries `server` last, and defaults it to the source registry.
   const last = rules.some(isForbidding) ? (lastResort ? entry(lastResort) : UNUSABLE_SERVER) : source;
   const [server, settings] = last;
@@ -134,13 +134,14 @@ export function contactsSource(host: string, resources: DesiredResource[]): bool
     resources.filter(({ name }) => name === `${PATHS.registries}\\${folder}\\hosts.toml`),
   );
   if (file?.kind !== 'file' || !('text' in file.content)) return true;
-  return parse(file.content.text).server === endpointUrl({ scheme: 'https', host, prefix: [], resolvesTags: true });
+  return parse(file.content.text).server === endpointUrl(sourceEndpoint(host));
 }
 
 /** Describes each way in which nodes will deviate from the mirror rules. */
 export function registryWarnings(registries: Registries): string[] {
   const all = registries.rules.map(inLowerCase);
-  const [wildcards, rules] = [all.filter(isForbiddingWildcard), all.filter((rule) => !isForbiddingWildcard(rule))];
+  const wildcards = all.filter(isForbiddingWildcard);
+  const rules = all.filter((rule) => !isForbiddingWildcard(rule));
   const skipped = rules.flatMap((rule) =>
     rule.mirrors.flatMap((mirror) => (mirrorEndpoint(rule, mirror) ? [] : whyUnsupportedMirror(rule, mirror))),
   );
@@ -151,7 +152,7 @@ export function registryWarnings(registries: Registries): string[] {
   const names = (some: MirrorRule[]) => listSome([...new Set(some.map(({ source }) => source))]);
   return [
     wildcards.length > 0 &&
-      `containerd has no wildcards, so to keep away from ${names(wildcards)}, Windows nodes pull from no registry that the settings do not name. List each that they need in spec.registries.hosts.`,
+      `containerd has no wildcards. To avoid ${names(wildcards)}, Windows nodes pull only from registries that the settings name. List each registry that they need in spec.registries.hosts.`,
     skipped.length > 0 &&
       `Windows nodes leave out some mirrors, so such pulls go to the source, or fail where that is forbidden: ${listSome([...new Set(skipped)])}.`,
     widened.length > 0 &&

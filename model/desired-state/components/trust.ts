@@ -5,7 +5,7 @@ import { isNotText, NOT_TEXT } from '../../util/text.js';
 
 const BLOCK = /-----BEGIN ([^-\n]*)-----[^]*?(?:-----END [^-\n]*-----|(?=-----BEGIN)|$)/g;
 
-export interface CertificateBundle {
+interface CertificateBundle {
   /** The certificates in their original order, without duplicates or other text. */
   pem: string;
   /** The distinct subjects, sorted. */

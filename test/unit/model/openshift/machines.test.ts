@@ -110,7 +110,7 @@ describe('Machines', () => {
     it('keep it until a new Machine serves, whatever the older ones do', () => {
       const host = hostOf(1, { operation: { type: 'Replacing', machineSet: 'set', others: ['uid-1', 'uid-2'] } });
       const awaited = (hosts, machines) => replacementWaitReason(host, view(hosts, machines), 2)?.message;
-      assert.match(awaited([], [machine(1), machine(2)]), /Machine to go/);
+      assert.match(awaited([], [machine(1), machine(2)]), /Machine to be deleted/);
       assert.match(awaited([], [machine(2)]), /to make another/);
       assert.match(awaited([], [machine(2), machine(3)]), /m-3 \(Running\) to serve/);
       assert.equal(awaited([hostOf(3)], [machine(2), machine(3)]), undefined);
