@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
+import { collectDefaultMetrics } from 'prom-client';
 import { CasementError, errorMessage } from '../model/util/errors.js';
 import type { Metrics } from './metrics.js';
 
@@ -17,7 +18,8 @@ export async function serveEndpoints(listen: Listen, metrics: Metrics, isReady: 
     } else if (path === '/readyz') response.writeHead(isReady() ? 200 : 503).end();
     else response.writeHead(path === '/healthz' ? 200 : 404).end();
   }
-  metrics.includeProcess();
+  // Process metrics begin only here, because measuring the event loop wakes an idle process 100 times a second.
+  collectDefaultMetrics({ register: metrics.registry });
   const server = createServer(({ url = '' }, response) => {
     answer(url.replace(/\?.*/, ''), response).catch(() => response.writeHead(500).end());
   });

@@ -3,10 +3,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
-import { Registration, type WorkerIdentity } from '../clients/cluster/registration.js';
+import { Registration } from '../clients/cluster/registration.js';
 import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { listWorkers } from '../clients/temporal/pollers.js';
-import { CasementError, hasReason, errorMessage } from '../model/util/errors.js';
+import { CasementError, errorMessage, hasReason } from '../model/util/errors.js';
 import type { WorkerId } from '../model/workers/worker-id.js';
 import { RunTakeover } from './takeover.js';
 
@@ -50,10 +50,10 @@ export class Leadership {
   /** Takes over other builds' runs as they appear. Returns when another build has started, or the worker stops. */
   async lead(signal: AbortSignal): Promise<void> {
     const { cluster, name, self } = this.setup;
-    let [sweptAt, sharedAt] = [Date.now(), Date.now()];
+    let sweptAt = Date.now();
+    let sharedAt = sweptAt;
     const isShared = () => Date.now() - sharedAt < LISTING_LAG_MS;
     const check = async () => {
-      await name.take();
       if ((await this.recordedBuild()) !== self.build) return 'superseded';
       const workers = await listWorkers(name.client, cluster.name);
       if (workers.some((worker) => worker?.build !== self.build)) sharedAt = Date.now();
@@ -71,13 +71,13 @@ export class Leadership {
   async standBy(): Promise<boolean> {
     const { cluster, name, self, log, signal } = this.setup;
     log.info('A worker of another version has taken over. This one stands by');
-    let seenAt = Date.now();
+    let polledAt = Date.now();
     const check = async () => {
-      await name.take();
       const build = await this.recordedBuild();
       if (build === self.build) return true;
-      if ((await listWorkers(name.client, cluster.name)).some((worker) => worker?.build === build)) seenAt = Date.now();
-      if (Date.now() - seenAt < ABSENCE_MS) return false;
+      if ((await listWorkers(name.client, cluster.name)).some((worker) => worker?.build === build))
+        polledAt = Date.now();
+      if (Date.now() - polledAt < ABSENCE_MS) return false;
       await this.record('replace');
       return true;
     };
@@ -100,22 +100,21 @@ export class Leadership {
     });
   }
 
-  private record(other: 'replace' | 'keep'): Promise<WorkerIdentity> {
+  private record(other: 'replace' | 'keep') {
     const { name, self } = this.setup;
     return this.registration.record(name, { build: self.build, temporal: this.temporal }, other);
   }
 
   /** Returns the leading build. Throws if it uses another Temporal, which has its own mutex and none of these runs. */
   private async recordedBuild(): Promise<string> {
+    await this.setup.name.take();
     const { build, temporal } = await this.record('keep');
     // The ID also changes when Temporal loses its database.
     if (temporal !== this.temporal) this.temporal = await this.setup.name.temporalId();
     if (temporal === this.temporal) return build;
     const fault = 'A worker of this cluster has started on another Temporal server or namespace, so this one stops.';
-    throw new CasementError(
-      'OtherTemporal',
-      `${fault} Give all its workers the same TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
-    );
+    const remedy = 'Give all its workers the same TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.';
+    throw new CasementError('OtherTemporal', `${fault} ${remedy}`);
   }
 
   /** Logs errors such as an outage, so that the caller retries. Losing the cluster name still stops the worker. */

@@ -1,6 +1,6 @@
 // Prometheus metrics. Fleet metrics are read from the cluster at each scrape, so every replica reports the same values.
 
-import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { displayName } from '../model/api/host.js';
 import { PhaseSchema } from '../model/api/phase.js';
@@ -49,11 +49,6 @@ export class Metrics {
   };
 
   constructor(private readonly cluster: Pick<Cluster, 'snapshot'>) {}
-
-  /** Process metrics are opt-in, because measuring the event loop wakes an idle process 100 times a second. */
-  includeProcess(): void {
-    collectDefaultMetrics({ register: this.registry });
-  }
 
   async scrape(): Promise<{ type: string; body: string }> {
     const snapshot = await this.cluster.snapshot('cached').catch(() => undefined);

@@ -1,22 +1,27 @@
 // Restarts the open runs that this worker cannot continue: those of another build, or of a former cluster name.
 
-import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
+import type {
+  Client,
+  WorkflowExecutionDescription,
+  WorkflowExecutionInfo,
+  WorkflowStartOptions,
+} from '@temporalio/client';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { PoolRecords } from '../clients/pools/records.js';
-import { readRunStart, isCancelRequested, type RunStart } from '../clients/temporal/history.js';
+import { isCancelRequested, readRunStart, type RunStart } from '../clients/temporal/history.js';
 import { listPollerIdentities } from '../clients/temporal/pollers.js';
 import { failedOnEarlierVersion, restart } from '../clients/temporal/restart.js';
 import { reconcilerOptions, unlessGone, withDeadline } from '../clients/temporal/runs.js';
 import {
   CANCELLED_MEMO,
+  clusterTaskQueue,
   HEARTBEAT_TIMEOUT_MS,
   mutexId,
   RECONCILER_MEMO,
   reconcilerId,
   RESTART_MEMO,
-  clusterTaskQueue,
 } from '../model/contract/names.js';
 import { POOL_WORKFLOWS } from '../model/contract/pools.js';
 import { decideTakeover, isUnmarkedChild, type OpenRun, type Takeover } from '../model/workers/takeover.js';
@@ -25,8 +30,6 @@ import { clusterFromMemo, parseIdentity, type WorkerId } from '../model/workers/
 const RUNS_AT_ONCE = 10;
 /** How long after its failure a run is still restarted. */
 const FAILED_WITHIN_MS = 10 * 60_000;
-const OPEN = 'ExecutionStatus = "Running"';
-const FAILED = 'ExecutionStatus = "Failed"';
 
 type ListedRun = Omit<WorkflowExecutionInfo, 'raw'>;
 
@@ -46,9 +49,8 @@ export class RunTakeover {
 
   /** Takes over each run that needs it. It is safe to repeat or interrupt, and one run's error blocks no other. */
   async sweep(): Promise<void> {
-    const open = [...(await this.openRuns()), ...(await this.failedRestarts())];
+    const open = await this.candidates();
     this.settled = new Set(open.map(({ runId }) => runId).filter((runId) => this.settled.has(runId)));
-    const limit = pLimit(RUNS_AT_ONCE);
     const failures: unknown[] = [];
     // The mutex goes first, so that no restarted run queues at it. The reconciler goes last, and finds the rest gone.
     for (const kinds of [['mutex'], ['byHand', 'child'], ['reconciler']]) {
@@ -57,8 +59,8 @@ export class RunTakeover {
       const due = open.filter(
         (run) => kinds.includes(this.classify(run)) && !this.settled.has(run.runId) && mayGo(run),
       );
-      const takeOver = (run: WorkflowExecutionInfo) => limit(() => withDeadline(this.client, () => this.takeOver(run)));
-      await Promise.all(due.map((run) => takeOver(run).catch((error: unknown) => failures.push(error))));
+      const takeOver = (run: WorkflowExecutionInfo) => withDeadline(this.client, () => this.takeOver(run));
+      await pLimit(RUNS_AT_ONCE).map(due, (run) => takeOver(run).catch((error: unknown) => failures.push(error)));
     }
     if (failures.length > 0) throw failures[0];
   }
@@ -68,7 +70,8 @@ export class RunTakeover {
     const describe = (id: string) => unlessGone(this.client.workflow.getHandle(id).describe());
     const reconciler = await describe(reconcilerId(this.cluster.name));
     if (!reconciler || clusterFromMemo(reconciler.memo) !== this.self.cluster) return;
-    await this.startAgain(reconciler, { args: [], summary: reconcilerOptions(this.cluster.name).staticSummary });
+    const { staticSummary } = reconcilerOptions(this.cluster.name);
+    await restart(this.client, reconciler, reconciler.type, { taskQueue: this.taskQueue, args: [], staticSummary });
     const mutex = await describe(mutexId(this.cluster.name));
     if (mutex?.status.name === 'RUNNING') await this.terminate(mutex, 'A worker stopped. The next one starts it again');
   }
@@ -80,15 +83,13 @@ export class RunTakeover {
     return isChild ? 'child' : 'byHand';
   }
 
-  private async openRuns(): Promise<WorkflowExecutionInfo[]> {
+  /** Lists this cluster's open runs, and the restarted runs that a worker of Casement 0.1 may have failed. */
+  private async candidates(): Promise<WorkflowExecutionInfo[]> {
     const queues = [this.taskQueue, ...(await this.formerQueues())];
-    return (await Promise.all(queues.map((queue) => this.list(`TaskQueue = "${queue}"`)))).flat();
-  }
-
-  private async failedRestarts(): Promise<WorkflowExecutionInfo[]> {
+    const open = await Promise.all(queues.map((queue) => this.list(`TaskQueue = "${queue}"`)));
     const since = new Date(Date.now() - FAILED_WITHIN_MS).toISOString();
-    const failed = await this.list(`TaskQueue = "${this.taskQueue}" AND CloseTime > "${since}"`, FAILED);
-    return failed.filter((run) => run.memo?.[RESTART_MEMO] && this.classify(run) === 'byHand');
+    const failed = await this.list(`TaskQueue = "${this.taskQueue}" AND CloseTime > "${since}"`, 'Failed');
+    return [...open.flat(), ...failed.filter((run) => run.memo?.[RESTART_MEMO] && this.classify(run) === 'byHand')];
   }
 
   /**
@@ -104,10 +105,11 @@ export class RunTakeover {
     return queues;
   }
 
-  private list(query: string, status = OPEN): Promise<WorkflowExecutionInfo[]> {
+  private list(filter: string, status = 'Running'): Promise<WorkflowExecutionInfo[]> {
+    const query = `${filter} AND ExecutionStatus = "${status}"`;
     return withDeadline(this.client, async () => {
       const runs = [];
-      for await (const run of this.client.workflow.list({ query: `${query} AND ${status}` })) runs.push(run);
+      for await (const run of this.client.workflow.list({ query })) runs.push(run);
       return runs;
     });
   }
@@ -116,58 +118,43 @@ export class RunTakeover {
     // Temporal's list may be out of date, so the run is read again.
     const run = await unlessGone(this.client.workflow.getHandle(workflowId, runId).describe());
     if (!run || (run.status.name !== 'RUNNING' && !(await failedOnEarlierVersion(this.client, run)))) return;
-    const beginning = await readRunStart(this.client, { workflowId, runId });
-    const { identity } = beginning;
-    const worker = identity === undefined ? undefined : (parseIdentity(identity) ?? '0.1');
+    const start = await readRunStart(this.client, { workflowId, runId });
+    const worker = start.identity === undefined ? undefined : (parseIdentity(start.identity) ?? '0.1');
     const begun: OpenRun = {
       kind: this.classify(run),
       startedFor: clusterFromMemo(run.memo),
       begunBy: isUnmarkedChild(this.cluster.name, run.memo, run.parentExecution?.workflowId) ? '0.1' : worker,
       hasFormerName: run.taskQueue !== this.taskQueue,
-      ...{ isCancelled: false, hasHost: false, changesPool: false },
     };
     if (decideTakeover(begun, this.self) === 'keep') {
       if (begun.begunBy) this.settled.add(runId);
       return;
     }
-    const takeover = await this.replace(run, beginning, begun);
+    const takeover = await this.replace(run, start, begun);
     if (run.status.name === 'FAILED') this.settled.add(runId);
     this.log.info({ workflowId, runId, takeover }, 'Took over a run that this worker cannot continue');
   }
 
-  private async replace(run: WorkflowExecutionDescription, beginning: RunStart, begun: OpenRun): Promise<Takeover> {
+  private async replace(run: WorkflowExecutionDescription, start: RunStart, begun: OpenRun): Promise<Takeover> {
     const { workflowId, runId } = run;
     const pools = await new PoolRecords(this.cluster.kube, this.cluster.namespace).list();
     const pool = pools.find(({ record }) => record.run?.workflowId === workflowId);
     const isCancelled = !!run.memo?.[CANCELLED_MEMO] || (await isCancelRequested(this.client, { workflowId, runId }));
     const hasHost =
       isCancelled && (await this.cluster.hosts.list()).some(({ status }) => status.workflow?.id === workflowId);
-    const takeover = decideTakeover(
-      { ...begun, isCancelled, hasHost, changesPool: !!pool?.record.run?.drives },
-      this.self,
-    );
+    const changesPool = pool?.record.run?.drives;
+    const takeover = decideTakeover({ ...begun, isCancelled, hasHost, changesPool }, this.self);
+    // The reconciler's input is only continue-as-new state, whose format is specific to its version, so it is dropped.
+    const args = begun.kind === 'reconciler' ? [] : start.args;
+    const startAgain = (type: string, options: Partial<WorkflowStartOptions>) =>
+      restart(this.client, run, type, { taskQueue: this.taskQueue, args, staticSummary: start.summary, ...options });
     // A pool's lock passes to the next run at once, but the old run's activity continues until a heartbeat is rejected.
     const startDelay = pool && HEARTBEAT_TIMEOUT_MS;
     if (takeover === 'terminate') await this.terminate(run, 'Another version, name or cluster has taken over');
-    else if (takeover === 'endAsCancelled') await this.startAgain(run, beginning, { memo: { [CANCELLED_MEMO]: true } });
-    else if (takeover === 'restart') await this.startAgain(run, beginning, { startDelay });
-    else await this.startAgain(run, { ...beginning, args: [pool?.ref] }, { startDelay, type: POOL_WORKFLOWS.tend });
+    else if (takeover === 'endAsCancelled') await startAgain(run.type, { memo: { [CANCELLED_MEMO]: true } });
+    else if (takeover === 'restart') await startAgain(run.type, { startDelay });
+    else await startAgain(POOL_WORKFLOWS.tend, { startDelay, args: [pool?.ref] });
     return takeover;
-  }
-
-  private startAgain(
-    run: WorkflowExecutionDescription,
-    { args, summary }: RunStart,
-    { type = run.type, ...options }: { type?: string; memo?: Record<string, unknown>; startDelay?: number } = {},
-  ): Promise<void> {
-    // The reconciler's input is only continue-as-new state, whose format is specific to its version, so it is dropped.
-    const input = this.classify(run) === 'reconciler' ? [] : args;
-    return restart(this.client, run, type, {
-      ...options,
-      taskQueue: this.taskQueue,
-      args: input,
-      staticSummary: summary,
-    });
   }
 
   private async terminate({ workflowId, runId }: WorkflowExecutionDescription, reason: string): Promise<void> {

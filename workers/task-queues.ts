@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { Worker, type WorkerOptions } from '@temporalio/worker';
 import {
@@ -6,9 +7,17 @@ import {
   type Admission,
   type TaskQueue,
 } from '../model/contract/task-queues.js';
-import { formatWorkerId, formatIdentity, type WorkerId } from '../model/workers/worker-id.js';
+import { fingerprint, sha256 } from '../model/util/hash.js';
+import { formatIdentity, formatWorkerId, type WorkerId } from '../model/workers/worker-id.js';
 
 const TASK_QUEUES = Object.keys(TASK_QUEUE_CONCURRENCY) as TaskQueue[];
+
+/** Reads the two bundles that make up a worker. The ID changes with any change to a workflow or an activity. */
+export function readBuild(folder = new URL('.', import.meta.url)) {
+  const read = (file: string) => readFileSync(new URL(file, folder), 'utf8');
+  const workflowCode = read('workflow-bundle.js');
+  return { id: fingerprint([sha256(workflowCode), sha256(read('command.js'))]), workflowCode };
+}
 
 interface WorkersSetup extends WorkerOptions {
   self: WorkerId;

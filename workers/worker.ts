@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import { NativeConnection, Runtime, type LogMetadata, type Logger as TemporalLogger } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import { createPoolActivities } from '../activities/pools/index.js';
@@ -14,13 +14,12 @@ import { Runs } from '../clients/temporal/runs.js';
 import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
 import { clusterTaskQueue } from '../model/contract/names.js';
 import { TASK_QUEUE_CONCURRENCY } from '../model/contract/task-queues.js';
+import { isRecord } from '../model/util/json.js';
 import { isUnmarkedChild } from '../model/workers/takeover.js';
-import { readBuild } from './build.js';
-import { instrumentActivities } from './instrument-activities.js';
 import { Leadership } from './leadership.js';
 import type { Metrics } from './metrics.js';
 import { runPoolCleanup } from './pool-cleanup.js';
-import { createWorkers, runUntil } from './task-queues.js';
+import { createWorkers, readBuild, runUntil } from './task-queues.js';
 
 export interface WorkerSetup {
   cluster: Cluster;
@@ -37,26 +36,41 @@ export interface WorkerSetup {
   onReady: () => void;
 }
 
-function temporalLogger(log: Logger): TemporalLogger {
-  const at =
-    (level: 'debug' | 'warn' | 'error') =>
-    (message: string, meta: LogMetadata = {}) => {
-      const error: unknown = meta.error;
-      // Activity-only workers log this at every start.
-      const isExpected = message.startsWith('No workflows registered');
-      log[isExpected ? 'debug' : level](
-        { ...meta, taskToken: undefined, error: error instanceof Error ? error.message : error },
-        message,
-      );
-    };
-  const levels = { TRACE: at('debug'), DEBUG: at('debug'), INFO: at('debug'), WARN: at('warn'), ERROR: at('error') };
-  const { TRACE: trace, DEBUG: debug, INFO: info, WARN: warn, ERROR: error } = levels;
-  return { log: (level, message, meta) => levels[level](message, meta), trace, debug, info, warn, error };
+type Activity = (...args: never[]) => Promise<unknown>;
+
+const LOG_LEVELS = { TRACE: 'debug', DEBUG: 'debug', INFO: 'debug', WARN: 'warn', ERROR: 'error' } as const;
+
+const temporalLogger = (log: Logger) =>
+  new DefaultLogger('TRACE', ({ level, message, meta = {} }) => {
+    const error: unknown = meta.error;
+    const fields = { ...meta, taskToken: undefined, error: error instanceof Error ? error.message : error };
+    // Activity-only workers log this at every start.
+    const isExpected = message.startsWith('No workflows registered');
+    log[isExpected ? 'debug' : LOG_LEVELS[level]](fields, message);
+  });
+
+/** Times an activity, and logs it if it is a step on a host. */
+function instrument(step: string, activity: Activity, { metrics, log }: WorkerSetup): Activity {
+  return async (...args) => {
+    const stop = metrics.steps.startTimer({ step });
+    let outcome = 'failed';
+    try {
+      const result = await activity(...args);
+      outcome = 'done';
+      return result;
+    } finally {
+      const seconds = Number(stop({ outcome }).toFixed(3));
+      const [first]: unknown[] = args;
+      if (isRecord(first) && typeof first.message === 'string')
+        log.info({ host: first.host, action: first.action, step, outcome, seconds }, first.message);
+    }
+  };
 }
 
 export async function runWorker(setup: WorkerSetup) {
-  const { cluster, name, temporal, cacheDir, log, metrics, signal, onReady } = setup;
-  const [{ client }, build] = [name, readBuild()];
+  const { cluster, name, temporal, cacheDir, log, signal, onReady } = setup;
+  const { client } = name;
+  const build = readBuild();
   const self = { cluster: name.key, build: build.id };
   const leadership = new Leadership({ cluster, name, self, log, signal });
   await leadership.begin();
@@ -76,10 +90,10 @@ export async function runWorker(setup: WorkerSetup) {
   const artifacts = new ArtifactCache(cacheDir);
   const management = temporal.managementKubeconfig ? Kube.load(temporal.managementKubeconfig) : undefined;
   const pools = new Pools(cluster, management);
-  const activities = {
+  const activities = Object.entries<Activity>({
     ...createActivities({ cluster, runs, artifacts, log, searchable }),
     ...createPoolActivities({ pools, runs, log, searchable }),
-  };
+  });
   const workersSetup = {
     connection,
     namespace: options.namespace,
@@ -88,12 +102,12 @@ export async function runWorker(setup: WorkerSetup) {
     workflowCode: build.workflowCode,
     owns: async (memo?: Record<string, unknown>, parentId?: string) =>
       !isUnmarkedChild(cluster.name, memo, parentId) && name.owns(memo),
-    activities: instrumentActivities(activities, metrics, log),
+    activities: Object.fromEntries(activities.map(([step, activity]) => [step, instrument(step, activity, setup)])),
     shutdownGraceTime: '2s',
   } as const;
   const concurrency = { ...TASK_QUEUE_CONCURRENCY, hosts: setup.maxConnections, uploads: setup.maxUploads };
 
-  /** Does the cluster's work until another build takes over, or the worker stops. */
+  /** Does the cluster's work until the worker stops. It stands by for as long as another build has taken over. */
   async function work(): Promise<void> {
     const superseded = new AbortController();
     const working = AbortSignal.any([signal, superseded.signal]);
@@ -105,14 +119,11 @@ export async function runWorker(setup: WorkerSetup) {
       ]);
     });
     if (signal.aborted) await leadership.end();
-  }
-
-  async function workOrStandBy(): Promise<void> {
-    for (await work(); !signal.aborted; await work()) if (!(await leadership.standBy())) return;
+    else if (await leadership.standBy()) await work();
   }
 
   try {
-    await Promise.all([cluster.startCaches(signal), workOrStandBy()]);
+    await Promise.all([cluster.startCaches(signal), work()]);
   } finally {
     management?.close();
     await connection.close();

@@ -1,4 +1,4 @@
-// Keeps Casement's own objects in the cluster up to date, for the reconciler.
+// Keeps Casement's own objects in the cluster up to date, for the reconciler. No error here stops the fleet.
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { hasCode } from '../../clients/kube/errors.js';
@@ -17,7 +17,7 @@ import { CREDENTIALS_SECRET, NODE_MANAGER, USER_DATA_SECRET } from '../../model/
 import { fleetFingerprint } from '../../model/desired-state/desired.js';
 import { clusterAddOns, type AddOn } from '../../model/kubernetes/cluster-add-ons.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
-import type { FleetSnapshot, DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { errorMessage } from '../../model/util/errors.js';
 import { Attempts } from './attempts.js';
 
@@ -37,14 +37,6 @@ function addOnError({ kind, name, body }: AddOn, error: unknown): Error {
   return new Error(`${kind} ${name} cannot be ${body ? 'applied' : 'deleted'}: ${cause}`);
 }
 
-interface Kept {
-  /** What could not be done. None of it stops the fleet. */
-  problems: Problem[];
-  keyChangedAt: number;
-  /** Whether the proxy credentials are stored. Until they are, the desired target must not become the last good one. */
-  hasCredentials: boolean;
-}
-
 export class AddOns {
   private readonly owned = new OwnedObjects();
   private readonly attempts = new Attempts();
@@ -52,7 +44,7 @@ export class AddOns {
   constructor(private readonly cluster: Cluster) {}
 
   /** Applies the add-ons. The SSH key is stored before the user data, so no Machine is created with an unknown key. */
-  async keep(desired: DesiredConfig, snapshot: FleetSnapshot): Promise<Kept> {
+  async keep(desired: DesiredConfig, snapshot: FleetSnapshot) {
     const { settings, keyring, namespace } = this.cluster;
     const problems: Problem[] = [];
     const report = (message: string) => void problems.push({ reason: 'AddOnFailed', message });
@@ -68,11 +60,9 @@ export class AddOns {
     const keepOne = (addOn: AddOn) =>
       attempt(`${addOn.kind} ${addOn.namespace ?? ''}/${addOn.name}`, () => this.keepOne(addOn));
     await Promise.all([...clusterAddOns(desired, namespace), ...(userData ?? [])].map(keepOne));
-    return {
-      problems,
-      keyChangedAt: keyChangedAt ?? 0,
-      hasCredentials: areKept || !desired.settings.proxy?.credentials,
-    };
+    // Until its proxy credentials are stored, the desired target must not become the last good one.
+    const hasCredentials = areKept || !desired.settings.proxy?.credentials;
+    return { problems, keyChangedAt: keyChangedAt ?? 0, hasCredentials };
   }
 
   private async userData({ facts, fleet, settings: { platform } }: DesiredConfig, publicKey: string): Promise<AddOn[]> {

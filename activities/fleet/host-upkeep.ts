@@ -7,13 +7,13 @@ import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isJoining, labelsAndTaintsPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { findHostNode, type FleetSnapshot, type ReconcilerSnapshot } from '../../model/reconcile/fleet-config.js';
-import type { NextStep } from '../../model/reconcile/next-step.js';
+import { nextStep } from '../../model/reconcile/next-step.js';
 import { sortErrors } from '../../model/status/host-errors.js';
 import type { HostSummary } from '../../model/status/host-status.js';
 import { computeStatus } from '../../model/status/status.js';
 import { errorMessage } from '../../model/util/errors.js';
-import { approveRenewals, pendingRequests } from '../node/certificates.js';
 import type { Engine } from '../common/engine.js';
+import { approveRenewals, pendingRequests } from '../node/certificates.js';
 import type { Attempts } from './attempts.js';
 import { RECORDS_AT_ONCE, syncRecords, unlessDeleted } from './records.js';
 
@@ -26,7 +26,8 @@ const TASKS = {
 
 export class HostUpkeep {
   readonly errors: Problem[] = [];
-  private readonly unwritable = new Set<string>();
+  /** The hosts that get no run, because their WindowsHost is not valid or cannot be written. */
+  readonly skipped = new Set<string>();
   private readonly limit = pLimit(RECORDS_AT_ONCE);
 
   constructor(
@@ -34,20 +35,20 @@ export class HostUpkeep {
     private readonly attempts: Attempts,
   ) {}
 
-  /** Reports whether a run may start on the host, which needs a WindowsHost that is valid and writable. */
-  mayRunOn({ name, invalid }: HostRecord): boolean {
-    return !invalid && !this.unwritable.has(name);
-  }
-
-  syncRecords(snapshot: FleetSnapshot): Promise<HostRecord[]> {
-    return syncRecords(this.engine.cluster, snapshot, (host, error) => {
+  /** Creates, updates and deletes WindowsHosts. Returns the snapshot with the hosts as they are afterwards. */
+  async syncRecords(snapshot: FleetSnapshot): Promise<FleetSnapshot> {
+    const hosts = await syncRecords(this.engine.cluster, snapshot, (host, error) => {
       if (!host.invalid) this.note(host, 'record', errorMessage(error));
     });
+    for (const { name, invalid } of hosts) if (invalid) this.skipped.add(name);
+    return { ...snapshot, hosts };
   }
 
-  /** Labels the Nodes, approves certificates and writes each host's status. Returns the updated snapshot. */
-  async maintain(snapshot: ReconcilerSnapshot, steps: Map<HostRecord, NextStep>): Promise<FleetSnapshot> {
-    const [nodes] = await Promise.all([this.syncMarks(snapshot), this.approveRenewals(snapshot)]);
+  /** Decides each host's next step, labels its Node, approves its certificates and writes its status. */
+  async maintain(snapshot: ReconcilerSnapshot, dueAudits: string[]) {
+    const writable = snapshot.hosts.filter(({ name }) => !this.skipped.has(name));
+    const steps = new Map(writable.map((host) => [host, nextStep(host, snapshot, dueAudits.includes(host.name))]));
+    const [nodes] = await Promise.all([this.syncMarks(writable, snapshot), this.approveRenewals(snapshot)]);
     const hosts = snapshot.hosts.map((host) => {
       const step = steps.get(host);
       const shown = step?.do === 'start' ? undefined : step?.status;
@@ -56,14 +57,14 @@ export class HostUpkeep {
     const updated = { ...snapshot, hosts, nodes };
     const summaries = new Map(computeStatus(updated, sortErrors(this.errors)).hosts.map((one) => [one.host.name, one]));
     await this.each(snapshot.hosts, 'status', (host) => this.writeStatus(host, summaries.get(host.name), snapshot));
-    return updated;
+    // A host whose status could not be written just now gets no run.
+    return { updated, steps: new Map([...steps].filter(([{ name }]) => !this.skipped.has(name))) };
   }
 
   /** Sets the Nodes' labels and taints, which needs no SSH, lock or workflow. Returns all the Nodes. */
-  private async syncMarks({ desired, hosts, nodes }: ReconcilerSnapshot): Promise<Node[]> {
+  private async syncMarks(hosts: HostRecord[], { desired, nodes }: FleetSnapshot): Promise<Node[]> {
     const patched = new Map<string, Node>();
-    const writable = hosts.filter((host) => this.mayRunOn(host));
-    await this.each(writable, 'marks', async (host) => {
+    await this.each(hosts, 'marks', async (host) => {
       const patchFor = (node?: Node) =>
         desired && node && host.spec.id && !isJoining(node)
           ? labelsAndTaintsPatch(node, host, desired.fleet.spec)
@@ -84,15 +85,12 @@ export class HostUpkeep {
     }
   }
 
-  private async writeStatus(
-    host: HostRecord,
-    summary: HostSummary | undefined,
-    { desired }: ReconcilerSnapshot,
-  ): Promise<void> {
+  private async writeStatus(host: HostRecord, summary: HostSummary | undefined, { desired }: FleetSnapshot) {
     const { hosts } = this.engine.cluster;
     if (summary) await unlessDeleted(hosts.publish(host, summary));
     // A host's copy of a halt only guards against the loss of the fleet's status, so it is cleared with the halt.
-    const [{ rollout, halt }, copy] = [desired?.fleet.status ?? {}, host.status.halt];
+    const { rollout, halt } = desired?.fleet.status ?? {};
+    const copy = host.status.halt;
     if (!copy || !rollout || halt?.target === copy.target || host.invalid) return;
     await unlessDeleted(
       hosts.updateStatus(host.name, (now) => (isSameJson(now.status.halt, copy) ? { halt: undefined } : {})),
@@ -100,16 +98,15 @@ export class HostUpkeep {
   }
 
   private async each(hosts: HostRecord[], task: keyof typeof TASKS, work: (host: HostRecord) => Promise<void>) {
-    const attempt = async (host: HostRecord) => {
+    await this.limit.map(hosts, async (host) => {
       const error = await this.attempts.run(`${task} ${host.name}`, () => work(host));
       if (error !== undefined) this.note(host, task, error);
-    };
-    await this.limit.map(hosts, attempt);
+    });
   }
 
   private note(host: HostRecord, task: keyof typeof TASKS, error: string): void {
     const { reason, text } = TASKS[task];
-    if (task === 'record' || task === 'status') this.unwritable.add(host.name);
+    if (task === 'record' || task === 'status') this.skipped.add(host.name);
     this.errors.push({ reason, host: host.name, message: `Cannot ${text} of ${displayName(host)}: ${error}` });
   }
 }

@@ -5,8 +5,7 @@ import { isSameJson } from '../../clients/cluster/update.js';
 import { storedReadiness } from '../../model/api/conditions.js';
 import type { FleetStatus, Problem } from '../../model/api/fleet.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
-import { withStatus } from '../../model/status/fleet-status.js';
-import { describeFleet, computeStatus } from '../../model/status/status.js';
+import { computeStatus, describeFleet, withStatus } from '../../model/status/status.js';
 
 const saysReady = (status: FleetStatus = {}) => storedReadiness(status)?.status === 'True';
 

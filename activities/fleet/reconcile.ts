@@ -1,4 +1,4 @@
-// The reconciler's one activity.
+// The reconciler's one activity, `reconcileFleet`, is at the end of this file. Its steps come before it.
 
 import { isSameJson } from '../../clients/cluster/update.js';
 import { OpenRuns } from '../../clients/temporal/open-runs.js';
@@ -8,11 +8,11 @@ import { hostWorkflowId, type HostAction } from '../../model/contract/names.js';
 import { requeueAfterMs } from '../../model/contract/pacing.js';
 import { auditIntervalMs, planAudits, type AuditState } from '../../model/reconcile/audit.js';
 import type { FleetSnapshot, ReconcilerSnapshot } from '../../model/reconcile/fleet-config.js';
-import { nextStep, type NextStep } from '../../model/reconcile/next-step.js';
+import type { NextStep } from '../../model/reconcile/next-step.js';
 import { soakEnd } from '../../model/rollout/canaries.js';
 import { currentRollout } from '../../model/rollout/rollout.js';
-import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
 import { sortErrors } from '../../model/status/host-errors.js';
+import { nextFleetStatus, withStatus } from '../../model/status/status.js';
 import { errorMessage } from '../../model/util/errors.js';
 import { activity } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
@@ -39,17 +39,15 @@ export interface RunToStart {
   isAudit?: boolean;
 }
 
-export interface ReconcileResult {
-  starts: RunToStart[];
-  requeueMs: number;
-  summary: string;
-  audited?: AuditState;
-}
+type Steps = Map<HostRecord, NextStep>;
 
-function soakLeftMs({ desired, now }: FleetSnapshot): number {
+/** Returns how long until a soak, a backoff or a removal's grace ends, or the next audit may be due. */
+function msUntilNextTimer(snapshot: FleetSnapshot, steps: Steps): number {
+  const { desired, now } = snapshot;
   const canary = desired?.fleet.spec.rollout.canary;
-  const left = desired && canary ? soakEnd(currentRollout(desired), canary) - now : 0;
-  return left > 0 ? left : Infinity;
+  const soakEndsAt = desired && canary ? soakEnd(currentRollout(desired), canary) : 0;
+  const waits = [...steps.values()].flatMap((step) => (step.do === 'wait' && step.until ? step.until - now : []));
+  return Math.min(soakEndsAt > now ? soakEndsAt - now : Infinity, auditIntervalMs(snapshot), ...waits);
 }
 
 const listRecordedRuns = (hosts: HostRecord[]) =>
@@ -60,11 +58,12 @@ const listRecordedRuns = (hosts: HostRecord[]) =>
 export function fleetActivities(engine: Engine) {
   const { cluster, runs, log } = engine;
   const addOns = new AddOns(cluster);
-  const [recordedRuns, dueRuns] = [new OpenRuns(runs), new OpenRuns(runs)];
+  const recordedRuns = new OpenRuns(runs);
+  const dueRuns = new OpenRuns(runs);
   const attempts = new Attempts();
-  let lastProblems = '';
+  let loggedProblems = '';
 
-  async function busyHosts({ hosts, slotHolders }: FleetSnapshot): Promise<string[]> {
+  async function listBusyHosts({ hosts, slotHolders }: FleetSnapshot): Promise<string[]> {
     const recorded = listRecordedRuns(hosts);
     const open = await recordedRuns.filterOpen(recorded, ({ host }) => slotHolders.includes(host));
     // A run that ended after the hosts were listed still counts as busy. Its end triggers another reconcile.
@@ -74,96 +73,79 @@ export function fleetActivities(engine: Engine) {
     return (await Promise.all(recorded.map(async (run) => ((await isBusy(run)) ? run.host : [])))).flat();
   }
 
-  async function takeSnapshot(read: FleetSnapshot, hosts: HostRecord[]) {
-    const snapshot = { ...read, hosts };
-    const busy = await busyHosts(snapshot);
-    const {
-      problems = [],
-      keyChangedAt,
-      hasCredentials,
-    } = snapshot.desired ? await addOns.keep(snapshot.desired, snapshot) : {};
+  /** Stores the rollout's progress and the pending removals. Returns the snapshot with the new status. */
+  async function recordProgress(snapshot: FleetSnapshot, mayFinishRollout = false) {
     // If the spec changed after the snapshot was read, the status is left to the reconcile that this triggers.
     const status = await cluster.settings.updateFleetStatus((present, spec) =>
       isSameJson(spec, snapshot.fleet?.spec)
-        ? { ...nextFleetStatus(snapshot, present), ...(!hasCredentials && { lastGood: present.lastGood }) }
+        ? { ...nextFleetStatus(snapshot, present), ...(!mayFinishRollout && { lastGood: present.lastGood }) }
         : present,
     );
-    return { snapshot: { ...withStatus(snapshot, status ?? {}), busy, keyChangedAt }, problems };
+    return withStatus(snapshot, status ?? {});
   }
 
-  function runToStart(host: HostRecord, step: NextStep): RunToStart[] {
-    if (step.do === 'wait') return [];
-    const action = step.do === 'start' ? step.action : 'upgrade';
-    const workflowId = hostWorkflowId(cluster.name, host.name, action);
-    return [{ host: host.name, name: displayName(host), action, workflowId, isAudit: step.do === 'audit' }];
-  }
-
-  /** Picks the runs that have not started yet. Those over the limit wait for the next reconcile or their next audit. */
-  async function toStart(due: RunToStart[], { busy, hosts }: ReconcilerSnapshot) {
-    const begun = await dueRuns.filterOpen(due);
-    const missing = due.filter((start) => !begun.has(start)).sort((a, b) => Number(a.isAudit) - Number(b.isAudit));
-    const [starts, deferred] = [missing.slice(0, MAX_STARTS), missing.slice(MAX_STARTS)];
-    const isSoon = [...begun].some(({ host }) => !busy.includes(host));
-    const waitMs = due.length + busy.length > 0 ? requeueAfterMs(hosts.length, isSoon ? SOON_MS : BUSY_MS) : IDLE_MS;
-    return { starts, deferred, waitMs: deferred.length > 0 ? 0 : waitMs };
-  }
-
-  function logProblems(problems: Problem[]): void {
-    if (JSON.stringify(problems) !== lastProblems)
-      for (const { reason, message, host } of problems) log.warn({ reason, host }, message);
-    lastProblems = JSON.stringify(problems);
-  }
-
-  /** Writes the labels, the certificates' approvals and every status. An error on one object stops no other. */
-  async function publish(
-    upkeep: HostUpkeep,
-    snapshot: ReconcilerSnapshot,
-    steps: Map<HostRecord, NextStep>,
-    found: Problem[],
-  ) {
-    const updated = await upkeep.maintain(snapshot, steps);
-    const errors = sortErrors([...found, ...upkeep.errors]);
-    const status = await publishFleetStatus(cluster, updated, errors).catch((error: unknown) => {
+  /** Writes the fleet's status, logs its problems if they have changed, and returns its message. */
+  async function reportStatus(snapshot: FleetSnapshot, errors: Problem[]): Promise<string> {
+    const status = await publishFleetStatus(cluster, snapshot, sortErrors(errors)).catch((error: unknown) => {
       log.warn(`Cannot write the fleet's status: ${errorMessage(error)}`);
       return undefined;
     });
-    logProblems(status?.problems ?? snapshot.frozen);
-    return { summary: status?.message ?? '', hasErrors: errors.length > 0 };
+    const problems = status?.problems ?? snapshot.frozen;
+    if (JSON.stringify(problems) !== loggedProblems)
+      for (const { reason, message, host } of problems) log.warn({ reason, host }, message);
+    loggedProblems = JSON.stringify(problems);
+    return status?.message ?? '';
+  }
+
+  /** Picks the runs that have not started yet. Those over the limit wait for the next reconcile or their next audit. */
+  async function chooseRuns(steps: Steps, { busy, hosts }: ReconcilerSnapshot) {
+    const due = [...steps].flatMap(([host, step]): RunToStart[] => {
+      if (step.do === 'wait') return [];
+      const action = step.do === 'start' ? step.action : 'upgrade';
+      const workflowId = hostWorkflowId(cluster.name, host.name, action);
+      return [{ host: host.name, name: displayName(host), action, workflowId, isAudit: step.do === 'audit' }];
+    });
+    const begun = await dueRuns.filterOpen(due);
+    const missing = due.filter((start) => !begun.has(start)).sort((a, b) => Number(a.isAudit) - Number(b.isAudit));
+    const deferred = missing.slice(MAX_STARTS).map(({ host }) => host);
+    const isSoon = [...begun].some(({ host }) => !busy.includes(host));
+    const pollMs = due.length + busy.length > 0 ? requeueAfterMs(hosts.length, isSoon ? SOON_MS : BUSY_MS) : IDLE_MS;
+    return { starts: missing.slice(0, MAX_STARTS), deferred, pollMs: deferred.length > 0 ? 0 : pollMs };
+  }
+
+  async function ensureMutex({ hosts }: FleetSnapshot): Promise<void> {
+    const recorded = listRecordedRuns(hosts);
+    if (recorded.length > 0) await runs.ensureMutex(recorded);
   }
 
   return {
     /**
-     * One pass of the controller: updates the records and add-ons, decides each host's next step, writes the statuses,
-     * and returns the runs to start. It is one activity because all of that must come from one read of the fleet,
-     * which is too large for a workflow's history and holds secrets.
+     * One pass of the controller. It is one activity because all its steps must work from one read of the fleet, which
+     * is too large for a workflow's history and holds secrets.
      */
-    reconcileFleet: activity(async (before?: AuditState): Promise<ReconcileResult> => {
+    reconcileFleet: activity(async (before?: AuditState) => {
       const upkeep = new HostUpkeep(engine, attempts);
-      const read = await cluster.snapshot();
-      const { snapshot, problems } = await takeSnapshot(read, await upkeep.syncRecords(read));
+      const read = await upkeep.syncRecords(await cluster.snapshot());
+      const busy = await listBusyHosts(read);
+      const kept = read.desired && (await addOns.keep(read.desired, read));
+      const snapshot = {
+        ...(await recordProgress(read, kept?.hasCredentials)),
+        busy,
+        keyChangedAt: kept?.keyChangedAt,
+      };
 
       const { due, audited } = planAudits(snapshot, before);
-      const writable = snapshot.hosts.filter((host) => upkeep.mayRunOn(host));
-      const steps = new Map(writable.map((host) => [host, nextStep(host, snapshot, due.includes(host.name))]));
-      const { summary, hasErrors } = await publish(upkeep, snapshot, steps, problems);
+      const { updated, steps } = await upkeep.maintain(snapshot, due);
+      const errors = [...(kept?.problems ?? []), ...upkeep.errors];
+      const summary = await reportStatus(updated, errors);
 
-      // A host whose status could not be written just now gets no run.
-      const open = [...steps].filter(([host]) => upkeep.mayRunOn(host));
-      const dueStarts = open.flatMap(([host, step]) => runToStart(host, step));
-      const { starts, deferred, waitMs } = await toStart(dueStarts, snapshot);
-      const hostWaits = open.flatMap(([, step]) => (step.do === 'wait' && step.until ? step.until - snapshot.now : []));
-      const waits = [waitMs, soakLeftMs(snapshot), auditIntervalMs(snapshot), ...hostWaits];
-      if (hasErrors) waits.push(requeueAfterMs(snapshot.hosts.length, AFTER_ERROR_MS));
-      const recorded = listRecordedRuns(snapshot.hosts);
-      if (recorded.length > 0) await runs.ensureMutex(recorded);
-      const skipped = snapshot.hosts.filter((host) => !upkeep.mayRunOn(host)).map(({ name }) => name);
-      const unaudited = [...deferred.map(({ host }) => host), ...skipped];
-      return {
-        starts,
-        audited: { ...audited, down: audited.down.filter((name) => !unaudited.includes(name)) },
-        requeueMs: Math.min(...waits),
-        summary,
-      };
+      const { starts, deferred, pollMs } = await chooseRuns(steps, snapshot);
+      await ensureMutex(snapshot);
+      const retryMs = errors.length > 0 ? requeueAfterMs(snapshot.hosts.length, AFTER_ERROR_MS) : Infinity;
+      const requeueMs = Math.min(pollMs, retryMs, msUntilNextTimer(snapshot, steps));
+      // A node that is down and could not get its audit now gets it in a later pass.
+      const down = audited.down.filter((name) => !deferred.includes(name) && !upkeep.skipped.has(name));
+      return { starts, summary, requeueMs, audited: { ...audited, down } };
     }),
   };
 }

@@ -6,7 +6,7 @@ import { isSameJson } from '../../clients/cluster/update.js';
 import type { HostRecord, HostSpec } from '../../model/api/host.js';
 import { isMachineGone } from '../../model/openshift/machines.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
-import { wantedRecords } from '../../model/reconcile/wanted-records.js';
+import { wantedRecords } from '../../model/reconcile/records.js';
 import { hasReason } from '../../model/util/errors.js';
 
 export const RECORDS_AT_ONCE = 8;
@@ -27,28 +27,14 @@ async function deleteIfMachineGone(cluster: Cluster, host: HostRecord): Promise<
   return undefined;
 }
 
-async function restoreStatus(cluster: Cluster, wanted: HostRecord, stored: HostRecord): Promise<HostRecord> {
-  const { nodeName, target, operation } = wanted.status;
-  if (nodeName === stored.status.nodeName) return stored;
-  const restore = ({ status }: HostRecord) => (status.nodeName ? {} : { nodeName, target, operation });
-  return (await unlessDeleted(cluster.hosts.updateStatus(stored.name, restore))) ?? stored;
-}
-
-/** Returns the WindowsHosts that should exist. It reads the stored user names only if one must be rebuilt. */
-async function recordsFor(
-  cluster: Cluster,
-  snapshot: FleetSnapshot,
-  stored: Map<string, HostRecord>,
-): Promise<HostRecord[]> {
-  const records = wantedRecords(snapshot);
-  const isAnyLost = records.some(({ name, spec }) => spec.id && !stored.has(name));
-  return isAnyLost ? wantedRecords(snapshot, await cluster.keyring.usernames()) : records;
-}
-
-async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | undefined, snapshot: FleetSnapshot) {
-  if (isMachineGone(wanted, snapshot)) return deleteIfMachineGone(cluster, wanted);
+async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | undefined) {
   if (!stored) return cluster.hosts.create(wanted);
-  const host = await restoreStatus(cluster, wanted, stored);
+  const { nodeName, target, operation } = wanted.status;
+  let host = stored;
+  if (nodeName !== stored.status.nodeName) {
+    const restore = ({ status }: HostRecord) => (status.nodeName ? {} : { nodeName, target, operation });
+    host = (await unlessDeleted(cluster.hosts.updateStatus(stored.name, restore))) ?? stored;
+  }
   if (isSameJson(wanted.spec, stored.spec)) return host;
   return (await unlessDeleted(cluster.hosts.updateSpec(stored.name, differences(stored.spec, wanted.spec)))) ?? host;
 }
@@ -64,14 +50,20 @@ export async function syncRecords(
 ): Promise<HostRecord[]> {
   if (snapshot.frozen.some(({ reason }) => reason === 'NamespaceTerminating')) return snapshot.hosts;
   const stored = new Map(snapshot.hosts.map((host) => [host.name, host]));
-  const limit = pLimit(RECORDS_AT_ONCE);
-  const syncs = (await recordsFor(cluster, snapshot, stored)).map((wanted) =>
-    limit(() => sync(cluster, wanted, stored.get(wanted.name), snapshot)).catch((error: unknown) => {
+  let records = wantedRecords(snapshot);
+  // The stored user names are read only if a record must be rebuilt.
+  if (records.some(({ name, spec }) => spec.id && !stored.has(name)))
+    records = wantedRecords(snapshot, await cluster.keyring.usernames());
+  const hosts = await pLimit(RECORDS_AT_ONCE).map(records, async (wanted) => {
+    try {
+      if (isMachineGone(wanted, snapshot)) return await deleteIfMachineGone(cluster, wanted);
+      return await sync(cluster, wanted, stored.get(wanted.name));
+    } catch (error) {
       onError?.(wanted, error);
       return stored.get(wanted.name) ?? wanted;
-    }),
-  );
-  return (await Promise.all(syncs)).filter((host) => host !== undefined);
+    }
+  });
+  return hosts.filter((host) => host !== undefined);
 }
 
 /** Returns the fields that differ. Only these are written, because a run may have changed the others meanwhile. */

@@ -8,7 +8,7 @@ import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernet
 import type { Node } from '../../model/kubernetes/objects.js';
 import { isBeingReplaced } from '../../model/openshift/machines.js';
 import { fleetSlotLimit, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
-import { downOnProbation } from '../../model/rollout/probation.js';
+import { downOnProbation } from '../../model/rollout/fleet-health.js';
 import { slotEligibility, wouldBeFirstHost, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { precheckDrain } from '../drain/precheck.js';
 import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';

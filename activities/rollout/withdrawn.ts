@@ -6,10 +6,10 @@ import { YIELDED } from '../../model/contract/progress.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { targetOfHost } from '../../model/reconcile/fleet-config.js';
 import { canRollBack } from '../../model/rollout/preflight.js';
-import { isUpgradeWithdrawn } from '../../model/rollout/withdrawal.js';
+import { isUpgradeWithdrawn } from '../../model/rollout/slot-eligibility.js';
 import { CasementError } from '../../model/util/errors.js';
-import type { LockedHost } from '../locking/host-lock.js';
 import type { Engine } from '../common/engine.js';
+import type { LockedHost } from '../locking/host-lock.js';
 
 /** Ends a repair when the node is down and the fleet asks for a rollback, since the repair would delay that. */
 export async function assertNoRollbackDue(cluster: Cluster, host: HostRecord, fingerprint?: string): Promise<void> {

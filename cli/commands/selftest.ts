@@ -49,7 +49,7 @@ function formatSummary({ build, hostKey, assumptions, leftovers }: SelftestRepor
 async function logInWithClusterKey<T>(flags: Flags, login: Login, open: (target: SshTarget) => Promise<T>): Promise<T> {
   const [{ logIn }, { wantedRecords }] = await Promise.all([
     import('../../activities/host/connect.js'),
-    import('../../model/reconcile/wanted-records.js'),
+    import('../../model/reconcile/records.js'),
   ]);
   return usingCluster(flags, async (cluster) => {
     const snapshot = await cluster.snapshot();

@@ -7,7 +7,7 @@ import type { HostRecord } from '../../model/api/host.js';
 import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { readEncryptedUser, isWmcoNode, findWmcoNode } from '../../model/openshift/wmco.js';
-import { wantedRecords } from '../../model/reconcile/wanted-records.js';
+import { wantedRecords } from '../../model/reconcile/records.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { eachHost } from './each-host.js';
 

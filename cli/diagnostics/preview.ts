@@ -12,9 +12,9 @@ import { conflictError } from '../../model/identity/conflicts.js';
 import { hasJoined, findHostNode, type FleetSnapshot, type DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { isUnlisted, wantsRemoval } from '../../model/reconcile/removals.js';
 import { isKeyDue, KEY_CHANGE } from '../../model/reconcile/ssh-keys.js';
-import { wantedRecords } from '../../model/reconcile/wanted-records.js';
+import { wantedRecords } from '../../model/reconcile/records.js';
 import { isServiceSuperseded } from '../../model/rollout/live-settings.js';
-import { listFleetProblems, listFleetWarnings } from '../../model/status/fleet-status.js';
+import { listFleetProblems, listFleetWarnings } from '../../model/status/status.js';
 import { CasementError } from '../../model/util/errors.js';
 import { eachHost, isOutOfUse } from './each-host.js';
 

@@ -2,8 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { KEYRING_SECRET } from '../../model/contract/names.js';
 import type { Secret } from '../../model/kubernetes/objects.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
-import { KeyringSchema, keysToKeep, type KeptKey } from '../../model/reconcile/ssh-keys.js';
-import { UsernamesSchema, usernamesToKeep, type Usernames } from '../../model/reconcile/usernames.js';
+import {
+  KeyringSchema,
+  keysToKeep,
+  UsernamesSchema,
+  usernamesToKeep,
+  type KeptKey,
+  type Usernames,
+} from '../../model/reconcile/ssh-keys.js';
 import { CasementError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import type { Collection } from '../kube/client.js';

@@ -1,7 +1,7 @@
 // Treats OpenShift's Windows Machines as hosts. The Machine API creates and deletes them; Casement configures them.
 
 import { isIPv4 } from '../api/address.js';
-import { recordNameFor, type HostRecord, type HostSpec } from '../api/host.js';
+import type { HostRecord, HostSpec } from '../api/host.js';
 import { isReplacing, findOperation } from '../api/operation.js';
 import { HOST_WORKFLOWS, IGNORE_LABEL } from '../contract/names.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
@@ -15,7 +15,6 @@ import {
   type DesiredConfig,
   type FleetConfig,
 } from '../reconcile/fleet-config.js';
-import { newRecord } from '../reconcile/records.js';
 import type { Machine } from './objects.js';
 
 /** This counts workflow runs, not attempts: each run retries for `ssh.retryFor`. */
@@ -59,10 +58,6 @@ export function specOfMachine(machine: Machine, { fleet, settings }: DesiredConf
   const own = { name: metadata.name, uid: metadata.uid ?? '' };
   const username = machineUser(settings.platform);
   return { address, source: 'machine', username, port: fleet.spec.ssh.port, machine: own };
-}
-
-export function newMachineRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
-  return { ...newRecord(spec, hosts), name: recordNameFor(spec.machine?.name ?? spec.address, hosts) };
 }
 
 /**

@@ -2,11 +2,10 @@
 
 import { milliseconds } from '../api/duration.js';
 import type { HostRecord } from '../api/host.js';
-import { isReady } from '../kubernetes/objects.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
 import { fingerprint } from '../util/hash.js';
 import { retryTime } from './failures.js';
-import { hasJoined, findHostNode, type FleetConfig, type ReconcilerSnapshot } from './fleet-config.js';
+import { findHostNode, hasJoined, hasReadyNode, type FleetConfig, type ReconcilerSnapshot } from './fleet-config.js';
 import { isUnlisted } from './removals.js';
 
 /** The audit state that one reconcile passes to the next. Losing it costs one extra audit, or one late one. */
@@ -37,12 +36,10 @@ function mayBeAudited(host: HostRecord, snapshot: ReconcilerSnapshot): boolean {
 
 /** Returns the hosts to audit now, and the state to pass to the next call. */
 export function planAudits(snapshot: ReconcilerSnapshot, before: AuditState = { at: snapshot.now, down: [] }) {
-  const isDown = (host: HostRecord) => !isReady(findHostNode(host, snapshot.nodes));
-  const wasSeen = ({ name }: HostRecord) => before.down.includes(name);
-  const due = snapshot.hosts.filter(
-    (host) =>
-      ((isDown(host) && !wasSeen(host)) || isAuditTime(host, before.at, snapshot)) && mayBeAudited(host, snapshot),
-  );
-  const down = snapshot.hosts.filter((host) => isDown(host) && (wasSeen(host) || due.includes(host)));
+  const isDown = (host: HostRecord) => !hasReadyNode(host, snapshot);
+  const wasDown = ({ name }: HostRecord) => before.down.includes(name);
+  const isDue = (host: HostRecord) => (isDown(host) && !wasDown(host)) || isAuditTime(host, before.at, snapshot);
+  const due = snapshot.hosts.filter((host) => isDue(host) && mayBeAudited(host, snapshot));
+  const down = snapshot.hosts.filter((host) => isDown(host) && (wasDown(host) || due.includes(host)));
   return { due: due.map(({ name }) => name), audited: { at: snapshot.now, down: down.map(({ name }) => name) } };
 }

@@ -6,7 +6,7 @@ import type { HostAction } from '../contract/names.js';
 import { CANCELLED, type ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
 import { currentHalt } from '../rollout/halt.js';
-import { hashRunInputs, targetOfHost, type DesiredConfig, type FleetConfig } from './fleet-config.js';
+import { hashRunInputs, targetOfHost, type FleetConfig } from './fleet-config.js';
 
 const FIRST_BACKOFF_MS = 30_000;
 const MAX_BACKOFF_MS = 30 * 60_000;
@@ -50,8 +50,8 @@ export function retryTime(host: HostRecord, action: HostAction, config: FleetCon
 }
 
 /** Whether this host's rollback halts the rollout now. The host shows its failure until the halt is lifted. */
-export function causedHalt(host: HostRecord, desired: DesiredConfig): boolean {
-  const halt = currentHalt(desired);
+export function causedHalt(host: HostRecord, { desired }: FleetConfig): boolean {
+  const halt = desired && currentHalt(desired);
   if (!halt || host.status.lastFailure?.reason !== 'RolledBack') return false;
   // The halt names only the first host that failed on its target.
   return halt.host === displayName(host) || host.status.halt?.target === halt.target;

@@ -8,7 +8,7 @@ import { isUnverified } from '../api/operation.js';
 import { compareVersions } from '../api/versions.js';
 import type { NodeAddress } from '../desired-state/components/kubelet.js';
 import type { ProxyCredentials } from '../desired-state/components/proxy.js';
-import { desiredHost, fleetFingerprint, nodeFingerprint, type DesiredHost } from '../desired-state/desired.js';
+import { desiredHost, fleetFingerprint, nodeFingerprint } from '../desired-state/desired.js';
 import type { LiveLayer } from '../desired-state/live.js';
 import type { Revision } from '../desired-state/revision.js';
 import { belongsTo, hasOwnCordon, hasSlotLabel, isCordoned, isJoining } from '../kubernetes/node.js';
@@ -70,8 +70,7 @@ function nodeAddress({ spec, status }: HostRecord): NodeAddress {
   return { nodeName: status.nodeName ?? '', nodeIP: status.nodeIP ?? '', machine: spec.machine?.name };
 }
 
-export const buildDesiredState = (revision: Revision, host: HostRecord): DesiredHost =>
-  desiredHost(revision, nodeAddress(host));
+export const buildDesiredState = (revision: Revision, host: HostRecord) => desiredHost(revision, nodeAddress(host));
 
 /** Returns the hash of the host's desired state. It is cheap enough to call for every host of the fleet. */
 export const targetOfHost = (revision: Revision, host: HostRecord) => nodeFingerprint(revision, nodeAddress(host));
@@ -83,9 +82,14 @@ export function findHostNode(host: HostRecord, nodes: Node[]): Node | undefined 
   return node && belongsTo(node, host) ? node : undefined;
 }
 
+export const hasReadyNode = (host: HostRecord, { nodes }: FleetSnapshot) => isReady(findHostNode(host, nodes));
+
 export function fleetSlotLimit({ fleet, hosts, nodes }: FleetSnapshot): number {
   return fleet ? slotLimit(fleet.spec, hosts.filter((host) => findHostNode(host, nodes)).length) : 1;
 }
+
+/** Whether the record holds what an inspection found. A new or rebuilt record does not. Every inspection sets `names`. */
+export const wasInspected = ({ status }: HostRecord) => status.names !== undefined;
 
 export function hasJoined(host: HostRecord, node: Node | undefined): node is Node {
   return node !== undefined && !isJoining(node) && host.status.target !== undefined && !host.spec.repinned;
@@ -104,11 +108,11 @@ export function hasVersionMismatch({ status }: HostRecord, node: Node | undefine
 }
 
 /** Whether a run was cut off, the node is still out of service, or the host must be inspected to trust its record. */
-export function needsRecovery(host: HostRecord, node: Node): boolean {
-  const { operation, workflow, names, movedFrom, tryingTarget } = host.status;
-  const needsInspection = !names || !!movedFrom || hasVersionMismatch(host, node);
+export function needsRecovery(host: HostRecord, node: Node, { slotHolders }: FleetSnapshot): boolean {
+  const { operation, workflow, movedFrom, tryingTarget } = host.status;
+  const needsInspection = !wasInspected(host) || !!movedFrom || hasVersionMismatch(host, node);
   const isUnfinished = !!operation || !!workflow || !!tryingTarget;
-  return needsInspection || isUnfinished || hasOwnCordon(node) || hasSlotLabel(node);
+  return needsInspection || isUnfinished || hasOwnCordon(node) || hasSlotLabel(node) || slotHolders.includes(host.name);
 }
 
 /** Whether a run has cordoned the node and begun to change it, and has not verified it since. */

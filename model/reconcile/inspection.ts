@@ -2,8 +2,8 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { hostSettings } from '../api/host-settings.js';
-import type { HostRecord, HostStatus } from '../api/host.js';
-import { isUnverified, mayLackCredentials } from '../api/operation.js';
+import { displayName, type HostRecord, type HostStatus } from '../api/host.js';
+import { isOnProbation, isUnverified, mayLackCredentials } from '../api/operation.js';
 import { NODE_MANAGER_SERVICE } from '../contract/names.js';
 import { readHostId, type Observation } from '../desired-state/observation.js';
 import { planChanges, previewChanges, type PlannedChange } from '../desired-state/plan.js';
@@ -16,18 +16,13 @@ import { listSome } from '../util/text.js';
 import { beginProbation } from '../verification/probation.js';
 import {
   buildDesiredState,
+  findHostNode,
   hasSettings,
   isUpToDate,
-  findHostNode,
-  type FleetSnapshot,
   type DesiredConfig,
+  type FleetSnapshot,
 } from './fleet-config.js';
-import {
-  decideRevision,
-  decideRevisionWhileFrozen,
-  type DecisionInput,
-  type RevisionDecision,
-} from './revision-decision.js';
+import { decideRevision, rollbackTo, type DecisionInput, type RevisionDecision } from './revision-decision.js';
 import { KEY_CHANGE } from './ssh-keys.js';
 
 /** Returns the status fields that are copied from what the host reports. */
@@ -39,40 +34,23 @@ function reportedFields(observed: Observation): HostStatus {
   };
 }
 
-/** Restores a rebuilt record's probation and `previousTarget`. The host keeps its previous state until it passes. */
-function lostProbation(
-  host: HostRecord,
-  { manifest, facts }: Observation,
-  desired: DesiredConfig,
-  node?: Node,
-): HostStatus {
-  if (!manifest?.previous) return {};
-  const { status } = host;
-  const settings = hostSettings(desired.fleet.spec, host);
-  return {
-    ...(!status.previousTarget && { previousTarget: manifest.previous.fingerprint }),
-    ...(!status.operation && { operation: beginProbation(settings, node, Date.parse(facts.now), Date.now()) }),
-  };
-}
-
 /** Returns the status to store. The manifest wins over the record, which may have been rebuilt or restored. */
-export function inspectedStatus(
-  host: HostRecord,
-  observed: Observation,
-  desired: DesiredConfig,
-  node?: Node,
-): HostStatus {
-  const { fingerprint, release, kubernetesVersion, containerdVersion } = observed.manifest?.committed ?? {};
-  return {
-    target: mayLackCredentials(host) ? undefined : fingerprint,
-    release,
-    kubernetesVersion,
-    containerdVersion,
+export function inspectedStatus(host: HostRecord, observed: Observation, { fleet }: DesiredConfig, node?: Node) {
+  const { committed, previous } = observed.manifest ?? {};
+  const status: HostStatus = {
+    target: mayLackCredentials(host) ? undefined : committed?.fingerprint,
+    release: committed?.release,
+    kubernetesVersion: committed?.kubernetesVersion,
+    containerdVersion: committed?.containerdVersion,
     conflictsWith: undefined,
     movedFrom: undefined,
     ...reportedFields(observed),
-    ...lostProbation(host, observed, desired, node),
   };
+  // A host keeps its previous state until its probation has passed. A rebuilt record knows of neither.
+  if (previous && !host.status.previousTarget) status.previousTarget = previous.fingerprint;
+  if (previous && !host.status.operation)
+    status.operation = beginProbation(hostSettings(fleet.spec, host), node, Date.parse(observed.facts.now), Date.now());
+  return status;
 }
 
 /**
@@ -116,11 +94,11 @@ export interface RunPlan {
 }
 
 function dueSettings({ run, host, observed, snapshot }: DecisionInput): RunPlan['settings'] {
-  const key = isKeyChangeDue(run, host, snapshot) ? [KEY_CHANGE] : [];
-  if (!snapshot.desired || !mayApplySettings(run, host, snapshot))
-    return key.length > 0 ? { changes: KEY_CHANGE, isNew: true } : undefined;
-  const changes = [...previewChanges(snapshot.desired.live, observed).map(({ summary }) => summary), ...key];
-  if (isServiceSuperseded(host, snapshot)) changes.push(`remove service ${NODE_MANAGER_SERVICE}`);
+  const changes = isKeyChangeDue(run, host, snapshot) ? [KEY_CHANGE] : [];
+  if (snapshot.desired && mayApplySettings(run, host, snapshot)) {
+    changes.push(...previewChanges(snapshot.desired.live, observed).map(({ summary }) => summary));
+    if (isServiceSuperseded(host, snapshot)) changes.push(`remove service ${NODE_MANAGER_SERVICE}`);
+  }
   const isDue = settingsAreDue(run, host, snapshot);
   if (changes.length > 0) return { changes: listSome(changes), isNew: isDue };
   return isDue ? {} : undefined;
@@ -148,21 +126,17 @@ export function planRun(input: DecisionInput): RunPlan {
   };
 }
 
-/** Plans a rollback from the host's manifest alone. Returns nothing if the host has no reason to go back. */
-export function planRunWhileFrozen(
-  host: HostRecord,
-  observed: Observation,
-  snapshot: FleetSnapshot,
-): RunPlan | undefined {
-  const [decision, node] = [decideRevisionWhileFrozen(host, observed), findHostNode(host, snapshot.nodes)];
-  const committed = observed.manifest?.committed;
-  if (!decision || !committed || !node) return undefined;
+/** Plans the rollback of a failed or half-changed node from its manifest, while the fleet's settings cannot be read. */
+export function planRunWhileFrozen(host: HostRecord, { manifest }: Observation, snapshot: FleetSnapshot) {
+  const node = findHostNode(host, snapshot.nodes);
+  if (!manifest?.committed || !node || isOnProbation(host)) return undefined;
+  const cause = `${displayName(host)} cannot finish its change, since the fleet's settings are faulty.`;
   return {
-    decision,
+    decision: rollbackTo((manifest.previous ?? manifest.committed).fingerprint, host, cause),
     hasNode: true,
     isDown: !isReady(node),
-    committed: summarizeTarget(committed),
+    committed: summarizeTarget(manifest.committed),
     isOnProbation: false,
     hasSlot: snapshot.slotHolders.includes(host.name),
-  };
+  } satisfies RunPlan;
 }

@@ -3,11 +3,11 @@
 
 import type { HostRecord, HostStatus } from '../api/host.js';
 import {
-  isReplacing,
+  findOperation,
   isOnOrFailedProbation,
+  isReplacing,
   isUnverified,
   mayLackCredentials,
-  findOperation,
 } from '../api/operation.js';
 import { actionOfWorkflow, type HostAction } from '../contract/names.js';
 import { OPERATIONS } from '../contract/operations.js';
@@ -16,21 +16,21 @@ import { lookUpReason } from '../contract/reasons/index.js';
 import { wantsReboot } from '../kubernetes/node.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { hasLostItsMachine, MACHINE_LEFT_ALONE, needsReplacement } from '../openshift/machines.js';
-import { NOT_ADOPTED, findWmcoNode } from '../openshift/wmco.js';
+import { findWmcoNode, NOT_ADOPTED } from '../openshift/wmco.js';
 import { settingsAreDue } from '../rollout/live-settings.js';
 import { canRollBack, hostPreflightError } from '../rollout/preflight.js';
 import { mayRollBackDespite } from '../rollout/rollback.js';
-import { restingStatus } from '../status/resting-status.js';
+import { restingStatus } from '../status/host-status.js';
 import { causedHalt, retryTime } from './failures.js';
 import {
+  findHostNode,
   hasJoined,
-  needsRecovery,
   hasSettings,
   isUpToDate,
-  findHostNode,
-  type FleetSnapshot,
+  needsRecovery,
   type DesiredConfig,
   type FleetConfig,
+  type FleetSnapshot,
   type ReconcilerSnapshot,
 } from './fleet-config.js';
 import { isUnlisted, removalTime, wantsRemoval } from './removals.js';
@@ -42,6 +42,7 @@ export type NextStep =
   | { do: 'wait'; status?: HostStatus; until?: number };
 
 const NO_RUN = { lastFailure: undefined, workflow: undefined };
+const UPGRADE = { action: 'upgrade', byHand: false } as const;
 
 export function nextStep(host: HostRecord, snapshot: ReconcilerSnapshot, isAuditDue = false): NextStep {
   const { desired } = snapshot;
@@ -52,7 +53,7 @@ export function nextStep(host: HostRecord, snapshot: ReconcilerSnapshot, isAudit
   if (isBusy && !startsBesideOpenRun(action, host)) return { do: 'wait' };
   if (!desired) return stepWhileFrozen(host, snapshot);
   if (unmanaged) return { do: 'wait', status: { phase: 'Blocked', ...unmanaged, ...NO_RUN } };
-  if (!action) return stepWhileIdle(host, desired, snapshot, isAuditDue);
+  if (!action) return stepWhileIdle(host, snapshot, isAuditDue);
   return startAfterBackoff(host, action, snapshot);
 }
 
@@ -86,18 +87,12 @@ function neededAction(host: HostRecord, desired: DesiredConfig, snapshot: Reconc
   return isUnlisted(host, snapshot.instances) ? undefined : 'provision';
 }
 
-function actionForNode(
-  host: HostRecord,
-  node: Node,
-  desired: DesiredConfig,
-  snapshot: FleetSnapshot,
-): HostAction | undefined {
+function actionForNode(host: HostRecord, node: Node, desired: DesiredConfig, snapshot: FleetSnapshot) {
   if (findOperation(host, 'Restarting')) return 'reboot';
   // A host that waits for its removal gets no new change, but it finishes or undoes one that it has begun.
   if (isUnlisted(host, snapshot.instances)) {
-    const endsTrial =
-      !!host.status.tryingSettings && settingsAreDue({ action: 'upgrade', byHand: false }, host, snapshot);
-    return endsTrial || hasUnfinishedWork(host, node, snapshot) ? 'upgrade' : undefined;
+    const endsTrial = !!host.status.tryingSettings && settingsAreDue(UPGRADE, host, snapshot);
+    return endsTrial || needsRecovery(host, node, snapshot) ? 'upgrade' : undefined;
   }
   if (isRebootDue(host, node, desired)) return 'reboot';
   return needsUpgrade(host, node, desired, snapshot) ? 'upgrade' : undefined;
@@ -116,15 +111,11 @@ function isRebootDue(host: HostRecord, node: Node | undefined, desired: DesiredC
   return !desired || isReady(node) || !canRollBack(host, node, desired);
 }
 
-const hasUnfinishedWork = (host: HostRecord, node: Node, { slotHolders }: FleetSnapshot) =>
-  needsRecovery(host, node) || slotHolders.includes(host.name);
-
 /** Whether the host needs an upgrade run, which also repairs, applies settings and finishes an interrupted run. */
 function needsUpgrade(host: HostRecord, node: Node, desired: DesiredConfig, snapshot: FleetSnapshot): boolean {
-  if (hasUnfinishedWork(host, node, snapshot)) return true;
-  if (settingsAreDue({ action: 'upgrade', byHand: false }, host, snapshot)) return true;
+  if (needsRecovery(host, node, snapshot) || settingsAreDue(UPGRADE, host, snapshot)) return true;
   const failure = host.status.lastFailure;
-  if (failure && OPERATIONS[failure.action].changesRevision && !causedHalt(host, desired)) return true;
+  if (failure && OPERATIONS[failure.action].changesRevision && !causedHalt(host, snapshot)) return true;
   return !isUpToDate(host, desired) && !hostPreflightError(host, node, desired);
 }
 
@@ -143,18 +134,13 @@ function stepWhileFrozen(host: HostRecord, snapshot: ReconcilerSnapshot): NextSt
 }
 
 /** Handles a host that needs no run. It shows its failure until its backoff, or the halt that it caused, is over. */
-function stepWhileIdle(
-  host: HostRecord,
-  desired: DesiredConfig,
-  snapshot: ReconcilerSnapshot,
-  isAuditDue: boolean,
-): NextStep {
+function stepWhileIdle(host: HostRecord, snapshot: FleetSnapshot, isAuditDue: boolean): NextStep {
   const failure = host.status.lastFailure;
   const retryAt = failure ? retryTime(host, failure.action, snapshot) : 0;
   const removalAt = removalTime(host, snapshot);
   if (retryAt > snapshot.now) return { do: 'wait', until: Math.min(retryAt, removalAt ?? Infinity) };
   const node = findHostNode(host, snapshot.nodes);
-  const status = causedHalt(host, desired) ? undefined : { ...restingStatus(host, node, snapshot), ...NO_RUN };
+  const status = causedHalt(host, snapshot) ? undefined : { ...restingStatus(host, node, snapshot), ...NO_RUN };
   return isAuditDue ? { do: 'audit', status } : { do: 'wait', status, until: removalAt };
 }
 
@@ -166,7 +152,7 @@ export function isAtRest({ byHand }: Run, host: HostRecord, snapshot: FleetSnaps
     return false;
   if (isUpToDate(host, desired)) return !host.status.lastFailure;
   // The rollout keeps the host on its old revision. A manual run continues, to override that or to report why.
-  return !byHand && (!host.status.lastFailure || causedHalt(host, desired));
+  return !byHand && (!host.status.lastFailure || causedHalt(host, snapshot));
 }
 
 /** Whether the reconciler still wants this operation. A run checks this after it has waited for the host's lock. */

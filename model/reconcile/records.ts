@@ -1,10 +1,13 @@
-// Keeps the WindowsHost objects in step with windows-instances, and rebuilds lost ones.
+// Which WindowsHosts should exist: one for each entry and Machine, and those that were lost.
 
 import type { FleetSpec } from '../api/fleet.js';
 import { recordNameFor, type HostRecord, type HostSpec, type HostStatus } from '../api/host.js';
 import type { HostEntry } from '../api/instances.js';
 import { hasOwnCordon, recordOnNode } from '../kubernetes/node.js';
 import type { Node } from '../kubernetes/objects.js';
+import { hasLostItsMachine, specOfMachine } from '../openshift/machines.js';
+import type { FleetSnapshot } from './fleet-config.js';
+import { defaultUsername, type Usernames } from './ssh-keys.js';
 
 /** Builds the part of a WindowsHost's spec that its entry decides. An omitted field is `undefined`, which clears it. */
 export function specFromEntry(entry: HostEntry, fleet: FleetSpec): HostSpec {
@@ -13,63 +16,76 @@ export function specFromEntry(entry: HostEntry, fleet: FleetSpec): HostSpec {
 }
 
 /** Picks the fields that move to another WindowsHost when an entry turns out to belong to that host. */
-export function pickEntryFields({
-  address,
-  source,
-  username,
-  port,
-  labels,
-  taints,
-  nodeIP,
-  declaredHostKey,
-}: HostSpec) {
+export function pickEntryFields(spec: HostSpec) {
+  const { address, source, username, port, labels, taints, nodeIP, declaredHostKey } = spec;
   return { address, source, username, port, labels, taints, nodeIP, declaredHostKey };
 }
 
 export function newRecord(spec: HostSpec, hosts: HostRecord[]): HostRecord {
   const status = { phase: 'Pending', reason: 'New', message: 'Waiting to be provisioned' } as const;
-  return { name: recordNameFor(spec.address, hosts), spec, status };
+  return { name: recordNameFor(spec.machine?.name ?? spec.address, hosts), spec, status };
 }
 
-const UNKNOWN = 'unknown';
+/** The target of a rebuilt record. It marks the host as joined and equals no revision, so the host is inspected. */
+const UNKNOWN_TARGET = 'unknown';
 
 /** Whether the record was rebuilt from its Node, and the host has not been inspected since. */
-export const isRebuilt = ({ status }: HostRecord) => status.target === UNKNOWN;
+export const isRebuilt = ({ status }: HostRecord) => status.target === UNKNOWN_TARGET;
 
 /** Builds a status from the Node alone. The next inspection reads the real target from the host's manifest. */
 function statusFromNode(node: Node): HostStatus {
   const operation = hasOwnCordon(node) ? ({ type: 'Verifying' } as const) : undefined;
-  return { nodeName: node.metadata.name, target: UNKNOWN, operation };
+  return { nodeName: node.metadata.name, target: UNKNOWN_TARGET, operation };
 }
 
 /**
  * Rebuilds lost WindowsHosts from the copies on their Nodes. A kubelet can write its own Node's annotations, so a copy
  * never replaces a record, and adds a manual host only if the fleet allows those.
  */
-export function lostRecords(
-  nodes: Node[],
-  hosts: HostRecord[],
-  fleet: FleetSpec,
-  findUsername: (record: { name: string; spec: Pick<HostSpec, 'source'> }) => string,
-): HostRecord[] {
+export function lostRecords(snapshot: FleetSnapshot, usernames?: Usernames): HostRecord[] {
+  const { fleet, hosts, nodes } = snapshot;
+  const nodeNames = new Set(hosts.map(({ status }) => status.nodeName));
   return nodes.flatMap((node) => {
-    const copy = recordOnNode(node);
-    if (!copy || (copy.spec.source === 'manual' && !fleet.allowManualHosts)) return [];
-    const known = hosts.some(
-      ({ name, spec, status }) =>
-        name === copy.name || spec.id === copy.spec.id || status.nodeName === node.metadata.name,
-    );
-    if (known) return [];
-    const spec = { ...copy.spec, username: copy.spec.username ?? findUsername(copy) };
-    return [{ name: copy.name, spec, status: statusFromNode(node) }];
+    const copy = fleet && !nodeNames.has(node.metadata.name) && recordOnNode(node);
+    if (!copy || (copy.spec.source === 'manual' && !fleet.spec.allowManualHosts)) return [];
+    if (hosts.some(({ name, spec }) => name === copy.name || spec.id === copy.spec.id)) return [];
+    const username = copy.spec.username ?? usernames?.get(copy.name) ?? defaultUsername(copy.spec.source, snapshot);
+    return [{ name: copy.name, spec: { ...copy.spec, username }, status: statusFromNode(node) }];
   });
 }
 
 /** Links a record to its Node again after it has lost its status, as in a restore from a backup. */
-export function withLostStatus(host: HostRecord, nodes: Node[]): HostRecord {
+function withLostStatus(host: HostRecord, nodes: Node[]): HostRecord {
   if (!host.spec.id || host.status.nodeName) return host;
   const node = nodes.find(
     (one) => recordOnNode(one)?.name === host.name && recordOnNode(one)?.spec.id === host.spec.id,
   );
   return node ? { ...host, status: { ...host.status, ...statusFromNode(node) } } : host;
+}
+
+/** Returns the records that windows-instances and the Machines ask for. It writes nothing. */
+export function wantedRecords(snapshot: FleetSnapshot, usernames?: Usernames): HostRecord[] {
+  const { fleet, desired, instances, machines = [] } = snapshot;
+  if (!fleet) return snapshot.hosts;
+  const hosts = snapshot.hosts.map((host) => withLostStatus(host, snapshot.nodes));
+  hosts.push(...lostRecords({ ...snapshot, hosts }, usernames).filter((host) => !hasLostItsMachine(host, snapshot)));
+
+  function addOrUpdate(spec: HostSpec, change: Partial<HostSpec>, isSame: (known: HostSpec) => boolean): void {
+    const index = hosts.findIndex((host) => isSame(host.spec));
+    const host = hosts[index];
+    // A mistyped port may have led to another machine, whose key must not stay pinned.
+    const unpinned = host && !host.spec.id && host.spec.port !== change.port && { hostKey: undefined };
+    if (host) hosts[index] = { ...host, spec: { ...host.spec, ...change, ...unpinned } };
+    else hosts.push(newRecord(spec, hosts));
+  }
+
+  for (const entry of instances?.entries ?? []) {
+    const spec = specFromEntry(entry, fleet.spec);
+    addOrUpdate(spec, spec, ({ address, machine }) => address === entry.address && !machine);
+  }
+  for (const spec of machines.flatMap((machine) => (desired && specOfMachine(machine, desired)) ?? [])) {
+    // An adopted Machine keeps the user that WMCO had for it.
+    addOrUpdate(spec, { address: spec.address, port: spec.port }, ({ machine }) => machine?.uid === spec.machine?.uid);
+  }
+  return hosts;
 }

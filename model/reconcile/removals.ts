@@ -8,7 +8,7 @@ import { findOperation } from '../api/operation.js';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
 import { findWmcoNode } from '../openshift/wmco.js';
 import { listSome } from '../util/text.js';
-import type { FleetSnapshot, FleetConfig } from './fleet-config.js';
+import type { FleetConfig, FleetSnapshot } from './fleet-config.js';
 
 export function isUnlisted({ spec }: HostRecord, instances: Instances | undefined): boolean {
   return spec.source === 'byoh' && !(instances && isListed(instances, spec.address));

@@ -2,7 +2,7 @@
 // operation keeps it on its last verified one.
 
 import { displayName, type HostRecord } from '../api/host.js';
-import { isOnProbation, isUnverified, mayLackCredentials, findOperation } from '../api/operation.js';
+import { findOperation, isUnverified, mayLackCredentials } from '../api/operation.js';
 import { versionSkewError } from '../api/versions.js';
 import { OPERATIONS } from '../contract/operations.js';
 import type { ReasonAndMessage, Run, SlotNeed } from '../contract/progress.js';
@@ -13,7 +13,7 @@ import type { Target } from '../desired-state/resources.js';
 import { conflictError } from '../identity/conflicts.js';
 import { isJoining } from '../kubernetes/node.js';
 import { isReady } from '../kubernetes/objects.js';
-import { canRollBack, preflightError, withRollbackOverrides } from '../rollout/preflight.js';
+import { canRollBack, hostPreflightError, preflightError } from '../rollout/preflight.js';
 import { isRevisionAccepted, revisionForNewHost } from '../rollout/progress.js';
 import { scheduleWaitReason } from '../rollout/schedule.js';
 import { waitReason } from '../rollout/wait-reason.js';
@@ -23,8 +23,8 @@ import {
   buildDesiredState,
   findHostNode,
   targetOfHost,
-  type FleetSnapshot,
   type DesiredConfig,
+  type FleetSnapshot,
 } from './fleet-config.js';
 
 export interface RevisionDecision {
@@ -58,24 +58,14 @@ function hasDrifted({ host, observed, desired }: DecisionInput): boolean {
 function decideRollback({ host, observed, desired }: DecisionInput): RevisionDecision | undefined {
   const target = observed.manifest?.previous?.fingerprint;
   const hasBegun = findOperation(host, 'Switching')?.target === target && target !== targetOfHost(desired, host);
-  return target && (findOperation(host, 'RollingBack') ?? hasBegun) ? rollbackTo(target, host) : undefined;
+  if (!target || !(hasBegun || findOperation(host, 'RollingBack'))) return undefined;
+  return rollbackTo(target, host, `${displayName(host)} failed.`);
 }
 
-function rollbackTo(target: string, host: HostRecord, otherCause = `${displayName(host)} failed.`): RevisionDecision {
+export function rollbackTo(target: string, host: HostRecord, otherCause: string): RevisionDecision {
   const fault = findOperation(host, 'RollingBack')?.cause;
   const cause = fault ? probationFailureMessage(host, fault) : (host.status.halt?.message ?? otherCause);
   return { purpose: 'rollback', target, cause };
-}
-
-/** Rolls a failed or half-changed node back to its last good state while the desired configuration cannot be read. */
-export function decideRevisionWhileFrozen(host: HostRecord, { manifest }: Observation): RevisionDecision | undefined {
-  const target = (manifest?.previous ?? manifest?.committed)?.fingerprint;
-  if (!target || isOnProbation(host)) return undefined;
-  return rollbackTo(
-    target,
-    host,
-    `${displayName(host)} cannot finish its change, since the fleet's settings are faulty.`,
-  );
 }
 
 /** Whether a join may advance the host. A join cannot be rolled back, so the host's present state must fail first. */
@@ -103,17 +93,6 @@ function decideJoin(input: DecisionInput): RevisionDecision {
   return { purpose: 'join', target: targetOfHost(revision, host) };
 }
 
-function advancePreflightError(
-  committed: Target,
-  { run, host, desired, snapshot }: DecisionInput,
-): ReasonAndMessage | undefined {
-  return preflightError(
-    committed,
-    desired,
-    withRollbackOverrides(host, findHostNode(host, snapshot.nodes), desired, run.options),
-  );
-}
-
 /** Whether to repair the node before it advances. The wait to advance may be long, and it must not stay broken. */
 function needsRepairFirst(advance: SlotNeed, input: DecisionInput): boolean {
   const { run, host, snapshot } = input;
@@ -123,14 +102,15 @@ function needsRepairFirst(advance: SlotNeed, input: DecisionInput): boolean {
 }
 
 function decideAdvanceOrRepair(input: DecisionInput): RevisionDecision {
-  const { run, host, observed, desired } = input;
+  const { run, host, observed, desired, snapshot } = input;
   const wanted = targetOfHost(desired, host);
   const committed = observed.manifest?.committed;
   const repair = { purpose: 'repair', target: committed?.fingerprint ?? wanted } as const;
   if (!committed || !OPERATIONS[run.action].changesRevision) return repair;
   const isCurrent = committed.fingerprint === wanted;
-  const blockedBy =
-    (isCurrent ? undefined : advancePreflightError(committed, input)) ?? conflictError(desired, observed);
+  const node = findHostNode(host, snapshot.nodes);
+  const error = isCurrent ? undefined : hostPreflightError(host, node, desired, run.options);
+  const blockedBy = error ?? conflictError(desired, observed);
   if (isCurrent || blockedBy) return { ...repair, blockedBy };
 
   const advance = { purpose: 'advance', target: wanted } as const;
@@ -139,14 +119,9 @@ function decideAdvanceOrRepair(input: DecisionInput): RevisionDecision {
 
 function mustJoin({ run, host, observed, snapshot }: DecisionInput): boolean {
   const node = findHostNode(host, snapshot.nodes);
-  if (!observed.manifest?.committed || !node || isJoining(node)) return true;
-  if (mayLackCredentials(host)) return true;
-  return (
-    run.action === 'provision' &&
-    !findOperation(host, 'RollingBack') &&
-    !isReady(node) &&
-    (run.byHand || host.status.lastFailure !== undefined)
-  );
+  if (!observed.manifest?.committed || !node || isJoining(node) || mayLackCredentials(host)) return true;
+  if (run.action !== 'provision' || isReady(node) || findOperation(host, 'RollingBack')) return false;
+  return run.byHand || host.status.lastFailure !== undefined;
 }
 
 export function decideRevision(input: DecisionInput): RevisionDecision {

@@ -1,10 +1,12 @@
-// Which earlier SSH keys Casement must keep, so that changing the key strands no host.
+// What the Secret casement-ssh-keys keeps so that no host is stranded: earlier SSH keys, and the hosts' user names.
 
 import { z } from 'zod';
 import type { HostRecord } from '../api/host.js';
 import { isReplacing } from '../api/operation.js';
+import { recordOnNode } from '../kubernetes/node.js';
 import { isAlive } from '../openshift/machines.js';
-import type { FleetSnapshot, FleetConfig } from './fleet-config.js';
+import { machineUser } from '../platforms/platforms.js';
+import type { FleetConfig, FleetSnapshot } from './fleet-config.js';
 
 export const KeyringSchema = z.object({
   version: z.literal(1),
@@ -16,13 +18,8 @@ export type KeptKey = z.infer<typeof KeyringSchema>['keys'][number];
 /** Whether a host may still need this key. A Machine's user data may restore its first key at any boot. */
 function isNeeded({ fingerprint, replacedAt = 0 }: KeptKey, { hosts, machines }: FleetSnapshot): boolean {
   if (!machines && hosts.some(({ spec }) => spec.machine)) return true;
-  const hostsNeedIt = hosts.some(
-    ({ status }) => !isReplacing({ status }) && (status.key ?? fingerprint) === fingerprint,
-  );
-  return (
-    hostsNeedIt ||
-    (machines ?? []).filter(isAlive).some(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') <= replacedAt)
-  );
+  if (hosts.some((host) => !isReplacing(host) && (host.status.key ?? fingerprint) === fingerprint)) return true;
+  return !!machines?.some((one) => isAlive(one) && Date.parse(one.metadata.creationTimestamp ?? '') <= replacedAt);
 }
 
 /** Returns the present key, followed by the earlier keys that are still needed. */
@@ -34,10 +31,7 @@ export function keysToKeep(kept: KeptKey[], present: KeptKey, snapshot: FleetSna
 }
 
 /** Whether the host needs a key change. Casement removes an old key from a Machine, but not from a BYOH host. */
-export function isKeyDue(
-  { spec, status }: HostRecord,
-  { keyFingerprint }: Pick<FleetConfig, 'keyFingerprint'>,
-): boolean {
+export function isKeyDue({ spec, status }: HostRecord, { keyFingerprint }: Pick<FleetConfig, 'keyFingerprint'>) {
   return (status.key ?? keyFingerprint) !== keyFingerprint || (spec.source === 'machine' && !!status.hasOldKey);
 }
 
@@ -46,4 +40,25 @@ export const KEY_CHANGE = 'move to the new SSH key';
 export function oldKeyWarning({ spec, status }: HostRecord): string | undefined {
   if (!status.hasOldKey || spec.source === 'machine') return undefined;
   return 'It accepts the new SSH key, and still an old one. Take that out of its authorized keys file.';
+}
+
+/** Maps the name of a WindowsHost to its user name, which the copy of the record on its Node lacks. */
+export type Usernames = Map<string, string>;
+
+export const UsernamesSchema = z.object({ version: z.literal(1), hosts: z.record(z.string(), z.string()) });
+
+/** Returns the user name that a host has unless another is stored for it. */
+export function defaultUsername(source: string, { desired }: FleetSnapshot): string {
+  return source === 'machine' ? machineUser(desired?.settings.platform ?? 'none') : 'Administrator';
+}
+
+/** Returns the user names to store: those that are not the default, of hosts that have a record or a Node. */
+export function usernamesToKeep(kept: Usernames, snapshot: FleetSnapshot): Usernames {
+  const names = new Map<string, string>();
+  for (const { name, spec } of [...snapshot.nodes.flatMap((node) => recordOnNode(node) ?? []), ...snapshot.hosts]) {
+    const username = spec.username ?? kept.get(name);
+    if (spec.id && username && username !== defaultUsername(spec.source, snapshot)) names.set(name, username);
+    else names.delete(name);
+  }
+  return names;
 }

@@ -5,13 +5,14 @@ import type { Canary, Rollout } from '../api/fleet.js';
 import { byName, displayName, type HostRecord } from '../api/host.js';
 import { findOperation } from '../api/operation.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
-import { isReady } from '../kubernetes/objects.js';
+import { hasCategory } from '../contract/reasons/index.js';
 import {
-  isUpToDate,
   findHostNode,
+  hasReadyNode,
+  isUpToDate,
   targetOfHost,
-  type FleetSnapshot,
   type DesiredConfig,
+  type FleetSnapshot,
 } from '../reconcile/fleet-config.js';
 import { hasError } from '../status/host-errors.js';
 import { listSome } from '../util/text.js';
@@ -35,16 +36,11 @@ export function matchesCanarySelector({ selector }: Canary, host: HostRecord, { 
 }
 
 /** Chooses the canaries. A host that has begun its upgrade stays one, and a host that cannot begin is replaced. */
-function chooseCanaries(
-  canary: Canary,
-  desired: DesiredConfig,
-  snapshot: FleetSnapshot,
-  chosen: string[] = [],
-): HostRecord[] {
+function chooseCanaries(canary: Canary, desired: DesiredConfig, snapshot: FleetSnapshot, chosen: string[] = []) {
   const rank = (host: HostRecord) => {
     if (isUpToDate(host, desired) || findOperation(host, 'Switching')?.target === targetOfHost(desired, host)) return 0;
-    const isHealthy = isReady(findHostNode(host, snapshot.nodes)) && !host.status.lastFailure && !host.spec.held;
-    if (!isHealthy || hasError(host, snapshot) || host.status.reason === 'DrainBlocked') return 3;
+    const isHealthy = hasReadyNode(host, snapshot) && !host.status.lastFailure && !host.spec.held;
+    if (!isHealthy || hasError(host, snapshot) || hasCategory(host.status.reason, 'blocked')) return 3;
     return chosen.includes(host.name) ? 1 : 2;
   };
   return rolloutMembers(snapshot)
@@ -54,16 +50,10 @@ function chooseCanaries(
 }
 
 /** Updates the canaries and their soak in the rollout's record. The soak starts again when a canary is not Ready. */
-export function updateCanaries(
-  rollout: Rollout,
-  canary: Canary,
-  desired: DesiredConfig,
-  snapshot: FleetSnapshot,
-): Rollout {
+export function updateCanaries(rollout: Rollout, canary: Canary, desired: DesiredConfig, snapshot: FleetSnapshot) {
   const canaries = chooseCanaries(canary, desired, snapshot, rollout.canaries);
   const areHealthy =
-    canaries.length > 0 &&
-    canaries.every((host) => hasPassed(host, desired) && isReady(findHostNode(host, snapshot.nodes)));
+    canaries.length > 0 && canaries.every((host) => hasPassed(host, desired) && hasReadyNode(host, snapshot));
   const soakingSince = areHealthy ? (rollout.soakingSince ?? new Date(snapshot.now).toISOString()) : undefined;
   const next = { ...rollout, canaries: canaries.map(({ name }) => name).sort(), soakingSince };
   const passed = soakEnd(next, canary) <= snapshot.now && (!canary.approval || !!rollout.approved);
@@ -76,21 +66,15 @@ export function canaryWaitReason(desired: DesiredConfig, { hosts, now }: FleetSn
   if (!canary || isPastCanaries(desired)) return undefined;
   const rollout = currentRollout(desired);
   if (rollout.canaries?.length === 0) {
-    return {
-      reason: 'NoCanary',
-      message: 'No node matches rollout.canary.selector. Label a node, or change the selector',
-    };
+    const message = 'No node matches rollout.canary.selector. Label a node, or change the selector';
+    return { reason: 'NoCanary', message };
   }
   const names = listSome(hosts.filter(({ name }) => rollout.canaries?.includes(name)).map(displayName));
   const end = soakEnd(rollout, canary);
-  if (end === Infinity) {
+  if (end === Infinity)
     return { reason: 'CanaryFirst', message: `Waiting for the canaries to be upgraded and Ready: ${names}` };
-  }
-  if (end > now || !canary.approval || rollout.approved) {
+  if (end > now || !canary.approval || rollout.approved)
     return { reason: 'CanarySoaking', message: `The canaries soak until ${formatTime(end)}: ${names}` };
-  }
-  return {
-    reason: 'AwaitingApproval',
-    message: `The canaries are healthy (${names}). Run "casement rollout approve" to upgrade the other nodes`,
-  };
+  const message = `The canaries are healthy (${names}). Run "casement rollout approve" to upgrade the other nodes`;
+  return { reason: 'AwaitingApproval', message };
 }

@@ -1,29 +1,65 @@
-// Upgrades and restarts wait while more than `rollout.maxUnhealthy` nodes are down for other reasons.
+// What waits for other nodes that are down or on probation. `../verification/probation.ts` says how a node passes it.
 
 import { resolveShare } from '../api/fleet.js';
 import { displayName, type HostRecord } from '../api/host.js';
+import { findOperation, isOnOrFailedProbation } from '../api/operation.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import { isReady } from '../kubernetes/objects.js';
-import { findHostNode, type FleetSnapshot, type DesiredConfig } from '../reconcile/fleet-config.js';
+import { findHostNode, hasReadyNode, type DesiredConfig, type FleetSnapshot } from '../reconcile/fleet-config.js';
 import { weakMemoize } from '../util/memoize.js';
 import { listSome } from '../util/text.js';
-import { rolloutMembers } from './rollout.js';
+import { hasUpgradeRun, isProvenOnNode, rolloutMembers } from './rollout.js';
 
 const downWithoutSlot = weakMemoize((snapshot: FleetSnapshot) =>
-  rolloutMembers(snapshot).filter(
-    (host) => !isReady(findHostNode(host, snapshot.nodes)) && !snapshot.slotHolders.includes(host.name),
-  ),
+  rolloutMembers(snapshot).filter((host) => !hasReadyNode(host, snapshot) && !snapshot.slotHolders.includes(host.name)),
 );
 
-/** Names the nodes that are down, if they are too many. The waiting host is not counted, since the change may repair it. */
-export function healthWaitReason(
-  { fleet }: DesiredConfig,
-  snapshot: FleetSnapshot,
-  waiting?: HostRecord,
-): ReasonAndMessage | undefined {
+/** Names the nodes that are down, if they are too many. The waiting host is not counted: the change may repair it. */
+export function healthWaitReason({ fleet }: DesiredConfig, snapshot: FleetSnapshot, waiting?: HostRecord) {
   const down = downWithoutSlot(snapshot).filter(({ name }) => name !== waiting?.name);
   const { maxUnhealthy } = fleet.spec.rollout;
   if (down.length <= resolveShare(maxUnhealthy, rolloutMembers(snapshot).length)) return undefined;
   const message = `More nodes are down than rollout.maxUnhealthy (${maxUnhealthy}) allows: ${listSome(down.map(displayName))}`;
-  return { reason: 'FleetUnhealthy', message };
+  return { reason: 'FleetUnhealthy', message } as const;
+}
+
+/** Returns the hosts that went down on probation. They count against `maxUnavailable`, although they hold no slot yet. */
+export const downOnProbation = weakMemoize(({ hosts, nodes, slotHolders }: FleetSnapshot): readonly HostRecord[] =>
+  hosts.filter((host) => {
+    const node = findHostNode(host, nodes);
+    return isOnOrFailedProbation(host) && !!node && !isReady(node) && !slotHolders.includes(host.name);
+  }),
+);
+
+/** Holds an upgrade back while another node is down on probation, since the change is the likely cause. */
+export function failingProbationWaitReason(host: HostRecord, snapshot: FleetSnapshot): ReasonAndMessage | undefined {
+  const down = downOnProbation(snapshot).filter(({ name }) => name !== host.name);
+  if (down.length === 0) return undefined;
+  const names = listSome(down.map(displayName));
+  return { reason: 'ProbationFailing', message: `Waiting for the nodes that are not Ready on probation: ${names}` };
+}
+
+/**
+ * Whether the host may soon need a slot for its rollback. After the end of its probation that holds only while a run
+ * is ending it, so that a host that is unreachable or being removed does not hold up the fleet for ever.
+ */
+function mayNeedRollback(host: HostRecord, now: number): boolean {
+  if (!isOnOrFailedProbation(host)) return false;
+  const probation = findOperation(host, 'Probation');
+  return (!!probation && now < Date.parse(probation.until)) || (hasUpgradeRun(host) && !host.status.lastFailure);
+}
+
+/**
+ * Holds every outage back while the first node of a rollout is on probation. That node is the most likely to fail, and
+ * would then be out of service beside the other. A host on probation does not wait, so two never wait for each other.
+ */
+export function firstProbationWaitReason(snapshot: FleetSnapshot, waiting?: HostRecord): ReasonAndMessage | undefined {
+  if (!snapshot.desired || isProvenOnNode(snapshot.desired, snapshot) || (waiting && isOnOrFailedProbation(waiting)))
+    return undefined;
+  const first = snapshot.hosts.find((host) => mayNeedRollback(host, snapshot.now));
+  if (!first) return undefined;
+  const until = findOperation(first, 'Probation')?.until;
+  const event = until ? `end its probation at ${until}` : 'be rolled back';
+  const message = `Waiting for ${displayName(first)}, the first node of a rollout, to ${event}`;
+  return { reason: 'FirstHostFirst', message };
 }

@@ -34,10 +34,8 @@ export function rolloutHaltError(desired: DesiredConfig): ReasonAndMessage | und
   const halt = currentHalt(desired);
   if (!halt) return undefined;
   const remedy = 'Name another release, or run "casement rollout retry".';
-  return {
-    reason: 'RolloutHalted',
-    message: `The rollout is halted, because ${halt.host} failed: ${halt.message} ${remedy}`,
-  };
+  const message = `The rollout is halted, because ${halt.host} failed: ${halt.message} ${remedy}`;
+  return { reason: 'RolloutHalted', message };
 }
 
 export function settingsHaltError({ fleet, live }: DesiredConfig): ReasonAndMessage | undefined {

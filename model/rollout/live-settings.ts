@@ -2,9 +2,14 @@
 
 import type { HostRecord } from '../api/host.js';
 import { OPERATIONS } from '../contract/operations.js';
-import type { ReasonAndMessage, Run } from '../contract/progress.js';
-import { isReady } from '../kubernetes/objects.js';
-import { hasSettings, findHostNode, type FleetSnapshot, type DesiredConfig } from '../reconcile/fleet-config.js';
+import type { Run } from '../contract/progress.js';
+import {
+  findHostNode,
+  hasReadyNode,
+  hasSettings,
+  type DesiredConfig,
+  type FleetSnapshot,
+} from '../reconcile/fleet-config.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { chooseFirstHost, firstHostCandidates, firstHostWaitReason, type Trial } from './first-host.js';
 import { settingsHaltError } from './halt.js';
@@ -17,35 +22,22 @@ export const areSettingsProven = ({ fleet, live }: DesiredConfig) => fleet.statu
 const isTryingSettings = ({ status }: HostRecord, { live }: DesiredConfig) => status.tryingSettings === live.settings;
 
 /** Chooses one host when every node is down, as they all seem to be after the API server has been away for a minute. */
-function chooseFirstWhileAllDown(
-  asking: HostRecord,
-  desired: DesiredConfig,
-  snapshot: FleetSnapshot,
-): HostRecord | undefined {
-  if (!asking.status.target || rolloutMembers(snapshot).some((host) => isReady(findHostNode(host, snapshot.nodes))))
-    return undefined;
+function chooseFirstWhileAllDown(asking: HostRecord, desired: DesiredConfig, snapshot: FleetSnapshot) {
+  if (!asking.status.target || rolloutMembers(snapshot).some((host) => hasReadyNode(host, snapshot))) return undefined;
   const candidates = firstHostCandidates(snapshot).filter((host) => !host.status.lastFailure);
   return candidates.find((host) => hasSettings(host, desired)) ?? candidates[0];
 }
 
-function settingsTrial(desired: DesiredConfig, snapshot: FleetSnapshot): Trial {
-  return {
+/** Returns why this host may not get the wanted settings yet. */
+export function settingsWaitReason(host: HostRecord, desired: DesiredConfig, snapshot: FleetSnapshot) {
+  const trial: Trial = {
     isProven: areSettingsProven(desired),
-    hasBegun: (host) => isTryingSettings(host, desired) && !!findHostNode(host, snapshot.nodes),
+    hasBegun: (other) => isTryingSettings(other, desired) && !!findHostNode(other, snapshot.nodes),
     chooseFirst: (asking) =>
-      chooseFirstHost(asking, snapshot, (host) => !hasSettings(host, desired)) ??
+      chooseFirstHost(asking, snapshot, (other) => !hasSettings(other, desired)) ??
       chooseFirstWhileAllDown(asking, desired, snapshot),
   };
-}
-
-/** Returns why this host may not get the wanted settings yet. */
-export function settingsWaitReason(
-  host: HostRecord,
-  desired: DesiredConfig,
-  snapshot: FleetSnapshot,
-): ReasonAndMessage | undefined {
-  const halt = areSettingsProven(desired) ? undefined : settingsHaltError(desired);
-  return halt ?? firstHostWaitReason(host, settingsTrial(desired, snapshot), snapshot);
+  return trial.isProven ? undefined : (settingsHaltError(desired) ?? firstHostWaitReason(host, trial, snapshot));
 }
 
 /** Whether the pod of Azure's node manager is ready on the node, so that the Windows service can be removed. */
@@ -73,7 +65,7 @@ export function mayApplySettings(run: RunKind, host: HostRecord, snapshot: Fleet
   if (overridesFirstHost(run, desired) || hasSettings(host, desired) || areSettingsProven(desired)) return true;
   if (mustUndoSettings(run, host, desired)) return true;
   // A first host that has gone down cannot prove the settings. Ending its trial would give them to the next host.
-  if (isTryingSettings(host, desired) && !isReady(findHostNode(host, snapshot.nodes))) return false;
+  if (isTryingSettings(host, desired) && !hasReadyNode(host, snapshot)) return false;
   return !settingsWaitReason(host, desired, snapshot);
 }
 

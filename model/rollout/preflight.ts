@@ -9,8 +9,6 @@ import { rolloutHaltError } from './halt.js';
 import { isRollback } from './rollback.js';
 import { currentRollout } from './rollout.js';
 
-type Options = Run['options'];
-
 function downgradeError(from: Versions, desired: DesiredConfig): ReasonAndMessage | undefined {
   const { downgradeFrom } = currentRollout(desired);
   const isApproved = downgradeFrom && !isDowngrade(from, downgradeFrom);
@@ -20,11 +18,7 @@ function downgradeError(from: Versions, desired: DesiredConfig): ReasonAndMessag
 }
 
 /** Returns why a node with these versions may not go to the wanted revision. */
-export function preflightError(
-  from: Versions,
-  desired: DesiredConfig,
-  options: Options = {},
-): ReasonAndMessage | undefined {
+export function preflightError(from: Versions, desired: DesiredConfig, options: Run['options'] = {}) {
   return (
     versionSkewError(desired.release, desired.serverVersion) ??
     (options.ignoreHalt ? undefined : rolloutHaltError(desired)) ??
@@ -32,23 +26,19 @@ export function preflightError(
   );
 }
 
-/** Adds the overrides of a rollback. It needs no consent, and a halt that another node caused must not keep a node down. */
-export function withRollbackOverrides(
+/** The same for a host. Its rollback needs no consent, and a halt that another node caused must not keep it down. */
+export function hostPreflightError(
   host: HostRecord,
   node: Node | undefined,
   desired: DesiredConfig,
-  options: Options = {},
-): Options {
-  if (!isRollback(host, node, desired)) return options;
-  return { ...options, allowDowngrade: true, ignoreHalt: !!options.ignoreHalt || !isReady(node) };
+  options: Run['options'] = {},
+) {
+  if (!isRollback(host, node, desired)) return preflightError(host.status, desired, options);
+  return preflightError(host.status, desired, {
+    allowDowngrade: true,
+    ignoreHalt: !!options.ignoreHalt || !isReady(node),
+  });
 }
-
-export const hostPreflightError = (
-  host: HostRecord,
-  node: Node | undefined,
-  desired: DesiredConfig,
-  options?: Options,
-) => preflightError(host.status, desired, withRollbackOverrides(host, node, desired, options));
 
 /** Whether the fleet asks this host to roll back, and nothing forbids that. */
 export const canRollBack = (host: HostRecord, node: Node | undefined, desired: DesiredConfig) =>

@@ -7,19 +7,14 @@ import { isUnverified } from '../api/operation.js';
 import { isDowngrade } from '../api/versions.js';
 import { fleetFingerprint } from '../desired-state/desired.js';
 import type { Revision } from '../desired-state/revision.js';
-import { isReady } from '../kubernetes/objects.js';
 import { isWmcoNode } from '../openshift/wmco.js';
-import { isUpToDate, findHostNode, type FleetSnapshot, type DesiredConfig } from '../reconcile/fleet-config.js';
+import { hasReadyNode, isUpToDate, type DesiredConfig, type FleetSnapshot } from '../reconcile/fleet-config.js';
 import { isPastCanaries, updateCanaries } from './canaries.js';
 import { specFingerprint, withHaltCarried } from './halt.js';
 import { currentRollout, hasPassed, lastGoodRevision, rolloutMembers } from './rollout.js';
 
 /** Whether the wanted revision may go to any host: it is not halted, and a node and the canaries have passed on it. */
-export function isRevisionAccepted(
-  desired: DesiredConfig,
-  snapshot: FleetSnapshot,
-  status = desired.fleet.status,
-): boolean {
+export function isRevisionAccepted(desired: DesiredConfig, snapshot: FleetSnapshot, status = desired.fleet.status) {
   if (status.halt?.target === fleetFingerprint(desired)) return false;
   if (status.lastGood?.target === fleetFingerprint(desired)) return true;
   return isPastCanaries(desired, status) && rolloutMembers(snapshot).some((host) => hasPassed(host, desired));
@@ -38,19 +33,13 @@ function isComplete(desired: DesiredConfig, snapshot: FleetSnapshot, status: Fle
   // Before the first host joins, the wanted revision is the only one to fall back on.
   if (members.length === 0) return snapshot.hosts.every(({ spec }) => !spec.id) && !snapshot.nodes.some(isWmcoNode);
   if (status.halt) return false;
+  if (behind.length === 0) return true;
   const isDead = (host: HostRecord) =>
-    !isReady(findHostNode(host, snapshot.nodes)) && !host.status.operation && !snapshot.slotHolders.includes(host.name);
+    !hasReadyNode(host, snapshot) && !host.status.operation && !snapshot.slotHolders.includes(host.name);
   // Every node seems dead after the API server has been away for a minute, so their number is limited.
   const areFew = behind.length <= resolveShare(desired.fleet.spec.rollout.maxUnhealthy, members.length);
-  const serves = members.some((host) => isUpToDate(host, desired) && isReady(findHostNode(host, snapshot.nodes)));
-  return (
-    behind.length === 0 || (serves && areFew && isRevisionAccepted(desired, snapshot, status) && behind.every(isDead))
-  );
-}
-
-/** Returns the failed host's copy of a halt, for a fleet that was deleted and applied again and so lost its status. */
-function haltKeptByHost({ hosts }: FleetSnapshot, target: string) {
-  return hosts.find(({ status }) => status.halt?.target === target)?.status.halt;
+  const serves = members.some((host) => isUpToDate(host, desired) && hasReadyNode(host, snapshot));
+  return serves && areFew && isRevisionAccepted(desired, snapshot, status) && behind.every(isDead);
 }
 
 /** Drops the consent to a downgrade once no host needs it, so that a restored backup cannot start another. */
@@ -66,7 +55,11 @@ export function advanceRollout(desired: DesiredConfig, snapshot: FleetSnapshot, 
   let rollout = withoutUsedConsent(currentRollout(desired, present), desired, snapshot);
   if (canary && !isPastCanaries(desired, present)) rollout = updateCanaries(rollout, canary, desired, snapshot);
   rollout = { ...rollout, asked: specFingerprint(desired) };
-  const halt = present.rollout ? present.halt : (present.halt ?? haltKeptByHost(snapshot, rollout.target));
+  // A fleet that was deleted and applied again has lost its status, but the failed host has a copy of the halt.
+  const failed = present.rollout
+    ? undefined
+    : snapshot.hosts.find(({ status }) => status.halt?.target === rollout.target);
+  const halt = present.halt ?? failed?.status.halt;
   const settingsHalt = present.settingsHalt?.target === desired.live.settings ? present.settingsHalt : undefined;
   const status = { ...present, rollout, settingsHalt, halt: halt?.target === rollout.target ? halt : undefined };
   const settings = NodeSettingsSchema.parse(desired.settings);

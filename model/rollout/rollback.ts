@@ -1,13 +1,14 @@
 // A rollback takes a host to the state that it had before. It waits for no approval, window or other node's health.
 
 import type { HostRecord } from '../api/host.js';
-import { hasUnprovenChange, findOperation } from '../api/operation.js';
+import { findOperation, hasUnprovenChange } from '../api/operation.js';
+import type { Reason } from '../contract/reasons/index.js';
 import { fleetFingerprint } from '../desired-state/desired.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { isUpToDate, targetOfHost, type DesiredConfig } from '../reconcile/fleet-config.js';
 
 /** The problems that do not stop a rollback. It needs no desired configuration, only the SSH key and WMCO stopped. */
-const CONFIG_PROBLEMS = [
+const CONFIG_PROBLEMS: Reason[] = [
   'FleetMissing',
   'ReleaseMissing',
   'InvalidSettings',
@@ -17,7 +18,7 @@ const CONFIG_PROBLEMS = [
 ];
 
 /** Whether the host is still watched and rolled back, although these problems keep every other host unchanged. */
-export const mayRollBackDespite = (host: HostRecord, problems: { reason: string }[]) =>
+export const mayRollBackDespite = (host: HostRecord, problems: { reason: Reason }[]) =>
   hasUnprovenChange(host) && problems.every(({ reason }) => CONFIG_PROBLEMS.includes(reason));
 
 /** Whether the fleet asks for the revision of its last finished rollout. */

@@ -1,11 +1,19 @@
-// Whether a request for a slot can be granted. The waiting run and the mutex both ask, and so they agree.
+// Whether a run may have a slot, and keep it. The waiting run and the mutex both ask, and so they agree.
 
 import type { HostRecord } from '../api/host.js';
+import { findOperation, isUnverified } from '../api/operation.js';
 import { SLOT_PURPOSES } from '../contract/operations.js';
 import type { ReasonAndMessage, Run, SlotNeed } from '../contract/progress.js';
-import { isInMidChange, findHostNode, targetOfHost, type FleetSnapshot } from '../reconcile/fleet-config.js';
+import {
+  findHostNode,
+  isInMidChange,
+  isUpToDate,
+  targetOfHost,
+  type FleetSnapshot,
+} from '../reconcile/fleet-config.js';
 import { isWithdrawn } from '../reconcile/next-step.js';
 import { fingerprint } from '../util/hash.js';
+import { failingProbationWaitReason } from './fleet-health.js';
 import { settingsAreDue } from './live-settings.js';
 import { hostPreflightError } from './preflight.js';
 import { isRollback } from './rollback.js';
@@ -27,16 +35,10 @@ export interface SlotEligibility {
   seen: string;
 }
 
-function isOutdated(
-  { purpose, target, options }: Run & SlotNeed,
-  host: HostRecord,
-  { desired, nodes }: FleetSnapshot,
-): boolean {
+function isOutdated({ purpose, target, options }: Run & SlotNeed, host: HostRecord, { desired, nodes }: FleetSnapshot) {
   if (!SLOT_PURPOSES[purpose].isForWantedRevision || !desired) return false;
-  if (host.status.movedFrom) return true;
-  return (
-    target !== targetOfHost(desired, host) || !!hostPreflightError(host, findHostNode(host, nodes), desired, options)
-  );
+  if (host.status.movedFrom || target !== targetOfHost(desired, host)) return true;
+  return !!hostPreflightError(host, findHostNode(host, nodes), desired, options);
 }
 
 export function slotEligibility(request: Run & SlotNeed, host: HostRecord, snapshot: FleetSnapshot): SlotEligibility {
@@ -60,4 +62,14 @@ export function wouldBeFirstHost({ purpose, options, host: name }: Run & SlotNee
   if (!desired || purpose !== 'advance' || options.ignoreCanary || isProvenOnNode(desired, snapshot)) return false;
   const host = snapshot.hosts.find((one) => one.name === name);
   return !!host && !isRollback(host, findHostNode(host, snapshot.nodes), desired);
+}
+
+/** Whether an upgrade that has its slot must stop, because its target has failed elsewhere or is no longer wanted. */
+export function isUpgradeWithdrawn({ options }: Run, host: HostRecord, target: string, snapshot: FleetSnapshot) {
+  const { desired } = snapshot;
+  if (!desired || isUnverified(host) || findOperation(host, 'RollingBack')) return false;
+  if (target !== targetOfHost(desired, host)) return isUpToDate(host, desired);
+  const node = findHostNode(host, snapshot.nodes);
+  if (hostPreflightError(host, node, desired, options)?.reason === 'RolloutHalted') return true;
+  return !options.ignoreCanary && !isRollback(host, node, desired) && !!failingProbationWaitReason(host, snapshot);
 }

@@ -23,8 +23,8 @@ export function sortErrors(errors: Problem[]): Problem[] {
 export const storedErrors = ({ fleet }: FleetSnapshot) =>
   (fleet?.status.problems ?? []).filter(({ reason }) => hasCategory(reason, 'reconcile') && reason !== 'InvalidHost');
 
-export const invalidHostError = ({ name, invalid }: HostRecord): Problem | undefined =>
-  invalid === undefined ? undefined : { reason: 'InvalidHost', message: invalid, host: name };
+export const invalidHostError = ({ name, invalid }: HostRecord): Problem[] =>
+  invalid === undefined ? [] : [{ reason: 'InvalidHost', message: invalid, host: name }];
 
 const hostsWithErrors = weakMemoize(
   (snapshot: FleetSnapshot) => new Set(storedErrors(snapshot).map(({ host }) => host)),

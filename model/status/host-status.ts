@@ -2,26 +2,30 @@
 
 import { readiness, type Readiness } from '../api/conditions.js';
 import type { HostRecord, HostStatus } from '../api/host.js';
-import { isUnverified } from '../api/operation.js';
+import { findOperation, isOnProbation, isUnverified } from '../api/operation.js';
+import type { Phase } from '../api/phase.js';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
-import { hasCategory } from '../contract/reasons/index.js';
+import { hasCategory, lookUpReason, type Reason } from '../contract/reasons/index.js';
 import { isCordoned, labelsAndTaintsPatch, wantsReboot } from '../kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
 import {
+  findHostNode,
   hasJoined,
-  needsRecovery,
   hasSettings,
   isUpToDate,
-  findHostNode,
-  type FleetSnapshot,
+  needsRecovery,
   type DesiredConfig,
+  type FleetConfig,
+  type FleetSnapshot,
 } from '../reconcile/fleet-config.js';
-import { isUnlisted, wantsRemoval } from '../reconcile/removals.js';
+import { isUnlisted, removalWarning, wantsRemoval } from '../reconcile/removals.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
-import { isStuck, stuckSince } from './attention.js';
-import { NODE_NOT_READY, probationReason, restingStatus } from './resting-status.js';
+import { hostPreflightError } from '../rollout/preflight.js';
+
+/** Every run has short waits. One that lasts this long may never end. */
+const LONG_WAIT_MS = 5 * 60_000;
 
 export interface HostSummary {
   /** The host with its current phase, reason and message, whether or not a worker has stored them. */
@@ -37,19 +41,64 @@ export interface HostSummary {
   isExempt: boolean;
 }
 
+const isProblemPhase = (phase?: Phase) => phase === 'Failed' || phase === 'Blocked' || phase === 'NotReady';
+
 export const NOT_OBSERVED: ReasonAndMessage = {
   reason: 'NotObserved',
   message: 'No worker has seen the latest spec yet. If this lasts, run "casement check"',
 };
 
+const NODE_NOT_READY: ReasonAndMessage = {
+  reason: 'NodeNotReady',
+  message: 'The host is configured, but its Node is not Ready',
+};
+
+function probationReason(host: Pick<HostRecord, 'status'>): ReasonAndMessage | undefined {
+  const probation = findOperation(host, 'Probation');
+  return probation && { reason: 'OnProbation', message: `Serving, and on probation until ${probation.until}` };
+}
+
+function memberStatus(host: HostRecord, node: Node | undefined, { desired }: FleetConfig): HostStatus {
+  if (!node) return { phase: 'NotReady', reason: 'NodeMissing', message: 'The host has joined, but its Node is gone' };
+  if (host.spec.held) {
+    const message = 'The node is held. "casement uncordon" verifies it and returns it to service';
+    return { phase: 'Cordoned', reason: 'Held', message };
+  }
+  if (!isReady(node)) return { phase: 'NotReady', ...NODE_NOT_READY };
+  if (isUnverified(host))
+    return { phase: 'NotReady', reason: 'NotVerified', message: 'A change was interrupted, and is not verified yet' };
+  if (isCordoned(node)) {
+    const message = 'Cordoned by an operator; "casement uncordon" returns it to service';
+    return { phase: 'Cordoned', reason: 'Cordoned', message };
+  }
+  const probation = probationReason(host);
+  if (probation) return { phase: 'Upgrading', ...probation };
+  const serving = `Serving on release ${host.status.release ?? ''}`;
+  const error = desired && !isUpToDate(host, desired) && hostPreflightError(host, node, desired);
+  return error
+    ? { phase: 'Ready', reason: error.reason, message: `${serving}; see the fleet's status` }
+    : { phase: 'Ready', reason: 'Serving', message: serving };
+}
+
+/** Returns the status of a host that has no open run and no failure to show. */
+export function restingStatus(host: HostRecord, node: Node | undefined, config: FleetConfig): HostStatus {
+  if (host.spec.retired) {
+    const how = host.status.uncleaned ? 'Removed by force, and its machine was not cleaned' : 'Deconfigured by hand';
+    return { phase: 'Retired', reason: 'Retired', message: `${how}; "casement provision" brings it back` };
+  }
+  const warning = removalWarning([host], config);
+  if (host.status.target) return { ...memberStatus(host, node, config), ...warning };
+  return { phase: 'Pending', ...(warning ?? { reason: 'New', message: 'Waiting to be provisioned' }) };
+}
+
 /** Returns why the host is not Ready, judging by its record alone. */
 export function whyNotReady({ status }: Pick<HostRecord, 'status'>): ReasonAndMessage | undefined {
   const { phase, reason = 'New', message = '', workflow, operation, lastFailure } = status;
   const probation = probationReason({ status });
-  if (probation && !['Failed', 'Blocked', 'NotReady'].includes(phase ?? '')) return probation;
+  if (probation && !isProblemPhase(phase)) return probation;
   if (phase !== 'Ready' || reason !== 'Serving') return { reason, message };
   if (!workflow && !operation && !lastFailure) return undefined;
-  return { reason: 'Progressing', message: 'A run on it has begun, or is due' };
+  return { reason: 'Progressing', message: 'A run on the host has begun, or is due' };
 }
 
 /** Whether to derive the status from the Node and the spec. A run's step and a failure stay as they are stored. */
@@ -61,14 +110,9 @@ function followsNode({ status }: HostRecord, node: Node | undefined): boolean {
   return !['Pending', 'Blocked', 'Failed'].includes(phase ?? '');
 }
 
-function presentStatus(
-  host: HostRecord,
-  node: Node | undefined,
-  snapshot: FleetSnapshot,
-  error?: ReasonAndMessage,
-): HostStatus {
+function presentStatus(host: HostRecord, node: Node | undefined, config: FleetConfig, error?: ReasonAndMessage) {
   if (!followsNode(host, node)) return host.status;
-  const resting = restingStatus(host, node, snapshot);
+  const resting = restingStatus(host, node, config);
   const phase = resting.phase === 'Ready' ? 'Failed' : resting.phase;
   const shown = error ? { phase, reason: error.reason, message: error.message } : resting;
   const isDown = node && shown.reason === NODE_NOT_READY.reason;
@@ -76,48 +120,45 @@ function presentStatus(
   return { ...host.status, ...shown, since };
 }
 
-function describeDueWork(
-  host: HostRecord,
-  node: Node,
-  desired: DesiredConfig,
-  snapshot: FleetSnapshot,
-): string | undefined {
-  if (!isUpToDate(host, desired))
-    return `It does not run release ${desired.release.name} with the present settings yet`;
-  if (!hasSettings(host, desired) || isKeyDue(host, snapshot))
-    return 'It does not have the present settings or SSH key yet';
-  if (wantsReboot(node)) return 'It is to be restarted';
-  if (labelsAndTaintsPatch(node, host, desired.fleet.spec))
-    return 'Its Node does not have the present labels and taints yet';
-  return hasJoined(host, node) && !needsRecovery(host, node) ? undefined : 'It is to be inspected';
+function describeDueWork(host: HostRecord, node: Node, desired: DesiredConfig, snapshot: FleetSnapshot) {
+  const { release, fleet } = desired;
+  if (!isUpToDate(host, desired)) return `The host does not run release ${release.name} with the present settings yet`;
+  if (!hasSettings(host, desired) || isKeyDue(host, snapshot)) return 'The host lacks the present settings or SSH key';
+  if (wantsReboot(node)) return 'The host is to be restarted';
+  if (labelsAndTaintsPatch(node, host, fleet.spec)) return 'The Node does not have the present labels and taints yet';
+  return hasJoined(host, node) && !needsRecovery(host, node, snapshot) ? undefined : 'The host is to be inspected';
 }
 
 /** Returns the Ready condition of a host whose record says that it is serving. */
 function conditionAtRest(host: HostRecord, node: Node, snapshot: FleetSnapshot): Readiness {
-  const no = (notice: ReasonAndMessage) => readiness('False', notice);
-  if (snapshot.slotHolders.includes(host.name)) return no({ reason: 'HoldsSlot', message: 'It still holds a slot' });
+  const notReady = (reason: Reason, message: string) => readiness('False', { reason, message });
+  if (snapshot.slotHolders.includes(host.name)) return notReady('HoldsSlot', 'The host still holds a slot');
   if (isUnlisted(host, snapshot.instances))
-    return no({ reason: 'Unlisted', message: `It is no longer in ${INSTANCES_CONFIG_MAP}, and is to be removed` });
+    return notReady('Unlisted', `The host is no longer in ${INSTANCES_CONFIG_MAP}, and is to be removed`);
   if (!snapshot.desired) return readiness('Unknown', snapshot.frozen[0] ?? NOT_OBSERVED);
   const due = describeDueWork(host, node, snapshot.desired, snapshot);
-  if (due) return no({ reason: 'Outdated', message: due });
-  if (host.generation !== host.status.observedGeneration) return no(NOT_OBSERVED);
+  if (due) return notReady('Outdated', due);
+  if (host.generation !== host.status.observedGeneration) return readiness('False', NOT_OBSERVED);
   return readiness('True', { reason: 'Serving', message: host.status.message ?? '' });
 }
 
-/** Whether the node is down, and not because of Casement. The step of a waiting run would otherwise hide this. */
-function isDownByItself(host: HostRecord, node: Node | undefined, snapshot: FleetSnapshot): boolean {
-  const isExpected = !!host.spec.held || isUnverified(host) || snapshot.slotHolders.includes(host.name);
-  return hasJoined(host, node) && !isReady(node) && !isExpected;
+/** Whether the host needs an operator. A host that keeps failing also counts while it is being retried. */
+function isStuck(host: HostRecord, lastedMs: number): boolean {
+  const { phase, reason, lastFailure } = host.status;
+  const { needsAttention } = lookUpReason(reason);
+  if (isProblemPhase(phase) || needsAttention === 'always' || (lastFailure && !isOnProbation(host))) return true;
+  return needsAttention === 'ifItLasts' && lastedMs > LONG_WAIT_MS;
 }
 
 /** Returns the problem that needs an operator, and when it began. */
 function findProblem(host: HostRecord, node: Node | undefined, snapshot: FleetSnapshot, error?: ReasonAndMessage) {
-  const since = stuckSince(host) || snapshot.now;
-  if (error) return { notice: error, since };
-  if (isStuck(host, snapshot.now)) return { notice: whyNotReady(host), since };
-  if (!node || !isDownByItself(host, node, snapshot)) return undefined;
-  return { notice: NODE_NOT_READY, since: Date.parse(readyCondition(node)?.lastTransitionTime ?? '') || since };
+  const began = Date.parse(host.status.lastFailure?.since ?? host.status.since ?? '') || 0;
+  const since = began || snapshot.now;
+  if (error || isStuck(host, snapshot.now - began)) return { cause: error ?? whyNotReady(host), since };
+  // The step of a waiting run would hide that the node is down, and not because of Casement.
+  const mayBeDown = !!host.spec.held || isUnverified(host) || snapshot.slotHolders.includes(host.name);
+  if (!hasJoined(host, node) || isReady(node) || mayBeDown) return undefined;
+  return { cause: NODE_NOT_READY, since: Date.parse(readyCondition(node)?.lastTransitionTime ?? '') || since };
 }
 
 function isExempt(host: HostRecord, node: Node | undefined, snapshot: FleetSnapshot): boolean {
@@ -136,12 +177,12 @@ export function summarizeHost(stored: HostRecord, snapshot: FleetSnapshot, error
   const host = { ...stored, status: presentStatus(stored, node, snapshot, error) };
   const exempt = !error && isExempt(host, node, snapshot);
   const problem = exempt ? undefined : findProblem(host, node, snapshot, error);
-  const notice = problem?.notice ?? whyNotReady(host);
+  const cause = problem?.cause ?? whyNotReady(host);
   const holdsSlot = snapshot.slotHolders.includes(host.name);
   return {
     host,
     node,
-    condition: !notice && node ? conditionAtRest(host, node, snapshot) : readiness('False', notice ?? NODE_NOT_READY),
+    condition: !cause && node ? conditionAtRest(host, node, snapshot) : readiness('False', cause ?? NODE_NOT_READY),
     ready: !error && !holdsSlot && takesPods(host, node),
     holdsSlot,
     stuckSince: problem?.since,

@@ -8,7 +8,7 @@ import { hasCategory } from '../contract/reasons/index.js';
 import type { Node } from '../kubernetes/objects.js';
 import { causedHalt, failedPhase, failedStatus } from '../reconcile/failures.js';
 import { hasVersionMismatch, type FleetConfig } from '../reconcile/fleet-config.js';
-import { restingStatus } from './resting-status.js';
+import { restingStatus } from './host-status.js';
 
 const VERSION_MISMATCH: ReasonAndMessage = {
   reason: 'VersionMismatch',
@@ -44,11 +44,11 @@ function isHostsFault({ reason }: ReasonAndMessage, run: Run, host: HostRecord):
   return !hasCategory(reason, 'notApplicable') && (isUnverified(host) || !hasOtherFailure(run, host));
 }
 
-function clearsFailure(ending: Ending, run: Run, host: HostRecord, { desired }: FleetConfig): boolean {
+function clearsFailure(ending: Ending, run: Run, host: HostRecord, config: FleetConfig): boolean {
   if ('failure' in ending || ending.result.outcome === 'yielded' || isUnverified(host)) return false;
   // The run was refused after it had begun.
   if (ending.result.outcome === 'unchanged' && !OPERATIONS[run.action].clearsAnyFailure) return false;
-  if (desired && causedHalt(host, desired)) return false;
+  if (causedHalt(host, config)) return false;
   return run.action === 'adopt' || !hasOtherFailure(run, host);
 }
 

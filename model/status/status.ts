@@ -1,32 +1,84 @@
 // The status of the fleet and its hosts. The objects, the commands and the metrics all get it from `computeStatus`.
 
-import { readiness, setReadiness, type Readiness } from '../api/conditions.js';
+import { readiness, setReadiness } from '../api/conditions.js';
 import type { FleetStatus, Problem } from '../api/fleet.js';
-import { displayName } from '../api/host.js';
+import { displayName, type HostRecord } from '../api/host.js';
 import { isOnProbation } from '../api/operation.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
-import { isCordoned } from '../kubernetes/node.js';
-import type { FleetSnapshot } from '../reconcile/fleet-config.js';
-import { wantedRecords } from '../reconcile/wanted-records.js';
-import { listSome } from '../util/text.js';
-import { isCurrent, listFleetProblems, rolloutState, unlessEmpty, listFleetWarnings } from './fleet-status.js';
+import { isCordoned, wantsReboot } from '../kubernetes/node.js';
+import { hasLostItsMachine } from '../openshift/machines.js';
+import {
+  findHostNode,
+  hasSettings,
+  isUpToDate,
+  type DesiredConfig,
+  type FleetSnapshot,
+} from '../reconcile/fleet-config.js';
+import { wantedRecords } from '../reconcile/records.js';
+import { buildRemovals, removalWarning } from '../reconcile/removals.js';
+import { oldKeyWarning } from '../reconcile/ssh-keys.js';
+import { canaryWaitReason } from '../rollout/canaries.js';
+import { healthWaitReason } from '../rollout/fleet-health.js';
+import { settingsHaltError } from '../rollout/halt.js';
+import { hostPreflightError, preflightError } from '../rollout/preflight.js';
+import { advanceRollout } from '../rollout/progress.js';
+import { rolloutMembers } from '../rollout/rollout.js';
+import { scheduleWaitReason } from '../rollout/schedule.js';
+import { count, listSome } from '../util/text.js';
 import { invalidHostError, storedErrors } from './host-errors.js';
 import { NOT_OBSERVED, summarizeHost, type HostSummary } from './host-status.js';
 
-export interface Status {
-  /** True only with the reason `Converged`. */
-  condition: Readiness;
-  counts: Pick<FleetStatus, 'hosts' | 'ready' | 'upToDate'>;
-  /** Everything that an operator must act on. */
-  problems: Problem[];
-  warnings: Problem[];
-  hosts: HostSummary[];
-}
-
 const CONVERGED: ReasonAndMessage = { reason: 'Converged', message: 'Every host is up to date, and serves' };
 
+const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined);
+
 const listNames = (hosts: HostSummary[]) => listSome(hosts.map(({ host }) => displayName(host)));
+
+/** Returns why some node, or a new one, may not go to the wanted revision at all. */
+function fleetPreflightError(desired: DesiredConfig, snapshot: FleetSnapshot): ReasonAndMessage | undefined {
+  const behind = rolloutMembers(snapshot).filter((host) => !isUpToDate(host, desired));
+  return (
+    preflightError({}, desired) ??
+    behind.map((host) => hostPreflightError(host, findHostNode(host, snapshot.nodes), desired)).find(Boolean) ??
+    settingsHaltError(desired)
+  );
+}
+
+const isCurrent = (host: HostRecord, desired: DesiredConfig) => isUpToDate(host, desired) && hasSettings(host, desired);
+
+/** Lists the warnings of the fleet and its hosts. They stop nothing, so they are never the fleet's reason. */
+export function listFleetWarnings({ desired, hosts }: FleetSnapshot): Problem[] {
+  const hostWarnings = hosts.flatMap((host) =>
+    [host.status.warning, host.status.imageWarning, oldKeyWarning(host)].flatMap((warning): Problem[] =>
+      warning ? [{ reason: 'HostWarning', message: `${displayName(host)}: ${warning}` }] : [],
+    ),
+  );
+  return [...(desired?.warnings ?? []), ...hostWarnings];
+}
+
+/** Lists the problems that an operator must act on, apart from the failures of single hosts. */
+export function listFleetProblems(snapshot: FleetSnapshot): Problem[] {
+  const { frozen, desired, hosts, instances } = snapshot;
+  const found = [desired && fleetPreflightError(desired, snapshot), removalWarning(hosts, snapshot)];
+  return [...frozen, ...found.filter((problem) => problem !== undefined), ...(instances?.problems ?? [])];
+}
+
+/** Says in one line what the rollout is doing or waiting for. */
+export function rolloutState(desired: DesiredConfig, snapshot: FleetSnapshot): ReasonAndMessage {
+  const behind = snapshot.hosts.filter(
+    (host) => !host.spec.retired && !hasLostItsMachine(host, snapshot) && !isCurrent(host, desired),
+  ).length;
+  const toRestart = snapshot.hosts.filter((host) => wantsReboot(findHostNode(host, snapshot.nodes))).length;
+  const error = fleetPreflightError(desired, snapshot);
+  if (error) return error;
+  if (behind + toRestart === 0) return { reason: 'Converged', message: 'Every host is up to date' };
+  const wait = scheduleWaitReason(desired, snapshot.now) ?? healthWaitReason(desired, snapshot);
+  const canary = behind > 0 && rolloutMembers(snapshot).length > 0 ? canaryWaitReason(desired, snapshot) : undefined;
+  const left =
+    behind > 0 ? `${count(behind, 'host')} not up to date yet` : `${count(toRestart, 'host')} still to restart`;
+  return wait ?? canary ?? { reason: 'Progressing', message: left };
+}
 
 /** Builds the problem that names the stuck hosts. It leaves out those that another problem already covers. */
 function attentionProblem(hosts: HostSummary[], others: Problem[]): Problem[] {
@@ -67,7 +119,7 @@ function headline(snapshot: FleetSnapshot, hosts: HostSummary[], problems: Probl
   return unfinished ?? (fleet?.generation === fleet?.status.observedGeneration ? CONVERGED : NOT_OBSERVED);
 }
 
-function countHosts(summaries: HostSummary[], { desired }: FleetSnapshot): Status['counts'] {
+function countHosts(summaries: HostSummary[], { desired }: FleetSnapshot) {
   const hosts = summaries.filter(({ host }) => !host.spec.retired);
   const upToDate = desired && hosts.filter(({ host }) => isCurrent(host, desired)).length;
   return { hosts: hosts.length, ready: hosts.filter(({ ready }) => ready).length, upToDate };
@@ -75,19 +127,21 @@ function countHosts(summaries: HostSummary[], { desired }: FleetSnapshot): Statu
 
 /**
  * Computes the status from the cluster's objects alone, so it is correct with no worker running. The reconciler passes
- * the errors that it has just seen. Other callers get those that it last stored.
+ * the errors that it has just seen. Other callers get those that it last stored. An operator must act on `problems`.
  */
-export function computeStatus(read: FleetSnapshot, workerErrors = storedErrors(read)): Status {
+export function computeStatus(read: FleetSnapshot, workerErrors = storedErrors(read)) {
   const snapshot = { ...read, hosts: wantedRecords(read) };
-  const errors = [...snapshot.hosts.flatMap((host) => invalidHostError(host) ?? []), ...workerErrors];
+  const errors = [...snapshot.hosts.flatMap(invalidHostError), ...workerErrors];
   const firstErrors = new Map(errors.toReversed().map((error) => [error.host, error]));
   const hosts = snapshot.hosts.map((host) => summarizeHost(host, snapshot, firstErrors.get(host.name)));
   const fleetProblems = [...listFleetProblems(snapshot), ...errors];
   const problems = [...fleetProblems, ...attentionProblem(hosts, fleetProblems)];
-  const notice = headline(snapshot, hosts, problems);
-  const condition = readiness(notice === CONVERGED ? 'True' : 'False', notice);
+  const state = headline(snapshot, hosts, problems);
+  const condition = readiness(state === CONVERGED ? 'True' : 'False', state);
   return { condition, counts: countHosts(hosts, snapshot), problems, warnings: listFleetWarnings(snapshot), hosts };
 }
+
+type Status = ReturnType<typeof computeStatus>;
 
 /** Returns the fleet's stored status with its counts, condition, problems and warnings brought up to date. */
 export function describeFleet(stored: FleetStatus, status: Status, generation: number | undefined, now: number) {
@@ -102,4 +156,21 @@ export function describeFleet(stored: FleetStatus, status: Status, generation: n
     problems: unlessEmpty(problems),
     warnings: unlessEmpty(warnings),
   } satisfies FleetStatus;
+}
+
+/**
+ * Advances the rollout and records removals. `present` is the status as it is now, since a run or an operator may have
+ * written it after the snapshot was read.
+ */
+export function nextFleetStatus(snapshot: FleetSnapshot, present: FleetStatus): FleetStatus {
+  if (!snapshot.desired) return present;
+  return {
+    ...advanceRollout(snapshot.desired, snapshot, present),
+    removals: unlessEmpty(buildRemovals(snapshot, present)),
+  };
+}
+
+export function withStatus<T extends FleetSnapshot>(snapshot: T, status: FleetStatus): T {
+  const fleet = snapshot.fleet && { ...snapshot.fleet, status };
+  return { ...snapshot, fleet, desired: snapshot.desired && fleet && { ...snapshot.desired, fleet } };
 }

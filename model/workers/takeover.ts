@@ -11,11 +11,11 @@ export interface OpenRun {
   begunBy?: WorkerId | '0.1';
   /** The run is on the task queue of a name that the cluster no longer has. */
   hasFormerName: boolean;
-  isCancelled: boolean;
+  isCancelled?: boolean;
   /** A WindowsHost names the run as its workflow. */
-  hasHost: boolean;
+  hasHost?: boolean;
   /** The run is carrying out the change that a pool's record holds. */
-  changesPool: boolean;
+  changesPool?: boolean;
 }
 
 /**

@@ -7,7 +7,7 @@ import { liveLayer } from '../../model/desired-state/live.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { buildDesiredState, type ReconcilerSnapshot } from '../../model/reconcile/fleet-config.js';
 import { nextStep } from '../../model/reconcile/next-step.js';
-import { nextFleetStatus, withStatus } from '../../model/status/fleet-status.js';
+import { nextFleetStatus, withStatus } from '../../model/status/status.js';
 
 export const FACTS = {
   id: 'cluster-uid',

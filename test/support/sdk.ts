@@ -5,8 +5,7 @@ import type { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { CLUSTER } from '../../lab/names.js';
 import { HOST_WORKFLOWS, hostWorkflowId, clusterTaskQueue, type HostAction } from '../../model/contract/names.js';
-import { readBuild } from '../../workers/build.js';
-import { createWorkers, runUntil } from '../../workers/task-queues.js';
+import { readBuild, createWorkers, runUntil } from '../../workers/task-queues.js';
 
 const BUILT = new URL('../../dist/workers/', import.meta.url);
 

@@ -1,9 +1,92 @@
+// The commands that show and control the rollout. None writes to the fleet's spec, because a GitOps tool would revert it.
+
 import { Command } from 'commander';
-import { rolloutControlCommands } from './control.js';
+import type { Cluster } from '../../../clients/cluster/cluster.js';
+import type { Halt } from '../../../model/api/fleet.js';
+import { displayName, selectHosts } from '../../../model/api/host.js';
+import { newestVersions } from '../../../model/api/versions.js';
+import { rebootRequestPatch } from '../../../model/kubernetes/node.js';
+import { isPastCanaries } from '../../../model/rollout/canaries.js';
+import { currentHalt } from '../../../model/rollout/halt.js';
+import { currentRollout, rolloutMembers } from '../../../model/rollout/rollout.js';
+import { rolloutState } from '../../../model/status/status.js';
+import { CasementError } from '../../../model/util/errors.js';
+import { count, listSome } from '../../../model/util/text.js';
+import { usingCluster, withCluster, type ClusterFlags } from '../../common/options.js';
+import { print } from '../../common/output.js';
+import { releaseSlot } from './release-slot.js';
 import { rolloutStatusCommand } from './status.js';
+
+async function setPaused({ settings }: Cluster, paused: true | undefined): Promise<string> {
+  const { spec } = await settings.fleet();
+  await settings.updateFleetStatus((status) => ({ ...status, paused }));
+  if (paused) return 'Paused. A node that is already out of service is finished first';
+  if (!spec.rollout.paused) return 'Resumed';
+  throw new CasementError('StillPaused', 'The WindowsFleet has spec.rollout.paused set. Unset it there to resume.');
+}
+
+async function approve(cluster: Cluster, expected?: string): Promise<string> {
+  const [desired, snapshot] = await Promise.all([cluster.settings.desiredConfig(), cluster.snapshot()]);
+  const { target, release, soakingSince } = currentRollout(desired);
+  if (expected !== undefined && ![target, release].includes(expected)) {
+    throw new CasementError('OtherTarget', `The fleet now wants ${release} (target ${target}), not ${expected}.`);
+  }
+  const { reason, message } = rolloutState(desired, snapshot);
+  const isDowngrade = reason === 'DowngradeNeedsConsent';
+  const areCanariesHealthy = !isPastCanaries(desired) && !!soakingSince;
+  const asksApproval = desired.fleet.spec.rollout.canary?.approval && areCanariesHealthy && !currentHalt(desired);
+  if (!isDowngrade && !asksApproval) throw new CasementError('NothingToApprove', `Nothing awaits approval. ${message}`);
+  const consent = isDowngrade
+    ? { downgradeFrom: newestVersions(snapshot.hosts.map(({ status }) => status)) }
+    : { approved: true };
+  await cluster.settings.updateFleetStatus((status) => ({
+    ...status,
+    rollout: { ...currentRollout(desired, status), ...consent },
+  }));
+  return isDowngrade ? `The downgrade to ${release} may go ahead` : `${release} may go on past its canaries`;
+}
+
+async function retry({ hosts: records, settings }: Cluster, only?: string): Promise<string> {
+  const hosts = selectHosts(await records.list(), only);
+  const failed = hosts.filter(({ status }) => status.lastFailure);
+  const { halt, settingsHalt } = (await settings.fleet()).status;
+  const lifts = (one?: Halt) => !!one && (only === undefined || hosts.some((host) => displayName(host) === one.host));
+  const lifted = { ...(lifts(halt) && { halt: undefined }), ...(lifts(settingsHalt) && { settingsHalt: undefined }) };
+  const liftsHalt = Object.keys(lifted).length > 0;
+  if (liftsHalt) await settings.updateFleetStatus((status) => ({ ...status, ...lifted }));
+  for (const { name } of failed) await records.updateStatus(name, { lastFailure: undefined });
+  const again = failed.length > 0 ? `Trying again: ${listSome(failed.map(displayName), 8)}` : 'No host has failed';
+  return liftsHalt ? `The halt is lifted. ${again}` : again;
+}
+
+/** Requests a reboot of every node. The request is a Node annotation, so it outlives this command and Temporal. */
+async function rebootAll(cluster: Cluster): Promise<string> {
+  const members = rolloutMembers(await cluster.snapshot());
+  for (const host of members) await cluster.nodes.change(host, (node) => rebootRequestPatch(node, true));
+  return `${count(members.length, 'node')} will restart, within the rollout's limits`;
+}
 
 export function rolloutCommand(): Command {
   const rollout = new Command('rollout').description('show and control the rollout of a change to the fleet');
-  for (const command of [rolloutStatusCommand(), ...rolloutControlCommands()]) rollout.addCommand(command);
+
+  function add(usage: string, description: string, work: (cluster: Cluster, argument?: string) => Promise<string>) {
+    const [name, argument] = usage.split(' ');
+    const command = withCluster(new Command(name).description(description)).action(async () => {
+      print([`✔ ${await usingCluster(command.opts<ClusterFlags>(), (cluster) => work(cluster, command.args[0]))}`]);
+    });
+    rollout.addCommand(argument ? command.argument(argument) : command);
+  }
+
+  rollout.addCommand(rolloutStatusCommand());
+  add('pause', 'take no more nodes out of service', (cluster) => setPaused(cluster, true));
+  add('resume', 'end a pause', (cluster) => setPaused(cluster, undefined));
+  add('approve [release]', 'approve a downgrade, or let the rollout continue past its canaries', approve);
+  add('retry [host]', 'clear a halt, and retry failed and cancelled hosts now', retry);
+  add(
+    'release-slot <host>',
+    "let the rollout continue while a node or a pool's machine is still out of service",
+    releaseSlot,
+  );
+  add('reboot', 'restart every node, within the limits of the rollout', rebootAll);
   return rollout;
 }

@@ -32,10 +32,8 @@ export async function releaseSlot(cluster: Cluster, text = ''): Promise<string> 
   const name = displayName(host);
   const { workflow } = host.status;
   if (workflow && !host.spec.held && !isOutOfService(host, await cluster.nodes.of(host))) {
-    throw new CasementError(
-      'SlotInUse',
-      `${workflow.id} is at work on ${name}. Cancel that run, which frees any slot.`,
-    );
+    const remedy = 'Cancel that run, which frees any slot.';
+    throw new CasementError('SlotInUse', `${workflow.id} is at work on ${name}. ${remedy}`);
   }
   if (!(await cluster.releaseSlot(host))) throw new CasementError('NoSlot', `${name} holds no slot.`);
   return `${name} no longer counts against the limit. It stays cordoned until it is repaired`;

@@ -6,13 +6,13 @@ import { displayName, type HostRecord } from '../../../model/api/host.js';
 import { isOnProbation } from '../../../model/api/operation.js';
 import { parsePoolHolder, poolHolder } from '../../../model/contract/pools.js';
 import { keepsSlot } from '../../../model/pools/record.js';
-import { isUpToDate, fleetSlotLimit } from '../../../model/reconcile/fleet-config.js';
+import { fleetSlotLimit, isUpToDate } from '../../../model/reconcile/fleet-config.js';
 import { currentHalt } from '../../../model/rollout/halt.js';
 import { currentRollout } from '../../../model/rollout/rollout.js';
 import { computeStatus } from '../../../model/status/status.js';
 import { listSome } from '../../../model/util/text.js';
 import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../common/options.js';
-import { printJson } from '../../common/output.js';
+import { print, printJson } from '../../common/output.js';
 import { usingPools } from '../pool/options.js';
 
 /** Lists the pools that hold a slot. A slot that was granted to a run that had just ended counts as free. */
@@ -24,38 +24,31 @@ async function poolSlots(records: PoolRecords, holders: string[]): Promise<strin
   return held.flat().sort();
 }
 
-/** Reports the slots of a cluster that has pools but no WindowsFleet. Returns `undefined` for any other cluster. */
-async function readSlotsWithoutFleet({ cluster, records }: Pools) {
-  const snapshot = await cluster.snapshot();
-  const missing = snapshot.frozen.find(({ reason }) => reason === 'FleetMissing');
-  if (!missing) return undefined;
-  const pools = await poolSlots(records, snapshot.slotHolders);
-  if (pools.length === 0 && (await records.list()).length === 0) return undefined;
-  const hosts = snapshot.hosts.filter(({ name }) => snapshot.slotHolders.includes(name)).map(displayName);
-  return { ...missing, maxUnavailable: 1, slots: [...hosts.sort(), ...pools] };
-}
-
 export async function readRollout({ cluster, records }: Pools) {
   const snapshot = await cluster.snapshot();
-  const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
   const { condition, hosts } = computeStatus(snapshot);
-  const { status } = desired.fleet;
-  const rollout = currentRollout(desired);
   const names = (keep: (host: HostRecord) => unknown) =>
     hosts.flatMap(({ host }) => (keep(host) ? displayName(host) : [])).sort();
+  const pools = await poolSlots(records, snapshot.slotHolders);
+  const maxUnavailable = fleetSlotLimit(snapshot);
+  const slots = [...names(({ name }) => snapshot.slotHolders.includes(name)), ...pools];
+  // A cluster that has pools but no WindowsFleet has only its slots to show.
+  const missing = snapshot.frozen.find(({ reason }) => reason === 'FleetMissing');
+  if (missing && (pools.length > 0 || (await records.list()).length > 0))
+    return { reason: missing.reason, message: missing.message, maxUnavailable, slots };
+
+  const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
+  const rollout = currentRollout(desired);
   return {
     release: desired.release.name,
     target: rollout.target,
-    lastGood: status.lastGood?.release.name,
+    lastGood: desired.fleet.status.lastGood?.release.name,
     reason: condition.reason,
     message: condition.message,
     paused: isPaused(desired.fleet),
     halt: currentHalt(desired),
-    maxUnavailable: fleetSlotLimit(snapshot),
-    slots: [
-      ...names(({ name }) => snapshot.slotHolders.includes(name)),
-      ...(await poolSlots(records, snapshot.slotHolders)),
-    ],
+    maxUnavailable,
+    slots,
     canaries: names(({ name }) => rollout.canaries?.includes(name)),
     upToDate: names((host) => !host.spec.retired && isUpToDate(host, desired)),
     remaining: names((host) => !host.spec.retired && !isUpToDate(host, desired)),
@@ -64,12 +57,10 @@ export async function readRollout({ cluster, records }: Pools) {
   };
 }
 
-type Rollout = Awaited<ReturnType<typeof readRollout>>;
-
-function formatRollout(rollout: Partial<Rollout> & Pick<Rollout, 'reason' | 'message' | 'maxUnavailable' | 'slots'>) {
+function formatRollout(rollout: Awaited<ReturnType<typeof readRollout>>): string[] {
   const list = (names: string[] = []) => listSome(names, 8);
   const rows = {
-    Release: rollout.release && `${rollout.release} (target ${rollout.target ?? ''})`,
+    Release: rollout.release && `${rollout.release} (target ${rollout.target})`,
     'Last good': rollout.lastGood,
     State: `${rollout.reason}: ${rollout.message}`,
     Slots: `${rollout.slots.length} of ${rollout.maxUnavailable} in use ${list(rollout.slots)}`.trim(),
@@ -79,19 +70,14 @@ function formatRollout(rollout: Partial<Rollout> & Pick<Rollout, 'reason' | 'mes
     Probation: list(rollout.onProbation),
     Failed: list(rollout.failed),
   };
-  return Object.entries(rows)
-    .flatMap(([label, text]) => (text ? `${`${label}:`.padEnd(12)}${text}\n` : []))
-    .join('');
+  return Object.entries(rows).flatMap(([label, text]) => (text ? `${label}:`.padEnd(12) + text : []));
 }
 
 export function rolloutStatusCommand(): Command {
   const command = new Command('status').description('show the progress of the rollout, and what it waits for');
   return withOutput(withCluster(command)).action(async (flags: ClusterFlags & OutputFlags) => {
-    const rollout = await usingPools(
-      flags,
-      async (pools) => (await readSlotsWithoutFleet(pools)) ?? readRollout(pools),
-    );
+    const rollout = await usingPools(flags, readRollout);
     if (flags.output === 'json') printJson(rollout);
-    else process.stdout.write(formatRollout(rollout));
+    else print(formatRollout(rollout));
   });
 }

@@ -6,7 +6,7 @@ import {
   type ClusterAndTemporalFlags,
   type OutputFlags,
 } from '../../common/options.js';
-import { columns, printJson, formatReadyColumn } from '../../common/output.js';
+import { columns, formatReadyColumn, printJson } from '../../common/output.js';
 import { otherProblems, readStatus, type StatusReport } from './report.js';
 
 type Flags = ClusterAndTemporalFlags & OutputFlags & { watch?: boolean; temporalUi?: string };
@@ -16,7 +16,7 @@ export function formatStatus(report: StatusReport): string {
   const [ready] = report.conditions;
   const rows = hosts.map(({ name, address, phase, conditions: [{ message }], retryAt, ...host }) => [
     ...[name, address, host.release ?? '-', phase, formatReadyColumn(host)],
-    retryAt ? `${message} (next look at ${retryAt})` : message,
+    retryAt ? `${message} (next try at ${retryAt})` : message,
   ]);
   return [
     ...(release ? [`Release ${release}${paused ? ', rollout paused' : ''}`] : []),

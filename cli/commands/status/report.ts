@@ -4,9 +4,9 @@ import type { Cluster } from '../../../clients/cluster/cluster.js';
 import { isPaused, type Problem } from '../../../model/api/fleet.js';
 import { byName, displayName, requireHost, type HostRecord } from '../../../model/api/host.js';
 import { CLUSTER_ATTRIBUTE, HOST_ATTRIBUTE } from '../../../model/contract/names.js';
+import { lookUpReason, type Reason } from '../../../model/contract/reasons/index.js';
 import { isCordoned } from '../../../model/kubernetes/node.js';
 import { isReady } from '../../../model/kubernetes/objects.js';
-import { nextCommand } from '../../../model/status/attention.js';
 import type { HostSummary } from '../../../model/status/host-status.js';
 import { computeStatus } from '../../../model/status/status.js';
 
@@ -17,6 +17,8 @@ function linkTo(host: HostRecord, cluster: string, workflowsUrl: string): string
   const query = `${CLUSTER_ATTRIBUTE}="${cluster}" AND ${HOST_ATTRIBUTE}="${displayName(host)}"`;
   return `${workflowsUrl}?query=${encodeURIComponent(query)}`;
 }
+
+export const nextCommand = (reason: Reason, host = 'HOST') => lookUpReason(reason).nextCommand?.replace('HOST', host);
 
 function buildRow({ host, node, condition, ready, holdsSlot, stuckSince }: HostSummary) {
   const { nodeName, release, phase = 'Pending', reason, message, since, workflow, lastFailure } = host.status;

@@ -1,9 +1,8 @@
 // The screen of `status --watch`. Healthy hosts are only counted, and hosts with the same reason share a line.
 
 import type { Reason } from '../../../model/contract/reasons/index.js';
-import { nextCommand } from '../../../model/status/attention.js';
 import { count, listSome } from '../../../model/util/text.js';
-import { otherProblems, type HostRow, type StatusReport } from './report.js';
+import { nextCommand, otherProblems, type HostRow, type StatusReport } from './report.js';
 
 const MAX_GROUPS = 6;
 const MAX_MESSAGES = 3;
@@ -21,11 +20,8 @@ const waitingSince = (row: HostRow) => row.stuckSince ?? row.since ?? '';
 
 /** Groups hosts by reason. The host that has waited longest comes first, and its details are shown for the group. */
 function groupByReason(rows: HostRow[]): HostRow[][] {
-  const groups = new Map<string, HostRow[]>();
-  for (const row of rows.toSorted((a, b) => waitingSince(a).localeCompare(waitingSince(b)))) {
-    groups.set(readyReason(row), [...(groups.get(readyReason(row)) ?? []), row]);
-  }
-  return [...groups.values()];
+  const sorted = rows.toSorted((a, b) => waitingSince(a).localeCompare(waitingSince(b)));
+  return [...new Set(sorted.map(readyReason))].map((reason) => sorted.filter((row) => readyReason(row) === reason));
 }
 
 function describeGroup(rows: HostRow[], now: number): string[] {

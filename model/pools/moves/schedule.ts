@@ -3,7 +3,7 @@
 import { drainPolicy, type DrainOptions } from '../../api/drain-policy.js';
 import type { ReasonAndMessage } from '../../contract/progress.js';
 import type { FleetSnapshot, FleetConfig } from '../../reconcile/fleet-config.js';
-import { firstProbationWaitReason } from '../../rollout/probation.js';
+import { firstProbationWaitReason } from '../../rollout/fleet-health.js';
 import { scheduleWaitReason } from '../../rollout/schedule.js';
 import type { Member } from '../pool.js';
 import type { PoolOperation, PoolRecord } from '../record.js';

@@ -13,7 +13,7 @@ import { nodeManagerImage } from '../../../../model/platforms/azure.js';
 import { planAudits } from '../../../../model/reconcile/audit.js';
 import { settingsWaitReason } from '../../../../model/rollout/live-settings.js';
 import { lastGoodRevision } from '../../../../model/rollout/rollout.js';
-import { nextFleetStatus } from '../../../../model/status/fleet-status.js';
+import { nextFleetStatus } from '../../../../model/status/status.js';
 import { redactTokens } from '../../../../model/util/text.js';
 import { mayWantPodOn } from '../../../../model/verification/readiness.js';
 import { FACTS, goal, joinedHost, live, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';

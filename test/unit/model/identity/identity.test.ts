@@ -10,7 +10,7 @@ import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { hashRunInputs } from '../../../../model/reconcile/fleet-config.js';
 import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
-import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
+import { wantedRecords } from '../../../../model/reconcile/records.js';
 import { goal, joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const HOST = joinedHost(1);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { isMachineGone, mayDrainFirst, replacementWaitReason } from '../../../../model/openshift/machines.js';
 import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
-import { wantedRecords } from '../../../../model/reconcile/wanted-records.js';
+import { wantedRecords } from '../../../../model/reconcile/records.js';
 import { slotEligibility } from '../../../../model/rollout/slot-eligibility.js';
 import { joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 

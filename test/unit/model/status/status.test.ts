@@ -13,9 +13,8 @@ import { phaseForStep } from '../../../../model/contract/operations.js';
 import type { Reason } from '../../../../model/contract/reasons/index.js';
 import { labelsAndTaintsPatch } from '../../../../model/kubernetes/node.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
-import { withStatus } from '../../../../model/status/fleet-status.js';
+import { withStatus, describeFleet, computeStatus } from '../../../../model/status/status.js';
 import { statusAfterRun, statusOfStep } from '../../../../model/status/run-status.js';
-import { describeFleet, computeStatus } from '../../../../model/status/status.js';
 import { Metrics } from '../../../../workers/metrics.js';
 import { goal, joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
 

@@ -6,11 +6,10 @@ import { hasCategory, toReason } from '../../../../model/contract/reasons/index.
 import { fleetFingerprint } from '../../../../model/desired-state/desired.js';
 import { buildDesiredState } from '../../../../model/reconcile/fleet-config.js';
 import { hostPreflightError } from '../../../../model/rollout/preflight.js';
-import { downOnProbation } from '../../../../model/rollout/probation.js';
+import { downOnProbation } from '../../../../model/rollout/fleet-health.js';
 import { revisionForNewHost } from '../../../../model/rollout/progress.js';
-import { wouldBeFirstHost } from '../../../../model/rollout/slot-eligibility.js';
+import { wouldBeFirstHost, isUpgradeWithdrawn } from '../../../../model/rollout/slot-eligibility.js';
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
-import { isUpgradeWithdrawn } from '../../../../model/rollout/withdrawal.js';
 import { beginProbation, isSharedOutage, nodeFault, serviceFault } from '../../../../model/verification/probation.js';
 import { unsignedRequest } from '../../../../model/verification/serving-certificate.js';
 import { goal, joinedHost, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
