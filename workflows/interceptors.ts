@@ -1,5 +1,3 @@
-// The interceptors that wrap every workflow.
-
 import {
   CancellationScope,
   proxyLocalActivities,
@@ -8,8 +6,8 @@ import {
 } from '@temporalio/workflow';
 import { CANCELLED_MEMO } from '../model/contract/names.js';
 import type { Admission } from '../model/contract/task-queues.js';
+import { workerId } from './common/activities.js';
 import { rethrowUnwrapped } from './common/failures.js';
-import { workerId } from './common/worker-id.js';
 
 const { admitRun } = proxyLocalActivities<Admission>({
   summary: 'Check the cluster and the version',

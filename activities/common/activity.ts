@@ -1,6 +1,7 @@
 // The wrapper of every activity, and helpers that read its context.
 
 import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { CasementError } from '../../model/util/errors.js';
 
@@ -8,6 +9,8 @@ const HEARTBEAT_EVERY_MS = 1000;
 
 export const cancellation = () => Context.current().cancellationSignal;
 export const attempt = () => Context.current().info.attempt;
+/** Waits, and throws as soon as the activity is cancelled. */
+export const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
 
 export function currentRun(): { workflowId: string; runId: string } {
   const { workflowId = '', runId = '' } = Context.current().info.workflowExecution ?? {};

@@ -6,7 +6,7 @@ import { PodDisruptionBudgets, Pods } from '../../clients/kube/resources.js';
 import { drainPolicy, type DrainOptions } from '../../model/api/drain-policy.js';
 import { limitMs, milliseconds } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
-import type { ReasonAndMessage, DisruptionGrant } from '../../model/contract/progress.js';
+import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import { findBudgets, describeBudgetBlocker, type EvictionBlocker } from '../../model/drain/budgets.js';
 import {
   classifyPod,
@@ -25,7 +25,7 @@ import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import { settingsAreDue } from '../../model/rollout/live-settings.js';
 import { listSome } from '../../model/util/text.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { assertPermitted } from '../locking/slots.js';
+import { assertGranted } from '../locking/slots.js';
 import { assertStillAdvancing } from '../rollout/withdrawn.js';
 import { cancellation } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
@@ -38,7 +38,7 @@ const CHECK_ROLLOUT_MS = 3000;
 const hasCause = ({ status }: KubeError, wanted: string) =>
   status.details?.causes?.some(({ reason }) => reason === wanted);
 
-/** Returns the budgets that caused a refusal: one that allows no disruption, or several that match the same pod. */
+/** Returns the budgets that refused an eviction: one that allows no disruption, or several that match the same pod. */
 async function refusingBudgets(kube: Kube, pod: Pod, error: KubeError) {
   if (!hasCode(error, 429, 500)) return undefined;
   const budgets = findBudgets(pod, await kube.of(PodDisruptionBudgets, pod.metadata.namespace).list());
@@ -96,19 +96,12 @@ export interface EvictionReport extends DrainReport, Omit<DrainProgress, 'elapse
   overdue: boolean;
 }
 
-export interface HostEvictionReport extends EvictionReport {
-  /** Settings that need no restart have changed while the drain is blocked. */
-  settingsDue: boolean;
-  /** The drain cannot succeed, and giving up would free a slot for another node. */
-  wastesSlot: boolean;
-}
-
 interface Draining extends DrainProgress {
   nodeName: string;
   /** The reason and message that the run shows now. */
   shown: ReasonAndMessage;
   rule?: DrainRule;
-  /** Checks the permit and cordons the node. Called for each pass, since both may change in a long drain. */
+  /** Checks the grant and cordons the node. Called for each pass, since both may change in a long drain. */
   prepare: () => Promise<{ node?: Node; policy: DrainOptions }>;
 }
 
@@ -119,13 +112,13 @@ export async function evictForAWhile(kube: Kube, draining: Draining): Promise<Ev
   let { uids = [], emptySince } = draining;
 
   async function drainOnce(node: Node, policy: DrainOptions): Promise<DrainReport> {
-    const view = await readDrainView(kube, node, policy, rule);
-    const pass = planPass(view, uids);
+    const state = await readDrainView(kube, node, policy, rule);
+    const pass = planPass(state, uids);
     uids = pass.uids;
-    emptySince = pass.due.length > 0 ? undefined : (emptySince ?? view.now);
+    emptySince = pass.due.length > 0 ? undefined : (emptySince ?? state.now);
     if (emptySince === undefined) return reportDrain(await evictDue(kube, pass, policy));
-    const isAwaited = view.now - emptySince < limitMs(policy.volumeDetachTimeout);
-    const volumes = isAwaited ? await attachedVolumes(kube, node, view) : [];
+    const isAwaited = state.now - emptySince < limitMs(policy.volumeDetachTimeout);
+    const volumes = isAwaited ? await attachedVolumes(kube, node, state) : [];
     if (volumes.length === 0) return reportDrain([]);
     const override = '--volume-detach-timeout, or drain.volumeDetachTimeout, limits this wait';
     return { state: 'draining', message: `Waiting for volume ${listSome(volumes)} to be detached (${override})` };
@@ -151,53 +144,43 @@ export async function evictForAWhile(kube: Kube, draining: Draining): Promise<Ev
   });
 }
 
-export function drainActivities(engine: Engine) {
-  const { cluster } = engine;
-  return {
-    /** Evicts the pods of a host's node for a while, and reports what remains. */
-    evictPods: withHostLock(
-      engine,
-      async (work, permit: DisruptionGrant, progress: DrainProgress, target?: string): Promise<HostEvictionReport> => {
-        const { step, host } = work;
-        let checkedAt = Date.now();
-        const prepare = async () => {
-          if (target && Date.now() - checkedAt >= CHECK_ROLLOUT_MS) {
-            checkedAt = Date.now();
-            await assertStillAdvancing(engine, work, target);
-          }
-          const [settings] = await Promise.all([drainSettings(engine, host), assertPermitted(engine, work, permit)]);
-          const node = await cluster.nodes.change(host, cordonPatch);
-          const policy = node
-            ? buildDrainOptions(step, { host, node, now: Date.now() }, settings)
-            : drainPolicy(settings, {});
-          return { node, policy };
-        };
-        const nodeName = host.status.nodeName ?? '';
-        const report = await evictForAWhile(cluster.kube, { ...progress, nodeName, shown: step, prepare });
-        return {
-          ...report,
-          settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.snapshot('cached')),
-          wastesSlot: !!report.isLasting && permit === 'slot' && !host.spec.held && !host.status.operation,
-        };
-      },
-    ),
+export const drainActivities = (engine: Engine) => ({
+  /** Evicts the pods of a host's node for a while, and reports what remains. */
+  evictPods: withHostLock(engine, async (locked, progress: DrainProgress, target?: string) => {
+    const { cluster, step, host } = locked;
+    let checkedAt = Date.now();
+    const prepare = async () => {
+      if (target && Date.now() - checkedAt >= CHECK_ROLLOUT_MS) {
+        checkedAt = Date.now();
+        await assertStillAdvancing(engine, locked, target);
+      }
+      const [settings] = await Promise.all([drainSettings(locked), assertGranted(locked)]);
+      const node = await cluster.nodes.change(host, cordonPatch);
+      if (!node) return { policy: drainPolicy(settings, {}) };
+      return { node, policy: buildDrainOptions(step, { host, node, now: Date.now() }, settings) };
+    };
+    const nodeName = host.status.nodeName ?? '';
+    const report = await evictForAWhile(cluster.kube, { ...progress, nodeName, shown: step, prepare });
+    return {
+      ...report,
+      /** Settings that need no restart have changed while the drain is blocked. */
+      settingsDue: report.state === 'blocked' && settingsAreDue(step, host, await cluster.snapshot('cached')),
+      /** The drain cannot succeed, and giving up would free a slot for another node. */
+      wastesSlot: !!report.isLasting && step.grant === 'slot' && !host.spec.held && !host.status.operation,
+    };
+  }),
 
-    /** Checks the drain a last time, for a step that removes a node without connecting to its host. */
-    confirmDrained: withHostLock(engine, (work, permit: DisruptionGrant) => assertDrained(engine, work, permit)),
+  /** Checks the drain a last time, for a step that removes a node without connecting to its host. */
+  confirmDrained: withHostLock(engine, assertDrained),
 
-    /** Names the pods that a manual drain would not evict without consent to the loss of their emptyDir data. */
-    findEmptyDirs: withHostLock(engine, async ({ step, host }): Promise<string | undefined> => {
-      const [settings, node] = await Promise.all([drainSettings(engine, host), cluster.nodes.of(host)]);
-      if (!node) return undefined;
-      const view = await readDrainView(
-        cluster.kube,
-        node,
-        buildDrainOptions(step, { host, node, now: Date.now() }, settings),
-      );
-      const pods = view.pods.filter((pod) => classifyPod(pod, view) === 'emptyDir');
-      return pods.length > 0
-        ? reportDrain(pods.map((pod) => describeRemainingPod(pod, 'emptyDir'))).message
-        : undefined;
-    }),
-  };
-}
+  /** Names the pods that a manual drain would not evict without consent to the loss of their emptyDir data. */
+  findEmptyDirs: withHostLock(engine, async (locked): Promise<string | undefined> => {
+    const { cluster, step, host } = locked;
+    const [settings, node] = await Promise.all([drainSettings(locked), cluster.nodes.of(host)]);
+    if (!node) return undefined;
+    const policy = buildDrainOptions(step, { host, node, now: Date.now() }, settings);
+    const state = await readDrainView(cluster.kube, node, policy);
+    const pods = state.pods.filter((pod) => classifyPod(pod, state) === 'emptyDir');
+    return pods.length > 0 ? reportDrain(pods.map((pod) => describeRemainingPod(pod, 'emptyDir'))).message : undefined;
+  }),
+});

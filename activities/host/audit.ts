@@ -1,48 +1,41 @@
 // Audits compare a host with its record. They change nothing, on the host or in the cluster.
 
-import type { HostRecord } from '../../model/api/host.js';
 import { OPERATIONS } from '../../model/contract/operations.js';
 import { YIELDED, type Run, type SlotNeed } from '../../model/contract/progress.js';
 import { liveChanges } from '../../model/desired-state/plan.js';
 import { matchesRecord } from '../../model/reconcile/inspection.js';
 import { isAtRest } from '../../model/reconcile/next-step.js';
 import { CasementError } from '../../model/util/errors.js';
-import { withHostLock } from '../locking/host-lock.js';
+import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { activity, cancellation } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
-import { tryInspect } from './connect.js';
+import { tryInspect } from './contact.js';
 
-export function auditActivities(engine: Engine) {
-  const { cluster } = engine;
-
-  /** Inspects the host. Returns `undefined` if that fails, and leaves it to the next run to report why. */
-  const observe = (host: HostRecord) => tryInspect(cluster, host, cancellation());
-
-  async function isUnchanged({ action }: Run, purpose: SlotNeed['purpose'], host: HostRecord): Promise<boolean> {
-    const [observed, { desired }] = await Promise.all([observe(host), cluster.settings.fleetConfig()]);
-    // A Machine is replaced because it cannot be reached, so nothing has changed while it stays unreachable.
-    if (action === 'replace') return !observed;
-    if (!observed) return false;
-    if (!desired || !OPERATIONS[action].changesRevision || purpose === 'join') return true;
-    // A repair plans again when it gets its slot, so only drift that needs no drain is a reason to start over.
-    return matchesRecord(host, observed, desired, purpose === 'repair' ? liveChanges : undefined);
-  }
-
-  return {
-    /** Checks, without the lock, that the host needs nothing. In doubt it returns false, and a locked run reports why. */
-    isConverged: activity(async (run: Run): Promise<boolean> => {
-      const host = await cluster.hosts.get(run.host);
-      const snapshot = await cluster.snapshotForHost(host);
-      if (!snapshot.desired || !isAtRest(run, host, snapshot)) return false;
-      const observed = await observe(host);
-      return observed !== undefined && matchesRecord(host, observed, snapshot.desired);
-    }),
-
-    /** Ends a waiting run whose host has changed meanwhile, so that the next run repairs or reports that. */
-    auditWaitingHost: withHostLock(engine, async ({ step, host }, purpose: SlotNeed['purpose']) => {
-      if (await isUnchanged(step, purpose, host)) return;
-      cancellation().throwIfAborted();
-      throw new CasementError(YIELDED, 'Starting over, because an audit found that the host has changed');
-    }),
-  };
+async function isUnchanged({ cluster, step: { action }, host }: LockedHost, purpose: SlotNeed['purpose']) {
+  const [observed, { desired }] = await Promise.all([tryInspect(cluster, host), cluster.settings.fleetConfig()]);
+  // A Machine is replaced because it cannot be reached, so nothing has changed while it stays unreachable.
+  if (action === 'replace') return !observed;
+  if (!observed) return false;
+  if (!desired || !OPERATIONS[action].changesRevision || purpose === 'join') return true;
+  // A repair plans again when it gets its slot, so only drift that needs no drain is a reason to start over.
+  return matchesRecord(host, observed, desired, purpose === 'repair' ? liveChanges : undefined);
 }
+
+export const auditActivities = (engine: Engine) => ({
+  /** Checks, without the lock, that the host needs nothing. In doubt it returns false, and a locked run reports why. */
+  isConverged: activity(async (run: Run): Promise<boolean> => {
+    const { cluster } = engine;
+    const host = await cluster.hosts.get(run.host);
+    const snapshot = await cluster.snapshotForHost(host);
+    if (!snapshot.desired || !isAtRest(run, host, snapshot)) return false;
+    const observed = await tryInspect(cluster, host);
+    return observed !== undefined && matchesRecord(host, observed, snapshot.desired);
+  }),
+
+  /** Ends a waiting run whose host has changed meanwhile, so that the next run repairs or reports that. */
+  auditWaitingHost: withHostLock(engine, async (locked, purpose: SlotNeed['purpose']) => {
+    if (await isUnchanged(locked, purpose)) return;
+    cancellation().throwIfAborted();
+    throw new CasementError(YIELDED, 'Starting over, because an audit found that the host has changed');
+  }),
+});

@@ -9,10 +9,8 @@ import { targetOfHost, type FleetConfig } from '../../model/reconcile/fleet-conf
 import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { beginProbation } from '../../model/verification/probation.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { cancellation } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
-import { onHost } from './connect.js';
-import { findStoredTarget } from './stored-target.js';
+import { findStoredTarget } from './payloads.js';
 
 /** Returns the target to roll back to if the node fails its probation, or nothing if it needs no probation. */
 function findFallback(target: Target, { committed, previous }: StoredTargets): Target | undefined {
@@ -32,37 +30,33 @@ function choosePreviousTarget(host: HostRecord, target: Target, { previous }: St
   return previousTarget === target.fingerprint ? undefined : previousTarget;
 }
 
-export function commitActivities(engine: Engine) {
-  const { cluster } = engine;
-  return {
-    /** Commits the target, and returns whether the node is on probation. If it is, the host keeps its previous files. */
-    commitHost: withHostLock(engine, ({ host }, summary: TargetSummary, mayFallBack: boolean): Promise<boolean> =>
-      onHost(cluster, host, cancellation(), async (windows) => {
-        const [stored, config] = await Promise.all([windows.targets(), cluster.settings.fleetConfig()]);
-        const target = findStoredTarget(stored, summary, host);
-        const fallback = mayFallBack ? findFallback(target, stored) : undefined;
-        const settings =
-          fallback && hostSettings((config.fleet ?? (await cluster.settings.fleetOrLastValid())).spec, host);
-        const isWatched = settings && settings.probationMs > 0;
-        const previous = isWatched ? fallback : undefined;
-        const verifiedAt = await windows.commit(target, { keepHold: host.spec.held, previous });
-        const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
-        await cluster.hosts.updateStatus(host.name, {
-          target: fingerprint,
-          previousTarget: choosePreviousTarget(host, target, stored, config),
-          release,
-          kubernetesVersion,
-          containerdVersion,
-          ...(target.settings && { settings: target.settings }),
-          operation: isWatched
-            ? beginProbation(settings, await cluster.nodes.of(host), verifiedAt, Date.now())
-            : undefined,
-          tryingTarget: undefined,
-          pulls: undefined,
-          bootstrapTokenIds: undefined,
-        });
-        return !!isWatched;
-      }),
-    ),
-  };
-}
+export const commitActivities = (engine: Engine) => ({
+  /** Commits the target, and returns whether the node is on probation. If it is, the host keeps its previous files. */
+  commitHost: withHostLock(engine, ({ cluster, host, connect }, summary: TargetSummary, mayFallBack: boolean) =>
+    connect(async (windows) => {
+      const [stored, config] = await Promise.all([windows.targets(), cluster.settings.fleetConfig()]);
+      const target = findStoredTarget(stored, summary, host);
+      const fallback = mayFallBack ? findFallback(target, stored) : undefined;
+      const settings =
+        fallback && hostSettings((config.fleet ?? (await cluster.settings.fleetOrLastValid())).spec, host);
+      const isWatched = settings && settings.probationMs > 0;
+      const previous = isWatched ? fallback : undefined;
+      const verifiedAt = await windows.commit(target, { keepHold: host.spec.held, previous });
+      const probation = isWatched && beginProbation(settings, await cluster.nodes.of(host), verifiedAt, Date.now());
+      const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
+      await cluster.hosts.updateStatus(host.name, {
+        target: fingerprint,
+        previousTarget: choosePreviousTarget(host, target, stored, config),
+        release,
+        kubernetesVersion,
+        containerdVersion,
+        ...(target.settings && { settings: target.settings }),
+        operation: probation || undefined,
+        tryingTarget: undefined,
+        pulls: undefined,
+        bootstrapTokenIds: undefined,
+      });
+      return !!isWatched;
+    }),
+  ),
+});

@@ -74,10 +74,6 @@ export const onHost: <T>(
   work: (windows: ServingHost) => Promise<T>,
 ) => Promise<T> = withConnection;
 
-/** Inspects a host, or returns `undefined` if that fails for any reason. */
-export const tryInspect = (cluster: Cluster, host: HostRecord, signal: AbortSignal) =>
-  onHost(cluster, host, signal, (windows) => windows.inspect()).catch(() => undefined);
-
 export function buildHostPlatform({ spec }: HostRecord, desired?: DesiredConfig): HostPlatform {
   return {
     platform: desired?.settings.platform ?? 'none',

@@ -1,7 +1,8 @@
 // The settings that need no restart: the SSH key, certificates, registries and the config daemon.
 
 import type { ServingHost } from '../../clients/windows/host.js';
-import { displayName, type HostRecord } from '../../model/api/host.js';
+import type { Halt } from '../../model/api/fleet.js';
+import { displayName } from '../../model/api/host.js';
 import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
 import { resolveTarget } from '../../model/desired-state/desired.js';
 import type { Layers } from '../../model/desired-state/resources.js';
@@ -19,120 +20,128 @@ import {
   mayApplySettings,
   mustUndoSettings,
 } from '../../model/rollout/live-settings.js';
-import { CasementError } from '../../model/util/errors.js';
+import { CasementError, hasReason } from '../../model/util/errors.js';
 import { changesPulls } from '../../model/verification/pulls.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { cancellation } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
 import { probeFault } from '../verification/probe.js';
 import { acceptedLoss, notePulls, pullFault } from '../verification/pulls.js';
-import { onHost } from './connect.js';
 import { livePayloads } from './payloads.js';
-import { moveToPresentKey } from './ssh-key.js';
 
 const TRIAL_ENDED = { tryingSettings: undefined, pulls: undefined };
 
+/**
+ * Stands for the hash of live settings that the host's status does not record. It matches no real hash. It cannot be
+ * empty, because a host removes unwanted live files only for a layer that has a hash. Manifests store this value.
+ */
+const UNRECORDED_SETTINGS = 'unknown';
+
 const wantedLayer = ({ live }: DesiredConfig) => resolveTarget(live, ({ source }) => source);
 
-/** A host writes no new login for a registry that does not answer, so its pulls say nothing about that login. */
-function assertLoginsWritten(host: HostRecord, unchecked: string): undefined {
-  if (!unchecked) return;
-  const cause = `${displayName(host)} cannot try the new login, since ${unchecked} does not answer`;
+/** Rotates the host's SSH key: adds the present key, verifies it with a new login, and only then removes old ones. */
+async function moveToPresentKey({ cluster, host, connect }: LockedHost): Promise<void> {
+  const key = await cluster.settings.privateKey();
+  const earlier = (await cluster.keyring.earlierKeys(key)).map(({ publicKey }) => publicKey);
+  const keys = { wanted: key.publicKey, earlier };
+  const hasOldKey = await connect(async (windows) => {
+    if (windows.keyFingerprint !== key.fingerprint) {
+      await windows.authorize({ ...keys, withdraw: false });
+      await windows.logInWith(key).catch((error: unknown) => {
+        if (!hasReason(error, 'KeyRefused')) throw error;
+        const fault = `${host.spec.address} refuses key ${key.fingerprint}, although it was added`;
+        const remedy = 'Check AuthorizedKeysFile and PubkeyAcceptedAlgorithms in its sshd_config.';
+        throw new CasementError('NewKeyRefused', `${fault}. The old key still works. ${remedy}`);
+      });
+    }
+    // A BYOH host's owner may use the old key for more than Casement.
+    return windows.authorize({ ...keys, withdraw: host.spec.source === 'machine' });
+  });
+  await cluster.hosts.updateStatus(host.name, { key: key.fingerprint, hasOldKey: hasOldKey || undefined });
+}
+
+/** Ends a trial, and restores the previous settings if the host has begun to apply the new ones. */
+async function undoTrial({ cluster, host }: LockedHost, windows: ServingHost, previous?: Layers | null): Promise<void> {
+  if (previous) await windows.configureDaemon(previous, []);
+  await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
+}
+
+/** Restores the previous settings and then halts the new ones. If the run dies in between, this host tries again. */
+async function rollBackAndHalt({ cluster, host }: LockedHost, windows: ServingHost, previous: Layers, halt: Halt) {
+  await windows.configureDaemon(previous, []);
+  await cluster.settings.updateFleetStatus((status) => ({ ...status, settingsHalt: halt }));
+  await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
+}
+
+/** Begins a trial on this host. With new mirrors, logins or CAs, it returns what the node could pull before. */
+async function beginTrial(locked: LockedHost, windows: ServingHost, desired: DesiredConfig) {
+  const { cluster, host } = locked;
+  const { live, previousLive } = await windows.targets();
+  const previous = previousLive ?? { settings: host.status.settings ?? UNRECORDED_SETTINGS, resources: live };
+  const affectsPulls = changesPulls(previous.resources, wantedLayer(desired).resources);
+  const before = affectsPulls && ((previousLive && host.status.pulls) ?? (await notePulls(locked, desired)));
+  // Other hosts wait for this one from here on, and so never for one that is unreachable or has no room for a probe.
+  await cluster.hosts.updateStatus(host.name, { tryingSettings: desired.live.settings });
+  return { previous, before };
+}
+
+/** Tries new settings on this host first. Returns a warning if the node has lost a pull and the run accepts that. */
+async function proveSettings(locked: LockedHost, windows: ServingHost, desired: DesiredConfig) {
+  const name = displayName(locked.host);
+  const { previous, before } = await beginTrial(locked, windows, desired);
+  if (!before) return undefined;
+  const { unchecked } = await windows.configureDaemon(wantedLayer(desired), livePayloads(desired.live), [], previous);
+  // If the node could pull nothing before, its pulls prove nothing. It must at least run a pod.
+  const podFault = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(locked));
+  if (podFault) {
+    await undoTrial(locked, windows, previous);
+    throw new CasementError('ProbeFailed', `${name} cannot try the new settings, since ${podFault}.`);
+  }
+  const fault = await pullFault(locked, before, desired);
+  if (locked.step.options.acceptLostPulls) return fault && acceptedLoss(fault);
+  if (fault) {
+    const message = `With the new registries or trustedCA, ${name} ${fault}.`;
+    await rollBackAndHalt(locked, windows, previous, { target: desired.live.settings, message, host: name });
+    throw new CasementError('SettingsRolledBack', `${message} It has its previous settings again.`);
+  }
+  if (!unchecked) return undefined;
+  // A host writes no new login for a registry that does not answer, so its pulls say nothing about that login.
+  const cause = `${name} cannot try the new login, since ${unchecked} does not answer`;
   const remedy = 'The other hosts wait. Bring the registry back, or take it out of the settings.';
   throw new CasementError('RegistryUnreachable', `${cause}. ${remedy}`);
 }
 
-export function liveSettingsActivities(engine: Engine) {
-  const { cluster } = engine;
-
-  /** Restores the previous settings and then halts the new ones. If the run dies in between, this host tries again. */
-  async function rollBackAndHalt(
-    windows: ServingHost,
-    host: HostRecord,
-    previous: Layers,
-    halt: { target: string; message: string },
-  ) {
-    await windows.configureDaemon(previous, []);
-    const settingsHalt = { ...halt, host: displayName(host) };
-    await cluster.settings.updateFleetStatus((status) => ({ ...status, settingsHalt }));
-    await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
-    return new CasementError('SettingsRolledBack', `${halt.message} It has its previous settings again.`);
+async function apply(locked: LockedHost, windows: ServingHost, desired: DesiredConfig, snapshot: FleetSnapshot) {
+  const { cluster, host } = locked;
+  const { settings } = desired.live;
+  const retire = isServiceSuperseded(host, snapshot) ? [NODE_MANAGER_SERVICE] : [];
+  const isTrial =
+    !areSettingsProven(desired) && !hasSettings(host, desired) && isReady(findHostNode(host, snapshot.nodes));
+  const loss = isTrial ? await proveSettings(locked, windows, desired) : undefined;
+  const { warning } = await windows.configureDaemon(wantedLayer(desired), livePayloads(desired.live), retire);
+  if (isTrial) {
+    const proven = { lastGoodSettings: settings, settingsHalt: undefined };
+    await cluster.settings.updateFleetStatus((status) => ({ ...status, ...proven }));
   }
-
-  /**
-   * Tries new settings on this host first. With new mirrors, logins or CAs, it checks that the node can still pull what
-   * it could before. Returns a warning if it cannot and the run accepts that.
-   */
-  async function proveSettings(windows: ServingHost, { step, host }: LockedHost, desired: DesiredConfig) {
-    const [layer, { live, previousLive }] = [wantedLayer(desired), await windows.targets()];
-    const previous = previousLive ?? { settings: host.status.settings ?? 'unknown', resources: live };
-    const affectsPulls = changesPulls(previous.resources, layer.resources);
-    const before = affectsPulls && ((previousLive && host.status.pulls) ?? (await notePulls(cluster, host, desired)));
-    // Other hosts wait for this one from here on, and so never for one that is unreachable or has no room for a probe.
-    await cluster.hosts.updateStatus(host.name, { tryingSettings: layer.settings });
-    if (!before) return undefined;
-    const { unchecked } = await windows.configureDaemon(layer, livePayloads(desired.live), [], previous);
-    // If the node could pull nothing before, its pulls prove nothing. It must at least run a pod.
-    const podFault = before.every(({ outcome }) => outcome === 'Unreachable') && (await probeFault(cluster, host));
-    if (podFault) {
-      await windows.configureDaemon(previous, []);
-      await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
-      throw new CasementError('ProbeFailed', `${displayName(host)} cannot try the new settings, since ${podFault}.`);
-    }
-    const fault = await pullFault(cluster, host, before, desired);
-    if (step.options.acceptLostPulls) return fault && acceptedLoss(fault);
-    if (!fault) return assertLoginsWritten(host, unchecked);
-    const message = `With the new registries or trustedCA, ${displayName(host)} ${fault}.`;
-    throw await rollBackAndHalt(windows, host, previous, { target: layer.settings, message });
-  }
-
-  /** Ends the trial of halted settings, and restores the previous ones if the host has begun to apply them. */
-  async function undoTrial(windows: ServingHost, host: HostRecord): Promise<void> {
-    const { previousLive } = await windows.targets();
-    if (previousLive) await windows.configureDaemon(previousLive, []);
-    await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
-  }
-
-  async function apply(
-    windows: ServingHost,
-    work: LockedHost,
-    desired: DesiredConfig,
-    snapshot: FleetSnapshot,
-  ): Promise<void> {
-    const { host } = work;
-    const { settings } = desired.live;
-    const retire = isServiceSuperseded(host, snapshot) ? [NODE_MANAGER_SERVICE] : [];
-    const isTrial =
-      !areSettingsProven(desired) && !hasSettings(host, desired) && isReady(findHostNode(host, snapshot.nodes));
-    const loss = isTrial ? await proveSettings(windows, work, desired) : undefined;
-    const { warning } = await windows.configureDaemon(wantedLayer(desired), livePayloads(desired.live), retire);
-    if (isTrial) {
-      await cluster.settings.updateFleetStatus((status) => ({
-        ...status,
-        lastGoodSettings: settings,
-        settingsHalt: undefined,
-      }));
-    }
-    await cluster.hosts.updateStatus(host.name, {
-      settings,
-      ...(host.status.tryingSettings || isTrial ? TRIAL_ENDED : {}),
-      warning: [warning, loss].filter(Boolean).join(' ') || undefined,
-      ...(retire.length > 0 && { hasNodeManagerService: undefined }),
-    });
-  }
-
-  return {
-    /** Applies the settings that the fleet has now, so that a run that has waited long restores nothing old. */
-    applySettings: withHostLock(engine, async ({ step, host }) => {
-      const snapshot = await cluster.snapshotForHost(host);
-      const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
-      if (isKeyDue(host, snapshot)) await moveToPresentKey(cluster, host);
-      if (!mayApplySettings(step, host, { ...snapshot, desired })) return;
-      await onHost(cluster, host, cancellation(), (windows) =>
-        mustUndoSettings(step, host, desired)
-          ? undoTrial(windows, host)
-          : apply(windows, { step, host }, desired, snapshot),
-      );
-    }),
-  };
+  await cluster.hosts.updateStatus(host.name, {
+    settings,
+    ...(host.status.tryingSettings || isTrial ? TRIAL_ENDED : {}),
+    warning: [warning, loss].filter(Boolean).join(' ') || undefined,
+    ...(retire.length > 0 && { hasNodeManagerService: undefined }),
+  });
 }
+
+export const liveSettingsActivities = (engine: Engine) => ({
+  /** Applies the settings that the fleet has now, so that a run that has waited long restores nothing old. */
+  applySettings: withHostLock(engine, async (locked) => {
+    const { cluster, step, host, connect } = locked;
+    const snapshot = await cluster.snapshotForHost(host);
+    const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
+    if (isKeyDue(host, snapshot)) await moveToPresentKey(locked);
+    if (!mayApplySettings(step, host, { ...snapshot, desired })) return;
+    await connect(async (windows) =>
+      mustUndoSettings(step, host, desired)
+        ? undoTrial(locked, windows, (await windows.targets()).previousLive)
+        : apply(locked, windows, desired, snapshot),
+    );
+  }),
+});

@@ -18,7 +18,7 @@ import { CasementError } from '../../model/util/errors.js';
 import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
 import { acquireHostLock, withHostLock, currentWorkflow } from '../locking/host-lock.js';
-import { returnToService } from '../node/return-to-service.js';
+import { returnToService } from '../node/cordon.js';
 import { activity, attempt, currentRun } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
 
@@ -40,12 +40,8 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
     const remedy = 'List it there, or set spec.allowManualHosts in the WindowsFleet.';
     throw new CasementError('NotListed', `${address} is not in ${INSTANCES_CONFIG_MAP}. ${remedy}`);
   }
-  return {
-    address,
-    source: 'manual',
-    username: input.username ?? 'Administrator',
-    port: input.port ?? fleet.spec.ssh.port,
-  };
+  const { username = 'Administrator', port = fleet.spec.ssh.port } = input;
+  return { address, source: 'manual', username, port };
 }
 
 /** Fails if the fleet's settings or the SSH key cannot be read. An uncordon needs neither, and a rollback only the key. */
@@ -142,10 +138,8 @@ export function runActivities(engine: Engine) {
       if (!run.byHand && !isStillWanted(run.action, found, config))
         throw new CasementError(YIELDED, 'This run is no longer wanted');
       const host = run.byHand ? await cluster.hosts.updateSpec(run.host, manualSpecChange(run, found)) : found;
-      await cluster.hosts.updateStatus(run.host, {
-        workflow: currentWorkflow(run),
-        lastFailure: failureAtStart(run, host),
-      });
+      const lastFailure = failureAtStart(run, host);
+      await cluster.hosts.updateStatus(run.host, { workflow: currentWorkflow(run), lastFailure });
       // An error is ignored, because the next reconcile does the same and reports what prevents it.
       await withdrawReadiness(cluster).catch(() => undefined);
       return { inputs: hashRunInputs(host, config) };

@@ -10,7 +10,7 @@ import { isBeingReplaced } from '../../model/openshift/machines.js';
 import { fleetSlotLimit, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { downOnProbation } from '../../model/rollout/fleet-health.js';
 import { slotEligibility, wouldBeFirstHost, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
-import { precheckDrain } from '../drain/precheck.js';
+import { precheckDrain } from '../drain/read.js';
 import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
 import { activity } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
@@ -41,9 +41,9 @@ export function grantActivities({ cluster, runs }: Engine) {
   }
 
   async function hostKeepsSlot(name: string, { hosts, nodes }: FleetSnapshot): Promise<boolean> {
-    if (hosts.some((host) => host.name === name && isBeingReplaced(host))) return true;
-    const hasNode = (among: Node[]) => among.some((node) => recordOnNode(node)?.name === name);
     const recorded = hosts.find((host) => host.name === name);
+    if (recorded && isBeingReplaced(recorded)) return true;
+    const hasNode = (among: Node[]) => among.some((node) => recordOnNode(node)?.name === name);
     const exists = hasNode(nodes) || (recorded && (await cluster.nodes.of(recorded)));
     if (!exists && !hasNode(await cluster.nodes.list())) return false;
     if (await cluster.locks.holder(name)) return true;
@@ -60,12 +60,13 @@ export function grantActivities({ cluster, runs }: Engine) {
     if (request.kind === 'pool') return false;
     const host = snapshot.hosts.find(({ name }) => name === request.host);
     // If the check fails, the run gets the slot, and then reports the same error itself.
-    return !!host && !!(await precheckDrain(cluster, request, host, snapshot).catch(() => undefined));
+    return !!host && !!(await precheckDrain(cluster.kube, request, host, snapshot).catch(() => undefined));
   }
 
   /** Grants the free slots. A node that cannot be drained keeps its place in the queue, but later ones go first. */
   async function fillSlots(eligible: SlotRequest[], limit: number, snapshot: FleetSnapshot) {
-    const [closed, blocked] = [new Set<SlotRequest>(), new Set<SlotRequest>()];
+    const closed = new Set<SlotRequest>();
+    const blocked = new Set<SlotRequest>();
     const firsts = eligible.filter((request) => request.kind === 'host' && wouldBeFirstHost(request, snapshot));
     const holders = await cluster.slots.update(async (before) => {
       // A holder whose Node cannot be read or written keeps its slot, and the other slots are still given out.

@@ -1,6 +1,7 @@
 // A host's lock: how a run takes it, and the wrapper of every activity that may change the host.
 
 import type { LockHolder } from '../../clients/cluster/locks.js';
+import type { ServingHost } from '../../clients/windows/host.js';
 import type { HostRecord, HostStatus } from '../../model/api/host.js';
 import { HOST_WORKFLOWS } from '../../model/contract/names.js';
 import { runPriority } from '../../model/contract/operations.js';
@@ -12,6 +13,7 @@ import { keepsStatus, statusOfStep } from '../../model/status/run-status.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { activity, attempt, cancellation, currentRun } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
+import { onHost } from '../host/connect.js';
 import { acquireLock, assertLockHeld } from './lock.js';
 
 const RETRY_MS = 200;
@@ -43,24 +45,27 @@ export function acquireHostLock({ cluster: { locks }, runs }: Engine, run: Run, 
   });
 }
 
-export interface LockedHost {
+/** What an activity gets once it is known that its run holds the host's lock. */
+export interface LockedHost extends Engine {
   step: Step;
   host: HostRecord;
+  /** Opens a connection for the work. It cannot stop a service of the node; `onDrainedHost` is for that. */
+  connect: <T>(work: (windows: ServingHost) => Promise<T>) => Promise<T>;
 }
 
 /** Throws a retryable error while a deleted WindowsHost is about to be rebuilt from its Node. */
 async function assertNotBeingRebuilt({ nodes }: Engine['cluster'], name: string): Promise<void> {
   if (!(await nodes.list()).some((node) => recordOnNode(node)?.name === name)) return;
-  throw new CasementError('UnknownHost', `WindowsHost ${name} has been deleted, and is not rebuilt yet.`, {
-    retryable: true,
-  });
+  const message = `WindowsHost ${name} has been deleted, and is not rebuilt yet.`;
+  throw new CasementError('UnknownHost', message, { retryable: true });
 }
 
 /** Defines an activity that may change its host. It checks the lock, and shows its step in the host's status. */
 export function withHostLock<Args extends unknown[], Result>(
-  { cluster }: Engine,
+  engine: Engine,
   work: (locked: LockedHost, ...args: Args) => Promise<Result>,
 ) {
+  const { cluster } = engine;
   return activity(async (step: Step, ...args: Args) => {
     assertLockHeld(await cluster.locks.holder(step.host), step.host);
     const isRetry = attempt() > 1;
@@ -75,7 +80,10 @@ export function withHostLock<Args extends unknown[], Result>(
       // A rebuilt WindowsHost gets its spec before its status. A join is let through, because it repairs the status.
       const isHalfRebuilt = host.spec.id && !host.status.nodeName && step.action !== 'provision';
       if (isHalfRebuilt) await assertNotBeingRebuilt(cluster, step.host);
-      return await work({ step, host }, ...args);
+      return await work(
+        { ...engine, step, host, connect: (use) => onHost(cluster, host, cancellation(), use) },
+        ...args,
+      );
     } catch (error) {
       if (hasReason(error, 'UnknownHost')) await assertNotBeingRebuilt(cluster, step.host);
       if (error instanceof CasementError && error.retryable && !cancellation().aborted) {

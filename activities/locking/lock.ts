@@ -1,10 +1,9 @@
 // One run at a time may change a host or a pool. A host's lock is a Lease, and a pool's is a field of its record.
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunId, RunState } from '../../clients/temporal/runs.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/contract/names.js';
 import { CasementError } from '../../model/util/errors.js';
-import { cancellation, currentRun } from '../common/activity.js';
+import { currentRun, pause } from '../common/activity.js';
 
 /** A holder that will never release its lock, and what has become of it. */
 export interface FormerHolder {
@@ -35,7 +34,6 @@ export function assertLockHeld(holder: RunId | undefined, subject: string): void
  * Returns the workflow that still holds it if `onBusy` says to stop, and otherwise nothing.
  */
 export async function acquireLock<Holder extends Required<RunId>>(lock: Lock<Holder>): Promise<string | undefined> {
-  const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
   let former: FormerHolder | undefined;
   for (;;) {
     const holder = await lock.take(former);

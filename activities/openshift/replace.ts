@@ -18,8 +18,8 @@ import { CasementError, hasReason } from '../../model/util/errors.js';
 import { assertDrained } from '../drain/disruption.js';
 import { connectAndVerify } from '../host/contact.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { assertPermitted } from '../locking/slots.js';
-import { returnToService } from '../node/return-to-service.js';
+import { assertGranted } from '../locking/slots.js';
+import { returnToService } from '../node/cordon.js';
 import { cancellation } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
 
@@ -70,7 +70,7 @@ export function replacementActivities(engine: Engine) {
       const { name, spec } = work.host;
       if (!isReplacing(work.host)) {
         const machineSet = await confirm(work);
-        await ((await nodeToDrain(work)) ? assertDrained : assertPermitted)(engine, work, 'slot');
+        await ((await nodeToDrain(work)) ? assertDrained : assertGranted)(work);
         const known = (await machines.list(WINDOWS_MACHINES)).filter((one) => findMachineSetName(one) === machineSet);
         const replacing = { machineSet, others: known.flatMap(({ metadata }) => metadata.uid ?? []) };
         await cluster.hosts.updateStatus(name, { operation: { type: 'Replacing', ...replacing }, target: undefined });

@@ -7,7 +7,7 @@ import { isOnProbation, findOperation } from '../../model/api/operation.js';
 import { fleetFingerprint } from '../../model/desired-state/desired.js';
 import { hasOwnCordon, hasSlotLabel } from '../../model/kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../../model/kubernetes/objects.js';
-import { isUpToDate, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
+import { isUpToDate } from '../../model/reconcile/fleet-config.js';
 import { isRebuilt } from '../../model/reconcile/records.js';
 import { settingsAreDue } from '../../model/rollout/live-settings.js';
 import { canRollBack } from '../../model/rollout/preflight.js';
@@ -36,17 +36,13 @@ const CONFIRM_MS = { reported: 3000, silent: 15_000 };
 
 const isRetry = () => attempt() > 1;
 
-export type ProbationReport =
+type ProbationReport =
   | { state: 'passed' | 'superseded' | 'settingsDue' | 'releaseDue' }
   | { state: 'watching'; message: string }
   | { state: 'failed'; cause: string };
 
 /** Reports whether a run that ended after its commit left the cordon or the slot. A held node is meant to keep both. */
-function isStillOut(
-  { name, spec, status }: HostRecord,
-  node: Node | undefined,
-  { slotHolders }: FleetSnapshot,
-): boolean {
+function isStillOut({ name, spec, status }: HostRecord, node: Node | undefined, slotHolders: string[]): boolean {
   if (spec.held) return false;
   return !!status.daemonSets || slotHolders.includes(name) || (!!node && (hasOwnCordon(node) || hasSlotLabel(node)));
 }
@@ -71,9 +67,8 @@ export function probationActivities(engine: Engine) {
     const mayBeApiOutage = status !== 'False' && isRetry();
     if (!mayBeApiOutage && !(await sharesOutage(cluster, host, node))) {
       const isConfirmed = waited >= (status === 'Unknown' ? CONFIRM_MS.silent : CONFIRM_MS.reported);
-      return isConfirmed
-        ? { state: 'failed', cause: fault }
-        : { state: 'watching', message: `On probation, and ${fault}` };
+      if (isConfirmed) return { state: 'failed', cause: fault };
+      return { state: 'watching', message: `On probation, and ${fault}` };
     }
     if (isReady(node)) await beginNewProbation(host, node);
     return { state: 'watching', message: 'On probation, which starts over after an outage that it did not cause' };
@@ -83,9 +78,8 @@ export function probationActivities(engine: Engine) {
   async function checkServices(host: HostRecord, probation: Probation, isLast: boolean): Promise<string | undefined> {
     const health = await readServiceHealth(host).catch((error: unknown) => {
       if (isLast || !(error instanceof CasementError)) throw error;
-      return undefined;
     });
-    return health && serviceFault(health, probation);
+    return health ? serviceFault(health, probation) : undefined;
   }
 
   function probationCheck(name: string) {
@@ -93,7 +87,7 @@ export function probationActivities(engine: Engine) {
     return async (): Promise<ProbationReport> => {
       const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleetOrLastValid()]);
       if (isRebuilt(host)) return { state: 'superseded' };
-      const node = await requireNode(cluster, host);
+      const node = await requireNode({ cluster, host });
       const rollingBack = findOperation(host, 'RollingBack');
       if (rollingBack) return { state: 'failed', cause: rollingBack.cause };
       const probation = findOperation(host, 'Probation') ?? (await beginNewProbation(host, node));
@@ -117,7 +111,7 @@ export function probationActivities(engine: Engine) {
     watchProbation: withHostLock(engine, async ({ step, host }, forMs: number): Promise<ProbationReport> => {
       const snapshot = await cluster.snapshotForHost(host);
       const node = await cluster.nodes.of(host);
-      if (isOnProbation(host) && isStillOut(host, node, snapshot)) return { state: 'releaseDue' };
+      if (isOnProbation(host) && isStillOut(host, node, snapshot.slotHolders)) return { state: 'releaseDue' };
       if (snapshot.desired && canRollBack(host, node, snapshot.desired)) return { state: 'superseded' };
       // A node that is down is checked first, since it may not answer over SSH.
       if (isReady(node) && settingsAreDue(step, host, snapshot)) return { state: 'settingsDue' };
@@ -131,15 +125,16 @@ export function probationActivities(engine: Engine) {
     }),
 
     /** Runs a last probe pod, and deletes the previous files. Returns the cause instead if the node fails now. */
-    passProbation: withHostLock(engine, async ({ host }): Promise<string | undefined> => {
+    passProbation: withHostLock(engine, async (locked): Promise<string | undefined> => {
+      const { host, connect } = locked;
       const probation = findOperation(host, 'Probation');
       if (!probation) return undefined;
       if (Date.now() < Date.parse(probation.until)) {
         throw new CasementError('OnProbation', `${displayName(host)} is on probation until ${probation.until}.`);
       }
-      const cause = await probeFault(cluster, host);
+      const cause = await probeFault(locked);
       if (cause) return cause;
-      return onHost(cluster, host, cancellation(), async (windows) => {
+      return connect(async (windows) => {
         const late = serviceFault(await windows.serviceHealth(), probation);
         if (late) return late;
         await windows.dropPrevious();
@@ -149,14 +144,15 @@ export function probationActivities(engine: Engine) {
     }),
 
     /** Halts the rollout, and marks the host for a rollback. A node that is down counts against the limit from now on. */
-    failProbation: withHostLock(engine, async ({ host }, cause: string) => {
+    failProbation: withHostLock(engine, async (locked, cause: string) => {
+      const { host } = locked;
       const { desired } = await cluster.settings.fleetConfig();
       const wanted = desired ? isUpToDate(host, desired) && fleetFingerprint(desired) : undefined;
       const target = wanted ?? (await cluster.settings.fleetOrLastValid()).status.rollout?.target;
       const message = probationFailureMessage(host, cause);
       if (target) await recordHalt(cluster, host, { target, host: displayName(host), message });
       const node = await cluster.nodes.of(host);
-      if (node && !isReady(node)) await countAsUnavailable(cluster, host);
+      if (node && !isReady(node)) await countAsUnavailable(locked);
       await cluster.hosts.updateStatus(host.name, { operation: { type: 'RollingBack', cause } });
     }),
   };

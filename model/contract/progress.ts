@@ -16,6 +16,8 @@ export interface Run {
 
 /** The first argument of each activity on a host: the run, and what the host's status should say meanwhile. */
 export interface Step extends Run {
+  /** Why the node may be taken out of service: it holds a slot, or it is not serving anyway. */
+  grant: 'slot' | 'down';
   phase: Phase;
   reason: Reason;
   message: string;
@@ -58,9 +60,6 @@ export type Ending<Result = HostResult> = { result: Result } | { failure: Reason
 export const CANCELLED = 'Cancelled';
 /** The run gave way to another, or is no longer wanted. This does not count as a failure of the host. */
 export const YIELDED = 'Yielded';
-
-/** Why a node may be taken out of service: it holds a slot, or it is not serving anyway. */
-export type DisruptionGrant = 'slot' | 'down';
 
 export interface SlotNeed {
   /** `liveUpgrade` asks for no slot. It only waits until a first host has proved an upgrade that needs no drain. */

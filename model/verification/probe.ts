@@ -53,8 +53,6 @@ export function probePod(node: Node, container: ProbeContainer) {
 export const hasRun = ({ status }: ProbePod) =>
   status?.phase === 'Running' && !!status.podIP && status.podIP !== status.hostIP && !waitingState({ status });
 
-export const hasEnded = ({ status }: ProbePod) => status?.phase === 'Failed' || status?.phase === 'Succeeded';
-
 /** Whether the kubelet has rejected the pod for lack of room, such as with OutOfpods or OutOfmemory. */
 export const foundNoRoom = ({ status }: ProbePod) => status?.reason?.startsWith('OutOf') === true;
 

@@ -7,7 +7,8 @@ import { contactsSource } from '../desired-state/components/registries.js';
 import { PATHS } from '../desired-state/paths.js';
 import { resourceKey, type DesiredResource, type HostResource } from '../desired-state/resources.js';
 import type { Node } from '../kubernetes/objects.js';
-import { hasEnded, waitingState, type ProbeContainer, type ProbePod } from './probe.js';
+import { hasFinished } from '../kubernetes/pods.js';
+import { waitingState, type ProbeContainer, type ProbePod } from './probe.js';
 
 const MAX_IMAGES = 16;
 /** Pulled from a registry of which the node has no image. "Not found" is then the best answer that it can get. */
@@ -80,7 +81,7 @@ export function pullResult(image: string, pod: ProbePod): PullResult | undefined
   if (PULL_ERRORS.includes(reason))
     return { image, outcome: ANSWERS.find(([words]) => words.test(message))?.[1] ?? 'Unreachable', message };
   if (isPastPull(pod, reason)) return { image, outcome: 'Pulled' };
-  return hasEnded(pod) ? { image, outcome: 'Unreachable', message: pod.status?.message } : undefined;
+  return hasFinished(pod) ? { image, outcome: 'Unreachable', message: pod.status?.message } : undefined;
 }
 
 export const isRegistryBusy = ({ message = '' }: PullResult) => /: (429|50[0-4])\b|toomanyrequests/.test(message);

@@ -7,6 +7,7 @@ import {
   isReady,
   qualifiedName,
   readyCondition,
+  type CertificateSigningRequest,
   type Condition,
   type DaemonSet,
   type Node,
@@ -98,25 +99,15 @@ function awaitedPods(pods: Pod[], expected: Expectation): string[] {
   return [...unready.map(qualifiedName), ...absent];
 }
 
+/** Says what is missing until the restarted kubelet has reported, at the expected version. */
 function kubeletWaitReason(node: Node, expected: Expectation): ReasonAndMessage | undefined {
+  const reason = 'WaitingForKubelet';
   const ready = readyCondition(node);
   const reported = node.status?.nodeInfo?.kubeletVersion;
-  if (!ready || !reported || isStale(ready, expected)) {
-    return { reason: 'WaitingForKubelet', message: 'The restarted kubelet has not reported yet' };
-  }
-  if (compareVersions(reported, expected.kubernetesVersion) !== 0) {
-    return {
-      reason: 'WaitingForKubelet',
-      message: `The kubelet reports ${reported}, not ${expected.kubernetesVersion}`,
-    };
-  }
-  if (ready.status === 'True') return undefined;
-  return { reason: 'NodeNotReady', message: `The Node is not Ready: ${ready.message ?? ready.status}` };
-}
-
-function registrationWaitReason(node: Node, expected: Expectation): ReasonAndMessage | undefined {
-  const wait = kubeletWaitReason(node, expected);
-  return wait?.reason === 'WaitingForKubelet' ? wait : undefined;
+  if (!ready || !reported || isStale(ready, expected))
+    return { reason, message: 'The restarted kubelet has not reported yet' };
+  if (compareVersions(reported, expected.kubernetesVersion) === 0) return undefined;
+  return { reason, message: `The kubelet reports ${reported}, not ${expected.kubernetesVersion}` };
 }
 
 /** Returns what still keeps the node from serving, or `undefined` when nothing does. */
@@ -126,12 +117,37 @@ export function readinessWaitReason(
   expected: Expectation,
 ): ReasonAndMessage | undefined {
   if (!node) return { reason: 'WaitingForKubelet', message: 'The kubelet has not registered its Node yet' };
-  if (expected.overlay === 'toStart') return registrationWaitReason(node, expected);
-  const unready = awaitedPods(pods, expected);
+  if (expected.overlay === 'toStart') return kubeletWaitReason(node, expected);
   const wait = cloudWaitReason(node, pods, expected.platform) ?? kubeletWaitReason(node, expected);
-  if (wait || unready.length === 0) return wait;
-  return {
-    reason: 'WaitingForDaemonSets',
-    message: `DaemonSet pods are not ready: ${listSome(unready)}`,
-  };
+  if (wait) return wait;
+  const { status, message = status } = readyCondition(node) ?? {};
+  if (status !== 'True') return { reason: 'NodeNotReady', message: `The Node is not Ready: ${message ?? ''}` };
+  const unready = awaitedPods(pods, expected);
+  if (unready.length === 0) return undefined;
+  return { reason: 'WaitingForDaemonSets', message: `DaemonSet pods are not ready: ${listSome(unready)}` };
+}
+
+/** Without its serving certificate a node runs pods, but nobody can read their logs or exec into them. */
+export const NO_SERVING_CERTIFICATE: ReasonAndMessage = {
+  reason: 'WaitingForServingCertificate',
+  message: 'The kubelet has no serving certificate yet',
+};
+
+const createdAt = ({ metadata }: CertificateSigningRequest) => Date.parse(metadata.creationTimestamp ?? '');
+
+/** Returns the kubelet's latest request since its start, unless it is signed. The API server cuts times to the second. */
+export function unsignedRequest(all: CertificateSigningRequest[], nodeName: string, kubeletStartedAt = Infinity) {
+  const own = all
+    .filter(({ spec }) => spec.signerName.endsWith('/kubelet-serving') && spec.username === `system:node:${nodeName}`)
+    .filter((csr) => createdAt(csr) + 1000 > kubeletStartedAt);
+  const latest = own.filter((csr) => createdAt(csr) === Math.max(...own.map(createdAt)));
+  return latest.some(({ status }) => status?.certificate) ? undefined : latest[0];
+}
+
+export function servingCertificateWaitReason({ metadata, status }: CertificateSigningRequest, whyNotApproved?: string) {
+  const ended = status?.conditions?.find(({ type }) => type === 'Denied' || type === 'Failed');
+  const pending = whyNotApproved ? `is not approved, since ${whyNotApproved}` : 'is not signed yet';
+  const state = ended ? `is ${ended.type}: ${ended.message ?? ended.reason ?? 'no reason is given'}` : pending;
+  const message = `The request for the kubelet's serving certificate (${metadata.name}) ${state}`;
+  return { ...NO_SERVING_CERTIFICATE, message };
 }

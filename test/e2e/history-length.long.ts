@@ -31,7 +31,7 @@ function slowDrain(client: Client) {
     ...Object.fromEntries(others.map((name) => [name, () => Promise.resolve()])),
     beginRun: () => Promise.resolve({ run, name: run.host }),
     lockHost: afterRounds(() => ({ heldBy: 'another' }), { inputs: '' }),
-    requestSlot: afterRounds(waitForSlot, { state: 'granted', permit: 'slot' }),
+    requestSlot: afterRounds(waitForSlot, { state: 'granted', grant: 'slot' }),
     evictPods: afterRounds(() => ({ state: 'blocked', message: 'A budget' }), { state: 'drained' }),
   };
 }

@@ -26,15 +26,15 @@ export const UP_TO_DATE = {
 };
 
 const LIVE_CHANGE = { id: 'file', summary: 'Write a file', cost: 'live' };
-export const EMPTY_PLAN = { target: NEW, fleetTarget: 'fleet', changes: [], live: [] };
-export const LIVE_PLAN = { ...EMPTY_PLAN, cost: 'live', changes: [LIVE_CHANGE], live: [LIVE_CHANGE] };
+export const EMPTY_PLAN = { target: NEW, fleetTarget: 'fleet', cost: 'live', changes: [], live: [] };
+export const LIVE_PLAN = { ...EMPTY_PLAN, changes: [LIVE_CHANGE], live: [LIVE_CHANGE] };
 export const PLAN = {
   ...EMPTY_PLAN,
   cost: 'drain',
   changes: [{ id: 'kubelet', summary: 'Replace it', cost: 'drain' }],
 };
 
-export const GRANTED = { state: 'granted', permit: 'slot' };
+export const GRANTED = { state: 'granted', grant: 'slot' };
 /** The head start makes the run sleep for hours, so that only a signal can wake it. */
 export const WAITING = {
   state: 'waiting',
@@ -100,7 +100,7 @@ export const DEFAULT_ANSWERS = {
   endHold: ['kube-system/cni'],
   takeOverHost: 'adopted-1',
   reachHost: true,
-  lookAtNode: { exists: true, ready: true },
+  readNode: { exists: true, ready: true },
   noteUncleaned: ['the kubelet'],
   confirmReplacement: 'toDelete',
   isDrainDue: true,

@@ -2,7 +2,11 @@ import { ActivityCancellationType, proxyActivities, workflowInfo } from '@tempor
 import type { Activities } from '../../activities/index.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/contract/names.js';
 import { workerTaskQueue, type TaskQueue } from '../../model/contract/task-queues.js';
-import { workerId } from './worker-id.js';
+
+declare const casementWorkerId: string;
+
+/** Returns the cluster and the build of the worker that runs this code. The worker writes them into the bundle. */
+export const workerId = () => casementWorkerId;
 
 const MAX_SUMMARY_CHARS = 80;
 

@@ -1,8 +1,7 @@
 import { isCancellation } from '@temporalio/workflow';
 import type { ActionInput } from '../../model/api/inputs.js';
-import type { HostResult, DisruptionGrant } from '../../model/contract/progress.js';
+import type { HostResult } from '../../model/contract/progress.js';
 import { lookUpReason } from '../../model/contract/reasons/index.js';
-import { finishOnceBegun } from '../common/cancellation.js';
 import { unwrapFailure } from '../common/failures.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService, whileDrained } from './steps/drain.js';
@@ -17,43 +16,35 @@ type Cleaning = { state: 'due' | 'done' | 'notNeeded' } | { state: 'skipped'; wh
 export async function deconfigureNode(input: ActionInput<'deconfigure'>): Promise<HostResult> {
   const run = await HostRun.begin('deconfigure', input);
   return run.withLock(async () => {
-    let cleaning = await reachHost(run);
-    const node = await run.step('Inspecting', 'Finding the Node').lookAtNode();
+    const skip = (error: unknown) => skipIfForced(run, error);
+    let cleaning = await reachHost(run).catch(skip);
+    const node = await run.step('Inspecting', 'Finding the Node').readNode();
     // The pods of a dead machine have ended already, and their budgets would never let a drain finish.
     const isDead = cleaning.state === 'skipped' && !node.ready;
     const needsDrain = node.exists && !isDead;
-    const permit = needsDrain ? (await takeOutOfService(run, 'vacate')).permit : 'down';
+    if (needsDrain) await takeOutOfService(run, 'vacate');
 
     // These steps cannot be cancelled, because a node with half of its services gone is of no use.
-    return whileDrained(run, permit, () =>
-      finishOnceBegun(async () => {
-        const outcome = cleaning.state === 'due' ? await cleanHost(run, permit) : cleaning;
-        if (outcome.state === 'skipped') cleaning = outcome;
+    return whileDrained(run, () =>
+      run.finishOnceBegun(async () => {
+        if (cleaning.state === 'due') cleaning = await cleanHost(run).catch(skip);
         // The kubelet may still run, and deleting the Node would delete any pod that has landed on it.
-        if (needsDrain && outcome.state !== 'done')
-          await run.step('DeletingNode', 'Checking that the node is still drained').confirmDrained(permit);
-        return deleteNode(run, outcome);
+        if (needsDrain && cleaning.state !== 'done')
+          await run.step('DeletingNode', 'Checking that the node is still drained').confirmDrained();
+        return deleteNode(run, cleaning);
       }),
     );
   });
 }
 
 async function reachHost(run: HostRun): Promise<Cleaning> {
-  try {
-    const needsCleaning = await run.interruptible(() => run.step('Inspecting', 'Reaching the host').reachHost());
-    return { state: needsCleaning ? 'due' : 'notNeeded' };
-  } catch (error) {
-    return skipIfForced(run, error);
-  }
+  const needsCleaning = await run.interruptible(() => run.step('Inspecting', 'Reaching the host').reachHost());
+  return { state: needsCleaning ? 'due' : 'notNeeded' };
 }
 
-async function cleanHost(run: HostRun, permit: DisruptionGrant): Promise<Cleaning> {
-  try {
-    await run.step('Cleaning', 'Removing services, containers, networks and files').cleanHost(permit);
-    return { state: 'done' };
-  } catch (error) {
-    return skipIfForced(run, error);
-  }
+async function cleanHost(run: HostRun): Promise<Cleaning> {
+  await run.step('Cleaning', 'Removing services, containers, networks and files').cleanHost();
+  return { state: 'done' };
 }
 
 /** Skips the cleaning if the removal is forced and the error is the host's. Any other error is rethrown. */

@@ -13,18 +13,18 @@ export async function drainNode(input: ActionInput<'drain'>): Promise<HostResult
     await run.step('Inspecting', 'Finding the Node').findNode();
     const dataAtRisk = await run.step('Inspecting', 'Checking for data that would be lost').findEmptyDirs();
     if (dataAtRisk) {
-      run.refuse({ reason: 'DrainNeedsConsent', message: `${run.name} was not drained. ${dataAtRisk}.` });
+      run.failAtEnd({ reason: 'DrainNeedsConsent', message: `${run.name} was not drained. ${dataAtRisk}.` });
       return run.result('unchanged', `${run.name} was not drained`);
     }
 
-    const { permit } = await takeOutOfService(run, 'vacate');
+    await takeOutOfService(run, 'vacate');
     await run.step('Draining', 'Leaving the cordon to the operator').leaveCordoned();
     const { hold } = run.options;
     const daemonError = hold && (await run.step('Draining', 'Pausing the config daemon').holdDaemon());
 
-    const stays = hold && permit === 'slot' ? 'keeps its slot' : 'stays cordoned';
+    const stays = hold && run.grant === 'slot' ? 'keeps its slot' : 'stays cordoned';
     const caveat = daemonError
-      ? `. Its config daemon still repairs services, since it could not be told: ${daemonError}`
+      ? `. Its config daemon could not be paused, and still repairs services: ${daemonError}`
       : '';
     return run.result('drained', `${run.name} is drained, and ${stays} until it is uncordoned${caveat}`);
   });

@@ -1,5 +1,4 @@
-import { CancellationScope, isCancellation, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
+import { CancellationScope, CancelledFailure, isCancellation, setHandler, workflowInfo } from '@temporalio/workflow';
 import { RECONCILER_MEMO, type HostAction } from '../../model/contract/names.js';
 import { OPERATIONS, phaseForStep } from '../../model/contract/operations.js';
 import {
@@ -13,7 +12,7 @@ import {
 import type { Reason } from '../../model/contract/reasons/index.js';
 import { nextSignal, yieldSignal } from '../../model/contract/signals.js';
 import type { TaskQueue } from '../../model/contract/task-queues.js';
-import { activities, stepActivities, type StepActivities } from '../common/activities.js';
+import { activities, stepActivities } from '../common/activities.js';
 import { failure, unwrapFailure } from '../common/failures.js';
 import { Wakeups } from '../common/wakeups.js';
 import { WorkflowRun } from '../common/workflow-run.js';
@@ -24,10 +23,12 @@ export class HostRun extends WorkflowRun<HostResult> {
   hasPriority = false;
   /** The run only restores the state that the host had. */
   isRepair = false;
+  /** Why the node may be out of service. Each step passes it on, and a disruptive activity checks that it holds. */
+  grant: Step['grant'] = 'down';
   private readonly wakeups = new Wakeups();
   private isAskedToYield = false;
   private interruptibleWait?: CancellationScope;
-  private refusal?: ReasonAndMessage;
+  private finalFailure?: ReasonAndMessage;
   /** A hash of the settings that the run started with. It is empty until the run has the lock. */
   private inputs = '';
 
@@ -78,16 +79,14 @@ export class HostRun extends WorkflowRun<HostResult> {
     message: string,
     taskQueue: TaskQueue = 'hosts',
     phase = phaseForStep(this.request.action, reason, this.isRepair),
-  ): StepActivities<Step> {
+  ) {
     this.progress.say(message);
-    return stepActivities<Step>(
-      { ...this.request, phase, reason, message },
-      { taskQueue: this.chooseTaskQueue(taskQueue) },
-    );
+    const step: Step = { ...this.request, grant: this.grant, phase, reason, message };
+    return stepActivities(step, { taskQueue: this.chooseTaskQueue(taskQueue) });
   }
 
   /** Returns the activities for a call that needs no lock and shows no step. */
-  activities(summary: string): Activities {
+  activities(summary: string) {
     return activities(summary, { taskQueue: this.chooseTaskQueue('hosts') });
   }
 
@@ -105,14 +104,23 @@ export class HostRun extends WorkflowRun<HostResult> {
     }
   }
 
+  /**
+   * Runs steps that must finish once they have begun, and does not begin them if the run is already cancelled.
+   * The check is needed because an activity that succeeds in spite of a cancellation does not throw.
+   */
+  async finishOnceBegun<T>(steps: () => Promise<T>): Promise<T> {
+    if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('Workflow cancelled');
+    return CancellationScope.nonCancellable(steps);
+  }
+
   /** Waits for a signal that wakes the run. The timeout only covers a lost signal. */
   sleepUntilWoken(timeoutMs: number): Promise<void> {
     return this.interruptible(() => this.wakeups.next(timeoutMs));
   }
 
   /** Makes a manual run fail when it ends. Nothing is wrong with the host, so its status records no failure. */
-  refuse(refusal: ReasonAndMessage): void {
-    if (this.request.byHand) this.refusal = refusal;
+  failAtEnd(why: ReasonAndMessage): void {
+    if (this.request.byHand) this.finalFailure = why;
   }
 
   result(outcome: HostResult['outcome'], message: string): HostResult {
@@ -130,7 +138,7 @@ export class HostRun extends WorkflowRun<HostResult> {
         return this.result('yielded', message);
       }
     });
-    if (this.refusal) throw failure(this.refusal);
+    if (this.finalFailure) throw failure(this.finalFailure);
     return result;
   }
 

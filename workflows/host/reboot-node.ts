@@ -1,7 +1,6 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
-import { finishOnceBegun } from '../common/cancellation.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService, whileDrained } from './steps/drain.js';
 import { stageCurrentState } from './steps/inspect.js';
@@ -12,18 +11,17 @@ export async function rebootNode(input: ActionInput<'reboot'>): Promise<HostResu
   const run = await HostRun.begin('reboot', input);
   return run.withLock(async () => {
     await run.step('Inspecting', 'Finding the Node').findNode();
-    const { target, timeouts } = await stageCurrentState(run);
-    const outage = await takeOutOfService(run, 'reboot');
-    const { permit } = outage;
-    const oldBoot = await run.step('Rebooting', 'Noting the boot time').noteBoot(permit);
+    const state = await stageCurrentState(run);
+    const daemonSets = await takeOutOfService(run, 'reboot');
+    const oldBoot = await run.step('Rebooting', 'Noting the boot time').noteBoot();
 
     // A restart cannot be taken back, so cancelling has no effect once it has been requested.
-    const requestReboot = () => run.step('Rebooting', 'Restarting Windows').requestReboot(permit, oldBoot);
-    await whileDrained(run, permit, () => finishOnceBegun(requestReboot));
+    const requestReboot = () => run.step('Rebooting', 'Restarting Windows').requestReboot(oldBoot);
+    await whileDrained(run, () => run.finishOnceBegun(requestReboot));
     await CancellationScope.nonCancellable(async () => {
-      const newBoot = await waitForNewBoot(run, { permit, oldBoot, timeoutMs: timeouts.rebootMs });
+      const newBoot = await waitForNewBoot(run, oldBoot, state.timeouts.rebootMs);
       await run.step('Rebooting', 'Clearing the request for a restart').clearRebootRequest();
-      await verifyAfterReboot(run, newBoot, { ...outage, target, timeouts });
+      await verifyAfterReboot(run, newBoot, state, daemonSets);
       await run.step('Uncordoning', 'Returning the node to service').returnToService();
     });
     return run.result('rebooted', `${run.name} has restarted`);

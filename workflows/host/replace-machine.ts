@@ -3,7 +3,7 @@ import { sliceMs } from '../../model/contract/pacing.js';
 import type { HostResult, ReasonAndMessage } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { drain, whileDrained } from './steps/drain.js';
-import { waitForPermit } from './steps/slot.js';
+import { waitForGrant } from './steps/slot.js';
 
 /**
  * Replaces an OpenShift Machine: waits for a slot, drains the node and deletes the Machine.
@@ -11,14 +11,16 @@ import { waitForPermit } from './steps/slot.js';
  */
 export async function replaceMachine(input: ActionInput<'replace'>): Promise<HostResult> {
   const run = await HostRun.begin('replace', input);
+  // A replacement always needs a slot. A run that continues a deletion inherits it.
+  run.grant = 'slot';
   return run.withLock(async () => {
     const machine = await run.step('Inspecting', 'Checking that the Machine must be replaced').confirmReplacement();
     if (machine === 'toDelete') {
-      await waitForPermit(run, 'replace');
+      await waitForGrant(run, 'replace');
       const isDrainDue = await run.step('Inspecting', "Reading the Machine's drain rules").isDrainDue();
-      if (isDrainDue) await drain(run, 'slot');
+      if (isDrainDue) await drain(run);
     }
-    await whileDrained(run, 'slot', () => run.step('DeletingMachine', 'Deleting the Machine').deleteMachine());
+    await whileDrained(run, () => run.step('DeletingMachine', 'Deleting the Machine').deleteMachine());
     await waitForReplacement(run);
     await run.step('Replaced', 'Releasing the slot').finishReplacement();
     return run.result('replaced', `${run.name} has been replaced`);
@@ -27,11 +29,8 @@ export async function replaceMachine(input: ActionInput<'replace'>): Promise<Hos
 
 async function waitForReplacement(run: HostRun): Promise<void> {
   const started = Date.now();
-  let awaited: ReasonAndMessage | undefined = {
-    reason: 'WaitingForReplacement',
-    message: 'Waiting for its replacement',
-  };
-  while (awaited) {
-    awaited = await run.step(awaited.reason, awaited.message).checkReplacement(sliceMs(Date.now() - started));
+  let wait: ReasonAndMessage | undefined = { reason: 'WaitingForReplacement', message: 'Waiting for its replacement' };
+  while (wait) {
+    wait = await run.step(wait.reason, wait.message).checkReplacement(sliceMs(Date.now() - started));
   }
 }

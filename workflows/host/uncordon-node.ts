@@ -1,6 +1,5 @@
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
-import { finishOnceBegun } from '../common/cancellation.js';
 import { HostRun } from './host-run.js';
 import { stageCurrentState } from './steps/inspect.js';
 import { verifyAfterReboot, waitForHost } from './steps/reboot.js';
@@ -19,10 +18,10 @@ export async function uncordonNode(input: ActionInput<'uncordon'>): Promise<Host
 /** Verifies a held node and uncordons it. The manual work may have ended with a restart, so the host may be down. */
 async function endHold(run: HostRun, rebootTimeoutMs: number): Promise<void> {
   const boot = await run.interruptible(() => waitForHost(run, rebootTimeoutMs));
-  const { target, timeouts } = await stageCurrentState(run);
-  await finishOnceBegun(async () => {
+  const state = await stageCurrentState(run);
+  await run.finishOnceBegun(async () => {
     const daemonSets = await run.step('Verifying', 'Ending the hold').endHold();
-    await verifyAfterReboot(run, boot, { permit: 'down', daemonSets, target, timeouts });
+    await verifyAfterReboot(run, boot, state, daemonSets);
     await run.step('Uncordoning', 'Returning the node to service').returnToService();
   });
 }

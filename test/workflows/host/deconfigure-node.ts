@@ -16,14 +16,14 @@ const DRAIN = 'requestSlot cordonNode evictPods';
 export const tests: Tests = {
   async 'drains the node, cleans the host, and deletes the Node'() {
     const run = await runWorkflow('deconfigureNode');
-    run.assert('removed', `beginRun lockHost reachHost lookAtNode ${DRAIN} cleanHost deleteNode endRun`);
+    run.assert('removed', `beginRun lockHost reachHost readNode ${DRAIN} cleanHost deleteNode endRun`);
     assert.equal(run.result.leftovers, undefined);
   },
 
   async 'cleans a host that has no Node without a slot'() {
-    const run = await runWorkflow('deconfigureNode', { lookAtNode: { exists: false } });
-    run.assert('removed', '... lookAtNode cleanHost deleteNode endRun');
-    assert.deepEqual(run.args('cleanHost', 1), ['down']);
+    const run = await runWorkflow('deconfigureNode', { readNode: { exists: false } });
+    run.assert('removed', '... readNode cleanHost deleteNode endRun');
+    assert.deepEqual(run.args('cleanHost', 0, 'grant'), ['down']);
   },
 
   async 'confirms the drain if the host needs no cleaning, and drains again if a pod has landed'() {
@@ -45,9 +45,9 @@ export const tests: Tests = {
   },
 
   async 'with force, deletes the Node of a dead machine without a drain, and lists the leftovers'() {
-    const answers = { reachHost: fails('HostUnreachable'), lookAtNode: { exists: true, ready: false } };
+    const answers = { reachHost: fails('HostUnreachable'), readNode: { exists: true, ready: false } };
     const run = await runWorkflow('deconfigureNode', answers, FORCE);
-    run.assert('removed', '... lookAtNode noteUncleaned deleteNode endRun');
+    run.assert('removed', '... readNode noteUncleaned deleteNode endRun');
     assert.deepEqual(run.result.leftovers, ['the kubelet']);
   },
 

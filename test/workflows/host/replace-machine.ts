@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { DRAINED } from '../../support/workflow-answers.js';
 import { cancelThen, fails, inOrder, runWorkflow, type Tests } from '../../support/workflow-runs.js';
 
@@ -22,6 +23,7 @@ export const tests: Tests = {
   async 'asks for no slot for a Machine that is already being deleted'() {
     const run = await runWorkflow('replaceMachine', { confirmReplacement: 'deleting' });
     run.assert('replaced', `... confirmReplacement ${DELETE}`);
+    assert.deepEqual(run.args('deleteMachine', 0, 'grant'), ['slot']);
   },
 
   async 'drains again if a pod lands before the deletion'() {

@@ -10,6 +10,7 @@ export const tests: Tests = {
     const run = await runWorkflow('upgradeNode');
     run.assert('upgraded', `beginRun isConverged lockHost findNode inspectHost stageFiles ${DRAIN} ${SWITCH}`);
     assert.deepEqual(run.args('admitAndCheckNode', 1, 'daemonSets'), [['kube-system/cni']]);
+    assert.deepEqual([run.args('stageFiles', 0, 'grant'), run.args('switchHost', 0, 'grant')], [['down'], ['slot']]);
     const taskQueues = run.calls.filter(({ name }) => ['inspectHost', 'switchHost'].includes(name));
     assert.deepEqual(
       taskQueues.map(({ taskQueue }) => taskQueue),

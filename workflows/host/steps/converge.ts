@@ -2,8 +2,7 @@
 
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
-import type { HostResult, DisruptionGrant } from '../../../model/contract/progress.js';
-import { finishOnceBegun } from '../../common/cancellation.js';
+import type { HostResult } from '../../../model/contract/progress.js';
 import { failure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { drain } from './drain.js';
@@ -11,7 +10,7 @@ import { inspectNode, stage } from './inspect.js';
 import { applyLiveChanges, applySettings, upgradeWithoutDrain } from './live-changes.js';
 import { watchProbation } from './probation.js';
 import { enableFeatures } from './reboot.js';
-import { waitForPermitOrReplan } from './slot.js';
+import { waitForGrantOrReplan } from './slot.js';
 import { switchOrRollBack } from './switch.js';
 import { commitChange, rolledBack, type Committed } from './verify.js';
 
@@ -30,83 +29,72 @@ const MAX_REPAIRS = 3;
  */
 export async function converge(run: HostRun, first: Inspection): Promise<HostResult> {
   let hasChanged = false;
-  let [plans, repairs] = [0, 0];
+  let plans = 0;
+  let repairs = 0;
   for (let inspection = first; ; inspection = await inspectNode(run)) {
     const { decision } = inspection;
-    const { settingsChanged } = await applyDueSettings(run, inspection);
-    hasChanged ||= settingsChanged;
+    if (await applyDueSettings(run, inspection)) hasChanged = true;
     if (inspection.isOnProbation) {
       await watchProbation(run);
       continue;
     }
 
-    const applied = await stageAndApply(run, inspection, plans++);
-    if (applied === 'replan') continue;
-    const { plan } = applied;
+    plans++;
+    const plan = await stage(run, inspection);
+    if (plan === 'outdated') continue;
+    const state = await applyPlan(run, plan, inspection, plans);
+    if (state === 'replan') continue;
+
     if (decision.purpose === 'rollback') throw rolledBack(decision.cause, plan.target);
     hasChanged ||= plan.changes.length > 0;
     if (decision.thenAdvance) {
       assertNotDriftingAgain(run, ++repairs);
       continue;
     }
-    if (applied.isOnProbation && (await watchProbation(run)) !== 'passed') continue;
+    if (state === 'onProbation' && (await watchProbation(run)) !== 'passed') continue;
     return finish(run, describeOutcome(first, plan, hasChanged), decision, plan);
   }
 }
 
-/** Applies the settings that need no restart. They come first, so that they never wait for a slot or a halt. */
-async function applyDueSettings(run: HostRun, { decision, settings, isOnProbation }: Inspection) {
+/** Applies the live settings first, so that they never wait for a slot or a halt. Returns whether any differed. */
+async function applyDueSettings(run: HostRun, { decision, settings, isOnProbation }: Inspection): Promise<boolean> {
   run.isRepair = decision.purpose === 'repair' && !settings?.isNew && !isOnProbation;
   if (settings) await applySettings(run, settings.changes);
-  return { settingsChanged: settings?.changes !== undefined };
+  return settings?.changes !== undefined;
 }
 
-/** Stages the files, and applies the plan with as little disruption as it allows. */
-async function stageAndApply(
-  run: HostRun,
-  inspection: Inspection,
-  plansSoFar: number,
-): Promise<(Committed & { plan: Plan }) | 'replan'> {
+/** Applies a staged plan with as little disruption as it allows. `plans` counts the run's plans, this one included. */
+async function applyPlan(run: HostRun, plan: Plan, inspection: Inspection, plans: number) {
   const { decision, fallback } = inspection;
-  const plan = await stage(run, inspection);
-  if (plan === 'outdated') return 'replan';
-
+  const target = plan.target.fingerprint;
   if (plan.liveAdvance === 'later') {
     // Another host tries the change first.
-    await waitForPermitOrReplan(run, { purpose: 'liveUpgrade', target: plan.target.fingerprint });
+    await waitForGrantOrReplan(run, { purpose: 'liveUpgrade', target });
     return 'replan';
   }
-  if (plan.liveAdvance && fallback) return { plan, ...(await upgradeWithoutDrain(run, plan, inspection, fallback)) };
+  if (plan.liveAdvance && fallback) return upgradeWithoutDrain(run, plan, inspection, fallback);
 
   await applyLiveChanges(run, plan, inspection);
-  if (!needsDrain(plan, inspection)) return { plan, ...(await commitChange(run, plan, inspection)) };
+  if (!needsDrain(plan, inspection)) return commitChange(run, plan, inspection);
 
   const plannedAt = Date.now();
-  const permit = await waitForPermitOrReplan(run, {
-    purpose: decision.purpose,
-    target: plan.target.fingerprint,
-    staleAt: plansSoFar < MAX_EARLY_PLANS ? plannedAt + STALE_AFTER_MS : undefined,
-  });
-  if (permit === 'replan' || Date.now() - plannedAt >= PLAN_LIFE_MS) return 'replan';
-  return { plan, ...(await drainAndSwitch(run, plan, inspection, permit)) };
+  const staleAt = plans <= MAX_EARLY_PLANS ? plannedAt + STALE_AFTER_MS : undefined;
+  const answer = await waitForGrantOrReplan(run, { purpose: decision.purpose, target, staleAt });
+  if (answer === 'replan' || Date.now() - plannedAt >= PLAN_LIFE_MS) return 'replan';
+  return drainAndSwitch(run, plan, inspection);
 }
 
 /** Reports whether the plan is disruptive, follows an unfinished change, or rolls back a node that is down. */
 function needsDrain({ cost, unverified }: Plan, { decision, isDown }: Inspection): boolean {
-  return unverified || (cost ?? 'live') !== 'live' || (decision.purpose === 'rollback' && isDown);
+  return unverified || cost !== 'live' || (decision.purpose === 'rollback' && isDown);
 }
 
-async function drainAndSwitch(
-  run: HostRun,
-  plan: Plan,
-  inspection: Inspection,
-  permit: DisruptionGrant,
-): Promise<Committed> {
-  const outage = await drain(run, permit, plan.target.fingerprint);
+async function drainAndSwitch(run: HostRun, plan: Plan, inspection: Inspection): Promise<Committed> {
+  const daemonSets = await drain(run, plan.target.fingerprint);
   // Cancelling has no effect after this point, because it would leave the node half changed.
-  return finishOnceBegun(async () => {
-    await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
-    const committed = await switchOrRollBack(run, plan, inspection, outage);
+  return run.finishOnceBegun(async () => {
+    await enableFeatures(run, plan, inspection.timeouts.rebootMs);
+    const committed = await switchOrRollBack(run, plan, inspection, daemonSets);
     const overrodeHalt = run.options.ignoreHalt && inspection.decision.purpose === 'advance';
     if (overrodeHalt) await run.step('Committing', 'Letting the rollout go on').liftHalt(plan.fleetTarget);
     await run.step('Uncordoning', 'Returning the node to service').returnToService();
@@ -130,6 +118,6 @@ function describeOutcome(first: Inspection, { target }: Plan, hasChanged: boolea
 function finish(run: HostRun, outcome: HostResult['outcome'], { blockedBy }: Inspection['decision'], { target }: Plan) {
   // Unlike a halt, a conflict shows nowhere but on the host, so the reconciler's run fails for it too.
   if (blockedBy?.reason === 'HostConflict') throw failure(blockedBy);
-  if (blockedBy) run.refuse(blockedBy);
+  if (blockedBy) run.failAtEnd(blockedBy);
   return run.result(outcome, `${run.name} ${blockedBy ? 'stays' : 'is up to date'} on release ${target.release}`);
 }

@@ -1,42 +1,35 @@
 // Draining a host's node, and keeping it drained while services stop.
 
-import type { HostEvictionReport } from '../../../activities/drain/drain.js';
-import type { DisruptionGrant, SlotNeed } from '../../../model/contract/progress.js';
+import type { SlotNeed } from '../../../model/contract/progress.js';
 import { drainGaveUp, evictUntilDrained, MAX_DRAINS } from '../../common/drain.js';
 import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { applySettings } from './live-changes.js';
-import { drainSubject, waitForPermit } from './slot.js';
-
-/** A node that is cordoned and empty. */
-export interface Outage {
-  permit: DisruptionGrant;
-  /** The DaemonSets whose pods were ready on the node before. */
-  daemonSets: string[];
-}
+import { drainSubject, waitForGrant } from './slot.js';
 
 /** How long a drain keeps its slot while it is blocked by something that waiting will not cure. */
 const MAX_WASTED_MS = 120_000;
 
 /** Waits for a slot and drains the node, for work that does not depend on the desired revision. */
-export async function takeOutOfService(run: HostRun, purpose: SlotNeed['purpose']): Promise<Outage> {
-  return drain(run, await waitForPermit(run, purpose));
+export async function takeOutOfService(run: HostRun, purpose: SlotNeed['purpose']): Promise<string[]> {
+  await waitForGrant(run, purpose);
+  return drain(run);
 }
 
 /**
  * Cordons the node, and waits until its pods have gone and its volumes are detached. If the drain is for a `target`, it
- * stops when the rollout to that target is halted or withdrawn.
+ * stops when the rollout to that target is halted or withdrawn. Returns the DaemonSets whose pods were ready before.
  */
-export async function drain(run: HostRun, permit: DisruptionGrant, target?: string): Promise<Outage> {
-  const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode(permit);
+export async function drain(run: HostRun, target?: string): Promise<string[]> {
+  const daemonSets = await run.step('Draining', 'Cordoning the Node').cordonNode();
   const subject = drainSubject(run);
   let wastedSince: number | undefined;
-  await evictUntilDrained<HostEvictionReport>({
+  await evictUntilDrained({
     subject,
     firstMessage: 'Evicting pods',
     startedAt: Date.now(),
     evict: ({ reason, message }, progress) => {
-      const evict = () => run.step(reason, message).evictPods(permit, progress, target);
+      const evict = () => run.step(reason, message).evictPods(progress, target);
       // The run does not yield while pods shut down, because the next run would only drain the node again.
       const mayYield = reason === 'DrainBlocked' || progress.emptySince !== undefined;
       return mayYield ? run.interruptible(evict) : evict();
@@ -48,15 +41,11 @@ export async function drain(run: HostRun, permit: DisruptionGrant, target?: stri
       if (settingsDue) await applySettings(run);
     },
   });
-  return { permit, daemonSets };
+  return daemonSets;
 }
 
 /** Runs a step that stops services. If the step finds a pod or no cordon, the node is drained again and it is retried. */
-export async function whileDrained<T>(
-  run: HostRun,
-  permit: DisruptionGrant,
-  stopServices: () => Promise<T>,
-): Promise<T> {
+export async function whileDrained<T>(run: HostRun, stopServices: () => Promise<T>): Promise<T> {
   for (let drains = 0; ; drains++) {
     try {
       return await stopServices();
@@ -67,7 +56,7 @@ export async function whileDrained<T>(
         const cause = `Something has undone ${MAX_DRAINS} drains in a row. Stop that, or use --ignore-pinned.`;
         throw failure({ reason: 'DrainBlocked', message: `${message} ${cause}` });
       }
-      await drain(run, permit);
+      await drain(run);
     }
   }
 }

@@ -28,8 +28,10 @@ export async function stage(run: HostRun, { decision, mayYield }: Inspection): P
   return plan ?? 'outdated';
 }
 
+export type CurrentState = Pick<Plan, 'target'> & Pick<Inspection, 'timeouts'>;
+
 /** Checks that SSH works, and that the files of the node's last verified state are intact on its disk. */
-export async function stageCurrentState(run: HostRun) {
+export async function stageCurrentState(run: HostRun): Promise<CurrentState> {
   for (;;) {
     const inspection = await inspectNode(run);
     const plan = await stage(run, inspection);

@@ -2,7 +2,6 @@
 
 import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
-import type { DisruptionGrant } from '../../../model/contract/progress.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import { unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
@@ -14,7 +13,6 @@ import { commit, waitUntilReady } from './verify.js';
 /** A host that has its files and its Windows features. */
 interface PreparedHost {
   target: TargetSummary;
-  permit: DisruptionGrant;
   /** False if the files were uploaded, but their hashes are first checked when the services start. */
   areFilesVerified: boolean;
 }
@@ -31,18 +29,17 @@ export async function prepareNewHost(run: HostRun, inspection: Inspection): Prom
     return prepare();
   });
   if (!prepared) return 'outdated';
-  const oldBoot = prepared.restartingFrom;
-  if (oldBoot) await waitForNewBoot(run, { permit: 'down', oldBoot, timeoutMs: timeouts.rebootMs });
-  return { target: prepared.target, permit: 'down', areFilesVerified: false };
+  if (prepared.restartingFrom) await waitForNewBoot(run, prepared.restartingFrom, timeouts.rebootMs);
+  return { target: prepared.target, areFilesVerified: false };
 }
 
 /** Prepares a host that has been a node before. If its Node still exists, it may have pods, and is drained first. */
 export async function prepareFormerNode(run: HostRun, inspection: Inspection): Promise<PreparedHost | 'outdated'> {
   const plan = await stage(run, inspection);
   if (plan === 'outdated') return plan;
-  const permit = inspection.hasNode ? (await takeOutOfService(run, 'join')).permit : 'down';
-  await enableFeatures(run, permit, plan, inspection.timeouts.rebootMs);
-  return { target: plan.target, permit, areFilesVerified: true };
+  if (inspection.hasNode) await takeOutOfService(run, 'join');
+  await enableFeatures(run, plan, inspection.timeouts.rebootMs);
+  return { target: plan.target, areFilesVerified: true };
 }
 
 /** Starts the node's services and verifies the node. If that fails, the bootstrap token is withdrawn. */
@@ -66,11 +63,9 @@ export async function join(run: HostRun, prepared: PreparedHost, inspection: Ins
   }
 }
 
-async function startKubelet(run: HostRun, { target, permit, areFilesVerified }: PreparedHost, inspection: Inspection) {
+async function startKubelet(run: HostRun, { target, areFilesVerified }: PreparedHost, inspection: Inspection) {
   const start = () =>
-    whileDrained(run, permit, () =>
-      run.step('Bootstrapping', 'Starting containerd and the kubelet').bootstrapNode(permit, target),
-    );
+    whileDrained(run, () => run.step('Bootstrapping', 'Starting containerd and the kubelet').bootstrapNode(target));
   try {
     return await start();
   } catch (error) {

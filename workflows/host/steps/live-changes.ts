@@ -5,10 +5,9 @@ import type { Plan } from '../../../activities/host/stage.js';
 import { YIELDED } from '../../../model/contract/progress.js';
 import { hasCategory } from '../../../model/contract/reasons/index.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
-import { finishOnceBegun } from '../../common/cancellation.js';
 import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
-import { commit, haltRollout, rolledBack, waitUntilReady, type Committed } from './verify.js';
+import { commit, haltRollout, rolledBack, waitUntilReady } from './verify.js';
 
 /** Applies the settings that never need a restart, such as a rotated CA or password. */
 export function applySettings(run: HostRun, what = 'the settings that need no restart'): Promise<void> {
@@ -28,13 +27,8 @@ export async function applyLiveChanges(run: HostRun, { target, live, unverified 
 }
 
 /** Upgrades a node while it serves. If that fails, it halts the rollout and rolls back, also without a drain. */
-export function upgradeWithoutDrain(
-  run: HostRun,
-  plan: Plan,
-  inspection: Inspection,
-  previous: TargetSummary,
-): Promise<Committed> {
-  return finishOnceBegun(async () => {
+export function upgradeWithoutDrain(run: HostRun, plan: Plan, inspection: Inspection, previous: TargetSummary) {
+  return run.finishOnceBegun(async () => {
     try {
       await applyLiveChanges(run, plan, inspection);
       const committed = await commit(run, plan.target);
@@ -53,7 +47,7 @@ export function upgradeWithoutDrain(
 /** Rolls a live change back. If that needs a drain after all, this run ends and the next one does it. */
 async function rollBackWithoutDrain(run: HostRun, inspection: Inspection, previous: TargetSummary): Promise<void> {
   const plan = await run.step('Staging', 'Planning the rollback').stageFiles(previous.fingerprint);
-  if (!plan || (plan.cost ?? 'live') !== 'live')
+  if (plan?.cost !== 'live')
     throw failure({ reason: YIELDED, message: `The next run drains ${run.name} and rolls it back` });
   await applyLiveChanges(run, plan, inspection);
   await commit(run, previous);

@@ -15,26 +15,15 @@ export async function watchProbation(run: HostRun): Promise<'passed' | 'failed' 
   for (;;) {
     const forMs = Math.min(sliceMs(Date.now() - started), MAX_WATCH_MS);
     const report = await run.interruptible(() => run.step('OnProbation', message, 'main').watchProbation(forMs));
-    switch (report.state) {
-      case 'watching':
-        message = report.message;
-        break;
-      case 'settingsDue':
-        await applySettings(run);
-        break;
-      case 'releaseDue':
-        await run.step('Uncordoning', 'Returning the node to service', 'main').returnToService();
-        break;
-      case 'superseded':
-        return 'superseded';
-      case 'failed':
-        return failProbation(run, report.cause);
-      default: {
-        const cause = await run.step('OnProbation', 'Ending the probation with a probe pod', 'main').passProbation();
-        return cause ? failProbation(run, cause) : 'passed';
-      }
-    }
+    if (report.state === 'superseded') return 'superseded';
+    if (report.state === 'failed') return failProbation(run, report.cause);
+    if (report.state === 'passed') break;
+    if (report.state === 'watching') message = report.message;
+    else if (report.state === 'settingsDue') await applySettings(run);
+    else await run.step('Uncordoning', 'Returning the node to service', 'main').returnToService();
   }
+  const cause = await run.step('OnProbation', 'Ending the probation with a probe pod', 'main').passProbation();
+  return cause ? failProbation(run, cause) : 'passed';
 }
 
 async function failProbation(run: HostRun, cause: string): Promise<'failed'> {

@@ -2,14 +2,12 @@
 
 import { isCancellation } from '@temporalio/workflow';
 import type { Plan } from '../../../activities/host/stage.js';
-import type { Timeouts } from '../../../model/api/host-settings.js';
 import { sliceMs } from '../../../model/contract/pacing.js';
-import type { DisruptionGrant } from '../../../model/contract/progress.js';
 import type { Boot } from '../../../model/desired-state/boot.js';
-import type { TargetSummary } from '../../../model/desired-state/resources.js';
 import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
-import { whileDrained, type Outage } from './drain.js';
+import { whileDrained } from './drain.js';
+import type { CurrentState } from './inspect.js';
 import { commit, waitUntilReady } from './verify.js';
 
 /** A host that restarts by itself more often than this is in a loop. */
@@ -17,51 +15,38 @@ const MAX_EXTRA_RESTARTS = 8;
 /** This is well within the time that one activity may take. */
 const MAX_WATCH_MS = 3_600_000;
 
-interface Reboot {
-  permit: DisruptionGrant;
-  oldBoot: Boot;
-  timeoutMs: number;
-}
-
 function rebootTimedOut(run: HostRun) {
   const message = `${run.name} did not come back from its restart in time. Look at its console, or raise node.rebootTimeout.`;
   return failure({ reason: 'RebootTimedOut', message });
 }
 
 /** Asks Windows to restart. Asking twice is harmless, because the request names the boot that is to end. */
-function requestReboot(run: HostRun, { permit, oldBoot }: Reboot) {
-  return whileDrained(run, permit, () => run.step('Rebooting', 'Restarting Windows').requestReboot(permit, oldBoot));
+function requestReboot(run: HostRun, oldBoot: Boot) {
+  return whileDrained(run, () => run.step('Rebooting', 'Restarting Windows').requestReboot(oldBoot));
 }
 
 /** Waits for a restart that has been requested, and requests it again while the host still answers on its old boot. */
-export async function waitForNewBoot(run: HostRun, reboot: Reboot): Promise<Boot> {
-  const { oldBoot, timeoutMs } = reboot;
+export async function waitForNewBoot(run: HostRun, oldBoot: Boot, timeoutMs: number): Promise<Boot> {
   const started = Date.now();
-  let seen: Boot | undefined;
+  let boot: Boot | undefined;
   while (Date.now() - started < timeoutMs) {
-    if (seen) await requestReboot(run, reboot);
+    if (boot) await requestReboot(run, oldBoot);
     const forMs = Math.min(sliceMs(Date.now() - started), timeoutMs);
-    seen = await run.step('Rebooting', 'Waiting for a new boot time').watchBoot(oldBoot, forMs);
-    if (seen && seen.bootTime !== oldBoot.bootTime) return seen;
+    boot = await run.step('Rebooting', 'Waiting for a new boot time').watchBoot(oldBoot, forMs);
+    if (boot && boot.bootTime !== oldBoot.bootTime) return boot;
   }
   throw rebootTimedOut(run);
 }
 
 /** Makes the plan's changes that need a restart, such as enabling a Windows feature, and restarts the host. */
-export async function enableFeatures(
-  run: HostRun,
-  permit: DisruptionGrant,
-  plan: Plan,
-  timeoutMs: number,
-): Promise<void> {
+export async function enableFeatures(run: HostRun, plan: Plan, timeoutMs: number): Promise<void> {
   if (plan.cost !== 'reboot') return;
   const summaries = plan.changes.filter(({ cost }) => cost === 'reboot').map(({ summary }) => summary);
   const step = run.step('EnablingFeatures', `Before a restart: ${summaries.join('; ')}`);
   const enabled = await step.enableFeatures(plan.target);
   if (!enabled.restartNeeded) return;
-  const reboot = { permit, oldBoot: enabled.boot, timeoutMs };
-  await requestReboot(run, reboot);
-  await waitForNewBoot(run, reboot);
+  await requestReboot(run, enabled.boot);
+  await waitForNewBoot(run, enabled.boot, timeoutMs);
 }
 
 /** Waits until a host that may be restarting answers, and returns its boot. */
@@ -72,38 +57,33 @@ export function waitForHost(run: HostRun, timeoutMs: number): Promise<Boot> {
 /** Watches the host for `forMs`, and for up to `timeoutMs` more if it is down. Returns the boot that it is then on. */
 async function watchForRestart(run: HostRun, known: Boot | undefined, forMs: number, timeoutMs: number): Promise<Boot> {
   const end = Date.now() + forMs;
-  let seen: Boot | undefined;
+  let boot: Boot | undefined;
   do {
     const watchMs = Math.min(Math.max(0, end - Date.now()), MAX_WATCH_MS);
-    seen = await run.step('Settling', 'Watching for a further restart').watchBoot(known, watchMs);
-  } while (seen && seen.bootTime === known?.bootTime && Date.now() < end);
+    boot = await run.step('Settling', 'Watching for a further restart').watchBoot(known, watchMs);
+  } while (boot && boot.bootTime === known?.bootTime && Date.now() < end);
 
   const downSince = Date.now();
-  while (!seen && Date.now() - downSince < timeoutMs) {
+  while (!boot && Date.now() - downSince < timeoutMs) {
     const waitMs = Math.min(sliceMs(Date.now() - downSince), timeoutMs);
-    seen = await run.step('Settling', 'Waiting for the host to answer').watchBoot(known, waitMs);
+    boot = await run.step('Settling', 'Waiting for the host to answer').watchBoot(known, waitMs);
   }
-  if (!seen) throw rebootTimedOut(run);
-  return seen;
-}
-
-interface RestartedNode extends Outage {
-  target: TargetSummary;
-  timeouts: Timeouts;
+  if (!boot) throw rebootTimedOut(run);
+  return boot;
 }
 
 /** Verifies a host that has restarted. Windows Update may restart it again at any point, and then this starts over. */
-export async function verifyAfterReboot(run: HostRun, firstBoot: Boot, node: RestartedNode): Promise<void> {
-  const { permit, target, timeouts, ...outage } = node;
+export async function verifyAfterReboot(run: HostRun, firstBoot: Boot, state: CurrentState, daemonSets: string[]) {
+  const { target, timeouts } = state;
   let boot = firstBoot;
   for (let restarts = 0; restarts <= MAX_EXTRA_RESTARTS; restarts++) {
     const { bootTime } = boot;
     let failed: { error: unknown } | undefined;
     try {
-      const restart = await whileDrained(run, permit, () =>
-        run.step('Verifying', 'Making sure that the services run').switchHost(permit, target),
+      const restart = await whileDrained(run, () =>
+        run.step('Verifying', 'Making sure that the services run').switchHost(target),
       );
-      const expected = { kubernetesVersion: target.kubernetesVersion, ...outage, bootTime, ...restart };
+      const expected = { kubernetesVersion: target.kubernetesVersion, daemonSets, bootTime, ...restart };
       await waitUntilReady(run, expected, timeouts.readyMs);
     } catch (error) {
       if (isCancellation(error) || unwrapFailure(error).reason === 'DrainBlocked') throw error;

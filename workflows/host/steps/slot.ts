@@ -1,14 +1,7 @@
-// A host's wait for a slot.
-
 import { sleep } from '@temporalio/workflow';
 import type { HostSlotWait } from '../../../activities/locking/slots.js';
 import { sliceMs } from '../../../model/contract/pacing.js';
-import {
-  YIELDED,
-  type ReasonAndMessage,
-  type DisruptionGrant,
-  type SlotNeed,
-} from '../../../model/contract/progress.js';
+import { YIELDED, type ReasonAndMessage, type SlotNeed } from '../../../model/contract/progress.js';
 import type { TaskQueue } from '../../../model/contract/task-queues.js';
 import type { DrainSubject } from '../../common/drain.js';
 import { failure } from '../../common/failures.js';
@@ -26,8 +19,8 @@ export const drainSubject = ({ name }: HostRun): DrainSubject => ({
  * Waits until the node may go out of service. Returns `replan` if the run must inspect the host again first: the
  * desired revision has changed, the node went down during the wait, or the run is next and its plan is stale.
  */
-export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<DisruptionGrant | 'replan'> {
-  const done = (outcome: DisruptionGrant | 'replan') => ({ state: 'done' as const, outcome });
+export function waitForGrantOrReplan(run: HostRun, need: SlotNeed): Promise<'granted' | 'replan'> {
+  const done = (outcome: 'granted' | 'replan') => ({ state: 'done' as const, outcome });
   let wasUp = false;
   let auditedAt = Date.now();
 
@@ -37,8 +30,9 @@ export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Dis
     const answer = await requestSlot(run, need, shown);
     if (answer.state === 'outdated') return done('replan');
     if (answer.state === 'granted') {
-      run.hasPriority = answer.permit === 'slot';
-      return done(answer.permit);
+      run.grant = answer.grant;
+      run.hasPriority = answer.grant === 'slot';
+      return done('granted');
     }
     if (wasUp && answer.isDown) return done('replan');
     wasUp = !answer.isDown;
@@ -50,7 +44,7 @@ export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Dis
     return answer;
   }
 
-  return waitForSlot<DisruptionGrant | 'replan', HostSlotWait>({
+  return waitForSlot<'granted' | 'replan', HostSlotWait>({
     subject: drainSubject(run),
     first: { reason: 'RequestingSlot', message: 'Requesting a slot' },
     request,
@@ -59,10 +53,9 @@ export function waitForPermitOrReplan(run: HostRun, need: SlotNeed): Promise<Dis
 }
 
 /** Waits until the node may go out of service, for work that has no plan to make again. */
-export async function waitForPermit(run: HostRun, purpose: SlotNeed['purpose']): Promise<DisruptionGrant> {
+export async function waitForGrant(run: HostRun, purpose: SlotNeed['purpose']): Promise<void> {
   for (;;) {
-    const permit = await waitForPermitOrReplan(run, { purpose });
-    if (permit !== 'replan') return permit;
+    if ((await waitForGrantOrReplan(run, { purpose })) === 'granted') return;
   }
 }
 
@@ -81,23 +74,16 @@ function audit(run: HostRun, { purpose }: SlotNeed, shown: ReasonAndMessage): Pr
 async function requestSlot(run: HostRun, need: SlotNeed, shown: ReasonAndMessage) {
   for (;;) {
     const answer = await waitingStep(run, shown).requestSlot(need);
-    switch (answer.state) {
-      case 'settingsDue':
-        await applySettings(run);
-        break;
-      case 'releaseDue':
-        await run.step('Uncordoning', 'Releasing the slot until the node can go on', 'main').returnToService();
-        break;
-      default:
-        return answer;
-    }
+    if (answer.state === 'settingsDue') await applySettings(run);
+    else if (answer.state === 'releaseDue')
+      await run.step('Uncordoning', 'Releasing the slot until the node can go on', 'main').returnToService();
+    else return answer;
   }
 }
 
 /** Sleeps until the mutex wakes the run, or until the drain's timeout. Older waits ask less often. */
 function sleepInQueue(run: HostRun, { notice, headStartMs = 0 }: HostSlotWait, times: WaitTimes): Promise<void> {
-  // The head start slows the requests of a long queue. It does not apply to a blocked drain, which may clear at any
-  // time.
+  // The head start slows the requests of a long queue, but not of a blocked drain, which may clear at any time.
   const timeoutMs = sliceMs(notice.reason === 'DrainBlocked' ? times.reasonMs : times.totalMs + headStartMs);
   return times.leftMs < timeoutMs ? run.interruptible(() => sleep(times.leftMs)) : run.sleepUntilWoken(timeoutMs);
 }

@@ -4,24 +4,20 @@ import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { hasCategory } from '../../../model/contract/reasons/index.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';
+import type { Expectation } from '../../../model/verification/readiness.js';
 import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
-import { whileDrained, type Outage } from './drain.js';
-import { commit, commitChange, haltRollout, rolledBack, waitUntilReady, type Committed } from './verify.js';
+import { whileDrained } from './drain.js';
+import { commit, commitChange, haltRollout, rolledBack, waitUntilReady } from './verify.js';
 
-interface DrainedNode extends Outage {
+interface DrainedNode extends Pick<Expectation, 'daemonSets' | 'advancingTo'> {
   readyMs: number;
 }
 
 /** Switches a drained node and verifies it. If the change is at fault, it halts the rollout and rolls the node back. */
-export async function switchOrRollBack(
-  run: HostRun,
-  plan: Plan,
-  inspection: Inspection,
-  outage: Outage,
-): Promise<Committed> {
+export async function switchOrRollBack(run: HostRun, plan: Plan, inspection: Inspection, daemonSets: string[]) {
   const { decision, fallback, timeouts } = inspection;
-  const node = { ...outage, readyMs: timeouts.readyMs };
+  const node = { daemonSets, readyMs: timeouts.readyMs };
   if (decision.purpose === 'rollback') return rollBack(run, node, plan.target, decision.cause);
 
   const advancingTo = decision.purpose === 'advance' ? decision.target : undefined;
@@ -29,37 +25,29 @@ export async function switchOrRollBack(
   const mayBeFirst = advancingTo !== undefined && plan.isUnproven;
   const hasPulls = mayBeFirst && (await run.step('Switching', 'Noting what the node can pull').notePulls());
   try {
-    await switchAndVerify(run, node, plan.target, { verb: 'Switching to', advancingTo });
+    await switchAndVerify(run, 'Switching to', plan.target, { ...node, advancingTo });
     if (hasPulls) await run.step('Verifying', 'Pulling images with probe pods').comparePulls();
     return await commitChange(run, plan, inspection);
   } catch (error) {
     const { reason, message } = unwrapFailure(error);
     if (!fallback || fallback.fingerprint === plan.target.fingerprint || !hasCategory(reason, 'badChange')) throw error;
     // If the node was down before the change, the new revision is to blame only if the old one then works.
-    if (node.permit === 'slot') await haltRollout(run, plan, message);
+    if (run.grant === 'slot') await haltRollout(run, plan, message);
     await rollBack(run, node, fallback, message);
-    if (node.permit === 'down') await haltRollout(run, plan, message);
+    if (run.grant === 'down') await haltRollout(run, plan, message);
     throw rolledBack(message, fallback);
   }
 }
 
-async function switchAndVerify(
-  run: HostRun,
-  { permit, daemonSets, readyMs }: DrainedNode,
-  target: TargetSummary,
-  { verb, advancingTo }: { verb: string; advancingTo?: string },
-): Promise<void> {
-  const restart = await whileDrained(run, permit, () =>
-    run.step('Switching', `${verb} release ${target.release}`).switchHost(permit, target),
-  );
-  const { kubernetesVersion, fingerprint } = target;
-  const expected = { kubernetesVersion, fingerprint, advancingTo, daemonSets, ...restart };
-  await waitUntilReady(run, expected, readyMs);
+async function switchAndVerify(run: HostRun, verb: string, target: TargetSummary, { readyMs, ...node }: DrainedNode) {
+  const { release, kubernetesVersion, fingerprint } = target;
+  const restart = await whileDrained(run, () => run.step('Switching', `${verb} release ${release}`).switchHost(target));
+  await waitUntilReady(run, { kubernetesVersion, fingerprint, ...node, ...restart }, readyMs);
 }
 
-async function rollBack(run: HostRun, node: DrainedNode, previous: TargetSummary, cause = ''): Promise<Committed> {
+async function rollBack(run: HostRun, node: DrainedNode, previous: TargetSummary, cause = '') {
   try {
-    await switchAndVerify(run, node, previous, { verb: 'Switching back to' });
+    await switchAndVerify(run, 'Switching back to', previous, node);
     return await commit(run, previous);
   } catch (error) {
     const { reason, message } = unwrapFailure(error);

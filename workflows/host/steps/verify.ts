@@ -24,11 +24,7 @@ export async function waitUntilReady(run: HostRun, expected: Expectation, timeou
  * Returns what is still missing at the timeout, or nothing once the node is as expected.
  * Time in which no check was possible, such as an outage of the API server, does not count.
  */
-async function waitForNode(
-  run: HostRun,
-  expected: Expectation,
-  timeoutMs: number,
-): Promise<ReasonAndMessage | undefined> {
+async function waitForNode(run: HostRun, expected: Expectation, timeoutMs: number) {
   let missing: ReasonAndMessage | undefined = { reason: 'Verifying', message: 'Checking the Node' };
   let waitedMs = 0;
   do {
@@ -42,14 +38,13 @@ async function waitForNode(
   return missing;
 }
 
-export interface Committed {
-  isOnProbation: boolean;
-}
+/** The state of a node whose revision has been recorded as verified. */
+export type Committed = 'onProbation' | 'verified';
 
 /** Records on the host and in its status that this revision is verified. */
 export async function commit(run: HostRun, target: TargetSummary, { mayFallBack = true } = {}): Promise<Committed> {
   const step = run.step('Committing', `Recording release ${target.release} as verified`);
-  return { isOnProbation: await step.commitHost(target, mayFallBack) };
+  return (await step.commitHost(target, mayFallBack)) ? 'onProbation' : 'verified';
 }
 
 /** Commits a plan. A node that the fleet has rolled back has no older revision to fall back on. */

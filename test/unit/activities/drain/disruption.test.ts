@@ -18,20 +18,20 @@ function unmarkedNode(ready: string, address: string) {
 }
 
 const DISRUPTIONS = {
-  switchHost: (engine, step, permit) => hostActivities(engine).switchHost(step, permit, TARGET),
-  bootstrapNode: (engine, step, permit) => hostActivities(engine).bootstrapNode(step, permit, TARGET),
-  requestReboot: (engine, step, permit) => restartActivities(engine).requestReboot(step, permit, {} as never),
-  cleanHost: (engine, step, permit) => removalActivities(engine).cleanHost(step, permit),
+  switchHost: (engine, step) => hostActivities(engine).switchHost(step, TARGET),
+  bootstrapNode: (engine, step) => hostActivities(engine).bootstrapNode(step, TARGET),
+  requestReboot: (engine, step) => restartActivities(engine).requestReboot(step, {} as never),
+  cleanHost: (engine, step) => removalActivities(engine).cleanHost(step),
 };
 
 for (const [name, disrupt] of Object.entries(DISRUPTIONS)) {
   describe(`${name}, which stops a node's services`, () => {
     /** Returns the reason of the refusal, or `STOPPED` if the activity has gone on to use the machine. */
-    function outcome(permit: string, world: object) {
+    function outcome(grant: string, world: object) {
       const stop = () => Promise.reject(new Error(STOPPED));
       const windows = { targets: stop, requestReboot: stop, removeFilesAndNetworks: stop };
       const { engine, call } = mockedEngine(HOST, { windows, ...world });
-      return call((step) => disrupt(engine, step, permit), 'provision').catch((error: unknown) =>
+      return call((step) => disrupt(engine, { ...step, grant }), 'provision').catch((error: unknown) =>
         error instanceof ApplicationFailure ? error.type : errorMessage(error),
       );
     }

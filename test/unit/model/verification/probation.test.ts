@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { findStoredTarget } from '../../../../activities/host/stored-target.js';
+import { findStoredTarget } from '../../../../activities/host/payloads.js';
 import { FleetSpecSchema } from '../../../../model/api/fleet.js';
 import { hostSettings } from '../../../../model/api/host-settings.js';
 import { hasCategory, toReason } from '../../../../model/contract/reasons/index.js';
@@ -11,7 +11,7 @@ import { revisionForNewHost } from '../../../../model/rollout/progress.js';
 import { wouldBeFirstHost, isUpgradeWithdrawn } from '../../../../model/rollout/slot-eligibility.js';
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
 import { beginProbation, isSharedOutage, nodeFault, serviceFault } from '../../../../model/verification/probation.js';
-import { unsignedRequest } from '../../../../model/verification/serving-certificate.js';
+import { unsignedRequest } from '../../../../model/verification/readiness.js';
 import { goal, joinedHost, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
 
 const NEXT = { kubelet: 'd', kubernetesVersion: 'v1.34.4' };

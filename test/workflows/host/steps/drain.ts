@@ -8,7 +8,7 @@ export const tests: Tests = {
       evictPods: inOrder({ ...BLOCKED, uids: ['a'], settingsDue: true }, DRAINED),
     });
     run.assert('drained', '... cordonNode evictPods applySettings evictPods leaveCordoned endRun');
-    assert.deepEqual(run.args('evictPods', 2, 'uids'), [undefined, ['a']]);
+    assert.deepEqual(run.args('evictPods', 1, 'uids'), [undefined, ['a']]);
     assert.deepEqual(run.args('evictPods', 0, 'reason'), ['Draining', 'DrainBlocked']);
   },
 

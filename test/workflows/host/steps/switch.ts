@@ -12,7 +12,7 @@ export const tests: Tests = {
   async 'halts the rollout and then rolls back when the new revision fails, even if it is cancelled meanwhile'() {
     const run = await upgrade({ probeNode: failsOnce('ProbeFailed'), haltRollout: cancelThen() });
     run.assert('RolledBack', `... ${SWITCH} haltRollout ${SWITCH} commitHost endRun`);
-    assert.deepEqual([run.args('switchHost', 2), run.args('commitHost', 1)], [[NEW, OLD], [OLD]]);
+    assert.deepEqual([run.args('switchHost', 1), run.args('commitHost', 1)], [[NEW, OLD], [OLD]]);
     assert.deepEqual(run.args('haltRollout', 1, 'target'), [PLAN.fleetTarget]);
   },
 
@@ -22,7 +22,7 @@ export const tests: Tests = {
   },
 
   async 'halts for a node that was already down only once the old revision works'() {
-    const run = await upgrade({ requestSlot: { ...GRANTED, permit: 'down' }, probeNode: failsOnce('ProbeFailed') });
+    const run = await upgrade({ requestSlot: { ...GRANTED, grant: 'down' }, probeNode: failsOnce('ProbeFailed') });
     run.assert('RolledBack', `... ${SWITCH} ${SWITCH} commitHost haltRollout endRun`);
   },
 
@@ -52,6 +52,6 @@ export const tests: Tests = {
       stageFiles: { ...EMPTY_PLAN, target: OLD },
     });
     run.assert('RolledBack', `... evictPods ${SWITCH} commitHost returnToService endRun`);
-    assert.deepEqual(run.args('switchHost', 2), [OLD]);
+    assert.deepEqual(run.args('switchHost', 1), [OLD]);
   },
 };
