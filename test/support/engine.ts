@@ -91,6 +91,12 @@ export async function succeed(lab: Lab, ...args: string[]) {
   return JSON.parse(stdout);
 }
 
+/** Runs a command that must succeed, and that has no JSON output. */
+export async function succeedQuietly(lab: Lab, ...args: string[]) {
+  const { code, stderr } = await casement(lab, ...args);
+  assert.equal(code, 0, stderr);
+}
+
 /** Runs a command that must fail, and gives what it said. */
 export async function refuse(lab: Lab, ...args: string[]) {
   const { code, stderr } = await casement(lab, ...args);
