@@ -1,20 +1,8 @@
 // Enforces the limits of docs/limits.md on a YAML file. The parser has no options for them.
 
-import {
-  isAlias,
-  isCollection,
-  isPair,
-  isScalar,
-  Lexer,
-  Parser,
-  type Alias,
-  type CST,
-  type Document,
-  type Node,
-} from 'yaml';
+import { isAlias, isCollection, isPair, isScalar, Lexer, Parser, type CST, type Document } from 'yaml';
 import { inMiB, LIMITS } from '../api/limits.js';
 import { CasementError } from './errors.js';
-import { weakMemoize } from './memoize.js';
 
 const SPLIT = 'Check that it is the right file, or split it';
 
@@ -35,16 +23,12 @@ export function checkSize(bytes: Uint8Array): void {
 export function* parseWithinLimits(text: string): Generator<CST.Token> {
   const parser = new Parser();
   let tokens = 0;
-  let anchorsAndAliases = 0;
   for (const lexeme of new Lexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
       yield token;
       if (token.type === 'error') return;
     }
     if (++tokens > LIMITS.yamlTokens) throw pastLimit(`has more than ${LIMITS.yamlTokens} YAML tokens`, SPLIT);
-    if (/^[&*]/.test(lexeme) && ++anchorsAndAliases > LIMITS.aliases) {
-      throw pastLimit(`has more than ${LIMITS.aliases} YAML anchors and aliases`, 'Write the values out');
-    }
     // The stack also holds the document and a scalar.
     if (parser.stack.length > LIMITS.nesting + 2) throw nestedTooDeep();
   }
@@ -60,24 +44,39 @@ interface Extent {
 const EMPTY: Extent = { size: 0, depth: 0 };
 const add = (a: Extent, b: Extent): Extent => ({ size: a.size + b.size, depth: Math.max(a.depth, b.depth) });
 
-/**
- * Measures the documents before they become values, because merging their aliases could take any amount of time.
- * `anchors` has the node that each alias stands for. Each collection is measured once, however many aliases it has.
- */
-export function checkExpansion(documents: Document[], anchors: Map<Alias, Node>): void {
-  const measureCollection = weakMemoize(({ items }: { items: unknown[] }): Extent => {
-    const { size, depth } = items.map(measure).reduce(add, EMPTY);
-    return { size: size + 1, depth: depth + 1 };
-  });
+/** Measures the documents before they become values, because merging their aliases could take any amount of time. */
+export function checkExpansion(documents: Document[]): void {
+  const anchors = new Map<string, { extent: Extent }>();
+  let anchorsAndAliases = 0;
 
   function measure(node: unknown): Extent {
     if (isPair(node)) return add(measure(node.key), measure(node.value));
-    if (isAlias(node)) return measure(anchors.get(node));
-    if (isScalar(node)) return { size: Math.max(node.source?.length ?? 0, 1), depth: 0 };
-    return isCollection(node) ? measureCollection(node) : EMPTY;
+    if (isAlias(node)) {
+      anchorsAndAliases++;
+      return anchors.get(node.source)?.extent ?? EMPTY;
+    }
+    if (!isScalar(node) && !isCollection(node)) return EMPTY;
+    // An anchor counts from where its node starts, so that one of the same name further in replaces it.
+    const result = { extent: EMPTY };
+    if (node.anchor) {
+      anchorsAndAliases++;
+      anchors.set(node.anchor, result);
+    }
+    result.extent = isScalar(node)
+      ? { size: Math.max(node.source?.length ?? 0, 1), depth: 0 }
+      : measureItems(node.items);
+    return result.extent;
+  }
+
+  function measureItems(items: unknown[]): Extent {
+    const { size, depth } = items.map(measure).reduce(add, EMPTY);
+    return { size: size + 1, depth: depth + 1 };
   }
 
   const { size, depth } = documents.map(({ contents }) => measure(contents)).reduce(add, EMPTY);
+  if (anchorsAndAliases > LIMITS.aliases) {
+    throw pastLimit(`has more than ${LIMITS.aliases} YAML anchors and aliases`, 'Write the values out');
+  }
   if (depth > LIMITS.nesting) throw nestedTooDeep();
   if (size > LIMITS.fileBytes) {
     throw pastLimit(`has aliases that expand it to more than ${inMiB(LIMITS.fileBytes)}`, 'Use fewer of them');

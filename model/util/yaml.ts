@@ -1,8 +1,8 @@
 // Reads YAML and JSON as kubectl does, within the limits. No message quotes a value: the file may hold a Secret.
 
 import { Composer, isMap, isScalar, visit } from 'yaml';
-import type { Alias, Document, ErrorCode, Node, Tags, YAMLError, YAMLMap } from 'yaml';
-import type { ReasonAndMessage } from '../contract/progress.js';
+import type { Document, ErrorCode, Node, Tags, YAMLError, YAMLMap } from 'yaml';
+import type { Reason } from '../contract/reasons/index.js';
 import { CasementError } from './errors.js';
 import { isRecord } from './json.js';
 import { decodeText, isMisdecoded, isNotText, NOT_TEXT } from './text.js';
@@ -67,10 +67,9 @@ function checkKeys(text: string, { items }: YAMLMap): void {
   }
 }
 
-/** Finds the mistakes that the parser accepts, or reports without their line. Returns each alias with its anchor. */
-function checkNodes(text: string, document: Document): [Alias, Node][] {
+/** Finds the mistakes that the parser accepts, or reports without their line. */
+function checkNodes(text: string, document: Document): void {
   const anchors = new Map<string, Node>();
-  const aliases: [Alias, Node][] = [];
   visit(document, {
     Value(_key, node) {
       if (node.anchor) anchors.set(node.anchor, node);
@@ -84,13 +83,12 @@ function checkNodes(text: string, document: Document): [Alias, Node][] {
       if (!anchor)
         throw invalid(text, alias, 'an alias has no anchor before it; a value that starts with "*" needs quotes');
       if (ancestors.includes(anchor)) throw invalid(text, alias, 'an alias stands inside its own anchor');
-      aliases.push([alias, anchor]);
     },
   });
-  return aliases;
 }
 
 function toValue(text: string, document: Document.Parsed): unknown {
+  checkNodes(text, document);
   try {
     return document.toJS({ maxAliasCount: -1 });
   } catch {
@@ -102,7 +100,7 @@ function parse(text: string): unknown[] {
   const documents = [...new Composer(OPTIONS).compose(parseWithinLimits(text), true)];
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) throw new CasementError('InvalidObject', `It is not valid YAML at ${explainSyntaxError(text, error)}.`);
-  checkExpansion(documents, new Map(documents.flatMap((document) => checkNodes(text, document))));
+  checkExpansion(documents);
   return documents.map((document) => toValue(text, document));
 }
 
@@ -127,7 +125,7 @@ function flattenLists(value: unknown): unknown[] {
 }
 
 /** Returns each document and each item of a List, without the empty ones. `unread` says why a file cannot be read. */
-export function readObjects(bytes: Uint8Array): { objects: unknown[]; unread: ReasonAndMessage[] } {
+export function readObjects(bytes: Uint8Array): { objects: unknown[]; unread: { reason: Reason; message: string }[] } {
   try {
     return { objects: parse(decodeFile(bytes)).flatMap(flattenLists), unread: [] };
   } catch (error) {
