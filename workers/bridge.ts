@@ -55,7 +55,8 @@ interface BridgeSetup {
 /** Watches the cluster and wakes the reconciler on changes. It decides nothing, so running two bridges is harmless. */
 export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeSetup): Promise<void> {
   const { kube, namespace } = cluster;
-  let [changed, edited] = [new AbortController(), new AbortController()];
+  let changed = new AbortController();
+  let edited = new AbortController();
   const pause = (ms: number, until = signal) => sleep(ms, undefined, { signal: until }).catch(() => undefined);
   // Every watch adds a listener to this signal.
   setMaxListeners(0, signal);
@@ -118,7 +119,8 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
 
   signal.addEventListener('abort', () => [changed, edited].forEach((wait) => wait.abort()));
   for (await pause(COALESCE_MS); !signal.aborted; await pause(COALESCE_MS)) {
-    [changed, edited] = [new AbortController(), new AbortController()];
+    changed = new AbortController();
+    edited = new AbortController();
     try {
       await runs.wakeReconciler();
       metrics.wakeUps.inc();

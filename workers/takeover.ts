@@ -51,14 +51,13 @@ export class RunTakeover {
   async sweep(): Promise<void> {
     const open = await this.candidates();
     this.settled = new Set(open.map(({ runId }) => runId).filter((runId) => this.settled.has(runId)));
+    const unsettled = open.filter(({ runId }) => !this.settled.has(runId));
     const failures: unknown[] = [];
     // The mutex goes first, so that no restarted run queues at it. The reconciler goes last, and finds the rest gone.
     for (const kinds of [['mutex'], ['byHand', 'child'], ['reconciler']]) {
       // Runs under a former name are found through its reconciler, so that is kept until they have all moved.
       const mayGo = (run: WorkflowExecutionInfo) => failures.length === 0 || run.taskQueue === this.taskQueue;
-      const due = open.filter(
-        (run) => kinds.includes(this.classify(run)) && !this.settled.has(run.runId) && mayGo(run),
-      );
+      const due = unsettled.filter((run) => kinds.includes(this.classify(run)) && mayGo(run));
       const takeOver = (run: WorkflowExecutionInfo) => withDeadline(this.client, () => this.takeOver(run));
       await pLimit(RUNS_AT_ONCE).map(due, (run) => takeOver(run).catch((error: unknown) => failures.push(error)));
     }

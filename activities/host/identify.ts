@@ -11,7 +11,7 @@ import { CloneError } from '../../model/identity/clones.js';
 import { assertNodeIsAbandoned, hasLostManifest } from '../../model/identity/same-machine.js';
 import { belongsTo, hasAnyAddress, recordOnNode } from '../../model/kubernetes/node.js';
 import { platformWarning } from '../../model/platforms/platforms.js';
-import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import { wasInspected, type DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { inspectedStatus, planRun, planRunWhileFrozen, type RunPlan } from '../../model/reconcile/inspection.js';
 import { pickEntryFields } from '../../model/reconcile/records.js';
 import { isUnlisted } from '../../model/reconcile/removals.js';
@@ -40,7 +40,7 @@ async function recordIdentity(cluster: Cluster, host: HostRecord, id: string, no
     await cluster.hosts.updateStatus(host.name, { nodeName: newName });
     await cluster.hosts.updateSpec(host.name, { id: newId });
   };
-  const isSettled = ({ status }: HostRecord) => (status.names ?? status.target) !== undefined;
+  const isSettled = (one: HostRecord) => wasInspected(one) || one.status.target !== undefined;
   const before = isSettled(host) ? host : undefined;
   if (before?.spec.id === id && before.status.nodeName === nodeName) return undefined;
   for (let attempt = 1; ; attempt++) {

@@ -29,7 +29,6 @@ export async function assertTargetWanted(cluster: Cluster, host: HostRecord, adv
 
 /** Ends an upgrade that is halted or withdrawn. Until its services stop, the node can return to service unchanged. */
 export async function assertStillAdvancing({ cluster }: Engine, { step, host }: LockedHost, target: string) {
-  if (target === host.status.target || !isUpgradeWithdrawn(step, host, target, await cluster.snapshot('cached')))
-    return;
-  throw new CasementError(YIELDED, 'The rollout has stopped, so the node returns to service unchanged');
+  if (target !== host.status.target && isUpgradeWithdrawn(step, host, target, await cluster.snapshot('cached')))
+    throw new CasementError(YIELDED, 'The rollout has stopped, so the node returns to service unchanged');
 }

@@ -13,6 +13,7 @@ import { recordEvent } from '../kube/events.js';
 import { InformerCache, type ReadMode } from '../kube/informer-cache.js';
 import { WindowsHosts } from '../kube/resources.js';
 import { isSameJson, updateObject } from './update.js';
+import { isProblemPhase } from '../../model/api/phase.js';
 
 const parseHost = weakMemoize(readHost);
 
@@ -122,7 +123,7 @@ export class Hosts {
 
     const { uid } = object.metadata;
     const subject = { apiVersion: API_VERSION, kind: 'WindowsHost', namespace: this.namespace, name, uid };
-    const isWarning = ['Failed', 'Blocked', 'NotReady'].includes(phase ?? '') || hasCategory(reason, 'warning');
+    const isWarning = isProblemPhase(phase) || hasCategory(reason, 'warning');
     await recordEvent(this.kube, subject, { type: isWarning ? 'Warning' : 'Normal', reason, message, at: since });
     return host;
   }

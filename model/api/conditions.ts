@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import type { Reason } from '../contract/reasons/index.js';
 import { optionalInt } from './fields.js';
+import { formatTime } from '../util/text.js';
 
 /** Accepts any string, since another version of Casement may have stored a reason that is not in the catalogue. */
 export const ReasonSchema = z.string() as z.ZodType<Reason>;
@@ -46,8 +47,7 @@ export const storedReadiness = ({ conditions }: Conditions) => conditions?.find(
 /** Sets Ready, and keeps any other condition. Its time changes only with its status, so a repeat writes nothing. */
 export function setReadiness(before: Conditions, ready: Readiness, generation: number | undefined, now: number) {
   const stored = storedReadiness(before);
-  const lastTransitionTime =
-    stored?.status === ready.status ? stored.lastTransitionTime : new Date(now).toISOString().replace(/\.\d+Z$/, 'Z');
+  const lastTransitionTime = stored?.status === ready.status ? stored.lastTransitionTime : formatTime(now);
   const others = (before.conditions ?? []).filter((condition) => condition !== stored);
   return {
     observedGeneration: generation,

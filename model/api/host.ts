@@ -75,14 +75,18 @@ export const HostStatusSchema = z.object({
   movedFrom: optionalString(
     'The previous address of the host. It is set until Casement has inspected the host at the new one.',
   ),
-  names: optionalStrings("The DNS names that the kubelet's serving certificate may hold."),
+  names: optionalStrings(
+    "The DNS names that the kubelet's serving certificate may hold. It is unset until Casement has inspected the host.",
+  ),
   addresses: optionalStrings("The IP addresses that the kubelet's serving certificate may hold."),
   machineId: optionalString('The hardware UUID and MachineGuid of the machine, if they differ from spec.id.'),
   conflictsWith: optionalString('The other WindowsHost, if this machine has the same name or is its clone.'),
   release: optionalString('The release that was last verified on the host.'),
   kubernetesVersion: optionalString('The version of the kubelet in that release.'),
   containerdVersion: optionalString('The version of containerd in that release.'),
-  target: optionalString('The hash of the revision that was last verified on the host.'),
+  target: optionalString(
+    'The hash of the revision that was last verified on the host. In a rebuilt WindowsHost it is "unknown" until the next inspection.',
+  ),
   previousTarget: optionalString('The hash of the revision that the host can be rolled back to.'),
   settings: optionalString('The hash of the live settings that the host has.'),
   tryingSettings: optionalString('The hash of the live settings that this host is applying as the first host.'),

@@ -18,3 +18,5 @@ export const PhaseSchema = z.enum([
 ]);
 
 export type Phase = z.infer<typeof PhaseSchema>;
+
+export const isProblemPhase = (phase?: Phase) => phase === 'Failed' || phase === 'Blocked' || phase === 'NotReady';

@@ -15,9 +15,8 @@ import {
   type FleetSnapshot,
 } from '../reconcile/fleet-config.js';
 import { hasError } from '../status/host-errors.js';
-import { listSome } from '../util/text.js';
+import { formatTime, listSome } from '../util/text.js';
 import { currentRollout, hasPassed, rolloutMembers } from './rollout.js';
-import { formatTime } from './schedule.js';
 
 /** Whether nodes other than canaries may go to the wanted target. */
 export function isPastCanaries(desired: DesiredConfig, status = desired.fleet.status): boolean {

@@ -2,24 +2,14 @@
 
 import type { HostRecord } from '../api/host.js';
 import { findOperation, hasUnprovenChange } from '../api/operation.js';
-import type { Reason } from '../contract/reasons/index.js';
+import { lookUpReason, type Reason } from '../contract/reasons/index.js';
 import { fleetFingerprint } from '../desired-state/desired.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { isUpToDate, targetOfHost, type DesiredConfig } from '../reconcile/fleet-config.js';
 
-/** The problems that do not stop a rollback. It needs no desired configuration, only the SSH key and WMCO stopped. */
-const CONFIG_PROBLEMS: Reason[] = [
-  'FleetMissing',
-  'ReleaseMissing',
-  'InvalidSettings',
-  'InvalidRelease',
-  'ClusterFactsMissing',
-  'UnsupportedNetwork',
-];
-
 /** Whether the host is still watched and rolled back, although these problems keep every other host unchanged. */
 export const mayRollBackDespite = (host: HostRecord, problems: { reason: Reason }[]) =>
-  hasUnprovenChange(host) && problems.every(({ reason }) => CONFIG_PROBLEMS.includes(reason));
+  hasUnprovenChange(host) && problems.every(({ reason }) => lookUpReason(reason).allowsRollback);
 
 /** Whether the fleet asks for the revision of its last finished rollout. */
 export const wantsLastGood = (desired: DesiredConfig) =>

@@ -4,9 +4,7 @@ import { isPaused } from '../api/fleet.js';
 import { closedUntil } from '../api/maintenance.js';
 import type { ReasonAndMessage, Run } from '../contract/progress.js';
 import type { DesiredConfig } from '../reconcile/fleet-config.js';
-
-/** Formats epoch milliseconds for a message, in UTC and to the second. */
-export const formatTime = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
+import { formatTime } from '../util/text.js';
 
 export function scheduleWaitReason(
   { fleet }: Pick<DesiredConfig, 'fleet'>,
@@ -20,8 +18,6 @@ export function scheduleWaitReason(
   }
   const opening = options.ignoreWindow ? undefined : closedUntil(rollout, now);
   if (opening === undefined) return undefined;
-  return {
-    reason: 'OutsideWindow',
-    message: `Waiting for the maintenance window that opens at ${formatTime(opening)}`,
-  };
+  const message = `Waiting for the maintenance window that opens at ${formatTime(opening)}`;
+  return { reason: 'OutsideWindow', message };
 }

@@ -3,7 +3,7 @@
 import type { HostRecord } from '../api/host.js';
 import { findOperation, isUnverified } from '../api/operation.js';
 import { SLOT_PURPOSES } from '../contract/operations.js';
-import type { ReasonAndMessage, Run, SlotNeed } from '../contract/progress.js';
+import type { Run, SlotNeed } from '../contract/progress.js';
 import {
   findHostNode,
   isInMidChange,
@@ -20,20 +20,7 @@ import { isRollback } from './rollback.js';
 import { isProvenOnNode } from './rollout.js';
 import { needsSlot, waitReason } from './wait-reason.js';
 
-export interface SlotEligibility {
-  hasNode: boolean;
-  /** The node is out of service already, so the run needs no slot. */
-  isDown: boolean;
-  waitReason?: ReasonAndMessage;
-  /** The run must plan again. */
-  outdated: boolean;
-  /** The run must apply the live settings first. */
-  settingsDue: boolean;
-  /** The run is no longer asked for. */
-  withdrawn: boolean;
-  /** A hash of the other fields. The mutex wakes the run when it changes. */
-  seen: string;
-}
+export type SlotEligibility = ReturnType<typeof slotEligibility>;
 
 function isOutdated({ purpose, target, options }: Run & SlotNeed, host: HostRecord, { desired, nodes }: FleetSnapshot) {
   if (!SLOT_PURPOSES[purpose].isForWantedRevision || !desired) return false;
@@ -41,18 +28,22 @@ function isOutdated({ purpose, target, options }: Run & SlotNeed, host: HostReco
   return !!hostPreflightError(host, findHostNode(host, nodes), desired, options);
 }
 
-export function slotEligibility(request: Run & SlotNeed, host: HostRecord, snapshot: FleetSnapshot): SlotEligibility {
+export function slotEligibility(request: Run & SlotNeed, host: HostRecord, snapshot: FleetSnapshot) {
   const node = findHostNode(host, snapshot.nodes);
   // A change that has begun is finished, whatever has come up since.
   const wait = isInMidChange(host, node) ? undefined : waitReason(request, host, snapshot);
   const eligibility = {
     hasNode: node !== undefined,
+    /** The node is out of service already, so the run needs no slot. */
     isDown: !needsSlot(request, host, snapshot),
     waitReason: wait,
+    /** The run must plan again. */
     outdated: isOutdated(request, host, snapshot) || (request.purpose === 'liveUpgrade' && !wait),
+    /** The run must apply the live settings first. */
     settingsDue: SLOT_PURPOSES[request.purpose].appliesSettings && settingsAreDue(request, host, snapshot),
     withdrawn: isWithdrawn(request, host, snapshot),
   };
+  // The mutex wakes the run when this hash changes.
   return { ...eligibility, seen: fingerprint(eligibility) };
 }
 

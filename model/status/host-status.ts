@@ -3,7 +3,7 @@
 import { readiness, type Readiness } from '../api/conditions.js';
 import type { HostRecord, HostStatus } from '../api/host.js';
 import { findOperation, isOnProbation, isUnverified } from '../api/operation.js';
-import type { Phase } from '../api/phase.js';
+import { isProblemPhase } from '../api/phase.js';
 import { INSTANCES_CONFIG_MAP } from '../contract/names.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory, lookUpReason, type Reason } from '../contract/reasons/index.js';
@@ -40,8 +40,6 @@ export interface HostSummary {
   /** The host is retired or left alone on purpose, so the fleet can be Ready without it. */
   isExempt: boolean;
 }
-
-const isProblemPhase = (phase?: Phase) => phase === 'Failed' || phase === 'Blocked' || phase === 'NotReady';
 
 export const NOT_OBSERVED: ReasonAndMessage = {
   reason: 'NotObserved',

@@ -32,3 +32,6 @@ export function count(number: number, noun: string): string {
 export function redactTokens(text: string): string {
   return text.replace(/eyJ[\w-]{8,}(\.[\w-]*){0,2}/g, '[token]').replace(/:\/\/[^\s/]+@/g, '://[login]@');
 }
+
+/** Formats epoch milliseconds in UTC and to the second. */
+export const formatTime = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');

@@ -3,9 +3,11 @@
 import { Command } from 'commander';
 import type { Cluster } from '../../../clients/cluster/cluster.js';
 import type { Halt } from '../../../model/api/fleet.js';
-import { displayName, selectHosts } from '../../../model/api/host.js';
+import { displayName, findHost, requireHost, selectHosts } from '../../../model/api/host.js';
 import { newestVersions } from '../../../model/api/versions.js';
+import { parsePoolHolder, poolHolder } from '../../../model/contract/pools.js';
 import { rebootRequestPatch } from '../../../model/kubernetes/node.js';
+import { isOutOfService } from '../../../model/reconcile/fleet-config.js';
 import { isPastCanaries } from '../../../model/rollout/canaries.js';
 import { currentHalt } from '../../../model/rollout/halt.js';
 import { currentRollout, rolloutMembers } from '../../../model/rollout/rollout.js';
@@ -14,7 +16,6 @@ import { CasementError } from '../../../model/util/errors.js';
 import { count, listSome } from '../../../model/util/text.js';
 import { usingCluster, withCluster, type ClusterFlags } from '../../common/options.js';
 import { print } from '../../common/output.js';
-import { releaseSlot } from './release-slot.js';
 import { rolloutStatusCommand } from './status.js';
 
 async function setPaused({ settings }: Cluster, paused: true | undefined): Promise<string> {
@@ -64,6 +65,41 @@ async function rebootAll(cluster: Cluster): Promise<string> {
   const members = rolloutMembers(await cluster.snapshot());
   for (const host of members) await cluster.nodes.change(host, (node) => rebootRequestPatch(node, true));
   return `${count(members.length, 'node')} will restart, within the rollout's limits`;
+}
+
+/** Releases a pool's slot. `text` is its name in "rollout status", or names the pool or its drained machine or node. */
+async function releasePoolSlot(cluster: Cluster, text: string): Promise<string | undefined> {
+  const pools = new (await import('../../../clients/pools/pools.js')).Pools(cluster);
+  const refs = (await cluster.slots.holders()).flatMap((holder) => parsePoolHolder(holder) ?? []);
+  const holders = await Promise.all(refs.map(async (ref) => ({ ref, record: await pools.records.find(ref) })));
+  const { ref, record } =
+    holders.find((one) => {
+      const { machineToDelete } = one.record?.disruption ?? {};
+      return [poolHolder(one.ref), one.ref.pool, machineToDelete?.name, machineToDelete?.node?.name].includes(text);
+    }) ?? {};
+  if (!ref && parsePoolHolder(text)) throw new CasementError('NoSlot', `${text} holds no slot.`);
+  if (!ref) return undefined;
+  if (record?.run?.drives) {
+    const remedy = `First stop it with "casement pool cancel ${ref.pool}".`;
+    throw new CasementError('SlotInUse', `${record.run.workflowId} is at work on ${ref.pool}. ${remedy}`);
+  }
+  await pools.releaseSlot(ref);
+  return `${ref.pool} no longer counts against the limit, although it may be a machine short`;
+}
+
+async function releaseSlot(cluster: Cluster, text = ''): Promise<string> {
+  const hosts = await cluster.hosts.list();
+  const poolMessage = findHost(hosts, text) ? undefined : await releasePoolSlot(cluster, text);
+  if (poolMessage) return poolMessage;
+  const host = requireHost(hosts, text);
+  const name = displayName(host);
+  const { workflow } = host.status;
+  if (workflow && !host.spec.held && !isOutOfService(host, await cluster.nodes.of(host))) {
+    const remedy = 'Cancel that run, which frees any slot.';
+    throw new CasementError('SlotInUse', `${workflow.id} is at work on ${name}. ${remedy}`);
+  }
+  if (!(await cluster.releaseSlot(host))) throw new CasementError('NoSlot', `${name} holds no slot.`);
+  return `${name} no longer counts against the limit. It stays cordoned until it is repaired`;
 }
 
 export function rolloutCommand(): Command {

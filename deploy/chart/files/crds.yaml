@@ -1209,7 +1209,7 @@ spec:
                   description: The previous address of the host. It is set until Casement has inspected the host at the new one.
                   type: string
                 names:
-                  description: The DNS names that the kubelet's serving certificate may hold.
+                  description: The DNS names that the kubelet's serving certificate may hold. It is unset until Casement has inspected the host.
                   type: array
                   items:
                     type: string
@@ -1234,7 +1234,7 @@ spec:
                   description: The version of containerd in that release.
                   type: string
                 target:
-                  description: The hash of the revision that was last verified on the host.
+                  description: The hash of the revision that was last verified on the host. In a rebuilt WindowsHost it is "unknown" until the next inspection.
                   type: string
                 previousTarget:
                   description: The hash of the revision that the host can be rolled back to.

@@ -27,6 +27,8 @@ export interface ReasonEntry {
   needsAttention?: 'always' | 'ifItLasts';
   /** The kubelet may have lost its credentials, so the next try bootstraps the node again. */
   isKubeletDown?: boolean;
+  /** A probation and a rollback continue despite this problem of the fleet. They need only the key, and WMCO stopped. */
+  allowsRollback?: boolean;
   /** A removal with `force` stops at this failure. It continues past any other, without cleaning the host. */
   stopsForcedRemoval?: boolean;
   /** What has happened, in Markdown for docs/troubleshooting.md. */

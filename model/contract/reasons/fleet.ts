@@ -9,10 +9,12 @@ const ALLOW_WRITES = {
 export const FLEET_REASONS = {
   settings: {
     FleetMissing: {
+      allowsRollback: true,
       cause: 'The namespace has no WindowsFleet.',
       remedy: 'Create the WindowsFleet that the message names.',
     },
     ReleaseMissing: {
+      allowsRollback: true,
       cause: 'The fleet names a WindowsRelease that does not exist.',
       remedy: 'Create that WindowsRelease.',
     },
@@ -21,10 +23,12 @@ export const FLEET_REASONS = {
       remedy: 'Create the Secret. The message has the command.',
     },
     InvalidSettings: {
+      allowsRollback: true,
       cause: 'A field of the fleet, or an object that the fleet names, is not valid.',
       remedy: 'Correct the field. `casement validate` checks a file before you apply it.',
     },
     InvalidRelease: {
+      allowsRollback: true,
       cause: 'The WindowsRelease lacks an artifact that the hosts need.',
       remedy: 'Make a release that has it. `casement validate` checks a file before you apply it.',
     },
@@ -33,11 +37,13 @@ export const FLEET_REASONS = {
       remedy: 'Put a key in the Secret that meets the rule in the message.',
     },
     ClusterFactsMissing: {
+      allowsRollback: true,
       cause: 'The cluster lacks an object that Casement reads to configure a node.',
       remedy:
         'Give the cluster what [Casement needs](how-to/install.md), or what it needs [on OpenShift](how-to/install-on-openshift.md).',
     },
     UnsupportedNetwork: {
+      allowsRollback: true,
       cause: 'The network of the OpenShift cluster cannot carry Windows nodes.',
       remedy: 'Set up the network as [OpenShift](how-to/install-on-openshift.md) describes.',
     },
