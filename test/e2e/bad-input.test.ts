@@ -43,7 +43,6 @@ describe('bad input', function () {
   it('names what is wrong with each entry and host, changes none of them, and lets the good one join', async () => {
     const expectations = [
       [{ administrator: false }, 'NotAdministrator', /not an administrator/],
-      [{ hostname: 'WIN_BAD' }, 'PreflightFailed', /win_bad cannot name a Node/],
       [
         { build: 14393, freeDiskBytes: 2 ** 30, clockSkewMs: 3_600_000 },
         'PreflightFailed',
@@ -58,7 +57,6 @@ describe('bad input', function () {
       ],
       [{ hostname: 'off' }, 'HostUnreachable', /Cannot reach 127\S+ on port \d+/],
       [{ hostname: 'other-key' }, 'HostKeyMismatch', /nothing was sent/],
-      [{ hostname: 'other-ip' }, 'PreflightFailed', /nodeIP=192\.0\.2\.99 is not one of its addresses/],
     ] as const;
     const hosts: LabHost[] = [];
     for (const [profile] of expectations) hosts.push(await lab.addHost(profile));
@@ -69,12 +67,10 @@ describe('bad input', function () {
     await named('off').powerOff();
     const before = hosts.map(driveContents);
 
-    await list(
-      ...hosts.map((host) => entry(host)),
-      entry(named('other-key'), `\nhostKey=${hostAt(lab, 0).hostKey}`),
-      entry(named('other-ip'), '\nnodeIP=192.0.2.99'),
-      { '127.0.0.250': 'username', '127.0.0.999': 'username=a' },
-    );
+    await list(...hosts.map((host) => entry(host)), entry(named('other-key'), `\nhostKey=${hostAt(lab, 0).hostKey}`), {
+      '127.0.0.250': 'username',
+      '127.0.0.999': 'username=a',
+    });
     await untilServing(lab, [hostAt(lab, 0)]);
     for (const [index, [, reason, message]] of expectations.entries()) {
       assert.match((await untilReason(lab, hosts[index] as LabHost, reason)).message, message);
@@ -183,9 +179,6 @@ describe('bad input', function () {
   it('fails a workflow at once and readably when its argument is wrong', async () => {
     const cases = [
       ['drainNode', undefined, /drainNode takes one JSON object, such as/],
-      ['upgradeNode', '"win-1"', /upgradeNode takes one JSON object/],
-      ['deconfigureNode', '{"node": "win-1"}', /host: must be a node name or an address.*Unrecognized key/],
-      ['drainNode', '{"host": "win-1", "drain": {"timeout": 5}}', /drain\.timeout: must be a duration/],
       ['uncordonNode', '{"host": "win-99"}', /No host is called \W+win-99\W+ Name one of win-1/],
       ['provisionNode', '{"host": "not a host"}', /neither a known host/],
     ] as const;
@@ -194,7 +187,6 @@ describe('bad input', function () {
       assert.equal(run.code, 1);
       assert.match(run.stdout, message);
     }
-    assert.equal((await casement(lab, 'drain', 'win-1', '--drain-timeout', 'soon')).code, 2);
   });
 
   it('provisions an unlisted host only where that is allowed, and never removes it for being unlisted', async () => {

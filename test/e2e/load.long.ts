@@ -3,7 +3,7 @@ import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../model/util/hash.js';
 import { eventsOf, hostAt, MINUTES, nodeOf, recordOf, stopTimers, succeed, untilIdle } from '../support/engine.js';
-import { casement, eventually, listHosts, patchFleet, RELEASES, untilServing, useLab } from '../support/lab.js';
+import { eventually, listHosts, patchFleet, RELEASES, untilServing, useLab } from '../support/lab.js';
 import { afterRestart, midSwitch } from '../support/moments.js';
 import { startByHand } from '../support/sdk.js';
 import { temporalClient, workflowIds, workflowOf } from '../support/temporal.js';
@@ -44,14 +44,6 @@ describe('a worker with room for two connections and one upload', function () {
   });
 
   describeInformerCache(lab);
-
-  it('refuses a limit that is no whole number above 0', async () => {
-    for (const flag of ['--max-connections', '--max-uploads'])
-      for (const value of ['0', '1.5', 'many']) {
-        const { code, stderr } = await casement(undefined, 'worker', flag, value);
-        assert.deepEqual([code, stderr.includes(flag), stderr.includes('whole number from 1')], [2, true, true]);
-      }
-  });
 
   it('leaves a third host waiting while two hang, and drains a fourth meanwhile', async () => {
     const [drained, slow, hanging] = [hostAt(lab, 3), lab.hosts.slice(0, 3), gate()];

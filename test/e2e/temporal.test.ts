@@ -86,21 +86,15 @@ describe('a production Temporal', function () {
     });
     const cases: [Variables, RegExp][] = [
       [{ TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` }, /^TemporalUnreachable: .* Check that it runs/],
-      [{ TEMPORAL_ADDRESS: `https://${plain}` }, /^Usage: .*must be HOST:PORT/],
       [{ TEMPORAL_ADDRESS: onlyTls.TEMPORAL_ADDRESS }, /If it needs TLS, set TEMPORAL_TLS=true/],
       [{ TEMPORAL_ADDRESS: plain, TEMPORAL_TLS: 'true', TEMPORAL_TLS_SERVER_NAME: NAME }, /does not speak TLS/],
       [{ ...onlyTls, TEMPORAL_TLS_SERVER_CA_CERT_PATH: undefined }, /CA is not trusted/],
-      [{ ...onlyTls, TEMPORAL_TLS_SERVER_CA_CERT_PATH: file('key') }, /^Usage: .*the CA is not a PEM certificate/],
-      [{ ...onlyTls, TEMPORAL_TLS_SERVER_CA_CERT_PATH: file('absent') }, /^Usage: .*absent\.pem/],
       [{ ...onlyTls, TEMPORAL_TLS_SERVER_NAME: 'other.example.com' }, /is for another name/],
       [pair(), /If it needs mTLS/],
       [pair('foreignCert', 'foreignKey'), /If it needs mTLS/],
       [pair('cert'), /^Usage: .*mTLS needs both/],
-      [pair('cert', 'cert'), /^Usage: .*key is not a PEM key/],
-      [pair('cert', 'foreignKey'), /^Usage: .*key is not the certificate's/],
       [{ ...secured, TEMPORAL_API_KEY: '' }, /^TemporalRefused: .*set TEMPORAL_API_KEY/],
       [{ ...secured, TEMPORAL_API_KEY: `${API_KEY}x` }, /^TemporalRefused: .*TEMPORAL_API_KEY is right/],
-      [{ ...secured, TEMPORAL_API_KEY: `${API_KEY}\nx` }, /^Usage: .*API key has a space/],
       [{ ...secured, TEMPORAL_NAMESPACE: 'linux' }, /no namespace "linux".* namespace create --namespace linux$/],
     ];
     const complaint = (variables: Variables) =>

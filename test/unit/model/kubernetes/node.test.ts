@@ -110,6 +110,17 @@ describe('preflight', () => {
     assert.throws(() => check({ reachedAt: '198.51.100.1' }), /add nodeIP= to its entry/);
   });
 
+  it('refuses a name that no Node can have, and a nodeIP that the host does not have', () => {
+    assert.throws(() => check({ hostname: 'WIN_BAD' }), {
+      reason: 'PreflightFailed',
+      message: /win_bad cannot name a Node/,
+    });
+    assert.throws(() => check({ host: joinedHost(1, { spec: { nodeIP: '192.0.2.99' } }) }), {
+      reason: 'PreflightFailed',
+      message: /nodeIP=192\.0\.2\.99 is not one of its addresses/,
+    });
+  });
+
   it("refuses desktop Windows, Arm, and another cluster's node", () => {
     assert.throws(
       () => check({ isServer: false, isAmd64: false }),
