@@ -187,7 +187,7 @@ function Invoke-Apply($Manifest, $Request) {
         $Manifest.containersEndedAt = Get-EpochTime
         Save-Manifest $Manifest
     }
-    $bystanders = @(foreach ($service in $stopping) { Stop-NodeService $service })
+    $foreignDependants = @(foreach ($service in $stopping) { Stop-NodeService $service })
     foreach ($file in $work.files) {
         Stop-FileUser $file
         Complete-FileCopy $file
@@ -204,7 +204,7 @@ function Invoke-Apply($Manifest, $Request) {
 
     $touched = @(foreach ($service in $stopping + $work.services) { $service.name })
     $started = @(Start-WantedService $Manifest $Request $touched)
-    foreach ($name in $bystanders) { $null = sc.exe start $name }
+    foreach ($name in $foreignDependants) { $null = sc.exe start $name }
     foreach ($route in Select-Kind $work.allowed 'metadataRoute') { Set-MetadataRoute $route }
     @{ started = $started; starts = @($Manifest.starts); containersEndedAt = $Manifest.containersEndedAt; unchecked = $unchecked }
 }

@@ -39,13 +39,13 @@ function Restore-ServiceDefinition($Manifest, $Service) {
         $runsRight = "$($process.CommandLine)" -ceq $Service.commandLine
     }
     $stopping = if (-not $runsRight) { Get-StopOrder $Manifest @($Service.name) }
-    $bystanders = @(foreach ($one in $stopping) { Stop-NodeService $one -KeepLeftovers })
+    $foreignDependants = @(foreach ($one in $stopping) { Stop-NodeService $one -KeepLeftovers })
     Set-ServiceDefinition $Service
-    $bystanders
+    $foreignDependants
 }
 
 function Restore-Service($Manifest, $Service) {
-    $bystanders = @(Restore-ServiceDefinition $Manifest $Service)
+    $foreignDependants = @(Restore-ServiceDefinition $Manifest $Service)
     Set-ServiceStartup $Service
     $overlay = Select-Overlay $Manifest.committed.resources $Service
     if ($overlay) { Set-OverlayNetwork $overlay $Manifest.committed.resources }
@@ -53,14 +53,14 @@ function Restore-Service($Manifest, $Service) {
         Write-DaemonLog "starting service $($Service.name)"
         Start-NodeService $Service
     }
-    foreach ($name in $bystanders) { $null = sc.exe start $name }
+    foreach ($name in $foreignDependants) { $null = sc.exe start $name }
 }
 
 function Restore-Committed($Manifest) {
     $outcomes = @()
     if ($Manifest.sshKeys.withdraw) { $outcomes += Invoke-DaemonStep 'SSH keys' { Sync-AuthorizedKey $Manifest.sshKeys } }
     if ($Manifest.switching) {
-        Write-DaemonLog 'a switch was left unfinished; going back to the last verified state'
+        Write-DaemonLog 'a switch did not finish; rolling back to the last verified state'
         $outcomes += Invoke-DaemonStep 'going back' {
             Invoke-Apply $Manifest @{ target = $Manifest.committed }
             $Manifest.switching = $false

@@ -11,7 +11,7 @@ function Wait-Until([scriptblock]$Condition, $Seconds) {
 }
 
 # Retries an action, because virus scanners and exiting processes lock files briefly.
-function Invoke-Patiently([scriptblock]$Action) {
+function Invoke-WithRetry([scriptblock]$Action) {
     $succeeded = Wait-Until { try { $null = & $Action; $true } catch { $false } } 5
     if (-not $succeeded) { $null = & $Action }
 }
@@ -42,13 +42,13 @@ function Write-TextFile($Path, $Text) {
     }
     finally { $stream.Dispose() }
     if (Test-Path -LiteralPath $Path) {
-        Invoke-Patiently { [IO.File]::Replace("$native.casement-new", $native, [NullString]::Value) }
+        Invoke-WithRetry { [IO.File]::Replace("$native.casement-new", $native, [NullString]::Value) }
     }
     else { Move-Item -LiteralPath "$Path.casement-new" -Destination $Path }
 }
 
 function Remove-File($Path) {
-    Invoke-Patiently { if (Test-Path -LiteralPath $Path) { Remove-Item -LiteralPath $Path -Force } }
+    Invoke-WithRetry { if (Test-Path -LiteralPath $Path) { Remove-Item -LiteralPath $Path -Force } }
 }
 
 # Deletes a tree without following links. Remove-Item -Recurse would follow a pod's volume links and delete its data.
@@ -88,7 +88,7 @@ function Import-Blob($File) {
 function Move-UploadToStore($File) {
     $uploaded = "$StateFolder\incoming\$($File.sha256)"
     if (-not (Test-Path -LiteralPath $uploaded)) { return }
-    Invoke-Patiently { Move-Item -LiteralPath $uploaded -Destination "$StateFolder\store\$($File.sha256)" -Force }
+    Invoke-WithRetry { Move-Item -LiteralPath $uploaded -Destination "$StateFolder\store\$($File.sha256)" -Force }
 }
 
 function Get-MissingBlob($Files) {
@@ -108,7 +108,7 @@ function Copy-BlobBeside($File) {
 }
 
 function Complete-FileCopy($File) {
-    Invoke-Patiently { Move-Item -LiteralPath "$($File.name).casement-new" -Destination $File.name -Force }
+    Invoke-WithRetry { Move-Item -LiteralPath "$($File.name).casement-new" -Destination $File.name -Force }
 }
 
 function Clear-Store($Keep) {

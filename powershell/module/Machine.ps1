@@ -20,7 +20,7 @@ function Initialize-Restart($Manifest, $Request) {
         if ($state -eq 'InstallPending') { $restartNeeded = $true }
         if ($state -in 'Installed', 'InstallPending') { continue }
         $result = Install-WindowsFeature -Name $name -Confirm:$false -WarningAction SilentlyContinue
-        if (-not $result.Success) { Stop-Call FeatureFailed "installing feature $name gave $($result.ExitCode)" }
+        if (-not $result.Success) { Stop-Call FeatureFailed "feature $name could not be installed (exit code $($result.ExitCode)). Check the Setup event log." }
         if ("$($result.RestartNeeded)" -ne 'No') { $restartNeeded = $true }
     }
     @{ restartNeeded = $restartNeeded; boot = Get-HostFact }
@@ -37,7 +37,7 @@ function Restart-Once($Request) {
         $null = shutdown.exe /a
         $null = shutdown.exe /r /f /t 0
     }
-    if ($LASTEXITCODE -eq 1190) { Stop-Call RebootFailed 'a shutdown is scheduled already, and shutdown.exe /a did not call it off' }
+    if ($LASTEXITCODE -eq 1190) { Stop-Call RebootFailed 'a shutdown is scheduled already, and shutdown.exe /a could not cancel it' }
     # 1115: a shutdown is under way.
     if ($LASTEXITCODE -notin 0, 1115) { Stop-Call RebootFailed "shutdown.exe ended with Windows error $LASTEXITCODE" }
 }

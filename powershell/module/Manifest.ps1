@@ -53,7 +53,7 @@ function Save-Manifest($Manifest) {
 
 function Assert-Identity($Manifest, $Identity) {
     $hostId = if ($Manifest) { $Manifest.hostId } else { Get-MachineId }
-    if ($hostId -ne $Identity.hostId) { Stop-Call WrongHost "it is machine $hostId, not $($Identity.hostId)" }
+    if ($hostId -ne $Identity.hostId) { Stop-Call WrongHost "the host's ID is $hostId, not $($Identity.hostId)" }
     if ($Manifest -and $Manifest.cluster.id -ne $Identity.cluster.id) {
         Stop-Call OtherCluster "it belongs to another cluster ($($Manifest.cluster.name))"
     }
@@ -92,7 +92,7 @@ function New-Manifest($Identity) {
     $manifest
 }
 
-function New-LedgerEntry($Resource) {
+function New-InstalledEntry($Resource) {
     $history = switch ($Resource.kind) {
         'directory' { Get-DirectoryHistory $Resource }
         'defenderExclusion' { @{ existed = (Get-DefenderExclusionState $Resource).exists } }
@@ -113,7 +113,7 @@ function Add-Installed($Manifest, $Resources) {
     foreach ($resource in $Resources) {
         $key = Get-ResourceKey $resource
         if (-not $entries.Contains($key)) {
-            $entries[$key] = New-LedgerEntry $resource
+            $entries[$key] = New-InstalledEntry $resource
             # On an adopted host, WMCO created this folder, so removal may delete it.
             if ($Manifest.committed.adopted -and $resource.live) { $entries[$key].existed = $false }
         }

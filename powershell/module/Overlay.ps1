@@ -31,7 +31,7 @@ function New-SourceVip($Overlay, $Network) {
         catch { $last.fault = "$_" }
         Get-SourceVip $Network
     } 60
-    if (-not $made) { Stop-Call ServiceFailed "HNS made no endpoint for kube-proxy. $($last.fault)" }
+    if (-not $made) { Stop-Call ServiceFailed "HNS did not create an endpoint for kube-proxy. $($last.fault)" }
 }
 
 function Get-OverlayValue($Network) {
@@ -67,7 +67,7 @@ function Wait-OverlayNetwork($Overlay, $Resources) {
     # The overlay service creates the network only at start, so it is stopped here for the next attempt to restart.
     foreach ($name in $Overlay.usedBy, $Overlay.madeBy) { Stop-AnyService $name }
     $maker = Select-Kind $Resources 'service' | Where-Object { $_.name -eq $Overlay.madeBy }
-    Stop-Call ServiceFailed "service $($Overlay.madeBy) has not made the pod network. $(Get-LogTail $maker)"
+    Stop-Call ServiceFailed "service $($Overlay.madeBy) has not created the pod network. $(Get-LogTail $maker)"
 }
 
 # Writes the network's config files. If the service that uses the network needs a restart, it is left stopped.

@@ -18,7 +18,7 @@ function Stop-Program($Paths, $GraceSeconds) {
     $all = @(Get-CimInstance Win32_Process)
     foreach ($process in Get-ProgramProcess $Paths) { Stop-ProcessTree $process $all }
     if (-not (Wait-Until { -not @(Get-ProgramProcess $Paths) } 30)) {
-        Stop-Call ProcessStuck "a process of $($Paths -join ' or ') will not end"
+        Stop-Call ProcessStuck "a process of $($Paths -join ' or ') could not be ended. End it by hand, or restart the host."
     }
 }
 

@@ -29,7 +29,7 @@ function Get-SilentRegistry($Manifest, $Request, $Files) {
 }
 
 # Stores a copy of a hosts.toml with only the logins of the registries that answered, and returns it as a resource.
-function New-FileWithoutLogin($File, $Silent) {
+function New-FileWithCheckedLogin($File, $Silent) {
     Move-UploadToStore $File
     $checked = @($File.logsInTo | Where-Object { $Silent -notcontains $_ })
     $registry = ''
@@ -55,7 +55,7 @@ function Remove-UncheckedLogin($Manifest, $Request) {
     $Request.target.resources = @(foreach ($resource in $Request.target.resources) {
             if ($new -notcontains $resource -or -not ($resource.logsInTo | Where-Object { $silent -contains $_ })) { $resource; continue }
             $earlier = $installed | Where-Object { $_.name -eq $resource.name -and $_.logsInTo }
-            if ($earlier) { $earlier } else { New-FileWithoutLogin $resource $silent }
+            if ($earlier) { $earlier } else { New-FileWithCheckedLogin $resource $silent }
         })
     $silent
 }

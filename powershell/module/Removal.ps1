@@ -33,8 +33,8 @@ function Remove-Everything($Manifest) {
 
 function Remove-StateFolder($Manifest) {
     # The lock lives in this folder and is already released, so a retry of this call may be deleting the folder too.
-    Invoke-Patiently { Remove-Tree $StateFolder }
+    Invoke-WithRetry { Remove-Tree $StateFolder }
     $parent = $StateFolder.Substring(0, $StateFolder.LastIndexOf('\'))
     $ownersFolder = Select-Entry $Manifest 'directory' | Where-Object { $_.resource.name -eq $parent -and $_.existed }
-    if (-not $ownersFolder) { Invoke-Patiently { Remove-EmptyFolder $parent } }
+    if (-not $ownersFolder) { Invoke-WithRetry { Remove-EmptyFolder $parent } }
 }

@@ -5,7 +5,7 @@ $StopGraceSeconds = 30
 $ProcessGraceSeconds = 10
 
 function Find-Service($Name) {
-    if ($Name -notmatch '^[\w.-]+$') { Stop-Call InvalidRequest "$Name cannot name a service" }
+    if ($Name -notmatch '^[\w.-]+$') { Stop-Call InvalidRequest "$Name is not a valid name for a service" }
     Get-CimInstance Win32_Service -Filter "Name='$Name'"
 }
 
@@ -53,7 +53,7 @@ function Set-ServiceDefinition($Service) {
     $name = $Service.name
     if ((Get-ServiceState $Service).exists) {
         $change = Invoke-CimMethod -InputObject (Find-Service $name) -MethodName Change -Arguments @{ PathName = [string]$Service.commandLine }
-        if ($change.ReturnValue -ne 0) { Stop-Call ServiceFailed "changing service $name gave code $($change.ReturnValue)" }
+        if ($change.ReturnValue -ne 0) { Stop-Call ServiceFailed "service $name could not be changed (Win32_Service returned code $($change.ReturnValue)). Check the System event log." }
         $dependencies = if ($Service.dependsOn) { $Service.dependsOn -join '/' } else { '/' }
         Invoke-Sc 'config', $name, 'depend=', $dependencies
     }
@@ -86,7 +86,7 @@ function Stop-AnyService($Name) {
     if ($stopped) { return }
     if ($processId) { Stop-Process -Id $processId -Force -ErrorAction SilentlyContinue }
     if (-not (Wait-Until { (Get-ServiceStatus $Name) -in 'Stopped', '' } $ServiceTimeoutSeconds)) {
-        Stop-Call ServiceFailed "service $Name will not stop"
+        Stop-Call ServiceFailed "service $Name did not stop, even by force. Check the System event log, or restart the host."
     }
 }
 

@@ -33,9 +33,9 @@ function Get-Access($Sddl) {
 }
 
 function Invoke-Probe($Probes) {
-    $seen = @{}
-    foreach ($id in $Probes.Keys) { try { $seen[$id] = "$(& $Probes[$id])" } catch { $seen[$id] = "error: $_" } }
-    $seen
+    $results = @{}
+    foreach ($id in $Probes.Keys) { try { $results[$id] = "$(& $Probes[$id])" } catch { $results[$id] = "error: $_" } }
+    $results
 }
 
 function Test-Shell($Request) {
