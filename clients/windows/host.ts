@@ -213,9 +213,7 @@ export class WindowsHost extends WindowsHostReader {
   /** Uploads the files that the host lacks, and then makes the call that uses them. */
   private async deliver<T extends { missing: string[] }>(files: Payload[], tryInPlace: boolean, use: () => Promise<T>) {
     await this.shell.install();
-    const inbox = new Inbox(this.ssh);
-    await inbox.sendMissing(files, tryInPlace);
-    return inbox.verifyAndResend(files, use);
+    return new Inbox(this.ssh).deliver(files, tryInPlace, use);
   }
 
   /**

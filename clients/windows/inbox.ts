@@ -45,8 +45,9 @@ export class Inbox {
     await this.send(blobs.filter((_, index) => !found[index]));
   }
 
-  /** Has the host verify the files, and uploads once more those that it reports missing. */
-  async verifyAndResend<T extends { missing: string[] }>(files: Payload[], verify: () => Promise<T>): Promise<T> {
+  /** Uploads the files that the host lacks, and has it verify them. Those that it reports missing are sent once more. */
+  async deliver<T extends { missing: string[] }>(files: Payload[], tryInPlace: boolean, verify: () => Promise<T>) {
+    await this.sendMissing(files, tryInPlace);
     const first = await verify();
     if (first.missing.length === 0) return first;
     await this.send(distinct(files).filter((file) => first.missing.includes(file.sha256)));

@@ -1,29 +1,17 @@
 import { win32 } from 'node:path';
-import { compareVersions } from '../api/versions.js';
-import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 import { hybridOverlay } from '../openshift/overlay.js';
 import { platformResources, withDirectMetadata } from '../platforms/platforms.js';
 import { fingerprint } from '../util/hash.js';
 import { memoize, weakMemoize } from '../util/memoize.js';
-import { csiProxy, ecrProvider, exporter } from './components/add-on-services.js';
-import { containerdConfiguration } from './components/containerd.js';
-import {
-  KUBELET_PORT,
-  kubeletArguments,
-  kubeletConfiguration,
-  logRunner,
-  type NodeAddress,
-} from './components/kubelet.js';
-import { proxyEnvironment, proxyResources } from './components/proxy.js';
-import { readBundle } from './components/trust.js';
+import { csiProxy, exporter } from './components/add-on-services.js';
+import { containerd } from './components/containerd.js';
+import { kubelet, type NodeAddress } from './components/kubelet.js';
+import { proxyResources } from './components/proxy.js';
 import { PATHS } from './paths.js';
 import {
   ancestry,
   CNI_STATE,
   directory,
-  program,
-  service,
-  textFile,
   type DesiredFile,
   type DesiredResource,
   type HostResource,
@@ -31,49 +19,9 @@ import {
 } from './resources.js';
 import type { Revision } from './revision.js';
 
-interface DesiredResources {
-  resources: DesiredResource[];
-}
-
 /** A host's desired state, computed without any download. Files inside archives therefore have no hash yet. */
-export type DesiredHost = Omit<Target, 'resources'> & DesiredResources;
-
-/** What the kubelet keeps in its root folder. The `_state` files are its managers' checkpoints. */
-const KUBELET_STATE = [
-  'pods',
-  'pods-api',
-  'pod-resources',
-  'plugins',
-  'plugins_registry',
-  'device-plugins',
-  'checkpoints',
-  'image_manager',
-  '*_manager_state',
-  '*_pods_state',
-];
-/** A pod's log folder ends in its UID, and a container's log in its ID. Both start with hexadecimal digits. */
-const ID_START = '[0-9a-f]'.repeat(8);
-
-function runtime({ facts, release, settings }: Revision): DesiredResource[] {
-  const configuration = containerdConfiguration(release.containerdVersion, settings.pauseImage, !!facts.overlay);
-  const flags = ['--config', PATHS.containerdConfig, '--log-file', PATHS.containerdLog, '--run-service'];
-  return [
-    { kind: 'feature', name: 'Containers' },
-    directory(PATHS.registries),
-    directory(PATHS.containerdState, { protect: true, sweep: ['io.containerd.*'] }),
-    program(PATHS.containerd, release, ['containerd']),
-    program(PATHS.shim, release, ['containerd']),
-    textFile(PATHS.containerdConfig, configuration, ['containerd']),
-    { kind: 'defenderExclusion', name: PATHS.containerd },
-    ...service('containerd', 'container runtime', [PATHS.containerd, ...flags], {
-      dependsOn: [],
-      programs: [PATHS.containerd],
-      leftovers: [PATHS.shim],
-      logFile: PATHS.containerdLog,
-      ...proxyEnvironment(settings.proxy),
-    }),
-  ];
-}
+export type DesiredHost = Omit<Target, 'resources'> & { resources: DesiredResource[] };
+type DesiredResources = Pick<DesiredHost, 'resources'>;
 
 /** DaemonSets fill these folders, so their contents are never drift. Removal spares files added after the join. */
 const POD_NETWORK = [
@@ -81,54 +29,6 @@ const POD_NETWORK = [
   directory(PATHS.cniConfig, { protect: true, sweep: ['*.conf', '*.conflist', '*.json', '*kubeconfig*'] }),
   CNI_STATE,
 ];
-
-/**
- * Lists the CAs that sign the API server's client certificate. Other signers in OpenShift's bundle are left out,
- * because one of them is renewed under a new name every two weeks.
- */
-function apiServerSigners({ kubeletClientCa, caBundle }: ClusterFacts): string[] {
-  const { subjects } = readBundle(kubeletClientCa ?? caBundle);
-  const own = subjects.filter((subject) => subject.includes('kube-apiserver-to-kubelet-signer'));
-  return own.length > 0 ? own : subjects;
-}
-
-/**
- * Lists what the kubelet reads only at start. Before 1.36 it reloads its client CA, but keeps asking clients for the CA
- * subjects that it started with.
- */
-function loadedAtStart({ release, facts, settings: { cloudConfig } }: Revision) {
-  const reloads = compareVersions(release.kubernetesVersion, '1.36.0') >= 0;
-  const subjects = reloads ? [] : apiServerSigners(facts).map(fingerprint).sort();
-  const loadsAtStart = [...subjects, ...(cloudConfig ? [cloudConfig.hash] : [])];
-  return loadsAtStart.length > 0 ? { loadsAtStart } : {};
-}
-
-function kubelet(revision: Revision, node: NodeAddress): DesiredResource[] {
-  const { facts, release, settings } = revision;
-  const command = [...logRunner(PATHS.kubeletLog, revision), PATHS.kubelet, ...kubeletArguments(revision, node)];
-  const dated = ['kubelet-client-2*.pem', 'kubelet-server-2*.pem'];
-  return [
-    directory(PATHS.staticPods),
-    // Containers reach their volumes under this folder as an ordinary user, so only the key folder is protected.
-    directory(PATHS.kubeletRoot, { sweep: KUBELET_STATE }),
-    directory(PATHS.kubeletCertificates, { protect: true, stale: ['kubelet*'], dated }),
-    directory(PATHS.podLogs, { protect: true, sweep: [`*_*_${ID_START}*`] }),
-    directory(PATHS.containerLogs, { protect: true, sweep: [`*_*_*-${ID_START}*.log`] }),
-    program(PATHS.kubelet, release, ['kubelet']),
-    program(PATHS.logRunner, release, ['kubelet']),
-    textFile(PATHS.kubeletConfig, kubeletConfiguration(facts, settings.kubelet), ['kubelet']),
-    ...ecrProvider(release, settings),
-    { kind: 'firewallRule', name: 'Casement-kubelet', port: KUBELET_PORT },
-    ...service('kubelet', 'kubelet', command, {
-      dependsOn: ['containerd'],
-      programs: [PATHS.kubelet],
-      leftovers: [],
-      logFile: PATHS.kubeletLog,
-      ...proxyEnvironment(settings.proxy),
-      ...loadedAtStart(revision),
-    }),
-  ];
-}
 
 /** Adds every ancestor folder, parents first, so that removal knows which folders Casement created. */
 function withParents(resources: DesiredResource[]): DesiredResource[] {
@@ -147,7 +47,7 @@ export function desiredHost(given: Revision, node: NodeAddress): DesiredHost {
   const resources = withParents([
     directory(PATHS.k8s, { protect: true, stale: credentials }),
     ...proxyResources(settings.proxy),
-    ...runtime(revision),
+    ...containerd(release, settings, !!overlay),
     ...kubelet(revision, node),
     ...(overlay ? hybridOverlay(revision, node, overlay.serviceNetwork) : POD_NETWORK),
     ...platformResources({ platform: settings.platform, machine: node.machine }),

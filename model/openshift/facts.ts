@@ -1,5 +1,6 @@
 // Turns OpenShift's configuration into inputs of the desired state. The fleet's settings override them.
 
+import { z } from 'zod';
 import type { NodeSettings } from '../api/node-settings.js';
 import { PlatformSchema, type Platform, type SettingsSpec } from '../api/settings-spec.js';
 import { EXPORTER_TLS_SECRET } from '../contract/names.js';
@@ -15,14 +16,7 @@ import { fingerprint } from '../util/hash.js';
 import { mergeJson } from '../util/json.js';
 import type { Ignition } from './ignition.js';
 import { networkFacts } from './network.js';
-import {
-  ClusterProxySchema,
-  ControllerConfigSchema,
-  InfrastructureSchema,
-  MirrorSetSchema,
-  readObject,
-  unusable,
-} from './objects.js';
+import { optional, readObject, unusable } from './objects.js';
 
 /** WMCO's nodes use this image, so existing registry mirrors already hold it. */
 const PAUSE_IMAGE = 'mcr.microsoft.com/oss/kubernetes/pause:3.9';
@@ -37,6 +31,41 @@ const KUBELET_DEFAULTS = {
 };
 
 const CONTROLLER_CONFIG = 'ControllerConfig machine-config-controller';
+
+const InfrastructureSchema = z.object({
+  status: z.object({
+    apiServerInternalURI: z.url({ protocol: /^https$/ }),
+    platformStatus: optional({ type: z.string().optional() }),
+  }),
+});
+
+const ClusterProxySchema = z.object({
+  spec: optional({ trustedCA: optional({ name: z.string().optional() }) }),
+  status: optional({
+    httpProxy: z.string().optional(),
+    httpsProxy: z.string().optional(),
+    noProxy: z.string().optional(),
+  }),
+});
+
+const RegistryBundlesSchema = z.array(z.object({ file: z.string(), data: z.string() })).nullish();
+
+const ControllerConfigSchema = z.object({
+  spec: z.object({
+    kubeAPIServerServingCAData: z.string().min(1),
+    imageRegistryBundleData: RegistryBundlesSchema,
+    imageRegistryBundleUserData: RegistryBundlesSchema,
+  }),
+});
+
+const MirrorsSchema = z
+  .object({ source: z.string(), mirrors: z.array(z.string()).default([]), mirrorSourcePolicy: z.string().optional() })
+  .array()
+  .default([]);
+
+const MirrorSetSchema = z.object({
+  spec: z.object({ imageDigestMirrors: MirrorsSchema, imageTagMirrors: MirrorsSchema }),
+});
 
 export interface OpenShiftObjects {
   infrastructure: unknown;
@@ -102,8 +131,8 @@ function proxyAndTrust(objects: OpenShiftObjects, machineWide: boolean) {
   }
   const proxy = splitProxyCredentials({ ...status, machineWide });
   if (!proxy && !spec?.trustedCA?.name) return {};
-  const what =
-    "ca-bundle.crt in ConfigMap trusted-ca, which the chart's openshift.enabled or deploy/openshift.yaml makes and the cluster fills,";
+  const origin = "the chart's openshift.enabled or deploy/openshift.yaml creates it, and OpenShift fills it";
+  const what = `ca-bundle.crt in ConfigMap trusted-ca (${origin})`;
   return { proxy, trustedCa: certificates(what, objects.trustedCa?.data?.['ca-bundle.crt']) };
 }
 
@@ -141,10 +170,8 @@ function readExporterTls({ exporterTls }: OpenShiftObjects): LiveInputs['exporte
   const key = fromBase64(exporterTls.data?.['tls.key']);
   const problem = keyPairProblem(certificate, key);
   if (!problem) return { certificate, key };
-  throw unusable(
-    `Secret ${EXPORTER_TLS_SECRET}`,
-    `is not usable (${problem}). Delete it, and OpenShift issues another`,
-  );
+  const remedy = 'Delete it, and OpenShift issues another';
+  throw unusable(`Secret ${EXPORTER_TLS_SECRET}`, `is not usable (${problem}). ${remedy}`);
 }
 
 export function withOpenShift(

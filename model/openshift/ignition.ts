@@ -6,11 +6,22 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import type { KubeObject } from '../kubernetes/objects.js';
 import { jsonText } from '../util/json.js';
-import { MachineConfigSchema, readObject, unusable } from './objects.js';
+import { optional, readObject, unusable } from './objects.js';
 
 const ECR_CONFIG = '/etc/kubernetes/credential-providers/ecr-credential-provider.yaml';
 const MAX_FILE_BYTES = 2 ** 20;
 const PERCENT_ESCAPE = /%([0-9a-f]{2})/gi;
+
+const ContentsSchema = optional({ source: z.string().optional(), compression: z.string().nullish() });
+
+const MachineConfigSchema = z.object({
+  spec: z.object({
+    config: z.object({
+      storage: optional({ files: z.array(z.object({ path: z.string(), contents: ContentsSchema })).optional() }),
+      systemd: z.object({ units: z.array(z.object({ name: z.string(), contents: z.string().optional() })) }),
+    }),
+  }),
+});
 
 export interface Ignition {
   /** Empty if there is no cloud provider. */

@@ -1,11 +1,29 @@
 import ipaddr from 'ipaddr.js';
+import { z } from 'zod';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
-import { NetworkSchema, OperatorNetworkSchema, readObject, unusable } from './objects.js';
+import { optional, readObject, unusable } from './objects.js';
 
 const NETWORK = 'Network.config.openshift.io cluster';
 const OPERATOR = 'Network.operator.openshift.io cluster';
 const RESERVED = ipaddr.IPv4.parseCIDR('240.0.0.0/4');
 const DNS_ADDRESS_OFFSET = 10;
+
+const NetworkSchema = z.object({
+  spec: z.object({ networkType: z.string().optional(), serviceNetwork: z.array(z.string()).min(1) }),
+});
+
+const OperatorNetworkSchema = z.object({
+  spec: optional({
+    defaultNetwork: optional({
+      ovnKubernetesConfig: optional({
+        hybridOverlayConfig: optional({
+          hybridClusterNetwork: z.array(z.object({ cidr: z.string() })).optional(),
+          hybridOverlayVXLANPort: z.int().min(1).max(65535).optional(),
+        }),
+      }),
+    }),
+  }),
+});
 
 const refuse = (what: string, fault: string) => unusable(what, fault, 'UnsupportedNetwork');
 

@@ -1,7 +1,10 @@
 import semver from 'semver';
 import { parse, stringify } from 'smol-toml';
 import { z } from 'zod';
+import type { Release } from '../../api/release.js';
 import { PATHS } from '../paths.js';
+import { directory, program, service, textFile, type DesiredResource } from '../resources.js';
+import { proxyEnvironment, type Proxy } from './proxy.js';
 
 export const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10.2';
 /** Unpacking one Windows layer can take longer than the default timeout. */
@@ -15,16 +18,16 @@ const hyperV = { ...shim, options: { SandboxIsolation: 1, ScaleCpuLimitsToSandbo
 const registry = { config_path: PATHS.registries };
 
 function version2(pauseImage: string, cni: object) {
-  const containerd = { snapshotter: 'windows', default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim } };
-  const cri = { sandbox_image: pauseImage, ...pullTimeout, containerd, cni, registry };
+  const runtime = { snapshotter: 'windows', default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim } };
+  const cri = { sandbox_image: pauseImage, ...pullTimeout, containerd: runtime, cni, registry };
   return { version: 2, plugins: { 'io.containerd.grpc.v1.cri': cri } };
 }
 
 function version3(pauseImage: string, cni: object) {
   const images = { snapshotter: 'windows', ...pullTimeout, pinned_images: { sandbox: pauseImage }, registry };
-  const containerd = { default_runtime_name: RUNTIME, runtimes: { [RUNTIME]: shim, 'runhcs-wcow-hypervisor': hyperV } };
-  const plugins = { 'io.containerd.cri.v1.images': images, 'io.containerd.cri.v1.runtime': { containerd, cni } };
-  return { version: 3, plugins };
+  const runtimes = { [RUNTIME]: shim, 'runhcs-wcow-hypervisor': hyperV };
+  const runtime = { containerd: { default_runtime_name: RUNTIME, runtimes }, cni };
+  return { version: 3, plugins: { 'io.containerd.cri.v1.images': images, 'io.containerd.cri.v1.runtime': runtime } };
 }
 
 /** Builds containerd's config file. Version 2.0 split the CRI plugin in two, and 2.1 made `bin_dir` a list. */
@@ -38,6 +41,31 @@ export function containerdConfiguration(containerdVersion: string, pauseImage = 
   const format = semver.lt(version, '2.0.0') ? version2(pauseImage, cni) : version3(pauseImage, cni);
   const grpc = { address: '\\\\.\\pipe\\containerd-containerd' };
   return `${stringify({ root: PATHS.containerdRoot, state: PATHS.containerdState, grpc, ...format }).trimEnd()}\n`;
+}
+
+export function containerd(
+  release: Release,
+  settings: { pauseImage?: string; proxy?: Proxy },
+  hasOverlay: boolean,
+): DesiredResource[] {
+  const configuration = containerdConfiguration(release.containerdVersion, settings.pauseImage, hasOverlay);
+  const flags = ['--config', PATHS.containerdConfig, '--log-file', PATHS.containerdLog, '--run-service'];
+  return [
+    { kind: 'feature', name: 'Containers' },
+    directory(PATHS.registries),
+    directory(PATHS.containerdState, { protect: true, sweep: ['io.containerd.*'] }),
+    program(PATHS.containerd, release, ['containerd']),
+    program(PATHS.shim, release, ['containerd']),
+    textFile(PATHS.containerdConfig, configuration, ['containerd']),
+    { kind: 'defenderExclusion', name: PATHS.containerd },
+    ...service('containerd', 'container runtime', [PATHS.containerd, ...flags], {
+      dependsOn: [],
+      programs: [PATHS.containerd],
+      leftovers: [PATHS.shim],
+      logFile: PATHS.containerdLog,
+      ...proxyEnvironment(settings.proxy),
+    }),
+  ];
 }
 
 const PauseImageSchema = z.object({
