@@ -2,7 +2,7 @@
 
 import { win32 } from 'node:path';
 import { z } from 'zod';
-import { REGISTRY_HOST } from '../desired-state/components/mirrors.js';
+import { REGISTRY_HOST, registryOfImage } from '../desired-state/components/mirrors.js';
 import { contactsSource } from '../desired-state/components/registries.js';
 import { PATHS } from '../desired-state/paths.js';
 import { resourceKey, type DesiredResource, type HostResource } from '../desired-state/resources.js';
@@ -29,11 +29,6 @@ export interface NodeWithImages extends Node {
   status?: Node['status'] & { images?: { names?: string[] }[] };
 }
 
-function imageRegistry(image: string): string {
-  const [first = '', ...rest] = image.split('/');
-  return rest.length > 0 && /[.:]|^localhost$/.test(first) ? first : 'docker.io';
-}
-
 /** Returns the registries that have a hosts.toml. Its folder's name has `_5000_` for `:5000`. */
 function configuredRegistries(live: { name: string }[]): string[] {
   return live
@@ -48,10 +43,10 @@ export function imagesToPull(node: NodeWithImages, pauseImage: string, live: { n
   const present = (node.status?.images ?? []).flatMap(
     ({ names = [] }) => names.find((name) => name.includes('@')) ?? names.find((name) => name.includes('/')) ?? [],
   );
-  const others = new Set([...configuredRegistries(live), ...present.map(imageRegistry)]);
-  others.delete(imageRegistry(pauseImage));
+  const others = new Set([...configuredRegistries(live), ...present.map(registryOfImage)]);
+  others.delete(registryOfImage(pauseImage));
   const imageFrom = (registry: string) =>
-    present.find((image) => imageRegistry(image) === registry) ?? `${registry}/${ABSENT_IMAGE}`;
+    present.find((image) => registryOfImage(image) === registry) ?? `${registry}/${ABSENT_IMAGE}`;
   return [pauseImage, ...[...others].map(imageFrom)].slice(0, MAX_IMAGES);
 }
 
@@ -95,7 +90,7 @@ function isLoss(before: Pull, after: Pull, live: DesiredResource[]): boolean {
   // The node has an image that it may not pull itself, so pods bring their own login. That cannot help at a mirror that
   // lacks the image. While the source is still asked it can, although containerd 2 then reports only the mirror's 404.
   if (outcome === 'NotFound' && ['LoginRefused', 'Denied'].includes(before.outcome))
-    return !image.endsWith(ABSENT_IMAGE) && !contactsSource(imageRegistry(image), live);
+    return !image.endsWith(ABSENT_IMAGE) && !contactsSource(registryOfImage(image), live);
   return outcomeRank(before) > outcomeRank(after);
 }
 
@@ -106,7 +101,7 @@ const pullCause = (message: string) => message.replace(/^.*failed to resolve ref
 export function lostPulls(before: Pull[], after: PullResult[], live: DesiredResource[]): string | undefined {
   const lost = after.filter((pull) => before.some((old) => old.image === pull.image && isLoss(old, pull, live)));
   const describe = ({ image, message = 'the pull did not end' }: PullResult) =>
-    `${image.endsWith(ABSENT_IMAGE) ? `from ${imageRegistry(image)}` : image} (${pullCause(message)})`;
+    `${image.endsWith(ABSENT_IMAGE) ? `from ${registryOfImage(image)}` : image} (${pullCause(message)})`;
   return lost.length > 0 ? `can no longer pull ${lost.slice(0, 3).map(describe).join('; ')}` : undefined;
 }
 
