@@ -3,7 +3,6 @@ import { checkActivities } from './fleet/check-worker.js';
 import { fleetActivities } from './fleet/reconcile.js';
 import { hostActivities } from './host/apply.js';
 import { auditActivities } from './host/audit.js';
-import { commitActivities } from './host/commit.js';
 import { identityActivities } from './host/identify.js';
 import { liveSettingsActivities } from './host/live-settings.js';
 import { removalActivities } from './host/remove.js';
@@ -19,36 +18,31 @@ import type { PoolActivities } from './pools/index.js';
 import { haltActivities } from './rollout/halt.js';
 import type { Engine } from './common/engine.js';
 import { probationActivities } from './verification/probation.js';
-import { probeActivities } from './verification/probe.js';
 import { pullActivities } from './verification/pulls.js';
 import { verifyActivities } from './verification/verify.js';
 
-export function createActivities(engine: Engine) {
-  return {
-    ...runActivities(engine),
-    ...identityActivities(engine),
-    ...auditActivities(engine),
-    ...hostActivities(engine),
-    ...commitActivities(engine),
-    ...haltActivities(engine),
-    ...probeActivities(engine),
-    ...pullActivities(engine),
-    ...probationActivities(engine),
-    ...stageActivities(engine),
-    ...liveSettingsActivities(engine),
-    ...restartActivities(engine),
-    ...removalActivities(engine),
-    ...replacementActivities(engine),
-    ...adoptionActivities(engine),
-    ...slotActivities(engine),
-    ...grantActivities(engine),
-    ...cordonActivities(engine),
-    ...drainActivities(engine),
-    ...verifyActivities(engine),
-    ...fleetActivities(engine),
-    ...checkActivities(engine),
-  };
-}
+export const createActivities = (engine: Engine) => ({
+  ...runActivities(engine),
+  ...identityActivities(engine),
+  ...auditActivities(engine),
+  ...hostActivities(engine),
+  ...haltActivities(engine),
+  ...pullActivities(engine),
+  ...probationActivities(engine),
+  ...stageActivities(engine),
+  ...liveSettingsActivities(engine),
+  ...restartActivities(engine),
+  ...removalActivities(engine),
+  ...replacementActivities(engine),
+  ...adoptionActivities(engine),
+  ...slotActivities(engine),
+  ...grantActivities(engine),
+  ...cordonActivities(engine),
+  ...drainActivities(engine),
+  ...verifyActivities(engine),
+  ...fleetActivities(engine),
+  ...checkActivities(engine),
+});
 
 /** Every activity that a workflow can call. */
 export type Activities = ReturnType<typeof createActivities> & PoolActivities;

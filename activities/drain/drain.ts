@@ -30,7 +30,7 @@ import { assertStillAdvancing } from '../rollout/withdrawn.js';
 import { cancellation } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
 import { assertDrained, drainSettings } from './disruption.js';
-import { attachedVolumes, readDrainView } from './read.js';
+import { attachedVolumes, readDrainSnapshot } from './read.js';
 
 const RETRY_EVICTION_MS = 1000;
 const CHECK_ROLLOUT_MS = 3000;
@@ -71,14 +71,14 @@ async function evict(kube: Kube, pod: Pod, policy: DrainOptions): Promise<Evicti
 }
 
 /** Evicts the pods that are due. A terminating pod is evicted again only to shorten its grace period. */
-function evictDue(kube: Kube, { due }: DrainPass, policy: DrainOptions): Promise<RemainingPod[]> {
+function evictDue(kube: Kube, due: DrainPass['due'], policy: DrainOptions): Promise<RemainingPod[]> {
   const hasTooLong = ({ metadata }: Pod) =>
     (metadata.deletionGracePeriodSeconds ?? 0) > (graceSeconds(policy) ?? Infinity);
-  const holdouts = due.map(async ({ pod, verdict }) => {
+  const remaining = due.map(async ({ pod, verdict }) => {
     const objection = verdict === 'evict' || hasTooLong(pod) ? await evict(kube, pod, policy) : undefined;
     return { ...describeRemainingPod(pod, verdict), ...objection };
   });
-  return Promise.all(holdouts);
+  return Promise.all(remaining);
 }
 
 /** What the workflow hands from one call of a drain to the next. */
@@ -112,11 +112,11 @@ export async function evictForAWhile(kube: Kube, draining: Draining): Promise<Ev
   let { uids = [], emptySince } = draining;
 
   async function drainOnce(node: Node, policy: DrainOptions): Promise<DrainReport> {
-    const state = await readDrainView(kube, node, policy, rule);
+    const state = await readDrainSnapshot(kube, node, policy, rule);
     const pass = planPass(state, uids);
     uids = pass.uids;
     emptySince = pass.due.length > 0 ? undefined : (emptySince ?? state.now);
-    if (emptySince === undefined) return reportDrain(await evictDue(kube, pass, policy));
+    if (emptySince === undefined) return reportDrain(await evictDue(kube, pass.due, policy));
     const isAwaited = state.now - emptySince < limitMs(policy.volumeDetachTimeout);
     const volumes = isAwaited ? await attachedVolumes(kube, node, state) : [];
     if (volumes.length === 0) return reportDrain([]);
@@ -179,7 +179,7 @@ export const drainActivities = (engine: Engine) => ({
     const [settings, node] = await Promise.all([drainSettings(locked), cluster.nodes.of(host)]);
     if (!node) return undefined;
     const policy = buildDrainOptions(step, { host, node, now: Date.now() }, settings);
-    const state = await readDrainView(cluster.kube, node, policy);
+    const state = await readDrainSnapshot(cluster.kube, node, policy);
     const pods = state.pods.filter((pod) => classifyPod(pod, state) === 'emptyDir');
     return pods.length > 0 ? reportDrain(pods.map((pod) => describeRemainingPod(pod, 'emptyDir'))).message : undefined;
   }),

@@ -28,7 +28,7 @@ import { listSome } from '../../model/util/text.js';
 const VolumeAttachments = resource<VolumeAttachment>('storage.k8s.io/v1', 'VolumeAttachment', 'volumeattachments');
 const PersistentVolumes = resource<PersistentVolume>('v1', 'PersistentVolume', 'persistentvolumes');
 
-export async function readDrainView(kube: Kube, node: Node, policy: DrainOptions, rule?: DrainRule) {
+export async function readDrainSnapshot(kube: Kube, node: Node, policy: DrainOptions, rule?: DrainRule) {
   const [pods, sets] = await Promise.all([kube.of(Pods).list(podsOn(node.metadata.name)), kube.of(DaemonSets).list()]);
   const daemonSets = sets.flatMap(({ metadata }) => metadata.uid ?? []);
   return { pods, daemonSets, ready: isReady(node), now: Date.now(), policy, rule };
@@ -47,7 +47,7 @@ export async function attachedVolumes(kube: Kube, node: Node, { pods, policy }: 
 
 /** Returns why a drain could not succeed however long it waited. It is checked before a slot is requested. */
 export async function findDrainBlocker(kube: Kube, node: Node, policy: DrainOptions, rule?: DrainRule) {
-  const state = await readDrainView(kube, node, policy, rule);
+  const state = await readDrainSnapshot(kube, node, policy, rule);
   const evicts = state.pods.some((pod) => classifyPod(pod, state) === 'evict');
   const budgets = evicts ? await kube.of(PodDisruptionBudgets).list() : [];
   const lasting = predictBlockedPods(state, budgets).filter(({ isLasting }) => isLasting);
@@ -73,7 +73,7 @@ export async function precheckDrain(kube: Kube, request: Run & SlotNeed, host: H
 /** Returns why the node is not drained, or `undefined` if it is. It is the last check before services stop. */
 export async function whyNotDrained(kube: Kube, node: Node, policy: DrainOptions, rule?: DrainRule) {
   if (!isCordoned(node) && !isJoining(node)) return 'it is not cordoned';
-  const state = await readDrainView(kube, node, policy, rule);
+  const state = await readDrainSnapshot(kube, node, policy, rule);
   const pods = podsInTheWay(state).map(qualifiedName);
   if (pods.length > 0) return `it has pods: ${listSome(pods)}`;
   // If the wait for volumes has a limit, the drain has already waited that long.

@@ -1,20 +1,26 @@
-// The activities that change what a machine runs.
+// Applies a staged target to a host, and commits it once the node is verified.
 
+import { isDeepStrictEqual } from 'node:util';
 import { ServiceAccounts } from '../../clients/kube/resources.js';
 import type { Applied } from '../../clients/windows/host.js';
-import { displayName } from '../../model/api/host.js';
+import { hostSettings } from '../../model/api/host-settings.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
 import { switchingOperation } from '../../model/api/operation.js';
 import { BOOTSTRAP_SERVICE_ACCOUNT } from '../../model/contract/names.js';
 import { bootstrapKubeconfig } from '../../model/desired-state/components/kubelet.js';
+import type { StoredTargets } from '../../model/desired-state/observation.js';
 import { liveChanges, planChanges } from '../../model/desired-state/plan.js';
-import { resourceKey, type TargetSummary } from '../../model/desired-state/resources.js';
+import { resourceKey, type Target, type TargetSummary } from '../../model/desired-state/resources.js';
 import { readTokenId } from '../../model/kubernetes/csr.js';
+import { targetOfHost, type FleetConfig } from '../../model/reconcile/fleet-config.js';
+import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { CasementError } from '../../model/util/errors.js';
+import { beginProbation } from '../../model/verification/probation.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertStillAdvancing } from '../rollout/withdrawn.js';
 import type { Engine } from '../common/engine.js';
-import { readStoredTarget } from './payloads.js';
+import { findStoredTarget, readStoredTarget } from './payloads.js';
 
 /** Requests a token with the shortest lifetime that Kubernetes allows. */
 const TOKEN_REQUEST = {
@@ -23,11 +29,7 @@ const TOKEN_REQUEST = {
   spec: { expirationSeconds: 600 },
 };
 
-const OVERLAY_VERBS: Partial<Record<string, string>> = {
-  service: 'start',
-  overlayNetwork: 'set',
-  metadataRoute: 'set',
-};
+const OVERLAY_VERBS: Record<string, string> = { service: 'start', overlayNetwork: 'set', metadataRoute: 'set' };
 
 /** Returns the restart's times, which let verification tell a new Ready condition from one before the change. */
 function restartTimes({ starts, containersEndedAt }: Applied) {
@@ -45,6 +47,24 @@ async function issueBootstrapKubeconfig({ cluster, host }: LockedHost): Promise<
     bootstrapTokenIds: [readTokenId(reply.status.token)],
   });
   return bootstrapKubeconfig(facts, reply.status.token);
+}
+
+/** Returns the target to roll back to if the node fails its probation, or nothing if it needs no probation. */
+function findFallback(target: Target, { committed, previous }: StoredTargets): Target | undefined {
+  const fallback = previous ?? committed ?? undefined;
+  if (fallback?.fingerprint === target.fingerprint) return undefined;
+  return isDeepStrictEqual(fallback?.resources, target.resources) ? undefined : fallback;
+}
+
+/** Returns the last target that a rollout finished, if the host has had it, and otherwise the one that it leaves. */
+function choosePreviousTarget(host: HostRecord, target: Target, { previous }: StoredTargets, { desired }: FleetConfig) {
+  const { target: leaving, previousTarget } = host.status;
+  if (leaving === target.fingerprint || !leaving) return previousTarget;
+  if (previous?.fingerprint === target.fingerprint) return undefined;
+  const lastGood = desired && lastGoodRevision(desired);
+  const cameFromLastGood = lastGood && previousTarget === targetOfHost(lastGood, host);
+  if (!cameFromLastGood) return leaving;
+  return previousTarget === target.fingerprint ? undefined : previousTarget;
 }
 
 export const hostActivities = (engine: Engine) => ({
@@ -72,7 +92,7 @@ export const hostActivities = (engine: Engine) => ({
   /** Starts the hybrid overlay. Creating its network cuts the connection, and the retry finds that it exists. */
   startOverlay: withHostLock(engine, async ({ host, connect }, summary: TargetSummary) => {
     if (host.status.operation?.type !== 'Joining')
-      throw new CasementError('NotJoined', `${displayName(host)} is not joining. "casement provision" starts over.`);
+      throw new CasementError('NotJoined', `${displayName(host)} is not joining. Run "casement provision" again.`);
     await connect(async (windows) => {
       const target = await readStoredTarget(windows, summary, host);
       const changes = target.resources.flatMap((one) => {
@@ -90,16 +110,46 @@ export const hostActivities = (engine: Engine) => ({
   }),
 
   /** Switches a drained host to a staged target, and restarts the services that this affects. */
-  switchHost: withHostLock(engine, (locked, summary: TargetSummary) =>
+  switchHost: withHostLock(engine, (locked, { fingerprint }: TargetSummary) =>
     onDrainedHost(locked, async (windows) => {
       const { cluster, host } = locked;
-      const target = await readStoredTarget(windows, summary, host);
-      await assertStillAdvancing(engine, locked, target.fingerprint);
+      const target = await readStoredTarget(windows, { fingerprint }, host);
+      await assertStillAdvancing(engine, locked, fingerprint);
       // This is recorded only once connected, because a host that was never reached can return to service unchanged.
-      await cluster.hosts.updateStatus(host.name, (now) => ({
-        operation: switchingOperation(now, target.fingerprint),
-      }));
+      await cluster.hosts.updateStatus(host.name, (now) => ({ operation: switchingOperation(now, fingerprint) }));
       return restartTimes(await windows.apply(target));
+    }),
+  ),
+
+  /**
+   * Records a verified target, first on the host and then in the cluster. Returns whether the node is on probation.
+   * If it is, the host keeps its previous files.
+   */
+  commitHost: withHostLock(engine, ({ cluster, host, connect }, summary: TargetSummary, mayFallBack: boolean) =>
+    connect(async (windows) => {
+      const [stored, config] = await Promise.all([windows.targets(), cluster.settings.fleetConfig()]);
+      const target = findStoredTarget(stored, summary, host);
+      const fallback = mayFallBack ? findFallback(target, stored) : undefined;
+      const settings =
+        fallback && hostSettings((config.fleet ?? (await cluster.settings.fleetOrLastValid())).spec, host);
+      const isWatched = settings && settings.probationMs > 0;
+      const previous = isWatched ? fallback : undefined;
+      const verifiedAt = await windows.commit(target, { keepHold: host.spec.held, previous });
+      const probation = isWatched && beginProbation(settings, await cluster.nodes.of(host), verifiedAt, Date.now());
+      const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
+      await cluster.hosts.updateStatus(host.name, {
+        target: fingerprint,
+        previousTarget: choosePreviousTarget(host, target, stored, config),
+        release,
+        kubernetesVersion,
+        containerdVersion,
+        ...(target.settings && { settings: target.settings }),
+        operation: probation || undefined,
+        tryingTarget: undefined,
+        pulls: undefined,
+        bootstrapTokenIds: undefined,
+      });
+      return !!isWatched;
     }),
   ),
 });

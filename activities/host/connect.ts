@@ -17,11 +17,9 @@ function expectedHostKey({ name, spec }: HostRecord, { strictHostKeys }: SshSett
   const remedy = spec.machine
     ? `Run "casement repin ${name} --host-key KEY"`
     : `List it in ${INSTANCES_CONFIG_MAP} with hostKey=`;
-  throw new CasementError(
-    'HostKeyRequired',
-    `No host key is given for ${spec.address}, and spec.ssh.strictHostKeys is set, so it was not contacted. ` +
-      `${remedy}, with the line in its C:\\ProgramData\\ssh\\ssh_host_ed25519_key.pub.`,
-  );
+  const fault = `No host key is given for ${spec.address}, and spec.ssh.strictHostKeys is set, so it was not contacted`;
+  const keyFile = 'C:\\ProgramData\\ssh\\ssh_host_ed25519_key.pub';
+  throw new CasementError('HostKeyRequired', `${fault}. ${remedy}, with the line in its ${keyFile}.`);
 }
 
 /** Logs in to a host with the fleet's SSH settings. It tries the present key, and then each earlier one. */
@@ -52,12 +50,10 @@ export async function withConnection<T>(
   signal: AbortSignal | undefined,
   work: (windows: WindowsHost) => Promise<T>,
 ): Promise<T> {
-  const { spec, status } = host;
+  const hostId = host.spec.id;
+  const { nodeName } = host.status;
   const id = await cluster.settings.clusterId();
-  const identity =
-    spec.id && status.nodeName
-      ? { hostId: spec.id, cluster: { id, name: cluster.name }, nodeName: status.nodeName }
-      : undefined;
+  const identity = hostId && nodeName ? { hostId, cluster: { id, name: cluster.name }, nodeName } : undefined;
   const windows = await logIn(cluster, host, (target) => WindowsHost.connect(target, { identity, signal }));
   try {
     return await work(windows);

@@ -8,8 +8,7 @@ import type { HostRecord } from '../../model/api/host.js';
 import { isReplacing } from '../../model/api/operation.js';
 import { hasCategory } from '../../model/contract/reasons/index.js';
 import { readHostId, type Observation } from '../../model/desired-state/observation.js';
-import { areTwoMachines, assertNotClone, CloneError } from '../../model/identity/clones.js';
-import { assertSameMachine } from '../../model/identity/same-machine.js';
+import { areTwoMachines, assertNotClone, assertSameMachine, CloneError } from '../../model/identity/same-machine.js';
 import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { pickEntryFields } from '../../model/reconcile/records.js';
 import { CasementError } from '../../model/util/errors.js';
@@ -71,6 +70,8 @@ async function connectOnce(cluster: Cluster, { name }: HostRecord, desired?: Des
     return { host: await cluster.hosts.updateSpec(name, pin), ...examined, loggedInWith: windows.keyFingerprint };
   });
 }
+
+export type ReachedHost = Awaited<ReturnType<typeof connectOnce>>;
 
 /** Connects, and pins the host key the first time. An unreachable host or a refused key is retried for `retryFor`. */
 export async function connectAndVerify(cluster: Cluster, host: HostRecord, retryFor: string, desired?: DesiredConfig) {

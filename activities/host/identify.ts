@@ -7,8 +7,7 @@ import { displayName, type HostRecord } from '../../model/api/host.js';
 import { buildNodeIdentity, preflight, type NodeIdentity } from '../../model/checks/preflight.js';
 import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
 import { readHostId, type Observation } from '../../model/desired-state/observation.js';
-import { CloneError } from '../../model/identity/clones.js';
-import { assertNodeIsAbandoned, hasLostManifest } from '../../model/identity/same-machine.js';
+import { assertNodeIsAbandoned, CloneError, hasLostManifest } from '../../model/identity/same-machine.js';
 import { belongsTo, hasAnyAddress, recordOnNode } from '../../model/kubernetes/node.js';
 import { platformWarning } from '../../model/platforms/platforms.js';
 import { wasInspected, type DesiredConfig } from '../../model/reconcile/fleet-config.js';
@@ -19,7 +18,7 @@ import { CasementError } from '../../model/util/errors.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { pause } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
-import { assertOriginalIsGone, connectAndVerify, findDuplicate } from './contact.js';
+import { assertOriginalIsGone, connectAndVerify, findDuplicate, type ReachedHost } from './contact.js';
 
 export interface Inspection extends RunPlan {
   nodeName: string;
@@ -106,11 +105,7 @@ async function assertNameIsFree(cluster: Cluster, host: HostRecord, observed: Ob
 }
 
 /** Runs preflight and records who the host is, unless something else must happen first. */
-async function identify(
-  cluster: Cluster,
-  reached: Awaited<ReturnType<typeof connectAndVerify>>,
-  desired: DesiredConfig,
-) {
+async function identify(cluster: Cluster, reached: ReachedHost, desired: DesiredConfig) {
   const { host, observed, place } = reached;
   const node = await cluster.nodes.of(host);
   const id = readHostId(observed);

@@ -1,7 +1,6 @@
 // The settings that need no restart: the SSH key, certificates, registries and the config daemon.
 
 import type { ServingHost } from '../../clients/windows/host.js';
-import type { Halt } from '../../model/api/fleet.js';
 import { displayName } from '../../model/api/host.js';
 import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
 import { resolveTarget } from '../../model/desired-state/desired.js';
@@ -65,13 +64,6 @@ async function undoTrial({ cluster, host }: LockedHost, windows: ServingHost, pr
   await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
 }
 
-/** Restores the previous settings and then halts the new ones. If the run dies in between, this host tries again. */
-async function rollBackAndHalt({ cluster, host }: LockedHost, windows: ServingHost, previous: Layers, halt: Halt) {
-  await windows.configureDaemon(previous, []);
-  await cluster.settings.updateFleetStatus((status) => ({ ...status, settingsHalt: halt }));
-  await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
-}
-
 /** Begins a trial on this host. With new mirrors, logins or CAs, it returns what the node could pull before. */
 async function beginTrial(locked: LockedHost, windows: ServingHost, desired: DesiredConfig) {
   const { cluster, host } = locked;
@@ -86,7 +78,8 @@ async function beginTrial(locked: LockedHost, windows: ServingHost, desired: Des
 
 /** Tries new settings on this host first. Returns a warning if the node has lost a pull and the run accepts that. */
 async function proveSettings(locked: LockedHost, windows: ServingHost, desired: DesiredConfig) {
-  const name = displayName(locked.host);
+  const { cluster, step, host } = locked;
+  const name = displayName(host);
   const { previous, before } = await beginTrial(locked, windows, desired);
   if (!before) return undefined;
   const { unchecked } = await windows.configureDaemon(wantedLayer(desired), livePayloads(desired.live), [], previous);
@@ -97,10 +90,14 @@ async function proveSettings(locked: LockedHost, windows: ServingHost, desired: 
     throw new CasementError('ProbeFailed', `${name} cannot try the new settings, since ${podFault}.`);
   }
   const fault = await pullFault(locked, before, desired);
-  if (locked.step.options.acceptLostPulls) return fault && acceptedLoss(fault);
+  if (step.options.acceptLostPulls) return fault && acceptedLoss(fault);
   if (fault) {
     const message = `With the new registries or trustedCA, ${name} ${fault}.`;
-    await rollBackAndHalt(locked, windows, previous, { target: desired.live.settings, message, host: name });
+    const settingsHalt = { target: desired.live.settings, message, host: name };
+    // The halt is recorded after the rollback. If the run dies in between, this host tries again.
+    await windows.configureDaemon(previous, []);
+    await cluster.settings.updateFleetStatus((status) => ({ ...status, settingsHalt }));
+    await cluster.hosts.updateStatus(host.name, TRIAL_ENDED);
     throw new CasementError('SettingsRolledBack', `${message} It has its previous settings again.`);
   }
   if (!unchecked) return undefined;

@@ -35,8 +35,9 @@ async function restoreNodeName({ cluster, host }: LockedHost, { manifest, facts 
 }
 
 /** Throws if the host's kubelet runs and a Ready Node has its name, even though that Node seems to be another's. */
-async function assertNoNodeInDoubt({ cluster, host }: LockedHost, nodeName: string, { states }: Observation) {
-  if (!states.some(({ key, running }) => key === 'service:kubelet' && running)) return;
+async function assertNoNodeInDoubt({ cluster }: Engine, host: HostRecord, { states }: Observation) {
+  const { nodeName } = host.status;
+  if (!nodeName || !states.some(({ key, running }) => key === 'service:kubelet' && running)) return;
   const node = await cluster.kube.of(Nodes).get(nodeName);
   if (!node || !isReady(node) || belongsTo(node, host)) return;
   const fault = `Node ${nodeName} is Ready, but has neither the marks nor an address of ${host.spec.address}`;
@@ -82,7 +83,7 @@ export const removalActivities = (engine: Engine) => ({
     }
     if (readHostId(observed) !== host.spec.id) return false;
     const known = await restoreNodeName(locked, observed);
-    if (known.status.nodeName) await assertNoNodeInDoubt({ ...locked, host: known }, known.status.nodeName, observed);
+    await assertNoNodeInDoubt(engine, known, observed);
     return known.status.nodeName !== undefined;
   }),
 

@@ -18,12 +18,12 @@ import type { Engine } from '../common/engine.js';
 /** Works out the eligibility of each request whose run is still the one that its host's status names. */
 function eligibilityByRequest(queue: HostSlotRequest[], snapshot: FleetSnapshot) {
   const byRun = new Map(snapshot.hosts.map((host) => [host.status.workflow?.runId, host]));
-  return new Map(
-    queue.flatMap((request) => {
-      const host = byRun.get(request.runId);
-      return host && !host.invalid ? [[request, slotEligibility(request, host, snapshot)] as const] : [];
-    }),
-  );
+  const eligibilities = new Map<SlotRequest, SlotEligibility>();
+  for (const request of queue) {
+    const host = byRun.get(request.runId);
+    if (host && !host.invalid) eligibilities.set(request, slotEligibility(request, host, snapshot));
+  }
+  return eligibilities;
 }
 
 const isEligible = (eligibility?: SlotEligibility) =>
@@ -49,9 +49,8 @@ export function grantActivities({ cluster, runs }: Engine) {
     if (await cluster.locks.holder(name)) return true;
     const host = await cluster.hosts.find(name);
     if (!host || isUnverified(host) || findOperation(host, 'RollingBack') || host.spec.held) return true;
-    const node = await cluster.nodes.change(host, (now) =>
-      hasOwnCordon(now) ? undefined : slotLabelPatch(now, false),
-    );
+    const unlabel = (node: Node) => (hasOwnCordon(node) ? undefined : slotLabelPatch(node, false));
+    const node = await cluster.nodes.change(host, unlabel);
     return node !== undefined && hasOwnCordon(node);
   }
 
@@ -93,16 +92,12 @@ export function grantActivities({ cluster, runs }: Engine) {
     grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
       const snapshot = await cluster.snapshot('cached');
       const eligibilities = eligibilityByRequest(queue.filter(isForHost), snapshot);
-      const pools = await eligiblePools(cluster, queue.filter(isForPool), snapshot);
-      const eligible = queue.filter((request) =>
-        isForPool(request) ? pools.includes(request) : isEligible(eligibilities.get(request)),
-      );
+      const pools: SlotRequest[] = await eligiblePools(cluster, queue.filter(isForPool), snapshot);
+      const eligible = queue.filter((request) => pools.includes(request) || isEligible(eligibilities.get(request)));
       // With no fleet only pools are eligible, and they have one slot.
       const limit = Math.max(0, fleetSlotLimit(snapshot) - downOnProbation(snapshot).length);
       const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, snapshot);
-      const gone = queue.filter((request) =>
-        isForPool(request) ? !pools.includes(request) : !eligibilities.has(request),
-      );
+      const gone = queue.filter((request) => !pools.includes(request) && !eligibilities.has(request));
       // A pool watches the Lease itself. A host that seems gone may only have lost its record, and then asks again.
       const needsWaking = (request: HostSlotRequest) =>
         granted.includes(request) ||

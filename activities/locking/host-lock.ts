@@ -80,10 +80,8 @@ export function withHostLock<Args extends unknown[], Result>(
       // A rebuilt WindowsHost gets its spec before its status. A join is let through, because it repairs the status.
       const isHalfRebuilt = host.spec.id && !host.status.nodeName && step.action !== 'provision';
       if (isHalfRebuilt) await assertNotBeingRebuilt(cluster, step.host);
-      return await work(
-        { ...engine, step, host, connect: (use) => onHost(cluster, host, cancellation(), use) },
-        ...args,
-      );
+      const connect: LockedHost['connect'] = (use) => onHost(cluster, host, cancellation(), use);
+      return await work({ ...engine, step, host, connect }, ...args);
     } catch (error) {
       if (hasReason(error, 'UnknownHost')) await assertNotBeingRebuilt(cluster, step.host);
       if (error instanceof CasementError && error.retryable && !cancellation().aborted) {

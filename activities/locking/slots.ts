@@ -46,7 +46,7 @@ type SlotAnswer =
 
 type Request = Run & SlotNeed;
 
-const withdrawnError = () => new CasementError(YIELDED, 'What this run was started for is no longer asked for');
+const withdrawnError = () => new CasementError(YIELDED, 'The request that started this run has been withdrawn');
 
 function needsNode({ action, grant }: Step): boolean {
   const need = OPERATIONS[action].needsNode;

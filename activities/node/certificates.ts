@@ -26,8 +26,8 @@ export function approveFor({ cluster }: Engine, host: HostRecord, { csr: { metad
     const csr = await requests.get(metadata.name);
     const request = csr && readNodeRequest(csr);
     if (!request) return undefined;
-    const refusal = whyNotApprovable(request, host, cluster.namespace);
-    if (refusal) return refusal;
+    const whyNot = whyNotApprovable(request, host, cluster.namespace);
+    if (whyNot) return whyNot;
     const status = { conditions: [...(csr.status?.conditions ?? []), APPROVED] };
     await tolerating([404], requests.replace({ ...csr, status }, 'approval'));
     return undefined;
@@ -39,8 +39,8 @@ export async function approveRenewals(engine: Engine, host: HostRecord, requests
   const own = requests.filter(({ nodeName }) => host.spec.id && nodeName === host.status.nodeName);
   if (own.length === 0 || !(await engine.cluster.nodes.of(host))) return;
   const approve = async (request: NodeRequest) => {
-    const refusal = await approveFor(engine, host, request);
-    if (refusal) engine.log.warn({ csr: request.csr.metadata.name, host: host.name }, `Not approved: ${refusal}`);
+    const whyNot = await approveFor(engine, host, request);
+    if (whyNot) engine.log.warn({ csr: request.csr.metadata.name, host: host.name }, `Not approved: ${whyNot}`);
   };
   await Promise.all(own.map(approve));
 }

@@ -1,4 +1,4 @@
-// The activities that cordon, hold and uncordon a node.
+// Cordons, holds and uncordons a node.
 
 import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, noNodeError, type HostRecord } from '../../model/api/host.js';
@@ -86,8 +86,8 @@ export const cordonActivities = (engine: Engine) => ({
 
   liftCordon: withHostLock(engine, async ({ cluster, host }) => {
     if (isUnverified(host)) {
-      const remedy = '"casement upgrade" repairs it, and then lifts the cordon.';
-      throw new CasementError('NotVerified', `${displayName(host)} was left in mid-change. ${remedy}`);
+      const remedy = 'Run "casement upgrade", which repairs the node and then lifts the cordon.';
+      throw new CasementError('NotVerified', `${displayName(host)} has a change that was not finished. ${remedy}`);
     }
     await cluster.nodes.change(host, (node) => uncordonPatch(node, 'any'));
   }),

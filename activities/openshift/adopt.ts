@@ -11,8 +11,7 @@ import { desiredHost, listDesiredFiles, resolveTarget } from '../../model/desire
 import { readHostId } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { planChanges } from '../../model/desired-state/plan.js';
-import { assertNotClone } from '../../model/identity/clones.js';
-import { assertOwnCluster } from '../../model/identity/same-machine.js';
+import { assertNotClone, assertOwnCluster } from '../../model/identity/same-machine.js';
 import { labelsAndTaintsPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import {

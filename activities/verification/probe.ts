@@ -6,7 +6,7 @@ import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { hasCode } from '../../clients/kube/errors.js';
 import { resource } from '../../clients/kube/resources.js';
 import { hostSettings } from '../../model/api/host-settings.js';
-import { displayName, noNodeError } from '../../model/api/host.js';
+import { noNodeError } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { FLEET_CHECK_MS } from '../../model/contract/pacing.js';
 import { PAUSE_IMAGE } from '../../model/desired-state/components/containerd.js';
@@ -25,8 +25,7 @@ import {
   type ProbePod,
 } from '../../model/verification/probe.js';
 import { cancellation, pause } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
-import { withHostLock, type LockedHost } from '../locking/host-lock.js';
+import type { LockedHost } from '../locking/host-lock.js';
 import { assertTargetWanted } from '../rollout/withdrawn.js';
 
 /** A kubelet that has just started may refuse a pod that it takes a moment later. */
@@ -140,10 +139,3 @@ export async function probeFault(locked: LockedHost, advancingTo?: string): Prom
     return `a probe pod did not run on it (${whyNotRunning(pod, await probes.lastWarning(pod))})`;
   });
 }
-
-export const probeActivities = (engine: Engine) => ({
-  probeNode: withHostLock(engine, async (locked, advancingTo?: string) => {
-    const fault = await probeFault(locked, advancingTo);
-    if (fault) throw new CasementError('ProbeFailed', `${displayName(locked.host)} is Ready, but ${fault}.`);
-  }),
-});

@@ -3,13 +3,14 @@
 import { podsOn } from '../../clients/cluster/nodes.js';
 import { cacheChanges, watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { DaemonSets, Nodes, Pods } from '../../clients/kube/resources.js';
-import { noNodeError } from '../../model/api/host.js';
+import { displayName, noNodeError } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { readNodeRequest, whyNotApprovable } from '../../model/kubernetes/csr.js';
 import { cordonPatch, isJoining, labelsAndTaintsPatch } from '../../model/kubernetes/node.js';
 import { isReady, qualifiedName, type Node } from '../../model/kubernetes/objects.js';
+import { CasementError } from '../../model/util/errors.js';
 import {
   hasNetworkDaemonSet,
   mayWantPodOn,
@@ -26,6 +27,7 @@ import { assertNoRollbackDue, assertTargetWanted } from '../rollout/withdrawn.js
 import { cancellation } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
 import { sharesOutage } from './outage.js';
+import { probeFault } from './probe.js';
 
 const awaitsNetworkDaemonSet = (wait: ReasonAndMessage | undefined, { daemonSets, overlay }: Expectation) =>
   wait?.reason === 'NodeNotReady' && !daemonSets && !overlay;
@@ -95,6 +97,11 @@ export const verifyActivities = (engine: Engine) => ({
       everyMs: 2000,
       until: (wait) => wait?.message !== step.message,
     });
+  }),
+
+  probeNode: withHostLock(engine, async (locked, advancingTo?: string) => {
+    const fault = await probeFault(locked, advancingTo);
+    if (fault) throw new CasementError('ProbeFailed', `${displayName(locked.host)} is Ready, but ${fault}.`);
   }),
 
   /** Returns the reason and the logs of a node that was not ready in time. A shared outage is not the change's fault. */

@@ -1,6 +1,6 @@
 // The part of "casement check" that reads the cluster and the hosts. It writes to neither.
 
-import { readDrainView } from '../../activities/drain/read.js';
+import { readDrainSnapshot } from '../../activities/drain/read.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { ConfigMaps, DaemonSets, PodDisruptionBudgets } from '../../clients/kube/resources.js';
 import { SshConnection } from '../../clients/ssh/connection.js';
@@ -100,7 +100,7 @@ async function checkNode(
   const node = findHostNode(host, snapshot.nodes);
   if (!node || !snapshot.fleet) return [];
   const running = { name: host.status.release ?? 'unknown', kubernetesVersion: node.status?.nodeInfo?.kubeletVersion };
-  const found = await readDrainView(cluster.kube, node, drainPolicy(hostSettings(snapshot.fleet.spec, host), {}));
+  const found = await readDrainSnapshot(cluster.kube, node, drainPolicy(hostSettings(snapshot.fleet.spec, host), {}));
   return [skewResult(running, serverVersion), drainResult(found, await budgets())];
 }
 

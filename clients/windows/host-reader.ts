@@ -14,7 +14,7 @@ import { PlatformFactsSchema } from '../../model/platforms/platforms.js';
 import { CasementError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { decodeText, redactTokens } from '../../model/util/text.js';
-import { ServiceHealthSchema } from '../../model/verification/service-health.js';
+import { ServiceHealthSchema } from '../../model/verification/probation.js';
 import type { SshConnection } from '../ssh/connection.js';
 import { tidyHostText } from './reply.js';
 import { platformCommand, PROBE_COMMAND } from './scripts.js';

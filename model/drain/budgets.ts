@@ -8,18 +8,13 @@ import {
   type PodDisruptionBudget,
 } from '../kubernetes/objects.js';
 
-export function selects(
-  { matchLabels = {}, matchExpressions = [] }: LabelSelector,
-  labels: Record<string, string>,
-): boolean {
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every(({ key, operator, values }) => {
-      const value = labels[key];
-      const matches = value !== undefined && (operator.includes('Exist') || (values ?? []).includes(value));
-      return matches === (operator === 'In' || operator === 'Exists');
-    })
-  );
+export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Record<string, string>) {
+  const meetsExpressions = matchExpressions.every(({ key, operator, values }) => {
+    const value = labels[key];
+    const matches = value !== undefined && (operator.includes('Exist') || (values ?? []).includes(value));
+    return matches === (operator === 'In' || operator === 'Exists');
+  });
+  return meetsExpressions && Object.entries(matchLabels).every(([key, value]) => labels[key] === value);
 }
 
 export function findBudgets(pod: Pod, budgets: PodDisruptionBudget[]): PodDisruptionBudget[] {
@@ -39,8 +34,7 @@ export interface EvictionBlocker {
 /** Says why a budget will never allow a disruption, if so. A status that is out of date is ignored. */
 function whyNever({ metadata, status = {} }: PodDisruptionBudget): string | undefined {
   const { expectedPods = 0, desiredHealthy = 0, conditions = [], observedGeneration } = status;
-  const failed = conditions.some(({ reason }) => reason === 'SyncFailed');
-  if (failed) return 'since Kubernetes cannot count its pods';
+  if (conditions.some(({ reason }) => reason === 'SyncFailed')) return 'since Kubernetes cannot count its pods';
   const needsAll = observedGeneration === metadata.generation && expectedPods > 0 && desiredHealthy >= expectedPods;
   return needsAll ? 'even with all of its pods healthy' : undefined;
 }
@@ -49,10 +43,8 @@ function whyNever({ metadata, status = {} }: PodDisruptionBudget): string | unde
 export function describeBudgetBlocker(covering: PodDisruptionBudget[]): EvictionBlocker {
   const names = covering.map(qualifiedName).sort();
   if (names.length > 1) {
-    return {
-      cause: `covered by more than one budget (${names.join(', ')}), which Kubernetes refuses`,
-      isLasting: true,
-    };
+    const cause = `covered by more than one budget (${names.join(', ')}), which Kubernetes refuses`;
+    return { cause, isLasting: true };
   }
   const [budget] = covering;
   const never = budget && whyNever(budget);
@@ -71,7 +63,6 @@ function refuses({ spec, status = {} }: PodDisruptionBudget, pod: Pod): boolean 
 export function predictBudgetBlocker(pod: Pod, budgets: PodDisruptionBudget[]): EvictionBlocker | undefined {
   if (pod.status?.phase !== 'Running' || pod.metadata.deletionTimestamp) return undefined;
   const covering = findBudgets(pod, budgets);
-  return covering.length > 1 || covering.some((budget) => refuses(budget, pod))
-    ? describeBudgetBlocker(covering)
-    : undefined;
+  const isRefused = covering.length > 1 || covering.some((budget) => refuses(budget, pod));
+  return isRefused ? describeBudgetBlocker(covering) : undefined;
 }

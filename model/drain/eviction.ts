@@ -23,30 +23,23 @@ export interface DrainSnapshot {
   rule?: DrainRule;
 }
 
-const overriddenBy = (flag: string, field: string) => `(${flag}, or ${field}, overrides this)`;
+/** Describes a blocker that stays until an operator acts, with the flag and the field that override it. */
+function lasting(cause: string, flag: string, field: string): EvictionBlocker {
+  return { cause: `${cause} (${flag}, or ${field}, overrides this)`, isLasting: true };
+}
 
 /** The reasons why a pod that must leave the node is not evicted. */
 const OBJECTIONS = {
-  unmanaged: {
-    cause: `no controller would recreate it ${overriddenBy('--evict-unmanaged', 'drain.evictUnmanaged')}`,
-    isLasting: true,
-  },
-  emptyDir: {
-    cause: `the data in its emptyDir would be lost ${overriddenBy('--delete-emptydir-data', 'deleteEmptydirData')}`,
-    isLasting: true,
-  },
-  pinned: {
-    cause:
-      'its controller puts it back on the cordoned node, by nodeName or by tolerating the cordon ' +
-      overriddenBy('--ignore-pinned', 'drain.ignorePinned'),
-    isLasting: true,
-  },
-  stuck: {
-    cause: `still Terminating after its grace period ${overriddenBy('--ignore-terminating', 'drain.ignoreTerminating')}`,
-    isLasting: true,
-  },
+  unmanaged: lasting('no controller would recreate it', '--evict-unmanaged', 'drain.evictUnmanaged'),
+  emptyDir: lasting('the data in its emptyDir would be lost', '--delete-emptydir-data', 'deleteEmptydirData'),
+  pinned: lasting(
+    'its controller puts it back on the cordoned node, by nodeName or by tolerating the cordon',
+    '--ignore-pinned',
+    'drain.ignorePinned',
+  ),
+  stuck: lasting('still Terminating after its grace period', '--ignore-terminating', 'drain.ignoreTerminating'),
   completing: { cause: 'its drain rule says to wait until it completes', isLasting: false },
-} satisfies Record<string, EvictionBlocker>;
+};
 
 /** What a drain does with a pod. With `skip` the pod stays on the node, and with `wait` it is already terminating. */
 export type PodAction = 'skip' | 'evict' | 'wait' | keyof typeof OBJECTIONS;
@@ -79,7 +72,8 @@ const belongsToNode = (pod: Pod, state: DrainSnapshot) =>
   isMirrorPod(pod) || (findController(pod)?.kind === 'DaemonSet' && !isOrphan(pod, state));
 
 export function classifyPod(pod: Pod, state: DrainSnapshot): PodAction {
-  const [{ deletionTimestamp }, behavior] = [pod.metadata, state.rule?.(pod).behavior];
+  const { deletionTimestamp } = pod.metadata;
+  const behavior = state.rule?.(pod).behavior;
   if (belongsToNode(pod, state) || behavior === 'Skip') return 'skip';
   if (deletionTimestamp) return classifyTerminating(pod, Date.parse(deletionTimestamp), state);
   if (hasFinished(pod)) return behavior === 'WaitCompleted' ? 'skip' : 'evict';
@@ -169,13 +163,13 @@ export interface DrainReport {
   isLasting?: boolean;
 }
 
-export function reportDrain(holdouts: RemainingPod[]): DrainReport {
-  if (holdouts.length === 0) return { state: 'drained', message: 'Drained' };
-  const causes = [...new Set(holdouts.flatMap(({ cause }) => cause ?? []))].sort();
+export function reportDrain(remaining: RemainingPod[]): DrainReport {
+  if (remaining.length === 0) return { state: 'drained', message: 'Drained' };
+  const causes = [...new Set(remaining.flatMap(({ cause }) => cause ?? []))].sort();
   const podsWith = (wanted?: string) =>
-    listSome(holdouts.filter(({ cause }) => cause === wanted).map(({ pod }) => pod));
+    listSome(remaining.filter(({ cause }) => cause === wanted).map(({ pod }) => pod));
   if (causes.length === 0) return { state: 'draining', message: `Waiting for ${podsWith()} to shut down` };
   const groups = causes.slice(0, 5).map((cause) => `${podsWith(cause)}: ${cause}`);
-  const isLasting = holdouts.some((holdout) => holdout.isLasting);
+  const isLasting = remaining.some((pod) => pod.isLasting);
   return { state: 'blocked', message: `Cannot evict ${groups.join('; ')}`, isLasting };
 }

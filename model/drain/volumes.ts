@@ -11,7 +11,7 @@ export interface PersistentVolume extends KubeObject {
   spec?: { claimRef?: { namespace?: string; name?: string } };
 }
 
-export interface Attached {
+interface Attached {
   attachment: VolumeAttachment;
   volume?: PersistentVolume;
 }

@@ -33,13 +33,11 @@ export const wantedResources = (desired: DesiredConfig): DesiredResource[] => [
  * Whether Casement owns the service. One that the manifest lists may have been adopted, or have an edited description.
  * It is someone else's only if its program has changed too, as after an installer has run.
  */
-export function isOwnService(
-  { name, description, programs }: HostFacts['services'][number],
-  { manifest }: Observation,
-) {
+export function isOwnService(service: HostFacts['services'][number], { manifest }: Observation) {
+  const { name, description, programs } = service;
   if (description.startsWith(MANAGED_TAG)) return true;
   const services = manifest?.installed.flatMap(({ resource }) => (resource.kind === 'service' ? resource : []));
-  const listed = services?.find((service) => isSameText(service.name, name));
+  const listed = services?.find((one) => isSameText(one.name, name));
   const runs = (program: string) => programs.some((path) => isSameText(path, program));
   return !!listed && (description.startsWith(WMCO_TAG) || listed.programs.some(runs));
 }

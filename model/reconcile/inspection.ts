@@ -8,7 +8,7 @@ import { NODE_MANAGER_SERVICE } from '../contract/names.js';
 import { readHostId, type Observation } from '../desired-state/observation.js';
 import { planChanges, previewChanges, type PlannedChange } from '../desired-state/plan.js';
 import { summarizeTarget, type TargetSummary } from '../desired-state/resources.js';
-import { changedMachineId } from '../identity/clones.js';
+import { changedMachineId } from '../identity/same-machine.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { isKeyChangeDue, isServiceSuperseded, mayApplySettings, settingsAreDue } from '../rollout/live-settings.js';
 import { canRollBack } from '../rollout/preflight.js';

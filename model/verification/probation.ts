@@ -1,10 +1,26 @@
 // After its uncordon a changed node is watched for a while. These are the rules by which it passes or fails.
 
+import { z } from 'zod';
 import type { HostSettings } from '../api/host-settings.js';
 import { displayName, type HostRecord } from '../api/host.js';
 import type { Operation } from '../api/operation.js';
+import { BootSchema } from '../desired-state/boot.js';
+import { OS_LABEL } from '../kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
-import type { ServiceHealth } from './service-health.js';
+
+/** The services of a host's manifest, and the boot in which they were seen. All times are by the host's clock. */
+export const ServiceHealthSchema = BootSchema.extend({
+  services: z.array(
+    z.object({
+      name: z.string(),
+      running: z.boolean(),
+      /** When its process was created, in epoch milliseconds. Null unless it is running. */
+      startedAt: z.number().nullable(),
+    }),
+  ),
+});
+
+export type ServiceHealth = z.infer<typeof ServiceHealthSchema>;
 
 export type Probation = Extract<Operation, { type: 'Probation' }>;
 
@@ -17,20 +33,10 @@ export function probationEnd(since: string, { probationMs }: HostSettings): stri
   return new Date(Date.parse(since) + probationMs).toISOString();
 }
 
-export function beginProbation(
-  settings: HostSettings,
-  node: Node | undefined,
-  verifiedAt: number,
-  now: number,
-): Probation {
+export function beginProbation(settings: HostSettings, node: Node | undefined, verifiedAt: number, now: number) {
   const since = new Date(now).toISOString();
-  return {
-    type: 'Probation',
-    since,
-    until: probationEnd(since, settings),
-    readySince: lastReadyTransition(node),
-    verifiedAt,
-  };
+  const until = probationEnd(since, settings);
+  return { type: 'Probation', since, until, readySince: lastReadyTransition(node), verifiedAt } satisfies Probation;
 }
 
 /** Starts the probation's period again from now. */
@@ -72,7 +78,7 @@ function isSharedBy(node: Node, others: Node[], now: number): boolean {
  * Windows nodes among them. A node that stays down for a minute after they are back has a fault of its own.
  */
 export function isSharedOutage(node: Node, unchanged: Node[], now: number): boolean {
-  const windows = unchanged.filter(({ metadata }) => metadata.labels?.['kubernetes.io/os'] === 'windows');
+  const windows = unchanged.filter(({ metadata }) => metadata.labels?.[OS_LABEL] === 'windows');
   return isSharedBy(node, unchanged, now) || isSharedBy(node, windows, now);
 }
 

@@ -111,11 +111,9 @@ const PULL_SETTINGS = [PATHS.registries, PATHS.registryCas, PATHS.trustedCa];
 export function changesPulls(before: HostResource[], after: HostResource[]): boolean {
   const summarize = (resources: HostResource[]) =>
     resources
-      .flatMap((one) =>
-        one.kind === 'file' && PULL_SETTINGS.some((path) => one.name.startsWith(path))
-          ? resourceKey(one) + one.sha256
-          : [],
-      )
+      .filter((one) => one.kind === 'file')
+      .filter(({ name }) => PULL_SETTINGS.some((path) => name.startsWith(path)))
+      .map((file) => resourceKey(file) + file.sha256)
       .sort()
       .join();
   return summarize(before) !== summarize(after);

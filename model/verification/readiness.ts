@@ -37,6 +37,8 @@ export interface Expectation {
   overlay?: 'toStart' | 'started';
 }
 
+const NOT_READY_TAINT = /^node\.kubernetes\.io\/(not-ready|unreachable)$/;
+
 function isHostProcess(spec: PodSpec | undefined): boolean {
   return [spec, ...(spec?.containers ?? [])].some((part) => part?.securityContext?.windowsOptions?.hostProcess);
 }
@@ -56,9 +58,7 @@ export function mayWantPodOn(daemonSet: DaemonSet, node: Node, podsThere: Pod[])
   if (podsThere.some((pod) => ownerDaemonSet(pod) === qualifiedName(daemonSet))) return true;
   const selector = Object.entries(spec.template.spec.nodeSelector ?? {});
   if (selector.some(([key, value]) => node.metadata.labels?.[key] !== value)) return false;
-  const isTaintedNotReady = node.spec?.taints?.some(({ key }) =>
-    /^node\.kubernetes\.io\/(not-ready|unreachable)$/.test(key),
-  );
+  const isTaintedNotReady = node.spec?.taints?.some(({ key }) => NOT_READY_TAINT.test(key));
   const isCurrent = status.observedGeneration === metadata.generation;
   return !!isTaintedNotReady || !isCurrent || status.currentNumberScheduled !== status.desiredNumberScheduled;
 }
@@ -89,12 +89,11 @@ function isReadyAgain(pod: Pod, { bootTime = '', containersEndedAt = 0 }: Expect
 
 /** Names the awaited pods that are not ready, and the awaited DaemonSets that have no pod on the node. */
 function awaitedPods(pods: Pod[], expected: Expectation): string[] {
-  const unready = pods.filter((pod) => {
+  const isAwaited = (pod: Pod) => {
     const daemonSet = ownerDaemonSet(pod);
-    return (
-      daemonSet && !isReadyAgain(pod, expected) && (expected.daemonSets?.includes(daemonSet) ?? isHostProcess(pod.spec))
-    );
-  });
+    return daemonSet && (expected.daemonSets?.includes(daemonSet) ?? isHostProcess(pod.spec));
+  };
+  const unready = pods.filter((pod) => isAwaited(pod) && !isReadyAgain(pod, expected));
   const absent = expected.daemonSets?.filter((name) => !pods.some((pod) => ownerDaemonSet(pod) === name)) ?? [];
   return [...unready.map(qualifiedName), ...absent];
 }
@@ -120,8 +119,9 @@ export function readinessWaitReason(
   if (expected.overlay === 'toStart') return kubeletWaitReason(node, expected);
   const wait = cloudWaitReason(node, pods, expected.platform) ?? kubeletWaitReason(node, expected);
   if (wait) return wait;
-  const { status, message = status } = readyCondition(node) ?? {};
-  if (status !== 'True') return { reason: 'NodeNotReady', message: `The Node is not Ready: ${message ?? ''}` };
+  const ready = readyCondition(node);
+  if (ready && !isReady(node))
+    return { reason: 'NodeNotReady', message: `The Node is not Ready: ${ready.message ?? ready.status}` };
   const unready = awaitedPods(pods, expected);
   if (unready.length === 0) return undefined;
   return { reason: 'WaitingForDaemonSets', message: `DaemonSet pods are not ready: ${listSome(unready)}` };

@@ -350,7 +350,7 @@ describe('joining', function () {
       assert.equal(status.reason, 'NoPodNetwork');
       assert.match(status.message ?? '', /no Windows hostProcess DaemonSet.*Install Calico/);
       await assertNotJoined(host);
-      assert.match((await casement(lab, 'uncordon', host.nodeName)).stderr, /left in mid-change/);
+      assert.match((await casement(lab, 'uncordon', host.nodeName)).stderr, /has a change that was not finished/);
     });
 
     it('finishes the failed join once there is one, and leaves the cancelled one alone', async () => {

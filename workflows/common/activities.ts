@@ -43,10 +43,7 @@ export type StepActivities<Step> = {
 };
 
 /** Like `activities`, but each call passes the step as its first argument. */
-export function stepActivities<Step extends { message: string }>(
-  step: Step,
-  options: CallOptions,
-): StepActivities<Step> {
+export function stepActivities<Step extends { message: string }>(step: Step, options: CallOptions) {
   const calls = activities(step.message, options) as Record<string, (...args: never[]) => unknown>;
   const get = (_: unknown, name: string) => (calls[name] as (step: Step) => unknown).bind(undefined, step);
   return new Proxy<object>({}, { get }) as StepActivities<Step>;

@@ -1,6 +1,5 @@
 // The drain loop, for hosts and for pools. An activity evicts what it can and reports; this loop repeats it.
 
-import type { ApplicationFailure } from '@temporalio/workflow';
 import type { DrainProgress, EvictionReport } from '../../activities/drain/drain.js';
 import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import { failure } from './failures.js';
@@ -16,7 +15,7 @@ export interface DrainSubject {
   remedy: string;
 }
 
-export function drainGaveUp({ title, remedy }: DrainSubject, after: string, why: string): ApplicationFailure {
+export function drainGaveUp({ title, remedy }: DrainSubject, after: string, why: string) {
   return failure({ reason: 'DrainBlocked', message: `${title} gave up after ${after}. ${why}. ${remedy}` });
 }
 
@@ -32,9 +31,7 @@ interface Drain<Report> {
 }
 
 /** Evicts pods until the node is empty or may no longer be out of service. It fails at the drain's timeout. */
-export async function evictUntilDrained<Report extends EvictionReport>(
-  drain: Drain<Report>,
-): Promise<'drained' | 'slotLost'> {
+export async function evictUntilDrained<Report extends EvictionReport>(drain: Drain<Report>) {
   let shown: ReasonAndMessage = { reason: 'Draining', message: drain.firstMessage };
   let carried: Omit<DrainProgress, 'elapsedMs'> = {};
   for (;;) {

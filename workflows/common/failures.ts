@@ -12,10 +12,8 @@ export function failure({ reason, message }: ReasonAndMessage): ApplicationFailu
 /** Returns the reason and message behind an error. For a failed activity, these are the activity's own. */
 export function unwrapFailure(error: unknown): ReasonAndMessage {
   if (isCancellation(error)) {
-    return {
-      reason: CANCELLED,
-      message: 'An operator cancelled the run. "casement rollout retry", or any run by hand, lets the host go on.',
-    };
+    const remedy = 'To let the host continue, run "casement rollout retry", or start any run on it by hand.';
+    return { reason: CANCELLED, message: `An operator cancelled the run. ${remedy}` };
   }
   if (error instanceof ActivityFailure && error.cause instanceof TimeoutFailure) {
     const remedy = 'Check that a worker is running and can reach Temporal, and read its log.';

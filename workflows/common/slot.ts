@@ -17,7 +17,7 @@ interface SlotWaiter<Outcome, Wait> {
   subject: DrainSubject;
   /** What the run shows before the first answer. */
   first: ReasonAndMessage;
-  /** Asks once, while the run shows this notice. Any answer but a wait ends the loop. */
+  /** Asks once, while the run shows this reason. Any answer but a wait ends the loop. */
   request: (shown: ReasonAndMessage, reasonMs: number) => Promise<Wait | { state: 'done'; outcome: Outcome }>;
   /** Waits before the next request. It is unset if the request's activity does the waiting. */
   sleep?: (wait: Wait, times: WaitTimes) => Promise<void>;

@@ -20,9 +20,8 @@ class ProgressLog {
   private skipped = 0;
 
   constructor(private readonly title: () => string) {
-    setHandler(progressQuery, () => ({ skipped: this.skipped, lines: this.lines }), {
-      description: 'The steps so far',
-    });
+    const report = () => ({ skipped: this.skipped, lines: this.lines });
+    setHandler(progressQuery, report, { description: 'The steps so far' });
   }
 
   get linesSoFar(): number {
@@ -57,9 +56,6 @@ export abstract class WorkflowRun<Result extends { message: string }> {
     /** The cluster's name. It is unset if Temporal does not accept Casement's search attributes. */
     private readonly searchableIn: string | undefined,
   ) {}
-
-  /** Takes the lock on the host or the pool, does the work, and releases the lock however the work ends. */
-  abstract withLock(work: () => Promise<Result>): Promise<Result>;
 
   /** Leaves the host or the pool safe, records how the run ended, and releases the lock if this run holds it. */
   protected abstract unlock(ending: Ending<Result>, summary: string): Promise<void>;

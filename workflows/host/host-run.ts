@@ -127,6 +127,7 @@ export class HostRun extends WorkflowRun<HostResult> {
     return { host: this.name, outcome, message };
   }
 
+  /** Takes the host's lock, does the work, and releases the lock however the work ends. */
   async withLock(work: () => Promise<HostResult>): Promise<HostResult> {
     const result = await this.unlockAfter(async () => {
       try {

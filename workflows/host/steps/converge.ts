@@ -105,7 +105,7 @@ async function drainAndSwitch(run: HostRun, plan: Plan, inspection: Inspection):
 /** Fails the run if something undoes each repair at once. The reconciler's backoff then slows the next tries down. */
 function assertNotDriftingAgain({ name }: HostRun, repairs: number): void {
   if (repairs <= MAX_REPAIRS) return;
-  const message = `Something on ${name} undoes its repairs. "casement plan" shows what.`;
+  const message = `Something on ${name} undoes its repairs. Run "casement plan" to see what keeps changing.`;
   throw failure({ reason: 'KeepsDrifting', message });
 }
 

@@ -9,7 +9,7 @@ import type { HostRun } from '../host-run.js';
 export async function inspectNode(run: HostRun): Promise<Inspection> {
   const inspection = await run.step('Inspecting', 'Connecting, and inspecting the host').inspectHost();
   if (!('decision' in inspection) || inspection.decision.purpose === 'join') {
-    const message = `${run.name} has not finished joining. "casement provision" does that.`;
+    const message = `${run.name} has not finished joining. Run "casement provision" to finish the join.`;
     throw failure({ reason: 'NotJoined', message });
   }
   if (inspection.hasSlot) run.hasPriority = true;

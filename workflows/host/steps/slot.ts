@@ -12,7 +12,7 @@ import { applySettings } from './live-changes.js';
 
 export const drainSubject = ({ name }: HostRun): DrainSubject => ({
   title: `Draining ${name}`,
-  remedy: 'Resolve that, or override it by name: --ignore-budgets, or drain.ignoreBudgets, passes a budget.',
+  remedy: 'Resolve that, or override it. To ignore a disruption budget, use --ignore-budgets or drain.ignoreBudgets.',
 });
 
 /**
