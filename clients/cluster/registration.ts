@@ -18,7 +18,7 @@ const KEY_ANNOTATION = `${API_GROUP}/cluster-key`;
 const ReportSchema = FleetStatusSchema.pick({ hosts: true, reason: true, problems: true });
 
 /** Identifies the workers that serve the cluster. */
-export interface WorkerIdentity {
+interface WorkerIdentity {
   build: string;
   /** The ID of their Temporal namespace. */
   temporal: string;

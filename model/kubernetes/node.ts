@@ -152,5 +152,5 @@ export function labelsAndTaintsPatch(node: Node, host: HostRecord, fleet: FleetS
   const taints = mergeTaints(present, wantedTaints, before?.taints ?? []);
   if (Object.keys({ ...labels, ...annotations }).length === 0 && isDeepStrictEqual(taints, present)) return undefined;
   const patch = { metadata: { labels, annotations }, spec: { taints } };
-  return isJoining(node) ? mergeJson(patch, cordonPatch(node) ?? {}) : patch;
+  return isJoining(node) ? mergeJson(patch, { ...cordonPatch(node) }) : patch;
 }
