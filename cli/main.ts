@@ -1,15 +1,17 @@
 import { CommanderError } from 'commander';
-import { hasCategory } from '../model/contract/reasons/index.js';
+import type { LabError } from '../lab/errors.js';
+import { hasCategory, toReason } from '../model/contract/reasons/index.js';
 import { CasementError, errorMessage } from '../model/util/errors.js';
 import { buildProgram } from './program.js';
 
 const FAILED = 1;
 const USAGE_ERROR = 2;
 
-/** Explains the Temporal SDK's errors. It matches them by name, so that offline commands need not load the SDK. */
-function explainSdkError(error: unknown): unknown {
+/** Explains the errors of the lab and of Temporal's SDK. It matches them by name, so that it need load neither. */
+function explainError(error: unknown): unknown {
   if (!(error instanceof Error)) return error;
-  const next = 'The worker carries on from the cluster: see "casement status", and repeat the command if need be.';
+  if (error.name === 'LabError') return new CasementError(toReason((error as LabError).reason), error.message);
+  const next = 'The worker continues from the state in the cluster. See "casement status" before you try again.';
   if (error.name === 'WorkflowNotFoundError') {
     return new CasementError('Interrupted', `Temporal no longer has the run, as after a loss of its history. ${next}`);
   }
@@ -25,7 +27,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 try {
   await buildProgram().parseAsync();
 } catch (thrown) {
-  const error = explainSdkError(thrown);
+  const error = explainError(thrown);
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_ERROR;
   else if (error instanceof CasementError) {
     process.stderr.write(`✗ ${error.message}\n`);

@@ -24,9 +24,7 @@ import { addExamples } from './common/examples.js';
 const PACKAGE =
   ['../package.json', '../../package.json'].map((path) => new URL(path, import.meta.url)).find(existsSync) ?? '';
 
-const { version } = JSON.parse(readFileSync(PACKAGE, 'utf8')) as {
-  version: string;
-};
+const { version } = JSON.parse(readFileSync(PACKAGE, 'utf8')) as { version: string };
 
 function throwInsteadOfExit(command: Command): void {
   command.exitOverride().showHelpAfterError('(add --help for usage)');
@@ -37,7 +35,7 @@ export function buildProgram(): Command {
   const program = new Command('casement')
     .description('Turns Windows hosts into Kubernetes nodes over SSH.')
     .version(version);
-  const reports = [
+  const commands = [
     statusCommand(),
     planCommand(),
     checkCommand(),
@@ -45,8 +43,7 @@ export function buildProgram(): Command {
     logsCommand(),
     supportBundleCommand(),
     uiCommand(),
-  ];
-  const others = [
+    ...hostCommands(),
     adoptCommand(),
     rolloutCommand(),
     poolCommand(),
@@ -58,7 +55,7 @@ export function buildProgram(): Command {
     bridgeCommand(),
     labCommand(),
   ];
-  for (const command of [...reports, ...hostCommands(), ...others]) program.addCommand(command);
+  for (const command of commands) program.addCommand(command);
   throwInsteadOfExit(program);
   addExamples(program);
   return program;

@@ -1,22 +1,16 @@
 import { Command } from 'commander';
+import { usingCluster, usingClusterAndTemporal, withOutput, withTemporal } from '../common/options.js';
+import { printReport } from '../common/output.js';
+import type { RunFlags } from '../common/run-options.js';
 import type { Adoption } from '../diagnostics/adoptable-nodes.js';
-import {
-  usingCluster,
-  usingClusterAndTemporal,
-  withOutput,
-  withTemporal,
-  type ClusterAndTemporalFlags,
-  type OutputFlags,
-} from '../common/options.js';
-import { printJson } from '../common/output.js';
+
+const PAUSED = 'The rollout is paused. "casement plan" shows what differs, and "casement rollout resume" applies it.';
 
 /** Adopts the adoptable nodes, one after another. */
-async function adoptAll(findings: Adoption[], flags: ClusterAndTemporalFlags): Promise<Adoption[]> {
-  const [{ notAdopted }, { startOnHost }, { follow }] = await Promise.all([
-    import('../diagnostics/adoptable-nodes.js'),
-    import('../common/start.js'),
-    import('../common/follow.js'),
-  ]);
+async function adoptAll(findings: Adoption[], flags: RunFlags): Promise<Adoption[]> {
+  const { notAdopted } = await import('../diagnostics/adoptable-nodes.js');
+  const { startOnHost } = await import('../common/start.js');
+  const { follow } = await import('../common/follow.js');
   return usingClusterAndTemporal(flags, async (client, cluster) => {
     const adopt = async (finding: Adoption): Promise<Adoption> => {
       try {
@@ -37,25 +31,17 @@ export function adoptCommand(): Command {
     .description('take over the nodes that WMCO built, with no drain, and pause the rollout')
     .argument('[host]', 'adopt only this host')
     .option('--dry-run', 'log in to each host and print what would happen, without changing anything');
-  return withOutput(withTemporal(command)).action(
-    async (host: string | undefined, flags: ClusterAndTemporalFlags & OutputFlags & { dryRun?: boolean }) => {
-      const { findAdoptableNodes: surveyWmcoNodes } = await import('../diagnostics/adoptable-nodes.js');
-      const { findings, problems } = await usingCluster(flags, (cluster) => surveyWmcoNodes(cluster, host));
-      const shouldAdopt =
-        !flags.dryRun && problems.length === 0 && findings.some(({ outcome }) => outcome === 'adoptable');
-      const nodes = shouldAdopt ? await adoptAll(findings, flags) : findings;
-      const lines = [
-        ...nodes.map(({ node, outcome, message }) => `${outcome === 'failed' ? '✗' : '✔'} ${node}: ${message}`),
-        ...problems.map(({ message }) => `✗ ${message}`),
-        ...(shouldAdopt
-          ? [
-              'The rollout is paused. "casement plan" shows what still differs, and "casement rollout resume" brings it.',
-            ]
-          : []),
-      ];
-      if (flags.output === 'json') printJson({ nodes, problems });
-      else process.stdout.write(`${lines.join('\n') || 'No node is left that WMCO built.'}\n`);
-      if (problems.length > 0 || nodes.some(({ outcome }) => outcome === 'failed')) process.exitCode = 1;
-    },
-  );
+  return withOutput(withTemporal(command)).action(async (host: string | undefined, flags: RunFlags) => {
+    const { findAdoptableNodes } = await import('../diagnostics/adoptable-nodes.js');
+    const { findings, problems } = await usingCluster(flags, (cluster) => findAdoptableNodes(cluster, host));
+    const adopts = !flags.dryRun && problems.length === 0 && findings.some(({ outcome }) => outcome === 'adoptable');
+    const nodes = adopts ? await adoptAll(findings, flags) : findings;
+    const lines = [
+      ...nodes.map(({ node, outcome, message }) => `${outcome === 'failed' ? '✗' : '✔'} ${node}: ${message}`),
+      ...problems.map(({ message }) => `✗ ${message}`),
+      ...(adopts ? [PAUSED] : []),
+    ];
+    printReport(flags, { nodes, problems }, lines.length > 0 ? lines : ['No node is left that WMCO built.']);
+    if (problems.length > 0 || nodes.some(({ outcome }) => outcome === 'failed')) process.exitCode = 1;
+  });
 }

@@ -4,17 +4,12 @@ import { decodeText } from '../../model/util/text.js';
 import { readInput, usageError } from '../common/input.js';
 import { usingCluster, withCluster, type ClusterFlags } from '../common/options.js';
 
-interface Flags extends ClusterFlags {
-  key?: string;
-  disablePasswordLogin?: boolean;
-}
+type Flags = ClusterFlags & { key?: string; disablePasswordLogin?: boolean };
 
 /** Returns the public key of a key file. It is formatted anew, so that none of the file's text reaches the script. */
 async function readPublicKey(file: string): Promise<string> {
-  const [{ default: ssh2 }, { readPrivateKey }] = await Promise.all([
-    import('ssh2'),
-    import('../../clients/ssh/private-key.js'),
-  ]);
+  const { default: ssh2 } = await import('ssh2');
+  const { readPrivateKey } = await import('../../clients/ssh/private-key.js');
   const bytes = await readInput(file);
   const text = decodeText(bytes).trim();
   if (!/^(ssh-|ecdsa-)/.test(text)) return readPrivateKey(bytes, file, 'Usage').publicKey;

@@ -40,10 +40,8 @@ function hostCommand(action: Action): Command {
   return withRun(command).action(async (host: string, flags: RunFlags) => {
     const values = { host, port: flags.port && Number(flags.port) };
     const input = parseInput(action, buildWorkflowInput(['host', ...optionalFields(action)], flags, values));
-    const [{ startOnHost }, { followAndPrint }] = await Promise.all([
-      import('../common/start.js'),
-      import('../common/follow.js'),
-    ]);
+    const { startOnHost } = await import('../common/start.js');
+    const { followAndPrint } = await import('../common/follow.js');
     await usingClusterAndTemporal(flags, async (client, cluster) => {
       const started = await startOnHost(client, cluster.name, action, input);
       await followAndPrint(client, started, flags, ({ message }) => [`✔ ${message}`]);

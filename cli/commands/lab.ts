@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { Command, InvalidArgumentError, Option } from 'commander';
-import { toReason } from '../../model/contract/reasons/index.js';
-import { CasementError } from '../../model/util/errors.js';
+import { Command, Option } from 'commander';
+import type { LabOptions } from '../../lab/lab.js';
+import { numberBetween } from '../common/options.js';
 import { say } from '../common/output.js';
 
 const MAX_HOSTS = 200;
@@ -15,28 +15,23 @@ const dirOption = () => new Option('--dir <folder>', "the lab's folder").default
 
 export function labCommand(): Command {
   const lab = new Command('lab').description('run a local cluster with simulated Windows hosts');
+  const distribution = new Option('--distribution <name>', 'the distribution to simulate').choices(DISTRIBUTIONS);
+  const apiVersion = new Option('--pools-api-version <version>', "Cluster API's version (default: v1beta1)");
+  const separate = new Option('--pools-separate-management', "keep the pools' objects in a second cluster");
   lab
     .command('up')
     .description('start a lab and leave it running')
     .addOption(dirOption())
-    .option('--hosts <count>', 'how many Windows hosts to simulate', parseHostCount, 3)
-    .addOption(
-      new Option('--distribution <name>', 'the distribution to simulate').choices(DISTRIBUTIONS).default('kubernetes'),
-    )
+    .option('--hosts <count>', 'how many Windows hosts to simulate', numberBetween(0, MAX_HOSTS), 3)
+    .addOption(distribution.default('kubernetes'))
     .addOption(new Option('--platform <name>', 'the platform to simulate').choices(PLATFORMS).default('none'))
     .option('--pools', 'add Cluster API and Huawei Cloud Stack')
-    .addOption(
-      new Option('--pools-api-version <version>', "Cluster API's version (default: v1beta1)")
-        .choices(POOL_API_VERSIONS)
-        .implies({ pools: true }),
-    )
-    .addOption(
-      new Option('--pools-separate-management', "keep the pools' objects in a second cluster").implies({ pools: true }),
-    )
+    .addOption(apiVersion.choices(POOL_API_VERSIONS).implies({ pools: true }))
+    .addOption(separate.implies({ pools: true }))
     .option('--no-engine', 'do not start `casement worker`')
     .option('--temporal-on-disk', "keep Temporal's history in a file, so that it can be restarted", false)
-    .action(withLabErrors(up));
-  lab.command('down').description('stop a lab').addOption(dirOption()).action(withLabErrors(down));
+    .action(up);
+  lab.command('down').description('stop a lab').addOption(dirOption()).action(down);
   lab
     .command('fault')
     .description('inject a fault into a simulated host or a server')
@@ -48,32 +43,26 @@ export function labCommand(): Command {
     )
     .argument('[argument]', 'the argument of a fault that takes one')
     .addOption(dirOption())
-    .action(withLabErrors(fault));
+    .action(fault);
   lab
     .command('demo')
     .description('watch three hosts join and upgrade, and one leave')
     .option('--dir <folder>', "the lab's folder (default: a temporary one)")
     .option('--once', 'exit when the demo ends, with 0 only if every step succeeded', false)
-    .action(withLabErrors(demo));
+    .action(demo);
   return lab;
 }
 
-type UpFlags = Omit<Parameters<typeof import('../../lab/control/detached.js').labUp>[0], 'pools'> & {
+interface UpFlags extends Omit<LabOptions, 'pools'> {
   pools?: true;
   poolsApiVersion?: (typeof POOL_API_VERSIONS)[number];
   poolsSeparateManagement?: true;
-};
+}
 
-async function up({
-  pools,
-  poolsApiVersion: apiVersion,
-  poolsSeparateManagement: separateManagement,
-  ...options
-}: UpFlags): Promise<void> {
-  const [{ labUp }, { directions }] = await Promise.all([
-    import('../../lab/control/detached.js'),
-    import('../../lab/control/directions.js'),
-  ]);
+async function up(flags: UpFlags): Promise<void> {
+  const { labUp } = await import('../../lab/control/detached.js');
+  const { directions } = await import('../../lab/control/directions.js');
+  const { pools, poolsApiVersion: apiVersion, poolsSeparateManagement: separateManagement, ...options } = flags;
   const dir = path.resolve(options.dir);
   say(`► Starting a lab in ${dir}`);
   const info = await labUp({ ...options, dir, pools: pools && { apiVersion, separateManagement } });
@@ -106,21 +95,4 @@ async function demo({ dir, once }: { dir?: string; once: boolean }): Promise<voi
   } finally {
     for (const signal of ENDING_SIGNALS) process.off(signal, interrupt);
   }
-}
-
-function parseHostCount(text: string): number {
-  if (/^[0-9]+$/.test(text) && Number(text) <= MAX_HOSTS) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from 0 to ${MAX_HOSTS}.`);
-}
-
-/** Wraps an action to turn a LabError into a CasementError. The lab shares no code with the product. */
-function withLabErrors<Args extends unknown[]>(action: (...args: Args) => Promise<void>) {
-  return async (...args: Args) => {
-    try {
-      await action(...args);
-    } catch (cause) {
-      const { LabError } = await import('../../lab/errors.js');
-      throw cause instanceof LabError ? new CasementError(toReason(cause.reason), cause.message, { cause }) : cause;
-    }
-  };
 }

@@ -1,25 +1,20 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { Command } from 'commander';
 import { displayName, requireHost } from '../../model/api/host.js';
 import { CasementError } from '../../model/util/errors.js';
 import { usageError } from '../common/input.js';
-import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../common/options.js';
-import { printJson } from '../common/output.js';
+import { numberBetween, usingCluster, withCluster, withOutput, type ClusterFlags } from '../common/options.js';
+import { printReport } from '../common/output.js';
 
 const MAX_LINES = 5000;
 
-type Flags = ClusterFlags & OutputFlags & { service?: string; lines: number };
-
-function parseLineCount(text: string): number {
-  if (/^[1-9][0-9]*$/.test(text) && Number(text) <= MAX_LINES) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from 1 to ${MAX_LINES}.`);
-}
+type Flags = ClusterFlags & { output?: string; service?: string; lines: number };
 
 export function logsCommand(): Command {
   const command = new Command('logs')
     .description("fetch the last lines of a host's service logs over SSH")
     .argument('<host>', 'a node name or an address')
     .option('--service <name>', 'show only this service, such as kubelet or daemon')
-    .option('--lines <count>', 'how many lines of each log to show', parseLineCount, 50);
+    .option('--lines <count>', 'how many lines of each log to show', numberBetween(1, MAX_LINES), 50);
   return withOutput(withCluster(command)).action(async (text: string, flags: Flags) => {
     const { onHost } = await import('../../activities/host/connect.js');
     const logs = await usingCluster(flags, async (cluster) => {
@@ -31,10 +26,7 @@ export function logsCommand(): Command {
         throw new CasementError('NotJoined', `Casement has put no service on ${displayName(host)} yet.`);
       throw usageError(`It has no such service. Name one of ${all.map(({ service }) => service).join(', ')}.`);
     });
-    if (flags.output === 'json') printJson({ logs });
-    else
-      process.stdout.write(
-        logs.map(({ service, path, lines }) => `==> ${service}: ${path}\n${[...lines, ''].join('\n')}`).join('\n'),
-      );
+    const sections = logs.map(({ service, path, lines }) => [`==> ${service}: ${path}`, ...lines].join('\n'));
+    printReport(flags, { logs }, [sections.join('\n\n')]);
   });
 }

@@ -3,6 +3,7 @@ import { HostKeySchema } from '../../model/api/host-key.js';
 import { displayName, requireHost } from '../../model/api/host.js';
 import { parseFlag } from '../common/input.js';
 import { usingCluster, withCluster, type ClusterFlags } from '../common/options.js';
+import { print, say } from '../common/output.js';
 
 export function repinCommand(): Command {
   const command = new Command('repin')
@@ -17,13 +18,12 @@ export function repinCommand(): Command {
     await usingCluster(flags, async ({ hosts }) => {
       const host = requireHost(await hosts.list(), text);
       const name = displayName(host);
-      if (host.spec.declaredHostKey) {
-        process.stderr.write(`◎ The entry of ${name} has a hostKey= line, which outranks the pin. Correct that too.\n`);
-      }
+      if (host.spec.declaredHostKey)
+        say(`◎ The entry of ${name} has a hostKey= line, which overrides the pinned key. Correct that line too.`);
       await hosts.updateSpec(host.name, { hostKey, repinned: host.spec.id ? true : undefined });
       await hosts.updateStatus(host.name, { lastFailure: undefined });
       const accepted = hostKey ? 'only the key given' : 'the next key that it shows';
-      process.stdout.write(`✔ ${name} is pinned to ${accepted}, and will be looked at now\n`);
+      print([`✔ ${name} is pinned to ${accepted}, and will be inspected now`]);
     });
   });
 }

@@ -9,9 +9,9 @@ import type { AssumptionResult } from '../../model/checks/selftest.js';
 import { CasementError } from '../../model/util/errors.js';
 import { readInput, parseFlag } from '../common/input.js';
 import { usingCluster, withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../common/options.js';
-import { print, printJson } from '../common/output.js';
+import { print, printReport } from '../common/output.js';
 
-const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+const SIGNALS = ['SIGINT', 'SIGTERM'];
 const DEFAULTS = { username: 'Administrator', port: 22 };
 
 type Login = { address: string } & Partial<Pick<SshTarget, 'port' | 'username' | 'hostKey'>>;
@@ -25,20 +25,19 @@ interface Flags extends ClusterFlags, OutputFlags {
   serviceArguments?: string;
 }
 
-function formatGroup(assessments: AssumptionResult[]): string[] {
-  const [first] = assessments;
+function formatGroup(results: AssumptionResult[]): string[] {
+  const [first] = results;
   if (first?.outcome === 'notTried') {
-    return [...assessments.map(({ claim }) => `- ${claim}: not tried`), `  ${first.found}`];
+    return [...results.map(({ claim }) => `- ${claim}: not tried`), `  ${first.found}`];
   }
-  return assessments.map(({ claim, outcome, found, expected }) =>
+  return results.map(({ claim, outcome, found, expected }) =>
     outcome === 'held' ? `✔ ${claim}` : `✗ ${claim}: found "${found.replace(/\s+/g, ' ')}", expected "${expected}"`,
   );
 }
 
 function formatSummary({ build, hostKey, assumptions, leftovers }: SelftestReport): string[] {
-  const countWith = (wanted: AssumptionResult['outcome']) =>
-    assumptions.filter(({ outcome }) => outcome === wanted).length;
-  const tally = `${countWith('held')} held, ${countWith('notHeld')} did not, ${countWith('notTried')} not tried`;
+  const total = (wanted: AssumptionResult['outcome']) => assumptions.filter(({ outcome }) => outcome === wanted).length;
+  const tally = `${total('held')} held, ${total('notHeld')} did not, ${total('notTried')} not tried`;
   return [
     leftovers ? `✗ ${leftovers}` : '✔ Nothing is left on the host',
     `Build ${build}, host key ${keyFingerprint(hostKey)}: ${tally}`,
@@ -47,19 +46,13 @@ function formatSummary({ build, hostKey, assumptions, leftovers }: SelftestRepor
 
 /** Logs in as a worker would, with the cluster's key. The host's entry or pinned key fills in for missing flags. */
 async function logInWithClusterKey<T>(flags: Flags, login: Login, open: (target: SshTarget) => Promise<T>): Promise<T> {
-  const [{ logIn }, { wantedRecords }] = await Promise.all([
-    import('../../activities/host/connect.js'),
-    import('../../model/reconcile/records.js'),
-  ]);
+  const { logIn } = await import('../../activities/host/connect.js');
+  const { wantedRecords } = await import('../../model/reconcile/records.js');
   return usingCluster(flags, async (cluster) => {
     const snapshot = await cluster.snapshot();
     const { address } = login;
-    const fresh = {
-      ...DEFAULTS,
-      address,
-      source: 'manual',
-      port: snapshot.fleet?.spec.ssh.port ?? DEFAULTS.port,
-    } as const;
+    const fleetPort = snapshot.fleet?.spec.ssh.port ?? DEFAULTS.port;
+    const fresh = { ...DEFAULTS, address, source: 'manual', port: fleetPort } as const;
     const known: HostRecord = findHost(wantedRecords(snapshot), address) ?? { name: address, spec: fresh, status: {} };
     const { username = known.spec.username, port = known.spec.port, hostKey = known.spec.declaredHostKey } = login;
     return logIn(cluster, { ...known, spec: { ...known.spec, username, port, declaredHostKey: hostKey } }, open);
@@ -67,10 +60,8 @@ async function logInWithClusterKey<T>(flags: Flags, login: Login, open: (target:
 }
 
 async function run(address: string, flags: Flags, signal: AbortSignal): Promise<SelftestReport> {
-  const [{ selftest }, { readPrivateKey }] = await Promise.all([
-    import('../../clients/windows/selftest.js'),
-    import('../../clients/ssh/private-key.js'),
-  ]);
+  const { selftest } = await import('../../clients/windows/selftest.js');
+  const { readPrivateKey } = await import('../../clients/ssh/private-key.js');
   const login: Login = {
     address: parseFlag(AddressSchema, address, 'the address'),
     port: parseFlag(PortSchema.optional(), flags.port, '--port'),
@@ -79,9 +70,9 @@ async function run(address: string, flags: Flags, signal: AbortSignal): Promise<
   };
   const options: SelftestOptions = {
     programArguments: parseFlag(z.string().max(200).optional(), flags.serviceArguments, '--service-arguments'),
-    program: flags.serviceProgram ? Buffer.from(await readInput(flags.serviceProgram)) : undefined,
+    program: flags.serviceProgram ? await readInput(flags.serviceProgram) : undefined,
     signal,
-    onGroup: (assessments) => (flags.output === 'json' ? undefined : print(formatGroup(assessments))),
+    onGroup: (results) => (flags.output === 'json' ? undefined : print(formatGroup(results))),
   };
   if (!flags.key) return logInWithClusterKey(flags, login, (target) => selftest(target, options));
   const { username = DEFAULTS.username, port = DEFAULTS.port } = login;
@@ -107,8 +98,7 @@ export function selftestCommand(): Command {
     // The handler runs only once, so that a second Ctrl-C ends the command immediately.
     for (const name of SIGNALS) process.once(name, () => stop.abort(new CasementError('Interrupted', 'Interrupted.')));
     const report = await run(address, flags, stop.signal);
-    if (flags.output === 'json') printJson(report);
-    else print(formatSummary(report));
+    printReport(flags, report, formatSummary(report));
     if (report.leftovers ?? report.assumptions.some(({ outcome }) => outcome !== 'held')) process.exitCode = 1;
   });
 }

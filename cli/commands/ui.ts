@@ -1,19 +1,12 @@
 import { once } from 'node:events';
-import { Command, InvalidArgumentError } from 'commander';
-import { withCluster, type ClusterFlags } from '../common/options.js';
+import { Command } from 'commander';
+import { numberBetween, withCluster, type ClusterFlags } from '../common/options.js';
 import { print, say } from '../common/output.js';
 
-function parsePort(text: string): number {
-  if (/^[0-9]{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
-  throw new InvalidArgumentError('Give a whole number up to 65535.');
-}
-
 async function showUi(flags: ClusterFlags & { port: number }): Promise<void> {
-  const [{ Kube }, { BuiltInTemporal }, { serveUi }] = await Promise.all([
-    import('../../clients/kube/client.js'),
-    import('../../clients/temporal/built-in.js'),
-    import('../../clients/temporal/ui.js'),
-  ]);
+  const { Kube } = await import('../../clients/kube/client.js');
+  const { BuiltInTemporal } = await import('../../clients/temporal/built-in.js');
+  const { serveUi } = await import('../../clients/temporal/ui.js');
   const kube = Kube.load(flags.kubeconfig, flags.context);
   try {
     const temporal = new BuiltInTemporal(kube, flags.namespace);
@@ -30,6 +23,6 @@ async function showUi(flags: ClusterFlags & { port: number }): Promise<void> {
 
 export function uiCommand(): Command {
   return withCluster(new Command('ui').description("serve the built-in Temporal's UI on this machine's loopback"))
-    .option('--port <number>', 'the port to listen on; 0 picks a free one', parsePort, 8233)
+    .option('--port <number>', 'the port to listen on; 0 picks a free one', numberBetween(0, 65535), 8233)
     .action(showUi);
 }

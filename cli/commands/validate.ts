@@ -4,26 +4,22 @@ import { checkPoolFile, type FileProblem } from '../../model/pools/file/read.js'
 import { count } from '../../model/util/text.js';
 import { readInput } from '../common/input.js';
 import { withOutput, type OutputFlags } from '../common/options.js';
-import { printJson } from '../common/output.js';
+import { printReport } from '../common/output.js';
 
 async function check(file: string) {
   const bytes = await readInput(file);
   const pool = checkPoolFile(bytes);
   const holdsPool = Object.keys(pool.parts).length > 0;
   const own = checkFile(bytes, { holdsPool });
-  const inFile = (findings: FileProblem[]) => findings.map((finding) => ({ ...finding, file }));
-  return {
-    file,
-    hosts: own.hosts,
-    problems: inFile([...own.problems, ...(holdsPool ? pool.problems : [])]),
-    warnings: inFile(pool.warnings),
-  };
+  const inFile = (finding: FileProblem) => ({ ...finding, file });
+  const problems = [...own.problems, ...(holdsPool ? pool.problems : [])];
+  return { file, hosts: own.hosts, problems: problems.map(inFile), warnings: pool.warnings.map(inFile) };
 }
 
 function format({ file, hosts, problems, warnings }: Awaited<ReturnType<typeof check>>): string[] {
-  const cautions = warnings.map(({ message }) => `⚠ ${file}: ${message}\n`);
-  if (problems.length > 0) return [...problems.map(({ message }) => `✗ ${file}: ${message}\n`), ...cautions];
-  return [...cautions, `✔ ${file}: valid${hosts.length > 0 ? `, with ${count(hosts.length, 'host')}` : ''}\n`];
+  const cautions = warnings.map(({ message }) => `⚠ ${file}: ${message}`);
+  if (problems.length > 0) return [...problems.map(({ message }) => `✗ ${file}: ${message}`), ...cautions];
+  return [...cautions, `✔ ${file}: valid${hosts.length > 0 ? `, with ${count(hosts.length, 'host')}` : ''}`];
 }
 
 export function validateCommand(): Command {
@@ -34,10 +30,10 @@ export function validateCommand(): Command {
     .argument('<file...>', 'YAML or JSON files, or - for standard input');
   return withOutput(command).action(async (files: string[], flags: OutputFlags) => {
     const results = await Promise.all(files.map(check));
-    const [problems, warnings] = [results.flatMap((one) => one.problems), results.flatMap((one) => one.warnings)];
+    const problems = results.flatMap((one) => one.problems);
+    const warnings = results.flatMap((one) => one.warnings);
     const report = { hosts: results.flatMap(({ hosts }) => hosts), problems, ...(warnings.length > 0 && { warnings }) };
-    if (flags.output === 'json') printJson(report);
-    else process.stdout.write(results.flatMap(format).join(''));
+    printReport(flags, report, results.flatMap(format));
     if (problems.length > 0) process.exitCode = 1;
   });
 }

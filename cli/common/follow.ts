@@ -15,7 +15,7 @@ import { clusterTaskQueue } from '../../model/contract/names.js';
 import { toReason } from '../../model/contract/reasons/index.js';
 import { progressQuery } from '../../model/contract/signals.js';
 import { CasementError, errorMessage } from '../../model/util/errors.js';
-import { print, printJson, say, sayOnce } from './output.js';
+import { printReport, say, sayOnce } from './output.js';
 import type { RunFlags } from './run-options.js';
 import { howToCancel, type Started } from './start.js';
 
@@ -27,14 +27,11 @@ const UNTOUCHED_HISTORY = 2;
 const SUCCESSOR_MS = 30_000;
 const INTERRUPTED = 130;
 
-const isTermination = (error: unknown) =>
-  error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure;
-
 function explainFailure(error: unknown, workflowId: string): Error {
   if (error instanceof WorkflowNotFoundError) return error;
   if (!(error instanceof WorkflowFailedError)) {
-    const remedy = '"casement status" shows whether it goes on.';
-    return new CasementError('TemporalUnreachable', `Lost sight of ${workflowId}: ${errorMessage(error)}. ${remedy}`);
+    const remedy = '"casement status" shows whether it continues.';
+    return new CasementError('TemporalUnreachable', `Cannot follow ${workflowId}: ${errorMessage(error)}. ${remedy}`);
   }
   const { cause } = error;
   if (cause instanceof ApplicationFailure)
@@ -73,13 +70,13 @@ async function followRun<Result>(client: Client, { handle, runId, cluster }: Sta
   const printProgress = progressPrinter(client, handle, cluster);
   const result = client.workflow.result<() => Promise<Result>>(handle.workflowId, runId);
   const ended = result.then(
-    () => true,
-    (error: unknown) => (isTermination(error) ? 'terminated' : true),
+    () => 'ended',
+    (error: unknown) => ((error as Error).cause instanceof TerminatedFailure ? 'terminated' : 'ended'),
   );
-  for (let done: boolean | 'terminated' = false; !done;) {
-    done = await Promise.race([ended, sleep(POLL_MS, false)]);
+  for (let state = 'running'; state === 'running';) {
+    state = await Promise.race([ended, sleep(POLL_MS, 'running')]);
     // A failure to show progress is ignored, because no worker may be there to answer the query.
-    if (done !== 'terminated') await printProgress().catch(() => undefined);
+    if (state !== 'terminated') await printProgress().catch(() => undefined);
   }
   return result;
 }
@@ -93,26 +90,24 @@ async function awaitSuccessor(client: Client, workflowId: string, runId: string)
   }
 }
 
-async function followAcrossRestarts<Result>(client: Client, started: Started<Result>): Promise<Result> {
-  const { workflowId } = started.handle;
-  try {
-    return await followRun(client, started);
-  } catch (error) {
-    const successor = error instanceof WorkflowFailedError && (await awaitSuccessor(client, workflowId, started.runId));
-    if (!successor) throw explainFailure(error, workflowId);
-    say(`◎ A new worker has started ${workflowId} again, and it goes on from where the cluster is`);
-    return followAcrossRestarts(client, { ...started, runId: successor.runId });
-  }
-}
-
-/** Follows a run to its end. Ctrl-C ends the command, but not the run. */
+/** Follows a run to its end, also if a new worker starts it again. Ctrl-C ends the command, but not the run. */
 export async function follow<Result>(client: Client, started: Started<Result>): Promise<Result> {
+  const { workflowId } = started.handle;
   process.once('SIGINT', () => {
-    say(`\nThe workflow goes on. To stop it, ${howToCancel(started.handle.workflowId)}`);
+    say(`\nThe workflow goes on. To stop it, ${howToCancel(workflowId)}`);
     process.exit(INTERRUPTED);
   });
   if (!(await hasWorker(client, started.cluster).catch(() => true))) sayNoWorker(started.cluster);
-  return followAcrossRestarts(client, started);
+  for (let { runId } = started; ;) {
+    try {
+      return await followRun(client, { ...started, runId });
+    } catch (error) {
+      const successor = error instanceof WorkflowFailedError && (await awaitSuccessor(client, workflowId, runId));
+      if (!successor) throw explainFailure(error, workflowId);
+      say(`◎ A new worker has started ${workflowId} again, and it goes on from where the cluster is`);
+      runId = successor.runId;
+    }
+  }
 }
 
 /** Whether a worker has begun the run. It reads the history, since Temporal lists a dead worker for a while. */
@@ -134,6 +129,5 @@ export async function followAndPrint<Result extends object>(
   const { workflowId } = started.handle;
   if (flags.detach && !(await isPickedUp(client, started).catch(() => false))) sayNoWorker(started.cluster);
   const result = flags.detach ? undefined : await follow(client, started);
-  if (flags.output === 'json') printJson({ ...result, workflowId, runId: started.runId });
-  else print(result ? format(result) : [workflowId]);
+  printReport(flags, { ...result, workflowId, runId: started.runId }, result ? format(result) : [workflowId]);
 }

@@ -1,5 +1,3 @@
-// Reads and validates a command's input: files, and the values of flags.
-
 import { createReadStream } from 'node:fs';
 import type { z } from 'zod';
 import { LIMITS } from '../../model/api/limits.js';
@@ -16,7 +14,7 @@ export function parseFlag<T>(schema: z.ZodType<T>, value: unknown, name: string)
 }
 
 /** Reads a file, or stdin for `-`. It stops just past the size limit, so that the parser refuses the file. */
-export async function readInput(file: string): Promise<Uint8Array> {
+export async function readInput(file: string): Promise<Buffer> {
   const input: AsyncIterable<Buffer> = file === '-' ? process.stdin : createReadStream(file);
   const chunks: Buffer[] = [];
   let size = 0;

@@ -7,22 +7,9 @@ import { DEFAULT_CLUSTER } from '../../model/contract/names.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { sayOnce } from './output.js';
 
-type Effect = 'reads' | 'serves' | 'changes';
-
-/** What each command does to its cluster, by name. A command that is not listed changes it. */
-const EFFECTS: Record<string, Effect | undefined> = {
-  bridge: 'serves',
-  build: 'reads',
-  check: 'reads',
-  'host-setup': 'reads',
-  logs: 'reads',
-  plan: 'reads',
-  selftest: 'reads',
-  status: 'reads',
-  'support-bundle': 'reads',
-  ui: 'reads',
-  worker: 'serves',
-};
+/** What each command does to its cluster. A command that is in neither list changes it. */
+const READS = ['build', 'check', 'host-setup', 'logs', 'plan', 'selftest', 'status', 'support-bundle', 'ui'];
+const SERVES = ['bridge', 'worker'];
 
 export interface ClusterFlags {
   kubeconfig?: string;
@@ -31,7 +18,7 @@ export interface ClusterFlags {
   cluster?: string;
   namespace: string;
   /** Set by `withCluster`, not by the user. */
-  effect?: Effect;
+  effect?: 'reads' | 'serves' | 'changes';
 }
 
 export type ClusterAndTemporalFlags = ClusterFlags & TemporalFlags;
@@ -40,25 +27,28 @@ export interface OutputFlags {
   output?: 'text' | 'json';
 }
 
+/** Returns a parser for a flag that takes a whole number. */
+export const numberBetween = (min: number, max: number) => (text: string) => {
+  if (/^[0-9]+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+};
+
 function dnsLabel(text: string): string {
   if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text)) return text;
   throw new InvalidArgumentError('Use lower-case letters, digits and "-".');
 }
 
 export function withCluster(command: Command): Command {
-  const named = (flags: string, description: string, variable: string) =>
-    new Option(flags, description).env(variable).argParser(dnsLabel);
-  const [effect, name] = [EFFECTS[command.name()] ?? 'changes', "this cluster's name in Temporal"];
-  const meaning =
-    effect === 'serves' ? `${name} (default: its recorded name, or "default")` : `${name}; refuse any other`;
+  const writes = SERVES.includes(command.name()) ? 'serves' : 'changes';
+  const note = writes === 'serves' ? ' (default: its recorded name, or "default")' : '; refuse any other';
+  const cluster = new Option('--cluster <name>', `this cluster's name in Temporal${note}`).env('CASEMENT_CLUSTER');
+  const namespace = new Option('--namespace <name>', "the namespace of Casement's objects").env('CASEMENT_NAMESPACE');
   return command
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: KUBECONFIG, ~/.kube/config or in-cluster)')
     .option('--context <name>', "the kubeconfig's context to use (default: the current one)")
-    .addOption(named('--cluster <name>', meaning, 'CASEMENT_CLUSTER'))
-    .addOption(
-      named('--namespace <name>', "the namespace of Casement's objects", 'CASEMENT_NAMESPACE').default('casement'),
-    )
-    .setOptionValue('effect', effect);
+    .addOption(cluster.argParser(dnsLabel))
+    .addOption(namespace.argParser(dnsLabel).default('casement'))
+    .setOptionValue('effect', READS.includes(command.name()) ? 'reads' : writes);
 }
 
 export function withTemporal(command: Command): Command {
@@ -73,10 +63,7 @@ export function withOutput(command: Command): Command {
 }
 
 /** Returns the name that the cluster's workers have recorded, or else the one that the user gave. */
-async function resolveClusterName(
-  kube: Kube,
-  { cluster, namespace, effect }: ClusterFlags,
-): Promise<string | undefined> {
+async function resolveClusterName(kube: Kube, { cluster, namespace, effect }: ClusterFlags) {
   const { Registration } = await import('../../clients/cluster/registration.js');
   try {
     return (await new Registration(kube, namespace).name(cluster)) ?? cluster;
@@ -89,16 +76,14 @@ async function resolveClusterName(
 
 /** Runs `work` with the cluster. The clients load only now, so that help and offline commands start quickly. */
 export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Cluster) => Promise<T>): Promise<T> {
-  const [{ Kube }, clients] = await Promise.all([
-    import('../../clients/kube/client.js'),
-    import('../../clients/cluster/cluster.js'),
-  ]);
+  const { Kube } = await import('../../clients/kube/client.js');
+  const { Cluster } = await import('../../clients/cluster/cluster.js');
   const kube = Kube.load(flags.kubeconfig, flags.context);
   try {
     const name = await resolveClusterName(kube, flags);
     if (flags.effect === 'changes')
       sayOnce(`► Acting on ${name ? `cluster ${name}` : 'the cluster'} (context ${kube.context})`);
-    return await work(new clients.Cluster(kube, name ?? DEFAULT_CLUSTER, flags.namespace));
+    return await work(new Cluster(kube, name ?? DEFAULT_CLUSTER, flags.namespace));
   } finally {
     kube.close();
   }
@@ -115,14 +100,12 @@ export async function usingTemporal<T>(flags: TemporalFlags, work: (client: Clie
 
 /** Fails if no worker has recorded the cluster's name, unless --cluster names one that no unknown worker polls. */
 async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: Client): Promise<void> {
-  const { listWorkers: workersOf } = await import('../../clients/temporal/pollers.js');
+  const { listWorkers } = await import('../../clients/temporal/pollers.js');
   if (await resolveClusterName(cluster.kube, { ...flags, cluster: undefined })) return;
-  if (flags.cluster && !(await workersOf(client, cluster.name)).includes(undefined)) return;
+  if (flags.cluster && !(await listWorkers(client, cluster.name)).includes(undefined)) return;
   const fault = `No worker of this version has run in namespace ${cluster.namespace} of context ${cluster.kube.context}.`;
-  throw new CasementError(
-    'NoWorker',
-    `${fault} Check --context and --namespace, or install or upgrade Casement there.`,
-  );
+  const remedy = 'Check --context and --namespace, or install or upgrade Casement there.';
+  throw new CasementError('NoWorker', `${fault} ${remedy}`);
 }
 
 /** Runs `work` with both the cluster and Temporal. Only this cluster's workers accept the runs that it starts. */

@@ -10,6 +10,10 @@ export const print = (lines: string[]) => void process.stdout.write(`${lines.joi
 
 export const printJson = (value: unknown) => void process.stdout.write(jsonText(value));
 
+/** Prints the report as JSON if -o asks for that, and otherwise prints its lines. */
+export const printReport = ({ output }: { output?: string }, report: unknown, lines: string[]) =>
+  output === 'json' ? printJson(report) : print(lines);
+
 export const say = (line: string) => console.error(line);
 
 const said = new Set<string>();

@@ -2,13 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import {
-  WorkflowExecutionAlreadyStartedError,
-  type Client,
-  type WorkflowExecutionDescription,
-  type WorkflowHandle,
-  type WorkflowStartOptions,
-} from '@temporalio/client';
+import { WorkflowExecutionAlreadyStartedError, type Client, type WorkflowHandle } from '@temporalio/client';
 import { readRunStart } from '../../clients/temporal/history.js';
 import type { HostInput } from '../../model/api/inputs.js';
 import { HOST_WORKFLOWS, hostWorkflowId, clusterTaskQueue, type HostAction } from '../../model/contract/names.js';
@@ -41,21 +35,20 @@ export interface PoolRequest {
 export const howToCancel = (workflowId: string) =>
   `cancel it in "casement ui", or run: temporal workflow cancel --workflow-id ${workflowId}`;
 
-interface StartRequest extends Pick<WorkflowStartOptions, 'workflowId' | 'memo' | 'staticSummary'> {
+interface StartRequest {
   type: string;
-  input: object;
+  workflowId: string;
+  args: [input: object];
+  memo?: { asked: string };
+  staticSummary: string;
   /** Fails unless the run that is already open under this ID was asked to do the same. */
-  assertSameRequest: (open: WorkflowExecutionDescription) => Promise<void> | void;
+  assertSameRequest: (open: { runId: string; memo?: Record<string, unknown> }) => Promise<void> | void;
 }
 
 async function startOrAttach<Result>(client: Client, cluster: string, request: StartRequest): Promise<Started<Result>> {
-  const { type, input, assertSameRequest, ...options } = request;
+  const { type, assertSameRequest, ...options } = request;
   try {
-    const handle = await client.workflow.start(type, {
-      ...options,
-      taskQueue: clusterTaskQueue(cluster),
-      args: [input],
-    });
+    const handle = await client.workflow.start(type, { ...options, taskQueue: clusterTaskQueue(cluster) });
     return { handle, runId: handle.firstExecutionRunId, cluster };
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) {
@@ -80,7 +73,7 @@ export function startOnHost(client: Client, cluster: string, action: HostAction,
   return startOrAttach<HostResult>(client, cluster, {
     type: HOST_WORKFLOWS[action],
     workflowId,
-    input,
+    args: [input],
     staticSummary: `${action} ${input.host}`,
     assertSameRequest: async ({ runId }) => {
       const theirs = optionsIn((await readRunStart(client, { workflowId, runId })).args[0]);
@@ -101,7 +94,7 @@ export function startOnPool(client: Client, cluster: string, { action, ref, inpu
   return startOrAttach<PoolResult>(client, cluster, {
     type: POOL_WORKFLOWS[action],
     workflowId,
-    input,
+    args: [input],
     memo: { asked },
     staticSummary: `${action} pool ${ref.pool}`,
     assertSameRequest: ({ memo }) => {

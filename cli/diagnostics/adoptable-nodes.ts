@@ -39,35 +39,27 @@ export async function findAdoptableNodes(cluster: Cluster, only?: string) {
   const findNodeName = (host: HostRecord) => findWmcoNode(host, snapshot)?.metadata.name;
   const isSelected = (...names: (string | undefined)[]) =>
     only === undefined || names.includes(only.trim().toLowerCase());
-  const unmatched = snapshot.nodes.filter(
-    (node) => isWmcoNode(node) && !hosts.some((host) => findNodeName(host) === node.metadata.name),
-  );
+  const wmcoNodes = snapshot.nodes.filter(isWmcoNode);
+  const hasUnmatchedNode = wmcoNodes.some((node) => !hosts.some((host) => findNodeName(host) === node.metadata.name));
   const mayBeSelected = (host: HostRecord) =>
-    findNodeName(host) ? isSelected(host.name, host.spec.address, findNodeName(host)) : unmatched.length > 0;
+    findNodeName(host) ? isSelected(host.name, host.spec.address, findNodeName(host)) : hasUnmatchedNode;
   const inspect = async (host: HostRecord): Promise<Adoption[]> => {
     const { address } = host.spec;
     try {
       const { identity, spec } = await matchWmcoNode(cluster, snapshot, host);
-      const [node, { username }] = [identity.nodeName, spec];
-      const message = `It can be adopted, as ${username} at ${address}`;
-      return isSelected(host.name, address, node) ? [{ node, address, username, outcome: 'adoptable', message }] : [];
+      if (!isSelected(host.name, address, identity.nodeName)) return [];
+      const message = `It can be adopted, as ${spec.username} at ${address}`;
+      return [{ node: identity.nodeName, address, username: spec.username, outcome: 'adoptable', message }];
     } catch (error) {
-      return hasReason(error, NOT_BUILT_BY_WMCO) || !isSelected(host.name, address, findNodeName(host))
-        ? []
-        : [notAdopted(findNodeName(host) ?? address, error)];
+      if (hasReason(error, NOT_BUILT_BY_WMCO) || !isSelected(host.name, address, findNodeName(host))) return [];
+      return [notAdopted(findNodeName(host) ?? address, error)];
     }
   };
   const candidates = hosts.filter((host) => !host.spec.id && mayBeSelected(host));
   const findings = (await eachHost(candidates, inspect)).flat();
-  const unlistedNodes = snapshot.nodes.filter(
-    (node) =>
-      isWmcoNode(node) && isSelected(node.metadata.name) && !findings.some((one) => one.node === node.metadata.name),
-  );
-  findings.push(...(await Promise.all(unlistedNodes.map((node) => describeUnlisted(cluster, node)))));
-  if (only !== undefined && findings.length === 0)
-    throw new CasementError(
-      'UnknownHost',
-      `No node that WMCO built is called "${only}". "casement adopt --dry-run" lists them.`,
-    );
-  return { findings, problems: snapshot.frozen };
+  const isUnlisted = ({ metadata: { name } }: Node) => isSelected(name) && !findings.some(({ node }) => node === name);
+  findings.push(...(await Promise.all(wmcoNodes.filter(isUnlisted).map((node) => describeUnlisted(cluster, node)))));
+  if (only === undefined || findings.length > 0) return { findings, problems: snapshot.frozen };
+  const message = `No node that WMCO built is called "${only}". "casement adopt --dry-run" lists them.`;
+  throw new CasementError('UnknownHost', message);
 }

@@ -7,18 +7,8 @@ import { SshConnection } from '../../clients/ssh/connection.js';
 import { drainPolicy } from '../../model/api/drain-policy.js';
 import { hostSettings } from '../../model/api/host-settings.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../../model/api/host.js';
-import {
-  withSubject,
-  attempt,
-  CLUSTER_SUBJECT,
-  comparisonResult,
-  failed,
-  skipped,
-  type SubjectCheckResult,
-  type CheckResult,
-} from '../../model/checks/findings.js';
+import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/findings.js';
 import { drainResult, networkResults, skewResult } from '../../model/checks/host-checks.js';
-import type { Reason } from '../../model/contract/reasons/index.js';
 import { kubeadmFacts } from '../../model/kubernetes/cluster-facts.js';
 import type { PodDisruptionBudget } from '../../model/kubernetes/objects.js';
 import { findHostNode, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
@@ -45,27 +35,26 @@ async function kubeadmServer({ kube }: Cluster): Promise<string> {
 
 async function readContext(cluster: Cluster): Promise<CheckContext> {
   const { kube, settings } = cluster;
-  const gitVersion = await kube.version();
+  const serverVersion = await kube.version();
   const snapshot = await cluster.snapshot();
   // A missing key or a running WMCO stops the reconciler, but the checks can still read the configuration.
   const desired = snapshot.desired ?? (await ifPossible(settings.desiredDespiteWmco()));
   const server = desired?.facts.server ?? (await ifPossible(kubeadmServer(cluster)));
-  let budgets: Promise<PodDisruptionBudget[]> | undefined;
-  const readBudgets = () => (budgets ??= kube.of(PodDisruptionBudgets).list());
-  return { cluster, snapshot, desired, server, serverVersion: gitVersion, budgets: readBudgets };
+  let list: Promise<PodDisruptionBudget[]> | undefined;
+  const budgets = () => (list ??= kube.of(PodDisruptionBudgets).list());
+  return { cluster, snapshot, desired, server, serverVersion, budgets };
 }
 
 async function checkKey({ cluster }: CheckContext): Promise<CheckResult[]> {
   const { fingerprint } = await cluster.settings.privateKey();
-  return [comparisonResult('key', 'ok', { found: fingerprint, required: 'a private key with no passphrase' })];
+  return [passed('key', fingerprint, 'a private key with no passphrase')];
 }
 
 async function checkBastion({ cluster, snapshot }: CheckContext): Promise<CheckResult[]> {
   const bastion = snapshot.fleet && (await cluster.settings.bastion(snapshot.fleet.spec.ssh));
   if (!bastion) return [];
   (await SshConnection.openBastion(bastion)).close();
-  const found = `${bastion.username} logs in to ${bastion.address}`;
-  return [comparisonResult('bastion', 'ok', { found, required: 'a login under its pinned host key' })];
+  return [passed('bastion', `${bastion.username} logs in to ${bastion.address}`, 'a login under its pinned host key')];
 }
 
 async function checkRelease({ cluster, snapshot, serverVersion }: CheckContext): Promise<CheckResult[]> {
@@ -75,28 +64,29 @@ async function checkRelease({ cluster, snapshot, serverVersion }: CheckContext):
 
 async function checkNetwork({ cluster }: CheckContext): Promise<CheckResult[]> {
   if (!(await cluster.settings.openShift.isDetected())) return networkResults(await cluster.kube.of(DaemonSets).list());
-  const { facts } = await cluster.settings.desiredDespiteWmco().catch(() => ({ facts: undefined }));
-  if (!facts?.overlay) return [skipped('pod network', 'the settings must be corrected first')];
-  return [comparisonResult('pod network', 'ok', { found: "OVN's hybrid overlay", required: 'that, on OpenShift' })];
+  const desired = await ifPossible(cluster.settings.desiredDespiteWmco());
+  if (!desired?.facts.overlay) return [skipped('pod network', 'the settings must be corrected first')];
+  return [passed('pod network', "OVN's hybrid overlay", 'that, on OpenShift')];
 }
 
-/** Returns the problems and warnings that the reconciler would report, except those already reported. */
-function checkSettings({ snapshot }: CheckContext, reported: CheckResult[]): CheckResult[] {
-  const as = (outcome: CheckResult['outcome']) => (problem: { reason: Reason; message: string }) => {
-    return { check: 'settings', outcome, reason: problem.reason, message: problem.message };
-  };
-  const problems = listFleetProblems(snapshot).filter(
-    ({ message }) => !reported.some((one) => one.message === message),
-  );
-  const results = [...problems.map(as('failed')), ...listFleetWarnings(snapshot).map(as('warning'))];
-  if (problems.length > 0 || !snapshot.desired) return results;
-  return [comparisonResult('settings', 'ok', { found: 'valid', required: 'a valid fleet and host list' }), ...results];
+/** Returns the problems and warnings that the reconciler would report, except for reasons that are already reported. */
+export function checkSettings(snapshot: FleetSnapshot, reported: CheckResult[]): CheckResult[] {
+  const check = 'settings';
+  const problems = listFleetProblems(snapshot).filter(({ reason }) => !reported.some((one) => one.reason === reason));
+  const isValid = problems.length === 0 && snapshot.desired;
+  return [
+    ...(isValid ? [passed(check, 'valid', 'a valid fleet and host list')] : []),
+    ...problems.map(({ reason, message }) => ({ check, outcome: 'failed' as const, reason, message })),
+    ...listFleetWarnings(snapshot).map(({ reason, message }) => ({
+      check,
+      outcome: 'warning' as const,
+      reason,
+      message,
+    })),
+  ];
 }
 
-async function checkNode(
-  { cluster, snapshot, budgets, serverVersion }: CheckContext,
-  host: HostRecord,
-): Promise<CheckResult[]> {
+async function checkNode({ cluster, snapshot, budgets, serverVersion }: CheckContext, host: HostRecord) {
   const node = findHostNode(host, snapshot.nodes);
   if (!node || !snapshot.fleet) return [];
   const running = { name: host.status.release ?? 'unknown', kubernetesVersion: node.status?.nodeInfo?.kubeletVersion };
@@ -104,24 +94,19 @@ async function checkNode(
   return [skewResult(running, serverVersion), drainResult(found, await budgets())];
 }
 
-function checkHosts(
-  context: CheckContext,
-  only: string | undefined,
-  canConnect: boolean,
-): Promise<SubjectCheckResult[][]> {
+function checkHosts(context: CheckContext, only: string | undefined, canConnect: boolean) {
   const { snapshot, desired } = context;
-  const hosts = selectHosts(wantedRecords({ ...snapshot, desired }), only).filter(
-    (host) => only ?? !isOutOfUse(host, snapshot),
-  );
+  const selected = selectHosts(wantedRecords({ ...snapshot, desired }), only);
+  const hosts = selected.filter((host) => only ?? !isOutOfUse(host, snapshot));
   return eachHost(hosts.sort(byName), async (host) => {
-    const overSsh = canConnect
-      ? await checkHost(context, host)
-      : [skipped('SSH', 'it needs the fleet, key and bastion')];
-    return withSubject(displayName(host), [...overSsh, ...(await attempt('drain', () => checkNode(context, host)))]);
+    const ssh = canConnect ? await checkHost(context, host) : [skipped('SSH', 'it needs the fleet, key and bastion')];
+    const node = await attempt('drain', () => checkNode(context, host));
+    return [...ssh, ...node].map((one) => ({ subject: displayName(host), ...one }));
   });
 }
 
-export async function checkFleet(cluster: Cluster, only?: string): Promise<SubjectCheckResult[]> {
+/** Checks the cluster and its hosts. `isRead` is false if the cluster cannot be read. */
+export async function checkFleet(cluster: Cluster, only?: string) {
   try {
     const context = await readContext(cluster);
     const [key, bastion, ...others] = await Promise.all([
@@ -132,20 +117,12 @@ export async function checkFleet(cluster: Cluster, only?: string): Promise<Subje
     ]);
     const reported = [key, bastion, ...others].flat();
     const canConnect = !!context.snapshot.fleet && [...key, ...bastion].every(({ outcome }) => outcome === 'ok');
-    const api = comparisonResult('Kubernetes', 'ok', {
-      found: context.serverVersion,
-      required: "a cluster with Casement's CRDs",
-    });
-    const hostFindings = await checkHosts(context, only, canConnect);
-    return [
-      ...withSubject(CLUSTER_SUBJECT, [api, ...checkSettings(context, reported), ...reported]),
-      ...hostFindings.flat(),
-    ];
+    const api = passed('Kubernetes', context.serverVersion, "a cluster with Casement's CRDs");
+    const hosts = await checkHosts(context, only, canConnect);
+    return { isRead: true, results: [api, ...checkSettings(context.snapshot, reported), ...reported, ...hosts.flat()] };
   } catch (error) {
     if (hasReason(error, 'UnknownHost')) throw error;
-    return withSubject(CLUSTER_SUBJECT, [
-      failed('Kubernetes', error),
-      skipped('hosts', 'they are listed in the cluster'),
-    ]);
+    const results = [failed('Kubernetes', error), skipped('hosts', 'they are listed in the cluster')];
+    return { isRead: false, results };
   }
 }

@@ -9,7 +9,7 @@ import { platformCommand, PROBE_COMMAND, readinessCommand } from '../../clients/
 import { PowerShell } from '../../clients/windows/shell.js';
 import { keyFingerprint } from '../../model/api/host-key.js';
 import type { HostRecord } from '../../model/api/host.js';
-import { attempt, comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/findings.js';
+import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/findings.js';
 import {
   fromPreflightResult,
   HostReadinessSchema,
@@ -36,7 +36,7 @@ export interface HostCheckContext {
   server?: string;
 }
 
-interface Session {
+interface Session extends HostCheckContext {
   host: HostRecord;
   ssh: SshConnection;
   shell: PowerShell;
@@ -52,8 +52,7 @@ async function readManifest(ssh: SshConnection): Promise<Observation['manifest']
   throw new CasementError('ManifestDamaged', message);
 }
 
-async function checkPreflight({ cluster, desired }: HostCheckContext, session: Session, facts: Observation['facts']) {
-  const { host, ssh, shell } = session;
+async function checkPreflight({ cluster, desired, host, ssh, shell }: Session, facts: Observation['facts']) {
   const now = Date.now();
   const observed: Observation = { facts, manifest: null, states: [] };
   const clusterId = await cluster.settings.clusterId();
@@ -69,13 +68,13 @@ async function checkPreflight({ cluster, desired }: HostCheckContext, session: S
   }
   const wanted = desired ? wantedResources(desired) : [];
   const contact = { host, place, wanted, reachedAt: ssh.remoteAddress, clusterId, now };
-  const { verdicts } = evaluatePreflight({ ...contact, observed: await withForeignFiles(ssh, observed, wanted) });
+  const { results } = evaluatePreflight({ ...contact, observed: await withForeignFiles(ssh, observed, wanted) });
   const message = platformWarning(place);
   const warnings: CheckResult[] = message ? [{ check: 'platform', outcome: 'warning', message }] : [];
-  return [...identity, ...verdicts.map(fromPreflightResult), ...warnings];
+  return [...identity, ...results.map(fromPreflightResult), ...warnings];
 }
 
-async function checkReadiness({ desired, server }: HostCheckContext, { shell }: Session): Promise<CheckResult[]> {
+async function checkReadiness({ desired, server, shell }: Session): Promise<CheckResult[]> {
   const url = server && URL.canParse(server) ? new URL(server) : undefined;
   const api = url && { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 443) };
   const readiness = await shell.inline(readinessCommand(api), HostReadinessSchema);
@@ -85,14 +84,13 @@ async function checkReadiness({ desired, server }: HostCheckContext, { shell }: 
   return [restartResult(readiness), runtimeResult(readiness), route];
 }
 
-async function checkWindows(surroundings: HostCheckContext, session: Session): Promise<CheckResult[]> {
-  const rights = { found: `${session.host.spec.username} is an elevated administrator`, required: 'one' };
+async function checkWindows(session: Session): Promise<CheckResult[]> {
   try {
     const facts = await session.shell.inline(PROBE_COMMAND, HostFactsSchema);
     return [
-      comparisonResult('administrator', 'ok', rights),
-      ...(await attempt('preflight', () => checkPreflight(surroundings, session, facts))),
-      ...(await attempt('readiness', () => checkReadiness(surroundings, session))),
+      passed('administrator', `${session.host.spec.username} is an elevated administrator`, 'one'),
+      ...(await attempt('preflight', () => checkPreflight(session, facts))),
+      ...(await attempt('readiness', () => checkReadiness(session))),
     ];
   } catch (error) {
     const check = hasReason(error, 'NotAdministrator') ? 'administrator' : 'PowerShell';
@@ -100,16 +98,14 @@ async function checkWindows(surroundings: HostCheckContext, session: Session): P
   }
 }
 
-export function checkHost(surroundings: HostCheckContext, host: HostRecord): Promise<CheckResult[]> {
+export function checkHost(context: HostCheckContext, host: HostRecord): Promise<CheckResult[]> {
   const { username, declaredHostKey, hostKey } = host.spec;
   return attempt('SSH', async () => {
-    const ssh = await logIn(surroundings.cluster, host, (target) => SshConnection.open(target));
+    const ssh = await logIn(context.cluster, host, (target) => SshConnection.open(target));
     try {
-      const login = comparisonResult('SSH', 'ok', {
-        found: `${username} logs in, and it shows ${keyFingerprint(ssh.hostKey)}`,
-        required: (declaredHostKey ?? hostKey) ? 'that host key' : 'any host key, until one is pinned',
-      });
-      return [login, ...(await checkWindows(surroundings, { host, ssh, shell: new PowerShell(ssh) }))];
+      const required = (declaredHostKey ?? hostKey) ? 'that host key' : 'any host key, until one is pinned';
+      const login = passed('SSH', `${username} logs in, and it shows ${keyFingerprint(ssh.hostKey)}`, required);
+      return [login, ...(await checkWindows({ ...context, host, ssh, shell: new PowerShell(ssh) }))];
     } finally {
       ssh.close();
     }

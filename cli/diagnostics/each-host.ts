@@ -1,5 +1,3 @@
-// Helpers for the commands that connect to every host over SSH.
-
 import pLimit from 'p-limit';
 import type { HostRecord } from '../../model/api/host.js';
 import { isReplacing } from '../../model/api/operation.js';
@@ -15,14 +13,11 @@ export const isOutOfUse = (host: HostRecord, snapshot: FleetSnapshot) =>
 /** Runs `work` on each host, with results in order. After a failure it starts no more, so that the command can end. */
 export function eachHost<T>(hosts: HostRecord[], work: (host: HostRecord) => Promise<T>): Promise<T[]> {
   const failure = new AbortController();
-  const unlessFailed = async (host: HostRecord) => {
+  return pLimit(HOSTS_AT_ONCE).map(hosts, (host) => {
     failure.signal.throwIfAborted();
-    try {
-      return await work(host);
-    } catch (error) {
+    return work(host).catch((error: unknown) => {
       failure.abort(error);
       throw error;
-    }
-  };
-  return pLimit(HOSTS_AT_ONCE).map(hosts, unlessFailed);
+    });
+  });
 }

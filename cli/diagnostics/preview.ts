@@ -54,18 +54,11 @@ export async function previewFleet(cluster: Cluster, only?: string) {
   const problems = listFleetProblems(snapshot);
   if (!desired) return { hosts: [], problems, warnings: [] };
 
-  // Use the entries as they are written now, even if no worker has seen them yet.
-  const hosts = wantedRecords(snapshot);
-
   const preview = async (host: HostRecord): Promise<Preview> => {
     const unchanged: Preview = { host: displayName(host), address: host.spec.address, action: 'none', changes: [] };
     if (isUnlisted(host, instances) || wantsRemoval(host, snapshot)) {
-      return {
-        ...unchanged,
-        action: 'deconfigure',
-        cost: 'drain',
-        changes: [{ cost: 'drain', summary: 'remove the node' }],
-      };
+      const changes: Preview['changes'] = [{ cost: 'drain', summary: 'remove the node' }];
+      return { ...unchanged, action: 'deconfigure', cost: 'drain', changes };
     }
     if (isOutOfUse(host, snapshot)) return unchanged;
     try {
@@ -76,6 +69,7 @@ export async function previewFleet(cluster: Cluster, only?: string) {
     }
   };
 
-  const previews = await eachHost(selectHosts(hosts, only), preview);
-  return { hosts: previews, problems: only ? [] : problems, warnings: listFleetWarnings(snapshot) };
+  // Use the entries as they are written now, even if no worker has read them yet.
+  const hosts = await eachHost(selectHosts(wantedRecords(snapshot), only), preview);
+  return { hosts, problems: only ? [] : problems, warnings: listFleetWarnings(snapshot) };
 }

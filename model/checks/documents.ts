@@ -5,12 +5,13 @@ import { FleetSpecSchema, type Problem } from '../api/fleet.js';
 import { parseInstances, type HostEntry } from '../api/instances.js';
 import { ArtifactSchema, releaseProblems, ReleaseSpecSchema } from '../api/release.js';
 import { API_VERSION, FLEET_NAME, INSTANCES_CONFIG_MAP } from '../contract/names.js';
+import { LabelNameSchema, ObjectNameSchema } from '../pools/field-schemas.js';
 import { isRecord, withoutNulls } from '../util/json.js';
 import { AS_WRITTEN, describeIssues, describeStrayKeys } from '../util/schema-errors.js';
 import { listSome, findSpelling } from '../util/text.js';
 import { readObjects } from '../util/yaml.js';
 
-export interface FileCheckResult {
+interface FileCheckResult {
   hosts: HostEntry[];
   problems: Problem[];
 }
@@ -53,36 +54,46 @@ const ReleaseSchema = strictKubeObject(API_VERSION, {
   }).strict(),
 });
 
-const faults = (subject: string, list: string[]): FileCheckResult => ({
-  hosts: [],
-  problems: list.map((fault) => ({ reason: 'InvalidObject', message: `${subject}: ${fault}.` })),
-});
+const DUPLICATE = 'the file holds it twice, and the second would replace the first; keep one';
+const INVALID_NAME =
+  'metadata.name: Kubernetes refuses this name; use at most 253 lower-case letters and digits, joined by "-" or "."';
+const INVALID_NAMESPACE =
+  'metadata.namespace: Kubernetes refuses this name; use at most 63 lower-case letters and digits, joined by "-"';
+
+function faults(subject: KubeDocument | string, list: string[]): FileCheckResult {
+  const label = typeof subject === 'string' ? subject : describeObject(subject);
+  return { hosts: [], problems: list.map((fault) => ({ reason: 'InvalidObject', message: `${label}: ${fault}.` })) };
+}
 
 const describeObject = ({ kind, metadata }: KubeDocument) =>
   `${kind} ${metadata?.name ?? ''}`.replace(/\p{C}/gu, '?').trim();
 
+/** Checks the name and the namespace as the API server would. Some kinds have one `fixedName`. */
+function nameFaults({ metadata }: KubeDocument, fixedName?: string): string[] {
+  const { name, namespace } = metadata ?? {};
+  const list = namespace && !LabelNameSchema.safeParse(namespace).success ? [INVALID_NAMESPACE] : [];
+  if (fixedName) return name === fixedName ? list : [`it must be named ${fixedName}`, ...list];
+  if (!name) return ['metadata.name: is missing', ...list];
+  return ObjectNameSchema.safeParse(name).success ? list : [INVALID_NAME, ...list];
+}
+
 function checkInstances(object: KubeDocument): FileCheckResult | undefined {
-  const name = object.metadata?.name ?? '';
-  if (!findSpelling(name, [INSTANCES_CONFIG_MAP])) return undefined;
-  if (name !== INSTANCES_CONFIG_MAP)
-    return faults(describeObject(object), [`it must be named ${INSTANCES_CONFIG_MAP}`]);
-  const parsed = InstancesSchema.safeParse(object, AS_WRITTEN);
-  if (!parsed.success) return faults(describeObject(object), describeIssues(parsed.error));
-  const { entries, problems } = parseInstances(parsed.data);
+  if (!findSpelling(object.metadata?.name ?? '', [INSTANCES_CONFIG_MAP])) return undefined;
+  const { data, error } = InstancesSchema.safeParse(object, AS_WRITTEN);
+  const wrong = [...nameFaults(object, INSTANCES_CONFIG_MAP), ...(error ? describeIssues(error) : [])];
+  if (!data || wrong.length > 0) return faults(object, wrong);
+  const { entries, problems } = parseInstances(data);
   return { hosts: entries, problems };
 }
 
 function checkFleet(object: KubeDocument): FileCheckResult {
   const { error } = FleetSchema.safeParse(withoutNulls(object), AS_WRITTEN);
-  const misnamed = object.metadata?.name === FLEET_NAME ? [] : [`it must be named ${FLEET_NAME}`];
-  return faults(describeObject(object), [...misnamed, ...(error ? describeIssues(error) : [])]);
+  return faults(object, [...nameFaults(object, FLEET_NAME), ...(error ? describeIssues(error) : [])]);
 }
 
 function checkRelease(object: KubeDocument): FileCheckResult {
-  const parsed = ReleaseSchema.safeParse(withoutNulls(object), AS_WRITTEN);
-  const unnamed = object.metadata?.name ? [] : ['metadata.name: is missing'];
-  const wrong = parsed.success ? releaseProblems(parsed.data.spec) : describeIssues(parsed.error);
-  return faults(describeObject(object), [...unnamed, ...wrong]);
+  const { data, error } = ReleaseSchema.safeParse(withoutNulls(object), AS_WRITTEN);
+  return faults(object, [...nameFaults(object), ...(error ? describeIssues(error) : releaseProblems(data.spec))]);
 }
 
 const CHECKS = new Map([
@@ -103,7 +114,7 @@ function miscasedKeys(value: unknown): string[] {
 }
 
 /** Checks one object. Returns `undefined` if it is not one of Casement's. */
-function checkObject(value: unknown, seen: Set<string>): FileCheckResult | undefined {
+function checkObject(value: unknown, identities: Set<string>): FileCheckResult | undefined {
   const unusable = (list: string[]) => faults('A document cannot be used', [list.join('; ')]);
   const miscased = miscasedKeys(value);
   if (miscased.length > 0) return unusable(miscased);
@@ -114,16 +125,12 @@ function checkObject(value: unknown, seen: Set<string>): FileCheckResult | undef
   const findings = CHECKS.get(kind)?.(object);
   if (!findings) {
     const isMistyped = object.apiVersion === API_VERSION && object.kind !== 'WindowsHost';
-    return isMistyped ? faults(describeObject(object), ['kind: must be WindowsFleet or WindowsRelease']) : undefined;
+    return isMistyped ? faults(object, ['kind: must be WindowsFleet or WindowsRelease']) : undefined;
   }
-  if (kind !== object.kind) return faults(describeObject(object), [`kind: must be written ${kind}`]);
+  if (kind !== object.kind) return faults(object, [`kind: must be written ${kind}`]);
   const identity = `${object.metadata?.namespace ?? ''}/${describeObject(object)}`;
-  if (seen.has(identity)) {
-    return faults(describeObject(object), [
-      'the file holds it twice, and the second would replace the first; keep one',
-    ]);
-  }
-  seen.add(identity);
+  if (identities.has(identity)) return faults(object, [DUPLICATE]);
+  identities.add(identity);
   return findings;
 }
 
@@ -131,8 +138,8 @@ function checkObject(value: unknown, seen: Set<string>): FileCheckResult | undef
 export function checkFile(bytes: Uint8Array, { holdsPool = false } = {}): FileCheckResult {
   const { objects, unread } = readObjects(bytes);
   if (unread.length > 0) return { hosts: [], problems: unread };
-  const seen = new Set<string>();
-  const findings = objects.flatMap((object) => checkObject(object, seen) ?? []);
+  const identities = new Set<string>();
+  const findings = objects.flatMap((object) => checkObject(object, identities) ?? []);
   if (findings.length === 0 && !holdsPool) {
     const others = listSome(objects.map((object) => describeObject(ObjectSchema.parse(object))));
     const wanted = `ConfigMap named ${INSTANCES_CONFIG_MAP}, WindowsFleet or WindowsRelease`;

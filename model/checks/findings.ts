@@ -1,22 +1,20 @@
 import type { Reason } from '../contract/reasons/index.js';
 import { CasementError } from '../util/errors.js';
 
-export const CLUSTER_SUBJECT = 'cluster';
+type Outcome = 'ok' | 'warning' | 'failed' | 'skipped';
 
 /** One line of the output of "casement check". Only the outcome `failed` makes the command fail. */
-export interface SubjectCheckResult {
-  /** `cluster`, or a host's name. */
-  subject: string;
+export interface CheckResult {
+  /** A host's name. Unset if the result is about the cluster. */
+  subject?: string;
   check: string;
-  outcome: 'ok' | 'warning' | 'failed' | 'skipped';
+  outcome: Outcome;
   message: string;
   found?: string;
   required?: string;
   /** The reason of the underlying error, as a status would show it. */
   reason?: Reason;
 }
-
-export type CheckResult = Omit<SubjectCheckResult, 'subject'>;
 
 interface Comparison {
   found: string;
@@ -27,18 +25,19 @@ interface Comparison {
 
 export function comparisonResult(
   check: string,
-  outcome: CheckResult['outcome'],
+  outcome: Outcome,
   { found, required, remedy }: Comparison,
 ): CheckResult {
   const advice = remedy && outcome !== 'ok' ? `. ${remedy}` : '';
   return { check, outcome, message: `${found} (required: ${required})${advice}`, found, required };
 }
 
-export const skipped = (check: string, why: string): CheckResult => ({
-  check,
-  outcome: 'skipped',
-  message: `not checked: ${why}`,
-});
+export const passed = (check: string, found: string, required: string) =>
+  comparisonResult(check, 'ok', { found, required });
+
+export function skipped(check: string, why: string): CheckResult {
+  return { check, outcome: 'skipped', message: `not checked: ${why}` };
+}
 
 export function failed(check: string, error: unknown): CheckResult {
   if (!(error instanceof CasementError)) throw error;
@@ -46,16 +45,5 @@ export function failed(check: string, error: unknown): CheckResult {
 }
 
 /** Runs a check and turns its error into a failed result, so that the other checks still report. */
-export async function attempt(
-  check: string,
-  work: () => CheckResult[] | Promise<CheckResult[]>,
-): Promise<CheckResult[]> {
-  try {
-    return await work();
-  } catch (error) {
-    return [failed(check, error)];
-  }
-}
-
-export const withSubject = (subject: string, results: CheckResult[]): SubjectCheckResult[] =>
-  results.map((one) => ({ subject, ...one }));
+export const attempt = (check: string, work: () => Promise<CheckResult[]>) =>
+  work().catch((error: unknown) => [failed(check, error)]);

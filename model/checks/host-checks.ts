@@ -7,7 +7,7 @@ import { predictBlockedPods, reportDrain, STUCK_AFTER_MS, type DrainSnapshot } f
 import { qualifiedName, type DaemonSet, type PodDisruptionBudget } from '../kubernetes/objects.js';
 import { listSome } from '../util/text.js';
 import { hasNetworkDaemonSet } from '../verification/readiness.js';
-import { comparisonResult, type CheckResult } from './findings.js';
+import { comparisonResult, passed, type CheckResult } from './findings.js';
 import type { PreflightResult } from './preflight.js';
 
 const KNOWN_CNI = /calico|flannel|antrea|cilium|cni|ovn/;
@@ -20,20 +20,17 @@ export const HostReadinessSchema = z.object({
   reachesApi: z.boolean(),
 });
 
-export type HostReadiness = z.infer<typeof HostReadinessSchema>;
+type HostReadiness = z.infer<typeof HostReadinessSchema>;
 
 export function fromPreflightResult({ check, found, required, problem, waived }: PreflightResult): CheckResult {
-  if (!problem) return comparisonResult(check, 'ok', { found, required });
+  if (!problem) return passed(check, found, required);
   return { check, outcome: waived ? 'warning' : 'failed', message: problem, found, required };
 }
 
 export function skewResult(release: { name: string; kubernetesVersion?: string }, serverVersion: string): CheckResult {
   const skew = versionSkewError(release, serverVersion);
   const found = `kubelet ${release.kubernetesVersion ?? 'unknown'}`;
-  const result = comparisonResult('version skew', 'ok', {
-    found,
-    required: `one that API server ${serverVersion} supports`,
-  });
+  const result = passed('version skew', found, `one that API server ${serverVersion} supports`);
   return skew ? { ...result, ...skew, outcome: 'failed' } : result;
 }
 
@@ -57,13 +54,13 @@ export function runtimeResult({ runtimes }: HostReadiness): CheckResult {
 }
 
 export function routeResult({ reachesApi }: HostReadiness, endpoint: string, hasProxy: boolean): CheckResult {
-  const [outcome, remedy] = hasProxy
-    ? (['warning', 'That is fine only if the proxy carries it, and noProxy does not name it'] as const)
-    : (['failed', 'Check its DNS, its routes and the firewalls between'] as const);
-  return comparisonResult('API server', reachesApi ? 'ok' : outcome, {
+  const doubt = hasProxy ? 'warning' : 'failed';
+  return comparisonResult('API server', reachesApi ? 'ok' : doubt, {
     found: `${reachesApi ? 'it connects' : 'it cannot connect'} to ${endpoint}`,
     required: 'a TCP connection',
-    remedy,
+    remedy: hasProxy
+      ? 'That is fine only if the proxy carries it, and noProxy does not name it'
+      : 'Check its DNS, its routes and the firewalls between',
   });
 }
 
@@ -91,9 +88,9 @@ export function networkResults(daemonSets: DaemonSet[]): CheckResult[] {
 
 /** Predicts whether a drain would be blocked. A check cannot wait, so a pod past its grace period counts as stuck. */
 export function drainResult(state: DrainSnapshot, budgets: PodDisruptionBudget[]): CheckResult {
-  const holdouts = predictBlockedPods({ ...state, now: state.now + (state.ready ? STUCK_AFTER_MS : 0) }, budgets);
-  return comparisonResult('drain', holdouts.length > 0 ? 'failed' : 'ok', {
-    found: holdouts.length > 0 ? reportDrain(holdouts).message : 'nothing would block one now',
+  const blocked = predictBlockedPods({ ...state, now: state.now + (state.ready ? STUCK_AFTER_MS : 0) }, budgets);
+  return comparisonResult('drain', blocked.length > 0 ? 'failed' : 'ok', {
+    found: blocked.length > 0 ? reportDrain(blocked).message : 'nothing would block one now',
     required: 'pods that can be evicted',
   });
 }

@@ -17,7 +17,7 @@ const CLOCK_TOLERANCE_MS = 5 * 60_000;
 const NODE_NAME = /^(?=.{1,63}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 
 /** What one connection to a host has found out, which preflight then judges. */
-export interface PreflightInput {
+interface PreflightInput {
   host: HostRecord;
   observed: Observation;
   /** The IP address that the connection reached. */
@@ -97,8 +97,8 @@ function checkConflicts(input: PreflightInput): PreflightResult[] {
   const conflicts = foreignServices(input).length > 0 ? [] : findConflicts(wanted, observed);
   if (conflicts.length === 0) return [];
   const required = 'no service, port, pipe or file where Casement needs its own';
-  const [problem, waived] = [describeConflicts(conflicts), !!observed.manifest?.committed];
-  return [{ check: 'conflicts', found: conflicts.join('; '), required, problem, waived }];
+  const waived = !!observed.manifest?.committed;
+  return [{ check: 'conflicts', found: conflicts.join('; '), required, problem: describeConflicts(conflicts), waived }];
 }
 
 function checkDiskAndClock({ facts, manifest }: Observation, workerNow: number): PreflightResult[] {
@@ -139,17 +139,18 @@ function checkNodeName(name: string): PreflightResult {
 /** Chooses the node IP. It keeps the Node's current address, and never depends on the order of network adapters. */
 function chooseNodeIP({ host, observed, reachedAt }: PreflightInput): string | undefined {
   const own = observed.facts.addresses;
-  const candidates = host.spec.nodeIP
-    ? [host.spec.nodeIP]
-    : [host.status.nodeIP, reachedAt, own.length === 1 && own[0]];
-  return candidates.find((address): address is string => typeof address === 'string' && own.includes(address));
+  if (host.spec.nodeIP) return own.find((address) => address === host.spec.nodeIP);
+  const known = [host.status.nodeIP, reachedAt].find((address) => address && own.includes(address));
+  return known ?? (own.length === 1 ? own[0] : undefined);
 }
 
-function nodeIPProblem({ host, observed }: PreflightInput): string {
+function checkNodeIP({ host, observed }: PreflightInput, nodeIP?: string): PreflightResult {
   const own = observed.facts.addresses.toSorted().join(', ');
-  return host.spec.nodeIP
+  const problem = host.spec.nodeIP
     ? `nodeIP=${host.spec.nodeIP} is not one of its addresses (${own}); correct the entry`
     : `it is not reached at any of its own addresses (${own}); add nodeIP= to its entry to choose one`;
+  const required = 'one of its own, for the Node';
+  return { check: 'address', found: nodeIP ?? 'none', required, problem: !nodeIP && problem };
 }
 
 const namesIn = (text = '') => text.toLowerCase().split(/\s+/).filter(Boolean);
@@ -180,21 +181,16 @@ export function evaluatePreflight(input: PreflightInput) {
   const { observed, place = { platform: 'none' } } = input;
   const nodeName = observed.manifest?.nodeName ?? chooseNodeName(observed.facts, place);
   const nodeIP = chooseNodeIP(input);
-  const verdicts: PreflightResult[] = [
+  const results: PreflightResult[] = [
     ...checkMachine(observed.facts),
     ...checkServices(foreignServices(input)),
     ...checkConflicts(input),
     ...checkDiskAndClock(observed, input.now),
     ...checkPlatform(observed, place),
     checkNodeName(nodeName),
-    {
-      check: 'address',
-      found: nodeIP ?? 'none',
-      required: 'one of its own, for the Node',
-      problem: !nodeIP && nodeIPProblem(input),
-    },
+    checkNodeIP(input, nodeIP),
   ];
-  return { nodeName, nodeIP, verdicts };
+  return { nodeName, nodeIP, results };
 }
 
 /** Returns the host's node identity, or throws one error that lists every reason why it cannot be a node. */
@@ -204,8 +200,8 @@ export function preflight(input: PreflightInput): NodeIdentity {
   if (foreignServices(input).some(({ description }) => description.startsWith(WMCO_TAG))) {
     throw new CasementError(NOT_ADOPTED.reason, NOT_ADOPTED.message);
   }
-  const { nodeName, nodeIP, verdicts } = evaluatePreflight(input);
-  const problems = verdicts.flatMap(({ problem, waived }) => (problem && !waived ? [problem] : []));
+  const { nodeName, nodeIP, results } = evaluatePreflight(input);
+  const problems = results.flatMap(({ problem, waived }) => (problem && !waived ? [problem] : []));
   if (nodeIP && problems.length === 0)
     return buildNodeIdentity(observed.facts, { nodeName, nodeIP }, place, host.status);
   throw new CasementError('PreflightFailed', `${host.spec.address} cannot be a node: ${problems.join('; and ')}.`);

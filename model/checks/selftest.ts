@@ -63,15 +63,12 @@ export interface AssumptionResult {
   found: string;
 }
 
-/** Compares each probe's result with its assumption. A string in `seen` says why the whole group was skipped. */
-export function checkAssumptions(
-  group: GroupName,
-  seen: Record<string, string | undefined> | string,
-): AssumptionResult[] {
-  return Object.entries<Group[string]>(ASSUMPTIONS[group]).map(([id, [claim, expected]]) => {
+/** Compares each probe's result with its assumption. A string in `answers` says why the whole group was skipped. */
+export function checkAssumptions(group: GroupName, answers: Record<string, string | undefined> | string) {
+  return Object.entries<Group[string]>(ASSUMPTIONS[group]).map(([id, [claim, expected]]): AssumptionResult => {
     const base = { id: `${group}.${id}`, claim, expected: String(expected) };
-    if (typeof seen === 'string') return { ...base, outcome: 'notTried', found: seen };
-    const found = seen[id] ?? 'no answer';
+    if (typeof answers === 'string') return { ...base, outcome: 'notTried', found: answers };
+    const found = answers[id] ?? 'no answer';
     const holds = typeof expected === 'string' ? found === expected : expected.test(found);
     return { ...base, outcome: holds ? 'held' : 'notHeld', found };
   });

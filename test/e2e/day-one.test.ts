@@ -6,7 +6,7 @@ import { resource, Secrets, WindowsHosts, WindowsReleases } from '../../clients/
 import { newSshKey } from '../../lab/host/ssh-key.js';
 import { programFile } from '../../lab/programs/program-file.js';
 import type { ReleaseSpec } from '../../model/api/release.js';
-import type { SubjectCheckResult } from '../../model/checks/findings.js';
+import type { CheckResult } from '../../model/checks/findings.js';
 import { budget, driveContents, eventsOf, hostAt, MINUTES, runPod, untilIdle, untilReason } from '../support/engine.js';
 import { connect, encoded, exec } from '../support/lab-host.js';
 import {
@@ -53,7 +53,7 @@ describe('day one', function () {
 
   async function check(...args: string[]) {
     const { code, stdout, stderr } = await casement(lab, 'check', ...args, '-o', 'json');
-    const findings: SubjectCheckResult[] = JSON.parse(stdout || assert.fail(stderr)).findings;
+    const findings: CheckResult[] = JSON.parse(stdout || assert.fail(stderr)).findings;
     const faults = findings.filter(({ outcome }) => outcome !== 'ok');
     const of = (subject: string) =>
       faults.filter((one) => one.subject === subject).map(({ check, outcome }) => `${check} ${outcome}`);

@@ -107,6 +107,7 @@ describe('a file of a host list, a fleet and a release', () => {
     ['kind: ConfigMap', 'kind: Configmap', /kind: must be written ConfigMap/],
     ['name: windows-instances', 'Name: windows-instances', /"Name" must be written name/],
     ['windows-instances', 'Windows-Instances', /must be named windows-instances/],
+    ['name: default', 'name: My_Fleet', /WindowsFleet My_Fleet: it must be named default/],
     ['maxUnavailable', 'maxunavailable', /spec\.rollout: "maxunavailable" must be written maxUnavailable/],
     ['member', 'Member', /spec\.artifacts\.0: "Member" must be written member/],
     ['  Win-B.Example', 'Win-B.Example', /unknown field Win-B\.Example; check the spelling and the indent/],
@@ -129,6 +130,23 @@ describe('a file of a host list, a fleet and a release', () => {
   ] as const) {
     it(`says ${message.source.replaceAll('\\', '')}`, () => assert.match(messages(FILE.replace(from, to)), message));
   }
+
+  it('refuses a name of a release that Kubernetes would refuse', () => {
+    const named = (name: string) => messages(stringify({ ...RELEASE, metadata: { name } }));
+    for (const name of ['My_Release', 'v1.34.3+k3s1', 'one-', 'a..b', 'a'.repeat(254)]) {
+      assert.match(named(name), /^WindowsRelease .*: metadata\.name: Kubernetes refuses this name; use at most 253/);
+    }
+    for (const name of ['v1.34.3-containerd-2.3.4', '2026', 'a'.repeat(253)]) assert.equal(named(name), '');
+  });
+
+  it('refuses a namespace that Kubernetes would refuse, for each kind', () => {
+    for (const object of OBJECTS) {
+      const placed = (namespace: string) =>
+        messages(stringify({ ...object, metadata: { ...object.metadata, namespace } }));
+      assert.match(placed('my.team'), /metadata\.namespace: Kubernetes refuses this name; use at most 63/);
+      assert.equal(placed('my-team'), '');
+    }
+  });
 
   it('guesses no letter of a Windows code page, and reads no other encoding', () => {
     assert.match(messages(Buffer.from(FILE.replace('admin', 'Zoë'), 'latin1')), /line 6: .*save the file as UTF-8/);
