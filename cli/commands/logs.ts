@@ -22,9 +22,9 @@ export function logsCommand(): Command {
       const all = await onHost(cluster, host, undefined, (windows) => windows.logs(flags.lines));
       const chosen = all.filter(({ service }) => service === (flags.service ?? service));
       if (chosen.length > 0) return chosen;
-      if (all.length === 0)
-        throw new CasementError('NotJoined', `Casement has put no service on ${displayName(host)} yet.`);
-      throw usageError(`It has no such service. Name one of ${all.map(({ service }) => service).join(', ')}.`);
+      const name = displayName(host);
+      if (all.length === 0) throw new CasementError('NotJoined', `Casement has put no service on ${name} yet.`);
+      throw usageError(`${name} has no such service. Name one of ${all.map(({ service }) => service).join(', ')}.`);
     });
     const sections = logs.map(({ service, path, lines }) => [`==> ${service}: ${path}`, ...lines].join('\n'));
     printReport(flags, { logs }, [sections.join('\n\n')]);

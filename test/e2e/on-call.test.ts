@@ -87,7 +87,7 @@ describe('on the worst day', function () {
     assert.deepEqual([logs.length, logs[0].lines.length], [1, 3]);
     assert.match(logs[0].lines.join('\n'), /dialled http:\/\/\[login\]@proxy\.invalid/);
     const { code, stderr } = await casement(lab, 'logs', 'win-1', '--service', 'docker');
-    assert.deepEqual([code, stderr], [2, '✗ It has no such service. Name one of containerd, kubelet, daemon.\n']);
+    assert.deepEqual([code, stderr], [2, '✗ win-1 has no such service. Name one of containerd, kubelet, daemon.\n']);
   });
 
   it('the support bundle has state, histories and logs, says what it lacks, and holds no secret', async () => {

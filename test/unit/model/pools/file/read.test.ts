@@ -103,6 +103,13 @@ describe('a pool file', () => {
     });
   }
 
+  it('has only names that Kubernetes accepts, in each kind', () => {
+    for (const part of [0, 1, 2, 3]) {
+      const problems = problemsOf({ [`${part}.metadata.name`]: 'My_Pool' });
+      assert.match(problems.join('\n'), /My_Pool: metadata.name: must be .*lower-case/);
+    }
+  });
+
   it('has all its problems told at once, however broken its objects are', () => {
     const broken = {
       [`${ENTRIES}.0`]: 'text',
