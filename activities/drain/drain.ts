@@ -16,8 +16,7 @@ import {
   reportDrain,
   type DrainReport,
   type DrainRule,
-  type RemainingPod,
-  type DrainPass,
+  type PodAction,
 } from '../../model/drain/eviction.js';
 import { buildDrainOptions } from '../../model/drain/options.js';
 import { cordonPatch } from '../../model/kubernetes/node.js';
@@ -70,15 +69,11 @@ async function evict(kube: Kube, pod: Pod, policy: DrainOptions): Promise<Evicti
   }
 }
 
-/** Evicts the pods that are due. A terminating pod is evicted again only to shorten its grace period. */
-function evictDue(kube: Kube, due: DrainPass['due'], policy: DrainOptions): Promise<RemainingPod[]> {
-  const hasTooLong = ({ metadata }: Pod) =>
-    (metadata.deletionGracePeriodSeconds ?? 0) > (graceSeconds(policy) ?? Infinity);
-  const remaining = due.map(async ({ pod, verdict }) => {
-    const objection = verdict === 'evict' || hasTooLong(pod) ? await evict(kube, pod, policy) : undefined;
-    return { ...describeRemainingPod(pod, verdict), ...objection };
-  });
-  return Promise.all(remaining);
+/** Evicts a pod that is due, and describes it. A terminating pod is evicted again only to shorten its grace period. */
+async function evictDue(kube: Kube, pod: Pod, verdict: PodAction, policy: DrainOptions) {
+  const hasTooLong = (pod.metadata.deletionGracePeriodSeconds ?? 0) > (graceSeconds(policy) ?? Infinity);
+  const blocker = verdict === 'evict' || hasTooLong ? await evict(kube, pod, policy) : undefined;
+  return { ...describeRemainingPod(pod, verdict), ...blocker };
 }
 
 /** What the workflow hands from one call of a drain to the next. */
@@ -116,7 +111,8 @@ export async function evictForAWhile(kube: Kube, draining: Draining): Promise<Ev
     const pass = planPass(state, uids);
     uids = pass.uids;
     emptySince = pass.due.length > 0 ? undefined : (emptySince ?? state.now);
-    if (emptySince === undefined) return reportDrain(await evictDue(kube, pass.due, policy));
+    if (emptySince === undefined)
+      return reportDrain(await Promise.all(pass.due.map(({ pod, verdict }) => evictDue(kube, pod, verdict, policy))));
     const isAwaited = state.now - emptySince < limitMs(policy.volumeDetachTimeout);
     const volumes = isAwaited ? await attachedVolumes(kube, node, state) : [];
     if (volumes.length === 0) return reportDrain([]);
@@ -152,7 +148,7 @@ export const drainActivities = (engine: Engine) => ({
     const prepare = async () => {
       if (target && Date.now() - checkedAt >= CHECK_ROLLOUT_MS) {
         checkedAt = Date.now();
-        await assertStillAdvancing(engine, locked, target);
+        await assertStillAdvancing(locked, target);
       }
       const [settings] = await Promise.all([drainSettings(locked), assertGranted(locked)]);
       const node = await cluster.nodes.change(host, cordonPatch);

@@ -114,7 +114,7 @@ export const hostActivities = (engine: Engine) => ({
     onDrainedHost(locked, async (windows) => {
       const { cluster, host } = locked;
       const target = await readStoredTarget(windows, { fingerprint }, host);
-      await assertStillAdvancing(engine, locked, fingerprint);
+      await assertStillAdvancing(locked, fingerprint);
       // This is recorded only once connected, because a host that was never reached can return to service unchanged.
       await cluster.hosts.updateStatus(host.name, (now) => ({ operation: switchingOperation(now, fingerprint) }));
       return restartTimes(await windows.apply(target));

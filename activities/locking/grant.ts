@@ -41,8 +41,8 @@ export function grantActivities({ cluster, runs }: Engine) {
   }
 
   async function hostKeepsSlot(name: string, { hosts, nodes }: FleetSnapshot): Promise<boolean> {
+    if (hosts.some((host) => host.name === name && isBeingReplaced(host))) return true;
     const recorded = hosts.find((host) => host.name === name);
-    if (recorded && isBeingReplaced(recorded)) return true;
     const hasNode = (among: Node[]) => among.some((node) => recordOnNode(node)?.name === name);
     const exists = hasNode(nodes) || (recorded && (await cluster.nodes.of(recorded)));
     if (!exists && !hasNode(await cluster.nodes.list())) return false;

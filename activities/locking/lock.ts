@@ -6,12 +6,12 @@ import { CasementError } from '../../model/util/errors.js';
 import { currentRun, pause } from '../common/activity.js';
 
 /** A holder that will never release its lock, and what has become of it. */
-export interface FormerHolder {
+interface FormerHolder {
   runId: string;
   state: RunState;
 }
 
-export interface Lock<Holder extends Required<RunId>> {
+interface Lock<Holder extends Required<RunId>> {
   holder: () => Promise<Holder | undefined>;
   /** Takes the lock if it is free or still has the former holder, and returns whoever holds it afterwards. */
   take: (former?: FormerHolder) => Promise<Holder>;

@@ -8,7 +8,6 @@ import { targetOfHost } from '../../model/reconcile/fleet-config.js';
 import { canRollBack } from '../../model/rollout/preflight.js';
 import { isUpgradeWithdrawn } from '../../model/rollout/slot-eligibility.js';
 import { CasementError } from '../../model/util/errors.js';
-import type { Engine } from '../common/engine.js';
 import type { LockedHost } from '../locking/host-lock.js';
 
 /** Ends a repair when the node is down and the fleet asks for a rollback, since the repair would delay that. */
@@ -28,7 +27,7 @@ export async function assertTargetWanted(cluster: Cluster, host: HostRecord, adv
 }
 
 /** Ends an upgrade that is halted or withdrawn. Until its services stop, the node can return to service unchanged. */
-export async function assertStillAdvancing({ cluster }: Engine, { step, host }: LockedHost, target: string) {
+export async function assertStillAdvancing({ cluster, step, host }: LockedHost, target: string) {
   if (target !== host.status.target && isUpgradeWithdrawn(step, host, target, await cluster.snapshot('cached')))
     throw new CasementError(YIELDED, 'The rollout has stopped, so the node returns to service unchanged');
 }

@@ -129,9 +129,8 @@ export function probationActivities(engine: Engine) {
       const { host, connect } = locked;
       const probation = findOperation(host, 'Probation');
       if (!probation) return undefined;
-      if (Date.now() < Date.parse(probation.until)) {
+      if (Date.now() < Date.parse(probation.until))
         throw new CasementError('OnProbation', `${displayName(host)} is on probation until ${probation.until}.`);
-      }
       const cause = await probeFault(locked);
       if (cause) return cause;
       return connect(async (windows) => {

@@ -85,7 +85,7 @@ export function classifyPod(pod: Pod, state: DrainSnapshot): PodAction {
 const mayComeBack = (pod: Pod, { policy }: DrainSnapshot) =>
   ignoresCordon(pod) && (!!policy.ignorePinned || isUnreadyOnBrokenNode(pod, policy));
 
-export interface RemainingPod extends Partial<EvictionBlocker> {
+interface RemainingPod extends Partial<EvictionBlocker> {
   pod: string;
 }
 
@@ -95,7 +95,7 @@ export function describeRemainingPod(pod: Pod, verdict: PodAction): RemainingPod
   return { pod: qualifiedName(pod), ...(!hasNoCause && OBJECTIONS[verdict]) };
 }
 
-export interface DrainPass {
+interface DrainPass {
   /** The pods to evict or wait for now. If any pod may not be evicted, this lists only such pods. */
   due: { pod: Pod; verdict: PodAction }[];
   /** The UIDs of the pods taken on so far, and a controller's for each round of its pods that ignore the cordon. */

@@ -25,7 +25,7 @@ export const PullSchema = z.object({
 export type Pull = z.infer<typeof PullSchema>;
 export type PullResult = Pull & { message?: string };
 
-export interface NodeWithImages extends Node {
+interface NodeWithImages extends Node {
   status?: Node['status'] & { images?: { names?: string[] }[] };
 }
 

@@ -36,7 +36,11 @@ class ProgressLog {
   /** Adds a line, unless it repeats the last one. */
   say(line: string): void {
     if (this.lines.at(-1) === line) return;
-    if (this.lines.push(line) > MAX_LINES) this.skipped += this.lines.splice(0, 1).length;
+    this.lines.push(line);
+    if (this.lines.length > MAX_LINES) {
+      this.lines.shift();
+      this.skipped++;
+    }
     this.show(line);
   }
 

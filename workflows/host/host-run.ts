@@ -54,7 +54,7 @@ export class HostRun extends WorkflowRun<HostResult> {
 
   /** Checks the workflow's argument and finds its host. */
   static async begin(action: HostAction, argument: unknown): Promise<HostRun> {
-    // A user can set the memo, but cannot give a run a parent. The memo grants nothing: it only adds checks.
+    // A user can set the memo, but cannot give a run a parent. The memo allows nothing: it only adds checks.
     const { parent, memo } = workflowInfo();
     const byHand = !(parent && memo?.[RECONCILER_MEMO]);
     const { beginRun } = activities('Check the argument and find the host', { taskQueue: byHand ? 'main' : 'hosts' });
