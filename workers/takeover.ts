@@ -78,8 +78,8 @@ export class RunTakeover {
   private classify({ type, memo, parentExecution: parent }: ListedRun): OpenRun['kind'] {
     if (type === 'reconcileCluster') return 'reconciler';
     if (type === 'clusterMutex') return 'mutex';
-    const isChild = (parent && memo?.[RECONCILER_MEMO]) || isUnmarkedChild(this.cluster.name, memo, parent?.workflowId);
-    return isChild ? 'child' : 'byHand';
+    const isMarked = !!parent?.workflowId && !!memo?.[RECONCILER_MEMO];
+    return isMarked || isUnmarkedChild(this.cluster.name, memo, parent?.workflowId) ? 'child' : 'byHand';
   }
 
   /** Lists this cluster's open runs, and the restarted runs that a worker of Casement 0.1 may have failed. */

@@ -148,14 +148,20 @@ function isStuck(host: HostRecord, lastedMs: number): boolean {
   return needsAttention === 'ifItLasts' && lastedMs > LONG_WAIT_MS;
 }
 
+/** Whether the node is down, and not because of Casement. The step of a waiting run would otherwise hide this. */
+function isDownByItself(host: HostRecord, node: Node, { slotHolders }: FleetSnapshot): boolean {
+  const isExpected = !!host.spec.held || isUnverified(host) || slotHolders.includes(host.name);
+  return hasJoined(host, node) && !isReady(node) && !isExpected;
+}
+
+/** Returns when the host's problem began, in epoch milliseconds, or 0 if that is unknown. */
+const problemBegan = ({ status }: HostRecord) => Date.parse(status.lastFailure?.since ?? status.since ?? '') || 0;
+
 /** Returns the problem that needs an operator, and when it began. */
 function findProblem(host: HostRecord, node: Node | undefined, snapshot: FleetSnapshot, error?: ReasonAndMessage) {
-  const began = Date.parse(host.status.lastFailure?.since ?? host.status.since ?? '') || 0;
-  const since = began || snapshot.now;
-  if (error || isStuck(host, snapshot.now - began)) return { cause: error ?? whyNotReady(host), since };
-  // The step of a waiting run would hide that the node is down, and not because of Casement.
-  const mayBeDown = !!host.spec.held || isUnverified(host) || snapshot.slotHolders.includes(host.name);
-  if (!hasJoined(host, node) || isReady(node) || mayBeDown) return undefined;
+  const since = problemBegan(host) || snapshot.now;
+  if (error || isStuck(host, snapshot.now - problemBegan(host))) return { cause: error ?? whyNotReady(host), since };
+  if (!node || !isDownByItself(host, node, snapshot)) return undefined;
   return { cause: NODE_NOT_READY, since: Date.parse(readyCondition(node)?.lastTransitionTime ?? '') || since };
 }
 
