@@ -42,7 +42,7 @@ export async function runPoolCleanup(pools: Pools, runs: Runs, log: Logger, sign
     if (state.isDue) {
       await check().catch((error: unknown) => {
         state.isDue = true;
-        if (!signal.aborted) log.warn(`Cannot look after the pools: ${errorMessage(error)}`);
+        if (!signal.aborted) log.warn(`Cannot check for pools that need cleaning up: ${errorMessage(error)}`);
       });
     }
     if (Date.now() - state.sweptAt > SWEEP_MS) {

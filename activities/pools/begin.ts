@@ -1,31 +1,25 @@
 // How a pool's workflow begins: its argument, the checks, and the writes that take no machine out of service.
 
 import { discardFile, readStagedFile } from '../../clients/pools/files.js';
-import { readReport } from '../../clients/pools/report.js';
 import type { PoolAction, PoolRef } from '../../model/contract/pools.js';
 import { readPoolFile } from '../../model/pools/file/read.js';
 import { parsePoolInput, parsePoolRef } from '../../model/pools/inputs.js';
-import { needsRepointing } from '../../model/pools/pool.js';
-import { PoolOptionsSchema, withOptions, type PoolOperation } from '../../model/pools/record.js';
+import { PoolOptionsSchema, type PoolOperation } from '../../model/pools/record.js';
 import { CasementError } from '../../model/util/errors.js';
+import { mergeJson } from '../../model/util/json.js';
 import { activity } from '../common/activity.js';
-import { forbidden, type PoolEngine } from './engine.js';
-import { withPoolLock } from './lock.js';
+import { forbidden, withPoolLock, type PoolEngine } from './lock.js';
 import { planApply } from './plan/apply.js';
 import { PoolChange } from './plan/change.js';
 import { planScale } from './plan/scale.js';
-import { planRollback, planUpgrade } from './plan/upgrade.js';
+import { planRollback, planUpgrade, rolloutTo } from './plan/upgrade.js';
 
 export type ChangingAction = PoolOperation['action'];
 
-const PLANNERS: Record<ChangingAction, (change: PoolChange, argument: unknown) => Promise<PoolOperation>> = {
-  apply: (change, argument) => planApply(change, parsePoolInput('apply', argument)),
-  scale: (change, argument) => planScale(change, parsePoolInput('scale', argument)),
-  upgrade: (change, argument) => planUpgrade(change, parsePoolInput('upgrade', argument)),
-  rollback: (change, argument) => planRollback(change, parsePoolInput('rollback', argument)),
-};
+const PLANNERS = { apply: planApply, scale: planScale, upgrade: planUpgrade, rollback: planRollback };
 
-const optionsToResume = (argument: unknown) => PoolOptionsSchema.parse(parsePoolInput('resume', argument));
+const resumeOptions = (argument: unknown) => PoolOptionsSchema.parse(parsePoolInput('resume', argument));
+const withOptions = (it: PoolOperation, options: object) => ({ ...it, options: mergeJson(it.options, options) });
 
 export function beginActivities(engine: PoolEngine) {
   const { pools } = engine;
@@ -44,15 +38,14 @@ export function beginActivities(engine: PoolEngine) {
     const ref = await findRef(action, argument);
     // A user may have replaced the file in their Secret since the run began.
     if (ref.pool !== locked.pool || ref.namespace !== locked.namespace) {
-      const [theirs, own] = [ref, locked].map(({ namespace, pool }) => `${namespace}/${pool}`);
-      throw new CasementError(
-        'InvalidInput',
-        `The change is for pool ${theirs ?? ''}, and the lock is on ${own ?? ''}. Start a new run.`,
-      );
+      const cause = `The change is for pool ${ref.namespace}/${ref.pool}, and the lock is on ${locked.namespace}/${locked.pool}.`;
+      throw new CasementError('InvalidInput', `${cause} Start a new run.`);
     }
     const change = new PoolChange(pools, ref);
-    const operation = await PLANNERS[action](change, argument).catch(forbidden);
-    return { change, operation };
+    const input = parsePoolInput(action, argument);
+    const planned = await PLANNERS[action](change, argument).catch(forbidden);
+    const operation: PoolOperation = { action, uid: change.uid, ...planned, options: PoolOptionsSchema.parse(input) };
+    return { change, operation, dryRun: !!input.dryRun };
   }
 
   return {
@@ -64,54 +57,41 @@ export function beginActivities(engine: PoolEngine) {
 
     /** Checks a change and returns its plan. It writes nothing, so it needs no lock. */
     checkPoolChange: activity(async (ref: PoolRef, action: ChangingAction, argument: unknown) => {
-      const { change, operation } = await plan(ref, action, argument);
+      const { change, operation, dryRun } = await plan(ref, action, argument);
       await change.dryRun();
-      const [dryRun, onlyDrops] = [
-        !!parsePoolInput(action, argument).dryRun,
-        action === 'rollback' && !operation.target,
-      ];
+      const onlyDrops = action === 'rollback' && !operation.target;
       return { plan: change.plan, warnings: change.warnings, dryRun, onlyDrops };
     }),
 
     /** Plans the change again under the lock, writes its objects in order, and records the operation. */
-    beginPoolChange: withPoolLock(
-      engine,
-      async (lock, action: ChangingAction, argument: unknown, onlyDrops?: boolean) => {
-        const { change, operation } = await plan(lock.ref, action, argument);
-        // Do not undo the earlier upgrade instead, because the user has not been shown that plan.
-        if (onlyDrops && operation.target)
-          throw new CasementError(
-            'NothingToRollBack',
-            `The change to ${lock.ref.pool} finished before it could be dropped. Another rollback would undo the last upgrade.`,
-          );
-        change.throwIfRefused();
-        for (const write of change.writes) await pools.management.write(write);
-        for (const message of change.warnings)
-          await pools.management.recordEvent(lock.ref, { reason: 'Caution', message }, 'Warning');
-        await lock.update(({ run, paused }) => ({
-          run: run && { ...run, drives: true },
-          operation,
-          stopped: undefined,
-          // A rollback ends a pause, because a user pauses a rollout in order to decide whether to roll it back.
-          paused: action === 'rollback' ? undefined : paused,
-        }));
-      },
-    ),
+    beginPoolChange: withPoolLock(engine, async (lock, action: ChangingAction, input: unknown, onlyDrops?: boolean) => {
+      const { change, operation } = await plan(lock.ref, action, input);
+      // Do not undo the earlier upgrade instead, because the user has not been shown that plan.
+      if (onlyDrops && operation.target) {
+        const cause = `The change to ${lock.ref.pool} finished before it could be dropped.`;
+        throw new CasementError('NothingToRollBack', `${cause} Another rollback would undo the last upgrade.`);
+      }
+      change.throwIfRefused();
+      for (const write of change.writes) await pools.management.write(write);
+      for (const message of change.warnings)
+        await pools.management.recordEvent(lock.ref, { reason: 'Caution', message }, 'Warning');
+      await lock.update(({ run, paused }) => ({
+        run: run && { ...run, drives: true },
+        operation,
+        stopped: undefined,
+        // A rollback ends a pause, because a user pauses a rollout in order to decide whether to roll it back.
+        paused: action === 'rollback' ? undefined : paused,
+      }));
+    }),
 
-    /**
-     * Takes over the unfinished operation, and returns false if there is none. If the record was lost, the
-     * MachineDeployment's annotation still shows an unfinished rollout.
-     */
+    /** Takes over the unfinished operation, and returns false if there is none. */
     resumePoolChange: withPoolLock(engine, async (lock, argument: unknown): Promise<boolean> => {
       const [pool, record] = await Promise.all([pools.get(lock.ref), lock.read()]);
-      const { revision: target, deployment } = pool;
-      const rollout: PoolOperation | undefined = pool.rolloutState.restore && {
-        ...{ action: 'upgrade', uid: deployment.metadata.uid, awaitsNodes: true, options: {} },
-        ...{ target, repointed: !needsRepointing(pool, target) },
-      };
-      const found = record.operation ?? rollout;
-      if (!found) return false;
-      const operation = withOptions(found, optionsToResume(argument));
+      // If the record was lost, the MachineDeployment's annotation still shows an unfinished rollout.
+      if (!record.operation && !pool.rolloutState.restore) return false;
+      const { uid } = pool.deployment.metadata;
+      const found = record.operation ?? { action: 'upgrade', uid, ...rolloutTo(pool, pool.revision), options: {} };
+      const operation = withOptions(found, resumeOptions(argument));
       await lock.update(({ run }) => ({ run: run && { ...run, drives: true }, operation, stopped: undefined }));
       return true;
     }),
@@ -122,7 +102,7 @@ export function beginActivities(engine: PoolEngine) {
 
     /** Sets or clears the pause. A run that is still open starts to use the options in the argument of a resume. */
     setPoolPaused: activity(async (ref: PoolRef, paused: boolean, argument?: unknown) => {
-      const options = argument === undefined ? {} : optionsToResume(argument);
+      const options = argument === undefined ? {} : resumeOptions(argument);
       await pools.records
         .update(parsePoolRef(ref), ({ run, operation }) => ({
           paused: paused || undefined,
@@ -131,6 +111,6 @@ export function beginActivities(engine: PoolEngine) {
         .catch(forbidden);
     }),
 
-    readPoolStatus: activity((ref: PoolRef) => readReport(pools, parsePoolRef(ref)).catch(forbidden)),
+    readPoolStatus: activity((ref: PoolRef) => pools.report(parsePoolRef(ref)).catch(forbidden)),
   };
 }

@@ -1,6 +1,6 @@
 import { beginActivities } from './begin.js';
 import { deleteMachineActivities } from './delete-machine.js';
-import type { PoolEngine } from './engine.js';
+import type { PoolEngine } from './lock.js';
 import { moveActivities } from './moves.js';
 import { poolRunActivities } from './run.js';
 import { poolSlotActivities } from './slot.js';

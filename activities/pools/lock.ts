@@ -1,83 +1,45 @@
-// A pool's lock: how a run takes it, and the wrapper of every activity that may change the pool.
+// What the pools' activities are built on: the worker's clients, and access to a pool's record under its lock.
 
+import { hasCode } from '../../clients/kube/errors.js';
+import type { Pools } from '../../clients/pools/pools.js';
 import type { RecordChange } from '../../clients/pools/records.js';
-import type { RunState } from '../../clients/temporal/runs.js';
-import type { PoolAction, PoolRef, PoolStep } from '../../model/contract/pools.js';
-import type { ReasonAndMessage } from '../../model/contract/progress.js';
+import type { PoolRef, PoolStep } from '../../model/contract/pools.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
-import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
-import { acquireLock, assertLockHeld } from '../locking/lock.js';
-import { activity, currentRun } from '../common/activity.js';
-import type { PoolEngine } from './engine.js';
+import type { PoolRecord } from '../../model/pools/record.js';
+import { CasementError } from '../../model/util/errors.js';
+import { activity } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
+import { assertLockHeld } from '../locking/lock.js';
 
-const RETRY_MS = 300;
-const TERMINATED: ReasonAndMessage = { reason: 'Terminated', message: 'Its workflow was terminated.' };
-
-type Holder = NonNullable<PoolRecord['run']>;
-
-/** Decides what a new run does about an open run that holds the lock: leave the pool to it, cancel it, or fail. */
-export function resolveLockConflict(action: PoolAction, holder: Holder): 'leave' | 'displace' | 'refuse' {
-  if (action === 'tend' || (action === 'resume' && holder.drives)) return 'leave';
-  const onlySettles = holder.action === 'tend' && !holder.drives;
-  return onlySettles || (action === 'rollback' && holder.action !== 'rollback') ? 'displace' : 'refuse';
+export interface PoolEngine extends Pick<Engine, 'runs' | 'log' | 'searchable'> {
+  pools: Pools;
 }
 
-/** Gives the lock to the current run. Work that Temporal has lost goes on; work that a person terminated does not. */
-function takeOver({ run: holder, stopped }: PoolRecord, action: PoolAction, state?: RunState): Partial<PoolRecord> {
-  if (holder && state === 'continued') return { run: { ...holder, ...currentRun() } };
-  const goesOn = holder?.drives && state === 'lost' && action === 'tend';
-  return {
-    run: { ...currentRun(), action, drives: goesOn ? true : undefined },
-    stopped: holder?.drives && !goesOn ? TERMINATED : stopped,
-    queued: undefined,
-  };
+/** Rethrows a 403 as an error that names the missing permission and is not retried. */
+export function forbidden(error: unknown): never {
+  if (!hasCode(error, 403)) throw error;
+  const remedy =
+    "Set the chart's pools.enabled, and list the pool's namespace in pools.namespaces. Without Helm, apply deploy/pools.yaml with a RoleBinding there.";
+  throw new CasementError('Forbidden', `The worker lacks a permission: ${error.status.message ?? ''}. ${remedy}`);
 }
 
-/** Takes the pool's lock, or returns the workflow that the pool is left to. */
-export function acquirePoolLock({ pools: { records }, runs }: PoolEngine, ref: PoolRef, action: PoolAction) {
-  return acquireLock<Holder>({
-    holder: async () => (await records.get(ref)).run,
-    take: async (former) => {
-      const { run } = await records.update(ref, (record) =>
-        !record.run || record.run.runId === former?.runId ? takeOver(record, action, former?.state) : {},
-      );
-      return run as Holder;
-    },
-    holderState: (holder) => runs.state(holder),
-    onBusy: async (holder) => {
-      const decision = resolveLockConflict(action, holder);
-      if (decision === 'refuse') throw poolBusy(ref, holder.workflowId);
-      if (decision === 'leave') return 'stop';
-      await runs.cancel(holder);
-      return 'retry';
-    },
-    retryMs: RETRY_MS,
-  });
-}
+export type PoolLock = ReturnType<typeof poolLock>;
 
-/** Access to a pool's record for the run that holds its lock. Each call fails if the run has lost the lock. */
-export interface PoolLock {
-  ref: PoolRef;
-  read: () => Promise<PoolRecord>;
-  update: (change: RecordChange) => Promise<PoolRecord>;
-}
-
-export function poolLock({ pools }: PoolEngine, named: PoolRef): PoolLock {
+/** Returns the clients, and the record for the run that holds the lock. Each access fails if the run has lost it. */
+export function poolLock({ pools, runs }: PoolEngine, named: PoolRef) {
   const ref = parsePoolRef(named);
   const assertHeld = ({ run }: PoolRecord) => assertLockHeld(run, `pool ${ref.pool}`);
-  return {
-    ref,
-    read: async () => {
-      const record = await pools.records.get(ref);
-      assertHeld(record);
-      return record;
-    },
-    update: (change) =>
-      pools.records.update(ref, (record) => {
-        assertHeld(record);
-        return typeof change === 'function' ? change(record) : change;
-      }),
+  const read = async () => {
+    const record = await pools.records.get(ref);
+    assertHeld(record);
+    return record;
   };
+  const update = (change: RecordChange) =>
+    pools.records.update(ref, (record) => {
+      assertHeld(record);
+      return typeof change === 'function' ? change(record) : change;
+    });
+  return { pools, runs, ref, read, update };
 }
 
 /** Defines an activity that may change its pool. It checks the lock, and shows its step in the record and as an Event. */

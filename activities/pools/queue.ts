@@ -11,11 +11,7 @@ import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 const poolRecords = ({ kube, namespace }: Cluster) => new PoolRecords(kube, namespace);
 
 /** Returns the pools' requests that can be granted now. A pool that must wait asks again later. */
-export async function eligiblePools(
-  cluster: Cluster,
-  requests: PoolSlotRequest[],
-  snapshot: FleetSnapshot,
-): Promise<PoolSlotRequest[]> {
+export async function eligiblePools(cluster: Cluster, requests: PoolSlotRequest[], snapshot: FleetSnapshot) {
   if (requests.length === 0) return [];
   const pools = await poolRecords(cluster).list();
   return requests.filter((request) => {

@@ -1,34 +1,65 @@
 // How a run on a pool takes its lock, and how it ends.
 
+import type { RunState } from '../../clients/temporal/runs.js';
 import type { PoolAction, PoolRef, PoolResult } from '../../model/contract/pools.js';
-import type { Ending } from '../../model/contract/progress.js';
+import type { Ending, ReasonAndMessage } from '../../model/contract/progress.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
-import type { PoolRecord } from '../../model/pools/record.js';
+import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
 import { errorMessage } from '../../model/util/errors.js';
-import { isCurrentRun } from '../locking/lock.js';
-import { activity } from '../common/activity.js';
-import { endDisruptionIfOver, leaveQueue } from './end-disruption.js';
-import { forbidden, type PoolEngine } from './engine.js';
-import { acquirePoolLock, poolLock } from './lock.js';
+import { activity, currentRun } from '../common/activity.js';
+import { acquireLock, isCurrentRun } from '../locking/lock.js';
+import { endDisruptionIfOver } from './delete-machine.js';
+import { forbidden, poolLock, type PoolEngine } from './lock.js';
+import { leaveQueue } from './slot.js';
+
+const RETRY_MS = 300;
+const TERMINATED: ReasonAndMessage = { reason: 'Terminated', message: 'Its workflow was terminated.' };
+
+type Holder = NonNullable<PoolRecord['run']>;
+
+/** Decides what a new run does about an open run that holds the lock: leave the pool to it, cancel it, or fail. */
+export function resolveLockConflict(action: PoolAction, holder: Holder): 'leave' | 'displace' | 'refuse' {
+  if (action === 'tend' || (action === 'resume' && holder.drives)) return 'leave';
+  const onlyCleansUp = holder.action === 'tend' && !holder.drives;
+  return onlyCleansUp || (action === 'rollback' && holder.action !== 'rollback') ? 'displace' : 'refuse';
+}
+
+/** Gives the lock to the current run. Work that Temporal has lost goes on; work that a person terminated does not. */
+function takeOver({ run: holder, stopped }: PoolRecord, action: PoolAction, state?: RunState): Partial<PoolRecord> {
+  if (holder && state === 'continued') return { run: { ...holder, ...currentRun() } };
+  const goesOn = holder?.drives && state === 'lost' && action === 'tend';
+  return {
+    run: { ...currentRun(), action, drives: goesOn ? true : undefined },
+    stopped: holder?.drives && !goesOn ? TERMINATED : stopped,
+    queued: undefined,
+  };
+}
 
 export function poolRunActivities(engine: PoolEngine) {
-  const { pools, log } = engine;
-
-  /** Records the ending as an Event, and returns what it changes in the pool's record. */
-  async function announce(ref: PoolRef, ending: Ending<PoolResult>): Promise<Partial<PoolRecord>> {
-    if ('failure' in ending) {
-      await pools.management.recordEvent(ref, ending.failure, 'Warning');
-      return { stopped: ending.failure };
-    }
-    await pools.management.recordEvent(ref, { reason: 'Finished', message: ending.result.message });
-    return { operation: undefined };
-  }
-
+  const { pools, runs, log } = engine;
   return {
     /** Takes the pool's lock. If the pool is left to a workflow that is already at work, it returns that one's ID. */
-    lockPool: activity(async (ref: PoolRef, action: PoolAction) =>
-      acquirePoolLock(engine, parsePoolRef(ref), action).catch(forbidden),
-    ),
+    lockPool: activity(async (named: PoolRef, action: PoolAction) => {
+      const ref = parsePoolRef(named);
+      return acquireLock<Holder>({
+        holder: async () => (await pools.records.get(ref)).run,
+        take: async (former) => {
+          const { run } = await pools.records.update(ref, (record) =>
+            !record.run || record.run.runId === former?.runId ? takeOver(record, action, former?.state) : {},
+          );
+          return run as Holder;
+        },
+        holderState: (holder) => runs.state(holder),
+        onBusy: async (holder) => {
+          const decision = resolveLockConflict(action, holder);
+          if (decision === 'refuse') throw poolBusy(ref, holder.workflowId);
+          if (decision === 'leave') return 'stop';
+          await runs.cancel(holder);
+          return 'retry';
+        },
+        retryMs: RETRY_MS,
+      }).catch(forbidden);
+    }),
 
     /** Uncordons a machine that is not being deleted yet, records how the run ended, and releases the lock. */
     endPoolRun: activity(async (ref: PoolRef, ending: Ending<PoolResult>) => {
@@ -36,12 +67,19 @@ export function poolRunActivities(engine: PoolEngine) {
       if (!record || !isCurrentRun(record.run)) return;
       const lock = poolLock(engine, ref);
       // If the management cluster is unreachable, the disruption stays in the record, and `tendPool` ends it later.
-      await endDisruptionIfOver(engine, lock).catch((error: unknown) =>
-        log.warn(ref, `Cannot settle the pool: ${errorMessage(error)}`),
+      await endDisruptionIfOver(lock).catch((error: unknown) =>
+        log.warn(ref, `Cannot end the pool's disruption yet: ${errorMessage(error)}`),
       );
-      await leaveQueue(engine, lock);
-      const outcome = record.run?.drives ? await announce(ref, ending) : {};
-      await lock.update({ run: undefined, ...outcome });
+      await leaveQueue(lock);
+      if (!record.run?.drives) {
+        await lock.update({ run: undefined });
+      } else if ('failure' in ending) {
+        await pools.management.recordEvent(ref, ending.failure, 'Warning');
+        await lock.update({ run: undefined, stopped: ending.failure });
+      } else {
+        await pools.management.recordEvent(ref, { reason: 'Finished', message: ending.result.message });
+        await lock.update({ run: undefined, operation: undefined });
+      }
     }),
   };
 }

@@ -1,26 +1,28 @@
-// A pool's wait for a slot.
-
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { named } from '../../clients/cluster/nodes.js';
 import { SLOTS_LEASE } from '../../clients/cluster/slots.js';
-import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
+import { waitForResult, watchChanges } from '../../clients/kube/changes.js';
 import { Leases, WindowsFleets } from '../../clients/kube/resources.js';
 import { limitMs } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
 import { poolHolder, POOLS_CONFIG_MAP, type PoolRef } from '../../model/contract/pools.js';
 import type { SlotWait } from '../../model/contract/slots.js';
 import { whenToDrain } from '../../model/pools/cluster-api/drain-rules.js';
+import { memberToDelete } from '../../model/pools/moves/disruption.js';
 import { nextMove } from '../../model/pools/moves/next-move.js';
-import { poolDrainTerms, poolSlotWaitReason, poolWaitReason, type Schedule } from '../../model/pools/moves/schedule.js';
+import {
+  poolDrainOptions,
+  poolSlotWaitReason,
+  poolWaitReason,
+  type Schedule,
+} from '../../model/pools/moves/schedule.js';
 import type { PoolRecord } from '../../model/pools/record.js';
 import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
-import { findDrainBlocker } from '../drain/read.js';
 import { cancellation, currentRun } from '../common/activity.js';
-import { leaveQueue } from './end-disruption.js';
-import { forbidden, type PoolEngine } from './engine.js';
-import { withPoolLock, type PoolLock } from './lock.js';
+import { findDrainBlocker } from '../drain/read.js';
+import { forbidden, withPoolLock, type PoolEngine, type PoolLock } from './lock.js';
 
 /** The request is repeated after this time, because the mutex may have lost its queue. */
 const ASK_AGAIN_MS = 60_000;
@@ -40,44 +42,44 @@ export async function readSchedule(cluster: Cluster): Promise<Schedule> {
   }
 }
 
+/** Leaves the queue for a slot, and releases a slot that no disruption needs. */
+export async function leaveQueue({ pools, runs, ref, update }: PoolLock): Promise<void> {
+  await update({ queued: undefined });
+  if (await pools.dropSlot(ref)) await runs.wakeMutex();
+}
+
 export function poolSlotActivities(engine: PoolEngine) {
   const { pools, runs } = engine;
   const { cluster } = pools;
 
   /** Returns a function that says whether the slot is granted. It asks the mutex again whenever that may help. */
   function queueing(lock: PoolLock) {
-    let asked = { seen: '', at: 0 };
+    let asked = { state: '', at: 0 };
     return async ({ queued, operation }: PoolRecord, { fleet }: Schedule): Promise<boolean> => {
       // Write the record first, because the mutex takes back a slot that the record does not ask for.
       if (!queued) await lock.update({ queued: true });
       const holders = await cluster.slots.holders();
       if (holders.includes(poolHolder(lock.ref))) return true;
-      const seen = fingerprint([holders, fleet?.spec]);
-      if (queued && seen === asked.seen && Date.now() - asked.at < ASK_AGAIN_MS) return false;
-      asked = { seen, at: Date.now() };
+      const state = fingerprint([holders, fleet?.spec]);
+      if (queued && state === asked.state && Date.now() - asked.at < ASK_AGAIN_MS) return false;
+      asked = { state, at: Date.now() };
       await runs.requestSlot({ kind: 'pool', ...lock.ref, action: operation?.action ?? 'tend', ...currentRun() });
       return false;
     };
   }
 
   /** Finds what would block the drain of the next machine. The pool then waits for that without a slot. */
-  async function findBlockedDrain(
-    ref: PoolRef,
-    { operation, disruption }: PoolRecord,
-    schedule: Schedule,
-  ): Promise<SlotWait | undefined> {
+  async function findBlockedDrain(ref: PoolRef, record: PoolRecord, schedule: Schedule): Promise<SlotWait | undefined> {
     const pool = await pools.get(ref);
-    const move = operation && nextMove(pool, operation, disruption);
-    const member = pool.members.find(({ uid }) => move && 'uid' in move && uid === move.uid);
+    const member = memberToDelete(pool, record.operation && nextMove(pool, record.operation, record.disruption));
     // The owner of a pre-drain hook may be the one who moves such pods.
     if (!member?.node || whenToDrain(member) !== 'now') return undefined;
-    const terms = poolDrainTerms(schedule, operation, member);
+    const terms = poolDrainOptions(schedule, record, member);
     const rule = await pools.drainRule(pool, member).catch(forbidden);
     const notice = await findDrainBlocker(cluster.kube, member.node, terms, rule);
     const ms = limitMs(terms.timeout);
-    return (
-      notice && { state: 'waiting', notice, drainTimeout: ms < Infinity ? { text: terms.timeout, ms } : undefined }
-    );
+    const drainTimeout = ms < Infinity ? { text: terms.timeout, ms } : undefined;
+    return notice && { state: 'waiting', notice, drainTimeout };
   }
 
   /** Returns what, apart from the number of slots, keeps the next machine in service. */
@@ -93,11 +95,12 @@ export function poolSlotActivities(engine: PoolEngine) {
   return {
     /** Queues the pool for a slot. Returns when a machine may go, when what it waits for changes, or after a while. */
     awaitPoolSlot: withPoolLock(engine, (lock, hasNode: boolean, waitedMs: number): Promise<PoolSlotAnswer> => {
-      const [isGranted, started] = [queueing(lock), Date.now() - waitedMs];
+      const isGranted = queueing(lock);
+      const started = Date.now() - waitedMs;
       const check = async (): Promise<PoolSlotAnswer> => {
         const [record, schedule] = await Promise.all([lock.read(), readSchedule(cluster)]);
         const wait = await findWait(lock.ref, record, schedule, hasNode);
-        if (wait) return leaveQueue(engine, lock).then(() => wait);
+        if (wait) return leaveQueue(lock).then(() => wait);
         if (!hasNode || record.disruption?.holdsSlot || (await isGranted(record, schedule)))
           return { state: 'granted' };
         return { state: 'waiting', notice: WAITING_FOR_SLOT };

@@ -7,7 +7,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { tolerating } from '../kube/errors.js';
 import { Secrets } from '../kube/resources.js';
 
-export interface FileRef {
+interface FileRef {
   secret: string;
   key?: string;
 }
@@ -33,10 +33,8 @@ export async function readStagedFile(cluster: Cluster, { secret: name, key }: Fi
   const keys = Object.keys(secret.data ?? {});
   const encoded = secret.data?.[key ?? (keys.length === 1 ? keys.join('') : '')];
   if (encoded !== undefined) return Buffer.from(encoded, 'base64');
-  throw new CasementError(
-    'InvalidInput',
-    `Cannot find the pool file in Secret ${name}. Set "key" to one of its keys: ${keys.join(', ') || 'it has none'}.`,
-  );
+  const remedy = `Set "key" to one of its keys: ${keys.join(', ') || 'it has none'}.`;
+  throw new CasementError('InvalidInput', `Cannot find the pool file in Secret ${name}. ${remedy}`);
 }
 
 /** Removes a file that the command staged. A Secret that a user created is left alone. */

@@ -2,6 +2,7 @@
 // must not import zod.
 
 import { CANCELLED, type ReasonAndMessage } from './progress.js';
+import type { Reason } from './reasons/index.js';
 
 export const DEFAULT_POOL_NAMESPACE = 'cpaas-system';
 /** This ConfigMap in Casement's namespace holds one record for each pool. */
@@ -67,5 +68,8 @@ export type Move =
   | { do: 'resize'; replicas: number; message: string }
   | { do: 'replace' | 'remove'; machine: string; uid: string; hasNode: boolean };
 
-export type WaitMove = Extract<Move, { do: 'wait' }>;
-export type HaltMove = Extract<Move, { do: 'halt' }>;
+export const waitFor = (reason: Reason, what: string): Move => ({ do: 'wait', reason, message: `Waiting for ${what}` });
+export const halt = (reason: Reason, message: string): Move => ({ do: 'halt', reason, message });
+export const haltOn = (problem?: ReasonAndMessage) => problem && halt(problem.reason, problem.message);
+export const waitWithoutDeadline = (cause?: ReasonAndMessage): Move | undefined =>
+  cause && { ...cause, do: 'wait', noDeadline: true };

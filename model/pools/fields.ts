@@ -1,7 +1,9 @@
-// Reads fields by path from objects of unknown shape, so that one error in a file does not hide the others.
+// The fields of a pool's objects: the schemas of their values, and reading them by path. An object may have any shape,
+// so that one error in a file does not hide the others.
 
+import { z } from 'zod';
 import type { Metadata } from '../kubernetes/objects.js';
-import { isRecord } from '../util/json.js';
+import { isRecord, mergeJson } from '../util/json.js';
 
 export type Json = Record<string, unknown>;
 
@@ -35,8 +37,11 @@ export function recordAt(value: unknown, path: string): Json {
   return isRecord(found) ? found : {};
 }
 
-export const nested = (path: string, value: unknown) =>
-  path.split('.').reduceRight((inner, key) => ({ [key]: inner }), value) as Json;
+/** Returns a copy with this field set. An object is merged into the one that the field already holds. */
+export function withField<T extends object>(object: T, path: string, value: unknown): T {
+  const nested = path.split('.').reduceRight((inner, key) => ({ [key]: inner }), value) as Json;
+  return mergeJson(object, nested) as T;
+}
 
 /** Returns a copy without these fields. An object that held nothing else is removed too. */
 export function without<T extends object>(object: T, ...paths: string[]): T {
@@ -50,20 +55,39 @@ export function without<T extends object>(object: T, ...paths: string[]): T {
   return Object.fromEntries(kept) as T;
 }
 
-/** Lists every string inside a value, with the path of its field. */
-export function listStrings(value: unknown, path: string[] = []): { field: string; text: string }[] {
-  if (typeof value === 'string') return [{ field: path.join('.'), text: value }];
-  if (typeof value !== 'object' || !value) return [];
-  return Object.entries(value).flatMap(([key, inner]) => listStrings(inner, [...path, key]));
-}
+const LABEL = '[a-z0-9]([a-z0-9-]*[a-z0-9])?';
 
-/** Returns an error for each field whose value an earlier field already has. */
-export function duplicates(values: { field: string; value?: string }[], what: string): FieldError[] {
-  const firsts = new Map(values.toReversed().map(({ value, field }) => [value, field]));
-  return values.flatMap(({ field, value }) => {
-    const first = firsts.get(value) ?? field;
-    return value === undefined || first === field
-      ? []
-      : { field, message: `${what} ${value} is already used by ${first}` };
-  });
-}
+/** Makes a schema say "is required" for a missing field, and state the rule for a wrong one. */
+export const required = (rule: string) => ({
+  error: ({ input }: { input?: unknown }) => (input === undefined || input === null ? 'is required' : rule),
+});
+
+export const TextSchema = z
+  .string(required('must be text; put it in quotes'))
+  .refine((text) => text.trim() !== '', 'must not be empty');
+
+const matching = (pattern: string, most: number, rule: string) =>
+  z.string(required(rule)).refine((text) => text.length <= most && new RegExp(`^${pattern}$`).test(text), rule);
+
+export const LabelNameSchema = matching(LABEL, 63, 'must be at most 63 lower-case letters, digits and "-"');
+
+export const ObjectNameSchema = matching(
+  `${LABEL}(\\.${LABEL})*`,
+  253,
+  'must be a name of lower-case letters, digits, "-" and "."',
+);
+
+export const KubernetesVersionSchema = matching(
+  String.raw`v?\d+\.\d+\.\d+([-+][\w.+-]+)?`,
+  256,
+  'must be a whole Kubernetes version, such as v1.34.3',
+);
+
+export const ReplicasSchema = z.int(required('must be a whole number')).min(0, 'must not be negative');
+
+export const SizeSchema = z.int(required('must be a whole number of GB')).min(1, 'must be at least 1 (GB)');
+
+export const PathSchema = TextSchema.startsWith('/', 'must be an absolute path');
+
+/** An object that has these fields, and may have others. */
+export const objectWith = <T extends z.ZodRawShape>(shape: T) => z.looseObject(shape, required('must be an object'));

@@ -4,17 +4,9 @@ import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction, type PoolRef }
 import { CasementError } from '../util/errors.js';
 import { describeIssues } from '../util/schema-errors.js';
 import { withPrefix } from './cluster-api/objects.js';
-import {
-  KubernetesVersionSchema,
-  LabelNameSchema,
-  ObjectNameSchema,
-  PathSchema,
-  ReplicasSchema,
-  SizeSchema,
-  TextSchema,
-} from './field-schemas.js';
+import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema } from './fields.js';
 import { DEFAULT_PROVIDER } from './providers/index.js';
-import type { TemplateChanges } from './providers/provider.js';
+import { TemplateChangesSchema } from './providers/provider.js';
 import { DEFAULT_TIMEOUT, PoolOptionsSchema } from './record.js';
 
 const allowDowngrade = z.boolean().optional().describe('Allow an older Kubernetes version than the nodes run.');
@@ -25,34 +17,20 @@ const named = {
 /** These are stricter than the options in a stored record, which must stay readable. */
 const options = {
   ...PoolOptionsSchema.shape,
-  timeout: PositiveDurationSchema.optional().meta({
-    description:
-      "How long a machine's deletion and its replacement may take. The pool's minReadySeconds is added to it.",
-    default: DEFAULT_TIMEOUT,
-  }),
+  timeout: PositiveDurationSchema.optional()
+    .describe("How long a machine's deletion and its replacement may take. The pool's minReadySeconds is added to it.")
+    .meta({ default: DEFAULT_TIMEOUT }),
   drain: PoolOptionsSchema.shape.drain
     .refine(
       (drain) => drain?.volumeDetachTimeout === undefined,
       "volumeDetachTimeout does not apply to pools, because Cluster API waits for their volumes; set the deployment's nodeVolumeDetachTimeout",
     )
-    .describe(
-      "Fields that replace those of the fleet's spec.drain for this change. volumeDetachTimeout is not allowed.",
-    ),
+    .describe("Overrides fields of the fleet's spec.drain for this change. volumeDetachTimeout is not allowed."),
 };
 const changing = {
   ...options,
   dryRun: z.boolean().optional().describe('Check the change, and return its plan and warnings. Nothing is changed.'),
 };
-
-export const TemplateChangesSchema = z.object({
-  image: TextSchema.optional().describe('The new machine image.'),
-  flavor: TextSchema.optional().describe('The new flavor.'),
-  rootSize: SizeSchema.optional().describe('The new size of the system disk, in GB.'),
-  disks: z
-    .array(z.strictObject({ mountPath: PathSchema, size: SizeSchema, type: TextSchema.optional() }))
-    .optional()
-    .describe('The data disks to resize or add. Each has a mountPath, a size in GB, and an optional type.'),
-}) satisfies z.ZodType<TemplateChanges>;
 
 export const POOL_INPUTS = {
   apply: z.strictObject({
@@ -65,13 +43,8 @@ export const POOL_INPUTS = {
   scale: z
     .strictObject({
       ...named,
-      replicas: ReplicasSchema.optional().describe(
-        'How many machines the pool should have. Give replicas or machines.',
-      ),
-      entries: z
-        .array(DEFAULT_PROVIDER.schemas.entry)
-        .optional()
-        .describe('The entries to add, written as in the pool file.'),
+      replicas: ReplicasSchema.optional().describe('The number of machines to have. Give replicas or machines.'),
+      entries: z.array(DEFAULT_PROVIDER.schemas.entry).optional().describe('Entries to add, as in the pool file.'),
       machines: z.array(ObjectNameSchema).min(1).optional().describe('The names of the Machines or nodes to remove.'),
       ...changing,
     })
@@ -112,8 +85,6 @@ export function parsePoolInput<Action extends PoolAction>(action: Action, input:
   if (parsed.success) return parsed.data as PoolInput<Action>;
   const usage = `one JSON object, such as ${EXAMPLES[action] ?? '{"pool": "workers"}'}`;
   const errors = describeIssues(parsed.error).join('; ');
-  throw new CasementError(
-    'InvalidInput',
-    `The argument is invalid (${errors}). ${POOL_WORKFLOWS[action]} takes ${usage}. Its fields are ${poolInputFields(action).join(', ')}.`,
-  );
+  const message = `The argument is invalid (${errors}). ${POOL_WORKFLOWS[action]} takes ${usage}. Its fields are ${poolInputFields(action).join(', ')}.`;
+  throw new CasementError('InvalidInput', message);
 }

@@ -1,15 +1,11 @@
 // Finds Casement's own workers on a pool's nodes. The built-in Temporal runs in the same pod.
 
+import type { Move } from '../contract/pools.js';
 import { isReady, type Node, type Pod, type Taint } from '../kubernetes/objects.js';
+import { hasFinished } from '../kubernetes/pods.js';
 
 /** The labels that the Helm chart gives a worker's pod. */
 export const WORKER_SELECTOR = 'app.kubernetes.io/name=casement,app.kubernetes.io/component=worker';
-
-export interface OwnWorker {
-  pod: string;
-  /** The pod fits on no other node. If it were evicted, no worker would finish the drain or release the slot. */
-  hasNoOtherNode: boolean;
-}
 
 const tolerates = ({ spec }: Pod, taint: Taint) =>
   (spec?.tolerations ?? []).some(
@@ -25,12 +21,18 @@ const fits = (pod: Pod, node: Node) =>
   Object.entries(pod.spec?.nodeSelector ?? {}).every(([key, value]) => node.metadata.labels?.[key] === value) &&
   (node.spec?.taints ?? []).every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(pod, taint));
 
-export function ownWorkerOn(node: Node, nodes: Node[], workers: Pod[]): OwnWorker | undefined {
-  const { name } = node.metadata;
-  const pod = workers.find(({ spec, status }) => spec?.nodeName === name && !hasEnded(status?.phase));
+export function ownWorkerOn({ metadata: { name } }: Node, nodes: Node[], workers: Pod[] = []) {
+  const pod = workers.find((worker) => worker.spec?.nodeName === name && !hasFinished(worker));
   if (!pod) return undefined;
-  const hasOther = nodes.some((other) => other.metadata.name !== name && fits(pod, other));
-  return { pod: pod.metadata.name, hasNoOtherNode: !hasOther };
+  const hasOtherNode = nodes.some((other) => other.metadata.name !== name && fits(pod, other));
+  return { pod: pod.metadata.name, hasOtherNode };
 }
 
-const hasEnded = (phase?: string) => phase === 'Succeeded' || phase === 'Failed';
+/** Halts if the machine runs a worker that fits on no other node. Nothing would finish the drain or release the slot. */
+export function keepForWorker(machine: string, worker: ReturnType<typeof ownWorkerOn>): Move | undefined {
+  if (!worker || worker.hasOtherNode) return undefined;
+  const cause = `${machine} runs Casement's own pod ${worker.pod}, which fits on no other node, so nothing would finish the change.`;
+  const remedy =
+    "Add or uncordon a Linux node, or change the chart's tolerations and nodeSelector so that the pod fits on one.";
+  return { do: 'halt', reason: 'WorkerHasNoOtherNode', message: `${cause} ${remedy}` };
+}

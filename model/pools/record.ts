@@ -8,7 +8,7 @@ import { API_GROUP } from '../contract/names.js';
 import { POOLS_CONFIG_MAP, type PoolRef } from '../contract/pools.js';
 import type { KubeObject } from '../kubernetes/objects.js';
 import { CasementError } from '../util/errors.js';
-import { isRecord, mergeJson, parseJson } from '../util/json.js';
+import { parseJson } from '../util/json.js';
 import { StrategySchema, TemplateRevisionSchema } from './cluster-api/objects.js';
 
 const ROLLOUT_ANNOTATION = `${API_GROUP}/rollout`;
@@ -50,20 +50,13 @@ const MachineToDeleteSchema = z.object({
   name: z.string(),
   uid: z.string(),
   node: z.object({ name: z.string(), uid: z.string().optional() }).optional(),
-  /**
-   * For a scale-down, the MachineDeployment's replicas before it, including any surge. It is unset for a replacement.
-   */
+  /** Only for a scale-down: the MachineDeployment's replicas before it, including any surge. */
   replicas: z.int().optional(),
-  /**
-   * The Machine already had the delete-machine annotation, so Casement leaves that in place if it keeps the machine.
-   */
+  /** The Machine already had the delete-machine annotation, so Casement does not remove that. */
   wasMarked: flag,
 });
 
-/**
- * One disruption of a pool. It lasts from the choice of a machine until that is removed, or its replacement is in
- * service.
- */
+/** A disruption lasts from the choice of a machine until that is removed, or its replacement is in service. */
 const DisruptionSchema = z.object({
   /** This is unset once Casement has decided to keep the machine after all. */
   machineToDelete: MachineToDeleteSchema.optional(),
@@ -76,28 +69,25 @@ const DisruptionSchema = z.object({
   revision: z.string(),
 });
 
-const NoticeSchema = z.object({ reason: ReasonSchema, message: z.string() });
+const ReasonAndMessageSchema = z.object({ reason: ReasonSchema, message: z.string() });
 
 const RecordSchema = z.object({
   version: z.literal(1),
   /** The lock: the one run that may change the pool. It `drives` once the operation is its own. */
   run: z
     .object({ workflowId: z.string(), runId: z.string(), action: z.string(), drives: flag })
-    .extend(NoticeSchema.partial().shape)
+    .extend(ReasonAndMessageSchema.partial().shape)
     .optional(),
   operation: OperationSchema.optional(),
   /** Why the operation stopped before it finished. It continues only when a user resumes it. */
-  stopped: NoticeSchema.optional(),
+  stopped: ReasonAndMessageSchema.optional(),
   paused: flag,
   /** The run is waiting for a slot. */
   queued: flag,
   disruption: DisruptionSchema.optional(),
 });
 
-/**
- * The state of a rollout. It is an annotation of the MachineDeployment, so that it is written in the same patch as the
- * change that it describes.
- */
+/** This is an annotation of the MachineDeployment, so that it is written in the same patch as what it describes. */
 const RolloutStateSchema = z.object({
   version: z.literal(1),
   /** The MachineDeployment's own strategy. It is set only while a rollout is unfinished. */
@@ -106,33 +96,20 @@ const RolloutStateSchema = z.object({
   previous: TemplateRevisionSchema.optional(),
   /** The key of the revision that Casement last set. If the pool has any other, `previous` is out of date. */
   latest: z.string().optional(),
-  /**
-   * The replicas that Casement set for its surge. If the MachineDeployment has another number, something else set that.
-   */
+  /** The replicas that Casement set for its surge. Any other number was set by something else. */
   surgedTo: z.int().optional(),
 });
 
-export type PoolOptions = z.infer<typeof PoolOptionsSchema>;
 export type PoolOperation = z.infer<typeof OperationSchema>;
 export type MachineToDelete = z.infer<typeof MachineToDeleteSchema>;
 export type MachineDisruption = z.infer<typeof DisruptionSchema>;
 export type PoolRecord = z.infer<typeof RecordSchema>;
 export type RolloutState = z.infer<typeof RolloutStateSchema>;
 
-const EMPTY_RECORD: PoolRecord = { version: 1 };
+/** Clears the operation's replicas once the pool has them. An autoscaler or a user may then change them again. */
+export const withReplicasAt = (operation: PoolOperation, replicas: number): PoolOperation =>
+  operation.replicas === replicas ? { ...operation, replicas: undefined } : operation;
 
-/**
- * Clears the operation's replicas once the pool has them. After that, an autoscaler or a user may change them again.
- */
-export function withReplicasAt(operation: PoolOperation, replicas: number): PoolOperation {
-  return operation.replicas === replicas ? { ...operation, replicas: undefined } : operation;
-}
-
-export function withOptions(operation: PoolOperation, options: PoolOptions): PoolOperation {
-  return { ...operation, options: mergeJson(operation.options, options) };
-}
-
-/** For a run that finds another's lock. */
 export function poolBusy({ pool }: PoolRef, workflowId: string): CasementError {
   const remedy = `Wait for it, or end it with "casement pool cancel ${pool}".`;
   return new CasementError('PoolBusy', `${workflowId} is at work on ${pool}. ${remedy} Nothing was changed.`);
@@ -143,29 +120,16 @@ function unreadable(what: string): CasementError {
   return new CasementError('UnknownFormat', `${what} is damaged, or has a later format. ${remedy}`);
 }
 
-/** The keys that differ in the stored JSON. Version 0.1 reads and writes the same records, so they cannot change. */
-const STORED_KEYS = new Map([
-  ['disruption', 'turn'],
-  ['machineToDelete', 'victim'],
-]);
-const PARSED_KEYS = new Map([...STORED_KEYS].map(([parsed, stored]) => [stored, parsed]));
-
-function renameKeys(value: unknown, keys: Map<string, string>): unknown {
-  if (!isRecord(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, inner]) => [keys.get(key) ?? key, renameKeys(inner, keys)]),
-  );
-}
-
-const StoredRecordSchema = z.preprocess((stored) => renameKeys(stored, PARSED_KEYS), RecordSchema);
-
-export const formatRecord = (record: PoolRecord) => JSON.stringify(renameKeys(record, STORED_KEYS));
+/** Two keys have other names in the stored JSON. Version 0.1 reads and writes the same records, so they must stay. */
+export const formatRecord = (record: PoolRecord) =>
+  JSON.stringify(record).replace('"disruption":', '"turn":').replace('"machineToDelete":', '"victim":');
 
 /** Returns `undefined` for a record that is missing or cannot be read. */
-export const tryRecord = (text: string | undefined) => parseJson(StoredRecordSchema, text);
+export const tryRecord = (text: string | undefined) =>
+  parseJson(RecordSchema, text?.replace(/"turn"\s*:/, '"disruption":').replace(/"victim"\s*:/, '"machineToDelete":'));
 
 export function parseRecord(key: string, text: string | undefined): PoolRecord {
-  const record = text === undefined ? EMPTY_RECORD : tryRecord(text);
+  const record = text === undefined ? { version: 1 as const } : tryRecord(text);
   if (!record) throw unreadable(`Key ${key} of ConfigMap ${POOLS_CONFIG_MAP}`);
   return record;
 }
@@ -181,10 +145,7 @@ export const rolloutStatePatch = (rolloutState: RolloutState) => ({
   metadata: { annotations: { [ROLLOUT_ANNOTATION]: JSON.stringify(rolloutState) } },
 });
 
-/**
- * Says whether the pool still needs its slot. A record that cannot be read does not show that the machine is back, so
- * the slot is kept until a run or a user releases it.
- */
+/** A record that cannot be read does not show that the machine is back, so it keeps the slot until that is released. */
 export const keepsSlot = (record: PoolRecord | undefined) =>
   !record || !!record.disruption?.holdsSlot || !!record.queued;
 

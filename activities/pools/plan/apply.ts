@@ -10,127 +10,108 @@ import {
 } from '../../../model/pools/cluster-api/objects.js';
 import type { MachineGroup } from '../../../model/pools/cluster-api/objects.js';
 import { checkVersionSkew, findPause } from '../../../model/pools/cluster-api/preflight.js';
-import { finalStrategy, resolvedMaxSurge, rollingUpdateBounds } from '../../../model/pools/cluster-api/strategy.js';
-import { nested, textAt, valueAt, without, type Manifest } from '../../../model/pools/fields.js';
-import { readPoolFile } from '../../../model/pools/file/read.js';
+import { finalStrategy, rollingUpdateBounds } from '../../../model/pools/cluster-api/strategy.js';
+import { textAt, valueAt, withField, without, type Manifest } from '../../../model/pools/fields.js';
+import { fileProblem, readPoolFile } from '../../../model/pools/file/read.js';
 import type { PoolFile } from '../../../model/pools/file/rules.js';
-import type { PoolInput } from '../../../model/pools/inputs.js';
-import { entryShortages, type MachineResources } from '../../../model/pools/moves/machine-resources.js';
+import { parsePoolInput } from '../../../model/pools/inputs.js';
+import { checkEntries, type MachineResources } from '../../../model/pools/moves/machine-resources.js';
 import type { Pool } from '../../../model/pools/pool.js';
-import { mergeEntries } from '../../../model/pools/providers/entries.js';
 import type { Provider } from '../../../model/pools/providers/provider.js';
-import { PoolOptionsSchema, withReplicasAt, type PoolOperation } from '../../../model/pools/record.js';
+import type { PoolOperation } from '../../../model/pools/record.js';
 import { mergeJson } from '../../../model/util/json.js';
-import { count, listSome } from '../../../model/util/text.js';
+import { count } from '../../../model/util/text.js';
 import type { PoolChange } from './change.js';
-import { resize } from './scale.js';
+import { planEntries, planResize } from './scale.js';
+import { planRollout } from './upgrade.js';
 
-/**
- * Changing these fields deletes machines, so a scale or an upgrade does it, and never a direct patch. The selector
- * never changes.
- */
+/** Changing these deletes machines, so only a scale or an upgrade does it. The selector never changes. */
 const DISRUPTIVE_FIELDS = [
   'spec.replicas',
   'spec.selector',
   ...['version', 'infrastructureRef', 'bootstrap', 'failureDomain'].map((name) => `${MACHINE_SPEC}.${name}`),
 ];
 
-const asGroup = (deployment: Manifest) => deployment as unknown as MachineGroup;
+type Deployment = Manifest & MachineGroup;
 
 /** Converts an object to the API version that the cluster serves. */
 async function asServed(change: PoolChange, object: Manifest): Promise<Manifest> {
-  const served = await change.pools.management.servedVersion(object);
-  if (served === 'v1beta1' && capiVersion(object) === 'v1beta2') {
-    change.refuse(
-      `${object.kind} ${object.metadata.name}: apiVersion: the cluster serves only v1beta1. Write the object in v1beta1.`,
-    );
-  }
+  const served = capiVersion(await change.pools.management.resolve(object));
+  const problem = { field: 'apiVersion', message: 'the cluster serves only v1beta1. Write the object in v1beta1' };
+  if (served === 'v1beta1' && capiVersion(object) === 'v1beta2') change.refuse(fileProblem(object, problem));
   return inVersion(object, served);
 }
 
-/** Plans the three objects that the MachineDeployment refers to, and returns it with the names that they will have. */
+/** Plans the three objects that the MachineDeployment refers to, and returns all four with their names and entries. */
 async function planReferences(change: PoolChange, provider: Provider, file: PoolFile, pool?: Pool) {
-  const [bootstrap, written] = [await asServed(change, file.bootstrap), await asServed(change, file.deployment)];
+  const bootstrap = await asServed(change, file.bootstrap);
+  const written = await asServed(change, file.deployment);
   change.throwIfRefused();
   const { apiVersion, kind, metadata } = file.configPool;
   const present = await change.pools.management.get({ apiVersion, kind, name: metadata.name }, change.ref.namespace);
-  const entries = provider.entries(file.configPool);
-  const unlisted = mergeEntries(provider, present, entries).unlisted.map(({ hostname }) => hostname);
-  if (unlisted.length > 0)
-    change.warnings.push(
-      `The file does not list the entries ${listSome(unlisted, 8)}. They are kept, because apply never removes an entry.`,
-    );
-  const configPool = await change.planEntries(provider, file.configPool, present, entries);
-  const names = {
+  const configPool = await planEntries(change, provider, file.configPool, present);
+  const deployment = withField(written as Deployment, MACHINE_SPEC, {
     infrastructureRef: { name: await change.planTemplate(file.template, pool?.revision.infrastructure.name) },
     bootstrap: { configRef: { name: await change.planTemplate(bootstrap, pool?.revision.bootstrap?.name) } },
-  };
-  const deployment = mergeJson(written, nested(MACHINE_SPEC, names)) as Manifest;
-  return { deployment, planned: { configPool, template: file.template, bootstrap } };
+  });
+  return { configPool, template: file.template, bootstrap, deployment };
 }
 
-async function planCreation(change: PoolChange, deployment: Manifest, resources: MachineResources): Promise<void> {
-  const { clusterName, replicas = 0 } = asGroup(deployment).spec;
-  change.refuse(checkVersionSkew(asGroup(deployment), resources.revision, resources.controlPlane));
-  await change.pools.assertServed(clusterName, change.ref.namespace);
+async function planCreation(change: PoolChange, deployment: Deployment, { revision, controlPlane }: MachineResources) {
+  const { clusterName, replicas = 0 } = deployment.spec;
+  const { pool, namespace } = change.ref;
+  const { cluster } = controlPlane;
+  const message = `there is no Cluster ${clusterName} in namespace ${namespace}. Check the name`;
+  if (!cluster) change.refuse(fileProblem(deployment, { field: 'spec.clusterName', message }));
+  change.refuse(findPause({ cluster, deployment }), checkVersionSkew(deployment, revision, controlPlane));
+  await change.pools.assertServed(clusterName, namespace);
   change.writes.push({ object: withDefaults(deployment) });
-  change.plan.push(`Create MachineDeployment ${change.ref.pool}, with ${count(replicas, 'machine')}`);
+  change.plan.push(`Create MachineDeployment ${pool}, with ${count(replicas, 'machine')}`);
 }
 
 /** Plans a patch of the fields that Cluster API changes in place, such as timeouts and labels. */
-async function planEdit(change: PoolChange, pool: Pool, deployment: Manifest): Promise<void> {
+async function planEdit(change: PoolChange, { name, deployment: present }: Pool, deployment: Manifest): Promise<void> {
   const { strategy, rolloutAfter } = fieldPaths(deployment);
-  const differs = (field: string) => ![undefined, valueAt(pool.deployment, field)].includes(valueAt(deployment, field));
-  const field = (path: string) => `MachineDeployment ${pool.name}: ${path}:`;
-  change.refuse(
-    differs('spec.clusterName') &&
-      `${field('spec.clusterName')} cannot change from ${pool.deployment.spec.clusterName}.`,
-    differs(rolloutAfter) && `${field(rolloutAfter)} would start a rollout that does not wait for a slot. Remove it.`,
-  );
+  const fixedFields = {
+    'spec.clusterName': `cannot change from ${present.spec.clusterName}`,
+    [rolloutAfter]: 'would start a rollout that does not wait for a slot. Remove it',
+  };
+  for (const [field, message] of Object.entries(fixedFields))
+    if (![undefined, valueAt(present, field)].includes(valueAt(deployment, field)))
+      change.refuse(fileProblem(deployment, { field, message }));
   const patch = without(deployment, ...DISRUPTIVE_FIELDS, `${strategy}.type`, rolloutAfter);
-  if (isSameJson(mergeJson(pool.deployment, patch), pool.deployment)) return;
+  if (isSameJson(mergeJson(present, patch), present)) return;
   // Compare the result of a dry run too, because a webhook rewrites some values, such as 1m to 1m0s.
-  const write = { object: deployment, patch };
-  const comparable = ({ spec, metadata: { labels, annotations } }: Manifest | MachineGroup) => [
-    spec,
-    labels,
-    annotations,
-  ];
-  const after = await change.dryRunWrite(write);
-  if (!after || isSameJson(comparable(after), comparable(pool.deployment))) return;
-  change.writes.push(write);
-  change.plan.push(`Update MachineDeployment ${pool.name} in place, without replacing a machine`);
+  const after = await change.dryRunWrite({ object: deployment, patch });
+  const isKept = (field: string) => isSameJson([valueAt(after, field)], [valueAt(present, field)]);
+  if (!after || ['spec', 'metadata.labels', 'metadata.annotations'].every(isKept)) return;
+  change.writes.push({ object: deployment, patch });
+  change.plan.push(`Update MachineDeployment ${name} in place, without replacing a machine`);
 }
 
 /** Plans to create a pool from a file, or to scale and upgrade an existing pool to match the file. */
-export async function planApply(change: PoolChange, input: PoolInput<'apply'>): Promise<PoolOperation> {
+export async function planApply(change: PoolChange, argument: unknown): Promise<Partial<PoolOperation>> {
   const { pools, ref } = change;
+  const input = parsePoolInput('apply', argument);
   const { provider, file, warnings } = readPoolFile(await readStagedFile(pools.cluster, input), input.namespace);
-  change.warnings.push(...warnings);
+  change.warnings.push(...warnings.map(({ message }) => message));
   const pool = await pools.find(ref);
-  const { deployment, planned } = await planReferences(change, provider, file, pool);
-  const { clusterName, replicas = 0 } = asGroup(deployment).spec;
+  const { deployment, ...planned } = await planReferences(change, provider, file, pool);
+  const { clusterName, replicas = 0 } = deployment.spec;
   const cluster = pool?.cluster ?? (await pools.capiCluster(clusterName, ref.namespace));
-  const resources = await pools.machineResources(ref, { cluster }, templateRevision(asGroup(deployment)), planned);
-  change.refuse(...entryShortages(resources, replicas, resolvedMaxSurge(deployment, replicas)));
-  const operation = { action: 'apply', awaitsNodes: true, options: PoolOptionsSchema.parse(input) } as const;
+  const resources = await pools.machineResources(ref, { cluster, revision: templateRevision(deployment) }, planned);
+  change.refuse(checkEntries(resources, replicas, rollingUpdateBounds(deployment, replicas).maxSurge));
   if (!pool) {
-    const missing = `MachineDeployment ${ref.pool}: spec.clusterName: there is no Cluster ${clusterName} in namespace ${ref.namespace}. Check the name.`;
-    change.refuse(!cluster && missing, findPause({ cluster, deployment: asGroup(deployment) }));
     await planCreation(change, deployment, resources);
-    return operation;
+    return { awaitsNodes: true };
   }
   await change.checkPool(pool);
   await planEdit(change, pool, deployment);
-  await resize(change, pool, resources, replicas);
+  const newReplicas = await planResize(change, pool, resources, replicas);
   const strategy = textAt(deployment, `${fieldPaths(deployment).strategy}.type`) ? strategyType(deployment) : undefined;
-  const bounds = rollingUpdateBounds(
-    mergeJson(pool.deployment, deployment),
-    replicas,
-    finalStrategy(pool, { strategy }),
-  );
-  const rollout = await change.planRollout(pool, resources, { ...input, replicas, bounds });
+  const merged = mergeJson(pool.deployment, deployment) as Deployment;
+  const bounds = rollingUpdateBounds(merged, replicas, finalStrategy(pool, strategy));
+  const rollout = await planRollout(change, pool, resources, { ...input, replicas, bounds });
   if (strategy && strategy !== finalStrategy(pool)) change.plan.push(`Set the strategy ${strategy}`);
-  const { uid } = pool.deployment.metadata;
-  return withReplicasAt({ ...operation, uid, replicas, strategy, ...rollout }, pool.replicas);
+  return { replicas: newReplicas, strategy, ...rollout };
 }

@@ -33,14 +33,12 @@ async function pause(pools: Pools, ref: PoolRef): Promise<string> {
   return pausedMessage(ref);
 }
 
-/**
- * Asks the run to stop, and returns true once it can delete no more machines. A run that Temporal has lost would be
- * continued by `tendPool`, so it is stopped in the record.
- */
+/** Asks the run to stop, and returns true once it can delete no more machines. */
 async function stop({ records }: Pools, runs: Runs, ref: PoolRef): Promise<boolean> {
   const { run } = await records.get(ref);
   if (!isChanging(run)) return true;
   if (await runs.isOpenOrContinued(run)) return runs.cancel(run).then(() => false);
+  // `tendPool` would continue a run that Temporal has lost, so stop that in the record.
   const cancelled = { run: { ...run, drives: undefined }, stopped: CANCELLATION };
   const after = await records.update(ref, (now) => (now.run?.runId === run.runId && now.run.drives ? cancelled : {}));
   return !after.run?.drives;
@@ -56,10 +54,8 @@ async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<st
       if (await stop(pools, runs, ref))
         return `Cancelled. No more machines are deleted until you run "casement pool resume ${ref.pool}"`;
     }
-    throw new CasementError(
-      'StillRunning',
-      `The run on pool ${ref.pool} was asked to stop, but has not stopped yet. Check that a worker is running.`,
-    );
+    const cause = `The run on pool ${ref.pool} was asked to stop, but has not stopped yet.`;
+    throw new CasementError('StillRunning', `${cause} Check that a worker is running.`);
   });
 }
 

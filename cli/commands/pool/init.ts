@@ -29,7 +29,10 @@ export function poolInitCommand(): Command {
     if (!entries) throw usageError('Give --entry HOST=ADDRESS for each machine, and --subnet NAME.');
     const objects = DEFAULT_PROVIDER.starterFile({
       ...flags,
-      ...{ name, entries, disks: flags.disk, replicas: flags.replicas ?? entries.length },
+      name,
+      entries,
+      disks: flags.disk,
+      replicas: flags.replicas ?? entries.length,
       namespace: flags.poolNamespace ?? DEFAULT_POOL_NAMESPACE,
       kubernetesVersion: withPrefix(flags.kubernetesVersion),
     });

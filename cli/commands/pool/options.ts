@@ -10,11 +10,10 @@ export interface PoolFlags {
   poolNamespace?: string;
 }
 
-export const withPoolNamespace = (command: Command) =>
-  command.option(
-    '-n, --pool-namespace <name>',
-    `the namespace of the pool's objects (default: ${DEFAULT_POOL_NAMESPACE})`,
-  );
+export function withPoolNamespace(command: Command): Command {
+  const description = `the namespace of the pool's objects (default: ${DEFAULT_POOL_NAMESPACE})`;
+  return command.option('-n, --pool-namespace <name>', description);
+}
 
 export function withManagement(command: Command): Command {
   const description = "the kubeconfig of the cluster that holds the pools' objects (default: the nodes' cluster)";
@@ -25,10 +24,8 @@ export function withManagement(command: Command): Command {
 
 export function usingPools<T>(flags: ClusterFlags & ManagementFlags, work: (pools: Pools) => Promise<T>): Promise<T> {
   return usingCluster(flags, async (cluster) => {
-    const [{ Kube }, clients] = await Promise.all([
-      import('../../../clients/kube/client.js'),
-      import('../../../clients/pools/pools.js'),
-    ]);
+    const { Kube } = await import('../../../clients/kube/client.js');
+    const clients = await import('../../../clients/pools/pools.js');
     const management = flags.managementKubeconfig ? Kube.load(flags.managementKubeconfig) : undefined;
     try {
       return await work(new clients.Pools(cluster, management));
@@ -76,11 +73,11 @@ export const withEntryFlags = (command: Command) =>
 
 export function entriesFromFlags({ entry, subnet }: EntryFlags): Entry[] | undefined {
   if (subnet && !entry) throw usageError('--subnet needs an --entry.');
-  const inSubnet = ({ hostname, networks }: Entry) => ({
-    hostname,
-    networks: networks.map((one) => ({ subnetName: subnet, ...one })),
-  });
-  return subnet ? entry?.map(inSubnet) : entry;
+  if (!subnet) return entry;
+  return entry?.map((one) => ({
+    ...one,
+    networks: one.networks.map((network) => ({ subnetName: subnet, ...network })),
+  }));
 }
 
 export const withDiskFlags = (command: Command) =>

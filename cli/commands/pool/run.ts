@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import type { PoolAction, PoolResult } from '../../../model/contract/pools.js';
 import { readPoolFile } from '../../../model/pools/file/read.js';
 import { parsePoolInput, poolInputFields } from '../../../model/pools/inputs.js';
+import { DEFAULT_TIMEOUT } from '../../../model/pools/record.js';
 import { readInput } from '../../common/input.js';
 import { usingCluster, usingClusterAndTemporal } from '../../common/options.js';
 import { buildWorkflowInput, DRAIN_FLAGS, withRun, type RunFlags } from '../../common/run-options.js';
@@ -26,17 +27,15 @@ function buildInput(action: PoolAction, flags: Flags, subject: object): object {
 }
 
 function formatResult({ outcome, message, plan = [], warnings = [] }: PoolResult): string[] {
-  const lines =
-    outcome === 'planned' ? [...plan.map((step) => `► ${step}`), ...warnings.map((text) => `⚠ ${text}`)] : [];
-  return [...lines, `✔ ${outcome === 'unchanged' ? `Nothing differs. ${message}` : message}`];
+  const summary = `✔ ${outcome === 'unchanged' ? `Nothing differs. ${message}` : message}`;
+  if (outcome !== 'planned') return [summary];
+  return [...plan.map((step) => `► ${step}`), ...warnings.map((text) => `⚠ ${text}`), summary];
 }
 
 /** `prepare` runs once Temporal is known to answer, and its `undo` if the workflow does not start. */
 async function run(flags: Flags, prepare: () => Promise<PoolRequest & { undo?: () => Promise<void> }>): Promise<void> {
-  const [{ startOnPool }, { followAndPrint }] = await Promise.all([
-    import('../../common/start.js'),
-    import('../../common/follow.js'),
-  ]);
+  const { startOnPool } = await import('../../common/start.js');
+  const { followAndPrint } = await import('../../common/follow.js');
   await usingClusterAndTemporal(flags, async (client, cluster) => {
     const request = await prepare();
     const started = await startOnPool(client, cluster.name, request).catch(async (error: unknown) => {
@@ -52,10 +51,8 @@ function withRunFlags(command: Command, action: PoolAction): Command {
     command.option('--allow-downgrade', 'allow an older Kubernetes version than the nodes run');
   if (poolInputFields(action).includes('dryRun'))
     command.option('--dry-run', 'check the change and print its plan, without changing anything');
-  command.option(
-    '--timeout <duration>',
-    'halt if deleting or replacing a machine takes longer than this (default: 30m)',
-  );
+  const timeout = `halt if deleting or replacing a machine takes longer than this (default: ${DEFAULT_TIMEOUT})`;
+  command.option('--timeout <duration>', timeout);
   // Cluster API waits for a machine's volumes itself.
   for (const flag of DRAIN_FLAGS.filter(([name]) => !name.startsWith('--volume'))) command.option(...flag);
   command

@@ -1,12 +1,11 @@
 import { Command } from 'commander';
 import type { ManagementFlags } from '../../../clients/pools/management.js';
-import { readReport } from '../../../clients/pools/report.js';
 import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
 import { describeRevision } from '../../../model/pools/cluster-api/objects.js';
 import type { PoolReport } from '../../../model/pools/status/report.js';
 import { listSome } from '../../../model/util/text.js';
 import { withCluster, withOutput, type ClusterFlags, type OutputFlags } from '../../common/options.js';
-import { columns, printJson, formatReadyColumn } from '../../common/output.js';
+import { columns, formatReadyColumn, printJson } from '../../common/output.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
 
 function machineTable({ machines }: PoolReport): string {
@@ -20,14 +19,12 @@ function machineTable({ machines }: PoolReport): string {
   return columns([['MACHINE', 'PHASE', 'NODE', 'ADDRESS', 'VERSION', 'READY', 'MESSAGE'], ...rows]);
 }
 
-function activityRows({ run, stopped, operation, paused, holdsSlot, outOfService }: PoolReport) {
-  return {
-    Running: run && `${run.workflowId}${run.message ? `: ${run.message}` : ''}`,
-    Stopped: stopped && `The ${operation ?? 'run'} stopped. ${stopped.message}`,
-    Paused: paused && 'until "casement pool resume"',
-    Slot: holdsSlot && `held${outOfService ? ` for ${outOfService}` : ''}`,
-  };
-}
+const activityRows = ({ run, stopped, operation, paused, holdsSlot, outOfService }: PoolReport) => ({
+  Running: run && `${run.workflowId}${run.message ? `: ${run.message}` : ''}`,
+  Stopped: stopped && `The ${operation ?? 'run'} stopped. ${stopped.message}`,
+  Paused: paused && 'until "casement pool resume"',
+  Slot: holdsSlot && `held${outOfService ? ` for ${outOfService}` : ''}`,
+});
 
 function formatPool(report: PoolReport): string {
   const { entries, image, ownStrategy, rollbackTo } = report;
@@ -52,8 +49,8 @@ export function poolStatusCommand(): Command {
     async (name: string | undefined, flags: ClusterFlags & ManagementFlags & OutputFlags & PoolFlags) => {
       const namespace = flags.poolNamespace ?? DEFAULT_POOL_NAMESPACE;
       const reports = await usingPools(flags, async (pools) => {
-        const names = name ? [name] : (await pools.deployments(namespace)).map(({ metadata }) => metadata.name);
-        return Promise.all(names.map((pool) => readReport(pools, { pool, namespace })));
+        const names = name ? [name] : await pools.names(namespace);
+        return Promise.all(names.map((pool) => pools.report({ pool, namespace })));
       });
       if (flags.output === 'json') printJson({ pools: reports });
       else process.stdout.write(reports.map(formatPool).join('\n') || `There is no pool in namespace ${namespace}.\n`);

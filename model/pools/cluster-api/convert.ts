@@ -1,25 +1,22 @@
-// Converts a pool file's objects to the API version that the cluster serves, and fills in the webhook's defaults.
+// Converts a pool's objects to the API version that the cluster serves, and fills in the defaults of webhooks.
 
 import { milliseconds } from '../../api/duration.js';
 import { isRecord, mergeJson } from '../../util/json.js';
-import { nested, recordAt, textAt, valueAt, without, type Manifest } from '../fields.js';
-import { capiVersion, CLUSTER_LABEL, DEPLOYMENT_LABEL, FIELDS, MACHINE_SPEC, refGroup, withPrefix } from './objects.js';
+import { listAt, recordAt, textAt, valueAt, withField, without, type Json, type Manifest } from '../fields.js';
+import { capiVersion, CLUSTER_LABEL, DEPLOYMENT_LABEL, FIELDS, groupRef, MACHINE_SPEC, withPrefix } from './objects.js';
 import type { CapiVersion, ObjectRef } from './objects.js';
 
 /** Says where a v1beta1 field is in v1beta2. A field without `to` was removed from the API. */
 type FieldMove = [from: string, to?: string, convert?: (value: unknown) => unknown];
 
 const JOIN = `${MACHINE_SPEC}.joinConfiguration`;
+const EXEC = `${JOIN}.discovery.file.kubeConfig.user.exec`;
 
 const seconds = (value: unknown) => (typeof value === 'string' ? Math.ceil(milliseconds(value) / 1000) : value);
 
+const reference = (value: unknown) => groupRef(value as ObjectRef);
 const argumentList = (value: unknown) =>
   isRecord(value) ? Object.entries(value).map(([name, text]) => ({ name, value: text })) : value;
-
-function groupRef(value: unknown) {
-  const ref = value as ObjectRef;
-  return { apiGroup: refGroup(ref), kind: ref.kind, name: ref.name };
-}
 
 const inPlace = (path: string, convert: FieldMove[2]): FieldMove => [path, path, convert];
 
@@ -38,8 +35,7 @@ const MOVES: Record<string, FieldMove[] | undefined> = {
       `${MACHINE_SPEC}.deletion.${name}Seconds`,
       seconds,
     ]),
-    inPlace(`${MACHINE_SPEC}.infrastructureRef`, groupRef),
-    inPlace(`${MACHINE_SPEC}.bootstrap.configRef`, groupRef),
+    ...['infrastructureRef', 'bootstrap.configRef'].map((name) => inPlace(`${MACHINE_SPEC}.${name}`, reference)),
   ],
   KubeadmConfigTemplate: [
     inPlace(`${JOIN}.nodeRegistration.kubeletExtraArgs`, argumentList),
@@ -52,8 +48,7 @@ const MOVES: Record<string, FieldMove[] | undefined> = {
 function moved(object: Manifest, [from, to, convert = (value) => value]: FieldMove): Manifest {
   const value = valueAt(object, from);
   if (value === undefined) return object;
-  const rest = without(object, from);
-  return to ? (mergeJson(rest, nested(to, convert(value))) as Manifest) : rest;
+  return to ? withField(without(object, from), to, convert(value)) : without(object, from);
 }
 
 /**
@@ -63,7 +58,7 @@ function moved(object: Manifest, [from, to, convert = (value) => value]: FieldMo
 export function inVersion(object: Manifest, version: CapiVersion): Manifest {
   if (capiVersion(object) === version || version === 'v1beta1') return object;
   const converted = (MOVES[object.kind] ?? []).reduce(moved, object);
-  return { ...converted, apiVersion: `${refGroup(object)}/${version}` };
+  return { ...converted, apiVersion: object.apiVersion.replace('v1beta1', version) };
 }
 
 /** Adds the selector and its labels. The CRD requires them, but the provider's guide leaves them out. */
@@ -75,4 +70,29 @@ export function withDefaults(deployment: Manifest): Manifest {
   const template = { metadata: { labels }, spec: { version: version && withPrefix(version) } };
   const filled = { metadata: { labels: cluster }, spec: { selector: { matchLabels: labels }, template } };
   return mergeJson(deployment, filled) as Manifest;
+}
+
+const withDefault = (object: Manifest, field: string, value: string) =>
+  textAt(object, field) ? object : withField(object, field, value);
+
+/** Sorts the kubelet's arguments by name. Two with the same name keep their order, because the last one wins. */
+function withSortedArguments(template: Manifest, field: string): Manifest {
+  const argumentName = (argument: unknown) => textAt(argument, 'name') ?? '';
+  const sorted = listAt(template, field).toSorted((a, b) => argumentName(a).localeCompare(argumentName(b)));
+  return sorted.length > 0 ? withField(template, field, sorted) : template;
+}
+
+/**
+ * Returns a template's spec in a form that compares equal whichever release of Cluster API stored it. Up to v1.10 a
+ * webhook stored kubeadm's defaults, and the conversion to v1beta2 sorts the kubelet's arguments.
+ */
+export function comparableSpec(template: Manifest): Json {
+  if (template.kind !== 'KubeadmConfigTemplate') return recordAt(template, 'spec');
+  let filled = withDefault(template, `${MACHINE_SPEC}.format`, 'cloud-config');
+  if (valueAt(filled, EXEC)) filled = withDefault(filled, `${EXEC}.apiVersion`, 'client.authentication.k8s.io/v1');
+  for (const step of [`${MACHINE_SPEC}.initConfiguration`, JOIN]) {
+    filled = withDefault(filled, `${step}.nodeRegistration.imagePullPolicy`, 'IfNotPresent');
+    filled = withSortedArguments(filled, `${step}.nodeRegistration.kubeletExtraArgs`);
+  }
+  return recordAt(filled, 'spec');
 }

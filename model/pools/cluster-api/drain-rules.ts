@@ -10,10 +10,7 @@ import { CAPI_GROUP, type CapiMachine } from './objects.js';
 const DRAIN_LABEL = `${CAPI_GROUP}/drain`;
 const NO_DRAIN_ANNOTATION = `machine.${CAPI_GROUP}/exclude-node-draining`;
 const HOOK_PREFIX = `pre-drain.delete.hook.machine.${CAPI_GROUP}`;
-/**
- * Casement's own pre-drain hook. It holds back Cluster API's drain, which stops respecting disruption budgets at the
- * Machine's `nodeDrainTimeout`.
- */
+/** Casement's hook holds back Cluster API's drain, which ignores disruption budgets after `nodeDrainTimeout`. */
 export const OWN_HOOK = `${HOOK_PREFIX}/casement`;
 
 export interface MachineDrainRule extends KubeObject {
@@ -26,10 +23,7 @@ export interface MachineDrainRule extends KubeObject {
 
 export const hasOwnHook = ({ machine }: Member) => machine.metadata.annotations?.[OWN_HOOK] !== undefined;
 
-/**
- * Says when the machine's node may be drained. The owner of a pre-drain hook acts only after the Machine is deleted,
- * and no pod may be evicted before it has finished.
- */
+/** The owner of a pre-drain hook acts only after the Machine is deleted, and no pod may be evicted until it is done. */
 export function whenToDrain({ machine, node }: Member): 'never' | 'afterHooks' | 'now' {
   const keys = Object.keys(machine.metadata.annotations ?? {});
   if (!node || keys.includes(NO_DRAIN_ANNOTATION)) return 'never';
@@ -48,19 +42,12 @@ const matchesAny = <T>(selectors: T[] | undefined, test: (selector: T) => boolea
   !selectors?.length || selectors.some(test);
 
 /** Returns the rules that apply to the Machine, in the order in which Cluster API tries them. */
-export function rulesForMachine(
-  rules: MachineDrainRule[],
-  machine: CapiMachine,
-  cluster?: KubeObject,
-): MachineDrainRule[] {
-  return rules
+export const rulesForMachine = (rules: MachineDrainRule[], machine: CapiMachine, cluster?: KubeObject) =>
+  rules
     .filter(({ spec }) =>
       matchesAny(spec.machines, (one) => matches(one.selector, machine) && matches(one.clusterSelector, cluster)),
     )
     .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
-}
-
-export const selectsNamespaces = ({ spec }: MachineDrainRule) => !!spec.pods?.some((one) => one.namespaceSelector);
 
 /** Returns a function that says how to drain a pod. The pod's label wins, and then the first rule that matches. */
 export function buildDrainRule(rules: MachineDrainRule[], namespaces: KubeObject[]): DrainRule {

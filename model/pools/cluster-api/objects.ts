@@ -1,21 +1,15 @@
-// Reads and patches Cluster API's objects, in both v1beta1 and v1beta2.
+// Reads Cluster API's objects, in both v1beta1 and v1beta2.
 
 import { z } from 'zod';
 import type { Condition, KubeObject } from '../../kubernetes/objects.js';
-import { mergeJson } from '../../util/json.js';
-import { nested, textAt, type Json } from '../fields.js';
+import { listAt, textAt, valueAt } from '../fields.js';
 
 export const CAPI_GROUP = 'cluster.x-k8s.io';
 export const BOOTSTRAP_GROUP = `bootstrap.${CAPI_GROUP}`;
 export const CLUSTER_LABEL = `${CAPI_GROUP}/cluster-name`;
 export const DEPLOYMENT_LABEL = `${CAPI_GROUP}/deployment-name`;
-/**
- * A MachineSet deletes a Machine with this annotation first when it scales down. The annotation alone deletes nothing.
- */
+/** On a scale-down, a MachineSet deletes a Machine with this annotation first. The annotation alone deletes nothing. */
 export const DELETE_MACHINE_ANNOTATION = `${CAPI_GROUP}/delete-machine`;
-export const PAUSED_ANNOTATION = `${CAPI_GROUP}/paused`;
-export const AUTOSCALER_ANNOTATION = `${CAPI_GROUP}/cluster-api-autoscaler-node-group-max-size`;
-export const NO_CREATE_ANNOTATION = `${CAPI_GROUP}/disable-machine-create`;
 
 /** The path of the machine's spec in a MachineDeployment, a MachineSet and each kind of template. */
 export const MACHINE_SPEC = 'spec.template.spec';
@@ -73,10 +67,6 @@ interface MachineSpec {
   infrastructureRef: ObjectRef;
 }
 
-export interface Conditioned extends KubeObject {
-  status?: { conditions?: Condition[] };
-}
-
 export interface CapiMachine extends KubeObject {
   spec: MachineSpec;
   status?: { phase?: string; nodeRef?: { name: string }; conditions?: Condition[] };
@@ -93,6 +83,9 @@ export interface CapiCluster extends KubeObject {
 }
 
 export const refGroup = ({ apiGroup, apiVersion }: Partial<ObjectRef>) => apiGroup ?? apiVersion?.split('/')[0] ?? '';
+
+/** Writes a reference as v1beta2 has it. */
+export const groupRef = (ref: ObjectRef) => ({ apiGroup: refGroup(ref), kind: ref.kind, name: ref.name });
 
 export const capiVersion = ({ apiVersion }: { apiVersion?: string }): CapiVersion =>
   apiVersion?.endsWith('/v1beta2') ? 'v1beta2' : 'v1beta1';
@@ -113,17 +106,9 @@ export function templateRevision({ spec }: Pick<MachineGroup, 'spec'>): Template
   });
 }
 
-/**
- * Returns a key that is equal for two revisions that Cluster API treats as the same. It ignores the API version of a
- * reference.
- */
-export function revisionKey({
-  version,
-  infrastructure,
-  bootstrap,
-  dataSecretName,
-  failureDomain,
-}: TemplateRevision): string {
+/** Two revisions have the same key if Cluster API treats them as the same. It ignores a reference's API version. */
+export function revisionKey(revision: TemplateRevision): string {
+  const { version, infrastructure, bootstrap, dataSecretName, failureDomain } = revision;
   const refKey = (ref?: ObjectRef) => ref && [refGroup(ref), ref.kind, ref.name].join('/');
   return [version, refKey(infrastructure), refKey(bootstrap), dataSecretName, failureDomain].join(' ');
 }
@@ -139,26 +124,20 @@ export function strategyType(deployment: { apiVersion?: string }): Strategy {
   return textAt(deployment, `${fieldPaths(deployment).strategy}.type`) === 'OnDelete' ? 'OnDelete' : 'RollingUpdate';
 }
 
-/** Sets the strategy's type. It keeps the `rollingUpdate` settings, which apply again once the strategy is restored. */
-export const strategyPatch = (deployment: MachineGroup, type: Strategy) =>
-  nested(`${fieldPaths(deployment).strategy}.type`, type);
-
-/**
- * Points the MachineDeployment at a revision and sets the strategy OnDelete. Both change in one patch, so that Cluster
- * API never starts a rollout of its own.
- */
-export function repointPatch(deployment: MachineGroup, target: TemplateRevision): Json {
-  // A reference that was recorded under v1beta1 may be written under v1beta2.
-  const ref = (to: ObjectRef) =>
-    capiVersion(deployment) === 'v1beta2' ? { apiGroup: refGroup(to), kind: to.kind, name: to.name } : to;
-  const spec = {
-    version: target.version ?? null,
-    failureDomain: target.failureDomain ?? null,
-    infrastructureRef: ref(target.infrastructure),
-    bootstrap: {
-      configRef: target.bootstrap ? ref(target.bootstrap) : null,
-      dataSecretName: target.dataSecretName ?? null,
-    },
-  };
-  return mergeJson(strategyPatch(deployment, 'OnDelete'), nested(MACHINE_SPEC, spec));
+/** Finds a condition that takes readiness gates into account. v1beta1 keeps those under `status.v1beta2`. */
+export function findCondition(machine: CapiMachine, type: string) {
+  const path = capiVersion(machine) === 'v1beta2' ? 'status.conditions' : 'status.v1beta2.conditions';
+  return (listAt(machine, path) as (Condition & { observedGeneration?: number })[]).find((one) => one.type === type);
 }
+
+/** Says whether the condition is true for the Machine's current generation. */
+export function meets(machine: CapiMachine, type: 'Ready' | 'Available'): boolean {
+  const condition = findCondition(machine, type);
+  // Before v1.9, Cluster API had neither these conditions nor readiness gates, so a Machine without both passes.
+  if (!condition) return capiVersion(machine) === 'v1beta1' && listAt(machine, 'spec.readinessGates').length === 0;
+  const { generation = 0 } = machine.metadata;
+  return condition.status === 'True' && (condition.observedGeneration ?? generation) >= generation;
+}
+
+export const minReadyMs = (deployment: MachineGroup) =>
+  Number(valueAt(deployment, fieldPaths(deployment).minReadySeconds) ?? 0) * 1000;

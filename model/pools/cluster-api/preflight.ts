@@ -6,18 +6,10 @@ import { compareVersions, kubeletSkew } from '../../api/versions.js';
 import type { ReasonAndMessage } from '../../contract/progress.js';
 import type { KubeObject } from '../../kubernetes/objects.js';
 import { listAt, textAt, valueAt } from '../fields.js';
-import type { Pool } from '../pool.js';
-import {
-  AUTOSCALER_ANNOTATION,
-  BOOTSTRAP_GROUP,
-  PAUSED_ANNOTATION,
-  refGroup,
-  type CapiCluster,
-  type CapiMachine,
-  type ObjectRef,
-  type TemplateRevision,
-} from './objects.js';
+import type { Member, Pool } from '../pool.js';
+import { BOOTSTRAP_GROUP, refGroup, type CapiCluster, type ObjectRef, type TemplateRevision } from './objects.js';
 
+export const PAUSED_ANNOTATION = 'cluster.x-k8s.io/paused';
 const TOPOLOGY_LABEL = 'topology.cluster.x-k8s.io/owned';
 const UPGRADE_STEP_ANNOTATION = 'topology.internal.cluster.x-k8s.io/upgrade-step';
 const SKIP_CHECKS_ANNOTATION = 'machineset.cluster.x-k8s.io/skip-preflight-checks';
@@ -30,67 +22,35 @@ export interface ControlPlane {
   serverVersion: string;
 }
 
-type Pausable = KubeObject & { spec?: object };
-
-const isPaused = (object?: Pausable) =>
-  valueAt(object, 'spec.paused') === true || object?.metadata.annotations?.[PAUSED_ANNOTATION] !== undefined;
-
-/** Reports the first paused object. While it is paused, Cluster API would not delete or replace the machine. */
-export function findPause(
-  {
-    cluster,
-    deployment,
-    currentSet,
-    oldSets = [],
-  }: Partial<Pick<Pool, 'cluster' | 'deployment' | 'currentSet' | 'oldSets'>>,
-  machineToDelete?: CapiMachine,
-  infraMachine?: Pausable,
-): ReasonAndMessage | undefined {
-  const objects = {
-    Cluster: [cluster],
-    MachineDeployment: [deployment],
-    MachineSet: [currentSet, ...oldSets],
-    Machine: [machineToDelete],
-    [infraMachine?.kind ?? 'Server']: [infraMachine],
-  };
-  const [what] = Object.entries(objects).flatMap(([kind, all]: [string, (Pausable | undefined)[]]) =>
-    all.filter(isPaused).map((object) => `${kind} ${object?.metadata.name ?? ''}`),
-  );
-  if (!what) return undefined;
-  return {
-    reason: 'ClusterApiPaused',
-    message: `${what} is paused. To continue, unset its spec.paused or remove its annotation ${PAUSED_ANNOTATION}`,
-  };
+/** While an object is paused, Cluster API would not delete or replace the machine. */
+export function checkPaused(kind: string, object?: KubeObject): ReasonAndMessage | undefined {
+  const isAnnotated = object?.metadata.annotations?.[PAUSED_ANNOTATION] !== undefined;
+  if (!object || (!isAnnotated && valueAt(object, 'spec.paused') !== true)) return undefined;
+  const message = `${kind} ${object.metadata.name} is paused. To continue, unset its spec.paused or remove its annotation ${PAUSED_ANNOTATION}`;
+  return { reason: 'ClusterApiPaused', message };
 }
+
+export const findPause = ({ cluster, deployment, currentSet, oldSets = [] }: Partial<Pool>, member?: Member) =>
+  checkPaused('Cluster', cluster) ??
+  checkPaused('MachineDeployment', deployment) ??
+  [currentSet, ...oldSets].map((set) => checkPaused('MachineSet', set)).find(Boolean) ??
+  checkPaused('Machine', member?.machine);
 
 export function midRolloutError({ name }: Pool): ReasonAndMessage {
   const remedy = `First finish it ("casement pool upgrade ${name}") or undo it ("casement pool rollback ${name}").`;
-  return {
-    reason: 'MidRollout',
-    message: `${name} cannot scale down during a rollout, because Cluster API would choose the machine itself. ${remedy}`,
-  };
+  const message = `${name} cannot scale down during a rollout, because Cluster API would choose the machine itself. ${remedy}`;
+  return { reason: 'MidRollout', message };
 }
 
 /** Returns the reason why Casement must not change this MachineDeployment, if there is one. */
 export function checkMayChange({ name, cluster, deployment: { metadata } }: Pool): ReasonAndMessage | undefined {
+  const deleted = (object: string) => `${object} is being deleted, so Casement does not change the pool.`;
   if (cluster?.metadata.deletionTimestamp)
-    return {
-      reason: 'PoolDeleted',
-      message: `Cluster ${cluster.metadata.name} is being deleted, so Casement does not change the pool.`,
-    };
-  if (metadata.deletionTimestamp)
-    return {
-      reason: 'PoolDeleted',
-      message: `MachineDeployment ${name} is being deleted, so Casement does not change the pool.`,
-    };
+    return { reason: 'PoolDeleted', message: deleted(`Cluster ${cluster.metadata.name}`) };
+  if (metadata.deletionTimestamp) return { reason: 'PoolDeleted', message: deleted(`MachineDeployment ${name}`) };
   if (metadata.labels?.[TOPOLOGY_LABEL] === undefined) return undefined;
   const message = `${name} belongs to its Cluster's topology, which would undo any change. Edit spec.topology of the Cluster.`;
   return { reason: 'OwnedByTopology', message };
-}
-
-export function autoscalerWarnings({ name, deployment }: Pool): string[] {
-  if (deployment.metadata.annotations?.[AUTOSCALER_ANNOTATION] === undefined) return [];
-  return [`The cluster autoscaler may resize ${name} at any time, and does not ask for a slot.`];
 }
 
 function skips({ metadata }: KubeObject, check: string): boolean {
@@ -99,51 +59,38 @@ function skips({ metadata }: KubeObject, check: string): boolean {
 }
 
 const minorVersion = (version?: string) => semver.coerce(version)?.minor ?? NaN;
+const isKubeadm = (ref?: ObjectRef) => ref?.kind === 'KubeadmConfigTemplate' && refGroup(ref) === BOOTSTRAP_GROUP;
 
-function checkKubeletSkew(version: string | undefined, serverVersion: string) {
-  const skew = kubeletSkew(version, serverVersion);
-  if (skew === 'tooNew') return 'a kubelet must not be newer than the control plane. Upgrade the control plane first';
-  return skew && 'a kubelet may be three minor versions behind at most. Name a later version';
-}
+const KUBELET_RULES = {
+  tooNew: 'a kubelet must not be newer than the control plane. Upgrade the control plane first',
+  tooOld: 'a kubelet may be three minor versions behind at most. Name a later version',
+};
 
-const isKubeadm = (bootstrap?: ObjectRef) =>
-  bootstrap?.kind === 'KubeadmConfigTemplate' && refGroup(bootstrap) === BOOTSTRAP_GROUP;
-
-/** Runs each of Cluster API's version checks. A check that fails has its rule and remedy as its value. */
-function versionChecks({ version, bootstrap }: TemplateRevision, { cluster, object, serverVersion }: ControlPlane) {
+/** Applies the two rules that only a control plane with a declared version has. */
+function brokenControlPlaneRule(deployment: KubeObject, revision: TemplateRevision, { cluster, object }: ControlPlane) {
+  const { version, bootstrap } = revision;
   const declared = textAt(object, 'spec.version');
-  const or = (check: string) => `or annotate the deployment with ${SKIP_CHECKS_ANNOTATION}=${check}`;
-  return {
-    KubernetesVersionSkew: checkKubeletSkew(version, declared ?? serverVersion),
-    ...(declared &&
-      version && {
-        ControlPlaneVersionSkew:
-          !!cluster?.spec?.topology &&
-          version !== declared &&
-          `in a cluster with a ClusterClass, Cluster API creates machines only at exactly that version. Upgrade the pool to ${declared}, ${or('ControlPlaneVersionSkew')}`,
-        KubeadmVersionSkew:
-          isKubeadm(bootstrap) &&
-          minorVersion(declared) !== minorVersion(version) &&
-          `kubeadm joins only a control plane of the same minor version. Upgrade the pool to v1.${minorVersion(declared)}, ${or('KubeadmVersionSkew')}`,
-      }),
-  };
+  if (!declared || !version) return undefined;
+  const orSkip = `or annotate the deployment with ${SKIP_CHECKS_ANNOTATION}`;
+  if (cluster?.spec?.topology && version !== declared && !skips(deployment, 'ControlPlaneVersionSkew'))
+    return `in a cluster with a ClusterClass, Cluster API creates machines only at exactly that version. Upgrade the pool to ${declared}, ${orSkip}=ControlPlaneVersionSkew`;
+  if (
+    isKubeadm(bootstrap) &&
+    minorVersion(declared) !== minorVersion(version) &&
+    !skips(deployment, 'KubeadmVersionSkew')
+  )
+    return `kubeadm joins only a control plane of the same minor version. Upgrade the pool to v1.${minorVersion(declared)}, ${orSkip}=KubeadmVersionSkew`;
+  return undefined;
 }
 
 /** Returns the version rule that would keep a machine of this revision from joining, if there is one. */
-export function checkVersionSkew(
-  deployment: KubeObject,
-  revision: TemplateRevision,
-  controlPlane: ControlPlane,
-): ReasonAndMessage | undefined {
-  const [rule] = Object.entries(versionChecks(revision, controlPlane)).flatMap(([check, broken]) =>
-    broken && !skips(deployment, check) ? broken : [],
-  );
-  if (!rule) return undefined;
+export function checkVersionSkew(deployment: KubeObject, revision: TemplateRevision, controlPlane: ControlPlane) {
   const theirs = textAt(controlPlane.object, 'spec.version') ?? controlPlane.serverVersion;
-  return {
-    reason: 'VersionSkew',
-    message: `A machine at ${revision.version ?? ''} cannot join the control plane at ${theirs}: ${rule}.`,
-  };
+  const skew = !skips(deployment, 'KubernetesVersionSkew') && kubeletSkew(revision.version, theirs);
+  const rule = skew ? KUBELET_RULES[skew] : brokenControlPlaneRule(deployment, revision, controlPlane);
+  if (!rule) return undefined;
+  const message = `A machine at ${revision.version ?? ''} cannot join the control plane at ${theirs}: ${rule}.`;
+  return { reason: 'VersionSkew', message } satisfies ReasonAndMessage;
 }
 
 /**
@@ -154,29 +101,22 @@ function hasReached(object: KubeObject | undefined, wanted: string): boolean {
   const listed = listAt(object, 'status.versions').map((entry) => textAt(entry, 'version'));
   const present = listed.length > 0 ? listed : [textAt(object, 'status.version')];
   const parse = (version?: string) => semver.coerce(version, { includePrerelease: true });
-  const goal = parse(wanted);
-  return present.map(parse).every((one) => one && goal && (one.compare(goal) || one.compareBuild(goal)) >= 0);
+  const least = parse(wanted);
+  return present.map(parse).every((one) => one && least && (one.compare(least) || one.compareBuild(least)) >= 0);
 }
 
-/**
- * Returns the version that a ClusterClass topology has not yet given to its control plane. An upgrade may pass through
- * intermediate versions.
- */
+/** Returns the version that a ClusterClass topology has not yet given to its control plane, which may take steps. */
 function pendingVersion({ cluster }: ControlPlane, declared: string): string | undefined {
   const final = cluster?.spec?.topology?.version;
-  return final === declared || cluster?.metadata.annotations?.[UPGRADE_STEP_ANNOTATION] === declared
-    ? undefined
-    : final;
+  const step = cluster?.metadata.annotations?.[UPGRADE_STEP_ANNOTATION];
+  return [final, step].includes(declared) ? undefined : final;
 }
 
 /** Returns a wait while the control plane is provisioning or upgrading. Cluster API creates no machine in that time. */
-export function checkControlPlaneStable(
-  deployment: KubeObject,
-  controlPlane: ControlPlane,
-): ReasonAndMessage | undefined {
-  const declared = textAt(controlPlane.object, 'spec.version');
+export function checkControlPlaneStable(deployment: KubeObject, plane: ControlPlane): ReasonAndMessage | undefined {
+  const declared = textAt(plane.object, 'spec.version');
   if (!declared || skips(deployment, 'ControlPlaneIsStable')) return undefined;
-  const awaited = hasReached(controlPlane.object, declared) ? pendingVersion(controlPlane, declared) : declared;
+  const awaited = hasReached(plane.object, declared) ? pendingVersion(plane, declared) : declared;
   if (!awaited) return undefined;
   return { reason: 'ControlPlaneUnstable', message: `Waiting for the control plane to reach ${awaited}` };
 }

@@ -1,45 +1,39 @@
-// Decides from the cluster's state whether a machine's deletion has begun, and whether the disruption is over.
+// The moves of a disruption. Whether a machine's deletion has begun, and whether it is over, is read from the cluster.
 
-import type { HaltMove, Move, WaitMove } from '../../contract/pools.js';
+import { halt, waitFor, waitWithoutDeadline, type Move } from '../../contract/pools.js';
 import type { Reason } from '../../contract/reasons/index.js';
 import { isCordoned } from '../../kubernetes/node.js';
-import { whenToDrain } from '../cluster-api/drain-rules.js';
+import { awaitsOwnDrain, hasOwnHook, whenToDrain } from '../cluster-api/drain-rules.js';
 import { revisionKey } from '../cluster-api/objects.js';
-import { activeMembers, isInService, isMarkedForDeletion, type Member, type Pool } from '../pool.js';
+import { findPause } from '../cluster-api/preflight.js';
+import { activeMembers, findMember, type Member, type Pool } from '../pool.js';
 import type { MachineDisruption, MachineToDelete } from '../record.js';
 import { describeMachines, describeMissingMachine, terminalFailure } from '../status/diagnosis.js';
 
-export const waitFor = (reason: Reason, what: string): WaitMove => ({
-  do: 'wait',
-  reason,
-  message: `Waiting for ${what}`,
-});
-export const halt = (reason: Reason, message: string): HaltMove => ({ do: 'halt', reason, message });
-
-export const findMember = ({ members }: Pool, machineToDelete?: MachineToDelete) =>
-  members.find(({ uid }) => uid === machineToDelete?.uid);
+/** Returns the machine that a move deletes, if it deletes one. */
+export const memberToDelete = (pool: Pool, move?: Move) => (move && 'uid' in move ? findMember(pool, move) : undefined);
 export const findReplacements = ({ members }: Pool, { peers }: MachineDisruption) =>
   members.filter(({ uid }) => !peers.includes(uid));
 
 /** Says whether the machine's deletion can no longer be stopped. */
-export function isDeletionCommitted(pool: Pool, machineToDelete: MachineToDelete): boolean {
+function isDeletionCommitted(pool: Pool, machineToDelete: MachineToDelete): boolean {
   const member = findMember(pool, machineToDelete);
   if (!member || member.isDeleting) return true;
   const isLowered = machineToDelete.replicas !== undefined && pool.size < machineToDelete.replicas;
-  return isLowered && isMarkedForDeletion(member) && activeMembers(pool).length > pool.size;
+  return isLowered && member.isMarkedForDeletion && activeMembers(pool).length > pool.size;
 }
 
-/**
- * Says whether nothing has changed since the drain: the Machine still exists, its Node is the same and is cordoned, and
- * replicas are the same.
- */
+/** Returns the disruption's machine for as long as it can still be kept. */
+export const undeletedMachine = (pool: Pool, { machineToDelete }: Partial<MachineDisruption> = {}) =>
+  machineToDelete && !isDeletionCommitted(pool, machineToDelete) ? machineToDelete : undefined;
+
+/** Says whether the Machine, its cordoned Node and the replicas are still as they were at the drain. */
 export function isUnchangedSinceDrain(pool: Pool, machineToDelete: MachineToDelete): boolean {
   if (isDeletionCommitted(pool, machineToDelete) || (machineToDelete.replicas ?? pool.size) !== pool.size) return false;
   const member = findMember(pool, machineToDelete);
   if (!member?.node) return true;
-  return (
-    member.node.metadata.uid === machineToDelete.node?.uid && (isCordoned(member.node) || whenToDrain(member) !== 'now')
-  );
+  const isSameNode = member.node.metadata.uid === machineToDelete.node?.uid;
+  return isSameNode && (isCordoned(member.node) || whenToDrain(member) !== 'now');
 }
 
 /** Waits for machines that are not in service yet. It halts if their provider has given up on one. */
@@ -49,41 +43,33 @@ export function awaitMembers(reason: Reason, members: Member[]): Move {
   return waitFor(reason, describeMachines(members));
 }
 
-/**
- * Returns what the disruption still waits for, or `undefined` when it is over. Machines are compared by UID, because a
- * replacement may reuse a name and an address.
- */
+/** Returns what the disruption still waits for, or `undefined` when it is over. */
 export function disruptionWait(pool: Pool, disruption: MachineDisruption): Move | undefined {
-  const machineToDelete = findMember(pool, disruption.machineToDelete);
-  if (machineToDelete)
+  const { machineToDelete, earlier } = disruption;
+  const member = findMember(pool, machineToDelete);
+  if (member)
     return waitFor(
       'WaitingForDeletion',
-      `${machineToDelete.isDeleting ? describeMachines([machineToDelete]) : machineToDelete.name} to be deleted`,
+      `${member.isDeleting ? describeMachines([member]) : member.name} to be deleted`,
     );
   // A machine that was removed or kept needs no replacement. Any new machine then has another cause.
-  const needsReplacement = disruption.machineToDelete
-    ? disruption.machineToDelete.replicas === undefined
-    : disruption.earlier.length > 0;
+  const needsReplacement = machineToDelete ? machineToDelete.replicas === undefined : earlier.length > 0;
   if (!needsReplacement) return undefined;
-  const coming = findReplacements(pool, disruption).filter((member) => !isInService(member));
+  const coming = findReplacements(pool, disruption).filter(({ isInService }) => !isInService);
   if (coming.length > 0) return awaitMembers('WaitingForReplacement', coming);
-  return activeMembers(pool).length < pool.size
-    ? waitFor('WaitingForReplacement', describeMissingMachine(pool))
-    : undefined;
+  if (activeMembers(pool).length >= pool.size) return undefined;
+  return waitFor('WaitingForReplacement', describeMissingMachine(pool));
 }
 
 /** Finds a replacement that Cluster API created from an old template. Replacing it again would never end. */
-export function outdatedReplacement(pool: Pool, disruption: MachineDisruption): Member | undefined {
-  if (disruption.revision !== revisionKey(pool.revision)) return undefined;
+function outdatedReplacement(pool: Pool, disruption: MachineDisruption): Member | undefined {
+  if (!pool.isObserved || disruption.revision !== revisionKey(pool.revision)) return undefined;
   return findReplacements(pool, disruption).find(
     ({ uid, isUpToDate, isDeleting }) => !isUpToDate && !isDeleting && !disruption.earlier.includes(uid),
   );
 }
 
-/**
- * Begins the disruption of a machine. One that follows an unfinished disruption continues it, and so waits for the same
- * replacements.
- */
+/** A disruption that follows an unfinished one continues it, and so waits for the same replacements. */
 export function beginDisruption(
   pool: Pool,
   member: Member,
@@ -97,11 +83,57 @@ export function beginDisruption(
       name,
       uid,
       node: node && { name: node.metadata.name, uid: node.metadata.uid },
-      ...(how.removes && { replicas: pool.size, wasMarked: isMarkedForDeletion(member) }),
+      ...(how.removes && { replicas: pool.size, wasMarked: member.isMarkedForDeletion }),
     },
     holdsSlot: how.holdsSlot,
     peers,
     earlier: all.filter((one) => !peers.includes(one)),
     revision: revisionKey(pool.revision),
   };
+}
+
+/**
+ * Drains the machine that waits for Casement's pre-drain hook, and removes that hook from any other. If the record was
+ * lost, Cluster API then drains the node itself.
+ */
+export function hookMove(pool: Pool, disruption: MachineDisruption | undefined): Move | undefined {
+  const machineToDelete = findMember(pool, disruption?.machineToDelete);
+  if (machineToDelete && awaitsOwnDrain(machineToDelete))
+    return { do: 'drain', message: `Draining ${machineToDelete.node?.metadata.name ?? machineToDelete.name}` };
+  const stray = pool.members.find((member) => member !== machineToDelete && hasOwnHook(member));
+  return stray && { do: 'unhook', message: `Removing Casement's pre-drain hook from ${stray.name}` };
+}
+
+function describeEnd({ machineToDelete }: MachineDisruption): string {
+  if (!machineToDelete) return 'No machine is out of service';
+  return `${machineToDelete.name} is deleted${machineToDelete.replicas === undefined ? ', and its replacement is in service' : ''}`;
+}
+
+/** Ends the disruption if it is over. A removal must finish before the MachineDeployment is changed again. */
+export function endDisruption(pool: Pool, disruption: MachineDisruption): Move | undefined {
+  const kept = undeletedMachine(pool, disruption);
+  if (kept) return { do: 'endDisruption', message: `Keeping ${kept.name}, and undoing the preparations to delete it` };
+  const outdated = outdatedReplacement(pool, disruption);
+  if (outdated) {
+    const remedy = "Find out why in its controller's log, and then roll back.";
+    return halt('ReplacementOutdated', `Cluster API created ${outdated.name} from an old MachineSet. ${remedy}`);
+  }
+  const pending = disruptionWait(pool, disruption);
+  if (!pending) return { do: 'endDisruption', message: describeEnd(disruption) };
+  return disruption.machineToDelete?.replicas === undefined ? undefined : pending;
+}
+
+export function unlessPaused(pool: Pool, move: Move, disruption?: MachineDisruption): Move {
+  const member = memberToDelete(pool, move) ?? findMember(pool, disruption?.machineToDelete);
+  return waitWithoutDeadline(findPause(pool, member)) ?? move;
+}
+
+/** Returns the next move when there is no operation to continue. It only waits for the disruption to end. */
+export function cleanupMove(pool: Pool | undefined, disruption: MachineDisruption | undefined): Move {
+  const hooked = pool && hookMove(pool, disruption);
+  if (hooked) return unlessPaused(pool, hooked, disruption);
+  if (!disruption) return { do: 'finish', message: 'No machine is out of service' };
+  const pending = pool && !undeletedMachine(pool, disruption) && disruptionWait(pool, disruption);
+  if (pending && 'reason' in pending) return { ...pending, do: 'wait', noDeadline: true };
+  return { do: 'endDisruption', message: 'Releasing the slot' };
 }

@@ -1,12 +1,15 @@
 // Checks that Cluster API could create a replacement, before a machine is deleted.
 
+import { haltOn, waitWithoutDeadline, type Move } from '../../contract/pools.js';
 import type { ReasonAndMessage } from '../../contract/progress.js';
 import type { ObjectRef, TemplateRevision } from '../cluster-api/objects.js';
-import { checkVersionSkew, type ControlPlane } from '../cluster-api/preflight.js';
+import { checkControlPlaneStable, checkVersionSkew, type ControlPlane } from '../cluster-api/preflight.js';
+import { finalBounds, type RollingUpdateBounds } from '../cluster-api/strategy.js';
 import { textAt, type Manifest } from '../fields.js';
-import type { Pool } from '../pool.js';
-import { describeShortage } from '../providers/entries.js';
+import type { Member, Pool } from '../pool.js';
+import { describeShortage, listEntries } from '../providers/entries.js';
 import { findProvider } from '../providers/index.js';
+import type { PoolRecord } from '../record.js';
 
 /** Everything that a new machine is created from. An object that does not exist is unset. */
 export interface MachineResources {
@@ -31,55 +34,68 @@ export function configPoolRef(template: Manifest | undefined): ObjectRef | undef
   return provider && name ? { apiVersion: provider.apiVersion, kind: provider.configPoolKind, name } : undefined;
 }
 
-export function missingObjects(resources: MachineResources): ReasonAndMessage[] {
-  const { revision, template, bootstrap, configPool, controlPlane } = resources;
+export function missingObjects({ revision, template, bootstrap, configPool, controlPlane }: MachineResources) {
   const missing = [
     !template && revision.infrastructure,
     !bootstrap && revision.bootstrap,
     !controlPlane.object && controlPlane.cluster?.spec?.controlPlaneRef,
     !configPool && configPoolRef(template),
-  ];
-  return missing.flatMap((ref) =>
-    ref
-      ? {
-          reason: 'ObjectMissing',
-          message: `${ref.kind} ${ref.name} does not exist, so Cluster API cannot create a machine. Create it first.`,
-        }
-      : [],
-  );
+  ].filter((ref) => !!ref);
+  return missing.map(({ kind, name }): ReasonAndMessage => ({
+    reason: 'ObjectMissing',
+    message: `${kind} ${name} does not exist, so Cluster API cannot create a machine. Create it first.`,
+  }));
 }
 
-export function entryShortages(resources: MachineResources, replicas: number, surge = 0): ReasonAndMessage[] {
+export function checkEntries(resources: MachineResources, replicas: number, surge = 0): ReasonAndMessage | undefined {
   const { configPool, others } = resources;
   const provider = providerFor(resources);
-  if (!provider || !configPool) return [];
-  const shortage = describeShortage(provider.entries(configPool).length, { replicas, surge, others });
-  if (!shortage) return [];
-  const remedy = 'Add an entry with "casement pool scale --entry HOST=ADDRESS".';
-  return [
-    {
-      reason: 'TooFewEntries',
-      message: `${provider.configPoolKind} ${configPool.metadata.name} ${shortage}. ${remedy}`,
-    },
-  ];
+  if (!provider || !configPool) return undefined;
+  const shortage = describeShortage(listEntries(provider, configPool).length, replicas, surge, others);
+  if (!shortage) return undefined;
+  const message = `${provider.configPoolKind} ${configPool.metadata.name} ${shortage}. Add an entry with "casement pool scale --entry HOST=ADDRESS".`;
+  return { reason: 'TooFewEntries', message };
+}
+
+/** If `maxUnavailable` is 0, no available machine may be deleted unless an entry is free for a surge. */
+export function checkSurgeEntry(resources: MachineResources, replicas: number, bounds: RollingUpdateBounds) {
+  const shortage = bounds.maxUnavailable === 0 ? checkEntries(resources, replicas, 1) : undefined;
+  const why =
+    "The deployment's maxUnavailable is 0, so each replacement must be created before the old machine is deleted.";
+  return shortage && { ...shortage, message: `${why} ${shortage.message}` };
+}
+
+export function checkImage(resources: MachineResources): string[] {
+  const warnings = providerFor(resources)?.imageWarnings(resources.template, resources.revision.version) ?? [];
+  return warnings.map(({ message }) => `The image ${message}.`);
 }
 
 export const diskErrors = (resources: MachineResources): ReasonAndMessage[] =>
-  (providerFor(resources)?.diskErrors(resources.configPool) ?? []).map((message) => ({
+  (providerFor(resources)?.describeConfigPool(resources.configPool).diskErrors ?? []).map((message) => ({
     reason: 'DiskInError',
     message: `${message} Repair the disk at the provider first.`,
   }));
 
-/**
- * Lists the reasons why a deleted machine would get no replacement. A replacement reuses the deleted machine's entry,
- * so it needs no free one.
- */
-export function replacementErrors(pool: Pool, resources: MachineResources): ReasonAndMessage[] {
-  const skew = checkVersionSkew(pool.deployment, resources.revision, resources.controlPlane);
-  return [
-    ...(skew ? [skew] : []),
+/** Lists why a deleted machine would get no replacement. That reuses the machine's entry, so it needs no free one. */
+export const replacementErrors = (pool: Pool, resources: MachineResources): ReasonAndMessage[] =>
+  [
+    checkVersionSkew(pool.deployment, resources.revision, resources.controlPlane),
     ...missingObjects(resources),
-    ...entryShortages(resources, pool.replicas, pool.size - pool.replicas),
+    checkEntries(resources, pool.replicas, pool.size - pool.replicas),
     ...diskErrors(resources),
-  ];
+  ].filter((error) => !!error);
+
+/**
+ * Returns the wait, halt or surge that must come before this machine is replaced. A surge is one extra replica: the
+ * strategy OnDelete has none, so Casement raises replicas itself. A machine that is down needs no surge.
+ */
+export function beforeReplacing(pool: Pool, resources: MachineResources, member: Member, record: Partial<PoolRecord>) {
+  const instability = checkControlPlaneStable(pool.deployment, resources.controlPlane);
+  const obstacle = waitWithoutDeadline(instability) ?? haltOn(replacementErrors(pool, resources)[0]);
+  if (obstacle) return obstacle;
+  const bounds = finalBounds(pool, record.operation?.strategy);
+  if (record.disruption || pool.size > pool.replicas || bounds.maxSurge === 0 || member.isDown) return undefined;
+  const message = `Raising replicas to ${pool.replicas + 1}, so that each replacement is created first`;
+  if (!checkEntries(resources, pool.replicas, 1)) return { do: 'surge', message } satisfies Move;
+  return member.isAvailable ? haltOn(checkSurgeEntry(resources, pool.replicas, bounds)) : undefined;
 }

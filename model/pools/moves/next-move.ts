@@ -1,67 +1,40 @@
 // Decides the next move of a pool's operation. It uses only the cluster's state and the pool's record, so any run can
 // continue where another stopped.
 
-import type { Move } from '../../contract/pools.js';
+import { limitMs } from '../../api/duration.js';
+import { halt, waitFor, type Move } from '../../contract/pools.js';
 import { count } from '../../util/text.js';
-import { awaitsOwnDrain, hasOwnHook } from '../cluster-api/drain-rules.js';
 import { DELETE_MACHINE_ANNOTATION, describeRevision, fieldPaths, strategyType } from '../cluster-api/objects.js';
-import { findPause, midRolloutError } from '../cluster-api/preflight.js';
+import { midRolloutError } from '../cluster-api/preflight.js';
 import { finalStrategy } from '../cluster-api/strategy.js';
 import { textAt } from '../fields.js';
-import {
-  activeMembers,
-  areSetsReady,
-  createdAt,
-  hasOldMachines,
-  isDown,
-  isInService,
-  isMarkedForDeletion,
-  isMidRollout,
-  isObserved,
-  needsRepointing,
-  outdatedMembers,
-  type Member,
-  type Pool,
-} from '../pool.js';
-import type { MachineDisruption, PoolOperation } from '../record.js';
+import { activeMembers, findMember, needsRepointing, outdatedMembers, type Member, type Pool } from '../pool.js';
+import { DEFAULT_TIMEOUT, type MachineDisruption, type PoolOperation } from '../record.js';
 import { describeMachines, describeMissingMachine } from '../status/diagnosis.js';
-import {
-  awaitMembers,
-  disruptionWait,
-  findMember,
-  findReplacements,
-  halt,
-  isDeletionCommitted,
-  outdatedReplacement,
-  waitFor,
-} from './disruption.js';
+import { awaitMembers, disruptionWait, endDisruption, findReplacements, hookMove, unlessPaused } from './disruption.js';
 
-const WAIT_FOR_CONTROLLER = waitFor(
-  'WaitingForClusterApi',
-  'Cluster API to observe the change to the MachineDeployment',
-);
+const AWAIT_CONTROLLER = waitFor('WaitingForClusterApi', 'Cluster API to observe the change to the MachineDeployment');
 
-const deleteMove = (how: 'replace' | 'remove', member: Member): Move => ({
+type Deletion = 'replace' | 'remove';
+
+const deleteMove = (how: Deletion, { name, uid, node }: Member): Move => ({
   do: how,
-  machine: member.name,
-  uid: member.uid,
-  hasNode: member.node !== undefined,
+  machine: name,
+  uid,
+  hasNode: !!node,
 });
 
-/**
- * A machine is unhealthy if its Node is down, or if it is up to date and does not work. An outdated machine that is
- * Ready but does not work is not counted, because the rollout will replace it.
- */
-const isUnhealthy = (member: Member) => isDown(member) || (member.isUpToDate && !member.works);
+/** An outdated machine that is Ready but does not work is not counted, because the rollout will replace it. */
+const isUnhealthy = (member: Member) => member.isDown || (member.isUpToDate && !member.works);
 
 /**
  * Chooses the machine to delete first. Machines that are down, unavailable or unhealthy come first, because losing them
  * costs least. A machine that runs Casement's worker comes last.
  */
 function chooseMachine(members: Member[], order: 'oldest' | 'newest'): Member | undefined {
-  const age = ({ machine }: Member) => createdAt(machine) * (order === 'oldest' ? 1 : -1);
+  const age = ({ createdAt }: Member) => createdAt * (order === 'oldest' ? 1 : -1);
   const deletePriority = (member: Member) =>
-    Number(isDown(member)) + Number(!member.isAvailable) + Number(isUnhealthy(member));
+    Number(member.isDown) + Number(!member.isAvailable) + Number(isUnhealthy(member));
   const own = ({ ownWorker }: Member) => Number(ownWorker !== undefined);
   return members.toSorted(
     (a, b) =>
@@ -69,10 +42,7 @@ function chooseMachine(members: Member[], order: 'oldest' | 'newest'): Member | 
   )[0];
 }
 
-/**
- * Returns a wait while Cluster API is still creating or deleting machines. A deletion by a health check, an autoscaler
- * or a user counts as the pool's one disruption.
- */
+/** Waits until Cluster API has scaled. A deletion by a health check, autoscaler or user is the pool's one disruption. */
 function pendingScale(pool: Pool): Move | undefined {
   const deleting = pool.members.filter(({ isDeleting }) => isDeleting);
   if (deleting.length > 0) return waitFor('WaitingForDeletion', `${describeMachines(deleting)} to be deleted`);
@@ -84,158 +54,89 @@ function pendingScale(pool: Pool): Move | undefined {
  * Deletes the machine, or waits for the unhealthy ones. A machine in service is kept while any other is unhealthy. One
  * that is already down is kept only while the new template has an unhealthy machine.
  */
-function deleteIfHealthy(
-  pool: Pool,
-  how: 'replace' | 'remove',
-  machineToDelete: Member,
-  { action, options }: PoolOperation,
-): Move {
-  const isLost = isDown(machineToDelete) || (action === 'rollback' && !machineToDelete.isAvailable);
+function deleteIfHealthy(pool: Pool, how: Deletion, member: Member, { action, options }: PoolOperation): Move {
+  const isLost = member.isDown || (action === 'rollback' && !member.isAvailable);
   const matters = (other: Member) => !isLost || (how === 'replace' && other.isUpToDate);
-  const unhealthy = pool.members.filter((other) => other !== machineToDelete && isUnhealthy(other) && matters(other));
-  return unhealthy.length > 0 && !options.ignoreUnhealthy
-    ? awaitMembers('PoolUnhealthy', unhealthy)
-    : deleteMove(how, machineToDelete);
+  const unhealthy = pool.members.filter((other) => other !== member && isUnhealthy(other) && matters(other));
+  if (unhealthy.length > 0 && !options.ignoreUnhealthy) return awaitMembers('PoolUnhealthy', unhealthy);
+  return deleteMove(how, member);
 }
 
 /** Returns the next move towards a lower number of replicas. */
 function scaleDown(pool: Pool, operation: PoolOperation, replicas: number): Move {
-  const living = activeMembers(pool);
-  if (!isObserved(pool)) return WAIT_FOR_CONTROLLER;
-  const named = living.filter(({ uid }) => operation.remove?.includes(uid));
+  if (!pool.isObserved) return AWAIT_CONTROLLER;
+  const active = activeMembers(pool);
+  const named = active.filter(({ uid }) => operation.remove?.includes(uid));
   // Keep one replica for each named machine, because removing it lowers replicas by one.
-  const fewer = Math.max(replicas + named.length, living.length);
-  if (fewer < pool.size) {
+  const fewer = Math.max(replicas + named.length, active.length);
+  if (fewer < pool.size)
     return { do: 'resize', replicas: fewer, message: `Lowering replicas to ${fewer}, which removes no machine` };
-  }
   // Cluster API deletes marked machines in order of name, which is the order of this list.
-  const marked = living.find(isMarkedForDeletion);
+  const marked = active.find(({ isMarkedForDeletion }) => isMarkedForDeletion);
   if (marked && named.length > 0 && !named.includes(marked)) {
-    const remedy = 'Name it with --machine too, or remove that annotation.';
-    return halt(
-      'OtherMachineMarked',
-      `${marked.name} has the annotation ${DELETE_MACHINE_ANNOTATION}, so Cluster API would delete it instead of the machine that you named. ${remedy}`,
-    );
+    const cause = `${marked.name} has the annotation ${DELETE_MACHINE_ANNOTATION}, so Cluster API would delete it instead of the machine that you named.`;
+    return halt('OtherMachineMarked', `${cause} Name it with --machine too, or remove that annotation.`);
   }
   const order = textAt(pool.deployment, fieldPaths(pool.deployment).deleteOrder) === 'Oldest' ? 'oldest' : 'newest';
-  const machineToDelete = marked ?? chooseMachine(named, order) ?? chooseMachine(living, order);
-  return (
-    pendingScale(pool) ??
-    (machineToDelete ? deleteIfHealthy(pool, 'remove', machineToDelete, operation) : WAIT_FOR_CONTROLLER)
-  );
+  const member = marked ?? chooseMachine(named, order) ?? chooseMachine(active, order);
+  return pendingScale(pool) ?? (member ? deleteIfHealthy(pool, 'remove', member, operation) : AWAIT_CONTROLLER);
 }
 
 /** Waits until the surge machine works, because it takes the place of the next machine that is deleted. */
-function awaitSurge({ members }: Pool, machineToDelete: Member): Move | undefined {
-  const newest = Math.max(...members.map(({ machine }) => createdAt(machine)));
-  const coming = members.filter(
-    ({ machine, isUpToDate, works }) => createdAt(machine) === newest && isUpToDate && !works,
-  );
-  return coming.length > 0 && !isDown(machineToDelete) ? awaitMembers('WaitingForReplacement', coming) : undefined;
+function awaitSurge({ members }: Pool): Move | undefined {
+  const newest = Math.max(...members.map(({ createdAt }) => createdAt));
+  const coming = members.filter((one) => one.createdAt === newest && one.isUpToDate && !one.works);
+  return coming.length > 0 ? awaitMembers('WaitingForReplacement', coming) : undefined;
 }
 
-/**
- * Returns the next move of a rollout. After a surge, the last old machine already has its replacement, so it is removed
- * together with the extra replica.
- */
-function replaceOutdated(pool: Pool, operation: PoolOperation): Move | undefined {
+/** Returns the next move of a rollout: it replaces the old machines, ends the surge, and restores the strategy. */
+function rollOut(pool: Pool, operation: PoolOperation): Move | undefined {
   if (!operation.target) return undefined;
   const isSurging = pool.size > pool.replicas;
-  if (!hasOldMachines(pool)) return isSurging ? scaleDown(pool, operation, pool.replicas) : undefined;
+  if (!pool.hasOldMachines)
+    return isSurging ? scaleDown(pool, operation, pool.replicas) : restoreStrategy(pool, operation);
   const outdated = outdatedMembers(pool);
-  const machineToDelete = chooseMachine(outdated, 'oldest');
-  if (!machineToDelete || !areSetsReady(pool)) return WAIT_FOR_CONTROLLER;
-  const how = isSurging && outdated.length === 1 ? 'remove' : 'replace';
-  return (
-    pendingScale(pool) ??
-    (isSurging ? awaitSurge(pool, machineToDelete) : undefined) ??
-    deleteIfHealthy(pool, how, machineToDelete, operation)
-  );
+  const member = chooseMachine(outdated, 'oldest');
+  if (!member || !pool.areSetsReady) return AWAIT_CONTROLLER;
+  const pending = pendingScale(pool) ?? (isSurging && !member.isDown ? awaitSurge(pool) : undefined);
+  // After a surge, the last old machine already has its replacement, so it is removed together with the extra replica.
+  return pending ?? deleteIfHealthy(pool, isSurging && outdated.length === 1 ? 'remove' : 'replace', member, operation);
 }
 
-/**
- * Keeps waiting for a disruption to end. If the template has changed since, a replacement that never came into service
- * is itself replaced, under the same slot.
- */
-function continueDisruption(pool: Pool, operation: PoolOperation, disruption: MachineDisruption, pending: Move): Move {
-  const stillExists = pool.members.some(({ uid }) => uid === disruption.machineToDelete?.uid);
+/** Replaces a replacement that never came into service and whose template has changed since, under the same slot. */
+function replaceStuck(pool: Pool, { target }: PoolOperation, disruption: MachineDisruption): Move | undefined {
+  if (!target || findMember(pool, disruption.machineToDelete)) return undefined;
   const stuck = findReplacements(pool, disruption).filter(
-    (member) => !member.isUpToDate && !member.isDeleting && !isInService(member),
+    (one) => !one.isUpToDate && !one.isDeleting && !one.isInService,
   );
-  const machineToDelete = operation.target && !stillExists ? chooseMachine(stuck, 'oldest') : undefined;
-  if (!machineToDelete) return pending;
-  return areSetsReady(pool) ? deleteMove('replace', machineToDelete) : WAIT_FOR_CONTROLLER;
-}
-
-function describeEnd({ machineToDelete }: MachineDisruption): string {
-  if (!machineToDelete) return 'No machine is out of service';
-  return `${machineToDelete.name} is deleted${machineToDelete.replicas === undefined ? ', and its replacement is in service' : ''}`;
-}
-
-/**
- * Drains the machine that waits for Casement's pre-drain hook, and removes that hook from any other. If the record was
- * lost, Cluster API then drains the node itself.
- */
-function hookMove(pool: Pool, disruption: MachineDisruption | undefined): Move | undefined {
-  const machineToDelete = findMember(pool, disruption?.machineToDelete);
-  if (machineToDelete && awaitsOwnDrain(machineToDelete))
-    return { do: 'drain', message: `Draining ${machineToDelete.node?.metadata.name ?? machineToDelete.name}` };
-  const stray = pool.members.find((member) => member !== machineToDelete && hasOwnHook(member));
-  return stray && { do: 'unhook', message: `Removing Casement's pre-drain hook from ${stray.name}` };
-}
-
-/**
- * Ends the disruption if it is over. It also waits for a removal to finish, which must happen before the
- * MachineDeployment is changed again.
- */
-function endDisruption(pool: Pool, disruption: MachineDisruption): Move | undefined {
-  const { machineToDelete } = disruption;
-  if (machineToDelete && !isDeletionCommitted(pool, machineToDelete))
-    return {
-      do: 'endDisruption',
-      message: `Keeping ${machineToDelete.name}, and undoing the preparations to delete it`,
-    };
-  const outdated = isObserved(pool) && outdatedReplacement(pool, disruption);
-  if (outdated)
-    return halt(
-      'ReplacementOutdated',
-      `Cluster API created ${outdated.name} from an old MachineSet. Find out why in its controller's log, and then roll back.`,
-    );
-  const pending = disruptionWait(pool, disruption);
-  if (!pending) return { do: 'endDisruption', message: describeEnd(disruption) };
-  return machineToDelete?.replicas !== undefined && pending.do === 'wait' && pending.reason === 'WaitingForDeletion'
-    ? pending
-    : undefined;
+  const member = chooseMachine(stuck, 'oldest');
+  return member && (pool.areSetsReady ? deleteMove('replace', member) : AWAIT_CONTROLLER);
 }
 
 /** Changes the MachineDeployment's template, or raises its replicas, if the operation needs that. */
 function updateDeployment(pool: Pool, { target, repointed, replicas = 0 }: PoolOperation): Move | undefined {
   if (target && needsRepointing(pool, target)) {
     if (!repointed) return { do: 'repoint', message: `Pointing the deployment at ${describeRevision(target)}` };
-    const remedy = `If a GitOps tool owns it, suspend that tool. Then run the command again.`;
-    return halt(
-      'ChangedByOthers',
-      `Something else has changed the template, the strategy or the replicas of ${pool.name}. ${remedy}`,
-    );
+    const cause = `Something else has changed the template, the strategy or the replicas of ${pool.name}.`;
+    return halt('ChangedByOthers', `${cause} If a GitOps tool owns it, suspend that tool. Then run the command again.`);
   }
   return replicas > pool.replicas ? { do: 'resize', replicas, message: `Raising replicas to ${replicas}` } : undefined;
 }
 
 /** Restores the MachineDeployment's own strategy. No old machine is left by now, so that starts no rollout. */
 function restoreStrategy(pool: Pool, operation: PoolOperation): Move | undefined {
-  const strategy = finalStrategy(pool, operation);
-  if (!operation.target || (!pool.rolloutState.restore && strategy === strategyType(pool.deployment))) return undefined;
+  const strategy = finalStrategy(pool, operation.strategy);
+  if (!pool.rolloutState.restore && strategy === strategyType(pool.deployment)) return undefined;
   return { do: 'restore', message: `Restoring the deployment's strategy ${strategy}` };
 }
 
 /** Finishes the operation, once its new machines work. */
 function finish(pool: Pool, operation: PoolOperation): Move {
   const kept = pool.members.filter(({ uid }) => operation.remove?.includes(uid)).map(({ name }) => name);
-  if (kept.length > 0)
-    return halt(
-      'MachineKept',
-      `${pool.name} still has ${kept.join(', ')}, because other machines were deleted instead. Scale it down again.`,
-    );
+  if (kept.length > 0) {
+    const cause = `${pool.name} still has ${kept.join(', ')}, because other machines were deleted instead.`;
+    return halt('MachineKept', `${cause} Scale it down again.`);
+  }
   if (operation.awaitsNodes) {
     const coming = pool.members.filter(({ works }) => !works);
     const pending = coming.length > 0 ? awaitMembers('WaitingForNodes', coming) : pendingScale(pool);
@@ -248,50 +149,29 @@ function finish(pool: Pool, operation: PoolOperation): Move {
 function advance(pool: Pool, operation: PoolOperation, disruption?: MachineDisruption): Move {
   const { replicas = pool.replicas } = operation;
   const scalesDown = replicas < pool.replicas;
-  if (scalesDown && !disruption && !isMidRollout(pool)) return scaleDown(pool, operation, replicas);
-  const change = updateDeployment(pool, operation) ?? (isObserved(pool) ? undefined : WAIT_FOR_CONTROLLER);
+  if (scalesDown && !disruption && !pool.isMidRollout) return scaleDown(pool, operation, replicas);
+  const change = updateDeployment(pool, operation) ?? (pool.isObserved ? undefined : AWAIT_CONTROLLER);
   if (change) return change;
   const pending = disruption && disruptionWait(pool, disruption);
-  if (pending) return continueDisruption(pool, operation, disruption, pending);
-  return rollOut(pool, operation, scalesDown);
-}
-
-function rollOut(pool: Pool, operation: PoolOperation, scalesDown: boolean): Move {
-  const move = replaceOutdated(pool, operation) ?? restoreStrategy(pool, operation);
-  return move ?? (scalesDown ? { do: 'halt', ...midRolloutError(pool) } : finish(pool, operation));
-}
-
-function unlessPaused(pool: Pool, move: Move, disruption?: MachineDisruption): Move {
-  const machineToDelete = 'uid' in move ? move.uid : disruption?.machineToDelete?.uid;
-  const pause = findPause(pool, pool.members.find(({ uid }) => uid === machineToDelete)?.machine);
-  return pause ? { do: 'wait', noDeadline: true, ...pause } : move;
+  if (pending) return replaceStuck(pool, operation, disruption) ?? pending;
+  return rollOut(pool, operation) ?? (scalesDown ? { do: 'halt', ...midRolloutError(pool) } : finish(pool, operation));
 }
 
 /** Returns the one thing to do next for an operation. */
 export function nextMove(pool: Pool, operation: PoolOperation, disruption?: MachineDisruption): Move {
   if (operation.uid !== undefined && operation.uid !== pool.deployment.metadata.uid) {
-    return halt(
-      'PoolReplaced',
-      `MachineDeployment ${pool.name} was deleted and created again after this change began. Run the command again.`,
-    );
+    const cause = `MachineDeployment ${pool.name} was deleted and created again after this change began.`;
+    return halt('PoolReplaced', `${cause} Run the command again.`);
   }
   const closing = hookMove(pool, disruption) ?? (disruption && endDisruption(pool, disruption));
   if (closing?.do === 'endDisruption') return closing;
   return unlessPaused(pool, closing ?? advance(pool, operation, disruption), disruption);
 }
 
-/**
- * Returns the next move when there is no operation to continue. It only waits for the disruption to end, without a
- * deadline.
- */
-export function cleanupMove(pool: Pool | undefined, disruption: MachineDisruption | undefined): Move {
-  const hooked = pool && hookMove(pool, disruption);
-  if (hooked) return unlessPaused(pool, hooked, disruption);
-  if (!disruption) return { do: 'finish', message: 'No machine is out of service' };
-  const pending =
-    pool && (!disruption.machineToDelete || isDeletionCommitted(pool, disruption.machineToDelete))
-      ? disruptionWait(pool, disruption)
-      : undefined;
-  if (!pending || !('reason' in pending)) return { do: 'endDisruption', message: 'Releasing the slot' };
-  return { do: 'wait', noDeadline: true, reason: pending.reason, message: pending.message };
+/** Replaces a wait with a halt once the operation's timeout has passed. */
+export function unlessOverdue(move: Move, { options }: PoolOperation, waitedMs: number): Move {
+  const { timeout = DEFAULT_TIMEOUT } = options;
+  if (move.do !== 'wait' || move.noDeadline || waitedMs < limitMs(timeout)) return move;
+  const reason = move.reason === 'WaitingForReplacement' ? 'ReplacementMissing' : 'TimedOut';
+  return halt(reason, `${move.message.replace('Waiting', `Timed out after ${timeout} waiting`)}.`);
 }

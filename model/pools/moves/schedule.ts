@@ -2,42 +2,31 @@
 
 import { drainPolicy, type DrainOptions } from '../../api/drain-policy.js';
 import type { ReasonAndMessage } from '../../contract/progress.js';
-import type { FleetSnapshot, FleetConfig } from '../../reconcile/fleet-config.js';
+import type { FleetConfig, FleetSnapshot } from '../../reconcile/fleet-config.js';
 import { firstProbationWaitReason } from '../../rollout/fleet-health.js';
 import { scheduleWaitReason } from '../../rollout/schedule.js';
 import type { Member } from '../pool.js';
-import type { PoolOperation, PoolRecord } from '../record.js';
+import type { PoolRecord } from '../record.js';
 
 export type Schedule = Pick<FleetConfig, 'fleet' | 'frozen' | 'now'>;
 
-/**
- * Returns the pause or the maintenance window that the pool must wait for. Without a fleet, only the pool's own pause
- * applies.
- */
+/** Returns the pause or the maintenance window to wait for. Without a fleet, only the pool's own pause applies. */
 export function poolWaitReason(record: PoolRecord, { fleet, frozen, now }: Schedule): ReasonAndMessage | undefined {
   const options = record.operation?.options ?? {};
-  if (record.paused && !options.ignorePause) {
+  if (record.paused && !options.ignorePause)
     return { reason: 'PoolPaused', message: 'The pool is paused. Run "casement pool resume" to continue' };
-  }
   if (!fleet) return frozen.find(({ reason }) => reason === 'InvalidSettings');
   return scheduleWaitReason({ fleet }, now, options);
 }
 
 /** Returns what keeps a pool from taking a slot. A rollback does not wait for the probation of a rollout's first node. */
-export function poolSlotWaitReason(record: PoolRecord, view: FleetSnapshot): ReasonAndMessage | undefined {
+export function poolSlotWaitReason(record: PoolRecord, snapshot: FleetSnapshot): ReasonAndMessage | undefined {
   const skipsProbation = record.operation?.action === 'rollback' || record.disruption?.holdsSlot;
-  return poolWaitReason(record, view) ?? (skipsProbation ? undefined : firstProbationWaitReason(view));
+  return poolWaitReason(record, snapshot) ?? (skipsProbation ? undefined : firstProbationWaitReason(snapshot));
 }
 
-/**
- * Returns the drain policy for a machine. In a rollback, pods that the failed template has broken do not block the
- * drain.
- */
-export function poolDrainTerms(
-  { fleet }: Schedule,
-  operation: PoolOperation | undefined,
-  member: Member,
-): DrainOptions {
+/** In a rollback, pods that the failed template has broken do not block the drain. */
+export function poolDrainOptions({ fleet }: Schedule, { operation }: PoolRecord, member: Member): DrainOptions {
   const isMending = operation?.action === 'rollback' && !member.works && !member.isDeleting;
   return { ...drainPolicy(fleet?.spec ?? { drain: {} }, operation?.options.drain ?? {}), isMending };
 }

@@ -2,21 +2,25 @@
 
 import type { Node } from '../../kubernetes/objects.js';
 import { count } from '../../util/text.js';
+import { listAt } from '../fields.js';
 import type { Entry, Provider } from './provider.js';
+
+export const listEntries = ({ entriesField }: Provider, configPool: unknown) =>
+  listAt(configPool, entriesField) as Entry[];
 
 /**
  * Adds the wanted entries to those of a configuration pool, and replaces those with the same host name.
  * It never removes one, because that would delete its persistent disks or take the address from a running machine.
  */
 export function mergeEntries(provider: Provider, configPool: unknown, wanted: Entry[]) {
-  const present = provider.entries(configPool);
+  const present = listEntries(provider, configPool);
   const findIn = (entries: Entry[], { hostname }: Entry) => entries.find((entry) => entry.hostname === hostname);
   const added = wanted.filter((entry) => !findIn(present, entry));
   return {
     entries: [...present.map((entry) => findIn(wanted, entry) ?? entry), ...added],
     added,
-    unlisted: present.filter((entry) => !findIn(wanted, entry)),
-    errors: present.flatMap((entry) => provider.entryChangeErrors(entry, findIn(wanted, entry) ?? entry, configPool)),
+    unlisted: present.filter((entry) => !findIn(wanted, entry)).map(({ hostname }) => hostname),
+    errors: present.flatMap((one) => provider.checkEntryChange(one, findIn(wanted, one) ?? one, configPool) ?? []),
   };
 }
 
@@ -41,26 +45,16 @@ export function conflictsWithNode(added: Entry[], { metadata: { name }, status }
 
 /** Returns a sentence for each name or address of the new entries that another configuration pool already lists. */
 export function conflictsWithConfigPool(provider: Provider, added: Entry[], other: { metadata: { name: string } }) {
-  const taken = provider.entries(other).flatMap(nameAndAddresses);
+  const taken = listEntries(provider, other).flatMap(nameAndAddresses);
   return conflicts(added, `${provider.configPoolKind} ${other.metadata.name}`, taken);
 }
 
-interface EntryDemand {
-  replicas: number;
-  surge: number;
-  /** The number of entries that other deployments need from the same configuration pool. */
-  others?: number;
-}
-
 /** Says how many entries are missing, in words that follow the configuration pool's name. */
-export function describeShortage(entries: number, { replicas, surge, others = 0 }: EntryDemand): string | undefined {
-  const missing = replicas + surge + others - entries;
+export function describeShortage(entries: number, replicas: number, surge: number, ofOthers = 0): string | undefined {
+  const missing = replicas + surge + ofOthers - entries;
   if (missing <= 0) return undefined;
-  const needs = [
-    count(replicas, 'replica'),
-    surge > 0 && `a surge of ${surge}`,
-    others > 0 && `${others} for other deployments`,
-  ];
-  const listed = entries === 1 ? '1 entry' : `${entries} entries`;
-  return `has ${listed}, too few for ${needs.filter(Boolean).join(' plus ')}; add ${missing} more`;
+  const needs = [count(replicas, 'replica')];
+  if (surge > 0) needs.push(`a surge of ${surge}`);
+  if (ofOthers > 0) needs.push(`${ofOthers} for other deployments`);
+  return `has ${entries} ${entries === 1 ? 'entry' : 'entries'}, too few for ${needs.join(' plus ')}; add ${missing} more`;
 }

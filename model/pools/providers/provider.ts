@@ -4,8 +4,8 @@
 // this interface also gets pool files, entries, and the flags --image, --flavor, --root-size and --disk.
 // To add one, implement `Provider` in a folder beside this file, and list it in index.ts.
 
-import type { z } from 'zod';
-import type { FieldError, Json, Manifest } from '../fields.js';
+import { z } from 'zod';
+import { PathSchema, SizeSchema, TextSchema, type FieldError, type Manifest } from '../fields.js';
 
 /** A host name and its addresses, reserved for one machine. A provider may keep further fields in it. */
 export interface Entry {
@@ -13,13 +13,18 @@ export interface Entry {
   networks: { ipAddress: string; subnetName?: string }[];
 }
 
-/** What "casement pool upgrade" can change in a machine template. Sizes are in GB. */
-export interface TemplateChanges {
-  image?: string;
-  flavor?: string;
-  rootSize?: number;
-  disks?: { mountPath: string; size: number; type?: string }[];
-}
+/** What "casement pool upgrade" can change in a machine template. */
+export const TemplateChangesSchema = z.object({
+  image: TextSchema.optional().describe('The new machine image.'),
+  flavor: TextSchema.optional().describe('The new flavor.'),
+  rootSize: SizeSchema.optional().describe('The new size of the system disk, in GB.'),
+  disks: z
+    .array(z.strictObject({ mountPath: PathSchema, size: SizeSchema, type: TextSchema.optional() }))
+    .optional()
+    .describe('The data disks to resize or add. Each has a mountPath, a size in GB, and an optional type.'),
+});
+
+export type TemplateChanges = z.infer<typeof TemplateChangesSchema>;
 
 /** The flags of "casement pool init". */
 export interface StarterOptions extends TemplateChanges {
@@ -49,45 +54,28 @@ export interface Provider {
   entriesField: string;
   /** The paths of the passwords in a template or an infrastructure machine. Casement keeps them out of all output. */
   passwordFields: string[];
-
-  // The pool file.
-
   schemas: { templateSpec: z.ZodType; configPoolSpec: z.ZodType; entry: z.ZodType<Entry> };
+
   /** Returns the four objects that "casement pool init" writes. */
   starterFile(options: StarterOptions): Manifest[];
-  /** Checks the rules that the schema cannot express. */
-  templateErrors(template: unknown, configPool: unknown): FieldError[];
-  /** Checks the rules that the schema cannot express. */
-  configPoolErrors(configPool: unknown): FieldError[];
-  templateWarnings(template: unknown): FieldError[];
-  configPoolWarnings(configPool: unknown): FieldError[];
+  /** Checks any object of a pool file against the rules that its schema cannot express. */
+  errors(object: Manifest, configPool?: unknown): FieldError[];
+  /** Warns of what is doubtful in any object of a pool file for this Kubernetes version. */
+  warnings(object: Manifest, version: string | undefined): FieldError[];
+
   /** Warns if the template's image seems to hold another Kubernetes version. */
   imageWarnings(template: unknown, version: string | undefined): FieldError[];
-  /** Warns if the bootstrap template does not suit the Kubernetes version. */
-  bootstrapWarnings(bootstrap: unknown, version: string | undefined): FieldError[];
-
-  // Templates.
-
-  /** Reads a template. `dataPaths` are the mount paths of the disks that are deleted with a machine. */
+  /** `dataPaths` are the mount paths of the disks that are deleted with a machine. */
   describeTemplate(template: unknown): { image?: string; flavor?: string; dataPaths: string[] };
   /** Returns a copy of the template with these changes, and without fields that belong to a single machine. */
-  changeTemplate<T extends Json>(template: T, changes: TemplateChanges): T;
+  changeTemplate(template: Manifest, changes: TemplateChanges): Manifest;
   /** Returns the bootstrap template as an upgrade between these Kubernetes versions needs it, which may be unchanged. */
-  upgradeBootstrap<T extends Json>(bootstrap: T, from: string | undefined, to: string | undefined): T;
+  upgradeBootstrap(bootstrap: Manifest, from: string | undefined, to: string | undefined): Manifest;
 
-  // Configuration pools.
-
-  entries(configPool: unknown): Entry[];
-  /** Returns the entries that no machine uses. */
-  freeEntries(configPool: unknown): Entry[];
-  /** Returns a copy of the configuration pool that lists exactly these entries. */
-  withEntries(configPool: Manifest, entries: Entry[]): Manifest;
+  /** `free` are the entries that no machine uses. A disk error is a sentence, and blocks the deletion of a machine. */
+  describeConfigPool(configPool: unknown): { free: Entry[]; hasPersistentDisks: boolean; diskErrors: string[] };
   /** Fills in what a new entry leaves out. */
   completeEntry(entry: Entry, configPool: unknown): Entry;
-  /** Returns a sentence for each reason why an existing entry cannot be changed in this way. */
-  entryChangeErrors(present: Entry, wanted: Entry, configPool: unknown): string[];
-  /** Says whether any entry has disks that outlive its machine. A pool file must then set `maxSurge` to 0. */
-  hasPersistentDisks(configPool: unknown): boolean;
-  /** Returns a sentence for each disk whose state would block the deletion of its machine. */
-  diskErrors(configPool: unknown): string[];
+  /** Returns a sentence if an existing entry cannot be changed in this way. */
+  checkEntryChange(present: Entry, wanted: Entry, configPool: unknown): string | undefined;
 }

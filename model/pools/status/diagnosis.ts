@@ -1,12 +1,11 @@
 // Explains why a machine is not in service, quoting its provider where possible.
 
-import { isCordoned } from '../../kubernetes/node.js';
-import { isReady, readyCondition, type Condition, type Node } from '../../kubernetes/objects.js';
-import { findCondition } from '../cluster-api/availability.js';
-import type { Conditioned } from '../cluster-api/objects.js';
+import { readyCondition, type Condition, type KubeObject, type Node } from '../../kubernetes/objects.js';
+import { listSome } from '../../util/text.js';
+import { findCondition } from '../cluster-api/objects.js';
 import { listAt, textAt } from '../fields.js';
 import { runsOtherVersion, type Member, type Pool } from '../pool.js';
-import { hidePasswords } from '../providers/passwords.js';
+import { hidePasswords } from '../providers/index.js';
 
 const MAX_MESSAGE_LENGTH = 400;
 
@@ -17,19 +16,13 @@ const SUMMARIES = ['Available', 'UpToDate', 'MachinesUpToDate', 'MachinesReady']
 
 const oneLine = (text: string) => text.replace(/\s+/g, ' ').trim().replace(/\.$/, '').slice(0, MAX_MESSAGE_LENGTH);
 
-/**
- * Returns the objects that hold a password which a message may quote. Cluster API copies the provider's messages to its
- * own objects, so those must be cleaned too.
- */
+/** Cluster API copies the provider's messages to its own objects, so those may quote a password of these too. */
 const passwordSources = ({ infraMachine, template }: Member): unknown[] => [infraMachine, template];
 
 const quote = (message: string, sources: unknown[]) => oneLine(hidePasswords(message, ...sources));
 
-/**
- * Returns the messages of an object's abnormal conditions, with that of Ready last. In v1beta1 the newer conditions are
- * under `status.v1beta2`.
- */
-function conditionMessages(object: Conditioned | undefined, sources: unknown[]): string[] {
+/** Returns the messages of abnormal conditions, that of Ready last. v1beta1 has the newer ones in `status.v1beta2`. */
+function conditionMessages(object: KubeObject | undefined, sources: unknown[]): string[] {
   const conditions = [...listAt(object, 'status.conditions'), ...listAt(object, 'status.v1beta2.conditions')];
   const messages = (conditions as Condition[])
     .filter(({ type, status }) => !SUMMARIES.includes(type) && (status === 'True') === ABNORMAL.includes(type))
@@ -54,16 +47,14 @@ function whyUnavailable(member: Member): string {
 }
 
 function diagnoseNode(member: Member, node: Node): string | undefined {
-  const { machine, isAvailable, works } = member;
+  const { machine, isDown, isAvailable, works, isInService } = member;
   const subject = `its Node ${node.metadata.name}`;
-  if (!isReady(node))
-    return `${subject} is not Ready: ${oneLine(readyCondition(node)?.message ?? 'it has not reported yet')}`;
-  if (runsOtherVersion(machine, node)) {
+  if (isDown) return `${subject} is not Ready: ${oneLine(readyCondition(node)?.message ?? 'it has not reported yet')}`;
+  if (runsOtherVersion(machine, node))
     return `${subject} runs ${node.status?.nodeInfo?.kubeletVersion ?? ''}, and the deployment asks for ${machine.spec.version ?? ''}`;
-  }
   if (!isAvailable) return `${subject} is Ready, but the machine is not available: ${whyUnavailable(member)}`;
   if (!works) return `${subject} is Ready, but not yet initialised`;
-  return isCordoned(node) ? `${subject} is cordoned` : undefined;
+  return isInService ? undefined : `${subject} is cordoned`;
 }
 
 function diagnoseWithoutNode(member: Member): string {
@@ -81,12 +72,10 @@ function diagnoseWithoutNode(member: Member): string {
 /** Explains why a machine is not in service. Returns `undefined` if it is. */
 export function diagnose(member: Member): string | undefined {
   if (member.isDeleting) {
+    const sources = passwordSources(member);
     const deleting = findCondition(member.machine, 'Deleting')?.message;
-    const why = deleting
-      ? quote(deleting, passwordSources(member))
-      : [member.infraMachine, member.machine].flatMap((object) =>
-          conditionMessages(object, passwordSources(member)),
-        )[0];
+    const [other] = [member.infraMachine, member.machine].flatMap((object) => conditionMessages(object, sources));
+    const why = deleting ? quote(deleting, sources) : other;
     return why ? `it is being deleted: ${why}` : 'it is being deleted';
   }
   const failure = member.works ? undefined : terminalFailure(member);
@@ -95,16 +84,11 @@ export function diagnose(member: Member): string | undefined {
 }
 
 /** Names the first three machines, each with the reason why it is not in service. */
-export function describeMachines(members: Member[]): string {
-  const shown = members.slice(0, 3).map((member) => `${member.name} (${diagnose(member) ?? 'it is in service'})`);
-  return shown.join(', ') + (members.length > shown.length ? ` and ${members.length - shown.length} more` : '');
-}
+export const describeMachines = (members: Member[]) =>
+  listSome(members.map((member) => `${member.name} (${diagnose(member) ?? 'it is in service'})`));
 
 /** Describes the wait for a Machine that Cluster API has not created yet, in words that follow "Waiting for". */
 export function describeMissingMachine({ currentSet, deployment, template, members }: Pool): string {
-  const messages = conditionMessages(currentSet ?? deployment, [template, ...members.flatMap(passwordSources)]).slice(
-    0,
-    2,
-  );
-  return `Cluster API to create a Machine${messages.length > 0 ? ` (${messages.join('; ')})` : ''}`;
+  const messages = conditionMessages(currentSet ?? deployment, [template, ...members.flatMap(passwordSources)]);
+  return `Cluster API to create a Machine${messages.length > 0 ? ` (${messages.slice(0, 2).join('; ')})` : ''}`;
 }

@@ -2,18 +2,14 @@
 
 import type { PoolRef } from '../../contract/pools.js';
 import { isCordoned } from '../../kubernetes/node.js';
-import { isReady } from '../../kubernetes/objects.js';
-import { meets } from '../cluster-api/availability.js';
-import { strategyType } from '../cluster-api/objects.js';
+import { meets, strategyType } from '../cluster-api/objects.js';
 import { checkControlPlaneStable, findPause } from '../cluster-api/preflight.js';
-import { providerFor, replacementErrors, type MachineResources } from '../moves/machine-resources.js';
-import { rollbackTarget } from '../moves/rollback.js';
-import { activeMembers, isObserved, type Member, type Pool } from '../pool.js';
+import { checkImage, providerFor, replacementErrors, type MachineResources } from '../moves/machine-resources.js';
+import { rollbackTarget } from '../moves/rollout-state.js';
+import { activeMembers, type Member, type Pool } from '../pool.js';
+import { listEntries } from '../providers/entries.js';
 import type { PoolRecord } from '../record.js';
 import { describeMissingMachine, diagnose } from './diagnosis.js';
-
-const isMachineReady = ({ machine, node, isDeleting }: Member) =>
-  isReady(node) && !isDeleting && meets(machine, 'Ready');
 
 function machineRow(member: Member) {
   const { name, machine, node, isUpToDate, isAvailable } = member;
@@ -25,49 +21,28 @@ function machineRow(member: Member) {
     node: node?.metadata.name,
     address: node?.status?.addresses?.find(({ type }) => type === 'InternalIP')?.address,
     kubeletVersion: node?.status?.nodeInfo?.kubeletVersion,
-    ready: isMachineReady(member),
+    ready: !member.isDown && !member.isDeleting && meets(machine, 'Ready'),
     available: isAvailable,
     cordoned: node !== undefined && isCordoned(node),
     message: diagnose(member),
   };
 }
 
-function listProblems(pool: Pool, resources: MachineResources): string[] {
-  const notices = [
-    findPause(pool),
-    checkControlPlaneStable(pool.deployment, resources.controlPlane),
-    ...replacementErrors(pool, resources),
-  ];
-  const images = providerFor(resources)?.imageWarnings(resources.template, pool.revision.version) ?? [];
+function* listProblems(pool: Pool, resources: MachineResources): Generator<string> {
   const available = pool.members.filter(({ isAvailable }) => isAvailable).length;
-  return [
-    ...(available < pool.replicas ? [`Only ${available} of ${pool.replicas} machines are available.`] : []),
-    ...(pool.cluster ? [] : [`Cluster ${pool.deployment.spec.clusterName} does not exist. Create it.`]),
-    ...notices.flatMap((notice) => notice?.message ?? []),
-    ...images.map(({ message }) => `The image ${message}.`),
-    ...(isObserved(pool)
-      ? []
-      : ['Cluster API has not observed the latest change. Check that its controller is running.']),
-    ...(activeMembers(pool).length < pool.size ? [`Waiting for ${describeMissingMachine(pool)}.`] : []),
-  ];
+  if (available < pool.replicas) yield `Only ${available} of ${pool.replicas} machines are available.`;
+  if (!pool.cluster) yield `Cluster ${pool.deployment.spec.clusterName} does not exist. Create it.`;
+  const waits = [findPause(pool), checkControlPlaneStable(pool.deployment, resources.controlPlane)];
+  for (const problem of [...waits, ...replacementErrors(pool, resources)]) if (problem) yield problem.message;
+  yield* checkImage(resources);
+  if (!pool.isObserved) yield 'Cluster API has not observed the latest change. Check that its controller is running.';
+  if (activeMembers(pool).length < pool.size) yield `Waiting for ${describeMissingMachine(pool)}.`;
 }
 
-function runStatus({ run, operation, stopped, paused, disruption }: PoolRecord) {
-  return {
-    paused: !!paused,
-    operation: operation?.action,
-    run: run && { workflowId: run.workflowId, runId: run.runId, reason: run.reason, message: run.message },
-    stopped,
-    outOfService: disruption?.machineToDelete?.name,
-  };
-}
+type RecordAndSlot = { record: PoolRecord; holdsSlot: boolean };
 
-export function reportPool(
-  ref: PoolRef,
-  pool: Pool,
-  resources: MachineResources,
-  state: { record: PoolRecord; holdsSlot: boolean },
-) {
+export function reportPool(ref: PoolRef, pool: Pool, resources: MachineResources, state: RecordAndSlot) {
+  const { run, operation, stopped, paused, disruption } = state.record;
   const { deployment, revision, rolloutState } = pool;
   const { template, configPool } = resources;
   const provider = providerFor(resources);
@@ -89,16 +64,20 @@ export function reportPool(
     strategy: strategyType(deployment),
     ownStrategy: rolloutState.restore,
     rollbackTo: rollbackTarget(pool),
-    ...runStatus(state.record),
+    paused: !!paused,
+    operation: operation?.action,
+    run: run && { workflowId: run.workflowId, runId: run.runId, reason: run.reason, message: run.message },
+    stopped,
+    outOfService: disruption?.machineToDelete?.name,
     holdsSlot: state.holdsSlot,
     entries: provider &&
       configPool && {
         configPool: configPool.metadata.name,
-        total: provider.entries(configPool).length,
-        free: provider.freeEntries(configPool).map(({ hostname }) => hostname),
+        total: listEntries(provider, configPool).length,
+        free: provider.describeConfigPool(configPool).free.map(({ hostname }) => hostname),
       },
     machines,
-    problems: listProblems(pool, resources),
+    problems: [...listProblems(pool, resources)],
   };
 }
 

@@ -18,8 +18,8 @@ export async function changePool(
   const { plan, warnings, dryRun, onlyDrops } = await checks.checkPoolChange(run.ref, action, input);
   if (dryRun)
     return { ...run.result('planned', plan.length > 0 ? 'Nothing was changed' : 'Nothing differs'), plan, warnings };
-  for (const line of [...plan.map((step) => `Plan: ${step}`), ...warnings.map((warning) => `Warning: ${warning}`)])
-    run.progress.say(line);
+  for (const step of plan) run.progress.say(`Plan: ${step}`);
+  for (const warning of warnings) run.progress.say(`Warning: ${warning}`);
 
   return run.withLock(async () => {
     await run.step('Beginning', `Beginning the ${action}`).beginPoolChange(action, input, onlyDrops);

@@ -22,7 +22,7 @@ export async function takeOutMachine(run: PoolRun, move: Extract<Move, { machine
     machine.replicas === undefined
       ? `Deleting ${machine.name}`
       : `Marking ${machine.name}, and lowering replicas to ${machine.replicas - 1}`;
-  await drainAndDelete(run, { draining: machine.node && `Draining ${machine.node.name}`, deleting });
+  await drainAndDelete(run, machine.node && `Draining ${machine.node.name}`, deleting);
 }
 
 /** Waits until a machine may go. A move that takes no Node out waits only for a pause or a maintenance window. */
@@ -41,9 +41,9 @@ export function waitForPoolSlot(run: PoolRun, { machine, hasNode }: { machine?: 
  * Drains the machine in the pool's record, as far as its owner's rules allow now, and lets Cluster API delete it.
  * The two steps show these messages. A machine without a Node has no `draining` step.
  */
-export async function drainAndDelete(run: PoolRun, messages: { draining?: string; deleting: string }): Promise<void> {
-  const { draining, deleting } = messages;
-  const [subject, startedAt] = [drainSubject(draining), Date.now()];
+export async function drainAndDelete(run: PoolRun, draining: string | undefined, deleting: string): Promise<void> {
+  const subject = drainSubject(draining);
+  const startedAt = Date.now();
   const evict = ({ reason, message }: ReasonAndMessage, progress: DrainProgress) =>
     run.step(reason, message).drainPoolMachine(progress);
 

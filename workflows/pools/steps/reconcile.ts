@@ -1,5 +1,5 @@
 import { makeContinueAsNewFunc } from '@temporalio/workflow';
-import { POOL_WORKFLOWS, type Move, type WaitMove } from '../../../model/contract/pools.js';
+import { POOL_WORKFLOWS, type Move } from '../../../model/contract/pools.js';
 import type { ReasonAndMessage } from '../../../model/contract/progress.js';
 import { failure } from '../../common/failures.js';
 import { isHistoryFull } from '../../common/history.js';
@@ -8,21 +8,16 @@ import { drainAndDelete, takeOutMachine, waitForPoolSlot } from './delete-machin
 
 const REASONS = { repoint: 'Repointing', resize: 'Resizing', restore: 'RestoringStrategy' } as const;
 
-/** Continues as `tendPool` when the history is full. The record has all that it needs, and the lock passes to it. */
-async function keepHistoryShort({ ref, progress }: PoolRun): Promise<void> {
-  if (!isHistoryFull()) return;
-  await makeContinueAsNewFunc({ workflowType: POOL_WORKFLOWS.tend })(ref, progress.linesSoFar);
-}
-
 /** Waits until there is something to do, and shows meanwhile what the pool waits for. */
-async function waitForNextMove(run: PoolRun): Promise<Exclude<Move, WaitMove>> {
+async function waitForNextMove(run: PoolRun): Promise<Exclude<Move, { do: 'wait' }>> {
   let shown: ReasonAndMessage & { noDeadline?: boolean } = { reason: 'Inspecting', message: 'Inspecting the pool' };
   let since = Date.now();
   for (;;) {
-    await keepHistoryShort(run);
-    const move: Move = await run
-      .step(shown.reason, shown.message)
-      .awaitPoolMove(Date.now() - since, !!shown.noDeadline);
+    // The record has all that `tendPool` needs to continue, and the lock passes to it.
+    if (isHistoryFull())
+      await makeContinueAsNewFunc({ workflowType: POOL_WORKFLOWS.tend })(run.ref, run.progress.linesSoFar);
+    const step = run.step(shown.reason, shown.message);
+    const move: Move = await step.awaitPoolMove(Date.now() - since, !!shown.noDeadline);
     if (move.do !== 'wait') return move;
     // The time that a person or the control plane takes does not count against the deadline.
     if (move.noDeadline !== shown.noDeadline) since = Date.now();
@@ -50,7 +45,7 @@ export async function reconcilePool(run: PoolRun): Promise<string> {
         await run.step('Surging', move.message).changeDeployment(move.do);
         break;
       case 'drain':
-        await drainAndDelete(run, { draining: move.message, deleting: "Removing Casement's pre-drain hook" });
+        await drainAndDelete(run, move.message, "Removing Casement's pre-drain hook");
         break;
       case 'unhook':
         await run.step('Unhooking', move.message).unhookPoolMachines();

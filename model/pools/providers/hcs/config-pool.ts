@@ -1,34 +1,29 @@
-// Reads and changes an HCSMachineConfigPool.
-
 import { isDeepStrictEqual } from 'node:util';
-import { listAt, recordAt, textAt, valueAt, type Manifest } from '../../fields.js';
+import { listAt, textAt, valueAt } from '../../fields.js';
 import type { HcsEntry } from './schemas.js';
 
-export const listEntries = (configPool: unknown) => listAt(configPool, 'spec.configs') as HcsEntry[];
+const configs = (configPool: unknown) => listAt(configPool, 'spec.configs') as HcsEntry[];
 
-const usedHostnames = (configPool: unknown) =>
-  listAt(configPool, 'status.usedConfigs').map((used) => textAt(used, 'hostname'));
+const isUsed = (entry: unknown, configPool: unknown) =>
+  listAt(configPool, 'status.usedConfigs').some((used) => textAt(used, 'hostname') === valueAt(entry, 'hostname'));
 
-export function freeEntries(configPool: unknown): HcsEntry[] {
-  return listEntries(configPool).filter(({ hostname }) => !usedHostnames(configPool).includes(hostname));
-}
+const describeDiskError = (disk: unknown) =>
+  `A persistent disk of ${textAt(disk, 'hostname') ?? ''} is in error: ${textAt(disk, 'lastError') ?? 'no cause is given'}.`;
 
-/** Describes the persistent disks in the phase Error. Such a disk blocks the deletion of its machine. */
-export function diskErrors(configPool: unknown): string[] {
-  return listAt(configPool, 'status.persistentDiskStatus')
+export const describeConfigPool = (configPool: unknown) => ({
+  free: configs(configPool).filter((entry) => !isUsed(entry, configPool)),
+  hasPersistentDisks: configs(configPool).some((entry) => listAt(entry, 'persistentDisks').length > 0),
+  diskErrors: listAt(configPool, 'status.persistentDiskStatus')
     .filter((disk) => textAt(disk, 'phase') === 'Error')
-    .map(
-      (disk) =>
-        `A persistent disk of ${textAt(disk, 'hostname') ?? ''} is in error: ${textAt(disk, 'lastError') ?? 'no cause is given'}.`,
-    );
-}
+    .map(describeDiskError),
+});
 
 const subnet = ({ subnetName, subenetName, subnetId }: HcsEntry['networks'][number]) =>
   subnetId === undefined ? { subnetName: subnetName ?? subenetName } : { subnetId };
 
 /** Fills in the subnet and the persistent disks of a new entry, where all other entries have the same. */
 export function completeEntry(entry: HcsEntry, configPool: unknown): HcsEntry {
-  const others = listEntries(configPool);
+  const others = configs(configPool);
   const agreed = <T>(values: T[]) =>
     values.every((value) => isDeepStrictEqual(value, values[0])) ? values[0] : undefined;
   const networks = entry.networks.map((network, index) => {
@@ -39,30 +34,13 @@ export function completeEntry(entry: HcsEntry, configPool: unknown): HcsEntry {
   return { ...entry, networks, ...(persistentDisks && { persistentDisks }) };
 }
 
-export function entryChangeErrors(present: HcsEntry, wanted: HcsEntry, configPool: unknown): string[] {
+export function checkEntryChange(present: HcsEntry, wanted: HcsEntry, configPool: unknown): string | undefined {
   const addressing = ({ networks }: HcsEntry) => networks.map((network) => [network.ipAddress, subnet(network)]);
-  if (
-    usedHostnames(configPool).includes(present.hostname) &&
-    !isDeepStrictEqual(addressing(present), addressing(wanted))
-  ) {
-    return [
-      `A machine is using the entry ${present.hostname}, so its networks cannot change. Add a new entry instead.`,
-    ];
-  }
+  if (isUsed(present, configPool) && !isDeepStrictEqual(addressing(present), addressing(wanted)))
+    return `A machine is using the entry ${present.hostname}, so its networks cannot change. Add a new entry instead.`;
   const fixedPart = (disk: object) => ['slot', 'size', 'type', 'mountPath'].map((key) => valueAt(disk, key));
   const isKept = (disk: object) =>
     wanted.persistentDisks?.some((other) => isDeepStrictEqual(fixedPart(disk), fixedPart(other)));
-  return (present.persistentDisks ?? []).every(isKept)
-    ? []
-    : [
-        `The persistent disks of ${present.hostname} cannot be changed or removed. Keep them as they are; you can add more.`,
-      ];
+  if ((present.persistentDisks ?? []).every(isKept)) return undefined;
+  return `The persistent disks of ${present.hostname} cannot be changed or removed. Keep them as they are; you can add more.`;
 }
-
-export const hasPersistentDisks = (configPool: unknown) =>
-  listAt(configPool, 'spec.configs').some((entry) => listAt(entry, 'persistentDisks').length > 0);
-
-export const withEntries = (configPool: Manifest, configs: HcsEntry[]): Manifest => ({
-  ...configPool,
-  spec: { ...recordAt(configPool, 'spec'), configs },
-});

@@ -2,8 +2,9 @@
 
 import semver from 'semver';
 import { MACHINE_SPEC } from '../../cluster-api/objects.js';
-import { duplicates, listAt, textAt, valueAt, type FieldError } from '../../fields.js';
-import { dataPaths, IDENTITY_FIELDS, KUBELET_PATCH, mountPoint, needsPullPolicy, PULL_POLICY } from './templates.js';
+import { listAt, textAt, valueAt, type FieldError, type Manifest } from '../../fields.js';
+import { CONFIG_POOL_KIND, TEMPLATE_KIND } from './schemas.js';
+import { DATA_VOLUMES, IDENTITY_FIELDS, KUBELET_PATCH, mountPoint, needsPullPolicy, PULL_POLICY } from './templates.js';
 
 const LOCAL_PATHS = ['/var/lib/kubelet', '/var/lib/containerd'];
 /** This path is a data volume in the guide, and a persistent disk of each entry in later manuals. */
@@ -11,120 +12,106 @@ const PLATFORM_PATH = '/var/cpaas';
 
 const USUAL_VOLUME_TYPES = ['SSD', 'SAS', 'SATA'];
 
-const located = (parent: unknown, path: string, prefix = '') =>
+interface Item {
+  item: unknown;
+  field: string;
+}
+
+/** Returns the items of a list, each with the path of its field. */
+const itemsAt = (parent: unknown, path: string, prefix = ''): Item[] =>
   listAt(parent, path).map((item, index) => ({ item, field: `${prefix}${path}.${index}` }));
 
-const entriesIn = (configPool: unknown) => located(configPool, 'spec.configs');
+const entriesIn = (configPool: unknown) => itemsAt(configPool, 'spec.configs');
 const networksIn = (configPool: unknown) =>
-  entriesIn(configPool).flatMap(({ item, field }) => located(item, 'networks', `${field}.`));
+  entriesIn(configPool).flatMap(({ item, field }) => itemsAt(item, 'networks', `${field}.`));
 
-function subnetErrors({ item, field }: { item: unknown; field: string }): FieldError[] {
-  const [name, id, old] = ['subnetName', 'subnetId', 'subenetName'].map((key) => valueAt(item, key));
-  if (name !== undefined && old !== undefined && name !== old) {
-    return [{ field: `${field}.subenetName`, message: 'differs from subnetName; keep only subnetName' }];
+/** Finds each item whose `key` has a value that an earlier item already has. */
+function* duplicates(items: Item[], key: string, what: string, read = (item: unknown) => textAt(item, key)) {
+  const firsts = new Map<string, string>();
+  for (const { item, field } of items) {
+    const value = read(item);
+    if (value === undefined) continue;
+    const first = firsts.get(value);
+    if (first) yield { field: `${field}.${key}`, message: `${what} ${value} is already used by ${first}.${key}` };
+    else firsts.set(value, field);
   }
+}
+
+function* subnetErrors({ item, field }: Item) {
+  const [name, id, old] = ['subnetName', 'subnetId', 'subenetName'].map((key) => valueAt(item, key));
   const isNamed = (name ?? old) !== undefined;
-  if (isNamed !== (id !== undefined)) return [];
-  return [{ field, message: `set ${isNamed ? 'only ' : ''}one of subnetName and subnetId` }];
+  if (name !== undefined && old !== undefined && name !== old)
+    yield { field: `${field}.subenetName`, message: 'differs from subnetName; keep only subnetName' };
+  else if (isNamed === (id !== undefined))
+    yield { field, message: `set ${isNamed ? 'only ' : ''}one of subnetName and subnetId` };
 }
 
-export function configPoolErrors(configPool: unknown): FieldError[] {
-  const [entries, networks] = [entriesIn(configPool), networksIn(configPool)];
-  const slots = entries.flatMap(({ item, field }) => {
-    const taken = listAt(item, 'persistentDisks').map((disk) => valueAt(disk, 'slot'));
-    const hasGap = taken.some((_, slot) => !taken.includes(slot));
-    return hasGap ? { field: `${field}.persistentDisks`, message: 'the slots must count up from 0, each once' } : [];
-  });
+function* configPoolErrors(configPool: Manifest) {
   // A node is named after the first label of a dotted host name.
-  const names = entries.map(({ item, field }) => ({
-    field: `${field}.hostname`,
-    value: textAt(item, 'hostname')?.split('.')[0],
-  }));
-  const addresses = networks.map(({ item, field }) => ({
-    field: `${field}.ipAddress`,
-    value: textAt(item, 'ipAddress'),
-  }));
-  return [
-    ...duplicates(names, 'host name'),
-    ...duplicates(addresses, 'address'),
-    ...networks.flatMap(subnetErrors),
-    ...slots,
-  ];
+  yield* duplicates(entriesIn(configPool), 'hostname', 'host name', (item) => textAt(item, 'hostname')?.split('.')[0]);
+  yield* duplicates(networksIn(configPool), 'ipAddress', 'address');
+  for (const network of networksIn(configPool)) yield* subnetErrors(network);
+  for (const { item, field } of entriesIn(configPool)) {
+    const taken = listAt(item, 'persistentDisks').map((disk) => valueAt(disk, 'slot'));
+    if (taken.some((_, slot) => !taken.includes(slot)))
+      yield { field: `${field}.persistentDisks`, message: 'the slots must count up from 0, each once' };
+  }
 }
 
-export function configPoolWarnings(configPool: unknown): FieldError[] {
-  return networksIn(configPool)
-    .filter(({ item }) => valueAt(item, 'subenetName') !== undefined)
-    .map(({ field }) => ({ field: `${field}.subenetName`, message: 'is deprecated; write subnetName' }));
+function* templateErrors(template: Manifest, configPool: unknown) {
+  for (const field of IDENTITY_FIELDS.filter((path) => (valueAt(template, path) ?? '') !== ''))
+    yield { field, message: 'must not be set in a template, since the provider gives each machine its own' };
+  const persistent = entriesIn(configPool).map(({ item }) => listAt(item, 'persistentDisks').map(mountPoint));
+  const hasPlatformDisks = persistent.length > 0 && persistent.every((paths) => paths.includes(PLATFORM_PATH));
+  const needed = hasPlatformDisks ? LOCAL_PATHS : [...LOCAL_PATHS, PLATFORM_PATH];
+  const volumes = itemsAt(template, DATA_VOLUMES);
+  for (const path of needed.filter((one) => !volumes.some(({ item }) => mountPoint(item) === one)))
+    yield { field: DATA_VOLUMES, message: `needs a volume with mountPath ${path}` };
+  yield* duplicates(volumes, 'mountPath', 'path', mountPoint);
+  const message = 'is also a persistent disk of the configuration pool; keep one of the two';
+  for (const { item, field } of volumes)
+    if (persistent.flat().includes(mountPoint(item) ?? '')) yield { field: `${field}.mountPath`, message };
 }
 
-const persistentPaths = (entry: unknown) => listAt(entry, 'persistentDisks').flatMap((disk) => mountPoint(disk) ?? []);
-
-export function templateErrors(template: unknown, configPool: unknown): FieldError[] {
-  const list = `${MACHINE_SPEC}.dataVolumes`;
-  const volumes = located(template, list).map(({ item, field }) => ({
-    field: `${field}.mountPath`,
-    value: mountPoint(item),
-  }));
-  const kept = listAt(configPool, 'spec.configs').map(persistentPaths);
-  const isKept = (path: string) =>
-    path === PLATFORM_PATH && kept.length > 0 && kept.every((paths) => paths.includes(path));
-  const missing = [...LOCAL_PATHS, PLATFORM_PATH].filter(
-    (path) => !dataPaths(template).includes(path) && !isKept(path),
-  );
-  return [
-    ...IDENTITY_FIELDS.map((name) => `${MACHINE_SPEC}.${name}`)
-      .filter((field) => (valueAt(template, field) ?? '') !== '')
-      .map((field) => ({
-        field,
-        message: 'must not be set in a template, since the provider gives each machine its own',
-      })),
-    ...missing.map((path) => ({ field: list, message: `needs a volume with mountPath ${path}` })),
-    ...duplicates(volumes, 'path'),
-    ...volumes
-      .filter(({ value = '' }) => kept.flat().includes(value))
-      .map(({ field }) => ({
-        field,
-        message: 'is also a persistent disk of the configuration pool; keep one of the two',
-      })),
-  ];
+export function objectErrors(object: Manifest, configPool?: unknown): FieldError[] {
+  if (object.kind === CONFIG_POOL_KIND) return [...configPoolErrors(object)];
+  return object.kind === TEMPLATE_KIND ? [...templateErrors(object, configPool)] : [];
 }
 
 /** Warns if the image's name has another Kubernetes version. It is no error, because the name may be misleading. */
 export function imageWarnings(template: unknown, version: string | undefined): FieldError[] {
   const field = `${MACHINE_SPEC}.imageName`;
-  const seen = textAt(template, field)
-    ?.match(/(?<![\d.])1\.\d\d\.\d+/g)
-    ?.at(-1);
+  const found = (textAt(template, field) ?? '').match(/(?<![\d.])1\.\d\d\.\d+/g)?.at(-1);
   const wanted = semver.coerce(version)?.version;
-  if (!seen || !wanted || seen === wanted) return [];
-  return [
-    {
-      field,
-      message: `seems to hold Kubernetes v${seen}, but the deployment asks for v${wanted}; such a node never joins, so check the image`,
-    },
-  ];
+  if (!found || !wanted || found === wanted) return [];
+  const message = `seems to hold Kubernetes v${found}, but the deployment asks for v${wanted}; such a node never joins, so check the image`;
+  return [{ field, message }];
 }
 
 /** Warns of an unusual volume type. It is no error, because each cloud names its own disk types. */
-export function volumeWarnings(template: unknown): FieldError[] {
-  const volumes = located(template, `${MACHINE_SPEC}.dataVolumes`).map(({ field }) => field);
+function volumeWarnings(template: Manifest): FieldError[] {
+  const volumes = itemsAt(template, DATA_VOLUMES).map(({ field }) => field);
   return [`${MACHINE_SPEC}.rootVolume`, ...volumes].flatMap((volume) => {
-    const [field, type] = [`${volume}.type`, textAt(template, `${volume}.type`)];
+    const type = textAt(template, `${volume}.type`);
     if (type === undefined || USUAL_VOLUME_TYPES.includes(type)) return [];
-    return {
-      field,
-      message: `${type} is not one of ${USUAL_VOLUME_TYPES.join(', ')}; check that your cloud has a disk type of that name`,
-    };
+    const message = `${type} is not one of ${USUAL_VOLUME_TYPES.join(', ')}; check that your cloud has a disk type of that name`;
+    return { field: `${volume}.type`, message };
   });
 }
 
-export function bootstrapWarnings(bootstrap: unknown, version: string | undefined): FieldError[] {
-  const patch = located(bootstrap, `${MACHINE_SPEC}.files`).find(({ item }) => textAt(item, 'path') === KUBELET_PATCH);
-  const [setting = ''] = Object.keys(PULL_POLICY);
+function bootstrapWarnings(bootstrap: Manifest, version: string | undefined): FieldError[] {
+  const patch = itemsAt(bootstrap, `${MACHINE_SPEC}.files`).find(({ item }) => textAt(item, 'path') === KUBELET_PATCH);
   const content = textAt(patch?.item, 'content');
-  if (!patch || !content || !semver.coerce(version) || content.includes(setting) === needsPullPolicy(version))
-    return [];
-  const rule = needsPullPolicy(version) ? `needs "${setting}": "NeverVerify" from` : `must not have ${setting} before`;
+  const isNeeded = needsPullPolicy(version);
+  if (!patch || !content || !semver.coerce(version) || content.includes(PULL_POLICY) === isNeeded) return [];
+  const rule = isNeeded ? `needs "${PULL_POLICY}": "NeverVerify" from` : `must not have ${PULL_POLICY} before`;
   return [{ field: `${patch.field}.content`, message: `${rule} Kubernetes 1.35` }];
+}
+
+export function objectWarnings(object: Manifest, version: string | undefined): FieldError[] {
+  if (object.kind === 'KubeadmConfigTemplate') return bootstrapWarnings(object, version);
+  if (object.kind === TEMPLATE_KIND) return [...imageWarnings(object, version), ...volumeWarnings(object)];
+  return networksIn(object)
+    .filter(({ item }) => valueAt(item, 'subenetName') !== undefined)
+    .map(({ field }) => ({ field: `${field}.subenetName`, message: 'is deprecated; write subnetName' }));
 }

@@ -3,7 +3,7 @@
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { isDnsName, isIPv4 } from '../../../api/address.js';
-import { ObjectNameSchema, PathSchema, required, SizeSchema, TextSchema } from '../../field-schemas.js';
+import { ObjectNameSchema, objectWith, PathSchema, required, SizeSchema, TextSchema } from '../../fields.js';
 
 export const HCS_API_VERSION = 'infrastructure.cluster.x-k8s.io/v1beta1';
 export const CONFIG_POOL_KIND = 'HCSMachineConfigPool';
@@ -15,50 +15,41 @@ const isHostAddress = (text: string) =>
 
 const ADDRESS_RULE = 'must be the IP address of one machine, such as 192.0.2.11, with no prefix length';
 const HOSTNAME_RULE = 'must be a host name of lower-case letters, digits, "-" and single dots';
+
 const AN_OBJECT = required('must be an object');
 
-const listOf = <T extends z.ZodType>(item: T) => z.array(item, required('must be a list'));
+const list = <T extends z.ZodType>(item: T) => z.array(item, required('must be a list'));
 const fields = <T extends z.ZodRawShape>(shape: T) =>
   z.strictObject(shape, { error: (issue) => (issue.code === 'invalid_type' ? AN_OBJECT.error(issue) : undefined) });
 
-export const EntrySchema = fields({
+const NetworkSchema = fields({
+  ipAddress: z.string(required(ADDRESS_RULE)).refine(isHostAddress, ADDRESS_RULE),
+  subnetName: TextSchema.optional(),
+  subnetId: TextSchema.optional(),
+  subenetName: TextSchema.optional(),
+});
+const volume = { size: SizeSchema, type: TextSchema };
+
+const EntrySchema = fields({
   hostname: z.string(required(HOSTNAME_RULE)).refine(isDnsName, HOSTNAME_RULE),
-  networks: listOf(
-    fields({
-      ipAddress: z.string(required(ADDRESS_RULE)).refine(isHostAddress, ADDRESS_RULE),
-      subnetName: TextSchema.optional(),
-      subnetId: TextSchema.optional(),
-      subenetName: TextSchema.optional(),
-    }),
-  ).min(1, 'must list a network'),
-  persistentDisks: listOf(
-    z.looseObject({ slot: z.int(required('must be a whole number')), size: SizeSchema, type: TextSchema }),
-  ).optional(),
+  networks: list(NetworkSchema).min(1, 'must list a network'),
+  persistentDisks: list(z.looseObject({ slot: z.int(required('must be a whole number')), ...volume })).optional(),
 });
 
 export type HcsEntry = z.infer<typeof EntrySchema>;
 
-export const ConfigPoolSpecSchema = z.looseObject(
-  { configs: listOf(EntrySchema).min(1, 'must list an entry') },
-  AN_OBJECT,
-);
+const MachineSpecSchema = objectWith({
+  imageName: TextSchema,
+  flavorName: TextSchema,
+  availabilityZone: TextSchema.optional(),
+  rootVolume: objectWith(volume),
+  configPoolRef: objectWith({ name: ObjectNameSchema }),
+  dataVolumes: list(fields({ ...volume, mountPath: PathSchema, format: TextSchema })).optional(),
+  adminPassword: z.string('must be text; put it in quotes').optional(),
+});
 
-const MachineSpecSchema = z.looseObject(
-  {
-    imageName: TextSchema,
-    flavorName: TextSchema,
-    availabilityZone: TextSchema.optional(),
-    rootVolume: z.looseObject({ size: SizeSchema, type: TextSchema }, AN_OBJECT),
-    configPoolRef: z.looseObject({ name: ObjectNameSchema }, AN_OBJECT),
-    dataVolumes: listOf(
-      fields({ size: SizeSchema, type: TextSchema, mountPath: PathSchema, format: TextSchema }),
-    ).optional(),
-    adminPassword: z.string('must be text; put it in quotes').optional(),
-  },
-  AN_OBJECT,
-);
-
-export const TemplateSpecSchema = z.looseObject(
-  { template: z.looseObject({ spec: MachineSpecSchema }, AN_OBJECT) },
-  AN_OBJECT,
-);
+export const schemas = {
+  templateSpec: objectWith({ template: objectWith({ spec: MachineSpecSchema }) }),
+  configPoolSpec: objectWith({ configs: list(EntrySchema).min(1, 'must list an entry') }),
+  entry: EntrySchema,
+};

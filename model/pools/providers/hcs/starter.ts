@@ -7,7 +7,11 @@ import type { StarterOptions } from '../provider.js';
 import { CONFIG_POOL_KIND, HCS_API_VERSION, TEMPLATE_KIND } from './schemas.js';
 import { bootstrapFor, changeTemplate, KUBELET_PATCH } from './templates.js';
 
-const VOLUME_SIZES = { '/var/lib/kubelet': 20, '/var/lib/containerd': 20, '/var/cpaas': 10 };
+const VOLUMES = [
+  { mountPath: '/var/lib/kubelet', size: 20, type: 'SSD', format: 'xfs' },
+  { mountPath: '/var/lib/containerd', size: 20, type: 'SSD', format: 'xfs' },
+  { mountPath: '/var/cpaas', size: 10, type: 'SSD', format: 'xfs' },
+];
 const PKI = '/etc/kubernetes/pki';
 
 /** The provider supplies the kubelet's certificate and key. */
@@ -23,14 +27,7 @@ const KUBELET_SETTINGS = {
 };
 
 const JOINING = {
-  files: [
-    {
-      path: KUBELET_PATCH,
-      owner: 'root:root',
-      permissions: '0644',
-      content: jsonText(KUBELET_SETTINGS),
-    },
-  ],
+  files: [{ path: KUBELET_PATCH, owner: 'root:root', permissions: '0644', content: jsonText(KUBELET_SETTINGS) }],
   joinConfiguration: {
     nodeRegistration: {
       kubeletExtraArgs: { 'volume-plugin-dir': '/opt/libexec/kubernetes/kubelet-plugins/volume/exec/' },
@@ -52,12 +49,7 @@ export function starterFile(options: StarterOptions): Manifest[] {
     ...(zone && { availabilityZone: zone }),
     configPoolRef: { name },
     rootVolume: { type: 'SSD', size: 100 },
-    dataVolumes: Object.entries(VOLUME_SIZES).map(([mountPath, size]) => ({
-      mountPath,
-      size,
-      type: 'SSD',
-      format: 'xfs',
-    })),
+    dataVolumes: VOLUMES,
   };
   const template = changeTemplate(object(HCS_API_VERSION, TEMPLATE_KIND, { template: { spec: machine } }), options);
   const bootstrap = object(`${BOOTSTRAP_GROUP}/v1beta1`, 'KubeadmConfigTemplate', { template: { spec: JOINING } });

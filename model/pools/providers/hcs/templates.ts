@@ -1,26 +1,24 @@
 // Reads and changes an HCSMachineTemplate, and the bootstrap template that goes with it.
 
-import { isDeepStrictEqual } from 'node:util';
 import semver from 'semver';
 import { z } from 'zod';
-import { jsonText, mergeJson, parseJson } from '../../../util/json.js';
+import { jsonText, parseJson } from '../../../util/json.js';
 import { MACHINE_SPEC } from '../../cluster-api/objects.js';
-import { listAt, nested, recordAt, textAt, without, type Json } from '../../fields.js';
+import { listAt, textAt, withField, without, type Json, type Manifest } from '../../fields.js';
 import type { TemplateChanges } from '../provider.js';
 
 /** The provider sets these fields on each machine, so a template must not have them. */
-export const IDENTITY_FIELDS = ['providerID', 'serverId', 'serverName', 'jobId'];
+export const IDENTITY_FIELDS = ['providerID', 'serverId', 'serverName', 'jobId'].map((key) => `${MACHINE_SPEC}.${key}`);
+export const DATA_VOLUMES = `${MACHINE_SPEC}.dataVolumes`;
 
 export const KUBELET_PATCH = '/etc/kubernetes/patches/kubeletconfiguration0+strategic.json';
 /** The kubelet's patch must have this setting from Kubernetes 1.35 on, and must not have it before. */
-export const PULL_POLICY = { imagePullCredentialsVerificationPolicy: 'NeverVerify' };
+export const PULL_POLICY = 'imagePullCredentialsVerificationPolicy';
 export const needsPullPolicy = (version?: string) => (semver.coerce(version)?.minor ?? 0) >= 35;
 
 /** Reads a disk's mount path, without a trailing slash. */
 export const mountPoint = (disk: unknown) => textAt(disk, 'mountPath')?.replace(/(.)\/+$/, '$1');
-
-export const dataPaths = (template: unknown) =>
-  listAt(template, `${MACHINE_SPEC}.dataVolumes`).flatMap((volume) => mountPoint(volume) ?? []);
+const dataPaths = (template: unknown) => listAt(template, DATA_VOLUMES).flatMap((disk) => mountPoint(disk) ?? []);
 
 export const describeTemplate = (template: unknown) => ({
   image: textAt(template, `${MACHINE_SPEC}.imageName`),
@@ -29,37 +27,31 @@ export const describeTemplate = (template: unknown) => ({
 });
 
 /** Applies the changes to a copy of the template. A disk at a new path is added. */
-export function changeTemplate<T extends Json>(template: T, { image, flavor, rootSize, disks }: TemplateChanges): T {
-  const present = recordAt(template, MACHINE_SPEC);
-  const volumes = listAt(present, 'dataVolumes') as Json[];
+export function changeTemplate(template: Manifest, { image, flavor, rootSize, disks }: TemplateChanges): Manifest {
+  const volumes = listAt(template, DATA_VOLUMES) as Json[];
   const added = (disks ?? []).filter(({ mountPath }) => !dataPaths(template).includes(mountPath));
   const dataVolumes = [
     ...volumes.map((volume) => ({ ...volume, ...disks?.find(({ mountPath }) => mountPath === volume.mountPath) })),
-    ...added.map((disk) => ({ type: textAt(present, 'rootVolume.type'), format: 'xfs', ...disk })),
+    ...added.map((disk) => ({ type: textAt(template, `${MACHINE_SPEC}.rootVolume.type`), format: 'xfs', ...disk })),
   ];
-  const changes = {
+  return withField(without(template, ...IDENTITY_FIELDS), MACHINE_SPEC, {
     ...(image && { imageName: image }),
     ...(flavor && { flavorName: flavor }),
     ...(rootSize && { rootVolume: { size: rootSize } }),
     ...(disks && { dataVolumes }),
-  };
-  const anonymous = without(template, ...IDENTITY_FIELDS.map((name) => `${MACHINE_SPEC}.${name}`));
-  return mergeJson(anonymous, nested(MACHINE_SPEC, changes)) as T;
+  });
 }
 
 /** Returns the bootstrap template with the kubelet patch that this Kubernetes version needs. */
-export function bootstrapFor<T extends Json>(bootstrap: T, version: string | undefined): T {
+export function bootstrapFor(bootstrap: Manifest, version: string | undefined): Manifest {
   const files = (listAt(bootstrap, `${MACHINE_SPEC}.files`) as Json[]).map((file) => {
     const patch = file.path === KUBELET_PATCH && parseJson(z.record(z.string(), z.unknown()), textAt(file, 'content'));
-    if (!patch) return file;
-    const wanted = needsPullPolicy(version)
-      ? { ...PULL_POLICY, ...patch }
-      : without(patch, ...Object.keys(PULL_POLICY));
-    return isDeepStrictEqual(wanted, patch) ? file : { ...file, content: jsonText(wanted) };
+    if (!patch || PULL_POLICY in patch === needsPullPolicy(version)) return file;
+    const wanted = needsPullPolicy(version) ? { [PULL_POLICY]: 'NeverVerify', ...patch } : without(patch, PULL_POLICY);
+    return { ...file, content: jsonText(wanted) };
   });
-  return files.length > 0 ? (mergeJson(bootstrap, nested(`${MACHINE_SPEC}.files`, files)) as T) : bootstrap;
+  return files.length > 0 ? withField(bootstrap, `${MACHINE_SPEC}.files`, files) : bootstrap;
 }
 
-export function upgradeBootstrap<T extends Json>(bootstrap: T, from: string | undefined, to: string | undefined): T {
-  return needsPullPolicy(from) === needsPullPolicy(to) ? bootstrap : bootstrapFor(bootstrap, to);
-}
+export const upgradeBootstrap = (bootstrap: Manifest, from: string | undefined, to: string | undefined) =>
+  needsPullPolicy(from) === needsPullPolicy(to) ? bootstrap : bootstrapFor(bootstrap, to);

@@ -1,13 +1,12 @@
 // What Cluster API's own settings mean for a pool's next move.
 
 import assert from 'node:assert/strict';
-import { readNextMove } from '../../../../activities/pools/next-move.js';
+import { readNextMove } from '../../../../activities/pools/moves.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import { textAt, valueAt } from '../../../../model/pools/fields.js';
 import { parsePoolInput } from '../../../../model/pools/inputs.js';
-import { beginDisruption } from '../../../../model/pools/moves/disruption.js';
+import { beginDisruption, cleanupMove } from '../../../../model/pools/moves/disruption.js';
 import type { MachineResources } from '../../../../model/pools/moves/machine-resources.js';
-import { cleanupMove } from '../../../../model/pools/moves/next-move.js';
 import type { Member, Pool } from '../../../../model/pools/pool.js';
 import { parseRecord, type MachineDisruption, type PoolOperation } from '../../../../model/pools/record.js';
 import { diagnose } from '../../../../model/pools/status/diagnosis.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readNextMove } from '../../../../activities/pools/next-move.js';
+import { readNextMove } from '../../../../activities/pools/moves.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { Node, Pod } from '../../../../model/kubernetes/objects.js';
 import { rolling, upgrade, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';

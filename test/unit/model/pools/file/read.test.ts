@@ -4,13 +4,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { guideExample } from '../../../../../lab/pools/examples.js';
-import { comparableSpec } from '../../../../../model/pools/cluster-api/comparable-spec.js';
-import { inVersion } from '../../../../../model/pools/cluster-api/convert.js';
+import { comparableSpec, inVersion } from '../../../../../model/pools/cluster-api/convert.js';
 import { textAt, valueAt, type Json, type Manifest } from '../../../../../model/pools/fields.js';
 import { checkPoolObjects, readPoolFile, withoutServerFields } from '../../../../../model/pools/file/read.js';
 import { mergeEntries } from '../../../../../model/pools/providers/entries.js';
 import { hcs } from '../../../../../model/pools/providers/hcs/index.js';
-import { hidePasswords } from '../../../../../model/pools/providers/passwords.js';
+import { hidePasswords } from '../../../../../model/pools/providers/index.js';
 import { casement } from '../../../../support/commands.js';
 
 const [ENTRIES, MACHINE, JOINING, DEPLOYMENT] = [

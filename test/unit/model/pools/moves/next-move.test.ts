@@ -1,16 +1,21 @@
 import assert from 'node:assert/strict';
 import { FleetSpecSchema } from '../../../../../model/api/fleet.js';
 import type { KubeObject } from '../../../../../model/kubernetes/objects.js';
-import { PAUSED_ANNOTATION, repointPatch } from '../../../../../model/pools/cluster-api/objects.js';
 import {
   checkControlPlaneStable,
   checkMayChange,
   checkVersionSkew,
+  PAUSED_ANNOTATION,
 } from '../../../../../model/pools/cluster-api/preflight.js';
 import { textAt, valueAt } from '../../../../../model/pools/fields.js';
-import { beginDisruption, disruptionWait } from '../../../../../model/pools/moves/disruption.js';
-import { cleanupMove, nextMove } from '../../../../../model/pools/moves/next-move.js';
-import { droppedByRollback, initialRolloutState, rollbackTarget } from '../../../../../model/pools/moves/rollback.js';
+import { beginDisruption, cleanupMove, disruptionWait } from '../../../../../model/pools/moves/disruption.js';
+import { nextMove } from '../../../../../model/pools/moves/next-move.js';
+import {
+  droppedByRollback,
+  initialRolloutState,
+  repointPatch,
+  rollbackTarget,
+} from '../../../../../model/pools/moves/rollout-state.js';
 import { poolWaitReason } from '../../../../../model/pools/moves/schedule.js';
 import type { Member, Pool } from '../../../../../model/pools/pool.js';
 import {
