@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { stringify } from 'yaml';
 import { ReleaseSpecSchema, type Artifact, type ReleaseSpec } from '../../../model/api/release.js';
 import { API_VERSION } from '../../../model/contract/names.js';
-import { ObjectNameSchema } from '../../../model/pools/field-schemas.js';
+import { ObjectNameSchema } from '../../../model/pools/fields.js';
 import { jsonText } from '../../../model/util/json.js';
 import { describeIssues } from '../../../model/util/schema-errors.js';
 import { usageError } from '../../common/input.js';

@@ -113,14 +113,15 @@ function replaceStuck(pool: Pool, { target }: PoolOperation, disruption: Machine
   return member && (pool.areSetsReady ? deleteMove('replace', member) : AWAIT_CONTROLLER);
 }
 
-/** Changes the MachineDeployment's template, or raises its replicas, if the operation needs that. */
+/** Changes the MachineDeployment's template or raises its replicas if needed, and waits until that is observed. */
 function updateDeployment(pool: Pool, { target, repointed, replicas = 0 }: PoolOperation): Move | undefined {
   if (target && needsRepointing(pool, target)) {
     if (!repointed) return { do: 'repoint', message: `Pointing the deployment at ${describeRevision(target)}` };
     const cause = `Something else has changed the template, the strategy or the replicas of ${pool.name}.`;
     return halt('ChangedByOthers', `${cause} If a GitOps tool owns it, suspend that tool. Then run the command again.`);
   }
-  return replicas > pool.replicas ? { do: 'resize', replicas, message: `Raising replicas to ${replicas}` } : undefined;
+  if (replicas > pool.replicas) return { do: 'resize', replicas, message: `Raising replicas to ${replicas}` };
+  return pool.isObserved ? undefined : AWAIT_CONTROLLER;
 }
 
 /** Restores the MachineDeployment's own strategy. No old machine is left by now, so that starts no rollout. */
@@ -150,7 +151,7 @@ function advance(pool: Pool, operation: PoolOperation, disruption?: MachineDisru
   const { replicas = pool.replicas } = operation;
   const scalesDown = replicas < pool.replicas;
   if (scalesDown && !disruption && !pool.isMidRollout) return scaleDown(pool, operation, replicas);
-  const change = updateDeployment(pool, operation) ?? (pool.isObserved ? undefined : AWAIT_CONTROLLER);
+  const change = updateDeployment(pool, operation);
   if (change) return change;
   const pending = disruption && disruptionWait(pool, disruption);
   if (pending) return replaceStuck(pool, operation, disruption) ?? pending;

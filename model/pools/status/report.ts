@@ -11,6 +11,8 @@ import { listEntries } from '../providers/entries.js';
 import type { PoolRecord } from '../record.js';
 import { describeMissingMachine, diagnose } from './diagnosis.js';
 
+const isMachineReady = ({ machine, isDown, isDeleting }: Member) => !isDown && !isDeleting && meets(machine, 'Ready');
+
 function machineRow(member: Member) {
   const { name, machine, node, isUpToDate, isAvailable } = member;
   return {
@@ -21,7 +23,7 @@ function machineRow(member: Member) {
     node: node?.metadata.name,
     address: node?.status?.addresses?.find(({ type }) => type === 'InternalIP')?.address,
     kubeletVersion: node?.status?.nodeInfo?.kubeletVersion,
-    ready: !member.isDown && !member.isDeleting && meets(machine, 'Ready'),
+    ready: isMachineReady(member),
     available: isAvailable,
     cordoned: node !== undefined && isCordoned(node),
     message: diagnose(member),
