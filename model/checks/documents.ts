@@ -5,7 +5,7 @@ import { FleetSpecSchema, type Problem } from '../api/fleet.js';
 import { parseInstances, type HostEntry } from '../api/instances.js';
 import { ArtifactSchema, releaseProblems, ReleaseSpecSchema } from '../api/release.js';
 import { API_VERSION, FLEET_NAME, INSTANCES_CONFIG_MAP } from '../contract/names.js';
-import { LabelNameSchema, ObjectNameSchema } from '../pools/field-schemas.js';
+import { LabelNameSchema, ObjectNameSchema } from '../pools/fields.js';
 import { isRecord, withoutNulls } from '../util/json.js';
 import { AS_WRITTEN, describeIssues, describeStrayKeys } from '../util/schema-errors.js';
 import { listSome, findSpelling } from '../util/text.js';
