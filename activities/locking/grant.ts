@@ -102,7 +102,7 @@ export function grantActivities({ cluster, runs }: Engine) {
       const needsWaking = (request: HostSlotRequest) =>
         granted.includes(request) ||
         newlyBlocked.includes(request) ||
-        eligibilities.get(request)?.seen !== request.seen;
+        eligibilities.get(request)?.stateHash !== request.stateHash;
       const toWake = queue.filter(isForHost).filter(needsWaking);
       const toReplan = next.filter(isForHost).filter(({ staleAt = Infinity }) => staleAt <= snapshot.now);
       await Promise.all([

@@ -21,7 +21,7 @@ import { currentRun } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
 import { withHostLock, type LockedHost } from './host-lock.js';
 
-const CONFIRMING_DOWN: SlotWait['notice'] = {
+const CONFIRMING_DOWN: SlotWait['waitReason'] = {
   reason: 'WaitingForSlot',
   message: 'Its Node has only just turned NotReady. Waiting to see whether it is down, and so needs no slot',
 };
@@ -110,7 +110,7 @@ async function findBlockedDrain(locked: LockedHost, request: Request, snapshot: 
   if (!found) return undefined;
   const ms = limitMs(found.timeout);
   return {
-    notice: { reason: found.reason, message: `${found.message}. The node takes no slot until that is resolved` },
+    waitReason: { reason: found.reason, message: `${found.message}. The node takes no slot until that is resolved` },
     // Only a manual run gives up on a blocked drain. The reconciler's run holds no slot, so it can wait.
     drainTimeout: request.byHand && ms < Infinity ? { text: found.timeout, ms } : undefined,
   };
@@ -123,18 +123,18 @@ function auditIntervalFor({ byHand }: Run, snapshot: FleetSnapshot): number | un
 
 async function takeOrQueue(locked: LockedHost, request: Request, snapshot: FleetSnapshot, gates: SlotEligibility) {
   const { runs, host } = locked;
-  const { isDown, waitReason: gate, seen } = gates;
+  const { isDown, waitReason: gate, stateHash } = gates;
   if (!gate && mustConfirmDown(request, host, snapshot))
-    return { state: 'waiting', notice: CONFIRMING_DOWN, isDown } as const;
+    return { state: 'waiting', waitReason: CONFIRMING_DOWN, isDown } as const;
   const block = await findBlockedDrain(locked, request, snapshot, gates);
-  const waitReason = block?.notice ?? gate;
+  const waitReason = block?.waitReason ?? gate;
   const holds = snapshot.slotHolders.includes(host.name);
   const answer = waitReason ? releaseIfUnused(host, holds) : await grantIfAllowed(locked, holds, isDown);
   if (answer) return answer;
-  await runs.requestSlot({ kind: 'host', ...request, ...currentRun(), seen, isBlocked: block !== undefined });
+  await runs.requestSlot({ kind: 'host', ...request, ...currentRun(), stateHash, isBlocked: block !== undefined });
   return {
     state: 'waiting',
-    notice: waitReason ?? WAITING_FOR_SLOT,
+    waitReason: waitReason ?? WAITING_FOR_SLOT,
     isDown,
     headStartMs: headStartMs(snapshot.hosts.length),
     drainTimeout: block?.drainTimeout,

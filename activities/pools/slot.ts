@@ -76,19 +76,19 @@ export function poolSlotActivities(engine: PoolEngine) {
     if (!member?.node || whenToDrain(member) !== 'now') return undefined;
     const terms = poolDrainOptions(schedule, record, member);
     const rule = await pools.drainRule(pool, member).catch(forbidden);
-    const notice = await findDrainBlocker(cluster.kube, member.node, terms, rule);
+    const waitReason = await findDrainBlocker(cluster.kube, member.node, terms, rule);
     const ms = limitMs(terms.timeout);
     const drainTimeout = ms < Infinity ? { text: terms.timeout, ms } : undefined;
-    return notice && { state: 'waiting', notice, drainTimeout };
+    return waitReason && { state: 'waiting', waitReason, drainTimeout };
   }
 
   /** Returns what, apart from the number of slots, keeps the next machine in service. */
   async function findWait(ref: PoolRef, record: PoolRecord, schedule: Schedule, hasNode: boolean) {
-    const notice =
+    const waitReason =
       hasNode && schedule.fleet
         ? poolSlotWaitReason(record, await cluster.snapshot('cached'))
         : poolWaitReason(record, schedule);
-    if (notice) return { state: 'waiting', notice } satisfies SlotWait;
+    if (waitReason) return { state: 'waiting', waitReason } satisfies SlotWait;
     return hasNode ? findBlockedDrain(ref, record, schedule) : undefined;
   }
 
@@ -103,7 +103,7 @@ export function poolSlotActivities(engine: PoolEngine) {
         if (wait) return leaveQueue(lock).then(() => wait);
         if (!hasNode || record.disruption?.holdsSlot || (await isGranted(record, schedule)))
           return { state: 'granted' };
-        return { state: 'waiting', notice: WAITING_FOR_SLOT };
+        return { state: 'waiting', waitReason: WAITING_FOR_SLOT };
       };
       const quietUntil = Date.now() + QUIET_MS;
       return waitForResult(check, {
@@ -117,9 +117,9 @@ export function poolSlotActivities(engine: PoolEngine) {
         everyMs: pollMs(waitedMs, POLL_MS),
         until: (answer) => {
           if (answer.state === 'granted') return true;
-          const { notice, drainTimeout } = answer;
-          if (notice.message === lock.step.message) return Date.now() - started >= (drainTimeout?.ms ?? Infinity);
-          return notice.reason !== 'WaitingForSlot' || Date.now() > quietUntil;
+          const { waitReason, drainTimeout } = answer;
+          if (waitReason.message === lock.step.message) return Date.now() - started >= (drainTimeout?.ms ?? Infinity);
+          return waitReason.reason !== 'WaitingForSlot' || Date.now() > quietUntil;
         },
       });
     }),

@@ -35,7 +35,7 @@ export interface DrainOptions extends DrainPolicy {
   /** A pod with an `emptyDir` is not evicted. */
   keepsEmptyDirs?: boolean;
   /** The node is broken, and is being drained for its repair or its rollback. */
-  isMending?: boolean;
+  isNodeBroken?: boolean;
 }
 
 export function drainPolicy(fleet: { drain: Partial<DrainPolicy> }, overrides: Partial<DrainPolicy>): DrainPolicy {

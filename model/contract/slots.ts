@@ -11,7 +11,7 @@ interface Requester {
 export interface HostSlotRequest extends Requester, Run, SlotNeed {
   kind: 'host';
   /** A hash of what the run knew when it asked. The mutex wakes the run when that is out of date. */
-  seen: string;
+  stateHash: string;
   /** The run already knows that its node cannot be drained. */
   isBlocked?: boolean;
 }
@@ -29,7 +29,7 @@ export const slotHolderName = (request: SlotRequest) => (request.kind === 'pool'
 /** The answer to a request for a slot when the run must wait. */
 export interface SlotWait {
   state: 'waiting';
-  notice: ReasonAndMessage;
+  waitReason: ReasonAndMessage;
   /** Set when the node cannot be drained, and the run gives up on that after the drain's timeout. */
   drainTimeout?: { text: string; ms: number };
 }

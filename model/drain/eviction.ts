@@ -45,7 +45,7 @@ const OBJECTIONS = {
 export type PodAction = 'skip' | 'evict' | 'wait' | keyof typeof OBJECTIONS;
 
 /** Whether the pod is not ready on a broken node. It serves nobody, so it must not block the repair. */
-export const isUnreadyOnBrokenNode = (pod: Pod, policy: DrainOptions) => !!policy.isMending && !isReady(pod);
+export const isUnreadyOnBrokenNode = (pod: Pod, policy: DrainOptions) => !!policy.isNodeBroken && !isReady(pod);
 
 /** Whether the pod's DaemonSet is gone. One of another API group cannot be looked up, and is assumed to exist. */
 function isOrphan(pod: Pod, { daemonSets }: DrainSnapshot): boolean {
@@ -57,7 +57,7 @@ function classifyTerminating(pod: Pod, deadline: number, { ready, now, policy }:
   // A dead node never confirms that a pod has gone, so there the wait ends with the pod's grace period.
   if (hasFinished(pod) || (!ready && deadline <= now)) return 'skip';
   if (now < deadline + STUCK_AFTER_MS) return 'wait';
-  return policy.ignoreTerminating || policy.isMending ? 'skip' : 'stuck';
+  return policy.ignoreTerminating || policy.isNodeBroken ? 'skip' : 'stuck';
 }
 
 function classifyRunning(pod: Pod, state: DrainSnapshot): PodAction {

@@ -28,12 +28,12 @@ export function buildDrainOptions(
   { host, node, now }: { host: HostRecord; node: Node; now: number },
   fleet: { drain: Partial<DrainPolicy> },
 ): DrainOptions {
-  const isMending = OPERATIONS[action].changesRevision && isBroken(host, node, now);
+  const isNodeBroken = OPERATIONS[action].changesRevision && isBroken(host, node, now);
   return {
-    ...(isMending && { volumeDetachTimeout: REPAIR_DETACH_TIMEOUT }),
+    ...(isNodeBroken && { volumeDetachTimeout: REPAIR_DETACH_TIMEOUT }),
     ...drainPolicy(fleet, options.drain ?? {}),
     awaitsVolumes: true,
     keepsEmptyDirs: action === 'drain' && !options.deleteEmptydirData,
-    isMending,
+    isNodeBroken,
   };
 }

@@ -44,7 +44,7 @@ export function slotEligibility(request: Run & SlotNeed, host: HostRecord, snaps
     withdrawn: isWithdrawn(request, host, snapshot),
   };
   // The mutex wakes the run when this hash changes.
-  return { ...eligibility, seen: fingerprint(eligibility) };
+  return { ...eligibility, stateHash: fingerprint(eligibility) };
 }
 
 /** Whether the run would take its node to a revision that no node has proved. The mutex grants one such run at a time. */

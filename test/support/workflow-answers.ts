@@ -38,12 +38,12 @@ export const GRANTED = { state: 'granted', grant: 'slot' };
 /** The head start makes the run sleep for hours, so that only a signal can wake it. */
 export const WAITING = {
   state: 'waiting',
-  notice: { reason: 'WaitingForSlot', message: 'Second' },
+  waitReason: { reason: 'WaitingForSlot', message: 'Second' },
   headStartMs: 8 * HOUR_MS,
 };
 export const UNDRAINABLE = {
   state: 'waiting',
-  notice: { reason: 'DrainBlocked', message: 'Cannot evict shop/cart' },
+  waitReason: { reason: 'DrainBlocked', message: 'Cannot evict shop/cart' },
   drainTimeout: { text: '1ms', ms: 1 },
 };
 export const DRAINED = { state: 'drained' };

@@ -23,7 +23,7 @@ function slowDrain(client: Client) {
   };
   const waitForSlot = async (round: number) => {
     await client.workflow.getHandle('drain').signal(wakeSignal);
-    return { state: 'waiting', notice: { reason: 'WaitingForSlot', message: `Round ${round}` } };
+    return { state: 'waiting', waitReason: { reason: 'WaitingForSlot', message: `Round ${round}` } };
   };
   const run = { host: 'win-1', action: 'drain', byHand: true, options: {} };
   const others = ['findNode', 'findEmptyDirs', 'showStatus', 'cordonNode', 'leaveCordoned', 'endRun'];
@@ -95,7 +95,7 @@ describe('the length of histories', function () {
 
   it('clusterMutex continues as new, with its queue in the same order', async () => {
     const queue = ['win-3', 'win-1', 'win-2'].map((host): SlotRequest => {
-      const run = { workflowId: host, runId: host, seen: '' };
+      const run = { workflowId: host, runId: host, stateHash: '' };
       return { kind: 'host', host, action: 'reboot', purpose: 'reboot', byHand: false, options: {}, ...run };
     });
     for (const request of queue) await new Runs(client, CLUSTER).requestSlot(request);
@@ -105,7 +105,7 @@ describe('the length of histories', function () {
   it('clusterMutex continues as new when its events are few but large', async () => {
     const latest = client.workflow.getHandle(mutexId(CLUSTER));
     const first = client.workflow.getHandle(latest.workflowId, (await latest.describe()).runId);
-    const run = { host: 'win-4', workflowId: 'win-4', runId: 'win-4', seen: 'x'.repeat(200_000) };
+    const run = { host: 'win-4', workflowId: 'win-4', runId: 'win-4', stateHash: 'x'.repeat(200_000) };
     const request: SlotRequest = {
       kind: 'host',
       action: 'reboot',

@@ -13,32 +13,32 @@ export interface WaitTimes {
   leftMs: number;
 }
 
-interface SlotWaiter<Outcome, Wait> {
+interface SlotWaiter<Wait> {
   subject: DrainSubject;
   /** What the run shows before the first answer. */
   first: ReasonAndMessage;
   /** Asks once, while the run shows this reason. Any answer but a wait ends the loop. */
-  request: (shown: ReasonAndMessage, reasonMs: number) => Promise<Wait | { state: 'done'; outcome: Outcome }>;
+  request: (shown: ReasonAndMessage, reasonMs: number) => Promise<Wait | { state: 'granted' | 'replan' }>;
   /** Waits before the next request. It is unset if the request's activity does the waiting. */
   sleep?: (wait: Wait, times: WaitTimes) => Promise<void>;
 }
 
 /** Asks for a slot until the wait ends. It fails if the node cannot be drained for as long as the drain's timeout. */
-export async function waitForSlot<Outcome, Wait extends SlotWait>(waiter: SlotWaiter<Outcome, Wait>): Promise<Outcome> {
+export async function waitForSlot<Wait extends SlotWait>(waiter: SlotWaiter<Wait>): Promise<'granted' | 'replan'> {
   const started = Date.now();
   let reasonSince = started;
   let shown = waiter.first;
   for (;;) {
     const answer = await waiter.request(shown, Date.now() - reasonSince);
-    if (answer.state === 'done') return answer.outcome;
+    if (answer.state !== 'waiting') return answer.state;
 
-    const { notice, drainTimeout } = answer;
+    const { waitReason, drainTimeout } = answer;
     // Time spent on another reason, such as a pause, does not count against the drain's timeout.
-    if (notice.reason !== shown.reason) reasonSince = Date.now();
-    shown = notice;
+    if (waitReason.reason !== shown.reason) reasonSince = Date.now();
+    shown = waitReason;
     const reasonMs = Date.now() - reasonSince;
     const leftMs = (drainTimeout?.ms ?? Infinity) - reasonMs;
-    if (drainTimeout && leftMs <= 0) throw drainGaveUp(waiter.subject, drainTimeout.text, notice.message);
+    if (drainTimeout && leftMs <= 0) throw drainGaveUp(waiter.subject, drainTimeout.text, waitReason.message);
     await waiter.sleep?.(answer, { totalMs: Date.now() - started, reasonMs, leftMs });
   }
 }

@@ -27,6 +27,6 @@ export function poolSlotWaitReason(record: PoolRecord, snapshot: FleetSnapshot):
 
 /** In a rollback, pods that the failed template has broken do not block the drain. */
 export function poolDrainOptions({ fleet }: Schedule, { operation }: PoolRecord, member: Member): DrainOptions {
-  const isMending = operation?.action === 'rollback' && !member.works && !member.isDeleting;
-  return { ...drainPolicy(fleet?.spec ?? { drain: {} }, operation?.options.drain ?? {}), isMending };
+  const isNodeBroken = operation?.action === 'rollback' && !member.works && !member.isDeleting;
+  return { ...drainPolicy(fleet?.spec ?? { drain: {} }, operation?.options.drain ?? {}), isNodeBroken };
 }

@@ -22,7 +22,7 @@ export const tests: Tests = {
   },
 
   async 'keeps the place of a host that asks again, even if its earlier request finishes at that moment'() {
-    const again = { ...A, seen: 'newer' };
+    const again = { ...A, stateHash: 'newer' };
     const grantSlots = inOrder(signalThen('requestSlot', ['a'], again), cancelThen([]));
     const run = await runWorkflow('clusterMutex', { grantSlots }, { queue: [A, B] });
     assert.deepEqual(run.args('grantSlots', 0), [
@@ -33,7 +33,7 @@ export const tests: Tests = {
 
   async 'continues as new with its queue when its history is full'() {
     const grantSlots = inOrder(signalThen('wake', ['a']), cancelThen([]));
-    const run = await runWorkflow('clusterMutex', { grantSlots }, { queue: [{ ...A, seen: PADDING }, B, C] });
+    const run = await runWorkflow('clusterMutex', { grantSlots }, { queue: [{ ...A, stateHash: PADDING }, B, C] });
     assert.deepEqual(run.args('grantSlots', 0).at(-1), [B, C]);
     assert.ok(await run.hasContinuedAsNew());
   },

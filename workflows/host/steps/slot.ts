@@ -10,6 +10,8 @@ import { waitForSlot, type WaitTimes } from '../../common/slot.js';
 import type { HostRun } from '../host-run.js';
 import { applySettings } from './live-changes.js';
 
+const REPLAN = { state: 'replan' } as const;
+
 export const drainSubject = ({ name }: HostRun): DrainSubject => ({
   title: `Draining ${name}`,
   remedy: 'Resolve that, or override it. To ignore a disruption budget, use --ignore-budgets or drain.ignoreBudgets.',
@@ -20,31 +22,30 @@ export const drainSubject = ({ name }: HostRun): DrainSubject => ({
  * desired revision has changed, the node went down during the wait, or the run is next and its plan is stale.
  */
 export function waitForGrantOrReplan(run: HostRun, need: SlotNeed): Promise<'granted' | 'replan'> {
-  const done = (outcome: 'granted' | 'replan') => ({ state: 'done' as const, outcome });
   let wasUp = false;
   let auditedAt = Date.now();
 
   async function request(shown: ReasonAndMessage) {
-    if (run.hasPriority && Date.now() >= (need.staleAt ?? Infinity)) return done('replan');
+    if (run.hasPriority && Date.now() >= (need.staleAt ?? Infinity)) return REPLAN;
     run.hasPriority = false;
     const answer = await requestSlot(run, need, shown);
-    if (answer.state === 'outdated') return done('replan');
+    if (answer.state === 'outdated') return REPLAN;
     if (answer.state === 'granted') {
       run.grant = answer.grant;
       run.hasPriority = answer.grant === 'slot';
-      return done('granted');
+      return answer;
     }
-    if (wasUp && answer.isDown) return done('replan');
+    if (wasUp && answer.isDown) return REPLAN;
     wasUp = !answer.isDown;
-    if (answer.notice.message !== shown.message) await waitingStep(run, answer.notice).showStatus();
+    if (answer.waitReason.message !== shown.message) await waitingStep(run, answer.waitReason).showStatus();
     if (Date.now() - auditedAt >= (answer.auditEveryMs ?? Infinity)) {
-      await audit(run, need, answer.notice);
+      await audit(run, need, answer.waitReason);
       auditedAt = Date.now();
     }
     return answer;
   }
 
-  return waitForSlot<'granted' | 'replan', HostSlotWait>({
+  return waitForSlot<HostSlotWait>({
     subject: drainSubject(run),
     first: { reason: 'RequestingSlot', message: 'Requesting a slot' },
     request,
@@ -82,8 +83,8 @@ async function requestSlot(run: HostRun, need: SlotNeed, shown: ReasonAndMessage
 }
 
 /** Sleeps until the mutex wakes the run, or until the drain's timeout. Older waits ask less often. */
-function sleepInQueue(run: HostRun, { notice, headStartMs = 0 }: HostSlotWait, times: WaitTimes): Promise<void> {
+function sleepInQueue(run: HostRun, { waitReason, headStartMs = 0 }: HostSlotWait, times: WaitTimes): Promise<void> {
   // The head start slows the requests of a long queue, but not of a blocked drain, which may clear at any time.
-  const timeoutMs = sliceMs(notice.reason === 'DrainBlocked' ? times.reasonMs : times.totalMs + headStartMs);
+  const timeoutMs = sliceMs(waitReason.reason === 'DrainBlocked' ? times.reasonMs : times.totalMs + headStartMs);
   return times.leftMs < timeoutMs ? run.interruptible(() => sleep(times.leftMs)) : run.sleepUntilWoken(timeoutMs);
 }

@@ -30,10 +30,7 @@ export function waitForPoolSlot(run: PoolRun, { machine, hasNode }: { machine?: 
   return waitForSlot({
     subject: drainSubject(machine && `Draining ${machine}`),
     first: { reason: 'Inspecting', message: 'Requesting a slot' },
-    request: async ({ reason, message }, reasonMs) => {
-      const answer = await run.step(reason, message).awaitPoolSlot(hasNode, reasonMs);
-      return answer.state === 'granted' ? { state: 'done', outcome: undefined } : answer;
-    },
+    request: ({ reason, message }, reasonMs) => run.step(reason, message).awaitPoolSlot(hasNode, reasonMs),
   });
 }
 

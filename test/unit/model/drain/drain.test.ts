@@ -181,10 +181,10 @@ describe('the terms of a drain', () => {
   });
 
   it('do not take a node for broken that is NotReady for a moment, on probation, or only drained', () => {
-    assert.equal(termsOf('upgrade', { status: 'Unknown', since: 90 }).isMending, true);
-    assert.equal(termsOf('upgrade', { status: 'Unknown', since: 5 }).isMending, false);
-    assert.equal(termsOf('upgrade', { operation: { type: 'Probation' } }).isMending, false);
-    assert.equal(termsOf('drain', { status: 'Unknown', since: 90 }).isMending, false);
+    assert.equal(termsOf('upgrade', { status: 'Unknown', since: 90 }).isNodeBroken, true);
+    assert.equal(termsOf('upgrade', { status: 'Unknown', since: 5 }).isNodeBroken, false);
+    assert.equal(termsOf('upgrade', { operation: { type: 'Probation' } }).isNodeBroken, false);
+    assert.equal(termsOf('drain', { status: 'Unknown', since: 90 }).isNodeBroken, false);
   });
 
   it('read a timeout of zero as no limit, and refuse a time in which nothing can happen', () => {
