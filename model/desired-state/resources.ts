@@ -12,7 +12,7 @@ const names = z.array(z.string());
 
 /** `live` marks what belongs to the live layer, which only a target with `settings` may change. */
 function resource<Kind extends string, Fields extends z.ZodRawShape>(kind: Kind, fields: Fields) {
-  return z.object({ kind: z.literal(kind), name: z.string(), live: z.boolean().optional() }).extend(fields);
+  return z.object({ kind: z.literal(kind), name: z.string(), live: z.boolean().optional(), ...fields });
 }
 
 /** The resource was adopted from WMCO, so its content is accepted as it is. */
