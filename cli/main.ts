@@ -1,5 +1,4 @@
 import { CommanderError } from 'commander';
-import type { LabError } from '../lab/errors.js';
 import { hasCategory, toReason } from '../model/contract/reasons/index.js';
 import { CasementError, errorMessage } from '../model/util/errors.js';
 import { buildProgram } from './program.js';
@@ -10,7 +9,8 @@ const USAGE_ERROR = 2;
 /** Explains the errors of the lab and of Temporal's SDK. It matches them by name, so that it need load neither. */
 function explainError(error: unknown): unknown {
   if (!(error instanceof Error)) return error;
-  if (error.name === 'LabError') return new CasementError(toReason((error as LabError).reason), error.message);
+  if (error.name === 'LabError' && 'reason' in error)
+    return new CasementError(toReason(String(error.reason)), error.message);
   const next = 'The worker continues from the state in the cluster. See "casement status" before you try again.';
   if (error.name === 'WorkflowNotFoundError') {
     return new CasementError('Interrupted', `Temporal no longer has the run, as after a loss of its history. ${next}`);
