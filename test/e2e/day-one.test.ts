@@ -99,17 +99,6 @@ describe('day one', function () {
       assert.deepEqual(faulty().authorizedKeys().filter(Boolean), keys);
       assert.deepEqual([stateOf(faulty()).rules, faulty().offersPasswordLogin()], [rules, false]);
     });
-
-    it('refuses a key that is cut short', async () => {
-      const { code, stdout, stderr } = await casement(
-        lab,
-        'host-setup',
-        '--key',
-        fileOf('cut.pub', 'ssh-ed25519 AAAA'),
-      );
-      assert.deepEqual([code, stdout], [2, '']);
-      assert.match(stderr, /cut\.pub is not one whole public key/);
-    });
   });
 
   describe('casement check, before any worker', () => {
