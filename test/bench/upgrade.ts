@@ -22,7 +22,7 @@ function artifactBytes(host: LabHost, { from, to }: { from: number; to: number }
   return sum(uploads.map(({ bytes }) => bytes));
 }
 
-function turnOf(lab: Stage, host: LabHost, since: number, drainMs: number) {
+function measureOutage(lab: Stage, host: LabHost, since: number, drainMs: number) {
   const outage = lab.timeline.outage(host.nodeName, since);
   const { pendingMs, runningAt } = serviceTimes(host, outage.from);
   const readyAt = lab.timeline.first(host.nodeName, since, (now) => now.ready && now.version === NEXT.kubernetes);
@@ -56,13 +56,15 @@ export function measureUpgrade({ runs }: Plan) {
     const since = Date.now();
     await patchFleet(lab, { rollout: { paused: false } });
     await untilServing(lab, lab.hosts, NEXT.kubernetes);
-    const turns = [...drains].map(([host, ms]) => turnOf(lab, host, since, ms)).sort((a, b) => a.from - b.from);
-    const handovers = turns.slice(1).map(({ from }, index) => from - (turns[index]?.to ?? NaN));
+    const outages = [...drains]
+      .map(([host, ms]) => measureOutage(lab, host, since, ms))
+      .sort((a, b) => a.from - b.from);
+    const handovers = outages.slice(1).map(({ from }, index) => from - (outages[index]?.to ?? NaN));
     if (handovers.some((ms) => ms < 0)) throw new Error('Two nodes were out at once');
     say(`  handovers ${handovers.map(seconds).join(', ')}`);
     return {
-      downtime: median(turns.map(({ ratio }) => ratio)),
-      bytesWhileDrained: sum(turns.map(({ bytes }) => bytes)),
+      downtime: median(outages.map(({ ratio }) => ratio)),
+      bytesWhileDrained: sum(outages.map(({ bytes }) => bytes)),
       handover: median(handovers) / 1000,
     };
   });

@@ -9,7 +9,7 @@ import { slotHolders } from '../support/engine.js';
 import { temporal, type Lab, type LabHost } from '../support/lab.js';
 import type { Referee } from '../support/referee.js';
 import type { Action } from './schedule.js';
-import type { Wishes } from './wishes.js';
+import type { GitOps } from './git-ops.js';
 
 /** A silent node is noticed after 12 s, and one that has booted needs a moment for its pods. */
 const AFTERMATH_MS = 15_000;
@@ -18,7 +18,7 @@ const SLOW_BYTES_PER_SECOND = 40_000;
 export interface Stage {
   lab: Lab;
   referee: Referee;
-  wishes: Wishes;
+  gitOps: GitOps;
   proxy: ProxiedApi;
   isOpenShift: boolean;
 }
@@ -30,10 +30,10 @@ type Perform = (...hosts: [LabHost, LabHost, ...LabHost[]]) => unknown;
 async function pairOf(start: () => Promise<Child>) {
   const pair = await Promise.all([start(), start()]);
   return async () => {
-    const victim = pair.shift();
-    await victim?.kill();
+    const target = pair.shift();
+    await target?.kill();
     pair.push(await start());
-    return victim?.name;
+    return target?.name;
   };
 }
 
@@ -84,15 +84,15 @@ function runActions({ lab }: Stage) {
   const onRecord = (act: (name: string, workflowId?: string) => Promise<unknown>) => async (host: LabHost) => {
     const [holders, listed] = await Promise.all([slotHolders(lab), records.list()]);
     const all = listed.map(({ metadata, status }) => ({ ...(status as HostStatus | undefined), name: metadata.name }));
-    const victim = all.find(({ name }) => holders.includes(name)) ?? all.find((one) => one.nodeName === host.nodeName);
-    if (!victim) return 'no such host';
-    return (await act(victim.name, victim.workflow?.id)) === false ? 'no open run' : victim.nodeName;
+    const target = all.find(({ name }) => holders.includes(name)) ?? all.find((one) => one.nodeName === host.nodeName);
+    if (!target) return 'no such host';
+    return (await act(target.name, target.workflow?.id)) === false ? 'no open run' : target.nodeName;
   };
   const workflow = async (id: string | undefined, ...args: string[]) =>
     id !== undefined && (await temporal(lab, 'workflow', ...args, '-w', id, '--reason', 'chaos')).code === 0;
   return {
     'delete-slots': () => leases.delete('casement-slots'),
-    'delete-claim': onRecord((name) => leases.delete(`casement-claim-${name}`)),
+    'delete-lock': onRecord((name) => leases.delete(`casement-claim-${name}`)),
     'delete-record': onRecord((name) => records.delete(name)),
     'reset-run': onRecord((_, id) => workflow(id, 'reset', '--type', 'LastWorkflowTask')),
     'terminate-run': onRecord((_, id) => workflow(id, 'terminate')),
@@ -103,7 +103,7 @@ function runActions({ lab }: Stage) {
 
 /** Starts two workers and two bridges, and gives what can be done to them and to everything else. */
 export async function startActions(stage: Stage): Promise<Partial<Record<Action, Perform>>> {
-  const { lab, wishes, proxy } = stage;
+  const { lab, gitOps, proxy } = stage;
   const [killWorker, killBridge] = await Promise.all([
     pairOf(() => lab.startWorker({ args: ['--no-bridge'], env: proxy.env })),
     pairOf(() => lab.startBridge({ env: proxy.env })),
@@ -118,11 +118,11 @@ export async function startActions(stage: Stage): Promise<Partial<Record<Action,
     'restart-api-server': () => lab.restartApiServer(),
     'stall-watches': () => proxy.stallWatches(),
     'expire-watches': () => proxy.expireWatches(),
-    'edit-list': (...hosts) => wishes.list(hosts).then(() => hosts.map(({ nodeName }) => nodeName).join(', ')),
-    'rename-entry': () => wishes.rename(),
-    'delete-fleet': () => wishes.deleteFleet(),
-    'restore-fleet': () => wishes.restoreFleet(),
-    'delete-release': () => wishes.deleteRelease(),
-    'restore-release': () => wishes.restoreRelease(),
+    'edit-list': (...hosts) => gitOps.list(hosts).then(() => hosts.map(({ nodeName }) => nodeName).join(', ')),
+    'rename-entry': () => gitOps.rename(),
+    'delete-fleet': () => gitOps.deleteFleet(),
+    'restore-fleet': () => gitOps.restoreFleet(),
+    'delete-release': () => gitOps.deleteRelease(),
+    'restore-release': () => gitOps.restoreRelease(),
   };
 }

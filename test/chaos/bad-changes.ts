@@ -8,7 +8,7 @@ import { fleetStatus } from '../support/engine.js';
 import { casement, type Lab, type LabHost } from '../support/lab.js';
 import type { Referee } from '../support/referee.js';
 import type { Step } from './schedule.js';
-import type { Wishes } from './wishes.js';
+import type { GitOps } from './git-ops.js';
 
 const DEAD_MIRROR = '127.0.0.1:1';
 /** A host that was down or unlisted this lately may rightly get a change beside, or after, the first. */
@@ -41,16 +41,16 @@ export class BadChanges {
   private readonly found: string[] = [];
   private maxPods = 100;
 
-  constructor(private readonly stage: { lab: Lab; referee: Referee; wishes: Wishes; isOpenShift: boolean }) {
-    this.goodReleases = [stage.wishes.release];
+  constructor(private readonly stage: { lab: Lab; referee: Referee; gitOps: GitOps; isOpenShift: boolean }) {
+    this.goodReleases = [stage.gitOps.release];
   }
 
   /** Judged by the hosts' drives. */
   breaches(): string[] {
-    const { lab, referee, wishes } = this.stage;
+    const { lab, referee, gitOps } = this.stage;
     const counts = (host: LabHost) =>
-      Date.now() - Math.max(referee.excusedAt(host), wishes.unlistedAt.get(host) ?? 0) > LATELY_MS &&
-      (wishes.listed.includes(host) || !wishes.unlistedAt.has(host));
+      Date.now() - Math.max(referee.excusedAt(host), gitOps.unlistedAt.get(host) ?? 0) > LATELY_MS &&
+      (gitOps.listed.includes(host) || !gitOps.unlistedAt.has(host));
     for (const change of this.changes.values()) {
       const wasTried = change.reached.size > 0;
       for (const host of lab.hosts.filter((one) => !change.before.has(one) && change.isOn(one)))
@@ -63,17 +63,17 @@ export class BadChanges {
   }
 
   actions() {
-    const { wishes } = this.stage;
+    const { gitOps } = this.stage;
     const editKubelet = async (maxPods: number) => {
-      await wishes.edit({ kubelet: { config: { maxPods } } });
+      await gitOps.edit({ kubelet: { config: { maxPods } } });
       this.newRollout();
     };
     const mirrors = (mirror: string) => [{ source: 'lab.invalid', mirrors: [mirror], neverContactSource: true }];
     return {
       'good-release': async () => {
         this.changes.delete('release');
-        const name = await wishes.newRelease();
-        this.goodReleases.push(wishes.release);
+        const name = await gitOps.newRelease();
+        this.goodReleases.push(gitOps.release);
         this.newRollout();
         return name;
       },
@@ -92,11 +92,11 @@ export class BadChanges {
       'dead-mirror': async () => {
         const hostsFile = 'C:\\k\\containerd\\registries\\lab.invalid\\hosts.toml';
         this.begin('mirror', 'a dead mirror', (host) => read(host, hostsFile).includes(DEAD_MIRROR));
-        await wishes.edit({ registries: { mirrors: mirrors(DEAD_MIRROR) } });
+        await gitOps.edit({ registries: { mirrors: mirrors(DEAD_MIRROR) } });
       },
       'good-mirror': async ({ atMs }: Step) => {
         this.changes.delete('mirror');
-        await wishes.edit({ registries: { mirrors: mirrors(`mirror-${atMs}.invalid`) } });
+        await gitOps.edit({ registries: { mirrors: mirrors(`mirror-${atMs}.invalid`) } });
       },
     };
   }
@@ -117,9 +117,9 @@ export class BadChanges {
 
   /** It fails as it starts, just afterwards, or at the step's moment of the probation. */
   private async brokenRelease({ failure = 'never-starts', afterMs = 0 }: Step): Promise<string> {
-    const { lab, referee, wishes, isOpenShift } = this.stage;
+    const { lab, referee, gitOps, isOpenShift } = this.stage;
     const isLate = failure === 'loses-network' || failure === 'keeps-dying';
-    const version = await wishes.newRelease(isLate ? undefined : failure);
+    const version = await gitOps.newRelease(isLate ? undefined : failure);
     this.newRollout();
     this.begin('release', `release ${version}`, (host) => kubeletOn(host) === version);
     if (!isLate) return `${version} ${failure}`;
@@ -136,12 +136,12 @@ export class BadChanges {
 
   /** Names the release of the last finished rollout again. */
   private async goBack(): Promise<string> {
-    const { lab, wishes } = this.stage;
+    const { lab, gitOps } = this.stage;
     const { lastGood } = await fleetStatus(lab);
     const release = this.goodReleases.find(({ name }) => name === lastGood?.release.name);
-    if (!release || release === wishes.release) return 'nothing to go back to';
+    if (!release || release === gitOps.release) return 'nothing to go back to';
     this.changes.delete('release');
-    await wishes.name(release);
+    await gitOps.name(release);
     this.newRollout();
     await casement(lab, 'rollout', 'approve');
     return release.name;

@@ -24,11 +24,11 @@ import { MACHINES_LAB, startMachines } from './machines.js';
 import { operatorActions } from './operator.js';
 import { POOL_LAB, poolScheduleOf, startPoolChaos } from './pools.js';
 import { LISTABLE, scheduleOf } from './schedule.js';
-import { Wishes } from './wishes.js';
+import { GitOps } from './git-ops.js';
 
 /** Time for a host that has failed a few times running to sit out its backoff. */
 const CONVERGE_MS = 10 * MINUTES;
-const LOOK_EVERY_MS = 1000;
+const POLL_MS = 1000;
 const QUIET_MS = 6000;
 const SHOP = workload({ replicas: 4, minAvailable: 2 });
 
@@ -69,7 +69,7 @@ interface Run extends Stage {
 
 /** Waits, and fails as soon as a promise is broken. */
 async function watchUntil({ lab, referee, badChanges, pool }: Run, isOver: () => boolean | Promise<boolean>) {
-  for (; ; await sleep(LOOK_EVERY_MS, undefined, { signal: lab.signal })) {
+  for (; ; await sleep(POLL_MS, undefined, { signal: lab.signal })) {
     const over = await isOver();
     const breaches = [...referee.breaches(), ...badChanges.breaches(), ...(pool?.breaches() ?? [])];
     if (breaches.length > 0) throw new Error(`A promise was broken:\n${breaches.join('\n')}`);
@@ -77,10 +77,10 @@ async function watchUntil({ lab, referee, badChanges, pool }: Run, isOver: () =>
   }
 }
 
-async function assertSettled({ lab, wishes, pool, machines }: Run): Promise<void> {
+async function assertSettled({ lab, gitOps, pool, machines }: Run): Promise<void> {
   await pool?.assertSettled();
-  await assertConverged(lab, [...wishes.listed, ...((await machines?.hosts()) ?? [])], wishes.release.kubernetes);
-  for (const host of lab.hosts.slice(0, LISTABLE.length + 1).filter((one) => !wishes.listed.includes(one))) {
+  await assertConverged(lab, [...gitOps.listed, ...((await machines?.hosts()) ?? [])], gitOps.release.kubernetes);
+  for (const host of lab.hosts.slice(0, LISTABLE.length + 1).filter((one) => !gitOps.listed.includes(one))) {
     // The owner has a file in C:\k.
     assert.equal(leftovers(host).join(), 'folder C:\\k', `${host.nodeName} has ${leftovers(host).join(', ')}`);
   }
@@ -125,8 +125,14 @@ async function assertQuiet(lab: Lab): Promise<void> {
 async function prepare(lab: Lab, { seed, minutes, company }: ChaosOptions) {
   const referee = await startReferee(lab, { budget: SHOP, neverListed: lab.hosts.slice(LISTABLE.length) });
   const isOpenShift = company === 'machines';
-  const stage = { lab, referee, wishes: new Wishes(lab, isOpenShift), proxy: await lab.startApiProxy(), isOpenShift };
-  await stage.wishes.begin();
+  const stage = {
+    lab,
+    referee,
+    gitOps: new GitOps(lab, isOpenShift),
+    proxy: await lab.startApiProxy(),
+    isOpenShift,
+  };
+  await stage.gitOps.begin();
   const run: Run = { ...stage, badChanges: new BadChanges(stage) };
   const faults = await startActions(stage);
   const acts = {
@@ -168,7 +174,7 @@ export async function runChaos(lab: Lab, options: ChaosOptions) {
   log('Every fault is healed; waiting for the fleet to converge');
   await untilPasses(run, async () => {
     await answerRollout(run, log);
-    await run.pool?.mend();
+    await run.pool?.repair();
     await assertSettled(run);
     await assertWorkloadRuns(lab);
     await assertQuiet(lab);

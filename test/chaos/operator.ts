@@ -11,7 +11,7 @@ import { budget, podSpec, slotHolders } from '../support/engine.js';
 import { apply, casement, isServing, type Lab, type LabHost } from '../support/lab.js';
 import type { Referee } from '../support/referee.js';
 import type { Step } from './schedule.js';
-import type { Wishes } from './wishes.js';
+import type { GitOps } from './git-ops.js';
 
 /** A grant that had read the fleet before the pause may still be on its way. */
 const GRANT_LAG_MS = 5000;
@@ -24,7 +24,7 @@ const MARKS = [
 interface Stage {
   lab: Lab;
   referee: Referee;
-  wishes: Wishes;
+  gitOps: GitOps;
 }
 
 async function statusOf(lab: Lab, name: string) {
@@ -58,13 +58,13 @@ async function watchPauses({ lab, referee }: Stage) {
 }
 
 /** A Node goes only if its host was left out of the list on purpose at some time in that Node's life, or just before. */
-function watchRemovals({ lab, referee, wishes }: Stage, byoh: LabHost[]) {
+function watchRemovals({ lab, referee, gitOps }: Stage, byoh: LabHost[]) {
   let before: Node[] = [];
   const observe = (nodes: Node[]) => {
     for (const { metadata } of before.filter((old) => !nodes.some((node) => node.metadata.uid === old.metadata.uid))) {
       const host = byoh.find(({ nodeName }) => nodeName === metadata.name);
-      const wasUnlisted = host && (wishes.unlistedAt.get(host) ?? 0) > Date.parse(metadata.creationTimestamp ?? '');
-      if (host && wishes.listed.includes(host) && !wasUnlisted)
+      const wasUnlisted = host && (gitOps.unlistedAt.get(host) ?? 0) > Date.parse(metadata.creationTimestamp ?? '');
+      if (host && gitOps.listed.includes(host) && !wasUnlisted)
         referee.report(`${metadata.name} was removed, though listed`);
     }
     before = nodes;
@@ -113,7 +113,7 @@ async function askStatus({ lab, referee }: Stage): Promise<string> {
 }
 
 export async function operatorActions(stage: Stage) {
-  const { lab, referee, wishes } = stage;
+  const { lab, referee, gitOps } = stage;
   const nodes = lab.kube.of(Nodes);
   const { pause, follower } = await watchPauses(stage);
   const removals = await watchRemovals(stage, [...lab.hosts]);
@@ -138,12 +138,12 @@ export async function operatorActions(stage: Stage) {
       await tolerating([404], nodes.patch(nodeName, { metadata }));
       return `${nodeName} ${JSON.stringify(metadata)}`;
     },
-    'mistype-entry': (_: Step, host: LabHost) => wishes.mistype(host).then(() => host.nodeName),
-    'correct-entry': () => wishes.mistype(),
-    'delete-list': () => wishes.deleteList(),
-    'restore-list': () => wishes.restoreList(),
-    'spoil-key': () => wishes.saveKey('not a key'),
-    'restore-key': () => wishes.saveKey(),
+    'mistype-entry': (_: Step, host: LabHost) => gitOps.mistype(host).then(() => host.nodeName),
+    'correct-entry': () => gitOps.mistype(),
+    'delete-list': () => gitOps.deleteList(),
+    'restore-list': () => gitOps.restoreList(),
+    'spoil-key': () => gitOps.saveKey('not a key'),
+    'restore-key': () => gitOps.saveKey(),
     pause: async () => {
       if (!(await rollout('pause'))) return 'refused';
       pause.since = Date.now();
@@ -155,12 +155,12 @@ export async function operatorActions(stage: Stage) {
       pause.since = Infinity;
       return endPause();
     },
-    'close-windows': () => wishes.edit({ rollout: { windows: [{ schedule: '0 0 29 2 *', duration: '1m' }] } }),
-    'open-windows': () => wishes.edit({ rollout: { windows: null } }),
-    'ask-for-canaries': () => wishes.edit({ rollout: { canary: { soak: '2s', approval: true } } }),
+    'close-windows': () => gitOps.edit({ rollout: { windows: [{ schedule: '0 0 29 2 *', duration: '1m' }] } }),
+    'open-windows': () => gitOps.edit({ rollout: { windows: null } }),
+    'ask-for-canaries': () => gitOps.edit({ rollout: { canary: { soak: '2s', approval: true } } }),
     'approve-canaries': async () => {
       await rollout('approve');
-      await wishes.edit({ rollout: { canary: { approval: false } } });
+      await gitOps.edit({ rollout: { canary: { approval: false } } });
     },
   };
 }

@@ -8,7 +8,7 @@ import type { Machine } from '../../lab/pools/objects.js';
 import { textAt } from '../../model/pools/fields.js';
 import { slotHolders } from '../support/engine.js';
 import { casement, isServing, type Lab } from '../support/lab.js';
-import { deploymentOf, HOLDER, strategyOf } from '../support/pool-looks.js';
+import { deploymentOf, HOLDER, strategyOf } from '../support/pool-state.js';
 import { startPool } from '../support/pool-runs.js';
 import { createPool, imageOf, machinesOfPool, POOL_VERSIONS, poolObjects } from '../support/pools.js';
 import { temporalClient } from '../support/temporal.js';
@@ -112,7 +112,7 @@ export async function startPoolChaos(lab: Lab) {
     },
 
     /** Does what an operator would about a pool that is paused, stopped or on the broken image. Call it until the pool has settled. */
-    async mend(): Promise<void> {
+    async repair(): Promise<void> {
       const [report] = (JSON.parse((await casement(lab, 'pool', 'status', '-o', 'json')).stdout) as { pools: object[] })
         .pools;
       const { paused, run, operation, ownStrategy } = report as Record<string, unknown>;

@@ -40,7 +40,7 @@ const WEIGHTS = {
   'lose-reply': 2,
   'windows-update': 1,
   'delete-slots': 2,
-  'delete-claim': 1,
+  'delete-lock': 1,
   'delete-record': 1,
   'reset-run': 1,
   'terminate-run': 1,

@@ -66,7 +66,7 @@ describe("Azure's node manager", function () {
     assert.equal(host().machine.allowsInbound(10263), false);
     assert.equal(siteOf(host().machine, 10263)?.address, '127.0.0.1');
     await installMonitoring(lab);
-    await patchFleet(lab, { node: { labels: { looked: 'once' } } });
+    await patchFleet(lab, { node: { labels: { reconciled: 'once' } } });
     const isOpen = () => host().machine.allowsInbound(10263) && siteOf(host().machine, 10263)?.address === '';
     await eventually('its port is open', async () => isOpen() && (await objects()).every(Boolean));
   });
@@ -106,8 +106,8 @@ describe("Azure's node manager", function () {
 
     await untilIdle(lab);
     const since = Date.now();
-    await patchFleet(lab, { node: { labels: { looked: 'again' } } });
-    await eventually('it has looked', async () => (await nodeOf(lab, host())).metadata.labels?.looked);
+    await patchFleet(lab, { node: { labels: { reconciled: 'again' } } });
+    await eventually('it has reconciled', async () => (await nodeOf(lab, host())).metadata.labels?.reconciled);
     assert.deepEqual(
       workerWrites(lab).filter(({ at, name }) => at >= since && name === NAME),
       [],

@@ -109,8 +109,8 @@ describe('two clusters on one Temporal', function () {
     const drain = { ...left, workflowId: 'left', args: [{ host: 'win-5' }] };
     const stale = await temporalClient(first).workflow.start('drainNode', drain);
 
-    const refusal = await startWorker(first, 'lab').then(String, String);
-    const remedy = /temporal (workflow terminate \S+ \S+)/.exec(refusal)?.[1] ?? assert.fail(refusal);
+    const error = await startWorker(first, 'lab').then(String, String);
+    const remedy = /temporal (workflow terminate \S+ \S+)/.exec(error)?.[1] ?? assert.fail(error);
     assert.equal((await temporal(first, ...remedy.split(' '))).code, 0);
     await startWorker(first, 'lab');
     await assert.rejects(stale.result(), ({ cause }) => cause.name === 'TerminatedFailure');

@@ -90,7 +90,7 @@ describe('day one', function () {
       assert.equal(fresh().offersPasswordLogin(), false);
     });
 
-    it("mends an owner's UTF-16 key file, keeps its keys and firewall, and ends password logins when asked", async () => {
+    it("repairs an owner's UTF-16 key file, keeps its keys and firewall, and ends password logins when asked", async () => {
       const keys = [newSshKey().publicKey.trim(), `${lab.publicKey.trim()} mine`];
       const file = Buffer.from(`\uFEFF${keys.join('\r\n')}\r\n`, 'utf16le');
       faulty().machine.writeFile('C:\\ProgramData\\ssh\\administrators_authorized_keys', file);

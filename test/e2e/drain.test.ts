@@ -210,7 +210,7 @@ describe('draining', function () {
     assert.ok(isServing(await nodeOf(lab, first)));
   });
 
-  it('loses nothing when the WindowsHost of a queued run is deleted, and that run goes on in its turn', async () => {
+  it('loses nothing when the WindowsHost of a queued run is deleted, and that run goes on once it has a slot', async () => {
     const [first, second] = [hostAt(lab, 0), hostAt(lab, 1)];
     await runPod(lab, first, 'cart');
     await runPod(lab, second, 'web');

@@ -157,7 +157,7 @@ describe('rollouts under faults, with two workers and two bridges', function () 
     assert.deepEqual(outages(), ['win-1', 'win-2', 'win-3']);
   });
 
-  it('keeps the limit when the Lease of slots, a claim and a WindowsHost are deleted', async () => {
+  it('keeps the limit when the Lease of slots, a lock and a WindowsHost are deleted', async () => {
     const leases = lab.kube.of(Leases, 'casement');
     const [first] = await Promise.all([midSwitch(lab.hosts), nextRelease()]);
     const holders = await slotHolders(lab);
@@ -228,7 +228,7 @@ describe('rollouts under faults, with two workers and two bridges', function () 
     const drain = await midDrain();
     const { uid } = (await nodeOf(lab, drain.host)).metadata;
     assert.equal((await slotHolders(lab)).length, 1);
-    // The dead machine cannot finish its turn, so the others get theirs only if its slot is freed.
+    // The dead machine cannot finish its upgrade, so the others get a slot only if its own is freed.
     referee.allowBoots(drain.host, 1);
     const forgive = referee.excuse(drain.host);
     await drain.host.powerOff();

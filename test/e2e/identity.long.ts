@@ -67,8 +67,8 @@ describe('a host whose identity is in doubt', function () {
     );
   }
 
-  /** Loses something while no worker looks, so that nothing is restored between one loss and the next. */
-  async function unseen(lose: () => Promise<unknown>) {
+  /** Loses something while no worker runs, so that nothing is restored between one loss and the next. */
+  async function whileStopped(lose: () => Promise<unknown>) {
     await untilIdle(lab);
     await lab.workers.at(-1)?.kill();
     await lose();
@@ -103,7 +103,7 @@ describe('a host whose identity is in doubt', function () {
 
   it("keeps the administrator's name off the Node, and rebuilds with it a record that no entry describes", async () => {
     assert.doesNotMatch(JSON.stringify(await nodeOf(lab, host())), /keeper/);
-    await unseen(async () => {
+    await whileStopped(async () => {
       await listHosts(lab, { [host().address]: 'malformed' });
       await records().delete(host().address);
     });
@@ -121,13 +121,13 @@ describe('a host whose identity is in doubt', function () {
   });
 
   it('is known again when its record and its marks are lost together', async () => {
-    await unseen(() => Promise.all([unmark(), records().delete(host().address)]));
+    await whileStopped(() => Promise.all([unmark(), records().delete(host().address)]));
     await untilMarked();
     await relist();
   });
 
   it('waits for a pause and a budget when it is unlisted with no marks and no status', async () => {
-    await unseen(async () => {
+    await whileStopped(async () => {
       await Promise.all([unmark(), records().patch(host().address, { status: null }, 'status')]);
       await patchFleet(lab, { rollout: { paused: true } });
       await listHosts(lab, []);

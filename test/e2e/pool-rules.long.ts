@@ -10,7 +10,7 @@ import type { Machine } from '../../lab/pools/objects.js';
 import { IMAGES } from '../../lab/programs/images.js';
 import { MINUTES, slotHolders, succeed } from '../support/engine.js';
 import { eventually, useLab } from '../support/lab.js';
-import { cordoned, deploymentOf, strategyOf, survivors, uidsOf } from '../support/pool-looks.js';
+import { cordoned, deploymentOf, strategyOf, survivors, uidsOf } from '../support/pool-state.js';
 import { endOf, startPool, untilSays } from '../support/pool-runs.js';
 import { createPool, machinesOfPool, poolObjects, untilPoolServes } from '../support/pools.js';
 import { temporalClient } from '../support/temporal.js';
@@ -67,21 +67,21 @@ describe("machine pools under Cluster API's rules", function () {
 
   it('makes the replacement first where the strategy allows no machine to be unavailable', async () => {
     const before = await uidsOf(lab);
-    const seen = { fewest: Infinity, most: 0 };
+    const counts = { fewest: Infinity, most: 0 };
     const watch = await follow(
       lab.kube.of(Nodes),
       {},
       {
         observe(all) {
           const nodes = all.filter(({ metadata }) => metadata.name.startsWith('workers'));
-          seen.fewest = Math.min(seen.fewest, nodes.filter(isServing).length);
-          seen.most = Math.max(seen.most, nodes.length);
+          counts.fewest = Math.min(counts.fewest, nodes.filter(isServing).length);
+          counts.most = Math.max(counts.most, nodes.length);
         },
       },
     );
     const ending = await end('upgradePool', { flavor: 'second' });
     await watch.stop();
-    assert.deepEqual([ending, seen, await survivors(lab, before)], ['done', { fewest: 2, most: 3 }, 0]);
+    assert.deepEqual([ending, counts, await survivors(lab, before)], ['done', { fewest: 2, most: 3 }, 0]);
     await untilPoolServes(lab, 'workers', { replicas: 2 });
     assert.deepEqual([await strategyOf(lab), await slotHolders(lab)], [SURGING, []]);
   });

@@ -15,7 +15,7 @@ import {
   strategyOf,
   survivors,
   uidsOf,
-} from '../support/pool-looks.js';
+} from '../support/pool-state.js';
 import { endOf, startPool, untilSays } from '../support/pool-runs.js';
 import {
   createPool,

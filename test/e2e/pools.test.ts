@@ -26,7 +26,7 @@ import {
   strategyOf,
   survivors,
   uidsOf,
-} from '../support/pool-looks.js';
+} from '../support/pool-state.js';
 import { endOf, startPool, untilSays } from '../support/pool-runs.js';
 import {
   holdServers,
@@ -134,7 +134,7 @@ describe('machine pools on v1beta1, in a cluster with no WindowsFleet', function
 
   it('refuses, before any change, what could not end well', async () => {
     const before = await deploymentOf(lab);
-    const refusals: [string, object, RegExp][] = [
+    const cases: [string, object, RegExp][] = [
       ['scalePool', { replicas: 5 }, /^TooFewEntries: .*has 4 entries, too few for 5 replicas/],
       ['upgradePool', { pool: 'other' }, /^UnknownPool: .*It has workers/],
       [
@@ -145,7 +145,7 @@ describe('machine pools on v1beta1, in a cluster with no WindowsFleet', function
       ['upgradePool', { template: 'missing' }, /^ObjectMissing/],
       ['upgradePool', { flavor: 'large', dryRun: true }, /^planned/],
     ];
-    for (const [type, input, expected] of refusals) assert.match(await end(type, input), expected);
+    for (const [type, input, expected] of cases) assert.match(await end(type, input), expected);
     assert.deepEqual((await deploymentOf(lab))?.spec, before?.spec);
     assert.equal((await poolObjects(lab).templates.list()).length, 2);
   });
@@ -177,7 +177,7 @@ describe('machine pools on v1beta2, in a management cluster of their own', funct
     assert.deepEqual([pools[0].ready, pools[0].entries.free.length, pools[0].problems], [2, 1, []]);
   });
 
-  it('takes turns with a BYOH upgrade, and picks no second machine after a killed worker and a lost Lease', async () => {
+  it('shares the slot with a BYOH upgrade, and picks no second machine after a killed worker and a lost Lease', async () => {
     const [host, before, watch, letGo] = [hostAt(lab, 0), await uidsOf(lab), await judge(lab), holdServers(lab)];
     const upgrade = await startPool(temporalClient(lab), 'upgradePool', { pool: 'workers', flavor: 'beside' });
     const isGoing = async () =>

@@ -27,7 +27,7 @@ const anyArgument = anyText.map((text) => text.replaceAll('\0', ''));
 const someOf = <T extends object>(names: string[], settings: fc.Arbitrary<T>) =>
   fc.subarray(names).chain((chosen) => fc.tuple(...chosen.map((name) => settings.map((rest) => ({ name, ...rest })))));
 
-const wishes = fc.record({
+const specs = fc.record({
   protect: fc.subarray(FOLDERS),
   files: someOf(FILES, fc.record({ content: anyText, text: fc.boolean(), restarts: fc.subarray(SERVICES) })),
   services: someOf(
@@ -38,24 +38,24 @@ const wishes = fc.record({
   exclusions: fc.subarray(SERVICES.map(programOf)),
 });
 
-type Wish = typeof wishes extends fc.Arbitrary<infer T> ? T : never;
+type Spec = typeof specs extends fc.Arbitrary<infer T> ? T : never;
 
-function targetFor(wish: Wish) {
-  const present = wish.services.map(({ name }) => name);
+function targetFor(spec: Spec) {
+  const present = spec.services.map(({ name }) => name);
   const programs = present.map((name) => ({ name: programOf(name), content: 'daemon', text: false, restarts: [name] }));
-  const files = [...programs, ...wish.files].map(({ name, content, text, restarts }) => ({
+  const files = [...programs, ...spec.files].map(({ name, content, text, restarts }) => ({
     // A target's text has Unix line endings.
     payload: buildPayload(name, Buffer.from(text ? content.replace(/\r+\n/g, '\n') : content)),
     settings: { text, restarts: restarts.filter((service) => present.includes(service)) },
   }));
   const resources: HostResource[] = [
-    ...FOLDERS.map((name) => directory(name, { protect: wish.protect.includes(name) })),
+    ...FOLDERS.map((name) => directory(name, { protect: spec.protect.includes(name) })),
     ...files.map(({ payload: { name, sha256 }, settings }): HostResource => {
       return { kind: 'file', name, sha256, source: sha256, ...settings };
     }),
-    ...wish.rules.map((rule): HostResource => ({ kind: 'firewallRule', ...rule })),
-    ...wish.exclusions.map((name): HostResource => ({ kind: 'defenderExclusion', name })),
-    ...wish.services.map(({ name, args, needs }, index): HostResource => ({
+    ...spec.rules.map((rule): HostResource => ({ kind: 'firewallRule', ...rule })),
+    ...spec.exclusions.map((name): HostResource => ({ kind: 'defenderExclusion', name })),
+    ...spec.services.map(({ name, args, needs }, index): HostResource => ({
       kind: 'service',
       name,
       description: MANAGED_TAG,
@@ -66,7 +66,7 @@ function targetFor(wish: Wish) {
       logFile: 'C:\\k\\log',
     })),
   ];
-  const target: Target = { fingerprint: fingerprint(wish), release: 'any', kubernetesVersion: 'v1.34.3', resources };
+  const target: Target = { fingerprint: fingerprint(spec), release: 'any', kubernetesVersion: 'v1.34.3', resources };
   return { target, payloads: files.map(({ payload }) => payload) };
 }
 
@@ -93,7 +93,7 @@ describe('properties of the PowerShell module, on a simulated Windows', function
 
   it('leaves an empty plan after applying one, from any earlier target and any drift', async () => {
     const drifts = fc.array(fc.tuple(fc.nat(), fc.nat()), { minLength: 1, maxLength: 5 });
-    const property = fc.asyncProperty(wishes, fc.option(wishes, { freq: 3 }), drifts, async (first, next, picks) => {
+    const property = fc.asyncProperty(specs, fc.option(specs, { freq: 3 }), drifts, async (first, next, picks) => {
       const { windows, ...machine } = await start();
       async function converge({ target, payloads }: ReturnType<typeof targetFor>) {
         const live = liveChanges(planChanges(target, await windows.stage(target, payloads))).map(({ id }) => id);

@@ -121,7 +121,7 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
   }
 
   async function assertServingAlike({ name, kubernetes }: { name: string; kubernetes: string }, restarts: number) {
-    await eventually('both serve, with no slot or claim', () => assertConverged(lab, lab.hosts, kubernetes));
+    await eventually('both serve, with no slot or lock', () => assertConverged(lab, lab.hosts, kubernetes));
     const { manifest, files } = await assertAlike(restarts);
     assert.deepEqual([manifest.committed.release, 'k/kubelet.exe' in files], [name, true]);
   }
@@ -212,7 +212,7 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
 
   it('removes both alike', async () => {
     assert.deepEqual(await onBoth('deconfigure'), ['removed', 'removed']);
-    await eventually('no Node, slot or claim is left', () => assertConverged(lab, [], ''));
+    await eventually('no Node, slot or lock is left', () => assertConverged(lab, [], ''));
     await assertAlike(4);
     assert.ok(!onDrive(hostAt(lab, 0), 'C:\\k'));
   });
@@ -236,7 +236,7 @@ describe('a full run in which every activity on one of two hosts runs twice', fu
 
   it('removes both alike by force, now that they refuse the key', async () => {
     assert.deepEqual(await onBoth('deconfigure', { force: true }), ['removed', 'removed']);
-    await eventually('no Node, slot or claim is left', () => assertConverged(lab, [], ''));
+    await eventually('no Node, slot or lock is left', () => assertConverged(lab, [], ''));
     assert.equal((await assertAlike(4)).record.status.uncleaned, true);
   });
 

@@ -109,9 +109,9 @@ describe('the status', function () {
     await assertAllSay('Converged', 2);
     const since = Date.now();
     // Each of these wakes the reconciler.
-    for (const look of ['1', '2']) {
+    for (const edit of ['1', '2']) {
       await apply(lab.kube, [
-        { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'other', namespace: 'casement' }, data: { look } },
+        { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'other', namespace: 'casement' }, data: { edit } },
       ]);
       await sleep(1000);
     }
@@ -148,7 +148,7 @@ describe('the status', function () {
     await untilFleet('Converged');
   });
 
-  it('shows a refused write to one WindowsHost in the fleet, while the other host is still looked after', async () => {
+  it('shows a refused write to one WindowsHost in the fleet, while the other host is still reconciled', async () => {
     const { address, nodeName } = first();
     const allow = await forbid('host', ['windowshosts/status'], `object.metadata.name == '${address}'`);
     try {

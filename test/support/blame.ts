@@ -5,7 +5,7 @@ import { isReady, type Node, type Pod } from '../../model/kubernetes/objects.js'
 
 /** How long the watch may take to show a cordon. */
 const WATCH_LAG_MS = 1000;
-/** How long a call that stops services may go on after its last look at the Node. */
+/** How long a call that stops services may go on after its last check of the Node. */
 const SWITCH_MS = 15_000;
 
 type IsExcused = (nodeName?: string, readySince?: number) => boolean;

@@ -6,7 +6,7 @@ import { isServing, type Lab, type LabHost } from './lab.js';
 
 const SLOT_LABEL = 'windowsmachineconfig.openshift.io/upgrading';
 
-/** Throws unless just these hosts are nodes, all serving on this kubelet, with no slot or claim held. */
+/** Throws unless just these hosts are nodes, all serving on this kubelet, with no slot or lock held. */
 export async function assertConverged(lab: Lab, hosts: readonly LabHost[], kubeletVersion: string): Promise<true> {
   const nodes = (await lab.kube.of(Nodes).list({ labelSelector: 'kubernetes.io/os=windows' })).map((node) => {
     const { name, labels = {} } = node.metadata;
@@ -17,9 +17,9 @@ export async function assertConverged(lab: Lab, hosts: readonly LabHost[], kubel
   const found = {
     nodes: nodes.sort(),
     slots: await slotHolders(lab),
-    claims: leases.filter((name) => name.startsWith('casement-claim-')),
+    locks: leases.filter((name) => name.startsWith('casement-claim-')),
   };
   const wanted = hosts.map(({ nodeName }) => `${nodeName} serves on ${kubeletVersion}`).sort();
-  assert.deepEqual(found, { nodes: wanted, slots: [], claims: [] }, JSON.stringify(found));
+  assert.deepEqual(found, { nodes: wanted, slots: [], locks: [] }, JSON.stringify(found));
   return true;
 }

@@ -1,4 +1,4 @@
-// Looks at what the engine has done through the cluster and the hosts.
+// Reads what Casement has done, from the cluster and the hosts.
 
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
@@ -20,7 +20,7 @@ import {
 import { workflowIds } from './temporal.js';
 
 export const MINUTES = 60_000;
-const QUIET_LOOKS = 3;
+const QUIET_POLLS = 3;
 
 export const hostAt = (lab: Lab, index: number) => lab.hosts[index] as LabHost;
 
@@ -38,14 +38,14 @@ export async function untilReason(lab: Lab, host: { address: string }, reason: s
   });
 }
 
-/** Waits until no workflow but the two that run for ever has been open for several looks, since one may follow another. */
+/** Waits until no workflow but the two that run for ever has been open for several polls, since one may follow another. */
 export async function untilIdle(lab: Lab) {
-  let quietLooks = 0;
+  let quietPolls = 0;
   await eventually('no run is open', async () => {
     const open = (await workflowIds(lab, 'ExecutionStatus="Running"')).filter((id) => !/\/(reconcile|mutex)$/.test(id));
-    quietLooks = open.length > 0 ? 0 : quietLooks + 1;
+    quietPolls = open.length > 0 ? 0 : quietPolls + 1;
     assert.deepEqual(open, []);
-    return quietLooks === QUIET_LOOKS;
+    return quietPolls === QUIET_POLLS;
   });
 }
 
@@ -155,7 +155,7 @@ export function budget(name: string, app: string, namespace = 'default') {
   return { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name, namespace }, spec };
 }
 
-/** For a suite that counts commands, or that breaks a host for the engine to mend: no timed audit or daemon run comes between. */
+/** For a suite that counts commands, or that breaks a host for the worker to repair: no timed audit or daemon run comes between. */
 export async function stopTimers(lab: Lab) {
   for (const host of lab.hosts) host.pauseTaskTimer();
   await patchFleet(lab, { auditInterval: '0s' });

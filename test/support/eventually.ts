@@ -19,7 +19,7 @@ export async function eventually<T>(what: string, check: () => T | Promise<T>, t
     }
     const waitedMs = Date.now() - began;
     if (waitedMs > timeoutMs) throw new Error(`Waited ${timeoutMs / 1000} s in vain until ${what}${complaint}`);
-    // Each look costs the lab's servers time that the awaited work needs.
+    // Each poll costs the lab's servers time that the awaited work needs.
     await sleep(waitedMs < 1000 ? 100 : 250);
   }
 }

@@ -23,14 +23,14 @@ export class EchoServers {
       const socket = request.socket as Partial<TLSSocket>;
       const headers = Object.entries(request.headersDistinct).filter(([key]) => /^(authoriz|imperson)/.test(key));
       response.statusCode = request.headers.authorization === `Bearer ${REVOKED_TOKEN}` ? 401 : 200;
-      const seen = {
+      const received = {
         server: name,
         path: request.url?.replace(/\?timeout=\w+$/, ''),
         certificate: (socket.getPeerCertificate?.() as Partial<PeerCertificate> | undefined)?.subject?.CN,
         proxy: this.proxied.get(socket.remotePort),
         ...Object.fromEntries(headers),
       };
-      response.end(JSON.stringify(seen));
+      response.end(JSON.stringify(received));
     };
     const tls = { ...certificate, requestCert: true, rejectUnauthorized: false };
     return this.listen(certificate ? https.createServer(tls, answer) : http.createServer(answer));

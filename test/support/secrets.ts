@@ -19,13 +19,13 @@ export function keyLines(text: string): string[] {
   return blocks.flatMap((block) => block.match(/[A-Za-z0-9+/]{64,}/g) ?? []);
 }
 
-/** Looks at the hosts' drives before each command and each change, since a token is there only for a while. */
+/** Scans the hosts' drives before each command and each change, since a token is there only for a while. */
 export function collectHostSecrets(
   hosts: readonly LabHost[],
   found = { tokens: new Set<string>(), kubeletKeys: new Set<string>() },
 ) {
   for (const host of hosts) {
-    const look = () => {
+    const scan = () => {
       const kubeconfig = onDrive(host, PATHS.bootstrapKubeconfig) ? readDrive(host, PATHS.bootstrapKubeconfig) : '';
       // The signature is what makes a token worth having.
       const signature = /eyJ[\w-]+\.[\w-]+\.([\w-]+)/.exec(kubeconfig)?.[1];
@@ -35,10 +35,10 @@ export function collectHostSecrets(
         for (const line of keyLines(readFileSync(join(folder, name), 'utf8'))) found.kubeletKeys.add(line);
       }
     };
-    // PowerShell is another process, and may delete a file between a look and a read.
-    const lookSafely = () => ignoringMissing(look);
-    host.onExec(lookSafely);
-    host.onChange(lookSafely);
+    // PowerShell is another process, and may delete a file between a listing and a read.
+    const scanSafely = () => ignoringMissing(scan);
+    host.onExec(scanSafely);
+    host.onChange(scanSafely);
   }
   return found;
 }

@@ -16,7 +16,7 @@ interface GatewayOptions {
 
 const GRPC = { ':status': 200, 'content-type': 'application/grpc' };
 
-function refusalOf(headers: IncomingHttpHeaders, apiKey?: string) {
+function checkApiKey(headers: IncomingHttpHeaders, apiKey?: string) {
   if (apiKey && headers.authorization !== `Bearer ${apiKey}`) return { 'grpc-status': 16, 'grpc-message': 'bad key' };
   if (headers[':path']?.includes('.OperatorService/')) return { 'grpc-status': 7, 'grpc-message': 'not allowed' };
   return undefined;
@@ -43,8 +43,8 @@ export async function startGateway({ upstream, server, clientCa, apiKey, signal 
   const gateway = createSecureServer({ ...server, ca: clientCa, requestCert: Boolean(clientCa) });
   gateway.on('stream', (stream: ServerHttp2Stream, headers) => {
     stream.on('error', ignore);
-    const refusal = refusalOf(headers, apiKey);
-    if (refusal) stream.resume().respond({ ...GRPC, ...refusal }, { endStream: true });
+    const error = checkApiKey(headers, apiKey);
+    if (error) stream.resume().respond({ ...GRPC, ...error }, { endStream: true });
     else forward(stream, headers);
   });
   const sockets = new Set<Socket>();

@@ -87,10 +87,10 @@ export function callsTests({ start, closeAll }: WindowsHosts) {
   it('gives a refused key its own error, and shows no key to a host with the wrong host key', async () => {
     const { host, target } = await start();
     const stranger = readPrivateKey(Buffer.from(newSshKey().privateKey));
-    const refusal = await WindowsHost.connect({ ...target, key: stranger }).catch((error: unknown) => error);
-    assert.ok(refusal instanceof AuthError);
+    const failure = await WindowsHost.connect({ ...target, key: stranger }).catch((error: unknown) => error);
+    assert.ok(failure instanceof AuthError);
     for (const part of [stranger.fingerprint, 'user Administrator', 'administrators_authorized_keys']) {
-      assert.ok(refusal.message.includes(part), refusal.message);
+      assert.ok(failure.message.includes(part), failure.message);
     }
     const pinned = { ...target, key: stranger, hostKey: host.hostKey };
     await host.newHostKey();

@@ -50,12 +50,12 @@ export function ownershipTests({ start }: WindowsHosts) {
     const owners = () => [service('agent'), host.firewallRules(), read(CONFIG).toString()];
     const before = owners();
 
-    const refusal = {
+    const conflict = {
       reason: 'HostConflict',
       message: /file C:.k.agent\.conf, firewall rule Casement-test, service agent/,
     };
-    await assert.rejects(install(), refusal);
-    await assert.rejects(windows.apply(plan().target), refusal);
+    await assert.rejects(install(), conflict);
+    await assert.rejects(windows.apply(plan().target), conflict);
     await windows.removeFilesAndNetworks();
     assert.deepEqual(owners(), before);
   });

@@ -124,9 +124,9 @@ describe("a pool's record", () => {
   });
 
   it('lets only a rollback displace a rollout that was recovered', () => {
-    const stances = (drives: boolean) =>
+    const decisions = (drives: boolean) =>
       (['scale', 'rollback'] as const).map((action) => resolveLockConflict(action, { ...run, action: 'tend', drives }));
-    assert.deepEqual([...stances(true), ...stances(false)], ['refuse', 'displace', 'displace', 'displace']);
+    assert.deepEqual([...decisions(true), ...decisions(false)], ['refuse', 'displace', 'displace', 'displace']);
   });
 });
 

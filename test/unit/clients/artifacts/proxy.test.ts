@@ -127,13 +127,16 @@ describe('downloads through a proxy', () => {
     assert.ok(!shown.includes('hunter2') && !shown.includes(AUTHORIZATION.slice(6)), shown);
   }
 
-  for (const [scheme, seen] of Object.entries({ http: 'GET http://files.test/k', https: 'CONNECT files.test:443' })) {
+  for (const [scheme, request] of Object.entries({
+    http: 'GET http://files.test/k',
+    https: 'CONNECT files.test:443',
+  })) {
     const url = `${scheme}://files.test/k`;
     const variable = `${scheme.toUpperCase()}_PROXY`;
 
     it(`logs in and downloads over ${scheme}`, async () => {
       await assertGives(url);
-      assert.deepEqual(proxied, [seen]);
+      assert.deepEqual(proxied, [request]);
     });
 
     it(`tells a wrong password from none over ${scheme}`, async () => {

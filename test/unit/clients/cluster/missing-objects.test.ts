@@ -8,7 +8,7 @@ import type { Node } from '../../../../model/kubernetes/objects.js';
 import { joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
 
 const DISCOVERY = { resources: [{ name: 'infrastructures' }] };
-const listOf = (...items: object[]) => ({ items, metadata: {} });
+const kubeList = (...items: object[]) => ({ items, metadata: {} });
 
 /** An OpenShift whose API server answers 404 wherever `answer` gives nothing. */
 function clusterThat(answer: (request: ApiRequest) => unknown) {
@@ -23,7 +23,8 @@ function clusterThat(answer: (request: ApiRequest) => unknown) {
 }
 
 describe('a CRD that is being replaced', () => {
-  const without = (plural: string) => clusterThat(({ path }) => (path.endsWith(plural) ? undefined : listOf())).cluster;
+  const without = (plural: string) =>
+    clusterThat(({ path }) => (path.endsWith(plural) ? undefined : kubeList())).cluster;
 
   it('does not mean that every Machine has gone', async () => {
     assert.equal(await without('/machines').settings.openShift.machines(), undefined);
@@ -42,8 +43,8 @@ describe('a Machine that is missing from the list of Windows Machines', () => {
 
   async function deletionsWhen(...machines: object[]) {
     const { cluster, deleted } = clusterThat(({ path }) => {
-      if (path.endsWith('/machines')) return listOf(...machines);
-      return /\/(nodes|windowshosts)$/.test(path) ? listOf() : undefined;
+      if (path.endsWith('/machines')) return kubeList(...machines);
+      return /\/(nodes|windowshosts)$/.test(path) ? kubeList() : undefined;
     });
     await syncRecords(cluster, snapshot([host], { machines: [], instances: listing() }));
     return deleted.length;

@@ -44,11 +44,11 @@ describe('the private key', () => {
   });
 
   it('is refused by name when it has a passphrase, is public, or is cut short', () => {
-    const refusal = (text: string, message: RegExp) =>
+    const assertRefused = (text: string, message: RegExp) =>
       assert.throws(() => readPrivateKey(Buffer.from(text)), { message });
-    refusal(keygen('locked', 'secret'), /has a passphrase/);
-    refusal(readFileSync(join(dir, 'locked.pub'), 'utf8'), /is a public key/);
-    refusal(keygen('cut').slice(0, 200), /is not a private key/);
+    assertRefused(keygen('locked', 'secret'), /has a passphrase/);
+    assertRefused(readFileSync(join(dir, 'locked.pub'), 'utf8'), /is a public key/);
+    assertRefused(keygen('cut').slice(0, 200), /is not a private key/);
   });
 });
 

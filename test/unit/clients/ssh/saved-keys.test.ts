@@ -70,7 +70,7 @@ describe('a private key as people bring it', () => {
     const locked = (type: 'sec1' | 'pkcs8') =>
       createPrivateKey(text).export({ format: 'pem', type, cipher: 'aes-128-cbc', passphrase: 'secret' });
     const putty = (version: number) => `PuTTY-User-Key-File-${version}: ssh-rsa\nEncryption: none\nComment: a\n`;
-    const refusals: [RegExp, ...(string | Buffer)[]][] = [
+    const cases: [RegExp, ...(string | Buffer)[]][] = [
       [/is encrypted: it has a passphrase/, locked('sec1'), locked('pkcs8'), keygen('-t ed25519 -a 1', 'secret').text],
       [/is a PuTTY key\. Convert it with "puttygen/, putty(2), putty(3)],
       [
@@ -91,7 +91,7 @@ describe('a private key as people bring it', () => {
       [/is empty/, '', '\r\n'],
       [/larger than the limit of 1 MiB/, text.padEnd(2 ** 20 + 1)],
     ];
-    for (const [message, ...files] of refusals) {
+    for (const [message, ...files] of cases) {
       for (const file of files) {
         assert.throws(() => read(file), { reason: 'InvalidKey', message });
         assert.throws(() => read(file), { message: /^(?![^]*[\w+/]{20})/ });

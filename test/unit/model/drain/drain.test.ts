@@ -29,7 +29,7 @@ const pod = (metadata = {}, rest = {}) => ({
   ...rest,
 });
 const replica = (name: string, rest = {}) => pod({ name, uid: name, ...ownedBy('ReplicaSet') }, rest);
-const viewOf = (pods, { ready = true, rule, ...terms } = {}) => ({
+const drainInput = (pods, { ready = true, rule, ...terms } = {}) => ({
   pods,
   daemonSets: ['owner'],
   ready,
@@ -37,7 +37,7 @@ const viewOf = (pods, { ready = true, rule, ...terms } = {}) => ({
   rule,
   policy: drainPolicy({ drain: {} }, terms),
 });
-const verdict = (candidate, options = {}) => classifyPod(candidate, viewOf([candidate], options));
+const verdict = (candidate, options = {}) => classifyPod(candidate, drainInput([candidate], options));
 const budget = (status, name = 'b') => ({ metadata: { name, namespace: 'n' }, spec: { selector: {} }, status });
 
 describe('what a drain does with a pod', () => {
@@ -83,9 +83,9 @@ describe('what a drain does with a pod', () => {
 
 describe('the passes of a drain', () => {
   const due = (pods, known?, options = {}) =>
-    planPass(viewOf(pods, options), known).due.map((one) => `${one.pod.metadata.name} ${one.verdict}`);
-  const once = planPass(viewOf([replica('gone', TOLERANT), replica('too', TOLERANT)])).uids;
-  const { uids } = planPass(viewOf([replica('first', TOLERANT)]), once);
+    planPass(drainInput(pods, options), known).due.map((one) => `${one.pod.metadata.name} ${one.verdict}`);
+  const once = planPass(drainInput([replica('gone', TOLERANT), replica('too', TOLERANT)])).uids;
+  const { uids } = planPass(drainInput([replica('first', TOLERANT)]), once);
 
   it('evict a pod that lands late', () => {
     assert.deepEqual(due([replica('late', TOLERANT)], once), ['late evict']);
@@ -111,14 +111,14 @@ describe('the passes of a drain', () => {
     assert.deepEqual(due([skip, last], [], { rule }), ['last evict']);
   });
 
-  it('end in a last look that sees every pod that still runs', () => {
+  it('end in a last check that sees every pod that still runs', () => {
     const ending = pod({ name: 'ending', deletionTimestamp: secondsAgo(-5) });
     const finished = replica('done', { status: { phase: 'Failed' } });
     const pods = [replica('late'), replica('tolerant', TOLERANT), ending, finished, pod(ownedBy('DaemonSet'))];
-    const seen = (options = {}) => podsInTheWay(viewOf(pods, options)).map(({ metadata }) => metadata.name);
-    assert.deepEqual(seen(), ['late', 'tolerant', 'ending']);
-    assert.deepEqual(seen({ ready: false }), ['late', 'tolerant', 'ending']);
-    assert.deepEqual(seen({ ignorePinned: true }), ['late', 'ending']);
+    const remaining = (options = {}) => podsInTheWay(drainInput(pods, options)).map(({ metadata }) => metadata.name);
+    assert.deepEqual(remaining(), ['late', 'tolerant', 'ending']);
+    assert.deepEqual(remaining({ ready: false }), ['late', 'tolerant', 'ending']);
+    assert.deepEqual(remaining({ ignorePinned: true }), ['late', 'ending']);
   });
 });
 
@@ -169,11 +169,11 @@ describe('the terms of a drain', () => {
     for (const action of ['upgrade', 'reboot', 'deconfigure']) assert.equal(verdict(scratch, termsOf(action)), 'evict');
   });
 
-  it("let no unready pod keep a broken node from being mended, but keep to a ready pod's budget", () => {
+  it("let no unready pod keep a broken node from being repaired, but keep to a ready pod's budget", () => {
     const terms = termsOf('upgrade', { operation: { type: 'RollingBack' } });
     const stuck = pod({ name: 'stuck', deletionTimestamp: secondsAgo(60) });
     const pods = [replica('down', UNREADY), pod({ name: 'bare' }, UNREADY), stuck, replica('up')];
-    const holdouts = predictBlockedPods(viewOf(pods, terms), [budget({ expectedPods: 3, desiredHealthy: 2 })]);
+    const holdouts = predictBlockedPods(drainInput(pods, terms), [budget({ expectedPods: 3, desiredHealthy: 2 })]);
     assert.deepEqual(
       holdouts.map((one) => one.pod),
       ['n/up'],

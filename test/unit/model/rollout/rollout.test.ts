@@ -61,27 +61,27 @@ describe('versions', () => {
   });
 
   const older = { ...NEXT, kubernetesVersion: 'v1.34.1' };
-  const refusal = (wanted, status) =>
+  const errorReason = (wanted, status) =>
     preflightError({ kubernetesVersion: 'v1.34.3', containerdVersion: '2.1.5' }, goal(wanted, status))?.reason;
 
   it('asks consent for an older kubelet or containerd, for that target only', () => {
-    assert.equal(refusal(older, {}), 'DowngradeNeedsConsent');
-    assert.equal(refusal({ containerdVersion: '1.7.29' }, {}), 'DowngradeNeedsConsent');
+    assert.equal(errorReason(older, {}), 'DowngradeNeedsConsent');
+    assert.equal(errorReason({ containerdVersion: '1.7.29' }, {}), 'DowngradeNeedsConsent');
     const consent = {
       rollout: { target: fleetFingerprint(goal(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } },
     };
-    assert.equal(refusal(older, consent), undefined);
+    assert.equal(errorReason(older, consent), undefined);
     assert.ok(
       preflightError({ kubernetesVersion: 'v1.34.4' }, goal(older, consent)),
       'a later version, as after a restore',
     );
-    assert.equal(refusal({ ...older, kubelet: 'e' }, consent), 'DowngradeNeedsConsent');
+    assert.equal(errorReason({ ...older, kubelet: 'e' }, consent), 'DowngradeNeedsConsent');
   });
 
   it('asks none to undo a halted rollout, as far as the last good release', () => {
     const halted = { halt: { target: 'broken' }, rollout: { from: goal(older).release, to: goal().release } };
-    assert.equal(refusal(older, halted), undefined);
-    assert.equal(refusal({ kubernetesVersion: 'v1.33.0' }, halted), 'DowngradeNeedsConsent');
+    assert.equal(errorReason(older, halted), undefined);
+    assert.equal(errorReason({ kubernetesVersion: 'v1.33.0' }, halted), 'DowngradeNeedsConsent');
   });
 
   it('takes a slightly shifted boot time for the same boot, and any real restart for another', () => {
@@ -146,7 +146,7 @@ describe('a rollout', () => {
     assert.deepEqual([lastGood({}), lastGood({ nodes: nodesWithDown(hosts, 0) })], ['release-a', 'release-d']);
   });
 
-  it('is not done while its last node is down in its own turn', () => {
+  it('is not done while its last node is down in its own upgrade', () => {
     const hosts = [joinedHost(1, { status: { operation: { type: 'Verifying' } } }), ...HOSTS.slice(1).map(upgraded)];
     const view = snapshot(hosts, { desired: goal(NEXT, settled), nodes: nodesWithDown(hosts, 0) });
     assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
@@ -189,7 +189,7 @@ describe('a rollout', () => {
     assert.deepEqual([consentWith({}), consentWith(older)], [rollout.downgradeFrom, undefined]);
   });
 
-  it('waits while too many nodes are down by no doing of its own, but lets those be mended', () => {
+  it('waits while too many nodes are down by no doing of its own, but lets those be repaired', () => {
     const view = (down, changes = {}) =>
       snapshot(HOSTS, { desired: goal(NEXT), nodes: nodesWithDown(HOSTS, ...down), ...changes });
     assert.deepEqual(waits(view([0])), [undefined, undefined, undefined]);

@@ -208,7 +208,7 @@ describe("a run's mark on its host", () => {
     return `${phase} ${reason} ${lastFailure?.action}`;
   }
 
-  it('keeps a failure through a run by hand that is refused, gives way, or cannot have mended it', () => {
+  it('keeps a failure through a run by hand that is refused, gives way, or cannot have repaired it', () => {
     for (const [action, ending] of [
       ['replace', failure('NotReplaceable')],
       ['reboot', failure('NotJoined')],
@@ -282,7 +282,7 @@ describe("one object's error", () => {
     for (const { reason, message } of kept.problems) assert.match(`${reason} ${message}`, /^AddOnFailed .*webhook/);
   });
 
-  it('does not hold up later looks while its retry hangs, and is forgotten when that succeeds', async () => {
+  it('does not hold up later reconciles while its retry hangs, and is forgotten when that succeeds', async () => {
     const attempts = new Attempts();
     const answers: (() => void)[] = [];
     const hanging = () => new Promise<void>((resolve) => answers.push(resolve));

@@ -183,7 +183,7 @@ describe('probation', () => {
 describe('a rollback', () => {
   const gates = { maxUnhealthy: 0, canary: { approval: true }, windows: [{ schedule: '0 0 29 2 *', duration: '1m' }] };
   const hosts = HOSTS.map((host) => upgraded(host));
-  const refusals = (view) =>
+  const errorReasons = (view) =>
     view.hosts.map((host, index) => hostPreflightError(host, view.nodes[index], view.desired)?.reason);
 
   it('is open to nodes that are down after a finished rollout, also in a pause, and to no others', () => {
@@ -191,26 +191,26 @@ describe('a rollback', () => {
     const back = goal({}, finished, { rollout: { ...gates, paused: true } });
     const view = snapshot(hosts, { desired: back, nodes: nodesOf(hosts, 0, 1, 2) });
     assert.deepEqual(waits(view), [undefined, undefined, undefined, 'RolloutPaused']);
-    assert.deepEqual(refusals(view), [undefined, undefined, undefined, 'DowngradeNeedsConsent']);
+    assert.deepEqual(errorReasons(view), [undefined, undefined, undefined, 'DowngradeNeedsConsent']);
   });
 
   it('is open to serving nodes when the rollout never finished, unless it is paused', () => {
     const view = (paused) =>
       snapshot(hosts, { desired: goal({}, SETTLED, { rollout: { ...gates, paused } }), nodes: nodesOf(hosts, 0) });
-    assert.deepEqual([...waits(view(false)), ...refusals(view(false))], Array(8).fill(undefined));
+    assert.deepEqual([...waits(view(false)), ...errorReasons(view(false))], Array(8).fill(undefined));
     assert.deepEqual(waits(view(true)), [undefined, 'RolloutPaused', 'RolloutPaused', 'RolloutPaused']);
   });
 
   it('stays open to nodes that are down when another has failed on it', () => {
     const halt = { target: fleetFingerprint(goal()), host: 'win-4', message: '' };
     const view = snapshot(hosts, { desired: goal({}, { ...SETTLED, halt }), nodes: nodesOf(hosts, 0, 1) });
-    assert.deepEqual(refusals(view), [undefined, undefined, 'RolloutHalted', 'RolloutHalted']);
+    assert.deepEqual(errorReasons(view), [undefined, undefined, 'RolloutHalted', 'RolloutHalted']);
   });
 
   it('is not what a restored backup asks for', () => {
     const restored = hosts.map((host) => ({ ...host, status: { ...host.status, previousTarget: undefined } }));
     const view = snapshot(restored, { desired: goal({}, SETTLED), nodes: nodesOf(restored, 0) });
-    assert.deepEqual(refusals(view), Array(4).fill('DowngradeNeedsConsent'));
+    assert.deepEqual(errorReasons(view), Array(4).fill('DowngradeNeedsConsent'));
   });
 
   it('waits for nothing after a failed probation', () => {

@@ -238,10 +238,10 @@ describe("changes to Huawei Cloud Stack's objects", () => {
       networks: [{ subnetName: 'workers', ipAddress: '192.0.2.9' }],
       persistentDisks: [cpaas],
     });
-    const refusals = [entry('workers-1'), entry('workers-2'), { ...entry('workers-2'), persistentDisks: [] }].map(
+    const errorCounts = [entry('workers-1'), entry('workers-2'), { ...entry('workers-2'), persistentDisks: [] }].map(
       (one) => mergeEntries(hcs, configPool, [one]).errors.length,
     );
-    assert.deepEqual([refusals, mergeEntries(hcs, configPool, [entry('new')]).entries.length], [[1, 0, 1], 4]);
+    assert.deepEqual([errorCounts, mergeEntries(hcs, configPool, [entry('new')]).entries.length], [[1, 0, 1], 4]);
   });
 });
 

@@ -17,7 +17,7 @@ const SETTINGS = {
 const KEY_SECRET = 'cloud-private-key';
 
 /** What the administrator asks for, kept as a GitOps tool would keep it, so that a deleted object can come back. */
-export class Wishes {
+export class GitOps {
   listed: LabHost[];
   release: ReleaseRecipe = RELEASES.next;
   /** When each host was last left out of the list on purpose. */

@@ -1,4 +1,4 @@
-// Looks at the pool `workers` through the cluster.
+// Reads the pool `workers` from the cluster.
 
 import { Nodes } from '../../clients/kube/resources.js';
 import { valueAt } from '../../model/pools/fields.js';
