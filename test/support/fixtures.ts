@@ -40,7 +40,7 @@ export function live(changes = {}) {
   return liveLayer({ daemonScript: '', kubeletClientCa: FACTS.caBundle, registries, logs, ...changes });
 }
 
-export function goal(options = {}, status = {}, spec = {}) {
+export function desiredConfig(options = {}, status = {}, spec = {}) {
   const fleet = { spec: FleetSpecSchema.parse({ release: 'any', ...spec }), status };
   const revision = { release: release(options), facts: FACTS, settings: DEFAULT_NODE_SETTINGS };
   return { fleet, ...revision, serverVersion: 'v1.34.3', live: live(), warnings: [], keptCredentials: {} };
@@ -65,7 +65,7 @@ export function joinedHost(number: number, { spec = {}, status = {} } = {}): Hos
     ...host,
     status: {
       ...host.status,
-      target: buildDesiredState(goal(), host).fingerprint,
+      target: buildDesiredState(desiredConfig(), host).fingerprint,
       kubernetesVersion: 'v1.34.3',
       ...status,
     },
@@ -88,10 +88,10 @@ export const listing = (...hosts: HostRecord[]) =>
   parseInstances({ data: Object.fromEntries(hosts.map(({ spec }) => [spec.address, 'username=admin'])) });
 
 /** As the reconciler has it when it decides: with the fleet's status brought up to date. */
-export function snapshot(hosts: HostRecord[], changes: Partial<ReconcilerSnapshot> = {}): ReconcilerSnapshot {
+export function buildSnapshot(hosts: HostRecord[], changes: Partial<ReconcilerSnapshot> = {}): ReconcilerSnapshot {
   const nodes = hosts.filter(({ spec }) => spec.id).map((host) => nodeFor(host));
-  const seen = {
-    desired: goal(),
+  const fields = {
+    desired: desiredConfig(),
     instances: listing(...hosts),
     frozen: [],
     hosts,
@@ -101,12 +101,12 @@ export function snapshot(hosts: HostRecord[], changes: Partial<ReconcilerSnapsho
     now: 0,
     ...changes,
   };
-  const view = { ...seen, fleet: (changes.desired ?? goal()).fleet };
-  return withStatus(view, nextFleetStatus(view, view.fleet.status));
+  const read = { ...fields, fleet: (changes.desired ?? desiredConfig()).fleet };
+  return withStatus(read, nextFleetStatus(read, read.fleet.status));
 }
 
 /** The operation that the reconciler starts on the host, if any. */
-export function startedOn(host: HostRecord, view: ReconcilerSnapshot) {
-  const step = nextStep(host, view);
+export function startedOn(host: HostRecord, snapshot: ReconcilerSnapshot) {
+  const step = nextStep(host, snapshot);
   return step.do === 'start' ? step.action : undefined;
 }

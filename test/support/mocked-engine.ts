@@ -6,7 +6,7 @@ import { WindowsHost } from '../../clients/windows/host.js';
 import type { HostRecord } from '../../model/api/host.js';
 import type { Step } from '../../model/contract/progress.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { FACTS, goal, nodeFor, snapshot } from './fixtures.js';
+import { FACTS, desiredConfig, nodeFor, buildSnapshot } from './fixtures.js';
 
 const THIS_RUN = { workflowId: 'upgrade', runId: 'this-run' };
 
@@ -25,8 +25,8 @@ interface World {
 
 export function mockedEngine(host: HostRecord, changes: Partial<World> = {}) {
   const world: World = { host, node: nodeFor(host), slotHolders: [], windows: {}, ...changes };
-  const view = () => Promise.resolve(snapshot([world.host], { nodes: world.node ? [world.node] : [] }));
-  const [wanted, fleet] = [() => Promise.resolve(goal()), () => Promise.resolve(goal().fleet)];
+  const readSnapshot = () => Promise.resolve(buildSnapshot([world.host], { nodes: world.node ? [world.node] : [] }));
+  const [wanted, fleet] = [() => Promise.resolve(desiredConfig()), () => Promise.resolve(desiredConfig().fleet)];
   let pod: object | undefined;
   const objects = {
     list: () => Promise.resolve([]),
@@ -36,8 +36,8 @@ export function mockedEngine(host: HostRecord, changes: Partial<World> = {}) {
   const cluster = {
     namespace: 'casement',
     kube: { of: () => objects },
-    snapshot: view,
-    snapshotForHost: view,
+    snapshot: readSnapshot,
+    snapshotForHost: readSnapshot,
     locks: { holder: () => Promise.resolve(THIS_RUN), take: () => Promise.resolve(THIS_RUN) },
     slots: { holders: () => Promise.resolve(world.slotHolders) },
     nodes: { of: () => Promise.resolve(world.node), objects },
@@ -56,7 +56,7 @@ export function mockedEngine(host: HostRecord, changes: Partial<World> = {}) {
       desiredUnlessRollingBack: wanted,
       fleet,
       fleetOrLastValid: fleet,
-      fleetConfig: view,
+      fleetConfig: readSnapshot,
       bastion: () => Promise.resolve(undefined),
       privateKey: () => Promise.resolve({}),
       clusterId: () => Promise.resolve(FACTS.id),

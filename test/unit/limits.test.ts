@@ -15,7 +15,7 @@ import { checkFile } from '../../model/checks/documents.js';
 import { computeStatus } from '../../model/status/status.js';
 import { sha256 } from '../../model/util/hash.js';
 import { readObjects } from '../../model/util/yaml.js';
-import { joinedHost, snapshot } from '../support/fixtures.js';
+import { joinedHost, buildSnapshot } from '../support/fixtures.js';
 
 const MIB = 2 ** 20;
 const many = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));
@@ -71,9 +71,9 @@ describe('limits', () => {
       function outcomeOf(length: number) {
         const data = Object.fromEntries(many(length, (index) => [`other-${index}`, 'username=a']));
         const instances = parseInstances({ data });
-        const view = snapshot([host], { instances });
-        const { message } = computeStatus(view).condition;
-        return { removes: !!view.fleet?.status.removals?.length, used: instances.entries.length, message };
+        const snapshot = buildSnapshot([host], { instances });
+        const { message } = computeStatus(snapshot).condition;
+        return { removes: !!snapshot.fleet?.status.removals?.length, used: instances.entries.length, message };
       }
       assert.ok(outcomeOf(LIMITS.hosts).removes);
       const { message, ...outcome } = outcomeOf(LIMITS.hosts + 1);

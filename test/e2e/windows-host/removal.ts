@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { desiredHost } from '../../../model/desired-state/desired.js';
 import { PATHS } from '../../../model/desired-state/paths.js';
 import { driveContents } from '../../support/engine.js';
-import { goal } from '../../support/fixtures.js';
+import { desiredConfig } from '../../support/fixtures.js';
 import { AGENT, changesOf, plan, RUNTIME, type WindowsHosts } from '../../support/windows-host.js';
 
 export function removalTests({ start }: WindowsHosts) {
@@ -96,7 +96,7 @@ export function removalTests({ start }: WindowsHosts) {
     async function join(cniFiles: string[]) {
       const machine = await start();
       const { target, files } = plan();
-      const { resources } = desiredHost(goal(), { nodeName: 'win-1', nodeIP: '127.0.0.1' });
+      const { resources } = desiredHost(desiredConfig(), { nodeName: 'win-1', nodeIP: '127.0.0.1' });
       const folders = resources.filter((resource) => resource.kind === 'directory');
       const node = { ...target, resources: [...folders, ...target.resources] };
       await machine.windows.stage(node, files);

@@ -3,7 +3,7 @@ import { readStatus } from '../../../cli/commands/status/report.js';
 import { formatScreen } from '../../../cli/commands/status/screen.js';
 import { failedStatus } from '../../../model/reconcile/failures.js';
 import { redact, secretsIn } from '../../../model/util/redaction.js';
-import { goal, joinedHost, listing, nodeFor, snapshot } from '../../support/fixtures.js';
+import { desiredConfig, joinedHost, listing, nodeFor, buildSnapshot } from '../../support/fixtures.js';
 
 const HOUR_MS = 3600_000;
 
@@ -19,7 +19,7 @@ describe('the status screen', () => {
       joinedHost(at + 1, { status: { phase: 'Upgrading', reason: 'WaitingForSlot', since, workflow } }),
     );
     const report = await readStatus(
-      { name: 'prod', snapshot: () => snapshot([...queued, failing]) },
+      { name: 'prod', snapshot: () => buildSnapshot([...queued, failing]) },
       { workflowsUrl: 'http://ui' },
     );
     const lines = formatScreen(report, 3 * HOUR_MS).split('\n');
@@ -38,12 +38,12 @@ describe('the status screen', () => {
 
   it('shows a Node that went down, a new entry and a pause, although no worker has written them down', async () => {
     const [down, unseen] = [joinedHost(1, { status: { reason: 'Serving' } }), joinedHost(2)];
-    const view = snapshot([down], {
-      desired: goal({}, { paused: true }),
+    const snapshot = buildSnapshot([down], {
+      desired: desiredConfig({}, { paused: true }),
       nodes: [nodeFor(down, { ready: 'Unknown' })],
       instances: listing(down, unseen),
     });
-    const screen = formatScreen(await readStatus({ snapshot: () => view }), 0);
+    const screen = formatScreen(await readStatus({ snapshot: () => snapshot }), 0);
     assert.match(screen, /^Release any, rollout paused; 2 hosts: 1 NotReady, 1 Pending\n/);
     assert.match(screen, /✗ win-1: NodeNotReady/);
   });

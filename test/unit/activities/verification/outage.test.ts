@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { sharesOutage } from '../../../../activities/verification/outage.js';
 import type { Cluster } from '../../../../clients/cluster/cluster.js';
-import { goal, joinedHost, nodeFor } from '../../../support/fixtures.js';
+import { desiredConfig, joinedHost, nodeFor } from '../../../support/fixtures.js';
 
 describe('the outage of a changed node', () => {
   const changed = (number: number) => joinedHost(number);
@@ -19,7 +19,7 @@ describe('the outage of a changed node', () => {
     }));
     const hosts = all.map(([host]) => host);
     const cluster = {
-      snapshot: () => Promise.resolve({ hosts, desired: goal() }),
+      snapshot: () => Promise.resolve({ hosts, desired: desiredConfig() }),
       kube: { of: () => ({ list: () => Promise.resolve(nodes) }) },
     };
     return sharesOutage(cluster as unknown as Cluster, hosts[0], nodes[0]);

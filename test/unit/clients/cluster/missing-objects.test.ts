@@ -5,7 +5,7 @@ import { Kube } from '../../../../clients/kube/client.js';
 import { KubeError } from '../../../../clients/kube/errors.js';
 import type { ApiRequest } from '../../../../clients/kube/transport.js';
 import type { Node } from '../../../../model/kubernetes/objects.js';
-import { joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { joinedHost, listing, nodeFor, buildSnapshot } from '../../../support/fixtures.js';
 
 const DISCOVERY = { resources: [{ name: 'infrastructures' }] };
 const kubeList = (...items: object[]) => ({ items, metadata: {} });
@@ -46,7 +46,7 @@ describe('a Machine that is missing from the list of Windows Machines', () => {
       if (path.endsWith('/machines')) return kubeList(...machines);
       return /\/(nodes|windowshosts)$/.test(path) ? kubeList() : undefined;
     });
-    await syncRecords(cluster, snapshot([host], { machines: [], instances: listing() }));
+    await syncRecords(cluster, buildSnapshot([host], { machines: [], instances: listing() }));
     return deleted.length;
   }
 

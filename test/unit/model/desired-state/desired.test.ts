@@ -15,10 +15,10 @@ import type { Observation } from '../../../../model/desired-state/observation.js
 import { highestCost, liveChanges, planChanges, previewChanges } from '../../../../model/desired-state/plan.js';
 import { resourceKey, type Target } from '../../../../model/desired-state/resources.js';
 import { sha256 } from '../../../../model/util/hash.js';
-import { FACTS, goal } from '../../../support/fixtures.js';
+import { FACTS, desiredConfig } from '../../../support/fixtures.js';
 
 const NODE = { nodeName: 'win-1', nodeIP: '127.0.0.1' };
-const desired = (options = {}, facts = FACTS) => desiredHost({ ...goal(options), facts }, NODE);
+const desired = (options = {}, facts = FACTS) => desiredHost({ ...desiredConfig(options), facts }, NODE);
 const target = (options = {}, facts = FACTS) =>
   resolveTarget(desired(options, facts), ({ source }) => (source.includes('/') ? sha256(source) : source));
 

@@ -16,7 +16,15 @@ import { lastGoodRevision } from '../../../../model/rollout/rollout.js';
 import { nextFleetStatus } from '../../../../model/status/status.js';
 import { redactTokens } from '../../../../model/util/text.js';
 import { mayWantPodOn } from '../../../../model/verification/readiness.js';
-import { FACTS, goal, joinedHost, live, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
+import {
+  FACTS,
+  desiredConfig,
+  joinedHost,
+  live,
+  nodeFor,
+  buildSnapshot,
+  startedOn,
+} from '../../../support/fixtures.js';
 import { anyText, seeded } from '../../../support/properties.js';
 
 const [CA = '', OTHER_CA = ''] = rootCertificates;
@@ -70,16 +78,17 @@ describe("a fleet's node settings", () => {
 
   it("keep a proxy's login out of targets, the status and quoted logs", () => {
     const proxy = splitProxyCredentials({ httpProxy: 'http://me:hunter2@proxy.test', machineWide: true });
-    const wanted = { ...goal(), settings: { ...goal().settings, proxy } };
+    const wanted = { ...desiredConfig(), settings: { ...desiredConfig().settings, proxy } };
     const target = resolveTarget(
       desiredHost(wanted, { nodeName: 'win-1', nodeIP: '127.0.0.1' }),
       ({ source }) => source,
     );
-    const status = nextFleetStatus(snapshot([], { desired: wanted }), {});
+    const status = nextFleetStatus(buildSnapshot([], { desired: wanted }), {});
     const shown = JSON.stringify([target, status, redactTokens('dial http://me:hunter2@proxy.test failed')]);
     assert.doesNotMatch(shown, /hunter2/);
 
-    const later = (keptCredentials) => lastGoodRevision({ ...goal({}, status), keptCredentials })?.settings.proxy;
+    const later = (keptCredentials) =>
+      lastGoodRevision({ ...desiredConfig({}, status), keptCredentials })?.settings.proxy;
     assert.deepEqual(later({ [status.lastGood?.target ?? '']: proxy?.credentials }), proxy);
     assert.equal(later({}), undefined);
   });
@@ -88,7 +97,7 @@ describe("a fleet's node settings", () => {
     const environment = (platform, noProxy?: string) => {
       const proxy = { httpProxy: 'http://proxy.test', noProxy, machineWide: false };
       const desired = desiredHost(
-        { ...goal(), settings: { ...goal().settings, platform, proxy } },
+        { ...desiredConfig(), settings: { ...desiredConfig().settings, platform, proxy } },
         { nodeName: '', nodeIP: '' },
       );
       return listDesiredFiles(desired)
@@ -108,8 +117,10 @@ describe("a fleet's node settings", () => {
 
   it('restart a kubelet for the subjects of its client CA only before 1.36', () => {
     const fingerprint = (kubernetesVersion: string, caBundle: string) =>
-      desiredHost({ ...goal({ kubernetesVersion }), facts: { ...FACTS, caBundle } }, { nodeName: '', nodeIP: '' })
-        .fingerprint;
+      desiredHost(
+        { ...desiredConfig({ kubernetesVersion }), facts: { ...FACTS, caBundle } },
+        { nodeName: '', nodeIP: '' },
+      ).fingerprint;
     assert.notEqual(fingerprint('v1.35.9', CA), fingerprint('v1.35.9', OTHER_CA));
     assert.equal(fingerprint('v1.36.0', CA), fingerprint('v1.36.0', OTHER_CA));
   });
@@ -124,7 +135,7 @@ describe("a fleet's node settings", () => {
 
 describe("a release's artifacts", () => {
   const withArtifacts = (...names: string[]) => {
-    const { release } = goal();
+    const { release } = desiredConfig();
     return {
       ...release,
       artifacts: [...release.artifacts, ...names.map((name) => ({ ...release.artifacts[0], name }))],
@@ -143,7 +154,7 @@ describe("a release's artifacts", () => {
     const release = withArtifacts(...OVERLAY, 'win-bridge', 'csi-proxy', 'windows_exporter', 'ecr-credential-provider');
     assert.deepEqual(releaseProblems(release), []);
     const facts = { ...FACTS, overlay: { serviceNetwork: '172.30.0.0/16' } };
-    const settings = { ...goal().settings, platform: 'aws' as const };
+    const settings = { ...desiredConfig().settings, platform: 'aws' as const };
     const files = listDesiredFiles(desiredHost({ release, facts, settings }, { nodeName: '', nodeIP: '' }));
     const installed = files.flatMap(({ content }) => ('artifact' in content ? content.artifact.name : []));
     assert.deepEqual(installed.sort(), release.artifacts.map(({ name }) => name).sort());
@@ -183,17 +194,17 @@ describe('mirror rules', () => {
 });
 
 describe('a live change', () => {
-  const changed = { ...goal(), live: live({ trustedCa: CA }) };
+  const changed = { ...desiredConfig(), live: live({ trustedCa: CA }) };
   const starts = (hosts, more = {}) => {
-    const view = snapshot(hosts, { desired: changed, ...more });
-    return hosts.map((host) => startedOn(host, view) !== undefined);
+    const snapshot = buildSnapshot(hosts, { desired: changed, ...more });
+    return hosts.map((host) => startedOn(host, snapshot) !== undefined);
   };
   const failure = { action: 'drain', count: 1, inputs: '', retryAt: '2030-01-01T00:00:00Z' };
 
   it('goes to one host, and then to the rest together', () => {
     assert.deepEqual(starts(HOSTS), [true, false, false]);
     const done = joinedHost(1, { status: { settings: changed.live.settings } });
-    const proved = { ...goal({}, { lastGoodSettings: changed.live.settings }), live: changed.live };
+    const proved = { ...desiredConfig({}, { lastGoodSettings: changed.live.settings }), live: changed.live };
     assert.deepEqual(starts([done, ...HOSTS.slice(1)], { desired: proved }), [false, true, true]);
   });
 
@@ -209,14 +220,14 @@ describe('a live change', () => {
 
   it('goes to no host once it has failed on the first', () => {
     const settingsHalt = { target: changed.live.settings, host: 'win-1', message: '' };
-    const halted = { ...goal({}, { settingsHalt }), live: changed.live };
+    const halted = { ...desiredConfig({}, { settingsHalt }), live: changed.live };
     assert.deepEqual(starts(HOSTS, { desired: halted }), [false, false, false]);
   });
 
   it('passes over a first host that has other trouble, but waits for one that failed on it', () => {
     const waits = (status) => {
-      const view = snapshot([joinedHost(1, { status }), ...HOSTS.slice(1)], { desired: changed });
-      return view.hosts.slice(1).map((host) => settingsWaitReason(host, changed, view)?.message);
+      const snapshot = buildSnapshot([joinedHost(1, { status }), ...HOSTS.slice(1)], { desired: changed });
+      return snapshot.hosts.slice(1).map((host) => settingsWaitReason(host, changed, snapshot)?.message);
     };
     assert.deepEqual(waits({ lastFailure: failure }), [undefined, 'Waiting for win-2 to try the change first']);
     const failedOnIt = waits({ lastFailure: failure, tryingSettings: changed.live.settings });
@@ -229,7 +240,7 @@ describe('audits', () => {
 
   it('come once an interval for each host, at different moments', () => {
     const minutes = Array.from({ length: 120 }, (_, minute) => minute * 60_000);
-    const due = minutes.map((at) => planAudits(snapshot(HOSTS, { now: at + 60_000 }), { at, down: [] }).due);
+    const due = minutes.map((at) => planAudits(buildSnapshot(HOSTS, { now: at + 60_000 }), { at, down: [] }).due);
     assert.deepEqual(
       due.flat().sort(),
       HOSTS.flatMap(({ name }) => [name, name]),
@@ -239,10 +250,10 @@ describe('audits', () => {
 
   it('come once when a node turns NotReady, and never for a held host', () => {
     const hosts = [joinedHost(1), joinedHost(2, { spec: { held: true } })];
-    const down = snapshot(hosts, { nodes: hosts.map((host) => nodeFor(host, { ready: 'Unknown' })), now: HOUR });
+    const down = buildSnapshot(hosts, { nodes: hosts.map((host) => nodeFor(host, { ready: 'Unknown' })), now: HOUR });
     const { due, audited } = planAudits(down, { at: HOUR, down: [] });
     assert.deepEqual([due, planAudits(down, audited).due], [[hosts[0]?.name], []]);
-    assert.deepEqual(planAudits(snapshot(hosts, { now: HOUR }), audited).audited.down, []);
+    assert.deepEqual(planAudits(buildSnapshot(hosts, { now: HOUR }), audited).audited.down, []);
   });
 });
 

@@ -3,10 +3,10 @@ import { preflight } from '../../../../model/checks/preflight.js';
 import type { Observation } from '../../../../model/desired-state/observation.js';
 import { PATHS } from '../../../../model/desired-state/paths.js';
 import { conflictError, unlistedFiles, wantedResources } from '../../../../model/identity/conflicts.js';
-import { goal, joinedHost } from '../../../support/fixtures.js';
+import { desiredConfig, joinedHost } from '../../../support/fixtures.js';
 
 describe("what is the owner's on a host", () => {
-  const plain = goal();
+  const plain = desiredConfig();
   const addOns = ['windows_exporter', 'csi-proxy'].map((name) => ({ ...plain.release.artifacts[0], name }));
   const withAddOns = { ...plain, release: { ...plain.release, artifacts: [...plain.release.artifacts, ...addOns] } };
   const installed = wantedResources(withAddOns).map((resource) => ({ resource }));

@@ -11,10 +11,10 @@ import { hashRunInputs } from '../../../../model/reconcile/fleet-config.js';
 import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/records.js';
-import { goal, joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
+import { desiredConfig, joinedHost, listing, nodeFor, buildSnapshot, startedOn } from '../../../support/fixtures.js';
 
 const HOST = joinedHost(1);
-const SETTINGS = goal().fleet.spec;
+const SETTINGS = desiredConfig().fleet.spec;
 
 function nodeWith(annotations: Record<string, string>, address = HOST.spec.address): Node {
   const { status } = nodeFor(HOST);
@@ -64,7 +64,8 @@ describe("a host's Node", () => {
 
 describe('a WindowsHost', () => {
   const manual = joinedHost(1, { spec: { source: 'manual' } });
-  const emptied = (node: Node) => snapshot([], { nodes: [node], desired: goal({}, {}, { allowManualHosts: true }) });
+  const emptied = (node: Node) =>
+    buildSnapshot([], { nodes: [node], desired: desiredConfig({}, {}, { allowManualHosts: true }) });
 
   it("is rebuilt from an earlier version's mark, which has the user's name", () => {
     assert.deepEqual(wantedRecords(emptied(nodeFor(manual)))[0]?.spec, manual.spec);
@@ -77,18 +78,18 @@ describe('a WindowsHost', () => {
   });
 
   it('is not rebuilt from a Node if it exists, or if manual hosts are not allowed', () => {
-    assert.equal(wantedRecords(snapshot([HOST], { nodes: [nodeFor({ ...HOST, name: 'forged' })] })).length, 1);
-    assert.deepEqual(wantedRecords(snapshot([], { nodes: [nodeFor(manual)] })), []);
+    assert.equal(wantedRecords(buildSnapshot([HOST], { nodes: [nodeFor({ ...HOST, name: 'forged' })] })).length, 1);
+    assert.deepEqual(wantedRecords(buildSnapshot([], { nodes: [nodeFor(manual)] })), []);
   });
 
   it('finds its Node again when it has lost its status', () => {
-    const view = snapshot([{ ...HOST, status: {} }], { nodes: [nodeFor(HOST)] });
-    assert.equal(wantedRecords(view)[0]?.status.nodeName, 'win-1');
+    const snapshot = buildSnapshot([{ ...HOST, status: {} }], { nodes: [nodeFor(HOST)] });
+    assert.equal(wantedRecords(snapshot)[0]?.status.nodeName, 'win-1');
   });
 
   it('drops the key that a mistyped port led to, but never the pin of a host that has joined', () => {
     const pinAfter = (spec) =>
-      wantedRecords(snapshot([joinedHost(1, { spec: { port: 2222, hostKey: 'pin', ...spec } })]))[0]?.spec.hostKey;
+      wantedRecords(buildSnapshot([joinedHost(1, { spec: { port: 2222, hostKey: 'pin', ...spec } })]))[0]?.spec.hostKey;
     assert.deepEqual([pinAfter({ id: undefined }), pinAfter({})], [undefined, 'pin']);
   });
 
@@ -97,7 +98,11 @@ describe('a WindowsHost', () => {
       spec: { source: 'machine', machine: { name: 'm', uid: 'm' } },
       status: { key: 'new' },
     });
-    const kept = keysToKeep([{ fingerprint: 'old', text: '' }], { fingerprint: 'new', text: '' }, snapshot([host]));
+    const kept = keysToKeep(
+      [{ fingerprint: 'old', text: '' }],
+      { fingerprint: 'new', text: '' },
+      buildSnapshot([host]),
+    );
     assert.equal(kept.length, 2);
   });
 });
@@ -112,20 +117,20 @@ describe('an unlisted host', () => {
 
   /** What is decided for the host after each list of entries in turn. Each new entry has been tried, and has failed. */
   function after(edits: HostRecord[][], host = HOST) {
-    let [status, decision] = [{}, nextStep(host, snapshot([host]))];
+    let [status, decision] = [{}, nextStep(host, buildSnapshot([host]))];
     for (const entries of edits) {
       const instances = listing(...entries);
-      const inputs = (entry) => hashRunInputs(entry, snapshot([entry], { instances }));
+      const inputs = (entry) => hashRunInputs(entry, buildSnapshot([entry], { instances }));
       const tried = entries.map((entry) => {
         const failure = { reason: 'HostUnreachable', message: '' } as const;
         const failed = failedStatus(entry, 'provision', failure, { inputs: inputs(entry), now: 0 });
         return entry.spec.id ? entry : { ...entry, status: { ...failed, ...entry.status } };
       });
-      const view = snapshot([host, ...tried.filter(({ name }) => name !== host.name)], {
+      const snapshot = buildSnapshot([host, ...tried.filter(({ name }) => name !== host.name)], {
         instances,
-        desired: goal({}, status),
+        desired: desiredConfig({}, status),
       });
-      [status, decision] = [view.fleet?.status ?? {}, nextStep(host, view)];
+      [status, decision] = [snapshot.fleet?.status ?? {}, nextStep(host, snapshot)];
     }
     return decision.do === 'start' ? { start: decision.action } : { status: decision.status };
   }
@@ -140,8 +145,13 @@ describe('an unlisted host', () => {
 
   it('stays for a malformed entry that came in an earlier edit', () => {
     const data = { '127.0.0.01': 'username=a' };
-    const first = snapshot([HOST], { instances: parseInstances({ data: { ...data, [HOST.name]: 'username=a' } }) });
-    const second = snapshot([HOST], { instances: parseInstances({ data }), desired: goal({}, first.fleet?.status) });
+    const first = buildSnapshot([HOST], {
+      instances: parseInstances({ data: { ...data, [HOST.name]: 'username=a' } }),
+    });
+    const second = buildSnapshot([HOST], {
+      instances: parseInstances({ data }),
+      desired: desiredConfig({}, first.fleet?.status),
+    });
     assert.equal(startedOn(HOST, second), undefined);
   });
 

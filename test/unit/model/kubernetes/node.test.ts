@@ -3,9 +3,9 @@ import { preflight } from '../../../../model/checks/preflight.js';
 import type { Observation } from '../../../../model/desired-state/observation.js';
 import { belongsTo, labelsAndTaintsPatch } from '../../../../model/kubernetes/node.js';
 import { readinessWaitReason } from '../../../../model/verification/readiness.js';
-import { goal, joinedHost, nodeFor } from '../../../support/fixtures.js';
+import { desiredConfig, joinedHost, nodeFor } from '../../../support/fixtures.js';
 
-const FLEET = goal().fleet.spec;
+const FLEET = desiredConfig().fleet.spec;
 const HOST = joinedHost(1);
 const ownedBy = (kind) => ({
   ownerReferences: [{ apiVersion: 'v1', kind, name: 'owner', uid: '1', controller: true }],

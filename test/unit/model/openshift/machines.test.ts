@@ -4,7 +4,7 @@ import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/records.js';
 import { slotEligibility } from '../../../../model/rollout/slot-eligibility.js';
-import { joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
+import { joinedHost, listing, nodeFor, buildSnapshot, startedOn } from '../../../support/fixtures.js';
 
 const DAY_MS = 24 * 3600_000;
 
@@ -25,7 +25,7 @@ function machine(number: number, { metadata = {}, status = {} } = {}) {
 
 const hostOf = (number: number, status = {}) =>
   joinedHost(number, { spec: { source: 'machine', machine: { name: `m-${number}`, uid: `uid-${number}` } }, status });
-const view = (hosts, machines, more = {}) => snapshot(hosts, { machines, instances: listing(), ...more });
+const fleetWith = (hosts, machines, more = {}) => buildSnapshot(hosts, { machines, instances: listing(), ...more });
 
 describe('Machines', () => {
   it('get a record once they are provisioned with an IPv4 address', () => {
@@ -36,29 +36,32 @@ describe('Machines', () => {
       machine(3, { status: { addresses: ipv6 } }),
     ];
     assert.deepEqual(
-      wantedRecords(view([], machines)).map(({ name, spec }) => [name, spec.address]),
+      wantedRecords(fleetWith([], machines)).map(({ name, spec }) => [name, spec.address]),
       [['m-1', '127.0.0.1']],
     );
   });
 
   it('are left alone while they are deleted, with or without an address, and are then forgotten', () => {
     const host = hostOf(1, { target: 'outdated' });
-    const deleting = view([host], [machine(1, { metadata: { deletionTimestamp: 'now' }, status: { addresses: [] } })]);
+    const deleting = fleetWith(
+      [host],
+      [machine(1, { metadata: { deletionTimestamp: 'now' }, status: { addresses: [] } })],
+    );
     const step = nextStep(host, deleting);
     assert.deepEqual(
       [step.do, step.status?.reason, isMachineGone(host, deleting)],
       ['wait', 'MachineLeftAlone', false],
     );
-    assert.ok(isMachineGone(host, view([host], [])));
+    assert.ok(isMachineGone(host, fleetWith([host], [])));
   });
 
   it('are not forgotten when they cannot be read, and are not brought back by their Node', () => {
-    assert.ok(!isMachineGone(hostOf(1), view([hostOf(1)], undefined)));
-    assert.deepEqual(wantedRecords(view([], [], { nodes: [nodeFor(hostOf(1))] })), []);
+    assert.ok(!isMachineGone(hostOf(1), fleetWith([hostOf(1)], undefined)));
+    assert.deepEqual(wantedRecords(fleetWith([], [], { nodes: [nodeFor(hostOf(1))] })), []);
   });
 
   it('join again when their Node is deleted', () => {
-    assert.equal(startedOn(hostOf(1), view([hostOf(1)], [machine(1)], { nodes: [] })), 'provision');
+    assert.equal(startedOn(hostOf(1), fleetWith([hostOf(1)], [machine(1)], { nodes: [] })), 'provision');
   });
 
   it('are not drained before their deletion if they have a preDrain hook, or are excluded from draining', () => {
@@ -80,7 +83,8 @@ describe('Machines', () => {
         lastFailure: { action: 'upgrade', reason: 'KeyRefused', count, retryAt: '2030-01-01T00:00:00Z' },
         ...more,
       });
-    const replaces = (host, its = machine(1), more = {}) => startedOn(host, view([host], [its], more)) === 'replace';
+    const replaces = (host, its = machine(1), more = {}) =>
+      startedOn(host, fleetWith([host], [its], more)) === 'replace';
 
     it('are replaced after a second run, if they once had a key that worked or predate the present one', () => {
       assert.deepEqual([replaces(refused(1, { key: 'old' })), replaces(refused(2, { key: 'old' }))], [false, true]);
@@ -101,7 +105,7 @@ describe('Machines', () => {
     it('need a slot even when their Node is down', () => {
       const [host, request] = [hostOf(1), { action: 'replace', purpose: 'replace', byHand: false, options: {} }];
       assert.equal(
-        slotEligibility(request, host, view([host], [machine(1)], { nodes: [nodeFor(host, { ready: 'False' })] }))
+        slotEligibility(request, host, fleetWith([host], [machine(1)], { nodes: [nodeFor(host, { ready: 'False' })] }))
           .isDown,
         false,
       );
@@ -109,7 +113,7 @@ describe('Machines', () => {
 
     it('keep it until a new Machine serves, whatever the older ones do', () => {
       const host = hostOf(1, { operation: { type: 'Replacing', machineSet: 'set', others: ['uid-1', 'uid-2'] } });
-      const awaited = (hosts, machines) => replacementWaitReason(host, view(hosts, machines), 2)?.message;
+      const awaited = (hosts, machines) => replacementWaitReason(host, fleetWith(hosts, machines), 2)?.message;
       assert.match(awaited([], [machine(1), machine(2)]), /Machine to be deleted/);
       assert.match(awaited([], [machine(2)]), /to make another/);
       assert.match(awaited([], [machine(2), machine(3)]), /m-3 \(Running\) to serve/);
@@ -124,7 +128,7 @@ describe('an earlier SSH key', () => {
     { fingerprint: 'new', text: '' },
   ];
   const isKept = (hosts, machines = []) =>
-    keysToKeep([old], present, view(hosts, machines, { now: 2 * DAY_MS })).length === 2;
+    keysToKeep([old], present, fleetWith(hosts, machines, { now: 2 * DAY_MS })).length === 2;
 
   it('is kept for a host that has not moved on, or has never been reached', () => {
     assert.deepEqual(

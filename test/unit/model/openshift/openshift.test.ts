@@ -19,7 +19,7 @@ import { assertHasOverlay, kubeProxyTemplate } from '../../../../model/openshift
 import { whyNotAdoptable } from '../../../../model/openshift/wmco.js';
 import { nodeManagerObjects } from '../../../../model/platforms/azure.js';
 import { chooseNodeName, platformProblems } from '../../../../model/platforms/platforms.js';
-import { goal, release } from '../../../support/fixtures.js';
+import { desiredConfig, release } from '../../../support/fixtures.js';
 
 const CLOUD_CONFIG = '/etc/kubernetes/cloud.conf';
 
@@ -71,7 +71,7 @@ describe('Ignition', () => {
 
   it('restarts the kubelet for a new cloud configuration, whose text is in no target', () => {
     const wanted = (hash) => {
-      const base = goal();
+      const base = desiredConfig();
       return desiredHost(
         { ...base, settings: { ...base.settings, cloudConfig: { name: 'cloud.conf', hash } } },
         { nodeName: 'n', nodeIP: '127.0.0.1' },
@@ -85,7 +85,7 @@ describe('Ignition', () => {
       daemonScript: '',
       kubeletClientCa: '',
       registries: { rules: [], hosts: [], logins: {} },
-      logs: goal().fleet.spec.logs,
+      logs: desiredConfig().fleet.spec.logs,
     };
     const { resources } = liveLayer({ ...inputs, cloudConfig: { name: 'cloud.conf', text } });
     assert.deepEqual(resources.find(({ name }) => name === 'C:\\k\\cloud.conf')?.content, { text });
@@ -204,7 +204,10 @@ describe('a rotated kubelet client CA', () => {
   const node = { nodeName: 'n', nodeIP: '127.0.0.1' };
   async function trusting(...names: string[]) {
     const authorities = await Promise.all(names.map((name) => createAuthority(name)));
-    return { ...goal(), facts: { ...goal().facts, kubeletClientCa: authorities.map(({ cert }) => cert).join('') } };
+    return {
+      ...desiredConfig(),
+      facts: { ...desiredConfig().facts, kubeletClientCa: authorities.map(({ cert }) => cert).join('') },
+    };
   }
 
   it("restarts kubelets only for the API server's own signer, and is no new rollout", async () => {
@@ -229,7 +232,7 @@ describe("OpenShift's registries", () => {
   });
 
   function logins(auths: object) {
-    const { settings, fleet } = goal();
+    const { settings, fleet } = desiredConfig();
     const objects = {
       infrastructure: { status: { apiServerInternalURI: 'https://api.example' } },
       network: {},
@@ -270,7 +273,11 @@ describe("WMCO's node", () => {
 
 describe("Azure's node manager without instance metadata", () => {
   it('reads the cloud configuration from the Secret that the fleet names', () => {
-    const wanted = goal({}, {}, { azure: { nodeManager: { useInstanceMetadata: false, cloudConfigSecret: 'own' } } });
+    const wanted = desiredConfig(
+      {},
+      {},
+      { azure: { nodeManager: { useInstanceMetadata: false, cloudConfigSecret: 'own' } } },
+    );
     const { containers, volumes } = nodeManagerObjects(wanted).daemonSet.spec.template.spec;
     const volume = volumes.find(({ secret }) => secret?.secretName === 'own');
     const { mountPath } = containers[0].volumeMounts.find(({ name }) => name === volume.name);

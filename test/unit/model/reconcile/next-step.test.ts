@@ -8,7 +8,7 @@ import { fleetFingerprint } from '../../../../model/desired-state/desired.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { hashRunInputs } from '../../../../model/reconcile/fleet-config.js';
 import { isStillWanted, nextStep, type NextStep } from '../../../../model/reconcile/next-step.js';
-import { goal, joinedHost, listing, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
+import { desiredConfig, joinedHost, listing, nodeFor, buildSnapshot, startedOn } from '../../../support/fixtures.js';
 
 const NEW: HostRecord = {
   name: 'new',
@@ -18,10 +18,10 @@ const NEW: HostRecord = {
 const HOST = joinedHost(1);
 const NEXT = { kubelet: 'd' };
 const started = (host, changes = {}, others: HostRecord[] = []) =>
-  startedOn(host, snapshot([host, ...others], changes));
+  startedOn(host, buildSnapshot([host, ...others], changes));
 
 function failed(host, action, changes = {}, reason: Reason = 'HostUnreachable') {
-  const inputs = hashRunInputs(host, snapshot([host], changes));
+  const inputs = hashRunInputs(host, buildSnapshot([host], changes));
   return {
     ...host,
     status: { ...host.status, ...failedStatus(host, action, { reason, message: '' }, { inputs, now: 0 }) },
@@ -38,9 +38,9 @@ describe('the next step for a host', () => {
   const rebootWanted = { nodes: [asksForReboot] };
   const busy = { busy: [HOST.name] };
   const unlisted = { instances: listing() };
-  const newRelease = { desired: goal(NEXT) };
-  const halt = { target: fleetFingerprint(goal(NEXT)), message: 'It failed.' };
-  const haltedBy = (host: string) => ({ desired: goal(NEXT, { halt: { ...halt, host } }), now: 1e6 });
+  const newRelease = { desired: desiredConfig(NEXT) };
+  const halt = { target: fleetFingerprint(desiredConfig(NEXT)), message: 'It failed.' };
+  const haltedBy = (host: string) => ({ desired: desiredConfig(NEXT, { halt: { ...halt, host } }), now: 1e6 });
   const open = (type: string) => having({ workflow: { id: 'a', runId: 'b', type } });
   const probation = { type: 'Probation', since: '', until: '', verifiedAt: 0 } as const;
   const boot = { bootTime: '2030-01-01T00:00:00Z', now: '2030-01-01T00:00:00Z' };
@@ -102,20 +102,20 @@ describe('the next step for a host', () => {
     ["rolled back before another host's halt", rolledBack, haltedBy('win-2'), 'upgrade'],
   ];
   for (const [when, host, fleet, next] of TABLE) {
-    it(`that ${when} is: ${next}`, () => assert.equal(summary(nextStep(host, snapshot([host], fleet))), next));
+    it(`that ${when} is: ${next}`, () => assert.equal(summary(nextStep(host, buildSnapshot([host], fleet))), next));
   }
 
   it('does not depend on the reason that the host shows', () => {
     for (const [when, host, fleet, next] of TABLE) {
       for (const reason of ['Inspecting', 'RolledBack', 'WaitingForKubelet', 'KeyRefused'] as const) {
         const shown = { ...host, status: { ...host.status, reason } };
-        assert.equal(summary(nextStep(shown, snapshot([shown], fleet))), next, `${when}, showing ${reason}`);
+        assert.equal(summary(nextStep(shown, buildSnapshot([shown], fleet))), next, `${when}, showing ${reason}`);
       }
     }
   });
 
   it('is an audit only if nothing else is due', () => {
-    const whenDue = (host: HostRecord, fleet = {}) => summary(nextStep(host, snapshot([host], fleet), true));
+    const whenDue = (host: HostRecord, fleet = {}) => summary(nextStep(host, buildSnapshot([host], fleet), true));
     assert.equal(whenDue(HOST), 'audit as Serving');
     assert.equal(whenDue(rolledBack, haltedBy('win-1')), 'audit');
     assert.equal(whenDue(HOST, rebootWanted), 'reboot');
@@ -124,13 +124,13 @@ describe('the next step for a host', () => {
 
   it('is what a run of the reconciler still finds wanted once it has the lock', () => {
     for (const [when, host, fleet] of TABLE) {
-      const view = snapshot([host], fleet);
-      const step = nextStep(host, view);
-      if (step.do === 'start') assert.ok(isStillWanted(step.action, host, view), when);
+      const snapshot = buildSnapshot([host], fleet);
+      const step = nextStep(host, snapshot);
+      if (step.do === 'start') assert.ok(isStillWanted(step.action, host, snapshot), when);
     }
-    assert.ok(!isStillWanted('deconfigure', HOST, snapshot([HOST])));
-    assert.ok(!isStillWanted('upgrade', HOST, snapshot([HOST], unlisted)));
-    assert.ok(!isStillWanted('reboot', having({}, { held: true }), snapshot([HOST])));
+    assert.ok(!isStillWanted('deconfigure', HOST, buildSnapshot([HOST])));
+    assert.ok(!isStillWanted('upgrade', HOST, buildSnapshot([HOST], unlisted)));
+    assert.ok(!isStillWanted('reboot', having({}, { held: true }), buildSnapshot([HOST])));
   });
 });
 
@@ -138,7 +138,7 @@ describe('the reconciler', () => {
   it('backs off further each time, up to a bound, and tries a correction at once', () => {
     const retries: (number | undefined)[] = [];
     for (let host = failed(NEW, 'provision'); retries.length < 8; host = failed(host, 'provision')) {
-      retries.push(nextStep(host, snapshot([host])).until);
+      retries.push(nextStep(host, buildSnapshot([host])).until);
     }
     assert.deepEqual(
       retries,
@@ -151,9 +151,9 @@ describe('the reconciler', () => {
   });
 
   it('forgets a halt with its target', () => {
-    const status = { halt: { target: fleetFingerprint(goal(NEXT)), host: 'win-2', message: 'It failed.' } };
-    assert.deepEqual(snapshot([HOST], { desired: goal(NEXT, status) }).fleet?.status.halt, status.halt);
-    assert.deepEqual(snapshot([HOST], { desired: goal({}, status) }).fleet?.status.halt, undefined);
+    const status = { halt: { target: fleetFingerprint(desiredConfig(NEXT)), host: 'win-2', message: 'It failed.' } };
+    assert.deepEqual(buildSnapshot([HOST], { desired: desiredConfig(NEXT, status) }).fleet?.status.halt, status.halt);
+    assert.deepEqual(buildSnapshot([HOST], { desired: desiredConfig({}, status) }).fleet?.status.halt, undefined);
   });
 
   describe('when hosts are unlisted', () => {
@@ -163,8 +163,8 @@ describe('the reconciler', () => {
     function removed(edits, wait = 0) {
       let status = {};
       for (const instances of edits)
-        status = snapshot(FLEET, { instances, desired: goal({}, status) }).fleet?.status ?? {};
-      const later = snapshot(FLEET, { instances: edits.at(-1), desired: goal({}, status), now: wait });
+        status = buildSnapshot(FLEET, { instances, desired: desiredConfig({}, status) }).fleet?.status ?? {};
+      const later = buildSnapshot(FLEET, { instances: edits.at(-1), desired: desiredConfig({}, status), now: wait });
       return FLEET.filter((host) => startedOn(host, later) === 'deconfigure').length;
     }
     const keeping = (count, more = {}) =>
@@ -188,7 +188,8 @@ describe('the reconciler', () => {
   });
 
   it('rounds a percentage down, to no less than one', () => {
-    const limit = (maxUnavailable, nodes) => slotLimit(goal({}, {}, { rollout: { maxUnavailable } }).fleet.spec, nodes);
+    const limit = (maxUnavailable, nodes) =>
+      slotLimit(desiredConfig({}, {}, { rollout: { maxUnavailable } }).fleet.spec, nodes);
     assert.deepEqual([limit(2, 10), limit('25%', 10), limit('10%', 3)], [2, 2, 1]);
   });
 });

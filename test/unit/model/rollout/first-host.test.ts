@@ -4,36 +4,44 @@ import { poolSlotWaitReason } from '../../../../model/pools/moves/schedule.js';
 import { targetOfHost } from '../../../../model/reconcile/fleet-config.js';
 import { settingsAreDue, settingsWaitReason } from '../../../../model/rollout/live-settings.js';
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
-import { goal, joinedHost, listing, live, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
+import {
+  desiredConfig,
+  joinedHost,
+  listing,
+  live,
+  nodeFor,
+  buildSnapshot,
+  startedOn,
+} from '../../../support/fixtures.js';
 
 const REST = [joinedHost(2), joinedHost(3)];
-const SETTLED = snapshot([joinedHost(1), ...REST]).fleet?.status;
-const NEXT = goal({ kubelet: 'd' }, SETTLED);
+const SETTLED = buildSnapshot([joinedHost(1), ...REST]).fleet?.status;
+const NEXT = desiredConfig({ kubelet: 'd' }, SETTLED);
 const NEXT_TARGET = targetOfHost(NEXT, joinedHost(1));
 const UNREACHABLE = { lastFailure: { action: 'upgrade', reason: 'HostUnreachable', count: 1, inputs: '' } };
 
 const awaitedHost = (wait?: { message: string }) => wait?.message.match(/win-\d/)?.[0];
 
 describe('the first host of a change that needs no drain', () => {
-  const NEW_SETTINGS = { ...goal(), live: live({ daemonScript: 'new' }) };
+  const NEW_SETTINGS = { ...desiredConfig(), live: live({ daemonScript: 'new' }) };
   const changes = {
     'a new target': {
       wanted: NEXT,
       begun: { tryingTarget: NEXT_TARGET },
-      wait: (host, view) => waitReason({ purpose: 'liveUpgrade', options: {} }, host, view),
+      wait: (host, snapshot) => waitReason({ purpose: 'liveUpgrade', options: {} }, host, snapshot),
     },
     'new settings': {
       wanted: NEW_SETTINGS,
       begun: { tryingSettings: NEW_SETTINGS.live.settings },
-      wait: (host, view) => settingsWaitReason(host, view.desired, view),
+      wait: (host, snapshot) => settingsWaitReason(host, snapshot.desired, snapshot),
     },
   };
 
   for (const [name, { wanted, begun, wait }] of Object.entries(changes)) {
     describe(name, () => {
       const awaited = (first, more = {}) => {
-        const view = snapshot([joinedHost(1, first), ...REST], { desired: wanted, ...more });
-        return view.hosts.map((host) => awaitedHost(wait(host, view)));
+        const snapshot = buildSnapshot([joinedHost(1, first), ...REST], { desired: wanted, ...more });
+        return snapshot.hosts.map((host) => awaitedHost(wait(host, snapshot)));
       };
       const cutOff = { ...begun, ...UNREACHABLE };
 
@@ -54,9 +62,9 @@ describe('the first host of a change that needs no drain', () => {
 
       it('finishes its trial while it waits for its removal', () => {
         const first = joinedHost(1, { status: begun });
-        const view = snapshot([first, ...REST], { desired: wanted, instances: listing() });
+        const snapshot = buildSnapshot([first, ...REST], { desired: wanted, instances: listing() });
         assert.deepEqual(
-          view.hosts.map((host) => startedOn(host, view)),
+          snapshot.hosts.map((host) => startedOn(host, snapshot)),
           ['upgrade', undefined, undefined],
         );
       });
@@ -71,8 +79,8 @@ describe('the first host of a change that needs no drain', () => {
   it('keeps new settings from a joining host, also when no host is listed any more', () => {
     const first = joinedHost(1, { status: { tryingSettings: NEW_SETTINGS.live.settings } });
     const joining = joinedHost(2, { spec: { id: undefined }, status: { target: undefined, settings: undefined } });
-    const view = snapshot([first, joining], { desired: NEW_SETTINGS, instances: listing() });
-    assert.equal(awaitedHost(settingsWaitReason(joining, NEW_SETTINGS, view)), 'win-1');
+    const snapshot = buildSnapshot([first, joining], { desired: NEW_SETTINGS, instances: listing() });
+    assert.equal(awaitedHost(settingsWaitReason(joining, NEW_SETTINGS, snapshot)), 'win-1');
   });
 
   it('undoes its trial of settings that another host has halted, and a host that joined with them gets the next ones', () => {
@@ -83,9 +91,13 @@ describe('the first host of a change that needs no drain', () => {
       joinedHost(2, { status: { settings: settingsHalt.target } }),
       joinedHost(3),
     ];
-    const started = (wanted) => hosts.map((host) => startedOn(host, snapshot(hosts, { desired: wanted })));
-    assert.deepEqual(started({ ...goal({}, status), live: NEW_SETTINGS.live }), ['upgrade', undefined, undefined]);
-    assert.deepEqual(started(goal({}, status)), ['upgrade', 'upgrade', undefined]);
+    const started = (wanted) => hosts.map((host) => startedOn(host, buildSnapshot(hosts, { desired: wanted })));
+    assert.deepEqual(started({ ...desiredConfig({}, status), live: NEW_SETTINGS.live }), [
+      'upgrade',
+      undefined,
+      undefined,
+    ]);
+    assert.deepEqual(started(desiredConfig({}, status)), ['upgrade', 'upgrade', undefined]);
   });
 
   it('does not end its trial of new settings while its Node is down, unless they are withdrawn', () => {
@@ -95,10 +107,10 @@ describe('the first host of a change that needs no drain', () => {
       return settingsAreDue(
         { action: 'upgrade', byHand: false },
         first,
-        snapshot([first, ...REST], { desired: wanted, nodes }),
+        buildSnapshot([first, ...REST], { desired: wanted, nodes }),
       );
     };
-    const withdrawn = goal({}, { lastGoodSettings: live().settings });
+    const withdrawn = desiredConfig({}, { lastGoodSettings: live().settings });
     assert.deepEqual(
       [isDue('True', NEW_SETTINGS), isDue('False', NEW_SETTINGS), isDue('False', withdrawn)],
       [true, false, true],
@@ -113,21 +125,21 @@ describe('the probation of the first node', () => {
   const watcher = { id: '', runId: '', type: 'upgradeNode' };
   const changed = (number: number, status = {}) =>
     joinedHost(number, { status: { target: targetOfHost(NEXT, joinedHost(number)), operation: probation, ...status } });
-  const fleet = (hosts, more = {}) => snapshot(hosts, { desired: NEXT, ...more });
-  const lastWaits = (view, purpose: SlotNeed['purpose'], options = {}) =>
-    awaitedHost(waitReason({ purpose, options }, view.hosts.at(-1), view));
+  const fleet = (hosts, more = {}) => buildSnapshot(hosts, { desired: NEXT, ...more });
+  const lastWaits = (snapshot, purpose: SlotNeed['purpose'], options = {}) =>
+    awaitedHost(waitReason({ purpose, options }, snapshot.hosts.at(-1), snapshot));
 
   it('holds back every outage but a rollback, unless the run ignores it', () => {
-    const view = fleet([changed(1), ...REST]);
+    const snapshot = fleet([changed(1), ...REST]);
     assert.deepEqual(
-      OUTAGES.map((purpose) => lastWaits(view, purpose)),
+      OUTAGES.map((purpose) => lastWaits(snapshot, purpose)),
       OUTAGES.map(() => 'win-1'),
     );
     assert.deepEqual(
-      OUTAGES.filter((purpose) => lastWaits(view, purpose, { ignoreCanary: true })),
+      OUTAGES.filter((purpose) => lastWaits(snapshot, purpose, { ignoreCanary: true })),
       [],
     );
-    assert.equal(lastWaits(view, 'rollback'), undefined);
+    assert.equal(lastWaits(snapshot, 'rollback'), undefined);
   });
 
   it("holds back a pool's next machine, but not its rollback or an outage that has begun", () => {
@@ -144,8 +156,8 @@ describe('the probation of the first node', () => {
   it('holds the others back while that node is unlisted or held', () => {
     const first = changed(1);
     const held = { ...first, spec: { ...first.spec, held: true } };
-    for (const view of [fleet([first, ...REST], { instances: listing(...REST) }), fleet([held, ...REST])])
-      assert.deepEqual([lastWaits(view, 'advance'), lastWaits(view, 'vacate')], ['win-1', 'win-1']);
+    for (const snapshot of [fleet([first, ...REST], { instances: listing(...REST) }), fleet([held, ...REST])])
+      assert.deepEqual([lastWaits(snapshot, 'advance'), lastWaits(snapshot, 'vacate')], ['win-1', 'win-1']);
   });
 
   it('holds back no later change if that node is held, or has lost its Node and cannot join again', () => {
@@ -157,9 +169,9 @@ describe('the probation of the first node', () => {
   });
 
   it('holds back nothing once another node has passed', () => {
-    const view = fleet([changed(1), changed(2, { operation: undefined }), joinedHost(3)]);
+    const snapshot = fleet([changed(1), changed(2, { operation: undefined }), joinedHost(3)]);
     assert.deepEqual(
-      OUTAGES.filter((purpose) => lastWaits(view, purpose)),
+      OUTAGES.filter((purpose) => lastWaits(snapshot, purpose)),
       [],
     );
   });
@@ -171,11 +183,11 @@ describe('the probation of the first node', () => {
 
   it('does not hold back work on a node that is down, except the deletion of its Machine', () => {
     const hosts = [changed(1), joinedHost(2)];
-    const view = fleet(hosts, {
+    const snapshot = fleet(hosts, {
       nodes: hosts.map((host, index) => nodeFor(host, { ready: index ? 'False' : 'True' })),
     });
     assert.deepEqual(
-      OUTAGES.filter((purpose) => lastWaits(view, purpose)),
+      OUTAGES.filter((purpose) => lastWaits(snapshot, purpose)),
       ['replace'],
     );
   });
@@ -187,8 +199,8 @@ describe('the probation of the first node', () => {
 
   it('holds back only upgrades after its end, if no run is ending it', () => {
     const overdue = (status) => {
-      const view = fleet([changed(1, status), ...REST], { now: UNTIL });
-      return OUTAGES.filter((purpose) => lastWaits(view, purpose));
+      const snapshot = fleet([changed(1, status), ...REST], { now: UNTIL });
+      return OUTAGES.filter((purpose) => lastWaits(snapshot, purpose));
     };
     assert.deepEqual(overdue({ workflow: watcher }), OUTAGES);
     assert.deepEqual(overdue({ workflow: { ...watcher, type: 'deconfigureNode' } }), ['advance']);

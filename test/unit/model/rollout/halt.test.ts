@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { FleetStatusSchema } from '../../../../model/api/fleet.js';
 import { currentHalt, specFingerprint } from '../../../../model/rollout/halt.js';
 import { advanceRollout } from '../../../../model/rollout/progress.js';
-import { goal, snapshot } from '../../../support/fixtures.js';
+import { desiredConfig, buildSnapshot } from '../../../support/fixtures.js';
 
 describe('a halt, when a new version of Casement gives the release another target', () => {
   const { fleet } = JSON.parse(readFileSync(new URL('../../../fixtures/0.1/halted.json', import.meta.url), 'utf8'));
@@ -11,16 +11,16 @@ describe('a halt, when a new version of Casement gives the release another targe
 
   function haltedHosts(release: string, rollout = {}) {
     const status = { ...stored, rollout: { ...fleet.status.rollout, ...rollout } };
-    const base = goal({}, status);
+    const base = desiredConfig({}, status);
     const wanted = { ...base, release: { ...base.release, name: release } };
-    return [currentHalt(wanted)?.host, advanceRollout(wanted, snapshot([]), status).halt?.host];
+    return [currentHalt(wanted)?.host, advanceRollout(wanted, buildSnapshot([]), status).halt?.host];
   }
 
   it('stands', () => {
     const { host } = fleet.status.halt;
     assert.deepEqual(haltedHosts(fleet.spec.release), [host, host]);
-    const { name } = goal().release;
-    assert.deepEqual(haltedHosts(name, { release: name, asked: specFingerprint(goal()) }), [host, host]);
+    const { name } = desiredConfig().release;
+    assert.deepEqual(haltedHosts(name, { release: name, asked: specFingerprint(desiredConfig()) }), [host, host]);
   });
 
   it('ends with another release, or with other settings', () => {

@@ -13,18 +13,18 @@ import { decideRevision } from '../../../../model/reconcile/revision-decision.js
 import { preflightError } from '../../../../model/rollout/preflight.js';
 import { revisionForNewHost } from '../../../../model/rollout/progress.js';
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
-import { goal, joinedHost, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { desiredConfig, joinedHost, nodeFor, buildSnapshot } from '../../../support/fixtures.js';
 
 const NEXT = { kubelet: 'd' };
 const HOSTS = [1, 2, 3].map((number) => joinedHost(number));
 const upgraded = (host) => ({
   ...host,
-  status: { ...host.status, target: buildDesiredState(goal(NEXT), host).fingerprint },
+  status: { ...host.status, target: buildDesiredState(desiredConfig(NEXT), host).fingerprint },
 });
-const goalOf = (view: ReconcilerSnapshot) => view.desired as DesiredConfig;
-const statusOf = (view: ReconcilerSnapshot) => goalOf(view).fleet.status;
-const waits = (view: ReconcilerSnapshot, purpose = 'advance', options = {}) =>
-  view.hosts.map((host) => waitReason({ purpose: purpose as 'advance', options }, host, view)?.reason);
+const desiredIn = (snapshot: ReconcilerSnapshot) => snapshot.desired as DesiredConfig;
+const statusOf = (snapshot: ReconcilerSnapshot) => desiredIn(snapshot).fleet.status;
+const waits = (snapshot: ReconcilerSnapshot, purpose = 'advance', options = {}) =>
+  snapshot.hosts.map((host) => waitReason({ purpose: purpose as 'advance', options }, host, snapshot)?.reason);
 const nodesWithDown = (hosts, ...down) =>
   hosts.map((host, index) => nodeFor(host, { ready: down.includes(index) ? 'Unknown' : 'True' }));
 
@@ -62,24 +62,27 @@ describe('versions', () => {
 
   const older = { ...NEXT, kubernetesVersion: 'v1.34.1' };
   const errorReason = (wanted, status) =>
-    preflightError({ kubernetesVersion: 'v1.34.3', containerdVersion: '2.1.5' }, goal(wanted, status))?.reason;
+    preflightError({ kubernetesVersion: 'v1.34.3', containerdVersion: '2.1.5' }, desiredConfig(wanted, status))?.reason;
 
   it('asks consent for an older kubelet or containerd, for that target only', () => {
     assert.equal(errorReason(older, {}), 'DowngradeNeedsConsent');
     assert.equal(errorReason({ containerdVersion: '1.7.29' }, {}), 'DowngradeNeedsConsent');
     const consent = {
-      rollout: { target: fleetFingerprint(goal(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } },
+      rollout: { target: fleetFingerprint(desiredConfig(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } },
     };
     assert.equal(errorReason(older, consent), undefined);
     assert.ok(
-      preflightError({ kubernetesVersion: 'v1.34.4' }, goal(older, consent)),
+      preflightError({ kubernetesVersion: 'v1.34.4' }, desiredConfig(older, consent)),
       'a later version, as after a restore',
     );
     assert.equal(errorReason({ ...older, kubelet: 'e' }, consent), 'DowngradeNeedsConsent');
   });
 
   it('asks none to undo a halted rollout, as far as the last good release', () => {
-    const halted = { halt: { target: 'broken' }, rollout: { from: goal(older).release, to: goal().release } };
+    const halted = {
+      halt: { target: 'broken' },
+      rollout: { from: desiredConfig(older).release, to: desiredConfig().release },
+    };
     assert.equal(errorReason(older, halted), undefined);
     assert.equal(errorReason({ kubernetesVersion: 'v1.33.0' }, halted), 'DowngradeNeedsConsent');
   });
@@ -98,10 +101,10 @@ describe('versions', () => {
 });
 
 describe('a rollout', () => {
-  const settled = statusOf(snapshot(HOSTS));
+  const settled = statusOf(buildSnapshot(HOSTS));
   const rollout = { canary: { soak: '10m', approval: true } };
   const step = (hosts, status, changes = {}) =>
-    snapshot(hosts, { desired: goal(NEXT, status, { rollout }), ...changes });
+    buildSnapshot(hosts, { desired: desiredConfig(NEXT, status, { rollout }), ...changes });
   const afterCanary = [upgraded(HOSTS[0]), ...HOSTS.slice(1)];
 
   it('sends its canary first, soaks, waits for approval, and only then lets the rest and new hosts follow', () => {
@@ -111,14 +114,14 @@ describe('a rollout', () => {
     assert.equal(waits(step(afterCanary, statusOf(soaking), { now: 600_999 }))[1], 'CanarySoaking');
     const soaked = step(afterCanary, statusOf(soaking), { now: 601_000 });
     assert.equal(waits(soaked)[1], 'AwaitingApproval');
-    assert.equal(revisionForNewHost(goalOf(soaked), soaked).release.name, 'release-a');
+    assert.equal(revisionForNewHost(desiredIn(soaked), soaked).release.name, 'release-a');
 
     const approval = { ...statusOf(soaked), rollout: { ...statusOf(soaked).rollout, approved: true } };
     const approved = step(afterCanary, approval, { now: 601_000 });
     assert.deepEqual(waits(approved), [undefined, undefined, undefined]);
-    assert.equal(revisionForNewHost(goalOf(approved), approved).release.name, 'release-d');
+    assert.equal(revisionForNewHost(desiredIn(approved), approved).release.name, 'release-d');
     assert.equal(
-      waits(snapshot(HOSTS, { desired: goal({ kubelet: 'e' }, statusOf(approved), { rollout }) }))[1],
+      waits(buildSnapshot(HOSTS, { desired: desiredConfig({ kubelet: 'e' }, statusOf(approved), { rollout }) }))[1],
       'CanaryFirst',
     );
   });
@@ -135,27 +138,27 @@ describe('a rollout', () => {
   });
 
   it('is not done, or past its canary, because all the others are down', () => {
-    const view = step(afterCanary, settled, { nodes: nodesWithDown(afterCanary, 1, 2) });
-    assert.deepEqual([statusOf(view).lastGood?.release.name, waits(view)[1]], ['release-a', 'CanarySoaking']);
+    const snapshot = step(afterCanary, settled, { nodes: nodesWithDown(afterCanary, 1, 2) });
+    assert.deepEqual([statusOf(snapshot).lastGood?.release.name, waits(snapshot)[1]], ['release-a', 'CanarySoaking']);
   });
 
   it('is done without a dead host', () => {
     const hosts = [HOSTS[0], ...HOSTS.slice(1).map(upgraded)];
     const lastGood = (changes) =>
-      statusOf(snapshot(hosts, { desired: goal(NEXT, settled), ...changes })).lastGood?.release.name;
+      statusOf(buildSnapshot(hosts, { desired: desiredConfig(NEXT, settled), ...changes })).lastGood?.release.name;
     assert.deepEqual([lastGood({}), lastGood({ nodes: nodesWithDown(hosts, 0) })], ['release-a', 'release-d']);
   });
 
   it('is not done while its last node is down in its own upgrade', () => {
     const hosts = [joinedHost(1, { status: { operation: { type: 'Verifying' } } }), ...HOSTS.slice(1).map(upgraded)];
-    const view = snapshot(hosts, { desired: goal(NEXT, settled), nodes: nodesWithDown(hosts, 0) });
-    assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
+    const snapshot = buildSnapshot(hosts, { desired: desiredConfig(NEXT, settled), nodes: nodesWithDown(hosts, 0) });
+    assert.equal(statusOf(snapshot).lastGood?.release.name, 'release-a');
   });
 
   it('has a last good release from before its first host, and keeps it once one is joining', () => {
     const joining = [joinedHost(1, { status: { target: undefined } })];
-    const view = snapshot(joining, { desired: goal(NEXT, statusOf(snapshot([]))) });
-    assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
+    const snapshot = buildSnapshot(joining, { desired: desiredConfig(NEXT, statusOf(buildSnapshot([]))) });
+    assert.equal(statusOf(snapshot).lastGood?.release.name, 'release-a');
   });
 
   it('keeps its canary while another node is repaired', () => {
@@ -166,43 +169,50 @@ describe('a rollout', () => {
   });
 
   it('stays halted when its fleet is deleted and applied again', () => {
-    const halt = { target: fleetFingerprint(goal(NEXT)), host: 'win-1', message: 'It failed.' };
-    const view = snapshot([joinedHost(1, { status: { halt } })], { desired: goal(NEXT) });
-    assert.deepEqual(statusOf(view).halt, halt);
+    const halt = { target: fleetFingerprint(desiredConfig(NEXT)), host: 'win-1', message: 'It failed.' };
+    const snapshot = buildSnapshot([joinedHost(1, { status: { halt } })], { desired: desiredConfig(NEXT) });
+    assert.deepEqual(statusOf(snapshot).halt, halt);
 
     const newcomer = { run: { action: 'provision', options: {} }, host: joinedHost(2), observed: { manifest: null } };
-    assert.throws(() => decideRevision({ ...newcomer, desired: goalOf(view), snapshot: view }), {
+    assert.throws(() => decideRevision({ ...newcomer, desired: desiredIn(snapshot), snapshot }), {
       reason: 'RolloutHalted',
     });
   });
 
   it('is not done because every node seems dead', () => {
-    const view = snapshot(afterCanary, { desired: goal(NEXT, settled), nodes: nodesWithDown(afterCanary, 0, 1, 2) });
-    assert.equal(statusOf(view).lastGood?.release.name, 'release-a');
+    const snapshot = buildSnapshot(afterCanary, {
+      desired: desiredConfig(NEXT, settled),
+      nodes: nodesWithDown(afterCanary, 0, 1, 2),
+    });
+    assert.equal(statusOf(snapshot).lastGood?.release.name, 'release-a');
   });
 
   it('forgets consent to a downgrade once no node needs it, so that a restored backup brings none', () => {
     const older = { kubernetesVersion: 'v1.33.7' };
-    const rollout = { target: fleetFingerprint(goal(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } };
+    const rollout = { target: fleetFingerprint(desiredConfig(older)), downgradeFrom: { kubernetesVersion: 'v1.34.3' } };
     const consentWith = (status) =>
-      statusOf(snapshot([joinedHost(1, { status })], { desired: goal(older, { rollout }) })).rollout?.downgradeFrom;
+      statusOf(buildSnapshot([joinedHost(1, { status })], { desired: desiredConfig(older, { rollout }) })).rollout
+        ?.downgradeFrom;
     assert.deepEqual([consentWith({}), consentWith(older)], [rollout.downgradeFrom, undefined]);
   });
 
   it('waits while too many nodes are down by no doing of its own, but lets those be repaired', () => {
-    const view = (down, changes = {}) =>
-      snapshot(HOSTS, { desired: goal(NEXT), nodes: nodesWithDown(HOSTS, ...down), ...changes });
-    assert.deepEqual(waits(view([0])), [undefined, undefined, undefined]);
-    assert.deepEqual(waits(view([0, 1])), [undefined, undefined, 'FleetUnhealthy']);
+    const fleetWith = (down, changes = {}) =>
+      buildSnapshot(HOSTS, { desired: desiredConfig(NEXT), nodes: nodesWithDown(HOSTS, ...down), ...changes });
+    assert.deepEqual(waits(fleetWith([0])), [undefined, undefined, undefined]);
+    assert.deepEqual(waits(fleetWith([0, 1])), [undefined, undefined, 'FleetUnhealthy']);
     for (const purpose of ['advance', 'reboot'])
-      assert.ok(waits(view([0, 1, 2]), purpose).every((wait) => wait === 'FleetUnhealthy'));
-    assert.deepEqual(waits(view([0, 1, 2]), 'repair'), [undefined, undefined, undefined]);
-    assert.equal(waits(view([0, 1], { slotHolders: [HOSTS[0]?.name] }))[2], undefined);
-    assert.equal(waits(view([0, 1]), 'advance', { ignoreUnhealthy: true })[2], undefined);
+      assert.ok(waits(fleetWith([0, 1, 2]), purpose).every((wait) => wait === 'FleetUnhealthy'));
+    assert.deepEqual(waits(fleetWith([0, 1, 2]), 'repair'), [undefined, undefined, undefined]);
+    assert.equal(waits(fleetWith([0, 1], { slotHolders: [HOSTS[0]?.name] }))[2], undefined);
+    assert.equal(waits(fleetWith([0, 1]), 'advance', { ignoreUnhealthy: true })[2], undefined);
   });
 
   it('holds a serving node in a pause, and a dead one only from advancing', () => {
-    const paused = snapshot(HOSTS, { desired: goal(NEXT, { paused: true }), nodes: nodesWithDown(HOSTS, 0) });
+    const paused = buildSnapshot(HOSTS, {
+      desired: desiredConfig(NEXT, { paused: true }),
+      nodes: nodesWithDown(HOSTS, 0),
+    });
     assert.deepEqual(waits(paused, 'repair'), [undefined, 'RolloutPaused', 'RolloutPaused']);
     assert.equal(waits(paused)[0], 'RolloutPaused');
   });

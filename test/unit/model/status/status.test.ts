@@ -16,7 +16,7 @@ import { failedStatus } from '../../../../model/reconcile/failures.js';
 import { withStatus, describeFleet, computeStatus } from '../../../../model/status/status.js';
 import { statusAfterRun, statusOfStep } from '../../../../model/status/run-status.js';
 import { Metrics } from '../../../../workers/metrics.js';
-import { goal, joinedHost, listing, nodeFor, snapshot } from '../../../support/fixtures.js';
+import { desiredConfig, joinedHost, listing, nodeFor, buildSnapshot } from '../../../support/fixtures.js';
 
 const SERVING = { reason: 'Serving', message: 'Serving on release one', release: 'one' };
 const RUN = { id: 'run', runId: '1', type: 'upgradeNode' };
@@ -30,18 +30,18 @@ const failed = (reason: string, action = 'upgrade') =>
 
 function markedNode(record, options = {}) {
   const node = nodeFor(record, options);
-  const { metadata, spec } = labelsAndTaintsPatch(node, record, goal().fleet.spec);
+  const { metadata, spec } = labelsAndTaintsPatch(node, record, desiredConfig().fleet.spec);
   const annotations = { ...node.metadata.annotations, ...metadata.annotations };
   return { ...node, metadata: { ...node.metadata, ...metadata, annotations }, spec: { ...node.spec, ...spec } };
 }
 
 /** win-1 is well. The stored status of both, and of the fleet, says so unless the case changes it. */
-function fleetWhere({ spec, status, record, node = {}, view, fleet = {}, fleetStatus, fleetSpec } = {}) {
+function fleetWhere({ spec, status, record, node = {}, snapshot, fleet = {}, fleetStatus, fleetSpec } = {}) {
   const hosts = [host(1), { ...host(2, { spec, status }), ...record }];
   const nodes = [markedNode(hosts[0]), ...(node === 'missing' ? [] : [markedNode(hosts[1], node)])];
-  const wanted = goal({}, { reason: 'Converged', ...fleetStatus }, fleetSpec);
+  const wanted = desiredConfig({}, { reason: 'Converged', ...fleetStatus }, fleetSpec);
   Object.assign(wanted.fleet, fleet);
-  return { ...snapshot(hosts, { desired: wanted, nodes }), ...view };
+  return { ...buildSnapshot(hosts, { desired: wanted, nodes }), ...snapshot };
 }
 
 const REFUSED = { reason: 'ReconcileFailed', message: 'Cannot write it', host: '127.0.0.2' };
@@ -56,7 +56,7 @@ const CASES = [
   ['a Node is missing', { node: 'missing' }, 'HostsNeedAttention 1', 'NotReady NodeMissing'],
   ['a node is cordoned', { node: CORDONED }, 'NodesOutOfService 1', 'Cordoned Cordoned'],
   ['a node is held', { spec: { held: true } }, 'NodesOutOfService 1', 'Cordoned Held'],
-  ['a node holds a slot', { view: { slotHolders: ['127.0.0.2'] } }, 'Progressing 1', 'Ready HoldsSlot'],
+  ['a node holds a slot', { snapshot: { slotHolders: ['127.0.0.2'] } }, 'Progressing 1', 'Ready HoldsSlot'],
   [
     'a restarted node is still cordoned',
     { node: CORDONED, status: { phase: 'Rebooting', reason: 'Settling', workflow: RUN } },
@@ -97,10 +97,10 @@ const CASES = [
     'Progressing 2',
     'Ready Outdated',
   ],
-  ['a host is no longer listed', { view: { instances: listing(host(1)) } }, 'Progressing 2', 'Ready Unlisted'],
+  ['a host is no longer listed', { snapshot: { instances: listing(host(1)) } }, 'Progressing 2', 'Ready Unlisted'],
   [
     'a host is listed anew',
-    { view: { instances: listing(host(1), host(2), host(3)) } },
+    { snapshot: { instances: listing(host(1), host(2), host(3)) } },
     'Progressing 2',
     'Ready Serving',
   ],
@@ -126,7 +126,7 @@ const CASES = [
   ],
   [
     'the key is missing',
-    { view: { desired: undefined, frozen: [{ reason: 'KeyMissing', message: 'No key' }] } },
+    { snapshot: { desired: undefined, frozen: [{ reason: 'KeyMissing', message: 'No key' }] } },
     'KeyMissing 2',
     'Ready KeyMissing',
   ],
@@ -141,15 +141,15 @@ const CASES = [
 describe('the status, in the objects, the commands and the metrics', () => {
   for (const [situation, changes, ofFleet, ofHost] of CASES) {
     it(`is ${ofFleet.split(' ')[0]} when ${situation}`, async () => {
-      const view = fleetWhere(changes);
+      const snapshot = fleetWhere(changes);
       const [[reason, ready], [phase, hostReason]] = [ofFleet.split(' '), ofHost.split(' ')];
       const [isReady, hostIsReady] = [reason === 'Converged', hostReason === 'Serving'];
-      const cluster = { snapshot: () => Promise.resolve(view), settings: { desiredConfig: goal } };
+      const cluster = { snapshot: () => Promise.resolve(snapshot), settings: { desiredConfig } };
 
-      const object = describeFleet(view.fleet.status, computeStatus(view), 1, 0);
+      const object = describeFleet(snapshot.fleet.status, computeStatus(snapshot), 1, 0);
       assert.deepEqual([object.reason, object.ready], [reason, Number(ready)]);
       assert.equal(object.conditions[0].status, isReady ? 'True' : 'False');
-      assert.deepEqual(describeFleet(object, computeStatus(view), 1, 60_000), object);
+      assert.deepEqual(describeFleet(object, computeStatus(snapshot), 1, 60_000), object);
 
       const report = await readStatus(cluster);
       const row = report.hosts.find(({ name }) => name === 'win-2');
@@ -271,11 +271,11 @@ describe("one object's error", () => {
       settings: { privateKey: () => ({}) },
       keyring: { update: broken },
     };
-    const wanted = goal();
+    const wanted = desiredConfig();
     const proxy = { httpProxy: 'http://proxy.invalid', noProxy: [], credentials: { username: 'a', password: 'b' } };
     const kept = await new AddOns(cluster as unknown as Cluster).keep(
       { ...wanted, settings: { ...wanted.settings, proxy } },
-      snapshot([]),
+      buildSnapshot([]),
     );
     assert.equal(kept.hasCredentials, false);
     assert.ok(kept.problems.length > 2);

@@ -12,11 +12,11 @@ import { wouldBeFirstHost, isUpgradeWithdrawn } from '../../../../model/rollout/
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
 import { beginProbation, isSharedOutage, nodeFault, serviceFault } from '../../../../model/verification/probation.js';
 import { unsignedRequest } from '../../../../model/verification/readiness.js';
-import { goal, joinedHost, nodeFor, snapshot, startedOn } from '../../../support/fixtures.js';
+import { desiredConfig, joinedHost, nodeFor, buildSnapshot, startedOn } from '../../../support/fixtures.js';
 
 const NEXT = { kubelet: 'd', kubernetesVersion: 'v1.34.4' };
 const HOSTS = [1, 2, 3, 4].map((number) => joinedHost(number));
-const SETTLED = snapshot(HOSTS).fleet?.status;
+const SETTLED = buildSnapshot(HOSTS).fleet?.status;
 const PROBATION = { type: 'Probation', since: '', until: '', readySince: 'then', verifiedAt: 5000 } as const;
 
 const upgraded = (host, more = {}) => ({
@@ -24,7 +24,7 @@ const upgraded = (host, more = {}) => ({
   status: {
     ...host.status,
     previousTarget: host.status.target,
-    target: buildDesiredState(goal(NEXT), host).fingerprint,
+    target: buildDesiredState(desiredConfig(NEXT), host).fingerprint,
     kubernetesVersion: NEXT.kubernetesVersion,
     ...more,
   },
@@ -32,11 +32,11 @@ const upgraded = (host, more = {}) => ({
 const onProbation = (host) => upgraded(host, { operation: PROBATION });
 const nodesOf = (hosts, ...down) =>
   hosts.map((host, index) => nodeFor(host, { ready: down.includes(index) ? 'False' : 'True' }));
-const waits = (view, purpose = 'advance') =>
-  view.hosts.map((host) => waitReason({ purpose: purpose as 'advance', options: {} }, host, view)?.reason);
+const waits = (snapshot, purpose = 'advance') =>
+  snapshot.hosts.map((host) => waitReason({ purpose: purpose as 'advance', options: {} }, host, snapshot)?.reason);
 
 describe('probation', () => {
-  const rollout = (hosts, more = {}) => snapshot(hosts, { desired: goal(NEXT, SETTLED), ...more });
+  const rollout = (hosts, more = {}) => buildSnapshot(hosts, { desired: desiredConfig(NEXT, SETTLED), ...more });
 
   it('lasts five minutes by default', () => {
     const { since, until } = beginProbation(
@@ -61,16 +61,16 @@ describe('probation', () => {
       purpose: 'advance',
     } as const;
     assert.deepEqual(
-      [rollout(HOSTS), later].map((view) => wouldBeFirstHost(request, view)),
+      [rollout(HOSTS), later].map((snapshot) => wouldBeFirstHost(request, snapshot)),
       [true, false],
     );
   });
 
   it('stops every further node, and counts against the limit, as soon as a node on it is down', () => {
     const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), ...HOSTS.slice(2)];
-    const view = rollout(hosts, { nodes: nodesOf(hosts, 1) });
-    assert.deepEqual(waits(view).slice(2), ['ProbationFailing', 'ProbationFailing']);
-    assert.deepEqual(downOnProbation(view), [hosts[1]]);
+    const snapshot = rollout(hosts, { nodes: nodesOf(hosts, 1) });
+    assert.deepEqual(waits(snapshot).slice(2), ['ProbationFailing', 'ProbationFailing']);
+    assert.deepEqual(downOnProbation(snapshot), [hosts[1]]);
   });
 
   it('counts a node that has failed it and goes down before its rollback', () => {
@@ -101,30 +101,33 @@ describe('probation', () => {
     const lastFailure = { action: 'upgrade', reason: 'Cancelled', count: 1, inputs: '' };
     const host = upgraded(HOSTS[0], { operation: PROBATION, lastFailure });
     assert.equal(startedOn(host, rollout([host])), 'upgrade');
-    assert.equal(startedOn(host, snapshot([host], { desired: goal({}, SETTLED) })), undefined);
+    assert.equal(startedOn(host, buildSnapshot([host], { desired: desiredConfig({}, SETTLED) })), undefined);
   });
 
   it('of a cordoned node proves nothing, and that on an earlier target still holds the others back', () => {
     const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), ...HOSTS.slice(2)];
     const nodes = hosts.map((host, index) => nodeFor(host, { unschedulable: index === 0 }));
     assert.equal(waits(rollout(hosts, { nodes }))[2], 'FirstHostFirst');
-    assert.equal(waits(rollout(hosts, { desired: goal({ ...NEXT, kubelet: 'e' }, SETTLED) }))[2], 'FirstHostFirst');
+    assert.equal(
+      waits(rollout(hosts, { desired: desiredConfig({ ...NEXT, kubelet: 'e' }, SETTLED) }))[2],
+      'FirstHostFirst',
+    );
   });
 
   it('calls off a node that is draining when another fails, or when the release is taken back', () => {
     const [draining, run] = [joinedHost(3), { host: '', action: 'upgrade', byHand: false, options: {} } as const];
     const hosts = [upgraded(HOSTS[0]), onProbation(HOSTS[1]), draining];
-    const halt = { target: fleetFingerprint(goal(NEXT)), host: 'win-2', message: '' };
-    const views = [
+    const halt = { target: fleetFingerprint(desiredConfig(NEXT)), host: 'win-2', message: '' };
+    const snapshots = [
       rollout(hosts),
-      rollout(hosts, { desired: goal({ kubelet: 'e' }, SETTLED) }),
+      rollout(hosts, { desired: desiredConfig({ kubelet: 'e' }, SETTLED) }),
       rollout(hosts, { nodes: nodesOf(hosts, 1) }),
-      rollout(hosts, { desired: goal(NEXT, { ...SETTLED, halt }) }),
-      rollout(hosts, { desired: goal({}, SETTLED) }),
+      rollout(hosts, { desired: desiredConfig(NEXT, { ...SETTLED, halt }) }),
+      rollout(hosts, { desired: desiredConfig({}, SETTLED) }),
     ];
-    const { fingerprint } = buildDesiredState(goal(NEXT), draining);
+    const { fingerprint } = buildDesiredState(desiredConfig(NEXT), draining);
     assert.deepEqual(
-      views.map((view) => isUpgradeWithdrawn(run, draining, fingerprint, view)),
+      snapshots.map((snapshot) => isUpgradeWithdrawn(run, draining, fingerprint, snapshot)),
       [false, false, true, true, true],
     );
   });
@@ -133,8 +136,8 @@ describe('probation', () => {
     const lastGood = (hosts) => rollout(hosts).fleet?.status.lastGood?.release.name;
     assert.equal(lastGood([...HOSTS.slice(0, 3).map((host) => upgraded(host)), onProbation(HOSTS[3])]), 'release-a');
     assert.equal(lastGood(HOSTS.map((host) => upgraded(host))), 'release-d');
-    const view = rollout([onProbation(HOSTS[0]), ...HOSTS.slice(1)]);
-    assert.equal(revisionForNewHost(view.desired as never, view).release.name, 'release-a');
+    const snapshot = rollout([onProbation(HOSTS[0]), ...HOSTS.slice(1)]);
+    assert.equal(revisionForNewHost(snapshot.desired as never, snapshot).release.name, 'release-a');
   });
 
   it('is carried on by a new run, and is not put off by a request for a restart', () => {
@@ -183,39 +186,47 @@ describe('probation', () => {
 describe('a rollback', () => {
   const gates = { maxUnhealthy: 0, canary: { approval: true }, windows: [{ schedule: '0 0 29 2 *', duration: '1m' }] };
   const hosts = HOSTS.map((host) => upgraded(host));
-  const errorReasons = (view) =>
-    view.hosts.map((host, index) => hostPreflightError(host, view.nodes[index], view.desired)?.reason);
+  const errorReasons = (snapshot) =>
+    snapshot.hosts.map((host, index) => hostPreflightError(host, snapshot.nodes[index], snapshot.desired)?.reason);
 
   it('is open to nodes that are down after a finished rollout, also in a pause, and to no others', () => {
-    const finished = snapshot(hosts, { desired: goal(NEXT, SETTLED) }).fleet?.status;
-    const back = goal({}, finished, { rollout: { ...gates, paused: true } });
-    const view = snapshot(hosts, { desired: back, nodes: nodesOf(hosts, 0, 1, 2) });
-    assert.deepEqual(waits(view), [undefined, undefined, undefined, 'RolloutPaused']);
-    assert.deepEqual(errorReasons(view), [undefined, undefined, undefined, 'DowngradeNeedsConsent']);
+    const finished = buildSnapshot(hosts, { desired: desiredConfig(NEXT, SETTLED) }).fleet?.status;
+    const back = desiredConfig({}, finished, { rollout: { ...gates, paused: true } });
+    const snapshot = buildSnapshot(hosts, { desired: back, nodes: nodesOf(hosts, 0, 1, 2) });
+    assert.deepEqual(waits(snapshot), [undefined, undefined, undefined, 'RolloutPaused']);
+    assert.deepEqual(errorReasons(snapshot), [undefined, undefined, undefined, 'DowngradeNeedsConsent']);
   });
 
   it('is open to serving nodes when the rollout never finished, unless it is paused', () => {
-    const view = (paused) =>
-      snapshot(hosts, { desired: goal({}, SETTLED, { rollout: { ...gates, paused } }), nodes: nodesOf(hosts, 0) });
-    assert.deepEqual([...waits(view(false)), ...errorReasons(view(false))], Array(8).fill(undefined));
-    assert.deepEqual(waits(view(true)), [undefined, 'RolloutPaused', 'RolloutPaused', 'RolloutPaused']);
+    const fleetWith = (paused) =>
+      buildSnapshot(hosts, {
+        desired: desiredConfig({}, SETTLED, { rollout: { ...gates, paused } }),
+        nodes: nodesOf(hosts, 0),
+      });
+    assert.deepEqual([...waits(fleetWith(false)), ...errorReasons(fleetWith(false))], Array(8).fill(undefined));
+    assert.deepEqual(waits(fleetWith(true)), [undefined, 'RolloutPaused', 'RolloutPaused', 'RolloutPaused']);
   });
 
   it('stays open to nodes that are down when another has failed on it', () => {
-    const halt = { target: fleetFingerprint(goal()), host: 'win-4', message: '' };
-    const view = snapshot(hosts, { desired: goal({}, { ...SETTLED, halt }), nodes: nodesOf(hosts, 0, 1) });
-    assert.deepEqual(errorReasons(view), [undefined, undefined, 'RolloutHalted', 'RolloutHalted']);
+    const halt = { target: fleetFingerprint(desiredConfig()), host: 'win-4', message: '' };
+    const snapshot = buildSnapshot(hosts, {
+      desired: desiredConfig({}, { ...SETTLED, halt }),
+      nodes: nodesOf(hosts, 0, 1),
+    });
+    assert.deepEqual(errorReasons(snapshot), [undefined, undefined, 'RolloutHalted', 'RolloutHalted']);
   });
 
   it('is not what a restored backup asks for', () => {
     const restored = hosts.map((host) => ({ ...host, status: { ...host.status, previousTarget: undefined } }));
-    const view = snapshot(restored, { desired: goal({}, SETTLED), nodes: nodesOf(restored, 0) });
-    assert.deepEqual(errorReasons(view), Array(4).fill('DowngradeNeedsConsent'));
+    const snapshot = buildSnapshot(restored, { desired: desiredConfig({}, SETTLED), nodes: nodesOf(restored, 0) });
+    assert.deepEqual(errorReasons(snapshot), Array(4).fill('DowngradeNeedsConsent'));
   });
 
   it('waits for nothing after a failed probation', () => {
-    const view = snapshot(hosts, { desired: goal(NEXT, SETTLED, { rollout: { ...gates, paused: true } }) });
-    assert.deepEqual(waits(view, 'rollback'), Array(4).fill(undefined));
+    const snapshot = buildSnapshot(hosts, {
+      desired: desiredConfig(NEXT, SETTLED, { rollout: { ...gates, paused: true } }),
+    });
+    assert.deepEqual(waits(snapshot, 'rollback'), Array(4).fill(undefined));
   });
 });
 
