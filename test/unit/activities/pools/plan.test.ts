@@ -19,7 +19,7 @@ async function plan(action: 'scale' | 'upgrade', fields: object): Promise<void> 
     get: () => pool,
     assertServed: () => undefined,
     nodes: () => [],
-    machineResources: (_ref: unknown, _pool: unknown, revision: TemplateRevision) => {
+    machineResources: (_ref: unknown, { revision }: { revision: TemplateRevision }) => {
       const exists = revision.infrastructure.name === pool.revision.infrastructure.name;
       return { revision, template: exists ? template : undefined, bootstrap, configPool, controlPlane };
     },
