@@ -16,9 +16,9 @@ import {
   undeletedMachine,
 } from '../../model/pools/moves/disruption.js';
 import { sizePatch } from '../../model/pools/moves/rollout-state.js';
-import { poolDrainOptions } from '../../model/pools/moves/schedule.js';
 import { findMember, type Member, type Pool } from '../../model/pools/pool.js';
 import type { MachineDisruption, MachineToDelete, PoolRecord } from '../../model/pools/record.js';
+import { poolDrainOptions } from '../../model/pools/schedule.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { cancellation } from '../common/activity.js';
 import { evictForAWhile, type DrainProgress } from '../drain/drain.js';

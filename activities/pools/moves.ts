@@ -9,13 +9,13 @@ import { haltOn, waitWithoutDeadline, type Move, type PoolRef } from '../../mode
 import { minReadyMs } from '../../model/pools/cluster-api/objects.js';
 import { checkMayChange, checkPaused } from '../../model/pools/cluster-api/preflight.js';
 import { cleanupMove, memberToDelete } from '../../model/pools/moves/disruption.js';
-import { beforeReplacing, diskErrors } from '../../model/pools/moves/machine-resources.js';
 import { nextMove, unlessOverdue } from '../../model/pools/moves/next-move.js';
 import { movePatch } from '../../model/pools/moves/rollout-state.js';
-import { poolWaitReason } from '../../model/pools/moves/schedule.js';
 import { keepForWorker } from '../../model/pools/own-worker.js';
 import { needsRepointing, type Pool } from '../../model/pools/pool.js';
 import { withReplicasAt, type MachineDisruption, type PoolOperation } from '../../model/pools/record.js';
+import { beforeReplacing, diskErrors } from '../../model/pools/resources.js';
+import { poolWaitReason } from '../../model/pools/schedule.js';
 import { mergeJson } from '../../model/util/json.js';
 import { cancellation } from '../common/activity.js';
 import { withPoolLock, type PoolEngine, type PoolLock } from './lock.js';

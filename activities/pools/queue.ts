@@ -4,8 +4,8 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import { PoolRecords } from '../../clients/pools/records.js';
 import { poolHolder, type PoolRef } from '../../model/contract/pools.js';
 import type { PoolSlotRequest } from '../../model/contract/slots.js';
-import { poolSlotWaitReason } from '../../model/pools/moves/schedule.js';
 import { keepsSlot } from '../../model/pools/record.js';
+import { poolSlotWaitReason } from '../../model/pools/schedule.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 
 const poolRecords = ({ kube, namespace }: Cluster) => new PoolRecords(kube, namespace);

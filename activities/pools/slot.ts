@@ -10,13 +10,8 @@ import type { SlotWait } from '../../model/contract/slots.js';
 import { whenToDrain } from '../../model/pools/cluster-api/drain-rules.js';
 import { memberToDelete } from '../../model/pools/moves/disruption.js';
 import { nextMove } from '../../model/pools/moves/next-move.js';
-import {
-  poolDrainOptions,
-  poolSlotWaitReason,
-  poolWaitReason,
-  type Schedule,
-} from '../../model/pools/moves/schedule.js';
 import type { PoolRecord } from '../../model/pools/record.js';
+import { poolDrainOptions, poolSlotWaitReason, poolWaitReason, type Schedule } from '../../model/pools/schedule.js';
 import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';

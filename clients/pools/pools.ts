@@ -8,11 +8,11 @@ import type { CapiCluster, CapiMachine, ObjectRef } from '../../model/pools/clus
 import { rollingUpdateBounds } from '../../model/pools/cluster-api/strategy.js';
 import type { Manifest } from '../../model/pools/fields.js';
 import type { PoolFile } from '../../model/pools/file/rules.js';
-import { configPoolRef } from '../../model/pools/moves/machine-resources.js';
 import { WORKER_SELECTOR } from '../../model/pools/own-worker.js';
 import { buildPool, findNode, type Member, type Pool } from '../../model/pools/pool.js';
 import { findProvider } from '../../model/pools/providers/index.js';
 import { keepsSlot, type MachineToDelete } from '../../model/pools/record.js';
+import { configPoolRef } from '../../model/pools/resources.js';
 import { reportPool, type PoolReport } from '../../model/pools/status/report.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';

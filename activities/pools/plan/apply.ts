@@ -15,10 +15,10 @@ import { textAt, valueAt, withField, without, type Manifest } from '../../../mod
 import { fileProblem, readPoolFile } from '../../../model/pools/file/read.js';
 import type { PoolFile } from '../../../model/pools/file/rules.js';
 import { parsePoolInput } from '../../../model/pools/inputs.js';
-import { checkEntries, type MachineResources } from '../../../model/pools/moves/machine-resources.js';
 import type { Pool } from '../../../model/pools/pool.js';
 import type { Provider } from '../../../model/pools/providers/provider.js';
 import type { PoolOperation } from '../../../model/pools/record.js';
+import { checkEntries, type MachineResources } from '../../../model/pools/resources.js';
 import { mergeJson } from '../../../model/util/json.js';
 import { count } from '../../../model/util/text.js';
 import type { PoolChange } from './change.js';

@@ -4,13 +4,6 @@ import { finalBounds } from '../../../model/pools/cluster-api/strategy.js';
 import { withField, type Manifest } from '../../../model/pools/fields.js';
 import { fileProblem } from '../../../model/pools/file/read.js';
 import { parsePoolInput } from '../../../model/pools/inputs.js';
-import {
-  checkEntries,
-  diskErrors,
-  missingObjects,
-  providerFor,
-  type MachineResources,
-} from '../../../model/pools/moves/machine-resources.js';
 import { activeMembers, type Pool } from '../../../model/pools/pool.js';
 import {
   conflictsWithConfigPool,
@@ -20,6 +13,13 @@ import {
 } from '../../../model/pools/providers/entries.js';
 import type { Entry, Provider } from '../../../model/pools/providers/provider.js';
 import type { PoolOperation } from '../../../model/pools/record.js';
+import {
+  checkEntries,
+  diskErrors,
+  missingObjects,
+  providerFor,
+  type MachineResources,
+} from '../../../model/pools/resources.js';
 import { count, listSome } from '../../../model/util/text.js';
 import type { PoolChange } from './change.js';
 

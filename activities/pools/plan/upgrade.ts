@@ -11,6 +11,10 @@ import { finalBounds, type RollingUpdateBounds } from '../../../model/pools/clus
 import type { Manifest } from '../../../model/pools/fields.js';
 import { fileProblem, withoutServerFields } from '../../../model/pools/file/read.js';
 import { parsePoolInput, type PoolInput } from '../../../model/pools/inputs.js';
+import { droppedByRollback, rollbackTarget } from '../../../model/pools/moves/rollout-state.js';
+import { activeMembers, needsRepointing, type Member, type Pool } from '../../../model/pools/pool.js';
+import { TemplateChangesSchema } from '../../../model/pools/providers/provider.js';
+import type { PoolOperation } from '../../../model/pools/record.js';
 import {
   checkEntries,
   checkImage,
@@ -18,11 +22,7 @@ import {
   providerFor,
   replacementErrors,
   type MachineResources,
-} from '../../../model/pools/moves/machine-resources.js';
-import { droppedByRollback, rollbackTarget } from '../../../model/pools/moves/rollout-state.js';
-import { activeMembers, needsRepointing, type Member, type Pool } from '../../../model/pools/pool.js';
-import { TemplateChangesSchema } from '../../../model/pools/providers/provider.js';
-import type { PoolOperation } from '../../../model/pools/record.js';
+} from '../../../model/pools/resources.js';
 import { CasementError } from '../../../model/util/errors.js';
 import type { PoolChange } from './change.js';
 

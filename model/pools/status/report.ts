@@ -4,11 +4,11 @@ import type { PoolRef } from '../../contract/pools.js';
 import { isCordoned } from '../../kubernetes/node.js';
 import { meets, strategyType } from '../cluster-api/objects.js';
 import { checkControlPlaneStable, findPause } from '../cluster-api/preflight.js';
-import { checkImage, providerFor, replacementErrors, type MachineResources } from '../moves/machine-resources.js';
 import { rollbackTarget } from '../moves/rollout-state.js';
 import { activeMembers, type Member, type Pool } from '../pool.js';
 import { listEntries } from '../providers/entries.js';
 import type { PoolRecord } from '../record.js';
+import { checkImage, providerFor, replacementErrors, type MachineResources } from '../resources.js';
 import { describeMissingMachine, diagnose } from './diagnosis.js';
 
 const isMachineReady = ({ machine, isDown, isDeleting }: Member) => !isDown && !isDeleting && meets(machine, 'Ready');

@@ -6,9 +6,9 @@ import type { Pools } from '../../../../clients/pools/pools.js';
 import { textAt, valueAt } from '../../../../model/pools/fields.js';
 import { parsePoolInput } from '../../../../model/pools/inputs.js';
 import { beginDisruption, cleanupMove } from '../../../../model/pools/moves/disruption.js';
-import type { MachineResources } from '../../../../model/pools/moves/machine-resources.js';
 import type { Member, Pool } from '../../../../model/pools/pool.js';
 import { parseRecord, type MachineDisruption, type PoolOperation } from '../../../../model/pools/record.js';
+import type { MachineResources } from '../../../../model/pools/resources.js';
 import { diagnose } from '../../../../model/pools/status/diagnosis.js';
 import { reportPool } from '../../../../model/pools/status/report.js';
 import {

@@ -16,7 +16,6 @@ import {
   repointPatch,
   rollbackTarget,
 } from '../../../../../model/pools/moves/rollout-state.js';
-import { poolWaitReason } from '../../../../../model/pools/moves/schedule.js';
 import type { Member, Pool } from '../../../../../model/pools/pool.js';
 import {
   keepsSlot,
@@ -25,6 +24,7 @@ import {
   type MachineDisruption,
   type PoolOperation,
 } from '../../../../../model/pools/record.js';
+import { poolWaitReason } from '../../../../../model/pools/schedule.js';
 import { describeMissingMachine, diagnose } from '../../../../../model/pools/status/diagnosis.js';
 import {
   NEW,

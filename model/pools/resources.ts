@@ -1,15 +1,15 @@
 // Checks that Cluster API could create a replacement, before a machine is deleted.
 
-import { haltOn, waitWithoutDeadline, type Move } from '../../contract/pools.js';
-import type { ReasonAndMessage } from '../../contract/progress.js';
-import type { ObjectRef, TemplateRevision } from '../cluster-api/objects.js';
-import { checkControlPlaneStable, checkVersionSkew, type ControlPlane } from '../cluster-api/preflight.js';
-import { finalBounds, type RollingUpdateBounds } from '../cluster-api/strategy.js';
-import { textAt, type Manifest } from '../fields.js';
-import type { Member, Pool } from '../pool.js';
-import { describeShortage, listEntries } from '../providers/entries.js';
-import { findProvider } from '../providers/index.js';
-import type { PoolRecord } from '../record.js';
+import { haltOn, waitWithoutDeadline, type Move } from '../contract/pools.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
+import type { ObjectRef, TemplateRevision } from './cluster-api/objects.js';
+import { checkControlPlaneStable, checkVersionSkew, type ControlPlane } from './cluster-api/preflight.js';
+import { finalBounds, type RollingUpdateBounds } from './cluster-api/strategy.js';
+import { textAt, type Manifest } from './fields.js';
+import type { Member, Pool } from './pool.js';
+import { describeShortage, listEntries } from './providers/entries.js';
+import { findProvider } from './providers/index.js';
+import type { PoolRecord } from './record.js';
 
 /** Everything that a new machine is created from. An object that does not exist is unset. */
 export interface MachineResources {

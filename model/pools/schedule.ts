@@ -1,12 +1,12 @@
 // The fleet's settings that also apply to pools: its pause, its maintenance windows and its drain policy.
 
-import { drainPolicy, type DrainOptions } from '../../api/drain-policy.js';
-import type { ReasonAndMessage } from '../../contract/progress.js';
-import type { FleetConfig, FleetSnapshot } from '../../reconcile/fleet-config.js';
-import { firstProbationWaitReason } from '../../rollout/fleet-health.js';
-import { scheduleWaitReason } from '../../rollout/schedule.js';
-import type { Member } from '../pool.js';
-import type { PoolRecord } from '../record.js';
+import { drainPolicy, type DrainOptions } from '../api/drain-policy.js';
+import type { ReasonAndMessage } from '../contract/progress.js';
+import type { FleetConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
+import { firstProbationWaitReason } from '../rollout/fleet-health.js';
+import { scheduleWaitReason } from '../rollout/schedule.js';
+import type { Member } from './pool.js';
+import type { PoolRecord } from './record.js';
 
 export type Schedule = Pick<FleetConfig, 'fleet' | 'frozen' | 'now'>;
 
