@@ -24,7 +24,9 @@ const FLAGS: Record<string, Flag[] | undefined> = {
   ignoreWindow: [['--ignore-window', 'continue outside the maintenance windows']],
   ignoreUnhealthy: [['--ignore-unhealthy', 'continue even if too many nodes are unhealthy']],
   ignoreHalt: [['--ignore-halt', 'continue even if the rollout is halted']],
-  acceptLostPulls: [['--accept-lost-pulls', 'keep the change even if the node can no longer pull an image']],
+  acceptLostPulls: [
+    ['--accept-lost-pulls', 'keep the change even if an image pull fails or a new login is not written'],
+  ],
   ignoreCanary: [['--ignore-canary', "do not wait for the canaries, or for the probation of a rollout's first node"]],
   allowDowngrade: [['--allow-downgrade', 'allow an older version than the node runs']],
   hold: [['--hold', 'keep the slot and suspend repair until uncordon, for manual maintenance']],
