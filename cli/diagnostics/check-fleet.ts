@@ -2,14 +2,14 @@
 
 import { readDrainSnapshot } from '../../activities/drain/read.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
-import { ConfigMaps, DaemonSets, PodDisruptionBudgets } from '../../clients/kube/resources.js';
+import { DaemonSets, PodDisruptionBudgets } from '../../clients/kube/resources.js';
 import { SshConnection } from '../../clients/ssh/connection.js';
 import { drainPolicy } from '../../model/api/drain-policy.js';
+import type { Problem } from '../../model/api/fleet.js';
 import { hostSettings } from '../../model/api/host-settings.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../../model/api/host.js';
 import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/findings.js';
 import { drainResult, networkResults, skewResult } from '../../model/checks/host-checks.js';
-import { kubeadmFacts } from '../../model/kubernetes/cluster-facts.js';
 import type { PodDisruptionBudget } from '../../model/kubernetes/objects.js';
 import { findHostNode, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { wantedRecords } from '../../model/reconcile/records.js';
@@ -27,22 +27,16 @@ interface CheckContext extends HostCheckContext {
 /** Ignores a failed read, because another check reports that failure. */
 const ifPossible = <T>(read: Promise<T>) => read.catch(() => undefined);
 
-async function kubeadmServer({ kube }: Cluster): Promise<string> {
-  const info = kube.of(ConfigMaps, 'kube-public').get('cluster-info');
-  const kubelet = kube.of(ConfigMaps, 'kube-system').get('kubelet-config');
-  return kubeadmFacts('', ...(await Promise.all([info, kubelet]))).server;
-}
-
 async function readContext(cluster: Cluster): Promise<CheckContext> {
   const { kube, settings } = cluster;
   const serverVersion = await kube.version();
   const snapshot = await cluster.snapshot();
   // A missing key or a running WMCO stops the reconciler, but the checks can still read the configuration.
   const desired = snapshot.desired ?? (await ifPossible(settings.desiredDespiteWmco()));
-  const server = desired?.facts.server ?? (await ifPossible(kubeadmServer(cluster)));
+  const facts = desired?.facts ?? (await ifPossible(settings.kubeadmFacts('')));
   let list: Promise<PodDisruptionBudget[]> | undefined;
   const budgets = () => (list ??= kube.of(PodDisruptionBudgets).list());
-  return { cluster, snapshot, desired, server, serverVersion, budgets };
+  return { cluster, snapshot, desired, server: facts?.server, serverVersion, budgets };
 }
 
 async function checkKey({ cluster }: CheckContext): Promise<CheckResult[]> {
@@ -69,20 +63,18 @@ async function checkNetwork({ cluster }: CheckContext): Promise<CheckResult[]> {
   return [passed('pod network', "OVN's hybrid overlay", 'that, on OpenShift')];
 }
 
-/** Returns the problems and warnings that the reconciler would report, except for reasons that are already reported. */
+/** Returns the problems and warnings that the reconciler would report, except the faults that are already reported. */
 export function checkSettings(snapshot: FleetSnapshot, reported: CheckResult[]): CheckResult[] {
-  const check = 'settings';
-  const problems = listFleetProblems(snapshot).filter(({ reason }) => !reported.some((one) => one.reason === reason));
+  // A version skew has only one cause. Any other reason may be shared by faults in different objects.
+  const isReportedBy = (problem: Problem, { check, reason }: CheckResult) =>
+    reason === problem.reason && (reason === 'VersionSkew' || snapshot.frozenBy?.[check] === problem);
+  const problems = listFleetProblems(snapshot).filter((problem) => !reported.some((one) => isReportedBy(problem, one)));
+  const toResults = (outcome: CheckResult['outcome'], list: Problem[]) =>
+    list.map(({ reason, message }) => ({ check: 'settings', outcome, reason, message }));
   const isValid = problems.length === 0 && snapshot.desired;
   return [
-    ...(isValid ? [passed(check, 'valid', 'a valid fleet and host list')] : []),
-    ...problems.map(({ reason, message }) => ({ check, outcome: 'failed' as const, reason, message })),
-    ...listFleetWarnings(snapshot).map(({ reason, message }) => ({
-      check,
-      outcome: 'warning' as const,
-      reason,
-      message,
-    })),
+    ...(isValid ? [passed('settings', 'valid', 'a valid fleet and host list')] : toResults('failed', problems)),
+    ...toResults('warning', listFleetWarnings(snapshot)),
   ];
 }
 

@@ -57,6 +57,11 @@ function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
   throw new CasementError('InvalidSettings', `${fault} Correct it; no host changes until then.`);
 }
 
+const markSubject = (subject: string) => (error: unknown) => {
+  if (error instanceof CasementError) error.subject = subject;
+  throw error;
+};
+
 /** Reads the users' settings and the cluster's own configuration. Nothing that users can edit is cached. */
 export class Settings {
   readonly openShift: OpenShift;
@@ -132,7 +137,7 @@ export class Settings {
       this.assertNamespaceNotTerminating(),
     ]);
     const [release, asked, keptCredentials] = await Promise.all([
-      this.release(fleet.spec.release),
+      this.release(fleet.spec.release).catch(markSubject('release')),
       new References(this.kube, this.namespace).resolve(fleet.spec),
       this.keptCredentials(fleet.status),
     ]);
@@ -165,18 +170,20 @@ export class Settings {
   /** Reads the fleet's configuration. Errors that a user must correct go into `frozen`; a failed read still throws. */
   async fleetConfig(): Promise<FleetConfig> {
     const frozen: FleetConfig['frozen'] = [];
+    const frozenBy: FleetConfig['frozenBy'] = {};
     const orFreeze = <T>(read: Promise<T>) =>
       read.catch((error: unknown) => {
         if (!(error instanceof CasementError) || error.retryable) throw error;
         const { reason, message } = error;
         if (!frozen.some((problem) => problem.message === message)) frozen.push({ reason, message });
+        if (error.subject) frozenBy[error.subject] = frozen.find((problem) => problem.message === message);
         return undefined;
       });
     const fleetRead = this.fleet();
     const [fleet, desired, key, instances, machines] = await Promise.all([
       orFreeze(fleetRead),
       orFreeze(this.desiredConfig(fleetRead)),
-      orFreeze(this.privateKey()),
+      orFreeze(this.privateKey().catch(markSubject('key'))),
       this.instances(),
       orFreeze(this.openShift.machines()),
     ]);
@@ -188,6 +195,7 @@ export class Settings {
       instances,
       machines,
       frozen,
+      frozenBy,
       now: Date.now(),
     };
   }
@@ -232,12 +240,15 @@ export class Settings {
       const [id, objects] = await Promise.all([this.clusterId(), this.openShift.objects()]);
       return { facts: openShiftFacts(id, objects), objects };
     }
-    const [id, clusterInfo, kubeletConfig] = await Promise.all([
-      this.clusterId(),
+    return { facts: await this.kubeadmFacts(await this.clusterId()) };
+  }
+
+  async kubeadmFacts(id: string): Promise<ClusterFacts> {
+    const [clusterInfo, kubeletConfig] = await Promise.all([
       this.kube.of(ConfigMaps, 'kube-public').get('cluster-info'),
       this.kube.of(ConfigMaps, 'kube-system').get('kubelet-config'),
     ]);
-    return { facts: kubeadmFacts(id, clusterInfo, kubeletConfig) };
+    return kubeadmFacts(id, clusterInfo, kubeletConfig);
   }
 
   async release(name: string): Promise<Release> {

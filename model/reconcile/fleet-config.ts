@@ -46,6 +46,8 @@ export interface FleetConfig {
   instances?: Instances;
   /** The problems that forbid any change to a host, such as a missing release or SSH key. */
   frozen: Problem[];
+  /** The problems in `frozen` that came from reading the `key` or the `release`. */
+  frozenBy?: Record<string, Problem | undefined>;
   now: number;
 }
 

@@ -7,6 +7,8 @@ import { lookUpReason, type Reason } from '../contract/reasons/index.js';
  */
 export class CasementError extends Error {
   readonly retryable: boolean;
+  /** What was being read. It tells apart two faults that have the same reason. */
+  subject?: string;
 
   constructor(
     readonly reason: Reason,
