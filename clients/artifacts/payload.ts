@@ -2,15 +2,45 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Artifact } from '../../model/api/release.js';
-import { PAYLOAD_FILES, payloadFileFault, type PayloadVersions } from '../../model/release/payload.js';
-import { containerdVersionIn, kubernetesVersionIn } from '../../model/release/programs.js';
+import { containerdVersionIn, kubernetesVersionIn, programFault } from '../../model/release/programs.js';
 import { urlUnder } from '../../model/release/sources.js';
 import { CasementError } from '../../model/util/errors.js';
+import { sha256 } from '../../model/util/hash.js';
 import { readProgram } from './archive.js';
 import { readChecksumList } from './checksum-file.js';
 import { errorCode } from './request.js';
 
 const REMEDY = "Copy /payload out of WMCO's image again, whole, as `podman cp CONTAINER:/payload .` does.";
+
+/** Describes a file of WMCO's payload, with each path that it may have there, compressed or not. */
+function file(fileName: string, ...folders: string[]) {
+  const paths = folders.flatMap((folder) => [`${folder}${fileName}.tar.gz`, `${folder}${fileName}`]);
+  return { name: fileName.replace(/\.exe$/, ''), fileName, paths };
+}
+
+const PAYLOAD_FILES = [
+  file('kubelet.exe', 'kube-node/'),
+  file('kube-log-runner.exe', 'kube-node/'),
+  file('kube-proxy.exe', 'kube-node/'),
+  file('containerd.exe', 'containerd/'),
+  file('containerd-shim-runhcs-v1.exe', 'containerd/'),
+  file('hybrid-overlay-node.exe', ''),
+  file('host-local.exe', 'cni/'),
+  file('win-bridge.exe', 'cni/'),
+  file('win-overlay.exe', 'cni/'),
+  file('csi-proxy.exe', 'csi-proxy/'),
+  // WMCO for OpenShift 4.16 and older keeps it at the top.
+  file('windows_exporter.exe', 'windows-exporter/', ''),
+  file('ecr-credential-provider.exe', ''),
+  file('hns.psm1', 'powershell/'),
+];
+
+/** Checks a file against its digest. With no digest, it finds only the damage that shows. */
+function payloadFileFault(fileName: string, content: Buffer, digest?: string): string | undefined {
+  if (!digest) return fileName.endsWith('.exe') || content.length === 0 ? programFault(content) : undefined;
+  const actual = sha256(content);
+  return actual === digest ? undefined : `has SHA-256 ${actual}, but sha256sum says ${digest}`;
+}
 
 /** Reads WMCO's payload from `dir`, which is that folder or the image's root, and which workers find at `base`. */
 export async function readPayload(dir: string, base: string) {
@@ -26,7 +56,7 @@ export async function readPayload(dir: string, base: string) {
   const findDigest = isPresent(dir, list) ? await readChecksumList(fileUrl(list)).catch(noteProblem) : undefined;
 
   const artifacts: Artifact[] = [];
-  const versions: PayloadVersions = {};
+  const versions: { kubernetes?: string; containerd?: string } = {};
   const unverified: string[] = [];
   async function add({ name, fileName, paths }: (typeof PAYLOAD_FILES)[number]) {
     const path = paths.map((one) => prefix + one).find((one) => isPresent(dir, one));
@@ -40,7 +70,7 @@ export async function readPayload(dir: string, base: string) {
     if (name === 'containerd') versions.containerd = containerdVersionIn(content);
     if (!digest) unverified.push(fileName);
   }
-  for (const file of PAYLOAD_FILES) await add(file).catch(noteProblem);
+  for (const one of PAYLOAD_FILES) await add(one).catch(noteProblem);
   if (problems.size === 0) return { artifacts, versions, unverified };
   const message = `The payload in ${dir} cannot be used:\n${[...problems].join('')}${REMEDY}`;
   throw new CasementError('PayloadDamaged', message);

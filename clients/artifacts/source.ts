@@ -66,26 +66,24 @@ async function openUrl(attempt: Attempt, options: ReadOptions): Promise<AsyncIte
   throw missing(attempt, `redirects more than ${MAX_REDIRECTS} times`);
 }
 
-function statusError(attempt: Attempt, status: number): CasementError {
-  if (isRetryableStatus(status)) return unreachable(attempt, `HTTP ${status}`);
+function statusError(attempt: Attempt, status: number): Error {
+  if (isRetryableStatus(status)) return new Error(`HTTP ${status}`);
   if (status === 404) return missing(attempt, 'does not exist (HTTP 404)');
   const orProxy = attempt.route ? ` or by ${attempt.route.label}` : '';
   return missing(attempt, `is refused by its server${orProxy} (HTTP ${status})`);
 }
 
+/** Gives an error its reason. Any cause that is not known to last counts as unreachable, and so is retried. */
 function explain(attempt: Attempt, error: unknown): CasementError {
   if (error instanceof CasementError) return error;
   const code = errorCode(error);
   if (NO_SUCH_FILE_CODES.includes(code)) return missing(attempt, 'is not a file on this machine');
   if (code.startsWith('ERR_INVALID_')) return missing(attempt, `cannot be used (${errorMessage(error)})`);
-  return unreachable(attempt, describeFailure(error));
+  const through = attempt.route ? ` through ${attempt.route.label}` : '';
+  const message = `${displayUrl(attempt.address)} could not be read${through} (${describeFailure(error)}).`;
+  return new CasementError('ArtifactUnreachable', message);
 }
 
 function missing({ address }: Attempt, what: string): CasementError {
   return new CasementError('ArtifactMissing', `${displayUrl(address)} ${what}.`);
-}
-
-function unreachable({ address, route }: Attempt, why: string): CasementError {
-  const message = `${displayUrl(address)} could not be read${route ? ` through ${route.label}` : ''} (${why}).`;
-  return new CasementError('ArtifactUnreachable', message);
 }

@@ -1,8 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, createWriteStream } from 'node:fs';
-import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 
 /** A live download writes at least once a minute, so a file this idle belongs to a process that died. */
 const ABANDONED_AFTER_MS = 60 * 60_000;
@@ -56,19 +55,14 @@ export class FileStore {
         yield chunk;
       }
     }
-    const output = createWriteStream(partial);
-    const closed = new Promise<void>((resolve) => output.once('close', resolve));
     try {
-      await pipeline(hashed, output, { signal });
+      await writeFile(partial, hashed(), { signal });
       const sha256 = hash.digest('hex');
       check?.(sha256);
       const path = join(this.filesDir, sha256);
       await rename(partial, path);
-      return { path, sha256, size: output.bytesWritten } satisfies StoredFile;
+      return { path, sha256, size: (await stat(path)).size } satisfies StoredFile;
     } finally {
-      // After an early failure the file may not have been created yet.
-      output.destroy();
-      await closed;
       await rm(partial, { force: true });
     }
   }

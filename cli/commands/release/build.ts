@@ -3,17 +3,8 @@ import { pathToFileURL } from 'node:url';
 import { Command } from 'commander';
 import { pinCsiProxy, pinDownload } from '../../../clients/artifacts/release-builder.js';
 import { REQUIRED_ARTIFACTS, type Artifact } from '../../../model/api/release.js';
-import {
-  chooseVersions,
-  containerdAfter,
-  copyUrls,
-  nameByContents,
-  officialDownloads,
-  optionalDownloads,
-  supportWarning,
-  urlUnder,
-  type OptionalVersions,
-} from '../../../model/release/sources.js';
+import { copyUrls, officialDownloads, optionalDownloads, urlUnder } from '../../../model/release/sources.js';
+import { chooseVersions, containerdAfter, nameByContents, supportWarning } from '../../../model/release/versions.js';
 import { errorMessage, hasReason } from '../../../model/util/errors.js';
 import { usageError } from '../../common/input.js';
 import { usingCluster, withCluster, type ClusterFlags } from '../../common/options.js';
@@ -22,9 +13,11 @@ import { folderUrl, publicUrl, releaseWriter, reportPinned, type ReleaseFlags } 
 
 const LOOKS_LIKE_URL = /^(file:|https?:|[a-z][a-z0-9+.-]+:\/\/)/i;
 
-interface Flags extends ReleaseFlags, OptionalVersions, ClusterFlags {
+interface Flags extends ReleaseFlags, ClusterFlags {
   kubernetes: string;
   containerd?: string;
+  windowsExporter?: string;
+  ecrCredentialProvider?: string;
   csiProxy?: string;
   mirror?: string;
   from?: string;

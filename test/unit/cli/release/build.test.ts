@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { releaseProblems, ReleaseSpecSchema } from '../../../../model/api/release.js';
-import { chooseVersions, containerdAfter, supportWarning } from '../../../../model/release/sources.js';
+import { chooseVersions, containerdAfter, supportWarning } from '../../../../model/release/versions.js';
 import { hasReason } from '../../../../model/util/errors.js';
 import { sha256 } from '../../../../model/util/hash.js';
 import { tarball, writeFiles, type Files } from '../../../support/downloads.js';

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { chooseVersions, officialDownloads } from '../../../../model/release/sources.js';
+import { officialDownloads } from '../../../../model/release/sources.js';
+import { chooseVersions } from '../../../../model/release/versions.js';
 import { sha256 } from '../../../../model/util/hash.js';
 import { tarball, writeFiles, type Files } from '../../../support/downloads.js';
 import {

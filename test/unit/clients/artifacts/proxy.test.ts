@@ -16,7 +16,8 @@ import { pinDownload } from '../../../../clients/artifacts/release-builder.js';
 import { get, ProxyRoute } from '../../../../clients/artifacts/request.js';
 import { createAuthority, type Authority, type KeyPair } from '../../../../lab/util/pki.js';
 import { proxyFor } from '../../../../model/release/proxy.js';
-import { chooseVersions, officialDownloads } from '../../../../model/release/sources.js';
+import { officialDownloads } from '../../../../model/release/sources.js';
+import { chooseVersions } from '../../../../model/release/versions.js';
 import { sha256 } from '../../../../model/util/hash.js';
 import { run } from '../../../support/commands.js';
 
