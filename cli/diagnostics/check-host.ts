@@ -4,25 +4,19 @@ import { z } from 'zod';
 import { logIn, buildHostPlatform } from '../../activities/host/connect.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { SshConnection } from '../../clients/ssh/connection.js';
-import { withForeignFiles } from '../../clients/windows/host-reader.js';
-import { platformCommand, PROBE_COMMAND, readinessCommand } from '../../clients/windows/scripts.js';
+import { WindowsHostReader, withForeignFiles } from '../../clients/windows/host-reader.js';
+import { readinessCommand } from '../../clients/windows/scripts.js';
 import { PowerShell } from '../../clients/windows/shell.js';
 import { keyFingerprint } from '../../model/api/host-key.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/findings.js';
-import {
-  fromPreflightResult,
-  HostReadinessSchema,
-  restartResult,
-  routeResult,
-  runtimeResult,
-} from '../../model/checks/host-checks.js';
+import { HostReadinessSchema, restartResult, routeResult, runtimeResult } from '../../model/checks/host-checks.js';
 import { evaluatePreflight } from '../../model/checks/preflight.js';
-import { HostFactsSchema, ObservationSchema, type Observation } from '../../model/desired-state/observation.js';
+import { ObservationSchema, type Observation } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { wantedResources } from '../../model/identity/conflicts.js';
 import { assertOwnCluster, assertSameMachine } from '../../model/identity/same-machine.js';
-import { needsProbe, PlatformFactsSchema, platformWarning } from '../../model/platforms/platforms.js';
+import { needsProbe, platformWarning } from '../../model/platforms/platforms.js';
 import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
@@ -39,7 +33,7 @@ export interface HostCheckContext {
 interface Session extends HostCheckContext {
   host: HostRecord;
   ssh: SshConnection;
-  shell: PowerShell;
+  windows: WindowsHostReader;
 }
 
 const ManifestSchema = z.intersection(z.object({ formatVersion: z.literal(1) }), ObservationSchema.shape.manifest);
@@ -52,7 +46,7 @@ async function readManifest(ssh: SshConnection): Promise<Observation['manifest']
   throw new CasementError('ManifestDamaged', message);
 }
 
-async function checkPreflight({ cluster, desired, host, ssh, shell }: Session, facts: Observation['facts']) {
+async function checkPreflight({ cluster, desired, host, ssh, windows }: Session, facts: Observation['facts']) {
   const now = Date.now();
   const observed: Observation = { facts, manifest: null, states: [] };
   const clusterId = await cluster.settings.clusterId();
@@ -63,21 +57,19 @@ async function checkPreflight({ cluster, desired, host, ssh, shell }: Session, f
     return [];
   });
   const place = buildHostPlatform(host, desired);
-  if (needsProbe(place, !!observed.manifest?.committed)) {
-    place.probed = await shell.inline(platformCommand(place.platform), PlatformFactsSchema);
-  }
+  if (needsProbe(place, !!observed.manifest?.committed)) place.probed = await windows.platformFacts(place.platform);
   const wanted = desired ? wantedResources(desired) : [];
   const contact = { host, place, wanted, reachedAt: ssh.remoteAddress, clusterId, now };
   const { results } = evaluatePreflight({ ...contact, observed: await withForeignFiles(ssh, observed, wanted) });
   const message = platformWarning(place);
   const warnings: CheckResult[] = message ? [{ check: 'platform', outcome: 'warning', message }] : [];
-  return [...identity, ...results.map(fromPreflightResult), ...warnings];
+  return [...identity, ...results, ...warnings];
 }
 
-async function checkReadiness({ desired, server, shell }: Session): Promise<CheckResult[]> {
+async function checkReadiness({ desired, server, ssh }: Session): Promise<CheckResult[]> {
   const url = server && URL.canParse(server) ? new URL(server) : undefined;
   const api = url && { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 443) };
-  const readiness = await shell.inline(readinessCommand(api), HostReadinessSchema);
+  const readiness = await new PowerShell(ssh).inline(readinessCommand(api), HostReadinessSchema);
   const route = api
     ? routeResult(readiness, `${api.host}:${api.port}`, !!desired?.settings.proxy?.httpsProxy)
     : skipped('API server', "the cluster's address for nodes is not known");
@@ -86,7 +78,7 @@ async function checkReadiness({ desired, server, shell }: Session): Promise<Chec
 
 async function checkWindows(session: Session): Promise<CheckResult[]> {
   try {
-    const facts = await session.shell.inline(PROBE_COMMAND, HostFactsSchema);
+    const facts = await session.windows.facts();
     return [
       passed('administrator', `${session.host.spec.username} is an elevated administrator`, 'one'),
       ...(await attempt('preflight', () => checkPreflight(session, facts))),
@@ -105,7 +97,7 @@ export function checkHost(context: HostCheckContext, host: HostRecord): Promise<
     try {
       const required = (declaredHostKey ?? hostKey) ? 'that host key' : 'any host key, until one is pinned';
       const login = passed('SSH', `${username} logs in, and it shows ${keyFingerprint(ssh.hostKey)}`, required);
-      return [login, ...(await checkWindows({ ...context, host, ssh, shell: new PowerShell(ssh) }))];
+      return [login, ...(await checkWindows({ ...context, host, ssh, windows: new WindowsHostReader(ssh) }))];
     } finally {
       ssh.close();
     }

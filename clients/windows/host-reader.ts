@@ -36,7 +36,7 @@ export async function withForeignFiles(ssh: SshConnection, observed: Observation
 export class WindowsHostReader {
   protected shell: PowerShell;
 
-  protected constructor(protected ssh: SshConnection) {
+  constructor(protected ssh: SshConnection) {
     this.shell = new PowerShell(ssh);
   }
 

@@ -8,7 +8,6 @@ import { qualifiedName, type DaemonSet, type PodDisruptionBudget } from '../kube
 import { listSome } from '../util/text.js';
 import { hasNetworkDaemonSet } from '../verification/readiness.js';
 import { comparisonResult, passed, type CheckResult } from './findings.js';
-import type { PreflightResult } from './preflight.js';
 
 const KNOWN_CNI = /calico|flannel|antrea|cilium|cni|ovn/;
 const REPLACES_KUBE_PROXY = /antrea|cilium/;
@@ -21,11 +20,6 @@ export const HostReadinessSchema = z.object({
 });
 
 type HostReadiness = z.infer<typeof HostReadinessSchema>;
-
-export function fromPreflightResult({ check, found, required, problem, waived }: PreflightResult): CheckResult {
-  if (!problem) return passed(check, found, required);
-  return { check, outcome: waived ? 'warning' : 'failed', message: problem, found, required };
-}
 
 export function skewResult(release: { name: string; kubernetesVersion?: string }, serverVersion: string): CheckResult {
   const skew = versionSkewError(release, serverVersion);

@@ -8,6 +8,7 @@ import { assertOwnCluster } from '../identity/same-machine.js';
 import { NOT_ADOPTED, WMCO_TAG } from '../openshift/wmco.js';
 import { chooseComputerName, chooseNodeName, platformProblems, type HostPlatform } from '../platforms/platforms.js';
 import { CasementError } from '../util/errors.js';
+import { passed, type CheckResult } from './findings.js';
 
 const OLDEST_BUILD = 17763;
 const GIB = 2 ** 30;
@@ -35,16 +36,14 @@ export interface NodeIdentity extends NodeAddress {
   addresses: string[];
 }
 
-/** The result of checking a host against one preflight rule. */
-export interface PreflightResult {
-  check: string;
-  found: string;
-  required: string;
-  /** Why the host cannot be a node, or `false` if the rule is met. */
-  problem: string | false;
-  /** The host has already joined, so this problem does not block its repairs. */
-  waived?: boolean;
+/** `problem` says why the host cannot be a node, or is `false` if the rule is met. */
+function result(check: string, found: string, required: string, problem: string | false): CheckResult {
+  return problem ? { check, outcome: 'failed', message: problem, found, required } : passed(check, found, required);
 }
+
+/** Turns a failure into a warning on a host that has already joined, so that it does not block repairs. */
+const waiveIfJoined = (one: CheckResult, { manifest }: Observation): CheckResult =>
+  manifest?.committed && one.outcome === 'failed' ? { ...one, outcome: 'warning' } : one;
 
 /** Lists services that Casement did not install but that have the name of an essential one. They block even repairs. */
 function foreignServices({ observed, wanted = [] }: PreflightInput): HostFacts['services'] {
@@ -55,85 +54,56 @@ function foreignServices({ observed, wanted = [] }: PreflightInput): HostFacts['
   );
 }
 
-function checkMachine({ isServer, isAmd64, build }: HostFacts): PreflightResult[] {
+function checkMachine({ isServer, isAmd64, build }: HostFacts): CheckResult[] {
   const oldest = `${OLDEST_BUILD} (Server 2019) or later`;
+  const edition = isServer ? 'Windows Server' : 'a desktop Windows';
   return [
-    {
-      check: 'edition',
-      found: isServer ? 'Windows Server' : 'a desktop Windows',
-      required: 'Windows Server',
-      problem: !isServer && 'it runs a desktop Windows; Windows Server is required',
-    },
-    {
-      check: 'processor',
-      found: isAmd64 ? 'x64' : 'not x64',
-      required: 'x64',
-      problem: !isAmd64 && 'its processor is not x64, which is required',
-    },
-    {
-      check: 'build',
-      found: String(build),
-      required: oldest,
-      problem: build < OLDEST_BUILD && `it runs build ${build}; ${oldest} is required`,
-    },
+    result('edition', edition, 'Windows Server', !isServer && `it runs ${edition}; Windows Server is required`),
+    result('processor', isAmd64 ? 'x64' : 'not x64', 'x64', !isAmd64 && 'its processor is not x64, which is required'),
+    result('build', String(build), oldest, build < OLDEST_BUILD && `it runs build ${build}; ${oldest} is required`),
   ];
 }
 
-function checkServices(foreign: HostFacts['services']): PreflightResult[] {
-  const rule = { check: 'services', required: "no kubelet or containerd but Casement's" };
-  if (foreign.length === 0) return [{ ...rule, found: 'none from elsewhere', problem: false }];
-  return foreign.map(({ name, description }) => ({
-    ...rule,
-    found: name,
-    problem: description.startsWith(WMCO_TAG)
-      ? NOT_ADOPTED.message
-      : `it has a ${name} service that Casement did not install; remove that service`,
-  }));
+function checkServices(foreign: HostFacts['services']): CheckResult[] {
+  const required = "no kubelet or containerd but Casement's";
+  if (foreign.length === 0) return [passed('services', 'none from elsewhere', required)];
+  return foreign.map(({ name, description }) => {
+    const problem = `it has a ${name} service that Casement did not install; remove that service`;
+    return result('services', name, required, description.startsWith(WMCO_TAG) ? NOT_ADOPTED.message : problem);
+  });
 }
 
-function checkConflicts(input: PreflightInput): PreflightResult[] {
-  const { observed, wanted = [] } = input;
+function checkConflicts(input: PreflightInput): CheckResult[] {
   // A foreign node's services are already reported, and its files and ports would only repeat that.
-  const conflicts = foreignServices(input).length > 0 ? [] : findConflicts(wanted, observed);
+  const conflicts = foreignServices(input).length > 0 ? [] : findConflicts(input.wanted ?? [], input.observed);
   if (conflicts.length === 0) return [];
   const required = 'no service, port, pipe or file where Casement needs its own';
-  const waived = !!observed.manifest?.committed;
-  return [{ check: 'conflicts', found: conflicts.join('; '), required, problem: describeConflicts(conflicts), waived }];
+  return [result('conflicts', conflicts.join('; '), required, describeConflicts(conflicts))];
 }
 
-function checkDiskAndClock({ facts, manifest }: Observation, workerNow: number): PreflightResult[] {
-  const skew = Math.abs(Date.parse(facts.now) - workerNow);
-  const free = `${(facts.freeBytes / GIB).toFixed(1)} GiB is free on C:`;
-  const waived = !!manifest?.committed;
-  return [
-    {
-      check: 'disk',
-      found: free,
-      required: `${REQUIRED_GIB} GiB`,
-      problem: facts.freeBytes < REQUIRED_GIB * GIB && `${free}; ${REQUIRED_GIB} GiB is required`,
-      waived,
-    },
-    {
-      check: 'clock',
-      found: `off by ${Math.round(skew / 1000)} s`,
-      required: 'within 5 minutes',
-      problem:
-        skew > CLOCK_TOLERANCE_MS && `its clock is off by ${Math.round(skew / 60_000)} minutes; set it to within 5`,
-      waived,
-    },
-  ];
+function checkDisk({ freeBytes }: HostFacts): CheckResult {
+  const free = `${(freeBytes / GIB).toFixed(1)} GiB is free on C:`;
+  const required = `${REQUIRED_GIB} GiB`;
+  return result('disk', free, required, freeBytes < REQUIRED_GIB * GIB && `${free}; ${required} is required`);
 }
 
-function checkPlatform({ facts, manifest }: Observation, place: HostPlatform): PreflightResult[] {
-  const rule = { check: 'platform', required: `what platform ${place.platform} and the pod network need` };
+function checkClock({ now }: HostFacts, workerNow: number): CheckResult {
+  const skew = Math.abs(Date.parse(now) - workerNow);
+  const problem = `its clock is off by ${Math.round(skew / 60_000)} minutes; set it to within 5`;
+  const found = `off by ${Math.round(skew / 1000)} s`;
+  return result('clock', found, 'within 5 minutes', skew > CLOCK_TOLERANCE_MS && problem);
+}
+
+function checkPlatform({ facts, manifest }: Observation, place: HostPlatform): CheckResult[] {
+  const required = `what platform ${place.platform} and the pod network need`;
   const problems = manifest?.committed ? [] : platformProblems(facts, place).filter((problem) => problem !== false);
-  return problems.map((problem) => ({ ...rule, found: problem, problem }));
+  return problems.map((problem) => result('platform', problem, required, problem));
 }
 
-function checkNodeName(name: string): PreflightResult {
+function checkNodeName(name: string): CheckResult {
   const required = 'at most 63 letters, digits and "-"';
   const problem = !NODE_NAME.test(name) && `its name ${name} cannot name a Node; use ${required}`;
-  return { check: 'name', found: name, required, problem };
+  return result('name', name, required, problem);
 }
 
 /** Chooses the node IP. It keeps the Node's current address, and never depends on the order of network adapters. */
@@ -144,13 +114,12 @@ function chooseNodeIP({ host, observed, reachedAt }: PreflightInput): string | u
   return known ?? (own.length === 1 ? own[0] : undefined);
 }
 
-function checkNodeIP({ host, observed }: PreflightInput, nodeIP?: string): PreflightResult {
+function checkNodeIP({ host, observed }: PreflightInput, nodeIP?: string): CheckResult {
   const own = observed.facts.addresses.toSorted().join(', ');
   const problem = host.spec.nodeIP
     ? `nodeIP=${host.spec.nodeIP} is not one of its addresses (${own}); correct the entry`
     : `it is not reached at any of its own addresses (${own}); add nodeIP= to its entry to choose one`;
-  const required = 'one of its own, for the Node';
-  return { check: 'address', found: nodeIP ?? 'none', required, problem: !nodeIP && problem };
+  return result('address', nodeIP ?? 'none', 'one of its own, for the Node', !nodeIP && problem);
 }
 
 const namesIn = (text = '') => text.toLowerCase().split(/\s+/).filter(Boolean);
@@ -181,11 +150,11 @@ export function evaluatePreflight(input: PreflightInput) {
   const { observed, place = { platform: 'none' } } = input;
   const nodeName = observed.manifest?.nodeName ?? chooseNodeName(observed.facts, place);
   const nodeIP = chooseNodeIP(input);
-  const results: PreflightResult[] = [
+  const waivable = [...checkConflicts(input), checkDisk(observed.facts), checkClock(observed.facts, input.now)];
+  const results = [
     ...checkMachine(observed.facts),
     ...checkServices(foreignServices(input)),
-    ...checkConflicts(input),
-    ...checkDiskAndClock(observed, input.now),
+    ...waivable.map((one) => waiveIfJoined(one, observed)),
     ...checkPlatform(observed, place),
     checkNodeName(nodeName),
     checkNodeIP(input, nodeIP),
@@ -201,7 +170,7 @@ export function preflight(input: PreflightInput): NodeIdentity {
     throw new CasementError(NOT_ADOPTED.reason, NOT_ADOPTED.message);
   }
   const { nodeName, nodeIP, results } = evaluatePreflight(input);
-  const problems = results.flatMap(({ problem, waived }) => (problem && !waived ? [problem] : []));
+  const problems = results.filter(({ outcome }) => outcome === 'failed').map(({ message }) => message);
   if (nodeIP && problems.length === 0)
     return buildNodeIdentity(observed.facts, { nodeName, nodeIP }, place, host.status);
   throw new CasementError('PreflightFailed', `${host.spec.address} cannot be a node: ${problems.join('; and ')}.`);
