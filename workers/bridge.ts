@@ -1,14 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Logger } from 'pino';
-import type { Cluster } from '../clients/cluster/cluster.js';
 import { named } from '../clients/cluster/nodes.js';
 import { Machines, WINDOWS_MACHINES } from '../clients/cluster/openshift.js';
 import type { Selector } from '../clients/kube/client.js';
 import { InformerCache, type CacheChange } from '../clients/kube/informer-cache.js';
 import * as kinds from '../clients/kube/resources.js';
-import type { Runs } from '../clients/temporal/runs.js';
+import { Runs } from '../clients/temporal/runs.js';
 import { FleetStatusSchema } from '../model/api/fleet.js';
 import { HostStatusSchema } from '../model/api/host.js';
 import { MACHINE_NAMESPACE, NODE_MANAGER, reconcilerId, USER_DATA_SECRET } from '../model/contract/names.js';
@@ -16,7 +13,7 @@ import { requeueAfterMs } from '../model/contract/pacing.js';
 import { isReady, type CustomObject, type KubeObject, type Node } from '../model/kubernetes/objects.js';
 import type { Machine } from '../model/openshift/objects.js';
 import { errorMessage } from '../model/util/errors.js';
-import type { Metrics } from './metrics.js';
+import { pause, type Service } from './service.js';
 
 const COALESCE_MS = 50;
 /** The minimum time between wake-ups. A user's edit waits less than hosts and Nodes, which churn during a rollout. */
@@ -44,20 +41,12 @@ function relevantFleetFields({ metadata, status }: CustomObject): unknown {
   return [metadata.uid, metadata.generation, halt, paused, rollout, settingsHalt, lastGoodSettings];
 }
 
-interface BridgeSetup {
-  cluster: Cluster;
-  runs: Runs;
-  log: Logger;
-  metrics: Metrics;
-  signal: AbortSignal;
-}
-
 /** Watches the cluster and wakes the reconciler on changes. It decides nothing, so running two bridges is harmless. */
-export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeSetup): Promise<void> {
+export async function runBridge({ cluster, name, log, metrics, signal }: Service): Promise<void> {
   const { kube, namespace } = cluster;
+  const runs = new Runs(name.client, cluster.name);
   let changed = new AbortController();
   let edited = new AbortController();
-  const pause = (ms: number, until = signal) => sleep(ms, undefined, { signal: until }).catch(() => undefined);
   // Every watch adds a listener to this signal.
   setMaxListeners(0, signal);
 
@@ -94,7 +83,7 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
     new InformerCache(kube, kind, { namespace, ...selector });
 
   async function followMachines(): Promise<void> {
-    for (; !signal.aborted; await pause(RETRY_MS)) {
+    for (; !signal.aborted; await pause(RETRY_MS, signal)) {
       const hasMachines = await kube.serves(Machines).catch(() => undefined);
       if (hasMachines === undefined) continue;
       if (!hasMachines) return;
@@ -118,7 +107,7 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
   follow(cluster.nodes.objects, relevantNodeFields, 'churn');
 
   signal.addEventListener('abort', () => [changed, edited].forEach((wait) => wait.abort()));
-  for (await pause(COALESCE_MS); !signal.aborted; await pause(COALESCE_MS)) {
+  while (await pause(COALESCE_MS, signal)) {
     changed = new AbortController();
     edited = new AbortController();
     try {
@@ -126,7 +115,7 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
       metrics.wakeUps.inc();
       metrics.temporalUp.set({ cluster: cluster.name }, 1);
       await Promise.all([
-        pause(GAP_MS.edit),
+        pause(GAP_MS.edit, signal),
         pause(requeueAfterMs(cluster.hosts.objects.size, GAP_MS.churn), edited.signal),
       ]);
       do await pause(CHECK_MS, changed.signal);
@@ -134,7 +123,7 @@ export async function runBridge({ cluster, runs, log, metrics, signal }: BridgeS
     } catch (error) {
       metrics.temporalUp.set({ cluster: cluster.name }, 0);
       log.warn(`Cannot wake the reconciler: ${errorMessage(error)}`);
-      await pause(RETRY_MS);
+      await pause(RETRY_MS, signal);
     }
   }
 }

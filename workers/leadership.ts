@@ -1,13 +1,10 @@
 // Decides which of a cluster's workers are active: those of the build that started last. The others stand by.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from 'pino';
-import type { Cluster } from '../clients/cluster/cluster.js';
 import { Registration } from '../clients/cluster/registration.js';
-import type { ClusterName } from '../clients/temporal/cluster-name.js';
 import { listWorkers } from '../clients/temporal/pollers.js';
 import { CasementError, errorMessage, hasReason } from '../model/util/errors.js';
 import type { WorkerId } from '../model/workers/worker-id.js';
+import { pause, type Service } from './service.js';
 import { RunTakeover } from './takeover.js';
 
 const CHECK_MS = 5000;
@@ -20,20 +17,12 @@ const SWEEP_MS = 60_000;
 const ABSENCE_MS = 15_000;
 const HAND_OVER_MS = 3000;
 
-interface LeadershipSetup {
-  cluster: Cluster;
-  name: ClusterName;
-  self: WorkerId;
-  log: Logger;
-  signal: AbortSignal;
-}
-
 export class Leadership {
   private readonly registration: Registration;
   private readonly takeover: RunTakeover;
   private temporal = '';
 
-  constructor(private readonly setup: LeadershipSetup) {
+  constructor(private readonly setup: Service & { self: WorkerId }) {
     const { cluster, name, self, log } = setup;
     this.registration = new Registration(cluster.kube, cluster.namespace);
     this.takeover = new RunTakeover(cluster, name.client, self, log);
@@ -128,6 +117,3 @@ export class Leadership {
     }
   }
 }
-
-/** Sleeps, and returns false if the signal aborts. */
-const pause = (ms: number, signal: AbortSignal) => sleep(ms, true, { signal }).catch(() => false);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { named } from '../clients/cluster/nodes.js';
 import { watch } from '../clients/kube/watch.js';
@@ -8,6 +7,7 @@ import type { Runs } from '../clients/temporal/runs.js';
 import { POOL_WORKFLOWS, POOLS_CONFIG_MAP } from '../model/contract/pools.js';
 import { needsCleanup } from '../model/pools/record.js';
 import { errorMessage } from '../model/util/errors.js';
+import { pause } from './service.js';
 
 const CHECK_MS = 3000;
 const SWEEP_MS = 10 * 60_000;
@@ -51,7 +51,7 @@ export async function runPoolCleanup(pools: Pools, runs: Runs, log: Logger, sign
         if (!signal.aborted) log.warn(`Cannot remove stale pool files: ${errorMessage(error)}`);
       });
     }
-    await sleep(CHECK_MS, undefined, { signal }).catch(() => undefined);
+    await pause(CHECK_MS, signal);
   }
   await watching;
 }

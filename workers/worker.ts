@@ -4,12 +4,10 @@ import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import { createPoolActivities } from '../activities/pools/index.js';
 import { ArtifactCache } from '../clients/artifacts/cache.js';
-import type { Cluster } from '../clients/cluster/cluster.js';
 import { Kube } from '../clients/kube/client.js';
 import type { ManagementFlags } from '../clients/pools/management.js';
 import { Pools } from '../clients/pools/pools.js';
-import type { ClusterName } from '../clients/temporal/cluster-name.js';
-import { temporalOptions, type TemporalFlags } from '../clients/temporal/connection.js';
+import { temporalOptions } from '../clients/temporal/connection.js';
 import { Runs } from '../clients/temporal/runs.js';
 import { ensureSearchAttributes, REGISTER_COMMAND } from '../clients/temporal/search-attributes.js';
 import { clusterTaskQueue } from '../model/contract/names.js';
@@ -17,23 +15,14 @@ import { TASK_QUEUE_CONCURRENCY } from '../model/contract/task-queues.js';
 import { isRecord } from '../model/util/json.js';
 import { isUnmarkedChild } from '../model/workers/takeover.js';
 import { Leadership } from './leadership.js';
-import type { Metrics } from './metrics.js';
 import { runPoolCleanup } from './pool-cleanup.js';
+import type { Service, ServiceFlags } from './service.js';
 import { createWorkers, readBuild, runUntil } from './task-queues.js';
 
-export interface WorkerSetup {
-  cluster: Cluster;
-  name: ClusterName;
-  /** The command's flags. */
-  temporal: TemporalFlags & ManagementFlags;
+export interface WorkerFlags extends ServiceFlags, ManagementFlags {
   cacheDir: string;
   maxConnections: number;
   maxUploads: number;
-  log: Logger;
-  metrics: Metrics;
-  /** Aborts to hand the work over and stop. */
-  signal: AbortSignal;
-  onReady: () => void;
 }
 
 type Activity = (...args: never[]) => Promise<unknown>;
@@ -50,7 +39,7 @@ const temporalLogger = (log: Logger) =>
   });
 
 /** Times an activity, and logs it if it is a step on a host. */
-function instrument(step: string, activity: Activity, { metrics, log }: WorkerSetup): Activity {
+function instrument(step: string, activity: Activity, { metrics, log }: Service): Activity {
   return async (...args) => {
     const stop = metrics.steps.startTimer({ step });
     let outcome = 'failed';
@@ -67,12 +56,12 @@ function instrument(step: string, activity: Activity, { metrics, log }: WorkerSe
   };
 }
 
-export async function runWorker(setup: WorkerSetup) {
-  const { cluster, name, temporal, cacheDir, log, signal, onReady } = setup;
+export async function runWorker(service: Service, flags: WorkerFlags) {
+  const { cluster, name, log, signal } = service;
   const { client } = name;
   const build = readBuild();
   const self = { cluster: name.key, build: build.id };
-  const leadership = new Leadership({ cluster, name, self, log, signal });
+  const leadership = new Leadership({ ...service, self });
   await leadership.begin();
   // By default V8 lets garbage grow to three times what is in use before it collects any.
   setFlagsFromString('--heap-growing-percent=30');
@@ -80,15 +69,15 @@ export async function runWorker(setup: WorkerSetup) {
   const logging = { filter: { core: 'WARN', other: 'WARN' }, forward: {} } as const;
   Runtime.install({ logger: temporalLogger(log), shutdownSignals: [], telemetryOptions: { logging } });
   if (!(await ensureSearchAttributes(client))) log.warn(`Runs cannot be searched by host until: ${REGISTER_COMMAND}`);
-  const options = temporalOptions(temporal);
+  const options = temporalOptions(flags);
   const connection = await NativeConnection.connect(options.connection);
   const runs = new Runs(client, cluster.name);
   // A lost wake-up only delays the reconciler, so errors are ignored.
   cluster.settings.openShift.watch(signal, () => void runs.wakeReconciler().catch(() => undefined));
   // This is checked for each run, because Temporal's database may be replaced while the worker runs.
   const searchable = () => ensureSearchAttributes(client);
-  const artifacts = new ArtifactCache(cacheDir);
-  const management = temporal.managementKubeconfig ? Kube.load(temporal.managementKubeconfig) : undefined;
+  const artifacts = new ArtifactCache(flags.cacheDir);
+  const management = flags.managementKubeconfig ? Kube.load(flags.managementKubeconfig) : undefined;
   const pools = new Pools(cluster, management);
   const activities = Object.entries<Activity>({
     ...createActivities({ cluster, runs, artifacts, log, searchable }),
@@ -102,17 +91,17 @@ export async function runWorker(setup: WorkerSetup) {
     workflowCode: build.workflowCode,
     owns: async (memo?: Record<string, unknown>, parentId?: string) =>
       !isUnmarkedChild(cluster.name, memo, parentId) && name.owns(memo),
-    activities: Object.fromEntries(activities.map(([step, activity]) => [step, instrument(step, activity, setup)])),
+    activities: Object.fromEntries(activities.map(([step, activity]) => [step, instrument(step, activity, service)])),
     shutdownGraceTime: '2s',
   } as const;
-  const concurrency = { ...TASK_QUEUE_CONCURRENCY, hosts: setup.maxConnections, uploads: setup.maxUploads };
+  const concurrency = { ...TASK_QUEUE_CONCURRENCY, hosts: flags.maxConnections, uploads: flags.maxUploads };
 
   /** Does the cluster's work until the worker stops. It stands by for as long as another build has taken over. */
   async function work(): Promise<void> {
     const superseded = new AbortController();
     const working = AbortSignal.any([signal, superseded.signal]);
     await runUntil(await createWorkers(workersSetup, concurrency), () => {
-      onReady();
+      service.ready('Worker is ready');
       return Promise.all([
         leadership.lead(working).finally(() => superseded.abort()),
         runPoolCleanup(pools, runs, log, working),
