@@ -87,7 +87,7 @@ export class Sftp {
   }
 
   /** Opens another SFTP channel. Returns `undefined` if the host allows no more. */
-  private async extraChannel(): Promise<{ sftp: SFTPWrapper; close: () => Promise<unknown> } | undefined> {
+  private async extraChannel() {
     const [, opened] = await Promise.allSettled([this.sharedChannel(), this.openChannel()]);
     if (opened.status === 'rejected') return undefined;
     const sftp = opened.value;

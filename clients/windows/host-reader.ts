@@ -94,7 +94,6 @@ export class WindowsHostReader {
     throw new CasementError('ManifestDamaged', message);
   }
 
-  /** Reads the pause image from containerd's configuration. */
   async pauseImage(): Promise<string | undefined> {
     return pauseImageIn(decodeText(await this.ssh.files.read(PATHS.containerdConfig)));
   }

@@ -70,22 +70,19 @@ async function runGroups(ssh: SshConnection, scripts: Scripts, facts: HostFacts,
     }
   }
 
-  async function run(group: GroupName): Promise<AssumptionResult[]> {
-    if (group === 'ssh') return checkAssumptions(group, await probeSsh(ssh, scripts, facts));
-    try {
-      return checkAssumptions(group, await shell.inline(scripts.probe({ group, ...inputs }), ResultsSchema));
-    } catch (error) {
+  async function probe(group: GroupName) {
+    if (group === 'ssh') return probeSsh(ssh, scripts, facts);
+    return shell.inline(scripts.probe({ group, ...inputs }), ResultsSchema).catch((error: unknown) => {
       const why = 'no service program can be compiled there; give one with --service-program';
-      return checkAssumptions(group, hasReason(error, 'NoProgram') ? `${why}. ${error.message}` : errorAsResult(error));
-    }
+      return hasReason(error, 'NoProgram') ? `${why}. ${error.message}` : errorAsResult(error);
+    });
   }
 
   const all: AssumptionResult[] = [];
-  let stopped = await upload().then(() => undefined, errorMessage);
+  let failure = await upload().then(() => undefined, errorMessage);
   for (const group of GROUPS) {
-    const tried = stopped ?? (await run(group).catch(errorMessage));
-    if (typeof tried === 'string') stopped = tried;
-    const results = typeof tried === 'string' ? checkAssumptions(group, tried) : tried;
+    const answers = failure ?? (await probe(group).catch((error: unknown) => (failure = errorMessage(error))));
+    const results = checkAssumptions(group, answers);
     onGroup(results);
     all.push(...results);
   }

@@ -2,13 +2,13 @@
 
 import { z } from 'zod';
 import { PAUSE_IMAGE } from '../desired-state/components/containerd.js';
+import { PROXY_URL } from '../desired-state/components/proxy.js';
 import {
   mirrorEndpoint,
   IMAGE_LOCATION,
   REGISTRY_HOST,
   whyUnsupportedMirror,
-} from '../desired-state/components/mirrors.js';
-import { PROXY_URL } from '../desired-state/components/proxy.js';
+} from '../desired-state/components/registries.js';
 import { readBundle } from '../desired-state/components/trust.js';
 import { DurationSchema } from './duration.js';
 import { offByDefault, onByDefault, optionalBoolean } from './fields.js';

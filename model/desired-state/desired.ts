@@ -8,15 +8,7 @@ import { containerd } from './components/containerd.js';
 import { kubelet, type NodeAddress } from './components/kubelet.js';
 import { proxyResources } from './components/proxy.js';
 import { PATHS } from './paths.js';
-import {
-  ancestry,
-  CNI_STATE,
-  directory,
-  type DesiredFile,
-  type DesiredResource,
-  type HostResource,
-  type Target,
-} from './resources.js';
+import { ancestry, directory, type DesiredFile, type DesiredResource, type Target } from './resources.js';
 import type { Revision } from './revision.js';
 
 /** A host's desired state, computed without any download. Files inside archives therefore have no hash yet. */
@@ -27,7 +19,6 @@ type DesiredResources = Pick<DesiredHost, 'resources'>;
 const POD_NETWORK = [
   directory(PATHS.cniBin, { protect: true, sweep: ['*.exe'] }),
   directory(PATHS.cniConfig, { protect: true, sweep: ['*.conf', '*.conflist', '*.json', '*kubeconfig*'] }),
-  CNI_STATE,
 ];
 
 /** Adds every ancestor folder, parents first, so that removal knows which folders Casement created. */
@@ -50,6 +41,8 @@ export function desiredHost(given: Revision, node: NodeAddress): DesiredHost {
     ...containerd(release, settings, !!overlay),
     ...kubelet(revision, node),
     ...(overlay ? hybridOverlay(revision, node, overlay.serviceNetwork) : POD_NETWORK),
+    // The address leases of CNI plugins, and the results that containerd caches.
+    directory(PATHS.cniState, { protect: true, stale: ['networks', 'flannel', 'results', 'cache'] }),
     ...platformResources({ platform: settings.platform, machine: node.machine }),
     ...csiProxy(release),
     ...exporter(release, settings),
@@ -103,7 +96,7 @@ export function knownHash(file: DesiredFile, committed: Target | null): string |
 
 /** Turns a desired state into a target by replacing each file's content with its hash. */
 export function resolveTarget<T extends DesiredResources>(desired: T, getHash: (file: DesiredFile) => string) {
-  const resources = desired.resources.map((resource): HostResource => {
+  const resources: Target['resources'] = desired.resources.map((resource) => {
     if (resource.kind !== 'file') return resource;
     const { kind, name, source, text, restarts, live, logsInTo } = resource;
     return { kind, name, source, text, restarts, sha256: getHash(resource), live, logsInTo };

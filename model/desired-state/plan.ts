@@ -138,13 +138,6 @@ function removalChanges(resource: HostResource, current: CurrentState, since = 0
   }
 }
 
-const PENDING_RESTART: PlannedChange = {
-  id: 'restart',
-  action: 'restart',
-  cost: 'reboot',
-  summary: 'restart Windows, for a cleared variable',
-};
-
 /** Lists the changes that bring the host to the target. It removes only from layers that the target covers. */
 export function planChanges(target: Layers, observed: Observation): PlannedChange[] {
   const current = indexObservation(target, observed);
@@ -152,11 +145,12 @@ export function planChanges(target: Layers, observed: Observation): PlannedChang
   const unwanted = (observed.manifest?.installed ?? []).filter(
     ({ resource }) => (resource.live ? target.settings : target.fingerprint) && !wanted.has(resourceKey(resource)),
   );
+  const restart = { id: 'restart', action: 'restart', cost: 'reboot' } as const;
   const awaitsRestart = target.fingerprint && (observed.manifest?.restartAfter ?? 0) > current.bootedAt;
   return [
     ...target.resources.flatMap((resource) => resourceChanges(resource, current)),
     ...unwanted.flatMap(({ resource, since }) => removalChanges(resource, current, since)),
-    ...(awaitsRestart ? [PENDING_RESTART] : []),
+    ...(awaitsRestart ? [{ ...restart, summary: 'restart Windows, for a cleared variable' }] : []),
   ];
 }
 

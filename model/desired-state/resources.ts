@@ -6,7 +6,6 @@ import type { Artifact, Release } from '../api/release.js';
 import { CasementError } from '../util/errors.js';
 import { sha256 } from '../util/hash.js';
 import { commandLine } from './command-line.js';
-import { PATHS } from './paths.js';
 
 const names = z.array(z.string());
 
@@ -154,21 +153,17 @@ export function logDirectory(logFile: string): DirectoryResource {
   return directory(dir, { protect: true, sweep: [base, dated, `${dated}.gz`] });
 }
 
-type ServiceDetails = Omit<ServiceResource, 'kind' | 'name' | 'commandLine' | 'description'>;
+type ServiceDetails = Partial<ServiceResource> & Pick<ServiceResource, 'leftovers' | 'logFile'>;
 
 /** A service, and the folder of its log. The order of the keys in `details` is part of the revision's hash. */
 export function service(name: string, title: string, command: string[], details: ServiceDetails): DesiredResource[] {
+  const description = `${MANAGED_TAG} ${title}`;
+  const defaults = { dependsOn: [], programs: command.slice(0, 1) };
   return [
     logDirectory(details.logFile),
-    { kind: 'service', name, commandLine: commandLine(command), description: `${MANAGED_TAG} ${title}`, ...details },
+    { kind: 'service', name, commandLine: commandLine(command), description, ...defaults, ...details },
   ];
 }
-
-/** A folder for the address leases of CNI plugins, and the results that containerd caches. */
-export const CNI_STATE = directory(PATHS.cniState, {
-  protect: true,
-  stale: ['networks', 'flannel', 'results', 'cache'],
-});
 
 export function textFile(name: string, text: string, restarts: string[] = []): DesiredFile {
   return { kind: 'file', name, source: sha256(text), text: true, restarts, content: { text } };

@@ -4,17 +4,16 @@ import { z } from 'zod';
 import type { NodeSettings } from '../api/node-settings.js';
 import { PlatformSchema, type Platform, type SettingsSpec } from '../api/settings-spec.js';
 import { EXPORTER_TLS_SECRET } from '../contract/names.js';
-import type { MirrorRule } from '../desired-state/components/mirrors.js';
 import { PROXY_URL, splitProxyCredentials } from '../desired-state/components/proxy.js';
 import { readLogins } from '../desired-state/components/pull-secret.js';
-import type { Registries } from '../desired-state/components/registries.js';
+import type { MirrorRule, Registries } from '../desired-state/components/registries.js';
 import { keyPairProblem, readBundle } from '../desired-state/components/trust.js';
 import type { LiveInputs } from '../desired-state/live.js';
 import type { ClusterFacts } from '../kubernetes/cluster-facts.js';
 import type { ConfigMap, KubeObject, Secret } from '../kubernetes/objects.js';
 import { fingerprint } from '../util/hash.js';
 import { mergeJson } from '../util/json.js';
-import type { Ignition } from './ignition.js';
+import type { readIgnition } from './ignition.js';
 import { networkFacts } from './network.js';
 import { optional, readObject, unusable } from './objects.js';
 
@@ -73,7 +72,7 @@ export interface OpenShiftObjects {
   operatorNetwork: unknown;
   proxy: unknown;
   controllerConfig: unknown;
-  ignition: Ignition;
+  ignition: ReturnType<typeof readIgnition>;
   mirrorSets: KubeObject[];
   pullSecret?: Secret;
   rootCa?: ConfigMap;

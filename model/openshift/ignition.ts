@@ -23,13 +23,6 @@ const MachineConfigSchema = z.object({
   }),
 });
 
-export interface Ignition {
-  /** Empty if there is no cloud provider. */
-  cloudProvider: string;
-  cloudConfig?: { name: string; text: string };
-  credentialProviders?: string;
-}
-
 /** Decodes an Ignition file's contents. Throws unless the source is a data URL. */
 function decode({ source = '', compression }: { source?: string; compression?: string | null }): string {
   const [, type = '', data] = /^data:([^,]*),(.*)$/s.exec(source) ?? [];
@@ -62,7 +55,7 @@ export function newestWorkerConfig<T extends KubeObject>(configs: T[]): T | unde
   return rendered.sort((a, b) => order(a).localeCompare(order(b))).at(-1);
 }
 
-export function readIgnition(object: KubeObject | undefined): Ignition {
+export function readIgnition(object: KubeObject | undefined) {
   const what = `MachineConfig ${object?.metadata.name ?? 'rendered-worker-*'}`;
   const { storage, systemd } = readObject(MachineConfigSchema, object, what).spec.config;
   const unit = systemd.units.find(({ name }) => name === 'kubelet.service')?.contents;
@@ -82,6 +75,7 @@ export function readIgnition(object: KubeObject | undefined): Ignition {
   const text = path ? file(path) : undefined;
   if (path && text === undefined) throw unusable(what, `gives the kubelet ${path}, but has no such file`);
   return {
+    /** Empty if there is no cloud provider. */
     cloudProvider: readFlag(unit, 'cloud-provider') ?? '',
     cloudConfig: path && text !== undefined ? { name: posix.basename(path), text } : undefined,
     credentialProviders: file(ECR_CONFIG, forWindows),

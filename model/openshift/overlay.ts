@@ -5,7 +5,7 @@ import { compareVersions } from '../api/versions.js';
 import { logRunner, type NodeAddress } from '../desired-state/components/kubelet.js';
 import { proxyEnvironment } from '../desired-state/components/proxy.js';
 import { PATHS } from '../desired-state/paths.js';
-import { CNI_STATE, directory, program, service, type DesiredResource } from '../desired-state/resources.js';
+import { directory, program, service, type DesiredResource } from '../desired-state/resources.js';
 import type { Revision } from '../desired-state/revision.js';
 import { CasementError } from '../util/errors.js';
 import { jsonText } from '../util/json.js';
@@ -59,11 +59,11 @@ export function kubeProxyTemplate(nodeName: string, kubernetesVersion: string): 
   });
 }
 
-function overlayArguments({ facts }: Revision, { nodeName }: NodeAddress): string[] {
-  const port = facts.overlay?.vxlanPort;
-  return [
+export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetwork: string): DesiredResource[] {
+  const { facts, release, settings } = revision;
+  const flags = [
     '--windows-service',
-    `--node=${nodeName}`,
+    `--node=${node.nodeName}`,
     `--bootstrap-kubeconfig=${PATHS.kubeconfig}`,
     `--cert-dir=${PATHS.overlayCniConfig}`,
     '--cert-duration=24h',
@@ -71,19 +71,13 @@ function overlayArguments({ facts }: Revision, { nodeName }: NodeAddress): strin
     `--k8s-apiserver=${facts.server}`,
     `--k8s-cacert=${PATHS.apiServerCa}`,
     `--logfile=${PATHS.overlayLog}`,
-    ...(port ? [`--hybrid-overlay-vxlan-port=${port}`] : []),
+    ...(facts.overlay?.vxlanPort ? [`--hybrid-overlay-vxlan-port=${facts.overlay.vxlanPort}`] : []),
   ];
-}
-
-export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetwork: string): DesiredResource[] {
-  const { release, settings } = revision;
   const kubeProxy = [PATHS.kubeProxy, '--windows-service', `--config=${PATHS.kubeProxyConfig}`];
   // Both services authenticate as the kubelet, at least at first, so they wait for its certificate.
   const common = { leftovers: [], waitsFor: [PATHS.kubeletClientCertificate], ...proxyEnvironment(settings.proxy) };
   return [
-    directory(PATHS.overlayCniBin),
     directory(PATHS.overlayCniConfig, { stale: ['cni.conf', 'ovnkube-client-*'], dated: ['ovnkube-client-2*.pem'] }),
-    CNI_STATE,
     // containerd runs these plugins for each pod, so they can be replaced safely once it has stopped.
     ...['win-overlay', 'host-local', ...(hasArtifact(release, BRIDGE_PLUGIN) ? [BRIDGE_PLUGIN] : [])].map((name) =>
       program(`${PATHS.overlayCniBin}\\${name}.exe`, release, ['containerd']),
@@ -91,9 +85,8 @@ export function hybridOverlay(revision: Revision, node: NodeAddress, serviceNetw
     program(PATHS.hnsModule, release, []),
     program(PATHS.hybridOverlay, release, ['hybrid-overlay-node']),
     program(PATHS.kubeProxy, release, ['kube-proxy']),
-    ...service('hybrid-overlay-node', 'hybrid overlay', [PATHS.hybridOverlay, ...overlayArguments(revision, node)], {
+    ...service('hybrid-overlay-node', 'hybrid overlay', [PATHS.hybridOverlay, ...flags], {
       dependsOn: ['kubelet'],
-      programs: [PATHS.hybridOverlay],
       logFile: PATHS.overlayLog,
       ...common,
     }),

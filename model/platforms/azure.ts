@@ -75,8 +75,9 @@ function container(desired: DesiredConfig) {
   };
 }
 
-function daemonSet(desired: DesiredConfig) {
+export function nodeManagerObjects(desired: DesiredConfig) {
   const { cloudConfigSecret } = desired.fleet.spec.azure.nodeManager;
+  const selector = { matchLabels: NODE_MANAGER_LABELS };
   const annotations = {
     'cluster-autoscaler.kubernetes.io/daemonset-pod': 'true',
     // It reads its kubeconfig once, so a new API address must replace its pods.
@@ -96,16 +97,11 @@ function daemonSet(desired: DesiredConfig) {
     ],
   };
   const template = { metadata: { labels: NODE_MANAGER_LABELS, annotations }, spec: pod };
-  return { spec: { selector: { matchLabels: NODE_MANAGER_LABELS }, template } };
-}
-
-export function nodeManagerObjects(desired: DesiredConfig) {
   // Each pod generates a self-signed certificate, which cannot be verified.
   const endpoint = { port: 'https-metrics', scheme: 'https', tlsConfig: { insecureSkipVerify: true } };
-  const monitor = { selector: { matchLabels: NODE_MANAGER_LABELS }, podMetricsEndpoints: [endpoint] };
   return {
     configMap: { data: { kubeconfig: kubeconfig(desired.facts) } },
-    daemonSet: daemonSet(desired),
-    podMonitor: isScraped(desired) ? { spec: monitor } : undefined,
+    daemonSet: { spec: { selector, template } },
+    podMonitor: isScraped(desired) ? { spec: { selector, podMetricsEndpoints: [endpoint] } } : undefined,
   };
 }

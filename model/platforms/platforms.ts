@@ -48,11 +48,6 @@ export const machineUser = (platform: Platform) => (platform === 'azure' ? 'capi
 const newComputerName = ({ platform, machine }: HostPlatform) =>
   ['vsphere', 'nutanix'].includes(platform) ? machine : undefined;
 
-function gcpName(name: string): string {
-  if (name.length <= MAX_NODE_NAME) return name;
-  return (name.split('.')[0] ?? '').slice(0, MAX_NODE_NAME);
-}
-
 export const chooseComputerName = (facts: HostFacts, place: HostPlatform) =>
   (newComputerName(place) ?? facts.hostname).toLowerCase();
 
@@ -61,8 +56,9 @@ export function chooseNodeName(facts: HostFacts, place: HostPlatform): string {
   const own = chooseComputerName(facts, place);
   // A VPC with several search domains lists a name in each.
   const [fromCloud = ''] = (place.probed?.cloudHostname ?? '').trim().toLowerCase().split(/\s+/);
+  const shortened = fromCloud.replace(/\..*/, '').slice(0, MAX_NODE_NAME);
   if (place.platform === 'aws') return fromCloud || own;
-  if (place.platform === 'gcp') return gcpName(fromCloud) || own;
+  if (place.platform === 'gcp') return (fromCloud.length > MAX_NODE_NAME ? shortened : fromCloud) || own;
   return place.platform === 'vsphere' && facts.dnsSuffix ? `${own}.${facts.dnsSuffix.toLowerCase()}` : own;
 }
 

@@ -2,8 +2,7 @@
 
 import { win32 } from 'node:path';
 import { z } from 'zod';
-import { REGISTRY_HOST, registryOfImage } from '../desired-state/components/mirrors.js';
-import { contactsSource } from '../desired-state/components/registries.js';
+import { contactsSource, REGISTRY_HOST, registryOfImage } from '../desired-state/components/registries.js';
 import { PATHS } from '../desired-state/paths.js';
 import { resourceKey, type DesiredResource, type HostResource } from '../desired-state/resources.js';
 import type { Node } from '../kubernetes/objects.js';

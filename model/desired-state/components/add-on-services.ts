@@ -16,8 +16,6 @@ export function csiProxy(release: Release): DesiredResource[] {
   return [
     program(PATHS.csiProxy, release, ['csi-proxy']),
     ...service('csi-proxy', 'CSI Proxy', [PATHS.csiProxy, ...flags], {
-      dependsOn: [],
-      programs: [PATHS.csiProxy],
       leftovers: [],
       logFile: PATHS.csiProxyLog,
       // A restart needs a drain, because pods' volumes are mounted and unmounted through this service.
@@ -37,8 +35,6 @@ export function exporter(release: Release, { collectors }: NodeSettings): Desire
     program(PATHS.exporter, release, [EXPORTER]),
     { kind: 'firewallRule', name: 'Casement-windows_exporter', port: EXPORTER_PORT },
     ...service(EXPORTER, 'metrics exporter', [PATHS.exporter, ...flags], {
-      dependsOn: [],
-      programs: [PATHS.exporter],
       leftovers: [],
       logFile: PATHS.exporterLog,
       addOn: { restart: 'live' },

@@ -59,8 +59,6 @@ export function containerd(
     textFile(PATHS.containerdConfig, configuration, ['containerd']),
     { kind: 'defenderExclusion', name: PATHS.containerd },
     ...service('containerd', 'container runtime', [PATHS.containerd, ...flags], {
-      dependsOn: [],
-      programs: [PATHS.containerd],
       leftovers: [PATHS.shim],
       logFile: PATHS.containerdLog,
       ...proxyEnvironment(settings.proxy),

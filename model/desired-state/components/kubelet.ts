@@ -144,7 +144,6 @@ export function kubelet(revision: Revision, node: NodeAddress): DesiredResource[
   ];
 }
 
-/** Builds a kubeconfig with one cluster and one user. */
 export const buildKubeconfig = (name: string, cluster: object, user: object) => ({
   apiVersion: 'v1',
   kind: 'Config',

@@ -1,22 +1,30 @@
-// Builds one hosts.toml for each registry. containerd reads these at every pull, so a change needs no restart.
+// Turns mirror rules into a hosts.toml for each registry. containerd reads it at every pull, so it needs no restart.
 
 import { parse, stringify } from 'smol-toml';
 import { listSome } from '../../util/text.js';
 import { PATHS } from '../paths.js';
 import { directory, textFile, type DesiredResource } from '../resources.js';
-import {
-  mirrorEndpoint,
-  IMAGE_LOCATION,
-  inLowerCase,
-  isWildcard,
-  readLocation,
-  REGISTRY_HOST,
-  registryOfImage,
-  rulesFor,
-  whyUnsupportedMirror,
-  type RegistryEndpoint,
-  type MirrorRule,
-} from './mirrors.js';
+
+const HOST = '[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]{1,5})?';
+const PATH = '(/[a-z0-9]([a-z0-9._-]*[a-z0-9])?)*';
+
+export const REGISTRY_HOST = new RegExp(`^${HOST}$`);
+export const IMAGE_LOCATION = new RegExp(`^(https?://)?${HOST}${PATH}/?$`);
+
+export interface MirrorRule {
+  source: string;
+  mirrors: string[];
+  digestOnly?: boolean;
+  neverContactSource?: boolean;
+}
+
+interface RegistryEndpoint {
+  scheme: string;
+  host: string;
+  /** The path segments that go before the repository name. */
+  prefix: string[];
+  resolvesTags: boolean;
+}
 
 export interface Registries {
   rules: MirrorRule[];
@@ -26,6 +34,52 @@ export interface Registries {
   logins: Record<string, string>;
   /** This image's registry stays allowed when a wildcard rule forbids other sources. */
   pauseImage?: string;
+}
+
+function readLocation(text: string) {
+  const [, scheme = 'https', rest = ''] = /^(?:(https?):\/\/)?(.*?)\/?$/s.exec(text) ?? [];
+  const [host = '', ...path] = rest.split('/');
+  return { scheme, host, path };
+}
+
+/** OpenShift's mirror sets may contain capitals, but host names are case-insensitive. */
+const inLowerCase = (rule: MirrorRule): MirrorRule => ({
+  ...rule,
+  source: rule.source.toLowerCase(),
+  mirrors: rule.mirrors.map((mirror) => mirror.toLowerCase()),
+});
+
+const isWildcard = (source: string) => source.startsWith('*.');
+
+/** Returns a registry's own rules, then a copy of each wildcard rule that matches it at any depth and port. */
+function rulesFor(host: string, rules: MirrorRule[]): MirrorRule[] {
+  const covers = (source: string) => isWildcard(source) && host.replace(/:\d+$/, '').endsWith(source.slice(1));
+  return [
+    ...rules.filter(({ source }) => readLocation(source).host === host),
+    ...rules.filter(({ source }) => covers(source)).map((rule) => ({ ...rule, source: host })),
+  ];
+}
+
+export const registryOfImage = (image: string) => /^([^/]*[.:][^/]*|localhost)\//.exec(image)?.[1] ?? 'docker.io';
+
+/**
+ * Returns a mirror's endpoint, or `undefined` if containerd cannot express it. containerd appends the whole repository
+ * name to the mirror's path, so that path must end with the source's path.
+ */
+export function mirrorEndpoint({ source, digestOnly }: MirrorRule, mirror: string): RegistryEndpoint | undefined {
+  if (!IMAGE_LOCATION.test(source) || !IMAGE_LOCATION.test(mirror)) return undefined;
+  const ending = readLocation(source).path;
+  const { scheme, host, path } = readLocation(mirror);
+  const cut = path.length - ending.length;
+  if (cut < 0 || path.slice(cut).join('/') !== ending.join('/')) return undefined;
+  return { scheme, host, prefix: path.slice(0, cut), resolvesTags: !digestOnly };
+}
+
+export function whyUnsupportedMirror({ source }: MirrorRule, mirror: string): string {
+  if (!IMAGE_LOCATION.test(source)) return `containerd takes one registry as a source, not ${source}`;
+  if (!IMAGE_LOCATION.test(mirror)) return `${mirror} is not a registry with an optional path`;
+  const ending = readLocation(source).path.join('/');
+  return `containerd cannot rename repositories, so mirror ${mirror} must end in /${ending}, as its source does`;
 }
 
 /** Windows allows no colon in a folder name. */

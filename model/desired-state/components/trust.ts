@@ -5,15 +5,8 @@ import { isNotText, NOT_TEXT } from '../../util/text.js';
 
 const BLOCK = /-----BEGIN ([^-\n]*)-----[^]*?(?:-----END [^-\n]*-----|(?=-----BEGIN)|$)/g;
 
-interface CertificateBundle {
-  /** The certificates in their original order, without duplicates or other text. */
-  pem: string;
-  /** The distinct subjects, sorted. */
-  subjects: string[];
-  problem?: string;
-}
-
-function parseBundle(text: string): CertificateBundle {
+/** Returns the distinct certificates in their original order, with no other text, and their subjects, sorted. */
+export const readBundle = memoize((text: string): { pem: string; subjects: string[]; problem?: string } => {
   const certificates: X509Certificate[] = [];
   const refused = (problem: string) => ({ pem: '', subjects: [], problem });
   for (const [block, label = ''] of text.replace(/\r\n?/g, '\n').matchAll(BLOCK)) {
@@ -31,9 +24,7 @@ function parseBundle(text: string): CertificateBundle {
     pem: [...new Set(certificates.map(String))].join(''),
     subjects: [...new Set(certificates.map(({ subject }) => subject))].sort(),
   };
-}
-
-export const readBundle = memoize(parseBundle);
+});
 
 export function keyPairProblem(certificate: string, key: string): string | undefined {
   const { problem } = readBundle(certificate);
