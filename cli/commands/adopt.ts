@@ -9,7 +9,7 @@ const PAUSED = 'The rollout is paused. "casement plan" shows what differs, and "
 /** Adopts the adoptable nodes, one after another. */
 async function adoptAll(findings: Adoption[], flags: RunFlags): Promise<Adoption[]> {
   const { notAdopted } = await import('../diagnostics/adoptable-nodes.js');
-  const { startOnHost } = await import('../common/start.js');
+  const { startOnHost } = await import('../common/run.js');
   const { follow } = await import('../common/follow.js');
   return usingClusterAndTemporal(flags, async (client, cluster) => {
     const adopt = async (finding: Adoption): Promise<Adoption> => {

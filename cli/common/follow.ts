@@ -17,7 +17,7 @@ import { progressQuery } from '../../model/contract/signals.js';
 import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { printReport, say, sayOnce } from './output.js';
 import type { RunFlags } from './run-options.js';
-import { howToCancel, type Started } from './start.js';
+import { howToCancel, type Started } from './run.js';
 
 const POLL_MS = 300;
 const QUERY_TIMEOUT_MS = 3000;

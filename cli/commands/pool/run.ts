@@ -8,7 +8,7 @@ import { DEFAULT_TIMEOUT } from '../../../model/pools/record.js';
 import { readInput } from '../../common/input.js';
 import { usingCluster, usingClusterAndTemporal } from '../../common/options.js';
 import { buildWorkflowInput, DRAIN_FLAGS, withRun, type RunFlags } from '../../common/run-options.js';
-import type { PoolRequest } from '../../common/start.js';
+import type { PoolRequest } from '../../common/run.js';
 import { each, entriesFromFlags, wholeNumber, withDiskFlags, withEntryFlags, withPoolNamespace } from './options.js';
 import type { EntryFlags, PoolFlags } from './options.js';
 
@@ -34,7 +34,7 @@ function formatResult({ outcome, message, plan = [], warnings = [] }: PoolResult
 
 /** `prepare` runs once Temporal is known to answer, and its `undo` if the workflow does not start. */
 async function run(flags: Flags, prepare: () => Promise<PoolRequest & { undo?: () => Promise<void> }>): Promise<void> {
-  const { startOnPool } = await import('../../common/start.js');
+  const { startOnPool } = await import('../../common/run.js');
   const { followAndPrint } = await import('../../common/follow.js');
   await usingClusterAndTemporal(flags, async (client, cluster) => {
     const request = await prepare();

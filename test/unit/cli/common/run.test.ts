@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
-import { startOnPool } from '../../../../cli/common/start.js';
+import { startOnPool } from '../../../../cli/common/run.js';
 
 describe('a pool command that meets an open run', () => {
   async function startTwice(first: object, second: object) {
