@@ -18,7 +18,7 @@ import { supportBundleCommand } from './commands/support-bundle.js';
 import { uiCommand } from './commands/ui.js';
 import { validateCommand } from './commands/validate.js';
 import { bridgeCommand, workerCommand } from './commands/worker.js';
-import { addExamples } from './common/examples.js';
+import { EXAMPLES } from './common/examples.js';
 
 /** The path of package.json, which is one folder further up when this runs from `dist/`. */
 const PACKAGE =
@@ -26,9 +26,13 @@ const PACKAGE =
 
 const { version } = JSON.parse(readFileSync(PACKAGE, 'utf8')) as { version: string };
 
-function throwInsteadOfExit(command: Command): void {
+/** Makes each command throw instead of exit, and adds its example. A group of commands shows its first example. */
+function finish(command: Command, path = ''): Command {
   command.exitOverride().showHelpAfterError('(add --help for usage)');
-  command.commands.forEach(throwInsteadOfExit);
+  const example = EXAMPLES.find((line) => `${line} `.startsWith(path));
+  if (example) command.addHelpText('after', `\nExample:\n  casement ${example}`);
+  for (const child of command.commands) finish(child, `${path}${child.name()} `);
+  return command;
 }
 
 export function buildProgram(): Command {
@@ -56,7 +60,5 @@ export function buildProgram(): Command {
     labCommand(),
   ];
   for (const command of commands) program.addCommand(command);
-  throwInsteadOfExit(program);
-  addExamples(program);
-  return program;
+  return finish(program);
 }

@@ -6,11 +6,9 @@ import type { Adoption } from '../diagnostics/adoptable-nodes.js';
 
 const PAUSED = 'The rollout is paused. "casement plan" shows what differs, and "casement rollout resume" applies it.';
 
-/** Adopts the adoptable nodes, one after another. */
 async function adoptAll(findings: Adoption[], flags: RunFlags): Promise<Adoption[]> {
   const { notAdopted } = await import('../diagnostics/adoptable-nodes.js');
-  const { startOnHost } = await import('../common/run.js');
-  const { follow } = await import('../common/follow.js');
+  const { startOnHost, follow } = await import('../common/run.js');
   return usingClusterAndTemporal(flags, async (client, cluster) => {
     const adopt = async (finding: Adoption): Promise<Adoption> => {
       try {

@@ -9,7 +9,7 @@ import {
   usingTemporal,
   withOutput,
   withTemporal,
-  type ClusterAndTemporalFlags,
+  type ClusterFlags,
   type OutputFlags,
 } from '../common/options.js';
 import { printReport } from '../common/output.js';
@@ -18,7 +18,7 @@ const MARKS = { ok: '✔', warning: '⚠', failed: '✗', skipped: '-' };
 const CLUSTER = 'cluster';
 const NO_ARTIFACTS = skipped('artifacts', 'only a worker can tell what it reaches, and none answers');
 
-type Flags = ClusterAndTemporalFlags & OutputFlags & { serviceAccount: string; verbose?: boolean };
+type Flags = ClusterFlags & OutputFlags & { serviceAccount: string; verbose?: boolean };
 
 const temporalReached = (namespace: string) => passed('Temporal', `namespace ${namespace} answers`, 'a connection');
 

@@ -1,6 +1,4 @@
-import type { Command } from 'commander';
-
-const EXAMPLES = [
+export const EXAMPLES = [
   'status --watch --temporal-ui https://temporal.example.com',
   'plan win-1',
   'check win-1 -o json',
@@ -44,10 +42,3 @@ const EXAMPLES = [
   'lab fault win-1 stop-service kubelet',
   'lab demo --once',
 ];
-
-/** Adds an example to each command's help. A group of commands shows its first example. */
-export function addExamples(command: Command, path = ''): void {
-  const example = EXAMPLES.find((line) => `${line} `.startsWith(path));
-  if (example) command.addHelpText('after', `\nExample:\n  casement ${example}`);
-  for (const child of command.commands) addExamples(child, `${path}${child.name()} `);
-}

@@ -11,9 +11,8 @@ import { sayOnce } from './output.js';
 const READS = ['build', 'check', 'host-setup', 'logs', 'plan', 'selftest', 'status', 'support-bundle', 'ui'];
 const SERVES = ['bridge', 'worker'];
 
-export interface ClusterFlags {
-  kubeconfig?: string;
-  context?: string;
+/** The flags that `withCluster` and `withTemporal` add. */
+export interface ClusterFlags extends TemporalFlags {
   /** The name that the user expects. The actual name is `Cluster.name`. */
   cluster?: string;
   namespace: string;
@@ -21,13 +20,10 @@ export interface ClusterFlags {
   effect?: 'reads' | 'serves' | 'changes';
 }
 
-export type ClusterAndTemporalFlags = ClusterFlags & TemporalFlags;
-
 export interface OutputFlags {
   output?: 'text' | 'json';
 }
 
-/** Returns a parser for a flag that takes a whole number. */
 export const numberBetween = (min: number, max: number) => (text: string) => {
   if (/^[0-9]+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
   throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
@@ -110,9 +106,9 @@ async function assertNameIsKnown(cluster: Cluster, flags: ClusterFlags, client: 
 
 /** Runs `work` with both the cluster and Temporal. Only this cluster's workers accept the runs that it starts. */
 export function usingClusterAndTemporal<T>(
-  flags: ClusterAndTemporalFlags,
+  flags: ClusterFlags,
   work: (client: Client, cluster: Cluster) => Promise<T>,
-): Promise<T> {
+) {
   return usingCluster(flags, (cluster) =>
     usingTemporal(flags, async (client) => {
       const { ClusterName } = await import('../../clients/temporal/cluster-name.js');

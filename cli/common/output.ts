@@ -10,7 +10,6 @@ export const print = (lines: string[]) => void process.stdout.write(`${lines.joi
 
 export const printJson = (value: unknown) => void process.stdout.write(jsonText(value));
 
-/** Prints the report as JSON if -o asks for that, and otherwise prints its lines. */
 export const printReport = ({ output }: { output?: string }, report: unknown, lines: string[]) =>
   output === 'json' ? printJson(report) : print(lines);
 

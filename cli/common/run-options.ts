@@ -2,9 +2,9 @@
 
 import type { Command } from 'commander';
 import { DrainPolicySchema } from '../../model/api/drain-policy.js';
-import { withOutput, withTemporal, type ClusterAndTemporalFlags, type OutputFlags } from './options.js';
+import { withOutput, withTemporal, type ClusterFlags, type OutputFlags } from './options.js';
 
-export type RunFlags = ClusterAndTemporalFlags & OutputFlags & { detach?: boolean } & Record<string, unknown>;
+export type RunFlags = ClusterFlags & OutputFlags & { detach?: boolean } & Record<string, unknown>;
 
 export type Flag = [flags: string, description: string];
 

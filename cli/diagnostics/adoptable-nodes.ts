@@ -1,5 +1,3 @@
-// The part of "casement adopt" that finds the nodes to take over.
-
 import { NOT_BUILT_BY_WMCO, matchWmcoNode } from '../../activities/openshift/adopt.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { decryptUser } from '../../clients/cluster/wmco-user.js';

@@ -13,7 +13,7 @@ import { errorMessage } from '../../model/util/errors.js';
 import { jsonText } from '../../model/util/json.js';
 import { redact, secretsIn } from '../../model/util/redaction.js';
 import { readStatus } from '../commands/status/report.js';
-import { usingClusterAndTemporal, type ClusterAndTemporalFlags } from '../common/options.js';
+import { usingClusterAndTemporal, type ClusterFlags } from '../common/options.js';
 import { eachHost } from './each-host.js';
 
 const MAX_HISTORIES = 100;
@@ -21,7 +21,7 @@ const HOST_LINES = 300;
 const WORKER_LINES = '5000';
 const WORKER_LOG_MS = 30_000;
 
-export type BundleFlags = ClusterAndTemporalFlags & { allHosts?: boolean };
+export type BundleFlags = ClusterFlags & { allHosts?: boolean };
 
 const fileName = (name: string) => name.replace(/[^\w.-]+/g, '_');
 

@@ -6,7 +6,6 @@ const CALL_TIMEOUT_MS = 5000;
 /** A worker silent for this long is gone. A poll lasts a minute, but Temporal lists a dead worker for five. */
 const SILENCE_MS = 90_000;
 
-/** Lists the identities of the workers that have recently polled a task queue. */
 export async function listPollerIdentities(client: Client, taskQueue: string): Promise<string[]> {
   const request = { namespace: client.options.namespace, taskQueue: { name: taskQueue } };
   const { pollers } = await client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>

@@ -43,7 +43,6 @@ export const withDeadline = <T>(client: Client, call: () => Promise<T>) =>
 export const describeRun = (client: Client, { workflowId, runId }: RunId) =>
   unlessGone(withDeadline(client, () => client.workflow.getHandle(workflowId, runId).describe()));
 
-/** Starts a workflow, and does nothing if Temporal refuses because its ID is in use. */
 export async function startUnlessTaken(client: Client, type: string, options: WorkflowStartOptions): Promise<void> {
   await client.workflow.start(type, options).catch((error: unknown) => {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
@@ -93,7 +92,6 @@ export class Runs {
     return run !== undefined && ['open', 'continued'].includes(await this.state(run));
   }
 
-  /** Whether any workflow of this type is running for the cluster. */
   async isAnyOpen(type: string): Promise<boolean> {
     const query = `WorkflowType = '${type}' AND TaskQueue = '${clusterTaskQueue(this.cluster)}' AND ExecutionStatus = 'Running'`;
     return (await this.client.workflow.count(query)).count > 0;
@@ -129,7 +127,6 @@ export class Runs {
     await this.client.workflow.signalWithStart('clusterMutex', { ...this.mutexOptions(), signal: wakeSignal });
   }
 
-  /** Starts `tendPool`, unless it is running or has just failed. */
   async tendPool(ref: PoolRef): Promise<void> {
     const workflowId = poolWorkflowId(this.cluster, ref, 'tend');
     const last = await describeRun(this.client, { workflowId });

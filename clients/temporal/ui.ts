@@ -1,5 +1,3 @@
-// Serves the built-in Temporal's UI on this machine's loopback.
-
 import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';

@@ -9,18 +9,13 @@ import { CANCELLATION, pausedMessage, type PoolRef } from '../../../model/contra
 import { parsePoolInput } from '../../../model/pools/inputs.js';
 import type { PoolRecord } from '../../../model/pools/record.js';
 import { CasementError } from '../../../model/util/errors.js';
-import {
-  usingClusterAndTemporal,
-  withCluster,
-  withTemporal,
-  type ClusterAndTemporalFlags,
-} from '../../common/options.js';
+import { usingClusterAndTemporal, withCluster, withTemporal, type ClusterFlags } from '../../common/options.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
 
 const POLL_MS = 250;
 const CANCEL_TIMEOUT_MS = 30_000;
 
-type SteerFlags = ClusterAndTemporalFlags & ManagementFlags & PoolFlags;
+type SteerFlags = ClusterFlags & ManagementFlags & PoolFlags;
 
 type Run = PoolRecord['run'];
 

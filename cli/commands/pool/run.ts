@@ -34,8 +34,7 @@ function formatResult({ outcome, message, plan = [], warnings = [] }: PoolResult
 
 /** `prepare` runs once Temporal is known to answer, and its `undo` if the workflow does not start. */
 async function run(flags: Flags, prepare: () => Promise<PoolRequest & { undo?: () => Promise<void> }>): Promise<void> {
-  const { startOnPool } = await import('../../common/run.js');
-  const { followAndPrint } = await import('../../common/follow.js');
+  const { startOnPool, followAndPrint } = await import('../../common/run.js');
   await usingClusterAndTemporal(flags, async (client, cluster) => {
     const request = await prepare();
     const started = await startOnPool(client, cluster.name, request).catch(async (error: unknown) => {

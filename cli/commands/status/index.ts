@@ -1,15 +1,9 @@
 import { Command, Option } from 'commander';
-import {
-  usingCluster,
-  withOutput,
-  withTemporal,
-  type ClusterAndTemporalFlags,
-  type OutputFlags,
-} from '../../common/options.js';
+import { usingCluster, withOutput, withTemporal, type ClusterFlags, type OutputFlags } from '../../common/options.js';
 import { columns, formatReadyColumn, printJson } from '../../common/output.js';
 import { otherProblems, readStatus, type StatusReport } from './report.js';
 
-type Flags = ClusterAndTemporalFlags & OutputFlags & { watch?: boolean; temporalUi?: string };
+type Flags = ClusterFlags & OutputFlags & { watch?: boolean; temporalUi?: string };
 
 export function formatStatus(report: StatusReport): string {
   const { release, paused, hosts, problems, warnings } = report;

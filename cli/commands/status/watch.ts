@@ -4,14 +4,14 @@ import { connectTemporal, temporalOptions } from '../../../clients/temporal/conn
 import { hasWorker } from '../../../clients/temporal/pollers.js';
 import { clusterTaskQueue } from '../../../model/contract/names.js';
 import { CasementError } from '../../../model/util/errors.js';
-import type { ClusterAndTemporalFlags, OutputFlags } from '../../common/options.js';
+import type { ClusterFlags, OutputFlags } from '../../common/options.js';
 import type { StatusReport } from './report.js';
 import { formatScreen } from './screen.js';
 
 const REFRESH_MS = 2000;
 const CLEAR_SCREEN = '\x1b[H\x1b[J';
 
-type Flags = ClusterAndTemporalFlags & OutputFlags & { cluster: string };
+type Flags = ClusterFlags & OutputFlags & { cluster: string };
 
 /** Polls Temporal in the background, so that a hang cannot block the screen. Returns a getter for the last error. */
 function monitorTemporal(flags: Flags, signal: AbortSignal): () => string | undefined {
