@@ -35,13 +35,6 @@ const PAYLOAD_FILES = [
   file('hns.psm1', 'powershell/'),
 ];
 
-/** Checks a file against its digest. With no digest, it finds only the damage that shows. */
-function payloadFileFault(fileName: string, content: Buffer, digest?: string): string | undefined {
-  if (!digest) return fileName.endsWith('.exe') || content.length === 0 ? programFault(content) : undefined;
-  const actual = sha256(content);
-  return actual === digest ? undefined : `has SHA-256 ${actual}, but sha256sum says ${digest}`;
-}
-
 /** Reads WMCO's payload from `dir`, which is that folder or the image's root, and which workers find at `base`. */
 export async function readPayload(dir: string, base: string) {
   const prefix = findPayload(dir);
@@ -63,7 +56,12 @@ export async function readPayload(dir: string, base: string) {
     if (!path)
       throw new CasementError('ArtifactMissing', `${prefix}${paths[1] ?? ''} is missing, and so is its .tar.gz.`);
     const digest = findDigest?.(fileName);
-    const findFault = (content: Buffer) => payloadFileFault(fileName, content, digest);
+    const findFault = (content: Buffer) => {
+      // With no digest, only the damage that shows can be found.
+      if (!digest) return fileName.endsWith('.exe') || content.length === 0 ? programFault(content) : undefined;
+      const actual = sha256(content);
+      return actual === digest ? undefined : `has SHA-256 ${actual}, but sha256sum says ${digest}`;
+    };
     const { pin, content } = await readProgram(fileUrl(path), fileName, findFault, path);
     artifacts.push({ name, url: urlUnder(base, path), ...pin });
     if (name === 'kubelet') versions.kubernetes = kubernetesVersionIn(content);

@@ -79,14 +79,14 @@ export class ProxyRoute {
 
   /** Returns the proxy's error, if the proxy caused the request to fail. */
   findProxyError(error: Error): CasementError | undefined {
-    if (this.reached) return this.findProxyRefusal();
+    if (this.reached) return this.findStatusError();
     const why = this.connection.signal.aborted ? 'it does not answer' : describeFailure(error);
     const remedy = `Correct the variable, or add ${socketHost(this.url)} to NO_PROXY.`;
     return new CasementError('ProxyUnreachable', `${this.label} cannot be reached (${why}). ${remedy}`);
   }
 
   /** Returns an error if the proxy refused. Its response looks like the server's, and must not be followed as one. */
-  findProxyRefusal(responseStatus?: number): CasementError | undefined {
+  findStatusError(responseStatus?: number): CasementError | undefined {
     const status = this.tunnelStatus ?? (responseStatus === 407 ? 407 : 200);
     if (status === 200) return undefined;
     if (status === 407) {
@@ -109,7 +109,7 @@ export function get(url: URL, options: ReadOptions, route?: ProxyRoute): Promise
     let response: IncomingMessage | undefined;
     const send = url.protocol === 'https:' ? https.get : sendWhenConnected;
     const request = send(url, { signal, timeout: stallTimeoutMs, headers: HEADERS, ...route?.options }, (received) => {
-      const proxyError = route?.findProxyRefusal(received.statusCode);
+      const proxyError = route?.findStatusError(received.statusCode);
       if (!proxyError) return resolve((response = received));
       received.destroy();
       reject(proxyError);

@@ -5,7 +5,7 @@ import ssh2 from 'ssh2';
 import { formatKey, keyFingerprint } from '../../model/api/host-key.js';
 import { LIMITS } from '../../model/api/limits.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { AuthError, bastionForbids, HostKeyError, toBastionError, UnreachableError } from './errors.js';
+import { AuthError, HostKeyError, UnreachableError } from './errors.js';
 import { PendingCalls } from './pending-calls.js';
 import type { PrivateKey } from './private-key.js';
 import { Sftp } from './sftp.js';
@@ -35,6 +35,29 @@ function hostKeyAlgorithms(hostKey = ''): ssh2.ServerHostKeyAlgorithm[] | undefi
   const [type = ''] = hostKey.split(' ');
   if (type === 'ssh-rsa') return ['rsa-sha2-512', 'rsa-sha2-256', 'ssh-rsa'];
   return /^(ssh-ed25519|ecdsa-sha2-nistp(256|384|521))$/.test(type) ? [type as ssh2.ServerHostKeyAlgorithm] : undefined;
+}
+
+/**
+ * Gives a failure at the bastion its own reason. A host's reason would get a Machine replaced, or put the host's pinned
+ * key in doubt. A refused key is not retried, because bastions ban clients that keep failing.
+ */
+function toBastionError({ address, port, username, key, hostKey }: Bastion, error: unknown): unknown {
+  if (error instanceof AuthError) {
+    const remedy = "Check spec.ssh.bastion, and that the public key is in that user's authorized_keys there.";
+    const message = `The bastion ${address} refused the key ${key.fingerprint} for user ${username}. ${remedy}`;
+    return new CasementError('BastionKeyRefused', message);
+  }
+  if (error instanceof HostKeyError) {
+    const fault = `shows the host key ${error.offered}, but ${keyFingerprint(hostKey)} is expected`;
+    const remedy = 'If it was rebuilt, correct spec.ssh.bastion.hostKey.';
+    const message = `The bastion ${address} ${fault}, so nothing was sent to it. ${remedy}`;
+    return new CasementError('BastionHostKeyMismatch', message);
+  }
+  if (!hasReason(error, 'HostUnreachable', 'ConnectionLost')) return error;
+  const detail = error instanceof UnreachableError ? error.detail : 'the connection ended';
+  const remedy = 'Check spec.ssh.bastion, and that its sshd runs.';
+  const message = `Cannot reach the bastion ${address} on port ${port}: ${detail}. ${remedy}`;
+  return new CasementError('BastionUnreachable', message);
 }
 
 /** One SSH connection. Every call on it has a deadline, and fails as soon as the connection does. */
@@ -123,13 +146,18 @@ export class SshConnection {
     const hop = (this.hop = await SshConnection.openBastion(bastion, signal));
     const unreachable = (cause: string) =>
       new UnreachableError(address, port, `the bastion ${bastion.address} could not connect to it (${cause})`);
+    const forbidden = () => {
+      const fault = `The bastion ${bastion.address} does not let ${bastion.username} forward to ${address}:${port}`;
+      const remedy = "Check AllowTcpForwarding and PermitOpen in its sshd_config, and the options on the key's line.";
+      return new CasementError('BastionRefusedForwarding', `${fault}. ${remedy}`);
+    };
     const silence = setTimeout(() => hop.end(unreachable('no answer')), HANDSHAKE_TIMEOUT_MS);
     try {
       return await hop.calls.run<Duplex>(2 * HANDSHAKE_TIMEOUT_MS, (done) => {
         hop.client.forwardOut('127.0.0.1', 0, address, port, (error, channel) => {
           if (!error) return done(null, channel);
           const { reason } = error as { reason?: unknown };
-          if (reason === ADMINISTRATIVELY_PROHIBITED) done(bastionForbids(bastion, `${address}:${port}`));
+          if (reason === ADMINISTRATIVELY_PROHIBITED) done(forbidden());
           else if (typeof reason === 'number') done(unreachable(error.message.replace(/^.*failure: /, '')));
           else hop.lose(error.message);
         });

@@ -24,6 +24,7 @@ function toOpenSsh(pem: string): string {
 }
 
 const USE_ANOTHER = 'Put an RSA, ECDSA or Ed25519 private key there, in PEM or OpenSSH form and with no passphrase.';
+const TOO_LARGE = `is larger than the limit of ${inMiB(LIMITS.keyBytes)}. ${USE_ANOTHER}`;
 const ENCRYPTED = 'is encrypted: it has a passphrase. Remove it from a copy with "ssh-keygen -p -N \'\' -f COPY".';
 const DAMAGED = `is not a private key that SSH can use: it is damaged, or of another type. ${USE_ANOTHER}`;
 
@@ -62,24 +63,20 @@ function parseBlock(label: string, body: string): PrivateKey | string {
   }
 }
 
-/** Parses the key, or says what is wrong. It skips comments, curve parameters, certificates and public keys. */
-function parse(bytes: Uint8Array): PrivateKey | string {
-  if (bytes.length > LIMITS.keyBytes) return `is larger than the limit of ${inMiB(LIMITS.keyBytes)}. ${USE_ANOTHER}`;
-  const text = decodeText(bytes);
-  const [block, ...others] = text.matchAll(PRIVATE_BLOCK);
-  if (others.length > 0) return `holds ${others.length + 1} private keys. Keep the one that the hosts accept.`;
-  if (block) return parseBlock(block[1] ?? '', block[2] ?? '');
-  if (isNotText(text)) return `${NOT_TEXT}. ${USE_ANOTHER}`;
-  return MISTAKES.find(([sign]) => sign.test(text))?.[1] ?? `is not a private key. ${USE_ANOTHER}`;
-}
-
-/** Reads a private key. An error names `source` as the place where the key came from. */
+/** Reads the private key among any comments, curve parameters, certificates and public keys. Errors name `source`. */
 export function readPrivateKey(
   bytes: Uint8Array,
   source = `${KEY_SECRET_FIELD} in Secret ${KEY_SECRET}`,
   reason: Reason = 'InvalidKey',
 ): PrivateKey {
-  const parsed = parse(bytes);
-  if (typeof parsed !== 'string') return parsed;
-  throw new CasementError(reason, `${source} ${parsed}`);
+  const invalid = (fault: string) => new CasementError(reason, `${source} ${fault}`);
+  if (bytes.length > LIMITS.keyBytes) throw invalid(TOO_LARGE);
+  const text = decodeText(bytes);
+  const [block, ...others] = text.matchAll(PRIVATE_BLOCK);
+  if (others.length > 0) throw invalid(`holds ${others.length + 1} private keys. Keep the one that the hosts accept.`);
+  if (!block && isNotText(text)) throw invalid(`${NOT_TEXT}. ${USE_ANOTHER}`);
+  if (!block) throw invalid(MISTAKES.find(([sign]) => sign.test(text))?.[1] ?? `is not a private key. ${USE_ANOTHER}`);
+  const key = parseBlock(block[1] ?? '', block[2] ?? '');
+  if (typeof key === 'string') throw invalid(key);
+  return key;
 }

@@ -10,13 +10,15 @@ import { CasementError, hasReason } from '../../model/util/errors.js';
 import { SshConnection, type SshTarget } from '../ssh/connection.js';
 import type { PrivateKey } from '../ssh/private-key.js';
 import { WindowsHostReader } from './host-reader.js';
-import { Inbox, MissingSchema, buildPayload, type Payload } from './inbox.js';
+import { Inbox, buildPayload, type Payload } from './inbox.js';
 import { MODULE_SHA256 } from './scripts.js';
 import { PowerShell } from './shell.js';
 
 const REBOOT_POLL_MS = 1000;
 const RESTART_TIMEOUT_MS = 60_000;
 
+/** The hashes of the files that are missing or damaged on a host. */
+const MissingSchema = z.object({ missing: z.array(z.string()) });
 const StagedSchema = MissingSchema.extend({ observed: ObservationSchema.nullable() });
 const ConfiguredSchema = MissingSchema.extend({ warning: z.string(), unchecked: z.string() });
 const AppliedSchema = z.object({
@@ -68,7 +70,7 @@ export class WindowsHost extends WindowsHostReader {
   async stage(target: Target, files: Payload[]): Promise<Observation> {
     const isNew = !(await this.ssh.files.exists(PATHS.manifest));
     const stage = () => this.change('stage', { target, module: MODULE_SHA256 }, StagedSchema);
-    const { observed } = await this.deliver(files, isNew, stage);
+    const { observed } = await this.shell.deliver(files, isNew, stage);
     return ObservationSchema.parse(observed);
   }
 
@@ -96,7 +98,8 @@ export class WindowsHost extends WindowsHostReader {
    * answer, whose new logins are not written.
    */
   configureDaemon(target: Layers, files: Payload[], retire: string[] = [], previous?: Layers) {
-    return this.deliver(files, false, () => this.change('configure', { target, retire, previous }, ConfiguredSchema));
+    const configure = () => this.change('configure', { target, retire, previous }, ConfiguredSchema);
+    return this.shell.deliver(files, false, configure);
   }
 
   /** Pauses the config daemon until the next commit, or for this many minutes. */
@@ -126,10 +129,8 @@ export class WindowsHost extends WindowsHostReader {
         if (!mayBeRestarting(error)) throw error;
       }
     }
-    throw new CasementError(
-      'RebootTimedOut',
-      `${this.ssh.address} did not answer after its restart. Check its console.`,
-    );
+    const message = `${this.ssh.address} did not answer after its restart. Check its console.`;
+    throw new CasementError('RebootTimedOut', message);
   }
 
   /** Switches to a staged target, or with `only` makes just those changes. */
@@ -210,12 +211,6 @@ export class WindowsHost extends WindowsHostReader {
     return this.shell.call(operation, { ...request, identity }, schema, options);
   }
 
-  /** Uploads the files that the host lacks, and then makes the call that uses them. */
-  private async deliver<T extends { missing: string[] }>(files: Payload[], tryInPlace: boolean, use: () => Promise<T>) {
-    await this.shell.install();
-    return new Inbox(this.ssh).deliver(files, tryInPlace, use);
-  }
-
   /**
    * Puts files that belong to no target on the host, and deletes everything else in the folder `exclusive`. The manifest
    * lists them, so removal deletes them.
@@ -224,7 +219,8 @@ export class WindowsHost extends WindowsHostReader {
     const files = payloads.map(({ name, sha256 }) => ({ name, sha256 }));
     const folders = [...files.map(({ name }) => win32.dirname(name)), ...(exclusive ? [exclusive] : [])];
     const directories = [...new Set(folders.flatMap(ancestry))].sort().map((name) => directory(name));
-    await this.deliver(payloads, true, () => this.change('put', { files, directories, exclusive }, MissingSchema));
+    const put = () => this.change('put', { files, directories, exclusive }, MissingSchema);
+    await this.shell.deliver(payloads, true, put);
   }
 }
 

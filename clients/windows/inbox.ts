@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
-import { z } from 'zod';
 import { PATHS } from '../../model/desired-state/paths.js';
-import { CasementError } from '../../model/util/errors.js';
 import { sha256 } from '../../model/util/hash.js';
 import type { SshConnection } from '../ssh/connection.js';
 
@@ -17,14 +15,11 @@ export interface Payload {
   content: () => Promise<Content>;
 }
 
-/** The hashes of the files that are missing or damaged on a host. */
-export const MissingSchema = z.object({ missing: z.array(z.string()) });
-
 export function buildPayload(name: string, content: Buffer): Payload {
   return { name, sha256: sha256(content), content: () => Promise.resolve(content) };
 }
 
-const distinct = (files: Payload[]) => [...new Map(files.map((file) => [file.sha256, file])).values()];
+export const distinct = (files: Payload[]) => [...new Map(files.map((file) => [file.sha256, file])).values()];
 
 /** The folder on a host that uploads arrive in. The host checks a file's hash before any use. */
 export class Inbox {
@@ -43,18 +38,6 @@ export class Inbox {
     const blobs = distinct(files);
     const found = await Promise.all(blobs.map(hasIt));
     await this.send(blobs.filter((_, index) => !found[index]));
-  }
-
-  /** Uploads the files that the host lacks, and has it verify them. Those that it reports missing are sent once more. */
-  async deliver<T extends { missing: string[] }>(files: Payload[], tryInPlace: boolean, verify: () => Promise<T>) {
-    await this.sendMissing(files, tryInPlace);
-    const first = await verify();
-    if (first.missing.length === 0) return first;
-    await this.send(distinct(files).filter((file) => first.missing.includes(file.sha256)));
-    const second = await verify();
-    if (second.missing.length === 0) return second;
-    const message = `Files keep arriving damaged on ${this.ssh.address}. Check its disk and virus scanner.`;
-    throw new CasementError('TransferFailed', message);
   }
 
   /** Uploads the blobs, each under its hash. */

@@ -4,7 +4,7 @@ import { PATHS } from '../../model/desired-state/paths.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { sha256 } from '../../model/util/hash.js';
 import type { SshConnection } from '../ssh/connection.js';
-import { Inbox } from './inbox.js';
+import { distinct, Inbox, type Payload } from './inbox.js';
 import { hasReply, readReply } from './reply.js';
 import { MODULE, MODULE_SHA256, moduleCommand, PREPARE_COMMAND } from './scripts.js';
 
@@ -57,6 +57,19 @@ export class PowerShell {
     if (!hasModule || !hasFolder) await this.prepare();
     if (!hasModule) await new Inbox(this.ssh).sendAs(MODULE_PATH, MODULE);
     this.installed = true;
+  }
+
+  /** Uploads the files that the host lacks, and has it verify them. Those that it reports missing are sent once more. */
+  async deliver<T extends { missing: string[] }>(files: Payload[], tryInPlace: boolean, verify: () => Promise<T>) {
+    await this.install();
+    await new Inbox(this.ssh).sendMissing(files, tryInPlace);
+    const first = await verify();
+    if (first.missing.length === 0) return first;
+    await new Inbox(this.ssh).send(distinct(files).filter((file) => first.missing.includes(file.sha256)));
+    const second = await verify();
+    if (second.missing.length === 0) return second;
+    const message = `Files keep arriving damaged on ${this.ssh.address}. Check its disk and virus scanner.`;
+    throw new CasementError('TransferFailed', message);
   }
 
   /** Creates the folder, without the host's lock. A failure is retryable: an orphaned removal may be deleting it. */

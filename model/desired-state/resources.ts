@@ -17,57 +17,51 @@ function resource<Kind extends string, Fields extends z.ZodRawShape>(kind: Kind,
 /** The resource was adopted from WMCO, so its content is accepted as it is. */
 const asFound = z.boolean().optional();
 
-const DirectorySchema = resource('directory', {
-  /** Restricts access to SYSTEM and Administrators. */
-  protect: z.boolean(),
-  /** Patterns of what the node itself writes here. Removal deletes these, unless they were there before the join. */
-  sweep: names,
-  /** Patterns of files that must not be carried into another cluster. Both a join and a removal delete them. */
-  stale: names,
-  /** Patterns of dated files. The daemon keeps the last two of each, and any that is in use. */
-  dated: names.optional(),
-});
-
-const FileSchema = resource('file', {
-  sha256: z.string(),
-  /** Identifies the content without downloading it: a hash, followed for an archive by the member's path. */
-  source: z.string(),
-  /** A text file is compared with CRLF read as LF. */
-  text: z.boolean(),
-  /** The services that must stop before the file can change. */
-  restarts: names,
-  /** The registries whose logins the file holds. It is written only if none would forward a login in clear text. */
-  logsInTo: names.optional(),
-});
-
-const ServiceSchema = resource('service', {
-  commandLine: z.string(),
-  description: z.string(),
-  dependsOn: names,
-  /** When the service stops, Casement waits for these executables to exit, then kills them. */
-  programs: names,
-  /** These executables outlive the service by design, so Casement kills them and their children when it stops. */
-  leftovers: names,
-  logFile: z.string(),
-  /** The hash of the file, in the same target, that holds the service's environment variables. */
-  environment: z.string().optional(),
-  /** Fingerprints of what the service reads only at start. Adding one needs a restart; removing one does not. */
-  loadsAtStart: names.optional(),
-  /** Files that another service must write before this one can start. */
-  waitsFor: names.optional(),
-  /** After a boot, the config daemon starts the service once its prerequisites exist. */
-  manualStart: z.boolean().optional(),
-  /** Set for a service that can be added without a drain. `restart` is the cost of restarting it once it runs. */
-  addOn: z.object({ restart: z.enum(['live', 'drain']) }).optional(),
-});
-
 const TemplateSchema = z.object({ path: z.string(), template: z.string() });
 
 export const HostResourceSchema = z.discriminatedUnion('kind', [
   resource('feature', {}),
-  DirectorySchema,
-  FileSchema,
-  ServiceSchema,
+  resource('directory', {
+    /** Restricts access to SYSTEM and Administrators. */
+    protect: z.boolean(),
+    /** Patterns of what the node itself writes here. Removal deletes these, unless they were there before the join. */
+    sweep: names,
+    /** Patterns of files that must not be carried into another cluster. Both a join and a removal delete them. */
+    stale: names,
+    /** Patterns of dated files. The daemon keeps the last two of each, and any that is in use. */
+    dated: names.optional(),
+  }),
+  resource('file', {
+    sha256: z.string(),
+    /** Identifies the content without downloading it: a hash, followed for an archive by the member's path. */
+    source: z.string(),
+    /** A text file is compared with CRLF read as LF. */
+    text: z.boolean(),
+    /** The services that must stop before the file can change. */
+    restarts: names,
+    /** The registries whose logins the file holds. It is written only if none would forward a login in clear text. */
+    logsInTo: names.optional(),
+  }),
+  resource('service', {
+    commandLine: z.string(),
+    description: z.string(),
+    dependsOn: names,
+    /** When the service stops, Casement waits for these executables to exit, then kills them. */
+    programs: names,
+    /** These executables outlive the service by design, so Casement kills them and their children when it stops. */
+    leftovers: names,
+    logFile: z.string(),
+    /** The hash of the file, in the same target, that holds the service's environment variables. */
+    environment: z.string().optional(),
+    /** Fingerprints of what the service reads only at start. Adding one needs a restart; removing one does not. */
+    loadsAtStart: names.optional(),
+    /** Files that another service must write before this one can start. */
+    waitsFor: names.optional(),
+    /** After a boot, the config daemon starts the service once its prerequisites exist. */
+    manualStart: z.boolean().optional(),
+    /** Set for a service that can be added without a drain. `restart` is the cost of restarting it once it runs. */
+    addOn: z.object({ restart: z.enum(['live', 'drain']) }).optional(),
+  }),
   resource('trustedRoots', {
     /** The file of certificates to trust, and its hash. */
     bundle: z.string(),
@@ -112,18 +106,15 @@ export const TargetSchema = z.object({
 });
 
 export type HostResource = z.infer<typeof HostResourceSchema>;
-type DirectoryResource = z.infer<typeof DirectorySchema>;
-export type FileResource = z.infer<typeof FileSchema>;
-export type ServiceResource = z.infer<typeof ServiceSchema>;
+type DirectoryResource = Extract<HostResource, { kind: 'directory' }>;
+export type FileResource = Extract<HostResource, { kind: 'file' }>;
+export type ServiceResource = Extract<HostResource, { kind: 'service' }>;
 export type Target = z.infer<typeof TargetSchema>;
 
-export interface TargetSummary extends Pick<Target, 'fingerprint' | 'release' | 'kubernetesVersion' | 'platform'> {
-  hasOverlay: boolean;
-}
+export type TargetSummary = ReturnType<typeof summarizeTarget>;
 
 /** Returns the part of a target that is passed to workflows. */
-export function summarizeTarget(target: Target): TargetSummary {
-  const { fingerprint, release, kubernetesVersion, platform, resources } = target;
+export function summarizeTarget({ fingerprint, release, kubernetesVersion, platform, resources }: Target) {
   const hasOverlay = resources.some(({ kind }) => kind === 'overlayNetwork');
   return { fingerprint, release, kubernetesVersion, platform, hasOverlay };
 }
