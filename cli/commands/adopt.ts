@@ -39,7 +39,7 @@ export function adoptCommand(): Command {
       ...problems.map(({ message }) => `✗ ${message}`),
       ...(adopts ? [PAUSED] : []),
     ];
-    printReport(flags, { nodes, problems }, lines.length > 0 ? lines : ['No node is left that WMCO built.']);
+    printReport(flags, { nodes, problems }, lines.length > 0 ? lines : ['No node that WMCO built is left to adopt.']);
     if (problems.length > 0 || nodes.some(({ outcome }) => outcome === 'failed')) process.exitCode = 1;
   });
 }

@@ -204,7 +204,7 @@ export async function follow<Result>(client: Client, started: Started<Result>): 
     } catch (error) {
       const successor = error instanceof WorkflowFailedError && (await awaitSuccessor(client, workflowId, runId));
       if (!successor) throw explainFailure(error, workflowId);
-      say(`◎ A new worker has started ${workflowId} again, and it goes on from where the cluster is`);
+      say(`◎ A new worker has started ${workflowId} again. It continues from the state in the cluster`);
       runId = successor.runId;
     }
   }

@@ -74,7 +74,7 @@ export async function collectBundle(cluster: Cluster, hostNames: string[], flags
 
 /** Adds the cluster's objects. The host list is added as parsed, since people write passwords into the ConfigMap. */
 async function addState(bundle: Bundle, { kube, namespace, settings }: Cluster): Promise<void> {
-  await bundle.attempt("the values of the namespace's Secrets, to look for", async () => {
+  await bundle.attempt("the search for the values of the namespace's Secrets", async () => {
     const fleetApi = kube.of(kinds.WindowsFleets, namespace);
     const fleets = await fleetApi.list().catch(() => []);
     // If the Secrets cannot be read, the fleet's own secrets are still redacted.

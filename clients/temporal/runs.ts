@@ -64,7 +64,7 @@ export async function findSuccessor(client: Client, { workflowId, runId }: RunId
 export const reconcilerOptions = (cluster: string) => ({
   workflowId: reconcilerId(cluster),
   taskQueue: clusterTaskQueue(cluster),
-  staticSummary: `Keeps the Windows nodes of ${cluster} as they are asked for`,
+  staticSummary: `Reconciles the Windows nodes of ${cluster}`,
 });
 
 /** Reads, signals and starts one cluster's workflows, for hosts and pools alike. */
@@ -136,7 +136,7 @@ export class Runs {
       workflowId,
       taskQueue: clusterTaskQueue(this.cluster),
       args: [ref],
-      staticSummary: `Looks after what a run has left of pool ${ref.pool}`,
+      staticSummary: `Cleans up after a run on pool ${ref.pool}`,
     });
   }
 

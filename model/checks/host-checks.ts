@@ -54,7 +54,7 @@ export function routeResult({ reachesApi }: HostReadiness, endpoint: string, has
     required: 'a TCP connection',
     remedy: hasProxy
       ? 'That is fine only if the proxy carries it, and noProxy does not name it'
-      : 'Check its DNS, its routes and the firewalls between',
+      : 'Check its DNS, its routes and the firewalls on the way to the API server',
   });
 }
 
