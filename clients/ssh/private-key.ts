@@ -49,7 +49,7 @@ function rewrapPem(label: string, body: string): string {
   return `-----BEGIN ${label}-----\n${lines}-----END ${label}-----\n`;
 }
 
-function parseBlock(label: string, body: string): PrivateKey | string {
+function parseBlock([, label = '', body = '']: RegExpMatchArray): PrivateKey | string {
   if (label.startsWith('ENCRYPTED') || /Proc-Type:\s*4,\s*ENCRYPTED/.test(body)) return ENCRYPTED;
   try {
     const pem = rewrapPem(label, body);
@@ -76,7 +76,7 @@ export function readPrivateKey(
   if (others.length > 0) throw invalid(`holds ${others.length + 1} private keys. Keep the one that the hosts accept.`);
   if (!block && isNotText(text)) throw invalid(`${NOT_TEXT}. ${USE_ANOTHER}`);
   if (!block) throw invalid(MISTAKES.find(([sign]) => sign.test(text))?.[1] ?? `is not a private key. ${USE_ANOTHER}`);
-  const key = parseBlock(block[1] ?? '', block[2] ?? '');
+  const key = parseBlock(block);
   if (typeof key === 'string') throw invalid(key);
   return key;
 }
