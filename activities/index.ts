@@ -14,7 +14,11 @@ import { slotActivities } from './locking/slots.js';
 import { cordonActivities } from './node/cordon.js';
 import { adoptionActivities } from './openshift/adopt.js';
 import { replacementActivities } from './openshift/replace.js';
-import type { PoolActivities } from './pools/index.js';
+import { beginActivities } from './pools/begin.js';
+import { deleteMachineActivities } from './pools/delete-machine.js';
+import { moveActivities } from './pools/moves.js';
+import { poolRunActivities } from './pools/run.js';
+import { poolSlotActivities } from './pools/slot.js';
 import { haltActivities } from './rollout/halt.js';
 import type { Engine } from './common/engine.js';
 import { probationActivities } from './verification/probation.js';
@@ -42,7 +46,12 @@ export const createActivities = (engine: Engine) => ({
   ...verifyActivities(engine),
   ...fleetActivities(engine),
   ...checkActivities(engine),
+  ...beginActivities(engine),
+  ...poolRunActivities(engine),
+  ...moveActivities(engine),
+  ...poolSlotActivities(engine),
+  ...deleteMachineActivities(engine),
 });
 
 /** Every activity that a workflow can call. */
-export type Activities = ReturnType<typeof createActivities> & PoolActivities;
+export type Activities = ReturnType<typeof createActivities>;

@@ -141,7 +141,7 @@ export class RunTakeover {
     const isCancelled = !!run.memo?.[CANCELLED_MEMO] || (await isCancelRequested(this.client, { workflowId, runId }));
     const hasHost =
       isCancelled && (await this.cluster.hosts.list()).some(({ status }) => status.workflow?.id === workflowId);
-    const changesPool = pool?.record.run?.drives;
+    const changesPool = pool?.record.run?.ownsOperation;
     const takeover = decideTakeover({ ...begun, isCancelled, hasHost, changesPool }, this.self);
     // The reconciler's input is only continue-as-new state, whose format is specific to its version, so it is dropped.
     const args = begun.kind === 'reconciler' ? [] : start.args;

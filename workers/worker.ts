@@ -2,7 +2,6 @@ import { setFlagsFromString } from 'node:v8';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
-import { createPoolActivities } from '../activities/pools/index.js';
 import { ArtifactCache } from '../clients/artifacts/cache.js';
 import { Kube } from '../clients/kube/client.js';
 import type { ManagementFlags } from '../clients/pools/management.js';
@@ -79,10 +78,7 @@ export async function runWorker(service: Service, flags: WorkerFlags) {
   const artifacts = new ArtifactCache(flags.cacheDir);
   const management = flags.managementKubeconfig ? Kube.load(flags.managementKubeconfig) : undefined;
   const pools = new Pools(cluster, management);
-  const activities = Object.entries<Activity>({
-    ...createActivities({ cluster, runs, artifacts, log, searchable }),
-    ...createPoolActivities({ pools, runs, log, searchable }),
-  });
+  const activities = Object.entries<Activity>(createActivities({ cluster, pools, runs, artifacts, log, searchable }));
   const workersSetup = {
     connection,
     namespace: options.namespace,

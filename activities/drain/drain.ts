@@ -95,18 +95,17 @@ interface Draining extends DrainProgress {
   nodeName: string;
   /** The reason and message that the run shows now. */
   shown: ReasonAndMessage;
-  rule?: DrainRule;
   /** Checks the grant and cordons the node. Called for each pass, since both may change in a long drain. */
-  prepare: () => Promise<{ node?: Node; policy: DrainOptions }>;
+  prepare: () => Promise<{ node?: Node; policy: DrainOptions; rule?: DrainRule }>;
 }
 
 /** Evicts what it can, and returns when the node is drained, when what holds it up changes, or after a while. */
 export async function evictForAWhile(kube: Kube, draining: Draining): Promise<EvictionReport> {
-  const { nodeName, shown, elapsedMs, rule, prepare } = draining;
+  const { nodeName, shown, elapsedMs, prepare } = draining;
   const started = Date.now() - elapsedMs;
   let { uids = [], emptySince } = draining;
 
-  async function drainOnce(node: Node, policy: DrainOptions): Promise<DrainReport> {
+  async function drainOnce(node: Node, policy: DrainOptions, rule?: DrainRule): Promise<DrainReport> {
     const state = await readDrainSnapshot(kube, node, policy, rule);
     const pass = planPass(state, uids);
     uids = pass.uids;
@@ -121,8 +120,8 @@ export async function evictForAWhile(kube: Kube, draining: Draining): Promise<Ev
   }
 
   const check = async () => {
-    const { node, policy } = await prepare();
-    const report = node ? await drainOnce(node, policy) : reportDrain([]);
+    const { node, policy, rule } = await prepare();
+    const report = node ? await drainOnce(node, policy, rule) : reportDrain([]);
     const overdue = Date.now() - started >= limitMs(policy.timeout);
     return { ...report, uids, emptySince, timeout: policy.timeout, overdue };
   };

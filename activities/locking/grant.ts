@@ -7,13 +7,14 @@ import { slotHolderName, type HostSlotRequest, type SlotRequest } from '../../mo
 import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { isBeingReplaced } from '../../model/openshift/machines.js';
+import { keepsSlot } from '../../model/pools/record.js';
 import { fleetSlotLimit, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { downOnProbation } from '../../model/rollout/fleet-health.js';
 import { slotEligibility, wouldBeFirstHost, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { precheckDrain } from '../drain/read.js';
-import { eligiblePools, poolKeepsSlot } from '../pools/queue.js';
 import { activity } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
+import { eligiblePools } from '../pools/slot.js';
 
 /** Works out the eligibility of each request whose run is still the one that its host's status names. */
 function eligibilityByRequest(queue: HostSlotRequest[], snapshot: FleetSnapshot) {
@@ -33,11 +34,11 @@ const isForHost = (request: SlotRequest) => request.kind === 'host';
 const isForPool = (request: SlotRequest) => request.kind === 'pool';
 const knowsItIsBlocked = (request: SlotRequest) => isForHost(request) && !!request.isBlocked;
 
-export function grantActivities({ cluster, runs }: Engine) {
+export function grantActivities({ cluster, pools, runs }: Engine) {
   /** Reports whether a holder keeps its slot. It does not if its Node is gone, or if its run ended before using it. */
   async function stillHolds(name: string, snapshot: FleetSnapshot): Promise<boolean> {
     const pool = parsePoolHolder(name);
-    return pool ? poolKeepsSlot(cluster, pool) : hostKeepsSlot(name, snapshot);
+    return pool ? keepsSlot(await pools.records.find(pool)) : hostKeepsSlot(name, snapshot);
   }
 
   async function hostKeepsSlot(name: string, { hosts, nodes }: FleetSnapshot): Promise<boolean> {
@@ -92,12 +93,12 @@ export function grantActivities({ cluster, runs }: Engine) {
     grantSlots: activity(async (queue: SlotRequest[]): Promise<string[]> => {
       const snapshot = await cluster.snapshot('cached');
       const eligibilities = eligibilityByRequest(queue.filter(isForHost), snapshot);
-      const pools: SlotRequest[] = await eligiblePools(cluster, queue.filter(isForPool), snapshot);
-      const eligible = queue.filter((request) => pools.includes(request) || isEligible(eligibilities.get(request)));
+      const ofPools: SlotRequest[] = await eligiblePools(pools, queue.filter(isForPool), snapshot);
+      const eligible = queue.filter((request) => ofPools.includes(request) || isEligible(eligibilities.get(request)));
       // With no fleet only pools are eligible, and they have one slot.
       const limit = Math.max(0, fleetSlotLimit(snapshot) - downOnProbation(snapshot).length);
       const { granted, closed, next, newlyBlocked } = await fillSlots(eligible, limit, snapshot);
-      const gone = queue.filter((request) => !pools.includes(request) && !eligibilities.has(request));
+      const gone = queue.filter((request) => !ofPools.includes(request) && !eligibilities.has(request));
       // A pool watches the Lease itself. A host that seems gone may only have lost its record, and then asks again.
       const needsWaking = (request: HostSlotRequest) =>
         granted.includes(request) ||

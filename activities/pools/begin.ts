@@ -8,7 +8,8 @@ import { PoolOptionsSchema, type PoolOperation } from '../../model/pools/record.
 import { CasementError } from '../../model/util/errors.js';
 import { mergeJson } from '../../model/util/json.js';
 import { activity } from '../common/activity.js';
-import { forbidden, withPoolLock, type PoolEngine } from './lock.js';
+import type { Engine } from '../common/engine.js';
+import { forbidden, withPoolLock } from './lock.js';
 import { planApply } from './plan/apply.js';
 import { PoolChange } from './plan/change.js';
 import { planScale } from './plan/scale.js';
@@ -21,7 +22,7 @@ const PLANNERS = { apply: planApply, scale: planScale, upgrade: planUpgrade, rol
 const resumeOptions = (argument: unknown) => PoolOptionsSchema.parse(parsePoolInput('resume', argument));
 const withOptions = (it: PoolOperation, options: object) => ({ ...it, options: mergeJson(it.options, options) });
 
-export function beginActivities(engine: PoolEngine) {
+export function beginActivities(engine: Engine) {
   const { pools } = engine;
 
   async function findRef(action: PoolAction, argument: unknown): Promise<PoolRef> {
@@ -76,7 +77,7 @@ export function beginActivities(engine: PoolEngine) {
       for (const message of change.warnings)
         await pools.management.recordEvent(lock.ref, { reason: 'Caution', message }, 'Warning');
       await lock.update(({ run, paused }) => ({
-        run: run && { ...run, drives: true },
+        run: run && { ...run, ownsOperation: true },
         operation,
         stopped: undefined,
         // A rollback ends a pause, because a user pauses a rollout in order to decide whether to roll it back.
@@ -92,7 +93,7 @@ export function beginActivities(engine: PoolEngine) {
       const { uid } = pool.deployment.metadata;
       const found = record.operation ?? { action: 'upgrade', uid, ...rolloutTo(pool, pool.revision), options: {} };
       const operation = withOptions(found, resumeOptions(argument));
-      await lock.update(({ run }) => ({ run: run && { ...run, drives: true }, operation, stopped: undefined }));
+      await lock.update(({ run }) => ({ run: run && { ...run, ownsOperation: true }, operation, stopped: undefined }));
       return true;
     }),
 
@@ -106,7 +107,7 @@ export function beginActivities(engine: PoolEngine) {
       await pools.records
         .update(parsePoolRef(ref), ({ run, operation }) => ({
           paused: paused || undefined,
-          operation: operation && run?.drives ? withOptions(operation, options) : operation,
+          operation: operation && run?.ownsOperation ? withOptions(operation, options) : operation,
         }))
         .catch(forbidden);
     }),

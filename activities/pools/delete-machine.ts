@@ -2,7 +2,6 @@
 
 import { retryingConflicts, tolerating } from '../../clients/kube/errors.js';
 import { poolHolder } from '../../model/contract/pools.js';
-import type { DrainRule } from '../../model/drain/eviction.js';
 import { cordonPatch, slotLabelPatch, uncordonPatch } from '../../model/kubernetes/node.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import { awaitsOwnDrain, hasOwnHook, OWN_HOOK, whenToDrain } from '../../model/pools/cluster-api/drain-rules.js';
@@ -21,9 +20,10 @@ import type { MachineDisruption, MachineToDelete, PoolRecord } from '../../model
 import { poolDrainOptions } from '../../model/pools/schedule.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { cancellation } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { evictForAWhile, type DrainProgress } from '../drain/drain.js';
 import { whyNotDrained } from '../drain/read.js';
-import { forbidden, withPoolLock, type PoolEngine, type PoolLock } from './lock.js';
+import { forbidden, withPoolLock, type PoolLock } from './lock.js';
 import { patchDeployment, readNextMove, recordReplicas } from './moves.js';
 import { leaveQueue, readSchedule } from './slot.js';
 
@@ -122,7 +122,7 @@ export async function endDisruptionIfOver(lock: PoolLock): Promise<void> {
   await leaveQueue(lock);
 }
 
-export function deleteMachineActivities(engine: PoolEngine) {
+export function deleteMachineActivities(engine: Engine) {
   const { pools } = engine;
   return {
     /** Chooses the machine to delete. It is recorded before anything else, so that no later step can choose another. */
@@ -144,14 +144,8 @@ export function deleteMachineActivities(engine: PoolEngine) {
     drainPoolMachine: withPoolLock(engine, async (lock, progress: DrainProgress) => {
       const machineToDelete = (await lock.read()).disruption?.machineToDelete;
       if (!machineToDelete) return SLOT_LOST;
-      let latest: DrainRule | undefined;
-      const prepare = async () => {
-        const { rule, ...pass } = await prepareDrain(lock, machineToDelete);
-        latest = rule;
-        return pass;
-      };
-      const rule: DrainRule = (pod) => latest?.(pod) ?? { behavior: 'Skip' };
-      const draining = { ...progress, nodeName: machineToDelete.node?.name ?? '', shown: lock.step, rule, prepare };
+      const prepare = () => prepareDrain(lock, machineToDelete);
+      const draining = { ...progress, nodeName: machineToDelete.node?.name ?? '', shown: lock.step, prepare };
       return evictForAWhile(pools.cluster.kube, draining).catch((error: unknown) => {
         if (hasReason(error, 'SlotLost')) return SLOT_LOST;
         throw error;

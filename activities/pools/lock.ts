@@ -1,7 +1,6 @@
 // What the pools' activities are built on: the worker's clients, and access to a pool's record under its lock.
 
 import { hasCode } from '../../clients/kube/errors.js';
-import type { Pools } from '../../clients/pools/pools.js';
 import type { RecordChange } from '../../clients/pools/records.js';
 import type { PoolRef, PoolStep } from '../../model/contract/pools.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
@@ -10,10 +9,6 @@ import { CasementError } from '../../model/util/errors.js';
 import { activity } from '../common/activity.js';
 import type { Engine } from '../common/engine.js';
 import { assertLockHeld } from '../locking/lock.js';
-
-export interface PoolEngine extends Pick<Engine, 'runs' | 'log' | 'searchable'> {
-  pools: Pools;
-}
 
 /** Rethrows a 403 as an error that names the missing permission and is not retried. */
 export function forbidden(error: unknown): never {
@@ -26,7 +21,7 @@ export function forbidden(error: unknown): never {
 export type PoolLock = ReturnType<typeof poolLock>;
 
 /** Returns the clients, and the record for the run that holds the lock. Each access fails if the run has lost it. */
-export function poolLock({ pools, runs }: PoolEngine, named: PoolRef) {
+export function poolLock({ pools, runs }: Engine, named: PoolRef) {
   const ref = parsePoolRef(named);
   const assertHeld = ({ run }: PoolRecord) => assertLockHeld(run, `pool ${ref.pool}`);
   const read = async () => {
@@ -44,7 +39,7 @@ export function poolLock({ pools, runs }: PoolEngine, named: PoolRef) {
 
 /** Defines an activity that may change its pool. It checks the lock, and shows its step in the record and as an Event. */
 export function withPoolLock<Args extends unknown[], Result>(
-  engine: PoolEngine,
+  engine: Engine,
   work: (lock: PoolLock & { step: PoolStep }, ...args: Args) => Promise<Result>,
 ) {
   return activity(async (step: PoolStep, ...args: Args) => {

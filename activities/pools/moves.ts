@@ -18,7 +18,8 @@ import { beforeReplacing, diskErrors } from '../../model/pools/resources.js';
 import { poolWaitReason } from '../../model/pools/schedule.js';
 import { mergeJson } from '../../model/util/json.js';
 import { cancellation } from '../common/activity.js';
-import { withPoolLock, type PoolEngine, type PoolLock } from './lock.js';
+import type { Engine } from '../common/engine.js';
+import { withPoolLock, type PoolLock } from './lock.js';
 import { readSchedule } from './slot.js';
 
 const POLL_MS = 2000;
@@ -58,7 +59,7 @@ const updateOperation = (lock: PoolLock, change: (operation: PoolOperation) => P
 export const recordReplicas = (lock: PoolLock, replicas: number) =>
   updateOperation(lock, (operation) => withReplicasAt(operation, replicas));
 
-export function moveActivities(engine: PoolEngine) {
+export function moveActivities(engine: Engine) {
   const { pools } = engine;
   return {
     /** Returns when there is something to do, when the wait's message changes, or after a while. */
@@ -67,7 +68,7 @@ export function moveActivities(engine: PoolEngine) {
       const started = Date.now() - waitedMs;
       const check = async () => {
         const { operation, disruption, run } = await read();
-        if (!operation || !run?.drives) return cleanupMove(disruption && (await pools.find(ref)), disruption);
+        if (!operation || !run?.ownsOperation) return cleanupMove(disruption && (await pools.find(ref)), disruption);
         const pool = await pools.get(ref);
         if (operation.replicas === pool.replicas) await recordReplicas(lock, pool.replicas);
         const move = await readNextMove(pools, ref, pool, { operation, disruption });

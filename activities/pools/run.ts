@@ -4,50 +4,48 @@ import type { RunState } from '../../clients/temporal/runs.js';
 import type { PoolAction, PoolRef, PoolResult } from '../../model/contract/pools.js';
 import type { Ending, ReasonAndMessage } from '../../model/contract/progress.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
-import { poolBusy, type PoolRecord } from '../../model/pools/record.js';
+import { onlyCleansUp, poolBusy, type LockHolder, type PoolRecord } from '../../model/pools/record.js';
 import { errorMessage } from '../../model/util/errors.js';
 import { activity, currentRun } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { acquireLock, isCurrentRun } from '../locking/lock.js';
 import { endDisruptionIfOver } from './delete-machine.js';
-import { forbidden, poolLock, type PoolEngine } from './lock.js';
+import { forbidden, poolLock } from './lock.js';
 import { leaveQueue } from './slot.js';
 
 const RETRY_MS = 300;
 const TERMINATED: ReasonAndMessage = { reason: 'Terminated', message: 'Its workflow was terminated.' };
 
-type Holder = NonNullable<PoolRecord['run']>;
-
 /** Decides what a new run does about an open run that holds the lock: leave the pool to it, cancel it, or fail. */
-export function resolveLockConflict(action: PoolAction, holder: Holder): 'leave' | 'displace' | 'refuse' {
-  if (action === 'tend' || (action === 'resume' && holder.drives)) return 'leave';
-  const onlyCleansUp = holder.action === 'tend' && !holder.drives;
-  return onlyCleansUp || (action === 'rollback' && holder.action !== 'rollback') ? 'displace' : 'refuse';
+export function resolveLockConflict(action: PoolAction, holder: LockHolder): 'leave' | 'displace' | 'refuse' {
+  if (action === 'tend' || (action === 'resume' && holder.ownsOperation)) return 'leave';
+  return onlyCleansUp(holder) || (action === 'rollback' && holder.action !== 'rollback') ? 'displace' : 'refuse';
 }
 
 /** Gives the lock to the current run. Work that Temporal has lost goes on; work that a person terminated does not. */
 function takeOver({ run: holder, stopped }: PoolRecord, action: PoolAction, state?: RunState): Partial<PoolRecord> {
   if (holder && state === 'continued') return { run: { ...holder, ...currentRun() } };
-  const goesOn = holder?.drives && state === 'lost' && action === 'tend';
+  const goesOn = holder?.ownsOperation && state === 'lost' && action === 'tend';
   return {
-    run: { ...currentRun(), action, drives: goesOn ? true : undefined },
-    stopped: holder?.drives && !goesOn ? TERMINATED : stopped,
+    run: { ...currentRun(), action, ownsOperation: goesOn ? true : undefined },
+    stopped: holder?.ownsOperation && !goesOn ? TERMINATED : stopped,
     queued: undefined,
   };
 }
 
-export function poolRunActivities(engine: PoolEngine) {
+export function poolRunActivities(engine: Engine) {
   const { pools, runs, log } = engine;
   return {
     /** Takes the pool's lock. If the pool is left to a workflow that is already at work, it returns that one's ID. */
     lockPool: activity(async (named: PoolRef, action: PoolAction) => {
       const ref = parsePoolRef(named);
-      return acquireLock<Holder>({
+      return acquireLock<LockHolder>({
         holder: async () => (await pools.records.get(ref)).run,
         take: async (former) => {
           const { run } = await pools.records.update(ref, (record) =>
             !record.run || record.run.runId === former?.runId ? takeOver(record, action, former?.state) : {},
           );
-          return run as Holder;
+          return run as LockHolder;
         },
         holderState: (holder) => runs.state(holder),
         onBusy: async (holder) => {
@@ -71,7 +69,7 @@ export function poolRunActivities(engine: PoolEngine) {
         log.warn(ref, `Cannot end the pool's disruption yet: ${errorMessage(error)}`),
       );
       await leaveQueue(lock);
-      if (!record.run?.drives) {
+      if (!record.run?.ownsOperation) {
         await lock.update({ run: undefined });
       } else if ('failure' in ending) {
         await pools.management.recordEvent(ref, ending.failure, 'Warning');

@@ -3,21 +3,24 @@ import { named } from '../../clients/cluster/nodes.js';
 import { SLOTS_LEASE } from '../../clients/cluster/slots.js';
 import { waitForResult, watchChanges } from '../../clients/kube/changes.js';
 import { Leases, WindowsFleets } from '../../clients/kube/resources.js';
+import type { Pools } from '../../clients/pools/pools.js';
 import { limitMs } from '../../model/api/duration.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
 import { poolHolder, POOLS_CONFIG_MAP, type PoolRef } from '../../model/contract/pools.js';
-import type { SlotWait } from '../../model/contract/slots.js';
+import type { PoolSlotRequest, SlotWait } from '../../model/contract/slots.js';
 import { whenToDrain } from '../../model/pools/cluster-api/drain-rules.js';
 import { memberToDelete } from '../../model/pools/moves/disruption.js';
 import { nextMove } from '../../model/pools/moves/next-move.js';
 import type { PoolRecord } from '../../model/pools/record.js';
 import { poolDrainOptions, poolSlotWaitReason, poolWaitReason, type Schedule } from '../../model/pools/schedule.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
 import { cancellation, currentRun } from '../common/activity.js';
+import type { Engine } from '../common/engine.js';
 import { findDrainBlocker } from '../drain/read.js';
-import { forbidden, withPoolLock, type PoolEngine, type PoolLock } from './lock.js';
+import { forbidden, withPoolLock, type PoolLock } from './lock.js';
 
 /** The request is repeated after this time, because the mutex may have lost its queue. */
 const ASK_AGAIN_MS = 60_000;
@@ -43,7 +46,17 @@ export async function leaveQueue({ pools, runs, ref, update }: PoolLock): Promis
   if (await pools.dropSlot(ref)) await runs.wakeMutex();
 }
 
-export function poolSlotActivities(engine: PoolEngine) {
+/** Returns the pools' requests that can be granted now. A pool that must wait asks again later. */
+export async function eligiblePools({ records }: Pools, requests: PoolSlotRequest[], snapshot: FleetSnapshot) {
+  if (requests.length === 0) return [];
+  const pools = await records.list();
+  return requests.filter((request) => {
+    const record = pools.find(({ ref }) => poolHolder(ref) === poolHolder(request))?.record;
+    return record?.queued && record.run?.runId === request.runId && !poolSlotWaitReason(record, snapshot);
+  });
+}
+
+export function poolSlotActivities(engine: Engine) {
   const { pools, runs } = engine;
   const { cluster } = pools;
 

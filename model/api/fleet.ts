@@ -4,7 +4,7 @@ import { AddressSchema, PortSchema } from './address.js';
 import { CONDITION_FIELDS, ReasonSchema } from './conditions.js';
 import { DrainPolicySchema } from './drain-policy.js';
 import { DurationSchema, PositiveDurationSchema } from './duration.js';
-import { offByDefault, optionalBoolean, optionalInt, optionalString, optionalStrings } from './fields.js';
+import { offByDefault, optionalBoolean, optionalInt, optionalString, optionalStrings, textUpTo } from './fields.js';
 import { HostKeySchema } from './host-key.js';
 import { TimeZoneSchema, WindowSchema } from './maintenance.js';
 import { LabelsSchema, TaintSchema } from './node-marks.js';
@@ -60,16 +60,10 @@ const RolloutSettingsSchema = z.strictObject({
 const BastionSchema = z.strictObject({
   address: AddressSchema.describe('The IPv4 address or DNS name of the bastion.'),
   port: PortSchema.default(22).describe('The SSH port of the bastion.'),
-  username: z
-    .string()
-    .min(1)
-    .max(256)
-    .describe('The user on the bastion. This user needs TCP forwarding, but no shell.'),
-  keySecret: z
-    .string()
-    .min(1)
-    .max(253)
-    .describe("The Secret that holds this user's private key, under private-key.pem or ssh-privatekey."),
+  username: textUpTo(256).describe('The user on the bastion. This user needs TCP forwarding, but no shell.'),
+  keySecret: textUpTo(253).describe(
+    "The Secret that holds this user's private key, under private-key.pem or ssh-privatekey.",
+  ),
   hostKey: HostKeySchema.describe('The public host key of the bastion, or its SHA256: fingerprint.'),
 });
 

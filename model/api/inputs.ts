@@ -74,11 +74,14 @@ export type HostInput = ActionInput<'provision'> & ActionInput<'drain'> & Action
 export const optionalFields = (action: HostAction) =>
   Object.keys(HOST_INPUTS[action].shape).filter((field) => field !== 'host');
 
-export function parseInput(action: HostAction, input: unknown): HostInput {
-  const parsed = HOST_INPUTS[action].safeParse(input);
+/** Checks the argument of a host's or a pool's workflow. The error shows how to write it. */
+export function parseArgument<T extends z.ZodObject>(workflow: string, schema: T, argument: unknown, example: string) {
+  const parsed = schema.safeParse(argument);
   if (parsed.success) return parsed.data;
-  const optional = optionalFields(action);
-  const usage = `one JSON object, such as {"host": "win-1"}${optional.length ? `, with optional ${optional.join(', ')}` : ''}`;
-  const faults = describeIssues(parsed.error).join('; ');
-  throw new CasementError('InvalidInput', `Wrong argument (${faults}). ${HOST_WORKFLOWS[action]} takes ${usage}.`);
+  const cause = `The argument is invalid (${describeIssues(parsed.error).join('; ')}).`;
+  const usage = `${workflow} takes one JSON object, such as ${example}.`;
+  throw new CasementError('InvalidInput', `${cause} ${usage} Its fields are ${Object.keys(schema.shape).join(', ')}.`);
 }
+
+export const parseInput = (action: HostAction, input: unknown): HostInput =>
+  parseArgument(HOST_WORKFLOWS[action], HOST_INPUTS[action], input, '{"host": "win-1"}');

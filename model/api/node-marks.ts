@@ -1,15 +1,12 @@
 import { z } from 'zod';
+import { DNS_SUBDOMAIN } from './fields.js';
 
 const NAME = '[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?';
-const DNS_LABEL = '[a-z0-9]([a-z0-9-]*[a-z0-9])?';
 
 const KeySchema = z
   .string()
   .max(253)
-  .regex(
-    new RegExp(`^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?${NAME}$`),
-    'must be a Kubernetes name, such as tier or example.com/tier',
-  );
+  .regex(new RegExp(`^(${DNS_SUBDOMAIN}/)?${NAME}$`), 'must be a Kubernetes name, such as tier or example.com/tier');
 
 const ValueSchema = z
   .string()

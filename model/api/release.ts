@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { textUpTo } from './fields.js';
 
 /** The programs that every node needs. */
 export const REQUIRED_ARTIFACTS = ['kubelet', 'kube-log-runner', 'containerd', 'containerd-shim-runhcs-v1'] as const;
@@ -26,12 +27,7 @@ export const ArtifactSchema = z.object({
     .regex(/^(https?:\/\/[^/@ ]+|file:\/\/)\/.+$/, 'must be an http, https or file URL with no password in it')
     .describe('The http, https or file URL from which workers get the program. It must hold no password.'),
   sha256: sha256.describe('The SHA-256 of the file at that URL. For an archive, it is the hash of the whole archive.'),
-  member: z
-    .string()
-    .min(1)
-    .max(255)
-    .optional()
-    .describe('The path of the program inside the file, if the file is a tar archive.'),
+  member: textUpTo(255).optional().describe('The path of the program inside the file, if the file is a tar archive.'),
 });
 
 export const ReleaseSpecSchema = z.object({

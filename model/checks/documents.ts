@@ -1,11 +1,11 @@
 // Checks files of Kubernetes objects offline.
 
 import { z } from 'zod';
+import { LabelNameSchema, ObjectNameSchema } from '../api/fields.js';
 import { FleetSpecSchema, type Problem } from '../api/fleet.js';
 import { parseInstances, type HostEntry } from '../api/instances.js';
 import { ArtifactSchema, releaseProblems, ReleaseSpecSchema } from '../api/release.js';
 import { API_VERSION, FLEET_NAME, INSTANCES_CONFIG_MAP } from '../contract/names.js';
-import { LabelNameSchema, ObjectNameSchema } from '../pools/fields.js';
 import { isRecord, withoutNulls } from '../util/json.js';
 import { AS_WRITTEN, describeIssues, describeStrayKeys } from '../util/schema-errors.js';
 import { listSome, findSpelling } from '../util/text.js';

@@ -25,17 +25,10 @@ export const NODE_MANAGER = 'cloud-node-manager-windows';
 export const NODE_MANAGER_SERVICE = 'cloud-node-manager';
 
 export const WMCO_PREFIX = 'windowsmachineconfig.openshift.io';
-export const BYOH_LABEL = `${WMCO_PREFIX}/byoh`;
 export const SLOT_LABEL = `${WMCO_PREFIX}/upgrading`;
 export const REBOOT_ANNOTATION = `${WMCO_PREFIX}/reboot-required`;
 export const IGNORE_LABEL = `${WMCO_PREFIX}/ignore`;
-export const WORKER_LABEL = 'node-role.kubernetes.io/worker';
 
-/** Holds a copy of the WindowsHost's spec, from which a lost one is rebuilt. */
-export const HOST_ANNOTATION = `${API_GROUP}/host`;
-/** Lists the labels and taints that Casement set, so that it removes no others. */
-export const APPLIED_ANNOTATION = `${API_GROUP}/applied`;
-export const OWN_CORDON_ANNOTATION = `${API_GROUP}/cordoned`;
 /** The kubelet registers with this taint, so that nothing is scheduled before Casement can cordon the Node. */
 export const JOINING_TAINT = `${API_GROUP}/joining`;
 

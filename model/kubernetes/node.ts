@@ -6,22 +6,20 @@ import type { FleetSpec } from '../api/fleet.js';
 import { hostSettings } from '../api/host-settings.js';
 import { HostSpecSchema, type HostRecord } from '../api/host.js';
 import { isReplacing } from '../api/operation.js';
-import {
-  APPLIED_ANNOTATION,
-  BYOH_LABEL,
-  HOST_ANNOTATION,
-  JOINING_TAINT,
-  OWN_CORDON_ANNOTATION,
-  REBOOT_ANNOTATION,
-  SLOT_LABEL,
-  WORKER_LABEL,
-} from '../contract/names.js';
+import { API_GROUP, JOINING_TAINT, REBOOT_ANNOTATION, SLOT_LABEL, WMCO_PREFIX } from '../contract/names.js';
 import { mergeJson, parseJson } from '../util/json.js';
 import { weakMemoize } from '../util/memoize.js';
-import type { Metadata, Node, Taint } from './objects.js';
+import { specManagers, type Metadata, type Node, type Taint } from './objects.js';
 
 /** The kubelet sets it, and Casement lists Nodes by it. */
 export const OS_LABEL = 'kubernetes.io/os';
+const BYOH_LABEL = `${WMCO_PREFIX}/byoh`;
+const WORKER_LABEL = 'node-role.kubernetes.io/worker';
+/** Holds a copy of the WindowsHost's spec, from which a lost one is rebuilt. */
+const HOST_ANNOTATION = `${API_GROUP}/host`;
+/** Lists the labels and taints that Casement set, so that it removes no others. */
+const APPLIED_ANNOTATION = `${API_GROUP}/applied`;
+const OWN_CORDON_ANNOTATION = `${API_GROUP}/cordoned`;
 
 /** Replaces the username in the copy, because Nodes are more widely readable. No account can have this name. */
 const WITHHELD = '*';
@@ -77,15 +75,10 @@ export function belongsTo(node: Node, host: HostRecord): boolean {
 /** Casement cordons under a separate field manager, so that the API server also records who set the cordon. */
 export const CORDON_MANAGER = 'casement-cordon';
 
-const SetsCordonSchema = z.object({ 'f:spec': z.object({ 'f:unschedulable': z.object({}) }) });
-
 /** Whether the cordon is Casement's: it has the annotation, or Casement alone has set `spec.unschedulable`. */
 export function hasOwnCordon(node: Node): boolean {
-  const { annotations, managedFields = [] } = node.metadata;
-  if (annotations?.[OWN_CORDON_ANNOTATION] !== undefined) return true;
-  if (!isCordoned(node)) return false;
-  const owners = managedFields.filter(({ fieldsV1 }) => SetsCordonSchema.safeParse(fieldsV1).success);
-  return owners.length === 1 && owners[0]?.manager === CORDON_MANAGER;
+  if (node.metadata.annotations?.[OWN_CORDON_ANNOTATION] !== undefined) return true;
+  return isCordoned(node) && isDeepStrictEqual(specManagers(node, 'unschedulable'), [CORDON_MANAGER]);
 }
 
 /** Cordons the node. An existing cordon still belongs to the operator who set it, and is not lifted afterwards. */

@@ -136,3 +136,9 @@ export function isReady(object: Node | Pod | undefined): boolean {
 export function qualifiedName({ metadata }: KubeObject): string {
   return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
 }
+
+/** Lists the field managers that have set this field of the object's spec. */
+export function specManagers({ metadata: { managedFields = [] } }: KubeObject, field: string) {
+  const hasField = (fields?: { 'f:spec'?: object }) => `f:${field}` in (fields?.['f:spec'] ?? {});
+  return managedFields.filter(({ fieldsV1 }) => hasField(fieldsV1)).map(({ manager }) => manager);
+}

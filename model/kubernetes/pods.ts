@@ -1,15 +1,10 @@
-// The properties of a pod that a drain depends on.
+import { specManagers, type Pod, type Taint } from './objects.js';
 
-import { z } from 'zod';
-import type { Pod } from './objects.js';
-
-const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
+const CORDON_TAINT: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const HOSTNAME_LABEL = 'kubernetes.io/hostname';
 
 /** These controllers recreate an evicted pod at once. */
 const REPLACING_KINDS = ['ReplicaSet', 'ReplicationController', 'StatefulSet', 'Job'];
-
-const SetsNodeNameSchema = z.object({ 'f:spec': z.object({ 'f:nodeName': z.object({}) }) });
 
 export function findController(pod: Pod) {
   return pod.metadata.ownerReferences?.find((owner) => owner.controller);
@@ -31,21 +26,22 @@ export function listVolumeClaims({ metadata, spec }: Pod): string[] {
 }
 
 /** The scheduler's binding has no field manager, so a managed `nodeName` came from whoever made the pod. */
-const namesItsNode = ({ metadata }: Pod) =>
-  (metadata.managedFields ?? []).some(({ fieldsV1 }) => SetsNodeNameSchema.safeParse(fieldsV1).success);
+const namesItsNode = (pod: Pod) => specManagers(pod, 'nodeName').length > 0;
 
-const toleratesCordon = ({ spec }: Pod) =>
+export const tolerates = ({ spec }: Pod, taint: Taint) =>
   (spec?.tolerations ?? []).some(
-    ({ key, operator, value, effect }) =>
-      (!effect || effect === 'NoSchedule') && (!key || key === CORDON_TAINT) && (operator === 'Exists' || !value),
+    ({ key, operator, value = '', effect }) =>
+      (!effect || effect === taint.effect) &&
+      (!key || key === taint.key) &&
+      (operator === 'Exists' || value === (taint.value ?? '')),
   );
 
 /** Whether a pod like this one can be placed on a cordoned node. */
-export const ignoresCordon = (pod: Pod) => namesItsNode(pod) || toleratesCordon(pod);
+export const ignoresCordon = (pod: Pod) => namesItsNode(pod) || tolerates(pod, CORDON_TAINT);
 
 /** Whether the pod's replacement is certain to run on the same node, even if that is cordoned. */
 export function isPinned(pod: Pod): boolean {
   const hasOneNode = pod.spec?.nodeSelector?.[HOSTNAME_LABEL] !== undefined;
   const isReplaced = REPLACING_KINDS.includes(findController(pod)?.kind ?? '');
-  return isReplaced && (namesItsNode(pod) || (hasOneNode && toleratesCordon(pod)));
+  return isReplaced && (namesItsNode(pod) || (hasOneNode && tolerates(pod, CORDON_TAINT)));
 }

@@ -2,6 +2,7 @@
 // so that one error in a file does not hide the others.
 
 import { z } from 'zod';
+import { matching, required } from '../api/fields.js';
 import type { Metadata } from '../kubernetes/objects.js';
 import { isRecord, mergeJson } from '../util/json.js';
 
@@ -55,27 +56,9 @@ export function without<T extends object>(object: T, ...paths: string[]): T {
   return Object.fromEntries(kept) as T;
 }
 
-const LABEL = '[a-z0-9]([a-z0-9-]*[a-z0-9])?';
-
-/** Makes a schema say "is required" for a missing field, and state the rule for a wrong one. */
-export const required = (rule: string) => ({
-  error: ({ input }: { input?: unknown }) => (input === undefined || input === null ? 'is required' : rule),
-});
-
 export const TextSchema = z
   .string(required('must be text; put it in quotes'))
   .refine((text) => text.trim() !== '', 'must not be empty');
-
-const matching = (pattern: string, most: number, rule: string) =>
-  z.string(required(rule)).refine((text) => text.length <= most && new RegExp(`^${pattern}$`).test(text), rule);
-
-export const LabelNameSchema = matching(LABEL, 63, 'must be at most 63 lower-case letters, digits and "-"');
-
-export const ObjectNameSchema = matching(
-  `${LABEL}(\\.${LABEL})*`,
-  253,
-  'must be a name of lower-case letters, digits, "-" and "."',
-);
 
 export const KubernetesVersionSchema = matching(
   String.raw`v?\d+\.\d+\.\d+([-+][\w.+-]+)?`,

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { PositiveDurationSchema } from '../api/duration.js';
+import { LabelNameSchema, ObjectNameSchema, optionalBoolean } from '../api/fields.js';
+import { parseArgument } from '../api/inputs.js';
 import { DEFAULT_POOL_NAMESPACE, POOL_WORKFLOWS, type PoolAction, type PoolRef } from '../contract/pools.js';
-import { CasementError } from '../util/errors.js';
-import { describeIssues } from '../util/schema-errors.js';
 import { withPrefix } from './cluster-api/objects.js';
-import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, ReplicasSchema } from './fields.js';
+import { KubernetesVersionSchema, ReplicasSchema } from './fields.js';
 import { DEFAULT_PROVIDER } from './providers/index.js';
 import { TemplateChangesSchema } from './providers/provider.js';
 import { DEFAULT_TIMEOUT, PoolOptionsSchema } from './record.js';
 
-const allowDowngrade = z.boolean().optional().describe('Allow an older Kubernetes version than the nodes run.');
+const allowDowngrade = optionalBoolean('Allow an older Kubernetes version than the nodes run.');
 const named = {
   pool: ObjectNameSchema.describe('The name of the MachineDeployment.'),
   namespace: LabelNameSchema.default(DEFAULT_POOL_NAMESPACE).describe('The namespace of the MachineDeployment.'),
@@ -29,7 +29,7 @@ const options = {
 };
 const changing = {
   ...options,
-  dryRun: z.boolean().optional().describe('Check the change, and return its plan and warnings. Nothing is changed.'),
+  dryRun: optionalBoolean('Check the change, and return its plan and warnings. Nothing is changed.'),
 };
 
 export const POOL_INPUTS = {
@@ -81,10 +81,6 @@ export const poolInputFields = (action: PoolAction) => Object.keys(POOL_INPUTS[a
 export const parsePoolRef = ({ pool, namespace }: PoolRef): PoolRef => parsePoolInput('inspect', { pool, namespace });
 
 export function parsePoolInput<Action extends PoolAction>(action: Action, input: unknown): PoolInput<Action> {
-  const parsed = POOL_INPUTS[action].safeParse(input);
-  if (parsed.success) return parsed.data as PoolInput<Action>;
-  const usage = `one JSON object, such as ${EXAMPLES[action] ?? '{"pool": "workers"}'}`;
-  const errors = describeIssues(parsed.error).join('; ');
-  const message = `The argument is invalid (${errors}). ${POOL_WORKFLOWS[action]} takes ${usage}. Its fields are ${poolInputFields(action).join(', ')}.`;
-  throw new CasementError('InvalidInput', message);
+  const example = EXAMPLES[action] ?? '{"pool": "workers"}';
+  return parseArgument(POOL_WORKFLOWS[action], POOL_INPUTS[action], input, example);
 }

@@ -1,23 +1,16 @@
 // Finds Casement's own workers on a pool's nodes. The built-in Temporal runs in the same pod.
 
-import type { Move } from '../contract/pools.js';
-import { isReady, type Node, type Pod, type Taint } from '../kubernetes/objects.js';
-import { hasFinished } from '../kubernetes/pods.js';
+import { halt, type Move } from '../contract/pools.js';
+import { isCordoned } from '../kubernetes/node.js';
+import { isReady, type Node, type Pod } from '../kubernetes/objects.js';
+import { hasFinished, tolerates } from '../kubernetes/pods.js';
 
 /** The labels that the Helm chart gives a worker's pod. */
 export const WORKER_SELECTOR = 'app.kubernetes.io/name=casement,app.kubernetes.io/component=worker';
 
-const tolerates = ({ spec }: Pod, taint: Taint) =>
-  (spec?.tolerations ?? []).some(
-    ({ key, operator, value = '', effect }) =>
-      (!effect || effect === taint.effect) &&
-      (!key || key === taint.key) &&
-      (operator === 'Exists' || value === (taint.value ?? '')),
-  );
-
 const fits = (pod: Pod, node: Node) =>
   isReady(node) &&
-  !node.spec?.unschedulable &&
+  !isCordoned(node) &&
   Object.entries(pod.spec?.nodeSelector ?? {}).every(([key, value]) => node.metadata.labels?.[key] === value) &&
   (node.spec?.taints ?? []).every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(pod, taint));
 
@@ -34,5 +27,5 @@ export function keepForWorker(machine: string, worker: ReturnType<typeof ownWork
   const cause = `${machine} runs Casement's own pod ${worker.pod}, which fits on no other node, so nothing would finish the change.`;
   const remedy =
     "Add or uncordon a Linux node, or change the chart's tolerations and nodeSelector so that the pod fits on one.";
-  return { do: 'halt', reason: 'WorkerHasNoOtherNode', message: `${cause} ${remedy}` };
+  return halt('WorkerHasNoOtherNode', `${cause} ${remedy}`);
 }

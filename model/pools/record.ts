@@ -73,9 +73,9 @@ const ReasonAndMessageSchema = z.object({ reason: ReasonSchema, message: z.strin
 
 const RecordSchema = z.object({
   version: z.literal(1),
-  /** The lock: the one run that may change the pool. It `drives` once the operation is its own. */
+  /** The lock: the one run that may change the pool. It first checks its change, and then `ownsOperation`. */
   run: z
-    .object({ workflowId: z.string(), runId: z.string(), action: z.string(), drives: flag })
+    .object({ workflowId: z.string(), runId: z.string(), action: z.string(), ownsOperation: flag })
     .extend(ReasonAndMessageSchema.partial().shape)
     .optional(),
   operation: OperationSchema.optional(),
@@ -104,6 +104,7 @@ export type PoolOperation = z.infer<typeof OperationSchema>;
 export type MachineToDelete = z.infer<typeof MachineToDeleteSchema>;
 export type MachineDisruption = z.infer<typeof DisruptionSchema>;
 export type PoolRecord = z.infer<typeof RecordSchema>;
+export type LockHolder = NonNullable<PoolRecord['run']>;
 export type RolloutState = z.infer<typeof RolloutStateSchema>;
 
 /** Clears the operation's replicas once the pool has them. An autoscaler or a user may then change them again. */
@@ -120,13 +121,16 @@ function unreadable(what: string): CasementError {
   return new CasementError('UnknownFormat', `${what} is damaged, or has a later format. ${remedy}`);
 }
 
-/** Two keys have other names in the stored JSON. Version 0.1 reads and writes the same records, so they must stay. */
+/** Three keys have other names in the stored JSON. Version 0.1 reads and writes the same records, so they must stay. */
+const STORED_KEYS = Object.entries({ disruption: 'turn', machineToDelete: 'victim', ownsOperation: 'drives' });
 export const formatRecord = (record: PoolRecord) =>
-  JSON.stringify(record).replace('"disruption":', '"turn":').replace('"machineToDelete":', '"victim":');
+  STORED_KEYS.reduce((json, [key, stored]) => json.replace(`"${key}":`, `"${stored}":`), JSON.stringify(record));
 
 /** Returns `undefined` for a record that is missing or cannot be read. */
-export const tryRecord = (text: string | undefined) =>
-  parseJson(RecordSchema, text?.replace(/"turn"\s*:/, '"disruption":').replace(/"victim"\s*:/, '"machineToDelete":'));
+export function tryRecord(text = ''): PoolRecord | undefined {
+  const json = STORED_KEYS.reduce((all, [key, stored]) => all.replace(RegExp(`"${stored}"\\s*:`), `"${key}":`), text);
+  return parseJson(RecordSchema, json);
+}
 
 export function parseRecord(key: string, text: string | undefined): PoolRecord {
   const record = text === undefined ? { version: 1 as const } : tryRecord(text);
@@ -151,3 +155,5 @@ export const keepsSlot = (record: PoolRecord | undefined) =>
 
 /** Says whether the pool has a lock or a disruption. If its run has ended, `tendPool` must clean those up. */
 export const needsCleanup = ({ run, disruption }: PoolRecord) => run !== undefined || disruption !== undefined;
+
+export const onlyCleansUp = ({ action, ownsOperation }: LockHolder) => action === 'tend' && !ownsOperation;

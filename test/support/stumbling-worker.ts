@@ -6,6 +6,7 @@ import { createActivities } from '../../activities/index.js';
 import { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { Cluster } from '../../clients/cluster/cluster.js';
 import { Kube } from '../../clients/kube/client.js';
+import { Pools } from '../../clients/pools/pools.js';
 import { ClusterName } from '../../clients/temporal/cluster-name.js';
 import { Runs } from '../../clients/temporal/runs.js';
 import type { Lab } from './lab.js';
@@ -23,6 +24,7 @@ export async function startStumblingWorker(lab: Lab, client: Client, { address }
   const name = await ClusterName.of(cluster, client);
   const activities = createActivities({
     cluster,
+    pools: new Pools(cluster),
     runs: new Runs(name.client, CASEMENT_CLUSTER),
     artifacts: new ArtifactCache(join(lab.dir, 'stumbling-cache')),
     log: pino({ level: 'debug' }, { write: (line) => sdkLog.push(line) }),

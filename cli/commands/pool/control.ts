@@ -7,7 +7,7 @@ import type { Pools } from '../../../clients/pools/pools.js';
 import type { Runs } from '../../../clients/temporal/runs.js';
 import { CANCELLATION, pausedMessage, type PoolRef } from '../../../model/contract/pools.js';
 import { parsePoolInput } from '../../../model/pools/inputs.js';
-import type { PoolRecord } from '../../../model/pools/record.js';
+import { onlyCleansUp } from '../../../model/pools/record.js';
 import { CasementError } from '../../../model/util/errors.js';
 import { usingClusterAndTemporal, withCluster, withTemporal, type ClusterFlags } from '../../common/options.js';
 import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from './options.js';
@@ -16,10 +16,6 @@ const POLL_MS = 250;
 const CANCEL_TIMEOUT_MS = 30_000;
 
 type SteerFlags = ClusterFlags & ManagementFlags & PoolFlags;
-
-type Run = PoolRecord['run'];
-
-const isChanging = (run: Run): run is NonNullable<Run> => !!run && (run.action !== 'tend' || !!run.drives);
 
 /** Records the pause. It needs no Temporal, and no management cluster either if the pool already has a record. */
 async function pause(pools: Pools, ref: PoolRef): Promise<string> {
@@ -31,16 +27,19 @@ async function pause(pools: Pools, ref: PoolRef): Promise<string> {
 /** Asks the run to stop, and returns true once it can delete no more machines. */
 async function stop({ records }: Pools, runs: Runs, ref: PoolRef): Promise<boolean> {
   const { run } = await records.get(ref);
-  if (!isChanging(run)) return true;
+  if (!run || onlyCleansUp(run)) return true;
   if (await runs.isOpenOrContinued(run)) return runs.cancel(run).then(() => false);
   // `tendPool` would continue a run that Temporal has lost, so stop that in the record.
-  const cancelled = { run: { ...run, drives: undefined }, stopped: CANCELLATION };
-  const after = await records.update(ref, (now) => (now.run?.runId === run.runId && now.run.drives ? cancelled : {}));
-  return !after.run?.drives;
+  const cancelled = { run: { ...run, ownsOperation: undefined }, stopped: CANCELLATION };
+  const after = await records.update(ref, (now) =>
+    now.run?.runId === run.runId && now.run.ownsOperation ? cancelled : {},
+  );
+  return !after.run?.ownsOperation;
 }
 
 async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<string> {
-  if (!isChanging((await pools.records.get(ref)).run))
+  const { run } = await pools.records.get(ref);
+  if (!run || onlyCleansUp(run))
     throw new CasementError('NotRunning', `No workflow is changing pool ${ref.pool}, so there is nothing to cancel.`);
   const clients = await import('../../../clients/temporal/runs.js');
   return usingClusterAndTemporal(flags, async (client, cluster) => {

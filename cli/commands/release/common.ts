@@ -3,9 +3,9 @@
 import { stat } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
 import { stringify } from 'yaml';
+import { ObjectNameSchema } from '../../../model/api/fields.js';
 import { ReleaseSpecSchema, type Artifact, type ReleaseSpec } from '../../../model/api/release.js';
 import { API_VERSION } from '../../../model/contract/names.js';
-import { ObjectNameSchema } from '../../../model/pools/fields.js';
 import { jsonText } from '../../../model/util/json.js';
 import { describeIssues } from '../../../model/util/schema-errors.js';
 import { usageError } from '../../common/input.js';

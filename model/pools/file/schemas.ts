@@ -1,8 +1,9 @@
 // The shape of each of a pool file's four objects.
 
 import { z } from 'zod';
+import { LabelNameSchema, ObjectNameSchema } from '../../api/fields.js';
 import { BOOTSTRAP_GROUP, CAPI_GROUP, CAPI_VERSIONS, StrategySchema } from '../cluster-api/objects.js';
-import { KubernetesVersionSchema, LabelNameSchema, ObjectNameSchema, objectWith, ReplicasSchema } from '../fields.js';
+import { KubernetesVersionSchema, objectWith, ReplicasSchema } from '../fields.js';
 import type { Provider } from '../providers/provider.js';
 
 const apiVersionsIn = (group: string) => CAPI_VERSIONS.map((version) => `${group}/${version}`);

@@ -3,7 +3,8 @@
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { isDnsName, isIPv4 } from '../../../api/address.js';
-import { ObjectNameSchema, objectWith, PathSchema, required, SizeSchema, TextSchema } from '../../fields.js';
+import { ObjectNameSchema, required } from '../../../api/fields.js';
+import { objectWith, PathSchema, SizeSchema, TextSchema } from '../../fields.js';
 
 export const HCS_API_VERSION = 'infrastructure.cluster.x-k8s.io/v1beta1';
 export const CONFIG_POOL_KIND = 'HCSMachineConfigPool';

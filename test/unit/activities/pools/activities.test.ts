@@ -2,9 +2,9 @@
 
 import assert from 'node:assert/strict';
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
+import type { Engine } from '../../../../activities/common/engine.js';
 import { beginActivities } from '../../../../activities/pools/begin.js';
 import { deleteMachineActivities } from '../../../../activities/pools/delete-machine.js';
-import type { PoolEngine } from '../../../../activities/pools/lock.js';
 import { resolveLockConflict } from '../../../../activities/pools/run.js';
 import type { Pools } from '../../../../clients/pools/pools.js';
 import type { RecordChange } from '../../../../clients/pools/records.js';
@@ -19,7 +19,7 @@ import { sweepFiles } from '../../../../workers/pool-cleanup.js';
 import { poolWith, revision, type MachineState, type PoolState } from '../../../support/pool-fixtures.js';
 
 const ref = { pool: 'workers', namespace: 'pools' };
-const run = { workflowId: 'w', runId: 'r', action: 'upgrade', drives: true };
+const run = { workflowId: 'w', runId: 'r', action: 'upgrade', ownsOperation: true };
 
 const context = {
   info: { workflowExecution: run },
@@ -73,7 +73,7 @@ function drainedPool(operation: PoolOperation, state: PoolState = {}) {
         Promise.resolve(Object.assign(record, typeof to === 'function' ? to(record) : to)),
     },
   };
-  const engine = { pools } as unknown as PoolEngine;
+  const engine = { pools } as unknown as Engine;
   const step = { ...ref, reason: 'DeletingMachine', message: 'Deleting a' } as const;
   const deleteMachine = () => asActivity(() => deleteMachineActivities(engine).deletePoolMachine(step));
   return { engine, machines, record, writes, pods, touched, deleteMachine };
@@ -124,8 +124,10 @@ describe("a pool's record", () => {
   });
 
   it('lets only a rollback displace a rollout that was recovered', () => {
-    const decisions = (drives: boolean) =>
-      (['scale', 'rollback'] as const).map((action) => resolveLockConflict(action, { ...run, action: 'tend', drives }));
+    const decisions = (ownsOperation: boolean) =>
+      (['scale', 'rollback'] as const).map((action) =>
+        resolveLockConflict(action, { ...run, action: 'tend', ownsOperation }),
+      );
     assert.deepEqual([...decisions(true), ...decisions(false)], ['refuse', 'displace', 'displace', 'displace']);
   });
 });
