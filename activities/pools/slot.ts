@@ -82,11 +82,11 @@ export function poolSlotActivities(engine: Engine) {
     const member = memberToDelete(pool, record.operation && nextMove(pool, record.operation, record.disruption));
     // The owner of a pre-drain hook may be the one who moves such pods.
     if (!member?.node || whenToDrain(member) !== 'now') return undefined;
-    const terms = poolDrainOptions(schedule, record, member);
+    const policy = poolDrainOptions(schedule, record, member);
     const rule = await pools.drainRule(pool, member).catch(forbidden);
-    const waitReason = await findDrainBlocker(cluster.kube, member.node, terms, rule);
-    const ms = limitMs(terms.timeout);
-    const drainTimeout = ms < Infinity ? { text: terms.timeout, ms } : undefined;
+    const waitReason = await findDrainBlocker(cluster.kube, member.node, policy, rule);
+    const ms = limitMs(policy.timeout);
+    const drainTimeout = ms < Infinity ? { text: policy.timeout, ms } : undefined;
     return waitReason && { state: 'waiting', waitReason, drainTimeout };
   }
 

@@ -10,7 +10,6 @@ const SETTLE_MS = 25;
 /** Calls `onChange` once it has started, and then for each change, until the signal aborts. */
 type ChangeSource = (signal: AbortSignal, onChange: () => void) => void;
 
-/** Reports changes from a new watch on the collection. */
 export function watchChanges(collection: Collection<KubeObject>, selector: Selector): ChangeSource {
   return (signal, onEvent) => void watch(collection, { ...selector, signal, onEvent, fromCache: true });
 }

@@ -13,11 +13,10 @@ export class KubeError extends CasementError {
     readonly status: ApiStatus,
     request: string,
   ) {
-    const remedy =
-      code === 401 || code === 403 ? ' Check the kubeconfig, and that the chart or deploy/rbac.yaml is applied.' : '';
-    super('KubernetesApiError', `Kubernetes answered ${code} to ${request}: ${status.message ?? ''}.${remedy}`, {
-      retryable: code !== 400 && code !== 422,
-    });
+    const isDenied = code === 401 || code === 403;
+    const remedy = isDenied ? ' Check the kubeconfig, and that the chart or deploy/rbac.yaml is applied.' : '';
+    const message = `Kubernetes answered ${code} to ${request}: ${status.message ?? ''}.${remedy}`;
+    super('KubernetesApiError', message, { retryable: code !== 400 && code !== 422 });
   }
 }
 

@@ -113,10 +113,9 @@ export class Pools {
     const others = all.filter(({ metadata }) => metadata.name !== pool);
     const demands = others.map(async (other) => {
       const template = await this.providerTemplate(templateRevision(other).infrastructure, namespace);
+      if (configPoolRef(template)?.name !== configPool) return 0;
       const { replicas = 1 } = other.spec;
-      return configPoolRef(template)?.name === configPool
-        ? replicas + rollingUpdateBounds(other, replicas).maxSurge
-        : 0;
+      return replicas + rollingUpdateBounds(other, replicas).maxSurge;
     });
     return (await Promise.all(demands)).reduce((sum, demand) => sum + demand, 0);
   }
@@ -135,7 +134,9 @@ export class Pools {
     const [configPool, others] = named
       ? await Promise.all([planned.configPool ?? read(named), this.demandOfOthers(ref, named.name)])
       : [];
-    return { revision, template, bootstrap, controlPlane: { cluster, object, serverVersion }, configPool, others };
+    const provider = findProvider(revision.infrastructure.kind);
+    const controlPlane = { cluster, object, serverVersion };
+    return { revision, provider, template, bootstrap, controlPlane, configPool, others };
   }
 
   /** Returns a function that says how Cluster API would drain each pod of this machine. */

@@ -45,7 +45,6 @@ interface Host {
   status: { operation?: Operation; target?: string; tryingTarget?: string };
 }
 
-/** Returns the host's operation, if it is of this type. */
 export function findOperation<Type extends Operation['type']>({ status: { operation } }: Host, type: Type) {
   return operation?.type === type ? (operation as Extract<Operation, { type: Type }>) : undefined;
 }

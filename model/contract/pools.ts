@@ -31,14 +31,12 @@ export interface PoolRef {
   namespace: string;
 }
 
-const HOLDER_PREFIX = 'pool/';
-
 /** Returns the pool's name in the slots Lease and the mutex. It cannot be a WindowsHost's, which has no slash. */
-export const poolHolder = ({ namespace, pool }: PoolRef) => `${HOLDER_PREFIX}${namespace}/${pool}`;
+export const poolHolder = ({ namespace, pool }: PoolRef) => `pool/${namespace}/${pool}`;
 
 export function parsePoolHolder(holder: string): PoolRef | undefined {
-  const [, namespace, pool] = holder.split('/');
-  return holder.startsWith(HOLDER_PREFIX) && namespace && pool ? { namespace, pool } : undefined;
+  const [kind, namespace, pool] = holder.split('/');
+  return kind === 'pool' && namespace && pool ? { namespace, pool } : undefined;
 }
 
 export const poolWorkflowId = (cluster: string, ref: PoolRef, action: PoolAction) =>

@@ -1,5 +1,3 @@
-// The signals and the query that Casement's workflows accept.
-
 import { defineQuery, defineSignal } from '@temporalio/workflow';
 import type { Progress } from './progress.js';
 import type { SlotRequest } from './slots.js';

@@ -11,8 +11,7 @@ export type TaskQueue = 'main' | 'hosts' | 'uploads';
 export const TASK_QUEUE_CONCURRENCY: Record<TaskQueue, number> = { main: 500, hosts: 100, uploads: 16 };
 
 /** Names a task queue that only workers of one cluster and build poll, so that no other gets a run's activity. */
-export const workerTaskQueue = (taskQueue: string, lane: TaskQueue, workerId: string) =>
-  `${taskQueue}/${lane}/${workerId}`;
+export const workerTaskQueue = (prefix: string, queue: TaskQueue, workerId: string) => `${prefix}/${queue}/${workerId}`;
 
 /** The local activity with which every run begins. */
 export interface Admission {

@@ -141,7 +141,6 @@ export function buildPool(objects: PoolObjects) {
   };
 }
 
-/** Returns the machines that are not being deleted. */
 export const activeMembers = ({ members }: { members: Member[] }) => members.filter(({ isDeleting }) => !isDeleting);
 export const outdatedMembers = (pool: { members: Member[] }) => activeMembers(pool).filter((one) => !one.isUpToDate);
 

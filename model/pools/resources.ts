@@ -7,13 +7,16 @@ import { checkControlPlaneStable, checkVersionSkew, type ControlPlane } from './
 import { finalBounds, type RollingUpdateBounds } from './cluster-api/strategy.js';
 import { textAt, type Manifest } from './fields.js';
 import type { Member, Pool } from './pool.js';
-import { describeShortage, listEntries } from './providers/entries.js';
+import { describeShortage } from './providers/entries.js';
 import { findProvider } from './providers/index.js';
+import type { Provider } from './providers/provider.js';
 import type { PoolRecord } from './record.js';
 
 /** Everything that a new machine is created from. An object that does not exist is unset. */
 export interface MachineResources {
   revision: TemplateRevision;
+  /** Unset for a provider whose objects Casement does not know. */
+  provider?: Provider;
   template?: Manifest;
   bootstrap?: Manifest;
   controlPlane: ControlPlane;
@@ -23,11 +26,6 @@ export interface MachineResources {
   others?: number;
 }
 
-/** Returns `undefined` for a provider whose objects Casement does not know. */
-export const providerFor = ({ revision }: Pick<MachineResources, 'revision'>) =>
-  findProvider(revision.infrastructure.kind);
-
-/** Returns a reference to the configuration pool that a machine template names, if it names one. */
 export function configPoolRef(template: Manifest | undefined): ObjectRef | undefined {
   const provider = findProvider(template?.kind);
   const name = provider && textAt(template, provider.configPoolField);
@@ -48,10 +46,9 @@ export function missingObjects({ revision, template, bootstrap, configPool, cont
 }
 
 export function checkEntries(resources: MachineResources, replicas: number, surge = 0): ReasonAndMessage | undefined {
-  const { configPool, others } = resources;
-  const provider = providerFor(resources);
+  const { provider, configPool, others } = resources;
   if (!provider || !configPool) return undefined;
-  const shortage = describeShortage(listEntries(provider, configPool).length, replicas, surge, others);
+  const shortage = describeShortage(provider.listEntries(configPool).length, replicas, surge, others);
   if (!shortage) return undefined;
   const message = `${provider.configPoolKind} ${configPool.metadata.name} ${shortage}. Add an entry with "casement pool scale --entry HOST=ADDRESS".`;
   return { reason: 'TooFewEntries', message };
@@ -65,13 +62,11 @@ export function checkSurgeEntry(resources: MachineResources, replicas: number, b
   return shortage && { ...shortage, message: `${why} ${shortage.message}` };
 }
 
-export function checkImage(resources: MachineResources): string[] {
-  const warnings = providerFor(resources)?.imageWarnings(resources.template, resources.revision.version) ?? [];
-  return warnings.map(({ message }) => `The image ${message}.`);
-}
+export const checkImage = ({ provider, template, revision }: MachineResources): string[] =>
+  (provider?.imageWarnings(template, revision.version) ?? []).map(({ message }) => `The image ${message}.`);
 
-export const diskErrors = (resources: MachineResources): ReasonAndMessage[] =>
-  (providerFor(resources)?.describeConfigPool(resources.configPool).diskErrors ?? []).map((message) => ({
+export const diskErrors = ({ provider, configPool }: MachineResources): ReasonAndMessage[] =>
+  (provider?.describeConfigPool(configPool).diskErrors ?? []).map((message) => ({
     reason: 'DiskInError',
     message: `${message} Repair the disk at the provider first.`,
   }));

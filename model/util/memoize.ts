@@ -1,16 +1,9 @@
 import { LRUCache } from 'lru-cache';
 
-interface MemoizeOptions<Input> {
-  /** How many results to keep. */
-  max?: number;
-  /** Returns the cache key of an input. A string is its own key. */
-  key?: (input: Input) => string;
-}
-
-/** Keeps the latest results of a pure function. Callers share a result, so they must not change it. */
+/** Keeps the latest `max` results of a pure function, by `key`. Callers share a result, so they must not change it. */
 export function memoize<Input, T>(
   compute: (input: Input) => T,
-  { max = 32, key = String }: MemoizeOptions<Input> = {},
+  { max = 32, key = String }: { max?: number; key?: (input: Input) => string } = {},
 ): (input: Input) => T {
   const cache = new LRUCache<string, { result: T }, { input: Input }>({
     max,

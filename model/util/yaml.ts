@@ -1,12 +1,12 @@
 // Reads YAML and JSON as kubectl does, within the limits. No message quotes a value: the file may hold a Secret.
 
-import { Composer, isMap, isScalar, visit } from 'yaml';
-import type { Document, ErrorCode, Node, Tags, YAMLError, YAMLMap } from 'yaml';
+import { Composer, isAlias, isCollection, isMap, isPair, isScalar, Lexer, Parser, visit } from 'yaml';
+import type { CST, Document, ErrorCode, Node, Tags, YAMLError, YAMLMap } from 'yaml';
+import { inMiB, LIMITS } from '../api/limits.js';
 import type { Reason } from '../contract/reasons/index.js';
 import { CasementError } from './errors.js';
 import { isRecord } from './json.js';
 import { decodeText, isMisdecoded, isNotText, NOT_TEXT } from './text.js';
-import { checkExpansion, checkSize, parseWithinLimits } from './yaml-limits.js';
 
 const ADVICE: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: 'it is indented with a tab; use spaces',
@@ -54,16 +54,16 @@ export function explainSyntaxError(text: string, { code, pos: [offset] }: YAMLEr
 }
 
 function checkKeys(text: string, { items }: YAMLMap): void {
-  const seen = new Set<string>();
+  const keys = new Set<string>();
   for (const { key } of items) {
     if (!isScalar(key) || key.source === '<<') continue;
     const written = key.source ?? '';
     if (written.includes('\u00A0')) throw invalid(text, key, NO_BREAK_SPACE);
-    if (seen.has(written)) {
+    if (keys.has(written)) {
       const name = /^[\w./-]{1,253}$/.test(written) ? written : 'it';
       throw invalid(text, key, `${name} is a duplicate key; keep one, or put a line with "---" between two objects`);
     }
-    seen.add(written);
+    keys.add(written);
   }
 }
 
@@ -87,6 +87,82 @@ function checkNodes(text: string, document: Document): void {
   });
 }
 
+// The parser has no options for the limits of docs/limits.md, so the functions below enforce them.
+const SPLIT = 'Check that it is the right file, or split it';
+
+const pastLimit = (what: string, remedy: string) =>
+  new CasementError('LimitExceeded', `It ${what}, which is the limit. ${remedy}.`);
+
+const nestedTooDeep = () =>
+  pastLimit(`is nested more than ${LIMITS.nesting} levels deep`, 'Check its brackets and indents');
+
+/**
+ * Feeds the parser one token at a time, and stops at a limit or at a stray token.
+ * `parseAllDocuments` cannot be stopped, and on very deep nesting its stack overflow can abort the process.
+ */
+function* parseWithinLimits(text: string): Generator<CST.Token> {
+  const parser = new Parser();
+  let tokens = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === 'error') return;
+    }
+    if (++tokens > LIMITS.yamlTokens) throw pastLimit(`has more than ${LIMITS.yamlTokens} YAML tokens`, SPLIT);
+    // The stack also holds the document and a scalar.
+    if (parser.stack.length > LIMITS.nesting + 2) throw nestedTooDeep();
+  }
+  yield* parser.end();
+}
+
+/** The characters and the levels of a node, with its aliases written out. */
+interface Extent {
+  size: number;
+  depth: number;
+}
+
+const EMPTY: Extent = { size: 0, depth: 0 };
+const add = (a: Extent, b: Extent): Extent => ({ size: a.size + b.size, depth: Math.max(a.depth, b.depth) });
+
+/** Measures the documents before they become values, because merging their aliases could take any amount of time. */
+function checkExpansion(documents: Document[]): void {
+  const anchors = new Map<string, { extent: Extent }>();
+  let anchorsAndAliases = 0;
+
+  function measure(node: unknown): Extent {
+    if (isPair(node)) return add(measure(node.key), measure(node.value));
+    if (isAlias(node)) {
+      anchorsAndAliases++;
+      return anchors.get(node.source)?.extent ?? EMPTY;
+    }
+    if (!isScalar(node) && !isCollection(node)) return EMPTY;
+    // An anchor counts from where its node starts, so that one of the same name further in replaces it.
+    const result = { extent: EMPTY };
+    if (node.anchor) {
+      anchorsAndAliases++;
+      anchors.set(node.anchor, result);
+    }
+    result.extent = isScalar(node)
+      ? { size: Math.max(node.source?.length ?? 0, 1), depth: 0 }
+      : measureItems(node.items);
+    return result.extent;
+  }
+
+  function measureItems(items: unknown[]): Extent {
+    const { size, depth } = items.map(measure).reduce(add, EMPTY);
+    return { size: size + 1, depth: depth + 1 };
+  }
+
+  const { size, depth } = documents.map(({ contents }) => measure(contents)).reduce(add, EMPTY);
+  if (anchorsAndAliases > LIMITS.aliases) {
+    throw pastLimit(`has more than ${LIMITS.aliases} YAML anchors and aliases`, 'Write the values out');
+  }
+  if (depth > LIMITS.nesting) throw nestedTooDeep();
+  if (size > LIMITS.fileBytes) {
+    throw pastLimit(`has aliases that expand it to more than ${inMiB(LIMITS.fileBytes)}`, 'Use fewer of them');
+  }
+}
+
 function toValue(text: string, document: Document.Parsed): unknown {
   checkNodes(text, document);
   try {
@@ -105,7 +181,7 @@ function parse(text: string): unknown[] {
 }
 
 function decodeFile(bytes: Uint8Array): string {
-  checkSize(bytes);
+  if (bytes.length > LIMITS.fileBytes) throw pastLimit(`is larger than ${inMiB(LIMITS.fileBytes)}`, SPLIT);
   // Files that were joined keep their byte-order marks.
   const text = decodeText(bytes).replace(/^\uFEFF/gm, '');
   if (isNotText(text)) throw new CasementError('InvalidObject', `It ${NOT_TEXT}.`);

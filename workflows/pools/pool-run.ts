@@ -23,7 +23,6 @@ export class PoolRun extends WorkflowRun<PoolResult> {
     this.makeSearchable(poolHolder(ref));
   }
 
-  /** Checks the workflow's argument and finds its pool. */
   static async begin(action: PoolAction, argument: unknown): Promise<PoolRun> {
     const { ref, searchableIn } = await activities('Check the argument and find the pool').findPool(action, argument);
     return new PoolRun(action, ref, searchableIn);

@@ -52,7 +52,6 @@ export class PoolChange {
       if (one) this.problems.push(typeof one === 'string' ? { reason: 'InvalidPool', message: one } : one);
   }
 
-  /** Throws an error that lists every problem found so far. */
   throwIfRefused(): void {
     const [first] = this.problems;
     const sentences = this.problems.map(({ message }) => message.replace(/(?<![.?])$/, '.'));
@@ -65,7 +64,6 @@ export class PoolChange {
     this.throwIfRefused();
   }
 
-  /** Checks that Casement may change this pool at all. */
   async checkPool(pool: Pool): Promise<void> {
     const { metadata, spec } = pool.deployment;
     this.uid = metadata.uid;

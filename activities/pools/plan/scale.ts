@@ -5,27 +5,16 @@ import { withField, type Manifest } from '../../../model/pools/fields.js';
 import { fileProblem } from '../../../model/pools/file/read.js';
 import { parsePoolInput } from '../../../model/pools/inputs.js';
 import { activeMembers, type Pool } from '../../../model/pools/pool.js';
-import {
-  conflictsWithConfigPool,
-  conflictsWithNode,
-  listEntries,
-  mergeEntries,
-} from '../../../model/pools/providers/entries.js';
+import { conflictsWithConfigPool, conflictsWithNode, mergeEntries } from '../../../model/pools/providers/entries.js';
 import type { Entry, Provider } from '../../../model/pools/providers/provider.js';
 import type { PoolOperation } from '../../../model/pools/record.js';
-import {
-  checkEntries,
-  diskErrors,
-  missingObjects,
-  providerFor,
-  type MachineResources,
-} from '../../../model/pools/resources.js';
+import { checkEntries, diskErrors, missingObjects, type MachineResources } from '../../../model/pools/resources.js';
 import { count, listSome } from '../../../model/util/text.js';
 import type { PoolChange } from './change.js';
 
 /** Plans to add or change entries, and returns the configuration pool as it will be. */
 export async function planEntries(change: PoolChange, provider: Provider, wanted: Manifest, present?: Manifest) {
-  const { entries, added, unlisted, errors } = mergeEntries(provider, present, listEntries(provider, wanted));
+  const { entries, added, unlisted, errors } = mergeEntries(provider, present, provider.listEntries(wanted));
   const kept = `The file does not list the entries ${listSome(unlisted, 8)}. They are kept, because apply never removes an entry.`;
   if (unlisted.length > 0) change.warnings.push(kept);
   const object = withField(wanted, provider.entriesField, entries);
@@ -49,9 +38,8 @@ export async function planEntries(change: PoolChange, provider: Provider, wanted
 }
 
 async function addEntries(change: PoolChange, resources: MachineResources, entries: Entry[] = []) {
-  const { configPool } = resources;
+  const { provider, configPool } = resources;
   if (entries.length === 0) return configPool;
-  const provider = providerFor(resources);
   if (provider && configPool) {
     const completed = entries.map((entry) => provider.completeEntry(entry, configPool));
     const wanted = withField(configPool, provider.entriesField, mergeEntries(provider, configPool, completed).entries);

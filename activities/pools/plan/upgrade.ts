@@ -19,7 +19,6 @@ import {
   checkEntries,
   checkImage,
   checkSurgeEntry,
-  providerFor,
   replacementErrors,
   type MachineResources,
 } from '../../../model/pools/resources.js';
@@ -76,7 +75,6 @@ export async function planRollout(change: PoolChange, pool: Pool, resources: Mac
   return rolloutTo(pool, target);
 }
 
-/** Returns the pool's revision with the version and the template names that the input gives. */
 function namedRevision({ revision }: Pool, input: Input): TemplateRevision {
   const { infrastructure, bootstrap } = revision;
   return {
@@ -90,7 +88,7 @@ function namedRevision({ revision }: Pool, input: Input): TemplateRevision {
 /** Refuses a new Kubernetes version with the old image, because an image holds only one version. */
 function staleImage(pool: Pool, resources: MachineResources, input: Input): string | undefined {
   const { version = '' } = resources.revision;
-  const image = providerFor(resources)?.describeTemplate(resources.template).image ?? '';
+  const image = resources.provider?.describeTemplate(resources.template).image ?? '';
   const isKept = !input.image && !input.template && compareVersions(version, pool.revision.version) !== 0;
   if (!isKept || image.includes(version.slice(1))) return undefined;
   return `The image ${image} is for ${pool.revision.version ?? 'another version'}, so its node would never join at ${version}. Name the new one with --image.`;
@@ -98,8 +96,7 @@ function staleImage(pool: Pool, resources: MachineResources, input: Input): stri
 
 /** Plans a copy of each template that the input changes, and returns the resources with those copies. */
 async function copyTemplates(change: PoolChange, pool: Pool, resources: MachineResources, input: Input) {
-  const { revision, template: before, configPool } = resources;
-  const provider = providerFor(resources);
+  const { provider, revision, template: before, configPool } = resources;
   if (!provider || !before) return resources;
   const refTo = async (ref: ObjectRef, old: Manifest, copy: Manifest) =>
     isSameJson(old.spec, copy.spec) ? ref : { ...ref, name: await change.planTemplate(copy) };
@@ -123,7 +120,7 @@ export async function planUpgrade(change: PoolChange, argument: unknown): Promis
   const pool = await change.pools.get(change.ref);
   await change.checkPool(pool);
   const named = await change.pools.machineResources(change.ref, { ...pool, revision: namedRevision(pool, input) });
-  if (!providerFor(named) && Object.keys(TemplateChangesSchema.parse(input)).length > 0) {
+  if (!named.provider && Object.keys(TemplateChangesSchema.parse(input)).length > 0) {
     const cause = `Casement does not know where a ${pool.revision.infrastructure.kind} keeps its image, flavor and disks.`;
     change.refuse(`${cause} Copy the template by hand, and name the copy with --template.`);
   }

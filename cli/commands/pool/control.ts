@@ -2,7 +2,6 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import type { ManagementFlags } from '../../../clients/pools/management.js';
 import type { Pools } from '../../../clients/pools/pools.js';
 import type { Runs } from '../../../clients/temporal/runs.js';
 import { CANCELLATION, pausedMessage, type PoolRef } from '../../../model/contract/pools.js';
@@ -15,7 +14,7 @@ import { usingPools, withManagement, withPoolNamespace, type PoolFlags } from '.
 const POLL_MS = 250;
 const CANCEL_TIMEOUT_MS = 30_000;
 
-type SteerFlags = ClusterFlags & ManagementFlags & PoolFlags;
+type Flags = ClusterFlags & PoolFlags;
 
 /** Records the pause. It needs no Temporal, and no management cluster either if the pool already has a record. */
 async function pause(pools: Pools, ref: PoolRef): Promise<string> {
@@ -37,7 +36,7 @@ async function stop({ records }: Pools, runs: Runs, ref: PoolRef): Promise<boole
   return !after.run?.ownsOperation;
 }
 
-async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<string> {
+async function cancel(pools: Pools, ref: PoolRef, flags: Flags): Promise<string> {
   const { run } = await pools.records.get(ref);
   if (!run || onlyCleansUp(run))
     throw new CasementError('NotRunning', `No workflow is changing pool ${ref.pool}, so there is nothing to cancel.`);
@@ -53,17 +52,17 @@ async function cancel(pools: Pools, ref: PoolRef, flags: SteerFlags): Promise<st
   });
 }
 
-function steering(name: string, description: string, steer: typeof cancel): Command {
+function control(name: string, description: string, work: typeof cancel): Command {
   const command = new Command(name).description(description).argument('<pool>', "the MachineDeployment's name");
-  return withPoolNamespace(command).action(async (pool: string, flags: SteerFlags) => {
+  return withPoolNamespace(command).action(async (pool: string, flags: Flags) => {
     const ref = parsePoolInput('pause', { pool, namespace: flags.poolNamespace });
-    process.stdout.write(`✔ ${await usingPools(flags, (pools) => steer(pools, ref, flags))}\n`);
+    process.stdout.write(`✔ ${await usingPools(flags, (pools) => work(pools, ref, flags))}\n`);
   });
 }
 
 export function poolControlCommands(): Command[] {
   return [
-    withManagement(withCluster(steering('pause', 'delete no more machines until "pool resume"', pause))),
-    withTemporal(steering('cancel', 'stop the run, and return a machine that is not yet deleted to service', cancel)),
+    withManagement(withCluster(control('pause', 'delete no more machines until "pool resume"', pause))),
+    withTemporal(control('cancel', 'stop the run, and return a machine that is not yet deleted to service', cancel)),
   ];
 }

@@ -8,11 +8,9 @@ import type { StarterOptions } from '../../../model/pools/providers/provider.js'
 import { usageError } from '../../common/input.js';
 import { warn } from '../../common/output.js';
 import { entriesFromFlags, wholeNumber, withDiskFlags, withEntryFlags, withPoolNamespace } from './options.js';
-import type { EntryFlags, PoolFlags } from './options.js';
+import type { PoolFlags } from './options.js';
 
-type InitFlags = Omit<StarterOptions, 'replicas'> &
-  PoolFlags &
-  EntryFlags & { replicas?: number; disk?: StarterOptions['disks'] };
+type InitFlags = Omit<StarterOptions, 'replicas'> & PoolFlags & { replicas?: number };
 
 export function poolInitCommand(): Command {
   const command = new Command('init')

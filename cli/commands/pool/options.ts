@@ -6,8 +6,11 @@ import type { Entry, TemplateChanges } from '../../../model/pools/providers/prov
 import { usageError } from '../../common/input.js';
 import { usingCluster, type ClusterFlags } from '../../common/options.js';
 
-export interface PoolFlags {
+export interface PoolFlags extends ManagementFlags {
   poolNamespace?: string;
+  entry?: Entry[];
+  subnet?: string;
+  disk?: TemplateChanges['disks'];
 }
 
 export function withPoolNamespace(command: Command): Command {
@@ -61,17 +64,12 @@ function parseDisk(text: string): NonNullable<TemplateChanges['disks']>[number] 
   return { mountPath, size: Number(size), ...(type && { type }) };
 }
 
-export interface EntryFlags {
-  entry?: Entry[];
-  subnet?: string;
-}
-
 export const withEntryFlags = (command: Command) =>
   command
     .option('--entry <host=address>', 'a host name and its address; repeat it for each machine', each(parseEntry))
     .option('--subnet <name>', 'the subnet of each entry that has no @SUBNET');
 
-export function entriesFromFlags({ entry, subnet }: EntryFlags): Entry[] | undefined {
+export function entriesFromFlags({ entry, subnet }: PoolFlags): Entry[] | undefined {
   if (subnet && !entry) throw usageError('--subnet needs an --entry.');
   if (!subnet) return entry;
   return entry?.map((one) => ({

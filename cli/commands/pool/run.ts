@@ -1,7 +1,7 @@
 // The pool commands that start a workflow.
 
 import { Command } from 'commander';
-import type { PoolAction, PoolResult } from '../../../model/contract/pools.js';
+import { DEFAULT_POOL_NAMESPACE, type PoolAction, type PoolResult } from '../../../model/contract/pools.js';
 import { readPoolFile } from '../../../model/pools/file/read.js';
 import { parsePoolInput, poolInputFields } from '../../../model/pools/inputs.js';
 import { DEFAULT_TIMEOUT } from '../../../model/pools/record.js';
@@ -10,9 +10,9 @@ import { usingCluster, usingClusterAndTemporal } from '../../common/options.js';
 import { buildWorkflowInput, DRAIN_FLAGS, withRun, type RunFlags } from '../../common/run-options.js';
 import type { PoolRequest } from '../../common/run.js';
 import { each, entriesFromFlags, wholeNumber, withDiskFlags, withEntryFlags, withPoolNamespace } from './options.js';
-import type { EntryFlags, PoolFlags } from './options.js';
+import type { PoolFlags } from './options.js';
 
-type Flags = RunFlags & PoolFlags & EntryFlags;
+type Flags = RunFlags & PoolFlags;
 
 function buildInput(action: PoolAction, flags: Flags, subject: object): object {
   const input = buildWorkflowInput(poolInputFields(action), flags, {
@@ -65,7 +65,7 @@ function namedCommand(action: Exclude<PoolAction, 'apply'>, description: string,
   const command = own(new Command(action).description(description).argument('<pool>', "the MachineDeployment's name"));
   return withRunFlags(command, action).action((pool: string, flags: Flags) => {
     const input = buildInput(action, flags, { pool });
-    const ref = { pool, namespace: parsePoolInput(action, input).namespace };
+    const ref = { pool, namespace: flags.poolNamespace ?? DEFAULT_POOL_NAMESPACE };
     return run(flags, () => Promise.resolve({ action, ref, input }));
   });
 }

@@ -1,5 +1,4 @@
 import { Command } from 'commander';
-import type { ManagementFlags } from '../../../clients/pools/management.js';
 import { DEFAULT_POOL_NAMESPACE } from '../../../model/contract/pools.js';
 import { describeRevision } from '../../../model/pools/cluster-api/objects.js';
 import type { PoolReport } from '../../../model/pools/status/report.js';
@@ -41,19 +40,19 @@ function formatPool(report: PoolReport): string {
   return [head, '', machineTable(report), ...report.problems.map((problem) => `✗ ${problem}`), ''].join('\n');
 }
 
+async function printStatus(name: string | undefined, flags: ClusterFlags & OutputFlags & PoolFlags): Promise<void> {
+  const namespace = flags.poolNamespace ?? DEFAULT_POOL_NAMESPACE;
+  const reports = await usingPools(flags, async (pools) => {
+    const names = name ? [name] : await pools.names(namespace);
+    return Promise.all(names.map((pool) => pools.report({ pool, namespace })));
+  });
+  if (flags.output === 'json') printJson({ pools: reports });
+  else process.stdout.write(reports.map(formatPool).join('\n') || `There is no pool in namespace ${namespace}.\n`);
+}
+
 export function poolStatusCommand(): Command {
   const command = new Command('status')
     .description("show each pool's machines, nodes and free entries, and why a machine is stuck")
     .argument('[pool]', 'show only this pool');
-  return withOutput(withManagement(withCluster(withPoolNamespace(command)))).action(
-    async (name: string | undefined, flags: ClusterFlags & ManagementFlags & OutputFlags & PoolFlags) => {
-      const namespace = flags.poolNamespace ?? DEFAULT_POOL_NAMESPACE;
-      const reports = await usingPools(flags, async (pools) => {
-        const names = name ? [name] : await pools.names(namespace);
-        return Promise.all(names.map((pool) => pools.report({ pool, namespace })));
-      });
-      if (flags.output === 'json') printJson({ pools: reports });
-      else process.stdout.write(reports.map(formatPool).join('\n') || `There is no pool in namespace ${namespace}.\n`);
-    },
-  );
+  return withOutput(withManagement(withCluster(withPoolNamespace(command)))).action(printStatus);
 }

@@ -7,7 +7,6 @@ const ASK_PROVIDER =
   "Read the provider's message in `casement pool status`. Then correct the upgrade, roll back, or resume.";
 const ASK_PROVIDER_OR_WAIT = `${ASK_PROVIDER} If the provider is slow, resume with a longer \`--timeout\`.`;
 
-/** The reasons that only a machine pool has. */
 export const POOL_REASONS = {
   error: {
     InvalidPool: { cause: "The pool's file or options are not valid. Nothing was applied.", remedy: CORRECT_FIELDS },

@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import type { Condition, KubeObject } from '../../kubernetes/objects.js';
-import { listAt, textAt, valueAt } from '../fields.js';
+import { listAt, textAt, valueAt, withField } from '../fields.js';
 
 export const CAPI_GROUP = 'cluster.x-k8s.io';
 export const BOOTSTRAP_GROUP = `bootstrap.${CAPI_GROUP}`;
@@ -122,6 +122,23 @@ export function describeRevision({ version, infrastructure, bootstrap }: Templat
 
 export function strategyType(deployment: { apiVersion?: string }): Strategy {
   return textAt(deployment, `${fieldPaths(deployment).strategy}.type`) === 'OnDelete' ? 'OnDelete' : 'RollingUpdate';
+}
+
+/** Sets the strategy's type. It keeps the `rollingUpdate` settings, which apply again once the strategy is restored. */
+export const withStrategy = (patch: object, deployment: MachineGroup, type: Strategy) =>
+  withField(patch, `${fieldPaths(deployment).strategy}.type`, type);
+
+/** Sets the revision and the strategy OnDelete in one patch, so that Cluster API never starts a rollout of its own. */
+export function repointPatch(deployment: MachineGroup, target: TemplateRevision): object {
+  // A reference that was recorded under v1beta1 may be written under v1beta2.
+  const ref = (to: ObjectRef) => (capiVersion(deployment) === 'v1beta2' ? groupRef(to) : to);
+  const { version = null, failureDomain = null, infrastructure, bootstrap, dataSecretName = null } = target;
+  return withField(withStrategy({}, deployment, 'OnDelete'), MACHINE_SPEC, {
+    version,
+    failureDomain,
+    infrastructureRef: ref(infrastructure),
+    bootstrap: { configRef: bootstrap ? ref(bootstrap) : null, dataSecretName },
+  });
 }
 
 /** Finds a condition that takes readiness gates into account. v1beta1 keeps those under `status.v1beta2`. */

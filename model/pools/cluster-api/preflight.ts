@@ -42,7 +42,6 @@ export function midRolloutError({ name }: Pool): ReasonAndMessage {
   return { reason: 'MidRollout', message };
 }
 
-/** Returns the reason why Casement must not change this MachineDeployment, if there is one. */
 export function checkMayChange({ name, cluster, deployment: { metadata } }: Pool): ReasonAndMessage | undefined {
   const deleted = (object: string) => `${object} is being deleted, so Casement does not change the pool.`;
   if (cluster?.metadata.deletionTimestamp)
@@ -74,11 +73,8 @@ function brokenControlPlaneRule(deployment: KubeObject, revision: TemplateRevisi
   const orSkip = `or annotate the deployment with ${SKIP_CHECKS_ANNOTATION}`;
   if (cluster?.spec?.topology && version !== declared && !skips(deployment, 'ControlPlaneVersionSkew'))
     return `in a cluster with a ClusterClass, Cluster API creates machines only at exactly that version. Upgrade the pool to ${declared}, ${orSkip}=ControlPlaneVersionSkew`;
-  if (
-    isKubeadm(bootstrap) &&
-    minorVersion(declared) !== minorVersion(version) &&
-    !skips(deployment, 'KubeadmVersionSkew')
-  )
+  const isOtherMinor = minorVersion(declared) !== minorVersion(version);
+  if (isKubeadm(bootstrap) && isOtherMinor && !skips(deployment, 'KubeadmVersionSkew'))
     return `kubeadm joins only a control plane of the same minor version. Upgrade the pool to v1.${minorVersion(declared)}, ${orSkip}=KubeadmVersionSkew`;
   return undefined;
 }

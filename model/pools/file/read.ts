@@ -1,5 +1,3 @@
-// Reads a pool file and checks it offline.
-
 import { DEFAULT_POOL_NAMESPACE } from '../../contract/pools.js';
 import type { Reason } from '../../contract/reasons/index.js';
 import { CasementError } from '../../util/errors.js';
@@ -71,7 +69,6 @@ export function checkPoolFile(bytes: Uint8Array) {
   return { ...checkPoolObjects(objects.map(withoutNulls)), objects, unread };
 }
 
-/** Builds the error that refuses a change, with all its problems. */
 export function invalidPoolError(problems: string[], reason: Reason = 'InvalidPool'): CasementError {
   if (problems.length === 1) return new CasementError(reason, `${problems.join('')} Nothing was changed.`);
   const lines = problems.map((problem) => `\n- ${problem}`).join('');

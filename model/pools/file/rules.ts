@@ -4,7 +4,7 @@ import { milliseconds } from '../../api/duration.js';
 import { BOOTSTRAP_GROUP, capiVersion, fieldPaths, MACHINE_SPEC, refGroup } from '../cluster-api/objects.js';
 import { rollingUpdateBounds } from '../cluster-api/strategy.js';
 import { textAt, valueAt, type FieldError, type Manifest } from '../fields.js';
-import { describeShortage, listEntries } from '../providers/entries.js';
+import { describeShortage } from '../providers/entries.js';
 import type { Provider } from '../providers/provider.js';
 import { partSchemas } from './schemas.js';
 import { findMiscasedFields } from './spelling.js';
@@ -72,7 +72,7 @@ function* capacityErrors({ provider, configPool, deployment }: Parts) {
   const replicas = valueAt(deployment, 'spec.replicas');
   if (!deployment || typeof replicas !== 'number') return;
   const { maxSurge } = rollingUpdateBounds(deployment, replicas);
-  const message = describeShortage(listEntries(provider, configPool).length, replicas, maxSurge);
+  const message = describeShortage(provider.listEntries(configPool).length, replicas, maxSurge);
   if (message) yield { field: provider.entriesField, message };
 }
 

@@ -10,7 +10,6 @@ import { activeMembers, findMember, type Member, type Pool } from '../pool.js';
 import type { MachineDisruption, MachineToDelete } from '../record.js';
 import { describeMachines, describeMissingMachine, terminalFailure } from '../status/diagnosis.js';
 
-/** Returns the machine that a move deletes, if it deletes one. */
 export const memberToDelete = (pool: Pool, move?: Move) => (move && 'uid' in move ? findMember(pool, move) : undefined);
 export const findReplacements = ({ members }: Pool, { peers }: MachineDisruption) =>
   members.filter(({ uid }) => !peers.includes(uid));
@@ -47,11 +46,8 @@ export function awaitMembers(reason: Reason, members: Member[]): Move {
 export function disruptionWait(pool: Pool, disruption: MachineDisruption): Move | undefined {
   const { machineToDelete, earlier } = disruption;
   const member = findMember(pool, machineToDelete);
-  if (member)
-    return waitFor(
-      'WaitingForDeletion',
-      `${member.isDeleting ? describeMachines([member]) : member.name} to be deleted`,
-    );
+  if (member?.isDeleting) return waitFor('WaitingForDeletion', `${describeMachines([member])} to be deleted`);
+  if (member) return waitFor('WaitingForDeletion', `${member.name} to be deleted`);
   // A machine that was removed or kept needs no replacement. Any new machine then has another cause.
   const needsReplacement = machineToDelete ? machineToDelete.replicas === undefined : earlier.length > 0;
   if (!needsReplacement) return undefined;

@@ -17,12 +17,9 @@ const AWAIT_CONTROLLER = waitFor('WaitingForClusterApi', 'Cluster API to observe
 
 type Deletion = 'replace' | 'remove';
 
-const deleteMove = (how: Deletion, { name, uid, node }: Member): Move => ({
-  do: how,
-  machine: name,
-  uid,
-  hasNode: !!node,
-});
+function deleteMove(how: Deletion, { name, uid, node }: Member): Move {
+  return { do: how, machine: name, uid, hasNode: !!node };
+}
 
 /** An outdated machine that is Ready but does not work is not counted, because the rollout will replace it. */
 const isUnhealthy = (member: Member) => member.isDown || (member.isUpToDate && !member.works);
@@ -62,7 +59,6 @@ function deleteIfHealthy(pool: Pool, how: Deletion, member: Member, { action, op
   return deleteMove(how, member);
 }
 
-/** Returns the next move towards a lower number of replicas. */
 function scaleDown(pool: Pool, operation: PoolOperation, replicas: number): Move {
   if (!pool.isObserved) return AWAIT_CONTROLLER;
   const active = activeMembers(pool);
@@ -158,7 +154,6 @@ function advance(pool: Pool, operation: PoolOperation, disruption?: MachineDisru
   return rollOut(pool, operation) ?? (scalesDown ? { do: 'halt', ...midRolloutError(pool) } : finish(pool, operation));
 }
 
-/** Returns the one thing to do next for an operation. */
 export function nextMove(pool: Pool, operation: PoolOperation, disruption?: MachineDisruption): Move {
   if (operation.uid !== undefined && operation.uid !== pool.deployment.metadata.uid) {
     const cause = `MachineDeployment ${pool.name} was deleted and created again after this change began.`;

@@ -1,20 +1,8 @@
 // The state of a rollout: the patches of the MachineDeployment that record it, and what a rollback returns to.
 
 import type { Move } from '../../contract/pools.js';
-import {
-  capiVersion,
-  fieldPaths,
-  groupRef,
-  MACHINE_SPEC,
-  revisionKey,
-  strategyType,
-  type MachineGroup,
-  type ObjectRef,
-  type Strategy,
-  type TemplateRevision,
-} from '../cluster-api/objects.js';
+import { repointPatch, revisionKey, strategyType, withStrategy } from '../cluster-api/objects.js';
 import { finalStrategy } from '../cluster-api/strategy.js';
-import { withField } from '../fields.js';
 import type { Pool } from '../pool.js';
 import { rolloutStatePatch, type PoolOperation, type RolloutState } from '../record.js';
 
@@ -47,23 +35,6 @@ export function droppedByRollback({ rolloutState }: Pool, operation?: PoolOperat
   return rolloutState.restore || isRollingBack ? undefined : operation;
 }
 
-/** Sets the strategy's type. It keeps the `rollingUpdate` settings, which apply again once the strategy is restored. */
-const withStrategy = (patch: object, deployment: MachineGroup, type: Strategy) =>
-  withField(patch, `${fieldPaths(deployment).strategy}.type`, type);
-
-/** Sets the revision and the strategy OnDelete in one patch, so that Cluster API never starts a rollout of its own. */
-export function repointPatch(deployment: MachineGroup, target: TemplateRevision): object {
-  // A reference that was recorded under v1beta1 may be written under v1beta2.
-  const ref = (to: ObjectRef) => (capiVersion(deployment) === 'v1beta2' ? groupRef(to) : to);
-  const { version = null, failureDomain = null, infrastructure, bootstrap, dataSecretName = null } = target;
-  return withField(withStrategy({}, deployment, 'OnDelete'), MACHINE_SPEC, {
-    version,
-    failureDomain,
-    infrastructureRef: ref(infrastructure),
-    bootstrap: { configRef: bootstrap ? ref(bootstrap) : null, dataSecretName },
-  });
-}
-
 /** Sets replicas and records the surge in the same patch, so that the pool's own number of replicas is never lost. */
 export function sizePatch({ rolloutState }: Pool, replicas: number, surge: number): object {
   const surgedTo = surge > 0 ? replicas + surge : undefined;
@@ -74,13 +45,11 @@ export function sizePatch({ rolloutState }: Pool, replicas: number, surge: numbe
 /** Returns the patch that makes this move, if it is one that only patches the MachineDeployment. */
 export function movePatch(move: Move, pool: Pool, operation: PoolOperation): object | undefined {
   const { deployment, replicas, size } = pool;
+  const { target } = operation;
   if (move.do === 'surge') return sizePatch(pool, replicas, 1);
   if (move.do === 'resize') return sizePatch(pool, move.replicas, move.replicas > replicas ? size - replicas : 0);
-  if (move.do === 'repoint' && operation.target)
-    return {
-      ...repointPatch(deployment, operation.target),
-      ...rolloutStatePatch(initialRolloutState(pool, operation)),
-    };
+  if (move.do === 'repoint' && target)
+    return { ...repointPatch(deployment, target), ...rolloutStatePatch(initialRolloutState(pool, operation)) };
   if (move.do !== 'restore') return undefined;
   const finished = rolloutStatePatch({ ...pool.rolloutState, restore: undefined, surgedTo: undefined });
   return withStrategy(finished, deployment, finalStrategy(pool, operation.strategy));

@@ -2,18 +2,14 @@
 
 import type { Node } from '../../kubernetes/objects.js';
 import { count } from '../../util/text.js';
-import { listAt } from '../fields.js';
 import type { Entry, Provider } from './provider.js';
-
-export const listEntries = ({ entriesField }: Provider, configPool: unknown) =>
-  listAt(configPool, entriesField) as Entry[];
 
 /**
  * Adds the wanted entries to those of a configuration pool, and replaces those with the same host name.
  * It never removes one, because that would delete its persistent disks or take the address from a running machine.
  */
 export function mergeEntries(provider: Provider, configPool: unknown, wanted: Entry[]) {
-  const present = listEntries(provider, configPool);
+  const present = provider.listEntries(configPool);
   const findIn = (entries: Entry[], { hostname }: Entry) => entries.find((entry) => entry.hostname === hostname);
   const added = wanted.filter((entry) => !findIn(present, entry));
   return {
@@ -45,7 +41,7 @@ export function conflictsWithNode(added: Entry[], { metadata: { name }, status }
 
 /** Returns a sentence for each name or address of the new entries that another configuration pool already lists. */
 export function conflictsWithConfigPool(provider: Provider, added: Entry[], other: { metadata: { name: string } }) {
-  const taken = listEntries(provider, other).flatMap(nameAndAddresses);
+  const taken = provider.listEntries(other).flatMap(nameAndAddresses);
   return conflicts(added, `${provider.configPoolKind} ${other.metadata.name}`, taken);
 }
 

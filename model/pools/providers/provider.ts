@@ -72,6 +72,7 @@ export interface Provider {
   /** Returns the bootstrap template as an upgrade between these Kubernetes versions needs it, which may be unchanged. */
   upgradeBootstrap(bootstrap: Manifest, from: string | undefined, to: string | undefined): Manifest;
 
+  listEntries(configPool: unknown): Entry[];
   /** `free` are the entries that no machine uses. A disk error is a sentence, and blocks the deletion of a machine. */
   describeConfigPool(configPool: unknown): { free: Entry[]; hasPersistentDisks: boolean; diskErrors: string[] };
   /** Fills in what a new entry leaves out. */

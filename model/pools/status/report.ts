@@ -6,9 +6,8 @@ import { meets, strategyType } from '../cluster-api/objects.js';
 import { checkControlPlaneStable, findPause } from '../cluster-api/preflight.js';
 import { rollbackTarget } from '../moves/rollout-state.js';
 import { activeMembers, type Member, type Pool } from '../pool.js';
-import { listEntries } from '../providers/entries.js';
 import type { PoolRecord } from '../record.js';
-import { checkImage, providerFor, replacementErrors, type MachineResources } from '../resources.js';
+import { checkImage, replacementErrors, type MachineResources } from '../resources.js';
 import { describeMissingMachine, diagnose } from './diagnosis.js';
 
 const isMachineReady = ({ machine, isDown, isDeleting }: Member) => !isDown && !isDeleting && meets(machine, 'Ready');
@@ -46,8 +45,7 @@ type RecordAndSlot = { record: PoolRecord; holdsSlot: boolean };
 export function reportPool(ref: PoolRef, pool: Pool, resources: MachineResources, state: RecordAndSlot) {
   const { run, operation, stopped, paused, disruption } = state.record;
   const { deployment, revision, rolloutState } = pool;
-  const { template, configPool } = resources;
-  const provider = providerFor(resources);
+  const { provider, template, configPool } = resources;
   const described = provider?.describeTemplate(template);
   const machines = pool.members.map(machineRow);
   return {
@@ -75,7 +73,7 @@ export function reportPool(ref: PoolRef, pool: Pool, resources: MachineResources
     entries: provider &&
       configPool && {
         configPool: configPool.metadata.name,
-        total: listEntries(provider, configPool).length,
+        total: provider.listEntries(configPool).length,
         free: provider.describeConfigPool(configPool).free.map(({ hostname }) => hostname),
       },
     machines,

@@ -1,5 +1,3 @@
-// Taking one machine of a pool out of service: the slot, the drain and the deletion.
-
 import type { DrainProgress } from '../../../activities/drain/drain.js';
 import type { Move } from '../../../model/contract/pools.js';
 import type { ReasonAndMessage } from '../../../model/contract/progress.js';

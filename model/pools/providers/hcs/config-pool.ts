@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { listAt, textAt, valueAt } from '../../fields.js';
 import type { HcsEntry } from './schemas.js';
 
-const configs = (configPool: unknown) => listAt(configPool, 'spec.configs') as HcsEntry[];
+export const listEntries = (configPool: unknown) => listAt(configPool, 'spec.configs') as HcsEntry[];
 
 const isUsed = (entry: unknown, configPool: unknown) =>
   listAt(configPool, 'status.usedConfigs').some((used) => textAt(used, 'hostname') === valueAt(entry, 'hostname'));
@@ -11,8 +11,8 @@ const describeDiskError = (disk: unknown) =>
   `A persistent disk of ${textAt(disk, 'hostname') ?? ''} is in error: ${textAt(disk, 'lastError') ?? 'no cause is given'}.`;
 
 export const describeConfigPool = (configPool: unknown) => ({
-  free: configs(configPool).filter((entry) => !isUsed(entry, configPool)),
-  hasPersistentDisks: configs(configPool).some((entry) => listAt(entry, 'persistentDisks').length > 0),
+  free: listEntries(configPool).filter((entry) => !isUsed(entry, configPool)),
+  hasPersistentDisks: listEntries(configPool).some((entry) => listAt(entry, 'persistentDisks').length > 0),
   diskErrors: listAt(configPool, 'status.persistentDiskStatus')
     .filter((disk) => textAt(disk, 'phase') === 'Error')
     .map(describeDiskError),
@@ -23,7 +23,7 @@ const subnet = ({ subnetName, subenetName, subnetId }: HcsEntry['networks'][numb
 
 /** Fills in the subnet and the persistent disks of a new entry, where all other entries have the same. */
 export function completeEntry(entry: HcsEntry, configPool: unknown): HcsEntry {
-  const others = configs(configPool);
+  const others = listEntries(configPool);
   const agreed = <T>(values: T[]) =>
     values.every((value) => isDeepStrictEqual(value, values[0])) ? values[0] : undefined;
   const networks = entry.networks.map((network, index) => {

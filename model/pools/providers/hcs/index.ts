@@ -1,6 +1,6 @@
 import { MACHINE_SPEC } from '../../cluster-api/objects.js';
 import type { Provider } from '../provider.js';
-import { checkEntryChange, completeEntry, describeConfigPool } from './config-pool.js';
+import { checkEntryChange, completeEntry, describeConfigPool, listEntries } from './config-pool.js';
 import { imageWarnings, objectErrors, objectWarnings } from './rules.js';
 import { CONFIG_POOL_KIND, HCS_API_VERSION, schemas, TEMPLATE_KIND } from './schemas.js';
 import { starterFile } from './starter.js';
@@ -22,6 +22,7 @@ export const hcs: Provider = {
   describeTemplate,
   changeTemplate,
   upgradeBootstrap,
+  listEntries,
   describeConfigPool,
   completeEntry,
   checkEntryChange,

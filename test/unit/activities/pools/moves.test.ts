@@ -7,6 +7,7 @@ import { textAt, valueAt } from '../../../../model/pools/fields.js';
 import { parsePoolInput } from '../../../../model/pools/inputs.js';
 import { beginDisruption, cleanupMove } from '../../../../model/pools/moves/disruption.js';
 import type { Member, Pool } from '../../../../model/pools/pool.js';
+import { DEFAULT_PROVIDER } from '../../../../model/pools/providers/index.js';
 import { parseRecord, type MachineDisruption, type PoolOperation } from '../../../../model/pools/record.js';
 import type { MachineResources } from '../../../../model/pools/resources.js';
 import { diagnose } from '../../../../model/pools/status/diagnosis.js';
@@ -40,7 +41,7 @@ function resourcesFor(pool: Pool, { entries = 9, controlPlane = planeAt('v1.34.1
   const metadata = { name: 'it' };
   const object = { apiVersion: '', kind: '', metadata };
   return {
-    ...{ revision: pool.revision, template: object, bootstrap: object },
+    ...{ revision: pool.revision, provider: DEFAULT_PROVIDER, template: object, bootstrap: object },
     configPool: { ...object, spec: { configs: Array(entries).fill({}) } },
     controlPlane: {
       cluster: pool.cluster,

@@ -6,6 +6,7 @@ import type { Pools } from '../../../../clients/pools/pools.js';
 import { guideExample, imageOf, poolEntry } from '../../../../lab/pools/examples.js';
 import type { TemplateRevision } from '../../../../model/pools/cluster-api/objects.js';
 import { parsePoolInput } from '../../../../model/pools/inputs.js';
+import { DEFAULT_PROVIDER } from '../../../../model/pools/providers/index.js';
 import { poolWith } from '../../../support/pool-fixtures.js';
 
 const ref = { pool: 'workers', namespace: 'pools' };
@@ -21,7 +22,8 @@ async function plan(action: 'scale' | 'upgrade', fields: object): Promise<void> 
     nodes: () => [],
     machineResources: (_ref: unknown, { revision }: { revision: TemplateRevision }) => {
       const exists = revision.infrastructure.name === pool.revision.infrastructure.name;
-      return { revision, template: exists ? template : undefined, bootstrap, configPool, controlPlane };
+      const objects = { template: exists ? template : undefined, bootstrap, configPool };
+      return { revision, provider: DEFAULT_PROVIDER, ...objects, controlPlane };
     },
     management: { get: () => undefined, of: () => ({ list: () => [] }) },
   };

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { FleetSpecSchema } from '../../../../../model/api/fleet.js';
 import type { KubeObject } from '../../../../../model/kubernetes/objects.js';
+import { repointPatch } from '../../../../../model/pools/cluster-api/objects.js';
 import {
   checkControlPlaneStable,
   checkMayChange,
@@ -13,7 +14,6 @@ import { nextMove } from '../../../../../model/pools/moves/next-move.js';
 import {
   droppedByRollback,
   initialRolloutState,
-  repointPatch,
   rollbackTarget,
 } from '../../../../../model/pools/moves/rollout-state.js';
 import type { Member, Pool } from '../../../../../model/pools/pool.js';
