@@ -79,7 +79,7 @@ async function releasePoolSlot(cluster: Cluster, text: string): Promise<string |
     }) ?? {};
   if (!ref && parsePoolHolder(text)) throw new CasementError('NoSlot', `${text} holds no slot.`);
   if (!ref) return undefined;
-  if (record?.run?.drives) {
+  if (record?.run?.ownsOperation) {
     const remedy = `First stop it with "casement pool cancel ${ref.pool}".`;
     throw new CasementError('SlotInUse', `${record.run.workflowId} is at work on ${ref.pool}. ${remedy}`);
   }
