@@ -33,21 +33,13 @@ import type { Engine } from '../common/engine.js';
 
 const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);
 
-export const NOT_BUILT_BY_WMCO = 'NotBuiltByWmco';
-
 /** Finds the Node that WMCO built for a host. If the entry's address matches none, the host is asked for its own. */
 async function findNode(cluster: Cluster, snapshot: FleetSnapshot, host: HostRecord, signal?: AbortSignal) {
   const ask = async () => (await onHost(cluster, host, signal, (windows) => windows.facts())).addresses;
   const node = findWmcoNode(host, snapshot) ?? findWmcoNode(host, snapshot, await ask());
   if (node) return node;
   const message = `${displayName(host)} is not a node that WMCO built, or it has been adopted already.`;
-  throw new CasementError(NOT_BUILT_BY_WMCO, message);
-}
-
-async function loginFromNode(cluster: Cluster, { spec }: HostRecord, node: Node) {
-  const encrypted = spec.source === 'machine' ? readEncryptedUser(node) : undefined;
-  const username = (encrypted && (await decryptUser(cluster, encrypted))) ?? spec.username;
-  return { username, hostKey: readPinnedKey(node) ?? spec.hostKey };
+  throw new CasementError('NotBuiltByWmco', message);
 }
 
 /** Finds the host's Node, and verifies the login against the host key that WMCO pinned. It changes nothing. */
@@ -56,7 +48,9 @@ export async function matchWmcoNode(cluster: Cluster, snapshot: FleetSnapshot, h
   const why = whyNotAdoptable(node);
   if (why) throw notAdoptable(why);
   const nodeName = node.metadata.name;
-  const spec = { ...host.spec, ...(await loginFromNode(cluster, host, node)) };
+  const encrypted = host.spec.source === 'machine' ? readEncryptedUser(node) : undefined;
+  const username = (encrypted && (await decryptUser(cluster, encrypted))) ?? host.spec.username;
+  const spec = { ...host.spec, username, hostKey: readPinnedKey(node) ?? host.spec.hostKey };
   const notItsMachine = (why: string) =>
     notAdoptable(`${spec.address} is not the machine of Node ${nodeName}: ${why}. Correct the address.`);
   return onHost(cluster, { ...host, spec }, signal, async (windows) => {
@@ -70,7 +64,7 @@ export async function matchWmcoNode(cluster: Cluster, snapshot: FleetSnapshot, h
     const nodeIP = node.status?.addresses?.find(
       ({ type, address }) => type === 'InternalIP' && observed.facts.addresses.includes(address),
     )?.address;
-    if (!nodeIP) throw notItsMachine('it has none of its addresses');
+    if (!nodeIP) throw notItsMachine('it has none of the internal addresses of that Node');
     return {
       node,
       identity: buildNodeIdentity(observed.facts, { nodeName, nodeIP }, place),

@@ -1,4 +1,4 @@
-import { NOT_BUILT_BY_WMCO, matchWmcoNode } from '../../activities/openshift/adopt.js';
+import { matchWmcoNode } from '../../activities/openshift/adopt.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { decryptUser } from '../../clients/cluster/wmco-user.js';
 import type { HostRecord } from '../../model/api/host.js';
@@ -49,7 +49,7 @@ export async function findAdoptableNodes(cluster: Cluster, only?: string) {
       const message = `It can be adopted, as ${spec.username} at ${address}`;
       return [{ node: identity.nodeName, address, username: spec.username, outcome: 'adoptable', message }];
     } catch (error) {
-      if (hasReason(error, NOT_BUILT_BY_WMCO) || !isSelected(host.name, address, findNodeName(host))) return [];
+      if (hasReason(error, 'NotBuiltByWmco') || !isSelected(host.name, address, findNodeName(host))) return [];
       return [notAdopted(findNodeName(host) ?? address, error)];
     }
   };
