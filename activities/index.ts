@@ -1,3 +1,4 @@
+import type { Engine } from './common/activity.js';
 import { drainActivities } from './drain/drain.js';
 import { checkActivities } from './fleet/check-worker.js';
 import { fleetActivities } from './fleet/reconcile.js';
@@ -20,7 +21,6 @@ import { moveActivities } from './pools/moves.js';
 import { poolRunActivities } from './pools/run.js';
 import { poolSlotActivities } from './pools/slot.js';
 import { haltActivities } from './rollout/halt.js';
-import type { Engine } from './common/engine.js';
 import { probationActivities } from './verification/probation.js';
 import { pullActivities } from './verification/pulls.js';
 import { verifyActivities } from './verification/verify.js';

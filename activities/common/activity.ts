@@ -1,9 +1,23 @@
-// The wrapper of every activity, and helpers that read its context.
-
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { Logger } from 'pino';
+import type { ArtifactCache } from '../../clients/artifacts/cache.js';
+import type { Cluster } from '../../clients/cluster/cluster.js';
+import type { Pools } from '../../clients/pools/pools.js';
+import type { Runs } from '../../clients/temporal/runs.js';
 import { CasementError } from '../../model/util/errors.js';
+
+/** What the worker gives the activity factories. */
+export interface Engine {
+  cluster: Cluster;
+  pools: Pools;
+  runs: Runs;
+  artifacts: ArtifactCache;
+  log: Logger;
+  /** Whether Temporal accepts Casement's search attributes. */
+  searchable: () => Promise<boolean>;
+}
 
 const HEARTBEAT_EVERY_MS = 1000;
 

@@ -23,11 +23,10 @@ import { cordonPatch } from '../../model/kubernetes/node.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import { settingsAreDue } from '../../model/rollout/live-settings.js';
 import { listSome } from '../../model/util/text.js';
+import { cancellation, type Engine } from '../common/activity.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertGranted } from '../locking/slots.js';
 import { assertStillAdvancing } from '../rollout/withdrawn.js';
-import { cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { assertDrained, drainSettings } from './disruption.js';
 import { attachedVolumes, readDrainSnapshot } from './read.js';
 

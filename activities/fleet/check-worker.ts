@@ -5,8 +5,7 @@ import { readUrl } from '../../clients/artifacts/source.js';
 import type { Artifact } from '../../model/api/release.js';
 import { attempt, comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/findings.js';
 import { count } from '../../model/util/text.js';
-import { activity, cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
+import { activity, cancellation, type Engine } from '../common/activity.js';
 import { checkPermissions } from './check-permissions.js';
 
 const CHECK = 'artifacts';

@@ -12,7 +12,7 @@ import { sortErrors } from '../../model/status/host-errors.js';
 import type { HostSummary } from '../../model/status/host-status.js';
 import { computeStatus } from '../../model/status/status.js';
 import { errorMessage } from '../../model/util/errors.js';
-import type { Engine } from '../common/engine.js';
+import type { Engine } from '../common/activity.js';
 import { approveRenewals, pendingRequests } from '../node/certificates.js';
 import type { Attempts } from './attempts.js';
 import { RECORDS_AT_ONCE, syncRecords, unlessDeleted } from './records.js';

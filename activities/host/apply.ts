@@ -16,10 +16,10 @@ import { targetOfHost, type FleetConfig } from '../../model/reconcile/fleet-conf
 import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { CasementError } from '../../model/util/errors.js';
 import { beginProbation } from '../../model/verification/probation.js';
+import type { Engine } from '../common/activity.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertStillAdvancing } from '../rollout/withdrawn.js';
-import type { Engine } from '../common/engine.js';
 import { findStoredTarget, readStoredTarget } from './payloads.js';
 
 /** Requests a token with the shortest lifetime that Kubernetes allows. */

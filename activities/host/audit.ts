@@ -6,9 +6,8 @@ import { liveChanges } from '../../model/desired-state/plan.js';
 import { matchesRecord } from '../../model/reconcile/inspection.js';
 import { isAtRest } from '../../model/reconcile/next-step.js';
 import { CasementError } from '../../model/util/errors.js';
+import { activity, cancellation, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { activity, cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { tryInspect } from './contact.js';
 
 async function isUnchanged({ cluster, step: { action }, host }: LockedHost, purpose: SlotNeed['purpose']) {

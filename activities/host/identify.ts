@@ -15,9 +15,8 @@ import { inspectedStatus, planRun, planRunWhileFrozen, type RunPlan } from '../.
 import { pickEntryFields } from '../../model/reconcile/records.js';
 import { isUnlisted } from '../../model/reconcile/removals.js';
 import { CasementError } from '../../model/util/errors.js';
+import { pause, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { pause } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { assertOriginalIsGone, connectAndVerify, findDuplicate, type ReachedHost } from './contact.js';
 
 export interface Inspection extends RunPlan {

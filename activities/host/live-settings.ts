@@ -21,8 +21,8 @@ import {
 } from '../../model/rollout/live-settings.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { changesPulls } from '../../model/verification/pulls.js';
+import type { Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import type { Engine } from '../common/engine.js';
 import { probeFault } from '../verification/probe.js';
 import { acceptedLoss, notePulls, pullFault } from '../verification/pulls.js';
 import { livePayloads } from './payloads.js';

@@ -10,10 +10,9 @@ import { isReady, qualifiedName, type Pod } from '../../model/kubernetes/objects
 import { findController } from '../../model/kubernetes/pods.js';
 import { CasementError } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
+import { cancellation, type Engine } from '../common/activity.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { connectAndVerify } from './contact.js';
 
 const LEFT_BY_FORCED_REMOVAL = [

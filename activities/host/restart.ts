@@ -4,11 +4,10 @@ import { BootSchema, isSameBoot, type Boot } from '../../model/desired-state/boo
 import { listFeatures, type TargetSummary } from '../../model/desired-state/resources.js';
 import { rebootRequestPatch } from '../../model/kubernetes/node.js';
 import { hasReason } from '../../model/util/errors.js';
+import { pause, type Engine } from '../common/activity.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertGranted } from '../locking/slots.js';
-import { pause } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { readStoredTarget } from './payloads.js';
 
 /** A host that is down is polled more often, because only one that is up pays for a start of PowerShell. */

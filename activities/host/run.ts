@@ -15,12 +15,11 @@ import { newRecord, specFromEntry } from '../../model/reconcile/records.js';
 import { isRemovalDue, isUnlisted } from '../../model/reconcile/removals.js';
 import { failureAtStart, statusAfterRun } from '../../model/status/run-status.js';
 import { CasementError } from '../../model/util/errors.js';
+import { activity, attempt, currentRun, type Engine } from '../common/activity.js';
 import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
 import { acquireHostLock, withHostLock, currentWorkflow } from '../locking/host-lock.js';
 import { returnToService } from '../node/cordon.js';
-import { activity, attempt, currentRun } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 
 /** About half a minute of tries. */
 const RETURN_ATTEMPTS = 6;

@@ -12,9 +12,9 @@ import { summarizeTarget, type Target, type TargetSummary } from '../../model/de
 import { isOutOfService, type DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
 import { liveUpgradeWaitReason } from '../../model/rollout/wait-reason.js';
+import type { Engine } from '../common/activity.js';
 import { assertDrained, onDrainedHost } from '../drain/disruption.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import type { Engine } from '../common/engine.js';
 import { assertProbeAdmitted } from '../verification/probe.js';
 import { findTarget } from './payloads.js';
 

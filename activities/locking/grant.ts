@@ -11,9 +11,8 @@ import { keepsSlot } from '../../model/pools/record.js';
 import { fleetSlotLimit, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { downOnProbation } from '../../model/rollout/fleet-health.js';
 import { slotEligibility, wouldBeFirstHost, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
+import { activity, type Engine } from '../common/activity.js';
 import { precheckDrain } from '../drain/read.js';
-import { activity } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { eligiblePools } from '../pools/slot.js';
 
 /** Works out the eligibility of each request whose run is still the one that its host's status names. */

@@ -11,8 +11,7 @@ import { yieldSignal } from '../../model/contract/signals.js';
 import { recordOnNode } from '../../model/kubernetes/node.js';
 import { keepsStatus, statusOfStep } from '../../model/status/run-status.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { activity, attempt, cancellation, currentRun } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
+import { activity, attempt, cancellation, currentRun, type Engine } from '../common/activity.js';
 import { onHost } from '../host/connect.js';
 import { acquireLock, assertLockHeld } from './lock.js';
 

@@ -16,9 +16,8 @@ import { isRollback } from '../../model/rollout/rollback.js';
 import { slotEligibility, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { CasementError } from '../../model/util/errors.js';
+import { currentRun, type Engine } from '../common/activity.js';
 import { precheckDrain } from '../drain/read.js';
-import { currentRun } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { withHostLock, type LockedHost } from './host-lock.js';
 
 const CONFIRMING_DOWN: SlotWait['waitReason'] = {

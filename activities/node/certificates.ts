@@ -3,7 +3,7 @@ import type { ReadMode } from '../../clients/kube/informer-cache.js';
 import { CertificateSigningRequests } from '../../clients/kube/resources.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { readNodeRequest, whyNotApprovable, type NodeRequest } from '../../model/kubernetes/csr.js';
-import type { Engine } from '../common/engine.js';
+import type { Engine } from '../common/activity.js';
 
 const APPROVED = {
   type: 'Approved',

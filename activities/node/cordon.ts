@@ -19,9 +19,9 @@ import {
 import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { restartProbation } from '../../model/verification/probation.js';
 import { readyDaemonSets } from '../../model/verification/readiness.js';
+import type { Engine } from '../common/activity.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertGranted, countAsUnavailable } from '../locking/slots.js';
-import type { Engine } from '../common/engine.js';
 
 const OPERATOR_HOLD_MINUTES = 7 * 24 * 60;
 

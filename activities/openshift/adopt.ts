@@ -25,11 +25,10 @@ import {
 } from '../../model/openshift/wmco.js';
 import type { FleetSnapshot, DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
+import { cancellation, type Engine } from '../common/activity.js';
 import { gatherFacts, onHost } from '../host/connect.js';
 import { livePayloads } from '../host/payloads.js';
 import { withHostLock } from '../locking/host-lock.js';
-import { cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 
 const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);
 

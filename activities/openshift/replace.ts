@@ -15,13 +15,12 @@ import {
   findMachineSetName,
 } from '../../model/openshift/machines.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
+import { cancellation, type Engine } from '../common/activity.js';
 import { assertDrained } from '../drain/disruption.js';
 import { connectAndVerify } from '../host/contact.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertGranted } from '../locking/slots.js';
 import { returnToService } from '../node/cordon.js';
-import { cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 
 export function replacementActivities(engine: Engine) {
   const { cluster } = engine;

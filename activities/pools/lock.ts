@@ -6,8 +6,7 @@ import type { PoolRef, PoolStep } from '../../model/contract/pools.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
 import type { PoolRecord } from '../../model/pools/record.js';
 import { CasementError } from '../../model/util/errors.js';
-import { activity } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
+import { activity, type Engine } from '../common/activity.js';
 import { assertLockHeld } from '../locking/lock.js';
 
 /** Rethrows a 403 as an error that names the missing permission and is not retried. */

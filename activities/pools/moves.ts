@@ -17,8 +17,7 @@ import { withReplicasAt, type MachineDisruption, type PoolOperation } from '../.
 import { beforeReplacing, diskErrors } from '../../model/pools/resources.js';
 import { poolWaitReason } from '../../model/pools/schedule.js';
 import { mergeJson } from '../../model/util/json.js';
-import { cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
+import { cancellation, type Engine } from '../common/activity.js';
 import { withPoolLock, type PoolLock } from './lock.js';
 import { readSchedule } from './slot.js';
 

@@ -6,8 +6,7 @@ import type { Ending, ReasonAndMessage } from '../../model/contract/progress.js'
 import { parsePoolRef } from '../../model/pools/inputs.js';
 import { onlyCleansUp, poolBusy, type LockHolder, type PoolRecord } from '../../model/pools/record.js';
 import { errorMessage } from '../../model/util/errors.js';
-import { activity, currentRun } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
+import { activity, currentRun, type Engine } from '../common/activity.js';
 import { acquireLock, isCurrentRun } from '../locking/lock.js';
 import { endDisruptionIfOver } from './delete-machine.js';
 import { forbidden, poolLock } from './lock.js';

@@ -17,8 +17,7 @@ import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { hasReason } from '../../model/util/errors.js';
 import { fingerprint } from '../../model/util/hash.js';
-import { cancellation, currentRun } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
+import { cancellation, currentRun, type Engine } from '../common/activity.js';
 import { findDrainBlocker } from '../drain/read.js';
 import { forbidden, withPoolLock, type PoolLock } from './lock.js';
 

@@ -1,7 +1,7 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { Halt } from '../../model/api/fleet.js';
 import type { HostRecord } from '../../model/api/host.js';
-import type { Engine } from '../common/engine.js';
+import type { Engine } from '../common/activity.js';
 import { withHostLock } from '../locking/host-lock.js';
 
 /** Records a halt in the fleet and in the host. A late failure on an earlier target does not replace a current halt. */

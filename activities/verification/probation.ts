@@ -20,12 +20,11 @@ import {
   serviceFault,
   type Probation,
 } from '../../model/verification/probation.js';
+import { attempt, cancellation, type Engine } from '../common/activity.js';
 import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { countAsUnavailable } from '../locking/slots.js';
 import { recordHalt } from '../rollout/halt.js';
-import { attempt, cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { sharesOutage } from './outage.js';
 import { probeFault, requireNode } from './probe.js';
 

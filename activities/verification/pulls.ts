@@ -16,9 +16,8 @@ import {
   type Pull,
   type PullResult,
 } from '../../model/verification/pulls.js';
+import { pause, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { pause } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { assertProbeAdmitted, pauseImageOn, Probes, readyTimeoutMs, requireNode } from './probe.js';
 
 const MAX_PULL_MS = 2 * 60_000;

@@ -21,11 +21,10 @@ import {
   unsignedRequest,
   type Expectation,
 } from '../../model/verification/readiness.js';
+import { cancellation, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { approveFor, pendingRequests } from '../node/certificates.js';
 import { assertNoRollbackDue, assertTargetWanted } from '../rollout/withdrawn.js';
-import { cancellation } from '../common/activity.js';
-import type { Engine } from '../common/engine.js';
 import { sharesOutage } from './outage.js';
 import { probeFault } from './probe.js';
 

@@ -1,7 +1,7 @@
 // Runs a host's real activities against a cluster and a machine that are held in memory.
 
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
-import type { Engine } from '../../activities/common/engine.js';
+import type { Engine } from '../../activities/common/activity.js';
 import { WindowsHost } from '../../clients/windows/host.js';
 import type { HostRecord } from '../../model/api/host.js';
 import type { Step } from '../../model/contract/progress.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
+import type { Engine } from '../../../activities/common/activity.js';
 import { runActivities } from '../../../activities/host/run.js';
-import type { Engine } from '../../../activities/common/engine.js';
 import { CasementError } from '../../../model/util/errors.js';
 import { joinedHost } from '../../support/fixtures.js';
 

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
-import type { Engine } from '../../../../activities/common/engine.js';
+import type { Engine } from '../../../../activities/common/activity.js';
 import { beginActivities } from '../../../../activities/pools/begin.js';
 import { deleteMachineActivities } from '../../../../activities/pools/delete-machine.js';
 import { resolveLockConflict } from '../../../../activities/pools/run.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
+import type { Engine } from '../../../../activities/common/activity.js';
 import { approveFor } from '../../../../activities/node/certificates.js';
-import type { Engine } from '../../../../activities/common/engine.js';
 import { KubeError } from '../../../../clients/kube/errors.js';
 import { readNodeRequest, whyNotApprovable, type NodeRequest } from '../../../../model/kubernetes/csr.js';
 import { certificateRequest, CLIENT, SERVING } from '../../../support/csr.js';
