@@ -4,7 +4,8 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cluster } from '../clients/cluster/cluster.js';
 import { displayName } from '../model/api/host.js';
 import { PhaseSchema } from '../model/api/phase.js';
-import { fleetSlotLimit, type FleetSnapshot } from '../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../model/reconcile/fleet-config.js';
+import { fleetSlotLimit } from '../model/reconcile/host-state.js';
 import { computeStatus } from '../model/status/status.js';
 
 const STEP_SECONDS = [0.1, 0.5, 2, 5, 15, 60, 300, 1800];

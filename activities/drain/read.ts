@@ -22,7 +22,8 @@ import { awaitedVolumes, type PersistentVolume, type VolumeAttachment } from '..
 import { isCordoned, isJoining } from '../../model/kubernetes/node.js';
 import { isReady, qualifiedName, readyCondition, type Node } from '../../model/kubernetes/objects.js';
 import { findHostMachine, mayDrainFirst } from '../../model/openshift/machines.js';
-import { findHostNode, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
+import { findHostNode } from '../../model/reconcile/host-state.js';
 import { listSome } from '../../model/util/text.js';
 
 const VolumeAttachments = resource<VolumeAttachment>('storage.k8s.io/v1', 'VolumeAttachment', 'volumeattachments');

@@ -10,7 +10,8 @@ import { readHostId, type Observation } from '../../model/desired-state/observat
 import { assertNodeIsAbandoned, CloneError, hasLostManifest } from '../../model/identity/same-machine.js';
 import { belongsTo, hasAnyAddress, recordOnNode } from '../../model/kubernetes/node.js';
 import { platformWarning } from '../../model/platforms/platforms.js';
-import { wasInspected, type DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import { wasInspected } from '../../model/reconcile/host-state.js';
 import { inspectedStatus, planRun, planRunWhileFrozen, type RunPlan } from '../../model/reconcile/inspection.js';
 import { pickEntryFields } from '../../model/reconcile/records.js';
 import { isUnlisted } from '../../model/reconcile/removals.js';

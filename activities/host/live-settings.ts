@@ -6,12 +6,8 @@ import { NODE_MANAGER_SERVICE } from '../../model/contract/names.js';
 import { resolveTarget } from '../../model/desired-state/desired.js';
 import type { Layers } from '../../model/desired-state/resources.js';
 import { isReady } from '../../model/kubernetes/objects.js';
-import {
-  hasSettings,
-  findHostNode,
-  type FleetSnapshot,
-  type DesiredConfig,
-} from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot, DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import { findHostNode, hasSettings } from '../../model/reconcile/host-state.js';
 import { isKeyDue } from '../../model/reconcile/ssh-keys.js';
 import {
   areSettingsProven,

@@ -9,7 +9,7 @@ import type { LiveLayer } from '../../model/desired-state/live.js';
 import type { StoredTargets } from '../../model/desired-state/observation.js';
 import type { DesiredFile, Target } from '../../model/desired-state/resources.js';
 import type { Revision } from '../../model/desired-state/revision.js';
-import { buildDesiredState, hasSettings, targetOfHost } from '../../model/reconcile/fleet-config.js';
+import { buildDesiredState, hasSettings, targetOfHost } from '../../model/reconcile/host-state.js';
 import { settingsWaitReason } from '../../model/rollout/live-settings.js';
 import { lastGoodRevision } from '../../model/rollout/rollout.js';
 import { CasementError } from '../../model/util/errors.js';

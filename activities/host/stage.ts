@@ -9,7 +9,8 @@ import {
   type PlannedChange,
 } from '../../model/desired-state/plan.js';
 import { summarizeTarget, type Target, type TargetSummary } from '../../model/desired-state/resources.js';
-import { isOutOfService, type DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import { isOutOfService } from '../../model/reconcile/host-state.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
 import { liveUpgradeWaitReason } from '../../model/rollout/wait-reason.js';
 import type { Engine } from '../common/activity.js';

@@ -8,7 +8,8 @@ import { hasOwnCordon, recordOnNode, slotLabelPatch } from '../../model/kubernet
 import type { Node } from '../../model/kubernetes/objects.js';
 import { isBeingReplaced } from '../../model/openshift/machines.js';
 import { keepsSlot } from '../../model/pools/record.js';
-import { fleetSlotLimit, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
+import { fleetSlotLimit } from '../../model/reconcile/host-state.js';
 import { downOnProbation } from '../../model/rollout/fleet-health.js';
 import { slotEligibility, wouldBeFirstHost, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { activity, type Engine } from '../common/activity.js';

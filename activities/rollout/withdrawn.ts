@@ -4,7 +4,7 @@ import type { Cluster } from '../../clients/cluster/cluster.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { YIELDED } from '../../model/contract/progress.js';
 import { isReady } from '../../model/kubernetes/objects.js';
-import { targetOfHost } from '../../model/reconcile/fleet-config.js';
+import { targetOfHost } from '../../model/reconcile/host-state.js';
 import { canRollBack } from '../../model/rollout/preflight.js';
 import { isUpgradeWithdrawn } from '../../model/rollout/slot-eligibility.js';
 import { CasementError } from '../../model/util/errors.js';

@@ -3,7 +3,7 @@ import { Nodes } from '../../clients/kube/resources.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { isJoining } from '../../model/kubernetes/node.js';
 import { readyCondition, type Node } from '../../model/kubernetes/objects.js';
-import { isUpToDate } from '../../model/reconcile/fleet-config.js';
+import { isUpToDate } from '../../model/reconcile/host-state.js';
 import { isSharedOutage } from '../../model/verification/probation.js';
 
 /** Reports whether the nodes that the change has not reached, Linux ones included, share this node's outage. */

@@ -7,7 +7,7 @@ import { isOnProbation, findOperation } from '../../model/api/operation.js';
 import { fleetFingerprint } from '../../model/desired-state/desired.js';
 import { hasOwnCordon, hasSlotLabel } from '../../model/kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../../model/kubernetes/objects.js';
-import { isUpToDate } from '../../model/reconcile/fleet-config.js';
+import { isUpToDate } from '../../model/reconcile/host-state.js';
 import { isRebuilt } from '../../model/reconcile/records.js';
 import { settingsAreDue } from '../../model/rollout/live-settings.js';
 import { canRollBack } from '../../model/rollout/preflight.js';

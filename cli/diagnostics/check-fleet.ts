@@ -11,7 +11,8 @@ import { byName, displayName, selectHosts, type HostRecord } from '../../model/a
 import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/findings.js';
 import { drainResult, networkResults, skewResult } from '../../model/checks/host-checks.js';
 import type { PodDisruptionBudget } from '../../model/kubernetes/objects.js';
-import { findHostNode, type FleetSnapshot } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
+import { findHostNode } from '../../model/reconcile/host-state.js';
 import { wantedRecords } from '../../model/reconcile/records.js';
 import { listFleetProblems, listFleetWarnings } from '../../model/status/status.js';
 import { hasReason } from '../../model/util/errors.js';

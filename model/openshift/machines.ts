@@ -8,13 +8,8 @@ import type { ReasonAndMessage } from '../contract/progress.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { isReady } from '../kubernetes/objects.js';
 import { machineUser } from '../platforms/platforms.js';
-import {
-  hasJoined,
-  findHostNode,
-  type FleetSnapshot,
-  type DesiredConfig,
-  type FleetConfig,
-} from '../reconcile/fleet-config.js';
+import type { FleetSnapshot, DesiredConfig, FleetConfig } from '../reconcile/fleet-config.js';
+import { findHostNode, hasJoined } from '../reconcile/host-state.js';
 import type { Machine } from './objects.js';
 
 /** This counts workflow runs, not attempts: each run retries for `ssh.retryFor`. */

@@ -5,7 +5,8 @@ import type { HostRecord } from '../api/host.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
 import { fingerprint } from '../util/hash.js';
 import { retryTime } from './failures.js';
-import { findHostNode, hasJoined, hasReadyNode, type FleetConfig, type ReconcilerSnapshot } from './fleet-config.js';
+import type { FleetConfig, ReconcilerSnapshot } from './fleet-config.js';
+import { findHostNode, hasJoined, hasReadyNode } from './host-state.js';
 import { isUnlisted } from './removals.js';
 
 /** The audit state that one reconcile passes to the next. Losing it costs one extra audit, or one late one. */

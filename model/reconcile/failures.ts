@@ -6,7 +6,8 @@ import type { HostAction } from '../contract/names.js';
 import { CANCELLED, type ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
 import { currentHalt } from '../rollout/halt.js';
-import { hashRunInputs, targetOfHost, type FleetConfig } from './fleet-config.js';
+import type { FleetConfig } from './fleet-config.js';
+import { hashRunInputs, targetOfHost } from './host-state.js';
 
 const FIRST_BACKOFF_MS = 30_000;
 const MAX_BACKOFF_MS = 30 * 60_000;

@@ -14,14 +14,8 @@ import { isKeyChangeDue, isServiceSuperseded, mayApplySettings, settingsAreDue }
 import { canRollBack } from '../rollout/preflight.js';
 import { listSome } from '../util/text.js';
 import { beginProbation } from '../verification/probation.js';
-import {
-  buildDesiredState,
-  findHostNode,
-  hasSettings,
-  isUpToDate,
-  type DesiredConfig,
-  type FleetSnapshot,
-} from './fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from './fleet-config.js';
+import { buildDesiredState, findHostNode, hasSettings, isUpToDate } from './host-state.js';
 import { decideRevision, rollbackTo, type DecisionInput, type RevisionDecision } from './revision-decision.js';
 import { KEY_CHANGE } from './ssh-keys.js';
 

@@ -22,17 +22,8 @@ import { canRollBack, hostPreflightError } from '../rollout/preflight.js';
 import { mayRollBackDespite } from '../rollout/rollback.js';
 import { restingStatus } from '../status/host-status.js';
 import { causedHalt, retryTime } from './failures.js';
-import {
-  findHostNode,
-  hasJoined,
-  hasSettings,
-  isUpToDate,
-  needsRecovery,
-  type DesiredConfig,
-  type FleetConfig,
-  type FleetSnapshot,
-  type ReconcilerSnapshot,
-} from './fleet-config.js';
+import type { DesiredConfig, FleetConfig, FleetSnapshot, ReconcilerSnapshot } from './fleet-config.js';
+import { findHostNode, hasJoined, hasSettings, isUpToDate, needsRecovery } from './host-state.js';
 import { isUnlisted, removalTime, wantsRemoval } from './removals.js';
 
 /** `status` replaces the host's status. `until` is when the answer may change with no change in the cluster. */

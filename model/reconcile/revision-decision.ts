@@ -19,13 +19,8 @@ import { scheduleWaitReason } from '../rollout/schedule.js';
 import { waitReason } from '../rollout/wait-reason.js';
 import { CasementError } from '../util/errors.js';
 import { probationFailureMessage } from '../verification/probation.js';
-import {
-  buildDesiredState,
-  findHostNode,
-  targetOfHost,
-  type DesiredConfig,
-  type FleetSnapshot,
-} from './fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from './fleet-config.js';
+import { buildDesiredState, findHostNode, targetOfHost } from './host-state.js';
 
 export interface RevisionDecision {
   /** The hash of the desired state to go to. */

@@ -6,14 +6,8 @@ import { byName, displayName, type HostRecord } from '../api/host.js';
 import { findOperation } from '../api/operation.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
-import {
-  findHostNode,
-  hasReadyNode,
-  isUpToDate,
-  targetOfHost,
-  type DesiredConfig,
-  type FleetSnapshot,
-} from '../reconcile/fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
+import { findHostNode, hasReadyNode, isUpToDate, targetOfHost } from '../reconcile/host-state.js';
 import { hasError } from '../status/host-errors.js';
 import { formatTime, listSome } from '../util/text.js';
 import { currentRollout, hasPassed, rolloutMembers } from './rollout.js';

@@ -2,14 +2,8 @@
 
 import { byName, displayName, type HostRecord } from '../api/host.js';
 import { findOperation, isOnProbation } from '../api/operation.js';
-import {
-  findHostNode,
-  hasReadyNode,
-  isUpToDate,
-  targetOfHost,
-  type DesiredConfig,
-  type FleetSnapshot,
-} from '../reconcile/fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
+import { findHostNode, hasReadyNode, isUpToDate, targetOfHost } from '../reconcile/host-state.js';
 import { isRebuilt, lostRecords } from '../reconcile/records.js';
 import { hasError } from '../status/host-errors.js';
 import { weakMemoize } from '../util/memoize.js';

@@ -3,13 +3,8 @@
 import type { HostRecord } from '../api/host.js';
 import { OPERATIONS } from '../contract/operations.js';
 import type { Run } from '../contract/progress.js';
-import {
-  findHostNode,
-  hasReadyNode,
-  hasSettings,
-  type DesiredConfig,
-  type FleetSnapshot,
-} from '../reconcile/fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
+import { findHostNode, hasReadyNode, hasSettings } from '../reconcile/host-state.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { chooseFirstHost, firstHostCandidates, firstHostWaitReason, type Trial } from './first-host.js';
 import { settingsHaltError } from './halt.js';

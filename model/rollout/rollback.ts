@@ -5,7 +5,8 @@ import { findOperation, hasUnprovenChange } from '../api/operation.js';
 import { lookUpReason, type Reason } from '../contract/reasons/index.js';
 import { fleetFingerprint } from '../desired-state/desired.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
-import { isUpToDate, targetOfHost, type DesiredConfig } from '../reconcile/fleet-config.js';
+import type { DesiredConfig } from '../reconcile/fleet-config.js';
+import { isUpToDate, targetOfHost } from '../reconcile/host-state.js';
 
 /** Whether the host is still watched and rolled back, although these problems keep every other host unchanged. */
 export const mayRollBackDespite = (host: HostRecord, problems: { reason: Reason }[]) =>

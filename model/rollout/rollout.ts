@@ -11,7 +11,8 @@ import type { Revision } from '../desired-state/revision.js';
 import { isCordoned } from '../kubernetes/node.js';
 import { isReady } from '../kubernetes/objects.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
-import { findHostNode, isUpToDate, type DesiredConfig, type FleetSnapshot } from '../reconcile/fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
+import { findHostNode, isUpToDate } from '../reconcile/host-state.js';
 import { isUnlisted } from '../reconcile/removals.js';
 import { weakMemoize } from '../util/memoize.js';
 

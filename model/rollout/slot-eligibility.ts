@@ -4,13 +4,8 @@ import type { HostRecord } from '../api/host.js';
 import { findOperation, isUnverified } from '../api/operation.js';
 import { SLOT_PURPOSES } from '../contract/operations.js';
 import type { Run, SlotNeed } from '../contract/progress.js';
-import {
-  findHostNode,
-  isInMidChange,
-  isUpToDate,
-  targetOfHost,
-  type FleetSnapshot,
-} from '../reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../reconcile/fleet-config.js';
+import { findHostNode, isInMidChange, isUpToDate, targetOfHost } from '../reconcile/host-state.js';
 import { isWithdrawn } from '../reconcile/next-step.js';
 import { fingerprint } from '../util/hash.js';
 import { failingProbationWaitReason } from './fleet-health.js';

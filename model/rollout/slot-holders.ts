@@ -5,7 +5,7 @@ import { isReplacing } from '../api/operation.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasOwnCordon, hasSlotLabel, recordOnNode } from '../kubernetes/node.js';
 import type { Node } from '../kubernetes/objects.js';
-import { findHostNode } from '../reconcile/fleet-config.js';
+import { findHostNode } from '../reconcile/host-state.js';
 
 /** The label may be lost too. A node that had ready pods when Casement cordoned it was serving, and so needed a slot. */
 function showsSlot({ spec, status }: HostRecord, node: Node): boolean {

@@ -4,14 +4,8 @@ import type { HostRecord } from '../api/host.js';
 import { SLOT_PURPOSES } from '../contract/operations.js';
 import type { ReasonAndMessage, Run, SlotNeed } from '../contract/progress.js';
 import { isReady } from '../kubernetes/objects.js';
-import {
-  findHostNode,
-  hasReadyNode,
-  hasSettings,
-  isOutOfService,
-  type DesiredConfig,
-  type FleetSnapshot,
-} from '../reconcile/fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
+import { findHostNode, hasReadyNode, hasSettings, isOutOfService } from '../reconcile/host-state.js';
 import { canaryWaitReason } from './canaries.js';
 import { firstHostWaitReason, upgradeTrial } from './first-host.js';
 import { failingProbationWaitReason, firstProbationWaitReason, healthWaitReason } from './fleet-health.js';

@@ -10,16 +10,8 @@ import { hasCategory, lookUpReason, type Reason } from '../contract/reasons/inde
 import { isCordoned, labelsAndTaintsPatch, wantsReboot } from '../kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../kubernetes/objects.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
-import {
-  findHostNode,
-  hasJoined,
-  hasSettings,
-  isUpToDate,
-  needsRecovery,
-  type DesiredConfig,
-  type FleetConfig,
-  type FleetSnapshot,
-} from '../reconcile/fleet-config.js';
+import type { DesiredConfig, FleetConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
+import { findHostNode, hasJoined, hasSettings, isUpToDate, needsRecovery } from '../reconcile/host-state.js';
 import { isUnlisted, removalWarning, wantsRemoval } from '../reconcile/removals.js';
 import { isKeyDue } from '../reconcile/ssh-keys.js';
 import { hostPreflightError } from '../rollout/preflight.js';

@@ -7,7 +7,8 @@ import { CANCELLED, type Ending, type ReasonAndMessage, type Run, type Step } fr
 import { hasCategory } from '../contract/reasons/index.js';
 import type { Node } from '../kubernetes/objects.js';
 import { causedHalt, failedPhase, failedStatus } from '../reconcile/failures.js';
-import { hasVersionMismatch, type FleetConfig } from '../reconcile/fleet-config.js';
+import type { FleetConfig } from '../reconcile/fleet-config.js';
+import { hasVersionMismatch } from '../reconcile/host-state.js';
 import { restingStatus } from './host-status.js';
 
 const VERSION_MISMATCH: ReasonAndMessage = {

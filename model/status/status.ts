@@ -8,13 +8,8 @@ import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
 import { isCordoned, wantsReboot } from '../kubernetes/node.js';
 import { hasLostItsMachine } from '../openshift/machines.js';
-import {
-  findHostNode,
-  hasSettings,
-  isUpToDate,
-  type DesiredConfig,
-  type FleetSnapshot,
-} from '../reconcile/fleet-config.js';
+import type { DesiredConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
+import { findHostNode, hasSettings, isUpToDate } from '../reconcile/host-state.js';
 import { wantedRecords } from '../reconcile/records.js';
 import { buildRemovals, removalWarning } from '../reconcile/removals.js';
 import { oldKeyWarning } from '../reconcile/ssh-keys.js';

@@ -5,7 +5,8 @@ import { DEFAULT_NODE_SETTINGS } from '../../model/api/node-settings.js';
 import type { Release } from '../../model/api/release.js';
 import { liveLayer } from '../../model/desired-state/live.js';
 import type { Node } from '../../model/kubernetes/objects.js';
-import { buildDesiredState, type ReconcilerSnapshot } from '../../model/reconcile/fleet-config.js';
+import type { ReconcilerSnapshot } from '../../model/reconcile/fleet-config.js';
+import { buildDesiredState } from '../../model/reconcile/host-state.js';
 import { nextStep } from '../../model/reconcile/next-step.js';
 import { nextFleetStatus, withStatus } from '../../model/status/status.js';
 

@@ -7,7 +7,7 @@ import { displayName, findHost, requireHost, selectHosts } from '../../../model/
 import { newestVersions } from '../../../model/api/versions.js';
 import { parsePoolHolder, poolHolder } from '../../../model/contract/pools.js';
 import { rebootRequestPatch } from '../../../model/kubernetes/node.js';
-import { isOutOfService } from '../../../model/reconcile/fleet-config.js';
+import { isOutOfService } from '../../../model/reconcile/host-state.js';
 import { isPastCanaries } from '../../../model/rollout/canaries.js';
 import { currentHalt } from '../../../model/rollout/halt.js';
 import { currentRollout, rolloutMembers } from '../../../model/rollout/rollout.js';

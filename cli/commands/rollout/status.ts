@@ -6,7 +6,7 @@ import { displayName, type HostRecord } from '../../../model/api/host.js';
 import { isOnProbation } from '../../../model/api/operation.js';
 import { parsePoolHolder, poolHolder } from '../../../model/contract/pools.js';
 import { keepsSlot } from '../../../model/pools/record.js';
-import { fleetSlotLimit, isUpToDate } from '../../../model/reconcile/fleet-config.js';
+import { fleetSlotLimit, isUpToDate } from '../../../model/reconcile/host-state.js';
 import { currentHalt } from '../../../model/rollout/halt.js';
 import { currentRollout } from '../../../model/rollout/rollout.js';
 import { computeStatus } from '../../../model/status/status.js';

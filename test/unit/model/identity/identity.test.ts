@@ -7,7 +7,7 @@ import { belongsTo, labelsAndTaintsPatch } from '../../../../model/kubernetes/no
 import type { Node } from '../../../../model/kubernetes/objects.js';
 import { isWmcoNode } from '../../../../model/openshift/wmco.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
-import { hashRunInputs } from '../../../../model/reconcile/fleet-config.js';
+import { hashRunInputs } from '../../../../model/reconcile/host-state.js';
 import { nextStep } from '../../../../model/reconcile/next-step.js';
 import { keysToKeep } from '../../../../model/reconcile/ssh-keys.js';
 import { wantedRecords } from '../../../../model/reconcile/records.js';

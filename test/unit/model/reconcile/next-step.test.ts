@@ -6,7 +6,7 @@ import { REBOOT_ANNOTATION } from '../../../../model/contract/names.js';
 import type { Reason } from '../../../../model/contract/reasons/index.js';
 import { fleetFingerprint } from '../../../../model/desired-state/desired.js';
 import { failedStatus } from '../../../../model/reconcile/failures.js';
-import { hashRunInputs } from '../../../../model/reconcile/fleet-config.js';
+import { hashRunInputs } from '../../../../model/reconcile/host-state.js';
 import { isStillWanted, nextStep, type NextStep } from '../../../../model/reconcile/next-step.js';
 import { desiredConfig, joinedHost, listing, nodeFor, buildSnapshot, startedOn } from '../../../support/fixtures.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { SlotNeed } from '../../../../model/contract/progress.js';
 import { poolSlotWaitReason } from '../../../../model/pools/schedule.js';
-import { targetOfHost } from '../../../../model/reconcile/fleet-config.js';
+import { targetOfHost } from '../../../../model/reconcile/host-state.js';
 import { settingsAreDue, settingsWaitReason } from '../../../../model/rollout/live-settings.js';
 import { waitReason } from '../../../../model/rollout/wait-reason.js';
 import {

@@ -4,11 +4,8 @@ import { closedUntil } from '../../../../model/api/maintenance.js';
 import { versionSkewError } from '../../../../model/api/versions.js';
 import { isSameBoot } from '../../../../model/desired-state/boot.js';
 import { fleetFingerprint } from '../../../../model/desired-state/desired.js';
-import {
-  buildDesiredState,
-  type DesiredConfig,
-  type ReconcilerSnapshot,
-} from '../../../../model/reconcile/fleet-config.js';
+import type { DesiredConfig, ReconcilerSnapshot } from '../../../../model/reconcile/fleet-config.js';
+import { buildDesiredState } from '../../../../model/reconcile/host-state.js';
 import { decideRevision } from '../../../../model/reconcile/revision-decision.js';
 import { preflightError } from '../../../../model/rollout/preflight.js';
 import { revisionForNewHost } from '../../../../model/rollout/progress.js';

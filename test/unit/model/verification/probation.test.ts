@@ -4,7 +4,7 @@ import { FleetSpecSchema } from '../../../../model/api/fleet.js';
 import { hostSettings } from '../../../../model/api/host-settings.js';
 import { hasCategory, toReason } from '../../../../model/contract/reasons/index.js';
 import { fleetFingerprint } from '../../../../model/desired-state/desired.js';
-import { buildDesiredState } from '../../../../model/reconcile/fleet-config.js';
+import { buildDesiredState } from '../../../../model/reconcile/host-state.js';
 import { hostPreflightError } from '../../../../model/rollout/preflight.js';
 import { downOnProbation } from '../../../../model/rollout/fleet-health.js';
 import { revisionForNewHost } from '../../../../model/rollout/progress.js';
