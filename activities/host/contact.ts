@@ -48,7 +48,7 @@ async function swapAddresses(cluster: Cluster, { name }: HostRecord, offered: st
   const there = { ...other, spec: { ...other.spec, ...pickEntryFields(host.spec) } };
   const observed = await tryInspect(cluster, there);
   if (!observed || readHostId(observed) !== other.spec.id) return false;
-  assertNotClone(host.spec.address, { observed }, other);
+  assertNotClone(host.spec.address, observed, other);
   await assertOriginalIsGone(cluster, other, host.spec.address, observed);
   await cluster.hosts.updateSpec(other.name, pickEntryFields(host.spec));
   await cluster.hosts.updateSpec(host.name, pickEntryFields(other.spec));

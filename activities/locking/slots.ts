@@ -13,7 +13,7 @@ import { auditIntervalMs } from '../../model/reconcile/audit.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { findHostNode, isOutOfService } from '../../model/reconcile/host-state.js';
 import { isWithdrawn } from '../../model/reconcile/next-step.js';
-import { isRollback } from '../../model/rollout/rollback.js';
+import { isRollback } from '../../model/rollout/preflight.js';
 import { slotEligibility, type SlotEligibility } from '../../model/rollout/slot-eligibility.js';
 import { WAITING_FOR_SLOT } from '../../model/rollout/slot-holders.js';
 import { CasementError } from '../../model/util/errors.js';

@@ -25,7 +25,7 @@ import { openShiftFacts, withOpenShift, type OpenShiftObjects } from '../../mode
 import { assertHasNoOverlay, assertHasOverlay } from '../../model/openshift/overlay.js';
 import { scrapedPort } from '../../model/platforms/azure.js';
 import type { Fleet, DesiredConfig, FleetConfig } from '../../model/reconcile/fleet-config.js';
-import { mayRollBackDespite } from '../../model/rollout/rollback.js';
+import { mayRollBackDespite } from '../../model/rollout/preflight.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { cacheFor, memoize } from '../../model/util/memoize.js';

@@ -95,13 +95,6 @@ export function describeRemainingPod(pod: Pod, verdict: PodAction): RemainingPod
   return { pod: qualifiedName(pod), ...(!hasNoCause && OBJECTIONS[verdict]) };
 }
 
-interface DrainPass {
-  /** The pods to evict or wait for now. If any pod may not be evicted, this lists only such pods. */
-  due: { pod: Pod; verdict: PodAction }[];
-  /** The UIDs of the pods taken on so far, and a controller's for each round of its pods that ignore the cordon. */
-  uids: string[];
-}
-
 /** Allows a second round, since the scheduler may have had no better node for the first replacement. */
 const MAX_ROUNDS = 2;
 
@@ -116,7 +109,7 @@ function newUids(pods: Pod[], known: string[]): string[] {
  * Plans one pass of a drain, whose earlier passes gave the `known` UIDs. A pod that lands late is evicted like any
  * other, until its controller has shown that it puts each replacement on the cordoned node.
  */
-export function planPass(state: DrainSnapshot, known: string[] = []): DrainPass {
+export function planPass(state: DrainSnapshot, known: string[] = []) {
   const countRounds = (pod: Pod) => known.filter((uid) => uid === findController(pod)?.uid).length;
   const hasComeBack = (pod: Pod) =>
     !known.includes(pod.metadata.uid ?? '') && ignoresCordon(pod) && countRounds(pod) >= MAX_ROUNDS;
@@ -131,7 +124,9 @@ export function planPass(state: DrainSnapshot, known: string[] = []): DrainPass 
   const lowest = Math.min(...leaving.map(drainOrder));
   const taken = leaving.filter(({ verdict }) => verdict === 'evict').map(({ pod }) => pod);
   return {
+    /** The pods to evict or wait for now. If any pod may not be evicted, this lists only such pods. */
     due: refused.length > 0 ? refused : leaving.filter((one) => drainOrder(one) === lowest),
+    /** The UIDs of the pods taken on so far, and a controller's for each round of its pods that ignore the cordon. */
     uids: [...known, ...newUids(taken, known)],
   };
 }

@@ -1,5 +1,3 @@
-// Which of a node's volumes a drain waits for.
-
 import type { KubeObject, Node, Pod } from '../kubernetes/objects.js';
 import { listVolumeClaims, hasFinished } from '../kubernetes/pods.js';
 

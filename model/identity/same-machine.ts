@@ -10,19 +10,13 @@ import { isReady, type Node } from '../kubernetes/objects.js';
 import { WMCO_TAG } from '../openshift/wmco.js';
 import { CasementError } from '../util/errors.js';
 
-/** A machine that has answered over SSH, with the host key that it showed. */
-interface ObservedMachine {
-  observed: Observation;
-  hostKey?: string;
-}
-
 /** Returns what was last seen of the machine with this ID. `original` is the record with that ID, if there is one. */
 function knownTraits(observed: Observation, original?: HostRecord) {
   const { machineId = readHostId(observed), nodeName = observed.manifest?.nodeName, names } = original?.status ?? {};
   return { machineId, names: names ?? nodeName?.split('.'), pin: original?.spec.hostKey };
 }
 
-function differences({ observed, hostKey }: ObservedMachine, original?: HostRecord): string[] {
+function differences(observed: Observation, original?: HostRecord, hostKey?: string): string[] {
   const { facts } = observed;
   const { machineId, names, pin } = knownTraits(observed, original);
   const [uuid, guid] = facts.machineId.split('/');
@@ -51,10 +45,10 @@ export class CloneError extends CasementError {
 }
 
 /** Throws if two or more traits differ. With one, the host may just have new hardware, a new name or a new key. */
-export function assertNotClone(address: string, machine: ObservedMachine, original?: HostRecord): void {
-  const traits = differences(machine, original);
+export function assertNotClone(address: string, observed: Observation, original?: HostRecord, hostKey?: string): void {
+  const traits = differences(observed, original, hostKey);
   if (traits.length < 2) return;
-  throw new CloneError(address, machine.observed, `it has that host's ID, but its own ${traits.join(', ')}`, original);
+  throw new CloneError(address, observed, `it has that host's ID, but its own ${traits.join(', ')}`, original);
 }
 
 /** Whether two answers with one ID come from two machines. One machine gives the same facts at each address. */
@@ -81,7 +75,7 @@ export function assertSameMachine(host: HostRecord, observed: Observation, origi
     const remedy = `If it was rebuilt, run "casement repin ${address}"; if not, correct the address.`;
     throw new CasementError('WrongHost', `${address} is now another machine than the one that joined. ${remedy}`);
   }
-  assertNotClone(address, { observed, hostKey }, isKnown ? host : original);
+  assertNotClone(address, observed, isKnown ? host : original, hostKey);
 }
 
 /** Whether the machine has a node's services but no manifest. An adopted service has WMCO's description. */

@@ -1,5 +1,3 @@
-// How a run's failure is recorded on its host, and when the reconciler tries again.
-
 import { displayName, type HostRecord, type HostStatus } from '../api/host.js';
 import { isOnProbation } from '../api/operation.js';
 import type { HostAction } from '../contract/names.js';

@@ -19,7 +19,6 @@ import { buildDesiredState, findHostNode, hasSettings, isUpToDate } from './host
 import { decideRevision, rollbackTo, type DecisionInput, type RevisionDecision } from './revision-decision.js';
 import { KEY_CHANGE } from './ssh-keys.js';
 
-/** Returns the status fields that are copied from what the host reports. */
 function reportedFields(observed: Observation): HostStatus {
   return {
     machineId: changedMachineId(observed),
@@ -72,7 +71,6 @@ export interface RunPlan {
   decision: RevisionDecision;
   /** The host has a Node. That Node may still have pods, even if the host must join again. */
   hasNode: boolean;
-  /** The host's Node is not Ready. */
   isDown: boolean;
   committed: TargetSummary | null;
   /** The state to roll back to if a change fails, which is the last one that passed. */
@@ -98,7 +96,6 @@ function dueSettings({ run, host, observed, snapshot }: DecisionInput): RunPlan[
   return isDue ? {} : undefined;
 }
 
-/** Says what a run does with the host that it has just inspected. */
 export function planRun(input: DecisionInput): RunPlan {
   const { host, observed, desired, snapshot } = input;
   const node = findHostNode(host, snapshot.nodes);

@@ -53,7 +53,6 @@ export function updateCanaries(rollout: Rollout, canary: Canary, desired: Desire
   return { ...next, canaryPassed: passed || undefined };
 }
 
-/** Returns what the nodes other than the canaries wait for. */
 export function canaryWaitReason(desired: DesiredConfig, { hosts, now }: FleetSnapshot): ReasonAndMessage | undefined {
   const { canary } = desired.fleet.spec.rollout;
   if (!canary || isPastCanaries(desired)) return undefined;

@@ -24,7 +24,6 @@ export function withHaltCarried(desired: Revision, status: FleetStatus): FleetSt
   return { ...status, halt: { ...halt, target }, rollout: { target, release, from, to, downgradeFrom } };
 }
 
-/** Returns the halt of the wanted revision, if it has one. */
 export function currentHalt(desired: DesiredConfig): Halt | undefined {
   const { halt } = withHaltCarried(desired, desired.fleet.status);
   return halt?.target === fleetFingerprint(desired) ? halt : undefined;

@@ -23,7 +23,6 @@ function chooseFirstWhileAllDown(asking: HostRecord, desired: DesiredConfig, sna
   return candidates.find((host) => hasSettings(host, desired)) ?? candidates[0];
 }
 
-/** Returns why this host may not get the wanted settings yet. */
 export function settingsWaitReason(host: HostRecord, desired: DesiredConfig, snapshot: FleetSnapshot) {
   const trial: Trial = {
     isProven: areSettingsProven(desired),
@@ -53,7 +52,6 @@ export function mustUndoSettings(run: RunKind, host: HostRecord, desired: Desire
   return isTrying && !!settingsHaltError(desired) && !overridesFirstHost(run, desired);
 }
 
-/** Whether this run may change the host's live settings now. */
 export function mayApplySettings(run: RunKind, host: HostRecord, snapshot: FleetSnapshot): boolean {
   const { desired } = snapshot;
   if (!desired || !appliesSettings(run, host)) return false;

@@ -1,13 +1,37 @@
 // Why a node may not go to the wanted revision at all. A preflight error ends a run; a wait reason only delays it.
+// A rollback takes a host to the state that it had before. It waits for no approval, window or other node's health.
 
 import type { HostRecord } from '../api/host.js';
+import { findOperation, hasUnprovenChange } from '../api/operation.js';
 import { isDowngrade, versionSkewError, type Versions } from '../api/versions.js';
 import type { ReasonAndMessage, Run } from '../contract/progress.js';
+import { lookUpReason, type Reason } from '../contract/reasons/index.js';
+import { fleetFingerprint } from '../desired-state/desired.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import type { DesiredConfig } from '../reconcile/fleet-config.js';
+import { isUpToDate, targetOfHost } from '../reconcile/host-state.js';
 import { rolloutHaltError } from './halt.js';
-import { isRollback } from './rollback.js';
 import { currentRollout } from './rollout.js';
+
+/** Whether the host is still watched and rolled back, although these problems keep every other host unchanged. */
+export const mayRollBackDespite = (host: HostRecord, problems: { reason: Reason }[]) =>
+  hasUnprovenChange(host) && problems.every(({ reason }) => lookUpReason(reason).allowsRollback);
+
+/** Whether the fleet asks for the revision of its last finished rollout. */
+export const wantsLastGood = (desired: DesiredConfig) =>
+  desired.fleet.status.lastGood?.target === fleetFingerprint(desired);
+
+/**
+ * Whether going to the wanted revision is a rollback for this host. It is if the host came from that revision, and
+ * either the rollout since has not finished or its node is down. Otherwise it is an upgrade like any other.
+ */
+export function isRollback(host: HostRecord, node: Node | undefined, desired: DesiredConfig): boolean {
+  const wanted = targetOfHost(desired, host);
+  if (isUpToDate(host, desired) || host.status.previousTarget !== wanted) return false;
+  // The switch may have brought up a node that was down when it began.
+  const hasBegun = findOperation(host, 'Switching')?.target === wanted && !desired.fleet.status.halt;
+  return wantsLastGood(desired) || !isReady(node) || hasBegun;
+}
 
 function downgradeError(from: Versions, desired: DesiredConfig): ReasonAndMessage | undefined {
   const { downgradeFrom } = currentRollout(desired);
@@ -17,7 +41,6 @@ function downgradeError(from: Versions, desired: DesiredConfig): ReasonAndMessag
   return { reason: 'DowngradeNeedsConsent', message };
 }
 
-/** Returns why a node with these versions may not go to the wanted revision. */
 export function preflightError(from: Versions, desired: DesiredConfig, options: Run['options'] = {}) {
   return (
     versionSkewError(desired.release, desired.serverVersion) ??
@@ -26,7 +49,7 @@ export function preflightError(from: Versions, desired: DesiredConfig, options: 
   );
 }
 
-/** The same for a host. Its rollback needs no consent, and a halt that another node caused must not keep it down. */
+/** A host's rollback needs no consent, and a halt that another node caused must not keep it down. */
 export function hostPreflightError(
   host: HostRecord,
   node: Node | undefined,
@@ -34,10 +57,8 @@ export function hostPreflightError(
   options: Run['options'] = {},
 ) {
   if (!isRollback(host, node, desired)) return preflightError(host.status, desired, options);
-  return preflightError(host.status, desired, {
-    allowDowngrade: true,
-    ignoreHalt: !!options.ignoreHalt || !isReady(node),
-  });
+  const ignoreHalt = !!options.ignoreHalt || !isReady(node);
+  return preflightError(host.status, desired, { allowDowngrade: true, ignoreHalt });
 }
 
 /** Whether the fleet asks this host to roll back, and nothing forbids that. */

@@ -1,5 +1,3 @@
-// The basics of a rollout: its record in the fleet's status, its hosts, and the last good revision.
-
 import type { Rollout } from '../api/fleet.js';
 import type { HostRecord } from '../api/host.js';
 import { DEFAULT_NODE_SETTINGS } from '../api/node-settings.js';

@@ -1,11 +1,10 @@
-// When an outage may start: not in a pause, and only in a maintenance window.
-
 import { isPaused } from '../api/fleet.js';
 import { closedUntil } from '../api/maintenance.js';
 import type { ReasonAndMessage, Run } from '../contract/progress.js';
 import type { DesiredConfig } from '../reconcile/fleet-config.js';
 import { formatTime } from '../util/text.js';
 
+/** An outage may not start in a pause, or outside the maintenance windows. */
 export function scheduleWaitReason(
   { fleet }: Pick<DesiredConfig, 'fleet'>,
   now: number,

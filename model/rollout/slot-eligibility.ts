@@ -10,8 +10,7 @@ import { isWithdrawn } from '../reconcile/next-step.js';
 import { fingerprint } from '../util/hash.js';
 import { failingProbationWaitReason } from './fleet-health.js';
 import { settingsAreDue } from './live-settings.js';
-import { hostPreflightError } from './preflight.js';
-import { isRollback } from './rollback.js';
+import { hostPreflightError, isRollback } from './preflight.js';
 import { isProvenOnNode } from './rollout.js';
 import { needsSlot, waitReason } from './wait-reason.js';
 

@@ -1,5 +1,3 @@
-// Who holds the slots.
-
 import type { HostRecord } from '../api/host.js';
 import { isReplacing } from '../api/operation.js';
 import type { ReasonAndMessage } from '../contract/progress.js';

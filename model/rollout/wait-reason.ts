@@ -10,7 +10,7 @@ import { canaryWaitReason } from './canaries.js';
 import { firstHostWaitReason, upgradeTrial } from './first-host.js';
 import { failingProbationWaitReason, firstProbationWaitReason, healthWaitReason } from './fleet-health.js';
 import { settingsWaitReason } from './live-settings.js';
-import { isRollback, wantsLastGood } from './rollback.js';
+import { isRollback, wantsLastGood } from './preflight.js';
 import { currentRollout } from './rollout.js';
 import { scheduleWaitReason } from './schedule.js';
 

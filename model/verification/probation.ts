@@ -20,8 +20,7 @@ export const ServiceHealthSchema = BootSchema.extend({
   ),
 });
 
-export type ServiceHealth = z.infer<typeof ServiceHealthSchema>;
-
+type ServiceHealth = z.infer<typeof ServiceHealthSchema>;
 export type Probation = Extract<Operation, { type: 'Probation' }>;
 
 /** Nodes that lose the API server together are marked one by one, each a grace period after its last Lease. */
@@ -39,7 +38,6 @@ export function beginProbation(settings: HostSettings, node: Node | undefined, v
   return { type: 'Probation', since, until, readySince: lastReadyTransition(node), verifiedAt } satisfies Probation;
 }
 
-/** Starts the probation's period again from now. */
 export function restartProbation(probation: Probation, now: number): Probation {
   const until = new Date(now + Date.parse(probation.until) - Date.parse(probation.since)).toISOString();
   return { ...probation, since: new Date(now).toISOString(), until };

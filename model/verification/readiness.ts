@@ -109,7 +109,6 @@ function kubeletWaitReason(node: Node, expected: Expectation): ReasonAndMessage 
   return { reason, message: `The kubelet reports ${reported}, not ${expected.kubernetesVersion}` };
 }
 
-/** Returns what still keeps the node from serving, or `undefined` when nothing does. */
 export function readinessWaitReason(
   node: Node | undefined,
   pods: Pod[],

@@ -1,5 +1,3 @@
-// How a workflow reports a failure: always as a reason and a message.
-
 import { ActivityFailure, ApplicationFailure, isCancellation, TimeoutFailure } from '@temporalio/workflow';
 import { CANCELLED, type ReasonAndMessage } from '../../model/contract/progress.js';
 import { toReason } from '../../model/contract/reasons/index.js';

@@ -1,5 +1,3 @@
-// The wait for a slot, for hosts and for pools.
-
 import type { ReasonAndMessage } from '../../model/contract/progress.js';
 import type { SlotWait } from '../../model/contract/slots.js';
 import { drainGaveUp, type DrainSubject } from './drain.js';
@@ -23,7 +21,7 @@ interface SlotWaiter<Wait> {
   sleep?: (wait: Wait, times: WaitTimes) => Promise<void>;
 }
 
-/** Asks for a slot until the wait ends. It fails if the node cannot be drained for as long as the drain's timeout. */
+/** Asks for a slot, for a host or a pool. It fails if the node cannot be drained for as long as the drain's timeout. */
 export async function waitForSlot<Wait extends SlotWait>(waiter: SlotWaiter<Wait>): Promise<'granted' | 'replan'> {
   const started = Date.now();
   let reasonSince = started;

@@ -13,7 +13,6 @@ export class Wakeups {
     this.woken = true;
   }
 
-  /** Waits for the next wake-up, or until the timeout. */
   async next(timeoutMs: number): Promise<void> {
     await condition(() => this.woken, Math.max(1, timeoutMs));
     this.woken = false;

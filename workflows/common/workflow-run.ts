@@ -33,7 +33,6 @@ class ProgressLog {
     this.skipped = lines;
   }
 
-  /** Adds a line, unless it repeats the last one. */
   say(line: string): void {
     if (this.lines.at(-1) === line) return;
     this.lines.push(line);
@@ -80,16 +79,13 @@ export abstract class WorkflowRun<Result extends { message: string }> {
 
   /** Does the work and then calls `unlock`, also after a failure or a cancellation. */
   protected async unlockAfter(work: () => Promise<Result>): Promise<Result> {
-    let result: Result;
-    try {
-      result = await work();
-    } catch (error) {
+    const result = await work().catch(async (error: unknown) => {
       // The run keeps its lock when it continues as new, and when a bug in workflow code fails only the task.
       if (!(error instanceof TemporalFailure)) throw error;
       const summary = `Release the lock, and record the ${isCancellation(error) ? 'cancellation' : 'failure'}`;
       await this.end({ failure: this.describeFailure(error) }, summary);
       throw error;
-    }
+    });
     await this.end({ result }, result.message);
     return result;
   }

@@ -38,7 +38,7 @@ export async function clusterMutex(carried: { queue?: SlotRequest[] } = {}): Pro
 /** Adds a request at the end of the queue. A host or a pool that asks again keeps its place. */
 function enqueue(queue: SlotRequest[], request: SlotRequest): SlotRequest[] {
   const place = queue.findIndex((queued) => slotHolderName(queued) === slotHolderName(request));
-  return place < 0 ? [...queue, request] : queue.map((queued, index) => (index === place ? request : queued));
+  return place < 0 ? [...queue, request] : queue.with(place, request);
 }
 
 function describeQueue(queue: SlotRequest[]): string {

@@ -52,7 +52,6 @@ export class HostRun extends WorkflowRun<HostResult> {
     setHandler(nextSignal, onNext, { description: 'Have a fresh plan ready for the next slot' });
   }
 
-  /** Checks the workflow's argument and finds its host. */
   static async begin(action: HostAction, argument: unknown): Promise<HostRun> {
     // A user can set the memo, but cannot give a run a parent. The memo allows nothing: it only adds checks.
     const { parent, memo } = workflowInfo();

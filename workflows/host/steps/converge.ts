@@ -1,5 +1,3 @@
-// The steps of an upgrade, a repair and a rollback.
-
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import type { HostResult } from '../../../model/contract/progress.js';
@@ -65,7 +63,7 @@ async function applyDueSettings(run: HostRun, { decision, settings, isOnProbatio
 
 /** Applies a staged plan with as little disruption as it allows. `plans` counts the run's plans, this one included. */
 async function applyPlan(run: HostRun, plan: Plan, inspection: Inspection, plans: number) {
-  const { decision, fallback } = inspection;
+  const { decision, fallback, isDown } = inspection;
   const target = plan.target.fingerprint;
   if (plan.liveAdvance === 'later') {
     // Another host tries the change first.
@@ -75,18 +73,14 @@ async function applyPlan(run: HostRun, plan: Plan, inspection: Inspection, plans
   if (plan.liveAdvance && fallback) return upgradeWithoutDrain(run, plan, inspection, fallback);
 
   await applyLiveChanges(run, plan, inspection);
-  if (!needsDrain(plan, inspection)) return commitChange(run, plan, inspection);
+  const needsDrain = plan.unverified || plan.cost !== 'live' || (decision.purpose === 'rollback' && isDown);
+  if (!needsDrain) return commitChange(run, plan, inspection);
 
   const plannedAt = Date.now();
   const staleAt = plans <= MAX_EARLY_PLANS ? plannedAt + STALE_AFTER_MS : undefined;
   const answer = await waitForGrantOrReplan(run, { purpose: decision.purpose, target, staleAt });
   if (answer === 'replan' || Date.now() - plannedAt >= PLAN_LIFE_MS) return 'replan';
   return drainAndSwitch(run, plan, inspection);
-}
-
-/** Reports whether the plan is disruptive, follows an unfinished change, or rolls back a node that is down. */
-function needsDrain({ cost, unverified }: Plan, { decision, isDown }: Inspection): boolean {
-  return unverified || cost !== 'live' || (decision.purpose === 'rollback' && isDown);
 }
 
 async function drainAndSwitch(run: HostRun, plan: Plan, inspection: Inspection): Promise<Committed> {

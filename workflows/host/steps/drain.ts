@@ -1,5 +1,3 @@
-// Draining a host's node, and keeping it drained while services stop.
-
 import type { SlotNeed } from '../../../model/contract/progress.js';
 import { drainGaveUp, evictUntilDrained, MAX_DRAINS } from '../../common/drain.js';
 import { failure, unwrapFailure } from '../../common/failures.js';

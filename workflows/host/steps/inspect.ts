@@ -1,5 +1,3 @@
-// Inspecting a host, and putting a revision's files on it while the node still serves.
-
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { failure } from '../../common/failures.js';

@@ -1,5 +1,3 @@
-// Preparing a host, and joining it to the cluster.
-
 import { CancellationScope } from '@temporalio/workflow';
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { TargetSummary } from '../../../model/desired-state/resources.js';

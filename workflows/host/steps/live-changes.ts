@@ -1,5 +1,3 @@
-// Changes that need no drain.
-
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { YIELDED } from '../../../model/contract/progress.js';

@@ -93,8 +93,7 @@ export async function verifyAfterReboot(run: HostRun, firstBoot: Boot, state: Cu
     boot = await watchForRestart(run, boot, failed ? sliceMs(0) : timeouts.settleMs, timeouts.rebootMs);
     if (boot.bootTime !== bootTime) continue;
     if (failed) throw failed.error;
-    await commit(run, target);
-    return;
+    return commit(run, target);
   }
   throw failure({ reason: 'RestartLoop', message: `${run.name} keeps restarting by itself. Look at its console.` });
 }

@@ -1,5 +1,3 @@
-// Switching a drained node to a staged revision, and rolling it back if that fails.
-
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { hasCategory } from '../../../model/contract/reasons/index.js';

@@ -1,5 +1,3 @@
-// Verifying a node after a change, and recording whether it passed.
-
 import type { Inspection } from '../../../activities/host/identify.js';
 import type { Plan } from '../../../activities/host/stage.js';
 import { FLEET_CHECK_MS, sliceMs } from '../../../model/contract/pacing.js';
