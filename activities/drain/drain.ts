@@ -26,7 +26,7 @@ import { listSome } from '../../model/util/text.js';
 import { cancellation, type Engine } from '../common/activity.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertGranted } from '../locking/slots.js';
-import { assertStillAdvancing } from '../rollout/withdrawn.js';
+import { assertStillAdvancing } from '../rollout/halt.js';
 import { assertDrained, drainSettings } from './disruption.js';
 import { attachedVolumes, readDrainSnapshot } from './read.js';
 

@@ -3,14 +3,7 @@
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { hasCode } from '../../clients/kube/errors.js';
 import { OwnedObjects } from '../../clients/kube/owned.js';
-import {
-  ConfigMaps,
-  DaemonSets,
-  PodMonitors,
-  Secrets,
-  ServiceMonitors,
-  type ApiResource,
-} from '../../clients/kube/resources.js';
+import { ConfigMaps, DaemonSets, PodMonitors, Secrets, ServiceMonitors } from '../../clients/kube/resources.js';
 import { userData } from '../../clients/windows/scripts.js';
 import type { Problem } from '../../model/api/fleet.js';
 import { CREDENTIALS_SECRET, NODE_MANAGER, USER_DATA_SECRET } from '../../model/contract/names.js';
@@ -21,7 +14,7 @@ import type { DesiredConfig, FleetSnapshot } from '../../model/reconcile/fleet-c
 import { errorMessage } from '../../model/util/errors.js';
 import { Attempts } from './attempts.js';
 
-const KINDS: Record<AddOn['kind'], ApiResource<KubeObject>> = {
+const KINDS = {
   ConfigMap: ConfigMaps,
   DaemonSet: DaemonSets,
   PodMonitor: PodMonitors,
@@ -89,7 +82,7 @@ export class AddOns {
   private async keepOne(addOn: AddOn): Promise<void> {
     const { kind, name, namespace = this.cluster.namespace, body, labels } = addOn;
     const { kube } = this.cluster;
-    const objects = kube.of(KINDS[kind], namespace);
+    const objects = kube.of<KubeObject>(KINDS[kind], namespace);
     try {
       if (!body) await this.owned.drop(objects, name);
       else if (!kind.endsWith('Monitor') || (await kube.serves(KINDS[kind])))

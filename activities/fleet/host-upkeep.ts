@@ -36,7 +36,6 @@ export class HostUpkeep {
     private readonly attempts: Attempts,
   ) {}
 
-  /** Creates, updates and deletes WindowsHosts. Returns the snapshot with the hosts as they are afterwards. */
   async syncRecords(snapshot: FleetSnapshot): Promise<FleetSnapshot> {
     const hosts = await syncRecords(this.engine.cluster, snapshot, (host, error) => {
       if (!host.invalid) this.note(host, 'record', errorMessage(error));

@@ -1,5 +1,3 @@
-// Writes the WindowsFleet's status.
-
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { isSameJson } from '../../clients/cluster/update.js';
 import { storedReadiness } from '../../model/api/conditions.js';
@@ -9,7 +7,6 @@ import { computeStatus, describeFleet, withStatus } from '../../model/status/sta
 
 const saysReady = (status: FleetStatus = {}) => storedReadiness(status)?.status === 'True';
 
-/** Writes the status that the reconciler has computed, and returns it as it is stored afterwards. */
 export async function publishFleetStatus(cluster: Cluster, snapshot: FleetSnapshot, errors: Problem[]) {
   const describe = (stored: FleetStatus, generation?: number) => {
     const fleet = snapshot.fleet && { ...snapshot.fleet, generation };

@@ -1,5 +1,3 @@
-// The reconciler's one activity, `reconcileFleet`, is at the end of this file. Its steps come before it.
-
 import { isSameJson } from '../../clients/cluster/update.js';
 import { OpenRuns } from '../../clients/temporal/open-runs.js';
 import type { Problem } from '../../model/api/fleet.js';
@@ -112,11 +110,6 @@ export function fleetActivities(engine: Engine) {
     return { starts: missing.slice(0, MAX_STARTS), deferred, pollMs: deferred.length > 0 ? 0 : pollMs };
   }
 
-  async function ensureMutex({ hosts }: FleetSnapshot): Promise<void> {
-    const recorded = listRecordedRuns(hosts);
-    if (recorded.length > 0) await runs.ensureMutex(recorded);
-  }
-
   return {
     /**
      * One pass of the controller. It is one activity because all its steps must work from one read of the fleet, which
@@ -139,7 +132,8 @@ export function fleetActivities(engine: Engine) {
       const summary = await reportStatus(updated, errors);
 
       const { starts, deferred, pollMs } = await chooseRuns(steps, snapshot);
-      await ensureMutex(snapshot);
+      const recorded = listRecordedRuns(snapshot.hosts);
+      if (recorded.length > 0) await runs.ensureMutex(recorded);
       const retryMs = errors.length > 0 ? requeueAfterMs(snapshot.hosts.length, AFTER_ERROR_MS) : Infinity;
       const requeueMs = Math.min(pollMs, retryMs, msUntilNextTimer(snapshot, steps));
       // A node that is down and could not get its audit now gets it in a later pass.

@@ -1,5 +1,3 @@
-// Keeps the WindowsHost objects in step with windows-instances and the Machines.
-
 import pLimit from 'p-limit';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { isSameJson } from '../../clients/cluster/update.js';
@@ -40,8 +38,8 @@ async function sync(cluster: Cluster, wanted: HostRecord, stored: HostRecord | u
 }
 
 /**
- * Creates, updates and deletes WindowsHosts, and returns them. One that cannot be written stops no other, and is
- * returned as it is stored or, if it is new, as it should be.
+ * Keeps the WindowsHosts in step with windows-instances and the Machines, and returns them. One that cannot be written
+ * stops no other, and is returned as it is stored or, if it is new, as it should be.
  */
 export async function syncRecords(
   cluster: Cluster,

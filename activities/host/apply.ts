@@ -1,5 +1,3 @@
-// Applies a staged target to a host, and commits it once the node is verified.
-
 import { isDeepStrictEqual } from 'node:util';
 import { ServiceAccounts } from '../../clients/kube/resources.js';
 import type { Applied } from '../../clients/windows/host.js';
@@ -20,7 +18,7 @@ import { beginProbation } from '../../model/verification/probation.js';
 import type { Engine } from '../common/activity.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { assertStillAdvancing } from '../rollout/withdrawn.js';
+import { assertStillAdvancing } from '../rollout/halt.js';
 import { findStoredTarget, readStoredTarget } from './payloads.js';
 
 /** Requests a token with the shortest lifetime that Kubernetes allows. */

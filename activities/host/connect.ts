@@ -78,7 +78,6 @@ export function buildHostPlatform({ spec }: HostRecord, desired?: DesiredConfig)
   };
 }
 
-/** Gathers everything that preflight needs to know about a host. */
 export async function gatherFacts(windows: ServingHost, host: HostRecord, desired?: DesiredConfig) {
   const wanted = desired ? wantedResources(desired) : [];
   const observed = await windows.inspect(wanted);

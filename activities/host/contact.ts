@@ -1,5 +1,3 @@
-// Connects to a host at the start of a run, and verifies that it is the expected machine.
-
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { HostKeyError } from '../../clients/ssh/errors.js';
 import { milliseconds } from '../../model/api/duration.js';
@@ -17,7 +15,6 @@ import { gatherFacts, onHost } from './connect.js';
 
 const RETRY_MS = 1000;
 
-/** Inspects a host, or returns `undefined` if that fails for any reason. */
 export const tryInspect = (cluster: Cluster, host: HostRecord) =>
   onHost(cluster, host, cancellation(), (windows) => windows.inspect()).catch(() => undefined);
 

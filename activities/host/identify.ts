@@ -1,5 +1,3 @@
-// Finds out which machine a host is, and whether it can be a node.
-
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { Nodes } from '../../clients/kube/resources.js';
 import { hostSettings, type Timeouts } from '../../model/api/host-settings.js';

@@ -18,7 +18,6 @@ import type { LockedHost } from '../locking/host-lock.js';
 
 type Named = Pick<Target, 'fingerprint'>;
 
-/** Finds a target among those that staging has put on the host. */
 export function findStoredTarget({ staged, committed, previous }: StoredTargets, named: Named, host: HostRecord) {
   const target = [staged, committed, previous].find((one) => one?.fingerprint === named.fingerprint);
   if (target) return target;

@@ -50,7 +50,6 @@ async function assertSettingsAllow({ settings }: Cluster, action: HostAction, ho
   await Promise.all([desired, settings.privateKey()]);
 }
 
-/** Returns the change that a manual run makes to its host's spec. */
 function manualSpecChange({ action, options }: Run, { spec }: HostRecord): Partial<HostSpec> {
   if (action === 'deconfigure') return { retired: true };
   if (action !== 'provision') return {};
@@ -116,7 +115,6 @@ export function runActivities(engine: Engine) {
   }
 
   return {
-    /** Checks the workflow's argument and finds its host. */
     beginRun: activity(async (action: HostAction, argument: unknown, byHand: boolean) => {
       const { host: text, ...options } = parseInput(action, argument);
       const hosts = await candidatesFor(action, text, byHand);

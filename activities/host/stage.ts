@@ -1,13 +1,7 @@
 import { isUnverified, findOperation } from '../../model/api/operation.js';
 import { fleetFingerprint } from '../../model/desired-state/desired.js';
 import { PATHS } from '../../model/desired-state/paths.js';
-import {
-  highestCost,
-  liveChanges,
-  planChanges,
-  type Cost,
-  type PlannedChange,
-} from '../../model/desired-state/plan.js';
+import { highestCost, liveChanges, planChanges, type PlannedChange } from '../../model/desired-state/plan.js';
 import { summarizeTarget, type Target, type TargetSummary } from '../../model/desired-state/resources.js';
 import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { isOutOfService } from '../../model/reconcile/host-state.js';
@@ -26,7 +20,7 @@ export interface Plan {
   /** The fleet-wide fingerprint of the target, which is what a halt names. */
   fleetTarget: string;
   changes: PlannedChange[];
-  cost: Cost;
+  cost: PlannedChange['cost'];
   /** The changes that need not wait for a drain. */
   live: PlannedChange[];
   /** An earlier run left a change unfinished. */
@@ -48,7 +42,11 @@ function buildPlan({ host }: LockedHost, target: Target, changes: PlannedChange[
 }
 
 /** Fails before the drain if the probe pod that follows each outage, a restart included, would be refused. */
-async function assertCanBeProbed(locked: LockedHost, cost: Cost, desired: DesiredConfig): Promise<void> {
+async function assertCanBeProbed(
+  locked: LockedHost,
+  { cost }: Pick<Plan, 'cost'>,
+  desired: DesiredConfig,
+): Promise<void> {
   const { cluster, step, host } = locked;
   if (cost === 'live' && step.action !== 'reboot') return;
   // A node that does not serve has nothing to lose, so only its uncordon waits for a probe.
@@ -83,7 +81,7 @@ export const stageActivities = (engine: Engine) => ({
       const { plan, isLiveAdvance } = buildPlan(locked, target, changes, stored?.committed);
       // With no desired configuration this is a rollback, which waits for no other host and halts nothing.
       if (!desired) return { ...plan, fleetTarget: fingerprint, isUnproven: false };
-      await assertCanBeProbed(locked, plan.cost, desired);
+      await assertCanBeProbed(locked, plan, desired);
       const snapshot = await cluster.snapshot('cached');
       const wanted = snapshot.desired ?? desired;
       const waits = isLiveAdvance && !step.byHand && liveUpgradeWaitReason(host, wanted, snapshot);

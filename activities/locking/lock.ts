@@ -23,7 +23,6 @@ interface Lock<Holder extends Required<RunId>> {
 
 export const isCurrentRun = (holder: RunId | undefined) => holder?.runId === currentRun().runId;
 
-/** Fails an activity whose run has lost its lock. */
 export function assertLockHeld(holder: RunId | undefined, subject: string): void {
   if (isCurrentRun(holder)) return;
   throw new CasementError('ClaimLost', `This run no longer has the lock on ${subject}. Start a new one.`);

@@ -1,5 +1,3 @@
-// Requests a slot for a host, and checks that it is still held.
-
 import { limitMs } from '../../model/api/duration.js';
 import { displayName, noNodeError, type HostRecord } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';

@@ -1,14 +1,6 @@
-// Cordons, holds and uncordons a node.
-
 import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, noNodeError, type HostRecord } from '../../model/api/host.js';
-import {
-  findOperation,
-  isOnProbation,
-  isOnOrFailedProbation,
-  isUnverified,
-  verifyingOperation,
-} from '../../model/api/operation.js';
+import { isOnOrFailedProbation, isOnProbation, isUnverified, verifyingOperation } from '../../model/api/operation.js';
 import {
   cordonPatch,
   disownCordonPatch,
@@ -31,10 +23,9 @@ export async function returnToService({ cluster, runs }: Engine, host: HostRecor
   const node = isOnProbation(host) ? await cluster.nodes.of(host) : undefined;
   // The probation counts from the uncordon, however long ago the node was verified.
   if (node && hasOwnCordon(node)) {
-    await cluster.hosts.updateStatus(host.name, (now) => {
-      const probation = findOperation(now, 'Probation');
-      return probation ? { operation: restartProbation(probation, Date.now()) } : {};
-    });
+    await cluster.hosts.updateStatus(host.name, ({ status: { operation } }) =>
+      operation?.type === 'Probation' ? { operation: restartProbation(operation, Date.now()) } : {},
+    );
   }
   await cluster.nodes.change(host, (node) => uncordonPatch(node, 'own'));
   if (await cluster.releaseSlot(host)) await runs.wakeMutex();

@@ -1,11 +1,11 @@
-// Watches a changed node after its uncordon, and records whether it passes or fails its probation.
-
+import type { Cluster } from '../../clients/cluster/cluster.js';
 import { cacheChanges, waitForResult } from '../../clients/kube/changes.js';
+import { Nodes } from '../../clients/kube/resources.js';
 import { hostSettings } from '../../model/api/host-settings.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isOnProbation, findOperation } from '../../model/api/operation.js';
 import { fleetFingerprint } from '../../model/desired-state/desired.js';
-import { hasOwnCordon, hasSlotLabel } from '../../model/kubernetes/node.js';
+import { hasOwnCordon, hasSlotLabel, isJoining } from '../../model/kubernetes/node.js';
 import { isReady, readyCondition, type Node } from '../../model/kubernetes/objects.js';
 import { isUpToDate } from '../../model/reconcile/host-state.js';
 import { isRebuilt } from '../../model/reconcile/records.js';
@@ -14,6 +14,7 @@ import { canRollBack } from '../../model/rollout/preflight.js';
 import { CasementError } from '../../model/util/errors.js';
 import {
   beginProbation,
+  isSharedOutage,
   nodeFault,
   probationEnd,
   probationFailureMessage,
@@ -25,7 +26,6 @@ import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { countAsUnavailable } from '../locking/slots.js';
 import { recordHalt } from '../rollout/halt.js';
-import { sharesOutage } from './outage.js';
 import { probeFault, requireNode } from './probe.js';
 
 /** A service that has crashed and restarted has a newer process, so infrequent checks miss no crash. */
@@ -44,6 +44,20 @@ type ProbationReport =
 function isStillOut({ name, spec, status }: HostRecord, node: Node | undefined, slotHolders: string[]): boolean {
   if (spec.held) return false;
   return !!status.daemonSets || slotHolders.includes(name) || (!!node && (hasOwnCordon(node) || hasSlotLabel(node)));
+}
+
+/** Reports whether the nodes that the change has not reached, Linux ones included, share this node's outage. */
+export async function sharesOutage(cluster: Cluster, host: HostRecord, node: Node): Promise<boolean> {
+  const [{ hosts, desired }, all] = await Promise.all([cluster.snapshot('cached'), cluster.kube.of(Nodes).list()]);
+  const without = (nodes: Node[], isLeftOut: (one: HostRecord) => boolean) => {
+    const names = new Set(hosts.filter(isLeftOut).map(({ status }) => status.nodeName));
+    return nodes.filter((other) => !names.has(other.metadata.name) && !isJoining(other));
+  };
+  const idle = without(all, (one) => one.name === host.name || !!one.status.operation);
+  const unchanged = without(idle, (one) => !!desired && isUpToDate(one, desired));
+  // The last node is compared with the changed ones, which can still show that every kubelet lost the API server.
+  const isLast = unchanged.length === 0 && readyCondition(node)?.status !== 'False';
+  return isSharedOutage(node, isLast ? idle : unchanged, Date.now());
 }
 
 export function probationActivities(engine: Engine) {

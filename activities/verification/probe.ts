@@ -1,5 +1,3 @@
-// Runs probe pods to check that a node can run a pod, and leaves none behind.
-
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { named } from '../../clients/cluster/nodes.js';
 import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
@@ -26,7 +24,7 @@ import {
 } from '../../model/verification/probe.js';
 import { cancellation, pause } from '../common/activity.js';
 import type { LockedHost } from '../locking/host-lock.js';
-import { assertTargetWanted } from '../rollout/withdrawn.js';
+import { assertTargetWanted } from '../rollout/halt.js';
 
 /** A kubelet that has just started may refuse a pod that it takes a moment later. */
 const MAX_ATTEMPTS = 3;
@@ -35,7 +33,6 @@ const RETRY_MS = 1000;
 const ProbePods = resource<ProbePod>('v1', 'Pod', 'pods');
 const PodEvents = resource<KubeObject & { message?: string }>('v1', 'Event', 'events');
 
-/** The probe pods of one node. */
 export class Probes {
   private readonly namespace;
   private readonly pods;
@@ -71,7 +68,7 @@ export class Probes {
       until: (now) => !now || isDone(now),
     });
     if (last) return last;
-    throw new CasementError('ProbeRefused', `Probe pod ${this.namespace}/${name} was deleted before it had run.`);
+    throw new CasementError('ProbeDeleted', `Probe pod ${this.namespace}/${name} was deleted before it had run.`);
   }
 
   async lastWarning({ metadata }: ProbePod): Promise<string | undefined> {

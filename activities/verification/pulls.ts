@@ -1,5 +1,3 @@
-// Checks that a node can still pull the images that it could pull before a change.
-
 import { displayName } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { isReady } from '../../model/kubernetes/objects.js';
@@ -70,7 +68,6 @@ export async function pullFault(locked: LockedHost, before: Pull[], desired?: De
   return lostPulls(before, lost, live);
 }
 
-/** Describes a loss of pulls that an operator has accepted, for the host's status. */
 export const acceptedLoss = (fault: string) => `It ${fault}. An upgrade with acceptLostPulls has accepted that.`;
 
 export const pullActivities = (engine: Engine) => ({

@@ -1,5 +1,3 @@
-// Waits for a changed, restarted or joining node to be ready for workloads.
-
 import { podsOn } from '../../clients/cluster/nodes.js';
 import { cacheChanges, watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { DaemonSets, Nodes, Pods } from '../../clients/kube/resources.js';
@@ -24,8 +22,8 @@ import {
 import { cancellation, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { approveFor, pendingRequests } from '../node/certificates.js';
-import { assertNoRollbackDue, assertTargetWanted } from '../rollout/withdrawn.js';
-import { sharesOutage } from './outage.js';
+import { assertNoRollbackDue, assertTargetWanted } from '../rollout/halt.js';
+import { sharesOutage } from './probation.js';
 import { probeFault } from './probe.js';
 
 const awaitsNetworkDaemonSet = (wait: ReasonAndMessage | undefined, { daemonSets, overlay }: Expectation) =>
@@ -65,17 +63,17 @@ async function readiness(locked: LockedHost, expected: Expectation): Promise<Rea
   return readinessWaitReason(node, pods, { ...expected, daemonSets });
 }
 
-async function servingCertificate({ cluster, host, connect }: LockedHost, { kubeletStartedAt }: Expectation) {
-  const csr = unsignedRequest(await cluster.requests.read('cached'), host.status.nodeName ?? '', kubeletStartedAt);
+async function servingCertificate({ cluster, host, connect }: LockedHost, expected: Expectation) {
+  if (expected.overlay === 'toStart') return undefined;
+  const csr = unsignedRequest(
+    await cluster.requests.read('cached'),
+    host.status.nodeName ?? '',
+    expected.kubeletStartedAt,
+  );
   const request = csr && readNodeRequest(csr);
   if (csr) return servingCertificateWaitReason(csr, request && whyNotApprovable(request, host, cluster.namespace));
   const hasIt = await connect((windows) => windows.fileExists(PATHS.kubeletServingCertificate));
   return hasIt ? undefined : NO_SERVING_CERTIFICATE;
-}
-
-async function awaited(locked: LockedHost, expected: Expectation): Promise<ReasonAndMessage | undefined> {
-  const wait = await readiness(locked, expected);
-  return wait ?? (expected.overlay === 'toStart' ? undefined : servingCertificate(locked, expected));
 }
 
 export const verifyActivities = (engine: Engine) => ({
@@ -85,7 +83,8 @@ export const verifyActivities = (engine: Engine) => ({
     await assertNoRollbackDue(cluster, host, expected.fingerprint);
     await assertTargetWanted(cluster, host, expected.advancingTo);
     const nodeName = host.status.nodeName ?? '';
-    return waitForResult(() => awaited(locked, expected), {
+    const check = async () => (await readiness(locked, expected)) ?? servingCertificate(locked, expected);
+    return waitForResult(check, {
       watching: [
         cacheChanges(cluster.nodes.objects, ({ metadata }) => metadata.name === nodeName),
         cacheChanges(cluster.requests, (csr) => readNodeRequest(csr)?.nodeName === nodeName),

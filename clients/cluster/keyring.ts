@@ -38,7 +38,6 @@ function readUsernames(secret: Secret | undefined): Usernames {
 export class Keyring {
   constructor(private readonly secrets: Collection<Secret>) {}
 
-  /** Returns the keys that the present key has replaced. */
   async earlierKeys(present: PrivateKey): Promise<PrivateKey[]> {
     const keys = readKeys(await this.secrets.get(KEYRING_SECRET));
     const others = keys.filter(({ fingerprint }) => fingerprint !== present.fingerprint);

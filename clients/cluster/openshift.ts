@@ -42,7 +42,6 @@ function explainForbidden(error: unknown): never {
   );
 }
 
-/** Reads the objects that only OpenShift has. */
 export class OpenShift {
   private readonly caches = new Map<string, unknown>();
   private watching?: { signal: AbortSignal; onChange: () => void };

@@ -51,7 +51,6 @@ export class Registration {
     return this.nameIn(await this.leases.get(LEASE), expected);
   }
 
-  /** Returns the cluster's key and the workers that serve it. */
   async read(): Promise<{ key?: string; holder?: WorkerIdentity }> {
     const lease = await this.leases.get(LEASE);
     return { key: readKey(lease), holder: lease && readHolder(lease) };

@@ -66,11 +66,7 @@ export class Slots {
 
   /** Works out the holders from the Nodes and the records of hosts and pools, for when the Lease has been lost. */
   private async rebuild({ nodes, hosts }: Members): Promise<string[]> {
-    const pools = await this.pools.list();
-    const holders = [
-      ...hostsWithSlots(hosts, nodes),
-      ...pools.filter(({ record }) => record.disruption?.holdsSlot).map(({ ref }) => poolHolder(ref)),
-    ];
-    return [...new Set(holders)];
+    const pools = (await this.pools.list()).filter(({ record }) => record.disruption?.holdsSlot);
+    return [...hostsWithSlots(hosts, nodes), ...pools.map(({ ref }) => poolHolder(ref))];
   }
 }

@@ -2,13 +2,7 @@
 // calls the functions at the end of the file to learn whether its work is still needed.
 
 import type { HostRecord, HostStatus } from '../api/host.js';
-import {
-  findOperation,
-  isOnOrFailedProbation,
-  isReplacing,
-  isUnverified,
-  mayLackCredentials,
-} from '../api/operation.js';
+import { isOnOrFailedProbation, isReplacing, isUnverified, mayLackCredentials } from '../api/operation.js';
 import { actionOfWorkflow, type HostAction } from '../contract/names.js';
 import { OPERATIONS } from '../contract/operations.js';
 import type { ReasonAndMessage, Run } from '../contract/progress.js';
@@ -78,7 +72,7 @@ function neededAction(host: HostRecord, desired: DesiredConfig, snapshot: Reconc
 }
 
 function actionForNode(host: HostRecord, node: Node, desired: DesiredConfig, snapshot: FleetSnapshot) {
-  if (findOperation(host, 'Restarting')) return 'reboot';
+  if (host.status.operation?.type === 'Restarting') return 'reboot';
   // A host that waits for its removal gets no new change, but it finishes or undoes one that it has begun.
   if (isUnlisted(host, snapshot.instances)) {
     const endsTrial = !!host.status.tryingSettings && settingsAreDue(UPGRADE, host, snapshot);
@@ -97,7 +91,7 @@ function needsBootstrap(host: HostRecord, node: Node): boolean {
 
 /** Whether to restart the host now. A restart may wait for a window, so a begun change or a rollback goes first. */
 function isRebootDue(host: HostRecord, node: Node | undefined, desired: DesiredConfig | undefined): boolean {
-  if (!wantsReboot(node) || findOperation(host, 'Switching') || isOnOrFailedProbation(host)) return false;
+  if (!wantsReboot(node) || host.status.operation?.type === 'Switching' || isOnOrFailedProbation(host)) return false;
   return !desired || isReady(node) || !canRollBack(host, node, desired);
 }
 

@@ -1,11 +1,5 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import {
-  ChildWorkflowCancellationType,
-  continueAsNew,
-  ParentClosePolicy,
-  setCurrentDetails,
-  startChild,
-} from '@temporalio/workflow';
+import { continueAsNew, setCurrentDetails, startChild } from '@temporalio/workflow';
 import type { RunToStart } from '../../activities/fleet/reconcile.js';
 import { HOST_WORKFLOWS, RECONCILER_MEMO } from '../../model/contract/names.js';
 import type { AuditState } from '../../model/reconcile/audit.js';
@@ -38,8 +32,8 @@ async function start({ host, name, action, workflowId, isAudit }: RunToStart): P
       args: [{ host }],
       memo: { [RECONCILER_MEMO]: true },
       staticSummary: `${isAudit ? 'audit' : action} ${name}`,
-      parentClosePolicy: ParentClosePolicy.ABANDON,
-      cancellationType: ChildWorkflowCancellationType.ABANDON,
+      parentClosePolicy: 'ABANDON',
+      cancellationType: 'ABANDON',
     });
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;

@@ -1,5 +1,6 @@
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
+import { failure } from '../common/failures.js';
 import { HostRun } from './host-run.js';
 import { takeOutOfService } from './steps/drain.js';
 
@@ -13,7 +14,7 @@ export async function drainNode(input: ActionInput<'drain'>): Promise<HostResult
     await run.step('Inspecting', 'Finding the Node').findNode();
     const dataAtRisk = await run.step('Inspecting', 'Checking for data that would be lost').findEmptyDirs();
     if (dataAtRisk) {
-      run.failAtEnd({ reason: 'DrainNeedsConsent', message: `${run.name} was not drained. ${dataAtRisk}.` });
+      run.failAtEnd(failure({ reason: 'DrainNeedsConsent', message: `${run.name} was not drained. ${dataAtRisk}.` }));
       return run.result('unchanged', `${run.name} was not drained`);
     }
 

@@ -1,14 +1,7 @@
 import { CancellationScope, CancelledFailure, isCancellation, setHandler, workflowInfo } from '@temporalio/workflow';
 import { RECONCILER_MEMO, type HostAction } from '../../model/contract/names.js';
 import { OPERATIONS, phaseForStep } from '../../model/contract/operations.js';
-import {
-  YIELDED,
-  type Ending,
-  type HostResult,
-  type ReasonAndMessage,
-  type Run,
-  type Step,
-} from '../../model/contract/progress.js';
+import { YIELDED, type Ending, type HostResult, type Run, type Step } from '../../model/contract/progress.js';
 import type { Reason } from '../../model/contract/reasons/index.js';
 import { nextSignal, yieldSignal } from '../../model/contract/signals.js';
 import type { TaskQueue } from '../../model/contract/task-queues.js';
@@ -28,7 +21,7 @@ export class HostRun extends WorkflowRun<HostResult> {
   private readonly wakeups = new Wakeups();
   private isAskedToYield = false;
   private interruptibleWait?: CancellationScope;
-  private finalFailure?: ReasonAndMessage;
+  private finalFailure?: Error;
   /** A hash of the settings that the run started with. It is empty until the run has the lock. */
   private inputs = '';
 
@@ -81,12 +74,9 @@ export class HostRun extends WorkflowRun<HostResult> {
   ) {
     this.progress.say(message);
     const step: Step = { ...this.request, grant: this.grant, phase, reason, message };
-    return stepActivities(step, { taskQueue: this.chooseTaskQueue(taskQueue) });
-  }
-
-  /** Returns the activities for a call that needs no lock and shows no step. */
-  activities(summary: string) {
-    return activities(summary, { taskQueue: this.chooseTaskQueue('hosts') });
+    // Urgent work uses the main task queue, where it does not wait behind the rest of the fleet.
+    const isUrgent = this.hasPriority || OPERATIONS[this.request.action].taskQueue === 'main';
+    return stepActivities(step, { taskQueue: isUrgent ? 'main' : taskQueue });
   }
 
   /** Runs a wait that a run of higher priority may interrupt. This run then ends with the outcome `yielded`. */
@@ -118,8 +108,8 @@ export class HostRun extends WorkflowRun<HostResult> {
   }
 
   /** Makes a manual run fail when it ends. Nothing is wrong with the host, so its status records no failure. */
-  failAtEnd(why: ReasonAndMessage): void {
-    if (this.request.byHand) this.finalFailure = why;
+  failAtEnd(error: Error): void {
+    if (this.request.byHand) this.finalFailure = error;
   }
 
   result(outcome: HostResult['outcome'], message: string): HostResult {
@@ -138,7 +128,7 @@ export class HostRun extends WorkflowRun<HostResult> {
         return this.result('yielded', message);
       }
     });
-    if (this.finalFailure) throw failure(this.finalFailure);
+    if (this.finalFailure) throw this.finalFailure;
     return result;
   }
 
@@ -156,10 +146,5 @@ export class HostRun extends WorkflowRun<HostResult> {
       answer = await activities(message).lockHost(this.request, Date.now() - started);
     }
     this.inputs = answer.inputs;
-  }
-
-  /** Moves urgent work to the main task queue, where it does not wait behind the rest of the fleet. */
-  private chooseTaskQueue(taskQueue: TaskQueue): TaskQueue {
-    return this.hasPriority || OPERATIONS[this.request.action].taskQueue === 'main' ? 'main' : taskQueue;
   }
 }

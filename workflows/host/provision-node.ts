@@ -2,7 +2,7 @@ import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
 import { converge } from './steps/converge.js';
-import { join, prepareFormerNode, prepareNewHost } from './steps/join.js';
+import { join, prepareToJoin } from './steps/join.js';
 
 /**
  * Makes a host a node: checks it, uploads the release, starts the kubelet, verifies the node and uncordons it.
@@ -23,13 +23,12 @@ export async function provisionNode(input: ActionInput<'provision'>): Promise<Ho
       if (inspection.hasSlot) run.hasPriority = true;
       if (inspection.decision.purpose !== 'join') return converge(run, inspection);
 
-      const isNew = !inspection.committed && !inspection.hasNode;
-      const prepared = isNew ? await prepareNewHost(run, inspection) : await prepareFormerNode(run, inspection);
-      if (prepared === 'outdated') continue;
+      const target = await prepareToJoin(run, inspection);
+      if (target === 'outdated') continue;
 
-      await join(run, prepared, inspection);
+      await join(run, target, inspection);
       await run.step('Uncordoning', 'Opening the node to workloads').returnToService();
-      return run.result('joined', `${run.name} has joined on release ${prepared.target.release}`);
+      return run.result('joined', `${run.name} has joined on release ${target.release}`);
     }
   });
 }

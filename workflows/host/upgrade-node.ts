@@ -1,5 +1,6 @@
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
+import { activities } from '../common/activities.js';
 import { HostRun } from './host-run.js';
 import { converge } from './steps/converge.js';
 import { inspectNode } from './steps/inspect.js';
@@ -11,8 +12,8 @@ import { watchProbation } from './steps/probation.js';
  */
 export async function upgradeNode(input: ActionInput<'upgrade'>): Promise<HostResult> {
   const run = await HostRun.begin('upgrade', input);
-  const isConverged = await run.activities('Check whether anything differs').isConverged(run.request);
-  if (isConverged) return run.result('unchanged', `${run.name} is up to date`);
+  const { isConverged } = activities('Check whether anything differs', { taskQueue: 'hosts' });
+  if (await isConverged(run.request)) return run.result('unchanged', `${run.name} is up to date`);
 
   return run.withLock(async () => {
     const { isOnProbation } = await run.step('Inspecting', 'Finding the Node').findNode();

@@ -146,10 +146,15 @@ export const HOST_REASONS = {
     },
     ProbeRefused: {
       retryable: true,
-      cause: 'The cluster refused or deleted a probe pod.',
+      cause: 'The cluster refused a probe pod.',
       remedy:
         'Apply the chart or `deploy/rbac.yaml`. Let admission policies allow pods in the namespace that the message names.',
       nextCommand: 'casement check',
+    },
+    ProbeDeleted: {
+      retryable: true,
+      cause: 'Something deleted a probe pod before it had run.',
+      remedy: 'Find what deletes pods in the namespace that the message names, and make it leave them alone.',
     },
     NoRoomForProbe: {
       cause: 'The node has no room for a probe pod. Another host tries the settings in the meantime.',

@@ -112,6 +112,6 @@ function describeOutcome(first: Inspection, { target }: Plan, hasChanged: boolea
 function finish(run: HostRun, outcome: HostResult['outcome'], { blockedBy }: Inspection['decision'], { target }: Plan) {
   // Unlike a halt, a conflict shows nowhere but on the host, so the reconciler's run fails for it too.
   if (blockedBy?.reason === 'HostConflict') throw failure(blockedBy);
-  if (blockedBy) run.failAtEnd(blockedBy);
+  if (blockedBy) run.failAtEnd(failure(blockedBy));
   return run.result(outcome, `${run.name} ${blockedBy ? 'stays' : 'is up to date'} on release ${target.release}`);
 }

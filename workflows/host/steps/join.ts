@@ -8,15 +8,14 @@ import { stage } from './inspect.js';
 import { enableFeatures, waitForHost, waitForNewBoot } from './reboot.js';
 import { commit, waitUntilReady } from './verify.js';
 
-/** A host that has its files and its Windows features. */
-interface PreparedHost {
-  target: TargetSummary;
-  /** False if the files were uploaded, but their hashes are first checked when the services start. */
-  areFilesVerified: boolean;
-}
+const isNewHost = ({ committed, hasNode }: Inspection) => !committed && !hasNode;
+
+/** Gives a host its files and its Windows features. */
+export const prepareToJoin = (run: HostRun, inspection: Inspection) =>
+  isNewHost(inspection) ? prepareNewHost(run, inspection) : prepareFormerNode(run, inspection);
 
 /** Prepares a host that has never been a node. Nothing runs on it yet, so it needs no plan and no slot. */
-export async function prepareNewHost(run: HostRun, inspection: Inspection): Promise<PreparedHost | 'outdated'> {
+async function prepareNewHost(run: HostRun, inspection: Inspection): Promise<TargetSummary | 'outdated'> {
   const { decision, timeouts } = inspection;
   const prepare = () =>
     run.step('Staging', 'Uploading files, and enabling features', 'uploads').prepareHost(decision.target);
@@ -28,24 +27,23 @@ export async function prepareNewHost(run: HostRun, inspection: Inspection): Prom
   });
   if (!prepared) return 'outdated';
   if (prepared.restartingFrom) await waitForNewBoot(run, prepared.restartingFrom, timeouts.rebootMs);
-  return { target: prepared.target, areFilesVerified: false };
+  return prepared.target;
 }
 
 /** Prepares a host that has been a node before. If its Node still exists, it may have pods, and is drained first. */
-export async function prepareFormerNode(run: HostRun, inspection: Inspection): Promise<PreparedHost | 'outdated'> {
+async function prepareFormerNode(run: HostRun, inspection: Inspection): Promise<TargetSummary | 'outdated'> {
   const plan = await stage(run, inspection);
   if (plan === 'outdated') return plan;
   if (inspection.hasNode) await takeOutOfService(run, 'join');
   await enableFeatures(run, plan, inspection.timeouts.rebootMs);
-  return { target: plan.target, areFilesVerified: true };
+  return plan.target;
 }
 
 /** Starts the node's services and verifies the node. If that fails, the bootstrap token is withdrawn. */
-export async function join(run: HostRun, prepared: PreparedHost, inspection: Inspection): Promise<void> {
-  const { target } = prepared;
+export async function join(run: HostRun, target: TargetSummary, inspection: Inspection): Promise<void> {
   const { readyMs } = inspection.timeouts;
   try {
-    const restart = await startKubelet(run, prepared, inspection);
+    const restart = await startKubelet(run, target, inspection);
     const expected = { kubernetesVersion: target.kubernetesVersion, platform: target.platform, ...restart };
     if (target.hasOverlay) {
       await run.interruptible(() => waitUntilReady(run, { ...expected, overlay: 'toStart' }, readyMs));
@@ -61,14 +59,14 @@ export async function join(run: HostRun, prepared: PreparedHost, inspection: Ins
   }
 }
 
-async function startKubelet(run: HostRun, { target, areFilesVerified }: PreparedHost, inspection: Inspection) {
+async function startKubelet(run: HostRun, target: TargetSummary, inspection: Inspection) {
   const start = () =>
     whileDrained(run, () => run.step('Bootstrapping', 'Starting containerd and the kubelet').bootstrapNode(target));
   try {
     return await start();
   } catch (error) {
-    if (areFilesVerified || unwrapFailure(error).reason !== 'NotStaged') throw error;
-    // A file arrived damaged, and nothing has been started. Staging sends it again.
+    if (!isNewHost(inspection) || unwrapFailure(error).reason !== 'NotStaged') throw error;
+    // A new host's files are first verified here. One arrived damaged, and nothing has started, so it is sent again.
     await stage(run, inspection);
     return start();
   }

@@ -233,7 +233,7 @@ describe('a rollback', () => {
 describe('verification', () => {
   it("blames a change for none of the engine's own trouble", () => {
     const own =
-      'InvalidKey NoReply HostBusy TransferFailed FleetMissing ProbeRefused ClusterOutage NotDrained ActivityFailed';
+      'InvalidKey NoReply HostBusy TransferFailed FleetMissing ProbeRefused ProbeDeleted ClusterOutage NotDrained ActivityFailed';
     assert.deepEqual(
       own.split(' ').filter((reason) => hasCategory(toReason(reason), 'badChange')),
       [],

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { sharesOutage } from '../../../../activities/verification/outage.js';
+import { sharesOutage } from '../../../../activities/verification/probation.js';
 import type { Cluster } from '../../../../clients/cluster/cluster.js';
+import type { Node } from '../../../../model/kubernetes/objects.js';
 import { desiredConfig, joinedHost, nodeFor } from '../../../support/fixtures.js';
 
 describe('the outage of a changed node', () => {
@@ -22,7 +23,7 @@ describe('the outage of a changed node', () => {
       snapshot: () => Promise.resolve({ hosts, desired: desiredConfig() }),
       kube: { of: () => ({ list: () => Promise.resolve(nodes) }) },
     };
-    return sharesOutage(cluster as unknown as Cluster, hosts[0], nodes[0]);
+    return sharesOutage(cluster as unknown as Cluster, changed(1), nodes[0] as Node);
   }
 
   it('is shared when unchanged nodes went down with it, and its own when they stayed Ready', async () => {
