@@ -56,7 +56,7 @@ export async function matchWmcoNode(cluster: Cluster, snapshot: FleetSnapshot, h
     const { observed, place } = await gatherFacts(windows, host, snapshot.desired);
     assertOwnCluster(observed, spec.address, await cluster.settings.clusterId());
     const duplicate = snapshot.hosts.find((one) => one.name !== host.name && one.spec.id === readHostId(observed));
-    assertNotClone(spec.address, { observed, hostKey: windows.hostKey }, duplicate);
+    assertNotClone(spec.address, observed, duplicate, windows.hostKey);
     if (duplicate) throw notItsMachine(`it has the ID of ${displayName(duplicate)}`);
     if (observed.manifest && observed.manifest.nodeName !== nodeName)
       throw notItsMachine(`its manifest is that of ${observed.manifest.nodeName}`);
