@@ -27,23 +27,20 @@ async function checkArtifact(cache: ArtifactCache, artifact: Artifact): Promise<
   }
 }
 
-export function checkActivities({ cluster, artifacts }: Engine) {
-  async function checkArtifacts(): Promise<CheckResult[]> {
-    const { settings } = cluster;
-    const release = await settings
-      .fleet()
-      .then(({ spec }) => settings.release(spec.release))
-      .catch(() => undefined);
-    if (!release) return [skipped(CHECK, "the worker cannot read the fleet's release")];
-    const each = release.artifacts.map((one) => attempt(CHECK, () => checkArtifact(artifacts, one)));
-    const faults = (await Promise.all(each)).flat();
-    const found = `a worker has read and verified ${count(each.length, 'artifact')} of ${release.name}`;
-    return faults.length > 0 ? faults : [comparisonResult(CHECK, 'ok', { found, required: 'all' })];
-  }
-
-  return {
-    checkAsWorker: activity(async (): Promise<CheckResult[]> =>
-      (await Promise.all([checkPermissions(cluster), checkArtifacts()])).flat(),
-    ),
-  };
+async function checkArtifacts({ cluster: { settings }, artifacts }: Engine): Promise<CheckResult[]> {
+  const release = await settings
+    .fleet()
+    .then(({ spec }) => settings.release(spec.release))
+    .catch(() => undefined);
+  if (!release) return [skipped(CHECK, "the worker cannot read the fleet's release")];
+  const each = release.artifacts.map((one) => attempt(CHECK, () => checkArtifact(artifacts, one)));
+  const faults = (await Promise.all(each)).flat();
+  const found = `a worker has read and verified ${count(each.length, 'artifact')} of ${release.name}`;
+  return faults.length > 0 ? faults : [comparisonResult(CHECK, 'ok', { found, required: 'all' })];
 }
+
+export const checkActivities = (engine: Engine) => ({
+  checkAsWorker: activity(async () =>
+    (await Promise.all([checkPermissions(engine.cluster), checkArtifacts(engine)])).flat(),
+  ),
+});

@@ -13,7 +13,6 @@ import { HostNodes } from './nodes.js';
 import { Settings } from './settings.js';
 import { Slots } from './slots.js';
 
-/** Gives access to all of Casement's state in one cluster. */
 export class Cluster {
   readonly settings: Settings;
   readonly keyring: Keyring;

@@ -45,7 +45,6 @@ function existing(object: CustomObject | undefined, name: string): CustomObject 
 /** A change to a status. A field set to `undefined` is cleared. */
 type StatusChange = HostStatus | ((host: HostRecord) => HostStatus);
 
-/** Reads and writes the WindowsHost objects. */
 export class Hosts {
   readonly objects: InformerCache<CustomObject>;
 

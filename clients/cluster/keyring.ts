@@ -1,20 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
 import { KEYRING_SECRET } from '../../model/contract/names.js';
 import type { Secret } from '../../model/kubernetes/objects.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
-import {
-  KeyringSchema,
-  keysToKeep,
-  UsernamesSchema,
-  usernamesToKeep,
-  type KeptKey,
-  type Usernames,
-} from '../../model/reconcile/ssh-keys.js';
+import { KeyringSchema, keysToKeep, usernamesToKeep, type KeptKey } from '../../model/reconcile/ssh-keys.js';
 import { CasementError } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import type { Collection } from '../kube/client.js';
 import { OwnedObjects } from '../kube/owned.js';
 import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';
+
+const UsernamesSchema = z.object({ version: z.literal(1), hosts: z.record(z.string(), z.string()) });
 
 const encoded = (value: object) => Buffer.from(JSON.stringify(value)).toString('base64');
 const decoded = (field = '') => Buffer.from(field, 'base64').toString();
@@ -30,7 +26,7 @@ function readKeys(secret: Secret | undefined): KeptKey[] {
   );
 }
 
-function readUsernames(secret: Secret | undefined): Usernames {
+function readUsernames(secret: Secret | undefined) {
   return new Map(Object.entries(parseJson(UsernamesSchema, decoded(secret?.data?.usernames))?.hosts ?? {}));
 }
 
@@ -44,7 +40,7 @@ export class Keyring {
     return others.map(({ text }) => readPrivateKey(Buffer.from(text)));
   }
 
-  async usernames(): Promise<Usernames> {
+  async usernames() {
     return readUsernames(await this.secrets.get(KEYRING_SECRET));
   }
 

@@ -34,12 +34,14 @@ export const WINDOWS_MACHINES = { labelSelector: 'machine.openshift.io/os-id=Win
 const WMCO = 'windows-machine-config-operator';
 const DETECT_AGAIN_MS = 60_000;
 
+/** It is one error for all kinds, so that the fleet reports it once. */
+const FORBIDDEN = new CasementError(
+  'ClusterFactsMissing',
+  'This is OpenShift, and Casement may not read its configuration. Set openshift.enabled in the chart, or apply deploy/openshift.yaml.',
+);
+
 function explainForbidden(error: unknown): never {
-  if (!hasCode(error, 403)) throw error;
-  throw new CasementError(
-    'ClusterFactsMissing',
-    'This is OpenShift, and Casement may not read its configuration. Set openshift.enabled in the chart, or apply deploy/openshift.yaml.',
-  );
+  throw hasCode(error, 403) ? FORBIDDEN : error;
 }
 
 export class OpenShift {

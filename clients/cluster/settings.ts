@@ -169,14 +169,14 @@ export class Settings {
 
   /** Reads the fleet's configuration. Errors that a user must correct go into `frozen`; a failed read still throws. */
   async fleetConfig(): Promise<FleetConfig> {
-    const frozen: FleetConfig['frozen'] = [];
+    // Several reads may fail with one and the same error.
+    const problems = new Map<CasementError, FleetConfig['frozen'][number]>();
     const frozenBy: FleetConfig['frozenBy'] = {};
     const orFreeze = <T>(read: Promise<T>) =>
       read.catch((error: unknown) => {
         if (!(error instanceof CasementError) || error.retryable) throw error;
-        const { reason, message } = error;
-        if (!frozen.some((problem) => problem.message === message)) frozen.push({ reason, message });
-        if (error.subject) frozenBy[error.subject] = frozen.find((problem) => problem.message === message);
+        problems.set(error, { reason: error.reason, message: error.message });
+        if (error.subject) frozenBy[error.subject] = problems.get(error);
         return undefined;
       });
     const fleetRead = this.fleet();
@@ -187,7 +187,7 @@ export class Settings {
       this.instances(),
       orFreeze(this.openShift.machines()),
     ]);
-    frozen.sort((a, b) => a.reason.localeCompare(b.reason));
+    const frozen = [...problems.values()].sort((a, b) => a.reason.localeCompare(b.reason));
     return {
       fleet,
       desired: frozen.length > 0 ? undefined : desired,

@@ -1,21 +1,6 @@
 // Predicts whether disruption budgets allow a pod's eviction, by the rules of the Eviction API.
 
-import {
-  isReady,
-  qualifiedName,
-  type LabelSelector,
-  type Pod,
-  type PodDisruptionBudget,
-} from '../kubernetes/objects.js';
-
-export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Record<string, string>) {
-  const meetsExpressions = matchExpressions.every(({ key, operator, values }) => {
-    const value = labels[key];
-    const matches = value !== undefined && (operator.includes('Exist') || (values ?? []).includes(value));
-    return matches === (operator === 'In' || operator === 'Exists');
-  });
-  return meetsExpressions && Object.entries(matchLabels).every(([key, value]) => labels[key] === value);
-}
+import { isReady, qualifiedName, selects, type Pod, type PodDisruptionBudget } from '../kubernetes/objects.js';
 
 export function findBudgets(pod: Pod, budgets: PodDisruptionBudget[]): PodDisruptionBudget[] {
   const { namespace, labels = {} } = pod.metadata;

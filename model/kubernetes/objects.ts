@@ -82,6 +82,15 @@ export interface LabelSelector {
   matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 
+export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Record<string, string>) {
+  const meetsExpressions = matchExpressions.every(({ key, operator, values }) => {
+    const value = labels[key];
+    const matches = value !== undefined && (operator.includes('Exist') || (values ?? []).includes(value));
+    return matches === (operator === 'In' || operator === 'Exists');
+  });
+  return meetsExpressions && Object.entries(matchLabels).every(([key, value]) => labels[key] === value);
+}
+
 export interface PodDisruptionBudget extends KubeObject {
   spec?: { selector?: LabelSelector; unhealthyPodEvictionPolicy?: string };
   status?: {

@@ -39,13 +39,11 @@ export const KEY_CHANGE = 'move to the new SSH key';
 
 export function oldKeyWarning({ spec, status }: HostRecord): string | undefined {
   if (!status.hasOldKey || spec.source === 'machine') return undefined;
-  return 'It accepts the new SSH key, and still an old one. Take that out of its authorized keys file.';
+  return 'It accepts the new SSH key, but also an old one. Remove the old key from its authorized keys file.';
 }
 
 /** Maps the name of a WindowsHost to its user name, which the copy of the record on its Node lacks. */
 export type Usernames = Map<string, string>;
-
-export const UsernamesSchema = z.object({ version: z.literal(1), hosts: z.record(z.string(), z.string()) });
 
 /** Returns the user name that a host has unless another is stored for it. */
 export function defaultUsername(source: string, { desired }: FleetSnapshot): string {

@@ -6,6 +6,7 @@ import { byName, displayName, type HostRecord } from '../api/host.js';
 import { findOperation } from '../api/operation.js';
 import type { ReasonAndMessage } from '../contract/progress.js';
 import { hasCategory } from '../contract/reasons/index.js';
+import { selects } from '../kubernetes/objects.js';
 import type { DesiredConfig, FleetSnapshot } from '../reconcile/fleet-config.js';
 import { findHostNode, hasReadyNode, isUpToDate, targetOfHost } from '../reconcile/host-state.js';
 import { hasError } from '../status/host-errors.js';
@@ -24,8 +25,7 @@ export function soakEnd({ soakingSince }: Rollout, canary: Canary): number {
 }
 
 export function matchesCanarySelector({ selector }: Canary, host: HostRecord, { nodes }: FleetSnapshot): boolean {
-  const labels = findHostNode(host, nodes)?.metadata.labels ?? {};
-  return Object.entries(selector).every(([key, value]) => labels[key] === value);
+  return selects({ matchLabels: selector }, findHostNode(host, nodes)?.metadata.labels ?? {});
 }
 
 /** Chooses the canaries. A host that has begun its upgrade stays one, and a host that cannot begin is replaced. */

@@ -130,7 +130,7 @@ describe('OpenShift on GCP', function () {
     assert.deepEqual(await costOf(lab, [byoh(), ofMachine], change, hasIt), FREE);
     assert.deepEqual(keysOn(ofMachine), [bare(newKey.publicKey)]);
     assert.deepEqual(keysOn(byoh()), [lab.publicKey, newKey.publicKey].map(bare));
-    await untilFleetSays(lab, new RegExp(`${byoh().nodeName}: It accepts the new SSH key, and still an old one`));
+    await untilFleetSays(lab, new RegExp(`${byoh().nodeName}: It accepts the new SSH key, but also an old one`));
     assert.ok((await userDataOf(lab)).includes(bare(newKey.publicKey)));
   });
 

@@ -1,8 +1,7 @@
 // Cluster API's drain rules: pre-drain hooks, exclude-node-draining, the drain label and MachineDrainRules.
 
-import { selects } from '../../drain/budgets.js';
 import type { DrainRule } from '../../drain/eviction.js';
-import type { KubeObject, LabelSelector } from '../../kubernetes/objects.js';
+import { selects, type KubeObject, type LabelSelector } from '../../kubernetes/objects.js';
 import { hasFinished } from '../../kubernetes/pods.js';
 import type { Member } from '../pool.js';
 import { CAPI_GROUP, type CapiMachine } from './objects.js';
