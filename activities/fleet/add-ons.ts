@@ -38,7 +38,7 @@ export class AddOns {
 
   /** Applies the add-ons. The SSH key is stored before the user data, so no Machine is created with an unknown key. */
   async keep(desired: DesiredConfig, snapshot: FleetSnapshot) {
-    const { settings, keyring, namespace } = this.cluster;
+    const { keyring, namespace } = this.cluster;
     const problems: Problem[] = [];
     const report = (message: string) => void problems.push({ reason: 'AddOnFailed', message });
     const attempt = async (key: string, work: () => Promise<unknown>) => {
@@ -47,7 +47,7 @@ export class AddOns {
       return error === undefined;
     };
     const areKept = await attempt(CREDENTIALS_SECRET, () => this.keepCredentials(desired));
-    const key = await settings.privateKey();
+    const key = await keyring.privateKey();
     const keyChangedAt = await keyring.update(key, snapshot).catch((error: unknown) => report(errorMessage(error)));
     const userData = await this.userData(desired, key.publicKey).catch((error: unknown) => report(errorMessage(error)));
     const keepOne = (addOn: AddOn) =>

@@ -148,7 +148,7 @@ export const identityActivities = (engine: Engine) => ({
     const rollback = wanted ? undefined : await planRollback(locked);
     if (rollback) return rollback;
     const desired = wanted ?? (await cluster.settings.desiredConfig());
-    const key = await cluster.settings.privateKey();
+    const key = await cluster.keyring.privateKey();
     const { retryFor } = desired.fleet.spec.ssh;
     const onError = (error: unknown) => recordCloneAndRethrow(locked, error);
     const reached = await connectAndVerify(cluster, locked.host, retryFor, desired).catch(onError);

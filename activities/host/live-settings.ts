@@ -35,7 +35,7 @@ const wantedLayer = ({ live }: DesiredConfig) => resolveTarget(live, ({ source }
 
 /** Rotates the host's SSH key: adds the present key, verifies it with a new login, and only then removes old ones. */
 async function moveToPresentKey({ cluster, host, connect }: LockedHost): Promise<void> {
-  const key = await cluster.settings.privateKey();
+  const key = await cluster.keyring.privateKey();
   const earlier = (await cluster.keyring.earlierKeys(key)).map(({ publicKey }) => publicKey);
   const keys = { wanted: key.publicKey, earlier };
   const hasOldKey = await connect(async (windows) => {

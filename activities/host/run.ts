@@ -44,10 +44,10 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
 }
 
 /** Fails if the fleet's settings or the SSH key cannot be read. An uncordon needs neither, and a rollback only the key. */
-async function assertSettingsAllow({ settings }: Cluster, action: HostAction, host?: HostRecord): Promise<void> {
+async function assertSettingsAllow({ settings, keyring }: Cluster, action: HostAction, host?: HostRecord) {
   if (action === 'uncordon') return;
   const desired = action === 'upgrade' && host ? settings.desiredUnlessRollingBack(host) : settings.desiredConfig();
-  await Promise.all([desired, settings.privateKey()]);
+  await Promise.all([desired, keyring.privateKey()]);
 }
 
 function manualSpecChange({ action, options }: Run, { spec }: HostRecord): Partial<HostSpec> {

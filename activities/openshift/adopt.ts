@@ -1,7 +1,6 @@
 // Takes over a node that WMCO built, as it is. No service that a pod depends on is stopped.
 
 import type { Cluster } from '../../clients/cluster/cluster.js';
-import { decryptUser } from '../../clients/cluster/wmco-user.js';
 import { Nodes } from '../../clients/kube/resources.js';
 import type { ServingHost } from '../../clients/windows/host.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
@@ -48,7 +47,7 @@ export async function matchWmcoNode(cluster: Cluster, snapshot: FleetSnapshot, h
   if (why) throw notAdoptable(why);
   const nodeName = node.metadata.name;
   const encrypted = host.spec.source === 'machine' ? readEncryptedUser(node) : undefined;
-  const username = (encrypted && (await decryptUser(cluster, encrypted))) ?? host.spec.username;
+  const username = (encrypted && (await cluster.keyring.decryptWmcoUser(encrypted))) ?? host.spec.username;
   const spec = { ...host.spec, username, hostKey: readPinnedKey(node) ?? host.spec.hostKey };
   const notItsMachine = (why: string) =>
     notAdoptable(`${spec.address} is not the machine of Node ${nodeName}: ${why}. Correct the address.`);

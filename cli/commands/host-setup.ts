@@ -28,7 +28,7 @@ export function hostSetupCommand(): Command {
   return withCluster(command).action(async (flags: Flags) => {
     const publicKey = flags.key
       ? await readPublicKey(flags.key)
-      : (await usingCluster(flags, ({ settings }) => settings.privateKey())).publicKey;
+      : (await usingCluster(flags, ({ keyring }) => keyring.privateKey())).publicKey;
     const { hostSetupScript } = await import('../../clients/windows/scripts.js');
     process.stdout.write(hostSetupScript(publicKey, flags));
   });

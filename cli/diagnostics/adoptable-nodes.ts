@@ -1,6 +1,5 @@
 import { matchWmcoNode } from '../../activities/openshift/adopt.js';
 import type { Cluster } from '../../clients/cluster/cluster.js';
-import { decryptUser } from '../../clients/cluster/wmco-user.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
 import type { Node } from '../../model/kubernetes/objects.js';
@@ -24,7 +23,7 @@ export function notAdopted(node: string, error: unknown): Adoption {
 
 async function describeUnlisted(cluster: Cluster, node: Node): Promise<Adoption> {
   const address = node.status?.addresses?.find(({ type }) => type === 'InternalIP')?.address;
-  const username = await decryptUser(cluster, readEncryptedUser(node) ?? '');
+  const username = await cluster.keyring.decryptWmcoUser(readEncryptedUser(node) ?? '');
   const message = `It is neither a Machine nor in ${INSTANCES_CONFIG_MAP}. Add "${address ?? 'ADDRESS'}: username=${username ?? 'NAME'}" there.`;
   return { node: node.metadata.name, address, username, outcome: 'failed', message };
 }

@@ -41,12 +41,12 @@ async function readContext(cluster: Cluster): Promise<CheckContext> {
 }
 
 async function checkKey({ cluster }: CheckContext): Promise<CheckResult[]> {
-  const { fingerprint } = await cluster.settings.privateKey();
+  const { fingerprint } = await cluster.keyring.privateKey();
   return [passed('key', fingerprint, 'a private key with no passphrase')];
 }
 
 async function checkBastion({ cluster, snapshot }: CheckContext): Promise<CheckResult[]> {
-  const bastion = snapshot.fleet && (await cluster.settings.bastion(snapshot.fleet.spec.ssh));
+  const bastion = snapshot.fleet && (await cluster.keyring.bastion(snapshot.fleet.spec.ssh));
   if (!bastion) return [];
   (await SshConnection.openBastion(bastion)).close();
   return [passed('bastion', `${bastion.username} logs in to ${bastion.address}`, 'a login under its pinned host key')];

@@ -27,8 +27,8 @@ export class Cluster {
     readonly name: string,
     readonly namespace: string,
   ) {
-    this.settings = new Settings(kube, namespace);
-    this.keyring = new Keyring(kube.of(Secrets, namespace));
+    this.keyring = new Keyring(kube.of(Secrets, namespace), namespace);
+    this.settings = new Settings(kube, namespace, this.keyring);
     this.hosts = new Hosts(kube, namespace);
     this.nodes = new HostNodes(kube);
     this.locks = new HostLocks(kube.of(Leases, namespace));

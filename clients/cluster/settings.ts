@@ -1,21 +1,9 @@
 import { z } from 'zod';
-import {
-  FleetSpecSchema,
-  FleetStatusSchema,
-  type FleetSpec,
-  type FleetStatus,
-  type SshSettings,
-} from '../../model/api/fleet.js';
+import { FleetSpecSchema, FleetStatusSchema, type FleetSpec, type FleetStatus } from '../../model/api/fleet.js';
 import type { HostRecord } from '../../model/api/host.js';
 import { parseInstances, type Instances } from '../../model/api/instances.js';
 import { releaseProblems, ReleaseSpecSchema, type Release } from '../../model/api/release.js';
-import {
-  CREDENTIALS_SECRET,
-  FLEET_NAME,
-  INSTANCES_CONFIG_MAP,
-  KEY_SECRET,
-  KEY_SECRET_FIELD,
-} from '../../model/contract/names.js';
+import { CREDENTIALS_SECRET, FLEET_NAME, INSTANCES_CONFIG_MAP } from '../../model/contract/names.js';
 import { ecrWarning } from '../../model/desired-state/components/add-on-services.js';
 import { ProxyCredentialsSchema } from '../../model/desired-state/components/proxy.js';
 import { registryWarnings } from '../../model/desired-state/components/registries.js';
@@ -33,22 +21,18 @@ import { describeIssues } from '../../model/util/schema-errors.js';
 import { listSome } from '../../model/util/text.js';
 import type { Kube } from '../kube/client.js';
 import { ConfigMaps, Namespaces, PodMonitors, Secrets, WindowsFleets, WindowsReleases } from '../kube/resources.js';
-import type { Bastion } from '../ssh/connection.js';
-import { readPrivateKey, type PrivateKey } from '../ssh/private-key.js';
 import { DAEMON_SCRIPT } from '../windows/scripts.js';
 import { FleetBackup } from './fleet-backup.js';
+import type { Keyring } from './keyring.js';
 import { OpenShift } from './openshift.js';
 import { References } from './references.js';
 import { updateObject } from './update.js';
 
 const KeptSchema = z.object({ version: z.literal(1), targets: z.record(z.string(), ProxyCredentialsSchema) });
 
-const readKey = memoize((encoded: string) => readPrivateKey(Buffer.from(encoded, 'base64')), { max: 1 });
 const readInstances = memoize(parseInstances, { max: 1, key: JSON.stringify });
 /** How long to cache values that no user edits and no watch follows. */
 const CACHE_MS = 10_000;
-/** The field in which a Secret of type kubernetes.io/ssh-auth has its key. */
-const SSH_AUTH_FIELD = 'ssh-privatekey';
 
 function parseSpec<T>(schema: z.ZodType<T>, spec: unknown, what: string): T {
   const { data, error } = schema.safeParse(spec);
@@ -73,6 +57,7 @@ export class Settings {
   constructor(
     private readonly kube: Kube,
     private readonly namespace: string,
+    private readonly keyring: Keyring,
   ) {
     this.backup = new FleetBackup(kube.of(ConfigMaps, namespace));
     this.openShift = new OpenShift(kube, namespace);
@@ -183,7 +168,7 @@ export class Settings {
     const [fleet, desired, key, instances, machines] = await Promise.all([
       orFreeze(fleetRead),
       orFreeze(this.desiredConfig(fleetRead)),
-      orFreeze(this.privateKey().catch(markSubject('key'))),
+      orFreeze(this.keyring.privateKey().catch(markSubject('key'))),
       this.instances(),
       orFreeze(this.openShift.machines()),
     ]);
@@ -204,29 +189,6 @@ export class Settings {
   async instances(): Promise<Instances | undefined> {
     const configMap = await this.kube.of(ConfigMaps, this.namespace).get(INSTANCES_CONFIG_MAP);
     return configMap && readInstances(configMap);
-  }
-
-  async privateKey(): Promise<PrivateKey> {
-    const secret = await this.kube.of(Secrets, this.namespace).get(KEY_SECRET);
-    const encoded = secret?.data?.[KEY_SECRET_FIELD];
-    if (encoded) return readKey(encoded);
-    throw new CasementError('KeyMissing', this.explainMissingKey(KEY_SECRET, secret));
-  }
-
-  /** Reads the bastion's login and private key, if the fleet's SSH settings name a bastion. */
-  async bastion(ssh: SshSettings): Promise<Bastion | undefined> {
-    if (!ssh.bastion) return undefined;
-    const { keySecret, ...login } = ssh.bastion;
-    const secret = await this.kube.of(Secrets, this.namespace).get(keySecret);
-    const encoded = secret?.data?.[KEY_SECRET_FIELD] ?? secret?.data?.[SSH_AUTH_FIELD];
-    const source = `The bastion's key in Secret ${keySecret}`;
-    if (encoded) return { ...login, key: readPrivateKey(Buffer.from(encoded, 'base64'), source, 'BastionKeyInvalid') };
-    throw new CasementError('BastionKeyMissing', `The bastion's ${this.explainMissingKey(keySecret, secret)}`);
-  }
-
-  private explainMissingKey(name: string, secret?: object): string {
-    const create = `kubectl -n ${this.namespace} create secret generic ${name} --from-file=${KEY_SECRET_FIELD}=FILE`;
-    return `Secret ${name} ${secret ? `has no ${KEY_SECRET_FIELD}` : 'does not exist'}. Make it with: ${create}`;
   }
 
   async clusterId(): Promise<string> {

@@ -57,10 +57,9 @@ export function mockedEngine(host: HostRecord, changes: Partial<World> = {}) {
       fleet,
       fleetOrLastValid: fleet,
       fleetConfig: readSnapshot,
-      bastion: () => Promise.resolve(undefined),
-      privateKey: () => Promise.resolve({}),
       clusterId: () => Promise.resolve(FACTS.id),
     },
+    keyring: { bastion: () => Promise.resolve(undefined), privateKey: () => Promise.resolve({}) },
   };
 
   /** Calls an activity as the run that holds the host's lock. */

@@ -268,8 +268,7 @@ describe("one object's error", () => {
     const objects = { path: '/', get: broken, list: broken, apply: broken, create: broken, delete: broken };
     const cluster = {
       kube: { of: () => objects, serves: () => true },
-      settings: { privateKey: () => ({}) },
-      keyring: { update: broken },
+      keyring: { privateKey: () => ({}), update: broken },
     };
     const wanted = desiredConfig();
     const proxy = { httpProxy: 'http://proxy.invalid', noProxy: [], credentials: { username: 'a', password: 'b' } };
