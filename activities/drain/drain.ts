@@ -139,7 +139,6 @@ export async function evictForAWhile(kube: Kube, draining: Draining): Promise<Ev
 }
 
 export const drainActivities = (engine: Engine) => ({
-  /** Evicts the pods of a host's node for a while, and reports what remains. */
   evictPods: withHostLock(engine, async (locked, progress: DrainProgress, target?: string) => {
     const { cluster, step, host } = locked;
     let checkedAt = Date.now();

@@ -1,5 +1,3 @@
-// The activity with which the mutex workflow grants slots.
-
 import { isUnverified, findOperation } from '../../model/api/operation.js';
 import { parsePoolHolder } from '../../model/contract/pools.js';
 import { nextSignal, wakeSignal } from '../../model/contract/signals.js';
