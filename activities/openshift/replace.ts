@@ -69,7 +69,9 @@ export function replacementActivities(engine: Engine) {
       const { name, spec } = work.host;
       if (!isReplacing(work.host)) {
         const machineSet = await confirm(work);
-        await ((await nodeToDrain(work)) ? assertDrained : assertGranted)(work);
+        // A deletion needs a slot, whatever the caller says about its run.
+        const step = { ...work.step, action: 'replace', grant: 'slot' } as const;
+        await ((await nodeToDrain(work)) ? assertDrained : assertGranted)({ ...work, step });
         const known = (await machines.list(WINDOWS_MACHINES)).filter((one) => findMachineSetName(one) === machineSet);
         const replacing = { machineSet, others: known.flatMap(({ metadata }) => metadata.uid ?? []) };
         await cluster.hosts.updateStatus(name, { operation: { type: 'Replacing', ...replacing }, target: undefined });
