@@ -75,11 +75,11 @@ export class RunTakeover {
     if (mutex?.status.name === 'RUNNING') await this.terminate(mutex, 'A worker stopped. The next one starts it again');
   }
 
-  private classify({ type, memo, parentExecution: parent }: ListedRun): OpenRun['kind'] {
+  private classify({ type, taskQueue, memo, parentExecution: parent }: ListedRun): OpenRun['kind'] {
     if (type === 'reconcileCluster') return 'reconciler';
     if (type === 'clusterMutex') return 'mutex';
     const isMarked = !!parent?.workflowId && !!memo?.[RECONCILER_MEMO];
-    return isMarked || isUnmarkedChild(this.cluster.name, memo, parent?.workflowId) ? 'child' : 'byHand';
+    return isMarked || isUnmarkedChild(taskQueue, memo, parent?.workflowId) ? 'child' : 'byHand';
   }
 
   /** Lists this cluster's open runs, and the restarted runs that a worker of Casement 0.1 may have failed. */
@@ -122,7 +122,7 @@ export class RunTakeover {
     const begun: OpenRun = {
       kind: this.classify(run),
       startedFor: clusterFromMemo(run.memo),
-      begunBy: isUnmarkedChild(this.cluster.name, run.memo, run.parentExecution?.workflowId) ? '0.1' : worker,
+      begunBy: isUnmarkedChild(run.taskQueue, run.memo, run.parentExecution?.workflowId) ? '0.1' : worker,
       hasFormerName: run.taskQueue !== this.taskQueue,
     };
     if (decideTakeover(begun, this.self) === 'keep') {

@@ -79,14 +79,15 @@ export async function runWorker(service: Service, flags: WorkerFlags) {
   const management = flags.managementKubeconfig ? Kube.load(flags.managementKubeconfig) : undefined;
   const pools = new Pools(cluster, management);
   const activities = Object.entries<Activity>(createActivities({ cluster, pools, runs, artifacts, log, searchable }));
+  const taskQueue = clusterTaskQueue(cluster.name);
   const workersSetup = {
     connection,
     namespace: options.namespace,
-    taskQueue: clusterTaskQueue(cluster.name),
+    taskQueue,
     self,
     workflowCode: build.workflowCode,
     owns: async (memo?: Record<string, unknown>, parentId?: string) =>
-      !isUnmarkedChild(cluster.name, memo, parentId) && name.owns(memo),
+      !isUnmarkedChild(taskQueue, memo, parentId) && name.owns(memo),
     activities: Object.fromEntries(activities.map(([step, activity]) => [step, instrument(step, activity, service)])),
     shutdownGraceTime: '2s',
   } as const;

@@ -1,6 +1,6 @@
 // Decides what a worker does with an open run that it may not be able to continue.
 
-import { RECONCILER_MEMO, reconcilerId } from '../contract/names.js';
+import { clusterTaskQueue, RECONCILER_MEMO, reconcilerId } from '../contract/names.js';
 import type { WorkerId } from './worker-id.js';
 
 export interface OpenRun {
@@ -30,8 +30,10 @@ export type Takeover = 'keep' | 'restart' | 'terminate' | 'endAsCancelled' | 'te
  * Whether the reconciler of Casement 0.1 started the run. It set no memo, so the run would count as a person's and skip
  * the first host. No worker begins such a run. The takeover terminates it, and the reconciler starts it again.
  */
-export const isUnmarkedChild = (cluster: string, memo?: Record<string, unknown>, parentId?: string | null) =>
-  parentId === reconcilerId(cluster) && !memo?.[RECONCILER_MEMO];
+export function isUnmarkedChild(taskQueue: string, memo?: Record<string, unknown>, parentId?: string | null) {
+  const [cluster = ''] = parentId?.split('/') ?? [];
+  return parentId === reconcilerId(cluster) && taskQueue === clusterTaskQueue(cluster) && !memo?.[RECONCILER_MEMO];
+}
 
 function canContinue({ kind, startedFor, begunBy, hasFormerName }: OpenRun, self: WorkerId): boolean {
   // A reconciler needs its memo, which stops other clusters from using this cluster's name.

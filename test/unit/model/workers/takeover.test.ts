@@ -34,11 +34,12 @@ describe('a worker that finds an open run', () => {
   }
 
   it("knows a child of Casement 0.1's reconciler by its parent and its missing memo", () => {
-    assert.equal(isUnmarkedChild('lab', undefined, 'lab/reconcile'), true);
-    assert.equal(isUnmarkedChild('lab', { [RECONCILER_MEMO]: true }, 'lab/reconcile'), false);
-    assert.equal(isUnmarkedChild('lab', { note: 'a' }, 'nightly-patching'), false);
-    assert.equal(isUnmarkedChild('lab', undefined, 'nightly/reconcile'), false);
-    assert.equal(isUnmarkedChild('lab'), false);
+    assert.equal(isUnmarkedChild('casement-lab', undefined, 'lab/reconcile'), true);
+    assert.equal(isUnmarkedChild('casement-former-name', undefined, 'former-name/reconcile'), true);
+    assert.equal(isUnmarkedChild('casement-lab', { [RECONCILER_MEMO]: true }, 'lab/reconcile'), false);
+    assert.equal(isUnmarkedChild('casement-lab', { note: 'a' }, 'nightly-patching'), false);
+    assert.equal(isUnmarkedChild('casement-lab', undefined, 'nightly/reconcile'), false);
+    assert.equal(isUnmarkedChild('casement-lab'), false);
   });
 
   it("reads the cluster and the build from a worker's identity", () => {
