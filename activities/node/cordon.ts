@@ -61,7 +61,7 @@ export const cordonActivities = (engine: Engine) => ({
     if (!(await cluster.nodes.of(host))) throw noNodeError(host);
     const fleet = host.spec.held ? await cluster.settings.fleet() : undefined;
     return {
-      held: fleet !== undefined,
+      held: !!host.spec.held,
       isOnProbation: isOnProbation(host),
       rebootTimeoutMs: fleet ? hostSettings(fleet.spec, host).timeouts.rebootMs : 0,
     };

@@ -38,8 +38,8 @@ export function labCommand(): Command {
     .argument('<host>', 'a node name or an address; or temporal or api-server')
     .argument(
       '<fault>',
-      'power-off, power-on, reboot, stop-service NAME, new-host-key, cut-ssh, fill-disk, free-disk, limit-uploads KB_PER_SECOND, ' +
-        'restart-again TIMES or swap-address HOST; for a server, restart; for temporal also replace',
+      'for a host: power-off, power-on, reboot, stop-service NAME, new-host-key, cut-ssh, fill-disk, free-disk, limit-uploads KB_PER_SECOND, ' +
+        'restart-again TIMES or swap-address HOST; for a server: restart; for temporal also replace',
     )
     .argument('[argument]', 'the argument of a fault that takes one')
     .addOption(dirOption())

@@ -86,7 +86,7 @@ export function selftestCommand(): Command {
     .argument('<address>', 'an IPv4 address or a DNS name')
     .option('--key <file>', "a private key; no cluster is then needed (default: the cluster's key and SSH settings)")
     .option('--user <name>', 'an administrator (default: Administrator)')
-    .option('--port <number>', "sshd's port (default: 22)", Number)
+    .option('--port <number>', 'the SSH port (default: 22)', Number)
     .option('--host-key <key>', 'the public host key or its SHA256: fingerprint (default: accept any)')
     .option(
       '--service-program <file>',

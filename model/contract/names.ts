@@ -57,6 +57,7 @@ export const HOST_WORKFLOWS = {
   replace: 'replaceMachine',
 } as const;
 
+/** An operation on a host, as the field `action` names it. `Operation` is the part of one that is unfinished. */
 export type HostAction = keyof typeof HOST_WORKFLOWS;
 
 /** Returns the operation that a workflow of this type carries out, if it is a host's workflow. */

@@ -1,11 +1,12 @@
 // How often a waiting workflow wakes up. It slows down, so that a wait of weeks keeps a short history.
 
 const MINUTE_MS = 60_000;
+export const SHORTEST_SLICE_MS = 10_000;
 
 const clamp = (value: number, min: number, max: number) => Math.min(Math.max(value, min), max);
 
 /** Returns how long one waiting activity, or one sleep, may last after a wait of `waitedMs`. */
-export const sliceMs = (waitedMs: number) => clamp(waitedMs / 4, 10_000, 120 * MINUTE_MS);
+export const sliceMs = (waitedMs: number) => clamp(waitedMs / 4, SHORTEST_SLICE_MS, 120 * MINUTE_MS);
 
 /** Returns how often such an activity polls for something that it cannot watch. */
 export const pollMs = (waitedMs: number, minMs: number) => clamp(waitedMs / 60, minMs, 15_000);

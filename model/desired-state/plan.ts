@@ -17,7 +17,7 @@ export interface PlannedChange {
   summary: string;
 }
 
-type CurrentState = ReturnType<typeof indexObservation>;
+type VerifiedState = ReturnType<typeof indexObservation>;
 
 /** Returns the observed state of the host, and the cost of stopping each of its services. */
 function indexObservation(target: Layers, { facts, manifest, states }: Observation) {
@@ -40,22 +40,22 @@ function change(action: PlannedChange['action'], resource: HostResource, cost: C
   return [{ id: `${action} ${resourceKey(resource)}`, action, resource: resourceKey(resource), cost, summary }];
 }
 
-const costOfFile = (file: FileResource, { costOfStopping }: CurrentState): Cost =>
+const costOfFile = (file: FileResource, { costOfStopping }: VerifiedState): Cost =>
   file.restarts.some((service) => costOfStopping(service) === 'drain') ? 'drain' : 'live';
 
-function fileChanges(file: FileResource, current: CurrentState): PlannedChange[] {
+function fileChanges(file: FileResource, current: VerifiedState): PlannedChange[] {
   const state = current.findState(file);
   if (state?.sha256 === file.sha256) return [];
   return change('set', file, costOfFile(file, current), `${state?.exists ? 'replace' : 'write'} ${file.name}`);
 }
 
-function hasMoreToLoad({ name, loadsAtStart = [] }: ServiceResource, { manifest }: CurrentState): boolean {
+function hasMoreToLoad({ name, loadsAtStart = [] }: ServiceResource, { manifest }: VerifiedState): boolean {
   const services = manifest?.committed?.resources.filter((resource) => resource.kind === 'service');
   const verified = services?.find((service) => service.name === name);
   return !!verified && loadsAtStart.some((one) => !verified.loadsAtStart?.includes(one));
 }
 
-function whyRestart(service: ServiceResource, state: ResourceState, current: CurrentState): string | undefined {
+function whyRestart(service: ServiceResource, state: ResourceState, current: VerifiedState): string | undefined {
   const sameDependencies = state.dependsOn?.toSorted().join() === service.dependsOn.toSorted().join();
   if (state.commandLine !== service.commandLine || !sameDependencies) return `redefine service ${service.name}`;
   if ((state.environment ?? '') !== (service.environment ?? '')) return `change the proxy of service ${service.name}`;
@@ -63,7 +63,7 @@ function whyRestart(service: ServiceResource, state: ResourceState, current: Cur
   return undefined;
 }
 
-function serviceChanges(service: ServiceResource, current: CurrentState): PlannedChange[] {
+function serviceChanges(service: ServiceResource, current: VerifiedState): PlannedChange[] {
   const state = current.findState(service);
   const restart = state?.exists ? whyRestart(service, state, current) : `create service ${service.name}`;
   if (restart) return change('set', service, current.costOfStopping(service.name), restart);
@@ -107,7 +107,7 @@ function describeChange(resource: SimpleResource, state?: ResourceState): string
   }[kind];
 }
 
-function resourceChanges(resource: HostResource, current: CurrentState): PlannedChange[] {
+function resourceChanges(resource: HostResource, current: VerifiedState): PlannedChange[] {
   if (resource.kind === 'file') return fileChanges(resource, current);
   if (resource.kind === 'service') return serviceChanges(resource, current);
   const state = current.findState(resource);
@@ -116,7 +116,7 @@ function resourceChanges(resource: HostResource, current: CurrentState): Planned
   return change('set', resource, cost, describeChange(resource, state));
 }
 
-function removalChanges(resource: HostResource, current: CurrentState, since = 0): PlannedChange[] {
+function removalChanges(resource: HostResource, current: VerifiedState, since = 0): PlannedChange[] {
   const remove = (cost: Cost, summary = `remove ${resourceKey(resource)}`) => change('remove', resource, cost, summary);
   switch (resource.kind) {
     case 'feature':

@@ -59,15 +59,15 @@ export function serviceFault({ services, bootTime }: ServiceHealth, { verifiedAt
   return restarted && `service ${restarted.name} stopped and was started again`;
 }
 
-/** Whether at least half of the other nodes had the same outage. Those that were down long before are left out. */
+/** Whether at least half of the others are down too, or were at that time. Any that went down earlier are left out. */
 function isSharedBy(node: Node, others: Node[], now: number): boolean {
   const changedAt = (one: Node) => Date.parse(lastReadyTransition(one) ?? '');
-  const changedRecently = (other: Node) => changedAt(node) - changedAt(other) <= SAME_OUTAGE_MS;
+  const changedWithOrAfter = (other: Node) => changedAt(node) - changedAt(other) <= SAME_OUTAGE_MS;
   const hasJustRecovered = (other: Node) =>
     changedAt(other) >= changedAt(node) && now - changedAt(other) <= SAME_OUTAGE_MS;
-  const comparable = others.filter((other) => isReady(other) || changedRecently(other));
+  const comparable = others.filter((other) => isReady(other) || changedWithOrAfter(other));
   const isAffected = (other: Node) =>
-    !isReady(other) || (isReady(node) ? changedRecently(other) : hasJustRecovered(other));
+    !isReady(other) || (isReady(node) ? changedWithOrAfter(other) : hasJustRecovered(other));
   return comparable.length > 0 && comparable.filter(isAffected).length * 2 >= comparable.length;
 }
 

@@ -20,6 +20,7 @@ function Remove-Everything($Manifest) {
     $isReplaced = [bool]($services | Where-Object { -not $_.addOn -and (Test-Foreign $Manifest $_) })
     # If no service was ever installed, the node created no network.
     if ($services -and -not $isReplaced) { Remove-PodNetwork $Manifest.keptNetworks }
+    # Removing the pod network moves the host's address to another adapter, which breaks this route. So it is set again.
     foreach ($entry in Select-Entry $Manifest 'metadataRoute') { Set-MetadataRoute $entry.resource }
     $loose = foreach ($path in $Manifest.looseFiles) { @{ resource = @{ kind = 'file'; name = $path } } }
     $folders = if (-not $isReplaced) { Select-Entry $Manifest 'directory' | Sort-Object { $_.resource.name.Length } -Descending }

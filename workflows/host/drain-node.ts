@@ -5,7 +5,7 @@ import { HostRun } from './host-run.js';
 import { takeOutOfService } from './steps/drain.js';
 
 /**
- * Waits for a slot, drains a node, and leaves it cordoned until an operator uncordons it. It needs no SSH.
+ * Waits for a slot, drains a node, and leaves it cordoned until an operator uncordons it. The host may be down.
  * With `hold`, the node also keeps its slot, and its config daemon stops repairing services.
  */
 export async function drainNode(input: ActionInput<'drain'>): Promise<HostResult> {

@@ -13,10 +13,10 @@ import { WorkflowRun } from '../common/workflow-run.js';
 /** A workflow's run on one host. Unlike a pool's run, it waits for a busy lock, and it can be asked to yield its own. */
 export class HostRun extends WorkflowRun<HostResult> {
   /** The run has a slot or is next for one. Other nodes wait for it, so its activities use the main task queue. */
-  hasPriority = false;
+  isUrgent = false;
   /** The run only restores the state that the host had. */
   isRepair = false;
-  /** Why the node may be out of service. Each step passes it on, and a disruptive activity checks that it holds. */
+  /** It is `down` until a slot is granted. Each step passes it on, and `assertGranted` refuses `down` for a serving node. */
   grant: Step['grant'] = 'down';
   private readonly wakeups = new Wakeups();
   private isAskedToYield = false;
@@ -39,7 +39,7 @@ export class HostRun extends WorkflowRun<HostResult> {
     };
     setHandler(yieldSignal, onYield, { description: "Release the host's lock at the next wait" });
     const onNext = () => {
-      this.hasPriority = true;
+      this.isUrgent = true;
       this.wakeups.wake();
     };
     setHandler(nextSignal, onNext, { description: 'Have a fresh plan ready for the next slot' });
@@ -65,7 +65,10 @@ export class HostRun extends WorkflowRun<HostResult> {
     this.makeSearchable(name);
   }
 
-  /** Shows the next step in the UI, the command's output and the host's status, and returns the activities for it. */
+  /**
+   * Shows the next step in the UI, the command's output and the host's status, and returns the activities for it.
+   * `run.step(...).findNode()` calls the activity `findNode`, with the step as its first argument.
+   */
   step(
     reason: Reason,
     message: string,
@@ -74,9 +77,8 @@ export class HostRun extends WorkflowRun<HostResult> {
   ) {
     this.progress.say(message);
     const step: Step = { ...this.request, grant: this.grant, phase, reason, message };
-    // Urgent work uses the main task queue, where it does not wait behind the rest of the fleet.
-    const isUrgent = this.hasPriority || OPERATIONS[this.request.action].taskQueue === 'main';
-    return stepActivities(step, { taskQueue: isUrgent ? 'main' : taskQueue });
+    const usesMain = this.isUrgent || OPERATIONS[this.request.action].taskQueue === 'main';
+    return stepActivities(step, { taskQueue: usesMain ? 'main' : taskQueue });
   }
 
   /** Runs a wait that a run of higher priority may interrupt. This run then ends with the outcome `yielded`. */

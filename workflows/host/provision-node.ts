@@ -20,7 +20,7 @@ export async function provisionNode(input: ActionInput<'provision'>): Promise<Ho
         continue;
       }
       run.rename(inspection.nodeName);
-      if (inspection.hasSlot) run.hasPriority = true;
+      if (inspection.hasSlot) run.isUrgent = true;
       if (inspection.decision.purpose !== 'join') return converge(run, inspection);
 
       const target = await prepareToJoin(run, inspection);

@@ -1,7 +1,7 @@
 import type { ActionInput } from '../../model/api/inputs.js';
 import type { HostResult } from '../../model/contract/progress.js';
 import { HostRun } from './host-run.js';
-import { stageCurrentState } from './steps/inspect.js';
+import { ensureVerifiedFiles } from './steps/inspect.js';
 import { verifyAfterReboot, waitForHost } from './steps/reboot.js';
 
 /** Returns a drained node to service, whoever cordoned it. A node that was held for manual work is verified first. */
@@ -18,7 +18,7 @@ export async function uncordonNode(input: ActionInput<'uncordon'>): Promise<Host
 /** Verifies a held node and uncordons it. The manual work may have ended with a restart, so the host may be down. */
 async function endHold(run: HostRun, rebootTimeoutMs: number): Promise<void> {
   const boot = await run.interruptible(() => waitForHost(run, rebootTimeoutMs));
-  const state = await stageCurrentState(run);
+  const state = await ensureVerifiedFiles(run);
   await run.finishOnceBegun(async () => {
     const daemonSets = await run.step('Verifying', 'Ending the hold').endHold();
     await verifyAfterReboot(run, boot, state, daemonSets);

@@ -34,7 +34,7 @@ export function releaseBuildCommand(): Command {
     .option('--name <name>', 'name of the release (default: made from the versions)')
     .option('--mirror <url>', 'use the copies on this web server')
     .option('--from <dir>', 'use the copies in this folder, which workers must see at the same path')
-    .option('-o, --output <format>', 'yaml or json', 'yaml');
+    .option('-o, --output <format>', 'the format: yaml or json', 'yaml');
   return withCluster(command).action(build);
 }
 

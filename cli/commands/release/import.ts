@@ -20,7 +20,7 @@ export function releaseImportCommand(): Command {
     .option('--kubernetes <version>', 'version of the kubelet (default: read from kubelet.exe)')
     .option('--containerd <version>', 'version of containerd (default: read from containerd.exe)')
     .option('--name <name>', "name of the release (default: made from the kubelet's version and the contents)")
-    .option('-o, --output <format>', 'yaml or json', 'yaml')
+    .option('-o, --output <format>', 'the format: yaml or json', 'yaml')
     .action(importPayload);
 }
 

@@ -18,6 +18,12 @@ import { usingCluster, withCluster, type ClusterFlags } from '../../common/optio
 import { print } from '../../common/output.js';
 import { rolloutStatusCommand } from './status.js';
 
+const ARGUMENTS: Record<string, string> = {
+  '[release]': 'approve only if the fleet still wants this release or target',
+  '[host]': 'retry only this host',
+  '<host>': "a node name or an address; or a pool, or the pool's machine",
+};
+
 async function setPaused({ settings }: Cluster, paused: true | undefined): Promise<string> {
   const { spec } = await settings.fleet();
   await settings.updateFleetStatus((status) => ({ ...status, paused }));
@@ -110,7 +116,7 @@ export function rolloutCommand(): Command {
     const command = withCluster(new Command(name).description(description)).action(async () => {
       print([`✔ ${await usingCluster(command.opts<ClusterFlags>(), (cluster) => work(cluster, command.args[0]))}`]);
     });
-    rollout.addCommand(argument ? command.argument(argument) : command);
+    rollout.addCommand(argument ? command.argument(argument, ARGUMENTS[argument]) : command);
   }
 
   rollout.addCommand(rolloutStatusCommand());

@@ -57,14 +57,14 @@ function summary({ release = 'unset', paused, hosts, rollout }: StatusReport): s
   ];
 }
 
-export function formatScreen(report: StatusReport, now: number, engineFault?: string): string {
+export function formatScreen(report: StatusReport, now: number, temporalFault?: string): string {
   const { hosts, warnings, rollout } = report;
   const stuck = groupByReason(hosts.filter(({ stuckSince }) => stuckSince));
   const unremarkable: Reason[] = ['Serving', 'Retired', rollout.reason];
   const others = groupByReason(hosts.filter((row) => !row.stuckSince && !unremarkable.includes(readyReason(row))));
   const lines = [
     ...summary(report),
-    ...(engineFault ? [`✗ Nothing moves: ${engineFault}`] : []),
+    ...(temporalFault ? [`✗ Nothing moves: ${temporalFault}`] : []),
     ...describeFirst(otherProblems(report), MAX_MESSAGES, ({ message }) => [`✗ ${message}`]),
     ...describeFirst([...stuck, ...others], MAX_GROUPS, (group) => describeGroup(group, now)),
     ...describeFirst(warnings, MAX_MESSAGES, ({ message }) => [`⚠ ${message}`]),

@@ -39,15 +39,15 @@ function monitorTemporal(flags: Flags, signal: AbortSignal): () => string | unde
 export async function watchStatus(read: () => Promise<StatusReport>, flags: Flags): Promise<void> {
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
-  const engineFault = monitorTemporal(flags, stop.signal);
+  const temporalFault = monitorTemporal(flags, stop.signal);
   const asJson = flags.output === 'json';
 
   async function render(): Promise<string> {
     try {
       const report = await read();
       return asJson
-        ? `${JSON.stringify({ ...report, engineFault: engineFault() })}\n`
-        : formatScreen(report, Date.now(), engineFault());
+        ? `${JSON.stringify({ ...report, engineFault: temporalFault() })}\n`
+        : formatScreen(report, Date.now(), temporalFault());
     } catch (error) {
       if (!(error instanceof CasementError) || error.reason === 'UnknownHost') throw error;
       return asJson ? `${JSON.stringify({ error: error.message })}\n` : `✗ ${error.message}\n`;

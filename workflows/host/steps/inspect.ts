@@ -10,7 +10,7 @@ export async function inspectNode(run: HostRun): Promise<Inspection> {
     const message = `${run.name} has not finished joining. Run "casement provision" to finish the join.`;
     throw failure({ reason: 'NotJoined', message });
   }
-  if (inspection.hasSlot) run.hasPriority = true;
+  if (inspection.hasSlot) run.isUrgent = true;
   return inspection;
 }
 
@@ -26,10 +26,10 @@ export async function stage(run: HostRun, { decision, mayYield }: Inspection): P
   return plan ?? 'outdated';
 }
 
-export type CurrentState = Pick<Plan, 'target'> & Pick<Inspection, 'timeouts'>;
+export type VerifiedState = Pick<Plan, 'target'> & Pick<Inspection, 'timeouts'>;
 
 /** Checks that SSH works, and that the files of the node's last verified state are intact on its disk. */
-export async function stageCurrentState(run: HostRun): Promise<CurrentState> {
+export async function ensureVerifiedFiles(run: HostRun): Promise<VerifiedState> {
   for (;;) {
     const inspection = await inspectNode(run);
     const plan = await stage(run, inspection);

@@ -2,12 +2,12 @@
 
 import { isCancellation } from '@temporalio/workflow';
 import type { Plan } from '../../../activities/host/stage.js';
-import { sliceMs } from '../../../model/contract/pacing.js';
+import { SHORTEST_SLICE_MS, sliceMs } from '../../../model/contract/pacing.js';
 import type { Boot } from '../../../model/desired-state/boot.js';
 import { failure, unwrapFailure } from '../../common/failures.js';
 import type { HostRun } from '../host-run.js';
 import { whileDrained } from './drain.js';
-import type { CurrentState } from './inspect.js';
+import type { VerifiedState } from './inspect.js';
 import { commit, waitUntilReady } from './verify.js';
 
 /** A host that restarts by itself more often than this is in a loop. */
@@ -28,12 +28,13 @@ function requestReboot(run: HostRun, oldBoot: Boot) {
 /** Waits for a restart that has been requested, and requests it again while the host still answers on its old boot. */
 export async function waitForNewBoot(run: HostRun, oldBoot: Boot, timeoutMs: number): Promise<Boot> {
   const started = Date.now();
-  let boot: Boot | undefined;
+  let isStillOnOldBoot = false;
   while (Date.now() - started < timeoutMs) {
-    if (boot) await requestReboot(run, oldBoot);
+    if (isStillOnOldBoot) await requestReboot(run, oldBoot);
     const forMs = Math.min(sliceMs(Date.now() - started), timeoutMs);
-    boot = await run.step('Rebooting', 'Waiting for a new boot time').watchBoot(oldBoot, forMs);
+    const boot = await run.step('Rebooting', 'Waiting for a new boot time').watchBoot(oldBoot, forMs);
     if (boot && boot.bootTime !== oldBoot.bootTime) return boot;
+    isStillOnOldBoot = !!boot;
   }
   throw rebootTimedOut(run);
 }
@@ -73,13 +74,14 @@ async function watchForRestart(run: HostRun, known: Boot | undefined, forMs: num
 }
 
 /** Verifies a host that has restarted. Windows Update may restart it again at any point, and then this starts over. */
-export async function verifyAfterReboot(run: HostRun, firstBoot: Boot, state: CurrentState, daemonSets: string[]) {
+export async function verifyAfterReboot(run: HostRun, firstBoot: Boot, state: VerifiedState, daemonSets: string[]) {
   const { target, timeouts } = state;
   let boot = firstBoot;
   for (let restarts = 0; restarts <= MAX_EXTRA_RESTARTS; restarts++) {
     const { bootTime } = boot;
     let failed: { error: unknown } | undefined;
     try {
+      // A switch to the state that the host already has only starts or repairs its services.
       const restart = await whileDrained(run, () =>
         run.step('Verifying', 'Making sure that the services run').switchHost(target),
       );
@@ -90,7 +92,7 @@ export async function verifyAfterReboot(run: HostRun, firstBoot: Boot, state: Cu
       // The failure counts only if no further restart explains it.
       failed = { error };
     }
-    boot = await watchForRestart(run, boot, failed ? sliceMs(0) : timeouts.settleMs, timeouts.rebootMs);
+    boot = await watchForRestart(run, boot, failed ? SHORTEST_SLICE_MS : timeouts.settleMs, timeouts.rebootMs);
     if (boot.bootTime !== bootTime) continue;
     if (failed) throw failed.error;
     return commit(run, target);

@@ -26,13 +26,13 @@ export function waitForGrantOrReplan(run: HostRun, need: SlotNeed): Promise<'gra
   let auditedAt = Date.now();
 
   async function request(shown: ReasonAndMessage) {
-    if (run.hasPriority && Date.now() >= (need.staleAt ?? Infinity)) return REPLAN;
-    run.hasPriority = false;
+    if (run.isUrgent && Date.now() >= (need.staleAt ?? Infinity)) return REPLAN;
+    run.isUrgent = false;
     const answer = await requestSlot(run, need, shown);
     if (answer.state === 'outdated') return REPLAN;
     if (answer.state === 'granted') {
       run.grant = answer.grant;
-      run.hasPriority = answer.grant === 'slot';
+      run.isUrgent = answer.grant === 'slot';
       return answer;
     }
     if (wasUp && answer.isDown) return REPLAN;
