@@ -108,10 +108,8 @@ export async function runWorker(service: Service, flags: WorkerFlags) {
     else if (await leadership.standBy()) await work();
   }
 
-  try {
-    await Promise.all([cluster.startCaches(signal), work()]);
-  } finally {
+  await Promise.all([cluster.startCaches(signal), work()]).finally(() => {
     management?.close();
-    await connection.close();
-  }
+    return connection.close();
+  });
 }

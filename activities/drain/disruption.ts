@@ -6,7 +6,7 @@ import { displayName } from '../../model/api/host.js';
 import { buildDrainOptions } from '../../model/drain/options.js';
 import { hasAnyAddress } from '../../model/kubernetes/node.js';
 import { isReady } from '../../model/kubernetes/objects.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
+import { CasementError, ignoring } from '../../model/util/errors.js';
 import { withConnection } from '../host/connect.js';
 import type { LockedHost } from '../locking/host-lock.js';
 import { assertGranted } from '../locking/slots.js';
@@ -15,12 +15,8 @@ import { whyNotDrained } from './read.js';
 
 /** Reads the drain settings. If the fleet is missing or invalid, it returns the defaults, which override nothing. */
 export async function drainSettings({ cluster, host }: LockedHost): Promise<Pick<HostSettings, 'drain'>> {
-  try {
-    return hostSettings((await cluster.settings.fleet()).spec, host);
-  } catch (error) {
-    if (hasReason(error, 'FleetMissing', 'InvalidSettings')) return { drain: {} };
-    throw error;
-  }
+  const fleet = await ignoring(['FleetMissing', 'InvalidSettings'], cluster.settings.fleet());
+  return fleet ? hostSettings(fleet.spec, host) : { drain: {} };
 }
 
 /** Throws if a Ready Node has the host's name and address. One that has lost its annotations still runs pods. */

@@ -26,8 +26,8 @@ import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { findHostNode } from '../../model/reconcile/host-state.js';
 import { listSome } from '../../model/util/text.js';
 
-const VolumeAttachments = resource<VolumeAttachment>('storage.k8s.io/v1', 'VolumeAttachment', 'volumeattachments');
-const PersistentVolumes = resource<PersistentVolume>('v1', 'PersistentVolume', 'persistentvolumes');
+const VolumeAttachments = resource<VolumeAttachment>('storage.k8s.io/v1', 'VolumeAttachment');
+const PersistentVolumes = resource<PersistentVolume>('v1', 'PersistentVolume');
 
 export async function readDrainSnapshot(kube: Kube, node: Node, policy: DrainOptions, rule?: DrainRule) {
   const [pods, sets] = await Promise.all([kube.of(Pods).list(podsOn(node.metadata.name)), kube.of(DaemonSets).list()]);

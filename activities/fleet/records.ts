@@ -5,17 +5,12 @@ import type { HostRecord, HostSpec } from '../../model/api/host.js';
 import { isMachineGone } from '../../model/openshift/machines.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { wantedRecords } from '../../model/reconcile/records.js';
-import { hasReason } from '../../model/util/errors.js';
+import { ignoring } from '../../model/util/errors.js';
 
 export const RECORDS_AT_ONCE = 8;
 
 /** Ignores the error for a deleted WindowsHost, because a run may delete its own at any moment. */
-export function unlessDeleted<T>(update: Promise<T>): Promise<T | undefined> {
-  return update.catch((error: unknown) => {
-    if (hasReason(error, 'UnknownHost')) return undefined;
-    throw error;
-  });
-}
+export const unlessDeleted = <T>(update: Promise<T>) => ignoring(['UnknownHost'], update);
 
 /** Deletes the host of a Machine that is gone. One that has only lost its label keeps its host and its slot. */
 async function deleteIfMachineGone(cluster: Cluster, host: HostRecord): Promise<HostRecord | undefined> {

@@ -20,6 +20,7 @@ import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertStillAdvancing } from '../rollout/halt.js';
 import { findStoredTarget, readStoredTarget } from './payloads.js';
+import { verifiedStatus } from '../../model/reconcile/inspection.js';
 
 /** Requests a token with the shortest lifetime that Kubernetes allows. */
 const TOKEN_REQUEST = {
@@ -135,13 +136,9 @@ export const hostActivities = (engine: Engine) => ({
       const previous = isWatched ? fallback : undefined;
       const verifiedAt = await windows.commit(target, { keepHold: host.spec.held, previous });
       const probation = isWatched && beginProbation(settings, await cluster.nodes.of(host), verifiedAt, Date.now());
-      const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
       await cluster.hosts.updateStatus(host.name, {
-        target: fingerprint,
+        ...verifiedStatus(target),
         previousTarget: choosePreviousTarget(host, target, stored, config),
-        release,
-        kubernetesVersion,
-        containerdVersion,
         ...(target.settings && { settings: target.settings }),
         operation: probation || undefined,
         tryingTarget: undefined,

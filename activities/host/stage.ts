@@ -42,11 +42,7 @@ function buildPlan({ host }: LockedHost, target: Target, changes: PlannedChange[
 }
 
 /** Fails before the drain if the probe pod that follows each outage, a restart included, would be refused. */
-async function assertCanBeProbed(
-  locked: LockedHost,
-  { cost }: Pick<Plan, 'cost'>,
-  desired: DesiredConfig,
-): Promise<void> {
+async function assertCanBeProbed(locked: LockedHost, { cost }: Pick<Plan, 'cost'>, desired: DesiredConfig) {
   const { cluster, step, host } = locked;
   if (cost === 'live' && step.action !== 'reboot') return;
   // A node that does not serve has nothing to lose, so only its uncordon waits for a probe.

@@ -5,8 +5,7 @@ import { Nodes } from '../../clients/kube/resources.js';
 import type { ServingHost } from '../../clients/windows/host.js';
 import { displayName, type HostRecord } from '../../model/api/host.js';
 import { buildNodeIdentity } from '../../model/checks/preflight.js';
-import type { NodeAddress } from '../../model/desired-state/components/kubelet.js';
-import { desiredHost, listDesiredFiles, resolveTarget } from '../../model/desired-state/desired.js';
+import { desiredHost, listDesiredFiles, resolveTarget, type DesiredHost } from '../../model/desired-state/desired.js';
 import { readHostId } from '../../model/desired-state/observation.js';
 import { PATHS } from '../../model/desired-state/paths.js';
 import { planChanges } from '../../model/desired-state/plan.js';
@@ -22,12 +21,13 @@ import {
   WICD_SERVICE,
   findWmcoNode,
 } from '../../model/openshift/wmco.js';
-import type { FleetSnapshot, DesiredConfig } from '../../model/reconcile/fleet-config.js';
+import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { cancellation, type Engine } from '../common/activity.js';
 import { gatherFacts, onHost } from '../host/connect.js';
 import { livePayloads } from '../host/payloads.js';
 import { withHostLock } from '../locking/host-lock.js';
+import { verifiedStatus } from '../../model/reconcile/inspection.js';
 
 const notAdoptable = (message: string) => new CasementError('NotAdoptable', message);
 
@@ -74,77 +74,65 @@ export async function matchWmcoNode(cluster: Cluster, snapshot: FleetSnapshot, h
   });
 }
 
-export function adoptionActivities(engine: Engine) {
-  const { cluster, artifacts } = engine;
-
-  /** Records what is on the host as its verified state. Only what the config daemon needs is added. */
-  async function recordAsItIs(windows: ServingHost, desired: DesiredConfig, identity: NodeAddress, node: Node) {
-    const desiredState = desiredHost(desired, identity);
-    const hns = listDesiredFiles(desiredState).find(({ name }) => name === PATHS.hnsModule);
-    if (!hns || !('artifact' in hns.content)) throw notAdoptable('Only nodes of an OpenShift cluster can be adopted.');
-    const { sha256, path } = await artifacts.ensure(hns.content.artifact, { signal: cancellation() });
-    const added = resolveTarget({ resources: [hns] }, () => sha256).resources;
-    const inspected = resourcesToInspect(desiredState);
-    const target = adoptedTarget(inspected, await windows.inspectResources(inspected), node, added);
-    const payload = { name: hns.name, sha256, content: () => Promise.resolve({ localPath: path }) };
-    const changes = planChanges(target, await windows.stage(target, [payload]));
-    const blocking = changes.find(({ action, cost }) => cost !== 'live' || action === 'start');
-    if (blocking || !target.resources.some(({ name }) => name === 'kubelet')) {
-      const need = blocking?.summary ?? 'install a kubelet';
-      throw notAdoptable(`Node ${identity.nodeName} needs a repair (${need}). Let WMCO repair it first.`);
-    }
-    const additions = changes.filter(({ action }) => action === 'set').map(({ id }) => id);
-    await windows.applyLive(target, additions);
-    await windows.commit(target);
-    return target;
+/** Records what is on the host as its verified state. Only what the config daemon needs is added. */
+async function recordAsItIs({ artifacts }: Engine, windows: ServingHost, desiredState: DesiredHost, node: Node) {
+  const hns = listDesiredFiles(desiredState).find(({ name }) => name === PATHS.hnsModule);
+  if (!hns || !('artifact' in hns.content)) throw notAdoptable('Only nodes of an OpenShift cluster can be adopted.');
+  const { sha256, path } = await artifacts.ensure(hns.content.artifact, { signal: cancellation() });
+  const added = resolveTarget({ resources: [hns] }, () => sha256).resources;
+  const inspected = resourcesToInspect(desiredState);
+  const target = adoptedTarget(inspected, await windows.inspectResources(inspected), node, added);
+  const payload = { name: hns.name, sha256, content: () => Promise.resolve({ localPath: path }) };
+  const changes = planChanges(target, await windows.stage(target, [payload]));
+  const blocking = changes.find(({ action, cost }) => cost !== 'live' || action === 'start');
+  if (blocking || !target.resources.some(({ name }) => name === 'kubelet')) {
+    const need = blocking?.summary ?? 'install a kubelet';
+    throw notAdoptable(`Node ${node.metadata.name} needs a repair (${need}). Let WMCO repair it first.`);
   }
-
-  return {
-    /** Pauses the rollout, so that no adopted node is drained before someone has read the plan. */
-    pauseRollout: withHostLock(engine, async ({ host }) => {
-      await matchWmcoNode(cluster, await cluster.snapshot(), host, cancellation());
-      await cluster.settings.updateFleetStatus((status) => ({ ...status, paused: true }));
-    }),
-
-    /** Replaces WICD with the config daemon. WICD starts the services at boot, so it is removed only afterwards. */
-    takeOverHost: withHostLock(engine, async ({ host }) => {
-      const snapshot = await cluster.snapshot();
-      const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
-      const { node, identity, spec, committed } = await matchWmcoNode(cluster, snapshot, host, cancellation());
-      return onHost(cluster, { ...host, spec, status: identity }, cancellation(), async (windows) => {
-        const target =
-          committed ?? (await recordAsItIs(windows, desired, { ...identity, machine: spec.machine?.name }, node));
-        const live = resolveTarget(desired.live, ({ source }) => source);
-        await windows.configureDaemon(live, livePayloads(desired.live), [WICD_SERVICE]);
-        const tuning = target.resources.flatMap(({ kind, name }) => (kind === 'service' ? `tune service:${name}` : []));
-        await windows.applyLive(target, tuning);
-        const { fingerprint, release, kubernetesVersion, containerdVersion } = target;
-        const verified = {
-          target: fingerprint,
-          release,
-          kubernetesVersion,
-          containerdVersion,
-          settings: live.settings,
-        };
-        await cluster.hosts.updateSpec(host.name, { username: spec.username, hostKey: spec.hostKey });
-        await cluster.hosts.updateStatus(host.name, { ...identity, ...verified, key: windows.keyFingerprint });
-        return identity.nodeName;
-      });
-    }),
-
-    /** Marks the Node, and then stores the ID, since a host with an ID and no Node could be removed without a drain. */
-    claimNode: withHostLock(engine, async ({ host }) => {
-      const nodes = cluster.kube.of(Nodes);
-      const { spec } = await cluster.settings.fleet();
-      const { manifest } = await onHost(cluster, host, cancellation(), (windows) => windows.inspect());
-      const node =
-        manifest?.committed && manifest.nodeName === host.status.nodeName && (await nodes.get(manifest.nodeName));
-      if (!node) throw notAdoptable(`${displayName(host)} has not been taken over, or its Node has been deleted.`);
-      const id = manifest.hostId;
-      const patch = labelsAndTaintsPatch(node, { ...host, spec: { ...host.spec, id } }, spec);
-      const { name, resourceVersion } = node.metadata;
-      if (patch) await nodes.patch(name, { ...patch, metadata: { ...patch.metadata, resourceVersion } });
-      await cluster.hosts.updateSpec(host.name, { id });
-    }),
-  };
+  const additions = changes.filter(({ action }) => action === 'set').map(({ id }) => id);
+  await windows.applyLive(target, additions);
+  await windows.commit(target);
+  return target;
 }
+
+export const adoptionActivities = (engine: Engine) => ({
+  /** Pauses the rollout, so that no adopted node is drained before someone has read the plan. */
+  pauseRollout: withHostLock(engine, async ({ cluster, host }) => {
+    await matchWmcoNode(cluster, await cluster.snapshot(), host, cancellation());
+    await cluster.settings.updateFleetStatus((status) => ({ ...status, paused: true }));
+  }),
+
+  /** Replaces WICD with the config daemon. WICD starts the services at boot, so it is removed only afterwards. */
+  takeOverHost: withHostLock(engine, async ({ cluster, host }) => {
+    const snapshot = await cluster.snapshot();
+    const desired = snapshot.desired ?? (await cluster.settings.desiredConfig());
+    const { node, identity, spec, committed } = await matchWmcoNode(cluster, snapshot, host, cancellation());
+    return onHost(cluster, { ...host, spec, status: identity }, cancellation(), async (windows) => {
+      const desiredState = desiredHost(desired, { ...identity, machine: spec.machine?.name });
+      const target = committed ?? (await recordAsItIs(engine, windows, desiredState, node));
+      const live = resolveTarget(desired.live, ({ source }) => source);
+      await windows.configureDaemon(live, livePayloads(desired.live), [WICD_SERVICE]);
+      const tuning = target.resources.flatMap(({ kind, name }) => (kind === 'service' ? `tune service:${name}` : []));
+      await windows.applyLive(target, tuning);
+      const verified = { ...verifiedStatus(target), settings: live.settings };
+      await cluster.hosts.updateSpec(host.name, { username: spec.username, hostKey: spec.hostKey });
+      await cluster.hosts.updateStatus(host.name, { ...identity, ...verified, key: windows.keyFingerprint });
+      return identity.nodeName;
+    });
+  }),
+
+  /** Marks the Node, and then stores the ID, since a host with an ID and no Node could be removed without a drain. */
+  claimNode: withHostLock(engine, async ({ cluster, host, connect }) => {
+    const nodes = cluster.kube.of(Nodes);
+    const { spec } = await cluster.settings.fleet();
+    const { manifest } = await connect((windows) => windows.inspect());
+    const node =
+      manifest?.committed && manifest.nodeName === host.status.nodeName && (await nodes.get(manifest.nodeName));
+    if (!node) throw notAdoptable(`${displayName(host)} has not been taken over, or its Node has been deleted.`);
+    const id = manifest.hostId;
+    const patch = labelsAndTaintsPatch(node, { ...host, spec: { ...host.spec, id } }, spec);
+    const { name, resourceVersion } = node.metadata;
+    if (patch) await nodes.patch(name, { ...patch, metadata: { ...patch.metadata, resourceVersion } });
+    await cluster.hosts.updateSpec(host.name, { id });
+  }),
+});

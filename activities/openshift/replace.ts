@@ -14,7 +14,7 @@ import {
   replacementWaitReason,
   findMachineSetName,
 } from '../../model/openshift/machines.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
+import { CasementError, ignoring } from '../../model/util/errors.js';
 import { cancellation, type Engine } from '../common/activity.js';
 import { assertDrained } from '../drain/disruption.js';
 import { connectAndVerify } from '../host/contact.js';
@@ -38,12 +38,8 @@ export function replacementActivities(engine: Engine) {
       throw new CasementError('NotReplaceable', message);
     }
     if (step.byHand) return machineSet;
-    try {
-      await connectAndVerify(cluster, host, desired.fleet.spec.ssh.retryFor);
-    } catch (error) {
-      if (hasReason(error, 'KeyRefused')) return machineSet;
-      throw error;
-    }
+    const reached = await ignoring(['KeyRefused'], connectAndVerify(cluster, host, desired.fleet.spec.ssh.retryFor));
+    if (!reached) return machineSet;
     await cluster.hosts.updateStatus(host.name, { lastFailure: undefined });
     throw new CasementError(YIELDED, `${displayName(host)} accepts an SSH key again, so it is not replaced`);
   }

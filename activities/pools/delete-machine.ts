@@ -18,7 +18,7 @@ import { sizePatch } from '../../model/pools/moves/rollout-state.js';
 import { findMember, type Member, type Pool } from '../../model/pools/pool.js';
 import type { MachineDisruption, MachineToDelete, PoolRecord } from '../../model/pools/record.js';
 import { poolDrainOptions } from '../../model/pools/schedule.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
+import { CasementError, ignoring } from '../../model/util/errors.js';
 import { cancellation, type Engine } from '../common/activity.js';
 import { evictForAWhile, type DrainProgress } from '../drain/drain.js';
 import { whyNotDrained } from '../drain/read.js';
@@ -121,61 +121,55 @@ export async function endDisruptionIfOver(lock: PoolLock): Promise<void> {
   await leaveQueue(lock);
 }
 
-export function deleteMachineActivities(engine: Engine) {
-  const { pools } = engine;
-  return {
-    /** Chooses the machine to delete. It is recorded before anything else, so that no later step can choose another. */
-    choosePoolMachine: withPoolLock(engine, async (lock): Promise<MachineToDelete | undefined> => {
-      const [record, pool, isHolder] = await Promise.all([lock.read(), pools.get(lock.ref), isGranted(lock)]);
-      const { disruption, queued } = record;
-      const chosen = undeletedMachine(pool, disruption);
-      if (chosen) return chosen;
-      const next = await nextDisruption(lock, record, pool, isHolder && (!!queued || !!disruption?.holdsSlot));
-      await lock.update({
-        disruption: next ?? (disruption && { ...disruption, holdsSlot: disruption.holdsSlot && isHolder }),
-        queued: undefined,
-      });
-      await leaveQueue(lock);
-      return next?.machineToDelete;
+export const deleteMachineActivities = (engine: Engine) => ({
+  /** Chooses the machine to delete. It is recorded before anything else, so that no later step can choose another. */
+  choosePoolMachine: withPoolLock(engine, async (lock): Promise<MachineToDelete | undefined> => {
+    const [record, pool, isHolder] = await Promise.all([lock.read(), lock.pools.get(lock.ref), isGranted(lock)]);
+    const { disruption, queued } = record;
+    const chosen = undeletedMachine(pool, disruption);
+    if (chosen) return chosen;
+    const next = await nextDisruption(lock, record, pool, isHolder && (!!queued || !!disruption?.holdsSlot));
+    await lock.update({
+      disruption: next ?? (disruption && { ...disruption, holdsSlot: disruption.holdsSlot && isHolder }),
+      queued: undefined,
+    });
+    await leaveQueue(lock);
+    return next?.machineToDelete;
+  }),
+
+  /** Drains the recorded machine. Returns `slotLost` if that must not be out of service any more. */
+  drainPoolMachine: withPoolLock(engine, async (lock, progress: DrainProgress) => {
+    const machineToDelete = (await lock.read()).disruption?.machineToDelete;
+    if (!machineToDelete) return SLOT_LOST;
+    const prepare = () => prepareDrain(lock, machineToDelete);
+    const draining = { ...progress, nodeName: machineToDelete.node?.name ?? '', shown: lock.step, prepare };
+    return (await ignoring(['SlotLost'], evictForAWhile(lock.pools.cluster.kube, draining))) ?? SLOT_LOST;
+  }),
+
+  /**
+   * Deletes the recorded machine, or marks it and lowers replicas by one, or removes Casement's pre-drain hook from it.
+   * It does nothing if that is done or no longer right. Returns `drainAgain` if a pod has arrived since the drain.
+   */
+  deletePoolMachine: withPoolLock(engine, (lock) =>
+    retryingConflicts(async (): Promise<'drainAgain' | undefined> => {
+      const [record, pool] = await Promise.all([lock.read(), lock.pools.get(lock.ref)]);
+      const machineToDelete = record.disruption?.machineToDelete;
+      const member = findMember(pool, machineToDelete);
+      if (!machineToDelete || !member) return undefined;
+      if (!awaitsOwnDrain(member) && !(await isStillChosen(lock, record, pool, member))) return undefined;
+      if (!(await isDrained(lock, record, pool, member))) return 'drainAgain';
+      if (member.isDeleting) await lock.pools.annotate(lock.ref, member, OWN_HOOK, null);
+      else await startDeletion(lock, pool, member, machineToDelete);
+      return undefined;
     }),
+  ),
 
-    /** Drains the recorded machine. Returns `slotLost` if that must not be out of service any more. */
-    drainPoolMachine: withPoolLock(engine, async (lock, progress: DrainProgress) => {
-      const machineToDelete = (await lock.read()).disruption?.machineToDelete;
-      if (!machineToDelete) return SLOT_LOST;
-      const prepare = () => prepareDrain(lock, machineToDelete);
-      const draining = { ...progress, nodeName: machineToDelete.node?.name ?? '', shown: lock.step, prepare };
-      return evictForAWhile(pools.cluster.kube, draining).catch((error: unknown) => {
-        if (hasReason(error, 'SlotLost')) return SLOT_LOST;
-        throw error;
-      });
-    }),
+  /** Removes Casement's pre-drain hook from every machine but the recorded one. */
+  unhookPoolMachines: withPoolLock(engine, async ({ pools, ref, read }) => {
+    const [{ disruption }, { members }] = await Promise.all([read(), pools.get(ref)]);
+    for (const member of members.filter((one) => hasOwnHook(one) && one.uid !== disruption?.machineToDelete?.uid))
+      await pools.annotate(ref, member, OWN_HOOK, null);
+  }),
 
-    /**
-     * Deletes the recorded machine, or marks it and lowers replicas by one, or removes Casement's pre-drain hook from it.
-     * It does nothing if that is done or no longer right. Returns `drainAgain` if a pod has arrived since the drain.
-     */
-    deletePoolMachine: withPoolLock(engine, (lock) =>
-      retryingConflicts(async (): Promise<'drainAgain' | undefined> => {
-        const [record, pool] = await Promise.all([lock.read(), pools.get(lock.ref)]);
-        const machineToDelete = record.disruption?.machineToDelete;
-        const member = findMember(pool, machineToDelete);
-        if (!machineToDelete || !member) return undefined;
-        if (!awaitsOwnDrain(member) && !(await isStillChosen(lock, record, pool, member))) return undefined;
-        if (!(await isDrained(lock, record, pool, member))) return 'drainAgain';
-        if (member.isDeleting) await pools.annotate(lock.ref, member, OWN_HOOK, null);
-        else await startDeletion(lock, pool, member, machineToDelete);
-        return undefined;
-      }),
-    ),
-
-    /** Removes Casement's pre-drain hook from every machine but the recorded one. */
-    unhookPoolMachines: withPoolLock(engine, async ({ ref, read }) => {
-      const [{ disruption }, { members }] = await Promise.all([read(), pools.get(ref)]);
-      for (const member of members.filter((one) => hasOwnHook(one) && one.uid !== disruption?.machineToDelete?.uid))
-        await pools.annotate(ref, member, OWN_HOOK, null);
-    }),
-
-    endPoolDisruption: withPoolLock(engine, endDisruptionIfOver),
-  };
-}
+  endPoolDisruption: withPoolLock(engine, endDisruptionIfOver),
+});

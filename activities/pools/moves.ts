@@ -58,50 +58,48 @@ const updateOperation = (lock: PoolLock, change: (operation: PoolOperation) => P
 export const recordReplicas = (lock: PoolLock, replicas: number) =>
   updateOperation(lock, (operation) => withReplicasAt(operation, replicas));
 
-export function moveActivities(engine: Engine) {
-  const { pools } = engine;
-  return {
-    /** Returns when there is something to do, when the wait's message changes, or after a while. */
-    awaitPoolMove: withPoolLock(engine, async (lock, waitedMs: number, hadNoDeadline: boolean): Promise<Move> => {
-      const { ref, step, read } = lock;
-      const started = Date.now() - waitedMs;
-      const check = async () => {
-        const { operation, disruption, run } = await read();
-        if (!operation || !run?.ownsOperation) return cleanupMove(disruption && (await pools.find(ref)), disruption);
-        const pool = await pools.get(ref);
-        if (operation.replicas === pool.replicas) await recordReplicas(lock, pool.replicas);
-        const move = await readNextMove(pools, ref, pool, { operation, disruption });
-        return unlessOverdue(move, operation, hadNoDeadline ? 0 : Date.now() - started - minReadyMs(pool.deployment));
-      };
-      const quietUntil = Date.now() + QUIET_MS;
-      return waitForResult(check, {
-        watching: [
-          watchChanges(await pools.management.core('MachineDeployment', ref.namespace), named(ref.pool)),
-          watchChanges(await pools.management.core('Machine', ref.namespace), poolSelector(ref)),
-        ],
-        signal: cancellation(),
-        forMs: sliceMs(waitedMs),
-        everyMs: pollMs(waitedMs, POLL_MS),
-        until: (move) => move.do !== 'wait' || (move.message !== step.message && Date.now() > quietUntil),
-      });
-    }),
+export const moveActivities = (engine: Engine) => ({
+  /** Returns when there is something to do, when the wait's message changes, or after a while. */
+  awaitPoolMove: withPoolLock(engine, async (lock, waitedMs: number, hadNoDeadline: boolean): Promise<Move> => {
+    const { pools, ref, step, read } = lock;
+    const started = Date.now() - waitedMs;
+    const check = async () => {
+      const { operation, disruption, run } = await read();
+      if (!operation || !run?.ownsOperation) return cleanupMove(disruption && (await pools.find(ref)), disruption);
+      const pool = await pools.get(ref);
+      if (operation.replicas === pool.replicas) await recordReplicas(lock, pool.replicas);
+      const move = await readNextMove(pools, ref, pool, { operation, disruption });
+      return unlessOverdue(move, operation, hadNoDeadline ? 0 : Date.now() - started - minReadyMs(pool.deployment));
+    };
+    const quietUntil = Date.now() + QUIET_MS;
+    return waitForResult(check, {
+      watching: [
+        watchChanges(await pools.management.core('MachineDeployment', ref.namespace), named(ref.pool)),
+        watchChanges(await pools.management.core('Machine', ref.namespace), poolSelector(ref)),
+      ],
+      signal: cancellation(),
+      forMs: sliceMs(waitedMs),
+      everyMs: pollMs(waitedMs, POLL_MS),
+      until: (move) => move.do !== 'wait' || (move.message !== step.message && Date.now() > quietUntil),
+    });
+  }),
 
-    /** Patches the MachineDeployment. It decides again first, so it skips a move that is made or no longer right. */
-    changeDeployment: withPoolLock(engine, async (lock, wanted: 'repoint' | 'resize' | 'surge' | 'restore') => {
-      const record = await lock.read();
-      const { operation, disruption } = record;
-      if (!operation || (wanted === 'surge' && poolWaitReason(record, await readSchedule(pools.cluster)))) return;
-      await retryingConflicts(async () => {
-        const pool = await pools.get(lock.ref);
-        const move = await readNextMove(pools, lock.ref, pool, { operation, disruption });
-        const patch = move.do === wanted ? movePatch(move, pool, operation) : undefined;
-        if (patch) await patchDeployment(lock, pool, patch);
-        // Record what is done, so that it is not repeated if an autoscaler or a GitOps tool undoes it.
-        const isRepointed =
-          wanted === 'repoint' && operation.target && (patch ?? !needsRepointing(pool, operation.target));
-        if (isRepointed) await updateOperation(lock, (now) => ({ ...now, repointed: true }));
-        if (patch && move.do === 'resize') await recordReplicas(lock, move.replicas);
-      });
-    }),
-  };
-}
+  /** Patches the MachineDeployment. It decides again first, so it skips a move that is made or no longer right. */
+  changeDeployment: withPoolLock(engine, async (lock, wanted: 'repoint' | 'resize' | 'surge' | 'restore') => {
+    const { pools } = lock;
+    const record = await lock.read();
+    const { operation, disruption } = record;
+    if (!operation || (wanted === 'surge' && poolWaitReason(record, await readSchedule(pools.cluster)))) return;
+    await retryingConflicts(async () => {
+      const pool = await pools.get(lock.ref);
+      const move = await readNextMove(pools, lock.ref, pool, { operation, disruption });
+      const patch = move.do === wanted ? movePatch(move, pool, operation) : undefined;
+      if (patch) await patchDeployment(lock, pool, patch);
+      // Record what is done, so that it is not repeated if an autoscaler or a GitOps tool undoes it.
+      const isRepointed =
+        wanted === 'repoint' && operation.target && (patch ?? !needsRepointing(pool, operation.target));
+      if (isRepointed) await updateOperation(lock, (now) => ({ ...now, repointed: true }));
+      if (patch && move.do === 'resize') await recordReplicas(lock, move.replicas);
+    });
+  }),
+});

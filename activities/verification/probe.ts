@@ -30,8 +30,8 @@ import { assertTargetWanted } from '../rollout/halt.js';
 const MAX_ATTEMPTS = 3;
 const RETRY_MS = 1000;
 
-const ProbePods = resource<ProbePod>('v1', 'Pod', 'pods');
-const PodEvents = resource<KubeObject & { message?: string }>('v1', 'Event', 'events');
+const ProbePods = resource<ProbePod>('v1', 'Pod');
+const PodEvents = resource<KubeObject & { message?: string }>('v1', 'Event');
 
 export class Probes {
   private readonly namespace;

@@ -3,7 +3,7 @@ import { isUnverified } from '../../model/api/operation.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { isProvenOnNode } from '../../model/rollout/rollout.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
+import { CasementError, ignoring } from '../../model/util/errors.js';
 import { foundNoRoom, whyNotRunning } from '../../model/verification/probe.js';
 import {
   imagesToPull,
@@ -29,9 +29,7 @@ async function pullAll(locked: LockedHost, images: string[]): Promise<PullResult
   for (const image of images) {
     const pod = await probes.withCleanup(async () => {
       // An image that a policy forbids is left out.
-      const created = await probes.create(pullOnly(image)).catch((error: unknown) => {
-        if (!hasReason(error, 'ProbeRefused')) throw error;
-      });
+      const created = await ignoring(['ProbeRefused'], probes.create(pullOnly(image)));
       return created && probes.waitFor(created, forMs, (now) => pullResult(image, now) !== undefined);
     });
     if (pod && foundNoRoom(pod)) {
@@ -78,10 +76,7 @@ export const pullActivities = (engine: Engine) => ({
     const [desired, snapshot] = await Promise.all([cluster.settings.desiredConfig(), cluster.snapshotForHost(host)]);
     if (isProvenOnNode(desired, snapshot) || !isReady(await cluster.nodes.of(host))) return false;
     // A node that is full even when drained can run no pod, and the change may repair that.
-    const pulls = await notePulls(locked, desired).catch((error: unknown) => {
-      if (!hasReason(error, 'NoRoomForProbe')) throw error;
-    });
-    return pulls !== undefined;
+    return (await ignoring(['NoRoomForProbe'], notePulls(locked, desired))) !== undefined;
   }),
 
   /** Fails if the node has lost a pull, unless the run accepts that. */

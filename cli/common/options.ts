@@ -87,11 +87,7 @@ export async function usingCluster<T>(flags: ClusterFlags, work: (cluster: Clust
 
 export async function usingTemporal<T>(flags: TemporalFlags, work: (client: Client) => Promise<T>): Promise<T> {
   const client = await (await import('../../clients/temporal/connection.js')).connectTemporal(flags);
-  try {
-    return await work(client);
-  } finally {
-    await client.connection.close();
-  }
+  return work(client).finally(() => client.connection.close());
 }
 
 /** Fails if no worker has recorded the cluster's name, unless --cluster names one that no unknown worker polls. */

@@ -21,6 +21,7 @@ import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
 import { parseJson } from '../../model/util/json.js';
 import { decodeText } from '../../model/util/text.js';
+import { socketHost } from '../../model/release/proxy.js';
 
 export interface HostCheckContext {
   cluster: Cluster;
@@ -68,7 +69,7 @@ async function checkPreflight({ cluster, desired, host, ssh, windows }: Session,
 
 async function checkReadiness({ desired, server, ssh }: Session): Promise<CheckResult[]> {
   const url = server && URL.canParse(server) ? new URL(server) : undefined;
-  const api = url && { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 443) };
+  const api = url && { host: socketHost(url), port: Number(url.port || 443) };
   const readiness = await new PowerShell(ssh).inline(readinessCommand(api), HostReadinessSchema);
   const route = api
     ? routeResult(readiness, `${api.host}:${api.port}`, !!desired?.settings.proxy?.httpsProxy)

@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { inMiB } from '../../model/api/limits.js';
 import { proxyFor } from '../../model/release/proxy.js';
-import { CasementError, errorMessage, hasReason } from '../../model/util/errors.js';
+import { CasementError, errorMessage, ignoring } from '../../model/util/errors.js';
 import { describeFailure, errorCode, get, isRetryableStatus, ProxyRoute, type ReadOptions } from './request.js';
 
 const MAX_REDIRECTS = 10;
@@ -40,10 +40,7 @@ export async function* readUrl(address: string, options: ReadOptions = {}): Asyn
 
 /** Reads all that a URL serves. Returns `undefined` if that is more than `maxBytes`. */
 export function readWhole(address: string, maxBytes: number): Promise<Buffer | undefined> {
-  return buffer(readUrl(address, { maxBytes })).catch((error: unknown) => {
-    if (hasReason(error, 'LimitExceeded')) return undefined;
-    throw error;
-  });
+  return ignoring(['LimitExceeded'], buffer(readUrl(address, { maxBytes })));
 }
 
 async function openUrl(attempt: Attempt, options: ReadOptions): Promise<AsyncIterable<Buffer>> {

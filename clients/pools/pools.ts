@@ -14,7 +14,7 @@ import { findProvider } from '../../model/pools/providers/index.js';
 import { keepsSlot, type MachineToDelete } from '../../model/pools/record.js';
 import { configPoolRef } from '../../model/pools/resources.js';
 import { reportPool, type PoolReport } from '../../model/pools/status/report.js';
-import { CasementError, hasReason } from '../../model/util/errors.js';
+import { CasementError, ignoring } from '../../model/util/errors.js';
 import { listSome } from '../../model/util/text.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { patchNode, type PatchForNode } from '../cluster/nodes.js';
@@ -142,12 +142,8 @@ export class Pools {
   /** Returns a function that says how Cluster API would drain each pod of this machine. */
   async drainRule({ cluster }: Pool, { machine }: Member): Promise<DrainRule> {
     const listing = this.management.list<MachineDrainRule>('MachineDrainRule', machine.metadata.namespace ?? '');
-    const all = await listing.catch((error: unknown) => {
-      // MachineDrainRules do not exist before v1.9.
-      if (hasReason(error, 'KindNotServed')) return [];
-      throw error;
-    });
-    const rules = rulesForMachine(all, machine, cluster);
+    // MachineDrainRules do not exist before v1.9.
+    const rules = rulesForMachine((await ignoring(['KindNotServed'], listing)) ?? [], machine, cluster);
     const needsNamespaces = rules.some(({ spec }) => spec.pods?.some((one) => one.namespaceSelector));
     return buildDrainRule(rules, needsNamespaces ? await this.cluster.kube.of(Namespaces).list() : []);
   }

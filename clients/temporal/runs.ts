@@ -67,6 +67,12 @@ export const reconcilerOptions = (cluster: string) => ({
   staticSummary: `Reconciles the Windows nodes of ${cluster}`,
 });
 
+const mutexOptions = (cluster: string) => ({
+  workflowId: mutexId(cluster),
+  taskQueue: clusterTaskQueue(cluster),
+  staticSummary: `Queues the nodes of ${cluster} that wait to go out of service`,
+});
+
 /** Reads, signals and starts one cluster's workflows, for hosts and pools alike. */
 export class Runs {
   constructor(
@@ -112,7 +118,7 @@ export class Runs {
   }
 
   async requestSlot(request: SlotRequest): Promise<void> {
-    const options = { ...this.mutexOptions(), signal: requestSlotSignal };
+    const options = { ...mutexOptions(this.cluster), signal: requestSlotSignal };
     await this.client.workflow.signalWithStart('clusterMutex', { ...options, signalArgs: [request] });
   }
 
@@ -124,7 +130,7 @@ export class Runs {
   async ensureMutex(open: RunId[]): Promise<void> {
     const wasOpen = await this.isOpen({ workflowId: mutexId(this.cluster) });
     if (!wasOpen) await Promise.all(open.map((run) => this.signal(run, wakeSignal)));
-    await this.client.workflow.signalWithStart('clusterMutex', { ...this.mutexOptions(), signal: wakeSignal });
+    await this.client.workflow.signalWithStart('clusterMutex', { ...mutexOptions(this.cluster), signal: wakeSignal });
   }
 
   async tendPool(ref: PoolRef): Promise<void> {
@@ -138,13 +144,5 @@ export class Runs {
       args: [ref],
       staticSummary: `Cleans up after a run on pool ${ref.pool}`,
     });
-  }
-
-  private mutexOptions() {
-    return {
-      workflowId: mutexId(this.cluster),
-      taskQueue: clusterTaskQueue(this.cluster),
-      staticSummary: `Queues the nodes of ${this.cluster} that wait to go out of service`,
-    };
   }
 }

@@ -7,7 +7,7 @@ import { isOnProbation, isUnverified, mayLackCredentials } from '../api/operatio
 import { NODE_MANAGER_SERVICE } from '../contract/names.js';
 import { readHostId, type Observation } from '../desired-state/observation.js';
 import { planChanges, previewChanges, type PlannedChange } from '../desired-state/plan.js';
-import { summarizeTarget, type TargetSummary } from '../desired-state/resources.js';
+import { summarizeTarget, type Target, type TargetSummary } from '../desired-state/resources.js';
 import { changedMachineId } from '../identity/same-machine.js';
 import { isReady, type Node } from '../kubernetes/objects.js';
 import { isKeyChangeDue, isServiceSuperseded, mayApplySettings, settingsAreDue } from '../rollout/live-settings.js';
@@ -27,14 +27,18 @@ function reportedFields(observed: Observation): HostStatus {
   };
 }
 
+/** Returns the fields of a host's status that name the revision that was last verified on it. */
+export function verifiedStatus(target?: Target | null): HostStatus {
+  const { fingerprint, release, kubernetesVersion, containerdVersion } = target ?? {};
+  return { target: fingerprint, release, kubernetesVersion, containerdVersion };
+}
+
 /** Returns the status to store. The manifest wins over the record, which may have been rebuilt or restored. */
 export function inspectedStatus(host: HostRecord, observed: Observation, { fleet }: DesiredConfig, node?: Node) {
   const { committed, previous } = observed.manifest ?? {};
   const status: HostStatus = {
-    target: mayLackCredentials(host) ? undefined : committed?.fingerprint,
-    release: committed?.release,
-    kubernetesVersion: committed?.kubernetesVersion,
-    containerdVersion: committed?.containerdVersion,
+    ...verifiedStatus(committed),
+    ...(mayLackCredentials(host) && { target: undefined }),
     conflictsWith: undefined,
     movedFrom: undefined,
     ...reportedFields(observed),

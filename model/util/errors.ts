@@ -28,3 +28,11 @@ export function errorMessage(error: unknown): string {
 export function hasReason(error: unknown, ...reasons: Reason[]): error is CasementError {
   return error instanceof CasementError && reasons.includes(error.reason);
 }
+
+/** Returns `undefined` if the work fails for one of these reasons. */
+export function ignoring<T>(reasons: Reason[], work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (hasReason(error, ...reasons)) return undefined;
+    throw error;
+  });
+}

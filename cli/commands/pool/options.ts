@@ -30,11 +30,7 @@ export function usingPools<T>(flags: ClusterFlags & ManagementFlags, work: (pool
     const { Kube } = await import('../../../clients/kube/client.js');
     const clients = await import('../../../clients/pools/pools.js');
     const management = flags.managementKubeconfig ? Kube.load(flags.managementKubeconfig) : undefined;
-    try {
-      return await work(new clients.Pools(cluster, management));
-    } finally {
-      management?.close();
-    }
+    return work(new clients.Pools(cluster, management)).finally(() => management?.close());
   });
 }
 
