@@ -14,7 +14,7 @@ type Activity = keyof typeof DEFAULT_ANSWERS;
 /** What each activity answers: a value, or a function of the call. Any other activity gives its default answer. */
 export type Answers = Partial<Record<Activity, unknown>>;
 
-/** A file's tests, by title, with the main path first. They run at the same time, so they share nothing. */
+/** A file's tests, by title. They run at the same time, so they share nothing. */
 export type Tests = Record<string, () => Promise<void>>;
 
 interface Call {
