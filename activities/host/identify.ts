@@ -17,6 +17,7 @@ import { CasementError } from '../../model/util/errors.js';
 import { pause, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertOriginalIsGone, connectAndVerify, findDuplicate, type ReachedHost } from './contact.js';
+import { OPERATIONS } from '../../model/contract/operations.js';
 
 export interface Inspection extends RunPlan {
   nodeName: string;
@@ -133,7 +134,7 @@ async function plan({ cluster, step }: LockedHost, host: HostRecord, observed: O
 
 /** Plans a rollback when the desired configuration cannot be read. It needs only the host's ID and manifest. */
 async function planRollback({ cluster, step, host }: LockedHost): Promise<Inspection | undefined> {
-  if (step.action !== 'upgrade') return undefined;
+  if (OPERATIONS[step.action].needsSettings !== 'unlessRollingBack') return undefined;
   const { spec } = await cluster.settings.fleetOrLastValid();
   const { observed } = await connectAndVerify(cluster, host, spec.ssh.retryFor);
   const rollback = planRunWhileFrozen(host, observed, await cluster.snapshotForHost(host));
@@ -141,7 +142,10 @@ async function planRollback({ cluster, step, host }: LockedHost): Promise<Inspec
 }
 
 export const identityActivities = (engine: Engine) => ({
-  /** Connects, runs preflight, records what it finds and plans the run. It changes neither the host nor a Node. */
+  /**
+   * Connects, runs preflight, records what it finds and plans the run. If another host of the fleet answers at the
+   * address, that host's record gets the address. It changes neither a machine nor a Node.
+   */
   inspectHost: withHostLock(engine, async (locked): Promise<Inspection | Redirect> => {
     const { cluster } = locked;
     const wanted = await cluster.settings.desiredUnlessRollingBack(locked.host);

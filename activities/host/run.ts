@@ -21,6 +21,7 @@ import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
 import { acquireHostLock, withHostLock, currentWorkflow } from '../locking/host-lock.js';
 import { returnToService } from '../node/cordon.js';
+import { OPERATIONS } from '../../model/contract/operations.js';
 
 /** About half a minute of tries. */
 const RETURN_ATTEMPTS = 6;
@@ -43,16 +44,18 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
   return { address, source: 'manual', username, port };
 }
 
-/** Fails if the fleet's settings or the SSH key cannot be read. An uncordon needs neither, and a rollback only the key. */
+/** Fails if the run needs the fleet's settings and the SSH key, and they cannot be read. A rollback needs only the key. */
 async function assertSettingsAllow({ settings, keyring }: Cluster, action: HostAction, host?: HostRecord) {
-  if (action === 'uncordon') return;
-  const desired = action === 'upgrade' && host ? settings.desiredUnlessRollingBack(host) : settings.desiredConfig();
+  const need = OPERATIONS[action].needsSettings;
+  if (need === 'never') return;
+  const desired = need !== 'always' && host ? settings.desiredUnlessRollingBack(host) : settings.desiredConfig();
   await Promise.all([desired, keyring.privateKey()]);
 }
 
+/** Returns what a person's run asks of the host beyond its own end: a removal retires the host, and a join undoes that. */
 function manualSpecChange({ action, options }: Run, { spec }: HostRecord): Partial<HostSpec> {
   if (action === 'deconfigure') return { retired: true };
-  if (action !== 'provision') return {};
+  if (!OPERATIONS[action].joins) return {};
   const login = { username: options.username ?? spec.username, port: options.port ?? spec.port };
   return { retired: undefined, ...(spec.source === 'manual' && login) };
 }
@@ -119,7 +122,7 @@ export function runActivities(engine: Engine) {
       const { host: text, ...options } = parseInput(action, argument);
       const hosts = await candidatesFor(action, text, byHand);
       let host = byHand ? findHost(hosts, text) : hosts.find(({ name }) => name === text);
-      if (!host && (action !== 'provision' || !byHand)) throw unknownHostError(text, hosts);
+      if (!host && !(OPERATIONS[action].joins && byHand)) throw unknownHostError(text, hosts);
       if (host?.invalid) throw new CasementError('InvalidHost', host.invalid);
       await assertSettingsAllow(cluster, action, host);
       host ??= await cluster.hosts.create(newRecord(await specFor(cluster, { host: text, ...options }), hosts));
@@ -127,7 +130,7 @@ export function runActivities(engine: Engine) {
       return { run, name: displayName(host), searchableIn: (await engine.searchable()) ? cluster.name : undefined };
     }),
 
-    /** Takes the host's lock and shows the run in its status, or returns the workflow that still holds the lock. */
+    /** Takes the host's lock and records the run in the WindowsHost, or returns the workflow that still holds the lock. */
     lockHost: activity(async (run: Run, waitedMs: number): Promise<{ heldBy: string } | { inputs: string }> => {
       const heldBy = await acquireHostLock(engine, run, waitedMs);
       if (heldBy !== undefined) return { heldBy };
@@ -145,7 +148,7 @@ export function runActivities(engine: Engine) {
     /** Only shows the step in the host's status, which `withHostLock` does. */
     showStatus: withHostLock(engine, () => Promise.resolve()),
 
-    /** Returns the node to service unless it is broken, records how the run ended, and releases the lock. */
+    /** Returns the node to service unless it is broken, updates or deletes its record, and releases the lock. */
     endRun: activity(async (run: Run, ending: Ending, inputs: string) => {
       const { runId } = currentRun();
       const holder = await cluster.locks.holder(run.host);

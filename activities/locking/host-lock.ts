@@ -4,7 +4,7 @@ import type { LockHolder } from '../../clients/cluster/locks.js';
 import type { ServingHost } from '../../clients/windows/host.js';
 import type { HostRecord, HostStatus } from '../../model/api/host.js';
 import { HOST_WORKFLOWS } from '../../model/contract/names.js';
-import { runPriority } from '../../model/contract/operations.js';
+import { OPERATIONS, runPriority } from '../../model/contract/operations.js';
 import { pollMs, sliceMs } from '../../model/contract/pacing.js';
 import type { Run, Step } from '../../model/contract/progress.js';
 import { yieldSignal } from '../../model/contract/signals.js';
@@ -77,7 +77,7 @@ export function withHostLock<Args extends unknown[], Result>(
         workflow,
       }));
       // A rebuilt WindowsHost gets its spec before its status. A join is let through, because it repairs the status.
-      const isHalfRebuilt = host.spec.id && !host.status.nodeName && step.action !== 'provision';
+      const isHalfRebuilt = host.spec.id && !host.status.nodeName && !OPERATIONS[step.action].joins;
       if (isHalfRebuilt) await assertNotBeingRebuilt(cluster, step.host);
       const connect: LockedHost['connect'] = (use) => onHost(cluster, host, cancellation(), use);
       return await work({ ...engine, step, host, connect }, ...args);

@@ -65,7 +65,7 @@ export async function assertGranted({ cluster, step, host }: LockedHost) {
   }
   if (!node && needsNode(step)) throw noNodeError(host);
   const needsSlot = node && !(step.grant === 'down' && isOutOfService(host, node));
-  if ((needsSlot || step.action === 'replace') && !holders.includes(host.name))
+  if ((needsSlot || OPERATIONS[step.action].alwaysNeedsSlot) && !holders.includes(host.name))
     throw new CasementError('SlotLost', `${displayName(host)} holds no slot now, so it must queue again.`);
   return node;
 }

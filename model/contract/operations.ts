@@ -14,6 +14,14 @@ interface OperationTraits {
   taskQueue: 'main' | 'hosts';
   /** Whether it fails on a host that has no Node. With `forSlot` it fails only if it has taken a slot. */
   needsNode: 'always' | 'forSlot' | 'never';
+  /** Whether it fails while the fleet's settings cannot be read. */
+  needsSettings: 'always' | 'unlessRollingBack' | 'never';
+  /** It needs a slot even if the node is down or gone. */
+  alwaysNeedsSlot: boolean;
+  /** It makes a host a node, so it also starts on a host with no record or an incomplete one. */
+  joins: boolean;
+  /** Its drain evicts a pod with an `emptyDir` only if the run allows that. */
+  keepsEmptyDirs: boolean;
   /** It may take the host to the wanted revision. The others keep the revision that was last verified. */
   changesRevision: boolean;
   /** It applies the settings that need no restart, also while it waits. */
@@ -28,6 +36,10 @@ const DEFAULTS: Omit<OperationTraits, 'phase'> = {
   priority: { reconciler: 0, byHand: 2 },
   taskQueue: 'hosts',
   needsNode: 'always',
+  needsSettings: 'always',
+  alwaysNeedsSlot: false,
+  joins: false,
+  keepsEmptyDirs: false,
   changesRevision: false,
   appliesSettings: false,
   clearsAnyFailure: false,
@@ -38,11 +50,11 @@ const DEFAULTS: Omit<OperationTraits, 'phase'> = {
 const CONVERGING = { ...DEFAULTS, appliesSettings: true, clearsAnyFailure: true };
 
 export const OPERATIONS: Record<HostAction, OperationTraits> = {
-  provision: { ...CONVERGING, phase: 'Provisioning', changesRevision: true, needsNode: 'forSlot' },
-  upgrade: { ...CONVERGING, phase: 'Upgrading', changesRevision: true },
+  provision: { ...CONVERGING, phase: 'Provisioning', changesRevision: true, needsNode: 'forSlot', joins: true },
+  upgrade: { ...CONVERGING, phase: 'Upgrading', changesRevision: true, needsSettings: 'unlessRollingBack' },
   reboot: { ...CONVERGING, phase: 'Rebooting', priority: { reconciler: 1, byHand: 2 }, canBeWithdrawn: true },
-  drain: { ...DEFAULTS, phase: 'Draining', taskQueue: 'main' },
-  uncordon: { ...DEFAULTS, phase: 'Cordoned', taskQueue: 'main' },
+  drain: { ...DEFAULTS, phase: 'Draining', taskQueue: 'main', keepsEmptyDirs: true },
+  uncordon: { ...DEFAULTS, phase: 'Cordoned', taskQueue: 'main', needsSettings: 'never' },
   deconfigure: {
     ...DEFAULTS,
     phase: 'Deconfiguring',
@@ -52,7 +64,7 @@ export const OPERATIONS: Record<HostAction, OperationTraits> = {
     canBeWithdrawn: true,
   },
   adopt: { ...DEFAULTS, phase: 'Provisioning' },
-  replace: { ...DEFAULTS, phase: 'Deconfiguring', needsNode: 'never' },
+  replace: { ...DEFAULTS, phase: 'Deconfiguring', needsNode: 'never', alwaysNeedsSlot: true },
 };
 
 interface PurposeTraits {

@@ -33,7 +33,7 @@ export function buildDrainOptions(
     ...(isNodeBroken && { volumeDetachTimeout: REPAIR_DETACH_TIMEOUT }),
     ...drainPolicy(fleet, options.drain ?? {}),
     awaitsVolumes: true,
-    keepsEmptyDirs: action === 'drain' && !options.deleteEmptydirData,
+    keepsEmptyDirs: OPERATIONS[action].keepsEmptyDirs && !options.deleteEmptydirData,
     isNodeBroken,
   };
 }

@@ -115,7 +115,7 @@ function decideAdvanceOrRepair(input: DecisionInput): RevisionDecision {
 function mustJoin({ run, host, observed, snapshot }: DecisionInput): boolean {
   const node = findHostNode(host, snapshot.nodes);
   if (!observed.manifest?.committed || !node || isJoining(node) || mayLackCredentials(host)) return true;
-  if (run.action !== 'provision' || isReady(node) || findOperation(host, 'RollingBack')) return false;
+  if (!OPERATIONS[run.action].joins || isReady(node) || findOperation(host, 'RollingBack')) return false;
   return run.byHand || host.status.lastFailure !== undefined;
 }
 
