@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { officialDownloads } from '../../../../model/release/sources.js';
-import { chooseVersions } from '../../../../model/release/versions.js';
-import { sha256 } from '../../../../model/util/hash.js';
-import { tarball, writeFiles, type Files } from '../../../support/downloads.js';
+import { officialDownloads } from '../../../../../model/release/sources.js';
+import { chooseVersions } from '../../../../../model/release/versions.js';
+import { sha256 } from '../../../../../model/util/hash.js';
+import { tarball, writeFiles, type Files } from '../../../../support/downloads.js';
 import {
   assertFails,
   build,
@@ -17,7 +17,7 @@ import {
   printed,
   server,
   useOfficialSites,
-} from '../../../support/release-command.js';
+} from '../../../../support/release-command.js';
 
 const EXPORTER =
   '/github.com/prometheus-community/windows_exporter/releases/download/v0.31.8/windows_exporter-0.31.8-amd64.exe';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { otherProblems, type StatusReport } from '../../../cli/commands/status/report.js';
+import { otherProblems, type StatusReport } from '../../../../../cli/commands/status/report.js';
 
 describe('the problems that the status lists on lines of their own', () => {
   const list = (rollout: object, problems: object[], ofHosts: object[] = []) =>

@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
 import { setImmediate as tick } from 'node:timers/promises';
-import { checkFleet, checkSettings } from '../../../cli/diagnostics/check-fleet.js';
-import { Cluster } from '../../../clients/cluster/cluster.js';
-import { Kube } from '../../../clients/kube/client.js';
-import { KubeError } from '../../../clients/kube/errors.js';
-import type { ApiRequest } from '../../../clients/kube/transport.js';
-import { failed } from '../../../model/checks/findings.js';
-import { skewResult } from '../../../model/checks/host-checks.js';
-import type { FleetSnapshot } from '../../../model/reconcile/fleet-config.js';
-import { CasementError } from '../../../model/util/errors.js';
-import { buildSnapshot, desiredConfig, FACTS } from '../../support/fixtures.js';
+import { checkFleet, checkSettings } from '../../../../cli/diagnostics/check-fleet.js';
+import { Cluster } from '../../../../clients/cluster/cluster.js';
+import { Kube } from '../../../../clients/kube/client.js';
+import { KubeError } from '../../../../clients/kube/errors.js';
+import type { ApiRequest } from '../../../../clients/kube/transport.js';
+import { failed } from '../../../../model/checks/findings.js';
+import { skewResult } from '../../../../model/checks/host-checks.js';
+import type { FleetSnapshot } from '../../../../model/reconcile/fleet-config.js';
+import { CasementError } from '../../../../model/util/errors.js';
+import { buildSnapshot, desiredConfig, FACTS } from '../../../support/fixtures.js';
 
 /** Checks a cluster that has no SSH key and an invalid release. Returns the failed checks that have this reason. */
 async function checksFailingWith(reason: string, spec = {}): Promise<string[]> {

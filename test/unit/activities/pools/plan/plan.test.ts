@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
-import { PoolChange } from '../../../../activities/pools/plan/change.js';
-import { planScale } from '../../../../activities/pools/plan/scale.js';
-import { planUpgrade } from '../../../../activities/pools/plan/upgrade.js';
-import type { Pools } from '../../../../clients/pools/pools.js';
-import { guideExample, imageOf, poolEntry } from '../../../../lab/pools/examples.js';
-import type { TemplateRevision } from '../../../../model/pools/cluster-api/objects.js';
-import { parsePoolInput } from '../../../../model/pools/inputs.js';
-import { DEFAULT_PROVIDER } from '../../../../model/pools/providers/index.js';
-import { poolWith } from '../../../support/pool-fixtures.js';
+import { PoolChange } from '../../../../../activities/pools/plan/change.js';
+import { planScale } from '../../../../../activities/pools/plan/scale.js';
+import { planUpgrade } from '../../../../../activities/pools/plan/upgrade.js';
+import type { Pools } from '../../../../../clients/pools/pools.js';
+import { guideExample, imageOf, poolEntry } from '../../../../../lab/pools/examples.js';
+import type { TemplateRevision } from '../../../../../model/pools/cluster-api/objects.js';
+import { parsePoolInput } from '../../../../../model/pools/inputs.js';
+import { DEFAULT_PROVIDER } from '../../../../../model/pools/providers/index.js';
+import { poolWith } from '../../../../support/pool-fixtures.js';
 
 const ref = { pool: 'workers', namespace: 'pools' };
 

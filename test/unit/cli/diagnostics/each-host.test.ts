@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate as tick } from 'node:timers/promises';
-import { eachHost } from '../../../cli/diagnostics/each-host.js';
-import type { HostRecord } from '../../../model/api/host.js';
+import { eachHost } from '../../../../cli/diagnostics/each-host.js';
+import type { HostRecord } from '../../../../model/api/host.js';
 
 const hosts = Array.from({ length: 50 }, (_, index) => ({ name: `win-${index}` }) as HostRecord);
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
-import type { Engine } from '../../../activities/common/activity.js';
-import { runActivities } from '../../../activities/host/run.js';
-import { CasementError } from '../../../model/util/errors.js';
-import { joinedHost } from '../../support/fixtures.js';
+import type { Engine } from '../../../../activities/common/activity.js';
+import { runActivities } from '../../../../activities/host/run.js';
+import { CasementError } from '../../../../model/util/errors.js';
+import { joinedHost } from '../../../support/fixtures.js';
 
 describe('the end of a run', () => {
   it('succeeds and unlocks the host when its record is deleted at that moment', async () => {

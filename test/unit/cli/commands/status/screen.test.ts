@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { readStatus } from '../../../cli/commands/status/report.js';
-import { formatScreen } from '../../../cli/commands/status/screen.js';
-import { failedStatus } from '../../../model/reconcile/failures.js';
-import { redact, secretsIn } from '../../../model/util/redaction.js';
-import { desiredConfig, joinedHost, listing, nodeFor, buildSnapshot } from '../../support/fixtures.js';
+import { readStatus } from '../../../../../cli/commands/status/report.js';
+import { formatScreen } from '../../../../../cli/commands/status/screen.js';
+import { failedStatus } from '../../../../../model/reconcile/failures.js';
+import { redact, secretsIn } from '../../../../../model/util/redaction.js';
+import { desiredConfig, joinedHost, listing, nodeFor, buildSnapshot } from '../../../../support/fixtures.js';
 
 const HOUR_MS = 3600_000;
 

@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, relative } from 'node:path';
-import { ArtifactCache } from '../../../../clients/artifacts/cache.js';
-import { releaseProblems, ReleaseSpecSchema } from '../../../../model/api/release.js';
-import { sha256 } from '../../../../model/util/hash.js';
-import { serve, tarball, writeFiles, type Files } from '../../../support/downloads.js';
-import { printed, runRelease } from '../../../support/release-command.js';
+import { ArtifactCache } from '../../../../../clients/artifacts/cache.js';
+import { releaseProblems, ReleaseSpecSchema } from '../../../../../model/api/release.js';
+import { sha256 } from '../../../../../model/util/hash.js';
+import { serve, tarball, writeFiles, type Files } from '../../../../support/downloads.js';
+import { printed, runRelease } from '../../../../support/release-command.js';
 
 const program = (path: string) => [path, `MZ ${basename(path)}`];
 

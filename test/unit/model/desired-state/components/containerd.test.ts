@@ -1,17 +1,17 @@
 import assert from 'node:assert/strict';
-import { pull } from '../../../../lab/judges/observe.js';
-import { pipes } from '../../../../lab/programs/cri.js';
-import { programFile } from '../../../../lab/programs/program-file.js';
-import { RELEASES } from '../../../../lab/releases/releases.js';
-import { containerdConfiguration } from '../../../../model/desired-state/components/containerd.js';
+import { pull } from '../../../../../lab/judges/observe.js';
+import { pipes } from '../../../../../lab/programs/cri.js';
+import { programFile } from '../../../../../lab/programs/program-file.js';
+import { RELEASES } from '../../../../../lab/releases/releases.js';
+import { containerdConfiguration } from '../../../../../model/desired-state/components/containerd.js';
 import {
   registryResources,
   registryWarnings,
   type Registries,
-} from '../../../../model/desired-state/components/registries.js';
-import { listDesiredFiles } from '../../../../model/desired-state/desired.js';
-import { FakeMachine } from '../../../support/fake-machine.js';
-import * as node from '../../../support/hand-made-node.js';
+} from '../../../../../model/desired-state/components/registries.js';
+import { listDesiredFiles } from '../../../../../model/desired-state/desired.js';
+import { FakeMachine } from '../../../../support/fake-machine.js';
+import * as node from '../../../../support/hand-made-node.js';
 
 describe("containerd, with Casement's settings", () => {
   let machine: FakeMachine;

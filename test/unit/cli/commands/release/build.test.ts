@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
-import { releaseProblems, ReleaseSpecSchema } from '../../../../model/api/release.js';
-import { chooseVersions, containerdAfter, supportWarning } from '../../../../model/release/versions.js';
-import { hasReason } from '../../../../model/util/errors.js';
-import { sha256 } from '../../../../model/util/hash.js';
-import { tarball, writeFiles, type Files } from '../../../support/downloads.js';
+import { releaseProblems, ReleaseSpecSchema } from '../../../../../model/api/release.js';
+import { chooseVersions, containerdAfter, supportWarning } from '../../../../../model/release/versions.js';
+import { hasReason } from '../../../../../model/util/errors.js';
+import { sha256 } from '../../../../../model/util/hash.js';
+import { tarball, writeFiles, type Files } from '../../../../support/downloads.js';
 import {
   assertFails,
   build,
@@ -17,7 +17,7 @@ import {
   printed,
   server,
   useOfficialSites,
-} from '../../../support/release-command.js';
+} from '../../../../support/release-command.js';
 
 const KUBELET = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kubelet.exe';
 const RUNNER = '/dl.k8s.io/release/v1.34.3/bin/windows/amd64/kube-log-runner.exe';
