@@ -10,7 +10,7 @@ export class LabError extends Error {
   }
 }
 
-export function messageOf(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
@@ -21,5 +21,5 @@ export interface SentError {
 }
 
 export function sendable(error: unknown): SentError {
-  return { reason: error instanceof LabError ? error.reason : 'LabFailed', message: messageOf(error) };
+  return { reason: error instanceof LabError ? error.reason : 'LabFailed', message: errorMessage(error) };
 }

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { cloudFacts, nodeNameOf, type Platform } from './cloud/platforms.js';
+import { cloudFacts, chooseNodeName, type Platform } from './cloud/platforms.js';
 import { LabError } from './errors.js';
 import { startHost, type HostProfile, type PowerShell, type SimulatedHost } from './host/index.js';
 import { loadProgram } from './programs/index.js';
@@ -80,7 +80,7 @@ export class Hosts {
       loadProgram,
       profile: { ...profile, hostname, cloud },
     });
-    const labHost = Object.assign(host, { nodeName: nodeName ?? nodeNameOf({ hostname, cloud }) });
+    const labHost = Object.assign(host, { nodeName: nodeName ?? chooseNodeName({ hostname, cloud }) });
     this.all.push(labHost);
     return labHost;
   }

@@ -4,7 +4,7 @@ import { runCloudController } from './cloud/controller.js';
 import type { Platform } from './cloud/platforms.js';
 import { ApiProxy } from './cluster/api-proxy.js';
 import { apply } from './cluster/apply.js';
-import { auditLogOf, CONTROL_PLANE_TOOLS, ControlPlane } from './cluster/control-plane.js';
+import { auditLogFile, CONTROL_PLANE_TOOLS, ControlPlane } from './cluster/control-plane.js';
 import { createFleet, installCasement, installOpenShiftRbac, workerToken } from './cluster/install.js';
 import { kubeadmObjects } from './cluster/kubeadm.js';
 import type { Endpoint } from './cluster/kubeconfig.js';
@@ -137,7 +137,7 @@ async function assemble(options: LabOptions, lifetime: Lifetime): Promise<Lab> {
     workers: engine.started.worker,
     privateKey: access.privateKey,
     publicKey: access.publicKey,
-    auditLog: auditLogOf(paths),
+    auditLog: auditLogFile(paths),
     signal: lifetime.signal,
     stopped: lifetime.ended,
     stop: () => lifetime.end(),

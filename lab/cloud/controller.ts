@@ -1,10 +1,10 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Kube } from '../../clients/kube/client.js';
-import { messageOf } from '../errors.js';
+import { errorMessage } from '../errors.js';
 import type { LabHost } from '../hosts.js';
 import { labPaths } from '../paths.js';
-import { followTainted, initialiseNode, instanceOf } from './initialise.js';
+import { followTainted, initialiseNode, readInstance } from './initialise.js';
 import type { Platform } from './platforms.js';
 
 interface Surroundings {
@@ -26,9 +26,9 @@ export async function runCloudController({ dir, kube, hosts, signal }: Surroundi
     try {
       const host = hosts.find(({ nodeName }) => nodeName === name);
       if (!host) throw new Error('instance not found');
-      await initialiseNode(kube, name, instanceOf(host.machine, platform));
+      await initialiseNode(kube, name, readInstance(host.machine, platform));
     } catch (error) {
-      logOnce(`error syncing ${name}: ${messageOf(error)}`);
+      logOnce(`error syncing ${name}: ${errorMessage(error)}`);
     }
   });
 }

@@ -7,7 +7,7 @@ import { watch, type WatchOptions } from '../../clients/kube/watch.js';
 import type { Node } from '../../model/kubernetes/objects.js';
 import type { Cloud, Machine } from '../host/index.js';
 import { pause } from '../util/waiting.js';
-import { providerIdOf } from './platforms.js';
+import { formatProviderId } from './platforms.js';
 
 export const CLOUD_TAINT = {
   key: 'node.cloudprovider.kubernetes.io/uninitialized',
@@ -30,7 +30,7 @@ export function failInstanceMetadata({ machine }: { machine: Machine }): () => v
   return () => void withoutMetadata.delete(machine);
 }
 
-export function instanceOf(machine: Machine, platform: Cloud['platform']): Instance {
+export function readInstance(machine: Machine, platform: Cloud['platform']): Instance {
   const { cloud, addresses } = machine;
   if (cloud?.platform !== platform || withoutMetadata.has(machine))
     throw new Error('failure of getting instance metadata');
@@ -69,16 +69,16 @@ export async function initialiseNode(kube: Kube, name: string, instance: Instanc
   await retryingConflicts(async () => {
     const node = await nodes.get(name);
     if (!node || !isTainted(node)) return;
-    const addresses = addressesOf(node, instance);
+    const addresses = nodeAddresses(node, instance);
     const taints = node.spec?.taints?.filter(({ key }) => key !== CLOUD_TAINT.key);
-    const spec = { providerID: providerIdOf(instance), ...node.spec, taints };
-    const labels = { ...node.metadata.labels, ...labelsOf(instance) };
+    const spec = { providerID: formatProviderId(instance), ...node.spec, taints };
+    const labels = { ...node.metadata.labels, ...instanceLabels(instance) };
     await nodes.replace({ ...node, metadata: { ...node.metadata, labels }, spec });
     await nodes.patch(name, { status: { addresses } }, 'status');
   });
 }
 
-function labelsOf({ instanceType, region, zone }: Instance): Record<string, string> {
+function instanceLabels({ instanceType, region, zone }: Instance): Record<string, string> {
   return {
     'node.kubernetes.io/instance-type': instanceType,
     ...(region && { 'topology.kubernetes.io/region': region }),
@@ -86,7 +86,7 @@ function labelsOf({ instanceType, region, zone }: Instance): Record<string, stri
   };
 }
 
-function addressesOf({ metadata }: Node, { platform, hostname, addresses }: Instance) {
+function nodeAddresses({ metadata }: Node, { platform, hostname, addresses }: Instance) {
   const provided = metadata.annotations?.[PROVIDED_NODE_IP];
   if (provided && !addresses.includes(provided)) throw new Error('failed to find kubelet node IP from cloud provider');
   return [

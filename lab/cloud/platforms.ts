@@ -21,11 +21,11 @@ export function cloudFacts(platform: Cloud['platform'], hostname: string): Cloud
 }
 
 /** The name by which a platform's controller finds an instance. */
-export function nodeNameOf({ hostname, cloud }: { hostname: string; cloud?: Cloud }): string {
+export function chooseNodeName({ hostname, cloud }: { hostname: string; cloud?: Cloud }): string {
   return (cloud?.platform === 'aws' || cloud?.platform === 'gcp' ? cloud.hostname : hostname).toLowerCase();
 }
 
-export function providerIdOf({ platform, instanceId, hostname, zone }: Cloud): string {
+export function formatProviderId({ platform, instanceId, hostname, zone }: Cloud): string {
   switch (platform) {
     case 'aws':
       return `aws:///${zone}/${instanceId}`;

@@ -21,7 +21,7 @@ export function readManifests(file: string): Manifest[] {
 export async function apply(kube: Kube, manifests: Manifest[]): Promise<void> {
   for (const manifest of manifests) {
     const { apiVersion, kind, metadata } = manifest;
-    const collection = kube.of(resource(apiVersion, kind, pluralOf(kind)), metadata.namespace);
+    const collection = kube.of(resource(apiVersion, kind, pluralise(kind)), metadata.namespace);
     await kube.transport.json({
       method: 'PATCH',
       path: `${collection.path}/${encodeURIComponent(metadata.name)}`,
@@ -36,6 +36,6 @@ export function namespace(name: string): Manifest {
   return { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
 }
 
-function pluralOf(kind: string): string {
+function pluralise(kind: string): string {
   return `${kind.toLowerCase().replace(/s$/, 'se').replace(/y$/, 'ie')}s`;
 }

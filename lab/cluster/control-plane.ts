@@ -29,7 +29,7 @@ const AUDIT_POLICY = {
 /** Six missed heartbeats of the stand-in kubelet, so that a busy machine does not make nodes flap. */
 const NODE_GRACE_SECONDS = 12;
 
-export const auditLogOf = (paths: LabPaths) => path.join(paths.logs, 'audit.log');
+export const auditLogFile = (paths: LabPaths) => path.join(paths.logs, 'audit.log');
 
 /** etcd, the API server, the controller manager and the scheduler, with one CA as kubeadm makes it. */
 export class ControlPlane {
@@ -80,7 +80,7 @@ export class ControlPlane {
       'service-account-key-file': this.file('service-account.key'),
       'service-account-signing-key-file': this.file('service-account.key'),
       'audit-policy-file': this.file('audit-policy.json'),
-      'audit-log-path': auditLogOf(this.paths),
+      'audit-log-path': auditLogFile(this.paths),
       // Shedding load, and the statistics that it needs, only add to so small a load.
       'enable-priority-and-fairness': 'false',
       'feature-gates': 'SizeBasedListCostEstimate=false',

@@ -36,11 +36,11 @@ export interface ForeignKind {
 export async function installDefinitions(kube: Kube, kinds: readonly ForeignKind[]): Promise<void> {
   await applyDefinitions(
     kube,
-    kinds.flatMap((kind) => definitionOf(kind, process.env.CASEMENT_LAB_CRDS)),
+    kinds.flatMap((kind) => loadDefinition(kind, process.env.CASEMENT_LAB_CRDS)),
   );
 }
 
-export function definitionOf(kind: ForeignKind, upstreamFolder: string | undefined): Manifest[] {
+export function loadDefinition(kind: ForeignKind, upstreamFolder: string | undefined): Manifest[] {
   if (!upstreamFolder) return [minimalDefinition(kind)];
   if (!existsSync(upstreamFolder) || readdirSync(upstreamFolder).length === 0) {
     throw new LabError(

@@ -26,9 +26,9 @@ export async function installPoolsRbac(kube: Kube): Promise<void> {
   await apply(kube, shipped('pools.yaml'));
 }
 
-export const workerToken = (kube: Kube) => tokenOf(kube, NAMESPACE, WORKER_ACCOUNT);
+export const workerToken = (kube: Kube) => requestToken(kube, NAMESPACE, WORKER_ACCOUNT);
 
-export async function tokenOf(kube: Kube, namespace: string, account: string): Promise<string> {
+export async function requestToken(kube: Kube, namespace: string, account: string): Promise<string> {
   const request = {
     apiVersion: 'authentication.k8s.io/v1',
     kind: 'TokenRequest',

@@ -22,10 +22,10 @@ export interface FaultTargets {
   replaceTemporal(): Promise<void>;
 }
 
-interface Fault<Victim> {
+interface Fault<Target> {
   /** What its argument is called, if it takes one. */
   takes?: string;
-  inflict(victim: Victim, argument: string, lab: FaultTargets): Promise<void> | void;
+  inflict(target: Target, argument: string, lab: FaultTargets): Promise<void> | void;
 }
 
 const HOST_FAULTS = new Map<string, Fault<LabHost>>([
@@ -45,7 +45,7 @@ const HOST_FAULTS = new Map<string, Fault<LabHost>>([
     'restart-again',
     { takes: 'TIMES', inflict: (host, times) => host.restartAgain(count(times), EXTRA_RESTART_AFTER_MS) },
   ],
-  ['swap-address', { takes: 'HOST', inflict: (host, other, lab) => lab.swapAddresses(host, hostOf(lab, other)) }],
+  ['swap-address', { takes: 'HOST', inflict: (host, other, lab) => lab.swapAddresses(host, findHost(lab, other)) }],
 ]);
 
 const SERVER_FAULTS = new Map<string, Map<string, Fault<FaultTargets>>>([
@@ -64,10 +64,10 @@ export async function inflictFault(lab: FaultTargets | undefined, request: Fault
   const { host, argument = '' } = request;
   const serverFaults = SERVER_FAULTS.get(host);
   if (serverFaults) await choose(serverFaults, request).inflict(lab, argument, lab);
-  else await choose(HOST_FAULTS, request).inflict(hostOf(lab, host), argument, lab);
+  else await choose(HOST_FAULTS, request).inflict(findHost(lab, host), argument, lab);
 }
 
-function choose<Victim>(faults: Map<string, Fault<Victim>>, request: FaultRequest): Fault<Victim> {
+function choose<Target>(faults: Map<string, Fault<Target>>, request: FaultRequest): Fault<Target> {
   const fault = faults.get(request.fault);
   if (!fault) {
     const known = [...faults].map(([name, { takes }]) => (takes ? `${name} ${takes}` : name));
@@ -77,7 +77,7 @@ function choose<Victim>(faults: Map<string, Fault<Victim>>, request: FaultReques
   throw new LabError('Usage', `The fault ${request.fault} takes ${fault.takes ? `a ${fault.takes}` : 'no argument'}.`);
 }
 
-function hostOf({ hosts }: FaultTargets, name: string): LabHost {
+function findHost({ hosts }: FaultTargets, name: string): LabHost {
   const host = hosts.find(({ nodeName, address }) => [nodeName, address].includes(name.toLowerCase()));
   if (host) return host;
   const known = hosts.map(({ nodeName }) => nodeName).join(', ') || 'none';

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { LabError, messageOf } from '../errors.js';
+import { LabError, errorMessage } from '../errors.js';
 import { labPaths, TOOLS_FOLDER } from '../paths.js';
 import { findLab, type Contact } from './control.js';
 
@@ -53,7 +53,7 @@ function mark(dir: string): void {
     mkdirSync(dir, { recursive: true });
     writeFileSync(marker, '');
   } catch (error) {
-    throw new LabError('Usage', `Cannot use ${dir} for the lab: ${messageOf(error)}. Choose another --dir.`);
+    throw new LabError('Usage', `Cannot use ${dir} for the lab: ${errorMessage(error)}. Choose another --dir.`);
   }
 }
 

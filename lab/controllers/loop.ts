@@ -4,7 +4,7 @@ import type { Collection, Kube, Selector } from '../../clients/kube/client.js';
 import { hasCode } from '../../clients/kube/errors.js';
 import { watch } from '../../clients/kube/watch.js';
 import type { KubeObject } from '../../model/kubernetes/objects.js';
-import { messageOf } from '../errors.js';
+import { errorMessage } from '../errors.js';
 import { labPaths } from '../paths.js';
 import { pause } from '../util/waiting.js';
 
@@ -47,7 +47,7 @@ export async function runController<T extends KubeObject>(lab: Surroundings, con
   const wake = () => woken.abort();
   const fail = (subject: string) => (error: unknown) => {
     lookAgainIn(RETRY_MS);
-    const line = `${name}: ${subject}: ${messageOf(error)}\n`;
+    const line = `${name}: ${subject}: ${errorMessage(error)}\n`;
     if (logged.has(line) || signal.aborted || hasCode(error, 409)) return;
     logged.add(line);
     appendFileSync(path.join(labPaths(dir).logs, log), `${new Date().toISOString()} ${line}`);

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { directions } from '../control/directions.js';
-import { LabError, messageOf } from '../errors.js';
+import { LabError, errorMessage } from '../errors.js';
 import { startLab, type Lab } from '../lab.js';
 import { labPaths } from '../paths.js';
 import type { Say } from './progress.js';
@@ -32,7 +32,7 @@ export async function runDemo(options: DemoOptions): Promise<'held' | 'interrupt
 
 async function present(lab: Lab, { once, say }: DemoOptions): Promise<'held' | 'interrupted'> {
   say(`✔ The lab is up\n\n${directions(lab.dir, lab.info)}`);
-  const failure = await new Story(lab, say, lab.signal).tell().then(() => undefined, messageOf);
+  const failure = await new Story(lab, say, lab.signal).tell().then(() => undefined, errorMessage);
   if (failure !== undefined && lab.signal.aborted) return 'interrupted';
   if (!once) {
     if (failure !== undefined) say(`✗ ${failure}`);

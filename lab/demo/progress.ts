@@ -13,14 +13,14 @@ export async function showProgress(lab: Lab, say: Say): Promise<() => Promise<vo
     const seconds = ((Date.now() - started) / 1000).toFixed(0);
     say(`  ${seconds.padStart(3)}s  ${host.padEnd(6)} ${text}`);
   };
-  const hostOf = ({ metadata, spec }: CustomObject) => {
+  const getHostName = ({ metadata, spec }: CustomObject) => {
     const wanted = (spec as { address?: string } | undefined)?.address;
     return lab.hosts.find(({ address }) => address === wanted)?.nodeName ?? metadata.name;
   };
-  const nodeOf = (node: Node) => node.metadata.name;
+  const getNodeName = (node: Node) => node.metadata.name;
   const followers = [
-    await follow(lab.kube.of(WindowsHosts, NAMESPACE), {}, changes(hostOf, describeHost, line)),
-    await follow(lab.kube.of(Nodes), {}, changes(nodeOf, describeNode, line)),
+    await follow(lab.kube.of(WindowsHosts, NAMESPACE), {}, changes(getHostName, describeHost, line)),
+    await follow(lab.kube.of(Nodes), {}, changes(getNodeName, describeNode, line)),
   ];
   return async () => {
     await Promise.all(followers.map((follower) => follower.stop()));
@@ -28,14 +28,14 @@ export async function showProgress(lab: Lab, say: Say): Promise<() => Promise<vo
 }
 
 function changes<T extends KubeObject>(
-  nameOf: (object: T) => string,
+  getName: (object: T) => string,
   describe: (object: T | undefined) => string,
   line: (host: string, text: string) => void,
 ) {
   let before = new Map<string, string>();
   return {
     observe(objects: T[]) {
-      const now = new Map(objects.map((object) => [nameOf(object), describe(object)]));
+      const now = new Map(objects.map((object) => [getName(object), describe(object)]));
       for (const name of new Set([...before.keys(), ...now.keys()])) {
         const text = now.get(name) ?? describe(undefined);
         if (text !== '' && text !== before.get(name)) line(name, text);

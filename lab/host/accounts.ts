@@ -1,7 +1,7 @@
 import { USER_SID } from './acls.js';
 import type { Translated } from './errors.js';
 import { Files, TOKENS } from './files.js';
-import { accountOf, computerName, type Installation, userVariables } from './installation.js';
+import { loginAccount, computerName, type Installation, userVariables } from './installation.js';
 import { SYSTEM32 } from './paths.js';
 import { SID } from './sddl.js';
 import { mergeVariables, sameText } from './text.js';
@@ -25,12 +25,12 @@ const WELL_KNOWN: Record<string, Translated> = {
 };
 
 export function accountName(system: Installation, sid = ''): string {
-  const { domain, name } = accountOf(system);
+  const { domain, name } = loginAccount(system);
   return sid === USER_SID ? `${domain}\\${name}` : system.say(WELL_KNOWN[sid] ?? [sid, sid]);
 }
 
 /** LookupAccountName. A group is known only by its name in the host's language. */
-export function sidOf(system: Installation, name: string): string | undefined {
+export function findSid(system: Installation, name: string): string | undefined {
   if (sameText(name, 'NT AUTHORITY\\SYSTEM')) return SID.SY;
   return [...Object.keys(WELL_KNOWN), USER_SID].find((sid) => {
     const full = accountName(system, sid);

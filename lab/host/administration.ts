@@ -1,11 +1,11 @@
 import { X509Certificate } from 'node:crypto';
-import { thumbprintOf } from './certificates.js';
-import { registryKeyOf } from './commands/targets.js';
+import { certificateThumbprint } from './certificates.js';
+import { parseRegistryKey } from './commands/targets.js';
 import { Win32Error } from './errors.js';
 import { ENVIRONMENT_KEY, text } from './registry.js';
 import { formatSddl, parseSddl } from './sddl.js';
 import type { System } from './system.js';
-import { stateOf } from './tasks/scheduler.js';
+import { taskState } from './tasks/scheduler.js';
 import { writeTaskXml } from './tasks/xml.js';
 import type * as Lab from './types.js';
 
@@ -45,10 +45,10 @@ export abstract class Administration implements Lab.Administration {
     program.kill();
   }
 
-  aclOf(path: string): string {
-    const key = registryKeyOf(path);
-    if (key) return formatSddl(this.system.registry.aclOf(key));
-    return formatSddl(this.system.systemFiles.aclOf(this.system.drive.fullPath(path)));
+  readAcl(path: string): string {
+    const key = parseRegistryKey(path);
+    if (key) return formatSddl(this.system.registry.readAcl(key));
+    return formatSddl(this.system.systemFiles.readAcl(this.system.drive.fullPath(path)));
   }
 
   setAcl(path: string, sddl: string): void {
@@ -90,7 +90,7 @@ export abstract class Administration implements Lab.Administration {
   roots(): Lab.RootInfo[] {
     return this.system.roots
       .all()
-      .map((root) => ({ thumbprint: thumbprintOf(root), subject: root.subject, pem: String(root) }));
+      .map((root) => ({ thumbprint: certificateThumbprint(root), subject: root.subject, pem: String(root) }));
   }
 
   addRoot(pem: string): void {
@@ -104,7 +104,7 @@ export abstract class Administration implements Lab.Administration {
   tasks(): Lab.TaskInfo[] {
     return this.system.tasks.all().map((task) => {
       const { path, name, definition, lastResult, lastOutput } = task;
-      return { path, name, state: stateOf(task), xml: writeTaskXml(path + name, definition), lastResult, lastOutput };
+      return { path, name, state: taskState(task), xml: writeTaskXml(path + name, definition), lastResult, lastOutput };
     });
   }
 

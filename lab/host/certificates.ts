@@ -3,7 +3,8 @@ import { rootCertificates } from 'node:tls';
 
 const PRE_TRUSTED = 3;
 
-export const thumbprintOf = (certificate: X509Certificate): string => certificate.fingerprint.replaceAll(':', '');
+export const certificateThumbprint = (certificate: X509Certificate): string =>
+  certificate.fingerprint.replaceAll(':', '');
 
 /** The store `LocalMachine\Root`. It starts with a few of the public roots that Node.js carries. */
 export class RootStore {
@@ -18,7 +19,7 @@ export class RootStore {
   }
 
   add(certificate: X509Certificate): void {
-    this.certificates.set(thumbprintOf(certificate), certificate);
+    this.certificates.set(certificateThumbprint(certificate), certificate);
   }
 
   remove(thumbprint: string): void {

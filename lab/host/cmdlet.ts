@@ -33,7 +33,7 @@ export interface WindowsModule {
 }
 
 /** What follows the comma in a FullyQualifiedErrorId. */
-export function errorSourceOf({ name, module }: Cmdlet): string {
+export function errorSource({ name, module }: Cmdlet): string {
   const namespace = module ? module.namespace : 'Microsoft.PowerShell.Commands';
   return namespace ? `${namespace}.${name.replace('-', '')}Command` : name;
 }
@@ -99,6 +99,6 @@ export interface ObjectClass {
   getters: Record<string, Member>;
 }
 
-export function instanceOf({ type, methods, getters }: ObjectClass, properties: Properties): PowerShellObject {
+export function instantiate({ type, methods, getters }: ObjectClass, properties: Properties): PowerShellObject {
   return { ...object(type, properties), methods: Object.keys(methods), getters: Object.keys(getters) };
 }

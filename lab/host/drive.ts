@@ -25,7 +25,7 @@ export class Drive {
   isFull = false;
 
   constructor(readonly folder: SharedFolder) {
-    this.acls = new Acls((path) => this.kindOf(path) === 'folder');
+    this.acls = new Acls((path) => this.entryKind(path) === 'folder');
   }
 
   /** Takes a Windows path or a real one. Gives it in full, spelt as it is on the drive. */
@@ -33,11 +33,11 @@ export class Drive {
     const normal = this.normalize(path, location);
     const parts = normal.split('\\').slice(1).filter(Boolean);
     // Most paths are spelt rightly already.
-    if (statOf(join(this.folder.path, ...parts), fs.lstatSync)) return ROOT + parts.join('\\');
+    if (tryStat(join(this.folder.path, ...parts), fs.lstatSync)) return ROOT + parts.join('\\');
     let full = ROOT;
     let real = this.folder.path;
     for (const part of parts) {
-      const name = spellingOf(part, real);
+      const name = spellingOnDisk(part, real);
       full = win32.join(full, name);
       real = join(real, name);
     }
@@ -78,14 +78,14 @@ export class Drive {
   }
 
   /** A link counts as what it points to, and a broken one as a file. */
-  kindOf(path: string): 'file' | 'folder' | undefined {
+  entryKind(path: string): 'file' | 'folder' | undefined {
     const real = this.realPath(path);
-    if (!statOf(real, fs.lstatSync)) return undefined;
-    return statOf(real, fs.statSync)?.isDirectory() ? 'folder' : 'file';
+    if (!tryStat(real, fs.lstatSync)) return undefined;
+    return tryStat(real, fs.statSync)?.isDirectory() ? 'folder' : 'file';
   }
 
   isLink(path: string): boolean {
-    return statOf(this.realPath(path), fs.lstatSync)?.isSymbolicLink() ?? false;
+    return tryStat(this.realPath(path), fs.lstatSync)?.isSymbolicLink() ?? false;
   }
 
   isRunning(path: string): boolean {
@@ -115,7 +115,7 @@ export class Drive {
   }
 }
 
-function statOf(real: string, stat: fs.StatSyncFn): fs.Stats | undefined {
+function tryStat(real: string, stat: fs.StatSyncFn): fs.Stats | undefined {
   try {
     return stat(real, { throwIfNoEntry: false });
   } catch {
@@ -123,7 +123,7 @@ function statOf(real: string, stat: fs.StatSyncFn): fs.Stats | undefined {
   }
 }
 
-function spellingOf(name: string, realFolder: string): string {
-  if (statOf(join(realFolder, name), fs.lstatSync) || !statOf(realFolder, fs.statSync)?.isDirectory()) return name;
+function spellingOnDisk(name: string, realFolder: string): string {
+  if (tryStat(join(realFolder, name), fs.lstatSync) || !tryStat(realFolder, fs.statSync)?.isDirectory()) return name;
   return fs.readdirSync(realFolder).find((entry) => sameText(entry, name)) ?? name;
 }

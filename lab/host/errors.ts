@@ -197,7 +197,7 @@ export function invalidArgument(id: string, text: Translated): PowerShellError {
 }
 
 /** For programs and WMI methods, which report a failure as a number. */
-export async function failureOf(action: () => unknown): Promise<Win32Error | undefined> {
+export async function catchWin32Error(action: () => unknown): Promise<Win32Error | undefined> {
   try {
     await action();
     return undefined;

@@ -34,7 +34,7 @@ export class Files {
   /** Makes the file if asked to, and keeps others out until `close`. */
   open(path: string, { access, share, create }: OpenOptions): { path: string; close: () => void } {
     const file = this.drive.followLinks(path);
-    const kind = this.drive.kindOf(file);
+    const kind = this.drive.entryKind(file);
     if (kind === 'folder') throw new Win32Error('accessDenied', path);
     if (kind && create === 'new') throw new Win32Error('fileExists', path);
     if (!kind && create === 'never') throw this.missing(file);
@@ -73,25 +73,25 @@ export class Files {
 
   list(path: string): string[] {
     const folder = this.drive.followLinks(path);
-    if (this.drive.kindOf(folder) !== 'folder') throw new Win32Error('pathNotFound', path);
+    if (this.drive.entryKind(folder) !== 'folder') throw new Win32Error('pathNotFound', path);
     this.demand(folder, RIGHT.read);
     const names = fs.readdirSync(this.drive.realPath(folder));
     return names.sort((a, b) => a.localeCompare(b, 'en')).map((name) => win32.join(path, name));
   }
 
   makeFolder(path: string): void {
-    this.create(this.entryOf(path), RIGHT.addFolder, (real) => fs.mkdirSync(real));
+    this.create(this.resolveEntry(path), RIGHT.addFolder, (real) => fs.mkdirSync(real));
   }
 
   makeFolders(path: string): void {
-    if (this.drive.kindOf(path) === 'folder') return;
+    if (this.drive.entryKind(path) === 'folder') return;
     if (path !== ROOT) this.makeFolders(win32.dirname(path));
     this.makeFolder(path);
   }
 
   makeLink(path: string, target: string): void {
     const link = (real: string) => fs.symlinkSync(relative(dirname(real), this.drive.realPath(target)), real);
-    this.create(this.entryOf(path), RIGHT.addFolder, link);
+    this.create(this.resolveEntry(path), RIGHT.addFolder, link);
   }
 
   /** Deletes a file, an empty folder, or a link but not what it points to. */
@@ -123,7 +123,7 @@ export class Files {
   /** Never replaces. The item keeps its ACL, and a running program keeps running. */
   move(source: string, destination: string): void {
     const from = this.existingEntry(source);
-    const to = this.entryOf(destination);
+    const to = this.resolveEntry(destination);
     if (sameText(from, to)) return;
     this.demand(from, RIGHT.delete);
     this.drive.checkSharing({ path: from, access: ['delete'], share: SHARE_ALL });
@@ -139,7 +139,7 @@ export class Files {
   /** A new copy inherits its ACL; an overwritten file keeps its own. */
   copy(source: string, destination: string, overwrite: boolean): void {
     const real = this.drive.realPath(this.prepare(source, 'read', SHARE_ALL));
-    if (!overwrite && this.drive.kindOf(destination)) throw new Win32Error('fileExists', destination);
+    if (!overwrite && this.drive.entryKind(destination)) throw new Win32Error('fileExists', destination);
     if (sameText(source, destination)) throw new Win32Error('sharingViolation', destination);
     this.demandSpace(destination);
     this.write(destination, '');
@@ -156,14 +156,14 @@ export class Files {
       if (this.drive.isRunning(destination)) throw new Win32Error('cannotRemoveReplaced', destination);
       this.delete(destination);
     } else {
-      if (this.drive.kindOf(backup)) this.delete(backup);
+      if (this.drive.entryKind(backup)) this.delete(backup);
       this.move(destination, backup);
     }
     this.move(source, destination);
     this.drive.acls.set(destination, { dacl });
   }
 
-  aclOf(path: string): Required<Descriptor> {
+  readAcl(path: string): Required<Descriptor> {
     return this.drive.acls.of(this.existingEntry(path));
   }
 
@@ -177,26 +177,29 @@ export class Files {
   }
 
   isPlainFolder(path: string): boolean {
-    return this.drive.kindOf(path) === 'folder' && !this.drive.isLink(path);
+    return this.drive.entryKind(path) === 'folder' && !this.drive.isLink(path);
   }
 
   /** Follows the links on the way to an item, but not the item itself. */
-  private entryOf(path: string): string {
+  private resolveEntry(path: string): string {
     return win32.join(this.drive.followLinks(win32.dirname(path)), win32.basename(path));
   }
 
   private existingEntry(path: string): string {
-    if (!this.drive.kindOf(path)) throw this.missing(path);
-    return this.entryOf(path);
+    if (!this.drive.entryKind(path)) throw this.missing(path);
+    return this.resolveEntry(path);
   }
 
   private missing(path: string): Win32Error {
-    return new Win32Error(this.drive.kindOf(win32.dirname(path)) === 'folder' ? 'fileNotFound' : 'pathNotFound', path);
+    return new Win32Error(
+      this.drive.entryKind(win32.dirname(path)) === 'folder' ? 'fileNotFound' : 'pathNotFound',
+      path,
+    );
   }
 
   private checkRoomFor(path: string, right: number): void {
-    if (this.drive.kindOf(path)) throw new Win32Error('alreadyExists', path);
-    if (this.drive.kindOf(win32.dirname(path)) !== 'folder') throw new Win32Error('pathNotFound', path);
+    if (this.drive.entryKind(path)) throw new Win32Error('alreadyExists', path);
+    if (this.drive.entryKind(win32.dirname(path)) !== 'folder') throw new Win32Error('pathNotFound', path);
     this.demand(win32.dirname(path), right);
   }
 

@@ -6,7 +6,7 @@ import { userLogon } from './accounts.js';
 import { Administration } from './administration.js';
 import { Drive } from './drive.js';
 import { Hooks } from './hooks.js';
-import { runDetached, runInDefaultShell, scriptOf } from './login.js';
+import { runDetached, runInDefaultShell, decodeScript } from './login.js';
 import { type ResolvedProfile, resolveProfile } from './profile.js';
 import type { Machine } from './program.js';
 import type { SharedFolder } from './sandbox.js';
@@ -145,11 +145,11 @@ class Host extends Administration implements Lab.SimulatedHost {
     return Promise.resolve();
   }
 
-  copyIdentityOf(original: Lab.SimulatedHost): void {
+  copyIdentityFrom(original: Lab.SimulatedHost): void {
     if (!(original instanceof Host)) throw new Error('Only a simulated host can be cloned.');
     const key = 'HKLM\\SOFTWARE\\Microsoft\\Cryptography';
     this.system.registry.setValue(key, 'MachineGuid', original.system.registry.values(key)?.MachineGuid);
-    this.sshd.copyHostKeyOf(original.sshd);
+    this.sshd.copyHostKeyFrom(original.sshd);
   }
 
   dropConnections(): void {
@@ -234,7 +234,7 @@ class Host extends Administration implements Lab.SimulatedHost {
   private async exec(command: string, channel: ServerChannel, cut: () => void): Promise<void> {
     channel.on('error', cut).resume();
     this.record({ kind: 'exec', command });
-    const script = scriptOf(command);
+    const script = decodeScript(command);
     const { bootedAt } = this.system;
     const dropping = this.repliesToDrop.findIndex((matches) => matches(command, script));
     if (dropping >= 0) this.repliesToDrop.splice(dropping, 1);

@@ -55,7 +55,7 @@ const netbiosName = (hostname: string) => hostname.toUpperCase().slice(0, 15);
 
 export const computerName = (system: Installation): string => netbiosName(system.hostname);
 
-export function accountOf(system: Installation): { domain: string; name: string } {
+export function loginAccount(system: Installation): { domain: string; name: string } {
   const [, before, name = '', after] = /^(?:(.*)\\)?([^@]*)(?:@([^.]*))?/.exec(system.username) ?? [];
   return { domain: (before ?? after ?? computerName(system)).toUpperCase(), name };
 }
@@ -74,7 +74,7 @@ export function machineVariables(system: Installation): Record<string, string> {
 }
 
 export function userVariables(system: Installation) {
-  const { domain, name } = accountOf(system);
+  const { domain, name } = loginAccount(system);
   const home = `C:\\Users\\${name}`;
   const local = `${home}\\AppData\\Local`;
   return {

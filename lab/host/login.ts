@@ -8,7 +8,7 @@ import type { Shell } from './session.js';
 import { crlf } from './text.js';
 
 /** The text of an `-EncodedCommand`, or else the command itself. */
-export function scriptOf(command: string): string {
+export function decodeScript(command: string): string {
   const { script, isEncoded } = parseStart(splitArguments(command).slice(1));
   return (isEncoded ? script : undefined) ?? command;
 }

@@ -18,7 +18,7 @@ interface MachineParts extends Installation, NetworkHost {
 }
 
 /** The system as its programs see it. */
-export function machineOf(system: MachineParts): Machine {
+export function createMachine(system: MachineParts): Machine {
   const { drive, hns, profile, systemFiles } = system;
   return {
     get hostname() {

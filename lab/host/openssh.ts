@@ -87,11 +87,11 @@ export class OpenSsh {
   /** The first start makes the folder and the configuration. False if sshd cannot read the latter. */
   start(): boolean {
     const { drive, systemFiles, profile } = this.system;
-    if (!drive.kindOf(FOLDER)) {
+    if (!drive.entryKind(FOLDER)) {
       systemFiles.makeFolders(FOLDER);
       systemFiles.setAcl(FOLDER, parseSddl(READ_ONLY_FOR_USERS));
     }
-    if (!drive.kindOf(CONFIG)) systemFiles.write(CONFIG, crlf(DEFAULT_CONFIG));
+    if (!drive.entryKind(CONFIG)) systemFiles.write(CONFIG, crlf(DEFAULT_CONFIG));
     const lines = this.readLines(CONFIG);
     this.settings = parseConfig(lines ?? [], profile.administrator);
     return lines !== undefined;
@@ -102,7 +102,7 @@ export class OpenSsh {
     const { drive, account } = this.system;
     const file = this.keysFile();
     const isOff = this.settings.pubkeyauthentication?.toLowerCase() === 'no';
-    if (isOff || !account.isEnabled || drive.kindOf(file) !== 'file') return [];
+    if (isOff || !account.isEnabled || drive.entryKind(file) !== 'file') return [];
     const trusted: string[] = [SID.SY, SID.BA, ...(win32.dirname(file) === FOLDER ? [] : [USER_SID])];
     const { owner, dacl } = drive.acls.of(file);
     const isTight =

@@ -29,7 +29,7 @@ function packRecovery({ resetSeconds, actions }: Recovery): Buffer {
   return Buffer.from(Uint32Array.of(resetSeconds, 0, 0, actions.length, 20, ...steps).buffer);
 }
 
-function configurationOf(service: Service): RegistryValues {
+function serviceValues(service: Service): RegistryValues {
   const values: RegistryValues = {
     Type: dword(16),
     Start: dword({ Auto: 2, Manual: 3, Disabled: 4 }[service.startMode]),
@@ -67,7 +67,7 @@ export class Registry {
   values(path: string): RegistryValues | undefined {
     const service = this.serviceAt(path);
     const stored = this.find(path)?.values;
-    return service ? { ...configurationOf(service), ...stored } : stored;
+    return service ? { ...serviceValues(service), ...stored } : stored;
   }
 
   subkeys(path: string): string[] {
@@ -97,12 +97,12 @@ export class Registry {
     if (service) applyToService(service, name.toLowerCase(), value);
   }
 
-  aclOf(path: string): Descriptor {
+  readAcl(path: string): Descriptor {
     return this.find(path)?.acl ?? parseSddl(INHERITED);
   }
 
   setAcl(path: string, { dacl, ...owners }: Descriptor): void {
-    const acl = { ...this.aclOf(path), ...owners };
+    const acl = { ...this.readAcl(path), ...owners };
     if (dacl) {
       const inherited = dacl.isProtected ? [] : (parseSddl(INHERITED).dacl?.aces ?? []);
       acl.dacl = {

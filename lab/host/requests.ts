@@ -1,6 +1,6 @@
 // What the engine's C# may ask of its host.
 import { win32 } from 'node:path';
-import { errorSourceOf, Invocation } from './cmdlet.js';
+import { errorSource, Invocation } from './cmdlet.js';
 import { joinLikePowerShell } from './command-line.js';
 import { STORE_REQUESTS } from './commands/certificates.js';
 import { CLASSES, CMDLETS, isPresent } from './commands/index.js';
@@ -20,16 +20,16 @@ const ALWAYS_LOADED = /^Microsoft\.PowerShell\.(Management|Utility|Security)$/i;
 let lastHandle = 0;
 
 /** .NET resolves a relative path against the process's folder, which Set-Location does not change. */
-const pathOf = ({ system, logon }: Session, path: unknown) => system.drive.fullPath(asText(path), logon.folder);
+const resolvePath = ({ system, logon }: Session, path: unknown) => system.drive.fullPath(asText(path), logon.folder);
 
-function accessOf(names: unknown): Access[] {
+function parseAccess(names: unknown): Access[] {
   return (['read', 'write', 'delete'] as const).filter((access) => asText(names).toLowerCase().includes(access));
 }
 
 function existingFile(session: Session, candidates: string[]): string | undefined {
   const { drive } = session.system;
   try {
-    const found = candidates.map((path) => pathOf(session, path)).find((path) => drive.kindOf(path) === 'file');
+    const found = candidates.map((path) => resolvePath(session, path)).find((path) => drive.entryKind(path) === 'file');
     return found && drive.scriptPath(found);
   } catch {
     return undefined; // Not a path on this drive.
@@ -41,63 +41,63 @@ function onTheWire({ system }: Session, { text, terminating = false, ...details 
 }
 
 const FILE_REQUESTS: Record<string, Request> = {
-  fullPath: pathOf,
-  locate: (session, path) => session.system.drive.scriptPath(pathOf(session, path)),
+  fullPath: resolvePath,
+  locate: (session, path) => session.system.drive.scriptPath(resolvePath(session, path)),
   kindOf(session, path) {
     try {
-      return session.system.drive.kindOf(pathOf(session, path));
+      return session.system.drive.entryKind(resolvePath(session, path));
     } catch {
       return undefined; // File.Exists never throws.
     }
   },
   pathToRead: (session, path) =>
-    session.system.drive.scriptPath(session.logon.files.prepare(pathOf(session, path), 'read')),
+    session.system.drive.scriptPath(session.logon.files.prepare(resolvePath(session, path), 'read')),
   pathToWrite(session, path, appends) {
     const { files } = session.logon;
     const { drive } = files;
-    const file = files.prepare(pathOf(session, path), 'write');
+    const file = files.prepare(resolvePath(session, path), 'write');
     if (appends !== true) files.write(file, '');
     files.demandSpace(file);
     return drive.scriptPath(file);
   },
-  demandSpace: (session, path) => session.logon.files.demandSpace(pathOf(session, path)),
+  demandSpace: (session, path) => session.logon.files.demandSpace(resolvePath(session, path)),
   open(session, ...[path, mode, access, share]) {
     const create = mode === 'CreateNew' ? 'new' : mode === 'Open' || mode === 'Truncate' ? 'never' : 'ifMissing';
-    const file = session.logon.files.open(pathOf(session, path), {
-      access: accessOf(access),
-      share: accessOf(share),
+    const file = session.logon.files.open(resolvePath(session, path), {
+      access: parseAccess(access),
+      share: parseAccess(share),
       create,
     });
     session.handles.set(++lastHandle, file.close);
     return { handle: lastHandle, path: session.system.drive.scriptPath(file.path) };
   },
   copyFile: (session, from, to, overwrite) =>
-    session.logon.files.copy(pathOf(session, from), pathOf(session, to), overwrite === true),
-  move: (session, from, to) => session.logon.files.move(pathOf(session, from), pathOf(session, to)),
+    session.logon.files.copy(resolvePath(session, from), resolvePath(session, to), overwrite === true),
+  move: (session, from, to) => session.logon.files.move(resolvePath(session, from), resolvePath(session, to)),
   // PowerShell turns $null into an empty string here, which is no legal path; only [NullString]::Value gives null.
   replaceFile: (session, from, to, backup) =>
     session.logon.files.replace(
-      pathOf(session, from),
-      pathOf(session, to),
-      backup === null ? undefined : pathOf(session, backup),
+      resolvePath(session, from),
+      resolvePath(session, to),
+      backup === null ? undefined : resolvePath(session, backup),
     ),
   deleteFile(session, path) {
     const { files } = session.logon;
     const { drive } = files;
-    const file = pathOf(session, path);
-    if (drive.kindOf(file) === 'folder') throw new Win32Error('accessDenied', file);
-    if (drive.kindOf(file) ?? !drive.kindOf(win32.dirname(file))) files.delete(file);
+    const file = resolvePath(session, path);
+    if (drive.entryKind(file) === 'folder') throw new Win32Error('accessDenied', file);
+    if (drive.entryKind(file) ?? !drive.entryKind(win32.dirname(file))) files.delete(file);
   },
   makeFolders(session, path) {
-    session.logon.files.makeFolders(pathOf(session, path));
-    return session.system.drive.scriptPath(pathOf(session, path));
+    session.logon.files.makeFolders(resolvePath(session, path));
+    return session.system.drive.scriptPath(resolvePath(session, path));
   },
   deleteFolder(session, path, recursive) {
     const { files } = session.logon;
     const { drive } = files;
-    const folder = pathOf(session, path);
-    if (!drive.kindOf(folder)) throw new Win32Error('pathNotFound', folder);
-    if (drive.kindOf(folder) === 'file' && !drive.isLink(folder)) throw new Win32Error('notAFolder', folder);
+    const folder = resolvePath(session, path);
+    if (!drive.entryKind(folder)) throw new Win32Error('pathNotFound', folder);
+    if (drive.entryKind(folder) === 'file' && !drive.isLink(folder)) throw new Win32Error('notAFolder', folder);
     if (recursive !== true) return files.delete(folder);
     const [failure] = files.deleteTree(folder);
     if (failure) throw failure;
@@ -108,7 +108,7 @@ const COMMAND_REQUESTS: Record<string, Request> = {
   async cmdlet(session, ...[name, parameters, location, showsProgress]) {
     const cmdlet = CMDLETS.find((candidate) => candidate.name === name);
     if (!cmdlet) throw notSimulated(asText(name));
-    const call = new Invocation(session, parameters, pathOf(session, location), showsProgress === true);
+    const call = new Invocation(session, parameters, resolvePath(session, location), showsProgress === true);
     if (cmdlet.module && call.showsProgress) {
       const activity = session.system.say(['Preparing modules for first use.', 'Module werden erstmalig verwendet.']);
       session.write('progress', Buffer.from(activity));
@@ -121,7 +121,7 @@ const COMMAND_REQUESTS: Record<string, Request> = {
       return cmdlet.run(call);
     });
     const qualified = (error: ErrorDetails) =>
-      onTheWire(session, { ...error, id: `${error.id},${errorSourceOf(cmdlet)}` });
+      onTheWire(session, { ...error, id: `${error.id},${errorSource(cmdlet)}` });
     return call.emitted.map((record) => ('error' in record ? { error: qualified(record.error) } : record));
   },
   member(session, ...[type, name, self, args]) {
@@ -161,7 +161,7 @@ const COMMAND_REQUESTS: Record<string, Request> = {
     });
   },
   scriptRefusal(session, path) {
-    const file = session.logon.files.prepare(pathOf(session, path), 'read');
+    const file = session.logon.files.prepare(resolvePath(session, path), 'read');
     if (!['Restricted', 'AllSigned'].includes(effectivePolicy(session))) return null;
     return session.system.say([
       `File ${file} cannot be loaded because running scripts is disabled on this system.`,
@@ -170,7 +170,7 @@ const COMMAND_REQUESTS: Record<string, Request> = {
   },
   async runProgram(session, program, args) {
     const output = captureOutput();
-    const path = asText(program).includes('/') ? pathOf(session, program) : asText(program);
+    const path = asText(program).includes('/') ? resolvePath(session, program) : asText(program);
     const commandLine = `"${path}" ${joinLikePowerShell([args].flat().map(asText))}`;
     const code = await session.start(commandLine, { ...session, output }).exited;
     return { code, ...output.text };

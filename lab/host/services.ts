@@ -103,9 +103,9 @@ export class ServiceManager {
   }
 
   /** Direct and indirect ones, in the order in which they can be stopped. */
-  dependantsOf(name: string): Service[] {
+  listDependants(name: string): Service[] {
     const direct = this.all().filter((other) => other.dependencies.some((needed) => sameText(needed, name)));
-    return [...new Set(direct.flatMap((other) => [...this.dependantsOf(other.name), other]))];
+    return [...new Set(direct.flatMap((other) => [...this.listDependants(other.name), other]))];
   }
 
   /** Resolves once the service's dependencies run and it is Start Pending. */
@@ -140,7 +140,7 @@ export class ServiceManager {
   stop(name: string): void {
     const service = this.get(name);
     if (service.state === 'Stopped') throw new Win32Error('notStarted', name);
-    if (this.dependantsOf(name).some(({ state }) => state !== 'Stopped'))
+    if (this.listDependants(name).some(({ state }) => state !== 'Stopped'))
       throw new Win32Error('dependantsRunning', name);
     if (service.state !== 'Running') throw new Win32Error('serviceBusy', name);
     this.setState(service, 'Stop Pending');
@@ -148,7 +148,7 @@ export class ServiceManager {
   }
 
   async stopWithDependants(name: string): Promise<void> {
-    for (const service of [...this.dependantsOf(name), this.get(name)]) {
+    for (const service of [...this.listDependants(name), this.get(name)]) {
       await this.leave(service, 'Start Pending');
       if (service.state === 'Running') this.stop(service.name);
       await this.leave(service, 'Stop Pending');
@@ -179,7 +179,7 @@ export class ServiceManager {
     const names = this.all().flatMap((other) => (other === service ? [] : [other.name, other.displayName]));
     if (displayName && names.some((name) => sameText(name, displayName)))
       throw new Win32Error('duplicateDisplayName', displayName);
-    const above = [service, ...this.dependantsOf(service.name)];
+    const above = [service, ...this.listDependants(service.name)];
     if (above.some(({ name }) => dependencies.some((needed) => sameText(needed, name)))) {
       throw new Win32Error('circularDependency', service.name);
     }

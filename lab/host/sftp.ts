@@ -30,7 +30,7 @@ export interface SftpObserver {
   uploaded(upload: Upload): void;
 }
 
-function attributesOf(stats: fs.Stats): Attributes {
+function toAttributes(stats: fs.Stats): Attributes {
   const seconds = (ms: number) => Math.floor(ms / 1000);
   const mode = (stats.mode & fs.constants.S_IFMT) | (stats.isDirectory() ? 0o700 : 0o600);
   return { mode, uid: 0, gid: 0, size: stats.size, atime: seconds(stats.atimeMs), mtime: seconds(stats.mtimeMs) };
@@ -81,15 +81,15 @@ export class SftpSession {
 
   private serveFiles(): void {
     const { sftp } = this;
-    sftp.on('OPEN', (id, path, flags) => this.reply(id, () => this.give(id, this.open(this.pathOf(path), flags))));
+    sftp.on('OPEN', (id, path, flags) => this.reply(id, () => this.give(id, this.open(this.resolvePath(path), flags))));
     sftp.on('CLOSE', (id, handle) => {
       this.writing = this.writing.then(() => this.confirm(id, () => this.close(handle.toString())));
     });
     sftp.on('FSTAT', (id, handle) =>
-      this.reply(id, () => sftp.attrs(id, attributesOf(fs.fstatSync(this.descriptorOf(handle))))),
+      this.reply(id, () => sftp.attrs(id, toAttributes(fs.fstatSync(this.fileDescriptor(handle))))),
     );
     sftp.on('FSETSTAT', (id, handle, { size }: Partial<Attributes>) =>
-      this.confirm(id, () => size === undefined || fs.ftruncateSync(this.descriptorOf(handle), size)),
+      this.confirm(id, () => size === undefined || fs.ftruncateSync(this.fileDescriptor(handle), size)),
     );
     sftp.on('WRITE', (id, handle, offset, data) => {
       this.writing = this.writing.then(() => this.write(id, handle, offset, data)).then(() => reopenWindow(sftp));
@@ -97,7 +97,7 @@ export class SftpSession {
     sftp.on('READ', (id, handle, offset, length) =>
       this.reply(id, () => {
         const buffer = Buffer.alloc(Math.min(length, MAX_READ));
-        const count = fs.readSync(this.descriptorOf(handle), buffer, 0, buffer.length, offset);
+        const count = fs.readSync(this.fileDescriptor(handle), buffer, 0, buffer.length, offset);
         if (count === 0) sftp.status(id, STATUS_CODE.EOF);
         else sftp.data(id, buffer.subarray(0, count));
       }),
@@ -114,16 +114,20 @@ export class SftpSession {
   private servePaths(): void {
     const { sftp } = this;
     const { files } = this.system;
-    sftp.on('STAT', (id, path) => this.reply(id, () => sftp.attrs(id, this.stat(this.pathOf(path), fs.statSync))));
-    sftp.on('LSTAT', (id, path) => this.reply(id, () => sftp.attrs(id, this.stat(this.pathOf(path), fs.lstatSync))));
-    sftp.on('SETSTAT', (id, path) => this.confirm(id, () => this.stat(this.pathOf(path), fs.statSync)));
-    sftp.on('MKDIR', (id, path) => this.confirm(id, () => files.makeFolder(this.pathOf(path))));
-    sftp.on('REMOVE', (id, path) => this.confirm(id, () => this.remove(this.pathOf(path), 'folder')));
-    sftp.on('RMDIR', (id, path) => this.confirm(id, () => this.remove(this.pathOf(path), 'file')));
-    sftp.on('RENAME', (id, from, to) => this.confirm(id, () => files.move(this.pathOf(from), this.pathOf(to))));
+    sftp.on('STAT', (id, path) => this.reply(id, () => sftp.attrs(id, this.stat(this.resolvePath(path), fs.statSync))));
+    sftp.on('LSTAT', (id, path) =>
+      this.reply(id, () => sftp.attrs(id, this.stat(this.resolvePath(path), fs.lstatSync))),
+    );
+    sftp.on('SETSTAT', (id, path) => this.confirm(id, () => this.stat(this.resolvePath(path), fs.statSync)));
+    sftp.on('MKDIR', (id, path) => this.confirm(id, () => files.makeFolder(this.resolvePath(path))));
+    sftp.on('REMOVE', (id, path) => this.confirm(id, () => this.remove(this.resolvePath(path), 'folder')));
+    sftp.on('RMDIR', (id, path) => this.confirm(id, () => this.remove(this.resolvePath(path), 'file')));
+    sftp.on('RENAME', (id, from, to) =>
+      this.confirm(id, () => files.move(this.resolvePath(from), this.resolvePath(to))),
+    );
     sftp.on('OPENDIR', (id, path) =>
       this.reply(id, () => {
-        const unread = files.list(this.pathOf(path)).map((child) => {
+        const unread = files.list(this.resolvePath(path)).map((child) => {
           const filename = win32.basename(child);
           return { filename, longname: filename, attrs: this.stat(child, fs.lstatSync) };
         });
@@ -132,7 +136,7 @@ export class SftpSession {
     );
     sftp.on('REALPATH', (id, path) =>
       this.reply(id, () => {
-        const filename = `/${this.pathOf(path || '.').replaceAll('\\', '/')}`;
+        const filename = `/${this.resolvePath(path || '.').replaceAll('\\', '/')}`;
         sftp.name(id, [{ filename, longname: filename, attrs: {} as Attributes }]);
       }),
     );
@@ -144,21 +148,21 @@ export class SftpSession {
     this.confirm(id, () => {
       if (!upload) throw new Win32Error('invalidParameter');
       this.system.files.demandSpace(upload.path);
-      upload.bytes += fs.writeSync(this.descriptorOf(handle), data, 0, data.length, offset);
+      upload.bytes += fs.writeSync(this.fileDescriptor(handle), data, 0, data.length, offset);
     });
   }
 
-  private pathOf(given: string): string {
+  private resolvePath(given: string): string {
     return this.system.drive.fullPath(given.replace(/^\/?([a-z]:)\/?/i, '$1/'), userVariables(this.system).USERPROFILE);
   }
 
   private stat(path: string, stat: (real: string) => fs.Stats): Attributes {
-    if (!this.system.drive.kindOf(path)) throw new Win32Error('fileNotFound', path);
-    return attributesOf(stat(this.system.drive.realPath(path)));
+    if (!this.system.drive.entryKind(path)) throw new Win32Error('fileNotFound', path);
+    return toAttributes(stat(this.system.drive.realPath(path)));
   }
 
   private remove(path: string, refusedKind: 'file' | 'folder'): void {
-    if (this.system.drive.kindOf(path) === refusedKind) throw new Win32Error('accessDenied', path);
+    if (this.system.drive.entryKind(path) === refusedKind) throw new Win32Error('accessDenied', path);
     this.system.files.delete(path);
   }
 
@@ -191,7 +195,7 @@ export class SftpSession {
     this.sftp.handle(id, Buffer.from(key));
   }
 
-  private descriptorOf(handle: Buffer): number {
+  private fileDescriptor(handle: Buffer): number {
     const descriptor = this.handles.get(handle.toString())?.descriptor;
     if (descriptor === undefined) throw new Win32Error('invalidParameter');
     return descriptor;

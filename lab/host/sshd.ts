@@ -40,7 +40,7 @@ export class Sshd {
     this.dropConnections();
   }
 
-  copyHostKeyOf(other: Sshd): void {
+  copyHostKeyFrom(other: Sshd): void {
     this.hostKey = other.hostKey;
   }
 

@@ -12,7 +12,7 @@ import { translate, type Translated, Win32Error } from './errors.js';
 import { Files, TOKENS } from './files.js';
 import { Firewall } from './firewall.js';
 import { type Installation, installContainers, installWindows, machineVariables, recordNames } from './installation.js';
-import { machineOf } from './machine.js';
+import { createMachine } from './machine.js';
 import { Hns } from './network/hns.js';
 import { MetadataService } from './network/metadata.js';
 import { RouteTable } from './network/routes.js';
@@ -120,7 +120,7 @@ export class System extends EventEmitter<SystemEvents> implements Installation {
       log: (event) => this.emit('logged', event),
     });
     this.registry = new Registry(this.services);
-    this.machine = machineOf(this);
+    this.machine = createMachine(this);
     this.power.abort();
     installWindows(this);
     this.openSsh.installWithWindows();
@@ -224,7 +224,7 @@ export class System extends EventEmitter<SystemEvents> implements Installation {
     const logon = (definition.Principal.UserId === SID.SY ? systemLogon : userLogon)(this);
     const expand = (text = '') => expandVariables(text, logon.variables);
     const folder = this.drive.fullPath(expand(action.WorkingDirectory ?? SYSTEM32));
-    if (this.drive.kindOf(folder) !== 'folder') throw new Win32Error('notAFolder', folder);
+    if (this.drive.entryKind(folder) !== 'folder') throw new Win32Error('notAFolder', folder);
     const commandLine = expand(`"${action.Execute.replaceAll('"', '')}" ${action.Arguments ?? ''}`);
     return this.runDetached(commandLine, { task: name, logon: { ...logon, folder }, print });
   };

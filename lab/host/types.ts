@@ -142,7 +142,7 @@ export interface Administration {
   /** Ends a running service's program with no warning, so that its recovery actions apply. */
   crashService(name: string): void;
   /** The security descriptor of a file, a folder or a key such as `HKLM:\SOFTWARE`, in SDDL. */
-  aclOf(windowsPath: string): string;
+  readAcl(windowsPath: string): string;
   setAcl(windowsPath: string, sddl: string): void;
   firewallRules(): FirewallRule[];
   /** Excluded paths, processes and extensions, together. */
@@ -207,7 +207,7 @@ export interface SimulatedHost extends Administration {
   stopService(name: string): Promise<void>;
   newHostKey(): Promise<void>;
   /** Takes the other's MachineGuid and SSH host key, as a clone of its disk has them. The hardware's UUID stays. */
-  copyIdentityOf(original: SimulatedHost): void;
+  copyIdentityFrom(original: SimulatedHost): void;
   dropConnections(): void;
   /** The next matching command runs to its end, but its connection is cut in place of the reply. */
   dropNextReply(matches?: ExecPredicate): void;

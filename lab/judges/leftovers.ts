@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import type { SimulatedHost } from '../host/index.js';
-import { sandboxIdOf } from '../programs/shim.js';
+import { parseSandboxId } from '../programs/shim.js';
 
 /** What still makes a host a node; empty for one that is clean. */
 export function leftovers(host: SimulatedHost): string[] {
   const { machine } = host;
   const services = host.services().filter(({ name }) => ['kubelet', 'containerd'].includes(name.toLowerCase()));
-  const shims = machine.processes().filter(({ args }) => sandboxIdOf(args) !== undefined);
+  const shims = machine.processes().filter(({ args }) => parseSandboxId(args) !== undefined);
   return [
     ...services.map(({ name }) => `service ${name}`),
     ...shims.map(({ pid }) => `container ${pid}`),

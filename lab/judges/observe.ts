@@ -26,7 +26,7 @@ export function runningProgram({ machine }: Host, name: ProgramIdentity['name'])
 }
 
 /** The proxy through which a running program would reach a URL, if any. */
-export function proxyOf(host: Host, name: ProgramIdentity['name'], url: string): string | undefined {
+export function programProxy(host: Host, name: ProgramIdentity['name'], url: string): string | undefined {
   return proxyFor(runningProgram(host, name).context.env, url);
 }
 

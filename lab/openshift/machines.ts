@@ -1,7 +1,7 @@
 // Windows MachineSets as an administrator makes them, and the hosts behind their Machines.
 
 import type { Kube } from '../../clients/kube/client.js';
-import { providerIdOf, type Platform } from '../cloud/platforms.js';
+import { formatProviderId, type Platform } from '../cloud/platforms.js';
 import { apply } from '../cluster/apply.js';
 import { LabError } from '../errors.js';
 import type { LabHost, LabProfile } from '../hosts.js';
@@ -32,7 +32,7 @@ export interface WindowsMachineSet {
   labels?: Record<string, string>;
 }
 
-export async function platformOf({ kube }: Cluster): Promise<Platform> {
+export async function readPlatform({ kube }: Cluster): Promise<Platform> {
   const found = await kube.of(Infrastructures).get('cluster');
   if (!found?.status?.platform) throw new LabError('Usage', 'This needs a lab with the distribution openshift.');
   return found.status.platform.toLowerCase() as Platform;
@@ -41,7 +41,7 @@ export async function platformOf({ kube }: Cluster): Promise<Platform> {
 /** Gives its name. */
 export async function createMachineSet(cluster: Cluster, wanted: WindowsMachineSet = {}): Promise<string> {
   const { name = 'winworker', replicas = 1, profile = {} } = wanted;
-  const platform = await platformOf(cluster);
+  const platform = await readPlatform(cluster);
   if (platform === 'none') throw new LabError('Usage', 'Machines need a lab with a platform.');
   const matchLabels = { 'machine.openshift.io/cluster-api-cluster': CLUSTER, [SET_LABEL]: name };
   const template = {
@@ -64,11 +64,11 @@ export async function scaleMachineSet({ kube }: Cluster, name: string, replicas:
 }
 
 /** Of one set, or all. Those that are being deleted are included. */
-export function machinesOf({ kube }: Cluster, setName?: string): Promise<MachineObject[]> {
+export function listMachines({ kube }: Cluster, setName?: string): Promise<MachineObject[]> {
   return kube.of(Machines, MACHINE_NAMESPACE).list({ labelSelector: setName && `${SET_LABEL}=${setName}` });
 }
 
 /** `undefined` until the Machine is provisioned. */
 export function hostOfMachine({ hosts }: { hosts: readonly LabHost[] }, { spec }: MachineObject): LabHost | undefined {
-  return hosts.findLast(({ profile: { cloud } }) => cloud && providerIdOf(cloud) === spec?.providerID);
+  return hosts.findLast(({ profile: { cloud } }) => cloud && formatProviderId(cloud) === spec?.providerID);
 }

@@ -1,6 +1,6 @@
 import type { ApiResource } from '../../clients/kube/resources.js';
 import type { Manifest } from '../cluster/apply.js';
-import { ANY_OBJECT, definitionOf, type ForeignKind } from '../cluster/definitions.js';
+import { ANY_OBJECT, loadDefinition, type ForeignKind } from '../cluster/definitions.js';
 import { CORE_GROUP, poolKinds, type ApiVersion } from './kinds.js';
 import {
   clusterApiSpecs,
@@ -29,7 +29,7 @@ export function poolDefinitions(apiVersion: ApiVersion, upstreamFolder: string |
     const [group = '', version = ''] = resource.apiVersion.split('/');
     const usual = { project: PROJECTS[apiVersion], scope: 'Namespaced', schema: withSpec(spec) } as const;
     const kind: ForeignKind = { ...resource, group, version, subresources, ...usual };
-    return definitionOf(kind, upstreamFolder).map((definition) => asInstalled(definition, kind));
+    return loadDefinition(kind, upstreamFolder).map((definition) => asInstalled(definition, kind));
   };
   return [
     define(kinds.clusters, specs.cluster),

@@ -25,7 +25,7 @@ export interface ExampleOptions {
   apiVersion?: ApiVersion;
 }
 
-export const imageOf = (version: string) => `alauda-os-${version}`;
+export const imageName = (version: string) => `alauda-os-${version}`;
 
 export function poolEntry(name: string, number: number) {
   const network = createHash('sha256').update(name).digest().readUInt8();
@@ -37,7 +37,7 @@ export function poolEntry(name: string, number: number) {
 
 function filled(options: ExampleOptions) {
   const { name = 'workers', replicas = 3, version = POOL_VERSIONS.current, apiVersion = 'v1beta1' } = options;
-  const { entries = replicas, image = imageOf(version) } = options;
+  const { entries = replicas, image = imageName(version) } = options;
   const metadata = { name, namespace: POOL_NAMESPACE };
   return { name, replicas, version, apiVersion, entries, image, metadata, kinds: poolKinds(apiVersion) };
 }

@@ -7,7 +7,7 @@ const text = { type: 'string' };
 const integer = { type: 'integer' };
 const intOrString = { 'x-kubernetes-int-or-string': true };
 const textMap = { type: 'object', additionalProperties: text };
-const oneOf = (...values: string[]) => ({ ...text, enum: values });
+const enumeration = (...values: string[]) => ({ ...text, enum: values });
 const list = (items: object, more = {}) => ({ type: 'array', items, ...more });
 const keyedBy = (key: string) => ({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [key] });
 const each = (schema: object, ...names: string[]) => Object.fromEntries(names.map((name) => [name, schema]));
@@ -20,8 +20,8 @@ export const templateSchema = (spec: object) => fields({ template: fields({ meta
 
 const metadata = fields({ labels: textMap, annotations: textMap });
 const objectReference = fields(each(text, 'apiVersion', 'kind', 'name', 'namespace', 'uid'));
-const deleteOrder = oneOf('Random', 'Newest', 'Oldest');
-const strategyType = oneOf('RollingUpdate', 'OnDelete');
+const deleteOrder = enumeration('Random', 'Newest', 'Oldest');
+const strategyType = enumeration('RollingUpdate', 'OnDelete');
 const bounds = each(intOrString, 'maxSurge', 'maxUnavailable');
 const TIMEOUTS = ['nodeDrainTimeout', 'nodeVolumeDetachTimeout', 'nodeDeletionTimeout'];
 
@@ -95,7 +95,7 @@ export function clusterApiSpecs(version: ApiVersion) {
 
 export const DRAIN_RULE_SPEC = fields(
   {
-    drain: fields({ behavior: oneOf('Drain', 'Skip', 'WaitCompleted'), order: integer }, 'behavior'),
+    drain: fields({ behavior: enumeration('Drain', 'Skip', 'WaitCompleted'), order: integer }, 'behavior'),
     machines: list(fields(each(ANY_OBJECT, 'selector', 'clusterSelector')), { minItems: 1 }),
     pods: list(fields(each(ANY_OBJECT, 'selector', 'namespaceSelector')), { minItems: 1 }),
   },

@@ -5,7 +5,7 @@ import type { Kube } from '../../clients/kube/client.js';
 import { tolerating } from '../../clients/kube/errors.js';
 import { apply } from '../cluster/apply.js';
 import { base64 } from '../cluster/kubeconfig.js';
-import { LabError, messageOf } from '../errors.js';
+import { LabError, errorMessage } from '../errors.js';
 import { CLUSTER } from '../names.js';
 import type { Lifetime } from '../util/lifetime.js';
 import { createAuthority } from '../util/pki.js';
@@ -63,7 +63,7 @@ function admit(version: ApiVersion, { object, oldObject }: Review['request']): o
     const accepted = { allowed: true, patchType: 'JSONPatch', patch: base64(JSON.stringify(patch)) };
     return refusal(422, deploymentProblems(version, filled, oldObject ?? undefined)) || accepted;
   } catch (error) {
-    return { ...refusal(400, [`a field is missing or malformed (${messageOf(error)})`]) };
+    return { ...refusal(400, [`a field is missing or malformed (${errorMessage(error)})`]) };
   }
 }
 

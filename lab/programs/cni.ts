@@ -41,7 +41,7 @@ export class Cni {
       throw new Error(`HNS network ${network.name} not found`);
     }
     this.known.delete(id);
-    if (this.leaseOf(id)) return;
+    if (this.findLease(id)) return;
     const folder = win32.join(LEASES, network.name);
     const address = candidates.find((candidate) => !disk.isFile(win32.join(folder, candidate)));
     if (!address) throw new Error(`no IP addresses available in network ${network.name}`);
@@ -52,17 +52,17 @@ export class Cni {
   /** Only an orderly end gives the address back; a killed shim leaves its lease behind. */
   detach(id: string): void {
     this.known.delete(id);
-    const lease = this.leaseOf(id);
+    const lease = this.findLease(id);
     if (lease) this.self.disk.remove(lease);
   }
 
-  addressOf(id: string): string | undefined {
-    const lease = this.known.get(id) ?? this.leaseOf(id);
+  leasedAddress(id: string): string | undefined {
+    const lease = this.known.get(id) ?? this.findLease(id);
     if (lease) this.known.set(id, lease);
     return lease && win32.basename(lease);
   }
 
-  private leaseOf(id: string): string | undefined {
+  private findLease(id: string): string | undefined {
     const { disk } = this.self;
     const network = this.load();
     const files = network ? disk.files(win32.join(LEASES, network.name)) : [];

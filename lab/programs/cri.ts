@@ -6,7 +6,7 @@ import { IMAGES, passesReadiness } from './images.js';
 import { kubeProxyState } from './overlay/kube-proxy.js';
 import { perMachine, type Process } from './process.js';
 import { pullImage, type Pull } from './registries/pull.js';
-import { BUNDLE_FILE, findShim, sandboxIdOf } from './shim.js';
+import { BUNDLE_FILE, findShim, parseSandboxId } from './shim.js';
 
 export interface SandboxSpec {
   id: string;
@@ -45,7 +45,7 @@ export class Cri {
   /** Includes those that an earlier containerd started. */
   sandboxes(): Map<string, ProcessHandle> {
     const shims = this.self.machine.processes().flatMap((process) => {
-      const id = sandboxIdOf(process.args);
+      const id = parseSandboxId(process.args);
       return id === undefined ? [] : [[id, process] as const];
     });
     return new Map(shims);

@@ -62,11 +62,11 @@ export class Flags {
     if (this.set.style === 'pflag' && dashes === '-' && name.length > 1) {
       throw new Error(`unknown shorthand flag in ${word}`);
     }
-    const value = this.valueOf(name, attached, dashes + name);
+    const value = this.takeValue(name, attached, dashes + name);
     this.values.set(name, [...(this.values.get(name) ?? []), value]);
   }
 
-  private valueOf(name: string, attached: string | undefined, spelled: string): string {
+  private takeValue(name: string, attached: string | undefined, spelled: string): string {
     if (this.set.switches.includes(name)) {
       const value = attached ?? 'true';
       if (TRUE.test(value) || FALSE.test(value)) return value;

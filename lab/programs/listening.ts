@@ -3,8 +3,8 @@
 import http from 'node:http';
 import https from 'node:https';
 import { createServer, isIPv4, type Server, type Socket } from 'node:net';
-import { messageOf } from '../errors.js';
-import { addListener, pipesOf } from '../host/network/listeners.js';
+import { errorMessage } from '../errors.js';
+import { addListener, openPipes } from '../host/network/listeners.js';
 import { aborted } from '../util/waiting.js';
 import type { Process } from './process.js';
 
@@ -45,7 +45,7 @@ export function listen(self: Process, site: Site): void {
   if (!isEveryAddress(address) && ![...self.machine.addresses, '127.0.0.1', 'localhost'].includes(address)) {
     throw refusal('The requested address is not valid in its context.');
   }
-  if (siteOf(self.machine, port)) throw refusal('Only one usage of each socket address is normally permitted.');
+  if (findSite(self.machine, port)) throw refusal('Only one usage of each socket address is normally permitted.');
   sites.set(site, self);
   addListener(self.machine, { address, port, pid: self.context.pid }, self.signal);
   followAddresses();
@@ -57,12 +57,12 @@ export function listen(self: Process, site: Site): void {
 
 /** Holds a named pipe until the process ends. go-winio asks to be its first server, so a second one is refused. */
 export function listenOnPipe({ machine, context, signal }: Process, pipe: string): void {
-  if (pipesOf(machine).includes(pipe)) throw new Error(`open \\\\.\\pipe\\${pipe}: Access is denied.`);
+  if (openPipes(machine).includes(pipe)) throw new Error(`open \\\\.\\pipe\\${pipe}: Access is denied.`);
   addListener(machine, { pipe, pid: context.pid }, signal);
 }
 
 /** What listens on a port, for a caller on the machine itself. */
-export function siteOf(machine: Process['machine'], port: number): Site | undefined {
+export function findSite(machine: Process['machine'], port: number): Site | undefined {
   return [...sites].find(([site, self]) => self.machine === machine && site.port === port && !self.signal.aborted)?.[0];
 }
 
@@ -70,7 +70,7 @@ export function siteOf(machine: Process['machine'], port: number): Site | undefi
 export function followAddresses(): void {
   const wanted = new Set<string>();
   for (const [site, self] of sites) {
-    for (const address of addressesOf(site, self)) {
+    for (const address of boundAddresses(site, self)) {
       const key = `${address}:${site.port}`;
       wanted.add(key);
       if (!servers.has(key)) servers.set(key, bind(address, site.port, self));
@@ -83,14 +83,16 @@ export function followAddresses(): void {
   }
 }
 
-function addressesOf(site: Site, { machine }: Process): string[] {
+function boundAddresses(site: Site, { machine }: Process): string[] {
   return machine.addresses.filter((own) => isLoopback(own) && (isEveryAddress(site.address) || own === site.address));
 }
 
 function bind(address: string, port: number, self: Process): Server {
   const server = createServer((socket) => {
     socket.on('error', () => undefined);
-    const found = [...sites].find(([site, owner]) => site.port === port && addressesOf(site, owner).includes(address));
+    const found = [...sites].find(
+      ([site, owner]) => site.port === port && boundAddresses(site, owner).includes(address),
+    );
     if (found?.[1].machine.allowsInbound(port)) accept(socket, ...found);
     else socket.destroy();
   });
@@ -111,7 +113,7 @@ function accept(socket: Socket, site: Site, self: Process): void {
   try {
     (site.tls ? https.createServer(site.tls(), handle) : http.createServer(handle)).emit('connection', socket);
   } catch (error) {
-    self.log(`http: TLS handshake error: ${messageOf(error)}`);
+    self.log(`http: TLS handshake error: ${errorMessage(error)}`);
     cut();
   }
 }

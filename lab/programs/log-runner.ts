@@ -24,7 +24,7 @@ export const logRunner: Main = async (self) => {
   if (program === undefined) throw new Error('not enough arguments to run');
 
   const logFile = flags.text('log-file');
-  const output = logFile && openRotatingLog(self.disk, logFile, limitsOf(flags));
+  const output = logFile && openRotatingLog(self.disk, logFile, parseLimits(flags));
   const file = self.disk.isFile(program) ? program : `${program}.exe`;
   const child = self.machine.spawn(absolute(file), args, self.context);
   if (output && flags.isOn('redirect-stderr') !== false) {
@@ -35,6 +35,6 @@ export const logRunner: Main = async (self) => {
   if (code) throw new Error(`running command: exit status ${code}`);
 };
 
-function limitsOf(flags: Flags) {
+function parseLimits(flags: Flags) {
   return { bytes: amount(flags.text('log-file-size') ?? '0'), ageMs: milliseconds(flags.text('log-file-age') ?? '0') };
 }

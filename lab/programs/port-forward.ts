@@ -13,7 +13,7 @@ import { LOOPBACK } from '../util/ports.js';
 const PROTOCOL = 'v4.channel.k8s.io';
 
 /** Where on loopback each listening port of a pod really is. Nothing for a pod that the node does not run. */
-export type PortsOf = (namespace: string, pod: string) => Partial<Record<number, number>> | undefined;
+export type FindPorts = (namespace: string, pod: string) => Partial<Record<number, number>> | undefined;
 
 export class PortForwardEndpoint {
   private readonly server: https.Server;
@@ -25,7 +25,7 @@ export class PortForwardEndpoint {
 
   constructor(
     certificate: KeyPair,
-    private readonly portsOf: PortsOf,
+    private readonly findPorts: FindPorts,
   ) {
     this.server = https.createServer(certificate, (_request, response) => response.writeHead(404).end());
     this.server.on('upgrade', (request, socket, head) => this.upgrade(request, socket, head));
@@ -53,7 +53,7 @@ export class PortForwardEndpoint {
     const [, namespace = '', pod = ''] = /^\/portForward\/([^/]+)\/([^/]+)$/.exec(pathname) ?? [];
     const ports = searchParams.getAll('port').flatMap((list) => list.split(',').map(Number));
     if (ports.length === 0) return refuse('400 Bad Request', 'query parameter "port" is required');
-    const real = this.portsOf(namespace, pod);
+    const real = this.findPorts(namespace, pod);
     if (!real) return refuse('404 Not Found', 'pod does not exist');
     this.upgrades.handleUpgrade(request, socket, head, (client) => {
       client.on('error', () => undefined);

@@ -1,7 +1,7 @@
 // What the stand-in programs share: standard error, the service handshake, and exit codes.
 
 import { setMaxListeners } from 'node:events';
-import { messageOf } from '../errors.js';
+import { errorMessage } from '../errors.js';
 import type { Machine, ProcessContext, Program } from '../host/program.js';
 import { aborted, pause } from '../util/waiting.js';
 import { Disk } from './disk.js';
@@ -67,7 +67,7 @@ export class Process {
   /** Runs a step again and again until the process ends. A failure is logged and tried again. */
   async repeat(topic: string, everyMs: number, step: () => Promise<void>): Promise<void> {
     while (!this.signal.aborted) {
-      const problem = await step().then(() => undefined, messageOf);
+      const problem = await step().then(() => undefined, errorMessage);
       this.complain(topic, problem);
       await pause(everyMs, this.signal);
     }
@@ -92,7 +92,7 @@ export function asProgram(main: Main, identity: ProgramIdentity): Program {
       return 0;
     } catch (error) {
       if (self.signal.aborted) return 0;
-      self.log(`${identity.name} failed: ${messageOf(error)}`);
+      self.log(`${identity.name} failed: ${errorMessage(error)}`);
       return 1;
     } finally {
       self.end();

@@ -38,19 +38,19 @@ const BODY = Buffer.from(Array.from({ length: 96 * 1024 }, (_, at) => at % 256))
 /** It repeats too seldom for gzip to notice. */
 const MEBIBYTE = createHash('shake256', { outputLength: 2 ** 20 }).digest();
 
-function partsOf({ name, version, defect, mebibytes }: ProgramIdentity): Buffer[] {
+function fileParts({ name, version, defect, mebibytes }: ProgramIdentity): Buffer[] {
   const head = Buffer.from(`${SIGNATURE}\n${JSON.stringify({ name, version, defect, mebibytes })}\n`);
   return [head, BODY, ...Array.from({ length: mebibytes ?? 0 }, () => MEBIBYTE)];
 }
 
-export const programFile = (identity: ProgramIdentity): Buffer => Buffer.concat(partsOf(identity));
+export const programFile = (identity: ProgramIdentity): Buffer => Buffer.concat(fileParts(identity));
 
 export function identify(content: Buffer): ProgramIdentity | undefined {
   const [, description = ''] = content.toString('latin1', 0, 512).split('\n');
   try {
     const identity = IdentitySchema.parse(JSON.parse(description));
     let at = 0;
-    const isWhole = partsOf(identity).every((part) => part.equals(content.subarray(at, (at += part.length))));
+    const isWhole = fileParts(identity).every((part) => part.equals(content.subarray(at, (at += part.length))));
     return isWhole && at === content.length ? identity : undefined;
   } catch {
     return undefined;

@@ -10,7 +10,7 @@ import type { Main, Process } from './process.js';
 export const BUNDLE_FILE = 'config.json';
 
 /** Gives `undefined` for a process that is not a shim. */
-export function sandboxIdOf(args: readonly string[]): string | undefined {
+export function parseSandboxId(args: readonly string[]): string | undefined {
   return args[0] === '-namespace' && args.at(-2) === '-id' ? args.at(-1) : undefined;
 }
 

@@ -5,7 +5,7 @@ import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { base64 } from '../cluster/kubeconfig.js';
 import { imageManifest, MEDIA_TYPE } from '../programs/registries/manifest.js';
-import { digestOf } from '../programs/registries/pull.js';
+import { contentDigest } from '../programs/registries/pull.js';
 import { createAuthority } from '../util/pki.js';
 import { LOOPBACK } from '../util/ports.js';
 
@@ -39,7 +39,7 @@ export async function startRegistry({ login }: { login?: Login } = {}): Promise<
     const challenge = registry.tokenRealm ? `Bearer realm="${registry.tokenRealm}",service="lab"` : 'Basic realm="lab"';
     if (wanted && authorization !== wanted) response.writeHead(401, { 'www-authenticate': challenge });
     else if (!manifest) response.writeHead(404);
-    else response.writeHead(200, { 'content-type': MEDIA_TYPE, 'docker-content-digest': digestOf(manifest) });
+    else response.writeHead(200, { 'content-type': MEDIA_TYPE, 'docker-content-digest': contentDigest(manifest) });
     registry.requests.push({ method, url, authorization, status: response.statusCode });
     response.end(response.statusCode === 200 ? manifest : undefined);
   });
@@ -51,8 +51,9 @@ export async function startRegistry({ login }: { login?: Login } = {}): Promise<
     login,
     push(repository, tag = 'latest') {
       const manifest = imageManifest(repository, tag);
-      for (const object of [tag, digestOf(manifest)]) manifests.set(`/v2/${repository}/manifests/${object}`, manifest);
-      return digestOf(manifest);
+      for (const object of [tag, contentDigest(manifest)])
+        manifests.set(`/v2/${repository}/manifests/${object}`, manifest);
+      return contentDigest(manifest);
     },
     async stop() {
       server.closeAllConnections();

@@ -2,7 +2,7 @@
 
 import { cpus, totalmem } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { messageOf } from '../../lab/errors.js';
+import { errorMessage } from '../../lab/errors.js';
 import { measureDrain } from './drain.js';
 import { say, seconds, TARGETS, timed, type Figures, type Name, type Plan } from './figures.js';
 import { measureFleet } from './fleet.js';
@@ -52,7 +52,7 @@ for (const [gives, measure] of SCENES) {
   try {
     say(`  took ${seconds(await timed(async () => Object.assign(measured, await measure(plan))))}`);
   } catch (error) {
-    say(`✗ ${messageOf(error)}`);
+    say(`✗ ${errorMessage(error)}`);
     process.exitCode = 1;
   }
 }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pods } from '../../clients/kube/resources.js';
-import { messageOf } from '../../lab/errors.js';
+import { errorMessage } from '../../lab/errors.js';
 import { variedProfile } from '../../lab/hosts.js';
 import type { LabOptions } from '../../lab/lab.js';
 import { NAMESPACE } from '../../lab/names.js';
@@ -104,7 +104,7 @@ async function answerRollout({ lab }: Run, say: ChaosOptions['say']): Promise<vo
 async function untilPasses(run: Run, check: () => Promise<void>): Promise<void> {
   const deadline = Date.now() + CONVERGE_MS;
   await watchUntil(run, async () => {
-    const complaint = await check().then(() => undefined, messageOf);
+    const complaint = await check().then(() => undefined, errorMessage);
     if (complaint === undefined || Date.now() < deadline) return complaint === undefined;
     throw new Error(`The fleet did not converge in ${CONVERGE_MS / MINUTES} minutes: ${complaint}`);
   });

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import type { LabOptions } from '../../lab/lab.js';
 import { hostOfMachine } from '../../lab/openshift/machines.js';
 import type { Lab, LabHost } from '../support/lab.js';
-import { createMachineSet, machinesOf, untilProvisioned } from '../support/openshift.js';
+import { createMachineSet, listMachines, untilProvisioned } from '../support/openshift.js';
 import { temporalClient } from '../support/temporal.js';
 
 const SET = 'winworker';
@@ -21,7 +21,7 @@ export async function startMachines(lab: Lab) {
   return {
     /** Throws unless the set is whole. */
     async hosts(): Promise<LabHost[]> {
-      const machines = await machinesOf(lab, SET);
+      const machines = await listMachines(lab, SET);
       const hosts = machines.flatMap((machine) =>
         machine.metadata.deletionTimestamp ? [] : (hostOfMachine(lab, machine) ?? []),
       );
@@ -31,7 +31,7 @@ export async function startMachines(lab: Lab) {
 
     /** Only starts the run, which the engine may rightly refuse. */
     async replace(): Promise<string> {
-      const host = (await machinesOf(lab, SET))[0]?.metadata.name;
+      const host = (await listMachines(lab, SET))[0]?.metadata.name;
       const workflowId = `lab/${host}/replace/${Date.now()}`;
       await temporalClient(lab).workflow.start('replaceMachine', {
         workflowId,

@@ -10,14 +10,14 @@ import { slotHolders } from '../support/engine.js';
 import { casement, isServing, type Lab } from '../support/lab.js';
 import { deploymentOf, HOLDER, strategyOf } from '../support/pool-state.js';
 import { startPool } from '../support/pool-runs.js';
-import { createPool, imageOf, machinesOfPool, POOL_VERSIONS, poolObjects } from '../support/pools.js';
+import { createPool, imageName, machinesOfPool, POOL_VERSIONS, poolObjects } from '../support/pools.js';
 import { temporalClient } from '../support/temporal.js';
 import { Dice } from './dice.js';
 
 const POOL = 'workers';
 const [FEWEST, MOST] = [2, 3];
 /** Machines of this image never join. */
-const BROKEN_IMAGE = imageOf('v1.33.0');
+const BROKEN_IMAGE = imageName('v1.33.0');
 const STRATEGY = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } };
 const WEIGHTS = { scale: 3, upgrade: 4, 'broken-upgrade': 1, pause: 1, resume: 3, rollback: 2 };
 
@@ -42,7 +42,7 @@ export function poolScheduleOf(seed: number, forMs: number): PoolStep[] {
 function workflowOf({ atMs, action, replicas }: PoolStep): [string, object] {
   const workflows: Record<PoolStep['action'], [string, object]> = {
     scale: ['scalePool', { replicas }],
-    upgrade: ['upgradePool', { flavor: `flavor-${atMs}`, image: imageOf(POOL_VERSIONS.current) }],
+    upgrade: ['upgradePool', { flavor: `flavor-${atMs}`, image: imageName(POOL_VERSIONS.current) }],
     'broken-upgrade': ['upgradePool', { image: BROKEN_IMAGE, timeout: '20s' }],
     pause: ['pausePool', {}],
     resume: ['resumePool', {}],

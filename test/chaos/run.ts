@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { messageOf } from '../../lab/errors.js';
+import { errorMessage } from '../../lab/errors.js';
 import { startLab, type Lab } from '../../lab/lab.js';
 import { casement } from '../support/commands.js';
 import { chaosLab, runChaos, type Company } from './chaos.js';
@@ -52,7 +52,7 @@ try {
 } catch (error) {
   const { aborted } = interruption.signal;
   process.exitCode = aborted ? 130 : 1;
-  say(`✘ ${aborted ? 'Interrupted' : messageOf(error)}`);
+  say(`✘ ${aborted ? 'Interrupted' : errorMessage(error)}`);
   if (lab && !aborted) say((await casement(lab, 'status')).stdout);
   say(`The lab's logs and drives are kept in ${dir}\nTo repeat the sequence: ${repeat}`);
 }

@@ -6,7 +6,7 @@ import { installMonitoring } from '../../lab/cluster/monitoring.js';
 import { visit } from '../../lab/judges/observe.js';
 import { installNodeManagerService } from '../../lab/programs/azure/wmco-service.js';
 import { nodeManagerLog } from '../../lab/programs/kubelet/node-manager-pod.js';
-import { siteOf } from '../../lab/programs/listening.js';
+import { findSite } from '../../lab/programs/listening.js';
 import { isReady } from '../../model/kubernetes/objects.js';
 import { costOf, FREE } from '../support/costs.js';
 import { fleetStatus, hostAt, MINUTES, nodeOf, serviceOn, untilIdle, untilReason } from '../support/engine.js';
@@ -64,10 +64,10 @@ describe("Azure's node manager", function () {
 
   it('opens no port until there is a Prometheus to scrape it', async () => {
     assert.equal(host().machine.allowsInbound(10263), false);
-    assert.equal(siteOf(host().machine, 10263)?.address, '127.0.0.1');
+    assert.equal(findSite(host().machine, 10263)?.address, '127.0.0.1');
     await installMonitoring(lab);
     await patchFleet(lab, { node: { labels: { reconciled: 'once' } } });
-    const isOpen = () => host().machine.allowsInbound(10263) && siteOf(host().machine, 10263)?.address === '';
+    const isOpen = () => host().machine.allowsInbound(10263) && findSite(host().machine, 10263)?.address === '';
     await eventually('its port is open', async () => isOpen() && (await objects()).every(Boolean));
   });
 

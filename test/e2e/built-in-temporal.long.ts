@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { parse } from 'yaml';
 import { Nodes, Pods, ServiceAccounts } from '../../clients/kube/resources.js';
-import { tokenOf } from '../../lab/cluster/install.js';
+import { requestToken } from '../../lab/cluster/install.js';
 import { kubeconfigText } from '../../lab/cluster/kubeconfig.js';
 import { CASEMENT_BIN, tool } from '../../lab/paths.js';
 import { LinuxNode } from '../../lab/pools/linux-node.js';
@@ -108,7 +108,7 @@ describe('the built-in Temporal', function () {
     const [{ cluster }] = parse(readFileSync(lab.info.env.KUBECONFIG, 'utf8')).clusters;
     const endpoint = { server: cluster.server, ca: atob(cluster['certificate-authority-data']) };
     const file = join(lab.dir, `${name}.kubeconfig`);
-    writeFileSync(file, kubeconfigText(endpoint, { token: await tokenOf(lab.kube, 'casement', name) }));
+    writeFileSync(file, kubeconfigText(endpoint, { token: await requestToken(lab.kube, 'casement', name) }));
     return file;
   }
 

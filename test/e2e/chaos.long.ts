@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { messageOf } from '../../lab/errors.js';
+import { errorMessage } from '../../lab/errors.js';
 import { chaosLab, runChaos } from '../chaos/chaos.js';
 import { MINUTES } from '../support/engine.js';
 import { useLab } from '../support/lab.js';
@@ -13,7 +13,7 @@ describe('chaos', () => {
     const lines = [`npm run chaos -- --seed ${SHORT_RUN.seed} --minutes ${SHORT_RUN.minutes}`];
     const { outages } = await runChaos(lab, { ...SHORT_RUN, say: (line) => lines.push(line) }).catch(
       (cause: unknown) => {
-        throw new Error([messageOf(cause), ...lines].join('\n'), { cause });
+        throw new Error([errorMessage(cause), ...lines].join('\n'), { cause });
       },
     );
     assert.ok(outages >= 3, 'the faults met no rollout');

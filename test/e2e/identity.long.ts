@@ -163,7 +163,7 @@ describe('a host whose identity is in doubt', function () {
 
   it('stays when an exact clone is listed in its place, since it still answers itself', async () => {
     const clone = await cloneOfHost({ hostname: host().nodeName });
-    clone.copyIdentityOf(host());
+    clone.copyIdentityFrom(host());
     await listHosts(lab, [clone]);
     assert.match((await untilReason(lab, clone, 'ClonedHost')).message, /the original still answers/);
     await untilReason(lab, host(), 'RemovalPending');

@@ -141,7 +141,7 @@ describe('joining', function () {
         'C:\\ProgramData\\containerd\\state',
         'C:\\var\\log\\kubelet\\kubelet.log',
       ]) {
-        assert.doesNotMatch(host.aclOf(secret), /;(BU|AU|WD)\)/, secret);
+        assert.doesNotMatch(host.readAcl(secret), /;(BU|AU|WD)\)/, secret);
       }
     }
   });

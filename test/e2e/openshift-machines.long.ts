@@ -27,7 +27,7 @@ import {
   createMachineSet,
   MACHINE_NAMESPACE,
   Machines,
-  machinesOf,
+  listMachines,
   scaleMachineSet,
   untilProvisioned,
 } from '../support/openshift.js';
@@ -97,12 +97,12 @@ describe('OpenShift on vSphere', function () {
     await eventually('both are replaced', isReplaced, 4 * MINUTES);
     await eventually('no slot is held', async () => (await slotHolders(lab)).length === 0);
     assert.deepEqual([fewestServing, watch.verdict().breaches, deletions().length], [3, [], 2]);
-    assert.equal((await machinesOf(lab, 'winworker')).length, 2);
+    assert.equal((await listMachines(lab, 'winworker')).length, 2);
   });
 
   it("evicts nothing from a Machine that is replaced until its preDrain hook's owner has finished", async () => {
     const [host] = await joinMachines(lab, { name: 'hooked', replicas: 1, profile: IMAGE });
-    const [machine] = await machinesOf(lab, 'hooked');
+    const [machine] = await listMachines(lab, 'hooked');
     assert.ok(host && machine);
     const setHooks = (preDrain: object[]) =>
       lab.kube.of(Machines, MACHINE_NAMESPACE).patch(machine.metadata.name, { spec: { lifecycleHooks: { preDrain } } });

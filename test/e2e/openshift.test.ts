@@ -4,7 +4,7 @@ import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Secrets, ServiceMonitors } from '../../clients/kube/resources.js';
 import { installMonitoring } from '../../lab/cluster/monitoring.js';
-import { proxyOf, pull, visit } from '../../lab/judges/observe.js';
+import { programProxy, pull, visit } from '../../lab/judges/observe.js';
 import { startRegistry } from '../../lab/releases/registry.js';
 import { createAuthority } from '../../lab/util/pki.js';
 import { PATHS } from '../../model/desired-state/paths.js';
@@ -147,10 +147,11 @@ describe('OpenShift with no platform', function () {
       kubeletCa = await openshift.rotateKubeletCa(lab);
     };
     const shows = () =>
-      proxyOf(host(), 'kubelet', 'https://c.invalid') && readDrive(host(), PATHS.kubeletCa).trim() === kubeletCa.trim();
+      programProxy(host(), 'kubelet', 'https://c.invalid') &&
+      readDrive(host(), PATHS.kubeletCa).trim() === kubeletCa.trim();
     const { drained, boots } = await cost(change, shows);
     assert.deepEqual([[...new Set(drained)], boots], [[host().nodeName], 0]);
-    assert.equal(proxyOf(host(), 'kubelet', 'https://b.invalid'), undefined);
+    assert.equal(programProxy(host(), 'kubelet', 'https://b.invalid'), undefined);
     assert.match(host().machineVariables().NO_PROXY ?? '', /,a\.invalid,b\.invalid,/);
     assert.ok(
       host()

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { runningProgram } from '../../lab/judges/observe.js';
-import { siteOf } from '../../lab/programs/listening.js';
+import { findSite } from '../../lab/programs/listening.js';
 import { programFile } from '../../lab/programs/program-file.js';
 import { EXTRAS } from '../../lab/releases/releases.js';
 import { PATHS } from '../../model/desired-state/paths.js';
@@ -88,7 +88,7 @@ describe('a host on which its owner has installed things too', function () {
     owned().createService({ name: 'storage', commandLine: 'C:\\storage.exe -windows-service' });
     owned().createService({ name: 'metrics', commandLine: `"${OWNERS_EXPORTER}"` });
     await Promise.all(['storage', 'metrics'].map((name) => owned().startService(name)));
-    await eventually('the exporter listens', () => siteOf(owned().machine, 9182));
+    await eventually('the exporter listens', () => findSite(owned().machine, 9182));
     owned().machine.writeFile(PATHS.kubeletConfig, 'mine');
     const before = driveContents(owned());
 

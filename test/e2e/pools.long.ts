@@ -20,7 +20,7 @@ import { endOf, startPool, untilSays } from '../support/pool-runs.js';
 import {
   createPool,
   holdServers,
-  imageOf,
+  imageName,
   POOL_VERSIONS,
   poolObjects,
   powerOffNode,
@@ -29,7 +29,7 @@ import {
 } from '../support/pools.js';
 import { cancel, temporalClient } from '../support/temporal.js';
 
-const MISMATCHED = imageOf('v1.33.0');
+const MISMATCHED = imageName('v1.33.0');
 const { next } = POOL_VERSIONS;
 
 function troubles(this: Mocha.Suite, apiVersion: 'v1beta1' | 'v1beta2') {

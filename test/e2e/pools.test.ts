@@ -30,7 +30,7 @@ import {
 import { endOf, startPool, untilSays } from '../support/pool-runs.js';
 import {
   holdServers,
-  imageOf,
+  imageName,
   machinesOfPool,
   POOL_NAMESPACE,
   POOL_VERSIONS,
@@ -86,7 +86,7 @@ describe('machine pools on v1beta1, in a cluster with no WindowsFleet', function
     const before = await uidsOf(lab);
     assert.equal(before.length, 4);
 
-    const flags = ['--image', imageOf(next), '--kubernetes-version', next, '--disk', '/var/lib/kubelet=40'];
+    const flags = ['--image', imageName(next), '--kubernetes-version', next, '--disk', '/var/lib/kubelet=40'];
     const upgrade = await casement(lab, 'pool', 'upgrade', 'workers', '-n', POOL_NAMESPACE, ...flags);
     assert.equal(upgrade.code, 0, upgrade.stderr);
     assert.match(
@@ -139,7 +139,7 @@ describe('machine pools on v1beta1, in a cluster with no WindowsFleet', function
       ['upgradePool', { pool: 'other' }, /^UnknownPool: .*It has workers/],
       [
         'upgradePool',
-        { kubernetesVersion: 'v1.35.0', image: imageOf('v1.35.0') },
+        { kubernetesVersion: 'v1.35.0', image: imageName('v1.35.0') },
         /^VersionSkew: .*control plane first/,
       ],
       ['upgradePool', { template: 'missing' }, /^ObjectMissing/],

@@ -56,7 +56,7 @@ describe('removing', function () {
     for (const file of OWNERS_FILES) host.machine.writeFile(file, 'mine');
     host.machine.createHnsNetwork({ name: 'owners', type: 'L2Bridge' });
     pristine = Object.keys(driveContents(host));
-    ownersAcl = host.aclOf('C:\\k');
+    ownersAcl = host.readAcl('C:\\k');
     await listHosts(lab, lab.hosts);
     await untilServing(lab, lab.hosts);
   });
@@ -129,7 +129,7 @@ describe('removing', function () {
       [host.defenderExclusions(), host.machine.allowsInbound(10250), await slotHolders(lab)],
       [[], false, []],
     );
-    assert.equal(host.aclOf('C:\\k'), ownersAcl);
+    assert.equal(host.readAcl('C:\\k'), ownersAcl);
   });
 
   it('forgets the pin, so that the host can join again with a new key', async () => {

@@ -168,7 +168,7 @@ describe('upgrading', function () {
     await host.stopService('kubelet');
     const watch = await judge(lab);
     assert.equal((await succeed(lab, 'upgrade', host.nodeName)).outcome, 'repaired');
-    assert.doesNotMatch(host.aclOf('C:\\k'), /;BU\)/);
+    assert.doesNotMatch(host.readAcl('C:\\k'), /;BU\)/);
     assert.deepEqual([watch.verdict().outages, readDrive(host, 'C:\\etc\\cni\\net.d\\20-other.conf')], [[], '{}']);
 
     await host.stopService('kubelet');

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../lab/errors.js';
+import { errorMessage } from '../../lab/errors.js';
 
 type Met<T> = Exclude<T, false | null | undefined>;
 
@@ -15,7 +15,7 @@ export async function eventually<T>(what: string, check: () => T | Promise<T>, t
       const result = await check();
       if (result) return result as Met<T>;
     } catch (error) {
-      complaint = `: ${messageOf(error)}`;
+      complaint = `: ${errorMessage(error)}`;
     }
     const waitedMs = Date.now() - began;
     if (waitedMs > timeoutMs) throw new Error(`Waited ${timeoutMs / 1000} s in vain until ${what}${complaint}`);

@@ -14,7 +14,7 @@ import { DEPLOYMENT_LABEL, POOL_NAMESPACE, poolKinds } from '../../lab/pools/kin
 import type { Machine, PoolObject } from '../../lab/pools/objects.js';
 import { eventually } from './eventually.js';
 
-export { guideExample, imageOf, POOL_VERSIONS, poolEntry } from '../../lab/pools/examples.js';
+export { guideExample, imageName, POOL_VERSIONS, poolEntry } from '../../lab/pools/examples.js';
 export { POOL_NAMESPACE };
 
 function poolsOf({ info, servers }: Lab) {

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { tolerating } from '../../clients/kube/errors.js';
 import { Nodes, Pods } from '../../clients/kube/resources.js';
-import { scriptOf } from '../../lab/host/login.js';
+import { decodeScript } from '../../lab/host/login.js';
 import { follow } from '../../lab/judges/follow.js';
 import type { Budget } from '../../lab/judges/judge.js';
 import { labPaths } from '../../lab/paths.js';
@@ -56,7 +56,7 @@ function leakedSecrets(lab: Lab): string[] {
     .filter((line) => line.length > 40);
   const { logs } = labPaths(lab.dir);
   const commandsOf = (host: LabHost) =>
-    hostLog(host).flatMap((event) => (event.kind === 'exec' ? [scriptOf(event.command)] : []));
+    hostLog(host).flatMap((event) => (event.kind === 'exec' ? [decodeScript(event.command)] : []));
   const places: [string, string][] = [
     ...readdirSync(logs)
       .filter((name) => /^(worker|bridge|temporal)/.test(name))

@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { thumbprintOf } from '../certificates.js';
+import { certificateThumbprint } from '../certificates.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { notSimulated, PowerShellError, type Translated, Win32Error } from '../errors.js';
 import { asText } from '../fields.js';
@@ -19,7 +19,7 @@ function demandRootStore(store: string): void {
 }
 
 /** What follows the store in a path: a thumbprint, a pattern, or nothing. */
-function leafOf(path: string): string {
+function leafName(path: string): string {
   const parts = path.replace(DRIVE, '').split(/[\\/]/).filter(Boolean);
   demandRootStore(parts.slice(0, 2).join('\\'));
   return parts.slice(2).join('\\');
@@ -27,19 +27,21 @@ function leafOf(path: string): string {
 
 function item(certificate: X509Certificate): Value {
   const type = 'System.Security.Cryptography.X509Certificates.X509Certificate2';
-  const PSChildName = thumbprintOf(certificate);
+  const PSChildName = certificateThumbprint(certificate);
   const notes = { PSPath: `${PROVIDER}${STORE}\\${PSChildName}`, PSParentPath: PROVIDER + STORE, PSChildName };
   return object(type, { ...notes, PSIsContainer: false }, construct(type, bytes(certificate.raw)));
 }
 
 function matching({ system }: Invocation, { given, isPattern }: Target): X509Certificate[] {
-  const leaf = leafOf(given);
-  return system.roots.all().filter((one) => leaf === '' || (isPattern ? isLike : sameText)(thumbprintOf(one), leaf));
+  const leaf = leafName(given);
+  return system.roots
+    .all()
+    .filter((one) => leaf === '' || (isPattern ? isLike : sameText)(certificateThumbprint(one), leaf));
 }
 
 function existing(call: Invocation, target: Target): X509Certificate[] {
   const found = matching(call, target);
-  if (found.length === 0 && !target.isPattern && leafOf(target.given)) throw pathNotFound(target.given);
+  if (found.length === 0 && !target.isPattern && leafName(target.given)) throw pathNotFound(target.given);
   return found;
 }
 
@@ -50,10 +52,10 @@ function cryptographicError(text: Translated): PowerShellError {
 
 /** The drive `Cert:`, for the commands that work on items. */
 export const CERTIFICATE_ITEMS = {
-  exists: (call: Invocation, target: Target): boolean => !leafOf(target.given) || matching(call, target).length > 0,
+  exists: (call: Invocation, target: Target): boolean => !leafName(target.given) || matching(call, target).length > 0,
   list: (call: Invocation, target: Target): void => call.output(...existing(call, target).map(item)),
   get: (call: Invocation, target: Target): void => {
-    if (leafOf(target.given)) return call.output(...existing(call, target).map(item));
+    if (leafName(target.given)) return call.output(...existing(call, target).map(item));
     const type = 'System.Security.Cryptography.X509Certificates.X509Store';
     call.output(
       object(
@@ -64,10 +66,10 @@ export const CERTIFICATE_ITEMS = {
     );
   },
   remove: (call: Invocation, target: Target): void => {
-    if (!leafOf(target.given)) throw notSimulated('removing a certificate store');
+    if (!leafName(target.given)) throw notSimulated('removing a certificate store');
     const found = existing(call, target);
     call.system.demandAdministrator(target.given);
-    for (const certificate of found) call.system.roots.remove(thumbprintOf(certificate));
+    for (const certificate of found) call.system.roots.remove(certificateThumbprint(certificate));
   },
 };
 
@@ -104,7 +106,7 @@ export const CERTIFICATE_CMDLETS: Cmdlet[] = [
     parameters: { FilePath: 'string 0 required byName alias=FullName', CertStoreLocation: 'string' },
     run(call) {
       const store = call.text('CertStoreLocation') ?? call.location;
-      if (!isCertificatePath(store) || leafOf(store)) throw new Win32Error('invalidParameter', store);
+      if (!isCertificatePath(store) || leafName(store)) throw new Win32Error('invalidParameter', store);
       const certificate = firstCertificateIn(
         call.files.read(call.drive.fullPath(call.text('FilePath') ?? '', call.location)),
       );

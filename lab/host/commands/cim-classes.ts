@@ -1,5 +1,5 @@
 import { win32 } from 'node:path';
-import { failureOf, Win32Error, type Win32Reason } from '../errors.js';
+import { catchWin32Error, Win32Error, type Win32Reason } from '../errors.js';
 import type { Fields } from '../fields.js';
 import { computerName, productName } from '../installation.js';
 import { endProcess } from '../programs/tools.js';
@@ -52,7 +52,7 @@ function serviceMethod(
   return {
     parameters,
     async run({ system }, instance, args) {
-      const failure = await failureOf(() => {
+      const failure = await catchWin32Error(() => {
         system.demandAdministrator();
         return action(system, instance.text('Name') ?? '', args);
       });
@@ -62,7 +62,7 @@ function serviceMethod(
 }
 
 /** It reads `Auto`, but must be written `Automatic`. */
-function startModeOf(args: Fields): StartMode | undefined {
+function parseStartMode(args: Fields): StartMode | undefined {
   const given = args.text('StartMode');
   if (given === undefined) return undefined;
   const mode = (['Auto', 'Manual', 'Disabled'] as const).find((name) =>
@@ -112,13 +112,13 @@ const SERVICE: CimClass = {
     StopService: serviceMethod([], ({ services }, name) => services.stop(name)),
     Delete: serviceMethod([], ({ services }, name) => services.delete(name)),
     ChangeStartMode: serviceMethod(['StartMode'], ({ services }, name, args) =>
-      services.change(name, { startMode: startModeOf(args) }),
+      services.change(name, { startMode: parseStartMode(args) }),
     ),
     Change: serviceMethod(CHANGE_PARAMETERS, ({ services }, name, args) =>
       services.change(name, {
         commandLine: args.text('PathName'),
         displayName: args.text('DisplayName'),
-        startMode: startModeOf(args),
+        startMode: parseStartMode(args),
         dependencies: args.has('ServiceDependencies') ? args.list('ServiceDependencies').filter(Boolean) : undefined,
       }),
     ),
@@ -143,7 +143,7 @@ const PROCESS: CimClass = {
       parameters: ['Reason'],
       async run(session, instance) {
         const process = session.system.processes.recall(instance.number('Handle') ?? 0);
-        return (await failureOf(() => process && endProcess(session, process))) ? 2 : 0;
+        return (await catchWin32Error(() => process && endProcess(session, process))) ? 2 : 0;
       },
     },
   },

@@ -56,7 +56,7 @@ function current(call: Invocation, given: Fields): Properties {
   return { ...found, CreationClassName };
 }
 
-function instancesOf(call: Invocation): Properties[] {
+function selectInstances(call: Invocation): Properties[] {
   return call.has('InputObject') ? call.objects('InputObject').map((given) => current(call, given)) : query(call);
 }
 
@@ -90,7 +90,7 @@ export const CIM_CMDLETS: Cmdlet[] = [
       Property: 'string[]',
       InputObject: 'PSObject piped',
     },
-    run: (call) => call.output(...instancesOf(call).map(toInstance)),
+    run: (call) => call.output(...selectInstances(call).map(toInstance)),
   },
   {
     name: 'Invoke-CimMethod',
@@ -103,7 +103,7 @@ export const CIM_CMDLETS: Cmdlet[] = [
       MethodName: 'string 2 required alias=Name',
     },
     run: (call) =>
-      call.each(instancesOf(call), async (instance) => {
+      call.each(selectInstances(call), async (instance) => {
         const ReturnValue = uint32(await invoke(call, instance, call.text('MethodName') ?? ''));
         call.output(
           object('Microsoft.Management.Infrastructure.CimMethodResult', { ReturnValue, PSComputerName: null }),

@@ -1,5 +1,5 @@
 import type { Cmdlet } from '../cmdlet.js';
-import { failureOf, notSimulated, PowerShellError } from '../errors.js';
+import { catchWin32Error, notSimulated, PowerShellError } from '../errors.js';
 
 function powerCmdlet(verb: 'Restart' | 'Stop'): Cmdlet {
   return {
@@ -7,7 +7,7 @@ function powerCmdlet(verb: 'Restart' | 'Stop'): Cmdlet {
     changes: true,
     parameters: { Force: 'switch' },
     async run({ system }) {
-      const failure = await failureOf(() => {
+      const failure = await catchWin32Error(() => {
         system.demandAdministrator();
         system.requestShutdown({ restart: verb === 'Restart', delayMs: 0 });
       });

@@ -3,7 +3,7 @@ import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { invalidArgument } from '../errors.js';
 import { crlf } from '../text.js';
 import { bytes, cast, object } from '../values.js';
-import { eachItem, expand, PATHS, targetsOf } from './targets.js';
+import { eachItem, expand, PATHS, parseTargets } from './targets.js';
 
 const TEXT_ENCODINGS = 'Unknown|String|Unicode|BigEndianUnicode|UTF8|Ascii|Default|Oem';
 const UTF8_MARK = Buffer.of(0xef, 0xbb, 0xbf);
@@ -24,7 +24,7 @@ function decode(data: Buffer, encoding: string): string {
   return data.toString(encoding === 'utf8' ? 'utf8' : encoding === 'unicode' ? 'utf16le' : 'latin1');
 }
 
-const encodingOf = (call: Invocation, fallback: string) => call.text('Encoding')?.toLowerCase() ?? fallback;
+const chooseEncoding = (call: Invocation, fallback: string) => call.text('Encoding')?.toLowerCase() ?? fallback;
 
 function limited<T>(call: Invocation, items: T[]): T[] {
   const tail = call.number('Tail');
@@ -33,7 +33,7 @@ function limited<T>(call: Invocation, items: T[]): T[] {
 
 function getContent(call: Invocation, path: string): void {
   const data = call.files.read(path, ['read', 'write']);
-  const encoding = encodingOf(call, 'default');
+  const encoding = chooseEncoding(call, 'default');
   if (data.length === 0) return;
   if (encoding === 'byte') {
     if (call.flag('Raw') || call.number('ReadCount') === 0) call.output(bytes(data));
@@ -61,14 +61,14 @@ function write(call: Invocation, parameter: string, encoding: string, appends: b
   const lines = call.list(parameter);
   const text = call.flag('NoNewline') ? lines.join('') : crlf(lines);
   const writeTo = (path: string) => {
-    const isAtStart = !appends || !drive.kindOf(path) || files.read(path).length === 0;
+    const isAtStart = !appends || !drive.entryKind(path) || files.read(path).length === 0;
     files.write(
       path,
       encoding === 'byte' ? asBytes(call.items(parameter)) : encode(text, encoding, isAtStart),
       appends ? 'a' : 'w',
     );
   };
-  return call.each(targetsOf(call), (target) => expand(call, target).forEach(writeTo), 'GetContentWriterIOError');
+  return call.each(parseTargets(call), (target) => expand(call, target).forEach(writeTo), 'GetContentWriterIOError');
 }
 
 const WRITER = {
@@ -98,13 +98,13 @@ export const CONTENT_CMDLETS: Cmdlet[] = [
     name: 'Set-Content',
     changes: true,
     parameters: WRITER,
-    run: (call) => write(call, 'Value', encodingOf(call, 'default'), false),
+    run: (call) => write(call, 'Value', chooseEncoding(call, 'default'), false),
   },
   {
     name: 'Add-Content',
     changes: true,
     parameters: WRITER,
-    run: (call) => write(call, 'Value', encodingOf(call, 'default'), true),
+    run: (call) => write(call, 'Value', chooseEncoding(call, 'default'), true),
   },
   {
     name: 'Out-File',
@@ -119,7 +119,7 @@ export const CONTENT_CMDLETS: Cmdlet[] = [
       NoNewline: 'switch',
       Width: 'int',
     },
-    run: (call) => write(call, 'InputObject', encodingOf(call, 'unicode'), call.flag('Append')),
+    run: (call) => write(call, 'InputObject', chooseEncoding(call, 'unicode'), call.flag('Append')),
   },
   {
     name: 'Get-FileHash',
@@ -127,7 +127,7 @@ export const CONTENT_CMDLETS: Cmdlet[] = [
     run(call) {
       const Algorithm = call.text('Algorithm')?.toUpperCase() ?? 'SHA256';
       const hash = (path: string) => {
-        if (call.system.drive.kindOf(path) === 'folder') return;
+        if (call.system.drive.entryKind(path) === 'folder') return;
         const digest = createHash(Algorithm);
         call.files.readPieces(path, (piece) => digest.update(piece));
         const Hash = digest.digest('hex').toUpperCase();

@@ -15,7 +15,7 @@ function demandService({ services }: System): void {
   ]);
 }
 
-function exclusionsOf(system: System, kind: (typeof KINDS)[number]): Value {
+function listExclusions(system: System, kind: (typeof KINDS)[number]): Value {
   if (!system.profile.administrator) return strings(['N/A: Must be an administrator to view exclusions']);
   return system.exclusions[kind].length > 0 ? strings(system.exclusions[kind].toSorted()) : null;
 }
@@ -50,7 +50,7 @@ export const DEFENDER_CMDLETS: Cmdlet[] = [
     parameters: {},
     run(call) {
       demandService(call.system);
-      const exclusions = Object.fromEntries(KINDS.map((kind) => [kind, exclusionsOf(call.system, kind)]));
+      const exclusions = Object.fromEntries(KINDS.map((kind) => [kind, listExclusions(call.system, kind)]));
       call.output(instance({ ...exclusions, DisableRealtimeMonitoring: false }));
     },
   },

@@ -2,13 +2,13 @@ import { win32 } from 'node:path';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { EC2LAUNCH_EXE } from '../ec2launch.js';
 import { invalidArgument, notSimulated, Win32Error } from '../errors.js';
-import { pipesOf } from '../network/listeners.js';
+import { openPipes } from '../network/listeners.js';
 import { isWithin } from '../paths.js';
 import { isLike, sameText } from '../text.js';
 import { cast, object, type Value } from '../values.js';
 import { CERTIFICATE_ITEMS, isCertificatePath } from './certificates.js';
 import { existingKey, keyItem, newKey, removeKey } from './registry.js';
-import { eachItem, existing, PATHS, promptRefused, registryKeyOf, type Target, targetsOf } from './targets.js';
+import { eachItem, existing, PATHS, promptRefused, parseRegistryKey, type Target, parseTargets } from './targets.js';
 
 const FILTERS = { Filter: 'string', Include: 'string[]', Exclude: 'string[]' };
 const TRANSFER = { ...PATHS, Destination: 'string 1', Force: 'switch', PassThru: 'switch' };
@@ -18,7 +18,7 @@ const versionInfo = (version: string) =>
 
 /** A real FileInfo or DirectoryInfo, so its FullName is a path that .NET can use. */
 function item({ drive, system }: Invocation, path: string): Value {
-  const isFolder = drive.kindOf(path) === 'folder';
+  const isFolder = drive.entryKind(path) === 'folder';
   const type = isFolder ? 'System.IO.DirectoryInfo' : 'System.IO.FileInfo';
   const provider = 'Microsoft.PowerShell.Core\\FileSystem::';
   const properties = {
@@ -33,7 +33,7 @@ function item({ drive, system }: Invocation, path: string): Value {
 
 function passesFilters(call: Invocation, path: string): boolean {
   const matches = (pattern: string) => isLike(win32.basename(path), pattern);
-  const isFolder = call.system.drive.kindOf(path) === 'folder';
+  const isFolder = call.system.drive.entryKind(path) === 'folder';
   if (call.flag(isFolder ? 'File' : 'Directory') || call.list('Exclude').some(matches)) return false;
   return matches(call.text('Filter') ?? '*') && (!call.has('Include') || call.list('Include').some(matches));
 }
@@ -42,7 +42,7 @@ function passesFilters(call: Invocation, path: string): boolean {
 function descendants(call: Invocation, folder: string, depth: number): string[] {
   const { drive, files } = call;
   const children = files.list(folder);
-  const folders = children.filter((child) => drive.kindOf(child) === 'folder');
+  const folders = children.filter((child) => drive.entryKind(child) === 'folder');
   const below = depth > 0 ? folders.flatMap((child) => descendants(call, child, depth - 1)) : [];
   return [...folders, ...children.filter((child) => !folders.includes(child)), ...below];
 }
@@ -51,15 +51,15 @@ const PIPES = '\\\\.\\pipe\\';
 
 function listChildren(call: Invocation, target: Target): void {
   if (sameText(target.given, PIPES)) {
-    const pipes = pipesOf(call.system.machine).map((Name) => ({ Name, FullName: PIPES + Name }));
+    const pipes = openPipes(call.system.machine).map((Name) => ({ Name, FullName: PIPES + Name }));
     return call.output(...pipes.map((pipe) => object('System.IO.FileInfo', pipe)));
   }
   const depth = call.number('Depth') ?? (call.flag('Recurse') ? 30 : 0);
   for (const path of existing(call, target)) {
-    const isListed = call.system.drive.kindOf(path) === 'folder' && (!target.isPattern || depth > 0);
+    const isListed = call.system.drive.entryKind(path) === 'folder' && (!target.isPattern || depth > 0);
     const found = (isListed ? descendants(call, path, depth) : [path]).filter((child) => passesFilters(call, child));
-    const nameOf = (child: string) => win32.relative(isListed ? path : win32.dirname(path), child);
-    call.output(...found.map((child) => (call.flag('Name') ? nameOf(child) : item(call, child))));
+    const relativeName = (child: string) => win32.relative(isListed ? path : win32.dirname(path), child);
+    call.output(...found.map((child) => (call.flag('Name') ? relativeName(child) : item(call, child))));
   }
 }
 
@@ -68,12 +68,12 @@ function newItem(call: Invocation, given: string): void {
   const path = drive.fullPath(given, call.location);
   const type = (call.text('ItemType') ?? 'file').toLowerCase();
   const force = call.flag('Force');
-  if (drive.kindOf(path) && !force) {
+  if (drive.entryKind(path) && !force) {
     return call.report(new Win32Error('alreadyExists', path), type === 'file' ? 'NewItemIOError' : 'DirectoryExist');
   }
   if (force) files.makeFolders(win32.dirname(path));
   if ('directory'.startsWith(type)) {
-    if (!drive.kindOf(path)) files.makeFolders(path);
+    if (!drive.entryKind(path)) files.makeFolders(path);
   } else if (type === 'file') files.write(path, call.text('Value') ?? '');
   else newLink(call, path, type);
   call.output(item(call, path));
@@ -89,7 +89,7 @@ function newLink(call: Invocation, path: string, type: string): void {
 function removeItem(call: Invocation, path: string): void {
   const { drive, files } = call;
   if (!passesFilters(call, path)) return;
-  const hasChildren = drive.kindOf(path) === 'folder' && files.list(path).length > 0;
+  const hasChildren = drive.entryKind(path) === 'folder' && files.list(path).length > 0;
   if (hasChildren && !call.flag('Recurse')) throw promptRefused();
   for (const failure of files.deleteTree(path)) {
     call.report(
@@ -103,14 +103,14 @@ function removeItem(call: Invocation, path: string): void {
 function destinationFor(call: Invocation, source: string): string {
   const { drive } = call.system;
   const given = drive.fullPath(call.text('Destination') ?? '.', call.location);
-  return drive.kindOf(given) === 'folder' ? drive.fullPath(win32.basename(source), given) : given;
+  return drive.entryKind(given) === 'folder' ? drive.fullPath(win32.basename(source), given) : given;
 }
 
 function copyItem(call: Invocation, source: string, destination: string): void {
   const { drive, files } = call;
-  if (drive.kindOf(source) === 'file') return files.copy(source, destination, true);
+  if (drive.entryKind(source) === 'file') return files.copy(source, destination, true);
   if (isWithin(destination, source)) throw new Win32Error('invalidParameter', destination);
-  if (drive.kindOf(destination) && !call.flag('Force'))
+  if (drive.entryKind(destination) && !call.flag('Force'))
     call.report(new Win32Error('alreadyExists', destination), 'DirectoryExist');
   files.makeFolders(destination);
   if (!call.flag('Recurse')) return;
@@ -121,7 +121,8 @@ function copyItem(call: Invocation, source: string, destination: string): void {
 function moveItem(call: Invocation, source: string): void {
   const { drive, files } = call;
   const destination = destinationFor(call, source);
-  if (call.flag('Force') && destination !== source && drive.kindOf(destination) === 'file') files.delete(destination);
+  if (call.flag('Force') && destination !== source && drive.entryKind(destination) === 'file')
+    files.delete(destination);
   files.move(source, destination);
   if (call.flag('PassThru')) call.output(item(call, destination));
 }
@@ -147,7 +148,7 @@ interface Providers {
 function eachTarget(call: Invocation, targets: Target[], on: Providers) {
   return call.each(targets, (target) => {
     if (on.certificates && isCertificatePath(target.given)) return on.certificates(call, target);
-    const key = registryKeyOf(target.given);
+    const key = parseRegistryKey(target.given);
     return key ? on.key(key) : on.files(target);
   });
 }
@@ -157,7 +158,7 @@ export const ITEM_CMDLETS: Cmdlet[] = [
     name: 'Get-Item',
     parameters: { ...PATHS, Force: 'switch' },
     run: (call) =>
-      eachTarget(call, targetsOf(call), {
+      eachTarget(call, parseTargets(call), {
         key: (key) => call.output(keyItem(existingKey(call, key))),
         files: (target) => call.output(...existing(call, target).map((path) => item(call, path))),
         certificates: CERTIFICATE_ITEMS.get,
@@ -177,7 +178,7 @@ export const ITEM_CMDLETS: Cmdlet[] = [
       Directory: 'switch',
     },
     run: (call) =>
-      eachTarget(call, targetsOf(call, '.'), {
+      eachTarget(call, parseTargets(call, '.'), {
         key: (key) => call.output(...call.system.registry.subkeys(existingKey(call, key)).map(keyItem)),
         files: (target) => listChildren(call, target),
         certificates: CERTIFICATE_ITEMS.list,
@@ -195,7 +196,7 @@ export const ITEM_CMDLETS: Cmdlet[] = [
     },
     run(call) {
       const name = call.text('Name');
-      const targets = targetsOf(call, '.').map(({ given }) => ({
+      const targets = parseTargets(call, '.').map(({ given }) => ({
         given: name ? `${given}\\${name}` : given,
         isPattern: false,
       }));
@@ -210,7 +211,7 @@ export const ITEM_CMDLETS: Cmdlet[] = [
     changes: true,
     parameters: { ...PATHS, ...FILTERS, Recurse: 'switch', Force: 'switch' },
     run: (call) =>
-      eachTarget(call, targetsOf(call), {
+      eachTarget(call, parseTargets(call), {
         key: (key) => removeKey(call, key),
         files: (target) => call.each(existing(call, target), (path) => removeItem(call, path)),
         certificates: CERTIFICATE_ITEMS.remove,

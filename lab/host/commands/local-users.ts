@@ -1,7 +1,7 @@
 import { USER_SID } from '../acls.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { notSimulated, PowerShellError, type Translated } from '../errors.js';
-import { accountOf } from '../installation.js';
+import { loginAccount } from '../installation.js';
 import type { System } from '../system.js';
 import { hasWildcard, isLike } from '../text.js';
 import { object } from '../values.js';
@@ -9,9 +9,9 @@ import { object } from '../values.js';
 const module = { name: 'Microsoft.PowerShell.LocalAccounts', namespace: 'Microsoft.PowerShell.Commands' };
 const SELECTORS = { Name: 'string[] 0', SID: 'string[]', InputObject: 'PSObject[] piped' };
 
-function usersOf(system: System) {
+function listUsers(system: System) {
   return [
-    { Name: accountOf(system).name, sid: USER_SID, Enabled: system.account.isEnabled },
+    { Name: loginAccount(system).name, sid: USER_SID, Enabled: system.account.isEnabled },
     { Name: system.say(['Guest', 'Gast']), sid: USER_SID.replace(/\d+$/, '501'), Enabled: false },
   ];
 }
@@ -29,7 +29,7 @@ function select(call: Invocation) {
   const piped = call.objects('InputObject').map((user) => user.text('Name') ?? '');
   const wanted = [...call.list('Name'), ...call.list('SID'), ...piped];
   return (wanted.length > 0 ? wanted : ['*']).flatMap((pattern) => {
-    const found = usersOf(call.system).filter(({ Name, sid }) => isLike(Name, pattern) || sid === pattern);
+    const found = listUsers(call.system).filter(({ Name, sid }) => isLike(Name, pattern) || sid === pattern);
     if (found.length > 0 || hasWildcard(pattern)) return found;
     throw failure('UserNotFound', 'ObjectNotFound', [
       `User ${pattern} was not found.`,

@@ -1,7 +1,7 @@
 import { instance } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
-import { type Adapter, adaptersOf } from '../network/adapters.js';
-import { listenersOf } from '../network/listeners.js';
+import { type Adapter, listAdapters } from '../network/adapters.js';
+import { openListeners } from '../network/listeners.js';
 import type { System } from '../system.js';
 import { cast, member, object, uint32, type Value } from '../values.js';
 import { query } from './queries.js';
@@ -21,19 +21,19 @@ const INTERFACE_KEYS = {
   InterfaceIndex: ({ index }: Adapter | Address) => index,
 };
 
-const familyOf = ({ address }: Address) => (address.includes(':') ? 'IPv6' : 'IPv4');
-const dhcpOf = ({ origin }: Address) => (origin === 'Dhcp' ? 'Enabled' : 'Disabled');
-const namesOf = ({ index, alias }: Adapter | Address) => ({
+const addressFamily = ({ address }: Address) => (address.includes(':') ? 'IPv6' : 'IPv4');
+const dhcpState = ({ origin }: Address) => (origin === 'Dhcp' ? 'Enabled' : 'Disabled');
+const interfaceNames = ({ index, alias }: Adapter | Address) => ({
   InterfaceAlias: alias,
   InterfaceIndex: uint32(index),
   ifIndex: uint32(index),
 });
 
-const addressOf = ({ index, alias, ip }: Adapter): Address[] =>
+const adapterAddress = ({ index, alias, ip }: Adapter): Address[] =>
   ip ? [{ index, alias, ...ip, origin: ip.isDhcp ? 'Dhcp' : 'Manual' }] : [];
 
-function addressesOf(system: System): Address[] {
-  const own = adaptersOf(system).flatMap(addressOf);
+function listAddresses(system: System): Address[] {
+  const own = listAdapters(system).flatMap(adapterAddress);
   const linkLocal = own
     .slice(0, 1)
     .map((first) => ({ ...first, address: `fe80::5efe:1%${first.index}`, prefixLength: 64, origin: LOOPBACK.origin }));
@@ -47,10 +47,10 @@ function addressesOf(system: System): Address[] {
 
 const describeAddress = (address: Address) =>
   instance({
-    ...namesOf(address),
+    ...interfaceNames(address),
     IPAddress: address.address,
     PrefixLength: cast('byte', address.prefixLength),
-    AddressFamily: member('AddressFamily', familyOf(address)),
+    AddressFamily: member('AddressFamily', addressFamily(address)),
     AddressState: member('AddressState', 'Preferred'),
     PrefixOrigin: member('PrefixOrigin', address.origin),
     SuffixOrigin: member('SuffixOrigin', address.origin),
@@ -59,23 +59,23 @@ const describeAddress = (address: Address) =>
 
 const describeInterface = (address: Address) =>
   instance({
-    ...namesOf(address),
-    AddressFamily: member('AddressFamily', familyOf(address)),
-    Dhcp: member('Dhcp', dhcpOf(address)),
+    ...interfaceNames(address),
+    AddressFamily: member('AddressFamily', addressFamily(address)),
+    Dhcp: member('Dhcp', dhcpState(address)),
     ConnectionState: member('ConnectionState', 'Connected'),
     InterfaceMetric: uint32(address.index === LOOPBACK.index ? 75 : 15),
     NlMtu: uint32(1500),
     CompartmentId: uint32(1),
   });
 
-const descriptionOf = ({ isVirtual, index }: Adapter) =>
+const adapterDescription = ({ isVirtual, index }: Adapter) =>
   `${isVirtual ? 'Hyper-V Virtual' : 'Simulated'} Ethernet Adapter #${index}`;
 
 const describeAdapter = (adapter: Adapter) =>
   instance({
-    ...namesOf(adapter),
+    ...interfaceNames(adapter),
     Name: adapter.alias,
-    InterfaceDescription: descriptionOf(adapter),
+    InterfaceDescription: adapterDescription(adapter),
     Status: 'Up',
     MacAddress: adapter.mac,
     LinkLayerAddress: adapter.mac,
@@ -84,14 +84,14 @@ const describeAdapter = (adapter: Adapter) =>
   });
 
 function describeConfiguration({ system }: Invocation, adapter: Adapter): Value {
-  const addresses = addressOf(adapter);
+  const addresses = adapterAddress(adapter);
   const gateways = system.routes
     .list('ActiveStore')
     .filter(({ index, prefix }) => index === adapter.index && prefix === '0.0.0.0/0');
   return object('NetIPConfiguration', {
     InterfaceAlias: adapter.alias,
     InterfaceIndex: adapter.index,
-    InterfaceDescription: descriptionOf(adapter),
+    InterfaceDescription: adapterDescription(adapter),
     NetAdapter: describeAdapter(adapter),
     NetIPv4Interface: addresses.map(describeInterface)[0] ?? null,
     IPv4Address: addresses.map(describeAddress),
@@ -102,7 +102,7 @@ function describeConfiguration({ system }: Invocation, adapter: Adapter): Value 
 
 /** Only ports that are listened on. The System process, which has no file, listens for SMB on every Windows. */
 function getConnections(call: Invocation): void {
-  const ports = listenersOf(call.system.machine).filter((listener) => 'port' in listener);
+  const ports = openListeners(call.system.machine).filter((listener) => 'port' in listener);
   const all = [{ address: '::', port: 445, pid: 4 }, ...ports];
   const found = query(call, 'MSFT_NetTCPConnection', all, { LocalPort: ({ port }) => port, State: () => 'Listen' });
   for (const { address, port, pid } of found) {
@@ -128,10 +128,10 @@ export const NETWORK_CMDLETS: Cmdlet[] = [
       PrefixOrigin: 'Lab.Enums.PrefixOrigin[]',
     },
     run(call) {
-      const found = query(call, 'MSFT_NetIPAddress', addressesOf(call.system), {
+      const found = query(call, 'MSFT_NetIPAddress', listAddresses(call.system), {
         ...INTERFACE_KEYS,
         IPAddress: ({ address }) => address,
-        AddressFamily: familyOf,
+        AddressFamily: addressFamily,
         AddressState: () => 'Preferred',
         PrefixOrigin: ({ origin }) => origin,
       });
@@ -148,8 +148,13 @@ export const NETWORK_CMDLETS: Cmdlet[] = [
       ConnectionState: 'Lab.Enums.ConnectionState[]',
     },
     run(call) {
-      const keys = { ...INTERFACE_KEYS, AddressFamily: familyOf, Dhcp: dhcpOf, ConnectionState: () => 'Connected' };
-      call.output(...query(call, 'MSFT_NetIPInterface', addressesOf(call.system), keys).map(describeInterface));
+      const keys = {
+        ...INTERFACE_KEYS,
+        AddressFamily: addressFamily,
+        Dhcp: dhcpState,
+        ConnectionState: () => 'Connected',
+      };
+      call.output(...query(call, 'MSFT_NetIPInterface', listAddresses(call.system), keys).map(describeInterface));
     },
   },
   {
@@ -167,7 +172,7 @@ export const NETWORK_CMDLETS: Cmdlet[] = [
       const found = query(
         call,
         'MSFT_NetIPInterface',
-        adaptersOf(call.system).filter(({ ip }) => ip),
+        listAdapters(call.system).filter(({ ip }) => ip),
         INTERFACE_KEYS,
       );
       call.output(...found.map((adapter) => describeConfiguration(call, adapter)));
@@ -184,7 +189,7 @@ export const NETWORK_CMDLETS: Cmdlet[] = [
     },
     parameterSets: ['Name IncludeHidden Physical', 'InterfaceIndex! IncludeHidden Physical'],
     run(call) {
-      const all = adaptersOf(call.system).filter(({ isVirtual }) => !(isVirtual && call.flag('Physical')));
+      const all = listAdapters(call.system).filter(({ isVirtual }) => !(isVirtual && call.flag('Physical')));
       const keys = { Name: INTERFACE_KEYS.InterfaceAlias, InterfaceIndex: INTERFACE_KEYS.InterfaceIndex };
       call.output(...query(call, 'MSFT_NetAdapter', all, keys).map(describeAdapter));
     },

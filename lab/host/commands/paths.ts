@@ -3,16 +3,16 @@ import { PowerShellError, Win32Error } from '../errors.js';
 import { ambiguousParameters } from '../parameter-sets.js';
 import { object } from '../values.js';
 import { CERTIFICATE_ITEMS, isCertificatePath } from './certificates.js';
-import { eachItem, expand, PATHS, registryKeyOf, type Target, targetsOf } from './targets.js';
+import { eachItem, expand, PATHS, parseRegistryKey, type Target, parseTargets } from './targets.js';
 
 function exists(call: Invocation, target: Target): boolean {
   const type = call.text('PathType')?.toLowerCase() ?? 'any';
   if (isCertificatePath(target.given)) return CERTIFICATE_ITEMS.exists(call, target);
-  const key = registryKeyOf(target.given);
+  const key = parseRegistryKey(target.given);
   if (key) return type !== 'leaf' && call.system.registry.values(key) !== undefined;
   const wanted = { leaf: ['file'], container: ['folder'] }[type] ?? ['file', 'folder'];
   try {
-    return expand(call, target).some((path) => wanted.includes(call.system.drive.kindOf(path) ?? ''));
+    return expand(call, target).some((path) => wanted.includes(call.system.drive.entryKind(path) ?? ''));
   } catch (error) {
     if (error instanceof Win32Error && error.reason === 'pathNotFound') return false;
     throw error;
@@ -55,7 +55,8 @@ export const PATH_CMDLETS: Cmdlet[] = [
   {
     name: 'Test-Path',
     parameters: { ...PATHS, PathType: 'Any|Container|Leaf alias=Type' },
-    run: (call) => call.each(targetsOf(call), (target) => call.output(exists(call, target)), 'ItemExistsArgumentError'),
+    run: (call) =>
+      call.each(parseTargets(call), (target) => call.output(exists(call, target)), 'ItemExistsArgumentError'),
   },
   {
     name: 'Join-Path',
@@ -80,7 +81,7 @@ export const PATH_CMDLETS: Cmdlet[] = [
       ) {
         throw ambiguousParameters();
       }
-      call.output(...targetsOf(call).map(({ given }) => split(call, given)));
+      call.output(...parseTargets(call).map(({ given }) => split(call, given)));
     },
   },
   {

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { win32 } from 'node:path';
 import { aborted, pause } from '../../util/waiting.js';
-import { type Cmdlet, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
-import { failureOf, PowerShellError, type Translated, Win32Error } from '../errors.js';
+import { type Cmdlet, instantiate, type Invocation, type ObjectClass } from '../cmdlet.js';
+import { catchWin32Error, PowerShellError, type Translated, Win32Error } from '../errors.js';
 import type { Fields } from '../fields.js';
 import type { WindowsProcess } from '../processes.js';
 import { endProcess } from '../programs/tools.js';
@@ -13,7 +13,7 @@ import { promptRefused } from './targets.js';
 
 const PROCESS_EXCEPTION = 'Microsoft.PowerShell.Commands.ProcessCommandException';
 
-const nameOf = ({ path }: WindowsProcess) => win32.basename(path).replace(/\.exe$/i, '');
+const processName = ({ path }: WindowsProcess) => win32.basename(path).replace(/\.exe$/i, '');
 const recall = (self: Fields, { system }: Session) => system.processes.recall(self.number('Id') ?? 0);
 
 async function exitsWithin(
@@ -53,8 +53,8 @@ export const PROCESS_CLASS: ObjectClass = {
 
 function describe({ system }: Invocation, process: WindowsProcess): Value {
   const { pid, path, startedAt } = process;
-  const names = { Name: nameOf(process), ProcessName: nameOf(process) };
-  return instanceOf(PROCESS_CLASS, {
+  const names = { Name: processName(process), ProcessName: processName(process) };
+  return instantiate(PROCESS_CLASS, {
     Id: pid,
     ...names,
     Path: path,
@@ -81,7 +81,7 @@ async function select(call: Invocation): Promise<WindowsProcess[]> {
     selected.push(found);
   });
   await call.each(call.list('Name'), (name) => {
-    const found = all.filter((process) => isLike(nameOf(process), name));
+    const found = all.filter((process) => isLike(processName(process), name));
     if (found.length === 0 && !hasWildcard(name)) {
       throw notFound('NoProcessFoundForGivenName', name, [
         `Cannot find a process with the name "${name}".`,
@@ -96,7 +96,7 @@ async function select(call: Invocation): Promise<WindowsProcess[]> {
 async function stopProcess(call: Invocation, process: WindowsProcess): Promise<void> {
   // Without -Force it asks before ending another user's process, and services run as SYSTEM.
   if (!call.flag('Force') && !call.session.job.has(process)) throw promptRefused();
-  const failure = await failureOf(() => endProcess(call.session, process));
+  const failure = await catchWin32Error(() => endProcess(call.session, process));
   if (failure)
     throw new PowerShellError({
       id: 'CouldNotStopProcess',

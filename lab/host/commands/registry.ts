@@ -1,12 +1,12 @@
 import { win32 } from 'node:path';
-import { type Cmdlet, instanceOf, type Invocation, type ObjectClass } from '../cmdlet.js';
+import { type Cmdlet, instantiate, type Invocation, type ObjectClass } from '../cmdlet.js';
 import { invalidArgument, notSimulated, PowerShellError, Win32Error } from '../errors.js';
 import { asText, type Fields } from '../fields.js';
 import type { RegistryValue, RegistryValues } from '../registry.js';
 import type { System } from '../system.js';
 import { expandVariables, findIgnoringCase, hasWildcard, isLike } from '../text.js';
 import { bytes, cast, object, strings, type Value } from '../values.js';
-import { pathNotFound, PATHS, promptRefused, registryKeyOf, targetsOf } from './targets.js';
+import { pathNotFound, PATHS, promptRefused, parseRegistryKey, parseTargets } from './targets.js';
 
 const TYPES = ['String', 'ExpandString', 'Binary', 'DWord', 'MultiString', 'QWord'] as const;
 
@@ -40,7 +40,7 @@ function inferType(value: unknown): string {
 }
 
 function valuesAt(system: System, self: Fields): RegistryValues {
-  return system.registry.values(registryKeyOf(self.text('PSPath') ?? '') ?? '') ?? {};
+  return system.registry.values(parseRegistryKey(self.text('PSPath') ?? '') ?? '') ?? {};
 }
 
 export const REGISTRY_KEY_CLASS: ObjectClass = {
@@ -60,7 +60,7 @@ export const REGISTRY_KEY_CLASS: ObjectClass = {
 };
 
 export const keyItem = (key: string): Value =>
-  instanceOf(REGISTRY_KEY_CLASS, { Name: longName(key), ...notesOn(key), PSIsContainer: true });
+  instantiate(REGISTRY_KEY_CLASS, { Name: longName(key), ...notesOn(key), PSIsContainer: true });
 
 export function existingKey({ system }: Invocation, key: string): string {
   if (!system.registry.values(key)) throw pathNotFound(key.replace('\\', ':\\'));
@@ -95,9 +95,9 @@ export function removeKey(call: Invocation, key: string): void {
 }
 
 function eachKey(call: Invocation, action: (key: string, values: RegistryValues) => void): Promise<void> {
-  return call.each(targetsOf(call), ({ given, isPattern }) => {
+  return call.each(parseTargets(call), ({ given, isPattern }) => {
     const { registry } = call.system;
-    const named = registryKeyOf(given);
+    const named = parseRegistryKey(given);
     if (!named) throw notSimulated('item properties outside the registry');
     const keys = isPattern
       ? registry.subkeys(win32.dirname(named)).filter((key) => isLike(key, named))

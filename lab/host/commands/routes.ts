@@ -3,7 +3,7 @@ import { instance, systemError } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { notSimulated } from '../errors.js';
 import type { Fields } from '../fields.js';
-import { adaptersOf } from '../network/adapters.js';
+import { listAdapters } from '../network/adapters.js';
 import { ON_LINK, type Route, type RouteStore, sameRoute } from '../network/routes.js';
 import type { System } from '../system.js';
 import { sameText } from '../text.js';
@@ -25,9 +25,9 @@ const SELECTORS = {
   PolicyStore: STORES.join('|'),
 };
 
-const storeOf = (call: Invocation) => STORES.find((store) => sameText(store, call.text('PolicyStore') ?? ''));
-const aliasOf = (system: System, route: Route) =>
-  adaptersOf(system).find(({ index }) => index === route.index)?.alias ?? null;
+const policyStore = (call: Invocation) => STORES.find((store) => sameText(store, call.text('PolicyStore') ?? ''));
+const interfaceAlias = (system: System, route: Route) =>
+  listAdapters(system).find(({ index }) => index === route.index)?.alias ?? null;
 
 export const describeRoute = (system: System, route: Route, store: RouteStore): Value =>
   instance({
@@ -35,14 +35,14 @@ export const describeRoute = (system: System, route: Route, store: RouteStore): 
     NextHop: route.nextHop,
     InterfaceIndex: uint32(route.index),
     ifIndex: uint32(route.index),
-    InterfaceAlias: aliasOf(system, route),
+    InterfaceAlias: interfaceAlias(system, route),
     AddressFamily: member('AddressFamily', 'IPv4'),
     RouteMetric: cast('uint16', route.metric),
     InterfaceMetric: uint32(15),
     Store: member('Store', store),
   });
 
-const routeOf = (given: Fields): Route => ({
+const parseRoute = (given: Fields): Route => ({
   prefix: given.text('DestinationPrefix') ?? '',
   nextHop: given.text('NextHop') ?? ON_LINK,
   index: given.number('InterfaceIndex') ?? 0,
@@ -50,19 +50,19 @@ const routeOf = (given: Fields): Route => ({
 });
 
 const select = (call: Invocation): Route[] =>
-  query(call, 'MSFT_NetRoute', call.system.routes.list(storeOf(call) ?? 'ActiveStore'), {
+  query(call, 'MSFT_NetRoute', call.system.routes.list(policyStore(call) ?? 'ActiveStore'), {
     DestinationPrefix: ({ prefix }) => prefix,
     NextHop: ({ nextHop }) => nextHop,
     InterfaceIndex: ({ index }) => index,
-    InterfaceAlias: (route) => aliasOf(call.system, route),
+    InterfaceAlias: (route) => interfaceAlias(call.system, route),
     AddressFamily: () => 'IPv4',
   });
 
 function newRoute(call: Invocation): void {
   const { system } = call;
   if (!system.profile.administrator) throw systemError('accessDenied', 'PermissionDenied');
-  const given = routeOf(call);
-  const adapter = adaptersOf(system).find(
+  const given = parseRoute(call);
+  const adapter = listAdapters(system).find(
     ({ index, alias }) => index === given.index || sameText(alias, call.text('InterfaceAlias') ?? ''),
   );
   if (!adapter?.ip) throw systemError('elementNotFound', 'ObjectNotFound');
@@ -71,7 +71,7 @@ function newRoute(call: Invocation): void {
   const isValid =
     ipaddr.IPv4.isValidCIDRFourPartDecimal(route.prefix) && ipaddr.IPv4.isValidFourPartDecimal(route.nextHop);
   const exists = stores.some((store) => system.routes.list(store).some((other) => sameRoute(other, route)));
-  if (!isValid || exists || storeOf(call) === 'PersistentStore')
+  if (!isValid || exists || policyStore(call) === 'PersistentStore')
     throw systemError('invalidParameter', 'InvalidArgument');
   system.routes.add(route, stores);
   call.output(...stores.map((store) => describeRoute(system, route, store)));
@@ -80,8 +80,8 @@ function newRoute(call: Invocation): void {
 function removeRoutes(call: Invocation): void {
   const { routes, profile } = call.system;
   if (!profile.administrator) throw systemError('accessDenied', 'PermissionDenied');
-  const store = storeOf(call);
-  for (const route of call.has('InputObject') ? call.objects('InputObject').map(routeOf) : select(call)) {
+  const store = policyStore(call);
+  for (const route of call.has('InputObject') ? call.objects('InputObject').map(parseRoute) : select(call)) {
     routes.remove(route, store ? [store] : STORES);
     if (routes.list(store ?? 'ActiveStore').some((other) => sameRoute(other, route)))
       throw notSimulated("removing an adapter's own route");
@@ -94,7 +94,9 @@ export const ROUTE_CMDLETS: Cmdlet[] = [
     module: NET_TCPIP,
     parameters: SELECTORS,
     run: (call) =>
-      call.output(...select(call).map((route) => describeRoute(call.system, route, storeOf(call) ?? 'ActiveStore'))),
+      call.output(
+        ...select(call).map((route) => describeRoute(call.system, route, policyStore(call) ?? 'ActiveStore')),
+      ),
   },
   {
     name: 'New-NetRoute',

@@ -1,16 +1,16 @@
-import { accountName, sidOf } from '../accounts.js';
-import { type Cmdlet, instanceOf, type Invocation, type Member, type ObjectClass } from '../cmdlet.js';
+import { accountName, findSid } from '../accounts.js';
+import { type Cmdlet, instantiate, type Invocation, type Member, type ObjectClass } from '../cmdlet.js';
 import { PowerShellError } from '../errors.js';
 import { asText, Fields } from '../fields.js';
 import { type Ace, type Descriptor, formatSddl, isInherited, parseSddl, protect } from '../sddl.js';
 import type { System } from '../system.js';
 import { cast, object, type Properties, type Value } from '../values.js';
 import { existingKey } from './registry.js';
-import { existing, pathNotFound, PATHS, registryKeyOf, type Target, targetsOf } from './targets.js';
+import { existing, pathNotFound, PATHS, parseRegistryKey, type Target, parseTargets } from './targets.js';
 
-const descriptorOf = (acl: Fields) => parseSddl(acl.text('Sddl') ?? '');
+const parseAcl = (acl: Fields) => parseSddl(acl.text('Sddl') ?? '');
 
-function propertiesOf(system: System, descriptor: Descriptor): Properties {
+function aclProperties(system: System, descriptor: Descriptor): Properties {
   const { owner, group, dacl } = descriptor;
   return {
     Owner: accountName(system, owner),
@@ -27,7 +27,7 @@ function pick({ owner, group, dacl }: Descriptor, sections: unknown = 'All'): De
   return { ...(has('Access', 2) && { dacl }), ...(has('Owner', 4) && { owner }), ...(has('Group', 8) && { group }) };
 }
 
-function ruleOf(system: System, ace: Ace): Value {
+function toAccessRule(system: System, ace: Ace): Value {
   const name = accountName(system, ace.sid);
   const security = 'System.Security.AccessControl';
   return object(`${security}.FileSystemAccessRule`, {
@@ -45,8 +45,8 @@ function ruleOf(system: System, ace: Ace): Value {
 const RULE_FLAGS = { ObjectInherit: 'OI', ContainerInherit: 'CI', NoPropagateInherit: 'NP', InheritOnly: 'IO' };
 
 /** A rule is as engine/AccountShadows.cs encodes it. Its name is looked up only now. */
-function aceOf(system: System, rule: Fields): Ace {
-  const sid = rule.text('sid') ?? sidOf(system, rule.text('name') ?? '');
+function toAce(system: System, rule: Fields): Ace {
+  const sid = rule.text('sid') ?? findSid(system, rule.text('name') ?? '');
   if (!sid) {
     throw new PowerShellError({
       id: 'IdentityNotMappedException',
@@ -64,40 +64,40 @@ function aceOf(system: System, rule: Fields): Ace {
 
 function addRule(replaces: boolean): Member {
   return (self, [rule], { system }) => {
-    const { dacl = protect(undefined, false, false), ...owners } = descriptorOf(self);
-    const added = aceOf(system, new Fields(rule));
+    const { dacl = protect(undefined, false, false), ...owners } = parseAcl(self);
+    const added = toAce(system, new Fields(rule));
     const isReplaced = (ace: Ace) =>
       replaces && !isInherited(ace) && ace.sid === added.sid && ace.allow === added.allow;
     const aces = [added, ...dacl.aces.filter((ace) => !isReplaced(ace))];
-    return { changed: propertiesOf(system, { ...owners, dacl: { ...dacl, aces } }) };
+    return { changed: aclProperties(system, { ...owners, dacl: { ...dacl, aces } }) };
   };
 }
 
 export const SECURITY_CLASS: ObjectClass = {
   type: 'System.Security.AccessControl.FileSystemSecurity',
   methods: {
-    GetSecurityDescriptorSddlForm: (self, [sections]) => ({ value: formatSddl(pick(descriptorOf(self), sections)) }),
+    GetSecurityDescriptorSddlForm: (self, [sections]) => ({ value: formatSddl(pick(parseAcl(self), sections)) }),
     SetSecurityDescriptorSddlForm: (self, [sddl, sections], { system }) => ({
-      changed: propertiesOf(system, { ...descriptorOf(self), ...pick(parseSddl(asText(sddl)), sections) }),
+      changed: aclProperties(system, { ...parseAcl(self), ...pick(parseSddl(asText(sddl)), sections) }),
     }),
     SetAccessRuleProtection(self, [isProtected, keepsInherited], { system }) {
-      const descriptor = descriptorOf(self);
+      const descriptor = parseAcl(self);
       const dacl = protect(descriptor.dacl, isProtected === true, keepsInherited === true);
-      return { changed: propertiesOf(system, { ...descriptor, dacl }) };
+      return { changed: aclProperties(system, { ...descriptor, dacl }) };
     },
     AddAccessRule: addRule(false),
     SetAccessRule: addRule(true),
   },
   getters: {
     Access: (self, _args, { system }) => ({
-      value: (descriptorOf(self).dacl?.aces ?? []).map((ace) => ruleOf(system, ace)),
+      value: (parseAcl(self).dacl?.aces ?? []).map((ace) => toAccessRule(system, ace)),
     }),
   },
 };
 
 /** In 5.1 these commands do not find a registry key by -LiteralPath. */
-function keyOf(call: Invocation, { given }: Target): string | undefined {
-  const key = registryKeyOf(given);
+function targetKey(call: Invocation, { given }: Target): string | undefined {
+  const key = parseRegistryKey(given);
   if (key && call.has('LiteralPath')) throw pathNotFound(given);
   return key && existingKey(call, key);
 }
@@ -105,25 +105,25 @@ function keyOf(call: Invocation, { given }: Target): string | undefined {
 function getAcl(call: Invocation): Promise<void> {
   const output = (path: string, descriptor: Descriptor) => {
     const Path = `Microsoft.PowerShell.Core\\${path}`;
-    call.output(instanceOf(SECURITY_CLASS, { Path, ...propertiesOf(call.system, descriptor) }));
+    call.output(instantiate(SECURITY_CLASS, { Path, ...aclProperties(call.system, descriptor) }));
   };
-  return call.each(targetsOf(call), (target) => {
-    const key = keyOf(call, target);
-    if (key) return output(`Registry::${key}`, call.system.registry.aclOf(key));
-    return call.each(existing(call, target), (path) => output(`FileSystem::${path}`, call.files.aclOf(path)));
+  return call.each(parseTargets(call), (target) => {
+    const key = targetKey(call, target);
+    if (key) return output(`Registry::${key}`, call.system.registry.readAcl(key));
+    return call.each(existing(call, target), (path) => output(`FileSystem::${path}`, call.files.readAcl(path)));
   });
 }
 
 /** Without a path, a descriptor goes back where it was read. */
 function setAcl(call: Invocation, acl: Fields): Promise<void> {
-  const descriptor = descriptorOf(acl);
+  const descriptor = parseAcl(acl);
   const apply = (target: Target) => {
-    const key = keyOf(call, target);
+    const key = targetKey(call, target);
     if (!key) return existing(call, target).forEach((path) => call.files.setAcl(path, descriptor));
     call.system.demandAdministrator(key);
     call.system.registry.setAcl(key, descriptor);
   };
-  return call.each(targetsOf(call, acl.text('Path')), apply, 'System.UnauthorizedAccessException');
+  return call.each(parseTargets(call, acl.text('Path')), apply, 'System.UnauthorizedAccessException');
 }
 
 export const SECURITY_CMDLETS: Cmdlet[] = [

@@ -1,6 +1,6 @@
 import { pause } from '../../util/waiting.js';
-import { type Cmdlet, instanceOf, type Invocation, type Member, type ObjectClass } from '../cmdlet.js';
-import { failureOf, PowerShellError, type Translated } from '../errors.js';
+import { type Cmdlet, instantiate, type Invocation, type Member, type ObjectClass } from '../cmdlet.js';
+import { catchWin32Error, PowerShellError, type Translated } from '../errors.js';
 import { asText, Fields } from '../fields.js';
 import type { Service } from '../services.js';
 import type { System } from '../system.js';
@@ -13,12 +13,12 @@ const STATUSES = ['Stopped', 'StartPending', 'StopPending', 'Running'];
 const NAMED = { Name: 'string[] 0 alias=ServiceName', DisplayName: 'string[]', InputObject: 'PSObject[] piped' };
 const STARTUP_TYPE = 'Automatic|Manual|Disabled';
 
-const statusOf = (service: Service) => service.state.replace(' ', '');
-const nameOf = (self: Fields) => self.text('ServiceName') ?? '';
+const serviceStatus = (service: Service) => service.state.replace(' ', '');
+const serviceName = (self: Fields) => self.text('ServiceName') ?? '';
 
-function propertiesOf(service: Service): Properties {
+function serviceProperties(service: Service): Properties {
   return {
-    Status: cast('System.ServiceProcess.ServiceControllerStatus', statusOf(service)),
+    Status: cast('System.ServiceProcess.ServiceControllerStatus', serviceStatus(service)),
     Name: service.name,
     DisplayName: service.displayName,
     ServiceName: service.name,
@@ -28,7 +28,7 @@ function propertiesOf(service: Service): Properties {
   };
 }
 
-const controller = (service: Service): Value => instanceOf(SERVICE_CLASS, propertiesOf(service));
+const controller = (service: Service): Value => instantiate(SERVICE_CLASS, serviceProperties(service));
 
 function requiredBy({ services }: System, name: string): Service[] {
   return services.get(name).dependencies.flatMap((needed) => services.find(needed) ?? []);
@@ -36,7 +36,7 @@ function requiredBy({ services }: System, name: string): Service[] {
 
 /** ServiceController turns every failure of Windows into this. */
 async function asInvalidOperation(action: () => unknown): Promise<void> {
-  const failure = await failureOf(action);
+  const failure = await catchWin32Error(action);
   if (!failure) return;
   const exception = 'System.InvalidOperationException';
   throw new PowerShellError({
@@ -61,9 +61,9 @@ function parseTimeout(timeout: unknown): number {
 const waitForStatus: Member = async (self, [status, timeout], { system, process }) => {
   const wanted = typeof status === 'number' ? (STATUSES[status - 1] ?? '') : asText(status);
   const deadline = Date.now() + parseTimeout(timeout);
-  const current = () => system.services.get(nameOf(self));
+  const current = () => system.services.get(serviceName(self));
   await asInvalidOperation(async () => {
-    while (!sameText(statusOf(current()), wanted) && !process.killed.aborted) {
+    while (!sameText(serviceStatus(current()), wanted) && !process.killed.aborted) {
       if (Date.now() > deadline) {
         throw new PowerShellError({
           id: 'TimeoutException',
@@ -78,7 +78,7 @@ const waitForStatus: Member = async (self, [status, timeout], { system, process 
       await pause(POLL_MS, process.killed);
     }
   });
-  return { changed: propertiesOf(current()) };
+  return { changed: serviceProperties(current()) };
 };
 
 const control =
@@ -86,12 +86,14 @@ const control =
   async (self, _args, { system }) => {
     await asInvalidOperation(() => {
       system.demandAdministrator();
-      return system.services[action](nameOf(self));
+      return system.services[action](serviceName(self));
     });
     return {};
   };
 
-const dependedOn: Member = (self, _args, { system }) => ({ value: requiredBy(system, nameOf(self)).map(controller) });
+const dependedOn: Member = (self, _args, { system }) => ({
+  value: requiredBy(system, serviceName(self)).map(controller),
+});
 
 /** Its Status stays as it was read until Refresh or WaitForStatus. */
 export const SERVICE_CLASS: ObjectClass = {
@@ -102,17 +104,17 @@ export const SERVICE_CLASS: ObjectClass = {
     Stop: control('stop'),
     Close: () => ({}),
     Dispose: () => ({}),
-    ToString: (self) => ({ value: nameOf(self) }),
+    ToString: (self) => ({ value: serviceName(self) }),
     Refresh(self, _args, { system }) {
-      const service = system.services.find(nameOf(self));
-      return { changed: service ? propertiesOf(service) : { Status: null } };
+      const service = system.services.find(serviceName(self));
+      return { changed: service ? serviceProperties(service) : { Status: null } };
     },
   },
   getters: {
     ServicesDependedOn: dependedOn,
     RequiredServices: dependedOn,
     DependentServices: (self, _args, { system }) => ({
-      value: system.services.dependantsOf(nameOf(self)).map(controller),
+      value: system.services.listDependants(serviceName(self)).map(controller),
     }),
   },
 };
@@ -164,7 +166,7 @@ async function attempt(
   [id, category]: [string, string],
   action: () => unknown,
 ): Promise<void> {
-  const failure = await failureOf(() => {
+  const failure = await catchWin32Error(() => {
     call.system.demandAdministrator();
     return action();
   });
@@ -182,7 +184,7 @@ function start(call: Invocation, { name }: Service): Promise<void> {
 /** Gives the dependants that it stopped on the way. */
 async function stop(call: Invocation, service: Service, force: boolean): Promise<Service[]> {
   const { services } = call.system;
-  const dependants = services.dependantsOf(service.name).filter(({ state }) => state !== 'Stopped');
+  const dependants = services.listDependants(service.name).filter(({ state }) => state !== 'Stopped');
   if (dependants.length > 0 && !force) {
     throw serviceError('ServiceHasDependentServices', 'InvalidOperation', service.name, [
       `Cannot stop service '${service.name}' because it has dependent services. It can only be stopped if the Force flag is set.`,
@@ -198,7 +200,7 @@ async function stop(call: Invocation, service: Service, force: boolean): Promise
   return dependants;
 }
 
-function startModeOf(call: Invocation): StartMode | undefined {
+function parseStartMode(call: Invocation): StartMode | undefined {
   return (['Auto', 'Manual', 'Disabled'] as const).find((mode) => isLike(call.text('StartupType') ?? '', `${mode}*`));
 }
 
@@ -206,7 +208,7 @@ async function setService(call: Invocation, service: Service): Promise<void> {
   const change = {
     displayName: call.text('DisplayName'),
     description: call.text('Description'),
-    startMode: startModeOf(call),
+    startMode: parseStartMode(call),
   };
   await attempt(call, service.name, ['CouldNotSetService', 'PermissionDenied'], () =>
     call.system.services.change(service.name, change),
@@ -222,7 +224,7 @@ function newService(call: Invocation): Promise<void> {
     const service = call.system.services.create({
       name,
       commandLine: call.text('BinaryPathName') ?? '',
-      startMode: startModeOf(call),
+      startMode: parseStartMode(call),
       displayName: call.text('DisplayName'),
       description: call.text('Description'),
       dependencies: call.list('DependsOn'),
@@ -232,7 +234,7 @@ function newService(call: Invocation): Promise<void> {
 }
 
 function getService(call: Invocation, service: Service): void {
-  if (call.flag('DependentServices')) call.output(...call.system.services.dependantsOf(service.name).map(controller));
+  if (call.flag('DependentServices')) call.output(...call.system.services.listDependants(service.name).map(controller));
   else if (call.flag('RequiredServices')) call.output(...requiredBy(call.system, service.name).map(controller));
   else call.output(controller(service));
 }

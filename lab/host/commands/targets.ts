@@ -11,7 +11,7 @@ export interface Target {
   isPattern: boolean;
 }
 
-export function targetsOf(call: Invocation, fallback?: string): Target[] {
+export function parseTargets(call: Invocation, fallback?: string): Target[] {
   const isLiteral = call.has('LiteralPath');
   const paths = call.has('Path') || isLiteral ? call.list(isLiteral ? 'LiteralPath' : 'Path') : [fallback ?? ''];
   if (paths.includes('')) {
@@ -37,7 +37,7 @@ export function pathNotFound(path: string): PowerShellError {
 }
 
 /** The registry key that a path names, if it names one. */
-export function registryKeyOf(path: string): string | undefined {
+export function parseRegistryKey(path: string): string | undefined {
   const match = /^(?:(HKLM|HKCU):|(?:[\w.]+\\)?Registry::(HKEY_LOCAL_MACHINE|HKEY_CURRENT_USER|HKLM|HKCU))(.*)$/i.exec(
     path,
   );
@@ -52,20 +52,20 @@ export function expand(call: Invocation, { given, isPattern }: Target): string[]
   if (!isPattern) return [drive.fullPath(given, call.location)];
   const parent = win32.dirname(given);
   return expand(call, { given: parent, isPattern: hasWildcard(parent) })
-    .flatMap((folder) => (drive.kindOf(folder) === 'folder' ? files.list(folder) : []))
+    .flatMap((folder) => (drive.entryKind(folder) === 'folder' ? files.list(folder) : []))
     .filter((path) => isLike(win32.basename(path), win32.basename(given)));
 }
 
 export function existing(call: Invocation, target: Target): string[] {
   const paths = expand(call, target);
-  const missing = paths.find((path) => !call.system.drive.kindOf(path));
+  const missing = paths.find((path) => !call.system.drive.entryKind(path));
   if (missing) throw pathNotFound(missing);
   return paths;
 }
 
 /** Runs `action` on each existing file or folder, reporting failures one by one. */
 export function eachItem(call: Invocation, action: (path: string) => unknown, errorId?: string): Promise<void> {
-  return call.each(targetsOf(call), (target) => call.each(existing(call, target), action, errorId));
+  return call.each(parseTargets(call), (target) => call.each(existing(call, target), action, errorId));
 }
 
 export function promptRefused(): PowerShellError {

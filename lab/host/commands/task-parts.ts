@@ -3,7 +3,7 @@ import { instance } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
 import { invalidArgument, notSimulated } from '../errors.js';
 import { Fields } from '../fields.js';
-import { type Definition, durationOf, SETTINGS, type Trigger } from '../tasks/definition.js';
+import { type Definition, formatDuration, SETTINGS, type Trigger } from '../tasks/definition.js';
 import { member, object, type Properties, type Value } from '../values.js';
 
 export const SCHEDULED_TASKS = { name: 'ScheduledTasks' };
@@ -98,7 +98,7 @@ export function readParts(given: Fields, [actions, triggers]: [string, string]):
   };
 }
 
-const span = (call: Invocation, name: string) => (call.has(name) ? durationOf(call.number(name) ?? 0) : undefined);
+const span = (call: Invocation, name: string) => (call.has(name) ? formatDuration(call.number(name) ?? 0) : undefined);
 
 function newTrigger(call: Invocation): Value {
   if (call.flag('Daily') || call.flag('Weekly')) throw notSimulated('daily and weekly triggers');

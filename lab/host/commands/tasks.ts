@@ -1,4 +1,4 @@
-import { accountName, sidOf } from '../accounts.js';
+import { accountName, findSid } from '../accounts.js';
 import { USER_SID } from '../acls.js';
 import { cimError } from '../cim.js';
 import type { Cmdlet, Invocation } from '../cmdlet.js';
@@ -6,7 +6,7 @@ import { type PowerShellError, Win32Error, type Win32Reason } from '../errors.js
 import { Fields } from '../fields.js';
 import { SID } from '../sddl.js';
 import { checkDefinition, type Definition } from '../tasks/definition.js';
-import { stateOf, type Task } from '../tasks/scheduler.js';
+import { taskState, type Task } from '../tasks/scheduler.js';
 import { readTaskXml, writeTaskXml, type XmlDocument } from '../tasks/xml.js';
 import { cast, date, member, uint32, type Value } from '../values.js';
 import { query } from './queries.js';
@@ -40,11 +40,11 @@ function describe({ system }: Invocation, task: Task): Value {
     TaskName: task.name,
     TaskPath: task.path,
     URI: task.path + task.name,
-    State: member('StateEnum', stateOf(task)),
+    State: member('StateEnum', taskState(task)),
   });
 }
 
-function placeOf(call: Invocation): [path: string, name: string] {
+function taskLocation(call: Invocation): [path: string, name: string] {
   const [piped] = call.objects('InputObject');
   const read = (name: string) => call.text(name) ?? piped?.text(name) ?? '';
   const full = `\\${read('TaskPath')}\\${read('TaskName')}`.replace(/\\+/g, '\\');
@@ -53,7 +53,7 @@ function placeOf(call: Invocation): [path: string, name: string] {
 }
 
 function named(call: Invocation): Task {
-  const task = call.system.tasks.find(...placeOf(call));
+  const task = call.system.tasks.find(...taskLocation(call));
   if (!task) throw failure('fileNotFound', 'ObjectNotFound');
   return task;
 }
@@ -65,9 +65,9 @@ const select = (call: Invocation): Task[] =>
     TaskPath: ({ path }) => path,
   });
 
-function principalOf(call: Invocation, given: Definition['Principal']): Definition['Principal'] {
+function resolvePrincipal(call: Invocation, given: Definition['Principal']): Definition['Principal'] {
   const name = call.text('User') ?? given.UserId ?? USER_SID;
-  const UserId = [SID.SY, USER_SID].find((sid) => sid === name || sid === sidOf(call.system, name));
+  const UserId = [SID.SY, USER_SID].find((sid) => sid === name || sid === findSid(call.system, name));
   if (!UserId) throw failure('noSuchAccount', 'NotSpecified');
   const LogonType = call.has('Password') ? 'Password' : (given.LogonType ?? 'Interactive');
   const RunLevel = call.text('RunLevel') === 'Highest' ? 'Highest' : given.RunLevel;
@@ -82,11 +82,11 @@ function save(call: Invocation, base: object): void {
     ...('Xml' in call.values && readTaskXml(call.raw('Xml') as XmlDocument | undefined)),
   };
   const definition = checkDefinition(draft);
-  const [path, name] = placeOf(call);
+  const [path, name] = taskLocation(call);
   if (name === '' || /[<>:"/|?*]/.test(path + name)) throw failure('invalidParameter', 'InvalidArgument');
   const task = call.system.tasks.register(path, name, {
     ...definition,
-    Principal: principalOf(call, definition.Principal),
+    Principal: resolvePrincipal(call, definition.Principal),
   });
   call.output(describe(call, task));
 }
@@ -177,7 +177,7 @@ export const TASK_CMDLETS: Cmdlet[] = [
     ],
     run(call) {
       demandAdministrator(call);
-      if (!call.flag('Force') && call.system.tasks.find(...placeOf(call)))
+      if (!call.flag('Force') && call.system.tasks.find(...taskLocation(call)))
         throw failure('alreadyExists', 'ResourceExists');
       save(call, { Triggers: [], Principal: {}, Settings: {} });
     },

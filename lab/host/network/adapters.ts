@@ -1,6 +1,6 @@
 import type { ResolvedProfile } from '../profile.js';
 import type { Hns } from './hns.js';
-import { macOf } from './mac.js';
+import { macAddress } from './mac.js';
 
 /** What decides which adapters a host has. */
 export interface NetworkHost {
@@ -25,10 +25,10 @@ const FIRST_ENDPOINT_INDEX = 100;
 const SELF_ASSIGNED = { address: '169.254.10.10', prefixLength: 16, isDhcp: true };
 
 /** A virtual switch moves the main adapter's address to a new adapter, which has another name and index. */
-export function adaptersOf({ addresses, profile, hns }: NetworkHost): Adapter[] {
+export function listAdapters({ addresses, profile, hns }: NetworkHost): Adapter[] {
   const own = addresses.flatMap((address, position): Adapter[] => {
     const index = FIRST_INDEX + position;
-    const physical = { index, alias: `Ethernet${position}`, mac: macOf(index), isVirtual: false };
+    const physical = { index, alias: `Ethernet${position}`, mac: macAddress(index), isVirtual: false };
     const ip = { address, prefixLength: 24, isDhcp: !profile.staticAddress };
     if (position !== profile.otherAddresses.length) return [{ ...physical, ip }];
     const main = { ...ip, gateway: address.replace(/\d+$/, '254') };
@@ -54,4 +54,4 @@ export function adaptersOf({ addresses, profile, hns }: NetworkHost): Adapter[] 
 
 /** The one with the default route. */
 export const mainAdapter = (system: NetworkHost): Adapter | undefined =>
-  adaptersOf(system).find(({ ip }) => ip?.gateway);
+  listAdapters(system).find(({ ip }) => ip?.gateway);

@@ -5,7 +5,7 @@ import type { ResolvedProfile } from '../profile.js';
 import type { HnsEndpoint, HnsNetwork, NewHnsEndpoint } from '../program.js';
 import { type Registry, SERVICES_KEY } from '../registry.js';
 import { findIgnoringCase, sameText } from '../text.js';
-import { macOf } from './mac.js';
+import { macAddress } from './mac.js';
 
 export const HNS_STATE_KEY = `${SERVICES_KEY}\\hns\\State`;
 const SERVER_2022 = 20348;
@@ -94,7 +94,7 @@ export class Hns {
     if (!free) throw new Win32Error('invalidParameter', ip);
     const number = ++this.endpointsMade;
     const endpoint = {
-      ...{ id: newId(), number, name, isAttached, ip: free, prefixLength: range[1], mac: macOf(0x1000 + number) },
+      ...{ id: newId(), number, name, isAttached, ip: free, prefixLength: range[1], mac: macAddress(0x1000 + number) },
       ...{ network: network.name, networkId: network.id },
     };
     this.endpoints.push(endpoint);

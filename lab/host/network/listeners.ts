@@ -5,10 +5,10 @@ export type Listener = { pid: number } & ({ address: string; port: number } | { 
 
 const listeners = new WeakMap<Machine, Set<Listener>>();
 
-export const listenersOf = (machine: Machine): Listener[] => [...(listeners.get(machine) ?? [])];
+export const openListeners = (machine: Machine): Listener[] => [...(listeners.get(machine) ?? [])];
 
-export const pipesOf = (machine: Machine): string[] =>
-  listenersOf(machine).flatMap((listener) => ('pipe' in listener ? listener.pipe : []));
+export const openPipes = (machine: Machine): string[] =>
+  openListeners(machine).flatMap((listener) => ('pipe' in listener ? listener.pipe : []));
 
 /** It is listed until the signal aborts. */
 export function addListener(machine: Machine, listener: Listener, until: AbortSignal): void {

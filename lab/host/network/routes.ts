@@ -1,5 +1,5 @@
 import ipaddr from 'ipaddr.js';
-import { adaptersOf, mainAdapter, type NetworkHost } from './adapters.js';
+import { listAdapters, mainAdapter, type NetworkHost } from './adapters.js';
 
 export const METADATA_ADDRESS = '169.254.169.254';
 export const ON_LINK = '0.0.0.0';
@@ -24,7 +24,7 @@ export class RouteTable {
   /** The active routes include those that follow from the adapters' addresses. */
   list(store: RouteStore): Route[] {
     if (store === 'PersistentStore') return this.added[store];
-    const implied = adaptersOf(this.system).flatMap(({ index, ip }) => {
+    const implied = listAdapters(this.system).flatMap(({ index, ip }) => {
       if (!ip) return [];
       const subnet = ipaddr.IPv4.networkAddressFromCIDR(`${ip.address}/${ip.prefixLength}`).toString();
       const local = { prefix: `${subnet}/${ip.prefixLength}`, nextHop: ON_LINK, index, metric: 256 };
@@ -44,7 +44,7 @@ export class RouteTable {
 
   /** A persistent route comes back only if its adapter is still the one that has an address. */
   boot(): void {
-    const usable = adaptersOf(this.system).filter(({ ip }) => ip);
+    const usable = listAdapters(this.system).filter(({ ip }) => ip);
     this.added.ActiveStore = this.added.PersistentStore.filter((route) =>
       usable.some(({ index }) => index === route.index),
     );

@@ -19,7 +19,7 @@ const OPTIONS = {
   'max-time': { type: 'string' },
 } as const;
 
-function headOf({ httpVersion, statusCode = 0, statusMessage = '', rawHeaders }: IncomingMessage): string {
+function formatHead({ httpVersion, statusCode = 0, statusMessage = '', rawHeaders }: IncomingMessage): string {
   const fields = rawHeaders.flatMap((name, index) =>
     index % 2 === 0 ? `${name}: ${rawHeaders[index + 1] ?? ''}` : [],
   );
@@ -41,7 +41,7 @@ export const curl: SystemProgram = async ({ process, system, output }) => {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       https.get(url, { hostname, agent: false, signal, ...trust }, resolve).on('error', reject);
     });
-    if (values.include) output.stdout(headOf(response));
+    if (values.include) output.stdout(formatHead(response));
     output.stdout(await buffer(response));
     return 0;
   } catch {

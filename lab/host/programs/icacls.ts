@@ -1,5 +1,5 @@
-import { accountName, sidOf } from '../accounts.js';
-import { failureOf, Win32Error } from '../errors.js';
+import { accountName, findSid } from '../accounts.js';
+import { catchWin32Error, Win32Error } from '../errors.js';
 import { type Ace, isInherited, protect, RIGHTS, type Descriptor } from '../sddl.js';
 import type { SystemProgram } from '../session.js';
 import type { System } from '../system.js';
@@ -12,7 +12,7 @@ const PERMISSIONS: Record<string, number> = { F: RIGHTS.FA, M: 0x1301bf, RX: 0x1
 
 /** A SID needs its asterisk, or it is taken for a name. */
 function accountSid(system: System, name: string): string {
-  const sid = /^\*(S-1(?:-\d+)+)$/.exec(name)?.[1] ?? sidOf(system, name);
+  const sid = /^\*(S-1(?:-\d+)+)$/.exec(name)?.[1] ?? findSid(system, name);
   if (!sid) throw new Win32Error('noSuchAccount', name);
   return sid;
 }
@@ -61,9 +61,9 @@ function describe(system: System, ace: Ace): string {
 export const icacls: SystemProgram = async ({ system, logon, process, output }) => {
   const [given = '', ...rest] = process.args;
   const words = rest.filter((word) => !/^\/[qc]$/i.test(word));
-  const failure = await failureOf(() => {
+  const failure = await catchWin32Error(() => {
     const path = system.drive.fullPath(given, logon.folder);
-    const acl = structuredClone(logon.files.aclOf(path));
+    const acl = structuredClone(logon.files.readAcl(path));
     if (words.length === 0)
       return output.stdout(crlf([given, ...acl.dacl.aces.map((ace) => `  ${describe(system, ace)}`)]));
     for (const [option = '', ...values] of words

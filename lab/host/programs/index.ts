@@ -34,7 +34,7 @@ function findProgram(name: string, { system, logon }: Shell): string {
 }
 
 function ownProgram(path: string, { system }: Shell): SystemProgram | undefined {
-  if (path === EC2LAUNCH_EXE && system.drive.kindOf(path)) return ec2launch;
+  if (path === EC2LAUNCH_EXE && system.drive.entryKind(path)) return ec2launch;
   return SYSTEM_PROGRAMS.includes(path) ? PROGRAMS[win32.basename(path, '.exe')] : undefined;
 }
 

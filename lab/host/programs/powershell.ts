@@ -32,7 +32,7 @@ const FLAGS = {
 const WITH_IGNORED_VALUE = ['inputformat', 'outputformat', 'windowstyle'];
 const BAD_ARGUMENT_EXIT_CODE = 0xfffd0000;
 
-function flagOf(arg: string): string | undefined {
+function parseFlag(arg: string): string | undefined {
   const given = /^[-/](\w+)$/.exec(arg)?.[1]?.toLowerCase() ?? '';
   if (given === 'ep') return 'executionpolicy';
   if (given === 'ec') return 'encodedcommand';
@@ -55,7 +55,7 @@ function callFile([path = '', ...args]: string[]): string {
 /** What is no flag starts the command, so a flag that 5.1 lacks fails as an unknown command. */
 export function parseStart([first, ...rest]: readonly string[]): Start {
   if (first === undefined) return {};
-  const flag = flagOf(first);
+  const flag = parseFlag(first);
   const [value = '', ...later] = rest;
   if (flag === undefined) return { script: [first, ...rest].join(' ') };
   if (flag === 'command') return { script: rest.join(' ') };

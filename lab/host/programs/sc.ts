@@ -1,4 +1,4 @@
-import { failureOf, type Win32Error } from '../errors.js';
+import { catchWin32Error, type Win32Error } from '../errors.js';
 import type { Service, ServiceChange } from '../services.js';
 import type { SystemProgram } from '../session.js';
 import type { System } from '../system.js';
@@ -151,7 +151,7 @@ export const sc: SystemProgram = async ({ system, process, output }) => {
   const subcommand = SUBCOMMANDS[word.toLowerCase()];
   try {
     if (!subcommand || name === undefined) throw new UsageError();
-    const failure = await failureOf(async () => {
+    const failure = await catchWin32Error(async () => {
       if (!subcommand.readsOnly) system.demandAdministrator();
       const lines = await subcommand.run(system, name, args);
       output.stdout(crlf(lines ?? [`[SC] ${subcommand.api} ${system.say(['SUCCESS', 'ERFOLG'])}`]));

@@ -1,6 +1,6 @@
 import { win32 } from 'node:path';
 import { accountName } from '../accounts.js';
-import { failureOf, type Translated, Win32Error } from '../errors.js';
+import { catchWin32Error, type Translated, Win32Error } from '../errors.js';
 import type { WindowsProcess } from '../processes.js';
 import { SID } from '../sddl.js';
 import type { Running, SystemProgram } from '../session.js';
@@ -10,10 +10,10 @@ import { crlf, isLike } from '../text.js';
 const NOT_FOUND_EXIT_CODE = 128;
 
 /** Reads `/name` and `-name` alike. */
-function switchesOf({ process }: Running) {
+function parseSwitches({ process }: Running) {
   const words = process.args.map((arg) => arg.toLowerCase().replace(/^-/, '/'));
   const has = (name: string) => words.includes(name);
-  return { words, has, valueOf: (name: string) => (has(name) ? words[words.indexOf(name) + 1] : undefined) };
+  return { words, has, argument: (name: string) => (has(name) ? words[words.indexOf(name) + 1] : undefined) };
 }
 
 export const hostname: SystemProgram = ({ system, output }) => {
@@ -21,7 +21,7 @@ export const hostname: SystemProgram = ({ system, output }) => {
   return 0;
 };
 
-function groupsOf(system: System): string[][] {
+function listGroups(system: System): string[][] {
   const { administrator } = system.profile;
   const known = system.say(['Well-known group', 'Bekannte Gruppe']);
   const enabled = system.say([
@@ -44,7 +44,7 @@ function groupsOf(system: System): string[][] {
 
 export const whoami: SystemProgram = (running) => {
   const { system, output } = running;
-  const { words, has, valueOf } = switchesOf(running);
+  const { words, has, argument } = parseSwitches(running);
   const account = accountName(system, running.logon.sid).toLowerCase();
   if (words.length === 0) {
     output.stdout(crlf([account]));
@@ -55,19 +55,19 @@ export const whoami: SystemProgram = (running) => {
     return 1;
   }
   const [header, rows]: [Translated, string[][]] = has('/groups')
-    ? [['Group Name,Type,SID,Attributes', 'Gruppenname,Typ,SID,Attribute'], groupsOf(system)]
+    ? [['Group Name,Type,SID,Attributes', 'Gruppenname,Typ,SID,Attribute'], listGroups(system)]
     : [['User Name,SID', 'Benutzername,SID'], [[account, running.logon.sid]]];
   const format = (row: string[]) =>
-    valueOf('/fo') === 'csv' ? row.map((cell) => `"${cell}"`).join(',') : row.map((cell) => cell.padEnd(20)).join(' ');
+    argument('/fo') === 'csv' ? row.map((cell) => `"${cell}"`).join(',') : row.map((cell) => cell.padEnd(20)).join(' ');
   output.stdout(crlf([...(has('/nh') ? [] : [system.say(header).split(',')]), ...rows].map(format)));
   return 0;
 };
 
 export const shutdown: SystemProgram = async (running) => {
   const { system, output } = running;
-  const { words, has, valueOf } = switchesOf(running);
-  const seconds = valueOf('/t') ?? '30';
-  const failure = await failureOf(() => {
+  const { words, has, argument } = parseSwitches(running);
+  const seconds = argument('/t') ?? '30';
+  const failure = await catchWin32Error(() => {
     const isUnknown = words.some((word) => /^\/\w+$/.test(word) && !/^\/[rsaftcd]$/.test(word));
     if (isUnknown || ['/r', '/s', '/a'].filter(has).length !== 1 || !/^\d+$/.test(seconds))
       throw new Win32Error('invalidParameter');
@@ -87,14 +87,14 @@ export function endProcess({ system, job }: Running, process: WindowsProcess): v
 
 export const taskkill: SystemProgram = async (running) => {
   const { system, output } = running;
-  const { has, valueOf } = switchesOf(running);
+  const { has, argument } = parseSwitches(running);
   const all = system.processes.all();
   const withChildren = (parent: WindowsProcess): WindowsProcess[] => [
     ...all.filter(({ launch }) => has('/t') && launch.parentPid === parent.pid).flatMap(withChildren),
     parent,
   ];
   const named = all.filter(
-    ({ pid, path }) => String(pid) === valueOf('/pid') || isLike(win32.basename(path), valueOf('/im') ?? ''),
+    ({ pid, path }) => String(pid) === argument('/pid') || isLike(win32.basename(path), argument('/im') ?? ''),
   );
   if (named.length === 0) {
     output.stderr(
@@ -102,7 +102,7 @@ export const taskkill: SystemProgram = async (running) => {
     );
     return NOT_FOUND_EXIT_CODE;
   }
-  const failure = await failureOf(() => {
+  const failure = await catchWin32Error(() => {
     // Without /f it asks a window to close, and these have none.
     if (!has('/f')) throw new Win32Error('accessDenied');
     for (const process of named.flatMap(withChildren)) endProcess(running, process);

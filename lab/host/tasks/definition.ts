@@ -7,12 +7,12 @@ const DAY_MS = 86_400_000;
 const UNITS_MS = [365 * DAY_MS, 30 * DAY_MS, DAY_MS, 60 * MINUTE_MS, MINUTE_MS, 1000];
 const DURATION = /^P(?!$)(?:(\d{1,5})Y)?(?:(\d{1,5})M)?(?:(\d{1,5})D)?(?:T(?!$)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?)?$/;
 
-export function millisecondsOf(duration = 'PT0S'): number {
+export function parseDuration(duration = 'PT0S'): number {
   const parts = DURATION.exec(duration) ?? [];
   return UNITS_MS.reduce((sum, unit, index) => sum + unit * Number(parts[index + 1] ?? 0), 0);
 }
 
-export function durationOf(ms: number): string {
+export function formatDuration(ms: number): string {
   const part = (count: number, unit: string) => (Math.floor(count) ? `${Math.floor(count)}${unit}` : '');
   const time = part((ms % DAY_MS) / 3_600_000, 'H') + part((ms / MINUTE_MS) % 60, 'M') + part((ms / 1000) % 60, 'S');
   const days = part(ms / DAY_MS, 'D');
@@ -20,12 +20,12 @@ export function durationOf(ms: number): string {
 }
 
 /** The host's time zone is UTC. */
-export const timeOf = (boundary: string): number =>
+export const parseBoundary = (boundary: string): number =>
   Date.parse(/(Z|[+-]\d\d:\d\d)$/.test(boundary) ? boundary : `${boundary}Z`);
 
 const duration = z.string().regex(DURATION);
-const period = duration.refine((text) => millisecondsOf(text) >= MINUTE_MS);
-const interval = period.refine((text) => millisecondsOf(text) <= 31 * DAY_MS);
+const period = duration.refine((text) => parseDuration(text) >= MINUTE_MS);
+const interval = period.refine((text) => parseDuration(text) <= 31 * DAY_MS);
 const boundary = z.iso.datetime({ local: true, offset: true }).optional();
 const flag = (fallback: boolean) =>
   z
@@ -34,7 +34,7 @@ const flag = (fallback: boolean) =>
 
 const repetition = z
   .strictObject({ Interval: interval, Duration: period.optional(), StopAtDurationEnd: flag(false) })
-  .refine(({ Interval, Duration }) => !Duration || millisecondsOf(Duration) >= millisecondsOf(Interval));
+  .refine(({ Interval, Duration }) => !Duration || parseDuration(Duration) >= parseDuration(Interval));
 
 const trigger = z
   .strictObject({

@@ -3,7 +3,7 @@ import { Win32Error } from '../errors.js';
 import type { WindowsProcess } from '../processes.js';
 import { sameText } from '../text.js';
 import type { HostEvent, TaskInfo, TaskRun } from '../types.js';
-import { type Definition, millisecondsOf, timeOf, type Trigger } from './definition.js';
+import { type Definition, parseDuration, parseBoundary, type Trigger } from './definition.js';
 
 const RESULT = { running: 0x41301, neverRun: 0x41303, terminated: 0x41306, refused: 0x800710e0 };
 const WIN32_FACILITY = 0x80070000;
@@ -39,17 +39,17 @@ export interface TaskHost {
 
 /** The first time after `after` at which a trigger that began at `start` fires. */
 function nextFiring({ Repetition, EndBoundary }: Trigger, start: number, after: number): number | undefined {
-  const interval = millisecondsOf(Repetition?.Interval);
+  const interval = parseDuration(Repetition?.Interval);
   if (start <= after && !interval) return undefined;
   const next = start > after ? start : start + interval * (Math.floor((after - start) / interval) + 1);
   const last = Math.min(
-    Repetition?.Duration ? start + millisecondsOf(Repetition.Duration) : Infinity,
-    EndBoundary ? timeOf(EndBoundary) : Infinity,
+    Repetition?.Duration ? start + parseDuration(Repetition.Duration) : Infinity,
+    EndBoundary ? parseBoundary(EndBoundary) : Infinity,
   );
   return next <= last ? next : undefined;
 }
 
-export function stateOf({ instances, definition }: Task): TaskInfo['state'] {
+export function taskState({ instances, definition }: Task): TaskInfo['state'] {
   if (instances.size > 0) return 'Running';
   return definition.Settings.Enabled ? 'Ready' : 'Disabled';
 }
@@ -155,9 +155,9 @@ export class TaskScheduler {
     task.timers = new AbortController();
     task.starts.clear();
     for (const trigger of task.definition.Triggers.filter(({ Enabled }) => Enabled)) {
-      const boundary = trigger.StartBoundary ? timeOf(trigger.StartBoundary) : now;
+      const boundary = trigger.StartBoundary ? parseBoundary(trigger.StartBoundary) : now;
       if (trigger.Kind === 'Time') task.starts.set(trigger, boundary);
-      else if (trigger.Kind === event && boundary <= now) task.starts.set(trigger, now + millisecondsOf(trigger.Delay));
+      else if (trigger.Kind === event && boundary <= now) task.starts.set(trigger, now + parseDuration(trigger.Delay));
     }
     for (const [trigger, start] of task.starts) void this.follow(task, trigger, start, now - 1);
   }
@@ -177,7 +177,7 @@ export class TaskScheduler {
     const { name, definition } = task;
     Object.assign(task, { lastResult: RESULT.running, lastRunAt: this.host.now() });
     this.host.log({ kind: 'task', name, state: 'started' });
-    const limitMs = Math.min(millisecondsOf(definition.Settings.ExecutionTimeLimit), LONGEST_TIMER_MS);
+    const limitMs = Math.min(parseDuration(definition.Settings.ExecutionTimeLimit), LONGEST_TIMER_MS);
     const limit = limitMs > 0 ? setTimeout(() => stop.abort(), limitMs) : undefined;
     const run = { name, exitCode: 0, output: '' };
     const print = (text: string) => (run.output = (run.output + text).slice(-OUTPUT_KEPT));

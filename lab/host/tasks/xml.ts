@@ -24,9 +24,10 @@ const LOGON_TYPES = {
 };
 const SETTING_NAMES = { MultipleInstancesPolicy: 'MultipleInstances', AllowStartOnDemand: 'AllowDemandStart' };
 
-const treeOf = (node: unknown): Tree => (typeof node === 'object' ? { ...node } : {});
-const many = (node: unknown): Tree[] => (node === undefined ? [] : [node].flat().map(treeOf));
-const keyOf = (names: Record<string, string>, value: unknown) => Object.keys(names).find((key) => names[key] === value);
+const toTree = (node: unknown): Tree => (typeof node === 'object' ? { ...node } : {});
+const many = (node: unknown): Tree[] => (node === undefined ? [] : [node].flat().map(toTree));
+const findKey = (names: Record<string, string>, value: unknown) =>
+  Object.keys(names).find((key) => names[key] === value);
 const omit = (tree: Tree, ...names: string[]) =>
   Object.fromEntries(Object.entries(tree).filter(([name]) => !names.includes(name)));
 
@@ -46,7 +47,7 @@ function translate(names: Record<string, string>, value: unknown): string | unde
 function readSettings({ RestartOnFailure, ...tree }: Tree): Tree {
   const misnamed = [...Object.values(SETTING_NAMES), 'RestartCount', 'RestartInterval'].find((name) => name in tree);
   if (misnamed) throw unexpectedNode(misnamed);
-  const { Count, Interval } = treeOf(RestartOnFailure);
+  const { Count, Interval } = toTree(RestartOnFailure);
   return {
     ...omit(tree, 'IdleSettings', ...Object.keys(SETTING_NAMES)),
     MultipleInstances: tree.MultipleInstancesPolicy,
@@ -69,13 +70,13 @@ export function readTaskXml(document: XmlDocument | undefined): Tree {
   if (!document || !/^(utf-16)?$/i.test(document.encoding ?? ''))
     throw cimError('0x8004131a', 'InvalidArgument', ['The task XML is malformed.', 'Die Aufgaben-XML ist fehlerhaft.']);
   if (document.namespace !== NAMESPACE) throw unexpectedNode('Task');
-  const root = treeOf(refuseOthers(document.root, 'Task').Task);
+  const root = toTree(refuseOthers(document.root, 'Task').Task);
   refuseOthers(root, 'RegistrationInfo', 'Triggers', 'Principals', 'Settings', 'Actions', 'Data');
-  const principal = treeOf(refuseOthers(treeOf(root.Principals), 'Principal').Principal);
+  const principal = toTree(refuseOthers(toTree(root.Principals), 'Principal').Principal);
   return {
-    ...omit(treeOf(root.RegistrationInfo), 'URI', 'Date'),
-    Triggers: Object.entries(treeOf(root.Triggers)).flatMap(readTriggers),
-    Actions: many(refuseOthers(treeOf(root.Actions), 'Exec').Exec).map(({ Command, ...rest }) => ({
+    ...omit(toTree(root.RegistrationInfo), 'URI', 'Date'),
+    Triggers: Object.entries(toTree(root.Triggers)).flatMap(readTriggers),
+    Actions: many(refuseOthers(toTree(root.Actions), 'Exec').Exec).map(({ Command, ...rest }) => ({
       ...rest,
       Execute: Command,
     })),
@@ -84,7 +85,7 @@ export function readTaskXml(document: XmlDocument | undefined): Tree {
       RunLevel: translate(RUN_LEVELS, principal.RunLevel),
       LogonType: translate(LOGON_TYPES, principal.LogonType),
     },
-    Settings: readSettings(treeOf(root.Settings)),
+    Settings: readSettings(toTree(root.Settings)),
   };
 }
 
@@ -96,7 +97,7 @@ function element(opening: string, content: unknown): string[] {
     return [`<${opening}>${escaped}</${name}>`];
   }
   if (content === undefined) return [];
-  const lines = Object.entries(treeOf(content)).flatMap(([child, value]) => element(child, value));
+  const lines = Object.entries(toTree(content)).flatMap(([child, value]) => element(child, value));
   return lines.length > 0 ? [`<${opening}>`, ...lines.map((line) => `  ${line}`), `</${name}>`] : [`<${opening} />`];
 }
 
@@ -110,7 +111,7 @@ function writeSettings({ RestartCount, RestartInterval, ...settings }: Definitio
   );
   const written = Object.entries(settings).filter(([name, value]) => value !== defaults[name]);
   return {
-    ...Object.fromEntries(written.map(([name, value]) => [keyOf(SETTING_NAMES, name) ?? name, value])),
+    ...Object.fromEntries(written.map(([name, value]) => [findKey(SETTING_NAMES, name) ?? name, value])),
     RestartOnFailure: RestartInterval && { Count: RestartCount, Interval: RestartInterval },
   };
 }
@@ -123,7 +124,7 @@ export function writeTaskXml(uri: string, { Actions, Triggers, Principal, Settin
     Principals: {
       'Principal id="Author"': {
         UserId: Principal.UserId,
-        LogonType: Principal.UserId === SID.SY ? undefined : keyOf(LOGON_TYPES, Principal.LogonType),
+        LogonType: Principal.UserId === SID.SY ? undefined : findKey(LOGON_TYPES, Principal.LogonType),
         RunLevel: Principal.RunLevel === 'Highest' ? 'HighestAvailable' : undefined,
       },
     },

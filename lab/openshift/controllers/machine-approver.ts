@@ -5,7 +5,7 @@ import { CertificateSigningRequests, Nodes } from '../../../clients/kube/resourc
 import type { CertificateSigningRequest, KubeObject } from '../../../model/kubernetes/objects.js';
 import type { Controller } from '../../controllers/loop.js';
 import { BOOTSTRAPPER, MACHINE_NAMESPACE, Machines, MCO_NAMESPACE, type MachineObject } from '../resources.js';
-import { contentsOf, decide, isDecided, sameMembers } from './requests.js';
+import { parseRequest, decide, isDecided, sameMembers } from './requests.js';
 
 const NODE_PREFIX = 'system:node:';
 const BOOTSTRAPPER_GROUPS = [
@@ -43,7 +43,7 @@ export function machineApprover(kube: Kube): Controller<CertificateSigningReques
 
 export function approvesClient(request: CertificateSigningRequest, machines: MachineObject[], nodeNames: string[]) {
   const { username, groups } = request.spec;
-  const { commonName, organizations, alternativeNames } = contentsOf(request);
+  const { commonName, organizations, alternativeNames } = parseRequest(request);
   const node = commonName.slice(NODE_PREFIX.length);
   const machine = machines.find((candidate) => hasAddress(candidate, ['InternalDNS'], node));
   if (!machine || machine.status?.nodeRef || nodeNames.includes(node)) return false;
@@ -61,7 +61,7 @@ export function approvesClient(request: CertificateSigningRequest, machines: Mac
 
 export function approvesServing(request: CertificateSigningRequest, machines: MachineObject[]): boolean {
   const { username, groups = [] } = request.spec;
-  const { commonName, organizations, alternativeNames } = contentsOf(request);
+  const { commonName, organizations, alternativeNames } = parseRequest(request);
   const machine = machines.find(({ status }) => status?.nodeRef && NODE_PREFIX + status.nodeRef.name === username);
   if (!machine) return false;
   return [

@@ -3,7 +3,7 @@
 import type { Collection, Kube } from '../../../clients/kube/client.js';
 import { Nodes, Secrets } from '../../../clients/kube/resources.js';
 import type { KubeObject, Node } from '../../../model/kubernetes/objects.js';
-import { providerIdOf } from '../../cloud/platforms.js';
+import { formatProviderId } from '../../cloud/platforms.js';
 import { drainRound } from '../../controllers/drain.js';
 import type { Controller } from '../../controllers/loop.js';
 import type { Cloud } from '../../host/index.js';
@@ -55,7 +55,7 @@ export class MachineController implements Controller<MachineObject> {
     const { name, uid } = machine.metadata;
     let instance = this.instances.get(uid);
     if (!instance) {
-      const userData = await this.userDataOf(machine);
+      const userData = await this.readUserData(machine);
       const planned = planInstance(this.platform, machine, this.instances.size + 1);
       if (planned instanceof Error) {
         const failure = { errorReason: 'InvalidConfiguration', errorMessage: planned.message };
@@ -64,12 +64,12 @@ export class MachineController implements Controller<MachineObject> {
       instance = { ...planned, host: await this.provider.addHost({ ...planned.profile, userData }) };
       this.instances.set(uid, instance);
     }
-    await this.of.patch(name, { spec: { providerID: providerIdOf(instance.profile.cloud) } });
+    await this.of.patch(name, { spec: { providerID: formatProviderId(instance.profile.cloud) } });
     const addresses = [...instance.names, { type: 'InternalIP', address: instance.host.address }];
     await this.setStatus(machine, { phase: 'Provisioned', addresses });
   }
 
-  private async userDataOf({ spec }: MachineObject): Promise<string> {
+  private async readUserData({ spec }: MachineObject): Promise<string> {
     const name = spec?.providerSpec?.value?.userDataSecret?.name;
     if (!name) return '';
     const userData = (await this.kube.of(Secrets, MACHINE_NAMESPACE).get(name))?.data?.userData;

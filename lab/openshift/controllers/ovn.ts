@@ -6,13 +6,13 @@ import { CertificateSigningRequests, Nodes } from '../../../clients/kube/resourc
 import type { CertificateSigningRequest, Node } from '../../../model/kubernetes/objects.js';
 import type { Controller } from '../../controllers/loop.js';
 import { OperatorNetworks, SUBNET_ANNOTATION } from '../resources.js';
-import { contentsOf, decide, isDecided, sameMembers } from './requests.js';
+import { parseRequest, decide, isDecided, sameMembers } from './requests.js';
 
 const NAME_PREFIX = 'system:ovn-node';
 const GROUPS = ['system:nodes', 'system:ovn-nodes', 'system:authenticated'];
 const LONGEST_SECONDS = 365 * 24 * 3600;
 
-const subnetOf = ({ metadata }: Node) => metadata.annotations?.[SUBNET_ANNOTATION];
+const nodeSubnet = ({ metadata }: Node) => metadata.annotations?.[SUBNET_ANNOTATION];
 
 export function subnetAllocator(kube: Kube): Controller<Node> {
   // Counting up, as the real one does, gives a node that joins again another subnet.
@@ -23,7 +23,7 @@ export function subnetAllocator(kube: Kube): Controller<Node> {
     selector: { labelSelector: 'kubernetes.io/os=windows' },
     alsoOn: [kube.of(OperatorNetworks)],
     async reconcile(node) {
-      if (subnetOf(node)) return;
+      if (nodeSubnet(node)) return;
       const config = (await kube.of(OperatorNetworks).get('cluster'))?.spec?.defaultNetwork?.ovnKubernetesConfig;
       const range = config?.hybridOverlayConfig?.hybridClusterNetwork?.[0];
       if (!range) return;
@@ -47,7 +47,7 @@ export function overlayApprover(kube: Kube): Controller<CertificateSigningReques
     of: kube.of(CertificateSigningRequests),
     selector: { fieldSelector: 'spec.signerName=kubernetes.io/kube-apiserver-client' },
     async reconcile(request) {
-      if (isDecided(request) || !contentsOf(request).commonName.startsWith(NAME_PREFIX)) return;
+      if (isDecided(request) || !parseRequest(request).commonName.startsWith(NAME_PREFIX)) return;
       const message = objectionTo(request);
       const denied = { type: 'Denied', reason: 'CSRDenied', message };
       await decide(kube, request, message ? denied : { type: 'Approved', reason: 'AutoApproved' });
@@ -58,7 +58,7 @@ export function overlayApprover(kube: Kube): Controller<CertificateSigningReques
 function objectionTo(request: CertificateSigningRequest): string | undefined {
   const { username = '', groups = [], usages } = request.spec;
   const { expirationSeconds = Infinity } = request.spec as { expirationSeconds?: number };
-  const { commonName, organizations } = contentsOf(request);
+  const { commonName, organizations } = parseRequest(request);
   const node = /^system:(?:ovn-)?node:([^:]+)$/.exec(username)?.[1];
   if (!node || groups.some((group) => !GROUPS.includes(group))) return `${username} is not a node`;
   if (commonName !== `${NAME_PREFIX}:${node}`) return `${username} may not ask for ${commonName}`;

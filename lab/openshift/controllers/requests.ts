@@ -13,7 +13,7 @@ export interface Contents {
   alternativeNames: { type: string; value: string }[];
 }
 
-export function contentsOf({ spec }: CertificateSigningRequest): Contents {
+export function parseRequest({ spec }: CertificateSigningRequest): Contents {
   const { subjectName, extensions } = new x509.Pkcs10CertificateRequest(decoded(spec.request));
   const names = extensions.filter((extension) => extension instanceof x509.SubjectAlternativeNameExtension);
   return {

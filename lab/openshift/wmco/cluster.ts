@@ -3,7 +3,7 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Secrets, ServiceAccounts } from '../../../clients/kube/resources.js';
 import { apply, namespace as namespaceObject } from '../../cluster/apply.js';
-import { tokenOf } from '../../cluster/install.js';
+import { requestToken } from '../../cluster/install.js';
 import type { Endpoint } from '../../cluster/kubeconfig.js';
 import { until } from '../../util/waiting.js';
 import { kubeletCa } from '../admin.js';
@@ -44,8 +44,8 @@ export async function prepareCluster(kube: Kube, namespace: string, facts: Clust
   ]);
   const tls = await until('the exporter has a certificate', () => kube.of(Secrets, namespace).get(TLS_SECRET));
   return {
-    bootstrapToken: await tokenOf(kube, kinds.MCO_NAMESPACE, kinds.BOOTSTRAPPER),
-    wicdToken: await tokenOf(kube, namespace, WICD),
+    bootstrapToken: await requestToken(kube, kinds.MCO_NAMESPACE, kinds.BOOTSTRAPPER),
+    wicdToken: await requestToken(kube, namespace, WICD),
     kubeletCa: await kubeletCa({ kube }),
     exporter: { cert: decoded(tls.data?.['tls.crt']), key: decoded(tls.data?.['tls.key']) },
   };

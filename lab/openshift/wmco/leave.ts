@@ -10,8 +10,8 @@ import { kubeProxyState } from '../../programs/overlay/kube-proxy.js';
 import { certificatesIn } from '../../programs/pem.js';
 import { RELEASES } from '../../releases/releases.js';
 import { until } from '../../util/waiting.js';
-import { contentsOf, decide, isDecided } from '../controllers/requests.js';
-import { hostOfMachine, machinesOf, platformOf } from '../machines.js';
+import { parseRequest, decide, isDecided } from '../controllers/requests.js';
+import { hostOfMachine, listMachines, readPlatform } from '../machines.js';
 import type { ProxySettings } from '../resources.js';
 import { accessAnnotations } from './annotations.js';
 import { clusterAccess, prepareCluster } from './cluster.js';
@@ -39,11 +39,11 @@ interface Surroundings {
 export async function leaveAsWmco(lab: Surroundings, host: LabHost, options: WmcoOptions = {}): Promise<void> {
   const { kube } = lab;
   const { trustedCa = '' } = options;
-  const platform = await platformOf(lab);
+  const platform = await readPlatform(lab);
   const { endpoint, vxlanPort } = await clusterAccess(kube);
   const facts = { platform, vxlanPort, server: endpoint.server };
   const credentials = await prepareCluster(kube, WMCO_NAMESPACE, facts);
-  const machineName = (await machinesOf(lab)).find((machine) => hostOfMachine(lab, machine) === host)?.metadata.name;
+  const machineName = (await listMachines(lab)).find((machine) => hostOfMachine(lab, machine) === host)?.metadata.name;
 
   writeFiles(host, wmcoFiles({ platform, release: RELEASES.current, endpoint, trustedCa, ...credentials }));
   const needsBoot = trust(host, options);
@@ -115,7 +115,7 @@ async function bringIntoService(lab: Surroundings, host: LabHost, isByoh: boolea
     const requests = await lab.kube
       .of(CertificateSigningRequests)
       .list({ fieldSelector: `spec.signerName=${signerName}` });
-    const own = requests.filter((request) => contentsOf(request).commonName === `system:node:${nodeName}`);
+    const own = requests.filter((request) => parseRequest(request).commonName === `system:node:${nodeName}`);
     for (const request of isByoh ? own.filter((one) => !isDecided(one)) : []) {
       await decide(lab.kube, request, { type: 'Approved', reason: 'WMCOApprove' });
     }

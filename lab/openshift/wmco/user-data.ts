@@ -2,14 +2,14 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { Secrets } from '../../../clients/kube/resources.js';
 import { apply } from '../../cluster/apply.js';
 import { base64 } from '../../cluster/kubeconfig.js';
-import { platformOf } from '../machines.js';
+import { readPlatform } from '../machines.js';
 import { MACHINE_NAMESPACE, manifest, USER_DATA_SECRET } from '../resources.js';
 
 /** Writes `windows-user-data` with a script that has the effects of WMCO's. */
 export async function writeWmcoUserData(lab: { kube: Kube; publicKey: string }): Promise<void> {
   const script = firstBootScript(lab.publicKey.trim().split(' ').slice(0, 2).join(' '));
   const userData =
-    (await platformOf(lab)) === 'gcp' ? script : `<powershell>\n${script}</powershell>\n<persist>true</persist>\n`;
+    (await readPlatform(lab)) === 'gcp' ? script : `<powershell>\n${script}</powershell>\n<persist>true</persist>\n`;
   const metadata = { namespace: MACHINE_NAMESPACE, name: USER_DATA_SECRET };
   await apply(lab.kube, [manifest(Secrets, metadata, { data: { userData: base64(userData) } })]);
 }

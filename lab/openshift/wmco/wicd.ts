@@ -4,14 +4,14 @@ import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Nodes } from '../../../clients/kube/resources.js';
 import type { Node } from '../../../model/kubernetes/objects.js';
-import { thumbprintOf } from '../../host/certificates.js';
+import { certificateThumbprint } from '../../host/certificates.js';
 import type { Machine, SimulatedHost } from '../../host/index.js';
 import { connectAs } from '../../programs/api-client.js';
 import { Flags, words } from '../../programs/flags.js';
 import { readKubeconfig } from '../../programs/kubelet/kubeconfig.js';
 import { certificatesIn } from '../../programs/pem.js';
 import { standardErrors, type Main, type Process } from '../../programs/process.js';
-import { sandboxIdOf } from '../../programs/shim.js';
+import { parseSandboxId } from '../../programs/shim.js';
 import { PATHS, servicesConfigMap, WICD, WMCO_PREFIX } from './names.js';
 import { configureNetwork } from './network.js';
 import { serviceDefinition, type WicdService } from './services.js';
@@ -81,9 +81,9 @@ class Daemon {
     const variables = PROXY_VARIABLES.filter((name) => name in windows.machineVariables());
     for (const name of variables) windows.setMachineVariable(name, undefined);
     const imported = self.disk.isFile(PATHS.importedCerts) ? certificatesIn(self.disk.read(PATHS.importedCerts)) : [];
-    for (const root of imported) windows.removeRoot(thumbprintOf(root));
+    for (const root of imported) windows.removeRoot(certificateThumbprint(root));
     self.disk.remove(PATHS.importedCerts);
-    for (const process of self.machine.processes()) if (sandboxIdOf(process.args)) process.kill();
+    for (const process of self.machine.processes()) if (parseSandboxId(process.args)) process.kill();
     const reboot = variables.length + imported.length > 0 && { [`${WMCO_PREFIX}/reboot-required`]: '' };
     await this.annotate(node, { [VERSION]: null, ...reboot });
   }

@@ -4,7 +4,7 @@ import { CORE_GROUP, REVISION } from '../kinds.js';
 import type { Cluster, Machine, MachineDeployment, MachineSet, PoolObject } from '../objects.js';
 import { newSet, revisionNumber, updatedSet } from './deployment-sets.js';
 import { deploymentStatus } from './replica-status.js';
-import { nextSizes, pausedSizes, type Goal, type Size } from './rollout.js';
+import { nextSizes, pausedSizes, type RolloutSpec, type Size } from './rollout.js';
 import { readReports } from './status.js';
 import { createdAt, isDeleting, isOwnedBy, ownerReference, type World } from './world.js';
 
@@ -87,11 +87,11 @@ async function resize(
 ): Promise<Sets> {
   const { paused = false, replicas } = deployment.spec;
   if (!current && !mayCreate && !paused) return { old, current };
-  const goal: Goal = { replicas, ...rollingUpdateBounds(deployment), rolling: isRolling(deployment) };
+  const rollout: RolloutSpec = { replicas, ...rollingUpdateBounds(deployment), rolling: isRolling(deployment) };
   const setSize = (set: MachineSet) => measure(world, set, machines.filter(isOwnedBy(set)));
   const sizes = paused
-    ? pausedSizes(goal, [...old, current ?? []].flat().map(setSize))
-    : nextSizes(goal, old.map(setSize), current ? setSize(current) : NO_SIZE);
+    ? pausedSizes(rollout, [...old, current ?? []].flat().map(setSize))
+    : nextSizes(rollout, old.map(setSize), current ? setSize(current) : NO_SIZE);
 
   const revision = Math.max(0, ...old.map(revisionNumber)) + 1;
   const wanted = { version: world.version, deployment, replicas: sizes[old.length] ?? 0, revision };

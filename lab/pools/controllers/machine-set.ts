@@ -52,9 +52,9 @@ export class MachineSetController implements Controller<MachineSet> {
     const surplus = machines.length - (isDeleting(set) ? 0 : set.spec.replicas);
     for (const machine of this.inOrderOfDeletion(set, machines).slice(0, Math.max(0, surplus)))
       await world.delete(machine);
-    const obstacle = surplus < 0 && !isAnnotated(set, NO_CREATION) ? await this.grow(set, cluster, -surplus) : '';
+    const preflightError = surplus < 0 && !isAnnotated(set, NO_CREATION) ? await this.grow(set, cluster, -surplus) : '';
     for (const ms of settlingTimes(world.version, set, machines)) lookAgainIn(ms);
-    await world.setStatus(set, setStatus(world.version, set, machines, obstacle));
+    await world.setStatus(set, setStatus(world.version, set, machines, preflightError));
   }
 
   /** Creates Machines. If it may not, it returns the reason. */

@@ -1,5 +1,5 @@
 import { win32 } from 'node:path';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import { Process, standardErrors } from '../process.js';
 import { runNodeManager, type Surroundings } from './node-manager.js';
 
@@ -46,7 +46,7 @@ export class ManagerContainer {
       checkStartable(program, launch);
       await runNodeManager(self, launch);
     } catch (error) {
-      self.log(messageOf(error));
+      self.log(errorMessage(error));
     } finally {
       self.end();
       this.running = false;

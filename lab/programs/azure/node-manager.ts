@@ -1,7 +1,7 @@
 import { parse } from 'yaml';
 import { hasCode } from '../../../clients/kube/errors.js';
-import { followTainted, initialiseNode, instanceOf } from '../../cloud/initialise.js';
-import { messageOf } from '../../errors.js';
+import { followTainted, initialiseNode, readInstance } from '../../cloud/initialise.js';
+import { errorMessage } from '../../errors.js';
 import { findIgnoringCase } from '../../host/text.js';
 import { connectAs } from '../api-client.js';
 import type { Files } from '../disk.js';
@@ -27,29 +27,29 @@ export const nodeManagerProgram: Main = (self) =>
 
 export async function runNodeManager(self: Process, surroundings: Surroundings): Promise<void> {
   const flags = managerFlags(self.context.args);
-  const kube = connectAs(self, accessOf(self, flags, surroundings));
+  const kube = connectAs(self, loadAccess(self, flags, surroundings));
   await serveSecurely(self, flags, kube);
   if (flags.isOn('windows-service')) self.becomeService();
   if (flags.isOn('use-instance-metadata') === false) checkCloudConfig(surroundings.files, flags.text('cloud-config'));
   try {
     (await kube.transport.open({ method: 'GET', path: '/healthz' }, self.signal)).resume();
   } catch (cause) {
-    throw new Error(`Failed to wait for apiserver being healthy: ${messageOf(cause)}`, { cause });
+    throw new Error(`Failed to wait for apiserver being healthy: ${errorMessage(cause)}`, { cause });
   }
 
   const nodeName = (flags.text('node-name') || self.machine.hostname).toLowerCase();
   self.log(`Started cloud-node-manager for ${nodeName}`);
-  const onError = (error: unknown) => self.complain('Failed to watch or update the node', messageOf(error));
+  const onError = (error: unknown) => self.complain('Failed to watch or update the node', errorMessage(error));
   await followTainted(kube, { signal: self.signal, fieldSelector: `metadata.name=${nodeName}`, onError }, (name) =>
     // The real one panics when Azure fails it, and only logs what the API server refuses.
-    initialiseNode(kube, name, instanceOf(self.machine, 'azure')).catch((error: unknown) => {
-      if (!hasCode(error, 401, 403, 409, 500) && !messageOf(error).startsWith('Cannot reach')) throw error;
+    initialiseNode(kube, name, readInstance(self.machine, 'azure')).catch((error: unknown) => {
+      if (!hasCode(error, 401, 403, 409, 500) && !errorMessage(error).startsWith('Cannot reach')) throw error;
       onError(error);
     }),
   );
 }
 
-function accessOf({ context }: Process, flags: Flags, { files, behindServiceIp }: Surroundings): Access {
+function loadAccess({ context }: Process, flags: Flags, { files, behindServiceIp }: Surroundings): Access {
   const [kubeconfig, master] = [flags.text('kubeconfig'), flags.text('master')];
   if (kubeconfig) return readKubeconfig(files, kubeconfig, master);
   if (master) throw new Error('--master without --kubeconfig leaves no CA and no credentials');

@@ -3,7 +3,7 @@
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, resource } from '../../../clients/kube/resources.js';
 import type { KubeObject } from '../../../model/kubernetes/objects.js';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import { createAuthority } from '../../util/pki.js';
 import type { Flags } from '../flags.js';
 import { listen, NOT_FOUND, type Reply, type Request } from '../listening.js';
@@ -32,7 +32,9 @@ export async function serveSecurely(self: Process, flags: Flags, kube: Kube): Pr
       .of(ConfigMaps, 'kube-system')
       .get('extension-apiserver-authentication')
       .catch((cause: unknown) => {
-        throw new Error(`unable to load configmap based request-header-client-ca-file: ${messageOf(cause)}`, { cause });
+        throw new Error(`unable to load configmap based request-header-client-ca-file: ${errorMessage(cause)}`, {
+          cause,
+        });
       });
   }
   const authority = await createAuthority('localhost-ca');
@@ -69,6 +71,6 @@ async function authorise(kube: Kube, { username, groups }: User, path: string): 
       ? undefined
       : { status: 403, body: `forbidden: User "${username}" cannot get path "${path}"` };
   } catch (error) {
-    return { status: 500, body: messageOf(error) };
+    return { status: 500, body: errorMessage(error) };
   }
 }

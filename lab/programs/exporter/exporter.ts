@@ -2,7 +2,7 @@ import { aborted, pause } from '../../util/waiting.js';
 import { Flags } from '../flags.js';
 import { listen, NOT_FOUND, type Site } from '../listening.js';
 import { standardErrors, type Main, type Process } from '../process.js';
-import { exporterOf } from './versions.js';
+import { exporterFeatures } from './versions.js';
 import { readTlsOptions } from './web-config.js';
 
 /** Long enough for the service manager to have said that the service started. */
@@ -27,13 +27,13 @@ export const windowsExporter: Main = async (self) => {
     const body = pages.get(url.replace(/\?.*/, ''));
     return body === undefined ? NOT_FOUND : { status: 200, body };
   };
-  listen(self, { address, port: Number(port), tls: tlsOf(self, flags.text('web.config.file')), answer });
+  listen(self, { address, port: Number(port), tls: loadTls(self, flags.text('web.config.file')), answer });
   self.log(`Listening on ${address}:${port ?? ''}`);
   await aborted(self.signal);
 };
 
 function readFlags({ context, identity, disk, machine }: Process): Flags {
-  const flags = new Flags(context.args, exporterOf(identity.version).flags);
+  const flags = new Flags(context.args, exporterFeatures(identity.version).flags);
   if (flags.rest.length > 0) throw new Error(`unexpected ${flags.rest.join(' ')}`);
   const logFile = flags.text('log.file') ?? 'eventlog';
   if (!['stdout', 'stderr', 'eventlog'].includes(logFile)) {
@@ -46,7 +46,7 @@ function readFlags({ context, identity, disk, machine }: Process): Flags {
 }
 
 function enabledCollectors(flags: Flags, version: string): string[] {
-  const { collectors, defaults } = exporterOf(version);
+  const { collectors, defaults } = exporterFeatures(version);
   const named = (flags.list('collectors.enabled') ?? defaults).flatMap((name) =>
     name === '[defaults]' ? defaults : name,
   );
@@ -56,7 +56,7 @@ function enabledCollectors(flags: Flags, version: string): string[] {
 }
 
 /** Whether there is TLS is settled at the start. Its files are read again for each connection. */
-function tlsOf({ disk }: Process, file: string | undefined): Site['tls'] {
+function loadTls({ disk }: Process, file: string | undefined): Site['tls'] {
   if (!file || !readTlsOptions(disk, file)) return undefined;
   return () => {
     const options = readTlsOptions(disk, file);

@@ -36,7 +36,7 @@ const VALUED: Table = {
   '>=0.31.3': 'collectors.disabled',
 };
 
-export function exporterOf(version: string): { flags: FlagSet; collectors: string[]; defaults: string[] } {
+export function exporterFeatures(version: string): { flags: FlagSet; collectors: string[]; defaults: string[] } {
   const from = (table: Table) =>
     Object.entries(table).flatMap(([range, names]) => (semver.satisfies(version, range) ? words(names) : []));
   return {

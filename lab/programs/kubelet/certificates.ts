@@ -3,7 +3,7 @@ import { watchChanges, waitForResult } from '../../../clients/kube/changes.js';
 import type { Kube } from '../../../clients/kube/client.js';
 import { CertificateSigningRequests } from '../../../clients/kube/resources.js';
 import { base64 } from '../../cluster/kubeconfig.js';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import { createSigningRequest, type KeyPair } from '../../util/pki.js';
 import { pause } from '../../util/waiting.js';
 import { isUsable } from '../pem.js';
@@ -54,7 +54,7 @@ export class CertificateStore {
         return pair;
       } catch (error) {
         self.signal.throwIfAborted();
-        self.log(`Failed while requesting a signed ${this.kind} certificate: ${messageOf(error)}`);
+        self.log(`Failed while requesting a signed ${this.kind} certificate: ${errorMessage(error)}`);
         await pause(backoff, self.signal);
       }
     }

@@ -1,6 +1,6 @@
 import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import type { Machine } from '../../host/program.js';
 import { createAuthority, type KeyPair } from '../../util/pki.js';
 import { aborted } from '../../util/waiting.js';
@@ -43,7 +43,7 @@ export class Credentials {
       this.access = readKubeconfig(self.disk, (this.bootstrapping && bootstrapKubeconfig) || kubeconfig);
     } catch (cause) {
       const which = this.bootstrapping ? 'bootstrap kubeconfig' : 'kubeconfig';
-      throw new Error(`unable to load ${which}: ${messageOf(cause)}`, { cause });
+      throw new Error(`unable to load ${which}: ${errorMessage(cause)}`, { cause });
     }
   }
 

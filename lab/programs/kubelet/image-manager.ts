@@ -2,12 +2,12 @@
 
 import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import type { Cri } from '../cri.js';
 import { isLoopback } from '../listening.js';
 import { perMachine, type Process } from '../process.js';
 import { imageManifest } from '../registries/manifest.js';
-import { digestOf, type Attempt } from '../registries/pull.js';
+import { contentDigest, type Attempt } from '../registries/pull.js';
 import { parseReference } from '../registries/reference.js';
 
 const BACKOFF_MS = 1000;
@@ -52,7 +52,7 @@ async function proxyError({ proxy, url }: Attempt): Promise<string | undefined> 
     socket.destroy();
     return statusCode === 200 ? undefined : (statusMessage ?? 'unknown status code');
   } catch (error) {
-    return `proxyconnect tcp: ${messageOf(error)}`;
+    return `proxyconnect tcp: ${errorMessage(error)}`;
   }
 }
 
@@ -72,7 +72,7 @@ async function pull(runtime: Cri, image: string): Promise<string> {
   const { repository, tag, digest } = parseReference(image);
   for (const attempt of attempts.filter(({ outcome }) => outcome === 'not dialled')) {
     const error = await proxyError(attempt);
-    if (!error) return digest ?? digestOf(imageManifest(repository, tag));
+    if (!error) return digest ?? contentDigest(imageManifest(repository, tag));
     attempt.outcome = error;
   }
   throw new Error(`failed to resolve reference "${image}": ${describe(image, attempts)}`);
@@ -94,7 +94,7 @@ export class ImageManager {
       stored.set(image, await pull(runtime, image));
       return undefined;
     } catch (cause) {
-      const error = `failed to pull and unpack image "${image}": ${messageOf(cause)}`;
+      const error = `failed to pull and unpack image "${image}": ${errorMessage(cause)}`;
       this.failures.set(key, { error, at: Date.now() });
       return error;
     }

@@ -4,7 +4,7 @@ import type { Main, Process } from '../process.js';
 import { CertificateStore } from './certificates.js';
 import { loadCredentialProviders, type CredentialProvider } from './credential-providers.js';
 import { bootstrapServing, Credentials, selfSignedCertificate } from './credentials.js';
-import { OwnNode, runtimeOf } from './node.js';
+import { OwnNode, findRuntime } from './node.js';
 import { readOptions, type KubeletOptions } from './options.js';
 import { Pace, SYNC_MS } from './pace.js';
 import { PodManager } from './pods.js';
@@ -62,7 +62,7 @@ async function dialRuntime(self: Process, options: KubeletOptions): Promise<void
   const deadline = Date.now() + RUNTIME_DIAL_MS;
   for (;;) {
     self.signal.throwIfAborted();
-    if (runtimeOf(self, options)) return;
+    if (findRuntime(self, options)) return;
     if (Date.now() > deadline) throw new Error(`no CRI runtime answers at ${options.config.containerRuntimeEndpoint}`);
     await pause(SYNC_MS, self.signal);
   }

@@ -2,7 +2,7 @@
 
 import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import type { Machine } from '../../host/program.js';
 import { ENTRYPOINT, HOST_PROCESS_ROOT, ManagerContainer, type Launch } from '../azure/container.js';
 import { SERVICE_IP } from '../azure/node-manager.js';
@@ -39,7 +39,7 @@ export async function keepManagerRunning(placement: Placement, spec: Container):
     try {
       void container.run(await prepare(placement, spec));
     } catch (error) {
-      return { kind: 'waiting', why: messageOf(error) };
+      return { kind: 'waiting', why: errorMessage(error) };
     }
     return { kind: 'running', ready: false, podIP, restarts: container.starts - 1 };
   }

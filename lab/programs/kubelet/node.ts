@@ -3,7 +3,7 @@ import { retryingConflicts, tolerating } from '../../../clients/kube/errors.js';
 import { Leases, Nodes } from '../../../clients/kube/resources.js';
 import type { Condition, Node } from '../../../model/kubernetes/objects.js';
 import { CLOUD_TAINT, PROVIDED_NODE_IP } from '../../cloud/initialise.js';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import { pause } from '../../util/waiting.js';
 import { pipes, type Cri } from '../cri.js';
 import type { Process } from '../process.js';
@@ -22,7 +22,7 @@ const NO_PRESSURE: Condition[] = [
   { type: 'PIDPressure', status: 'False', reason: 'KubeletHasSufficientPID' },
 ];
 
-export function runtimeOf(self: Process, options: KubeletOptions): Cri | undefined {
+export function findRuntime(self: Process, options: KubeletOptions): Cri | undefined {
   const cri = pipes(self.machine).get(options.runtimePipe);
   return cri?.serving() ? cri : undefined;
 }
@@ -62,7 +62,7 @@ export class OwnNode {
         self.log(`Successfully registered node ${this.name}`);
         return;
       } catch (error) {
-        self.complain('Unable to register node with API server', messageOf(error));
+        self.complain('Unable to register node with API server', errorMessage(error));
         await pause(REGISTER_RETRY_MS, self.signal);
       }
     }
@@ -166,7 +166,7 @@ export class OwnNode {
       daemonEndpoints: { kubeletEndpoint: { Port: config.port } },
       nodeInfo: {
         kubeletVersion: identity.version,
-        containerRuntimeVersion: `containerd://${runtimeOf(this.self, this.options)?.version ?? 'Unknown'}`,
+        containerRuntimeVersion: `containerd://${findRuntime(this.self, this.options)?.version ?? 'Unknown'}`,
         operatingSystem: 'windows',
         architecture: 'amd64',
         osImage: 'Windows Server (simulated)',
@@ -185,7 +185,7 @@ export class OwnNode {
   }
 
   private problem(): string | undefined {
-    const runtime = runtimeOf(this.self, this.options);
+    const runtime = findRuntime(this.self, this.options);
     if (!runtime) return 'container runtime is down';
     if (runtime.network.ready()) return undefined;
     return 'container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady message:Network plugin returns error: cni plugin not initialized';

@@ -1,7 +1,7 @@
 import { win32 } from 'node:path';
 import type { Kube } from '../../../clients/kube/client.js';
 import { ConfigMaps, Secrets, ServiceAccounts } from '../../../clients/kube/resources.js';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import type { Container, Projection, Source, Variable, Volume } from './pod-spec.js';
 import type { KubeletPod } from './pod-status.js';
 
@@ -23,7 +23,7 @@ export class PodInputs {
   async environment({ env = [] }: Container, given: Contents): Promise<Contents> {
     const values = { ...given };
     for (const { name, value = '', valueFrom } of env) {
-      const found = valueFrom ? await this.valueOf(valueFrom) : expandReferences(value, values);
+      const found = valueFrom ? await this.resolveValue(valueFrom) : expandReferences(value, values);
       if (found !== undefined) values[name] = found;
     }
     return values;
@@ -34,7 +34,7 @@ export class PodInputs {
     const files = new Map<string, string>();
     for (const volume of this.pod.spec.volumes ?? []) {
       const contents = await this.volume(volume).catch((cause: unknown) => {
-        throw new Error(`MountVolume.SetUp failed for volume "${volume.name}": ${messageOf(cause)}`, { cause });
+        throw new Error(`MountVolume.SetUp failed for volume "${volume.name}": ${errorMessage(cause)}`, { cause });
       });
       for (const { mountPath, subPath = '' } of volumeMounts.filter(({ name }) => name === volume.name)) {
         const inside = Object.entries(contents).filter(([path]) => !subPath || `${path}/`.startsWith(`${subPath}/`));
@@ -45,7 +45,7 @@ export class PodInputs {
     return files;
   }
 
-  private async valueOf({ fieldRef, configMapKeyRef, secretKeyRef }: NonNullable<Variable['valueFrom']>) {
+  private async resolveValue({ fieldRef, configMapKeyRef, secretKeyRef }: NonNullable<Variable['valueFrom']>) {
     if (fieldRef) return this.field(fieldRef.fieldPath);
     const source = configMapKeyRef ?? secretKeyRef;
     if (!source) return undefined;

@@ -32,9 +32,15 @@ export function statusFor(pod: KubeletPod, state: PodState, hostIP: string | und
     { type: 'ContainersReady', status: readiness },
     { type: 'Ready', status: readiness },
   ]);
-  const phase = phaseOf(state, status.phase);
+  const phase = podPhase(state, status.phase);
   if (!changed && phase === status.phase && sameWait(pod, state)) return undefined;
-  const container = { ready, started: state.kind === 'running', imageID: '', state: stateOf(state), ...history(state) };
+  const container = {
+    ready,
+    started: state.kind === 'running',
+    imageID: '',
+    state: containerState(state),
+    ...history(state),
+  };
   return {
     phase,
     conditions: merged,
@@ -59,12 +65,12 @@ function addresses(state: PodState, hostIP: string | undefined): object {
   return { ...(hostIP && { hostIP, hostIPs: [{ ip: hostIP }] }), ...(podIP && { podIP, podIPs: [{ ip: podIP }] }) };
 }
 
-function phaseOf(state: PodState, present: string | undefined): string {
+function podPhase(state: PodState, present: string | undefined): string {
   if (state.kind === 'ended') return state.exitCode === 0 ? 'Succeeded' : 'Failed';
   return state.kind === 'running' || present === 'Running' ? 'Running' : 'Pending';
 }
 
-function stateOf(state: PodState): object {
+function containerState(state: PodState): object {
   switch (state.kind) {
     case 'waiting':
       return {

@@ -4,14 +4,14 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { tolerating } from '../../../clients/kube/errors.js';
 import { watch, type WatchEvent } from '../../../clients/kube/watch.js';
 import { isReady, qualifiedName } from '../../../model/kubernetes/objects.js';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import { isNodeManagerImage } from '../azure/container.js';
 import type { Cri } from '../cri.js';
 import { hasProgram, passesReadiness } from '../images.js';
 import { runningPrograms, type Process } from '../process.js';
 import { ImageManager } from './image-manager.js';
 import { keepManagerRunning } from './node-manager-pod.js';
-import { runtimeOf, type OwnNode } from './node.js';
+import { findRuntime, type OwnNode } from './node.js';
 import type { KubeletOptions } from './options.js';
 import { KubeletPods, statusFor, type KubeletPod, type PodState } from './pod-status.js';
 import { nodeResources } from './resources.js';
@@ -54,13 +54,13 @@ export class PodManager {
         this.record(event);
         onChange();
       },
-      onError: (error) => this.self.complain('Failed to watch pods', messageOf(error)),
+      onError: (error) => this.self.complain('Failed to watch pods', errorMessage(error)),
     });
   }
 
   /** Gives whether every pod was settled already. */
   async sync(): Promise<boolean> {
-    const runtime = runtimeOf(this.self, this.options);
+    const runtime = findRuntime(this.self, this.options);
     if (!runtime || !this.pods) return false;
     const bound = [...this.pods.values()];
     const statics = readStaticPods(this.self, this.options.config.staticPodPath, this.node);
@@ -85,7 +85,7 @@ export class PodManager {
 
   /** A conflict means that the watch is behind; the next pass sees the newer pod. */
   private async attempt(pod: KubeletPod, step: () => Promise<unknown>): Promise<void> {
-    const problem = await tolerating([404, 409], step()).then(() => undefined, messageOf);
+    const problem = await tolerating([404, 409], step()).then(() => undefined, errorMessage);
     if (problem) this.self.complain(`Error syncing pod ${qualifiedName(pod)}`, problem);
   }
 
@@ -93,14 +93,14 @@ export class PodManager {
     const deleting = pod.metadata.deletionTimestamp !== undefined;
     if (mirrorHash(pod) && (deleting || !wanted)) return this.deleteNow(pod);
     if (deleting) return this.terminate(runtime, pod);
-    const refusal = hasFinished(pod) ? undefined : this.refusalOf(pod);
-    if (refusal) return this.reject(pod, refusal);
+    const rejection = hasFinished(pod) ? undefined : this.admissionError(pod);
+    if (rejection) return this.reject(pod, rejection);
     if (!hasFinished(pod)) return this.report(pod, await this.keepRunning(runtime, pod));
     if (runtime.sandboxes().has(sandboxId(pod))) this.removeSandbox(runtime, sandboxId(pod));
   }
 
   /** Pods are admitted in the order of their creation, also again after the kubelet's restart. */
-  private refusalOf(pod: KubeletPod): string | undefined {
+  private admissionError(pod: KubeletPod): string | undefined {
     const capacity = Number(nodeResources(this.options.config).allocatable.pods);
     const rank = ({ metadata, status }: KubeletPod) =>
       `${metadata.creationTimestamp ?? ''}${status?.startTime ? 0 : 1}${metadata.name}`;
@@ -137,7 +137,7 @@ export class PodManager {
     const sandbox = runtime.sandboxes().get(id);
     if (sandbox) {
       const hostIP = this.node.address;
-      const podIP = hostNetwork ? hostIP : runtime.network.addressOf(id);
+      const podIP = hostNetwork ? hostIP : runtime.network.leasedAddress(id);
       const manager = pod.spec.containers.find(({ image }) => isNodeManagerImage(image));
       if (!manager)
         return { kind: 'running', ready: images.every((image) => passesReadiness(this.self.machine, image)), podIP };
@@ -150,11 +150,11 @@ export class PodManager {
       if (stuck) return stuck;
       this.self.signal.throwIfAborted();
       runtime.run({ id, images, hostNetwork });
-      this.self.disk.makeFolder(this.folderOf(id));
+      this.self.disk.makeFolder(this.podFolder(id));
       return { kind: 'waiting', why: 'Starting its containers' };
     } catch (error) {
-      this.self.complain(`Failed to create sandbox for pod ${qualifiedName(pod)}`, messageOf(error));
-      return { kind: 'waiting', why: messageOf(error) };
+      this.self.complain(`Failed to create sandbox for pod ${qualifiedName(pod)}`, errorMessage(error));
+      return { kind: 'waiting', why: errorMessage(error) };
     }
   }
 
@@ -173,7 +173,7 @@ export class PodManager {
 
   private removeSandbox(runtime: Cri, id: string): void {
     runtime.remove(id);
-    this.self.disk.remove(this.folderOf(id));
+    this.self.disk.remove(this.podFolder(id));
     this.endingSince.delete(id);
   }
 
@@ -190,7 +190,7 @@ export class PodManager {
     await this.collection(pod).delete(name, { gracePeriodSeconds: 0, preconditions: { uid } });
   }
 
-  private folderOf(id: string): string {
+  private podFolder(id: string): string {
     return win32.join(this.options.rootFolder, 'pods', id);
   }
 

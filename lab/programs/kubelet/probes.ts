@@ -1,5 +1,5 @@
 import type { Machine } from '../../host/program.js';
-import { isEveryAddress, siteOf, type Site } from '../listening.js';
+import { isEveryAddress, findSite, type Site } from '../listening.js';
 import type { Container, Probe } from './pod-spec.js';
 
 /** Whether every probe would be answered. They come from the host itself, so its firewall has no say. */
@@ -8,7 +8,7 @@ export async function passesProbes(machine: Machine, container: Container, podIP
     const target = httpGet ?? tcpSocket;
     if (!target) return false;
     const port = container.ports?.find(({ name }) => name === target.port)?.containerPort ?? Number(target.port);
-    const site = siteOf(machine, port);
+    const site = findSite(machine, port);
     if (!site || !reaches(site, target.host || podIP, [...machine.addresses, podIP])) return false;
     return !httpGet || answers(site, httpGet);
   };

@@ -1,7 +1,7 @@
 import type { X509Certificate } from 'node:crypto';
 import { TLSSocket } from 'node:tls';
 import semver from 'semver';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import type { KeyPair } from '../../util/pki.js';
 import { listen, NOT_FOUND, type Reply, type Request } from '../listening.js';
 import { certificatesIn } from '../pem.js';
@@ -45,7 +45,7 @@ export class KubeletServer {
     try {
       this.authorities = this.readAuthorities();
     } catch (error) {
-      this.self.complain('Keeping the last good client CA', messageOf(error));
+      this.self.complain('Keeping the last good client CA', errorMessage(error));
     }
     // A Go client withholds a certificate whose issuer the server has not named in the handshake.
     if (!client || !this.advertised().some(({ subject }) => subject === client.issuer)) {

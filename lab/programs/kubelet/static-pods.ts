@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { win32 } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import type { Process } from '../process.js';
 import type { KubeletPod } from './pod-status.js';
 
@@ -28,7 +28,7 @@ export function readStaticPods(self: Process, folder: string, node: { name: stri
     try {
       return [mirrorPod(self.disk.read(file), node)];
     } catch (error) {
-      self.complain(`Could not process manifest file ${file}`, messageOf(error));
+      self.complain(`Could not process manifest file ${file}`, errorMessage(error));
       return [];
     }
   });

@@ -3,7 +3,7 @@ import type { Kube } from '../../../clients/kube/client.js';
 import { Nodes } from '../../../clients/kube/resources.js';
 import { watch } from '../../../clients/kube/watch.js';
 import type { Node } from '../../../model/kubernetes/objects.js';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import type { Machine } from '../../host/program.js';
 import { BASE_NETWORK, GATEWAY_MAC_ANNOTATION, POD_NETWORK, SUBNET_ANNOTATION } from '../../openshift/resources.js';
 import { pause } from '../../util/waiting.js';
@@ -82,7 +82,7 @@ async function followNode(self: Process, kube: Kube, name: string): Promise<void
   void watch(kube.of(Nodes), {
     signal: self.signal,
     fieldSelector: `metadata.name=${name}`,
-    onError: (error) => self.complain('Failed to watch nodes', messageOf(error)),
+    onError: (error) => self.complain('Failed to watch nodes', errorMessage(error)),
     onEvent: (event) => {
       if (event.type === 'LISTED') node = event.items[0];
       else node = event.type === 'DELETED' ? undefined : event.object;

@@ -4,7 +4,7 @@ import { posix, win32 } from 'node:path';
 import semver from 'semver';
 import { parse } from 'smol-toml';
 import { z } from 'zod';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import { hasDrive } from '../disk.js';
 import { DURATION } from '../flags.js';
 import { isLoopback } from '../listening.js';
@@ -66,7 +66,7 @@ function readFolder(self: Process, folder: string): RegistryHost[] {
     if (text) return decode(text, folder, self.identity.version);
   } catch (error) {
     // Later lines quote the file, which may hold credentials.
-    self.log(`failed to decode hosts.toml in ${folder}: ${messageOf(error).split('\n', 1).join('')}`);
+    self.log(`failed to decode hosts.toml in ${folder}: ${errorMessage(error).split('\n', 1).join('')}`);
   }
   const ca = self.disk.files(folder).filter((other) => other.endsWith('.crt'));
   return [hostFrom('', HostSchema.parse(ca.length > 0 ? { ca } : {}), folder)];

@@ -6,7 +6,7 @@ import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import semver from 'semver';
-import { messageOf } from '../../errors.js';
+import { errorMessage } from '../../errors.js';
 import { isLoopback } from '../listening.js';
 import { certificatesIn } from '../pem.js';
 import type { Process } from '../process.js';
@@ -49,7 +49,7 @@ export async function pullImage(self: Process, configPath: string, image: string
   const reference = parseReference(image);
   const hosts = registryHosts(self, configPath, reference.registry).map((host) => ({
     ...host,
-    roots: rootsOf(self, host),
+    roots: trustedRoots(self, host),
   }));
   const resolver = new Resolver(self, reference);
   const pulling = hosts.filter(({ capabilities }) => capabilities.includes('pull'));
@@ -61,7 +61,7 @@ export async function pullImage(self: Process, configPath: string, image: string
   return { from: intact ? fetched?.url : undefined, contacted: [...resolver.contacted], attempts: resolver.attempts };
 }
 
-function rootsOf({ disk, machine, identity }: Process, { caFiles }: RegistryHost): string[] {
+function trustedRoots({ disk, machine, identity }: Process, { caFiles }: RegistryHost): string[] {
   const own = caFiles?.flatMap((file) => {
     const found = certificatesIn(disk.read(file));
     if (found.length === 0) throw new Error(`unable to load CA cert "${file}"`);
@@ -108,7 +108,7 @@ class Resolver {
       const url = `${scheme}://${host.host}${host.path}/${repository}/manifests/${object}`;
       if (scheme) this.contacted.add(host.host);
       const { outcome, digest } = await this.authorized(host, method, url + query).catch((error: unknown) => ({
-        outcome: messageOf(error),
+        outcome: errorMessage(error),
         digest: '',
       }));
       const proxy = outcome === NOT_DIALLED ? proxyFor(this.self.context.env, url) : undefined;
@@ -139,8 +139,9 @@ async function request(host: Endpoint, method: string, text: string): Promise<An
     (url.protocol === 'https:' ? https : http).request(url, options, resolve).on('error', reject).end();
   });
   const body = await buffer(response);
-  const digest = method === 'HEAD' ? String(response.headers['docker-content-digest']) : digestOf(body);
+  const digest = method === 'HEAD' ? String(response.headers['docker-content-digest']) : contentDigest(body);
   return { outcome: response.statusCode ?? 0, digest, body, challenge: response.headers['www-authenticate'] };
 }
 
-export const digestOf = (content: string | Buffer) => `sha256:${createHash('sha256').update(content).digest('hex')}`;
+export const contentDigest = (content: string | Buffer) =>
+  `sha256:${createHash('sha256').update(content).digest('hex')}`;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { Secrets } from '../../../clients/kube/resources.js';
-import { proxyOf } from '../../../lab/judges/observe.js';
+import { programProxy } from '../../../lab/judges/observe.js';
 import { putSecret } from '../../support/costs.js';
 import { hostAt, serviceOn, untilGone } from '../../support/engine.js';
 import { casement, eventually, listHosts, patchFleet, untilServing, type LabHost } from '../../support/lab.js';
@@ -10,7 +10,7 @@ export function proxyTests({ lab, hosts, first, changing }: Fleet) {
   const RESTARTED = { drained: ['win-1'], stopped: ['containerd', 'kubelet'], boots: 0 };
   const NO_PROXY = '127.0.0.0/8,.corp.test,registry.test';
   const uses = (proxy?: string) => (host: LabHost) =>
-    (['containerd', 'kubelet'] as const).every((name) => proxyOf(host, name, 'https://far.test/') === proxy);
+    (['containerd', 'kubelet'] as const).every((name) => programProxy(host, name, 'https://far.test/') === proxy);
 
   // From here on, what costs a drain is shown on one host.
   before(async () => {
@@ -30,8 +30,8 @@ export function proxyTests({ lab, hosts, first, changing }: Fleet) {
     const shows = (host) => host.serviceEnvironment('kubelet')?.HTTPS_PROXY === url;
     assert.deepEqual(await changing({ rollout: { paused: null } }, shows), RESTARTED);
     assert.equal(first().serviceEnvironment('containerd')?.NO_PROXY, NO_PROXY);
-    assert.equal(proxyOf(first(), 'containerd', 'https://registry.test/'), undefined);
-    assert.doesNotMatch(first().aclOf('HKLM:\\SYSTEM\\CurrentControlSet\\Services\\kubelet'), /;(BU|AU|WD|AC)\)/);
+    assert.equal(programProxy(first(), 'containerd', 'https://registry.test/'), undefined);
+    assert.doesNotMatch(first().readAcl('HKLM:\\SYSTEM\\CurrentControlSet\\Services\\kubelet'), /;(BU|AU|WD|AC)\)/);
     assert.equal(first().machineVariables().HTTPS_PROXY, undefined);
   });
 

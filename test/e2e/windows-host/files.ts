@@ -67,12 +67,12 @@ export function filesTests({ start }: WindowsHosts) {
     const { host, windows, install } = await start();
     await install();
     for (const { path, folderAcl } of host.uploads()) assert.doesNotMatch(folderAcl, /;(BU|AU|WD|CO)\)/, path);
-    assert.match(host.aclOf('C:\\k'), LOCKED_DOWN);
-    assert.doesNotMatch(host.aclOf(AGENT), /;(BU|AU)\)/);
+    assert.match(host.readAcl('C:\\k'), LOCKED_DOWN);
+    assert.doesNotMatch(host.readAcl(AGENT), /;(BU|AU)\)/);
 
     host.setAcl('C:\\k', 'O:BAG:SYD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FA;;;BU)');
     assert.deepEqual(await changesOf(windows), ['tighten the ACL of C:\\k']);
     await install();
-    assert.match(host.aclOf('C:\\k'), LOCKED_DOWN);
+    assert.match(host.readAcl('C:\\k'), LOCKED_DOWN);
   });
 }

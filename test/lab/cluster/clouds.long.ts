@@ -11,7 +11,7 @@ import { visit } from '../../../lab/judges/observe.js';
 import { installNodeManagerService } from '../../../lab/programs/azure/wmco-service.js';
 import { nodeManagerLog } from '../../../lab/programs/kubelet/node-manager-pod.js';
 import { passesProbes } from '../../../lab/programs/kubelet/probes.js';
-import { siteOf } from '../../../lab/programs/listening.js';
+import { findSite } from '../../../lab/programs/listening.js';
 import { createSigningRequest } from '../../../lab/util/pki.js';
 import { isReady } from '../../../model/kubernetes/objects.js';
 import * as node from '../../support/hand-made-node.js';
@@ -207,7 +207,7 @@ describe("the lab's clouds, with nodes made by hand", function () {
     it('serves metrics only once it may review tokens and access', async () => {
       const metrics = async (token: string) => {
         const request = { url: '/metrics', headers: { authorization: `Bearer ${token}` } };
-        return (await siteOf(withPod.machine, 10263)?.answer(request))?.status;
+        return (await findSite(withPod.machine, 10263)?.answer(request))?.status;
       };
       const request = { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenRequest', spec: {} };
       const accounts = lab.kube.of(kinds.ServiceAccounts, 'default');

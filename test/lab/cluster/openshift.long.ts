@@ -43,7 +43,7 @@ describe("the lab's OpenShift", function () {
 
   it('provisions a Machine only once it has user data', async () => {
     const set = await openshift.createMachineSet(lab);
-    await eventually('it waits', async () => (await openshift.machinesOf(lab))[0]?.status?.phase === 'Provisioning');
+    await eventually('it waits', async () => (await openshift.listMachines(lab))[0]?.status?.phase === 'Provisioning');
     assert.equal(lab.hosts.length, 1);
     await openshift.writeWmcoUserData(lab);
     const [provisioned] = await openshift.untilProvisioned(lab, set, 1);
@@ -58,7 +58,7 @@ describe("the lab's OpenShift", function () {
     await deployWorkload(lab, web);
     await eventually('both pods are ready', async () => (await readyPods(lab, web)).length === 2);
 
-    const [machine] = await openshift.machinesOf(lab);
+    const [machine] = await openshift.listMachines(lab);
     assert.deepEqual([machine?.status?.phase, machine?.status?.nodeRef?.name], ['Running', machine?.metadata.name]);
     assert.deepEqual(kubeProxyState(ofMachine), { serving: true, dsr: true });
     const { labels = {}, annotations = {} } = (await nodeOf(byoh)).metadata;
@@ -89,10 +89,10 @@ describe("the lab's OpenShift", function () {
   });
 
   it("ends a deleted Machine's host and Node, and moves its pod", async () => {
-    const [machine] = await openshift.machinesOf(lab);
+    const [machine] = await openshift.listMachines(lab);
     assert.ok(machine);
     await openshift.scaleMachineSet(lab, 'winworker', 0);
-    await eventually('the Machine is gone', async () => (await openshift.machinesOf(lab)).length === 0);
+    await eventually('the Machine is gone', async () => (await openshift.listMachines(lab)).length === 0);
     assert.equal(await lab.kube.of(Nodes).get(machine.metadata.name), undefined);
     assert.deepEqual(ofMachine.machine.processes(), []);
     await eventually('its pod has moved', async () => (await readyPods(lab, web)).length === 2);

@@ -124,13 +124,13 @@ describe('a simulated host’s files', () => {
   it('inherit a loose ACL until their folder is protected', async () => {
     const { host, lines, write } = await start();
     write('C:\\k\\secret', '');
-    assert.match(host.aclOf('C:\\k\\secret'), /D:AI.*\(A;ID;0x1200a9;;;BU\)/);
+    assert.match(host.readAcl('C:\\k\\secret'), /D:AI.*\(A;ID;0x1200a9;;;BU\)/);
     const printed = await lines(`
       $acl = Get-Acl C:\\k; $acl.AreAccessRulesProtected
       $acl.SetSecurityDescriptorSddlForm('${TIGHT}', 'Access'); Set-Acl -LiteralPath C:\\k -AclObject $acl
       (Get-Acl C:\\k).AreAccessRulesProtected; (Get-Acl C:\\k).GetSecurityDescriptorSddlForm('Access')`);
     assert.deepEqual(printed, ['False', 'True', 'D:PAI(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)']);
-    assert.equal(daclOf(host.aclOf('C:\\k\\secret')), 'D:AI(A;ID;FA;;;SY)(A;ID;FA;;;BA)');
+    assert.equal(daclOf(host.readAcl('C:\\k\\secret')), 'D:AI(A;ID;FA;;;SY)(A;ID;FA;;;BA)');
   });
 
   it('take an ACL made from nothing', async () => {
@@ -138,7 +138,7 @@ describe('a simulated host’s files', () => {
     await lines(`
       $acl = New-Object Security.AccessControl.DirectorySecurity; $acl.SetSecurityDescriptorSddlForm('${TIGHT}')
       $null = mkdir C:\\k; Set-Acl C:\\k $acl`);
-    assert.match(host.aclOf('C:\\k'), /^O:BAG:.*D:PAI\(A;OICI;FA;;;SY\)\(A;OICI;FA;;;BA\)$/);
+    assert.match(host.readAcl('C:\\k'), /^O:BAG:.*D:PAI\(A;OICI;FA;;;SY\)\(A;OICI;FA;;;BA\)$/);
   });
 
   it('keep their ACL when moved, and inherit when copied', async () => {
@@ -147,8 +147,8 @@ describe('a simulated host’s files', () => {
     write('C:\\k\\other', '');
     host.setAcl('C:\\k', TIGHT);
     await lines('Copy-Item C:\\loose C:\\k\\copied; Move-Item C:\\loose C:\\k\\moved');
-    assert.doesNotMatch(host.aclOf('C:\\k\\copied'), /BU/);
-    assert.match(host.aclOf('C:\\k\\moved'), /BU/);
+    assert.doesNotMatch(host.readAcl('C:\\k\\copied'), /BU/);
+    assert.match(host.readAcl('C:\\k\\moved'), /BU/);
   });
 
   it('hold an ordinary user to their ACLs', async () => {

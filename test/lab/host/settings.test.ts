@@ -68,10 +68,10 @@ describe('a simulated host’s roots, variables and logs', () => {
 
   it('lets every user read a service’s key until it is protected', async () => {
     const key = 'HKLM:\\SYSTEM\\CurrentControlSet\\Services\\EventLog';
-    assert.match(win.host.aclOf(key), /;KR;;;BU/);
+    assert.match(win.host.readAcl(key), /;KR;;;BU/);
     await win.lines(`$acl = Get-Acl -Path ${key}
       $acl.SetSecurityDescriptorSddlForm('D:P(A;CI;KA;;;SY)(A;CI;KA;;;BA)', 'Access'); Set-Acl -Path ${key} $acl`);
-    assert.equal(win.host.aclOf(key), 'O:BAG:SYD:PAI(A;CI;KA;;;SY)(A;CI;KA;;;BA)');
+    assert.equal(win.host.readAcl(key), 'O:BAG:SYD:PAI(A;CI;KA;;;SY)(A;CI;KA;;;BA)');
     assert.equal(await win.errorId(`Get-Acl -LiteralPath ${key}`), 'PathNotFound');
   });
 

@@ -154,7 +154,7 @@ describe('a simulated host', () => {
       const local = join(dirname(host.log), 'local');
       fs.writeFileSync(local, randomBytes(3_000_000));
       await sftp('mkdir', '/C:/k');
-      const loose = host.aclOf('C:\\k');
+      const loose = host.readAcl('C:\\k');
       await sftp('fastPut', local, '/c:/K/Big.bin');
       host.setAcl('C:\\k', 'D:P(A;OICI;FA;;;BA)');
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
-import { definitionOf } from '../../../lab/cluster/definitions.js';
+import { loadDefinition } from '../../../lab/cluster/definitions.js';
 import { MONITORS } from '../../../lab/cluster/monitoring.js';
 import { visit } from '../../../lab/judges/observe.js';
 import { programFile, type ProgramIdentity } from '../../../lab/programs/program-file.js';
@@ -91,7 +91,7 @@ describe("the lab's optional parts", () => {
 
   it("prefer an upstream CRD to the lab's own, where the folder has one", () => {
     machine.writeFile('C:\\crds\\prometheus-operator\\servicemonitors.monitoring.coreos.com.yaml', 'kind: Upstream');
-    const kinds = (folder?: string) => Object.values(MONITORS).map((kind) => definitionOf(kind, folder)[0]?.kind);
+    const kinds = (folder?: string) => Object.values(MONITORS).map((kind) => loadDefinition(kind, folder)[0]?.kind);
     assert.deepEqual(kinds(machine.realPath('C:\\crds')), ['Upstream', 'CustomResourceDefinition']);
     assert.deepEqual(kinds(), ['CustomResourceDefinition', 'CustomResourceDefinition']);
     assert.throws(() => kinds(machine.realPath('C:\\absent')), /CASEMENT_LAB_CRDS/);

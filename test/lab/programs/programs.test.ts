@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs';
-import { proxyOf, runningProgram } from '../../../lab/judges/observe.js';
+import { programProxy, runningProgram } from '../../../lab/judges/observe.js';
 import { parseContainerdConfig } from '../../../lab/programs/containerd-config.js';
 import { pipes } from '../../../lab/programs/cri.js';
 import { IMAGES } from '../../../lab/programs/images.js';
@@ -50,8 +50,8 @@ describe("the lab's stand-in programs", () => {
     machine.env = { HTTPS_PROXY };
     await machine.startService(node.CONTAINERD, node.CONTAINERD_ARGS).started;
     machine.env = {};
-    assert.equal(proxyOf({ machine }, 'containerd', 'https://a.test'), HTTPS_PROXY);
-    assert.equal(proxyOf({ machine }, 'containerd', 'http://a.test'), undefined);
+    assert.equal(programProxy({ machine }, 'containerd', 'https://a.test'), HTTPS_PROXY);
+    assert.equal(programProxy({ machine }, 'containerd', 'http://a.test'), undefined);
   });
 
   describe('kube-log-runner', () => {

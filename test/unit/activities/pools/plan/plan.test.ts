@@ -3,7 +3,7 @@ import { PoolChange } from '../../../../../activities/pools/plan/change.js';
 import { planScale } from '../../../../../activities/pools/plan/scale.js';
 import { planUpgrade } from '../../../../../activities/pools/plan/upgrade.js';
 import type { Pools } from '../../../../../clients/pools/pools.js';
-import { guideExample, imageOf, poolEntry } from '../../../../../lab/pools/examples.js';
+import { guideExample, imageName, poolEntry } from '../../../../../lab/pools/examples.js';
 import type { TemplateRevision } from '../../../../../model/pools/cluster-api/objects.js';
 import { parsePoolInput } from '../../../../../model/pools/inputs.js';
 import { DEFAULT_PROVIDER } from '../../../../../model/pools/providers/index.js';
@@ -34,7 +34,7 @@ async function plan(action: 'scale' | 'upgrade', fields: object): Promise<void> 
   change.throwIfRefused();
 }
 
-const onVersion = (version: string) => ({ kubernetesVersion: version, image: imageOf(version) });
+const onVersion = (version: string) => ({ kubernetesVersion: version, image: imageName(version) });
 
 describe("the plan of a pool's change", () => {
   it('accepts a scale within the entries, and a later version with its image', async () => {
