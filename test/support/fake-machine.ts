@@ -5,6 +5,10 @@ import path from 'node:path';
 import type { HnsNetwork, Machine, ProcessContext, ProcessHandle, ServiceChannel } from '../../lab/host/program.js';
 import { loadProgram } from '../../lab/programs/index.js';
 
+function unsupported(): never {
+  throw new Error('A FakeMachine has no HNS endpoints and removes no network. Use a simulated host.');
+}
+
 /** The least machine that the stand-in programs can run on: a folder, processes and the service handshake. */
 export class FakeMachine implements Machine {
   readonly hostname = 'WIN-A';
@@ -43,8 +47,13 @@ export class FakeMachine implements Machine {
   hasFeature = (name: string) => this.features.has(name);
   allowsInbound = (port: number) => this.openPorts.has(port);
   processes = () => [...this.running.keys()];
-  hnsNetworks = () => this.networks;
+  hnsNetworks = () => this.networks.map((network) => ({ ...network, id: network.name, managementIp: '192.0.2.1' }));
   createHnsNetwork = (network: HnsNetwork) => void this.networks.push(network);
+  reachesMetadata = () => false;
+  hnsEndpoints = () => [];
+  removeHnsNetwork = unsupported;
+  createHnsEndpoint = unsupported;
+  removeHnsEndpoint = unsupported;
 
   spawn(windowsPath: string, args: string[], parent?: Pick<ProcessContext, 'service'>): ProcessHandle {
     const program = loadProgram(readFileSync(this.realPath(windowsPath)));

@@ -3,7 +3,11 @@ import { otherProblems, type StatusReport } from '../../../../../cli/commands/st
 
 describe('the problems that the status lists on lines of their own', () => {
   const list = (rollout: object, problems: object[], ofHosts: object[] = []) =>
-    otherProblems({ rollout, problems, hosts: ofHosts.map((ready) => ({ conditions: [ready] })) } as StatusReport);
+    otherProblems({
+      rollout,
+      problems,
+      hosts: ofHosts.map((ready) => ({ conditions: [ready] })),
+    } as unknown as StatusReport);
 
   it('leave out the headline, also when it names other problems', () => {
     const halted = { reason: 'RolloutHalted', message: 'Halted by win-1' };

@@ -19,7 +19,7 @@ describe('the status screen', () => {
       joinedHost(at + 1, { status: { phase: 'Upgrading', reason: 'WaitingForSlot', since, workflow } }),
     );
     const report = await readStatus(
-      { name: 'prod', snapshot: () => buildSnapshot([...queued, failing]) },
+      { name: 'prod', snapshot: () => Promise.resolve(buildSnapshot([...queued, failing])) },
       { workflowsUrl: 'http://ui' },
     );
     const lines = formatScreen(report, 3 * HOUR_MS).split('\n');
@@ -43,7 +43,7 @@ describe('the status screen', () => {
       nodes: [nodeFor(down, { ready: 'Unknown' })],
       instances: listing(down, unseen),
     });
-    const screen = formatScreen(await readStatus({ snapshot: () => snapshot }), 0);
+    const screen = formatScreen(await readStatus({ name: 'prod', snapshot: () => Promise.resolve(snapshot) }), 0);
     assert.match(screen, /^Release any, rollout paused; 2 hosts: 1 NotReady, 1 Pending\n/);
     assert.match(screen, /✗ win-1: NodeNotReady/);
   });

@@ -31,6 +31,7 @@ describe("containerd, with Casement's settings", () => {
       machine.env = { Path: 'C:\\Windows;C:\\Program Files\\containerd' };
       await start(version);
       const [cri] = pipes(machine).values();
+      assert.ok(cri);
       cri.run({ id: 'a', images: [], hostNetwork: true });
       assert.equal(cri.sandboxes().get('a')?.path, node.SHIM);
     });
