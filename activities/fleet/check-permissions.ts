@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Cluster } from '../../clients/cluster/cluster.js';
 import { hasCode } from '../../clients/kube/errors.js';
-import { comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/findings.js';
+import { comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/results.js';
 import { describePermission, workerPermissions, type Permission } from '../../model/kubernetes/permissions.js';
 import { count, listSome } from '../../model/util/text.js';
 

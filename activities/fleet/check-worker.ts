@@ -3,7 +3,7 @@
 import type { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { readUrl } from '../../clients/artifacts/source.js';
 import type { Artifact } from '../../model/api/release.js';
-import { attempt, comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/findings.js';
+import { attempt, comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/results.js';
 import { count } from '../../model/util/text.js';
 import { activity, cancellation, type Engine } from '../common/activity.js';
 import { checkPermissions } from './check-permissions.js';

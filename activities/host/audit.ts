@@ -8,7 +8,7 @@ import { isAtRest } from '../../model/reconcile/next-step.js';
 import { CasementError } from '../../model/util/errors.js';
 import { activity, cancellation, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { tryInspect } from './contact.js';
+import { tryInspect } from './verify-machine.js';
 
 async function isUnchanged({ cluster, step: { action }, host }: LockedHost, purpose: SlotNeed['purpose']) {
   const [observed, { desired }] = await Promise.all([tryInspect(cluster, host), cluster.settings.fleetConfig()]);

@@ -16,7 +16,7 @@ import { isUnlisted } from '../../model/reconcile/removals.js';
 import { CasementError } from '../../model/util/errors.js';
 import { pause, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { assertOriginalIsGone, connectAndVerify, findDuplicate, type ReachedHost } from './contact.js';
+import { assertOriginalIsGone, connectAndVerify, findDuplicate, type ReachedHost } from './verify-machine.js';
 import { OPERATIONS } from '../../model/contract/operations.js';
 
 export interface Inspection extends RunPlan {

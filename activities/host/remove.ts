@@ -13,7 +13,7 @@ import { listSome } from '../../model/util/text.js';
 import { cancellation, type Engine } from '../common/activity.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { connectAndVerify } from './contact.js';
+import { connectAndVerify } from './verify-machine.js';
 
 const LEFT_BY_FORCED_REMOVAL = [
   'services kubelet and containerd, which start at boot',

@@ -17,7 +17,7 @@ import {
 import { CasementError, ignoring } from '../../model/util/errors.js';
 import { cancellation, type Engine } from '../common/activity.js';
 import { assertDrained } from '../drain/disruption.js';
-import { connectAndVerify } from '../host/contact.js';
+import { connectAndVerify } from '../host/verify-machine.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertGranted } from '../locking/slots.js';
 import { returnToService } from '../node/cordon.js';

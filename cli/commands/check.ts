@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { comparisonResult, failed, passed, skipped, type CheckResult } from '../../model/checks/findings.js';
+import { comparisonResult, failed, passed, skipped, type CheckResult } from '../../model/checks/results.js';
 import { clusterTaskQueue } from '../../model/contract/names.js';
 import { hasReason } from '../../model/util/errors.js';
 import { count } from '../../model/util/text.js';

@@ -8,7 +8,7 @@ import { drainPolicy } from '../../model/api/drain-policy.js';
 import type { Problem } from '../../model/api/fleet.js';
 import { hostSettings } from '../../model/api/host-settings.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../../model/api/host.js';
-import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/findings.js';
+import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/results.js';
 import { drainResult, networkResults, skewResult } from '../../model/checks/host-checks.js';
 import type { PodDisruptionBudget } from '../../model/kubernetes/objects.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';

@@ -9,7 +9,7 @@ import { readinessCommand } from '../../clients/windows/scripts.js';
 import { PowerShell } from '../../clients/windows/shell.js';
 import { keyFingerprint } from '../../model/api/host-key.js';
 import type { HostRecord } from '../../model/api/host.js';
-import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/findings.js';
+import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/results.js';
 import { HostReadinessSchema, restartResult, routeResult, runtimeResult } from '../../model/checks/host-checks.js';
 import { evaluatePreflight } from '../../model/checks/preflight.js';
 import { ObservationSchema, type Observation } from '../../model/desired-state/observation.js';

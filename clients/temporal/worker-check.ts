@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowFailedError, type Client, type WorkflowHandle } from '@temporalio/client';
-import type { CheckResult } from '../../model/checks/findings.js';
+import type { CheckResult } from '../../model/checks/results.js';
 import { clusterTaskQueue } from '../../model/contract/names.js';
 import { CasementError, errorMessage } from '../../model/util/errors.js';
 import { hasWorker } from './pollers.js';

@@ -7,7 +7,7 @@ import { predictBlockedPods, reportDrain, STUCK_AFTER_MS, type DrainSnapshot } f
 import { qualifiedName, type DaemonSet, type PodDisruptionBudget } from '../kubernetes/objects.js';
 import { listSome } from '../util/text.js';
 import { hasNetworkDaemonSet } from '../verification/readiness.js';
-import { comparisonResult, passed, type CheckResult } from './findings.js';
+import { comparisonResult, passed, type CheckResult } from './results.js';
 
 const KNOWN_CNI = /calico|flannel|antrea|cilium|cni|ovn/;
 const REPLACES_KUBE_PROXY = /antrea|cilium/;

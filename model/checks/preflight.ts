@@ -8,7 +8,7 @@ import { assertOwnCluster } from '../identity/same-machine.js';
 import { NOT_ADOPTED, WMCO_TAG } from '../openshift/wmco.js';
 import { chooseComputerName, chooseNodeName, platformProblems, type HostPlatform } from '../platforms/platforms.js';
 import { CasementError } from '../util/errors.js';
-import { passed, type CheckResult } from './findings.js';
+import { passed, type CheckResult } from './results.js';
 
 const OLDEST_BUILD = 17763;
 const GIB = 2 ** 30;

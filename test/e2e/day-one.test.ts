@@ -6,7 +6,7 @@ import { resource, Secrets, WindowsHosts, WindowsReleases } from '../../clients/
 import { newSshKey } from '../../lab/host/ssh-key.js';
 import { programFile } from '../../lab/programs/program-file.js';
 import type { ReleaseSpec } from '../../model/api/release.js';
-import type { CheckResult } from '../../model/checks/findings.js';
+import type { CheckResult } from '../../model/checks/results.js';
 import { budget, driveContents, eventsOf, hostAt, MINUTES, runPod, untilIdle, untilReason } from '../support/engine.js';
 import { connect, encoded, exec } from '../support/lab-host.js';
 import {

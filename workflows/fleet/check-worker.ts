@@ -1,4 +1,4 @@
-import type { CheckResult } from '../../model/checks/findings.js';
+import type { CheckResult } from '../../model/checks/results.js';
 import { activities } from '../common/activities.js';
 
 /** Checks a worker's permissions and its access to the release's artifacts, for "casement check". It changes nothing. */

@@ -5,7 +5,7 @@ import { Cluster } from '../../../../clients/cluster/cluster.js';
 import { Kube } from '../../../../clients/kube/client.js';
 import { KubeError } from '../../../../clients/kube/errors.js';
 import type { ApiRequest } from '../../../../clients/kube/transport.js';
-import { failed } from '../../../../model/checks/findings.js';
+import { failed } from '../../../../model/checks/results.js';
 import { skewResult } from '../../../../model/checks/host-checks.js';
 import type { FleetSnapshot } from '../../../../model/reconcile/fleet-config.js';
 import { CasementError } from '../../../../model/util/errors.js';
