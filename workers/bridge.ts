@@ -13,7 +13,7 @@ import { requeueAfterMs } from '../model/contract/pacing.js';
 import { isReady, type CustomObject, type KubeObject, type Node } from '../model/kubernetes/objects.js';
 import type { Machine } from '../model/openshift/objects.js';
 import { errorMessage } from '../model/util/errors.js';
-import { pause, type Service } from './service.js';
+import { sleepOrAbort, type Service } from './service.js';
 
 const COALESCE_MS = 50;
 /** The minimum time between wake-ups. A user's edit waits less than hosts and Nodes, which churn during a rollout. */
@@ -83,7 +83,7 @@ export async function runBridge({ cluster, name, log, metrics, signal }: Service
     new InformerCache(kube, kind, { namespace, ...selector });
 
   async function followMachines(): Promise<void> {
-    for (; !signal.aborted; await pause(RETRY_MS, signal)) {
+    for (; !signal.aborted; await sleepOrAbort(RETRY_MS, signal)) {
       const hasMachines = await kube.serves(Machines).catch(() => undefined);
       if (hasMachines === undefined) continue;
       if (!hasMachines) return;
@@ -107,7 +107,7 @@ export async function runBridge({ cluster, name, log, metrics, signal }: Service
   follow(cluster.nodes.objects, relevantNodeFields, 'churn');
 
   signal.addEventListener('abort', () => [changed, edited].forEach((wait) => wait.abort()));
-  while (await pause(COALESCE_MS, signal)) {
+  while (await sleepOrAbort(COALESCE_MS, signal)) {
     changed = new AbortController();
     edited = new AbortController();
     try {
@@ -115,15 +115,15 @@ export async function runBridge({ cluster, name, log, metrics, signal }: Service
       metrics.wakeUps.inc();
       metrics.temporalUp.set({ cluster: cluster.name }, 1);
       await Promise.all([
-        pause(GAP_MS.edit, signal),
-        pause(requeueAfterMs(cluster.hosts.objects.size, GAP_MS.churn), edited.signal),
+        sleepOrAbort(GAP_MS.edit, signal),
+        sleepOrAbort(requeueAfterMs(cluster.hosts.objects.size, GAP_MS.churn), edited.signal),
       ]);
-      do await pause(CHECK_MS, changed.signal);
+      do await sleepOrAbort(CHECK_MS, changed.signal);
       while (!changed.signal.aborted && (await runs.isOpen({ workflowId: reconcilerId(cluster.name) })));
     } catch (error) {
       metrics.temporalUp.set({ cluster: cluster.name }, 0);
       log.warn(`Cannot wake the reconciler: ${errorMessage(error)}`);
-      await pause(RETRY_MS, signal);
+      await sleepOrAbort(RETRY_MS, signal);
     }
   }
 }

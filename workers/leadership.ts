@@ -4,7 +4,7 @@ import { Registration } from '../clients/cluster/registration.js';
 import { listWorkers } from '../clients/temporal/pollers.js';
 import { CasementError, errorMessage, hasReason } from '../model/util/errors.js';
 import type { WorkerId } from '../model/workers/worker-id.js';
-import { pause, type Service } from './service.js';
+import { sleepOrAbort, type Service } from './service.js';
 import { RunTakeover } from './takeover.js';
 
 const CHECK_MS = 5000;
@@ -51,7 +51,7 @@ export class Leadership {
       sweptAt = Date.now();
       return 'leading';
     };
-    while (await pause(isShared() ? MIXED_BUILDS_CHECK_MS : CHECK_MS, signal)) {
+    while (await sleepOrAbort(isShared() ? MIXED_BUILDS_CHECK_MS : CHECK_MS, signal)) {
       if ((await this.logErrors(check)) === 'superseded') return;
     }
   }
@@ -70,7 +70,7 @@ export class Leadership {
       await this.record('replace');
       return true;
     };
-    while (await pause(CHECK_MS, signal)) if (await this.logErrors(check)) return true;
+    while (await sleepOrAbort(CHECK_MS, signal)) if (await this.logErrors(check)) return true;
     return false;
   }
 

@@ -7,7 +7,7 @@ import type { Runs } from '../clients/temporal/runs.js';
 import { POOL_WORKFLOWS, POOLS_CONFIG_MAP } from '../model/contract/pools.js';
 import { needsCleanup } from '../model/pools/record.js';
 import { errorMessage } from '../model/util/errors.js';
-import { pause } from './service.js';
+import { sleepOrAbort } from './service.js';
 
 const CHECK_MS = 3000;
 const SWEEP_MS = 10 * 60_000;
@@ -51,7 +51,7 @@ export async function runPoolCleanup(pools: Pools, runs: Runs, log: Logger, sign
         if (!signal.aborted) log.warn(`Cannot remove stale pool files: ${errorMessage(error)}`);
       });
     }
-    await pause(CHECK_MS, signal);
+    await sleepOrAbort(CHECK_MS, signal);
   }
   await watching;
 }

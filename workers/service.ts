@@ -33,7 +33,7 @@ export interface Service {
 }
 
 /** Sleeps, and returns false if the signal aborts. */
-export const pause = (ms: number, signal: AbortSignal) => sleep(ms, true, { signal }).catch(() => false);
+export const sleepOrAbort = (ms: number, signal: AbortSignal) => sleep(ms, true, { signal }).catch(() => false);
 
 /** Serves probes and metrics, and returns a function that stops the server. No probe depends on another server. */
 async function serveEndpoints(listen: ListenOptions, metrics: Metrics, isReady: () => boolean) {
@@ -57,7 +57,7 @@ async function serveEndpoints(listen: ListenOptions, metrics: Metrics, isReady: 
 
 /** Connects to Temporal. With --listen it waits out an outage, since a pod in CrashLoopBackOff reports nothing. */
 async function connect(flags: ServiceFlags, { cluster, log, metrics, signal }: Omit<Service, 'name' | 'ready'>) {
-  for (; !signal.aborted; await pause(RETRY_MS, signal)) {
+  for (; !signal.aborted; await sleepOrAbort(RETRY_MS, signal)) {
     try {
       return await connectDirectly(flags);
     } catch (error) {

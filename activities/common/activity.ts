@@ -22,9 +22,9 @@ export interface Engine {
 const HEARTBEAT_EVERY_MS = 1000;
 
 export const cancellation = () => Context.current().cancellationSignal;
-export const attempt = () => Context.current().info.attempt;
+export const currentAttempt = () => Context.current().info.attempt;
 /** Waits, and throws as soon as the activity is cancelled. */
-export const pause = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
+export const cancellableSleep = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
 
 export function currentRun(): { workflowId: string; runId: string } {
   const { workflowId = '', runId = '' } = Context.current().info.workflowExecution ?? {};

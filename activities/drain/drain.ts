@@ -69,10 +69,10 @@ async function evict(kube: Kube, pod: Pod, policy: DrainOptions): Promise<Evicti
 }
 
 /** Evicts a pod that is due, and describes it. A terminating pod is evicted again only to shorten its grace period. */
-async function evictDue(kube: Kube, pod: Pod, verdict: PodAction, policy: DrainOptions) {
+async function evictDue(kube: Kube, pod: Pod, action: PodAction, policy: DrainOptions) {
   const hasTooLong = (pod.metadata.deletionGracePeriodSeconds ?? 0) > (graceSeconds(policy) ?? Infinity);
-  const blocker = verdict === 'evict' || hasTooLong ? await evict(kube, pod, policy) : undefined;
-  return { ...describeRemainingPod(pod, verdict), ...blocker };
+  const blocker = action === 'evict' || hasTooLong ? await evict(kube, pod, policy) : undefined;
+  return { ...describeRemainingPod(pod, action), ...blocker };
 }
 
 /** What the workflow hands from one call of a drain to the next. */
@@ -110,7 +110,7 @@ export async function evictForAWhile(kube: Kube, draining: Draining): Promise<Ev
     uids = pass.uids;
     emptySince = pass.due.length > 0 ? undefined : (emptySince ?? state.now);
     if (emptySince === undefined)
-      return reportDrain(await Promise.all(pass.due.map(({ pod, verdict }) => evictDue(kube, pod, verdict, policy))));
+      return reportDrain(await Promise.all(pass.due.map(({ pod, action }) => evictDue(kube, pod, action, policy))));
     const isAwaited = state.now - emptySince < limitMs(policy.volumeDetachTimeout);
     const volumes = isAwaited ? await attachedVolumes(kube, node, state) : [];
     if (volumes.length === 0) return reportDrain([]);

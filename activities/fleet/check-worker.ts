@@ -3,7 +3,7 @@
 import type { ArtifactCache } from '../../clients/artifacts/cache.js';
 import { readUrl } from '../../clients/artifacts/source.js';
 import type { Artifact } from '../../model/api/release.js';
-import { attempt, comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/results.js';
+import { tryCheck, comparisonResult, failed, skipped, type CheckResult } from '../../model/checks/results.js';
 import { count } from '../../model/util/text.js';
 import { activity, cancellation, type Engine } from '../common/activity.js';
 import { checkPermissions } from './check-permissions.js';
@@ -33,7 +33,7 @@ async function checkArtifacts({ cluster: { settings }, artifacts }: Engine): Pro
     .then(({ spec }) => settings.release(spec.release))
     .catch(() => undefined);
   if (!release) return [skipped(CHECK, "the worker cannot read the fleet's release")];
-  const each = release.artifacts.map((one) => attempt(CHECK, () => checkArtifact(artifacts, one)));
+  const each = release.artifacts.map((one) => tryCheck(CHECK, () => checkArtifact(artifacts, one)));
   const faults = (await Promise.all(each)).flat();
   const found = `a worker has read and verified ${count(each.length, 'artifact')} of ${release.name}`;
   return faults.length > 0 ? faults : [comparisonResult(CHECK, 'ok', { found, required: 'all' })];

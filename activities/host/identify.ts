@@ -14,7 +14,7 @@ import { inspectedStatus, planRun, planRunWhileFrozen, type RunPlan } from '../.
 import { pickEntryFields } from '../../model/reconcile/records.js';
 import { isUnlisted } from '../../model/reconcile/removals.js';
 import { CasementError } from '../../model/util/errors.js';
-import { pause, type Engine } from '../common/activity.js';
+import { cancellableSleep, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertOriginalIsGone, connectAndVerify, findDuplicate, type ReachedHost } from './verify-machine.js';
 import { OPERATIONS } from '../../model/contract/operations.js';
@@ -51,7 +51,7 @@ async function recordIdentity(cluster: Cluster, host: HostRecord, id: string, no
     }
     await write(before?.spec.id, before?.status.nodeName);
     if (isSettled(duplicate) || attempt === IDENTITY_ATTEMPTS) return duplicate;
-    await pause(200 + Math.random() * 800);
+    await cancellableSleep(200 + Math.random() * 800);
   }
 }
 

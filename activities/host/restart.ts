@@ -4,7 +4,7 @@ import { BootSchema, isSameBoot, type Boot } from '../../model/desired-state/boo
 import { listFeatures, type TargetSummary } from '../../model/desired-state/resources.js';
 import { rebootRequestPatch } from '../../model/kubernetes/node.js';
 import { hasReason } from '../../model/util/errors.js';
-import { pause, type Engine } from '../common/activity.js';
+import { cancellableSleep, type Engine } from '../common/activity.js';
 import { onDrainedHost } from '../drain/disruption.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { assertGranted } from '../locking/slots.js';
@@ -55,7 +55,7 @@ export const restartActivities = (engine: Engine) => ({
       });
       if (facts && !(known && isSameBoot(known, facts))) return BootSchema.parse(facts);
       if (Date.now() >= end) return facts ? known : undefined;
-      await pause(Math.min(facts ? POLL_MS.up : POLL_MS.down, forMs));
+      await cancellableSleep(Math.min(facts ? POLL_MS.up : POLL_MS.down, forMs));
     }
   }),
 

@@ -16,7 +16,7 @@ import { newRecord, specFromEntry } from '../../model/reconcile/records.js';
 import { isRemovalDue, isUnlisted } from '../../model/reconcile/removals.js';
 import { failureAtStart, statusAfterRun } from '../../model/status/run-status.js';
 import { CasementError } from '../../model/util/errors.js';
-import { activity, attempt, currentRun, type Engine } from '../common/activity.js';
+import { activity, currentAttempt, currentRun, type Engine } from '../common/activity.js';
 import { withdrawReadiness } from '../fleet/publish-status.js';
 import { syncRecords, unlessDeleted } from '../fleet/records.js';
 import { acquireHostLock, withHostLock, currentWorkflow } from '../locking/host-lock.js';
@@ -88,7 +88,7 @@ export function runActivities(engine: Engine) {
       if (!isUnverified(host) && !findOperation(host, 'RollingBack')) await returnToService(engine, host);
       return ending;
     } catch (error) {
-      if (!(error instanceof KubeError) || (error.retryable && attempt() < RETURN_ATTEMPTS)) throw error;
+      if (!(error instanceof KubeError) || (error.retryable && currentAttempt() < RETURN_ATTEMPTS)) throw error;
       const { reason, message } = 'failure' in ending ? ending.failure : { reason: error.reason, message: '' };
       return { failure: { reason, message: `${message} Cannot return the node to service: ${error.message}`.trim() } };
     }

@@ -10,7 +10,7 @@ import { areTwoMachines, assertNotClone, assertSameMachine, CloneError } from '.
 import type { DesiredConfig } from '../../model/reconcile/fleet-config.js';
 import { pickEntryFields } from '../../model/reconcile/records.js';
 import { CasementError } from '../../model/util/errors.js';
-import { cancellation, pause } from '../common/activity.js';
+import { cancellation, cancellableSleep } from '../common/activity.js';
 import { gatherFacts, onHost } from './connect.js';
 
 const RETRY_MS = 1000;
@@ -73,7 +73,7 @@ export type ReachedHost = Awaited<ReturnType<typeof connectOnce>>;
 /** Connects, and pins the host key the first time. An unreachable host or a refused key is retried for `retryFor`. */
 export async function connectAndVerify(cluster: Cluster, host: HostRecord, retryFor: string, desired?: DesiredConfig) {
   const deadline = Date.now() + milliseconds(retryFor);
-  for (; ; await pause(RETRY_MS)) {
+  for (; ; await cancellableSleep(RETRY_MS)) {
     try {
       return await connectOnce(cluster, host, desired);
     } catch (error) {

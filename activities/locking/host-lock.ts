@@ -1,6 +1,6 @@
 // A host's lock: how a run takes it, and the wrapper of every activity that may change the host.
 
-import type { LockHolder } from '../../clients/cluster/locks.js';
+import type { HostLockHolder } from '../../clients/cluster/locks.js';
 import type { ServingHost } from '../../clients/windows/host.js';
 import type { HostRecord, HostStatus } from '../../model/api/host.js';
 import { HOST_WORKFLOWS } from '../../model/contract/names.js';
@@ -11,7 +11,7 @@ import { yieldSignal } from '../../model/contract/signals.js';
 import { recordOnNode } from '../../model/kubernetes/node.js';
 import { keepsStatus, statusOfStep } from '../../model/status/run-status.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { activity, attempt, cancellation, currentRun, type Engine } from '../common/activity.js';
+import { activity, currentAttempt, cancellation, currentRun, type Engine } from '../common/activity.js';
 import { onHost } from '../host/connect.js';
 import { acquireLock, assertLockHeld } from './lock.js';
 
@@ -30,7 +30,7 @@ export function acquireHostLock({ cluster: { locks }, runs }: Engine, run: Run, 
   const self = { ...currentRun(), rank: runPriority(run) };
   const deadline = Date.now() + sliceMs(waitedMs);
   let askedToYield: string | undefined;
-  return acquireLock<LockHolder>({
+  return acquireLock<HostLockHolder>({
     holder: () => locks.holder(run.host),
     take: (former) => locks.take(run.host, self, former?.runId),
     // A host's run never inherits the lock. One that is started again waits like any other.
@@ -67,7 +67,7 @@ export function withHostLock<Args extends unknown[], Result>(
   const { cluster } = engine;
   return activity(async (step: Step, ...args: Args) => {
     assertLockHeld(await cluster.locks.holder(step.host), step.host);
-    const isRetry = attempt() > 1;
+    const isRetry = currentAttempt() > 1;
     // This is written at every step, because a WindowsHost that was deleted is rebuilt without it.
     const workflow = currentWorkflow(step);
     try {

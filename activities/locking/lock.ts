@@ -3,7 +3,7 @@
 import type { RunId, RunState } from '../../clients/temporal/runs.js';
 import { HEARTBEAT_TIMEOUT_MS } from '../../model/contract/names.js';
 import { CasementError } from '../../model/util/errors.js';
-import { currentRun, pause } from '../common/activity.js';
+import { currentRun, cancellableSleep } from '../common/activity.js';
 
 /** A holder that will never release its lock, and what has become of it. */
 interface FormerHolder {
@@ -45,10 +45,10 @@ export async function acquireLock<Holder extends Required<RunId>>(lock: Lock<Hol
       former = { runId, state };
     } else if (state === 'open' || state === 'continued') {
       if ((await lock.onBusy(holder)) === 'stop') return workflowId;
-      await pause(lock.retryMs);
+      await cancellableSleep(lock.retryMs);
     } else if ((await lock.holder())?.runId === runId) {
       // The activity of a terminated run goes on until its next heartbeat is refused.
-      await pause(HEARTBEAT_TIMEOUT_MS);
+      await cancellableSleep(HEARTBEAT_TIMEOUT_MS);
       former = { runId, state };
     }
   }

@@ -4,7 +4,7 @@ import type { RunState } from '../../clients/temporal/runs.js';
 import type { PoolAction, PoolRef, PoolResult } from '../../model/contract/pools.js';
 import type { Ending, ReasonAndMessage } from '../../model/contract/progress.js';
 import { parsePoolRef } from '../../model/pools/inputs.js';
-import { onlyCleansUp, poolBusy, type LockHolder, type PoolRecord } from '../../model/pools/record.js';
+import { onlyCleansUp, poolBusy, type PoolLockHolder, type PoolRecord } from '../../model/pools/record.js';
 import { errorMessage } from '../../model/util/errors.js';
 import { activity, currentRun, type Engine } from '../common/activity.js';
 import { acquireLock, isCurrentRun } from '../locking/lock.js';
@@ -16,7 +16,7 @@ const RETRY_MS = 300;
 const TERMINATED: ReasonAndMessage = { reason: 'Terminated', message: 'Its workflow was terminated.' };
 
 /** Decides what a new run does about an open run that holds the lock: leave the pool to it, cancel it, or fail. */
-export function resolveLockConflict(action: PoolAction, holder: LockHolder): 'leave' | 'displace' | 'refuse' {
+export function resolveLockConflict(action: PoolAction, holder: PoolLockHolder): 'leave' | 'displace' | 'refuse' {
   if (action === 'tend' || (action === 'resume' && holder.ownsOperation)) return 'leave';
   return onlyCleansUp(holder) || (action === 'rollback' && holder.action !== 'rollback') ? 'displace' : 'refuse';
 }
@@ -38,13 +38,13 @@ export function poolRunActivities(engine: Engine) {
     /** Takes the pool's lock. If the pool is left to a workflow that is already at work, it returns that one's ID. */
     lockPool: activity(async (named: PoolRef, action: PoolAction) => {
       const ref = parsePoolRef(named);
-      return acquireLock<LockHolder>({
+      return acquireLock<PoolLockHolder>({
         holder: async () => (await pools.records.get(ref)).run,
         take: async (former) => {
           const { run } = await pools.records.update(ref, (record) =>
             !record.run || record.run.runId === former?.runId ? takeOver(record, action, former?.state) : {},
           );
-          return run as LockHolder;
+          return run as PoolLockHolder;
         },
         holderState: (holder) => runs.state(holder),
         onBusy: async (holder) => {

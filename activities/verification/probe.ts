@@ -22,7 +22,7 @@ import {
   type ProbeContainer,
   type ProbePod,
 } from '../../model/verification/probe.js';
-import { cancellation, pause } from '../common/activity.js';
+import { cancellation, cancellableSleep } from '../common/activity.js';
 import type { LockedHost } from '../locking/host-lock.js';
 import { assertTargetWanted } from '../rollout/halt.js';
 
@@ -129,7 +129,7 @@ export async function probeFault(locked: LockedHost, advancingTo?: string): Prom
   return probes.withCleanup(async () => {
     let pod = await runOnce();
     for (let attempts = 1; hasFinished(pod) && attempts < MAX_ATTEMPTS; attempts++) {
-      await pause(RETRY_MS);
+      await cancellableSleep(RETRY_MS);
       pod = await runOnce();
     }
     if (hasRun(pod) || (foundNoRoom(pod) && !isUnverified(host))) return undefined;

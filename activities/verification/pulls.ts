@@ -14,7 +14,7 @@ import {
   type Pull,
   type PullResult,
 } from '../../model/verification/pulls.js';
-import { pause, type Engine } from '../common/activity.js';
+import { cancellableSleep, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
 import { assertProbeAdmitted, pauseImageOn, Probes, readyTimeoutMs, requireNode } from './probe.js';
 
@@ -60,7 +60,7 @@ export async function pullFault(locked: LockedHost, before: Pull[], desired?: De
   let lost = await pullAgain(await pullAgain(before.filter(({ outcome }) => outcome !== 'Unreachable')));
   for (const waitMs of BUSY_REGISTRY_WAITS_MS) {
     if (!lost.some(isRegistryBusy)) break;
-    await pause(waitMs);
+    await cancellableSleep(waitMs);
     lost = await pullAgain(lost);
   }
   return lostPulls(before, lost, live);

@@ -6,20 +6,20 @@ import type { Adoption } from '../diagnostics/adoptable-nodes.js';
 
 const PAUSED = 'The rollout is paused. "casement plan" shows what differs, and "casement rollout resume" applies it.';
 
-async function adoptAll(findings: Adoption[], flags: RunFlags): Promise<Adoption[]> {
+async function adoptAll(adoptions: Adoption[], flags: RunFlags): Promise<Adoption[]> {
   const { notAdopted } = await import('../diagnostics/adoptable-nodes.js');
   const { startOnHost, follow } = await import('../common/run.js');
   return usingClusterAndTemporal(flags, async (client, cluster) => {
-    const adopt = async (finding: Adoption): Promise<Adoption> => {
+    const adopt = async (adoption: Adoption): Promise<Adoption> => {
       try {
-        const started = await startOnHost(client, cluster.name, 'adopt', { host: finding.address ?? '' });
-        return { ...finding, outcome: 'adopted', message: (await follow(client, started)).message };
+        const started = await startOnHost(client, cluster.name, 'adopt', { host: adoption.address ?? '' });
+        return { ...adoption, outcome: 'adopted', message: (await follow(client, started)).message };
       } catch (error) {
-        return notAdopted(finding.node, error);
+        return notAdopted(adoption.node, error);
       }
     };
     const results: Adoption[] = [];
-    for (const one of findings) results.push(one.outcome === 'adoptable' ? await adopt(one) : one);
+    for (const one of adoptions) results.push(one.outcome === 'adoptable' ? await adopt(one) : one);
     return results;
   });
 }
@@ -31,9 +31,9 @@ export function adoptCommand(): Command {
     .option('--dry-run', 'log in to each host and print what would happen, without changing anything');
   return withOutput(withTemporal(command)).action(async (host: string | undefined, flags: RunFlags) => {
     const { findAdoptableNodes } = await import('../diagnostics/adoptable-nodes.js');
-    const { findings, problems } = await usingCluster(flags, (cluster) => findAdoptableNodes(cluster, host));
-    const adopts = !flags.dryRun && problems.length === 0 && findings.some(({ outcome }) => outcome === 'adoptable');
-    const nodes = adopts ? await adoptAll(findings, flags) : findings;
+    const { adoptions, problems } = await usingCluster(flags, (cluster) => findAdoptableNodes(cluster, host));
+    const adopts = !flags.dryRun && problems.length === 0 && adoptions.some(({ outcome }) => outcome === 'adoptable');
+    const nodes = adopts ? await adoptAll(adoptions, flags) : adoptions;
     const lines = [
       ...nodes.map(({ node, outcome, message }) => `${outcome === 'failed' ? '✗' : '✔'} ${node}: ${message}`),
       ...problems.map(({ message }) => `✗ ${message}`),

@@ -57,23 +57,23 @@ async function checkAll(host: string | undefined, flags: Flags): Promise<CheckRe
     if (!hasReason(error, 'NoCluster', 'WrongCluster')) throw error;
     return [failed('Kubernetes', error)];
   });
-  const [{ results, answer = [NO_ARTIFACTS] }, findings] = await Promise.all([engine, fleet]);
-  return [...results, ...answer, ...findings];
+  const [{ results, answer = [NO_ARTIFACTS] }, fleetResults] = await Promise.all([engine, fleet]);
+  return [...results, ...answer, ...fleetResults];
 }
 
-/** Formats a subject's findings. A host's passed checks share one line, so that they do not bury problems. */
+/** Formats a subject's results. A host's passed checks share one line, so that they do not bury problems. */
 function formatSubject(subject: string, all: CheckResult[], showsAll: boolean): string[] {
-  const findings = all.filter((one) => one.subject === subject);
-  const shown = findings.filter(({ outcome }) => outcome !== 'ok' || showsAll || subject === CLUSTER);
-  const hidden = findings.length - shown.length;
+  const results = all.filter((one) => one.subject === subject);
+  const shown = results.filter(({ outcome }) => outcome !== 'ok' || showsAll || subject === CLUSTER);
+  const hidden = results.length - shown.length;
   return [
     ...(hidden > 0 ? [`${MARKS.ok} ${subject}: ${count(hidden, 'check')} passed`] : []),
     ...shown.map((one) => `${MARKS[one.outcome]} ${subject}: ${one.check}: ${one.message.replace(/\s+/g, ' ')}`),
   ];
 }
 
-function formatTally(findings: CheckResult[]): string {
-  const total = (wanted: CheckResult['outcome']) => findings.filter(({ outcome }) => outcome === wanted).length;
+function formatTally(results: CheckResult[]): string {
+  const total = (wanted: CheckResult['outcome']) => results.filter(({ outcome }) => outcome === wanted).length;
   return `${count(total('failed'), 'problem')}, ${count(total('warning'), 'warning')}, ${total('skipped')} not checked`;
 }
 
@@ -84,11 +84,11 @@ export function checkCommand(): Command {
     .option('--verbose', "also list each host's passed checks")
     .option('--service-account <name>', 'the ServiceAccount whose RBAC is checked if no worker answers', 'casement');
   return withOutput(withTemporal(command)).action(async (host: string | undefined, flags: Flags) => {
-    const findings = (await checkAll(host, flags)).map((one) => ({ subject: CLUSTER, ...one }));
-    const ok = findings.every(({ outcome }) => outcome !== 'failed');
-    const subjects = [...new Set(findings.map(({ subject }) => subject))];
-    const lines = subjects.flatMap((subject) => formatSubject(subject, findings, flags.verbose ?? host !== undefined));
-    printReport(flags, { ok, findings }, [...lines, formatTally(findings)]);
+    const results = (await checkAll(host, flags)).map((one) => ({ subject: CLUSTER, ...one }));
+    const ok = results.every(({ outcome }) => outcome !== 'failed');
+    const subjects = [...new Set(results.map(({ subject }) => subject))];
+    const lines = subjects.flatMap((subject) => formatSubject(subject, results, flags.verbose ?? host !== undefined));
+    printReport(flags, { ok, findings: results }, [...lines, formatTally(results)]);
     if (!ok) process.exitCode = 1;
   });
 }

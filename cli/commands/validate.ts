@@ -11,7 +11,7 @@ async function check(file: string) {
   const pool = checkPoolFile(bytes);
   const holdsPool = Object.keys(pool.parts).length > 0;
   const own = checkFile(bytes, { holdsPool });
-  const inFile = (finding: FileProblem) => ({ ...finding, file });
+  const inFile = (problem: FileProblem) => ({ ...problem, file });
   const problems = [...own.problems, ...(holdsPool ? pool.problems : [])];
   return { file, hosts: own.hosts, problems: problems.map(inFile), warnings: pool.warnings.map(inFile) };
 }

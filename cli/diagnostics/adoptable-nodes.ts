@@ -53,10 +53,10 @@ export async function findAdoptableNodes(cluster: Cluster, only?: string) {
     }
   };
   const candidates = hosts.filter((host) => !host.spec.id && mayBeSelected(host));
-  const findings = (await eachHost(candidates, inspect)).flat();
-  const isUnlisted = ({ metadata: { name } }: Node) => isSelected(name) && !findings.some(({ node }) => node === name);
-  findings.push(...(await Promise.all(wmcoNodes.filter(isUnlisted).map((node) => describeUnlisted(cluster, node)))));
-  if (only === undefined || findings.length > 0) return { findings, problems: snapshot.frozen };
+  const adoptions = (await eachHost(candidates, inspect)).flat();
+  const isUnlisted = ({ metadata: { name } }: Node) => isSelected(name) && !adoptions.some(({ node }) => node === name);
+  adoptions.push(...(await Promise.all(wmcoNodes.filter(isUnlisted).map((node) => describeUnlisted(cluster, node)))));
+  if (only === undefined || adoptions.length > 0) return { adoptions, problems: snapshot.frozen };
   const message = `No node that WMCO built is called "${only}". "casement adopt --dry-run" lists them.`;
   throw new CasementError('UnknownHost', message);
 }

@@ -8,7 +8,7 @@ import { drainPolicy } from '../../model/api/drain-policy.js';
 import type { Problem } from '../../model/api/fleet.js';
 import { hostSettings } from '../../model/api/host-settings.js';
 import { byName, displayName, selectHosts, type HostRecord } from '../../model/api/host.js';
-import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/results.js';
+import { tryCheck, failed, passed, skipped, type CheckResult } from '../../model/checks/results.js';
 import { drainResult, networkResults, skewResult } from '../../model/checks/host-checks.js';
 import type { PodDisruptionBudget } from '../../model/kubernetes/objects.js';
 import type { FleetSnapshot } from '../../model/reconcile/fleet-config.js';
@@ -93,7 +93,7 @@ function checkHosts(context: CheckContext, only: string | undefined, canConnect:
   const hosts = selected.filter((host) => only ?? !isOutOfUse(host, snapshot));
   return eachHost(hosts.sort(byName), async (host) => {
     const ssh = canConnect ? await checkHost(context, host) : [skipped('SSH', 'it needs the fleet, key and bastion')];
-    const node = await attempt('drain', () => checkNode(context, host));
+    const node = await tryCheck('drain', () => checkNode(context, host));
     return [...ssh, ...node].map((one) => ({ subject: displayName(host), ...one }));
   });
 }
@@ -103,10 +103,10 @@ export async function checkFleet(cluster: Cluster, only?: string) {
   try {
     const context = await readContext(cluster);
     const [key, bastion, ...others] = await Promise.all([
-      attempt('key', () => checkKey(context)),
-      attempt('bastion', () => checkBastion(context)),
-      attempt('release', () => checkRelease(context)),
-      attempt('pod network', () => checkNetwork(context)),
+      tryCheck('key', () => checkKey(context)),
+      tryCheck('bastion', () => checkBastion(context)),
+      tryCheck('release', () => checkRelease(context)),
+      tryCheck('pod network', () => checkNetwork(context)),
     ]);
     const reported = [key, bastion, ...others].flat();
     const canConnect = !!context.snapshot.fleet && [...key, ...bastion].every(({ outcome }) => outcome === 'ok');

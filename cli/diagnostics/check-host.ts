@@ -9,7 +9,7 @@ import { readinessCommand } from '../../clients/windows/scripts.js';
 import { PowerShell } from '../../clients/windows/shell.js';
 import { keyFingerprint } from '../../model/api/host-key.js';
 import type { HostRecord } from '../../model/api/host.js';
-import { attempt, failed, passed, skipped, type CheckResult } from '../../model/checks/results.js';
+import { tryCheck, failed, passed, skipped, type CheckResult } from '../../model/checks/results.js';
 import { HostReadinessSchema, restartResult, routeResult, runtimeResult } from '../../model/checks/host-checks.js';
 import { evaluatePreflight } from '../../model/checks/preflight.js';
 import { ObservationSchema, type Observation } from '../../model/desired-state/observation.js';
@@ -51,7 +51,7 @@ async function checkPreflight({ cluster, desired, host, ssh, windows }: Session,
   const now = Date.now();
   const observed: Observation = { facts, manifest: null, states: [] };
   const clusterId = await cluster.settings.clusterId();
-  const identity = await attempt('identity', async () => {
+  const identity = await tryCheck('identity', async () => {
     observed.manifest = await readManifest(ssh);
     assertOwnCluster(observed, host.spec.address, clusterId);
     assertSameMachine(host, observed);
@@ -82,8 +82,8 @@ async function checkWindows(session: Session): Promise<CheckResult[]> {
     const facts = await session.windows.facts();
     return [
       passed('administrator', `${session.host.spec.username} is an elevated administrator`, 'one'),
-      ...(await attempt('preflight', () => checkPreflight(session, facts))),
-      ...(await attempt('readiness', () => checkReadiness(session))),
+      ...(await tryCheck('preflight', () => checkPreflight(session, facts))),
+      ...(await tryCheck('readiness', () => checkReadiness(session))),
     ];
   } catch (error) {
     const check = hasReason(error, 'NotAdministrator') ? 'administrator' : 'PowerShell';
@@ -93,7 +93,7 @@ async function checkWindows(session: Session): Promise<CheckResult[]> {
 
 export function checkHost(context: HostCheckContext, host: HostRecord): Promise<CheckResult[]> {
   const { username, declaredHostKey, hostKey } = host.spec;
-  return attempt('SSH', async () => {
+  return tryCheck('SSH', async () => {
     const ssh = await logIn(context.cluster, host, (target) => SshConnection.open(target));
     try {
       const required = (declaredHostKey ?? hostKey) ? 'that host key' : 'any host key, until one is pinned';

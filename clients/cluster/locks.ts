@@ -6,7 +6,7 @@ import { tolerating } from '../kube/errors.js';
 const WORKFLOW_ANNOTATION = `${API_GROUP}/workflow`;
 const RANK_ANNOTATION = `${API_GROUP}/rank`;
 
-export interface LockHolder {
+export interface HostLockHolder {
   workflowId: string;
   runId: string;
   rank: number;
@@ -14,7 +14,7 @@ export interface LockHolder {
 
 const leaseName = (host: string) => `casement-claim-${host}`;
 
-function readHolder({ metadata: { annotations = {} }, spec }: Lease): LockHolder {
+function readHolder({ metadata: { annotations = {} }, spec }: Lease): HostLockHolder {
   const workflowId = annotations[WORKFLOW_ANNOTATION] ?? '';
   return { workflowId, runId: spec?.holderIdentity ?? '', rank: Number(annotations[RANK_ANNOTATION] ?? 0) };
 }
@@ -23,13 +23,13 @@ function readHolder({ metadata: { annotations = {} }, spec }: Lease): LockHolder
 export class HostLocks {
   constructor(private readonly leases: Collection<Lease>) {}
 
-  async holder(host: string): Promise<LockHolder | undefined> {
+  async holder(host: string): Promise<HostLockHolder | undefined> {
     const lease = await this.leases.get(leaseName(host));
     return lease && readHolder(lease);
   }
 
   /** Takes the lock if it is free or held by the run `replacing`, and returns whoever holds it afterwards. */
-  async take(host: string, run: LockHolder, replacing?: string): Promise<LockHolder> {
+  async take(host: string, run: HostLockHolder, replacing?: string): Promise<HostLockHolder> {
     const name = leaseName(host);
     const annotations = { [WORKFLOW_ANNOTATION]: run.workflowId, [RANK_ANNOTATION]: String(run.rank) };
     for (;;) {

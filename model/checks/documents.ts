@@ -122,8 +122,8 @@ function checkObject(value: unknown, identities: Set<string>): FileCheckResult |
   if (!parsed.success) return unusable(describeIssues(parsed.error));
   const object = parsed.data;
   const kind = findSpelling(object.kind, [...CHECKS.keys()]) ?? '';
-  const findings = CHECKS.get(kind)?.(object);
-  if (!findings) {
+  const result = CHECKS.get(kind)?.(object);
+  if (!result) {
     const isMistyped = object.apiVersion === API_VERSION && object.kind !== 'WindowsHost';
     return isMistyped ? faults(object, ['kind: must be WindowsFleet or WindowsRelease']) : undefined;
   }
@@ -131,7 +131,7 @@ function checkObject(value: unknown, identities: Set<string>): FileCheckResult |
   const identity = `${object.metadata?.namespace ?? ''}/${describeObject(object)}`;
   if (identities.has(identity)) return faults(object, [DUPLICATE]);
   identities.add(identity);
-  return findings;
+  return result;
 }
 
 /** Checks a file. It must hold one of Casement's objects, unless it holds a pool, which is checked elsewhere. */
@@ -139,11 +139,11 @@ export function checkFile(bytes: Uint8Array, { holdsPool = false } = {}): FileCh
   const { objects, unread } = readObjects(bytes);
   if (unread.length > 0) return { hosts: [], problems: unread };
   const identities = new Set<string>();
-  const findings = objects.flatMap((object) => checkObject(object, identities) ?? []);
-  if (findings.length === 0 && !holdsPool) {
+  const results = objects.flatMap((object) => checkObject(object, identities) ?? []);
+  if (results.length === 0 && !holdsPool) {
     const others = listSome(objects.map((object) => describeObject(ObjectSchema.parse(object))));
     const wanted = `ConfigMap named ${INSTANCES_CONFIG_MAP}, WindowsFleet or WindowsRelease`;
     return faults('Nothing to check', [`it holds no ${wanted}${others && `, only ${others}`}`]);
   }
-  return { hosts: findings.flatMap(({ hosts }) => hosts), problems: findings.flatMap(({ problems }) => problems) };
+  return { hosts: results.flatMap(({ hosts }) => hosts), problems: results.flatMap(({ problems }) => problems) };
 }

@@ -45,5 +45,5 @@ export function failed(check: string, error: unknown): CheckResult {
 }
 
 /** Runs a check and turns its error into a failed result, so that the other checks still report. */
-export const attempt = (check: string, work: () => Promise<CheckResult[]>) =>
+export const tryCheck = (check: string, work: () => Promise<CheckResult[]>) =>
   work().catch((error: unknown) => [failed(check, error)]);

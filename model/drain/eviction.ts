@@ -77,8 +77,8 @@ export function classifyPod(pod: Pod, state: DrainSnapshot): PodAction {
   if (belongsToNode(pod, state) || behavior === 'Skip') return 'skip';
   if (deletionTimestamp) return classifyTerminating(pod, Date.parse(deletionTimestamp), state);
   if (hasFinished(pod)) return behavior === 'WaitCompleted' ? 'skip' : 'evict';
-  const verdict = classifyRunning(pod, state);
-  return verdict !== 'evict' && isUnreadyOnBrokenNode(pod, state.policy) ? 'skip' : verdict;
+  const action = classifyRunning(pod, state);
+  return action !== 'evict' && isUnreadyOnBrokenNode(pod, state.policy) ? 'skip' : action;
 }
 
 /** Whether the pod would come back if it were evicted, and is then allowed to stay. */
@@ -90,9 +90,9 @@ interface RemainingPod extends Partial<EvictionBlocker> {
 }
 
 /** Describes a pod that is still on the node. It has no `cause` if it is only shutting down. */
-export function describeRemainingPod(pod: Pod, verdict: PodAction): RemainingPod {
-  const hasNoCause = verdict === 'skip' || verdict === 'evict' || verdict === 'wait';
-  return { pod: qualifiedName(pod), ...(!hasNoCause && OBJECTIONS[verdict]) };
+export function describeRemainingPod(pod: Pod, action: PodAction): RemainingPod {
+  const hasNoCause = action === 'skip' || action === 'evict' || action === 'wait';
+  return { pod: qualifiedName(pod), ...(!hasNoCause && OBJECTIONS[action]) };
 }
 
 /** Allows a second round, since the scheduler may have had no better node for the first replacement. */
@@ -114,15 +114,15 @@ export function planPass(state: DrainSnapshot, known: string[] = []) {
   const hasComeBack = (pod: Pod) =>
     !known.includes(pod.metadata.uid ?? '') && ignoresCordon(pod) && countRounds(pod) >= MAX_ROUNDS;
   const classify = (pod: Pod): PodAction => {
-    const verdict = classifyPod(pod, state);
-    if (verdict !== 'evict' || !hasComeBack(pod)) return verdict;
+    const action = classifyPod(pod, state);
+    if (action !== 'evict' || !hasComeBack(pod)) return action;
     return hasFinished(pod) || mayComeBack(pod, state) ? 'skip' : 'pinned';
   };
-  const leaving = state.pods.map((pod) => ({ pod, verdict: classify(pod) })).filter((one) => one.verdict !== 'skip');
-  const refused = leaving.filter(({ verdict }) => ['unmanaged', 'emptyDir', 'pinned'].includes(verdict));
+  const leaving = state.pods.map((pod) => ({ pod, action: classify(pod) })).filter((one) => one.action !== 'skip');
+  const refused = leaving.filter(({ action }) => ['unmanaged', 'emptyDir', 'pinned'].includes(action));
   const drainOrder = ({ pod }: { pod: Pod }) => state.rule?.(pod).order ?? 0;
   const lowest = Math.min(...leaving.map(drainOrder));
-  const taken = leaving.filter(({ verdict }) => verdict === 'evict').map(({ pod }) => pod);
+  const taken = leaving.filter(({ action }) => action === 'evict').map(({ pod }) => pod);
   return {
     /** The pods to evict or wait for now. If any pod may not be evicted, this lists only such pods. */
     due: refused.length > 0 ? refused : leaving.filter((one) => drainOrder(one) === lowest),
@@ -134,8 +134,8 @@ export function planPass(state: DrainSnapshot, known: string[] = []) {
 /** Returns the pods that must be gone before any service is stopped. */
 export function podsInTheWay(state: DrainSnapshot): Pod[] {
   return state.pods.filter((pod) => {
-    const verdict = classifyPod(pod, state);
-    return verdict === 'evict' ? !hasFinished(pod) && !mayComeBack(pod, state) : verdict !== 'skip';
+    const action = classifyPod(pod, state);
+    return action === 'evict' ? !hasFinished(pod) && !mayComeBack(pod, state) : action !== 'skip';
   });
 }
 
@@ -143,10 +143,10 @@ export function podsInTheWay(state: DrainSnapshot): Pod[] {
 export function predictBlockedPods(state: DrainSnapshot, budgets: PodDisruptionBudget[]): RemainingPod[] {
   return state.pods
     .map((pod) => {
-      const verdict = classifyPod(pod, state);
+      const action = classifyPod(pod, state);
       const obeysBudget =
-        verdict === 'evict' && !state.policy.ignoreBudgets && !isUnreadyOnBrokenNode(pod, state.policy);
-      return { ...describeRemainingPod(pod, verdict), ...(obeysBudget && predictBudgetBlocker(pod, budgets)) };
+        action === 'evict' && !state.policy.ignoreBudgets && !isUnreadyOnBrokenNode(pod, state.policy);
+      return { ...describeRemainingPod(pod, action), ...(obeysBudget && predictBudgetBlocker(pod, budgets)) };
     })
     .filter(({ cause }) => cause);
 }

@@ -104,7 +104,7 @@ export type PoolOperation = z.infer<typeof OperationSchema>;
 export type MachineToDelete = z.infer<typeof MachineToDeleteSchema>;
 export type MachineDisruption = z.infer<typeof DisruptionSchema>;
 export type PoolRecord = z.infer<typeof RecordSchema>;
-export type LockHolder = NonNullable<PoolRecord['run']>;
+export type PoolLockHolder = NonNullable<PoolRecord['run']>;
 export type RolloutState = z.infer<typeof RolloutStateSchema>;
 
 /** Clears the operation's replicas once the pool has them. An autoscaler or a user may then change them again. */
@@ -156,4 +156,4 @@ export const keepsSlot = (record: PoolRecord | undefined) =>
 /** Says whether the pool has a lock or a disruption. If its run has ended, `tendPool` must clean those up. */
 export const needsCleanup = ({ run, disruption }: PoolRecord) => run !== undefined || disruption !== undefined;
 
-export const onlyCleansUp = ({ action, ownsOperation }: LockHolder) => action === 'tend' && !ownsOperation;
+export const onlyCleansUp = ({ action, ownsOperation }: PoolLockHolder) => action === 'tend' && !ownsOperation;

@@ -86,8 +86,8 @@ export const replacementErrors = (pool: Pool, resources: MachineResources): Reas
  */
 export function beforeReplacing(pool: Pool, resources: MachineResources, member: Member, record: Partial<PoolRecord>) {
   const instability = checkControlPlaneStable(pool.deployment, resources.controlPlane);
-  const obstacle = waitWithoutDeadline(instability) ?? haltOn(replacementErrors(pool, resources)[0]);
-  if (obstacle) return obstacle;
+  const waitOrHalt = waitWithoutDeadline(instability) ?? haltOn(replacementErrors(pool, resources)[0]);
+  if (waitOrHalt) return waitOrHalt;
   const bounds = finalBounds(pool, record.operation?.strategy);
   if (record.disruption || pool.size > pool.replicas || bounds.maxSurge === 0 || member.isDown) return undefined;
   const message = `Raising replicas to ${pool.replicas + 1}, so that each replacement is created first`;

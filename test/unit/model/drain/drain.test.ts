@@ -37,42 +37,42 @@ const drainInput = (pods, { ready = true, rule, ...terms } = {}) => ({
   rule,
   policy: drainPolicy({ drain: {} }, terms),
 });
-const verdict = (candidate, options = {}) => classifyPod(candidate, drainInput([candidate], options));
+const podAction = (candidate, options = {}) => classifyPod(candidate, drainInput([candidate], options));
 const budget = (status, name = 'b') => ({ metadata: { name, namespace: 'n' }, spec: { selector: {} }, status });
 
 describe('what a drain does with a pod', () => {
   it('evicts what will be recreated or has finished, and refuses the rest unless told', () => {
-    assert.equal(verdict(replica('a')), 'evict');
-    assert.equal(verdict(pod({}, { status: { phase: 'Succeeded' } })), 'evict');
-    assert.equal(verdict(pod()), 'unmanaged');
-    assert.equal(verdict(pod(), { evictUnmanaged: true }), 'evict');
+    assert.equal(podAction(replica('a')), 'evict');
+    assert.equal(podAction(pod({}, { status: { phase: 'Succeeded' } })), 'evict');
+    assert.equal(podAction(pod()), 'unmanaged');
+    assert.equal(podAction(pod(), { evictUnmanaged: true }), 'evict');
   });
 
   it("leaves a DaemonSet's pod, unless that DaemonSet has gone", () => {
-    assert.equal(verdict(pod(ownedBy('DaemonSet'))), 'skip');
-    assert.equal(verdict(pod(ownedBy('DaemonSet', 'gone'))), 'unmanaged');
+    assert.equal(podAction(pod(ownedBy('DaemonSet'))), 'skip');
+    assert.equal(podAction(pod(ownedBy('DaemonSet', 'gone'))), 'unmanaged');
   });
 
   it('waits for a pod that is shutting down, and on a dead node only for its grace period', () => {
-    assert.equal(verdict(pod({ deletionTimestamp: secondsAgo(1) })), 'wait');
-    assert.equal(verdict(pod({ deletionTimestamp: secondsAgo(-1) }), { ready: false }), 'wait');
-    assert.equal(verdict(pod({ deletionTimestamp: secondsAgo(1) }), { ready: false }), 'skip');
+    assert.equal(podAction(pod({ deletionTimestamp: secondsAgo(1) })), 'wait');
+    assert.equal(podAction(pod({ deletionTimestamp: secondsAgo(-1) }), { ready: false }), 'wait');
+    assert.equal(podAction(pod({ deletionTimestamp: secondsAgo(1) }), { ready: false }), 'skip');
   });
 
   it('passes a pod that never ends only when told, and never within its grace period', () => {
-    assert.equal(verdict(pod({ deletionTimestamp: secondsAgo(60) })), 'stuck');
-    assert.equal(verdict(pod({ deletionTimestamp: secondsAgo(60) }), { ignoreTerminating: true }), 'skip');
-    assert.equal(verdict(pod({ deletionTimestamp: secondsAgo(-60) }), { ignoreTerminating: true }), 'wait');
+    assert.equal(podAction(pod({ deletionTimestamp: secondsAgo(60) })), 'stuck');
+    assert.equal(podAction(pod({ deletionTimestamp: secondsAgo(60) }), { ignoreTerminating: true }), 'skip');
+    assert.equal(podAction(pod({ deletionTimestamp: secondsAgo(-60) }), { ignoreTerminating: true }), 'wait');
   });
 
   it('does not evict a pod whose replacement can only land on the same node', () => {
     const nodeSelector = { 'kubernetes.io/hostname': 'win-1' };
     const bound = pod({ ...ownedBy('StatefulSet'), managedFields: [{ fieldsV1: { 'f:spec': { 'f:nodeName': {} } } }] });
-    assert.equal(verdict(bound), 'pinned');
-    assert.equal(verdict(bound, { ignorePinned: true }), 'skip');
-    assert.equal(verdict(replica('a', { spec: { nodeSelector, ...TOLERANT.spec } })), 'pinned');
-    assert.equal(verdict(replica('a', { spec: { nodeSelector } })), 'evict');
-    assert.equal(verdict(replica('a', TOLERANT)), 'evict');
+    assert.equal(podAction(bound), 'pinned');
+    assert.equal(podAction(bound, { ignorePinned: true }), 'skip');
+    assert.equal(podAction(replica('a', { spec: { nodeSelector, ...TOLERANT.spec } })), 'pinned');
+    assert.equal(podAction(replica('a', { spec: { nodeSelector } })), 'evict');
+    assert.equal(podAction(replica('a', TOLERANT)), 'evict');
   });
 
   it('reports the same whatever the order, and stays short', () => {
@@ -83,7 +83,7 @@ describe('what a drain does with a pod', () => {
 
 describe('the passes of a drain', () => {
   const due = (pods, known?, options = {}) =>
-    planPass(drainInput(pods, options), known).due.map((one) => `${one.pod.metadata.name} ${one.verdict}`);
+    planPass(drainInput(pods, options), known).due.map((one) => `${one.pod.metadata.name} ${one.action}`);
   const once = planPass(drainInput([replica('gone', TOLERANT), replica('too', TOLERANT)])).uids;
   const { uids } = planPass(drainInput([replica('first', TOLERANT)]), once);
 
@@ -164,9 +164,10 @@ describe('the terms of a drain', () => {
 
   it('keep the data in an emptyDir only in a drain by hand without consent', () => {
     const scratch = replica('a', { spec: { volumes: [{ name: 'tmp', emptyDir: {} }] } });
-    assert.equal(verdict(scratch, termsOf('drain')), 'emptyDir');
-    assert.equal(verdict(scratch, termsOf('drain', { options: { deleteEmptydirData: true } })), 'evict');
-    for (const action of ['upgrade', 'reboot', 'deconfigure']) assert.equal(verdict(scratch, termsOf(action)), 'evict');
+    assert.equal(podAction(scratch, termsOf('drain')), 'emptyDir');
+    assert.equal(podAction(scratch, termsOf('drain', { options: { deleteEmptydirData: true } })), 'evict');
+    for (const action of ['upgrade', 'reboot', 'deconfigure'])
+      assert.equal(podAction(scratch, termsOf(action)), 'evict');
   });
 
   it("let no unready pod keep a broken node from being repaired, but keep to a ready pod's budget", () => {
