@@ -34,8 +34,8 @@ async function specFor(cluster: Cluster, input: HostInput): Promise<HostSpec> {
   if (entry) return specFromEntry(entry, fleet.spec);
   const problem = instances?.problems.find((candidate) => instances.refused ?? candidate.entry === address);
   if (problem) throw new CasementError(problem.reason, problem.message);
-  if (!AddressSchema.safeParse(address).success)
-    throw new CasementError('InvalidInput', `"${input.host}" is neither a known host, an IPv4 address nor a DNS name.`);
+  const invalid = `"${input.host}" is neither a known host, an IPv4 address nor a DNS name. Give the host's address.`;
+  if (!AddressSchema.safeParse(address).success) throw new CasementError('InvalidInput', invalid);
   if (!fleet.spec.allowManualHosts) {
     const remedy = 'List it there, or set spec.allowManualHosts in the WindowsFleet.';
     throw new CasementError('NotListed', `${address} is not in ${INSTANCES_CONFIG_MAP}. ${remedy}`);

@@ -23,7 +23,8 @@ export function logsCommand(): Command {
       const chosen = all.filter(({ service }) => service === (flags.service ?? service));
       if (chosen.length > 0) return chosen;
       const name = displayName(host);
-      if (all.length === 0) throw new CasementError('NotJoined', `Casement has put no service on ${name} yet.`);
+      const noServices = `Casement has put no service on ${name} yet. Run "casement provision ${name}" first.`;
+      if (all.length === 0) throw new CasementError('NotJoined', noServices);
       throw usageError(`${name} has no such service. Name one of ${all.map(({ service }) => service).join(', ')}.`);
     });
     const sections = logs.map(({ service, path, lines }) => [`==> ${service}: ${path}`, ...lines].join('\n'));

@@ -1,5 +1,3 @@
-// The pool commands that start a workflow.
-
 import { Command } from 'commander';
 import { DEFAULT_POOL_NAMESPACE, type PoolAction, type PoolResult } from '../../../model/contract/pools.js';
 import { readPoolFile } from '../../../model/pools/file/read.js';

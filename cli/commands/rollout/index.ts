@@ -18,6 +18,7 @@ import { usingCluster, withCluster, type ClusterFlags } from '../../common/optio
 import { print } from '../../common/output.js';
 import { rolloutStatusCommand } from './status.js';
 
+const SEE_HOLDERS = 'Run "casement rollout status" to see who holds one.';
 const ARGUMENTS: Record<string, string> = {
   '[release]': 'approve only if the fleet still wants this release or target',
   '[host]': 'retry only this host',
@@ -36,7 +37,8 @@ async function approve(cluster: Cluster, expected?: string): Promise<string> {
   const [desired, snapshot] = await Promise.all([cluster.settings.desiredConfig(), cluster.snapshot()]);
   const { target, release, soakingSince } = currentRollout(desired);
   if (expected !== undefined && ![target, release].includes(expected)) {
-    throw new CasementError('OtherTarget', `The fleet now wants ${release} (target ${target}), not ${expected}.`);
+    const fault = `The fleet now wants ${release} (target ${target}), not ${expected}.`;
+    throw new CasementError('OtherTarget', `${fault} Run "casement rollout status" to see what it waits for.`);
   }
   const { reason, message } = rolloutState(desired, snapshot);
   const isDowngrade = reason === 'DowngradeNeedsConsent';
@@ -83,7 +85,7 @@ async function releasePoolSlot(cluster: Cluster, text: string): Promise<string |
       const { machineToDelete } = one.record?.disruption ?? {};
       return [poolHolder(one.ref), one.ref.pool, machineToDelete?.name, machineToDelete?.node?.name].includes(text);
     }) ?? {};
-  if (!ref && parsePoolHolder(text)) throw new CasementError('NoSlot', `${text} holds no slot.`);
+  if (!ref && parsePoolHolder(text)) throw new CasementError('NoSlot', `${text} holds no slot. ${SEE_HOLDERS}`);
   if (!ref) return undefined;
   if (record?.run?.ownsOperation) {
     const remedy = `First stop it with "casement pool cancel ${ref.pool}".`;
@@ -104,7 +106,7 @@ async function releaseSlot(cluster: Cluster, text = ''): Promise<string> {
     const remedy = 'Cancel that run, which frees any slot.';
     throw new CasementError('SlotInUse', `${workflow.id} is at work on ${name}. ${remedy}`);
   }
-  if (!(await cluster.releaseSlot(host))) throw new CasementError('NoSlot', `${name} holds no slot.`);
+  if (!(await cluster.releaseSlot(host))) throw new CasementError('NoSlot', `${name} holds no slot. ${SEE_HOLDERS}`);
   return `${name} no longer counts against the limit. It stays cordoned until it is repaired`;
 }
 
