@@ -23,6 +23,7 @@ const HEARTBEAT_EVERY_MS = 1000;
 
 export const cancellation = () => Context.current().cancellationSignal;
 export const currentAttempt = () => Context.current().info.attempt;
+export const isRetry = () => currentAttempt() > 1;
 /** Waits, and throws as soon as the activity is cancelled. */
 export const cancellableSleep = (ms: number) => sleep(ms, undefined, { signal: cancellation() });
 

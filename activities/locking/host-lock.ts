@@ -11,7 +11,7 @@ import { yieldSignal } from '../../model/contract/signals.js';
 import { recordOnNode } from '../../model/kubernetes/node.js';
 import { keepsStatus, statusOfStep } from '../../model/status/run-status.js';
 import { CasementError, hasReason } from '../../model/util/errors.js';
-import { activity, currentAttempt, cancellation, currentRun, type Engine } from '../common/activity.js';
+import { activity, cancellation, currentRun, isRetry, type Engine } from '../common/activity.js';
 import { onHost } from '../host/connect.js';
 import { acquireLock, assertLockHeld } from './lock.js';
 
@@ -67,13 +67,13 @@ export function withHostLock<Args extends unknown[], Result>(
   const { cluster } = engine;
   return activity(async (step: Step, ...args: Args) => {
     assertLockHeld(await cluster.locks.holder(step.host), step.host);
-    const isRetry = currentAttempt() > 1;
+    const keepsMessage = isRetry();
     // This is written at every step, because a WindowsHost that was deleted is rebuilt without it.
     const workflow = currentWorkflow(step);
     try {
       const host = await cluster.hosts.updateStatus(step.host, ({ status }) => ({
         ...statusOfStep(step, status),
-        ...(isRetry && { message: status.message }),
+        ...(keepsMessage && { message: status.message }),
         workflow,
       }));
       // A rebuilt WindowsHost gets its spec before its status. A join is let through, because it repairs the status.

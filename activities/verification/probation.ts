@@ -21,7 +21,7 @@ import {
   serviceFault,
   type Probation,
 } from '../../model/verification/probation.js';
-import { currentAttempt, cancellation, type Engine } from '../common/activity.js';
+import { cancellation, isRetry, type Engine } from '../common/activity.js';
 import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { countAsUnavailable } from '../locking/slots.js';
@@ -32,8 +32,6 @@ import { probeFault, requireNode } from './probe.js';
 const SERVICES_EVERY_MS = 10_000;
 /** How long other nodes get to show the same outage. Silent kubelets turn Unknown up to one Lease renewal apart. */
 const CONFIRM_MS = { reported: 3000, silent: 15_000 };
-
-const isRetry = () => currentAttempt() > 1;
 
 type ProbationReport =
   | { state: 'passed' | 'superseded' | 'settingsDue' | 'releaseDue' }
