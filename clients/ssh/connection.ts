@@ -217,7 +217,7 @@ export class SshConnection {
 
   /** Ends the connection. A call in flight may or may not have taken effect on the host. */
   private lose(cause: string): void {
-    this.end(new CasementError('ConnectionLost', `The connection to ${this.address} ended in mid-call: ${cause}.`));
+    this.end(new CasementError('ConnectionLost', `The connection to ${this.address} ended during a call: ${cause}.`));
   }
 
   private end(error: Error): void {

@@ -93,7 +93,7 @@ function unfinishedWork(hosts: HostSummary[]): ReasonAndMessage | undefined {
     ({ host, node }) => !host.status.workflow && (!!host.spec.held || (node && isCordoned(node))),
   );
   if (out.length > 0)
-    return { reason: 'NodesOutOfService', message: `Cordoned: ${listNames(out)}. "casement uncordon" returns a node` };
+    return { reason: 'NodesOutOfService', message: `Cordoned: ${listNames(out)}. Run "casement uncordon HOST"` };
   if (unready.length === 0) return undefined;
   if (unready.every(({ condition }) => condition.reason === NOT_OBSERVED.reason)) return NOT_OBSERVED;
   return unready.every(({ host }) => isOnProbation(host))

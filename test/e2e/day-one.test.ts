@@ -240,7 +240,7 @@ describe('day one', function () {
       });
       const { code, stdout } = await selftest(faulty(), lab.privateKey, ...withProgram()).finally(unhook);
       assert.equal(code, 1);
-      assert.match(stdout, /not tried\n {2}The connection to .* ended in mid-call/);
+      assert.match(stdout, /not tried\n {2}The connection to .* ended during a call/);
       assert.match(stdout, /Nothing is left on the host/);
       assert.deepEqual(stateOf(faulty()), before);
     });

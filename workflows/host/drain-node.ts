@@ -11,7 +11,7 @@ import { takeOutOfService } from './steps/drain.js';
 export async function drainNode(input: ActionInput<'drain'>): Promise<HostResult> {
   const run = await HostRun.begin('drain', input);
   return run.withLock(async () => {
-    await run.step('Inspecting', 'Finding the Node').findNode();
+    const { held } = await run.step('Inspecting', 'Finding the Node').findNode();
     const dataAtRisk = await run.step('Inspecting', 'Checking for data that would be lost').findEmptyDirs();
     if (dataAtRisk) {
       run.failAtEnd(failure({ reason: 'DrainNeedsConsent', message: `${run.name} was not drained. ${dataAtRisk}.` }));
@@ -23,7 +23,7 @@ export async function drainNode(input: ActionInput<'drain'>): Promise<HostResult
     const { hold } = run.options;
     const daemonError = hold && (await run.step('Draining', 'Pausing the config daemon').holdDaemon());
 
-    const stays = hold && run.grant === 'slot' ? 'keeps its slot' : 'stays cordoned';
+    const stays = (held || hold) && run.grant === 'slot' ? 'keeps its slot' : 'stays cordoned';
     const caveat = daemonError
       ? `. Its config daemon could not be paused, and still repairs services: ${daemonError}`
       : '';

@@ -10,7 +10,7 @@ import { verifyAfterReboot, waitForNewBoot } from './steps/reboot.js';
 export async function rebootNode(input: ActionInput<'reboot'>): Promise<HostResult> {
   const run = await HostRun.begin('reboot', input);
   return run.withLock(async () => {
-    await run.step('Inspecting', 'Finding the Node').findNode();
+    const { held } = await run.step('Inspecting', 'Finding the Node').findNode();
     const state = await ensureVerifiedFiles(run);
     const daemonSetsToAwait = await takeOutOfService(run, 'reboot');
     const oldBoot = await run.step('Rebooting', 'Noting the boot time').noteBoot();
@@ -24,6 +24,6 @@ export async function rebootNode(input: ActionInput<'reboot'>): Promise<HostResu
       await verifyAfterReboot(run, newBoot, state, daemonSetsToAwait);
       await run.step('Uncordoning', 'Returning the node to service').returnToService();
     });
-    return run.result('rebooted', `${run.name} has restarted`);
+    return run.result('rebooted', `${run.name} has restarted${held ? ', and is held until it is uncordoned' : ''}`);
   });
 }

@@ -59,11 +59,12 @@ export async function readRollout({ cluster, records }: Pools) {
 
 function formatRollout(rollout: Awaited<ReturnType<typeof readRollout>>): string[] {
   const list = (names: string[] = []) => listSome(names, 8);
+  const holders = list(rollout.slots);
   const rows = {
     Release: rollout.release && `${rollout.release} (target ${rollout.target})`,
     'Last good': rollout.lastGood,
     State: `${rollout.reason}: ${rollout.message}`,
-    Slots: `${rollout.slots.length} of ${rollout.maxUnavailable} in use ${list(rollout.slots)}`.trim(),
+    Slots: `${rollout.slots.length} of ${rollout.maxUnavailable} in use${holders && `, by ${holders}`}`,
     Canaries: list(rollout.canaries),
     'Up to date': list(rollout.upToDate),
     Remaining: list(rollout.remaining),

@@ -21,7 +21,7 @@ export function readLogins(dockerConfig: string): { logins: Record<string, strin
     problem: `${fault}; "kubectl create secret docker-registry" makes a valid one`,
   });
   const auths = parseJson(DockerConfigSchema, dockerConfig.replace(/^\ufeff/, ''))?.auths;
-  if (!auths) return refused('has no JSON with an "auths" object in .dockerconfigjson');
+  if (!auths) return refused('has a .dockerconfigjson that is not valid JSON, or has no "auths" object');
   const logins = new Map<string, string>();
   for (const [place, entry] of Object.entries(auths)) {
     const name = place.toLowerCase().replace(/^https?:\/\/|(\/v[12])?\/?$/g, '');

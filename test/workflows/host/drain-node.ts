@@ -16,6 +16,11 @@ export const tests: Tests = {
     assert.match(String(run.result.message), /No route to win-1/);
   },
 
+  async 'says that a node that was already held keeps its slot'() {
+    const run = await runWorkflow('drainNode', { findNode: { held: true } });
+    assert.match(String(run.result.message), /keeps its slot until it is uncordoned/);
+  },
+
   async 'refuses to lose data, and records no failure on the host'() {
     const run = await runWorkflow('drainNode', { findEmptyDirs: 'shop/cart has an emptyDir' });
     run.assert('DrainNeedsConsent', '... findEmptyDirs endRun', 'unchanged');

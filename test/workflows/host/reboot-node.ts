@@ -50,4 +50,9 @@ export const tests: Tests = {
     const run = await runWorkflow('rebootNode', { stageFiles: inOrder(undefined, fails('HostUnreachable')) });
     run.assert('HostUnreachable', '... inspectHost stageFiles inspectHost stageFiles endRun');
   },
+
+  async 'says that a held node is still held'() {
+    const run = await runWorkflow('rebootNode', { findNode: { held: true } });
+    assert.match(String(run.result.message), /has restarted, and is held until it is uncordoned/);
+  },
 };
