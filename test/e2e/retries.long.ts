@@ -55,6 +55,25 @@ const NOT_REPEATED = {
     'checkReplacement',
     'finishReplacement',
   ],
+  'concern a pool': [
+    'awaitPoolMove',
+    'awaitPoolSlot',
+    'beginPoolChange',
+    'changeDeployment',
+    'checkPoolChange',
+    'choosePoolMachine',
+    'deletePoolMachine',
+    'discardPoolFile',
+    'drainPoolMachine',
+    'endPoolDisruption',
+    'endPoolRun',
+    'findPool',
+    'lockPool',
+    'readPoolStatus',
+    'resumePoolChange',
+    'setPoolPaused',
+    'unhookPoolMachines',
+  ],
 };
 
 /** Otherwise the first host's halt would spare the other. */

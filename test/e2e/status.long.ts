@@ -241,7 +241,7 @@ describe('the status', function () {
       await second().powerOff();
       await untilReason(lab, second(), 'HostUnreachable');
       await refuse(lab, 'upgrade', second().nodeName);
-      assert.match(await refuse(lab, 'replace', second().nodeName), /no Machine/);
+      assert.match(await refuse(lab, 'replace', second().nodeName), /does not belong to a MachineSet/);
     } finally {
       stop.abort();
       await watching;

@@ -26,10 +26,11 @@ function slowDrain(client: Client) {
     return { state: 'waiting', waitReason: { reason: 'WaitingForSlot', message: `Round ${round}` } };
   };
   const run = { host: 'win-1', action: 'drain', byHand: true, options: {} };
-  const others = ['findNode', 'findEmptyDirs', 'showStatus', 'cordonNode', 'leaveCordoned', 'endRun'];
+  const others = ['findEmptyDirs', 'showStatus', 'cordonNode', 'leaveCordoned', 'endRun'];
   return {
     ...Object.fromEntries(others.map((name) => [name, () => Promise.resolve()])),
     beginRun: () => Promise.resolve({ run, name: run.host }),
+    findNode: () => Promise.resolve({ held: false }),
     lockHost: afterRounds(() => ({ heldBy: 'another' }), { inputs: '' }),
     requestSlot: afterRounds(waitForSlot, { state: 'granted', grant: 'slot' }),
     evictPods: afterRounds(() => ({ state: 'blocked', message: 'A budget' }), { state: 'drained' }),
