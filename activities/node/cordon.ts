@@ -1,5 +1,5 @@
 import { hostSettings } from '../../model/api/host-settings.js';
-import { displayName, noNodeError, type HostRecord } from '../../model/api/host.js';
+import { displayName, type HostRecord } from '../../model/api/host.js';
 import { isOnOrFailedProbation, isOnProbation, isUnverified, verifyingOperation } from '../../model/api/operation.js';
 import {
   cordonPatch,
@@ -58,7 +58,7 @@ export const cordonActivities = (engine: Engine) => ({
   ),
 
   findNode: withHostLock(engine, async ({ cluster, host }) => {
-    if (!(await cluster.nodes.of(host))) throw noNodeError(host);
+    await cluster.nodes.require(host);
     const fleet = host.spec.held ? await cluster.settings.fleet() : undefined;
     return {
       held: !!host.spec.held,

@@ -26,7 +26,7 @@ import { onHost } from '../host/connect.js';
 import { withHostLock } from '../locking/host-lock.js';
 import { countAsUnavailable } from '../locking/slots.js';
 import { recordHalt } from '../rollout/halt.js';
-import { probeFault, requireNode } from './probe.js';
+import { probeFault } from './probe.js';
 
 /** A service that has crashed and restarted has a newer process, so infrequent checks miss no crash. */
 const SERVICES_EVERY_MS = 10_000;
@@ -98,7 +98,7 @@ export function probationActivities(engine: Engine) {
     return async (): Promise<ProbationReport> => {
       const [host, { spec }] = await Promise.all([cluster.hosts.get(name), cluster.settings.fleetOrLastValid()]);
       if (isRebuilt(host)) return { state: 'superseded' };
-      const node = await requireNode({ cluster, host });
+      const node = await cluster.nodes.require(host);
       const rollingBack = findOperation(host, 'RollingBack');
       if (rollingBack) return { state: 'failed', cause: rollingBack.cause };
       const probation = findOperation(host, 'Probation') ?? (await beginNewProbation(host, node));

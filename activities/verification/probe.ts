@@ -4,7 +4,6 @@ import { watchChanges, waitForResult } from '../../clients/kube/changes.js';
 import { hasCode } from '../../clients/kube/errors.js';
 import { resource } from '../../clients/kube/resources.js';
 import { hostSettings } from '../../model/api/host-settings.js';
-import { noNodeError } from '../../model/api/host.js';
 import { isUnverified } from '../../model/api/operation.js';
 import { FLEET_CHECK_MS } from '../../model/contract/pacing.js';
 import { PAUSE_IMAGE } from '../../model/desired-state/components/containerd.js';
@@ -91,12 +90,6 @@ export async function readyTimeoutMs({ cluster, host }: LockedHost): Promise<num
   return hostSettings((await cluster.settings.fleetOrLastValid()).spec, host).timeouts.readyMs;
 }
 
-export async function requireNode({ cluster, host }: Pick<LockedHost, 'cluster' | 'host'>): Promise<Node> {
-  const node = await cluster.nodes.of(host);
-  if (!node) throw noNodeError(host);
-  return node;
-}
-
 /** Returns the pause image in the host's containerd configuration. After a rollback that differs from the fleet's. */
 export async function pauseImageOn({ cluster, connect }: LockedHost): Promise<string> {
   const configured = await connect((windows) => windows.pauseImage());
@@ -113,7 +106,7 @@ export async function assertProbeAdmitted({ cluster, host }: LockedHost, desired
 /** Runs a probe pod, and returns why it did not run. It is no fault if a serving node has no room for it. */
 export async function probeFault(locked: LockedHost, advancingTo?: string): Promise<string | undefined> {
   const { cluster, host } = locked;
-  const [timeoutMs, node] = await Promise.all([readyTimeoutMs(locked), requireNode(locked)]);
+  const [timeoutMs, node] = await Promise.all([readyTimeoutMs(locked), cluster.nodes.require(host)]);
   const image = await pauseImageOn(locked);
   const probes = new Probes(cluster, node);
   const isOver = (pod: ProbePod) => hasRun(pod) || hasFinished(pod);

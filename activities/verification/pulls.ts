@@ -16,13 +16,13 @@ import {
 } from '../../model/verification/pulls.js';
 import { cancellableSleep, type Engine } from '../common/activity.js';
 import { withHostLock, type LockedHost } from '../locking/host-lock.js';
-import { assertProbeAdmitted, pauseImageOn, Probes, readyTimeoutMs, requireNode } from './probe.js';
+import { assertProbeAdmitted, pauseImageOn, Probes, readyTimeoutMs } from './probe.js';
 
 const MAX_PULL_MS = 2 * 60_000;
 const BUSY_REGISTRY_WAITS_MS = [10_000, 30_000, 60_000];
 
 async function pullAll(locked: LockedHost, images: string[]): Promise<PullResult[]> {
-  const probes = new Probes(locked.cluster, await requireNode(locked));
+  const probes = new Probes(locked.cluster, await locked.cluster.nodes.require(locked.host));
   const forMs = Math.min(await readyTimeoutMs(locked), MAX_PULL_MS);
   const results: PullResult[] = [];
   // The pulls run one by one, so the node needs room for only one more pod.
@@ -44,7 +44,8 @@ async function pullAll(locked: LockedHost, images: string[]): Promise<PullResult
 /** Records in the host's status what its node can pull now, for `pullFault` to compare with. */
 export async function notePulls(locked: LockedHost, desired: DesiredConfig): Promise<Pull[]> {
   await assertProbeAdmitted(locked, desired);
-  const images = imagesToPull(await requireNode(locked), await pauseImageOn(locked), desired.live.resources);
+  const node = await locked.cluster.nodes.require(locked.host);
+  const images = imagesToPull(node, await pauseImageOn(locked), desired.live.resources);
   const pulls = (await pullAll(locked, images)).map(({ image, outcome }) => ({ image, outcome }));
   await locked.cluster.hosts.updateStatus(locked.host.name, { pulls });
   return pulls;

@@ -1,4 +1,4 @@
-import type { HostRecord } from '../../model/api/host.js';
+import { noNodeError, type HostRecord } from '../../model/api/host.js';
 import { belongsTo, CORDON_MANAGER, OS_LABEL, type NodePatch } from '../../model/kubernetes/node.js';
 import type { Node, Pod } from '../../model/kubernetes/objects.js';
 import type { Collection, Kube } from '../kube/client.js';
@@ -49,6 +49,13 @@ export class HostNodes {
   async of(host: HostRecord): Promise<Node | undefined> {
     const node = host.status.nodeName ? await this.objects.get(host.status.nodeName) : undefined;
     return node && belongsTo(node, host) ? node : undefined;
+  }
+
+  /** Like `of`, but throws if the host has no Node. */
+  async require(host: HostRecord): Promise<Node> {
+    const node = await this.of(host);
+    if (!node) throw noNodeError(host);
+    return node;
   }
 
   change(host: HostRecord, patchFor: PatchForNode): Promise<Node | undefined> {

@@ -1,6 +1,7 @@
 // Runs a host's real activities against a cluster and a machine that are held in memory.
 
 import { asyncLocalStorage, type Context } from '@temporalio/activity';
+import { HostNodes } from '../../clients/cluster/nodes.js';
 import type { Engine } from '../../activities/common/activity.js';
 import { WindowsHost } from '../../clients/windows/host.js';
 import type { HostRecord } from '../../model/api/host.js';
@@ -40,7 +41,7 @@ export function mockedEngine(host: HostRecord, changes: Partial<World> = {}) {
     snapshotForHost: readSnapshot,
     locks: { holder: () => Promise.resolve(THIS_RUN), take: () => Promise.resolve(THIS_RUN) },
     slots: { holders: () => Promise.resolve(world.slotHolders) },
-    nodes: { of: () => Promise.resolve(world.node), objects },
+    nodes: Object.assign(Object.create(HostNodes.prototype), { of: () => Promise.resolve(world.node), objects }),
     hosts: {
       get: () => Promise.resolve(world.host),
       list: () => Promise.resolve([world.host]),
